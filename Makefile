@@ -1,0 +1,48 @@
+# Each task does its own set-up. It needs only Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+PYTEST_FLAGS ?= -n 2 --dist loadfile
+
+.PHONY: help setup demo demo-clean test test-fast lint format bench lock
+
+help: ## List the tasks
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
+
+setup: $(READY) ## Install grigri and its development tools in .venv
+
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "grigri needs Python 3.11 or later; name one with PYTHON=")'
+	@test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q uv; }
+	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -r requirements.lock
+	$(BIN)/uv pip install -q --python $(BIN)/python --no-deps -e .
+	@touch $@
+
+demo: $(READY) ## Deploy a web service behind a proxy, and fetch a page through it
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh
+
+demo-clean: $(READY) ## Remove all that the demo made
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh clean
+
+test: $(READY) ## Run the tests, and name any left out for want of a service
+	$(BIN)/pytest $(PYTEST_FLAGS)
+
+test-fast: $(READY) ## Run the tests that start no machine
+	$(BIN)/pytest -q tests/domain tests/wire tests/operations
+
+lint: $(READY) ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY) ## Format the code
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+bench: $(READY) ## Measure speed
+	$(BIN)/python -m benchmarks
+
+lock: ## Pin the dependencies of pyproject.toml in requirements.lock
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --generate-hashes --all-extras \
+		--group dev --no-annotate --custom-compile-command 'make lock' pyproject.toml -o requirements.lock

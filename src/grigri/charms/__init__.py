@@ -1,0 +1,1 @@
+"""Reading, checking, building and packing charms."""

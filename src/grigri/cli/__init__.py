@@ -1,0 +1,1 @@
+"""Juju's commands and output."""

@@ -1,0 +1,1 @@
+"""The typed Python client and the client files."""

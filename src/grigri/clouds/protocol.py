@@ -1,0 +1,92 @@
+"""What every provider offers. Calls block, run outside transactions and may overlap.
+
+A provider marks each instance with its controller and launch token in the very call that
+creates it, so that no crash can leave an instance that `find` and `instances` do not see.
+It never touches an instance that is not its controller's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from grigri.domain.bases import Base
+from grigri.domain.cloud import CloudRules
+from grigri.domain.constraints import Constraints
+from grigri.domain.errors import GrigriError
+
+
+class PermanentFailure(GrigriError):
+    """The provider refused, and would refuse again. The cause is in its own words."""
+
+
+class PassingFailure(GrigriError):
+    """The provider failed or did not answer, and may succeed later. It may have acted."""
+
+
+@dataclass(frozen=True)
+class CloudContext:
+    """What a provider knows of the controller that it works for."""
+
+    controller_uuid: str
+    folder: Path  # for the provider's own files; it may not exist yet
+    agent_socket: Path  # the controller's API, with TLS; alone in its folder, remade at each start
+
+
+@dataclass(frozen=True)
+class LaunchSpec:
+    token: str  # a UUID
+    model_uuid: str
+    machine: str
+    hostname: str
+    base: Base
+    constraints: Constraints
+    boot_script: str = field(repr=False)  # POSIX sh, to run once as root; holds a credential
+    directive: str | None = None
+    host: str | None = None  # for a container that the cloud itself makes: its host's instance
+
+
+InstanceState = Literal[
+    "incomplete",  # its launch was cut short; `launch` with the same token finishes it
+    "starting",
+    "running",
+    "stopped",
+    "failed",
+]
+
+
+@dataclass(frozen=True)
+class Instance:
+    id: str
+    token: str
+    state: InstanceState
+    message: str = ""  # the provider's own words for the state
+    addresses: tuple[str, ...] = ()  # the one that users should reach comes first
+    hardware: dict[str, str] = field(default_factory=dict)  # arch, cores, mem, …
+
+
+class Cloud(CloudRules, Protocol):
+    @property
+    def idempotent(self) -> bool:
+        """Whether two launches with one token can never make two instances."""
+
+    def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
+        """Where this cloud's machines reach the controller: "host:port" or "unix:PATH"."""
+
+    def launch(self, spec: LaunchSpec) -> Instance:
+        """Start an instance, or finish the incomplete one that has this token."""
+
+    def find(self, token: str) -> list[Instance]:
+        """The instances that were launched with a token and not yet released."""
+
+    def instances(self) -> list[Instance]:
+        """All of this controller's instances."""
+
+    def release(self, instance_id: str) -> None:
+        """Destroy an instance and all that it holds. One that is gone already is no error."""
+
+    def open(self) -> None:
+        """Refuse if the cloud cannot work at all; revive what a restart of this host stopped."""
+
+    def clear(self) -> None:
+        """Release every instance, and remove all else that was made for this controller."""

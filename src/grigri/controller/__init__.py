@@ -1,0 +1,1 @@
+"""The server: HTTP API, authentication and reconcilers."""

@@ -1,0 +1,1 @@
+"""Names, values, records and pure planners. No I/O, and only the standard library."""

@@ -1,0 +1,42 @@
+"""Where a model's machines run, and what a planner may ask of that place."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from grigri.domain.bases import Base, Runtime
+from grigri.domain.constraints import Constraints
+
+ContainerKind = Literal["lxd", "kvm"]
+
+
+@dataclass(frozen=True)
+class CloudSpec:
+    """One region of one cloud, with the credential that opens it."""
+
+    name: str
+    type: str
+    region: str = ""
+    endpoint: str = ""
+    config: dict[str, Any] = field(default_factory=dict)
+    credential_name: str = ""
+    credential: dict[str, str] = field(default_factory=dict, repr=False)  # with its "auth-type"
+
+
+@dataclass(frozen=True)
+class MachineWish:
+    """A machine that a request would add."""
+
+    base: Base
+    constraints: Constraints
+    directive: str | None = None  # the provider's own placement, such as "zone=a"
+    container: ContainerKind | None = None  # the kind of container that it is to host
+
+
+class CloudRules(Protocol):
+    """The questions that a provider answers before anything is stored."""
+
+    def check(self, wish: MachineWish) -> list[str]:
+        """Refuse what cannot work on this cloud. Returns warnings about what it will ignore."""
+
+    def runtime(self, base: Base | None) -> Runtime:
+        """What a machine runs when `base` is asked for. None asks for the cloud's default."""

@@ -1,0 +1,113 @@
+"""Constraints: the least that a machine must offer, in Juju's `key=value` syntax."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from grigri.domain.errors import Invalid, quoted
+
+ARCHITECTURES = ("amd64", "arm64", "ppc64el", "s390x", "riscv64")
+
+
+def parse_size_mib(text: str) -> int:
+    """Read a size such as 512M, 1.5G or 2TiB. A bare number is in mebibytes."""
+    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,9})?)(?:([MGTP])(?:I?B)?)?", text.upper())
+    if not match:
+        raise Invalid(f"{quoted(text)} is not a size", cure="write it like 512M, 4G or 1T")
+    return int(math.ceil(float(match[1]) * 1024 ** "MGTP".index(match[2] or "M")))
+
+
+def _size(text: str) -> str:
+    return f"{parse_size_mib(text)}M"
+
+
+def _count(text: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise Invalid(f"{quoted(text)} is not a whole number")
+    return str(int(text))
+
+
+def _words(text: str) -> str:
+    if not re.fullmatch(r"[\w^.,:/@+=-]{1,1024}", text, re.ASCII):
+        raise Invalid(f"{quoted(text)} is not a name or a list of names with commas")
+    return text
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if text.lower() not in choices:
+            raise Invalid(f"{quoted(text)} is not one of {', '.join(choices)}")
+        return text.lower()
+
+    return check
+
+
+# In the order in which Juju prints them.
+_KEYS: dict[str, Callable[[str], str]] = {
+    "arch": _one_of(*ARCHITECTURES),
+    "container": _one_of("lxd", "kvm", "none"),
+    "cores": _count,
+    "cpu-power": _count,
+    "instance-role": _words,
+    "instance-type": _words,
+    "mem": _size,
+    "root-disk": _size,
+    "root-disk-source": _words,
+    "tags": _words,
+    "spaces": _words,
+    "virt-type": _words,
+    "zones": _words,
+    "allocate-public-ip": _one_of("true", "false"),
+    "image-id": _words,
+}
+_SIZED_BY_INSTANCE_TYPE = {"cores", "cpu-power", "mem"}
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Checked values in canonical form. An empty value lifts the level above's constraint."""
+
+    values: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return " ".join(f"{key}={self.values[key]}" for key in _KEYS if key in self.values)
+
+    def text(self, key: str) -> str | None:
+        return self.values.get(key) or None
+
+    def number(self, key: str) -> int | None:
+        """A count, or a size in mebibytes."""
+        value = self.text(key)
+        return int(value.removesuffix("M")) if value else None
+
+    def names(self, key: str) -> list[str]:
+        return [name for name in self.values.get(key, "").split(",") if name]
+
+    def over(self, fallback: "Constraints") -> "Constraints":
+        """These constraints, with `fallback` filling in what they leave open."""
+        shadowed: set[str] = set()
+        if self.text("instance-type"):
+            shadowed = _SIZED_BY_INSTANCE_TYPE
+        elif any(self.text(key) for key in _SIZED_BY_INSTANCE_TYPE):
+            shadowed = {"instance-type"}
+        kept = {key: value for key, value in fallback.values.items() if key not in shadowed}
+        return Constraints(kept | self.values)
+
+
+def parse_constraints(text: str) -> Constraints:
+    values: dict[str, str] = {}
+    for word in text.split():
+        key, equals, value = word.partition("=")
+        key = "cores" if key == "cpu-cores" else key
+        if not equals or not key:
+            raise Invalid(f"malformed constraint {quoted(word)}", cure="write it like mem=4G")
+        if key not in _KEYS:
+            raise Invalid(f"unknown constraint {quoted(key)}", cure=f"use {', '.join(_KEYS)}")
+        if key in values:
+            raise Invalid(f"bad {quoted(key)} constraint: already set")
+        try:
+            values[key] = _KEYS[key](value) if value else ""
+        except Invalid as error:
+            raise Invalid(f"bad {quoted(key)} constraint: {error.cause}", cure=error.cure) from None
+    return Constraints(values)

@@ -1,0 +1,84 @@
+"""Refusals. Each has a cause and, where one is known, a cure; it prints as one line."""
+
+
+class GrigriError(Exception):
+    """A failure that the user can understand without a traceback."""
+
+    code = "failed"
+
+    def __init__(self, cause: str, *, cure: str | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.cure = cure
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.cure}" if self.cure else self.cause
+
+
+class Invalid(GrigriError):
+    """The input is malformed, whatever the model holds."""
+
+    code = "invalid"
+
+
+class NotFound(GrigriError):
+    """The input names something that does not exist."""
+
+    code = "not-found"
+
+
+class Conflict(GrigriError):
+    """The input is well formed, but the model's present state rules it out."""
+
+    code = "conflict"
+
+
+class Unsupported(GrigriError):
+    """The input asks for something that grigri or this cloud cannot do."""
+
+    code = "unsupported"
+
+
+class Unauthenticated(GrigriError):
+    """The caller's credential is missing or wrong."""
+
+    code = "unauthenticated"
+
+
+class Denied(GrigriError):
+    """The caller is known, and may not do this."""
+
+    code = "denied"
+
+
+class Unavailable(GrigriError):
+    """Something that is needed cannot be reached now. The same request may work later."""
+
+    code = "unavailable"
+
+
+class failing_to:
+    """Prefix any refusal raised inside with "cannot <action>: "."""
+
+    def __init__(self, action: str) -> None:
+        self._action = action
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, GrigriError):
+            error.cause = f"cannot {self._action}: {error.cause}"
+
+
+def error_class(code: str) -> type[GrigriError]:
+    """The class that a code on the wire stands for."""
+    kinds = (Invalid, NotFound, Conflict, Unsupported, Unauthenticated, Denied, Unavailable)
+    return next((kind for kind in kinds if kind.code == code), GrigriError)
+
+
+def quoted(text: object, limit: int = 120) -> str:
+    """A user's text as it appears in a message: quoted, on one line, and not too long."""
+    whole = str(text)
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in whole[:limit])
+    return f'"{shown}…"' if len(whole) > limit else f'"{shown}"'

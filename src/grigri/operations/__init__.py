@@ -1,0 +1,1 @@
+"""One function per request. Each runs inside one transaction and does no other I/O."""

@@ -1,0 +1,1 @@
+"""The schema, its migrations, transactions and the change feed."""
