@@ -1,0 +1,52 @@
+"""Port ranges that units open, in Juju's syntax: 80/tcp, 8000-8099/udp, icmp."""
+
+import re
+from dataclasses import dataclass
+
+from grigri.domain.errors import Invalid, quoted
+
+
+@dataclass(frozen=True, order=True)
+class PortRange:
+    protocol: str
+    first: int
+    last: int
+
+    def __post_init__(self) -> None:
+        if self.protocol == "icmp":
+            if (self.first, self.last) != (-1, -1):
+                raise Invalid('protocol "icmp" doesn\'t support any ports')
+        elif self.protocol not in ("tcp", "udp"):
+            raise Invalid(
+                f'invalid protocol {quoted(self.protocol)}, expected "tcp", "udp", or "icmp"'
+            )
+        elif self.first > self.last:
+            raise Invalid(f"invalid port range {self}")
+        elif self.first < 1 or self.last > 65535:
+            bounds = f"{self.first}-{self.last}"
+            raise Invalid(f"port range bounds must be between 1 and 65535, got {bounds}")
+
+    def __str__(self) -> str:
+        if self.protocol == "icmp":
+            return "icmp"
+        ports = str(self.first) if self.first == self.last else f"{self.first}-{self.last}"
+        return f"{ports}/{self.protocol}"
+
+    def overlaps(self, other: "PortRange") -> bool:
+        same = self.protocol == other.protocol != "icmp"
+        return same and self.first <= other.last and other.first <= self.last
+
+
+@dataclass(frozen=True, order=True)
+class OpenPort:
+    ports: PortRange
+    endpoint: str = ""  # empty: every endpoint
+
+
+def parse_port_range(text: str) -> PortRange:
+    if text.lower() == "icmp":
+        return PortRange("icmp", -1, -1)
+    match = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?(?:/(\w+))?", text.lower())
+    if not match:
+        raise Invalid(f"invalid port {quoted(text)}", cure="write it like 80/tcp or 8000-8099/udp")
+    return PortRange(match[3] or "tcp", int(match[1]), int(match[2] or match[1]))

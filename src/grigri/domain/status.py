@@ -1,0 +1,59 @@
+"""Statuses. One that grigri sets cannot wait or fail without a reason; a charm's is its own."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Life = Literal["alive", "dying"]
+WorkloadState = Literal["unknown", "maintenance", "waiting", "blocked", "active"]
+
+MAX_MESSAGE_LENGTH = 8192
+
+_NEEDS_NO_REASON = {"started", "running", "idle", "available", "joined"}
+_WORST_FIRST = ("error", "blocked", "maintenance", "waiting", "active", "terminated", "unknown")
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str
+    message: str
+    since: float
+
+    def __post_init__(self) -> None:
+        if self.state not in _NEEDS_NO_REASON and not self.message.strip():
+            raise ValueError(f"the status {self.state!r} needs its reason")
+
+
+@dataclass(frozen=True)
+class CharmStatus:
+    state: WorkloadState
+    message: str
+    since: float
+
+
+@dataclass(frozen=True)
+class HookFailure:
+    hook: str  # like "db-relation-changed"
+    cause: str  # like "exit status 1"
+    output: str = ""  # the last lines that it printed or logged as errors
+
+    @property
+    def message(self) -> str:
+        return f'hook failed: "{self.hook}"'
+
+
+def severity(state: str) -> int:
+    """Lower is worse. An application without its own status shows its worst unit's."""
+    return _WORST_FIRST.index(state) if state in _WORST_FIRST else len(_WORST_FIRST)
+
+
+def worst(statuses: Iterable[Status | CharmStatus]) -> Status | CharmStatus | None:
+    return min(statuses, key=lambda status: severity(status.state), default=None)
+
+
+def clipped(message: str) -> str:
+    """A message of bounded length that keeps both its ends, where causes usually are."""
+    if len(message) <= MAX_MESSAGE_LENGTH:
+        return message
+    half = MAX_MESSAGE_LENGTH // 2 - 2
+    return f"{message[:half]} … {message[-half:]}"

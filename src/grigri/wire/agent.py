@@ -1,0 +1,99 @@
+"""What an agent asks and reports about its machine and its tasks.
+
+Its user name is `agent_user(...)`. A credential that is refused as Unauthenticated means that
+the machine has been removed.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from grigri.domain.bases import Base
+from grigri.domain.names import machine_tag
+from grigri.domain.network import NetworkInterface
+from grigri.domain.status import HookFailure
+from grigri.domain.tasks import TaskEnd
+from grigri.wire.requests import AgentRequest
+from grigri.wire.status import LogRecord
+from grigri.wire.view import View
+
+MAX_LOG_BATCH = 1000
+
+
+def agent_user(model_uuid: str, machine: str) -> str:
+    return f"{machine_tag(machine)}@{model_uuid}"
+
+
+@dataclass(frozen=True)
+class ReportBoot(AgentRequest[None]):
+    """How far the boot script has come. The boot credential may send it."""
+
+    stage: str  # like "downloading the agent"
+    failure: str = ""  # why the boot cannot go on: the machine's error
+    warning: str = ""  # a fault that stops nothing; it stays beside `started`
+
+
+@dataclass(frozen=True)
+class Enrol(AgentRequest[None]):
+    """Spend the boot credential on a password that the agent has made and synced to disk."""
+
+    password: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ReportMachine(AgentRequest[None]):
+    """The agent is up. Sent at each start, before the first `Watch`, and when these change."""
+
+    hostname: str
+    base: Base
+    interfaces: dict[str, NetworkInterface]  # without loopback; the default route's comes first
+
+
+@dataclass(frozen=True)
+class Watch(AgentRequest[View]):
+    """Held until something after `since` concerns this machine. It is also the heartbeat."""
+
+    since: int = 0
+    wait: float = 0
+
+
+@dataclass(frozen=True)
+class UnitProgress:
+    state: Literal["idle", "executing", "error"]
+    seen: int  # the revision of the view that this was decided from
+    message: str = ""  # when executing, like "running install hook"
+    failure: HookFailure | None = None  # when in error
+    started: bool = False  # whether its start hook has run
+
+
+@dataclass(frozen=True)
+class ReportUnits(AgentRequest[None]):
+    """A unit is settled once it is idle at the last revision that concerns it."""
+
+    units: dict[str, UnitProgress]  # those that are gone are passed over
+
+
+@dataclass(frozen=True)
+class FinishUnit(AgentRequest[None]):
+    """A dying unit has run its last hook."""
+
+    unit: str
+
+
+@dataclass(frozen=True)
+class SendLogs(AgentRequest[None]):
+    records: list[LogRecord]
+
+
+@dataclass(frozen=True)
+class StartTask(AgentRequest[bool]):
+    """False if the task was cancelled first, and must not run."""
+
+    id: int
+
+
+@dataclass(frozen=True)
+class FinishTask(AgentRequest[None]):
+    id: int
+    status: TaskEnd
+    results: dict[str, Any] = field(default_factory=dict)
+    message: str = ""

@@ -1,0 +1,44 @@
+"""JSON to and from the wire's dataclasses, with the standard library alone.
+
+It trusts what it reads: the controller, which must not, checks requests with msgspec.
+Unknown keys are dropped and missing ones take their defaults, so versions can differ.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, Union, cast, get_args, get_origin
+
+T = TypeVar("T")
+_Decoder = Callable[[Any], Any]
+
+
+def encode(value: object) -> bytes:
+    return json.dumps(value, default=vars, separators=(",", ":")).encode()
+
+
+def decode(kind: type[T], data: Any) -> T:
+    """Build a `kind` from parsed JSON."""
+    return cast(T, _decoder(cast(Any, kind))(data))
+
+
+@cache
+def _decoder(kind: Any) -> _Decoder:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if is_dataclass(kind) and isinstance(kind, type):
+        parts = {field.name: _decoder(field.type) for field in fields(kind)}
+        return lambda data: kind(**{k: parts[k](v) for k, v in data.items() if k in parts})
+    if origin in (list, tuple):
+        item = _decoder(arguments[0])
+        return lambda data: origin(map(item, data))
+    if origin is dict:
+        key, item = (int if arguments[0] is int else str), _decoder(arguments[1])
+        return lambda data: {key(k): item(v) for k, v in data.items()}
+    if origin in (Union, UnionType):
+        present = [argument for argument in arguments if argument is not type(None)]
+        if len(present) == 1:
+            item = _decoder(present[0])
+            return lambda data: None if data is None else item(data)
+    return lambda data: data

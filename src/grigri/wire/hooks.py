@@ -1,0 +1,120 @@
+"""What an agent asks on behalf of a unit that is running a hook."""
+
+from dataclasses import dataclass, field
+
+from grigri.domain.ports import OpenPort
+from grigri.domain.status import WorkloadState
+from grigri.wire.requests import AgentRequest, Document
+
+# Changes to a bag of text values. None removes the key.
+BagChanges = dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class Committed:
+    """The unit's next hook must wait for a view at `due`, or it could miss its own write."""
+
+    due: int
+
+
+@dataclass(frozen=True)
+class HookWrites:
+    """All that a hook changes when it succeeds. Writes to a relation that is gone are dropped."""
+
+    unit_data: dict[int, BagChanges] = field(default_factory=dict)  # by relation id
+    application_data: dict[int, BagChanges] = field(default_factory=dict)  # the leader's alone
+    state: BagChanges = field(default_factory=dict)
+    ports: tuple[OpenPort, ...] | None = None  # all that the unit now has open; None: no change
+
+
+@dataclass(frozen=True)
+class CommitHook(AgentRequest[Committed]):
+    """All or nothing. A sequence number no higher than the last one committed does nothing."""
+
+    unit: str
+    sequence: int
+    writes: HookWrites
+
+
+@dataclass(frozen=True)
+class EnterRelation(AgentRequest[Committed]):
+    """Become a member, with addresses in the bag. Does nothing if either is dying or gone."""
+
+    unit: str
+    relation: int
+
+
+@dataclass(frozen=True)
+class LeaveRelation(AgentRequest[Committed]):
+    """Stop being a member, after the last hook. A dying relation goes with its last member."""
+
+    unit: str
+    relation: int
+
+
+@dataclass(frozen=True)
+class Bag:
+    version: int
+    data: dict[str, str]
+
+
+@dataclass(frozen=True)
+class ReadBags(AgentRequest[dict[str, Bag]]):
+    """The bags of units or applications in a relation. Unknown owners are left out."""
+
+    unit: str
+    relation: int
+    owners: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ReadState(AgentRequest[dict[str, str]]):
+    unit: str
+
+
+@dataclass(frozen=True)
+class HoldLeadership(AgentRequest[float]):
+    """For how many seconds from the moment of sending the unit is sure to lead; 0 if it is not."""
+
+    unit: str
+
+
+@dataclass(frozen=True)
+class SetLeaderSettings(AgentRequest[Committed]):
+    unit: str
+    changes: BagChanges
+
+
+@dataclass(frozen=True)
+class SetStatus(AgentRequest[None]):
+    unit: str
+    state: WorkloadState
+    message: str = ""
+    application: bool = False  # the leader's alone
+
+
+@dataclass(frozen=True)
+class StatusReading:
+    state: str
+    message: str
+
+
+@dataclass(frozen=True)
+class GetStatus(AgentRequest[dict[str, StatusReading]]):
+    """The unit's status by its name; or, for the leader, its application's and all its units'."""
+
+    unit: str
+    application: bool = False
+
+
+@dataclass(frozen=True)
+class SetWorkloadVersion(AgentRequest[None]):
+    unit: str
+    version: str
+
+
+@dataclass(frozen=True)
+class GetGoalState(AgentRequest[Document]):
+    """What `goal-state` prints."""
+
+    unit: str

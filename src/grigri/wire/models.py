@@ -1,0 +1,72 @@
+"""Requests about the controller and its models."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from grigri.wire.requests import ControllerRequest, Document, ModelRequest, Outcome
+
+
+@dataclass(frozen=True)
+class ControllerInfo:
+    name: str
+    uuid: str
+    cloud: str
+    region: str
+    agent_version: str
+    pid: int
+
+
+@dataclass(frozen=True)
+class ShowController(ControllerRequest[ControllerInfo]):
+    pass
+
+
+@dataclass(frozen=True)
+class DestroyController(ControllerRequest[Outcome]):
+    """Start to destroy every model. The controller is empty once `ListModels` is."""
+
+    destroy_all_models: bool = False
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class ListModels(ControllerRequest[list[Document]]):
+    """Each model as `ShowModel` gives it."""
+
+
+@dataclass(frozen=True)
+class AddModel(ControllerRequest[Document]):
+    """The reply is as `ShowModel`'s."""
+
+    name: str
+    cloud: str = ""  # "cloud", "region" or "cloud/region"
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ShowModel(ModelRequest[Document]):
+    """One entry of Juju's `show-model`, with the counts "machine-count" and "unit-count"."""
+
+
+@dataclass(frozen=True)
+class DestroyModel(ModelRequest[Outcome]):
+    """Start to destroy the model. `AwaitSettled` follows it, and is NotFound at the end."""
+
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: Any
+    source: Literal["default", "controller", "region", "model"]
+
+
+@dataclass(frozen=True)
+class GetModelConfig(ModelRequest[dict[str, Setting]]):
+    pass
+
+
+@dataclass(frozen=True)
+class SetModelConfig(ModelRequest[Outcome]):
+    values: dict[str, Any] = field(default_factory=dict)  # typed, or text to be read as the type
+    reset: tuple[str, ...] = ()

@@ -1,0 +1,28 @@
+"""The API's URL paths."""
+
+# PUT a .charm file; the reply is its digest.
+CHARMS = "/v1/charms"
+# GET the agent's zipapp.
+AGENT_SOFTWARE = "/v1/agent/software"
+
+
+def controller_path(route: str) -> str:
+    return f"/v1/{route}"
+
+
+def model_path(model: str, route: str) -> str:
+    """`model` is a UUID, a name or owner/name."""
+    escaped = "".join(
+        chr(byte) if chr(byte).isalnum() and byte < 128 else f"%{byte:02X}"
+        for byte in model.replace("/", ":").encode(errors="replace")
+    )
+    return f"/v1/models/{escaped.replace('%2D', '-')}/{route}"
+
+
+def agent_path(route: str) -> str:
+    return f"/v1/agent/{route}"
+
+
+def blob_path(digest: str) -> str:
+    """GET a charm that a unit of the calling machine runs."""
+    return f"/v1/agent/blobs/{digest}"

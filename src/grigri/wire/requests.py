@@ -1,0 +1,65 @@
+"""What every request is: a frozen dataclass whose name is its route, and that names its reply."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, cast, get_args
+
+from grigri.wire import paths
+from grigri.wire.codec import decode, encode
+from grigri.wire.connection import DEFAULT_TIMEOUT, Connection
+
+Reply = TypeVar("Reply")
+
+# A document with Juju's own keys, ready to print. Times in it are seconds since the epoch.
+Document = dict[str, Any]
+
+# A request with a `wait` field is held for up to that many seconds, until there is news.
+MAX_WAIT = 25.0
+
+
+class Request(Generic[Reply]):
+    @classmethod
+    def route(cls) -> str:
+        return re.sub(r"(?<=.)(?=[A-Z])", "-", cls.__name__).lower()
+
+    @classmethod
+    def reply_type(cls) -> type[Reply]:
+        return cast("type[Reply]", get_args(vars(cls)["__orig_bases__"][0])[0])
+
+    @classmethod
+    def path(cls, model: str = "") -> str:
+        raise NotImplementedError
+
+
+class ControllerRequest(Request[Reply]):
+    @classmethod
+    def path(cls, model: str = "") -> str:
+        return paths.controller_path(cls.route())
+
+
+class ModelRequest(Request[Reply]):
+    @classmethod
+    def path(cls, model: str = "") -> str:
+        return paths.model_path(model, cls.route())
+
+
+class AgentRequest(Request[Reply]):
+    """Its credential names the model and the machine. Every one is safe to send again."""
+
+    @classmethod
+    def path(cls, model: str = "") -> str:
+        return paths.agent_path(cls.route())
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a change did, as lines for its user."""
+
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def send(connection: Connection, request: Request[Reply], model: str = "") -> Reply:
+    timeout = DEFAULT_TIMEOUT if not hasattr(request, "wait") else MAX_WAIT + 20
+    reply = connection.post(request.path(model), encode(request), timeout)
+    return decode(request.reply_type(), reply)

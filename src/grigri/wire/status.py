@@ -1,0 +1,68 @@
+"""Requests that look at a model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from grigri.wire.requests import Document, ModelRequest
+
+LogLevel = Literal["TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
+
+
+@dataclass(frozen=True)
+class Status(ModelRequest[Document]):
+    """Juju's `status --format json` document, which every format renders.
+
+    Each "since", and "controller.timestamp", is in seconds since the epoch. One more key,
+    "relations", is for the table alone: a list of {id, provider, requirer, interface, type,
+    status, message}, where type is regular, peer or subordinate.
+    """
+
+    selectors: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Settled when both are empty. Each is a few lines, like `web/0: running install hook`."""
+
+    revision: int
+    failures: tuple[str, ...] = ()  # each with its cause and its cure
+    pending: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class AwaitSettled(ModelRequest[Progress]):
+    """Held until settled or failed; or, given `since`, until the model is past that revision."""
+
+    names: tuple[str, ...] = ()  # applications, units or machines; none: the whole model
+    since: int | None = None
+    wait: float = 0
+
+
+@dataclass(frozen=True)
+class LogRecord:
+    time: float
+    entity: str  # a tag, like unit-web-0 or machine-3
+    level: LogLevel
+    module: str  # like unit.web/0.juju-log
+    message: str
+
+
+@dataclass(frozen=True)
+class LogPage:
+    records: list[LogRecord]
+    cursor: int  # the `after` of the next page
+    more: bool  # whether the next page is there already
+
+
+@dataclass(frozen=True)
+class ReadLog(ModelRequest[LogPage]):
+    """Held until there is a record."""
+
+    after: int = 0
+    last: int | None = None  # start this many matching records before the end, not at `after`
+    level: LogLevel = "TRACE"
+    include: tuple[str, ...] = ()  # tags, with * wildcards
+    exclude: tuple[str, ...] = ()
+    include_modules: tuple[str, ...] = ()  # each with its submodules
+    exclude_modules: tuple[str, ...] = ()
+    wait: float = 0

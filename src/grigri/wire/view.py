@@ -1,0 +1,121 @@
+"""What the controller tells an agent about its machine: all that decides the next hook."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from grigri.domain.charm import ConfigValue, Endpoint
+from grigri.domain.ports import OpenPort
+from grigri.domain.status import Life
+
+
+@dataclass(frozen=True)
+class RelationView:
+    """A version is the revision at which a bag last changed; 0 if it never has."""
+
+    id: int
+    endpoint: Endpoint  # this unit's own
+    life: Life
+    remote_application: str  # for a peer relation, this unit's own
+    entered: bool  # whether this unit is a member
+    members: dict[str, int]  # the other side's units, or this unit's peers, with their versions
+    remote_application_version: int
+    own_version: int
+    own_application_version: int
+    # Whether this unit wrote its application's bag last. A peer gets no hook for its own write.
+    wrote_application_last: bool = False
+    departed: tuple[str, ...] = ()  # only in news: the members that have left
+
+
+@dataclass(frozen=True)
+class CharmView:
+    url: str  # like local:web-0
+    digest: str  # SHA-256 of the archive
+    bindings: tuple[str, ...]  # every endpoint and extra binding
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """A user's `resolved`. It applies to a failure that came before it, and only once."""
+
+    revision: int
+    retry: bool
+
+
+@dataclass(frozen=True)
+class UnitView:
+    name: str
+    life: Life
+    charm: CharmView
+    config: dict[str, ConfigValue | None]  # every option; None where it has no value
+    leader: bool
+    leader_settings: dict[str, str] = field(default_factory=dict)
+    relations: dict[int, RelationView] = field(default_factory=dict)
+    ports: tuple[OpenPort, ...] = ()
+    resolution: Resolution | None = None
+
+
+@dataclass(frozen=True)
+class TaskView:
+    id: int
+    receiver: str  # a unit's name or the machine's id
+    action: str
+    parameters: dict[str, Any]
+    parallel: bool = False
+    execution_group: str = ""
+    aborting: bool = False
+
+
+@dataclass(frozen=True)
+class ModelView:
+    uuid: str
+    name: str
+    config: dict[str, Any]  # every setting, typed; durations are text
+
+
+@dataclass(frozen=True)
+class MachineView:
+    id: str
+    life: Life
+    address: str = ""
+    zone: str = ""
+
+
+@dataclass(frozen=True)
+class View:
+    """The machine at one revision.
+
+    As news since an earlier revision, `units` holds only those that changed, and their
+    relations only the members that changed. `after` makes it whole again.
+    """
+
+    revision: int
+    model: ModelView
+    machine: MachineView
+    agent_digest: str  # SHA-256 of the zipapp that the agent should be running
+    unit_names: tuple[str, ...] = ()
+    units: dict[str, UnitView] = field(default_factory=dict)
+    tasks: tuple[TaskView, ...] = ()  # every unfinished one, oldest first
+    whole: bool = True
+
+    def after(self, earlier: "View | None") -> "View":
+        """This news laid over the whole view that it was asked from."""
+        if self.whole or earlier is None:
+            return self
+        units = {
+            name: _unit_after(self.units[name], earlier.units.get(name))
+            if name in self.units
+            else earlier.units[name]
+            for name in self.unit_names
+        }
+        return replace(self, units=units, whole=True)
+
+
+def _unit_after(news: UnitView, earlier: UnitView | None) -> UnitView:
+    known = earlier.relations if earlier else {}
+    relations = {}
+    for number, relation in news.relations.items():
+        members = (known[number].members if number in known else {}) | relation.members
+        for name in relation.departed:
+            members.pop(name, None)
+        relations[number] = replace(relation, members=members, departed=())
+    return replace(news, relations=relations)
