@@ -1,0 +1,140 @@
+"""Reading a `.charm` file. One that is accepted is whole, within limits, and safe to unpack."""
+
+import os
+import stat
+import zipfile
+import zlib
+from pathlib import Path
+from typing import BinaryIO
+
+from grigri.charms import layout
+from grigri.charms.documents import MAX_DOCUMENT_BYTES, decode_text
+from grigri.charms.layout import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_UNPACKED_BYTES
+from grigri.charms.metadata import Description, parse_charm
+from grigri.domain.charm import CharmMeta
+from grigri.domain.errors import Invalid, NotFound, quoted
+
+__all__ = ["MAX_ARCHIVE_BYTES", "MAX_FILES", "MAX_UNPACKED_BYTES", "read_archive"]
+
+# Everything that zipfile raises for damaged input.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
+)
+_REPACK = "pack or download the charm again"
+
+
+def read_archive(file: Path | BinaryIO) -> CharmMeta:
+    """Check the whole archive, and return what it declares. An open file must be seekable."""
+    if not isinstance(file, Path):
+        return _read(file)
+    try:
+        with file.open("rb") as opened:
+            return _read(opened)
+    except (FileNotFoundError, NotADirectoryError):
+        raise NotFound(f"no charm was found at {quoted(file, limit=300)}") from None
+    except OSError as error:
+        raise Invalid(f"cannot read {quoted(file, limit=300)}: {error.strerror}") from None
+
+
+def _read(file: BinaryIO) -> CharmMeta:
+    if file.seek(0, os.SEEK_END) > MAX_ARCHIVE_BYTES:
+        raise Invalid(f"the charm is larger than the limit of {MAX_ARCHIVE_BYTES >> 20} MiB")
+    try:
+        archive = zipfile.ZipFile(file)
+    except _DAMAGE:
+        raise Invalid("the charm is not a zip archive, or is cut short", cure=_REPACK) from None
+    with archive:
+        members = _Members(archive)
+        if not members.has_file("metadata.yaml"):
+            raise Invalid(
+                "the archive has no metadata.yaml at its top",
+                cure="make it with 'grigri pack', or zip the folder's contents, not the folder",
+            )
+        meta = parse_charm(Description.load(members.text), python=layout.tied_python(members.paths))
+        members.verify()
+    return meta
+
+
+class _Members:
+    """An archive's entries, once their paths, kinds, links and declared sizes have passed."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        entries = archive.infolist()
+        layout.check_totals(len(entries), sum(entry.file_size for entry in entries))
+        self.paths = _by_path(entries)
+        self._leaves = {path: entry for path, entry in self.paths.items() if not entry.is_dir()}
+        self._links = {
+            path: self._target(entry)
+            for path, entry in self._leaves.items()
+            if stat.S_ISLNK(entry.external_attr >> 16)
+        }
+        layout.check_layout(self.paths, self._leaves, self._links)
+
+    def has_file(self, name: str) -> bool:
+        return layout.resolve(name, self._links) in self._leaves
+
+    def text(self, name: str) -> str:
+        entry = self._leaves.get(layout.resolve(name, self._links))
+        return decode_text(self._content(entry, MAX_DOCUMENT_BYTES), source=name) if entry else ""
+
+    def verify(self) -> None:
+        """Read every entry to its end, where zipfile compares its checksum."""
+        for entry in self.paths.values():
+            try:
+                with self._archive.open(entry) as member:
+                    while member.read(2**20):
+                        pass
+            except _DAMAGE:
+                raise _corrupt(entry) from None
+
+    def _target(self, entry: zipfile.ZipInfo) -> str:
+        target = self._content(entry, layout.MAX_PATH_BYTES)
+        if not target or b"\0" in target or len(target) > layout.MAX_PATH_BYTES:
+            raise Invalid(f"link {quoted(entry.filename)} has no valid target")
+        try:
+            return target.decode()
+        except UnicodeDecodeError:
+            raise Invalid(f"the target of link {quoted(entry.filename)} is not UTF-8") from None
+
+    def _content(self, entry: zipfile.ZipInfo, limit: int) -> bytes:
+        """At most one byte past the limit, which is enough to tell that it was passed."""
+        try:
+            with self._archive.open(entry) as member:
+                return member.read(limit + 1)
+        except _DAMAGE:
+            raise _corrupt(entry) from None
+
+
+def _by_path(entries: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
+    paths: dict[str, zipfile.ZipInfo] = {}
+    for entry in entries:
+        path = layout.clean_path(entry.orig_filename)
+        if not path and not entry.filename.endswith("/"):
+            raise Invalid("the archive has a file without a name")
+        if path in paths:
+            raise Invalid(f"{quoted(path)} is in the archive twice", cure=_REPACK)
+        _check_kind(entry)
+        paths[path] = entry
+    return paths
+
+
+def _check_kind(entry: zipfile.ZipInfo) -> None:
+    name = quoted(entry.filename)
+    kinds = (stat.S_IFDIR,) if entry.is_dir() else (stat.S_IFREG, stat.S_IFLNK)
+    if stat.S_IFMT(entry.external_attr >> 16) not in (0, *kinds):
+        raise Invalid(f"{name} is not a file, a folder or a link")
+    if entry.flag_bits & 1:
+        raise Invalid(f"{name} is encrypted")
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise Invalid(f"{name} is compressed by a method other than deflate", cure=_REPACK)
+
+
+def _corrupt(entry: zipfile.ZipInfo) -> Invalid:
+    return Invalid(f"{quoted(entry.filename)} in the archive is corrupt", cure=_REPACK)

@@ -1,0 +1,248 @@
+"""The one reader of text and YAML files.
+
+Values are built from the parser's events in a loop, so no input can exhaust a stack, and each
+limit stops the reading where it is passed. A result is always fit for JSON: keys are text as
+written, timestamps stay text, numbers are finite, and no two parts of it share an object.
+"""
+
+import base64
+import codecs
+import copy
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from grigri.domain.errors import Invalid, NotFound, quoted
+
+MAX_DOCUMENT_BYTES = 4 * 2**20
+MAX_DEPTH = 64
+MAX_VALUES = 200_000  # like the depth and the size, counted with every alias expanded
+
+_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAG = "tag:yaml.org,2002:"
+_MERGE = "<<"
+
+# Plain scalars resolve as they do for Juju: 1e3 is a number, while 22:22 and dates are text.
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_BOOLEANS = {
+    spelling: value
+    for words, value in (("true yes on", True), ("false no off", False))
+    for word in words.split()
+    for spelling in (word, word.title(), word.upper())
+}
+_INTEGER = re.compile(r"[-+]?(?:0x[0-9a-fA-F]+|0o?[0-7]+|0b[01]+|0|[1-9][0-9]*)")
+_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+_LONGEST_NUMBER = 100
+
+
+def read_text(path: Path) -> str:
+    """A text file's content, with "\\n" for line ends, however an editor saved it."""
+    source = quoted(path, limit=300)
+    try:
+        with path.open("rb") as file:
+            return decode_text(file.read(MAX_DOCUMENT_BYTES + 1), source=source)
+    except (FileNotFoundError, NotADirectoryError):
+        raise NotFound(f"file {source} not found") from None
+    except OSError as error:
+        raise Invalid(f"cannot read {source}: {error.strerror}") from None
+
+
+def decode_text(data: bytes, *, source: str) -> str:
+    """Decode UTF-8, or UTF-16 that starts with its byte order mark."""
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise _too_large(source)
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"{source}, line {line}: not UTF-8 text", cure="save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_yaml(path: Path) -> Any:
+    return load_yaml(read_text(path), source=quoted(path, limit=300))
+
+
+def load_yaml(text: str, *, source: str) -> Any:
+    """The one document in `text`, or None. `source` names the text in errors."""
+    documents = [each for each in load_yaml_documents(text, source=source) if each is not None]
+    if len(documents) > 1:
+        raise Invalid(f"{source} holds {len(documents)} YAML documents", cure="keep one")
+    return documents[0] if documents else None
+
+
+def load_yaml_documents(text: str, *, source: str) -> list[Any]:
+    if len(text) > MAX_DOCUMENT_BYTES:
+        raise _too_large(source)
+    if bad := yaml.reader.Reader.NON_PRINTABLE.search(text):
+        line = text.count("\n", 0, bad.start()) + 1
+        raise Invalid(f"{source}, line {line}: character {quoted(bad[0])} is not allowed in YAML")
+    builder = _Builder()
+    try:
+        for event in yaml.parse(text, Loader=_Parser):
+            builder.take(event)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, text, source) from None
+    except Invalid as error:
+        line = event.start_mark.line + 1
+        raise Invalid(f"{source}, line {line}: {error.cause}", cure=error.cure) from None
+    return builder.documents
+
+
+def _too_large(source: str) -> Invalid:
+    return Invalid(f"{source} is larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB")
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str) -> Invalid:
+    mark = error.problem_mark
+    line = mark.line if mark else 0
+    tabbed = re.match(rf"(?:.*\n){{{line}}} *\t", text)
+    problem = " ".join(f"{error.problem} {error.context or ''}".split())
+    return Invalid(
+        f"{source}, line {line + 1}: invalid YAML: {problem}",
+        cure="indent with spaces, not tabs" if tabbed else None,
+    )
+
+
+@dataclass
+class _Node:
+    """A value, with what it costs to repeat it through an alias."""
+
+    value: Any
+    text: str | None = None  # a scalar as it was written
+    values: int = 1
+    characters: int = 0
+    height: int = 0
+
+
+@dataclass
+class _OpenCollection:
+    node: _Node
+    anchor: str | None
+    key: str | None = None
+    merged: dict[str, Any] | None = None
+
+    def add(self, child: _Node) -> None:
+        self.node.values += child.values
+        self.node.characters += child.characters
+        self.node.height = max(self.node.height, child.height + 1)
+        if isinstance(self.node.value, list):
+            self.node.value.append(child.value)
+        elif self.key is None:
+            self.key = self._new_key(child)
+        else:
+            self._set(self.key, child.value)
+            self.key = None
+
+    def close(self) -> _Node:
+        if self.merged:
+            self.node.value = self.merged | self.node.value
+        return self.node
+
+    def _new_key(self, child: _Node) -> str:
+        if child.text is None:
+            raise Invalid("a key is a list or a mapping", cure="quote text that starts with { or [")
+        if child.text in self.node.value:
+            raise Invalid(f"key {quoted(child.text)} appears twice", cure="keep one")
+        return child.text
+
+    def _set(self, key: str, value: Any) -> None:
+        if key != _MERGE:
+            self.node.value[key] = value
+            return
+        for mapping in value if isinstance(value, list) else [value]:
+            if not isinstance(mapping, dict):
+                raise Invalid("<< can merge only mappings")
+            self.merged = mapping | (self.merged or {})
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.documents: list[Any] = []
+        self._open: list[_OpenCollection] = []
+        self._anchors: dict[str, _Node] = {}
+        self._values = 0
+        self._characters = 0
+
+    def take(self, event: yaml.Event) -> None:
+        if isinstance(event, yaml.ScalarEvent):
+            node = _Node(_scalar(event), text=event.value, characters=len(event.value))
+            self._finish(self._admit(node), event.anchor)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            node = _Node(_empty_collection(event), height=1)
+            self._open.append(_OpenCollection(self._admit(node), event.anchor))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            collection = self._open.pop()
+            self._finish(collection.close(), collection.anchor)
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise Invalid(f"alias {quoted(event.anchor)} names no earlier, finished anchor")
+            self._finish(copy.deepcopy(self._admit(self._anchors[event.anchor])), None)
+
+    def _admit(self, node: _Node) -> _Node:
+        self._values += node.values
+        self._characters += node.characters
+        if len(self._open) + node.height > MAX_DEPTH:
+            raise Invalid(f"nested deeper than the limit of {MAX_DEPTH} levels")
+        if self._values > MAX_VALUES:
+            raise Invalid(f"more than the limit of {MAX_VALUES} values, with aliases expanded")
+        if self._characters > MAX_DOCUMENT_BYTES:
+            raise _too_large("the text, with aliases expanded,")
+        return node
+
+    def _finish(self, node: _Node, anchor: str | None) -> None:
+        if anchor:
+            self._anchors[anchor] = node
+        if self._open:
+            self._open[-1].add(node)
+        else:
+            self.documents.append(node.value)
+
+
+def _empty_collection(event: yaml.CollectionStartEvent) -> dict[str, Any] | list[Any]:
+    if event.tag not in (None, "!", _TAG + "map", _TAG + "seq"):
+        raise Invalid(f"unsupported tag {quoted(event.tag)}")
+    return {} if isinstance(event, yaml.MappingStartEvent) else []
+
+
+def _scalar(event: yaml.ScalarEvent) -> Any:
+    if event.tag is None:
+        return event.value if event.style else _plain(event.value)
+    tag = event.tag.removeprefix(_TAG)
+    if tag in ("!", "str", "timestamp"):
+        return event.value
+    if tag == "binary":
+        return _binary(event.value)
+    value = _plain(event.value)
+    if tag == "float" and type(value) is int:
+        return float(value)
+    if {"null": type(None), "bool": bool, "int": int, "float": float}.get(tag) is type(value):
+        return value
+    raise Invalid(f"cannot read {quoted(event.value)} as {quoted(tag)}", cure="quote the value")
+
+
+def _plain(text: str) -> Any:
+    if text in _NULLS:
+        return None
+    if text in _BOOLEANS:
+        return _BOOLEANS[text]
+    if text[0] not in "+-.0123456789" or len(text) > _LONGEST_NUMBER:
+        return text
+    digits = text.replace("_", "")
+    if _INTEGER.fullmatch(digits):
+        return int(digits, 8 if re.match(r"[-+]?0[0-7]", digits) else 0)
+    if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)):
+        return float(digits)
+    return text
+
+
+def _binary(text: str) -> str:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True).decode()
+    except ValueError:
+        raise Invalid("a !!binary value must be UTF-8 text in base64") from None

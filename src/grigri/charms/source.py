@@ -1,0 +1,132 @@
+"""Reading a charm's source folder, without building or changing it."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from grigri.charms.archive import read_archive
+from grigri.charms.documents import load_yaml, read_text
+from grigri.charms.fields import Fields
+from grigri.charms.layout import tied_python
+from grigri.charms.metadata import Description, parse_charm
+from grigri.charms.platforms import Target, charmcraft_targets, manifest_of
+from grigri.charms.tree import walk
+from grigri.domain.bases import juju_arch
+from grigri.domain.charm import CharmMeta
+from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
+
+HOST_ARCH = juju_arch(os.uname().machine)
+
+_CHARMCRAFT = "charmcraft.yaml"
+_METADATA_KEYS = (
+    *("name", "summary", "description", "assumes", "subordinate", "terms", "charm-user"),
+    *("provides", "requires", "peers", "extra-bindings"),
+    *("storage", "resources", "devices", "containers"),
+)
+_LINK_KEYS = {
+    "documentation": "docs",
+    "contact": "maintainers",
+    "issues": "issues",
+    "source": "source",
+    "website": "website",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A folder that holds a valid charm."""
+
+    folder: Path
+    charmcraft: Fields  # empty where there is no charmcraft.yaml
+    description: Description  # with what charmcraft.yaml adds to it
+    targets: list[Target]
+    is_built: bool  # an unpacked archive, which needs nothing more
+    meta: CharmMeta
+
+
+def read_charm(path: Path) -> CharmMeta:
+    """What a `.charm` file or a source folder declares."""
+    return read_archive(path) if os.path.isfile(path) else read_source(path).meta  # noqa: PTH113
+
+
+def read_source(folder: Path) -> Source:
+    try:
+        _check_is_charm(folder)
+        return _read_source(folder)
+    except OSError as error:
+        raise Invalid(f"cannot read {quoted(error.filename, 300)}: {error.strerror}") from None
+
+
+def _read_source(folder: Path) -> Source:
+    def read(name: str) -> str:
+        return read_text(folder / name) if (folder / name).is_file() else ""
+
+    is_built = _is_built(folder)
+    project = None if is_built else load_yaml(read(_CHARMCRAFT), source=_CHARMCRAFT)
+    charmcraft = Fields(project, _CHARMCRAFT)
+    _check_project(charmcraft)
+    targets = charmcraft_targets(charmcraft, HOST_ARCH)
+    description = _with_charmcraft(Description.load(read), charmcraft, targets)
+    python = (
+        tied_python(walk(folder, lambda path, _: path.split("/")[0] != "venv"))
+        if is_built
+        else None
+    )
+    meta = parse_charm(description, python=python)
+    return Source(folder, charmcraft, description, targets, is_built, meta)
+
+
+def _check_is_charm(folder: Path) -> None:
+    shown = quoted(folder, limit=300)
+    if not folder.exists():
+        raise NotFound(f"no charm was found at {shown}", cure="name a .charm file or a folder")
+    if not folder.is_dir():
+        raise Invalid(f"{shown} is not a charm's source folder")
+    if not any((folder / name).is_file() for name in ("metadata.yaml", _CHARMCRAFT)):
+        raise Invalid(f"{shown} is not a charm: it has no metadata.yaml or charmcraft.yaml")
+
+
+def _is_built(folder: Path) -> bool:
+    def has(name: str) -> bool:
+        return (folder / name).exists()
+
+    if not (has("metadata.yaml") and has("manifest.yaml") and (has("dispatch") or has("hooks"))):
+        return False
+    awaits_build = has(_CHARMCRAFT) or (has("src/charm.py") and has("requirements.txt"))
+    return not awaits_build or (has("venv") and has("dispatch"))
+
+
+def _check_project(charmcraft: Fields) -> None:
+    if (kind := charmcraft.text("type", "charm")) != "charm":
+        raise charmcraft.invalid(f"its type is {quoted(kind)}, not charm")
+    if extensions := charmcraft.texts("extensions"):
+        raise Unsupported(
+            f"{_CHARMCRAFT}: extension {quoted(extensions[0])} is not supported",
+            cure="extensions make Kubernetes charms; use a machine charm",
+        )
+
+
+def _with_charmcraft(files: Description, charmcraft: Fields, targets: list[Target]) -> Description:
+    """Where charmcraft.yaml and a file of its own both say a thing, the file wins."""
+    platforms = [platform for target in targets for platform in target.platforms]
+    return replace(
+        files,
+        metadata=_metadata(files.metadata, charmcraft),
+        manifest=Fields(manifest_of(platforms), _CHARMCRAFT) if platforms else files.manifest,
+        config=files.config if files.config.raw else charmcraft.section("config"),
+        actions=files.actions if files.actions.raw else charmcraft.section("actions"),
+    )
+
+
+def _metadata(file: Fields, charmcraft: Fields) -> Fields:
+    declared = {key: charmcraft.raw[key] for key in _METADATA_KEYS if charmcraft.has(key)}
+    if charmcraft.has("title"):
+        declared["display-name"] = charmcraft.raw["title"]
+    links = charmcraft.section("links")
+    for key, name in _LINK_KEYS.items():
+        if links.has(key):
+            declared[name] = links.texts(key) if key == "contact" else links.raw[key]
+    if not declared and (file.raw or not charmcraft.raw):
+        return file
+    source = f"metadata.yaml with {_CHARMCRAFT}" if file.raw else _CHARMCRAFT
+    return Fields(declared | file.raw, source)
