@@ -1,0 +1,178 @@
+"""What a part asks to have installed, whichever way it says so. Nothing is resolved here."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from grigri.charms.documents import read_text
+from grigri.charms.parts import Part
+from grigri.domain.errors import Invalid, quoted
+
+_PROJECT = "pyproject.toml"
+
+
+@dataclass(frozen=True)
+class Requirements:
+    folder: Path
+    files: tuple[str, ...] = ()  # requirements files, or a pyproject.toml
+    packages: tuple[str, ...] = ()
+    constraint_files: tuple[str, ...] = ()
+    pins: tuple[str, ...] = ()
+    lock_options: tuple[str, ...] | None = None  # for `uv export`, where uv.lock decides
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The files whose content decides what is installed."""
+        locked = () if self.lock_options is None else (_PROJECT, "uv.lock")
+        return (*self.files, *self.constraint_files, *locked)
+
+
+def requirements_of(part: Part) -> Requirements | None:
+    """None where there is nothing to install."""
+    readers = {"charm": _charm, "python": _python, "uv": _uv, "poetry": _poetry}
+    needed = readers[part.plugin](part)
+    return needed if needed.inputs or needed.packages else None
+
+
+def _charm(part: Part) -> Requirements:
+    spec = part.spec
+    packages = (
+        *spec.texts("charm-python-packages"),
+        *spec.texts("charm-binary-python-packages"),
+        *_library_dependencies(part.folder),
+    )
+    if named := spec.texts("charm-requirements"):
+        needed = Requirements(part.folder, _stating(part.folder, named))
+    else:
+        needed = _discovered(part)
+    return replace(needed, packages=(*needed.packages, *packages))
+
+
+def _discovered(part: Part) -> Requirements:
+    folder = part.folder
+    if (folder / "requirements.txt").is_file():
+        return Requirements(folder, _stating(folder, ["requirements.txt"]))
+    if not (folder / _PROJECT).is_file():
+        return Requirements(folder)
+    return _poetry(part) if (folder / "poetry.lock").is_file() else _uv(part)
+
+
+def _python(part: Part) -> Requirements:
+    spec, folder = part.spec, part.folder
+    named = spec.texts("python-requirements")
+    needed = Requirements(folder, _stating(folder, named)) if named else _discovered(part)
+    return replace(
+        needed,
+        packages=(*needed.packages, *spec.texts("python-packages")),
+        constraint_files=_stating(folder, spec.texts("python-constraints")),
+    )
+
+
+def _uv(part: Part) -> Requirements:
+    project = _table(_read_toml(part.folder / _PROJECT), "project")
+    options = (
+        *(f"--extra={extra}" for extra in part.spec.texts("uv-extras")),
+        *(f"--group={group}" for group in part.spec.texts("uv-groups")),
+    )
+    if (part.folder / "uv.lock").is_file():
+        return Requirements(part.folder, lock_options=options)
+    if options:
+        raise part.spec.invalid("uv-extras and uv-groups need a uv.lock", cure="run 'uv lock'")
+    declares = project.get("dependencies") or "dependencies" in project.get("dynamic", ())
+    return Requirements(part.folder, (_PROJECT,) if declares else ())
+
+
+def _poetry(part: Part) -> Requirements:
+    """The names that the project wants, held to the versions in poetry.lock."""
+    document = _read_toml(part.folder / _PROJECT)
+    if not (part.folder / "poetry.lock").is_file():
+        raise part.spec.invalid("the poetry plugin needs a poetry.lock", cure="run 'poetry lock'")
+    poetry = _table(document, "tool", "poetry")
+    wanted = dict(_table(poetry, "dependencies"))
+    for group in part.spec.texts("poetry-with"):
+        wanted |= _table(poetry, "group", group, "dependencies")
+    wanted.pop("python", None)
+    try:
+        packages = [*_table(document, "project").get("dependencies", ())]
+        packages += filter(None, (_poetry_name(name, spec) for name, spec in wanted.items()))
+        pins = map(_poetry_pin, _read_toml(part.folder / "poetry.lock").get("package", ()))
+        return Requirements(part.folder, packages=tuple(map(str, packages)), pins=tuple(pins))
+    except (AttributeError, KeyError, TypeError):
+        raise Invalid(
+            "poetry.lock or pyproject.toml is malformed", cure="run 'poetry lock'"
+        ) from None
+
+
+def _poetry_name(name: str, spec: Any) -> str | None:
+    if not isinstance(spec, dict):
+        return name
+    if spec.get("optional"):
+        return None
+    extras = f"[{','.join(spec['extras'])}]" if spec.get("extras") else ""
+    return name + extras + (f" ; {spec['markers']}" if spec.get("markers") else "")
+
+
+def _poetry_pin(package: dict[str, Any]) -> str:
+    source = package.get("source", {})
+    pin = f"=={package['version']}"
+    if source.get("type") == "git":
+        inside = f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else ""
+        pin = f" @ git+{source['url']}@{source['resolved_reference']}{inside}"
+    elif source.get("type") in ("url", "directory", "file"):
+        pin = f" @ {'' if source['type'] == 'url' else './'}{source['url']}"
+    markers = package.get("markers")
+    marker = markers.get("main") if isinstance(markers, dict) else markers
+    return f"{package['name']}{pin}" + (f" ; {marker}" if marker else "")
+
+
+def _stating(folder: Path, names: list[str]) -> tuple[str, ...]:
+    """Those of the files that hold more than comments."""
+    return tuple(
+        name for name in names if re.search(r"(?m)^[ \t]*[^#\s]", read_text(folder / name))
+    )
+
+
+def _library_dependencies(folder: Path) -> list[str]:
+    """The PYDEPS of the charm's libraries, read without running them."""
+    packages: set[str] = set()
+    for library in sorted(folder.glob("lib/charms/*/v*/*.py")):
+        if b"PYDEPS" in (code := library.read_bytes()):
+            packages.update(_pydeps(code, quoted(library.relative_to(folder))))
+    return sorted(packages)
+
+
+def _pydeps(code: bytes, source: str) -> list[str]:
+    import ast
+
+    # Only the assignment is parsed: the rest may be written for a newer Python than this one.
+    start = re.search(rb"(?m)^PYDEPS\s*(?::[^=\n]+)?=\s*", code)
+    if not start:
+        return []
+    lines = code[start.end() :].decode(errors="replace").splitlines()[:200]
+    for length in range(1, len(lines) + 1):
+        try:
+            value = ast.literal_eval("\n".join(lines[:length]))
+        except (SyntaxError, ValueError, TypeError):
+            continue
+        if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+            return list(value)
+        break
+    raise Invalid(f"{source}: PYDEPS must be a list of strings")
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"{path.name}: invalid TOML: {error}") from None
+
+
+def _table(document: dict[str, Any], *keys: str) -> dict[str, Any]:
+    for key in keys:
+        document = document.get(key, {})
+        if not isinstance(document, dict):
+            raise Invalid(f"{_PROJECT}: {quoted(key)} must be a table")
+    return document
