@@ -1,0 +1,131 @@
+"""Background processes, each with all its descendants in a cgroup of its own.
+
+The cgroup is the only handle: it says whether they run, and it ends them. No pid is ever
+signalled, so a recycled one is never hit. Its place is on disk before it is made.
+"""
+
+import contextlib
+import os
+import select
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grigri.clouds.local.programs import PATIENCE, last_line, program, run
+from grigri.clouds.protocol import PassingFailure, PermanentFailure
+from grigri.domain.errors import GrigriError
+
+_JOIN = 'echo $$ > "$0/cgroup.procs" && exec "$@"'
+_SESSION_VARIABLES = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+
+
+def cgroup_mount() -> Path:
+    for mount in (Path("/sys/fs/cgroup"), Path("/sys/fs/cgroup/unified")):
+        if (mount / "cgroup.controllers").exists():
+            return mount
+    raise PermanentFailure(
+        "this host has no version 2 cgroups", cure="boot it with systemd.unified_cgroup_hierarchy=1"
+    )
+
+
+@dataclass(frozen=True)
+class Parent:
+    """Where this user may make cgroups: by hand, or by asking their own systemd for a scope."""
+
+    path: Path
+    scopes: bool = False
+
+    def child(self, name: str) -> Path:
+        return self.path / (f"{name}.scope" if self.scopes else name)
+
+
+def find_parent() -> Parent:
+    mount = cgroup_mount()
+    own = Path(Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip())
+    # The outermost, so that machines do not end with the service or terminal that began them.
+    for path in (mount / step for step in (*reversed(own.parents), own)):
+        if os.access(path, os.W_OK) and os.access(path / "cgroup.procs", os.W_OK):
+            return Parent(path)
+    with contextlib.suppress(GrigriError):
+        if manager := run("systemctl", "--user", "show", "-P", "ControlGroup").strip("/\n"):
+            return Parent(mount / manager / "app.slice", scopes=True)
+    raise PermanentFailure(
+        "this user owns no cgroup, and a machine's systemd needs one",
+        cure="run 'sudo loginctl enable-linger $USER' and log in again, or run grigri as root",
+    )
+
+
+class Job:
+    """One background process tree, whose `cgroup` link and `log` lie in a folder."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self._name = name
+        self.cgroup = folder / "cgroup"
+        self.log = folder / "log"
+
+    @property
+    def running(self) -> bool:
+        try:
+            return "populated 1" in (self.cgroup / "cgroup.events").read_text()
+        except OSError:
+            return False
+
+    def holds(self, pid: int) -> bool:
+        return self.running and str(pid) in (self.cgroup / "cgroup.procs").read_text().split()
+
+    def start(self, command: Sequence[str]) -> str:
+        """Replace what runs with a command. Returns the line that it prints once it is ready."""
+        self.stop()
+        parent = find_parent()
+        self.cgroup.unlink(missing_ok=True)
+        self.cgroup.symlink_to(parent.child(self._name))
+        self.stop()  # what an earlier folder of this name left running
+        self.log.write_text("")
+        if parent.scopes:
+            scope = ["--user", "--scope", "--quiet", "--collect", "--slice=app.slice"]
+            scope += ["--property=Delegate=yes", f"--unit={self._name}"]
+            return self._detach([program("systemd-run"), *scope, "--", *command])
+        parent.child(self._name).mkdir()
+        return self.add(command)
+
+    def add(self, command: Sequence[str]) -> str:
+        """Like `start`, but beside what runs."""
+        return self._detach(["/bin/sh", "-c", _JOIN, str(self.cgroup), *command])
+
+    def stop(self) -> None:
+        """End every process, and remove the cgroup."""
+        deadline = time.monotonic() + PATIENCE
+        while self.cgroup.exists():
+            try:
+                (self.cgroup / "cgroup.kill").write_text("1")
+                for path, _, _ in os.walk(self.cgroup.resolve(), topdown=False):
+                    Path(path).rmdir()
+            except OSError as error:  # busy, until the last process is gone
+                if time.monotonic() > deadline:
+                    raise PassingFailure(f"cannot stop {self._name}: {error}") from None
+                time.sleep(0.005)
+
+    def _detach(self, command: Sequence[str]) -> str:
+        environment = {name: os.environ[name] for name in _SESSION_VARIABLES if name in os.environ}
+        with (
+            self.log.open("a") as log,
+            subprocess.Popen(
+                [program("setsid"), "--fork", *command],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd="/",
+                env={"PATH": os.defpath, **environment},
+                text=True,
+            ) as process,
+        ):
+            assert process.stdout
+            answer = select.poll()
+            answer.register(process.stdout, select.POLLIN)
+            if not answer.poll(PATIENCE * 1000):
+                raise PassingFailure(f"{self._name} did not start within {PATIENCE} s")
+            if ready := str(process.stdout.readline()).strip():
+                return ready
+        raise PermanentFailure(last_line(self.log) or f"{self._name} ended as it started")

@@ -1,0 +1,203 @@
+"""The process that boots one sandbox, and boots it again when it asks to be rebooted.
+
+It runs as a script, on the standard library alone, so that it starts fast and stays small. It
+reads its plan from the machine's folder, prints a line as systemd starts, and leaves the reason
+for its end on standard error. Every mount is private to the sandbox, and ends with it.
+"""
+
+# ruff: noqa: PTH (pathlib is slow to import)
+
+import ctypes
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+TYPE_CHECKING = False  # typing is slow to import
+if TYPE_CHECKING:
+    from grigri.clouds.local.sandbox import BootPlan
+
+_NEW_MOUNTS, _NEW_CGROUP, _NEW_UTS, _NEW_IPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
+_NEW_PIDS, _NEW_NETWORK = 0x20000000, 0x40000000
+_READ_ONLY, _INERT, _BIND, _RECURSIVE, _PRIVATE = 0x1, 0x2 | 0x4 | 0x8, 0x1000, 0x4000, 0x40000
+_DETACH, _SET_CHILD_SUBREAPER, _AT_CWD, _MOUNT_SETATTR = 2, 36, -100, 442
+_DEVICES = ("full", "null", "random", "tty", "urandom", "zero")
+_DEVICE_LINKS = {
+    "fd": "/proc/self/fd",
+    "ptmx": "pts/ptmx",
+    "stdin": "fd/0",
+    "stdout": "fd/1",
+    "stderr": "fd/2",
+}
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _check(result: int, action: str) -> None:
+    if result:
+        raise OSError(f"cannot {action}: {os.strerror(ctypes.get_errno())}")
+
+
+def _unshare(namespaces: int) -> None:
+    _check(_libc.unshare(namespaces), "make namespaces")
+
+
+def _enter(namespace: int) -> None:
+    _check(_libc.setns(namespace, 0), "join the machines' network")
+
+
+def _mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
+    paths = map(os.fsencode, (source, target, kind))
+    _check(_libc.mount(*paths, ctypes.c_ulong(flags), options.encode()), f"mount {kind or source}")
+
+
+def _mount_new(kind: str, target: str, flags: int = 0, options: str = "") -> None:
+    os.makedirs(target, exist_ok=True)
+    _mount(kind, target, kind, flags, options)
+
+
+def _bind_read_only(source: str, target: str) -> None:
+    _mount(source, target, flags=_BIND | _RECURSIVE)
+    change = (ctypes.c_uint64 * 4)(_READ_ONLY)
+    size = ctypes.c_size_t(ctypes.sizeof(change))
+    result = _libc.syscall(_MOUNT_SETATTR, _AT_CWD, target.encode(), 0, change, size)
+    _check(result, f"protect {source}")
+
+
+def _fork(work: Callable[[], object]) -> int:
+    if pid := os.fork():
+        return pid
+    try:
+        work()
+    except Exception as error:
+        print(error, file=sys.stderr, flush=True)
+        os._exit(1)
+    os._exit(0)
+
+
+def _ip(plan: "BootPlan", commands: str, namespace: int | None = None) -> None:
+    def become_ip() -> None:
+        if namespace is not None:
+            _enter(namespace)
+        reader, writer = os.pipe()
+        os.write(writer, commands.encode())
+        os.dup2(reader, 0)
+        os.execv(plan["ip"], ["ip", "-batch", "-"])
+
+    if os.waitpid(_fork(become_ip), 0)[1]:
+        raise OSError("cannot connect the machine to its network")
+
+
+def _connect(plan: "BootPlan", hub: int) -> None:
+    _unshare(_NEW_NETWORK)
+    port = f"port{os.getpid()}"  # the last boot's may not be gone yet
+    _ip(
+        plan,
+        "link set lo up\n"
+        f"link add eth0 address {plan['mac']} up type veth peer name {port} netns {plan['hub']}\n"
+        f"address add {plan['address']} dev eth0\n"
+        f"route add default via {plan['gateway']}\n",
+    )
+    _ip(plan, f"link set {port} master {plan['bridge']} up\n", hub)
+
+
+def _mount_disk(plan: "BootPlan") -> None:
+    """Overlay options cannot hold every path, so they name relative ones and descriptors."""
+    _unshare(_NEW_MOUNTS)
+    _mount("none", "/", flags=_RECURSIVE | _PRIVATE)
+    os.makedirs("root", exist_ok=True)
+    if plan["overlays"] != ["."]:
+        _mount("disk", "root", flags=_BIND)
+    lowers = [f"/proc/self/fd/{os.open(path, os.O_PATH)}" for path in plan["lowers"]]
+    for name in plan["overlays"]:
+        os.makedirs(f"work/{name}", exist_ok=True)
+        below = ":".join(f"{lower}/{name}" for lower in lowers)
+        options = f"lowerdir={below},upperdir=disk/{name},workdir=work/{name},index=off"
+        options += ",redirect_dir=on" if plan["privileged"] else ",userxattr"
+        try:
+            _mount("overlay", f"root/{name}", "overlay", options=options)
+        except OSError as error:
+            raise OSError(f"{error}; keep GRIGRI_DATA on ext4, XFS or Btrfs") from None
+
+
+def _mount_kernel_folders() -> None:
+    _mount_new("proc", "proc", _INERT)
+    for path in ("proc/sys", "proc/sysrq-trigger"):
+        if os.path.exists(path):
+            _bind_read_only(path, path)
+    _mount_new("sysfs", "sys", _INERT | _READ_ONLY)
+    _mount_new("cgroup2", "sys/fs/cgroup", _INERT)
+
+
+def _mount_devices(plan: "BootPlan") -> None:
+    _mount_new("tmpfs", "dev", options="mode=755")
+    for name in _DEVICES:
+        os.mknod(f"dev/{name}")
+        _mount(f"/dev/{name}", f"dev/{name}", flags=_BIND)
+    for name, target in _DEVICE_LINKS.items():
+        os.symlink(target, f"dev/{name}")
+    terminals = "newinstance,ptmxmode=666,mode=620" + (",gid=5" if plan["many_users"] else "")
+    _mount_new("devpts", "dev/pts", options=terminals)
+    _mount_new("tmpfs", "dev/shm", options="mode=1777")
+
+
+def _become_init(plan: "BootPlan") -> None:
+    _mount("root", "root", flags=_BIND | _RECURSIVE)  # an inherited mount cannot become the root
+    os.chdir("root")
+    _mount_kernel_folders()
+    _mount_devices(plan)
+    _mount_new("tmpfs", "run", options="mode=755")
+    for target, source in plan["shared"].items():
+        os.makedirs(f"./{target}")
+        _bind_read_only(source, f"./{target}")
+    _check(_libc.pivot_root(b".", b"."), "change the root")
+    _check(_libc.umount2(b".", _DETACH), "let go of the host's root")
+    os.chdir("/")
+    hostname = plan["hostname"].encode()
+    _check(_libc.sethostname(hostname, len(hostname)), "set the hostname")
+    os.setsid()
+    try:  # noqa: SIM105
+        os.write(1, b"up\n")
+    except BrokenPipeError:
+        pass  # nobody waits for a reboot
+    os.dup2(2, 1)
+    os.execve(plan["init"], [plan["init"]], {"container": "grigri"})
+
+
+def _boot(plan: "BootPlan", users: int, hub: int) -> None:
+    os.makedirs("cgroup/machine", exist_ok=True)
+    os.write(os.open("cgroup/machine/cgroup.procs", os.O_WRONLY), b"0")
+    if plan["privileged"]:  # only the host's root may overlay the whole of a filesystem
+        _mount_disk(plan)
+        _enter(users)
+    else:
+        _enter(users)
+        _mount_disk(plan)
+    if plan["many_users"]:
+        os.setgroups([])
+    os.setgid(0)
+    _connect(plan, hub)
+    _unshare(_NEW_MOUNTS | _NEW_CGROUP | _NEW_UTS | _NEW_IPC | _NEW_PIDS)
+    _fork(lambda: _become_init(plan))
+
+
+def keep(folder: str) -> None:
+    os.chdir(folder)
+    os.umask(0o022)
+    with open("plan.json") as file:
+        plan: BootPlan = json.load(file)
+    users, hub = (os.open(f"/proc/{plan['hub']}/ns/{n}", os.O_RDONLY) for n in ("user", "net"))
+    _check(_libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "adopt the machine's init")
+    while not os.waitpid(_fork(lambda: _boot(plan, users, hub)), 0)[1]:
+        end = os.waitstatus_to_exitcode(os.wait()[1])
+        # The kernel reports a reboot in a pid namespace as SIGHUP, and a halt as SIGINT.
+        if end == -signal.SIGHUP:
+            continue
+        if end != 1:  # which has given its own reason
+            sys.exit("powered off" if end in (0, -signal.SIGINT) else f"systemd ended with {end}")
+        return
+
+
+if __name__ == "__main__":
+    keep(sys.argv[1])

@@ -1,0 +1,47 @@
+"""Running the host's programs. A failure is a refusal in the program's own words."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from grigri.clouds.protocol import PassingFailure, PermanentFailure
+
+PATIENCE = 60  # seconds
+_SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def find_program(name: str) -> str | None:
+    return shutil.which(name, path=_SYSTEM_PATH) or shutil.which(name)
+
+
+def program(name: str) -> str:
+    if path := find_program(name):
+        return path
+    package = {"ip": "iproute2"}.get(name, "util-linux")
+    raise PermanentFailure(f"this host has no {name} command", cure=f"install {package}")
+
+
+def run(name: str, *arguments: str | Path, feed: str = "") -> str:
+    """Run a program to its end, and return what it printed."""
+    command = [program(name), *map(os.fspath, arguments)]
+    try:
+        done = subprocess.run(command, input=feed, capture_output=True, text=True, timeout=PATIENCE)
+    except subprocess.TimeoutExpired:
+        raise PassingFailure(f"{name} did not end within {PATIENCE} s") from None
+    if done.returncode:
+        raise PassingFailure(f"{name} failed: {' '.join(done.stderr.split())}")
+    return done.stdout
+
+
+def last_line(log: Path) -> str:
+    try:
+        return log.read_text(errors="replace").strip().rpartition("\n")[2]
+    except FileNotFoundError:
+        return ""
+
+
+def script_command(name: str) -> list[str]:
+    """The command that runs one of this package's scripts, with the least start-up."""
+    return [sys.executable, "-I", "-S", str(Path(__file__).with_name(name))]

@@ -1,0 +1,107 @@
+"""One machine: its record, its folder and its processes.
+
+The record is made first and removed last, so nothing of a machine exists that a listing misses.
+Its disk appears whole, by a rename, and disappears the same way.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TypedDict
+
+from grigri.clouds.local.cgroups import Job
+from grigri.clouds.local.durable import write_durably
+from grigri.clouds.local.host import hardware
+from grigri.clouds.local.identities import Identity
+from grigri.clouds.local.programs import last_line, script_command
+from grigri.clouds.protocol import Instance, InstanceState
+
+
+class BootPlan(TypedDict):
+    """All that the keeper needs to know."""
+
+    hostname: str
+    init: str
+    privileged: bool
+    many_users: bool
+    lowers: list[str]  # the topmost first
+    overlays: list[str]
+    shared: dict[str, str]  # the host's folders, by their place in the machine
+    hub: int
+    ip: str  # the program
+    bridge: str
+    mac: str
+    address: str  # with its prefix length
+    gateway: str
+
+
+@dataclass(frozen=True)
+class Record:
+    token: str
+    hostname: str
+    address: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.hostname}-{self.token[:8]}"
+
+
+class Sandbox:
+    def __init__(self, record: Record, machines: Path, cloud_name: str) -> None:
+        self.record = record
+        self._file = machines / f"{record.token}.json"
+        self._folder = machines / record.token
+        self._launched = self._folder / "launched"
+        self._disk = self._folder / "disk"
+        self._scrap = self._folder / "scrap"  # a disk that is half made or half removed
+        self._job = Job(f"{cloud_name}-{record.token}", self._folder)
+
+    @property
+    def state(self) -> InstanceState:
+        if not self._launched.exists():
+            return "incomplete"
+        return "running" if self._job.running else "stopped"
+
+    def describe(self) -> Instance:
+        record, state = self.record, self.state
+        message = state if state == "running" else last_line(self._job.log) or state
+        return Instance(record.id, record.token, state, message, (record.address,), hardware())
+
+    def register(self) -> None:
+        self._file.parent.mkdir(exist_ok=True)
+        write_durably(self._file, json.dumps(asdict(self.record)))
+
+    def make_disk(self, fill: Callable[[Path], None], identity: Identity) -> None:
+        """Have `fill` make the machine's own layer, unless it has one."""
+        if not self._disk.exists():
+            self._folder.mkdir(exist_ok=True)
+            identity.remove_tree(self._scrap)
+            fill(self._scrap)
+            self._scrap.rename(self._disk)
+
+    def boot(self, plan: BootPlan) -> None:
+        (self._folder / "plan.json").write_text(json.dumps(plan))
+        self._job.start([*script_command("keeper.py"), str(self._folder)])
+        self._launched.touch()
+
+    def stop(self) -> None:
+        self._job.stop()
+
+    def destroy(self, identity: Identity) -> None:
+        self._launched.unlink(missing_ok=True)
+        self.stop()
+        if self._disk.exists():
+            self._disk.rename(self._scrap)
+        identity.remove_tree(self._folder)
+        self._file.unlink(missing_ok=True)
+
+
+def read_records(machines: Path) -> list[Record]:
+    records = []
+    for file in sorted(machines.glob("*.json")):
+        try:
+            records.append(Record(**json.loads(file.read_text())))
+        except FileNotFoundError:
+            continue  # released meanwhile
+    return records

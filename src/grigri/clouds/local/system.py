@@ -1,0 +1,128 @@
+"""What makes a copy of a root filesystem a machine of its own, before it first boots."""
+
+import os
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+from grigri.clouds.local.host import os_release
+from grigri.clouds.local.layers import Layer
+from grigri.clouds.protocol import LaunchSpec
+
+_UNITS = "etc/systemd/system"
+_BOOT = "var/lib/grigri-boot"
+
+NEEDED_FOLDERS = ("/", "/etc", "/opt", "/usr", "/usr/local", "/usr/sbin", "/var", "/var/lib")
+_FRESH_FOLDERS = {
+    **dict.fromkeys(("dev", "home", "media", "mnt", "proc", "run", "sys", _UNITS), 0o755),
+    "root": 0o700,
+    "tmp": 0o1777,
+    "var/tmp": 0o1777,
+}
+# What would start the host's services, configure its devices or pass for the machine's past.
+_HOST_ONLY = (
+    *(f"etc/rc{level}.d" for level in "S0123456"),
+    "etc/netplan",
+    "var/lib/juju",
+    "var/log/journal",
+    "var/log/juju",
+    "var/spool/cron/crontabs",
+)
+_REMOVED = ("usr/sbin/policy-rc.d", "etc/crypttab", "etc/rc.local", "var/lib/dbus/machine-id")
+
+# These need hardware or a console, or would only slow the boot.
+_MASKED = (
+    "dev-hugepages.mount",
+    "getty.target",
+    "ldconfig.service",
+    "sys-fs-fuse-connections.mount",
+    "sys-kernel-config.mount",
+    "sys-kernel-debug.mount",
+    "sys-kernel-tracing.mount",
+    "systemd-firstboot.service",
+    "systemd-hwdb-update.service",
+    "systemd-journal-catalog-update.service",
+    "systemd-journald-audit.socket",
+    "systemd-logind.service",
+    "systemd-modules-load.service",
+)
+_MASKED_WITH_ONE_USER = ("dbus.service", "dbus.socket")
+
+# No target waits for this unit, so the script may start units that wait for a target.
+_BOOT_UNIT = f"""\
+[Unit]
+Description=First boot of a grigri machine
+ConditionPathExists=/{_BOOT}/script
+DefaultDependencies=no
+After=basic.target
+Conflicts=shutdown.target
+Before=shutdown.target
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+Environment=HOME=/root
+ExecStart=/bin/sh /{_BOOT}/run
+StandardOutput=append:/var/log/grigri-boot.log
+"""
+
+_BOOT_RUNNER = f"""\
+id ubuntu >/dev/null 2>&1 || useradd --user-group --shell /bin/bash ubuntu
+if [ ! -d /home/ubuntu ]; then
+    cp -RT /etc/skel /home/ubuntu || mkdir /home/ubuntu
+    chown -R ubuntu: /home/ubuntu 2>/dev/null
+fi
+/bin/sh /{_BOOT}/script
+status=$?
+rm /{_BOOT}/script
+exit $status
+"""
+
+
+def hide_host(layer: Layer, private: Iterable[Path]) -> None:
+    """Leave out the host's homes, temporary files and enabled services, and the given folders."""
+    for path in (*_HOST_ONLY, *(folder.relative_to("/") for folder in private)):
+        if os.access(layer.lower.root / path, os.F_OK) and not _within_fresh_folder(Path(path)):
+            layer.empty(path)
+    for path, mode in _FRESH_FOLDERS.items():
+        layer.empty(path, mode)
+    for path in _REMOVED:
+        layer.remove(path)
+    layer.write("etc/fstab", "")
+    layer.write("etc/cloud/cloud-init.disabled", "")
+
+
+def _within_fresh_folder(path: Path) -> bool:
+    return any(map(path.is_relative_to, _FRESH_FOLDERS))
+
+
+def name_machine(layer: Layer, hostname: str, address: str, resolver: str) -> None:
+    layer.write("etc/hostname", f"{hostname}\n")
+    layer.write("etc/machine-id", f"{uuid.uuid4().hex}\n", 0o444)
+    hosts = f"127.0.0.1 localhost\n::1 ip6-localhost ip6-loopback\n{address} {hostname}\n"
+    layer.write("etc/hosts", hosts)
+    layer.write("etc/resolv.conf", f"nameserver {resolver}\n")
+    if not (layer.lower.root / "etc/lsb-release").exists():
+        layer.write("etc/lsb-release", _lsb_release(os_release(layer.lower.root)))
+
+
+def _lsb_release(release: dict[str, str]) -> str:
+    return (
+        f"DISTRIB_ID={release.get('ID', 'linux').capitalize()}\n"
+        f"DISTRIB_RELEASE={release.get('VERSION_ID', '')}\n"
+        f"DISTRIB_CODENAME={release.get('VERSION_CODENAME', '')}\n"
+        f'DISTRIB_DESCRIPTION="{release.get("PRETTY_NAME", "Linux")}"\n'
+    )
+
+
+def arrange_boot(layer: Layer, spec: LaunchSpec, *, many_users: bool) -> None:
+    """Have systemd add the `ubuntu` user and run the boot script, until that has once ended."""
+    for unit in _MASKED if many_users else _MASKED + _MASKED_WITH_ONE_USER:
+        layer.link(f"{_UNITS}/{unit}", "/dev/null")
+    layer.link(f"{_UNITS}/default.target", "/lib/systemd/system/multi-user.target")
+    layer.write(f"{_UNITS}/grigri-boot.service", _BOOT_UNIT)
+    layer.link(f"{_UNITS}/multi-user.target.wants/grigri-boot.service", "../grigri-boot.service")
+    layer.write("etc/sudoers.d/90-grigri", "ubuntu ALL=(ALL) NOPASSWD:ALL\n", 0o440)
+    layer.write("var/log/grigri-boot.log", "", 0o600)
+    layer.write(f"{_BOOT}/run", _BOOT_RUNNER)
+    layer.write(f"{_BOOT}/script", spec.boot_script, 0o600)
