@@ -6,6 +6,7 @@ signalled, so a recycled one is never hit. Its place is on disk before it is mad
 
 import contextlib
 import os
+import secrets
 import select
 import subprocess
 import time
@@ -37,8 +38,18 @@ class Parent:
     path: Path
     scopes: bool = False
 
-    def child(self, name: str) -> Path:
-        return self.path / (f"{name}.scope" if self.scopes else name)
+    def enclose(self, name: str, command: Sequence[str], link: Path) -> list[str]:
+        """Point `link` at a new cgroup, and return a command that runs `command` in it."""
+        unique = f"{name}.{secrets.token_hex(4)}"  # so that no latecomer joins a successor
+        link.unlink(missing_ok=True)
+        if self.scopes:
+            link.symlink_to(self.path / f"{unique}.scope")
+            scope = ["--user", "--scope", "--quiet", "--collect", "--slice=app.slice"]
+            scope += ["--property=Delegate=yes", f"--unit={unique}.scope"]
+            return [program("systemd-run"), *scope, "--", *command]
+        link.symlink_to(self.path / unique)
+        (self.path / unique).mkdir()
+        return ["/bin/sh", "-c", _JOIN, str(self.path / unique), *command]
 
 
 def find_parent() -> Parent:
@@ -55,6 +66,27 @@ def find_parent() -> Parent:
         "this user owns no cgroup, and a machine's systemd needs one",
         cure="run 'sudo loginctl enable-linger $USER' and log in again, or run grigri as root",
     )
+
+
+def end_cgroup(cgroup: Path) -> None:
+    """End every process in a cgroup and below it, and remove it."""
+    deadline = time.monotonic() + PATIENCE
+    while cgroup.exists():
+        try:
+            (cgroup / "cgroup.kill").write_text("1")
+            for path, _, _ in os.walk(cgroup, topdown=False):
+                Path(path).rmdir()
+        except OSError as error:  # busy, until the last process is gone
+            if time.monotonic() > deadline:
+                raise PassingFailure(f"cannot stop {cgroup.name}: {error}") from None
+            time.sleep(0.005)
+
+
+def end_strays(prefix: str) -> None:
+    """End the jobs with names like this, which may have outlived their folders."""
+    with contextlib.suppress(PermanentFailure):  # with nowhere to make cgroups, none was made
+        for cgroup in find_parent().path.glob(f"{prefix}-*"):
+            end_cgroup(cgroup)
 
 
 class Job:
@@ -78,39 +110,16 @@ class Job:
     def start(self, command: Sequence[str]) -> str:
         """Replace what runs with a command. Returns the line that it prints once it is ready."""
         self.stop()
-        parent = find_parent()
-        self.cgroup.unlink(missing_ok=True)
-        self.cgroup.symlink_to(parent.child(self._name))
-        self.stop()  # what an earlier folder of this name left running
-        self.log.write_text("")
-        if parent.scopes:
-            scope = ["--user", "--scope", "--quiet", "--collect", "--slice=app.slice"]
-            scope += ["--property=Delegate=yes", f"--unit={self._name}"]
-            return self._detach([program("systemd-run"), *scope, "--", *command])
-        parent.child(self._name).mkdir()
-        return self.add(command)
-
-    def add(self, command: Sequence[str]) -> str:
-        """Like `start`, but beside what runs."""
-        return self._detach(["/bin/sh", "-c", _JOIN, str(self.cgroup), *command])
+        self.cgroup.parent.mkdir(parents=True, exist_ok=True)
+        return self._detach(find_parent().enclose(self._name, command, self.cgroup))
 
     def stop(self) -> None:
-        """End every process, and remove the cgroup."""
-        deadline = time.monotonic() + PATIENCE
-        while self.cgroup.exists():
-            try:
-                (self.cgroup / "cgroup.kill").write_text("1")
-                for path, _, _ in os.walk(self.cgroup.resolve(), topdown=False):
-                    Path(path).rmdir()
-            except OSError as error:  # busy, until the last process is gone
-                if time.monotonic() > deadline:
-                    raise PassingFailure(f"cannot stop {self._name}: {error}") from None
-                time.sleep(0.005)
+        end_cgroup(self.cgroup.resolve())
 
     def _detach(self, command: Sequence[str]) -> str:
         environment = {name: os.environ[name] for name in _SESSION_VARIABLES if name in os.environ}
         with (
-            self.log.open("a") as log,
+            self.log.open("w") as log,
             subprocess.Popen(
                 [program("setsid"), "--fork", *command],
                 stdin=subprocess.DEVNULL,

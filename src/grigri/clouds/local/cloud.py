@@ -14,12 +14,14 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from grigri.clouds.local import host, system
+from grigri.clouds.local.cgroups import end_strays
 from grigri.clouds.local.identities import current_identity
 from grigri.clouds.local.layers import Layer, Lower
 from grigri.clouds.local.network import BRIDGE, Network
 from grigri.clouds.local.programs import program
-from grigri.clouds.local.rules import check_wish
+from grigri.clouds.local.rules import check_wish, host_limits
 from grigri.clouds.local.sandbox import BootPlan, Record, Sandbox, read_records
+from grigri.clouds.local.skeleton import fill_skeleton
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -49,13 +51,14 @@ class LocalCloud:
         self._socket = context.agent_socket.absolute()
         self._folder = context.folder.resolve()
         self._machines = self._folder / "machines"
+        self._skeleton = self._folder / "skeleton"
         self._name = cloud_name(self._folder)
         self._identity = current_identity()
         self._lower = Lower(lower, self._identity.privileged)
         self._network = Network(self._name, self._folder / "network", self._identity)
 
     def check(self, wish: MachineWish) -> list[str]:
-        return check_wish(wish, self.runtime(wish.base).arch)
+        return check_wish(wish, self.runtime(wish.base).arch) + host_limits(self._identity)
 
     def runtime(self, base: Base | None) -> Runtime:
         return host.runtime_of(self._lower.root)
@@ -99,6 +102,7 @@ class LocalCloud:
             for box in self._sandboxes():
                 box.destroy(self._identity)
             self._network.stop()
+            end_strays(self._name)
             self._identity.remove_tree(self._folder)
 
     @contextlib.contextmanager
@@ -130,10 +134,12 @@ class LocalCloud:
     def _hub(self) -> int:
         """Start the network unless it is up. Machines cannot change hubs, so they boot again."""
         if hub := self._network.hub:
+            self._network.open_way_out(hub)
             return hub
         boxes = self._sandboxes()
         for box in boxes:
             box.stop()
+        end_strays(self._name)
         hub = self._network.start(keep_subnet=bool(boxes))
         self._revive(hub)
         return hub
@@ -147,10 +153,20 @@ class LocalCloud:
                     _log.warning("cannot boot %s again: %s", box.record.id, error)
 
     def _fill_disk(self, top: Path, spec: LaunchSpec, record: Record) -> None:
+        if not self._identity.privileged and not self._skeleton.exists():
+            self._make_skeleton()
         layer = Layer(top, self._lower)
         system.hide_host(layer, _private_folders(self._folder))
         system.name_machine(layer, record.hostname, record.address, str(self._network.resolver))
-        system.arrange_boot(layer, spec, many_users=self._identity.many_users)
+        system.arrange_boot(layer, spec.boot_script)
+        if not self._identity.many_users:
+            system.manage_with_one_user(layer)
+
+    def _make_skeleton(self) -> None:
+        draft = self._skeleton.with_suffix(".draft")
+        self._identity.remove_tree(draft)
+        fill_skeleton(Layer(draft, self._lower), _private_folders(self._folder))
+        draft.rename(self._skeleton)
 
     def _plan(self, record: Record, hub: int) -> BootPlan:
         self._socket.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -159,8 +175,7 @@ class LocalCloud:
             init=f"/{host.SYSTEMD}",
             privileged=self._identity.privileged,
             many_users=self._identity.many_users,
-            lowers=[str(self._lower.root)],
-            overlays=self._lower.overlays,
+            overlays=self._lower.overlays(self._skeleton),
             shared={_SOCKET_FOLDER: str(self._socket.parent)},
             hub=hub,
             ip=program("ip"),

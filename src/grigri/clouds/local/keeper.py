@@ -5,8 +5,10 @@ reads its plan from the machine's folder, prints a line as systemd starts, and l
 for its end on standard error. Every mount is private to the sandbox, and ends with it.
 """
 
-# ruff: noqa: PTH (pathlib is slow to import)
+# pathlib is slow to import.
+# ruff: noqa: PTH103, PTH110, PTH123, PTH211
 
+import contextlib
 import ctypes
 import json
 import os
@@ -107,18 +109,19 @@ def _mount_disk(plan: "BootPlan") -> None:
     _unshare(_NEW_MOUNTS)
     _mount("none", "/", flags=_RECURSIVE | _PRIVATE)
     os.makedirs("root", exist_ok=True)
-    if plan["overlays"] != ["."]:
+    if "." not in plan["overlays"]:
         _mount("disk", "root", flags=_BIND)
-    lowers = [f"/proc/self/fd/{os.open(path, os.O_PATH)}" for path in plan["lowers"]]
-    for name in plan["overlays"]:
+    for name, lowers in plan["overlays"].items():
         os.makedirs(f"work/{name}", exist_ok=True)
-        below = ":".join(f"{lower}/{name}" for lower in lowers)
+        below = ":".join(f"/proc/self/fd/{os.open(lower, os.O_PATH)}" for lower in lowers)
         options = f"lowerdir={below},upperdir=disk/{name},workdir=work/{name},index=off"
         options += ",redirect_dir=on" if plan["privileged"] else ",userxattr"
         try:
             _mount("overlay", f"root/{name}", "overlay", options=options)
         except OSError as error:
-            raise OSError(f"{error}; keep GRIGRI_DATA on ext4, XFS or Btrfs") from None
+            cure = "keep GRIGRI_DATA on ext4, XFS or Btrfs"
+            cure += "" if plan["privileged"] else f", and be root if /{name} holds mounts"
+            raise OSError(f"{error}; {cure}") from None
 
 
 def _mount_kernel_folders() -> None:
@@ -157,10 +160,8 @@ def _become_init(plan: "BootPlan") -> None:
     hostname = plan["hostname"].encode()
     _check(_libc.sethostname(hostname, len(hostname)), "set the hostname")
     os.setsid()
-    try:  # noqa: SIM105
+    with contextlib.suppress(BrokenPipeError):  # nobody waits for a reboot
         os.write(1, b"up\n")
-    except BrokenPipeError:
-        pass  # nobody waits for a reboot
     os.dup2(2, 1)
     os.execve(plan["init"], [plan["init"]], {"container": "grigri"})
 

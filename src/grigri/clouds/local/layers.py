@@ -1,9 +1,13 @@
 """A machine's disk: its own writable layer, over a root filesystem that is never written."""
 
+import errno
+import functools
 import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
+
+from grigri.clouds.protocol import PermanentFailure
 
 _SYSTEM_FOLDERS = ("bin", "etc", "lib", "lib32", "lib64", "opt", "sbin", "srv", "usr", "var")
 
@@ -20,16 +24,34 @@ class Lower:
         paths = (self.root / name for name in _SYSTEM_FOLDERS)
         return [path.name for path in paths if path.is_dir() and not path.is_symlink()]
 
-    @property
-    def overlays(self) -> list[str]:
-        """The folders that get an overlay each.
+    @functools.cached_property
+    def replaced_folders(self) -> set[str]:
+        """Where the skeleton stands alone: an ordinary user cannot overlay a folder with mounts."""
+        table = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
+        mounts = [Path(line.split()[4]) for line in table]
+        optional = (name for name in ("opt", "srv") if _holds_any(self.root / name, mounts))
+        return {"etc", "var", *optional}
+
+    def overlays(self, skeleton: Path) -> dict[str, list[str]]:
+        """The folders that get an overlay each, with their lower layers from the top down.
 
         One overlay of everything lets a rename cross folders, as on a real disk. But only root
         may mount it, and it leaves out the filesystems that are mounted below.
         """
         folders = self.system_folders
-        whole = self.privileged and not any((self.root / name).is_mount() for name in folders)
-        return ["."] if whole else folders
+        if not self.privileged:
+            return {
+                name: [str(skeleton / name)]
+                + ([] if name in self.replaced_folders else [str(self.root / name)])
+                for name in folders
+            }
+        if any((self.root / name).is_mount() for name in folders):
+            return {name: [str(self.root / name)] for name in folders}
+        return {".": [str(self.root)]}
+
+
+def _holds_any(folder: Path, paths: list[Path]) -> bool:
+    return any(folder in path.parents for path in paths)
 
 
 class Layer:
@@ -61,7 +83,16 @@ class Layer:
     def empty(self, path: str | Path, mode: int = 0o755) -> None:
         """Make a folder that shows nothing of the lower one's."""
         made = self.folder(path)
-        os.setxattr(made, f"{'trusted' if self.lower.privileged else 'user'}.overlay.opaque", b"y")
+        scope = "trusted" if self.lower.privileged else "user"
+        try:
+            os.setxattr(made, f"{scope}.overlay.opaque", b"y")
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EPERM):
+                raise
+            raise PermanentFailure(
+                f"the filesystem of {self._top.parent} cannot hold a machine's disk",
+                cure="keep GRIGRI_DATA on ext4, XFS or Btrfs",
+            ) from None
         made.chmod(mode)
 
     def write(self, path: str, text: str, mode: int = 0o644) -> None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from grigri.clouds.local.cgroups import Job
 from grigri.clouds.local.durable import write_durably
 from grigri.clouds.local.identities import Identity
-from grigri.clouds.local.programs import find_program, program, run
+from grigri.clouds.local.programs import find_program, program, run, script_command
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 
 BRIDGE = "br0"
@@ -34,9 +34,9 @@ def full_way_out() -> bool:
 class Network:
     def __init__(self, name: str, folder: Path, identity: Identity) -> None:
         self._link = name
-        self._folder = folder
         self._identity = identity
-        self._job = Job(f"{name}-network", folder)
+        self._job = Job(f"{name}-hub", folder)
+        self._way_out = Job(f"{name}-out", folder / "out")
         self._hub_file = folder / "hub"  # written last, so it stands for a whole network
         self._subnet_file = folder / "subnet"
 
@@ -70,7 +70,6 @@ class Network:
     def start(self, *, keep_subnet: bool) -> int:
         """Build the network afresh, and return the hub's pid."""
         self.stop()
-        self._folder.mkdir(exist_ok=True)
         # Not `$$`, which systemd-run would expand.
         idle = "read pid _ < /proc/self/stat; echo $pid; exec sleep infinity"
         hub = int(self._job.start([program("unshare"), "--user", "--net", "sh", "-c", idle]))
@@ -84,7 +83,7 @@ class Network:
         elif not self._claim(self.subnet):
             cure = "remove that route, or destroy this controller"
             raise PermanentFailure(f"the host routes {self.subnet} elsewhere", cure=cure)
-        self._open_way_out(hub)
+        self.open_way_out(hub)
         self._hub_file.write_text(str(hub))
         return hub
 
@@ -97,6 +96,7 @@ class Network:
             except PassingFailure:
                 if self._linked():
                     raise
+        self._way_out.stop()
         self._job.stop()
 
     def _linked(self) -> bool:
@@ -123,14 +123,24 @@ class Network:
         _configure(None, f"address add {subnet[_HOST]}/{_PREFIX} dev {self._link} noprefixroute")
         return True
 
-    def _open_way_out(self, hub: int) -> None:
+    def open_way_out(self, hub: int) -> None:
+        if self._way_out.running:
+            return
         if full_way_out():
             options = [f"--cidr={self.subnet}", "--disable-host-loopback", "--ready-fd=3"]
             slirp = [program("slirp4netns"), *options, str(hub), "out"]
-            self._job.add(["/bin/sh", "-c", 'exec "$@" 3>&1 >/dev/null', "sh", *slirp])
+            self._way_out.start(["/bin/sh", "-c", 'exec "$@" 3>&1 >/dev/null', "sh", *slirp])
             # slirp4netns would answer frames that are meant for others.
             unflooded = "link set out type bridge_slave flood off"
             _configure(hub, f"link set out master {BRIDGE} up", unflooded)
+        else:
+            own = (
+                f"address replace {a}/{_PREFIX} dev {BRIDGE}" for a in (self.gateway, self.resolver)
+            )
+            _configure(hub, *own, "route replace local default dev lo table main")
+            self._way_out.start(
+                [*script_command("relay.py"), *map(str, (hub, self.subnet, self.resolver))]
+            )
 
 
 def _configure(hub: int | None, *commands: str) -> None:

@@ -1,6 +1,5 @@
 """Running the host's programs. A failure is a refusal in the program's own words."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -23,9 +22,9 @@ def program(name: str) -> str:
     raise PermanentFailure(f"this host has no {name} command", cure=f"install {package}")
 
 
-def run(name: str, *arguments: str | Path, feed: str = "") -> str:
+def run(name: str, *arguments: str, feed: str = "") -> str:
     """Run a program to its end, and return what it printed."""
-    command = [program(name), *map(os.fspath, arguments)]
+    command = [program(name), *arguments]
     try:
         done = subprocess.run(command, input=feed, capture_output=True, text=True, timeout=PATIENCE)
     except subprocess.TimeoutExpired:

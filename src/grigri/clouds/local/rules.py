@@ -1,5 +1,7 @@
 """What the local cloud refuses of a wished machine, and what it warns of."""
 
+from grigri.clouds.local.identities import Identity
+from grigri.clouds.local.network import full_way_out
 from grigri.domain.cloud import MachineWish
 from grigri.domain.errors import Unsupported, quoted
 
@@ -22,4 +24,20 @@ def check_wish(wish: MachineWish, arch: str) -> list[str]:
         warnings.append(f"the local cloud ignores these constraints: {', '.join(sorted(ignored))}")
     if wish.container == "kvm":
         warnings.append("a kvm container on the local cloud is a sandbox, not a virtual machine")
+    return warnings
+
+
+def host_limits(identity: Identity) -> list[str]:
+    """What this host's machines lack, and how to give it to them."""
+    warnings = []
+    if not full_way_out():
+        warnings.append(
+            "local machines have no way out but DNS, HTTP and HTTPS; "
+            "for more, install slirp4netns and allow the use of /dev/net/tun"
+        )
+    if not identity.many_users:
+        warnings.append(
+            "local machines can run nothing as a user other than root; "
+            "install uidmap, and give yourself 65536 ids in /etc/subuid and /etc/subgid"
+        )
     return warnings

@@ -25,8 +25,7 @@ class BootPlan(TypedDict):
     init: str
     privileged: bool
     many_users: bool
-    lowers: list[str]  # the topmost first
-    overlays: list[str]
+    overlays: dict[str, list[str]]  # each folder's lower layers, from the top down
     shared: dict[str, str]  # the host's folders, by their place in the machine
     hub: int
     ip: str  # the program

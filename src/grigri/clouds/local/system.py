@@ -7,7 +7,6 @@ from pathlib import Path
 
 from grigri.clouds.local.host import os_release
 from grigri.clouds.local.layers import Layer
-from grigri.clouds.protocol import LaunchSpec
 
 _UNITS = "etc/systemd/system"
 _BOOT = "var/lib/grigri-boot"
@@ -46,7 +45,6 @@ _MASKED = (
     "systemd-logind.service",
     "systemd-modules-load.service",
 )
-_MASKED_WITH_ONE_USER = ("dbus.service", "dbus.socket")
 
 # No target waits for this unit, so the script may start units that wait for a target.
 _BOOT_UNIT = f"""\
@@ -81,7 +79,7 @@ exit $status
 
 def hide_host(layer: Layer, private: Iterable[Path]) -> None:
     """Leave out the host's homes, temporary files and enabled services, and the given folders."""
-    for path in (*_HOST_ONLY, *(folder.relative_to("/") for folder in private)):
+    for path in (*_HOST_ONLY, *(str(folder.relative_to("/")) for folder in private)):
         if os.access(layer.lower.root / path, os.F_OK) and not _within_fresh_folder(Path(path)):
             layer.empty(path)
     for path, mode in _FRESH_FOLDERS.items():
@@ -115,9 +113,9 @@ def _lsb_release(release: dict[str, str]) -> str:
     )
 
 
-def arrange_boot(layer: Layer, spec: LaunchSpec, *, many_users: bool) -> None:
+def arrange_boot(layer: Layer, script: str) -> None:
     """Have systemd add the `ubuntu` user and run the boot script, until that has once ended."""
-    for unit in _MASKED if many_users else _MASKED + _MASKED_WITH_ONE_USER:
+    for unit in _MASKED:
         layer.link(f"{_UNITS}/{unit}", "/dev/null")
     layer.link(f"{_UNITS}/default.target", "/lib/systemd/system/multi-user.target")
     layer.write(f"{_UNITS}/grigri-boot.service", _BOOT_UNIT)
@@ -125,4 +123,11 @@ def arrange_boot(layer: Layer, spec: LaunchSpec, *, many_users: bool) -> None:
     layer.write("etc/sudoers.d/90-grigri", "ubuntu ALL=(ALL) NOPASSWD:ALL\n", 0o440)
     layer.write("var/log/grigri-boot.log", "", 0o600)
     layer.write(f"{_BOOT}/run", _BOOT_RUNNER)
-    layer.write(f"{_BOOT}/script", spec.boot_script, 0o600)
+    layer.write(f"{_BOOT}/script", script, 0o600)
+
+
+def manage_with_one_user(layer: Layer) -> None:
+    """Keep the system's own programs from changing to users that cannot exist."""
+    layer.write("etc/apt/apt.conf.d/90grigri", 'APT::Sandbox::User "root";\n')
+    for unit in ("dbus.service", "dbus.socket"):
+        layer.link(f"{_UNITS}/{unit}", "/dev/null")
