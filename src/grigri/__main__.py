@@ -1,0 +1,7 @@
+"""`python -m grigri`."""
+
+import sys
+
+from grigri.cli.main import main
+
+sys.exit(main())

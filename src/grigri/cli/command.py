@@ -1,0 +1,147 @@
+"""How a command is declared. Parsing, help and completion all read the same declaration."""
+
+from __future__ import annotations
+
+from grigri.domain.errors import Invalid, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+
+class Misuse(Invalid):
+    """The command line is wrong in itself. Juju exits with 2 for that."""
+
+
+class Flag:
+    def __init__(
+        self,
+        names: str,
+        summary: str,
+        *,
+        read: Callable[[str], Any] = str,
+        default: Any = None,
+        repeats: bool = False,
+    ) -> None:
+        """`names` is like "num-units n". The first, as `num_units`, holds the value."""
+        self.names = names.split()
+        self.key = self.names[0].replace("-", "_")
+        self.summary = summary
+        self.read = read
+        self.default = default
+        self.repeats = repeats
+
+    @property
+    def takes_value(self) -> bool:
+        return self.read is not boolean
+
+
+class Arguments:
+    """A parsed command line: its `words`, and each flag's value as an attribute."""
+
+    def __init__(self, words: list[str], values: dict[str, Any]) -> None:
+        self.words = words
+        vars(self).update(values)
+
+    def word(self, index: int) -> str | None:
+        return self.words[index] if index < len(self.words) else None
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, key: str) -> Any: ...
+
+
+class Command:
+    """Decorates a function whose docstring is the command's help."""
+
+    run: Callable[[Arguments], None]
+
+    def __init__(
+        self, usage: str, *flags: Flag, lacks: str = "", flags_end_at_word: bool = False
+    ) -> None:
+        """
+        `usage` decides how many words are taken: "<needed> [<optional>] [<any number>...]".
+        `lacks` names the flags that Juju has here and grigri refuses.
+        """
+        self.usage = usage
+        self.flags = flags
+        self.lacks = lacks.split()
+        self.flags_end_at_word = flags_end_at_word
+
+    def __call__(self, run: Callable[[Arguments], None]) -> Command:
+        self.run = run
+        return self
+
+    @property
+    def needed_words(self) -> list[str]:
+        return [part.partition(">")[0] for part in self.usage.partition("[")[0].split("<")[1:]]
+
+    @property
+    def most_words(self) -> int | None:
+        return None if "..." in self.usage else self.usage.count("<")
+
+    @property
+    def summary(self) -> str:
+        return (self.run.__doc__ or "").partition("\n")[0]
+
+
+def boolean(text: str) -> bool:
+    if text.lower() not in ("true", "t", "1", "false", "f", "0"):
+        raise Invalid(f"{quoted(text)} is not true or false")
+    return text.lower() in ("true", "t", "1")
+
+
+def count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise Invalid(f"{quoted(text)} is not a whole number from 0 to 999999999")
+    return int(text)
+
+
+def duration(text: str) -> float:
+    from grigri.domain.durations import parse_duration
+
+    return parse_duration(text)
+
+
+def switch(names: str, summary: str, *, default: bool | None = False) -> Flag:
+    return Flag(names, summary, read=boolean, default=default)
+
+
+def comma_separated(values: Sequence[str]) -> tuple[str, ...]:
+    """The items of a repeated flag whose values are lists."""
+    return tuple(item.strip() for value in values for item in value.split(","))
+
+
+def output_flags(*formats: str) -> tuple[Flag, Flag]:
+    """--format, whose default is the first of `formats`, and --output."""
+
+    def read(text: str) -> str:
+        if text not in formats:
+            raise Invalid(f"unknown format {quoted(text)}", cure=f"use {', '.join(formats)}")
+        return text
+
+    return (
+        Flag("format", f"Output format ({'|'.join(formats)})", read=read, default=formats[0]),
+        Flag("output o", "Write the output to this file"),
+    )
+
+
+MODEL = Flag("model m", "Model to operate in: [<controller>:][<owner>/]<model>")
+CONTROLLER = Flag("controller c", "Controller to operate in")
+NO_PROMPT = switch("no-prompt", "Do not ask for confirmation")
+UTC = switch("utc", "Show times in UTC")
+COLOR = switch("color", "Use colour, even when the output is not a terminal")
+NO_COLOR = switch("no-color", "Use no colour")
+DESTROY_STORAGE = switch("destroy-storage", "Destroy attached storage")
+RELEASE_STORAGE = switch("release-storage", "Leave storage in the cloud")
+NO_WAIT = switch("no-wait", "With --force, do not wait for any step")
+
+GLOBAL_FLAGS = (
+    switch("help h", "Show help"),
+    switch("quiet q", "Show no notes or progress"),
+    switch("verbose v", "Show progress, even when the output is not a terminal"),
+    switch("debug", "Show the traceback of an error"),
+    switch("no-browser-login B", "Never open a browser to log in"),
+)
+GLOBAL_LACKS = ("show-log", "logging-config", "log-file")

@@ -1,0 +1,88 @@
+"""Commands that scale, mend and remove applications and their units."""
+
+from grigri.cli.command import (
+    DESTROY_STORAGE,
+    MODEL,
+    NO_PROMPT,
+    NO_WAIT,
+    Arguments,
+    Command,
+    Flag,
+    Misuse,
+    count,
+    switch,
+)
+from grigri.cli.confirmation import check_force_flags, confirm_removal
+from grigri.cli.machine_flags import TO, placements
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.domain.names import check_application, check_unit
+from grigri.wire.applications import AddUnits, RemoveApplications, RemoveUnits, Resolve
+
+_REMOVAL_FLAGS = (
+    MODEL,
+    NO_PROMPT,
+    switch("force", "Skip hooks that fail, or that have not ended within a minute"),
+    NO_WAIT,
+    DESTROY_STORAGE,
+)
+
+
+@Command(
+    "<application>",
+    MODEL,
+    Flag("num-units n", "How many units to add", read=count, default=1),
+    TO,
+    lacks="attach-storage dry-run",
+)
+def add_unit(args: Arguments) -> None:
+    """Add units to an application.
+
+    Examples:
+        grigri add-unit web -n 2
+        grigri add-unit web --to lxd:3
+    """
+    if args.num_units == 0:
+        raise Misuse("--num-units must be a positive integer")
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(AddUnits(args.words[0], args.num_units, placements(args))))
+
+
+@Command("<unit>...", *_REMOVAL_FLAGS, lacks="dry-run num-units")
+def remove_unit(args: Arguments) -> None:
+    """Remove units, and the machines that they leave empty.
+
+    Examples:
+        grigri remove-unit web/2 web/3
+    """
+    check_force_flags(args)
+    units = tuple(map(check_unit, args.words))
+    with Client.for_model(args.model) as client:
+        confirm_removal(args, client, "unit", units)
+        terminal.report(client.call(RemoveUnits(units, args.force, args.no_wait)))
+
+
+@Command("<application>...", *_REMOVAL_FLAGS, lacks="dry-run")
+def remove_application(args: Arguments) -> None:
+    """Remove applications, with their units and relations."""
+    check_force_flags(args)
+    names = tuple(map(check_application, args.words))
+    with Client.for_model(args.model) as client:
+        confirm_removal(args, client, "application", names)
+        terminal.report(client.call(RemoveApplications(names, args.force, args.no_wait)))
+
+
+@Command(
+    "[<unit>...]",
+    MODEL,
+    switch("all", "Every unit that is in error"),
+    switch("no-retry", "Go on as if the failed hook had passed"),
+)
+def resolved(args: Arguments) -> None:
+    """Mark units' errors as resolved, and run their failed hooks again."""
+    if args.all and args.words:
+        raise Misuse("specify either --all or units, not both")
+    if not (args.all or args.words):
+        raise Misuse("no unit specified", cure="name one, or use --all")
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(Resolve(tuple(args.words), args.all, not args.no_retry)))

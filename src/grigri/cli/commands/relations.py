@@ -1,0 +1,39 @@
+"""Commands that relate applications."""
+
+from grigri.cli.command import MODEL, Arguments, Command, Misuse, switch
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.wire.applications import Integrate, RemoveRelation
+
+
+@Command("<application> <other application>", MODEL, lacks="dry-run via")
+def integrate(args: Arguments) -> None:
+    """Relate two applications.
+
+    Write application:endpoint where more than one pair of endpoints would fit.
+
+    Examples:
+        grigri integrate proxy web
+        grigri integrate web:database db
+    """
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(Integrate(*args.words)))
+
+
+@Command(
+    "<application or relation id> [<other application>]",
+    MODEL,
+    switch("force", "Remove it though its hooks fail"),
+    lacks="dry-run",
+)
+def remove_relation(args: Arguments) -> None:
+    """Remove the relation between two applications.
+
+    Examples:
+        grigri remove-relation proxy web:website
+        grigri remove-relation 4
+    """
+    if len(args.words) == 1 and not args.words[0].isdecimal():
+        raise Misuse("a relation must involve two applications", cure="name both, or give its id")
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(RemoveRelation(tuple(args.words), args.force)))

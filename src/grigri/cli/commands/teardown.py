@@ -1,0 +1,158 @@
+"""destroy-model, destroy-controller and kill-controller. Each returns when its work is done."""
+
+import time
+
+from grigri.cli.command import (
+    DESTROY_STORAGE,
+    NO_PROMPT,
+    NO_WAIT,
+    RELEASE_STORAGE,
+    Arguments,
+    Command,
+    Flag,
+    Misuse,
+    duration,
+    switch,
+)
+from grigri.cli.commands.wait import next_progress
+from grigri.cli.confirmation import check_force_flags, confirm_name
+from grigri.cli.render.text import plural
+from grigri.cli.terminal import terminal
+from grigri.client import Client, ClientFiles
+from grigri.domain.errors import Conflict, GrigriError, NotFound, Unsupported, quoted
+from grigri.wire.models import DestroyController, DestroyModel, ListModels, ShowModel
+from grigri.wire.requests import MAX_WAIT, Document
+from grigri.wire.status import AwaitSettled
+
+_FORCE = switch("force", "Go on past hooks that fail")
+# An emptied model reads as settled for the moment before it is deleted.
+_LAST_MOMENT = 0.05
+
+
+@Command(
+    "<model>",
+    NO_PROMPT,
+    _FORCE,
+    NO_WAIT,
+    DESTROY_STORAGE,
+    RELEASE_STORAGE,
+    Flag("timeout t", "With --force, how long to wait for the model to go", read=duration),
+)
+def destroy_model(args: Arguments) -> None:
+    """Destroy a model, with its applications and machines.
+
+    It fails at once, with the cause, when a unit's error stands in the way.
+
+    Examples:
+        grigri destroy-model test --no-prompt
+        grigri destroy-model dev:test --force
+    """
+    _check_flags(args, "timeout", args.timeout)
+    if not args.words[0].rpartition(":")[2]:
+        raise Misuse("no model specified", cure="run 'grigri models' to list them")
+    with Client.for_model(args.words[0]) as client:
+        model = client.call(ShowModel())
+        confirm_name(args, "model", model["short-name"], _contents([model]))
+        terminal.report(client.call(DestroyModel(args.force)))
+        terminal.note("Destroying model")
+        _await_removal(client, model, args.force, args.timeout)
+    terminal.note("Model destroyed.")
+
+
+@Command(
+    "<controller name>",
+    NO_PROMPT,
+    switch("destroy-all-models", "Destroy the controller's models too"),
+    _FORCE,
+    NO_WAIT,
+    DESTROY_STORAGE,
+    RELEASE_STORAGE,
+    Flag("model-timeout", "With --force, how long to wait for each model", read=duration),
+)
+def destroy_controller(args: Arguments) -> None:
+    """Destroy a controller, after its units have run their last hooks.
+
+    Examples:
+        grigri destroy-controller local --destroy-all-models --no-prompt
+    """
+    _check_flags(args, "model-timeout", args.model_timeout)
+    files, name = ClientFiles(), args.words[0]
+    files.controller(name)
+    _check_hosted(files, name)
+    with Client(files, name) as client:
+        confirm_name(args, "controller", name, _contents(client.call(ListModels())))
+        terminal.report(client.call(DestroyController(args.destroy_all_models, args.force)))
+        terminal.note("Destroying controller")
+        for model in client.call(ListModels()):
+            _await_removal(client, model, args.force, args.model_timeout)
+    _end(files, name)
+
+
+@Command(
+    "<controller name>",
+    NO_PROMPT,
+    Flag("timeout t", "The longest wait before direct destruction; there is none", read=duration),
+)
+def kill_controller(args: Arguments) -> None:
+    """Stop a controller and release all its machines at once, with no hooks.
+
+    It works even when the controller does not.
+    """
+    files, name = ClientFiles(), args.words[0]
+    if not files.is_hosted(name):
+        files.controller(name)
+        _check_hosted(files, name)
+    confirm_name(args, "controller", name, "all its models and machines")
+    _end(files, name)
+
+
+def _check_flags(args: Arguments, timeout_flag: str, timeout: float | None) -> None:
+    check_force_flags(args)
+    if args.destroy_storage and args.release_storage:
+        raise Misuse("--destroy-storage and --release-storage cannot both be specified")
+    if timeout is not None and not args.force:
+        raise Misuse(f"--{timeout_flag} can only be used with --force")
+
+
+def _check_hosted(files: ClientFiles, name: str) -> None:
+    if not files.is_hosted(name):
+        raise Unsupported(
+            f"controller {quoted(name)} does not run on this host",
+            cure=f"destroy it where it runs, or delete it from {files.folder}/controllers.yaml",
+        )
+
+
+def _contents(models: list[Document]) -> str:
+    machines = sum(model.get("machine-count", 0) for model in models)
+    units = sum(model.get("unit-count", 0) for model in models)
+    return f"all its resources: {plural(machines, 'machine')} and {plural(units, 'unit')}"
+
+
+def _await_removal(client: Client, model: Document, force: bool, timeout: float | None) -> None:
+    client.model = model["model-uuid"]
+    action = f"destroy model {quoted(model['short-name'])}"
+    deadline = time.monotonic() + (timeout or float("inf"))
+    try:
+        progress = client.call(AwaitSettled())
+        while force or not progress.failures:
+            pending = "; ".join(progress.failures + progress.pending) or "its removal"
+            if (left := deadline - time.monotonic()) <= 0:
+                raise GrigriError(f"cannot {action}: timed out waiting for {pending}")
+            terminal.progress(f"Waiting for {pending}")
+            if progress.failures or not progress.pending:
+                time.sleep(_LAST_MOMENT)
+            progress = next_progress(client, progress, seconds=min(left, MAX_WAIT))
+    except NotFound:
+        client.files.remove_model(client.controller, model["name"])
+        return
+    raise Conflict(
+        f"cannot {action}: {'; '.join(progress.failures)}", cure="or run this again with --force"
+    )
+
+
+def _end(files: ClientFiles, name: str) -> None:
+    from grigri.client.bootstrap import end_controller
+
+    terminal.progress("Releasing machines")
+    end_controller(files, name)
+    terminal.note(f'Controller "{name}" destroyed.')

@@ -1,0 +1,34 @@
+"""With no controller registered, the commands that add things make the local one first."""
+
+import os
+
+from grigri.cli.terminal import terminal
+from grigri.client import Client, ClientFiles
+from grigri.client.targets import controller_from_environment, split_model
+
+FIRST_CONTROLLER = "local"
+FIRST_MODEL = "default"
+
+
+def ensure_controller(wanted: str | None, model: str | None = FIRST_MODEL) -> None:
+    """Nothing is made for a command that names some other controller: it would fail anyway."""
+    files = ClientFiles()
+    if (wanted or controller_from_environment()) not in ("", FIRST_CONTROLLER):
+        return
+    if files.controllers() and files.current_controller():
+        return
+    from grigri.client.bootstrap import bootstrap_lock, create_controller
+
+    with bootstrap_lock(files):
+        if not files.controllers():
+            terminal.progress("Starting a controller on this host")
+            create_controller(files, FIRST_CONTROLLER, model=model)
+            files.switch(FIRST_CONTROLLER)
+            terminal.note(f'Created controller "{FIRST_CONTROLLER}" on this host')
+
+
+def model_client(flag: str | None) -> Client:
+    controller, model = split_model(flag or os.environ.get("JUJU_MODEL", ""))
+    if model.removeprefix("admin/") in ("", FIRST_MODEL):
+        ensure_controller(controller)
+    return Client.for_model(flag)

@@ -1,0 +1,75 @@
+"""The `grigri` command. However it fails, the user gets one ERROR line and no traceback."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from grigri.cli import catalog
+from grigri.cli.command import GLOBAL_FLAGS, Command, Misuse, switch
+from grigri.cli.parsing import parse
+from grigri.cli.terminal import terminal
+from grigri.domain.errors import GrigriError, quoted
+
+_FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+
+_BEFORE_COMMAND = Command(
+    "[<command>...]", switch("version", "Show the version"), flags_end_at_word=True
+)
+
+
+def main(line: list[str] | None = None) -> int:
+    terminal.open()
+    try:
+        _run(sys.argv[1:] if line is None else line)
+    except KeyboardInterrupt:
+        terminal.error("interrupted")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _PIPE_CLOSED
+    except Exception as error:
+        if terminal.debug:
+            import traceback
+
+            traceback.print_exc()
+        terminal.error(_describe(error))
+        return _MISUSED if isinstance(error, Misuse) else _FAILED
+    finally:
+        terminal.close()
+    return 0
+
+
+def _run(line: list[str]) -> None:
+    _check_encoding(line)
+    leading = parse("help", _BEFORE_COMMAND, line)
+    word, *rest = leading.words or ["version" if leading.version else "help"]
+    name = catalog.canonical(word)
+    command = catalog.load(name)
+    given = [f"--{flag.names[0]}" for flag in GLOBAL_FLAGS if getattr(leading, flag.key)]
+    args = parse(name, command, given + rest)
+    terminal.quiet, terminal.verbose, terminal.debug = args.quiet, args.verbose, args.debug
+    if args.help and name != "help":
+        _run(["help", name])
+    else:
+        command.run(args)
+
+
+def _check_encoding(line: list[str]) -> None:
+    for argument in line:
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            shown = quoted(os.fsencode(argument).decode(errors="backslashreplace"))
+            raise Misuse(f"the argument {shown} is not UTF-8 text") from None
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, GrigriError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        subject = f"cannot use {quoted(error.filename, 400)}: " if error.filename else ""
+        return subject + error.strerror.lower()
+    return (
+        f"unexpected {type(error).__name__}: {error}; "
+        "this is a fault in grigri, and --debug shows where"
+    )

@@ -1,0 +1,53 @@
+"""Where a command's result goes, and in what format: --format, --output and --color."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from grigri.cli.command import Arguments, Misuse
+from grigri.cli.render.text import printable
+from grigri.cli.terminal import terminal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+def show(args: Arguments, document: object, own_format: Callable[[], str] | None = None) -> None:
+    """Write the document as JSON or YAML, or else as the command's own format renders it."""
+    if args.format == "json":
+        text = json.dumps(document, separators=(",", ":")) + "\n"
+    elif args.format == "yaml" or own_format is None:
+        from grigri.cli.render.yaml_text import to_yaml
+
+        text = to_yaml(document)
+    else:
+        text = own_format()
+    if getattr(args, "color", False) and args.format in ("json", "yaml"):
+        from grigri.cli.render.colors import highlight_keys
+
+        text = highlight_keys(text, args.format)
+    _deliver(args, text)
+
+
+def show_verbatim(args: Arguments, text: str) -> None:
+    """Write someone else's text: exactly to a file or a pipe, and made safe to a terminal."""
+    _deliver(args, printable(text) if sys.stdout.isatty() and not args.output else text)
+
+
+def wants_color(args: Arguments) -> bool:
+    refused = getattr(args, "no_color", False)
+    if args.color and refused:
+        raise Misuse("cannot mix --no-color and --color")
+    to_screen = terminal.is_screen and not getattr(args, "output", None)
+    return bool(args.color or (to_screen and not refused and "NO_COLOR" not in os.environ))
+
+
+def _deliver(args: Arguments, text: str) -> None:
+    if args.output:
+        with open(args.output, "w", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+    else:
+        terminal.write(text)

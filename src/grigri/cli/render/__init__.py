@@ -1,0 +1,1 @@
+"""Documents to text. Nothing here does I/O."""

@@ -1,0 +1,65 @@
+"""Every way in which Juju prints a time. The controller sends seconds since the epoch."""
+
+from __future__ import annotations
+
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+def date_and_time(seconds: float, utc: bool) -> str:
+    if utc:
+        return time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(seconds))
+    return _with_offset("%d %b %Y %H:%M:%S", seconds)
+
+
+def time_of_day(seconds: float, utc: bool) -> str:
+    if utc:
+        return time.strftime("%H:%M:%S", time.gmtime(seconds))
+    return _with_offset("%H:%M:%S", seconds)
+
+
+def task_time(seconds: float, utc: bool) -> str:
+    if utc:
+        return time.strftime("%Y-%m-%d %H:%M:%S +0000 UTC", time.gmtime(seconds))
+    return time.strftime("%Y-%m-%d %H:%M:%S %z %Z", time.localtime(seconds))
+
+
+def log_time(seconds: float, *, utc: bool, date: bool, milliseconds: bool) -> str:
+    moment = time.gmtime(seconds) if utc else time.localtime(seconds)
+    text = time.strftime("%Y-%m-%d %H:%M:%S" if date else "%H:%M:%S", moment)
+    return f"{text}.{int(seconds % 1 * 1000):03}" if milliseconds else text
+
+
+def time_ago(seconds: float) -> str:
+    age = int(time.time() - seconds)
+    if age >= 24 * 3600:
+        return time.strftime("%Y-%m-%d", time.localtime(seconds))
+    for size, unit in ((3600, "hour"), (60, "minute"), (1, "second")):
+        if age >= max(size, 2):
+            return f"{age // size} {unit}{'s' if age >= 2 * size else ''} ago"
+    return "just now"
+
+
+def with_times(document: Any, render: Callable[[float], str]) -> Any:
+    """A copy of the document in which each "since" is text."""
+    if isinstance(document, list):
+        return [with_times(item, render) for item in document]
+    if not isinstance(document, dict):
+        return document
+    return {
+        key: render(value)
+        if key == "since" and isinstance(value, int | float)
+        else with_times(value, render)
+        for key, value in document.items()
+    }
+
+
+def _with_offset(pattern: str, seconds: float) -> str:
+    moment = time.localtime(seconds)
+    offset = time.strftime("%z", moment)
+    zone = f"{offset[:3]}:{offset[3:5]}" if moment.tm_gmtoff else "Z"
+    return time.strftime(pattern, moment) + zone

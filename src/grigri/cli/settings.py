@@ -1,0 +1,102 @@
+"""Settings as users give them: key=value, key=@file, and YAML files.
+
+A value from the command line stays text. The controller, which knows each key's type, reads it.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from grigri.cli.command import Misuse
+from grigri.domain.errors import Invalid, quoted
+
+Settings = dict[str, Any]
+
+MAX_STDIN_BYTES = 1 << 20
+
+
+def read_pairs(pairs: Iterable[str], *, from_files: bool = False) -> Settings:
+    """With `from_files`, the value `@path` stands for that file's text."""
+    settings: Settings = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            raise Misuse(f'expected "key=value", got {quoted(pair)}')
+        if key in settings:
+            raise Misuse(f"key {quoted(key)} specified more than once")
+        settings[key] = _read_text(value[1:]) if from_files and value.startswith("@") else value
+    return settings
+
+
+def read_settings_file(path: str) -> Settings:
+    """A YAML mapping. The path "-" is standard input."""
+    from pathlib import Path
+
+    from grigri.charms.documents import load_yaml, read_yaml
+
+    if path == "-":
+        content = load_yaml(_read_stdin(), "standard input")
+    else:
+        content = read_yaml(Path(os.path.expanduser(path)))
+    if not isinstance(content, dict | None):
+        raise Invalid(f"{quoted(path)} is not a YAML mapping", cure="write it as key: value lines")
+    try:
+        return dict(json.loads(json.dumps(content or {}, allow_nan=False)))
+    except (TypeError, ValueError):
+        raise Invalid(
+            f"{quoted(path)} holds a value that is not text, a finite number or a boolean",
+            cure="put quotes round it",
+        ) from None
+
+
+def read_config_flags(
+    values: list[str],
+    *,
+    read_file: Callable[[str], Settings] = read_settings_file,
+    from_files: bool = False,
+) -> Settings:
+    """Repeated --config flags, each a file or a pair. Pairs win, then later files."""
+    settings: Settings = {}
+    for path in (value for value in values if "=" not in value):
+        settings |= read_file(path)
+    for pair in (value for value in values if "=" in value):
+        settings |= read_pairs([pair], from_files=from_files)
+    return settings
+
+
+def read_application_file(path: str, application: str) -> Settings:
+    """Settings under the application's name, or as `config APP` prints them."""
+    content = read_settings_file(path)
+    if isinstance(content.get("settings"), dict) and "application" in content:
+        return {
+            key: setting["value"]
+            for key, setting in content["settings"].items()
+            if isinstance(setting, dict) and "value" in setting
+        }
+    settings = content.get(application, "")
+    if not isinstance(settings, dict | None):
+        raise Invalid(
+            f"no settings found for {quoted(application)} in {quoted(path)}",
+            cure=f'indent them under a line "{application}:"',
+        )
+    return settings or {}
+
+
+def _read_text(path: str) -> str:
+    from pathlib import Path
+
+    from grigri.charms.documents import read_text
+
+    return read_text(Path(os.path.expanduser(path)))
+
+
+def _read_stdin() -> str:
+    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
+    if len(data) > MAX_STDIN_BYTES:
+        raise Invalid("cannot read standard input: it is larger than 1 MiB")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Invalid("cannot read standard input: it is not UTF-8 text") from None

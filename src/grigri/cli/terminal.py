@@ -1,0 +1,107 @@
+"""The user's terminal: results on stdout; notes, warnings, progress and prompts on stderr.
+
+Whatever goes to stderr is stripped of control characters here, whoever wrote it.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+
+from grigri.cli.render.text import one_line, printable
+from grigri.domain.errors import GrigriError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grigri.wire.requests import Outcome
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self.quiet = self.verbose = self.debug = False
+        self._progress = ""
+
+    def open(self) -> None:
+        for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+            if getattr(sys, name) is None:  # The caller closed it.
+                setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+            stream = getattr(sys, name)
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+
+    def close(self) -> None:
+        self.end_progress()
+        try:
+            sys.stdout.flush()
+        except OSError:  # Already reported. Python would try again as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    def write(self, text: str) -> None:
+        self.end_progress()
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+    def note(self, text: str) -> None:
+        if not self.quiet:
+            self._say(printable(text))
+
+    def warn(self, text: str) -> None:
+        self._say(f"WARNING {one_line(text)}")
+
+    def error(self, text: str) -> None:
+        self._say(f"ERROR {one_line(text)}")
+
+    def report(self, outcome: Outcome) -> None:
+        for warning in outcome.warnings:
+            self.warn(warning)
+        for note in outcome.notes:
+            self.note(note)
+
+    def progress(self, text: str) -> None:
+        """Say what is going on, in a line that the next output replaces."""
+        text = one_line(text)
+        if self.quiet or text == self._progress:
+            return
+        if self.verbose:
+            self._say(text)
+        elif _is_screen(sys.stderr):
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            sys.stderr.write(f"\r\x1b[K{text[: width - 1]}")
+            sys.stderr.flush()
+        self._progress = text
+
+    def end_progress(self) -> None:
+        if self._progress and not self.verbose and _is_screen(sys.stderr):
+            sys.stderr.write("\r\x1b[K")
+            sys.stderr.flush()
+        self._progress = ""
+
+    def ask(self, question: str) -> str:
+        self._say(printable(question), end="")
+        answer = sys.stdin.readline()
+        if not (answer and sys.stdin.isatty()):
+            self._say("")
+        if not answer:
+            raise GrigriError(
+                "cannot ask for confirmation: standard input gave no answer",
+                cure="pass --no-prompt to go ahead without one",
+            )
+        return answer.strip()
+
+    @property
+    def is_screen(self) -> bool:
+        """Whether results go to something that acts on escape codes."""
+        return _is_screen(sys.stdout)
+
+    def _say(self, text: str, end: str = "\n") -> None:
+        self.end_progress()
+        sys.stderr.write(text + end)
+        sys.stderr.flush()
+
+
+def _is_screen(stream: object) -> bool:
+    return isinstance(stream, io.IOBase) and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+terminal = Terminal()

@@ -1,0 +1,101 @@
+"""Private YAML files that are replaced whole, and read without importing a YAML parser.
+
+Beside each file is a JSON copy that holds the text it was parsed from. The copy is used only
+while that text is the file's, so an edit by hand is always seen.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+
+from grigri.domain.errors import Invalid
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def read_mapping(path: str) -> dict[str, Any]:
+    """A missing or empty file is an empty mapping."""
+    try:
+        with open(path, "rb") as file:
+            source = file.read().decode("latin-1")
+    except FileNotFoundError:
+        return {}
+    try:
+        with open(_copy_of(path), "rb") as file:
+            copy = json.load(file)
+        if copy["source"] == source:
+            return dict(copy["content"])
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    return _parse(path, source)
+
+
+def write_mapping(path: str, content: dict[str, Any]) -> None:
+    import yaml
+
+    text = yaml.safe_dump(content, sort_keys=False)
+    _replace(path, text)
+    _keep_copy(path, text, content)
+
+
+class Lock:
+    """Held by one process at a time, and let go however that process ends."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        import fcntl
+
+        os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
+        self._descriptor = os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600)
+        fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+
+    def __exit__(self, *_error: object) -> None:
+        os.close(self._descriptor)
+
+
+def _parse(path: str, source: str) -> dict[str, Any]:
+    import yaml
+
+    try:
+        content = yaml.safe_load(source.encode("latin-1")) or {}
+        content = json.loads(json.dumps(content, default=str))
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
+        cause = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
+        raise Invalid(f"cannot read {path}: {cause}", cure="mend its YAML") from None
+    if not isinstance(content, dict):
+        raise Invalid(f"cannot read {path}: it is not a mapping", cure="mend its YAML")
+    _keep_copy(path, source, content)
+    return content
+
+
+def _copy_of(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name}.json")
+
+
+def _keep_copy(path: str, source: str, content: dict[str, Any]) -> None:
+    from contextlib import suppress
+
+    with suppress(OSError):  # A folder that is read-only costs only speed.
+        _replace(_copy_of(path), json.dumps({"source": source, "content": content}))
+
+
+def _replace(path: str, text: str) -> None:
+    import tempfile
+
+    path = os.path.realpath(path)
+    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".draft-")
+    try:
+        with open(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    except BaseException:
+        os.unlink(draft)
+        raise
