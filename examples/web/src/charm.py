@@ -32,8 +32,9 @@ class WebCharm(ops.CharmBase):
         self.unit.set_ports(port)
         self.unit.set_workload_version(VERSION)
         for relation in self.model.relations["website"]:
-            data = relation.data[self.unit]
-            data.update(hostname=data["ingress-address"], port=str(port))
+            if binding := self.model.get_binding(relation):
+                address = binding.network.ingress_address
+                relation.data[self.unit].update(hostname=str(address), port=str(port))
         self.unit.status = ops.ActiveStatus(f"serving on port {port}")
 
     def _withdraw(self, status: ops.StatusBase) -> None:

@@ -26,6 +26,7 @@ _DAMAGE = (
     ValueError,
     OverflowError,
 )
+_MAX_INDEX_BYTES = 200 * MAX_FILES
 _REPACK = "pack or download the charm again"
 
 
@@ -46,7 +47,7 @@ def _read(file: BinaryIO) -> CharmMeta:
     if file.seek(0, os.SEEK_END) > MAX_ARCHIVE_BYTES:
         raise Invalid(f"the charm is larger than the limit of {MAX_ARCHIVE_BYTES >> 20} MiB")
     try:
-        archive = zipfile.ZipFile(file)
+        archive = zipfile.ZipFile(_BoundedReads(file))
     except _DAMAGE:
         raise Invalid("the charm is not a zip archive, or is cut short", cure=_REPACK) from None
     with archive:
@@ -59,6 +60,27 @@ def _read(file: BinaryIO) -> CharmMeta:
         meta = parse_charm(Description.load(members.text), python=layout.tied_python(members.paths))
         members.verify()
     return meta
+
+
+class _BoundedReads:
+    """zipfile reads the index in one call, and parses all of it before it can be counted."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def read(self, size: int = -1, /) -> bytes:
+        if size > _MAX_INDEX_BYTES:
+            raise Invalid(f"the archive's index is too large for the limit of {MAX_FILES} files")
+        return self._file.read(size)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        return self._file.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def seekable(self) -> bool:
+        return True
 
 
 class _Members:

@@ -1,10 +1,6 @@
-"""Turning a source folder into a `.charm` archive. The folder is never written to."""
+"""Turning a source folder into a `.charm` archive."""
 
-import codecs
-import contextlib
-import shlex
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,29 +10,23 @@ import yaml
 
 from grigri.charms import layout, tree
 from grigri.charms.cache import cached, publish
+from grigri.charms.dispatch import dispatch_file, with_runnable_hooks
 from grigri.charms.ignore import built_files
 from grigri.charms.parts import Part, parse_parts
 from grigri.charms.platforms import Platform, Target, manifest_of
 from grigri.charms.requirements import requirements_of
-from grigri.charms.source import HOST_ARCH, Source, read_source
+from grigri.charms.source import HOST_ARCH, Source, read_source, reporting_os_errors
 from grigri.charms.tree import Entry, Tree
 from grigri.domain.bases import DEFAULT_BASE, Runtime
-from grigri.domain.errors import GrigriError, Invalid, NotFound, Unsupported, quoted
+from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 
 Progress = Callable[[str], None]
-
-_DISPATCH = """\
-#!/bin/sh
-export JUJU_DISPATCH_PATH="${{JUJU_DISPATCH_PATH:-$0}}"
-export PYTHONPATH="$PWD/lib:$PWD/venv"
-exec python3 {entrypoint}
-"""
 
 
 def build_charm(folder: Path, *, runtime: Runtime, cache: Path, progress: Progress) -> Path:
     """The folder's archive for machines that run `runtime`, kept in `cache`."""
-    source = read_source(folder)
-    with _reporting_os_errors():
+    with reporting_os_errors():
+        source = read_source(folder)
         files = _Build(source, source.description.platforms, runtime, cache, progress).files()
         archive = cache / "archives" / f"{source.meta.name}-{tree.digest(files)[:32]}.charm"
         return cached(archive, lambda draft: tree.write_archive(files, draft))
@@ -47,8 +37,8 @@ def pack(folder: Path, *, output: Path | None, cache: Path, progress: Progress) 
 
     `output` is a folder for them (by default the current one), or the name of the only one.
     """
-    source = read_source(folder)
-    with _reporting_os_errors():
+    with reporting_os_errors():
+        source = read_source(folder)
         destinations = _destinations(source, output or Path())
         for destination, target in destinations.items():
             runtime = _runtime_of(target)
@@ -69,7 +59,7 @@ class _Build:
     def files(self) -> Tree:
         files = built_files(self.source.folder) if self.source.is_built else self._assemble()
         tree.check(files)
-        return _with_runnable_hooks(files)
+        return with_runnable_hooks(files)
 
     def _assemble(self) -> Tree:
         parts = parse_parts(self.source.charmcraft, self.source.folder)
@@ -77,7 +67,7 @@ class _Build:
         for part in parts:
             files |= part.arrange(self._part_files(part))
         files |= self._descriptive_files(compiled=any(map(layout.needs_compiled, files)))
-        return _dispatch(parts, files) | files
+        return dispatch_file(parts, files) | files
 
     def _part_files(self, part: Part) -> Tree:
         files = part.files()
@@ -94,7 +84,7 @@ class _Build:
         if version := self.runtime.python or self.runtime.base.python:
             return version
         raise Unsupported(
-            f"cannot install the charm's dependencies: the Python of {self.runtime.base} is unknown",
+            f"the charm has dependencies, and the Python of {self.runtime.base} is unknown",
             cure="pack the charm with charmcraft, or choose another base",
         )
 
@@ -118,45 +108,6 @@ class _Build:
         return {name: Entry.of_text(text) for name, text in texts.items()}
 
 
-def _dispatch(parts: list[Part], files: Tree) -> Tree:
-    """The script that starts an ops charm."""
-    for part in parts:
-        if part.entrypoint in files:
-            script = _DISPATCH.format(entrypoint=shlex.quote(f"./{part.entrypoint}"))
-            return {"dispatch": Entry.of_text(script, 0o755)}
-    for part in parts:
-        expected = part.spec.has("charm-entrypoint") or part.plugin in ("uv", "poetry", "python")
-        if expected and "dispatch" not in files:
-            raise Invalid(f"the charm's entry point {quoted(part.entrypoint)} is missing")
-    return {}
-
-
-def _with_runnable_hooks(files: Tree) -> Tree:
-    """Make dispatch, hooks and actions executable, along with the files that they link to."""
-    links = tree.links_of(files)
-    folders = {layout.resolve(name, links) for name in ("hooks", "actions")}
-    scripts = {
-        layout.resolve(path, links)
-        for path in files
-        if path == "dispatch" or path.rpartition("/")[0] in folders
-    }
-    return {
-        path: _runnable(entry) if path in scripts and entry.is_file else entry
-        for path, entry in files.items()
-    }
-
-
-def _runnable(script: Entry) -> Entry:
-    """A script saved with a byte order mark or CRLF names no interpreter that Linux can find."""
-    with script.open() as file:
-        first = file.readline(512)
-        shebang = first.removeprefix(codecs.BOM_UTF8)
-        if not shebang.startswith(b"#!") or (shebang == first and not first.endswith(b"\r\n")):
-            return script.executable()
-        content = (shebang + file.read()).replace(b"\r\n", b"\n")
-    return Entry(script.mode, content, len(content)).executable()
-
-
 def _destinations(source: Source, output: Path) -> dict[Path, Target]:
     name = source.meta.name
     native = [target for target in source.targets if _runtime_of(target).arch == HOST_ARCH]
@@ -168,7 +119,7 @@ def _destinations(source: Source, output: Path) -> dict[Path, Target]:
         }
     if not output.parent.is_dir():
         raise NotFound(f"folder {quoted(output.parent, 300)} not found", cure="create it first")
-    if output.exists() and not (output.is_file() and zipfile.is_zipfile(output)):
+    if output.exists() and not (output.is_file() and output.suffix in (".charm", ".zip")):
         raise Invalid(f"{quoted(output, 300)} exists and is not a charm", cure="name another file")
     if len(targets) > 1:
         labels = ", ".join(target.label for target in targets)
@@ -195,12 +146,3 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
-
-
-@contextlib.contextmanager
-def _reporting_os_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        where = f"{quoted(error.filename, 300)}: " if error.filename else ""
-        raise GrigriError(f"{where}{error.strerror}") from None

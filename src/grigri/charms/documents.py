@@ -25,6 +25,7 @@ MAX_VALUES = 200_000  # like the depth and the size, counted with every alias ex
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _MERGE = "<<"
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 
 # Plain scalars resolve as they do for Juju: 1e3 is a number, while 22:22 and dates are text.
 _NULLS = {"", "~", "null", "Null", "NULL"}
@@ -88,9 +89,10 @@ def load_yaml_documents(text: str, *, source: str) -> list[Any]:
             builder.take(event)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, source) from None
+    except (ValueError, OverflowError):  # how the pure Python parser meets such as "\UFFFFFFFF"
+        raise Invalid(f"{source}, line {builder.line}: invalid Unicode escape") from None
     except Invalid as error:
-        line = event.start_mark.line + 1
-        raise Invalid(f"{source}, line {line}: {error.cause}", cure=error.cure) from None
+        raise Invalid(f"{source}, line {builder.line}: {error.cause}", cure=error.cure) from None
     return builder.documents
 
 
@@ -101,7 +103,9 @@ def _too_large(source: str) -> Invalid:
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str) -> Invalid:
     mark = error.problem_mark
     line = mark.line if mark else 0
-    tabbed = re.match(rf"(?:.*\n){{{line}}} *\t", text)
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may notice first
+        return Invalid(f"{source}, line {line + 1}: {_TOO_DEEP}")
+    tabbed = any(each.lstrip(" ").startswith("\t") for each in text.split("\n")[line : line + 1])
     problem = " ".join(f"{error.problem} {error.context or ''}".split())
     return Invalid(
         f"{source}, line {line + 1}: invalid YAML: {problem}",
@@ -116,7 +120,7 @@ class _Node:
     value: Any
     text: str | None = None  # a scalar as it was written
     values: int = 1
-    characters: int = 0
+    size: int = 0
     height: int = 0
 
 
@@ -129,7 +133,7 @@ class _OpenCollection:
 
     def add(self, child: _Node) -> None:
         self.node.values += child.values
-        self.node.characters += child.characters
+        self.node.size += child.size
         self.node.height = max(self.node.height, child.height + 1)
         if isinstance(self.node.value, list):
             self.node.value.append(child.value)
@@ -164,14 +168,17 @@ class _OpenCollection:
 class _Builder:
     def __init__(self) -> None:
         self.documents: list[Any] = []
+        self.line = 1
         self._open: list[_OpenCollection] = []
         self._anchors: dict[str, _Node] = {}
         self._values = 0
-        self._characters = 0
+        self._size = 0
 
     def take(self, event: yaml.Event) -> None:
+        if event.start_mark:
+            self.line = event.start_mark.line + 1
         if isinstance(event, yaml.ScalarEvent):
-            node = _Node(_scalar(event), text=event.value, characters=len(event.value))
+            node = _Node(_scalar(event), text=event.value, size=len(event.value.encode()))
             self._finish(self._admit(node), event.anchor)
         elif isinstance(event, yaml.CollectionStartEvent):
             node = _Node(_empty_collection(event), height=1)
@@ -186,12 +193,12 @@ class _Builder:
 
     def _admit(self, node: _Node) -> _Node:
         self._values += node.values
-        self._characters += node.characters
+        self._size += node.size
         if len(self._open) + node.height > MAX_DEPTH:
-            raise Invalid(f"nested deeper than the limit of {MAX_DEPTH} levels")
+            raise Invalid(_TOO_DEEP)
         if self._values > MAX_VALUES:
             raise Invalid(f"more than the limit of {MAX_VALUES} values, with aliases expanded")
-        if self._characters > MAX_DOCUMENT_BYTES:
+        if self._size > MAX_DOCUMENT_BYTES:
             raise _too_large("the text, with aliases expanded,")
         return node
 
@@ -236,6 +243,8 @@ def _plain(text: str) -> Any:
     digits = text.replace("_", "")
     if _INTEGER.fullmatch(digits):
         return int(digits, 8 if re.match(r"[-+]?0[0-7]", digits) else 0)
+    if re.fullmatch(r"[-+]?[0-9]+", digits):
+        return text  # like 0189: a leading zero, yet not octal
     if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)):
         return float(digits)
     return text

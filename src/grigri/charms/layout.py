@@ -11,6 +11,7 @@ from grigri.domain.errors import Invalid, quoted
 MAX_ARCHIVE_BYTES = 512 * 2**20
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_FILES = 100_000
+MAX_LINKS = 5000
 MAX_PATH_BYTES = 1024
 
 _MAX_NAME_BYTES = 255
@@ -49,6 +50,8 @@ def check_layout(paths: Iterable[str], leaves: Collection[str], links: Mapping[s
         while parent := parent.rpartition("/")[0]:
             if parent in leaves:
                 raise Invalid(f"{quoted(path)} lies under {quoted(parent)}, which is not a folder")
+    if len(links) > MAX_LINKS:
+        raise Invalid(f"the charm has more than the limit of {MAX_LINKS} links")
     for link in links:
         resolve(link, links)
 
@@ -57,7 +60,7 @@ def resolve(path: str, links: Mapping[str, str]) -> str:
     """Follow links step by step as the kernel would, refusing to leave the charm."""
     reached: list[str] = []
     ahead = path.split("/")[::-1]
-    hops = 0
+    followed: list[str] = []
     while ahead:
         step = ahead.pop()
         if step == "..":
@@ -71,8 +74,9 @@ def resolve(path: str, links: Mapping[str, str]) -> str:
                 continue
             if target.startswith("/"):
                 raise _escape(path)
-            if (hops := hops + 1) > _MAX_LINK_HOPS:
-                raise Invalid(f"link {quoted(path)} is part of a loop")
+            followed.append(target)
+            if len(followed) > _MAX_LINK_HOPS or sum(map(len, followed)) > MAX_PATH_BYTES:
+                raise Invalid(f"link {quoted(path)} is part of a loop, or of too long a chain")
             ahead += target.split("/")[::-1]
     return "/".join(reached)
 

@@ -12,9 +12,8 @@ from grigri import JUJU_VERSION
 from grigri.charms.documents import load_yaml
 from grigri.charms.fields import Fields
 from grigri.charms.needs import parse_resource, parse_storage
-from grigri.charms.platforms import Platform, manifest_platforms
+from grigri.charms.platforms import Platform, manifest_platforms, series_platforms
 from grigri.domain.assumes import check_assumes, kubernetes_refusal
-from grigri.domain.bases import base_of_series
 from grigri.domain.charm import Action, CharmMeta, Endpoint, Option, OptionType, Role, Scope
 from grigri.domain.config import coerce_option
 from grigri.domain.errors import Invalid, quoted
@@ -57,9 +56,7 @@ class Description:
     @property
     def platforms(self) -> list[Platform]:
         """Where it runs: by its manifest or, in an older charm, by its series."""
-        return manifest_platforms(self.manifest) or [
-            Platform(base_of_series(series)) for series in self.metadata.texts("series")
-        ]
+        return manifest_platforms(self.manifest) or series_platforms(self.metadata)
 
 
 def parse_charm(description: Description, *, python: str | None = None) -> CharmMeta:

@@ -1,12 +1,13 @@
 """Where a charm runs, as manifest.yaml says it and in each of charmcraft.yaml's spellings."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from grigri.charms.fields import Fields
-from grigri.domain.bases import Base, parse_base
+from grigri.domain.bases import Base, base_of_series, parse_base
 from grigri.domain.errors import Invalid, quoted
 
 _ARCHITECTURES = ("all", "amd64", "arm64", "armhf", "i386", "ppc64el", "riscv64", "s390x")
@@ -28,6 +29,18 @@ class Target:
 
 def manifest_platforms(manifest: Fields) -> list[Platform]:
     return [_platform(spec) for spec in manifest.listed_sections("bases")]
+
+
+def series_platforms(metadata: Fields) -> list[Platform]:
+    """Old charms list releases that no cloud offers any more. One known series is enough."""
+    named = metadata.texts("series")
+    platforms = []
+    for series in named:
+        with contextlib.suppress(Invalid):
+            platforms.append(Platform(base_of_series(series)))
+    if named and not platforms:
+        raise metadata.invalid(f"unknown series {quoted(named[0])}", cure="add one such as noble")
+    return platforms
 
 
 def manifest_of(platforms: Iterable[Platform]) -> dict[str, Any]:

@@ -79,7 +79,7 @@ def _uv(part: Part) -> Requirements:
         return Requirements(part.folder, lock_options=options)
     if options:
         raise part.spec.invalid("uv-extras and uv-groups need a uv.lock", cure="run 'uv lock'")
-    declares = project.get("dependencies") or "dependencies" in project.get("dynamic", ())
+    declares = project.get("dependencies") or "dependencies" in str(project.get("dynamic"))
     return Requirements(part.folder, (_PROJECT,) if declares else ())
 
 

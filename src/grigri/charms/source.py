@@ -1,19 +1,21 @@
 """Reading a charm's source folder, without building or changing it."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grigri.charms.archive import read_archive
 from grigri.charms.documents import load_yaml, read_text
 from grigri.charms.fields import Fields
+from grigri.charms.ignore import built_files
 from grigri.charms.layout import tied_python
 from grigri.charms.metadata import Description, parse_charm
 from grigri.charms.platforms import Target, charmcraft_targets, manifest_of
-from grigri.charms.tree import walk
 from grigri.domain.bases import juju_arch
 from grigri.domain.charm import CharmMeta
-from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
+from grigri.domain.errors import GrigriError, Invalid, NotFound, Unsupported, quoted
 
 HOST_ARCH = juju_arch(os.uname().machine)
 
@@ -46,34 +48,34 @@ class Source:
 
 def read_charm(path: Path) -> CharmMeta:
     """What a `.charm` file or a source folder declares."""
-    return read_archive(path) if os.path.isfile(path) else read_source(path).meta  # noqa: PTH113
+    with reporting_os_errors():
+        return read_archive(path) if path.is_file() else read_source(path).meta
 
 
 def read_source(folder: Path) -> Source:
-    try:
-        _check_is_charm(folder)
-        return _read_source(folder)
-    except OSError as error:
-        raise Invalid(f"cannot read {quoted(error.filename, 300)}: {error.strerror}") from None
-
-
-def _read_source(folder: Path) -> Source:
     def read(name: str) -> str:
         return read_text(folder / name) if (folder / name).is_file() else ""
 
+    _check_is_charm(folder)
     is_built = _is_built(folder)
     project = None if is_built else load_yaml(read(_CHARMCRAFT), source=_CHARMCRAFT)
     charmcraft = Fields(project, _CHARMCRAFT)
     _check_project(charmcraft)
     targets = charmcraft_targets(charmcraft, HOST_ARCH)
     description = _with_charmcraft(Description.load(read), charmcraft, targets)
-    python = (
-        tied_python(walk(folder, lambda path, _: path.split("/")[0] != "venv"))
-        if is_built
-        else None
-    )
+    python = tied_python(built_files(folder)) if is_built else None
     meta = parse_charm(description, python=python)
     return Source(folder, charmcraft, description, targets, is_built, meta)
+
+
+@contextlib.contextmanager
+def reporting_os_errors() -> Iterator[None]:
+    """Turn an unreadable file or a full disk into a refusal that names the path."""
+    try:
+        yield
+    except OSError as error:
+        where = f"{quoted(error.filename, 300)}: " if error.filename else ""
+        raise GrigriError(f"{where}{error.strerror}") from None
 
 
 def _check_is_charm(folder: Path) -> None:

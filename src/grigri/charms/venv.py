@@ -31,7 +31,7 @@ _RECIPE = 1  # raise it when the same requirements come to give another folder
 _OWN_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "ppc64el": "ppc64le"}
 _LOCAL_REFERENCE = re.compile(
-    r"(?m)^\s*(?:-[rcef]|--(?:requirement|constraint|editable|find-links)|[./])"
+    r"(?m)^[ \t]*(?:-[rcef]|--(?:requirement|constraint|editable|find-links)|[./])"
     r"|^[\w.-]+(?:/|\.whl|\.tar\.gz)|file:|@ \.|\b(?:path|directory|workspace) = |\bdynamic = "
     r'|editable = "(?!\.")'
 )

@@ -64,9 +64,9 @@ def _to_int(value: object) -> int | None:
 
 
 def _to_float(value: object) -> float | None:
+    if type(value) is int:
+        return float(value) if value.bit_length() < 1024 else None
     if isinstance(value, str) and re.fullmatch(_FLOAT, value):
-        value = float(value)
-    elif type(value) is int and value.bit_length() < 1024:
         value = float(value)
     return value if isinstance(value, float) and math.isfinite(value) else None
 
