@@ -58,6 +58,7 @@ def test_a_missing_path_is_not_found(tmp_path):
     ("files", "message"),
     [
         ({"README.md": ""}, "no metadata.yaml or charmcraft.yaml"),
+        ({"charmcraft.yaml": ""}, "^charmcraft.yaml: the file is empty"),
         ({"charmcraft.yaml": "type: bundle"}, "not charm"),
         ({"charmcraft.yaml": "summary: x"}, "^charmcraft.yaml: name is missing"),
         ({"charmcraft.yaml": METADATA + "platforms: {amd64: }"}, "no base is named"),

@@ -61,6 +61,8 @@ def read_source(folder: Path) -> Source:
     project = None if is_built else load_yaml(read(_CHARMCRAFT), source=_CHARMCRAFT)
     charmcraft = Fields(project, _CHARMCRAFT)
     _check_project(charmcraft)
+    if not charmcraft.raw and not (folder / "metadata.yaml").is_file():
+        raise charmcraft.invalid("the file is empty")
     targets = charmcraft_targets(charmcraft, HOST_ARCH)
     description = _with_charmcraft(Description.load(read), charmcraft, targets)
     python = tied_python(built_files(folder)) if is_built else None

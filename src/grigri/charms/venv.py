@@ -81,7 +81,8 @@ def _key(needed: Requirements, python: Interpreter) -> str:
 def _install(needed: Requirements, python: Interpreter, target: Path) -> None:
     machine = _MACHINES.get(python.arch, python.arch)
     options = [f"--target={target}", f"--python-version={python.version}", "--link-mode=copy"]
-    if (sys.platform, os.uname().machine) != ("linux", machine) or machine in ("x86_64", "aarch64"):
+    # Not every uv has a name for the rarer architectures, so a host of that kind stands for it.
+    if machine in ("x86_64", "aarch64") or machine != os.uname().machine:
         options.append(f"--python-platform={machine}-unknown-linux-gnu")
     options += [f"--requirement={name}" for name in needed.files]
     options += [f"--constraint={name}" for name in needed.constraint_files]
