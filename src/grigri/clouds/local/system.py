@@ -11,7 +11,11 @@ from grigri.clouds.local.layers import Layer
 _UNITS = "etc/systemd/system"
 _BOOT = "var/lib/grigri-boot"
 
-NEEDED_FOLDERS = ("/", "/etc", "/opt", "/usr", "/usr/local", "/usr/sbin", "/var", "/var/lib")
+# Never hidden, even as somebody's home or data folder.
+NEEDED_FOLDERS = (
+    *("/", "/etc", "/opt", "/var", "/var/lib"),
+    *("/usr", "/usr/bin", "/usr/lib", "/usr/local", "/usr/sbin"),
+)
 _FRESH_FOLDERS = {
     **dict.fromkeys(("dev", "home", "media", "mnt", "proc", "run", "sys", _UNITS), 0o755),
     "root": 0o700,

@@ -1,0 +1,242 @@
+"""Real sandboxes, as root: the host reaches their addresses only then."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from grigri.clouds.local.cgroups import Job, end_strays
+from grigri.clouds.local.cloud import cloud_name
+from grigri.clouds.local.layers import Layer
+from grigri.clouds.local.network import Network
+from grigri.clouds.protocol import PermanentFailure
+from tests.support.local_machines import (
+    INSTALL_PACKAGE,
+    SHELL_SERVICE,
+    cloud_in,
+    context_in,
+    disk_of,
+    launch_spec,
+    shell,
+)
+from tests.support.sandboxes import leftovers, processes, require_sandboxes
+from tests.support.services import require
+from tests.support.waiting import eventually
+
+
+@contextlib.contextmanager
+def data_folder():
+    """An awkward one, in a place that machines would otherwise see."""
+    require_sandboxes()
+    require(os.geteuid() == 0, "root, to reach machines from the host")
+    with tempfile.TemporaryDirectory(dir="/var/cache", prefix="grigri-test-") as parent:
+        data = Path(parent, "a b,c:d\\é" + "x" * 120)
+        try:
+            yield data
+        finally:
+            cloud_in(data).clear()
+        assert leftovers(context_in(data).folder) == []
+
+
+@pytest.fixture
+def data():
+    with data_folder() as folder:
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def pair():
+    with data_folder() as folder:
+        cloud = cloud_in(folder)
+        cloud.open()
+        with ThreadPoolExecutor() as pool:
+            one, two = pool.map(cloud.launch, [launch_spec("one"), launch_spec("two")])
+        yield SimpleNamespace(data=folder, cloud=cloud, one=one, two=two)
+
+
+def cut_power(data):
+    end_strays(cloud_name(context_in(data).folder))
+
+
+def test_a_machine_has_its_own_name_address_and_systemd(pair):
+    seen = shell(pair.one, "hostname; hostname -i; cat /proc/1/comm; systemctl --failed --quiet")
+    assert seen.split() == ["one", pair.one.addresses[0], "systemd"]
+    assert set(pair.one.hardware) == {"arch", "cores", "mem"}
+
+
+def test_machines_listen_on_the_same_port_and_reach_each_other(pair):
+    ask = (
+        f"import socket; s = socket.create_connection(('{pair.two.addresses[0]}', 7000));"
+        "s.send(b'hostname'); s.shutdown(1); print(s.recv(99).decode())"
+    )
+    assert shell(pair.one, f"python3 -c {shlex.quote(ask)}") == "two"
+
+
+def test_changes_reach_neither_the_host_nor_another_machine(pair):
+    change = "echo x > /etc/grigri-probe; useradd probe; id -un probe"
+    assert shell(pair.one, change) == "probe"
+    assert "No such file" in shell(pair.two, "cat /etc/grigri-probe")
+    assert not Path("/etc/grigri-probe").exists()
+    assert "probe:" not in Path("/etc/passwd").read_text()
+
+
+def test_a_package_installs_and_its_service_starts(pair):
+    assert shell(pair.one, INSTALL_PACKAGE) == "active"
+    assert not Path("/usr/share/doc/grigri-probe").exists()
+
+
+def test_homes_temporary_files_and_grigris_data_are_hidden(pair, tmp_path):
+    assert shell(pair.two, f"ls -A {shlex.quote(str(pair.data))}; ls /home") == "ubuntu"
+    assert "No such file" in shell(pair.two, f"ls {tmp_path}")
+
+
+def test_the_hosts_enabled_services_are_not(pair):
+    enabled = shell(pair.two, "cd /etc/systemd/system; ls *.wants")
+    assert enabled.split() == ["grigri-boot.service", "shell.service"]
+
+
+def test_a_machine_has_what_charms_expect_of_a_cloud_image(pair):
+    base = pair.cloud.runtime(None).base
+    seen = shell(pair.two, "stat -c %U ~ubuntu; . /etc/lsb-release; echo $DISTRIB_RELEASE")
+    assert seen.split() == ["ubuntu", base.channel]
+    assert shell(pair.two, "python3 -V").startswith(f"Python {pair.cloud.runtime(None).python}.")
+
+
+def test_only_root_reads_the_boot_log_and_the_script_is_not_kept(pair):
+    assert shell(pair.two, "stat -c %a /var/log/grigri-boot.log") == "600"
+    eventually(lambda: shell(pair.two, "ls /var/lib/grigri-boot") == "run")
+
+
+def test_a_machine_reaches_a_socket_that_the_controller_made_after_it_booted(pair):
+    path = context_in(pair.data).agent_socket
+    (address,) = pair.cloud.controller_addresses(["192.0.2.1:17070"])
+    call = f"import socket; socket.socket(socket.AF_UNIX).connect('{address[5:]}'); print('in')"
+    with socket.socket(socket.AF_UNIX) as server, contextlib.chdir(path.parent):
+        server.bind(path.name)
+        server.listen()
+        assert shell(pair.one, f"python3 -c {shlex.quote(call)}") == "in"
+    assert address == "unix:/run/grigri/agents.sock"
+
+
+def test_launching_a_token_again_changes_nothing(pair):
+    started = shell(pair.one, "cut -d' ' -f22 /proc/1/stat")
+    assert cloud_in(pair.data).launch(launch_spec("one", token=pair.one.token)) == pair.one
+    assert shell(pair.one, "cut -d' ' -f22 /proc/1/stat") == started
+
+
+def test_reboot_starts_enabled_services_but_not_the_boot_script(pair):
+    eventually(lambda: shell(pair.two, "ls /var/lib/grigri-boot") == "run")
+    shell(pair.two, "touch /run/before; systemd-run --no-block reboot")
+
+    def rebooted():
+        with contextlib.suppress(OSError):
+            return shell(pair.two, "test -e /run/before || cat /var/lib/boots")
+
+    assert eventually(rebooted) == "booted"
+
+
+def test_controllers_do_not_share_subnets_or_machines(pair, data):
+    other = cloud_in(data).launch(launch_spec("one", token=pair.one.token))
+    assert other.addresses != pair.one.addresses
+    cloud_in(data).release(other.id)
+    assert shell(pair.one, "hostname") == "one"
+
+
+def test_machines_outlive_a_killed_controller(data):
+    controller = (
+        "import os, sys; from tests.support.local_machines import *;"
+        "cloud_in(sys.argv[1]).launch(launch_spec('kept', token='t')); os.killpg(0, 9)"
+    )
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-c", controller, data], cwd=root, start_new_session=True)
+    (instance,) = cloud_in(data).find("t")
+    assert (instance.state, shell(instance, "hostname")) == ("running", "kept")
+
+
+def test_after_a_host_restart_machines_return_and_an_unfinished_script_runs_again(data):
+    stalls_once = "test -e /var/lib/tried || { touch /var/lib/tried; sleep infinity; }\n"
+    instance = cloud_in(data).launch(launch_spec("back", stalls_once + SHELL_SERVICE))
+    eventually((disk_of(data, instance) / "var/lib/tried").exists)
+    cut_power(data)
+    cloud = cloud_in(data)
+    assert [each.state for each in cloud.instances()] == ["stopped"]
+    cloud.open()
+    assert cloud.instances() == [instance]
+    assert shell(instance, "cat /var/lib/boots") == "booted"
+
+
+class Crash(BaseException):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("owner", "step", "states"),
+    [
+        (Network, "open_way_out", []),
+        (Layer, "write", ["incomplete"]),
+        (Job, "start", ["incomplete"]),
+    ],
+)
+def test_a_launch_that_was_cut_short_is_finished_by_the_next(data, owner, step, states):
+    cloud, spec, real = cloud_in(data), launch_spec("late"), getattr(owner, step)
+
+    def crash_after(*arguments):
+        result = real(*arguments)
+        if owner is Job and "keeper.py" not in str(arguments):
+            return result
+        raise Crash
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(owner, step, crash_after)
+        cloud.launch(spec)
+    assert [each.state for each in cloud.find(spec.token)] == states
+    instance = cloud_in(data).launch(spec)
+    assert cloud.instances() == [instance]
+    assert shell(instance, "hostname") == "late"
+
+
+def test_release_ends_a_machine_and_may_be_repeated(data):
+    cloud, folder = cloud_in(data), context_in(data).folder
+    instance = cloud.launch(launch_spec("gone"))
+    shell(instance, "true")
+    assert {line.split()[0] for line in leftovers(folder)} == {
+        "process",
+        "link",
+        "cgroup",
+        "folder",
+    }
+    cloud.release(instance.id)
+    cloud.release(instance.id)
+    assert cloud.instances() == list((folder / "machines").iterdir()) == []
+    assert len(processes(folder)) == 2  # the network's hub and its way out
+
+
+def test_clear_ends_machines_whose_folder_was_deleted(data):
+    folder = context_in(data).folder
+    shell(cloud_in(data).launch(launch_spec("lost")), "true")
+    shutil.move(folder, folder.with_name("trash"))
+    cloud_in(data).clear()
+    assert leftovers(folder) == []
+
+
+def test_a_machine_that_powers_off_says_so(data):
+    cloud = cloud_in(data)
+    cloud.launch(launch_spec("off", "poweroff"))
+    eventually(lambda: cloud.instances()[0].state == "stopped")
+    assert cloud.instances()[0].message == "powered off"
+
+
+def test_a_sandbox_that_cannot_boot_says_why(data, tmp_path):
+    cloud = cloud_in(data, lower=tmp_path / "missing")
+    with pytest.raises(PermanentFailure, match=r"No such file.*missing"):
+        cloud.launch(launch_spec("broken"))
+    assert [each.state for each in cloud.instances()] == ["incomplete"]

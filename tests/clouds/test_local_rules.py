@@ -1,0 +1,73 @@
+import pytest
+
+from grigri.clouds.local.host import check_kernel
+from grigri.clouds.local.rules import check_wish
+from grigri.clouds.protocol import PermanentFailure
+from grigri.domain.bases import DEFAULT_BASE
+from grigri.domain.cloud import MachineWish
+from grigri.domain.constraints import parse_constraints
+from grigri.domain.errors import Unsupported
+from tests.support.local_machines import cloud_in, launch_spec
+from tests.support.sandboxes import require_sandboxes
+
+APPARMOR = "sys/kernel/apparmor_restrict_unprivileged_userns"
+
+
+def check(constraints="", **rest):
+    return check_wish(MachineWish(DEFAULT_BASE, parse_constraints(constraints), **rest), "amd64")
+
+
+def simulated_kernel(root, changes):
+    files = {"sys/kernel/osrelease": "6.8.0-31-generic", "filesystems": "nodev\toverlay"}
+    for name, text in (files | changes).items():
+        (root / "proc" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "proc" / name).write_text(f"{text}\n")
+    return root
+
+
+def test_a_directive_is_refused_with_what_the_cloud_takes():
+    with pytest.raises(Unsupported, match=r'"zone=a"; it takes machine ids and containers'):
+        check(directive="zone=a")
+
+
+def test_another_architecture_is_refused():
+    with pytest.raises(Unsupported, match="cannot run arm64 machines on this amd64 host"):
+        check("arch=arm64")
+
+
+def test_what_is_ignored_is_named():
+    assert check("arch=amd64 mem=", container="lxd") == []
+    assert check("mem=4G cores=2") == ["the local cloud ignores these constraints: cores, mem"]
+    assert "not a virtual machine" in check(container="kvm")[0]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cure"),
+    [
+        ({"sys/user/max_user_namespaces": 0}, "user.max_user_namespaces=15000"),
+        ({"sys/kernel/unprivileged_userns_clone": 0}, "kernel.unprivileged_userns_clone=1"),
+        ({APPARMOR: 1}, "kernel.apparmor_restrict_unprivileged_userns=0"),
+        ({"filesystems": "\text4"}, "modprobe overlay"),
+        ({"sys/kernel/osrelease": "5.4.0"}, "5.14 or later"),
+    ],
+)
+def test_a_kernel_that_forbids_sandboxes_is_refused_with_the_cure(tmp_path, changes, cure):
+    with pytest.raises(PermanentFailure) as refusal:
+        check_kernel(simulated_kernel(tmp_path, changes), privileged=False)
+    assert cure in refusal.value.cure
+
+
+def test_apparmor_does_not_restrict_root(tmp_path):
+    assert check_kernel(simulated_kernel(tmp_path, {APPARMOR: 1}), privileged=True) is None
+
+
+def test_a_root_filesystem_without_systemd_is_refused(tmp_path):
+    require_sandboxes()
+    with pytest.raises(PermanentFailure, match=r"^cannot use the local cloud: .*install systemd"):
+        cloud_in(tmp_path / "data", lower=tmp_path).open()
+
+
+def test_a_token_that_is_not_a_plain_name_makes_nothing(tmp_path):
+    with pytest.raises(PermanentFailure, match="cannot name a machine"):
+        cloud_in(tmp_path).launch(launch_spec("one", token="../one"))
+    assert list(tmp_path.iterdir()) == []
