@@ -83,7 +83,13 @@ class Command:
 
     @property
     def summary(self) -> str:
-        return (self.run.__doc__ or "").partition("\n")[0]
+        return self.description.partition("\n")[0]
+
+    @property
+    def description(self) -> str:
+        from inspect import getdoc
+
+        return getdoc(self.run) or ""
 
 
 def boolean(text: str) -> bool:

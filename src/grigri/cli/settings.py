@@ -14,8 +14,6 @@ from grigri.domain.errors import Invalid, quoted
 
 Settings = dict[str, Any]
 
-MAX_STDIN_BYTES = 1 << 20
-
 
 def read_pairs(pairs: Iterable[str], *, from_files: bool = False) -> Settings:
     """With `from_files`, the value `@path` stands for that file's text."""
@@ -32,14 +30,9 @@ def read_pairs(pairs: Iterable[str], *, from_files: bool = False) -> Settings:
 
 def read_settings_file(path: str) -> Settings:
     """A YAML mapping. The path "-" is standard input."""
-    from pathlib import Path
+    from grigri.charms.documents import load_yaml
 
-    from grigri.charms.documents import load_yaml, read_yaml
-
-    if path == "-":
-        content = load_yaml(_read_stdin(), "standard input")
-    else:
-        content = read_yaml(Path(os.path.expanduser(path)))
+    content = load_yaml(_read_text(path), source=quoted(path, 300))
     if not isinstance(content, dict | None):
         raise Invalid(f"{quoted(path)} is not a YAML mapping", cure="write it as key: value lines")
     try:
@@ -87,16 +80,8 @@ def read_application_file(path: str, application: str) -> Settings:
 def _read_text(path: str) -> str:
     from pathlib import Path
 
-    from grigri.charms.documents import read_text
+    from grigri.charms.documents import MAX_DOCUMENT_BYTES, decode_text, read_text
 
+    if path == "-":
+        return decode_text(sys.stdin.buffer.read(MAX_DOCUMENT_BYTES + 1), source="standard input")
     return read_text(Path(os.path.expanduser(path)))
-
-
-def _read_stdin() -> str:
-    data = sys.stdin.buffer.read(MAX_STDIN_BYTES + 1)
-    if len(data) > MAX_STDIN_BYTES:
-        raise Invalid("cannot read standard input: it is larger than 1 MiB")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Invalid("cannot read standard input: it is not UTF-8 text") from None

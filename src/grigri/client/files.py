@@ -72,7 +72,7 @@ class ClientFiles:
         self, name: str, details: Entry, account: Entry, models: dict[str, str], current: str | None
     ) -> None:
         """`models` gives the UUID of each owner/name."""
-        known: Entry = {"models": {model: _model_entry(uuid) for model, uuid in models.items()}}
+        known: Entry = {"models": _model_entries(models)}
         if current:
             known["current-model"] = current
         self._change(_ACCOUNTS, lambda file: file["controllers"].update({name: account}))
@@ -97,8 +97,11 @@ class ClientFiles:
         self._change(_CONTROLLERS, lambda file: file.update({"current-controller": controller}))
 
     def add_model(self, controller: str, model: str, uuid: str) -> None:
-        entry = {model: _model_entry(uuid)}
+        entry = _model_entries({model: uuid})
         self._change_models(controller, lambda known: known["models"].update(entry))
+
+    def replace_models(self, controller: str, models: dict[str, str]) -> None:
+        self._change_models(controller, lambda known: known.update(models=_model_entries(models)))
 
     def remove_model(self, controller: str, model: str) -> None:
         def forget(known: Entry) -> None:
@@ -140,8 +143,8 @@ def is_controller_name(text: str) -> bool:
     return plain and text.isascii() and text[:1].isalnum() and len(text) <= 64
 
 
-def _model_entry(uuid: str) -> Entry:
-    return {"uuid": uuid, "type": "iaas"}
+def _model_entries(models: dict[str, str]) -> dict[str, Entry]:
+    return {model: {"uuid": uuid, "type": "iaas"} for model, uuid in models.items()}
 
 
 def _fault(entries: object) -> str | None:

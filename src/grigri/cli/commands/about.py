@@ -1,0 +1,77 @@
+"""help and version: what grigri says about itself."""
+
+import platform
+
+from grigri import JUJU_VERSION, VERSION
+from grigri.cli import catalog
+from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command, Flag, output_flags, switch
+from grigri.cli.output import show
+from grigri.cli.parsing import dashed
+from grigri.cli.terminal import terminal
+from grigri.domain.bases import juju_arch
+
+_INTRODUCTION = """\
+Usage: grigri [options] <command> [<argument>...]
+
+grigri deploys and operates Juju machine charms. With nothing set up, start with:
+
+    grigri deploy ./CHARM && grigri wait
+
+"""
+
+
+@Command("[<command>]")
+def show_help(args: Arguments) -> None:
+    """Show help for a command, or list the commands."""
+    match args.word(0):
+        case None:
+            terminal.write(
+                f"{_INTRODUCTION}Commands:\n{_listing('    ')}\n"
+                f"Options of every command:\n{_options(GLOBAL_FLAGS)}\n"
+                "Run 'grigri help <command>' for more.\n"
+            )
+        case "commands":
+            terminal.write(_listing(""))
+        case word:
+            terminal.write(command_help(catalog.canonical(word)))
+
+
+@Command("", *output_flags("smart", "json", "yaml"), switch("all", "Show every detail"))
+def version(args: Arguments) -> None:
+    """Print grigri's version."""
+    text = f"{VERSION}-genericlinux-{juju_arch(platform.machine())}"
+    if args.all:
+        python = platform.python_version()
+        show(args, {"version": text, "juju-compatibility": JUJU_VERSION, "python": python})
+    else:
+        show(args, text, lambda: f"{text}\n")
+
+
+def command_help(name: str) -> str:
+    command = catalog.load(name)
+    sections = [f"Usage: grigri {name} [options] {command.usage}".rstrip(), command.description]
+    if command.flags:
+        sections.append(f"Options:\n{_options(command.flags)}".rstrip())
+    if command.lacks:
+        sections.append(
+            f"Juju's options that grigri lacks: {', '.join(map(dashed, command.lacks))}"
+        )
+    if aliases := catalog.aliases(name):
+        sections.append(f"Aliases: {', '.join(aliases)}")
+    return "\n\n".join(sections) + "\n"
+
+
+def _listing(indent: str) -> str:
+    return _columns({name: catalog.load(name).summary for name in sorted(catalog.COMMANDS)}, indent)
+
+
+def _options(flags: tuple[Flag, ...]) -> str:
+    def title(flag: Flag) -> str:
+        return ", ".join(map(dashed, sorted(flag.names, key=len))) + " VALUE" * flag.takes_value
+
+    return _columns({title(flag): flag.summary for flag in flags}, "    ")
+
+
+def _columns(rows: dict[str, str], indent: str) -> str:
+    width = max(map(len, rows))
+    return "".join(f"{indent}{title:{width}}  {text}\n" for title, text in rows.items())

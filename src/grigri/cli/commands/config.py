@@ -1,0 +1,151 @@
+"""config and model-config: get, set and reset settings. A change is one request."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from grigri.cli.command import (
+    COLOR,
+    MODEL,
+    NO_COLOR,
+    Arguments,
+    Command,
+    Flag,
+    Misuse,
+    comma_separated,
+    output_flags,
+    switch,
+)
+from grigri.cli.output import show, show_verbatim, wants_color
+from grigri.cli.render.table import table
+from grigri.cli.render.text import abridged
+from grigri.cli.settings import Settings, read_application_file, read_pairs, read_settings_file
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.domain.errors import NotFound, quoted
+from grigri.domain.names import check_application
+from grigri.wire.applications import GetConfig, SetConfig
+from grigri.wire.models import GetModelConfig, SetModelConfig
+
+_FLAGS = (
+    MODEL,
+    Flag("file", "A YAML file of settings; - is standard input", repeats=True),
+    Flag("reset", "Keys to set back to their defaults; a list has commas", repeats=True),
+    COLOR,
+    NO_COLOR,
+)
+_READ_ONLY_KEYS = ("agent-version", "name", "type", "uuid")
+
+
+@Command(
+    "<application> [<key>[=<value>]...]", *_FLAGS, *output_flags("yaml", "json"), lacks="branch"
+)
+def config(args: Arguments) -> None:
+    """Show, set or reset an application's settings.
+
+    Examples:
+        grigri config web
+        grigri config web port
+        grigri config web port=8080 motd=@motd.txt
+        grigri config web --file web.yaml
+        grigri config web --reset port,motd
+    """
+    application, words = check_application(args.words[0]), args.words[1:]
+    change = _change(args, words, lambda path: read_application_file(path, application), True)
+    with Client.for_model(args.model) as client:
+        if change:
+            terminal.report(client.call(SetConfig(application, *change)))
+            return
+        document = client.call(GetConfig(application))
+    if not words:
+        show(args, document)
+        return
+    settings = document.get("application-config", {}) | document.get("settings", {})
+    value = _find(settings, words[0], f"config {application}").get("value")
+    _show_value(args, value, plain_format="yaml")
+
+
+@Command(
+    "[<key>[=<value>]...]",
+    *_FLAGS,
+    *output_flags("tabular", "json", "yaml"),
+    switch("ignore-read-only-fields", "Skip the keys of a file that cannot be changed"),
+)
+def model_config(args: Arguments) -> None:
+    """Show, set or reset the model's settings.
+
+    Examples:
+        grigri model-config
+        grigri model-config update-status-hook-interval=1m
+        grigri model-config --file cloudinit.yaml
+        grigri model-config --reset automatically-retry-hooks
+    """
+    change = _change(args, args.words, lambda path: _read_model_file(path, args), False)
+    with Client.for_model(args.model) as client:
+        if change:
+            terminal.report(client.call(SetModelConfig(*change)))
+            return
+        settings = dict(sorted(client.call(GetModelConfig()).items()))
+    if args.words:
+        settings = {args.words[0]: _find(settings, args.words[0], "model-config")}
+        if args.format == "tabular":
+            _show_value(args, settings[args.words[0]].value, plain_format="tabular")
+            return
+    # Juju's JSON has these two keys in capitals, and its clients depend on that.
+    value, source = ("Value", "Source") if args.format == "json" else ("value", "source")
+    rows = [(key, s.source, abridged(_as_text(s.value)) or '""') for key, s in settings.items()]
+    show(
+        args,
+        {key: {value: setting.value, source: setting.source} for key, setting in settings.items()},
+        lambda: table(("Attribute", "From", "Value"), rows, color=wants_color(args)),
+    )
+
+
+def _change(
+    args: Arguments, words: list[str], read_file: Callable[[str], Settings], from_files: bool
+) -> tuple[Settings, tuple[str, ...]] | None:
+    """The values to set and the keys to reset, or None if the command only reads."""
+    keys = [word for word in words if "=" not in word]
+    if keys and (len(keys) < len(words) or args.file or args.reset):
+        raise Misuse(f"cannot get {quoted(keys[0])} and change settings in one command")
+    if len(keys) > 1:
+        raise Misuse("cannot specify multiple keys to get", cure="name one, or none for all")
+    if keys or not (words or args.file or args.reset):
+        return None
+    pairs, reset = read_pairs(words, from_files=from_files), comma_separated(args.reset)
+    if both := [key for key in reset if key in pairs]:
+        raise Misuse(f"cannot set and reset key {quoted(both[0])} simultaneously")
+    values: Settings = {}
+    for path in args.file:
+        values |= read_file(path)
+    return {key: value for key, value in values.items() if key not in reset} | pairs, reset
+
+
+def _read_model_file(path: str, args: Arguments) -> Settings:
+    """Plain settings, or what `model-config --format yaml` printed."""
+    return {
+        key: value["value"]
+        if isinstance(value, dict) and value.keys() == {"value", "source"}
+        else value
+        for key, value in read_settings_file(path).items()
+        if not (args.ignore_read_only_fields and key in _READ_ONLY_KEYS)
+    }
+
+
+def _find(settings: dict[str, Any], key: str, listing: str) -> Any:
+    if key in settings:
+        return settings[key]
+    is_file = key.endswith((".yaml", ".yml"))
+    cure = "to read a file, use --file" if is_file else f"run 'grigri {listing}' to list the keys"
+    raise NotFound(f"key {quoted(key)} not found", cure=cure)
+
+
+def _show_value(args: Arguments, value: object, plain_format: str) -> None:
+    if args.format == plain_format:
+        show_verbatim(args, _as_text(value).removesuffix("\n") + "\n")
+    else:
+        show(args, value)
+
+
+def _as_text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,151 @@
+"""Commands that list and show controllers."""
+
+import hashlib
+from base64 import b64decode
+from contextlib import suppress
+
+from grigri.cli.command import Arguments, Command, output_flags, switch
+from grigri.cli.commands.models import cloud_and_region
+from grigri.cli.output import show
+from grigri.cli.render.table import table
+from grigri.cli.terminal import terminal
+from grigri.client import Client, ClientFiles
+from grigri.client.targets import choose_controller
+from grigri.domain.errors import GrigriError
+from grigri.wire.models import ListModels, ShowController
+from grigri.wire.requests import Document
+
+_HEADERS = (
+    "Controller",
+    "Model",
+    "User",
+    "Access",
+    "Cloud/Region",
+    "Models",
+    "Nodes",
+    "HA",
+    "Version",
+)
+_LISTED_KEYS = ("uuid", "api-endpoints", "ca-cert", "cloud", "region", "agent-version")
+
+
+@Command(
+    "",
+    *output_flags("tabular", "json", "yaml"),
+    switch("refresh", "Ask each controller for its latest details"),
+)
+def controllers(args: Arguments) -> None:
+    """List the controllers that this client knows."""
+    files = ClientFiles()
+    if args.format == "tabular" and not files.controllers():
+        choose_controller(files)
+    if args.refresh:
+        for name in files.controllers():
+            _refresh(files, name)
+    listed = {name: _listed(files, name) for name in sorted(files.controllers())}
+    current = files.current_controller() or ""
+    hint = (
+        ""
+        if args.refresh
+        else "Use --refresh option with this command to see the latest information.\n\n"
+    )
+    rows = [_row(name + "*" * (name == current), entry) for name, entry in listed.items()]
+    show(
+        args,
+        {"controllers": listed, "current-controller": current},
+        lambda: hint + table(_HEADERS, rows, right={"Models", "Nodes", "HA"}),
+    )
+
+
+@Command(
+    "[<controller name>...]",
+    *output_flags("yaml", "json"),
+    switch("show-password", "Show the password of this client's account"),
+)
+def show_controller(args: Arguments) -> None:
+    """Show controllers in detail. For one on this host, details.pid is its process."""
+    files = ClientFiles()
+    names = [choose_controller(files, name) for name in args.words or [""]]
+    show(args, {name: _details(files, name, args.show_password) for name in names})
+
+
+def _refresh(files: ClientFiles, name: str) -> None:
+    try:
+        with Client(files, name) as client:
+            version, found = client.call(ShowController()).agent_version, client.call(ListModels())
+    except GrigriError as error:
+        terminal.warn(f'cannot refresh controller "{name}": {error}')
+        return
+    machines = sum(model.get("machine-count", 0) for model in found)
+    files.update_controller(name, {"agent-version": version, "machine-count": machines})
+    files.replace_models(name, {model["name"]: model["model-uuid"] for model in found})
+
+
+def _listed(files: ClientFiles, name: str) -> Document:
+    details, account = files.controller(name), files.account(name)
+    entry = {
+        "current-model": (files.current_model(name) or "").removeprefix(f"{account.get('user')}/"),
+        "user": account.get("user"),
+        "access": account.get("last-known-access"),
+        "recent-server": next(iter(details.get("api-endpoints") or ()), None),
+        **{key: details.get(key) for key in _LISTED_KEYS},
+        "model-count": len(files.models(name)),
+        "machine-count": details.get("machine-count"),
+    }
+    return _without_blanks(entry)
+
+
+def _row(title: str, entry: Document) -> list[object]:
+    who = [entry.get(key, "-") for key in ("current-model", "user", "access")]
+    counts = [entry.get(key, "-") for key in ("model-count", "machine-count")]
+    return [title, *who, cloud_and_region(entry), *counts, "none", entry.get("agent-version")]
+
+
+def _details(files: ClientFiles, name: str, show_password: bool) -> Document:
+    known, account = files.controller(name), files.account(name)
+    with Client(files, name) as client:
+        info, found = client.call(ShowController()), client.call(ListModels())
+    details = {
+        "uuid": info.uuid,
+        "controller-uuid": info.uuid,
+        "api-endpoints": known.get("api-endpoints"),
+        "cloud": info.cloud,
+        "region": info.region,
+        "agent-version": info.agent_version,
+        "controller-model-version": info.agent_version,
+        "ca-fingerprint": _fingerprint(known.get("ca-cert") or ""),
+        "ca-cert": known.get("ca-cert"),
+        "pid": info.pid if files.is_hosted(name) else None,
+    }
+    login = {
+        "user": account.get("user"),
+        "access": account.get("last-known-access"),
+        "password": account.get("password") if show_password else None,
+    }
+    return _without_blanks(
+        {
+            "details": _without_blanks(details),
+            "models": {model["short-name"]: _model_details(model) for model in found},
+            "current-model": files.current_model(name),
+            "account": _without_blanks(login),
+        }
+    )
+
+
+def _model_details(model: Document) -> Document:
+    counts = {key: model.get(key) for key in ("machine-count", "unit-count")}
+    return {
+        "uuid": model["model-uuid"],
+        "model-uuid": model["model-uuid"],
+        **_without_blanks(counts),
+    }
+
+
+def _fingerprint(certificate: str) -> str | None:
+    with suppress(IndexError, ValueError):
+        return hashlib.sha256(b64decode(certificate.split("-----")[2])).digest().hex(":").upper()
+    return None
+
+
+def _without_blanks(document: Document) -> Document:
+    return {key: value for key, value in document.items() if value}
