@@ -1,0 +1,138 @@
+"""What one hook or command sees and has written so far.
+
+It sees the model as it was when it began, with its own writes laid over that. The writes stay
+here until it has succeeded. Hook tools take `lock`, so calls that come together run in turn.
+"""
+
+import os
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from grigri.agent.bags import BagCache
+from grigri.agent.link import Link
+from grigri.agent.logs import HookLog
+from grigri.agent.seen import Hook, Seen, SeenRelation
+from grigri.domain.names import application_of, natural_order
+from grigri.domain.ports import OpenPort
+from grigri.wire.hooks import BagChanges, HoldLeadership, HookWrites, ReadState
+from grigri.wire.requests import AgentRequest
+from grigri.wire.view import View
+
+T = TypeVar("T")
+
+# ops trusts a true `is-leader` for this many seconds.
+LEADERSHIP_PROMISE = 30.0
+
+
+def new_context_id(owner: str) -> str:
+    return f"{owner}-{os.urandom(12).hex()}"
+
+
+@dataclass(frozen=True)
+class ContextRelation:
+    id: int
+    endpoint: str
+    remote_application: str
+    peer: bool
+    members: list[str]
+    broken: bool  # it can still be named, but `relation-ids` leaves it out
+
+
+@dataclass
+class Draft:
+    unit_data: dict[int, BagChanges] = field(default_factory=dict)
+    application_data: dict[int, BagChanges] = field(default_factory=dict)
+    state: BagChanges = field(default_factory=dict)
+    ports: tuple[OpenPort, ...] | None = None
+
+
+class HookContext:
+    def __init__(
+        self,
+        unit: str,
+        view: View,
+        seen: Seen,
+        hook: Hook | None,
+        link: Link,
+        bags: BagCache,
+        log: HookLog,
+    ) -> None:
+        self.id = new_context_id(f"{unit}-{hook.name if hook else 'exec'}")
+        self.view = view
+        self.unit = view.units[unit]
+        self.application = application_of(unit)
+        self.hook = hook
+        self.log = log
+        self.lock = threading.Lock()
+        self.relations = self._relations(seen)
+        self.leader_settings = self.unit.leader_settings
+        self.draft = Draft()
+        self.due = 0  # the revision that its immediate writes have made
+        self._link = link
+        self._bags = bags
+        self._read: dict[tuple[int, str], dict[str, str] | None] = {}
+        self._state: dict[str, str] | None = None
+        self._leads_until = 0.0
+        self._closed = threading.Event()
+
+    def ask(self, request: AgentRequest[T]) -> T:
+        """Waits for a controller that is away, for as long as the hook runs."""
+        return self._link.call(request, give_up=self._closed)
+
+    def is_leader(self) -> bool:
+        now = time.monotonic()
+        if self._leads_until - now < LEADERSHIP_PROMISE:
+            lease = self.ask(HoldLeadership(self.unit.name))
+            self._leads_until = now + lease
+            if lease >= LEADERSHIP_PROMISE and time.monotonic() - now > 1:
+                return self.is_leader()  # an outage has eaten into the lease
+        return self._leads_until - now >= LEADERSHIP_PROMISE
+
+    def stored_bag(self, relation: int, owner: str) -> dict[str, str] | None:
+        if (relation, owner) not in self._read:
+            self._read[relation, owner] = self._bags.read(self.unit, relation, owner, self.ask)
+        return self._read[relation, owner]
+
+    def stored_state(self) -> dict[str, str]:
+        if self._state is None:
+            self._state = self.ask(ReadState(self.unit.name))
+        return self._state
+
+    @property
+    def closed(self) -> bool:
+        return self._closed.is_set()
+
+    def close(self) -> HookWrites:
+        """End the calls that are still waiting, and give all that was written."""
+        self._closed.set()
+        with self.lock:
+            self._bags.tidy(self.unit)
+            return HookWrites(**vars(self.draft))
+
+    def _relations(self, seen: Seen) -> dict[int, ContextRelation]:
+        entered = {
+            number: SeenRelation(r.endpoint.name, r.remote_application, r.endpoint.role == "peer")
+            for number, r in self.unit.relations.items()
+            if r.entered and r.life == "alive" and self.unit.life == "alive"
+        }
+        if self.hook and self.hook.relation is not None:
+            own = SeenRelation(self.hook.endpoint, self.hook.remote_application)
+            entered.setdefault(self.hook.relation, own)
+        known = entered | seen.relations
+        return {number: self._relation(number, known[number]) for number in sorted(known)}
+
+    def _relation(self, number: int, known: SeenRelation) -> ContextRelation:
+        members, now = set(known.members), self.unit.relations.get(number)
+        broken = not members and not known.peer and (now is None or now.life == "dying")
+        if self.hook and self.hook.relation == number:
+            if self.hook.kind == "relation-joined":
+                members.add(self.hook.remote_unit)
+            elif self.hook.kind == "relation-departed":
+                members.discard(self.hook.remote_unit)
+            broken = self.hook.kind == "relation-broken"
+        names = sorted(members, key=natural_order)
+        return ContextRelation(
+            number, known.endpoint, known.remote_application, known.peer, names, broken
+        )

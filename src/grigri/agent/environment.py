@@ -1,0 +1,71 @@
+"""The environment variables that Juju gives to hooks and commands."""
+
+from grigri import JUJU_VERSION
+from grigri.agent.layout import Layout
+from grigri.agent.processes import CONTEXT_VARIABLE
+from grigri.agent.seen import Hook
+from grigri.wire.view import View
+
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin"
+_PROXIES = ("http", "https", "ftp", "no")
+
+
+def machine_environment(view: View, context: str) -> dict[str, str]:
+    variables = {
+        "PATH": _PATH,
+        "LANG": "C.UTF-8",
+        "TERM": "tmux-256color",
+        "APT_LISTCHANGES_FRONTEND": "none",
+        "DEBIAN_FRONTEND": "noninteractive",
+        CONTEXT_VARIABLE: context,
+        "JUJU_MACHINE_ID": view.machine.id,
+    }
+    for kind in _PROXIES:
+        if proxy := view.model.config.get(f"{kind}-proxy"):
+            variables[f"{kind}_proxy"] = variables[f"{kind.upper()}_PROXY"] = str(proxy)
+    return variables
+
+
+def unit_environment(
+    view: View, unit: str, context: str, layout: Layout, controller: tuple[str, ...]
+) -> dict[str, str]:
+    charm = str(layout.unit(unit).charm)
+    return {
+        **machine_environment(view, context),
+        "PATH": f"{layout.tools}:{_PATH}",
+        "PERL_BADLANG": "0",  # or hook tools would complain of a charm's locale on stderr
+        "CHARM_DIR": charm,
+        "CLOUD_API_VERSION": "",
+        "JUJU_AGENT_SOCKET_ADDRESS": str(layout.socket),
+        "JUJU_AGENT_SOCKET_NETWORK": "unix",
+        "JUJU_API_ADDRESSES": " ".join(controller),
+        "JUJU_AVAILABILITY_ZONE": view.machine.zone,
+        "JUJU_CHARM_DIR": charm,
+        "JUJU_HOOK_NAME": "",
+        "JUJU_MODEL_NAME": view.model.name,
+        "JUJU_MODEL_UUID": view.model.uuid,
+        "JUJU_PRINCIPAL_UNIT": "",
+        "JUJU_SLA": "unsupported",
+        "JUJU_UNIT_NAME": unit,
+        "JUJU_VERSION": JUJU_VERSION,
+        **{
+            f"JUJU_CHARM_{kind.upper()}_PROXY": str(
+                view.model.config.get(f"juju-{kind}-proxy") or ""
+            )
+            for kind in _PROXIES
+        },
+    }
+
+
+def hook_environment(hook: Hook) -> dict[str, str]:
+    variables = {"JUJU_HOOK_NAME": hook.name, "JUJU_DISPATCH_PATH": f"hooks/{hook.name}"}
+    if hook.relation is not None:
+        variables |= {
+            "JUJU_RELATION": hook.endpoint,
+            "JUJU_RELATION_ID": f"{hook.endpoint}:{hook.relation}",
+            "JUJU_REMOTE_APP": hook.remote_application,
+            "JUJU_REMOTE_UNIT": hook.remote_unit,
+        }
+    if hook.departing_unit:
+        variables["JUJU_DEPARTING_UNIT"] = hook.departing_unit
+    return variables

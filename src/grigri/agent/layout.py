@@ -1,0 +1,54 @@
+"""Where the agent keeps things. The paths are Juju's, as charms rely on them."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from grigri.domain.names import machine_tag, unit_tag
+
+
+class Layout:
+    def __init__(self, root: Path, machine: str) -> None:
+        tag = machine_tag(machine)
+        self.agents = root / "var/lib/juju/agents"
+        self.tools = root / "var/lib/juju/tools" / tag
+        self.software = self.tools / "agent.pyz"
+        self.juju_exec = root / "usr/bin/juju-exec"
+        self.logs = root / "var/log/juju"
+        self.home = self.agents / tag
+        self.password = self.home / "password"
+        self.socket = self.home / "agent.socket"
+        self.archives = self.home / "charms"
+        self.tasks = self.home / "tasks"
+
+    def unit(self, name: str) -> "UnitLayout":
+        return UnitLayout(self.agents / unit_tag(name))
+
+
+@dataclass(frozen=True)
+class UnitLayout:
+    home: Path
+
+    @property
+    def charm(self) -> Path:
+        return self.home / "charm"
+
+    @property
+    def journal(self) -> Path:
+        return self.home / "journal.json"
+
+
+def write_durably(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """After any crash the file holds its old content or its new, whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.new")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

@@ -1,0 +1,90 @@
+"""The agent's line to its controller, for any number of threads.
+
+Every agent request is safe to send again, so a call outlasts an outage and raises only what
+the controller has refused.
+"""
+
+import hashlib
+import random
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from grigri.domain.errors import Unavailable
+from grigri.wire.connection import Connection
+from grigri.wire.requests import AgentRequest, send
+
+T = TypeVar("T")
+
+_MAX_IDLE_CONNECTIONS = 4
+_NEVER = threading.Event()
+
+
+@dataclass(frozen=True)
+class Credential:
+    """What the boot script leaves in agent.conf."""
+
+    machine: str
+    user: str
+    password: str = field(repr=False)
+    addresses: tuple[str, ...]
+    ca_cert: str | None = None
+
+
+def pauses(first: float = 0.02, longest: float = 2.0) -> Iterator[float]:
+    """Doubling waits, jittered so that agents do not all come back at once."""
+    while True:
+        yield first * random.uniform(0.5, 1)
+        first = min(2 * first, longest)
+
+
+class Link:
+    def __init__(self, credential: Credential) -> None:
+        self.credential = credential
+        self._idle: list[Connection] = []
+
+    def call(self, request: AgentRequest[T], give_up: threading.Event = _NEVER) -> T:
+        return self._insist(lambda connection: send(connection, request), give_up)
+
+    def download(self, path: str, target: Path) -> str:
+        """Fetch into a file, and return its SHA-256."""
+
+        def fetch(connection: Connection) -> str:
+            digest = hashlib.sha256()
+            with target.open("wb") as file:
+
+                def keep(chunk: bytes) -> None:
+                    digest.update(chunk)
+                    file.write(chunk)
+
+                connection.download(path, keep)
+            return digest.hexdigest()
+
+        return self._insist(fetch, _NEVER)
+
+    def _insist(self, exchange: Callable[[Connection], T], give_up: threading.Event) -> T:
+        waits = pauses()
+        connection = self._borrow()
+        try:
+            while True:
+                try:
+                    return exchange(connection)
+                except Unavailable:
+                    if give_up.wait(next(waits)):
+                        raise
+        finally:
+            if len(self._idle) < _MAX_IDLE_CONNECTIONS:
+                self._idle.append(connection)
+            else:
+                connection.close()
+
+    def _borrow(self) -> Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            own = self.credential
+            return Connection(
+                own.addresses, ca_cert=own.ca_cert, user=own.user, password=own.password
+            )

@@ -1,0 +1,103 @@
+"""Log records: which are kept, how output becomes them, and each entity's file on the machine."""
+
+import contextlib
+import re
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+
+from grigri.domain.names import unit_tag
+from grigri.wire.status import LogLevel, LogRecord
+
+LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
+MAX_RECORD_LENGTH = 16 * 1024
+MAX_FILE_BYTES = 10 * 1024 * 1024  # one earlier file is kept as well
+_TAIL_LINES = 20
+_TAIL_LENGTH = 4000
+
+
+def level_named(name: str) -> LogLevel | None:
+    name = name.strip().upper()
+    return next((level for level in LEVELS if name in (level, level.removesuffix("ING"))), None)
+
+
+def threshold(logging_config: str, module: str) -> LogLevel:
+    """The lowest level that a setting like "<root>=INFO;unit=DEBUG" keeps for a module."""
+    levels: dict[str, LogLevel] = {"": "INFO"}
+    for entry in re.split("[;,]", logging_config):
+        name, _, word = entry.rpartition("=")
+        if level := level_named(word):
+            levels[name.strip().lower().replace("<root>", "")] = level
+    while module not in levels:
+        module = module.rpartition(".")[0]
+    return levels[module]
+
+
+class Logbook:
+    def __init__(self, folder: Path, send: Callable[[LogRecord], None]) -> None:
+        self.logging_config = ""
+        self._folder = folder
+        self._send = send
+        self._lock = threading.Lock()
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def write(self, entity: str, level: LogLevel, module: str, message: str) -> None:
+        if LEVELS.index(level) < LEVELS.index(threshold(self.logging_config, module)):
+            return
+        if len(message) > MAX_RECORD_LENGTH:
+            message = f"{message[:MAX_RECORD_LENGTH]}…"
+        record = LogRecord(time.time(), entity, level, module, message)
+        self._send(record)
+        with self._lock, contextlib.suppress(OSError):  # a full disk must not fail a hook
+            self._append(record)
+
+    def _append(self, record: LogRecord) -> None:
+        path = self._folder / f"{record.entity}.log"
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(record.time))
+        if not path.exists():
+            path.touch(0o640)
+        with path.open("a", encoding="utf-8", errors="replace") as file:
+            file.write(f"{when} {record.level} {record.module} {record.message}\n")
+            if file.tell() > MAX_FILE_BYTES:
+                path.replace(path.with_suffix(".log.1"))
+
+
+class HookLog:
+    """What one hook says, and the last of it for the record of a failure."""
+
+    def __init__(self, logbook: Logbook, unit: str) -> None:
+        self._logbook = logbook
+        self._unit = unit
+        self._tail: deque[str] = deque(maxlen=_TAIL_LINES)
+
+    @property
+    def tail(self) -> str:
+        return "\n".join(self._tail)[-_TAIL_LENGTH:]
+
+    def write(self, level: LogLevel, source: str, message: str, *, telling: bool = True) -> None:
+        self._logbook.write(unit_tag(self._unit), level, f"unit.{self._unit}.{source}", message)
+        if telling:
+            self._tail.extend(message[-_TAIL_LENGTH:].splitlines())
+
+
+class Lines:
+    """Cuts a stream into lines of bounded length."""
+
+    def __init__(self, emit: Callable[[str], None]) -> None:
+        self._emit = emit
+        self._rest = b""
+
+    def feed(self, chunk: bytes) -> None:
+        *lines, self._rest = (self._rest + chunk).split(b"\n")
+        for line in lines:
+            self._emit(line.decode(errors="replace").rstrip("\r"))
+        if len(self._rest) > MAX_RECORD_LENGTH:
+            self.close()
+
+    def close(self) -> None:
+        if self._rest:
+            self._emit(self._rest.decode(errors="replace"))
+            self._rest = b""

@@ -1,0 +1,125 @@
+"""The agent's life: enrol, watch the controller, and keep a worker for each unit and task."""
+
+import contextlib
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from grigri.agent import host
+from grigri.agent.journal import Journal
+from grigri.agent.juju_exec import juju_exec
+from grigri.agent.layout import Layout, write_durably
+from grigri.agent.link import Credential, Link, pauses
+from grigri.agent.machine_tasks import MachineTasks
+from grigri.agent.processes import kill_context, spawn
+from grigri.agent.services import Services
+from grigri.agent.shim import install_shim
+from grigri.agent.tool_server import JUJU_EXEC
+from grigri.agent.tools import TOOLS
+from grigri.agent.unit import UnitWorker
+from grigri.agent.upgrade import follow_controller
+from grigri.domain.errors import GrigriError, Unauthenticated
+from grigri.wire.agent import Enrol, ReportMachine, Watch
+from grigri.wire.requests import MAX_WAIT
+from grigri.wire.view import View
+
+
+def serve(layout: Layout, boot: Credential) -> None:
+    """Runs until the machine is removed, which raises Unauthenticated."""
+    _end_what_was_cut_off(layout)
+    install_shim(layout, [*TOOLS, JUJU_EXEC])
+    facts = host.describe_machine()
+    link = _enrol(layout, boot, facts)
+    views = _views(link)
+    services = Services(layout, link, next(views))
+    units: dict[str, UnitWorker] = {}
+    tasks = MachineTasks(services)
+    _spawn_vital(services.outbox.run)
+    _spawn_vital(partial(services.tools.run, partial(juju_exec, services, units)))
+    _spawn_vital(partial(_follow_addresses, services, facts))
+    _spawn_vital(partial(follow_controller, services, lambda: tasks.active))
+    while True:
+        _update_units(services, units)
+        tasks.update(services.view)
+        services.publish(next(views))
+
+
+def _end_what_was_cut_off(layout: Layout) -> None:
+    """Before any hook runs, as a hook that was cut off still holds the machine in effect."""
+    for path in (*layout.agents.glob("unit-*/journal.json"), *layout.tasks.glob("*.json")):
+        with contextlib.suppress(GrigriError, OSError):  # its own worker reports that
+            record = Journal(path).record
+            if record.running and not record.unsent:
+                kill_context(record.running.context)
+    for script in layout.home.glob("command-*"):
+        script.unlink()
+
+
+def _enrol(layout: Layout, boot: Credential, facts: ReportMachine) -> Link:
+    """The password is on disk before the controller hears of it, so no crash can lose it."""
+    if first_start := not layout.password.exists():
+        write_durably(layout.password, os.urandom(24).hex().encode())
+    link = Link(replace(boot, password=layout.password.read_text()))
+    if not first_start:
+        with contextlib.suppress(Unauthenticated):
+            link.call(facts)
+            return link
+    with contextlib.suppress(Unauthenticated):  # it was spent, and only the answer was lost
+        Link(boot).call(Enrol(link.credential.password))
+    link.call(facts)
+    return link
+
+
+def _views(link: Link) -> Iterator[View]:
+    view, waits = None, pauses(longest=30)
+    while True:
+        try:
+            view = link.call(Watch(view.revision, MAX_WAIT) if view else Watch()).after(view)
+        except Unauthenticated:
+            raise
+        except (GrigriError, KeyError, ValueError) as error:
+            print(f"ERROR cannot watch the model: {error}", file=sys.stderr, flush=True)
+            view = None  # start again from a whole view
+            time.sleep(next(waits))
+        else:
+            waits = pauses(longest=30)
+            yield view
+
+
+def _update_units(services: Services, workers: dict[str, UnitWorker]) -> None:
+    units = services.view.units
+    if gone := workers.keys() - units.keys():
+        services.archives.keep_only({unit.charm.digest for unit in units.values()})
+    for name in gone:
+        del workers[name]
+    for name in units:
+        if name not in workers:
+            workers[name] = UnitWorker(services, name)
+            _spawn_vital(workers[name].run)
+
+
+def _follow_addresses(services: Services, reported: ReportMachine) -> None:
+    for _ in host.address_changes():
+        if (facts := host.describe_machine()) != reported:
+            try:
+                services.link.call(facts)
+                reported = facts
+            except GrigriError as error:
+                services.log("WARNING", f"cannot report the machine's addresses: {error}")
+
+
+def _spawn_vital(work: Callable[[], None]) -> None:
+    """An agent that has lost this thread would hang in silence; systemd restarts a dead one."""
+
+    def guarded() -> None:
+        try:
+            work()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+
+    spawn(guarded)

@@ -1,0 +1,57 @@
+"""Tasks on the machine itself. Each runs at most once, in a thread of its own."""
+
+import contextlib
+from functools import partial
+from pathlib import Path
+
+from grigri.agent.commands import CommandResult, cut_off, finish_task, run_task
+from grigri.agent.context import new_context_id
+from grigri.agent.environment import machine_environment
+from grigri.agent.journal import Journal, Running, Unsent
+from grigri.agent.processes import spawn
+from grigri.agent.services import Services
+from grigri.wire.view import TaskView, View
+
+
+class MachineTasks:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._taken: set[int] = set()
+        self.active: set[int] = set()
+
+    def update(self, view: View) -> None:
+        tasks = {task.id: task for task in view.tasks if task.receiver == view.machine.id}
+        for number in sorted(tasks.keys() - self._taken):
+            self.active.add(number)
+            spawn(partial(self._work, tasks[number]))
+        self._taken = set(tasks)
+        for path in self._services.layout.tasks.glob("*.json"):
+            if int(path.stem) not in self._taken | self.active:
+                path.unlink(missing_ok=True)
+
+    def _work(self, task: TaskView) -> None:
+        try:
+            self._carry_out(task)
+        except Exception as error:  # the fault stays with this task
+            failure = CommandResult("failed", f"cannot run the task: {error}")
+            finish_task(self._services, failure.as_end_of(task.id))
+        finally:
+            self.active.discard(task.id)
+            self._services.wake()
+
+    def _carry_out(self, task: TaskView) -> None:
+        journal = Journal(self._services.layout.tasks / f"{task.id}.json")
+        if journal.record.running is None:
+            with self._turn(task):
+                context = new_context_id(f"task-{task.id}")
+                environment = machine_environment(self._services.view, context) | {"HOME": "/root"}
+                journal.save(running=Running(context, task=task.id))
+                result = run_task(self._services, task, Path("/"), environment)
+                journal.save(unsent=Unsent(task_end=result.as_end_of(task.id)))
+        unsent = journal.record.unsent
+        finish_task(self._services, (unsent and unsent.task_end) or cut_off(task.id))
+
+    def _turn(self, task: TaskView) -> contextlib.AbstractContextManager[None]:
+        if task.execution_group:
+            return self._services.group_locks[task.execution_group].held()
+        return contextlib.nullcontext() if task.parallel else self._services.machine_lock.held()

@@ -1,0 +1,45 @@
+"""`jujud`: the agent's command line."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from grigri import JUJU_VERSION
+from grigri.domain.bases import juju_arch
+from grigri.domain.errors import GrigriError, Unauthenticated
+
+# The service is not restarted after this exit status.
+MACHINE_REMOVED = 3
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["version" | "--version"]:
+            from grigri.agent.host import describe_machine
+
+            print(f"{JUJU_VERSION}-{describe_machine().base.name}-{juju_arch(os.uname().machine)}")
+        case ["machine", conf]:
+            _run_machine(Path(conf).absolute())
+        case _:
+            print("ERROR usage: jujud version | jujud machine AGENT_CONF", file=sys.stderr)
+            sys.exit(2)
+
+
+def _run_machine(conf: Path) -> None:
+    """The file is ROOT/var/lib/juju/agents/machine-N/agent.conf; the agent stays under ROOT."""
+    from grigri.agent.layout import Layout
+    from grigri.agent.link import Credential
+    from grigri.agent.machine import serve
+    from grigri.wire.codec import decode
+
+    os.umask(0o022)
+    try:
+        boot = decode(Credential, json.loads(conf.read_bytes()))
+        serve(Layout(conf.parents[5], boot.machine), boot)
+    except Unauthenticated:
+        print("stopping, as this machine has been removed", file=sys.stderr, flush=True)
+        os._exit(MACHINE_REMOVED)
+    except (GrigriError, OSError) as error:
+        print(f"ERROR cannot run the agent: {error}", file=sys.stderr, flush=True)
+        os._exit(1)

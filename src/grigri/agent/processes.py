@@ -1,0 +1,113 @@
+"""Running a charm's or a user's program.
+
+Each runs in a session of its own. A child that outlives it is neither killed nor waited for.
+One that is stopped, or that a crash of the agent has cut off, is killed with all it started.
+"""
+
+import contextlib
+import fcntl
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+Sink = Callable[[bytes], None]
+
+CONTEXT_VARIABLE = "JUJU_CONTEXT_ID"
+_LONGEST_KILL = 10.0
+
+
+class Process:
+    def __init__(self, argv: Sequence[str], folder: Path, environment: dict[str, str]) -> None:
+        self._context = environment[CONTEXT_VARIABLE]
+        self._child = subprocess.Popen(
+            argv,
+            cwd=folder,
+            env=environment,
+            bufsize=0,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+
+    def kill(self) -> None:
+        if self._child.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+            kill_context(self._context)
+
+    def wait(self, stdout: Sink, stderr: Sink) -> int:
+        """Pass its output on until it exits. A negative result is the signal that ended it."""
+        assert self._child.stdout and self._child.stderr
+        sinks = {self._child.stdout.fileno(): stdout, self._child.stderr.fileno(): stderr}
+        exited, announce = os.pipe()
+        spawn(lambda: self._close_at_exit(announce))
+        try:
+            _pump(sinks, until=exited)
+        finally:
+            os.close(exited)
+        spawn(lambda: self._outlast(list(sinks)))
+        return self._child.wait()
+
+    def _close_at_exit(self, pipe: int) -> None:
+        self._child.wait()
+        os.close(pipe)
+
+    def _outlast(self, pipes: list[int]) -> None:
+        """Read on for the children that are left, which a closed pipe would kill."""
+        _pump({pipe: lambda _: None for pipe in pipes})
+        for stream in (self._child.stdout, self._child.stderr):
+            if stream:
+                stream.close()
+
+
+def spawn(work: Callable[[], object]) -> None:
+    threading.Thread(target=work, daemon=True).start()
+
+
+def _pump(sinks: dict[int, Sink], until: int | None = None) -> None:
+    poller, watched = select.poll(), {*sinks, *([] if until is None else [until])}
+    for pipe in watched:
+        poller.register(pipe, select.POLLIN)
+    while watched:
+        ready = {pipe for pipe, _ in poller.poll()}
+        if until in ready:
+            # One more look, and a read of each whole pipe, takes all that it wrote.
+            ready, watched = {pipe for pipe, _ in poller.poll(0)} & sinks.keys(), set()
+        for pipe in ready:
+            if chunk := os.read(pipe, fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)):
+                sinks[pipe](chunk)
+            else:
+                poller.unregister(pipe)
+                watched.discard(pipe)
+
+
+def describe_exit(code: int) -> str:
+    if code >= 0:
+        return f"exit status {code}"
+    return f"signal: {(signal.strsignal(-code) or str(-code)).lower()}"
+
+
+def kill_context(context: str) -> None:
+    """Kill every process that was started in a context, and the process groups that they lead."""
+    mark = f"{CONTEXT_VARIABLE}={context}".encode()
+    deadline = time.monotonic() + _LONGEST_KILL
+    while (found := _marked(mark)) and time.monotonic() < deadline:
+        for pid in found:
+            with contextlib.suppress(OSError):
+                (os.killpg if os.getpgid(pid) == pid else os.kill)(pid, signal.SIGKILL)
+        time.sleep(0.005)
+
+
+def _marked(mark: bytes) -> list[int]:
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if mark in (process / "environ").read_bytes().split(b"\0"):
+                found.append(int(process.name))
+    return found

@@ -1,0 +1,163 @@
+"""Runs one unit's hooks and commands under its journal. The caller holds the machine lock.
+
+Whatever runs is journalled first, and its writes reach the controller only after its end is
+journalled too. `settle` does the rest, whether the run ended just now or before a crash.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from grigri.agent.bags import BagCache
+from grigri.agent.commands import CommandResult, cut_off, finish_task, run_command, run_task
+from grigri.agent.context import HookContext
+from grigri.agent.environment import hook_environment, unit_environment
+from grigri.agent.journal import Failed, Journal, Running, Unsent
+from grigri.agent.logs import HookLog, Lines
+from grigri.agent.processes import Process, describe_exit, kill_context
+from grigri.agent.seen import Hook, Seen
+from grigri.agent.services import Services
+from grigri.domain.errors import GrigriError, Unauthenticated
+from grigri.domain.names import unit_tag
+from grigri.domain.status import HookFailure
+from grigri.wire.agent import FinishTask
+from grigri.wire.hooks import CommitHook, HookWrites
+from grigri.wire.view import TaskView, View
+
+
+class Runner:
+    def __init__(self, services: Services, unit: str) -> None:
+        self._services = services
+        self._unit = unit
+        self._bags = BagCache()
+        self.charm = services.layout.unit(unit).charm
+        self.journal = Journal(services.layout.unit(unit).journal)
+        self.due = 0  # nothing may run from a view before this revision
+
+    def run_hook(self, hook: Hook, view: View, seen_after: Seen) -> None:
+        programs = (self.charm / "dispatch", self.charm / "hooks" / hook.name)
+        program = next((path for path in programs if path.exists()), None)
+        if program is None:
+            self.journal.save(seen=seen_after, failed=None)
+            return
+        context = self._context(view, hook)
+        running = Running(context.id, view.revision, hook)
+        self.journal.save(running=running)
+        with self._services.tools.serving(context):
+            cause = self._execute(str(program), hook, context)
+        writes = self._close(context)
+        if cause:
+            self._fail(running, cause, context.log.tail)
+        elif writes == HookWrites():
+            self._succeed(running, seen_after)
+        else:
+            self._end(Unsent(writes, seen_after))
+
+    def run_task(self, task: TaskView, view: View) -> None:
+        self._run_shell(view, task.id, partial(run_task, self._services, task, self.charm))
+
+    def run_command(self, command: str, view: View) -> CommandResult:
+        return self._run_shell(
+            view, None, partial(run_command, self._services, command, self.charm)
+        )
+
+    def settle(self) -> str:
+        """Bring what the journal shows as running to its end. Gives the cause if it failed."""
+        record = self.journal.record
+        running, unsent = record.running, record.unsent
+        if running is None:
+            return ""
+        if unsent is None:
+            kill_context(running.context)
+            cause = "the agent stopped while it was running"
+            end = None if running.task is None else cut_off(running.task)
+        else:
+            cause, end = self._commit(record.sequence, unsent.writes), unsent.task_end
+            if cause and end:
+                end = replace(end, status="failed", message=cause)
+        if end:
+            self._finish_task(end)
+        if cause:
+            self._fail(running, cause)
+        else:
+            self._succeed(running, (unsent and unsent.seen) or record.seen)
+        return cause
+
+    def _finish_task(self, end: FinishTask) -> None:
+        try:
+            finish_task(self._services, end)
+        except GrigriError as error:
+            cause = f"the controller refused the task's results: {error}"
+            finish_task(self._services, FinishTask(end.id, "failed", message=cause))
+
+    def _run_shell(
+        self, view: View, task: int | None, run: Callable[[dict[str, str]], CommandResult]
+    ) -> CommandResult:
+        context = self._context(view, None)
+        self.journal.save(running=Running(context.id, view.revision, task=task))
+        with self._services.tools.serving(context):
+            result = run(self._environment(context))
+        writes = self._close(context)
+        end = None if task is None else result.as_end_of(task)
+        kept = writes if result.status == "completed" else HookWrites()
+        if cause := self._end(Unsent(kept, task_end=end)):
+            result.status, result.message = "failed", cause
+        return result
+
+    def _context(self, view: View, hook: Hook | None) -> HookContext:
+        seen, log = self.journal.record.seen, HookLog(self._services.logbook, self._unit)
+        return HookContext(self._unit, view, seen, hook, self._services.link, self._bags, log)
+
+    def _environment(self, context: HookContext) -> dict[str, str]:
+        layout, controller = self._services.layout, self._services.link.credential.addresses
+        return unit_environment(context.view, self._unit, context.id, layout, controller)
+
+    def _execute(self, program: str, hook: Hook, context: HookContext) -> str:
+        """Gives the cause if the hook failed."""
+        environment = self._environment(context) | hook_environment(hook)
+        try:
+            process = Process([program], self.charm, environment)
+        except OSError as error:
+            cause = f"cannot run {program}: {(error.strerror or str(error)).lower()}"
+            return f"{cause}; check its #! line, its line endings and its mode"
+        stdout = Lines(partial(context.log.write, "DEBUG", hook.name))
+        stderr = Lines(partial(context.log.write, "WARNING", hook.name))
+        code = process.wait(stdout.feed, stderr.feed)
+        stdout.close()
+        stderr.close()
+        return describe_exit(code) if code else ""
+
+    def _close(self, context: HookContext) -> HookWrites:
+        writes = context.close()
+        self.due = max(self.due, context.due)
+        return writes
+
+    def _end(self, unsent: Unsent) -> str:
+        self.journal.save(unsent=unsent, sequence=self.journal.record.sequence + 1)
+        return self.settle()
+
+    def _commit(self, sequence: int, writes: HookWrites) -> str:
+        if writes == HookWrites():
+            return ""
+        try:
+            committed = self._services.link.call(CommitHook(self._unit, sequence, writes))
+        except Unauthenticated:
+            raise
+        except GrigriError as error:
+            return f"cannot commit its writes: {error}"
+        self.due = max(self.due, committed.due)
+        return ""
+
+    def _succeed(self, running: Running, seen: Seen) -> None:
+        failed = None if running.hook else self.journal.record.failed
+        self.journal.save(running=None, unsent=None, seen=seen, failed=failed)
+        if running.hook:
+            self._services.log("INFO", f'ran "{running.hook.name}" hook', unit_tag(self._unit))
+
+    def _fail(self, running: Running, cause: str, output: str = "") -> None:
+        failed = self.journal.record.failed
+        if hook := running.hook:
+            attempts = failed.attempts + 1 if failed else 1
+            failed = Failed(hook, HookFailure(hook.name, cause, output), running.revision, attempts)
+            self._services.log("ERROR", f'hook "{hook.name}" failed: {cause}', unit_tag(self._unit))
+        self.journal.save(running=None, unsent=None, failed=failed)

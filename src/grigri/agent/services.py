@@ -1,0 +1,50 @@
+"""What the units and tasks of one machine share."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+
+from grigri.agent.archives import Archives
+from grigri.agent.host import boot_id
+from grigri.agent.layout import Layout
+from grigri.agent.link import Link
+from grigri.agent.locks import FairLock
+from grigri.agent.logs import Logbook
+from grigri.agent.outbox import Outbox
+from grigri.agent.tool_server import ToolServer
+from grigri.domain.names import machine_tag
+from grigri.wire.status import LogLevel
+from grigri.wire.view import View
+
+
+class Services:
+    def __init__(self, layout: Layout, link: Link, view: View) -> None:
+        self.layout = layout
+        self.link = link
+        self.tag = machine_tag(view.machine.id)
+        self.boot = boot_id()
+        self.outbox = Outbox(link, self.tag)
+        self.logbook = Logbook(layout.logs, self.outbox.log)
+        self.archives = Archives(layout.archives, link)
+        self.tools = ToolServer(layout.socket)
+        self.machine_lock = FairLock()
+        self.group_locks: defaultdict[str, FairLock] = defaultdict(FairLock)
+        self._changed = threading.Condition()
+        self.publish(view)
+
+    def publish(self, view: View) -> None:
+        self.logbook.logging_config = str(view.model.config.get("logging-config") or "")
+        self.view = view
+        self.wake()
+
+    def wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
+
+    def wait(self, condition: Callable[[], object], timeout: float | None = None) -> bool:
+        """Wait for something that a new view, or a call of `wake`, makes true."""
+        with self._changed:
+            return bool(self._changed.wait_for(condition, timeout))
+
+    def log(self, level: LogLevel, message: str, entity: str = "") -> None:
+        self.logbook.write(entity or self.tag, level, "grigri.agent", message)

@@ -1,0 +1,94 @@
+"""The program behind every hook tool's name, and the two ends of what it says to the agent.
+
+It is Perl without modules, which starts in a third of Python's time; a machine without Perl
+gets the same in Python. It sends a frame of NUL-separated context, folder and argv. The agent
+may answer "stdin" to get a frame of that, and ends with "exit CODE" and frames of stdout and
+stderr. A frame is a length on a line, then that many bytes.
+"""
+
+import contextlib
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+from io import BufferedIOBase
+from pathlib import Path
+
+from grigri.agent.layout import Layout
+from grigri.domain.errors import Invalid
+
+MAX_FRAME_BYTES = 64 * 1024 * 1024
+
+_PERL = r"""#!INTERPRETER
+sub fail { print STDERR "ERROR cannot reach the machine's agent\n"; exit 1 }
+sub put { print S length($_[0]), "\n", $_[0] }
+sub get { my ($n, $data) = scalar <S>; defined $n && read(S, $data, $n) == $n or fail; $data }
+$SIG{PIPE} = "IGNORE";
+opendir(D, "FOLDER") && socket(S, 1, 1, 0) or fail;
+connect(S, pack("S Z108", 1, "/proc/self/fd/" . fileno(D) . "/SOCKET")) or fail;
+binmode $_ for S, STDIN, STDOUT, STDERR;
+select S; $| = 1;
+put join "\0", $ENV{JUJU_CONTEXT_ID}, scalar readlink("/proc/self/cwd"), $0, @ARGV;
+while (($line = <S>) eq "stdin\n") { local $/; put scalar <STDIN> }
+$line =~ /^exit (\d+)/ or fail;
+$code = $1;
+print STDOUT get;
+print STDERR get;
+exit $code;
+"""
+
+_PYTHON = r"""#!INTERPRETER -IS
+import _socket, posix, sys
+def put(data):
+    link.sendall(b"%d\n%s" % (len(data), data))
+try:
+    link = _socket.socket(_socket.AF_UNIX)
+    link.connect("/proc/self/fd/%d/SOCKET" % posix.open("FOLDER", posix.O_RDONLY))
+    agent = open(link.fileno(), "rb", closefd=False)
+    words = [word.encode(errors="surrogateescape") for word in (posix.getcwd(), *sys.argv)]
+    put(b"\0".join([posix.environ.get(b"JUJU_CONTEXT_ID", b""), *words]))
+    while (line := agent.readline()) == b"stdin\n":
+        put(sys.stdin.buffer.read())
+    for stream in (sys.stdout, sys.stderr):
+        stream.buffer.write(agent.read(int(agent.readline())))
+    sys.exit(int(line[5:]))
+except (OSError, ValueError):
+    sys.exit("ERROR cannot reach the machine's agent")
+"""
+
+
+def install_shim(layout: Layout, names: Iterable[str], *, perl: bool = True) -> None:
+    found = shutil.which("perl", path="/usr/bin:/bin") if perl else None
+    text = (_PERL if found else _PYTHON).replace("INTERPRETER", found or sys.executable)
+    text = text.replace("SOCKET", layout.socket.name).replace("FOLDER", str(layout.socket.parent))
+    layout.tools.mkdir(parents=True, exist_ok=True)
+    shim, draft = layout.tools / "jujuc", layout.tools / "jujuc.new"
+    draft.write_text(text)
+    draft.chmod(0o755)
+    draft.replace(shim)
+    for name in names:
+        _link(layout.tools / name, shim)
+    with contextlib.suppress(OSError):  # /usr may be read-only; hooks have it on their PATH
+        _link(layout.juju_exec, shim)
+
+
+def _link(path: Path, target: Path) -> None:
+    if os.path.realpath(path) != os.path.realpath(target):
+        path.unlink(missing_ok=True)
+        path.symlink_to(target)
+
+
+def frame(data: bytes) -> bytes:
+    return b"%d\n%s" % (len(data), data)
+
+
+def read_frame(stream: BufferedIOBase) -> bytes:
+    """Raises EOFError if the caller has gone before its frame was whole."""
+    line = stream.readline(20)
+    if not line.strip().isdigit():
+        raise EOFError
+    if (size := int(line)) > MAX_FRAME_BYTES:
+        raise Invalid(f"the input is larger than {MAX_FRAME_BYTES >> 20} MiB")
+    if len(data := stream.read(size)) < size:
+        raise EOFError
+    return data

@@ -1,0 +1,83 @@
+"""Answers hook tools on a socket that only the agent's own user can reach.
+
+A call names a context, and works only while that hook runs. Each has a thread of its own, so
+a caller that stalls or is killed holds up no other.
+"""
+
+import contextlib
+import os
+import socket
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePath
+
+from grigri.agent.context import HookContext
+from grigri.agent.processes import spawn
+from grigri.agent.shim import frame, read_frame
+from grigri.agent.tools import TOOLS
+from grigri.agent.tools.command import Caller, Reply, refusal
+from grigri.domain.errors import GrigriError, quoted
+from grigri.wire.connection import at_socket_path
+
+JUJU_EXEC = "juju-exec"
+
+
+class ToolServer:
+    def __init__(self, path: Path) -> None:
+        self._contexts: dict[str, HookContext] = {}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        self._listener = socket.socket(socket.AF_UNIX)
+        at_socket_path(self._listener.bind, str(path))
+        path.chmod(0o600)
+        self._listener.listen(socket.SOMAXCONN)
+
+    @contextlib.contextmanager
+    def serving(self, context: HookContext) -> Iterator[None]:
+        self._contexts[context.id] = context
+        try:
+            yield
+        finally:
+            del self._contexts[context.id]
+
+    def run(self, juju_exec: Callable[[Caller], Reply]) -> None:
+        while True:
+            self._answer_aside(self._listener.accept()[0], juju_exec)
+
+    def _answer_aside(self, link: socket.socket, juju_exec: Callable[[Caller], Reply]) -> None:
+        def answer() -> None:
+            with link, link.makefile("rb") as stream, contextlib.suppress(EOFError, OSError):
+
+                def stdin() -> bytes:
+                    link.sendall(b"stdin\n")
+                    return read_frame(stream)
+
+                try:
+                    context, folder, program, *words = os.fsdecode(read_frame(stream)).split("\0")
+                    caller = Caller(words, Path(folder), stdin, context in self._contexts)
+                    name = PurePath(program).name
+                    reply = (
+                        juju_exec(caller)
+                        if name == JUJU_EXEC
+                        else self._call(name, context, caller)
+                    )
+                except GrigriError as error:
+                    reply = refusal(error)
+                link.sendall(b"exit %d\n" % reply.code + frame(reply.stdout) + frame(reply.stderr))
+
+        spawn(answer)
+
+    def _call(self, name: str, context_id: str, caller: Caller) -> Reply:
+        if name not in TOOLS:
+            return refusal(f"unknown hook tool {quoted(name)}")
+        if not context_id:
+            return refusal("JUJU_CONTEXT_ID not set; run hook tools in a hook or with juju-exec")
+        if (context := self._contexts.get(context_id)) is None:
+            return refusal(f"cannot run {name}: the hook that it belongs to has ended")
+        try:
+            return TOOLS[name].call(context, caller)
+        except (EOFError, GrigriError):
+            raise
+        except Exception as error:  # the fault stays with this call
+            traceback.print_exc()
+            return refusal(f"cannot run {name}: {error!r}")

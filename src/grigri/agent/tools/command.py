@@ -1,0 +1,121 @@
+"""What a hook tool is: flags, and a function from a call to the value that it prints."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from grigri.agent.context import HookContext
+from grigri.agent.shim import MAX_FRAME_BYTES
+from grigri.agent.tools.flags import Flag, Misuse, parse
+from grigri.agent.tools.formats import FORMATS, parse_settings, render, valid_text
+from grigri.domain.errors import Conflict, GrigriError, Invalid, quoted
+
+_HELP = Flag(("h", "help"), "show this help")
+_FORMAT = Flag(("format",), "output format (json|smart|yaml)", takes_value=True)
+_OUTPUT = Flag(("o", "output"), "write the output to this file", takes_value=True)
+FILE = Flag(("file",), "a YAML or JSON file of key-value pairs; - is stdin", takes_value=True)
+IGNORED_FORMAT = Flag(("format",), "deprecated, as this tool prints nothing", takes_value=True)
+
+
+@dataclass(frozen=True)
+class Caller:
+    words: list[str]
+    folder: Path
+    stdin: Callable[[], bytes]
+    in_hook: bool
+
+
+@dataclass(frozen=True)
+class Reply:
+    code: int = 0
+    stdout: bytes = b""
+    stderr: bytes = b""
+
+
+def refusal(cause: object, code: int = 1) -> Reply:
+    return Reply(code, stderr=f"ERROR {cause}\n".encode(errors="replace"))
+
+
+@dataclass(frozen=True)
+class Call:
+    context: HookContext
+    flags: dict[str, str]
+    words: list[str]
+    file: bytes = b""  # what --file names
+
+    def at_most(self, count: int) -> list[str]:
+        """That many words, with empty ones for those that were left out."""
+        if extra := self.words[count:]:
+            raise Misuse(f"unrecognized args: [{' '.join(map(quoted, extra))}]")
+        return self.words + [""] * (count - len(self.words))
+
+    def settings(self) -> dict[str, str | None]:
+        """The file's pairs, then each key=value word. An empty value removes its key."""
+        pairs = parse_settings(self.file) if self.file else {}
+        for word in self.words:
+            key, equals, value = word.partition("=")
+            if not key.strip() or not equals:
+                raise Misuse(f'expected "key=value", got {quoted(word)}')
+            pairs[key.strip()] = value
+        return {key: value or None for key, value in pairs.items()}
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    usage: str
+    run: Callable[[Call], object]  # its docstring is the tool's summary
+    flags: tuple[Flag, ...] = ()
+    prints: bool = False
+
+    def call(self, context: HookContext, caller: Caller) -> Reply:
+        try:
+            return Reply(stdout=self._output(context, caller).encode(errors="replace"))
+        except GrigriError as error:
+            return refusal(error, code=2 if isinstance(error, Misuse) else 1)
+
+    def _output(self, context: HookContext, caller: Caller) -> str:
+        known = (*self.flags, *((_FORMAT, _OUTPUT) if self.prints else ()), _HELP)
+        flags, words = parse(caller.words, known)
+        if "help" in flags:
+            return self._help(known)
+        form = flags.get("format", "smart")
+        if self.prints and form not in FORMATS:
+            cause = f"unknown format {quoted(form)}"
+            raise Misuse(f"invalid value {quoted(form)} for option --format: {cause}")
+        # Input is read outside the lock: another tool may be writing it through a pipe.
+        file = _read(caller, flags["file"]) if "file" in flags else b""
+        with context.lock:
+            if context.closed:
+                raise Conflict(f"cannot run {self.name}: the hook that it belongs to has ended")
+            value = self.run(Call(context, flags, [valid_text(word) for word in words], file))
+        text = render(value, form) if self.prints else ""
+        if "output" in flags:
+            _write(caller.folder / flags["output"], text)
+            return ""
+        return text
+
+    def _help(self, flags: tuple[Flag, ...]) -> str:
+        options = "".join(f"{flag.spelling}\n    {flag.summary}\n" for flag in flags)
+        usage = f"{self.name} [options] {self.usage}".rstrip()
+        return f"Usage: {usage}\n\nSummary:\n{self.run.__doc__}\n\nOptions:\n{options}"
+
+
+def _read(caller: Caller, name: str) -> bytes:
+    if name in ("-", "/dev/stdin"):
+        return caller.stdin()
+    try:
+        with (caller.folder / name).open("rb") as file:
+            content = file.read(MAX_FRAME_BYTES + 1)
+    except OSError as error:
+        raise Invalid(f"cannot read {quoted(name)}: {error.strerror}") from None
+    if len(content) > MAX_FRAME_BYTES:
+        raise Invalid(f"cannot read {quoted(name)}: it is larger than {MAX_FRAME_BYTES >> 20} MiB")
+    return content
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise Invalid(f"cannot write {quoted(path)}: {error.strerror}") from None

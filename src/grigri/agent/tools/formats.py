@@ -1,0 +1,58 @@
+"""What hook tools print, and the files of settings that they read. YAML is imported on need."""
+
+import json
+import re
+
+from grigri.domain.errors import Invalid
+
+FORMATS = ("smart", "json", "yaml")
+
+
+def valid_text(text: str) -> str:
+    """Bytes that are not UTF-8 become U+FFFD, as in Juju."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def render(value: object, form: str) -> str:
+    if form == "json":
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True) + "\n"
+    if value is None:
+        return ""
+    if form == "smart" and isinstance(value, str | bool | int | float | list):
+        text = "\n".join(value) if isinstance(value, list) else str(value)
+        return f"{text}\n" if text else ""
+    import yaml
+
+    text = yaml.safe_dump(value, allow_unicode=True, width=1 << 30)
+    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
+
+
+def parse_settings(content: bytes) -> dict[str, str]:
+    """A JSON or YAML mapping. A scalar keeps its spelling, and null is empty."""
+    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        settings = json.loads(text)
+    except (ValueError, RecursionError):
+        settings = None
+    if not isinstance(settings, dict) or not all(isinstance(v, str) for v in settings.values()):
+        settings = _parse_yaml(text)
+    return {valid_text(key): valid_text(value) for key, value in settings.items()}
+
+
+def _parse_yaml(text: str) -> dict[str, str]:
+    import yaml
+
+    try:
+        document = yaml.compose(text, yaml.SafeLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        # The error's own text quotes the input, which may be secret.
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}" if mark else ""
+        raise Invalid(f"the settings are not valid YAML{place}") from None
+    if document is None or document.tag.endswith(":null"):
+        return {}
+    if not isinstance(document, yaml.MappingNode) or not all(
+        isinstance(node, yaml.ScalarNode) for pair in document.value for node in pair
+    ):
+        raise Invalid("the settings must be a mapping of keys to text values")
+    return {k.value: "" if v.tag.endswith(":null") else v.value for k, v in document.value}

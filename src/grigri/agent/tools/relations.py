@@ -1,0 +1,100 @@
+"""Tools for relations. Clients match "relation not found" and "permission denied" by text."""
+
+from grigri.agent.bags import changed
+from grigri.agent.context import ContextRelation
+from grigri.agent.tools.command import FILE, IGNORED_FORMAT, Call, Tool
+from grigri.agent.tools.flags import Flag, Misuse
+from grigri.domain.errors import Denied, NotFound, quoted
+from grigri.domain.names import application_of, is_application, is_unit
+
+RELATION = Flag(("r", "relation"), "the relation's id; by default the hook's", takes_value=True)
+
+
+def chosen_relation(call: Call) -> ContextRelation:
+    hook, text = call.context.hook, call.flags.get("relation")
+    if text is None:
+        if hook is None or hook.relation is None:
+            raise Misuse("no relation id specified")
+        return call.context.relations[hook.relation]
+    number = text.rpartition(":")[2]
+    if not (number.isascii() and number.isdigit() and len(number) < 19):
+        raise Misuse(f"invalid value {quoted(text)} for option -r: invalid relation id")
+    if int(number) not in call.context.relations:
+        raise Misuse(f"invalid value {quoted(text)} for option -r: relation not found")
+    return call.context.relations[int(number)]
+
+
+def relation_ids(call: Call) -> list[str]:
+    """List the ids of an endpoint's relations."""
+    hook = call.context.hook
+    endpoint = call.at_most(1)[0] or (hook.endpoint if hook else "")
+    if not endpoint:
+        raise Misuse("no endpoint name specified")
+    relations = call.context.relations.values()
+    return [f"{endpoint}:{r.id}" for r in relations if r.endpoint == endpoint and not r.broken]
+
+
+def relation_list(call: Call) -> object:
+    """List the units on the other side of a relation."""
+    call.at_most(0)
+    relation = chosen_relation(call)
+    return relation.remote_application if "app" in call.flags else relation.members
+
+
+def relation_get(call: Call) -> object:
+    """Print a unit's or an application's data in a relation, or one value of it."""
+    context, relation = call.context, chosen_relation(call)
+    key, named = call.at_most(2)
+    owner = _owner(call, relation, named)
+    if owner == context.application and not relation.peer and not context.is_leader():
+        raise Denied("permission denied")
+    data = context.stored_bag(relation.id, owner)
+    ours = owner in (context.unit.name, context.application, relation.remote_application)
+    if data is None and not ours and owner not in relation.members:
+        if application_of(owner) not in (context.application, relation.remote_application):
+            raise Denied("permission denied")
+        if not (context.hook and owner == context.hook.remote_unit):
+            raise NotFound(f"cannot read settings for unit {quoted(owner)}: settings not found")
+    drafts = {
+        context.unit.name: context.draft.unit_data,
+        context.application: context.draft.application_data,
+    }
+    data = changed(data or {}, drafts.get(owner, {}).get(relation.id, {}))
+    return data if key in ("", "-") else data.get(key)
+
+
+def _owner(call: Call, relation: ContextRelation, named: str) -> str:
+    hook, application = call.context.hook, "app" in call.flags
+    if not named:
+        if application:
+            return relation.remote_application
+        if hook is None or hook.relation is None:
+            raise Misuse("no unit or application specified")
+        return hook.remote_unit or hook.remote_application
+    if is_unit(named):
+        return application_of(named) if application else named
+    if not is_application(named):
+        raise Misuse(f"invalid unit name {quoted(named)}")
+    if not application:
+        raise Misuse(f"expected unit name, got application name {quoted(named)}")
+    return named
+
+
+def relation_set(call: Call) -> None:
+    """Write the unit's or, as its leader, the application's data in a relation."""
+    context, relation, changes = call.context, chosen_relation(call), call.settings()
+    if "app" in call.flags and not context.is_leader():
+        raise Denied("cannot write relation settings: this unit is not the leader")
+    drafts = context.draft.application_data if "app" in call.flags else context.draft.unit_data
+    if changes:
+        drafts.setdefault(relation.id, {}).update(changes)
+
+
+_APP = Flag(("app",), "the application, not a unit")
+
+TOOLS = (
+    Tool("relation-ids", "<name>", relation_ids, prints=True),
+    Tool("relation-list", "", relation_list, (RELATION, _APP), prints=True),
+    Tool("relation-get", "<key> <unit id>", relation_get, (RELATION, _APP), prints=True),
+    Tool("relation-set", "key=value [...]", relation_set, (RELATION, _APP, FILE, IGNORED_FORMAT)),
+)

@@ -1,0 +1,39 @@
+"""Tools for the state that a unit keeps on the controller. It commits when the hook succeeds."""
+
+from grigri.agent.bags import changed
+from grigri.agent.tools.command import FILE, Call, Tool
+from grigri.agent.tools.flags import Flag, Misuse
+from grigri.domain.errors import NotFound, quoted
+
+
+def state_get(call: Call) -> object:
+    """Print the unit's stored state, or one value of it."""
+    [key] = call.at_most(1)
+    state = changed(call.context.stored_state(), call.context.draft.state)
+    if key in ("", "-"):
+        return state
+    if key not in state and "strict" in call.flags:
+        raise NotFound(f"{quoted(key)} not found")
+    return state.get(key, "")
+
+
+def state_set(call: Call) -> None:
+    """Store values for the unit."""
+    call.context.draft.state.update({key: value or "" for key, value in call.settings().items()})
+
+
+def state_delete(call: Call) -> None:
+    """Remove a stored value."""
+    [key] = call.at_most(1)
+    if not key:
+        raise Misuse("no key specified")
+    call.context.draft.state[key] = None
+
+
+_STRICT = Flag(("strict",), "fail if the key does not exist")
+
+TOOLS = (
+    Tool("state-get", "[<key>]", state_get, (_STRICT,), prints=True),
+    Tool("state-set", "key=value [key=value ...]", state_set, (FILE,)),
+    Tool("state-delete", "<key>", state_delete),
+)

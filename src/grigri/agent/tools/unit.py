@@ -1,0 +1,67 @@
+"""Tools about the unit itself: its config, its log, its version and its goal."""
+
+import time
+from typing import Any
+
+from grigri.agent.logs import level_named
+from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
+from grigri.agent.tools.flags import Flag, Misuse
+from grigri.domain.errors import quoted
+from grigri.wire.hooks import GetGoalState, SetWorkloadVersion
+
+
+def config_get(call: Call) -> object:
+    """Print the application's configuration, or one option of it."""
+    [key], config = call.at_most(1), call.context.unit.config
+    if key and "all" in call.flags:
+        raise Misuse(f"cannot use argument --all together with key {quoted(key)}")
+    if key:
+        return config.get(key)
+    return {k: v for k, v in config.items() if v is not None or "all" in call.flags}
+
+
+def juju_log(call: Call) -> None:
+    """Write a message to the unit's log."""
+    if not call.words:
+        raise Misuse("no message specified")
+    named = "DEBUG" if "debug" in call.flags else call.flags.get("log-level", "INFO")
+    level, hook = level_named(named) or "INFO", call.context.hook
+    prefix = f"{hook.endpoint}:{hook.relation}: " if hook and hook.relation is not None else ""
+    telling = level in ("ERROR", "CRITICAL")
+    call.context.log.write(level, "juju-log", prefix + " ".join(call.words), telling=telling)
+
+
+def application_version_set(call: Call) -> None:
+    """Say which version of the workload is running."""
+    if not call.words:
+        raise Misuse("no version specified")
+    call.context.ask(SetWorkloadVersion(call.context.unit.name, call.at_most(1)[0]))
+
+
+def goal_state(call: Call) -> object:
+    """Print the units and relations that the application is meant to have."""
+    call.at_most(0)
+    return _with_times(call.context.ask(GetGoalState(call.context.unit.name)))
+
+
+def _with_times(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_times(item) for key, item in value.items()}
+    if isinstance(value, int | float):
+        return time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(value))
+    return value
+
+
+_ALL = Flag(("a", "all"), "include the options that have no value")
+_LOG_FLAGS = (
+    Flag(("l", "log-level"), "the message's level; INFO by default", takes_value=True),
+    Flag(("debug",), "log at DEBUG level"),
+    IGNORED_FORMAT,
+)
+
+TOOLS = (
+    Tool("config-get", "[<key>]", config_get, (_ALL,), prints=True),
+    Tool("juju-log", "<message>", juju_log, _LOG_FLAGS),
+    Tool("application-version-set", "<new-version>", application_version_set),
+    Tool("goal-state", "", goal_state, prints=True),
+)

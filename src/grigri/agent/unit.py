@@ -1,0 +1,234 @@
+"""One unit's loop: look at the latest view, take one step, and say where it stands.
+
+It rests as idle only when nothing is due and its view holds its own writes. A fault here
+becomes this unit's error and is retried; it never reaches another unit.
+"""
+
+import random
+import shutil
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from grigri.agent.commands import CommandResult
+from grigri.agent.journal import Failed
+from grigri.agent.resolver import Enter, Finish, Leave, Step, next_hook
+from grigri.agent.runner import Runner
+from grigri.agent.seen import Hook, Present, after_hook
+from grigri.agent.services import Services
+from grigri.domain.durations import parse_duration
+from grigri.domain.errors import GrigriError
+from grigri.domain.names import unit_tag
+from grigri.domain.status import HookFailure
+from grigri.wire.agent import FinishUnit, UnitProgress
+from grigri.wire.hooks import EnterRelation, LeaveRelation
+from grigri.wire.view import TaskView, View
+
+# A task lets this many due hooks go first. A charm that keeps making hooks due cannot starve it.
+MAX_HOOKS_BEFORE_TASK = 50
+
+
+def retry_delay(attempts: int) -> float:
+    return float(min(5 * 2 ** min(attempts - 1, 6), 300))
+
+
+@dataclass
+class LocalCommand:
+    """From `juju-exec` on the machine."""
+
+    command: str
+    result: CommandResult | None = None
+
+
+class UnitWorker:
+    def __init__(self, services: Services, name: str) -> None:
+        self._services = services
+        self._name = name
+        self._runner: Runner
+        self._commands: deque[LocalCommand] = deque()
+        self._tasks_run: set[int] = set()
+        self._hooks_before_task = 0
+        self._last_hook_at = self._status_updated_at = time.monotonic()
+        self._spread = random.uniform(0.8, 1.2)  # so that units do not all update at once
+        self._reported: UnitProgress | None = None
+        self._started = False
+        self._gone = False
+
+    def run(self) -> None:
+        faults = 0
+        while self._name in self._services.view.units:
+            try:
+                self._recover()
+                while self._name in (view := self._services.view).units:
+                    self._turn(view)
+                    faults = 0
+            except Exception as error:
+                faults += 1
+                self._suffer(error, faults)
+        self._gone = True
+        self._services.wake()
+        shutil.rmtree(self._services.layout.unit(self._name).home, ignore_errors=True)
+
+    def execute(self, command: str) -> CommandResult:
+        """Run a command in the unit's context when its turn comes. For any thread."""
+        request = LocalCommand(command)
+        self._commands.append(request)
+        self._services.wake()
+        self._services.wait(lambda: request.result or self._gone)
+        return request.result or CommandResult("failed", f"unit {self._name} has been removed")
+
+    def _recover(self) -> None:
+        self._runner = Runner(self._services, self._name)
+        running = self._runner.journal.record.running
+        if running and running.task is not None:
+            self._tasks_run.add(running.task)
+        self._runner.settle()
+
+    def _turn(self, view: View) -> None:
+        self._started = bool(self._runner.journal.record.seen.started_in)
+        if view.revision < self._runner.due:
+            self._await_news(view)
+            return
+        match self._choose(view):
+            case None:
+                self._rest(view)
+            case Enter(number):
+                self._change_membership(view, EnterRelation(self._name, number))
+            case Leave(number):
+                self._change_membership(view, LeaveRelation(self._name, number))
+                self._runner.journal.save(seen=self._runner.journal.record.seen.without(number))
+            case Finish():
+                self._services.outbox.flush()
+                self._services.link.call(FinishUnit(self._name))
+                self._services.wait(lambda: self._name not in self._services.view.units)
+            case _:
+                self._deploy_charm(view)
+                waiting = partial(self._report_busy, view, "waiting for the machine lock")
+                with self._services.machine_lock.held(waiting):
+                    self._run_under_lock()
+
+    def _choose(self, view: View) -> Step | TaskView | LocalCommand | None:
+        step = self._due_step(view)
+        self._tasks_run &= {task.id for task in view.tasks}
+        own = (t for t in view.tasks if t.receiver == self._name and t.id not in self._tasks_run)
+        task = next(own, None) or (self._commands[0] if self._commands else None)
+        if task is None:
+            self._hooks_before_task = 0
+        elif step in (None, Finish()) or self._hooks_before_task >= MAX_HOOKS_BEFORE_TASK:
+            return task
+        return step
+
+    def _due_step(self, view: View) -> Step | None:
+        journal, present = self._runner.journal, self._present(view)
+        if failed := journal.record.failed:
+            resolution = present.unit.resolution
+            if not resolution or resolution.revision <= failed.revision:
+                return failed.hook if self._until_retry(view, failed) == 0 else None
+            if resolution.retry:
+                return failed.hook
+            journal.save(seen=after_hook(journal.record.seen, failed.hook, present), failed=None)
+            self._started = bool(journal.record.seen.started_in)
+        return next_hook(journal.record.seen, present)
+
+    def _present(self, view: View) -> Present:
+        update_due = self._until_update(view) == 0
+        unit = view.units[self._name]
+        return Present(unit, view.machine.address, self._services.boot, update_due)
+
+    def _until_update(self, view: View) -> float:
+        interval = parse_duration(view.model.config.get("update-status-hook-interval") or "5m")
+        return max(0, self._status_updated_at + interval * self._spread - time.monotonic())
+
+    def _until_retry(self, view: View, failed: Failed) -> float | None:
+        if not view.model.config.get("automatically-retry-hooks", True):
+            return None
+        return max(0, self._last_hook_at + retry_delay(failed.attempts) - time.monotonic())
+
+    def _deploy_charm(self, view: View) -> None:
+        if not self._runner.charm.exists():
+            self._report_busy(view, "downloading the charm")
+            self._services.archives.deploy(view.units[self._name].charm, self._runner.charm)
+
+    def _run_under_lock(self) -> None:
+        view = self._services.view  # it may have moved on during the wait for the lock
+        match self._choose(view) if self._name in view.units else None:
+            case Hook() as hook:
+                self._report("executing", view, f"running {hook.name} hook")
+                seen = after_hook(self._runner.journal.record.seen, hook, self._present(view))
+                self._runner.run_hook(hook, view, seen)
+                self._hooks_before_task += 1
+                self._last_hook_at = time.monotonic()
+                if hook.kind in ("start", "update-status"):
+                    self._status_updated_at = self._last_hook_at
+            case TaskView() as task:
+                self._report_busy(view, f"running action {task.action}")
+                self._runner.run_task(task, view)
+                self._tasks_run.add(task.id)
+                self._hooks_before_task = 0
+            case LocalCommand():
+                self._report_busy(view, "running commands")
+                self._answer(self._commands.popleft(), view)
+                self._hooks_before_task = 0
+
+    def _answer(self, request: LocalCommand, view: View) -> None:
+        result = CommandResult("failed", "the agent met a fault; see the unit's status")
+        try:
+            result = self._runner.run_command(request.command, view)
+        finally:
+            request.result = result
+            self._services.wake()
+
+    def _change_membership(self, view: View, request: EnterRelation | LeaveRelation) -> None:
+        due = self._services.link.call(request).due
+        now = view.units[self._name].relations.get(request.relation)
+        # Even when the request did nothing, asking again from this same view would be no use.
+        outdated = now is not None and now.entered == isinstance(request, LeaveRelation)
+        self._runner.due = max(due, view.revision + outdated)
+
+    def _rest(self, view: View) -> None:
+        if failed := self._runner.journal.record.failed:
+            self._report("error", view, failure=failed.failure)
+            timeout = self._until_retry(view, failed)
+        else:
+            self._report("idle", view)
+            timeout = self._until_update(view)
+        self._await_news(view, timeout, lambda: bool(self._commands))
+
+    def _await_news(
+        self, view: View, timeout: float | None = None, also: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._services.wait(lambda: self._services.view is not view or also(), timeout)
+
+    def _suffer(self, error: Exception, faults: int) -> None:
+        """Stay in error until it is time to try again, or a user resolves the unit."""
+        known = isinstance(error, GrigriError | OSError)
+        details = "" if known else traceback.format_exc(limit=-5)
+        failure = HookFailure("agent", str(error) if known else repr(error), details)
+        self._services.log("ERROR", f"{failure.cause}\n{details}".strip(), unit_tag(self._name))
+        since, deadline = self._services.view.revision, time.monotonic() + retry_delay(faults)
+        while (unit := (view := self._services.view).units.get(self._name)) is not None:
+            left = deadline - time.monotonic()
+            if left <= 0 or (unit.resolution and unit.resolution.revision > since):
+                return
+            self._report("error", view, failure=failure)
+            self._await_news(view, left)
+
+    def _report_busy(self, view: View, message: str) -> None:
+        if not self._runner.journal.record.failed:  # a unit in error stays so through its tasks
+            self._report("executing", view, message)
+
+    def _report(
+        self,
+        state: Literal["idle", "executing", "error"],
+        view: View,
+        message: str = "",
+        failure: HookFailure | None = None,
+    ) -> None:
+        progress = UnitProgress(state, view.revision, message, failure, self._started)
+        if progress != self._reported:
+            self._reported = progress
+            self._services.outbox.report(self._name, progress)
