@@ -29,6 +29,8 @@ def choose_controller(files: ClientFiles, name: str | None = None) -> str:
 def choose_model(files: ClientFiles, text: str | None = None) -> tuple[str, str]:
     """The controller and the owner/name that `[controller:][owner/]model` stands for."""
     controller, model = split_model(text or os.environ.get("JUJU_MODEL", ""))
+    if not text:
+        controller = controller_from_environment()
     controller = choose_controller(files, controller)
     model = model or files.current_model(controller) or ""
     if not model:

@@ -23,6 +23,7 @@ from grigri.cli.settings import Settings, read_application_file, read_pairs, rea
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import NotFound, quoted
+from grigri.domain.model_config import READ_ONLY
 from grigri.domain.names import check_application
 from grigri.wire.applications import GetConfig, SetConfig
 from grigri.wire.models import GetModelConfig, SetModelConfig
@@ -34,7 +35,6 @@ _FLAGS = (
     COLOR,
     NO_COLOR,
 )
-_READ_ONLY_KEYS = ("agent-version", "name", "type", "uuid")
 
 
 @Command(
@@ -128,7 +128,7 @@ def _read_model_file(path: str, args: Arguments) -> Settings:
         if isinstance(value, dict) and value.keys() == {"value", "source"}
         else value
         for key, value in read_settings_file(path).items()
-        if not (args.ignore_read_only_fields and key in _READ_ONLY_KEYS)
+        if not (args.ignore_read_only_fields and key in READ_ONLY)
     }
 
 

@@ -76,8 +76,8 @@ def debug_log(args: Arguments) -> None:
     request = ReadLog(
         last=_backlog(args),
         level=args.level,
-        include=tuple(map(entity_pattern, args.include)),
-        exclude=tuple(map(entity_pattern, args.exclude)),
+        include=tuple(tag for text in args.include for tag in _tag_patterns(text)),
+        exclude=tuple(tag for text in args.exclude for tag in _tag_patterns(text)),
         include_modules=tuple(args.include_module),
         exclude_modules=tuple(args.exclude_module),
     )
@@ -87,15 +87,16 @@ def debug_log(args: Arguments) -> None:
             terminal.write(_line(record, args, color) + "\n")
 
 
-def entity_pattern(text: str) -> str:
+def _tag_patterns(text: str) -> list[str]:
     """The tags that a machine, a unit, an application or a tag stands for."""
     if text.startswith(("unit-", "machine-")) or text == "*":
-        return text
+        return [text]
     if text[:1].isdigit():
-        return machine_tag(text)
+        return [machine_tag(text)]
     if "/" in text or "*" in text:
-        return unit_tag(text)
-    return unit_tag(f"{text.removeprefix('application-')}/*")
+        return [unit_tag(text)]
+    # With a bare * for the number, "web" would take in the units of "web-db".
+    return [unit_tag(f"{text.removeprefix('application-')}/{digit}*") for digit in range(10)]
 
 
 def _backlog(args: Arguments) -> int | None:

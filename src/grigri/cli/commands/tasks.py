@@ -57,8 +57,9 @@ def exec_command(args: Arguments) -> None:
         grigri exec --all 'uptime | cut -d, -f1'
     """
     request = _exec_request(args)
+    deadline = time.monotonic() + request.timeout
     with Client.for_model(args.model) as client:
-        tasks = await_tasks(client, client.call(request), request.timeout)
+        tasks = await_tasks(client, client.call(request), deadline)
     if args.format == "plain":
         show_verbatim(args, plain_output(tasks))
     else:
@@ -69,8 +70,7 @@ def exec_command(args: Arguments) -> None:
         )
 
 
-def await_tasks(client: Client, operation: OperationInfo, seconds: float) -> list[TaskInfo]:
-    deadline = time.monotonic() + seconds
+def await_tasks(client: Client, operation: OperationInfo, deadline: float) -> list[TaskInfo]:
     while late := [task.receiver for task in operation.tasks if task.status in UNFINISHED]:
         if (left := deadline - time.monotonic()) <= 0:
             raise GrigriError(

@@ -25,8 +25,8 @@ from grigri.wire.requests import MAX_WAIT, Document
 from grigri.wire.status import AwaitSettled
 
 _FORCE = switch("force", "Go on past hooks that fail")
-# An emptied model reads as settled for the moment before it is deleted.
-_LAST_MOMENT = 0.05
+# The controller answers at once while there is a failure, even one that --force will pass.
+_PAUSE_AT_FAILURE = 0.2
 
 
 @Command(
@@ -135,12 +135,12 @@ def _await_removal(client: Client, model: Document, force: bool, timeout: float 
     try:
         progress = client.call(AwaitSettled())
         while force or not progress.failures:
-            pending = "; ".join(progress.failures + progress.pending) or "its removal"
+            pending = "; ".join(progress.failures + progress.pending)
             if (left := deadline - time.monotonic()) <= 0:
                 raise GrigriError(f"cannot {action}: timed out waiting for {pending}")
             terminal.progress(f"Waiting for {pending}")
-            if progress.failures or not progress.pending:
-                time.sleep(_LAST_MOMENT)
+            if progress.failures:
+                time.sleep(_PAUSE_AT_FAILURE)
             progress = next_progress(client, progress, seconds=min(left, MAX_WAIT))
     except NotFound:
         client.files.remove_model(client.controller, model["name"])
