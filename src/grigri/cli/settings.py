@@ -3,7 +3,6 @@
 A value from the command line stays text. The controller, which knows each key's type, reads it.
 """
 
-import json
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -35,13 +34,7 @@ def read_settings_file(path: str) -> Settings:
     content = load_yaml(_read_text(path), source=quoted(path, 300))
     if not isinstance(content, dict | None):
         raise Invalid(f"{quoted(path)} is not a YAML mapping", cure="write it as key: value lines")
-    try:
-        return dict(json.loads(json.dumps(content or {}, allow_nan=False)))
-    except (TypeError, ValueError):
-        raise Invalid(
-            f"{quoted(path)} holds a value that is not text, a finite number or a boolean",
-            cure="put quotes round it",
-        ) from None
+    return content or {}
 
 
 def read_config_flags(
