@@ -1,0 +1,10 @@
+import pytest
+
+from tests.agent.stand_in import Machine
+
+
+@pytest.fixture
+def machine(tmp_path):
+    machine = Machine(tmp_path)
+    yield machine
+    machine.close()

@@ -1,0 +1,193 @@
+import random
+from dataclasses import replace
+
+import pytest
+
+from grigri.agent.resolver import Enter, Finish, Leave, next_hook
+from grigri.agent.seen import Hook, Present, Seen, after_hook
+from tests.agent.views import relation, unit
+
+
+class Walk:
+    """Takes the steps that the resolver asks for, as a unit would."""
+
+    def __init__(self, view):
+        self.seen, self.present, self.steps = Seen(), Present(view), []
+
+    def change(self, **fields):
+        self.present = replace(self.present, unit=replace(self.present.unit, **fields))
+
+    def change_relation(self, number, **fields):
+        relations = self.present.unit.relations
+        if number in relations:
+            self.change(relations=relations | {number: replace(relations[number], **fields)})
+
+    def step(self):
+        match step := next_hook(self.seen, self.present):
+            case None | Finish():
+                return None
+            case Hook():
+                self.seen = after_hook(self.seen, step, self.present)
+            case Enter(number):
+                self.change_relation(number, entered=True)
+            case Leave(number):
+                self.change_relation(number, entered=False)
+                self.seen = self.seen.without(number)
+        self.steps.append(step)
+        return step
+
+    def settle(self):
+        steps = [step for step, _ in zip(iter(self.step, None), range(200), strict=False)]
+        assert len(steps) < 200
+        return [
+            f"{s.name} {s.remote_unit}".strip() if isinstance(s, Hook) else type(s).__name__
+            for s in steps
+        ]
+
+
+def settled(view):
+    walk = Walk(view)
+    walk.settle()
+    return walk
+
+
+@pytest.mark.parametrize(
+    ("leader", "hook"), [(True, "leader-elected"), (False, "leader-settings-changed")]
+)
+def test_a_unit_starts_in_jujus_order(leader, hook):
+    walk = Walk(unit(relation(members={"pg/10": 1, "pg/9": 1}), leader=leader))
+    assert walk.settle() == [
+        *("install", "Enter", "db-relation-created", hook, "config-changed", "start"),
+        *("db-relation-joined pg/9", "db-relation-changed pg/9"),
+        *("db-relation-joined pg/10", "db-relation-changed pg/10"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "hooks"),
+    [
+        ({"config": {"a": 1}}, ["config-changed"]),
+        ({"leader": False}, ["leader-settings-changed"]),
+        ({"leader_settings": {"a": "b"}}, []),
+        ({"relations": {}}, ["db-relation-departed pg/0", "db-relation-broken"]),
+        (
+            {"life": "dying"},
+            ["db-relation-departed pg/0", "db-relation-broken", "Leave", "stop", "remove"],
+        ),
+    ],
+)
+def test_a_change_to_the_unit_makes_hooks_due(change, hooks):
+    walk = settled(unit(relation(members={"pg/0": 1})))
+    walk.change(**change)
+    assert walk.settle() == hooks
+
+
+@pytest.mark.parametrize(
+    ("change", "hooks"),
+    [
+        ({"address": "10.0.0.9"}, ["config-changed"]),
+        ({"boot": "another"}, ["start"]),
+    ],
+)
+def test_a_change_to_the_machine_makes_hooks_due(change, hooks):
+    walk = settled(unit())
+    walk.present = replace(walk.present, **change)
+    assert walk.settle() == hooks
+
+
+@pytest.mark.parametrize(
+    ("change", "hooks"),
+    [
+        ({"members": {"pg/0": 2}}, ["db-relation-changed pg/0"]),
+        ({"members": {}}, ["db-relation-departed pg/0"]),
+        ({"remote_application_version": 3}, ["db-relation-changed"]),
+        ({"own_version": 3, "own_application_version": 3}, []),
+        ({"life": "dying"}, ["db-relation-departed pg/0", "db-relation-broken", "Leave"]),
+    ],
+)
+def test_a_change_to_a_relation_makes_hooks_due(change, hooks):
+    walk = settled(unit(relation(members={"pg/0": 1})))
+    walk.change_relation(1, **change)
+    assert walk.settle() == hooks
+
+
+def test_a_dying_peer_departs_itself_and_leaves_only_after_remove():
+    walk = settled(unit(relation(name="ring", role="peer", members={"app/1": 1})))
+    walk.change(life="dying")
+    assert next_hook(walk.seen, walk.present).departing_unit == "app/0"
+    assert walk.settle() == ["ring-relation-departed app/1", "stop", "remove", "Leave"]
+
+
+def test_the_implicit_endpoint_enters_and_leaves_without_hooks():
+    walk = settled(unit())
+    walk.change(relations={1: relation(name="juju-info", role="provider", members={"pg/0": 1})})
+    assert walk.settle() == ["Enter"]
+    walk.change_relation(1, life="dying")
+    assert walk.settle() == ["Leave"]
+
+
+def test_a_unit_that_was_never_installed_goes_without_hooks():
+    assert next_hook(Seen(), Present(unit(relation(), life="dying"))) == Finish()
+
+
+def disturb(walk, chance, version):
+    view = walk.present.unit
+    number = chance.choice([*view.relations, version])
+    if number == version:
+        added = relation(number, role=chance.choice(["requirer", "peer"]))
+        walk.change(relations=view.relations | {number: added})
+        return
+    members, member = view.relations[number].members, f"pg/{chance.randrange(3)}"
+    change = chance.choice(
+        [{"members": members | {member: version}}] * 6
+        + [{"members": {name: v for name, v in members.items() if name != member}}] * 2
+        + [{"remote_application_version": version}, {"life": "dying"}]
+    )
+    walk.change_relation(number, **change)
+    if chance.random() < 0.05:
+        walk.change(relations={n: r for n, r in view.relations.items() if n != number})
+    if chance.random() < 0.1:
+        walk.change(leader=not view.leader, config={"version": version})
+
+
+def check_relation(hooks, peer):
+    assert [hook.kind for hook in hooks].count("relation-created") == 1
+    assert hooks[0].kind == "relation-created"
+    assert [h for h in hooks if h.kind == "relation-broken"] == ([] if peer else hooks[-1:])
+    members = set()
+    for hook, following in zip(hooks, [*hooks[1:], None], strict=True):
+        if hook.kind == "relation-joined":
+            assert hook.remote_unit not in members
+            assert following == replace(hook, kind="relation-changed")
+            members.add(hook.remote_unit)
+        elif hook.remote_unit:
+            assert hook.remote_unit in members
+            if hook.kind == "relation-departed":
+                members.remove(hook.remote_unit)
+    assert not members
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_order_holds_however_the_model_changes_between_hooks(seed):
+    chance = random.Random(seed)
+    for _ in range(60):
+        walk, peers = Walk(unit()), set()
+        for version in range(1, chance.randrange(60)):
+            disturb(walk, chance, version)
+            for _ in range(chance.randrange(3)):
+                walk.step()
+                peers |= {number for number, seen in walk.seen.relations.items() if seen.peer}
+        walk.change(life="dying")
+        walk.settle()
+
+        hooks = [step for step in walk.steps if isinstance(step, Hook)]
+        kinds = [hook.kind for hook in hooks]
+        life = [kind for kind in kinds if kind in ("install", "start", "stop", "remove")]
+        assert life in ([], ["install", "remove"], ["install", "start", "stop", "remove"])
+        assert (kinds[:1], kinds[-1:]) == (life[:1], life[-1:])
+        if "relation-joined" in kinds:
+            assert kinds.index("config-changed") < kinds.index("start")
+            assert kinds.index("start") < kinds.index("relation-joined")
+        for number in {hook.relation for hook in hooks} - {None}:
+            check_relation([hook for hook in hooks if hook.relation == number], number in peers)
+        assert not any(each.entered for each in walk.present.unit.relations.values())

@@ -1,0 +1,110 @@
+"""Hook tools, called by real shells through the real shim."""
+
+import pytest
+
+from grigri.agent.shim import install_shim
+from grigri.agent.tools import TOOLS
+from tests.agent.stand_in import Machine
+from tests.agent.views import relation
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory):
+    machine = Machine(tmp_path_factory.mktemp("tools"))
+    machine.bags = {(1, "pg/0"): {"host": "a"}, (1, "pg"): {"name": "b"}}
+    relations = {1: relation(members={"pg/0": 1})}
+    config = {"port": 80, "on": True, "unset": None}
+    machine.deploy("app/0", relations=relations, config=config)
+    machine.deploy("app/1", relations=relations, leader=False)
+    yield machine
+    machine.close()
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("config-get port; config-get on; config-get unset", "80\nTrue"),
+        ("config-get", "'on': true\nport: 80"),
+        ("config-get --all --format=json", '{"on":true,"port":80,"unset":null}'),
+        ("config-get nothing --format json", "null"),
+        ("config-get port -o out; cat out", "80"),
+        ("is-leader --format=yaml", "true"),
+        ("leader-set a=1 b=2; leader-set b=; leader-get --format=json", '{"a":"1"}'),
+        ("relation-ids db; relation-list -r db:1; relation-list -r1 --app", "db:1\npg/0\npg"),
+        ("relation-get -r 1 host pg/0; relation-get -r 1 --app - pg", "a\nname: b"),
+        ("relation-set -r 1 k=v=w; relation-get -r 1 k app/0", "v=w"),
+        (
+            r"printf '\357\273\277n: 010 # note\r\nb: yes\r\n' | relation-set -r 1 --app --file -;"
+            "relation-get -r 1 --app --format=json - app",
+            '{"b":"yes","n":"010"}',
+        ),
+        ("relation-set --help | grep -c -- --file", "1"),
+        (r"state-set x=$'a\n\377\"'; state-get x --format=json", '"a\\n\ufffd\\""'),
+        ("state-set y=1; state-delete y; state-get y --format=json", '""'),
+        ("status-get; status-get --format=json", 'active\n{"status":"active"}'),
+        (
+            "status-get --application=true --format=json",
+            '{"application-status":{"status":"active","units":{"app/0":{"status":"active"}}}}',
+        ),
+        ("unit-get private-address; network-get db --egress-subnets", "10.0.0.5\n10.0.0.5/32"),
+        ("network-get db --format yaml | grep -c ' address: '", "1"),
+        (
+            "open-port 80; open-port 7-9/udp; close-port 80 --endpoints db; opened-ports --endpoints",
+            "80/tcp (ring)\n7-9/udp (*)",
+        ),
+        ("goal-state | grep since", "    since: '1970-01-02 00:00:00Z'"),
+        ("for n in $(seq 20); do state-set p$n=1 & done; wait; state-get | grep -c ^p", "20"),
+        (
+            r"""printf '{"big":"%03000000d"}' 0 | state-set --file -; state-get big | wc -c;"""
+            "state-delete big",
+            "3000001",
+        ),
+        ("timeout -s KILL 0.1 state-set --file - < <(sleep 0.2); is-leader", "True"),
+    ],
+)
+def test_a_tool_prints_what_jujus_does(machine, command, output):
+    assert machine.run("app/0", command).results.get("stdout") == f"{output}\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "cause"),
+    [
+        (
+            "relation-get -r db:9 - pg/0",
+            2,
+            'invalid value "db:9" for option -r: relation not found',
+        ),
+        ("relation-get - pg/0", 2, "no relation id specified"),
+        ("relation-get -r 1 --app - app", 1, "permission denied"),
+        ("relation-get -r 1 - pg/7", 1, "settings not found"),
+        ("relation-set -r 1 --app a=b", 1, "cannot write relation settings"),
+        ("relation-set -r 1 a", 2, 'expected "key=value", got "a"'),
+        ("echo '[1]' | relation-set -r 1 --file -", 1, "must be a mapping"),
+        ("state-set --file absent", 1, 'cannot read "absent"'),
+        ("state-get --strict absent", 1, '"absent" not found'),
+        ("leader-set a=b", 1, "not the leader"),
+        ("status-set --application active", 1, "this unit is not the leader"),
+        ("status-set error", 2, 'invalid status "error"'),
+        ("config-get --colour", 2, "option provided but not defined: --colour"),
+        ("config-get --format xml", 2, 'unknown format "xml"'),
+        ("config-get a b", 2, 'unrecognized args: ["b"]'),
+        ("network-get nowhere", 1, 'no network config found for binding "nowhere"'),
+        ("open-port 70000", 2, "between 1 and 65535"),
+        ("open-port 500-600; open-port 550", 1, "conflicts with 500-600/tcp"),
+        ("JUJU_CONTEXT_ID=old is-leader", 1, "has ended"),
+        ("juju-exec app/1 true", 1, "cannot be called from within a hook"),
+    ],
+)
+def test_a_tool_refuses_in_one_line_with_jujus_exit_code(machine, command, code, cause):
+    results = machine.run("app/1", command).results
+    [line] = results["stderr"].splitlines()
+    assert line.startswith("ERROR ") and cause in line
+    assert results["return-code"] == code
+
+
+def test_a_machine_without_perl_has_the_same_tools(machine):
+    machine.settled("app/0")
+    install_shim(machine.layout, TOOLS, perl=False)
+    results = machine.run("app/0", "echo z: é | state-set --file -; state-get z; unit-get").results
+    install_shim(machine.layout, TOOLS)
+    assert results == {"stdout": "é\n", "stderr": "ERROR no setting specified\n", "return-code": 2}
