@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST_FLAGS ?= -n 2 --dist loadfile
 
-.PHONY: help setup demo demo-clean test test-fast lint format bench lock
+.PHONY: help setup demo demo-clean test test-fast lint format bench lock migration
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
@@ -46,3 +46,7 @@ bench: $(READY) ## Measure speed
 lock: ## Pin the dependencies of pyproject.toml in requirements.lock
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --generate-hashes --all-extras \
 		--group dev --no-annotate --custom-compile-command 'make lock' pyproject.toml -o requirements.lock
+
+migration: $(READY) ## Draft the migration for a change to the records: NAME=what_it_does
+	$(BIN)/python -m grigri.store.migrations $(NAME)
+	$(BIN)/ruff format -q src/grigri/store/migrations

@@ -15,7 +15,7 @@ def parse_size_mib(text: str) -> int:
     match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,9})?)(?:([MGTP])(?:I?B)?)?", text.upper())
     if not match:
         raise Invalid(f"{quoted(text)} is not a size", cure="write it like 512M, 4G or 1T")
-    return int(math.ceil(float(match[1]) * 1024 ** "MGTP".index(match[2] or "M")))
+    return math.ceil(float(match[1]) * (1 << 10 * "MGTP".index(match[2] or "M")))
 
 
 def _size(text: str) -> str:

@@ -28,7 +28,7 @@ def decode(kind: type[T], data: Any) -> T:
 def _decoder(kind: Any) -> _Decoder:
     origin, arguments = get_origin(kind), get_args(kind)
     if is_dataclass(kind) and isinstance(kind, type):
-        parts = {field.name: _decoder(field.type) for field in fields(kind)}
+        parts = {field.name: _decoder(cast(Any, field.type)) for field in fields(kind)}
         return lambda data: kind(**{k: parts[k](v) for k, v in data.items() if k in parts})
     if origin in (list, tuple):
         item = _decoder(arguments[0])

@@ -17,3 +17,9 @@ class AddMachines(ModelRequest[Outcome]):
 class RemoveMachines(ModelRequest[Outcome]):
     machines: tuple[str, ...]
     force: bool = False  # take its units and containers with it, without their hooks
+
+
+@dataclass(frozen=True)
+class RetryProvisioning(ModelRequest[Outcome]):
+    machines: tuple[str, ...] = ()
+    all: bool = False

@@ -1,0 +1,134 @@
+"""A controller that runs on this host: making it, starting it again, and ending it."""
+
+import contextlib
+import fcntl
+import json
+import os
+import select
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from grigri.domain.cloud import CloudSpec
+from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
+from grigri.wire.codec import decode, encode
+from grigri.wire.hosting import LOG_FILE, PID_FILE, Founding, Registration
+
+__all__ = ["Registration", "create", "destroy", "pid", "start"]
+
+_FLOCK = "hhqqi"
+
+
+def create(
+    folder: str,
+    *,
+    name: str,
+    cloud: CloudSpec,
+    model: str | None,
+    config: dict[str, Any],
+    model_defaults: dict[str, Any],
+) -> Registration:
+    """Make a controller and leave it serving. If that fails, nothing is left."""
+    try:
+        os.makedirs(folder, 0o700)
+    except FileExistsError:
+        raise Conflict(f"{folder} exists already", cure="choose another name") from None
+    founding = Founding(name, cloud, model, config, model_defaults)
+    try:
+        with _one_at_a_time(folder):
+            return decode(Registration, _run("create", folder, encode(founding)))
+    except BaseException:
+        _kill(folder)
+        shutil.rmtree(folder)  # It has not served, so it holds no instance and no mount.
+        raise
+
+
+def start(folder: str) -> None:
+    """Return once the controller serves."""
+    with failing_to("start the controller"), _one_at_a_time(folder):
+        if pid(folder) is None:
+            _run("serve", folder)
+
+
+def pid(folder: str) -> int | None:
+    """The process that holds the controller's lock. Unlike a written pid, it is never stale."""
+    try:
+        with open(os.path.join(folder, PID_FILE)) as file:
+            question = struct.pack(_FLOCK, fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
+            kind, *_, holder = struct.unpack(_FLOCK, fcntl.fcntl(file, fcntl.F_GETLK, question))
+    except FileNotFoundError:
+        return None
+    return None if kind == fcntl.F_UNLCK else int(holder)
+
+
+def destroy(folder: str) -> None:
+    """Stop the controller, release every instance that it has, and delete its folder."""
+    if os.path.isdir(folder):
+        with failing_to("destroy the controller"), _one_at_a_time(folder):
+            _kill(folder)
+            _run("purge", folder)
+            shutil.rmtree(folder)
+
+
+@contextlib.contextmanager
+def _one_at_a_time(folder: str) -> Iterator[None]:
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except FileNotFoundError:
+        raise Unavailable(f"{folder} is gone", cure="run 'grigri kill-controller'") from None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _kill(folder: str) -> None:
+    while holder := pid(folder):
+        with contextlib.suppress(ProcessLookupError):
+            process = os.pidfd_open(holder)
+            try:
+                if pid(folder) == holder:
+                    signal.pidfd_send_signal(process, signal.SIGKILL)
+                    select.select([process], [], [])
+            finally:
+                os.close(process)
+
+
+def _run(verb: str, folder: str, given: bytes = b"") -> Any:
+    folder = os.path.abspath(folder)
+    log = os.path.join(folder, LOG_FILE)
+    with open(log, "ab") as errors:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "grigri.controller", verb, folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            cwd="/",
+            umask=0o022,
+            start_new_session=True,
+        )
+    assert process.stdin and process.stdout
+    try:
+        with contextlib.suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(given)
+        with process.stdout:
+            answer = json.loads(process.stdout.readline() or "{}")
+    except BaseException:
+        process.kill()
+        process.wait()
+        raise
+    if "ready" not in answer or verb == "purge":
+        process.wait()
+    if error := answer.get("error"):
+        raise error_class(error["code"])(error["cause"], cure=error["cure"])
+    if "ready" not in answer:
+        with open(log, errors="replace") as file:
+            last_words = file.read().strip().rpartition("\n")[2]
+        raise Unavailable(f"its process ended with status {process.returncode}: {last_words}")
+    process.returncode = 0  # It outlives this process on purpose: Popen need not warn of that.
+    return answer["ready"]

@@ -1,0 +1,95 @@
+"""The controller's process: `create`, `serve` or `purge` a folder. See `grigri.wire.hosting`."""
+
+import gc
+import logging
+import os
+import resource
+import sys
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+import msgspec
+
+from grigri.controller.agent_software import build_agent
+from grigri.controller.engine import Engine
+from grigri.controller.founding import found_controller
+from grigri.controller.home import Home
+from grigri.controller.server import serve
+from grigri.domain.errors import GrigriError, NotFound
+from grigri.store.migrations import migrate
+from grigri.store.records.controller import Site
+from grigri.store.transaction import Transaction
+from grigri.wire.hosting import LOG_FILE, Founding
+
+_LOG_BYTES = 10 * 1024 * 1024
+
+
+def main(verb: str, folder: str) -> int:
+    home = Home(Path(folder))
+    try:
+        home.claim()
+        _prepare_process(home)
+        if verb == "purge":
+            _purge(home)
+        else:
+            _run(home, create=verb == "create")
+    except Exception as error:
+        logging.exception("the controller cannot %s", verb)
+        known = error if isinstance(error, GrigriError) else GrigriError(repr(error))
+        _tell({"error": {"code": known.code, "cause": known.cause, "cure": known.cure}})
+        return 1
+    return 0
+
+
+def _prepare_process(home: Home) -> None:
+    logging.basicConfig(
+        level=logging.WARNING,
+        format="%(asctime)s %(levelname)s %(name)s %(message)s",
+        handlers=[RotatingFileHandler(home.folder / LOG_FILE, maxBytes=_LOG_BYTES, backupCount=1)],
+    )
+    # Every agent keeps connections open.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
+    gc.freeze()
+
+
+def _run(home: Home, *, create: bool) -> None:
+    founding = msgspec.json.decode(sys.stdin.buffer.read(), type=Founding) if create else None
+    if founding:
+        home.found(founding.cloud)
+    elif not home.is_founded():
+        raise NotFound(f"{home.folder} holds no controller", cure="run 'grigri kill-controller'")
+    database = home.database()
+    migrate(database)
+    network = home.listen_on_network(may_move=create)
+    engine = Engine(database, home.cloud, build_agent(), [f"127.0.0.1:{home.settings.port}"])
+    registration = None
+    if founding:
+        engine.cloud(founding.cloud).open()
+        registration = found_controller(engine, home.settings.uuid, founding)
+    serve(home, engine, network, lambda: _tell({"ready": registration}))
+
+
+def _purge(home: Home) -> None:
+    """Release all that the controller holds in any cloud, without serving."""
+    if home.is_founded():
+        database = home.database()
+        migrate(database)
+        with database.read() as session:
+            sites = Transaction(session).find(Site)
+        for site in sites:
+            home.cloud(site.spec).clear()
+    _tell({"ready": None})
+
+
+def _tell(line: object) -> None:
+    """Answer the client that started this process, and let go of its pipe."""
+    try:
+        os.write(1, msgspec.json.encode(line) + b"\n")
+    except BrokenPipeError:
+        logging.warning("the client that started the controller has gone")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,189 @@
+"""The HTTP API. A caller is known before its body is read, and a body is checked before it is used.
+
+No request can stop the controller: a refusal becomes its status and an `error` object, and
+anything unexpected is logged and answered with 500.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect
+from starlette.requests import Request as HttpRequest
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route as HttpRoute
+
+from grigri.controller import uploads
+from grigri.controller.authentication import OWNER, AgentCaller, Caller, authenticate, authorize
+from grigri.controller.dispatch import note_heartbeat, perform
+from grigri.controller.engine import Engine
+from grigri.controller.openapi import describe_api
+from grigri.controller.routes import ROUTES, Route
+from grigri.controller.waiters import LOGGED, REVISED, Waiters
+from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
+from grigri.operations.scope import Held
+from grigri.store.blobs import read_blob
+from grigri.wire import paths
+from grigri.wire.agent import Watch
+from grigri.wire.requests import MAX_WAIT, Request
+from grigri.wire.status import ReadLog
+
+MAX_REQUEST_BYTES = 64 * 1024 * 1024
+_STATUS = {
+    "invalid": 400,
+    "unauthenticated": 401,
+    "denied": 403,
+    "not-found": 404,
+    "conflict": 409,
+    "unsupported": 422,
+    "unavailable": 503,
+}
+# A busy model would otherwise have each waiting client look again at every single commit.
+_CLIENT_PAUSE = 0.02
+
+_log = logging.getLogger(__name__)
+_Handler = Callable[[HttpRequest, Caller], Awaitable[Response]]
+
+
+class Api:
+    def __init__(self, engine: Engine, waiters: Waiters, *, owner_only: bool) -> None:
+        """With `owner_only`, for the Unix socket, the kernel has checked the caller already."""
+        self._engine = engine
+        self._waiters = waiters
+        self._owner_only = owner_only
+        self._routes = {route.request.path("-"): route for route in ROUTES}
+
+    def application(self) -> Starlette:
+        handlers: list[tuple[str, str, _Handler]] = [
+            ("GET", paths.AGENT_SOFTWARE, self._agent_software),
+            ("GET", paths.blob_path("{digest}"), self._blob),
+            ("GET", "/v1/openapi.json", self._description),
+            ("PUT", paths.CHARMS, self._charm),
+            ("POST", "/v1/models/{model}/{route}", self._request),
+            ("POST", "/{route:path}", self._request),
+        ]
+        return Starlette(
+            routes=[
+                HttpRoute(path, self._guarded(handler), methods=[method])
+                for method, path, handler in handlers
+            ]
+        )
+
+    def _guarded(self, handler: _Handler) -> Callable[[HttpRequest], Awaitable[Response]]:
+        async def endpoint(http: HttpRequest) -> Response:
+            try:
+                return await handler(http, await self._caller(http))
+            except GrigriError as error:
+                return _refusal(error)
+            except ClientDisconnect:
+                return Response(status_code=400)
+            except Exception as error:
+                _log.exception("%s %r failed", http.method, http.scope["path"])
+                cause = f"the controller met an unexpected {type(error).__name__}"
+                return _refusal(GrigriError(cause, cure="nothing was changed; its log has more"))
+
+        return endpoint
+
+    async def _caller(self, http: HttpRequest) -> Caller:
+        if self._owner_only:
+            return OWNER
+        header = http.headers.get("authorization", "")
+        return await asyncio.to_thread(authenticate, self._engine, header)
+
+    async def _request(self, http: HttpRequest, caller: Caller) -> Response:
+        model, name = http.path_params.get("model", ""), http.path_params["route"]
+        route = self._routes.get(paths.model_path("-", name) if model else f"/{name}")
+        if route is None:
+            raise Unsupported(
+                f"the controller does not know the request {quoted(name)}",
+                cure="use a client of the controller's version",
+            )
+        authorize(caller, route.access, repeats_enrolment=True)
+        body = b"".join([chunk async for chunk in limited(http, MAX_REQUEST_BYTES)])
+        request = _parse(body, route.request)
+        if isinstance(request, Watch) and isinstance(caller, AgentCaller):
+            await asyncio.to_thread(note_heartbeat, self._engine, caller)
+        return _json(await self._answer(route, caller, model, request))
+
+    async def _answer(
+        self, route: Route, caller: Caller, model: str, request: Request[Any]
+    ) -> object:
+        def attempt() -> object:
+            return perform(self._engine, route, caller, model, request)
+
+        wait = min(getattr(request, "wait", 0), MAX_WAIT)
+        if wait <= 0:
+            reply = await asyncio.to_thread(attempt)
+            return reply.reply if isinstance(reply, Held) else reply
+        if isinstance(caller, AgentCaller):
+            uuid, topic, pause = caller.model, caller.machine, 0.0
+        else:
+            uuid = await asyncio.to_thread(self._model_uuid, model)
+            topic, pause = LOGGED if isinstance(request, ReadLog) else REVISED, _CLIENT_PAUSE
+        deadline = asyncio.get_running_loop().time() + wait
+        with self._waiters.on(uuid, topic) as changed:
+            while isinstance(reply := await asyncio.to_thread(attempt), Held):
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout_at(deadline):
+                        await asyncio.sleep(pause)
+                        await changed.wait()
+                if not changed.is_set() or asyncio.get_running_loop().time() >= deadline:
+                    return reply.reply
+                changed.clear()
+        return reply
+
+    def _model_uuid(self, reference: str) -> str:
+        with self._engine.controller() as scope:
+            return scope.model_uuid(reference)
+
+    async def _charm(self, http: HttpRequest, caller: Caller) -> Response:
+        authorize(caller, "login")
+        chunks = limited(http, uploads.MAX_CHARM_BYTES)
+        return _json(await uploads.receive_charm(self._engine, chunks))
+
+    async def _blob(self, http: HttpRequest, caller: Caller) -> Response:
+        authorize(caller, "agent")
+        assert isinstance(caller, AgentCaller)
+        digest = http.path_params["digest"]
+        blob = await asyncio.to_thread(uploads.blob_for, self._engine, caller, digest)
+        headers = {"content-length": str(blob.size)}
+        return StreamingResponse(read_blob(self._engine.database, blob), headers=headers)
+
+    async def _agent_software(self, _http: HttpRequest, caller: Caller) -> Response:
+        authorize(caller, "boot")
+        return Response(self._engine.agent_software, media_type="application/zip")
+
+    async def _description(self, _http: HttpRequest, caller: Caller) -> Response:
+        authorize(caller, "login")
+        return _json(await asyncio.to_thread(describe_api))
+
+
+async def limited(http: HttpRequest, limit: int) -> AsyncIterator[bytes]:
+    """The request's body, refused as soon as it is known to be past the limit."""
+    too_large = Invalid(f"the request is past the limit of {limit >> 20} MiB")
+    if int(http.headers.get("content-length", 0)) > limit:
+        raise too_large
+    async for chunk in http.stream():
+        if (limit := limit - len(chunk)) < 0:
+            raise too_large
+        yield chunk
+
+
+def _parse(body: bytes, kind: type[Request[Any]]) -> Any:
+    try:
+        return msgspec.json.decode(body or b"{}", type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Invalid(f"malformed {kind.route()} request: {error}") from None
+
+
+def _json(reply: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(reply), status, media_type="application/json")
+
+
+def _refusal(error: GrigriError) -> Response:
+    body = {"error": {"code": error.code, "cause": error.cause, "cure": error.cure}}
+    return _json(body, _STATUS.get(error.code, 500))

@@ -1,0 +1,108 @@
+"""Runs operations: one transaction each, with every call to a provider kept outside it."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, TypeVar
+
+from grigri.clouds.protocol import Cloud
+from grigri.domain.bases import Base, Runtime
+from grigri.domain.cloud import CloudRules, CloudSpec, MachineWish
+from grigri.domain.errors import GrigriError
+from grigri.operations.scope import Context, ControllerScope, ModelScope
+from grigri.store.database import Database
+from grigri.store.transaction import Session
+
+T = TypeVar("T")
+ADMIN = "admin"
+
+
+class Engine:
+    def __init__(
+        self,
+        database: Database,
+        make_cloud: Callable[[CloudSpec], Cloud],
+        agent_software: bytes,
+        addresses: Sequence[str] = (),
+    ) -> None:
+        self.database = database
+        self.agent_software = agent_software
+        self.addresses = addresses  # where the API listens, as "host:port"
+        self._agent_digest = sha256(agent_software).hexdigest()
+        self._make_cloud = make_cloud
+        self._clouds: list[tuple[CloudSpec, Cloud]] = []
+        self._clouds_lock = threading.Lock()
+
+    def cloud(self, spec: CloudSpec) -> Cloud:
+        with self._clouds_lock:
+            for known, cloud in self._clouds:
+                if known == spec:
+                    return cloud
+            self._clouds.append((spec, self._make_cloud(spec)))
+            return self._clouds[-1][1]
+
+    def run(self, work: Callable[[Session, Context], T], *, user: str, writes: bool) -> T:
+        """Do the work in one transaction.
+
+        Work that has a question for a provider is rolled back, and begun again with the answer.
+        """
+        answers: dict[str, Any] = {}
+        context = self._context(user, lambda spec: _KnownRules(spec, answers))
+        while True:
+            try:
+                with self.database.write() if writes else self.database.read() as session:
+                    return work(session, context)
+            except _Question as question:
+                try:
+                    answers[question.key] = question.ask(self.cloud(question.spec))
+                except GrigriError as refusal:
+                    answers[question.key] = refusal
+
+    @contextmanager
+    def controller(self, *, writes: bool = False) -> Iterator[ControllerScope]:
+        """A transaction for the controller's own work."""
+        with self.database.write() if writes else self.database.read() as session:
+            yield ControllerScope(session, self._context(ADMIN, _no_rules))
+
+    @contextmanager
+    def model(self, uuid: str, *, writes: bool = False) -> Iterator[ModelScope]:
+        with self.controller(writes=writes) as scope:
+            yield scope.model(uuid)
+
+    def _context(self, user: str, rules: Callable[[CloudSpec], CloudRules]) -> Context:
+        return Context(user, rules, self._agent_digest, os.getpid())
+
+
+def _no_rules(spec: CloudSpec) -> CloudRules:
+    raise AssertionError(f"a question for {spec.name} from inside a transaction")
+
+
+@dataclass
+class _Question(Exception):
+    spec: CloudSpec
+    key: str
+    ask: Callable[[CloudRules], object]
+
+
+@dataclass(frozen=True)
+class _KnownRules:
+    spec: CloudSpec
+    answers: dict[str, Any]
+
+    def check(self, wish: MachineWish) -> list[str]:
+        return self._answer(f"check {wish}", lambda cloud: cloud.check(wish))
+
+    def runtime(self, base: Base | None) -> Runtime:
+        return self._answer(f"runtime {base}", lambda cloud: cloud.runtime(base))
+
+    def _answer(self, question: str, ask: Callable[[CloudRules], T]) -> T:
+        key = f"{self.spec} {question}"
+        if key not in self.answers:
+            raise _Question(self.spec, key, ask)
+        answer: T = self.answers[key]
+        if isinstance(answer, GrigriError):
+            raise answer
+        return answer

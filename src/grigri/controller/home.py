@@ -1,0 +1,114 @@
+"""A controller's folder: its database, its sockets and the little that is not in the store."""
+
+import errno
+import fcntl
+import json
+import os
+import random
+import socket
+import uuid
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from grigri.clouds.protocol import Cloud, CloudContext
+from grigri.clouds.registry import make_cloud
+from grigri.domain.cloud import CloudSpec
+from grigri.domain.errors import Conflict, NotFound
+from grigri.store.database import Database, sqlite_url
+from grigri.wire.connection import at_socket_path
+from grigri.wire.hosting import CLIENT_SOCKET, PID_FILE
+
+JUJU_PORT = 17070
+# Below the ports that the kernel hands to outgoing connections, so a restart finds it free.
+_SPARE_PORTS = range(17071, 32000)
+
+
+@dataclass(frozen=True)
+class Settings:
+    uuid: str
+    host: str  # the address to listen on; empty for all
+    port: int
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.agent_socket = folder / "agents" / "agent.sock"
+        self._settings_file = folder / "settings.json"
+
+    def claim(self) -> None:
+        """Become the one process that works here, until it ends."""
+        try:
+            descriptor = os.open(self.folder / PID_FILE, os.O_RDWR | os.O_CREAT, 0o600)
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            raise NotFound(f"the controller's folder {self.folder} is gone") from None
+        except (BlockingIOError, PermissionError):
+            raise Conflict("the controller is running already") from None
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, f"{os.getpid()}\n".encode())
+
+    def is_founded(self) -> bool:
+        return self._settings_file.exists()
+
+    def found(self, cloud: CloudSpec) -> None:
+        # Local machines come in by a Unix socket, so nothing need listen beyond this host.
+        if cloud.type == "local":
+            self._save(Settings(str(uuid.uuid4()), "127.0.0.1", random.choice(_SPARE_PORTS)))
+        else:
+            self._save(Settings(str(uuid.uuid4()), "", JUJU_PORT))
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**json.loads(self._settings_file.read_text()))
+
+    def database(self) -> Database:
+        return Database(sqlite_url(self.folder / "controller.db"))
+
+    def cloud(self, spec: CloudSpec) -> Cloud:
+        context = CloudContext(self.settings.uuid, self.folder / "cloud", self.agent_socket)
+        return make_cloud(spec, context)
+
+    def listen_on_network(self, *, may_move: bool) -> socket.socket:
+        """The port must stay the same once any machine has been told of it."""
+        settings = self.settings
+        for port in (settings.port, *random.sample(_SPARE_PORTS, 20)):
+            try:
+                listener = socket.create_server((settings.host, port), backlog=4096)
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE and (may_move or settings.host):
+                    continue
+                raise Conflict(
+                    f"cannot listen on port {port}: {os.strerror(error.errno or 0)}",
+                    cure="stop whatever else uses it",
+                ) from None
+            if port != settings.port:
+                self._save(replace(settings, port=port))
+            # Accepted sockets inherit this; asyncio sets it only on those that it made itself.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+        raise Conflict("cannot find a free port to listen on")
+
+    def listen_for_owner(self) -> socket.socket:
+        return _listen_at(self.folder / CLIENT_SOCKET)
+
+    def listen_for_agents(self) -> socket.socket:
+        self.agent_socket.parent.mkdir(0o700, exist_ok=True)
+        return _listen_at(self.agent_socket)
+
+    def _save(self, settings: Settings) -> None:
+        draft = self._settings_file.with_suffix(".draft")
+        with draft.open("w") as file:
+            json.dump(asdict(settings), file)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self._settings_file)
+
+
+def _listen_at(path: Path) -> socket.socket:
+    path.unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    at_socket_path(listener.bind, str(path))
+    path.chmod(0o600)
+    listener.listen(4096)
+    return listener

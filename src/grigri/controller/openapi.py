@@ -1,0 +1,62 @@
+"""The API's OpenAPI description, generated from its routes."""
+
+import inspect
+from typing import Any
+
+import msgspec
+
+from grigri import VERSION
+from grigri.controller.routes import ROUTES, Route
+from grigri.wire.requests import Document, ModelRequest
+
+_TEXT = {"type": "string"}
+_REFUSAL = {
+    "type": "object",
+    "properties": {
+        "error": {
+            "type": "object",
+            "properties": {"code": _TEXT, "cause": _TEXT, "cure": {"type": ["string", "null"]}},
+        }
+    },
+}
+
+
+def describe_api() -> Document:
+    kinds = [kind for route in ROUTES for kind in (route.request, route.request.reply_type())]
+    schemas, components = msgspec.json.schema_components(
+        kinds, ref_template="#/components/schemas/{name}"
+    )
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "grigri", "version": VERSION},
+        "security": [{"basic": []}],
+        "paths": {
+            route.request.path("MODEL").replace("MODEL", "{model}"): {
+                "post": _operation(route, request, reply)
+            }
+            for route, request, reply in zip(ROUTES, schemas[::2], schemas[1::2], strict=True)
+        },
+        "components": {
+            "schemas": components,
+            "securitySchemes": {"basic": {"type": "http", "scheme": "basic"}},
+        },
+    }
+
+
+def _operation(route: Route, request: Any, reply: Any) -> Document:
+    model = {"name": "model", "in": "path", "required": True, "schema": _TEXT}
+    return {
+        "operationId": route.request.route(),
+        "description": inspect.getdoc(route.operation) or "",
+        "x-access": route.access,
+        "parameters": [model] if issubclass(route.request, ModelRequest) else [],
+        "requestBody": {"required": True, **_content(request)},
+        "responses": {
+            "200": {"description": "Done", **_content(reply)},
+            "default": {"description": "Refused, with nothing changed", **_content(_REFUSAL)},
+        },
+    }
+
+
+def _content(schema: Any) -> Document:
+    return {"content": {"application/json": {"schema": schema}}}

@@ -1,0 +1,166 @@
+"""Gives each machine its one instance, and takes it away again.
+
+Every step may be cut off and repeated: it looks at the store, then at the provider, and commits
+what it is about to do before it does it. Whatever goes wrong is that machine's status.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from grigri.clouds.boot import Boot, boot_script
+from grigri.clouds.protocol import Cloud, Instance, LaunchSpec, PassingFailure
+from grigri.controller.engine import Engine
+from grigri.controller.survey import instance_status, survey_soon
+from grigri.domain.errors import GrigriError, Unavailable
+from grigri.domain.passwords import boot_password
+from grigri.operations import launches
+from grigri.operations.scope import ModelScope
+from grigri.store.records.machines import Machine, RetiredToken
+
+_log = logging.getLogger(__name__)
+
+
+def provision(engine: Engine, uuid: str, name: str) -> float | None:
+    """A job: take one machine a step on. Returns when to look at it again."""
+    with engine.model(uuid) as model:
+        machine = model.get(Machine, name)
+        if machine is None:
+            return None
+        host = model.one(Machine, machine.parent) if machine.parent else None
+        free = machine.life == "dying" and launches.is_free_to_release(model, machine)
+        retired = model.pluck(RetiredToken, "token", model_uuid=uuid, machine=name)
+        site, now = model.site, model.now
+    work = _Provisioning(engine, uuid, name, lambda: engine.cloud(site.spec), list(retired))
+    if (free or launches.wants_launch(machine)) and machine.retry_at > now:
+        return machine.retry_at
+    if free:
+        return work.release(machine)
+    if launches.wants_launch(machine):
+        if host and not host.up:
+            work.commit(lambda model, machine: launches.wait_for_host(model, machine, host))
+            return None
+        return work.launch(machine, host)
+    if machine.boot_deadline is not None and machine.boot_deadline <= now:
+        work.commit(launches.record_silence)
+        return None
+    return machine.boot_deadline
+
+
+@dataclass(frozen=True)
+class _Provisioning:
+    engine: Engine
+    uuid: str
+    name: str
+    cloud: Callable[[], Cloud]
+    retired_tokens: list[str]
+
+    def commit(self, step: Callable[[ModelScope, Machine], object]) -> Machine:
+        """Apply a step to the machine as it is now, unless a user has since removed it."""
+        with self.engine.model(self.uuid, writes=True) as model:
+            machine = model.one(Machine, self.name)
+            if machine.life == "alive":
+                step(model, machine)
+            return model.one(Machine, self.name)
+
+    def launch(self, machine: Machine, host: Machine | None) -> float | None:
+        counted = False
+        try:
+            cloud = self.cloud()
+            # Never hold two at once: first let go of what earlier launches left.
+            self._release_all(cloud, self.retired_tokens)
+            found = next(iter(cloud.find(machine.token)), None) if machine.token else None
+            if found is None or found.state == "incomplete":
+                if found is None and machine.attempts >= launches.MAX_ATTEMPTS:
+                    raise PassingFailure("the controller stopped during the launch")
+                # A launch that may yet land must not share its token, unless that is safe.
+                keep = found is not None or cloud.idempotent
+                machine = self.commit(lambda m, it: launches.begin_attempt(m, it, keep_token=keep))
+                if machine.life == "dying":
+                    return 0
+                counted = True
+                found = cloud.launch(self._spec(cloud, machine, host))
+        except Exception as error:
+            return self._failed(error, counted)
+        return self._adopt(found)
+
+    def _adopt(self, instance: Instance) -> float | None:
+        machine = self.commit(
+            lambda model, machine: launches.record_instance(
+                model,
+                machine,
+                instance.id,
+                instance.addresses,
+                instance.hardware,
+                instance_status(instance),
+            )
+        )
+        if instance.state != "running" or not instance.addresses or machine.attempts > 1:
+            survey_soon(self.engine, self.uuid)
+        return machine.boot_deadline
+
+    def _failed(self, error: Exception, counted: bool) -> float | None:
+        cause = self._cause(error)
+
+        def record(model: ModelScope, machine: Machine) -> None:
+            if not isinstance(error, PassingFailure | Unavailable):
+                launches.record_failure(model, machine, cause)
+                return
+            if not counted:
+                machine = model.update(machine, attempts=machine.attempts + 1)
+            launches.record_passing_failure(model, machine, cause)
+
+        machine = self.commit(record)
+        survey_soon(self.engine, self.uuid)
+        return machine.retry_at if launches.wants_launch(machine) else None
+
+    def release(self, machine: Machine) -> float | None:
+        try:
+            tokens = self.retired_tokens + ([machine.token] if machine.token else [])
+            if machine.instance_id:
+                self.cloud().release(machine.instance_id)
+            if tokens:
+                self._release_all(self.cloud(), tokens)
+        except Exception as error:
+            with self.engine.model(self.uuid, writes=True) as model:
+                machine = model.one(Machine, self.name)
+                return launches.record_release_failure(model, machine, self._cause(error)).retry_at
+        if machine.token and not machine.instance_id:
+            survey_soon(self.engine, self.uuid)
+        with self.engine.model(self.uuid, writes=True) as model:
+            launches.record_release(model, model.one(Machine, self.name))
+        return None
+
+    def _release_all(self, cloud: Cloud, tokens: list[str]) -> None:
+        for token in tokens:
+            for instance in cloud.find(token):
+                cloud.release(instance.id)
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, GrigriError):
+            return str(error).strip() or "the provider gave no reason"
+        _log.error("work on machine %s of %s failed", self.name, self.uuid, exc_info=error)
+        return f"unexpected {type(error).__name__}: {error}"
+
+    def _spec(self, cloud: Cloud, machine: Machine, host: Machine | None) -> LaunchSpec:
+        assert machine.token
+        with self.engine.model(self.uuid) as model:
+            controller = model.controller
+        boot = Boot(
+            model_uuid=self.uuid,
+            machine=machine.id,
+            addresses=tuple(cloud.controller_addresses(self.engine.addresses)),
+            ca_cert=controller.ca_cert,
+            password=boot_password(controller.boot_key, machine.token),
+        )
+        return LaunchSpec(
+            token=machine.token,
+            model_uuid=self.uuid,
+            machine=machine.id,
+            hostname=f"juju-{self.uuid[-6:]}-{machine.id.replace('/', '-')}",
+            base=machine.base,
+            constraints=machine.constraints,
+            boot_script=boot_script(boot),
+            directive=machine.directive,
+            host=host.instance_id if host else None,
+        )

@@ -1,0 +1,77 @@
+"""Compares a cloud's instances with the machines, in one listing for all models.
+
+It releases latecomers under retired tokens and second instances under one token, and brings
+each instance's state and addresses into status. An instance whose token it has never heard of is
+left alone: it may belong to a store that is newer than this one.
+"""
+
+from collections import defaultdict
+
+from grigri.clouds.protocol import Instance
+from grigri.controller.engine import Engine
+from grigri.operations import instances
+from grigri.operations.models import CONTROLLER_MODEL
+from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine, RetiredToken
+from grigri.store.records.models import Model
+from grigri.store.tables import columns
+
+_EVERY = 60.0
+_SOON = 2.0
+# Launches land late by seconds or minutes. A week also covers a controller that was stopped.
+_TOKEN_LIFE = 7 * 24 * 3600
+
+
+def instance_status(instance: Instance) -> tuple[str, str]:
+    state = {"running": "running", "stopped": "stopped", "failed": "provisioning error"}
+    return state.get(instance.state, "allocating"), instance.message or instance.state.capitalize()
+
+
+def survey_soon(engine: Engine, uuid: str) -> None:
+    """Have the cloud of this model surveyed in a moment. The controller's model owns the job."""
+    with engine.controller(writes=True) as scope:
+        for site in scope.pluck(Model, "site", uuid=uuid):
+            for owner in scope.pluck(Model, "uuid", name=CONTROLLER_MODEL):
+                scope.model(owner).schedule("survey", site, at=scope.now + _SOON)
+
+
+def survey(engine: Engine, _owner: str, site_name: str) -> float:
+    """A job. It runs more often while a machine boots or a token is newly retired."""
+    with engine.controller() as scope:
+        site = scope.one(Site, site_name)
+        # Read before the listing, so that a launch in between is not taken for a vanished one.
+        launched = {
+            uuid: scope.model(uuid).find(Machine, columns(Machine).instance_id.is_not(None))
+            for uuid in scope.pluck(Model, "uuid", site=site_name)
+        }
+    cloud = engine.cloud(site.spec)
+    by_token: defaultdict[str | None, list[Instance]] = defaultdict(list)
+    for instance in cloud.instances():
+        by_token[instance.token].append(instance)
+    with engine.controller() as scope:
+        retired = dict(scope.pluck(RetiredToken, "token retired", site=site_name))
+    unwanted = [each for token in retired.keys() & by_token.keys() for each in by_token[token]]
+    for uuid, machines in launched.items():
+        for machine in machines:
+            found = by_token.get(machine.token, [])
+            own = next((each for each in found if each.id == machine.instance_id), None)
+            unwanted += [each for each in found if own and each is not own]
+            _observe(engine, uuid, machine, own)
+    for instance in unwanted:
+        cloud.release(instance.id)
+    now = engine.database.clock()
+    if any(time < now - _TOKEN_LIFE for time in retired.values()):
+        with engine.controller(writes=True) as scope:
+            old = columns(RetiredToken).retired < now - _TOKEN_LIFE
+            scope.delete_where(RetiredToken, old, site=site_name)
+    if any(machine.boot_deadline for machines in launched.values() for machine in machines):
+        return now + _SOON
+    return now + min(_EVERY, max(_SOON, (now - max(retired.values(), default=0)) / 2))
+
+
+def _observe(engine: Engine, uuid: str, machine: Machine, instance: Instance | None) -> None:
+    seen = instances.Sighting(*instance_status(instance), instance.addresses) if instance else None
+    if instances.is_news(machine, seen, engine.database.clock()):
+        with engine.controller(writes=True) as scope:
+            if scope.exists(Model, uuid=uuid):
+                instances.record_sighting(scope.model(uuid), machine, seen)

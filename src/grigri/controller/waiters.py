@@ -1,0 +1,43 @@
+"""Requests that are held until a commit concerns them."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from grigri.store.feed import Change, Feed
+
+# Besides these two, a machine's id is the topic of what concerns its agent.
+REVISED = "revised"
+LOGGED = "logged"
+
+
+class Waiters:
+    """Used from the event loop alone; the feed reaches it from any thread."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._events: defaultdict[tuple[str, str], set[asyncio.Event]] = defaultdict(set)
+        loop = asyncio.get_running_loop()
+
+        def announce(change: Change) -> None:
+            loop.call_soon_threadsafe(self._wake, change)
+
+        feed.listen(announce)
+
+    @contextmanager
+    def on(self, model: str, topic: str) -> Iterator[asyncio.Event]:
+        """An event that is set by each change from now on. Look at the store after taking it."""
+        event, key = asyncio.Event(), (model, topic)
+        self._events[key].add(event)
+        try:
+            yield event
+        finally:
+            self._events[key].discard(event)
+            if not self._events[key]:
+                del self._events[key]
+
+    def _wake(self, change: Change) -> None:
+        topics = [*change.machines, *[REVISED] * change.revised, *[LOGGED] * change.logged]
+        for topic in topics:
+            for event in self._events.get((change.model, topic), ()):
+                event.set()

@@ -1,0 +1,137 @@
+"""Model settings: each one's type, default and check. A value is checked when it is set."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from grigri.domain.bases import parse_base
+from grigri.domain.charm import Option, OptionType
+from grigri.domain.config import coerce_option
+from grigri.domain.durations import parse_duration
+from grigri.domain.errors import Invalid, failing_to, quoted
+
+MAX_VALUE_LENGTH = 64 * 1024
+READ_ONLY = ("agent-version", "name", "type", "uuid")
+
+
+@dataclass(frozen=True)
+class ModelSetting:
+    default: str | int | bool
+    check: Callable[[Any], object] | None = None  # not called for an empty value that is default
+    effective: bool = True  # False: accepted for the sake of Juju's scripts, with a warning
+
+
+def _duration(least: str, most: str) -> Callable[[str], None]:
+    def check(text: str) -> None:
+        if not parse_duration(least) <= parse_duration(text) <= parse_duration(most):
+            raise Invalid(f"{quoted(text)} is not between {least} and {most}")
+
+    return check
+
+
+def _one_line(text: str) -> None:
+    if not text.isprintable():
+        raise Invalid("it holds a line break or a control character")
+
+
+def _logging_config(text: str) -> None:
+    levels = "TRACE|DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|UNSPECIFIED"
+    for part in filter(None, map(str.strip, re.split("[;:]", text))):
+        if not re.fullmatch(rf"(?:[^\s=]+\s*=\s*)?(?:{levels})", part, re.IGNORECASE):
+            raise Invalid(f"{quoted(part)} sets no level", cure="write <root>=INFO;unit=DEBUG")
+
+
+def _subnets(text: str) -> None:
+    for part in text.split(","):
+        try:
+            ipaddress.ip_network(part.strip(), strict=False)
+        except ValueError:
+            raise Invalid(f"{quoted(part)} is not a subnet", cure="write 10.0.0.0/24") from None
+
+
+_PROXY = ModelSetting("", _one_line)
+_NO_PROXY = ModelSetting("127.0.0.1,localhost,::1", _one_line)
+
+_WITHOUT_EFFECT: dict[str, str | int | bool] = {
+    "agent-metadata-url": "",
+    "agent-stream": "released",
+    "container-image-stream": "released",
+    "container-networking-method": "",
+    "development": False,
+    "disable-network-management": False,
+    "disable-telemetry": True,
+    "enable-os-refresh-update": False,
+    "enable-os-upgrade": False,
+    "fan-config": "",
+    "firewall-mode": "instance",
+    "ignore-machine-addresses": False,
+    "image-metadata-url": "",
+    "image-stream": "released",
+    "logforward-enabled": False,
+    "proxy-ssh": False,
+    "resource-tags": "",
+    "secret-backend": "auto",
+    "ssl-hostname-verification": True,
+    "test-mode": False,
+    "transmit-vendor-metrics": False,
+}
+
+SETTINGS: dict[str, ModelSetting] = {
+    "automatically-retry-hooks": ModelSetting(True),
+    "boot-timeout": ModelSetting("20m", _duration("1s", "24h")),
+    "default-base": ModelSetting("", parse_base),
+    "egress-subnets": ModelSetting("", _subnets),
+    "extra-info": ModelSetting(""),
+    "ftp-proxy": _PROXY,
+    "http-proxy": _PROXY,
+    "https-proxy": _PROXY,
+    "juju-ftp-proxy": _PROXY,
+    "juju-http-proxy": _PROXY,
+    "juju-https-proxy": _PROXY,
+    "juju-no-proxy": _NO_PROXY,
+    "logging-config": ModelSetting("<root>=INFO", _logging_config),
+    "max-action-results-age": ModelSetting("336h", _duration("1m", "87600h")),
+    "mode": ModelSetting("requires-prompts", _one_line),
+    "no-proxy": _NO_PROXY,
+    "update-status-hook-interval": ModelSetting("5m", _duration("1s", "24h")),
+    **{key: ModelSetting(value, effective=False) for key, value in _WITHOUT_EFFECT.items()},
+}
+DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
+
+_TYPES: dict[type, OptionType] = {str: "string", int: "int", bool: "boolean"}
+
+
+def setting_named(key: str) -> ModelSetting:
+    if key in READ_ONLY:
+        raise Invalid(f"the model setting {quoted(key)} cannot be changed")
+    if key not in SETTINGS:
+        near = get_close_matches(key[:100], SETTINGS, n=1)
+        cure = f'did you mean "{near[0]}"?' if near else "run 'grigri model-config' to list them"
+        raise Invalid(f"unknown model setting {quoted(key)}", cure=cure)
+    return SETTINGS[key]
+
+
+def parse_model_config(given: Mapping[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
+    """Typed and checked values, from typed ones or from text."""
+    parsed = {}
+    for key, raw in given.items():
+        setting = setting_named(key)
+        with failing_to(f"set {key}"):
+            value = parsed[key] = _parse(key, setting, raw)
+        if not setting.effective and value != setting.default:
+            warn(f"the model setting {key} has no effect in grigri")
+    return parsed
+
+
+def _parse(key: str, setting: ModelSetting, raw: object) -> object:
+    if raw is None:
+        return setting.default
+    value = coerce_option(key, Option(_TYPES[type(setting.default)]), raw)
+    if isinstance(value, str) and len(value) > MAX_VALUE_LENGTH:
+        raise Invalid(f"it is longer than the limit of {MAX_VALUE_LENGTH} characters")
+    if setting.check and value != setting.default:
+        setting.check(value)
+    return value

@@ -1,0 +1,17 @@
+"""Credentials that grigri makes itself. They are random, so a fast hash keeps them safe."""
+
+import hashlib
+import hmac
+
+
+def hash_token(token: str) -> str:
+    return "sha256:" + hashlib.sha256(token.encode()).hexdigest()
+
+
+def token_matches(token: str, stored: str | None) -> bool:
+    return stored is not None and hmac.compare_digest(hash_token(token), stored)
+
+
+def boot_password(key: bytes, launch_token: str) -> str:
+    """The credential in a launch's user data. It can be derived again, so it is never stored."""
+    return hmac.new(key, launch_token.encode(), hashlib.sha256).hexdigest()

@@ -1,0 +1,51 @@
+"""The one way to change a status, so that every change is also in the model's history."""
+
+from typing import Any
+
+from grigri.domain.status import CharmStatus, Status, clipped
+from grigri.operations.scope import ModelScope
+from grigri.store.records.history import StatusEvent, StatusKind
+from grigri.store.records.machines import Machine
+from grigri.store.tables import columns
+
+MAX_STATUS_EVENTS = 100_000
+_TRIM_EVERY = 1000
+
+
+def record_status(
+    model: ModelScope, entity: str, kind: StatusKind, status: Status | CharmStatus
+) -> None:
+    number = model.next_number("status-event")
+    model.insert(StatusEvent(number, entity, kind, status.state, status.message, status.since))
+    if number % _TRIM_EVERY == 0:
+        model.delete_where(StatusEvent, columns(StatusEvent).id < number - MAX_STATUS_EVENTS)
+
+
+def next_status(
+    model: ModelScope, entity: str, kind: StatusKind, old: Status | None, state: str, message: str
+) -> Status:
+    """The status to store. One that says the same as the old keeps its time."""
+    message = clipped(message)
+    if old and (old.state, old.message) == (state, message):
+        return old
+    status = Status(state, message, model.now)
+    record_status(model, entity, kind, status)
+    return status
+
+
+def set_machine_status(
+    model: ModelScope,
+    machine: Machine,
+    state: str,
+    message: str = "",
+    *,
+    instance: tuple[str, str] | None = None,
+    **changes: Any,
+) -> Machine:
+    """Set the machine's status and, as a state and a message, its instance's."""
+    status = next_status(model, machine.id, "juju-machine", machine.status, state, message)
+    if instance:
+        changes["instance_status"] = next_status(
+            model, machine.id, "machine", machine.instance_status, *instance
+        )
+    return model.update(machine, status=status, up=state == "started", **changes)

@@ -1,0 +1,50 @@
+"""What the provider says of an instance after its launch."""
+
+from dataclasses import dataclass
+
+from grigri.domain.status import clipped
+from grigri.operations.history import set_machine_status
+from grigri.operations.launches import record_failure
+from grigri.operations.scope import ModelScope
+from grigri.store.records.machines import Machine
+
+# A provider's listing can lag this far behind a launch.
+_LISTING_LAG = 60.0
+
+
+@dataclass(frozen=True)
+class Sighting:
+    state: str
+    message: str
+    addresses: tuple[str, ...]
+
+
+def is_news(machine: Machine, seen: Sighting | None, now: float) -> bool:
+    """`seen` is None if the instance was not in the provider's listing."""
+    known = machine.instance_status
+    if machine.life == "dying":
+        return False
+    if seen is None:
+        return known.state != "provisioning error" and known.since < now - _LISTING_LAG
+    if (seen.state, clipped(seen.message)) != (known.state, known.message):
+        return True
+    return bool(seen.addresses) and seen.addresses != machine.provider_addresses
+
+
+def record_sighting(model: ModelScope, before: Machine, seen: Sighting | None) -> None:
+    for machine in model.find(Machine, id=before.id, token=before.token, life="alive"):
+        if seen is None:
+            cause = f"the instance {machine.instance_id} has vanished from the cloud"
+            record_failure(model, machine, cause)
+        elif seen.state == "provisioning error":
+            record_failure(model, machine, seen.message)
+        else:
+            set_machine_status(
+                model,
+                machine,
+                machine.status.state,
+                machine.status.message,
+                instance=(seen.state, seen.message),
+                provider_addresses=seen.addresses or machine.provider_addresses,
+            )
+            model.wake_machine(machine.id)

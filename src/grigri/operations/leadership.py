@@ -1,0 +1,99 @@
+"""Leadership and presence.
+
+A unit's lease is its machine's heartbeat: it leads until it is removed, or until its machine
+has been silent for `LEASE_SECONDS`. So one write renews every lease on a machine, outside the
+model's revision, and two units of an application can never both be sure that they lead.
+"""
+
+from grigri.domain.errors import Conflict
+from grigri.domain.names import natural_order
+from grigri.operations.history import set_machine_status
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Heartbeat, Machine
+from grigri.store.tables import columns
+from grigri.wire.hooks import HoldLeadership
+
+LEASE_SECONDS = 60.0
+_CHECK_AT_MOST_EVERY = 2.0
+
+
+def elect_leader(model: ModelScope, name: str) -> None:
+    """Give an application without a leader the first of its units whose agent is up."""
+    application = model.one(Application, name)
+    if application.leader:
+        return
+    heard = columns(Heartbeat)
+    is_up = model.exists_for(Heartbeat, heard.machine == columns(Unit).machine)
+    if candidates := model.pluck(Unit, "name", is_up, application=name, life="alive"):
+        leader = min(candidates, key=natural_order)
+        model.update(application, leader=leader)
+        model.wake_unit(leader)
+
+
+def depose(model: ModelScope, unit: Unit) -> None:
+    """Pass the lead on, if this unit had it. The unit must be gone, or its lease over."""
+    application = model.one(Application, unit.application)
+    if application.leader == unit.name:
+        model.update(application, leader=None)
+        model.wake_unit(unit.name)
+        elect_leader(model, application.name)
+
+
+def require_leader(model: ModelScope, unit: Unit) -> Application:
+    application = model.one(Application, unit.application)
+    if application.leader != unit.name:
+        raise Conflict(f'"{unit.name}" is not leader of "{application.name}"')
+    return application
+
+
+def hold_leadership(model: AgentScope, request: HoldLeadership) -> float:
+    unit = model.own_unit(request.unit)
+    heartbeat(model)
+    return LEASE_SECONDS if model.one(Application, unit.application).leader == unit.name else 0
+
+
+def heartbeat(model: AgentScope) -> None:
+    """Note that the calling machine's agent is up."""
+    machine = model.caller
+    if beat := model.get(Heartbeat, machine.id):
+        model.update(beat, time=max(beat.time, model.now))
+    elif machine.hostname:  # or else it has not yet said who it is
+        model.insert(Heartbeat(machine.id, model.now))
+        model.schedule("presence", at=model.now + LEASE_SECONDS)
+    failed_to_go = machine.life == "dying" and machine.attempts > 0
+    if machine.up or not machine.hostname or failed_to_go:
+        return
+    model.caller = set_machine_status(model, machine, "started", machine.boot_warning)
+    for application in set(model.pluck(Unit, "application", machine=machine.id)):
+        elect_leader(model, application)
+    for container in model.pluck(Machine, "id", parent=machine.id):
+        model.schedule("provision", container)
+
+
+def mark_down(model: ModelScope, machine: Machine, reason: str) -> None:
+    """The machine's leases have run out."""
+    model.delete_where(Heartbeat, machine=machine.id)
+    if machine.up:
+        set_machine_status(model, machine, "down", reason)
+    for unit in model.find(Unit, machine=machine.id):
+        depose(model, unit)
+
+
+def check_presence(model: ModelScope, _subject: str) -> float | None:
+    """A job: mark silent machines as down. Returns when the next one could fall silent."""
+    heard = columns(Heartbeat).time
+    silent = model.pluck(Heartbeat, "machine", heard <= model.now - LEASE_SECONDS)
+    # None of them may be elected in another's place.
+    model.delete_where(Heartbeat, heard <= model.now - LEASE_SECONDS)
+    for machine in silent:
+        reason = "agent is not communicating with the server"
+        mark_down(model, model.one(Machine, machine), reason)
+    for oldest in model.find(Heartbeat, order=[heard], limit=1):
+        return max(oldest.time + LEASE_SECONDS, model.now + _CHECK_AT_MOST_EVERY)
+    return None
+
+
+def extend_leases(model: ModelScope) -> None:
+    """Agents could not be heard while the controller was stopped; do not hold that against them."""
+    model.update_where(Heartbeat, {"time": model.now}, columns(Heartbeat).time < model.now)

@@ -1,0 +1,151 @@
+"""Adding, describing and configuring models."""
+
+import uuid
+from typing import Any
+
+from grigri import JUJU_VERSION
+from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
+from grigri.domain.model_config import DEFAULTS, parse_model_config, setting_named
+from grigri.domain.names import check_model, natural_order
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Model
+from grigri.wire.models import (
+    AddModel,
+    GetModelConfig,
+    ListModels,
+    SetModelConfig,
+    Setting,
+    ShowModel,
+)
+from grigri.wire.requests import Document, Outcome
+
+CONTROLLER_MODEL = "controller"
+
+
+def add_model(scope: ControllerScope, request: AddModel) -> Document:
+    name, owner = check_model(request.name), scope.context.user
+    if scope.exists(Model, owner=owner, name=name):
+        raise Conflict(
+            f'model "{name}" for {owner} already exists',
+            cure=f"choose another name, or run 'grigri switch {name}'",
+        )
+    if scope.exists(Model, name=CONTROLLER_MODEL, life="dying"):
+        raise Conflict("the controller is being destroyed")
+    site = _site_named(scope, request.cloud)
+    config = scope.controller.model_defaults | parse_model_config(request.config, lambda _: None)
+    record = scope.insert(Model(str(uuid.uuid4()), name, owner, site.name, scope.now, config))
+    model = scope.model(record.uuid)
+    model.schedule("prune", at=scope.now + 3600)
+    return describe_model(model)
+
+
+def _site_named(scope: ControllerScope, name: str) -> Site:
+    site = scope.one(Site, scope.controller.site)
+    cloud, region = site.spec.name, site.spec.region
+    if name not in ("", cloud, region, f"{cloud}/{region}"):
+        raise NotFound(
+            f"this controller has no cloud or region {quoted(name)}",
+            cure=f"leave it out to use {cloud}/{region}",
+        )
+    return site
+
+
+def require_alive(model: ModelScope) -> None:
+    if model.record.life != "alive":
+        raise Conflict(f'the model "{model.record.name}" is being destroyed')
+
+
+def list_models(scope: ControllerScope, _request: ListModels) -> list[Document]:
+    records = sorted(scope.find(Model), key=lambda record: (record.owner, record.name))
+    return [describe_model(scope.model(record.uuid)) for record in records]
+
+
+def show_model(model: ModelScope, _request: ShowModel) -> Document:
+    return describe_model(model)
+
+
+def model_status(model: ModelScope) -> Document:
+    current = "available" if model.record.life == "alive" else "destroying"
+    document: Document = {"current": current, "since": model.record.since}
+    if current == "destroying":
+        machines, applications = model.count(Machine), model.count(Application)
+        document["message"] = f"waiting for {applications} applications and {machines} machines"
+    return document
+
+
+def describe_model(model: ModelScope) -> Document:
+    record, cloud = model.record, model.site.spec
+    hardware = dict(model.pluck(Machine, "id hardware"))
+    machines = {
+        machine: {"cores": int(hardware[machine].get("cores", 0))}
+        for machine in sorted(hardware, key=natural_order)
+    }
+    return {
+        "name": f"{record.owner}/{record.name}",
+        "short-name": record.name,
+        "model-uuid": record.uuid,
+        "model-type": "iaas",
+        "controller-uuid": model.controller.uuid,
+        "controller-name": model.controller.name,
+        "is-controller": record.name == CONTROLLER_MODEL,
+        "owner": record.owner,
+        "cloud": cloud.name,
+        "region": cloud.region,
+        "type": cloud.type,
+        "life": record.life,
+        "status": model_status(model),
+        "users": {
+            record.owner: {
+                "display-name": record.owner,
+                "access": "admin",
+                "last-connection": "just now",
+            }
+        },
+        **({"machines": machines} if machines else {}),
+        "sla": "unsupported",
+        "agent-version": JUJU_VERSION,
+        "machine-count": len(machines),
+        "unit-count": model.count(Unit),
+    }
+
+
+def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, Setting]:
+    record, inherited = model.record, model.controller.model_defaults
+    fixed = {
+        "agent-version": JUJU_VERSION,
+        "name": record.name,
+        "type": model.site.spec.type,
+        "uuid": record.uuid,
+    }
+
+    def setting(key: str, value: Any) -> Setting:
+        if key in inherited and value == inherited[key]:
+            return Setting(value, "controller")
+        return Setting(value, "default" if key in DEFAULTS and value == DEFAULTS[key] else "model")
+
+    return {key: setting(key, value) for key, value in sorted((model.config | fixed).items())}
+
+
+def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
+    # The output of `model-config` can be given back, with its read-only settings unchanged.
+    current = get_model_config(model, GetModelConfig())
+    given = {
+        key: value
+        for key, value in request.values.items()
+        if key not in current or key in DEFAULTS or current[key].value != value
+    }
+    config = model.record.config | parse_model_config(given, model.warn)
+    for key in request.reset:
+        with failing_to(f"reset {quoted(key)}"):
+            if key in request.values:
+                raise Invalid("it is also being set")
+            config[key] = model.controller.model_defaults.get(key, setting_named(key).default)
+    config = {key: value for key, value in config.items() if value != DEFAULTS[key]}
+    if config != model.record.config:
+        model.change_model(config=config)
+        for machine in model.pluck(Machine, "id"):
+            model.wake_machine(machine)
+    return model.outcome()

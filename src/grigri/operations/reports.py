@@ -1,0 +1,89 @@
+"""What an agent reports about its machine and its units."""
+
+from dataclasses import replace
+
+from grigri.domain.errors import Invalid, Unauthenticated
+from grigri.domain.passwords import hash_token
+from grigri.domain.status import clipped
+from grigri.operations.history import next_status, set_machine_status
+from grigri.operations.launches import fail_machine
+from grigri.operations.leadership import heartbeat
+from grigri.operations.membership import readdress
+from grigri.operations.removal import drop_unit
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.applications import Unit
+from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, ReportUnits, UnitProgress
+
+_SHORTEST_PASSWORD = 20
+
+
+def enrol(model: AgentScope, request: Enrol) -> None:
+    if len(request.password) < _SHORTEST_PASSWORD:
+        raise Invalid(f"an agent's password needs at least {_SHORTEST_PASSWORD} characters")
+    password_hash = hash_token(request.password)
+    if model.caller.password_hash not in (None, password_hash):
+        raise Unauthenticated("the boot credential has been used")
+    model.update(model.caller, password_hash=password_hash)
+
+
+def report_boot(model: AgentScope, request: ReportBoot) -> None:
+    machine = model.caller
+    if request.warning and request.warning not in machine.boot_warning:
+        warning = clipped("; ".join(filter(None, [machine.boot_warning, request.warning])))
+        machine = model.update(machine, boot_warning=warning)
+    if machine.up:
+        set_machine_status(model, machine, "started", machine.boot_warning)
+    elif machine.life == "dying" or machine.hostname:
+        return
+    elif request.failure.strip():
+        fail_machine(model, machine, request.failure)
+    elif machine.status.state == "pending":
+        set_machine_status(model, machine, "pending", f"booting: {request.stage}")
+
+
+def report_machine(model: AgentScope, request: ReportMachine) -> None:
+    before = model.caller
+    if not request.hostname:
+        raise Invalid("a machine needs a host name")
+    model.caller = model.update(
+        before,
+        hostname=request.hostname,
+        base=request.base,
+        interfaces=request.interfaces,
+        boot_deadline=None,
+    )
+    heartbeat(model)
+    model.wake_machine(before.id)
+    # An agent that has just started may have hooks to run that nothing here knows of.
+    for unit in model.find(Unit, machine=before.id):
+        model.wake_unit(unit.name)
+        if model.caller.private_address != before.private_address:
+            readdress(model, unit, before.private_address, model.caller.private_address)
+
+
+def report_units(model: AgentScope, request: ReportUnits) -> None:
+    for name, progress in request.units.items():
+        for unit in model.find(Unit, name=name, machine=model.caller.id):
+            _report_unit(model, unit, progress)
+
+
+def _report_unit(model: ModelScope, unit: Unit, progress: UnitProgress) -> None:
+    failure = progress.failure if progress.state == "error" else None
+    if progress.state == "error" and not failure:
+        raise Invalid("a unit in error needs its failure")
+    if failure and progress.seen < unit.resolved:
+        return  # The user has answered this failure already.
+    if failure and unit.force_at is not None:
+        drop_unit(model, unit)
+        return
+    if failure:
+        failure = replace(failure, cause=clipped(failure.cause), output=clipped(failure.output))
+    busy = progress.state == "executing"
+    message = failure.message if failure else progress.message.strip() or "working" * busy
+    model.update(
+        unit,
+        agent=next_status(model, unit.name, "juju-unit", unit.agent, progress.state, message),
+        settled=0 if busy else progress.seen,
+        failure=failure,
+        started=unit.started or progress.started,
+    )

@@ -1,0 +1,139 @@
+"""What an operation works in: its transaction, its caller and its cloud's rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from grigri.domain.charm import CharmMeta
+from grigri.domain.cloud import CloudRules, CloudSpec
+from grigri.domain.errors import Denied, NotFound, Unauthenticated, quoted
+from grigri.domain.model_config import DEFAULTS
+from grigri.domain.names import check_application, check_machine, check_unit
+from grigri.store.model import ModelTransaction
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.charms import Charm
+from grigri.store.records.controller import Controller, Site
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Model
+from grigri.store.transaction import Session, Transaction
+from grigri.wire.requests import Outcome
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an operation knows that is not in the store."""
+
+    user: str
+    rules: Callable[[CloudSpec], CloudRules]
+    agent_digest: str
+    pid: int
+
+
+@dataclass(frozen=True)
+class Held(Generic[T]):
+    """No news yet. The operation runs again on a change; this is the reply if none comes."""
+
+    reply: T
+
+
+class ControllerScope(Transaction):
+    def __init__(self, session: Session, context: Context) -> None:
+        super().__init__(session)
+        self.context = context
+
+    @cached_property
+    def controller(self) -> Controller:
+        return self.find(Controller)[0]
+
+    def model(self, uuid: str) -> "ModelScope":
+        return ModelScope(self.session, uuid, self.context)
+
+    def model_uuid(self, reference: str) -> str:
+        """Look a model up by its UUID, by "owner:name", or by the name of one of the caller's."""
+        owner, _, name = reference.rpartition(":")
+        found = self.pluck(Model, "uuid", uuid=reference) or self.pluck(
+            Model, "uuid", owner=owner or self.context.user, name=name
+        )
+        if not found:
+            raise NotFound(
+                f"model {quoted(reference.replace(':', '/'))} not found",
+                cure="run 'grigri models' to list them",
+            )
+        return str(found[0])
+
+
+class ModelScope(ModelTransaction):
+    def __init__(self, session: Session, uuid: str, context: Context) -> None:
+        super().__init__(session, uuid)
+        self.context = context
+        self._notes: list[str] = []
+        self._warnings: dict[str, None] = {}
+        self._charms: dict[str, Charm] = {}
+
+    @cached_property
+    def controller(self) -> Controller:
+        return self.find(Controller)[0]
+
+    @cached_property
+    def site(self) -> Site:
+        return self.one(Site, self.record.site)
+
+    @property
+    def cloud(self) -> CloudRules:
+        return self.context.rules(self.site.spec)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return DEFAULTS | self.record.config
+
+    def note(self, line: str) -> None:
+        self._notes.append(line)
+
+    def warn(self, line: str) -> None:
+        self._warnings[line] = None
+
+    def outcome(self) -> Outcome:
+        return Outcome(tuple(self._notes), tuple(self._warnings))
+
+    def application(self, name: str) -> Application:
+        if application := self.get(Application, check_application(name)):
+            return application
+        raise NotFound(f'application "{name}" not found', cure="run 'grigri status' to list them")
+
+    def unit(self, name: str) -> Unit:
+        if unit := self.get(Unit, check_unit(name)):
+            return unit
+        raise NotFound(f'unit "{name}" not found', cure="run 'grigri status' to list them")
+
+    def machine(self, machine_id: str) -> Machine:
+        if machine := self.get(Machine, check_machine(machine_id)):
+            return machine
+        raise NotFound(f"machine {machine_id} not found", cure="run 'grigri machines' to list them")
+
+    def charm(self, url: str) -> Charm:
+        if url not in self._charms:
+            self._charms[url] = self.one(Charm, url)
+        return self._charms[url]
+
+    def meta(self, application: Application) -> CharmMeta:
+        return self.charm(application.charm).meta
+
+
+class AgentScope(ModelScope):
+    """A model as one machine's agent may see it."""
+
+    def __init__(self, session: Session, uuid: str, machine: str, context: Context) -> None:
+        try:
+            super().__init__(session, uuid, context)
+            self.caller = self.machine(machine)
+        except NotFound:
+            raise Unauthenticated(f"machine {machine} has been removed") from None
+
+    def own_unit(self, name: str) -> Unit:
+        unit = self.unit(name)
+        if unit.machine != self.caller.id:
+            raise Denied(f"the unit {name} is not on machine {self.caller.id}")
+        return unit

@@ -1,0 +1,47 @@
+"""The statuses that users see, worked out from those that are stored."""
+
+from collections.abc import Iterable
+
+from grigri.domain.status import CharmStatus, Status, worst
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Machine
+
+
+def workload_status(unit: Unit, machine: Machine) -> Status | CharmStatus:
+    if machine.hostname and not machine.up:
+        reason = f"agent lost, as machine {machine.id} is {machine.status.state}"
+        return Status("unknown", f"{reason}: {machine.status.message}", machine.status.since)
+    if unit.failure:
+        return Status("error", unit.failure.message, unit.agent.since)
+    if unit.workload:
+        return unit.workload
+    if not machine.up:
+        return Status("waiting", waiting_for(machine), machine.status.since)
+    if unit.started:
+        return CharmStatus("unknown", "", unit.agent.since)
+    return Status("maintenance", "installing charm software", unit.agent.since)
+
+
+def waiting_for(machine: Machine) -> str:
+    failed = ", which failed" if machine.status.state == "error" else ""
+    return f"waiting for machine {machine.id}{failed}: {machine.status.message}"
+
+
+def agent_status(unit: Unit, machine: Machine) -> Status:
+    if machine.hostname and not machine.up:
+        return Status("lost", machine.status.message, machine.status.since)
+    if unit.agent.state not in ("idle", "error"):
+        return unit.agent
+    if unit.settled < unit.due and not unit.failure:
+        return Status("executing", "catching up with a change", unit.agent.since)
+    # As in Juju, a hook's failure shows as the workload's.
+    return Status("idle", "", unit.agent.since)
+
+
+def application_status(
+    application: Application, workloads: Iterable[Status | CharmStatus]
+) -> Status | CharmStatus:
+    of_units = worst(workloads)
+    if of_units and of_units.state == "error":
+        return of_units
+    return application.status or of_units or CharmStatus("unknown", "", application.since)

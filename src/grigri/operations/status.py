@@ -1,0 +1,196 @@
+"""The status document: all of a model, with Juju's keys, from one snapshot."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from grigri import JUJU_VERSION
+from grigri.domain.bases import Base
+from grigri.domain.names import natural_order
+from grigri.domain.status import CharmStatus, Life, Status
+from grigri.operations.models import model_status
+from grigri.operations.scope import ModelScope
+from grigri.operations.selection import Selection, select
+from grigri.operations.shown import agent_status, application_status, workload_status
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.relations import Relation, Side
+from grigri.wire import status as wire
+from grigri.wire.requests import Document
+
+
+def status(model: ModelScope, request: wire.Status) -> Document:
+    machines = {m.id: m for m in sorted(model.find(Machine), key=lambda m: natural_order(m.id))}
+    applications = sorted(model.find(Application), key=lambda each: each.name)
+    units = sorted(model.find(Unit), key=lambda unit: natural_order(unit.name))
+    chosen = select(request.selectors, machines, applications, units)
+    sides = model.find(Side)
+    units_of, sides_of = _grouped(units, "application"), _grouped(sides, "application")
+    cloud = model.site.spec
+    return {
+        "model": _present(
+            {
+                "name": model.record.name,
+                "type": "iaas",
+                "controller": model.controller.name,
+                "cloud": cloud.name,
+                "region": cloud.region,
+                "version": JUJU_VERSION,
+                "model-status": model_status(model),
+                "sla": "unsupported",
+            }
+        ),
+        "machines": _machines([m for m in machines.values() if m.id in chosen.machines]),
+        "applications": {
+            each.name: _application(
+                model, each, units_of[each.name], sides_of[each.name], machines, chosen
+            )
+            for each in applications
+            if each.name in chosen.applications
+        },
+        "storage": {},
+        "controller": {"timestamp": model.now},
+        "relations": _relations(model, sides, chosen),
+    }
+
+
+def _grouped(records: Iterable[Any], field: str) -> defaultdict[Any, list[Any]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[getattr(record, field)].append(record)
+    return groups
+
+
+def _present(document: Document) -> Document:
+    """Juju leaves out what is empty."""
+    return {key: value for key, value in document.items() if value}
+
+
+def _status(status: Status | CharmStatus, version: str = "", life: Life = "alive") -> Document:
+    document: Document = {"current": status.state, "message": status.message, "since": status.since}
+    return _present(document | {"version": version, "life": life if life != "alive" else ""})
+
+
+def _base(base: Base) -> Document:
+    return {"name": base.name, "channel": base.channel}
+
+
+def _machines(machines: list[Machine]) -> Document:
+    children = _grouped(machines, "parent")
+    return {
+        host.id: _machine(host, {c.id: _machine(c, {}) for c in children[host.id]})
+        for host in children[None]
+    }
+
+
+def _machine(machine: Machine, containers: Document) -> Document:
+    interfaces = {
+        name: {
+            "ip-addresses": [address.partition("/")[0] for address in interface.addresses],
+            "mac-address": interface.mac_address,
+            "space": "alpha",
+            "is-up": interface.is_up,
+        }
+        for name, interface in machine.interfaces.items()
+    }
+    version = JUJU_VERSION if machine.hostname else ""
+    return _present(
+        {
+            "juju-status": _status(machine.status, version, machine.life),
+            "hostname": machine.hostname,
+            "dns-name": machine.public_address,
+            "ip-addresses": machine.addresses,
+            "instance-id": machine.instance_id or "pending",
+            "machine-status": _status(machine.instance_status),
+            "modification-status": {"current": "idle", "since": machine.instance_status.since},
+            "base": _base(machine.base),
+            "network-interfaces": interfaces,
+            "containers": containers,
+            "constraints": str(machine.constraints),
+            "hardware": " ".join(f"{key}={value}" for key, value in machine.hardware.items()),
+        }
+    )
+
+
+def _application(
+    model: ModelScope,
+    application: Application,
+    units: list[Unit],
+    sides: list[Side],
+    machines: dict[str, Machine],
+    chosen: Selection,
+) -> Document:
+    charm = model.charm(application.charm)
+    workloads = {unit.name: workload_status(unit, machines[unit.machine]) for unit in units}
+    relations = defaultdict(list)
+    for side in sorted(sides, key=lambda side: (side.endpoint.name, side.remote)):
+        relations[side.endpoint.name].append(
+            {
+                "related-application": side.remote,
+                "interface": side.endpoint.interface,
+                "scope": side.endpoint.scope,
+            }
+        )
+    always = {
+        "charm": charm.url,
+        "base": _base(application.base),
+        "charm-origin": "local",
+        "charm-name": charm.meta.name,
+        "charm-rev": charm.revision,
+        "exposed": False,
+    }
+    bindings = ["", *sorted([*charm.meta.endpoints, *charm.meta.extra_bindings])]
+    return always | _present(
+        {
+            "charm-version": charm.meta.version,
+            "life": application.life if application.life != "alive" else "",
+            "application-status": _status(application_status(application, workloads.values())),
+            "relations": dict(relations),
+            "units": {
+                unit.name: _unit(unit, application, machines[unit.machine], workloads[unit.name])
+                for unit in units
+                if unit.name in chosen.units
+            },
+            "version": application.workload_version,
+            "endpoint-bindings": dict.fromkeys(bindings, "alpha"),
+        }
+    )
+
+
+def _unit(
+    unit: Unit, application: Application, machine: Machine, workload: Status | CharmStatus
+) -> Document:
+    version = JUJU_VERSION if machine.hostname else ""
+    return _present(
+        {
+            "workload-status": _status(workload),
+            "juju-status": _status(agent_status(unit, machine), version, unit.life),
+            "leader": application.leader == unit.name,
+            "machine": unit.machine,
+            "open-ports": list(dict.fromkeys(str(each.ports) for each in unit.ports)),
+            "public-address": machine.public_address,
+        }
+    )
+
+
+def _relations(model: ModelScope, sides: list[Side], chosen: Selection) -> list[Document]:
+    sides_of = _grouped(sides, "relation")
+    rows = []
+    for relation in model.find(Relation):
+        ends = sorted(sides_of[relation.id], key=lambda side: side.endpoint.role == "requirer")
+        if not any(side.application in chosen.applications for side in ends):
+            continue
+        provider, requirer = ends[0], ends[-1]
+        dying = relation.life == "dying"
+        rows.append(
+            {
+                "id": relation.id,
+                "provider": f"{provider.application}:{provider.endpoint.name}",
+                "requirer": f"{requirer.application}:{requirer.endpoint.name}",
+                "interface": provider.endpoint.interface,
+                "type": "peer" if provider is requirer else "regular",
+                "status": "broken" if dying else "joined",
+                "message": "being removed" if dying else "",
+            }
+        )
+    return sorted(rows, key=lambda row: (row["provider"], row["requirer"]))

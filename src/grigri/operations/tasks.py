@@ -1,0 +1,138 @@
+"""Tasks: asked for by a user, run once by an agent, and awaited."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from grigri.domain.errors import Conflict, Denied, Invalid, NotFound
+from grigri.domain.names import natural_order
+from grigri.domain.status import clipped
+from grigri.domain.tasks import EXEC_ACTION, UNFINISHED
+from grigri.operations.scope import AgentScope, Held, ModelScope
+from grigri.store.records.applications import Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.tasks import Operation, Task
+from grigri.store.tables import columns
+from grigri.wire.agent import FinishTask, StartTask
+from grigri.wire.tasks import AwaitOperation, Exec, OperationInfo, TaskInfo
+
+_LONGEST_TIMEOUT = 365 * 24 * 3600
+
+
+def exec_command(model: ModelScope, request: Exec) -> OperationInfo:
+    if not request.command.strip() or "\0" in request.command:
+        raise Invalid("no commands specified" if not request.command.strip() else "NUL in command")
+    if not 0 <= request.timeout <= _LONGEST_TIMEOUT:
+        raise Invalid("the timeout must be between 0 and a year")
+    units = [receiving_unit(model, name) for name in request.units]
+    for name in request.applications:
+        of_application = model.find(Unit, application=model.application(name).name)
+        units += sorted(of_application, key=lambda unit: natural_order(unit.name))
+    machines = [model.machine(name).id for name in request.machines]
+    if request.all:
+        machines += sorted(model.pluck(Machine, "id"), key=natural_order)
+    if not units and not machines:
+        raise Conflict("there is nothing to run the command on", cure="name a unit or a machine")
+    parameters = {"command": request.command, "timeout": int(request.timeout * 1e9)}
+    receivers = {name: name for name in machines} | {unit.name: unit.machine for unit in units}
+    # A command on a unit has a hook's context, so it takes its turn with the hooks.
+    tasks = (
+        (name, machine, request.parallel and name == machine) for name, machine in receivers.items()
+    )
+    return enqueue(model, EXEC_ACTION, parameters, request.execution_group, tasks)
+
+
+def receiving_unit(model: ModelScope, name: str) -> Unit:
+    """The unit of this name, where "application/leader" is a name too."""
+    application, _, number = name.partition("/")
+    if number != "leader":
+        return model.unit(name)
+    if leader := model.application(application).leader:
+        return model.unit(leader)
+    raise Conflict(
+        f'could not determine leader for "{application}": no agent of its units is up',
+        cure=f"run 'grigri wait {application}' first",
+    )
+
+
+def enqueue(
+    model: ModelScope,
+    action: str,
+    parameters: dict[str, Any],
+    group: str,
+    receivers: Iterable[tuple[str, str, bool]],
+) -> OperationInfo:
+    """Add an operation. Each receiver is a name, its machine, and whether it runs in parallel."""
+    each = list(receivers)
+    # As in Juju, operations and tasks share one sequence.
+    number = model.next_number("task", len(each) + 1, first=1)
+    summary = clipped(f"{action} run on {','.join(name for name, _, _ in each)}")
+    operation = model.insert(Operation(number, summary, model.now))
+    tasks = [
+        Task(n, operation.id, name, machine, action, parameters, parallel, group, model.now)
+        for n, (name, machine, parallel) in enumerate(each, number + 1)
+    ]
+    model.insert_all(tasks)
+    for task in tasks:
+        model.wake_machine(task.machine)
+    return _info(operation, tasks)
+
+
+def await_operation(
+    model: ModelScope, request: AwaitOperation
+) -> OperationInfo | Held[OperationInfo]:
+    operation = model.get(Operation, request.id)
+    if operation is None:
+        raise NotFound(f'operation "{request.id}" not found')
+    tasks = model.find(Task, operation=operation.id, order=[columns(Task).id])
+    seen = request.messages_seen
+    has_news = seen is not None and sum(len(task.log) for task in tasks) > seen
+    info = _info(operation, tasks)
+    return Held(info) if any(t.status in UNFINISHED for t in tasks) and not has_news else info
+
+
+def start_task(model: AgentScope, request: StartTask) -> bool:
+    task = own_task(model, request.id)
+    if task and task.status == "pending":
+        task = model.update(task, status="running", started=model.now)
+    return task is not None and task.status == "running"
+
+
+def finish_task(model: AgentScope, request: FinishTask) -> None:
+    task = own_task(model, request.id)
+    if task and task.status in UNFINISHED:
+        model.update(
+            task,
+            status=request.status,
+            results=request.results,
+            message=clipped(request.message),
+            completed=model.now,
+        )
+        model.wake_machine(task.machine)
+
+
+def own_task(model: AgentScope, number: int) -> Task | None:
+    task = model.get(Task, number)
+    if task and task.machine != model.caller.id:
+        raise Denied(f"task {number} is not for machine {model.caller.id}")
+    return task
+
+
+def _info(operation: Operation, tasks: list[Task]) -> OperationInfo:
+    return OperationInfo(operation.id, operation.summary, [task_info(task) for task in tasks])
+
+
+def task_info(task: Task) -> TaskInfo:
+    return TaskInfo(
+        id=task.id,
+        operation=task.operation,
+        receiver=task.receiver,
+        action=task.action,
+        parameters=task.parameters,
+        status=task.status,
+        message=task.message,
+        results=task.results,
+        log=task.log,
+        enqueued=task.enqueued,
+        started=task.started,
+        completed=task.completed,
+    )

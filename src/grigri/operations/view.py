@@ -1,0 +1,111 @@
+"""An agent's view of its machine. Whatever changes what is read here must wake it."""
+
+from grigri.domain.config import effective_config
+from grigri.domain.tasks import UNFINISHED
+from grigri.operations.scope import AgentScope, Held, ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.relations import Member, Relation, Side
+from grigri.store.records.tasks import Task
+from grigri.store.tables import columns
+from grigri.wire.agent import Watch
+from grigri.wire.view import (
+    CharmView,
+    MachineView,
+    ModelView,
+    RelationView,
+    Resolution,
+    TaskView,
+    UnitView,
+    View,
+)
+
+
+def watch(model: AgentScope, request: Watch) -> View | Held[View]:
+    machine = model.caller
+    # An agent that is ahead of the store has outlived a restore, and starts afresh.
+    since = request.since if 0 < request.since <= model.revision else 0
+    units = model.find(Unit, machine=machine.id)
+    changed = [unit for unit in units if unit.due > since]
+    tasks = model.find(Task, machine=machine.id, status=UNFINISHED, order=[columns(Task).id])
+    view = View(
+        revision=model.revision,
+        model=ModelView(model.record.uuid, model.record.name, model.config),
+        machine=MachineView(
+            machine.id,
+            machine.life,
+            machine.private_address,
+            machine.hardware.get("availability-zone", ""),
+        ),
+        agent_digest=model.context.agent_digest,
+        unit_names=tuple(unit.name for unit in units),
+        units={unit.name: _unit_view(model, unit, since) for unit in changed},
+        tasks=tuple(map(_task_view, tasks)),
+        whole=not since,
+    )
+    return view if not since or changed or machine.due > since else Held(view)
+
+
+def _task_view(task: Task) -> TaskView:
+    return TaskView(
+        id=task.id,
+        receiver=task.receiver,
+        action=task.action,
+        parameters=task.parameters,
+        parallel=task.parallel,
+        execution_group=task.execution_group,
+        aborting=task.status == "aborting",
+    )
+
+
+def _unit_view(model: ModelScope, unit: Unit, since: int) -> UnitView:
+    application = model.one(Application, unit.application)
+    charm = model.charm(application.charm)
+    meta = charm.meta
+    since = since if unit.created <= since else 0
+    relations = (
+        _relation_view(model, unit, side, since)
+        for side in model.find(Side, application=application.name)
+    )
+    return UnitView(
+        name=unit.name,
+        life=unit.life,
+        charm=CharmView(charm.url, charm.digest, (*meta.all_endpoints, *meta.extra_bindings)),
+        config={
+            **dict.fromkeys(meta.options),
+            **effective_config(meta.options, application.settings),
+        },
+        leader=application.leader == unit.name,
+        leader_settings=application.leader_settings,
+        relations={relation.id: relation for relation in relations if relation},
+        ports=unit.ports,
+        resolution=Resolution(unit.resolved, unit.resolved_with_retry) if unit.resolved else None,
+    )
+
+
+def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> RelationView | None:
+    relation = model.one(Relation, side.relation)
+    own = model.get(Member, relation.id, unit.name)
+    entered = own is not None and own.present
+    if not entered and "dying" in (relation.life, unit.life):
+        return None
+    others = model.pluck(
+        Member,
+        "unit version departing",
+        columns(Member).changed > since,
+        columns(Member).unit != unit.name,
+        relation=relation.id,
+        application=side.remote,
+    )
+    (remote_version,) = model.pluck(Side, "version", relation=relation.id, application=side.remote)
+    return RelationView(
+        id=relation.id,
+        endpoint=side.endpoint,
+        life=relation.life,
+        remote_application=side.remote,
+        entered=entered,
+        members={name: version for name, version, departing in others if not departing},
+        departed=tuple(name for name, _, departing in others if departing and since),
+        remote_application_version=remote_version,
+        own_version=own.version if own else 0,
+        own_application_version=side.version,
+    )

@@ -1,0 +1,51 @@
+"""Large files in the database, so that a backup holds them and every controller can serve them.
+
+Each chunk is its own transaction, so an upload never holds up other writers for long. A blob
+counts only once it is complete.
+"""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import sqlalchemy as sa
+
+from grigri.store.database import Database
+from grigri.store.records.charms import Blob, BlobChunk
+from grigri.store.tables import columns, metadata
+from grigri.store.transaction import Transaction
+
+_CHUNK_BYTES = 2 * 1024 * 1024
+
+
+def save_blob(database: Database, blob: Blob, content: BinaryIO) -> None:
+    with database.write() as session:
+        store = Transaction(session)
+        known = store.get(Blob, blob.digest)
+        if known and known.complete:
+            store.update(known, uploaded=blob.uploaded, charm=blob.charm or known.charm)
+            return
+        store.put(blob)
+    for number, data in enumerate(iter(lambda: content.read(_CHUNK_BYTES), b"")):
+        with database.write() as session:
+            Transaction(session).put(BlobChunk(blob.digest, number, data))
+    with database.write() as session:
+        Transaction(session).update(blob, complete=True)
+
+
+def read_blob(database: Database, blob: Blob) -> Iterator[bytes]:
+    for number in range(-(-blob.size // _CHUNK_BYTES)):
+        with database.read() as session:
+            chunk = Transaction(session).one(BlobChunk, blob.digest, number)
+        yield chunk.data
+
+
+def drop_unused_blobs(store: Transaction, uploaded_before: float) -> None:
+    """Delete old blobs to which no record of any model refers."""
+    blobs = columns(Blob)
+    unused = [
+        ~sa.exists().where(key.parent == blobs.digest)
+        for table in metadata.tables.values()
+        for key in table.foreign_keys
+        if key.column is blobs.digest and key.ondelete is None
+    ]
+    store.delete_where(Blob, blobs.uploaded < uploaded_before, *unused)

@@ -1,0 +1,26 @@
+"""The change feed: who needs to look again after a commit. It carries no data of its own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Change:
+    model: str
+    revised: bool = False
+    logged: bool = False
+    scheduled: bool = False
+    machines: set[str] = field(default_factory=set)  # whose agents have news
+
+
+class Feed:
+    def __init__(self) -> None:
+        self._listeners: list[Callable[[Change], None]] = []
+
+    def listen(self, listener: Callable[[Change], None]) -> None:
+        """`listener` is called on the committing thread, and must not block."""
+        self._listeners.append(listener)
+
+    def publish(self, change: Change) -> None:
+        for listener in self._listeners:
+            listener(change)

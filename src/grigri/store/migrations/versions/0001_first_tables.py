@@ -1,0 +1,410 @@
+"""First tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "blobs",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("uploaded", sa.Double(), nullable=False),
+        sa.Column("complete", sa.Boolean(), nullable=False),
+        sa.Column("charm", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_blobs")),
+    )
+    op.create_table(
+        "sites",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("spec", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_sites")),
+    )
+    op.create_table(
+        "users",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_users")),
+    )
+    op.create_table(
+        "blob_chunks",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["digest"], ["blobs.digest"], name=op.f("fk_blob_chunks_digest"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", "number", name=op.f("pk_blob_chunks")),
+    )
+    op.create_table(
+        "controller",
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=False),
+        sa.Column("ca_cert", sa.Text(), nullable=False),
+        sa.Column("ca_key", sa.Text(), nullable=False),
+        sa.Column("boot_key", sa.LargeBinary(), nullable=False),
+        sa.Column("model_defaults", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["site"], ["sites.name"], name=op.f("fk_controller_site")),
+        sa.PrimaryKeyConstraint("uuid", name=op.f("pk_controller")),
+    )
+    op.create_table(
+        "models",
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("config", sa.Text(), nullable=False),
+        sa.Column("constraints", sa.Text(), nullable=False),
+        sa.Column("life", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["owner"], ["users.name"], name=op.f("fk_models_owner")),
+        sa.ForeignKeyConstraint(["site"], ["sites.name"], name=op.f("fk_models_site")),
+        sa.PrimaryKeyConstraint("uuid", name=op.f("pk_models")),
+        sa.UniqueConstraint("owner", "name", name=op.f("uq_models_owner_name")),
+    )
+    op.create_table(
+        "retired_tokens",
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=False),
+        sa.Column("model_uuid", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("retired", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["site"], ["sites.name"], name=op.f("fk_retired_tokens_site")),
+        sa.PrimaryKeyConstraint("token", name=op.f("pk_retired_tokens")),
+    )
+    op.create_index(
+        op.f("ix_retired_tokens_model_uuid_machine"),
+        "retired_tokens",
+        ["model_uuid", "machine"],
+        unique=False,
+    )
+    op.create_table(
+        "charms",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("meta", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["digest"], ["blobs.digest"], name=op.f("fk_charms_digest")),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_charms_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "url", name=op.f("pk_charms")),
+    )
+    op.create_table(
+        "counters",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("next", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_counters_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_counters")),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=False),
+        sa.Column("serial", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_jobs_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "kind", "subject", name=op.f("pk_jobs")),
+    )
+    op.create_index(op.f("ix_jobs_due"), "jobs", ["due"], unique=False)
+    op.create_table(
+        "log_entries",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("entity", sa.Text(), nullable=False),
+        sa.Column("level", sa.BigInteger(), nullable=False),
+        sa.Column("module", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_log_entries_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_log_entries")),
+    )
+    op.create_table(
+        "machines",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("parent", sa.Text(), nullable=True),
+        sa.Column("base", sa.Text(), nullable=False),
+        sa.Column("constraints", sa.Text(), nullable=False),
+        sa.Column("directive", sa.Text(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("instance_status", sa.Text(), nullable=False),
+        sa.Column("life", sa.Text(), nullable=False),
+        sa.Column("up", sa.Boolean(), nullable=False),
+        sa.Column("due", sa.BigInteger(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=True),
+        sa.Column("attempts", sa.BigInteger(), nullable=False),
+        sa.Column("retry_at", sa.Double(), nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=True),
+        sa.Column("boot_deadline", sa.Double(), nullable=True),
+        sa.Column("boot_warning", sa.Text(), nullable=False),
+        sa.Column("hardware", sa.Text(), nullable=False),
+        sa.Column("provider_addresses", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("hostname", sa.Text(), nullable=False),
+        sa.Column("interfaces", sa.Text(), nullable=False),
+        sa.CheckConstraint(
+            "instance_id IS NULL OR token IS NOT NULL", name=op.f("ck_machines_instance_has_token")
+        ),
+        sa.ForeignKeyConstraint(
+            ["model", "parent"],
+            ["machines.model", "machines.id"],
+            name=op.f("fk_machines_model_parent"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_machines_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_machines")),
+    )
+    op.create_index(op.f("ix_machines_model_life"), "machines", ["model", "life"], unique=False)
+    op.create_index(op.f("ix_machines_model_parent"), "machines", ["model", "parent"], unique=False)
+    op.create_index(op.f("ix_machines_model_up"), "machines", ["model", "up"], unique=False)
+    op.create_table(
+        "operations",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("enqueued", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_operations_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_operations")),
+    )
+    op.create_table(
+        "relations",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("life", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_relations_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_relations")),
+        sa.UniqueConstraint("model", "key", name=op.f("uq_relations_model_key")),
+    )
+    op.create_table(
+        "status_events",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("entity", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_status_events_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_status_events")),
+    )
+    op.create_index(
+        op.f("ix_status_events_model_entity_id"),
+        "status_events",
+        ["model", "entity", "id"],
+        unique=False,
+    )
+    op.create_table(
+        "applications",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("charm", sa.Text(), nullable=False),
+        sa.Column("base", sa.Text(), nullable=False),
+        sa.Column("constraints", sa.Text(), nullable=False),
+        sa.Column("settings", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("life", sa.Text(), nullable=False),
+        sa.Column("leader", sa.Text(), nullable=True),
+        sa.Column("leader_settings", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=True),
+        sa.Column("workload_version", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "charm"],
+            ["charms.model", "charms.url"],
+            name=op.f("fk_applications_model_charm"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_applications_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_applications")),
+    )
+    op.create_table(
+        "heartbeats",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "machine"],
+            ["machines.model", "machines.id"],
+            name=op.f("fk_heartbeats_model_machine"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_heartbeats_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "machine", name=op.f("pk_heartbeats")),
+    )
+    op.create_index(op.f("ix_heartbeats_model_time"), "heartbeats", ["model", "time"], unique=False)
+    op.create_table(
+        "relation_members",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("relation", sa.BigInteger(), nullable=False),
+        sa.Column("unit", sa.Text(), nullable=False),
+        sa.Column("application", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("changed", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.Column("present", sa.Boolean(), nullable=False),
+        sa.Column("departing", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "relation"],
+            ["relations.model", "relations.id"],
+            name=op.f("fk_relation_members_model_relation"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_relation_members_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "relation", "unit", name=op.f("pk_relation_members")),
+    )
+    op.create_index(
+        op.f("ix_relation_members_model_relation_application_changed"),
+        "relation_members",
+        ["model", "relation", "application", "changed"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_relation_members_model_unit"), "relation_members", ["model", "unit"], unique=False
+    )
+    op.create_table(
+        "tasks",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("operation", sa.BigInteger(), nullable=False),
+        sa.Column("receiver", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("parameters", sa.Text(), nullable=False),
+        sa.Column("parallel", sa.Boolean(), nullable=False),
+        sa.Column("execution_group", sa.Text(), nullable=False),
+        sa.Column("enqueued", sa.Double(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("started", sa.Double(), nullable=True),
+        sa.Column("completed", sa.Double(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("results", sa.Text(), nullable=False),
+        sa.Column("log", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "operation"],
+            ["operations.model", "operations.id"],
+            name=op.f("fk_tasks_model_operation"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_tasks_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_tasks")),
+    )
+    op.create_index(
+        op.f("ix_tasks_model_machine_status"), "tasks", ["model", "machine", "status"], unique=False
+    )
+    op.create_index(op.f("ix_tasks_model_operation"), "tasks", ["model", "operation"], unique=False)
+    op.create_table(
+        "relation_sides",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("relation", sa.BigInteger(), nullable=False),
+        sa.Column("application", sa.Text(), nullable=False),
+        sa.Column("endpoint", sa.Text(), nullable=False),
+        sa.Column("remote", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "application"],
+            ["applications.model", "applications.name"],
+            name=op.f("fk_relation_sides_model_application"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["model", "relation"],
+            ["relations.model", "relations.id"],
+            name=op.f("fk_relation_sides_model_relation"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_relation_sides_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "relation", "application", name=op.f("pk_relation_sides")),
+    )
+    op.create_index(
+        op.f("ix_relation_sides_model_application"),
+        "relation_sides",
+        ["model", "application"],
+        unique=False,
+    )
+    op.create_table(
+        "units",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("application", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("due", sa.BigInteger(), nullable=False),
+        sa.Column("settled", sa.BigInteger(), nullable=False),
+        sa.Column("life", sa.Text(), nullable=False),
+        sa.Column("force_at", sa.Double(), nullable=True),
+        sa.Column("started", sa.Boolean(), nullable=False),
+        sa.Column("workload", sa.Text(), nullable=True),
+        sa.Column("workload_version", sa.Text(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("resolved", sa.BigInteger(), nullable=False),
+        sa.Column("resolved_with_retry", sa.Boolean(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.Column("ports", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "application"],
+            ["applications.model", "applications.name"],
+            name=op.f("fk_units_model_application"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["model", "machine"],
+            ["machines.model", "machines.id"],
+            name=op.f("fk_units_model_machine"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_units_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_units")),
+    )
+    op.create_index(
+        op.f("ix_units_model_application"), "units", ["model", "application"], unique=False
+    )
+    op.create_index(op.f("ix_units_model_machine"), "units", ["model", "machine"], unique=False)
+    op.create_table(
+        "unit_states",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("unit", sa.Text(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "unit"],
+            ["units.model", "units.name"],
+            name=op.f("fk_unit_states_model_unit"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_unit_states_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "unit", name=op.f("pk_unit_states")),
+    )

@@ -1,0 +1,113 @@
+"""A transaction in one model.
+
+A writer holds the model's lock, and raises its revision by one if it changes anything. It names
+the agents whose view it changed with `wake_*`; their `due` becomes that revision at commit. So
+"what concerns this machine since N" is one indexed query, and nobody else is woken.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from grigri.domain.errors import NotFound, quoted
+from grigri.store.feed import Change
+from grigri.store.records.applications import Unit
+from grigri.store.records.history import LogEntry
+from grigri.store.records.jobs import Job, JobKind
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Counter, Model
+from grigri.store.tables import Layout, columns, layout
+from grigri.store.transaction import Condition, Session, Transaction
+
+_MAX_PARAMETERS = 5000
+
+
+class ModelTransaction(Transaction):
+    def __init__(self, session: Session, uuid: str) -> None:
+        super().__init__(session)
+        self._scope = {"model": uuid}
+        models = layout(Model).table
+        query = sa.select(models).where(models.c.uuid == uuid)
+        row = session.connection.execute(
+            query.with_for_update() if session.writable else query
+        ).first()
+        if row is None:
+            raise NotFound(f"model {quoted(uuid)} not found")
+        self.record = Model(*row)
+        # What this transaction reads at or, if it writes, will commit as.
+        self.revision = self.record.revision + session.writable
+        self._change = Change(uuid)
+        self._deleted = False
+        self._woken_units: set[str] = set()
+        self._woken_applications: set[str] = set()
+        self._woken_machines: set[str] = set()
+        session.before_commit.append(self._finish)
+
+    def change_model(self, **changes: Any) -> None:
+        self.record = self.update(self.record, **changes)
+
+    def delete_model(self) -> None:
+        """Delete the model and all its records, as this transaction's last write."""
+        self._deleted = self._change.revised = True
+
+    def exists_for(self, kind: type, *conditions: Condition) -> Condition:
+        """A condition for another query: that this model has such a record of `kind`."""
+        return sa.exists().where(columns(kind).model == self.record.uuid, *conditions)
+
+    def next_number(self, name: str, count: int = 1, first: int = 0) -> int:
+        """Take `count` numbers that are never given again, and return the lowest."""
+        counter = self.get(Counter, name)
+        if counter is None:
+            self.insert(Counter(name, first + count))
+            return first
+        self.update(counter, next=counter.next + count)
+        return counter.next
+
+    def schedule(self, kind: JobKind, subject: str = "", at: float | None = None) -> None:
+        """Have a job run no later than `at`, which is now by default."""
+        due = self.now if at is None else at
+        if job := self.get(Job, kind, subject):
+            self.update(job, due=min(job.due, due), serial=job.serial + 1)
+        else:
+            self.insert(Job(kind, subject, due))
+
+    def wake_unit(self, name: str) -> None:
+        self._woken_units.add(name)
+
+    def wake_application(self, name: str) -> None:
+        """Wake all its units."""
+        self._woken_applications.add(name)
+
+    def wake_machine(self, machine: str) -> None:
+        self._woken_machines.add(machine)
+
+    def due_of(self, unit: Unit) -> int:
+        """What the unit's `due` will be once this transaction has committed."""
+        woken = unit.name in self._woken_units or unit.application in self._woken_applications
+        return self.revision if woken else unit.due
+
+    def _writing(self, kind: type) -> Layout:
+        stored = super()._writing(kind)
+        self._change.revised |= not stored.quiet
+        self._change.logged |= kind is LogEntry
+        self._change.scheduled |= kind is Job
+        return stored
+
+    def _finish(self) -> None:
+        self._mark_due(Unit, "name", self._woken_units, "machine")
+        self._mark_due(Unit, "application", self._woken_applications, "machine")
+        self._mark_due(Machine, "id", self._woken_machines, "id")
+        # A machine that was removed has no row to mark, and its agent must hear that too.
+        self._change.machines |= self._woken_machines
+        if self._deleted:
+            self.delete(self.record)
+        elif self._change.revised:
+            self.update(self.record, revision=self.revision)
+        self.session.changes.append(self._change)
+
+    def _mark_due(self, kind: type, by: str, woken: set[str], machine_field: str) -> None:
+        names = sorted(woken)
+        for start in range(0, len(names), _MAX_PARAMETERS):
+            chosen: dict[str, Any] = {by: names[start : start + _MAX_PARAMETERS]}
+            self.update_where(kind, {"due": self.revision}, **chosen)
+            self._change.machines.update(self.pluck(kind, machine_field, **chosen))

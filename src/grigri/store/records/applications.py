@@ -1,0 +1,63 @@
+"""Applications and their units."""
+
+from dataclasses import dataclass, field
+
+from grigri.domain.bases import Base
+from grigri.domain.charm import ConfigValue
+from grigri.domain.constraints import Constraints
+from grigri.domain.ports import OpenPort
+from grigri.domain.status import CharmStatus, HookFailure, Life, Status
+from grigri.store.records import charms, machines  # noqa: F401
+from grigri.store.tables import table
+
+
+@table("applications", key="name", needs={"charm": "charms.url"})
+@dataclass(frozen=True)
+class Application:
+    name: str
+    charm: str
+    base: Base
+    constraints: Constraints
+    settings: dict[str, ConfigValue]  # only what a user has set
+    since: float
+    life: Life = "alive"
+    leader: str | None = None
+    leader_settings: dict[str, str] = field(default_factory=dict)
+    status: CharmStatus | None = None  # as its leader gave it
+    workload_version: str = ""
+
+
+@table(
+    "units",
+    key="name",
+    needs={"application": "applications.name", "machine": "machines.id"},
+    indexes=["application", "machine"],
+)
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    application: str
+    machine: str
+    agent: Status  # allocating, executing, idle or error
+    created: int  # a revision
+    due: int  # the last revision that concerns it
+    settled: int = 0  # the revision at which it had nothing more to do; 0 while it is busy
+    life: Life = "alive"
+    force_at: float | None = None  # when its removal stops waiting for its hooks
+    started: bool = False
+    workload: CharmStatus | None = None  # as its charm gave it
+    workload_version: str = ""
+    failure: HookFailure | None = None
+    resolved: int = 0  # the revision of the last `resolved`
+    resolved_with_retry: bool = True
+    sequence: int = 0  # of the last hook committed
+    ports: tuple[OpenPort, ...] = ()
+
+
+@table("unit_states", key="unit", goes_with={"unit": "units.name"})
+@dataclass(frozen=True)
+class UnitState:
+    """What a charm keeps with `state-set`."""
+
+    unit: str
+    data: dict[str, str]

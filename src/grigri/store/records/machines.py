@@ -1,0 +1,91 @@
+"""Machines, their heartbeats, and the launch tokens that outlive them."""
+
+from dataclasses import dataclass, field
+
+from grigri.domain.bases import Base
+from grigri.domain.constraints import Constraints
+from grigri.domain.network import NetworkInterface
+from grigri.domain.status import Life, Status
+from grigri.store.records import controller  # noqa: F401
+from grigri.store.tables import table
+
+
+@table(
+    "machines",
+    key="id",
+    needs={"parent": "machines.id"},
+    indexes=["parent", "up", "life"],
+    checks={"instance_has_token": "instance_id IS NULL OR token IS NOT NULL"},
+)
+@dataclass(frozen=True)
+class Machine:
+    id: str
+    parent: str | None
+    base: Base
+    constraints: Constraints
+    directive: str | None
+    status: Status  # pending, started, down or error
+    instance_status: Status
+    life: Life = "alive"
+    up: bool = False  # whether the status is `started`
+    due: int = 0  # the last revision that concerns its agent, its units aside
+
+    token: str | None = None
+    attempts: int = 0
+    retry_at: float = 0
+    instance_id: str | None = None
+    boot_deadline: float | None = None  # set from its launch until its agent first reports
+    boot_warning: str = ""
+    hardware: dict[str, str] = field(default_factory=dict)
+    provider_addresses: tuple[str, ...] = ()
+
+    password_hash: str | None = field(default=None, repr=False)
+    hostname: str = ""  # empty until its agent first reports
+    interfaces: dict[str, NetworkInterface] = field(default_factory=dict)
+
+    @property
+    def addresses(self) -> list[str]:
+        """Those that the provider knows, then any others that the machine has."""
+        own = [a.partition("/")[0] for nic in self.interfaces.values() for a in nic.addresses]
+        return list(dict.fromkeys([*self.provider_addresses, *own]))
+
+    @property
+    def public_address(self) -> str:
+        return next(iter(self.addresses), "")
+
+    @property
+    def private_address(self) -> str:
+        """The address that its workloads bind, and that other machines reach."""
+        own = [a.partition("/")[0] for nic in self.interfaces.values() for a in nic.addresses]
+        return next(
+            iter([a for a in self.provider_addresses if a in own] or own), self.public_address
+        )
+
+
+@table(
+    "heartbeats", key="machine", goes_with={"machine": "machines.id"}, indexes=["time"], quiet=True
+)
+@dataclass(frozen=True)
+class Heartbeat:
+    """When an agent that is thought to be up was last heard. Its units' leases run from here."""
+
+    machine: str
+    time: float
+
+
+@table(
+    "retired_tokens",
+    key="token",
+    in_model=False,
+    needs={"site": "sites.name"},
+    indexes=["model_uuid machine"],
+)
+@dataclass(frozen=True)
+class RetiredToken:
+    """A launch that no machine wants any more. Whatever lands under it is released."""
+
+    token: str
+    site: str
+    model_uuid: str
+    machine: str
+    retired: float

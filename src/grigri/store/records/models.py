@@ -1,0 +1,36 @@
+"""Models, and the counters that number what is in them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from grigri.domain.constraints import Constraints
+from grigri.domain.status import Life
+from grigri.store.records import controller  # noqa: F401
+from grigri.store.tables import table
+
+
+@table(
+    "models",
+    key="uuid",
+    in_model=False,
+    needs={"site": "sites.name", "owner": "users.name"},
+    unique=["owner name"],
+)
+@dataclass(frozen=True)
+class Model:
+    uuid: str
+    name: str
+    owner: str
+    site: str
+    since: float  # when its life last changed
+    config: dict[str, Any]  # only what differs from grigri's defaults
+    constraints: Constraints = field(default_factory=Constraints)
+    life: Life = "alive"
+    revision: int = 0
+
+
+@table("counters", key="name", quiet=True)
+@dataclass(frozen=True)
+class Counter:
+    name: str
+    next: int

@@ -1,0 +1,54 @@
+"""Relations, with a side for each application and a member for each unit that has entered."""
+
+from dataclasses import dataclass, field
+
+from grigri.domain.charm import Endpoint
+from grigri.domain.status import Life
+from grigri.store.records import applications  # noqa: F401
+from grigri.store.tables import table
+
+
+@table("relations", key="id", unique=["key"])
+@dataclass(frozen=True)
+class Relation:
+    id: int
+    key: str  # "requirer:endpoint provider:endpoint", or "application:endpoint" for peers
+    since: float
+    life: Life = "alive"
+
+
+@table(
+    "relation_sides",
+    key="relation application",
+    goes_with={"relation": "relations.id"},
+    needs={"application": "applications.name"},
+    indexes=["application"],
+)
+@dataclass(frozen=True)
+class Side:
+    relation: int
+    application: str
+    endpoint: Endpoint
+    remote: str  # the application on the other side; for peers, this one
+    version: int = 0
+    data: dict[str, str] = field(default_factory=dict)
+
+
+@table(
+    "relation_members",
+    key="relation unit",
+    goes_with={"relation": "relations.id"},
+    indexes=["relation application changed", "unit"],
+)
+@dataclass(frozen=True)
+class Member:
+    """It outlives its unit, whose data stays readable for as long as the relation lives."""
+
+    relation: int
+    unit: str
+    application: str
+    version: int  # the revision at which its data last changed
+    changed: int  # the revision at which anything of it last changed
+    data: dict[str, str]
+    present: bool = True  # until it has run its last hook for the relation
+    departing: bool = False  # others see it leave as soon as it starts to

@@ -1,0 +1,140 @@
+"""Tables, declared as the frozen dataclasses that their rows are read into.
+
+A scalar field is a column of its type, anything else is JSON that is checked against its type
+when read, and `X | None` may be null. A model's tables get a `model` column that leads their
+keys and indexes, and that a transaction fills in: no query can reach another model's rows.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from types import NoneType
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import msgspec
+import sqlalchemy as sa
+
+R = TypeVar("R")
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+    }
+)
+
+
+class _Text(sa.TypeDecorator[str]):
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        # PostgreSQL cannot hold NUL in text, and both databases must behave alike.
+        return value and value.replace("\0", "\ufffd")
+
+
+class _Json(sa.TypeDecorator[Any]):
+    impl = sa.Text
+    cache_ok = True
+
+    def __init__(self, kind: Any) -> None:
+        super().__init__()
+        self.kind = kind
+        self._decode = msgspec.json.Decoder(kind).decode
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        return None if value is None else msgspec.json.encode(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else self._decode(value)
+
+
+_SCALARS: dict[Any, Callable[[], sa.types.TypeEngine[Any]]] = {
+    str: _Text,
+    int: sa.BigInteger,
+    float: sa.Double,
+    bool: sa.Boolean,
+    bytes: sa.LargeBinary,
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    table: sa.Table
+    fields: tuple[str, ...]
+    key: tuple[str, ...]
+    in_model: bool
+    quiet: bool  # writing it does not raise the model's revision
+
+
+_layouts: dict[type, Layout] = {}
+
+
+def layout(record: type) -> Layout:
+    return _layouts[record]
+
+
+def columns(record: type) -> sa.ColumnCollection[str, sa.Column[Any]]:
+    """A record's columns, for conditions other than equality."""
+    return _layouts[record].table.c
+
+
+def table(
+    name: str,
+    *,
+    key: str,
+    in_model: bool = True,
+    needs: Mapping[str, str] | None = None,
+    goes_with: Mapping[str, str] | None = None,
+    indexes: Sequence[str] = (),
+    unique: Sequence[str] = (),
+    checks: Mapping[str, str] | None = None,
+    quiet: bool = False,
+) -> Callable[[type[R]], type[R]]:
+    """Store a dataclass. Keys and indexes are field names with spaces between them.
+
+    `needs` and `goes_with` map a field to the "table.column" that it names. That row cannot be
+    deleted before one that needs it, and takes with it those that go with it.
+    """
+    scope = ["model"] if in_model else []
+
+    def reference(field: str, target: str, on_delete: str | None) -> sa.ForeignKeyConstraint:
+        other = target.partition(".")[0]
+        shared = in_model and (other == name or "model" in metadata.tables[other].c)
+        local, remote = (["model"], [f"{other}.model"]) if shared else ([], [])
+        return sa.ForeignKeyConstraint([*local, field], [*remote, target], ondelete=on_delete)
+
+    def declare(record: type[R]) -> type[R]:
+        declared = fields(record)  # type: ignore[arg-type]
+        owner = sa.ForeignKey("models.uuid", ondelete="CASCADE")
+        stored = sa.Table(
+            name,
+            metadata,
+            *(sa.Column(column, _Text, owner, nullable=False) for column in scope),
+            *(_column(field.name, field.type) for field in declared),
+            sa.PrimaryKeyConstraint(*scope, *key.split()),
+            *(reference(field, to, None) for field, to in (needs or {}).items()),
+            *(reference(field, to, "CASCADE") for field, to in (goes_with or {}).items()),
+            *(sa.Index(None, *scope, *index.split()) for index in indexes),
+            *(sa.UniqueConstraint(*scope, *together.split()) for together in unique),
+            *(sa.CheckConstraint(sql, name=label) for label, sql in (checks or {}).items()),
+        )
+        names = tuple(field.name for field in declared)
+        _layouts[record] = Layout(stored, names, tuple(key.split()), in_model, quiet)
+        return record
+
+    return declare
+
+
+def _column(name: str, kind: Any) -> sa.Column[Any]:
+    choices = get_args(kind)
+    nullable = NoneType in choices
+    present = choices[0] if nullable and len(choices) == 2 else kind
+    scalar = _SCALARS.get(str if _is_word(present) else present)
+    return sa.Column(name, scalar() if scalar else _Json(kind), nullable=nullable)
+
+
+def _is_word(kind: Any) -> bool:
+    return get_origin(kind) is Literal

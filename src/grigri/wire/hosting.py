@@ -1,0 +1,35 @@
+"""How a client makes, starts and ends a controller on its own host.
+
+It runs `python -m grigri.controller VERB FOLDER`, where VERB is `create` (with a `Founding` on
+standard input), `serve` or `purge`. The process prints one line of JSON: an `error` object, or a
+`ready` value once it serves (for `create`, a `Registration`).
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from grigri.domain.cloud import CloudSpec
+
+CLIENT_SOCKET = "client.sock"
+# The serving process holds this file locked, with its pid inside.
+PID_FILE = "controller.pid"
+LOG_FILE = "controller.log"
+
+
+@dataclass(frozen=True)
+class Founding:
+    name: str
+    cloud: CloudSpec
+    model: str | None = None
+    config: dict[str, Any] = field(default_factory=dict)
+    model_defaults: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Registration:
+    uuid: str
+    api_endpoints: list[str]
+    ca_cert: str
+    user: str
+    password: str = field(repr=False)
+    models: dict[str, str]  # UUIDs by name

@@ -1,0 +1,59 @@
+"""End-to-end fixtures: one controller for each test process, and a new model for each test."""
+
+import contextlib
+import itertools
+
+import pytest
+
+from tests.support.cli import Grigri
+from tests.support.sandboxes import require_sandboxes
+
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def fresh(tmp_path, cache):
+    """The command with an empty data folder. Any controller that it makes is ended afterwards."""
+    require_sandboxes()
+    command = Grigri(tmp_path / "data", cache)
+    yield command
+    command.kill_controllers()
+
+
+@pytest.fixture(scope="session")
+def controller(tmp_path_factory, cache):
+    """The command with a shared controller named `local`. Tests must not stop it."""
+    require_sandboxes()
+    command = Grigri(tmp_path_factory.mktemp("data"), cache)
+    command("bootstrap", "local", "local")
+    yield command
+    log = (command.data / "controllers/local/controller.log").read_text()
+    command.kill_controllers()
+    assert "Traceback" not in log, log
+
+
+@contextlib.contextmanager
+def _new_model(controller):
+    name = f"test-{next(_numbers)}"
+    controller("add-model", name, "--no-switch")
+    yield controller.on(name)
+    controller.run("destroy-model", name, "--force", "--no-prompt", "--destroy-storage")
+
+
+@pytest.fixture
+def grigri(controller):
+    """The command in a new model."""
+    with _new_model(controller) as command:
+        yield command
+
+
+@pytest.fixture(scope="module")
+def shared_model(controller):
+    """The command in a model that the tests of one file share."""
+    with _new_model(controller) as command:
+        yield command
