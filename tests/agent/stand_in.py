@@ -35,14 +35,14 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
-        self.server.machine.downloads.append(self.path)
-        self.reply(200, self.server.machine.files[self.path])
+        self.server.stand_in.downloads.append(self.path)
+        self.reply(200, self.server.stand_in.files[self.path])
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         password = b64decode(self.headers["Authorization"].split()[1]).decode().partition(":")[2]
         try:
-            answer = self.server.machine.answer(decode(REQUESTS[self.path], body), password)
+            answer = self.server.stand_in.answer(decode(REQUESTS[self.path], body), password)
         except GrigriError as error:
             refusal = {"code": error.code, "cause": error.cause, "cure": error.cure}
             self.reply(400, encode({"error": refusal}))
@@ -65,8 +65,8 @@ class Server(socketserver.ThreadingUnixStreamServer):
             super().handle_error(request, client_address)
 
 
-class Machine:
-    def __init__(self, root):
+class StandIn:
+    def __init__(self, root, address, tls=None):
         self.root, self.layout = root, Layout(root, "0")
         self.changed = threading.Condition()
         self.password = "boot"
@@ -77,28 +77,13 @@ class Machine:
         model = ModelView("uuid", "test", {"automatically-retry-hooks": False})
         digest = hashlib.sha256(build_agent()).hexdigest()
         self.view = View(1, model, MachineView("0", "alive", "10.0.0.5"), digest)
-        self.server = Server(str(root / "api"), Handler)
-        self.server.machine = self
+        self.server = Server(str(address), Handler)
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+        self.server.stand_in = self
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
-        for folder in (self.layout.home, self.layout.tools):
-            folder.mkdir(parents=True)
-        self.layout.software.write_bytes(build_agent())
-        conf = {"machine": "0", "user": "u", "password": "boot", "addresses": [f"unix:{root}/api"]}
-        (self.layout.home / "agent.conf").write_text(json.dumps(conf))
-        self.start()
-
-    def start(self):
-        conf = self.layout.home / "agent.conf"
-        self.agent = subprocess.Popen(
-            [sys.executable, "-IS", self.layout.software, "machine", conf]
-        )
-
-    def kill(self):
-        self.agent.kill()
-        self.agent.wait()
 
     def close(self):
-        self.kill()
         self.server.shutdown()
         self.server.server_close()
 
@@ -210,7 +195,10 @@ class Machine:
                 owners = [unit, *([unit.partition("/")[0]] if application else [])]
                 return {owner: hooks.StatusReading("active", "fine") for owner in owners}
             case hooks.GetGoalState(unit):
-                return {"units": {unit: {"status": "active", "since": 86400.5}}, "relations": {}}
+                return {
+                    "units": {unit: {"status": "active", "since": "1970-01-02 00:00:00Z"}},
+                    "relations": {},
+                }
         return None
 
     def _commit(self, unit, sequence, writes):
@@ -223,3 +211,30 @@ class Machine:
             for number, changes in by_relation.items():
                 self.bags[number, owner] = changed(self.bags.get((number, owner), {}), changes)
         return self.update_unit(unit, **({} if writes.ports is None else {"ports": writes.ports}))
+
+
+class Machine(StandIn):
+    """With an agent that runs on this host, all within one folder."""
+
+    def __init__(self, root):
+        super().__init__(root, root / "api")
+        for folder in (self.layout.home, self.layout.tools):
+            folder.mkdir(parents=True)
+        self.layout.software.write_bytes(build_agent())
+        conf = {"machine": "0", "user": "u", "password": "boot", "addresses": [f"unix:{root}/api"]}
+        (self.layout.home / "agent.conf").write_text(json.dumps(conf))
+        self.start()
+
+    def start(self):
+        conf = self.layout.home / "agent.conf"
+        self.agent = subprocess.Popen(
+            [sys.executable, "-IS", self.layout.software, "machine", conf]
+        )
+
+    def kill(self):
+        self.agent.kill()
+        self.agent.wait()
+
+    def close(self):
+        self.kill()
+        super().close()

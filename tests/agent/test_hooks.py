@@ -114,6 +114,31 @@ def test_a_hook_cut_off_by_a_crash_is_killed_and_has_failed(machine):
     assert not machine.sent(CommitHook)
 
 
+def test_a_stuck_hook_ends_with_its_unit_and_frees_the_machine(machine):
+    machine.deploy("stuck/0", "echo $$ > ../pid; sleep 60")
+    pid = pid_in(machine.layout.unit("stuck/0").home / "pid")
+    machine.update(units={})
+    machine.deploy("app/0")
+    assert machine.settled("app/0").state == "idle"
+    assert not is_running(pid)
+
+
+def test_a_unit_that_was_removed_while_the_agent_was_away_leaves_no_folder(machine):
+    machine.deploy("app/0")
+    machine.settled("app/0")
+    machine.kill()
+    machine.update(units={})
+    machine.start()
+    eventually(lambda: not machine.layout.unit("app/0").home.exists())
+
+
+def test_a_failed_hook_is_retried_when_the_model_says_so(machine):
+    configure(machine, {"automatically-retry-hooks": True})
+    machine.deploy("app/0", "[ -e tried ] || { touch tried; exit 1; }")
+    eventually(lambda: machine.settled("app/0").state == "idle")
+    assert machine.hooks("app/0") == ["install", *START_UP]
+
+
 def test_writes_that_a_crash_left_unsent_are_sent_without_running_the_hook_again(machine):
     machine.refusals[CommitHook] = Unavailable("away")
     machine.deploy("app/0", "state-set $hook=done")

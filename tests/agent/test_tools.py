@@ -49,7 +49,8 @@ def machine(tmp_path_factory):
         ("unit-get private-address; network-get db --egress-subnets", "10.0.0.5\n10.0.0.5/32"),
         ("network-get db --format yaml | grep -c ' address: '", "1"),
         (
-            "open-port 80; open-port 7-9/udp; close-port 80 --endpoints db; opened-ports --endpoints",
+            "open-port 80; open-port 7-9/udp; close-port 80 --endpoints db;"
+            "opened-ports --endpoints",
             "80/tcp (ring)\n7-9/udp (*)",
         ),
         ("goal-state | grep since", "    since: '1970-01-02 00:00:00Z'"),

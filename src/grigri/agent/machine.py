@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import sys
 import time
 import traceback
@@ -36,6 +37,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     link = _enrol(layout, boot, facts)
     views = _views(link)
     services = Services(layout, link, next(views))
+    _forget_removed_units(layout, services.view)
     units: dict[str, UnitWorker] = {}
     tasks = MachineTasks(services)
     _spawn_vital(services.outbox.run)
@@ -57,6 +59,11 @@ def _end_what_was_cut_off(layout: Layout) -> None:
                 kill_context(record.running.context)
     for script in layout.home.glob("command-*"):
         script.unlink()
+
+
+def _forget_removed_units(layout: Layout, view: View) -> None:
+    for home in set(layout.agents.glob("unit-*")) - {layout.unit(name).home for name in view.units}:
+        shutil.rmtree(home, ignore_errors=True)
 
 
 def _enrol(layout: Layout, boot: Credential, facts: ReportMachine) -> Link:

@@ -35,8 +35,12 @@ class Process:
             start_new_session=True,
         )
 
+    @property
+    def ended(self) -> bool:
+        return self._child.returncode is not None
+
     def kill(self) -> None:
-        if self._child.returncode is None:
+        if not self.ended:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._child.pid, signal.SIGKILL)
             kill_context(self._context)

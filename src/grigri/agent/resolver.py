@@ -111,8 +111,7 @@ def _relation_steps(number: int, known: SeenRelation, unit: UnitView) -> Iterato
         elif unit.life == "alive":
             yield Leave(number)
         return
-    own_write = known.peer and now.wrote_application_last
-    if now.remote_application_version != known.application_version and not own_write:
+    if now.remote_application_version != known.application_version:
         yield hook("relation-changed")
     for member in _first(now.members.keys() - known.members.keys()):
         yield hook("relation-joined", member)

@@ -14,7 +14,7 @@ from grigri.agent.context import HookContext
 from grigri.agent.environment import hook_environment, unit_environment
 from grigri.agent.journal import Failed, Journal, Running, Unsent
 from grigri.agent.logs import HookLog, Lines
-from grigri.agent.processes import Process, describe_exit, kill_context
+from grigri.agent.processes import Process, describe_exit, kill_context, spawn
 from grigri.agent.seen import Hook, Seen
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Unauthenticated
@@ -122,10 +122,17 @@ class Runner:
             return f"{cause}; check its #! line, its line endings and its mode"
         stdout = Lines(partial(context.log.write, "DEBUG", hook.name))
         stderr = Lines(partial(context.log.write, "WARNING", hook.name))
+        spawn(partial(self._kill_if_unit_goes, process))
         code = process.wait(stdout.feed, stderr.feed)
+        self._services.wake()
         stdout.close()
         stderr.close()
         return describe_exit(code) if code else ""
+
+    def _kill_if_unit_goes(self, process: Process) -> None:
+        """Or a stuck hook would hold the machine lock after its unit was removed by force."""
+        self._services.wait(lambda: process.ended or self._unit not in self._services.view.units)
+        process.kill()
 
     def _close(self, context: HookContext) -> HookWrites:
         writes = context.close()

@@ -1,8 +1,5 @@
 """Tools about the unit itself: its config, its log, its version and its goal."""
 
-import time
-from typing import Any
-
 from grigri.agent.logs import level_named
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
@@ -41,15 +38,7 @@ def application_version_set(call: Call) -> None:
 def goal_state(call: Call) -> object:
     """Print the units and relations that the application is meant to have."""
     call.at_most(0)
-    return _with_times(call.context.ask(GetGoalState(call.context.unit.name)))
-
-
-def _with_times(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_times(item) for key, item in value.items()}
-    if isinstance(value, int | float):
-        return time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(value))
-    return value
+    return call.context.ask(GetGoalState(call.context.unit.name))
 
 
 _ALL = Flag(("a", "all"), "include the options that have no value")

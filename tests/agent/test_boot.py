@@ -1,0 +1,97 @@
+"""The boot script on a real local machine with systemd, against a stand-in controller."""
+
+import io
+import ssl
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from grigri import JUJU_VERSION
+from grigri.clouds.boot import Boot, boot_script
+from grigri.controller.agent_software import build_agent
+from grigri.controller.certificates import new_authority, new_server_identity
+from grigri.wire.agent import ReportBoot, ReportMachine
+from tests.agent.stand_in import StandIn
+from tests.support.local_machines import cloud_in, context_in, launch_spec
+from tests.support.sandboxes import require_sandboxes
+from tests.support.waiting import eventually
+
+CA_CERT, CA_KEY = new_authority("test")
+
+
+@pytest.fixture
+def boot(tmp_path):
+    require_sandboxes()
+    (tmp_path / "server.pem").write_text(new_server_identity(CA_CERT, CA_KEY))
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "server.pem")
+    address = context_in(tmp_path).agent_socket
+    address.parent.mkdir(parents=True)
+    controller, cloud = StandIn(tmp_path, address, tls), cloud_in(tmp_path)
+    addresses = ("unix:/run/absent", *cloud.controller_addresses([]))
+    script = boot_script(Boot("uuid", "0", addresses, CA_CERT, "boot"))
+
+    def launch(before=""):
+        cloud.open()
+        return controller, cloud.launch(launch_spec("first", before + script)), script
+
+    yield launch
+    cloud.clear()
+    controller.close()
+
+
+def test_a_host_becomes_a_machine_whose_agent_survives_a_kill(boot):
+    controller, instance, script = boot()
+    controller.deploy("app/0", "network-get db --bind-address > /root/bound")
+    assert controller.settled("app/0").state == "idle"
+    stages = [report.stage for report in controller.sent(ReportBoot)]
+    assert stages == ["downloading the agent", "starting the agent"]
+    assert controller.sent(ReportMachine)[0].hostname == "first"
+
+    def output(command):
+        results = controller.run("0", f"set -e\n{command}", parallel=True).results
+        assert results["return-code"] == 0, results
+        return results.get("stdout", "").strip()
+
+    assert output("cat /root/bound") == instance.addresses[0]
+    assert output("/var/lib/juju/tools/machine-0/jujud version").startswith(f"{JUJU_VERSION}-")
+    assert output("cd /var/lib/juju/agents/machine-0; stat -c %a agent.conf password") == "600\n600"
+    assert output("juju-exec app/0 is-leader") == "True"
+    assert int(output("awk '/VmRSS/ {print $2}' /proc/$PPID/status")) < 30 * 1024
+    assert output(script) == ""
+    assert controller.run("0", "kill -9 $PPID; sleep 60").status == "failed"
+    assert output("systemctl is-enabled jujud-machine-0") == "enabled"
+
+
+def test_a_boot_that_cannot_go_on_says_why(boot):
+    controller, _, _ = boot(before="mkdir -p /var/lib/juju; touch /var/lib/juju/tools\n")
+    [report] = eventually(lambda: [each for each in controller.sent(ReportBoot) if each.failure])
+    assert report.stage == "downloading the agent"
+    assert "/var/lib/juju/tools" in report.failure
+
+
+def test_the_script_leaves_most_of_cloud_inits_user_data_free():
+    boot = Boot("uuid", "0/lxd/1", ("10.0.0.1:17070",), CA_CERT, "x" * 32)
+    assert len(boot_script(boot)) < 6500
+
+
+def test_the_zipapp_is_the_same_in_every_process():
+    program = (
+        "import sys; from grigri.controller.agent_software import build_agent;"
+        "sys.stdout.buffer.write(build_agent()); assert 'grigri.agent' not in sys.modules"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]) == build_agent()
+
+
+def test_a_python_of_another_version_runs_the_zipapps_source(tmp_path):
+    with (
+        zipfile.ZipFile(io.BytesIO(build_agent())) as built,
+        zipfile.ZipFile(tmp_path / "agent.pyz", "w") as foreign,
+    ):
+        for name in built.namelist():
+            content = built.read(name)
+            foreign.writestr(name, b"\0\0" + content[2:] if name.endswith(".pyc") else content)
+    version = subprocess.check_output([sys.executable, "-IS", tmp_path / "agent.pyz", "version"])
+    assert version.decode().startswith(JUJU_VERSION)
