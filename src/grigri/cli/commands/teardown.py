@@ -24,7 +24,7 @@ from grigri.wire.models import DestroyController, DestroyModel, ListModels, Show
 from grigri.wire.requests import MAX_WAIT, Document
 from grigri.wire.status import AwaitSettled
 
-_FORCE = switch("force", "Go on past hooks that fail")
+_FORCE = switch("force", "Remove units without waiting for their hooks")
 # The controller answers at once while there is a failure, even one that --force will pass.
 _PAUSE_AT_FAILURE = 0.2
 
