@@ -1,0 +1,1 @@
+"""Measurements of the real command. `make bench` runs them all."""
