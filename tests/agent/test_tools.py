@@ -40,6 +40,7 @@ def machine(tmp_path_factory):
         ),
         ("relation-set --help | grep -c -- --file", "1"),
         (r"state-set x=$'a\n\377\"'; state-get x --format=json", '"a\\n\ufffd\\""'),
+        (r"""echo '{"e":"\ud83d\ude00","f":null}' | state-set --file -; state-get e""", "😀"),
         ("state-set y=1; state-delete y; state-get y --format=json", '""'),
         ("status-get; status-get --format=json", 'active\n{"status":"active"}'),
         (

@@ -34,9 +34,10 @@ def parse_settings(content: bytes) -> dict[str, str]:
         settings = json.loads(text)
     except (ValueError, RecursionError):
         settings = None
-    if not isinstance(settings, dict) or not all(isinstance(v, str) for v in settings.values()):
+    texts = isinstance(settings, dict) and all(isinstance(v, str | None) for v in settings.values())
+    if not texts:
         settings = _parse_yaml(text)
-    return {valid_text(key): valid_text(value) for key, value in settings.items()}
+    return {valid_text(key): valid_text(value or "") for key, value in settings.items()}
 
 
 def _parse_yaml(text: str) -> dict[str, str]:
