@@ -26,6 +26,7 @@ if [ $word = held ]; then
     state-set after=kept
     touch /srv/left
 fi
+[ $(grep -cx start /srv/hooks) -lt 2 ] || word=restarted
 status-set active $word
 """
 FIRST_HOOKS = ["install", "leader-elected", "config-changed", "start"]
@@ -120,7 +121,7 @@ def test_after_a_host_restart_the_next_command_boots_machines_and_start_runs(dep
     eventually(lambda: leftovers(home / "cloud") == [f"folder {home / 'cloud'}"])
 
     deployed.wait()
+    assert workload(deployed) == ("active", "restarted")
     assert hooks(deployed) == [*FIRST_HOOKS, "start"]
-    assert workload(deployed) == ("active", "first")
     assert deployed.unit("demo/0")["public-address"] == address
     assert len(instance_folders(home)) == 1

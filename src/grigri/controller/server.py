@@ -18,6 +18,7 @@ from grigri.controller.home import Home
 from grigri.controller.jobs import JobRunner
 from grigri.controller.waiters import Waiters
 from grigri.operations.leadership import extend_leases
+from grigri.operations.reports import ask_units_to_report
 from grigri.store.records.controller import Site
 from grigri.store.records.models import Model
 from grigri.wire.connection import IDLE_SECONDS
@@ -41,7 +42,9 @@ def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable
         identity = new_server_identity(scope.controller.ca_cert, scope.controller.ca_key)
         sites = scope.find(Site)
         for uuid in sorted(scope.pluck(Model, "uuid")):
-            extend_leases(scope.model(uuid))
+            model = scope.model(uuid)
+            extend_leases(model)
+            ask_units_to_report(model)
     agents, owner = home.listen_for_agents(), home.listen_for_owner()
 
     def work() -> None:

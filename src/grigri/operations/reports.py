@@ -61,6 +61,12 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
             readdress(model, unit, before.private_address, model.caller.private_address)
 
 
+def ask_units_to_report(model: ModelScope) -> None:
+    """After the controller's absence no unit counts as settled: its machine may have restarted."""
+    for name in model.pluck(Unit, "name"):
+        model.wake_unit(name)
+
+
 def report_units(model: AgentScope, request: ReportUnits) -> None:
     for name, progress in request.units.items():
         for unit in model.find(Unit, name=name, machine=model.caller.id):
