@@ -28,7 +28,7 @@ test: $(READY) ## Run the tests, and name any left out for want of a service
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
 test-fast: $(READY) ## Run the tests that start no machine
-	$(BIN)/pytest -q tests/domain tests/wire tests/operations
+	$(BIN)/pytest -q tests/domain tests/operations -k "not postgresql"
 
 lint: $(READY) ## Check style, types and layers
 	$(BIN)/ruff check .

@@ -21,8 +21,6 @@ class RelationView:
     remote_application_version: int
     own_version: int
     own_application_version: int
-    # Whether this unit wrote its application's bag last. A peer gets no hook for its own write.
-    wrote_application_last: bool = False
     departed: tuple[str, ...] = ()  # only in news: the members that have left
 
 

@@ -1,0 +1,99 @@
+import pytest
+
+from grigri.domain.errors import NotFound
+from grigri.wire.applications import Integrate, RemoveApplications, RemoveUnits, Resolve
+from grigri.wire.machines import AddMachines, RemoveMachines
+from grigri.wire.models import DestroyController, DestroyModel, ListModels
+from tests.support.world import DB, PLAIN, WEB
+
+
+def test_a_unit_stops_is_removed_and_takes_its_machine(world):
+    world.deploy(PLAIN)
+    world.settle()
+    world.call(RemoveUnits(("plain/0",)))
+    world.settle()
+    assert world.hook_names("plain/0")[-2:] == ["stop", "remove"]
+    assert (world.machine_ids(), world.cloud.running) == ([], {})
+
+
+def test_a_unit_whose_machine_never_came_up_goes_at_once(world):
+    world.boots = False
+    world.deploy(PLAIN)
+    world.settle()
+    world.call(RemoveApplications(("plain",)))
+    world.settle()
+    assert (world.status()["applications"], world.cloud.running) == ({}, {})
+
+
+def test_a_machine_with_units_needs_force(world):
+    world.deploy(PLAIN)
+    world.call(AddMachines())
+    world.settle()
+    assert "it hosts plain/0" in world.refusal(RemoveMachines(("1", "0")))
+    world.call(RemoveMachines(("0",), force=True))
+    world.settle()
+    assert world.machine_ids() == ["1"]
+
+
+def test_one_unknown_name_removes_nothing(world):
+    world.deploy(PLAIN)
+    assert "not found" in world.refusal(RemoveUnits(("plain/0", "plain/7")))
+
+
+def test_a_failed_hook_holds_a_removal_until_it_is_resolved(world):
+    world.failing_hooks.add(("plain/0", "stop"))
+    world.deploy(PLAIN)
+    world.settle()
+    world.call(RemoveApplications(("plain",)))
+    world.settle()
+    assert world.unit("plain/0")["workload-status"]["message"] == 'hook failed: "stop"'
+    assert "grigri resolved plain/0" in world.progress().failures[0]
+    world.call(Resolve(("plain/0",), retry=False))
+    assert world.progress().failures == ()
+    world.settle()
+    assert world.status()["applications"] == {}
+    assert world.progress("plain").pending == ()
+
+
+def test_force_runs_the_hooks_that_work_and_skips_the_rest(world):
+    world.failing_hooks.add(("plain/0", "remove"))
+    world.deploy(PLAIN)
+    world.settle()
+    world.call(RemoveUnits(("plain/0",), force=True))
+    world.settle()
+    assert world.hook_names("plain/0")[-2:] == ["stop", "remove"]
+    assert world.machine_ids() == []
+
+
+def test_force_does_not_wait_for_ever_on_a_silent_agent(world):
+    world.deploy(PLAIN)
+    world.settle()
+    world.agent("0").silent = True
+    world.call(RemoveUnits(("plain/0",), force=True))
+    world.advance(61)
+    assert world.cloud.running == {}
+
+
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize("steps", [0, 3, 30])
+def test_a_destroyed_model_leaves_no_instance_and_no_row(world, force, steps):
+    world.deploy(DB, num_units=2, to=("lxd",))
+    world.deploy(WEB)
+    world.call(Integrate("web", "db"))
+    for _ in range(steps):
+        world.step()
+    world.call(DestroyModel(force=force))
+    world.settle()
+    with pytest.raises(NotFound):
+        world.status()
+    assert world.cloud.running == {}
+    kept = {name for name, rows in world.dump().items() if world.uuid in "".join(rows)}
+    assert kept <= {"retired_tokens"}
+
+
+def test_a_controller_with_models_is_destroyed_only_when_told_to_take_them(world):
+    world.deploy(PLAIN)
+    assert "--destroy-all-models" in world.refusal(DestroyController())
+    world.call(DestroyController(destroy_all_models=True))
+    world.settle()
+    assert world.call(ListModels()) == []

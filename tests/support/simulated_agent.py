@@ -1,0 +1,100 @@
+"""A simulated agent: the real hook chooser and the real requests, with no hook processes."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from grigri.agent.resolver import Enter, Finish, Leave, next_hook
+from grigri.agent.seen import Present, Seen, after_hook
+from grigri.controller.authentication import AgentCaller
+from grigri.controller.dispatch import note_heartbeat
+from grigri.domain.network import NetworkInterface
+from grigri.domain.status import HookFailure
+from grigri.wire.agent import FinishUnit, ReportMachine, ReportUnits, UnitProgress, Watch
+from grigri.wire.hooks import CommitHook, EnterRelation, HookWrites, LeaveRelation
+
+
+class SimulatedAgent:
+    def __init__(self, world, spec, address):
+        self.world = world
+        self.caller = AgentCaller(spec.model_uuid, spec.machine, enrolled=True)
+        self.view = None
+        self.silent = False
+        self._seen = defaultdict(Seen)
+        self._failed = {}  # by unit: the hook, and the revision at which it failed
+        self._reported = {}
+        self._sequence = 0
+        interfaces = {"eth0": NetworkInterface("02:00:00:00:00:01", (f"{address}/16",))}
+        self.call(ReportMachine(spec.hostname, spec.base, interfaces))
+
+    def call(self, request):
+        return self.world.call(request, caller=self.caller)
+
+    def commit(self, unit, writes):
+        self._sequence += 1
+        return self.call(CommitHook(unit, self._sequence, writes))
+
+    def step(self):
+        """Catch up with the controller, and take one step for each unit. False if there is none."""
+        note_heartbeat(self.world.engine, self.caller)
+        self._look()
+        return any([self._step_unit(name) for name in self.view.unit_names])
+
+    def _look(self):
+        """Take news only when woken, as a real agent does. That must amount to the whole view."""
+        if self.view is None or self.world.take_wakeup(self.caller):
+            self.view = self.call(Watch(self.view.revision if self.view else 0)).after(self.view)
+        whole = self.call(Watch())
+        assert replace(self.view, revision=whole.revision) == whole, "a change did not wake it"
+
+    def _step_unit(self, name):
+        self._look()
+        if name not in self.view.units:
+            return False
+        present = Present(self.view.units[name], self.view.machine.address)
+        step = self._after_failure(name, present) if name in self._failed else None
+        if name not in self._failed:
+            step = step or next_hook(self._seen[name], present)
+        match step:
+            case None:
+                return self._rest(name)
+            case Enter(number):
+                self.call(EnterRelation(name, number))
+            case Leave(number):
+                self.call(LeaveRelation(name, number))
+                self._seen[name] = self._seen[name].without(number)
+            case Finish():
+                self.call(FinishUnit(name))
+            case hook:
+                self._run(name, hook, present)
+        return True
+
+    def _after_failure(self, name, present):
+        hook, revision = self._failed[name]
+        resolution = present.unit.resolution
+        if not resolution or resolution.revision <= revision:
+            return None
+        del self._failed[name]
+        if resolution.retry:
+            return hook
+        self._seen[name] = after_hook(self._seen[name], hook, present)
+        return None
+
+    def _run(self, name, hook, present):
+        self.world.hooks[name].append(hook)
+        if (name, hook.name) in self.world.failing_hooks:
+            self._failed[name] = hook, self.view.revision
+            return
+        if hook.kind == "relation-joined":
+            self.commit(name, HookWrites(unit_data={hook.relation: {"met": hook.remote_unit}}))
+        self._seen[name] = after_hook(self._seen[name], hook, present)
+
+    def _rest(self, name):
+        progress = UnitProgress("idle", self.view.revision, started=True)
+        if name in self._failed:
+            failure = HookFailure(self._failed[name][0].name, "exit status 1")
+            progress = replace(progress, state="error", failure=failure)
+        if self._reported.get(name) == progress:
+            return False
+        self._reported[name] = progress
+        self.call(ReportUnits({name: progress}))
+        return True
