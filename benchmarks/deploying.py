@@ -1,5 +1,6 @@
 """How long a user waits for a shell charm to be active, and for its status."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,12 +19,13 @@ Step = Callable[[Grigri], float]
 
 @contextmanager
 def _empty_data() -> Iterator[Grigri]:
-    with tempfile.TemporaryDirectory(prefix="grigri-bench-") as folder:
-        grigri = Grigri(Path(folder, "data"), Path(folder, "cache"))
-        try:
-            yield grigri
-        finally:
-            grigri.kill_controllers()
+    folder = Path(tempfile.mkdtemp(prefix="grigri-bench-"))
+    grigri = Grigri(folder / "data", folder / "cache")
+    try:
+        yield grigri
+    finally:
+        grigri.kill_controllers()  # If this fails the folder stays, so that it can be tried again.
+        shutil.rmtree(folder)
 
 
 def _settle(grigri: Grigri, *command: object) -> float:
