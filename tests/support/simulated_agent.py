@@ -37,7 +37,7 @@ class SimulatedAgent:
         """Catch up with the controller, and take one step for each unit. False if there is none."""
         note_heartbeat(self.world.engine, self.caller)
         self._look()
-        return any([self._step_unit(name) for name in self.view.unit_names])
+        return sum(self._step_unit(name) for name in self.view.unit_names) > 0
 
     def _look(self):
         """Take news only when woken, as a real agent does. That must amount to the whole view."""

@@ -11,6 +11,8 @@ from dataclasses import replace
 from functools import partial
 
 from grigri.agent import host
+from grigri.agent.authorized_keys import follow_keys
+from grigri.agent.containers import host_containers
 from grigri.agent.journal import Journal
 from grigri.agent.juju_exec import juju_exec
 from grigri.agent.layout import Layout, write_durably
@@ -44,6 +46,8 @@ def serve(layout: Layout, boot: Credential) -> None:
     _spawn_vital(partial(services.tools.run, partial(juju_exec, services, units)))
     _spawn_vital(partial(_follow_addresses, services, facts))
     _spawn_vital(partial(follow_controller, services, lambda: tasks.active))
+    _spawn_vital(partial(follow_keys, services))
+    _spawn_vital(partial(host_containers, services))
     while True:
         _update_units(services, units)
         tasks.update(services.view)

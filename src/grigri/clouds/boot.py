@@ -9,6 +9,7 @@ import json
 from dataclasses import dataclass, field
 
 from grigri.domain.names import machine_tag
+from grigri.domain.userdata import UserData
 from grigri.wire import paths
 from grigri.wire.agent import ReportBoot, agent_user
 from grigri.wire.connection import SERVER_NAME
@@ -21,6 +22,9 @@ class Boot:
     addresses: tuple[str, ...]  # the controller's: "host:port" or "unix:PATH"
     ca_cert: str
     password: str = field(repr=False)  # good for booting, until the agent enrols
+    hostname: str = ""
+    authorized_keys: tuple[str, ...] = ()
+    userdata: UserData = field(default_factory=UserData)
 
 
 # KillMode spares what hooks have left running; the agent itself ends a hook that was cut off.

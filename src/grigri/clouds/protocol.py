@@ -8,7 +8,7 @@ It never touches an instance that is not its controller's.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from grigri.domain.bases import Base
 from grigri.domain.cloud import CloudRules
@@ -42,6 +42,7 @@ class LaunchSpec:
     base: Base
     constraints: Constraints
     boot_script: str = field(repr=False)  # POSIX sh, to run once as root; holds a credential
+    user_data: str = field(default="", repr=False)  # the same, as cloud-init's cloud-config
     directive: str | None = None
     host: str | None = None  # for a container that the cloud itself makes: its host's instance
 
@@ -90,3 +91,11 @@ class Cloud(CloudRules, Protocol):
 
     def clear(self) -> None:
         """Release every instance, and remove all else that was made for this controller."""
+
+
+@runtime_checkable
+class Enterable(Protocol):
+    """A cloud whose machines can be entered from the controller's host, without SSH."""
+
+    def enter_command(self, instance_id: str) -> list[str]:
+        """The start of a command line that runs the words after it in the machine, as root."""

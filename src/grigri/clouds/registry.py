@@ -8,6 +8,8 @@ from grigri.domain.errors import Unsupported, quoted
 
 _PROVIDERS = {
     "local": "grigri.clouds.local:LocalCloud",
+    "lxd": "grigri.clouds.lxd:LxdCloud",
+    "manual": "grigri.clouds.manual:ManualCloud",
 }
 
 

@@ -22,7 +22,8 @@ from grigri.controller.authentication import OWNER, AgentCaller, Caller, authent
 from grigri.controller.dispatch import note_heartbeat, perform
 from grigri.controller.engine import Engine
 from grigri.controller.openapi import describe_api
-from grigri.controller.routes import ROUTES, Route
+from grigri.controller.routes import ROUTES
+from grigri.controller.routes.route import Route
 from grigri.controller.waiters import LOGGED, REVISED, Waiters
 from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
 from grigri.operations.scope import Held
@@ -122,7 +123,7 @@ class Api:
         if isinstance(caller, AgentCaller):
             uuid, topic, pause = caller.model, caller.machine, 0.0
         else:
-            uuid = await asyncio.to_thread(self._model_uuid, model)
+            uuid = await asyncio.to_thread(self._engine.model_uuid, model, caller.name)
             topic, pause = LOGGED if isinstance(request, ReadLog) else REVISED, _CLIENT_PAUSE
         deadline = asyncio.get_running_loop().time() + wait
         with self._waiters.on(uuid, topic) as changed:
@@ -135,10 +136,6 @@ class Api:
                     return reply.reply
                 changed.clear()
         return reply
-
-    def _model_uuid(self, reference: str) -> str:
-        with self._engine.controller() as scope:
-            return scope.model_uuid(reference)
 
     async def _charm(self, http: HttpRequest, caller: Caller) -> Response:
         authorize(caller, "login")

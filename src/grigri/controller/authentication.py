@@ -5,7 +5,7 @@ import hmac
 from dataclasses import dataclass
 
 from grigri.controller.engine import ADMIN, Engine
-from grigri.controller.routes import Access
+from grigri.controller.routes.route import Access
 from grigri.domain.errors import Denied, NotFound, Unauthenticated
 from grigri.domain.passwords import boot_password, token_matches
 from grigri.store.records.controller import User

@@ -3,8 +3,8 @@
 from typing import Any
 
 from grigri.controller.authentication import AgentCaller, Caller, authorize
-from grigri.controller.engine import Engine
-from grigri.controller.routes import Route
+from grigri.controller.engine import Call, Engine
+from grigri.controller.routes.route import Route
 from grigri.operations.leadership import heartbeat
 from grigri.operations.scope import AgentScope, Context, ControllerScope
 from grigri.store.records.machines import Heartbeat
@@ -33,7 +33,13 @@ def perform(
         return route.operation(scope, request)
 
     user = "" if isinstance(caller, AgentCaller) else caller.name
-    return engine.run(work, user=user, writes=route.writes)
+    if route.in_transaction:
+        return engine.run(work, user=user, writes=route.writes)
+    if isinstance(caller, AgentCaller):
+        return route.operation(Call(engine, user, caller.model, caller.machine), request)
+    if isinstance(request, ModelRequest):
+        model = engine.model_uuid(model, user)
+    return route.operation(Call(engine, user, model), request)
 
 
 def note_heartbeat(engine: Engine, caller: AgentCaller) -> None:

@@ -5,10 +5,12 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud
+from grigri.controller.patience import CALL_SECONDS, within
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.cloud import CloudRules, CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError
@@ -57,7 +59,9 @@ class Engine:
                     return work(session, context)
             except _Question as question:
                 try:
-                    answers[question.key] = question.ask(self.cloud(question.spec))
+                    answers[question.key] = within(
+                        CALL_SECONDS, question.put_to(self.cloud(question.spec))
+                    )
                 except GrigriError as refusal:
                     answers[question.key] = refusal
 
@@ -72,8 +76,22 @@ class Engine:
         with self.controller(writes=writes) as scope:
             yield scope.model(uuid)
 
+    def model_uuid(self, reference: str, user: str) -> str:
+        with self.database.read() as session:
+            return ControllerScope(session, self._context(user, _no_rules)).model_uuid(reference)
+
     def _context(self, user: str, rules: Callable[[CloudSpec], CloudRules]) -> Context:
         return Context(user, rules, self._agent_digest, os.getpid())
+
+
+@dataclass(frozen=True)
+class Call:
+    """A request that talks to a provider, and so opens its own transactions around that."""
+
+    engine: Engine
+    user: str
+    model: str = ""  # a UUID
+    machine: str = ""  # the caller, if it is an agent
 
 
 def _no_rules(spec: CloudSpec) -> CloudRules:
@@ -86,11 +104,18 @@ class _Question(Exception):
     key: str
     ask: Callable[[CloudRules], object]
 
+    def put_to(self, cloud: CloudRules) -> Callable[[], object]:
+        return partial(self.ask, cloud)
+
 
 @dataclass(frozen=True)
 class _KnownRules:
     spec: CloudSpec
     answers: dict[str, Any]
+
+    @property
+    def hosts_containers(self) -> bool:
+        return self._answer("hosts containers", lambda cloud: cloud.hosts_containers)
 
     def check(self, wish: MachineWish) -> list[str]:
         return self._answer(f"check {wish}", lambda cloud: cloud.check(wish))

@@ -4,16 +4,16 @@ import secrets
 
 from grigri.controller.certificates import new_authority
 from grigri.controller.engine import ADMIN, Engine
-from grigri.domain.model_config import parse_model_config
 from grigri.domain.passwords import hash_token
 from grigri.operations.models import CONTROLLER_MODEL, add_model
+from grigri.operations.settings import checked_settings
 from grigri.store.records.controller import Controller, Site, User
 from grigri.wire.hosting import Founding, Registration
 from grigri.wire.models import AddModel
 
 
 def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registration:
-    defaults = parse_model_config(founding.model_defaults, lambda _: None)
+    defaults = checked_settings(founding.model_defaults, lambda _: None)
     ca_cert, ca_key = new_authority(uuid)
     password, cloud = secrets.token_hex(16), founding.cloud
     with engine.controller(writes=True) as scope:
@@ -27,5 +27,4 @@ def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registrat
             name: add_model(scope, AddModel(name, config=founding.config))["model-uuid"]
             for name in filter(None, (CONTROLLER_MODEL, founding.model))
         }
-        scope.model(models[CONTROLLER_MODEL]).schedule("survey", site.name, at=scope.now + 60)
     return Registration(uuid, list(engine.addresses), ca_cert, ADMIN, password, models)

@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 
 from grigri import VERSION
-from grigri.controller.routes import ROUTES, Route
+from grigri.controller.routes import ROUTES
+from grigri.controller.routes.route import Route
 from grigri.wire.requests import Document, ModelRequest
 
 _TEXT = {"type": "string"}

@@ -7,15 +7,17 @@ what it is about to do before it does it. Whatever goes wrong is that machine's 
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-from grigri.clouds.boot import Boot, boot_script
-from grigri.clouds.protocol import Cloud, Instance, LaunchSpec, PassingFailure
+from grigri.clouds.protocol import Cloud, Instance, PassingFailure
 from grigri.controller.engine import Engine
+from grigri.controller.launch_specs import launch_spec
+from grigri.controller.patience import CALL_SECONDS, LAUNCH_SECONDS, within
 from grigri.controller.survey import instance_status, survey_soon
 from grigri.domain.errors import GrigriError, Unavailable
-from grigri.domain.passwords import boot_password
-from grigri.operations import launches
+from grigri.operations import containers, launches
 from grigri.operations.scope import ModelScope
+from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine, RetiredToken
 
 _log = logging.getLogger(__name__)
@@ -30,15 +32,25 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
         host = model.one(Machine, machine.parent) if machine.parent else None
         free = machine.life == "dying" and launches.is_free_to_release(model, machine)
         retired = model.pluck(RetiredToken, "token", model_uuid=uuid, machine=name)
-        site, now = model.site, model.now
-    work = _Provisioning(engine, uuid, name, lambda: engine.cloud(site.spec), list(retired))
+        site, now = model.one(Site, machine.site), model.now
+    work = _Provisioning(
+        engine, uuid, name, site.name, lambda: engine.cloud(site.spec), list(retired)
+    )
     if (free or launches.wants_launch(machine)) and machine.retry_at > now:
         return machine.retry_at
+    if free and machine.hosted:
+        with engine.model(uuid, writes=True) as model:
+            for container in model.find(Machine, id=name):
+                containers.ask_to_release(model, container)
+        return None
     if free:
         return work.release(machine)
     if launches.wants_launch(machine):
         if host and not host.up:
             work.commit(lambda model, machine: launches.wait_for_host(model, machine, host))
+            return None
+        if machine.hosted:
+            work.commit(containers.ask_to_launch)
             return None
         return work.launch(machine, host)
     if machine.boot_deadline is not None and machine.boot_deadline <= now:
@@ -52,6 +64,7 @@ class _Provisioning:
     engine: Engine
     uuid: str
     name: str
+    site: str
     cloud: Callable[[], Cloud]
     retired_tokens: list[str]
 
@@ -69,7 +82,7 @@ class _Provisioning:
             cloud = self.cloud()
             # Never hold two at once: first let go of what earlier launches left.
             self._release_all(cloud, self.retired_tokens)
-            found = next(iter(cloud.find(machine.token)), None) if machine.token else None
+            found = next(iter(_find(cloud, machine.token)), None)
             if found is None or found.state == "incomplete":
                 if found is None and machine.attempts >= launches.MAX_ATTEMPTS:
                     raise PassingFailure("the controller stopped during the launch")
@@ -79,7 +92,8 @@ class _Provisioning:
                 if machine.life == "dying":
                     return 0
                 counted = True
-                found = cloud.launch(self._spec(cloud, machine, host))
+                spec = launch_spec(self.engine, self.uuid, machine, host)
+                found = within(LAUNCH_SECONDS, partial(cloud.launch, spec))
         except Exception as error:
             return self._failed(error, counted)
         return self._adopt(found)
@@ -95,8 +109,8 @@ class _Provisioning:
                 instance_status(instance),
             )
         )
-        if instance.state != "running" or not instance.addresses or machine.attempts > 1:
-            survey_soon(self.engine, self.uuid)
+        settled = instance.state == "running" and instance.addresses and machine.attempts <= 1
+        survey_soon(self.engine, self.site, hurry=not settled)
         return machine.boot_deadline
 
     def _failed(self, error: Exception, counted: bool) -> float | None:
@@ -111,14 +125,14 @@ class _Provisioning:
             launches.record_passing_failure(model, machine, cause)
 
         machine = self.commit(record)
-        survey_soon(self.engine, self.uuid)
+        survey_soon(self.engine, self.site)
         return machine.retry_at if launches.wants_launch(machine) else None
 
     def release(self, machine: Machine) -> float | None:
         try:
             tokens = self.retired_tokens + ([machine.token] if machine.token else [])
             if machine.instance_id:
-                self.cloud().release(machine.instance_id)
+                within(CALL_SECONDS, partial(self.cloud().release, machine.instance_id))
             if tokens:
                 self._release_all(self.cloud(), tokens)
         except Exception as error:
@@ -126,15 +140,15 @@ class _Provisioning:
                 machine = model.one(Machine, self.name)
                 return launches.record_release_failure(model, machine, self._cause(error)).retry_at
         if machine.token and not machine.instance_id:
-            survey_soon(self.engine, self.uuid)
+            survey_soon(self.engine, self.site)
         with self.engine.model(self.uuid, writes=True) as model:
             launches.record_release(model, model.one(Machine, self.name))
         return None
 
     def _release_all(self, cloud: Cloud, tokens: list[str]) -> None:
         for token in tokens:
-            for instance in cloud.find(token):
-                cloud.release(instance.id)
+            for instance in _find(cloud, token):
+                within(CALL_SECONDS, partial(cloud.release, instance.id))
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, GrigriError):
@@ -142,25 +156,6 @@ class _Provisioning:
         _log.error("work on machine %s of %s failed", self.name, self.uuid, exc_info=error)
         return f"unexpected {type(error).__name__}: {error}"
 
-    def _spec(self, cloud: Cloud, machine: Machine, host: Machine | None) -> LaunchSpec:
-        assert machine.token
-        with self.engine.model(self.uuid) as model:
-            controller = model.controller
-        boot = Boot(
-            model_uuid=self.uuid,
-            machine=machine.id,
-            addresses=tuple(cloud.controller_addresses(self.engine.addresses)),
-            ca_cert=controller.ca_cert,
-            password=boot_password(controller.boot_key, machine.token),
-        )
-        return LaunchSpec(
-            token=machine.token,
-            model_uuid=self.uuid,
-            machine=machine.id,
-            hostname=f"juju-{self.uuid[-6:]}-{machine.id.replace('/', '-')}",
-            base=machine.base,
-            constraints=machine.constraints,
-            boot_script=boot_script(boot),
-            directive=machine.directive,
-            host=host.instance_id if host else None,
-        )
+
+def _find(cloud: Cloud, token: str | None) -> list[Instance]:
+    return within(CALL_SECONDS, partial(cloud.find, token)) if token else []

@@ -6,9 +6,11 @@ left alone: it may belong to a store that is newer than this one.
 """
 
 from collections import defaultdict
+from functools import partial
 
 from grigri.clouds.protocol import Instance
 from grigri.controller.engine import Engine
+from grigri.controller.patience import CALL_SECONDS, within
 from grigri.operations import instances
 from grigri.operations.models import CONTROLLER_MODEL
 from grigri.store.records.controller import Site
@@ -19,6 +21,7 @@ from grigri.store.tables import columns
 _EVERY = 60.0
 _SOON = 2.0
 # Launches land late by seconds or minutes. A week also covers a controller that was stopped.
+_WATCH_FOR = 3600.0
 _TOKEN_LIFE = 7 * 24 * 3600
 
 
@@ -27,26 +30,29 @@ def instance_status(instance: Instance) -> tuple[str, str]:
     return state.get(instance.state, "allocating"), instance.message or instance.state.capitalize()
 
 
-def survey_soon(engine: Engine, uuid: str) -> None:
-    """Have the cloud of this model surveyed in a moment. The controller's model owns the job."""
+def survey_soon(engine: Engine, site: str, *, hurry: bool = True) -> None:
+    """Have a site surveyed in a moment, or else within a minute. The controller's model owns the job."""
     with engine.controller(writes=True) as scope:
-        for site in scope.pluck(Model, "site", uuid=uuid):
-            for owner in scope.pluck(Model, "uuid", name=CONTROLLER_MODEL):
-                scope.model(owner).schedule("survey", site, at=scope.now + _SOON)
+        for owner in scope.pluck(Model, "uuid", name=CONTROLLER_MODEL):
+            scope.model(owner).schedule("survey", site, at=scope.now + (_SOON if hurry else _EVERY))
 
 
-def survey(engine: Engine, _owner: str, site_name: str) -> float:
+def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
     """A job. It runs more often while a machine boots or a token is newly retired."""
     with engine.controller() as scope:
-        site = scope.one(Site, site_name)
+        site = scope.get(Site, site_name)
+        if site is None:
+            return None
         # Read before the listing, so that a launch in between is not taken for a vanished one.
         launched = {
-            uuid: scope.model(uuid).find(Machine, columns(Machine).instance_id.is_not(None))
-            for uuid in scope.pluck(Model, "uuid", site=site_name)
+            uuid: scope.model(uuid).find(
+                Machine, columns(Machine).instance_id.is_not(None), site=site_name, hosted=False
+            )
+            for uuid in scope.pluck(Model, "uuid")
         }
     cloud = engine.cloud(site.spec)
     by_token: defaultdict[str | None, list[Instance]] = defaultdict(list)
-    for instance in cloud.instances():
+    for instance in within(CALL_SECONDS, cloud.instances):
         by_token[instance.token].append(instance)
     with engine.controller() as scope:
         retired = dict(scope.pluck(RetiredToken, "token retired", site=site_name))
@@ -58,7 +64,7 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float:
             unwanted += [each for each in found if own and each is not own]
             _observe(engine, uuid, machine, own)
     for instance in unwanted:
-        cloud.release(instance.id)
+        within(CALL_SECONDS, partial(cloud.release, instance.id))
     now = engine.database.clock()
     if any(time < now - _TOKEN_LIFE for time in retired.values()):
         with engine.controller(writes=True) as scope:
@@ -66,6 +72,8 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float:
             scope.delete_where(RetiredToken, old, site=site_name)
     if any(machine.boot_deadline for machines in launched.values() for machine in machines):
         return now + _SOON
+    if not any(launched.values()) and min(now - t for t in (0, *retired.values())) > _WATCH_FOR:
+        return None  # The next launch here asks for it again.
     return now + min(_EVERY, max(_SOON, (now - max(retired.values(), default=0)) / 2))
 
 

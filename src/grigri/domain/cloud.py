@@ -7,6 +7,8 @@ from grigri.domain.bases import Base, Runtime
 from grigri.domain.constraints import Constraints
 
 ContainerKind = Literal["lxd", "kvm"]
+# What a host's agent has been asked to do about one of its containers.
+Errand = Literal["", "launch", "release"]
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,15 @@ class MachineWish:
     constraints: Constraints
     directive: str | None = None  # the provider's own placement, such as "zone=a"
     container: ContainerKind | None = None  # the kind of container that it is to host
+    userdata_keys: tuple[str, ...] = ()  # the keys of the model's cloudinit-userdata
 
 
 class CloudRules(Protocol):
     """The questions that a provider answers before anything is stored."""
+
+    @property
+    def hosts_containers(self) -> bool:
+        """Whether it launches containers itself. If not, each host's agent does."""
 
     def check(self, wish: MachineWish) -> list[str]:
         """Refuse what cannot work on this cloud. Returns warnings about what it will ignore."""

@@ -84,6 +84,18 @@ class Constraints:
     def names(self, key: str) -> list[str]:
         return [name for name in self.values.get(key, "").split(",") if name]
 
+    def as_document(self) -> dict[str, object]:
+        """Typed, as Juju's YAML and JSON give them."""
+        typed: dict[str, object] = {}
+        for key, value in self.values.items():
+            if _KEYS[key] in (_size, _count):
+                typed[key] = self.number(key) or 0
+            elif key in ("tags", "spaces", "zones"):
+                typed[key] = self.names(key)
+            else:
+                typed[key] = value == "true" if key == "allocate-public-ip" else value
+        return typed
+
     def over(self, fallback: "Constraints") -> "Constraints":
         """These constraints, with `fallback` filling in what they leave open."""
         shadowed: set[str] = set()

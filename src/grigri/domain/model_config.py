@@ -12,6 +12,8 @@ from grigri.domain.charm import Option, OptionType
 from grigri.domain.config import coerce_option
 from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, failing_to, quoted
+from grigri.domain.ssh_keys import parse_authorized_keys
+from grigri.domain.userdata import check_inherited_properties
 
 MAX_VALUE_LENGTH = 64 * 1024
 READ_ONLY = ("agent-version", "name", "type", "uuid")
@@ -80,8 +82,12 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
 }
 
 SETTINGS: dict[str, ModelSetting] = {
+    "authorized-keys": ModelSetting("", parse_authorized_keys),
     "automatically-retry-hooks": ModelSetting(True),
     "boot-timeout": ModelSetting("20m", _duration("1s", "24h")),
+    # Its text is YAML, which `operations.settings` reads and checks.
+    "cloudinit-userdata": ModelSetting(""),
+    "container-inherit-properties": ModelSetting("", check_inherited_properties),
     "default-base": ModelSetting("", parse_base),
     "egress-subnets": ModelSetting("", _subnets),
     "extra-info": ModelSetting(""),
@@ -92,7 +98,10 @@ SETTINGS: dict[str, ModelSetting] = {
     "juju-http-proxy": _PROXY,
     "juju-https-proxy": _PROXY,
     "juju-no-proxy": _NO_PROXY,
+    "lxd-snap-channel": ModelSetting("5.21/stable", _one_line),
     "logging-config": ModelSetting("<root>=INFO", _logging_config),
+    # A simplestreams server or an LXD remote, for containers that agents make. Empty: Ubuntu's.
+    "container-image-metadata-url": ModelSetting("", _one_line),
     "max-action-results-age": ModelSetting("336h", _duration("1m", "87600h")),
     "mode": ModelSetting("requires-prompts", _one_line),
     "no-proxy": _NO_PROXY,

@@ -73,6 +73,10 @@ def machine_tag(machine: str) -> str:
     return "machine-" + machine.replace("/", "-")
 
 
+def machine_hostname(model_uuid: str, machine: str) -> str:
+    return f"juju-{model_uuid[-6:]}-{machine.replace('/', '-')}"
+
+
 def natural_order(name: str) -> list[str | int]:
     """A sort key under which db/9 comes before db/10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", name))]

@@ -8,16 +8,15 @@ from grigri.domain.config import parse_settings
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
 from grigri.domain.names import check_application
-from grigri.domain.placement import OnMachine, parse_placement
+from grigri.domain.placement import NewMachine, OnMachine, parse_placement
 from grigri.domain.runtime import check_agent_can_run, check_charm_can_run, choose_base
-from grigri.operations.machines import check_count, default_base, warn_of_stand_in
+from grigri.operations.machines import check_count, default_base, rules_for, warn_of_stand_in
 from grigri.operations.models import require_alive
 from grigri.operations.relations import add_peer_relations
 from grigri.operations.scope import ModelScope
 from grigri.operations.units import add_units_to
 from grigri.store.records.applications import Application
 from grigri.store.records.charms import Blob, Charm
-from grigri.store.records.machines import Machine
 from grigri.wire.applications import ChooseRuntime, Deploy
 from grigri.wire.requests import Outcome
 
@@ -95,22 +94,16 @@ def _refuse_what_is_not_built(meta: CharmMeta) -> None:
 def _runtime(
     model: ModelScope, supported: Sequence[Base], base: str | None, to: Sequence[str], force: bool
 ) -> Runtime:
+    """The first placement decides: a machine that exists, or a manual host, has its own base."""
+    first = parse_placement(to[0].partition(",")[0], model.warn) if to else NewMachine()
+    rules = rules_for(model, first)
+    required = parse_base(base) if base else None
+    if isinstance(first, OnMachine):
+        required = required or model.machine(first.id).base
     asked = choose_base(
-        model.cloud,
-        supported,
-        required=parse_base(base) if base else _base_of_first_target(model, to),
-        preferred=default_base(model),
-        force=force,
+        rules, supported, required=required, preferred=default_base(model), force=force
     )
-    runtime = model.cloud.runtime(asked)
+    runtime = rules.runtime(asked)
     warn_of_stand_in(model, asked, runtime.base)
     check_agent_can_run(runtime)
     return runtime
-
-
-def _base_of_first_target(model: ModelScope, to: Sequence[str]) -> Base | None:
-    for text in ",".join(to).split(",") if to else ():
-        placement = parse_placement(text, model.warn)
-        if isinstance(placement, OnMachine) and (machine := model.get(Machine, placement.id)):
-            return machine.base
-    return None

@@ -173,9 +173,11 @@ def _retire_token(model: ModelScope, machine: Machine) -> Machine:
     if machine.token is None:
         return machine
     model.insert(
-        RetiredToken(machine.token, model.record.site, model.record.uuid, machine.id, model.now)
+        RetiredToken(machine.token, machine.site, model.record.uuid, machine.id, model.now)
     )
-    return model.update(machine, token=None, instance_id=None, password_hash=None)
+    if machine.hosted and machine.parent:
+        model.wake_machine(machine.parent)
+    return model.update(machine, errand="", token=None, instance_id=None, password_hash=None)
 
 
 def _delay(attempts: int) -> float:

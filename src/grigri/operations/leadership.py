@@ -76,6 +76,8 @@ def mark_down(model: ModelScope, machine: Machine, reason: str) -> None:
     model.delete_where(Heartbeat, machine=machine.id)
     if machine.up:
         set_machine_status(model, machine, "down", reason)
+    for container in model.pluck(Machine, "id", parent=machine.id):
+        model.schedule("provision", container)
     for unit in model.find(Unit, machine=machine.id):
         depose(model, unit)
 

@@ -1,7 +1,9 @@
 """Adding machines. `place` is the one way in which a machine comes to be."""
 
-from grigri.domain.bases import Base, parse_base
-from grigri.domain.cloud import ContainerKind, MachineWish
+from dataclasses import replace
+
+from grigri.domain.bases import Base, Runtime, parse_base
+from grigri.domain.cloud import CloudRules, MachineWish
 from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import Invalid, failing_to
 from grigri.domain.placement import (
@@ -14,8 +16,11 @@ from grigri.domain.placement import (
 )
 from grigri.domain.runtime import check_agent_can_run
 from grigri.operations.history import next_status
+from grigri.operations.manual_hosts import site_of_host
 from grigri.operations.models import require_alive
 from grigri.operations.scope import ModelScope
+from grigri.operations.userdata import read_userdata
+from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
 from grigri.wire.machines import AddMachines
 from grigri.wire.requests import Outcome
@@ -36,7 +41,7 @@ def add_machines(model: ModelScope, request: AddMachines) -> Outcome:
                 cure=f"use lxd:{placement.id.partition('/')[0]} for a container on it",
             )
         asked = parse_base(request.base) if request.base else default_base(model)
-        base = model.cloud.runtime(asked).base
+        base = rules_for(model, placement).runtime(asked).base
         warn_of_stand_in(model, asked, base)
         constraints = parse_constraints(request.constraints)
         for _ in range(request.count):
@@ -61,44 +66,72 @@ def warn_of_stand_in(model: ModelScope, asked: Base | None, real: Base) -> None:
         model.warn(f"this cloud has no image of {asked}, so the machines will run {real}")
 
 
+def rules_for(model: ModelScope, placement: Placement) -> CloudRules:
+    """The rules of the cloud, or of the manual host, that a placement lands on."""
+    return model.context.rules(_site_of(model, placement).spec)
+
+
 def place(model: ModelScope, placement: Placement, base: Base, constraints: Constraints) -> Machine:
     """The machine that a placement names, made now if it is a new one."""
-    check_placement(placement, lambda name: next(iter(model.pluck(Machine, "life", id=name)), None))
+    site = _site_of(model, placement)
     if isinstance(placement, OnMachine):
         return model.one(Machine, placement.id)
-    check_agent_can_run(model.cloud.runtime(base))
+    rules = model.context.rules(site.spec)
     constraints = constraints.over(model.record.constraints)
+    userdata = read_userdata(model.config["cloudinit-userdata"])
+    wish = MachineWish(base, constraints, userdata_keys=userdata.keys)
     if isinstance(placement, NewMachine):
-        return _add_host(model, MachineWish(base, constraints, placement.directive))
+        return _add_host(model, site, replace(wish, directive=placement.directive))
     if isinstance(placement.host, NewMachine):
-        host = _add_host(model, MachineWish(base, constraints, container=placement.kind))
+        host = _add_host(model, site, replace(wish, container=placement.kind))
     else:
         host = model.one(Machine, placement.host.id)
-        _check(model, MachineWish(host.base, host.constraints, host.directive, placement.kind))
-    return _add_container(model, host, placement.kind, MachineWish(base, constraints))
+        of_host = MachineWish(host.base, host.constraints, host.directive, placement.kind)
+        _check(model, rules, replace(of_host, userdata_keys=userdata.keys))
+    number = model.next_number(f"machine-{host.id}-{placement.kind}")
+    hosted = not rules.hosts_containers
+    check_agent_can_run(Runtime(base, base.python, "") if hosted else rules.runtime(base))
+    return _add(model, f"{host.id}/{placement.kind}/{number}", host.id, site, wish, hosted=hosted)
 
 
-def _check(model: ModelScope, wish: MachineWish) -> None:
-    for warning in model.cloud.check(wish):
+def _site_of(model: ModelScope, placement: Placement) -> Site:
+    check_placement(placement, lambda name: next(iter(model.pluck(Machine, "life", id=name)), None))
+    host = placement.host if isinstance(placement, NewContainer) else placement
+    if isinstance(host, OnMachine):
+        return model.one(Site, model.one(Machine, host.id).site)
+    if host.directive and host.directive.startswith("ssh:"):
+        return site_of_host(model, host.directive)
+    return model.site
+
+
+def _check(model: ModelScope, rules: CloudRules, wish: MachineWish) -> None:
+    for warning in rules.check(wish):
         model.warn(warning)
 
 
-def _add_host(model: ModelScope, wish: MachineWish) -> Machine:
-    _check(model, wish)
-    return _add(model, str(model.next_number("machine")), None, wish)
+def _add_host(model: ModelScope, site: Site, wish: MachineWish) -> Machine:
+    rules = model.context.rules(site.spec)
+    runtime = rules.runtime(wish.base)
+    check_agent_can_run(runtime)
+    _check(model, rules, wish)
+    name = str(model.next_number("machine"))
+    return _add(model, name, None, site, replace(wish, base=runtime.base), hosted=False)
 
 
-def _add_container(
-    model: ModelScope, host: Machine, kind: ContainerKind, wish: MachineWish
+def _add(
+    model: ModelScope, name: str, parent: str | None, site: Site, wish: MachineWish, *, hosted: bool
 ) -> Machine:
-    number = model.next_number(f"machine-{host.id}-{kind}")
-    return _add(model, f"{host.id}/{kind}/{number}", host.id, wish)
-
-
-def _add(model: ModelScope, name: str, parent: str | None, wish: MachineWish) -> Machine:
-    reason = "waiting to be launched"
-    status = next_status(model, name, "juju-machine", None, "pending", reason)
+    status = next_status(model, name, "juju-machine", None, "pending", "waiting to be launched")
     model.schedule("provision", name)
-    return model.insert(
-        Machine(name, parent, wish.base, wish.constraints, wish.directive, status, status)
+    machine = Machine(
+        id=name,
+        parent=parent,
+        base=wish.base,
+        constraints=wish.constraints,
+        directive=wish.directive,
+        site=site.name,
+        status=status,
+        instance_status=status,
+        hosted=hosted,
     )
+    return model.insert(machine)

@@ -4,12 +4,13 @@ import uuid
 from typing import Any
 
 from grigri import JUJU_VERSION
-from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
-from grigri.domain.model_config import DEFAULTS, parse_model_config, setting_named
+from grigri.domain.errors import Conflict
+from grigri.domain.model_config import DEFAULTS
 from grigri.domain.names import check_model, natural_order
 from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.operations.settings import check_resets, checked_settings
+from grigri.operations.sites import site_for_model
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.wire.models import (
@@ -34,23 +35,14 @@ def add_model(scope: ControllerScope, request: AddModel) -> Document:
         )
     if scope.exists(Model, name=CONTROLLER_MODEL, life="dying"):
         raise Conflict("the controller is being destroyed")
-    site = _site_named(scope, request.cloud)
-    config = scope.controller.model_defaults | parse_model_config(request.config, lambda _: None)
+    site = site_for_model(scope, request)
+    warnings: list[str] = []
+    config = scope.controller.defaults_in(site.spec.region)
+    config |= checked_settings(request.config, warnings.append)
     record = scope.insert(Model(str(uuid.uuid4()), name, owner, site.name, scope.now, config))
     model = scope.model(record.uuid)
     model.schedule("prune", at=scope.now + 3600)
-    return describe_model(model)
-
-
-def _site_named(scope: ControllerScope, name: str) -> Site:
-    site = scope.one(Site, scope.controller.site)
-    cloud, region = site.spec.name, site.spec.region
-    if name not in ("", cloud, region, f"{cloud}/{region}"):
-        raise NotFound(
-            f"this controller has no cloud or region {quoted(name)}",
-            cure=f"leave it out to use {cloud}/{region}",
-        )
-    return site
+    return describe_model(model) | ({"warnings": warnings} if warnings else {})
 
 
 def require_alive(model: ModelScope) -> None:
@@ -95,6 +87,17 @@ def describe_model(model: ModelScope) -> Document:
         "cloud": cloud.name,
         "region": cloud.region,
         "type": cloud.type,
+        **(
+            {
+                "credential": {
+                    "name": cloud.credential_name,
+                    "owner": record.owner,
+                    "cloud": cloud.name,
+                }
+            }
+            if cloud.credential_name
+            else {}
+        ),
         "life": record.life,
         "status": model_status(model),
         "users": {
@@ -113,7 +116,8 @@ def describe_model(model: ModelScope) -> Document:
 
 
 def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, Setting]:
-    record, inherited = model.record, model.controller.model_defaults
+    record, controller = model.record, model.controller
+    regional = controller.region_defaults.get(model.site.spec.region, {})
     fixed = {
         "agent-version": JUJU_VERSION,
         "name": record.name,
@@ -122,7 +126,9 @@ def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, S
     }
 
     def setting(key: str, value: Any) -> Setting:
-        if key in inherited and value == inherited[key]:
+        if (key, value) in regional.items():
+            return Setting(value, "region")
+        if (key, value) in controller.model_defaults.items():
             return Setting(value, "controller")
         return Setting(value, "default" if key in DEFAULTS and value == DEFAULTS[key] else "model")
 
@@ -137,12 +143,10 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
         for key, value in request.values.items()
         if key not in current or key in DEFAULTS or current[key].value != value
     }
-    config = model.record.config | parse_model_config(given, model.warn)
-    for key in request.reset:
-        with failing_to(f"reset {quoted(key)}"):
-            if key in request.values:
-                raise Invalid("it is also being set")
-            config[key] = model.controller.model_defaults.get(key, setting_named(key).default)
+    config = model.record.config | checked_settings(given, model.warn)
+    check_resets(request.reset, request.values)
+    inherited = DEFAULTS | model.controller.defaults_in(model.site.spec.region)
+    config |= {key: inherited[key] for key in request.reset}
     config = {key: value for key, value in config.items() if value != DEFAULTS[key]}
     if config != model.record.config:
         model.change_model(config=config)

@@ -141,6 +141,8 @@ def retire_machine(model: ModelScope, name: str, *, force: bool) -> None:
     machine = model.one(Machine, name)
     if machine.life == "alive":
         machine = model.update(machine, life="dying", attempts=0, retry_at=0)
+        if machine.hosted and machine.parent:
+            model.wake_machine(machine.parent)
         if not machine.up:
             set_machine_status(model, machine, "pending", "waiting to be removed")
     model.wake_machine(name)

@@ -1,15 +1,18 @@
 """An agent's view of its machine. Whatever changes what is read here must wake it."""
 
 from grigri.domain.config import effective_config
+from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.scope import AgentScope, Held, ModelScope
 from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.store.records.tasks import Task
 from grigri.store.tables import columns
 from grigri.wire.agent import Watch
 from grigri.wire.view import (
     CharmView,
+    ContainerView,
     MachineView,
     ModelView,
     RelationView,
@@ -35,6 +38,7 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
             machine.life,
             machine.private_address,
             machine.hardware.get("availability-zone", ""),
+            _containers(model),
         ),
         agent_digest=model.context.agent_digest,
         unit_names=tuple(unit.name for unit in units),
@@ -43,6 +47,23 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
         whole=not since,
     )
     return view if not since or changed or machine.due > since else Held(view)
+
+
+def _containers(model: AgentScope) -> tuple[ContainerView, ...]:
+    return tuple(
+        ContainerView(
+            id=each.id,
+            kind="kvm" if "/kvm/" in each.id else "lxd",
+            token=each.token,
+            hostname=machine_hostname(model.record.uuid, each.id),
+            base=each.base,
+            constraints=each.constraints,
+            errand=each.errand,
+            attempt=each.attempts,
+        )
+        for each in model.find(Machine, parent=model.caller.id, hosted=True)
+        if each.token
+    )
 
 
 def _task_view(task: Task) -> TaskView:

@@ -36,7 +36,7 @@ class ListModels(ControllerRequest[list[Document]]):
 
 @dataclass(frozen=True)
 class AddModel(ControllerRequest[Document]):
-    """The reply is as `ShowModel`'s."""
+    """The reply is as `ShowModel`'s, with any "warnings" about its config."""
 
     name: str
     cloud: str = ""  # "cloud", "region" or "cloud/region"
@@ -70,3 +70,17 @@ class GetModelConfig(ModelRequest[dict[str, Setting]]):
 class SetModelConfig(ModelRequest[Outcome]):
     values: dict[str, Any] = field(default_factory=dict)  # typed, or text to be read as the type
     reset: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class GetModelDefaults(ControllerRequest[Document]):
+    """Juju's `model-defaults` document: each key's "default", "controller" and "regions"."""
+
+
+@dataclass(frozen=True)
+class SetModelDefaults(ControllerRequest[Outcome]):
+    """What models that are added from now on start with."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    reset: tuple[str, ...] = ()
+    region: str = ""  # only in this region

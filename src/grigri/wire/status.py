@@ -66,3 +66,30 @@ class ReadLog(ModelRequest[LogPage]):
     include_modules: tuple[str, ...] = ()  # each with its submodules
     exclude_modules: tuple[str, ...] = ()
     wait: float = 0
+
+
+@dataclass(frozen=True)
+class ShowUnit(ModelRequest[Document]):
+    """One entry of Juju's `show-unit`."""
+
+    unit: str
+    endpoint: str = ""
+    related_unit: str = ""
+    application_only: bool = False
+
+
+@dataclass(frozen=True)
+class ShowApplication(ModelRequest[Document]):
+    """One entry of Juju's `show-application`."""
+
+    application: str
+
+
+@dataclass(frozen=True)
+class ShowStatusLog(ModelRequest[list[Document]]):
+    """Past statuses, oldest first, each with "status", "message", "since" and "type"."""
+
+    entity: str
+    kinds: tuple[str, ...]
+    last: int | None = None
+    after: float = 0  # a time

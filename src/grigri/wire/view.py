@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue, Endpoint
+from grigri.domain.cloud import ContainerKind, Errand
+from grigri.domain.constraints import Constraints
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import Life
 
@@ -71,11 +74,26 @@ class ModelView:
 
 
 @dataclass(frozen=True)
+class ContainerView:
+    """A container that this machine's agent hosts. Any other that it made is to be deleted."""
+
+    id: str
+    kind: ContainerKind
+    token: str
+    hostname: str
+    base: Base
+    constraints: Constraints
+    errand: Errand  # what the controller waits for, until a `ReportContainer`
+    attempt: int
+
+
+@dataclass(frozen=True)
 class MachineView:
     id: str
     life: Life
     address: str = ""
     zone: str = ""
+    containers: tuple[ContainerView, ...] = ()
 
 
 @dataclass(frozen=True)

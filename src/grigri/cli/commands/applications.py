@@ -14,6 +14,7 @@ from grigri.cli.command import (
 )
 from grigri.cli.confirmation import check_force_flags, confirm_removal
 from grigri.cli.machine_flags import TO, placements
+from grigri.cli.ssh_hosts import introduce_hosts
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.names import check_application, check_unit
@@ -45,6 +46,7 @@ def add_unit(args: Arguments) -> None:
     if args.num_units == 0:
         raise Misuse("--num-units must be a positive integer")
     with Client.for_model(args.model) as client:
+        introduce_hosts(client, placements(args), args)
         terminal.report(client.call(AddUnits(args.words[0], args.num_units, placements(args))))
 
 

@@ -1,4 +1,4 @@
-"""config and model-config: get, set and reset settings. A change is one request."""
+"""config, model-config and model-defaults: get, set and reset settings. A change is one request."""
 
 import json
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any
 
 from grigri.cli.command import (
     COLOR,
+    CONTROLLER,
     MODEL,
     NO_COLOR,
     Arguments,
@@ -26,7 +27,7 @@ from grigri.domain.errors import NotFound, quoted
 from grigri.domain.model_config import READ_ONLY
 from grigri.domain.names import check_application
 from grigri.wire.applications import GetConfig, SetConfig
-from grigri.wire.models import GetModelConfig, SetModelConfig
+from grigri.wire.models import GetModelConfig, GetModelDefaults, SetModelConfig, SetModelDefaults
 
 _FLAGS = (
     MODEL,
@@ -80,7 +81,7 @@ def model_config(args: Arguments) -> None:
         grigri model-config --file cloudinit.yaml
         grigri model-config --reset automatically-retry-hooks
     """
-    change = _change(args, args.words, lambda path: _read_model_file(path, args), False)
+    change = _model_change(args)
     with Client.for_model(args.model) as client:
         if change:
             terminal.report(client.call(SetModelConfig(*change)))
@@ -93,12 +94,61 @@ def model_config(args: Arguments) -> None:
             return
     # Juju's JSON has these two keys in capitals, and its clients depend on that.
     value, source = ("Value", "Source") if args.format == "json" else ("value", "source")
-    rows = [(key, s.source, abridged(_as_text(s.value)) or '""') for key, s in settings.items()]
+    rows = [(key, s.source, _cell(s.value)) for key, s in settings.items()]
     show(
         args,
         {key: {value: setting.value, source: setting.source} for key, setting in settings.items()},
         lambda: table(("Attribute", "From", "Value"), rows, color=wants_color(args)),
     )
+
+
+@Command(
+    "[<key>[=<value>]...]",
+    CONTROLLER,
+    *_FLAGS[1:],
+    *output_flags("tabular", "json", "yaml"),
+    Flag("region", "Only for models in this region: [<cloud>/]<region>", default=""),
+    switch("ignore-read-only-fields", "Skip the keys of a file that cannot be changed"),
+    lacks="cloud",
+)
+def model_defaults(args: Arguments) -> None:
+    """Show, set or reset the settings that new models start with.
+
+    Examples:
+        grigri model-defaults http-proxy=http://proxy.example.com:3128
+        grigri model-defaults --file cloudinit.yaml
+    """
+    change = _model_change(args)
+    region = args.region.rpartition("/")[2]
+    with Client.for_controller(args.controller) as client:
+        if change:
+            terminal.report(client.call(SetModelDefaults(*change, region)))
+            return
+        defaults = client.call(GetModelDefaults())
+    if args.words:
+        defaults = {args.words[0]: _find(defaults, args.words[0], "model-defaults")}
+    rows = []
+    for key, entry in defaults.items():
+        if region and "regions" in entry:
+            entry["regions"] = [each for each in entry["regions"] if each["name"] == region]
+        rows.append((key, _cell(entry["default"]), _cell(entry.get("controller", "-"))))
+        rows += [
+            (f"{key} in {r['name']}", _cell(r["value"]), "-") for r in entry.get("regions", ())
+        ]
+    headers = ("Attribute", "Default", "Controller")
+    show(args, defaults, lambda: table(headers, rows, color=wants_color(args)))
+
+
+def _model_change(args: Arguments) -> tuple[Settings, tuple[str, ...]] | None:
+    """As `_change`. A word that names a YAML file means --file, as it did in Juju 2."""
+    files = [w for w in args.words if "=" not in w and w.endswith((".yaml", ".yml"))]
+    args.words = [word for word in args.words if word not in files]
+    vars(args)["file"] = [*args.file, *files]
+    return _change(args, args.words, lambda path: _read_model_file(path, args), False)
+
+
+def _cell(value: object) -> str:
+    return abridged(_as_text(value)) or '""'
 
 
 def _change(

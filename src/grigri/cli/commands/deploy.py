@@ -7,6 +7,7 @@ from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, count, s
 from grigri.cli.first_use import model_client
 from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
 from grigri.cli.settings import read_application_file, read_config_flags
+from grigri.cli.ssh_hosts import introduce_hosts
 from grigri.cli.terminal import terminal
 from grigri.client.files import user_folder
 from grigri.domain.errors import NotFound, Unsupported, quoted
@@ -48,6 +49,7 @@ def deploy(args: Arguments) -> None:
         args.config, read_file=lambda file: read_application_file(file, name), from_files=True
     )
     with model_client(args.model) as client:
+        introduce_hosts(client, to, args)
         if path.is_dir():
             from grigri.charms.build import build_charm
 

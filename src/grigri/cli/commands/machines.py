@@ -1,4 +1,4 @@
-"""Commands that add and remove machines."""
+"""Commands that add, mend and remove machines."""
 
 from grigri.cli.command import (
     MODEL,
@@ -9,15 +9,20 @@ from grigri.cli.command import (
     Flag,
     Misuse,
     count,
+    output_flags,
     switch,
 )
 from grigri.cli.confirmation import check_force_flags, confirm_removal
 from grigri.cli.first_use import model_client
 from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, chosen_base
+from grigri.cli.output import show
+from grigri.cli.render.table import table
+from grigri.cli.ssh_hosts import introduce_hosts
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.errors import Conflict
 from grigri.domain.names import check_machine
-from grigri.wire.machines import AddMachines, RemoveMachines
+from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
 
 
 @Command(
@@ -27,7 +32,8 @@ from grigri.wire.machines import AddMachines, RemoveMachines
     BASE,
     SERIES,
     CONSTRAINTS,
-    lacks="disks dry-run private-key public-key",
+    Flag("private-key", "With ssh:, the key to log in with"),
+    lacks="disks dry-run public-key",
 )
 def add_machine(args: Arguments) -> None:
     """Add machines or containers to the model.
@@ -36,11 +42,13 @@ def add_machine(args: Arguments) -> None:
         grigri add-machine -n 2
         grigri add-machine lxd      (a new machine, with a container)
         grigri add-machine lxd:3    (a container on machine 3)
+        grigri add-machine ssh:me@host.example.com
     """
     if args.n == 0:
         raise Misuse("-n must be a positive integer")
     request = AddMachines(args.word(0), args.n, chosen_base(args), " ".join(args.constraints))
     with model_client(args.model) as client:
+        introduce_hosts(client, args.words, args)
         terminal.report(client.call(request))
 
 
@@ -59,3 +67,39 @@ def remove_machine(args: Arguments) -> None:
     with Client.for_model(args.model) as client:
         confirm_removal(args, client, "machine", machines)
         terminal.report(client.call(RemoveMachines(machines, args.force)))
+
+
+@Command("[<machine>...]", MODEL, switch("all", "Every machine that failed to start"))
+def retry_provisioning(args: Arguments) -> None:
+    """Launch machines that are in error again, once the cause has been mended."""
+    if args.all == bool(args.words):
+        raise Misuse("specify either --all or machines")
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(RetryProvisioning(tuple(args.words), args.all)))
+
+
+@Command(
+    "",
+    MODEL,
+    *output_flags("tabular", "json", "yaml"),
+    switch("fix", "Release stray instances, and put machines that lost theirs in error"),
+)
+def audit(args: Arguments) -> None:
+    """Compare the cloud's instances with the model's machines.
+
+    It fails if anything is left that does not agree. Instances that are not marked as this
+    controller's are never listed or touched.
+    """
+    with Client.for_model(args.model) as client:
+        report = client.call(Audit(args.fix))
+    findings = report.findings
+    rows = [(f.kind, f.instance, f.machine, "released" if f.fixed else f.detail) for f in findings]
+    agreed = f"Machines: {report.machines}. Instances: {report.instances}. They agree.\n"
+    show(
+        args,
+        vars(report) | {"findings": [vars(finding) for finding in findings]},
+        lambda: table(("Problem", "Instance", "Machine", "Detail"), rows) if rows else agreed,
+    )
+    if left := [finding for finding in findings if not finding.fixed]:
+        cure = None if args.fix else "run 'grigri audit --fix'"
+        raise Conflict(f"the cloud and the model disagree in {len(left)} place(s)", cure=cure)

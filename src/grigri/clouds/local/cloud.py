@@ -46,6 +46,7 @@ def cloud_name(folder: Path) -> str:
 
 class LocalCloud:
     idempotent = True
+    hosts_containers = True
 
     def __init__(self, spec: CloudSpec, context: CloudContext, lower: Path = _HOST_ROOT) -> None:
         self._socket = context.agent_socket.absolute()

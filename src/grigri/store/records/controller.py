@@ -26,6 +26,10 @@ class Controller:
     ca_key: str = field(repr=False)
     boot_key: bytes = field(repr=False)  # boot credentials are derived from it
     model_defaults: dict[str, Any]
+    region_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def defaults_in(self, region: str) -> dict[str, Any]:
+        return self.model_defaults | self.region_defaults.get(region, {})
 
 
 @table("users", key="name", in_model=False)

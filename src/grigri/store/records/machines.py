@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from grigri.domain.bases import Base
+from grigri.domain.cloud import Errand
 from grigri.domain.constraints import Constraints
 from grigri.domain.network import NetworkInterface
 from grigri.domain.status import Life, Status
@@ -13,7 +14,7 @@ from grigri.store.tables import table
 @table(
     "machines",
     key="id",
-    needs={"parent": "machines.id"},
+    needs={"parent": "machines.id", "site": "sites.name"},
     indexes=["parent", "up", "life"],
     checks={"instance_has_token": "instance_id IS NULL OR token IS NOT NULL"},
 )
@@ -24,6 +25,7 @@ class Machine:
     base: Base
     constraints: Constraints
     directive: str | None
+    site: str  # its model's, unless it is a manual host or on one
     status: Status  # pending, started, down or error
     instance_status: Status
     life: Life = "alive"
@@ -36,6 +38,8 @@ class Machine:
     instance_id: str | None = None
     boot_deadline: float | None = None  # set from its launch until its agent first reports
     boot_warning: str = ""
+    hosted: bool = False  # whether it is a container that its host's agent makes
+    errand: Errand = ""
     hardware: dict[str, str] = field(default_factory=dict)
     provider_addresses: tuple[str, ...] = ()
 

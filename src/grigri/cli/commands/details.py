@@ -1,0 +1,103 @@
+"""Commands that show one unit, one application, or one entity's past."""
+
+import time
+
+from grigri.cli.command import (
+    MODEL,
+    UTC,
+    Arguments,
+    Command,
+    Flag,
+    Misuse,
+    count,
+    output_flags,
+    switch,
+)
+from grigri.cli.output import show
+from grigri.cli.render.table import table
+from grigri.cli.render.text import abridged
+from grigri.cli.render.times import date_and_time, with_times
+from grigri.client import Client
+from grigri.domain.errors import Invalid, quoted
+from grigri.domain.names import is_machine
+from grigri.wire.status import ShowApplication, ShowStatusLog, ShowUnit
+
+_KINDS = {
+    "application": ("application",),
+    "container": ("machine",),
+    "juju-container": ("juju-machine",),
+    "juju-machine": ("juju-machine",),
+    "juju-unit": ("juju-unit",),
+    "machine": ("machine",),
+    "unit": ("juju-unit", "workload"),
+    "workload": ("workload",),
+}
+
+
+@Command(
+    "<unit>...",
+    MODEL,
+    *output_flags("yaml", "json"),
+    Flag("endpoint", "Only the relations of this endpoint", default=""),
+    Flag("related-unit", "Only this related unit's data", default=""),
+    switch("app", "Only application data"),
+)
+def show_unit(args: Arguments) -> None:
+    """Show units, with the data of their relations."""
+    with Client.for_model(args.model) as client:
+        filters = args.endpoint, args.related_unit, args.app
+        show(args, {name: client.call(ShowUnit(name, *filters)) for name in args.words})
+
+
+@Command("<application>...", MODEL, *output_flags("yaml", "json"))
+def show_application(args: Arguments) -> None:
+    """Show applications."""
+    with Client.for_model(args.model) as client:
+        show(args, {name: client.call(ShowApplication(name)) for name in args.words})
+
+
+def _kinds(text: str) -> tuple[str, ...]:
+    if text not in _KINDS:
+        raise Invalid(f"unknown type {quoted(text)}", cure=f"use {', '.join(_KINDS)}")
+    return _KINDS[text]
+
+
+def _date(text: str) -> float:
+    try:
+        return time.mktime(time.strptime(text, "%Y-%m-%d"))
+    except (ValueError, OverflowError):
+        raise Invalid(f"{quoted(text)} is not a date", cure="write it like 2030-01-31") from None
+
+
+@Command(
+    "<entity>",
+    MODEL,
+    *output_flags("tabular", "json", "yaml"),
+    UTC,
+    Flag("type", f"Which statuses ({'|'.join(_KINDS)})", read=_kinds),
+    Flag("n", "Only the last so many (default 20)", read=count),
+    Flag("days", "Only those of the last so many days", read=count),
+    Flag("from-date", "Only those from this date on", read=_date),
+)
+def show_status_log(args: Arguments) -> None:
+    """Show the past statuses of a unit, a machine or an application.
+
+    Examples:
+        grigri show-status-log web/0
+        grigri show-status-log 0/lxd/0 --type juju-machine
+    """
+    if sum(limit is not None for limit in (args.n, args.days, args.from_date)) > 1:
+        raise Misuse("-n, --days and --from-date cannot be given together")
+    entity = args.words[0]
+    own_kinds = (
+        ("juju-machine", "machine")
+        if is_machine(entity)
+        else _KINDS["unit" if "/" in entity else "application"]
+    )
+    after = args.from_date or (time.time() - args.days * 86400 if args.days is not None else 0)
+    last = None if after else 20 if args.n is None else args.n
+    with Client.for_model(args.model) as client:
+        events = client.call(ShowStatusLog(entity, args.type or own_kinds, last, after))
+    events = with_times(events, lambda since: date_and_time(since, args.utc))
+    rows = [(e["since"], e["type"], e["status"], abridged(e["message"])) for e in events]
+    show(args, events, lambda: table(("Time", "Type", "Status", "Message"), rows))

@@ -1,0 +1,73 @@
+"""`audit`: the cloud's instances beside the model's machines.
+
+The survey mends the same faults by itself, except for instances of launches that the store has
+no record of. Only a user's `--fix` releases those.
+"""
+
+from dataclasses import replace
+
+from grigri.clouds.protocol import Instance
+from grigri.controller.engine import Call
+from grigri.operations.instances import record_sighting
+from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine, RetiredToken
+from grigri.store.records.models import Model
+from grigri.wire.machines import Audit, AuditReport, Finding
+
+
+def audit(call: Call, request: Audit) -> AuditReport:
+    with call.engine.model(call.model) as model:
+        machines = model.find(Machine, hosted=False)
+        sites = model.find(Site, name={model.record.site, *(each.site for each in machines)})
+    findings, instances = [], 0
+    for site in sites:
+        cloud = call.engine.cloud(site.spec)
+        listed = cloud.instances()
+        strays, owned = _sort_out(call, listed)
+        instances += owned + len(strays)
+        for finding in strays:
+            if request.fix:
+                cloud.release(finding.instance)
+            findings.append(replace(finding, fixed=request.fix))
+        known = {instance.id for instance in listed}
+        for machine in machines:
+            if machine.site == site.name and machine.instance_id not in (None, *known):
+                findings += _missing(call, machine, request.fix)
+    return AuditReport(len(machines), instances, findings)
+
+
+def _sort_out(call: Call, listed: list[Instance]) -> tuple[list[Finding], int]:
+    """The instances that no machine wants, and how many belong to this model's machines."""
+    # Read after the listing: a token is stored before its instance can exist.
+    with call.engine.controller() as scope:
+        owners = {
+            machine.token: (uuid, machine)
+            for uuid in scope.pluck(Model, "uuid")
+            for machine in scope.model(uuid).find(Machine)
+        }
+        retired = dict(scope.pluck(RetiredToken, "token machine"))
+    strays, owned = [], 0
+    for instance in listed:
+        uuid, machine = owners.get(instance.token, (None, None))
+        if machine is None and instance.token in retired:
+            detail = "its launch was given up, or its machine removed"
+            strays.append(Finding("orphan", instance.id, retired[instance.token], detail))
+        elif machine is None:
+            detail = "it is marked as this controller's, which has no record of its launch"
+            strays.append(Finding("unknown", instance.id, "", detail))
+        elif uuid == call.model and machine.instance_id in (None, instance.id):
+            owned += 1
+        elif uuid == call.model:
+            detail = f"the machine's own instance is {machine.instance_id}"
+            strays.append(Finding("duplicate", instance.id, machine.id, detail))
+    return strays, owned
+
+
+def _missing(call: Call, machine: Machine, fix: bool) -> list[Finding]:
+    with call.engine.model(call.model, writes=fix) as model:
+        if not model.exists(Machine, id=machine.id, token=machine.token, life="alive"):
+            return []  # It was released on purpose while the cloud was listed.
+        if fix:
+            record_sighting(model, machine, None)
+    detail = f"the cloud no longer has it; run 'grigri remove-machine --force {machine.id}'"
+    return [Finding("missing", machine.instance_id or "", machine.id, detail)]

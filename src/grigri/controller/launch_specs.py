@@ -1,0 +1,45 @@
+"""What a provider is told about the machine that it is to launch."""
+
+from grigri.clouds.boot import Boot, boot_script
+from grigri.clouds.cloud_config import cloud_config
+from grigri.clouds.protocol import LaunchSpec
+from grigri.controller.engine import Engine
+from grigri.domain.names import machine_hostname
+from grigri.domain.passwords import boot_password
+from grigri.domain.ssh_keys import parse_authorized_keys
+from grigri.operations.userdata import read_userdata
+from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine
+
+
+def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
+    assert machine.token
+    with engine.model(uuid) as model:
+        controller, config, site = model.controller, model.config, model.one(Site, machine.site)
+    return Boot(
+        model_uuid=uuid,
+        machine=machine.id,
+        addresses=tuple(engine.cloud(site.spec).controller_addresses(engine.addresses)),
+        ca_cert=controller.ca_cert,
+        password=boot_password(controller.boot_key, machine.token),
+        hostname=machine_hostname(uuid, machine.id),
+        authorized_keys=tuple(parse_authorized_keys(config["authorized-keys"])),
+        userdata=read_userdata(config["cloudinit-userdata"]),
+    )
+
+
+def launch_spec(engine: Engine, uuid: str, machine: Machine, host: Machine | None) -> LaunchSpec:
+    boot = boot_of(engine, uuid, machine)
+    assert machine.token
+    return LaunchSpec(
+        token=machine.token,
+        model_uuid=uuid,
+        machine=machine.id,
+        hostname=boot.hostname,
+        base=machine.base,
+        constraints=machine.constraints,
+        boot_script=boot_script(boot),
+        user_data=cloud_config(boot),
+        directive=machine.directive,
+        host=host.instance_id if host else None,
+    )

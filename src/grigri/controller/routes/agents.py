@@ -1,0 +1,47 @@
+"""What agents may ask, each about its own machine."""
+
+from grigri.controller import containers as container_boot
+from grigri.controller.routes.route import routes
+from grigri.operations import (
+    containers,
+    hooks,
+    leadership,
+    logs,
+    membership,
+    removal,
+    reports,
+    tasks,
+    view,
+)
+
+ROUTES = [
+    *routes("boot", reports.enrol, reports.report_boot, writes=True),
+    *routes(
+        "agent",
+        container_boot.get_container_boot,
+        hooks.get_goal_state,
+        hooks.get_status,
+        hooks.read_state,
+        membership.read_bags,
+        view.watch,
+        writes=False,
+    ),
+    *routes(
+        "agent",
+        containers.report_container,
+        hooks.commit_hook,
+        hooks.set_leader_settings,
+        hooks.set_status,
+        hooks.set_workload_version,
+        leadership.hold_leadership,
+        logs.send_logs,
+        membership.enter_relation,
+        membership.leave_relation,
+        removal.finish_unit,
+        reports.report_machine,
+        reports.report_units,
+        tasks.finish_task,
+        tasks.start_task,
+        writes=True,
+    ),
+]

@@ -1,0 +1,73 @@
+"""What users may ask about models, applications and machines."""
+
+from grigri.controller import audit
+from grigri.controller.routes.route import routes
+from grigri.operations import (
+    config,
+    constraints,
+    controllers,
+    deploy,
+    details,
+    launches,
+    logs,
+    machines,
+    model_defaults,
+    models,
+    relations,
+    removal,
+    settling,
+    status,
+    tasks,
+    units,
+)
+
+ROUTES = [
+    *routes(
+        "login",
+        controllers.show_controller,
+        models.list_models,
+        model_defaults.get_model_defaults,
+        writes=False,
+    ),
+    *routes(
+        "superuser",
+        controllers.destroy_controller,
+        models.add_model,
+        model_defaults.set_model_defaults,
+        writes=True,
+    ),
+    *routes(
+        "read",
+        config.get_config,
+        constraints.get_constraints,
+        details.show_application,
+        details.show_status_log,
+        details.show_unit,
+        deploy.choose_runtime,
+        logs.read_log,
+        models.get_model_config,
+        models.show_model,
+        settling.await_settled,
+        status.status,
+        tasks.await_operation,
+        writes=False,
+    ),
+    *routes(
+        "write",
+        config.set_config,
+        constraints.set_constraints,
+        deploy.deploy,
+        launches.retry_provisioning,
+        machines.add_machines,
+        models.set_model_config,
+        relations.integrate,
+        removal.remove_applications,
+        removal.remove_machines,
+        removal.remove_relation,
+        removal.remove_units,
+        units.add_units,
+        units.resolve,
+        writes=True,
+    ),
+    *routes("admin", controllers.destroy_model, audit.audit, tasks.exec_command, writes=True),
+]

@@ -1,0 +1,33 @@
+"""A route: an operation, and the least access that may call it.
+
+An operation's second parameter names its request, whose class gives the path. Its first is the
+scope of one transaction or, for the few that must talk to a provider, a `Call`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, get_type_hints
+
+from grigri.controller.engine import Call
+from grigri.wire.requests import Request
+
+# A user's level on the controller or in the model; or an agent, before or after it has enrolled.
+Access = Literal["login", "superuser", "read", "write", "admin", "boot", "agent"]
+Operation = Callable[[Any, Any], object]
+
+
+@dataclass(frozen=True)
+class Route:
+    request: type[Request[Any]]
+    operation: Operation
+    access: Access
+    writes: bool
+    in_transaction: bool
+
+
+def routes(access: Access, *operations: Operation, writes: bool) -> list[Route]:
+    made = []
+    for operation in operations:
+        scope, request, _reply = get_type_hints(operation).values()
+        made.append(Route(request, operation, access, writes, in_transaction=scope is not Call))
+    return made

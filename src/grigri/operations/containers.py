@@ -1,0 +1,61 @@
+"""Containers that their host's agent makes. It is given an errand, and reports how that ends."""
+
+from grigri.domain.errors import Denied
+from grigri.operations import launches
+from grigri.operations.history import set_machine_status
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.machines import Machine
+from grigri.wire.containers import ReportContainer
+
+
+def ask_to_launch(model: ModelScope, container: Machine) -> None:
+    if not container.errand and container.parent:
+        # LXD's names are unique, so a repeat cannot make a second container.
+        model.update(launches.begin_attempt(model, container, keep_token=True), errand="launch")
+        model.wake_machine(container.parent)
+
+
+def ask_to_release(model: ModelScope, container: Machine) -> None:
+    host = model.machine(container.parent or "")
+    if container.token is None or not host.up:
+        # It goes with its host's instance; or that agent, once back, deletes what it is not shown.
+        launches.record_release(model, container)
+    elif container.errand != "release":
+        model.update(container, errand="release")
+        model.wake_machine(host.id)
+
+
+def report_container(model: AgentScope, request: ReportContainer) -> None:
+    container = model.get(Machine, request.machine)
+    if container and container.parent != model.caller.id:
+        raise Denied(f"machine {container.id} is not hosted by machine {model.caller.id}")
+    if not container or (container.token, container.attempts) != (request.token, request.attempt):
+        return
+    message = request.message.strip() or "its host gave no reason"
+    if container.errand == "launch" and request.outcome == "working":
+        set_machine_status(model, container, "pending", message, instance=("allocating", message))
+    elif container.errand and request.outcome != "working":
+        _end_errand(model, container, request, message)
+
+
+def _end_errand(
+    model: AgentScope, container: Machine, report: ReportContainer, message: str
+) -> None:
+    releasing = container.errand == "release"
+    if releasing and report.outcome == "launched":
+        return  # The end of the errand before this one.
+    container = model.update(container, errand="")
+    model.wake_machine(model.caller.id)
+    model.schedule("provision", container.id)
+    if releasing and report.outcome == "released":
+        launches.record_release(model, container)
+    elif releasing:
+        launches.record_release_failure(model, container, message)
+    elif report.outcome == "launched":
+        launches.record_instance(
+            model, container, report.instance_id, (), {}, ("running", "Running")
+        )
+    elif report.outcome == "passing-failure":
+        launches.record_passing_failure(model, container, message)
+    else:
+        launches.record_failure(model, container, message)

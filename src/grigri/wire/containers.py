@@ -1,0 +1,25 @@
+"""What an agent asks and reports about the containers that it hosts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from grigri.wire.requests import AgentRequest
+
+
+@dataclass(frozen=True)
+class GetContainerBoot(AgentRequest[str]):
+    """The cloud-init user data for a container whose errand is `launch`."""
+
+    machine: str
+
+
+@dataclass(frozen=True)
+class ReportContainer(AgentRequest[None]):
+    """How an errand stands. A report on an earlier token or attempt does nothing."""
+
+    machine: str
+    token: str
+    attempt: int
+    outcome: Literal["working", "launched", "released", "passing-failure", "permanent-failure"]
+    message: str = ""  # what it is doing, or the cause in LXD's own words
+    instance_id: str = ""
