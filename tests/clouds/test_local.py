@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pty
 import shlex
 import shutil
 import socket
@@ -25,6 +26,7 @@ from tests.support.local_machines import (
     cloud_in,
     context_in,
     disk_of,
+    enter,
     launch_spec,
     shell,
 )
@@ -125,6 +127,39 @@ def test_a_machine_reaches_a_socket_that_the_controller_made_after_it_booted(pai
         server.listen()
         assert shell(pair.one, f"python3 -c {shlex.quote(call)}") == "in"
     assert address == "unix:/run/grigri/agents.sock"
+
+
+def test_an_entered_command_is_root_in_the_machines_namespaces_and_cgroup(pair):
+    places = "cd /proc/{}; readlink ns/*; grep ^0:: cgroup"
+    inside = enter(pair.cloud, pair.one, f"id -u; pwd; {places.format('self')}").stdout
+    assert inside.split() == ["0", "/root", *shell(pair.one, places.format(1)).split()]
+
+
+def test_an_entered_command_gets_stdin_and_no_secrets_and_gives_its_exit_code(pair):
+    environment = {"SECRET": "x", "TERM": "vt100"}
+    script = 'cat; echo "$SECRET,$TERM,$HOME" >&2; exit 7'
+    done = enter(pair.cloud, pair.one, script, input="fed", env=environment)
+    assert (done.stdout, done.stderr, done.returncode) == ("fed", ",vt100,/root\n", 7)
+    assert enter(pair.cloud, pair.one, "kill -9 $$").returncode == 137
+
+
+def test_an_entered_shell_has_the_terminal_with_job_control(pair):
+    ours, theirs = pty.openpty()
+    command = ["setsid", "--ctty", "--wait", *pair.cloud.enter_command(pair.one.id), "bash"]
+    os.write(ours, b"[[ -t 0 && $- = *m* ]] && exit 42; exit 1\n")
+    code = subprocess.call(command, stdin=theirs, stdout=theirs, stderr=theirs, timeout=60)
+    os.close(ours)
+    os.close(theirs)
+    assert code == 42
+
+
+def test_ending_the_way_in_ends_the_command(pair):
+    script = "trap 'exit 9' TERM; echo ready; while sleep 0.05; do :; done"
+    command = [*pair.cloud.enter_command(pair.one.id), "sh", "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as entered:
+        entered.stdout.readline()
+        entered.terminate()
+    assert entered.returncode == 9
 
 
 def test_launching_a_token_again_changes_nothing(pair):
@@ -230,9 +265,12 @@ def test_clear_ends_machines_whose_folder_was_deleted(data):
 
 def test_a_machine_that_powers_off_says_so(data):
     cloud = cloud_in(data)
-    cloud.launch(launch_spec("off", "poweroff"))
+    instance = cloud.launch(launch_spec("off", "poweroff"))
     eventually(lambda: cloud.instances()[0].state == "stopped")
     assert cloud.instances()[0].message == "powered off"
+    refused = enter(cloud, instance, "true")
+    assert refused.returncode == 255
+    assert refused.stderr.startswith("ERROR cannot enter the machine: it is not running")
 
 
 def test_a_sandbox_that_cannot_boot_says_why(data, tmp_path):

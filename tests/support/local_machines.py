@@ -4,6 +4,7 @@ runs as a script under the host's Python: as another user, or in other namespace
 
 import json
 import socket
+import subprocess
 import sys
 import uuid
 from pathlib import Path
@@ -89,6 +90,12 @@ def shell(instance, script):
             return output.read().strip()
 
 
+def enter(cloud, instance, script, **options):
+    """Run a script by the way that `grigri ssh` takes."""
+    command = [*cloud.enter_command(instance.id), "sh", "-ec", script]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
 def boot_each(data, scripts):
     """Boot a machine for each script in turn, clear the cloud, and return what there was to see."""
     cloud = cloud_in(data)
@@ -101,7 +108,8 @@ def boot_each(data, scripts):
             first = first or instance.addresses[0]
             log = disk_of(data, instance) / "var/log/grigri-boot.log"
             eventually(lambda log=log: "THE END" in log.read_text())
-            outputs.append(log.read_text().replace("THE END", "").strip())
+            read = enter(cloud, instance, 'test "$(id -u)" = 0; cat /var/log/grigri-boot.log')
+            outputs.append((read.stdout + read.stderr).replace("THE END", "").strip())
     finally:
         cloud.clear()
     return {"outputs": outputs, "warnings": cloud.check(MachineWish(DEFAULT_BASE, Constraints()))}

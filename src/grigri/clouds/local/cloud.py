@@ -73,6 +73,12 @@ class LocalCloud:
     def instances(self) -> list[Instance]:
         return [box.describe() for box in self._sandboxes()]
 
+    def enter_command(self, instance_id: str) -> list[str]:
+        for box in self._sandboxes():
+            if box.record.id == instance_id:
+                return box.enter_command()
+        raise PermanentFailure(f"the local cloud has no instance {quoted(instance_id)}")
+
     def open(self) -> None:
         with failing_to("use the local cloud"):
             host.check_host(self._lower.root, privileged=self._identity.privileged)

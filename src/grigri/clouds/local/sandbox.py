@@ -84,6 +84,9 @@ class Sandbox:
         self._job.start([*script_command("keeper.py"), str(self._folder)])
         self._launched.touch()
 
+    def enter_command(self) -> list[str]:
+        return [*script_command("door.py"), str(self._job.cgroup)]
+
     def stop(self) -> None:
         self._job.stop()
 
