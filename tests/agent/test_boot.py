@@ -74,7 +74,7 @@ def test_a_boot_that_cannot_go_on_says_why(boot):
 
 def test_the_script_leaves_most_of_cloud_inits_user_data_free():
     boot = Boot("uuid", "0/lxd/1", ("10.0.0.1:17070",), CA_CERT, "x" * 32)
-    assert len(boot_script(boot)) < 6500
+    assert len(boot_script(boot)) < 8000
 
 
 def test_the_zipapp_is_the_same_in_every_process():

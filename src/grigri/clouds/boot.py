@@ -1,18 +1,27 @@
 """The one script that turns a Linux host with systemd and python3 into a machine.
 
-It is safe to repeat. It starts Python once and `systemctl` once, and the credential reaches
-Python on standard input, so that it shows in no command line and no log. It must fit, with a
+It is safe to repeat, and the credential shows in no command line and no log. It must fit, with a
 user's commands, into 16 KB of cloud-init user data.
+
+The agent is installed after preruncmd and started only after postruncmd. So no hook runs and no
+machine is `started` before the user's commands have ended, and every report can use the boot
+credential, which the agent has not yet spent.
 """
 
 import json
 from dataclasses import dataclass, field
 
+from grigri.clouds.boot_program import MAIN, PROGRAM, STEPS
+from grigri.clouds.user_commands import FUNCTIONS, WORK, entries, installing, one_shell, part
 from grigri.domain.names import machine_tag
-from grigri.domain.userdata import UserData
+from grigri.domain.userdata import Package, UserData, single_quoted
 from grigri.wire import paths
 from grigri.wire.agent import ReportBoot, agent_user
 from grigri.wire.connection import SERVER_NAME
+
+_HOLD = f"{WORK}/runcmd"  # the script of preruncmd and postruncmd, while that runs
+_STEP = f"/bin/sh {WORK}/step"
+_NO_PYTHON = "python3 is missing and cannot be installed; use a base that has Python 3.10 or later"
 
 
 @dataclass(frozen=True)
@@ -29,10 +38,12 @@ class Boot:
 
 # KillMode spares what hooks have left running; the agent itself ends a hook that was cut off.
 # Exit status 3 means that the machine has been removed.
+# The condition keeps a postruncmd from starting the agent early; a reboot lifts it.
 _SERVICE = """\
 [Unit]
 Description=grigri agent for {tag}
 StartLimitIntervalSec=0
+ConditionPathExists=!{hold}
 [Service]
 ExecStart=/var/lib/juju/tools/{tag}/jujud machine /var/lib/juju/agents/{tag}/agent.conf
 Environment=MALLOC_ARENA_MAX=1
@@ -46,102 +57,54 @@ LimitNOFILE=64000
 WantedBy=multi-user.target
 """
 
-# Python 3.5 can run this, so that a Python that is too old for the agent can say so.
-_PROGRAM = r"""
-import binascii, json, os, socket, ssl, sys, time
-conf, tag = B["conf"], B["tag"]
-home, tools = "/var/lib/juju/agents/" + tag, "/var/lib/juju/tools/" + tag
-service = "jujud-" + tag + ".service"
-tls = ssl.SSLContext(getattr(ssl, "PROTOCOL_TLS_CLIENT", 2))
-tls.verify_mode, tls.check_hostname = ssl.CERT_REQUIRED, True
-login = binascii.b2a_base64((conf["user"] + ":" + conf["password"]).encode()).decode().strip()
-def exchange(address, route, body):
-    if address.startswith("unix:"):
-        link = socket.socket(socket.AF_UNIX)
-        link.connect(address[5:])
-    else:
-        host, _, port = address.rpartition(":")
-        link = socket.create_connection((host.strip("[]"), int(port)), 5)
-    link.settimeout(60)
-    with tls.wrap_socket(link, server_hostname=B["server"]) as link:
-        head = "%s HTTP/1.1\r\nHost: %s\r\nAuthorization: Basic %s\r\nContent-Length: %d\r\n\r\n"
-        link.sendall((head % (route, B["server"], login, len(body))).encode() + body)
-        reply, size = link.makefile("rb"), 0
-        status = reply.readline()[9:12]
-        for line in iter(lambda: reply.readline().strip().lower(), b""):
-            if line.startswith(b"content-length:"):
-                size = int(line[15:])
-        body = reply.read(size)
-    if status.startswith(b"4"):
-        raise ValueError("the controller refused: " + body.decode())
-    if status != b"200" or len(body) < size:
-        raise OSError("no whole answer from " + address)
-    return body
-def ask(route, body=b"", patience=600):
-    end, pause = time.monotonic() + patience, 0.05
-    while True:
-        for address in conf["addresses"]:
-            try:
-                return exchange(address, route, body)
-            except OSError as error:
-                if time.monotonic() > end:
-                    raise OSError("cannot reach the controller at %s: %s" % (address, error))
-        time.sleep(pause)
-        pause = min(pause * 2, 5)
-def report(now, failure=""):
-    global stage
-    stage = now
-    body = json.dumps({"stage": now, "failure": failure}).encode()
-    ask("POST " + B["report"], body, 20 if failure else 600)
-def write(path, data, mode):
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(os.open(path + ".new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(path + ".new", path)
-def start():
-    with os.popen("systemctl start %s 2>&1 </dev/null || echo failed" % service) as run:
-        said = run.read().split()
-    if said[-1:] == ["failed"]:
-        raise OSError("cannot start %s: %s" % (service, " ".join(said[:-1])))
-def install():
-    tls.load_verify_locations(cadata=conf["ca_cert"])
-    if os.path.exists(home + "/password"):
-        with open(home + "/agent.conf") as file:
-            if json.load(file)["user"] == conf["user"]:
-                return start()
-        raise OSError("this host is a machine of another model; remove /var/lib/juju to reuse it")
-    if sys.version_info < (3, 10):
-        raise OSError("python3 is %d.%d, and the agent needs 3.10 or later; use a newer base"
-                      % sys.version_info[:2])
-    report("downloading the agent")
-    write(tools + "/agent.pyz", ask("GET " + B["software"]), 0o644)
-    write(home + "/agent.conf", json.dumps(conf).encode(), 0o600)
-    jujud = '#!/bin/sh\nexec "%s" -IS %s/agent.pyz "$@"\n' % (sys.executable, tools)
-    write(tools + "/jujud", jujud.encode(), 0o755)
-    write("/etc/systemd/system/" + service, B["service"].encode(), 0o644)
-    wants = "/etc/systemd/system/multi-user.target.wants/"
-    os.makedirs(wants, exist_ok=True)
-    if not os.path.lexists(wants + service):
-        os.symlink("../" + service, wants + service)
-    report("starting the agent")
-    start()
-stage = "checking the host"
-os.umask(0o22)
-try:
-    install()
-except Exception as error:
-    print("ERROR cannot boot, while %s: %s" % (stage, error), file=sys.stderr)
-    try:
-        report(stage, str(error))
-    finally:
-        os._exit(1)
-"""
-
 
 def boot_script(boot: Boot) -> str:
-    """POSIX sh, to run as root. It holds the boot credential."""
+    """POSIX sh, to run as root on a host without cloud-init. It holds the boot credential."""
+    userdata = boot.userdata
+    shells = {}
+    if userdata.bootcmd:
+        shells["bootcmd"] = bootcmd_shell(userdata)
+    if userdata.packages:
+        shells["packages"] = one_shell("packages", part("packages", installing(userdata.packages)))
+    return _script(boot, shells, _finding_python(boot))
+
+
+def runcmd_script(boot: Boot) -> str:
+    """What is left to do once cloud-init has run `bootcmd_shell` and installed the packages."""
+    return _script(boot, {"bootcmd": ""} if boot.userdata.bootcmd else {}, "")
+
+
+def bootcmd_shell(userdata: UserData) -> str:
+    return one_shell("bootcmd", entries("bootcmd", userdata.bootcmd))
+
+
+def _script(boot: Boot, earlier_shells: dict[str, str], finding_python: str) -> str:
+    userdata = boot.userdata
+    if not (earlier_shells or userdata.preruncmd or userdata.postruncmd):
+        return f"#!/bin/sh\n{_step(boot, 'boot', [], finding_python)}"
+    runcmd = one_shell(
+        "runcmd",
+        entries("preruncmd", userdata.preruncmd),
+        part("agent", f"{_STEP} between || exit"),
+        entries("postruncmd", userdata.postruncmd),
+    )
+    step = _step(boot, '"$1"', [*earlier_shells, "runcmd"], finding_python)
+    return (
+        f"#!/bin/sh\n{FUNCTIONS}"
+        f"cat >{WORK}/step <<'GRIGRI_STEP'\n{step}GRIGRI_STEP\n"
+        f"trap 'rm -rf {WORK}' EXIT\n"
+        f"{_STEP} before\n"
+        "case $? in\n"
+        f"0) {''.join(earlier_shells.values())}{runcmd};;\n"
+        "3) ;;\n"  # The commands have had their turn, and one of them may have rebooted the host.
+        "*) exit 1;;\n"
+        "esac\n"
+        f"rm -f {_HOLD}\n"
+        f"{_STEP} after\n"
+    )
+
+
+def _step(boot: Boot, function: str, logs: list[str], finding_python: str) -> str:
     tag = machine_tag(boot.machine)
     facts = {
         "conf": {
@@ -155,11 +118,40 @@ def boot_script(boot: Boot) -> str:
         "server": SERVER_NAME,
         "report": ReportBoot.path(),
         "software": paths.AGENT_SOFTWARE,
-        "service": _SERVICE.format(tag=tag),
+        "service": _SERVICE.format(tag=tag, hold=_HOLD),
+        "logs": logs,
     }
     # JSON of ASCII strings, lists and mappings is Python too, and is one line.
     return (
-        "#!/bin/sh\n"
-        "PATH=/usr/bin:/bin:$PATH python3 -IS - <<'GRIGRI_BOOT'\n"
-        f"B = {json.dumps(facts)}{_PROGRAM}GRIGRI_BOOT\n"
+        f"PATH=/usr/bin:/bin:$PATH\n{finding_python}"
+        f"python3 -IS - {function} <<'GRIGRI_BOOT'\n"
+        f"B = {json.dumps(facts)}{PROGRAM}{STEPS if logs else ''}{MAIN}GRIGRI_BOOT\n"
     )
+
+
+def _finding_python(boot: Boot) -> str:
+    """Installs python3 unless the user's commands still may, and else has curl say why not."""
+    report = json.dumps({"stage": "checking the host", "failure": _NO_PYTHON})
+    login = f"{agent_user(boot.model_uuid, boot.machine)}:{boot.password}"
+    routes = (
+        f"--unix-socket={address.removeprefix('unix:')}"
+        if address.startswith("unix:")
+        else f"--connect-to=::{address}"
+        for address in boot.addresses
+    )
+    return f"""\
+if ! command -v python3 >/dev/null; then
+ [ "$1" != before ] || exit 0
+ {installing([Package("python3")])} </dev/null
+fi
+if ! command -v python3 >/dev/null; then
+ echo 'ERROR cannot boot: {_NO_PYTHON}' >&2
+ ca=$(mktemp) && printf %s {single_quoted(boot.ca_cert)} >"$ca"
+ for route in {" ".join(map(single_quoted, routes))}; do
+  echo 'user = "{login}"' | curl -q -fsm 20 -K - --noproxy '*' --cacert "$ca" \\
+   "${{route%%=*}}" "${{route#*=}}" -d '{report}' https://{SERVER_NAME}{ReportBoot.path()} && break
+ done
+ rm -f "$ca"
+ exit 1
+fi
+"""

@@ -1,8 +1,24 @@
 """Reading the text of cloudinit-userdata."""
 
-from grigri.domain.userdata import UserData
+from functools import lru_cache
+
+import yaml
+
+from grigri.charms.documents import decode_text, load_yaml
+from grigri.domain.errors import Invalid
+from grigri.domain.userdata import UserData, parse_userdata
+
+MAX_USERDATA_BYTES = 256 * 2**10
+
+_SOURCE = "the value"
 
 
+@lru_cache(maxsize=32)
 def read_userdata(text: str) -> UserData:
-    del text
-    return UserData()
+    """The result is shared between callers, who must not change it."""
+    data = text.encode(errors="surrogatepass")
+    if len(data) > MAX_USERDATA_BYTES:
+        raise Invalid(f"{_SOURCE} is larger than the limit of {MAX_USERDATA_BYTES // 2**10} KiB")
+    text = decode_text(data, source=_SOURCE)
+    document = load_yaml(text, source=_SOURCE)
+    return parse_userdata(document, yaml.load(text, yaml.BaseLoader))
