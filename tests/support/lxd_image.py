@@ -1,0 +1,91 @@
+"""Debian 12 images for LXD, built by mmdebstrap once and cached under a hash of their recipe.
+
+Their cloud-init asks only LXD for its data, and they have no apt sources, so a machine that
+boots from one calls nobody.
+"""
+
+import fcntl
+import hashlib
+import io
+import json
+import os
+import platform
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+from grigri.domain.bases import juju_arch
+
+BASE = "debian@12"
+ARCH = juju_arch(platform.machine())
+ALIAS = f"juju/{BASE}/{ARCH}"
+
+_PACKAGES = (
+    "systemd systemd-sysv udev dbus cloud-init netplan.io python3 openssh-server iproute2 sudo"
+)
+_SET_UP = """
+systemctl enable systemd-networkd
+systemctl mask apt-daily.timer apt-daily-upgrade.timer
+cat > /etc/cloud/cloud.cfg.d/99-tests.cfg <<END
+datasource_list: [LXD, NoCloud, None]
+locale: false
+ssh_genkeytypes: [ed25519]
+apt: {preserve_sources_list: true}
+END
+rm -f /etc/ssh/ssh_host_* /etc/hostname /etc/resolv.conf /etc/apt/sources.list.d/*
+echo '127.0.0.1 localhost' > /etc/hosts
+: > /etc/apt/sources.list
+: > /etc/machine-id
+"""
+_LXD_PACKAGES = "lxd lxd-client dnsmasq-base nftables uidmap"
+# The ids that a nested LXD hands out must lie inside those of the machine that it runs in.
+_LXD_SET_UP = """
+systemctl disable lxd.socket lxd.service lxd-containers.service lxcfs.service
+systemctl mask lxc-net.service lxc.service
+echo root:100000:65536 | tee /etc/subuid > /etc/subgid
+"""
+
+
+def image_files(*, with_lxd=False):
+    """The two tarballs that `lxc image import` takes: the metadata, then the root filesystem."""
+    recipe = [
+        "--variant=minbase",
+        f"--include={_PACKAGES} {_LXD_PACKAGES * with_lxd}",
+        "--dpkgopt=path-exclude=/usr/share/doc/*",
+        "--dpkgopt=path-exclude=/usr/share/locale/*",
+        "--dpkgopt=force-unsafe-io",
+        f"--customize-hook=chroot \"$1\" sh -e <<'SET_UP'{_SET_UP}{_LXD_SET_UP * with_lxd}SET_UP",
+        "bookworm",
+    ]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "grigri-tests")
+    cache.mkdir(parents=True, exist_ok=True)
+    folder = cache / f"lxd-{ARCH}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            _build(recipe, folder)
+    return folder / "metadata.tar", folder / "rootfs.tar"
+
+
+def _build(recipe, folder):
+    draft = folder.with_suffix(".draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    # In a mount namespace of its own, so that a build that is killed leaves nothing mounted.
+    command = ["unshare", "--mount", "mmdebstrap", *recipe, draft / "rootfs.tar"]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-4000:]
+    properties = {"os": "Debian", "release": "bookworm", "description": "Debian 12 for tests"}
+    facts = {"architecture": platform.machine(), "creation_date": 1, "properties": properties}
+    metadata = json.dumps(facts).encode()
+    with tarfile.open(draft / "metadata.tar", "w") as archive:
+        member = tarfile.TarInfo("metadata.yaml")
+        member.size = len(metadata)
+        archive.addfile(member, io.BytesIO(metadata))
+    draft.rename(folder)
+
+
+if __name__ == "__main__":  # To build them ahead of a test run, whose tests have a time limit.
+    for variant in (False, True):
+        print(*image_files(with_lxd=variant))
