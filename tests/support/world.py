@@ -3,6 +3,7 @@ and simulated agents, all in one thread."""
 
 import hashlib
 import io
+import itertools
 from collections import defaultdict
 
 import msgspec
@@ -57,6 +58,7 @@ class World:
         self.boots = True  # whether instances get as far as starting their agents
         self.hooks = defaultdict(list)  # what each unit has run
         self.failing_hooks = set()  # of (unit, hook name)
+        self.numbers = itertools.count()
         self._woken = set()
         self.database.feed.listen(lambda c: self._woken.update((c.model, m) for m in c.machines))
 

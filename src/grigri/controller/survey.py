@@ -31,7 +31,7 @@ def instance_status(instance: Instance) -> tuple[str, str]:
 
 
 def survey_soon(engine: Engine, site: str, *, hurry: bool = True) -> None:
-    """Have a site surveyed in a moment, or else within a minute. The controller's model owns the job."""
+    """Have a site surveyed in a moment, or else within a minute. It is the controller's job."""
     with engine.controller(writes=True) as scope:
         for owner in scope.pluck(Model, "uuid", name=CONTROLLER_MODEL):
             scope.model(owner).schedule("survey", site, at=scope.now + (_SOON if hurry else _EVERY))
