@@ -4,33 +4,41 @@ One lock covers both, so two commands that each find no controller make only one
 """
 
 import os
-from typing import Any
 
 from grigri import JUJU_VERSION
 from grigri.client import hosted
 from grigri.client.files import ClientFiles
+from grigri.client.known_clouds import LOCAL
 from grigri.client.storage import Lock
-from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, quoted
 from grigri.domain.names import check_model
-
-LOCAL_CLOUD = CloudSpec("local", "local", "localhost")
+from grigri.wire.hosting import Founding, Registration
 
 
 def bootstrap_lock(files: ClientFiles) -> Lock:
     return Lock(os.path.join(files.folder, ".bootstrap.lock"))
 
 
-def create_controller(
-    files: ClientFiles,
-    name: str,
-    *,
-    cloud: CloudSpec = LOCAL_CLOUD,
-    model: str | None = None,
-    config: dict[str, Any] | None = None,
-    model_defaults: dict[str, Any] | None = None,
-) -> None:
-    """Start a controller and register it. The caller holds `bootstrap_lock`."""
+def create_controller(files: ClientFiles, name: str, *, model: str | None = None) -> None:
+    """Start a controller of the local cloud. The caller holds `bootstrap_lock`."""
+    found_here(files, Founding(name, LOCAL.spec(), model, definition=LOCAL))
+
+
+def found_here(files: ClientFiles, founding: Founding) -> None:
+    """Start a controller on this host and register it. The caller holds `bootstrap_lock`."""
+    check_founding(files, founding)
+    folder = files.hosted_folder(founding.name)
+    os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
+    made = hosted.create(folder, founding)
+    try:
+        register(files, founding, made)
+    except BaseException:
+        hosted.destroy(folder)
+        raise
+
+
+def check_founding(files: ClientFiles, founding: Founding) -> None:
+    name, model = founding.name, founding.model
     folder = files.hosted_folder(name)
     if model is not None:
         check_model(model)
@@ -39,15 +47,11 @@ def create_controller(
             f"controller {quoted(name)} already exists",
             cure=f"choose another name, or end it with 'grigri kill-controller {name}'",
         )
-    os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
-    made = hosted.create(
-        folder,
-        name=name,
-        cloud=cloud,
-        model=model,
-        config=config or {},
-        model_defaults=model_defaults or {},
-    )
+
+
+def register(files: ClientFiles, founding: Founding, made: Registration, **more: object) -> None:
+    """`more` goes into the controller's entry in controllers.yaml."""
+    cloud, model = founding.cloud, founding.model
     details = {
         "uuid": made.uuid,
         "api-endpoints": list(made.api_endpoints),
@@ -56,19 +60,20 @@ def create_controller(
         "region": cloud.region,
         "type": cloud.type,
         "agent-version": JUJU_VERSION,
+        **more,
     }
     account = {"user": made.user, "password": made.password, "last-known-access": "superuser"}
     models = {f"{made.user}/{short}": uuid for short, uuid in made.models.items()}
-    try:
-        files.add_controller(name, details, account, models, model and f"{made.user}/{model}")
-    except BaseException:
-        hosted.destroy(folder)
-        raise
+    current = model and f"{made.user}/{model}"
+    files.add_controller(founding.name, details, account, models, current)
 
 
-def end_controller(files: ClientFiles, name: str) -> None:
-    """Stop the controller, release its instances and forget it. Safe to repeat."""
+def end_controller(files: ClientFiles, name: str, *, force: bool = True) -> list[str]:
+    """Stop the controller, release its instances and forget it. Safe to repeat.
+
+    Returns a line about each site that `force` made it leave as it was.
+    """
     with bootstrap_lock(files):
-        if files.is_hosted(name):
-            hosted.destroy(files.hosted_folder(name))
+        left = hosted.destroy(files.hosted_folder(name), force=force)
         files.remove_controller(name)
+    return left

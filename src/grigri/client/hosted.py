@@ -13,7 +13,6 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
 from grigri.wire.codec import decode, encode
 from grigri.wire.hosting import LOG_FILE, PID_FILE, Founding, Registration
@@ -23,21 +22,12 @@ __all__ = ["Registration", "create", "destroy", "pid", "start"]
 _FLOCK = "hhqqi"
 
 
-def create(
-    folder: str,
-    *,
-    name: str,
-    cloud: CloudSpec,
-    model: str | None,
-    config: dict[str, Any],
-    model_defaults: dict[str, Any],
-) -> Registration:
+def create(folder: str, founding: Founding) -> Registration:
     """Make a controller and leave it serving. If that fails, nothing is left."""
     try:
         os.makedirs(folder, 0o700)
     except FileExistsError:
         raise Conflict(f"{folder} exists already", cure="choose another name") from None
-    founding = Founding(name, cloud, model, config, model_defaults)
     try:
         with _one_at_a_time(folder):
             return decode(Registration, _run("create", folder, encode(founding)))
@@ -65,13 +55,28 @@ def pid(folder: str) -> int | None:
     return None if kind == fcntl.F_UNLCK else int(holder)
 
 
-def destroy(folder: str) -> None:
-    """Stop the controller, release every instance that it has, and delete its folder."""
-    if os.path.isdir(folder):
-        with failing_to("destroy the controller"), _one_at_a_time(folder):
-            _kill(folder)
-            _run("purge", folder)
-            shutil.rmtree(folder)
+def destroy(folder: str, *, force: bool = True) -> list[str]:
+    """Stop the controller, release every instance that it has, and delete its folder.
+
+    Returns why each site that could not be cleared was not. Without `force`, such a site keeps
+    the folder from being deleted.
+    """
+    if not os.path.isdir(folder):
+        return []
+    with failing_to("destroy the controller"), _one_at_a_time(folder):
+        _kill(folder)
+        failures: list[str] = _run("purge", folder)
+        if failures and not force:
+            raise not_cleared(failures)
+        shutil.rmtree(folder)
+    return failures
+
+
+def not_cleared(failures: list[str]) -> Unavailable:
+    return Unavailable(
+        f"cannot clear {'; '.join(failures)}",
+        cure="mend that and try again, or run 'grigri kill-controller' to leave it as it is",
+    )
 
 
 @contextlib.contextmanager

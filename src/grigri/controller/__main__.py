@@ -5,6 +5,7 @@ import logging
 import os
 import resource
 import sys
+from dataclasses import replace
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -13,8 +14,10 @@ import msgspec
 from grigri.controller.agent_software import build_agent
 from grigri.controller.engine import Engine
 from grigri.controller.founding import found_controller
-from grigri.controller.home import Home
+from grigri.controller.home import Addresses, Home, needs_network
+from grigri.controller.patience import CALL_SECONDS, within
 from grigri.controller.server import serve
+from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError, NotFound
 from grigri.store.migrations import migrate
 from grigri.store.records.controller import Site
@@ -30,7 +33,7 @@ def main(verb: str, folder: str) -> int:
         home.claim()
         _prepare_process(home)
         if verb == "purge":
-            _purge(home)
+            _tell({"ready": _purge(home) if home.is_founded() else []})
         else:
             _run(home, create=verb == "create")
     except Exception as error:
@@ -56,30 +59,46 @@ def _prepare_process(home: Home) -> None:
 def _run(home: Home, *, create: bool) -> None:
     founding = msgspec.json.decode(sys.stdin.buffer.read(), type=Founding) if create else None
     if founding:
-        home.found(founding.cloud)
+        home.found(founding)
     elif not home.is_founded():
         raise NotFound(f"{home.folder} holds no controller", cure="run 'grigri kill-controller'")
     database = home.database()
     migrate(database)
     network = home.listen_on_network(may_move=create)
-    engine = Engine(database, home.cloud, build_agent(), [f"127.0.0.1:{home.settings.port}"])
+    engine = Engine(database, home.cloud, build_agent(), Addresses(home))
     registration = None
     if founding:
         engine.cloud(founding.cloud).open()
         registration = found_controller(engine, home.settings.uuid, founding)
+        if not home.is_public:
+            registration = replace(registration, api_endpoints=registration.api_endpoints[-1:])
     serve(home, engine, network, lambda: _tell({"ready": registration}))
 
 
-def _purge(home: Home) -> None:
-    """Release all that the controller holds in any cloud, without serving."""
-    if home.is_founded():
-        database = home.database()
-        migrate(database)
-        with database.read() as session:
-            sites = Transaction(session).find(Site)
-        for site in sites:
+def _purge(home: Home) -> list[str]:
+    """Release all that the controller holds in any cloud, and name the sites where that fails."""
+    database = home.database()
+    migrate(database)
+    with database.read() as session:
+        sites = Transaction(session).find(Site)
+    failures = []
+    for site in sites:
+        if needs_network(site.spec) and (cause := _why_not_cleared(home, site.spec)):
+            failures.append(f"{site.name.rstrip('/')}: {cause}")
+    # Local machines live in this folder, so a failure here must stop it from being deleted.
+    for site in sites:
+        if not needs_network(site.spec):
             home.cloud(site.spec).clear()
-    _tell({"ready": None})
+    return failures
+
+
+def _why_not_cleared(home: Home, cloud: CloudSpec) -> str | None:
+    try:
+        within(CALL_SECONDS, home.cloud(cloud).clear)
+    except Exception as error:
+        logging.exception("cannot clear the cloud %s", cloud.name)
+        return error.cause if isinstance(error, GrigriError) else repr(error)
+    return None
 
 
 def _tell(line: object) -> None:

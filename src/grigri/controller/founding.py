@@ -4,11 +4,18 @@ import secrets
 
 from grigri.controller.certificates import new_authority
 from grigri.controller.engine import ADMIN, Engine
+from grigri.domain.cloud_definitions import CloudDefinition, Region, credential_of
 from grigri.domain.passwords import hash_token
+from grigri.operations.constraints import set_constraints
 from grigri.operations.models import CONTROLLER_MODEL, add_model
+from grigri.operations.scope import Context, ModelScope
 from grigri.operations.settings import checked_settings
+from grigri.operations.sites import site_name
+from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import Controller, Site, User
+from grigri.store.transaction import Session
 from grigri.wire.hosting import Founding, Registration
+from grigri.wire.machines import SetConstraints
 from grigri.wire.models import AddModel
 
 
@@ -17,7 +24,13 @@ def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registrat
     ca_cert, ca_key = new_authority(uuid)
     password, cloud = secrets.token_hex(16), founding.cloud
     with engine.controller(writes=True) as scope:
-        site = scope.insert(Site(f"{cloud.name}/{cloud.region}/{cloud.credential_name}", cloud))
+        definition = founding.definition or CloudDefinition(
+            cloud.name, cloud.type, (Region(cloud.region),)
+        )
+        scope.insert(StoredCloud(cloud.name, definition))
+        if credential := credential_of(cloud):
+            scope.insert(StoredCredential(cloud.name, credential.name, credential))
+        site = scope.insert(Site(site_name(cloud), cloud))
         boot_key = secrets.token_bytes(32)
         scope.insert(
             Controller(uuid, founding.name, site.name, ca_cert, ca_key, boot_key, defaults)
@@ -27,4 +40,12 @@ def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registrat
             name: add_model(scope, AddModel(name, config=founding.config))["model-uuid"]
             for name in filter(None, (CONTROLLER_MODEL, founding.model))
         }
+
+    def constrain(session: Session, context: Context) -> None:
+        for model in models.values():
+            request = SetConstraints(founding.constraints, None)
+            set_constraints(ModelScope(session, model, context), request)
+
+    if founding.constraints:
+        engine.run(constrain, user=ADMIN, writes=True)
     return Registration(uuid, list(engine.addresses), ca_cert, ADMIN, password, models)

@@ -7,16 +7,19 @@ import os
 import random
 import socket
 import uuid
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from grigri.clouds.protocol import Cloud, CloudContext
 from grigri.clouds.registry import make_cloud
+from grigri.controller.host_addresses import LOOPBACK, host_addresses
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, NotFound
 from grigri.store.database import Database, sqlite_url
 from grigri.wire.connection import at_socket_path
-from grigri.wire.hosting import CLIENT_SOCKET, PID_FILE
+from grigri.wire.hosting import CLIENT_SOCKET, PID_FILE, Founding
 
 JUJU_PORT = 17070
 # Below the ports that the kernel hands to outgoing connections, so a restart finds it free.
@@ -28,6 +31,7 @@ class Settings:
     uuid: str
     host: str  # the address to listen on; empty for all
     port: int
+    known_as: str = ""  # its host's name or address from outside, which may be behind a NAT
 
 
 class Home:
@@ -51,12 +55,11 @@ class Home:
     def is_founded(self) -> bool:
         return self._settings_file.exists()
 
-    def found(self, cloud: CloudSpec) -> None:
-        # Local machines come in by a Unix socket, so nothing need listen beyond this host.
-        if cloud.type == "local":
-            self._save(Settings(str(uuid.uuid4()), "127.0.0.1", random.choice(_SPARE_PORTS)))
+    def found(self, founding: Founding) -> None:
+        if needs_network(founding.cloud):
+            self._save(Settings(str(uuid.uuid4()), "", JUJU_PORT, founding.known_as))
         else:
-            self._save(Settings(str(uuid.uuid4()), "", JUJU_PORT))
+            self._save(Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS)))
 
     @property
     def settings(self) -> Settings:
@@ -69,12 +72,23 @@ class Home:
         context = CloudContext(self.settings.uuid, self.folder / "cloud", self.agent_socket)
         return make_cloud(spec, context)
 
-    def listen_on_network(self, *, may_move: bool) -> socket.socket:
-        """The port must stay the same once any machine has been told of it."""
+    @property
+    def is_public(self) -> bool:
+        return not self.settings.host
+
+    def addresses(self) -> list[str]:
+        """Where a machine could reach the API, once it listens beyond loopback."""
         settings = self.settings
+        hosts = dict.fromkeys(filter(None, (settings.known_as, *host_addresses())))
+        return [f"{host}:{settings.port}" for host in hosts]
+
+    def listen_on_network(self, *, may_move: bool = False, public: bool = False) -> socket.socket:
+        """Once it is public it stays so, and on one port, as machines have been told of that."""
+        settings = self.settings
+        host = "" if public else settings.host
         for port in (settings.port, *random.sample(_SPARE_PORTS, 20)):
             try:
-                listener = socket.create_server((settings.host, port), backlog=4096)
+                listener = socket.create_server((host, port), backlog=4096)
             except OSError as error:
                 if error.errno == errno.EADDRINUSE and (may_move or settings.host):
                     continue
@@ -82,8 +96,8 @@ class Home:
                     f"cannot listen on port {port}: {os.strerror(error.errno or 0)}",
                     cure="stop whatever else uses it",
                 ) from None
-            if port != settings.port:
-                self._save(replace(settings, port=port))
+            if (host, port) != (settings.host, settings.port):
+                self._save(replace(settings, host=host, port=port))
             # Accepted sockets inherit this; asyncio sets it only on those that it made itself.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return listener
@@ -103,6 +117,27 @@ class Home:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(self._settings_file)
+
+
+def needs_network(cloud: CloudSpec) -> bool:
+    """Local machines come in by a Unix socket, so nothing need listen beyond this host for them."""
+    return cloud.type != "local"
+
+
+class Addresses(Sequence[str]):
+    """`Home.addresses`, as they are whenever they are read."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._home.addresses())
+
+    def __len__(self) -> int:
+        return len(self._home.addresses())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._home.addresses()[index]
 
 
 def _listen_at(path: Path) -> socket.socket:

@@ -14,11 +14,13 @@ import uvicorn
 from grigri.controller.api import Api
 from grigri.controller.certificates import new_server_identity
 from grigri.controller.engine import Engine
-from grigri.controller.home import Home
+from grigri.controller.home import Home, needs_network
 from grigri.controller.jobs import JobRunner
 from grigri.controller.waiters import Waiters
+from grigri.domain.errors import Unavailable
 from grigri.operations.leadership import extend_leases
 from grigri.operations.reports import ask_units_to_report
+from grigri.store.feed import Change
 from grigri.store.records.controller import Site
 from grigri.store.records.models import Model
 from grigri.wire.connection import IDLE_SECONDS
@@ -29,12 +31,24 @@ _log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
+    async def listen(self, listener: socket.socket) -> None:
+        """Return once it accepts connections there."""
+        await self.serve([listener])
+
+    def stop_listening(self) -> None:
+        """Connections that are open already stay so."""
+        for server in self.servers:
+            server.close()
+
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield
 
     async def main_loop(self) -> None:
-        await asyncio.Event().wait()  # uvicorn's own wakes ten times a second to see if it is done
+        pass  # uvicorn's own wakes ten times a second to see if it is done
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        pass
 
 
 def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable[[], None]) -> None:
@@ -58,13 +72,41 @@ def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable
     async def run() -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_REQUEST_THREADS, "api"))
         waiters = Waiters(engine.database.feed)
-        public = _server(Api(engine, waiters, owner_only=False), identity)
-        private = _server(Api(engine, waiters, owner_only=True), None)
+        api = Api(engine, waiters, owner_only=False)
+        on_network, for_agents = _server(api, identity), _server(api, identity)
+        for_owner = _server(Api(engine, waiters, owner_only=True), None)
+        await on_network.listen(network)
+        await for_agents.listen(agents)
+        await for_owner.listen(owner)
         threading.Thread(target=work, name="jobs", daemon=True).start()
         on_ready()
-        await asyncio.gather(public.serve([network, agents]), private.serve([owner]))
+        if not home.is_public:
+            await _until_network_is_needed(engine)
+            on_network.stop_listening()
+            await on_network.listen(home.listen_on_network(public=True))
+        await asyncio.Event().wait()
 
     asyncio.run(run())
+
+
+async def _until_network_is_needed(engine: Engine) -> None:
+    """A new site comes with a new model or machine, and each of those schedules a job."""
+    loop, scheduled, waiting = asyncio.get_running_loop(), asyncio.Event(), True
+
+    def notice(change: Change) -> None:
+        if waiting and change.scheduled:
+            loop.call_soon_threadsafe(scheduled.set)
+
+    def is_needed() -> bool:
+        with contextlib.suppress(Unavailable), engine.controller() as scope:
+            return any(map(needs_network, scope.pluck(Site, "spec")))
+        return False
+
+    engine.database.feed.listen(notice)
+    while not await asyncio.to_thread(is_needed):
+        await scheduled.wait()
+        scheduled.clear()
+    waiting = False
 
 
 def _server(api: Api, identity: str | None) -> _Server:

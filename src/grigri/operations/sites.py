@@ -1,17 +1,109 @@
-"""Choosing the site, a cloud's region under a credential, that a new model or machine is on."""
+"""Sites: a cloud's region under a credential. Each is kept in step with what it was made from."""
 
-from grigri.domain.errors import NotFound, quoted
+from grigri.domain.cloud import CloudSpec
+from grigri.domain.cloud_definitions import CloudDefinition, Credential
+from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
 from grigri.operations.scope import ControllerScope
+from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import Site
+from grigri.store.records.models import Model
 from grigri.wire.models import AddModel
 
 
+def site_name(spec: CloudSpec) -> str:
+    return f"{spec.name}/{spec.region}/{spec.credential_name}"
+
+
+def stored_cloud(scope: ControllerScope, name: str) -> CloudDefinition:
+    if stored := scope.get(StoredCloud, name):
+        return stored.definition
+    raise NotFound(
+        f"this controller has no cloud {quoted(name)}",
+        cure="run 'grigri clouds' to list them, or 'grigri add-cloud --controller' to add one",
+    )
+
+
+def stored_credential(scope: ControllerScope, cloud: str, name: str) -> Credential:
+    if stored := scope.get(StoredCredential, cloud, name):
+        return stored.credential
+    raise NotFound(
+        f"this controller has no credential {quoted(name)} for cloud {quoted(cloud)}",
+        cure="run 'grigri credentials' to list them",
+    )
+
+
 def site_for_model(scope: ControllerScope, request: AddModel) -> Site:
-    site = scope.one(Site, scope.controller.site)
-    cloud, region = site.spec.name, site.spec.region
-    if request.cloud not in ("", cloud, region, f"{cloud}/{region}"):
-        raise NotFound(
-            f"this controller has no cloud or region {quoted(request.cloud)}",
-            cure=f"leave it out to use {cloud}/{region}",
+    """The site that the request chooses, made if it is new."""
+    own = scope.one(Site, scope.controller.site).spec
+    cloud, region = _cloud_and_region(scope, own, request.cloud)
+    spec = cloud.spec(region, _credential(scope, own, cloud, request))
+    if site := scope.get(Site, site_name(spec)):
+        return site
+    scope.context.rules(spec).hosts_containers  # noqa: B018 - refuses a type with no provider
+    return scope.insert(Site(site_name(spec), spec))
+
+
+def sites_of(scope: ControllerScope, cloud: str, credential: str | None = None) -> list[Site]:
+    """Manual hosts, whose sites are made from no cloud, are never among them."""
+    return [
+        site
+        for site in scope.find(Site)
+        if site.name == site_name(site.spec)
+        and site.spec.name == cloud
+        and credential in (None, site.spec.credential_name)
+    ]
+
+
+def models_on(scope: ControllerScope, sites: list[Site]) -> list[str]:
+    names = {site.name for site in sites}
+    return sorted(model.name for model in scope.find(Model) if model.site in names)
+
+
+def refresh_sites(scope: ControllerScope, cloud: CloudDefinition) -> None:
+    """Carry a change to the cloud, or to a credential for it, to its sites."""
+    for site in sites_of(scope, cloud.name):
+        region, name = site.spec.region, site.spec.credential_name
+        if cloud.has_region(region):
+            credential = stored_credential(scope, cloud.name, name) if name else None
+            scope.update(site, spec=cloud.spec(region, credential))
+        else:
+            remove_sites(scope, [site], f"region {quoted(region)}")
+
+
+def remove_sites(scope: ControllerScope, sites: list[Site], what: str) -> None:
+    if models := models_on(scope, sites):
+        raise Conflict(
+            f"{what} is used by the models {', '.join(models)}", cure="destroy them first"
         )
-    return site
+    for site in sites:
+        scope.delete(site)
+
+
+def _cloud_and_region(
+    scope: ControllerScope, own: CloudSpec, text: str
+) -> tuple[CloudDefinition, str]:
+    name, slash, region = text.partition("/")
+    names_cloud = slash or scope.exists(StoredCloud, name=name)
+    if not names_cloud and (not name or stored_cloud(scope, own.name).has_region(name)):
+        name, region = own.name, name
+    return stored_cloud(scope, name), region or (own.region if name == own.name else "")
+
+
+def _credential(
+    scope: ControllerScope, own: CloudSpec, cloud: CloudDefinition, request: AddModel
+) -> Credential | None:
+    names = sorted(scope.pluck(StoredCredential, "name", cloud=cloud.name))
+    if (offered := request.offered) and offered.name not in names:
+        cloud.check_credential(offered)
+        scope.insert(StoredCredential(cloud.name, offered.name, offered))
+    name = request.credential or (offered.name if offered else "")
+    if not name and cloud.name == own.name:
+        name = own.credential_name
+    elif not name and (len(names) == 1 or cloud.needs_credential):
+        if len(names) != 1:
+            raise Invalid(
+                f"cloud {quoted(cloud.name)} has {len(names) or 'no'} credentials here",
+                cure="name one with --credential, or add one with 'grigri add-credential'",
+            )
+        name = names[0]
+    return stored_credential(scope, cloud.name, name) if name else None

@@ -2,13 +2,15 @@
 
 It runs `python -m grigri.controller VERB FOLDER`, where VERB is `create` (with a `Founding` on
 standard input), `serve` or `purge`. The process prints one line of JSON: an `error` object, or a
-`ready` value once it serves (for `create`, a `Registration`).
+`ready` value once it serves (for `create`, a `Registration`; for `purge`, a line about each site
+that it could not clear).
 """
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from grigri.domain.cloud import CloudSpec
+from grigri.domain.cloud_definitions import CloudDefinition
 
 CLIENT_SOCKET = "client.sock"
 # The serving process holds this file locked, with its pid inside.
@@ -23,6 +25,9 @@ class Founding:
     model: str | None = None
     config: dict[str, Any] = field(default_factory=dict)
     model_defaults: dict[str, Any] = field(default_factory=dict)
+    constraints: str = ""  # of the first models
+    definition: CloudDefinition | None = None  # the whole cloud, if it has more than that region
+    known_as: str = ""  # the name or address by which the client reached the controller's host
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from grigri.domain.cloud_definitions import Credential
 from grigri.wire.requests import ControllerRequest, Document, ModelRequest, Outcome
 
 
@@ -41,6 +42,8 @@ class AddModel(ControllerRequest[Document]):
     name: str
     cloud: str = ""  # "cloud", "region" or "cloud/region"
     config: dict[str, Any] = field(default_factory=dict)
+    credential: str = ""  # the name of one that the controller has
+    offered: Credential | None = None  # from the client; stored if the controller lacks it
 
 
 @dataclass(frozen=True)

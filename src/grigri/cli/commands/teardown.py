@@ -85,7 +85,7 @@ def destroy_controller(args: Arguments) -> None:
         terminal.note("Destroying controller")
         for model in client.call(ListModels()):
             _await_removal(client, model, args.force, args.model_timeout)
-    _end(files, name)
+    _end(files, name, force=args.force)
 
 
 @Command(
@@ -103,7 +103,7 @@ def kill_controller(args: Arguments) -> None:
         files.controller(name)
         _check_hosted(files, name)
     confirm_name(args, "controller", name, "all its models and machines")
-    _end(files, name)
+    _end(files, name, force=True)
 
 
 def _check_flags(args: Arguments, timeout_flag: str, timeout: float | None) -> None:
@@ -150,9 +150,10 @@ def _await_removal(client: Client, model: Document, force: bool, timeout: float 
     )
 
 
-def _end(files: ClientFiles, name: str) -> None:
+def _end(files: ClientFiles, name: str, *, force: bool) -> None:
     from grigri.client.bootstrap import end_controller
 
     terminal.progress("Releasing machines")
-    end_controller(files, name)
+    for failure in end_controller(files, name, force=force):
+        terminal.warn(f"cannot clear {failure}; remove by hand whatever is left there")
     terminal.note(f'Controller "{name}" destroyed.')

@@ -1,0 +1,139 @@
+"""Juju's clouds.yaml and credentials.yaml. No refusal made here quotes a credential's value."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from grigri.charms.documents import read_text
+from grigri.charms.fields import Fields
+from grigri.domain.cloud_definitions import (
+    DEFAULT_REGION,
+    CloudDefinition,
+    Credential,
+    Region,
+    check_name,
+)
+from grigri.domain.errors import GrigriError, Invalid, quoted
+
+Entry = dict[str, Any]
+
+DEFAULT_CREDENTIAL_KEY, DEFAULT_REGION_KEY = "default-credential", "default-region"
+_ENDPOINT_KEYS = ("endpoint", "identity-endpoint", "storage-endpoint")
+_CLOUD_KEYS = (
+    *("name", "type", "description", "auth-types", *_ENDPOINT_KEYS, "regions", "config"),
+    *("region-config", "ca-certificates", "skip-tls-verify"),
+    *("host-cloud-region", "is-controller-cloud"),
+)
+# These hold a PEM or JSON document, or else the path of one.
+_FILE_ATTRIBUTES = ("file", "client-cert", "client-key", "server-cert")
+
+
+@dataclass(frozen=True)
+class Keyring:
+    """One cloud's section of credentials.yaml."""
+
+    credentials: dict[str, Credential] = field(default_factory=dict)
+    default_credential: str = ""
+    default_region: str = ""
+
+
+def parse_cloud(name: str, fields: Fields) -> CloudDefinition:
+    regions = tuple(
+        Region(check_name("region", region), _endpoints(entry))
+        for region, entry in fields.section("regions").sections()
+    )
+    return CloudDefinition(
+        check_name("cloud", name),
+        fields.required_text("type").strip().lower(),
+        regions or (Region(DEFAULT_REGION),),
+        fields.prose("description"),
+        tuple(kind.strip().lower() for kind in fields.texts("auth-types")),
+        _endpoints(fields),
+        fields.section("config").raw,
+        {region: entry.raw for region, entry in fields.section("region-config").sections()},
+        tuple(fields.texts("ca-certificates")),
+        fields.flag("skip-tls-verify"),
+    )
+
+
+def unknown_keys(fields: Fields) -> list[str]:
+    """The keys of a cloud that mean nothing, most likely by a slip."""
+    return [key for key in fields.raw if key not in _CLOUD_KEYS] + [
+        f"regions.{region}.{key}"
+        for region, entry in fields.section("regions").sections()
+        for key in entry.raw
+        if key not in _ENDPOINT_KEYS
+    ]
+
+
+def cloud_entry(cloud: CloudDefinition) -> Entry:
+    entry = {
+        "type": cloud.type,
+        "description": cloud.description,
+        "auth-types": list(cloud.auth_types),
+        **cloud.endpoints,
+        "regions": {region.name: dict(region.endpoints) for region in cloud.regions},
+        "config": cloud.config,
+        "region-config": cloud.region_config,
+        "ca-certificates": list(cloud.ca_certificates),
+        "skip-tls-verify": cloud.skip_tls_verify,
+    }
+    return {key: value for key, value in entry.items() if value}
+
+
+def parse_keyring(fields: Fields) -> Keyring:
+    names = [key for key in fields.raw if key not in (DEFAULT_CREDENTIAL_KEY, DEFAULT_REGION_KEY)]
+    return Keyring(
+        {name: _parse_credential(name, private_section(fields, name)) for name in names},
+        fields.prose(DEFAULT_CREDENTIAL_KEY),
+        fields.prose(DEFAULT_REGION_KEY),
+    )
+
+
+def keyring_entry(keyring: Keyring) -> Entry:
+    defaults = {
+        DEFAULT_CREDENTIAL_KEY: keyring.default_credential,
+        DEFAULT_REGION_KEY: keyring.default_region,
+    }
+    return {key: value for key, value in defaults.items() if value} | {
+        name: {"auth-type": credential.auth_type, **credential.attributes}
+        for name, credential in keyring.credentials.items()
+    }
+
+
+def private_section(fields: Fields, key: str) -> Fields:
+    """`Fields.section`, but what stands in the mapping's place is not shown."""
+    if not isinstance(fields.raw.get(key), dict | None):
+        raise fields.invalid("expected a mapping", key, cure="see 'grigri help add-credential'")
+    return fields.section(key)
+
+
+def with_files_read(credential: Credential) -> Credential:
+    """The credential with each document in place of its path, so that it works on any host."""
+    attributes = dict(credential.attributes)
+    for key in _FILE_ATTRIBUTES:
+        value = attributes.get(key, "").strip()
+        if value and "-----BEGIN" not in value and not value.startswith("{"):
+            try:
+                attributes[key] = read_text(Path(os.path.expanduser(value)))
+            except (GrigriError, OSError, ValueError):
+                raise Invalid(
+                    f"the {key} of credential {quoted(credential.name)} is neither a document "
+                    "nor the path of a text file that can be read",
+                    cure="give the file's full path, or its content",
+                ) from None
+    return replace(credential, attributes=attributes)
+
+
+def _endpoints(fields: Fields) -> dict[str, str]:
+    return {key: fields.text(key).strip() for key in _ENDPOINT_KEYS if fields.text(key)}
+
+
+def _parse_credential(name: str, fields: Fields) -> Credential:
+    for key, value in fields.raw.items():
+        if not isinstance(value, str | None):
+            raise fields.invalid("expected text", key, cure="put the value in quotes")
+    attributes = {key: fields.text(key) for key in fields.raw if key != "auth-type"}
+    auth_type = fields.required_text("auth-type").strip().lower()
+    return Credential(check_name("credential", name), auth_type, attributes)
