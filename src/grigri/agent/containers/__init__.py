@@ -1,7 +1,13 @@
-"""Hosts this machine's containers."""
+"""Hosts this machine's containers. Until it has one, nothing more is imported or run."""
 
 from grigri.agent.services import Services
 
 
 def host_containers(services: Services) -> None:
-    del services
+    ledger = services.layout.home / "containers"
+    if not any(ledger.glob("*")):
+        services.wait(lambda: services.view.machine.containers)
+
+    from grigri.agent.containers.errands import Errands
+
+    Errands(services, ledger).run()

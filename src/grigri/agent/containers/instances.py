@@ -1,0 +1,91 @@
+"""The LXD instances that this agent has made.
+
+A launch token is written to the ledger before LXD hears of it, and leaves the ledger after its
+instance has gone. Only an instance that is tagged with such a token is ever touched.
+"""
+
+import contextlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from grigri.agent.containers.lxc import Lxc
+from grigri.agent.layout import write_durably
+from grigri.domain.bases import juju_arch
+from grigri.domain.errors import GrigriError, Unsupported, failing_to
+from grigri.domain.lxd_terms import TOKEN_KEY, instance_config, root_disk_settings
+from grigri.wire.view import ContainerView
+
+
+def host_arch() -> str:
+    return juju_arch(os.uname().machine)
+
+
+def is_virtual_machine(container: ContainerView) -> bool:
+    return container.kind == "kvm" or container.constraints.text("virt-type") == "virtual-machine"
+
+
+def check_can_host(container: ContainerView) -> None:
+    if is_virtual_machine(container) and not Path("/dev/kvm").exists():
+        raise Unsupported(
+            "its host has no /dev/kvm, so it cannot run a virtual machine",
+            cure="use an lxd container, or a host that can virtualise",
+        )
+    if (arch := container.constraints.text("arch")) not in (None, host_arch()):
+        raise Unsupported(f"it needs arch={arch}, and its host is {host_arch()}")
+
+
+class Instances:
+    def __init__(self, lxc: Lxc, ledger: Path) -> None:
+        self._lxc = lxc
+        self._ledger = ledger
+
+    def tokens(self) -> set[str]:
+        return {path.name for path in self._ledger.glob("*")}
+
+    def launch(self, container: ContainerView, image: str, pool: str, user_data: str) -> None:
+        """Safe to repeat: an instance that has the token is kept, and started if need be."""
+        write_durably(self._ledger / container.token, container.hostname.encode())
+        found = self._find(container.token)
+        if found is None:
+            with failing_to("create the container"):
+                definition = json.dumps(_definition(container, pool, user_data))
+                self._lxc("init", *_flags(container), image, container.hostname, stdin=definition)
+        if found is None or found["status"] != "Running":
+            self._start(container)
+
+    def delete(self, token: str) -> None:
+        if token in self.tokens():
+            if found := self._find(token):
+                self._lxc("delete", "--force", found["name"])
+            (self._ledger / token).unlink()
+
+    def _start(self, container: ContainerView) -> None:
+        try:
+            with failing_to("start the container"):
+                self._lxc("start", container.hostname)
+        except GrigriError:
+            with contextlib.suppress(GrigriError):  # It may be half made; the next is made anew.
+                self.delete(container.token)
+            raise
+
+    def _find(self, token: str) -> dict[str, Any] | None:
+        instances = self._lxc.every("instances")
+        return next((each for each in instances if each["config"].get(TOKEN_KEY) == token), None)
+
+
+def _flags(container: ContainerView) -> list[str]:
+    flags = ["--vm"] if is_virtual_machine(container) else []
+    if instance_type := container.constraints.text("instance-type"):
+        flags.append(f"--type={instance_type}")
+    return flags
+
+
+def _definition(container: ContainerView, pool: str, user_data: str) -> dict[str, Any]:
+    wanted, virtual = container.constraints, is_virtual_machine(container)
+    disk = root_disk_settings(wanted)
+    return {
+        "config": instance_config(container.token, user_data, wanted, virtual=virtual),
+        "devices": {"root": {"type": "disk", "path": "/", "pool": pool} | disk} if disk else {},
+    }
