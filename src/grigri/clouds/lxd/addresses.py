@@ -1,0 +1,42 @@
+"""Where LXD's machines reach a controller, which may know itself only by a loopback address."""
+
+import socket
+from collections.abc import Iterable, Sequence
+from ipaddress import ip_address
+
+from grigri.clouds.protocol import PermanentFailure
+
+
+def reachable_addresses(
+    public: Sequence[str], bridges: Iterable[str], server: str | None
+) -> list[str]:
+    """`bridges` are the addresses of the machines' networks; `server` is LXD's host, if remote."""
+    near = [address for address in bridges if _source_towards(address) == address]
+    if server and (source := _source_towards(server)):
+        near.append(source)
+    ports = [address.rpartition(":")[2] for address in public[:1]]
+    candidates = [*(f"{host}:{port}" for host in near for port in ports), *public]
+    if usable := [address for address in dict.fromkeys(candidates) if not _is_loopback(address)]:
+        return usable
+    raise PermanentFailure(
+        "this host has no address that LXD's machines can reach",
+        cure="give the network of LXD's default profile an IPv4 address",
+    )
+
+
+def _source_towards(host: str) -> str | None:
+    """The IPv4 address that this host would speak from. Nothing is sent."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        try:
+            probe.connect((host, 9))
+        except OSError:
+            return None
+        return str(probe.getsockname()[0])
+
+
+def _is_loopback(address: str) -> bool:
+    host = address.rpartition(":")[0].strip("[]")
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,47 @@
+"""Which image a machine boots: the server's own under Juju's alias for it, or else Ubuntu's."""
+
+import re
+from collections.abc import Collection
+
+from grigri.clouds.protocol import LaunchSpec
+from grigri.domain.bases import DEFAULT_BASE, Base
+from grigri.domain.names import natural_order
+
+UBUNTU_IMAGES = "https://cloud-images.ubuntu.com/releases"
+
+
+def default_base(aliases: Collection[str], arch: str) -> Base:
+    """The usual default, unless the server holds only other bases: then the newest of those."""
+    pattern = re.compile(rf"juju/([a-z][a-z0-9-]*)@([a-z0-9.]+)/{re.escape(arch)}")
+    held = [Base(match[1], match[2]) for match in map(pattern.fullmatch, aliases) if match]
+    if not held or DEFAULT_BASE in held:
+        return DEFAULT_BASE
+    return max(held, key=lambda base: (natural_order(base.python or ""), natural_order(str(base))))
+
+
+def image_source(
+    spec: LaunchSpec, arch: str, aliases: Collection[str], remote: str
+) -> dict[str, str]:
+    """The `source` of a new instance. If the image is missing, LXD is left to say so."""
+    if chosen := spec.constraints.text("image-id"):
+        is_fingerprint = chosen not in aliases and re.fullmatch(r"[0-9a-f]{12,64}", chosen)
+        return {"type": "image", "fingerprint" if is_fingerprint else "alias": chosen}
+    alias = f"juju/{spec.base}/{arch}"
+    if spec.constraints.text("virt-type") == "virtual-machine":
+        alias += "/vm"
+    if alias in aliases or spec.base.name != "ubuntu":
+        return {"type": "image", "alias": alias}
+    return {
+        "type": "image",
+        "mode": "pull",
+        "protocol": "simplestreams",
+        "server": remote,
+        "alias": f"{spec.base.channel}/{arch}",
+    }
+
+
+def image_cure(source: dict[str, str], aliases: Collection[str]) -> str | None:
+    """What to do when a launch from this source is refused, if the image is the reason."""
+    if "server" in source or "alias" not in source or source["alias"] in aliases:
+        return None
+    return f"give LXD an image that has cloud-init, with the alias {source['alias']}"
