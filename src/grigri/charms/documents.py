@@ -69,21 +69,25 @@ def read_yaml(path: Path) -> Any:
     return load_yaml(read_text(path), source=quoted(path, limit=300))
 
 
-def load_yaml(text: str, *, source: str) -> Any:
-    """The one document in `text`, or None. `source` names the text in errors."""
-    documents = [each for each in load_yaml_documents(text, source=source) if each is not None]
+def load_yaml(text: str, *, source: str, as_written: bool = False) -> Any:
+    """The one document in `text`, or None. `source` names the text in errors.
+
+    With `as_written`, plain scalars within it stay text: 0644 is not 420, and yes is not True.
+    """
+    found = load_yaml_documents(text, source=source, as_written=as_written)
+    documents = [each for each in found if each is not None]
     if len(documents) > 1:
         raise Invalid(f"{source} holds {len(documents)} YAML documents", cure="keep one")
     return documents[0] if documents else None
 
 
-def load_yaml_documents(text: str, *, source: str) -> list[Any]:
+def load_yaml_documents(text: str, *, source: str, as_written: bool = False) -> list[Any]:
     if len(text) > MAX_DOCUMENT_BYTES:
         raise _too_large(source)
     if bad := yaml.reader.Reader.NON_PRINTABLE.search(text):
         line = text.count("\n", 0, bad.start()) + 1
         raise Invalid(f"{source}, line {line}: character {quoted(bad[0])} is not allowed in YAML")
-    builder = _Builder()
+    builder = _Builder(as_written)
     try:
         for event in yaml.parse(text, Loader=_Parser):
             builder.take(event)
@@ -166,7 +170,8 @@ class _OpenCollection:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, as_written: bool) -> None:
+        self._as_written = as_written
         self.documents: list[Any] = []
         self.line = 1
         self._open: list[_OpenCollection] = []
@@ -178,7 +183,10 @@ class _Builder:
         if event.start_mark:
             self.line = event.start_mark.line + 1
         if isinstance(event, yaml.ScalarEvent):
-            node = _Node(_scalar(event), text=event.value, size=len(event.value.encode()))
+            value = _scalar(event)
+            if self._as_written and self._open and not isinstance(value, str):
+                value = event.value
+            node = _Node(value, text=event.value, size=len(event.value.encode()))
             self._finish(self._admit(node), event.anchor)
         elif isinstance(event, yaml.CollectionStartEvent):
             node = _Node(_empty_collection(event), height=1)

@@ -34,9 +34,16 @@ def read_mapping(path: str) -> dict[str, Any]:
 
 
 def write_mapping(path: str, content: dict[str, Any]) -> None:
+    import re
+
     import yaml
 
-    text = yaml.safe_dump(content, sort_keys=False)
+    class Dumper(yaml.SafeDumper):
+        """Quotes text like 1e3 too, which Juju reads as a number and PyYAML does not."""
+
+    number = re.compile(r"[-+.0-9][-+._0-9a-fA-Fxo]*$")
+    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", number, list("-+.0123456789"))  # type: ignore[no-untyped-call]
+    text = yaml.dump(content, Dumper=Dumper, sort_keys=False)
     _replace(path, text)
     _keep_copy(path, text, content)
 

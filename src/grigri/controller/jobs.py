@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from grigri.controller.engine import Engine
 from grigri.controller.provisioner import provision
 from grigri.controller.survey import survey
-from grigri.domain.errors import NotFound
+from grigri.domain.errors import GrigriError, NotFound
 from grigri.operations import leadership, pruning, removal
 from grigri.operations.scope import ModelScope
 from grigri.store.feed import Change
@@ -77,10 +77,11 @@ def run_job(engine: Engine, due: DueJob) -> None:
             return
         try:
             again = _HANDLERS[due.kind](engine, due.model, due.subject)
-        except Exception:
+        except Exception as error:
             if not _model_exists(engine, due.model):
                 return
-            _log.exception("the %s job of %r failed", due.kind, due.subject)
+            trace = not isinstance(error, GrigriError)  # A host that is away is no fault of ours.
+            _log.error("the %s job of %r failed: %s", due.kind, due.subject, error, exc_info=trace)
             again = engine.database.clock() + _PAUSE_AFTER_FAULT
         with engine.model(due.model, writes=True) as model:
             if again is None:

@@ -12,10 +12,12 @@ from functools import partial
 from grigri.clouds.protocol import Cloud, Instance, PassingFailure
 from grigri.controller.engine import Engine
 from grigri.controller.launch_specs import launch_spec
+from grigri.controller.manual_hosts import give_back_host
 from grigri.controller.patience import CALL_SECONDS, LAUNCH_SECONDS, within
 from grigri.controller.survey import instance_status, survey_soon
 from grigri.domain.errors import GrigriError, Unavailable
 from grigri.operations import containers, launches
+from grigri.operations.manual_hosts import may_abandon
 from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine, RetiredToken
@@ -138,7 +140,10 @@ class _Provisioning:
         except Exception as error:
             with self.engine.model(self.uuid, writes=True) as model:
                 machine = model.one(Machine, self.name)
-                return launches.record_release_failure(model, machine, self._cause(error)).retry_at
+                if not may_abandon(machine):
+                    cause = self._cause(error)
+                    return launches.record_release_failure(model, machine, cause).retry_at
+        give_back_host(self.engine, self.uuid, machine)
         if machine.token and not machine.instance_id:
             survey_soon(self.engine, self.site)
         with self.engine.model(self.uuid, writes=True) as model:

@@ -66,6 +66,7 @@ class Runtime:
     base: Base
     python: str | None
     arch: str
+    cure: str | None = None  # how to get the base that was asked for, if this stands in for it
 
 
 def parse_base(text: str) -> Base:

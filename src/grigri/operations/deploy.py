@@ -104,6 +104,6 @@ def _runtime(
         rules, supported, required=required, preferred=default_base(model), force=force
     )
     runtime = rules.runtime(asked)
-    warn_of_stand_in(model, asked, runtime.base)
+    warn_of_stand_in(model, asked, runtime)
     check_agent_can_run(runtime)
     return runtime

@@ -41,11 +41,11 @@ def add_machines(model: ModelScope, request: AddMachines) -> Outcome:
                 cure=f"use lxd:{placement.id.partition('/')[0]} for a container on it",
             )
         asked = parse_base(request.base) if request.base else default_base(model)
-        base = rules_for(model, placement).runtime(asked).base
-        warn_of_stand_in(model, asked, base)
+        runtime = rules_for(model, placement).runtime(asked)
+        warn_of_stand_in(model, asked, runtime)
         constraints = parse_constraints(request.constraints)
         for _ in range(request.count):
-            machine = place(model, placement, base, constraints)
+            machine = place(model, placement, runtime.base, constraints)
             if isinstance(placement, NewContainer) and isinstance(placement.host, NewMachine):
                 model.note(f"created machine {machine.parent}")
             model.note(f"created {'container' if machine.parent else 'machine'} {machine.id}")
@@ -61,9 +61,10 @@ def default_base(model: ModelScope) -> Base | None:
     return parse_base(text) if (text := model.config["default-base"]) else None
 
 
-def warn_of_stand_in(model: ModelScope, asked: Base | None, real: Base) -> None:
-    if asked and asked != real:
-        model.warn(f"this cloud has no image of {asked}, so the machines will run {real}")
+def warn_of_stand_in(model: ModelScope, asked: Base | None, real: Runtime) -> None:
+    if asked and asked != real.base:
+        cause = f"this cloud has no image of {asked}, so the machines will run {real.base}"
+        model.warn(f"{cause}; {real.cure}" if real.cure else cause)
 
 
 def rules_for(model: ModelScope, placement: Placement) -> CloudRules:

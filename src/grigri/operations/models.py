@@ -37,7 +37,9 @@ def add_model(scope: ControllerScope, request: AddModel) -> Document:
         raise Conflict("the controller is being destroyed")
     site = site_for_model(scope, request)
     warnings: list[str] = []
-    config = scope.controller.defaults_in(site.spec.region)
+    from_cloud = {key: value for key, value in site.spec.config.items() if key in DEFAULTS}
+    config = checked_settings(from_cloud, warnings.append)
+    config |= scope.controller.defaults_in(site.spec.region)
     config |= checked_settings(request.config, warnings.append)
     record = scope.insert(Model(str(uuid.uuid4()), name, owner, site.name, scope.now, config))
     model = scope.model(record.uuid)

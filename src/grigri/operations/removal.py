@@ -2,8 +2,8 @@
 
 `retire_*` marks something as dying. `drop_*` deletes it once nothing holds it, and goes on to
 whatever it held up, in the same transaction. Between the two, agents run hooks and the
-provisioner releases instances. Force drops a unit without waiting for its hooks, and nothing else
-differs.
+provisioner releases instances. Force drops a unit without waiting for its hooks, and a manual host
+that cannot be cleaned; nothing else differs.
 """
 
 from grigri.domain.errors import Conflict, Invalid, failing_to
@@ -96,7 +96,7 @@ def retire_model(model: ModelScope, *, force: bool) -> None:
     for application in model.pluck(Application, "name"):
         retire_application(model, application, model.now if force else None)
     for machine in model.pluck(Machine, "id", parent=None):
-        retire_machine(model, machine, force=False)
+        retire_machine(model, machine, force=force)
     drop_model_if_done(model)
 
 
@@ -145,6 +145,8 @@ def retire_machine(model: ModelScope, name: str, *, force: bool) -> None:
             model.wake_machine(machine.parent)
         if not machine.up:
             set_machine_status(model, machine, "pending", "waiting to be removed")
+    if force:
+        model.update_where(Machine, {"forced": True, "retry_at": 0}, id=name)
     model.wake_machine(name)
     model.schedule("provision", name)
     for container in model.pluck(Machine, "id", parent=name):

@@ -3,23 +3,27 @@
 from grigri.store.records import (
     applications,
     charms,
+    clouds,
     controller,
     history,
     jobs,
     machines,
     models,
     relations,
+    ssh,
     tasks,
 )
 
 __all__ = [
     "applications",
     "charms",
+    "clouds",
     "controller",
     "history",
     "jobs",
     "machines",
     "models",
     "relations",
+    "ssh",
     "tasks",
 ]

@@ -29,6 +29,7 @@ class Machine:
     status: Status  # pending, started, down or error
     instance_status: Status
     life: Life = "alive"
+    forced: bool = False  # whether its removal was asked for with force
     up: bool = False  # whether the status is `started`
     due: int = 0  # the last revision that concerns its agent, its units aside
 
