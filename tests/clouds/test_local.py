@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,6 +20,7 @@ from grigri.clouds.local.cgroups import Job, end_strays
 from grigri.clouds.local.cloud import cloud_name
 from grigri.clouds.local.layers import Layer
 from grigri.clouds.local.network import Network
+from grigri.clouds.local.sandbox import Sandbox
 from grigri.clouds.protocol import PermanentFailure
 from tests.support.local_machines import (
     INSTALL_PACKAGE,
@@ -239,6 +241,21 @@ def test_a_launch_that_was_cut_short_is_finished_by_the_next(data, owner, step, 
     assert shell(instance, "hostname") == "late"
 
 
+def test_machines_boot_side_by_side_and_one_token_still_makes_one(data, monkeypatch):
+    both, boot = threading.Barrier(2, timeout=60), Sandbox.boot
+
+    def boot_once_both_are_booting(box, plan):
+        both.wait()
+        boot(box, plan)
+
+    monkeypatch.setattr(Sandbox, "boot", boot_once_both_are_booting)
+    with ThreadPoolExecutor(4) as pool:
+        specs = [launch_spec("one"), launch_spec("two")] * 2
+        instances = list(pool.map(cloud_in(data).launch, specs))
+    assert instances[:2] == instances[2:]
+    assert [shell(each, "hostname") for each in instances[:2]] == ["one", "two"]
+
+
 def test_release_ends_a_machine_and_may_be_repeated(data):
     cloud, folder = cloud_in(data), context_in(data).folder
     instance = cloud.launch(launch_spec("gone"))
@@ -276,5 +293,5 @@ def test_a_machine_that_powers_off_says_so(data):
 def test_a_sandbox_that_cannot_boot_says_why(data, tmp_path):
     cloud = cloud_in(data, lower=tmp_path / "missing")
     with pytest.raises(PermanentFailure, match=r"No such file.*missing"):
-        cloud.launch(launch_spec("broken"))
+        cloud.launch(launch_spec("broken", base=cloud.runtime(None).base))
     assert [each.state for each in cloud.instances()] == ["incomplete"]

@@ -52,7 +52,7 @@ until {FETCH} http://localhost/name 2>/dev/null; do sleep 0.1; done
 
 
 def copy_code(folder):
-    for package in ("src/grigri/clouds", "src/grigri/domain", "tests/support"):
+    for package in ("src/grigri", "tests/support"):
         shutil.copytree(ROOT / package, folder / package.removeprefix("src/"))
     subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
 

@@ -3,7 +3,7 @@ import pytest
 from grigri.clouds.local.host import check_kernel
 from grigri.clouds.local.rules import check_wish
 from grigri.clouds.protocol import PermanentFailure
-from grigri.domain.bases import DEFAULT_BASE
+from grigri.domain.bases import DEFAULT_BASE, Base
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Unsupported
@@ -39,6 +39,23 @@ def test_what_is_ignored_is_named():
     assert check("arch=amd64 mem=", container="lxd") == []
     assert check("mem=4G cores=2") == ["the local cloud ignores these constraints: cores, mem"]
     assert "not a virtual machine" in check(container="kvm")[0]
+
+
+def test_userdata_that_needs_cloud_init_is_named():
+    assert check(userdata_keys=("packages", "preruncmd", "postruncmd")) == []
+    (warning,) = check(userdata_keys=("packages", "write_files", "ntp"))
+    assert warning.endswith('ignore these keys of cloudinit-userdata: "write_files", "ntp"')
+
+
+def test_a_base_whose_image_is_gone_is_not_launched_on_the_hosts_root(tmp_path):
+    require_sandboxes()
+    cloud = cloud_in(tmp_path)
+    try:
+        with pytest.raises(PermanentFailure, match=r"no image of other@1; run 'grigri add-image"):
+            cloud.launch(launch_spec("one", base=Base("other", "1")))
+        assert cloud.instances() == []
+    finally:
+        cloud.clear()
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,14 @@ import uuid
 from pathlib import Path
 
 from grigri.clouds.local import LocalCloud
+from grigri.clouds.local.roots import base_of
 from grigri.clouds.protocol import CloudContext, LaunchSpec
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import Constraints
 from tests.support.waiting import eventually
+
+HOST_BASE = base_of(Path("/"))
 
 # In an agent's stead, a service that runs the scripts which are sent to port 7000.
 SHELL_SERVICE = r"""
@@ -64,9 +67,9 @@ def cloud_in(data, **options):
     return LocalCloud(CloudSpec("local", "local"), context_in(data), **options)
 
 
-def launch_spec(hostname, script=SHELL_SERVICE, token=None):
+def launch_spec(hostname, script=SHELL_SERVICE, token=None, base=HOST_BASE):
     token = token or str(uuid.uuid4())
-    return LaunchSpec(token, "model", "0", hostname, DEFAULT_BASE, Constraints(), script)
+    return LaunchSpec(token, "model", "0", hostname, base, Constraints(), script)
 
 
 def disk_of(data, instance):

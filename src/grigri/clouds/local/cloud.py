@@ -1,22 +1,25 @@
 """The provider. All that it knows is in its folder, so it may be killed and made again at will.
 
-Changes take a lock on that folder, one at a time; questions take none.
+What machines share changes under a lock on that folder. Each machine is made, booted and removed
+under a lock of its own, which is never held while waiting for the other. Questions take none.
 """
 
 import contextlib
-import fcntl
 import hashlib
 import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from grigri.clouds.local import host, system
+from grigri.clouds.local import host, roots, system
 from grigri.clouds.local.cgroups import end_strays
 from grigri.clouds.local.identities import current_identity
+from grigri.clouds.local.images import Images
 from grigri.clouds.local.layers import Layer, Lower
+from grigri.clouds.local.locks import locked
 from grigri.clouds.local.network import BRIDGE, Network
 from grigri.clouds.local.programs import program
 from grigri.clouds.local.rules import check_wish, host_limits
@@ -29,9 +32,10 @@ from grigri.clouds.protocol import (
     PassingFailure,
     PermanentFailure,
 )
-from grigri.domain.bases import Base, Runtime
+from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, failing_to, quoted
+from grigri.wire.images import Image
 
 _SOCKET_FOLDER = "/run/grigri"
 _HOST_ROOT = Path("/")
@@ -55,14 +59,18 @@ class LocalCloud:
         self._skeleton = self._folder / "skeleton"
         self._name = cloud_name(self._folder)
         self._identity = current_identity()
-        self._lower = Lower(lower, self._identity.privileged)
+        self._host = Lower(lower, self._identity.privileged)
+        self._images = Images(_data_folder(self._folder))
         self._network = Network(self._name, self._folder / "network", self._identity)
 
     def check(self, wish: MachineWish) -> list[str]:
         return check_wish(wish, self.runtime(wish.base).arch) + host_limits(self._identity)
 
     def runtime(self, base: Base | None) -> Runtime:
-        return host.runtime_of(self._lower.root)
+        runtime = host.runtime_of(self._host.root)
+        if image := self._image_for(base):
+            runtime = replace(runtime, base=parse_base(image.base), python=image.python)
+        return runtime
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         return [f"unix:{_SOCKET_FOLDER}/{self._socket.name}"]
@@ -81,7 +89,7 @@ class LocalCloud:
 
     def open(self) -> None:
         with failing_to("use the local cloud"):
-            host.check_host(self._lower.root, privileged=self._identity.privileged)
+            host.check_host(self._host.root, privileged=self._identity.privileged)
         if self._sandboxes():
             with self._changing():
                 self._revive(self._hub())
@@ -93,6 +101,11 @@ class LocalCloud:
         with self._changing():
             hub = self._hub()
             box = self._sandbox_for(spec)
+            if self._lower(box.record).needs_skeleton and not self._skeleton.exists():
+                self._make_skeleton()
+        with _passing_failures(), box.held() as exists:
+            if not exists:
+                raise PassingFailure(f"{box.record.id} was released while it was being launched")
             if box.state != "running":
                 box.make_disk(lambda top: self._fill_disk(top, spec, box.record), self._identity)
                 box.boot(self._plan(box.record, hub))
@@ -101,7 +114,7 @@ class LocalCloud:
     def release(self, instance_id: str) -> None:
         for box in self._sandboxes():
             if box.record.id == instance_id:
-                with self._changing():
+                with _passing_failures():
                     box.destroy(self._identity)
 
     def clear(self) -> None:
@@ -114,17 +127,32 @@ class LocalCloud:
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[None]:
-        try:
-            with contextlib.ExitStack() as held:
-                while True:
-                    self._folder.mkdir(0o700, parents=True, exist_ok=True)
-                    held.callback(os.close, lock := os.open(self._folder, os.O_RDONLY))
-                    fcntl.flock(lock, fcntl.LOCK_EX)
-                    if os.fstat(lock).st_nlink:  # or it was cleared while we waited
-                        break
-                yield
-        except OSError as error:
-            raise PassingFailure(str(error)) from error
+        with _passing_failures():
+            while True:
+                self._folder.mkdir(0o700, parents=True, exist_ok=True)
+                with locked(self._folder) as exists:
+                    if exists:  # or it was cleared while we waited
+                        yield
+                        return
+
+    def _image_for(self, base: Base | None) -> Image | None:
+        """The host's base stands in for one that has no image, and may have an image itself."""
+        own = self._images.get(str(base)) if base else None
+        return own or self._images.get(str(host.runtime_of(self._host.root).base))
+
+    def _image_to_boot(self, base: Base) -> str | None:
+        """A launch names a base that `runtime` gave, but its image may have been removed since."""
+        if self._images.get(str(base)):
+            return str(base)
+        if base != host.runtime_of(self._host.root).base:
+            cure = f"run 'grigri add-image {base}', then 'grigri retry-provisioning'"
+            raise PermanentFailure(f"the local cloud has no image of {base}", cure=cure)
+        return None
+
+    def _lower(self, record: Record) -> Lower:
+        if record.image is None:
+            return self._host
+        return Lower(self._images.root(record.image), self._identity.privileged, is_image=True)
 
     def _sandboxes(self) -> list[Sandbox]:
         return [Sandbox(each, self._machines, self._name) for each in read_records(self._machines)]
@@ -134,8 +162,10 @@ class LocalCloud:
         if spec.token in boxes:
             return boxes[spec.token]
         address = self._network.free_address({box.record.address for box in boxes.values()})
-        box = Sandbox(Record(spec.token, spec.hostname, address), self._machines, self._name)
-        box.register()
+        with self._images.unchanging():
+            record = Record(spec.token, spec.hostname, address, self._image_to_boot(spec.base))
+            box = Sandbox(record, self._machines, self._name)
+            box.register()
         return box
 
     def _hub(self) -> int:
@@ -145,7 +175,8 @@ class LocalCloud:
             return hub
         boxes = self._sandboxes()
         for box in boxes:
-            box.stop()
+            with box.held():
+                box.stop()
         end_strays(self._name)
         hub = self._network.start(keep_subnet=bool(boxes))
         self._revive(hub)
@@ -153,17 +184,16 @@ class LocalCloud:
 
     def _revive(self, hub: int) -> None:
         for box in self._sandboxes():
-            if box.state == "stopped":
-                try:
-                    box.boot(self._plan(box.record, hub))
-                except GrigriError as error:  # the fault stays with its machine
-                    _log.warning("cannot boot %s again: %s", box.record.id, error)
+            try:
+                with box.held():
+                    if box.state == "stopped":
+                        box.boot(self._plan(box.record, hub))
+            except GrigriError as error:  # the fault stays with its machine
+                _log.warning("cannot boot %s again: %s", box.record.id, error)
 
     def _fill_disk(self, top: Path, spec: LaunchSpec, record: Record) -> None:
-        if not self._identity.privileged and not self._skeleton.exists():
-            self._make_skeleton()
-        layer = Layer(top, self._lower)
-        system.hide_host(layer, _private_folders(self._folder))
+        layer = Layer(top, self._lower(record))
+        system.hide_past(layer, _private_folders(self._folder))
         system.name_machine(layer, record.hostname, record.address, str(self._network.resolver))
         system.arrange_boot(layer, spec.boot_script)
         if not self._identity.many_users:
@@ -172,17 +202,17 @@ class LocalCloud:
     def _make_skeleton(self) -> None:
         draft = self._skeleton.with_suffix(".draft")
         self._identity.remove_tree(draft)
-        fill_skeleton(Layer(draft, self._lower), _private_folders(self._folder))
+        fill_skeleton(Layer(draft, self._host), _private_folders(self._folder))
         draft.rename(self._skeleton)
 
     def _plan(self, record: Record, hub: int) -> BootPlan:
         self._socket.parent.mkdir(0o700, parents=True, exist_ok=True)
         return BootPlan(
             hostname=record.hostname,
-            init=f"/{host.SYSTEMD}",
+            init=f"/{roots.SYSTEMD}",
             privileged=self._identity.privileged,
             many_users=self._identity.many_users,
-            overlays=self._lower.overlays(self._skeleton),
+            overlays=self._lower(record).overlays(self._skeleton),
             shared={_SOCKET_FOLDER: str(self._socket.parent)},
             hub=hub,
             ip=program("ip"),
@@ -193,9 +223,22 @@ class LocalCloud:
         )
 
 
+@contextlib.contextmanager
+def _passing_failures() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PassingFailure(str(error)) from error
+
+
+def _data_folder(folder: Path) -> Path:
+    """The user's GRIGRI_DATA, or the cloud's own folder if it lies in none."""
+    return folder.parents[2] if folder.parent.parent.name == "controllers" else folder
+
+
 def _private_folders(folder: Path) -> list[Path]:
     """The user's home and grigri's data, less any that is also a folder of the system's."""
-    in_data = folder.parent.parent.name == "controllers"
-    folders = [Path.home().resolve(), folder, *(folder.parents[:3] if in_data else ())]
+    above = (each for each in folder.parents if each.is_relative_to(_data_folder(folder)))
+    folders = [Path.home().resolve(), folder, *above]
     folders = [each for each in folders if str(each) not in system.NEEDED_FOLDERS]
     return [each for each in folders if not any(other in each.parents for other in folders)]

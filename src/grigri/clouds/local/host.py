@@ -8,11 +8,10 @@ from pathlib import Path
 
 from grigri.clouds.local.cgroups import find_parent
 from grigri.clouds.local.programs import program, run
+from grigri.clouds.local.roots import PYTHON, SYSTEMD, base_of, named_python
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
-from grigri.domain.bases import Base, Runtime, juju_arch
+from grigri.domain.bases import Runtime, juju_arch
 
-SYSTEMD = "lib/systemd/systemd"
-_PYTHON = "usr/bin/python3"
 _OLDEST_KERNEL = (5, 14)  # the first with cgroup.kill
 
 # A setting, the value that forbids sandboxes, one that allows them, and whether it binds root.
@@ -23,27 +22,15 @@ _SWITCHES = (
 )
 
 
-def os_release(root: Path) -> dict[str, str]:
-    for path in (root / "etc/os-release", root / "usr/lib/os-release"):
-        if path.exists():
-            return dict(re.findall(r"""^(\w+)=["']?(.*?)["']?$""", path.read_text(), re.MULTILINE))
-    return {}
-
-
 @functools.cache
 def runtime_of(root: Path) -> Runtime:
-    release = os_release(root)
-    channel = release.get("VERSION_ID") or release.get("VERSION_CODENAME") or "rolling"
-    base = Base(release.get("ID", "linux"), channel)
-    return Runtime(base, _python_version(root / _PYTHON), juju_arch(platform.machine()))
+    return Runtime(base_of(root), _python_version(root), juju_arch(platform.machine()))
 
 
-def _python_version(python: Path) -> str | None:
-    if not python.exists():
+def _python_version(root: Path) -> str | None:
+    if not (python := root / PYTHON).exists():
         return None
-    if named := re.fullmatch(r"python(3\.\d+)", python.resolve().name):
-        return named[1]
-    return ".".join(run(str(python), "--version").split()[1].split(".")[:2])
+    return named_python(root) or ".".join(run(str(python), "--version").split()[1].split(".")[:2])
 
 
 def hardware() -> dict[str, str]:
@@ -60,7 +47,7 @@ def check_host(root: Path, *, privileged: bool) -> None:
     if platform.system() != "Linux":
         raise PermanentFailure("sandboxes need Linux", cure="use a Linux virtual machine")
     check_kernel(Path("/"), privileged=privileged)
-    for path, package in ((SYSTEMD, "systemd"), (_PYTHON, "python3")):
+    for path, package in ((SYSTEMD, "systemd"), (PYTHON, "python3")):
         if not (root / path).exists():
             raise PermanentFailure(f"machines need {root / path}", cure=f"install {package}")
     for name in ("ip", "nsenter", "setsid", "unshare"):

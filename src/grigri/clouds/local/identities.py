@@ -1,15 +1,17 @@
 """Which of the host's user and group ids stand behind a machine's."""
 
+import contextlib
 import os
 import pwd
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from grigri.clouds.local.programs import find_program, program, run
-from grigri.clouds.protocol import PassingFailure
+from grigri.clouds.local.programs import call_libc, find_program, program, run
+from grigri.clouds.protocol import PassingFailure, PermanentFailure
 
-_IDS = 65536
+IDS = 65536
+_NEW_USERS = 0x10000000
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,38 @@ class Identity:
         """Give its ids to the new user namespace of a process."""
         process = Path("/proc", str(pid))
         if self.privileged:
-            (process / "uid_map").write_text(f"0 0 {_IDS}")
-            (process / "gid_map").write_text(f"0 0 {_IDS}")
+            (process / "uid_map").write_text(f"0 0 {IDS}")
+            (process / "gid_map").write_text(f"0 0 {IDS}")
         elif self.subordinate:
             users, groups = self.subordinate
-            run("newuidmap", *f"{pid} 0 {self.uid} 1 1 {users} {_IDS - 1}".split())
-            run("newgidmap", *f"{pid} 0 {self.gid} 1 1 {groups} {_IDS - 1}".split())
+            run("newuidmap", *f"{pid} 0 {self.uid} 1 1 {users} {IDS - 1}".split())
+            run("newgidmap", *f"{pid} 0 {self.gid} 1 1 {groups} {IDS - 1}".split())
         else:
             (process / "setgroups").write_text("deny")
             (process / "uid_map").write_text(f"0 {self.uid} 1")
             (process / "gid_map").write_text(f"0 {self.gid} 1")
+
+    def become_root(self) -> None:
+        """Make this process, which has one thread, see and own files as a machine's root does."""
+        if self.privileged:
+            return
+        reader, writer = os.pipe()
+        if not (mapper := os.fork()):  # ids can only be given from outside
+            os.close(writer)
+            try:
+                if os.read(reader, 1):
+                    self.map_into(os.getppid())
+            finally:
+                os._exit(0)
+        with contextlib.suppress(OSError):
+            call_libc("unshare", _NEW_USERS)
+            os.write(writer, b"!")
+        os.close(writer)
+        os.close(reader)
+        os.waitpid(mapper, 0)
+        if os.geteuid() or os.getegid():
+            cure = "run 'grigri bootstrap local' to learn what this host lacks"
+            raise PermanentFailure("this user cannot make a user namespace", cure=cure)
 
     def remove_tree(self, folder: Path) -> None:
         """Remove a folder whose files may belong to any of a machine's users."""
@@ -80,6 +104,6 @@ def _first_spare(table: Path, uid: int) -> int | None:
     for line in lines:
         match line.strip().split(":"):
             case [owner, first, count] if owner in owners and first.isdigit() and count.isdigit():
-                if int(count) >= _IDS - 1:
+                if int(count) >= IDS - 1:
                     return int(first)
     return None

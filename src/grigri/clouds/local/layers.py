@@ -18,6 +18,11 @@ class Lower:
 
     root: Path
     privileged: bool
+    is_image: bool = False  # and so holds no mounts, and belongs to the machines' own users
+
+    @property
+    def needs_skeleton(self) -> bool:
+        return not (self.privileged or self.is_image)
 
     @property
     def system_folders(self) -> list[str]:
@@ -36,10 +41,10 @@ class Lower:
         """The folders that get an overlay each, with their lower layers from the top down.
 
         One overlay of everything lets a rename cross folders, as on a real disk. But only root
-        may mount it, and it leaves out the filesystems that are mounted below.
+        may mount it over the host's, and it leaves out the filesystems that are mounted below.
         """
         folders = self.system_folders
-        if not self.privileged:
+        if self.needs_skeleton:
             return {
                 name: [str(skeleton / name)]
                 + ([] if name in self.replaced_folders else [str(self.root / name)])

@@ -1,5 +1,7 @@
 """Running the host's programs. A failure is a refusal in the program's own words."""
 
+import ctypes
+import os
 import shutil
 import subprocess
 import sys
@@ -32,6 +34,12 @@ def run(name: str, *arguments: str, feed: str = "") -> str:
     if done.returncode:
         raise PassingFailure(f"{name} failed: {' '.join(done.stderr.split())}")
     return done.stdout
+
+
+def call_libc(function: str, *arguments: int | bytes) -> None:
+    """Make a system call that Python has no function for."""
+    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def last_line(log: Path) -> str:

@@ -4,6 +4,7 @@ from grigri.clouds.local.identities import Identity
 from grigri.clouds.local.network import full_way_out
 from grigri.domain.cloud import MachineWish
 from grigri.domain.errors import Unsupported, quoted
+from grigri.domain.userdata import keys_needing_cloud_init
 
 
 def check_wish(wish: MachineWish, arch: str) -> list[str]:
@@ -24,6 +25,11 @@ def check_wish(wish: MachineWish, arch: str) -> list[str]:
         warnings.append(f"the local cloud ignores these constraints: {', '.join(sorted(ignored))}")
     if wish.container == "kvm":
         warnings.append("a kvm container on the local cloud is a sandbox, not a virtual machine")
+    if keys := keys_needing_cloud_init(wish.userdata_keys):
+        warnings.append(
+            "local machines run no cloud-init, and ignore these keys of cloudinit-userdata: "
+            + ", ".join(map(quoted, keys))
+        )
     return warnings
 
 

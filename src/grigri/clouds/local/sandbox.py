@@ -6,6 +6,7 @@ Its disk appears whole, by a rename, and disappears the same way.
 
 import json
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TypedDict
@@ -14,6 +15,7 @@ from grigri.clouds.local.cgroups import Job
 from grigri.clouds.local.durable import write_durably
 from grigri.clouds.local.host import hardware
 from grigri.clouds.local.identities import Identity
+from grigri.clouds.local.locks import locked
 from grigri.clouds.local.programs import last_line, script_command
 from grigri.clouds.protocol import Instance, InstanceState
 
@@ -40,6 +42,7 @@ class Record:
     token: str
     hostname: str
     address: str
+    image: str | None = None  # the base whose image lies under its disk, if not the host's root
 
     @property
     def id(self) -> str:
@@ -71,6 +74,10 @@ class Sandbox:
         self._file.parent.mkdir(exist_ok=True)
         write_durably(self._file, json.dumps(asdict(self.record)))
 
+    def held(self) -> AbstractContextManager[bool]:
+        """The lock for any change to this machine. Yields whether the machine still exists."""
+        return locked(self._file)
+
     def make_disk(self, fill: Callable[[Path], None], identity: Identity) -> None:
         """Have `fill` make the machine's own layer, unless it has one."""
         if not self._disk.exists():
@@ -91,12 +98,14 @@ class Sandbox:
         self._job.stop()
 
     def destroy(self, identity: Identity) -> None:
-        self._launched.unlink(missing_ok=True)
-        self.stop()
-        if self._disk.exists():
-            self._disk.rename(self._scrap)
-        identity.remove_tree(self._folder)
-        self._file.unlink(missing_ok=True)
+        with self.held() as exists:
+            if exists:
+                self._launched.unlink(missing_ok=True)
+                self.stop()
+                if self._disk.exists():
+                    self._disk.rename(self._scrap)
+                identity.remove_tree(self._folder)
+                self._file.unlink()
 
 
 def read_records(machines: Path) -> list[Record]:

@@ -5,8 +5,8 @@ import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
-from grigri.clouds.local.host import os_release
 from grigri.clouds.local.layers import Layer
+from grigri.clouds.local.roots import os_release, within
 
 _UNITS = "etc/systemd/system"
 _BOOT = "var/lib/grigri-boot"
@@ -16,9 +16,9 @@ NEEDED_FOLDERS = (
     *("/", "/etc", "/opt", "/var", "/var/lib"),
     *("/usr", "/usr/bin", "/usr/lib", "/usr/local", "/usr/sbin"),
 )
+_HOMES = {"home": 0o755, "root": 0o700}
 _FRESH_FOLDERS = {
-    **dict.fromkeys(("dev", "home", "media", "mnt", "proc", "run", "sys", _UNITS), 0o755),
-    "root": 0o700,
+    **dict.fromkeys(("dev", "media", "mnt", "proc", "run", "sys", _UNITS), 0o755),
     "tmp": 0o1777,
     "var/tmp": 0o1777,
 }
@@ -81,21 +81,23 @@ exit $status
 """
 
 
-def hide_host(layer: Layer, private: Iterable[Path]) -> None:
-    """Leave out the host's homes, temporary files and enabled services, and the given folders."""
-    for path in (*_HOST_ONLY, *(str(folder.relative_to("/")) for folder in private)):
-        if os.access(layer.lower.root / path, os.F_OK) and not _within_fresh_folder(Path(path)):
+def hide_past(layer: Layer, private: Iterable[Path]) -> None:
+    """Leave out temporary files and enabled services; of a host, also homes and private folders."""
+    hidden, fresh = list(_HOST_ONLY), dict(_FRESH_FOLDERS)
+    if not layer.lower.is_image:
+        hidden += [str(folder.relative_to("/")) for folder in private]
+        fresh |= _HOMES
+    for path in hidden:
+        covered = any(map(Path(path).is_relative_to, fresh))
+        if not covered and os.access(layer.lower.root / path, os.F_OK):
             layer.empty(path)
-    for path, mode in _FRESH_FOLDERS.items():
+    for path, mode in fresh.items():
         layer.empty(path, mode)
     for path in _REMOVED:
         layer.remove(path)
     layer.write("etc/fstab", "")
     layer.write("etc/cloud/cloud-init.disabled", "")
-
-
-def _within_fresh_folder(path: Path) -> bool:
-    return any(map(path.is_relative_to, _FRESH_FOLDERS))
+    layer.link("etc/systemd/system-generators/cloud-init-generator", "/dev/null")
 
 
 def name_machine(layer: Layer, hostname: str, address: str, resolver: str) -> None:
@@ -104,7 +106,7 @@ def name_machine(layer: Layer, hostname: str, address: str, resolver: str) -> No
     hosts = f"127.0.0.1 localhost\n::1 ip6-localhost ip6-loopback\n{address} {hostname}\n"
     layer.write("etc/hosts", hosts)
     layer.write("etc/resolv.conf", f"nameserver {resolver}\n")
-    if not (layer.lower.root / "etc/lsb-release").exists():
+    if not within(layer.lower.root, "etc/lsb-release").exists():
         layer.write("etc/lsb-release", _lsb_release(os_release(layer.lower.root)))
 
 

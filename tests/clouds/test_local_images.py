@@ -1,0 +1,240 @@
+"""Adding and removing images with the real command, from files and from a loopback server."""
+
+import contextlib
+import hashlib
+import http.server
+import os
+import signal
+import subprocess
+import tarfile
+import threading
+from pathlib import Path
+
+import pytest
+
+from grigri.clouds.local import tarballs
+from grigri.domain.bases import Base
+from grigri.domain.errors import Invalid
+from tests.support.cli import PROGRAM, Grigri
+from tests.support.local_machines import HOST_BASE, cloud_in
+from tests.support.root_filesystems import entry, link, tiny_tarball
+from tests.support.services import require
+from tests.support.waiting import eventually
+
+TINY = tiny_tarball()
+DIGEST = hashlib.sha256(TINY).hexdigest()
+
+
+@pytest.fixture
+def grigri(tmp_path):
+    require(os.geteuid() == 0, "root, to see files' owners")
+    return Grigri(tmp_path / "a user's data", tmp_path / "cache")
+
+
+def saved(grigri, content):
+    (file := grigri.data.with_name("root.tar")).write_bytes(content)
+    return file
+
+
+def kept(grigri):
+    return sorted({path.name for path in grigri.data.glob("images/*")} - {".lock"})
+
+
+class Mirror(http.server.BaseHTTPRequestHandler):
+    """Serves `server.files`. One named stall.tar stops halfway until `server.go_on` is set."""
+
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        if (body := self.server.files.get(self.path.partition("?")[0])) is None:
+            self.send_error(404)
+            return
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body) + ("cut" in self.path)))
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2])
+        if "stall" in self.path:
+            self.server.go_on.wait()
+        with contextlib.suppress(OSError):
+            self.wfile.write(body[len(body) // 2 :])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mirror(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.files = {f"/r/{name}.tar": TINY for name in ("root", "stall", "cut")}
+        server.asked, server.go_on = [], threading.Event()
+        server.url = f"http://127.0.0.1:{server.server_port}/r"
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        yield server
+        server.go_on.set()
+        server.shutdown()
+
+
+@pytest.mark.parametrize("compression", ["", "gz", "xz", "bz2"])
+def test_a_running_cloud_has_an_image_from_when_it_is_added_until_it_is_removed(
+    grigri, compression
+):
+    cloud, tiny = cloud_in(grigri.data), Base("tiny", "1")
+    assert cloud.runtime(tiny).base == HOST_BASE
+    grigri("add-image", tiny, saved(grigri, tiny_tarball(compression=compression)))
+    assert (cloud.runtime(tiny).base, cloud.runtime(tiny).python) == (tiny, "3.12")
+    assert cloud.runtime(None).base == HOST_BASE
+    grigri("remove-image", tiny)
+    assert cloud.runtime(tiny).base == HOST_BASE
+    assert kept(grigri) == []
+
+
+def test_owners_modes_and_links_are_kept_and_devices_are_not(grigri):
+    extra = [
+        entry("usr/bin/tool", b"x", uid=7, gid=42, mode=0o6750, mtime=1000),
+        link("usr/bin/twin", "usr/bin/tool", tarfile.LNKTYPE),
+        entry("lib/through-a-link"),
+        entry("etc/null", type=tarfile.CHRTYPE, devmajor=1, devminor=3),
+    ]
+    grigri("add-image", "tiny@1", saved(grigri, tiny_tarball(*extra)))
+    root = grigri.data / "images/tiny@1/root"
+    tool = (root / "usr/bin/twin").stat()
+    assert (tool.st_uid, tool.st_gid, tool.st_mode & 0o7777) == (7, 42, 0o6750)
+    assert (tool.st_nlink, tool.st_mtime) == (2, 1000)
+    assert (root / "usr/lib/through-a-link").exists()
+    assert not (root / "etc/null").exists()
+    assert (grigri.data / "images").stat().st_mode & 0o077 == 0
+
+
+def test_no_entry_lands_outside_the_image(grigri, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "file").write_text("mine")
+    extra = [
+        *(link("absolute", outside), entry("absolute/one")),
+        *(link("up", "../../../../outside"), entry("up/two")),
+        *(link("file", outside / "file"), entry("file", b"theirs")),
+        entry(f"{outside}/three"),
+    ]
+    grigri("add-image", "tiny@1", saved(grigri, tiny_tarball(*extra)))
+    assert {path.name: path.read_text() for path in outside.iterdir()} == {"file": "mine"}
+
+
+def test_a_release_file_with_a_bom_and_crlf_reads_like_a_clean_one(grigri):
+    release = entry("etc/os-release", b"\xef\xbb\xbfID='tiny' \r\n# note\r\nVERSION_ID=1\r\n")
+    grigri("add-image", "tiny@1", saved(grigri, tiny_tarball(release)))
+    assert list(grigri.json("images")) == ["tiny@1"]
+
+
+REFUSED = {
+    "it is not a tarball": b"<html>",
+    "compressed with zstd": b"\x28\xb5\x2f\xfd" + TINY,
+    "damaged: it has no proper end": TINY[:1024],
+    "damaged: Compressed file ended": tiny_tarball(compression="xz")[:-4],
+    'the image is of "other@2"': tiny_tarball(entry("etc/os-release", b"ID=other\nVERSION_ID=2")),
+    "has no systemd": tiny_tarball(without="systemd"),
+    "has no python3": tiny_tarball(without="python3.12"),
+    "has Python 3.9, and the agent needs 3.10": tiny_tarball(
+        entry("usr/bin/python3.9"), link("usr/bin/python3", "python3.9")
+    ),
+    "another architecture": tiny_tarball(entry("lib/systemd/systemd", b"\x7fELF" + bytes(16))),
+    "not a root filesystem": tiny_tarball(link("var", "usr"), without="var"),
+    "leads out of its folder": tiny_tarball(entry("../escape")),
+    "does not fit": tiny_tarball(link("twin", "missing", tarfile.LNKTYPE)),
+    "loop of links": tiny_tarball(link("a", "a"), entry("a/b")),
+    "id above 65535": tiny_tarball(entry("a", uid=100000)),
+    "more than 16 GiB": tiny_tarball(entry("a", size=2**35)),
+    "more than 100 folders deep": tiny_tarball(entry("a/" * 101 + "a")),
+}
+
+
+@pytest.mark.parametrize("reason", REFUSED)
+def test_a_tarball_that_cannot_serve_is_refused_and_leaves_nothing(grigri, reason):
+    error = grigri.refused("add-image", "tiny@1", saved(grigri, REFUSED[reason]))
+    assert error.startswith("ERROR cannot add an image of tiny@1: ")
+    assert reason in error
+    assert kept(grigri) == []
+
+
+def test_entries_are_limited(tmp_path, monkeypatch):
+    monkeypatch.setattr(tarballs, "MOST_ENTRIES", 3)
+    (file := tmp_path / "root.tar").write_bytes(TINY)
+    with file.open("rb") as tarball, pytest.raises(Invalid, match="or 3 entries"):
+        tarballs.unpack(tarball, tmp_path / "root", owners=False, advanced=lambda: None)
+
+
+def test_only_a_good_tarball_replaces_an_image(grigri):
+    grigri("add-image", "tiny@1", saved(grigri, TINY), "--sha256", DIGEST.upper())
+    newer = saved(grigri, tiny_tarball(entry("new")))
+    assert f"not {DIGEST}" in grigri.refused("add-image", "tiny@1", newer, "--sha256", DIGEST)
+    assert grigri.json("images")["tiny@1"]["sha256"] == DIGEST
+    grigri("add-image", "tiny@1", newer)
+    assert (grigri.data / "images/tiny@1/root/new").exists()
+    assert kept(grigri) == ["tiny@1"]
+
+
+def test_commands_that_lack_something_say_what(grigri):
+    official = "grigri add-image ubuntu@24.04 https://cloud-images.ubuntu.com/releases/noble/"
+    assert official in grigri.refused("add-image", "ubuntu@24.04")
+    assert official in grigri.run("images").stderr
+    assert "has Python 3.8, and the agent needs" in grigri.refused("add-image", "ubuntu@20.04")
+    assert not grigri.data.exists()
+    assert "is not a file" in grigri.refused("add-image", "tiny@1", grigri.data / "missing")
+    assert "hexadecimal" in grigri.refused("add-image", "tiny@1", "file", "--sha256", "abc")
+    assert "there is none" in grigri.refused("remove-image", "tiny@1")
+
+
+def test_a_download_is_checked_against_the_sums_beside_it_and_made_once(grigri, mirror):
+    sums = f"\ufeff{'0' * 64}  my-root.tar\r\n# note\r\n{DIGEST.upper()} *root.tar\r\n"
+    mirror.files["/r/SHA256SUMS"] = sums.encode()
+    url = mirror.url.replace("//", "//me:secret@") + "/root.tar?key=secret"
+    progress = grigri.run("add-image", "tiny@1", url, "--verbose").stderr
+    assert "Downloading: 100%" in progress and "Unpacking: " in progress
+    assert grigri.json("images")["tiny@1"]["source"] == f"{mirror.url}/root.tar"
+    grigri("add-image", "tiny@1", url)
+    assert mirror.asked == ["/r/SHA256SUMS", "/r/root.tar?key=secret", "/r/SHA256SUMS"]
+
+
+def test_a_download_that_cannot_be_checked_or_completed_leaves_nothing(grigri, mirror):
+    def refusal(name, *flags):
+        return grigri.refused("add-image", "tiny@1", f"{mirror.url}/{name}", *flags)
+
+    assert "SHA256SUMS answered 404; pass the tarball's hash" in refusal("root.tar")
+    mirror.files["/r/SHA256SUMS"] = f"{'0' * 64}  root.tar\n".encode()
+    assert f"SHA-256 is {DIGEST}, not 000" in refusal("root.tar")
+    assert 'does not list "cut.tar"' in refusal("cut.tar")
+    assert "without sending complete" in refusal("cut.tar", "--sha256", DIGEST)
+    assert kept(grigri) == []
+
+
+@contextlib.contextmanager
+def stalled_download(grigri, mirror):
+    command = [PROGRAM, "add-image", "tiny@1", f"{mirror.url}/stall.tar", "--sha256", DIGEST]
+    with subprocess.Popen(command, env=grigri.env, stderr=subprocess.PIPE, text=True) as adding:
+        eventually(lambda: mirror.asked)
+        assert kept(grigri) == [".draft"]
+        yield adding
+
+
+def test_an_interruption_leaves_nothing(grigri, mirror):
+    with stalled_download(grigri, mirror) as adding:
+        adding.send_signal(signal.SIGINT)
+        assert adding.stderr.read() == "ERROR interrupted\n"
+    assert kept(grigri) == []
+
+
+def test_a_killed_command_leaves_nothing(grigri, mirror):
+    with stalled_download(grigri, mirror) as adding:
+        adding.kill()
+        adding.wait()
+        mirror.go_on.set()
+        assert adding.stderr.read() == ""
+    assert kept(grigri) == []
+
+
+def test_what_a_killed_unpacker_left_goes_with_the_next_change(grigri, mirror):
+    with stalled_download(grigri, mirror) as adding:
+        (program,) = Path(f"/proc/{adding.pid}/task/{adding.pid}/children").read_text().split()
+        os.kill(int(program), signal.SIGKILL)
+        assert "ended with status -9" in adding.stderr.read()
+    assert grigri.json("images") == {}
+    grigri("add-image", "tiny@1", saved(grigri, TINY))
+    assert kept(grigri) == ["tiny@1"]
