@@ -1,7 +1,97 @@
-"""Keeps the model's SSH keys in the ubuntu user's authorized_keys."""
+"""Keeps the model's SSH keys in the ubuntu user's authorized_keys, and reports the host's keys.
 
+Only lines that bear the mark are ever changed. The file is read and written as its user, so that
+a link in that home leads nowhere that the user could not go. It runs only when a view arrives.
+"""
+
+import contextlib
+import pwd
+import subprocess
+from pathlib import Path
+
+from grigri.agent.layout import write_durably
 from grigri.agent.services import Services
+from grigri.domain.errors import GrigriError
+from grigri.domain.ssh_keys import parse_authorized_keys, parse_key, parse_keys, with_own_lines
+from grigri.wire.ssh import ReportKeys
+
+_USER = "ubuntu"
+_SUDOERS = Path("/etc/sudoers.d/90-grigri-ubuntu")
+_READ = "[ ! -e .ssh/authorized_keys ] || cat .ssh/authorized_keys"
+_WRITE = """
+umask 077
+mkdir -p .ssh
+file=$(readlink -f .ssh/authorized_keys)
+cat > "$file.grigri"
+sync "$file.grigri"
+mv "$file.grigri" "$file"
+"""
 
 
 def follow_keys(services: Services) -> None:
-    del services
+    if not services.layout.agents.is_relative_to("/var/lib/juju"):
+        return  # An agent under a root of its own has no part in the host's logins.
+    written, reported = None, None
+    while True:
+        view = services.view
+        wanted, failure = view.model.config.get("authorized-keys") or "", ""
+        try:
+            if wanted != written:
+                _admit(parse_authorized_keys(wanted))
+                written = wanted
+        except (GrigriError, OSError) as error:
+            failure = f"cannot give the {_USER} user the model's SSH keys: {error}"
+        admitted = tuple(key.sha256 for key in parse_keys(written or ""))
+        if (report := ReportKeys(_host_keys(), admitted, failure)) != reported:
+            _send(services, report)
+            reported = report
+        services.wait(lambda seen=view: services.view is not seen)  # type: ignore[misc]
+
+
+def _send(services: Services, report: ReportKeys) -> None:
+    if report.failure:
+        services.log("WARNING", report.failure)
+    try:
+        services.link.call(report)
+    except GrigriError as error:
+        services.log("WARNING", f"cannot report the machine's SSH keys: {error}")
+
+
+def _host_keys() -> tuple[str, ...]:
+    keys = []
+    for path in sorted(Path("/etc/ssh").glob("ssh_host_*_key.pub")):
+        with contextlib.suppress(GrigriError, OSError, UnicodeError):
+            keys.append(parse_key(path.read_text()).bare)
+    return tuple(keys)
+
+
+def _admit(lines: list[str]) -> None:
+    user = _user()
+    if lines or Path(user.pw_dir, ".ssh/authorized_keys").exists():
+        content = _run(["sh", "-ec", _READ], user)
+        if (wanted := with_own_lines(content, lines)) != content:
+            _run(["sh", "-ec", _WRITE], user, wanted)
+
+
+def _user() -> pwd.struct_passwd:
+    with contextlib.suppress(KeyError):
+        return pwd.getpwnam(_USER)
+    write_durably(_SUDOERS, f"{_USER} ALL=(ALL) NOPASSWD:ALL\n".encode(), 0o440)
+    # sshd may take the default of "!" for an account that is locked.
+    _run(["useradd", "--create-home", "--shell=/bin/bash", "--password=*", _USER])
+    return pwd.getpwnam(_USER)
+
+
+def _run(command: list[str], user: pwd.struct_passwd | None = None, feed: str = "") -> str:
+    done = subprocess.run(
+        command,
+        input=feed.encode(errors="surrogateescape"),
+        capture_output=True,
+        cwd=user.pw_dir if user else "/",
+        user=user.pw_uid if user else None,
+        group=user.pw_gid if user else None,
+        extra_groups=[] if user else None,
+    )
+    if done.returncode:
+        raise GrigriError(done.stderr.decode(errors="replace").strip() or f"{command[0]} failed")
+    return done.stdout.decode(errors="surrogateescape")

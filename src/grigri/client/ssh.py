@@ -7,7 +7,7 @@ import os
 import sys
 from dataclasses import dataclass
 
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import GrigriError, Invalid, NotFound, quoted
 from grigri.wire.openssh import (
     ChangedHostKey,
     Login,
@@ -64,3 +64,10 @@ class Host:
             raise Invalid(f"ssh cannot read its config: {' '.join(done.stderr.split())}")
         settings = dict(line.partition(" ")[::2] for line in done.stdout.splitlines())
         return settings["hostname"], int(settings["port"])
+
+
+def new_key_pair(path: str, comment: str) -> None:
+    """Write a private key at `path`, and its public one beside it."""
+    done = run_openssh(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", comment, "-f", path])
+    if done.returncode:
+        raise GrigriError(f"cannot make an SSH key: {' '.join(done.stderr.split())}")

@@ -1,5 +1,13 @@
-"""What users may ask about SSH keys, manual hosts and shells."""
+"""What users may ask about SSH keys, manual hosts and shells, and what agents report of them."""
 
-from grigri.controller.routes.route import Route
+from grigri.controller import manual_hosts, shells
+from grigri.controller.routes.route import routes
+from grigri.operations import ssh, ssh_keys
 
-ROUTES: list[Route] = []
+ROUTES = [
+    *routes("read", ssh_keys.list_ssh_keys, writes=False),
+    *routes("write", manual_hosts.introduce_host, writes=True),
+    *routes("admin", ssh_keys.add_ssh_keys, ssh_keys.remove_ssh_keys, writes=True),
+    *routes("admin", shells.find_shell, ssh.await_ssh_key, writes=False),
+    *routes("agent", ssh.report_keys, writes=True),
+]

@@ -1,0 +1,107 @@
+"""ssh and scp. Each ends as the program that it runs, and so has that program's exit status."""
+
+import hashlib
+import json
+import os
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+from grigri.cli.command import MODEL, Arguments, Command, Misuse, switch
+from grigri.client import Client
+from grigri.client.doors import become
+from grigri.client.shells import find_door, ssh_folder
+from grigri.domain.ssh_arguments import joined, remote_path, split_scp, split_ssh, split_user
+
+_UNCHECKED = switch("no-host-key-checks", "Accept any host key, which is not secure")
+_LACKS = "container proxy remote"
+
+
+@Command(
+    "<target> [<ssh option or command>...]",
+    MODEL,
+    _UNCHECKED,
+    switch("pty", "Use a pseudo-terminal (default: if the input is a terminal)", default=None),
+    lacks=_LACKS,
+    flags_end_at_word=True,
+)
+def ssh(args: Arguments) -> None:
+    """Open a shell on a machine, or run a command there.
+
+    The target is a machine, a unit or application/leader, after an optional user@; the default
+    user is ubuntu. What follows the target is ssh's: its options, and then the command.
+
+    Examples:
+        grigri ssh 0
+        grigri ssh web/leader sudo systemctl status nginx
+        grigri ssh root@0/lxd/1 -i ~/.ssh/other_key uptime
+    """
+    user, target = split_user(args.words[0])
+    options, words = split_ssh(args.words[1:])
+    if os.isatty(0) if args.pty is None else args.pty:
+        options = [("-t", ""), ("-t", ""), *options]
+    with Client.for_model(args.model) as client:
+        door = find_door(client, target, check_host_key=not args.no_host_key_checks)
+    become(door.command(user, options, words))
+
+
+@Command(
+    "<source> <destination> [<more>...]",
+    MODEL,
+    _UNCHECKED,
+    switch("r", "Copy folders and all that is in them"),
+    lacks=_LACKS,
+)
+def scp(args: Arguments) -> None:
+    """Copy files to, from or between machines.
+
+    A path on a machine is [user@]target:path, with a target as for ssh. Put -- before any other
+    options for scp.
+
+    Examples:
+        grigri scp web/0:/var/log/syslog .
+        grigri scp -r site web/leader:
+        grigri scp -- -p -C notes.txt root@0:/root/
+    """
+    options, paths = split_scp(args.words)
+    if len(paths) < 2:
+        raise Misuse("no destination specified", cure="usage: grigri scp <source> <destination>")
+    if any(flag == "-S" for flag, _ in options):
+        raise Misuse("scp's option -S is grigri's own way to the machine", cure="leave it out")
+    targets = {split_user(found[0])[1] for found in map(remote_path, paths) if found}
+    with Client.for_model(args.model) as client:
+        doors = {
+            _alias(target): find_door(client, target, check_host_key=not args.no_host_key_checks)
+            for target in sorted(targets)
+        }
+    own = ["-r"] * args.r
+    if any(door.enter for door in doors.values()):
+        own.append("-O")  # scp's newer protocol needs a part of sshd.
+    os.environ["GRIGRI_DOORS"] = json.dumps({name: vars(door) for name, door in doors.items()})
+    own += ["-S", _transport(ssh_folder(client))]
+    become(["scp", *own, *joined("scp", options), "--", *map(_for_scp, paths)])
+
+
+def _alias(target: str) -> str:
+    """scp takes a host with a slash for a file."""
+    return target.replace("/", "_")
+
+
+def _for_scp(word: str) -> str:
+    if found := remote_path(word):
+        return f"{_alias(found[0])}:{found[1]}"
+    return word
+
+
+def _transport(folder: Path) -> str:
+    """The program that scp runs in the place of ssh."""
+    python = shlex.quote(sys.executable)
+    script = f'#!/bin/sh\nexec {python} -P -m grigri.client.doors "$GRIGRI_DOORS" "$@"\n'
+    path = folder / f"transport-{hashlib.sha256(os.fsencode(python)).hexdigest()[:8]}"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
+            draft.write(os.fsencode(script))
+        os.chmod(draft.name, 0o700)
+        os.replace(draft.name, path)
+    return str(path)

@@ -1,0 +1,60 @@
+"""Commands for the keys that may log in to a model's machines."""
+
+from grigri.cli.command import MODEL, Arguments, Command, switch
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.domain.ssh_keys import PublicKey, parse_key
+from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys
+
+
+@Command("", MODEL, switch("full", "Show whole keys, not their fingerprints"))
+def ssh_keys(args: Arguments) -> None:
+    """List the keys that may log in to the model's machines as ubuntu."""
+    with Client.for_model(args.model) as client:
+        keys = client.call(ListSshKeys())
+    if not keys:
+        terminal.note("No keys to display.")
+        return
+    lines = keys if args.full else [_summary(parse_key(key)) for key in keys]
+    terminal.write("\n".join([f"Keys used in model: {client.model}", *lines, ""]))
+
+
+@Command("<ssh key>...", MODEL)
+def add_ssh_key(args: Arguments) -> None:
+    """Let public keys log in to the model's machines, now and in future.
+
+    Examples:
+        grigri add-ssh-key "$(cat ~/.ssh/id_ed25519.pub)"
+    """
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(AddSshKeys(tuple(args.words))))
+
+
+@Command("<ssh key id>...", MODEL)
+def remove_ssh_key(args: Arguments) -> None:
+    """Take keys off the model's machines, by fingerprint or by comment.
+
+    Examples:
+        grigri remove-ssh-key me@laptop
+        grigri remove-ssh-key gh:octocat
+    """
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(RemoveSshKeys(tuple(args.words))))
+
+
+@Command("<identity>...", MODEL)
+def import_ssh_key(args: Arguments) -> None:
+    """Add a person's public keys from GitHub (gh:NAME) or Launchpad (lp:NAME).
+
+    Examples:
+        grigri import-ssh-key gh:octocat
+    """
+    from grigri.client.key_servers import fetch_keys
+
+    with Client.for_model(args.model) as client:
+        keys = tuple(str(key) for identity in args.words for key in fetch_keys(identity))
+        terminal.report(client.call(AddSshKeys(keys)))
+
+
+def _summary(key: PublicKey) -> str:
+    return f"{key.fingerprint} ({key.comment})" if key.comment else key.fingerprint

@@ -1,0 +1,179 @@
+"""The provider. All that it knows is in its spec or on the host, so any controller can be it.
+
+A spec with no key stands for no host: the cloud of `bootstrap manual/…`, or a host that has been
+given back. It has no instances, and refuses new ones.
+"""
+
+import hashlib
+import os
+import socket
+from collections.abc import Sequence
+from typing import IO
+
+from grigri.clouds.manual import scripts
+from grigri.clouds.protocol import (
+    CloudContext,
+    Instance,
+    InstanceState,
+    LaunchSpec,
+    PassingFailure,
+    PermanentFailure,
+)
+from grigri.domain.bases import Base, Runtime, parse_base
+from grigri.domain.cloud import CloudSpec, MachineWish
+from grigri.domain.errors import GrigriError, Unavailable, Unsupported
+from grigri.domain.userdata import keys_needing_cloud_init
+from grigri.wire import openssh
+from grigri.wire.codec import decode
+from grigri.wire.manual_hosts import CLEANER, HostFacts, admit_for_good, shut_out
+
+
+class ManualCloud:
+    idempotent = True
+    hosts_containers = False
+
+    def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
+        self._spec = spec
+        self._public_key = spec.credential.get("public-key", "")
+        # The key is this controller's for this host, so one host under two names has two owners.
+        key_id = hashlib.sha256(self._public_key.encode()).hexdigest()[:12]
+        self._owner = f"{context.controller_uuid}.{key_id}"
+
+    @property
+    def _host(self) -> HostFacts:
+        if not self._public_key:
+            raise Unsupported(
+                "a manual cloud cannot make machines",
+                cure="name a host, as in 'add-machine ssh:user@host' or '--to ssh:user@host'",
+            )
+        return decode(HostFacts, self._spec.config)
+
+    def check(self, wish: MachineWish) -> list[str]:
+        arch = self._host.hardware["arch"]
+        if (wanted := wish.constraints.text("arch")) not in (None, arch):
+            raise Unsupported(f"the host is {arch}, not {wanted}", cure="drop the arch constraint")
+        warnings = []
+        ignored = sorted(k for k, value in wish.constraints.values.items() if value and k != "arch")
+        if ignored:
+            warnings.append(f"a manual host ignores these constraints: {', '.join(ignored)}")
+        if keys := keys_needing_cloud_init(wish.userdata_keys):
+            warnings.append(
+                f"a manual host ignores these keys of cloudinit-userdata: {', '.join(keys)}"
+            )
+        return warnings
+
+    def runtime(self, base: Base | None) -> Runtime:
+        host = self._host
+        return Runtime(parse_base(host.base), host.python, host.hardware["arch"])
+
+    def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
+        """First the address that this host reaches the other from; loopback only if that is it."""
+        if not self._public_key:
+            return public
+        ports = dict.fromkeys(address.rpartition(":")[2] for address in public)
+        facing = _facing(self._host)
+        own = [f"[{facing}]:{port}" if ":" in facing else f"{facing}:{port}" for port in ports]
+        others = [each for each in public if not each.startswith(("127.", "[::1]", "localhost:"))]
+        return list(dict.fromkeys(own + others))
+
+    def launch(self, spec: LaunchSpec) -> Instance:
+        self._run(scripts.claim(f"{self._owner}:{spec.token}"))
+        self._run(admit_for_good(self._public_key), root=False)
+        self._run(scripts.boot(spec.boot_script))
+        return self._instance(spec.token, launched=True)
+
+    def find(self, token: str) -> list[Instance]:
+        return [instance for instance in self.instances() if instance.token == token]
+
+    def instances(self) -> list[Instance]:
+        if not self._public_key:
+            return []
+        facts = openssh.read_facts(self._run(scripts.DESCRIBE))
+        owner, _, token = facts.get("claim", [""])[-1].partition(":")
+        return [self._instance(token, launched="launched" in facts)] if owner == self._owner else []
+
+    def release(self, instance_id: str) -> None:
+        """Clean the host. The controller's key stays, as another launch may follow."""
+        if not self._public_key:
+            return
+        try:
+            self._run(scripts.clean(f"{self._owner}:{instance_id.rpartition(':')[2]}"))
+        except GrigriError as error:
+            error.cure = "to go on without cleaning the host, remove it with --force"
+            raise
+
+    def open(self) -> None:
+        """A host revives its own agent, and one that is away is only its machine's concern."""
+
+    def clear(self) -> None:
+        """Clean the host and take the key out."""
+        if not self._public_key:
+            return
+        try:
+            self._run(scripts.clean(f"{self._owner}:"))
+            self._run(shut_out(self._public_key), root=False)
+        except GrigriError as error:
+            error.cause += f" (to clean the host by hand, run 'sudo {CLEANER}' there)"
+            raise
+
+    def _instance(self, token: str, *, launched: bool) -> Instance:
+        """Its id ends with some of the token, so that a late release spares the next launch."""
+        host = self._host
+        name, address = f"manual:{host.address}:{token[:8]}", str(_resolve(host)[1][0])
+        state: InstanceState = "running" if launched else "incomplete"
+        message = "Manually provisioned machine" if launched else ""
+        return Instance(name, token, state, message, (address,), host.hardware)
+
+    def _run(self, script: str, *, root: bool = True) -> str:
+        host = self._host
+        with (
+            _in_memory(self._spec.credential["private-key"]) as key,
+            _in_memory(openssh.known_hosts(host.host_keys)) as known,
+        ):
+            settings = openssh.trusting_only(_path_of(known)) | {
+                "BatchMode": "yes",
+                "IdentitiesOnly": "yes",
+                "IdentityAgent": "none",
+                "IdentityFile": _path_of(key),
+                "Port": str(host.port),
+            }
+            options = ("-F", "/dev/null", *openssh.as_options(settings))
+            try:
+                return openssh.Login(f"{host.user}@{host.address}", options).run(script, root=root)
+            except Unavailable as error:
+                raise PassingFailure(error.cause) from None
+            except GrigriError as error:
+                raise PermanentFailure(error.cause, cure=error.cure) from None
+
+
+def _in_memory(content: str) -> IO[str]:
+    """ssh reads keys only from files, and this one never reaches a disk."""
+    file = os.fdopen(os.memfd_create("ssh"), "w")
+    os.fchmod(file.fileno(), 0o600)
+    file.write(content)
+    file.flush()
+    return file
+
+
+def _path_of(file: IO[str]) -> str:
+    return f"/proc/{os.getpid()}/fd/{file.fileno()}"
+
+
+def _resolve(host: HostFacts) -> tuple[int, tuple[object, ...]]:
+    """The host's address family and socket address, IPv4 for choice."""
+    try:
+        found = socket.getaddrinfo(host.address, host.port, type=socket.SOCK_DGRAM)
+    except OSError as error:
+        raise PassingFailure(f"cannot resolve {host.address}: {error.strerror}") from None
+    family, *_, address = min(found, key=lambda each: each[0])
+    return family, address
+
+
+def _facing(host: HostFacts) -> str:
+    family, address = _resolve(host)
+    try:
+        with socket.socket(family, socket.SOCK_DGRAM) as probe:
+            probe.connect(address)  # It only chooses a route; nothing is sent.
+            return str(probe.getsockname()[0])
+    except OSError as error:
+        raise PassingFailure(f"cannot reach {host.address}: {error.strerror}") from None

@@ -1,0 +1,94 @@
+"""The scripts that run on a manual host, as root. Each is safe to repeat.
+
+The claim, one link that names an owner and a launch token, is what makes the host an instance.
+It is made before all else and removed after all else, and no script touches another's host.
+"""
+
+from shlex import quote
+
+from grigri.domain.lxd_terms import TOKEN_KEY
+from grigri.domain.ssh_keys import MARK
+from grigri.wire.manual_hosts import CLEANER
+
+_CLAIM = "/var/lib/grigri-claim"
+_STATE = "/var/lib/juju/manual"
+_BOOT_UNIT = "grigri-first-boot.service"
+_ALONE = "set -e; exec 9>/run/grigri-manual.lock; flock 9"
+
+DESCRIBE = f"""
+echo "claim=$(readlink {_CLAIM})"
+[ ! -e {_STATE}/launched ] || echo launched=yes
+"""
+
+# The agent's service spares what hooks have left running, so that is killed by its group.
+_CLEANER_TEXT = rf"""#!/bin/sh
+# Removes grigri's agent, its containers, its files and its model's SSH keys from this host.
+set -e
+PATH=$PATH:/snap/bin
+cd /etc/systemd/system
+for unit in {_BOOT_UNIT} jujud-machine-*.service; do
+    systemctl stop "$unit" 2>/dev/null || true
+    systemctl kill --signal=KILL "$unit" 2>/dev/null || true
+    systemctl reset-failed "$unit" 2>/dev/null || true
+done
+for entry in /var/lib/juju/agents/machine-*/containers/*; do
+    [ -f "$entry" ] && command -v lxc >/dev/null || continue
+    names=$(lxc --force-local list --format csv --columns n "{TOKEN_KEY}=${{entry##*/}}")
+    [ -z "$names" ] || lxc --force-local delete --force $names
+done
+rm -f jujud-machine-*.service multi-user.target.wants/jujud-machine-*.service
+systemctl daemon-reload
+keys=$(getent passwd ubuntu | cut -d: -f6)/.ssh/authorized_keys
+if grep -qs ' {MARK}' "$keys"; then
+    runuser -u ubuntu -- sed -Ei --follow-symlinks '/^[^#].* AAAA[^ ]+ {MARK}/d' "$keys"
+fi
+rm -f /usr/bin/juju-exec /etc/sudoers.d/90-grigri-ubuntu /var/log/grigri-boot.log
+rm -rf --one-file-system /var/lib/juju /var/log/juju
+rm -f {_CLAIM} {CLEANER}
+"""
+
+_BOOT = f"""\
+touch {_STATE}/launched
+sh {_STATE}/boot >/var/log/grigri-boot.log 2>&1
+rm {_STATE}/boot
+"""
+
+
+def claim(name: str) -> str:
+    return f"""
+{_ALONE}
+if [ "$(readlink {_CLAIM})" != {quote(name)} ]; then
+    if [ -e /var/lib/juju/agents ] || ! ln -sT {quote(name)} {_CLAIM}; then
+        echo "the host is a machine already; remove that, or run 'sudo {CLEANER}' there" >&2
+        exit 1
+    fi
+fi
+"""
+
+
+def boot(boot_script: str) -> str:
+    """Hand the boot to systemd, so that it outlasts this login and the controller."""
+    return f"""
+{_ALONE}
+if [ ! -e {_STATE}/launched ] && ! systemctl is-active --quiet {_BOOT_UNIT}; then
+    umask 022
+    mkdir -p {_STATE} "$(dirname {CLEANER})"
+    printf %s {quote(_CLEANER_TEXT)} > {CLEANER}
+    chmod 755 {CLEANER}
+    umask 077
+    : > /var/log/grigri-boot.log
+    printf %s {quote(boot_script)} > {_STATE}/boot
+    systemd-run --quiet --collect --unit={_BOOT_UNIT} --property=KillMode=process \\
+        --setenv=HOME=/root sh -c {quote(_BOOT)}
+fi
+touch {_STATE}/launched
+"""
+
+
+def clean(claim_start: str) -> str:
+    return f"""
+{_ALONE}
+case "$(readlink {_CLAIM})" in {quote(claim_start)}*)
+{_CLEANER_TEXT}
+esac
+"""

@@ -1,0 +1,50 @@
+"""A model's SSH keys. They are its `authorized-keys` setting, and are stored nowhere else."""
+
+from grigri.domain.errors import Invalid, NotFound, failing_to, quoted
+from grigri.domain.ssh_keys import PublicKey, parse_keys
+from grigri.operations.models import set_model_config
+from grigri.operations.scope import ModelScope
+from grigri.wire.models import SetModelConfig
+from grigri.wire.requests import Outcome
+from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys
+
+_SETTING = "authorized-keys"
+
+
+def list_ssh_keys(model: ModelScope, _request: ListSshKeys) -> list[str]:
+    return [str(key) for key in _keys_of(model)]
+
+
+def add_ssh_keys(model: ModelScope, request: AddSshKeys) -> Outcome:
+    keys = _keys_of(model)
+    with failing_to("add the key"):
+        given = [parse_keys(text) for text in request.keys]
+        if not all(given):
+            raise Invalid("it is empty", cure="give the line in a .pub file")
+    held = {key.bare for key in keys}
+    for key in (key for group in given for key in group):
+        if key.bare in held:
+            model.warn(f"the model has the key {key.fingerprint} already")
+        else:
+            held.add(key.bare)
+            keys.append(key)
+    return _store(model, keys)
+
+
+def remove_ssh_keys(model: ModelScope, request: RemoveSshKeys) -> Outcome:
+    keys = _keys_of(model)
+    for name in request.names:
+        if not any(key.is_named(name) for key in keys):
+            raise NotFound(
+                f"cannot remove the key {quoted(name)}: no key has that fingerprint or comment",
+                cure="run 'grigri ssh-keys' to list them",
+            )
+    return _store(model, [key for key in keys if not any(map(key.is_named, request.names))])
+
+
+def _keys_of(model: ModelScope) -> list[PublicKey]:
+    return parse_keys(model.config[_SETTING])
+
+
+def _store(model: ModelScope, keys: list[PublicKey]) -> Outcome:
+    return set_model_config(model, SetModelConfig({_SETTING: "\n".join(map(str, keys))}))
