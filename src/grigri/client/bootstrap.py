@@ -1,4 +1,4 @@
-"""Making and ending a controller on this host, in step with the client's files.
+"""Making and ending a controller, in step with the client's files.
 
 One lock covers both, so two commands that each find no controller make only one.
 """
@@ -13,6 +13,9 @@ from grigri.client.storage import Lock
 from grigri.domain.errors import Conflict, quoted
 from grigri.domain.names import check_model
 from grigri.wire.hosting import Founding, Registration
+
+# In controllers.yaml: the [user@]host on which this client installed the controller.
+SSH_HOST_KEY = "ssh-host"
 
 
 def bootstrap_lock(files: ClientFiles) -> Lock:
@@ -74,6 +77,12 @@ def end_controller(files: ClientFiles, name: str, *, force: bool = True) -> list
     Returns a line about each site that `force` made it leave as it was.
     """
     with bootstrap_lock(files):
-        left = hosted.destroy(files.hosted_folder(name), force=force)
+        details = files.controllers().get(name, {})
+        if destination := details.get(SSH_HOST_KEY):
+            from grigri.client.over_ssh import end_over_ssh
+
+            left = end_over_ssh(str(destination), details.get("uuid") or "", force=force)
+        else:
+            left = hosted.destroy(files.hosted_folder(name), force=force)
         files.remove_controller(name)
     return left

@@ -17,8 +17,6 @@ from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
 from grigri.wire.codec import decode, encode
 from grigri.wire.hosting import LOG_FILE, PID_FILE, Founding, Registration
 
-__all__ = ["Registration", "create", "destroy", "pid", "start"]
-
 _FLOCK = "hhqqi"
 
 
@@ -70,6 +68,13 @@ def destroy(folder: str, *, force: bool = True) -> list[str]:
             raise not_cleared(failures)
         shutil.rmtree(folder)
     return failures
+
+
+def ready_value(answer: dict[str, Any]) -> Any:
+    """What the controller's process answered, unless that is an error."""
+    if error := answer.get("error"):
+        raise error_class(error["code"])(error["cause"], cure=error["cure"])
+    return answer["ready"]
 
 
 def not_cleared(failures: list[str]) -> Unavailable:
@@ -129,11 +134,9 @@ def _run(verb: str, folder: str, given: bytes = b"") -> Any:
         raise
     if "ready" not in answer or verb == "purge":
         process.wait()
-    if error := answer.get("error"):
-        raise error_class(error["code"])(error["cause"], cure=error["cure"])
-    if "ready" not in answer:
+    if not answer:
         with open(log, errors="replace") as file:
             last_words = file.read().strip().rpartition("\n")[2]
         raise Unavailable(f"its process ended with status {process.returncode}: {last_words}")
     process.returncode = 0  # It outlives this process on purpose: Popen need not warn of that.
-    return answer["ready"]
+    return ready_value(answer)

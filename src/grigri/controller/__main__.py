@@ -1,4 +1,4 @@
-"""The controller's process: `create`, `serve` or `purge` a folder. See `grigri.wire.hosting`."""
+"""The controller's process: one of the verbs of `grigri.wire.hosting`, on a folder."""
 
 import gc
 import logging
@@ -35,7 +35,7 @@ def main(verb: str, folder: str) -> int:
         if verb == "purge":
             _tell({"ready": _purge(home) if home.is_founded() else []})
         else:
-            _run(home, create=verb == "create")
+            _run(home, verb)
     except Exception as error:
         logging.exception("the controller cannot %s", verb)
         known = error if isinstance(error, GrigriError) else GrigriError(repr(error))
@@ -56,7 +56,8 @@ def _prepare_process(home: Home) -> None:
     gc.freeze()
 
 
-def _run(home: Home, *, create: bool) -> None:
+def _run(home: Home, verb: str) -> None:
+    create = verb in ("create", "found")
     founding = msgspec.json.decode(sys.stdin.buffer.read(), type=Founding) if create else None
     if founding:
         home.found(founding)
@@ -72,7 +73,10 @@ def _run(home: Home, *, create: bool) -> None:
         registration = found_controller(engine, home.settings.uuid, founding)
         if not home.is_public:
             registration = replace(registration, api_endpoints=registration.api_endpoints[-1:])
-    serve(home, engine, network, lambda: _tell({"ready": registration}))
+    if verb == "found":
+        _tell({"ready": registration})
+    else:
+        serve(home, engine, network, lambda: _tell({"ready": registration}))
 
 
 def _purge(home: Home) -> list[str]:

@@ -6,6 +6,7 @@ from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import Site
+from grigri.store.records.machines import RetiredToken
 from grigri.store.records.models import Model
 from grigri.wire.models import AddModel
 
@@ -76,6 +77,7 @@ def remove_sites(scope: ControllerScope, sites: list[Site], what: str) -> None:
             f"{what} is used by the models {', '.join(models)}", cure="destroy them first"
         )
     for site in sites:
+        scope.delete_where(RetiredToken, site=site.name)
         scope.delete(site)
 
 

@@ -1,9 +1,12 @@
-"""How a client makes, starts and ends a controller on its own host.
+"""How a client makes, starts and ends a controller, by running it on its host.
 
-It runs `python -m grigri.controller VERB FOLDER`, where VERB is `create` (with a `Founding` on
-standard input), `serve` or `purge`. The process prints one line of JSON: an `error` object, or a
-`ready` value once it serves (for `create`, a `Registration`; for `purge`, a line about each site
-that it could not clear).
+It runs `python -m grigri.controller VERB FOLDER`. The process prints one line of JSON: an `error`
+object, or a `ready` value.
+
+    found    reads a `Founding` from standard input, and answers with a `Registration`
+    create   does the same, and goes on to serve
+    serve    answers once it serves
+    purge    releases every instance, and answers with a line about each site where it cannot
 """
 
 from dataclasses import dataclass, field

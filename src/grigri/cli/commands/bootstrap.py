@@ -1,5 +1,7 @@
 """bootstrap: make a controller."""
 
+import re
+
 from grigri.cli.command import Arguments, Command, Flag, switch
 from grigri.cli.settings import read_config_flags
 from grigri.cli.terminal import terminal
@@ -31,8 +33,10 @@ from grigri.wire.hosting import Founding
 def bootstrap(args: Arguments) -> None:
     """Make a controller for a cloud.
 
-    The cloud is "local" unless one is named, and the controller takes its cloud's name unless
-    it is given one. The first deploy, add-model or add-machine does this by itself.
+    The cloud is "local" unless one is named, and the controller is named after its cloud unless
+    it is given a name. The first deploy, add-model or add-machine does this by itself.
+
+    On a manual cloud the controller is installed over SSH. Any other cloud needs --here.
 
     Examples:
         grigri bootstrap local dev --add-model web
@@ -47,6 +51,10 @@ def bootstrap(args: Arguments) -> None:
     with failing_to("bootstrap"), bootstrap_lock(files):
         if args.here or cloud.type == LOCAL.type:
             found_here(files, founding)
+        elif cloud.type == "manual" and cloud.endpoint:
+            from grigri.client.over_ssh import found_over_ssh
+
+            found_over_ssh(files, founding, terminal.progress)
         else:
             raise Unsupported(
                 f"grigri cannot make a controller machine on cloud {quoted(cloud.name)}",
@@ -82,6 +90,6 @@ def _find_cloud(clouds: ClientClouds, text: str) -> tuple[CloudDefinition, str]:
     name, _, rest = text.partition("/")
     if name != "manual" or clouds.find(name):
         return clouds.cloud(name), rest
-    if not rest:
-        raise Invalid("the manual cloud needs a host", cure="write it like manual/ubuntu@10.0.0.5")
+    if not re.fullmatch(r"(\w[\w.-]*@)?\w[\w.-]*", rest, re.ASCII):
+        raise Invalid(f"{quoted(text)} names no host", cure="write it like manual/ubuntu@10.0.0.5")
     return manual_cloud(rest), ""

@@ -1,6 +1,7 @@
 """Commands that add, list, show and choose models."""
 
 import os
+from dataclasses import replace
 
 from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command, Flag, output_flags, switch
 from grigri.cli.first_use import FIRST_MODEL, ensure_controller
@@ -13,7 +14,8 @@ from grigri.client import Client, ClientFiles
 from grigri.client.targets import choose_controller, choose_model, split_model
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.names import check_model
-from grigri.wire.models import AddModel, ListModels, ShowModel
+from grigri.wire.clouds import ListClouds
+from grigri.wire.models import AddModel, ListModels, ShowController, ShowModel
 from grigri.wire.requests import Document
 
 
@@ -22,22 +24,32 @@ from grigri.wire.requests import Document
     CONTROLLER,
     Flag("config", "A YAML file or a key=value", repeats=True),
     switch("no-switch", "Do not switch to the new model"),
-    lacks="credential owner",
+    Flag("credential", "The credential that opens the cloud"),
+    lacks="owner",
 )
 def add_model(args: Arguments) -> None:
     """Add a model, and switch to it.
 
     Examples:
         grigri add-model test --config update-status-hook-interval=1m
+        grigri add-model big rack --credential me
     """
     name, config = check_model(args.words[0]), read_config_flags(args.config)
     ensure_controller(args.controller, None if name == FIRST_MODEL else FIRST_MODEL)
     with Client.for_controller(args.controller) as client:
-        model = client.call(AddModel(name, args.word(1) or "", config))
+        request = AddModel(name, args.word(1) or "", config, args.credential or "")
+        if request.cloud or request.credential:
+            request = _with_client_choices(client, request)
+        model = client.call(request)
     client.files.add_model(client.controller, model["name"], model["model-uuid"])
     if not args.no_switch:
         client.files.switch(client.controller, model["name"])
-    terminal.note(f"Added '{name}' model on {cloud_and_region(model)} for user '{model['owner']}'")
+    for warning in model.get("warnings", ()):
+        terminal.warn(warning)
+    place = cloud_and_region(model)
+    if "credential" in model:
+        place += f" with credential '{model['credential']['name']}'"
+    terminal.note(f"Added '{name}' model on {place} for user '{model['owner']}'")
 
 
 @Command(
@@ -105,6 +117,26 @@ def switch_to(args: Arguments) -> None:
 
 def cloud_and_region(entry: Document) -> str:
     return "/".join(filter(None, (entry.get("cloud"), entry.get("region"))))
+
+
+def _with_client_choices(client: Client, request: AddModel) -> AddModel:
+    """Add what only this client knows: a cloud's other name, its defaults and its credential."""
+    from grigri.client.clouds import ClientClouds
+    from grigri.client.known_clouds import ALIASES
+
+    known, held = ClientClouds(client.files), {each.name for each in client.call(ListClouds())}
+    own = client.call(ShowController()).cloud
+    cloud, slash, region = request.cloud.partition("/")
+    if cloud not in held and ALIASES.get(cloud) in held:
+        cloud = ALIASES[cloud]
+    if cloud not in held and not slash and not known.find(cloud):
+        cloud, region = "", cloud  # A region of the controller's own cloud, or nothing.
+    keyring = known.keyring(cloud or own)
+    offered = None
+    if request.credential or keyring.default_credential or len(keyring.credentials) == 1:
+        offered = known.credential(cloud or own, request.credential)
+    place = "/".join(filter(None, (cloud, region or (cloud and keyring.default_region))))
+    return replace(request, cloud=place, offered=offered)
 
 
 def _switch(files: ClientFiles, target: str) -> None:

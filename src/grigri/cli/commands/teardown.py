@@ -77,8 +77,7 @@ def destroy_controller(args: Arguments) -> None:
     """
     _check_flags(args, "model-timeout", args.model_timeout)
     files, name = ClientFiles(), args.words[0]
-    files.controller(name)
-    _check_hosted(files, name)
+    _check_own(files, name)
     with Client(files, name) as client:
         confirm_name(args, "controller", name, _contents(client.call(ListModels())))
         terminal.report(client.call(DestroyController(args.destroy_all_models, args.force)))
@@ -99,9 +98,7 @@ def kill_controller(args: Arguments) -> None:
     It works even when the controller does not.
     """
     files, name = ClientFiles(), args.words[0]
-    if not files.is_hosted(name):
-        files.controller(name)
-        _check_hosted(files, name)
+    _check_own(files, name)
     confirm_name(args, "controller", name, "all its models and machines")
     _end(files, name, force=True)
 
@@ -114,10 +111,12 @@ def _check_flags(args: Arguments, timeout_flag: str, timeout: float | None) -> N
         raise Misuse(f"--{timeout_flag} can only be used with --force")
 
 
-def _check_hosted(files: ClientFiles, name: str) -> None:
-    if not files.is_hosted(name):
+def _check_own(files: ClientFiles, name: str) -> None:
+    from grigri.client.bootstrap import SSH_HOST_KEY
+
+    if not files.is_hosted(name) and SSH_HOST_KEY not in files.controller(name):
         raise Unsupported(
-            f"controller {quoted(name)} does not run on this host",
+            f"controller {quoted(name)} does not run on this host, and was not installed from it",
             cure=f"destroy it where it runs, or delete it from {files.folder}/controllers.yaml",
         )
 

@@ -1,0 +1,188 @@
+"""Commands that list, show and change clouds. A controller is changed before the client."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from grigri.cli.cloud_stores import STORES, Stores
+from grigri.cli.command import Arguments, Command, Flag, Misuse, output_flags, switch
+from grigri.cli.output import show, show_verbatim
+from grigri.cli.render.clouds import Document, client_cloud, cloud_tables, controller_cloud
+from grigri.cli.render.yaml_text import to_yaml
+from grigri.cli.terminal import terminal
+from grigri.client import ClientFiles, known_clouds
+from grigri.client.cloud_formats import parse_cloud, unknown_keys
+from grigri.client.clouds import ClientClouds, no_credential, read_entries
+from grigri.domain.cloud_definitions import CloudDefinition
+from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
+from grigri.wire.clouds import AddCloud, ListClouds, RemoveCloud, UpdateCloud
+
+_FILE = Flag("file f", "A file in the format of clouds.yaml")
+
+
+@Command(
+    "",
+    *STORES,
+    *output_flags("tabular", "json", "yaml"),
+    switch("all", "Also list the public clouds that have no credential"),
+)
+def clouds(args: Arguments) -> None:
+    """List the clouds of this client and of the current controller."""
+    stores = Stores.to_read(args)
+    known = stores.known.all() if stores.client else {}
+    on_client = {name: client_cloud(known[name], stores.known.keyring(name)) for name in known}
+    shown = {
+        name: cloud
+        for name, cloud in on_client.items()
+        if args.all or cloud["defined"] != "public" or "credential-count" in cloud
+    }
+    held = {cloud.name: controller_cloud(cloud) for cloud in stores.listed(ListClouds())}
+    if shown != on_client:
+        terminal.note("There are more clouds, use --all to see them.")
+    show(args, dict(sorted((shown | held).items())), lambda: cloud_tables(shown, held))
+
+
+@Command("<cloud name>", *STORES, *output_flags("display", "json", "yaml"), lacks="include-config")
+def show_cloud(args: Arguments) -> None:
+    """Show a cloud in detail, as this client and the current controller know it."""
+    stores, name = Stores.to_read(args), args.words[0]
+    own, held = stores.copies(name)
+    views: dict[str, Document] = {}
+    if held:
+        views[f'Cloud "{name}" from controller "{stores.controller}"'] = controller_cloud(held)
+    if own:
+        views[f'Client cloud "{name}"'] = client_cloud(own, stores.known.keyring(own.name))
+    documents = [{"name": name, "summary": title, **view} for title, view in views.items()]
+    if args.format == "yaml":  # Juju writes a document for each, not a list.
+        show_verbatim(args, "---\n".join(map(to_yaml, documents)))
+    else:
+        parts = (f"{title}:\n\n{to_yaml(view)}" for title, view in views.items())
+        show(args, documents, lambda: "\n".join(parts))
+
+
+@Command(
+    "<cloud name> [<cloud definition file>]",
+    *STORES,
+    _FILE,
+    Flag("credential", "The credential of this client's that the controller is to get too"),
+    switch("force", "Add a cloud of any type to a controller, as grigri always does"),
+    lacks="target-controller",
+)
+def add_cloud(args: Arguments) -> None:
+    """Add a cloud to this client, to a controller, or to both.
+
+    With no file, a cloud that this client knows is given to the controller. A file looks like:
+
+        clouds:
+          rack:
+            type: lxd
+            auth-types: [certificate]
+            endpoint: https://10.0.0.2:8443
+
+    Examples:
+        grigri add-cloud rack -f clouds.yaml --client
+        grigri add-cloud lxd --controller local
+    """
+    stores = Stores.to_change(args)
+    if args.file and args.word(1):
+        raise Misuse("cannot specify cloud file with option and argument")
+    cloud = _given_cloud(stores, args.words[0], args.file or args.word(1))
+    if stores.client and stores.known.find(cloud.name):
+        _check_not_built_in(cloud.name)
+        raise Conflict(
+            f"cloud {quoted(cloud.name)} already exists on this client",
+            cure="change it with 'grigri update-cloud', or choose another name",
+        )
+    if stores.controller:
+        credential = stores.known.credential(cloud.name, args.credential or "")
+        if args.credential and not credential:
+            raise no_credential(cloud.name, args.credential)
+        stores.call(AddCloud(cloud, credential))
+        terminal.note(f'Cloud "{cloud.name}" added to controller "{stores.controller}".')
+    if stores.client:
+        stores.known.put_cloud(cloud)
+        terminal.note(f'Cloud "{cloud.name}" successfully added to your local client.')
+
+
+@Command("<cloud name>", *STORES, _FILE)
+def update_cloud(args: Arguments) -> None:
+    """Replace a cloud's definition. With no file, the controller gets this client's."""
+    stores = Stores.to_change(args)
+    cloud = _given_cloud(stores, args.words[0], args.file)
+    if stores.client:
+        _check_not_built_in(cloud.name)
+        stores.known.cloud(cloud.name)
+    if stores.controller:
+        stores.call(UpdateCloud(cloud))
+    if stores.client:
+        stores.known.put_cloud(cloud)
+    terminal.note(f'Cloud "{cloud.name}" updated on {stores}.')
+
+
+@Command("<cloud name>", *STORES, lacks="target-controller")
+def remove_cloud(args: Arguments) -> None:
+    """Remove a cloud that was added. A controller keeps one that has models."""
+    stores = Stores.to_change(args)
+    own, held = stores.copies(args.words[0])
+    if own and own.name not in stores.known.personal():
+        raise Conflict(f"cannot remove cloud {quoted(own.name)} from this client: it is built in")
+    if held:
+        stores.call(RemoveCloud(held.name))
+        terminal.note(
+            f'Removed details of cloud "{held.name}" from controller "{stores.controller}"'
+        )
+    if own:
+        stores.known.remove_cloud(own.name)
+        terminal.note(f'Removed details of cloud "{own.name}" from this client')
+
+
+@Command("<cloud>", *STORES, *output_flags("tabular", "json", "yaml"))
+def regions(args: Arguments) -> None:
+    """List a cloud's regions."""
+    copies = Stores.to_read(args).copies(args.words[0])
+    found = {
+        place: {region.name: region.endpoints for region in cloud.regions}
+        for place, cloud in zip(("client", "controller"), copies, strict=True)
+        if cloud
+    }
+    lists = (
+        f"\n{place.title()} Cloud Regions\n" + "".join(f"{name}\n" for name in names)
+        for place, names in found.items()
+    )
+    show(args, {f"{place}-cloud-regions": found[place] for place in found}, lambda: "".join(lists))
+
+
+@Command("<cloud name> [<region>]", switch("reset", "Have no default region"))
+def default_region(args: Arguments) -> None:
+    """Show or set the region that this client uses where none is named."""
+    known = ClientClouds(ClientFiles())
+    cloud, wanted = known.cloud(args.words[0]), args.word(1)
+    if wanted and args.reset:
+        raise Misuse("cannot both name a region and --reset it")
+    if wanted or args.reset:
+        chosen = cloud.region(wanted).name if wanted else ""
+        known.change_keyring(cloud.name, lambda keyring: replace(keyring, default_region=chosen))
+    region = known.keyring(cloud.name).default_region
+    state = quoted(region) if region else "not set"
+    terminal.note(f'Default region for cloud "{cloud.name}" is {state} on this client.')
+
+
+def _given_cloud(stores: Stores, name: str, path: str | None) -> CloudDefinition:
+    if not path:
+        if stores.client:
+            raise Misuse("grigri does not ask for a cloud's details", cure="give them with -f FILE")
+        return stores.known.cloud(name)
+    entries = read_entries(Path(os.path.expanduser(path)), "clouds")
+    if name not in entries.raw:
+        raise NotFound(
+            f"cloud {quoted(name)} not found in file {quoted(path, 300)}",
+            cure=f"it has {quoted(', '.join(entries.raw))}" if entries.raw else None,
+        )
+    for key in unknown_keys(entries.section(name)):
+        terminal.warn(f"cloud {quoted(name)} has the unknown key {quoted(key)}, which is ignored")
+    return parse_cloud(name, entries.section(name))
+
+
+def _check_not_built_in(name: str) -> None:
+    if name in known_clouds.ALIASES or any(name == each.name for each in known_clouds.BUILT_IN):
+        raise Invalid(f"{quoted(name)} is the name of a built-in cloud", cure="choose another")

@@ -1,0 +1,227 @@
+"""Commands that list, show and change credentials. A controller is changed before the client."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from grigri.cli.cloud_stores import STORES, Stores
+from grigri.cli.command import Arguments, Command, Flag, Misuse, output_flags, switch
+from grigri.cli.output import show
+from grigri.cli.render.clouds import (
+    Document,
+    attributes,
+    keyring_document,
+    keyring_table,
+    keyring_yaml,
+)
+from grigri.cli.terminal import terminal
+from grigri.client import ClientFiles
+from grigri.client.cloud_formats import Keyring, with_files_read
+from grigri.client.clouds import ClientClouds, keyrings_in, no_credential, read_entries
+from grigri.domain.cloud_definitions import CloudDefinition, Credential
+from grigri.domain.errors import Conflict, NotFound, quoted
+from grigri.wire.clouds import ListCredentials, PutCredentials, RemoveCredential
+
+_FILE = Flag("file f", "A file in the format of credentials.yaml")
+_REGION = Flag("region", "Make this the cloud's default region on this client")
+_SECRETS = switch("show-secrets", "Show the secret attributes too")
+
+
+@Command("[<cloud name>]", *STORES, *output_flags("tabular", "json", "yaml"), _SECRETS)
+def credentials(args: Arguments) -> None:
+    """List the credentials of this client and of the current controller."""
+    stores = Stores.to_read(args)
+    wanted = _cloud(stores, args.words[0]).name if args.words else None
+    if args.show_secrets and args.format == "tabular":
+        terminal.note("secrets are not shown in tabular format")
+    held: dict[str, Keyring] = {}
+    for each in stores.listed(ListCredentials(args.show_secrets)):
+        held.setdefault(each.cloud, Keyring()).credentials[each.credential.name] = each.credential
+    own = stores.known.keyrings() if stores.client else {}
+    places = {
+        place: {c: ring for c, ring in found.items() if ring.credentials and wanted in (None, c)}
+        for place, found in (("controller", held), ("client", own))
+    }
+
+    def entry(keyring: Keyring) -> Document:
+        document = keyring_document(keyring, args.show_secrets)
+        return keyring_yaml(document) if args.format == "yaml" else document
+
+    document = {
+        f"{place}-credentials": {cloud: entry(keyring) for cloud, keyring in found.items()}
+        for place, found in places.items()
+        if found
+    }
+    tables = "".join(keyring_table(place.title(), found) for place, found in places.items())
+    show(args, document, lambda: tables or f"No credentials from {stores} to display.\n")
+
+
+@Command("[<cloud name> <credential name>]", *STORES, *output_flags("yaml", "json"), _SECRETS)
+def show_credential(args: Arguments) -> None:
+    """Show one credential, or all, with the models that use it."""
+    if len(args.words) == 1:
+        raise Misuse("both cloud and credential name are needed")
+    stores = Stores.to_read(args)
+    wanted = (_cloud(stores, args.words[0]).name, args.words[1]) if args.words else None
+    document: Document = {}
+
+    def add(place: str, cloud: str, credential: Credential, models: tuple[str, ...] = ()) -> None:
+        if wanted in (None, (cloud, credential.name)):
+            shown = attributes(credential, args.show_secrets)
+            entry = {"content": {"auth-type": credential.auth_type, **shown}}
+            entry |= {"models": dict.fromkeys(models, "admin")} if models else {}
+            clouds = document.setdefault(f"{place}-credentials", {})
+            clouds.setdefault(cloud, {})[credential.name] = entry
+
+    for held in stores.listed(ListCredentials(args.show_secrets)):
+        add("controller", held.cloud, held.credential, held.models)
+    for cloud, keyring in stores.known.keyrings().items() if stores.client else ():
+        for credential in keyring.credentials.values():
+            add("client", cloud, credential)
+    if wanted and not document:
+        raise _not_found(stores, *wanted)
+    show(args, document)
+
+
+@Command("<cloud name>", *STORES, _FILE, _REGION)
+def add_credential(args: Arguments) -> None:
+    """Add a cloud's credentials to this client, to a controller, or to both.
+
+    A file looks like this. A certificate or a key may be given as the path of its file.
+
+        credentials:
+          rack:
+            me:
+              auth-type: certificate
+              client-cert: ~/lxd/client.crt
+              client-key: ~/lxd/client.key
+              server-cert: ~/lxd/server.crt
+
+    Examples:
+        grigri add-credential rack -f credentials.yaml --client
+    """
+    stores = Stores.to_change(args)
+    if not args.file:
+        raise Misuse(
+            "grigri does not ask for a credential's details", cure="give them with -f FILE"
+        )
+    cloud, given = _checked(stores, args.words[0], _read(args.file), args)
+    taken = stores.known.keyring(cloud).credentials if stores.client else {}
+    for name in given.credentials.keys() & taken:
+        raise Conflict(
+            f"credential {quoted(name)} for cloud {quoted(cloud)} already exists on this client",
+            cure="change it with 'grigri update-credential'",
+        )
+    _put(stores, cloud, given, verb="added")
+
+
+@Command("[<cloud name>] [<credential name>]", *STORES, _FILE, _REGION, lacks="force")
+def update_credential(args: Arguments) -> None:
+    """Replace credentials. The models that use one have the new one at once.
+
+    With no file, the controller gets this client's.
+
+    Examples:
+        grigri update-credential rack me --controller dev
+        grigri update-credential -f credentials.yaml --client --controller dev
+    """
+    stores = Stores.to_change(args)
+    if not args.file and (stores.client or not args.words):
+        raise Misuse("no credentials given", cure="use -f FILE, or name a cloud and --controller")
+    source = _read(args.file) if args.file else stores.known.keyrings()
+    if not (names := args.words[:1] or list(source)):
+        raise NotFound(f"{quoted(args.file, 300)} has no credentials")
+    for cloud, given in [_checked(stores, name, source, args) for name in names]:
+        _put(stores, cloud, given, verb="updated")
+
+
+@Command("<cloud name> <credential name>", *STORES, lacks="force")
+def remove_credential(args: Arguments) -> None:
+    """Remove a credential. A controller keeps one that a model uses."""
+    stores, (cloud, name) = Stores.to_change(args), args.words
+    cloud = known.name if (known := stores.known.find(cloud)) else cloud
+    own = stores.client and name in stores.known.keyring(cloud).credentials
+    held = [(each.cloud, each.credential.name) for each in stores.listed(ListCredentials())]
+    if not own and (cloud, name) not in held:
+        raise _not_found(stores, cloud, name)
+
+    def without(keyring: Keyring) -> Keyring:
+        rest = {key: value for key, value in keyring.credentials.items() if key != name}
+        default = "" if keyring.default_credential == name else keyring.default_credential
+        return Keyring(rest, default, keyring.default_region)
+
+    if (cloud, name) in held:
+        stores.call(RemoveCredential(cloud, name))
+    if own:
+        stores.known.change_keyring(cloud, without)
+    terminal.note(f'Credential "{name}" for cloud "{cloud}" removed from {stores}.')
+
+
+@Command("<cloud name> [<credential name>]", switch("reset", "Have no default credential"))
+def default_credential(args: Arguments) -> None:
+    """Show or set the credential that this client uses where none is named."""
+    known = ClientClouds(ClientFiles())
+    cloud, wanted = known.cloud(args.words[0]).name, args.word(1) or ""
+    if wanted and args.reset:
+        raise Misuse("cannot both name a credential and --reset it")
+    if wanted and wanted not in known.keyring(cloud).credentials:
+        raise no_credential(cloud, wanted)
+    if wanted or args.reset:
+        known.change_keyring(cloud, lambda keyring: replace(keyring, default_credential=wanted))
+    name = known.keyring(cloud).default_credential
+    state = quoted(name) if name else "not set"
+    terminal.note(f'Default credential for cloud "{cloud}" is {state} on this client.')
+
+
+def _cloud(stores: Stores, name: str) -> CloudDefinition:
+    own, held = stores.copies(name)
+    return held or own or stores.known.cloud(name)
+
+
+def _read(path: str) -> dict[str, Keyring]:
+    return keyrings_in(read_entries(Path(os.path.expanduser(path)), "credentials"))
+
+
+def _checked(
+    stores: Stores, name: str, source: dict[str, Keyring], args: Arguments
+) -> tuple[str, Keyring]:
+    """The cloud's own name, and those of its credentials in `source` that the command means."""
+    cloud = _cloud(stores, name)
+    keyring = source.get(name) or source.get(cloud.name) or Keyring()
+    chosen = {
+        key: with_files_read(credential)
+        for key, credential in keyring.credentials.items()
+        if args.word(1) in (None, key)
+    }
+    if not chosen:
+        which = f"credential {quoted(args.words[1])}" if args.word(1) else "credentials"
+        where = quoted(args.file, 300) if args.file else "this client"
+        raise NotFound(f"{where} has no {which} for cloud {quoted(name)}")
+    for credential in chosen.values():
+        cloud.check_credential(credential)
+    region = args.region or keyring.default_region
+    default = keyring.default_credential if keyring.default_credential in chosen else ""
+    return cloud.name, Keyring(chosen, default, region and cloud.region(region).name)
+
+
+def _put(stores: Stores, cloud: str, given: Keyring, *, verb: str) -> None:
+    def merged(keyring: Keyring) -> Keyring:
+        return Keyring(
+            keyring.credentials | given.credentials,
+            given.default_credential or keyring.default_credential,
+            given.default_region or keyring.default_region,
+        )
+
+    if stores.controller:
+        stores.call(PutCredentials(cloud, tuple(given.credentials.values()), verb == "updated"))
+    if stores.client:
+        stores.known.change_keyring(cloud, merged)
+    for name in given.credentials:
+        terminal.note(f'Credential "{name}" for cloud "{cloud}" {verb} on {stores}.')
+
+
+def _not_found(stores: Stores, cloud: str, name: str) -> NotFound:
+    return NotFound(
+        f"credential {quoted(name)} for cloud {quoted(cloud)} not found on {stores}",
+        cure="run 'grigri credentials' to list them",
+    )

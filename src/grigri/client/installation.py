@@ -1,0 +1,171 @@
+"""A controller as a systemd service on another host, however that host is reached.
+
+Making `_HOME` claims the host. Nothing is removed from a host that another controller has claimed.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from shlex import quote
+from typing import Any, Protocol
+
+from grigri.charms.venv import Interpreter
+from grigri.client.controller_software import pack_software
+from grigri.client.hosted import not_cleared, ready_value
+from grigri.domain.errors import Conflict, GrigriError, Unsupported, quoted
+from grigri.wire.codec import decode, encode
+from grigri.wire.hosting import Founding, Registration
+from grigri.wire.openssh import read_facts
+
+_HOME = "/opt/grigri-controller"
+REMOVER = f"{_HOME}/remove"
+_STATE = "/var/lib/grigri-controller"
+_UNIT = "grigri-controller.service"
+_OLDEST_PYTHON = (3, 11)
+_CHUNK = 256 * 1024
+
+_INSPECT = f"""
+echo "arch=$(uname -m)"
+echo "python=$(python3 -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null)"
+[ ! -d /run/systemd/system ] || echo systemd=yes
+[ ! -e {_HOME} ] && [ ! -e {_STATE} ] || echo taken=yes
+"""
+
+_RUNNER_TEXT = f"""#!/bin/sh
+cd /
+PYTHONPATH={_HOME}/lib exec python3 -s -m grigri.controller "$1" {_STATE}
+"""
+
+_UNIT_TEXT = f"""[Unit]
+Description=grigri controller
+Wants=network-online.target
+After=network-online.target
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=/bin/sh {_HOME}/run serve
+Restart=always
+RestartSec=2
+KillMode=process
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+_REMOVER_TEXT = f"""#!/bin/sh
+# Stops grigri's controller, releases its machines, and removes it from this host.
+set -e
+systemctl disable --now {_UNIT} 2>/dev/null || true
+[ "$1" = --cleared ] || sh {_HOME}/run purge
+rm -f /etc/systemd/system/{_UNIT}
+systemctl daemon-reload
+rm -rf --one-file-system {_STATE} {_HOME}
+"""
+
+_CLAIM = f"""
+set -e
+umask 022
+mkdir -p "$(dirname {_HOME})"
+mkdir {_HOME}
+mkdir {_HOME}/lib
+printf %s {quote(_RUNNER_TEXT)} > {_HOME}/run
+printf %s {quote(_REMOVER_TEXT)} > {REMOVER}
+chmod 755 {REMOVER}
+mkdir -m 700 {_STATE}
+"""
+
+_START = f"""
+set -e
+umask 022
+printf %s {quote(_UNIT_TEXT)} > /etc/systemd/system/{_UNIT}
+systemctl daemon-reload
+systemctl enable --quiet --now {_UNIT}
+"""
+
+
+class RootShell(Protocol):
+    """A way to be root on a host."""
+
+    def run(self, script: str) -> str:
+        """Run POSIX sh, which may hold secrets, and return its output."""
+
+    def feed(self, command: Sequence[str], chunks: Iterable[bytes]) -> None:
+        """Run a command with these bytes as its input."""
+
+
+def install(
+    host: RootShell,
+    founding: Founding,
+    progress: Callable[[str], None],
+    accept: Callable[[Registration], None],
+) -> None:
+    """Leave a controller serving, and `accept` it. If any of that fails, nothing is left."""
+    progress("Checking the host")
+    software = pack_software(_inspect(host), progress)
+    host.run(_CLAIM)
+    try:
+        unpack = ("tar", "-xzm", "--no-same-owner", "-C", f"{_HOME}/lib")
+        host.feed(unpack, _chunks(software, progress))
+        progress("Starting the controller")
+        made = decode(Registration, _ask(host, "found", encode(founding).decode()))
+        host.run(_START)
+        accept(made)
+    except BaseException as failure:
+        progress("Cleaning the host")
+        try:
+            host.run(f"{REMOVER} --cleared")
+        except GrigriError:
+            if isinstance(failure, GrigriError):
+                failure.cure = f"run 'sudo {REMOVER} --cleared' on the host before you try again"
+        raise
+
+
+def uninstall(host: RootShell, uuid: str, *, force: bool) -> list[str]:
+    """Remove the controller with this UUID, if the host has it. See `hosted.destroy`."""
+    owned = f"! grep -qsF -- {quote(json.dumps(uuid))} {_STATE}/settings.json || echo own=yes"
+    if "own" not in read_facts(host.run(owned)):
+        return []
+    host.run(f"systemctl stop {_UNIT} 2>/dev/null || true")
+    failures: list[str] = _ask(host, "purge")
+    if failures and not force:
+        host.run(f"systemctl start {_UNIT}")
+        raise not_cleared(failures)
+    host.run(f"{REMOVER} --cleared")
+    return failures
+
+
+def _inspect(host: RootShell) -> Interpreter:
+    facts = {name: values[-1] for name, values in read_facts(host.run(_INSPECT)).items()}
+    if "taken" in facts:
+        raise Conflict(
+            "the host has a controller already",
+            cure=f"destroy that first, or run 'sudo {REMOVER}' there",
+        )
+    if "systemd" not in facts:
+        raise Unsupported("the host does not run systemd", cure="choose another, or add --here")
+    version = facts.get("python", "")
+    if tuple(int(part) for part in version.split(".") if part.isdecimal()) < _OLDEST_PYTHON:
+        found = f"Python {version}" if version else "no python3"
+        raise Unsupported(
+            f"the host has {found}, and a controller needs 3.11 or later",
+            cure="choose a newer host, or add --here",
+        )
+    if not re.fullmatch(r"\w+", facts.get("arch", "")):
+        raise Unsupported(f"the host has the unknown architecture {quoted(facts.get('arch'))}")
+    return Interpreter(version, facts["arch"])
+
+
+def _chunks(software: bytes, progress: Callable[[str], None]) -> Iterator[bytes]:
+    for start in range(0, len(software), _CHUNK):
+        progress(f"Uploading the controller: {start // 2**20} of {len(software) / 2**20:.0f} MiB")
+        yield software[start : start + _CHUNK]
+
+
+def _ask(host: RootShell, verb: str, given: str = "") -> Any:
+    """Run a verb of `grigri.wire.hosting`. A failure that it could not report is the script's."""
+    script = f"""
+umask 022
+answer=$(printf %s {quote(given)} | sh {_HOME}/run {verb})
+[ -n "$answer" ] && printf 'answer=%s\\n' "$answer"
+"""
+    return ready_value(json.loads(read_facts(host.run(script))["answer"][-1]))

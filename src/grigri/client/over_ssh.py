@@ -1,0 +1,87 @@
+"""Making and ending a controller on a host that the user can log in to, and registering it."""
+
+import contextlib
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from grigri.client import installation
+from grigri.client.bootstrap import SSH_HOST_KEY, check_founding, register
+from grigri.client.files import ClientFiles
+from grigri.client.ssh import Host
+from grigri.domain.errors import GrigriError, Unavailable
+from grigri.wire.connection import Connection
+from grigri.wire.hosting import Founding, Registration
+from grigri.wire.models import ShowController
+from grigri.wire.requests import send
+
+_AS_ROOT = ("sh", "-c", '[ "$(id -u)" = 0 ] && exec "$@"; exec sudo -n "$@"', "sh")
+_START_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class SshRoot:
+    host: Host
+
+    def run(self, script: str) -> str:
+        return self.host.run(script, root=True)
+
+    def feed(self, command: Sequence[str], chunks: Iterable[bytes]) -> None:
+        line = self.host.login.command(*_AS_ROOT, *command)
+        with tempfile.TemporaryFile("w+", errors="replace") as said:
+            with (
+                contextlib.suppress(BrokenPipeError),
+                subprocess.Popen(line, stdin=subprocess.PIPE, stdout=said, stderr=said) as ssh,
+            ):
+                assert ssh.stdin
+                ssh.stdin.writelines(chunks)
+            if ssh.wait():
+                said.seek(0)
+                cause = said.read().strip().partition("\n")[0] or f"exit status {ssh.returncode}"
+                raise GrigriError(f"the upload to {self.host.destination} failed: {cause}")
+
+
+def found_over_ssh(files: ClientFiles, founding: Founding, progress: Callable[[str], None]) -> None:
+    """Install a controller on the cloud's endpoint. The caller holds `bootstrap_lock`."""
+    check_founding(files, founding)
+    host = Host(founding.cloud.endpoint)
+    known_as, _ = host.address()
+
+    def accept(made: Registration) -> None:
+        # The host's loopback is not this one's.
+        first, *others = made.api_endpoints
+        made = replace(made, api_endpoints=[first, *(a for a in others if a[:4] != "127.")])
+        progress(f"Waiting for the controller at {first}")
+        _await_api(made)
+        register(files, founding, made, **{SSH_HOST_KEY: host.destination})
+
+    installation.install(SshRoot(host), replace(founding, known_as=known_as), progress, accept)
+
+
+def end_over_ssh(destination: str, uuid: str, *, force: bool) -> list[str]:
+    """With `force`, a host that is out of reach is left as it is, and named."""
+    try:
+        return installation.uninstall(SshRoot(Host(destination)), uuid, force=force)
+    except Unavailable as error:
+        if not force:
+            raise
+        return [f"{destination}, where 'sudo {installation.REMOVER}' would do it: {error.cause}"]
+
+
+def _await_api(made: Registration) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    connection = Connection(
+        made.api_endpoints[:1], ca_cert=made.ca_cert, user=made.user, password=made.password
+    )
+    with contextlib.closing(connection):
+        while True:
+            try:
+                send(connection, ShowController())
+                return
+            except Unavailable as error:
+                if time.monotonic() > deadline:
+                    error.cure = "open that port in the host's firewall"
+                    raise
+            time.sleep(0.2)
