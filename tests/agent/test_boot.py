@@ -1,6 +1,9 @@
 """The boot script on a real local machine with systemd, against a stand-in controller."""
 
 import io
+import json
+import shlex
+import shutil
 import ssl
 import subprocess
 import sys
@@ -12,10 +15,12 @@ from grigri import JUJU_VERSION
 from grigri.clouds.boot import Boot, boot_script
 from grigri.controller.agent_software import build_agent
 from grigri.controller.certificates import new_authority, new_server_identity
+from grigri.operations.userdata import read_userdata
 from grigri.wire.agent import ReportBoot, ReportMachine
 from tests.agent.stand_in import StandIn
 from tests.support.local_machines import cloud_in, context_in, launch_spec
 from tests.support.sandboxes import require_sandboxes
+from tests.support.services import require
 from tests.support.waiting import eventually
 
 CA_CERT, CA_KEY = new_authority("test")
@@ -31,9 +36,10 @@ def boot(tmp_path):
     address.parent.mkdir(parents=True)
     controller, cloud = StandIn(tmp_path, address, tls), cloud_in(tmp_path)
     addresses = ("unix:/run/absent", *cloud.controller_addresses([]))
-    script = boot_script(Boot("uuid", "0", addresses, CA_CERT, "boot"))
 
-    def launch(before=""):
+    def launch(before="", userdata=""):
+        facts = Boot("uuid", "0", addresses, CA_CERT, "boot", userdata=read_userdata(userdata))
+        script = boot_script(facts)
         cloud.open()
         return controller, cloud.launch(launch_spec("first", before + script)), script
 
@@ -72,9 +78,46 @@ def test_a_boot_that_cannot_go_on_says_why(boot):
     assert "/var/lib/juju/tools" in report.failure
 
 
-def test_the_script_leaves_most_of_cloud_inits_user_data_free():
-    boot = Boot("uuid", "0/lxd/1", ("10.0.0.1:17070",), CA_CERT, "x" * 32)
-    assert len(boot_script(boot)) < 8000
+def test_a_host_without_python_says_so(boot):
+    require(shutil.which("curl"), "curl")
+    controller, _, _ = boot(
+        before="rm -f /usr/bin/apt-get /usr/bin/python3 /usr/local/bin/python3\n"
+    )
+    [report] = eventually(lambda: controller.sent(ReportBoot))
+    assert report.failure.startswith("python3 is missing")
+
+
+def warnings_of(controller):
+    """Each once, as a real controller keeps them."""
+    eventually(lambda: controller.sent(ReportMachine))
+    return list(dict.fromkeys(each.warning for each in controller.sent(ReportBoot) if each.warning))
+
+
+def test_entries_join_and_see_each_others_status_as_in_runcmd(boot):
+    entries = [
+        *("false", "# only a comment", "echo $? >/tmp/said"),
+        *("case a in", "a) echo case >>/tmp/said;;", "esac"),
+        *("cat >>/tmp/said <<END", "document", "END"),
+        *("echo one \\", "line >>/tmp/said"),
+        *("set -e", "sh -c 'exit 4'", "echo skipped >>/tmp/said"),
+    ]
+    controller, _, script = boot(userdata=json.dumps({"postruncmd": entries}))
+    assert warnings_of(controller) == [
+        "cloudinit-userdata: postruncmd[0] exited 1",
+        "cloudinit-userdata: postruncmd[12] exited 4 and ended the shell",
+    ]
+    again = controller.run("0", f"sh -c {shlex.quote(script)} && cat /tmp/said").results
+    assert again["stdout"] == "1\ncase\ndocument\none line\n"
+
+
+def test_a_failing_bootcmd_package_or_preruncmd_stops_nothing(boot):
+    userdata = "{bootcmd: [exit 2], packages: [absent], preruncmd: ['false']}"
+    controller, _, _ = boot("rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*\n", userdata)
+    assert warnings_of(controller) == [
+        "cloudinit-userdata: bootcmd[0] exited 2 and ended the shell",
+        "cloudinit-userdata: packages exited 100: E: Unable to locate package absent",
+        "cloudinit-userdata: preruncmd[0] exited 1",
+    ]
 
 
 def test_the_zipapp_is_the_same_in_every_process():

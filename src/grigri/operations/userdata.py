@@ -2,8 +2,6 @@
 
 from functools import lru_cache
 
-import yaml
-
 from grigri.charms.documents import decode_text, load_yaml
 from grigri.domain.errors import Invalid
 from grigri.domain.userdata import UserData, parse_userdata
@@ -21,4 +19,4 @@ def read_userdata(text: str) -> UserData:
         raise Invalid(f"{_SOURCE} is larger than the limit of {MAX_USERDATA_BYTES // 2**10} KiB")
     text = decode_text(data, source=_SOURCE)
     document = load_yaml(text, source=_SOURCE)
-    return parse_userdata(document, yaml.load(text, yaml.BaseLoader))
+    return parse_userdata(document, load_yaml(text, source=_SOURCE, as_written=True))
