@@ -27,14 +27,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grigri.clouds.local.cgroups import cgroup_mount
+from grigri.domain.cloud import CloudSpec
 from tests.support.cli import PROGRAM, Grigri
-from tests.support.lxd_image import ALIAS, image_files
+from tests.support.lxd_image import ALIAS, ARCH, IDLE_BASE, image_files, write_idle_image
 from tests.support.services import require
 from tests.support.waiting import eventually
 
 GATEWAY = "10.213.0.1"
 
-_PROGRAMS = ("lxd", "lxc", "dnsmasq", "nft", "newuidmap", "mmdebstrap", "nsenter", "ip")
+_TLS_ADDRESS = "127.0.0.1:8443"
+_PROGRAMS = ("lxd", "lxc", "dnsmasq", "nft", "newuidmap", "mmdebstrap", "nsenter", "ip", "openssl")
 _CLONE_NEWNET = 0x40000000
 _UNSHARE = "unshare --net --mount --pid --ipc --fork --kill-child --mount-proc"
 # LXD sees its bridge only in a fresh sysfs, and containers nest only under plain cgroup2.
@@ -133,6 +135,27 @@ class LxdServer:
 
     def initialise(self):
         self.run("lxd", "init", "--preseed", stdin=json.dumps(_PRESEED))
+
+    def add_idle_image(self):
+        """For tests that need an instance of IDLE_BASE to run, and nothing in it to work."""
+        image = write_idle_image(self.folder / "idle.tar")
+        self.lxc("image", "import", image, "--alias", f"juju/{IDLE_BASE}/{ARCH}")
+
+    def serve_tls(self):
+        """Listen on loopback too, and return a cloud whose credential the server trusts."""
+        self.lxc("config", "set", "core.https_address", _TLS_ADDRESS)
+        identity = self.new_identity()
+        self.lxc("config", "trust", "add", "--name", "tests", "-", stdin=identity["client-cert"])
+        server = (self.folder / "server.crt").read_text()
+        credential = {"auth-type": "certificate", "server-cert": server, **identity}
+        return CloudSpec("far", "lxd", endpoint=f"https://{_TLS_ADDRESS}", credential=credential)
+
+    def new_identity(self):
+        """A client certificate and its key, which the server has never seen."""
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:secp384r1 -nodes -subj /CN=tests"
+        both = self.run("openssl", *request.split(), "-keyout", "-")
+        key, begin, certificate = both.partition("-----BEGIN CERTIFICATE-----")
+        return {"client-cert": begin + certificate, "client-key": key}
 
     def push_image(self, instance):
         """Start the LXD inside an instance, and give it the plain image."""

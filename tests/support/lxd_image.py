@@ -10,6 +10,7 @@ import io
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import tarfile
@@ -20,7 +21,9 @@ from grigri.domain.bases import juju_arch
 BASE = "debian@12"
 ARCH = juju_arch(platform.machine())
 ALIAS = f"juju/{BASE}/{ARCH}"
+IDLE_BASE = "idle@1"
 
+_METADATA = json.dumps({"architecture": platform.machine(), "creation_date": 1})
 _PACKAGES = (
     "systemd systemd-sysv udev dbus cloud-init netplan.io python3 openssh-server iproute2 sudo"
 )
@@ -76,14 +79,27 @@ def _build(recipe, folder):
     command = ["unshare", "--mount", "mmdebstrap", *recipe, draft / "rootfs.tar"]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-4000:]
-    properties = {"os": "Debian", "release": "bookworm", "description": "Debian 12 for tests"}
-    facts = {"architecture": platform.machine(), "creation_date": 1, "properties": properties}
-    metadata = json.dumps(facts).encode()
     with tarfile.open(draft / "metadata.tar", "w") as archive:
-        member = tarfile.TarInfo("metadata.yaml")
-        member.size = len(metadata)
-        archive.addfile(member, io.BytesIO(metadata))
+        _add(archive, "metadata.yaml", _METADATA)
     draft.rename(folder)
+
+
+def write_idle_image(path):
+    """An image that launches in a moment, as it holds only the host's `sh` and `sleep`."""
+    programs = ["/bin/sh", "/bin/sleep"]
+    linked = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=True).stdout
+    with tarfile.open(path, "w", dereference=True) as archive:
+        _add(archive, "metadata.yaml", _METADATA)
+        _add(archive, "rootfs/sbin/init", "#!/bin/sh\nexec /bin/sleep infinity\n")
+        for file in {*programs, *re.findall(r"(/\S+) \(0x", linked)}:
+            archive.add(file, f"rootfs{file}")
+    return path
+
+
+def _add(archive, name, text):
+    member = tarfile.TarInfo(name)
+    member.size, member.mode = len(text), 0o755
+    archive.addfile(member, io.BytesIO(text.encode()))
 
 
 if __name__ == "__main__":  # To build them ahead of a test run, whose tests have a time limit.

@@ -223,7 +223,7 @@ class LxdCloud:
         try:
             self._api.change("POST", "/instances", body, **target)
         except PermanentFailure as refusal:
-            refusal.cure = refusal.cure or images.image_cure(source, aliases)
+            refusal.cure = refusal.cure or images.image_cure(source, aliases, refusal.cause)
             raise
 
 

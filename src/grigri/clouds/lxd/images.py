@@ -40,8 +40,10 @@ def image_source(
     }
 
 
-def image_cure(source: dict[str, str], aliases: Collection[str]) -> str | None:
-    """What to do when a launch from this source is refused, if the image is the reason."""
-    if "server" in source or "alias" not in source or source["alias"] in aliases:
+def image_cure(source: dict[str, str], aliases: Collection[str], words: str) -> str | None:
+    """What to do when LXD refuses a launch in these words, if a local image is what it lacks."""
+    if "server" in source or source.get("alias") in aliases or "image" not in words.lower():
         return None
+    if "fingerprint" in source:
+        return f"give LXD the image {source['fingerprint']}"
     return f"give LXD an image that has cloud-init, with the alias {source['alias']}"

@@ -1,0 +1,206 @@
+"""What `clouds.protocol` promises, checked on every provider against its real server.
+
+A provider joins with one generator in `GROUNDS`, which yields a `Ground`.
+"""
+
+import contextlib
+import functools
+import json
+import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+
+import pytest
+
+from grigri.client.manual_hosts import examine
+from grigri.client.ssh import Host
+from grigri.clouds.protocol import CloudContext, LaunchSpec
+from grigri.clouds.registry import make_cloud
+from grigri.domain.bases import Base, parse_base
+from grigri.domain.cloud import CloudSpec, MachineWish
+from grigri.domain.constraints import ARCHITECTURES, Constraints, parse_constraints
+from grigri.domain.errors import GrigriError
+from grigri.wire.manual_hosts import admit_for_a_day
+from tests.support.local_machines import enter
+from tests.support.lxd import lxd_server
+from tests.support.lxd_image import IDLE_BASE
+from tests.support.sandboxes import require_sandboxes
+from tests.support.ssh_host import new_key, ssh_host
+from tests.support.waiting import eventually
+
+
+@dataclass(frozen=True)
+class Ground:
+    spec: CloudSpec
+    shell: Callable[..., str]  # (cloud, instance, script): what it printed there, as root
+    quick_base: Base | None = None  # for launches in which nothing has to boot
+    admit: Callable[[], object] = lambda: None  # lets a controller in again after `clear`
+    has_directives: bool = True
+    room: int = 2  # for how many instances
+
+
+def local(_folder):
+    require_sandboxes()
+    yield Ground(CloudSpec("local", "local"), lambda *where: enter(*where).stdout)
+
+
+def lxd(_folder, *, tls=False):
+    with lxd_server() as server, server.network(), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LXD_DIR", str(server.folder / "not-here" if tls else server.folder))
+        server.add_idle_image()
+        yield Ground(
+            server.serve_tls() if tls else CloudSpec("localhost", "lxd"),
+            lambda _, instance, script: server.shell(instance.id, script),
+            quick_base=parse_base(IDLE_BASE),
+        )
+
+
+def manual(folder):
+    with ssh_host(folder) as host, host.as_user():
+        login = Host(host.destination)
+        public = " ".join(new_key(folder / "key").split()[:2])
+        credential = {"public-key": public, "private-key": (folder / "key").read_text()}
+        yield Ground(
+            CloudSpec("host", "manual", config=asdict(examine(login)), credential=credential),
+            lambda _, __, script: host.shell(script),
+            admit=lambda: login.run(admit_for_a_day(public)),
+            has_directives=False,
+            room=1,
+        )
+
+
+GROUNDS = {
+    "local": local,
+    "lxd": lxd,
+    "lxd-by-tls": functools.partial(lxd, tls=True),
+    "manual": manual,
+}
+
+
+@pytest.fixture(scope="module", params=GROUNDS)
+def ground(request, tmp_path_factory):
+    yield from GROUNDS[request.param](tmp_path_factory.mktemp("ground"))
+
+
+@pytest.fixture
+def provider_of(ground, tmp_path):
+    """Makes a controller's provider anew, as a restart does. All are cleared afterwards."""
+    ground.admit()
+    with contextlib.ExitStack() as stack:
+
+        def make(controller):
+            home = tmp_path / "controllers" / controller
+            identity = str(uuid.uuid5(uuid.NAMESPACE_URL, str(home)))
+            context = CloudContext(identity, home / "cloud", home / "socket" / "agents.sock")
+            cloud = make_cloud(ground.spec, context)
+            cloud.open()
+            stack.callback(cloud.clear)
+            stack.callback(ground.admit)
+            return cloud
+
+        yield make
+
+
+@pytest.fixture
+def cloud(provider_of):
+    return provider_of("ours")
+
+
+def machine(cloud, base, number=0, script="true"):
+    token, real = str(uuid.uuid4()), cloud.runtime(base).base
+    user_data = "#cloud-config\n" + json.dumps({"runcmd": [script]})
+    name = f"juju-{token[:6]}-{number}"
+    return LaunchSpec(token, "model", str(number), name, real, Constraints(), script, user_data)
+
+
+def identities(instances):
+    return sorted((each.id, each.token) for each in instances)
+
+
+def test_an_instance_runs_its_boot_script_as_root_and_is_described(ground, cloud):
+    mark = f"/var/tmp/{uuid.uuid4()}"
+    spec = machine(cloud, None, script=f"id -u >> {mark}")
+    instance = cloud.launch(spec)
+
+    booted = eventually(lambda: ground.shell(cloud, instance, f"cat {mark} 2>/dev/null || true"))
+    assert booted.split() == ["0"]
+    (seen,) = cloud.find(spec.token)
+    assert (seen.id, seen.state) == (instance.id, "running")
+    assert seen.addresses[0] in ground.shell(cloud, instance, "hostname -I").split()
+    assert seen.hardware["arch"] == cloud.runtime(None).arch
+    release = ground.shell(cloud, instance, '. /etc/os-release; echo "$ID@$VERSION_ID"')
+    assert release.strip() == str(spec.base)
+
+
+def test_an_instance_is_found_by_its_token_after_a_restart_until_it_is_released(
+    ground, cloud, provider_of
+):
+    spec = machine(cloud, ground.quick_base)
+    assert cloud.find(spec.token) == cloud.instances() == []
+    instance = cloud.launch(spec)
+
+    restarted = provider_of("ours")
+    assert identities(restarted.find(spec.token)) == [(instance.id, spec.token)]
+    assert identities(restarted.instances()) == [(instance.id, spec.token)]
+    assert restarted.find(str(uuid.uuid4())) == []
+
+    restarted.release(instance.id)
+    assert restarted.find(spec.token) == restarted.instances() == []
+    restarted.release(instance.id)
+
+    again = replace(spec, token=str(uuid.uuid4()))
+    cloud.launch(again)
+    assert [each.token for each in cloud.instances()] == [again.token]
+
+
+def test_launches_with_one_token_make_one_instance_if_the_provider_says_so(ground, cloud):
+    spec = machine(cloud, ground.quick_base)
+    with ThreadPoolExecutor(2) as pool:
+        launched = [*pool.map(cloud.launch, [spec, spec]), cloud.launch(spec)]
+
+    assert {each.id for each in cloud.find(spec.token)} == {each.id for each in launched}
+    assert len(cloud.instances()) == 1 or not cloud.idempotent
+
+
+def test_another_controller_neither_sees_nor_releases_an_instance(ground, cloud, provider_of):
+    instance = cloud.launch(machine(cloud, ground.quick_base))
+    other = provider_of("theirs")
+
+    assert other.instances() == other.find(instance.token) == []
+    other.release(instance.id)
+    other.clear()
+    ground.admit()
+    assert [(each.id, each.state) for each in cloud.instances()] == [(instance.id, "running")]
+
+
+def test_a_release_spares_the_others_and_clearing_spares_none(ground, cloud):
+    launched = [cloud.launch(machine(cloud, ground.quick_base, n)) for n in range(ground.room)]
+    for spare in launched[1:]:
+        cloud.release(spare.id)
+    assert identities(cloud.instances()) == identities(launched[:1])
+
+    cloud.clear()
+    ground.admit()
+    assert cloud.instances() == []
+
+
+def test_wishes_are_checked_without_making_anything(ground, cloud):
+    runtime = cloud.runtime(None)
+    assert cloud.runtime(runtime.base) == runtime
+    plain = MachineWish(runtime.base, Constraints())
+    foreign = next(arch for arch in reversed(ARCHITECTURES) if arch != runtime.arch)
+
+    warned = cloud.check(replace(plain, constraints=parse_constraints("cpu-power=100")))
+    assert any("cpu-power" in warning for warning in set(warned) - set(cloud.check(plain)))
+    with pytest.raises(GrigriError, match=foreign):
+        cloud.check(replace(plain, constraints=parse_constraints(f"arch={foreign}")))
+    if ground.has_directives:
+        with pytest.raises(GrigriError, match=r'"bogus"; it takes'):
+            cloud.check(replace(plain, directive="bogus"))
+    assert cloud.instances() == []
+
+
+def test_machines_are_not_sent_to_their_own_loopback(cloud):
+    addresses = cloud.controller_addresses(["127.0.0.1:17070"])
+    assert addresses and not any(address.startswith("127.") for address in addresses)
