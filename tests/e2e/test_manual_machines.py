@@ -47,21 +47,22 @@ def await_no_machines(grigri):
     eventually(lambda: not grigri.status()["machines"])
 
 
-class TestAMachine:
-    @pytest.fixture(scope="class")
-    def machine(self, own, host, tmp_path_factory):
-        leave_running = "setsid sh -c 'sleep 1000; : left-running' >/dev/null 2>&1 &"
-        charm = write_shell_charm(
-            tmp_path_factory.mktemp("charm"), f"{leave_running}\nstatus-set active"
-        )
-        own("deploy", charm, "--to", f"ssh:{host.destination}")
-        own.wait()
-        name = own.unit("demo/0")["machine"]
-        yield name
-        own("remove-application", "demo", "--no-prompt")
-        await_no_machines(own)
-        assert host.shell(TRACES) == ""
+@pytest.fixture(scope="class")
+def machine(own, host, tmp_path_factory):
+    leave_running = "setsid sh -c 'sleep 1000; : left-running' >/dev/null 2>&1 &"
+    charm = write_shell_charm(
+        tmp_path_factory.mktemp("charm"), f"{leave_running}\nstatus-set active"
+    )
+    own("deploy", charm, "--to", f"ssh:{host.destination}")
+    own.wait()
+    name = own.unit("demo/0")["machine"]
+    yield name
+    own("remove-application", "demo", "--no-prompt")
+    await_no_machines(own)
+    assert host.shell(TRACES) == ""
 
+
+class TestAMachine:
     def test_runs_a_charm_and_shows_the_hosts_own_facts(self, own, host, machine):
         shown = own.status()["machines"][machine]
         assert own.unit("demo/0")["workload-status"]["current"] == "active"
@@ -99,7 +100,7 @@ class TestAMachine:
         eventually(can_log_in)
         own("remove-ssh-key", "guest")
         eventually(lambda: not can_log_in())
-        assert host.shell("grep -ac '^# by hand .$' ~ubuntu/.ssh/authorized_keys") == "1"
+        assert host.shell("LC_ALL=C grep -ac '^# by hand .$' ~ubuntu/.ssh/authorized_keys") == "1"
 
     def test_is_refused_by_ssh_when_another_key_answers(self, own, host, machine):
         config = "/etc/ssh/sshd_config"

@@ -89,7 +89,7 @@ def ssh_host(folder):
     require(os.geteuid() == 0, "root, to reach a sandbox over the network")
     require(Path("/usr/sbin/sshd").exists() and shutil.which("sudo"), "openssh-server and sudo")
     user = Path(folder, "user")
-    _set_up_user(user)
+    set_up_user(user)
     script = _SET_UP.format(user=USER, key=shlex.quote(new_key(user / "id"))) + SHELL_SERVICE
     cloud = cloud_in(Path(folder, "host"))
     cloud.open()
@@ -101,7 +101,8 @@ def ssh_host(folder):
         cloud.clear()
 
 
-def _set_up_user(folder):
+def set_up_user(folder):
+    """Write a user's ssh config, and the programs in `bin` that read it."""
     (folder / "bin").mkdir(parents=True)
     (folder / "config").write_text(_CONFIG.format(folder=folder))
     for name in ("ssh", "scp"):

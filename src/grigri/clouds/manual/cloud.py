@@ -77,7 +77,7 @@ class ManualCloud:
         return list(dict.fromkeys(own + others))
 
     def launch(self, spec: LaunchSpec) -> Instance:
-        self._run(scripts.claim(f"{self._owner}:{spec.token}"))
+        self._run(scripts.claim(f"{self._owner}:{spec.token}", self._host.user, self._public_key))
         self._run(admit_for_good(self._public_key), root=False)
         self._run(scripts.boot(spec.boot_script))
         return self._instance(spec.token, launched=True)

@@ -8,7 +8,7 @@ from shlex import quote
 
 from grigri.domain.lxd_terms import TOKEN_KEY
 from grigri.domain.ssh_keys import MARK
-from grigri.wire.manual_hosts import CLEANER
+from grigri.wire.manual_hosts import CLEANER, shut_out
 
 _CLAIM = "/var/lib/grigri-claim"
 _STATE = "/var/lib/juju/manual"
@@ -54,7 +54,9 @@ rm {_STATE}/boot
 """
 
 
-def claim(name: str) -> str:
+def claim(name: str, user: str, public_key: str) -> str:
+    """It leaves a cleaner that works with no controller, and so takes that one's key out too."""
+    cleaner = f"{_CLEANER_TEXT}runuser -u {quote(user)} -- sh -c {quote(shut_out(public_key))}\n"
     return f"""
 {_ALONE}
 if [ "$(readlink {_CLAIM})" != {quote(name)} ]; then
@@ -63,6 +65,9 @@ if [ "$(readlink {_CLAIM})" != {quote(name)} ]; then
         exit 1
     fi
 fi
+mkdir -p "$(dirname {CLEANER})"
+printf %s {quote(cleaner)} > {CLEANER}
+chmod 755 {CLEANER}
 """
 
 
@@ -72,9 +77,7 @@ def boot(boot_script: str) -> str:
 {_ALONE}
 if [ ! -e {_STATE}/launched ] && ! systemctl is-active --quiet {_BOOT_UNIT}; then
     umask 022
-    mkdir -p {_STATE} "$(dirname {CLEANER})"
-    printf %s {quote(_CLEANER_TEXT)} > {CLEANER}
-    chmod 755 {CLEANER}
+    mkdir -p {_STATE}
     umask 077
     : > /var/log/grigri-boot.log
     printf %s {quote(boot_script)} > {_STATE}/boot

@@ -1,0 +1,97 @@
+"""The manual provider, with no controller, against a real sshd."""
+
+import uuid
+from dataclasses import asdict
+
+import pytest
+
+from grigri.client.manual_hosts import examine
+from grigri.client.ssh import Host
+from grigri.clouds.manual import ManualCloud
+from grigri.clouds.protocol import PermanentFailure
+from grigri.domain.bases import DEFAULT_BASE
+from grigri.domain.cloud import CloudSpec, MachineWish
+from grigri.domain.constraints import parse_constraints
+from grigri.domain.errors import Unsupported
+from grigri.wire.manual_hosts import admit_for_a_day
+from tests.support.local_machines import context_in, launch_spec
+from tests.support.ssh_host import new_key, ssh_host
+from tests.support.waiting import eventually
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    with ssh_host(tmp_path_factory.mktemp("manual")) as host, host.as_user():
+        yield host
+
+
+@pytest.fixture(scope="module")
+def facts(host):
+    return examine(Host(host.destination))
+
+
+@pytest.fixture
+def new_cloud(host, facts, tmp_path):
+    """Makes the host's cloud as another controller each time."""
+    made = []
+
+    def make():
+        key = tmp_path / str(uuid.uuid4())
+        credential = {"public-key": new_key(key, ""), "private-key": key.read_text()}
+        Host(host.destination).run(admit_for_a_day(credential["public-key"]))
+        spec = CloudSpec("host", "manual", config=asdict(facts), credential=credential)
+        made.append(ManualCloud(spec, context_in(tmp_path)))
+        return made[-1]
+
+    yield make
+    for cloud in made:
+        cloud.clear()
+
+
+def wish(constraints="", keys=()):
+    return MachineWish(DEFAULT_BASE, parse_constraints(constraints), userdata_keys=keys)
+
+
+def test_a_repeated_launch_boots_once_and_is_found_by_its_token(host, new_cloud):
+    cloud, spec = new_cloud(), launch_spec("m", 'echo "it\'s $((1 + 1))" >> /root/boots')
+    instance = cloud.launch(spec)
+    assert cloud.launch(spec) == instance
+    assert (cloud.find(spec.token), cloud.find("other")) == ([instance], [])
+    eventually(lambda: not host.shell("find /var/lib/juju -name boot"))
+    assert host.shell("cat /root/boots") == "it's 2"
+
+
+def test_a_late_release_spares_the_next_launch(new_cloud):
+    cloud = new_cloud()
+    first = cloud.launch(launch_spec("m", "true"))
+    cloud.release(first.id)
+    second = cloud.launch(launch_spec("m", "true"))
+    cloud.release(first.id)
+    assert cloud.instances() == [second]
+
+
+def test_another_controllers_host_is_neither_seen_nor_taken_nor_cleaned(new_cloud):
+    owner = new_cloud()
+    instance = owner.launch(launch_spec("m", "true"))
+    other = new_cloud()
+    with pytest.raises(PermanentFailure, match="a machine already"):
+        other.launch(launch_spec("m", "true"))
+    other.release(instance.id)
+    assert (other.instances(), owner.instances()) == ([], [instance])
+
+
+def test_what_a_host_cannot_honour_is_warned_of_or_refused(new_cloud):
+    cloud = new_cloud()
+    constraints, userdata = cloud.check(wish("mem=4G", ("postruncmd", "write_files")))
+    assert constraints.endswith(": mem") and userdata.endswith(": write_files")
+    with pytest.raises(Unsupported, match="not s390x"):
+        cloud.check(wish("arch=s390x"))
+
+
+def test_a_cloud_with_no_host_has_no_instances_and_refuses_with_the_cure(tmp_path):
+    cloud = ManualCloud(CloudSpec("manual", "manual", endpoint="me@host"), context_in(tmp_path))
+    cloud.open()
+    cloud.clear()
+    assert cloud.instances() == []
+    with pytest.raises(Unsupported, match="add-machine ssh:user@host"):
+        cloud.check(wish())
