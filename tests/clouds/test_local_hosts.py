@@ -17,10 +17,10 @@ import pytest
 from grigri.clouds.local.cgroups import cgroup_mount, end_cgroup
 from grigri.clouds.local.programs import find_program
 from tests.support.local_machines import INSTALL_PACKAGE, cloud_in, context_in, launch_spec, shell
+from tests.support.ordinary_user import NOBODY
 from tests.support.sandboxes import leftovers, require_sandboxes
 from tests.support.services import require
 
-NOBODY = 65534
 ROOT = Path(__file__).parents[2]
 
 OUTSIDE = r"""

@@ -17,7 +17,9 @@ from grigri.domain.bases import Base
 from grigri.domain.errors import Invalid
 from tests.support.cli import PROGRAM, Grigri
 from tests.support.local_machines import HOST_BASE, cloud_in
+from tests.support.ordinary_user import NOBODY, ordinary_user
 from tests.support.root_filesystems import entry, link, tiny_tarball
+from tests.support.sandboxes import require_sandboxes
 from tests.support.services import require
 from tests.support.waiting import eventually
 
@@ -103,6 +105,17 @@ def test_owners_modes_and_links_are_kept_and_devices_are_not(grigri):
     assert (root / "usr/lib/through-a-link").exists()
     assert not (root / "etc/null").exists()
     assert (grigri.data / "images").stat().st_mode & 0o077 == 0
+
+
+def test_a_user_with_one_id_owns_every_file_and_can_remove_closed_folders():
+    require_sandboxes()
+    require(os.geteuid() == 0, "root, to stand in for another user")
+    extra = [entry("shut", type=tarfile.DIRTYPE, mode=0), entry("shut/file", uid=7)]
+    with ordinary_user(subordinate_ids=False) as user:
+        user("add-image", "tiny@1", saved(user, tiny_tarball(*extra)))
+        assert (user.data / "images/tiny@1/root/shut/file").stat().st_uid == NOBODY
+        user("remove-image", "tiny@1")
+        assert kept(user) == []
 
 
 def test_no_entry_lands_outside_the_image(grigri, tmp_path):

@@ -35,6 +35,7 @@ from grigri.clouds.protocol import (
 from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, failing_to, quoted
+from grigri.domain.images import official_image_command
 from grigri.wire.images import Image
 
 _SOCKET_FOLDER = "/run/grigri"
@@ -70,6 +71,12 @@ class LocalCloud:
         runtime = host.runtime_of(self._host.root)
         if image := self._image_for(base):
             runtime = replace(runtime, base=parse_base(image.base), python=image.python)
+        if (
+            base
+            and base != runtime.base
+            and (command := official_image_command(base, runtime.arch))
+        ):
+            runtime = replace(runtime, cure=f"to download it, run: {command}")
         return runtime
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:

@@ -24,13 +24,13 @@ def program(name: str) -> str:
     raise PermanentFailure(f"this host has no {name} command", cure=f"install {package}")
 
 
-def run(name: str, *arguments: str, feed: str = "") -> str:
+def run(name: str, *arguments: str, feed: str = "", patience: int | None = PATIENCE) -> str:
     """Run a program to its end, and return what it printed."""
     command = [program(name), *arguments]
     try:
-        done = subprocess.run(command, input=feed, capture_output=True, text=True, timeout=PATIENCE)
+        done = subprocess.run(command, input=feed, capture_output=True, text=True, timeout=patience)
     except subprocess.TimeoutExpired:
-        raise PassingFailure(f"{name} did not end within {PATIENCE} s") from None
+        raise PassingFailure(f"{name} did not end within {patience} s") from None
     if done.returncode:
         raise PassingFailure(f"{name} failed: {' '.join(done.stderr.split())}")
     return done.stdout
