@@ -77,7 +77,7 @@ def end_controller(files: ClientFiles, name: str, *, force: bool = True) -> list
     Returns a line about each site that `force` made it leave as it was.
     """
     with bootstrap_lock(files):
-        details = files.controllers().get(name, {})
+        details = {} if files.is_hosted(name) else files.controllers().get(name, {})
         if destination := details.get(SSH_HOST_KEY):
             from grigri.client.over_ssh import end_over_ssh
 

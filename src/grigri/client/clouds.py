@@ -102,7 +102,16 @@ class ClientClouds:
 
 def read_entries(path: Path, kind: str) -> Fields:
     """What a file has under its one top key, "clouds" or "credentials"."""
-    content, source = read_yaml(path), quoted(path, 300)
+    source = quoted(path, 300)
+    try:
+        content = read_yaml(path)
+    except Invalid as error:
+        place, _, problem = error.cause.removeprefix(source).partition(": ")
+        if kind != "credentials" or '"' not in problem:
+            raise
+        # What it quotes may be a secret.
+        cure = "put the value in quotes, and give each key once"
+        raise Invalid(f"{source}{place}: invalid YAML", cure=cure) from None
     if content and not (isinstance(content, dict) and kind in content):
         raise Invalid(f"{source} has no {kind}", cure=f'indent them under a line "{kind}:"')
     return private_section(Fields(content or None, source), kind)
