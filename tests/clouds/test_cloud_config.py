@@ -45,4 +45,5 @@ def test_the_login_keeps_its_sudo_and_keys_beside_the_users_own():
 
 def test_ec2s_16_kb_leave_room_for_the_users_part():
     assert len(cloud_config(boot_with(""))) < 7 * 1024
-    assert len(cloud_config(boot_with("{bootcmd: [ls], postruncmd: [ls]}"))) < 11 * 1024
+    fullest = boot_with("{bootcmd: [ls], packages: [a], postruncmd: [ls]}")
+    assert len(cloud_config(fullest)) < 11 * 1024

@@ -21,6 +21,10 @@ from grigri.wire.connection import SERVER_NAME
 
 _HOLD = f"{WORK}/runcmd"  # the script of preruncmd and postruncmd, while that runs
 _STEP = f"/bin/sh {WORK}/step"
+_CHECK_PACKAGES = (
+    '! grep -qs "Running module package.update.upgrade.install .* failed" /var/log/cloud-init.log'
+    ' || ! echo "see /var/log/cloud-init-output.log"'
+)
 _NO_PYTHON = "python3 is missing and cannot be installed; use a base that has Python 3.10 or later"
 
 
@@ -71,7 +75,10 @@ def boot_script(boot: Boot) -> str:
 
 def runcmd_script(boot: Boot) -> str:
     """What is left to do once cloud-init has run `bootcmd_shell` and installed the packages."""
-    return _script(boot, {"bootcmd": ""} if boot.userdata.bootcmd else {}, "")
+    shells = {"bootcmd": ""} if boot.userdata.bootcmd else {}  # only its log is left to read
+    if boot.userdata.packages:
+        shells["packages"] = one_shell("packages", part("packages", _CHECK_PACKAGES))
+    return _script(boot, shells, "")
 
 
 def bootcmd_shell(userdata: UserData) -> str:
