@@ -64,3 +64,11 @@ def test_a_host_with_an_old_python_is_refused_untouched(host, client):
         host.shell(f"rm {old}")
     assert "Python 3.10, and a controller needs 3.11" in error
     assert host.shell(TRACES).strip() == ""
+
+
+def test_with_here_the_controller_runs_on_this_host(host, fresh):
+    fresh("bootstrap", f"manual/{host.destination}", "--here", "--add-model", "work")
+    details = fresh.json("show-controller")["manual"]["details"]
+    assert details["pid"] and details["api-endpoints"][-1].startswith("127.0.0.1:")
+    assert len(details["api-endpoints"]) > 1
+    assert host.shell(TRACES).strip() == ""
