@@ -40,10 +40,14 @@ _PROGRAMS = ("lxd", "lxc", "dnsmasq", "nft", "newuidmap", "mmdebstrap", "nsenter
 _CLONE_NEWNET = 0x40000000
 _UNSHARE = "unshare --net --mount --pid --ipc --fork --kill-child --mount-proc"
 # LXD sees its bridge only in a fresh sysfs, and containers nest only under plain cgroup2.
+# Its data is in memory, as it syncs the whole filesystem of each container that stops.
 _INIT = """
 mount -t sysfs sysfs /sys
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -t tmpfs tmpfs /run
+for busy in database images storage-pools; do
+    mount --mkdir -t tmpfs -o mode=711 tmpfs "$LXD_DIR/$busy"
+done
 mkdir /sys/fs/cgroup/daemon
 echo 0 > /sys/fs/cgroup/daemon/cgroup.procs
 ip link set lo up
