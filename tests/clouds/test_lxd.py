@@ -1,6 +1,8 @@
 """What is LXD's own in the provider, on a real server. test_contract.py has the rest."""
 
 import contextlib
+import gzip
+import hashlib
 import json
 import socket
 import threading
@@ -18,7 +20,7 @@ from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import GrigriError
 from tests.support.lxd import GATEWAY, lxd_server
-from tests.support.lxd_image import ALIAS, ARCH, BASE, IDLE_BASE
+from tests.support.lxd_image import ALIAS, ARCH, BASE, IDLE_BASE, write_idle_image
 from tests.support.lxd_proxy import HANG_UP, answer, lxd_proxy, refusal
 from tests.support.waiting import eventually
 
@@ -143,9 +145,21 @@ def test_a_missing_image_is_permanent_and_has_a_cure(lxd, cloud):
 
 
 @contextlib.contextmanager
-def empty_image_server(folder):
+def image_server(folder):
+    """A simplestreams server on loopback, which offers the idle image as Ubuntu 24.04."""
+    packed = gzip.compress(write_idle_image(folder / "idle.tar").read_bytes(), 1)
+    (folder / "idle.tar.gz").write_bytes(packed)
+    item = {
+        "ftype": "lxd_combined.tar.gz",
+        "path": "idle.tar.gz",
+        "sha256": hashlib.sha256(packed).hexdigest(),
+        "size": len(packed),
+    }
+    product = {"aliases": "24.04", "arch": ARCH, "versions": {"20240101": {"items": {"all": item}}}}
+    (folder / "images.json").write_text(json.dumps({"products": {"idle": product}}))
+    entry = {"datatype": "image-downloads", "path": "images.json", "products": ["idle"]}
     (folder / "streams/v1").mkdir(parents=True)
-    (folder / "streams/v1/index.json").write_text(json.dumps({"format": "index:1.0", "index": {}}))
+    (folder / "streams/v1/index.json").write_text(json.dumps({"index": {"images": entry}}))
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as web:
         threading.Thread(target=web.serve_forever, args=(0.05,)).start()
         try:
@@ -154,17 +168,17 @@ def empty_image_server(folder):
             web.shutdown()
 
 
-def test_an_image_server_that_lacks_the_base_is_final_and_one_that_is_down_is_not(
-    cloud, context, tmp_path
-):
-    def launch_from(url):
+def test_ubuntu_comes_from_an_image_server_whose_absence_is_passing(cloud, context, tmp_path):
+    def launch_from(url, base):
         spec = replace(BY_SOCKET, config={"image-metadata-url": url})
-        LxdCloud(spec, context).launch(machine(base=parse_base("ubuntu@24.04")))
+        return LxdCloud(spec, context).launch(machine(base=parse_base(base)))
 
-    with empty_image_server(tmp_path) as url, pytest.raises(PermanentFailure, match="be found"):
-        launch_from(url)
+    with image_server(tmp_path) as url:
+        assert launch_from(url, "ubuntu@24.04").state == "running"
+        with pytest.raises(PermanentFailure, match="couldn't be found"):
+            launch_from(url, "ubuntu@22.04")
     with pytest.raises(PassingFailure, match="connection refused"):
-        launch_from(f"{url}/elsewhere")
+        launch_from(f"{url}/elsewhere", "ubuntu@22.04")
 
 
 @pytest.mark.parametrize(
