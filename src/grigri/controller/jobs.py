@@ -29,6 +29,7 @@ Handler = Callable[[Engine, str, str], float | None]
 _WORKERS = 16
 # Providers can be slow, and must not hold up the jobs that need only the store.
 _WORKERS_FOR_LAUNCHES = 12
+_LOOK_AHEAD = 4 * _WORKERS
 _PAUSE_AFTER_FAULT = 5.0
 
 _log = logging.getLogger(__name__)
@@ -59,11 +60,13 @@ class DueJob:
 
 
 def due_jobs(engine: Engine) -> tuple[list[DueJob], float | None]:
-    """The jobs of all models that are due now, and when the next of the others is."""
+    """The first jobs of all models that are due now, and when the first that is not will be."""
     job = columns(Job)
     with engine.database.read() as session:
         query = sa.select(job.model, job.kind, job.subject).where(job.due <= session.now)
-        due = [DueJob(*row) for row in session.connection.execute(query.order_by(job.due))]
+        # Launches last, and only a few: thousands may be due, and this runs as each one ends.
+        query = query.order_by(job.kind == "provision", job.due).limit(_LOOK_AHEAD)
+        due = [DueJob(*row) for row in session.connection.execute(query)]
         later = sa.select(sa.func.min(job.due)).where(job.due > session.now)
         return due, session.connection.execute(later).scalar()
 
