@@ -6,6 +6,7 @@ server on the host's loopback. The tests share that host, and the last one remov
 
 import hashlib
 import json
+import re
 
 import pytest
 
@@ -29,6 +30,8 @@ packages: [absent]
 write_files: [{path: /etc/passed-through, content: "grüß 🧗"}]
 postruncmd: [[touch, "/tmp/a b"]]
 """
+BEING_MADE = "creating the container|booting"
+IMAGE_SERVER = "container-image-metadata-url=http://127.0.0.1:8000"
 BOOT_WARNING = (
     "cloudinit-userdata: bootcmd[1] exited 1; "
     "cloudinit-userdata: packages exited 1: see /var/log/cloud-init-output.log"
@@ -77,7 +80,7 @@ class Host:
         done = self.grigri.run("add-machine", "lxd:0", *args)
         assert done.returncode == 0, done.stderr
         container = done.stderr.split()[-1]
-        eventually(lambda: until in self.status(container).get("message", ""))
+        eventually(lambda: re.search(until, self.status(container).get("message", "")))
         return container
 
     def remove(self, container):
@@ -113,7 +116,7 @@ def host(lxd, grigri):
     lxd.lxc("file", "push", *image_files(), f"{host.name}/srv/")
     host.shell("systemd-run --unit images python3 -m http.server -b 127.0.0.1 -d /srv 8000")
     eventually(lambda: host.shell("ss -Hltn sport 8000"))
-    grigri("model-config", "container-image-metadata-url=http://127.0.0.1:8000")
+    grigri("model-config", IMAGE_SERVER)
     grigri("retry-provisioning", "0/lxd/0")
     grigri.wait()
     return host
@@ -155,19 +158,21 @@ def test_a_refused_container_is_in_error_in_lxds_words_and_its_host_is_not(grigr
     host.remove(container)
 
 
-def test_a_container_is_removed_while_its_image_is_still_awaited(host):
+def test_a_container_is_removed_while_its_image_is_still_awaited(grigri, host):
     before = host.containers().keys()
+    grigri("model-config", f"{IMAGE_SERVER}/not-in-lxds-cache")
     host.shell("systemctl kill --signal STOP images")
     try:
         host.remove(host.add_container("--base", "ubuntu@24.04", until="fetching the image"))
     finally:
         host.shell("systemctl kill --signal CONT images")
+        grigri("model-config", IMAGE_SERVER)
     assert host.containers().keys() == before
 
 
 def test_an_agent_killed_while_it_creates_a_container_makes_only_one(grigri, host):
     before = host.containers().keys()
-    container = host.add_container("--base", BASE, until="creating the container")
+    container = host.add_container("--base", BASE, until=BEING_MADE)
     host.shell("systemctl kill --kill-who main --signal KILL jujud-machine-0")
     grigri.wait(container)
     assert len(host.containers()) == len(before) + 1
@@ -178,12 +183,12 @@ def test_an_agent_killed_while_it_creates_a_container_makes_only_one(grigri, hos
 def test_a_container_removed_while_it_is_made_goes_and_a_strangers_stays(host):
     host.shell("lxc init --empty stranger </dev/null")
     before = host.containers().keys()
-    host.remove(host.add_container("--base", BASE, until="creating the container"))
+    host.remove(host.add_container("--base", BASE, until=BEING_MADE))
     assert host.containers().keys() == before
 
 
 def test_a_host_removed_by_force_takes_its_pending_container_along(lxd, grigri, host):
-    host.add_container("--base", BASE, until="creating the container")
+    host.add_container("--base", BASE, until=BEING_MADE)
     grigri("remove-machine", "0", "--force", "--no-prompt")
     grigri.wait()
     assert grigri.status()["machines"] == {}
