@@ -72,7 +72,7 @@ class SimulatedCloud:
     def instances(self):
         return list(self.running.values())
 
-    def release(self, instance_id):
+    def release(self, instance_id, token=None):
         if self.release_faults:
             raise self.release_faults.popleft()
         self.running.pop(instance_id, None)

@@ -42,7 +42,7 @@ def write_mapping(path: str, content: dict[str, Any]) -> None:
         """Quotes text like 1e3 too, which Juju reads as a number and PyYAML does not."""
 
     number = re.compile(r"[-+.0-9][-+._0-9a-fA-Fxo]*$")
-    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", number, list("-+.0123456789"))  # type: ignore[no-untyped-call]
+    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", number, list("-+.0123456789"))
     text = yaml.dump(content, Dumper=Dumper, sort_keys=False)
     _replace(path, text)
     _keep_copy(path, text, content)

@@ -83,8 +83,11 @@ class Cloud(CloudRules, Protocol):
     def instances(self) -> list[Instance]:
         """All of this controller's instances."""
 
-    def release(self, instance_id: str) -> None:
-        """Destroy an instance and all that it holds. One that is gone already is no error."""
+    def release(self, instance_id: str, token: str | None = None) -> None:
+        """Destroy an instance and all that it holds. One that is gone already is no error.
+
+        Where ids are used again, one that has passed to another launch than `token` is spared.
+        """
 
     def open(self) -> None:
         """Refuse if the cloud cannot work at all; revive what a restart of this host stopped."""

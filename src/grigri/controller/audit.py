@@ -25,11 +25,11 @@ def audit(call: Call, request: Audit) -> AuditReport:
         listed = cloud.instances()
         strays, owned = _sort_out(call, listed)
         instances += owned + len(strays)
+        known = {instance.id: instance.token for instance in listed}
         for finding in strays:
             if request.fix:
-                cloud.release(finding.instance)
+                cloud.release(finding.instance, known[finding.instance])
             findings.append(replace(finding, fixed=request.fix))
-        known = {instance.id for instance in listed}
         for machine in machines:
             if machine.site == site.name and machine.instance_id not in (None, *known):
                 findings += _missing(call, machine, request.fix)

@@ -153,7 +153,7 @@ class _Provisioning:
     def _release_all(self, cloud: Cloud, tokens: list[str]) -> None:
         for token in tokens:
             for instance in _find(cloud, token):
-                within(CALL_SECONDS, partial(cloud.release, instance.id))
+                within(CALL_SECONDS, partial(cloud.release, instance.id, token))
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, GrigriError):

@@ -64,7 +64,7 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
             unwanted += [each for each in found if own and each is not own]
             _observe(engine, uuid, machine, own)
     for instance in unwanted:
-        within(CALL_SECONDS, partial(cloud.release, instance.id))
+        within(CALL_SECONDS, partial(cloud.release, instance.id, instance.token))
     now = engine.database.clock()
     if any(time < now - _TOKEN_LIFE for time in retired.values()):
         with engine.controller(writes=True) as scope:

@@ -100,7 +100,7 @@ SETTINGS: dict[str, ModelSetting] = {
     "juju-no-proxy": _NO_PROXY,
     "lxd-snap-channel": ModelSetting("5.21/stable", _one_line),
     "logging-config": ModelSetting("<root>=INFO", _logging_config),
-    # A simplestreams server or an LXD remote, for containers that agents make. Empty: Ubuntu's.
+    # A simplestreams server, for containers that agents make. Empty: Ubuntu's.
     "container-image-metadata-url": ModelSetting("", _one_line),
     "max-action-results-age": ModelSetting("336h", _duration("1m", "87600h")),
     "mode": ModelSetting("requires-prompts", _one_line),

@@ -118,7 +118,7 @@ class LocalCloud:
                 box.boot(self._plan(box.record, hub))
             return box.describe()
 
-    def release(self, instance_id: str) -> None:
+    def release(self, instance_id: str, token: str | None = None) -> None:
         for box in self._sandboxes():
             if box.record.id == instance_id:
                 with _passing_failures():

@@ -26,6 +26,7 @@ from grigri.clouds.protocol import (
 from grigri.domain.bases import Base, Runtime, juju_arch
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import failing_to, quoted
+from grigri.domain.lxd_terms import UBUNTU_IMAGES
 
 _NAME_PREFIX = "juju-"
 _LATECOMER_SECONDS = 120.0
@@ -103,8 +104,8 @@ class LxdCloud:
             if each and self._token(each)
         ]
 
-    def release(self, instance_id: str) -> None:
-        token = self._token(self._guest(instance_id))
+    def release(self, instance_id: str, token: str | None = None) -> None:
+        token = token or self._token(self._guest(instance_id))
         if token is None:
             return
         with self._changing(instance_id), contextlib.suppress(Missing):
@@ -215,7 +216,7 @@ class LxdCloud:
     def _create(self, spec: LaunchSpec) -> None:
         server, aliases = self._server(), self._aliases()
         arch = spec.constraints.text("arch") or _arch_of(server)
-        remote = str(self._spec.config.get("image-metadata-url") or images.UBUNTU_IMAGES)
+        remote = str(self._spec.config.get("image-metadata-url") or UBUNTU_IMAGES)
         source = images.image_source(spec, arch, aliases, remote)
         member = rules.choose_member(spec, self._members(server))
         target = {"target": member} if member and server.environment.server_clustered else {}

@@ -5,9 +5,8 @@ from collections.abc import Collection
 
 from grigri.clouds.protocol import LaunchSpec
 from grigri.domain.bases import DEFAULT_BASE, Base
+from grigri.domain.lxd_terms import image_alias
 from grigri.domain.names import natural_order
-
-UBUNTU_IMAGES = "https://cloud-images.ubuntu.com/releases"
 
 
 def default_base(aliases: Collection[str], arch: str) -> Base:
@@ -26,9 +25,8 @@ def image_source(
     if chosen := spec.constraints.text("image-id"):
         is_fingerprint = chosen not in aliases and re.fullmatch(r"[0-9a-f]{12,64}", chosen)
         return {"type": "image", "fingerprint" if is_fingerprint else "alias": chosen}
-    alias = f"juju/{spec.base}/{arch}"
-    if spec.constraints.text("virt-type") == "virtual-machine":
-        alias += "/vm"
+    virtual = spec.constraints.text("virt-type") == "virtual-machine"
+    alias = image_alias(spec.base, arch, virtual=virtual)
     if alias in aliases or spec.base.name != "ubuntu":
         return {"type": "image", "alias": alias}
     return {

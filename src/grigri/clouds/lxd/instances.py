@@ -5,9 +5,9 @@ import re
 from grigri.clouds.lxd.documents import Guest, Profile, root_disk
 from grigri.clouds.protocol import Instance, InstanceState, LaunchSpec
 from grigri.domain.bases import juju_arch
+from grigri.domain.lxd_terms import TOKEN_KEY, instance_config, root_disk_settings
 
 _CONTROLLER = "user.grigri-controller"
-_TOKEN = "user.grigri-token"
 
 _STATES: dict[str, InstanceState] = {
     "Running": "running",
@@ -24,24 +24,12 @@ def creation(
     constraints = spec.constraints
     kind = constraints.text("virt-type") or "container"
     config = {
+        **instance_config(spec.token, spec.user_data, constraints, virtual=kind != "container"),
         _CONTROLLER: controller,
-        _TOKEN: spec.token,
         "user.grigri-model": spec.model_uuid,
         "user.grigri-machine": spec.machine,
-        "cloud-init.user-data": spec.user_data,
-        "boot.autostart": "true",
     }
-    if kind == "container":
-        config["security.nesting"] = "true"
-    if cores := constraints.number("cores"):
-        config["limits.cpu"] = str(cores)
-    if mem := constraints.number("mem"):
-        config["limits.memory"] = f"{mem}MiB"
-    disk = {}
-    if size := constraints.number("root-disk"):
-        disk["size"] = f"{size}MiB"
-    if pool := constraints.text("root-disk-source"):
-        disk["pool"] = pool
+    disk = root_disk_settings(constraints)
     disk_name, usual_disk = root_disk(profile.devices)
     return {
         "name": spec.hostname,
@@ -56,7 +44,7 @@ def creation(
 def token_of(guest: Guest, controller: str) -> str | None:
     """None if the instance is not this controller's."""
     config = guest.config or {}
-    return config.get(_TOKEN) if config.get(_CONTROLLER) == controller else None
+    return config.get(TOKEN_KEY) if config.get(_CONTROLLER) == controller else None
 
 
 def describe(guest: Guest, *, launching: bool = False) -> Instance:
@@ -64,7 +52,7 @@ def describe(guest: Guest, *, launching: bool = False) -> Instance:
     state, message = _STATES.get(guest.status, "stopped"), guest.status
     if state != "running" and (launching or guest.last_used_at.startswith(_NEVER)):
         state, message = "incomplete", "Not started yet"
-    token = (guest.config or {})[_TOKEN]
+    token = (guest.config or {})[TOKEN_KEY]
     return Instance(guest.name, token, state, message, _addresses(guest), _hardware(guest))
 
 

@@ -92,7 +92,7 @@ class ManualCloud:
         owner, _, token = facts.get("claim", [""])[-1].partition(":")
         return [self._instance(token, launched="launched" in facts)] if owner == self._owner else []
 
-    def release(self, instance_id: str) -> None:
+    def release(self, instance_id: str, token: str | None = None) -> None:
         """Clean the host. The controller's key stays, as another launch may follow."""
         if not self._public_key:
             return

@@ -18,6 +18,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_blobs")),
     )
     op.create_table(
+        "clouds",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("definition", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_clouds")),
+    )
+    op.create_table(
         "sites",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("spec", sa.Text(), nullable=False),
@@ -48,8 +54,17 @@ def upgrade() -> None:
         sa.Column("ca_key", sa.Text(), nullable=False),
         sa.Column("boot_key", sa.LargeBinary(), nullable=False),
         sa.Column("model_defaults", sa.Text(), nullable=False),
+        sa.Column("region_defaults", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["site"], ["sites.name"], name=op.f("fk_controller_site")),
         sa.PrimaryKeyConstraint("uuid", name=op.f("pk_controller")),
+    )
+    op.create_table(
+        "credentials",
+        sa.Column("cloud", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("credential", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["cloud"], ["clouds.name"], name=op.f("fk_credentials_cloud")),
+        sa.PrimaryKeyConstraint("cloud", "name", name=op.f("pk_credentials")),
     )
     op.create_table(
         "models",
@@ -141,9 +156,11 @@ def upgrade() -> None:
         sa.Column("base", sa.Text(), nullable=False),
         sa.Column("constraints", sa.Text(), nullable=False),
         sa.Column("directive", sa.Text(), nullable=True),
+        sa.Column("site", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("instance_status", sa.Text(), nullable=False),
         sa.Column("life", sa.Text(), nullable=False),
+        sa.Column("forced", sa.Boolean(), nullable=False),
         sa.Column("up", sa.Boolean(), nullable=False),
         sa.Column("due", sa.BigInteger(), nullable=False),
         sa.Column("token", sa.Text(), nullable=True),
@@ -152,6 +169,8 @@ def upgrade() -> None:
         sa.Column("instance_id", sa.Text(), nullable=True),
         sa.Column("boot_deadline", sa.Double(), nullable=True),
         sa.Column("boot_warning", sa.Text(), nullable=False),
+        sa.Column("hosted", sa.Boolean(), nullable=False),
+        sa.Column("errand", sa.Text(), nullable=False),
         sa.Column("hardware", sa.Text(), nullable=False),
         sa.Column("provider_addresses", sa.Text(), nullable=False),
         sa.Column("password_hash", sa.Text(), nullable=True),
@@ -168,6 +187,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["model"], ["models.uuid"], name=op.f("fk_machines_model"), ondelete="CASCADE"
         ),
+        sa.ForeignKeyConstraint(["site"], ["sites.name"], name=op.f("fk_machines_site")),
         sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_machines")),
     )
     op.create_index(op.f("ix_machines_model_life"), "machines", ["model", "life"], unique=False)
@@ -258,6 +278,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model", "machine", name=op.f("pk_heartbeats")),
     )
     op.create_index(op.f("ix_heartbeats_model_time"), "heartbeats", ["model", "time"], unique=False)
+    op.create_table(
+        "machine_keys",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("host_keys", sa.Text(), nullable=False),
+        sa.Column("admitted", sa.Text(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "machine"],
+            ["machines.model", "machines.id"],
+            name=op.f("fk_machine_keys_model_machine"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_machine_keys_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "machine", name=op.f("pk_machine_keys")),
+    )
     op.create_table(
         "relation_members",
         sa.Column("model", sa.Text(), nullable=False),
