@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from grigri.agent.resolver import Enter, Finish, Leave, next_hook
-from grigri.agent.seen import Hook, Present, Seen, after_hook
+from grigri.agent.hook import Enter, Finish, Hook, Leave
+from grigri.agent.resolver import next_hook
+from grigri.agent.seen import Present, Seen, after_hook
 from tests.agent.views import relation, unit
 
 

@@ -13,5 +13,5 @@ def relation(number=1, name="db", role="requirer", **fields):
 
 
 def unit(*relations, **fields):
-    view = UnitView("app/0", "alive", CharmView("local:app-0", "", ()), {}, leader=True)
+    view = UnitView("app/0", "alive", CharmView("local:app-0", "", ("db", "ring")), {}, leader=True)
     return replace(view, relations={each.id: each for each in relations}, **fields)

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from grigri.agent.resolver import Enter, Finish, Leave, next_hook
+from grigri.agent.hook import Enter, Finish, Leave
+from grigri.agent.resolver import next_hook
 from grigri.agent.seen import Present, Seen, after_hook
 from grigri.controller.authentication import AgentCaller
 from grigri.controller.dispatch import note_heartbeat
@@ -51,6 +52,7 @@ class SimulatedAgent:
         if name not in self.view.units:
             return False
         present = Present(self.view.units[name], self.view.machine.address)
+        self._seen[name] = self._seen[name].with_first_charm(present.unit)
         step = self._after_failure(name, present) if name in self._failed else None
         if name not in self._failed:
             step = step or next_hook(self._seen[name], present)
@@ -64,6 +66,7 @@ class SimulatedAgent:
                 self._seen[name] = self._seen[name].without(number)
             case Finish():
                 self.call(FinishUnit(name))
+                return name not in self.call(Watch()).unit_names
             case hook:
                 self._run(name, hook, present)
         return True

@@ -8,6 +8,7 @@ from collections import defaultdict
 
 import msgspec
 import pytest
+import sqlalchemy as sa
 
 from grigri.controller.authentication import OWNER
 from grigri.controller.dispatch import perform
@@ -33,6 +34,10 @@ from tests.support.simulated_cloud import Crash, SimulatedCloud
 _ROUTES = {route.request: route for route in ROUTES}
 
 
+def _stop_syncing(connection, _record):
+    connection.execute("PRAGMA synchronous=OFF")
+
+
 def endpoints(*each):
     return {endpoint.name: endpoint for endpoint in each}
 
@@ -42,6 +47,11 @@ DB = CharmMeta(
     "db", endpoints=endpoints(Endpoint("sql", "provider", "sql"), Endpoint("ring", "peer", "ring"))
 )
 WEB = CharmMeta("web", endpoints=endpoints(Endpoint("data", "requirer", "sql")))
+SIDECAR = CharmMeta(
+    "sidecar",
+    subordinate=True,
+    endpoints=endpoints(Endpoint("host", "requirer", "juju-info", "container")),
+)
 
 
 class World:
@@ -49,6 +59,8 @@ class World:
         self.now = 1_800_000_000.0
         self.cloud = cloud or SimulatedCloud()
         self.database = Database(url, clock=lambda: self.now)
+        if self.database.engine.name == "sqlite":  # No power is cut here, and syncing is slow.
+            sa.event.listen(self.database.engine, "connect", _stop_syncing)
         migrate(self.database)
         self.engine = Engine(self.database, lambda _spec: self.cloud, b"agent")
         founding = Founding("test", CloudSpec("simulated", "simulated", "one"), "default")

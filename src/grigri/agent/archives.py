@@ -1,5 +1,7 @@
 """Charms on the machine: each is downloaded once, checked, and unpacked whole for each unit."""
 
+import contextlib
+import json
 import os
 import shutil
 import stat
@@ -8,10 +10,13 @@ import zipfile
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
+from grigri.agent.layout import write_durably
 from grigri.agent.link import Link
 from grigri.domain.errors import Invalid, quoted
 from grigri.wire import paths
 from grigri.wire.view import CharmView
+
+_URL_FILE = ".juju-charm"
 
 
 class Archives:
@@ -23,6 +28,24 @@ class Archives:
 
     def deploy(self, charm: CharmView, target: Path) -> None:
         """Make `target` a private copy of the charm. It appears whole or not at all."""
+        draft = self._draft(charm, target)
+        _write_listing(target, _files_in(draft))
+        draft.rename(target)
+
+    def upgrade(self, charm: CharmView, target: Path) -> None:
+        """Replace the old archive's files, and keep all that the unit has made. Safe to repeat."""
+        draft = self._draft(charm, target)
+        old, new = _read_listing(target), _files_in(draft)
+        _write_listing(target, old | new)
+        for name in old - new:
+            _remove_file(target, target / name)
+        # The URL goes last, so that an upgrade that is cut off is done again.
+        for name in sorted(new, key=lambda name: name == _URL_FILE):
+            _move_into_place(draft / name, target, target / name)
+        _write_listing(target, new)
+        shutil.rmtree(draft)
+
+    def _draft(self, charm: CharmView, target: Path) -> Path:
         draft = target.with_name(f"{target.name}.new")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
@@ -32,9 +55,9 @@ class Archives:
         except zipfile.BadZipFile:
             archive.unlink()  # A power cut has damaged it. The next attempt fetches it anew.
             raise
-        (draft / ".juju-charm").unlink(missing_ok=True)
-        (draft / ".juju-charm").write_text(charm.url)
-        draft.rename(target)
+        (draft / _URL_FILE).unlink(missing_ok=True)
+        (draft / _URL_FILE).write_text(charm.url)
+        return draft
 
     def keep_only(self, digests: Collection[str]) -> None:
         for path in self._folder.iterdir():
@@ -51,6 +74,49 @@ class Archives:
                     raise Invalid(f"the download of {charm.url} does not match its SHA-256")
                 draft.rename(archive)
         return archive
+
+
+def url_of(folder: Path) -> str:
+    """The URL of the charm whose files are in a unit's folder; empty if there are none."""
+    try:
+        return (folder / _URL_FILE).read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def _files_in(folder: Path) -> set[str]:
+    return {
+        os.path.relpath(path, folder)
+        for parent, folders, files in os.walk(folder)
+        for path in (Path(parent, name) for name in folders + files)
+        if path.is_symlink() or not path.is_dir()
+    }
+
+
+def _read_listing(target: Path) -> set[str]:
+    return set(json.loads(target.with_suffix(".files").read_bytes()))
+
+
+def _write_listing(target: Path, names: set[str]) -> None:
+    write_durably(target.with_suffix(".files"), json.dumps(sorted(names)).encode())
+
+
+def _remove_file(top: Path, path: Path) -> None:
+    """Remove a file, and the folders that this leaves empty. One behind a link is not ours."""
+    if path.parent.resolve() == top.resolve() / path.parent.relative_to(top):
+        with contextlib.suppress(OSError):
+            path.unlink()
+            os.removedirs(path.parent)
+
+
+def _move_into_place(source: Path, top: Path, path: Path) -> None:
+    for part in reversed(path.relative_to(top).parents[:-1]):
+        if (folder := top / part).is_symlink() or folder.is_file():
+            folder.unlink()
+        folder.mkdir(exist_ok=True)
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    source.replace(path)
 
 
 def unpack(archive: Path, folder: Path) -> None:

@@ -11,13 +11,16 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from grigri.agent.bags import BagCache
+from grigri.agent.hook import Hook
+from grigri.agent.layout import Layout
 from grigri.agent.link import Link
 from grigri.agent.logs import HookLog
-from grigri.agent.seen import Hook, Seen, SeenRelation
+from grigri.agent.seen import Seen, SeenRelation
 from grigri.domain.names import application_of, natural_order
 from grigri.domain.ports import OpenPort
 from grigri.wire.hooks import BagChanges, HoldLeadership, HookWrites, ReadState
 from grigri.wire.requests import AgentRequest
+from grigri.wire.secrets import SecretChange
 from grigri.wire.view import View
 
 T = TypeVar("T")
@@ -46,6 +49,8 @@ class Draft:
     application_data: dict[int, BagChanges] = field(default_factory=dict)
     state: BagChanges = field(default_factory=dict)
     ports: tuple[OpenPort, ...] | None = None
+    secrets: tuple[SecretChange, ...] = ()
+    added_storage: dict[str, int] = field(default_factory=dict)
 
 
 class HookContext:
@@ -58,6 +63,7 @@ class HookContext:
         link: Link,
         bags: BagCache,
         log: HookLog,
+        layout: Layout,
     ) -> None:
         self.id = new_context_id(f"{unit}-{hook.name if hook else 'exec'}")
         self.view = view
@@ -70,7 +76,8 @@ class HookContext:
         self.leader_settings = self.unit.leader_settings
         self.draft = Draft()
         self.due = 0  # the revision that its immediate writes have made
-        self._link = link
+        self.link = link
+        self.layout = layout
         self._bags = bags
         self._read: dict[tuple[int, str], dict[str, str] | None] = {}
         self._state: dict[str, str] | None = None
@@ -79,7 +86,7 @@ class HookContext:
 
     def ask(self, request: AgentRequest[T]) -> T:
         """Waits for a controller that is away, for as long as the hook runs."""
-        return self._link.call(request, give_up=self._closed)
+        return self.link.call(request, give_up=self._closed)
 
     def is_leader(self) -> bool:
         now = time.monotonic()

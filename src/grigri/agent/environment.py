@@ -1,9 +1,9 @@
 """The environment variables that Juju gives to hooks and commands."""
 
 from grigri import JUJU_VERSION
+from grigri.agent.hook import Hook
 from grigri.agent.layout import Layout
 from grigri.agent.processes import CONTEXT_VARIABLE
-from grigri.agent.seen import Hook
 from grigri.wire.view import View
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin"
@@ -44,7 +44,7 @@ def unit_environment(
         "JUJU_HOOK_NAME": "",
         "JUJU_MODEL_NAME": view.model.name,
         "JUJU_MODEL_UUID": view.model.uuid,
-        "JUJU_PRINCIPAL_UNIT": "",
+        "JUJU_PRINCIPAL_UNIT": view.units[unit].principal,
         "JUJU_SLA": "unsupported",
         "JUJU_UNIT_NAME": unit,
         "JUJU_VERSION": JUJU_VERSION,
@@ -68,4 +68,10 @@ def hook_environment(hook: Hook) -> dict[str, str]:
         }
     if hook.departing_unit:
         variables["JUJU_DEPARTING_UNIT"] = hook.departing_unit
+    if hook.storage:
+        variables["JUJU_STORAGE_ID"] = hook.storage
+    if hook.secret:
+        variables |= {"JUJU_SECRET_ID": hook.secret, "JUJU_SECRET_LABEL": hook.secret_label}
+    if hook.kind in ("secret-remove", "secret-expired"):
+        variables["JUJU_SECRET_REVISION"] = str(hook.secret_revision)
     return variables

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from grigri.agent.hook import Hook
 from grigri.agent.layout import write_durably
-from grigri.agent.seen import Hook, Seen
+from grigri.agent.seen import Seen
 from grigri.domain.errors import Unsupported
 from grigri.domain.status import HookFailure
 from grigri.wire.agent import FinishTask

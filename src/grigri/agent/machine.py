@@ -17,6 +17,7 @@ from grigri.agent.journal import Journal
 from grigri.agent.juju_exec import juju_exec
 from grigri.agent.layout import Layout, write_durably
 from grigri.agent.link import Credential, Link, pauses
+from grigri.agent.machine_settings import apply_settings
 from grigri.agent.machine_tasks import MachineTasks
 from grigri.agent.processes import kill_context, spawn
 from grigri.agent.services import Services
@@ -40,6 +41,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     views = _views(link)
     services = Services(layout, link, next(views))
     _forget_removed_units(layout, services.view)
+    apply_settings(services, services.view, None)
     units: dict[str, UnitWorker] = {}
     tasks = MachineTasks(services)
     _spawn_vital(services.outbox.run)
@@ -51,7 +53,9 @@ def serve(layout: Layout, boot: Credential) -> None:
     while True:
         _update_units(services, units)
         tasks.update(services.view)
-        services.publish(next(views))
+        view = next(views)
+        apply_settings(services, view, services.view)
+        services.publish(view)
 
 
 def _end_what_was_cut_off(layout: Layout) -> None:

@@ -1,7 +1,8 @@
 """Which step a unit takes next: a pure function of what it has seen and what is true now.
 
-- A unit's life is install, relation-created, a leadership hook, config-changed, start; any
-  number of other hooks; then stop and remove. No member joins before start.
+- A unit's life is storage-attached, install, relation-created, a leadership hook, config-changed,
+  start; any number of other hooks; then stop and remove. No member joins before start.
+- upgrade-charm comes before any other hook that is due, and config-changed at once after it.
 - In a relation, created comes first and broken last, after every member has departed. A joined
   is followed at once by changed for that member. A peer relation is never broken.
 - A unit enters a relation before its created hook, and leaves after its last. A dying unit
@@ -9,40 +10,29 @@
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from grigri.agent.seen import Hook, HookKind, Present, Seen, SeenRelation
+from grigri.agent.hook import Enter, Finish, Hook, HookKind, Leave, Step
+from grigri.agent.secret_hooks import secret_hooks
+from grigri.agent.seen import UPGRADED, Present, Seen, SeenRelation
+from grigri.agent.storage_steps import storage_steps
 from grigri.domain.charm import JUJU_INFO
 from grigri.domain.names import natural_order
 from grigri.wire.view import RelationView, UnitView
 
 
-@dataclass(frozen=True)
-class Enter:
-    relation: int
-
-
-@dataclass(frozen=True)
-class Leave:
-    relation: int
-
-
-@dataclass(frozen=True)
-class Finish:
-    pass
-
-
-Step = Hook | Enter | Leave | Finish
-
-
 def next_hook(seen: Seen, present: Present) -> Step | None:
     """The next hook, or the step without a hook that must come before it. None: it is idle."""
+    if seen.config == UPGRADED:
+        return Hook("config-changed")
     steps = _while_alive if present.unit.life == "alive" else _while_dying
     return next(steps(seen, present), None)
 
 
 def _while_alive(seen: Seen, present: Present) -> Iterator[Step]:
     unit = present.unit
+    if seen.installed and seen.upgrades != unit.charm.upgrades:
+        yield Hook("upgrade-charm")
+    yield from storage_steps(seen.storage, unit, installed=seen.installed)
     if not seen.installed:
         yield Hook("install")
     if seen.started_in and seen.started_in != present.boot:
@@ -57,11 +47,13 @@ def _while_alive(seen: Seen, present: Present) -> Iterator[Step]:
     if not seen.started_in:
         yield Hook("start")
     yield from _known_relations(seen, unit)
+    yield from secret_hooks(seen.secrets, unit.secrets)
     if present.update_status_due:
         yield Hook("update-status")
 
 
 def _while_dying(seen: Seen, present: Present) -> Iterator[Step]:
+    yield from storage_steps(seen.storage, present.unit, installed=seen.installed)
     yield from _known_relations(seen, present.unit)
     if seen.started_in and not seen.stopped:
         yield Hook("stop")
@@ -101,6 +93,8 @@ def _relation_steps(number: int, known: SeenRelation, unit: UnitView) -> Iterato
     now = unit.relations.get(number)
     if now and "dying" in (now.life, unit.life):
         now = None
+    if known.peer and number not in unit.relations and known.endpoint not in unit.charm.bindings:
+        yield Leave(number)  # Its endpoint has gone with a refresh, so no code could take a hook.
     if known.just_joined:
         yield hook("relation-changed", known.just_joined)
     for member in _first(known.members.keys() - (now.members if now else ())):

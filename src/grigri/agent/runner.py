@@ -12,10 +12,11 @@ from grigri.agent.bags import BagCache
 from grigri.agent.commands import CommandResult, cut_off, finish_task, run_command, run_task
 from grigri.agent.context import HookContext
 from grigri.agent.environment import hook_environment, unit_environment
+from grigri.agent.hook import Hook
 from grigri.agent.journal import Failed, Journal, Running, Unsent
 from grigri.agent.logs import HookLog, Lines
 from grigri.agent.processes import Process, describe_exit, kill_context, spawn
-from grigri.agent.seen import Hook, Seen
+from grigri.agent.seen import Seen
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.domain.names import unit_tag
@@ -106,7 +107,8 @@ class Runner:
 
     def _context(self, view: View, hook: Hook | None) -> HookContext:
         seen, log = self.journal.record.seen, HookLog(self._services.logbook, self._unit)
-        return HookContext(self._unit, view, seen, hook, self._services.link, self._bags, log)
+        link, layout = self._services.link, self._services.layout
+        return HookContext(self._unit, view, seen, hook, link, self._bags, log, layout)
 
     def _environment(self, context: HookContext) -> dict[str, str]:
         layout, controller = self._services.layout, self._services.link.credential.addresses

@@ -1,41 +1,15 @@
-"""Hooks, and what a unit has seen once they have run. No I/O."""
+"""What a unit has seen once its hooks have run. No I/O."""
 
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
+from grigri.agent.hook import Hook
+from grigri.agent.secret_hooks import SeenSecrets, after_secret_hook
 from grigri.wire.view import UnitView
 
-HookKind = Literal[
-    "install",
-    "leader-elected",
-    "leader-settings-changed",
-    "config-changed",
-    "start",
-    "update-status",
-    "stop",
-    "remove",
-    "relation-created",
-    "relation-joined",
-    "relation-changed",
-    "relation-departed",
-    "relation-broken",
-]
-
-
-@dataclass(frozen=True)
-class Hook:
-    kind: HookKind
-    relation: int | None = None
-    endpoint: str = ""
-    remote_application: str = ""
-    remote_unit: str = ""  # empty in relation-changed: the application's bag has changed
-    departing_unit: str = ""
-
-    @property
-    def name(self) -> str:
-        return f"{self.endpoint}-{self.kind}" if self.endpoint else self.kind
+# In place of a config's fingerprint: config-changed is owed for an upgrade.
+UPGRADED = "upgraded"
 
 
 @dataclass(frozen=True)
@@ -60,6 +34,12 @@ class Seen:
     leader_settings: str = ""  # a fingerprint
     config: str = ""  # a fingerprint
     relations: dict[int, SeenRelation] = field(default_factory=dict)
+    upgrades: int | None = None  # its application's count when it took its charm
+    storage: tuple[str, ...] = ()  # between attached and detaching
+    secrets: SeenSecrets = field(default_factory=SeenSecrets)
+
+    def with_first_charm(self, unit: UnitView) -> "Seen":
+        return replace(self, upgrades=unit.charm.upgrades) if self.upgrades is None else self
 
     def without(self, relation: int | None) -> "Seen":
         return replace(self, relations={n: r for n, r in self.relations.items() if n != relation})
@@ -76,7 +56,9 @@ class Present:
 
     @property
     def config(self) -> str:
-        return _fingerprint([self.unit.config, self.address])
+        return _fingerprint(
+            [self.unit.config, self.address, self.unit.addresses, self.unit.trusted]
+        )
 
     @property
     def leader_settings(self) -> str:
@@ -91,7 +73,14 @@ def after_hook(seen: Seen, hook: Hook, present: Present) -> Seen:
     """What the unit has seen once a hook that began in `present` has succeeded or been skipped."""
     match hook.kind:
         case "install":
-            return replace(seen, installed=True)
+            return replace(seen.with_first_charm(present.unit), installed=True)
+        case "upgrade-charm":
+            upgrades = present.unit.charm.upgrades
+            return replace(seen, upgrades=upgrades, config=seen.config and UPGRADED)
+        case "storage-attached":
+            return replace(seen, storage=(*seen.storage, hook.storage))
+        case "storage-detaching":
+            return replace(seen, storage=tuple(s for s in seen.storage if s != hook.storage))
         case "leader-elected":
             return replace(seen, leader=True)
         case "leader-settings-changed":
@@ -106,6 +95,8 @@ def after_hook(seen: Seen, hook: Hook, present: Present) -> Seen:
             return replace(seen, removed=True)
         case "relation-broken":
             return seen.without(hook.relation)
+    if hook.secret:
+        return replace(seen, secrets=after_secret_hook(seen.secrets, hook, present.unit.secrets))
     if hook.relation is None:
         return seen
     relation = _relation_after(seen, hook, hook.relation, present.unit)

@@ -14,11 +14,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from grigri.agent.archives import url_of
 from grigri.agent.commands import CommandResult
+from grigri.agent.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
 from grigri.agent.journal import Failed
-from grigri.agent.resolver import Enter, Finish, Leave, Step, next_hook
+from grigri.agent.mounts import change_mount, restore_mounts
+from grigri.agent.resolver import next_hook
 from grigri.agent.runner import Runner
-from grigri.agent.seen import Hook, Present, after_hook
+from grigri.agent.seen import Present, after_hook
 from grigri.agent.services import Services
 from grigri.domain.durations import parse_duration
 from grigri.domain.errors import GrigriError
@@ -87,6 +90,8 @@ class UnitWorker:
         if running and running.task is not None:
             self._tasks_run.add(running.task)
         self._runner.settle()
+        if unit := self._services.view.units.get(self._name):
+            restore_mounts(self._services, unit)
 
     def _turn(self, view: View) -> None:
         self._started = bool(self._runner.journal.record.seen.started_in)
@@ -101,6 +106,13 @@ class UnitWorker:
             case Leave(number):
                 self._change_membership(view, LeaveRelation(self._name, number))
                 self._runner.journal.save(seen=self._runner.journal.record.seen.without(number))
+            case Mount() | Unmount() as step:
+                self._report("executing", view, f"preparing storage {step.storage}")
+                due = change_mount(self._services, view.units[self._name], step).due
+                self._runner.due = max(due, view.revision + 1)
+            case Wait(reason):
+                self._report("executing", view, reason)
+                self._await_news(view)
             case Finish():
                 self._services.outbox.flush()
                 self._services.link.call(FinishUnit(self._name))
@@ -127,7 +139,9 @@ class UnitWorker:
         if failed := journal.record.failed:
             resolution = present.unit.resolution
             if not resolution or resolution.revision <= failed.revision:
-                return failed.hook if self._until_retry(view, failed) == 0 else None
+                charm = present.unit.charm
+                forced = charm.forced and url_of(self._runner.charm) != charm.url
+                return failed.hook if forced or self._until_retry(view, failed) == 0 else None
             if resolution.retry:
                 return failed.hook
             journal.save(seen=after_hook(journal.record.seen, failed.hook, present), failed=None)
@@ -149,13 +163,27 @@ class UnitWorker:
         return max(0, self._last_hook_at + retry_delay(failed.attempts) - time.monotonic())
 
     def _deploy_charm(self, view: View) -> None:
+        unit, journal = view.units[self._name], self._runner.journal
         if not self._runner.charm.exists():
             self._report_busy(view, "downloading the charm")
-            self._services.archives.deploy(view.units[self._name].charm, self._runner.charm)
+            journal.save(seen=journal.record.seen.with_first_charm(unit))
+            self._services.archives.deploy(unit.charm, self._runner.charm)
+
+    def _take_new_charm(self, view: View, step: object) -> None:
+        """New files arrive with upgrade-charm, or sooner for a failed hook if a user says so."""
+        unit, failed = view.units[self._name], self._runner.journal.record.failed
+        resolved = failed and unit.resolution and unit.resolution.revision > failed.revision
+        wanted = step == Hook("upgrade-charm") or (failed and (resolved or unit.charm.forced))
+        if wanted and url_of(self._runner.charm) != unit.charm.url:
+            self._report_busy(view, "downloading the charm")
+            self._services.archives.upgrade(unit.charm, self._runner.charm)
 
     def _run_under_lock(self) -> None:
         view = self._services.view  # it may have moved on during the wait for the lock
-        match self._choose(view) if self._name in view.units else None:
+        if self._name not in view.units:
+            return
+        self._take_new_charm(view, step := self._choose(view))
+        match step:
             case Hook() as hook:
                 self._report("executing", view, f"running {hook.name} hook")
                 seen = after_hook(self._runner.journal.record.seen, hook, self._present(view))
@@ -228,7 +256,8 @@ class UnitWorker:
         message: str = "",
         failure: HookFailure | None = None,
     ) -> None:
-        progress = UnitProgress(state, view.revision, message, failure, self._started)
+        charm = url_of(self._services.layout.unit(self._name).charm)
+        progress = UnitProgress(state, view.revision, message, failure, self._started, charm)
         if progress != self._reported:
             self._reported = progress
             self._services.outbox.report(self._name, progress)

@@ -14,11 +14,15 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from grigri.controller.engine import Engine
+from grigri.controller.mirror import mirror
+from grigri.controller.profiles import apply_profiles
 from grigri.controller.provisioner import provision
 from grigri.controller.survey import survey
+from grigri.controller.volumes import tend_volume
 from grigri.domain.errors import GrigriError, NotFound
-from grigri.operations import leadership, pruning, removal
+from grigri.operations import leadership, pruning, removal_requests
 from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.lifecycle import check_deadlines
 from grigri.store.feed import Change
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.models import Model
@@ -44,11 +48,15 @@ def _in_one_transaction(operation: Callable[[ModelScope, str], float | None]) ->
 
 
 _HANDLERS: dict[JobKind, Handler] = {
-    "force-unit": _in_one_transaction(removal.force_unit),
+    "force-unit": _in_one_transaction(removal_requests.force_unit),
     "presence": _in_one_transaction(leadership.check_presence),
     "provision": provision,
     "prune": _in_one_transaction(pruning.prune),
+    "mirror": mirror,
+    "profiles": apply_profiles,
+    "secrets": _in_one_transaction(check_deadlines),
     "survey": survey,
+    "volume": tend_volume,
 }
 
 

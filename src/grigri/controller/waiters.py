@@ -37,7 +37,11 @@ class Waiters:
                 del self._events[key]
 
     def _wake(self, change: Change) -> None:
-        topics = [*change.machines, *[REVISED] * change.revised, *[LOGGED] * change.logged]
+        topics = [
+            *change.machines,
+            *[REVISED] * (change.revised or change.scheduled),
+            *[LOGGED] * change.logged,
+        ]
         for topic in topics:
             for event in self._events.get((change.model, topic), ()):
                 event.set()

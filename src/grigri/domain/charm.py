@@ -80,3 +80,13 @@ class CharmMeta:
     @property
     def all_endpoints(self) -> dict[str, Endpoint]:
         return {JUJU_INFO.name: JUJU_INFO, **self.endpoints}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where in a store a charm came from."""
+
+    name: str
+    revision: int
+    channel: str
+    arch: str

@@ -82,13 +82,20 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
 }
 
 SETTINGS: dict[str, ModelSetting] = {
+    "apt-ftp-proxy": _PROXY,
+    "apt-http-proxy": _PROXY,
+    "apt-https-proxy": _PROXY,
+    "apt-mirror": ModelSetting("", _one_line),
+    "apt-no-proxy": _PROXY,
     "authorized-keys": ModelSetting("", parse_authorized_keys),
     "automatically-retry-hooks": ModelSetting(True),
     "boot-timeout": ModelSetting("20m", _duration("1s", "24h")),
+    "charmhub-url": ModelSetting("https://api.charmhub.io", _one_line),  # or a folder of charms
     # Its text is YAML, which `operations.settings` reads and checks.
     "cloudinit-userdata": ModelSetting(""),
     "container-inherit-properties": ModelSetting("", check_inherited_properties),
     "default-base": ModelSetting("", parse_base),
+    "default-space": ModelSetting("", _one_line),
     "egress-subnets": ModelSetting("", _subnets),
     "extra-info": ModelSetting(""),
     "ftp-proxy": _PROXY,
@@ -105,6 +112,13 @@ SETTINGS: dict[str, ModelSetting] = {
     "max-action-results-age": ModelSetting("336h", _duration("1m", "87600h")),
     "mode": ModelSetting("requires-prompts", _one_line),
     "no-proxy": _NO_PROXY,
+    "snap-http-proxy": _PROXY,
+    "snap-https-proxy": _PROXY,
+    "snap-store-assertions": ModelSetting(""),
+    "snap-store-proxy": _PROXY,
+    "snap-store-proxy-url": _PROXY,
+    "storage-default-block-source": ModelSetting("", _one_line),
+    "storage-default-filesystem-source": ModelSetting("", _one_line),
     "update-status-hook-interval": ModelSetting("5m", _duration("1s", "24h")),
     **{key: ModelSetting(value, effective=False) for key, value in _WITHOUT_EFFECT.items()},
 }

@@ -1,4 +1,4 @@
-"""A machine's network interfaces, as its agent sees them."""
+"""A machine's network interfaces, and who may reach an application's ports."""
 
 from dataclasses import dataclass
 
@@ -8,3 +8,11 @@ class NetworkInterface:
     mac_address: str
     addresses: tuple[str, ...]  # each with its prefix length, like 10.0.0.5/24
     is_up: bool = True
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Who may reach the ports that an endpoint has open."""
+
+    cidrs: tuple[str, ...] = ()
+    spaces: tuple[str, ...] = ()

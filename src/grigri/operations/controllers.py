@@ -28,7 +28,7 @@ def destroy_controller(scope: ControllerScope, request: DestroyController) -> Ou
             cure="add --destroy-all-models",
         )
     for record in records:
-        retire_model(scope.model(record.uuid), force=request.force)
+        _retire(scope.model(record.uuid), request)
     return Outcome()
 
 
@@ -37,5 +37,14 @@ def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
         raise Conflict(
             '"controller" is the controller\'s own model', cure="use 'grigri destroy-controller'"
         )
-    retire_model(model, force=request.force)
+    _retire(model, request)
     return model.outcome()
+
+
+def _retire(model: ModelScope, request: DestroyModel | DestroyController) -> None:
+    retire_model(
+        model,
+        force=request.force,
+        destroy_storage=request.destroy_storage,
+        release_storage=request.release_storage,
+    )

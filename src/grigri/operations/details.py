@@ -2,11 +2,13 @@
 
 from grigri.domain.errors import NotFound, quoted
 from grigri.domain.names import is_machine, natural_order
+from grigri.operations.relations import group_of, takes_part
 from grigri.operations.scope import ModelScope
+from grigri.operations.spaces import bindings_of
 from grigri.store.records.applications import Unit
 from grigri.store.records.history import StatusEvent
 from grigri.store.records.machines import Machine
-from grigri.store.records.relations import Member, Side
+from grigri.store.records.relations import Member, Relation, Side
 from grigri.store.tables import columns
 from grigri.wire.requests import Document
 from grigri.wire.status import ShowApplication, ShowStatusLog, ShowUnit
@@ -19,7 +21,7 @@ def show_unit(model: ModelScope, request: ShowUnit) -> Document:
     relations = [
         _relation_info(model, unit, side, request)
         for side in sides
-        if request.endpoint in ("", side.endpoint.name)
+        if request.endpoint in ("", side.endpoint.name) and takes_part(model, unit, side)
     ]
     document = {
         "workload-version": unit.workload_version,
@@ -40,12 +42,19 @@ def _relation_info(model: ModelScope, unit: Unit, side: Side, request: ShowUnit)
     info = {
         "relation-id": side.relation,
         "endpoint": side.endpoint.name,
+        **({"cross-model": True} if model.one(Relation, side.relation).mirrored else {}),
         "related-endpoint": remote.endpoint.name,
         "application-data": remote.data,
     }
     if request.application_only:
         return info
-    members = model.find(Member, relation=side.relation, application=side.remote, present=True)
+    members = model.find(
+        Member,
+        relation=side.relation,
+        application=side.remote,
+        principal=group_of(unit, side),
+        present=True,
+    )
     others = {}
     for member in sorted(members, key=lambda member: natural_order(member.unit)):
         entry = {"in-scope": not member.departing, "data": member.data}
@@ -57,18 +66,23 @@ def _relation_info(model: ModelScope, unit: Unit, side: Side, request: ShowUnit)
 
 
 def show_application(model: ModelScope, request: ShowApplication) -> Document:
-    application = model.application(request.application)
+    application = model.application(request.application, or_remote=True)
     meta = model.meta(application)
-    bindings = ["", *sorted([*meta.endpoints, *meta.extra_bindings])]
+    exposed = {
+        endpoint: {"expose-to-cidrs": each.cidrs, "expose-to-spaces": each.spaces}
+        for endpoint, each in application.exposed.items()
+    }
     return {
+        **({"channel": application.channel} if application.channel else {}),
+        **({"exposed-endpoints": exposed} if exposed else {}),
         "charm": meta.name,
         "base": str(application.base),
         "constraints": application.constraints.as_document(),
         "principal": not meta.subordinate,
-        "exposed": False,
-        "remote": False,
+        "exposed": bool(exposed),
+        "remote": application.remote,
         "life": application.life,
-        "endpoint-bindings": dict.fromkeys(bindings, "alpha"),
+        "endpoint-bindings": bindings_of(model, application),
     }
 
 

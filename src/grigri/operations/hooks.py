@@ -10,7 +10,9 @@ from grigri.operations.history import record_status
 from grigri.operations.leadership import require_leader
 from grigri.operations.membership import write_application_data, write_unit_data
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.secrets.lifecycle import commit_secret_changes
 from grigri.operations.shown import application_status, workload_status
+from grigri.operations.storage.lifecycle import add_storage_for_hook
 from grigri.store.records.applications import Application, Unit, UnitState
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Relation, Side
@@ -41,6 +43,9 @@ def commit_hook(model: AgentScope, request: CommitHook) -> Committed:
         model.put(UnitState(unit.name, changed_bag(_state(model, unit), writes.state)))
     if writes.ports is not None:
         _set_ports(model, unit, tuple(sorted(set(writes.ports))))
+    commit_secret_changes(model, unit, writes.secrets)
+    for name, count in writes.added_storage.items():
+        add_storage_for_hook(model, unit, name, count)
     model.update(unit, sequence=request.sequence)
     return Committed(model.due_of(unit))
 

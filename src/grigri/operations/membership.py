@@ -5,9 +5,13 @@ import ipaddress
 from grigri.domain.bags import changed_bag
 from grigri.domain.errors import Denied, NotFound
 from grigri.operations.leadership import require_leader
+from grigri.operations.relations import group_of, takes_part, wake_those_who_see
 from grigri.operations.removal import leave
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.spaces import bound_addresses
+from grigri.operations.subordinates import add_subordinate
 from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.wire.hooks import Bag, BagChanges, Committed, EnterRelation, LeaveRelation, ReadBags
 
@@ -16,12 +20,15 @@ def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
     unit = model.own_unit(request.unit)
     side = model.get(Side, request.relation, unit.application)
     alive = unit.life == "alive" and model.exists(Relation, id=request.relation, life="alive")
-    if side and alive and not model.exists(Member, relation=side.relation, unit=unit.name):
-        data = _address_data(model, model.caller.private_address)
-        now = model.revision
-        model.insert(Member(side.relation, unit.name, unit.application, now, now, data))
+    known = model.exists(Member, relation=request.relation, unit=unit.name)
+    if side and alive and not known and takes_part(model, unit, side):
+        data = _address_data(model, _address_in(model, model.caller, side))
+        now, group = model.revision, group_of(unit, side)
+        member = Member(side.relation, unit.name, unit.application, now, now, data, principal=group)
+        wake_those_who_see(model, model.insert(member))
         model.wake_unit(unit.name)
-        model.wake_application(side.remote)
+        if group:
+            add_subordinate(model, unit, side)
     return Committed(model.due_of(unit))
 
 
@@ -59,7 +66,7 @@ def write_unit_data(model: ModelScope, unit: Unit, relation: int, changes: BagCh
         if (data := changed_bag(member.data, changes)) != member.data:
             model.update(member, data=data, version=model.revision, changed=model.revision)
             model.wake_unit(unit.name)
-            model.wake_application(model.one(Side, relation, unit.application).remote)
+            wake_those_who_see(model, member)
 
 
 def write_application_data(
@@ -73,12 +80,18 @@ def write_application_data(
         model.wake_application(side.remote)
 
 
-def readdress(model: ModelScope, unit: Unit, old: str, new: str) -> None:
+def readdress(model: ModelScope, unit: Unit, old: Machine, new: Machine) -> None:
     """Follow a change of address in each relation, except where the charm set its own."""
-    before, after = _address_data(model, old), _address_data(model, new)
     for member in model.find(Member, unit=unit.name, present=True):
+        side = model.one(Side, member.relation, unit.application)
+        before, after = (_address_data(model, _address_in(model, m, side)) for m in (old, new))
         untouched = [key for key in after if member.data.get(key) == before.get(key)]
         write_unit_data(model, unit, member.relation, {key: after[key] for key in untouched})
+
+
+def _address_in(model: ModelScope, machine: Machine, side: Side) -> str:
+    bound = bound_addresses(model, model.one(Application, side.application), machine)
+    return bound.get(side.endpoint.name, machine.private_address)
 
 
 def _address_data(model: ModelScope, address: str) -> dict[str, str]:

@@ -1,14 +1,17 @@
 """Making relations, and finding the one that a user names."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import permutations
 
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
+from grigri.domain.names import application_of
 from grigri.domain.relations import End, infer_ends, parse_end, relation_key
 from grigri.operations.models import require_alive
+from grigri.operations.offers.lifecycle import consume_if_offer
 from grigri.operations.scope import ModelScope
-from grigri.store.records.applications import Application
-from grigri.store.records.relations import Relation, Side
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.relations import Member, Relation, Side
 from grigri.wire.applications import Integrate
 from grigri.wire.requests import Outcome
 
@@ -16,8 +19,9 @@ from grigri.wire.requests import Outcome
 def integrate(model: ModelScope, request: Integrate) -> Outcome:
     with failing_to(f"add relation {quoted(f'{request.first} {request.second}')}"):
         require_alive(model)
-        names = parse_end(request.first), parse_end(request.second)
-        applications = [model.application(name.application) for name in names]
+        first, second = (consume_if_offer(model, word) for word in (request.first, request.second))
+        names = parse_end(first), parse_end(second)
+        applications = [model.application(name.application, or_remote=True) for name in names]
         for application in applications:
             if application.life == "dying":
                 raise Conflict(f'application "{application.name}" is being removed')
@@ -25,14 +29,36 @@ def integrate(model: ModelScope, request: Integrate) -> Outcome:
         _check_is_new(model, relation_key(ends))
         for end in ends:
             _check_limit(model, end)
-        _add_relation(model, ends)
+        _check_can_meet(model, applications, ends)
+        add_relation(model, ends, mirrored=any(each.remote for each in applications))
     return model.outcome()
 
 
 def add_peer_relations(model: ModelScope, application: Application) -> None:
+    """Add those that its charm declares and it does not have yet."""
     for _, endpoint in sorted(model.meta(application).endpoints.items()):
-        if endpoint.role == "peer":
-            _add_relation(model, [End(application.name, endpoint)])
+        end = End(application.name, endpoint)
+        if endpoint.role == "peer" and not model.exists(Relation, key=str(end)):
+            add_relation(model, [end])
+
+
+def _check_can_meet(
+    model: ModelScope, applications: Sequence[Application], ends: Sequence[End]
+) -> None:
+    if all(each.remote for each in applications):
+        raise Conflict("both are applications of other models")
+    if not any(end.endpoint.scope == "container" for end in ends):
+        return
+    if any(each.remote for each in applications):
+        raise Conflict("a container-scoped relation cannot reach another model")
+    for own, other in permutations(applications, 2):
+        bases = model.meta(own).bases
+        if model.meta(own).subordinate and bases and other.base not in (own.base, *bases):
+            raise Conflict(
+                f'the subordinate "{own.name}" does not support {other.base}, '
+                f'which "{other.name}" runs',
+                cure="deploy it with --base and --force",
+            )
 
 
 def _check_is_new(model: ModelScope, key: str) -> None:
@@ -56,10 +82,13 @@ def _check_limit(model: ModelScope, end: End) -> None:
         )
 
 
-def _add_relation(model: ModelScope, ends: Sequence[End]) -> Relation:
-    relation = model.insert(Relation(model.next_number("relation"), relation_key(ends), model.now))
+def add_relation(model: ModelScope, ends: Sequence[End], *, mirrored: bool = False) -> Relation:
+    number = model.next_number("relation")
+    relation = model.insert(Relation(number, relation_key(ends), model.now, mirrored=mirrored))
+    scope = min(end.endpoint.scope for end in ends)  # "container" if either asks for it
     for end, other in zip(ends, reversed(ends), strict=True):
-        model.insert(Side(relation.id, end.application, end.endpoint, other.application))
+        endpoint = replace(end.endpoint, scope=scope)
+        model.insert(Side(relation.id, end.application, endpoint, other.application))
         model.wake_application(end.application)
     return relation
 
@@ -72,7 +101,7 @@ def find_relation(model: ModelScope, words: Sequence[str]) -> Relation:
     elif len(words) == 2:
         first, second = map(parse_end, words)
         for name in (first, second):
-            model.application(name.application)
+            model.application(name.application, or_remote=True)
         for number in model.pluck(Side, "relation", application=first.application):
             ends = [End(s.application, s.endpoint) for s in model.find(Side, relation=number)]
             if any(first.matches(a) and second.matches(b) for a, b in permutations(ends, 2)):
@@ -92,3 +121,27 @@ def find_relation(model: ModelScope, words: Sequence[str]) -> Relation:
             cure="name the endpoints",
         )
     return relations[0]
+
+
+def takes_part(model: ModelScope, unit: Unit, side: Side) -> bool:
+    """A subordinate has no part in its application's relations with other principals."""
+    if not unit.principal or side.endpoint.scope != "container":
+        return True
+    if side.remote == application_of(unit.principal):
+        return True
+    return model.meta(model.one(Application, side.remote)).subordinate
+
+
+def group_of(unit: Unit, side: Side) -> str:
+    """The principal whose group a unit is in; empty where the relation is global."""
+    return (unit.principal or unit.name) if side.endpoint.scope == "container" else ""
+
+
+def wake_those_who_see(model: ModelScope, member: Member) -> None:
+    remote = model.one(Side, member.relation, member.application).remote
+    if not member.principal:
+        model.wake_application(remote)
+        return
+    model.wake_unit(member.principal)
+    for name in model.pluck(Unit, "name", principal=member.principal, application=remote):
+        model.wake_unit(name)

@@ -6,90 +6,30 @@ provisioner releases instances. Force drops a unit without waiting for its hooks
 that cannot be cleaned; nothing else differs.
 """
 
-from grigri.domain.errors import Conflict, Invalid, failing_to
+from grigri.domain.names import application_of
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.charms import drop_charm_if_unused
 from grigri.operations.history import set_machine_status
 from grigri.operations.leadership import depose
-from grigri.operations.relations import find_relation
-from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.profiles import profiles_changed
+from grigri.operations.relations import wake_those_who_see
+from grigri.operations.scope import ModelScope
+from grigri.operations.secrets import lifecycle as secrets
+from grigri.operations.storage import lifecycle as storage
+from grigri.operations.subordinates import add_subordinate
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.charms import Charm
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.store.records.tasks import Task
-from grigri.wire.agent import FinishUnit
-from grigri.wire.applications import RemoveApplications, RemoveRelation, RemoveUnits
-from grigri.wire.machines import RemoveMachines
-from grigri.wire.requests import Outcome
 
 # How long a forced removal lets hooks that are still working run.
 FORCE_GRACE_SECONDS = 60.0
 
 
-def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
-    force_at = _force_at(model, request.force, request.no_wait)
-    for name in [model.unit(name).name for name in dict.fromkeys(request.units)]:
-        model.note(f"will remove unit {name}")
-        retire_unit(model, name, force_at)
-    return model.outcome()
-
-
-def remove_applications(model: ModelScope, request: RemoveApplications) -> Outcome:
-    force_at = _force_at(model, request.force, request.no_wait)
-    for name in [model.application(name).name for name in dict.fromkeys(request.applications)]:
-        model.note(f"will remove application {name}")
-        retire_application(model, name, force_at)
-    return model.outcome()
-
-
-def remove_relation(model: ModelScope, request: RemoveRelation) -> Outcome:
-    relation = find_relation(model, request.endpoints)
-    if any(side.endpoint.role == "peer" for side in model.find(Side, relation=relation.id)):
-        raise Conflict(f'cannot remove relation "{relation.key}": it is a peer relation')
-    retire_relation(model, relation.id, force=request.force)
-    return model.outcome()
-
-
-def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
-    names = [model.machine(name).id for name in dict.fromkeys(request.machines)]
-    for name in names:
-        with failing_to(f"remove machine {name}"):
-            units = model.pluck(Unit, "name", machine=name)
-            others = set(model.pluck(Machine, "id", parent=name, life="alive")) - set(names)
-            if (units or others) and not request.force:
-                hosted = ", ".join(sorted([*units, *others]))
-                raise Conflict(f"it hosts {hosted}", cure="remove them first, or add --force")
-    for name in names:
-        model.note(f"will remove machine {name}")
-        retire_machine(model, name, force=request.force)
-    return model.outcome()
-
-
-def finish_unit(model: AgentScope, request: FinishUnit) -> None:
-    if model.exists(Unit, name=request.unit):
-        unit = model.own_unit(request.unit)
-        if unit.life != "dying":
-            raise Conflict(f"the unit {unit.name} is not being removed")
-        drop_unit(model, unit)
-
-
-def force_unit(model: ModelScope, name: str) -> float | None:
-    """A job: drop a unit whose forced removal has waited long enough."""
-    unit = model.get(Unit, name)
-    if unit and unit.force_at is not None:
-        if unit.force_at > model.now:
-            return unit.force_at
-        drop_unit(model, unit)
-    return None
-
-
-def _force_at(model: ModelScope, force: bool, no_wait: bool) -> float | None:
-    if no_wait and not force:
-        raise Invalid("--no-wait works only with --force")
-    return model.now + (0 if no_wait else FORCE_GRACE_SECONDS) if force else None
-
-
-def retire_model(model: ModelScope, *, force: bool) -> None:
+def retire_model(
+    model: ModelScope, *, force: bool, destroy_storage: bool, release_storage: bool
+) -> None:
+    storage.retire_storage(model, destroy=destroy_storage, release=release_storage)
     if model.record.life == "alive":
         model.change_model(life="dying", since=model.now)
     # No machine outlives the model, so force has no reason to wait for hooks.
@@ -111,11 +51,24 @@ def retire_application(model: ModelScope, name: str, force_at: float | None) -> 
 
 def retire_relation(model: ModelScope, number: int, *, force: bool) -> None:
     model.update_where(Relation, {"life": "dying"}, id=number)
-    for application in model.pluck(Side, "application", relation=number):
-        model.wake_application(application)
+    for side in model.find(Side, relation=number):
+        model.wake_application(side.application)
+        if side.endpoint.scope == "container":
+            _retire_unheld_subordinates(model, side, force=force)
     if force:
         model.update_where(Member, {"present": False}, relation=number)
     drop_relation_if_done(model, number)
+
+
+def _retire_unheld_subordinates(model: ModelScope, side: Side, *, force: bool) -> None:
+    """Those of this side's units that no living relation joins to their principal any more."""
+    for other in model.find(Side, application=side.application, remote=side.remote):
+        alive = model.exists(Relation, id=other.relation, life="alive")
+        if alive and other.endpoint.scope == "container":
+            return
+    for name, principal in model.pluck(Unit, "name principal", application=side.application):
+        if principal and application_of(principal) == side.remote:
+            retire_unit(model, name, model.now + FORCE_GRACE_SECONDS if force else None)
 
 
 def retire_unit(model: ModelScope, name: str, force_at: float | None) -> None:
@@ -134,6 +87,8 @@ def retire_unit(model: ModelScope, name: str, force_at: float | None) -> None:
     model.wake_unit(name)
     for member in model.find(Member, unit=name, departing=False):
         _depart(model, member, present=member.present)
+    for subordinate in model.pluck(Unit, "name", principal=name):
+        retire_unit(model, subordinate, force_at)
 
 
 def retire_machine(model: ModelScope, name: str, *, force: bool) -> None:
@@ -165,12 +120,19 @@ def leave(model: ModelScope, member: Member) -> None:
 def _depart(model: ModelScope, member: Member, *, present: bool) -> None:
     model.update(member, present=present, departing=True, changed=model.revision)
     if not member.departing:
-        model.wake_application(model.one(Side, member.relation, member.application).remote)
+        wake_those_who_see(model, member)
 
 
 def drop_unit(model: ModelScope, unit: Unit) -> None:
+    model.update(unit, life="dying", finished=False)
+    for subordinate in model.find(Unit, principal=unit.name):
+        drop_unit(model, subordinate)
+    storage.let_go_of_unit(model, unit)
+    secrets.forget_owner(model, unit.name)
     model.delete(unit)
     model.wake_machine(unit.machine)
+    if model.meta(model.one(Application, unit.application)).lxd_profile:
+        profiles_changed(model, unit.machine)
     _end_tasks(model, f"the unit {unit.name} was removed", receiver=unit.name, machine=unit.machine)
     depose(model, unit)
     for member in model.find(Member, unit=unit.name, present=True):
@@ -181,14 +143,30 @@ def drop_unit(model: ModelScope, unit: Unit) -> None:
     if empty and (machine.life == "dying" or not model.exists(Machine, parent=machine.id)):
         retire_machine(model, machine.id, force=False)
     drop_application_if_done(model, unit.application)
+    if unit.principal:
+        _after_subordinate(model, model.one(Unit, unit.principal))
+
+
+def _after_subordinate(model: ModelScope, principal: Unit) -> None:
+    if principal.finished and not model.exists(Unit, principal=principal.name):
+        drop_unit(model, principal)
+    elif principal.life == "alive":
+        # A relation that was made again while the old subordinate was leaving needs a new one.
+        for number in model.pluck(Member, "relation", unit=principal.name, departing=False):
+            side = model.one(Side, number, principal.application)
+            if side.endpoint.scope == "container" and model.exists(
+                Relation, id=number, life="alive"
+            ):
+                add_subordinate(model, principal, side)
 
 
 def drop_relation_if_done(model: ModelScope, number: int) -> None:
-    if not model.exists(Relation, id=number, life="dying"):
+    if not model.exists(Relation, id=number, life="dying", mirrored=False):
         return
     if model.exists(Member, relation=number, present=True):
         return
     applications = model.pluck(Side, "application", relation=number)
+    secrets.forget_relation(model, number)
     model.delete_where(Relation, id=number)
     for application in applications:
         model.wake_application(application)
@@ -201,14 +179,15 @@ def drop_application_if_done(model: ModelScope, name: str) -> None:
         return
     if model.exists(Unit, application=name) or model.exists(Side, application=name):
         return
+    secrets.forget_owner(model, name)
     model.delete(application)
-    if not model.exists(Application, charm=application.charm):
-        model.delete_where(Charm, url=application.charm)
+    drop_charm_if_unused(model, application.charm)
     drop_model_if_done(model)
 
 
 def drop_machine(model: ModelScope, machine: Machine) -> None:
     """Only for the provisioner, once the machine's instance is released."""
+    storage.let_go_of_machine(model, machine)
     model.delete(machine)
     model.wake_machine(machine.id)
     _end_tasks(model, f"machine {machine.id} was removed", machine=machine.id)
@@ -218,7 +197,9 @@ def drop_machine(model: ModelScope, machine: Machine) -> None:
 
 
 def drop_model_if_done(model: ModelScope) -> None:
-    if model.record.life == "dying" and not model.exists(Machine) and not model.exists(Application):
+    if model.record.life == "alive" or storage.holds_model(model):
+        return
+    if not model.exists(Machine) and not model.exists(Application):
         model.delete_model()
 
 

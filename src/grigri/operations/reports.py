@@ -57,8 +57,8 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
     # An agent that has just started may have hooks to run that nothing here knows of.
     for unit in model.find(Unit, machine=before.id):
         model.wake_unit(unit.name)
-        if model.caller.private_address != before.private_address:
-            readdress(model, unit, before.private_address, model.caller.private_address)
+        if model.caller.addresses != before.addresses:
+            readdress(model, unit, before, model.caller)
 
 
 def ask_units_to_report(model: ModelScope) -> None:
@@ -92,4 +92,5 @@ def _report_unit(model: ModelScope, unit: Unit, progress: UnitProgress) -> None:
         settled=0 if busy else progress.seen,
         failure=failure,
         started=unit.started or progress.started,
+        charm=progress.charm or unit.charm,
     )

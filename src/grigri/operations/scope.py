@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from grigri.domain.charm import CharmMeta
 from grigri.domain.cloud import CloudRules, CloudSpec
-from grigri.domain.errors import Denied, NotFound, Unauthenticated, quoted
+from grigri.domain.errors import Conflict, Denied, NotFound, Unauthenticated, quoted
 from grigri.domain.model_config import DEFAULTS
 from grigri.domain.names import check_application, check_machine, check_unit
 from grigri.store.model import ModelTransaction
@@ -98,8 +98,20 @@ class ModelScope(ModelTransaction):
     def outcome(self) -> Outcome:
         return Outcome(tuple(self._notes), tuple(self._warnings))
 
-    def application(self, name: str) -> Application:
+    def wake_application(self, name: str) -> None:
+        if name not in self._woken_applications and self.exists(
+            Application, name=name, remote=True
+        ):
+            self.schedule("mirror", name)
+        super().wake_application(name)
+
+    def application(self, name: str, *, or_remote: bool = False) -> Application:
         if application := self.get(Application, check_application(name)):
+            if application.remote and not or_remote:
+                raise Conflict(
+                    f'"{name}" is an application of another model',
+                    cure="work on it there, or run 'grigri remove-saas' to remove it here",
+                )
             return application
         raise NotFound(f'application "{name}" not found', cure="run 'grigri status' to list them")
 

@@ -27,7 +27,7 @@ def select(
 ) -> Selection:
     """A selector is a name, a state, an address or a port, and may hold `*`.
 
-    A unit brings its application and its machine, and a machine all that is on it.
+    A unit brings its application, its machine and its family, and a machine all that is on it.
     """
     if not selectors:
         return Selection(set(machines), {a.name for a in applications}, {u.name for u in units})
@@ -48,7 +48,8 @@ def select(
         names = unit.name, unit.application, leaders.get(unit.name, "")
         return machine.id in named or matches(*names, *states, *(str(p.ports) for p in unit.ports))
 
-    picked = [unit for unit in units if wanted(unit)]
+    families = {unit.principal or unit.name for unit in units if wanted(unit)}
+    picked = [unit for unit in units if (unit.principal or unit.name) in families]
     shown = named | {unit.machine for unit in picked}
     return Selection(
         machines=shown | {machines[name].parent or name for name in shown},

@@ -8,8 +8,10 @@ from grigri.domain.errors import NotFound
 from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.operations.scope import Held, ModelScope
 from grigri.operations.shown import agent_status, waiting_for
+from grigri.operations.storage.lifecycle import unsettled_storage
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.history import StatusEvent
+from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter
 from grigri.store.records.relations import Relation
@@ -32,6 +34,11 @@ def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | Held[P
     _look_at_machines(model, request.names, found)
     _look_at_units(model, request.names, found)
     _look_at_removals(model, request.names, found)
+    failures, pending = unsettled_storage(model, request.names)
+    found.failures += failures
+    found.pending += pending
+    for name in model.pluck(Job, "subject", kind="mirror"):
+        found.pending.append(f"{name}: telling its model of a change")
     progress = Progress(model.revision, _few(found.failures), _few(found.pending))
     moved_on = request.since is not None and model.revision > request.since
     return progress if found.failures or not found.pending or moved_on else Held(progress)

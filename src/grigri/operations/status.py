@@ -9,9 +9,12 @@ from grigri.domain.bases import Base
 from grigri.domain.names import natural_order
 from grigri.domain.status import CharmStatus, Life, Status
 from grigri.operations.models import model_status
+from grigri.operations.offers.lifecycle import offers_status
 from grigri.operations.scope import ModelScope
 from grigri.operations.selection import Selection, select
 from grigri.operations.shown import agent_status, application_status, workload_status
+from grigri.operations.spaces import bindings_of
+from grigri.operations.storage.lifecycle import storage_status
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Relation, Side
@@ -21,12 +24,16 @@ from grigri.wire.requests import Document
 
 def status(model: ModelScope, request: wire.Status) -> Document:
     machines = {m.id: m for m in sorted(model.find(Machine), key=lambda m: natural_order(m.id))}
-    applications = sorted(model.find(Application), key=lambda each: each.name)
+    applications = sorted(model.find(Application, remote=False), key=lambda each: each.name)
     units = sorted(model.find(Unit), key=lambda unit: natural_order(unit.name))
     chosen = select(request.selectors, machines, applications, units)
     sides = model.find(Side)
     units_of, sides_of = _grouped(units, "application"), _grouped(sides, "application")
     cloud = model.site.spec
+    workloads = {unit.name: workload_status(unit, machines[unit.machine]) for unit in units}
+    shown = _units(
+        [unit for unit in units if unit.name in chosen.units], applications, machines, workloads
+    )
     return {
         "model": _present(
             {
@@ -43,12 +50,13 @@ def status(model: ModelScope, request: wire.Status) -> Document:
         "machines": _machines([m for m in machines.values() if m.id in chosen.machines]),
         "applications": {
             each.name: _application(
-                model, each, units_of[each.name], sides_of[each.name], machines, chosen
+                model, each, units_of[each.name], sides_of[each.name], workloads, shown
             )
             for each in applications
             if each.name in chosen.applications
         },
-        "storage": {},
+        **offers_status(model),
+        "storage": storage_status(model),
         "controller": {"timestamp": model.now},
         "relations": _relations(model, sides, chosen),
     }
@@ -117,11 +125,13 @@ def _application(
     application: Application,
     units: list[Unit],
     sides: list[Side],
-    machines: dict[str, Machine],
-    chosen: Selection,
+    workloads: dict[str, Status | CharmStatus],
+    shown: Document,
 ) -> Document:
     charm = model.charm(application.charm)
-    workloads = {unit.name: workload_status(unit, machines[unit.machine]) for unit in units}
+    local = charm.url.startswith("local:")
+    name = charm.url.partition(":")[2].rpartition("/")[2].rpartition("-")[0]
+    principals = {side.remote for side in sides if side.endpoint.scope == "container"}
     relations = defaultdict(list)
     for side in sorted(sides, key=lambda side: (side.endpoint.name, side.remote)):
         relations[side.endpoint.name].append(
@@ -132,29 +142,50 @@ def _application(
             }
         )
     always = {
-        "charm": charm.url,
+        "charm": charm.url if local else name,
         "base": _base(application.base),
-        "charm-origin": "local",
-        "charm-name": charm.meta.name,
+        "charm-origin": "local" if local else "charmhub",
+        "charm-name": name,
         "charm-rev": charm.revision,
-        "exposed": False,
+        "exposed": bool(application.exposed),
     }
-    bindings = ["", *sorted([*charm.meta.endpoints, *charm.meta.extra_bindings])]
     return always | _present(
         {
+            "charm-channel": application.channel,
             "charm-version": charm.meta.version,
             "life": application.life if application.life != "alive" else "",
-            "application-status": _status(application_status(application, workloads.values())),
+            "application-status": _status(
+                application_status(application, (workloads[unit.name] for unit in units))
+            ),
             "relations": dict(relations),
-            "units": {
-                unit.name: _unit(unit, application, machines[unit.machine], workloads[unit.name])
-                for unit in units
-                if unit.name in chosen.units
-            },
+            "subordinate-to": sorted(principals) if charm.meta.subordinate else None,
+            "units": {unit.name: shown[unit.name] for unit in units if unit.name in shown},
             "version": application.workload_version,
-            "endpoint-bindings": dict.fromkeys(bindings, "alpha"),
+            "endpoint-bindings": bindings_of(model, application),
         }
     )
+
+
+def _units(
+    units: list[Unit],
+    applications: list[Application],
+    machines: dict[str, Machine],
+    workloads: dict[str, Status | CharmStatus],
+) -> Document:
+    """The principal units by name, each with its subordinates inside."""
+    named = {application.name: application for application in applications}
+    entries = {
+        unit.name: _unit(
+            unit, named[unit.application], machines[unit.machine], workloads[unit.name]
+        )
+        for unit in units
+    }
+    for unit in units:
+        if unit.principal:
+            entries[unit.principal].setdefault("subordinates", {})[unit.name] = entries.pop(
+                unit.name
+            )
+    return entries
 
 
 def _unit(
@@ -166,7 +197,8 @@ def _unit(
             "workload-status": _status(workload),
             "juju-status": _status(agent_status(unit, machine), version, unit.life),
             "leader": application.leader == unit.name,
-            "machine": unit.machine,
+            "upgrading-from": unit.charm if unit.charm != application.charm else "",
+            "machine": "" if unit.principal else unit.machine,
             "open-ports": list(dict.fromkeys(str(each.ports) for each in unit.ports)),
             "public-address": machine.public_address,
         }
@@ -182,13 +214,14 @@ def _relations(model: ModelScope, sides: list[Side], chosen: Selection) -> list[
             continue
         provider, requirer = ends[0], ends[-1]
         dying = relation.life == "dying"
+        kind = "subordinate" if provider.endpoint.scope == "container" else "regular"
         rows.append(
             {
                 "id": relation.id,
                 "provider": f"{provider.application}:{provider.endpoint.name}",
                 "requirer": f"{requirer.application}:{requirer.endpoint.name}",
                 "interface": provider.endpoint.interface,
-                "type": "peer" if provider is requirer else "regular",
+                "type": "peer" if provider is requirer else kind,
                 "status": "broken" if dying else "joined",
                 "message": "being removed" if dying else "",
             }

@@ -3,7 +3,11 @@
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.relations import group_of, takes_part
 from grigri.operations.scope import AgentScope, Held, ModelScope
+from grigri.operations.secrets.lifecycle import secrets_view
+from grigri.operations.spaces import bound_addresses
+from grigri.operations.storage.lifecycle import storage_view
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
@@ -78,7 +82,7 @@ def _task_view(task: Task) -> TaskView:
     )
 
 
-def _unit_view(model: ModelScope, unit: Unit, since: int) -> UnitView:
+def _unit_view(model: AgentScope, unit: Unit, since: int) -> UnitView:
     application = model.one(Application, unit.application)
     charm = model.charm(application.charm)
     meta = charm.meta
@@ -86,11 +90,18 @@ def _unit_view(model: ModelScope, unit: Unit, since: int) -> UnitView:
     relations = (
         _relation_view(model, unit, side, since)
         for side in model.find(Side, application=application.name)
+        if takes_part(model, unit, side)
     )
     return UnitView(
         name=unit.name,
         life=unit.life,
-        charm=CharmView(charm.url, charm.digest, (*meta.all_endpoints, *meta.extra_bindings)),
+        charm=CharmView(
+            charm.url,
+            charm.digest,
+            (*meta.all_endpoints, *meta.extra_bindings),
+            application.upgrades,
+            application.force_upgrade,
+        ),
         config={
             **dict.fromkeys(meta.options),
             **effective_config(meta.options, application.settings),
@@ -100,6 +111,11 @@ def _unit_view(model: ModelScope, unit: Unit, since: int) -> UnitView:
         relations={relation.id: relation for relation in relations if relation},
         ports=unit.ports,
         resolution=Resolution(unit.resolved, unit.resolved_with_retry) if unit.resolved else None,
+        principal=unit.principal or "",
+        trusted=application.trust,
+        addresses=bound_addresses(model, application, model.caller),
+        storage=storage_view(model, unit),
+        secrets=secrets_view(model, unit, leader=application.leader == unit.name),
     )
 
 
@@ -116,6 +132,7 @@ def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> Rel
         columns(Member).unit != unit.name,
         relation=relation.id,
         application=side.remote,
+        principal=group_of(unit, side),
     )
     (remote_version,) = model.pluck(Side, "version", relation=relation.id, application=side.remote)
     return RelationView(

@@ -63,6 +63,7 @@ class UnitProgress:
     message: str = ""  # when executing, like "running install hook"
     failure: HookFailure | None = None  # when in error
     started: bool = False  # whether its start hook has run
+    charm: str = ""  # the URL of the charm whose files it has
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grigri.domain.bases import Base, Runtime
+from grigri.domain.charm import Origin
 from grigri.wire.requests import Document, ModelRequest, Outcome
+from grigri.wire.resources import GivenResource
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,30 @@ class Deploy(ModelRequest[Outcome]):
     config: dict[str, Any] = field(default_factory=dict)  # typed, or text to be read as the type
     constraints: str = ""
     base: str | None = None
-    force: bool = False  # allow a base that the charm does not list
+    force: bool = False  # allow a base that the charm does not list, or any LXD profile
+    origin: Origin | None = None  # None: a local charm
+    trust: bool = False
+    bindings: dict[str, str] = field(default_factory=dict)  # spaces by endpoint; "" is the default
+    storage: dict[str, str] = field(default_factory=dict)  # directives by the storage's name
+    attach_storage: tuple[str, ...] = ()
+    resources: dict[str, GivenResource] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Refresh(ModelRequest[Outcome]):
+    """The fields that `Deploy` has too mean the same, and leave alone what they do not name."""
+
+    application: str
+    charm: str
+    origin: Origin | None = None
+    switch: bool = False  # allow a charm of another name
+    force: bool = False
+    force_units: bool = False  # units in error take the new files without being resolved
+    config: dict[str, Any] = field(default_factory=dict)
+    trust: bool | None = None
+    bindings: dict[str, str] = field(default_factory=dict)
+    storage: dict[str, str] = field(default_factory=dict)
+    resources: dict[str, GivenResource] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -34,6 +59,7 @@ class AddUnits(ModelRequest[Outcome]):
     application: str
     num_units: int = 1
     to: tuple[str, ...] = ()
+    attach_storage: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +67,7 @@ class RemoveUnits(ModelRequest[Outcome]):
     units: tuple[str, ...]
     force: bool = False  # skip hooks that fail, or that have not ended within a minute
     no_wait: bool = False  # with force: skip them all
+    destroy_storage: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +75,7 @@ class RemoveApplications(ModelRequest[Outcome]):
     applications: tuple[str, ...]
     force: bool = False
     no_wait: bool = False
+    destroy_storage: bool = False
 
 
 @dataclass(frozen=True)

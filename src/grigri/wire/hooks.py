@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import WorkloadState
 from grigri.wire.requests import AgentRequest, Document
+from grigri.wire.secrets import SecretChange
 
 # Changes to a bag of text values. None removes the key.
 BagChanges = dict[str, str | None]
@@ -25,6 +26,8 @@ class HookWrites:
     application_data: dict[int, BagChanges] = field(default_factory=dict)  # the leader's alone
     state: BagChanges = field(default_factory=dict)
     ports: tuple[OpenPort, ...] | None = None  # all that the unit now has open; None: no change
+    secrets: tuple[SecretChange, ...] = ()
+    added_storage: dict[str, int] = field(default_factory=dict)  # how many more, by name
 
 
 @dataclass(frozen=True)

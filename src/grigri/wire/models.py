@@ -28,6 +28,8 @@ class DestroyController(ControllerRequest[Outcome]):
 
     destroy_all_models: bool = False
     force: bool = False
+    destroy_storage: bool = False
+    release_storage: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class DestroyModel(ModelRequest[Outcome]):
     """Start to destroy the model. `AwaitSettled` follows it, and is NotFound at the end."""
 
     force: bool = False
+    destroy_storage: bool = False
+    release_storage: bool = False
 
 
 @dataclass(frozen=True)

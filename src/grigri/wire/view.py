@@ -9,6 +9,8 @@ from grigri.domain.cloud import ContainerKind, Errand
 from grigri.domain.constraints import Constraints
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import Life
+from grigri.wire.secrets import SecretsView
+from grigri.wire.storage import StorageView
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class CharmView:
     url: str  # like local:web-0
     digest: str  # SHA-256 of the archive
     bindings: tuple[str, ...]  # every endpoint and extra binding
+    upgrades: int = 0  # raised by each refresh and each new resource
+    forced: bool = False  # whether a unit in error takes its files without being resolved
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,11 @@ class UnitView:
     relations: dict[int, RelationView] = field(default_factory=dict)
     ports: tuple[OpenPort, ...] = ()
     resolution: Resolution | None = None
+    principal: str = ""
+    trusted: bool = False
+    addresses: dict[str, str] = field(default_factory=dict)  # by binding, if not the machine's
+    storage: dict[str, StorageView] = field(default_factory=dict)
+    secrets: SecretsView = field(default_factory=SecretsView)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ class Call:
     flags: dict[str, str]
     words: list[str]
     file: bytes = b""  # what --file names
+    folder: Path = Path("/")  # the caller's
 
     def at_most(self, count: int) -> list[str]:
         """That many words, with empty ones for those that were left out."""
@@ -88,7 +89,9 @@ class Tool:
         with context.lock:
             if context.closed:
                 raise Conflict(f"cannot run {self.name}: the hook that it belongs to has ended")
-            value = self.run(Call(context, flags, [valid_text(word) for word in words], file))
+            value = self.run(
+                Call(context, flags, [valid_text(word) for word in words], file, caller.folder)
+            )
         text = render(value, form) if self.prints else ""
         if "output" in flags:
             _write(caller.folder / flags["output"], text)

@@ -9,6 +9,7 @@ from grigri.cli.command import (
     Command,
     Flag,
     Misuse,
+    comma_separated,
     count,
     switch,
 )
@@ -34,7 +35,8 @@ _REMOVAL_FLAGS = (
     MODEL,
     Flag("num-units n", "How many units to add", read=count, default=1),
     TO,
-    lacks="attach-storage dry-run",
+    Flag("attach-storage", "Existing storage for the one new unit, like data/0", repeats=True),
+    lacks="dry-run",
 )
 def add_unit(args: Arguments) -> None:
     """Add units to an application.
@@ -47,7 +49,16 @@ def add_unit(args: Arguments) -> None:
         raise Misuse("--num-units must be a positive integer")
     with Client.for_model(args.model) as client:
         introduce_hosts(client, placements(args), args)
-        terminal.report(client.call(AddUnits(args.words[0], args.num_units, placements(args))))
+        terminal.report(
+            client.call(
+                AddUnits(
+                    args.words[0],
+                    args.num_units,
+                    placements(args),
+                    comma_separated(args.attach_storage),
+                )
+            )
+        )
 
 
 @Command("<unit>...", *_REMOVAL_FLAGS, lacks="dry-run num-units")
@@ -61,7 +72,9 @@ def remove_unit(args: Arguments) -> None:
     units = tuple(map(check_unit, args.words))
     with Client.for_model(args.model) as client:
         confirm_removal(args, client, "unit", units)
-        terminal.report(client.call(RemoveUnits(units, args.force, args.no_wait)))
+        terminal.report(
+            client.call(RemoveUnits(units, args.force, args.no_wait, args.destroy_storage))
+        )
 
 
 @Command("<application>...", *_REMOVAL_FLAGS, lacks="dry-run")
@@ -71,7 +84,9 @@ def remove_application(args: Arguments) -> None:
     names = tuple(map(check_application, args.words))
     with Client.for_model(args.model) as client:
         confirm_removal(args, client, "application", names)
-        terminal.report(client.call(RemoveApplications(names, args.force, args.no_wait)))
+        terminal.report(
+            client.call(RemoveApplications(names, args.force, args.no_wait, args.destroy_storage))
+        )
 
 
 @Command(

@@ -1,15 +1,15 @@
-"""deploy and pack: from a charm on disk to an application or a .charm file."""
+"""deploy: from a charm to an application."""
 
 from pathlib import Path
 
 from grigri.charms.source import read_charm
+from grigri.cli.cache import cache_folder
 from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, count, switch
 from grigri.cli.first_use import model_client
 from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
 from grigri.cli.settings import read_application_file, read_config_flags
 from grigri.cli.ssh_hosts import introduce_hosts
 from grigri.cli.terminal import terminal
-from grigri.client.files import user_folder
 from grigri.domain.errors import NotFound, Unsupported, quoted
 from grigri.domain.names import check_application
 from grigri.wire.applications import ChooseRuntime, Deploy
@@ -54,7 +54,9 @@ def deploy(args: Arguments) -> None:
             from grigri.charms.build import build_charm
 
             runtime = client.call(ChooseRuntime(charm.bases, base, to, args.force))
-            path = build_charm(path, runtime=runtime, cache=_cache(), progress=terminal.progress)
+            path = build_charm(
+                path, runtime=runtime, cache=cache_folder(), progress=terminal.progress
+            )
         terminal.progress(f"Uploading {charm.name}")
         request = Deploy(
             charm=client.upload_charm(path),
@@ -67,27 +69,6 @@ def deploy(args: Arguments) -> None:
             force=args.force,
         )
         terminal.report(client.call(request))
-
-
-@Command("[<folder>]", Flag("output o", "The file to write"))
-def pack(args: Arguments) -> None:
-    """Build a .charm file from a source folder, without charmcraft.
-
-    The folder is the current one unless one is named. Each file's path is printed.
-
-    Examples:
-        grigri pack ./web -o web.charm
-    """
-    from grigri.charms import build
-
-    output = Path(args.output) if args.output else None
-    folder = Path(args.word(0) or ".")
-    for file in build.pack(folder, output=output, cache=_cache(), progress=terminal.progress):
-        terminal.write(f"{file}\n")
-
-
-def _cache() -> Path:
-    return Path(user_folder("GRIGRI_CACHE", "XDG_CACHE_HOME", "~/.cache"))
 
 
 def _charm_path(text: str) -> Path:

@@ -53,7 +53,7 @@ def destroy_model(args: Arguments) -> None:
     with Client.for_model(args.words[0]) as client:
         model = client.call(ShowModel())
         confirm_name(args, "model", model["short-name"], _contents([model]))
-        terminal.report(client.call(DestroyModel(args.force)))
+        terminal.report(client.call(DestroyModel(args.force, *_storage(args))))
         terminal.note("Destroying model")
         _await_removal(client, model, args.force, args.timeout)
     terminal.note("Model destroyed.")
@@ -80,7 +80,9 @@ def destroy_controller(args: Arguments) -> None:
     _check_own(files, name)
     with Client(files, name) as client:
         confirm_name(args, "controller", name, _contents(client.call(ListModels())))
-        terminal.report(client.call(DestroyController(args.destroy_all_models, args.force)))
+        terminal.report(
+            client.call(DestroyController(args.destroy_all_models, args.force, *_storage(args)))
+        )
         terminal.note("Destroying controller")
         for model in client.call(ListModels()):
             _await_removal(client, model, args.force, args.model_timeout)
@@ -156,3 +158,7 @@ def _end(files: ClientFiles, name: str, *, force: bool) -> None:
     for failure in end_controller(files, name, force=force):
         terminal.warn(f"cannot clear {failure}; remove by hand whatever is left there")
     terminal.note(f'Controller "{name}" destroyed.')
+
+
+def _storage(args: Arguments) -> tuple[bool, bool]:
+    return args.destroy_storage, args.release_storage

@@ -1,5 +1,30 @@
 """The one table of every request that the API takes, and of who may make it."""
 
-from grigri.controller.routes import agents, clients, clouds, ssh
+from grigri.controller.routes import (
+    actions,
+    agents,
+    bundles,
+    clients,
+    clouds,
+    networks,
+    offers,
+    resources,
+    secrets,
+    ssh,
+    storage,
+)
 
-ROUTES = [route for part in (agents, clients, clouds, ssh) for route in part.ROUTES]
+_PARTS = (
+    actions,
+    agents,
+    bundles,
+    clients,
+    clouds,
+    networks,
+    offers,
+    resources,
+    secrets,
+    ssh,
+    storage,
+)
+ROUTES = [route for part in _PARTS for route in part.ROUTES]

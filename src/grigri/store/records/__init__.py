@@ -9,8 +9,13 @@ from grigri.store.records import (
     jobs,
     machines,
     models,
+    networks,
+    offers,
     relations,
+    resources,
+    secrets,
     ssh,
+    storage,
     tasks,
 )
 
@@ -23,7 +28,12 @@ __all__ = [
     "jobs",
     "machines",
     "models",
+    "networks",
+    "offers",
     "relations",
+    "resources",
+    "secrets",
     "ssh",
+    "storage",
     "tasks",
 ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue
 from grigri.domain.constraints import Constraints
+from grigri.domain.network import Exposure
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import CharmStatus, HookFailure, Life, Status
 from grigri.store.records import charms, machines  # noqa: F401
@@ -25,13 +26,21 @@ class Application:
     leader_settings: dict[str, str] = field(default_factory=dict)
     status: CharmStatus | None = None  # as its leader gave it
     workload_version: str = ""
+    channel: str = ""
+    upgrades: int = 0
+    force_upgrade: bool = False
+    trust: bool = False
+    bindings: dict[str, str] = field(default_factory=dict)
+    exposed: dict[str, Exposure] = field(default_factory=dict)  # by endpoint; "" is all of them
+    annotations: dict[str, str] = field(default_factory=dict)
+    remote: bool = False  # it stands for an application of another model, and has no units
 
 
 @table(
     "units",
     key="name",
-    needs={"application": "applications.name", "machine": "machines.id"},
-    indexes=["application", "machine"],
+    needs={"application": "applications.name", "machine": "machines.id", "principal": "units.name"},
+    indexes=["application", "machine", "principal"],
 )
 @dataclass(frozen=True)
 class Unit:
@@ -42,7 +51,10 @@ class Unit:
     created: int  # a revision
     due: int  # the last revision that concerns it
     settled: int = 0  # the revision at which it had nothing more to do; 0 while it is busy
+    principal: str | None = None
+    charm: str = ""  # the URL of the charm whose files it has
     life: Life = "alive"
+    finished: bool = False  # it has run its last hook, and waits only for its subordinates
     force_at: float | None = None  # when its removal stops waiting for its hooks
     started: bool = False
     workload: CharmStatus | None = None  # as its charm gave it

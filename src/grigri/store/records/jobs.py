@@ -7,7 +7,17 @@ import sqlalchemy as sa
 
 from grigri.store.tables import columns, table
 
-JobKind = Literal["provision", "force-unit", "presence", "survey", "prune"]
+JobKind = Literal[
+    "force-unit",
+    "mirror",
+    "presence",
+    "profiles",
+    "provision",
+    "prune",
+    "secrets",
+    "survey",
+    "volume",
+]
 
 
 @table("jobs", key="kind subject", quiet=True)

@@ -15,6 +15,7 @@ class Relation:
     key: str  # "requirer:endpoint provider:endpoint", or "application:endpoint" for peers
     since: float
     life: Life = "alive"
+    mirrored: bool = False  # it has a half in another model, and stays until that has been told
 
 
 @table(
@@ -28,7 +29,7 @@ class Relation:
 class Side:
     relation: int
     application: str
-    endpoint: Endpoint
+    endpoint: Endpoint  # with the relation's scope, whichever side asked for it
     remote: str  # the application on the other side; for peers, this one
     version: int = 0
     data: dict[str, str] = field(default_factory=dict)
@@ -38,7 +39,7 @@ class Side:
     "relation_members",
     key="relation unit",
     goes_with={"relation": "relations.id"},
-    indexes=["relation application changed", "unit"],
+    indexes=["relation application principal changed", "unit"],
 )
 @dataclass(frozen=True)
 class Member:
@@ -52,3 +53,4 @@ class Member:
     data: dict[str, str]
     present: bool = True  # until it has run its last hook for the relation
     departing: bool = False  # others see it leave as soon as it starts to
+    principal: str = ""  # in a container-scoped relation, whose group it is in

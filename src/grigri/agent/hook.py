@@ -1,0 +1,81 @@
+"""The steps that a unit can take: hooks, and what must happen between them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+HookKind = Literal[
+    "install",
+    "leader-elected",
+    "leader-settings-changed",
+    "config-changed",
+    "start",
+    "upgrade-charm",
+    "update-status",
+    "stop",
+    "remove",
+    "relation-created",
+    "relation-joined",
+    "relation-changed",
+    "relation-departed",
+    "relation-broken",
+    "storage-attached",
+    "storage-detaching",
+    "secret-changed",
+    "secret-rotate",
+    "secret-expired",
+    "secret-remove",
+]
+
+
+@dataclass(frozen=True)
+class Hook:
+    kind: HookKind
+    relation: int | None = None
+    endpoint: str = ""
+    remote_application: str = ""
+    remote_unit: str = ""  # empty in relation-changed: the application's bag has changed
+    departing_unit: str = ""
+    storage: str = ""  # an id, like data/0
+    secret: str = ""  # a URI
+    secret_label: str = ""
+    secret_revision: int = 0
+
+    @property
+    def name(self) -> str:
+        owner = self.endpoint or self.storage.partition("/")[0]
+        return f"{owner}-{self.kind}" if owner else self.kind
+
+
+@dataclass(frozen=True)
+class Enter:
+    relation: int
+
+
+@dataclass(frozen=True)
+class Leave:
+    relation: int
+
+
+@dataclass(frozen=True)
+class Mount:
+    storage: str
+
+
+@dataclass(frozen=True)
+class Unmount:
+    storage: str
+
+
+@dataclass(frozen=True)
+class Wait:
+    """No hook may run until the view changes."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Finish:
+    pass
+
+
+Step = Hook | Enter | Leave | Mount | Unmount | Wait | Finish

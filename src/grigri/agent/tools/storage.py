@@ -1,0 +1,5 @@
+"""Tools for storage."""
+
+from grigri.agent.tools.command import Tool
+
+TOOLS: tuple[Tool, ...] = ()

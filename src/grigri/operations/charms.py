@@ -1,0 +1,33 @@
+"""The charms of a model, each an upload under a URL."""
+
+from grigri.domain.charm import CharmMeta, Origin
+from grigri.domain.errors import NotFound
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Application
+from grigri.store.records.charms import Blob, Charm
+
+
+def uploaded_charm(model: ModelScope, digest: str) -> CharmMeta:
+    blob = model.get(Blob, digest)
+    if not blob or not blob.complete or not blob.charm:
+        raise NotFound("the charm has not been uploaded", cure="run the command again")
+    return blob.charm
+
+
+def add_charm(
+    model: ModelScope, digest: str, meta: CharmMeta, origin: Origin | None, *, anew: bool = False
+) -> Charm:
+    """The model's charm with this content. A local one gets the next revision if new, or `anew`."""
+    if origin:
+        url = f"ch:{origin.arch}/{origin.name}-{origin.revision}"
+        return model.put(Charm(url, digest, origin.revision, meta))
+    known = [each for each in model.find(Charm, digest=digest) if each.url.startswith("local:")]
+    if known and not anew:
+        return known[0]
+    revision = model.next_number(f"charm-{meta.name}", first=meta.revision or 0)
+    return model.insert(Charm(f"local:{meta.name}-{revision}", digest, revision, meta))
+
+
+def drop_charm_if_unused(model: ModelScope, url: str) -> None:
+    if not model.exists(Application, charm=url):
+        model.delete_where(Charm, url=url)

@@ -1,0 +1,1 @@
+"""Offers, and the remote applications that stand for them in other models."""

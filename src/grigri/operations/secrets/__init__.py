@@ -1,0 +1,1 @@
+"""Secrets: their revisions, owners, grants and consumers."""

@@ -1,0 +1,1 @@
+"""Storage: pools, instances and their attachments to units."""
