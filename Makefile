@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 PYTEST_FLAGS ?= -n 2 --dist loadfile
+# The tests start grigri hundreds of times, and it starts three times as fast from bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help setup demo demo-clean test test-fast lint format bench lock migration
 
