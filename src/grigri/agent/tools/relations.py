@@ -6,6 +6,7 @@ from grigri.agent.tools.command import FILE, IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
 from grigri.domain.errors import Denied, NotFound, quoted
 from grigri.domain.names import application_of, is_application, is_unit
+from grigri.wire.offers import GetRelationModel
 
 RELATION = Flag(("r", "relation"), "the relation's id; by default the hook's", takes_value=True)
 
@@ -90,11 +91,19 @@ def relation_set(call: Call) -> None:
         drafts.setdefault(relation.id, {}).update(changes)
 
 
+def relation_model_get(call: Call) -> object:
+    """Print the details of the model that holds the other side of a relation."""
+    call.at_most(0)
+    request = GetRelationModel(call.context.unit.name, chosen_relation(call).id)
+    return {"uuid": call.context.ask(request)}
+
+
 _APP = Flag(("app",), "the application, not a unit")
 
 TOOLS = (
     Tool("relation-ids", "<name>", relation_ids, prints=True),
     Tool("relation-list", "", relation_list, (RELATION, _APP), prints=True),
     Tool("relation-get", "<key> <unit id>", relation_get, (RELATION, _APP), prints=True),
+    Tool("relation-model-get", "", relation_model_get, (RELATION,), prints=True),
     Tool("relation-set", "key=value [...]", relation_set, (RELATION, _APP, FILE, IGNORED_FORMAT)),
 )

@@ -1,21 +1,61 @@
 """Where offers meet relations, removal and status."""
 
+from collections.abc import Iterable
+
+from grigri.domain.errors import Conflict
+from grigri.domain.offers import is_offer_url, parse_offer_url
+from grigri.domain.relations import End
+from grigri.operations.offers.consuming import add_saas
+from grigri.operations.offers.documents import offer_status, saas_status
+from grigri.operations.offers.terms import standing_offers, terms_at, terms_of, withdrawn
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
+from grigri.store.records.offers import Consumer, Saas
 from grigri.wire.requests import Document
 
 
 def consume_if_offer(model: ModelScope, word: str) -> str:
     """For `integrate`: consume an offer that is named by its URL, and give its name here."""
-    del model
-    return word
+    if not is_offer_url(word):
+        return word
+    url = parse_offer_url(word, with_endpoint=True)
+    terms = terms_at(model, url)
+    known = model.pluck(Saas, "name", source=terms.model.record.uuid, offer=terms.offer.serial)
+    name = url.offer if url.offer in known else min(known, default=url.offer)
+    add_saas(model, terms, name)
+    return f"{name}:{url.endpoint}" if url.endpoint else name
+
+
+def check_offers_admit(model: ModelScope, ends: Iterable[End]) -> None:
+    """For `integrate`: refuse now what the offering model would turn down later."""
+    for end in ends:
+        if model.exists(Consumer, name=end.application):
+            raise Conflict(
+                f'"{end.application}" is a consumer of an offer', cure="relate it in its own model"
+            )
+        if saas := model.get(Saas, end.application):
+            terms = terms_of(model, saas)
+            if terms is None:
+                raise withdrawn(saas)
+            terms.admit(end.endpoint)
 
 
 def check_no_consumers(model: ModelScope, application: Application, *, force: bool) -> None:
-    del model, application, force
+    offers = standing_offers(model, application=application.name)
+    count = sum(len(terms.living_sides()) for terms in offers)
+    if count and not force:
+        raise Conflict(
+            f'cannot destroy application "{application.name}": '
+            f"application is used by {count} consumer{'s' * (count > 1)}",
+            cure="remove the relations that 'grigri offers' lists, or add --force",
+        )
 
 
 def offers_status(model: ModelScope) -> Document:
     """Status's "offers" and "application-endpoints", where there are any."""
-    del model
-    return {}
+    consumed = sorted(model.find(Saas), key=lambda saas: saas.name)
+    sections = {
+        "application-endpoints": {saas.name: saas_status(model, saas) for saas in consumed},
+        "offers": {terms.offer.name: offer_status(terms) for terms in standing_offers(model)},
+    }
+    return {key: section for key, section in sections.items() if section}

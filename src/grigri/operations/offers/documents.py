@@ -1,0 +1,122 @@
+"""Offers and consumed offers as documents, with Juju's keys."""
+
+from collections import defaultdict
+
+from grigri.domain.charm import Endpoint
+from grigri.domain.status import CharmStatus, Status
+from grigri.operations.offers.terms import Terms, standing_offers, terms_of
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.operations.shown import application_status, workload_status
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Model
+from grigri.store.records.offers import Consumer, Saas
+from grigri.store.records.relations import Member, Relation, Side
+from grigri.wire.offers import FindOffers, ListOffers
+from grigri.wire.requests import Document
+
+
+def list_offers(model: ModelScope, _request: ListOffers) -> Document:
+    return {terms.offer.name: _listed(terms) for terms in standing_offers(model)}
+
+
+def find_offers(scope: ControllerScope, request: FindOffers) -> Document:
+    wanted = {"owner": request.owner, "name": request.model}
+    found = {}
+    for uuid in scope.pluck(Model, "uuid", **_present(wanted)):
+        for terms in standing_offers(scope.model(uuid)):
+            interfaces = {endpoint.interface for endpoint in terms.endpoints.values()}
+            if request.offer in terms.offer.name and request.interface in ("", *interfaces):
+                found[f"{scope.controller.name}:{terms.url}"] = _found(terms)
+    return dict(sorted(found.items()))
+
+
+def offer_status(terms: Terms) -> Document:
+    counts = {
+        "total-connected-count": len(terms.connections()),
+        "active-connected-count": len(terms.living_sides()),
+    }
+    return {
+        "application": terms.application.name,
+        "charm": terms.charm.url,
+        **_present(counts),
+        "endpoints": _endpoints(terms.endpoints),
+    }
+
+
+def saas_status(model: ModelScope, saas: Saas) -> Document:
+    application = model.one(Application, saas.name)
+    relations = defaultdict(list)
+    for side in sorted(model.find(Side, application=saas.name), key=lambda side: side.remote):
+        relations[side.endpoint.name].append(side.remote)
+    if terms := terms_of(model, saas):
+        status = saas.refusal or _offered_status(terms)
+    else:
+        status = Status("terminated", "offer has been removed", application.since)
+    return _present(
+        {
+            "url": saas.url,
+            "endpoints": _endpoints(model.meta(application).endpoints),
+            "life": application.life if application.life != "alive" else "",
+            "application-status": _present(
+                {"current": status.state, "message": status.message, "since": status.since}
+            ),
+            "relations": dict(relations),
+        }
+    )
+
+
+def _offered_status(terms: Terms) -> Status | CharmStatus:
+    units = terms.model.find(Unit, application=terms.application.name)
+    workloads = (workload_status(unit, terms.model.one(Machine, unit.machine)) for unit in units)
+    return application_status(terms.application, workloads)
+
+
+def _listed(terms: Terms) -> Document:
+    return _present(
+        {
+            "application": terms.application.name,
+            "store": terms.model.controller.name,
+            "charm": terms.charm.url,
+            "offer-url": terms.url,
+            "endpoints": _endpoints(terms.endpoints),
+            "connections": [_connection(terms.model, *each) for each in terms.connections()],
+            "users": _users(terms),
+        }
+    )
+
+
+def _found(terms: Terms) -> Document:
+    return {
+        **_present({"description": terms.charm.meta.description}),
+        "access": "admin",
+        "endpoints": _endpoints(terms.endpoints),
+        "users": _users(terms),
+    }
+
+
+def _connection(model: ModelScope, consumer: Consumer, side: Side, relation: Relation) -> Document:
+    bags = model.pluck(Member, "data", relation=relation.id, application=side.remote, present=True)
+    subnets = {each.strip() for bag in bags for each in bag.get("egress-subnets", "").split(",")}
+    state = "joined" if relation.life == "alive" else "broken"
+    return {
+        "source-model-uuid": consumer.source,
+        "username": consumer.user,
+        "relation-id": relation.id,
+        "endpoint": side.endpoint.name,
+        "status": {"current": state, "since": relation.since},
+        **_present({"ingress-subnets": sorted(subnets - {""})}),
+    }
+
+
+def _endpoints(endpoints: dict[str, Endpoint]) -> Document:
+    return {name: {"interface": e.interface, "role": e.role} for name, e in endpoints.items()}
+
+
+def _users(terms: Terms) -> Document:
+    owner = terms.model.record.owner
+    return {owner: {"display-name": owner, "access": "admin"}}
+
+
+def _present(document: Document) -> Document:
+    return {key: value for key, value in document.items() if value}

@@ -1,0 +1,57 @@
+"""Offering an application's endpoints to other models."""
+
+from grigri.domain.charm import CharmMeta
+from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
+from grigri.domain.names import check_application
+from grigri.operations.offers.terms import Terms, standing_offers
+from grigri.operations.scope import ModelScope
+from grigri.store.records.offers import Offer
+from grigri.wire.offers import AddOffer
+from grigri.wire.requests import Outcome
+
+
+def offer(model: ModelScope, request: AddOffer) -> Outcome:
+    with failing_to(f"offer {quoted(request.application)}"):
+        application = model.application(request.application)
+        if application.life == "dying":
+            raise Conflict("it is being removed")
+        name = check_application(request.name or application.name)
+        endpoints = tuple(sorted(set(request.endpoints)))
+        _check_endpoints(model.meta(application), endpoints)
+        if known := standing_offers(model, name=name):
+            _check_change(known[0], application.name, endpoints)
+        serial = known[0].offer.serial if known else model.next_number("offer")
+        model.put(Offer(name, serial, application.name, endpoints))
+    url = standing_offers(model, name=name)[0].url
+    model.note(
+        f'Application "{application.name}" endpoints [{", ".join(endpoints)}] available at "{url}"'
+    )
+    return model.outcome()
+
+
+def _check_endpoints(meta: CharmMeta, names: tuple[str, ...]) -> None:
+    declared = meta.all_endpoints
+    fit = sorted(n for n, e in declared.items() if e.role != "peer" and e.scope == "global")
+    cure = f"use {', '.join(fit)}"
+    if not names:
+        raise Invalid("no endpoint is named", cure=cure)
+    for name in names:
+        if name not in declared:
+            raise NotFound(f"it has no {quoted(name)} relation", cure=cure)
+        if name not in fit:
+            kind = "a peer endpoint" if declared[name].role == "peer" else "container-scoped"
+            raise Conflict(f'"{name}" is {kind}, and cannot reach another model', cure=cure)
+
+
+def _check_change(old: Terms, application: str, endpoints: tuple[str, ...]) -> None:
+    if old.application.name != application:
+        raise Conflict(
+            f'the offer "{old.offer.name}" already exists, for "{old.application.name}"',
+            cure="give this one another name",
+        )
+    for side in old.living_sides():
+        if side.endpoint.name not in endpoints:
+            raise Conflict(
+                f'the endpoint "{side.endpoint.name}" has consumers',
+                cure=f"keep it in the offer, or run 'grigri remove-relation {side.relation}'",
+            )

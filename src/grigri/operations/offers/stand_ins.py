@@ -1,0 +1,63 @@
+"""The remote applications that stand for those of other models, and looking into those models.
+
+A look takes no lock, so two models that look at each other cannot deadlock. What it finds may be
+out of date by the time of the commit; the mirror checks again under the other model's lock.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from hashlib import sha256
+
+from grigri.domain.charm import CharmMeta, Endpoint
+from grigri.domain.constraints import Constraints
+from grigri.domain.errors import NotFound
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.store.records.applications import Application
+from grigri.store.records.charms import Charm
+from grigri.store.records.offers import Consumer, Saas
+from grigri.store.records.relations import Side
+from grigri.store.transaction import Session
+
+
+def outside(model: ModelScope) -> ControllerScope:
+    """The rest of the controller, to read only."""
+    session = Session(model.session.connection, model.now, writable=False)
+    return ControllerScope(session, model.context)
+
+
+def look_into(model: ModelScope, uuid: str) -> ModelScope | None:
+    try:
+        return outside(model).model(uuid)
+    except NotFound:
+        return None
+
+
+def put_stand_in(
+    model: ModelScope, name: str, endpoints: Iterable[Endpoint], offered: Application, digest: str
+) -> None:
+    """Its charm is only its endpoints. It borrows a base and an archive, and uses neither."""
+    # A limit counts the relations of the real application, so its own model checks that.
+    meta = CharmMeta(name, endpoints={each.name: replace(each, limit=None) for each in endpoints})
+    charm = model.put(Charm(f"remote:{name}", digest, 0, meta))
+    model.put(Application(name, charm.url, offered.base, Constraints(), {}, model.now, remote=True))
+
+
+def consumer_name(uuid: str, relation: int) -> str:
+    """What a consuming model's relation is known by in the offering model."""
+    # The letter keeps it an application's name, whatever the digest.
+    return "remote-c" + sha256(f"{uuid} {relation}".encode()).hexdigest()[:31]
+
+
+def origin_of(model: ModelScope, application: str) -> Saas | Consumer | None:
+    """What a remote application stands for. None for one of this model's own."""
+    return model.get(Saas, application) or model.get(Consumer, application)
+
+
+def far_side(other: ModelScope, uuid: str, relation: int, origin: Saas | Consumer) -> Side | None:
+    """In the `other` model, the side that stands for model `uuid` in one of its relations."""
+    if isinstance(origin, Saas):
+        sides = other.find(Side, application=consumer_name(uuid, relation))
+    else:
+        sides = other.find(Side, relation=origin.relation)
+        sides = [side for side in sides if other.exists(Saas, name=side.application)]
+    return next(iter(sides), None)

@@ -1,0 +1,103 @@
+"""What an offer is at this moment: whether it stands, what it holds and whom it takes."""
+
+from dataclasses import dataclass
+
+from grigri.domain.charm import Endpoint
+from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
+from grigri.domain.offers import OfferUrl
+from grigri.operations.offers.stand_ins import look_into, outside
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Application
+from grigri.store.records.charms import Charm
+from grigri.store.records.offers import Consumer, Offer, Saas
+from grigri.store.records.relations import Relation, Side
+
+
+@dataclass(frozen=True)
+class Terms:
+    model: ModelScope  # the offering model
+    offer: Offer
+    application: Application
+    charm: Charm
+
+    @property
+    def url(self) -> str:
+        return str(OfferUrl("", self.model.record.owner, self.model.record.name, self.offer.name))
+
+    @property
+    def endpoints(self) -> dict[str, Endpoint]:
+        """Those offered, less any that a refresh has taken away."""
+        declared = self.charm.meta.all_endpoints
+        return {name: declared[name] for name in self.offer.endpoints if name in declared}
+
+    def connections(self) -> list[tuple[Consumer, Side, Relation]]:
+        """Each consumer, with the offered application's side of their relation."""
+        found = [
+            (consumer, side, relation)
+            for consumer in self.model.find(Consumer, offer=self.offer.serial)
+            for side in self.model.find(
+                Side, application=self.application.name, remote=consumer.name
+            )
+            for relation in self.model.find(Relation, id=side.relation)
+        ]
+        return sorted(found, key=lambda each: each[2].id)
+
+    def living_sides(self) -> list[Side]:
+        return [side for _, side, relation in self.connections() if relation.life == "alive"]
+
+    def admit(self, wanted: Endpoint) -> Endpoint:
+        """The offered endpoint that a consumer knows as `wanted`, if it takes another relation."""
+        endpoint = self.endpoints.get(wanted.name)
+        if not endpoint or (endpoint.role, endpoint.interface) != (wanted.role, wanted.interface):
+            raise Conflict(
+                f'the offer {self.url} has no endpoint "{wanted.name}" for {wanted.interface}',
+                cure=f"see 'grigri show-offer {self.url}', and consume it again if it has changed",
+            )
+        sides = self.model.find(Side, application=self.application.name)
+        numbers = [side.relation for side in sides if side.endpoint.name == endpoint.name]
+        limit = endpoint.limit
+        if limit and self.model.count(Relation, id=numbers, life="alive") >= limit:
+            raise Conflict(
+                f"establishing a new relation for {self.url}:{endpoint.name} would exceed its "
+                f"maximum relation limit of {limit}",
+                cure="remove one of its relations first",
+            )
+        return endpoint
+
+
+def standing_offers(model: ModelScope, **filters: object) -> list[Terms]:
+    """An offer ends as soon as its application starts to go."""
+    return [
+        Terms(model, offer, application, charm)
+        for offer in sorted(model.find(Offer, **filters), key=lambda offer: offer.name)
+        for application in model.find(Application, name=offer.application, life="alive")
+        for charm in model.find(Charm, url=application.charm)
+    ]
+
+
+def terms_at(model: ModelScope, url: OfferUrl) -> Terms:
+    """The offer that a user of `model` names."""
+    if url.controller not in ("", model.controller.name):
+        raise Unsupported(
+            f"offers of another controller ({quoted(url.controller)}) are not supported",
+            cure=f'keep both models on "{model.controller.name}"',
+        )
+    controller = outside(model)
+    source = controller.model(controller.model_uuid(f"{url.owner}:{url.model}"))
+    for terms in standing_offers(source, name=url.offer):
+        return terms
+    raise NotFound(
+        f"application offer {quoted(url)} not found", cure="run 'grigri find-offers' to list them"
+    )
+
+
+def terms_of(model: ModelScope, saas: Saas) -> Terms | None:
+    """The offer that was consumed, if it still stands."""
+    source = look_into(model, saas.source)
+    return next(iter(standing_offers(source, serial=saas.offer)), None) if source else None
+
+
+def withdrawn(saas: Saas) -> Conflict:
+    return Conflict(
+        f"the offer {saas.url} has been removed", cure=f"run 'grigri remove-saas {saas.name}'"
+    )
