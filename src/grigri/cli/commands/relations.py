@@ -10,11 +10,13 @@ from grigri.wire.applications import Integrate, RemoveRelation
 def integrate(args: Arguments) -> None:
     """Relate two applications.
 
-    Write application:endpoint where more than one pair of endpoints would fit.
+    Write application:endpoint where more than one pair of endpoints would fit. One of the two
+    may be an offer's URL, which is then consumed.
 
     Examples:
         grigri integrate proxy web
         grigri integrate web:database db
+        grigri integrate web prod.mysql
     """
     with Client.for_model(args.model) as client:
         terminal.report(client.call(Integrate(*args.words)))

@@ -35,6 +35,7 @@ def summary(status: Entry, color: bool) -> str:
     machines = [machine for _, machine in walk_machines(status.get("machines"))]
     units = [unit for _, unit, _ in walk_units(status)]
     applications = in_order(status.get("applications"))
+    consumed = in_order(status.get("application-endpoints"))
     ports = [port for unit in units for port in unit.get("open-ports") or ()]
     rows = [
         ("Running on subnets:", ", ".join(_subnets(m.get("dns-name", "") for m in machines))),
@@ -44,7 +45,8 @@ def summary(status: Entry, color: bool) -> str:
         ("# Applications:", f"({len(applications)})"),
         *((name, f"{int(bool(app.get('exposed')))}/1  exposed") for name, app in applications),
         ("", ""),
-        ("# Remote:", f"({len(status.get('application-endpoints', {}))})"),
+        ("# Remote:", f"({len(consumed)})"),
+        *((name, saas["url"]) for name, saas in consumed),
     ]
     width = max(len(label) for label, _ in rows)
     lines = [

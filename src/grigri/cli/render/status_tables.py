@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from grigri.cli.render.offers import offer_table, saas_table
 from grigri.cli.render.status_document import (
     Entry,
     in_order,
@@ -22,12 +23,16 @@ _MAX_VERSION_LENGTH = 15
 
 def tabular(status: Entry, relations: list[Entry], color: bool) -> str:
     sections = [_model_table(status, color)]
+    if status.get("application-endpoints"):
+        sections.append(saas_table(status["application-endpoints"], color))
     if status.get("applications"):
         sections.append(_application_table(status, color))
     if any(walk_units(status)):
         sections.append(_unit_table(status, color))
     if status.get("machines"):
         sections.append(machine_table(status["machines"], color))
+    if status.get("offers"):
+        sections.append(offer_table(status["offers"], color))
     if relations:
         sections.append(_relation_table(relations, color))
     return "\n".join(sections)
