@@ -1,6 +1,7 @@
 """What an offer is at this moment: whether it stands, what it holds and whom it takes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from grigri.domain.charm import Endpoint
 from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
@@ -65,7 +66,7 @@ class Terms:
         return endpoint
 
 
-def standing_offers(model: ModelScope, **filters: object) -> list[Terms]:
+def standing_offers(model: ModelScope, **filters: Any) -> list[Terms]:
     """An offer ends as soon as its application starts to go."""
     return [
         Terms(model, offer, application, charm)
