@@ -5,6 +5,7 @@ import itertools
 
 import pytest
 
+from tests.support import jubilant_juju
 from tests.support.cli import Grigri
 from tests.support.sandboxes import require_sandboxes
 
@@ -57,3 +58,23 @@ def shared_model(controller):
     """The command in a model that the tests of one file share."""
     with _new_model(controller) as command:
         yield command
+
+
+@pytest.fixture(scope="session")
+def shims(controller, tmp_path_factory):
+    """A folder with a `juju` and a `charmcraft`."""
+    folder = tmp_path_factory.mktemp("shims")
+    controller("juju-shim", folder, "--charmcraft")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def juju(controller, shims):
+    """Released Jubilant, through the shim, in a model that the tests of one file share."""
+    with _new_model(controller) as command, jubilant_juju.driving(command, shims) as juju:
+        yield juju
+
+
+@pytest.fixture(scope="session")
+def ops_charm():
+    return jubilant_juju.ops_charm

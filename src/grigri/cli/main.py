@@ -11,6 +11,10 @@ from grigri.cli.parsing import parse
 from grigri.cli.terminal import terminal
 from grigri.domain.errors import GrigriError, quoted
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
 _BEFORE_COMMAND = Command(
@@ -18,10 +22,15 @@ _BEFORE_COMMAND = Command(
 )
 
 
-def main(line: list[str] | None = None) -> int:
+def main(line: list[str] | None = None, load: Callable[[str], Command] = catalog.load) -> int:
+    return exit_code_of(lambda words: _run(words, load), sys.argv[1:] if line is None else line)
+
+
+def exit_code_of(run: Callable[[list[str]], None], line: list[str]) -> int:
     terminal.open()
     try:
-        _run(sys.argv[1:] if line is None else line)
+        _check_encoding(line)
+        run(line)
     except KeyboardInterrupt:
         terminal.error("interrupted")
         return _INTERRUPTED
@@ -39,17 +48,16 @@ def main(line: list[str] | None = None) -> int:
     return 0
 
 
-def _run(line: list[str]) -> None:
-    _check_encoding(line)
+def _run(line: list[str], load: Callable[[str], Command]) -> None:
     leading = parse("help", _BEFORE_COMMAND, line)
     word, *rest = leading.words or ["version" if leading.version else "help"]
     name = catalog.canonical(word)
-    command = catalog.load(name)
+    command = load(name)
     given = [f"--{flag.names[0]}" for flag in GLOBAL_FLAGS if getattr(leading, flag.key)]
     args = parse(name, command, given + rest)
     terminal.quiet, terminal.verbose, terminal.debug = args.quiet, args.verbose, args.debug
     if args.help and name != "help":
-        _run(["help", name])
+        _run(["help", name], load)
     else:
         command.run(args)
 

@@ -39,10 +39,20 @@ def show_help(args: Arguments) -> None:
 @Command("", *output_flags("smart", "json", "yaml"), switch("all", "Show every detail"))
 def version(args: Arguments) -> None:
     """Print grigri's version."""
-    text = f"{VERSION}-genericlinux-{juju_arch(platform.machine())}"
+    python = platform.python_version()
+    _show_version(args, VERSION, {"juju-compatibility": JUJU_VERSION, "python": python})
+
+
+@Command("", *version.flags)
+def juju_version(args: Arguments) -> None:
+    """Print the version of Juju that grigri stands in for."""
+    _show_version(args, JUJU_VERSION, {"grigri": VERSION})
+
+
+def _show_version(args: Arguments, number: str, details: dict[str, str]) -> None:
+    text = f"{number}-genericlinux-{juju_arch(platform.machine())}"
     if args.all:
-        python = platform.python_version()
-        show(args, {"version": text, "juju-compatibility": JUJU_VERSION, "python": python})
+        show(args, {"version": text, **details})
     else:
         show(args, text, lambda: f"{text}\n")
 
