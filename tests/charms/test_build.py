@@ -167,7 +167,8 @@ def test_a_part_chooses_and_places_its_files(build, part, expected):
     ("part", "error", "message"),
     [
         ("plugin: reactive", Unsupported, 'part "p" uses the "reactive" plugin'),
-        ("plugin: nil, override-build: make", Unsupported, "an override-build script"),
+        ("plugin: nil, after: [q]", Invalid, 'parts.p.after: there is no part "q"'),
+        ("plugin: nil, after: [p]", Invalid, '"p" comes after itself'),
         ("plugin: nil, stage-packages: [libpq5]", Unsupported, "stage-packages"),
         ("plugin: dump, source: 'https://example.invalid/a.tgz'", Unsupported, "not a local"),
         ("plugin: dump, source: ..", Invalid, "outside the charm's folder"),

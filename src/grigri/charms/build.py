@@ -1,6 +1,8 @@
 """Turning a source folder into a `.charm` archive."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,51 +25,91 @@ from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 Progress = Callable[[str], None]
 
 
-def build_charm(folder: Path, *, runtime: Runtime, cache: Path, progress: Progress) -> Path:
+def _ignore(_warning: str) -> None:
+    pass
+
+
+def build_charm(
+    folder: Path, *, runtime: Runtime, cache: Path, progress: Progress, warn: Progress = _ignore
+) -> Path:
     """The folder's archive for machines that run `runtime`, kept in `cache`."""
     with reporting_os_errors():
         source = read_source(folder)
-        files = _Build(source, source.description.platforms, runtime, cache, progress).files()
-        archive = cache / "archives" / f"{source.meta.name}-{tree.digest(files)[:32]}.charm"
-        return cached(archive, lambda draft: tree.write_archive(files, draft))
+        parts = _parts_of(source, warn)
+        build = _Build(source, parts, source.description.platforms, runtime, cache, progress)
+        with build.files() as files:
+            archive = cache / "archives" / f"{source.meta.name}-{tree.digest(files)[:32]}.charm"
+            return cached(archive, partial(tree.write_archive, files))
 
 
-def pack(folder: Path, *, output: Path | None, cache: Path, progress: Progress) -> list[Path]:
+def pack(
+    folder: Path,
+    *,
+    output: Path | None,
+    cache: Path,
+    progress: Progress,
+    warn: Progress = _ignore,
+    only: Sequence[str | int] = (),
+) -> list[Path]:
     """Write an archive for each platform that the charm declares for this host's architecture.
 
     `output` is a folder for them (by default the current one), or the name of the only one.
+    `only` picks the platforms instead, by label or by position.
     """
     with reporting_os_errors():
         source = read_source(folder)
-        destinations = _destinations(source, output or Path())
+        parts = _parts_of(source, warn)
+        destinations = _destinations(source.meta.name, _targets(source, only), output or Path())
         for destination, target in destinations.items():
             runtime = _runtime_of(target)
-            build = _Build(source, target.platforms, runtime, cache, progress, portable=True)
-            publish(destination, partial(tree.write_archive, build.files()))
+            build = _Build(source, parts, target.platforms, runtime, cache, progress, portable=True)
+            with build.files() as files:
+                publish(destination, partial(tree.write_archive, files))
     return list(destinations)
+
+
+def _parts_of(source: Source, warn: Progress) -> list[Part]:
+    parts = parse_parts(source.charmcraft, source.folder)
+    for part in parts:
+        if keys := ", ".join(map(quoted, part.idle_keys)):
+            warn(f"part {quoted(part.name)} sets {keys}, to no effect in grigri's build")
+    return parts
 
 
 @dataclass(frozen=True)
 class _Build:
     source: Source
+    parts: list[Part]
     platforms: Sequence[Platform]
     runtime: Runtime
     cache: Path
     progress: Progress
     portable: bool = False
 
-    def files(self) -> Tree:
-        files = built_files(self.source.folder) if self.source.is_built else self._assemble()
-        tree.check(files)
-        return with_runnable_hooks(files)
+    @contextlib.contextmanager
+    def files(self) -> Iterator[Tree]:
+        with tempfile.TemporaryDirectory(prefix="grigri-build-") as work:
+            source = self.source
+            files = built_files(source.folder) if source.is_built else self._assemble(Path(work))
+            tree.check(files)
+            yield with_runnable_hooks(files)
 
-    def _assemble(self) -> Tree:
-        parts = parse_parts(self.source.charmcraft, self.source.folder)
-        files: Tree = {}
-        for part in parts:
-            files |= part.arrange(self._part_files(part))
+    def _assemble(self, work: Path) -> Tree:
+        files = self._primed(work)
         files |= self._descriptive_files(compiled=any(map(layout.needs_compiled, files)))
-        return dispatch_file(parts, files) | files
+        return dispatch_file(self.parts, files) | files
+
+    def _primed(self, work: Path) -> Tree:
+        if any(part.scripts for part in self.parts):
+            from grigri.charms.lifecycle import Lifecycle
+
+            arch = self.runtime.arch
+            steps = Lifecycle(self.source, arch, work.resolve(), self._part_files, self.progress)
+            return steps.primed(self.parts)
+        files: Tree = {}
+        for part in self.parts:
+            files |= part.arrange(self._part_files(part))
+        return files
 
     def _part_files(self, part: Part) -> Tree:
         files = part.files()
@@ -108,10 +150,18 @@ class _Build:
         return {name: Entry.of_text(text) for name, text in texts.items()}
 
 
-def _destinations(source: Source, output: Path) -> dict[Path, Target]:
-    name = source.meta.name
+def _targets(source: Source, only: Sequence[str | int]) -> list[Target]:
+    known: dict[str | int, Target] = {target.label: target for target in source.targets}
+    labels = ", ".join(map(str, known)) or "none"
+    known.update(enumerate(source.targets))
+    if unknown := [wanted for wanted in only if wanted not in known]:
+        raise NotFound(f"the charm has no platform {quoted(unknown[0])}", cure=f"it has {labels}")
+    chosen = [known[wanted] for wanted in only]
     native = [target for target in source.targets if _runtime_of(target).arch == HOST_ARCH]
-    targets = native or source.targets or [Target("", tuple(source.description.platforms))]
+    return chosen or native or source.targets or [Target("", tuple(source.description.platforms))]
+
+
+def _destinations(name: str, targets: list[Target], output: Path) -> dict[Path, Target]:
     if output.is_dir():
         return {
             output / (f"{name}_{target.label}.charm" if target.label else f"{name}.charm"): target

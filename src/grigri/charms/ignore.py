@@ -52,7 +52,16 @@ def matched(pattern: Sequence[str], steps: Sequence[str]) -> set[int]:
 
 def source_files(folder: Path) -> Tree:
     """The folder's files. The last rule that matches decides, so `!` can keep even clutter."""
-    rules = [_Rule.parse(line) for line in (*_CLUTTER, *_own_lines(folder))][::-1]
+    return _without(folder, (*_CLUTTER, *_own_lines(folder)))
+
+
+def pulled_files(folder: Path) -> Tree:
+    """What a build script starts from. It may well need the history, or what is to be left out."""
+    return _without(folder, (*_CLUTTER, "!/.git", "!/.jujuignore", "/.git/*.ipc"))
+
+
+def _without(folder: Path, lines: Sequence[str]) -> Tree:
+    rules = [_Rule.parse(line) for line in lines][::-1]
 
     def skip(path: str, is_folder: bool) -> bool:
         steps = path.split("/")

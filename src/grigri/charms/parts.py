@@ -3,7 +3,9 @@
 A part that grigri cannot build as charmcraft would is refused by name before any work starts.
 """
 
+import re
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from grigri.charms.fields import Fields
@@ -12,22 +14,66 @@ from grigri.charms.layout import clean_path
 from grigri.charms.tree import Tree
 from grigri.domain.errors import Unsupported, quoted
 
-_PYTHON_PLUGINS = ("charm", "uv", "poetry", "python")
-_PLUGINS = (*_PYTHON_PLUGINS, "dump", "nil")
-_SCRIPTS = ("override-pull", "override-build", "override-stage", "override-prime")
+# Each plugin, with those of its own keys that grigri follows.
+_PLUGINS = {
+    "charm": (
+        *("charm-entrypoint", "charm-requirements"),
+        *("charm-python-packages", "charm-binary-python-packages"),
+    ),
+    "uv": ("uv-extras", "uv-groups"),
+    "poetry": ("poetry-with",),
+    "python": ("python-requirements", "python-packages", "python-constraints"),
+    "dump": (),
+    "nil": (),
+}
+_STEPS = ("pull", "build", "stage", "prime")
+_COMMON_KEYS = (
+    *("plugin", "source", "source-type", "source-subdir", "after", "organize", "stage", "prime"),
+    *(f"override-{step}" for step in _STEPS),
+)
 _UNSUPPORTED_KEYS = ("stage-packages", "stage-snaps", "overlay-packages", "overlay-script")
 _CHARMCRAFT_CURE = "pack the charm with charmcraft, and deploy the .charm file"
 
 
 @dataclass(frozen=True)
 class Part:
+    name: str
     plugin: str
     folder: Path
     spec: Fields
 
     @property
     def is_python(self) -> bool:
-        return self.plugin in _PYTHON_PLUGINS
+        return self.plugin not in ("dump", "nil")
+
+    @property
+    def has_source(self) -> bool:
+        return self.plugin != "nil" or self.spec.has("source")
+
+    @property
+    def scripts(self) -> dict[str, str]:
+        """By step, the override scripts that do something other than the default."""
+        given = (step for step in _STEPS if self.spec.has(f"override-{step}"))
+        texts = {step: self.spec.text(f"override-{step}") for step in given}
+        return {step: text for step, text in texts.items() if text.strip() != "craftctl default"}
+
+    @property
+    def environment(self) -> list[tuple[str, str]]:
+        settings = self.spec.listed_sections("build-environment")
+        pairs = [(name, each.prose(name)) for each in settings for name in each.raw]
+        for name, _ in pairs:
+            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+                problem = f"{quoted(name)} is not a variable's name"
+                raise self.spec.invalid(problem, "build-environment")
+        return pairs
+
+    @property
+    def idle_keys(self) -> list[str]:
+        """The keys that the part sets and that change nothing in grigri's build."""
+        followed = {*_COMMON_KEYS, *_PLUGINS[self.plugin]}
+        if self.scripts:
+            followed.add("build-environment")
+        return [key for key, value in self.spec.raw.items() if value and key not in followed]
 
     @property
     def entrypoint(self) -> str:
@@ -43,46 +89,56 @@ class Part:
         return {path: entry for path, entry in files.items() if _selects(["src", "lib"], path)}
 
     def arrange(self, files: Tree) -> Tree:
-        """Apply `organize`, then the `stage` and `prime` filters."""
+        return self.selected("prime", self.selected("stage", self.organized(files)))
+
+    def organized(self, files: Tree) -> Tree:
         moves = self.spec.section("organize")
         for pattern in moves.raw:
             destination = moves.required_text(pattern)
             files = {_moved(path, pattern, destination): entry for path, entry in files.items()}
-        for step in ("stage", "prime"):
-            patterns = self.spec.texts(step)
-            excluded = [pattern[1:] for pattern in patterns if pattern.startswith("-")]
-            included = [pattern for pattern in patterns if not pattern.startswith("-")]
-            # For the charm plugin, `prime` has long meant "these too", and it takes everything.
-            if included and (step, self.plugin) != ("prime", "charm"):
-                files = {path: entry for path, entry in files.items() if _selects(included, path)}
-            files = {path: entry for path, entry in files.items() if not _selects(excluded, path)}
         return files
+
+    def selected(self, step: str, files: Tree) -> Tree:
+        """What the `stage` or the `prime` filter lets by."""
+        patterns = self.spec.texts(step)
+        excluded = [pattern[1:] for pattern in patterns if pattern.startswith("-")]
+        included = [pattern for pattern in patterns if not pattern.startswith("-")]
+        # For the charm plugin, `prime` has long meant "these too", and it takes everything.
+        if included and (step, self.plugin) != ("prime", "charm"):
+            files = {path: entry for path, entry in files.items() if _selects(included, path)}
+        return {path: entry for path, entry in files.items() if not _selects(excluded, path)}
 
 
 def parse_parts(charmcraft: Fields, folder: Path) -> list[Part]:
-    """The declared parts. A charm that declares none has one, with the charm plugin."""
+    """The parts, in the order of building. Where none is declared, the charm plugin is one."""
     declared = charmcraft.section("parts")
     if not declared.raw:
-        return [Part("charm", folder, declared)]
-    return [_part(name, spec, folder) for name, spec in declared.sections()]
+        return [Part("charm", "charm", folder, declared)]
+    parts = {name: _part(name, spec, folder) for name, spec in declared.sections()}
+    return [parts[name] for name in _in_order(declared)]
+
+
+def _in_order(declared: Fields) -> list[str]:
+    earlier = {name: spec.texts("after") for name, spec in declared.sections()}
+    for name, others in earlier.items():
+        if unknown := [other for other in others if other not in earlier]:
+            raise declared.invalid(f"there is no part {quoted(unknown[0])}", name, "after")
+    try:
+        return list(TopologicalSorter(earlier).static_order())
+    except CycleError as error:
+        raise declared.invalid(f"{quoted(error.args[1][0])} comes after itself") from None
 
 
 def _part(name: str, spec: Fields, folder: Path) -> Part:
+    if clean_path(name) != name or not name:
+        raise spec.invalid("invalid part name")
     plugin = spec.text("plugin", name)
     if plugin not in _PLUGINS:
         raise _unsupported(name, f"the {quoted(plugin)} plugin")
     for key in _UNSUPPORTED_KEYS:
         if spec.raw.get(key):
             raise _unsupported(name, key)
-    _refuse_scripts(name, spec)
-    return Part(plugin, folder if plugin == "nil" else _source(name, spec, folder), spec)
-
-
-def _refuse_scripts(name: str, spec: Fields) -> None:
-    """The one place that knows of override scripts. A runner for them would replace it."""
-    for key in _SCRIPTS:
-        if spec.has(key) and spec.text(key).strip() != "craftctl default":
-            raise _unsupported(name, f"an {key} script")
+    return Part(name, plugin, _source(name, spec, folder), spec)
 
 
 def _source(name: str, spec: Fields, folder: Path) -> Path:

@@ -20,5 +20,8 @@ def pack(args: Arguments) -> None:
 
     output = Path(args.output) if args.output else None
     folder = Path(args.word(0) or ".")
-    for file in build.pack(folder, output=output, cache=cache_folder(), progress=terminal.progress):
+    files = build.pack(
+        folder, output=output, cache=cache_folder(), progress=terminal.progress, warn=terminal.warn
+    )
+    for file in files:
         terminal.write(f"{file}\n")
