@@ -1,4 +1,4 @@
-"""Tools for addresses. Every binding has the machine's one preferred address."""
+"""Tools for addresses. A binding has the machine's one preferred address in its space."""
 
 from ipaddress import ip_interface
 
@@ -31,7 +31,7 @@ def network_get(call: Call) -> object:
         chosen_relation(call)
     if binding not in call.context.unit.charm.bindings or not view.machine.address:
         raise NotFound(f"no network config found for binding {quoted(binding)}")
-    ingress = view.machine.address
+    ingress = call.context.unit.addresses.get(binding, view.machine.address)
     name, interface, bound = _bound_interface(ingress)
     configured = str(view.model.config.get("egress-subnets") or "").replace(",", " ").split()
     egress = configured or [f"{ingress}/{128 if ':' in ingress else 32}"]

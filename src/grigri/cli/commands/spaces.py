@@ -1,0 +1,123 @@
+"""Commands for spaces, subnets and bindings."""
+
+from grigri.cli.command import MODEL, Arguments, Command, Flag, output_flags, switch
+from grigri.cli.output import show
+from grigri.cli.render.table import table
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.domain.spaces import parse_bindings
+from grigri.wire.networks import (
+    AddSpace,
+    Bind,
+    ListSpaces,
+    MoveToSpace,
+    RemoveSpace,
+    RenameSpace,
+    SpaceDetails,
+)
+from grigri.wire.requests import ModelRequest, Outcome
+
+_FORCE = switch("force", "Even if a unit's machine is left with no address in its space")
+
+
+@Command("", MODEL, *output_flags("tabular", "json", "yaml"), switch("short", "Only their names"))
+def spaces(args: Arguments) -> None:
+    """List the model's spaces and their subnets."""
+    found = _spaces(args)
+    if args.short:
+        names = [space.name for space in found]
+        show(args, {"spaces": names}, lambda: table(["Space"], [[name] for name in names]))
+        return
+    entries = [
+        {"id": str(each.id), "name": each.name, "subnets": {c: _subnet(c) for c in each.subnets}}
+        for each in found
+    ]
+    rows = [[space.name, space.id, ", ".join(space.subnets)] for space in found]
+    show(args, {"spaces": entries}, lambda: table(["Name", "Space ID", "Subnets"], rows))
+
+
+@Command("<name>", MODEL, *output_flags("yaml", "json"))
+def show_space(args: Arguments) -> None:
+    """Show a space's subnets, and what is bound to it."""
+    space = _spaces(args, args.words[0])[0]
+    held = [{"cidr": cidr, "vlan-tag": 0} for cidr in space.subnets]
+    document = {
+        "space": {"id": str(space.id), "name": space.name, "subnets": held},
+        "applications": list(space.applications),
+        "machine-count": space.machine_count,
+    }
+    show(args, document)
+
+
+@Command(
+    "",
+    MODEL,
+    *output_flags("yaml", "json"),
+    Flag("space", "Only those in this space", default=""),
+    lacks="zone",
+)
+def subnets(args: Arguments) -> None:
+    """List the subnets that the model's machines are in."""
+    found = _spaces(args, args.space)
+    entries = {c: _subnet(c) | {"space": space.name} for space in found for c in space.subnets}
+    show(args, {"subnets": entries})
+
+
+@Command("<name> [<CIDR>...]", MODEL)
+def add_space(args: Arguments) -> None:
+    """Add a space, and move subnets into it.
+
+    Examples:
+        grigri add-space internal 10.0.1.0/24
+    """
+    _change(args, AddSpace(args.words[0], tuple(args.words[1:])))
+
+
+@Command("<name> <CIDR> [<CIDR>...]", MODEL, _FORCE)
+def move_to_space(args: Arguments) -> None:
+    """Move subnets into a space."""
+    _change(args, MoveToSpace(args.words[0], tuple(args.words[1:]), args.force))
+
+
+@Command("<old name> <new name>", MODEL)
+def rename_space(args: Arguments) -> None:
+    """Rename a space. Bindings, exposures and default-space follow it."""
+    _change(args, RenameSpace(args.words[0], args.words[1]))
+
+
+@Command(
+    "<name>",
+    MODEL,
+    switch("force", "Even if it is in use; its bindings move to alpha"),
+    switch("yes y", "Do not ask for confirmation, as is the default"),
+)
+def remove_space(args: Arguments) -> None:
+    """Remove a space. Its subnets go back to alpha."""
+    _change(args, RemoveSpace(args.words[0], args.force))
+
+
+@Command("<application> <binding> [<binding>...]", MODEL, _FORCE)
+def bind(args: Arguments) -> None:
+    """Bind an application's endpoints to spaces.
+
+    A binding is endpoint=space, or a space alone for the application's default.
+
+    Examples:
+        grigri bind db internal
+        grigri bind db internal admin=alpha
+    """
+    _change(args, Bind(args.words[0], parse_bindings(args.words[1:]), args.force))
+
+
+def _spaces(args: Arguments, name: str = "") -> list[SpaceDetails]:
+    with Client.for_model(args.model) as client:
+        return client.call(ListSpaces(name))
+
+
+def _change(args: Arguments, request: ModelRequest[Outcome]) -> None:
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(request))
+
+
+def _subnet(cidr: str) -> dict[str, object]:
+    return {"type": "ipv6" if ":" in cidr else "ipv4", "status": "in-use", "zones": []}

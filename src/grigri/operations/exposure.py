@@ -1,0 +1,49 @@
+"""Who may reach an application's open ports."""
+
+from grigri.domain.errors import NotFound, failing_to, quoted
+from grigri.domain.ingress import IngressRule, ingress_rules
+from grigri.domain.network import Exposure
+from grigri.domain.spaces import parse_cidrs
+from grigri.operations.scope import ModelScope
+from grigri.operations.spaces import check_endpoint, check_space, subnets_by_space
+from grigri.store.records.applications import Application, Unit
+from grigri.wire.networks import Expose, Unexpose
+from grigri.wire.requests import Outcome
+
+_EVERYWHERE = ("0.0.0.0/0", "::/0")
+
+
+def expose(model: ModelScope, request: Expose) -> Outcome:
+    application = model.application(request.application)
+    with failing_to(f"expose {quoted(application.name)}"):
+        for endpoint in request.endpoints:
+            check_endpoint(model, application, endpoint)
+        spaces = tuple(sorted({check_space(model, name) for name in request.spaces}))
+        exposure = Exposure(parse_cidrs(request.cidrs) or (() if spaces else _EVERYWHERE), spaces)
+    changed = dict.fromkeys(request.endpoints or ("",), exposure)
+    model.update(application, exposed=application.exposed | changed)
+    return model.outcome()
+
+
+def unexpose(model: ModelScope, request: Unexpose) -> Outcome:
+    application = model.application(request.application)
+    for endpoint in request.endpoints:
+        if endpoint not in application.exposed:
+            raise NotFound(
+                f"endpoint {quoted(endpoint)} is not exposed",
+                cure="leave out --endpoints to unexpose the whole application",
+            )
+    gone = request.endpoints or application.exposed
+    kept = {name: each for name, each in application.exposed.items() if name not in gone}
+    model.update(application, exposed=kept)
+    return model.outcome()
+
+
+def machine_ingress(model: ModelScope, machine: str) -> list[IngressRule]:
+    """What a cloud's firewall must let through to the machine."""
+    subnets = subnets_by_space(model)
+    rules: set[IngressRule] = set()
+    for unit in model.find(Unit, machine=machine):
+        exposed = model.one(Application, unit.application).exposed
+        rules |= ingress_rules(unit.ports, exposed, subnets)
+    return sorted(rules)

@@ -1,0 +1,31 @@
+"""Which applications may read the cloud's credential. It is given on request, never in a view."""
+
+from grigri.domain.errors import Denied
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.applications import Application
+from grigri.wire.networks import GetCloudCredential, SetTrust
+from grigri.wire.requests import Document, Outcome
+
+
+def set_trust(model: ModelScope, request: SetTrust) -> Outcome:
+    application = model.application(request.application)
+    if application.trust != request.trust:
+        model.update(application, trust=request.trust)
+        model.wake_application(application.name)
+    return model.outcome()
+
+
+def get_cloud_credential(model: AgentScope, request: GetCloudCredential) -> Document:
+    if not model.one(Application, model.own_unit(request.unit).application).trust:
+        raise Denied("cannot access cloud credentials: permission denied")
+    cloud = model.site.spec
+    attributes = dict(cloud.credential)
+    credential = {"auth-type": attributes.pop("auth-type", "empty"), "attrs": attributes}
+    document = {
+        "type": cloud.type,
+        "name": cloud.name,
+        "region": cloud.region,
+        "endpoint": cloud.endpoint,
+        "credential": cloud.credential and credential,
+    }
+    return {key: value for key, value in document.items() if value}

@@ -1,0 +1,88 @@
+"""Requests about exposure, trust, spaces and containers' profiles."""
+
+from dataclasses import dataclass, field
+
+from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
+
+
+@dataclass(frozen=True)
+class Expose(ModelRequest[Outcome]):
+    """Replaces the settings of the endpoints named. With no CIDR and no space, it is to all."""
+
+    application: str
+    endpoints: tuple[str, ...] = ()  # none: every endpoint
+    cidrs: tuple[str, ...] = ()
+    spaces: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unexpose(ModelRequest[Outcome]):
+    application: str
+    endpoints: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SetTrust(ModelRequest[Outcome]):
+    application: str
+    trust: bool = True
+
+
+@dataclass(frozen=True)
+class GetCloudCredential(AgentRequest[Document]):
+    """The model's cloud with its credential, for a unit of a trusted application."""
+
+    unit: str
+
+
+@dataclass(frozen=True)
+class SpaceDetails:
+    id: int
+    name: str
+    subnets: tuple[str, ...]
+    applications: tuple[str, ...]
+    machine_count: int
+
+
+@dataclass(frozen=True)
+class ListSpaces(ModelRequest[list[SpaceDetails]]):
+    name: str = ""  # only this one, which must exist
+
+
+@dataclass(frozen=True)
+class AddSpace(ModelRequest[Outcome]):
+    name: str
+    subnets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RemoveSpace(ModelRequest[Outcome]):
+    name: str
+    force: bool = False  # move what is bound to it to alpha
+
+
+@dataclass(frozen=True)
+class RenameSpace(ModelRequest[Outcome]):
+    name: str
+    new_name: str
+
+
+@dataclass(frozen=True)
+class MoveToSpace(ModelRequest[Outcome]):
+    name: str
+    subnets: tuple[str, ...]
+    force: bool = False  # even if a machine loses its last address in a space that it needs
+
+
+@dataclass(frozen=True)
+class Bind(ModelRequest[Outcome]):
+    application: str
+    bindings: dict[str, str] = field(default_factory=dict)  # by endpoint; "" is the default
+    force: bool = False  # even if a machine has no address in the space
+
+
+@dataclass(frozen=True)
+class ReportProfile(AgentRequest[None]):
+    """Whether a hosted container has taken the LXD profiles of its charms."""
+
+    machine: str
+    failure: str = ""
