@@ -42,7 +42,7 @@ def ops_charm(folder, metadata_yaml, source):
     return folder
 
 
-def vendor(folder, name):
+def vendor(folder, name, *, dependencies=True):
     """Copy an installed distribution and those that it needs, less compiled code and scripts."""
     distribution = metadata.distribution(name)
     for file in distribution.files:
@@ -50,5 +50,5 @@ def vendor(folder, name):
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file.locate(), folder / file)
     for needed in map(Requirement, distribution.requires or ()):
-        if not needed.marker or needed.marker.evaluate({"extra": ""}):
+        if dependencies and (not needed.marker or needed.marker.evaluate({"extra": ""})):
             vendor(folder, needed.name)
