@@ -1,0 +1,97 @@
+"""How a bundle differs from a model that is described as one, in Juju's `diff-bundle` document.
+
+A base, a channel or a revision that the bundle leaves open is no difference.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from grigri.domain.bundles.bundle import Bundle, BundleApplication
+from grigri.domain.constraints import parse_constraints
+from grigri.domain.names import natural_order
+from grigri.domain.network import Exposure
+from grigri.domain.relations import parse_end
+
+T = TypeVar("T")
+_Document = dict[str, Any]
+
+
+def difference(bundle: Bundle, model: Bundle, *, annotations: bool) -> _Document:
+    """Both name charms, options and machines in the same terms."""
+    return _without_empty(
+        applications=_by_name(
+            bundle.applications,
+            model.applications,
+            lambda ours, theirs: _application(ours, theirs, annotations),
+        ),
+        machines=_by_name(
+            bundle.machines,
+            model.machines,
+            lambda ours, theirs: _without_empty(base=_pair(ours.base or theirs.base, theirs.base)),
+        ),
+        saas=_by_name(bundle.saas, model.saas, lambda a, b: _without_empty(url=_pair(a, b))),
+        relations=_relations(bundle, model),
+    )
+
+
+def exposure_entry(exposure: Exposure, separator: str) -> _Document:
+    lists = {"spaces": exposure.spaces, "cidrs": exposure.cidrs}
+    return {separator.join(("expose", "to", k)): sorted(v) for k, v in lists.items() if v}
+
+
+def _application(ours: BundleApplication, theirs: BundleApplication, notes: bool) -> _Document:
+    exposed = [{k: exposure_entry(v, "_") for k, v in a.exposed.items()} for a in (ours, theirs)]
+    offers = [{k: sorted(v) for k, v in each.offers.items()} for each in (ours, theirs)]
+    return _without_empty(
+        charm=_pair(ours.charm, theirs.charm),
+        base=_pair(ours.base or theirs.base, theirs.base),
+        channel=_pair(ours.channel or theirs.channel, theirs.channel),
+        revision=_pair(ours.revision, theirs.revision) if ours.revision is not None else {},
+        num_units=_pair(ours.num_units, theirs.num_units),
+        expose=_pair(bool(ours.exposed), bool(theirs.exposed)),
+        exposed_endpoints=_pairs(*exposed) if all(exposed) else {},
+        options=_pairs(ours.options, theirs.options),
+        annotations=_pairs(ours.annotations, theirs.annotations) if notes else {},
+        constraints=_pair(str(parse_constraints(ours.constraints)), theirs.constraints),
+        trust=_pair(ours.trust, theirs.trust),
+        offers=_pairs(*offers),
+    )
+
+
+def _relations(bundle: Bundle, model: Bundle) -> _Document:
+    added = [pair for pair in bundle.relations if not any(_is(pair, r) for r in model.relations)]
+    extra = [pair for pair in model.relations if not any(_is(r, pair) for r in bundle.relations)]
+    sides = {"bundle-additions": added, "model-additions": extra}
+    return {key: sorted(map(sorted, pairs)) for key, pairs in sides.items() if pairs}
+
+
+def _is(written: tuple[str, str], whole: tuple[str, str]) -> bool:
+    """Whether a relation as written, perhaps without its endpoints, is this one."""
+    return all(
+        any(end in (other, parse_end(other).application) for other in whole) for end in written
+    )
+
+
+def _by_name(
+    ours: Mapping[str, T], theirs: Mapping[str, T], compare: Callable[[T, T], _Document]
+) -> _Document:
+    found = {}
+    for name in sorted({*ours, *theirs}, key=natural_order):
+        if name in ours and name in theirs:
+            found[name] = compare(ours[name], theirs[name])
+        else:
+            found[name] = {"missing": "model" if name in ours else "bundle"}
+    return _without_empty(**found)
+
+
+def _pairs(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> _Document:
+    keys = sorted({*ours, *theirs})
+    return _without_empty(**{key: _pair(ours.get(key), theirs.get(key)) for key in keys})
+
+
+def _pair(ours: object, theirs: object) -> _Document:
+    return {} if ours == theirs else {"bundle": ours, "model": theirs}
+
+
+def _without_empty(**sections: _Document) -> _Document:
+    return {key: section for key, section in sections.items() if section}

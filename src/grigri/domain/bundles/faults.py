@@ -1,0 +1,37 @@
+"""Gathering a bundle's faults, so that one refusal can list them all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from grigri.domain.errors import GrigriError, Invalid, Unavailable, quoted
+
+MAX_LISTED = 50
+
+
+class Faults:
+    def __init__(self) -> None:
+        self._found: dict[str, None] = {}
+        self._subjects: set[tuple[str, str]] = set()
+
+    @contextmanager
+    def of(self, kind: str = "", name: str = "") -> Iterator[None]:
+        """Record a refusal that is raised inside, and carry on after the block."""
+        try:
+            yield
+        except Unavailable:
+            raise  # It is no fault of the bundle's, and what follows would fail too.
+        except GrigriError as error:
+            self._subjects.add((kind, name))
+            self._found[f"{kind} {quoted(name)}: {error}" if kind else str(error)] = None
+
+    def concern(self, kind: str, name: str) -> bool:
+        return (kind, name) in self._subjects
+
+    def refuse_if_any(self) -> None:
+        found = list(self._found)
+        if len(found) == 1:
+            raise Invalid(found[0])
+        if found:
+            listed = " ".join(f"({n}) {text}." for n, text in enumerate(found[:MAX_LISTED], 1))
+            some = f", the first {MAX_LISTED}" if len(found) > MAX_LISTED else ""
+            raise Invalid(f"{len(found)} faults{some}: {listed}")
