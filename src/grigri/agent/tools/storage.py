@@ -1,5 +1,54 @@
 """Tools for storage."""
 
-from grigri.agent.tools.command import Tool
+import re
 
-TOOLS: tuple[Tool, ...] = ()
+from grigri.agent.tools.command import Call, Tool
+from grigri.agent.tools.flags import Flag, Misuse
+from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.names import natural_order
+from grigri.domain.storage import storage_name
+
+
+def storage_get(call: Call) -> object:
+    """Print the kind and the location of a storage instance, or one of them."""
+    [key] = call.at_most(1)
+    name = call.flags.get("s") or (call.context.hook.storage if call.context.hook else "")
+    if not name:
+        raise Misuse("no storage instance specified")
+    storage = call.context.unit.storage.get(name)
+    if storage is None or not storage.location:
+        cause = f"invalid value {quoted(name)} for option -s: storage not found"
+        raise Misuse(cause) if "s" in call.flags else NotFound(f"storage {name} not found")
+    values = {"kind": storage.kind, "location": storage.location}
+    if key and key not in values:
+        raise Invalid(f"invalid storage attribute {quoted(key)}", cure="use kind or location")
+    return values[key] if key else values
+
+
+def storage_list(call: Call) -> object:
+    """List the unit's attached storage, or only that of one name."""
+    [name] = call.at_most(1)
+    attached = [each.id for each in call.context.unit.storage.values() if each.location]
+    chosen = [each for each in attached if name in ("", storage_name(each))]
+    return sorted(chosen, key=natural_order)
+
+
+def storage_add(call: Call) -> None:
+    """Add storage to the unit, once the hook has succeeded."""
+    if not call.words:
+        raise Misuse("storage add requires a storage directive")
+    matches = [re.fullmatch(r"([^=]+)(?:=([1-9][0-9]{0,8}))?", word) for word in call.words]
+    if not all(matches):
+        raise Misuse("only a count, of 1 or more, can be specified", cure="write it like data=2")
+    added = call.context.draft.added_storage
+    for match in filter(None, matches):
+        added[match[1]] = added.get(match[1], 0) + int(match[2] or 1)
+
+
+_INSTANCE = Flag(("s",), "the storage's id, like data/0", takes_value=True)
+
+TOOLS = (
+    Tool("storage-get", "[<key>]", storage_get, (_INSTANCE,), prints=True),
+    Tool("storage-list", "[<storage-name>]", storage_list, prints=True),
+    Tool("storage-add", "<storage-name>[=<count>] ...", storage_add),
+)

@@ -112,14 +112,17 @@ def _show_status(args: Arguments, document: Document, color: bool) -> None:
     def render() -> str:
         if args.format == "tabular":
             from grigri.cli.render.status_tables import tabular
+            from grigri.cli.render.storage import storage_table
 
-            return tabular(document, relations if args.relations else [], color)
+            tables = tabular(document, relations if args.relations else [], color)
+            storage = storage_table(document.get("storage", {}), color) if args.storage else ""
+            return f"{tables}\n{storage}" if storage else tables
         from grigri.cli.render.status_digests import oneline, summary
 
         return (summary if args.format == "summary" else oneline)(document, color)
 
     show(args, document, render)
-    if not (document.get("machines") or document.get("applications")):
+    if not any(map(document.get, ("machines", "applications", "application-endpoints"))):
         if args.words:
             terminal.note(f"Nothing matched specified filter{'s' * (len(args.words) > 1)}.")
         elif args.format == "tabular":

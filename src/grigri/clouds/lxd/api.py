@@ -65,6 +65,13 @@ class Api:
         if ended.status != "Success":
             raise failure(ended.err or f"{ended.description}: {ended.status}")
 
+    def send(self, method: str, path: str, body: object = None, **query: str | int) -> None:
+        """A change that LXD makes at once or, in some versions, as an operation."""
+        if answer := self._call(method, path, query, body):
+            ended = self._wait(self._read(answer, Operation), _OPERATION_SECONDS)
+            if ended.status != "Success":
+                raise failure(ended.err or f"{ended.description}: {ended.status}")
+
     def in_flight(self) -> list[Operation]:
         """The operations that are changing an instance's state now, whoever asked for them."""
         by_status = self._call("GET", "/operations", {"recursion": 1}) or {}

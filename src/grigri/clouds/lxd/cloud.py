@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from grigri.clouds.lxd import connection, images, rules
@@ -16,6 +17,7 @@ from grigri.clouds.lxd.addresses import reachable_addresses
 from grigri.clouds.lxd.api import CREATING, STARTING, Api, Missing
 from grigri.clouds.lxd.documents import Alias, Guest, Interface, Member, Profile, Server, root_disk
 from grigri.clouds.lxd.instances import creation, describe, token_of
+from grigri.clouds.lxd.volumes import LxdVolumes
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -26,6 +28,7 @@ from grigri.clouds.protocol import (
 from grigri.domain.bases import Base, Runtime, juju_arch
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import failing_to, quoted
+from grigri.domain.lxd_profile import LxdProfile, with_profile
 from grigri.domain.lxd_terms import UBUNTU_IMAGES
 
 _NAME_PREFIX = "juju-"
@@ -117,6 +120,13 @@ class LxdCloud:
                     self._api.change("PUT", f"{_path(instance_id)}/state", stop)
                 self._api.change("DELETE", _path(instance_id))
 
+    def set_profile(self, instance_id: str, profile: LxdProfile) -> None:
+        with self._changing(instance_id):
+            if self._token(self._guest(instance_id)):
+                instance = self._api.get(_path(instance_id), dict[str, Any])
+                if (changed := with_profile(instance, profile)) != instance:
+                    self._api.change("PUT", _path(instance_id), changed)
+
     def clear(self) -> None:
         # An instance that waits for its image is not listed yet, and nothing says whose it is.
         for operation in self._api.in_flight():
@@ -125,7 +135,11 @@ class LxdCloud:
                     self._api.outwait(operation, _LATECOMER_SECONDS)
         for instance in self.instances():
             self.release(instance.id)
+        self.volumes().destroy()
         self._socket_link.unlink(missing_ok=True)
+
+    def volumes(self) -> LxdVolumes:
+        return LxdVolumes(self._api, self._controller, self._changing)
 
     @cached_property
     def _api(self) -> Api:
@@ -220,7 +234,7 @@ class LxdCloud:
         source = images.image_source(spec, arch, aliases, remote)
         member = rules.choose_member(spec, self._members(server))
         target = {"target": member} if member and server.environment.server_clustered else {}
-        body = creation(spec, self._controller, source, self._profile())
+        body = with_profile(creation(spec, self._controller, source, self._profile()), spec.profile)
         try:
             self._api.change("POST", "/instances", body, **target)
         except PermanentFailure as refusal:

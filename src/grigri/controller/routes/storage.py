@@ -1,5 +1,12 @@
 """What may be asked about storage."""
 
-from grigri.controller.routes.route import Route
+from grigri.controller.routes.route import routes
+from grigri.operations.storage import pools, requests
 
-ROUTES: list[Route] = []
+ROUTES = [
+    *routes("read", requests.list_storage, pools.list_pools, writes=False),
+    *routes("write", requests.add_storage, requests.remove_storage, writes=True),
+    *routes("write", requests.attach_storage, requests.detach_storage, writes=True),
+    *routes("write", pools.create_pool, pools.update_pool, pools.remove_pool, writes=True),
+    *routes("agent", requests.report_storage, writes=True),
+]

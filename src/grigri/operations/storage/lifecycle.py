@@ -2,69 +2,130 @@
 
 from collections.abc import Mapping, Sequence
 
+from grigri.domain.charm import StorageNeed
+from grigri.domain.errors import Conflict, Invalid
+from grigri.domain.storage import (
+    DEFAULT_SIZE_MIB,
+    Directive,
+    check_count,
+    check_fit,
+    mount_point,
+    parse_directive,
+    storage_name,
+)
 from grigri.operations.scope import ModelScope
+from grigri.operations.storage import instances
+from grigri.operations.storage.documents import storage_status, storage_view, unsettled_storage
+from grigri.operations.storage.pools import cloud_provider, find_pool
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
-from grigri.wire.requests import Document
-from grigri.wire.storage import StorageView
+from grigri.store.records.storage import Storage, StorageDirective
+
+__all__ = ["storage_status", "storage_view", "unsettled_storage"]
 
 
 def set_directives(model: ModelScope, application: Application, given: Mapping[str, str]) -> None:
     """At deploy, before its units, and at refresh, once it has its new charm."""
-    del model, application, given
+    for name in given:
+        instances.need_of(model, application.name, name)
+    needs = model.meta(application).storage
+    earlier = {d.name: d for d in model.find(StorageDirective, application=application.name)}
+    if not needs and not earlier:
+        return
+    model.delete_where(StorageDirective, application=application.name)
+    for name, need in needs.items():
+        kept = earlier.get(name)
+        text = given.get(name, kept.given if kept else "")
+        asked = parse_directive(text) if text or name in given else Directive()
+        resolved = asked.over(_defaults(model, need, asked_for=bool(text)))
+        check_count(name, need, resolved.count or 0)
+        pool = find_pool(model, resolved.pool or "")
+        check_fit(name, need, pool.provider, resolved.size_mib or 0)
+        model.insert(StorageDirective(application.name, name, text, resolved))
+    for unit in model.find(Unit, application=application.name, life="alive"):
+        _follow_charm(model, unit, needs)
 
 
 def directives_of(model: ModelScope, application: Application) -> dict[str, str]:
     """Its directives as `--storage` and bundles write them."""
-    del model, application
-    return {}
+    directives = model.find(StorageDirective, application=application.name)
+    return {each.name: each.given for each in directives if each.given}
 
 
 def give_storage(model: ModelScope, unit: Unit, existing: Sequence[str]) -> None:
     """A unit has been added. `existing` is from --attach-storage."""
-    del model, unit, existing
+    for each in dict.fromkeys(existing):
+        instances.attach(model, unit, instances.find_storage(model, each))
+    for directive in model.find(StorageDirective, application=unit.application):
+        held = instances.count_held(model, unit.name, directive.name)
+        lacking = max((directive.resolved.count or 0) - held, 0)
+        instances.add(model, unit, directive.name, Directive(count=lacking))
 
 
 def doom_storage(model: ModelScope, unit: str) -> None:
     """The unit's storage is to be destroyed when it is detached."""
-    del model, unit
+    for storage in model.find(Storage, unit=unit, fate="keep"):
+        model.update(storage, fate="destroy")
+        model.wake_unit(unit)
 
 
 def let_go_of_unit(model: ModelScope, unit: Unit) -> None:
     """A unit is about to be deleted, perhaps by force."""
-    del model, unit
+    for storage in model.find(Storage, unit=unit.name):
+        instances.vacate(model, storage)
 
 
 def let_go_of_machine(model: ModelScope, machine: Machine) -> None:
     """A machine whose instance has been released is about to be deleted."""
-    del model, machine
+    for volume in model.find(Storage, machine=machine.id):
+        instances.unplugged(model, volume)
 
 
 def retire_storage(model: ModelScope, *, destroy: bool, release: bool) -> None:
     """The model is being destroyed. Refuses if storage would outlive it and neither is given."""
-    del model, destroy, release
+    if destroy and release:
+        raise Invalid("--destroy-storage and --release-storage cannot be used together")
+    volumes = [each for each in model.find(Storage, fate="keep") if each.is_volume]
+    if volumes and not (destroy or release):
+        raise Conflict(
+            f'the model "{model.record.name}" has persistent storage, such as {volumes[0].id}',
+            cure="add --destroy-storage, or --release-storage to leave it in the cloud",
+        )
+    for volume in volumes:
+        doomed = model.update(volume, fate="destroy" if destroy else "release")
+        if not doomed.unit:
+            instances.vacate(model, doomed)
 
 
 def holds_model(model: ModelScope) -> bool:
-    del model
-    return False
-
-
-def storage_view(model: ModelScope, unit: Unit) -> dict[str, StorageView]:
-    del model, unit
-    return {}
-
-
-def storage_status(model: ModelScope) -> Document:
-    del model
-    return {}
-
-
-def unsettled_storage(model: ModelScope, names: Sequence[str]) -> tuple[list[str], list[str]]:
-    """For `wait`: failures, each with its cure, and what is pending."""
-    del model, names
-    return [], []
+    return model.exists(Storage)
 
 
 def add_storage_for_hook(model: ModelScope, unit: Unit, name: str, count: int) -> None:
-    del model, unit, name, count
+    if count < 1:
+        raise Invalid(f"cannot add {count} of a storage")
+    if unit.life == "alive":
+        instances.add(model, unit, name, Directive(count=count))
+
+
+def _defaults(model: ModelScope, need: StorageNeed, *, asked_for: bool) -> Directive:
+    """As in Juju, a cloud's volumes are used only for storage that a user has asked for."""
+    pool = model.config[f"storage-default-{need.type}-source"]
+    if need.type == "block":
+        pool = pool or "loop"
+    else:
+        pool = pool or (cloud_provider(model) if asked_for else None) or "rootfs"
+    size = need.minimum_size_mib or DEFAULT_SIZE_MIB
+    return Directive(pool, max(need.count_min, int(asked_for)), size)
+
+
+def _follow_charm(model: ModelScope, unit: Unit, needs: Mapping[str, StorageNeed]) -> None:
+    for storage in model.find(Storage, unit=unit.name, wanted=True):
+        need = needs.get(storage_name(storage.id))
+        if need is None or need.type != storage.kind:
+            raise Conflict(f"the new charm has no place for storage {storage.id} of {unit.name}")
+        if storage.mount_point and mount_point(storage.id, need) != storage.mount_point:
+            raise Conflict(f"the new charm would move storage {storage.id} of {unit.name}")
+    for name, need in needs.items():
+        held = instances.count_held(model, unit.name, name)
+        instances.add(model, unit, name, Directive(count=max(need.count_min - held, 0)))

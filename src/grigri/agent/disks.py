@@ -1,0 +1,139 @@
+"""One storage's folders, mounts and loop device. Every step looks first, and may be repeated.
+
+A filesystem lives at its staging point, and is bound from there to where its charm wants it.
+Nothing is erased while anything is mounted in it, and only a blank device is formatted.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from grigri.domain.errors import Conflict, GrigriError, Unavailable
+from grigri.domain.storage import MACHINE_PROVIDERS, staging_point
+from grigri.wire.storage import StorageView
+
+_COMMAND_SECONDS = 600
+_BLKID_FOUND_NOTHING = 2
+
+
+class Disk:
+    def __init__(self, root: Path, storage: StorageView) -> None:
+        self._storage = storage
+        self._staging = root / staging_point(storage.id).lstrip("/")
+        self._image = Path(f"{self._staging}.img")
+        self._link = Path(f"{self._staging}.device")
+        self._target = root / storage.mount_point.lstrip("/")
+
+    def mount(self) -> str:
+        """Returns where the charm finds it."""
+        self._staging.parent.mkdir(parents=True, exist_ok=True)
+        device = self._loop_device() if self._storage.provider == "loop" else self._storage.device
+        if self._storage.kind == "block":
+            # A device's name may differ after a reboot, and the charm's path must not.
+            self._link.unlink(missing_ok=True)
+            self._link.symlink_to(device)
+            return str(self._link)
+        self._stage(device)
+        self._bind()
+        return str(self._target)
+
+    def unmount(self) -> None:
+        """Its content stays."""
+        self._link.unlink(missing_ok=True)
+        if self._storage.mount_point and self._is_bound():
+            if self._target.is_symlink() and self._target.readlink() == self._staging:
+                self._target.unlink()
+            else:
+                _unmount(self._target)
+                with contextlib.suppress(OSError):
+                    self._target.rmdir()
+        if self._storage.device:
+            _unmount(self._staging)
+
+    def erase(self) -> None:
+        if self._storage.provider != "rootfs":
+            _unmount(self._staging)
+        staging = self._staging.resolve()
+        if live := [point for point in _mount_points() if point.is_relative_to(staging)]:
+            raise Conflict(f"something is mounted at {live[0]}", cure="unmount it")
+        if self._image.exists():
+            for device in self._loop_devices():
+                _run("losetup", "--detach", device)
+            self._image.unlink()
+        if staging.exists():
+            shutil.rmtree(staging)
+
+    def _stage(self, device: str) -> None:
+        self._staging.mkdir(exist_ok=True)
+        if self._storage.provider == "rootfs" or self._staging.resolve() in _mount_points():
+            return
+        if device:
+            if not _run("blkid", "--probe", device, allowed=_BLKID_FOUND_NOTHING):
+                _run("mkfs.ext4", "-q", device)
+            _run("mount", device, self._staging)
+        elif self._storage.provider in MACHINE_PROVIDERS:
+            options = f"size={self._storage.size_mib}m,mode=755"
+            _run("mount", "-t", "tmpfs", "-o", options, "tmpfs", self._staging)
+        else:
+            raise Unavailable(f"the cloud's volume is not mounted at {self._staging}")
+
+    def _bind(self) -> None:
+        if not self._is_bound():
+            self._target.mkdir(parents=True, exist_ok=True)
+            try:
+                _run("mount", "--bind", self._staging, self._target)
+            except GrigriError:
+                if self._storage.read_only or any(self._target.iterdir()):
+                    raise
+                self._target.rmdir()  # This machine may not mount, and a link serves as well.
+                self._target.symlink_to(self._staging)
+        if self._storage.read_only:
+            _run("mount", "-o", "remount,bind,ro", self._target)
+
+    def _is_bound(self) -> bool:
+        both = self._target.exists() and self._staging.exists()
+        return both and self._target.samefile(self._staging)
+
+    def _loop_device(self) -> str:
+        with os.fdopen(os.open(self._image, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as image:
+            image.truncate(self._storage.size_mib << 20)
+        if known := self._loop_devices():
+            return known[0]
+        read_only = ["--read-only"] * (self._storage.read_only and self._storage.kind == "block")
+        return _run("losetup", "--find", "--show", *read_only, self._image)
+
+    def _loop_devices(self) -> list[str]:
+        if not shutil.which("losetup"):
+            return []
+        return _run("losetup", "--noheadings", "-O", "NAME", "--associated", self._image).split()
+
+
+def _unmount(point: Path) -> None:
+    # Lazily, as a workload may use it until its stop hook, which comes later.
+    if point.resolve() in _mount_points():
+        _run("umount", "--lazy", point.resolve())
+
+
+def _mount_points() -> list[Path]:
+    lines = Path("/proc/self/mountinfo").read_bytes().splitlines()
+    points = (re.sub(rb"\\([0-7]{3})", _unescape, line.split(b" ")[4]) for line in lines)
+    return [Path(os.fsdecode(point)) for point in points]
+
+
+def _unescape(octal: re.Match[bytes]) -> bytes:
+    return bytes([int(octal[1], 8)])
+
+
+def _run(*command: str | Path, allowed: int = 0) -> str:
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=_COMMAND_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Unavailable(f"cannot run {command[0]}: {error}") from None
+    if done.returncode not in (0, allowed):
+        raise GrigriError(" ".join(done.stderr.split()) or f"{command[0]} failed")
+    return done.stdout.strip()

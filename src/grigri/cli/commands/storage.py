@@ -1,0 +1,102 @@
+"""Commands that list, add, move and remove storage."""
+
+from grigri.cli.command import MODEL, Arguments, Command, Misuse, output_flags, switch
+from grigri.cli.output import show
+from grigri.cli.render.storage import storage_table
+from grigri.cli.render.times import date_and_time, with_times
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.domain.errors import quoted
+from grigri.wire.requests import Document
+from grigri.wire.storage import AddStorage, AttachStorage, DetachStorage, ListStorage, RemoveStorage
+
+
+@Command(
+    "",
+    MODEL,
+    *output_flags("tabular", "json", "yaml"),
+    switch("filesystem", "List only filesystems"),
+    switch("volume", "List only block devices"),
+)
+def storage(args: Arguments) -> None:
+    """List the storage of the model."""
+    if args.filesystem and args.volume:
+        raise Misuse("--filesystem and --volume cannot be used together")
+    document = _fetch(args)
+    if args.filesystem or args.volume:
+        section = "volumes" if args.volume else "filesystems"
+        backings = document.get(section, {})
+        kept = {each["storage"]: document["storage"][each["storage"]] for each in backings.values()}
+        document = {"storage": kept, section: backings} if kept else {}
+    show(args, document, lambda: storage_table(document))
+    if not document and args.format == "tabular":
+        terminal.note("No storage to display.")
+
+
+@Command("<storage>...", MODEL, *output_flags("yaml", "json"))
+def show_storage(args: Arguments) -> None:
+    """Show storage in detail.
+
+    Examples:
+        grigri show-storage data/0
+    """
+    show(args, _fetch(args)["storage"])
+
+
+@Command("<unit> <name[=directive]>...", MODEL)
+def add_storage(args: Arguments) -> None:
+    """Add storage to a unit.
+
+    A directive has a pool, a count and a size. The count is 1 by default, and the others are the
+    application's.
+
+    Examples:
+        grigri add-storage db/0 logs
+        grigri add-storage db/0 data=tmpfs,2,100M
+    """
+    directives: dict[str, str] = {}
+    for word in args.words[1:]:
+        name, _, directive = word.partition("=")
+        if name in directives:
+            raise Misuse(f"the storage {quoted(name)} is given more than once")
+        directives[name] = directive
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(AddStorage(args.words[0], directives)))
+
+
+@Command("<unit> <storage>...", MODEL)
+def attach_storage(args: Arguments) -> None:
+    """Attach detached storage to a unit.
+
+    Examples:
+        grigri attach-storage db/1 data/0
+    """
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(AttachStorage(args.words[0], tuple(args.words[1:]))))
+
+
+@Command("<storage>...", MODEL, lacks="force")
+def detach_storage(args: Arguments) -> None:
+    """Detach storage from its unit, and keep its content."""
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(DetachStorage(tuple(args.words))))
+
+
+@Command(
+    "<storage>...",
+    MODEL,
+    switch("force", "Detach it first, if it is attached"),
+    switch("no-destroy", "Leave the volume in the cloud"),
+)
+def remove_storage(args: Arguments) -> None:
+    """Remove storage from the model, and destroy its content."""
+    request = RemoveStorage(tuple(args.words), args.force, not args.no_destroy)
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(request))
+
+
+def _fetch(args: Arguments) -> Document:
+    with Client.for_model(args.model) as client:
+        reply = client.call(ListStorage(tuple(args.words)))
+    document: Document = with_times(reply, lambda seconds: date_and_time(seconds, False))
+    return document

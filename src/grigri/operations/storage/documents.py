@@ -1,0 +1,113 @@
+"""Storage as agents, `status` and `wait` see it."""
+
+from collections.abc import Iterable, Sequence
+
+from grigri.domain.names import application_of, natural_order
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Unit
+from grigri.store.records.storage import Storage
+from grigri.wire.requests import Document
+from grigri.wire.storage import Phase, StorageView
+
+
+def storage_view(model: ModelScope, unit: Unit) -> dict[str, StorageView]:
+    return {
+        each.id: StorageView(
+            each.id,
+            phase,
+            each.kind,
+            each.pool.provider,
+            each.size_mib,
+            each.mount_point,
+            each.read_only,
+            each.device,
+            each.location,
+        )
+        for each in model.find(Storage, unit=unit.name)
+        if (phase := phase_of(each, unit))
+    }
+
+
+def phase_of(storage: Storage, unit: Unit) -> Phase | None:
+    """None while its unit's agent has nothing to do with it."""
+    if unit.life == "dying" or not storage.wanted:
+        if not storage.is_volume and (unit.life == "dying" or storage.fate != "keep"):
+            return "ending"
+        return None if storage.parked else "leaving"
+    if storage.location:
+        return "mounted"
+    if storage.failed or storage.plug in ("going-in", "going-out"):
+        return "waiting"
+    return "unasked" if storage.is_volume and storage.plug == "out" else "ready"
+
+
+def volume_name(model: ModelScope, storage: Storage) -> str:
+    """Its name in its cloud. No number is given twice, so this is also its launch token."""
+    return f"juju-{model.record.uuid}-{storage.number}"
+
+
+def storage_status(model: ModelScope) -> Document:
+    return describe(model, model.find(Storage))
+
+
+def describe(model: ModelScope, chosen: Iterable[Storage]) -> Document:
+    document: Document = {}
+    for storage in sorted(chosen, key=lambda each: natural_order(each.id)):
+        shared: Document = {
+            "life": "alive" if storage.fate == "keep" else "dying",
+            "status": _status(storage),
+        }
+        units = _units(model, storage)
+        instance = {"kind": storage.kind, **shared, "persistent": storage.is_volume}
+        document.setdefault("storage", {})[storage.id] = instance | (
+            {"attachments": {"units": units}} if units else {}
+        )
+        section = "volumes" if storage.kind == "block" else "filesystems"
+        document.setdefault(section, {})[storage.number] = _backing(model, storage, units) | shared
+    return document
+
+
+def unsettled_storage(model: ModelScope, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """For `wait`: failures, each with its cure, and what is pending."""
+    failures, pending = [], []
+    for storage in model.find(Storage):
+        owners = {storage.unit, application_of(storage.unit or ""), storage.machine}
+        if names and owners.isdisjoint(names):
+            continue
+        line = f"storage {storage.id}: {storage.status.message}"
+        if storage.status.state == "error":
+            cure = "cure that and it is tried again, or remove it or its unit"
+            failures.append(f"{line}; {cure}" if storage.retry_at else line)
+        elif storage.status.state not in ("attached", "detached"):
+            pending.append(line)
+    return failures, pending
+
+
+def _status(storage: Storage) -> Document:
+    status = storage.status
+    said = {} if status.state in ("attached", "detached") else {"message": status.message}
+    return {"current": status.state, **said, "since": status.since}
+
+
+def _units(model: ModelScope, storage: Storage) -> Document:
+    if not storage.unit or storage.parked:
+        return {}
+    machine = model.one(Unit, storage.unit).machine
+    where = {"location": storage.location} if storage.location else {}
+    life = "alive" if storage.wanted else "dying"
+    return {storage.unit: {"machine": machine, **where, "life": life}}
+
+
+def _backing(model: ModelScope, storage: Storage, units: Document) -> Document:
+    backing: Document = {"storage": storage.id, "pool": storage.pool.name, "size": storage.size_mib}
+    if storage.is_volume:
+        backing["provider-id"] = volume_name(model, storage)
+    if storage.kind == "block":
+        backing["persistent"] = storage.is_volume
+        where = {"device": storage.location.rpartition("/")[2]}
+    else:
+        where = {"mount-point": storage.location}
+    if storage.machine:
+        machines = {storage.machine: {**where, "read-only": storage.read_only, "life": "alive"}}
+        backing["attachments"] = {"machines": machines, "units": units}
+    return backing

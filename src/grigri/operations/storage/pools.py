@@ -1,0 +1,91 @@
+"""Storage pools. Each provider that a model can use is also a pool of its own name."""
+
+from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
+from grigri.domain.storage import CLOUD_PROVIDERS, MACHINE_PROVIDERS, check_pool_name
+from grigri.operations.scope import ModelScope
+from grigri.store.records.storage import Storage, StorageDirective, StoragePool
+from grigri.wire.requests import Document, Outcome
+from grigri.wire.storage import (
+    CreateStoragePool,
+    ListStoragePools,
+    RemoveStoragePool,
+    UpdateStoragePool,
+)
+
+
+def cloud_provider(model: ModelScope) -> str | None:
+    return CLOUD_PROVIDERS.get(model.site.spec.type)
+
+
+def find_pool(model: ModelScope, name: str) -> StoragePool:
+    pools = _pools(model)
+    if name not in pools:
+        raise NotFound(f"storage pool {quoted(name)} not found", cure=f"use {', '.join(pools)}")
+    return pools[name]
+
+
+def list_pools(model: ModelScope, request: ListStoragePools) -> Document:
+    return {
+        name: {"provider": pool.provider} | ({"attrs": pool.attributes} if pool.attributes else {})
+        for name, pool in _pools(model).items()
+        if name in (request.names or [name])
+        and pool.provider in (request.providers or [pool.provider])
+    }
+
+
+def create_pool(model: ModelScope, request: CreateStoragePool) -> Outcome:
+    with failing_to(f"create the storage pool {quoted(request.name)}"):
+        if check_pool_name(request.name) in _pools(model):
+            raise Conflict("it already exists")
+        if request.provider not in (providers := _providers(model)):
+            raise NotFound(
+                f"this model has no storage provider {quoted(request.provider)}",
+                cure=f"use {', '.join(providers)}",
+            )
+        model.insert(_checked(StoragePool(request.name, request.provider, request.attributes)))
+    return model.outcome()
+
+
+def update_pool(model: ModelScope, request: UpdateStoragePool) -> Outcome:
+    with failing_to(f"update the storage pool {quoted(request.name)}"):
+        pool = _own_pool(model, request.name)
+        model.put(_checked(StoragePool(pool.name, pool.provider, request.attributes)))
+    return model.outcome()
+
+
+def remove_pool(model: ModelScope, request: RemoveStoragePool) -> Outcome:
+    with failing_to(f"remove the storage pool {quoted(request.name)}"):
+        pool = _own_pool(model, request.name)
+        users = {each.id for each in model.find(Storage) if each.pool.name == pool.name}
+        directives = model.find(StorageDirective)
+        users |= {each.application for each in directives if each.resolved.pool == pool.name}
+        if users:
+            raise Conflict(f"it is used by {', '.join(sorted(users))}", cure="remove them first")
+        model.delete(pool)
+    return model.outcome()
+
+
+def _providers(model: ModelScope) -> list[str]:
+    return sorted(filter(None, [*MACHINE_PROVIDERS, cloud_provider(model)]))
+
+
+def _pools(model: ModelScope) -> dict[str, StoragePool]:
+    pools = [*(StoragePool(name, name) for name in _providers(model)), *model.find(StoragePool)]
+    return {pool.name: pool for pool in sorted(pools, key=lambda pool: pool.name)}
+
+
+def _own_pool(model: ModelScope, name: str) -> StoragePool:
+    if name in _providers(model):
+        raise Conflict("it is built in", cure="make your own with 'grigri create-storage-pool'")
+    return find_pool(model, name)
+
+
+def _checked(pool: StoragePool) -> StoragePool:
+    given = pool.attributes.keys()
+    if given and pool.provider in MACHINE_PROVIDERS:
+        raise Invalid(f"the provider {pool.provider} takes no attributes")
+    if pool.provider == "lxd" and given - {"lxd-pool"} and not {"lxd-pool", "driver"} <= given:
+        raise Invalid(
+            "these attributes describe a new pool in LXD", cure="give both lxd-pool and driver"
+        )
+    return pool

@@ -1,0 +1,120 @@
+"""What users ask of storage, and what agents report of it."""
+
+from grigri.domain.errors import Conflict, Invalid, Unsupported, failing_to, quoted
+from grigri.domain.storage import Directive, check_count, parse_directive, storage_name
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.storage import instances
+from grigri.operations.storage.documents import describe, phase_of
+from grigri.store.records.applications import Unit
+from grigri.store.records.storage import Storage
+from grigri.wire.requests import Document, Outcome
+from grigri.wire.storage import (
+    AddStorage,
+    AttachStorage,
+    DetachStorage,
+    ListStorage,
+    RemoveStorage,
+    ReportStorage,
+)
+
+
+def list_storage(model: ModelScope, request: ListStorage) -> Document:
+    named = [instances.find_storage(model, each) for each in request.ids]
+    return describe(model, named or model.find(Storage))
+
+
+def add_storage(model: ModelScope, request: AddStorage) -> Outcome:
+    with failing_to(f"add storage to {quoted(request.unit)}"):
+        unit = _living_unit(model, request.unit)
+        for name, text in request.directives.items():
+            asked = (parse_directive(text) if text else Directive()).over(Directive(count=1))
+            if not asked.count:
+                raise Invalid("the count must be at least 1")
+            for added in instances.add(model, unit, name, asked):
+                model.note(f"added storage {added} to {unit.name}")
+    return model.outcome()
+
+
+def attach_storage(model: ModelScope, request: AttachStorage) -> Outcome:
+    with failing_to(f"attach storage to {quoted(request.unit)}"):
+        unit = _living_unit(model, request.unit)
+        for each in request.ids:
+            storage = instances.find_storage(model, each)
+            if not (storage.wanted and storage.unit == unit.name):
+                instances.attach(model, unit, storage)
+                _check_count(model, unit, storage)
+            model.note(f"attaching {each} to {unit.name}")
+    return model.outcome()
+
+
+def detach_storage(model: ModelScope, request: DetachStorage) -> Outcome:
+    for each in dict.fromkeys(request.ids):
+        storage = instances.find_storage(model, each)
+        with failing_to(f"detach storage {each}"):
+            if not storage.unit or storage.parked:
+                raise Conflict("it is not attached")
+            _detach(model, storage, storage.unit)
+        model.note(f"detaching {each}")
+    return model.outcome()
+
+
+def remove_storage(model: ModelScope, request: RemoveStorage) -> Outcome:
+    for each in request.ids:
+        storage = instances.find_storage(model, each)
+        with failing_to(f"remove storage {each}"):
+            if not (request.destroy or storage.is_volume):
+                raise Unsupported("it cannot outlive its machine", cure="drop --no-destroy")
+            if storage.wanted and not request.force:
+                raise Conflict(
+                    f"it is attached to {storage.unit}", cure="detach it first, or add --force"
+                )
+            storage = model.update(storage, fate="destroy" if request.destroy else "release")
+            if storage.unit:
+                _detach(model, storage, storage.unit)
+            else:
+                instances.vacate(model, storage)
+        model.note(f"removing {each}")
+    return model.outcome()
+
+
+def report_storage(model: AgentScope, request: ReportStorage) -> int:
+    """A report that a user's change has overtaken does nothing; the agent looks again."""
+    unit = model.own_unit(request.unit)
+    storage = model.get(Storage, request.storage)
+    if storage is None or storage.unit != unit.name:
+        return unit.due
+    match request.event, phase_of(storage, unit):
+        case "wanted", "unasked":
+            state = "attaching", "waiting for the cloud"
+            instances.change(model, storage, state, machine=unit.machine, plug="going-in")
+        case "mounted", "ready" | "mounted" if request.detail != storage.location:
+            instances.change(model, storage, ("attached", "in use"), location=request.detail)
+        case "failed", "ready":
+            instances.fail(model, storage, request.detail)
+        case "unmounted", "leaving" if not storage.is_volume:
+            state = "detached", "no unit has it"
+            instances.change(model, storage, state, parked=True, location="")
+        case ("unmounted", "leaving") | ("erased", "ending"):
+            instances.vacate(model, storage)
+            model.wake_unit(unit.name)
+    return model.due_of(unit)
+
+
+def _living_unit(model: ModelScope, name: str) -> Unit:
+    unit = model.unit(name)
+    if unit.life == "dying":
+        raise Conflict("it is being removed")
+    return unit
+
+
+def _detach(model: ModelScope, storage: Storage, holder: str) -> None:
+    instances.detach(model, storage)
+    unit = model.one(Unit, holder)
+    if storage.wanted and unit.life == "alive":
+        _check_count(model, unit, storage)
+
+
+def _check_count(model: ModelScope, unit: Unit, storage: Storage) -> None:
+    name = storage_name(storage.id)
+    need = instances.need_of(model, unit.application, name)
+    check_count(name, need, instances.count_held(model, unit.name, name))
