@@ -1,15 +1,16 @@
-"""Running a user's shell command, and its end as a task in Juju's form."""
+"""Running a user's shell command or a charm's action, and its end as a task in Juju's form."""
 
 import base64
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from grigri.agent.processes import Process, spawn
+from grigri.agent.locks import FairLock
+from grigri.agent.processes import Process, describe_exit, spawn
 from grigri.agent.services import Services
 from grigri.domain.errors import NotFound, quoted
 from grigri.domain.tasks import EXEC_ACTION, MAX_OUTPUT_BYTES, TaskEnd
@@ -26,9 +27,10 @@ class CommandResult:
     code: int | None = None
     stdout: bytearray = field(default_factory=bytearray)
     stderr: bytearray = field(default_factory=bytearray)
+    values: dict[str, Any] = field(default_factory=dict)  # from `action-set`
 
     def as_end_of(self, task: int) -> FinishTask:
-        results: dict[str, Any] = {} if self.code is None else {"return-code": self.code}
+        results = self.values | ({} if self.code is None else {"return-code": self.code})
         for name, output in (("stdout", self.stdout), ("stderr", self.stderr)):
             try:
                 results |= {name: output.decode()} if output else {}
@@ -46,18 +48,37 @@ def finish_task(services: Services, end: FinishTask) -> None:
         services.link.call(end)
 
 
+def lock_for(services: Services, task: TaskView) -> FairLock:
+    """Its group's, one that nothing else wants if it is parallel, or else the machine lock."""
+    if task.execution_group:
+        return services.group_locks[task.execution_group]
+    return FairLock() if task.parallel else services.machine_lock
+
+
 def run_task(
-    services: Services, task: TaskView, folder: Path, environment: dict[str, str]
+    services: Services,
+    task: TaskView,
+    folder: Path,
+    environment: dict[str, str],
+    program: Sequence[str] | None = None,
 ) -> CommandResult:
+    """`program` is the charm's for an action, if it has one."""
+
     def unwanted() -> bool:
         return not any(each.id == task.id and not each.aborting for each in services.view.tasks)
 
     if not services.link.call(StartTask(task.id)):
         return CommandResult("cancelled")
-    if task.action != EXEC_ACTION:
-        return CommandResult("failed", f"this agent cannot run the action {quoted(task.action)}")
-    timeout = (task.parameters.get("timeout") or 0) / _NANOSECONDS
-    return run_command(services, task.parameters["command"], folder, environment, timeout, unwanted)
+    if task.action == EXEC_ACTION:
+        command = task.parameters["command"]
+        timeout = (task.parameters.get("timeout") or 0) / _NANOSECONDS
+        return run_command(services, command, folder, environment, timeout, unwanted)
+    if program is None:
+        return CommandResult("failed", f"action {quoted(task.action)} not implemented by the charm")
+    result = _run(services, program, folder, environment | _action_environment(task), 0, unwanted)
+    if result.code and result.status == "completed":
+        result.status, result.message = "failed", describe_exit(result.code)
+    return result
 
 
 def run_command(
@@ -68,6 +89,34 @@ def run_command(
     timeout: float = 0,
     unwanted: Callable[[], bool] = lambda: False,
 ) -> CommandResult:
+    shell = shutil.which("bash", path="/usr/bin:/bin") or "/bin/sh"
+    try:
+        # A file keeps the command out of argv, whose size is limited and which anyone can read.
+        with tempfile.NamedTemporaryFile(dir=services.layout.home, prefix="command-") as script:
+            script.write(command.encode(errors="surrogateescape"))
+            script.flush()
+            return _run(services, [shell, script.name], folder, environment, timeout, unwanted)
+    except OSError as error:
+        return CommandResult("failed", f"cannot run the command: {error}")
+
+
+def _action_environment(task: TaskView) -> dict[str, str]:
+    return {
+        "JUJU_ACTION_NAME": task.action,
+        "JUJU_ACTION_TAG": f"action-{task.id}",
+        "JUJU_ACTION_UUID": str(task.id),
+        "JUJU_DISPATCH_PATH": f"actions/{task.action}",
+    }
+
+
+def _run(
+    services: Services,
+    argv: Sequence[str],
+    folder: Path,
+    environment: dict[str, str],
+    timeout: float,
+    unwanted: Callable[[], bool],
+) -> CommandResult:
     result = CommandResult()
 
     def supervise(process: Process) -> None:
@@ -77,17 +126,12 @@ def run_command(
             result.message = "aborted" if in_time else f"timed out after {timeout:g}s"
             process.kill()
 
-    shell = shutil.which("bash", path="/usr/bin:/bin") or "/bin/sh"
     try:
-        # A file keeps the command out of argv, whose size is limited and which anyone can read.
-        with tempfile.NamedTemporaryFile(dir=services.layout.home, prefix="command-") as script:
-            script.write(command.encode(errors="surrogateescape"))
-            script.flush()
-            process = Process([shell, script.name], folder, environment)
-            spawn(lambda: supervise(process))
-            code = process.wait(_keeper(result.stdout), _keeper(result.stderr))
+        process = Process(argv, folder, environment)
     except OSError as error:
-        return CommandResult("failed", f"cannot run the command: {error}")
+        return CommandResult("failed", f"cannot run {argv[0]}: {error.strerror}")
+    spawn(lambda: supervise(process))
+    code = process.wait(_keeper(result.stdout), _keeper(result.stderr))
     result.code = code if code >= 0 else 128 - code
     services.wake()
     return result

@@ -8,20 +8,21 @@ import os
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 from grigri.agent.bags import BagCache
 from grigri.agent.hook import Hook
 from grigri.agent.layout import Layout
 from grigri.agent.link import Link
 from grigri.agent.logs import HookLog
+from grigri.agent.secret_hooks import implied_changes
 from grigri.agent.seen import Seen, SeenRelation
 from grigri.domain.names import application_of, natural_order
 from grigri.domain.ports import OpenPort
 from grigri.wire.hooks import BagChanges, HoldLeadership, HookWrites, ReadState
 from grigri.wire.requests import AgentRequest
 from grigri.wire.secrets import SecretChange
-from grigri.wire.view import View
+from grigri.wire.view import TaskView, View
 
 T = TypeVar("T")
 
@@ -53,6 +54,14 @@ class Draft:
     added_storage: dict[str, int] = field(default_factory=dict)
 
 
+@dataclass
+class RunningAction:
+    task: TaskView
+    results: dict[str, Any] = field(default_factory=dict)
+    failure: str = ""
+    logged: int = 0
+
+
 class HookContext:
     def __init__(
         self,
@@ -70,11 +79,13 @@ class HookContext:
         self.unit = view.units[unit]
         self.application = application_of(unit)
         self.hook = hook
+        self.action: RunningAction | None = None
+        self.reboot: Literal["now", "after"] | None = None
         self.log = log
         self.lock = threading.Lock()
         self.relations = self._relations(seen)
         self.leader_settings = self.unit.leader_settings
-        self.draft = Draft()
+        self.draft = Draft(secrets=implied_changes(hook))
         self.due = 0  # the revision that its immediate writes have made
         self.link = link
         self.layout = layout

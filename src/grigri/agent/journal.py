@@ -36,6 +36,7 @@ class Unsent:
     writes: HookWrites = field(default_factory=HookWrites)
     seen: Seen | None = None
     task_end: FinishTask | None = None
+    reboot: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Record:
     running: Running | None = None
     unsent: Unsent | None = None
     failed: Failed | None = None
+    reboot_in: str = ""  # the boot that `juju-reboot` has asked to end
 
 
 class Journal:

@@ -1,10 +1,9 @@
 """Tasks on the machine itself. Each runs at most once, in a thread of its own."""
 
-import contextlib
 from functools import partial
 from pathlib import Path
 
-from grigri.agent.commands import CommandResult, cut_off, finish_task, run_task
+from grigri.agent.commands import CommandResult, cut_off, finish_task, lock_for, run_task
 from grigri.agent.context import new_context_id
 from grigri.agent.environment import machine_environment
 from grigri.agent.journal import Journal, Running, Unsent
@@ -42,7 +41,7 @@ class MachineTasks:
     def _carry_out(self, task: TaskView) -> None:
         journal = Journal(self._services.layout.tasks / f"{task.id}.json")
         if journal.record.running is None:
-            with self._turn(task):
+            with lock_for(self._services, task).held():
                 context = new_context_id(f"task-{task.id}")
                 environment = machine_environment(self._services.view, context) | {"HOME": "/root"}
                 journal.save(running=Running(context, task=task.id))
@@ -50,8 +49,3 @@ class MachineTasks:
                 journal.save(unsent=Unsent(task_end=result.as_end_of(task.id)))
         unsent = journal.record.unsent
         finish_task(self._services, (unsent and unsent.task_end) or cut_off(task.id))
-
-    def _turn(self, task: TaskView) -> contextlib.AbstractContextManager[None]:
-        if task.execution_group:
-            return self._services.group_locks[task.execution_group].held()
-        return contextlib.nullcontext() if task.parallel else self._services.machine_lock.held()

@@ -1,4 +1,4 @@
-"""Runs one unit's hooks and commands under its journal. The caller holds the machine lock.
+"""Runs one unit's hooks, actions and commands under its journal. The caller holds their lock.
 
 Whatever runs is journalled first, and its writes reach the controller only after its end is
 journalled too. `settle` does the rest, whether the run ended just now or before a crash.
@@ -10,7 +10,8 @@ from functools import partial
 
 from grigri.agent.bags import BagCache
 from grigri.agent.commands import CommandResult, cut_off, finish_task, run_command, run_task
-from grigri.agent.context import HookContext
+from grigri.agent.context import HookContext, RunningAction
+from grigri.agent.debugging import debug_stand_in
 from grigri.agent.environment import hook_environment, unit_environment
 from grigri.agent.hook import Hook
 from grigri.agent.journal import Failed, Journal, Running, Unsent
@@ -21,6 +22,7 @@ from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure
+from grigri.domain.tasks import EXEC_ACTION
 from grigri.wire.agent import FinishTask
 from grigri.wire.hooks import CommitHook, HookWrites
 from grigri.wire.view import TaskView, View
@@ -36,8 +38,7 @@ class Runner:
         self.due = 0  # nothing may run from a view before this revision
 
     def run_hook(self, hook: Hook, view: View, seen_after: Seen) -> None:
-        programs = (self.charm / "dispatch", self.charm / "hooks" / hook.name)
-        program = next((path for path in programs if path.exists()), None)
+        program = self._program("hooks", hook.name)
         if program is None:
             self.journal.save(seen=seen_after, failed=None)
             return
@@ -45,17 +46,25 @@ class Runner:
         running = Running(context.id, view.revision, hook)
         self.journal.save(running=running)
         with self._services.tools.serving(context):
-            cause = self._execute(str(program), hook, context)
+            cause = self._execute(program, hook, context)
         writes = self._close(context)
-        if cause:
+        if context.reboot == "now":  # the hook is still due, so it runs again
+            self.journal.save(running=None, failed=None, reboot_in=self._services.boot)
+        elif cause:
             self._fail(running, cause, context.log.tail)
-        elif writes == HookWrites():
+        elif writes == HookWrites() and not context.reboot:
             self._succeed(running, seen_after)
         else:
-            self._end(Unsent(writes, seen_after))
+            self._end(Unsent(writes, seen_after, reboot=bool(context.reboot)))
 
     def run_task(self, task: TaskView, view: View) -> None:
-        self._run_shell(view, task.id, partial(run_task, self._services, task, self.charm))
+        program = None if task.action == EXEC_ACTION else self._program("actions", task.action)
+        run = partial(run_task, self._services, task, self.charm, program=program)
+        self._run_shell(view, RunningAction(task), run)
+
+    @property
+    def wants_reboot(self) -> bool:
+        return self.journal.record.reboot_in == self._services.boot
 
     def run_command(self, command: str, view: View) -> CommandResult:
         return self._run_shell(
@@ -81,6 +90,8 @@ class Runner:
         if cause:
             self._fail(running, cause)
         else:
+            if unsent and unsent.reboot:
+                self.journal.save(reboot_in=self._services.boot)
             self._succeed(running, (unsent and unsent.seen) or record.seen)
         return cause
 
@@ -91,17 +102,32 @@ class Runner:
             cause = f"the controller refused the task's results: {error}"
             finish_task(self._services, FinishTask(end.id, "failed", message=cause))
 
+    def _program(self, folder: str, name: str) -> list[str] | None:
+        if stand_in := debug_stand_in(self.charm.parent, name):
+            return stand_in
+        programs = (self.charm / "dispatch", self.charm / folder / name)
+        return next(([str(path)] for path in programs if path.exists()), None)
+
     def _run_shell(
-        self, view: View, task: int | None, run: Callable[[dict[str, str]], CommandResult]
+        self,
+        view: View,
+        action: RunningAction | None,
+        run: Callable[[dict[str, str]], CommandResult],
     ) -> CommandResult:
-        context = self._context(view, None)
+        context, task = self._context(view, None), action.task.id if action else None
+        context.action = action
         self.journal.save(running=Running(context.id, view.revision, task=task))
         with self._services.tools.serving(context):
             result = run(self._environment(context))
         writes = self._close(context)
+        completed = result.status == "completed"  # `action-fail` does not undo its writes
+        if action:
+            result.values = action.results
+            if action.failure and result.status != "aborted":
+                result.status, result.message = "failed", action.failure
         end = None if task is None else result.as_end_of(task)
-        kept = writes if result.status == "completed" else HookWrites()
-        if cause := self._end(Unsent(kept, task_end=end)):
+        kept = writes if completed and context.reboot != "now" else HookWrites()
+        if cause := self._end(Unsent(kept, task_end=end, reboot=bool(context.reboot))):
             result.status, result.message = "failed", cause
         return result
 
@@ -114,13 +140,13 @@ class Runner:
         layout, controller = self._services.layout, self._services.link.credential.addresses
         return unit_environment(context.view, self._unit, context.id, layout, controller)
 
-    def _execute(self, program: str, hook: Hook, context: HookContext) -> str:
+    def _execute(self, program: list[str], hook: Hook, context: HookContext) -> str:
         """Gives the cause if the hook failed."""
         environment = self._environment(context) | hook_environment(hook)
         try:
-            process = Process([program], self.charm, environment)
+            process = Process(program, self.charm, environment)
         except OSError as error:
-            cause = f"cannot run {program}: {(error.strerror or str(error)).lower()}"
+            cause = f"cannot run {program[0]}: {(error.strerror or str(error)).lower()}"
             return f"{cause}; check its #! line, its line endings and its mode"
         stdout = Lines(partial(context.log.write, "DEBUG", hook.name))
         stderr = Lines(partial(context.log.write, "WARNING", hook.name))

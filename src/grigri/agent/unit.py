@@ -15,10 +15,11 @@ from functools import partial
 from typing import Literal
 
 from grigri.agent.archives import url_of
-from grigri.agent.commands import CommandResult
+from grigri.agent.commands import CommandResult, lock_for
 from grigri.agent.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
 from grigri.agent.journal import Failed
 from grigri.agent.mounts import change_mount, restore_mounts
+from grigri.agent.reboot import reboot
 from grigri.agent.resolver import next_hook
 from grigri.agent.runner import Runner
 from grigri.agent.seen import Present, after_hook
@@ -90,6 +91,9 @@ class UnitWorker:
         if running and running.task is not None:
             self._tasks_run.add(running.task)
         self._runner.settle()
+        if self._runner.wants_reboot:
+            with self._services.machine_lock.held():
+                self._reboot()
         if unit := self._services.view.units.get(self._name):
             restore_mounts(self._services, unit)
 
@@ -117,11 +121,23 @@ class UnitWorker:
                 self._services.outbox.flush()
                 self._services.link.call(FinishUnit(self._name))
                 self._services.wait(lambda: self._name not in self._services.view.units)
+            case TaskView() as task if task.parallel or task.execution_group:
+                self._deploy_charm(view)
+                waiting = partial(self._report_busy, view, "waiting for its execution group")
+                with lock_for(self._services, task).held(waiting):
+                    if self._name in (latest := self._services.view).units:
+                        self._run_task(task, latest)
             case _:
                 self._deploy_charm(view)
                 waiting = partial(self._report_busy, view, "waiting for the machine lock")
                 with self._services.machine_lock.held(waiting):
                     self._run_under_lock()
+                    if self._runner.wants_reboot:
+                        self._reboot()
+
+    def _reboot(self) -> None:
+        self._report("executing", self._services.view, "rebooting")
+        reboot(self._services)
 
     def _choose(self, view: View) -> Step | TaskView | LocalCommand | None:
         step = self._due_step(view)
@@ -192,15 +208,18 @@ class UnitWorker:
                 self._last_hook_at = time.monotonic()
                 if hook.kind in ("start", "update-status"):
                     self._status_updated_at = self._last_hook_at
-            case TaskView() as task:
-                self._report_busy(view, f"running action {task.action}")
-                self._runner.run_task(task, view)
-                self._tasks_run.add(task.id)
-                self._hooks_before_task = 0
+            case TaskView() as task if not (task.parallel or task.execution_group):
+                self._run_task(task, view)
             case LocalCommand():
                 self._report_busy(view, "running commands")
                 self._answer(self._commands.popleft(), view)
                 self._hooks_before_task = 0
+
+    def _run_task(self, task: TaskView, view: View) -> None:
+        self._report_busy(view, f"running action {task.action}")
+        self._runner.run_task(task, view)
+        self._tasks_run.add(task.id)
+        self._hooks_before_task = 0
 
     def _answer(self, request: LocalCommand, view: View) -> None:
         result = CommandResult("failed", "the agent met a fault; see the unit's status")

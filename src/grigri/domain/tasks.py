@@ -1,13 +1,21 @@
 """Tasks: commands and actions that a user asks a unit or a machine to run."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from grigri.domain.errors import Invalid, quoted
 
 # The action that `exec` runs. Its parameters are "command" and "timeout" (nanoseconds, 0: none).
 EXEC_ACTION = "juju-exec"
 
 # A task's stdout and its stderr are each cut to this many bytes.
 MAX_OUTPUT_BYTES = 4 * 1024 * 1024
+MAX_LOG_MESSAGES = 1000
+MAX_KEY_DEPTH = 32
+
+# In a unit's home: where `debug-hooks` and the agent meet.
+DEBUG_FOLDER = "debug"
 
 TaskEnd = Literal["completed", "failed", "cancelled", "aborted"]
 TaskState = Literal["pending", "running", "aborting"] | TaskEnd
@@ -18,3 +26,24 @@ UNFINISHED: tuple[TaskState, ...] = ("pending", "running", "aborting")
 class TaskMessage:
     time: float
     message: str
+
+
+def operation_status(tasks: Collection[TaskState]) -> TaskState:
+    """An operation is as far from done, or as badly ended, as the worst of its tasks."""
+    if set(tasks) == {"pending"}:
+        return "pending"
+    if any(state in UNFINISHED for state in tasks):
+        return "running"
+    worst_first: tuple[TaskState, ...] = ("failed", "aborted", "cancelled")
+    return next((state for state in worst_first if state in tasks), "completed")
+
+
+def set_nested(mapping: dict[str, Any], keys: Sequence[str], value: object) -> None:
+    """Set what a dotted key names. A plain value that is in the way gives place to a mapping."""
+    if len(keys) > MAX_KEY_DEPTH:
+        raise Invalid(f"the key {quoted('.'.join(keys))} has more than {MAX_KEY_DEPTH} parts")
+    for key in keys[:-1]:
+        if not isinstance(mapping.get(key), dict):
+            mapping[key] = {}
+        mapping = mapping[key]
+    mapping[keys[-1]] = value

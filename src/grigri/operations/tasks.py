@@ -1,6 +1,7 @@
 """Tasks: asked for by a user, run once by an agent, and awaited."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound
@@ -23,7 +24,8 @@ def exec_command(model: ModelScope, request: Exec) -> OperationInfo:
         raise Invalid("no commands specified" if not request.command.strip() else "NUL in command")
     if not 0 <= request.timeout <= _LONGEST_TIMEOUT:
         raise Invalid("the timeout must be between 0 and a year")
-    units = [receiving_unit(model, name) for name in request.units]
+    with starting_tasks():
+        units = [receiving_unit(model, name) for name in request.units]
     for name in request.applications:
         of_application = model.find(Unit, application=model.application(name).name)
         units += sorted(of_application, key=lambda unit: natural_order(unit.name))
@@ -39,6 +41,15 @@ def exec_command(model: ModelScope, request: Exec) -> OperationInfo:
         (name, machine, request.parallel and name == machine) for name, machine in receivers.items()
     )
     return enqueue(model, EXEC_ACTION, parameters, request.execution_group, tasks)
+
+
+@contextmanager
+def starting_tasks() -> Iterator[None]:
+    """Jubilant knows a missing unit or action by "task failed" with nothing on stdout."""
+    try:
+        yield
+    except NotFound as error:
+        raise NotFound(f"the task failed to start: {error.cause}", cure=error.cure) from None
 
 
 def receiving_unit(model: ModelScope, name: str) -> Unit:
@@ -84,6 +95,7 @@ def await_operation(
     if operation is None:
         raise NotFound(f'operation "{request.id}" not found')
     tasks = model.find(Task, operation=operation.id, order=[columns(Task).id])
+    tasks = [task for task in tasks if request.task in (None, task.id)]
     seen = request.messages_seen
     has_news = seen is not None and sum(len(task.log) for task in tasks) > seen
     info = _info(operation, tasks)

@@ -1,10 +1,11 @@
-"""Requests that run commands on units and machines."""
+"""Requests that run actions and commands, and follow their tasks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from grigri.domain.charm import Action
 from grigri.domain.tasks import TaskMessage, TaskState
-from grigri.wire.requests import ModelRequest
+from grigri.wire.requests import AgentRequest, ModelRequest
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,53 @@ class AwaitOperation(ModelRequest[OperationInfo]):
     id: int
     messages_seen: int | None = None
     wait: float = 0
+    task: int | None = None  # leave the operation's other tasks out
+
+
+@dataclass(frozen=True)
+class RunAction(ModelRequest[OperationInfo]):
+    units: tuple[str, ...]  # also "application/leader"
+    action: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ListActions(ModelRequest[dict[str, Action]]):
+    application: str
+
+
+@dataclass(frozen=True)
+class ListOperations(ModelRequest[list[OperationInfo]]):
+    """The newest that match, oldest first, without their results and logs."""
+
+    applications: tuple[str, ...] = ()
+    receivers: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+    statuses: tuple[str, ...] = ()
+    limit: int = 50
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class ShowTask(ModelRequest[TaskInfo]):
+    id: int
+
+
+@dataclass(frozen=True)
+class CancelTasks(ModelRequest[list[TaskInfo]]):
+    ids: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class FindDebugTarget(ModelRequest[str]):
+    """The unit's own name, if its charm can run each of these hooks and actions."""
+
+    unit: str
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class LogTask(AgentRequest[None]):
+    id: int
+    position: int  # how many messages came before, so that a repeated request adds nothing
+    message: str

@@ -1,4 +1,4 @@
-"""Operations, each a user's one `exec`, and the task that each receiver runs for it."""
+"""Operations, each a user's one `run` or `exec`, and the task that each receiver runs for it."""
 
 from dataclasses import dataclass, field
 from typing import Any

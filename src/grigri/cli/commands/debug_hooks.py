@@ -1,0 +1,71 @@
+"""debug-hooks: a shell in the place of a unit's hooks. agent/debugging.py is the other half."""
+
+import os
+import shlex
+
+from grigri.cli.command import MODEL, Arguments, Command, Misuse, switch
+from grigri.client import Client
+from grigri.client.doors import become
+from grigri.client.shells import find_door
+from grigri.domain.names import unit_tag
+from grigri.domain.tasks import DEBUG_FOLDER
+from grigri.wire.tasks import FindDebugTarget
+
+# Its arguments are the debug folder and the names that are wanted. It lives only as long as its
+# terminal, and the shells that it starts do not inherit its lock.
+_SESSION = r"""
+folder=$1
+shift
+mkdir -p -m 700 "$folder" && cd "$folder" && exec 9>> session || exit
+flock --wait 2 9 || { echo "ERROR this unit is already being debugged" >&2; exit 1; }
+rm -f ./*.env ./*.status
+echo "$*" > wanted
+echo "Waiting for ${*:-any hook or action}. Press Ctrl-C to stop."
+while [ -t 0 ]; do
+    for request in *.env; do
+        [ -e "$request" ] && environment=$(cat "$request") && rm "$request" || continue
+        (
+            terminal=$TERM
+            eval "$environment"
+            cd "$JUJU_CHARM_DIR" || exit
+            program=./$JUJU_DISPATCH_PATH
+            [ -e dispatch ] && program=./dispatch
+            echo "You are in $JUJU_DISPATCH_PATH. Run it with $program, and end it with 'exit'."
+            TERM=$terminal PS1="$JUJU_UNIT_NAME:$JUJU_DISPATCH_PATH % " exec bash --norc -i
+        ) 9>&-
+        status=$?
+        [ -t 0 ] || exit
+        echo $status > "${request%.env}.status"
+        echo "That ended with status $status. Waiting for the next; press Ctrl-C to stop."
+    done
+    sleep 0.1 9>&-
+done
+"""
+
+
+@Command(
+    "<unit> [<hook or action>...]",
+    MODEL,
+    switch("no-host-key-checks", "Accept any host key, which is not secure"),
+    lacks="container proxy pty remote",
+)
+def debug_hooks(args: Arguments) -> None:
+    """Get a shell in the place of a unit's next hooks and actions.
+
+    The shell has the hook's environment and tools, and its exit status is the hook's. With no
+    names, every hook and action stops.
+
+    Examples:
+        grigri debug-hooks web/0
+        grigri debug-hooks db/leader config-changed backup
+    """
+    target, *names = args.words
+    with Client.for_model(args.model) as client:
+        unit = client.call(FindDebugTarget(target, tuple(names)))
+        if not os.isatty(0):
+            raise Misuse("debug-hooks needs a terminal", cure="use 'grigri exec' in scripts")
+        door = find_door(client, unit, check_host_key=not args.no_host_key_checks)
+    folder = f"/var/lib/juju/agents/{unit_tag(unit)}/{DEBUG_FOLDER}"
+    session = shlex.join(["bash", "-c", _SESSION, "debug-hooks", folder, *names])
+    user, words = ("root", ["exec", session]) if door.enter else ("", ["exec sudo", session])
+    become(door.command(user, [("-t", ""), ("-t", "")], words))

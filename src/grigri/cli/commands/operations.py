@@ -1,0 +1,106 @@
+"""operations, show-operation, show-task and cancel-task."""
+
+import math
+import time
+
+from grigri.cli.awaiting_tasks import await_tasks, check_in_time
+from grigri.cli.command import (
+    MODEL,
+    UTC,
+    Arguments,
+    Command,
+    Flag,
+    Misuse,
+    comma_separated,
+    count,
+    duration,
+    output_flags,
+    switch,
+)
+from grigri.cli.output import show, show_verbatim
+from grigri.cli.render.operations import operation_document, operations_table
+from grigri.cli.render.task_results import plain_results, task_document
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.wire.tasks import (
+    AwaitOperation,
+    CancelTasks,
+    ListOperations,
+    OperationInfo,
+    ShowTask,
+    TaskInfo,
+)
+
+_WAITING = (
+    Flag("wait", "Wait this long for it to end", read=duration),
+    switch("watch", "Wait for as long as it takes"),
+)
+
+
+@Command(
+    "",
+    MODEL,
+    Flag("apps applications", "Only those on these applications", repeats=True),
+    Flag("units", "Only those on these units", repeats=True),
+    Flag("machines", "Only those on these machines", repeats=True),
+    Flag("actions", "Only those of these actions", repeats=True),
+    Flag("status", "Only those with these statuses", repeats=True),
+    Flag("limit", "How many to list", read=count, default=50),
+    Flag("offset", "How many of the newest to leave out", read=count, default=0),
+    *output_flags("plain", "json", "yaml"),
+    UTC,
+)
+def operations(args: Arguments) -> None:
+    """List the latest operations: each is one `run` or `exec`."""
+    filters = (args.apps, (*args.units, *args.machines), args.actions, args.status)
+    applications, receivers, actions, statuses = map(comma_separated, filters)
+    request = ListOperations(applications, receivers, actions, statuses, args.limit, args.offset)
+    with Client.for_model(args.model) as client:
+        found = client.call(request)
+    if not found and args.format == "plain":
+        terminal.note("no matching operations")
+        return
+    documents = {str(each.id): operation_document(each, args.utc) for each in found}
+    show(args, documents, lambda: operations_table(found, args.utc))
+
+
+@Command("<operation>", MODEL, *_WAITING, *output_flags("yaml", "json"), UTC)
+def show_operation(args: Arguments) -> None:
+    """Show an operation, with the results of its tasks."""
+    with Client.for_model(args.model) as client:
+        operation = client.call(AwaitOperation(count(args.words[0])))
+        tasks = _awaited(args, client, operation.tasks)
+    show(args, operation_document(OperationInfo(operation.id, operation.summary, tasks), args.utc))
+    if args.wait:
+        check_in_time(tasks)
+
+
+@Command("<task>", MODEL, *_WAITING, *output_flags("plain", "json", "yaml"), UTC)
+def show_task(args: Arguments) -> None:
+    """Show a task's results."""
+    with Client.for_model(args.model) as client:
+        [task] = _awaited(args, client, [client.call(ShowTask(count(args.words[0])))])
+    if args.format == "plain":
+        terminal.note(f"Task {task.id} on {task.receiver}: {task.status}")
+        show_verbatim(args, plain_results([task]))
+    else:
+        show(args, task_document(task, args.utc))
+    if args.wait:
+        check_in_time([task])
+
+
+@Command("<task> [<task>...]", MODEL, *output_flags("yaml", "json"))
+def cancel_task(args: Arguments) -> None:
+    """Cancel tasks that are pending, and kill those that are running."""
+    with Client.for_model(args.model) as client:
+        tasks = client.call(CancelTasks(tuple(map(count, args.words))))
+    briefs = (task_document(task, utc=True) for task in tasks)
+    kept = ("id", "machine", "status", "unit")
+    show(args, {"actions": [{key: each[key] for key in kept if key in each} for each in briefs]})
+
+
+def _awaited(args: Arguments, client: Client, tasks: list[TaskInfo]) -> list[TaskInfo]:
+    if args.watch and args.wait is not None:
+        raise Misuse("specify either --watch or --wait but not both")
+    deadline = math.inf if args.watch else time.monotonic() + (args.wait or 0)
+    return await_tasks(client, tasks, deadline, logs=args.format == "plain", utc=args.utc)

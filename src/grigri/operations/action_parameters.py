@@ -1,0 +1,52 @@
+"""An action's parameters, completed with its defaults and checked against its JSON Schema.
+
+No reference is ever fetched, and no refusal repeats a value, which may be secret.
+"""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from grigri.domain.errors import Invalid, quoted
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+MAX_PARAMETER_BYTES = 1024 * 1024
+
+
+def checked_parameters(schema: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    from jsonschema import Draft4Validator  # slow to import, and few controllers need it at once
+    from referencing import Registry
+
+    if len(json.dumps(given)) > MAX_PARAMETER_BYTES:
+        raise Invalid("the parameters are larger than 1 MiB", cure="attach the data as a resource")
+    parameters = _with_defaults(schema, given)
+    try:
+        errors = list(Draft4Validator(schema, registry=Registry()).iter_errors(parameters))
+    except Exception as error:  # a malformed schema can make the library raise anything
+        reason = quoted(str(error).partition("\n")[0])
+        raise Invalid(f"its schema is not valid: {reason}", cure="mend actions.yaml") from None
+    if errors:
+        faults = ", ".join(sorted(map(_fault, errors[:10])))
+        raise Invalid(f"validation failed: {faults}", cure="see 'grigri show-action'")
+    return parameters
+
+
+def _with_defaults(schema: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    values, properties = dict(given), schema.get("properties")
+    for name, inner in properties.items() if isinstance(properties, dict) else ():
+        if not isinstance(inner, dict):
+            continue
+        if name not in values and inner.get("default") is not None:
+            values[name] = inner["default"]
+        nested = values.get(name, {})
+        if isinstance(nested, dict) and (completed := _with_defaults(inner, nested)):
+            values[name] = completed
+    return values
+
+
+def _fault(error: "ValidationError") -> str:
+    place = ".".join(map(str, error.absolute_path))
+    if error.validator in ("required", "additionalProperties"):  # these name only keys
+        return f"{error.message} in {quoted(place)}" if place else error.message
+    return f"{quoted(place or '(root)')} must have {error.validator} {error.validator_value}"
