@@ -1,0 +1,1 @@
+"""Bundle files: finding them, merging their overlays, reading them and writing them."""

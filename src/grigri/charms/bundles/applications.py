@@ -1,0 +1,125 @@
+"""One application's entry in a merged bundle, with the files that it includes read in."""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+
+from grigri.charms.bundles.overlays import Written
+from grigri.charms.documents import decode_text
+from grigri.charms.fields import Fields
+from grigri.domain.bases import base_of_series, parse_base
+from grigri.domain.bundles.bundle import EVERYONE, BundleApplication, held_digest
+from grigri.domain.errors import Invalid, Unsupported, quoted
+from grigri.domain.network import Exposure
+
+Warn = Callable[[str], None]
+
+APPLICATION_KEYS = (
+    *("charm", "channel", "revision", "base", "num_units", "to", "options", "constraints"),
+    *("storage", "bindings", "resources", "annotations", "trust", "expose", "exposed-endpoints"),
+    *("offers", "devices"),
+)
+
+
+def read_application(fields: Fields, warn: Warn) -> BundleApplication:
+    if fields.raw.get("devices"):
+        raise Unsupported("devices are for Kubernetes", cure="remove them")
+    return BundleApplication(
+        charm=_charm(fields),
+        channel=fields.prose("channel"),
+        revision=_count(fields, "revision") if fields.has("revision") else None,
+        base=read_base(fields, "base"),
+        num_units=_count(fields, "num_units"),
+        to=_placements(fields),
+        options={key: _included(value) for key, value in fields.section("options").raw.items()},
+        constraints=fields.text("constraints"),
+        storage=_scalars(fields, "storage"),
+        bindings=_scalars(fields, "bindings"),
+        resources={key: _resource(value) for key, value in _scalars(fields, "resources").items()},
+        annotations={k: _included(value) for k, value in _scalars(fields, "annotations").items()},
+        trust=fields.flag("trust"),
+        exposed=_exposed(fields),
+        offers=_offers(fields, warn),
+    )
+
+
+def _count(fields: Fields, key: str) -> int:
+    """A whole number, in quotes or not."""
+    value = fields.raw.get(key)
+    if isinstance(value, str) and value.isdecimal() and len(value) < 10:
+        return int(value)
+    return fields.count(key)
+
+
+def read_base(fields: Fields, key: str) -> str:
+    if not (text := fields.prose(key)):
+        return ""
+    return str(base_of_series(text) if text.isalnum() else parse_base(text))
+
+
+def _charm(fields: Fields) -> str:
+    text = fields.raw.get("charm")
+    if not text or not isinstance(text, Written):
+        raise Invalid("it names no charm", cure='give it a line like "charm: ./web"')
+    is_path = text.startswith((".", "/", "~/", "local:")) or text.endswith(".charm")
+    if is_path and not held_digest(text):
+        return str(text.file.locate(text.removeprefix("local:")))
+    return str(text)
+
+
+def _placements(fields: Fields) -> tuple[str, ...]:
+    value = fields.raw.get("to")
+    items = [] if value is None else value if isinstance(value, list) else [value]
+    if any(type(item) not in (str, int) for item in items):
+        raise fields.invalid("expected a list of placements", "to", cure="write it like [lxd:0]")
+    return tuple(str(item).strip() for item in items)
+
+
+def _scalars(fields: Fields, key: str) -> dict[str, Any]:
+    """The entries that have a value, each as text."""
+    section = fields.section(key)
+    for name, value in section.raw.items():
+        if isinstance(value, dict | list):
+            raise section.invalid("expected text", name)
+    return {
+        name: value if isinstance(value, str) else str(value).lower()
+        for name, value in section.raw.items()
+        if value is not None
+    }
+
+
+def _included(value: object) -> Any:
+    """The content that a value's `include-…://` names, or else the value."""
+    if not isinstance(value, Written):
+        return value
+    scheme, _, name = value.partition("://")
+    if scheme == "include-base64":
+        return base64.b64encode(value.file.read(name)).decode()
+    if scheme != "include-file":
+        return str(value)
+    return decode_text(value.file.read(name), source=quoted(name))
+
+
+def _resource(value: str) -> str:
+    if not isinstance(value, Written) or value.isdecimal() or held_digest(value):
+        return str(value)
+    return str(value.file.locate(value))
+
+
+def _exposed(fields: Fields) -> dict[str, Exposure]:
+    endpoints = {
+        name: Exposure(tuple(each.texts("expose-to-cidrs")), tuple(each.texts("expose-to-spaces")))
+        for name, each in fields.section("exposed-endpoints").sections()
+    }
+    if fields.flag("expose") and endpoints:
+        raise Invalid('it has both "expose: true" and "exposed-endpoints"', cure="keep one")
+    if fields.flag("expose"):
+        return {"": EVERYONE}
+    return {name: EVERYONE if each == Exposure() else each for name, each in endpoints.items()}
+
+
+def _offers(fields: Fields, warn: Warn) -> dict[str, tuple[str, ...]]:
+    offers = dict(fields.section("offers").sections())
+    if any(each.section("acl").raw.keys() - {"admin"} for each in offers.values()):
+        warn("the acl of an offer is ignored")
+    return {name: tuple(each.texts("endpoints")) for name, each in offers.items()}

@@ -1,0 +1,75 @@
+"""A bundle's or an overlay's file, and the files that it names.
+
+An archive is someone else's work, so it can name only what is inside it.
+"""
+
+import os
+import posixpath
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from grigri.charms.documents import (
+    MAX_DOCUMENT_BYTES,
+    decode_text,
+    load_yaml_documents,
+    read_text,
+)
+from grigri.charms.fields import Fields
+from grigri.domain.errors import Invalid, NotFound, quoted
+
+BUNDLE_FILE = "bundle.yaml"
+
+
+@dataclass(frozen=True)
+class BundleFile:
+    path: Path
+    is_archive: bool = False
+
+    @classmethod
+    def at(cls, path: Path) -> "BundleFile":
+        """`path` is a YAML file, or a folder or an archive that holds a bundle.yaml."""
+        if path.is_dir():
+            return cls(path / BUNDLE_FILE)
+        return cls(path, path.is_file() and zipfile.is_zipfile(path))
+
+    def documents(self) -> list[Fields]:
+        source = quoted(self.path, limit=300)
+        if self.is_archive:
+            text = decode_text(self.read(BUNDLE_FILE), source=source)
+        else:
+            text = read_text(self.path)
+        found = load_yaml_documents(text, source=source)
+        return [Fields(each, source) for each in found if each is not None]
+
+    def locate(self, name: str) -> Path:
+        if self.is_archive:
+            raise Invalid(
+                f"a bundle in an archive cannot name the path {quoted(name)}",
+                cure="unpack it, and deploy the folder",
+            )
+        path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+        return Path(os.path.realpath(self.path.parent / path))
+
+    def read(self, name: str) -> bytes:
+        try:
+            data = self._read_member(name) if self.is_archive else self._read_file(name)
+        except (KeyError, FileNotFoundError, NotADirectoryError):
+            raise NotFound(f"file {quoted(name)} not found for {quoted(self.path, 300)}") from None
+        except OSError as error:
+            raise Invalid(f"cannot read {quoted(name)}: {error.strerror or error}") from None
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError) as error:
+            raise Invalid(f"cannot read {quoted(name)}: {error}") from None
+        if len(data) > MAX_DOCUMENT_BYTES:
+            limit = MAX_DOCUMENT_BYTES // 2**20
+            raise Invalid(f"{quoted(name)} is larger than the limit of {limit} MiB")
+        return data
+
+    def _read_file(self, name: str) -> bytes:
+        with self.locate(name).open("rb") as file:
+            return file.read(MAX_DOCUMENT_BYTES + 1)
+
+    def _read_member(self, name: str) -> bytes:
+        with zipfile.ZipFile(self.path) as archive, archive.open(posixpath.normpath(name)) as file:
+            return file.read(MAX_DOCUMENT_BYTES + 1)

@@ -1,0 +1,1 @@
+"""Deploying a bundle, and describing a model as one."""

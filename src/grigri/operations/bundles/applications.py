@@ -1,0 +1,174 @@
+"""Bringing one application, all but its units, to what a bundle says.
+
+What the bundle does not mention is left alone, and what is already so is not written again.
+"""
+
+from grigri.domain.bases import parse_base
+from grigri.domain.bundles.bundle import BundleApplication
+from grigri.domain.config import parse_settings
+from grigri.domain.constraints import parse_constraints
+from grigri.domain.errors import Conflict, Invalid
+from grigri.operations.config import set_config
+from grigri.operations.constraints import set_constraints
+from grigri.operations.deploy import add_application
+from grigri.operations.exposure import expose
+from grigri.operations.offers.offering import offer
+from grigri.operations.refresh import refresh
+from grigri.operations.resources import attach_resources
+from grigri.operations.scope import ModelScope
+from grigri.operations.spaces import bind
+from grigri.operations.storage.lifecycle import directives_of, set_directives
+from grigri.store.records.applications import Application
+from grigri.store.records.offers import Offer
+from grigri.store.records.resources import Resource
+from grigri.wire.applications import Deploy, Refresh, SetConfig
+from grigri.wire.bundles import DeployBundle, GivenCharm
+from grigri.wire.machines import SetConstraints
+from grigri.wire.networks import Expose
+from grigri.wire.offers import AddOffer
+from grigri.wire.resources import AttachResources
+
+
+def ensure_application(
+    model: ModelScope, request: DeployBundle, name: str, first_machine: str | None
+) -> None:
+    """`first_machine` is the model's machine for its first unit, if that is known by now."""
+    wanted, charm = request.bundle.applications[name], request.charms[name]
+    base = request.bundle.base_of(name)
+    if model.exists(Application, name=name):
+        _check_can_follow(model, model.application(name), base)
+        _follow_charm(model, name, wanted, charm, force=request.force)
+        _follow_settings(model, name, wanted)
+        _follow_bindings_and_storage(model, name, wanted)
+        _follow_resources(model, name, charm)
+    else:
+        deploy = Deploy(
+            charm.digest,
+            to=(first_machine,) if first_machine else (),
+            config=wanted.options,
+            constraints=wanted.constraints,
+            base=base or charm.base,
+            force=request.force,
+            origin=charm.origin,
+            bindings=wanted.bindings,
+            storage=wanted.storage,
+            resources=charm.resources,
+        )
+        added = add_application(model, name, deploy)
+        model.note(f"- deploy application {name} from {added.charm} on {added.base}")
+    _follow_trust(model, model.application(name), wanted, request)
+    _follow_annotations(model, model.application(name), wanted)
+    _follow_exposure(model, name, wanted)
+    _follow_offers(model, name, wanted)
+
+
+def _check_can_follow(model: ModelScope, application: Application, base: str) -> None:
+    if application.life == "dying":
+        raise Conflict("it is being removed", cure="run 'grigri wait', then try again")
+    asked = parse_base(base) if base else application.base
+    if asked != application.base and model.cloud.runtime(asked).base != application.base:
+        raise Conflict(
+            f"it runs on {application.base}, and the bundle asks for {asked}",
+            cure="give it that base in the bundle, or remove it first",
+        )
+
+
+def _follow_charm(
+    model: ModelScope, name: str, wanted: BundleApplication, charm: GivenCharm, *, force: bool
+) -> None:
+    application = model.application(name)
+    channel = charm.origin.channel if charm.origin else application.channel
+    if model.charm(application.charm).digest != charm.digest:
+        request = Refresh(
+            name,
+            charm.digest,
+            charm.origin,
+            force=force,
+            config=wanted.options,
+            bindings=wanted.bindings,
+            storage=wanted.storage,
+            resources=charm.resources,
+        )
+        refresh(model, request)
+        model.note(f"- refresh {name} to {model.application(name).charm}")
+    elif channel != application.channel:
+        model.update(application, channel=channel)
+        model.note(f"- set the channel of {name} to {channel}")
+
+
+def _follow_settings(model: ModelScope, name: str, wanted: BundleApplication) -> None:
+    application = model.application(name)
+    options = parse_settings(model.meta(application).options, wanted.options)
+    if changed := {k: v for k, v in options.items() if application.settings.get(k) != v}:
+        set_config(model, SetConfig(name, changed))
+        model.note(f"- set the options of {name}: {', '.join(sorted(changed))}")
+    constraints = parse_constraints(wanted.constraints)
+    if wanted.constraints and constraints != application.constraints:
+        set_constraints(model, SetConstraints(wanted.constraints, name))
+        model.note(f'- set the constraints of {name} to "{constraints}"')
+
+
+def _follow_bindings_and_storage(model: ModelScope, name: str, wanted: BundleApplication) -> None:
+    application = model.application(name)
+    if bind(model, application, wanted.bindings).bindings != application.bindings:
+        model.note(f"- set the bindings of {name}")
+    before = directives_of(model, application)
+    if not wanted.storage.items() <= before.items():
+        # A directive has many spellings, so only what it comes to can tell whether it differs.
+        set_directives(model, application, wanted.storage)
+        if directives_of(model, model.application(name)) != before:
+            model.note(f"- set the storage of {name}")
+
+
+def _follow_resources(model: ModelScope, name: str, charm: GivenCharm) -> None:
+    held = dict(model.pluck(Resource, "name digest", application=name))
+    if changed := {
+        key: given
+        for key, given in charm.resources.items()
+        if key not in held or (held[key] != given.digest and not given.implied)
+    }:
+        attach_resources(model, AttachResources(name, changed))
+        model.note(f"- attach the resources of {name}: {', '.join(sorted(changed))}")
+
+
+def _follow_trust(
+    model: ModelScope, application: Application, wanted: BundleApplication, request: DeployBundle
+) -> None:
+    if not wanted.trust or application.trust:
+        return
+    if request.trust:
+        model.update(application, trust=True)
+        model.wake_application(application.name)
+        model.note(f"- trust {application.name}")
+    elif request.force:
+        model.warn(f'"{application.name}" asks for trust, and is deployed without it')
+    else:
+        raise Invalid(
+            "it asks for the cloud's credential",
+            cure="add --trust to grant that, or --force to deploy it without",
+        )
+
+
+def _follow_annotations(
+    model: ModelScope, application: Application, wanted: BundleApplication
+) -> None:
+    if not wanted.annotations.items() <= application.annotations.items():
+        model.update(application, annotations=application.annotations | wanted.annotations)
+        model.note(f"- set the annotations of {application.name}")
+
+
+def _follow_exposure(model: ModelScope, name: str, wanted: BundleApplication) -> None:
+    before = model.application(name).exposed
+    for endpoint, exposure in wanted.exposed.items():
+        if before.get(endpoint) != exposure:
+            endpoints = (endpoint,) if endpoint else ()
+            expose(model, Expose(name, endpoints, cidrs=exposure.cidrs, spaces=exposure.spaces))
+    if model.application(name).exposed != before:
+        model.note(f"- expose {name}")
+
+
+def _follow_offers(model: ModelScope, name: str, wanted: BundleApplication) -> None:
+    for offer_name, endpoints in wanted.offers.items():
+        known = model.get(Offer, offer_name)
+        if not known or (known.application, set(known.endpoints)) != (name, set(endpoints)):
+            offer(model, AddOffer(name, endpoints, offer_name))

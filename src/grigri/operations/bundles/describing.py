@@ -1,0 +1,163 @@
+"""A model as a bundle, to export it or to compare it with one. What is being removed is left out.
+
+An export numbers its machines and units from 0, as a new model will, so that exporting that model
+gives the same bundle again.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from grigri.domain.bundles.bundle import Bundle, BundleApplication, BundleMachine, held_charm
+from grigri.domain.bundles.checks import check_bundle, check_size
+from grigri.domain.bundles.difference import difference
+from grigri.domain.bundles.faults import Faults
+from grigri.domain.bundles.plan import Layout, host_of, match_machines
+from grigri.domain.bundles.targets import Slot
+from grigri.domain.charm import Option
+from grigri.domain.charm_urls import parse_charm_url
+from grigri.domain.config import coerce_option, effective_config
+from grigri.domain.errors import Conflict, Invalid, failing_to
+from grigri.domain.offers import parse_offer_url
+from grigri.domain.spaces import ALPHA
+from grigri.operations.bundles.placing import layout_of, sound_targets
+from grigri.operations.offers.terms import standing_offers
+from grigri.operations.scope import ModelScope
+from grigri.operations.storage.lifecycle import directives_of
+from grigri.store.records.applications import Application
+from grigri.store.records.machines import Machine
+from grigri.store.records.offers import Saas
+from grigri.store.records.relations import Relation
+from grigri.store.records.resources import Resource
+from grigri.wire.bundles import DiffBundle, ExportBundle
+from grigri.wire.requests import Document
+
+
+def export_bundle(model: ModelScope, request: ExportBundle) -> Bundle:
+    layout = layout_of(model)
+    bundle = _describe(model, layout, defaults=request.charm_defaults)
+    if not bundle.applications:
+        raise Conflict("nothing to export as there are no applications")
+    numbers = {machine: str(number) for number, machine in enumerate(bundle.machines)}
+    to = _placements(layout, numbers)
+    return replace(
+        bundle,
+        applications={n: replace(a, to=to.get(n, ())) for n, a in bundle.applications.items()},
+        machines={numbers[name]: machine for name, machine in bundle.machines.items()},
+    )
+
+
+def diff_bundle(model: ModelScope, request: DiffBundle) -> Document:
+    bundle, layout, faults = request.bundle, layout_of(model), Faults()
+    with failing_to("compare the bundle"):
+        check_size(bundle)
+        check_bundle(bundle, {}, faults)
+        faults.refuse_if_any()
+        matched = match_machines(bundle, sound_targets(bundle, faults), layout, request.machines)
+    ours, theirs = dict(bundle.applications), _describe(model, layout, defaults=True)
+    for name in ours.keys() & theirs.applications.keys():
+        meta = model.meta(model.application(name))
+        options = _effective(meta.options, ours[name].options)
+        ours[name] = replace(ours[name], options=options, base=bundle.base_of(name))
+        theirs.applications[name] = replace(theirs.applications[name], charm=meta.name)
+    saas = {name: _whole_url(model, url) for name, url in bundle.saas.items()}
+    # A machine that matches none keeps its number, unless that is some other machine's here.
+    machines = {
+        matched.get(number, f"new-{number}" if number in theirs.machines else number): machine
+        for number, machine in bundle.machines.items()
+    }
+    # One that was made for a unit of the bundle's is implied by it, without being listed.
+    implied = {host_of(each) for name in ours for each in layout.units.get(name, ())}
+    machines |= {
+        each: BundleMachine() for each in implied - machines.keys() if each in theirs.machines
+    }
+    bundle = replace(bundle, applications=ours, machines=machines, saas=saas)
+    return difference(bundle, theirs, annotations=request.annotations)
+
+
+def _describe(model: ModelScope, layout: Layout, *, defaults: bool) -> Bundle:
+    """With the model's own machine numbers, and no placements."""
+    living = {each.name: each for each in model.find(Application, life="alive")}
+    applications = {
+        name: _application(model, each, len(layout.units.get(name, ())), defaults=defaults)
+        for name, each in sorted(living.items())
+        if not each.remote
+    }
+    saas = {name: url for name, url in sorted(model.pluck(Saas, "name url")) if name in living}
+    records = {each.id: each for each in model.find(Machine, life="alive")}
+    machines = {
+        name: BundleMachine(str(records[name].base), str(records[name].constraints))
+        for name in layout.machines
+        if not records[name].parent
+    }
+    known = applications.keys() | saas.keys()
+    relations = tuple(
+        (ends[0], ends[1])
+        for ends in sorted(map(str.split, model.pluck(Relation, "key", life="alive")))
+        if len(ends) == 2 and all(end.partition(":")[0] in known for end in ends)
+    )
+    return Bundle(applications, machines, relations, saas)
+
+
+def _application(
+    model: ModelScope, application: Application, units: int, *, defaults: bool
+) -> BundleApplication:
+    charm, settings = model.charm(application.charm), application.settings
+    is_local = charm.url.startswith("local:")
+    options = effective_config(charm.meta.options, settings) if defaults else settings
+    offers = standing_offers(model, application=application.name)
+    resources = sorted(model.pluck(Resource, "name digest revision", application=application.name))
+    is_unbound = application.bindings == {"": model.config["default-space"] or ALPHA} == {"": ALPHA}
+    store_name = "" if is_local else parse_charm_url(charm.url).name
+    return BundleApplication(
+        charm=held_charm(charm.meta.name, charm.digest) if is_local else store_name,
+        channel=application.channel,
+        revision=None if is_local else charm.revision,
+        base=str(application.base),
+        num_units=units,
+        options=dict(sorted(options.items())),
+        constraints=str(application.constraints),
+        storage=dict(sorted(directives_of(model, application).items())),
+        bindings={} if is_unbound else dict(sorted(application.bindings.items())),
+        resources={
+            name: f"sha256:{digest}" if is_local or revision is None else str(revision)
+            for name, digest, revision in resources
+        },
+        annotations=dict(sorted(application.annotations.items())),
+        trust=application.trust,
+        exposed=dict(sorted(application.exposed.items())),
+        offers={terms.offer.name: tuple(terms.offer.endpoints) for terms in offers},
+    )
+
+
+def _placements(layout: Layout, numbers: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    """The first unit in a container makes it, and any others are put beside that one."""
+    first_in: dict[str, Slot] = {}
+
+    def placement(slot: Slot, machine: str) -> str:
+        host = numbers.get(host_of(machine), "new")
+        if "/" not in machine:
+            return host
+        first = first_in.setdefault(machine, slot)
+        return f"{machine.split('/')[1]}:{host}" if first == slot else str(first)
+
+    return {
+        name: tuple(placement(Slot(name, n), machine) for n, machine in enumerate(machines))
+        for name, machines in sorted(layout.units.items())
+    }
+
+
+def _effective(options: Mapping[str, Option], given: Mapping[str, object]) -> dict[str, object]:
+    """As the model would hold them. One that its charm would refuse stays as it was written."""
+    values: dict[str, object] = dict(effective_config(options, {}))
+    for name, value in given.items():
+        if value is not None:
+            try:
+                values[name] = coerce_option(name, options[name], value)
+            except (KeyError, Invalid):
+                values[name] = value
+    return values
+
+
+def _whole_url(model: ModelScope, text: str) -> str:
+    url = parse_offer_url(text)
+    return str(replace(url, owner=url.owner or model.context.user))

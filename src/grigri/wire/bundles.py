@@ -1,0 +1,41 @@
+"""Requests about bundles. The client reads the files; the controller judges what they say."""
+
+from dataclasses import dataclass, field
+
+from grigri.domain.bundles.bundle import Bundle, MachineMap
+from grigri.domain.charm import Origin
+from grigri.wire.requests import Document, ModelRequest, Outcome
+from grigri.wire.resources import GivenResource
+
+
+@dataclass(frozen=True)
+class GivenCharm:
+    digest: str  # that its upload returned
+    origin: Origin | None = None
+    base: str | None = None  # that its URL implies
+    resources: dict[str, GivenResource] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class DeployBundle(ModelRequest[Outcome]):
+    """Add what the model lacks of the bundle: all of it, or none."""
+
+    bundle: Bundle
+    charms: dict[str, GivenCharm]  # by application
+    machines: MachineMap = field(default_factory=MachineMap)
+    trust: bool = False  # grant the trust that its applications ask for
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class ExportBundle(ModelRequest[Bundle]):
+    charm_defaults: bool = False
+
+
+@dataclass(frozen=True)
+class DiffBundle(ModelRequest[Document]):
+    """Juju's `diff-bundle` document. Each application's `charm` is a bare name."""
+
+    bundle: Bundle
+    machines: MachineMap = field(default_factory=MachineMap)
+    annotations: bool = False

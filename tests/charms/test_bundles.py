@@ -1,0 +1,164 @@
+import zipfile
+
+import pytest
+
+from grigri.charms.bundles.reading import read_bundle
+from grigri.domain.bundles.bundle import EVERYONE, Bundle, BundleApplication, BundleMachine
+from grigri.domain.errors import GrigriError
+
+BASE = """\
+applications:
+  web: {charm: ./web, num_units: 1, options: {a: 1, b: 2}, bindings: {db: inner, www: outer}}
+  db: {charm: mysql, base: ubuntu@22.04, options: {a: 1}}
+  cache: {charm: redis}
+machines: {0: , 1: }
+relations: [[web, db], ["cache:kv", web]]
+"""
+
+
+@pytest.fixture
+def warnings():
+    return []
+
+
+@pytest.fixture
+def read(tmp_path, warnings):
+    """Read a bundle, with overlays that lie in another folder."""
+
+    def read(text, *overlays, encoding="utf-8"):
+        (tmp_path / "bundle.yaml").write_bytes(text.encode(encoding))
+        (tmp_path / "site").mkdir(exist_ok=True)
+        paths = [tmp_path / f"site/{number}.yaml" for number in range(len(overlays))]
+        for path, overlay in zip(paths, overlays, strict=True):
+            path.write_text(overlay)
+        return read_bundle(tmp_path / "bundle.yaml", paths, warnings.append)
+
+    return read
+
+
+def test_a_bundle_as_people_write_them(read, tmp_path, warnings):
+    bundle = read("""
+    comment: [anything]
+    local_overlay_enabled: true
+    variables: {origin: &origin distro, common: &common {num_units: "2", expose: yes}}
+    series: jammy
+    machines: {0: , "1": {series: noble, constraints: mem=4G}}
+    services:
+      web:
+        <<: *common
+        charm: ../web.charm
+        to: [0, "lxc:1"]
+        options: {origin: *origin}
+        annotations: {gui-x: 300}
+        resources: {site: ./site.tar, theme: 4}
+      db: {charm: "cs:trusty/mysql-38", channel: 8.0, num_units: 0}
+      ntp: {charm: ntp}
+    relations:
+    - - web:db
+      - db
+    """)
+    web = BundleApplication(
+        str(tmp_path.parent / "web.charm"),
+        num_units=2,
+        to=("0", "lxc:1"),
+        options={"origin": "distro"},
+        annotations={"gui-x": "300"},
+        resources={"site": str(tmp_path / "site.tar"), "theme": "4"},
+        exposed={"": EVERYONE},
+    )
+    db = BundleApplication("cs:trusty/mysql-38", channel="8.0")
+    assert bundle == Bundle(
+        {"web": web, "db": db, "ntp": BundleApplication("ntp")},
+        {"0": BundleMachine(), "1": BundleMachine("ubuntu@24.04", "mem=4G")},
+        (("web:db", "db"),),
+        default_base="ubuntu@22.04",
+    )
+    assert not warnings
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_bundle_saved_on_windows_reads_the_same(read, encoding):
+    assert read(BASE.replace("\n", "\r\n"), encoding=encoding) == read(BASE)
+
+
+def test_overlays_merge_by_jujus_rules(read):
+    overlay = """
+    applications:
+      web: {num_units: 3, options: {b: , c: 3}, bindings: {www: }}
+      db: {series: noble, options: }
+      cache:
+    machines: {5: }
+    relations: [[web, web2]]
+    """
+    bundle = read(BASE, overlay, "applications: {web2: {charm: web}, web: {num_units: 2}}")
+    web, db, _ = bundle.applications.values()
+    assert (web.num_units, web.options) == (2, {"a": 1, "b": None, "c": 3})
+    assert web.bindings == {"db": "inner"}
+    assert (db.charm, db.base, db.options) == ("mysql", "ubuntu@24.04", {})
+    assert list(bundle.machines) == ["5"]
+    assert bundle.relations == (("web", "db"), ("web", "web2"))
+
+
+def test_a_bundle_need_be_whole_only_once_it_is_merged(read):
+    text = "applications: {web: , db: {options: {key: include-file://gone}}}\n---\n"
+    bundle = read(text, "applications: {web: {charm: web}, db: {charm: db, options: {key: k}}}")
+    assert bundle.applications["db"].options == {"key": "k"}
+
+
+def test_paths_are_relative_to_the_file_that_names_them(read, tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "motd").write_text("bundle's\n")
+    (tmp_path / "site/motd").write_bytes(b"\xff")
+    bundle = read(
+        "applications: {web: {charm: ./web, options: {a: include-file://motd}}}",
+        "applications: {web: {options: {b: include-base64://motd}}, db: {charm: ./db}}",
+    )
+    web, db = bundle.applications.values()
+    assert web.options == {"a": "bundle's\n", "b": "/w=="}
+    assert (web.charm, db.charm) == (str(tmp_path / "web"), str(tmp_path / "site/db"))
+
+
+def test_an_archive_can_include_only_what_it_holds(tmp_path):
+    def read(entry):
+        with zipfile.ZipFile(tmp_path / "shop.bundle", "w") as archive:
+            archive.writestr("bundle.yaml", f"applications: {{web: {{charm: web, {entry}}}}}")
+            archive.writestr("motd", "inside")
+        return read_bundle(tmp_path / "shop.bundle", [], pytest.fail).applications["web"]
+
+    (tmp_path / "private").write_text("outside")
+    assert read("options: {a: include-file://./motd}").options == {"a": "inside"}
+    with pytest.raises(GrigriError, match="not found"):
+        read(f"options: {{a: include-file://{tmp_path}/private}}")
+    with pytest.raises(GrigriError, match="cannot name the path"):
+        read("resources: {a: private}")
+
+
+def test_misspelt_keys_are_warned_of(read, warnings):
+    read("relation: []\napplications: {web: {charm: web, num-units: 2}}")
+    assert warnings == [
+        'the key "relation" is ignored; did you mean "relations"?',
+        'application "web": the key "num-units" is ignored; did you mean "num_units"?',
+    ]
+
+
+def test_an_empty_overlay_changes_nothing_and_is_warned_of(read, warnings, tmp_path):
+    assert read(BASE, "# to do\n") == read(BASE)
+    assert warnings == [f'"{tmp_path}/site/0.yaml" is empty']
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no applications"),
+        ("```yaml\napplications:\n```", "remove the ``` lines"),
+        ("series:\xa0jammy\napplications:\n", "no-break spaces"),
+        ("- web", "expected a mapping, got a list"),
+        ("bundle: kubernetes", "Kubernetes"),
+        ("applications: {a: {charm: a, num_units: 10001}}", "past the limit of 10000"),
+        ("applications: {a: {charm: a, to: [lxd: 0]}}", "expected a list of placements"),
+        ("applications: {a: , b: {charm: b, num_units: -1}}\nrelations: [[a]]", "3 faults"),
+    ],
+)
+def test_a_bad_bundle_is_refused_with_its_cause(read, text, cause):
+    with pytest.raises(GrigriError, match=cause):
+        read(text)

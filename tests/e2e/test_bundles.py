@@ -1,0 +1,69 @@
+import jubilant
+import pytest
+import yaml
+
+from tests.support.jubilant_juju import ops_charm
+
+METADATA = """
+name: greeter
+provides: {out: {interface: greeting}}
+requires: {in: {interface: greeting}}
+config: {options: {motd: {type: string, default: ""}}}
+"""
+SOURCE = """
+import ops
+
+class Greeter(ops.CharmBase):
+    def __init__(self, framework):
+        super().__init__(framework)
+        framework.observe(self.on.collect_unit_status, self.report)
+
+    def report(self, event):
+        heard = [relation.app.name for relation in self.model.relations["in"]]
+        event.add_status(ops.ActiveStatus(" ".join([self.config["motd"], *heard]).strip()))
+
+ops.main(Greeter)
+"""
+BUNDLE = """
+machines: {0: }
+applications:
+  left: {charm: ./greeter, num_units: 1, to: [0], trust: true}
+  right: {charm: ./greeter, num_units: 1, to: [left/0]}
+relations: [["left:out", "right:in"]]
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(juju, tmp_path_factory):
+    """The folder of a bundle that has been deployed with its overlay."""
+    folder = tmp_path_factory.mktemp("bundle")
+    ops_charm(folder / "greeter", METADATA, SOURCE)
+    (folder / "bundle.yaml").write_text(BUNDLE)
+    (folder / "motd").write_text("hello")
+    (folder / "site.yaml").write_text(
+        "applications: {right: {options: {motd: include-file://motd}}}"
+    )
+    juju.deploy(folder / "bundle.yaml", overlays=[folder / "site.yaml"], trust=True)
+    return folder
+
+
+def test_a_bundle_and_its_overlay_reach_the_charms(juju, folder):
+    def greeted(status):
+        return status.apps["right"].units["right/0"].workload_status.message == "hello left"
+
+    status = juju.wait(greeted, error=jubilant.any_error, successes=1)
+    assert list(status.machines) == ["0"]
+
+
+def test_the_model_has_no_difference_from_its_bundle_or_its_export(juju, folder, shared_model):
+    overlay = ("--overlay", str(folder / "site.yaml"))
+    assert yaml.safe_load(juju.cli("diff-bundle", str(folder), *overlay)) == {}
+    juju.cli("export-bundle", "--filename", str(folder / "export.yaml"))
+    for bundle in ((str(folder), *overlay), (str(folder / "export.yaml"),)):
+        assert "No changes to apply." in shared_model.run("deploy", *bundle).stderr
+
+
+def test_a_charm_that_is_missing_is_listed_with_the_other_faults(juju, folder):
+    (folder / "bad.yaml").write_text(BUNDLE.replace("./greeter", "./gone", 1).replace("[0]", "[3]"))
+    with pytest.raises(jubilant.CLIError, match=r"ERROR cannot deploy the bundle: 2 faults.*gone"):
+        juju.deploy(folder / "bad.yaml")

@@ -1,0 +1,250 @@
+from dataclasses import replace
+
+import pytest
+
+from grigri.charms.bundles.reading import read_bundle
+from grigri.charms.bundles.writing import bundle_documents
+from grigri.cli.render.yaml_text import to_yaml
+from grigri.domain.bundles.bundle import MachineMap, held_digest
+from grigri.domain.charm import Origin, ResourceNeed, StorageNeed
+from grigri.wire.applications import GetConfig, RemoveUnits, SetConfig
+from grigri.wire.bundles import DeployBundle, DiffBundle, ExportBundle, GivenCharm
+from grigri.wire.machines import AddMachines, RemoveMachines
+from grigri.wire.models import AddModel
+from grigri.wire.networks import AddSpace
+from grigri.wire.resources import GivenResource
+from grigri.wire.status import Status
+from tests.support.world import DB, PLAIN, SIDECAR, WEB
+
+CHARMS = {meta.name: meta for meta in (DB, PLAIN, SIDECAR, WEB)}
+SHOP = """
+machines: {0: {constraints: mem=2G}, 1: , 7: }
+applications:
+  web: {charm: web, num_units: 3, to: [1, "lxd:db"], expose: true, annotations: {x: 1}}
+  db: {charm: db, num_units: 2, to: ["lxd:0", new], constraints: cores=2}
+  plain: {charm: plain, num_units: 1, to: [db/0], options: {size: 3, note: "1e3"}}
+  idle: {charm: plain, num_units: 0}
+  sidecar: {charm: sidecar}
+relations: [[web, db], [sidecar, web]]
+---
+applications:
+  db:
+    offers: {orders: {endpoints: [sql]}}
+    exposed-endpoints: {sql: {expose-to-cidrs: [10.0.0.0/8]}}
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "bundle.yaml").write_text(text)
+        return read_bundle(tmp_path, [], pytest.fail)
+
+    return read
+
+
+@pytest.fixture
+def ask(world, read):
+    """The request that deploys a bundle's text."""
+
+    def ask(text, charms=CHARMS, **options):
+        bundle = read(text)
+        given = {
+            name: GivenCharm(held_digest(each.charm) or world.upload(charms[each.charm]))
+            for name, each in bundle.applications.items()
+        }
+        return DeployBundle(bundle, given, **options)
+
+    return ask
+
+
+def machines_of(world, application, model="default"):
+    units = world.call(Status(), model=model)["applications"][application]["units"]
+    return [unit["machine"] for unit in units.values()]
+
+
+def exported(world, model="default"):
+    return "---\n".join(map(to_yaml, bundle_documents(world.call(ExportBundle(), model=model))))
+
+
+def test_containers_go_on_new_machines_on_the_bundles_and_beside_units(world, ask):
+    text = """
+    machines: {"0": }
+    applications:
+      db: {charm: db, num_units: 1}
+      web: {charm: web, num_units: 4, to: [lxd, "lxd:0", "lxd:new", "lxd:db/0"]}
+    """
+    world.call(ask(text))
+    assert machines_of(world, "db") == ["1"]
+    assert machines_of(world, "web") == ["2/lxd/0", "0/lxd/0", "3/lxd/0", "1/lxd/0"]
+
+
+def test_a_last_relation_with_no_such_endpoint_is_named_and_nothing_changes(world, ask):
+    error = world.refusal(ask(SHOP.replace("[sidecar, web]]", "[sidecar, web], [web:nope, db]]")))
+    assert error == (
+        'cannot deploy the bundle: relation "web:nope db": '
+        'application "web" has no "nope" relation; use data, juju-info'
+    )
+
+
+def test_every_fault_is_listed_and_none_is_echoed(world, ask):
+    text = """
+    machines: {0: {constraints: mem=lots}}
+    applications:
+      plain: {charm: plain, num_units: 1, options: {size: big, colour: red}}
+      web: {charm: web, num_units: 1, to: [plain/0], trust: true}
+      db: {charm: db, num_units: 1, to: [4]}
+      sidecar: {charm: sidecar, num_units: 1}
+      a: {charm: plain, num_units: 1, to: [b]}
+      b: {charm: plain, num_units: 1, to: [a]}
+    saas: {far: {url: default.nothing}}
+    relations: [[web, db], [web, ghost], [web, far]]
+    """
+    error = world.refusal(ask(text))
+    assert error.startswith("cannot deploy the bundle: 9 faults: (1) ")
+    for cause in ('"lots"', '"big"', '"colour"', "--trust", '"4"', "subordinate", "a/0, b/0"):
+        assert cause in error
+    assert '"ghost"' in error
+    assert "default.nothing" in error
+
+
+def test_deploying_again_changes_nothing_and_says_so(world, ask):
+    request = ask(SHOP)
+    assert world.call(request).notes[-1] == "Deploy of bundle completed."
+    world.settle()
+    before = world.dump()
+    assert world.call(request).notes == ("No changes to apply.",)
+    assert world.dump() == before
+
+
+def test_deploying_a_changed_bundle_changes_only_the_difference(world, ask):
+    world.call(ask(SHOP))
+    world.settle()
+    changed = SHOP.replace("size: 3", "size: 4").replace("num_units: 0", "num_units: 1")
+    notes = world.call(ask(changed, CHARMS | {"web": replace(WEB, summary="new")})).notes
+    assert [note for note in notes if note.startswith("-")] == [
+        "- refresh web to local:web-1",
+        "- set the options of plain: size",
+        "- add unit idle/0 to machine 4",
+    ]
+    world.settle()
+    assert world.call(GetConfig("plain"))["settings"]["size"]["value"] == 4
+
+
+def test_a_unit_that_was_removed_comes_back_where_the_bundle_has_it(world, ask):
+    request = ask("""
+    machines: {0: , 1: , 2: }
+    applications:
+      db: {charm: db, num_units: 3, to: [0, 1, 2]}
+      web: {charm: web, num_units: 3, to: [0, 1, 2]}
+    """)
+    world.call(request)
+    world.call(RemoveUnits(("db/1",)))
+    world.settle()
+    assert world.call(request).notes[:-1] == ("- add unit db/3 to machine 1",)
+
+
+def test_an_export_deploys_to_a_new_model_and_exports_the_same(world, ask, read):
+    world.call(AddMachines(count=2))
+    world.call(RemoveMachines(("0",)))
+    world.call(ask(SHOP))
+    world.settle()
+    text = exported(world)
+    assert read(text).applications["plain"].options == {"note": "1e3", "size": 3}
+    world.call(AddModel("copy"))
+    world.call(ask(text), model="copy")
+    world.settle()
+    assert exported(world, "copy") == text
+    assert machines_of(world, "plain", "copy") == machines_of(world, "db", "copy")[:1]
+    assert world.call(ask(text)).notes == ("No changes to apply.",)
+
+
+def test_an_overlays_default_base_takes_effect(world, ask):
+    text = "series: noble\napplications: {db: {charm: db, num_units: 1}}\n"
+    world.call(ask(text + "---\ndefault-base: ubuntu@22.04\n"))
+    assert world.machine("0")["base"] == {"name": "ubuntu", "channel": "22.04"}
+    assert "the bundle asks for ubuntu@24.04" in world.refusal(ask(text))
+
+
+def test_machines_are_the_models_own_only_when_they_are_mapped(world, ask):
+    world.call(AddMachines(count=3))
+    text = "machines: {0: , 1: , 5: }\napplications: {db: {charm: db, num_units: 3, to: [0, 1, 5]}}"
+    assert "model does not have" in world.refusal(ask(text, machines=MachineMap({"1": "9"})))
+    world.call(ask(text, machines=MachineMap({"1": "2"}, existing=True)))
+    assert machines_of(world, "db") == ["0", "2", "3"]
+    world.call(ask(text.replace("{db:", "{other:")))
+    assert machines_of(world, "other") == ["4", "5", "6"]
+
+
+def test_trust_is_given_only_to_those_that_ask_and_only_when_granted(world, ask):
+    text = "applications: {db: {charm: db, trust: true}, web: {charm: web}}"
+    assert "without it" in world.call(ask(text, force=True)).warnings[0]
+    assert world.call(ask(text, trust=True)).notes[:-1] == ("- trust db",)
+
+
+def test_a_bundle_consumes_and_relates_to_anothers_offer(world, ask):
+    world.call(ask(SHOP))
+    world.call(AddModel("front"))
+    request = ask("""
+    saas: {sql: {url: default.orders}}
+    applications: {web: {charm: web, num_units: 1}}
+    relations: [[web, sql]]
+    """)
+    world.call(request, model="front")
+    world.settle()
+    assert world.call(request, model="front").notes == ("No changes to apply.",)
+    front = world.call(ExportBundle(), model="front")
+    assert front.saas == {"sql": "admin/default.orders"}
+    assert front.relations == (("web:data", "sql:sql"),)
+    assert "remote-" not in exported(world)
+
+
+def test_storage_bindings_and_resources_are_set_changed_and_exported(world, ask):
+    needs = {"storage": {"data": StorageNeed("filesystem")}}
+    charms = {"db": replace(DB, **needs, resources={"seed": ResourceNeed("file", "seed")})}
+
+    def deploy(settings, seed):
+        request = ask(f"applications: {{db: {{charm: db, {settings}}}}}", charms)
+        request.charms["db"].resources["seed"] = GivenResource(seed)
+        return world.call(request).notes
+
+    old, new = world.upload(PLAIN), world.upload(WEB)  # Any upload will do as a resource.
+    world.call(AddSpace("inner"))
+    deploy("storage: {data: 'rootfs,1G'}", old)
+    assert deploy("storage: {data: 'rootfs,1024M'}", old) == ("No changes to apply.",)
+    assert deploy("storage: {data: 'tmpfs,2G'}, bindings: {sql: inner}", new)[:-1] == (
+        "- set the bindings of db",
+        "- set the storage of db",
+        "- attach the resources of db: seed",
+    )
+    db = world.call(ExportBundle()).applications["db"]
+    assert db.storage == {"data": "tmpfs,1,2048M"}
+    assert db.bindings == {"": "alpha", "sql": "inner"}
+    assert db.resources == {"seed": f"sha256:{new}"}
+
+
+def test_a_store_charm_is_exported_by_name_channel_and_revision(world, read):
+    world.deploy(DB, origin=Origin("db", 38, "14/edge", "amd64"))
+    db = read(exported(world)).applications["db"]
+    assert (db.charm, db.channel, db.revision) == ("db", "14/edge", 38)
+
+
+def test_a_diff_is_empty_until_the_model_or_the_bundle_moves(world, ask, read):
+    world.call(ask(SHOP))
+    assert world.call(DiffBundle(read(SHOP), annotations=True)) == {}
+    world.call(SetConfig("idle", {"size": 9}))
+    world.call(AddMachines())
+    moved = SHOP.replace("[sidecar, web]", "[sidecar, extra]").replace(
+        "  idle:", "  extra: {charm: db}\n  idle:"
+    )
+    assert world.call(DiffBundle(read(moved))) == {
+        "applications": {
+            "extra": {"missing": "model"},
+            "idle": {"options": {"size": {"bundle": 1, "model": 9}}},
+        },
+        "machines": {"5": {"missing": "bundle"}},
+        "relations": {
+            "bundle-additions": [["extra", "sidecar"]],
+            "model-additions": [["sidecar:host", "web:juju-info"]],
+        },
+    }
