@@ -221,3 +221,11 @@ def test_pack_refuses_an_output_that_cannot_be_right(packed):
         packed("", Path("charm/charmcraft.yaml"))
     with pytest.raises(Invalid, match="several files"):
         packed("platforms:\n  ubuntu@22.04:all:\n  ubuntu@24.04:all:", Path("x.charm"))
+
+
+def test_a_declared_charm_library_must_be_in_the_source(build):
+    project = {"charmcraft.yaml": "charm-libs: [{lib: my-db.client, version: '1.15'}]"}
+    with pytest.raises(Unsupported, match=r'library "my-db\.client" is not in lib/'):
+        build(project)
+    library = "lib/charms/my_db/v1/client.py"
+    assert library in contents(build({**project, library: ""}))

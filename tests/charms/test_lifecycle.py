@@ -98,3 +98,9 @@ def test_keys_without_effect_get_a_warning(packed, warnings):
     assert warnings == [
         'part "p" sets "build-environment", "build-snaps", to no effect in grigri\'s build'
     ]
+
+
+def test_a_script_that_only_readies_rust_is_skipped_with_a_warning(packed, warnings):
+    part = {"plugin": "charm", "override-build": "rustup default stable\ncraftctl default\n"}
+    assert "dispatch" in contents(packed({"p": part}, {"src/charm.py": ""}))
+    assert warnings == ['part "p" sets "override-build", to no effect in grigri\'s build']

@@ -70,10 +70,22 @@ def pack(
 
 def _parts_of(source: Source, warn: Progress) -> list[Part]:
     parts = parse_parts(source.charmcraft, source.folder)
+    _check_libraries(source)
     for part in parts:
         if keys := ", ".join(map(quoted, part.idle_keys)):
             warn(f"part {quoted(part.name)} sets {keys}, to no effect in grigri's build")
     return parts
+
+
+def _check_libraries(source: Source) -> None:
+    """charmcraft downloads the declared charm libraries that a source lacks. grigri does not."""
+    for library in source.charmcraft.listed_sections("charm-libs"):
+        name = library.required_text("lib")
+        charm, _, module = name.replace("-", "_").partition(".")
+        major = library.prose("version").partition(".")[0]
+        if not (source.folder / f"lib/charms/{charm}/v{major}/{module}.py").is_file():
+            cause = f"the charm library {quoted(name)} is not in lib/, and grigri cannot fetch it"
+            raise Unsupported(cause, cure="run 'charmcraft fetch-libs'")
 
 
 @dataclass(frozen=True)

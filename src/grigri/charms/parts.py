@@ -26,11 +26,13 @@ _PLUGINS = {
     "dump": (),
     "nil": (),
 }
+_DEFAULT = "craftctl default"
 _STEPS = ("pull", "build", "stage", "prime")
 _COMMON_KEYS = (
     *("plugin", "source", "source-type", "source-subdir", "after", "organize", "stage", "prime"),
-    *(f"override-{step}" for step in _STEPS),
 )
+# Many charms override their build only to ready Rust, as charmcraft compiles what has wheels.
+_ONLY_READIES_RUST = re.compile(r"(?:rustup (?:default|set profile) \S+\s+)+craftctl default")
 _UNSUPPORTED_KEYS = ("stage-packages", "stage-snaps", "overlay-packages", "overlay-script")
 _CHARMCRAFT_CURE = "pack the charm with charmcraft, and deploy the .charm file"
 
@@ -52,10 +54,11 @@ class Part:
 
     @property
     def scripts(self) -> dict[str, str]:
-        """By step, the override scripts that do something other than the default."""
-        given = (step for step in _STEPS if self.spec.has(f"override-{step}"))
-        texts = {step: self.spec.text(f"override-{step}") for step in given}
-        return {step: text for step, text in texts.items() if text.strip() != "craftctl default"}
+        """By step, the override scripts that grigri has to run."""
+        texts = {step: self.spec.text(f"override-{step}", _DEFAULT).strip() for step in _STEPS}
+        if self.is_python and _ONLY_READIES_RUST.fullmatch(texts["build"]):
+            del texts["build"]
+        return {step: text for step, text in texts.items() if text != _DEFAULT}
 
     @property
     def environment(self) -> list[tuple[str, str]]:
@@ -71,9 +74,11 @@ class Part:
     def idle_keys(self) -> list[str]:
         """The keys that the part sets and that change nothing in grigri's build."""
         followed = {*_COMMON_KEYS, *_PLUGINS[self.plugin]}
+        followed.update(f"override-{step}" for step in self.scripts)
         if self.scripts:
             followed.add("build-environment")
-        return [key for key, value in self.spec.raw.items() if value and key not in followed]
+        given = (key for key, value in self.spec.raw.items() if value)
+        return [key for key in given if key not in followed]
 
     @property
     def entrypoint(self) -> str:
