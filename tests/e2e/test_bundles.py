@@ -1,3 +1,5 @@
+import zipfile
+
 import jubilant
 import pytest
 import yaml
@@ -55,15 +57,41 @@ def test_a_bundle_and_its_overlay_reach_the_charms(juju, folder):
     assert list(status.machines) == ["0"]
 
 
-def test_the_model_has_no_difference_from_its_bundle_or_its_export(juju, folder, shared_model):
+def test_the_model_has_no_difference_from_its_bundle_or_its_export(juju, folder, controller):
     overlay = ("--overlay", str(folder / "site.yaml"))
     assert yaml.safe_load(juju.cli("diff-bundle", str(folder), *overlay)) == {}
     juju.cli("export-bundle", "--filename", str(folder / "export.yaml"))
     for bundle in ((str(folder), *overlay), (str(folder / "export.yaml"),)):
-        assert "No changes to apply." in shared_model.run("deploy", *bundle).stderr
+        assert "No changes to apply." in controller.on(juju.model).run("deploy", *bundle).stderr
 
 
 def test_a_charm_that_is_missing_is_listed_with_the_other_faults(juju, folder):
     (folder / "bad.yaml").write_text(BUNDLE.replace("./greeter", "./gone", 1).replace("[0]", "[3]"))
     with pytest.raises(jubilant.CLIError, match=r"ERROR cannot deploy the bundle: 2 faults.*gone"):
         juju.deploy(folder / "bad.yaml")
+
+
+def test_a_stores_bundle_deploys_the_stores_charms(grigri, tmp_path):
+    metadata = "name: db\nsummary: s\ndescription: d\nstorage: {data: {type: filesystem}}"
+    archives = {
+        "db.charm": {"metadata.yaml": metadata, "dispatch": "#!/bin/sh", "revision": "38"},
+        "shop.bundle": {"bundle.yaml": "services: {sql: {charm: 'cs:db-38', channel: edge}}"},
+    }
+    for name, files in archives.items():
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            for member, text in files.items():
+                archive.writestr(member, text)
+    grigri("model-config", f"charmhub-url={tmp_path}")
+    grigri("deploy", "shop", "--storage", "sql:data=tmpfs,1G")
+    path = tmp_path / "export.yaml"
+    grigri("export-bundle", "--filename", str(path))
+    assert yaml.safe_load(path.read_text())["applications"] == {
+        "sql": {
+            "charm": "db",
+            "channel": "latest/edge",
+            "revision": 38,
+            "storage": {"data": "tmpfs,1G"},
+        }
+    }
+    assert "No changes to apply." in grigri.run("deploy", str(path)).stderr
+    assert grigri.run("diff-bundle", str(tmp_path / "shop.bundle")).stdout == "{}\n"

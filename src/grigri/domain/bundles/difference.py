@@ -45,7 +45,7 @@ def _application(ours: BundleApplication, theirs: BundleApplication, notes: bool
     return _without_empty(
         charm=_pair(ours.charm, theirs.charm),
         base=_pair(ours.base or theirs.base, theirs.base),
-        channel=_pair(ours.channel or theirs.channel, theirs.channel),
+        channel=_channels(ours.channel, theirs.channel),
         revision=_pair(ours.revision, theirs.revision) if ours.revision is not None else {},
         num_units=_pair(ours.num_units, theirs.num_units),
         expose=_pair(bool(ours.exposed), bool(theirs.exposed)),
@@ -56,6 +56,12 @@ def _application(ours: BundleApplication, theirs: BundleApplication, notes: bool
         trust=_pair(ours.trust, theirs.trust),
         offers=_pairs(*offers),
     )
+
+
+def _channels(ours: str, theirs: str) -> _Document:
+    """One with no track is on the charm's default track, whichever that is."""
+    is_same = not ours or theirs.endswith(f"/{ours}") or ours == f"latest/{theirs}"
+    return {} if is_same else _pair(ours, theirs)
 
 
 def _relations(bundle: Bundle, model: Bundle) -> _Document:

@@ -112,12 +112,9 @@ def _follow_bindings_and_storage(model: ModelScope, name: str, wanted: BundleApp
     application = model.application(name)
     if bind(model, application, wanted.bindings).bindings != application.bindings:
         model.note(f"- set the bindings of {name}")
-    before = directives_of(model, application)
-    if not wanted.storage.items() <= before.items():
-        # A directive has many spellings, so only what it comes to can tell whether it differs.
-        set_directives(model, application, wanted.storage)
-        if directives_of(model, model.application(name)) != before:
-            model.note(f"- set the storage of {name}")
+    if not wanted.storage.items() <= directives_of(model, application).items():
+        set_directives(model, model.application(name), wanted.storage)
+        model.note(f"- set the storage of {name}")
 
 
 def _follow_resources(model: ModelScope, name: str, charm: GivenCharm) -> None:

@@ -67,9 +67,7 @@ def diff_bundle(model: ModelScope, request: DiffBundle) -> Document:
     }
     # One that was made for a unit of the bundle's is implied by it, without being listed.
     implied = {host_of(each) for name in ours for each in layout.units.get(name, ())}
-    machines |= {
-        each: BundleMachine() for each in implied - machines.keys() if each in theirs.machines
-    }
+    machines = dict.fromkeys(implied & theirs.machines.keys(), BundleMachine()) | machines
     bundle = replace(bundle, applications=ours, machines=machines, saas=saas)
     return difference(bundle, theirs, annotations=request.annotations)
 
