@@ -14,6 +14,8 @@ from grigri.wire.tasks import FindDebugTarget
 # Its arguments are the debug folder and the names that are wanted. It lives only as long as its
 # terminal, and the shells that it starts do not inherit its lock.
 _SESSION = r"""
+set +m
+trap exit HUP INT
 folder=$1
 shift
 mkdir -p -m 700 "$folder" && cd "$folder" && exec 9>> session || exit
@@ -66,6 +68,8 @@ def debug_hooks(args: Arguments) -> None:
             raise Misuse("debug-hooks needs a terminal", cure="use 'grigri exec' in scripts")
         door = find_door(client, unit, check_host_key=not args.no_host_key_checks)
     folder = f"/var/lib/juju/agents/{unit_tag(unit)}/{DEBUG_FOLDER}"
-    session = shlex.join(["bash", "-c", _SESSION, "debug-hooks", folder, *names])
-    user, words = ("root", ["exec", session]) if door.enter else ("", ["exec sudo", session])
-    become(door.command(user, [("-t", ""), ("-t", "")], words))
+    # With -i the shell takes the terminal, so that each hook's shell can give it back.
+    session = ["bash", "--norc", "-ic", _SESSION, "debug-hooks", folder, *names]
+    if door.enter:  # as root, and with no login between, which would hide a hang-up
+        become([*door.enter, *session])
+    become(door.command("", [("-t", ""), ("-t", "")], ["exec sudo", shlex.join(session)]))

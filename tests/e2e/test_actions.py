@@ -1,0 +1,139 @@
+"""Actions, commands, reboots and debug-hooks on one machine with two units of an ops charm."""
+
+import json
+import os
+import select
+import subprocess
+
+import jubilant
+import pytest
+
+from tests.support.cli import PROGRAM
+from tests.support.waiting import eventually
+
+METADATA = """
+name: worker
+config: {options: {reboot: {type: boolean, default: false}}}
+actions:
+  work:
+    description: Do some work.
+    params: {level: {type: integer, default: 3}}
+  hang: {parallel: true}
+"""
+SOURCE = """
+import pathlib, time, ops
+
+class Worker(ops.CharmBase):
+    def __init__(self, framework):
+        super().__init__(framework)
+        for event in (self.on.start, self.on.config_changed):
+            framework.observe(event, self.record)
+        framework.observe(self.on.work_action, self.work)
+        framework.observe(self.on.hang_action, self.hang)
+
+    def record(self, event):
+        with open("ran", "a") as file:
+            print(event.handle.kind, file=file)
+        once = pathlib.Path("/root/rebooted")
+        if self.config["reboot"] and self.unit.name == "worker/0" and not once.exists():
+            once.touch()
+            self.unit.reboot(now=True)
+
+    def work(self, event):
+        event.log("working")
+        event.set_results({"got": event.params})
+        if "fail" in event.params:
+            event.fail("no luck")
+        assert "crash" not in event.params, "crashed"
+
+    def hang(self, event):
+        event.log("hanging")
+        time.sleep(600)
+
+ops.main(Worker)
+"""
+
+
+@pytest.fixture(scope="module")
+def cli(juju, controller, ops_charm, tmp_path_factory):
+    command = controller.on(juju.model)
+    command("deploy", ops_charm(tmp_path_factory.mktemp("worker"), METADATA, SOURCE))
+    command("add-unit", "worker", "--to", "0")
+    command.wait()
+    return command
+
+
+def test_jubilant_gets_results_logs_and_failures(juju, cli):
+    task = juju.run("worker/leader", "work", {"file": {"name": "a b"}})
+    assert task.results == {"got": {"file": {"name": "a b"}, "level": "3"}}
+    assert task.log[0].endswith(" working")
+    with pytest.raises(jubilant.TaskError) as failed:
+        juju.run("worker/0", "work", {"fail": True})
+    assert (failed.value.task.return_code, failed.value.task.message) == (0, "no luck")
+    with pytest.raises(jubilant.TaskError, match="crashed"):
+        juju.run("worker/0", "work", {"crash": True})
+
+
+def test_jubilant_tells_what_is_missing_from_what_is_late(juju, cli):
+    with pytest.raises(ValueError, match="not defined"):
+        juju.run("worker/0", "rest")
+    with pytest.raises(ValueError, match="not found"):
+        juju.exec("true", unit="worker/42")
+    with pytest.raises(TimeoutError):
+        juju.run("worker/0", "work", wait=0.001)
+
+
+def test_run_streams_logs_and_is_listed_afterwards(cli):
+    done = cli.run("run", "worker/0", "worker/1", "work", "level=5", "file.name=x")
+    assert "worker/1: working" in done.stderr
+    assert done.stdout.count("name: x") == 2
+    [number] = cli.json("operations", "--limit", "1")
+    assert cli.json("show-operation", number)["action"]["parameters"]["level"] == 5
+    assert "work run on worker/0,worker/1" in cli("operations", "--actions", "work")
+    assert "Do some work." in cli("actions", "worker")
+    assert "default: 3" in cli("show-action", "worker", "work")
+
+
+def test_a_parallel_action_holds_up_no_other_unit_and_can_be_cancelled(cli):
+    number = cli.json("run", "worker/0", "hang", "--background")["worker/0"]["id"]
+    eventually(lambda: "log" in cli.json("show-task", number))
+    late = cli.run("exec", "-a", "worker", "--wait", "2s", "--format", "json", "echo up")
+    assert late.returncode == 1 and "timed out waiting for results from: worker/0;" in late.stderr
+    assert json.loads(late.stdout)["worker/1"]["results"]["stdout"] == "up\n"
+    cli("cancel-task", number)
+    assert cli.json("show-task", number, "--watch")["status"] == "aborted"
+
+
+def read_until(screen, text):
+    seen = b""
+    while text not in seen:
+        assert select.select([screen], [], [], 30)[0], seen
+        seen += os.read(screen, 4096)
+
+
+def test_debug_hooks_gives_a_shell_and_a_dead_session_frees_the_unit(cli):
+    screen, device = os.openpty()
+    line = ["setsid", "--ctty", PROGRAM, "debug-hooks", "-m", cli.model, "worker/0", "work"]
+    session = subprocess.Popen(line, env=cli.env, stdin=device, stdout=device, stderr=device)
+    os.close(device)
+    try:
+        read_until(screen, b"Waiting for work")
+        first = cli.json("run", "worker/0", "work", "--background")["worker/0"]["id"]
+        read_until(screen, b"actions/work % ")
+        os.write(screen, b"action-set by=hand-$(action-get level); exit\n")
+        assert cli.json("show-task", first, "--watch")["results"]["by"] == "hand-3"
+        read_until(screen, b"ended with status 0")
+        second = cli.json("run", "worker/0", "work", "--background")["worker/0"]["id"]
+        read_until(screen, b"actions/work % ")
+    finally:
+        os.close(screen)
+        session.wait(30)
+    assert cli.json("show-task", second, "--wait", "30s")["status"] == "failed"
+
+
+def test_reboot_now_runs_start_and_then_the_hook_again(cli):
+    assert "not supported" in cli.run("exec", "-u", "worker/0", "juju-reboot").stdout
+    cli.shell("worker/0", "rm ran")
+    cli("config", "worker", "reboot=true")
+    cli.wait()
+    assert cli.shell("worker/0", "cat ran").split() == ["config_changed", "start", "config_changed"]

@@ -1,0 +1,57 @@
+"""The rules for starting, listing and cancelling actions, in a simulation."""
+
+from dataclasses import replace
+
+import pytest
+
+from grigri.domain.charm import Action
+from grigri.domain.errors import Invalid
+from grigri.operations.action_parameters import checked_parameters
+from grigri.wire.tasks import CancelTasks, FindDebugTarget, ListOperations, RunAction
+from tests.support.world import PLAIN
+
+FILE = {"type": "object", "properties": {"level": {"type": "integer", "default": 3}}}
+SCHEMA = {"properties": {"to": {"type": "string"}, "file": FILE}, "required": ["to"]}
+
+
+@pytest.fixture
+def deployed(world):
+    world.deploy(replace(PLAIN, actions={"backup": Action("Back up.", SCHEMA)}))
+    return world
+
+
+def test_defaults_fill_in_nested_parameters():
+    assert checked_parameters(SCHEMA, {"to": "x"}) == {"to": "x", "file": {"level": 3}}
+
+
+def test_a_refusal_names_the_parameter_and_not_its_value():
+    with pytest.raises(Invalid, match=r'"file\.level" must have type integer') as refused:
+        checked_parameters(SCHEMA, {"to": "x", "file": {"level": "hunter2"}})
+    assert "hunter2" not in str(refused.value)
+
+
+def test_a_reference_is_never_followed(tmp_path):
+    (tmp_path / "schema.json").write_text("{}")
+    with pytest.raises(Invalid, match="schema is not valid"):
+        checked_parameters({"$ref": (tmp_path / "schema.json").as_uri()}, {})
+
+
+def test_a_bad_request_starts_nothing(deployed):
+    assert "'to' is a required" in deployed.refusal(RunAction(("plain/0",), "backup"))
+    assert "not defined" in deployed.refusal(RunAction(("plain/0",), "rest"))
+    assert "plain/7" in deployed.refusal(RunAction(("plain/0", "plain/7"), "backup", {"to": "x"}))
+    assert "no hook or action" in deployed.refusal(FindDebugTarget("plain/0", ("instal",)))
+
+
+def test_cancelled_operations_are_found_by_status(deployed):
+    first, second = (deployed.call(RunAction(("plain/0",), "backup", {"to": t})) for t in "ab")
+    assert "not found" in deployed.refusal(CancelTasks((first.tasks[0].id, 99)))
+    deployed.call(CancelTasks((first.tasks[0].id,)))
+
+    def listed(**filters):
+        return [operation.id for operation in deployed.call(ListOperations(**filters))]
+
+    assert listed(applications=("plain",)) == [first.id, second.id]
+    assert listed(statuses=("cancelled",)) == listed(offset=1) == [first.id]
+    assert listed(limit=1) == [second.id]
+    assert listed(actions=("rest",)) == []
