@@ -56,9 +56,16 @@ class Client:
 
     def upload_charm(self, path: str | os.PathLike[str]) -> str:
         """Store a .charm file in the controller, and return its digest."""
+        return self._upload(paths.CHARMS, path)
+
+    def upload_resource(self, path: str | os.PathLike[str]) -> str:
+        """Store any file in the controller, and return its digest."""
+        return self._upload(paths.RESOURCES, path)
+
+    def _upload(self, route: str, path: str | os.PathLike[str]) -> str:
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
-            return str(self._reaching(lambda: self._connection.upload(paths.CHARMS, file, size)))
+            return str(self._reaching(lambda: self._connection.upload(route, file, size)))
 
     def close(self) -> None:
         self._connection.close()

@@ -31,6 +31,7 @@ from grigri.store.blobs import read_blob
 from grigri.wire import paths
 from grigri.wire.agent import Watch
 from grigri.wire.requests import MAX_WAIT, Request
+from grigri.wire.resources import MAX_RESOURCE_BYTES
 from grigri.wire.status import ReadLog
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
@@ -64,6 +65,7 @@ class Api:
             ("GET", paths.blob_path("{digest}"), self._blob),
             ("GET", "/v1/openapi.json", self._description),
             ("PUT", paths.CHARMS, self._charm),
+            ("PUT", paths.RESOURCES, self._resource),
             ("POST", "/v1/models/{model}/{route}", self._request),
             ("POST", "/{route:path}", self._request),
         ]
@@ -140,7 +142,12 @@ class Api:
     async def _charm(self, http: HttpRequest, caller: Caller) -> Response:
         authorize(caller, "login")
         chunks = limited(http, uploads.MAX_CHARM_BYTES)
-        return _json(await uploads.receive_charm(self._engine, chunks))
+        return _json(await uploads.receive(self._engine, chunks, is_charm=True))
+
+    async def _resource(self, http: HttpRequest, caller: Caller) -> Response:
+        authorize(caller, "login")
+        chunks = limited(http, MAX_RESOURCE_BYTES)
+        return _json(await uploads.receive(self._engine, chunks, is_charm=False))
 
     async def _blob(self, http: HttpRequest, caller: Caller) -> Response:
         authorize(caller, "agent")

@@ -2,6 +2,8 @@
 
 # PUT a .charm file; the reply is its digest.
 CHARMS = "/v1/charms"
+# PUT a resource's file; the reply is its digest.
+RESOURCES = "/v1/resources"
 # GET the agent's zipapp.
 AGENT_SOFTWARE = "/v1/agent/software"
 
@@ -24,5 +26,5 @@ def agent_path(route: str) -> str:
 
 
 def blob_path(digest: str) -> str:
-    """GET a charm that a unit of the calling machine runs."""
+    """GET a charm or a resource that a unit of the calling machine uses."""
     return f"/v1/agent/blobs/{digest}"

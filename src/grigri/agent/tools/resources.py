@@ -1,5 +1,48 @@
-"""Tools for resources."""
+"""Tools for resources. A unit's copy is replaced whole, and only by a checked download."""
 
-from grigri.agent.tools.command import Tool
+import hashlib
+from pathlib import Path
 
-TOOLS: tuple[Tool, ...] = ()
+from grigri.agent.link import Link
+from grigri.agent.tools.command import Call, Tool
+from grigri.agent.tools.flags import Misuse
+from grigri.domain.errors import GrigriError, Invalid, quoted
+from grigri.wire import paths
+from grigri.wire.resources import FindResource
+
+
+def resource_get(call: Call) -> str:
+    """Fetch one of the charm's resources, and print the path of its file."""
+    [name], context = call.at_most(1), call.context
+    if not name:
+        raise Misuse("missing required resource name")
+    wanted = context.ask(FindResource(context.unit.name, name))
+    path = context.layout.unit(context.unit.name).home / "resources" / name / wanted.filename
+    try:
+        if not path.exists() or _digest_of(path) != wanted.digest:
+            _download(context.link, wanted.digest, path)
+    except OSError as error:
+        raise GrigriError(f"cannot save the resource {quoted(name)}: {error.strerror}") from None
+    return str(path)
+
+
+def _download(link: Link, digest: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.part")
+    try:
+        if link.download(paths.blob_path(digest), draft) != digest:
+            raise Invalid(f"the download of {quoted(path.name)} does not match its SHA-256")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _digest_of(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+TOOLS = (Tool("resource-get", "<resource name>", resource_get, prints=True),)

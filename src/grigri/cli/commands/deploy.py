@@ -1,86 +1,114 @@
-"""deploy: from a charm to an application."""
+"""deploy: from a charm to an application, or from a bundle to several."""
 
 from pathlib import Path
 
 from grigri.charms.source import read_charm
-from grigri.cli.cache import cache_folder
-from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, count, switch
+from grigri.cli import charm_flags as flags
+from grigri.cli.charm_sources import Located, download, is_bundle, local_path, upload
+from grigri.cli.command import (
+    MODEL,
+    Arguments,
+    Command,
+    Flag,
+    Misuse,
+    comma_separated,
+    count,
+    switch,
+)
 from grigri.cli.first_use import model_client
 from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
-from grigri.cli.settings import read_application_file, read_config_flags
 from grigri.cli.ssh_hosts import introduce_hosts
 from grigri.cli.terminal import terminal
-from grigri.domain.errors import NotFound, Unsupported, quoted
 from grigri.domain.names import check_application
 from grigri.wire.applications import ChooseRuntime, Deploy
 
+_CHARM_ONLY = "attach-storage base bind config constraints num-units resource series to"
+_BUNDLE_ONLY = "map-machines overlay"
+
 
 @Command(
-    "<charm> [<application name>]",
+    "<charm or bundle> [<application name>]",
     MODEL,
     Flag("num-units n", "How many units to add (default 1)", read=count),
     TO,
-    Flag("config", "A YAML file, a key=value or a key=@file", repeats=True),
+    flags.CONFIG,
     CONSTRAINTS,
     BASE,
     SERIES,
-    switch("force", "Allow a base that the charm does not list"),
-    lacks="attach-storage bind channel device dry-run map-machines overlay resource revision "
-    "storage trust",
+    flags.CHANNEL,
+    flags.REVISION,
+    flags.RESOURCE,
+    flags.STORAGE,
+    Flag("attach-storage", "Existing storage for the unit, like data/0", repeats=True),
+    flags.BIND,
+    switch("trust", "Let the charm use the cloud's credential"),
+    Flag("overlay", "A file to lay over the bundle", repeats=True),
+    Flag("map-machines", "The model's machines for the bundle's, like existing,3=4"),
+    switch("force", "Allow a base that the charm does not list, or any LXD profile"),
+    lacks="device dry-run",
 )
 def deploy(args: Arguments) -> None:
-    """Deploy a charm as a new application.
+    """Deploy a charm as a new application, or deploy a bundle.
 
-    The charm is a .charm file, or a source folder, whose dependencies are built and cached.
-    With no controller registered, this makes the local one first.
+    The charm is a name in Charmhub, a .charm file, or a source folder, whose dependencies are
+    built and cached. With no controller registered, this makes the local one first.
 
     Examples:
         grigri deploy ./web
         grigri deploy ./web.charm shop -n 3 --config port=8080
-        grigri deploy ./db --to lxd
+        grigri deploy postgresql --channel 14/stable --to lxd
+        grigri deploy ./bundle.yaml --overlay ./production.yaml
     """
     if args.num_units == 0:
         raise Misuse("--num-units must be a positive integer")
-    base, to = chosen_base(args), placements(args)
-    path = _charm_path(args.words[0])
-    charm = read_charm(path)
-    name = check_application(args.words[1] if args.words[1:] else charm.name)
-    config = read_config_flags(
-        args.config, read_file=lambda file: read_application_file(file, name), from_files=True
-    )
+    storage, resources = flags.text_pairs(args.storage), flags.text_pairs(args.resource)
+    bindings = flags.bindings(args)
+    wish = ChooseRuntime(base=chosen_base(args), to=placements(args), force=args.force)
+    located = _locate(args, wish)
+    if is_bundle(located.path):
+        _deploy_bundle(args, located.path)
+        return
+    flags.refuse_flags(args, _BUNDLE_ONLY, "a charm")
+    charm = read_charm(located.path)
+    default_name = located.entry.origin.name if located.entry else charm.name
+    name = check_application(args.words[1] if args.words[1:] else default_name)
+    config = flags.settings(args, name)
     with model_client(args.model) as client:
-        introduce_hosts(client, to, args)
-        if path.is_dir():
-            from grigri.charms.build import build_charm
-
-            runtime = client.call(ChooseRuntime(charm.bases, base, to, args.force))
-            path = build_charm(
-                path, runtime=runtime, cache=cache_folder(), progress=terminal.progress
-            )
-        terminal.progress(f"Uploading {charm.name}")
+        if not located.entry:
+            introduce_hosts(client, wish.to, args)
+        prepared = upload(client, located, wish, resources)
         request = Deploy(
-            charm=client.upload_charm(path),
+            charm=prepared.digest,
             name=name,
             num_units=args.num_units,
-            to=to,
+            to=wish.to,
             config=config,
             constraints=" ".join(args.constraints),
-            base=base,
+            base=wish.base or prepared.base,
             force=args.force,
+            origin=prepared.origin,
+            trust=args.trust,
+            bindings=bindings,
+            storage=storage,
+            attach_storage=comma_separated(args.attach_storage),
+            resources=prepared.resources,
         )
         terminal.report(client.call(request))
 
 
-def _charm_path(text: str) -> Path:
-    path = Path(text.removeprefix("local:"))
-    if text and path.exists():
-        return path
-    if "/" in text or "." in text or not text:
-        raise NotFound(
-            f"no charm was found at {quoted(text, 400)}",
-            cure="give the path of a .charm file or of a charm's source folder",
-        )
-    raise Unsupported(
-        f"cannot deploy {quoted(text)}: there is no such file, and grigri does not use Charmhub",
-        cure=f"give the path of a .charm file or a source folder, like ./{text[:40]}.charm",
-    )
+def _locate(args: Arguments, wish: ChooseRuntime) -> Located:
+    if path := local_path(args.words[0]):
+        flags.refuse_flags(args, "channel revision", "a local charm or bundle")
+        return Located(path)
+    with model_client(args.model) as client:
+        introduce_hosts(client, wish.to, args)  # Their bases decide which revision is fetched.
+        return download(client, args.words[0], args.channel, args.revision, wish)
+
+
+def _deploy_bundle(args: Arguments, path: Path) -> None:
+    flags.refuse_flags(args, _CHARM_ONLY, "a bundle")
+    if args.words[1:]:
+        raise Misuse("a bundle names its own applications", cure="leave out the name")
+    from grigri.cli.commands.bundles import deploy_bundle
+
+    deploy_bundle(args, path)
