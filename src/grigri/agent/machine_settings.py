@@ -1,8 +1,73 @@
-"""Applies the model's proxy, apt and snap settings to the machine, before hooks can need them."""
+"""Applies the model's proxy, apt and snap settings to the machine, before hooks can need them.
 
+Only what the agent wrote is ever undone. A failure is logged, and tried again at the next change
+of the model's config or start of the agent.
+"""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from grigri.agent.layout import write_durably
+from grigri.agent.package_sources import configure_snapd, set_apt_mirror, snap_settings
 from grigri.agent.services import Services
+from grigri.domain.proxies import proxy_files
 from grigri.wire.view import View
+
+_HEADER = b"# Written by grigri from the model's config. Changes here are lost.\n"
+_WAIT_FOR_SNAPD = 5.0
 
 
 def apply_settings(services: Services, view: View, earlier: View | None) -> None:
-    del services, view, earlier
+    config, home = view.model.config, services.layout.home
+    if earlier and earlier.model.config == config:
+        return
+    root, mirror = services.layout.agents.parents[3], str(config.get("apt-mirror") or "")
+    _try(services, "set the proxies", partial(_write_proxies, root, config))
+    _try(services, "set apt-mirror", partial(set_apt_mirror, root, home / "mirror.json", mirror))
+    snap, record, wanted = root / "usr/bin/snap", home / "snap.json", snap_settings(config)
+    if (wanted or record.exists()) and snap.exists():
+        _snapd.do(
+            partial(_try, services, "set up snapd", partial(configure_snapd, snap, record, wanted))
+        )
+
+
+def _write_proxies(root: Path, config: Mapping[str, Any]) -> None:
+    for name, text in proxy_files(config).items():
+        path, wanted = root / name, _HEADER + text.encode()
+        present = path.read_bytes() if path.exists() else b""
+        if text and present != wanted:
+            write_durably(path, wanted, 0o644)
+        elif not text and present.startswith(_HEADER):
+            path.unlink()
+
+
+def _try(services: Services, what: str, work: Callable[[], None]) -> None:
+    try:
+        work()
+    except Exception as error:
+        services.log("WARNING", f"cannot {what}: {error}")
+
+
+class _Queue:
+    """Does work in order, and waits only briefly for it: snapd can take minutes after a boot."""
+
+    def __init__(self) -> None:
+        self._last: threading.Thread | None = None
+
+    def do(self, work: Callable[[], None]) -> None:
+        previous = self._last
+
+        def in_turn() -> None:
+            if previous:
+                previous.join()
+            work()
+
+        self._last = threading.Thread(target=in_turn, daemon=True)
+        self._last.start()
+        self._last.join(_WAIT_FOR_SNAPD)
+
+
+_snapd = _Queue()

@@ -14,6 +14,7 @@ from grigri.domain.bases import Base
 from grigri.domain.cloud import CloudRules
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import GrigriError
+from grigri.domain.lxd_profile import LxdProfile
 
 
 class PermanentFailure(GrigriError):
@@ -45,6 +46,7 @@ class LaunchSpec:
     user_data: str = field(default="", repr=False)  # the same, as cloud-init's cloud-config
     directive: str | None = None
     host: str | None = None  # for a container that the cloud itself makes: its host's instance
+    profile: LxdProfile = field(default_factory=LxdProfile)  # for a cloud that is `Profiled`
 
 
 InstanceState = Literal[
@@ -94,6 +96,14 @@ class Cloud(CloudRules, Protocol):
 
     def clear(self) -> None:
         """Release every instance, and remove all else that was made for this controller."""
+
+
+@runtime_checkable
+class Profiled(Protocol):
+    """A cloud whose instances take the LXD profiles of charms."""
+
+    def set_profile(self, instance_id: str, profile: LxdProfile) -> None:
+        """Put it in place of the one that the instance was launched with or last given."""
 
 
 @runtime_checkable

@@ -7,6 +7,7 @@ from grigri.controller.engine import Engine
 from grigri.domain.names import machine_hostname
 from grigri.domain.passwords import boot_password
 from grigri.domain.ssh_keys import parse_authorized_keys
+from grigri.operations.profiles import profile_of
 from grigri.operations.userdata import read_userdata
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
@@ -31,6 +32,8 @@ def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
 def launch_spec(engine: Engine, uuid: str, machine: Machine, host: Machine | None) -> LaunchSpec:
     boot = boot_of(engine, uuid, machine)
     assert machine.token
+    with engine.model(uuid) as model:
+        profile = profile_of(model, machine.id)
     return LaunchSpec(
         token=machine.token,
         model_uuid=uuid,
@@ -42,4 +45,5 @@ def launch_spec(engine: Engine, uuid: str, machine: Machine, host: Machine | Non
         user_data=cloud_config(boot),
         directive=machine.directive,
         host=host.instance_id if host else None,
+        profile=profile,
     )

@@ -1,13 +1,52 @@
-"""The LXD profiles that charms bring."""
+"""The LXD profiles that charms bring. A hosted container gets its own from its host's agent."""
 
 from grigri.domain.charm import CharmMeta
-from grigri.operations.scope import ModelScope
+from grigri.domain.errors import Denied
+from grigri.domain.lxd_profile import LxdProfile, check_allowed, merged, read_profile
+from grigri.domain.status import clipped
+from grigri.operations.history import set_machine_status
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine
+from grigri.wire.networks import ReportProfile
+
+_FAILURE = "cannot apply lxd-profile.yaml: "
 
 
 def check_profile(meta: CharmMeta, *, force: bool) -> None:
-    del meta, force
+    check_allowed(read_profile(meta.lxd_profile), force=force)
+
+
+def profile_of(model: ModelScope, machine: str) -> LxdProfile:
+    """Those of all its units' charms as one."""
+    names = sorted(set(model.pluck(Unit, "application", machine=machine)))
+    return merged(read_profile(model.meta(model.one(Application, n)).lxd_profile) for n in names)
 
 
 def profiles_changed(model: ModelScope, machine: str) -> None:
     """A unit whose charm has, or had, a profile has come, gone or been refreshed."""
-    del model, machine
+    found = model.machine(machine)
+    if found.hosted and found.parent:
+        model.wake_machine(found.parent)
+    elif model.one(Site, found.site).spec.type == "lxd":
+        model.schedule("profiles", machine)
+    elif profile_of(model, machine):
+        model.warn(f"lxd-profile.yaml has no effect on machine {machine}, which LXD does not run")
+
+
+def report_profile(model: AgentScope, request: ReportProfile) -> None:
+    for container in model.find(Machine, id=request.machine):
+        if container.parent != model.caller.id:
+            raise Denied(f"machine {container.id} is not hosted by machine {model.caller.id}")
+        record_profile(model, container, request.failure)
+
+
+def record_profile(model: ModelScope, machine: Machine, failure: str) -> None:
+    """Show a failure after the machine's other warnings, or take the last one away."""
+    others = machine.boot_warning.partition(_FAILURE)[0].removesuffix("; ")
+    warning = clipped("; ".join(filter(None, [others, failure and _FAILURE + failure])))
+    if warning != machine.boot_warning:
+        machine = model.update(machine, boot_warning=warning)
+        if machine.up:
+            set_machine_status(model, machine, "started", warning)

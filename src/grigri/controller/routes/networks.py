@@ -1,7 +1,7 @@
 """What may be asked about networks."""
 
 from grigri.controller.routes.route import routes
-from grigri.operations import exposure, rebinding, space_requests, trust
+from grigri.operations import exposure, profiles, rebinding, space_requests, trust
 
 ROUTES = [
     *routes("read", space_requests.list_spaces, writes=False),
@@ -16,5 +16,6 @@ ROUTES = [
         space_requests.remove_space,
         writes=True,
     ),
+    *routes("agent", profiles.report_profile, writes=True),
     *routes("agent", trust.get_cloud_credential, writes=False),
 ]
