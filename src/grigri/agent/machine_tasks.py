@@ -1,5 +1,6 @@
 """Tasks on the machine itself. Each runs at most once, in a thread of its own."""
 
+import pwd
 from functools import partial
 from pathlib import Path
 
@@ -7,9 +8,18 @@ from grigri.agent.commands import CommandResult, cut_off, finish_task, lock_for,
 from grigri.agent.context import new_context_id
 from grigri.agent.environment import machine_environment
 from grigri.agent.journal import Journal, Running, Unsent
+from grigri.agent.layout import Layout
 from grigri.agent.processes import spawn
 from grigri.agent.services import Services
 from grigri.wire.view import TaskView, View
+
+
+def _command_user(layout: Layout) -> str:
+    """As in Juju it is ubuntu, but the agent's own where ubuntu could not become root."""
+    has_tools = all(layout.juju_exec.with_name(name).exists() for name in ("sudo", "setpriv"))
+    has_ubuntu = any(entry.pw_name == "ubuntu" for entry in pwd.getpwall())
+    has_one_user = Path("/proc/self/uid_map").read_text().split()[2:] == ["1"]
+    return "ubuntu" if has_tools and has_ubuntu and not has_one_user else ""
 
 
 class MachineTasks:
@@ -43,9 +53,11 @@ class MachineTasks:
         if journal.record.running is None:
             with lock_for(self._services, task).held():
                 context = new_context_id(f"task-{task.id}")
-                environment = machine_environment(self._services.view, context) | {"HOME": "/root"}
+                user = _command_user(self._services.layout)
+                login = {"HOME": pwd.getpwnam(user or "root").pw_dir, "USER": user or "root"}
+                environment = machine_environment(self._services.view, context) | login
                 journal.save(running=Running(context, task=task.id))
-                result = run_task(self._services, task, Path("/"), environment)
+                result = run_task(self._services, task, Path("/"), environment, user=user)
                 journal.save(unsent=Unsent(task_end=result.as_end_of(task.id)))
         unsent = journal.record.unsent
         finish_task(self._services, (unsent and unsent.task_end) or cut_off(task.id))
