@@ -104,6 +104,12 @@ def test_a_parallel_action_holds_up_no_other_unit_and_can_be_cancelled(cli):
     assert cli.json("show-task", number, "--watch")["status"] == "aborted"
 
 
+def test_a_command_on_a_machine_runs_as_ubuntu_if_ubuntu_can_sudo(cli):
+    can_sudo = cli.shell("worker/0", "runuser -u ubuntu -- sudo -n whoami 2>&1; true") == "root\n"
+    assert cli("exec", "--machine", "0", "whoami") == ("ubuntu\n" if can_sudo else "root\n")
+    assert cli.shell("0", "whoami") == "root\n"
+
+
 def read_until(screen, text):
     seen = b""
     while text not in seen:

@@ -61,6 +61,7 @@ def run_task(
     folder: Path,
     environment: dict[str, str],
     program: Sequence[str] | None = None,
+    user: str = "",
 ) -> CommandResult:
     """`program` is the charm's for an action, if it has one."""
 
@@ -72,7 +73,7 @@ def run_task(
     if task.action == EXEC_ACTION:
         command = task.parameters["command"]
         timeout = (task.parameters.get("timeout") or 0) / _NANOSECONDS
-        return run_command(services, command, folder, environment, timeout, unwanted)
+        return run_command(services, command, folder, environment, timeout, unwanted, user)
     if program is None:
         return CommandResult("failed", f"action {quoted(task.action)} not implemented by the charm")
     result = _run(services, program, folder, environment | _action_environment(task), 0, unwanted)
@@ -88,14 +89,20 @@ def run_command(
     environment: dict[str, str],
     timeout: float = 0,
     unwanted: Callable[[], bool] = lambda: False,
+    user: str = "",
 ) -> CommandResult:
     shell = shutil.which("bash", path="/usr/bin:/bin") or "/bin/sh"
+    place = None if user else services.layout.home  # which only the agent can enter
     try:
         # A file keeps the command out of argv, whose size is limited and which anyone can read.
-        with tempfile.NamedTemporaryFile(dir=services.layout.home, prefix="command-") as script:
+        with tempfile.NamedTemporaryFile(dir=place, prefix="command-") as script:
             script.write(command.encode(errors="surrogateescape"))
             script.flush()
-            return _run(services, [shell, script.name], folder, environment, timeout, unwanted)
+            argv = [shell, script.name]
+            if user:
+                shutil.chown(script.name, user)
+                argv = ["setpriv", "--reuid", user, "--regid", user, "--init-groups", *argv]
+            return _run(services, argv, folder, environment, timeout, unwanted)
     except OSError as error:
         return CommandResult("failed", f"cannot run the command: {error}")
 
