@@ -1,5 +1,212 @@
-"""Tools for secrets."""
+"""Tools for secrets. ops reads any "not found" from them as a secret that is missing."""
 
-from grigri.agent.tools.command import Tool
+import re
+import time
+from dataclasses import replace
+from datetime import datetime
 
-TOOLS: tuple[Tool, ...] = ()
+from grigri.agent.secret_draft import SecretDraft, not_leader
+from grigri.agent.tools.command import FILE, Call, Tool
+from grigri.agent.tools.flags import Flag, Misuse
+from grigri.agent.tools.formats import parse_settings
+from grigri.agent.tools.relations import RELATION, chosen_relation
+from grigri.domain import secrets
+from grigri.domain.durations import parse_duration
+from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.names import application_of, is_unit
+from grigri.wire.secrets import SecretChange
+
+_TIME = r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d)?"
+_LAST_TIME = 253402300799  # the end of the year 9999
+
+
+def secret_add(call: Call) -> str:
+    """Add a secret, and print its URI."""
+    context = call.context
+    change = _written(call, secrets.new_secret_id(), call.words)
+    secrets.check_content(change.content or {})
+    if call.flags.get("owner") == "unit":
+        owner = context.unit.name
+    elif context.is_leader():
+        owner = context.application
+    else:
+        raise not_leader()
+    SecretDraft(context).write(replace(change, kind="add", owner=owner))
+    return secrets.secret_uri(change.id, context.view.model.uuid)
+
+
+def secret_set(call: Call) -> None:
+    """Give a secret new content, or change its details."""
+    change = _written(call, _id(call, "".join(call.words[:1])), call.words[1:])
+    draft = SecretDraft(call.context)
+    draft.managed(change.id)
+    draft.write(change)
+
+
+def secret_get(call: Call) -> object:
+    """Print a secret's content, or one value of it."""
+    uri, key = call.at_most(2)
+    label, peek, refresh = (
+        call.flags.get("label", ""),
+        "peek" in call.flags,
+        "refresh" in call.flags,
+    )
+    if label and not key and not uri.startswith("secret:") and not secrets.is_secret_uri(uri):
+        uri, key = "", uri
+    if peek and refresh:
+        raise Misuse("specify one of --peek or --refresh but not both")
+    if not (uri or label):
+        raise Misuse("require either a secret URI or label")
+    secrets.check_texts(label)
+    draft = SecretDraft(call.context)
+    identifier = _id(call, uri) if uri else draft.labelled(label)
+    content = draft.read(identifier, label, peek=peek, refresh=refresh)
+    if not key:
+        return secrets.as_text(content)
+    name = key.removesuffix("#base64")
+    if name not in content:
+        raise NotFound(f"secret key value {quoted(name)} not found")
+    return secrets.as_text(content)[name] if name == key else content[name]
+
+
+def secret_info_get(call: Call) -> object:
+    """Print the details of a secret that the unit manages."""
+    [uri], label = call.at_most(1), call.flags.get("label", "")
+    if bool(uri) == bool(label):
+        raise Misuse("require either a secret URI or label, but not both")
+    draft = SecretDraft(call.context)
+    identifier = _id(call, uri) if uri else draft.labelled(label)
+    if not draft.manages(identifier):
+        raise secrets.no_such_secret(identifier)
+    info = draft.owned[identifier]
+    optional = {
+        "description": info.description,
+        "rotation": info.rotation,
+        "expiry": info.expires and secrets.rfc3339(info.expires),
+        "rotates": info.rotates and secrets.rfc3339(info.rotates),
+        "access": [grant.document(call.context.view.model.uuid) for grant in info.grants],
+    }
+    owner = "unit" if "/" in info.owner else "application"
+    details = {"revision": info.revision, "label": info.label, "owner": owner}
+    return {identifier: details | {key: value for key, value in optional.items() if value}}
+
+
+def secret_ids(call: Call) -> list[str]:
+    """List the secrets that the unit manages."""
+    call.at_most(0)
+    draft = SecretDraft(call.context)
+    return sorted(filter(draft.manages, draft.owned))
+
+
+def secret_grant(call: Call) -> None:
+    """Let the other side of a relation read a secret, for as long as the relation lasts."""
+    identifier, relation = _id(call, *call.at_most(1)), chosen_relation(call)
+    unit = call.flags.get("unit")
+    if unit and not (is_unit(unit) and application_of(unit) == relation.remote_application):
+        raise Misuse(f"{quoted(unit)} is not a unit of {relation.remote_application}")
+    draft = SecretDraft(call.context)
+    draft.managed(identifier)
+    subject = unit or relation.remote_application
+    draft.append(SecretChange("grant", identifier, relation=relation.id, subject=subject))
+
+
+def secret_revoke(call: Call) -> None:
+    """Take back a grant."""
+    identifier, number = _id(call, *call.at_most(1)), None
+    if "unit" in call.flags and "app" in call.flags:
+        raise Misuse("specify only one of application or unit")
+    subject = call.flags.get("unit") or call.flags.get("app")
+    if "relation" in call.flags or not subject:
+        relation = chosen_relation(call)
+        number, subject = relation.id, subject or relation.remote_application
+    draft = SecretDraft(call.context)
+    draft.managed(identifier)
+    draft.append(SecretChange("revoke", identifier, relation=number, subject=subject))
+
+
+def secret_remove(call: Call) -> None:
+    """Remove a secret, or one of its older revisions."""
+    identifier, revision = _id(call, *call.at_most(1)), call.flags.get("revision")
+    if revision is not None and not re.fullmatch("[0-9]{1,9}", revision):
+        raise Misuse(f"invalid value {quoted(revision)} for option --revision")
+    SecretDraft(call.context).remove(identifier, None if revision is None else int(revision))
+
+
+def _id(call: Call, uri: str) -> str:
+    if not uri:
+        raise Misuse("missing secret URI")
+    return secrets.secret_id(uri, call.context.view.model.uuid)
+
+
+def _written(call: Call, identifier: str, words: list[str]) -> SecretChange:
+    def read(path: str) -> bytes:
+        return secrets.read_value_file(call.folder / path)
+
+    flags = call.flags
+    if flags.get("owner", "unit") not in ("application", "unit"):
+        raise Misuse(f"secret owner {quoted(flags['owner'])} not valid")
+    secrets.check_texts(flags.get("label"), flags.get("description"))
+    from_file = parse_settings(call.file) if call.file else {}
+    content = secrets.parse_content([*from_file.items(), *secrets.split_pairs(words)], read)
+    return SecretChange(
+        "set",
+        identifier,
+        content=content or None,
+        label=flags.get("label"),
+        description=flags.get("description"),
+        rotation=secrets.check_rotation(flags["rotate"]) if "rotate" in flags else None,
+        expires=_expiry(flags["expire"]) if "expire" in flags else None,
+    )
+
+
+def _expiry(text: str) -> float:
+    try:
+        if match := re.fullmatch(_TIME, text):
+            zone = (match[2] or "Z").replace("Z", "+00:00")
+            moment = datetime.fromisoformat(match[1] + zone).timestamp()
+        else:
+            moment = time.time() + parse_duration(text)
+    except (ValueError, Invalid):
+        moment = 0
+    if not 0 < moment <= _LAST_TIME:
+        cure = "write it like 24h or 2030-01-01T00:00:00Z"
+        raise Misuse(f"expire time or duration {quoted(text)} not valid", cure=cure)
+    return moment
+
+
+def _valued(name: str, summary: str) -> Flag:
+    return Flag((name,), summary, takes_value=True)
+
+
+_LABEL = _valued("label", "the unit's own name for the secret")
+_UNIT = _valued("unit", "only this unit")
+_DETAILS = (
+    FILE,
+    _LABEL,
+    _valued("description", "what the secret is for"),
+    _valued("expire", "a duration, or a time in RFC 3339"),
+    _valued("rotate", "how often secret-rotate runs"),
+    _valued("owner", "application (the default) or unit; it is fixed when the secret is added"),
+)
+_READING = (
+    _LABEL,
+    Flag(("peek",), "read the newest revision, this once"),
+    Flag(("refresh",), "read the newest revision, and track it from now on"),
+)
+_CONTENT = "[key[#base64|#file]=value ...]"
+
+TOOLS = (
+    Tool("secret-add", _CONTENT, secret_add, _DETAILS, prints=True),
+    Tool("secret-set", f"<ID> {_CONTENT}", secret_set, _DETAILS),
+    Tool("secret-get", "[<ID>] [key[#base64]]", secret_get, _READING, prints=True),
+    Tool("secret-info-get", "[<ID>]", secret_info_get, (_LABEL,), prints=True),
+    Tool("secret-ids", "", secret_ids, prints=True),
+    Tool("secret-grant", "<ID>", secret_grant, (RELATION, _UNIT)),
+    Tool(
+        "secret-revoke",
+        "<ID>",
+        secret_revoke,
+        (RELATION, _UNIT, Flag(("application", "app"), "this application", takes_value=True)),
+    ),
+    Tool("secret-remove", "<ID>", secret_remove, (_valued("revision", "only this revision"),)),
+)

@@ -1,32 +1,93 @@
-"""Where secrets follow the lives of units, applications and relations."""
+"""Where secrets follow time, and the lives of units, applications and relations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from grigri.domain.secrets import ROTATION_SECONDS, secret_uri
 from grigri.operations.scope import ModelScope
+from grigri.operations.secrets import access, revisions
+from grigri.operations.secrets.changes import apply_change
 from grigri.store.records.applications import Unit
-from grigri.wire.secrets import SecretChange, SecretsView
+from grigri.store.records.secrets import (
+    MODEL_OWNER,
+    Secret,
+    SecretConsumer,
+    SecretGrant,
+    SecretRevision,
+)
+from grigri.store.tables import columns
+from grigri.wire.secrets import SecretChange, SecretNotice, SecretsView
+
+REMINDER_SECONDS = 300.0
 
 
 def secrets_view(model: ModelScope, unit: Unit, *, leader: bool) -> SecretsView:
-    del model, unit, leader
-    return SecretsView()
+    owners = (unit.name, unit.application) if leader else (unit.name,)
+    owned = model.find(Secret, owner=owners)
+    notices = [notice for secret in owned for notice in _for_owner(model, secret)]
+    notices += _for_consumer(model, unit)
+    return SecretsView(tuple(sorted(notices, key=lambda n: (n.kind, n.uri, n.revision))))
+
+
+def _for_owner(model: ModelScope, secret: Secret) -> Iterator[SecretNotice]:
+    uri, label = _uri(model, secret), secret.label
+    if secret.rotation_notice:
+        yield SecretNotice("secret-rotate", uri, label, serial=secret.rotation_notice)
+    for number, notice in model.pluck(SecretRevision, "number expiry_notice", secret=secret.id):
+        if notice:
+            yield SecretNotice("secret-expired", uri, label, number, notice)
+    for number in revisions.obsolete_revisions(model, secret):
+        yield SecretNotice("secret-remove", uri, label, number)
+
+
+def _for_consumer(model: ModelScope, unit: Unit) -> Iterator[SecretNotice]:
+    for consumer in model.find(SecretConsumer, unit=unit.name):
+        secret = model.one(Secret, consumer.secret)
+        if consumer.revision < secret.latest:
+            own = secret.owner in (unit.name, unit.application)
+            label = consumer.label or (secret.label if own else "")
+            yield SecretNotice("secret-changed", _uri(model, secret), label, serial=secret.latest)
+
+
+def _uri(model: ModelScope, secret: Secret) -> str:
+    """As `secret-add` or `add-secret` printed it, since charms compare the two."""
+    return secret_uri(secret.id, "" if secret.owner == MODEL_OWNER else model.record.uuid)
 
 
 def commit_secret_changes(model: ModelScope, unit: Unit, changes: Sequence[SecretChange]) -> None:
-    del model, unit, changes
+    for change in changes:
+        apply_change(model, unit, change)
+    for change in changes:
+        access.check_label(model, unit, change.label or "")
 
 
 def forget_owner(model: ModelScope, name: str) -> None:
     """A unit or an application is about to be deleted."""
-    del model, name
+    for secret in model.find(Secret, owner=name):
+        revisions.remove(model, secret)
+    access.revoke(model, model.find(SecretGrant, subject=name))
+    for consumer in model.find(SecretConsumer, unit=name):
+        model.delete(consumer)
+        revisions.tracking_changed(model, model.one(Secret, consumer.secret))
 
 
 def forget_relation(model: ModelScope, relation: int) -> None:
     """A relation is about to be deleted."""
-    del model, relation
+    access.revoke(model, model.find(SecretGrant, relation=relation))
 
 
 def check_deadlines(model: ModelScope, subject: str) -> float | None:
-    """A job: rotation and expiry."""
-    del model, subject
-    return None
+    """A job: ask a secret's owner to rotate it, and remind it of revisions that have expired."""
+    secret = model.get(Secret, subject)
+    if secret is None:
+        return None
+    if secret.rotates is not None and secret.rotates <= model.now:
+        rotates = model.now + ROTATION_SECONDS[secret.rotation]
+        secret = model.update(secret, rotates=rotates, rotation_notice=model.revision)
+        revisions.wake_owner(model, secret)
+    is_due = columns(SecretRevision).remind_at <= model.now
+    if model.exists(SecretRevision, is_due, secret=subject):
+        told = {"remind_at": model.now + REMINDER_SECONDS, "expiry_notice": model.revision}
+        model.update_where(SecretRevision, told, is_due, secret=subject)
+        revisions.wake_owner(model, secret)
+    deadlines = (secret.rotates, *model.pluck(SecretRevision, "remind_at", secret=subject))
+    return min((time for time in deadlines if time is not None), default=None)

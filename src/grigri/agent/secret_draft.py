@@ -1,0 +1,138 @@
+"""A hook's changes to secrets, laid over what the controller holds.
+
+Its writes to one secret are merged, so that a hook makes at most one revision of it.
+"""
+
+from dataclasses import replace
+
+from grigri.agent.context import HookContext
+from grigri.domain.errors import Conflict, Denied, NotFound, quoted
+from grigri.domain.secrets import Content, check_removable, no_such_secret
+from grigri.wire.secrets import GetHoldings, Grant, ReadSecret, SecretChange, SecretInfo
+
+
+class SecretDraft:
+    """It is good for one call of a tool."""
+
+    def __init__(self, context: HookContext) -> None:
+        self._context = context
+        holdings = context.ask(GetHoldings(context.unit.name))
+        self.owned = holdings.owned
+        self._removed: set[str] = set()
+        for change in context.draft.secrets:
+            self._lay_over(change)
+        # The owner's label comes last, and so wins.
+        labels = holdings.labels | {i.label: i.id for i in self.owned.values() if i.label}
+        self._labels = {label: id_ for label, id_ in labels.items() if id_ not in self._removed}
+
+    def labelled(self, label: str) -> str:
+        if label not in self._labels:
+            raise NotFound(f"secret with label {quoted(label)} not found")
+        return self._labels[label]
+
+    def manages(self, identifier: str) -> bool:
+        info = self.owned.get(identifier)
+        return info is not None and ("/" in info.owner or self._context.is_leader())
+
+    def managed(self, identifier: str) -> SecretInfo:
+        if identifier not in self.owned:
+            raise no_such_secret(identifier)
+        if not self.manages(identifier):
+            raise not_leader()
+        return self.owned[identifier]
+
+    def write(self, change: SecretChange) -> None:
+        """Add a secret, or set one that the unit manages."""
+        self._check_label(change.id, change.label or "")
+        earlier = self._pending(change.id)
+        merged = change
+        if earlier:
+            given = {k: v for k, v in vars(change).items() if v is not None}
+            kept = {"kind": earlier.kind, "owner": earlier.owner, "track": earlier.track}
+            merged = replace(earlier, **(given | kept))
+        if merged.kind == "set" and change.content and change.content == self._newest(change.id):
+            merged = replace(merged, content=None)
+        self._put(earlier, merged)
+
+    def append(self, change: SecretChange) -> None:
+        self._context.draft.secrets += (change,)
+
+    def remove(self, identifier: str, revision: int | None) -> None:
+        latest, draft = self.managed(identifier).revision, self._context.draft
+        if revision is None:
+            earlier = self._pending(identifier)
+            draft.secrets = tuple(each for each in draft.secrets if each.id != identifier)
+            if earlier and earlier.kind == "add":
+                return
+        elif not 0 < revision <= latest:
+            raise NotFound(f'revision {revision} of secret "{identifier}" not found')
+        else:
+            check_removable(revision, latest)
+        self.append(SecretChange("remove", identifier, revision=revision))
+
+    def read(self, identifier: str, label: str, *, peek: bool, refresh: bool) -> Content:
+        if identifier in self._removed:
+            raise no_such_secret(identifier)
+        self._check_label(identifier, label)
+        if self._labels.get(label) == identifier:
+            label = ""
+        elif label and self.manages(identifier):
+            self.write(SecretChange("set", identifier, label=label))
+            label = ""
+        pending = self._pending(identifier)
+        if pending and pending.content:
+            if refresh or (pending.kind == "add" and not peek):
+                self._put(pending, replace(pending, track=True))
+            if peek or refresh or pending.track or pending.kind == "add":
+                return pending.content
+        request = ReadSecret(self._context.unit.name, identifier, label=label)
+        if peek or refresh:
+            request = replace(request, mode="peek" if peek else "refresh")
+        reading = self._context.ask(request)
+        self._context.due = max(self._context.due, reading.due)
+        return reading.content
+
+    def _newest(self, identifier: str) -> Content:
+        return self._context.ask(ReadSecret(self._context.unit.name, identifier, "inspect")).content
+
+    def _check_label(self, identifier: str, label: str) -> None:
+        if self._labels.get(label, identifier) != identifier:
+            raise Conflict(f"secret with label {quoted(label)} already exists")
+
+    def _pending(self, identifier: str) -> SecretChange | None:
+        writes = (each for each in self._context.draft.secrets if each.kind in ("add", "set"))
+        return next((each for each in writes if each.id == identifier), None)
+
+    def _put(self, old: SecretChange | None, new: SecretChange) -> None:
+        draft = self._context.draft
+        if old is None:
+            self.append(new)
+        else:
+            draft.secrets = tuple(new if each is old else each for each in draft.secrets)
+
+    def _lay_over(self, change: SecretChange) -> None:
+        if change.kind == "add":
+            self.owned[change.id] = SecretInfo(change.id, change.owner, revision=0)
+        if (info := self.owned.get(change.id)) is None:
+            return
+        if change.kind in ("add", "set"):
+            self.owned[change.id] = _after_write(info, change)
+        elif change.kind in ("grant", "revoke"):
+            grants = tuple(each for each in info.grants if each.subject != change.subject)
+            if change.kind == "grant":
+                grants += (Grant(change.subject, str(change.relation)),)
+            self.owned[change.id] = replace(info, grants=grants)
+        elif change.kind == "remove" and change.revision is None:
+            del self.owned[change.id]
+            self._removed.add(change.id)
+
+
+def not_leader() -> Denied:
+    return Denied("this unit is not the leader")
+
+
+def _after_write(info: SecretInfo, change: SecretChange) -> SecretInfo:
+    if change.content:
+        info = replace(info, revision=info.revision + 1, expires=None)
+    fields = ("label", "description", "rotation", "expires")
+    return replace(info, **{k: v for k, v in vars(change).items() if k in fields and v is not None})

@@ -1,0 +1,181 @@
+"""Commands for secrets. No error repeats what may be content."""
+
+import re
+from pathlib import Path
+
+from grigri.cli.command import (
+    MODEL,
+    Arguments,
+    Command,
+    Flag,
+    Misuse,
+    comma_separated,
+    count,
+    output_flags,
+    switch,
+)
+from grigri.cli.output import show
+from grigri.cli.render.table import table
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.domain.errors import Invalid, quoted
+from grigri.domain.secrets import NEVER, Content, parse_content, read_value_file, split_pairs
+from grigri.wire.requests import Document, ModelRequest, Outcome
+from grigri.wire.secrets import (
+    AddSecret,
+    GrantSecret,
+    ListSecrets,
+    RemoveSecret,
+    RevealSecret,
+    RevokeSecret,
+    ShowSecret,
+    UpdateSecret,
+)
+
+_FILE = Flag("file", "A YAML or JSON file of keys and values")
+_INFO = Flag("info", "The secret's description")
+
+
+@Command("<name> [<key[#base64|#file]=value>...]", MODEL, _FILE, _INFO)
+def add_secret(args: Arguments) -> None:
+    """Add a secret, and print its URI.
+
+    Examples:
+        grigri add-secret api-token token#file=token.txt
+        grigri add-secret login --file login.yaml --info "For the registry"
+    """
+    request = AddSecret(args.words[0], _content(args), args.info or "")
+    with Client.for_model(args.model) as client:
+        terminal.write(f"{client.call(request)}\n")
+
+
+@Command(
+    "<ID or name> [<key[#base64|#file]=value>...]",
+    MODEL,
+    _FILE,
+    _INFO,
+    Flag("name", "A new name for the secret"),
+    switch("auto-prune", "Remove revisions as soon as no unit tracks them", default=None),
+)
+def update_secret(args: Arguments) -> None:
+    """Replace a secret's content, as a new revision, or change its details.
+
+    Examples:
+        grigri update-secret api-token token#file=token.txt --auto-prune
+    """
+    if "=" in args.words[0]:
+        raise Misuse("missing secret URI or name", cure="give it before the content")
+    content = _content(args) or None
+    _change(args, UpdateSecret(args.words[0], content, args.name, args.info, args.auto_prune))
+
+
+@Command("<ID or name>", MODEL, Flag("revision", "Remove only this revision", read=count))
+def remove_secret(args: Arguments) -> None:
+    """Remove a secret, or one of its older revisions.
+
+    Examples:
+        grigri remove-secret api-token --revision 1
+    """
+    _change(args, RemoveSecret(args.words[0], args.revision))
+
+
+@Command("<ID or name> <application[,...]>", MODEL)
+def grant_secret(args: Arguments) -> None:
+    """Let applications read a secret.
+
+    Examples:
+        grigri grant-secret api-token web,worker
+    """
+    _change(args, GrantSecret(args.words[0], comma_separated(args.words[1:])))
+
+
+@Command("<ID or name> <application[,...]>", MODEL)
+def revoke_secret(args: Arguments) -> None:
+    """Stop applications from reading a secret.
+
+    Examples:
+        grigri revoke-secret api-token worker
+    """
+    _change(args, RevokeSecret(args.words[0], comma_separated(args.words[1:])))
+
+
+@Command(
+    "",
+    MODEL,
+    *output_flags("tabular", "json", "yaml"),
+    Flag("owner", "Only the secrets of this application or unit"),
+)
+def secrets(args: Arguments) -> None:
+    """List the model's secrets, without their content.
+
+    Examples:
+        grigri secrets --owner mysql
+    """
+    with Client.for_model(args.model) as client:
+        listed = client.call(ListSecrets(args.owner))
+    show(args, listed, lambda: _table(listed))
+
+
+@Command(
+    "<ID or name>",
+    MODEL,
+    *output_flags("yaml", "json"),
+    switch("reveal", "Show the content"),
+    switch("revisions", "List the revisions"),
+    Flag("revision r", "With --reveal, the revision to show", read=count),
+)
+def show_secret(args: Arguments) -> None:
+    """Show a secret's details and, if asked, its content.
+
+    Examples:
+        grigri show-secret api-token --reveal --revision 2
+    """
+    if args.revisions and (args.reveal or args.revision is not None):
+        raise Misuse("specify either --revisions or --reveal and --revision, but not both")
+    if args.revision is not None and not args.reveal:
+        raise Misuse("--revision needs --reveal", cure="list the revisions with --revisions")
+    with Client.for_model(args.model) as client:
+        if args.reveal:
+            show(args, client.call(RevealSecret(args.words[0], args.revision)))
+        else:
+            show(args, client.call(ShowSecret(args.words[0], args.revisions)))
+
+
+def _change(args: Arguments, request: ModelRequest[Outcome]) -> None:
+    with Client.for_model(args.model) as client:
+        terminal.report(client.call(request))
+
+
+def _content(args: Arguments) -> Content:
+    pairs = [*(_read_pairs(args.file) if args.file else ()), *split_pairs(args.words[1:])]
+    return parse_content(pairs, lambda path: read_value_file(Path(path).expanduser()))
+
+
+def _read_pairs(path: str) -> list[tuple[str, str]]:
+    from grigri.charms.documents import load_yaml, read_text
+
+    text = read_text(Path("/dev/stdin" if path == "-" else path).expanduser())
+    try:
+        pairs = load_yaml(text, source="", as_written=True)
+    except Invalid as error:
+        # The parser's own words may quote the content.
+        line = "".join(re.findall(r"^, line \d+", error.cause))
+        raise Invalid(f"{quoted(path)}{line}: invalid YAML", cure="quote the values") from None
+    if not isinstance(pairs, dict) or not all(isinstance(each, str) for each in pairs.values()):
+        raise Invalid(f"{quoted(path)} must map keys to text", cure="write it as key: value lines")
+    return [(str(key), value) for key, value in pairs.items()]
+
+
+def _table(listed: Document) -> str:
+    rows = [
+        [
+            identifier,
+            secret.get("name", "-"),
+            secret["owner"],
+            secret.get("rotation", NEVER),
+            secret["revision"],
+            secret["updated"],
+        ]
+        for identifier, secret in listed.items()
+    ]
+    return table(("ID", "Name", "Owner", "Rotation", "Revision", "Last updated"), rows)

@@ -1,0 +1,93 @@
+"""What a hook's commit does to the secrets of its unit and, if it leads, of its application."""
+
+from grigri.domain.errors import Conflict, Denied, Invalid, Unsupported, quoted
+from grigri.domain.names import application_of
+from grigri.domain.secrets import (
+    ROTATION_SECONDS,
+    check_rotation,
+    check_texts,
+    no_such_secret,
+    secret_id,
+)
+from grigri.operations.leadership import require_leader
+from grigri.operations.scope import ModelScope
+from grigri.operations.secrets import access, revisions
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.relations import Side
+from grigri.store.records.secrets import Secret, SecretGrant, SecretRevision
+from grigri.wire.secrets import SecretChange
+
+
+def apply_change(model: ModelScope, unit: Unit, change: SecretChange) -> None:
+    if change.kind == "add":
+        _add(model, unit, change)
+    secret = model.get(Secret, change.id)
+    if secret is None or secret.owner not in (unit.name, unit.application):
+        if change.kind == "rotated":  # The hook has removed it.
+            return
+        raise no_such_secret(change.id)
+    if change.kind == "rotated":
+        model.update(secret, rotation_notice=0)
+        revisions.wake_owner(model, secret)
+        return
+    if secret.owner == unit.application:
+        require_leader(model, unit)
+    match change.kind:
+        case "add" | "set":
+            _set(model, unit, secret, change)
+        case "grant":
+            _grant(model, unit, change)
+        case "revoke":
+            grants = model.find(SecretGrant, secret=secret.id, subject=change.subject)
+            access.revoke(model, [g for g in grants if change.relation in (None, g.relation)])
+        case "remove":
+            revisions.remove(model, secret, change.revision)
+
+
+def _add(model: ModelScope, unit: Unit, change: SecretChange) -> None:
+    if change.owner not in (unit.name, unit.application):
+        raise Denied(f"the unit {unit.name} cannot add a secret for {quoted(change.owner)}")
+    if change.content is None:
+        raise Invalid("missing secret value")
+    if secret_id(change.id, "") != change.id or model.exists(Secret, id=change.id):
+        raise Conflict(f"cannot add a secret with the id {quoted(change.id)}")
+    model.insert(Secret(change.id, change.owner, model.now, model.now))
+
+
+def _set(model: ModelScope, unit: Unit, secret: Secret, change: SecretChange) -> None:
+    check_texts(change.label, change.description)
+    given = {"label": change.label, "description": change.description}
+    texts = {field: text for field, text in given.items() if text is not None}
+    secret = model.update(secret, updated=model.now, **texts)
+    if change.content is not None:
+        secret = revisions.revise(model, secret, change.content)
+    if change.rotation not in (None, secret.rotation):
+        _set_rotation(model, secret, check_rotation(change.rotation or ""))
+    if change.expires is not None:
+        deadline = {"expires": change.expires, "remind_at": change.expires, "expiry_notice": 0}
+        model.update_where(SecretRevision, deadline, secret=secret.id, number=secret.latest)
+        model.schedule("secrets", secret.id, at=change.expires)
+    if change.track:
+        access.track(model, unit, secret, refresh=True)
+    revisions.wake_all(model, secret)
+
+
+def _set_rotation(model: ModelScope, secret: Secret, policy: str) -> None:
+    rotates = model.now + ROTATION_SECONDS[policy] if policy in ROTATION_SECONDS else None
+    model.update(secret, rotation=policy, rotates=rotates, rotation_notice=0)
+    if rotates:
+        model.schedule("secrets", secret.id, at=rotates)
+
+
+def _grant(model: ModelScope, unit: Unit, change: SecretChange) -> None:
+    side = model.get(Side, change.relation, unit.application)
+    if side is None:
+        return  # The relation has ended, as the grant would have with it.
+    if application_of(change.subject) != side.remote:
+        raise Invalid(f"cannot grant a secret to {quoted(change.subject)}: not in the relation")
+    if model.one(Application, side.remote).remote:
+        raise Unsupported(
+            f"cannot grant a secret over relation {side.relation}: secrets do not cross models",
+            cure="deploy both applications in one model",
+        )
+    model.put(SecretGrant(change.id, change.subject, side.relation))

@@ -1,0 +1,103 @@
+"""A secret's revisions. Content is stored only encrypted, and bound to the row that holds it."""
+
+import json
+import os
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from grigri.domain.errors import Conflict, NotFound
+from grigri.domain.secrets import Content, check_content, check_removable
+from grigri.operations.scope import ModelScope
+from grigri.store.records.secrets import MODEL_OWNER, Secret, SecretConsumer, SecretRevision
+
+_NONCE_BYTES = 12
+_KEY_BYTES = 32
+
+
+def content_of(model: ModelScope, secret: Secret, number: int) -> Content:
+    revision = model.get(SecretRevision, secret.id, number)
+    if revision is None:
+        raise _no_such_revision(secret, number)
+    nonce, sealed = revision.sealed[:_NONCE_BYTES], revision.sealed[_NONCE_BYTES:]
+    try:
+        plain = _cipher(model).decrypt(nonce, sealed, _place(model, secret, number))
+    except InvalidTag:
+        raise _wrong_key() from None
+    content: Content = json.loads(plain)
+    return content
+
+
+def revise(model: ModelScope, secret: Secret, content: Content) -> Secret:
+    """Make this the newest content. The same content again makes no revision."""
+    check_content(content)
+    if secret.latest and content == content_of(model, secret, secret.latest):
+        return secret
+    number, nonce = secret.latest + 1, os.urandom(_NONCE_BYTES)
+    plain = json.dumps(content).encode()
+    sealed = _cipher(model).encrypt(nonce, plain, _place(model, secret, number))
+    model.insert(SecretRevision(secret.id, number, nonce + sealed, model.now))
+    return model.update(secret, latest=number)
+
+
+def obsolete_revisions(model: ModelScope, secret: Secret) -> list[int]:
+    """Those that nobody tracks, nor ever will again."""
+    stored = set(model.pluck(SecretRevision, "number", secret=secret.id)) - {secret.latest}
+    if not stored:
+        return []
+    return sorted(stored - set(model.pluck(SecretConsumer, "revision", secret=secret.id)))
+
+
+def remove(model: ModelScope, secret: Secret, number: int | None = None) -> None:
+    """Remove one revision, or the whole secret."""
+    wake_all(model, secret)
+    if number is None:
+        model.delete(secret)
+        return
+    check_removable(number, secret.latest)
+    if not 0 < number < secret.latest:
+        raise _no_such_revision(secret, number)
+    model.delete_where(SecretRevision, secret=secret.id, number=number)
+
+
+def tracking_changed(model: ModelScope, secret: Secret) -> None:
+    """Revisions may have become obsolete: prune them, or let their owner hear of it."""
+    if secret.auto_prune:
+        obsolete = obsolete_revisions(model, secret)
+        model.delete_where(SecretRevision, secret=secret.id, number=obsolete)
+    if secret.latest > 1:
+        wake_owner(model, secret)
+
+
+def wake_owner(model: ModelScope, secret: Secret) -> None:
+    if "/" in secret.owner:
+        model.wake_unit(secret.owner)
+    elif secret.owner != MODEL_OWNER:
+        model.wake_application(secret.owner)
+
+
+def wake_all(model: ModelScope, secret: Secret) -> None:
+    wake_owner(model, secret)
+    for unit in model.pluck(SecretConsumer, "unit", secret=secret.id):
+        model.wake_unit(unit)
+
+
+def _cipher(model: ModelScope) -> AESGCM:
+    if len(model.context.secret_key) != _KEY_BYTES:
+        raise _wrong_key()
+    return AESGCM(model.context.secret_key)
+
+
+def _place(model: ModelScope, secret: Secret, number: int) -> bytes:
+    return f"{model.record.uuid}/{secret.id}/{number}".encode()
+
+
+def _wrong_key() -> Conflict:
+    return Conflict(
+        "cannot use the secret: the controller's key does not fit what is stored",
+        cure="restore secrets.key in the controller's folder, and restart it",
+    )
+
+
+def _no_such_revision(secret: Secret, number: int) -> NotFound:
+    return NotFound(f'revision {number} of secret "{secret.id}" not found')

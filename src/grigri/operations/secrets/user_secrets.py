@@ -1,0 +1,94 @@
+"""The secrets that users add. A charm's secrets are only its own to change."""
+
+from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
+from grigri.domain.secrets import check_texts, is_secret_uri, new_secret_id, secret_id, secret_uri
+from grigri.operations.scope import ModelScope
+from grigri.operations.secrets import access, revisions
+from grigri.store.records.secrets import MODEL_OWNER, Secret, SecretGrant
+from grigri.wire.requests import Outcome
+from grigri.wire.secrets import AddSecret, GrantSecret, RemoveSecret, RevokeSecret, UpdateSecret
+
+
+def look_up(model: ModelScope, reference: str) -> Secret:
+    """By a user's name for it, by its URI or by its id."""
+    found = model.find(Secret, owner=MODEL_OWNER, label=reference)
+    if not found and is_secret_uri(reference):
+        found = model.find(Secret, id=secret_id(reference, model.record.uuid))
+    if not found:
+        cure = "run 'grigri secrets' to list them"
+        raise NotFound(f"secret {quoted(reference)} not found", cure=cure)
+    return found[0]
+
+
+def add_secret(model: ModelScope, request: AddSecret) -> str:
+    _check_name(model, request.name)
+    check_texts(request.description)
+    secret = Secret(
+        new_secret_id(),
+        MODEL_OWNER,
+        model.now,
+        model.now,
+        label=request.name,
+        description=request.description,
+    )
+    revisions.revise(model, model.insert(secret), request.content)
+    return secret_uri(secret.id)
+
+
+def update_secret(model: ModelScope, request: UpdateSecret) -> Outcome:
+    secret = _users_own(model, request.secret)
+    if request.name is not None and request.name != secret.label:
+        _check_name(model, request.name)
+    check_texts(request.description)
+    given = {
+        "label": request.name,
+        "description": request.description,
+        "auto_prune": request.auto_prune,
+    }
+    changes = {field: value for field, value in given.items() if value is not None}
+    if not changes and request.content is None:
+        raise Invalid("nothing to update", cure="give content, --info, --name or --auto-prune")
+    secret = model.update(secret, updated=model.now, **changes)
+    if request.content is not None:
+        secret = revisions.revise(model, secret, request.content)
+        revisions.wake_all(model, secret)
+    revisions.tracking_changed(model, secret)
+    return model.outcome()
+
+
+def remove_secret(model: ModelScope, request: RemoveSecret) -> Outcome:
+    revisions.remove(model, _users_own(model, request.secret), request.revision)
+    return model.outcome()
+
+
+def grant_secret(model: ModelScope, request: GrantSecret) -> Outcome:
+    secret = _users_own(model, request.secret)
+    for name in request.applications:
+        model.put(SecretGrant(secret.id, model.application(name).name))
+    return model.outcome()
+
+
+def revoke_secret(model: ModelScope, request: RevokeSecret) -> Outcome:
+    secret = _users_own(model, request.secret)
+    names = [model.application(name).name for name in request.applications]
+    access.revoke(model, model.find(SecretGrant, secret=secret.id, subject=names))
+    return model.outcome()
+
+
+def _users_own(model: ModelScope, reference: str) -> Secret:
+    secret = look_up(model, reference)
+    if secret.owner != MODEL_OWNER:
+        raise Denied(f"cannot change secret {secret.id}: it belongs to {secret.owner}")
+    return secret
+
+
+def _check_name(model: ModelScope, name: str) -> None:
+    check_texts(name)
+    # With "=", it is content that was given without a name, and must not be repeated.
+    if not name or "=" in name or name.startswith("secret:"):
+        raise Invalid(
+            'a secret needs a name that has no "=" and is no URI', cure="give it before the content"
+        )
+    if model.exists(Secret, owner=MODEL_OWNER, label=name):
+        cure = "change it with 'grigri update-secret'"
+        raise Conflict(f"secret with name {quoted(name)} already exists", cure=cure)
