@@ -28,9 +28,9 @@ def rebind(model: ModelScope, request: Bind) -> Outcome:
 
 
 @contextmanager
-def following_addresses(model: ModelScope, **filters: str) -> Iterator[None]:
+def following_addresses(model: ModelScope, application: str = "") -> Iterator[None]:
     """Tell the units, and those related to them, of each address that the block changes."""
-    units = model.find(Unit, **filters)
+    units = model.find(Unit, application=application) if application else model.find(Unit)
     before = [_addresses(model, unit) for unit in units]
     yield
     for unit, old in zip(units, before, strict=True):

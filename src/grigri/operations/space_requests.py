@@ -126,7 +126,7 @@ def _bound_to(model: ModelScope, space: str) -> tuple[str, ...]:
 
 
 def _unused(model: ModelScope, name: str) -> str:
-    if check_space_name(name) == ALPHA or model.get(Space, name):
+    if check_space_name(name) == ALPHA or model.exists(Space, name=name):
         raise Conflict(f'space "{name}" already exists', cure="choose another name")
     return name
 

@@ -14,7 +14,7 @@ from grigri.store.records.networks import Space
 
 
 def check_space(model: ModelScope, name: str) -> str:
-    if name != ALPHA and not (name.isprintable() and model.get(Space, name)):
+    if name != ALPHA and not (name.isprintable() and model.exists(Space, name=name)):
         raise NotFound(f"space {quoted(name)} not found", cure="run 'grigri spaces' to list them")
     return name
 
