@@ -1,0 +1,50 @@
+"""Real mounts and loop devices, in a mount namespace that ends with the test."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.services import require
+
+LIFE = """
+import subprocess, sys
+from pathlib import Path
+from grigri.agent.disks import Disk
+from grigri.domain.errors import Conflict
+from grigri.wire.storage import StorageView
+
+root, provider = Path(sys.argv[1]), sys.argv[2]
+disk = Disk(root, StorageView("data/0", "ready", "filesystem", provider, 8, "/srv/my data"))
+inner = root / "var/lib/juju/filesystems/data-0/inner"
+try:
+    note = Path(disk.mount(), "note")
+    note.write_text("kept")
+    disk.mount()
+    disk.unmount()
+    assert not note.exists()
+    disk.mount()
+    assert note.read_text() == "kept"
+    if provider == "rootfs":
+        inner.mkdir()
+        subprocess.run(["mount", "-t", "tmpfs", "tmpfs", inner], check=True)
+        try:
+            disk.erase()
+        except Conflict:
+            subprocess.run(["umount", inner], check=True)
+        assert note.read_text() == "kept"
+finally:
+    disk.unmount()
+    disk.erase()
+assert not list(inner.parents[1].iterdir())
+"""
+
+
+@pytest.mark.parametrize("provider", ["rootfs", "tmpfs", "loop"])
+def test_content_outlives_a_detachment_and_is_never_erased_through_a_mount(tmp_path, provider):
+    require(os.geteuid() == 0 and Path("/dev/loop-control").exists(), "root and loop devices")
+    command = ["unshare", "--mount", sys.executable, "-c", LIFE, tmp_path, provider]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
