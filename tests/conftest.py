@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -35,3 +37,18 @@ def world(database_url):
     simulation = World(database_url)
     yield simulation
     simulation.database.close()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_public_store():
+    """A test that names no store gets a closed loopback port, not the real Charmhub."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CHARMHUB_URL", "http://127.0.0.1:9")
+        yield
+
+
+def pytest_configure():
+    # A run in the background inherits these as ignored, and would pass that on to what it tests.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)

@@ -18,6 +18,7 @@ def test_fingerprints_are_those_of_openssh(tmp_path, kind):
     keygen("-q", "-N", "", "-t", kind)
     key = parse_key((tmp_path / "id.pub").read_text())
     assert all(key.is_named(keygen("-l", "-E", each).split()[1]) for each in ("md5", "sha256"))
+    assert key.is_named((tmp_path / "id.pub").read_text()) and not key.is_named(KEY)
 
 
 def test_a_file_as_people_save_it_reads_like_a_clean_one():

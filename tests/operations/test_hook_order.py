@@ -21,6 +21,7 @@ from grigri.wire.applications import (
     SetConfig,
 )
 from grigri.wire.models import DestroyModel, ListModels
+from tests.support.relation_order import check_relation
 from tests.support.world import DB, PLAIN, SIDECAR, WEB, World, endpoints
 
 WITH_PEERS = replace(WEB, endpoints=WEB.endpoints | endpoints(Endpoint("ring", "peer", "ring")))
@@ -57,24 +58,6 @@ def check_life(kinds):
         after = kinds[kinds.index("start") :]
         following = {b for a, b in pairwise(after) if a == "upgrade-charm"}
         assert following <= {"config-changed"}
-
-
-def check_relation(hooks):
-    assert [hook.kind for hook in hooks].count("relation-created") == 1
-    assert hooks[0].kind == "relation-created"
-    members = set()
-    for hook, following in zip(hooks, [*hooks[1:], None], strict=True):
-        if hook.kind == "relation-joined":
-            assert hook.remote_unit not in members
-            members.add(hook.remote_unit)
-            assert following is None or following == replace(hook, kind="relation-changed")
-        elif hook.kind == "relation-departed":
-            members.remove(hook.remote_unit)
-        elif hook.kind == "relation-changed":
-            assert hook.remote_unit in {"", *members}
-        elif hook.kind == "relation-broken":
-            assert (members, following) == (set(), None)
-    assert (hooks[-1].kind == "relation-broken") == (hooks[0].endpoint != "ring")
 
 
 @pytest.mark.parametrize("seed", range(12))

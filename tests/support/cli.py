@@ -56,7 +56,8 @@ class Grigri:
         return self.status()["applications"][name.partition("/")[0]]["units"][name]
 
     def shell(self, target, command):
-        """The standard output of a command on a unit or a machine."""
+        """The standard output of root's command on a unit or a machine."""
+        command = f'[ "$(id -u)" = 0 ] || exec sudo -EH bash "$0"\n{command}'
         return self("exec", "--machine" if target[0].isdigit() else "--unit", target, "--", command)
 
     def on(self, model):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from grigri.agent.hook import Enter, Finish, Leave
+from grigri.agent.hook import Enter, Finish, Leave, Mount, Unmount, Wait
 from grigri.agent.resolver import next_hook
 from grigri.agent.seen import Present, Seen, after_hook
 from grigri.controller.authentication import AgentCaller
@@ -12,6 +12,14 @@ from grigri.domain.network import NetworkInterface
 from grigri.domain.status import HookFailure
 from grigri.wire.agent import FinishUnit, ReportMachine, ReportUnits, UnitProgress, Watch
 from grigri.wire.hooks import CommitHook, EnterRelation, HookWrites, LeaveRelation
+from grigri.wire.storage import ReportStorage
+
+_STORAGE_EVENTS = {
+    "unasked": "wanted",
+    "ready": "mounted",
+    "leaving": "unmounted",
+    "ending": "erased",
+}
 
 
 class SimulatedAgent:
@@ -64,6 +72,12 @@ class SimulatedAgent:
             case Leave(number):
                 self.call(LeaveRelation(name, number))
                 self._seen[name] = self._seen[name].without(number)
+            case Mount(storage) | Unmount(storage):
+                seen = present.unit.storage[storage]
+                where = seen.mount_point or "/dev/simulated"
+                self.call(ReportStorage(name, storage, _STORAGE_EVENTS[seen.phase], where))
+            case Wait():
+                return False
             case Finish():
                 self.call(FinishUnit(name))
                 return name not in self.call(Watch()).unit_names

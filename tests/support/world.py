@@ -62,7 +62,9 @@ class World:
         if self.database.engine.name == "sqlite":  # No power is cut here, and syncing is slow.
             sa.event.listen(self.database.engine, "connect", _stop_syncing)
         migrate(self.database)
-        self.engine = Engine(self.database, lambda _spec: self.cloud, b"agent")
+        self.engine = Engine(
+            self.database, lambda _spec: self.cloud, b"agent", secret_key=bytes(32)
+        )
         founding = Founding("test", CloudSpec("simulated", "simulated", "one"), "default")
         self.registration = found_controller(self.engine, "0" * 32, founding)
         self.uuid = self.registration.models["default"]

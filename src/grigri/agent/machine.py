@@ -47,7 +47,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     _spawn_vital(services.outbox.run)
     _spawn_vital(partial(services.tools.run, partial(juju_exec, services, units)))
     _spawn_vital(partial(_follow_addresses, services, facts))
-    _spawn_vital(partial(follow_controller, services, lambda: tasks.active))
+    _spawn_vital(partial(follow_controller, services, lambda: tasks.active or services.view.tasks))
     _spawn_vital(partial(follow_keys, services))
     _spawn_vital(partial(host_containers, services))
     while True:

@@ -109,12 +109,22 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str) -> Invali
     line = mark.line if mark else 0
     if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may notice first
         return Invalid(f"{source}, line {line + 1}: {_TOO_DEEP}")
-    tabbed = any(each.lstrip(" ").startswith("\t") for each in text.split("\n")[line : line + 1])
     problem = " ".join(f"{error.problem} {error.context or ''}".split())
     return Invalid(
         f"{source}, line {line + 1}: invalid YAML: {problem}",
-        cure="indent with spaces, not tabs" if tabbed else None,
+        cure=_likely_cure(text.split("\n")[: line + 1]),
     )
+
+
+def _likely_cure(lines: list[str]) -> str | None:
+    """`lines` end with the one at which the parser gave up."""
+    if lines[-1].lstrip(" ").startswith("\t"):
+        return "indent with spaces, not tabs"
+    if lines[-1].startswith("```"):
+        return "remove the ``` lines of Markdown"
+    if any("\xa0" in line for line in lines[-3:]):
+        return "replace its no-break spaces with plain ones"
+    return None
 
 
 @dataclass

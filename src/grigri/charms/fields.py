@@ -66,7 +66,9 @@ class Fields:
         return bool(self._get(key, bool, "true or false", False))
 
     def count(self, key: str) -> int:
-        value = int(self._get(key, int, "a whole number", 0))
+        text = self.raw.get(key)
+        in_quotes = isinstance(text, str) and text.isdecimal() and len(text) < 20
+        value = int(str(text) if in_quotes else self._get(key, int, "a whole number", 0))
         if not 0 <= value < 2**31:
             raise self.invalid(f"{value} is out of range", key)
         return value

@@ -66,7 +66,9 @@ def _run(home: Home, verb: str) -> None:
     database = home.database()
     migrate(database)
     network = home.listen_on_network(may_move=create)
-    engine = Engine(database, home.cloud, build_agent(), Addresses(home))
+    engine = Engine(
+        database, home.cloud, build_agent(), Addresses(home), secret_key=home.secret_key()
+    )
     registration = None
     if founding:
         engine.cloud(founding.cloud).open()

@@ -29,11 +29,14 @@ class Engine:
         make_cloud: Callable[[CloudSpec], Cloud],
         agent_software: bytes,
         addresses: Sequence[str] = (),
+        *,
+        secret_key: bytes = b"",
     ) -> None:
         self.database = database
         self.agent_software = agent_software
         self.addresses = addresses  # where the API listens, as "host:port"
         self._agent_digest = sha256(agent_software).hexdigest()
+        self._secret_key = secret_key
         self._make_cloud = make_cloud
         self._clouds: list[tuple[CloudSpec, Cloud]] = []
         self._clouds_lock = threading.Lock()
@@ -81,7 +84,7 @@ class Engine:
             return ControllerScope(session, self._context(user, _no_rules)).model_uuid(reference)
 
     def _context(self, user: str, rules: Callable[[CloudSpec], CloudRules]) -> Context:
-        return Context(user, rules, self._agent_digest, os.getpid())
+        return Context(user, rules, self._agent_digest, os.getpid(), self._secret_key)
 
 
 @dataclass(frozen=True)

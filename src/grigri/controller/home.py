@@ -68,6 +68,13 @@ class Home:
     def database(self) -> Database:
         return Database(sqlite_url(self.folder / "controller.db"))
 
+    def secret_key(self) -> bytes:
+        """What secrets are encrypted under. A copy of the database alone does not hold it."""
+        path = self.folder / "secrets.key"
+        if not path.exists():
+            _write_privately(path, os.urandom(32))
+        return path.read_bytes()
+
     def cloud(self, spec: CloudSpec) -> Cloud:
         context = CloudContext(self.settings.uuid, self.folder / "cloud", self.agent_socket)
         return make_cloud(spec, context)
@@ -111,12 +118,16 @@ class Home:
         return _listen_at(self.agent_socket)
 
     def _save(self, settings: Settings) -> None:
-        draft = self._settings_file.with_suffix(".draft")
-        with draft.open("w") as file:
-            json.dump(asdict(settings), file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._settings_file)
+        _write_privately(self._settings_file, json.dumps(asdict(settings)).encode())
+
+
+def _write_privately(path: Path, content: bytes) -> None:
+    draft = path.with_suffix(".draft")
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
 
 
 def needs_network(cloud: CloudSpec) -> bool:

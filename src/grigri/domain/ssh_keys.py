@@ -50,6 +50,7 @@ class PublicKey:
         return bool(name) and (
             name in (self.comment, self.sha256)
             or name.lower().removeprefix("md5:") == self.fingerprint
+            or self.data in name.split()
         )
 
 

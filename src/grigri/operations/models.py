@@ -10,6 +10,7 @@ from grigri.domain.names import check_model, natural_order
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.settings import check_resets, checked_settings
 from grigri.operations.sites import site_for_model
+from grigri.operations.spaces import check_space
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
@@ -150,6 +151,8 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     inherited = DEFAULTS | model.controller.defaults_in(model.site.spec.region)
     config |= {key: inherited[key] for key in request.reset}
     config = {key: value for key, value in config.items() if value != DEFAULTS[key]}
+    if config.get("default-space") not in (None, model.config["default-space"]):
+        check_space(model, config["default-space"])
     if config != model.record.config:
         model.change_model(config=config)
         for machine in model.pluck(Machine, "id"):

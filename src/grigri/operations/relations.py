@@ -8,7 +8,7 @@ from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.names import application_of
 from grigri.domain.relations import End, infer_ends, parse_end, relation_key
 from grigri.operations.models import require_alive
-from grigri.operations.offers.lifecycle import consume_if_offer
+from grigri.operations.offers.lifecycle import check_offers_admit, consume_if_offer
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Member, Relation, Side
@@ -30,6 +30,7 @@ def integrate(model: ModelScope, request: Integrate) -> Outcome:
         for end in ends:
             _check_limit(model, end)
         _check_can_meet(model, applications, ends)
+        check_offers_admit(model, ends)
         add_relation(model, ends, mirrored=any(each.remote for each in applications))
     return model.outcome()
 

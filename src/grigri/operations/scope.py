@@ -1,7 +1,7 @@
 """What an operation works in: its transaction, its caller and its cloud's rules."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -30,6 +30,7 @@ class Context:
     rules: Callable[[CloudSpec], CloudRules]
     agent_digest: str
     pid: int
+    secret_key: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)

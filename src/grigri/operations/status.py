@@ -7,13 +7,14 @@ from typing import Any
 from grigri import JUJU_VERSION
 from grigri.domain.bases import Base
 from grigri.domain.names import natural_order
+from grigri.domain.spaces import ALPHA, spaces_by_address
 from grigri.domain.status import CharmStatus, Life, Status
 from grigri.operations.models import model_status
 from grigri.operations.offers.lifecycle import offers_status
 from grigri.operations.scope import ModelScope
 from grigri.operations.selection import Selection, select
 from grigri.operations.shown import agent_status, application_status, workload_status
-from grigri.operations.spaces import bindings_of
+from grigri.operations.spaces import bindings_of, spaces_by_subnet
 from grigri.operations.storage.lifecycle import storage_status
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
@@ -47,7 +48,9 @@ def status(model: ModelScope, request: wire.Status) -> Document:
                 "sla": "unsupported",
             }
         ),
-        "machines": _machines([m for m in machines.values() if m.id in chosen.machines]),
+        "machines": _machines(
+            [m for m in machines.values() if m.id in chosen.machines], spaces_by_subnet(model)
+        ),
         "applications": {
             each.name: _application(
                 model, each, units_of[each.name], sides_of[each.name], workloads, shown
@@ -83,20 +86,20 @@ def _base(base: Base) -> Document:
     return {"name": base.name, "channel": base.channel}
 
 
-def _machines(machines: list[Machine]) -> Document:
+def _machines(machines: list[Machine], spaces: dict[str, str]) -> Document:
     children = _grouped(machines, "parent")
     return {
-        host.id: _machine(host, {c.id: _machine(c, {}) for c in children[host.id]})
+        host.id: _machine(host, spaces, {c.id: _machine(c, spaces, {}) for c in children[host.id]})
         for host in children[None]
     }
 
 
-def _machine(machine: Machine, containers: Document) -> Document:
+def _machine(machine: Machine, spaces: dict[str, str], containers: Document) -> Document:
     interfaces = {
         name: {
             "ip-addresses": [address.partition("/")[0] for address in interface.addresses],
             "mac-address": interface.mac_address,
-            "space": "alpha",
+            "space": next(iter(spaces_by_address([interface], spaces).values()), ALPHA),
             "is-up": interface.is_up,
         }
         for name, interface in machine.interfaces.items()

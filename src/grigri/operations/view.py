@@ -3,6 +3,7 @@
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.profiles import profile_of
 from grigri.operations.relations import group_of, takes_part
 from grigri.operations.scope import AgentScope, Held, ModelScope
 from grigri.operations.secrets.lifecycle import secrets_view
@@ -31,7 +32,7 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
     machine = model.caller
     # An agent that is ahead of the store has outlived a restore, and starts afresh.
     since = request.since if 0 < request.since <= model.revision else 0
-    units = model.find(Unit, machine=machine.id)
+    units = model.find(Unit, machine=machine.id, order=[columns(Unit).created, columns(Unit).name])
     changed = [unit for unit in units if unit.due > since]
     tasks = model.find(Task, machine=machine.id, status=UNFINISHED, order=[columns(Task).id])
     view = View(
@@ -64,8 +65,11 @@ def _containers(model: AgentScope) -> tuple[ContainerView, ...]:
             constraints=each.constraints,
             errand=each.errand,
             attempt=each.attempts,
+            profile=profile_of(model, each.id),
         )
-        for each in model.find(Machine, parent=model.caller.id, hosted=True)
+        for each in model.find(
+            Machine, parent=model.caller.id, hosted=True, order=[columns(Machine).id]
+        )
         if each.token
     )
 

@@ -7,6 +7,7 @@ from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue, Endpoint
 from grigri.domain.cloud import ContainerKind, Errand
 from grigri.domain.constraints import Constraints
+from grigri.domain.lxd_profile import LxdProfile
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import Life
 from grigri.wire.secrets import SecretsView
@@ -94,6 +95,7 @@ class ContainerView:
     constraints: Constraints
     errand: Errand  # what the controller waits for, until a `ReportContainer`
     attempt: int
+    profile: LxdProfile = field(default_factory=LxdProfile)
 
 
 @dataclass(frozen=True)

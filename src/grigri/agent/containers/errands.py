@@ -17,11 +17,14 @@ from grigri.agent.containers.installation import install_lxd
 from grigri.agent.containers.instances import Instances, check_can_host
 from grigri.agent.containers.lxc import Lxc
 from grigri.agent.containers.profile import complete_profile
+from grigri.agent.containers.settings import pass_proxies
 from grigri.agent.link import pauses
 from grigri.agent.processes import spawn
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Unavailable
+from grigri.domain.lxd_profile import LxdProfile
 from grigri.wire.containers import GetContainerBoot, ReportContainer
+from grigri.wire.networks import ReportProfile
 from grigri.wire.view import ContainerView
 
 _SWEEP_AGAIN_AFTER = 30.0
@@ -32,6 +35,8 @@ class Errands:
         self._services = services
         self._lxc = Lxc(lock=ledger.parent)
         self._instances = Instances(self._lxc, ledger)
+        self._proxies = ledger.with_name("lxd-proxies.json")
+        self._profiles: dict[str, LxdProfile] = {}  # by token, as last applied
         self._preparing = threading.Lock()
         self._changing = threading.Lock()  # held to make or delete containers
 
@@ -43,7 +48,8 @@ class Errands:
             for identity in asked.keys() - begun:
                 spawn(partial(self._see_through, asked[identity]))
             begun = set(asked)
-            self._await_change(shown, None if self._sweep() else _SWEEP_AGAIN_AFTER)
+            tidy = all([self._sweep(), *map(self._follow_profile, shown)])
+            self._await_change(shown, None if tidy else _SWEEP_AGAIN_AFTER)
 
     def _shown(self) -> tuple[ContainerView, ...]:
         return self._services.view.machine.containers
@@ -62,6 +68,24 @@ class Errands:
             self._services.log("WARNING", f"cannot delete a container, and will try again: {error}")
             return False
         return True
+
+    def _follow_profile(self, container: ContainerView) -> bool:
+        """False if it is to be tried again."""
+        if container.errand or self._profiles.get(container.token) == container.profile:
+            return True
+        failure = ""
+        try:
+            with self._changing:
+                if container.token in self._instances.tokens():
+                    self._instances.set_profile(container)
+            self._profiles[container.token] = container.profile
+        except (GrigriError, OSError) as error:
+            failure = str(error)
+        try:
+            self._services.link.call(ReportProfile(container.id, failure))
+        except GrigriError as error:
+            self._services.log("WARNING", f"cannot report on {container.id}: {error}")
+        return not failure
 
     def _delete_unshown(self) -> None:
         for token in self._instances.tokens() - {each.token for each in self._shown()}:
@@ -103,6 +127,7 @@ class Errands:
             if not self._is_wanted(container):
                 return
             install_lxd(str(config["lxd-snap-channel"]), say)
+            pass_proxies(self._lxc, config, self._proxies)
             pool = complete_profile(self._lxc, services.link.credential.addresses)
             server = str(config["container-image-metadata-url"])
             image = find_image(self._lxc, container, server, say)

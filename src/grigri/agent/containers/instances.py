@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from grigri.agent.containers.lxc import Lxc
+from grigri.agent.containers.settings import set_profile
 from grigri.agent.layout import write_durably
 from grigri.domain.bases import juju_arch
 from grigri.domain.errors import GrigriError, Unsupported, failing_to
+from grigri.domain.lxd_profile import with_profile
 from grigri.domain.lxd_terms import TOKEN_KEY, instance_config, root_disk_settings
 from grigri.wire.view import ContainerView
 
@@ -50,10 +52,15 @@ class Instances:
         found = self._find(container.token)
         if found is None:
             with failing_to("create the container"):
-                definition = json.dumps(_definition(container, pool, user_data))
+                plain = _definition(container, pool, user_data)
+                definition = json.dumps(with_profile(plain, container.profile))
                 self._lxc("init", *_flags(container), image, container.hostname, stdin=definition)
         if found is None or found["status"] != "Running":
             self._start(container)
+
+    def set_profile(self, container: ContainerView) -> None:
+        if found := self._find(container.token):
+            set_profile(self._lxc, found, container.profile)
 
     def delete(self, token: str) -> None:
         if token in self.tokens():

@@ -73,13 +73,13 @@ def add_space(args: Arguments) -> None:
     _change(args, AddSpace(args.words[0], tuple(args.words[1:])))
 
 
-@Command("<name> <CIDR> [<CIDR>...]", MODEL, _FORCE)
+@Command("<name> <CIDR> [<CIDR>...]", MODEL, _FORCE, lacks="format o output")
 def move_to_space(args: Arguments) -> None:
     """Move subnets into a space."""
     _change(args, MoveToSpace(args.words[0], tuple(args.words[1:]), args.force))
 
 
-@Command("<old name> <new name>", MODEL)
+@Command("<old name> <new name>", MODEL, lacks="rename")
 def rename_space(args: Arguments) -> None:
     """Rename a space. Bindings, exposures and default-space follow it."""
     _change(args, RenameSpace(args.words[0], args.words[1]))

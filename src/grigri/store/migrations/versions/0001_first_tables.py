@@ -211,11 +211,45 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("since", sa.Double(), nullable=False),
         sa.Column("life", sa.Text(), nullable=False),
+        sa.Column("mirrored", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["model"], ["models.uuid"], name=op.f("fk_relations_model"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_relations")),
         sa.UniqueConstraint("model", "key", name=op.f("uq_relations_model_key")),
+    )
+    op.create_table(
+        "secrets",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("updated", sa.Double(), nullable=False),
+        sa.Column("latest", sa.BigInteger(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("rotation", sa.Text(), nullable=False),
+        sa.Column("rotates", sa.Double(), nullable=True),
+        sa.Column("rotation_notice", sa.BigInteger(), nullable=False),
+        sa.Column("auto_prune", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_secrets_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_secrets")),
+    )
+    op.create_index(
+        op.f("ix_secrets_model_owner_label"), "secrets", ["model", "owner", "label"], unique=False
+    )
+    op.create_table(
+        "spaces",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("subnets", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_spaces_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_spaces")),
     )
     op.create_table(
         "status_events",
@@ -238,6 +272,45 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "storage",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("pool", sa.Text(), nullable=False),
+        sa.Column("size_mib", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("fate", sa.Text(), nullable=False),
+        sa.Column("unit", sa.Text(), nullable=True),
+        sa.Column("wanted", sa.Boolean(), nullable=False),
+        sa.Column("parked", sa.Boolean(), nullable=False),
+        sa.Column("mount_point", sa.Text(), nullable=False),
+        sa.Column("read_only", sa.Boolean(), nullable=False),
+        sa.Column("location", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=True),
+        sa.Column("plug", sa.Text(), nullable=False),
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("failed", sa.Boolean(), nullable=False),
+        sa.Column("attempts", sa.BigInteger(), nullable=False),
+        sa.Column("retry_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_storage_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_storage")),
+    )
+    op.create_index(op.f("ix_storage_model_machine"), "storage", ["model", "machine"], unique=False)
+    op.create_index(op.f("ix_storage_model_unit"), "storage", ["model", "unit"], unique=False)
+    op.create_table(
+        "storage_pools",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("attributes", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_storage_pools_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_storage_pools")),
+    )
+    op.create_table(
         "applications",
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -251,6 +324,14 @@ def upgrade() -> None:
         sa.Column("leader_settings", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=True),
         sa.Column("workload_version", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("upgrades", sa.BigInteger(), nullable=False),
+        sa.Column("force_upgrade", sa.Boolean(), nullable=False),
+        sa.Column("trust", sa.Boolean(), nullable=False),
+        sa.Column("bindings", sa.Text(), nullable=False),
+        sa.Column("exposed", sa.Text(), nullable=False),
+        sa.Column("annotations", sa.Text(), nullable=False),
+        sa.Column("remote", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["model", "charm"],
             ["charms.model", "charms.url"],
@@ -297,6 +378,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model", "machine", name=op.f("pk_machine_keys")),
     )
     op.create_table(
+        "mirror_marks",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("relation", sa.BigInteger(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "relation"],
+            ["relations.model", "relations.id"],
+            name=op.f("fk_mirror_marks_model_relation"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_mirror_marks_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "relation", name=op.f("pk_mirror_marks")),
+    )
+    op.create_table(
         "relation_members",
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("relation", sa.BigInteger(), nullable=False),
@@ -307,6 +404,7 @@ def upgrade() -> None:
         sa.Column("data", sa.Text(), nullable=False),
         sa.Column("present", sa.Boolean(), nullable=False),
         sa.Column("departing", sa.Boolean(), nullable=False),
+        sa.Column("principal", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["model", "relation"],
             ["relations.model", "relations.id"],
@@ -319,13 +417,62 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model", "relation", "unit", name=op.f("pk_relation_members")),
     )
     op.create_index(
-        op.f("ix_relation_members_model_relation_application_changed"),
+        op.f("ix_relation_members_model_relation_application_principal_changed"),
         "relation_members",
-        ["model", "relation", "application", "changed"],
+        ["model", "relation", "application", "principal", "changed"],
         unique=False,
     )
     op.create_index(
         op.f("ix_relation_members_model_unit"), "relation_members", ["model", "unit"], unique=False
+    )
+    op.create_table(
+        "secret_grants",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("relation", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "secret"],
+            ["secrets.model", "secrets.id"],
+            name=op.f("fk_secret_grants_model_secret"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_secret_grants_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint(
+            "model", "secret", "subject", "relation", name=op.f("pk_secret_grants")
+        ),
+    )
+    op.create_index(
+        op.f("ix_secret_grants_model_relation"),
+        "secret_grants",
+        ["model", "relation"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_secret_grants_model_subject"), "secret_grants", ["model", "subject"], unique=False
+    )
+    op.create_table(
+        "secret_revisions",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=True),
+        sa.Column("remind_at", sa.Double(), nullable=True),
+        sa.Column("expiry_notice", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "secret"],
+            ["secrets.model", "secrets.id"],
+            name=op.f("fk_secret_revisions_model_secret"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_secret_revisions_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "secret", "number", name=op.f("pk_secret_revisions")),
     )
     op.create_table(
         "tasks",
@@ -361,6 +508,44 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_tasks_model_operation"), "tasks", ["model", "operation"], unique=False)
     op.create_table(
+        "consumers",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("relation", sa.BigInteger(), nullable=False),
+        sa.Column("offer", sa.BigInteger(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "name"],
+            ["applications.model", "applications.name"],
+            name=op.f("fk_consumers_model_name"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_consumers_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_consumers")),
+    )
+    op.create_index(op.f("ix_consumers_model_offer"), "consumers", ["model", "offer"], unique=False)
+    op.create_table(
+        "offers",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("serial", sa.BigInteger(), nullable=False),
+        sa.Column("application", sa.Text(), nullable=False),
+        sa.Column("endpoints", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "application"],
+            ["applications.model", "applications.name"],
+            name=op.f("fk_offers_model_application"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_offers_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_offers")),
+    )
+    op.create_table(
         "relation_sides",
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("relation", sa.BigInteger(), nullable=False),
@@ -392,6 +577,64 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "resources",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("application", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["digest"], ["blobs.digest"], name=op.f("fk_resources_digest")),
+        sa.ForeignKeyConstraint(
+            ["model", "application"],
+            ["applications.model", "applications.name"],
+            name=op.f("fk_resources_model_application"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_resources_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "application", "name", name=op.f("pk_resources")),
+    )
+    op.create_table(
+        "saas",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("offer", sa.BigInteger(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("refusal", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["model", "name"],
+            ["applications.model", "applications.name"],
+            name=op.f("fk_saas_model_name"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_saas_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_saas")),
+    )
+    op.create_table(
+        "storage_directives",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("application", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("given", sa.Text(), nullable=False),
+        sa.Column("resolved", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "application"],
+            ["applications.model", "applications.name"],
+            name=op.f("fk_storage_directives_model_application"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_storage_directives_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "application", "name", name=op.f("pk_storage_directives")),
+    )
+    op.create_table(
         "units",
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -401,7 +644,10 @@ def upgrade() -> None:
         sa.Column("created", sa.BigInteger(), nullable=False),
         sa.Column("due", sa.BigInteger(), nullable=False),
         sa.Column("settled", sa.BigInteger(), nullable=False),
+        sa.Column("principal", sa.Text(), nullable=True),
+        sa.Column("charm", sa.Text(), nullable=False),
         sa.Column("life", sa.Text(), nullable=False),
+        sa.Column("finished", sa.Boolean(), nullable=False),
         sa.Column("force_at", sa.Double(), nullable=True),
         sa.Column("started", sa.Boolean(), nullable=False),
         sa.Column("workload", sa.Text(), nullable=True),
@@ -422,6 +668,11 @@ def upgrade() -> None:
             name=op.f("fk_units_model_machine"),
         ),
         sa.ForeignKeyConstraint(
+            ["model", "principal"],
+            ["units.model", "units.name"],
+            name=op.f("fk_units_model_principal"),
+        ),
+        sa.ForeignKeyConstraint(
             ["model"], ["models.uuid"], name=op.f("fk_units_model"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_units")),
@@ -430,6 +681,34 @@ def upgrade() -> None:
         op.f("ix_units_model_application"), "units", ["model", "application"], unique=False
     )
     op.create_index(op.f("ix_units_model_machine"), "units", ["model", "machine"], unique=False)
+    op.create_index(op.f("ix_units_model_principal"), "units", ["model", "principal"], unique=False)
+    op.create_table(
+        "secret_consumers",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("unit", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "secret"],
+            ["secrets.model", "secrets.id"],
+            name=op.f("fk_secret_consumers_model_secret"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model", "unit"],
+            ["units.model", "units.name"],
+            name=op.f("fk_secret_consumers_model_unit"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_secret_consumers_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "secret", "unit", name=op.f("pk_secret_consumers")),
+    )
+    op.create_index(
+        op.f("ix_secret_consumers_model_unit"), "secret_consumers", ["model", "unit"], unique=False
+    )
     op.create_table(
         "unit_states",
         sa.Column("model", sa.Text(), nullable=False),
