@@ -51,7 +51,7 @@ def test_a_repeated_flag_keeps_every_value_whole():
         ("status --format xml", 'unknown format "xml"'),
         ("status --utc=maybe", "not true or false"),
         ("status --watch 5", "not a duration"),
-        ("deploy", "no charm specified"),
+        ("deploy", "no charm or bundle specified"),
         ("deploy a b c", r'unrecognized args: \["c"\]'),
         ("deploy a -n -1", "not a whole number"),
         ("deploy a -n ²", "not a whole number"),

@@ -143,13 +143,15 @@ class HookContext:
 
     def _relation(self, number: int, known: SeenRelation) -> ContextRelation:
         members, now = set(known.members), self.unit.relations.get(number)
-        broken = not members and not known.peer and (now is None or now.life == "dying")
+        # A peer relation that a refresh has ended must never be listed beside its successor.
+        ended = now is None or now.life == "dying"
+        broken = now is None if known.peer else ended and not members
         if self.hook and self.hook.relation == number:
             if self.hook.kind == "relation-joined":
                 members.add(self.hook.remote_unit)
             elif self.hook.kind == "relation-departed":
                 members.discard(self.hook.remote_unit)
-            broken = self.hook.kind == "relation-broken"
+            broken = self.hook.kind == "relation-broken" or (known.peer and now is None)
         names = sorted(members, key=natural_order)
         return ContextRelation(
             number, known.endpoint, known.remote_application, known.peer, names, broken
