@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from grigri.agent.apt_mirror import set_apt_mirror
 from grigri.agent.layout import write_durably
-from grigri.agent.package_sources import configure_snapd, set_apt_mirror, snap_settings
 from grigri.agent.services import Services
+from grigri.agent.snapd import configure_snapd, snap_settings
 from grigri.domain.proxies import proxy_files
 from grigri.wire.view import View
 
@@ -27,11 +28,10 @@ def apply_settings(services: Services, view: View, earlier: View | None) -> None
     root, mirror = services.layout.agents.parents[3], str(config.get("apt-mirror") or "")
     _try(services, "set the proxies", partial(_write_proxies, root, config))
     _try(services, "set apt-mirror", partial(set_apt_mirror, root, home / "mirror.json", mirror))
-    snap, record, wanted = root / "usr/bin/snap", home / "snap.json", snap_settings(config)
-    if (wanted or record.exists()) and snap.exists():
-        _snapd.do(
-            partial(_try, services, "set up snapd", partial(configure_snapd, snap, record, wanted))
-        )
+    record, wanted = home / "snap.json", snap_settings(config)
+    if (wanted or record.exists()) and (root / "usr/bin/snap").exists():
+        configure = partial(configure_snapd, root / "run/snapd.socket", record, wanted)
+        _snapd.do(partial(_try, services, "set up snapd", configure))
 
 
 def _write_proxies(root: Path, config: Mapping[str, Any]) -> None:
