@@ -1,12 +1,10 @@
 """Who may reach an application's open ports."""
 
 from grigri.domain.errors import NotFound, failing_to, quoted
-from grigri.domain.ingress import IngressRule, ingress_rules
 from grigri.domain.network import Exposure
 from grigri.domain.spaces import parse_cidrs
 from grigri.operations.scope import ModelScope
-from grigri.operations.spaces import check_endpoint, check_space, subnets_by_space
-from grigri.store.records.applications import Application, Unit
+from grigri.operations.spaces import check_endpoint, check_space
 from grigri.wire.networks import Expose, Unexpose
 from grigri.wire.requests import Outcome
 
@@ -37,13 +35,3 @@ def unexpose(model: ModelScope, request: Unexpose) -> Outcome:
     kept = {name: each for name, each in application.exposed.items() if name not in gone}
     model.update(application, exposed=kept)
     return model.outcome()
-
-
-def machine_ingress(model: ModelScope, machine: str) -> list[IngressRule]:
-    """What a cloud's firewall must let through to the machine."""
-    subnets = subnets_by_space(model)
-    rules: set[IngressRule] = set()
-    for unit in model.find(Unit, machine=machine):
-        exposed = model.one(Application, unit.application).exposed
-        rules |= ingress_rules(unit.ports, exposed, subnets)
-    return sorted(rules)
