@@ -1,5 +1,7 @@
 """Placement, constraints and the commands that show one thing, on the local cloud."""
 
+import shlex
+
 import pytest
 
 from tests.support.charm_files import write_folder
@@ -68,3 +70,27 @@ def test_model_defaults_reach_new_models_and_their_resets(fresh):
     fresh("add-model", "second")
     retry = fresh.json("model-config")["automatically-retry-hooks"]
     assert retry == {"Value": False, "Source": "controller"}
+
+
+def test_a_boot_that_hangs_becomes_an_error_in_every_format_and_can_be_retried(grigri):
+    grigri("model-config", "boot-timeout=2s", "cloudinit-userdata=preruncmd: [sleep 600]")
+    grigri("add-machine")
+    cause = "the agent did not connect within 2s; the last boot stage was"
+    assert cause in grigri.refused("wait")
+    for form in ("tabular", "yaml", "json", "oneline", "summary"):
+        shown = grigri("status", "--format", form)
+        assert "error" in shown and "the agent did not connect" in shown, form
+
+    grigri("model-config", "--reset", "boot-timeout,cloudinit-userdata")
+    grigri("retry-provisioning", "0")
+    grigri.wait()
+    assert grigri.json("audit") == {"machines": 1, "instances": 1, "findings": []}
+
+
+def test_a_long_message_with_escape_codes_keeps_one_row_and_is_whole_in_json(model):
+    message = "first\n\x1b[2J" + "x" * 2000 + " the cause"
+    model.shell("ring/1", f"status-set blocked {shlex.quote(message)}")
+    table = model("status")
+    (row,) = [line for line in table.splitlines() if line.startswith("ring/1")]
+    assert "\x1b" not in table and row.endswith("the cause") and len(row) < 400
+    assert model.unit("ring/1")["workload-status"]["message"] == message
