@@ -1,17 +1,74 @@
 import pytest
 
-from grigri.domain.secrets import parse_content
-from grigri.wire.applications import Integrate, RemoveRelation
+from grigri.domain.errors import Invalid
+from grigri.domain.secrets import MAX_CONTENT_BYTES, MAX_TEXT_LENGTH, parse_content
+from grigri.operations.secrets.lifecycle import REMINDER_SECONDS
+from grigri.wire.applications import AddUnits, Integrate, RemoveRelation, RemoveUnits
 from grigri.wire.hooks import CommitHook, HookWrites
-from grigri.wire.secrets import AddSecret, ReadSecret, RevealSecret, SecretChange
+from grigri.wire.secrets import (
+    AddSecret,
+    GrantSecret,
+    ListSecrets,
+    ReadSecret,
+    RevealSecret,
+    RevokeSecret,
+    SecretChange,
+    ShowSecret,
+    UpdateSecret,
+)
 from tests.support.world import DB, WEB
 
 ID = "a" * 20
-OLD, NEW = (parse_content([("password", text)], bytes) for text in ("hunter2", "hunter3"))
+OLD, NEW, NEWER = (parse_content([("password", f"hunter{n}")], bytes) for n in (2, 3, 4))
+HOUR = 3600
 
 
-def commit(world, *changes):
-    world.agent("0").commit("db/0", HookWrites(secrets=changes))
+def agent_of(world, unit):
+    return next(each for each in world.agents.values() if unit in each.view.units)
+
+
+def commit(world, *changes, unit="db/0"):
+    agent_of(world, unit).commit(unit, HookWrites(secrets=changes))
+    world.settle()
+
+
+def refused_commit(world, *changes, unit="db/0"):
+    request = CommitHook(unit, 99, HookWrites(secrets=changes))
+    return world.refusal(request, caller=agent_of(world, unit).caller)
+
+
+def read(world, unit, mode="tracked", secret=ID, **options):
+    content = agent_of(world, unit).call(ReadSecret(unit, secret, mode, **options)).content
+    world.settle()
+    return content
+
+
+def is_hidden(world, unit, secret=ID, **options):
+    request, caller = ReadSecret(unit, secret, **options), agent_of(world, unit).caller
+    return world.refusal(request, caller=caller) == f'secret "{secret}" not found'
+
+
+def grant(world, subject=None, unit="db/0", endpoint="sql", kind="grant"):
+    relations = agent_of(world, unit).view.units[unit].relations.values()
+    [relation] = (each for each in relations if each.endpoint.name == endpoint)
+    subject = subject or relation.remote_application
+    return SecretChange(kind, ID, relation=relation.id, subject=subject)
+
+
+def secret_hooks(world, unit):
+    return [hook.kind.removeprefix("secret-") for hook in world.hooks[unit] if hook.secret]
+
+
+def revisions(world, secret=ID):
+    [shown] = world.call(ShowSecret(secret, revisions=True)).values()
+    return [each["revision"] for each in shown["revisions"]]
+
+
+def skip(world, seconds):
+    """Let time pass at once, with every agent heard from before any lease is looked at."""
+    world.now += seconds
+    for agent in world.agents.values():
+        agent.step()
     world.settle()
 
 
@@ -25,6 +82,11 @@ def related(world):
     return world
 
 
+def add_unit(world, application):
+    world.call(AddUnits(application, 1))
+    world.settle()
+
+
 def test_a_users_secret_is_stored_encrypted(world):
     world.call(AddSecret("login", OLD))
     [shown] = world.call(RevealSecret("login")).values()
@@ -33,24 +95,121 @@ def test_a_users_secret_is_stored_encrypted(world):
 
 
 def test_a_grant_gives_access_and_revisions_until_its_relation_ends(related):
-    web, read = related.agent("1"), ReadSecret("web/0", ID)
-    assert related.refusal(read, caller=web.caller) == f'secret "{ID}" not found'
-    [relation] = web.view.units["web/0"].relations
-    commit(related, SecretChange("grant", ID, relation=relation, subject="web"))
-    assert web.call(read).content == OLD
-    commit(related, SecretChange("set", ID, content=NEW, expires=related.now))
-    assert related.hook_names("web/0")[-1] == "secret-changed"
-    assert related.hook_names("db/0")[-1] == "secret-expired"
-    assert web.call(read).content == OLD
-    assert web.call(ReadSecret("web/0", ID, "refresh")).content == NEW
-    related.settle()
-    assert related.hook_names("db/0")[-1] == "secret-remove"
+    assert is_hidden(related, "web/0")
+    commit(related, grant(related))
+    assert read(related, "web/0") == OLD
+    commit(related, SecretChange("set", ID, content=NEW))
+    assert (secret_hooks(related, "web/0"), secret_hooks(related, "db/0")) == (["changed"], [])
+    assert [read(related, "web/0", mode) for mode in ("peek", "tracked")] == [NEW, OLD]
+    assert read(related, "web/0", "refresh") == NEW
+    assert secret_hooks(related, "db/0") == ["remove"]
     related.call(RemoveRelation(("db", "web")))
     related.settle()
-    assert related.refusal(read, caller=web.caller) == f'secret "{ID}" not found'
+    assert is_hidden(related, "web/0")
+
+
+def test_a_grant_to_one_unit_leaves_out_its_peers_and_goes_with_it(related):
+    add_unit(related, "web")
+    commit(related, grant(related, "web/1"))
+    assert read(related, "web/1") == OLD
+    assert is_hidden(related, "web/0")
+    commit(related, SecretChange("set", ID, content=NEW))
+    related.call(RemoveUnits(("web/1",)))
+    related.settle()
+    assert secret_hooks(related, "db/0") == ["remove"]
+    assert "access" not in related.call(ShowSecret(ID))[ID]
+
+
+def test_a_units_secret_is_shared_with_peers_only_by_a_grant_and_goes_with_the_unit(world):
+    world.deploy(DB, num_units=2)
+    world.settle()
+    commit(world, SecretChange("add", ID, "db/1", OLD), unit="db/1")
+    assert is_hidden(world, "db/0")
+    commit(world, grant(world, unit="db/1", endpoint="ring"), unit="db/1")
+    assert read(world, "db/0") == OLD
+    world.call(RemoveUnits(("db/1",)))
+    world.settle()
+    assert world.call(ListSecrets()) == {}
 
 
 def test_the_newest_revision_cannot_be_removed(related):
-    writes = HookWrites(secrets=(SecretChange("remove", ID, revision=1),))
-    request = CommitHook("db/0", 99, writes)
-    assert "newest" in related.refusal(request, caller=related.agent("0").caller)
+    assert "newest" in refused_commit(related, SecretChange("remove", ID, revision=1))
+
+
+def test_a_reader_whose_revision_was_removed_gets_the_newest(related):
+    commit(related, grant(related))
+    read(related, "web/0")
+    commit(related, SecretChange("set", ID, content=NEW), SecretChange("remove", ID, revision=1))
+    assert read(related, "web/0") == NEW
+
+
+def test_rotation_is_asked_once_in_each_period_until_the_policy_is_never(related):
+    skip(related, HOUR - 1)
+    assert secret_hooks(related, "db/0") == []
+    skip(related, 1)
+    assert secret_hooks(related, "db/0") == ["rotate"]
+    skip(related, 5 * HOUR)
+    assert secret_hooks(related, "db/0") == ["rotate"] * 2
+    commit(related, SecretChange("set", ID, rotation="never"))
+    skip(related, 5 * HOUR)
+    assert secret_hooks(related, "db/0") == ["rotate"] * 2
+
+
+def test_an_owner_is_reminded_of_an_expired_revision_until_it_removes_it(related):
+    commit(related, SecretChange("set", ID, expires=related.now + 10))
+    skip(related, 9)
+    assert secret_hooks(related, "db/0") == []
+    skip(related, 1)
+    skip(related, REMINDER_SECONDS)
+    assert secret_hooks(related, "db/0") == ["expired"] * 2
+    commit(related, SecretChange("set", ID, content=NEW), SecretChange("remove", ID, revision=1))
+    skip(related, REMINDER_SECONDS)
+    assert secret_hooks(related, "db/0") == ["expired"] * 2
+
+
+@pytest.mark.parametrize(("rotated", "inherited"), [(False, ["rotate"]), (True, [])])
+def test_a_new_leader_takes_over_the_secrets_and_what_is_still_due(related, rotated, inherited):
+    add_unit(related, "db")
+    assert read(related, "db/1", "inspect") == OLD
+    change = SecretChange("set", ID, content=NEW)
+    assert "leader" in refused_commit(related, change, unit="db/1")
+    skip(related, HOUR)
+    assert (secret_hooks(related, "db/0"), secret_hooks(related, "db/1")) == (["rotate"], [])
+    if rotated:
+        commit(related, SecretChange("rotated", ID))
+    related.call(RemoveUnits(("db/0",)))
+    related.settle()
+    commit(related, change, unit="db/1")
+    assert secret_hooks(related, "db/1") == [*inherited, "remove"]
+
+
+def test_auto_prune_removes_a_revision_once_no_unit_tracks_it(world):
+    world.deploy(WEB)
+    world.settle()
+    secret = world.call(AddSecret("login", OLD)).removeprefix("secret:")
+    world.call(GrantSecret("login", ("web",)))
+    read(world, "web/0", secret=secret)
+    for content in (NEW, NEWER, NEWER):
+        world.call(UpdateSecret("login", content))
+    assert revisions(world, "login") == [1, 2, 3]
+    world.call(UpdateSecret("login", auto_prune=True))
+    assert revisions(world, "login") == [1, 3]
+    world.call(RevokeSecret("login", ("web",)))
+    assert revisions(world, "login") == [3]
+
+
+def test_content_and_texts_past_their_limits_are_refused(world):
+    largest = parse_content([("key", "x" * (MAX_CONTENT_BYTES - 3))], bytes)
+    world.call(AddSecret("n" * MAX_TEXT_LENGTH, largest))
+    assert "1 MiB" in world.refusal(AddSecret("large", largest | {"more": ""}))
+    long = "n" * (MAX_TEXT_LENGTH + 1)
+    assert "1024 characters" in world.refusal(AddSecret(long, OLD))
+    assert "1024 characters" in world.refusal(AddSecret("login", OLD, long))
+    with pytest.raises(Invalid, match="1 MiB"):
+        parse_content([("key#file", "large")], lambda _path: bytes(MAX_CONTENT_BYTES))
+
+
+@pytest.mark.parametrize("revision", [0, 2, 2**40])
+def test_a_revision_that_never_was_is_not_found(world, revision):
+    world.call(AddSecret("login", OLD))
+    assert f"revision {revision} of secret" in world.refusal(RevealSecret("login", revision))
