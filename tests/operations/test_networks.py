@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import pytest
+
 from grigri.domain.network import NetworkInterface
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member
 from grigri.wire import networks
 from grigri.wire.agent import ReportMachine
-from grigri.wire.applications import Deploy, Integrate
+from grigri.wire.applications import Deploy, Integrate, Refresh
 from tests.support.world import DB, PLAIN, WEB
 
 
@@ -22,37 +24,78 @@ def test_exposure_is_checked_shown_and_undone(world):
 
 
 def test_only_a_trusted_application_reads_the_cloud(world):
+    login = {"username": "me", "password": "hunter2"}
+    with world.engine.model(world.uuid, writes=True) as model:
+        spec = replace(model.site.spec, credential={"auth-type": "userpass", **login})
+        model.update(model.site, spec=spec)
     world.deploy(PLAIN)
     world.settle()
     agent, request = world.agent("0"), networks.GetCloudCredential("plain/0")
     assert "permission denied" in world.refusal(request, caller=agent.caller)
     world.call(networks.SetTrust("plain"))
-    assert agent.call(request)["type"] == "simulated"
+    assert agent.call(request) == {
+        "type": "simulated",
+        "name": "simulated",
+        "region": "one",
+        "credential": {"auth-type": "userpass", "attrs": login},
+    }
+    world.call(networks.SetTrust("plain", trust=False))
+    assert "permission denied" in world.refusal(request, caller=agent.caller)
 
 
-def test_relation_addresses_follow_a_binding_until_its_space_goes(world):
-    def published():
-        world.settle()
-        with world.engine.model(world.uuid) as model:
-            return model.find(Member, unit="web/0")[0].data["ingress-address"]
+def published(world):
+    world.settle()
+    with world.engine.model(world.uuid) as model:
+        return model.find(Member, unit="web/0")[0].data["ingress-address"]
 
-    world.deploy(WEB)
-    world.deploy(DB)
-    world.call(Integrate("web", "db"))
-    usual = published()
+
+def add_interface(world):
     with world.engine.model(world.uuid) as model:
         machine = model.one(Machine, "0")
     second = {"eth1": NetworkInterface("02:00:00:00:00:02", ("192.0.2.7/24",))}
     world.agent("0").call(ReportMachine("web", machine.base, machine.interfaces | second))
+
+
+@pytest.fixture
+def usual(world):
+    """Relates web to db, with only web's machine in the space inner. Gives its other address."""
+    world.deploy(WEB)
+    world.deploy(DB)
+    world.call(Integrate("web", "db"))
+    address = published(world)
+    add_interface(world)
     world.call(networks.AddSpace("inner", ("192.0.2.0/24",)))
+    return address
+
+
+def test_refresh_binds_only_where_the_machines_have_addresses(world, usual):
+    inner = {"": "inner"}
+    assert "no address in space" in world.refusal(Refresh("db", world.upload(DB), bindings=inner))
+    world.call(Refresh("web", world.upload(WEB), bindings=inner))
+    assert published(world) == "192.0.2.7"
+    world.call(Refresh("web", world.upload(WEB)))
+    assert published(world) == "192.0.2.7"
+
+
+def test_a_subnet_leaves_a_space_that_needs_it_only_by_force(world, usual):
+    world.call(networks.Bind("web", {"data": "inner"}))
+    move = networks.MoveToSpace("alpha", ("192.0.2.0/24",))
+    assert 'web/0 would have no address in space "inner"' in world.refusal(move)
+    world.call(replace(move, force=True))
+    assert published(world) == usual
+    world.call(replace(move, name="inner"))
+    assert published(world) == "192.0.2.7"
+
+
+def test_relation_addresses_follow_a_binding_until_its_space_goes(world, usual):
     assert "no address in space" in world.refusal(networks.Bind("db", {"": "inner"}))
     world.call(networks.Bind("web", {"data": "inner"}))
-    assert published() == "192.0.2.7"
+    assert published(world) == "192.0.2.7"
     world.call(networks.RenameSpace("inner", "back"))
     assert world.machine("0")["network-interfaces"]["eth1"]["space"] == "back"
     assert "web is bound to it" in world.refusal(networks.RemoveSpace("back"))
     world.call(networks.RemoveSpace("back", force=True))
-    assert published() == usual
+    assert published(world) == usual
 
 
 def test_a_guarded_profile_needs_force_and_warns_where_there_is_no_lxd(world):

@@ -38,7 +38,10 @@ def check_allowed(profile: LxdProfile, *, force: bool) -> None:
     for key in profile.config:
         if key.startswith(_OURS):
             raise _invalid(f"contains config value {quoted(key)}", "remove it; grigri sets that")
-    kinds = [device.get("type", "") for device in profile.devices.values()]
+    for name, device in profile.devices.items():
+        if not device.get("type"):
+            raise _invalid(f"device {quoted(name)} has no type", "add one, like 'type: unix-char'")
+    kinds = [device["type"] for device in profile.devices.values()]
     faults = [f"device type {quoted(kind)}" for kind in kinds if kind not in _DEVICE_TYPES]
     faults += [f"config value {quoted(key)}" for key in profile.config if key.startswith(_GUARDED)]
     if faults and not force:
