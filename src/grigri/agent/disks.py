@@ -18,6 +18,9 @@ from grigri.wire.storage import StorageView
 _COMMAND_SECONDS = 600
 _BLKID_FOUND_NOTHING = 2
 
+# A folder's device and inode. A bind has those of its source.
+Identity = tuple[int, int]
+
 
 class Disk:
     def __init__(self, root: Path, storage: StorageView) -> None:
@@ -40,16 +43,18 @@ class Disk:
         self._bind()
         return str(self._target)
 
-    def unmount(self) -> None:
-        """Its content stays."""
+    def identity(self) -> Identity | None:
+        return _identity(self._staging)
+
+    def unmount(self, identity: Identity | None = None) -> None:
+        """Its content stays. `identity` finds the bind of a volume that its cloud has taken."""
         self._link.unlink(missing_ok=True)
-        if self._storage.mount_point and self._is_bound():
-            if self._target.is_symlink() and self._target.readlink() == self._staging:
-                self._target.unlink()
-            else:
-                _unmount(self._target)
-                with contextlib.suppress(OSError):
-                    self._target.rmdir()
+        if self._target.is_symlink() and self._target.readlink() == self._staging:
+            self._target.unlink()
+        elif self._storage.mount_point and self._is_bound(identity):
+            _unmount(self._target)
+            with contextlib.suppress(OSError):
+                self._target.rmdir()
         if self._storage.device:
             _unmount(self._staging)
 
@@ -93,9 +98,9 @@ class Disk:
         if self._storage.read_only:
             _run("mount", "-o", "remount,bind,ro", self._target)
 
-    def _is_bound(self) -> bool:
-        both = self._target.exists() and self._staging.exists()
-        return both and self._target.samefile(self._staging)
+    def _is_bound(self, identity: Identity | None = None) -> bool:
+        found = _identity(self._target)
+        return found is not None and found in (identity, self.identity())
 
     def _loop_device(self) -> str:
         with os.fdopen(os.open(self._image, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as image:
@@ -109,6 +114,13 @@ class Disk:
         if not shutil.which("losetup"):
             return []
         return _run("losetup", "--noheadings", "-O", "NAME", "--associated", self._image).split()
+
+
+def _identity(folder: Path) -> Identity | None:
+    if not folder.exists():
+        return None
+    facts = folder.stat()
+    return facts.st_dev, facts.st_ino
 
 
 def _unmount(point: Path) -> None:

@@ -1,47 +1,109 @@
-"""Making a unit's storage ready on the machine, and taking it away."""
+"""Making a unit's storage ready on the machine, and taking it away.
 
-from grigri.agent.disks import Disk
+A unit that is removed by force takes no steps. So each storage has a receipt on the machine for as
+long as it has anything there, and what a receipt shows to belong to no unit is cleared.
+"""
+
+import json
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from grigri.agent.disks import Disk, Identity
 from grigri.agent.hook import Mount, Unmount
+from grigri.agent.layout import write_durably
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, failing_to
+from grigri.domain.storage import MACHINE_PROVIDERS
+from grigri.wire.codec import decode, encode
 from grigri.wire.hooks import Committed
 from grigri.wire.storage import ReportStorage, StorageView
 from grigri.wire.view import UnitView
 
+# One unit may mount where another's storage is being cleared.
+_mounting = threading.RLock()
+
+
+@dataclass(frozen=True)
+class _Receipt:
+    unit: str
+    storage: StorageView
+    identity: Identity | None
+
 
 def change_mount(services: Services, unit: UnitView, step: Mount | Unmount) -> Committed:
-    storage = unit.storage[step.storage]
-    change = _mount if isinstance(step, Mount) else _unmount
-    return Committed(services.link.call(change(_disk(services, storage), unit.name, storage)))
+    change = _make_ready if isinstance(step, Mount) else _take_away
+    return Committed(services.link.call(change(services, unit.name, unit.storage[step.storage])))
 
 
 def restore_mounts(services: Services, unit: UnitView) -> None:
     """At the unit's start: mount again what a reboot has unmounted."""
     for storage in unit.storage.values():
-        if storage.phase == "mounted":
+        if not storage.location:
+            continue
+        try:
             with failing_to(f"restore storage {storage.id}"):
-                location = _disk(services, storage).mount()
-            if location != storage.location:
-                services.link.call(ReportStorage(unit.name, storage.id, "mounted", location))
+                _mount(services, unit.name, storage)
+        except (GrigriError, OSError) as error:
+            if storage.phase == "mounted":
+                raise
+            services.log("WARNING", str(error))  # Broken storage must still be able to leave.
+
+
+def clear_abandoned_storage(services: Services) -> None:
+    """A volume keeps its content. What cannot be cleared now is tried at the next call."""
+    with _mounting:
+        for path in sorted(_receipts(services).glob("*.json")):
+            try:
+                receipt = decode(_Receipt, json.loads(path.read_bytes()))
+                if receipt.unit not in services.view.units:
+                    disk = _disk(services, receipt.storage)
+                    disk.unmount(receipt.identity)
+                    if receipt.storage.provider in MACHINE_PROVIDERS:
+                        disk.erase()
+                    path.unlink()
+            except (GrigriError, OSError, ValueError) as error:
+                services.log("WARNING", f"cannot clear storage {path.stem}: {error}")
+
+
+def _make_ready(services: Services, unit: str, storage: StorageView) -> ReportStorage:
+    if storage.phase == "unasked":
+        return ReportStorage(unit, storage.id, "wanted")
+    try:
+        return ReportStorage(unit, storage.id, "mounted", _mount(services, unit, storage))
+    except (GrigriError, OSError) as error:
+        return ReportStorage(unit, storage.id, "failed", str(error))
+
+
+def _mount(services: Services, unit: str, storage: StorageView) -> str:
+    disk = _disk(services, storage)
+    with _mounting:
+        clear_abandoned_storage(services)
+        try:
+            return disk.mount()
+        finally:
+            receipt = _Receipt(unit, storage, disk.identity())
+            write_durably(_receipt(services, storage), encode(receipt))
+
+
+def _take_away(services: Services, unit: str, storage: StorageView) -> ReportStorage:
+    disk, ending = _disk(services, storage), storage.phase == "ending"
+    with _mounting, failing_to(f"take away storage {storage.id}"):
+        disk.unmount()
+        if ending:
+            disk.erase()
+        if ending or storage.provider not in MACHINE_PROVIDERS:
+            _receipt(services, storage).unlink(missing_ok=True)
+    return ReportStorage(unit, storage.id, "erased" if ending else "unmounted")
 
 
 def _disk(services: Services, storage: StorageView) -> Disk:
     return Disk(services.layout.agents.parents[3], storage)
 
 
-def _mount(disk: Disk, unit: str, storage: StorageView) -> ReportStorage:
-    if storage.phase == "unasked":
-        return ReportStorage(unit, storage.id, "wanted")
-    try:
-        return ReportStorage(unit, storage.id, "mounted", disk.mount())
-    except (GrigriError, OSError) as error:
-        return ReportStorage(unit, storage.id, "failed", str(error))
+def _receipts(services: Services) -> Path:
+    return services.layout.home / "storage"
 
 
-def _unmount(disk: Disk, unit: str, storage: StorageView) -> ReportStorage:
-    with failing_to(f"take away storage {storage.id}"):
-        disk.unmount()
-        if storage.phase == "leaving":
-            return ReportStorage(unit, storage.id, "unmounted")
-        disk.erase()
-        return ReportStorage(unit, storage.id, "erased")
+def _receipt(services: Services, storage: StorageView) -> Path:
+    return _receipts(services) / f"{storage.id.replace('/', '-')}.json"
