@@ -7,22 +7,33 @@ import pytest
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.charm import CharmMeta, StorageNeed
 from grigri.domain.storage import CLOUD_PROVIDERS
-from grigri.wire.applications import AddUnits, Deploy, RemoveUnits
+from grigri.wire.applications import AddUnits, Deploy, Refresh, RemoveUnits
 from grigri.wire.models import DestroyModel
-from grigri.wire.storage import DetachStorage, ListStorage, RemoveStorage
+from grigri.wire.storage import (
+    AddStorage,
+    AttachStorage,
+    CreateStoragePool,
+    DetachStorage,
+    ListStorage,
+    RemoveStorage,
+    RemoveStoragePool,
+    UpdateStoragePool,
+)
 
 NEED = StorageNeed("filesystem", minimum_size_mib=8)
 KEEPER = CharmMeta("keeper", storage={"data": NEED})
+SPARE = CharmMeta("spare", storage={"data": replace(NEED, count_min=0, count_max=3)})
 
 
 class SimulatedVolumes:
     def __init__(self):
-        self.held, self.full = {}, False
+        self.held, self.specs, self.full = {}, {}, False
 
     def attach(self, spec, instance_id):
         if self.full:
             raise PermanentFailure("the pool is full")
         self.held[spec.name] = instance_id
+        self.specs[spec.name] = spec
 
     def detach(self, name, _instance_id):
         self.held[name] = None
@@ -84,3 +95,68 @@ def test_a_model_with_attached_storage_ends_as_it_is_told(world, volumes, flag, 
     world.settle()
     assert list(volumes.held.values()) == left
     assert "not found" in world.refusal(ListStorage())
+
+
+def states(world):
+    world.settle()
+    listed = world.call(ListStorage()).get("storage", {})
+    return {name: each["status"]["current"] for name, each in listed.items()}
+
+
+def test_a_pool_gives_its_attributes_to_storage_that_is_added_later(world, volumes):
+    world.call(CreateStoragePool("fast", "lxd", {"lxd-pool": "old"}))
+    world.deploy(SPARE, storage={"data": "fast"})
+    world.call(UpdateStoragePool("fast", {"lxd-pool": "new"}))
+    world.call(AddStorage("spare/0", {"data": ""}))
+    world.settle()
+    pools = [spec.attributes.get("lxd-pool") for _, spec in sorted(volumes.specs.items())]
+    assert pools == [None, "old", "new"]
+    refusals = {
+        "already exists": CreateStoragePool("fast", "tmpfs"),
+        "invalid pool name": CreateStoragePool("1st", "tmpfs"),
+        "no storage provider": CreateStoragePool("far", "ebs"),
+        "give both": UpdateStoragePool("fast", {"driver": "zfs"}),
+        "built in": RemoveStoragePool("lxd"),
+        "used by data/1, data/2, spare": RemoveStoragePool("fast"),
+    }
+    for cause, request in refusals.items():
+        assert cause in world.refusal(request)
+
+
+@pytest.mark.usefixtures("volumes")
+def test_only_a_volume_moves_to_another_machine(world):
+    world.deploy(SPARE)
+    world.call(AddUnits("spare"))
+    for pool in ("lxd", "rootfs"):
+        world.call(AddStorage("spare/0", {"data": pool}))
+    world.settle()
+    assert "detach it first" in world.refusal(AttachStorage("spare/1", ("data/1",)))
+    world.call(DetachStorage(("data/1", "data/2")))
+    assert states(world) == {"data/0": "attached", "data/1": "detached", "data/2": "detached"}
+    assert "cannot leave machine 1" in world.refusal(AttachStorage("spare/1", ("data/2",)))
+    assert "would have 2" in world.refusal(AttachStorage("keeper/0", ("data/1",)))
+    world.call(AttachStorage("spare/1", ("data/1",)))
+    world.call(RemoveStorage(("data/2",)))
+    assert states(world) == {"data/0": "attached", "data/1": "attached"}
+    assert world.hook_names("spare/1")[-1] == "data-storage-attached"
+
+
+@pytest.mark.parametrize("destroy", [False, True])
+@pytest.mark.parametrize("force", [False, True])
+def test_a_removed_unit_takes_its_volume_only_if_told(world, volumes, force, destroy):
+    world.settle()
+    world.call(RemoveUnits(("keeper/0",), force, force, destroy))
+    assert states(world) == ({} if destroy else {"data/0": "detached"})
+    assert list(volumes.held.values()) == ([] if destroy else [None])
+
+
+@pytest.mark.usefixtures("volumes")
+def test_a_refresh_may_add_storage_but_not_drop_or_move_it(world):
+    def refresh(**storage):
+        return Refresh("keeper", world.upload(replace(KEEPER, storage=storage)))
+
+    world.settle()
+    assert "no place for storage data/0" in world.refusal(refresh())
+    assert "would move" in world.refusal(refresh(data=replace(NEED, location="/srv")))
+    world.call(refresh(data=NEED, logs=NEED))
+    assert states(world) == {"data/0": "attached", "logs/1": "attached"}
