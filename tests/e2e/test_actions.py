@@ -8,6 +8,7 @@ import subprocess
 import jubilant
 import pytest
 
+from tests.support.charm_files import write_folder
 from tests.support.cli import PROGRAM
 from tests.support.waiting import eventually
 
@@ -52,6 +53,20 @@ class Worker(ops.CharmBase):
 
 ops.main(Worker)
 """
+WITHOUT_DISPATCH = {
+    "metadata.yaml": "name: classic\nsummary: A charm\ndescription: For tests\n",
+    "config.yaml": "options: {reboot: {type: boolean, default: false}}",
+    "actions.yaml": "{echo: {}, unwritten: {}}",
+    "actions/echo": "#!/bin/sh\naction-get --format json\n",
+    "hooks/start": "#!/bin/sh\necho start >> ran\n",
+    "hooks/config-changed": """#!/bin/sh -e
+if [ "$(config-get reboot --format json)" = true ] && mkdir /root/asked; then
+    juju-reboot
+    state-set asked=yes
+    echo asked > ran
+fi
+""",
+}
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +74,8 @@ def cli(juju, controller, ops_charm, tmp_path_factory):
     command = controller.on(juju.model)
     command("deploy", ops_charm(tmp_path_factory.mktemp("worker"), METADATA, SOURCE))
     command("add-unit", "worker", "--to", "0")
+    classic = write_folder(tmp_path_factory.mktemp("classic"), WITHOUT_DISPATCH)
+    command("deploy", classic, "--to", "0")
     command.wait()
     return command
 
@@ -110,6 +127,39 @@ def test_a_command_on_a_machine_runs_as_ubuntu_if_ubuntu_can_sudo(cli):
     assert cli.shell("0", "whoami") == "root\n"
 
 
+def test_without_dispatch_an_action_is_its_own_program(cli):
+    assert json.loads(cli("run", "classic/0", "echo", "a=1")) == {"a": 1}
+    assert "not implemented by the charm" in cli.refused("run", "classic/0", "unwritten")
+
+
+def test_pairs_are_laid_over_a_file_of_parameters_and_can_stay_text(cli, tmp_path):
+    file = tmp_path / "params.yaml"
+    file.write_text("\ufeff# Nightly\r\nfile:\r\n  name: a\r\n  level: 9\r\n")
+    echoed = cli("run", "classic/0", "echo", "--params", file, "--string-args", "file.name=010")
+    assert json.loads(echoed) == {"file": {"name": "010", "level": 9}}
+
+
+def test_show_task_gives_a_background_commands_output_and_code(cli):
+    started = cli.json("exec", "-u", "worker/0", "--background", "echo late; exit 3")
+    shown = cli.run("show-task", started["worker/0"]["id"], "--wait", "60s")
+    assert (shown.returncode, shown.stdout) == (0, "late\n")
+    assert "on worker/0: completed with return code 3" in shown.stderr
+
+
+def test_an_execution_group_waits_only_for_itself(cli):
+    def start(unit, command):
+        flags = ("-u", unit, "--execution-group", "one", "--background")
+        return cli.json("exec", *flags, command)[unit]["id"]
+
+    first = start("worker/0", "until rm /root/go; do sleep 0.1; done 2>/dev/null")
+    eventually(lambda: cli.json("show-task", first)["status"] == "running")
+    second = start("worker/1", "true")
+    eventually(lambda: "execution group" in cli.unit("worker/1")["juju-status"].get("message", ""))
+    assert cli.json("show-task", second)["status"] == "pending"
+    cli.shell("classic/0", "touch /root/go")
+    assert cli.json("show-task", second, "--wait", "60s")["status"] == "completed"
+
+
 def read_until(screen, text):
     seen = b""
     while text not in seen:
@@ -143,3 +193,9 @@ def test_reboot_now_runs_start_and_then_the_hook_again(cli):
     cli("config", "worker", "reboot=true")
     cli.wait()
     assert cli.shell("worker/0", "cat ran").split() == ["config_changed", "start", "config_changed"]
+
+
+def test_a_plain_reboot_lets_the_hook_end_and_keeps_its_writes(cli):
+    cli("config", "classic", "reboot=true")
+    cli.wait()
+    assert cli.shell("classic/0", "cat ran; state-get asked").split() == ["asked", "start", "yes"]

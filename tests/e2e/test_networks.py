@@ -1,8 +1,11 @@
-"""Trust, exposure, spaces and proxies, with an ops charm driven by Jubilant."""
+"""Trust, exposure, spaces and proxies, on real machines."""
 
 import jubilant
 
+from tests.support.charm_files import METADATA
 from tests.support.jubilant_juju import ops_charm
+from tests.support.shell_charms import write_shell_charm
+from tests.support.waiting import eventually
 
 SOURCE = """
 import ops
@@ -40,3 +43,34 @@ def test_a_charm_is_trusted_exposed_bound_and_proxied(juju, tmp_path):
     assert "inner" in juju.cli("spaces")
     assert "curious" in juju.cli("show-space", "inner")
     assert "space: alpha" in juju.cli("subnets")
+
+    juju.trust("curious", remove=True)
+    juju.wait(jubilant.all_blocked)
+
+
+def test_a_charms_addresses_follow_its_bindings(grigri, tmp_path):
+    def addresses():
+        """What the peer endpoint binds and publishes, and what the extra binding binds."""
+        grigri.wait()
+        script = """network-get ring --bind-address
+            relation-get -r "$(relation-ids ring)" ingress-address demo/0
+            network-get admin --bind-address"""
+        return grigri.shell("demo/0", script).split()
+
+    endpoints = "peers: {ring: {interface: ring}}\nextra-bindings: {admin: }\n"
+    charm = write_shell_charm(tmp_path / "demo", files={"metadata.yaml": METADATA + endpoints})
+    grigri("add-machine")
+    grigri.wait()
+    usual, second = grigri.status()["machines"]["0"]["dns-name"], "192.0.2.7"
+    grigri.shell("0", f"ip link add d0 type veth peer name d1 && ip addr add {second}/24 dev d0")
+    eventually(lambda: "192.0.2.0/24" in grigri("subnets"))
+    grigri("add-space", "inner", "192.0.2.0/24")
+    grigri("model-config", "default-space=inner")
+
+    grigri("deploy", charm, "--to", "0", "--bind", "admin=alpha")
+    assert addresses() == [second, second, usual]
+    grigri("refresh", "demo", "--path", charm, "--bind", "ring=alpha admin=inner")
+    assert addresses() == [usual, usual, second]
+    assert "no address in space" in grigri.refused("move-to-space", "alpha", "192.0.2.0/24")
+    grigri("move-to-space", "alpha", "192.0.2.0/24", "--force")
+    assert addresses() == [usual, usual, usual]

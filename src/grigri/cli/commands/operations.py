@@ -81,7 +81,9 @@ def show_task(args: Arguments) -> None:
     with Client.for_model(args.model) as client:
         [task] = _awaited(args, client, [client.call(ShowTask(count(args.words[0])))])
     if args.format == "plain":
-        terminal.note(f"Task {task.id} on {task.receiver}: {task.status}")
+        code = task.results.get("return-code")
+        ending = f" with return code {code}" if code else ""
+        terminal.note(f"Task {task.id} on {task.receiver}: {task.status}{ending}")
         show_verbatim(args, plain_results([task]))
     else:
         show(args, task_document(task, args.utc))
