@@ -24,6 +24,8 @@ from tests.support.services import require
 from tests.support.waiting import eventually
 
 CA_CERT, CA_KEY = new_authority("test")
+AS_ROOT = '[ "$(id -u)" = 0 ] || exec sudo -EH bash "$0"\n'  # a machine's tasks may run as ubuntu
+AGENT = "$(systemctl show --property MainPID --value jujud-machine-0)"
 
 
 @pytest.fixture
@@ -57,7 +59,7 @@ def test_a_host_becomes_a_machine_whose_agent_survives_a_kill(boot):
     assert controller.sent(ReportMachine)[0].hostname == "first"
 
     def output(command):
-        results = controller.run("0", f"set -e\n{command}", parallel=True).results
+        results = controller.run("0", f"{AS_ROOT}set -e\n{command}", parallel=True).results
         assert results["return-code"] == 0, results
         return results.get("stdout", "").strip()
 
@@ -65,9 +67,9 @@ def test_a_host_becomes_a_machine_whose_agent_survives_a_kill(boot):
     assert output("/var/lib/juju/tools/machine-0/jujud version").startswith(f"{JUJU_VERSION}-")
     assert output("cd /var/lib/juju/agents/machine-0; stat -c %a agent.conf password") == "600\n600"
     assert output("juju-exec app/0 is-leader") == "True"
-    assert int(output("awk '/VmRSS/ {print $2}' /proc/$PPID/status")) < 30 * 1024
+    assert int(output(f"awk '/VmRSS/ {{print $2}}' /proc/{AGENT}/status")) < 30 * 1024
     assert output(script) == ""
-    assert controller.run("0", "kill -9 $PPID; sleep 60").status == "failed"
+    assert controller.run("0", f"{AS_ROOT}kill -9 {AGENT}; sleep 60").status == "failed"
     assert output("systemctl is-enabled jujud-machine-0") == "enabled"
 
 
@@ -106,7 +108,7 @@ def test_entries_join_and_see_each_others_status_as_in_runcmd(boot):
         "cloudinit-userdata: postruncmd[0] exited 1",
         "cloudinit-userdata: postruncmd[12] exited 4 and ended the shell",
     ]
-    again = controller.run("0", f"sh -c {shlex.quote(script)} && cat /tmp/said").results
+    again = controller.run("0", f"{AS_ROOT}sh -c {shlex.quote(script)} && cat /tmp/said").results
     assert again["stdout"] == "1\ncase\ndocument\none line\n"
 
 

@@ -9,7 +9,7 @@ from grigri.domain.runtime import check_charm_can_run
 from grigri.operations.charms import add_charm, drop_charm_if_unused, uploaded_charm
 from grigri.operations.deploy import runtime_for
 from grigri.operations.profiles import check_profile, profiles_changed
-from grigri.operations.rebinding import following_addresses
+from grigri.operations.rebinding import following_addresses, keeping_addresses
 from grigri.operations.relations import add_peer_relations
 from grigri.operations.removal import retire_relation
 from grigri.operations.resources import set_resources
@@ -44,7 +44,10 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
             trust=application.trust if request.trust is None else request.trust,
         )
         _follow_endpoints(model, application, meta)
-        with following_addresses(model, application=application.name):
+        with (
+            keeping_addresses(model, force=request.force),
+            following_addresses(model, application=application.name),
+        ):
             application = bind(model, application, request.bindings)
         set_directives(model, application, request.storage)
         set_resources(model, application, request.resources)

@@ -24,7 +24,7 @@ from grigri.wire.resources import GetCharmSource
     flags.STORAGE,
     flags.BIND,
     switch("trust", "Let the charm use the cloud's credential", default=None),
-    switch("force", "Allow a base that the charm does not list, or any LXD profile"),
+    switch("force", "Allow an unlisted base, any LXD profile, or a space with no address"),
     switch("force-base force-series", "The same as --force"),
     switch("force-units", "Give units in error the new files at once"),
     switch("watch", "Refresh again at each save in the folder, until interrupted"),
