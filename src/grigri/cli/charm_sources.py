@@ -1,5 +1,6 @@
 """From what a user calls a charm to an upload: read, built or downloaded, with its resources."""
 
+import os
 import re
 import zipfile
 from collections.abc import Mapping
@@ -57,7 +58,7 @@ def prepare_charm(
 
 def local_path(reference: str, relative_to: Path = Path()) -> Path | None:
     """None for a name in the store. A bare word is a path only if a charm or bundle is there."""
-    path = relative_to / Path(reference.removeprefix("local:")).expanduser()
+    path = relative_to / os.path.expanduser(reference.removeprefix("local:"))
     if not reference.startswith(("ch:", "cs:")):
         if not reference or re.search(r"[/.]|^local:", reference):
             if reference and path.exists():
@@ -125,7 +126,8 @@ def upload(
             warn=terminal.warn,
         )
     if entry:
-        given |= _released_with(client, entry, meta.resources.keys() - given.keys())
+        files = {name for name, need in meta.resources.items() if need.type == "file"}
+        given |= _released_with(client, entry, files - given.keys())
     terminal.progress(f"Uploading {meta.name}")
     origin = entry.origin if entry else None
     return PreparedCharm(client.upload_charm(path), meta, origin, located.base, given)
@@ -142,7 +144,7 @@ def upload_resource(
     if digest := held_digest(str(value)):
         return GivenResource(digest)
     if not is_revision(value):
-        return GivenResource(_send(client, name, relative_to / Path(str(value)).expanduser()))
+        return GivenResource(_send(client, name, relative_to / os.path.expanduser(str(value))))
     if entry is None:
         raise Invalid(
             f"a local charm's resource {quoted(name)} has no revisions", cure="give a file's path"
@@ -154,13 +156,15 @@ def upload_resource(
 
 
 def _released_with(client: Client, entry: StoreEntry, names: set[str]) -> dict[str, GivenResource]:
-    return {
-        name: GivenResource(
-            _send(client, name, entry.store.fetch(each.download, name)), each.revision, implied=True
-        )
-        for name, each in entry.release.resources.items()
-        if name in names and each.download
-    }
+    given = {}
+    for name in sorted(names):
+        released = entry.release.resources.get(name)
+        if released and released.download:
+            digest = _send(client, name, entry.store.fetch(released.download, name))
+            given[name] = GivenResource(digest, released.revision, implied=True)
+        else:
+            terminal.warn(f"{entry.origin.channel} has no file for the resource {quoted(name)}")
+    return given
 
 
 def _send(client: Client, name: str, path: Path) -> str:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from grigri.domain.bases import Base, base_of_series
 from grigri.domain.errors import Invalid, quoted
 
+ARCHITECTURES = ("amd64", "arm64", "ppc64el", "riscv64", "s390x")
 RISKS = ("stable", "candidate", "beta", "edge")
 
 _URL = re.compile(
     r"(?:(?P<scheme>ch|cs):)?(?:~(?P<owner>[a-z0-9][a-z0-9.+-]*)/)?"
-    r"(?:(?P<arch>amd64|arm64|ppc64el|s390x|riscv64)/)?(?:(?P<series>[a-z]+)/)?"
+    rf"(?:(?P<arch>{'|'.join(ARCHITECTURES)})/)?(?:(?P<series>[a-z]+)/)?"
     r"(?P<name>[a-z][a-z0-9-]*?)(?:-(?P<revision>[0-9]{1,9}))?"
 )
 _CHANNEL = re.compile(rf"(?:([\w.-]+)/)?({'|'.join(RISKS)})(?:/([\w.-]+))?|([\w.-]+)", re.ASCII)

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+from grigri.domain.bases import Base
 from grigri.domain.charm import Origin, ResourceNeed
 from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
+from grigri.domain.secrets import rfc3339
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.charms import Blob
@@ -64,7 +66,8 @@ def get_charm_source(model: ModelScope, request: GetCharmSource) -> CharmSource:
         url = parse_charm_url(application.charm)
         origin = Origin(url.name, url.revision or 0, application.channel, url.arch or "")
     held = model.find(Resource, application=application.name)
-    return CharmSource(str(application.base), origin, {each.name: each.revision for each in held})
+    base = _released_for(model, application) if origin else application.base
+    return CharmSource(str(base), origin, {each.name: each.revision for each in held})
 
 
 def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
@@ -77,6 +80,15 @@ def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
             f"resource#{application.name}/{request.name} not found",
             cure=f"run 'grigri attach-resource {application.name} {request.name}=FILE'",
         )
+
+
+def _released_for(model: ModelScope, application: Application) -> Base:
+    """Where another base stands in for the charm's own, the store is still asked for its own."""
+    own = sorted(model.meta(application).bases, key=str, reverse=True)
+    if application.base in own:
+        return application.base
+    stood_in = (base for base in own if model.cloud.runtime(base).base == application.base)
+    return next(stood_in, application.base)
 
 
 def _need(model: ModelScope, application: Application, name: str) -> ResourceNeed:
@@ -104,4 +116,5 @@ def _described(model: ModelScope, application: str, name: str, need: ResourceNee
         "size": model.one(Blob, held.digest).size if held else 0,
         "origin": "upload" if revision is None else "store",
         "used": held is not None,
+        **({"timestamp": rfc3339(held.since)} if held else {}),
     }

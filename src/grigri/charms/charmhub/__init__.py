@@ -1,5 +1,6 @@
 """Stores of charms: Charmhub, or a folder that stands in for it."""
 
+import os
 from pathlib import Path
 
 from grigri.charms.charmhub.listings import Progress, Store
@@ -12,4 +13,5 @@ def open_store(url: str, cache: Path, progress: Progress) -> Store:
         return OnlineStore(url, cache, progress)
     from grigri.charms.charmhub.folder import FolderStore
 
-    return FolderStore(Path(url.removeprefix("file://")).expanduser())
+    # Unlike pathlib's, this leaves an unknown ~user as it is.
+    return FolderStore(Path(os.path.expanduser(url.removeprefix("file://"))))  # noqa: PTH111

@@ -3,7 +3,8 @@
 import contextlib
 import hashlib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -11,19 +12,17 @@ from urllib.parse import quote
 import httpx
 
 from grigri.charms.cache import cached
+from grigri.charms.charmhub import replies
 from grigri.charms.charmhub.listings import Download, Listing, Progress, Release, StoreResource
-from grigri.charms.charmhub.replies import Json, read_listing, read_release, read_resource
+from grigri.charms.charmhub.replies import Json
 from grigri.domain.bases import Base
 from grigri.domain.charm_urls import Channel
-from grigri.domain.errors import Invalid, NotFound, Unavailable, quoted
+from grigri.domain.errors import GrigriError, Invalid, NotFound, Unavailable, quoted
 
 _TIMEOUT = httpx.Timeout(30, connect=5)
-_FIND_FIELDS = "result.publisher.display-name,result.summary"
-_INFO_FIELDS = (
-    f"{_FIND_FIELDS},result.description,default-release.channel,channel-map.channel,"
-    "channel-map.revision.revision,channel-map.revision.bases,channel-map.revision.download"
-)
-_RELEASE_FIELDS = ("bases", "download", "id", "name", "resources", "revision", "type")
+_HEADERS = {"Accept": "application/json", "Content-Type": "application/json"}
+_MAX_DOWNLOAD_BYTES = 1024**3
+_MOST_SUGGESTIONS = 8
 _BAR_WIDTH = 20
 
 
@@ -33,48 +32,89 @@ class OnlineStore:
         self._cache = cache / "store"
         self._progress = progress
 
-    def find(self, query: str) -> list[Listing]:
+    def find(self, query: str, filters: Mapping[str, str]) -> list[Listing]:
+        params = {"q": query, "fields": ",".join(replies.FIND_FIELDS), **filters}
         with self._talking():
-            reply = self._ask("GET", "find", params={"q": query, "fields": _FIND_FIELDS})
-            return [read_listing(each) for each in reply.get("results") or ()]
+            reply = self._ask("GET", "find", params=params)
+            return [replies.read_listing(each) for each in reply.get("results") or ()]
 
-    def info(self, name: str) -> Listing:
+    def info(self, name: str, channel: Channel | None = None) -> Listing:
+        params = {"fields": ",".join(replies.INFO_FIELDS)}
+        if channel:
+            params["channel"] = str(channel)
         with self._talking():
-            return read_listing(self._ask("GET", f"info/{name}", params={"fields": _INFO_FIELDS}))
+            try:
+                listing = replies.read_listing(self._ask("GET", f"info/{name}", params=params))
+            except NotFound as error:
+                raise NotFound(
+                    f"charm or bundle {quoted(name)} not found: {error.cause}",
+                    cure="run 'grigri find' to search the store",
+                ) from None
+            if listing.type not in ("charm", "bundle"):
+                raise ValueError("unknown type")
+            return replace(listing, name=name)  # It goes into URLs and files' names.
 
     def release(
         self, listing: Listing, channel: Channel, revision: int | None, base: Base | None, arch: str
     ) -> Release:
-        action: Json = {"action": "install", "instance-key": str(uuid.uuid4())}
-        if revision is None:
-            name, version = (base.name, base.channel) if base else ("NA", "NA")
-            platform = {"architecture": arch, "name": name, "channel": version}
-            action |= {"name": listing.name, "channel": str(channel), "base": platform}
-        else:
-            action |= {"name": listing.name, "revision": revision, "base": None}
-        body = {"context": [], "actions": [action], "fields": _RELEASE_FIELDS}
         with self._talking():
-            [result] = self._ask("POST", "refresh", json=body)["results"]
-            if error := result.get("error"):
-                raise NotFound(
-                    f'the store has no such release of "{listing.name}": {_said(error)}',
-                    cure=f"run 'grigri info {listing.name}' for its channels and bases",
-                )
-            return read_release(result["charm"], channel)
+            if revision is None:
+                return self._in_channel(listing, channel, base, arch)
+            result = self._install(listing, {"revision": revision, "base": None})
+            pinned = _release(listing, result, channel, f"revision {revision}")
+            if listing.type == "bundle":
+                return pinned
+            return replace(pinned, resources=self._resources_for(listing, pinned, base, arch))
 
     def resource(self, listing: Listing, name: str, revision: int) -> StoreResource:
         with self._talking():
             path = f"resources/{listing.name}/{quote(name, safe='')}/revisions"
             for each in self._ask("GET", path)["revisions"]:
                 if each["revision"] == revision:
-                    return read_resource(each)
+                    return replies.read_resource(each)
         raise NotFound(f"the store has no revision {revision} of the resource {quoted(name)}")
 
     def fetch(self, download: Download, label: str) -> Path:
+        if download.size > _MAX_DOWNLOAD_BYTES:
+            raise Invalid(f"{quoted(label)} is past the limit of {_MAX_DOWNLOAD_BYTES >> 20} MiB")
         path = self._cache / download.hash
         if path.exists() and not _matches(path, download):
             path.unlink()
         return cached(path, lambda draft: self._download(download, label, draft))
+
+    def _in_channel(
+        self, listing: Listing, channel: Channel, base: Base | None, arch: str
+    ) -> Release:
+        """Asked for no base, the store names those that would do."""
+        name, version = (base.name, base.channel) if base else ("NA", "NA")
+        platform = {"architecture": arch, "name": name, "channel": version}
+        result = self._install(listing, {"channel": str(channel), "base": platform})
+        defaults = _extra(result.get("error") or {}, "default-bases")
+        usable = [each for each in defaults if each["architecture"] in (arch, "all")]
+        if usable and not base:
+            platform = usable[0] | {"architecture": arch}
+            result = self._install(listing, {"channel": str(channel), "base": platform})
+        return _release(listing, result, channel, f"release in {channel} for {base or arch}")
+
+    def _resources_for(
+        self, listing: Listing, pinned: Release, base: Base | None, arch: str
+    ) -> dict[str, StoreResource]:
+        """Resources are released into channels, so a revision by itself comes with none."""
+        arch = arch if pinned.suits(None, arch) else pinned.architectures[0]
+        offered = listing.bases_in(pinned.channel, arch)
+        nearest = next((x for x in (base, *pinned.bases, *offered) if x in offered), None)
+        try:
+            return self._in_channel(listing, pinned.channel, nearest, arch).resources
+        except NotFound:
+            return {}
+
+    def _install(self, listing: Listing, wanted: Json) -> Json:
+        key = str(uuid.uuid4())
+        action = {"action": "install", "instance-key": key, "name": listing.name, **wanted}
+        body = {"context": [], "actions": [action], "fields": replies.RELEASE_FIELDS}
+        results: list[Json] = self._ask("POST", "refresh", json=body)["results"]
+        [result] = (each for each in results if each["instance-key"] == key)
+        return result
 
     def _download(self, download: Download, label: str, draft: Path) -> None:
         request = httpx.stream("GET", download.url, timeout=_TIMEOUT, follow_redirects=True)
@@ -85,16 +125,19 @@ class OnlineStore:
                     break
                 self._progress(f"Downloading {label} {_bar(file.tell() / download.size)}")
         if not _matches(draft, download):
-            raise Invalid(f"the download of {label} does not match its hash", cure="try again")
+            raise Invalid(
+                f"the download of {quoted(label)} does not match its hash", cure="try again"
+            )
 
     def _ask(self, method: str, path: str, **options: Any) -> Any:
         url = f"{self._url}/v2/charms/{path}"
-        response = httpx.request(method, url, timeout=_TIMEOUT, follow_redirects=True, **options)
+        response = httpx.request(
+            method, url, headers=_HEADERS, timeout=_TIMEOUT, follow_redirects=True, **options
+        )
         if response.is_server_error:
             response.raise_for_status()
         if errors := (reply := response.json()).get("error-list"):
-            kind = NotFound if response.status_code == httpx.codes.NOT_FOUND else Invalid
-            raise kind(f"the store says {_said(errors[0])}", cure="run 'grigri find' to search it")
+            raise _refusal(errors[0])
         response.raise_for_status()
         return reply
 
@@ -109,8 +152,33 @@ class OnlineStore:
             raise Unavailable(f"the store {store} answered HTTP {status}", cure=cure) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Unavailable(f"cannot reach the store {store}: {error}", cure=cure) from None
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Unavailable(f"{store} does not answer as Charmhub does", cure=cure) from None
+
+
+def _release(listing: Listing, result: Json, channel: Channel, wanted: str) -> Release:
+    if not (error := result.get("error")):
+        return replies.read_release(result["charm"], channel)
+    if not error["code"].endswith(("not-found", "charm-base", "charm-platform")):
+        raise _refusal(error)
+    others = dict.fromkeys(
+        "{} on {name}@{channel}".format(each["channel"], **each["base"])
+        for each in _extra(error, "releases")
+    )
+    known = ", ".join(list(others)[:_MOST_SUGGESTIONS])
+    raise NotFound(
+        f'"{listing.name}" has no {wanted}' + (f", but has {known}" if known else ""),
+        cure=f"run 'grigri info {listing.name}' for its channels and bases",
+    )
+
+
+def _extra(error: Json, key: str) -> list[Json]:
+    return (error.get("extra") or {}).get(key) or []
+
+
+def _refusal(error: Json) -> GrigriError:
+    kind = NotFound if error["code"].endswith("not-found") else Unavailable
+    return kind(f"the store says {_said(error)}")
 
 
 def _said(error: Json) -> str:

@@ -1,22 +1,40 @@
 """find, info and download: a store, with no need of a controller."""
 
+import contextlib
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
-from grigri.charms.charmhub.listings import Listing, Store
+from grigri.charms.charmhub.listings import Store
 from grigri.cli.charm_flags import CHANNEL, REVISION
-from grigri.cli.command import MODEL, Arguments, Command, Flag, output_flags
+from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, output_flags, switch
 from grigri.cli.machine_flags import BASE, SERIES, chosen_base
 from grigri.cli.output import show
-from grigri.cli.render.table import table
-from grigri.cli.render.text import one_line
+from grigri.cli.render.listings import found_document, found_table, info_document, info_text
 from grigri.cli.store_entries import look_up, store_at, store_of, wanted_charm
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.domain.charm_urls import parse_charm_url
+from grigri.domain.charm_urls import ARCHITECTURES, parse_channel
+from grigri.domain.errors import Invalid, quoted
+from grigri.domain.model_config import SETTINGS
 
-_DEFAULT_URL = "https://api.charmhub.io"
+
+def _architecture(text: str) -> str | None:
+    if text not in (*ARCHITECTURES, "all"):
+        raise Invalid(
+            f"unknown architecture {quoted(text)}", cure=f"use {', '.join(ARCHITECTURES)}"
+        )
+    return None if text == "all" else text
+
+
+def _type(text: str) -> str:
+    if text not in ("charm", "bundle"):
+        raise Invalid(f"unknown type {quoted(text)}", cure="use charm or bundle")
+    return text
+
+
+_ARCH = Flag("arch", "The architecture, like amd64", read=_architecture)
 STORE_FLAGS = (MODEL, Flag("charmhub-url", "The store's URL or folder, in place of the model's"))
 FORMATS = output_flags("tabular", "json", "yaml")
 
@@ -25,40 +43,51 @@ def chosen_store(args: Arguments) -> Store:
     if args.charmhub_url:
         return store_at(args.charmhub_url)
     if not args.model and not ClientFiles().controllers():
-        return store_at(os.environ.get("CHARMHUB_URL") or _DEFAULT_URL)
+        return store_at(os.environ.get("CHARMHUB_URL") or str(SETTINGS["charmhub-url"].default))
     with Client.for_model(args.model) as client:
         return store_of(client)
 
 
-@Command("[<query>]", *STORE_FLAGS, *FORMATS, lacks="category channel columns publisher type")
+@Command(
+    "[<query>]",
+    *STORE_FLAGS,
+    Flag("category", "Only this category"),
+    CHANNEL,
+    Flag("publisher", "Only this publisher's"),
+    Flag("type", "Only charm or only bundle", read=_type),
+    *FORMATS,
+    lacks="columns",
+)
 def find(args: Arguments) -> None:
     """Search the store for charms and bundles."""
-    found = chosen_store(args).find(args.word(0) or "")
-    rows = [(each.name, each.type, each.publisher, each.summary) for each in found]
-    headers = ("Name", "Type", "Publisher", "Summary")
-    show(args, [_about(each) for each in found], lambda: table(headers, rows))
+    given = {key: getattr(args, key) for key in ("category", "channel", "publisher", "type")}
+    filters = {key: value for key, value in given.items() if value}
+    found = chosen_store(args).find(args.word(0) or "", filters)
+    if not found and args.format == "tabular":
+        terminal.note("No matching charms or bundles")
+        return
+    show(args, [found_document(each) for each in found], lambda: found_table(found))
 
 
-@Command("<charm>", *STORE_FLAGS, *FORMATS, lacks="arch base channel config series unicode")
+@Command(
+    "<charm>",
+    *STORE_FLAGS,
+    _ARCH,
+    BASE,
+    SERIES,
+    CHANNEL,
+    switch("config", "Show the charm's options too"),
+    *FORMATS,
+    lacks="unicode",
+)
 def info(args: Arguments) -> None:
     """Describe a charm or a bundle in the store, and its releases."""
-    name = parse_charm_url(args.words[0]).name
-    listing = chosen_store(args).info(name)
-    headers = ("Channel", "Revision", "Size", "Architectures", "Bases")
-    rows = dict.fromkeys(
-        (
-            str(each.channel),
-            each.revision,
-            each.download.size,
-            ", ".join(each.architectures) or "all",
-            ", ".join(map(str, each.bases)) or "any",
-        )
-        for each in listing.releases
-    )
-    about = _about(listing) | {"description": listing.description}
-    releases = [dict(zip(map(str.lower, headers), row, strict=True)) for row in rows]
-    text = "".join(f"{key}: {one_line(value)}\n" for key, value in about.items() if value)
-    show(args, about | {"releases": releases}, lambda: f"{text}\n{table(headers, rows)}")
+    url = wanted_charm(args.words[0], None, chosen_base(args))
+    channel = parse_channel(args.channel) if args.channel else None
+    listing = chosen_store(args).info(url.name, channel)
+    builds = [each for each in listing.builds if each.suits(url.base, args.arch or url.arch)]
+    document = info_document(listing, builds, for_json=args.format == "json")
+    show(args, document, lambda: info_text(listing, builds, with_config=args.config))
 
 
 @Command(
@@ -66,20 +95,30 @@ def info(args: Arguments) -> None:
     *STORE_FLAGS,
     CHANNEL,
     REVISION,
+    _ARCH,
     BASE,
     SERIES,
     Flag("filepath", "Where to write it (default NAME_rREVISION.charm)"),
-    lacks="arch no-progress resources",
+    switch("no-progress", "Show no progress bar"),
+    lacks="resources",
 )
 def download(args: Arguments) -> None:
     """Download a charm or a bundle from the store."""
-    url = wanted_charm(args.words[0], args.revision, chosen_base(args))
-    entry = look_up(chosen_store(args), url, args.channel)
-    kind = "bundle" if entry.listing.type == "bundle" else "charm"
-    target = Path(args.filepath or f"{url.name}_r{entry.release.revision}.{kind}")
-    shutil.copyfile(entry.fetch(), target)
-    terminal.note(f'Fetched {kind} "{url.name}", revision {entry.release.revision}, to {target}')
-
-
-def _about(listing: Listing) -> dict[str, str]:
-    return {key: getattr(listing, key) for key in ("name", "type", "id", "publisher", "summary")}
+    base = chosen_base(args)
+    if args.revision is not None and (args.arch or base or args.channel):
+        raise Misuse(
+            "--revision cannot be specified together with --arch, --base, --channel or --series"
+        )
+    url = wanted_charm(args.words[0], args.revision, base)
+    entry = look_up(chosen_store(args), replace(url, arch=args.arch or url.arch), args.channel)
+    kind, revision = entry.listing.type, entry.release.revision
+    target = Path(args.filepath or f"{url.name}_r{revision}.{kind}")
+    quiet, terminal.quiet = terminal.quiet, terminal.quiet or args.no_progress
+    try:
+        fetched = entry.fetch()
+    finally:
+        terminal.quiet = quiet
+    with contextlib.suppress(shutil.SameFileError):  # It is in a folder store already.
+        shutil.copyfile(fetched, target)
+    terminal.note(f'Fetched {kind} "{url.name}", revision {revision}')
+    terminal.note(f"Install it with: grigri deploy {os.path.join(os.curdir, target)}")

@@ -69,6 +69,10 @@ def deploy(args: Arguments) -> None:
         _deploy_bundle(args, located.path)
         return
     flags.refuse_flags(args, _BUNDLE_ONLY, "a charm")
+    if args.revision is not None and not args.channel:
+        raise Misuse(
+            "specifying a revision requires a channel for future upgrades", cure="add --channel"
+        )
     charm = read_charm(located.path)
     default_name = located.entry.origin.name if located.entry else charm.name
     name = check_application(args.words[1] if args.words[1:] else default_name)

@@ -1,7 +1,9 @@
 """attach-resource, resources and charm-resources."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from grigri.charms.charmhub.listings import StoreResource
 from grigri.cli.charm_flags import CHANNEL, text_pairs
 from grigri.cli.charm_sources import is_revision, upload_resource
 from grigri.cli.command import MODEL, Arguments, Command
@@ -12,6 +14,8 @@ from grigri.cli.store_entries import look_up, store_of, wanted_charm
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.charm_urls import CharmUrl
+from grigri.domain.errors import Unsupported
+from grigri.wire.requests import Document
 from grigri.wire.resources import AttachResources, GetCharmSource, ListResources
 
 
@@ -36,10 +40,13 @@ def attach_resource(args: Arguments) -> None:
 @Command("<application>", MODEL, *FORMATS, lacks="details")
 def resources(args: Arguments) -> None:
     """List an application's resources."""
+    application, slash, _ = args.words[0].partition("/")
+    if slash:
+        raise Unsupported("resources are not listed by unit", cure="name the unit's application")
     with Client.for_model(args.model) as client:
-        found = client.call(ListResources(args.words[0]))
-    rows = [(r["name"], r["origin"] if r["used"] else "nobody", r["revision"]) for r in found]
-    show(args, {"resources": found}, lambda: table(("Resource", "Supplied by", "Revision"), rows))
+        found = client.call(ListResources(application))
+    rows = [(x["name"], x["origin"], _edition(x)) for x in found]
+    _show(args, {"resources": found}, ("Resource", "Supplied by", "Revision"), rows)
 
 
 @Command("<charm>", *STORE_FLAGS, CHANNEL, *FORMATS)
@@ -47,6 +54,34 @@ def charm_resources(args: Arguments) -> None:
     """List the resources that the store releases with a charm."""
     url = wanted_charm(args.words[0], None, None)
     release = look_up(chosen_store(args), url, args.channel).release
-    rows = sorted((name, each.revision) for name, each in release.resources.items())
-    document = [{"name": name, "revision": revision} for name, revision in rows]
-    show(args, document, lambda: table(("Resource", "Revision"), rows))
+    released = [_described(name, each) for name, each in sorted(release.resources.items())]
+    rows = [(each["name"], each["revision"]) for each in released]
+    _show(args, released, ("Resource", "Revision"), rows)
+
+
+def _edition(resource: Document) -> object:
+    """A user's own file has no revision, so it goes by the minute of its upload."""
+    uploaded = resource["origin"] == "upload" and resource["used"]
+    return resource["timestamp"][:16] if uploaded else resource["revision"]
+
+
+def _described(name: str, resource: StoreResource) -> Document:
+    return {
+        "name": name,
+        "type": resource.need.type,
+        "path": resource.need.filename,
+        "description": resource.need.description,
+        "revision": resource.revision,
+        "fingerprint": resource.download.hash if resource.download else "",
+        "size": resource.download.size if resource.download else 0,
+        "origin": "store",
+    }
+
+
+def _show(
+    args: Arguments, document: object, headers: Sequence[str], rows: Sequence[Sequence[object]]
+) -> None:
+    if rows or args.format != "tabular":
+        show(args, document, lambda: table(headers, rows))
+    else:
+        terminal.note("No resources to display.")
