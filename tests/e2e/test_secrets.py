@@ -119,9 +119,13 @@ def grigri(controller, juju):
 
 
 @pytest.fixture(scope="module")
-def uri(juju, grigri, tmp_path_factory):
+def charm(tmp_path_factory):
+    return ops_charm(tmp_path_factory.mktemp("charms") / "safe", METADATA, SOURCE)
+
+
+@pytest.fixture(scope="module")
+def uri(juju, grigri, charm):
     """The secret that db has granted to web."""
-    charm = ops_charm(tmp_path_factory.mktemp("charms") / "safe", METADATA, SOURCE)
     juju.deploy(charm, "db")
     juju.deploy(charm, "web", to="0")
     juju.integrate("db:out", "web:in")
@@ -297,6 +301,21 @@ def test_a_file_is_read_as_it_was_written(juju, grigri, tmp_path):
     grigri("add-secret", "saved", "--file", file)
     shown = juju.show_secret("saved", reveal=True)
     assert shown.content == {"pin": "0123", "live": "no", "word": "hi"}
+
+
+def test_a_secret_crosses_a_relation_to_another_model(juju, grigri, uri, charm, shared_model):
+    shared_model("deploy", charm, "far")
+    shared_model("offer", "far:out")
+    juju.integrate("db:in", f"{shared_model.model}.far")
+    for model in (grigri, shared_model, grigri):
+        model.wait()
+    assert grigri.unit("db/0")["workload-status"]["message"] == "one"
+    evaluate(
+        jubilant.Juju(model=shared_model.model), "far/0", "get('mine').set_content(content('far'))"
+    )
+    shared_model.wait()
+    assert heard(juju, "db/0")[-1] == "secret_changed theirs"
+    assert evaluate(juju, "db/0", "word(get('theirs').get_content(refresh=True))") == "far"
 
 
 def test_content_is_in_no_database_log_status_or_journal(juju, grigri, uri):

@@ -5,6 +5,8 @@ from grigri.domain.secrets import MAX_CONTENT_BYTES, MAX_TEXT_LENGTH, parse_cont
 from grigri.operations.secrets.lifecycle import REMINDER_SECONDS
 from grigri.wire.applications import AddUnits, Integrate, RemoveRelation, RemoveUnits
 from grigri.wire.hooks import CommitHook, HookWrites
+from grigri.wire.models import DestroyModel
+from grigri.wire.offers import AddOffer
 from grigri.wire.secrets import (
     AddSecret,
     GrantSecret,
@@ -16,6 +18,7 @@ from grigri.wire.secrets import (
     ShowSecret,
     UpdateSecret,
 )
+from tests.support.two_models import in_shop, relate_db_to_web
 from tests.support.world import DB, WEB
 
 ID = "a" * 20
@@ -213,3 +216,77 @@ def test_content_and_texts_past_their_limits_are_refused(world):
 def test_a_revision_that_never_was_is_not_found(world, revision):
     world.call(AddSecret("login", OLD))
     assert f"revision {revision} of secret" in world.refusal(RevealSecret("login", revision))
+
+
+@pytest.fixture
+def lent(world):
+    """db has granted its secret to web, in another model, and web/0 has read it."""
+    relate_db_to_web(world)
+    commit(world, SecretChange("add", ID, "db", OLD))
+    assert is_hidden(world, "web/0", source=world.uuid)
+    commit(world, grant(world))
+    assert read(world, "web/0", source=world.uuid, label="theirs") == OLD
+    return world
+
+
+def test_a_reader_in_another_model_tracks_revisions_and_holds_no_content(lent):
+    commit(lent, SecretChange("set", ID, content=NEW), grant(lent))
+    changed = lent.hooks["web/0"][-1]
+    assert (changed.secret, changed.secret_label) == (f"secret://{lent.uuid}/{ID}", "theirs")
+    assert [read(lent, "web/0", mode) for mode in ("peek", "tracked")] == [NEW, OLD]
+    assert secret_hooks(lent, "db/0") == []
+    assert read(lent, "web/0", "refresh") == NEW
+    assert secret_hooks(lent, "db/0") == ["remove"]
+    assert in_shop(lent, ListSecrets()) == {}
+    assert "not found" in lent.refusal(RevealSecret(ID), model="shop")
+    assert all(lent.uuid in row for row in lent.dump()["secret_revisions"])
+
+
+def test_a_grant_to_another_model_ends_at_once_when_it_is_revoked(lent):
+    changes = (grant(lent, kind="revoke"), SecretChange("set", ID, content=NEW))
+    agent_of(lent, "db/0").commit("db/0", HookWrites(secrets=changes))
+    assert is_hidden(lent, "web/0", mode="peek")
+    lent.settle()
+    assert secret_hooks(lent, "web/0") == []
+    assert len(lent.dump()["secrets"]) == 1
+
+
+ENDINGS = {
+    "secret": lambda world: commit(world, SecretChange("remove", ID)),
+    "relation": lambda world: in_shop(world, RemoveRelation(("web", "db"))),
+    "model": lambda world: world.call(DestroyModel()),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_borrowed_secret_leaves_nothing_behind(lent, ending):
+    ENDINGS[ending](lent)
+    lent.settle()
+    assert is_hidden(lent, "web/0", source=lent.uuid)
+    left = lent.dump()
+    assert left["secret_grants"] == left["secret_consumers"] == []
+    assert len(left["secrets"]) == (ending == "relation")
+
+
+def test_a_grant_through_an_offer_of_the_same_model_is_refused(world):
+    world.deploy(DB)
+    world.deploy(WEB)
+    world.call(AddOffer("db", ("sql",), "orders"))
+    world.call(Integrate("web", "default.orders"))
+    world.settle()
+    assert "directly" in refused_commit(world, SecretChange("add", ID, "db", OLD), grant(world))
+
+
+def test_a_consuming_model_grants_to_one_unit_of_the_offer(world):
+    relate_db_to_web(world)
+    add_unit(world, "db")
+    shop = agent_of(world, "web/0").caller.model
+    to_one = grant(world, "db/1", unit="web/0", endpoint="data")
+    commit(world, SecretChange("add", ID, "web", OLD), to_one, unit="web/0")
+    assert read(world, "db/1", source=shop) == OLD
+    assert is_hidden(world, "db/0", source=shop)
+    commit(world, SecretChange("set", ID, content=NEW), unit="web/0")
+    assert secret_hooks(world, "web/0") == []
+    world.call(RemoveUnits(("db/1",)))
+    world.settle()
+    assert secret_hooks(world, "web/0") == ["remove"]

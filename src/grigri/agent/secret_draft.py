@@ -48,8 +48,8 @@ class SecretDraft:
         merged = change
         if earlier:
             given = {k: v for k, v in vars(change).items() if v is not None}
-            kept = {"kind": earlier.kind, "owner": earlier.owner, "track": earlier.track}
-            merged = replace(earlier, **(given | kept))
+            given.update(kind=earlier.kind, owner=earlier.owner, track=earlier.track)
+            merged = replace(earlier, **given)
         if merged.kind == "set" and change.content and change.content == self._newest(change.id):
             merged = replace(merged, content=None)
         self._put(earlier, merged)
@@ -70,7 +70,9 @@ class SecretDraft:
             check_removable(revision, latest)
         self.append(SecretChange("remove", identifier, revision=revision))
 
-    def read(self, identifier: str, label: str, *, peek: bool, refresh: bool) -> Content:
+    def read(
+        self, identifier: str, source: str, label: str, *, peek: bool, refresh: bool
+    ) -> Content:
         if identifier in self._removed:
             raise no_such_secret(identifier)
         self._check_label(identifier, label)
@@ -85,7 +87,7 @@ class SecretDraft:
                 self._put(pending, replace(pending, track=True))
             if peek or refresh or pending.track or pending.kind == "add":
                 return pending.content
-        request = ReadSecret(self._context.unit.name, identifier, label=label)
+        request = ReadSecret(self._context.unit.name, identifier, label=label, source=source)
         if peek or refresh:
             request = replace(request, mode="peek" if peek else "refresh")
         reading = self._context.ask(request)

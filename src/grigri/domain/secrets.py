@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
+from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.names import unit_tag
 
 # Values are in base64, as they need not be text.
@@ -39,17 +39,20 @@ def is_secret_uri(text: str) -> bool:
     return re.fullmatch(_URI, text) is not None
 
 
-def secret_id(uri: str, model_uuid: str) -> str:
-    """The id in a URI of this model, or in a bare id."""
+def split_uri(uri: str, model_uuid: str) -> tuple[str, str]:
+    """The UUID in a URI, which is empty unless it is another model's, and the secret's id."""
     match = re.fullmatch(_URI, uri)
     if match is None:
         raise Invalid("the secret URI is not valid", cure="write it as secret:<20 characters>")
-    if match[1] not in (None, model_uuid):
-        raise Unsupported(
-            f"secret {quoted(uri)} is of another model, and secrets do not cross models",
-            cure="deploy both applications in one model",
-        )
-    return match[2]
+    return "" if match[1] in (None, model_uuid) else match[1], match[2]
+
+
+def secret_id(uri: str, model_uuid: str) -> str:
+    """The id in a URI of this model, or in a bare id."""
+    source, identifier = split_uri(uri, model_uuid)
+    if source:
+        raise NotFound(f"secret {quoted(uri)} not found in this model")
+    return identifier
 
 
 def secret_uri(identifier: str, model_uuid: str = "") -> str:

@@ -90,6 +90,7 @@ class ReadSecret(AgentRequest[Reading]):
     id: str
     mode: Literal["tracked", "peek", "refresh", "inspect"] = "tracked"
     label: str = ""  # what the unit calls it from now on
+    source: str = ""  # the UUID in its URI, if that is another model's
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,9 @@ def secret_get(call: Call) -> object:
         raise Misuse("require either a secret URI or label")
     secrets.check_texts(label)
     draft = SecretDraft(call.context)
-    identifier = _id(call, uri) if uri else draft.labelled(label)
-    content = draft.read(identifier, label, peek=peek, refresh=refresh)
+    here = call.context.view.model.uuid
+    source, identifier = secrets.split_uri(uri or draft.labelled(label), here)
+    content = draft.read(identifier, source, label, peek=peek, refresh=refresh)
     if not key:
         return secrets.as_text(content)
     name = key.removesuffix("#base64")

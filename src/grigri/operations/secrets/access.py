@@ -1,9 +1,11 @@
-"""Who may read a secret. To a unit that may not, it does not exist."""
+"""A unit's reading of secrets. To one that may not read it, a secret does not exist."""
 
 from grigri.domain.errors import Conflict, quoted
-from grigri.domain.names import application_of
 from grigri.domain.secrets import check_texts, no_such_secret
+from grigri.operations.offers.stand_ins import look_into
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.secrets.borrowing import borrow
+from grigri.operations.secrets.grants import may_read
 from grigri.operations.secrets.revisions import content_of, tracking_changed
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Relation
@@ -11,50 +13,45 @@ from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant, Se
 from grigri.wire.secrets import GetHoldings, Grant, Holdings, Reading, ReadSecret, SecretInfo
 
 
-def may_read(model: ModelScope, unit: str, secret: Secret) -> bool:
-    names = (unit, application_of(unit))
-    return secret.owner in names or model.exists(SecretGrant, secret=secret.id, subject=names)
-
-
-def revoke(model: ModelScope, grants: list[SecretGrant]) -> None:
-    """Whoever loses its access lets go of its revision and its label too."""
-    for grant in grants:
-        model.delete(grant)
-    for identifier in {grant.secret for grant in grants}:
-        secret = model.one(Secret, identifier)
-        for consumer in model.find(SecretConsumer, secret=identifier):
-            if not may_read(model, consumer.unit, secret):
-                model.delete(consumer)
-                model.wake_unit(consumer.unit)
-        tracking_changed(model, secret)
-
-
 def read_secret(model: AgentScope, request: ReadSecret) -> Reading:
     unit = model.own_unit(request.unit)
-    secret = model.get(Secret, request.id)
-    if secret is None or not may_read(model, unit.name, secret):
+    home, secret = _locate(model, request)
+    if home is None or secret is None or not may_read(model, unit.name, secret):
         raise no_such_secret(request.id)
     number = secret.latest
     if request.mode != "inspect":
-        tracked = track(model, unit, secret, refresh=request.mode == "refresh", label=request.label)
-        number = secret.latest if request.mode == "peek" else tracked
-    return Reading(content_of(model, secret, number), model.due_of(unit))
+        old = model.get(SecretConsumer, secret.id, unit.name)
+        wanted = old.revision if old and request.mode != "refresh" else number
+        if home.exists(SecretRevision, secret=secret.id, number=wanted):  # or it was removed
+            number = wanted
+        track(model, unit, secret, number, request.label)
+    content = content_of(home, secret, secret.latest if request.mode == "peek" else number)
+    return Reading(content, model.due_of(unit))
 
 
-def track(model: ModelScope, unit: Unit, secret: Secret, *, refresh: bool, label: str = "") -> int:
-    """The revision that the unit tracks from now on. If its own was removed, that is the newest."""
+def _locate(model: ModelScope, request: ReadSecret) -> tuple[ModelScope | None, Secret | None]:
+    """The model that holds a secret's content, and this model's record of the secret."""
+    secret = model.get(Secret, request.id)
+    source = secret.source if secret else request.source
+    if request.source not in ("", source) or source == model.record.uuid:
+        return None, None
+    if not source:
+        return model, secret
+    home = look_into(model, source)
+    return home, borrow(model, home, request.id) if home else None
+
+
+def track(model: ModelScope, unit: Unit, secret: Secret, number: int, label: str = "") -> None:
+    """The unit reads this revision from now on."""
     old = model.get(SecretConsumer, secret.id, unit.name)
-    number = secret.latest
-    if old and not refresh and model.exists(SecretRevision, secret=secret.id, number=old.revision):
-        number = old.revision
     new = SecretConsumer(secret.id, unit.name, number, label or (old.label if old else ""))
     if new != old:
         model.put(new)
         check_label(model, unit, new.label)
         if old:
             model.wake_unit(unit.name)
+        if old or secret.source:
             tracking_changed(model, secret)
-    return number
 
 
 def check_label(model: ModelScope, unit: Unit, label: str) -> None:

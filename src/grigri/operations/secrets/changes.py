@@ -10,9 +10,11 @@ from grigri.domain.secrets import (
     secret_id,
 )
 from grigri.operations.leadership import require_leader
+from grigri.operations.offers.stand_ins import origin_of
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import access, revisions
-from grigri.store.records.applications import Application, Unit
+from grigri.operations.secrets.grants import revoke
+from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Side
 from grigri.store.records.secrets import Secret, SecretGrant, SecretRevision
 from grigri.wire.secrets import SecretChange
@@ -39,7 +41,7 @@ def apply_change(model: ModelScope, unit: Unit, change: SecretChange) -> None:
             _grant(model, unit, change)
         case "revoke":
             grants = model.find(SecretGrant, secret=secret.id, subject=change.subject)
-            access.revoke(model, [g for g in grants if change.relation in (None, g.relation)])
+            revoke(model, [g for g in grants if change.relation in (None, g.relation)])
         case "remove":
             revisions.remove(model, secret, change.revision)
 
@@ -68,7 +70,7 @@ def _set(model: ModelScope, unit: Unit, secret: Secret, change: SecretChange) ->
         model.update_where(SecretRevision, deadline, secret=secret.id, number=secret.latest)
         model.schedule("secrets", secret.id, at=change.expires)
     if change.track:
-        access.track(model, unit, secret, refresh=True)
+        access.track(model, unit, secret, secret.latest)
     revisions.wake_all(model, secret)
 
 
@@ -85,9 +87,10 @@ def _grant(model: ModelScope, unit: Unit, change: SecretChange) -> None:
         return  # The relation has ended, as the grant would have with it.
     if application_of(change.subject) != side.remote:
         raise Invalid(f"cannot grant a secret to {quoted(change.subject)}: not in the relation")
-    if model.one(Application, side.remote).remote:
+    if (origin := origin_of(model, side.remote)) and origin.source == model.record.uuid:
         raise Unsupported(
-            f"cannot grant a secret over relation {side.relation}: secrets do not cross models",
-            cure="deploy both applications in one model",
+            "cannot grant a secret through an offer of the same model",
+            cure="integrate the two applications directly",
         )
-    model.put(SecretGrant(change.id, change.subject, side.relation))
+    if not model.get(SecretGrant, change.id, change.subject, side.relation):
+        model.insert(SecretGrant(change.id, change.subject, side.relation))

@@ -14,7 +14,9 @@ from grigri.wire.secrets import ListSecrets, RevealSecret, ShowSecret
 
 
 def list_secrets(model: ModelScope, request: ListSecrets) -> Document:
-    secrets = sorted(model.find(Secret), key=lambda secret: (secret.owner, secret.created))
+    secrets = sorted(
+        model.find(Secret, source=""), key=lambda secret: (secret.owner, secret.created)
+    )
     return {
         secret.id: _document(model, secret)
         for secret in secrets

@@ -6,6 +6,7 @@ from grigri.domain.secrets import ROTATION_SECONDS, secret_uri
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import access, revisions
 from grigri.operations.secrets.changes import apply_change
+from grigri.operations.secrets.grants import revoke
 from grigri.store.records.applications import Unit
 from grigri.store.records.secrets import (
     MODEL_OWNER,
@@ -50,7 +51,8 @@ def _for_consumer(model: ModelScope, unit: Unit) -> Iterator[SecretNotice]:
 
 def _uri(model: ModelScope, secret: Secret) -> str:
     """As `secret-add` or `add-secret` printed it, since charms compare the two."""
-    return secret_uri(secret.id, "" if secret.owner == MODEL_OWNER else model.record.uuid)
+    home = secret.source or model.record.uuid
+    return secret_uri(secret.id, "" if secret.owner == MODEL_OWNER else home)
 
 
 def commit_secret_changes(model: ModelScope, unit: Unit, changes: Sequence[SecretChange]) -> None:
@@ -64,7 +66,7 @@ def forget_owner(model: ModelScope, name: str) -> None:
     """A unit or an application is about to be deleted."""
     for secret in model.find(Secret, owner=name):
         revisions.remove(model, secret)
-    access.revoke(model, model.find(SecretGrant, subject=name))
+    revoke(model, model.find(SecretGrant, subject=name))
     for consumer in model.find(SecretConsumer, unit=name):
         model.delete(consumer)
         revisions.tracking_changed(model, model.one(Secret, consumer.secret))
@@ -72,7 +74,7 @@ def forget_owner(model: ModelScope, name: str) -> None:
 
 def forget_relation(model: ModelScope, relation: int) -> None:
     """A relation is about to be deleted."""
-    access.revoke(model, model.find(SecretGrant, relation=relation))
+    revoke(model, model.find(SecretGrant, relation=relation))
 
 
 def check_deadlines(model: ModelScope, subject: str) -> float | None:

@@ -7,9 +7,18 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from grigri.domain.errors import Conflict, NotFound
+from grigri.domain.names import application_of
 from grigri.domain.secrets import Content, check_content, check_removable
 from grigri.operations.scope import ModelScope
-from grigri.store.records.secrets import MODEL_OWNER, Secret, SecretConsumer, SecretRevision
+from grigri.store.records.applications import Application
+from grigri.store.records.offers import Consumer, Saas
+from grigri.store.records.secrets import (
+    MODEL_OWNER,
+    Secret,
+    SecretConsumer,
+    SecretGrant,
+    SecretRevision,
+)
 
 _NONCE_BYTES = 12
 _KEY_BYTES = 32
@@ -45,7 +54,9 @@ def obsolete_revisions(model: ModelScope, secret: Secret) -> list[int]:
     stored = set(model.pluck(SecretRevision, "number", secret=secret.id)) - {secret.latest}
     if not stored:
         return []
-    return sorted(stored - set(model.pluck(SecretConsumer, "revision", secret=secret.id)))
+    here = model.pluck(SecretConsumer, "revision", secret=secret.id)
+    elsewhere = model.pluck(SecretGrant, "tracked", secret=secret.id)
+    return sorted(stored.difference(here, *elsewhere))
 
 
 def remove(model: ModelScope, secret: Secret, number: int | None = None) -> None:
@@ -65,12 +76,15 @@ def tracking_changed(model: ModelScope, secret: Secret) -> None:
     if secret.auto_prune:
         obsolete = obsolete_revisions(model, secret)
         model.delete_where(SecretRevision, secret=secret.id, number=obsolete)
-    if secret.latest > 1:
+    if secret.latest > 1 or secret.source:
         wake_owner(model, secret)
 
 
 def wake_owner(model: ModelScope, secret: Secret) -> None:
-    if "/" in secret.owner:
+    if secret.source:
+        for origin in stand_ins_for(model, secret.source):
+            model.wake_application(origin.name)
+    elif "/" in secret.owner:
         model.wake_unit(secret.owner)
     elif secret.owner != MODEL_OWNER:
         model.wake_application(secret.owner)
@@ -80,6 +94,19 @@ def wake_all(model: ModelScope, secret: Secret) -> None:
     wake_owner(model, secret)
     for unit in model.pluck(SecretConsumer, "unit", secret=secret.id):
         model.wake_unit(unit)
+    wake_borrowers(model, model.find(SecretGrant, secret=secret.id))
+
+
+def wake_borrowers(model: ModelScope, grants: list[SecretGrant]) -> None:
+    """Have the other models among their subjects catch up."""
+    subjects = {application_of(grant.subject) for grant in grants}
+    for name in model.pluck(Application, "name", name=subjects, remote=True) if subjects else ():
+        model.wake_application(name)
+
+
+def stand_ins_for(model: ModelScope, uuid: str) -> list[Saas | Consumer]:
+    """What stands here for the applications of another model."""
+    return [*model.find(Saas, source=uuid), *model.find(Consumer, source=uuid)]
 
 
 def _cipher(model: ModelScope) -> AESGCM:

@@ -3,7 +3,8 @@
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.secrets import check_texts, is_secret_uri, new_secret_id, secret_id, secret_uri
 from grigri.operations.scope import ModelScope
-from grigri.operations.secrets import access, revisions
+from grigri.operations.secrets import revisions
+from grigri.operations.secrets.grants import revoke
 from grigri.store.records.secrets import MODEL_OWNER, Secret, SecretGrant
 from grigri.wire.requests import Outcome
 from grigri.wire.secrets import AddSecret, GrantSecret, RemoveSecret, RevokeSecret, UpdateSecret
@@ -13,7 +14,7 @@ def look_up(model: ModelScope, reference: str) -> Secret:
     """By a user's name for it, by its URI or by its id."""
     found = model.find(Secret, owner=MODEL_OWNER, label=reference)
     if not found and is_secret_uri(reference):
-        found = model.find(Secret, id=secret_id(reference, model.record.uuid))
+        found = model.find(Secret, id=secret_id(reference, model.record.uuid), source="")
     if not found:
         cure = "run 'grigri secrets' to list them"
         raise NotFound(f"secret {quoted(reference)} not found", cure=cure)
@@ -71,7 +72,7 @@ def grant_secret(model: ModelScope, request: GrantSecret) -> Outcome:
 def revoke_secret(model: ModelScope, request: RevokeSecret) -> Outcome:
     secret = _users_own(model, request.secret)
     names = [model.application(name).name for name in request.applications]
-    access.revoke(model, model.find(SecretGrant, secret=secret.id, subject=names))
+    revoke(model, model.find(SecretGrant, secret=secret.id, subject=names))
     return model.outcome()
 
 

@@ -23,6 +23,7 @@ class Secret:
     rotates: float | None = None
     rotation_notice: int = 0  # the model's revision at which its owner was asked, until it has
     auto_prune: bool = False
+    source: str = ""  # of a borrowed one, which has no owner or revisions here: its model's UUID
 
 
 @table("secret_revisions", key="secret number", goes_with={"secret": "secrets.id"})
@@ -48,6 +49,7 @@ class SecretGrant:
     secret: str
     subject: str  # a unit or an application
     relation: int = NO_RELATION  # the grant ends with it
+    tracked: tuple[int, ...] = ()  # the revisions that its readers in another model track
 
 
 @table(

@@ -232,6 +232,7 @@ def upgrade() -> None:
         sa.Column("rotates", sa.Double(), nullable=True),
         sa.Column("rotation_notice", sa.BigInteger(), nullable=False),
         sa.Column("auto_prune", sa.Boolean(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["model"], ["models.uuid"], name=op.f("fk_secrets_model"), ondelete="CASCADE"
         ),
@@ -431,6 +432,7 @@ def upgrade() -> None:
         sa.Column("secret", sa.Text(), nullable=False),
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("relation", sa.BigInteger(), nullable=False),
+        sa.Column("tracked", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["model", "secret"],
             ["secrets.model", "secrets.id"],

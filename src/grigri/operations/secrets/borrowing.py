@@ -1,0 +1,67 @@
+"""Secrets that were granted over a relation to another model.
+
+Content stays in the owner's model. The reader's model keeps a record without revisions, and the
+grants under its own names; every read renews both, so a revoked grant never lingers. Each model
+only looks into the other and writes to itself, so a step may be repeated, in any order.
+"""
+
+from collections.abc import Iterator
+
+from grigri.domain.names import application_of
+from grigri.operations.offers.stand_ins import far_side, look_into
+from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.grants import revoke
+from grigri.operations.secrets.revisions import stand_ins_for, tracking_changed, wake_all
+from grigri.store.records.relations import Side
+from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant
+
+
+def borrow(model: ModelScope, home: ModelScope, identifier: str) -> Secret | None:
+    """Renew the record of a secret in `home`. None if nothing in this model may read it."""
+    lent, old = home.get(Secret, identifier), model.get(Secret, identifier)
+    granted, held = set(), set(model.find(SecretGrant, secret=identifier))
+    if lent and (granted := set(_granted(model, home, identifier))):
+        new = Secret(identifier, "", lent.created, 0, lent.latest, source=home.record.uuid)
+        if new != old:
+            wake_all(model, model.put(new))
+    model.insert_all(list(granted - held))
+    revoke(model, list(held - granted))
+    return model.get(Secret, identifier)
+
+
+def catch_up(model: ModelScope, uuid: str) -> None:
+    """Learn what another model has done to the secrets that it lends, and to those it reads."""
+    other = look_into(model, uuid) if model.exists(Secret) else None
+    if other is None:
+        return
+    for identifier in model.pluck(Secret, "id", source=uuid):
+        borrow(model, other, identifier)
+    for near, far in _crossings(model, other):
+        for grant, reader in _lent(model, near, far):
+            consumers = other.pluck(SecretConsumer, "unit revision", secret=grant.secret)
+            numbers = {n for unit, n in consumers if reader in (unit, application_of(unit))}
+            if numbers != set(grant.tracked):
+                model.update(grant, tracked=tuple(sorted(numbers)))
+                tracking_changed(model, model.one(Secret, grant.secret))
+
+
+def _granted(model: ModelScope, home: ModelScope, identifier: str) -> Iterator[SecretGrant]:
+    for near, far in _crossings(model, home):
+        for grant, reader in _lent(home, far, near):
+            if grant.secret == identifier:
+                yield SecretGrant(identifier, reader, near.relation)
+
+
+def _lent(model: ModelScope, near: Side, far: Side) -> Iterator[tuple[SecretGrant, str]]:
+    """The grants to the other model over one relation, each with its subject's name there."""
+    for grant in model.find(SecretGrant, relation=near.relation):
+        if application_of(grant.subject) == near.application:
+            yield grant, far.remote + grant.subject.removeprefix(near.application)
+
+
+def _crossings(model: ModelScope, other: ModelScope) -> Iterator[tuple[Side, Side]]:
+    """For each relation between two models: the remote side in this one, and that in the other."""
+    for origin in stand_ins_for(model, other.record.uuid):
+        for near in model.find(Side, application=origin.name):
+            if far := far_side(other, model.record.uuid, near.relation, origin):
+                yield near, far

@@ -1,0 +1,27 @@
+"""Who may read a secret, and what ends with a grant."""
+
+from grigri.domain.names import application_of
+from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.revisions import tracking_changed, wake_borrowers
+from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant
+
+
+def may_read(model: ModelScope, unit: str, secret: Secret) -> bool:
+    names = (unit, application_of(unit))
+    return secret.owner in names or model.exists(SecretGrant, secret=secret.id, subject=names)
+
+
+def revoke(model: ModelScope, grants: list[SecretGrant]) -> None:
+    """Whoever loses its access lets go of its revision and its label too."""
+    wake_borrowers(model, grants)
+    for grant in grants:
+        model.delete(grant)
+    for identifier in {grant.secret for grant in grants}:
+        secret = model.one(Secret, identifier)
+        for consumer in model.find(SecretConsumer, secret=identifier):
+            if not may_read(model, consumer.unit, secret):
+                model.delete(consumer)
+                model.wake_unit(consumer.unit)
+        tracking_changed(model, secret)
+        if secret.source and not model.exists(SecretGrant, secret=identifier):
+            model.delete(secret)
