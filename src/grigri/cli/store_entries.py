@@ -77,5 +77,7 @@ def look_up(
                 base = best_base(offered, runtime)
         base = base or next(iter(listing.bases_in(tracked, arch)), None)
     release = store.release(listing, tracked, url.revision, base, arch)
+    if not release.suits(None, arch):  # A revision is for its own architecture, not this host's.
+        arch = release.architectures[0]
     origin = Origin(url.name, release.revision, str(tracked), arch)
     return StoreEntry(store, listing, release, origin)
