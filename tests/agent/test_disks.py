@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from grigri.agent.disks import Disk
+from grigri.wire.storage import StorageView
 from tests.support.services import require
 
 LIFE = """
@@ -48,3 +50,18 @@ def test_content_outlives_a_detachment_and_is_never_erased_through_a_mount(tmp_p
     command = ["unshare", "--mount", sys.executable, "-c", LIFE, tmp_path, provider]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_block_device_has_its_size_and_goes_when_it_is_erased(tmp_path):
+    require(os.geteuid() == 0 and Path("/dev/loop-control").exists(), "root and loop devices")
+    disk = Disk(tmp_path, StorageView("raw/0", "ready", "block", "loop", 8))
+    try:
+        with Path(disk.mount()).open("r+b") as device:
+            device.write(b"kept")
+            assert device.seek(0, os.SEEK_END) == 8 << 20
+        disk.unmount()
+        assert Path(disk.mount()).read_bytes().startswith(b"kept")
+    finally:
+        disk.unmount()
+        disk.erase()
+    assert not list((tmp_path / "var/lib/juju/filesystems").iterdir())

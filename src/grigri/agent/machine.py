@@ -19,6 +19,7 @@ from grigri.agent.layout import Layout, write_durably
 from grigri.agent.link import Credential, Link, pauses
 from grigri.agent.machine_settings import apply_settings
 from grigri.agent.machine_tasks import MachineTasks
+from grigri.agent.mounts import clear_abandoned_storage
 from grigri.agent.processes import kill_context, spawn
 from grigri.agent.services import Services
 from grigri.agent.shim import install_shim
@@ -41,6 +42,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     views = _views(link)
     services = Services(layout, link, next(views))
     _forget_removed_units(layout, services.view)
+    clear_abandoned_storage(services)
     apply_settings(services, services.view, None)
     units: dict[str, UnitWorker] = {}
     tasks = MachineTasks(services)

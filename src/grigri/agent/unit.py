@@ -18,7 +18,7 @@ from grigri.agent.archives import url_of
 from grigri.agent.commands import CommandResult, lock_for
 from grigri.agent.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
 from grigri.agent.journal import Failed
-from grigri.agent.mounts import change_mount, restore_mounts
+from grigri.agent.mounts import change_mount, clear_abandoned_storage, restore_mounts
 from grigri.agent.reboot import reboot
 from grigri.agent.resolver import next_hook
 from grigri.agent.runner import Runner
@@ -75,6 +75,7 @@ class UnitWorker:
                 self._suffer(error, faults)
         self._gone = True
         self._services.wake()
+        clear_abandoned_storage(self._services)
         shutil.rmtree(self._services.layout.unit(self._name).home, ignore_errors=True)
 
     def execute(self, command: str) -> CommandResult:

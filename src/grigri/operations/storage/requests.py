@@ -38,7 +38,7 @@ def add_storage(model: ModelScope, request: AddStorage) -> Outcome:
 def attach_storage(model: ModelScope, request: AttachStorage) -> Outcome:
     with failing_to(f"attach storage to {quoted(request.unit)}"):
         unit = _living_unit(model, request.unit)
-        for each in request.ids:
+        for each in dict.fromkeys(request.ids):
             storage = instances.find_storage(model, each)
             if not (storage.wanted and storage.unit == unit.name):
                 instances.attach(model, unit, storage)
@@ -59,7 +59,7 @@ def detach_storage(model: ModelScope, request: DetachStorage) -> Outcome:
 
 
 def remove_storage(model: ModelScope, request: RemoveStorage) -> Outcome:
-    for each in request.ids:
+    for each in dict.fromkeys(request.ids):
         storage = instances.find_storage(model, each)
         with failing_to(f"remove storage {each}"):
             if not (request.destroy or storage.is_volume):

@@ -1,0 +1,133 @@
+"""The storage commands on one sandbox, with a shell charm that records what its hooks saw."""
+
+import pytest
+
+from tests.support.charm_files import METADATA
+from tests.support.shell_charms import write_shell_charm
+from tests.support.waiting import eventually
+
+STORAGE = """
+storage:
+  data: {type: filesystem, location: /srv/data}
+  cache: {type: filesystem, multiple: {range: 0-3}}
+  raw: {type: block, multiple: {range: 0-1}}
+"""
+LOGS = "  logs: {type: filesystem, location: /srv/logs, read-only: true}\n"
+SCRIPT = """
+case $hook in
+*-storage-*)
+    where=$(storage-get location)
+    mountpoint -q "$where"
+    echo "$hook $JUJU_STORAGE_ID" >> /root/ran ;;
+install | upgrade-charm | start) echo "$hook" >> /root/ran ;;
+stop) [ ! -e /root/hold ] ;;
+esac
+"""
+CACHE = "/var/lib/juju/storage/cache"
+
+
+def charm(folder, storage=STORAGE, script=SCRIPT):
+    return write_shell_charm(folder, script, {"metadata.yaml": METADATA + storage})
+
+
+@pytest.fixture(scope="module")
+def cli(shared_model, tmp_path_factory):
+    shared_model("create-storage-pool", "memory", "tmpfs")
+    shared_model("add-machine")
+    folder = charm(tmp_path_factory.mktemp("charm"))
+    shared_model("deploy", folder, "--to", "0", "--storage", "cache=memory,8M")
+    shared_model.wait()
+    return shared_model
+
+
+def ran(cli):
+    """The hooks since the last call."""
+    cli.wait()
+    return cli.shell("0", "cat /root/ran; : > /root/ran").splitlines()
+
+
+def test_storage_is_attached_before_install_and_listed(cli):
+    assert ran(cli) == [
+        "cache-storage-attached cache/0",
+        "data-storage-attached data/1",
+        "install",
+        "start",
+    ]
+    assert [" ".join(line.split()) for line in cli("storage").splitlines()[1:]] == [
+        f"demo/0 cache/0 filesystem memory {CACHE}/0 8 MiB attached",
+        "demo/0 data/1 filesystem rootfs /srv/data 1.0 GiB attached",
+    ]
+    shown = cli.json("show-storage", "data/1")["data/1"]
+    assert shown["attachments"]["units"]["demo/0"]["location"] == "/srv/data"
+    assert cli.json("storage", "--volume") == {}
+    assert "not found" in cli.refused("show-storage", "data/9")
+
+
+def test_a_pool_is_listed_and_can_be_removed_only_when_unused(cli):
+    cli("create-storage-pool", "spare", "tmpfs")
+    assert list(cli.json("storage-pools", "--provider", "tmpfs")) == ["memory", "spare", "tmpfs"]
+    assert "takes no attributes" in cli.refused("update-storage-pool", "spare", "a=b")
+    assert "used by cache/0, demo" in cli.refused("remove-storage-pool", "memory")
+    cli("remove-storage-pool", "spare")
+    assert cli("storage-pools", "--name", "spare,memory").split()[3:] == ["memory", "tmpfs"]
+
+
+def test_a_loop_device_is_refused_at_once_in_a_sandbox(cli):
+    for directive in ("raw", "cache=loop"):
+        assert "needs a loop device" in cli.refused("add-storage", "demo/0", directive)
+    assert list(cli.json("storage")["storage"]) == ["cache/0", "data/1"]
+
+
+def test_added_storage_keeps_its_content_while_it_is_detached(cli):
+    cli("add-storage", "demo/0", "cache=rootfs")
+    cli.wait()
+    cli.shell("0", f"echo kept > {CACHE}/2/note")
+    cli("detach-storage", "cache/2")
+    assert ran(cli) == ["cache-storage-attached cache/2", "cache-storage-detaching cache/2"]
+    assert cli.shell("demo/0", f"storage-list cache; ls {CACHE}") == "cache/0\n0\n"
+    cli("attach-storage", "demo/0", "cache/2")
+    assert ran(cli) == ["cache-storage-attached cache/2"]
+    assert cli.shell("0", f"cat {CACHE}/2/note") == "kept\n"
+
+
+def test_a_refresh_adds_the_storage_that_the_new_charm_needs(cli, tmp_path):
+    cli("refresh", "demo", "--path", charm(tmp_path, STORAGE + LOGS), "--storage", "logs=tmpfs,4M")
+    assert ran(cli) == ["upgrade-charm", "logs-storage-attached logs/3"]
+    assert cli.shell("0", "findmnt -no FSTYPE,SIZE /srv/logs").split() == ["tmpfs", "4M"]
+    assert "Read-only" in cli.shell("0", "touch /srv/logs/note 2>&1 || true")
+
+
+def test_after_a_reboot_storage_is_back_and_only_tmpfs_is_empty(cli):
+    cli.shell("0", f"touch /run/before /srv/data/note {CACHE}/0/note")
+    cli.run("exec", "--unit", "demo/0", "--", "systemctl reboot")  # It may cut its own task off.
+    ask = ("exec", "--unit", "demo/0", "--", "test -e /run/before || echo back")
+    eventually(lambda: cli.run(*ask).stdout == "back\n")
+    assert ran(cli) == ["start"]
+    seen = cli.shell("0", f"ls /srv/data; findmnt -no FSTYPE {CACHE}/0; ls {CACHE}/0")
+    assert seen.split() == ["note", "tmpfs"]
+
+
+def test_a_unit_removed_by_force_leaves_nothing_on_a_machine_that_stays(cli, tmp_path):
+    cli("deploy", write_shell_charm(tmp_path), "neighbour", "--to", "0")
+    cli("detach-storage", "cache/2")
+    cli.wait()
+    cli("remove-unit", "demo/0", "--force", "--no-wait", "--no-prompt")
+    left = "findmnt -rno TARGET | grep -E '^/srv/|/juju/(stor|file)'; ls /var/lib/juju/filesystems"
+    eventually(lambda: cli.shell("0", left) == "")
+    assert cli.json("storage") == {}
+
+
+def test_destroying_a_model_detaches_its_storage_before_stop_and_ends(cli):
+    cli("add-unit", "demo", "--to", "0")
+    cli("model-config", "automatically-retry-hooks=false")
+    cli.wait()
+    cli.shell("0", "touch /root/hold; rm /root/ran")
+    destroy = ("destroy-model", cli.model, "--destroy-storage", "--no-prompt")
+    assert "stop" in cli.refused(*destroy)
+    assert cli.json("storage") == {}
+    seen = cli.shell("0", "cut -d ' ' -f 1 /root/ran; ls /var/lib/juju/filesystems; rm /root/hold")
+    assert seen.split() == [f"{name}-storage-detaching" for name in ("cache", "data", "logs")]
+    cli("resolved", "demo/1")
+    eventually(
+        lambda: cli.model not in [each["short-name"] for each in cli.json("models")["models"]]
+    )
