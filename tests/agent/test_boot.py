@@ -18,13 +18,13 @@ from grigri.controller.certificates import new_authority, new_server_identity
 from grigri.operations.userdata import read_userdata
 from grigri.wire.agent import ReportBoot, ReportMachine
 from tests.agent.stand_in import StandIn
+from tests.support.cli import AS_ROOT
 from tests.support.local_machines import cloud_in, context_in, launch_spec
 from tests.support.sandboxes import require_sandboxes
 from tests.support.services import require
 from tests.support.waiting import eventually
 
 CA_CERT, CA_KEY = new_authority("test")
-AS_ROOT = '[ "$(id -u)" = 0 ] || exec sudo -EH bash "$0"\n'  # a machine's tasks may run as ubuntu
 AGENT = "$(systemctl show --property MainPID --value jujud-machine-0)"
 
 

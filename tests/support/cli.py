@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 PROGRAM = str(Path(sys.executable).with_name("grigri"))
+# A machine's commands may run as ubuntu. Where there is no DNS, sudo itself complains of that.
+AS_ROOT = """[ "$(id -u)" = 0 ] || exec sudo -EH bash -c 'exec bash "$0" 2>&1' "$0" 2>/dev/null\n"""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Grigri:
 
     def shell(self, target, command):
         """The standard output of root's command on a unit or a machine."""
-        command = f'[ "$(id -u)" = 0 ] || exec sudo -EH bash "$0"\n{command}'
+        command = f"{AS_ROOT}{command}"
         return self("exec", "--machine" if target[0].isdigit() else "--unit", target, "--", command)
 
     def on(self, model):

@@ -16,7 +16,9 @@ from grigri.wire.view import TaskView, View
 
 def _command_user(layout: Layout) -> str:
     """As in Juju it is ubuntu, but the agent's own where ubuntu could not become root."""
-    has_tools = all(layout.juju_exec.with_name(name).exists() for name in ("sudo", "setpriv"))
+    tools = [layout.juju_exec.with_name(name) for name in ("sudo", "setpriv")]
+    # In an ordinary user's sandbox the host's sudo belongs to nobody, and cannot raise anyone.
+    has_tools = all(tool.exists() and tool.stat().st_uid == 0 for tool in tools)
     has_ubuntu = any(entry.pw_name == "ubuntu" for entry in pwd.getpwall())
     has_one_user = Path("/proc/self/uid_map").read_text().split()[2:] == ["1"]
     return "ubuntu" if has_tools and has_ubuntu and not has_one_user else ""

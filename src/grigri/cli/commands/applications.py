@@ -36,7 +36,6 @@ _REMOVAL_FLAGS = (
     Flag("num-units n", "How many units to add", read=count, default=1),
     TO,
     Flag("attach-storage", "Existing storage for the one new unit, like data/0", repeats=True),
-    lacks="dry-run",
 )
 def add_unit(args: Arguments) -> None:
     """Add units to an application.

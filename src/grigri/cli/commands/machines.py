@@ -33,7 +33,7 @@ from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvis
     SERIES,
     CONSTRAINTS,
     Flag("private-key", "With ssh:, the key to log in with"),
-    lacks="disks dry-run public-key",
+    lacks="disks public-key",
 )
 def add_machine(args: Arguments) -> None:
     """Add machines or containers to the model.

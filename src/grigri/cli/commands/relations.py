@@ -6,7 +6,7 @@ from grigri.client import Client
 from grigri.wire.applications import Integrate, RemoveRelation
 
 
-@Command("<application> <other application>", MODEL, lacks="dry-run via")
+@Command("<application> <other application>", MODEL, lacks="via")
 def integrate(args: Arguments) -> None:
     """Relate two applications.
 
@@ -26,7 +26,6 @@ def integrate(args: Arguments) -> None:
     "<application or relation id> [<other application>]",
     MODEL,
     switch("force", "Remove it though its hooks fail"),
-    lacks="dry-run",
 )
 def remove_relation(args: Arguments) -> None:
     """Remove the relation between two applications.
