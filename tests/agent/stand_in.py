@@ -12,9 +12,9 @@ from base64 import b64decode
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 
-from grigri.agent.bags import changed
 from grigri.agent.layout import Layout
 from grigri.controller.agent_software import build_agent
+from grigri.domain.bags import with_changes
 from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.wire import agent, hooks, paths, ssh
 from grigri.wire.codec import decode, encode
@@ -189,7 +189,7 @@ class StandIn:
             case hooks.HoldLeadership(unit):
                 return 60 * self.view.units[unit].leader
             case hooks.SetLeaderSettings(unit, changes):
-                settings = changed(self.view.units[unit].leader_settings, changes)
+                settings = with_changes(self.view.units[unit].leader_settings, changes)
                 return self.update_unit(unit, leader_settings=settings)
             case hooks.GetStatus(unit, application):
                 owners = [unit, *([unit.partition("/")[0]] if application else [])]
@@ -205,11 +205,11 @@ class StandIn:
         if sequence <= self.sequences.get(unit, 0):
             return hooks.Committed(0)
         self.sequences[unit] = sequence
-        self.state[unit] = changed(self.state.get(unit, {}), writes.state)
+        self.state[unit] = with_changes(self.state.get(unit, {}), writes.state)
         drafts = {unit: writes.unit_data, unit.partition("/")[0]: writes.application_data}
         for owner, by_relation in drafts.items():
             for number, changes in by_relation.items():
-                self.bags[number, owner] = changed(self.bags.get((number, owner), {}), changes)
+                self.bags[number, owner] = with_changes(self.bags.get((number, owner), {}), changes)
         return self.update_unit(unit, **({} if writes.ports is None else {"ports": writes.ports}))
 
 

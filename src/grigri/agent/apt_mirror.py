@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from grigri.agent.layout import write_durably
+from grigri.durable import write_durably
 
 _SOURCES = ("sources.list.d/ubuntu.sources", "sources.list.d/debian.sources", "sources.list")
 _FIRST_ARCHIVE = re.compile(r"^(?:deb[ \t]+(?:\[.*?\][ \t]+)?|URIs:[ \t]*)(\S+)", re.MULTILINE)

@@ -10,9 +10,9 @@ import zipfile
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from grigri.agent.layout import write_durably
 from grigri.agent.link import Link
 from grigri.domain.errors import Invalid, quoted
+from grigri.durable import write_durably
 from grigri.wire import paths
 from grigri.wire.view import CharmView
 

@@ -9,10 +9,10 @@ import pwd
 import subprocess
 from pathlib import Path
 
-from grigri.agent.layout import write_durably
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError
 from grigri.domain.ssh_keys import parse_authorized_keys, parse_key, parse_keys, with_own_lines
+from grigri.durable import write_durably
 from grigri.wire.ssh import ReportKeys
 
 _USER = "ubuntu"

@@ -3,15 +3,11 @@
 from collections.abc import Callable
 
 from grigri.domain.names import application_of
-from grigri.wire.hooks import Bag, BagChanges, ReadBags
+from grigri.wire.hooks import Bag, ReadBags
 from grigri.wire.view import UnitView
 
 _MAX_CACHED_BYTES = 1024 * 1024
 _MAX_OWNERS_AT_ONCE = 100
-
-
-def changed(data: dict[str, str], changes: BagChanges) -> dict[str, str]:
-    return {key: value for key, value in {**data, **changes}.items() if value is not None}
 
 
 class BagCache:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from grigri.agent.hook import Hook
-from grigri.agent.layout import write_durably
 from grigri.agent.seen import Seen
 from grigri.domain.errors import Unsupported
 from grigri.domain.status import HookFailure
+from grigri.durable import write_durably
 from grigri.wire.agent import FinishTask
 from grigri.wire.codec import decode, encode
 from grigri.wire.hooks import HookWrites

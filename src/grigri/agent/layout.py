@@ -1,6 +1,5 @@
 """Where the agent keeps things. The paths are Juju's, as charms rely on them."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,19 +35,3 @@ class UnitLayout:
     @property
     def journal(self) -> Path:
         return self.home / "journal.json"
-
-
-def write_durably(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """After any crash the file holds its old content or its new, whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.new")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)

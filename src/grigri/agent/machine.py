@@ -15,7 +15,7 @@ from grigri.agent.authorized_keys import follow_keys
 from grigri.agent.containers import host_containers
 from grigri.agent.journal import Journal
 from grigri.agent.juju_exec import juju_exec
-from grigri.agent.layout import Layout, write_durably
+from grigri.agent.layout import Layout
 from grigri.agent.link import Credential, Link, pauses
 from grigri.agent.machine_settings import apply_settings
 from grigri.agent.machine_tasks import MachineTasks
@@ -28,6 +28,7 @@ from grigri.agent.tools import TOOLS
 from grigri.agent.unit import UnitWorker
 from grigri.agent.upgrade import follow_controller
 from grigri.domain.errors import GrigriError, Unauthenticated
+from grigri.durable import write_durably
 from grigri.wire.agent import Enrol, ReportMachine, Watch
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.view import View

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from grigri.agent.apt_mirror import set_apt_mirror
-from grigri.agent.layout import write_durably
 from grigri.agent.services import Services
 from grigri.agent.snapd import configure_snapd, snap_settings
 from grigri.domain.proxies import proxy_files
+from grigri.durable import write_durably
 from grigri.wire.view import View
 
 _HEADER = b"# Written by grigri from the model's config. Changes here are lost.\n"

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from grigri.agent.disks import Disk, Identity
 from grigri.agent.hook import Mount, Unmount
-from grigri.agent.layout import write_durably
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, failing_to
 from grigri.domain.storage import MACHINE_PROVIDERS
+from grigri.durable import write_durably
 from grigri.wire.codec import decode, encode
 from grigri.wire.hooks import Committed
 from grigri.wire.storage import ReportStorage, StorageView

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from grigri.agent.layout import write_durably
 from grigri.domain.errors import GrigriError
+from grigri.durable import write_durably
 
 _KEYS = ("http-proxy", "https-proxy", "store-proxy", "store-assertions", "store-proxy-url")
 _OPTIONS = {

@@ -5,10 +5,10 @@ import os
 import sys
 from collections.abc import Callable
 
-from grigri.agent.layout import write_durably
 from grigri.agent.link import pauses
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Invalid
+from grigri.durable import write_durably
 from grigri.wire import paths
 
 

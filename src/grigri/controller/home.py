@@ -17,6 +17,7 @@ from grigri.clouds.registry import make_cloud
 from grigri.controller.host_addresses import LOOPBACK, host_addresses
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, NotFound
+from grigri.durable import write_durably
 from grigri.store.database import Database, sqlite_url
 from grigri.wire.connection import at_socket_path
 from grigri.wire.hosting import CLIENT_SOCKET, PID_FILE, Founding
@@ -72,7 +73,7 @@ class Home:
         """What secrets are encrypted under. A copy of the database alone does not hold it."""
         path = self.folder / "secrets.key"
         if not path.exists():
-            _write_privately(path, os.urandom(32))
+            write_durably(path, os.urandom(32))
         return path.read_bytes()
 
     def cloud(self, spec: CloudSpec) -> Cloud:
@@ -118,16 +119,7 @@ class Home:
         return _listen_at(self.agent_socket)
 
     def _save(self, settings: Settings) -> None:
-        _write_privately(self._settings_file, json.dumps(asdict(settings)).encode())
-
-
-def _write_privately(path: Path, content: bytes) -> None:
-    draft = path.with_suffix(".draft")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+        write_durably(self._settings_file, json.dumps(asdict(settings)).encode())
 
 
 def needs_network(cloud: CloudSpec) -> bool:

@@ -71,11 +71,10 @@ def heartbeat(model: AgentScope) -> None:
         model.schedule("provision", container)
 
 
-def mark_down(model: ModelScope, machine: Machine, reason: str) -> None:
-    """The machine's leases have run out."""
-    model.delete_where(Heartbeat, machine=machine.id)
+def _mark_down(model: ModelScope, machine: Machine) -> None:
+    """The machine's leases have run out, and its heartbeat has been deleted."""
     if machine.up:
-        set_machine_status(model, machine, "down", reason)
+        set_machine_status(model, machine, "down", "agent is not communicating with the server")
     for container in model.pluck(Machine, "id", parent=machine.id):
         model.schedule("provision", container)
     for unit in model.find(Unit, machine=machine.id):
@@ -89,8 +88,7 @@ def check_presence(model: ModelScope, _subject: str) -> float | None:
     # None of them may be elected in another's place.
     model.delete_where(Heartbeat, heard <= model.now - LEASE_SECONDS)
     for machine in silent:
-        reason = "agent is not communicating with the server"
-        mark_down(model, model.one(Machine, machine), reason)
+        _mark_down(model, model.one(Machine, machine))
     for oldest in model.find(Heartbeat, order=[heard], limit=1):
         return max(oldest.time + LEASE_SECONDS, model.now + _CHECK_AT_MOST_EVERY)
     return None

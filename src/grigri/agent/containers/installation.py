@@ -6,8 +6,8 @@ from pathlib import Path
 
 from grigri.agent.containers.lxc import SLOW, run
 from grigri.agent.host import describe_machine
-from grigri.agent.layout import write_durably
 from grigri.domain.errors import GrigriError, Unavailable, Unsupported, failing_to
+from grigri.durable import write_durably
 
 _APT = ("apt-get", "-qy", "-o", "DPkg::Lock::Timeout=600")
 _PACKAGES = ("lxd", "lxd-client", "dnsmasq-base", "nftables", "uidmap")

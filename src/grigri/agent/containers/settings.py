@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from grigri.agent.containers.lxc import Lxc
-from grigri.agent.layout import write_durably
 from grigri.domain.lxd_profile import LxdProfile, with_profile
 from grigri.domain.proxies import lxd_proxies
+from grigri.durable import write_durably
 
 
 def pass_proxies(lxc: Lxc, config: Mapping[str, Any], record: Path) -> None:

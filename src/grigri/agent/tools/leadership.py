@@ -1,8 +1,8 @@
 """Tools for leadership. The leader's settings change at once, even if the hook then fails."""
 
-from grigri.agent.bags import changed
 from grigri.agent.tools.command import Call, Tool
 from grigri.agent.tools.flags import Misuse
+from grigri.domain.bags import with_changes
 from grigri.domain.errors import Denied, quoted
 from grigri.wire.hooks import SetLeaderSettings
 
@@ -27,7 +27,7 @@ def leader_set(call: Call) -> None:
     if not context.is_leader():
         raise Denied("cannot write leadership settings: cannot write settings: not the leader")
     context.due = max(context.due, context.ask(SetLeaderSettings(context.unit.name, changes)).due)
-    context.leader_settings = changed(context.leader_settings, changes)
+    context.leader_settings = with_changes(context.leader_settings, changes)
 
 
 TOOLS = (

@@ -1,9 +1,9 @@
 """Tools for relations. Clients match "relation not found" and "permission denied" by text."""
 
-from grigri.agent.bags import changed
 from grigri.agent.context import ContextRelation
 from grigri.agent.tools.command import FILE, IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
+from grigri.domain.bags import with_changes
 from grigri.domain.errors import Denied, NotFound, quoted
 from grigri.domain.names import application_of, is_application, is_unit
 from grigri.wire.offers import GetRelationModel
@@ -60,7 +60,7 @@ def relation_get(call: Call) -> object:
         context.unit.name: context.draft.unit_data,
         context.application: context.draft.application_data,
     }
-    data = changed(data or {}, drafts.get(owner, {}).get(relation.id, {}))
+    data = with_changes(data or {}, drafts.get(owner, {}).get(relation.id, {}))
     return data if key in ("", "-") else data.get(key)
 
 

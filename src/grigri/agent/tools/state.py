@@ -1,15 +1,15 @@
 """Tools for the state that a unit keeps on the controller. It commits when the hook succeeds."""
 
-from grigri.agent.bags import changed
 from grigri.agent.tools.command import FILE, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
+from grigri.domain.bags import with_changes
 from grigri.domain.errors import NotFound, quoted
 
 
 def state_get(call: Call) -> object:
     """Print the unit's stored state, or one value of it."""
     [key] = call.at_most(1)
-    state = changed(call.context.stored_state(), call.context.draft.state)
+    state = with_changes(call.context.stored_state(), call.context.draft.state)
     if key in ("", "-"):
         return state
     if key not in state and "strict" in call.flags:

@@ -14,10 +14,10 @@ from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 
 from grigri.clouds.local.cgroups import Job
-from grigri.clouds.local.durable import write_durably
 from grigri.clouds.local.identities import Identity
 from grigri.clouds.local.programs import find_program, program, run, script_command
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
+from grigri.durable import write_durably
 
 BRIDGE = "br0"
 _POOL = IPv4Network("10.128.0.0/10")
@@ -106,7 +106,7 @@ class Network:
         routed = _routed_subnets()
         for subnet in _subnets_from(zlib.crc32(self._link.encode())):
             if not any(map(subnet.overlaps, routed)) and self._claim(subnet):
-                write_durably(self._subnet_file, str(subnet))
+                write_durably(self._subnet_file, str(subnet).encode(), 0o644)
                 return
         raise PermanentFailure(f"the host routes all of {_POOL}", cure="free a /22 of it")
 

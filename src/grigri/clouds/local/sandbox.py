@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TypedDict
 
 from grigri.clouds.local.cgroups import Job
-from grigri.clouds.local.durable import write_durably
 from grigri.clouds.local.host import hardware
 from grigri.clouds.local.identities import Identity
 from grigri.clouds.local.locks import locked
 from grigri.clouds.local.programs import last_line, script_command
 from grigri.clouds.protocol import Instance, InstanceState
+from grigri.durable import write_durably
 
 
 class BootPlan(TypedDict):
@@ -72,7 +72,7 @@ class Sandbox:
 
     def register(self) -> None:
         self._file.parent.mkdir(exist_ok=True)
-        write_durably(self._file, json.dumps(asdict(self.record)))
+        write_durably(self._file, json.dumps(asdict(self.record)).encode(), 0o644)
 
     def held(self) -> AbstractContextManager[bool]:
         """The lock for any change to this machine. Yields whether the machine still exists."""
