@@ -1,27 +1,29 @@
-"""What `clouds.protocol` promises, checked on every provider against its real server.
+"""What `clouds.protocol` promises, checked on every provider against its server or stand-in.
 
 A provider joins with one generator in `GROUNDS`, which yields a `Ground`.
 """
 
 import contextlib
 import functools
+import gzip
+import importlib
 import json
 import uuid
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 import pytest
 
 from grigri.client.manual_hosts import examine
 from grigri.client.ssh import Host
-from grigri.clouds.protocol import CloudContext, LaunchSpec
+from grigri.clouds.protocol import CloudContext, LaunchSpec, Zoned
 from grigri.clouds.registry import make_cloud
-from grigri.domain.bases import Base, parse_base
+from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import ARCHITECTURES, Constraints, parse_constraints
 from grigri.domain.errors import GrigriError
 from grigri.wire.manual_hosts import admit_for_a_day
+from tests.support.ground import Ground
 from tests.support.local_machines import enter
 from tests.support.lxd import lxd_server
 from tests.support.lxd_image import IDLE_BASE
@@ -29,15 +31,7 @@ from tests.support.sandboxes import require_sandboxes
 from tests.support.ssh_host import new_key, ssh_host
 from tests.support.waiting import eventually
 
-
-@dataclass(frozen=True)
-class Ground:
-    spec: CloudSpec
-    shell: Callable[..., str]  # (cloud, instance, script): what it printed there, as root
-    quick_base: Base | None = None  # for launches in which nothing has to boot
-    admit: Callable[[], object] = lambda: None  # lets a controller in again after `clear`
-    has_directives: bool = True
-    room: int = 2  # for how many instances
+MODEL = str(uuid.uuid4())
 
 
 def local(_folder):
@@ -70,7 +64,12 @@ def manual(folder):
         )
 
 
+def stand_in(name):
+    return lambda folder: importlib.import_module(f"tests.support.{name}").ground(folder)
+
+
 GROUNDS = {
+    **{name: stand_in(name) for name in ("cloudsigma", "ec2", "gce", "maas")},
     "local": local,
     "lxd": lxd,
     "lxd-by-tls": functools.partial(lxd, tls=True),
@@ -111,7 +110,9 @@ def machine(cloud, base, number=0, script="true"):
     token, real = str(uuid.uuid4()), cloud.runtime(base).base
     user_data = "#cloud-config\n" + json.dumps({"runcmd": [script]})
     name = f"juju-{token[:6]}-{number}"
-    return LaunchSpec(token, "model", str(number), name, real, Constraints(), script, user_data)
+    spec = LaunchSpec(token, MODEL, str(number), name, real, Constraints(), script, user_data)
+    zones = cloud.zones(MachineWish(real, Constraints())) if isinstance(cloud, Zoned) else ()
+    return replace(spec, zone=next(iter(zones), ""))
 
 
 def identities(instances):
@@ -122,6 +123,15 @@ def test_an_instance_runs_its_boot_script_as_root_and_is_described(ground, cloud
     mark = f"/var/tmp/{uuid.uuid4()}"
     spec = machine(cloud, None, script=f"id -u >> {mark}")
     instance = cloud.launch(spec)
+    if ground.shell is None:
+        sent = ground.user_data(instance)
+        assert (
+            gzip.decompress(sent) if sent[:2] == b"\x1f\x8b" else sent
+        ).decode() == spec.user_data
+        (seen,) = eventually(lambda: [i for i in cloud.find(spec.token) if i.state == "running"])
+        assert seen.id == instance.id and seen.addresses
+        assert seen.hardware["arch"] == cloud.runtime(None).arch
+        return
 
     booted = eventually(lambda: ground.shell(cloud, instance, f"cat {mark} 2>/dev/null || true"))
     assert booted.split() == ["0"]
@@ -171,7 +181,8 @@ def test_another_controller_neither_sees_nor_releases_an_instance(ground, cloud,
     other.release(instance.id)
     other.clear()
     ground.admit()
-    assert [(each.id, each.state) for each in cloud.instances()] == [(instance.id, "running")]
+    running = [(instance.id, "running")]
+    assert eventually(lambda: [(each.id, each.state) for each in cloud.instances()] == running)
 
 
 def test_a_release_spares_the_others_and_clearing_spares_none(ground, cloud):
@@ -196,7 +207,7 @@ def test_wishes_are_checked_without_making_anything(ground, cloud):
     with pytest.raises(GrigriError, match=foreign):
         cloud.check(replace(plain, constraints=parse_constraints(f"arch={foreign}")))
     if ground.has_directives:
-        with pytest.raises(GrigriError, match=r'"bogus"; it takes'):
+        with pytest.raises(GrigriError, match=ground.bogus_directive):
             cloud.check(replace(plain, directive="bogus"))
     assert cloud.instances() == []
 

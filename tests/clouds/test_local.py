@@ -82,6 +82,7 @@ def test_machines_listen_on_the_same_port_and_reach_each_other(pair):
         f"import socket; s = socket.create_connection(('{pair.two.addresses[0]}', 7000));"
         "s.send(b'hostname'); s.shutdown(1); print(s.recv(99).decode())"
     )
+    assert shell(pair.two, "hostname") == "two"  # This waits until it listens.
     assert shell(pair.one, f"python3 -c {shlex.quote(ask)}") == "two"
 
 

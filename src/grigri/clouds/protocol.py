@@ -5,20 +5,25 @@ creates it, so that no crash can leave an instance that `find` and `instances` d
 It never touches an instance that is not its controller's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, runtime_checkable
 
 from grigri.domain.bases import Base
-from grigri.domain.cloud import CloudRules
+from grigri.domain.cloud import CloudRules, ContainerKind, MachineWish
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import GrigriError
+from grigri.domain.ingress import IngressRule
 from grigri.domain.lxd_profile import LxdProfile
 
 
 class PermanentFailure(GrigriError):
     """The provider refused, and would refuse again. The cause is in its own words."""
+
+
+class ZoneFull(PermanentFailure):
+    """The launch made no instance, for want of room in its zone. Another zone may have some."""
 
 
 class PassingFailure(GrigriError):
@@ -47,6 +52,10 @@ class LaunchSpec:
     directive: str | None = None
     host: str | None = None  # for a container that the cloud itself makes: its host's instance
     profile: LxdProfile = field(default_factory=LxdProfile)  # for a cloud that is `Profiled`
+    zone: str = ""  # for a cloud that is `Zoned`; a token is only ever launched in one zone
+    ingress: tuple[IngressRule, ...] = ()  # for a cloud that is `Firewalled`
+    settings: dict[str, str] = field(default_factory=dict)  # the model's, of `CLOUD_SETTINGS`
+    container: ContainerKind | None = None  # the kind of container that it was added to host
 
 
 InstanceState = Literal[
@@ -96,6 +105,30 @@ class Cloud(CloudRules, Protocol):
 
     def clear(self) -> None:
         """Release every instance, and remove all else that was made for this controller."""
+
+
+@runtime_checkable
+class Zoned(Protocol):
+    """A cloud with availability zones, over which the controller spreads an application."""
+
+    def zones(self, wish: MachineWish) -> Sequence[str]:
+        """Those that its directive, constraints and type allow. None leaves it to the cloud."""
+
+
+@runtime_checkable
+class Firewalled(Protocol):
+    """A cloud whose instances are closed but to their own model and to their ingress rules."""
+
+    def set_ingress(self, token: str, rules: Collection[IngressRule]) -> None:
+        """Put them in place of those that the instance was launched with or last given."""
+
+
+@runtime_checkable
+class Tidied(Protocol):
+    """A cloud where a launch makes things that can outlast its instance, such as a firewall."""
+
+    def tidy(self, retired_tokens: Collection[str]) -> None:
+        """Remove what these launches left. What is still in use is left for the next call."""
 
 
 @runtime_checkable

@@ -7,8 +7,12 @@ from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Unsupported, quoted
 
 _PROVIDERS = {
+    "cloudsigma": "grigri.clouds.cloudsigma:CloudSigmaCloud",
+    "ec2": "grigri.clouds.ec2:Ec2Cloud",
+    "gce": "grigri.clouds.gce:GceCloud",
     "local": "grigri.clouds.local:LocalCloud",
     "lxd": "grigri.clouds.lxd:LxdCloud",
+    "maas": "grigri.clouds.maas:MaasCloud",
     "manual": "grigri.clouds.manual:ManualCloud",
 }
 

@@ -33,6 +33,7 @@ class MachineWish:
     directive: str | None = None  # the provider's own placement, such as "zone=a"
     container: ContainerKind | None = None  # the kind of container that it is to host
     userdata_keys: tuple[str, ...] = ()  # the keys of the model's cloudinit-userdata
+    settings: dict[str, str] = field(default_factory=dict)  # the model's, of `CLOUD_SETTINGS`
 
 
 class CloudRules(Protocol):

@@ -12,6 +12,7 @@ from grigri.domain.charm import Option, OptionType
 from grigri.domain.config import coerce_option
 from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, failing_to, quoted
+from grigri.domain.resource_tags import parse_resource_tags
 from grigri.domain.ssh_keys import parse_authorized_keys
 from grigri.domain.userdata import check_inherited_properties
 
@@ -47,7 +48,7 @@ def _logging_config(text: str) -> None:
 
 
 def _subnets(text: str) -> None:
-    for part in text.split(","):
+    for part in text.split(",") if text else ():
         try:
             ipaddress.ip_network(part.strip(), strict=False)
         except ValueError:
@@ -74,7 +75,6 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "image-stream": "released",
     "logforward-enabled": False,
     "proxy-ssh": False,
-    "resource-tags": "",
     "secret-backend": "auto",
     "ssl-hostname-verification": True,
     "test-mode": False,
@@ -105,6 +105,7 @@ SETTINGS: dict[str, ModelSetting] = {
     "juju-http-proxy": _PROXY,
     "juju-https-proxy": _PROXY,
     "juju-no-proxy": _NO_PROXY,
+    "kvm-emulation": ModelSetting(False),
     "lxd-snap-channel": ModelSetting("5.21/stable", _one_line),
     "logging-config": ModelSetting("<root>=INFO", _logging_config),
     # A simplestreams server, for containers that agents make. Empty: Ubuntu's.
@@ -112,17 +113,22 @@ SETTINGS: dict[str, ModelSetting] = {
     "max-action-results-age": ModelSetting("336h", _duration("1m", "87600h")),
     "mode": ModelSetting("requires-prompts", _one_line),
     "no-proxy": _NO_PROXY,
+    "resource-tags": ModelSetting("", parse_resource_tags),
     "snap-http-proxy": _PROXY,
     "snap-https-proxy": _PROXY,
     "snap-store-assertions": ModelSetting(""),
     "snap-store-proxy": _PROXY,
     "snap-store-proxy-url": _PROXY,
+    "ssh-allow": ModelSetting("0.0.0.0/0,::/0", _subnets),
     "storage-default-block-source": ModelSetting("", _one_line),
     "storage-default-filesystem-source": ModelSetting("", _one_line),
     "update-status-hook-interval": ModelSetting("5m", _duration("1s", "24h")),
+    "vpc-id": ModelSetting("", _one_line),
     **{key: ModelSetting(value, effective=False) for key, value in _WITHOUT_EFFECT.items()},
 }
 DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
+# Those that providers are told.
+CLOUD_SETTINGS = ("resource-tags", "vpc-id")
 
 _TYPES: dict[type, OptionType] = {str: "string", int: "int", bool: "boolean"}
 
@@ -135,6 +141,10 @@ def setting_named(key: str) -> ModelSetting:
         cure = f'did you mean "{near[0]}"?' if near else "run 'grigri model-config' to list them"
         raise Invalid(f"unknown model setting {quoted(key)}", cure=cure)
     return SETTINGS[key]
+
+
+def cloud_settings(config: Mapping[str, Any]) -> dict[str, str]:
+    return {key: config[key] for key in CLOUD_SETTINGS if config.get(key)}
 
 
 def parse_model_config(given: Mapping[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ MAX_COUNT = 256  # of one name on one unit
 # An agent makes these on its machine, and they end with their unit.
 MACHINE_PROVIDERS = ("loop", "rootfs", "tmpfs")
 # A cloud's volumes outlive units. By the cloud's type.
-CLOUD_PROVIDERS = {"lxd": "lxd"}
+CLOUD_PROVIDERS = {"ec2": "ebs", "gce": "gce", "lxd": "lxd"}
 _FILESYSTEMS_ONLY = ("lxd", "rootfs", "tmpfs")
 
 _POOL = r"[a-zA-Z][a-zA-Z0-9_-]{0,62}"
