@@ -20,9 +20,9 @@ def saved(path, content):
     return path
 
 
-def cloud_file(folder, name, endpoint="https://127.0.0.1:1/v3"):
+def cloud_file(folder, name, endpoint="https://127.0.0.1:1/v3", kind="cloudsigma"):
     regions = {"north": {"endpoint": endpoint}, "south": None}
-    cloud = {"type": "openstack", "auth-types": ["userpass"], "regions": regions}
+    cloud = {"type": kind, "auth-types": ["userpass"], "regions": regions}
     return saved(folder / "clouds.yaml", {"clouds": {name: cloud}})
 
 
@@ -77,18 +77,19 @@ def test_secrets_show_only_when_asked_for(client, tmp_path):
 def test_a_bootstrap_that_cannot_work_says_why_and_leaves_nothing(client, tmp_path):
     assert "no credential" in client.refused("bootstrap", "stack", "--here")
     client("add-credential", "stack", "-f", credential_file(tmp_path, "stack", "a"))
-    assert "add --here" in client.refused("bootstrap", "stack")
     assert 'no region "west"' in client.refused("bootstrap", "stack/west", "--here")
-    assert 'of type "openstack"' in client.refused("bootstrap", "stack", "--here")
+    assert "public cloud has closed" in client.refused("bootstrap", "joyent")
+    assert 'of type "oci"' in client.refused("bootstrap", "oracle", "--here")
     assert "names no host" in client.refused("bootstrap", "manual/-oProxyCommand=true")
     assert not list(client.data.glob("controllers/*"))
 
 
 def test_a_controller_keeps_a_cloud_that_it_cannot_use(controller, tmp_path):
     there = ("--controller", "local")
-    clouds = cloud_file(tmp_path, "held")
+    clouds = cloud_file(tmp_path, "held", kind="openstack")
     assert "--client" in controller.refused("add-cloud", "held", clouds)
-    controller("add-cloud", "held", "--file", clouds, *there)
+    assert 'of type "openstack"' in controller.refused("add-cloud", "held", clouds, *there)
+    controller("add-cloud", "held", "--file", clouds, "--force", *there)
     controller("add-credential", "held", "-f", credential_file(tmp_path, "held", "a"), *there)
     changed = credential_file(tmp_path, "held", "a", password="changed")
     controller("update-credential", "-f", changed, *there)

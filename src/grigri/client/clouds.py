@@ -21,6 +21,7 @@ from grigri.client.files import ClientFiles
 from grigri.client.storage import Lock, write_mapping
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
+from grigri.domain.cloud_types import check_type
 from grigri.domain.errors import Invalid, NotFound, quoted
 
 
@@ -43,6 +44,8 @@ class ClientClouds:
     def cloud(self, name: str) -> CloudDefinition:
         if cloud := self.find(name):
             return cloud
+        if name in known_clouds.UNSERVED:
+            check_type(known_clouds.UNSERVED[name])
         raise NotFound(
             f"unknown cloud {quoted(name)}",
             cure="run 'grigri clouds --all' to list them, or 'grigri add-cloud' to add one",
@@ -79,6 +82,7 @@ class ClientClouds:
 
     def spec(self, cloud: CloudDefinition, region: str, credential_name: str) -> CloudSpec:
         """A region and a credential of the cloud, with this client's defaults for blanks."""
+        check_type(cloud.type)
         region = cloud.region(region or self.keyring(cloud.name).default_region).name
         credential = self.credential(cloud.name, credential_name)
         if credential:

@@ -40,7 +40,24 @@ PUBLIC = (
         "Google Cloud Platform",
         ("jsonfile", "oauth2"),
     ),
+    CloudDefinition(
+        "cloudsigma",
+        "cloudsigma",
+        _regions("zrh gva fra dub lla sjc wdc hnl per mnl mnl2 crk ruh tyo"),
+        "CloudSigma",
+        ("userpass",),
+    ),
 )
+# The types of the public clouds that Juju knows or knew by name, and that grigri does not.
+UNSERVED = {
+    "azure": "azure",
+    "azure-china": "azure",
+    "equinix": "equinix",
+    "joyent": "joyent",
+    "microk8s": "kubernetes",
+    "oracle": "oci",
+    "rackspace": "rackspace",
+}
 
 
 def manual_cloud(host: str) -> CloudDefinition:

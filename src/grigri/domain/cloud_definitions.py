@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grigri.domain.cloud import CloudSpec
+from grigri.domain.cloud_types import CREDENTIAL_FORMS, check_attributes
 from grigri.domain.errors import Invalid, NotFound, quoted
 
 DEFAULT_REGION = "default"
@@ -65,12 +66,16 @@ class CloudDefinition:
 
     def check_credential(self, credential: Credential) -> None:
         check_name("credential", credential.name)
-        if self.auth_types and credential.auth_type not in self.auth_types:
+        forms = CREDENTIAL_FORMS.get(self.type, {})
+        taken = [kind for kind in self.auth_types if not forms or kind in forms] or list(forms)
+        if taken and credential.auth_type not in taken:
             raise Invalid(
                 f"credential {quoted(credential.name)} has the auth-type "
                 f"{quoted(credential.auth_type)}, which cloud {quoted(self.name)} does not take",
-                cure=f"use {' or '.join(self.auth_types)}",
+                cure=f"use {' or '.join(taken)}",
             )
+        if forms:
+            check_attributes(credential.name, forms[credential.auth_type], credential.attributes)
 
     @property
     def needs_credential(self) -> bool:
@@ -79,6 +84,8 @@ class CloudDefinition:
             return False
         if self.type == "lxd":
             return self.spec().endpoint.startswith("https:")
+        if self.type in CREDENTIAL_FORMS:
+            return True
         return bool(self.auth_types) and "empty" not in self.auth_types
 
     def spec(self, region_name: str = "", credential: Credential | None = None) -> CloudSpec:

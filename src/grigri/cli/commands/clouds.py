@@ -14,6 +14,7 @@ from grigri.client import ClientFiles, known_clouds
 from grigri.client.cloud_formats import parse_cloud, unknown_keys
 from grigri.client.clouds import ClientClouds, no_credential, read_entries
 from grigri.domain.cloud_definitions import CloudDefinition
+from grigri.domain.cloud_types import CREDENTIAL_FORMS, check_type
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
 from grigri.wire.clouds import AddCloud, ListClouds, RemoveCloud, UpdateCloud
 
@@ -65,7 +66,7 @@ def show_cloud(args: Arguments) -> None:
     *STORES,
     _FILE,
     Flag("credential", "The credential of this client's that the controller is to get too"),
-    switch("force", "Add a cloud of any type to a controller, as grigri always does"),
+    switch("force", "Give a controller a cloud whose plug-in this client does not have"),
     lacks="target-controller",
 )
 def add_cloud(args: Arguments) -> None:
@@ -87,6 +88,8 @@ def add_cloud(args: Arguments) -> None:
     if args.file and args.word(1):
         raise Misuse("cannot specify cloud file with option and argument")
     cloud = _given_cloud(stores, args.words[0], args.file or args.word(1))
+    if stores.client or not args.force:
+        check_type(cloud.type)
     if stores.client and stores.known.find(cloud.name):
         _check_not_built_in(cloud.name)
         raise Conflict(
@@ -110,6 +113,7 @@ def update_cloud(args: Arguments) -> None:
     stores = Stores.to_change(args)
     cloud = _given_cloud(stores, args.words[0], args.file)
     if stores.client:
+        check_type(cloud.type)
         _check_not_built_in(cloud.name)
         stores.known.cloud(cloud.name)
     if stores.controller:
@@ -180,7 +184,22 @@ def _given_cloud(stores: Stores, name: str, path: str | None) -> CloudDefinition
         )
     for key in unknown_keys(entries.section(name)):
         terminal.warn(f"cloud {quoted(name)} has the unknown key {quoted(key)}, which is ignored")
-    return parse_cloud(name, entries.section(name))
+    return _usable(parse_cloud(name, entries.section(name)))
+
+
+def _usable(cloud: CloudDefinition) -> CloudDefinition:
+    forms = CREDENTIAL_FORMS.get(cloud.type, {})
+    if forms and cloud.auth_types and forms.keys().isdisjoint(cloud.auth_types):
+        raise Invalid(
+            f"cloud {quoted(cloud.name)} has no auth-type that the type {cloud.type} takes",
+            cure=f"use {' or '.join(forms)}",
+        )
+    if cloud.type == "maas" and not all(cloud.spec(each.name).endpoint for each in cloud.regions):
+        raise Invalid(
+            f"cloud {quoted(cloud.name)} has no endpoint",
+            cure="give it one like http://HOST:5240/MAAS",
+        )
+    return cloud
 
 
 def _check_not_built_in(name: str) -> None:
