@@ -6,6 +6,7 @@ from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.cloud import CloudRules, MachineWish
 from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import Invalid, failing_to
+from grigri.domain.model_config import cloud_settings
 from grigri.domain.placement import (
     NewContainer,
     NewMachine,
@@ -106,7 +107,7 @@ def _site_of(model: ModelScope, placement: Placement) -> Site:
 
 
 def _check(model: ModelScope, rules: CloudRules, wish: MachineWish) -> None:
-    for warning in rules.check(wish):
+    for warning in rules.check(replace(wish, settings=cloud_settings(model.config))):
         model.warn(warning)
 
 
