@@ -55,7 +55,7 @@ class LaunchSpec:
     zone: str = ""  # for a cloud that is `Zoned`; a token is only ever launched in one zone
     ingress: tuple[IngressRule, ...] = ()  # for a cloud that is `Firewalled`
     settings: dict[str, str] = field(default_factory=dict)  # the model's, of `CLOUD_SETTINGS`
-    container: ContainerKind | None = None  # the kind of container that it was added to host
+    container: ContainerKind | None = None  # "kvm" if it is to host such guests
 
 
 InstanceState = Literal[

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from grigri.controller.adjustments import apply_firewall, apply_profiles
 from grigri.controller.engine import Engine
 from grigri.controller.mirror import mirror
-from grigri.controller.profiles import apply_profiles
 from grigri.controller.provisioner import provision
 from grigri.controller.survey import survey
 from grigri.controller.volumes import tend_volume
@@ -48,6 +48,7 @@ def _in_one_transaction(operation: Callable[[ModelScope, str], float | None]) ->
 
 
 _HANDLERS: dict[JobKind, Handler] = {
+    "firewall": apply_firewall,
     "force-unit": _in_one_transaction(removal_requests.force_unit),
     "presence": _in_one_transaction(leadership.check_presence),
     "provision": provision,

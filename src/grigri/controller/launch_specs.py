@@ -4,10 +4,14 @@ from grigri.clouds.boot import Boot, boot_script
 from grigri.clouds.cloud_config import cloud_config
 from grigri.clouds.protocol import LaunchSpec
 from grigri.controller.engine import Engine
+from grigri.domain.cloud import MachineWish
+from grigri.domain.model_config import cloud_settings
 from grigri.domain.names import machine_hostname
 from grigri.domain.passwords import boot_password
 from grigri.domain.ssh_keys import parse_authorized_keys
+from grigri.operations.firewalls import ingress_of
 from grigri.operations.profiles import profile_of
+from grigri.operations.scope import ModelScope
 from grigri.operations.userdata import read_userdata
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
@@ -29,11 +33,23 @@ def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
     )
 
 
+def wish_of(model: ModelScope, machine: Machine) -> MachineWish:
+    hosts_guests = any("/kvm/" in name for name in model.pluck(Machine, "id", parent=machine.id))
+    return MachineWish(
+        machine.base,
+        machine.constraints,
+        machine.directive,
+        container="kvm" if hosts_guests else None,
+        settings=cloud_settings(model.config),
+    )
+
+
 def launch_spec(engine: Engine, uuid: str, machine: Machine, host: Machine | None) -> LaunchSpec:
     boot = boot_of(engine, uuid, machine)
     assert machine.token
     with engine.model(uuid) as model:
-        profile = profile_of(model, machine.id)
+        profile, ingress = profile_of(model, machine.id), ingress_of(model, machine.id)
+        wish = wish_of(model, machine)
     return LaunchSpec(
         token=machine.token,
         model_uuid=uuid,
@@ -46,4 +62,8 @@ def launch_spec(engine: Engine, uuid: str, machine: Machine, host: Machine | Non
         directive=machine.directive,
         host=host.instance_id if host else None,
         profile=profile,
+        zone=machine.zone,
+        ingress=ingress,
+        settings=wish.settings,
+        container=wish.container,
     )

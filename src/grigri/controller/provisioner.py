@@ -5,13 +5,13 @@ what it is about to do before it does it. Whatever goes wrong is that machine's 
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from grigri.clouds.protocol import Cloud, Instance, PassingFailure
+from grigri.clouds.protocol import Cloud, Instance, PassingFailure, Tidied, Zoned, ZoneFull
 from grigri.controller.engine import Engine
-from grigri.controller.launch_specs import launch_spec
+from grigri.controller.launch_specs import launch_spec, wish_of
 from grigri.controller.manual_hosts import give_back_host
 from grigri.controller.patience import CALL_SECONDS, LAUNCH_SECONDS, within
 from grigri.controller.survey import instance_status, survey_soon
@@ -80,6 +80,7 @@ class _Provisioning:
 
     def launch(self, machine: Machine, host: Machine | None) -> float | None:
         counted = False
+        zones: Sequence[str] = ()
         try:
             cloud = self.cloud()
             # Never hold two at once: first let go of what earlier launches left.
@@ -90,15 +91,26 @@ class _Provisioning:
                     raise PassingFailure("the controller stopped during the launch")
                 # A launch that may yet land must not share its token, unless that is safe.
                 keep = found is not None or cloud.idempotent
-                machine = self.commit(lambda m, it: launches.begin_attempt(m, it, keep_token=keep))
+                zones = self._zones(cloud, machine)
+                machine = self.commit(partial(launches.begin_attempt, keep_token=keep, zones=zones))
                 if machine.life == "dying":
                     return 0
                 counted = True
                 spec = launch_spec(self.engine, self.uuid, machine, host)
                 found = within(LAUNCH_SECONDS, partial(cloud.launch, spec))
+        except ZoneFull as full:
+            step = partial(launches.record_full_zone, zones=zones, cause=self._cause(full))
+            return self._after_failure(self.commit(step))
         except Exception as error:
             return self._failed(error, counted)
         return self._adopt(found)
+
+    def _zones(self, cloud: Cloud, machine: Machine) -> Sequence[str]:
+        if machine.parent or not isinstance(cloud, Zoned):
+            return ()
+        with self.engine.model(self.uuid) as model:
+            wish = wish_of(model, machine)
+        return within(CALL_SECONDS, partial(cloud.zones, wish))
 
     def _adopt(self, instance: Instance) -> float | None:
         machine = self.commit(
@@ -126,7 +138,9 @@ class _Provisioning:
                 machine = model.update(machine, attempts=machine.attempts + 1)
             launches.record_passing_failure(model, machine, cause)
 
-        machine = self.commit(record)
+        return self._after_failure(self.commit(record))
+
+    def _after_failure(self, machine: Machine) -> float | None:
         survey_soon(self.engine, self.site)
         return machine.retry_at if launches.wants_launch(machine) else None
 
@@ -144,7 +158,7 @@ class _Provisioning:
                     cause = self._cause(error)
                     return launches.record_release_failure(model, machine, cause).retry_at
         give_back_host(self.engine, self.uuid, machine)
-        if machine.token and not machine.instance_id:
+        if machine.token and (not machine.instance_id or isinstance(self.cloud(), Tidied)):
             survey_soon(self.engine, self.site)
         with self.engine.model(self.uuid, writes=True) as model:
             launches.record_release(model, model.one(Machine, self.name))

@@ -8,7 +8,7 @@ left alone: it may belong to a store that is newer than this one.
 from collections import defaultdict
 from functools import partial
 
-from grigri.clouds.protocol import Instance
+from grigri.clouds.protocol import Instance, Tidied
 from grigri.controller.engine import Engine
 from grigri.controller.patience import CALL_SECONDS, within
 from grigri.operations import instances
@@ -65,6 +65,8 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
             _observe(engine, uuid, machine, own)
     for instance in unwanted:
         within(CALL_SECONDS, partial(cloud.release, instance.id, instance.token))
+    if retired and isinstance(cloud, Tidied):
+        within(CALL_SECONDS, partial(cloud.tidy, retired.keys()))
     now = engine.database.clock()
     if any(time < now - _TOKEN_LIFE for time in retired.values()):
         with engine.controller(writes=True) as scope:

@@ -1,5 +1,6 @@
 """The rules that a firewall needs for the ports of exposed applications."""
 
+import ipaddress
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,11 @@ class IngressRule:
     cidr: str
 
 
+def rules_for(ports: PortRange, cidrs: Iterable[str]) -> set[IngressRule]:
+    """Clouds list a range by its network address, so that is how it is sent and compared."""
+    return {IngressRule(ports, str(ipaddress.ip_network(c.strip(), strict=False))) for c in cidrs}
+
+
 def ingress_rules(
     ports: Iterable[OpenPort], exposed: Mapping[str, Exposure], subnets: Mapping[str, Sequence[str]]
 ) -> set[IngressRule]:
@@ -22,5 +28,5 @@ def ingress_rules(
         own = exposed.get(port.endpoint, exposed.get("", Exposure()))
         for exposure in [own] if port.endpoint else exposed.values():
             in_spaces = [cidr for space in exposure.spaces for cidr in subnets.get(space, ())]
-            rules |= {IngressRule(port.ports, cidr) for cidr in (*exposure.cidrs, *in_spaces)}
+            rules |= rules_for(port.ports, (*exposure.cidrs, *in_spaces))
     return rules

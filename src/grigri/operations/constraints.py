@@ -1,8 +1,11 @@
 """The constraints of a model and of its applications. They apply to machines added later."""
 
+from dataclasses import replace
+
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import failing_to
+from grigri.domain.model_config import cloud_settings
 from grigri.operations.machines import default_base
 from grigri.operations.scope import ModelScope
 from grigri.wire.machines import GetConstraints, SetConstraints
@@ -24,6 +27,6 @@ def set_constraints(model: ModelScope, request: SetConstraints) -> Outcome:
             application = model.application(request.application)
             wish = MachineWish(application.base, constraints.over(model.record.constraints))
             model.update(application, constraints=constraints)
-        for warning in model.cloud.check(wish):
+        for warning in model.cloud.check(replace(wish, settings=cloud_settings(model.config))):
             model.warn(warning)
     return model.outcome()

@@ -3,6 +3,7 @@
 from grigri.domain.errors import NotFound, failing_to, quoted
 from grigri.domain.network import Exposure
 from grigri.domain.spaces import parse_cidrs
+from grigri.operations.firewalls import exposure_changed
 from grigri.operations.scope import ModelScope
 from grigri.operations.spaces import check_endpoint, check_space
 from grigri.wire.networks import Expose, Unexpose
@@ -20,6 +21,7 @@ def expose(model: ModelScope, request: Expose) -> Outcome:
         exposure = Exposure(parse_cidrs(request.cidrs) or (() if spaces else _EVERYWHERE), spaces)
     changed = dict.fromkeys(request.endpoints or ("",), exposure)
     model.update(application, exposed=application.exposed | changed)
+    exposure_changed(model, application.name)
     return model.outcome()
 
 
@@ -34,4 +36,5 @@ def unexpose(model: ModelScope, request: Unexpose) -> Outcome:
     gone = request.endpoints or application.exposed
     kept = {name: each for name, each in application.exposed.items() if name not in gone}
     model.update(application, exposed=kept)
+    exposure_changed(model, application.name)
     return model.outcome()

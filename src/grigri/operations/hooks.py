@@ -6,6 +6,7 @@ from grigri.domain.bags import changed_bag
 from grigri.domain.errors import Conflict
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import CharmStatus, clipped
+from grigri.operations.firewalls import ports_changed
 from grigri.operations.history import record_status
 from grigri.operations.leadership import require_leader
 from grigri.operations.membership import write_application_data, write_unit_data
@@ -61,6 +62,7 @@ def _set_ports(model: ModelScope, unit: Unit, ports: tuple[OpenPort, ...]) -> No
                 f'port range conflicts with {clash[1]} (unit "{other}")'
             )
     model.update(unit, ports=ports)
+    ports_changed(model, unit)
     model.wake_unit(unit.name)
 
 

@@ -13,6 +13,7 @@ from grigri.domain.errors import Conflict, failing_to
 from grigri.operations.history import set_machine_status
 from grigri.operations.removal import drop_machine
 from grigri.operations.scope import ModelScope
+from grigri.operations.zones import emptiest_zone
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.wire.machines import RetryProvisioning
@@ -42,13 +43,16 @@ def wait_for_host(model: ModelScope, machine: Machine, host: Machine) -> None:
     set_machine_status(model, machine, "pending", reason, instance=("pending", reason))
 
 
-def begin_attempt(model: ModelScope, machine: Machine, *, keep_token: bool) -> Machine:
-    """Count an attempt, and store the token that it will use."""
+def begin_attempt(
+    model: ModelScope, machine: Machine, *, keep_token: bool, zones: Sequence[str] = ()
+) -> Machine:
+    """Count an attempt, and store the token and the zone that it will use."""
     if not keep_token or machine.token is None:
         machine = _retire_token(model, machine)
-        machine = model.update(machine, token=str(uuid.uuid4()))
+        zone = emptiest_zone(model, machine, zones)
+        machine = model.update(machine, token=str(uuid.uuid4()), zone=zone)
     machine = model.update(machine, attempts=machine.attempts + 1)
-    if machine.attempts > 1:
+    if machine.attempts > 1 or machine.full_zones:
         return machine  # Its status says why it is being retried.
     return set_machine_status(
         model, machine, "pending", "launching", instance=("allocating", "launching")
@@ -68,6 +72,7 @@ def record_instance(
         instance_id=instance_id,
         provider_addresses=tuple(addresses),
         hardware=dict(hardware),
+        zone=hardware.get("availability-zone", machine.zone),
         retry_at=0,
     )
     model.wake_machine(machine.id)
@@ -92,6 +97,26 @@ def record_passing_failure(model: ModelScope, machine: Machine, cause: str) -> M
         reason,
         instance=("allocating", reason),
         retry_at=model.now + _delay(machine.attempts),
+    )
+
+
+def record_full_zone(
+    model: ModelScope, machine: Machine, zones: Sequence[str], cause: str
+) -> Machine:
+    """Go on to the next zone at once. Each is tried once, so this costs no attempt."""
+    full = (*machine.full_zones, machine.zone)
+    if set(zones) <= set(full):
+        every = f"no room in any of the zones {', '.join(sorted(zones))}: " * (len(zones) > 1)
+        return record_failure(model, machine, every + cause)
+    reason = f"no room in zone {machine.zone}, so trying another: {cause}"
+    return set_machine_status(
+        model,
+        _retire_token(model, machine),
+        "pending",
+        reason,
+        instance=("allocating", reason),
+        full_zones=full,
+        attempts=machine.attempts - 1,
     )
 
 
@@ -164,6 +189,7 @@ def retry_provisioning(model: ModelScope, request: RetryProvisioning) -> Outcome
             retry_at=0,
             provider_addresses=(),
             boot_warning="",
+            full_zones=(),
         )
         model.schedule("provision", machine.id)
     return model.outcome()

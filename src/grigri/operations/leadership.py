@@ -64,7 +64,7 @@ def heartbeat(model: AgentScope) -> None:
     failed_to_go = machine.life == "dying" and machine.attempts > 0
     if machine.up or not machine.hostname or failed_to_go:
         return
-    model.caller = set_machine_status(model, machine, "started", machine.boot_warning)
+    model.caller = set_machine_status(model, machine, "started", machine.warning)
     for application in set(model.pluck(Unit, "application", machine=machine.id)):
         elect_leader(model, application)
     for container in model.pluck(Machine, "id", parent=machine.id):

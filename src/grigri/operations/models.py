@@ -7,6 +7,7 @@ from grigri import JUJU_VERSION
 from grigri.domain.errors import Conflict
 from grigri.domain.model_config import DEFAULTS
 from grigri.domain.names import check_model, natural_order
+from grigri.operations.firewalls import firewalls_changed
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.settings import check_resets, checked_settings
 from grigri.operations.sites import site_for_model
@@ -153,6 +154,8 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     config = {key: value for key, value in config.items() if value != DEFAULTS[key]}
     if config.get("default-space") not in (None, model.config["default-space"]):
         check_space(model, config["default-space"])
+    if config.get("ssh-allow") != model.record.config.get("ssh-allow"):
+        firewalls_changed(model, model.pluck(Machine, "id"))
     if config != model.record.config:
         model.change_model(config=config)
         for machine in model.pluck(Machine, "id"):

@@ -3,15 +3,14 @@
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Denied
 from grigri.domain.lxd_profile import LxdProfile, check_allowed, merged, read_profile
-from grigri.domain.status import clipped
-from grigri.operations.history import set_machine_status
+from grigri.operations.history import record_trouble
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
 from grigri.wire.networks import ReportProfile
 
-_FAILURE = "cannot apply lxd-profile.yaml: "
+PROFILE = "lxd-profile.yaml"
 
 
 def check_profile(meta: CharmMeta, *, force: bool) -> None:
@@ -39,14 +38,4 @@ def report_profile(model: AgentScope, request: ReportProfile) -> None:
     for container in model.find(Machine, id=request.machine):
         if container.parent != model.caller.id:
             raise Denied(f"machine {container.id} is not hosted by machine {model.caller.id}")
-        record_profile(model, container, request.failure)
-
-
-def record_profile(model: ModelScope, machine: Machine, failure: str) -> None:
-    """Show a failure after the machine's other warnings, or take the last one away."""
-    others = machine.boot_warning.partition(_FAILURE)[0].removesuffix("; ")
-    warning = clipped("; ".join(filter(None, [others, failure and _FAILURE + failure])))
-    if warning != machine.boot_warning:
-        machine = model.update(machine, boot_warning=warning)
-        if machine.up:
-            set_machine_status(model, machine, "started", warning)
+        record_trouble(model, container.id, PROFILE, request.failure)

@@ -9,6 +9,7 @@ that cannot be cleaned; nothing else differs.
 from grigri.domain.names import application_of
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.charms import drop_charm_if_unused
+from grigri.operations.firewalls import ports_changed
 from grigri.operations.history import set_machine_status
 from grigri.operations.leadership import depose
 from grigri.operations.profiles import profiles_changed
@@ -131,6 +132,8 @@ def drop_unit(model: ModelScope, unit: Unit) -> None:
     secrets.forget_owner(model, unit.name)
     model.delete(unit)
     model.wake_machine(unit.machine)
+    if unit.ports:
+        ports_changed(model, unit)
     if model.meta(model.one(Application, unit.application)).lxd_profile:
         profiles_changed(model, unit.machine)
     _end_tasks(model, f"the unit {unit.name} was removed", receiver=unit.name, machine=unit.machine)

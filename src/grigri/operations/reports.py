@@ -5,6 +5,7 @@ from dataclasses import replace
 from grigri.domain.errors import Invalid, Unauthenticated
 from grigri.domain.passwords import hash_token
 from grigri.domain.status import clipped
+from grigri.operations.firewalls import subnets_changed
 from grigri.operations.history import next_status, set_machine_status
 from grigri.operations.launches import fail_machine
 from grigri.operations.leadership import heartbeat
@@ -32,7 +33,7 @@ def report_boot(model: AgentScope, request: ReportBoot) -> None:
         warning = clipped("; ".join(filter(None, [machine.boot_warning, request.warning])))
         machine = model.update(machine, boot_warning=warning)
     if machine.up:
-        set_machine_status(model, machine, "started", machine.boot_warning)
+        set_machine_status(model, machine, "started", machine.warning)
     elif machine.life == "dying" or machine.hostname:
         return
     elif request.failure.strip():
@@ -53,6 +54,8 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
         boot_deadline=None,
     )
     heartbeat(model)
+    if request.interfaces != before.interfaces:
+        subnets_changed(model)
     model.wake_machine(before.id)
     # An agent that has just started may have hooks to run that nothing here knows of.
     for unit in model.find(Unit, machine=before.id):

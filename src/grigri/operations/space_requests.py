@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.spaces import ALPHA, check_space_name, parse_cidrs, subnets_by_address
+from grigri.operations.firewalls import subnets_changed
 from grigri.operations.rebinding import following_addresses, keeping_addresses
 from grigri.operations.scope import ModelScope
 from grigri.operations.spaces import bindings_of, check_space, subnets_by_space
@@ -99,11 +100,13 @@ def _move(model: ModelScope, subnets: tuple[str, ...], target: str) -> dict[str,
             held = set(space.subnets)
             held = held.union(subnets) if space.name == target else held.difference(subnets)
             model.update(space, subnets=tuple(sorted(held)))
+    subnets_changed(model)
     return {subnet: known[subnet] for subnet in subnets}
 
 
 def _redirect(model: ModelScope, old: str, new: str | None) -> None:
     """Follow a space to its new name. If it has gone, nothing is exposed to alpha in its place."""
+    subnets_changed(model)
     for application in model.find(Application):
         bindings = {k: (new or ALPHA) if v == old else v for k, v in application.bindings.items()}
         exposed = {

@@ -38,7 +38,10 @@ class Machine:
     retry_at: float = 0
     instance_id: str | None = None
     boot_deadline: float | None = None  # set from its launch until its agent first reports
+    zone: str = ""  # the one that its token is for
+    full_zones: tuple[str, ...] = ()  # those that had no room for it
     boot_warning: str = ""
+    troubles: dict[str, str] = field(default_factory=dict)  # what could not be applied, and why
     hosted: bool = False  # whether it is a container that its host's agent makes
     errand: Errand = ""
     hardware: dict[str, str] = field(default_factory=dict)
@@ -47,6 +50,12 @@ class Machine:
     password_hash: str | None = field(default=None, repr=False)
     hostname: str = ""  # empty until its agent first reports
     interfaces: dict[str, NetworkInterface] = field(default_factory=dict)
+
+    @property
+    def warning(self) -> str:
+        """What its status says while it is started."""
+        troubles = [f"cannot apply {what}: {cause}" for what, cause in self.troubles.items()]
+        return "; ".join(filter(None, [self.boot_warning, *troubles]))
 
     @property
     def addresses(self) -> list[str]:
