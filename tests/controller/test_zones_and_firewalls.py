@@ -130,7 +130,7 @@ def test_a_firewall_follows_exposure_ports_units_and_ssh_allow(world):
     assert after(SetModelConfig({"ssh-allow": ""})) == set()
     assert after(Expose("db", spaces=("alpha",))) == set()
     open_port(world, "db/0", "0", "53/udp")
-    assert world.cloud.firewalls[token] == {"53/udp 10.0.0.0/24"}
+    assert world.cloud.firewalls[token] == {"53/udp 10.0.0.0/16"}
     assert after(RemoveUnits(("db/0",))) == set()
     world.call(RemoveMachines(("0",), force=True))
     world.advance(5)

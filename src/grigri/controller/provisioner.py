@@ -148,7 +148,9 @@ class _Provisioning:
         try:
             tokens = self.retired_tokens + ([machine.token] if machine.token else [])
             if machine.instance_id:
-                within(CALL_SECONDS, partial(self.cloud().release, machine.instance_id))
+                within(
+                    CALL_SECONDS, partial(self.cloud().release, machine.instance_id, machine.token)
+                )
             if tokens:
                 self._release_all(self.cloud(), tokens)
         except Exception as error:
