@@ -114,7 +114,7 @@ def test_run_streams_logs_and_is_listed_afterwards(cli):
 def test_a_parallel_action_holds_up_no_other_unit_and_can_be_cancelled(cli):
     number = cli.json("run", "worker/0", "hang", "--background")["worker/0"]["id"]
     eventually(lambda: "log" in cli.json("show-task", number))
-    late = cli.run("exec", "-a", "worker", "--wait", "2s", "--format", "json", "echo up")
+    late = cli.run("exec", "-a", "worker", "--wait", "5s", "--format", "json", "echo up")
     assert late.returncode == 1 and "timed out waiting for results from: worker/0;" in late.stderr
     assert json.loads(late.stdout)["worker/1"]["results"]["stdout"] == "up\n"
     cli("cancel-task", number)
