@@ -18,6 +18,7 @@ from grigri.controller.survey import instance_status, survey_soon
 from grigri.domain.errors import GrigriError, Unavailable
 from grigri.operations import containers, launches
 from grigri.operations.manual_hosts import may_abandon
+from grigri.operations.removal import drop_machine
 from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine, RetiredToken
@@ -44,6 +45,10 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
         with engine.model(uuid, writes=True) as model:
             for container in model.find(Machine, id=name):
                 containers.ask_to_release(model, container)
+        return None
+    if free and machine.runs_controller:
+        with engine.model(uuid, writes=True) as model:
+            drop_machine(model, machine)  # Its token is not retired, so no survey releases it.
         return None
     if free:
         return work.release(machine)

@@ -171,6 +171,8 @@ def retry_provisioning(model: ModelScope, request: RetryProvisioning) -> Outcome
         with failing_to(f"retry machine {machine.id}"):
             if machine.status.state != "error" or machine.life == "dying":
                 raise Conflict("it is not in an error state")
+            if machine.runs_controller:
+                raise Conflict("the controller runs on it")
             if machine.hostname:
                 raise Conflict(
                     "it has run before, and what its units kept there is lost",

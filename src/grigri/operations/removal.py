@@ -95,6 +95,8 @@ def retire_unit(model: ModelScope, name: str, force_at: float | None) -> None:
 def retire_machine(model: ModelScope, name: str, *, force: bool) -> None:
     """Its instance is released once its units and containers have gone."""
     machine = model.one(Machine, name)
+    if machine.runs_controller and model.record.life == "alive":
+        return
     if machine.life == "alive":
         machine = model.update(machine, life="dying", attempts=0, retry_at=0)
         if machine.hosted and machine.parent:

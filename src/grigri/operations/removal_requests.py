@@ -61,6 +61,8 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
     names = [model.machine(name).id for name in dict.fromkeys(request.machines)]
     for name in names:
         with failing_to(f"remove machine {name}"):
+            if model.one(Machine, name).runs_controller:
+                raise Conflict("the controller runs on it", cure="use 'grigri destroy-controller'")
             units = model.pluck(Unit, "name", machine=name)
             others = set(model.pluck(Machine, "id", parent=name, life="alive")) - set(names)
             if (units or others) and not request.force:

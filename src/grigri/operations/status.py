@@ -119,6 +119,7 @@ def _machine(machine: Machine, spaces: dict[str, str], containers: Document) -> 
             "containers": containers,
             "constraints": str(machine.constraints),
             "hardware": " ".join(f"{key}={value}" for key, value in machine.hardware.items()),
+            "controller-member-status": "has-vote" if machine.runs_controller else "",
         }
     )
 

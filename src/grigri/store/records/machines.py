@@ -44,6 +44,7 @@ class Machine:
     troubles: dict[str, str] = field(default_factory=dict)  # what could not be applied, and why
     hosted: bool = False  # whether it is a container that its host's agent makes
     errand: Errand = ""
+    runs_controller: bool = False  # if so, only a client may release its instance
     hardware: dict[str, str] = field(default_factory=dict)
     provider_addresses: tuple[str, ...] = ()
 
