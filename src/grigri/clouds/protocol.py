@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, Protocol, runtime_checkable
 
 from grigri.domain.bases import Base
-from grigri.domain.cloud import CloudRules, ContainerKind, MachineWish
+from grigri.domain.cloud import CloudRules, CloudSpec, ContainerKind, MachineWish
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import GrigriError
 from grigri.domain.ingress import IngressRule
@@ -137,6 +137,17 @@ class Profiled(Protocol):
 
     def set_profile(self, instance_id: str, profile: LxdProfile) -> None:
         """Put it in place of the one that the instance was launched with or last given."""
+
+
+@runtime_checkable
+class HostBound(Protocol):
+    """A cloud that this host may reach in a way that the cloud's own machines cannot."""
+
+    def admit_machines(self) -> CloudSpec:
+        """The cloud as a controller on one of its machines can use it."""
+
+    def expel_machines(self) -> None:
+        """Withdraw the credential that `admit_machines` made, if it made one."""
 
 
 @runtime_checkable

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from grigri.clouds.lxd import connection, images, rules
+from grigri.clouds.lxd import admission, connection, images, rules
 from grigri.clouds.lxd.addresses import reachable_addresses
 from grigri.clouds.lxd.api import CREATING, STARTING, Api, Missing
 from grigri.clouds.lxd.documents import Alias, Guest, Interface, Member, Profile, Server, root_disk
@@ -64,6 +64,19 @@ class LxdCloud:
         return Runtime(base, base.python, arch)
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
+        remote = connection.endpoint_url(self._spec.endpoint).host if self._spec.endpoint else None
+        return reachable_addresses(public, self._bridges(), remote)
+
+    def admit_machines(self) -> CloudSpec:
+        if self._spec.endpoint:
+            return self._spec
+        return admission.admit(self._api, self._spec, self._controller, self._bridges())
+
+    def expel_machines(self) -> None:
+        if not self._spec.endpoint:
+            admission.expel(self._api, self._controller)
+
+    def _bridges(self) -> list[str]:
         bridges = []
         for device in (self._profile().devices or {}).values():
             if device.get("type") == "nic" and (
@@ -72,8 +85,7 @@ class LxdCloud:
                 with contextlib.suppress(Missing):
                     state = self._api.get(f"/networks/{quote(name, safe='')}/state", Interface)
                     bridges += state.global_addresses
-        remote = connection.endpoint_url(self._spec.endpoint).host if self._spec.endpoint else None
-        return reachable_addresses(public, bridges, remote)
+        return bridges
 
     def launch(self, spec: LaunchSpec) -> Instance:
         with self._changing(spec.hostname):
