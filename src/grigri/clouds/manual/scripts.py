@@ -36,6 +36,12 @@ for entry in /var/lib/juju/agents/machine-*/containers/*; do
     names=$(lxc --force-local list --format csv --columns n "{TOKEN_KEY}=${{entry##*/}}")
     [ -z "$names" ] || lxc --force-local delete --force $names
 done
+rm -f /var/lib/juju/agents/machine-*/kvm/guests/*/monitor.in  # so that no guest is waited for
+for unit in grigri-kvm-*; do
+    [ -f "$unit" ] || continue
+    systemctl disable --quiet --now "$unit"
+    rm "$unit"
+done
 rm -f jujud-machine-*.service multi-user.target.wants/jujud-machine-*.service
 systemctl daemon-reload
 keys=$(getent passwd ubuntu | cut -d: -f6)/.ssh/authorized_keys
