@@ -6,7 +6,8 @@ object, or a `ready` value.
     found    reads a `Founding` from standard input, and answers with a `Registration`
     create   does the same, and goes on to serve
     serve    answers once it serves
-    purge    releases every instance, and answers with a line about each site where it cannot
+    purge    releases every instance, and answers with a line about each site where it cannot;
+             the site of the controller's own machine keeps that machine, for the client to release
 """
 
 from dataclasses import dataclass, field
@@ -15,10 +16,36 @@ from typing import Any
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition
 
+API_PORT = 17070
 CLIENT_SOCKET = "client.sock"
 # The serving process holds this file locked, with its pid inside.
 PID_FILE = "controller.pid"
 LOG_FILE = "controller.log"
+OLDEST_PYTHON = "3.11"
+
+
+def runs_controller(python: str) -> bool:
+    """Whether this version of Python is new enough."""
+    found, needed = (
+        [int(part) for part in version.split(".") if part.isdecimal()]
+        for version in (python, OLDEST_PYTHON)
+    )
+    return found >= needed
+
+
+@dataclass(frozen=True)
+class FirstMachine:
+    """The instance that was launched for a controller, and what it was tagged with."""
+
+    controller_uuid: str
+    model_uuid: str
+    token: str
+    instance_id: str
+    base: str
+    constraints: str
+    directive: str | None
+    addresses: tuple[str, ...]
+    hardware: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -31,6 +58,7 @@ class Founding:
     constraints: str = ""  # of the first models
     definition: CloudDefinition | None = None  # the whole cloud, if it has more than that region
     known_as: str = ""  # the name or address by which the client reached the controller's host
+    machine: FirstMachine | None = None  # if that host is an instance of the cloud
 
 
 @dataclass(frozen=True)
@@ -41,3 +69,4 @@ class Registration:
     user: str
     password: str = field(repr=False)
     models: dict[str, str]  # UUIDs by name
+    boot_script: str = field(default="", repr=False)  # gives the `FirstMachine` its agent
