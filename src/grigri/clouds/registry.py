@@ -7,7 +7,7 @@ from importlib import import_module
 
 from grigri.clouds.protocol import Cloud, CloudContext
 from grigri.domain.cloud import CloudRules, CloudSpec
-from grigri.domain.cloud_types import find_plug_in, package_of
+from grigri.domain.cloud_types import EXTRAS, find_plug_in, package_of
 from grigri.domain.errors import GrigriError, Unsupported, quoted
 
 _PROVIDERS = {
@@ -19,7 +19,6 @@ _PROVIDERS = {
     "maas": "grigri.clouds.maas:MaasCloud",
     "manual": "grigri.clouds.manual:ManualCloud",
 }
-_EXTRAS = {"cloudsigma": "cloudsigma", "ec2": "aws", "gce": "google", "maas": "maas"}
 _MEMBERS = [name for name in (*vars(CloudRules), *vars(Cloud)) if not name.startswith("_")]
 
 
@@ -33,11 +32,11 @@ def _built_in(spec: CloudSpec, context: CloudContext) -> Cloud:
         cloud: Cloud = getattr(import_module(module), name)(spec, context)
     except ModuleNotFoundError as error:
         missing = (error.name or "").partition(".")[0]
-        if spec.type not in _EXTRAS or missing == "grigri":
+        if spec.type not in EXTRAS or missing == "grigri":
             raise
         raise Unsupported(
             f"clouds of type {quoted(spec.type)} need the module {missing}, which is not installed",
-            cure=f"install 'grigri[{_EXTRAS[spec.type]}]' where the controller runs",
+            cure=f"install 'grigri[{EXTRAS[spec.type]}]' where the controller runs",
         ) from None
     return cloud
 

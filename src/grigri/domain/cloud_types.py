@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 PLUG_IN_GROUP = "grigri.clouds"
 BUILT_IN_TYPES = ("cloudsigma", "ec2", "gce", "local", "lxd", "maas", "manual")
+# The extra of this package that holds each type's SDK.
+EXTRAS = {"cloudsigma": "cloudsigma", "ec2": "aws", "gce": "google", "maas": "maas"}
 # For each type that cannot work without a credential, the attributes of each of its auth-types.
 CREDENTIAL_FORMS: dict[str, dict[str, tuple[str, ...]]] = {
     "cloudsigma": {"userpass": ("username", "password")},
