@@ -28,7 +28,11 @@ from grigri.wire.requests import Document, Outcome
 CONTROLLER_MODEL = "controller"
 
 
-def add_model(scope: ControllerScope, request: AddModel, model_uuid: str = "") -> Document:
+def add_model(scope: ControllerScope, request: AddModel) -> Document:
+    return add_model_as(scope, request, str(uuid.uuid4()))
+
+
+def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> Document:
     name, owner = check_model(request.name), scope.context.user
     if scope.exists(Model, owner=owner, name=name):
         raise Conflict(
@@ -43,7 +47,6 @@ def add_model(scope: ControllerScope, request: AddModel, model_uuid: str = "") -
     config = checked_settings(from_cloud, warnings.append)
     config |= scope.controller.defaults_in(site.spec.region)
     config |= checked_settings(request.config, warnings.append)
-    model_uuid = model_uuid or str(uuid.uuid4())
     record = scope.insert(Model(model_uuid, name, owner, site.name, scope.now, config))
     model = scope.model(record.uuid)
     model.schedule("prune", at=scope.now + 3600)
