@@ -16,6 +16,8 @@ from grigri.wire.hosting import Founding, Registration
 
 # In controllers.yaml: the [user@]host on which this client installed the controller.
 SSH_HOST_KEY = "ssh-host"
+# There too: the address of the machine that this client launched for the controller.
+MACHINE_KEY = "machine-address"
 
 
 def bootstrap_lock(files: ClientFiles) -> Lock:
@@ -45,7 +47,7 @@ def check_founding(files: ClientFiles, founding: Founding) -> None:
     folder = files.hosted_folder(name)
     if model is not None:
         check_model(model)
-    if name in files.controllers() or os.path.lexists(folder):
+    if name in files.controllers() or os.path.lexists(folder) or files.is_launched(name):
         raise Conflict(
             f"controller {quoted(name)} already exists",
             cure=f"choose another name, or end it with 'grigri kill-controller {name}'",
@@ -78,7 +80,11 @@ def end_controller(files: ClientFiles, name: str, *, force: bool = True) -> list
     """
     with bootstrap_lock(files):
         details = {} if files.is_hosted(name) else files.controllers().get(name, {})
-        if destination := details.get(SSH_HOST_KEY):
+        if files.is_launched(name):
+            from grigri.client.on_cloud import end_on_cloud
+
+            left = end_on_cloud(files, name, force=force)
+        elif destination := details.get(SSH_HOST_KEY):
             from grigri.client.over_ssh import end_over_ssh
 
             left = end_over_ssh(str(destination), details.get("uuid") or "", force=force)

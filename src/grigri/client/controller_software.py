@@ -1,5 +1,6 @@
 """The controller's software for another host: this grigri, and its dependencies' wheels unpacked.
 
+The SDK or the plug-in of one type of cloud goes with it.
 The host needs only its Python: no pip, no compiler and no way to a package index.
 """
 
@@ -9,7 +10,7 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Callable
-from importlib import metadata
+from importlib import metadata, util
 from pathlib import Path
 
 import grigri
@@ -17,15 +18,15 @@ from grigri.charms import tree
 from grigri.charms.requirements import Requirements
 from grigri.charms.venv import Interpreter, venv_files
 from grigri.client.files import user_folder
-from grigri.domain.errors import GrigriError
+from grigri.domain.cloud_types import BUILT_IN_TYPES, EXTRAS, find_plug_in
+from grigri.domain.errors import GrigriError, Unsupported
 
-_CLIENT_ONLY = ("uv",)
+_NOT_FETCHED = ("grigri", "uv")
 
 
-def pack_software(python: Interpreter, progress: Callable[[str], None]) -> bytes:
+def pack_software(python: Interpreter, cloud_type: str, progress: Callable[[str], None]) -> bytes:
     """A .tar.gz of a folder for PYTHONPATH."""
-    own = tree.walk(Path(grigri.__file__).parent, lambda path, _: path.endswith("__pycache__"))
-    files = _dependencies(python, progress) | {f"grigri/{path}": own[path] for path in own}
+    files = fetch_dependencies(python, cloud_type, progress) | _files(Path(grigri.__file__).parent)
     progress("Packing the controller")
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
@@ -38,8 +39,16 @@ def pack_software(python: Interpreter, progress: Callable[[str], None]) -> bytes
     return packed.getvalue()
 
 
-def _dependencies(python: Interpreter, progress: Callable[[str], None]) -> tree.Tree:
-    wanted = [line for line in metadata.requires("grigri") or () if _serves_controller(line)]
+def fetch_dependencies(
+    python: Interpreter, cloud_type: str, progress: Callable[[str], None]
+) -> tree.Tree:
+    """They are cached, so only the first call for a Python and a cloud needs a package index."""
+    wanted = _requirements(metadata.distribution("grigri"), EXTRAS.get(cloud_type))
+    plug_in_files: tree.Tree = {}
+    if cloud_type not in BUILT_IN_TYPES:
+        plug_in = find_plug_in(cloud_type)
+        plug_in_files = _plug_in_files(plug_in)
+        wanted += _requirements(plug_in.dist) if plug_in.dist else []
     cache = Path(user_folder("GRIGRI_CACHE", "XDG_CACHE_HOME", "~/.cache"))
     with tempfile.TemporaryDirectory() as empty:
         needed = Requirements(
@@ -50,12 +59,42 @@ def _dependencies(python: Interpreter, progress: Callable[[str], None]) -> tree.
         except GrigriError as error:
             error.cause = error.cause.replace("the charm's", "the controller's")
             raise
-    return {path.removeprefix("venv/"): entry for path, entry in files.items()}
+    return {path.removeprefix("venv/"): entry for path, entry in files.items()} | plug_in_files
 
 
-def _serves_controller(requirement: str) -> bool:
-    name = re.split(r"[^\w.-]", requirement)[0]
-    return name not in _CLIENT_ONLY and "extra ==" not in requirement
+def _requirements(package: metadata.Distribution, extra: str | None = None) -> list[str]:
+    lines = (
+        re.sub(rf"""\s*;\s*extra == ['"]{extra}['"]$""", "", line) if extra else line
+        for line in package.requires or ()
+    )
+    return [
+        line
+        for line in lines
+        if re.split(r"[^\w.-]", line)[0].lower() not in _NOT_FETCHED and "extra ==" not in line
+    ]
+
+
+def _plug_in_files(plug_in: metadata.EntryPoint) -> tree.Tree:
+    """Its package as it is installed here, since it may be on no index, and its entry point."""
+    top = plug_in.module.partition(".")[0]
+    spec = util.find_spec(top)
+    if spec is None or spec.origin is None:
+        raise Unsupported(f"cannot upload the plug-in's module {top}", cure="add --here")
+    source = Path(spec.origin)
+    if spec.submodule_search_locations:
+        files = _files(source.parent)
+    else:
+        files = {source.name: tree.Entry(source.stat().st_mode, source, source.stat().st_size)}
+    texts = {
+        "METADATA": f"Metadata-Version: 2.1\nName: {top}\nVersion: 0\n",
+        "entry_points.txt": f"[{plug_in.group}]\n{plug_in.name} = {plug_in.value}\n",
+    }
+    return files | {f"{top}-0.dist-info/{name}": tree.Entry.of_text(texts[name]) for name in texts}
+
+
+def _files(package: Path) -> tree.Tree:
+    found = tree.walk(package, lambda path, _: path.endswith("__pycache__"))
+    return {f"{package.name}/{path}": entry for path, entry in found.items()}
 
 
 def _pins(python: Interpreter) -> tuple[str, ...]:

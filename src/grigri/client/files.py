@@ -57,13 +57,23 @@ class ClientFiles:
 
     def hosted_folder(self, controller: str) -> str:
         """Where that controller keeps its state if it runs on this host."""
+        return self._folder_of("controllers", controller)
+
+    def launch_folder(self, controller: str) -> str:
+        """Where this client keeps track of the machine that it launched for that controller."""
+        return self._folder_of("launches", controller)
+
+    def is_launched(self, controller: str) -> bool:
+        return is_controller_name(controller) and os.path.isdir(self.launch_folder(controller))
+
+    def _folder_of(self, kind: str, controller: str) -> str:
         if not is_controller_name(controller):
             raise Invalid(
                 f"invalid controller name {quoted(controller)}",
                 cure="use up to 64 letters, digits, dots, hyphens and underscores, "
                 "and start with a letter or a digit",
             )
-        return os.path.join(self.folder, "controllers", controller)
+        return os.path.join(self.folder, kind, controller)
 
     def is_hosted(self, controller: str) -> bool:
         return is_controller_name(controller) and os.path.isdir(self.hosted_folder(controller))

@@ -10,7 +10,7 @@ import signal
 import struct
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
@@ -30,7 +30,7 @@ def create(folder: str, founding: Founding) -> Registration:
         with _one_at_a_time(folder):
             return decode(Registration, _run("create", folder, encode(founding)))
     except BaseException:
-        _kill(folder)
+        stop(folder)
         shutil.rmtree(folder)  # It has not served, so it holds no instance and no mount.
         raise
 
@@ -62,12 +62,19 @@ def destroy(folder: str, *, force: bool = True) -> list[str]:
     if not os.path.isdir(folder):
         return []
     with failing_to("destroy the controller"), _one_at_a_time(folder):
-        _kill(folder)
+        stop(folder)
         failures: list[str] = _run("purge", folder)
         if failures and not force:
             raise not_cleared(failures)
         shutil.rmtree(folder)
     return failures
+
+
+def ask(verb: str, folder: str, given: bytes, progress: Callable[[str], object]) -> Any:
+    """Run a verb that ends by itself. One that a killed client left running is stopped first."""
+    with _one_at_a_time(folder):
+        stop(folder)
+        return _run(verb, folder, given, progress)
 
 
 def ready_value(answer: dict[str, Any]) -> Any:
@@ -97,7 +104,8 @@ def _one_at_a_time(folder: str) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _kill(folder: str) -> None:
+def stop(folder: str) -> None:
+    """Kill the process that works in the folder, if there is one."""
     while holder := pid(folder):
         with contextlib.suppress(ProcessLookupError):
             process = os.pidfd_open(holder)
@@ -109,7 +117,9 @@ def _kill(folder: str) -> None:
                 os.close(process)
 
 
-def _run(verb: str, folder: str, given: bytes = b"") -> Any:
+def _run(
+    verb: str, folder: str, given: bytes = b"", progress: Callable[[str], object] = str
+) -> Any:
     folder = os.path.abspath(folder)
     log = os.path.join(folder, LOG_FILE)
     with open(log, "ab") as errors:
@@ -127,12 +137,13 @@ def _run(verb: str, folder: str, given: bytes = b"") -> Any:
         with contextlib.suppress(BrokenPipeError), process.stdin:
             process.stdin.write(given)
         with process.stdout:
-            answer = json.loads(process.stdout.readline() or "{}")
+            while "progress" in (answer := json.loads(process.stdout.readline() or "{}")):
+                progress(answer["progress"])
     except BaseException:
         process.kill()
         process.wait()
         raise
-    if "ready" not in answer or verb == "purge":
+    if "ready" not in answer or verb not in ("create", "serve"):
         process.wait()
     if not answer:
         with open(log, errors="replace") as file:

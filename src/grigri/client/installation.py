@@ -12,16 +12,16 @@ from typing import Any, Protocol
 from grigri.charms.venv import Interpreter
 from grigri.client.controller_software import pack_software
 from grigri.client.hosted import not_cleared, ready_value
+from grigri.domain.bases import juju_arch
 from grigri.domain.errors import Conflict, GrigriError, Unsupported, quoted
 from grigri.wire.codec import decode, encode
-from grigri.wire.hosting import Founding, Registration
+from grigri.wire.hosting import OLDEST_PYTHON, Founding, Registration, runs_controller
 from grigri.wire.openssh import read_facts
 
 _HOME = "/opt/grigri-controller"
 REMOVER = f"{_HOME}/remove"
 _STATE = "/var/lib/grigri-controller"
 _UNIT = "grigri-controller.service"
-_OLDEST_PYTHON = (3, 11)
 _CHUNK = 256 * 1024
 
 _INSPECT = f"""
@@ -100,16 +100,11 @@ def install(
     accept: Callable[[Registration], None],
 ) -> None:
     """Leave a controller serving, and `accept` it. If any of that fails, nothing is left."""
-    progress("Checking the host")
-    software = pack_software(_inspect(host), progress)
-    host.run(_CLAIM)
+    software = software_for(host, founding.cloud.type, progress)
+    claim(host)
     try:
-        unpack = ("tar", "-xzm", "--no-same-owner", "-C", f"{_HOME}/lib")
-        host.feed(unpack, _chunks(software, progress))
-        progress("Starting the controller")
-        made = decode(Registration, _ask(host, "found", encode(founding).decode()))
-        host.run(_START)
-        accept(made)
+        upload(host, software, progress)
+        accept(found(host, founding, progress))
     except BaseException as failure:
         progress("Cleaning the host")
         try:
@@ -120,17 +115,47 @@ def install(
         raise
 
 
+def software_for(host: RootShell, cloud_type: str, progress: Callable[[str], None]) -> bytes:
+    """What `upload` takes. A host that cannot run a new controller is refused."""
+    progress("Checking the host")
+    return pack_software(_inspect(host), cloud_type, progress)
+
+
+def claim(host: RootShell) -> None:
+    host.run(_CLAIM)
+
+
+def upload(host: RootShell, software: bytes, progress: Callable[[str], None]) -> None:
+    """Put the software on a host that has been claimed. Nothing is started."""
+    unpack = ("tar", "-xzm", "--no-same-owner", "-C", f"{_HOME}/lib")
+    host.feed(unpack, _chunks(software, progress))
+
+
+def found(host: RootShell, founding: Founding, progress: Callable[[str], None]) -> Registration:
+    """Make a new controller with the software that the host has, and start its service."""
+    progress("Starting the controller")
+    made = decode(Registration, _ask(host, "found", encode(founding).decode()))
+    host.run(_START)
+    return made
+
+
 def uninstall(host: RootShell, uuid: str, *, force: bool) -> list[str]:
     """Remove the controller with this UUID, if the host has it. See `hosted.destroy`."""
     owned = f"! grep -qsF -- {quote(json.dumps(uuid))} {_STATE}/settings.json || echo own=yes"
     if "own" not in read_facts(host.run(owned)):
         return []
+    failures = purge(host, force=force)
+    host.run(f"{REMOVER} --cleared")
+    return failures
+
+
+def purge(host: RootShell, *, force: bool) -> list[str]:
+    """Stop the controller and release its machines. If that is refused, it serves again."""
     host.run(f"systemctl stop {_UNIT} 2>/dev/null || true")
     failures: list[str] = _ask(host, "purge")
     if failures and not force:
         host.run(f"systemctl start {_UNIT}")
         raise not_cleared(failures)
-    host.run(f"{REMOVER} --cleared")
     return failures
 
 
@@ -144,15 +169,15 @@ def _inspect(host: RootShell) -> Interpreter:
     if "systemd" not in facts:
         raise Unsupported("the host does not run systemd", cure="choose another, or add --here")
     version = facts.get("python", "")
-    if tuple(int(part) for part in version.split(".") if part.isdecimal()) < _OLDEST_PYTHON:
-        found = f"Python {version}" if version else "no python3"
+    if not runs_controller(version):
+        has = f"Python {version}" if version else "no python3"
         raise Unsupported(
-            f"the host has {found}, and a controller needs 3.11 or later",
+            f"the host has {has}, and a controller needs {OLDEST_PYTHON} or later",
             cure="choose a newer host, or add --here",
         )
     if not re.fullmatch(r"\w+", facts.get("arch", "")):
         raise Unsupported(f"the host has the unknown architecture {quoted(facts.get('arch'))}")
-    return Interpreter(version, facts["arch"])
+    return Interpreter(version, juju_arch(facts["arch"]))
 
 
 def _chunks(software: bytes, progress: Callable[[str], None]) -> Iterator[bytes]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from grigri.client import installation
 from grigri.client.bootstrap import SSH_HOST_KEY, check_founding, register
 from grigri.client.files import ClientFiles
-from grigri.client.ssh import Host
+from grigri.client.ssh import Host, PinnedHost
 from grigri.domain.errors import GrigriError, Unavailable
 from grigri.wire.connection import Connection
 from grigri.wire.hosting import Founding, Registration
@@ -23,7 +23,7 @@ _START_SECONDS = 60.0
 
 @dataclass(frozen=True)
 class SshRoot:
-    host: Host
+    host: Host | PinnedHost
 
     def run(self, script: str) -> str:
         return self.host.run(script, root=True)
@@ -53,8 +53,7 @@ def found_over_ssh(files: ClientFiles, founding: Founding, progress: Callable[[s
         # The host's loopback is not this one's.
         first, *others = made.api_endpoints
         made = replace(made, api_endpoints=[first, *(a for a in others if a[:4] != "127.")])
-        progress(f"Waiting for the controller at {first}")
-        _await_api(made)
+        await_api(made, progress)
         register(files, founding, made, **{SSH_HOST_KEY: host.destination})
 
     installation.install(SshRoot(host), replace(founding, known_as=known_as), progress, accept)
@@ -70,7 +69,8 @@ def end_over_ssh(destination: str, uuid: str, *, force: bool) -> list[str]:
         return [f"{destination}, where 'sudo {installation.REMOVER}' would do it: {error.cause}"]
 
 
-def _await_api(made: Registration) -> None:
+def await_api(made: Registration, progress: Callable[[str], None]) -> None:
+    progress(f"Waiting for the controller at {made.api_endpoints[0]}")
     deadline = time.monotonic() + _START_SECONDS
     connection = Connection(
         made.api_endpoints[:1], ca_cert=made.ca_cert, user=made.user, password=made.password

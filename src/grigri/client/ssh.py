@@ -17,6 +17,7 @@ from grigri.wire.openssh import (
     as_options,
     path_setting,
     run_openssh,
+    trusting_only,
 )
 
 
@@ -64,6 +65,28 @@ class Host:
             raise Invalid(f"ssh cannot read its config: {' '.join(done.stderr.split())}")
         settings = dict(line.partition(" ")[::2] for line in done.stdout.splitlines())
         return settings["hostname"], int(settings["port"])
+
+
+@dataclass(frozen=True)
+class PinnedHost:
+    """A machine that this client launched: it has the one key to it, and knows its host key."""
+
+    destination: str
+    private_key: str
+    known_hosts: str  # a file
+
+    @property
+    def login(self) -> Login:
+        settings = {
+            "BatchMode": "yes",
+            "HostKeyAlgorithms": "ssh-ed25519",
+            "IdentitiesOnly": "yes",
+            "IdentityFile": path_setting(self.private_key),
+        }
+        return Login(self.destination, as_options(settings | trusting_only(self.known_hosts)))
+
+    def run(self, script: str, *, root: bool = False) -> str:
+        return self.login.run(script, root=root, timeout=None)
 
 
 def new_key_pair(path: str, comment: str) -> None:

@@ -6,11 +6,14 @@ import os
 import resource
 import sys
 from dataclasses import replace
+from functools import partial
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 import msgspec
 
+from grigri.clouds.protocol import Cloud
+from grigri.controller import first_machine
 from grigri.controller.agent_software import build_agent
 from grigri.controller.engine import Engine
 from grigri.controller.founding import found_controller
@@ -22,6 +25,7 @@ from grigri.domain.errors import GrigriError, NotFound
 from grigri.store.migrations import migrate
 from grigri.store.records.controller import Site
 from grigri.store.transaction import Transaction
+from grigri.wire.first_machine import Intent, MachineOrder
 from grigri.wire.hosting import LOG_FILE, Founding
 
 _LOG_BYTES = 10 * 1024 * 1024
@@ -34,6 +38,8 @@ def main(verb: str, folder: str) -> int:
         _prepare_process(home)
         if verb == "purge":
             _tell({"ready": _purge(home) if home.is_founded() else []})
+        elif verb in ("check", "launch", "release"):
+            _tell({"ready": _for_first_machine(home.folder, verb)})
         else:
             _run(home, verb)
     except Exception as error:
@@ -65,7 +71,7 @@ def _run(home: Home, verb: str) -> None:
         raise NotFound(f"{home.folder} holds no controller", cure="run 'grigri kill-controller'")
     database = home.database()
     migrate(database)
-    network = home.listen_on_network(may_move=create)
+    network = home.listen_on_network(may_move=create and not home.settings.own_token)
     engine = Engine(
         database, home.cloud, build_agent(), Addresses(home), secret_key=home.secret_key()
     )
@@ -79,6 +85,23 @@ def _run(home: Home, verb: str) -> None:
         _tell({"ready": registration})
     else:
         serve(home, engine, network, lambda: _tell({"ready": registration}))
+
+
+def _for_first_machine(folder: Path, verb: str) -> object:
+    given = sys.stdin.buffer.read()
+    if verb == "release":
+        first_machine.release(msgspec.json.decode(given, type=Intent), folder)
+        return None
+    order = msgspec.json.decode(given, type=MachineOrder)
+    if verb == "check":
+        return first_machine.check(order, folder)
+    _progress("Preparing the launch")
+    return first_machine.launch(order, folder, _progress)
+
+
+def _progress(text: str) -> None:
+    """If the client has gone this fails, and so the launch goes no further."""
+    os.write(1, msgspec.json.encode({"progress": text}) + b"\n")
 
 
 def _purge(home: Home) -> list[str]:
@@ -100,11 +123,22 @@ def _purge(home: Home) -> list[str]:
 
 def _why_not_cleared(home: Home, cloud: CloudSpec) -> str | None:
     try:
-        within(CALL_SECONDS, home.cloud(cloud).clear)
+        _clear(home.cloud(cloud), home.settings.own_token)
     except Exception as error:
         logging.exception("cannot clear the cloud %s", cloud.name)
         return error.cause if isinstance(error, GrigriError) else repr(error)
     return None
+
+
+def _clear(cloud: Cloud, own_token: str) -> None:
+    """Any site may show the controller's own instance, as two credentials may open one account."""
+    listed = within(CALL_SECONDS, cloud.instances) if own_token else []
+    if all(instance.token != own_token for instance in listed):
+        within(CALL_SECONDS, cloud.clear)
+        return
+    for instance in listed:
+        if instance.token != own_token:
+            within(CALL_SECONDS, partial(cloud.release, instance.id, instance.token))
 
 
 def _tell(line: object) -> None:

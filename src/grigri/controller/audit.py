@@ -9,6 +9,7 @@ from dataclasses import replace
 from grigri.clouds.protocol import Instance
 from grigri.controller.engine import Call
 from grigri.operations.instances import record_sighting
+from grigri.operations.models import CONTROLLER_MODEL
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
@@ -46,12 +47,15 @@ def _sort_out(call: Call, listed: list[Instance]) -> tuple[list[Finding], int]:
             for machine in scope.model(uuid).find(Machine)
         }
         retired = dict(scope.pluck(RetiredToken, "token machine"))
+        ending = not scope.exists(Model, name=CONTROLLER_MODEL, life="alive")
     strays, owned = [], 0
     for instance in listed:
         uuid, machine = owners.get(instance.token, (None, None))
         if machine is None and instance.token in retired:
             detail = "its launch was given up, or its machine removed"
             strays.append(Finding("orphan", instance.id, retired[instance.token], detail))
+        elif machine is None and ending:
+            continue  # It may be the controller's own, whose record goes before its instance.
         elif machine is None:
             detail = "it is marked as this controller's, which has no record of its launch"
             strays.append(Finding("unknown", instance.id, "", detail))

@@ -1,20 +1,25 @@
 """Filling an empty store with a controller, its first user and its first models."""
 
 import secrets
+from uuid import uuid4
 
+from grigri.clouds.boot import boot_script
 from grigri.controller.certificates import new_authority
 from grigri.controller.engine import ADMIN, Engine
+from grigri.controller.launch_specs import boot_of
+from grigri.controller.survey import survey_soon
 from grigri.domain.cloud_definitions import CloudDefinition, Region, credential_of
 from grigri.domain.passwords import hash_token
 from grigri.operations.constraints import set_constraints
-from grigri.operations.models import CONTROLLER_MODEL, add_model
+from grigri.operations.controllers import adopt_machine
+from grigri.operations.models import CONTROLLER_MODEL, add_model_as
 from grigri.operations.scope import Context, ModelScope
 from grigri.operations.settings import checked_settings
 from grigri.operations.sites import site_name
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import Controller, Site, User
 from grigri.store.transaction import Session
-from grigri.wire.hosting import Founding, Registration
+from grigri.wire.hosting import FirstMachine, Founding, Registration
 from grigri.wire.machines import SetConstraints
 from grigri.wire.models import AddModel
 
@@ -22,7 +27,7 @@ from grigri.wire.models import AddModel
 def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registration:
     defaults = checked_settings(founding.model_defaults, lambda _: None)
     ca_cert, ca_key = new_authority(uuid)
-    password, cloud = secrets.token_hex(16), founding.cloud
+    password, cloud, own = secrets.token_hex(16), founding.cloud, founding.machine
     with engine.controller(writes=True) as scope:
         definition = founding.definition or CloudDefinition(
             cloud.name, cloud.type, (Region(cloud.region),)
@@ -36,10 +41,10 @@ def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registrat
             Controller(uuid, founding.name, site.name, ca_cert, ca_key, boot_key, defaults)
         )
         scope.insert(User(ADMIN, hash_token(password)))
-        models = {
-            name: add_model(scope, AddModel(name, config=founding.config))["model-uuid"]
-            for name in filter(None, (CONTROLLER_MODEL, founding.model))
-        }
+        models = {}
+        for name in filter(None, (CONTROLLER_MODEL, founding.model)):
+            models[name] = own.model_uuid if own and name == CONTROLLER_MODEL else str(uuid4())
+            add_model_as(scope, AddModel(name, config=founding.config), models[name])
 
     def constrain(session: Session, context: Context) -> None:
         for model in models.values():
@@ -48,4 +53,13 @@ def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registrat
 
     if founding.constraints:
         engine.run(constrain, user=ADMIN, writes=True)
-    return Registration(uuid, list(engine.addresses), ca_cert, ADMIN, password, models)
+    script = _adopt(engine, own) if own else ""
+    return Registration(uuid, list(engine.addresses), ca_cert, ADMIN, password, models, script)
+
+
+def _adopt(engine: Engine, own: FirstMachine) -> str:
+    """Returns the script that gives the machine its agent."""
+    with engine.model(own.model_uuid, writes=True) as model:
+        machine = adopt_machine(model, own)
+    survey_soon(engine, machine.site)
+    return boot_script(boot_of(engine, own.model_uuid, machine))

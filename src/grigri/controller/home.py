@@ -20,9 +20,8 @@ from grigri.domain.errors import Conflict, NotFound
 from grigri.durable import write_durably
 from grigri.store.database import Database, sqlite_url
 from grigri.wire.connection import at_socket_path
-from grigri.wire.hosting import CLIENT_SOCKET, PID_FILE, Founding
+from grigri.wire.hosting import API_PORT, CLIENT_SOCKET, PID_FILE, Founding
 
-JUJU_PORT = 17070
 # Below the ports that the kernel hands to outgoing connections, so a restart finds it free.
 _SPARE_PORTS = range(17071, 32000)
 
@@ -33,6 +32,7 @@ class Settings:
     host: str  # the address to listen on; empty for all
     port: int
     known_as: str = ""  # its host's name or address from outside, which may be behind a NAT
+    own_token: str = ""  # the launch of its host, if that is an instance of its cloud
 
 
 class Home:
@@ -57,8 +57,10 @@ class Home:
         return self._settings_file.exists()
 
     def found(self, founding: Founding) -> None:
-        if needs_network(founding.cloud):
-            self._save(Settings(str(uuid.uuid4()), "", JUJU_PORT, founding.known_as))
+        if own := founding.machine:
+            self._save(Settings(own.controller_uuid, "", API_PORT, founding.known_as, own.token))
+        elif needs_network(founding.cloud):
+            self._save(Settings(str(uuid.uuid4()), "", API_PORT, founding.known_as))
         else:
             self._save(Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS)))
 

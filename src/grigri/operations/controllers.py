@@ -1,12 +1,18 @@
-"""Describing and destroying the controller."""
+"""Describing and destroying the controller, and recording the machine that it runs on."""
 
 from grigri import JUJU_VERSION
+from grigri.domain.bases import parse_base
+from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict
+from grigri.operations.history import next_status
+from grigri.operations.launches import record_instance
 from grigri.operations.models import CONTROLLER_MODEL
 from grigri.operations.removal import retire_model
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
+from grigri.wire.hosting import FirstMachine
 from grigri.wire.models import ControllerInfo, DestroyController, DestroyModel, ShowController
 from grigri.wire.requests import Outcome
 
@@ -16,6 +22,29 @@ def show_controller(scope: ControllerScope, _request: ShowController) -> Control
     cloud = scope.one(Site, controller.site).spec
     return ControllerInfo(
         controller.name, controller.uuid, cloud.name, cloud.region, JUJU_VERSION, scope.context.pid
+    )
+
+
+def adopt_machine(model: ModelScope, own: FirstMachine) -> Machine:
+    """Its instance was launched by a client, before there was a store."""
+    name = str(model.next_number("machine"))
+    status = next_status(model, name, "juju-machine", None, "pending", "launched by bootstrap")
+    machine = Machine(
+        id=name,
+        parent=None,
+        base=parse_base(own.base),
+        constraints=parse_constraints(own.constraints),
+        directive=own.directive,
+        site=model.record.site,
+        status=status,
+        instance_status=status,
+        token=own.token,
+        runs_controller=True,
+    )
+    model.schedule("provision", name)
+    running = ("running", "Running")
+    return record_instance(
+        model, model.insert(machine), own.instance_id, own.addresses, own.hardware, running
     )
 
 

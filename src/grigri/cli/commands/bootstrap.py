@@ -1,18 +1,24 @@
 """bootstrap: make a controller."""
 
 import re
+import signal
 
-from grigri.cli.command import Arguments, Command, Flag, switch
+from grigri.cli.command import Arguments, Command, Flag, Misuse, switch
 from grigri.cli.settings import read_config_flags
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
 from grigri.client.bootstrap import bootstrap_lock, found_here
 from grigri.client.clouds import ClientClouds
 from grigri.client.known_clouds import LOCAL, manual_cloud
+from grigri.domain.bases import parse_base
 from grigri.domain.cloud_definitions import DEFAULT_REGION, CloudDefinition
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
+from grigri.domain.placement import NewMachine, parse_placement
+from grigri.wire.first_machine import Wanted
 from grigri.wire.hosting import Founding
+
+_MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to")
 
 
 @Command(
@@ -22,13 +28,16 @@ from grigri.wire.hosting import Founding
     Flag("model-default", "A YAML file or a key=value for every model", repeats=True),
     Flag("constraints", "What the first models' machines must have", repeats=True),
     Flag("credential", "The credential that opens the cloud"),
+    Flag("bootstrap-base", "The base of the controller's machine", read=parse_base),
+    Flag("bootstrap-constraints", "What the controller's machine must have", repeats=True),
+    Flag("to", "Where the controller's machine goes, like zone=a or a MAAS host name"),
+    switch("keep-broken", "Do not release the controller's machine if bootstrap fails"),
     switch("no-switch", "Do not switch to the new controller"),
     switch("here", "Run the controller on this host, as the local cloud always does"),
     switch("force", "Skip the checks of a controller machine's base"),
-    lacks="agent-version auto-upgrade bootstrap-base bootstrap-constraints bootstrap-image "
-    "bootstrap-series build-agent clouds controller-charm-channel "
-    "controller-charm-path db-snap db-snap-asserts keep-broken metadata-source "
-    "regions storage-pool to",
+    lacks="agent-version auto-upgrade bootstrap-image bootstrap-series build-agent clouds "
+    "controller-charm-channel controller-charm-path db-snap db-snap-asserts metadata-source "
+    "regions storage-pool",
 )
 def bootstrap(args: Arguments) -> None:
     """Make a controller for a cloud.
@@ -36,30 +45,24 @@ def bootstrap(args: Arguments) -> None:
     The cloud is "local" unless one is named, and the controller is named after its cloud unless
     it is given a name. The first deploy, add-model or add-machine does this by itself.
 
-    On a manual cloud the controller is installed over SSH. Any other cloud needs --here.
+    On a manual cloud the controller is installed over SSH. Any other cloud launches a machine for
+    it, unless --here is given.
 
     Examples:
         grigri bootstrap local dev --add-model web
         grigri bootstrap lxd test --here
+        grigri bootstrap aws/eu-west-1 --bootstrap-constraints mem=8G
         grigri bootstrap manual/ubuntu@10.0.0.5 production
     """
     files = ClientFiles()
     with failing_to("bootstrap"):
         founding = _founding(ClientClouds(files), args)
+        wanted = _wanted_machine(founding, args)
     name, cloud = founding.name, founding.cloud
     terminal.progress(f'Creating controller "{name}" on {cloud.name}/{cloud.region}')
     with failing_to("bootstrap"), bootstrap_lock(files):
-        if args.here or cloud.type == LOCAL.type:
-            found_here(files, founding)
-        elif cloud.type == "manual" and cloud.endpoint:
-            from grigri.client.over_ssh import found_over_ssh
-
-            found_over_ssh(files, founding, terminal.progress)
-        else:
-            raise Unsupported(
-                f"grigri cannot make a controller machine on cloud {quoted(cloud.name)}",
-                cure="add --here to run the controller on this host",
-            )
+        _release_leftover(files, name)
+        _found(files, founding, wanted, args)
         if not args.no_switch:
             files.switch(name)
     terminal.note(f'Bootstrap complete, controller "{name}" is now available')
@@ -67,6 +70,63 @@ def bootstrap(args: Arguments) -> None:
         terminal.note(f'Initial model "{args.add_model}" added')
     else:
         terminal.note("Run 'grigri add-model NAME' to make a model for your applications")
+
+
+def _found(files: ClientFiles, founding: Founding, wanted: Wanted | None, args: Arguments) -> None:
+    # What is half made is undone on these too, as it is on Ctrl-C.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    if wanted:
+        from grigri.client.on_cloud import found_on_cloud
+
+        found_on_cloud(
+            files,
+            founding,
+            wanted,
+            keep_broken=args.keep_broken,
+            progress=terminal.progress,
+            warn=terminal.warn,
+        )
+    elif args.here or founding.cloud.type == LOCAL.type:
+        found_here(files, founding)
+    elif founding.cloud.endpoint:
+        from grigri.client.over_ssh import found_over_ssh
+
+        found_over_ssh(files, founding, terminal.progress)
+    else:
+        raise Unsupported(
+            f"cloud {quoted(founding.cloud.name)} names no host for the controller",
+            cure="give it an endpoint, or add --here to run the controller on this host",
+        )
+
+
+def _release_leftover(files: ClientFiles, name: str) -> None:
+    if files.is_launched(name) and name not in files.controllers():
+        from grigri.client.on_cloud import end_on_cloud
+
+        terminal.note(f'Releasing what an earlier bootstrap of "{name}" left')
+        end_on_cloud(files, name, force=True)
+
+
+def _wanted_machine(founding: Founding, args: Arguments) -> Wanted | None:
+    """None if the controller is to run on a host that exists."""
+    if args.here or founding.cloud.type in (LOCAL.type, "manual"):
+        why = "with --here" if args.here else f"on a {founding.cloud.type} cloud"
+        for flag in _MACHINE_FLAGS:
+            if getattr(args, flag.replace("-", "_")):
+                raise Misuse(f"--{flag} is for a new machine, and {why} none is launched")
+        return None
+    placement = NewMachine() if args.to is None else parse_placement(args.to, terminal.warn)
+    if not isinstance(placement, NewMachine) or (placement.directive or "").startswith("ssh:"):
+        raise Invalid(
+            f"the placement {quoted(args.to)} is not one of the cloud's own",
+            cure="name a zone, like zone=a, or a MAAS host",
+        )
+    constraints = " ".join(args.bootstrap_constraints)
+    parse_constraints(constraints)
+    base = str(args.bootstrap_base) if args.bootstrap_base else None
+    return Wanted(base, constraints, placement.directive, args.force)
 
 
 def _founding(clouds: ClientClouds, args: Arguments) -> Founding:

@@ -97,7 +97,7 @@ def destroy_controller(args: Arguments) -> None:
 def kill_controller(args: Arguments) -> None:
     """Stop a controller and release all its machines at once, with no hooks.
 
-    It works even when the controller does not.
+    It works even when the controller does not, and after a bootstrap that was cut short.
     """
     files, name = ClientFiles(), args.words[0]
     _check_own(files, name)
@@ -116,7 +116,8 @@ def _check_flags(args: Arguments, timeout_flag: str, timeout: float | None) -> N
 def _check_own(files: ClientFiles, name: str) -> None:
     from grigri.client.bootstrap import SSH_HOST_KEY
 
-    if not files.is_hosted(name) and SSH_HOST_KEY not in files.controller(name):
+    made_here = files.is_hosted(name) or files.is_launched(name)
+    if not made_here and SSH_HOST_KEY not in files.controller(name):
         raise Unsupported(
             f"controller {quoted(name)} does not run on this host, and was not installed from it",
             cure=f"destroy it where it runs, or delete it from {files.folder}/controllers.yaml",
