@@ -15,8 +15,8 @@ import yaml
 from grigri.agent.containers.inheritance import with_inherited
 from grigri.agent.containers.installation import fitting_ids
 from grigri.agent.containers.instances import check_can_host
-from grigri.agent.containers.lxc import run
-from grigri.agent.containers.profile import free_subnet
+from grigri.agent.containers.programs import run
+from grigri.agent.containers.subnets import free_subnet
 from grigri.agent.host import describe_machine
 from grigri.domain.bases import Base
 from grigri.domain.constraints import Constraints, parse_constraints
@@ -36,11 +36,12 @@ def test_an_agent_without_containers_loads_none_of_their_code():
     assert "grigri.agent.containers" in loaded and "grigri.agent.containers." not in loaded
 
 
-def test_kvm_is_refused_where_the_host_cannot_virtualise(monkeypatch):
+def test_an_lxd_virtual_machine_is_refused_where_the_host_cannot_virtualise(monkeypatch):
     monkeypatch.setattr(Path, "exists", lambda path: path != Path("/dev/kvm"))
     check_can_host(CONTAINER)
+    virtual = parse_constraints("virt-type=virtual-machine")
     with pytest.raises(Unsupported, match="no /dev/kvm"):
-        check_can_host(replace(CONTAINER, kind="kvm"))
+        check_can_host(replace(CONTAINER, constraints=virtual))
 
 
 def test_another_architecture_is_refused():

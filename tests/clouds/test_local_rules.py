@@ -38,7 +38,7 @@ def test_another_architecture_is_refused():
 def test_what_is_ignored_is_named():
     assert check("arch=amd64 mem=", container="lxd") == []
     assert check("mem=4G cores=2") == ["the local cloud ignores these constraints: cores, mem"]
-    assert "not a virtual machine" in check(container="kvm")[0]
+    assert check("mem=4G cores=2 root-disk=9G", container="kvm") == []
 
 
 def test_userdata_that_needs_cloud_init_is_named():

@@ -39,12 +39,15 @@ def machine(constraints="", directive=None, token="t"):
         (wish("arch=s390x"), "amd64 LXD server cannot run s390x"),
         (wish("virt-type=hvm"), "use container or virtual-machine"),
         (wish("virt-type=virtual-machine"), "cannot run virtual machines"),
-        (wish(container="kvm"), "cannot host a kvm container"),
     ],
 )
 def test_what_cannot_work_is_refused(wished, words):
     with pytest.raises(GrigriError, match=words):
         check_wish(wished, SERVER, MEMBERS)
+
+
+def test_a_container_may_host_a_guest_as_its_agent_can_emulate():
+    assert check_wish(wish(container="kvm"), SERVER, MEMBERS) == []
 
 
 def test_only_constraints_that_do_nothing_are_warned_of():

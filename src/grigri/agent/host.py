@@ -12,6 +12,8 @@ from grigri.domain.bases import Base
 from grigri.domain.network import NetworkInterface
 from grigri.wire.agent import ReportMachine
 
+GUEST_UPLINK = "grigri-out"  # in a kvm container: the way out, by which nothing can come in
+
 # From linux/netlink.h and linux/rtnetlink.h.
 _NEW_ADDRESS, _GET_ADDRESSES, _DUMP_REQUEST = 20, 22, 0x301
 _ADDRESS_GROUPS = 0x10 | 0x100
@@ -41,7 +43,7 @@ def interfaces() -> dict[str, NetworkInterface]:
     names = dict(socket.if_nameindex())
     found: dict[str, list[str]] = {}
     for index, address in _addresses():
-        if names.get(index, "lo") != "lo":
+        if names.get(index, "lo") not in ("lo", GUEST_UPLINK):
             found.setdefault(names[index], []).append(address)
     routes = [line.split() for line in Path("/proc/net/route").read_text().splitlines()]
     default = next((route[0] for route in routes if route[1] == route[7] == "00000000"), None)

@@ -19,6 +19,10 @@ class Layout:
         self.socket = self.home / "agent.socket"
         self.archives = self.home / "charms"
         self.tasks = self.home / "tasks"
+        self.containers = self.home / "containers"
+        self.guests = self.home / "kvm/guests"
+        self.guest_images = self.home / "kvm/images"
+        self.guest_subnet = self.home / "kvm/subnet"
 
     def unit(self, name: str) -> "UnitLayout":
         return UnitLayout(self.agents / unit_tag(name))

@@ -1,5 +1,7 @@
 """Handing a host's agent the user data for one of its containers."""
 
+from dataclasses import replace
+
 from grigri.clouds.cloud_config import cloud_config
 from grigri.controller.engine import Call
 from grigri.controller.launch_specs import boot_of
@@ -13,4 +15,5 @@ def get_container_boot(call: Call, request: GetContainerBoot) -> str:
         found = model.find(Machine, id=request.machine, parent=call.machine, errand="launch")
     if not found:
         raise Denied(f"machine {call.machine} has not been asked to launch that container")
-    return cloud_config(boot_of(call.engine, call.model, found[0]))
+    boot = boot_of(call.engine, call.model, found[0])
+    return cloud_config(replace(boot, addresses=request.relays or boot.addresses))

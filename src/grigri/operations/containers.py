@@ -10,7 +10,7 @@ from grigri.wire.containers import ReportContainer
 
 def ask_to_launch(model: ModelScope, container: Machine) -> None:
     if not container.errand and container.parent:
-        # LXD's names are unique, so a repeat cannot make a second container.
+        # Its host finds it by its token, so a repeat cannot make a second container.
         model.update(launches.begin_attempt(model, container, keep_token=True), errand="launch")
         model.wake_machine(container.parent)
 

@@ -1,6 +1,6 @@
 """Adding machines. `place` is the one way in which a machine comes to be."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.cloud import CloudRules, MachineWish
@@ -70,7 +70,24 @@ def warn_of_stand_in(model: ModelScope, asked: Base | None, real: Runtime) -> No
 
 def rules_for(model: ModelScope, placement: Placement) -> CloudRules:
     """The rules of the cloud, or of the manual host, that a placement lands on."""
-    return model.context.rules(_site_of(model, placement).spec)
+    rules = model.context.rules(_site_of(model, placement).spec)
+    is_guest = isinstance(placement, NewContainer) and placement.kind == "kvm"
+    return _GuestRules(rules) if is_guest and rules.hosts_containers else rules
+
+
+@dataclass(frozen=True)
+class _GuestRules:
+    """A guest boots an image of its own, so no base of the cloud's stands in for its base."""
+
+    cloud: CloudRules
+    hosts_containers = False
+
+    def check(self, wish: MachineWish) -> list[str]:
+        return self.cloud.check(wish)
+
+    def runtime(self, base: Base | None) -> Runtime:
+        host = self.cloud.runtime(None)
+        return Runtime(base, base.python, host.arch) if base else host
 
 
 def place(model: ModelScope, placement: Placement, base: Base, constraints: Constraints) -> Machine:
@@ -91,7 +108,7 @@ def place(model: ModelScope, placement: Placement, base: Base, constraints: Cons
         of_host = MachineWish(host.base, host.constraints, host.directive, placement.kind)
         _check(model, rules, replace(of_host, userdata_keys=userdata.keys))
     number = model.next_number(f"machine-{host.id}-{placement.kind}")
-    hosted = not rules.hosts_containers
+    hosted = placement.kind == "kvm" or not rules.hosts_containers
     check_agent_can_run(Runtime(base, base.python, "") if hosted else rules.runtime(base))
     return _add(model, f"{host.id}/{placement.kind}/{number}", host.id, site, wish, hosted=hosted)
 

@@ -11,6 +11,7 @@ class GetContainerBoot(AgentRequest[str]):
     """The cloud-init user data for a container whose errand is `launch`."""
 
     machine: str
+    relays: tuple[str, ...] = ()  # where it is to find the controller, if not where its host does
 
 
 @dataclass(frozen=True)
@@ -21,5 +22,5 @@ class ReportContainer(AgentRequest[None]):
     token: str
     attempt: int
     outcome: Literal["working", "launched", "released", "passing-failure", "permanent-failure"]
-    message: str = ""  # what it is doing, or the cause in LXD's own words
+    message: str = ""  # what it is doing, or the cause in LXD's or QEMU's own words
     instance_id: str = ""

@@ -4,10 +4,10 @@ from grigri.agent.services import Services
 
 
 def host_containers(services: Services) -> None:
-    ledger = services.layout.home / "containers"
-    if not any(ledger.glob("*")):
+    layout = services.layout
+    if not any(layout.containers.glob("*")) and not any(layout.guests.glob("*")):
         services.wait(lambda: services.view.machine.containers)
 
     from grigri.agent.containers.errands import Errands
 
-    Errands(services, ledger).run()
+    Errands(services).run()

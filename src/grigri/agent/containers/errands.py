@@ -8,13 +8,16 @@ import threading
 import time
 import traceback
 from functools import partial
-from pathlib import Path
 from typing import NoReturn
 
 from grigri.agent.containers.images import find_image
 from grigri.agent.containers.inheritance import with_inherited
 from grigri.agent.containers.installation import install_lxd
-from grigri.agent.containers.instances import Instances, check_can_host
+from grigri.agent.containers.instances import Instances, check_can_host, host_arch
+from grigri.agent.containers.kvm import images as guest_images
+from grigri.agent.containers.kvm.guests import Guests
+from grigri.agent.containers.kvm.network import Network
+from grigri.agent.containers.kvm.qemu import choose_accelerator, install_qemu, platform_of
 from grigri.agent.containers.lxc import Lxc
 from grigri.agent.containers.profile import complete_profile
 from grigri.agent.containers.settings import pass_proxies
@@ -31,11 +34,14 @@ _SWEEP_AGAIN_AFTER = 30.0
 
 
 class Errands:
-    def __init__(self, services: Services, ledger: Path) -> None:
+    def __init__(self, services: Services) -> None:
+        layout = services.layout
         self._services = services
-        self._lxc = Lxc(lock=ledger.parent)
-        self._instances = Instances(self._lxc, ledger)
-        self._proxies = ledger.with_name("lxd-proxies.json")
+        self._lxc = Lxc(lock=layout.home)
+        self._instances = Instances(self._lxc, layout.containers)
+        network = Network(layout.guest_subnet, services.link.credential.addresses)
+        self._guests = Guests(layout.guests, network)
+        self._proxies = layout.home / "lxd-proxies.json"
         self._profiles: dict[str, LxdProfile] = {}  # by token, as last applied
         self._preparing = threading.Lock()
         self._changing = threading.Lock()  # held to make or delete containers
@@ -88,8 +94,13 @@ class Errands:
         return not failure
 
     def _delete_unshown(self) -> None:
-        for token in self._instances.tokens() - {each.token for each in self._shown()}:
-            self._instances.delete(token)
+        shown = {each.token for each in self._shown()}
+        for token in (self._instances.tokens() | self._guests.tokens()) - shown:
+            self._delete(token)
+
+    def _delete(self, token: str) -> None:
+        self._guests.delete(token)
+        self._instances.delete(token)
 
     def _see_through(self, container: ContainerView) -> None:
         report, waits = self._attempt(container), pauses(1, longest=30)
@@ -105,10 +116,11 @@ class Errands:
         report = partial(ReportContainer, container.id, container.token, container.attempt)
         try:
             if container.errand == "launch":
-                self._launch(container)
+                check_can_host(container)
+                (self._launch_guest if container.kind == "kvm" else self._launch_in_lxd)(container)
                 return report("launched", instance_id=container.hostname)
             with self._changing:
-                self._instances.delete(container.token)
+                self._delete(container.token)
             return report("released")
         except Unavailable as error:
             return report("passing-failure", str(error))
@@ -118,10 +130,9 @@ class Errands:
             self._services.log("ERROR", traceback.format_exc())
             return report("permanent-failure", f"its host's agent failed: {error!r}")
 
-    def _launch(self, container: ContainerView) -> None:
+    def _launch_in_lxd(self, container: ContainerView) -> None:
         services, config = self._services, self._services.view.model.config
         say = partial(self._say, container)
-        check_can_host(container)
         say("preparing LXD on its host")
         with self._preparing:
             if not self._is_wanted(container):
@@ -131,17 +142,39 @@ class Errands:
             pool = complete_profile(self._lxc, services.link.credential.addresses)
             server = str(config["container-image-metadata-url"])
             image = find_image(self._lxc, container, server, say)
-        user_data = with_inherited(
-            services.link.call(GetContainerBoot(container.id)),
-            str(config["container-inherit-properties"]),
-            container.base,
-            warn=partial(services.log, "WARNING"),
-        )
+        user_data = self._user_data(container)
         say("creating the container")
         with self._changing:
             if self._is_wanted(container):
                 self._delete_unshown()  # an earlier launch of this machine has the same name
                 self._instances.launch(container, image, pool, user_data)
+
+    def _launch_guest(self, guest: ContainerView) -> None:
+        config, arch = self._services.view.model.config, host_arch()
+        say = partial(self._say, guest)
+        platform = platform_of(arch)
+        accelerator = choose_accelerator(may_emulate=bool(config["kvm-emulation"]))
+        say("preparing QEMU on its host")
+        with self._preparing:
+            if not self._is_wanted(guest):
+                return
+            install_qemu(platform, say)
+            cache = self._services.layout.guest_images
+            image = guest_images.find_image(cache, guest.base, arch, config, say)
+        say("creating the guest")
+        with self._changing:
+            if self._is_wanted(guest):
+                self._delete_unshown()
+                self._guests.launch(guest, image, accelerator, partial(self._user_data, guest))
+
+    def _user_data(self, container: ContainerView, relays: tuple[str, ...] = ()) -> str:
+        services = self._services
+        return with_inherited(
+            services.link.call(GetContainerBoot(container.id, relays)),
+            str(services.view.model.config["container-inherit-properties"]),
+            container.base,
+            warn=partial(services.log, "WARNING"),
+        )
 
     def _say(self, container: ContainerView, doing: str) -> None:
         self._services.link.call(

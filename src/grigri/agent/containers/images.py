@@ -5,7 +5,8 @@ from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from grigri.agent.containers.instances import host_arch, is_virtual_machine
-from grigri.agent.containers.lxc import SLOW, Lxc
+from grigri.agent.containers.lxc import Lxc
+from grigri.agent.containers.programs import SLOW
 from grigri.domain.errors import GrigriError, NotFound, failing_to
 from grigri.domain.lxd_terms import UBUNTU_IMAGES, image_alias
 from grigri.wire.view import ContainerView

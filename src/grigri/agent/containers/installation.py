@@ -1,15 +1,13 @@
 """Gets an LXD daemon running on this machine. One that is there already is used as it is."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from grigri.agent.containers.lxc import SLOW, run
+from grigri.agent.containers.programs import SLOW, install_packages, installing, run
 from grigri.agent.host import describe_machine
-from grigri.domain.errors import GrigriError, Unavailable, Unsupported, failing_to
+from grigri.domain.errors import GrigriError, Unsupported, failing_to
 from grigri.durable import write_durably
 
-_APT = ("apt-get", "-qy", "-o", "DPkg::Lock::Timeout=600")
 _PACKAGES = ("lxd", "lxd-client", "dnsmasq-base", "nftables", "uidmap")
 _IDS_PER_CONTAINER = 65536
 # LXD's own choice, and then one that fits inside a container.
@@ -29,14 +27,13 @@ def install_lxd(snap_channel: str, say: Callable[[str], None]) -> None:
 def _install(snap_channel: str, say: Callable[[str], None]) -> None:
     if (base := describe_machine().base).name == "ubuntu":
         say(f"installing LXD {snap_channel} on its host")
-        with _installing():
+        with installing("LXD"):
             run(["snap", "wait", "system", "seed.loaded"])
             run(["snap", "install", "lxd", f"--channel={snap_channel}"], timeout=SLOW)
     elif base.name == "debian":
         say("installing LXD on its host")
-        with _installing():
-            run([*_APT, "update"], timeout=SLOW)
-            run([*_APT, "install", *_PACKAGES], timeout=SLOW)
+        with installing("LXD"):
+            install_packages(*_PACKAGES)
         _start_debian_service()
     else:
         raise Unsupported(f"cannot install LXD on {base}", cure="install its snap on the host")
@@ -63,15 +60,6 @@ def fitting_ids(delegated: str, own_map: str) -> str:
         "its host is a container with too few user ids to share",
         cure=f"give the host at least {sum(_ROOT_RANGES[-1])}, in /etc/subuid and /etc/subgid",
     )
-
-
-@contextlib.contextmanager
-def _installing() -> Iterator[None]:
-    """Stores and mirrors come and go, so any failure is worth another attempt."""
-    try:
-        yield
-    except GrigriError as error:
-        raise Unavailable(f"cannot install LXD: {error}") from None
 
 
 def _has_debian_package() -> bool:

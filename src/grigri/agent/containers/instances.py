@@ -25,14 +25,14 @@ def host_arch() -> str:
 
 
 def is_virtual_machine(container: ContainerView) -> bool:
-    return container.kind == "kvm" or container.constraints.text("virt-type") == "virtual-machine"
+    return container.constraints.text("virt-type") == "virtual-machine"
 
 
 def check_can_host(container: ContainerView) -> None:
-    if is_virtual_machine(container) and not Path("/dev/kvm").exists():
+    if container.kind == "lxd" and is_virtual_machine(container) and not Path("/dev/kvm").exists():
         raise Unsupported(
-            "its host has no /dev/kvm, so it cannot run a virtual machine",
-            cure="use an lxd container, or a host that can virtualise",
+            "its host has no /dev/kvm, so LXD cannot run a virtual machine",
+            cure="drop the virt-type constraint, or use a host that can virtualise",
         )
     if (arch := container.constraints.text("arch")) not in (None, host_arch()):
         raise Unsupported(f"it needs arch={arch}, and its host is {host_arch()}")

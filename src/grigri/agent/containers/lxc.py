@@ -1,55 +1,12 @@
-"""Running `lxc` and the system's installers. A failure is raised in the program's own words."""
+"""Running `lxc`."""
 
 import fcntl
 import json
 import os
-import re
-import subprocess
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from grigri.domain.errors import GrigriError, Unavailable
-
-QUICK, SLOW = 300, 3600  # seconds; what is slow downloads something
-
-_ENVIRONMENT = {
-    "PATH": "/snap/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-    "HOME": "/root",
-    "LC_ALL": "C",
-    "DEBIAN_FRONTEND": "noninteractive",
-}
-_PASSING = re.compile(
-    r"dial (tcp|udp|unix)|unix[. ]socket|connection (refused|reset)|timeout|timed out|\bEOF\b"
-    r"|deadline exceeded|is busy|is locked|shutting down|temporar|\b(429|50[0-4]) [A-Z]",
-    re.IGNORECASE,
-)
-
-
-def run(
-    command: Sequence[str], *, stdin: str = "", timeout: int = QUICK, keep: Sequence[int] = ()
-) -> str:
-    """Its standard output. Raises Unavailable where the same command may work later."""
-    try:
-        done = subprocess.run(
-            command,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            env=os.environ | _ENVIRONMENT,
-            timeout=timeout,
-            pass_fds=keep,
-        )
-    except subprocess.TimeoutExpired:
-        raise Unavailable(f"{command[0]} did not end within {timeout} seconds") from None
-    except OSError as error:
-        raise GrigriError(f"cannot run {command[0]}: {error.strerror}") from None
-    if done.returncode == 0:
-        return done.stdout
-    said = " ".join(done.stderr.rpartition("Error: ")[2].split())[-1000:]
-    kind = Unavailable if _PASSING.search(said) else GrigriError
-    raise kind(said or f"{command[0]} exited {done.returncode}")
+from grigri.agent.containers.programs import QUICK, run
 
 
 class Lxc:

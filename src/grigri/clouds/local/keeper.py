@@ -135,7 +135,9 @@ def _mount_kernel_folders() -> None:
 
 def _mount_devices(plan: "BootPlan") -> None:
     _mount_new("tmpfs", "dev", options="mode=755")
-    for name in _DEVICES:
+    os.makedirs("dev/net")
+    tun = ["net/tun"] if os.path.exists("/dev/net/tun") else []  # for the links of kvm containers
+    for name in (*_DEVICES, *tun):
         os.mknod(f"dev/{name}")
         _mount(f"/dev/{name}", f"dev/{name}", flags=_BIND)
     for name, target in _DEVICE_LINKS.items():

@@ -19,12 +19,10 @@ def check_wish(wish: MachineWish, arch: str) -> list[str]:
             cure="drop the arch constraint, or use another cloud",
         )
     warnings = []
-    if ignored := [
-        key for key, value in wish.constraints.values.items() if value and key != "arch"
-    ]:
-        warnings.append(f"the local cloud ignores these constraints: {', '.join(sorted(ignored))}")
-    if wish.container == "kvm":
-        warnings.append("a kvm container on the local cloud is a sandbox, not a virtual machine")
+    honoured = ("arch", "cores", "mem", "root-disk") if wish.container == "kvm" else ("arch",)
+    given = [key for key, value in wish.constraints.values.items() if value]
+    if ignored := sorted(key for key in given if key not in honoured):
+        warnings.append(f"the local cloud ignores these constraints: {', '.join(ignored)}")
     if keys := keys_needing_cloud_init(wish.userdata_keys):
         warnings.append(
             "local machines run no cloud-init, and ignore these keys of cloudinit-userdata: "

@@ -82,8 +82,3 @@ def _check_virtualisation(wish: MachineWish, server: Environment) -> None:
             "this LXD server cannot run virtual machines",
             cure="give it QEMU and /dev/kvm, or drop the virt-type constraint",
         )
-    if kind == "container" and wish.container == "kvm":
-        raise Unsupported(
-            "an LXD container cannot host a kvm container",
-            cure="use an lxd container, or a machine with virt-type=virtual-machine",
-        )

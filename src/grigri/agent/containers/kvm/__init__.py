@@ -1,0 +1,1 @@
+"""`kvm` containers: QEMU guests that cloud-init boots, each a systemd service of its host."""
