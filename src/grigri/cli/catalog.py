@@ -22,6 +22,7 @@ COMMANDS = {
     "attach-resource": "resources.attach_resource",
     "attach-storage": "storage.attach_storage",
     "audit": "machines.audit",
+    "autoload-credentials": "autoload.autoload_credentials",
     "bind": "spaces.bind",
     "bootstrap": "bootstrap.bootstrap",
     "cancel-task": "operations.cancel_task",

@@ -6,11 +6,12 @@ from typing import TypeVar
 from grigri.cli.command import Arguments, Flag, Misuse, switch
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
+from grigri.client.cloud_formats import Keyring
 from grigri.client.clouds import ClientClouds
 from grigri.client.targets import choose_controller, controller_from_environment
 from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import NotFound, Unavailable, quoted
-from grigri.wire.clouds import ListClouds
+from grigri.wire.clouds import ListClouds, PutCredentials
 from grigri.wire.requests import Request
 
 Reply = TypeVar("Reply")
@@ -72,6 +73,19 @@ class Stores:
                 cure="run 'grigri clouds --all' to list them",
             )
         return copies
+
+    def put_credentials(self, cloud: str, given: Keyring, *, replace: bool) -> None:
+        def merged(keyring: Keyring) -> Keyring:
+            return Keyring(
+                keyring.credentials | given.credentials,
+                given.default_credential or keyring.default_credential,
+                given.default_region or keyring.default_region,
+            )
+
+        if self.controller:
+            self.call(PutCredentials(cloud, tuple(given.credentials.values()), replace))
+        if self.client:
+            self.known.change_keyring(cloud, merged)
 
     def __str__(self) -> str:
         places = ["this client"] if self.client else []

@@ -43,7 +43,7 @@ PUBLIC = (
     CloudDefinition(
         "cloudsigma",
         "cloudsigma",
-        _regions("zrh gva fra dub lla sjc wdc hnl per mnl mnl2 crk ruh tyo"),
+        _regions("zrh bdn crk dbl fra gva hnl mel mnl mnl2 per ruh sjc tyo wdc"),
         "CloudSigma",
         ("userpass",),
     ),

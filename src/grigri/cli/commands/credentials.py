@@ -20,7 +20,7 @@ from grigri.client.cloud_formats import Keyring, with_files_read
 from grigri.client.clouds import ClientClouds, keyrings_in, no_credential, read_entries
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict, NotFound, quoted
-from grigri.wire.clouds import ListCredentials, PutCredentials, RemoveCredential
+from grigri.wire.clouds import ListCredentials, RemoveCredential
 
 _FILE = Flag("file f", "A file in the format of credentials.yaml")
 _REGION = Flag("region", "Make this the cloud's default region on this client")
@@ -205,17 +205,7 @@ def _checked(
 
 
 def _put(stores: Stores, cloud: str, given: Keyring, *, verb: str) -> None:
-    def merged(keyring: Keyring) -> Keyring:
-        return Keyring(
-            keyring.credentials | given.credentials,
-            given.default_credential or keyring.default_credential,
-            given.default_region or keyring.default_region,
-        )
-
-    if stores.controller:
-        stores.call(PutCredentials(cloud, tuple(given.credentials.values()), verb == "updated"))
-    if stores.client:
-        stores.known.change_keyring(cloud, merged)
+    stores.put_credentials(cloud, given, replace=verb == "updated")
     for name in given.credentials:
         terminal.note(f'Credential "{name}" for cloud "{cloud}" {verb} on {stores}.')
 

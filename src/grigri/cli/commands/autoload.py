@@ -1,0 +1,116 @@
+"""autoload-credentials: offer the credentials that are on this host, and save the chosen ones."""
+
+from grigri.cli.cloud_stores import STORES, Stores
+from grigri.cli.command import Arguments, Command
+from grigri.cli.terminal import terminal
+from grigri.client.cloud_formats import Keyring
+from grigri.client.found_credentials import FINDERS, Found, find_credentials
+from grigri.domain.cloud_definitions import CloudDefinition
+from grigri.domain.errors import GrigriError, Invalid, NotFound, Unsupported, quoted
+from grigri.wire.clouds import ListClouds, ListCredentials
+
+Clouds = dict[str, CloudDefinition]
+
+
+@Command("[<cloud-type>]", *STORES)
+def autoload_credentials(args: Arguments) -> None:
+    """Find the credentials that clouds' own tools keep on this host, and ask which to save.
+
+        ec2   ~/.aws/credentials and ~/.aws/config; AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY
+        gce   $GOOGLE_APPLICATION_CREDENTIALS, or gcloud's application_default_credentials.json
+        lxd   the remotes of the lxc command
+        maas  ~/.maasrc
+
+    Examples:
+        grigri autoload-credentials --client
+        grigri autoload-credentials ec2 --controller dev
+    """
+    stores = Stores.to_change(args)
+    clouds = stores.known.all() | {cloud.name: cloud for cloud in stores.listed(ListClouds())}
+    found = find_credentials(_type(args.word(0) or "", clouds), terminal.warn)
+    if not found:
+        terminal.note("No cloud credentials found.")
+        return
+    while True:
+        holders = [_holders(stores, clouds, each) for each in found]
+        menu = "".join(
+            f"{number}. {each.label} ({'existing, will overwrite' if held else 'new'})\n"
+            for number, (each, held) in enumerate(zip(found, holders, strict=True), 1)
+        )
+        answer = _ask(f"\n{menu}Select a credential to save by number, or type Q to quit: ")
+        if answer is None:
+            return
+        if answer not in map(str, range(1, len(found) + 1)):
+            terminal.note(f"Invalid choice, enter a number between 1 and {len(found)}")
+            continue
+        chosen = found[int(answer) - 1]
+        likely = next(iter(holders[int(answer) - 1] or _likely_clouds(clouds, chosen)), "")
+        name = _ask(f"Select the cloud it belongs to, or type Q to quit [{likely}]: ")
+        if name is None:
+            return
+        try:
+            cloud = _fitting(clouds, name or likely, chosen)
+        except GrigriError as error:
+            terminal.warn(str(error))
+        else:
+            _save(stores, cloud, chosen)
+
+
+def _type(word: str, clouds: Clouds) -> str:
+    """The type that is named, or that of the cloud that is."""
+    kind = word.lower()
+    if kind not in FINDERS and word in clouds:
+        kind = clouds[word].type
+    if kind and kind not in FINDERS:
+        raise Unsupported(
+            f"cannot look for credentials of {quoted(word)}",
+            cure=f"name one of {', '.join(FINDERS)}, or use 'grigri add-credential'",
+        )
+    return kind
+
+
+def _ask(question: str) -> str | None:
+    """None for Q, or at the end of the input."""
+    try:
+        answer = terminal.ask(question)
+    except GrigriError:
+        return None
+    return None if answer.lower() == "q" else answer
+
+
+def _likely_clouds(clouds: Clouds, found: Found) -> list[str]:
+    names = [
+        n for n, cloud in clouds.items() if cloud.type == found.type and cloud.needs_credential
+    ]
+    return sorted(names, key=lambda name: (name != found.credential.name, name))
+
+
+def _holders(stores: Stores, clouds: Clouds, found: Found) -> list[str]:
+    """The clouds that have a credential of its name already."""
+    held = {(each.cloud, each.credential.name) for each in stores.listed(ListCredentials())}
+    if stores.client:
+        held |= {(c, n) for c, ring in stores.known.keyrings().items() for n in ring.credentials}
+    return [name for name in _likely_clouds(clouds, found) if (name, found.credential.name) in held]
+
+
+def _fitting(clouds: Clouds, name: str, found: Found) -> CloudDefinition:
+    if name not in clouds:
+        raise NotFound(
+            f"unknown cloud {quoted(name)}" if name else "no cloud name entered",
+            cure=f"name one of type {found.type}, or add one first with 'grigri add-cloud'",
+        )
+    if clouds[name].type != found.type:
+        raise Invalid(f"chosen credential not compatible with {quoted(clouds[name].type)} cloud")
+    clouds[name].check_credential(found.credential)
+    return clouds[name]
+
+
+def _save(stores: Stores, cloud: CloudDefinition, found: Found) -> None:
+    """A default region that the user has chosen stays."""
+    region = "" if stores.known.keyring(cloud.name).default_region else found.region
+    if region and not cloud.has_region(region):
+        terminal.warn(f"cloud {quoted(cloud.name)} has no region {quoted(region)} to default to")
+        region = ""
+    given = Keyring({found.credential.name: found.credential}, default_region=region)
+    stores.put_credentials(cloud.name, given, replace=True)
+    terminal.note(f"Saved {found.label} to cloud {cloud.name} on {stores}")

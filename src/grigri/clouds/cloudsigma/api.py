@@ -1,0 +1,95 @@
+"""CloudSigma's API 2.0 on a Libcloud driver's connection.
+
+The driver's own `create_node` is four calls that a crash could part, and its `list_nodes` makes
+a call for each server in the account, so the provider makes those calls itself.
+"""
+
+import hashlib
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from libcloud.common.cloudsigma import API_ENDPOINTS_2_0
+from libcloud.compute.drivers.cloudsigma import CloudSigma_2_0_NodeDriver, CloudSigmaError
+
+from grigri.clouds.libcloud_sessions import Driver
+from grigri.clouds.protocol import PassingFailure, PermanentFailure
+from grigri.domain.cloud import CloudSpec
+from grigri.domain.errors import quoted
+from grigri.durable import write_durably
+
+T = TypeVar("T")
+Document = dict[str, Any]
+
+_REPLY_SECONDS = 60
+_PASSING_ERRORS = ("backend", "concurrency", "database")
+_writing = threading.Lock()
+
+
+def connect(spec: CloudSpec, folder: Path) -> Driver:
+    host, port = _host_and_port(spec)
+    user, password = (spec.credential.get(key, "") for key in ("username", "password"))
+    driver = CloudSigma_2_0_NodeDriver(user, password, host=host, port=port, timeout=_REPLY_SECONDS)
+    if spec.config.get("skip-tls-verify"):
+        driver.connection.connection.ca_cert = False
+    elif authorities := "\n".join(spec.config.get("ca-certificates", ())).encode():
+        path = folder / f"{hashlib.sha256(authorities).hexdigest()}.pem"
+        with _writing:
+            if not path.exists():
+                write_durably(path, authorities)
+        driver.connection.connection.ca_cert = str(path)
+    return driver
+
+
+def call(driver: Driver, method: str, path: str, body: Document | None = None, **query: str) -> Any:
+    """The reply's document. What is gone already is None to a GET or a DELETE."""
+    try:
+        return driver.connection.request(path, params=query, data=body, method=method).object
+    except CloudSigmaError as error:
+        if error.error_type == "notexist" and method in ("GET", "DELETE"):
+            return None
+        if error.error_type in _PASSING_ERRORS:
+            raise PassingFailure(f"CloudSigma: {error.error_msg}") from None
+        if error.error_point:
+            error.value = f"{error.error_point}: {error.error_msg}"
+        raise
+
+
+def listing(driver: Driver, path: str) -> list[Document]:
+    """Libcloud asks for all in one page. A reply that is cut short all the same is followed."""
+    found: list[Document] = []
+    while True:
+        page = call(driver, "GET", path, offset=str(len(found)))
+        if not isinstance(page, dict) or "objects" not in page:
+            raise PassingFailure(f"CloudSigma gave no list for {path}")
+        found += page["objects"]
+        if not page["objects"] or len(found) >= page["meta"]["total_count"]:
+            return found
+
+
+def wait_for(what: str, seconds: float, look: Callable[[], T | None]) -> T:
+    deadline, pause = time.monotonic() + seconds, 0.05
+    while not (seen := look()):
+        if time.monotonic() > deadline:
+            raise PassingFailure(f"CloudSigma did not {what} within {seconds:g}s")
+        time.sleep(pause)
+        pause = min(pause * 2, 5)
+    return seen
+
+
+def _host_and_port(spec: CloudSpec) -> tuple[str, int]:
+    if not spec.endpoint and spec.region in API_ENDPOINTS_2_0:
+        return API_ENDPOINTS_2_0[spec.region]["host"], 443
+    try:
+        url = urlsplit(spec.endpoint)
+        if url.scheme == "https" and url.hostname and url.path.rstrip("/") in ("", "/api/2.0"):
+            return url.hostname, url.port or 443
+    except ValueError:
+        pass
+    raise PermanentFailure(
+        f"region {quoted(spec.region)} of cloud {quoted(spec.name)} has no CloudSigma endpoint",
+        cure="give it one like https://HOST/api/2.0/",
+    )
