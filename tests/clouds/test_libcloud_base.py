@@ -1,0 +1,72 @@
+"""Another Libcloud cloud is a few lines. This one is on Libcloud's own in-memory driver."""
+
+import uuid
+from dataclasses import replace
+
+import pytest
+from libcloud.compute.drivers.dummy import DummyNodeDriver
+
+from grigri.clouds.libcloud_base import LibcloudCloud
+from grigri.clouds.protocol import CloudContext, LaunchSpec, PermanentFailure
+from grigri.domain.bases import parse_base
+from grigri.domain.cloud import CloudSpec
+from grigri.domain.constraints import parse_constraints
+
+
+class Driver(DummyNodeDriver):
+    """Libcloud's takes no user data, and forgets the name that it was given."""
+
+    def create_node(self, name, size, image, ex_user_data):
+        node = super().create_node(name, size, image)
+        node.name, node.extra = name, {"given": (size.name, image.name, ex_user_data)}
+        return node
+
+
+class FewLines(LibcloudCloud):
+    user_data_argument = "ex_user_data"
+    max_user_data = 16
+
+    def connect(self):
+        return self.spec.config["driver"]
+
+
+@pytest.fixture
+def driver():
+    return Driver(0)  # with two nodes that are someone else's
+
+
+def provider(driver, controller, folder):
+    spec = CloudSpec("few", "few", config={"driver": driver})
+    return FewLines(spec, CloudContext(controller, folder, folder / "socket"))
+
+
+def machine(constraints=""):
+    base, wanted = parse_base("ubuntu@9.04"), parse_constraints(constraints)
+    return LaunchSpec(str(uuid.uuid4()), "model", "0", "host-0", base, wanted, "", "#cloud-config")
+
+
+def test_a_node_is_launched_found_and_released_by_its_own_controller_alone(driver, tmp_path):
+    spec, other = machine(), provider(driver, "theirs", tmp_path)
+    launched = provider(driver, "ours", tmp_path).launch(spec)
+    assert driver.nl[-1].extra["given"] == ("Big", "Ubuntu 9.04", "#cloud-config")
+    assert len(driver.nl[-1].name) <= 63
+
+    other.release(launched.id)
+    other.clear()
+    restarted = provider(driver, "ours", tmp_path)
+    restarted.release(launched.id, "another token")
+    (found,) = restarted.find(spec.token)
+    assert (found.id, found.state, found.addresses) == (launched.id, "running", ("127.0.0.3",))
+    restarted.release(launched.id)
+    assert [node.name for node in driver.nl] == ["dummy-1", "dummy-2"]
+
+
+@pytest.mark.parametrize(("wish", "size"), [("mem=100M", "1"), ("mem=100M root-disk=5G", "2")])
+def test_the_cheapest_size_that_fits_is_chosen(driver, tmp_path, wish, size):
+    assert provider(driver, "ours", tmp_path).choose_size(parse_constraints(wish)).name == size
+
+
+def test_too_much_user_data_is_refused(driver, tmp_path):
+    with pytest.raises(PermanentFailure, match=r"limit of 16.*cloudinit-userdata"):
+        provider(driver, "ours", tmp_path).launch(replace(machine(), user_data="é" * 9))
+    assert len(driver.nl) == 2
