@@ -111,7 +111,7 @@ def test_a_local_controller_listens_beyond_loopback_once_a_site_needs_it(fresh, 
     assert listens_on(port) == ["127.0.0.1"]
     fresh("add-model", "second", "hosts")
     eventually(lambda: listens_on(port) == ["0.0.0.0"])
-    hosted._kill(str(fresh.data / "controllers/local"))
+    hosted.stop(str(fresh.data / "controllers/local"))
     assert fresh.json("show-model")["second"]["cloud"] == "hosts"
     assert listens_on(port) == ["0.0.0.0"]
 
