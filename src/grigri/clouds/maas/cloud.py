@@ -1,0 +1,155 @@
+"""The provider. All that it knows of a node is in MAAS, so it may be killed at any step.
+
+A launch is three requests: allocate, annotate, deploy. A node that has had only the first or the
+second is "incomplete", and the next launch with its token carries on with it. MAAS cannot refuse
+a second allocation for one token, so launches are not idempotent.
+"""
+
+import base64
+import re
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+
+from grigri.clouds.lxd.addresses import reachable_addresses
+from grigri.clouds.maas.api import Api, Clash, Form
+from grigri.clouds.maas.documents import Node, Status
+from grigri.clouds.maas.holdings import RETURNING, Holdings
+from grigri.clouds.maas.images import default_arch
+from grigri.clouds.maas.instances import describe
+from grigri.clouds.maas.inventory import Inventory
+from grigri.clouds.maas.orders import Order, order_for, warnings_for
+from grigri.clouds.protocol import (
+    CloudContext,
+    Instance,
+    LaunchSpec,
+    PassingFailure,
+    PermanentFailure,
+    ZoneFull,
+)
+from grigri.clouds.tags import launch_tags
+from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
+from grigri.domain.cloud import CloudSpec, MachineWish
+from grigri.domain.errors import GrigriError, failing_to
+
+# A refused allocation repeats the whole request before it says what was searched for.
+_ECHO = re.compile(r'\[\(.*\)\] \(resolved to "(.*)"\)')
+
+
+class MaasCloud:
+    idempotent = False
+    hosts_containers = False
+
+    def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
+        self._spec = spec
+        self._controller = context.controller_uuid
+        self._locks: dict[str, threading.Lock] = {}
+
+    def open(self) -> None:
+        with failing_to("use MAAS"):
+            self._holdings.listing()
+
+    def check(self, wish: MachineWish) -> list[str]:
+        self._order(wish)
+        return warnings_for(wish.constraints)
+
+    def zones(self, wish: MachineWish) -> Sequence[str]:
+        return self._order(wish).zones
+
+    def runtime(self, base: Base | None) -> Runtime:
+        base = base or DEFAULT_BASE
+        return Runtime(base, base.python, default_arch(self._inventory.images()))
+
+    def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
+        return reachable_addresses(public, (), self._api.url.host)
+
+    def launch(self, spec: LaunchSpec) -> Instance:
+        with self._lock(spec.token):
+            node = next(iter(self._holdings.of_launch(spec.token)), None)
+            if node is None or node.status == Status.ALLOCATED:
+                order = self._order(spec)
+                node = self._deploy(node or self._allocate(spec, order), spec, order)
+        return describe(node, spec.token)
+
+    def find(self, token: str) -> list[Instance]:
+        return [describe(node, token) for node in self._holdings.of_launch(token)]
+
+    def instances(self) -> list[Instance]:
+        return [describe(node, token) for node, token in self._holdings.listing()]
+
+    def release(self, instance_id: str, token: str | None = None) -> None:
+        token = token or next((held for _, held in self._holdings.listing(id=instance_id)), None)
+        if token is None:
+            return
+        # MAAS has no conditional release: under the lock, ours cannot overtake one another.
+        with self._lock(token):
+            for node in self._holdings.of_launch(token, id=instance_id):
+                self._act(node, "release", {"comment": "Released by grigri"})
+
+    def clear(self) -> None:
+        """A node that MAAS will not take back, such as a locked one, does not hold up the rest."""
+        failures = []
+        for node, token in self._holdings.listing():
+            try:
+                with failing_to(f"release {node.fqdn}"):
+                    self.release(node.system_id, token)
+            except GrigriError as failure:
+                failures.append(failure)
+        if failures:
+            raise failures[0]
+
+    @cached_property
+    def _api(self) -> Api:
+        return Api(self._spec)
+
+    @cached_property
+    def _holdings(self) -> Holdings:
+        return Holdings(self._api, self._controller)
+
+    @cached_property
+    def _inventory(self) -> Inventory:
+        return Inventory(self._api)
+
+    def _lock(self, token: str) -> threading.Lock:
+        return self._locks.setdefault(token, threading.Lock())
+
+    def _order(self, wish: MachineWish | LaunchSpec) -> Order:
+        return order_for(self._inventory, wish.base, wish.constraints, wish.directive)
+
+    def _allocate(self, spec: LaunchSpec, order: Order) -> Node:
+        zones = [spec.zone] if spec.zone else order.zones
+        form = {**order.filters, "zone": zones, **self._holdings.mark(spec.token)}
+        try:
+            return self._api.post("machines/", "allocate", form, Node)
+        except Clash as clash:
+            raise _shortage(_ECHO.sub(r"\1", clash.cause), order.node) from None
+
+    def _deploy(self, node: Node, spec: LaunchSpec, order: Order) -> Node:
+        form = {
+            "distro_series": order.distro_series,
+            "user_data": base64.b64encode(spec.user_data.encode()).decode(),
+            # MAAS allocates a free node that it is asked to deploy, as one released meanwhile is.
+            **self._holdings.mark(spec.token),
+        }
+        notes = launch_tags(self._controller, spec)
+        try:
+            self._act(node, "set_workload_annotations", {_key(k): v for k, v in notes.items()})
+            return self._act(node, "deploy", form)
+        except Clash as clash:
+            # It was released, or a killed controller's request got there first. A retry looks.
+            raise PassingFailure(clash.cause) from None
+
+    def _act(self, node: Node, operation: str, form: Form) -> Node:
+        return self._api.post(f"machines/{node.system_id}/", operation, form, Node)
+
+
+def _shortage(reason: str, named: Node | None) -> GrigriError:
+    if named is None:
+        return ZoneFull(reason)
+    reason = f"{reason} ({named.hostname} is {named.status_name})"
+    return PassingFailure(reason) if named.status in RETURNING else PermanentFailure(reason)
+
+
+def _key(tag: str) -> str:
+    """An annotation's key takes fewer characters than a resource tag's."""
+    return re.sub(r"[^\w.-]", "_", tag)

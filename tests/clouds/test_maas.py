@@ -1,0 +1,255 @@
+"""The MAAS provider alone, against the stand-in."""
+
+import uuid
+from dataclasses import replace
+
+import pytest
+
+from grigri.clouds.maas import MaasCloud
+from grigri.clouds.protocol import (
+    CloudContext,
+    LaunchSpec,
+    PassingFailure,
+    PermanentFailure,
+    ZoneFull,
+)
+from grigri.domain.bases import DEFAULT_BASE, parse_base
+from grigri.domain.cloud import MachineWish
+from grigri.domain.constraints import parse_constraints
+from grigri.domain.errors import GrigriError
+from tests.support.maas import KEY, hang_up, maas_stand_in, refuse
+
+
+@pytest.fixture
+def maas():
+    with maas_stand_in() as maas:
+        yield maas
+
+
+@pytest.fixture
+def cloud(maas, tmp_path):
+    return provider(maas.spec, tmp_path)
+
+
+def provider(spec, folder):
+    return MaasCloud(spec, CloudContext("ours", folder, folder / "socket"))
+
+
+def machine(constraints="", directive=None, base=DEFAULT_BASE, **more):
+    token, wanted = str(uuid.uuid4()), parse_constraints(constraints)
+    user_data = "#cloud-config\n# é\n"
+    return LaunchSpec(token, "model", "0", "juju-0", base, wanted, "", user_data, directive, **more)
+
+
+def wish(constraints="", directive=None, base=DEFAULT_BASE):
+    return MachineWish(base, parse_constraints(constraints), directive)
+
+
+def test_a_node_is_marked_deployed_and_described(maas, cloud):
+    spec = machine(zone="west", settings={"resource-tags": "team/name=ops"})
+    instance = cloud.launch(spec)
+
+    node = maas.node(instance.id)
+    assert (node.agent_name, node.series) == (f"grigri:ours:{spec.token}", "ubuntu/noble")
+    assert node.user_data.decode() == spec.user_data
+    assert node.annotations == {
+        "grigri-controller": "ours",
+        "grigri-model": "model",
+        "grigri-machine": "0",
+        "grigri-token": spec.token,
+        "team_name": "ops",
+    }
+    hardware = {"arch": "amd64", "cores": "4", "mem": "8192M", "availability-zone": "west"}
+    assert (instance.hardware, instance.addresses) == (hardware, (node.address,))
+    seen = [instance, *(cloud.find(spec.token)[0] for _ in range(3))]
+    assert [(each.state, each.message) for each in seen] == [
+        ("starting", "Deploying on node-1"),
+        ("starting", "Deploying on node-1: Performing PXE boot"),
+        ("starting", "Deploying on node-1: Configuring OS"),
+        ("running", "Deployed on node-1"),
+    ]
+    node.power = "off"
+    assert [each.state for each in cloud.instances()] == ["stopped"]
+
+
+@pytest.mark.parametrize(
+    ("constraints", "directive", "trait"),
+    [
+        ("", "node-7", {}),
+        ("", "Node-7.MAAS", {}),
+        ("", "system-id=x7k7ab", {}),
+        ("", "zone=north", {"zone": "north"}),
+        ("zones=north", None, {"zone": "north"}),
+        ("cores=8", None, {"cores": 8}),
+        ("mem=16G", None, {"memory": 16384}),
+        ("root-disk=100G", None, {"disk_gb": 108}),
+        ("arch=arm64", None, {"architecture": "arm64/generic"}),
+        ("", "node-7", {"architecture": "arm64/generic"}),
+        ("tags=gpu,ssd", None, {"tags": ("gpu", "ssd")}),
+        ("tags=^ssd", None, {"tags": ()}),
+        ("spaces=main,storage", None, {"spaces": ("main", "storage")}),
+        ("spaces=^main,^empty", None, {"spaces": ("storage",)}),
+    ],
+)
+def test_placement_and_constraints_choose_the_node(maas, cloud, constraints, directive, trait):
+    maas.zones.append("north")
+    maas.images.append(("ubuntu/noble", "arm64/generic"))
+    for node in maas.nodes:
+        node.tags = ("ssd",)
+    vars(maas.node("node-7")).update(trait)
+
+    cloud.launch(machine(constraints, directive))
+    assert maas.taken() == ["node-7"]
+
+
+@pytest.mark.parametrize(
+    ("wished", "words"),
+    [
+        (wish(directive="node-1.elsewhere"), 'no node "node-1.elsewhere"'),
+        (wish(directive="system-id=node-1"), 'no node "system-id=node-1"'),
+        (wish(directive="subnet=a"), 'no placement "subnet=a"'),
+        (wish(directive="zone=north"), 'no zone "north"; it has east, west'),
+        (wish("zones=east", "zone=west"), "outside zones=east"),
+        (wish("zones=east", "node-1"), "outside zones=east"),
+        (wish("arch=arm64", "node-1"), "node-1.maas is amd64, not arm64"),
+        (wish("arch=arm64"), "no arm64 image of ubuntu@24.04; sync it"),
+        (wish("tags=fast"), 'no tag "fast"; it has gpu, ssd'),
+        (wish("tags=gpu,^gpu"), 'both ask for and rule out "gpu"'),
+        (wish("spaces=^dmz"), 'no space "dmz"'),
+        (wish("image-id=mine"), 'no amd64 image "mine"; it has custom/debian12, ubuntu/jammy'),
+        (wish(base=parse_base("debian@13")), "upload one to MAAS as custom/debian13"),
+    ],
+)
+def test_what_can_never_be_met_is_refused(cloud, wished, words):
+    with pytest.raises(GrigriError, match=words):
+        cloud.check(wished)
+
+
+def test_a_host_name_in_two_domains_needs_its_domain(maas, cloud):
+    vars(maas.node("node-2")).update(hostname="node-1", domain="lab")
+    with pytest.raises(GrigriError, match=r"use one of node-1\.maas, node-1\.lab"):
+        cloud.check(wish(directive="node-1"))
+    assert cloud.launch(machine(directive="node-1.lab")).id == "x2k7ab"
+
+
+def test_uploaded_images_serve_other_bases_and_image_id(maas, cloud):
+    maas.images.append(("hardened", "amd64/generic"))
+    specs = machine(base=parse_base("debian@12")), machine("image-id=hardened")
+    deployed = [maas.node(cloud.launch(spec).id).series for spec in specs]
+    assert deployed == ["custom/debian12", "custom/hardened"]
+
+
+def test_a_zone_without_a_fitting_node_is_full(cloud):
+    with pytest.raises(ZoneFull) as raised:
+        cloud.launch(machine("cores=64", zone="east"))
+    words = "No available machine matches constraints: arch=amd64 cpu_count=64 zone=east"
+    assert str(raised.value) == words
+
+
+@pytest.mark.parametrize("step", ["allocate", "set_workload_annotations"])
+def test_a_launch_cut_short_is_incomplete_until_the_next_finishes_it(maas, cloud, tmp_path, step):
+    spec, maas.after[step] = machine(), hang_up
+    with pytest.raises(PassingFailure, match="did not answer"):
+        cloud.launch(spec)
+    maas.after.clear()
+
+    restarted = provider(maas.spec, tmp_path / "elsewhere")
+    (listed,) = restarted.instances()
+    assert (listed.token, listed.state) == (spec.token, "incomplete")
+    assert restarted.find(spec.token) == [listed]
+    assert restarted.launch(spec).id == listed.id
+    assert maas.node(listed.id).user_data and maas.most_taken == 1
+
+
+def test_a_deployment_that_lands_after_its_release_is_still_ours(maas, cloud):
+    spec, late = machine(), []
+    maas.before["deploy"] = lambda perform: (late.append(perform), hang_up(perform))
+    with pytest.raises(PassingFailure):
+        cloud.launch(spec)
+    cloud.clear()
+    assert cloud.instances() == []
+
+    late[0]()
+    assert [each.token for each in cloud.instances()] == [spec.token]
+
+
+def test_a_release_spares_a_node_that_has_passed_to_another_launch(maas, cloud):
+    first = cloud.launch(machine(directive="node-3"))
+    cloud.release(first.id, first.token)
+    second = cloud.launch(machine(directive="node-3"))
+
+    cloud.release(first.id, first.token)
+    assert [(each.id, each.token) for each in cloud.instances()] == [(first.id, second.token)]
+
+
+@pytest.mark.parametrize("user", ["grigri", "other"])
+def test_a_node_that_was_ours_and_is_now_taken_by_hand_is_left_alone(maas, cloud, user):
+    instance = cloud.launch(machine())
+    cloud.release(instance.id)
+    maas.node(instance.id).advance()
+    maas.node(instance.id).acquire(user)
+
+    assert cloud.instances() == []
+    cloud.release(instance.id, instance.token)
+    cloud.release(instance.id)
+    cloud.clear()
+    assert maas.taken() == ["node-0"]
+
+
+def test_a_node_being_erased_is_given_back_and_worth_waiting_for(maas, cloud):
+    maas.erases_disks = maas.paused = True
+    instance = cloud.launch(machine())
+    for _ in range(2):
+        cloud.release(instance.id, instance.token)
+    assert cloud.find(instance.token) == cloud.instances() == []
+    with pytest.raises(PassingFailure, match="node-0 is Disk erasing"):
+        cloud.launch(machine(directive="node-0"))
+
+
+def test_a_locked_node_is_named_and_does_not_stop_the_clearing(maas, cloud):
+    for _ in range(2):
+        cloud.launch(machine())
+    maas.node("node-0").locked = True
+    with pytest.raises(PermanentFailure, match=r"cannot release node-0\.maas: .*403 Forbidden"):
+        cloud.clear()
+    assert maas.taken() == ["node-0"]
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "kind", "words"),
+    [
+        (503, "Unable to allocate static IP", PassingFailure, "Unable to allocate static IP"),
+        (502, "<html>nginx</html>", PassingFailure, "502 Bad Gateway"),
+        (429, "", PassingFailure, "429 Too Many Requests"),
+        (409, "", PassingFailure, "MAAS is busy"),
+        (401, "Expired timestamp", PassingFailure, "clock"),
+        (200, "<html>log in</html>", PassingFailure, "is not MAAS's"),
+        (400, {"storage": ["Mount the root."]}, PermanentFailure, "storage: Mount the root"),
+    ],
+)
+def test_failures_are_sorted_and_keep_their_words(maas, cloud, status, body, kind, words):
+    maas.before["deploy"] = refuse(status, body)
+    with pytest.raises(kind, match=words):
+        cloud.launch(machine())
+
+
+@pytest.mark.parametrize("key", ["", "oursecret", "a:b:oursecret", KEY + "x", KEY + "\nx"])
+def test_a_bad_key_is_refused_without_showing_a_secret(maas, tmp_path, key):
+    with pytest.raises(PermanentFailure, match="maas apikey") as raised:
+        provider(replace(maas.spec, credential={"maas-oauth": key}), tmp_path).open()
+    assert "oursecret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("tail", ["/", "/api/2.0", "/api/2.0/ "])
+def test_an_endpoint_and_a_key_may_be_written_loosely(maas, tmp_path, tail):
+    spec = replace(
+        maas.spec, endpoint=maas.endpoint + tail, credential={"maas-oauth": KEY + "\r\n"}
+    )
+    provider(spec, tmp_path).launch(machine())
+    assert maas.taken() == ["node-0"]
+
+
+def test_a_wrong_endpoint_is_refused_with_the_right_form(maas, tmp_path):
+    for endpoint in ("", maas.origin, maas.endpoint.removeprefix("http://")):
+        with pytest.raises(PermanentFailure, match="like http://HOST:5240/MAAS"):
+            provider(replace(maas.spec, endpoint=endpoint), tmp_path).open()

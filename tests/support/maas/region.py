@@ -1,0 +1,136 @@
+"""What MAAS does for each operation. A form maps each field's name to a list of values."""
+
+import base64
+import re
+
+from tests.support.maas import searches
+from tests.support.maas.nodes import STAGES, Node, Refusal
+
+_MOST_EVENTS = 1000
+
+
+class Region:
+    def __init__(self, guests):
+        self.guests = guests
+        self.zones = ["east", "west"]
+        self.tags = ["gpu", "ssd"]
+        self.spaces = {"main": ["10.20.0.0/24"], "storage": ["10.21.0.0/24"], "empty": []}
+        self.images = [
+            ("grub-efi/uefi", "arm64/generic"),
+            ("ubuntu/jammy", "amd64/ga-22.04"),
+            ("ubuntu/noble", "amd64/ga-24.04"),
+            ("debian12", "amd64/generic"),
+        ]
+        self.nodes = [
+            Node(f"x{n}k7ab", f"node-{n}", self.zones[n % 2], f"10.20.0.{10 + n}")
+            for n in range(10)
+        ]
+        self.paused = False  # Otherwise each listing lets every node take a step.
+        self.erases_disks = False
+        self.most_taken = 0
+
+    def node(self, name):
+        return next(node for node in self.nodes if name in (node.system_id, node.hostname))
+
+    def taken(self):
+        leaving = ("Ready", "Releasing", "Disk erasing")
+        return [node.hostname for node in self.nodes if node.status not in leaving]
+
+    def version(self, _user, _form):
+        return {"version": "3.7.3", "subversion": "", "capabilities": []}
+
+    def whoami(self, user, _form):
+        return {"username": user, "email": "", "is_superuser": False, "is_local": True}
+
+    def list_zones(self, _user, _form):
+        return [{"id": n, "name": name, "description": ""} for n, name in enumerate(self.zones)]
+
+    def list_tags(self, _user, _form):
+        return [{"name": name, "definition": "", "comment": ""} for name in self.tags]
+
+    def list_spaces(self, _user, _form):
+        return [
+            {"id": n, "name": name, "subnets": [{"cidr": cidr} for cidr in subnets]}
+            for n, (name, subnets) in enumerate(self.spaces.items())
+        ]
+
+    def list_images(self, _user, _form):
+        return [{"name": name, "architecture": arch} for name, arch in self.images]
+
+    def list_events(self, _user, form):
+        limit = int(_one(form, "limit") or 100)
+        if limit > _MOST_EVENTS:
+            raise Refusal(400, f"Requested number of events {limit} is greater than limit: 1000")
+        events = [
+            {"node": node.system_id, "level": level, "description": text}
+            for node in self.nodes
+            if node.system_id in form.get("id", [node.system_id])
+            for level, text in reversed(node.events)
+            if level != "DEBUG" or _one(form, "level") == "DEBUG"
+        ][:limit]
+        return {"count": len(events), "events": events}
+
+    def list_machines(self, _user, form):
+        for node in () if self.paused else self.nodes:
+            node.advance()
+        found = searches.search(self, form, searches.LISTING)
+        return [node.document() for node in found]
+
+    def read(self, _user, _form, node):
+        return node.document()
+
+    def allocate(self, user, form):
+        free = [n for n in searches.search(self, form, searches.ALLOCATION) if n.status == "Ready"]
+        if not free:
+            raise Refusal(409, searches.shortage(form))
+        node = min(free, key=lambda node: node.cores + node.memory / 1024)
+        self._acquire(user, form, node)
+        return node.document()
+
+    def set_workload_annotations(self, user, form, node):
+        if node.owner != user:
+            raise Refusal(409, "Cannot set workload annotation: it hasn't been acquired.")
+        if not all(re.fullmatch(r"[\w.-]+", key) for key in form):
+            raise Refusal(500, "Invalid character in key name")
+        node.annotations |= {key: values[-1] for key, values in form.items()}
+        return node.document()
+
+    def deploy(self, user, form, node):
+        if node.status not in ("Ready", "Allocated"):
+            raise Refusal(409, f"Can't deploy a machine that is in the '{node.status}' state")
+        series = self._series(node, _one(form, "distro_series") or "noble")
+        user_data = base64.b64decode("".join(_one(form, "user_data").split()), validate=True)
+        if node.status == "Ready":
+            self._acquire(user, form, node)
+        node.series, node.user_data = series, user_data
+        node.status, node.message, node.power = "Deploying", STAGES[0], "on"
+        if self.guests:
+            node.address = self.guests.start(node.system_id, user_data)
+        return node.document()
+
+    def release(self, _user, _form, node):
+        if node.status == "Disk erasing":
+            raise Refusal(409, "Machine cannot be released in its current state ('Disk erasing').")
+        if node.status not in ("Ready", "Releasing"):
+            node.status = "Disk erasing"
+            if not self.erases_disks:
+                node.advance()
+            if self.guests:
+                self.guests.stop(node.system_id)
+        return node.document()
+
+    def _acquire(self, user, form, node):
+        node.acquire(user, _one(form, "agent_name"), _one(form, "comment"))
+        self.most_taken = max(self.most_taken, len(self.taken()))
+
+    def _series(self, node, asked):
+        for name, arch in self.images:
+            full = name if "/" in name else f"custom/{name}"
+            fits = arch.split("/")[0] == node.architecture.split("/")[0]
+            if fits and asked in (full, full.partition("/")[2]):
+                return full
+        raise Refusal(400, {"distro_series": [f"'{asked}' is not a valid distro_series."]})
+
+
+def _one(form, key):
+    return form.get(key, [""])[-1]
