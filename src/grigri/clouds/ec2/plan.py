@@ -1,0 +1,76 @@
+"""Turns a wish into a type, an image, a root disk and subnets, or refuses it. Nothing is made."""
+
+from dataclasses import dataclass
+
+from grigri.clouds.ec2.api import Document
+from grigri.clouds.ec2.catalogue import Catalogue
+from grigri.clouds.ec2.images import named_image, official_image
+from grigri.clouds.ec2.placement import subnets_by_zone
+from grigri.clouds.ec2.root_disk import root_disk
+from grigri.clouds.ec2.types import ARCHITECTURES, nests
+from grigri.domain.cloud import MachineWish
+from grigri.domain.constraints import Constraints
+from grigri.domain.errors import Conflict, Unsupported
+from grigri.domain.instance_types import InstanceType, choose_type
+
+
+@dataclass(frozen=True)
+class Plan:
+    type: InstanceType
+    image: str
+    root_disk: Document
+    subnets: dict[str, Document]  # by zone; never empty
+    nested: bool
+
+
+def make_plan(catalogue: Catalogue, region: str, wish: MachineWish) -> Plan:
+    constraints, image = wish.constraints, None
+    if (arch := constraints.text("arch")) and arch not in ARCHITECTURES.values():
+        raise Unsupported(f"EC2 has no {arch} machines", cure="use arch=amd64 or arch=arm64")
+    if constraints.text("instance-role") == "auto":
+        raise Unsupported(
+            "grigri makes no IAM role, so it has no instance-role=auto",
+            cure="make an instance profile, and give its name",
+        )
+    subnets = subnets_by_zone(catalogue, wish)
+    if image_id := constraints.text("image-id"):
+        image = named_image(catalogue, region, image_id)
+        own = ARCHITECTURES[image["Architecture"]]
+        if arch not in (None, own):
+            raise Conflict(f"the image {image_id} is {own}, not {arch}", cure="drop arch=")
+        constraints = Constraints(constraints.values | {"arch": own})
+    offered = catalogue.zones_by_type()
+    known = catalogue.types().values()
+    near = [each for each in known if offered[each.name] & subnets.keys()]
+    chosen = choose_type(known if constraints.text("instance-type") else near, constraints)
+    if chosen not in near:
+        raise Conflict(
+            f"{chosen.name} is not offered in {', '.join(subnets)}",
+            cure="choose another type or zone",
+        )
+    if wish.container == "kvm" and not chosen.virtualises:
+        raise _cannot_virtualise(chosen, near)
+    image = image or official_image(catalogue, region, wish.base, chosen.arch)
+    return Plan(
+        chosen,
+        image["ImageId"],
+        root_disk(image, constraints),
+        {zone: subnet for zone, subnet in subnets.items() if zone in offered[chosen.name]},
+        nested=wish.container == "kvm" and nests(catalogue.type_document(chosen.name)),
+    )
+
+
+def _cannot_virtualise(chosen: InstanceType, others: list[InstanceType]) -> Unsupported:
+    """One that can may cost a hundred times as much, so it is named and not taken."""
+    able = [
+        each
+        for each in others
+        if each.virtualises and each.arch == chosen.arch and each.mem_mib >= chosen.mem_mib
+    ]
+    cure = "use an lxd container"
+    if able:
+        cure += f", or the constraint instance-type={min(able, key=lambda it: it.cost).name}"
+    return Unsupported(
+        f"the instance type {chosen.name} cannot virtualise, so it cannot host a kvm container",
+        cure=cure,
+    )
