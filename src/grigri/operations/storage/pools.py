@@ -1,7 +1,13 @@
 """Storage pools. Each provider that a model can use is also a pool of its own name."""
 
+from grigri.domain.ebs import volume_parameters
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
-from grigri.domain.storage import CLOUD_PROVIDERS, MACHINE_PROVIDERS, check_pool_name
+from grigri.domain.storage import (
+    CLOUD_PROVIDERS,
+    DEFAULT_SIZE_MIB,
+    MACHINE_PROVIDERS,
+    check_pool_name,
+)
 from grigri.operations.scope import ModelScope
 from grigri.store.records.storage import Storage, StorageDirective, StoragePool
 from grigri.wire.requests import Document, Outcome
@@ -69,13 +75,20 @@ def _providers(model: ModelScope) -> list[str]:
     return sorted(filter(None, [*MACHINE_PROVIDERS, cloud_provider(model)]))
 
 
+def _built_in(model: ModelScope) -> list[StoragePool]:
+    pools = [StoragePool(name, name) for name in _providers(model)]
+    if cloud_provider(model) == "ebs":
+        pools.append(StoragePool("ebs-ssd", "ebs", {"volume-type": "ssd"}))
+    return pools
+
+
 def _pools(model: ModelScope) -> dict[str, StoragePool]:
-    pools = [*(StoragePool(name, name) for name in _providers(model)), *model.find(StoragePool)]
+    pools = [*_built_in(model), *model.find(StoragePool)]
     return {pool.name: pool for pool in sorted(pools, key=lambda pool: pool.name)}
 
 
 def _own_pool(model: ModelScope, name: str) -> StoragePool:
-    if name in _providers(model):
+    if any(pool.name == name for pool in _built_in(model)):
         raise Conflict("it is built in", cure="make your own with 'grigri create-storage-pool'")
     return find_pool(model, name)
 
@@ -88,4 +101,6 @@ def _checked(pool: StoragePool) -> StoragePool:
         raise Invalid(
             "these attributes describe a new pool in LXD", cure="give both lxd-pool and driver"
         )
+    if pool.provider == "ebs":
+        volume_parameters(pool.attributes, DEFAULT_SIZE_MIB)
     return pool
