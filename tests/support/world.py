@@ -148,6 +148,8 @@ class World:
     def step(self):
         """Let the controller and every agent do a little. False if none had anything to do."""
         busy = self.run_jobs()
+        if not isinstance(self.cloud, SimulatedCloud):
+            return busy
         for name in self.agents.keys() - self.cloud.running.keys():
             del self.agents[name]
         for name, instance in list(self.cloud.running.items()):
