@@ -213,5 +213,5 @@ def test_wishes_are_checked_without_making_anything(ground, cloud):
 
 
 def test_machines_are_not_sent_to_their_own_loopback(cloud):
-    addresses = cloud.controller_addresses(["127.0.0.1:17070"])
+    addresses = cloud.controller_addresses(["192.0.2.1:17070", "127.0.0.1:17070"])
     assert addresses and not any(address.startswith("127.") for address in addresses)
