@@ -32,6 +32,7 @@ IMAGES = {
     "ami-0000bad0": (_STRANGER, f"{_NOBLE}-amd64-server-20991231"),
 }
 _numbers = itertools.count(100_000_000_000)
+_same_for_all = {}  # moto is slow to answer these.
 _application = functools.cache(lambda: create_backend_app("ec2"))
 
 
@@ -56,6 +57,14 @@ class Account:
 
     def ask(self, call):
         """moto's own answer: its status and its XML."""
+        if not call["Action"].startswith("DescribeInstanceType"):
+            return self._ask(call)
+        question = urlencode(call)
+        if question not in _same_for_all:
+            _same_for_all[question] = self._ask(call)
+        return _same_for_all[question]
+
+    def _ask(self, call):
         scope = f"AWS4-HMAC-SHA256 Credential=STANDIN/20250101/{REGION}/ec2/aws4_request"
         reply = (
             _application()

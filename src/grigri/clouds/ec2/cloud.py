@@ -13,8 +13,14 @@ from grigri.clouds.ec2.instances import Instances, describe
 from grigri.clouds.ec2.launch_request import launch_request
 from grigri.clouds.ec2.plan import Plan, make_plan
 from grigri.clouds.ec2.volumes import EbsVolumes
-from grigri.clouds.lxd.addresses import reachable_addresses
-from grigri.clouds.protocol import CloudContext, Instance, LaunchSpec, PassingFailure, ZoneFull
+from grigri.clouds.protocol import (
+    CloudContext,
+    Instance,
+    LaunchSpec,
+    PassingFailure,
+    PermanentFailure,
+    ZoneFull,
+)
 from grigri.clouds.tags import launch_tags
 from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
 from grigri.domain.cloud import CloudSpec, MachineWish
@@ -23,6 +29,7 @@ from grigri.domain.ingress import IngressRule
 from grigri.domain.instance_types import DEFAULT_ARCH
 
 _IGNORED = ("container", "cpu-power", "spaces", "tags", "virt-type")
+_LOOPBACK = ("127.", "[::1]:", "localhost:")
 
 
 class Ec2Cloud:
@@ -56,7 +63,12 @@ class Ec2Cloud:
         return list(self._plan(wish).subnets)
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
-        return reachable_addresses(public, (), None)
+        if usable := [each for each in public if not each.startswith(_LOOPBACK)]:
+            return usable
+        raise PermanentFailure(
+            "this host has no address that EC2's machines can reach",
+            cure="bootstrap without --here, so that the controller runs in EC2",
+        )
 
     def launch(self, spec: LaunchSpec) -> Instance:
         for instance in self.find(spec.token):

@@ -4,6 +4,7 @@ The estimate is in dollars an hour, roughly those of on-demand Linux in us-east-
 that it gives is used, and between near neighbours that order can be wrong.
 """
 
+import math
 import re
 
 from grigri.clouds.ec2.api import Document
@@ -19,7 +20,8 @@ _PER_LOCAL_GB = 0.0002
 _FACTORS = {"a": 0.9, "b": 1.2, "e": 1.2, "n": 1.25, "z": 1.5}
 _PER_GENERATION = 1.05  # from the seventh on
 _XEN = 1.15
-_EVERYDAY_SERIES = ("c", "m", "r", "t", "x")
+# The everyday series, and from which generation. EC2's own CurrentGeneration leaves out even m6i.
+_EVERYDAY = {"c": 5, "m": 5, "r": 5, "t": 2, "x": 2}
 
 
 def instance_type(document: Document) -> InstanceType | None:
@@ -38,7 +40,7 @@ def instance_type(document: Document) -> InstanceType | None:
         mem_mib=document["MemoryInfo"]["SizeInMiB"],
         cost=_estimate(document, int(generation), letters),
         virtualises=metal or nests(document),
-        on_request=metal or series not in _EVERYDAY_SERIES or not document["CurrentGeneration"],
+        on_request=metal or int(generation) < _EVERYDAY.get(series, math.inf),
     )
 
 

@@ -90,6 +90,7 @@ class EbsVolumes:
         }
         self._api.call(
             "create_volume",
+            unless=(),
             ClientToken=hashlib.sha256(f"{self._controller}/{spec.name}".encode()).hexdigest(),
             AvailabilityZone=zone_of(instance),
             TagSpecifications=tagging(inherited | {"Name": spec.name, _NAME: spec.name}, "volume"),
