@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from grigri.agent.disks import Disk
+from grigri.domain.errors import Unavailable
 from grigri.wire.storage import StorageView
 from tests.support.services import require
 
@@ -65,3 +66,10 @@ def test_a_block_device_has_its_size_and_goes_when_it_is_erased(tmp_path):
         disk.unmount()
         disk.erase()
     assert not list((tmp_path / "var/lib/juju/filesystems").iterdir())
+
+
+def test_a_device_that_has_not_appeared_is_not_taken_for_a_blank_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("grigri.agent.disks._DEVICE_SECONDS", 0)
+    view = StorageView("data/0", "ready", "filesystem", "ebs", 8, device=str(tmp_path / "late"))
+    with pytest.raises(Unavailable, match="has not appeared"):
+        Disk(tmp_path, view).mount()

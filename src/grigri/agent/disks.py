@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 from grigri.domain.errors import Conflict, GrigriError, Unavailable
@@ -16,6 +17,7 @@ from grigri.domain.storage import MACHINE_PROVIDERS, staging_point
 from grigri.wire.storage import StorageView
 
 _COMMAND_SECONDS = 600
+_DEVICE_SECONDS = 60.0
 _BLKID_FOUND_NOTHING = 2
 
 # A folder's device and inode. A bind has those of its source.
@@ -34,6 +36,8 @@ class Disk:
         """Returns where the charm finds it."""
         self._staging.parent.mkdir(parents=True, exist_ok=True)
         device = self._loop_device() if self._storage.provider == "loop" else self._storage.device
+        if device:
+            _await_device(device)
         if self._storage.kind == "block":
             # A device's name may differ after a reboot, and the charm's path must not.
             self._link.unlink(missing_ok=True)
@@ -137,6 +141,15 @@ def _mount_points() -> list[Path]:
 
 def _unescape(octal: re.Match[bytes]) -> bytes:
     return bytes([int(octal[1], 8)])
+
+
+def _await_device(device: str) -> None:
+    """It appears a moment after its cloud says so, and blkid takes a missing one for blank."""
+    deadline = time.monotonic() + _DEVICE_SECONDS
+    while not Path(device).exists():
+        if time.monotonic() >= deadline:
+            raise Unavailable(f"the device {device} has not appeared on this machine")
+        time.sleep(0.2)
 
 
 def _run(*command: str | Path, allowed: int = 0) -> str:
