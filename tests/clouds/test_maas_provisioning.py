@@ -1,0 +1,155 @@
+"""The real provisioner and survey on the MAAS stand-in, with a virtual clock. Nothing boots."""
+
+import pytest
+
+from grigri.clouds.maas import MaasCloud
+from grigri.clouds.protocol import CloudContext
+from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
+from tests.support.maas import hang_up, maas_stand_in, refuse
+from tests.support.world import PLAIN, World
+
+
+@pytest.fixture
+def maas():
+    with maas_stand_in() as maas:
+        yield maas
+
+
+@pytest.fixture
+def world(maas, tmp_path):
+    cloud = MaasCloud(maas.spec, CloudContext("ours", tmp_path, tmp_path / "socket"))
+    world = World(f"sqlite:///{tmp_path}/store.db", cloud=cloud)
+    world.step = world.run_jobs  # There are no agents.
+    world.engine.addresses = ["192.0.2.1:17070"]
+    return world
+
+
+def status(world, name="0", of="juju-status"):
+    shown = world.machine(name)[of]
+    return shown["current"], shown.get("message", "")
+
+
+def remove(world):
+    world.call(RemoveMachines(("0",), force=True))
+    world.advance(5)
+    assert "0" not in world.machine_ids()
+
+
+def test_an_unknown_host_is_refused_and_nothing_is_stored(world):
+    assert 'MAAS has no node "bogus"' in world.refusal(AddMachines("bogus"))
+
+
+@pytest.mark.parametrize(
+    ("placement", "words"),
+    [
+        ("node-4", "No available machine matches constraints: arch=amd64 name=node-4.maas"),
+        ("system-id=x4k7ab", "No machine with system ID x4k7ab available"),
+    ],
+)
+def test_a_busy_host_is_the_machines_error_until_it_is_free(maas, world, placement, words):
+    maas.node("node-4").acquire("other")
+    world.call(AddMachines(placement))
+    world.settle()
+    assert status(world) == ("error", f"{words} (node-4 is Allocated)")
+
+    maas.node("node-4").status = "Releasing"
+    world.call(RetryProvisioning(("0",)))
+    world.settle()
+    assert world.machine("0")["instance-id"] == "x4k7ab"
+
+
+@pytest.mark.parametrize("placement", ["lxd.maas", "system-id=x5k7ab"])
+def test_a_node_named_lxd_does_not_change_what_lxd_means(maas, world, placement):
+    maas.node("node-5").hostname = "lxd"
+    world.call(AddMachines("lxd"))
+    world.settle()
+    assert world.machine_ids() == ["0", "0/lxd/0"] and "lxd" not in maas.taken()
+
+    world.call(AddMachines(placement))
+    world.settle()
+    assert world.machine("1")["instance-id"] == "x5k7ab"
+
+
+def test_progress_and_a_failed_deployment_reach_status(maas, world):
+    maas.paused = True
+    world.call(AddMachines("node-2"))
+    world.settle()
+    maas.node("node-2").advance()
+    world.advance(5)
+    progress = "Deploying on node-2: Performing PXE boot"
+    assert status(world, of="machine-status") == ("allocating", progress)
+
+    maas.node("node-2").fail("Installation failed")
+    world.advance(5)
+    assert status(world) == ("error", "Failed deployment on node-2: Installation failed")
+
+    maas.paused = False
+    world.call(RetryProvisioning(("0",)))
+    world.advance(20)
+    assert status(world, of="machine-status") == ("running", "Deployed on node-2")
+
+
+def test_units_spread_over_zones_and_pass_a_full_one_by(maas, world):
+    for node in maas.nodes[2::2]:
+        node.acquire("other")
+    world.deploy(PLAIN, num_units=4)
+    world.settle()
+    ours = [maas.node(world.machine(name)["instance-id"]) for name in world.machine_ids()]
+    assert sorted(node.zone for node in ours) == ["east", "west", "west", "west"]
+
+
+def test_a_node_released_by_hand_has_vanished_and_its_next_holder_keeps_it(maas, world):
+    world.call(AddMachines("node-2"))
+    world.advance(10)
+    maas.release("other", {}, maas.node("node-2"))
+    world.call(AddMachines("node-2"))
+    world.advance(70)
+    assert status(world) == ("error", "the instance x2k7ab has vanished from the cloud")
+
+    remove(world)
+    assert maas.taken() == ["node-2"]
+
+
+@pytest.mark.parametrize("fault", [refuse(503, "No rack"), refuse(400, "No rack"), hang_up])
+def test_a_launch_that_always_fails_after_allocating_never_drains_the_pool(maas, world, fault):
+    maas.before["deploy"] = fault
+    world.call(AddMachines())
+    for _ in range(3):
+        world.advance(60)
+        assert status(world)[0] == "error" and maas.taken() == []
+        world.call(RetryProvisioning(("0",)))
+    world.settle()
+    remove(world)
+    assert (maas.most_taken, maas.taken()) == (1, [])
+
+
+def test_lost_replies_at_every_step_take_one_node(maas, world):
+    maas.after |= dict.fromkeys(["allocate", "deploy", "release"], hang_up)
+    world.call(AddMachines())
+    world.advance(20)
+    assert status(world, of="machine-status")[0] == "running"
+    world.call(RemoveMachines(("0",), force=True))
+    world.advance(60)
+    assert (world.machine_ids(), maas.most_taken, maas.taken()) == ([], 1, [])
+
+
+@pytest.mark.parametrize("removed", [False, True])
+def test_an_allocation_that_lands_late_is_released_unasked(maas, world, removed):
+    late = []
+
+    def delay(perform):
+        late.append(perform)
+        maas.before.clear()
+        hang_up(perform)
+
+    maas.before["allocate"] = delay
+    world.call(AddMachines())
+    world.advance(20)
+    if removed:
+        remove(world)
+    wanted = maas.taken()
+
+    late[0]()
+    assert len(maas.taken()) == len(wanted) + 1 == 2 - removed
+    world.advance(60)
+    assert maas.taken() == wanted
