@@ -16,7 +16,7 @@ from grigri.wire.hosting import Founding, Registration
 
 # In controllers.yaml: the [user@]host on which this client installed the controller.
 SSH_HOST_KEY = "ssh-host"
-# There too: the address of the machine that this client launched for the controller.
+# There too: the address of the machine that this client launched for it, until its end.
 MACHINE_KEY = "machine-address"
 
 

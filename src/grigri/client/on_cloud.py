@@ -16,7 +16,6 @@ from grigri.client.files import ClientFiles
 from grigri.client.hosted import not_cleared
 from grigri.client.launch_folder import LaunchFolder
 from grigri.client.over_ssh import SshRoot, await_api
-from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import Denied, GrigriError, Unavailable, failing_to
 from grigri.domain.ssh_keys import parse_key
 from grigri.wire.codec import decode
@@ -64,6 +63,7 @@ def found_on_cloud(
         order = replace(order, keys=folder.new_keys())
         folder.commit(order.intent)
         launched = decode(Launched, folder.ask("launch", order, progress))
+        folder.commit(replace(order.intent, token=launched.machine.token))
         address = _enter(folder, launched.machine.addresses, prospect.boot_seconds, progress)
         _install(folder, _as_seen_from(launched, founding), address, progress)
     except BaseException:
@@ -77,15 +77,14 @@ def end_on_cloud(files: ClientFiles, name: str, *, force: bool) -> list[str]:
     left = []
     if address := details.get(MACHINE_KEY):
         try:
-            host = SshRoot(folder.host(address))
-            left = installation.purge(host, force=force)
+            left = installation.purge(SshRoot(folder.host(address)), force=force)
+            # Should the release be cut short, the next try has no more use for the machine.
+            files.update_controller(name, {MACHINE_KEY: ""})
         except GrigriError as error:
             if not force:
                 error.cure = error.cure or not_cleared([]).cure
                 raise
-            left = [f"any other cloud or region of the controller, which said: {error.cause}"]
-        # Should the release be cut short, the next try does not wait for a machine that has gone.
-        files.update_controller(name, {MACHINE_KEY: ""})
+            left = [f"any other cloud or region that the controller used: {error.cause}"]
     try:
         with failing_to("release the controller's machine"):
             folder.release()
@@ -145,7 +144,7 @@ def _await_login(
 
 def _as_seen_from(launched: Launched, founding: Founding) -> Founding:
     cloud, machine = launched.cloud, launched.machine
-    definition: CloudDefinition | None = founding.definition
+    definition = founding.definition
     if definition and cloud.endpoint != founding.cloud.endpoint:
         definition = replace(
             definition, endpoints=definition.endpoints | {"endpoint": cloud.endpoint}

@@ -114,10 +114,12 @@ def _check_flags(args: Arguments, timeout_flag: str, timeout: float | None) -> N
 
 
 def _check_own(files: ClientFiles, name: str) -> None:
-    from grigri.client.bootstrap import SSH_HOST_KEY
+    from grigri.client.bootstrap import MACHINE_KEY, SSH_HOST_KEY
 
-    made_here = files.is_hosted(name) or files.is_launched(name)
-    if not made_here and SSH_HOST_KEY not in files.controller(name):
+    if files.is_hosted(name) or files.is_launched(name):
+        return
+    details = files.controller(name)
+    if SSH_HOST_KEY not in details and details.get(MACHINE_KEY) != "":
         raise Unsupported(
             f"controller {quoted(name)} does not run on this host, and was not installed from it",
             cure=f"destroy it where it runs, or delete it from {files.folder}/controllers.yaml",

@@ -1,0 +1,15 @@
+"""The wheels that `bootstrap` uploads, for a command whose network has no package index."""
+
+import os
+from unittest import mock
+
+from grigri.charms.venv import Interpreter
+from grigri.client.controller_software import fetch_dependencies
+from grigri.domain.bases import parse_base
+from tests.support.lxd_image import ARCH, BASE
+
+
+def cache_controller_wheels(cache, cloud_type):
+    """Call it outside that network."""
+    with mock.patch.dict(os.environ, GRIGRI_CACHE=str(cache)):
+        fetch_dependencies(Interpreter(parse_base(BASE).python, ARCH), cloud_type, print)
