@@ -92,7 +92,8 @@ class _Provisioning:
             self._release_all(cloud, self.retired_tokens)
             found = next(iter(_find(cloud, machine.token)), None)
             if found is None or found.state == "incomplete":
-                if found is None and machine.attempts >= launches.MAX_ATTEMPTS:
+                # What the last attempt left incomplete gets one more, to be finished.
+                if machine.attempts >= launches.MAX_ATTEMPTS + (found is not None):
                     raise PassingFailure("the controller stopped during the launch")
                 # A launch that may yet land must not share its token, unless that is safe.
                 keep = found is not None or cloud.idempotent
