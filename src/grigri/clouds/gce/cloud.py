@@ -1,0 +1,136 @@
+"""The Compute Engine provider: one region of one project.
+
+The launch token is the insert's `requestId`, so a launch that is repeated joins the operation that
+is under way and learns how it ends. Listings may lag, and reading by name does not.
+"""
+
+import contextlib
+from collections.abc import Collection, Sequence
+
+from grigri.clouds import tags
+from grigri.clouds.gce.api import Api, Document, last_part
+from grigri.clouds.gce.catalogue import Catalogue
+from grigri.clouds.gce.disks import Disks
+from grigri.clouds.gce.failures import Exists
+from grigri.clouds.gce.firewalls import Firewalls
+from grigri.clouds.gce.instances import describe, instance_request
+from grigri.clouds.gce.plans import plan_machine, warnings
+from grigri.clouds.protocol import (
+    CloudContext,
+    Instance,
+    LaunchSpec,
+    PassingFailure,
+    PermanentFailure,
+)
+from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
+from grigri.domain.cloud import CloudSpec, MachineWish
+from grigri.domain.ingress import IngressRule
+from grigri.domain.instance_types import DEFAULT_ARCH
+
+_LOOPBACK = ("127.", "[::1]:", "localhost:")
+
+
+class GceCloud:
+    idempotent = True
+    hosts_containers = False
+
+    def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
+        self._api = Api(spec)
+        self._controller = context.controller_uuid
+        self._catalogue = Catalogue(self._api)
+        self._firewalls = Firewalls(self._api, self._controller, self._listed)
+        self._launched: dict[str, str] = {}  # zones by name, of those that a listing must show
+
+    def open(self) -> None:
+        self._catalogue.zones()
+
+    def runtime(self, base: Base | None) -> Runtime:
+        base = base or DEFAULT_BASE
+        return Runtime(base, base.python, DEFAULT_ARCH)
+
+    def check(self, wish: MachineWish) -> list[str]:
+        plan_machine(wish, self._catalogue)
+        return warnings(wish)
+
+    def zones(self, wish: MachineWish) -> Sequence[str]:
+        return plan_machine(wish, self._catalogue).zones
+
+    def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
+        if outward := [each for each in public if not each.startswith(_LOOPBACK)]:
+            return outward
+        raise PermanentFailure(
+            "the controller has only a loopback address, which GCE's machines cannot reach",
+            cure="bootstrap without --here",
+        )
+
+    def launch(self, spec: LaunchSpec) -> Instance:
+        wish = MachineWish(
+            spec.base, spec.constraints, spec.directive, spec.container, settings=spec.settings
+        )
+        plan = plan_machine(wish, self._catalogue)
+        zone = spec.zone or plan.zones[0]
+        request = instance_request(spec, plan, zone, self._controller)
+        self._firewalls.admit(spec.model_uuid, spec.token, plan.attachment["network"], spec.ingress)
+        with contextlib.suppress(Exists):
+            self._insert(request, zone, spec.token)
+        found = self._own("instance", request["name"], [zone])
+        instance = self._describe(found) if found else None
+        if instance is None or instance.state == "incomplete":
+            raise PassingFailure(f"GCE has not brought up the instance {request['name']}")
+        self._launched[instance.id] = zone
+        return instance
+
+    def find(self, token: str) -> list[Instance]:
+        return [each for each in self.instances() if each.token == token]
+
+    def instances(self) -> list[Instance]:
+        return [self._describe(each) for each in self._listed()]
+
+    def release(self, instance_id: str, token: str | None = None) -> None:
+        found = self._own("instance", instance_id)
+        if found and token in (None, found["labels"].get(tags.TOKEN, "")):
+            self._api.delete("instance", [found])
+
+    def set_ingress(self, token: str, rules: Collection[IngressRule]) -> None:
+        self._firewalls.set_ingress(token, rules)
+
+    def tidy(self, retired_tokens: Collection[str]) -> None:
+        if retired_tokens:
+            self._firewalls.tidy(retired_tokens)
+
+    def volumes(self) -> Disks:
+        return Disks(self._api, self._own)
+
+    def clear(self) -> None:
+        self._api.delete("instance", self._listed())
+        self._api.delete("disk", self._api.labelled("disks", {tags.CONTROLLER: self._controller}))
+        self._firewalls.clear()
+
+    def _insert(self, request: Document, zone: str, token: str) -> None:
+        operation = self._api.begin("instances.insert", token, zone=zone, body=request)
+        if "error" in operation:  # An earlier attempt's, whose cause may since have been mended.
+            operation = self._api.begin("instances.insert", zone=zone, body=request)
+        self._api.finish(operation)
+
+    def _listed(self) -> list[Document]:
+        expected = dict(self._launched)
+        listed = self._api.labelled("instances", {tags.CONTROLLER: self._controller})
+        for name in expected.keys() - {each["name"] for each in listed}:
+            if found := self._own("instance", name, [expected[name]]):
+                listed.append(found)
+            else:
+                self._launched.pop(name, None)
+        return listed
+
+    def _own(self, kind: str, name: str, zones: Sequence[str] = ()) -> Document | None:
+        """This controller's "instance" or "disk" of a name."""
+        for zone in zones or self._catalogue.zones():
+            found = self._api.get(f"{kind}s.get", zone=zone, **{kind: name})
+            if found and found.get("labels", {}).get(tags.CONTROLLER) == self._controller:
+                return found
+        return None
+
+    def _describe(self, found: Document) -> Instance:
+        types = self._catalogue.types(last_part(found["zone"]))
+        name = last_part(found["machineType"])
+        return describe(found, next((each for each in types if each.name == name), None))
