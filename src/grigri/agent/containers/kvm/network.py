@@ -73,7 +73,7 @@ class Port:
             "routes": [{"to": "0.0.0.0/0", "via": str(UPLINK[2])}],
             "nameservers": {"addresses": [str(UPLINK[3])]},
         }
-        named = {"eth0": bridged, GUEST_UPLINK: uplink}
+        named: dict[str, dict[str, Any]] = {"eth0": bridged, GUEST_UPLINK: uplink}
         return {"version": 2, "ethernets": {n: v | {"set-name": n} for n, v in named.items()}}
 
 

@@ -55,6 +55,7 @@ ExecStop=sh -c '[ -p {monitor}.in -a -n "$$MAINPID" ] || exit 0; \\
   echo system_powerdown 1<>{monitor}.in; tail --pid=$$MAINPID -f /dev/null'
 ExecStopPost=-ip link delete {tap}
 StandardError=append:{folder}/{errors}
+TimeoutStopSec=5min
 Restart=on-abnormal
 [Install]
 WantedBy=multi-user.target
