@@ -253,3 +253,8 @@ def test_a_wrong_endpoint_is_refused_with_the_right_form(maas, tmp_path):
     for endpoint in ("", maas.origin, maas.endpoint.removeprefix("http://")):
         with pytest.raises(PermanentFailure, match="like http://HOST:5240/MAAS"):
             provider(replace(maas.spec, endpoint=endpoint), tmp_path).open()
+
+
+def test_a_controller_that_has_only_its_loopback_is_told_so(cloud):
+    with pytest.raises(PermanentFailure, match="no address that MAAS's nodes can reach"):
+        cloud.controller_addresses(["127.0.0.1:17070"])

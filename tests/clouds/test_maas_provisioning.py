@@ -3,9 +3,10 @@
 import pytest
 
 from grigri.clouds.maas import MaasCloud
-from grigri.clouds.protocol import CloudContext
+from grigri.clouds.protocol import CloudContext, PassingFailure
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
 from tests.support.maas import hang_up, maas_stand_in, refuse
+from tests.support.simulated_cloud import Crash
 from tests.support.world import PLAIN, World
 
 
@@ -121,6 +122,23 @@ def test_a_launch_that_always_fails_after_allocating_never_drains_the_pool(maas,
     world.settle()
     remove(world)
     assert (maas.most_taken, maas.taken()) == (1, [])
+
+
+def test_a_launch_that_kills_the_controller_after_allocating_is_given_up(maas, world):
+    launch, crashes = world.cloud.launch, []
+
+    def crash(spec):
+        with pytest.raises(PassingFailure):
+            launch(spec)
+        crashes.append(spec.token)
+        assert len(crashes) < 10
+        raise Crash
+
+    maas.before["deploy"], world.cloud.launch = hang_up, crash
+    world.call(AddMachines())
+    world.advance(10)
+    assert "the controller stopped during the launch" in status(world)[1]
+    assert (len(crashes), maas.most_taken, maas.taken()) == (6, 1, [])
 
 
 def test_lost_replies_at_every_step_take_one_node(maas, world):

@@ -61,7 +61,15 @@ class MaasCloud:
         return Runtime(base, base.python, default_arch(self._inventory.images()))
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
-        return reachable_addresses(public, (), self._api.url.host)
+        """First the address from which this host reaches MAAS, whose nodes are likely near it."""
+        host = self._api.url.host
+        try:
+            return reachable_addresses(public, (), host)
+        except PermanentFailure:
+            raise PermanentFailure(
+                "the controller has no address that MAAS's nodes can reach",
+                cure="connect its host to their network",
+            ) from None
 
     def launch(self, spec: LaunchSpec) -> Instance:
         with self._lock(spec.token):
