@@ -256,5 +256,5 @@ def test_a_wrong_endpoint_is_refused_with_the_right_form(maas, tmp_path):
 
 
 def test_a_controller_that_has_only_its_loopback_is_told_so(cloud):
-    with pytest.raises(PermanentFailure, match="no address that MAAS's nodes can reach"):
+    with pytest.raises(PermanentFailure, match="no address that its machines can reach"):
         cloud.controller_addresses(["127.0.0.1:17070"])

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
+from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.libcloud_sessions import Driver, session
 from grigri.clouds.protocol import (
     CloudContext,
@@ -133,13 +134,7 @@ class LibcloudCloud(ABC):
         return Runtime(base, base.python, DEFAULT_ARCH)
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
-        local = ("127.", "[::1]:", "localhost:")
-        if usable := [address for address in public if not address.startswith(local)]:
-            return usable
-        raise PermanentFailure(
-            f"this host has no address that the machines of {self.spec.name} can reach",
-            cure="run the controller on that cloud, by a bootstrap without --here",
-        )
+        return reachable_addresses(public)
 
     def launch(self, spec: LaunchSpec) -> Instance:
         size = len(spec.user_data.encode())

@@ -6,6 +6,7 @@ ClientToken and stays in one zone: that is why a launch is idempotent.
 
 from collections.abc import Collection, Sequence
 
+from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.ec2.api import Api, Document, wait_for
 from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.clouds.ec2.groups import Groups
@@ -18,7 +19,6 @@ from grigri.clouds.protocol import (
     Instance,
     LaunchSpec,
     PassingFailure,
-    PermanentFailure,
     ZoneFull,
 )
 from grigri.clouds.tags import launch_tags
@@ -29,7 +29,6 @@ from grigri.domain.ingress import IngressRule
 from grigri.domain.instance_types import DEFAULT_ARCH
 
 _IGNORED = ("container", "cpu-power", "spaces", "tags", "virt-type")
-_LOOPBACK = ("127.", "[::1]:", "localhost:")
 
 
 class Ec2Cloud:
@@ -63,12 +62,7 @@ class Ec2Cloud:
         return list(self._plan(wish).subnets)
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
-        if usable := [each for each in public if not each.startswith(_LOOPBACK)]:
-            return usable
-        raise PermanentFailure(
-            "this host has no address that EC2's machines can reach",
-            cure="bootstrap without --here, so that the controller runs in EC2",
-        )
+        return reachable_addresses(public)
 
     def launch(self, spec: LaunchSpec) -> Instance:
         for instance in self.find(spec.token):

@@ -8,6 +8,7 @@ import contextlib
 from collections.abc import Collection, Sequence
 
 from grigri.clouds import tags
+from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.gce.api import Api, Document, last_part
 from grigri.clouds.gce.catalogue import Catalogue
 from grigri.clouds.gce.disks import Disks
@@ -20,14 +21,11 @@ from grigri.clouds.protocol import (
     Instance,
     LaunchSpec,
     PassingFailure,
-    PermanentFailure,
 )
 from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.ingress import IngressRule
 from grigri.domain.instance_types import DEFAULT_ARCH
-
-_LOOPBACK = ("127.", "[::1]:", "localhost:")
 
 
 class GceCloud:
@@ -56,12 +54,7 @@ class GceCloud:
         return plan_machine(wish, self._catalogue).zones
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
-        if outward := [each for each in public if not each.startswith(_LOOPBACK)]:
-            return outward
-        raise PermanentFailure(
-            "the controller has only a loopback address, which GCE's machines cannot reach",
-            cure="bootstrap without --here",
-        )
+        return reachable_addresses(public)
 
     def launch(self, spec: LaunchSpec) -> Instance:
         wish = MachineWish(

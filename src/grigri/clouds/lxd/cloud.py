@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.lxd import admission, connection, images, rules
-from grigri.clouds.lxd.addresses import reachable_addresses
 from grigri.clouds.lxd.api import CREATING, STARTING, Api, Missing
 from grigri.clouds.lxd.documents import Alias, Guest, Interface, Member, Profile, Server, root_disk
 from grigri.clouds.lxd.instances import creation, describe, token_of
@@ -65,7 +65,8 @@ class LxdCloud:
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         remote = connection.endpoint_url(self._spec.endpoint).host if self._spec.endpoint else None
-        return reachable_addresses(public, self._bridges(), remote)
+        cure = "give the network of LXD's default profile an IPv4 address"
+        return reachable_addresses(public, bridges=self._bridges(), server=remote, cure=cure)
 
     def admit_machines(self) -> CloudSpec:
         if self._spec.endpoint:

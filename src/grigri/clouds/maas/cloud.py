@@ -11,7 +11,7 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property
 
-from grigri.clouds.lxd.addresses import reachable_addresses
+from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.maas.api import Api, Clash, Form
 from grigri.clouds.maas.documents import Node, Status
 from grigri.clouds.maas.holdings import RETURNING, Holdings
@@ -61,15 +61,8 @@ class MaasCloud:
         return Runtime(base, base.python, default_arch(self._inventory.images()))
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
-        """First the address from which this host reaches MAAS, whose nodes are likely near it."""
-        host = self._api.url.host
-        try:
-            return reachable_addresses(public, (), host)
-        except PermanentFailure:
-            raise PermanentFailure(
-                "the controller has no address that MAAS's nodes can reach",
-                cure="connect its host to their network",
-            ) from None
+        cure = "connect its host to the network of MAAS's nodes"
+        return reachable_addresses(public, server=self._api.url.host, cure=cure)
 
     def launch(self, spec: LaunchSpec) -> Instance:
         with self._lock(spec.token):

@@ -1,4 +1,4 @@
-"""Where LXD's machines reach a controller, which may know itself only by a loopback address."""
+"""Where a cloud's machines reach a controller, which may know itself only by a loopback address."""
 
 import socket
 from collections.abc import Iterable, Sequence
@@ -8,20 +8,21 @@ from grigri.clouds.protocol import PermanentFailure
 
 
 def reachable_addresses(
-    public: Sequence[str], bridges: Iterable[str], server: str | None
+    public: Sequence[str],
+    *,
+    bridges: Iterable[str] = (),
+    server: str | None = None,
+    cure: str = "bootstrap without --here, so that the controller runs in that cloud",
 ) -> list[str]:
-    """`bridges` are the addresses of the machines' networks; `server` is LXD's host, if remote."""
+    """First come this host's addresses on the machines' `bridges`, and towards their `server`."""
     near = [address for address in bridges if _source_towards(address) == address]
     if server and (source := _source_towards(server)):
         near.append(source)
-    ports = [address.rpartition(":")[2] for address in public[:1]]
+    ports = [address.rpartition(":")[2] for address in public]
     candidates = [*(f"{host}:{port}" for host in near for port in ports), *public]
     if usable := [address for address in dict.fromkeys(candidates) if not _is_loopback(address)]:
         return usable
-    raise PermanentFailure(
-        "this host has no address that LXD's machines can reach",
-        cure="give the network of LXD's default profile an IPv4 address",
-    )
+    raise PermanentFailure("the controller has no address that its machines can reach", cure=cure)
 
 
 def _source_towards(host: str) -> str | None:
