@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-PYTEST_FLAGS ?= -n 2 --dist loadfile
+PYTEST_FLAGS ?= -n 2 --dist loadfile --no-loadscope-reorder
 # The tests start grigri hundreds of times, and it starts three times as fast from bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 

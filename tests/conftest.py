@@ -52,3 +52,8 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: (item.path.name != "test_kvm.py", item.path.parent.name != "e2e"))
