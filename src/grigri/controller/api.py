@@ -7,31 +7,30 @@ anything unexpected is logged and answered with 500.
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 from starlette.routing import Route as HttpRoute
 
-from grigri.controller import uploads
 from grigri.controller.authentication import OWNER, AgentCaller, Caller, authenticate, authorize
+from grigri.controller.bodies import json_response, limited
 from grigri.controller.dispatch import note_heartbeat, perform
 from grigri.controller.engine import Engine
-from grigri.controller.openapi import describe_api
 from grigri.controller.routes import ROUTES
+from grigri.controller.routes.raw import RAW_ROUTES, RawRoute
 from grigri.controller.routes.route import Route
 from grigri.controller.waiters import LOGGED, REVISED, Waiters
 from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
 from grigri.operations.scope import Held
-from grigri.store.blobs import read_blob
 from grigri.wire import paths
 from grigri.wire.agent import Watch
 from grigri.wire.requests import MAX_WAIT, Request
-from grigri.wire.resources import MAX_RESOURCE_BYTES
 from grigri.wire.status import ReadLog
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
@@ -60,21 +59,15 @@ class Api:
         self._routes = {route.request.path("-"): route for route in ROUTES}
 
     def application(self) -> Starlette:
-        handlers: list[tuple[str, str, _Handler]] = [
-            ("GET", paths.AGENT_SOFTWARE, self._agent_software),
-            ("GET", paths.blob_path("{digest}"), self._blob),
-            ("GET", "/v1/openapi.json", self._description),
-            ("PUT", paths.CHARMS, self._charm),
-            ("PUT", paths.RESOURCES, self._resource),
-            ("POST", "/v1/models/{model}/{route}", self._request),
-            ("POST", "/{route:path}", self._request),
+        raw = [
+            HttpRoute(route.path, self._guarded(partial(self._raw, route)), methods=[route.method])
+            for route in RAW_ROUTES
         ]
-        return Starlette(
-            routes=[
-                HttpRoute(path, self._guarded(handler), methods=[method])
-                for method, path, handler in handlers
-            ]
-        )
+        typed = [
+            HttpRoute(path, self._guarded(self._request), methods=["POST"])
+            for path in ("/v1/models/{model}/{route}", "/{route:path}")
+        ]
+        return Starlette(routes=[*raw, *typed])
 
     def _guarded(self, handler: _Handler) -> Callable[[HttpRequest], Awaitable[Response]]:
         async def endpoint(http: HttpRequest) -> Response:
@@ -110,7 +103,7 @@ class Api:
         request = _parse(body, route.request)
         if isinstance(request, Watch) and isinstance(caller, AgentCaller):
             await asyncio.to_thread(note_heartbeat, self._engine, caller)
-        return _json(await self._answer(route, caller, model, request))
+        return json_response(await self._answer(route, caller, model, request))
 
     async def _answer(
         self, route: Route, caller: Caller, model: str, request: Request[Any]
@@ -139,42 +132,9 @@ class Api:
                 changed.clear()
         return reply
 
-    async def _charm(self, http: HttpRequest, caller: Caller) -> Response:
-        authorize(caller, "login")
-        chunks = limited(http, uploads.MAX_CHARM_BYTES)
-        return _json(await uploads.receive(self._engine, chunks, is_charm=True))
-
-    async def _resource(self, http: HttpRequest, caller: Caller) -> Response:
-        authorize(caller, "login")
-        chunks = limited(http, MAX_RESOURCE_BYTES)
-        return _json(await uploads.receive(self._engine, chunks, is_charm=False))
-
-    async def _blob(self, http: HttpRequest, caller: Caller) -> Response:
-        authorize(caller, "agent")
-        assert isinstance(caller, AgentCaller)
-        digest = http.path_params["digest"]
-        blob = await asyncio.to_thread(uploads.blob_for, self._engine, caller, digest)
-        headers = {"content-length": str(blob.size)}
-        return StreamingResponse(read_blob(self._engine.database, blob), headers=headers)
-
-    async def _agent_software(self, _http: HttpRequest, caller: Caller) -> Response:
-        authorize(caller, "boot")
-        return Response(self._engine.agent_software, media_type="application/zip")
-
-    async def _description(self, _http: HttpRequest, caller: Caller) -> Response:
-        authorize(caller, "login")
-        return _json(await asyncio.to_thread(describe_api))
-
-
-async def limited(http: HttpRequest, limit: int) -> AsyncIterator[bytes]:
-    """The request's body, refused as soon as it is known to be past the limit."""
-    too_large = Invalid(f"the request is past the limit of {limit >> 20} MiB")
-    if int(http.headers.get("content-length", 0)) > limit:
-        raise too_large
-    async for chunk in http.stream():
-        if (limit := limit - len(chunk)) < 0:
-            raise too_large
-        yield chunk
+    async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
+        authorize(caller, route.access)
+        return await route.handler(self._engine, http, caller)
 
 
 def _parse(body: bytes, kind: type[Request[Any]]) -> Any:
@@ -184,10 +144,6 @@ def _parse(body: bytes, kind: type[Request[Any]]) -> Any:
         raise Invalid(f"malformed {kind.route()} request: {error}") from None
 
 
-def _json(reply: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(reply), status, media_type="application/json")
-
-
 def _refusal(error: GrigriError) -> Response:
     body = {"error": {"code": error.code, "cause": error.cause, "cure": error.cure}}
-    return _json(body, _STATUS.get(error.code, 500))
+    return json_response(body, _STATUS.get(error.code, 500))

@@ -25,13 +25,20 @@ class AgentCaller:
     spent: bool = False  # whether that boot credential has been used to enrol
 
 
-Caller = UserCaller | AgentCaller
+@dataclass(frozen=True)
+class Anonymous:
+    name = ""
+
+
+Caller = UserCaller | AgentCaller | Anonymous
 
 # Whoever can open the owner-only socket can read the database too.
 OWNER = UserCaller(ADMIN)
 
 
 def authenticate(engine: Engine, authorization: str) -> Caller:
+    if not authorization:
+        return Anonymous()
     scheme, _, encoded = authorization.partition(" ")
     try:
         name, _, password = base64.b64decode(encoded, validate=True).decode().partition(":")
@@ -70,6 +77,10 @@ def _agent(engine: Engine, name: str, password: str) -> Caller | None:
 
 
 def authorize(caller: Caller, access: Access, *, repeats_enrolment: bool = False) -> None:
+    if access == "anyone":
+        return
+    if isinstance(caller, Anonymous):
+        raise Unauthenticated("invalid entity name or password")
     if isinstance(caller, UserCaller):
         allowed = access not in ("boot", "agent")
     elif caller.spent and not repeats_enrolment:

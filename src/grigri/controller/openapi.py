@@ -1,11 +1,17 @@
 """The API's OpenAPI description, generated from its routes."""
 
+import asyncio
 import inspect
 from typing import Any
 
 import msgspec
+from starlette.requests import Request as HttpRequest
+from starlette.responses import Response
 
 from grigri import VERSION
+from grigri.controller.authentication import Caller
+from grigri.controller.bodies import json_response
+from grigri.controller.engine import Engine
 from grigri.controller.routes import ROUTES
 from grigri.controller.routes.route import Route
 from grigri.wire.requests import Document, ModelRequest
@@ -20,6 +26,10 @@ _REFUSAL = {
         }
     },
 }
+
+
+async def get_description(_engine: Engine, _http: HttpRequest, _caller: Caller) -> Response:
+    return json_response(await asyncio.to_thread(describe_api))
 
 
 def describe_api() -> Document:

@@ -11,8 +11,17 @@ from typing import Any, Literal, get_type_hints
 from grigri.controller.engine import Call
 from grigri.wire.requests import Request
 
-# A user's level on the controller or in the model; or an agent, before or after it has enrolled.
-Access = Literal["login", "superuser", "read", "write", "admin", "boot", "agent"]
+Access = Literal[
+    "anyone",  # needs no credential
+    "login",  # any user; the operation shows or changes only what is theirs
+    "upload",  # a user who may write to some model
+    "superuser",
+    "read",  # this level or a higher one in the request's model
+    "write",
+    "admin",
+    "boot",  # an agent, also before it has enrolled
+    "agent",
+]
 Operation = Callable[[Any, Any], object]
 
 

@@ -1,0 +1,34 @@
+"""The routes whose bodies are not a request and its reply, and who may call each.
+
+A handler runs on the event loop, and only for a caller with the route's access. No model is
+named here, so a level in a model is one in the controller's own.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from starlette.requests import Request as HttpRequest
+from starlette.responses import Response
+
+from grigri.controller import openapi, transfers
+from grigri.controller.authentication import Caller
+from grigri.controller.engine import Engine
+from grigri.controller.routes.route import Access
+from grigri.wire import paths
+
+
+@dataclass(frozen=True)
+class RawRoute:
+    method: str
+    path: str
+    access: Access
+    handler: Callable[[Engine, HttpRequest, Caller], Awaitable[Response]]
+
+
+RAW_ROUTES = [
+    RawRoute("GET", "/v1/openapi.json", "login", openapi.get_description),
+    RawRoute("PUT", paths.CHARMS, "upload", transfers.put_charm),
+    RawRoute("PUT", paths.RESOURCES, "upload", transfers.put_resource),
+    RawRoute("GET", paths.AGENT_SOFTWARE, "boot", transfers.get_agent_software),
+    RawRoute("GET", paths.blob_path("{digest}"), "agent", transfers.get_blob),
+]
