@@ -10,6 +10,7 @@ from typing import Any
 from grigri.domain.bases import parse_base
 from grigri.domain.charm import Option, OptionType
 from grigri.domain.config import coerce_option
+from grigri.domain.constraints import parse_size_mib
 from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, failing_to, quoted
 from grigri.domain.resource_tags import parse_resource_tags
@@ -21,7 +22,7 @@ READ_ONLY = ("agent-version", "name", "type", "uuid")
 
 
 @dataclass(frozen=True)
-class ModelSetting:
+class Setting:
     default: str | int | bool
     check: Callable[[Any], object] | None = None  # not called for an empty value that is default
     effective: bool = True  # False: accepted for the sake of Juju's scripts, with a warning
@@ -30,6 +31,14 @@ class ModelSetting:
 def _duration(least: str, most: str) -> Callable[[str], None]:
     def check(text: str) -> None:
         if not parse_duration(least) <= parse_duration(text) <= parse_duration(most):
+            raise Invalid(f"{quoted(text)} is not between {least} and {most}")
+
+    return check
+
+
+def size_between(least: str, most: str) -> Callable[[str], None]:
+    def check(text: str) -> None:
+        if not parse_size_mib(least) <= parse_size_mib(text) <= parse_size_mib(most):
             raise Invalid(f"{quoted(text)} is not between {least} and {most}")
 
     return check
@@ -55,8 +64,8 @@ def _subnets(text: str) -> None:
             raise Invalid(f"{quoted(part)} is not a subnet", cure="write 10.0.0.0/24") from None
 
 
-_PROXY = ModelSetting("", _one_line)
-_NO_PROXY = ModelSetting("127.0.0.1,localhost,::1", _one_line)
+_PROXY = Setting("", _one_line)
+_NO_PROXY = Setting("127.0.0.1,localhost,::1", _one_line)
 
 _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "agent-metadata-url": "",
@@ -81,23 +90,23 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "transmit-vendor-metrics": False,
 }
 
-SETTINGS: dict[str, ModelSetting] = {
+SETTINGS: dict[str, Setting] = {
     "apt-ftp-proxy": _PROXY,
     "apt-http-proxy": _PROXY,
     "apt-https-proxy": _PROXY,
-    "apt-mirror": ModelSetting("", _one_line),
+    "apt-mirror": Setting("", _one_line),
     "apt-no-proxy": _PROXY,
-    "authorized-keys": ModelSetting("", parse_authorized_keys),
-    "automatically-retry-hooks": ModelSetting(True),
-    "boot-timeout": ModelSetting("20m", _duration("1s", "24h")),
-    "charmhub-url": ModelSetting("https://api.charmhub.io", _one_line),  # or a folder of charms
+    "authorized-keys": Setting("", parse_authorized_keys),
+    "automatically-retry-hooks": Setting(True),
+    "boot-timeout": Setting("20m", _duration("1s", "24h")),
+    "charmhub-url": Setting("https://api.charmhub.io", _one_line),  # or a folder of charms
     # Its text is YAML, which `operations.settings` reads and checks.
-    "cloudinit-userdata": ModelSetting(""),
-    "container-inherit-properties": ModelSetting("", check_inherited_properties),
-    "default-base": ModelSetting("", parse_base),
-    "default-space": ModelSetting("", _one_line),
-    "egress-subnets": ModelSetting("", _subnets),
-    "extra-info": ModelSetting(""),
+    "cloudinit-userdata": Setting(""),
+    "container-inherit-properties": Setting("", check_inherited_properties),
+    "default-base": Setting("", parse_base),
+    "default-space": Setting("", _one_line),
+    "egress-subnets": Setting("", _subnets),
+    "extra-info": Setting(""),
     "ftp-proxy": _PROXY,
     "http-proxy": _PROXY,
     "https-proxy": _PROXY,
@@ -105,26 +114,29 @@ SETTINGS: dict[str, ModelSetting] = {
     "juju-http-proxy": _PROXY,
     "juju-https-proxy": _PROXY,
     "juju-no-proxy": _NO_PROXY,
-    "kvm-emulation": ModelSetting(False),
-    "lxd-snap-channel": ModelSetting("5.21/stable", _one_line),
-    "logging-config": ModelSetting("<root>=INFO", _logging_config),
+    "kvm-emulation": Setting(False),
+    "lxd-snap-channel": Setting("5.21/stable", _one_line),
+    "logging-config": Setting("<root>=INFO", _logging_config),
     # A simplestreams server, for containers that agents make. Empty: Ubuntu's.
-    "container-image-metadata-url": ModelSetting("", _one_line),
-    "max-action-results-age": ModelSetting("336h", _duration("1m", "87600h")),
-    "mode": ModelSetting("requires-prompts", _one_line),
+    "container-image-metadata-url": Setting("", _one_line),
+    "max-action-results-age": Setting("336h", _duration("1m", "87600h")),
+    "max-action-results-size": Setting("5G", size_between("1M", "1T")),
+    "max-status-history-age": Setting("336h", _duration("1m", "87600h")),
+    "max-status-history-size": Setting("5G", size_between("1M", "1T")),
+    "mode": Setting("requires-prompts", _one_line),
     "no-proxy": _NO_PROXY,
-    "resource-tags": ModelSetting("", parse_resource_tags),
+    "resource-tags": Setting("", parse_resource_tags),
     "snap-http-proxy": _PROXY,
     "snap-https-proxy": _PROXY,
-    "snap-store-assertions": ModelSetting(""),
+    "snap-store-assertions": Setting(""),
     "snap-store-proxy": _PROXY,
     "snap-store-proxy-url": _PROXY,
-    "ssh-allow": ModelSetting("0.0.0.0/0,::/0", _subnets),
-    "storage-default-block-source": ModelSetting("", _one_line),
-    "storage-default-filesystem-source": ModelSetting("", _one_line),
-    "update-status-hook-interval": ModelSetting("5m", _duration("1s", "24h")),
-    "vpc-id": ModelSetting("", _one_line),
-    **{key: ModelSetting(value, effective=False) for key, value in _WITHOUT_EFFECT.items()},
+    "ssh-allow": Setting("0.0.0.0/0,::/0", _subnets),
+    "storage-default-block-source": Setting("", _one_line),
+    "storage-default-filesystem-source": Setting("", _one_line),
+    "update-status-hook-interval": Setting("5m", _duration("1s", "24h")),
+    "vpc-id": Setting("", _one_line),
+    **{key: Setting(value, effective=False) for key, value in _WITHOUT_EFFECT.items()},
 }
 DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
 # Those that providers are told.
@@ -133,7 +145,7 @@ CLOUD_SETTINGS = ("resource-tags", "vpc-id")
 _TYPES: dict[type, OptionType] = {str: "string", int: "int", bool: "boolean"}
 
 
-def setting_named(key: str) -> ModelSetting:
+def setting_named(key: str) -> Setting:
     if key in READ_ONLY:
         raise Invalid(f"the model setting {quoted(key)} cannot be changed")
     if key not in SETTINGS:
@@ -153,13 +165,13 @@ def parse_model_config(given: Mapping[str, Any], warn: Callable[[str], None]) ->
     for key, raw in given.items():
         setting = setting_named(key)
         with failing_to(f"set {key}"):
-            value = parsed[key] = _parse(key, setting, raw)
+            value = parsed[key] = parse_setting(key, setting, raw)
         if not setting.effective and value != setting.default:
             warn(f"the model setting {key} has no effect in grigri")
     return parsed
 
 
-def _parse(key: str, setting: ModelSetting, raw: object) -> object:
+def parse_setting(key: str, setting: Setting, raw: object) -> object:
     if raw is None:
         return setting.default
     value = coerce_option(key, Option(_TYPES[type(setting.default)]), raw)

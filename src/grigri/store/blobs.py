@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from grigri.store.database import Database
 from grigri.store.records.charms import Blob, BlobChunk
+from grigri.store.space import require_room
 from grigri.store.tables import columns, metadata
 from grigri.store.transaction import Transaction
 
@@ -24,6 +25,7 @@ def save_blob(database: Database, blob: Blob, content: BinaryIO) -> None:
         if known and known.complete:
             store.update(known, uploaded=blob.uploaded, charm=blob.charm or known.charm)
             return
+        require_room(database, blob.size)
         store.put(blob)
     for number, data in enumerate(iter(lambda: content.read(_CHUNK_BYTES), b"")):
         with database.write() as session:

@@ -1,0 +1,80 @@
+"""What this node counts as it works. No label's value comes from a caller, so all are bounded."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from grigri.clouds.protocol import Cloud
+
+REGISTRY = CollectorRegistry()
+ProcessCollector(registry=REGISTRY)
+
+_OWN: dict[str, Any] = {"namespace": "grigri", "registry": REGISTRY}
+_BUCKETS = (0.005, 0.025, 0.1, 0.5, 2.5, 10, 30)
+
+HELD_POLLS = Gauge("held_polls", "Requests that are waiting for news", **_OWN)
+_REQUESTS = Counter("requests", "Requests answered", ["route", "outcome"], **_OWN)
+_LATENCY = Histogram("request_seconds", "Time to answer", ["route"], buckets=_BUCKETS, **_OWN)
+_JOBS = Counter("jobs_run", "Jobs run", ["kind", "outcome"], **_OWN)
+_CALLS = Counter("provider_calls", "Calls to providers", ["type", "call", "outcome"], **_OWN)
+
+
+class MeteredRequests:
+    """ASGI middleware. `route_of` gives each path one of a fixed set of names."""
+
+    def __init__(self, app: ASGIApp, route_of: Callable[[str], str]) -> None:
+        self._app = app
+        self._route_of = route_of
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began, status = time.monotonic(), 500
+
+        async def noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, noting_status)
+        finally:
+            route = self._route_of(scope["path"])
+            outcome = "ok" if status < 400 else "refused" if status < 500 else "failed"
+            _REQUESTS.labels(route, outcome).inc()
+            _LATENCY.labels(route).observe(time.monotonic() - began)
+
+
+@contextmanager
+def metered_job(kind: str) -> Iterator[None]:
+    with _counted(_JOBS, kind):
+        yield
+
+
+def metered_cloud(cloud: Cloud, cloud_type: str) -> Cloud:
+    """The same cloud, with its calls counted.
+
+    It has exactly the cloud's attributes, as they are how its optional abilities are recognised.
+    """
+
+    def forwarded(name: str) -> property:
+        def read(_self: object) -> object:
+            value = getattr(cloud, name)
+            return _counted(_CALLS, cloud_type, name)(value) if callable(value) else value
+
+        return property(read)
+
+    attributes = {name: forwarded(name) for name in dir(cloud) if not name.startswith("_")}
+    return cast("Cloud", type("MeteredCloud", (), attributes)())
+
+
+@contextmanager
+def _counted(counter: Counter, *labels: str) -> Iterator[None]:
+    outcome = "failed"
+    try:
+        yield
+        outcome = "ok"
+    finally:
+        counter.labels(*labels, outcome).inc()
