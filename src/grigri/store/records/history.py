@@ -17,6 +17,7 @@ class LogEntry:
     level: int  # an index into the levels, least severe first
     module: str
     message: str
+    position: int = 0  # how many bytes the model had logged before it
 
 
 @table("status_events", key="id", indexes=["entity id"], quiet=True)
