@@ -12,10 +12,19 @@ def with_changes(bag: Mapping[str, str], changes: Mapping[str, str | None]) -> d
     return {key: value for key, value in {**bag, **changes}.items() if value is not None}
 
 
-def changed_bag(bag: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
-    """As `with_changes`, for a bag that is to be stored: it must be within the limit."""
+def changed_bag(
+    bag: Mapping[str, str], changes: Mapping[str, str | None], limit: int = MAX_BAG_BYTES
+) -> dict[str, str]:
+    """As `with_changes`, for a bag that is to be stored.
+
+    It may not grow past the limit. One that a lowered limit has left too large may still shrink.
+    """
     result = with_changes(bag, changes)
-    size = sum(len(key.encode()) + len(value.encode()) for key, value in result.items())
-    if size > MAX_BAG_BYTES:
-        raise Invalid(f"the data is past the limit of {MAX_BAG_BYTES >> 20} MiB")
+    if (size := _size(result)) > limit and size > _size(bag):
+        shown = f"{limit} bytes" if limit % 2**20 else f"{limit >> 20} MiB"
+        raise Invalid(f"the data is past the limit of {shown}", cure="store less of it")
     return result
+
+
+def _size(bag: Mapping[str, str]) -> int:
+    return sum(len(text.encode(errors="replace")) for pair in bag.items() for text in pair)

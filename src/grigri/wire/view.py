@@ -7,6 +7,7 @@ from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue, Endpoint
 from grigri.domain.cloud import ContainerKind, Errand
 from grigri.domain.constraints import Constraints
+from grigri.domain.limits import AgentLimits
 from grigri.domain.lxd_profile import LxdProfile
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import Life
@@ -81,6 +82,7 @@ class ModelView:
     uuid: str
     name: str
     config: dict[str, Any]  # every setting, typed; durations are text
+    limits: AgentLimits = field(default_factory=AgentLimits)
 
 
 @dataclass(frozen=True)
