@@ -9,12 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
+from grigri.domain.limits import AgentLimits
 from grigri.domain.names import unit_tag
 from grigri.wire.status import LogLevel, LogRecord
 
 LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
 MAX_RECORD_LENGTH = 16 * 1024
-MAX_FILE_BYTES = 10 * 1024 * 1024  # one earlier file is kept as well
 _TAIL_LINES = 20
 _TAIL_LENGTH = 4000
 
@@ -39,6 +39,7 @@ def threshold(logging_config: str, module: str) -> LogLevel:
 class Logbook:
     def __init__(self, folder: Path, send: Callable[[LogRecord], None]) -> None:
         self.logging_config = ""
+        self.limits = AgentLimits()
         self._folder = folder
         self._send = send
         self._lock = threading.Lock()
@@ -61,8 +62,19 @@ class Logbook:
             path.touch(0o640)
         with path.open("a", encoding="utf-8", errors="replace") as file:
             file.write(f"{when} {record.level} {record.module} {record.message}\n")
-            if file.tell() > MAX_FILE_BYTES:
-                path.replace(path.with_suffix(".log.1"))
+            if file.tell() > self.limits.log_file_bytes:
+                _rotate(path, self.limits.log_file_backups)
+
+
+def _rotate(path: Path, backups: int) -> None:
+    """The newest of the earlier files ends in .1. Any past the number to keep are deleted."""
+    endings = (each.suffix[1:] for each in path.parent.glob(f"{path.name}.*"))
+    for number in [*sorted((int(e) for e in endings if e.isdecimal()), reverse=True), 0]:
+        file = Path(f"{path}.{number}") if number else path
+        if number < backups:
+            file.replace(f"{path}.{number + 1}")
+        else:
+            file.unlink()
 
 
 class HookLog:

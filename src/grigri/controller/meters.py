@@ -1,7 +1,8 @@
 """What this node counts as it works. No label's value comes from a caller, so all are bounded."""
 
+import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -24,11 +25,11 @@ _CALLS = Counter("provider_calls", "Calls to providers", ["type", "call", "outco
 
 
 class MeteredRequests:
-    """ASGI middleware. `route_of` gives each path one of a fixed set of names."""
+    """ASGI middleware. A request counts under the one of `paths` that it matches, or "other"."""
 
-    def __init__(self, app: ASGIApp, route_of: Callable[[str], str]) -> None:
+    def __init__(self, app: ASGIApp, paths: Iterable[str]) -> None:
         self._app = app
-        self._route_of = route_of
+        self._paths = frozenset(paths)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         began, status = time.monotonic(), 500
@@ -45,6 +46,11 @@ class MeteredRequests:
             outcome = "ok" if status < 400 else "refused" if status < 500 else "failed"
             _REQUESTS.labels(route, outcome).inc()
             _LATENCY.labels(route).observe(time.monotonic() - began)
+
+    def _route_of(self, path: str) -> str:
+        of_any_model = re.sub("^/v1/models/[^/]+/", "/v1/models/{model}/", path)
+        of_any_file = f"{path.rpartition('/')[0]}/{{digest}}"
+        return next((each for each in (of_any_model, of_any_file) if each in self._paths), "other")
 
 
 @contextmanager

@@ -9,7 +9,9 @@ from typing import BinaryIO
 from grigri.charms.archive import MAX_ARCHIVE_BYTES, read_archive
 from grigri.controller.authentication import AgentCaller
 from grigri.controller.engine import Engine
-from grigri.domain.errors import NotFound
+from grigri.domain.controller_config import size_in_bytes
+from grigri.domain.errors import Invalid, NotFound, Unavailable
+from grigri.operations.limits import controller_config
 from grigri.store.blobs import save_blob
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Blob
@@ -20,13 +22,30 @@ MAX_CHARM_BYTES = MAX_ARCHIVE_BYTES
 
 async def receive(engine: Engine, chunks: AsyncIterator[bytes], *, is_charm: bool) -> str:
     """Keep a file, checked if it is a charm, and return its digest. No model changes yet."""
-    with tempfile.TemporaryFile() as file:
-        digest = hashlib.sha256()
-        async for chunk in chunks:
-            digest.update(chunk)
-            file.write(chunk)
-        await asyncio.to_thread(_save, engine, file, digest.hexdigest(), is_charm)
+    setting = "max-charm-size" if is_charm else "max-resource-size"
+    limit, digest = await asyncio.to_thread(_limit, engine, setting), hashlib.sha256()
+    try:
+        with tempfile.TemporaryFile() as file:
+            async for chunk in chunks:
+                if file.tell() + len(chunk) > limit:
+                    raise Invalid(
+                        f"the file is past the limit of {limit >> 20} MiB",
+                        cure=f"make it smaller, or raise the controller setting {setting}",
+                    )
+                digest.update(chunk)
+                file.write(chunk)
+            await asyncio.to_thread(_save, engine, file, digest.hexdigest(), is_charm)
+    except OSError as error:
+        raise Unavailable(
+            f"the controller cannot hold the upload: {(error.strerror or str(error)).lower()}",
+            cure="free some space in its folder for temporary files, then try again",
+        ) from None
     return digest.hexdigest()
+
+
+def _limit(engine: Engine, setting: str) -> int:
+    with engine.controller() as scope:
+        return size_in_bytes(controller_config(scope), setting)
 
 
 def _save(engine: Engine, file: BinaryIO, digest: str, is_charm: bool) -> None:

@@ -9,6 +9,7 @@ from grigri.domain.status import CharmStatus, clipped
 from grigri.operations.firewalls import ports_changed
 from grigri.operations.history import record_status
 from grigri.operations.leadership import require_leader
+from grigri.operations.limits import limits_for_agents
 from grigri.operations.membership import write_application_data, write_unit_data
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.lifecycle import commit_secret_changes
@@ -35,13 +36,14 @@ def commit_hook(model: AgentScope, request: CommitHook) -> Committed:
     unit = model.own_unit(request.unit)
     if request.sequence <= unit.sequence:
         return Committed(unit.due)
-    writes = request.writes
+    writes, limits = request.writes, limits_for_agents(model)
     for relation, changes in writes.unit_data.items():
-        write_unit_data(model, unit, relation, changes)
+        write_unit_data(model, unit, relation, changes, limits.relation_data_bytes)
     for relation, changes in writes.application_data.items():
-        write_application_data(model, unit, relation, changes)
+        write_application_data(model, unit, relation, changes, limits.relation_data_bytes)
     if writes.state:
-        model.put(UnitState(unit.name, changed_bag(_state(model, unit), writes.state)))
+        state = changed_bag(_state(model, unit), writes.state, limits.charm_state_bytes)
+        model.put(UnitState(unit.name, state))
     if writes.ports is not None:
         _set_ports(model, unit, tuple(sorted(set(writes.ports))))
     commit_secret_changes(model, unit, writes.secrets)

@@ -1,21 +1,29 @@
-"""The model's log, which keeps its newest `MAX_ENTRIES` lines."""
+"""The model's log, which keeps its newest `model-logs-size` and takes each machine's at a rate."""
 
-from typing import get_args
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import accumulate, count
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
+from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.errors import Invalid
 from grigri.domain.names import machine_tag, unit_tag
 from grigri.domain.status import clipped
+from grigri.operations.limits import controller_config
 from grigri.operations.scope import AgentScope, Held, ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.history import LogEntry
 from grigri.store.records.models import Counter
+from grigri.store.records.running import LogAllowance
 from grigri.store.tables import columns
 from grigri.wire.agent import MAX_LOG_BATCH, SendLogs
 from grigri.wire.status import LogLevel, LogPage, LogRecord, ReadLog
 
-MAX_ENTRIES = 200_000
+BURST_SECONDS = 60  # A machine that has been quiet may send this long's records at once.
+_ROW_OVERHEAD = 100
+_LONGEST_TAIL = 200_000
 _PAGE = 2000
 _MAX_FILTERS = 100
 _LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
@@ -26,30 +34,59 @@ def send_logs(model: AgentScope, request: SendLogs) -> None:
         raise Invalid(f"a batch holds at most {MAX_LOG_BATCH} log records")
     machine = machine_tag(model.caller.id)
     units = set(map(unit_tag, model.pluck(Unit, "name", machine=model.caller.id)))
+    config = controller_config(model)
+    allowed = _allow(model, len(request.records), config["agent-log-rate"])
     # No agent may speak for another's unit. The last words of its own dropped ones land here too.
-    append_log(
-        model,
-        [
-            LogRecord(
-                r.time, r.entity if r.entity in units else machine, r.level, r.module, r.message
-            )
-            for r in request.records
-        ],
-    )
+    records = [
+        replace(r, entity=r.entity if r.entity in units else machine)
+        for r in request.records[:allowed]
+    ]
+    if allowed < len(request.records) and _should_tell_of_loss(model):
+        loss = "dropping log records that come faster than agent-log-rate; /var/log/juju has them"
+        records.append(LogRecord(model.now, machine, "WARNING", "grigri", loss))
+    if records:
+        _append(model, records)
+        trim_log(model, config)
 
 
-def append_log(model: ModelScope, records: list[LogRecord]) -> None:
-    first = model.next_number("log", len(records), first=1)
+def _allow(model: AgentScope, wanted: int, rate: int) -> int:
+    """How many of the records the machine may log now. Its allowance fills at `rate` a second."""
+    full = LogAllowance(model.caller.id, rate * BURST_SECONDS, model.now)
+    last = model.get(LogAllowance, model.caller.id) or full
+    left = min(full.records, last.records + max(0, model.now - last.time) * rate)
+    allowed = min(wanted, int(left))
+    model.put(replace(last, records=left - allowed, time=model.now))
+    return allowed
+
+
+def _should_tell_of_loss(model: AgentScope) -> bool:
+    """Seldom, or the warnings would be a flood of their own."""
+    allowance = model.one(LogAllowance, model.caller.id)
+    if is_due := model.now - allowance.warned >= BURST_SECONDS:
+        model.update(allowance, warned=model.now)
+    return is_due
+
+
+def _append(model: ModelScope, records: list[LogRecord]) -> None:
+    kept = [replace(r, module=r.module[:256], message=clipped(r.message)) for r in records]
+    sizes = [len((r.module + r.message).encode()) + _ROW_OVERHEAD for r in kept]
+    numbers = count(model.next_number("log", len(kept), first=1))
+    positions = accumulate(sizes, initial=model.next_number("log-bytes", sum(sizes)))
     model.insert_all(
         [
-            LogEntry(
-                n, r.time, r.entity, _LEVELS.index(r.level), r.module[:256], clipped(r.message)
-            )
-            for n, r in enumerate(records, first)
+            LogEntry(n, r.time, r.entity, _LEVELS.index(r.level), r.module, r.message, position)
+            for r, n, position in zip(kept, numbers, positions, strict=False)
         ]
     )
-    if first > MAX_ENTRIES:
-        model.delete_where(LogEntry, columns(LogEntry).id < first - MAX_ENTRIES)
+
+
+def trim_log(model: ModelScope, config: Mapping[str, Any]) -> None:
+    entry, logged = columns(LogEntry), model.get(Counter, "log-bytes")
+    surplus = (logged.next if logged else 0) - size_in_bytes(config, "model-logs-size")
+    if surplus > 0:
+        # In the order of the key, this reads only the entries that are to go.
+        (oldest,) = model.find(LogEntry, entry.position >= surplus, order=[entry.id], limit=1)
+        model.delete_where(LogEntry, entry.id < oldest.id)
 
 
 def read_log(model: ModelScope, request: ReadLog) -> LogPage | Held[LogPage]:
@@ -57,7 +94,7 @@ def read_log(model: ModelScope, request: ReadLog) -> LogPage | Held[LogPage]:
     counter = model.get(Counter, "log")
     newest = counter.next - 1 if counter else 0
     if request.last is not None:
-        last = max(0, min(request.last, MAX_ENTRIES))
+        last = max(0, min(request.last, _LONGEST_TAIL))
         tail = model.find(LogEntry, *wanted, order=[number.desc()], limit=last)
         after = tail[-1].id - 1 if tail else newest
     entries = model.find(LogEntry, number > after, *wanted, order=[number], limit=_PAGE)

@@ -2,7 +2,7 @@
 
 import ipaddress
 
-from grigri.domain.bags import changed_bag
+from grigri.domain.bags import MAX_BAG_BYTES, changed_bag
 from grigri.domain.errors import Denied, NotFound
 from grigri.operations.leadership import require_leader
 from grigri.operations.relations import group_of, takes_part, wake_those_who_see
@@ -61,19 +61,21 @@ def _may_read(model: ModelScope, unit: Unit, own: Side, owner: str) -> bool:
     return model.one(Application, owner).leader == unit.name
 
 
-def write_unit_data(model: ModelScope, unit: Unit, relation: int, changes: BagChanges) -> None:
+def write_unit_data(
+    model: ModelScope, unit: Unit, relation: int, changes: BagChanges, limit: int = MAX_BAG_BYTES
+) -> None:
     for member in model.find(Member, relation=relation, unit=unit.name, present=True):
-        if (data := changed_bag(member.data, changes)) != member.data:
+        if (data := changed_bag(member.data, changes, limit)) != member.data:
             model.update(member, data=data, version=model.revision, changed=model.revision)
             model.wake_unit(unit.name)
             wake_those_who_see(model, member)
 
 
 def write_application_data(
-    model: ModelScope, unit: Unit, relation: int, changes: BagChanges
+    model: ModelScope, unit: Unit, relation: int, changes: BagChanges, limit: int
 ) -> None:
     side = model.get(Side, relation, unit.application)
-    if side and (data := changed_bag(side.data, changes)) != side.data:
+    if side and (data := changed_bag(side.data, changes, limit)) != side.data:
         require_leader(model, unit)
         model.update(side, data=data, version=model.revision)
         model.wake_application(side.application)

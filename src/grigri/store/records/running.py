@@ -23,6 +23,7 @@ class LogAllowance:
     machine: str
     records: float
     time: float
+    warned: float = 0  # when the log last said that some were dropped
 
 
 @table("health_checks", key="token", in_model=False)
