@@ -55,7 +55,7 @@ SIDECAR = CharmMeta(
 
 
 class World:
-    def __init__(self, url, cloud=None):
+    def __init__(self, url, cloud=None, cloud_type="simulated"):
         self.now = 1_800_000_000.0
         self.cloud = cloud or SimulatedCloud()
         self.database = Database(url, clock=lambda: self.now)
@@ -65,7 +65,7 @@ class World:
         self.engine = Engine(
             self.database, lambda _spec: self.cloud, b"agent", secret_key=bytes(32)
         )
-        founding = Founding("test", CloudSpec("simulated", "simulated", "one"), "default")
+        founding = Founding("test", CloudSpec("simulated", cloud_type, "one"), "default")
         self.registration = found_controller(self.engine, "0" * 32, founding)
         self.uuid = self.registration.models["default"]
         self.agents = {}  # by instance id
