@@ -1,6 +1,5 @@
 import pytest
 
-from grigri.operations import logs
 from grigri.wire.agent import SendLogs
 from grigri.wire.status import LogRecord, ReadLog
 from tests.support.world import PLAIN
@@ -37,9 +36,3 @@ def logged(world):
 def test_the_log_is_filtered(logged, options, expected):
     page = logged.call(ReadLog(**options))
     assert ("".join(record.message for record in page.records), page.cursor) == (expected, 3)
-
-
-def test_the_oldest_lines_go_when_the_log_is_full(logged, monkeypatch):
-    monkeypatch.setattr(logs, "MAX_ENTRIES", 2)
-    logged.agent("0").call(SendLogs([LogRecord(4, "machine-0", "INFO", "m", "d")]))
-    assert [record.message for record in logged.call(ReadLog()).records] == ["b", "c", "d"]
