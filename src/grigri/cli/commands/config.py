@@ -1,4 +1,4 @@
-"""config, model-config and model-defaults: get, set and reset settings. A change is one request."""
+"""Get, set and reset the settings of applications, models and controllers, in one request."""
 
 import json
 from collections.abc import Callable
@@ -23,10 +23,12 @@ from grigri.cli.render.text import abridged
 from grigri.cli.settings import Settings, read_application_file, read_pairs, read_settings_file
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.controller_config import READ_ONLY as READ_ONLY_IN_CONTROLLER
 from grigri.domain.errors import NotFound, quoted
 from grigri.domain.model_config import READ_ONLY
 from grigri.domain.names import check_application
 from grigri.wire.applications import GetConfig, SetConfig
+from grigri.wire.controller_config import GetControllerConfig, SetControllerConfig
 from grigri.wire.models import GetModelConfig, GetModelDefaults, SetModelConfig, SetModelDefaults
 
 _FLAGS = (
@@ -137,6 +139,40 @@ def model_defaults(args: Arguments) -> None:
         ]
     headers = ("Attribute", "Default", "Controller")
     show(args, defaults, lambda: table(headers, rows, color=wants_color(args)))
+
+
+@Command(
+    "[<key>[=<value>]...]",
+    CONTROLLER,
+    *_FLAGS[1:],
+    *output_flags("tabular", "json", "yaml"),
+    switch("ignore-read-only-fields", "Skip the keys of a file that cannot be changed"),
+)
+def controller_config(args: Arguments) -> None:
+    """Show, set or reset the controller's settings. A change needs no restart.
+
+    Examples:
+        grigri controller-config
+        grigri controller-config model-logs-size=100M
+        grigri controller-config --file saved.yaml --ignore-read-only-fields
+    """
+
+    def read_file(path: str) -> Settings:
+        skipped = READ_ONLY_IN_CONTROLLER if args.ignore_read_only_fields else ()
+        return {k: v for k, v in read_settings_file(path).items() if k not in skipped}
+
+    change = _change(args, args.words, read_file, False)
+    with Client.for_controller(args.controller) as client:
+        if change:
+            terminal.report(client.call(SetControllerConfig(*change)))
+            return
+        settings = dict(sorted(client.call(GetControllerConfig()).items()))
+    if args.words:
+        value = _find(settings, args.words[0], "controller-config")
+        _show_value(args, value, plain_format="tabular")
+        return
+    rows = [(key, _cell(value)) for key, value in settings.items()]
+    show(args, settings, lambda: table(("Attribute", "Value"), rows, color=wants_color(args)))
 
 
 def _model_change(args: Arguments) -> tuple[Settings, tuple[str, ...]] | None:
