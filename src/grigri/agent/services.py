@@ -34,6 +34,7 @@ class Services:
 
     def publish(self, view: View) -> None:
         self.logbook.logging_config = str(view.model.config.get("logging-config") or "")
+        self.logbook.limits = view.model.limits
         self.view = view
         self.wake()
 

@@ -1,10 +1,12 @@
 """Tools for relations. Clients match "relation not found" and "permission denied" by text."""
 
+from contextlib import suppress
+
 from grigri.agent.context import ContextRelation
 from grigri.agent.tools.command import FILE, IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
-from grigri.domain.bags import with_changes
-from grigri.domain.errors import Denied, NotFound, quoted
+from grigri.domain.bags import changed_bag, with_changes
+from grigri.domain.errors import Denied, NotFound, failing_to, quoted
 from grigri.domain.names import application_of, is_application, is_unit
 from grigri.wire.offers import GetRelationModel
 
@@ -88,6 +90,12 @@ def relation_set(call: Call) -> None:
         raise Denied("cannot write relation settings: this unit is not the leader")
     drafts = context.draft.application_data if "app" in call.flags else context.draft.unit_data
     if changes:
+        owner = context.application if "app" in call.flags else context.unit.name
+        limit = context.view.model.limits.relation_data_bytes
+        # What is written to a relation that has gone is dropped, and so has no size.
+        with suppress(NotFound), failing_to("write relation settings"):
+            stored = context.stored_bag(relation.id, owner) or {}
+            changed_bag(stored, drafts.get(relation.id, {}) | changes, limit)
         drafts.setdefault(relation.id, {}).update(changes)
 
 

@@ -2,8 +2,8 @@
 
 from grigri.agent.tools.command import FILE, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
-from grigri.domain.bags import with_changes
-from grigri.domain.errors import NotFound, quoted
+from grigri.domain.bags import changed_bag, with_changes
+from grigri.domain.errors import NotFound, failing_to, quoted
 
 
 def state_get(call: Call) -> object:
@@ -19,7 +19,11 @@ def state_get(call: Call) -> object:
 
 def state_set(call: Call) -> None:
     """Store values for the unit."""
-    call.context.draft.state.update({key: value or "" for key, value in call.settings().items()})
+    context, changes = call.context, {key: value or "" for key, value in call.settings().items()}
+    stored, limit = context.stored_state(), context.view.model.limits.charm_state_bytes
+    with failing_to("write the unit's state"):
+        changed_bag(stored, context.draft.state | changes, limit)
+    context.draft.state.update(changes)
 
 
 def state_delete(call: Call) -> None:
