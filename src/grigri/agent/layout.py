@@ -16,6 +16,7 @@ class Layout:
         self.logs = root / "var/log/juju"
         self.home = self.agents / tag
         self.password = self.home / "password"
+        self.controller_addresses = self.home / "controller-addresses.json"
         self.socket = self.home / "agent.socket"
         self.archives = self.home / "charms"
         self.tasks = self.home / "tasks"

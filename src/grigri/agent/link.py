@@ -7,7 +7,7 @@ the controller has refused.
 import hashlib
 import random
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -43,7 +43,13 @@ def pauses(first: float = 0.02, longest: float = 2.0) -> Iterator[float]:
 class Link:
     def __init__(self, credential: Credential) -> None:
         self.credential = credential
+        self.addresses = list(credential.addresses)  # in the order in which they are tried
         self._idle: list[Connection] = []
+
+    def learn(self, addresses: Sequence[str]) -> None:
+        """Those of the boot credential stay, as they may lead through a relay."""
+        kept = [each for each in self.addresses if each in (*addresses, *self.credential.addresses)]
+        self.addresses[:] = dict.fromkeys([*kept, *addresses])
 
     def call(self, request: AgentRequest[T], give_up: threading.Event = _NEVER) -> T:
         return self._insist(lambda connection: send(connection, request), give_up)
@@ -86,5 +92,5 @@ class Link:
         except IndexError:
             own = self.credential
             return Connection(
-                own.addresses, ca_cert=own.ca_cert, user=own.user, password=own.password
+                self.addresses, ca_cert=own.ca_cert, user=own.user, password=own.password
             )

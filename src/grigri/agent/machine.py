@@ -21,6 +21,7 @@ from grigri.agent.machine_settings import apply_settings
 from grigri.agent.machine_tasks import MachineTasks
 from grigri.agent.mounts import clear_abandoned_storage
 from grigri.agent.processes import kill_context, spawn
+from grigri.agent.roster import learn_addresses, recall_addresses
 from grigri.agent.services import Services
 from grigri.agent.shim import install_shim
 from grigri.agent.tool_server import JUJU_EXEC
@@ -33,6 +34,9 @@ from grigri.wire.agent import Enrol, ReportMachine, Watch
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.view import View
 
+# A node that is paused is noticed only once its answer is overdue.
+_HOLD_AMONG_NODES = 10.0
+
 
 def serve(layout: Layout, boot: Credential) -> None:
     """Runs until the machine is removed, which raises Unauthenticated."""
@@ -40,7 +44,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     install_shim(layout, [*TOOLS, JUJU_EXEC])
     facts = host.describe_machine()
     link = _enrol(layout, boot, facts)
-    views = _views(link)
+    views = _views(layout, link)
     services = Services(layout, link, next(views))
     _forget_removed_units(layout, services.view)
     clear_abandoned_storage(services)
@@ -82,6 +86,7 @@ def _enrol(layout: Layout, boot: Credential, facts: ReportMachine) -> Link:
     if first_start := not layout.password.exists():
         write_durably(layout.password, os.urandom(24).hex().encode())
     link = Link(replace(boot, password=layout.password.read_text()))
+    recall_addresses(layout, link)
     if not first_start:
         with contextlib.suppress(Unauthenticated):
             link.call(facts)
@@ -92,11 +97,15 @@ def _enrol(layout: Layout, boot: Credential, facts: ReportMachine) -> Link:
     return link
 
 
-def _views(link: Link) -> Iterator[View]:
-    view, waits = None, pauses(longest=30)
+def _views(layout: Layout, link: Link) -> Iterator[View]:
+    view, roster, waits = None, 0, pauses(longest=30)
     while True:
         try:
-            view = link.call(Watch(view.revision, MAX_WAIT) if view else Watch()).after(view)
+            hold = _HOLD_AMONG_NODES if roster else MAX_WAIT
+            view = link.call(Watch(view.revision, hold) if view else Watch()).after(view)
+            if view.roster != roster:
+                learn_addresses(layout, link)
+                roster = view.roster
         except Unauthenticated:
             raise
         except (GrigriError, KeyError, ValueError) as error:

@@ -45,6 +45,7 @@ COMMANDS = {
     "detach-storage": "storage.detach_storage",
     "diff-bundle": "bundles.diff_bundle",
     "download": "charmhub.download",
+    "enable-ha": "ha.enable_ha",
     "exec": "tasks.exec_command",
     "export-bundle": "bundles.export_bundle",
     "expose": "exposure.expose",

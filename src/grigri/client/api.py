@@ -1,17 +1,19 @@
 """A connection to one controller, aimed at one of its models or at none.
 
 A controller on this host is reached by its owner-only socket, and is started if it is not
-running. A request is sent again only when it is known that nothing was sent.
+running. A request that is cut off is sent again, to any node, with a key that has it done once.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import time
 
 from grigri.client.files import ClientFiles
+from grigri.client.node_folders import owner_sockets, prefer_socket
 from grigri.client.targets import choose_controller, choose_model
-from grigri.domain.errors import Invalid, quoted
+from grigri.domain.errors import Interrupted, Invalid, Unavailable, quoted
 from grigri.wire import paths
 from grigri.wire.connection import Connection, Unreachable
 
@@ -23,6 +25,10 @@ if TYPE_CHECKING:
     from grigri.wire.requests import Request
 
     Reply = TypeVar("Reply")
+
+# Long enough for another node to take over, or for the database to restart.
+_OUTAGE_SECONDS = 30.0
+_PAUSE = 0.2
 
 
 class Client:
@@ -47,12 +53,14 @@ class Client:
     def call(self, request: Request[Reply]) -> Reply:
         from grigri.wire.requests import send
 
-        return self._reaching(lambda: send(self._connection, request, self.model))
+        key = _new_key()
+        return self._reaching(lambda: send(self._connection, request, self.model, key))
 
     def call_route(self, route: str, **fields: object) -> Any:
         """`call` for a model's request, without the cost of importing its class."""
         path, body = paths.model_path(self.model, route), json.dumps(fields).encode()
-        return self._reaching(lambda: self._connection.post(path, body))
+        key = _new_key()
+        return self._reaching(lambda: self._connection.post(path, body, key=key))
 
     def upload_charm(self, path: str | os.PathLike[str]) -> str:
         """Store a .charm file in the controller, and return its digest."""
@@ -63,9 +71,11 @@ class Client:
         return self._upload(paths.RESOURCES, path)
 
     def _upload(self, route: str, path: str | os.PathLike[str]) -> str:
-        with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            return str(self._reaching(lambda: self._connection.upload(route, file, size)))
+        def send_file() -> str:
+            with open(path, "rb") as file:
+                return str(self._connection.upload(route, file, os.fstat(file.fileno()).st_size))
+
+        return self._reaching(send_file)
 
     def close(self) -> None:
         self._connection.close()
@@ -78,7 +88,7 @@ class Client:
 
     def _connect(self) -> Connection:
         if self._folder:
-            return Connection([f"unix:{self._folder}/client.sock"])
+            return Connection(owner_sockets(self._folder))
         details = self.files.controller(self.controller)
         account = self.files.account(self.controller)
         if not details.get("ca-cert"):
@@ -87,19 +97,50 @@ class Client:
                 cure=f"put it in {self.files.folder}/controllers.yaml",
             )
         return Connection(
-            details.get("api-endpoints") or [],
+            list(details.get("api-endpoints") or ()),
             ca_cert=details["ca-cert"],
             user=account.get("user"),
             password=account.get("password") or "",
         )
 
     def _reaching(self, exchange: Callable[[], Reply]) -> Reply:
-        try:
-            return exchange()
-        except Unreachable:
-            if self._folder is None:
-                raise
-        from grigri.client import hosted
+        first, deadline = self._connection.addresses[:1], 0.0
+        while True:
+            try:
+                reply = exchange()
+            except (Interrupted, Unreachable) as error:
+                deadline = self._recover(error, deadline)
+                continue
+            if self._connection.addresses[:1] != first:
+                self._remember_order()
+            return reply
 
-        hosted.start(self._folder)
-        return exchange()
+    def _recover(self, error: Unavailable, deadline: float) -> float:
+        """Raise the error unless another try may work. Returns when to stop trying."""
+        is_stopped = isinstance(error, Unreachable) and self._folder is not None
+        if deadline:
+            if time.monotonic() > deadline:
+                raise error
+            time.sleep(_PAUSE)
+        elif isinstance(error, Unreachable) and not is_stopped:
+            raise error
+        if is_stopped and self._folder:
+            from grigri.client import hosted
+
+            hosted.start(self._folder)
+        return deadline or time.monotonic() + _OUTAGE_SECONDS
+
+    def _remember_order(self) -> None:
+        """So that the next command does not wait for the same silent node."""
+        addresses = self._connection.addresses
+        try:
+            if self._folder and addresses[0].startswith("unix:"):
+                prefer_socket(self._folder, addresses[0])
+            else:
+                self.files.update_controller(self.controller, {"api-endpoints": addresses})
+        except OSError:
+            return
+
+
+def _new_key() -> str:
+    return os.urandom(16).hex()

@@ -10,12 +10,13 @@ import signal
 import struct
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from grigri.client.node_folders import node_folders
 from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
 from grigri.wire.codec import decode, encode
-from grigri.wire.hosting import LOG_FILE, PID_FILE, Founding, Registration
+from grigri.wire.hosting import LOG_FILE, NODES_FOLDER, PID_FILE, Founding, Registration
 
 _FLOCK = "hhqqi"
 
@@ -36,10 +37,18 @@ def create(folder: str, founding: Founding) -> Registration:
 
 
 def start(folder: str) -> None:
-    """Return once the controller serves."""
+    """Return once the controller serves, on each node that it has on this host."""
     with failing_to("start the controller"), _one_at_a_time(folder):
-        if pid(folder) is None:
-            _run("serve", folder)
+        for each in node_folders(folder).values():
+            if pid(each) is None:
+                _run("serve", each)
+
+
+def add_nodes(folder: str, names: Iterable[str]) -> None:
+    """Make folders for further nodes, which `start` then starts."""
+    with _one_at_a_time(folder):
+        for name in names:
+            os.makedirs(os.path.join(folder, NODES_FOLDER, name), 0o700, exist_ok=True)
 
 
 def pid(folder: str) -> int | None:
@@ -105,7 +114,12 @@ def _one_at_a_time(folder: str) -> Iterator[None]:
 
 
 def stop(folder: str) -> None:
-    """Kill the process that works in the folder, if there is one."""
+    """Kill the processes that work in the folder, if there are any."""
+    for each in node_folders(folder).values():
+        _kill(each)
+
+
+def _kill(folder: str) -> None:
     while holder := pid(folder):
         with contextlib.suppress(ProcessLookupError):
             process = os.pidfd_open(holder)

@@ -36,7 +36,7 @@ class CloudContext:
 
     controller_uuid: str
     folder: Path  # for the provider's own files; it may not exist yet
-    agent_socket: Path  # the controller's API, with TLS; alone in its folder, remade at each start
+    agent_socket: Path  # the controller's API, with TLS; only its other nodes' lie beside it
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,10 @@ from grigri.controller.home import Addresses, Home, needs_network
 from grigri.controller.patience import CALL_SECONDS, within
 from grigri.controller.server import serve
 from grigri.domain.cloud import CloudSpec
-from grigri.domain.errors import GrigriError, NotFound
+from grigri.domain.errors import Conflict, GrigriError, NotFound, Unavailable
 from grigri.store.migrations import migrate
 from grigri.store.records.controller import Site
+from grigri.store.tenancy import check_tenant, vacate
 from grigri.store.transaction import Transaction
 from grigri.wire.first_machine import Intent, MachineOrder
 from grigri.wire.hosting import LOG_FILE, Founding
@@ -43,8 +44,8 @@ def main(verb: str, folder: str) -> int:
         else:
             _run(home, verb)
     except Exception as error:
-        logging.exception("the controller cannot %s", verb)
         known = error if isinstance(error, GrigriError) else GrigriError(repr(error))
+        logging.error("the controller cannot %s: %s", verb, known, exc_info=known is not error)
         _tell({"error": {"code": known.code, "cause": known.cause, "cure": known.cure}})
         return 1
     return 0
@@ -67,9 +68,13 @@ def _run(home: Home, verb: str) -> None:
     founding = msgspec.json.decode(sys.stdin.buffer.read(), type=Founding) if create else None
     if founding:
         home.found(founding)
+    elif home.is_beside:
+        create = not home.is_founded()
+        home.follow_first()
     elif not home.is_founded():
         raise NotFound(f"{home.folder} holds no controller", cure="run 'grigri kill-controller'")
     database = home.database()
+    check_tenant(database, home.settings.uuid, founding=founding is not None)
     migrate(database)
     network = home.listen_on_network(may_move=create and not home.settings.own_token)
     engine = Engine(
@@ -107,6 +112,11 @@ def _progress(text: str) -> None:
 def _purge(home: Home) -> list[str]:
     """Release all that the controller holds in any cloud, and name the sites where that fails."""
     database = home.database()
+    try:
+        check_tenant(database, home.settings.uuid)
+    except (Unavailable, NotFound, Conflict) as error:
+        home.cloud(CloudSpec("local", "local")).clear()
+        return [f"any cloud but this host: {error.cause}"]
     migrate(database)
     with database.read() as session:
         sites = Transaction(session).find(Site)
@@ -118,6 +128,8 @@ def _purge(home: Home) -> list[str]:
     for site in sites:
         if not needs_network(site.spec):
             home.cloud(site.spec).clear()
+    if not failures:
+        vacate(database)
     return failures
 
 

@@ -8,7 +8,7 @@ import random
 import socket
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,14 @@ from grigri.controller.host_addresses import LOOPBACK, host_addresses
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, NotFound
 from grigri.durable import write_durably
+from grigri.operations.nodes import FIRST_NODE
 from grigri.store.database import Database, sqlite_url
 from grigri.wire.connection import at_socket_path
-from grigri.wire.hosting import API_PORT, CLIENT_SOCKET, PID_FILE, Founding
+from grigri.wire.hosting import API_PORT, CLIENT_SOCKET, NODES_FOLDER, PID_FILE, Founding
 
 # Below the ports that the kernel hands to outgoing connections, so a restart finds it free.
 _SPARE_PORTS = range(17071, 32000)
+_BESIDE = "../../settings.json"
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,18 @@ class Settings:
     port: int
     known_as: str = ""  # its host's name or address from outside, which may be behind a NAT
     own_token: str = ""  # the launch of its host, if that is an instance of its cloud
+    database: str = field(default="", repr=False)  # PostgreSQL's URL; empty for SQLite
+    node: str = FIRST_NODE
 
 
 class Home:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.agent_socket = folder / "agents" / "agent.sock"
+        # A further node on the same host shares the first's key, local machines and sockets.
+        self.is_beside = folder.parent.name == NODES_FOLDER and (folder / _BESIDE).exists()
+        self.shared = folder.parents[1] if self.is_beside else folder
+        name = f"agent-{folder.name}.sock" if self.is_beside else "agent.sock"
+        self.agent_socket = self.shared / "agents" / name
         self._settings_file = folder / "settings.json"
 
     def claim(self) -> None:
@@ -58,28 +66,37 @@ class Home:
 
     def found(self, founding: Founding) -> None:
         if own := founding.machine:
-            self._save(Settings(own.controller_uuid, "", API_PORT, founding.known_as, own.token))
+            settings = Settings(own.controller_uuid, "", API_PORT, founding.known_as, own.token)
         elif needs_network(founding.cloud):
-            self._save(Settings(str(uuid.uuid4()), "", API_PORT, founding.known_as))
+            settings = Settings(str(uuid.uuid4()), "", API_PORT, founding.known_as)
         else:
-            self._save(Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS)))
+            settings = Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS))
+        self._save(replace(settings, database=founding.database))
+
+    def follow_first(self) -> None:
+        """Take the first node's settings as they are now, but for a port of its own."""
+        first = Home(self.shared).settings
+        port = self.settings.port if self.is_founded() else random.choice(_SPARE_PORTS)
+        self._save(replace(first, port=port, node=self.folder.name))
 
     @property
     def settings(self) -> Settings:
         return Settings(**json.loads(self._settings_file.read_text()))
 
     def database(self) -> Database:
-        return Database(sqlite_url(self.folder / "controller.db"))
+        settings = self.settings
+        url = settings.database or sqlite_url(self.folder / "controller.db")
+        return Database(url, node=settings.node)
 
     def secret_key(self) -> bytes:
         """What secrets are encrypted under. A copy of the database alone does not hold it."""
-        path = self.folder / "secrets.key"
+        path = self.shared / "secrets.key"
         if not path.exists():
             write_durably(path, os.urandom(32))
         return path.read_bytes()
 
     def cloud(self, spec: CloudSpec) -> Cloud:
-        context = CloudContext(self.settings.uuid, self.folder / "cloud", self.agent_socket)
+        context = CloudContext(self.settings.uuid, self.shared / "cloud", self.agent_socket)
         return make_cloud(spec, context)
 
     @property

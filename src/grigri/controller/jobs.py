@@ -7,7 +7,7 @@ sleeps until the next job is due or a commit adds one.
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -15,18 +15,25 @@ import sqlalchemy as sa
 
 from grigri.controller.adjustments import apply_firewall, apply_profiles
 from grigri.controller.engine import Engine
+from grigri.controller.membership import claim_models
 from grigri.controller.mirror import mirror
 from grigri.controller.provisioner import provision
 from grigri.controller.survey import survey
 from grigri.controller.volumes import tend_volume
-from grigri.domain.errors import GrigriError, NotFound
+from grigri.domain.errors import GrigriError, Interrupted, NotFound
 from grigri.operations import leadership, pruning, removal_requests
+from grigri.operations.models import CONTROLLER_MODEL
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.lifecycle import check_deadlines
-from grigri.store.feed import Change
+from grigri.store.feed import ANYTHING, Change
+from grigri.store.fencing import Fenced
+from grigri.store.model import ModelTransaction
+from grigri.store.records.controller import Site
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.models import Model
+from grigri.store.records.nodes import Lease
 from grigri.store.tables import columns
+from grigri.store.transaction import Transaction
 
 Handler = Callable[[Engine, str, str], float | None]
 
@@ -35,6 +42,7 @@ _WORKERS = 16
 _WORKERS_FOR_LAUNCHES = 12
 _LOOK_AHEAD = 4 * _WORKERS
 _PAUSE_AFTER_FAULT = 5.0
+_PAUSE_AFTER_INTERRUPTION = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +69,7 @@ _HANDLERS: dict[JobKind, Handler] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class DueJob:
     model: str
     kind: JobKind
@@ -69,14 +77,17 @@ class DueJob:
 
 
 def due_jobs(engine: Engine) -> tuple[list[DueJob], float | None]:
-    """The first jobs of all models that are due now, and when the first that is not will be."""
-    job = columns(Job)
+    """The first jobs of this node's models that are due now, and when the next will be."""
+    job, lease, held = columns(Job), columns(Lease), []
+    if (fence := engine.database.fence) is not None:
+        claim_models(engine, fence)
+        held.append(job.model.in_(sa.select(lease.model_uuid).where(lease.fence == fence)))
     with engine.database.read() as session:
-        query = sa.select(job.model, job.kind, job.subject).where(job.due <= session.now)
+        query = sa.select(job.model, job.kind, job.subject).where(job.due <= session.now, *held)
         # Launches last, and only a few: thousands may be due, and this runs as each one ends.
         query = query.order_by(job.kind == "provision", job.due).limit(_LOOK_AHEAD)
         due = [DueJob(*row) for row in session.connection.execute(query)]
-        later = sa.select(sa.func.min(job.due)).where(job.due > session.now)
+        later = sa.select(sa.func.min(job.due)).where(job.due > session.now, *held)
         return due, session.connection.execute(later).scalar()
 
 
@@ -89,6 +100,8 @@ def run_job(engine: Engine, due: DueJob) -> None:
             return
         try:
             again = _HANDLERS[due.kind](engine, due.model, due.subject)
+        except Interrupted:
+            raise
         except Exception as error:
             if not _model_exists(engine, due.model):
                 return
@@ -104,6 +117,23 @@ def run_job(engine: Engine, due: DueJob) -> None:
         pass  # The model has gone, and its jobs with it.
 
 
+def hand_over(engine: Engine, unfinished: Iterable[DueJob]) -> None:
+    """The one write of a node that has been fenced: have what it was doing looked at again.
+
+    It may have made one more call to a provider as it woke, on the strength of what it last knew.
+    """
+    with engine.database.write(despite_fence=True) as session:
+        store = Transaction(session)
+        surveys = [
+            DueJob(uuid, "survey", site)
+            for uuid in store.pluck(Model, "uuid", name=CONTROLLER_MODEL)
+            for site in store.pluck(Site, "name")
+        ]
+        for job in sorted({*unfinished, *surveys}):
+            if store.exists(Model, uuid=job.model):
+                ModelTransaction(session, job.model).schedule(job.kind, job.subject)
+
+
 def _model_exists(engine: Engine, uuid: str) -> bool:
     with engine.controller() as scope:
         return scope.exists(Model, uuid=uuid)
@@ -114,6 +144,7 @@ class JobRunner:
         self._engine = engine
         self._pool = ThreadPoolExecutor(_WORKERS, "job")
         self._running: set[DueJob] = set()
+        self._stopped = False
         self._lock = threading.Lock()
         self._look = threading.Event()
         engine.database.feed.listen(self._on_change)
@@ -123,21 +154,26 @@ class JobRunner:
             self._look.clear()
             try:
                 due, later = due_jobs(self._engine)
-            except Exception:
-                _log.exception("cannot read the jobs")
-                due, later = [], self._engine.database.clock() + _PAUSE_AFTER_FAULT
+            except Exception as error:
+                due, later = [], self._engine.database.clock() + _pause(error, "read the jobs")
             for job in due:
                 self._start(job)
             self._look.wait(None if later is None else later - self._engine.database.clock())
 
+    def stop(self) -> set[DueJob]:
+        """Start no more jobs. Returns those that are unfinished."""
+        with self._lock:
+            self._stopped = True
+            return set(self._running)
+
     def _on_change(self, change: Change) -> None:
-        if change.scheduled:
+        if change.scheduled or change.model == ANYTHING:
             self._look.set()
 
     def _start(self, job: DueJob) -> None:
         with self._lock:
             limit = _WORKERS_FOR_LAUNCHES if job.kind == "provision" else _WORKERS
-            if job in self._running or len(self._running) >= limit:
+            if self._stopped or job in self._running or len(self._running) >= limit:
                 return
             self._running.add(job)
         self._pool.submit(self._run, job)
@@ -145,9 +181,18 @@ class JobRunner:
     def _run(self, job: DueJob) -> None:
         try:
             run_job(self._engine, job)
-        except Exception:
-            _log.exception("cannot record the end of the %s job of %r", job.kind, job.subject)
-            threading.Event().wait(_PAUSE_AFTER_FAULT)
+        except Fenced:
+            return  # It stays among the unfinished, to be handed over.
+        except Exception as error:
+            threading.Event().wait(_pause(error, f"end the {job.kind} job of {job.subject!r}"))
         with self._lock:
             self._running.discard(job)
         self._look.set()
+
+
+def _pause(error: Exception, action: str) -> float:
+    """How long to wait after this. The heartbeat logs an outage of the database, once."""
+    if isinstance(error, Interrupted):
+        return _PAUSE_AFTER_INTERRUPTION
+    _log.error("cannot %s: %s", action, error, exc_info=not isinstance(error, GrigriError))
+    return _PAUSE_AFTER_FAULT

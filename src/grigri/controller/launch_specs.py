@@ -3,6 +3,7 @@
 from grigri.clouds.boot import Boot, boot_script
 from grigri.clouds.cloud_config import cloud_config
 from grigri.clouds.protocol import LaunchSpec
+from grigri.controller.addresses import addresses_for
 from grigri.controller.engine import Engine
 from grigri.domain.cloud import MachineWish
 from grigri.domain.model_config import cloud_settings
@@ -24,7 +25,7 @@ def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
     return Boot(
         model_uuid=uuid,
         machine=machine.id,
-        addresses=tuple(engine.cloud(site.spec).controller_addresses(engine.addresses)),
+        addresses=addresses_for(engine, site),
         ca_cert=controller.ca_cert,
         password=boot_password(controller.boot_key, machine.token),
         hostname=machine_hostname(uuid, machine.id),

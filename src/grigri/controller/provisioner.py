@@ -15,7 +15,7 @@ from grigri.controller.launch_specs import launch_spec, wish_of
 from grigri.controller.manual_hosts import give_back_host
 from grigri.controller.patience import CALL_SECONDS, LAUNCH_SECONDS, within
 from grigri.controller.survey import instance_status, survey_soon
-from grigri.domain.errors import GrigriError, Unavailable
+from grigri.domain.errors import GrigriError, Interrupted, Unavailable
 from grigri.operations import containers, launches
 from grigri.operations.manual_hosts import may_abandon
 from grigri.operations.removal import drop_machine
@@ -104,6 +104,8 @@ class _Provisioning:
                 counted = True
                 spec = launch_spec(self.engine, self.uuid, machine, host)
                 found = within(LAUNCH_SECONDS, partial(cloud.launch, spec))
+        except Interrupted:
+            raise  # The store's trouble is not the machine's.
         except ZoneFull as full:
             step = partial(launches.record_full_zone, zones=zones, cause=self._cause(full))
             return self._after_failure(self.commit(step))

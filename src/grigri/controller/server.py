@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import socket
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,19 +13,14 @@ from grigri.controller.api import Api
 from grigri.controller.certificates import new_server_identity
 from grigri.controller.engine import Engine
 from grigri.controller.home import Home, needs_network
-from grigri.controller.jobs import JobRunner
+from grigri.controller.node import RunningNode
 from grigri.controller.waiters import Waiters
 from grigri.domain.errors import Unavailable
-from grigri.operations.leadership import extend_leases
-from grigri.operations.reports import ask_units_to_report
-from grigri.store.feed import Change
+from grigri.store.feed import ANYTHING, Change
 from grigri.store.records.controller import Site
-from grigri.store.records.models import Model
 from grigri.wire.connection import IDLE_SECONDS
 
 _REQUEST_THREADS = 8
-
-_log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
@@ -52,22 +45,11 @@ class _Server(uvicorn.Server):
 
 
 def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable[[], None]) -> None:
-    with engine.controller(writes=True) as scope:
+    with engine.controller() as scope:
         identity = new_server_identity(scope.controller.ca_cert, scope.controller.ca_key)
-        sites = scope.find(Site)
-        for uuid in sorted(scope.pluck(Model, "uuid")):
-            model = scope.model(uuid)
-            extend_leases(model)
-            ask_units_to_report(model)
     agents, owner = home.listen_for_agents(), home.listen_for_owner()
-
-    def work() -> None:
-        for site in sites:
-            try:
-                engine.cloud(site.spec).open()
-            except Exception:
-                _log.exception("cannot open the cloud %s", site.name)
-        JobRunner(engine).run_forever()
+    node = RunningNode(home, engine)
+    node.arrive()
 
     async def run() -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_REQUEST_THREADS, "api"))
@@ -78,7 +60,7 @@ def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable
         await on_network.listen(network)
         await for_agents.listen(agents)
         await for_owner.listen(owner)
-        threading.Thread(target=work, name="jobs", daemon=True).start()
+        node.work()
         on_ready()
         if not home.is_public:
             await _until_network_is_needed(engine)
@@ -94,7 +76,7 @@ async def _until_network_is_needed(engine: Engine) -> None:
     loop, scheduled, waiting = asyncio.get_running_loop(), asyncio.Event(), True
 
     def notice(change: Change) -> None:
-        if waiting and change.scheduled:
+        if waiting and (change.scheduled or change.model == ANYTHING):
             loop.call_soon_threadsafe(scheduled.set)
 
     def is_needed() -> bool:

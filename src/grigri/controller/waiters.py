@@ -4,8 +4,9 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 
-from grigri.store.feed import Change, Feed
+from grigri.store.feed import ANYTHING, Change, Feed
 
 # Besides these two, a machine's id is the topic of what concerns its agent.
 REVISED = "revised"
@@ -37,6 +38,9 @@ class Waiters:
                 del self._events[key]
 
     def _wake(self, change: Change) -> None:
+        if change.model == ANYTHING:
+            for event in chain.from_iterable(self._events.values()):
+                event.set()
         topics = [
             *change.machines,
             *[REVISED] * (change.revised or change.scheduled),

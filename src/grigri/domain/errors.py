@@ -57,6 +57,12 @@ class Unavailable(GrigriError):
     code = "unavailable"
 
 
+class Interrupted(Unavailable):
+    """The request was cut off, and may or may not have been carried out. Send it again."""
+
+    code = "interrupted"
+
+
 class failing_to:
     """Prefix any refusal raised inside with "cannot <action>: "."""
 
@@ -74,7 +80,7 @@ class failing_to:
 def error_class(code: str) -> type[GrigriError]:
     """The class that a code on the wire stands for."""
     kinds = (Invalid, NotFound, Conflict, Unsupported, Unauthenticated, Denied, Unavailable)
-    return next((kind for kind in kinds if kind.code == code), GrigriError)
+    return next((kind for kind in (*kinds, Interrupted) if kind.code == code), GrigriError)
 
 
 def quoted(text: object, limit: int = 120) -> str:

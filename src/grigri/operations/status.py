@@ -10,6 +10,7 @@ from grigri.domain.names import natural_order
 from grigri.domain.spaces import ALPHA, spaces_by_address
 from grigri.domain.status import CharmStatus, Life, Status
 from grigri.operations.models import model_status
+from grigri.operations.nodes import show_nodes
 from grigri.operations.offers.lifecycle import offers_status
 from grigri.operations.scope import ModelScope
 from grigri.operations.selection import Selection, select
@@ -35,6 +36,11 @@ def status(model: ModelScope, request: wire.Status) -> Document:
     shown = _units(
         [unit for unit in units if unit.name in chosen.units], applications, machines, workloads
     )
+    hosts = _machines(
+        [m for m in machines.values() if m.id in chosen.machines], spaces_by_subnet(model)
+    )
+    if not request.selectors:
+        show_nodes(model, hosts)
     return {
         "model": _present(
             {
@@ -48,9 +54,7 @@ def status(model: ModelScope, request: wire.Status) -> Document:
                 "sla": "unsupported",
             }
         ),
-        "machines": _machines(
-            [m for m in machines.values() if m.id in chosen.machines], spaces_by_subnet(model)
-        ),
+        "machines": hosts,
         "applications": {
             each.name: _application(
                 model, each, units_of[each.name], sides_of[each.name], workloads, shown

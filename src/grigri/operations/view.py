@@ -3,6 +3,7 @@
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.nodes import roster_mark
 from grigri.operations.profiles import profile_of
 from grigri.operations.relations import group_of, takes_part
 from grigri.operations.scope import AgentScope, Held, ModelScope
@@ -50,6 +51,7 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
         units={unit.name: _unit_view(model, unit, since) for unit in changed},
         tasks=tuple(map(_task_view, tasks)),
         whole=not since,
+        roster=roster_mark(model),
     )
     return view if not since or changed or machine.due > since else Held(view)
 

@@ -13,11 +13,15 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from grigri.domain.errors import Unavailable
-from grigri.store.feed import Feed
+from grigri.domain.errors import Interrupted, Unavailable
+from grigri.store import fencing, postgresql
+from grigri.store.feed import ANYTHING, Change, Feed
 from grigri.store.transaction import Session
 
 _POOL_SIZE = 16
+# With these, every thread of a node can wait for a lock, and its heartbeat still gets through.
+_MORE_AT_NEED = 14
+_PROMPT = 0.05  # A slower answer says too little about the time.
 
 
 def sqlite_url(file: Path) -> sa.URL:
@@ -25,58 +29,105 @@ def sqlite_url(file: Path) -> sa.URL:
 
 
 class Database:
-    def __init__(self, url: sa.URL | str, clock: Callable[[], float] = time.time) -> None:
-        url = sa.make_url(url)
-        self.clock = clock
+    def __init__(
+        self, url: sa.URL | str, clock: Callable[[], float] = time.time, *, node: str = ""
+    ) -> None:
+        """A URL for PostgreSQL is text in libpq's own form, which may name several hosts."""
         self.feed = Feed()
-        self._sqlite = url.get_backend_name() == "sqlite"
+        self.fence: int | None = None  # once it is set, every write checks it
+        self._clock, self._skew = clock, 0.0
+        self._server = None if str(url).startswith("sqlite") else postgresql.Server(str(url), node)
         self.engine = sa.create_engine(
-            url if self._sqlite else url.set(drivername="postgresql+psycopg"),
+            "postgresql+psycopg://" if self._server else url,
             pool_size=_POOL_SIZE,
+            max_overflow=_MORE_AT_NEED,
             pool_use_lifo=True,
-            pool_pre_ping=not self._sqlite,
+            pool_pre_ping=self.is_shared,
             hide_parameters=True,  # they may be secrets, and errors are logged
+            **({"creator": self._server.connect} if self._server else {}),
         )
         # SQLite has one writer. Queueing here is fair and quick; its own busy loop is neither.
         self._writer: AbstractContextManager[object] = nullcontext()
-        if self._sqlite:
+        if not self.is_shared:
             self._writer = threading.Lock()
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other nodes can use it too."""
+        return self._server is not None
+
+    def clock(self) -> float:
+        return self._clock() + self._skew
+
+    def follow_server_clock(self) -> None:
+        """Leases are compared across nodes, so those must agree on the time."""
+        with self.read() as session:
+            asked = self._clock()
+            now = session.connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+            if self._clock() - asked < _PROMPT:
+                self._skew = now.timestamp() - asked
+
+    def relay_other_nodes(self) -> None:
+        """Put their changes on the feed, for ever."""
+        if self._server:
+            self._server.relay(self.feed)
+
+    def disconnect(self, node: str) -> None:
+        if self._server:
+            with self.read() as session:
+                postgresql.disconnect(session.connection, node)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
         with self._connection() as connection:
-            if self._sqlite:
-                connection.exec_driver_sql("BEGIN")
-            else:
+            if self.is_shared:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            else:
+                connection.exec_driver_sql("BEGIN")
             yield Session(connection, self.clock(), writable=False)
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
+    def write(self, *, despite_fence: bool = False) -> Iterator[Session]:
         """All that the block writes is committed, or none of it if the block raises."""
         with self._writer, self._connection() as connection:
-            if self._sqlite:
+            if not self.is_shared:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            if self.fence is not None and not despite_fence:
+                fencing.check_fence(connection, self.fence)
             session = Session(connection, self.clock(), writable=True)
             yield session
             for finish in session.before_commit:
                 finish()
-            connection.commit()
+            self._commit(connection, session.changes)
         for change in session.changes:
             self.feed.publish(change)
 
     def close(self) -> None:
         self.engine.dispose()
 
+    def _commit(self, connection: sa.Connection, changes: list[Change]) -> None:
+        if self._server:
+            for change in changes:
+                self._server.announce(connection, change)
+        try:
+            connection.commit()
+        except sa.exc.OperationalError as error:
+            if error.connection_invalidated:
+                self.feed.publish(Change(ANYTHING))  # It may have been made all the same.
+            raise
+
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except sa.exc.OperationalError as error:
+        except (sa.exc.OperationalError, sa.exc.IntegrityError) as error:
+            passing = self.is_shared and postgresql.is_worth_repeating(error.orig)
+            if isinstance(error, sa.exc.IntegrityError) and not passing:
+                raise
             cause = str(error.orig).strip().partition("\n")[0]
-            raise Unavailable(
+            raise (Interrupted if passing else Unavailable)(
                 f"the controller's database failed: {cause}",
                 cure="check its disk space and its server, then try again",
             ) from error

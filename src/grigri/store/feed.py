@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+# Stands for a model when changes may have been missed, or the nodes have changed.
+ANYTHING = ""
+
 
 @dataclass
 class Change:
-    model: str
+    model: str  # or `ANYTHING`
     revised: bool = False
     logged: bool = False
     scheduled: bool = False

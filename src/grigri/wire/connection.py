@@ -1,34 +1,33 @@
 """One kept-alive HTTP connection to a controller, for one thread at a time.
 
-The controller always sends Content-Length, so this speaks only that much HTTP: http.client
-takes longer to import than a whole `status` call takes to answer. A request is never sent
-twice from here, as only the caller knows whether that is safe.
+It turns to another address when one fails or falls silent. A request is never sent twice from
+here, as only the caller knows whether that is safe.
 """
 
 from __future__ import annotations
 
 import json
 import os
-import select
 import socket
 import time
 from binascii import b2a_base64
 
-from grigri.domain.errors import Unavailable, error_class
+from grigri.domain.errors import Interrupted, Unavailable, error_class
+from grigri.wire.line import CHUNK, Line, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
-    from io import BufferedReader
     from typing import Any, BinaryIO
 
 # The name in every controller's certificate. Its own CA is what tells controllers apart.
 SERVER_NAME = "juju-apiserver"
-DEFAULT_TIMEOUT = 120.0
 # The controller keeps an idle connection twice this long, so it never closes one in use.
 IDLE_SECONDS = 120
-_CONNECT_TIMEOUT = 5.0
-_CHUNK = 1 << 18
+_LONGEST_SILENCE = 120.0
+_CONNECT_SECONDS = 20.0
+# How long an address may be silent before it is doubted, if there is another to turn to.
+_PATIENCE = 2.0
 
 
 class Unreachable(Unavailable):
@@ -53,36 +52,41 @@ class Connection:
         user: str | None = None,
         password: str = "",
     ) -> None:
-        """Addresses are "host:port" or "unix:PATH". Only the owner's socket has no `ca_cert`."""
-        self._addresses = list(addresses)
+        """Addresses are "host:port" or "unix:PATH". Only the owner's socket has no `ca_cert`.
+
+        One that fails goes to the end. Connections that are given one list learn from each other.
+        """
+        self.addresses = addresses if isinstance(addresses, list) else list(addresses)
         self._ca_cert = ca_cert
         self._headers = f"Host: {SERVER_NAME}\r\n"
         if user is not None:
             basic = b2a_base64(f"{user}:{password}".encode(), newline=False).decode()
             self._headers += f"Authorization: Basic {basic}\r\n"
-        self._open: tuple[socket.socket, BufferedReader] | None = None
+        self._line: Line | None = None
+        self._address = ""
         self._last_used = 0.0
 
-    def post(self, path: str, body: bytes = b"{}", timeout: float = DEFAULT_TIMEOUT) -> Any:
-        """Send JSON and return the JSON reply. A refusal is raised as its own class."""
+    def post(self, path: str, body: bytes = b"{}", *, wait: float = 0, key: str = "") -> Any:
+        """Send JSON and return the JSON reply. A refusal is raised as its own class.
+
+        The controller may hold the request for `wait` seconds. It acts on a `key` only once.
+        """
         reply: list[bytes] = []
-        self._exchange("POST", path, [body], len(body), reply.append, timeout)
+        self._exchange("POST", path, [body], len(body), reply.append, wait, key)
         return json.loads(b"".join(reply))
 
     def upload(self, path: str, file: BinaryIO, size: int) -> Any:
         reply: list[bytes] = []
-        chunks = iter(lambda: file.read(_CHUNK), b"")
-        self._exchange("PUT", path, chunks, size, reply.append, DEFAULT_TIMEOUT)
+        self._exchange("PUT", path, iter(lambda: file.read(CHUNK), b""), size, reply.append)
         return json.loads(b"".join(reply))
 
     def download(self, path: str, sink: Callable[[bytes], object]) -> None:
-        self._exchange("GET", path, [], 0, sink, DEFAULT_TIMEOUT)
+        self._exchange("GET", path, [], 0, sink)
 
     def close(self) -> None:
-        if self._open:
-            for part in self._open:
-                part.close()
-            self._open = None
+        if self._line:
+            self._line.close()
+            self._line = None
 
     def _exchange(
         self,
@@ -91,47 +95,75 @@ class Connection:
         body: Iterable[bytes],
         size: int,
         sink: Callable[[bytes], object],
-        timeout: float,
+        wait: float = 0,
+        key: str = "",
     ) -> None:
-        link, reader = self._connected()
-        head = f"{method} {path} HTTP/1.1\r\n{self._headers}Content-Length: {size}\r\n\r\n"
+        line = self._connected()
+        headers = self._headers + (f"Idempotency-Key: {key}\r\n" if key else "")
+        head = f"{method} {path} HTTP/1.1\r\n{headers}Content-Length: {size}\r\n\r\n"
         refusal: list[bytes] = []
         try:
-            link.settimeout(timeout)
-            _send(link, head.encode(), body)
-            status, length = _read_head(reader)
-            while length:
-                chunk = _read(reader.read, min(length, _CHUNK))
-                length -= len(chunk)
-                (sink if status == 200 else refusal.append)(chunk)
-        except BaseException:
+            longest = wait + 20 if wait else _LONGEST_SILENCE
+            if len(self.addresses) > 1:
+                line.allow(wait + _PATIENCE, longest, self._answers)
+            else:
+                line.allow(longest, longest)
+            line.send(head.encode(), body)
+            status, length = line.read_head()
+            line.read_body(length, sink if status == 200 else refusal.append)
+            if status != 200:
+                raise _refusal(status, b"".join(refusal))
+        except BaseException as error:
             self.close()
+            if isinstance(error, Interrupted):
+                self._demote(self._address)
             raise
         self._last_used = time.monotonic()
-        if status != 200:
-            self.close()
-            raise _refusal(status, b"".join(refusal))
 
-    def _connected(self) -> tuple[socket.socket, BufferedReader]:
-        if self._open:
-            poller = select.poll()
-            poller.register(self._open[0], select.POLLIN)
-            if not poller.poll(0) and time.monotonic() - self._last_used < IDLE_SECONDS:
-                return self._open
+    def _connected(self) -> Line:
+        if self._line:
+            is_fresh = time.monotonic() - self._last_used < IDLE_SECONDS
+            if is_fresh and self._address == self.addresses[0] and self._line.is_quiet():
+                return self._line
             self.close()
-        causes = []
-        for address in list(self._addresses):
+        causes = {}
+        # Where there is a choice, none is waited for until each has had a brief chance.
+        turns = [(each, len(self.addresses) > 1) for each in self.addresses]
+        for address, briefly in turns:
             try:
-                link = self._dial(address)
+                self._line = self._dial(address, _PATIENCE if briefly else _CONNECT_SECONDS)
             except OSError as error:
-                causes.append(f"{address}: {_words(error)}")
-                self._addresses.append(self._addresses.pop(0))
+                causes[address] = f"{address}: {words(error)}"
+                self._demote(address)
+                if briefly and isinstance(error, TimeoutError):
+                    turns.append((address, False))
                 continue
-            self._open = (link, link.makefile("rb"))
-            return self._open
-        raise Unreachable(f"cannot reach the controller at {', '.join(causes) or 'any address'}")
+            self._address = address
+            self.addresses[:] = sorted(self.addresses, key=lambda each: each != address)
+            return self._line
+        places = ", ".join(causes.values()) or "any address"
+        raise Unreachable(f"cannot reach the controller at {places}")
 
-    def _dial(self, address: str) -> socket.socket:
+    def _demote(self, address: str) -> None:
+        self.addresses[:] = sorted(self.addresses, key=lambda each: each == address)
+
+    def _answers(self) -> bool:
+        """Whether the process at the other end is at work. A paused one still takes connections."""
+        try:
+            line = self._dial(self._address, _PATIENCE)
+        except OSError:
+            return False
+        try:
+            line.allow(_PATIENCE, _PATIENCE)
+            line.send(f"OPTIONS / HTTP/1.1\r\nHost: {SERVER_NAME}\r\n\r\n".encode(), [])
+            line.read_head()
+        except Unavailable:
+            return False
+        finally:
+            line.close()
+        return True
+
+    def _dial(self, address: str, seconds: float) -> Line:
         if address.startswith("unix:"):
             link = socket.socket(socket.AF_UNIX)
             try:
@@ -141,64 +173,16 @@ class Connection:
                 raise
         else:
             host, _, port = address.rpartition(":")
-            link = socket.create_connection((host.strip("[]"), int(port)), _CONNECT_TIMEOUT)
+            link = socket.create_connection((host.strip("[]"), int(port)), min(seconds, 5))
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self._ca_cert is None:
-            return link
+            return Line(link)
         import ssl
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.load_verify_locations(cadata=self._ca_cert)
-        link.settimeout(DEFAULT_TIMEOUT if link.family == socket.AF_UNIX else 4 * _CONNECT_TIMEOUT)
-        return context.wrap_socket(link, server_hostname=SERVER_NAME)
-
-
-def _words(error: OSError) -> str:
-    # Charms read "not found" and "permission denied" from a hook tool as facts about the model.
-    text = str(error.strerror or error).lower()
-    return text.replace("permission denied", "access refused").replace("not found", "unknown")
-
-
-def _lost(cause: str) -> Unavailable:
-    return Unavailable(
-        f"lost the connection to the controller: {cause}",
-        cure="check whether the change was made, then try again",
-    )
-
-
-def _send(link: socket.socket, head: bytes, body: Iterable[bytes]) -> None:
-    chunks = iter(body)
-    pending = head + next(chunks, b"")
-    while pending:
-        try:
-            link.sendall(pending)
-        except (BrokenPipeError, ConnectionResetError):
-            return  # The controller may have refused early; its reply says why.
-        except OSError as error:
-            raise _lost(_words(error)) from None
-        pending = next(chunks, b"")
-
-
-def _read(read: Callable[[int], bytes], size: int) -> bytes:
-    try:
-        data = read(size)
-    except OSError as error:
-        raise _lost(_words(error)) from None
-    if not data:
-        raise _lost("it closed before it answered")
-    return data
-
-
-def _read_head(reader: BufferedReader) -> tuple[int, int]:
-    try:
-        status, length = int(_read(reader.readline, 4096).split()[1]), 0
-        while line := _read(reader.readline, 4096).strip():
-            name, _, value = line.partition(b":")
-            if name.lower() == b"content-length":
-                length = int(value)
-    except (ValueError, IndexError):
-        raise _lost("the reply is not HTTP") from None
-    return status, length
+        link.settimeout(seconds)
+        return Line(context.wrap_socket(link, server_hostname=SERVER_NAME))
 
 
 def _refusal(status: int, body: bytes) -> Exception:

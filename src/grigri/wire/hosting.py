@@ -21,6 +21,8 @@ CLIENT_SOCKET = "client.sock"
 # The serving process holds this file locked, with its pid inside.
 PID_FILE = "controller.pid"
 LOG_FILE = "controller.log"
+# Each further node on the same host has a folder in this one, named by its id.
+NODES_FOLDER = "nodes"
 OLDEST_PYTHON = "3.11"
 
 
@@ -59,6 +61,7 @@ class Founding:
     definition: CloudDefinition | None = None  # the whole cloud, if it has more than that region
     known_as: str = ""  # the name or address by which the client reached the controller's host
     machine: FirstMachine | None = None  # if that host is an instance of the cloud
+    database: str = field(default="", repr=False)  # PostgreSQL's URL; empty for SQLite
 
 
 @dataclass(frozen=True)

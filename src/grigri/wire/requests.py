@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar, cast, get_args
 
 from grigri.wire import paths
 from grigri.wire.codec import decode, encode
-from grigri.wire.connection import DEFAULT_TIMEOUT, Connection
+from grigri.wire.connection import Connection
 
 Reply = TypeVar("Reply")
 
@@ -59,7 +59,7 @@ class Outcome:
     warnings: tuple[str, ...] = ()
 
 
-def send(connection: Connection, request: Request[Reply], model: str = "") -> Reply:
-    timeout = DEFAULT_TIMEOUT if not hasattr(request, "wait") else MAX_WAIT + 20
-    reply = connection.post(request.path(model), encode(request), timeout)
+def send(connection: Connection, request: Request[Reply], model: str = "", key: str = "") -> Reply:
+    wait = min(max(getattr(request, "wait", 0), 0), MAX_WAIT)
+    reply = connection.post(request.path(model), encode(request), wait=wait, key=key)
     return decode(request.reply_type(), reply)

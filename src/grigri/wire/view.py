@@ -125,6 +125,7 @@ class View:
     units: dict[str, UnitView] = field(default_factory=dict)
     tasks: tuple[TaskView, ...] = ()  # every unfinished one, oldest first
     whole: bool = True
+    roster: int = 0  # changes whenever the controller's addresses may have; 0 for a single node
 
     def after(self, earlier: "View | None") -> "View":
         """This news laid over the whole view that it was asked from."""

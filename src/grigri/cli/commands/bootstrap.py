@@ -4,6 +4,7 @@ import re
 import signal
 
 from grigri.cli.command import Arguments, Command, Flag, Misuse, switch
+from grigri.cli.database_flag import read_database_url
 from grigri.cli.settings import read_config_flags
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
@@ -28,6 +29,7 @@ _MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to"
     Flag("model-default", "A YAML file or a key=value for every model", repeats=True),
     Flag("constraints", "What the first models' machines must have", repeats=True),
     Flag("credential", "The credential that opens the cloud"),
+    Flag("database", "Keep the store in PostgreSQL: a URL, or @FILE that holds one"),
     Flag("bootstrap-base", "The base of the controller's machine", read=parse_base),
     Flag("bootstrap-constraints", "What the controller's machine must have", repeats=True),
     Flag("to", "Where the controller's machine goes, like zone=a or a MAAS host name"),
@@ -143,6 +145,7 @@ def _founding(clouds: ClientClouds, args: Arguments) -> Founding:
         read_config_flags(args.model_default),
         constraints,
         definition,
+        database=read_database_url(args.database),
     )
 
 

@@ -10,9 +10,11 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
+from grigri.client.nodes import learn_addresses
 from grigri.client.targets import choose_controller
 from grigri.domain.errors import GrigriError
 from grigri.wire.models import ListModels, ShowController
+from grigri.wire.nodes import NodeInfo
 from grigri.wire.requests import Document
 
 _HEADERS = (
@@ -73,6 +75,7 @@ def _refresh(files: ClientFiles, name: str) -> None:
     try:
         with Client(files, name) as client:
             version, found = client.call(ShowController()).agent_version, client.call(ListModels())
+            learn_addresses(client)
     except GrigriError as error:
         terminal.warn(f'cannot refresh controller "{name}": {error}')
         return
@@ -91,6 +94,8 @@ def _listed(files: ClientFiles, name: str) -> Document:
         **{key: details.get(key) for key in _LISTED_KEYS},
         "model-count": len(files.models(name)),
         "machine-count": details.get("machine-count"),
+        "controller-machines": (nodes := details.get("controller-machine-count"))
+        and {"total": nodes},
     }
     return _without_blanks(entry)
 
@@ -98,13 +103,16 @@ def _listed(files: ClientFiles, name: str) -> Document:
 def _row(title: str, entry: Document) -> list[object]:
     who = [entry.get(key, "-") for key in ("current-model", "user", "access")]
     counts = [entry.get(key, "-") for key in ("model-count", "machine-count")]
-    return [title, *who, cloud_and_region(entry), *counts, "none", entry.get("agent-version")]
+    nodes = entry.get("controller-machines", {}).get("total", "none")
+    return [title, *who, cloud_and_region(entry), *counts, nodes, entry.get("agent-version")]
 
 
 def _details(files: ClientFiles, name: str, show_password: bool) -> Document:
-    known, account = files.controller(name), files.account(name)
     with Client(files, name) as client:
         info, found = client.call(ShowController()), client.call(ListModels())
+        roster = learn_addresses(client)
+    known, account = files.controller(name), files.account(name)
+    nodes = {node.id: _node_details(node, files.is_hosted(name)) for node in roster.nodes}
     details = {
         "uuid": info.uuid,
         "controller-uuid": info.uuid,
@@ -125,11 +133,22 @@ def _details(files: ClientFiles, name: str, show_password: bool) -> Document:
     return _without_blanks(
         {
             "details": _without_blanks(details),
+            "controller-machines": {n.id: dict(nodes[n.id]) for n in roster.nodes if n.on_machine},
+            "controller-nodes": nodes,
             "models": {model["short-name"]: _model_details(model) for model in found},
             "current-model": files.current_model(name),
             "account": _without_blanks(login),
         }
     )
+
+
+def _node_details(node: NodeInfo, is_here: bool) -> Document:
+    details = {
+        "instance-id": node.instance_id,
+        "ha-status": node.status,
+        "pid": node.pid if is_here else None,
+    }
+    return _without_blanks(details)
 
 
 def _model_details(model: Document) -> Document:

@@ -5,10 +5,12 @@ import time
 from grigri.cli.command import MODEL, Arguments, Command, Flag, duration
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import GrigriError, Unavailable
-from grigri.wire.connection import Unreachable
+from grigri.domain.errors import GrigriError
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import AwaitSettled, Progress
+
+# A node that is paused is noticed only once its answer is overdue.
+_LONGEST_HOLD = 5.0
 
 
 @Command(
@@ -43,10 +45,5 @@ def wait(args: Arguments) -> None:
 def next_progress(
     client: Client, last: Progress, names: tuple[str, ...] = (), seconds: float = MAX_WAIT
 ) -> Progress:
-    """The model's progress once it differs from `last`. It outlasts a controller's restart."""
-    try:
-        return client.call(AwaitSettled(names, last.revision, min(seconds, MAX_WAIT)))
-    except Unreachable:
-        raise
-    except Unavailable:
-        return client.call(AwaitSettled(names))
+    """The model's progress once it differs from `last`."""
+    return client.call(AwaitSettled(names, last.revision, min(seconds, _LONGEST_HOLD)))

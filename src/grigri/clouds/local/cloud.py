@@ -80,7 +80,8 @@ class LocalCloud:
         return runtime
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
-        return [f"unix:{_SOCKET_FOLDER}/{self._socket.name}"]
+        sockets = dict.fromkeys([self._socket, *sorted(self._socket.parent.glob("*.sock"))])
+        return [f"unix:{_SOCKET_FOLDER}/{each.name}" for each in sockets]
 
     def find(self, token: str) -> list[Instance]:
         return [box.describe() for box in self._sandboxes() if box.record.token == token]

@@ -1,0 +1,41 @@
+"""Makes a user's change once, however often its client has to send it.
+
+The client's key is stored, with the reply, by the transaction that makes the change. A reply may
+hold a secret, so it is sealed under that key, of which the store keeps only a hash.
+"""
+
+import os
+from collections.abc import Callable
+from hashlib import sha256
+
+import msgspec
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from grigri.operations.scope import Context
+from grigri.store.records.nodes import Answer
+from grigri.store.tables import columns
+from grigri.store.transaction import Session, Transaction
+
+Work = Callable[[Session, Context], object]
+
+_KEPT_SECONDS = 3600
+_NONCE = 12
+
+
+def once(key: str, work: Work) -> Work:
+    """Should two nodes do the work at once, the second cannot commit, and is asked again."""
+
+    def work_or_recall(session: Session, context: Context) -> object:
+        store, secret = Transaction(session), sha256(f"{context.user} {key}".encode()).digest()
+        name, cipher = sha256(secret).hexdigest(), AESGCM(secret)
+        if answer := store.get(Answer, name):
+            return msgspec.Raw(cipher.decrypt(answer.sealed[:_NONCE], answer.sealed[_NONCE:], None))
+        # First, so that a twin waits here for its outcome, and is not refused as a conflict.
+        answer = store.insert(Answer(name, session.now, b""))
+        reply = work(session, context)
+        nonce = os.urandom(_NONCE)
+        store.update(answer, sealed=nonce + cipher.encrypt(nonce, msgspec.json.encode(reply), None))
+        store.delete_where(Answer, columns(Answer).time < session.now - _KEPT_SECONDS)
+        return reply
+
+    return work_or_recall

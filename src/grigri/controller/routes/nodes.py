@@ -1,0 +1,11 @@
+"""What may be asked about the controller's nodes."""
+
+from grigri.controller import addresses
+from grigri.controller.routes.route import routes
+from grigri.operations import nodes
+
+ROUTES = [
+    *routes("login", nodes.list_nodes, writes=False),
+    *routes("superuser", nodes.enable_ha, writes=True),
+    *routes("agent", addresses.get_controller_addresses, writes=False),
+]

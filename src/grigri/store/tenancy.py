@@ -1,0 +1,34 @@
+"""Whose a PostgreSQL database is. It holds one controller, and outlasts that one's folder."""
+
+import sqlalchemy as sa
+
+from grigri.domain.errors import Conflict, NotFound, quoted
+from grigri.store.database import Database
+from grigri.store.records.controller import Controller
+from grigri.store.tables import columns, layout, metadata
+
+
+def check_tenant(database: Database, uuid: str, *, founding: bool = False) -> None:
+    """Before anything is written: it must be this controller's, or be free for a new one."""
+    if not database.is_shared:
+        return
+    with database.read() as session:
+        tables, own = set(sa.inspect(session.connection).get_table_names()), columns(Controller)
+        is_store = layout(Controller).table.name in tables
+        query = sa.select(own.uuid, own.name)
+        tenant = session.connection.execute(query).first() if is_store else None
+    cure = "give each controller an empty database of its own"
+    if tenant and tenant.uuid != uuid:
+        raise Conflict(f"the database holds another controller, {quoted(tenant.name)}", cure=cure)
+    if tables and not is_store:
+        raise Conflict(f"the database has other tables, such as {quoted(min(tables))}", cure=cure)
+    if not (tenant or founding):
+        raise NotFound("the database holds no controller", cure="run 'grigri restore-backup'")
+
+
+def vacate(database: Database) -> None:
+    """Drop a destroyed controller's tables, with its keys and credentials."""
+    if database.is_shared:
+        with database.write() as session:
+            metadata.drop_all(session.connection)
+            session.connection.exec_driver_sql("DROP TABLE alembic_version")
