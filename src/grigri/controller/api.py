@@ -42,6 +42,7 @@ _STATUS = {
     "conflict": 409,
     "unsupported": 422,
     "unavailable": 503,
+    "interrupted": 503,
 }
 # A busy model would otherwise have each waiting client look again at every single commit.
 _CLIENT_PAUSE = 0.02
@@ -103,13 +104,17 @@ class Api:
         request = _parse(body, route.request)
         if isinstance(request, Watch) and isinstance(caller, AgentCaller):
             await asyncio.to_thread(note_heartbeat, self._engine, caller)
-        return json_response(await self._answer(route, caller, model, request))
+        return json_response(
+            await self._answer(
+                route, caller, model, request, http.headers.get("idempotency-key", "")
+            )
+        )
 
     async def _answer(
-        self, route: Route, caller: Caller, model: str, request: Request[Any]
+        self, route: Route, caller: Caller, model: str, request: Request[Any], key: str
     ) -> object:
         def attempt() -> object:
-            return perform(self._engine, route, caller, model, request)
+            return perform(self._engine, route, caller, model, request, key)
 
         wait = min(getattr(request, "wait", 0), MAX_WAIT)
         if wait <= 0:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from grigri.controller.answers import once
 from grigri.controller.authentication import AgentCaller, Caller, authorize
 from grigri.controller.engine import Call, Engine
 from grigri.controller.routes.route import Route
@@ -17,7 +18,7 @@ _HEARTBEAT_EVERY = 10.0
 
 
 def perform(
-    engine: Engine, route: Route, caller: Caller, model: str, request: Request[Any]
+    engine: Engine, route: Route, caller: Caller, model: str, request: Request[Any], key: str = ""
 ) -> object:
     """Run the request's operation. `model` is how a user named it; an agent has only its own."""
     authorize(caller, route.access, repeats_enrolment=isinstance(request, Enrol))
@@ -34,7 +35,8 @@ def perform(
 
     user = "" if isinstance(caller, AgentCaller) else caller.name
     if route.in_transaction:
-        return engine.run(work, user=user, writes=route.writes)
+        guarded = once(key, work) if key and user and route.writes else work
+        return engine.run(guarded, user=user, writes=route.writes)
     if isinstance(caller, AgentCaller):
         return route.operation(Call(engine, user, caller.model, caller.machine), request)
     if isinstance(request, ModelRequest):
