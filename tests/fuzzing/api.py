@@ -35,7 +35,9 @@ class Requests:
         self._user, self._agent = self._runner.run(self._clients(world))
         description = self._runner.run(self._user.get("/v1/openapi.json")).json()
         self._bodies = Bodies(description, self._fleet.values_by_column())
-        self._routes = [(path, each["post"]) for path, each in sorted(description["paths"].items())]
+        self._routes = [
+            (p, each["post"]) for p, each in sorted(description["paths"].items()) if "post" in each
+        ]
 
     def close(self):
         self._runner.close()

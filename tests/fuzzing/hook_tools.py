@@ -4,6 +4,7 @@ What the tools have written is then committed, as at the end of a hook.
 """
 
 import json
+from unittest import mock
 
 from grigri.agent.bags import BagCache
 from grigri.agent.context import HookContext, RunningAction
@@ -11,7 +12,7 @@ from grigri.agent.hook import Hook
 from grigri.agent.layout import Layout
 from grigri.agent.logs import HookLog, Logbook
 from grigri.agent.seen import Seen
-from grigri.agent.tools import TOOLS
+from grigri.agent.tools import TOOLS, actions
 from grigri.agent.tools.command import Caller
 from grigri.domain.errors import Invalid
 from grigri.wire.agent import Watch
@@ -100,7 +101,8 @@ class HookTools:
 
         before = repr(context.draft)
         try:
-            reply = tool.call(context, Caller(words, self._folder, stdin, in_hook=True))
+            with mock.patch.object(actions, "kill_context", id):  # The hook has no processes.
+                reply = tool.call(context, Caller(words, self._folder, stdin, in_hook=True))
             if reply.code:
                 check_line(reply.stderr.decode().removesuffix("\n"))
                 # Only the writing of its output can fail after a tool has done its work.

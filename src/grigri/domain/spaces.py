@@ -33,8 +33,15 @@ def _parse_cidr(text: str) -> str:
 
 
 def subnets_by_address(interfaces: Iterable[NetworkInterface]) -> dict[str, str]:
-    parsed = (ip_interface(address) for each in interfaces for address in each.addresses)
-    return {str(each.ip): str(each.network) for each in parsed}
+    return dict(_with_subnet(address) for each in interfaces for address in each.addresses)
+
+
+def _with_subnet(address: str) -> tuple[str, str]:
+    try:
+        parsed = ip_interface(address)
+    except ValueError:
+        raise Invalid(f"{quoted(address)} is not an address like 10.0.0.5/24") from None
+    return str(parsed.ip), str(parsed.network)
 
 
 def spaces_by_address(

@@ -11,6 +11,7 @@ from grigri.domain.tasks import MAX_LOG_MESSAGES, set_nested
 from grigri.wire.tasks import LogTask
 
 _KEY = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
+_MAX_KEY_PARTS = 64  # The controller refuses results that are nested much deeper.
 _RESERVED = ("stdout", "stdout-encoding", "stderr", "stderr-encoding")
 
 
@@ -67,6 +68,8 @@ def _result(word: str) -> tuple[list[str], str]:
     if not equals:
         raise Misuse(f"argument {quoted(word)} must be of the form key...=value")
     keys = name.split(".")
+    if len(keys) > _MAX_KEY_PARTS:
+        raise Misuse(f"key {quoted(name)} has more than the limit of {_MAX_KEY_PARTS} parts")
     for key in keys:
         if not re.fullmatch(_KEY, key):
             raise Misuse(

@@ -33,7 +33,9 @@ class Reply:
 
 
 def refusal(cause: object, code: int = 1) -> Reply:
-    return Reply(code, stderr=f"ERROR {cause}\n".encode(errors="replace"))
+    """One printable line, whatever words of the caller's are in the cause."""
+    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(cause))
+    return Reply(code, stderr=f"ERROR {line}\n".encode())
 
 
 @dataclass(frozen=True)
