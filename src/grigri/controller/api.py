@@ -26,6 +26,7 @@ from grigri.controller.routes import ROUTES
 from grigri.controller.routes.raw import RAW_ROUTES, RawRoute
 from grigri.controller.routes.route import Route
 from grigri.controller.waiters import LOGGED, REVISED, Waiters
+from grigri.domain.bounds import check_bounds
 from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
 from grigri.operations.scope import Held
 from grigri.wire import paths
@@ -144,9 +145,11 @@ class Api:
 
 def _parse(body: bytes, kind: type[Request[Any]]) -> Any:
     try:
-        return msgspec.json.decode(body or b"{}", type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        request = msgspec.json.decode(body or b"{}", type=kind)
+        check_bounds(request)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, Invalid) as error:
         raise Invalid(f"malformed {kind.route()} request: {error}") from None
+    return request
 
 
 def _refusal(error: GrigriError) -> Response:
