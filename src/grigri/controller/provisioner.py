@@ -23,6 +23,8 @@ from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine, RetiredToken
 
+_LOOK_AGAIN_AFTER = 5.0
+
 _log = logging.getLogger(__name__)
 
 
@@ -52,6 +54,8 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
         return None
     if free:
         return work.release(machine)
+    if launches.runs_unrecorded(machine):
+        return work.look_up(machine)
     if launches.wants_launch(machine):
         if host and not host.up:
             work.commit(lambda model, machine: launches.wait_for_host(model, machine, host))
@@ -83,6 +87,17 @@ class _Provisioning:
                 step(model, machine)
             return model.one(Machine, self.name)
 
+    def commit_unless_booted(self, step: Callable[[ModelScope, Machine], object]) -> Machine:
+        """For a step that may give up the token, under which an agent may just have started."""
+        return self.commit(lambda model, machine: machine.hostname or step(model, machine))
+
+    def look_up(self, machine: Machine) -> float | None:
+        if found := _find(self.cloud(), machine.token):
+            return self._adopt(found[0])
+        if not machine.up:  # It was down before the listing, which cannot lag so far.
+            self.commit(launches.record_unlisted)
+        return self.engine.database.clock() + _LOOK_AGAIN_AFTER
+
     def launch(self, machine: Machine, host: Machine | None) -> float | None:
         counted = False
         zones: Sequence[str] = ()
@@ -98,8 +113,9 @@ class _Provisioning:
                 # A launch that may yet land must not share its token, unless that is safe.
                 keep = found is not None or cloud.idempotent
                 zones = self._zones(cloud, machine)
-                machine = self.commit(partial(launches.begin_attempt, keep_token=keep, zones=zones))
-                if machine.life == "dying":
+                begin = partial(launches.begin_attempt, keep_token=keep, zones=zones)
+                machine = self.commit_unless_booted(begin)
+                if not launches.wants_launch(machine):
                     return 0
                 counted = True
                 spec = launch_spec(self.engine, self.uuid, machine, host)
@@ -108,7 +124,7 @@ class _Provisioning:
             raise  # The store's trouble is not the machine's.
         except ZoneFull as full:
             step = partial(launches.record_full_zone, zones=zones, cause=self._cause(full))
-            return self._after_failure(self.commit(step))
+            return self._after_failure(self.commit_unless_booted(step))
         except Exception as error:
             return self._failed(error, counted)
         return self._adopt(found)
@@ -146,11 +162,12 @@ class _Provisioning:
                 machine = model.update(machine, attempts=machine.attempts + 1)
             launches.record_passing_failure(model, machine, cause)
 
-        return self._after_failure(self.commit(record))
+        return self._after_failure(self.commit_unless_booted(record))
 
     def _after_failure(self, machine: Machine) -> float | None:
         survey_soon(self.engine, self.site)
-        return machine.retry_at if launches.wants_launch(machine) else None
+        unfinished = launches.wants_launch(machine) or launches.runs_unrecorded(machine)
+        return machine.retry_at if unfinished else None
 
     def release(self, machine: Machine) -> float | None:
         try:

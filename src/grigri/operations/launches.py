@@ -35,6 +35,18 @@ def wants_launch(machine: Machine) -> bool:
     return machine.life == "alive" and waiting
 
 
+def runs_unrecorded(machine: Machine) -> bool:
+    """Whether its agent has been heard from an instance whose launch gave no reply."""
+    unrecorded = machine.token is not None and machine.instance_id is None
+    return machine.life == "alive" and unrecorded and bool(machine.hostname) and not machine.hosted
+
+
+def record_unlisted(model: ModelScope, machine: Machine) -> None:
+    """While its agent is heard the instance exists, whatever the provider says."""
+    if not machine.up:
+        record_failure(model, machine, "its instance has vanished from the cloud")
+
+
 def wait_for_host(model: ModelScope, machine: Machine, host: Machine) -> None:
     failed = ", which failed" if host.status.state == "error" else ""
     reason = f"waiting for its host, machine {host.id}{failed}"
