@@ -20,17 +20,16 @@ from grigri.store.tables import Layout, columns, layout
 from grigri.store.transaction import Condition, Session, Transaction
 
 _MAX_PARAMETERS = 5000
+_READ = sa.select(layout(Model).table).where(columns(Model).uuid == sa.bindparam("uuid"))
+_LOCK = _READ.with_for_update()
 
 
 class ModelTransaction(Transaction):
     def __init__(self, session: Session, uuid: str) -> None:
         super().__init__(session)
         self._scope = {"model": uuid}
-        models = layout(Model).table
-        query = sa.select(models).where(models.c.uuid == uuid)
-        row = session.connection.execute(
-            query.with_for_update() if session.writable else query
-        ).first()
+        query = _LOCK if session.writable else _READ
+        row = session.connection.execute(query, {"uuid": uuid}).first()
         if row is None:
             raise NotFound(f"model {quoted(uuid)} not found")
         self.record = Model(*row)

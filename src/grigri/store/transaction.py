@@ -77,7 +77,7 @@ class Transaction:
 
     def exists(self, kind: type, /, *conditions: Condition, **filters: object) -> bool:
         shape, values = self._bind(kind, filters)
-        query = _select(kind, layout(kind).key, shape).where(*conditions).limit(1)
+        query = _first(kind, shape).where(*conditions) if conditions else _first(kind, shape)
         return self.session.connection.execute(query, values).first() is not None
 
     def count(self, kind: type, /, *conditions: Condition, **filters: object) -> int:
@@ -124,9 +124,12 @@ class Transaction:
         self.delete_where(type(record), **_key_of(record))
 
     def delete_where(self, kind: type, /, *conditions: Condition, **filters: object) -> None:
-        statement = sa.delete(self._writing(kind).table)
+        self._writing(kind)
         shape, values = self._bind(kind, filters)
-        self.session.connection.execute(statement.where(*_where(kind, shape), *conditions), values)
+        statement = _delete(kind, shape)
+        self.session.connection.execute(
+            statement.where(*conditions) if conditions else statement, values
+        )
 
     def _writing(self, kind: type) -> Layout:
         assert self.session.writable, "a write in a read-only transaction"
@@ -170,6 +173,16 @@ def _where(kind: type, shape: _Shape) -> Iterable[Condition]:
 @cache
 def _select(kind: type, names: tuple[str, ...], shape: _Shape) -> sa.Select[Any]:
     return sa.select(*(layout(kind).table.c[name] for name in names)).where(*_where(kind, shape))
+
+
+@cache
+def _first(kind: type, shape: _Shape) -> sa.Select[Any]:
+    return _select(kind, layout(kind).key, shape).limit(1)
+
+
+@cache
+def _delete(kind: type, shape: _Shape) -> sa.Delete:
+    return sa.delete(layout(kind).table).where(*_where(kind, shape))
 
 
 @cache
