@@ -6,6 +6,7 @@ from typing import Any
 
 from grigri.domain.bags import MAX_BAG_BYTES
 from grigri.domain.constraints import parse_size_mib
+from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 from grigri.domain.limits import AgentLimits
 from grigri.domain.model_config import Setting, parse_setting, size_between
@@ -25,6 +26,8 @@ SETTINGS = {
     "agent-log-rate": Setting(1000, _between(1, 1_000_000)),
     "agent-logfile-max-backups": Setting(AgentLimits.log_file_backups, _between(0, 100)),
     "agent-logfile-max-size": Setting("10M", size_between("1M", "10G")),
+    "audit-log-max-age": Setting("0", parse_duration),
+    "auditing-enabled": Setting(True),
     "max-charm-size": Setting("512M", size_between("1M", "512M")),
     "max-charm-state-size": Setting(AgentLimits.charm_state_bytes, _between(0, MAX_BAG_BYTES)),
     "max-relation-data-size": Setting(MAX_BAG_BYTES, _between(1024, MAX_BAG_BYTES)),
@@ -46,7 +49,7 @@ _WITHOUT_EFFECT = """
 
 # Whoever sets one of these relies on it, for access or for reaching the controller.
 _REFUSED = """
-    allow-model-access audit-log-capture-args audit-log-max-size auditing-enabled autocert-dns-name
+    allow-model-access audit-log-capture-args audit-log-max-size autocert-dns-name
     autocert-url caas-image-repo caas-operator-image-path controller-api-port identity-public-key
     identity-url juju-ha-space juju-mgmt-space login-token-refresh-url public-dns-address
 """.split()  # noqa: SIM905

@@ -1,4 +1,4 @@
-"""The hourly job that bounds task results and status history, and drops unused uploads."""
+"""The hourly job that bounds task results, status history and the audit log, and drops uploads."""
 
 from typing import Any
 
@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.durations import parse_duration
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.limits import controller_config
 from grigri.operations.scope import ModelScope
 from grigri.store.blobs import drop_unused_blobs
+from grigri.store.records.audit import AuditEntry
 from grigri.store.records.history import StatusEvent
 from grigri.store.records.tasks import Operation, Task
 from grigri.store.tables import columns
@@ -21,6 +23,8 @@ _ROW_OVERHEAD = 100
 def prune(model: ModelScope, _subject: str) -> float:
     _prune_operations(model)
     _prune_status_history(model)
+    if age := parse_duration(controller_config(model)["audit-log-max-age"]):
+        model.delete_where(AuditEntry, columns(AuditEntry).time < model.now - age)
     drop_unused_blobs(model, uploaded_before=model.now - _HOUR)
     return model.now + _HOUR
 
