@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
-from grigri.controller import openapi, transfers
+from grigri.controller import monitoring, openapi, transfers
 from grigri.controller.authentication import Caller
 from grigri.controller.engine import Engine
 from grigri.controller.routes.route import Access
@@ -26,6 +26,9 @@ class RawRoute:
 
 
 RAW_ROUTES = [
+    RawRoute("GET", "/health", "anyone", monitoring.get_health),
+    RawRoute("GET", "/metrics", "read", monitoring.get_metrics),
+    RawRoute("GET", "/introspection/metrics", "read", monitoring.get_metrics),
     RawRoute("GET", "/v1/openapi.json", "login", openapi.get_description),
     RawRoute("PUT", paths.CHARMS, "upload", transfers.put_charm),
     RawRoute("PUT", paths.RESOURCES, "upload", transfers.put_resource),
