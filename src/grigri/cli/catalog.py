@@ -32,6 +32,7 @@ COMMANDS = {
     "config": "config.config",
     "constraints": "constraints.constraints",
     "consume": "offers.consume",
+    "controller-config": "config.controller_config",
     "controllers": "controllers.controllers list-controllers",
     "create-storage-pool": "storage_pools.create_storage_pool",
     "credentials": "credentials.credentials list-credentials",

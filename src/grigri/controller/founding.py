@@ -11,6 +11,7 @@ from grigri.controller.survey import survey_soon
 from grigri.domain.cloud_definitions import CloudDefinition, Region, credential_of
 from grigri.domain.passwords import hash_token
 from grigri.operations.constraints import set_constraints
+from grigri.operations.controller_config import set_controller_config
 from grigri.operations.controllers import adopt_machine
 from grigri.operations.models import CONTROLLER_MODEL, add_model_as
 from grigri.operations.scope import Context, ModelScope
@@ -19,6 +20,7 @@ from grigri.operations.sites import site_name
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import Controller, Site, User
 from grigri.store.transaction import Session
+from grigri.wire.controller_config import SetControllerConfig
 from grigri.wire.hosting import FirstMachine, Founding, Registration
 from grigri.wire.machines import SetConstraints
 from grigri.wire.models import AddModel
@@ -41,6 +43,7 @@ def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registrat
             Controller(uuid, founding.name, site.name, ca_cert, ca_key, boot_key, defaults)
         )
         scope.insert(User(ADMIN, hash_token(password)))
+        set_controller_config(scope, SetControllerConfig(founding.controller_config))
         models = {}
         for name in filter(None, (CONTROLLER_MODEL, founding.model)):
             models[name] = own.model_uuid if own and name == CONTROLLER_MODEL else str(uuid4())

@@ -3,6 +3,7 @@
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.limits import limits_for_agents
 from grigri.operations.nodes import roster_mark
 from grigri.operations.profiles import profile_of
 from grigri.operations.relations import group_of, takes_part
@@ -38,7 +39,9 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
     tasks = model.find(Task, machine=machine.id, status=UNFINISHED, order=[columns(Task).id])
     view = View(
         revision=model.revision,
-        model=ModelView(model.record.uuid, model.record.name, model.config),
+        model=ModelView(
+            model.record.uuid, model.record.name, model.config, limits_for_agents(model)
+        ),
         machine=MachineView(
             machine.id,
             machine.life,

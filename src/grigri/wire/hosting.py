@@ -62,6 +62,7 @@ class Founding:
     known_as: str = ""  # the name or address by which the client reached the controller's host
     machine: FirstMachine | None = None  # if that host is an instance of the cloud
     database: str = field(default="", repr=False)  # PostgreSQL's URL; empty for SQLite
+    controller_config: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from grigri.client.known_clouds import LOCAL, manual_cloud
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud_definitions import DEFAULT_REGION, CloudDefinition
 from grigri.domain.constraints import parse_constraints
+from grigri.domain.controller_config import KEYS as CONTROLLER_KEYS
+from grigri.domain.controller_config import parse_controller_config
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 from grigri.domain.placement import NewMachine, parse_placement
 from grigri.wire.first_machine import Wanted
@@ -25,7 +27,9 @@ _MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to"
 @Command(
     "[<cloud[/region] or manual/[user@]host>] [<controller name>]",
     Flag("add-model", "Also add a model of this name"),
-    Flag("config", "A YAML file or a key=value for the first models", repeats=True),
+    Flag(
+        "config", "A YAML file or a key=value for the controller or the first models", repeats=True
+    ),
     Flag("model-default", "A YAML file or a key=value for every model", repeats=True),
     Flag("constraints", "What the first models' machines must have", repeats=True),
     Flag("credential", "The credential that opens the cloud"),
@@ -137,15 +141,18 @@ def _founding(clouds: ClientClouds, args: Arguments) -> Founding:
     is_plain = cloud.type == LOCAL.type or cloud.region == DEFAULT_REGION
     constraints = " ".join(args.constraints)
     parse_constraints(constraints)
+    config = read_config_flags(args.config)
+    of_controller = {key: config.pop(key) for key in list(config) if key in CONTROLLER_KEYS}
     return Founding(
         args.word(1) or (cloud.name if is_plain else f"{cloud.name}-{cloud.region}"),
         cloud,
         args.add_model,
-        read_config_flags(args.config),
+        config,
         read_config_flags(args.model_default),
         constraints,
         definition,
         database=read_database_url(args.database),
+        controller_config=parse_controller_config(of_controller, terminal.warn),
     )
 
 

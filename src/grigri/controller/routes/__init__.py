@@ -11,6 +11,7 @@ from grigri.controller.routes import (
     offers,
     resources,
     secrets,
+    settings,
     ssh,
     storage,
 )
@@ -26,6 +27,7 @@ _PARTS = (
     offers,
     resources,
     secrets,
+    settings,
     ssh,
     storage,
 )
