@@ -103,6 +103,8 @@ def _replace(path: str, text: str) -> None:
             file.flush()
             os.fsync(descriptor)
         os.replace(draft, path)
-    except BaseException:
+    except BaseException as error:
         os.unlink(draft)
+        if isinstance(error, OSError):
+            error.filename = path  # A full disk's error names none.
         raise

@@ -1,5 +1,6 @@
 """The controller's process: one of the verbs of `grigri.wire.hosting`, on a folder."""
 
+import errno
 import gc
 import logging
 import os
@@ -7,7 +8,6 @@ import resource
 import sys
 from dataclasses import replace
 from functools import partial
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 import msgspec
@@ -18,6 +18,8 @@ from grigri.controller.agent_software import build_agent
 from grigri.controller.engine import Engine
 from grigri.controller.founding import found_controller
 from grigri.controller.home import Addresses, Home, needs_network
+from grigri.controller.logfile import LogFile
+from grigri.controller.meters import metered_cloud
 from grigri.controller.patience import CALL_SECONDS, within
 from grigri.controller.server import serve
 from grigri.domain.cloud import CloudSpec
@@ -28,8 +30,6 @@ from grigri.store.tenancy import check_tenant, vacate
 from grigri.store.transaction import Transaction
 from grigri.wire.first_machine import Intent, MachineOrder
 from grigri.wire.hosting import LOG_FILE, Founding
-
-_LOG_BYTES = 10 * 1024 * 1024
 
 
 def main(verb: str, folder: str) -> int:
@@ -44,18 +44,24 @@ def main(verb: str, folder: str) -> int:
         else:
             _run(home, verb)
     except Exception as error:
-        known = error if isinstance(error, GrigriError) else GrigriError(repr(error))
+        known = error if isinstance(error, GrigriError) else _explained(error, home)
         logging.error("the controller cannot %s: %s", verb, known, exc_info=known is not error)
         _tell({"error": {"code": known.code, "cause": known.cause, "cure": known.cure}})
         return 1
     return 0
 
 
+def _explained(error: Exception, home: Home) -> GrigriError:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Unavailable(f"the disk of {home.folder} is full", cure="free some space on it")
+    return GrigriError(repr(error))
+
+
 def _prepare_process(home: Home) -> None:
     logging.basicConfig(
         level=logging.WARNING,
         format="%(asctime)s %(levelname)s %(name)s %(message)s",
-        handlers=[RotatingFileHandler(home.folder / LOG_FILE, maxBytes=_LOG_BYTES, backupCount=1)],
+        handlers=[LogFile(home.folder / LOG_FILE)],
     )
     # Every agent keeps connections open.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -78,7 +84,11 @@ def _run(home: Home, verb: str) -> None:
     migrate(database)
     network = home.listen_on_network(may_move=create and not home.settings.own_token)
     engine = Engine(
-        database, home.cloud, build_agent(), Addresses(home), secret_key=home.secret_key()
+        database,
+        lambda spec: metered_cloud(home.cloud(spec), spec.type),
+        build_agent(),
+        Addresses(home),
+        secret_key=home.secret_key(),
     )
     registration = None
     if founding:

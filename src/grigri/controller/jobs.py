@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from grigri.controller.adjustments import apply_firewall, apply_profiles
 from grigri.controller.engine import Engine
 from grigri.controller.membership import claim_models
+from grigri.controller.meters import metered_job
 from grigri.controller.mirror import mirror
 from grigri.controller.provisioner import provision
 from grigri.controller.survey import survey
@@ -99,7 +100,8 @@ def run_job(engine: Engine, due: DueJob) -> None:
         if before is None or before.due > model.now:
             return
         try:
-            again = _HANDLERS[due.kind](engine, due.model, due.subject)
+            with metered_job(due.kind):
+                again = _HANDLERS[due.kind](engine, due.model, due.subject)
         except Interrupted:
             raise
         except Exception as error:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 
+from grigri.controller.meters import HELD_POLLS
 from grigri.store.feed import ANYTHING, Change, Feed
 
 # Besides these two, a machine's id is the topic of what concerns its agent.
@@ -31,7 +32,8 @@ class Waiters:
         event, key = asyncio.Event(), (model, topic)
         self._events[key].add(event)
         try:
-            yield event
+            with HELD_POLLS.track_inprogress():
+                yield event
         finally:
             self._events[key].discard(event)
             if not self._events[key]:
