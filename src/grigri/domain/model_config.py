@@ -26,6 +26,7 @@ class Setting:
     default: str | int | bool
     check: Callable[[Any], object] | None = None  # not called for an empty value that is default
     effective: bool = True  # False: accepted for the sake of Juju's scripts, with a warning
+    longest: int = MAX_VALUE_LENGTH
 
 
 def _duration(least: str, most: str) -> Callable[[str], None]:
@@ -101,7 +102,7 @@ SETTINGS: dict[str, Setting] = {
     "boot-timeout": Setting("20m", _duration("1s", "24h")),
     "charmhub-url": Setting("https://api.charmhub.io", _one_line),  # or a folder of charms
     # Its text is YAML, which `operations.settings` reads and checks.
-    "cloudinit-userdata": Setting(""),
+    "cloudinit-userdata": Setting("", longest=4 * MAX_VALUE_LENGTH),
     "container-inherit-properties": Setting("", check_inherited_properties),
     "default-base": Setting("", parse_base),
     "default-space": Setting("", _one_line),
@@ -175,8 +176,8 @@ def parse_setting(key: str, setting: Setting, raw: object) -> object:
     if raw is None:
         return setting.default
     value = coerce_option(key, Option(_TYPES[type(setting.default)]), raw)
-    if isinstance(value, str) and len(value) > MAX_VALUE_LENGTH:
-        raise Invalid(f"it is longer than the limit of {MAX_VALUE_LENGTH} characters")
+    if isinstance(value, str) and len(value) > setting.longest:
+        raise Invalid(f"it is longer than the limit of {setting.longest} characters")
     if setting.check and value != setting.default:
         setting.check(value)
     return value
