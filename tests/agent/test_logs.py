@@ -1,0 +1,18 @@
+import pytest
+
+from grigri.agent.logs import Logbook
+from grigri.domain.limits import AgentLimits
+
+
+@pytest.mark.parametrize("backups", [0, 2])
+def test_a_machines_log_files_keep_to_their_size_and_to_a_lowered_number(tmp_path, backups):
+    logbook = Logbook(tmp_path, lambda _record: None)
+    for kept in (5, backups):
+        logbook.limits = AgentLimits(log_file_bytes=1000, log_file_backups=kept)
+        for number in range(100):
+            logbook.write("machine-0", "INFO", "m", f"{number:02}" * 50)
+    newest_first = sorted(tmp_path.glob("machine-0.log.*"))
+    assert [path.suffix for path in newest_first] == [".1", ".2"][:backups]
+    assert all(path.stat().st_size < 1200 for path in tmp_path.iterdir())
+    endings = [path.read_text()[-3:] for path in newest_first]
+    assert endings == sorted(endings, reverse=True)
