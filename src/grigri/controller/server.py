@@ -13,7 +13,10 @@ from grigri.controller.api import Api
 from grigri.controller.certificates import new_server_identity
 from grigri.controller.engine import Engine
 from grigri.controller.home import Home, needs_network
+from grigri.controller.meters import MeteredRequests
 from grigri.controller.node import RunningNode
+from grigri.controller.routes import ROUTES
+from grigri.controller.routes.raw import RAW_ROUTES
 from grigri.controller.waiters import Waiters
 from grigri.domain.errors import Unavailable
 from grigri.store.feed import ANYTHING, Change
@@ -91,13 +94,18 @@ async def _until_network_is_needed(engine: Engine) -> None:
     waiting = False
 
 
+def _paths() -> list[str]:
+    typed = [route.request.path("-").replace("/-/", "/{model}/") for route in ROUTES]
+    return typed + [route.path for route in RAW_ROUTES]
+
+
 def _server(api: Api, identity: str | None) -> _Server:
     # OpenSSL reads a key only from a file, and this one never reaches a disk.
     with os.fdopen(os.memfd_create("identity"), "w") as file:
         file.write(identity or "")
         file.flush()
         config = uvicorn.Config(
-            api.application(),
+            MeteredRequests(api.application(), _paths()),
             ssl_certfile=identity and f"/proc/self/fd/{file.fileno()}",
             http="httptools",
             ws="none",
