@@ -92,7 +92,8 @@ class Requests:
         """Whether it was accepted. One that asks to be held is, but only for a moment."""
         with raising_logged_faults(), mock.patch.object(api, "MAX_WAIT", 0.001):
             response = self._runner.run(client.post(path, content=body))
-        assert response.status_code != 500, response.text
+        # The database is never away here, so a value has made it fail.
+        assert response.status_code != 500 and "database failed" not in response.text, response.text
         if not response.is_success:
             error = response.json()["error"]
             check_line(str(GrigriError(error["cause"], cure=error["cure"])))

@@ -3,9 +3,11 @@
 What the tools have written is then committed, as at the end of a hook.
 """
 
+import contextlib
 import json
 from unittest import mock
 
+from grigri.agent import host
 from grigri.agent.bags import BagCache
 from grigri.agent.context import HookContext, RunningAction
 from grigri.agent.hook import Hook
@@ -15,6 +17,7 @@ from grigri.agent.seen import Seen
 from grigri.agent.tools import TOOLS, actions
 from grigri.agent.tools.command import Caller
 from grigri.domain.errors import Invalid
+from grigri.domain.network import NetworkInterface
 from grigri.wire.agent import Watch
 from grigri.wire.codec import decode, encode
 from grigri.wire.hooks import CommitHook, HookWrites
@@ -36,6 +39,17 @@ _WORDS = {
 }
 _OTHER_WORDS = ("size", "sql", "tool", "k=v", "private-address", "DEBUG", "2", "-")
 _FORMATS = ("json", "yaml", "smart")
+
+
+@contextlib.contextmanager
+def _without_the_host():
+    """The hook has no processes to end, and the machine's interfaces are not this host's."""
+    interfaces = {"eth0": NetworkInterface("02:00:00:00:00:01", ("10.0.0.2/16",))}
+    with (
+        mock.patch.object(actions, "kill_context", lambda _context: None),
+        mock.patch.object(host, "interfaces", lambda: interfaces),
+    ):
+        yield
 
 
 class StandInLink:
@@ -101,7 +115,7 @@ class HookTools:
 
         before = repr(context.draft)
         try:
-            with mock.patch.object(actions, "kill_context", id):  # The hook has no processes.
+            with _without_the_host():
                 reply = tool.call(context, Caller(words, self._folder, stdin, in_hook=True))
             if reply.code:
                 check_line(reply.stderr.decode().removesuffix("\n"))

@@ -8,14 +8,18 @@ from dataclasses import dataclass, field
 from grigri.domain.errors import Invalid, quoted
 
 ARCHITECTURES = ("amd64", "arm64", "ppc64el", "s390x", "riscv64")
+MAX_SIZE_MIB = 1 << 40
 
 
 def parse_size_mib(text: str) -> int:
     """Read a size such as 512M, 1.5G or 2TiB. A bare number is in mebibytes."""
-    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,9})?)(?:([MGTP])(?:I?B)?)?", text.upper())
+    match = re.fullmatch(r"([0-9]{1,13}(?:\.[0-9]{1,9})?)(?:([MGTP])(?:I?B)?)?", text.upper())
     if not match:
         raise Invalid(f"{quoted(text)} is not a size", cure="write it like 512M, 4G or 1T")
-    return math.ceil(float(match[1]) * (1 << 10 * "MGTP".index(match[2] or "M")))
+    size = math.ceil(float(match[1]) * (1 << 10 * "MGTP".index(match[2] or "M")))
+    if size > MAX_SIZE_MIB:
+        raise Invalid(f"the size {quoted(text)} is past the limit of 1024P")
+    return size
 
 
 def _size(text: str) -> str:

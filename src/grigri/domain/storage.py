@@ -8,7 +8,6 @@ from grigri.domain.constraints import parse_size_mib
 from grigri.domain.errors import Conflict, Invalid, Unsupported, quoted
 
 DEFAULT_SIZE_MIB = 1024
-MAX_SIZE_MIB = 1 << 40
 MAX_COUNT = 256  # of one name on one unit
 
 # An agent makes these on its machine, and they end with their unit.
@@ -48,7 +47,7 @@ def parse_directive(text: str) -> Directive:
             raise Invalid(f"{quoted(part)} is not a pool, a count or a size", cure=_DIRECTIVE_CURE)
     if max(len(pools), len(counts), len(sizes)) != 1:
         raise Invalid(f"invalid storage directive {quoted(text)}", cure=_DIRECTIVE_CURE)
-    if sizes and not 0 < sizes[0] <= MAX_SIZE_MIB:
+    if sizes and not sizes[0]:
         raise Invalid(f"the size in {quoted(text)} must be from 1M to 1024P")
     return Directive(next(iter(pools), None), next(iter(counts), None), next(iter(sizes), None))
 
