@@ -1,0 +1,94 @@
+"""create-backup and restore-backup."""
+
+import time
+
+from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command, Flag, Misuse, switch
+from grigri.cli.confirmation import confirm_name
+from grigri.cli.database_flag import read_database_url
+from grigri.cli.render.text import one_line
+from grigri.cli.terminal import terminal
+from grigri.client import Client, ClientFiles
+from grigri.client.backups import download_backup, read_backup
+from grigri.client.targets import choose_model
+from grigri.domain.errors import failing_to
+from grigri.wire.backup_archive import FORMAT
+from grigri.wire.backups import Manifest, backup_name
+
+
+@Command(
+    "[<notes>]",
+    MODEL,
+    CONTROLLER,
+    Flag("filename", "Download to this file"),
+    lacks="no-download",
+)
+def create_backup(args: Arguments) -> None:
+    """Save all that a controller holds in one file, while it goes on serving.
+
+    The file holds every secret and cloud credential, with the key to them, so only its owner may
+    read it. Its name is juju-backup-DATE-TIME.tar.gz unless one is given.
+
+    Examples:
+        grigri create-backup
+        grigri create-backup "before the move" --filename dev.tar.gz
+    """
+    if args.filename == "":
+        raise Misuse("missing filename")
+    if args.model and args.controller:
+        raise Misuse("give either --model or --controller")
+    files, path = ClientFiles(), args.filename or backup_name(time.time())
+    name = choose_model(files, args.model)[0] if args.model else args.controller
+    with Client.for_controller(name, files) as client, failing_to("create a backup"):
+        manifest = download_backup(client, path, args.word(0) or "")
+    if not terminal.quiet:
+        terminal.write(_described(manifest))
+    terminal.note(f"Downloaded to {path}")
+
+
+@Command(
+    "<file>",
+    CONTROLLER,
+    Flag("database", "Move the store to PostgreSQL: a URL, or @FILE that holds one"),
+    switch("no-prompt yes y", "Do not ask for confirmation"),
+)
+def restore_backup(args: Arguments) -> None:
+    """Turn a controller into the one that a backup was taken of.
+
+    It is the current controller unless one is named, and one that does not exist is made on this
+    host. Running agents reconnect. If the backup's controller is known under another name, it is
+    stopped for good and its machines are taken over.
+
+    Examples:
+        grigri restore-backup dev.tar.gz
+        grigri restore-backup dev.tar.gz -c new
+        grigri restore-backup dev.tar.gz --database postgresql://grigri@db.example.com/grigri
+    """
+    from grigri.client.restoring import Restore
+
+    files, path, database = ClientFiles(), args.words[0], read_database_url(args.database)
+    with failing_to("restore the backup"):
+        manifest = read_backup(path)
+        restore = Restore(files, path, manifest, args.controller, database)
+        if lost := restore.models_to_lose():
+            confirm_name(args, "controller", restore.name, f"its models: {', '.join(lost)}")
+        warnings = restore.run(terminal.progress)
+    for warning in warnings:
+        terminal.warn(warning)
+    terminal.note(f'Restored controller "{restore.name}" to {_when(manifest)}')
+    terminal.note("Run 'grigri audit' to find machines that were added or removed after that")
+
+
+def _described(manifest: Manifest) -> str:
+    facts = {
+        "backup format version": FORMAT,
+        "grigri version": manifest.release,
+        "controller UUID": manifest.uuid,
+        "models": len(manifest.models),
+        "started": _when(manifest),
+        "notes": one_line(manifest.notes),
+    }
+    return "".join(f"{f'{name}:':<23}{value}".rstrip() + "\n" for name, value in facts.items())
+
+
+def _when(manifest: Manifest) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(manifest.created))

@@ -1,0 +1,66 @@
+"""Bringing a controller to this client's release. All that can be refused is, before it stops."""
+
+import os
+import time
+from collections.abc import Callable
+
+import grigri
+from grigri.client import hosted, remote_upkeep
+from grigri.client.api import Client
+from grigri.client.backups import download_backup
+from grigri.client.bootstrap import bootstrap_lock
+from grigri.client.controller_hosts import host_of
+from grigri.client.files import ClientFiles
+from grigri.client.over_ssh import await_api
+from grigri.domain.errors import Unsupported
+from grigri.wire.backups import Release, ShowRelease, backup_name
+from grigri.wire.hosting import Registration
+
+Say = Callable[[str], None]
+
+
+def own_release() -> Release:
+    """The store is the controller's to import, but its migrations' names say enough."""
+    migrations = os.listdir(os.path.join(grigri.__path__[0], "store/migrations/versions"))
+    return Release(grigri.VERSION, max(name[:4] for name in migrations if name[:4].isdecimal()))
+
+
+def check_upgrade(files: ClientFiles, name: str) -> Release | None:
+    """What it runs. None for one that is stopped on this host, as asking would upgrade it."""
+    if not files.is_hosted(name):
+        host_of(files, name)
+    elif not hosted.pid(files.hosted_folder(name)):
+        return None
+    with Client(files, name) as client:
+        running = client.call(ShowRelease())
+    if running.schema > own_release().schema:
+        raise Unsupported(
+            f"it runs {running}, which is newer than this client's {own_release()}",
+            cure="install a newer grigri",
+        )
+    return running
+
+
+def upgrade(files: ClientFiles, name: str, progress: Say, note: Say) -> None:
+    """Returns once the controller serves again."""
+    with bootstrap_lock(files):
+        progress("Taking a backup")
+        note(f"Backed up to {_back_up(files, name)}")
+        if files.is_hosted(name):
+            progress("Restarting the controller")
+            hosted.stop(files.hosted_folder(name))
+            hosted.start(files.hosted_folder(name))
+            return
+        details, account = files.controller(name), files.account(name)
+        remote_upkeep.upgrade([host_of(files, name)], details["type"], progress)
+        known = details["uuid"], details["api-endpoints"], details["ca-cert"]
+        await_api(Registration(*known, account["user"], account["password"], {}), progress)
+
+
+def _back_up(files: ClientFiles, name: str) -> str:
+    folder = os.path.join(files.folder, "backups", name)
+    os.makedirs(folder, 0o700, exist_ok=True)
+    path = os.path.join(folder, backup_name(time.time()))
+    with Client(files, name) as client:
+        download_backup(client, path, "before an upgrade")
+    return path

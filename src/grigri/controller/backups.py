@@ -1,0 +1,59 @@
+"""Writing backups: for a client that asks, and before a store is migrated or replaced."""
+
+import os
+import time
+from pathlib import Path
+from typing import IO
+
+import sqlalchemy as sa
+
+from grigri import VERSION
+from grigri.controller.home import Home
+from grigri.domain.errors import NotFound
+from grigri.durable import replacing
+from grigri.store import migrations, snapshots
+from grigri.store.database import Database
+from grigri.wire.backup_archive import write_archive
+from grigri.wire.backups import Manifest, Release, backup_name
+
+
+def write_backup(file: IO[bytes], database: Database, key: bytes, port: int, notes: str) -> None:
+    """It reads one snapshot, and holds up no writer."""
+    with database.read() as session:
+        connection = session.connection
+        # Not through the records, as the store may be older than they are.
+        uuid, name = connection.execute(sa.text("SELECT uuid, name FROM controller")).one()
+        models = connection.execute(sa.text("SELECT owner, name, uuid FROM models")).all()
+        manifest = Manifest(
+            Release(VERSION, migrations.schema_on(connection) or ""),
+            session.now,
+            notes,
+            uuid,
+            name,
+            port,
+            {f"{owner}/{short}": model for owner, short, model in models},
+        )
+        write_archive(file, manifest, key, snapshots.dump(connection))
+
+
+def keep_backup(home: Home, database: Database, notes: str) -> Path:
+    """Put a backup in the controller's own folder."""
+    folder = home.folder / "backups"
+    folder.mkdir(0o700, exist_ok=True)
+    path = folder / backup_name(time.time()).replace(".tar", f"-{os.getpid()}.tar")
+    with replacing(path) as file:
+        write_backup(file, database, home.secret_key(), home.settings.port, notes)
+    return path
+
+
+def bring_up_to_date(home: Home, database: Database) -> None:
+    """Migrate the store of a controller that has been founded, after backing it up."""
+    found = migrations.stored_schema(database)
+    if found is None:
+        raise NotFound(
+            "the controller's database is gone or empty",
+            cure="run 'grigri restore-backup FILE', or 'grigri kill-controller'",
+        )
+    if found != migrations.HEAD:
+        keep_backup(home, database, f"before migrating from {found} to {migrations.HEAD}")
+        migrations.migrate(database)

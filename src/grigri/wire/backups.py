@@ -1,0 +1,69 @@
+"""Backing up, restoring and upgrading a controller."""
+
+import time
+from dataclasses import dataclass, field
+
+from grigri.domain.errors import Invalid
+from grigri.wire.requests import ControllerRequest
+
+# GET a new backup; the query may give its `notes`.
+BACKUP_PATH = "/v1/backup"
+MAX_NOTES = 1000
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    schema: str  # the last migration of its store
+
+    def __str__(self) -> str:
+        return f"{self.version} (store format {self.schema})"
+
+
+@dataclass(frozen=True)
+class ShowRelease(ControllerRequest[Release]):
+    pass
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What a backup is of."""
+
+    release: Release
+    created: float
+    notes: str
+    uuid: str
+    name: str
+    port: int  # the one that its agents know
+    models: dict[str, str]  # UUIDs by owner/name
+
+
+@dataclass(frozen=True)
+class Restoration:
+    """What the verb `restore` reads."""
+
+    archive: str  # a path on the controller's host
+    name: str
+    password: str = field(default="", repr=False)  # for admin; empty keeps the backup's
+    database: str = field(default="", repr=False)  # empty keeps the folder's
+    predecessor: str = ""  # another folder on that host, where the backup's controller lived
+
+
+@dataclass(frozen=True)
+class Restored:
+    api_endpoints: list[str]
+    ca_cert: str
+    cloud: str
+    region: str
+    cloud_type: str
+    warnings: list[str]
+
+
+def backup_name(created: float) -> str:
+    return time.strftime("juju-backup-%Y%m%d-%H%M%S.tar.gz", time.gmtime(created))
+
+
+def check_notes(notes: str) -> str:
+    if len(notes) > MAX_NOTES:
+        raise Invalid(f"the notes are longer than {MAX_NOTES} characters", cure="shorten them")
+    return notes
