@@ -1,7 +1,10 @@
-"""Small files that are whole or absent, whenever a process dies or the host loses power."""
+"""Files that are whole or absent, whenever a process dies or the host loses power."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
 def write_durably(path: Path, content: bytes, mode: int = 0o600) -> None:
@@ -18,6 +21,26 @@ def write_durably(path: Path, content: bytes, mode: int = 0o600) -> None:
         draft.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
     draft.replace(path)
+    _sync_folder_of(path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A private file to write bit by bit, which takes the path only if the block succeeds."""
+    draft = path.with_name(f".grigri-{os.urandom(6).hex()}.part")
+    descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        with os.fdopen(descriptor, "w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync_folder_of(path)
+
+
+def _sync_folder_of(path: Path) -> None:
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)

@@ -20,7 +20,7 @@ from grigri.wire.connection import Connection, Unreachable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, Self, TypeVar
+    from typing import Any, BinaryIO, Self, TypeVar
 
     from grigri.wire.requests import Request
 
@@ -76,6 +76,14 @@ class Client:
                 return str(self._connection.upload(route, file, os.fstat(file.fileno()).st_size))
 
         return self._reaching(send_file)
+
+    def download(self, route: str, file: BinaryIO) -> None:
+        def fetch() -> None:
+            file.seek(0)
+            file.truncate()
+            self._connection.download(route, file.write)
+
+        self._reaching(fetch)
 
     def close(self) -> None:
         self._connection.close()

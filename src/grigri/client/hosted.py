@@ -81,9 +81,16 @@ def destroy(folder: str, *, force: bool = True) -> list[str]:
 
 def ask(verb: str, folder: str, given: bytes, progress: Callable[[str], object]) -> Any:
     """Run a verb that ends by itself. One that a killed client left running is stopped first."""
+    with stopped(folder):
+        return _run(verb, folder, given, progress)
+
+
+@contextlib.contextmanager
+def stopped(folder: str) -> Iterator[None]:
+    """Stop all that works in the folder, and let no other command start it meanwhile."""
     with _one_at_a_time(folder):
         stop(folder)
-        return _run(verb, folder, given, progress)
+        yield
 
 
 def ready_value(answer: dict[str, Any]) -> Any:

@@ -47,6 +47,8 @@ class Home:
         self.shared = folder.parents[1] if self.is_beside else folder
         name = f"agent-{folder.name}.sock" if self.is_beside else "agent.sock"
         self.agent_socket = self.shared / "agents" / name
+        self.store_file = folder / "controller.db"
+        self.key_file = self.shared / "secrets.key"
         self._settings_file = folder / "settings.json"
 
     def claim(self) -> None:
@@ -71,13 +73,13 @@ class Home:
             settings = Settings(str(uuid.uuid4()), "", API_PORT, founding.known_as)
         else:
             settings = Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS))
-        self._save(replace(settings, database=founding.database))
+        self.save(replace(settings, database=founding.database))
 
     def follow_first(self) -> None:
         """Take the first node's settings as they are now, but for a port of its own."""
         first = Home(self.shared).settings
         port = self.settings.port if self.is_founded() else random.choice(_SPARE_PORTS)
-        self._save(replace(first, port=port, node=self.folder.name))
+        self.save(replace(first, port=port, node=self.folder.name))
 
     @property
     def settings(self) -> Settings:
@@ -85,15 +87,14 @@ class Home:
 
     def database(self) -> Database:
         settings = self.settings
-        url = settings.database or sqlite_url(self.folder / "controller.db")
+        url = settings.database or sqlite_url(self.store_file)
         return Database(url, node=settings.node)
 
     def secret_key(self) -> bytes:
         """What secrets are encrypted under. A copy of the database alone does not hold it."""
-        path = self.shared / "secrets.key"
-        if not path.exists():
-            write_durably(path, os.urandom(32))
-        return path.read_bytes()
+        if not self.key_file.exists():
+            write_durably(self.key_file, os.urandom(32))
+        return self.key_file.read_bytes()
 
     def cloud(self, spec: CloudSpec) -> Cloud:
         context = CloudContext(self.settings.uuid, self.shared / "cloud", self.agent_socket)
@@ -124,7 +125,7 @@ class Home:
                     cure="stop whatever else uses it",
                 ) from None
             if (host, port) != (settings.host, settings.port):
-                self._save(replace(settings, host=host, port=port))
+                self.save(replace(settings, host=host, port=port))
             # Accepted sockets inherit this; asyncio sets it only on those that it made itself.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return listener
@@ -137,7 +138,7 @@ class Home:
         self.agent_socket.parent.mkdir(0o700, exist_ok=True)
         return _listen_at(self.agent_socket)
 
-    def _save(self, settings: Settings) -> None:
+    def save(self, settings: Settings) -> None:
         write_durably(self._settings_file, json.dumps(asdict(settings)).encode())
 
 

@@ -32,8 +32,8 @@ from grigri.wire.view import (
 
 def watch(model: AgentScope, request: Watch) -> View | Held[View]:
     machine = model.caller
-    # An agent that is ahead of the store has outlived a restore, and starts afresh.
-    since = request.since if 0 < request.since <= model.revision else 0
+    # An agent that has outlived a restore starts afresh.
+    since = request.since if model.record.restored <= request.since <= model.revision else 0
     units = model.find(Unit, machine=machine.id, order=[columns(Unit).created, columns(Unit).name])
     changed = [unit for unit in units if unit.due > since]
     tasks = model.find(Task, machine=machine.id, status=UNFINISHED, order=[columns(Task).id])

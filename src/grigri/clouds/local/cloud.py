@@ -5,9 +5,7 @@ under a lock of its own, which is never held while waiting for the other. Questi
 """
 
 import contextlib
-import hashlib
 import logging
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +18,7 @@ from grigri.clouds.local.identities import current_identity
 from grigri.clouds.local.images import Images
 from grigri.clouds.local.layers import Layer, Lower
 from grigri.clouds.local.locks import locked
+from grigri.clouds.local.moving import cloud_name
 from grigri.clouds.local.network import BRIDGE, Network
 from grigri.clouds.local.programs import program
 from grigri.clouds.local.rules import check_wish, host_limits
@@ -42,11 +41,6 @@ _SOCKET_FOLDER = "/run/grigri"
 _HOST_ROOT = Path("/")
 
 _log = logging.getLogger(__name__)
-
-
-def cloud_name(folder: Path) -> str:
-    """The name of a cloud's link on the host, and the start of its cgroups' names."""
-    return f"grigri-{hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:8]}"
 
 
 class LocalCloud:

@@ -185,14 +185,20 @@ def _boot(plan: "BootPlan", users: int, hub: int) -> None:
     _fork(lambda: _become_init(plan))
 
 
+def _read_plan() -> "BootPlan":
+    """For each boot, as the paths in it change if the cloud's folder is moved."""
+    with open("plan.json") as file:
+        plan: BootPlan = json.load(file)
+    return plan
+
+
 def keep(folder: str) -> None:
     os.chdir(folder)
     os.umask(0o022)
-    with open("plan.json") as file:
-        plan: BootPlan = json.load(file)
+    plan = _read_plan()
     users, hub = (os.open(f"/proc/{plan['hub']}/ns/{n}", os.O_RDONLY) for n in ("user", "net"))
     _check(_libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "adopt the machine's init")
-    while not os.waitpid(_fork(lambda: _boot(plan, users, hub)), 0)[1]:
+    while not os.waitpid(_fork(lambda: _boot(_read_plan(), users, hub)), 0)[1]:
         end = os.waitstatus_to_exitcode(os.wait()[1])
         # The kernel reports a reboot in a pid namespace as SIGHUP, and a halt as SIGINT.
         if end == -signal.SIGHUP:

@@ -27,6 +27,9 @@ class Model:
     constraints: Constraints = field(default_factory=Constraints)
     life: Life = "alive"
     revision: int = 0
+    restored: int = 0  # the revision at which it last came back from a backup
+    users: dict[str, str] = field(default_factory=dict)  # each one's level of access
+    disabled: dict[str, str] = field(default_factory=dict)  # command sets, each with its message
 
 
 @table("counters", key="name", quiet=True)
