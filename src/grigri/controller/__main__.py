@@ -15,6 +15,7 @@ import msgspec
 from grigri.clouds.protocol import Cloud
 from grigri.controller import first_machine
 from grigri.controller.agent_software import build_agent
+from grigri.controller.backups import bring_up_to_date
 from grigri.controller.engine import Engine
 from grigri.controller.founding import found_controller
 from grigri.controller.home import Addresses, Home, needs_network
@@ -28,6 +29,7 @@ from grigri.store.migrations import migrate
 from grigri.store.records.controller import Site
 from grigri.store.tenancy import check_tenant, vacate
 from grigri.store.transaction import Transaction
+from grigri.wire.backups import Restoration, Restored
 from grigri.wire.first_machine import Intent, MachineOrder
 from grigri.wire.hosting import LOG_FILE, Founding
 
@@ -39,6 +41,11 @@ def main(verb: str, folder: str) -> int:
         _prepare_process(home)
         if verb == "purge":
             _tell({"ready": _purge(home) if home.is_founded() else []})
+        elif verb == "restore":
+            _tell({"ready": _restore(home)})
+        elif verb == "migrate":
+            bring_up_to_date(home, home.database())
+            _tell({"ready": None})
         elif verb in ("check", "launch", "release"):
             _tell({"ready": _for_first_machine(home.folder, verb)})
         else:
@@ -81,7 +88,10 @@ def _run(home: Home, verb: str) -> None:
         raise NotFound(f"{home.folder} holds no controller", cure="run 'grigri kill-controller'")
     database = home.database()
     check_tenant(database, home.settings.uuid, founding=founding is not None)
-    migrate(database)
+    if founding:
+        migrate(database)
+    else:
+        bring_up_to_date(home, database)
     network = home.listen_on_network(may_move=create and not home.settings.own_token)
     engine = Engine(
         database,
@@ -100,6 +110,13 @@ def _run(home: Home, verb: str) -> None:
         _tell({"ready": registration})
     else:
         serve(home, engine, network, lambda: _tell({"ready": registration}))
+
+
+def _restore(home: Home) -> Restored:
+    from grigri.controller.restoring import restore
+
+    order = msgspec.json.decode(sys.stdin.buffer.read(), type=Restoration)
+    return restore(home, order, _release_all)
 
 
 def _for_first_machine(folder: Path, verb: str) -> object:
@@ -130,6 +147,14 @@ def _purge(home: Home) -> list[str]:
     migrate(database)
     with database.read() as session:
         sites = Transaction(session).find(Site)
+    # A database that was deleted has come back empty, but its local machines are still here.
+    failures = _release_all(home, sites or [Site("local", CloudSpec("local", "local"))])
+    if not failures:
+        vacate(database)
+    return failures
+
+
+def _release_all(home: Home, sites: list[Site]) -> list[str]:
     failures = []
     for site in sites:
         if needs_network(site.spec) and (cause := _why_not_cleared(home, site.spec)):
@@ -138,8 +163,6 @@ def _purge(home: Home) -> list[str]:
     for site in sites:
         if not needs_network(site.spec):
             home.cloud(site.spec).clear()
-    if not failures:
-        vacate(database)
     return failures
 
 

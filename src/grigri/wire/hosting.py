@@ -6,6 +6,8 @@ object, or a `ready` value.
     found    reads a `Founding` from standard input, and answers with a `Registration`
     create   does the same, and goes on to serve
     serve    answers once it serves
+    restore  reads a `Restoration`, loads that backup, and answers with a `Restored`
+    migrate  backs up and migrates an older store, as `serve` would
     purge    releases every instance, and answers with a line about each site where it cannot;
              the site of the controller's own machine keeps that machine, for the client to release
 """

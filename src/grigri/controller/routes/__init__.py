@@ -3,6 +3,7 @@
 from grigri.controller.routes import (
     actions,
     agents,
+    backups,
     bundles,
     clients,
     clouds,
@@ -19,6 +20,7 @@ from grigri.controller.routes import (
 _PARTS = (
     actions,
     agents,
+    backups,
     bundles,
     clients,
     clouds,
