@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 
 import sqlalchemy as sa
 
@@ -79,17 +80,24 @@ class DueJob:
 
 def due_jobs(engine: Engine) -> tuple[list[DueJob], float | None]:
     """The first jobs of this node's models that are due now, and when the next will be."""
-    job, lease, held = columns(Job), columns(Lease), []
     if (fence := engine.database.fence) is not None:
         claim_models(engine, fence)
-        held.append(job.model.in_(sa.select(lease.model_uuid).where(lease.fence == fence)))
+    first, later = _job_queries(leased=fence is not None)
     with engine.database.read() as session:
-        query = sa.select(job.model, job.kind, job.subject).where(job.due <= session.now, *held)
-        # Launches last, and only a few: thousands may be due, and this runs as each one ends.
-        query = query.order_by(job.kind == "provision", job.due).limit(_LOOK_AHEAD)
-        due = [DueJob(*row) for row in session.connection.execute(query)]
-        later = sa.select(sa.func.min(job.due)).where(job.due > session.now, *held)
-        return due, session.connection.execute(later).scalar()
+        values = {"now": session.now, "fence": fence}
+        due = [DueJob(*row) for row in session.connection.execute(first, values)]
+        return due, session.connection.execute(later, values).scalar()
+
+
+@cache
+def _job_queries(*, leased: bool) -> tuple[sa.Executable, sa.Executable]:
+    job, lease = columns(Job), columns(Lease)
+    own = sa.select(lease.model_uuid).where(lease.fence == sa.bindparam("fence"))
+    held = [job.model.in_(own)] if leased else []
+    first = sa.select(job.model, job.kind, job.subject).where(job.due <= sa.bindparam("now"), *held)
+    later = sa.select(sa.func.min(job.due)).where(job.due > sa.bindparam("now"), *held)
+    # Launches last, and only a few: thousands may be due, and this runs as each one ends.
+    return first.order_by(job.kind == "provision", job.due).limit(_LOOK_AHEAD), later
 
 
 def run_job(engine: Engine, due: DueJob) -> None:

@@ -10,8 +10,6 @@ import zlib
 from collections import Counter
 from dataclasses import replace
 
-import sqlalchemy as sa
-
 from grigri.controller.engine import Engine
 from grigri.operations.leadership import extend_leases
 from grigri.operations.nodes import lock_roster
@@ -71,12 +69,11 @@ class Membership:
 
 def claim_models(engine: Engine, fence: int) -> None:
     """Take this node's share of the models whose jobs nobody does."""
-    is_free = ~sa.exists().where(columns(Lease).model_uuid == columns(Model).uuid)
     with engine.controller() as scope:
-        free = scope.pluck(Model, "uuid", is_free)
+        free = set(scope.pluck(Model, "uuid")) - set(scope.pluck(Lease, "model_uuid"))
         runs = sorted(scope.pluck(Presence, "fence")) if free else []
-    for uuid in free:
+    for uuid in sorted(free):
         if runs and runs[zlib.crc32(uuid.encode()) % len(runs)] == fence:
             with engine.controller(writes=True) as scope:
-                if scope.exists(Model, is_free, uuid=uuid):
+                if scope.exists(Model, uuid=uuid) and not scope.exists(Lease, model_uuid=uuid):
                     scope.insert(Lease(uuid, fence))
