@@ -10,7 +10,6 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import Response, StreamingResponse
 
 from grigri import VERSION
-from grigri.controller.authentication import Caller
 from grigri.controller.backups import write_backup
 from grigri.controller.engine import Engine
 from grigri.controller.routes.route import routes
@@ -27,7 +26,7 @@ def show_release(_scope: ControllerScope, _request: ShowRelease) -> Release:
     return Release(VERSION, HEAD)
 
 
-async def get_backup(engine: Engine, http: HttpRequest, _caller: Caller) -> Response:
+async def get_backup(engine: Engine, http: HttpRequest, _caller: object) -> Response:
     notes = check_notes(http.query_params.get("notes", ""))
     file = await asyncio.to_thread(_spool, engine, notes)
     headers = {"content-length": str(file.tell())}
