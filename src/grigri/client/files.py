@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     Entry = dict[str, Any]
 
 _CONTROLLERS, _ACCOUNTS, _MODELS = "controllers.yaml", "accounts.yaml", "models.yaml"
-_TEXT_KEYS = ("current-model", "user", "password", "ca-cert", "uuid")
+_TEXT_KEYS = ("current-model", "user", "password", "session", "ca-cert", "uuid")
 
 
 def user_folder(own_variable: str, xdg_variable: str, default: str) -> str:
@@ -89,6 +89,12 @@ class ClientFiles:
         self._change(_MODELS, lambda file: file["controllers"].update({name: known}))
         self._change(_CONTROLLERS, lambda file: file["controllers"].update({name: details}))
 
+    def set_account(self, controller: str, account: Entry) -> None:
+        self._change(_ACCOUNTS, lambda file: file["controllers"].update({controller: account}))
+
+    def remove_account(self, controller: str) -> None:
+        self._change(_ACCOUNTS, lambda file: file["controllers"].pop(controller, None))
+
     def remove_controller(self, name: str) -> None:
         def forget(file: Entry) -> None:
             file["controllers"].pop(name, None)
@@ -112,6 +118,9 @@ class ClientFiles:
 
     def replace_models(self, controller: str, models: dict[str, str]) -> None:
         self._change_models(controller, lambda known: known.update(models=_model_entries(models)))
+
+    def forget_current_model(self, controller: str) -> None:
+        self._change_models(controller, lambda known: known.pop("current-model", None))
 
     def remove_model(self, controller: str, model: str) -> None:
         def forget(known: Entry) -> None:
@@ -169,11 +178,11 @@ def _fault(entries: object) -> str | None:
         if not isinstance(entry.get("models") or {}, dict):
             return f"the models of controller {quoted(name)} are not a mapping"
         addresses = entry.get("api-endpoints") or []
-        if not isinstance(addresses, list) or not all(map(_is_address, addresses)):
+        if not isinstance(addresses, list) or not all(map(is_address, addresses)):
             return f"the api-endpoints of controller {quoted(name)} are not a list of host:port"
     return None
 
 
-def _is_address(text: object) -> bool:
+def is_address(text: object) -> bool:
     host, _, port = str(text).rpartition(":")
     return bool(host) and port.isdecimal() and len(port) < 6 and int(port) < 65536

@@ -18,16 +18,17 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import Route as HttpRoute
 
-from grigri.controller.authentication import OWNER, AgentCaller, Caller, authenticate, authorize
+from grigri.controller.authentication import OWNER, AgentCaller, Authenticator, Caller, UserCaller
+from grigri.controller.authorization import admit, check_kind
 from grigri.controller.bodies import json_response, limited
-from grigri.controller.dispatch import note_heartbeat, perform
+from grigri.controller.dispatch import note_heartbeat, note_refusal, perform
 from grigri.controller.engine import Engine
 from grigri.controller.routes import ROUTES
 from grigri.controller.routes.raw import RAW_ROUTES, RawRoute
 from grigri.controller.routes.route import Route
 from grigri.controller.waiters import LOGGED, REVISED, Waiters
 from grigri.domain.bounds import check_bounds
-from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
+from grigri.domain.errors import Denied, GrigriError, Invalid, Unsupported, quoted
 from grigri.operations.scope import Held
 from grigri.wire import paths
 from grigri.wire.agent import Watch
@@ -35,6 +36,7 @@ from grigri.wire.requests import MAX_WAIT, Request
 from grigri.wire.status import ReadLog
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
+MAX_ANONYMOUS_BYTES = 1024 * 1024
 _STATUS = {
     "invalid": 400,
     "unauthenticated": 401,
@@ -58,6 +60,7 @@ class Api:
         self._engine = engine
         self._waiters = waiters
         self._owner_only = owner_only
+        self._authenticator = Authenticator(engine)
         self._routes = {route.request.path("-"): route for route in ROUTES}
 
     def application(self) -> Starlette:
@@ -89,8 +92,7 @@ class Api:
     async def _caller(self, http: HttpRequest) -> Caller:
         if self._owner_only:
             return OWNER
-        header = http.headers.get("authorization", "")
-        return await asyncio.to_thread(authenticate, self._engine, header)
+        return await self._authenticator.caller(http.headers.get("authorization", ""))
 
     async def _request(self, http: HttpRequest, caller: Caller) -> Response:
         model, name = http.path_params.get("model", ""), http.path_params["route"]
@@ -100,16 +102,19 @@ class Api:
                 f"the controller does not know the request {quoted(name)}",
                 cure="use a client of the controller's version",
             )
-        authorize(caller, route.access, repeats_enrolment=True)
-        body = b"".join([chunk async for chunk in limited(http, MAX_REQUEST_BYTES)])
+        check_kind(caller, route.access, repeats_enrolment=True)
+        limit = MAX_ANONYMOUS_BYTES if route.access == "anyone" else MAX_REQUEST_BYTES
+        body = b"".join([chunk async for chunk in limited(http, limit)])
         request = _parse(body, route.request)
         if isinstance(request, Watch) and isinstance(caller, AgentCaller):
             await asyncio.to_thread(note_heartbeat, self._engine, caller)
-        return json_response(
-            await self._answer(
-                route, caller, model, request, http.headers.get("idempotency-key", "")
-            )
-        )
+        key = http.headers.get("idempotency-key", "")
+        try:
+            return json_response(await self._answer(route, caller, model, request, key))
+        except Denied as refusal:
+            if isinstance(caller, UserCaller):
+                await asyncio.to_thread(note_refusal, self._engine, caller, model, request, refusal)
+            raise
 
     async def _answer(
         self, route: Route, caller: Caller, model: str, request: Request[Any], key: str
@@ -139,7 +144,7 @@ class Api:
         return reply
 
     async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
-        authorize(caller, route.access)
+        await asyncio.to_thread(admit, self._engine, caller, route.access)
         return await route.handler(self._engine, http, caller)
 
 

@@ -1,20 +1,25 @@
-"""Who is calling, and whether they may."""
+"""Who is calling. It is read from the store for each request, so a change holds at once."""
 
+import asyncio
 import base64
 import hmac
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from grigri.controller.engine import ADMIN, Engine
-from grigri.controller.routes.route import Access
-from grigri.domain.errors import Denied, NotFound, Unauthenticated
-from grigri.domain.passwords import boot_password, token_matches
+from grigri.controller.engine import Engine
+from grigri.controller.password_checks import PasswordChecks
+from grigri.domain.access import ADMIN
+from grigri.domain.errors import NotFound, Unauthenticated
+from grigri.domain.passwords import boot_password, hash_token, token_matches
+from grigri.operations.logins import require_active
 from grigri.store.records.controller import User
 from grigri.store.records.machines import Machine
+from grigri.wire.users import SESSION_PREFIX
 
 
 @dataclass(frozen=True)
 class UserCaller:
     name: str
+    proof: str = field(default="", repr=False)  # the stored hash that their credential matched
 
 
 @dataclass(frozen=True)
@@ -36,27 +41,56 @@ Caller = UserCaller | AgentCaller | Anonymous
 OWNER = UserCaller(ADMIN)
 
 
-def authenticate(engine: Engine, authorization: str) -> Caller:
-    if not authorization:
-        return Anonymous()
+def unknown(cure: str | None = None) -> Unauthenticated:
+    return Unauthenticated("invalid entity name or password", cure=cure)
+
+
+class Authenticator:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._passwords = PasswordChecks(engine.database.clock)
+
+    async def caller(self, authorization: str) -> Caller:
+        if not authorization:
+            return Anonymous()
+        name, secret = _basic_credential(authorization)
+        if name.startswith("machine-") and "@" in name:
+            if agent := await asyncio.to_thread(_agent, self._engine, name, secret):
+                return agent
+            raise unknown()
+        user = await asyncio.to_thread(self._user, name.lower())
+        proof = await self._proof(user, secret)
+        require_active(user)
+        return UserCaller(user.name, proof)
+
+    def _user(self, name: str) -> User:
+        """An unknown name gives a user whom nothing lets in, and who is refused like any other."""
+        with self._engine.controller() as scope:
+            return scope.get(User, name) or User(name, "")
+
+    async def _proof(self, user: User, secret: str) -> str:
+        """Random tokens cannot be guessed, so only passwords that people chose are slowed."""
+        if secret.startswith(SESSION_PREFIX):
+            if any(each.opens(secret, self._engine.database.clock()) for each in user.sessions):
+                return hash_token(secret)
+            raise unknown("the session has ended, so run 'grigri login'")
+        stored = user.password_hash
+        if token_matches(secret, stored) or await self._passwords.matches(
+            user.name, secret, stored
+        ):
+            return stored
+        raise unknown()
+
+
+def _basic_credential(authorization: str) -> tuple[str, str]:
     scheme, _, encoded = authorization.partition(" ")
     try:
-        name, _, password = base64.b64decode(encoded, validate=True).decode().partition(":")
+        name, _, secret = base64.b64decode(encoded, validate=True).decode().partition(":")
     except ValueError:
-        name = password = ""
-    caller = None
-    if scheme.lower() == "basic" and password:
-        is_agent = name.startswith("machine-") and "@" in name
-        caller = (_agent if is_agent else _user)(engine, name, password)
-    if caller is None:
-        raise Unauthenticated("invalid entity name or password")
-    return caller
-
-
-def _user(engine: Engine, name: str, password: str) -> Caller | None:
-    with engine.controller() as scope:
-        user = scope.get(User, name)
-    return UserCaller(name) if user and token_matches(password, user.password_hash) else None
+        raise unknown() from None
+    if scheme.lower() != "basic" or not secret:
+        raise unknown()
+    return name, secret
 
 
 def _agent(engine: Engine, name: str, password: str) -> Caller | None:
@@ -74,18 +108,3 @@ def _agent(engine: Engine, name: str, password: str) -> Caller | None:
     if hmac.compare_digest(password.encode(), expected.encode()):
         return AgentCaller(uuid, machine.id, enrolled=False, spent=bool(machine.password_hash))
     return None
-
-
-def authorize(caller: Caller, access: Access, *, repeats_enrolment: bool = False) -> None:
-    if access == "anyone":
-        return
-    if isinstance(caller, Anonymous):
-        raise Unauthenticated("invalid entity name or password")
-    if isinstance(caller, UserCaller):
-        allowed = access not in ("boot", "agent")
-    elif caller.spent and not repeats_enrolment:
-        raise Unauthenticated("the boot credential has been used")
-    else:
-        allowed = access == "boot" or (access == "agent" and caller.enrolled)
-    if not allowed:
-        raise Denied("this credential may not make that request")

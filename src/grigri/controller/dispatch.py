@@ -1,17 +1,23 @@
 """From a checked request to its reply, whatever protocol carried it."""
 
+from contextlib import suppress
 from typing import Any
 
 from grigri.controller.answers import once
-from grigri.controller.authentication import AgentCaller, Caller, authorize
+from grigri.controller.authentication import AgentCaller, Caller, UserCaller
+from grigri.controller.authorization import check_kind, enter
 from grigri.controller.engine import Call, Engine
 from grigri.controller.routes.route import Route
+from grigri.domain.errors import Denied, GrigriError
+from grigri.operations.audit_log import record_request
 from grigri.operations.leadership import heartbeat
-from grigri.operations.scope import AgentScope, Context, ControllerScope
+from grigri.operations.scope import AgentScope, Context, ControllerScope, ModelScope
 from grigri.store.records.machines import Heartbeat
-from grigri.store.transaction import Session
+from grigri.store.records.models import Model
+from grigri.store.transaction import Session, Transaction
 from grigri.wire.agent import Enrol
-from grigri.wire.requests import ModelRequest, Request
+from grigri.wire.requests import Request
+from grigri.wire.users import Register
 
 # With a poll at least every 25 s, this keeps a lease of 60 s well alive at few writes.
 _HEARTBEAT_EVERY = 10.0
@@ -21,27 +27,57 @@ def perform(
     engine: Engine, route: Route, caller: Caller, model: str, request: Request[Any], key: str = ""
 ) -> object:
     """Run the request's operation. `model` is how a user named it; an agent has only its own."""
-    authorize(caller, route.access, repeats_enrolment=isinstance(request, Enrol))
+    check_kind(caller, route.access, repeats_enrolment=isinstance(request, Enrol))
+    if isinstance(caller, AgentCaller):
+        return _perform_for_agent(engine, route, caller, request)
 
     def work(session: Session, context: Context) -> object:
-        if isinstance(caller, AgentCaller):
-            return route.operation(
-                AgentScope(session, caller.model, caller.machine, context), request
-            )
-        scope = ControllerScope(session, context)
-        if isinstance(request, ModelRequest):
-            return route.operation(scope.model(scope.model_uuid(model)), request)
-        return route.operation(scope, request)
+        scope = enter(session, context, route, caller, model)
+        if route.in_transaction:
+            reply = route.operation(scope, request)
+        else:  # Its operation comes after the entry that says it was asked for.
+            uuid = scope.record.uuid if isinstance(scope, ModelScope) else ""
+            reply = Call(engine, caller.name, uuid)
+        if route.writes:
+            # Who registers has just shown that they are the user in the request.
+            user = request.user if isinstance(request, Register) else caller.name
+            record_request(Transaction(session), user, _model_name(scope), request)
+        return reply
 
-    user = "" if isinstance(caller, AgentCaller) else caller.name
+    guarded = once(key, work) if key and route.writes and route.in_transaction else work
+    reply = engine.run(guarded, user=caller.name, writes=route.writes)
+    return reply if route.in_transaction else route.operation(reply, request)
+
+
+def note_refusal(
+    engine: Engine, caller: UserCaller, model: str, request: Request[Any], refusal: Denied
+) -> None:
+    """Tell the audit log, in a transaction of its own: the request's has been rolled back."""
+
+    def work(session: Session, context: Context) -> None:
+        scope, name = ControllerScope(session, context), ""
+        if model:
+            record = scope.one(Model, scope.model_uuid(model))
+            name = f"{record.owner}/{record.name}"
+        record_request(scope, caller.name, name, request, refusal.cause)
+
+    with suppress(GrigriError):
+        engine.run(work, user=caller.name, writes=True)
+
+
+def _perform_for_agent(
+    engine: Engine, route: Route, caller: AgentCaller, request: Request[Any]
+) -> object:
+    def work(session: Session, context: Context) -> object:
+        return route.operation(AgentScope(session, caller.model, caller.machine, context), request)
+
     if route.in_transaction:
-        guarded = once(key, work) if key and user and route.writes else work
-        return engine.run(guarded, user=user, writes=route.writes)
-    if isinstance(caller, AgentCaller):
-        return route.operation(Call(engine, user, caller.model, caller.machine), request)
-    if isinstance(request, ModelRequest):
-        model = engine.model_uuid(model, user)
-    return route.operation(Call(engine, user, model), request)
+        return engine.run(work, user="", writes=route.writes)
+    return route.operation(Call(engine, "", caller.model, caller.machine), request)
+
+
+def _model_name(scope: ControllerScope | ModelScope) -> str:
+    return f"{scope.record.owner}/{scope.record.name}" if isinstance(scope, ModelScope) else ""
 
 
 def note_heartbeat(engine: Engine, caller: AgentCaller) -> None:

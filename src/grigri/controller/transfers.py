@@ -6,21 +6,24 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import Response, StreamingResponse
 
 from grigri.controller import uploads
-from grigri.controller.authentication import AgentCaller, Caller
+from grigri.controller.authentication import AgentCaller, Caller, UserCaller
 from grigri.controller.bodies import json_response, limited
 from grigri.controller.engine import Engine
+from grigri.domain.access import ADMIN
 from grigri.store.blobs import read_blob
+from grigri.store.records.charms import Blob
+from grigri.store.records.uploads import Upload
 from grigri.wire.resources import MAX_RESOURCE_BYTES
 
 
-async def put_charm(engine: Engine, http: HttpRequest, _caller: Caller) -> Response:
+async def put_charm(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
     chunks = limited(http, uploads.MAX_CHARM_BYTES)
-    return json_response(await uploads.receive(engine, chunks, is_charm=True))
+    return await _receipt(engine, caller, await uploads.receive(engine, chunks, is_charm=True))
 
 
-async def put_resource(engine: Engine, http: HttpRequest, _caller: Caller) -> Response:
+async def put_resource(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
     chunks = limited(http, MAX_RESOURCE_BYTES)
-    return json_response(await uploads.receive(engine, chunks, is_charm=False))
+    return await _receipt(engine, caller, await uploads.receive(engine, chunks, is_charm=False))
 
 
 async def get_blob(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
@@ -32,3 +35,16 @@ async def get_blob(engine: Engine, http: HttpRequest, caller: Caller) -> Respons
 
 async def get_agent_software(engine: Engine, _http: HttpRequest, _caller: Caller) -> Response:
     return Response(engine.agent_software, media_type="application/zip")
+
+
+async def _receipt(engine: Engine, caller: Caller, digest: str) -> Response:
+    """Note who sent the file. The controller's owner may use any, and needs no note."""
+
+    def note(user: str) -> None:
+        with engine.controller(writes=True) as scope:
+            scope.lock(Blob, digest)
+            scope.put(Upload(digest, user))
+
+    if isinstance(caller, UserCaller) and caller.name != ADMIN:
+        await asyncio.to_thread(note, caller.name)
+    return json_response(digest)

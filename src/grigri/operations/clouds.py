@@ -1,10 +1,14 @@
-"""The controller's clouds and credentials. Nothing that a model depends on can be removed."""
+"""The controller's clouds and credentials. Nothing that a model depends on can be removed.
+
+A credential is its owner's alone: no other user can list, change or use it.
+"""
 
 from grigri.domain.cloud_definitions import CloudDefinition, check_name
 from grigri.domain.errors import Conflict, Invalid, quoted
 from grigri.operations import sites
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.clouds import StoredCloud, StoredCredential
+from grigri.store.records.controller import Site
 from grigri.wire.clouds import (
     AddCloud,
     HeldCredential,
@@ -19,7 +23,8 @@ from grigri.wire.requests import Outcome
 
 
 def list_clouds(scope: ControllerScope, _request: ListClouds) -> list[CloudDefinition]:
-    return sorted(scope.pluck(StoredCloud, "definition"), key=lambda cloud: cloud.name)
+    clouds = sorted(scope.find(StoredCloud), key=lambda cloud: cloud.name)
+    return [cloud.definition for cloud in clouds if scope.context.level_among(cloud.users)]
 
 
 def add_cloud(scope: ControllerScope, request: AddCloud) -> Outcome:
@@ -29,7 +34,7 @@ def add_cloud(scope: ControllerScope, request: AddCloud) -> Outcome:
             f"cloud {quoted(cloud.name)} already exists on the controller",
             cure="change it with 'grigri update-cloud'",
         )
-    scope.insert(StoredCloud(cloud.name, cloud))
+    scope.insert(StoredCloud(cloud.name, cloud, {scope.context.user: "admin"}))
     if request.credential:
         put_credentials(scope, PutCredentials(cloud.name, (request.credential,)))
     return Outcome()
@@ -45,13 +50,13 @@ def update_cloud(scope: ControllerScope, request: UpdateCloud) -> Outcome:
         )
     for credential in scope.pluck(StoredCredential, "credential", cloud=cloud.name):
         cloud.check_credential(credential)
-    scope.put(StoredCloud(cloud.name, cloud))
+    scope.update_where(StoredCloud, {"definition": cloud}, name=cloud.name)
     sites.refresh_sites(scope, cloud)
     return Outcome()
 
 
 def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
-    name = sites.stored_cloud(scope, request.name).name
+    name = sites.open_cloud(scope, request.name, "admin").name
     sites.remove_sites(scope, sites.sites_of(scope, name), f"cloud {quoted(name)}")
     scope.delete_where(StoredCredential, cloud=name)
     scope.delete_where(StoredCloud, name=name)
@@ -59,39 +64,54 @@ def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
 
 
 def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[HeldCredential]:
+    own = scope.find(StoredCredential, owner=scope.context.user)
     return [
         HeldCredential(
             stored.cloud,
             stored.credential if request.show_secrets else stored.credential.without_secrets(),
-            tuple(sites.models_on(scope, sites.sites_of(scope, stored.cloud, stored.name))),
+            tuple(sites.models_on(scope, _sites_under(scope, stored))),
         )
-        for stored in sorted(scope.find(StoredCredential), key=lambda it: (it.cloud, it.name))
+        for stored in sorted(own, key=lambda it: (it.cloud, it.name))
     ]
 
 
 def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
-    cloud = sites.stored_cloud(scope, request.cloud)
+    cloud, owner = sites.stored_cloud(scope, request.cloud), scope.context.user
     for credential in request.credentials:
         cloud.check_credential(credential)
         if not request.replace and scope.exists(
-            StoredCredential, cloud=cloud.name, name=credential.name
+            StoredCredential, cloud=cloud.name, owner=owner, name=credential.name
         ):
             raise Conflict(
                 f"credential {quoted(credential.name)} for cloud {quoted(cloud.name)} "
                 "already exists on the controller",
                 cure="change it with 'grigri update-credential'",
             )
-        scope.put(StoredCredential(cloud.name, credential.name, credential))
+        scope.put(StoredCredential(cloud.name, credential.name, credential, owner))
     sites.refresh_sites(scope, cloud)
     return Outcome()
 
 
 def remove_credential(scope: ControllerScope, request: RemoveCredential) -> Outcome:
-    cloud, name = request.cloud, request.name
-    sites.stored_credential(scope, cloud, name)
-    sites.remove_sites(scope, sites.sites_of(scope, cloud, name), f"credential {quoted(name)}")
-    scope.delete_where(StoredCredential, cloud=cloud, name=name)
+    cloud, owner, name = request.cloud, scope.context.user, request.name
+    credential = sites.stored_credential(scope, cloud, owner, name)
+    _drop_credential(scope, StoredCredential(cloud, name, credential, owner))
     return Outcome()
+
+
+def drop_idle_credentials(scope: ControllerScope, owner: str) -> None:
+    for stored in scope.find(StoredCredential, owner=owner):
+        if not sites.models_on(scope, _sites_under(scope, stored)):
+            _drop_credential(scope, stored)
+
+
+def _drop_credential(scope: ControllerScope, stored: StoredCredential) -> None:
+    sites.remove_sites(scope, _sites_under(scope, stored), f"credential {quoted(stored.name)}")
+    scope.delete(stored)
+
+
+def _sites_under(scope: ControllerScope, stored: StoredCredential) -> list[Site]:
+    return sites.sites_under(scope, stored.cloud, stored.owner, stored.name)
 
 
 def _checked(cloud: CloudDefinition) -> CloudDefinition:

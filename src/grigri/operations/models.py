@@ -4,15 +4,18 @@ import uuid
 from typing import Any
 
 from grigri import JUJU_VERSION
+from grigri.domain.access import ADMIN
 from grigri.domain.errors import Conflict
 from grigri.domain.model_config import DEFAULTS
 from grigri.domain.names import check_model, natural_order
 from grigri.operations.firewalls import firewalls_changed
+from grigri.operations.grantees import grantees
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.settings import check_resets, checked_settings
 from grigri.operations.sites import site_for_model
 from grigri.operations.spaces import check_space
 from grigri.store.records.applications import Application, Unit
+from grigri.store.records.controller import User
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.wire.models import (
@@ -39,6 +42,8 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
             f'model "{name}" for {owner} already exists',
             cure=f"choose another name, or run 'grigri switch {name}'",
         )
+    if name == CONTROLLER_MODEL and owner != ADMIN:
+        raise Conflict(f'"{name}" names the controller\'s own model', cure="choose another name")
     if scope.exists(Model, name=CONTROLLER_MODEL, life="dying"):
         raise Conflict("the controller is being destroyed")
     site = site_for_model(scope, request)
@@ -47,7 +52,9 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
     config = checked_settings(from_cloud, warnings.append)
     config |= scope.controller.defaults_in(site.spec.region)
     config |= checked_settings(request.config, warnings.append)
-    record = scope.insert(Model(model_uuid, name, owner, site.name, scope.now, config))
+    record = scope.insert(
+        Model(model_uuid, name, owner, site.name, scope.now, config, users={owner: "admin"})
+    )
     model = scope.model(record.uuid)
     model.schedule("prune", at=scope.now + 3600)
     return describe_model(model) | ({"warnings": warnings} if warnings else {})
@@ -60,7 +67,11 @@ def require_alive(model: ModelScope) -> None:
 
 def list_models(scope: ControllerScope, _request: ListModels) -> list[Document]:
     records = sorted(scope.find(Model), key=lambda record: (record.owner, record.name))
-    return [describe_model(scope.model(record.uuid)) for record in records]
+    return [
+        describe_model(scope.model(record.uuid))
+        for record in records
+        if scope.context.level_among(record.users)
+    ]
 
 
 def show_model(model: ModelScope, _request: ShowModel) -> Document:
@@ -109,17 +120,23 @@ def describe_model(model: ModelScope) -> Document:
         "life": record.life,
         "status": model_status(model),
         "users": {
-            record.owner: {
-                "display-name": record.owner,
-                "access": "admin",
-                "last-connection": "just now",
-            }
+            user.name: _described_user(model, user, level)
+            for user, level in grantees(model, record.users, model.level)
         },
         **({"machines": machines} if machines else {}),
         "sla": "unsupported",
         "agent-version": JUJU_VERSION,
         "machine-count": len(machines),
         "unit-count": model.count(Unit),
+    }
+
+
+def _described_user(model: ModelScope, user: User, level: str) -> Document:
+    seen = model.now if user.name == model.context.user else user.last_login
+    return {
+        **({"display-name": user.display_name} if user.display_name else {}),
+        "access": level,
+        "last-connection": seen,
     }
 
 

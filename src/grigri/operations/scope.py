@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from grigri.domain.access import ADMIN
 from grigri.domain.charm import CharmMeta
 from grigri.domain.cloud import CloudRules, CloudSpec
 from grigri.domain.errors import Conflict, Denied, NotFound, Unauthenticated, quoted
@@ -16,6 +17,7 @@ from grigri.store.records.charms import Charm
 from grigri.store.records.controller import Controller, Site
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
+from grigri.store.tables import layout
 from grigri.store.transaction import Session, Transaction
 from grigri.wire.requests import Outcome
 
@@ -31,6 +33,16 @@ class Context:
     agent_digest: str
     pid: int
     secret_key: bytes = field(repr=False)
+    access: str = "login"  # the user's level on the controller
+    proof: str = field(default="", repr=False)  # the stored hash that their credential matched
+
+    @property
+    def is_superuser(self) -> bool:
+        return self.user == ADMIN or self.access == "superuser"
+
+    def level_among(self, grants: dict[str, str]) -> str:
+        """The user's level in a model, an offer or a cloud."""
+        return "admin" if self.is_superuser else grants.get(self.user, "")
 
 
 @dataclass(frozen=True)
@@ -59,11 +71,29 @@ class ControllerScope(Transaction):
             Model, "uuid", owner=owner or self.context.user, name=name
         )
         if not found:
-            raise NotFound(
-                f"model {quoted(reference.replace(':', '/'))} not found",
-                cure="run 'grigri models' to list them",
-            )
+            raise no_such_model(reference)
         return str(found[0])
+
+    def lock(self, kind: type, key: str) -> None:
+        """Make other writers of that record wait, so that what is read next stays true."""
+        (name,) = layout(kind).key
+        changes: dict[str, Any] = {name: key}
+        self.update_where(kind, changes, **changes)
+
+
+def no_such_model(reference: str) -> NotFound:
+    """Also for a model that the caller may not see, so that the two cannot be told apart."""
+    return NotFound(
+        f"model {quoted(reference.replace(':', '/'))} not found",
+        cure="run 'grigri models' to list them",
+    )
+
+
+def lacks_access(level: str, subject: str) -> Denied:
+    return Denied(
+        f"permission denied: this needs {level} access to {subject}",
+        cure="ask someone who administers it to grant that",
+    )
 
 
 class ModelScope(ModelTransaction):
@@ -89,6 +119,11 @@ class ModelScope(ModelTransaction):
     @property
     def config(self) -> dict[str, Any]:
         return DEFAULTS | self.record.config
+
+    @property
+    def level(self) -> str:
+        """The calling user's."""
+        return self.context.level_among(self.record.users)
 
     def note(self, line: str) -> None:
         self._notes.append(line)

@@ -1,9 +1,10 @@
 """Sites: a cloud's region under a credential. Each is kept in step with what it was made from."""
 
+from grigri.domain.access import ADMIN, CLOUD_ACCESS
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
-from grigri.operations.scope import ControllerScope
+from grigri.operations.scope import ControllerScope, lacks_access
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import RetiredToken
@@ -11,21 +12,29 @@ from grigri.store.records.models import Model
 from grigri.wire.models import AddModel
 
 
-def site_name(spec: CloudSpec) -> str:
-    return f"{spec.name}/{spec.region}/{spec.credential_name}"
+def site_name(spec: CloudSpec, owner: str = ADMIN) -> str:
+    return f"{spec.name}/{spec.region}/{spec.credential_name}" + f"/{owner}" * (owner != ADMIN)
 
 
 def stored_cloud(scope: ControllerScope, name: str) -> CloudDefinition:
-    if stored := scope.get(StoredCloud, name):
-        return stored.definition
-    raise NotFound(
-        f"this controller has no cloud {quoted(name)}",
-        cure="run 'grigri clouds' to list them, or 'grigri add-cloud --controller' to add one",
-    )
+    return open_cloud(scope, name, "add-model").definition
 
 
-def stored_credential(scope: ControllerScope, cloud: str, name: str) -> Credential:
-    if stored := scope.get(StoredCredential, cloud, name):
+def open_cloud(scope: ControllerScope, name: str, level: str) -> StoredCloud:
+    """The cloud, if the caller has that level of access to it."""
+    stored = scope.get(StoredCloud, name)
+    if not CLOUD_ACCESS.includes(scope.context.level_among(stored.users if stored else {}), level):
+        raise lacks_access(level, f"cloud {quoted(name)}")
+    if stored is None:
+        raise NotFound(
+            f"this controller has no cloud {quoted(name)}",
+            cure="run 'grigri clouds' to list them, or 'grigri add-cloud --controller' to add one",
+        )
+    return stored
+
+
+def stored_credential(scope: ControllerScope, cloud: str, owner: str, name: str) -> Credential:
+    if stored := scope.get(StoredCredential, cloud, owner, name):
         return stored.credential
     raise NotFound(
         f"this controller has no credential {quoted(name)} for cloud {quoted(cloud)}",
@@ -38,20 +47,27 @@ def site_for_model(scope: ControllerScope, request: AddModel) -> Site:
     own = scope.one(Site, scope.controller.site).spec
     cloud, region = _cloud_and_region(scope, own, request.cloud)
     spec = cloud.spec(region, _credential(scope, own, cloud, request))
-    if site := scope.get(Site, site_name(spec)):
+    owner = scope.context.user if spec.credential_name else ADMIN
+    if site := scope.get(Site, site_name(spec, owner)):
         return site
     scope.context.rules(spec).hosts_containers  # noqa: B018 - refuses a type with no provider
-    return scope.insert(Site(site_name(spec), spec))
+    return scope.insert(Site(site_name(spec, owner), spec, owner))
 
 
-def sites_of(scope: ControllerScope, cloud: str, credential: str | None = None) -> list[Site]:
+def sites_of(scope: ControllerScope, cloud: str) -> list[Site]:
     """Manual hosts, whose sites are made from no cloud, are never among them."""
     return [
         site
         for site in scope.find(Site)
-        if site.name == site_name(site.spec)
-        and site.spec.name == cloud
-        and credential in (None, site.spec.credential_name)
+        if site.name == site_name(site.spec, site.owner) and site.spec.name == cloud
+    ]
+
+
+def sites_under(scope: ControllerScope, cloud: str, owner: str, credential: str) -> list[Site]:
+    return [
+        site
+        for site in sites_of(scope, cloud)
+        if (site.owner, site.spec.credential_name) == (owner, credential)
     ]
 
 
@@ -65,7 +81,7 @@ def refresh_sites(scope: ControllerScope, cloud: CloudDefinition) -> None:
     for site in sites_of(scope, cloud.name):
         region, name = site.spec.region, site.spec.credential_name
         if cloud.has_region(region):
-            credential = stored_credential(scope, cloud.name, name) if name else None
+            credential = stored_credential(scope, cloud.name, site.owner, name) if name else None
             scope.update(site, spec=cloud.spec(region, credential))
         else:
             remove_sites(scope, [site], f"region {quoted(region)}")
@@ -94,12 +110,14 @@ def _cloud_and_region(
 def _credential(
     scope: ControllerScope, own: CloudSpec, cloud: CloudDefinition, request: AddModel
 ) -> Credential | None:
-    names = sorted(scope.pluck(StoredCredential, "name", cloud=cloud.name))
+    """Always one of the caller's own."""
+    owner = scope.context.user
+    names = sorted(scope.pluck(StoredCredential, "name", cloud=cloud.name, owner=owner))
     if (offered := request.offered) and offered.name not in names:
         cloud.check_credential(offered)
-        scope.insert(StoredCredential(cloud.name, offered.name, offered))
+        scope.insert(StoredCredential(cloud.name, offered.name, offered, owner))
     name = request.credential or (offered.name if offered else "")
-    if not name and cloud.name == own.name:
+    if not name and cloud.name == own.name and owner == ADMIN:
         name = own.credential_name
     elif not name and (len(names) == 1 or cloud.needs_credential):
         if len(names) != 1:
@@ -108,4 +126,4 @@ def _credential(
                 cure="name one with --credential, or add one with 'grigri add-credential'",
             )
         name = names[0]
-    return stored_credential(scope, cloud.name, name) if name else None
+    return stored_credential(scope, cloud.name, owner, name) if name else None

@@ -8,6 +8,7 @@ from grigri.cli.first_use import FIRST_MODEL, ensure_controller
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.render.times import date_and_time, time_ago, with_times
+from grigri.cli.render.users import with_connection
 from grigri.cli.settings import read_config_flags
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
@@ -59,14 +60,16 @@ def add_model(args: Arguments) -> None:
     switch("all", "List every user's models"),
     switch("uuid", "Show each model's UUID"),
     switch("exact-time", "Show full timestamps"),
-    lacks="user",
+    Flag("user", "List the models that this user has been granted"),
 )
 def models(args: Arguments) -> None:
-    """List the controller's models."""
+    """List the models that you have been granted."""
     with Client.for_controller(args.controller) as client:
         found = [_shown(client, model, args.exact_time) for model in client.call(ListModels())]
     found.sort(key=lambda model: model["name"])
     user = client.files.account(client.controller).get("user", "")
+    if args.user or not args.all:
+        found = [model for model in found if (args.user or user).lower() in model["users"]]
     current = client.files.current_model(client.controller)
     document: Document = {"models": found}
     if current:
@@ -165,8 +168,9 @@ def _selection(files: ClientFiles) -> str:
 
 
 def _shown(client: Client, model: Document, exact_time: bool) -> Document:
-    shown = with_times(model, (lambda at: date_and_time(at, True)) if exact_time else time_ago)
-    return {**shown, "controller-name": client.controller}
+    render = (lambda at: date_and_time(at, True)) if exact_time else time_ago
+    users = {name: with_connection(user, render) for name, user in model["users"].items()}
+    return {**with_times(model, render), "controller-name": client.controller, "users": users}
 
 
 def _model_table(found: list[Document], user: str, current: str | None, with_uuid: bool) -> str:

@@ -4,15 +4,10 @@ from grigri.controller.routes.route import routes
 from grigri.operations import clouds
 
 ROUTES = [
-    *routes("login", clouds.list_clouds, writes=False),
-    *routes("superuser", clouds.list_credentials, writes=False),
+    *routes("login", clouds.list_clouds, clouds.list_credentials, writes=False),
     *routes(
-        "superuser",
-        clouds.add_cloud,
-        clouds.put_credentials,
-        clouds.remove_cloud,
-        clouds.remove_credential,
-        clouds.update_cloud,
-        writes=True,
+        "login", clouds.put_credentials, clouds.remove_cloud, clouds.remove_credential, writes=True
     ),
+    # A cloud's endpoint decides where its users' credentials are sent.
+    *routes("superuser", clouds.add_cloud, clouds.update_cloud, writes=True),
 ]

@@ -4,9 +4,11 @@ from grigri.controller.routes.route import routes
 from grigri.operations.offers import consuming, documents, mirroring, offering, withdrawing
 
 ROUTES = [
-    *routes("superuser", documents.find_offers, writes=False),
+    *routes("login", documents.find_offers, writes=False),
     *routes("read", documents.list_offers, writes=False),
-    *routes("write", consuming.consume, withdrawing.remove_saas, writes=True),
-    *routes("admin", offering.offer, withdrawing.remove_offers, writes=True),
+    *routes("write", consuming.consume, writes=True),
+    *routes("write", withdrawing.remove_saas, writes=True, command_set="remove-object"),
+    *routes("admin", offering.offer, writes=True),
+    *routes("admin", withdrawing.remove_offers, writes=True, command_set="remove-object"),
     *routes("agent", mirroring.get_relation_model, writes=False),
 ]

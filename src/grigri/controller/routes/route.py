@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_type_hints
 
 from grigri.controller.engine import Call
+from grigri.domain.command_sets import CommandSet
 from grigri.wire.requests import Request
 
 Access = Literal[
@@ -32,11 +33,15 @@ class Route:
     access: Access
     writes: bool
     in_transaction: bool
+    command_set: CommandSet | None  # the narrowest that holds it, for `disable-command`
 
 
-def routes(access: Access, *operations: Operation, writes: bool) -> list[Route]:
+def routes(
+    access: Access, *operations: Operation, writes: bool, command_set: CommandSet | None = "all"
+) -> list[Route]:
     made = []
     for operation in operations:
         scope, request, _reply = get_type_hints(operation).values()
-        made.append(Route(request, operation, access, writes, in_transaction=scope is not Call))
+        held_by = command_set if writes else None
+        made.append(Route(request, operation, access, writes, scope is not Call, held_by))
     return made

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from grigri.domain.charm import Endpoint
 from grigri.domain.status import CharmStatus, Status
+from grigri.operations.grantees import grantees
 from grigri.operations.offers.terms import Terms, standing_offers, terms_of
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.shown import application_status, workload_status
@@ -26,7 +27,8 @@ def find_offers(scope: ControllerScope, request: FindOffers) -> Document:
     for uuid in scope.pluck(Model, "uuid", **_present(wanted)):
         for terms in standing_offers(scope.model(uuid)):
             interfaces = {endpoint.interface for endpoint in terms.endpoints.values()}
-            if request.offer in terms.offer.name and request.interface in ("", *interfaces):
+            matches = request.offer in terms.offer.name and request.interface in ("", *interfaces)
+            if matches and terms.level:
                 found[f"{scope.controller.name}:{terms.url}"] = _found(terms)
     return dict(sorted(found.items()))
 
@@ -89,7 +91,7 @@ def _listed(terms: Terms) -> Document:
 def _found(terms: Terms) -> Document:
     return {
         **_present({"description": terms.charm.meta.description}),
-        "access": "admin",
+        "access": terms.level,
         "endpoints": _endpoints(terms.endpoints),
         "users": _users(terms),
     }
@@ -114,8 +116,10 @@ def _endpoints(endpoints: dict[str, Endpoint]) -> Document:
 
 
 def _users(terms: Terms) -> Document:
-    owner = terms.model.record.owner
-    return {owner: {"display-name": owner, "access": "admin"}}
+    return {
+        user.name: _present({"display-name": user.display_name, "access": level})
+        for user, level in grantees(terms.model, terms.offer.users, terms.level)
+    }
 
 
 def _present(document: Document) -> Document:

@@ -37,6 +37,7 @@ def check_offers_admit(model: ModelScope, ends: Iterable[End]) -> None:
             terms = terms_of(model, saas)
             if terms is None:
                 raise withdrawn(saas)
+            terms.require("consume")
             terms.admit(end.endpoint)
 
 

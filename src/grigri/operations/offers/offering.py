@@ -21,7 +21,8 @@ def offer(model: ModelScope, request: AddOffer) -> Outcome:
         if known := standing_offers(model, name=name):
             _check_change(known[0], application.name, endpoints)
         serial = known[0].offer.serial if known else model.next_number("offer")
-        model.put(Offer(name, serial, application.name, endpoints))
+        users = known[0].offer.users if known else {model.context.user: "admin"}
+        model.put(Offer(name, serial, application.name, endpoints, users))
     url = standing_offers(model, name=name)[0].url
     model.note(
         f'Application "{application.name}" endpoints [{", ".join(endpoints)}] available at "{url}"'

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from grigri.domain.access import OFFER_ACCESS
 from grigri.domain.charm import Endpoint
 from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
 from grigri.domain.offers import OfferUrl
 from grigri.operations.offers.stand_ins import look_into, outside
-from grigri.operations.scope import ModelScope
+from grigri.operations.scope import ControllerScope, ModelScope, lacks_access, no_such_model
 from grigri.store.records.applications import Application
 from grigri.store.records.charms import Charm
 from grigri.store.records.offers import Consumer, Offer, Saas
@@ -30,6 +31,17 @@ class Terms:
         """Those offered, less any that a refresh has taken away."""
         declared = self.charm.meta.all_endpoints
         return {name: declared[name] for name in self.offer.endpoints if name in declared}
+
+    @property
+    def level(self) -> str:
+        """The calling user's. A model's admins administer its offers."""
+        if self.model.level == "admin":
+            return "admin"
+        return self.model.context.level_among(self.offer.users)
+
+    def require(self, level: str) -> None:
+        if not OFFER_ACCESS.includes(self.level, level):
+            raise lacks_access(level, f"the offer {self.url}")
 
     def connections(self) -> list[tuple[Consumer, Side, Relation]]:
         """Each consumer, with the offered application's side of their relation."""
@@ -77,16 +89,25 @@ def standing_offers(model: ModelScope, **filters: Any) -> list[Terms]:
 
 
 def terms_at(model: ModelScope, url: OfferUrl) -> Terms:
-    """The offer that a user of `model` names."""
-    if url.controller not in ("", model.controller.name):
+    """The offer that a user of `model` names, and may consume."""
+    return offer_at(outside(model), url, "consume")
+
+
+def offer_at(scope: ControllerScope, url: OfferUrl, level: str) -> Terms:
+    """The offer, if the caller has that level of access. Without any, it is not found."""
+    if url.controller not in ("", scope.controller.name):
         raise Unsupported(
             f"offers of another controller ({quoted(url.controller)}) are not supported",
-            cure=f'keep both models on "{model.controller.name}"',
+            cure=f'keep both models on "{scope.controller.name}"',
         )
-    controller = outside(model)
-    source = controller.model(controller.model_uuid(f"{url.owner}:{url.model}"))
+    reference = f"{url.owner}:{url.model}"
+    source = scope.model(scope.model_uuid(reference))
     for terms in standing_offers(source, name=url.offer):
-        return terms
+        if terms.level:
+            terms.require(level)
+            return terms
+    if not source.level:
+        raise no_such_model(reference)
     raise NotFound(
         f"application offer {quoted(url)} not found", cure="run 'grigri find-offers' to list them"
     )

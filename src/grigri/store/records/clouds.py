@@ -1,7 +1,8 @@
 """The clouds and credentials that the controller has been given. Sites are made from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from grigri.domain.access import ADMIN
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.store.tables import table
 
@@ -11,11 +12,13 @@ from grigri.store.tables import table
 class StoredCloud:
     name: str
     definition: CloudDefinition
+    users: dict[str, str] = field(default_factory=dict)  # each one's level of access
 
 
-@table("credentials", key="cloud name", in_model=False, needs={"cloud": "clouds.name"})
+@table("credentials", key="cloud owner name", in_model=False, needs={"cloud": "clouds.name"})
 @dataclass(frozen=True)
 class StoredCredential:
     cloud: str
     name: str
     credential: Credential
+    owner: str = ADMIN

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from grigri.domain.access import ADMIN
 from grigri.domain.cloud import CloudSpec
+from grigri.domain.passwords import token_matches
 from grigri.store.tables import table
 
 
@@ -14,6 +16,7 @@ class Site:
 
     name: str
     spec: CloudSpec
+    owner: str = ADMIN  # whose credential it is
 
 
 @table("controller", key="uuid", in_model=False, needs={"site": "sites.name"})
@@ -32,8 +35,30 @@ class Controller:
         return self.model_defaults | self.region_defaults.get(region, {})
 
 
+@dataclass(frozen=True)
+class Token:
+    hash: str = field(repr=False)
+    expires: float
+
+    def opens(self, token: str, now: float) -> bool:
+        return now < self.expires and token_matches(token, self.hash)
+
+
 @table("users", key="name", in_model=False)
 @dataclass(frozen=True)
 class User:
     name: str
-    password_hash: str = field(repr=False)
+    password_hash: str = field(repr=False)  # empty until they register
+    access: str = "login"
+    display_name: str = ""
+    created: float = 0.0
+    last_login: float | None = None
+    disabled: bool = False
+    removed: bool = False
+    invitation: Token | None = None
+    sessions: tuple[Token, ...] = ()
+
+    @property
+    def proofs(self) -> tuple[str, ...]:
+        """The hashes of all that lets them in."""
+        return (self.password_hash, *(session.hash for session in self.sessions))

@@ -3,7 +3,7 @@
 Nothing here has a foreign key to another model, which may go at any time.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grigri.domain.status import Status
 from grigri.store.records import relations  # noqa: F401
@@ -17,6 +17,7 @@ class Offer:
     serial: int  # tells it from an earlier offer of the same name
     application: str
     endpoints: tuple[str, ...]
+    users: dict[str, str] = field(default_factory=dict)  # each one's level of access
 
 
 @table("saas", key="name", goes_with={"name": "applications.name"})

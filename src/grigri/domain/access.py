@@ -1,0 +1,62 @@
+"""Users' names, and the ladders of access: a level includes those below it, and "" is none."""
+
+import re
+from dataclasses import dataclass
+
+from grigri.domain.errors import Conflict, Invalid, quoted
+
+# The user that bootstrap makes. It is a superuser for good, so no controller is left without one.
+ADMIN = "admin"
+
+_NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9.+-]{0,62}[a-zA-Z0-9]")
+_AGENT_PREFIXES = ("machine-", "unit-", "application-", "controller-")
+
+
+@dataclass(frozen=True)
+class Ladder:
+    subject: str
+    levels: tuple[str, ...]  # lowest first
+
+    def includes(self, held: str, needed: str) -> bool:
+        return held in self.levels[self.levels.index(needed) :]
+
+    def check(self, level: str) -> str:
+        if level not in self.levels:
+            raise Invalid(
+                f"{quoted(level)} {self.subject} access not valid",
+                cure=f"use {', '.join(self.levels)}",
+            )
+        return level
+
+    def granted(self, held: str, level: str) -> str:
+        if self.includes(held, self.check(level)):
+            raise Conflict(f'user already has "{level}" access or greater')
+        return level
+
+    def revoked(self, held: str, level: str) -> str:
+        """What is left without that level and those above it."""
+        if not self.includes(held, self.check(level)):
+            return held
+        return ("", *self.levels)[self.levels.index(level)]
+
+
+CONTROLLER_ACCESS = Ladder("controller", ("login", "superuser"))
+MODEL_ACCESS = Ladder("model", ("read", "write", "admin"))
+OFFER_ACCESS = Ladder("offer", ("read", "consume", "admin"))
+CLOUD_ACCESS = Ladder("cloud", ("add-model", "admin"))
+
+
+def check_user(text: str) -> str:
+    """The name as it is stored: case does not tell users apart."""
+    if not _NAME.fullmatch(text):
+        raise Invalid(
+            f"invalid user name {quoted(text)}",
+            cure="use 2 to 64 letters, digits, dots, pluses and hyphens, "
+            "with a letter or a digit at each end",
+        )
+    if text.lower().startswith(_AGENT_PREFIXES):
+        raise Invalid(
+            f"invalid user name {quoted(text)}: it could be taken for an agent's",
+            cure=f"start it with none of {', '.join(_AGENT_PREFIXES)}",
+        )
+    return text.lower()

@@ -1,0 +1,68 @@
+"""Disabling commands in a model. It guards against accidents: any writer can enable them again."""
+
+from grigri.domain.command_sets import COMMAND_SETS, CommandSet, sets_holding
+from grigri.domain.errors import Conflict, Invalid, quoted
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.store.records.models import Model
+from grigri.wire.access import (
+    DisableCommands,
+    EnableCommands,
+    EnableDestroyController,
+    ListDisabledCommands,
+    ListProtectedModels,
+)
+from grigri.wire.requests import Document, Outcome
+
+_LONGEST_MESSAGE = 1000
+
+
+def disable_commands(model: ModelScope, request: DisableCommands) -> Outcome:
+    if len(request.message) > _LONGEST_MESSAGE:
+        raise Invalid(f"the message is past the limit of {_LONGEST_MESSAGE} characters")
+    model.change_model(disabled=model.record.disabled | {request.commands: request.message})
+    return Outcome()
+
+
+def enable_commands(model: ModelScope, request: EnableCommands) -> Outcome:
+    rest = {name: why for name, why in model.record.disabled.items() if name != request.commands}
+    model.change_model(disabled=rest)
+    return Outcome()
+
+
+def enable_destroy_controller(scope: ControllerScope, _request: EnableDestroyController) -> Outcome:
+    for uuid in sorted(record.uuid for record in scope.find(Model) if record.disabled):
+        scope.model(uuid).change_model(disabled={})
+    return Outcome()
+
+
+def list_disabled_commands(model: ModelScope, _request: ListDisabledCommands) -> list[Document]:
+    disabled = model.record.disabled
+    return [
+        {"command-set": name, **({"message": disabled[name]} if disabled[name] else {})}
+        for name in COMMAND_SETS
+        if name in disabled
+    ]
+
+
+def list_protected_models(scope: ControllerScope, _request: ListProtectedModels) -> list[Document]:
+    return [
+        {
+            "name": record.name,
+            "model-uuid": record.uuid,
+            "owner": record.owner,
+            "disabled-commands": [name for name in COMMAND_SETS if name in record.disabled],
+        }
+        for record in sorted(scope.find(Model), key=lambda record: (record.name, record.owner))
+        if record.disabled
+    ]
+
+
+def require_enabled(record: Model, narrowest: CommandSet) -> None:
+    for name in sets_holding(narrowest):
+        if (message := record.disabled.get(name)) is not None:
+            model = f"{record.owner}/{record.name}"
+            reason = f": {quoted(message, _LONGEST_MESSAGE)}" if message else ""
+            raise Conflict(
+                f'the operation has been disabled for model "{model}"{reason}',
+                cure=f"run 'grigri enable-command {name} -m {model}'",
+            )

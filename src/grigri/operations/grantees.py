@@ -1,0 +1,11 @@
+"""The users who have access to something, as the caller may see them."""
+
+from grigri.operations.scope import ModelScope
+from grigri.store.records.controller import User
+
+
+def grantees(model: ModelScope, grants: dict[str, str], own_level: str) -> list[tuple[User, str]]:
+    """Its admins see everyone, and others only themselves."""
+    names = [name for name in grants if own_level == "admin" or name == model.context.user]
+    users = sorted(model.find(User, name=names, removed=False), key=lambda user: user.name)
+    return [(user, grants[user.name]) for user in users]

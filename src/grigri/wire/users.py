@@ -1,0 +1,95 @@
+"""Requests about users and their logins.
+
+The client makes every token, so no reply holds a secret and a request is safe to send again.
+"""
+
+import secrets
+from dataclasses import dataclass, field
+
+from grigri.wire.requests import ControllerRequest, Document, Outcome
+
+# It tells a session's token from a password, which costs far more to check.
+SESSION_PREFIX = "grigri-session-"
+
+
+def new_token(prefix: str = "") -> str:
+    return prefix + secrets.token_hex(24)
+
+
+@dataclass(frozen=True)
+class Account:
+    user: str
+    access: str
+
+
+@dataclass(frozen=True)
+class AddUser(ControllerRequest[Outcome]):
+    user: str
+    invitation: str = field(repr=False)  # the token with which the user will register
+    display_name: str = ""
+
+
+@dataclass(frozen=True)
+class Register(ControllerRequest[Account]):
+    """Spend an invitation on a first password and a first session."""
+
+    user: str
+    invitation: str = field(repr=False)
+    password: str = field(repr=False)
+    session: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class LogIn(ControllerRequest[Account]):
+    """Made with a password. From now on the session's token can stand in for that."""
+
+    session: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class LogOut(ControllerRequest[Outcome]):
+    session: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class SetPassword(ControllerRequest[Outcome]):
+    """All the user's sessions end. One who changes their own may begin another."""
+
+    user: str
+    password: str = field(repr=False)
+    session: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class ResetPassword(ControllerRequest[Outcome]):
+    """The password and all sessions end, and the user must register again."""
+
+    user: str
+    invitation: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ListUsers(ControllerRequest[list[Document]]):
+    """All of them for a superuser; anyone else sees themselves."""
+
+    disabled_too: bool = False
+
+
+@dataclass(frozen=True)
+class ShowUser(ControllerRequest[Document]):
+    user: str = ""  # the caller by default
+
+
+@dataclass(frozen=True)
+class DisableUser(ControllerRequest[Outcome]):
+    user: str
+
+
+@dataclass(frozen=True)
+class EnableUser(ControllerRequest[Outcome]):
+    user: str
+
+
+@dataclass(frozen=True)
+class RemoveUser(ControllerRequest[Outcome]):
+    user: str
