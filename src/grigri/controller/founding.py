@@ -42,7 +42,7 @@ def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registrat
         scope.insert(
             Controller(uuid, founding.name, site.name, ca_cert, ca_key, boot_key, defaults)
         )
-        scope.insert(User(ADMIN, hash_token(password)))
+        scope.insert(User(ADMIN, hash_token(password), "superuser", ADMIN, scope.now))
         set_controller_config(scope, SetControllerConfig(founding.controller_config))
         models = {}
         for name in filter(None, (CONTROLLER_MODEL, founding.model)):

@@ -2,6 +2,7 @@
 
 from grigri.store.records import (
     applications,
+    audit,
     charms,
     clouds,
     controller,
@@ -19,10 +20,12 @@ from grigri.store.records import (
     ssh,
     storage,
     tasks,
+    uploads,
 )
 
 __all__ = [
     "applications",
+    "audit",
     "charms",
     "clouds",
     "controller",
@@ -40,4 +43,5 @@ __all__ = [
     "ssh",
     "storage",
     "tasks",
+    "uploads",
 ]
