@@ -15,6 +15,7 @@ from grigri.controller.routes import (
     settings,
     ssh,
     storage,
+    users,
 )
 
 _PARTS = (
@@ -32,5 +33,6 @@ _PARTS = (
     settings,
     ssh,
     storage,
+    users,
 )
 ROUTES = [route for part in _PARTS for route in part.ROUTES]
