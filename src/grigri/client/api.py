@@ -1,7 +1,8 @@
 """A connection to one controller, aimed at one of its models or at none.
 
-A controller on this host is reached by its owner-only socket, and is started if it is not
-running. A request that is cut off is sent again, to any node, with a key that has it done once.
+A controller on this host is started if it is not running, and `admin` reaches it by its
+owner-only socket. A request that is cut off is sent again, to any node, with a key that has
+it done once.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import json
 import os
 import time
 
+from grigri.client.accounts import is_owner, not_logged_in, secret_of
 from grigri.client.files import ClientFiles
 from grigri.client.node_folders import owner_sockets, prefer_socket
 from grigri.client.targets import choose_controller, choose_model
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, BinaryIO, Self, TypeVar
 
+    from grigri.client.files import Entry
     from grigri.wire.requests import Request
 
     Reply = TypeVar("Reply")
@@ -32,12 +35,15 @@ _PAUSE = 0.2
 
 
 class Client:
-    def __init__(self, files: ClientFiles, controller: str, model: str = "") -> None:
+    def __init__(
+        self, files: ClientFiles, controller: str, model: str = "", *, account: Entry | None = None
+    ) -> None:
+        """An `account` is presented in place of the one in accounts.yaml, and always over TLS."""
         self.files = files
         self.controller = controller
         self.model = model
         self._folder = files.hosted_folder(controller) if files.is_hosted(controller) else None
-        self._connection = self._connect()
+        self._connection = self._connect(account)
 
     @classmethod
     def for_model(cls, model: str | None = None, files: ClientFiles | None = None) -> Self:
@@ -94,21 +100,23 @@ class Client:
     def __exit__(self, *_error: object) -> None:
         self.close()
 
-    def _connect(self) -> Connection:
-        if self._folder:
+    def _connect(self, given: Entry | None) -> Connection:
+        account = given or self.files.account(self.controller)
+        if self._folder and is_owner(account) and not given:
             return Connection(owner_sockets(self._folder))
         details = self.files.controller(self.controller)
-        account = self.files.account(self.controller)
         if not details.get("ca-cert"):
             raise Invalid(
                 f"controller {quoted(self.controller)} has no ca-cert",
                 cure=f"put it in {self.files.folder}/controllers.yaml",
             )
+        if not account.get("user"):
+            raise not_logged_in(self.controller)
         return Connection(
             list(details.get("api-endpoints") or ()),
             ca_cert=details["ca-cert"],
             user=account.get("user"),
-            password=account.get("password") or "",
+            password=secret_of(account),
         )
 
     def _reaching(self, exchange: Callable[[], Reply]) -> Reply:
