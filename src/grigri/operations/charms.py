@@ -3,12 +3,13 @@
 from grigri.domain.charm import CharmMeta, Origin
 from grigri.domain.errors import NotFound
 from grigri.operations.scope import ModelScope
+from grigri.operations.uploads import usable_blob
 from grigri.store.records.applications import Application
-from grigri.store.records.charms import Blob, Charm
+from grigri.store.records.charms import Charm
 
 
 def uploaded_charm(model: ModelScope, digest: str) -> CharmMeta:
-    blob = model.get(Blob, digest)
+    blob = usable_blob(model, digest)
     if not blob or not blob.complete or not blob.charm:
         raise NotFound("the charm has not been uploaded", cure="run the command again")
     return blob.charm

@@ -8,6 +8,7 @@ from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
 from grigri.domain.secrets import rfc3339
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.uploads import usable_blob
 from grigri.store.records.applications import Application
 from grigri.store.records.charms import Blob
 from grigri.store.records.resources import Resource
@@ -34,7 +35,7 @@ def set_resources(
     for name, resource in given.items():
         if _need(model, application, name).type != "file":
             raise Unsupported(f"the resource {quoted(name)} is an image, which needs Kubernetes")
-        blob = model.get(Blob, resource.digest)
+        blob = usable_blob(model, resource.digest)
         if not blob or not blob.complete:
             raise NotFound(f"the resource {quoted(name)} has not been uploaded", cure="try again")
         old = model.get(Resource, application.name, name)
