@@ -6,10 +6,12 @@ A module of benchmarks joins by adding its `BENCHMARKS` to the table here.
 import os
 import sys
 
-from benchmarks import deploying
+from benchmarks import deploying, failover
 from benchmarks.frame import measure
 
-BENCHMARKS = {benchmark.name: benchmark for benchmark in deploying.BENCHMARKS}
+BENCHMARKS = {
+    benchmark.name: benchmark for module in (deploying, failover) for benchmark in module.BENCHMARKS
+}
 
 
 def main(names: list[str]) -> int:

@@ -18,7 +18,7 @@ Step = Callable[[Grigri], float]
 
 
 @contextmanager
-def _empty_data() -> Iterator[Grigri]:
+def empty_data() -> Iterator[Grigri]:
     folder = Path(tempfile.mkdtemp(prefix="grigri-bench-"))
     grigri = Grigri(folder / "data", folder / "cache")
     try:
@@ -47,7 +47,7 @@ def _bootstrap(grigri: Grigri) -> float:
 
 
 def _from_nothing(step: Step) -> float:
-    with _empty_data() as grigri:
+    with empty_data() as grigri:
         return step(grigri)
 
 
@@ -65,13 +65,13 @@ def _first_deploys() -> Iterator[tuple[Trial, Trial]]:
 
 @contextmanager
 def _later_deploys() -> Iterator[tuple[Trial, Trial]]:
-    with _empty_data() as grigri:
+    with empty_data() as grigri:
         yield partial(_in_new_model, grigri, _deploy), partial(_in_new_model, grigri, _add_machine)
 
 
 @contextmanager
 def _statuses() -> Iterator[tuple[Trial, Trial]]:
-    with _empty_data() as grigri:
+    with empty_data() as grigri:
         _deploy(grigri)
         status = partial(grigri, "status", "--format", "json")
         python = partial(subprocess.run, [sys.executable, "-c", "pass"], check=True)

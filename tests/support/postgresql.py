@@ -14,45 +14,68 @@ from tests.support.services import require
 
 
 class Server:
-    def __init__(self, programs, folder):
-        self._programs, self._folder = programs, folder
+    def __init__(self, programs, folder, durable=False):
+        self.programs, self.folder = programs, folder
+        self._fsync = "on" if durable else "off"
         self._numbers = itertools.count()
 
     def control(self, program, *args):
         # The server refuses to run as root.
         user = {"user": "postgres"} if os.geteuid() == 0 else {}
-        command = [self._programs / program, "-D", self._folder / "data", *args]
+        command = [self.programs / program, "-D", self.folder / "data", *args]
         subprocess.run(command, check=True, cwd="/", stdout=subprocess.DEVNULL, **user)
 
     def start(self):
-        options = f"-k {self._folder} -c listen_addresses= -c fsync=off"
-        self.control("pg_ctl", "start", "-w", "-l", self._folder / "log", "-o", options)
+        options = f"-k {self.folder} -c listen_addresses= -c fsync={self._fsync}"
+        self.control("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", options)
 
     def stop(self):
         self.control("pg_ctl", "stop", "-m", "immediate")
 
+    @contextlib.contextmanager
+    def running(self):
+        self.start()
+        try:
+            yield
+        finally:
+            if (self.folder / "data/postmaster.pid").exists():
+                self.stop()
+
     def new_database(self):
         """The URL of an empty database."""
         name = f"test{next(self._numbers)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+        with psycopg.connect(self.url_of("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        return self.url_of(name)
 
-    def _url(self, name):
-        return f"postgresql://postgres@/{name}?host={self._folder}"
+    def url_of(self, name):
+        return f"postgresql://postgres@/{name}?host={self.folder}"
 
 
 @contextlib.contextmanager
-def postgresql_server():
+def postgresql_server(*, durable=False):
     found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
     require(found[0], "PostgreSQL's server (apt install postgresql)")
+    with _folder() as folder:
+        server = Server(Path(found[0]).parent, folder, durable)
+        server.control("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
+        with server.running():
+            yield server
+
+
+@contextlib.contextmanager
+def standby_of(primary):
+    """A server that follows another, until `control("pg_ctl", "promote")`."""
+    with _folder() as folder:
+        standby = Server(primary.programs, folder)
+        standby.control("pg_basebackup", "-R", "-N", "-c", "fast", "-d", primary.url_of("postgres"))
+        with standby.running():
+            yield standby
+
+
+@contextlib.contextmanager
+def _folder():
     with tempfile.TemporaryDirectory(prefix="grigri-pg-") as folder:
         if os.geteuid() == 0:
             shutil.chown(folder, "postgres")
-        server = Server(Path(found[0]).parent, Path(folder))
-        server.control("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
-        server.start()
-        try:
-            yield server
-        finally:
-            server.stop()
+        yield Path(folder)

@@ -83,7 +83,7 @@ class RunningNode:
                 trouble = ""
 
     def _restart(self) -> NoReturn:
-        """That also drops the requests which had queued up, and which others have answered since."""
+        """That also drops the requests that queued up here, which others have since answered."""
         _log.warning("the other nodes have taken this one's place; it is starting afresh")
         try:
             hand_over(self._engine, self._jobs.stop())

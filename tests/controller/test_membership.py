@@ -1,0 +1,143 @@
+"""Nodes on one real PostgreSQL database, stepped by hand."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from grigri.controller.answers import once
+from grigri.controller.engine import Engine
+from grigri.controller.jobs import DueJob, due_jobs, hand_over
+from grigri.controller.membership import SILENT_BEATS, Membership
+from grigri.domain.errors import Interrupted
+from grigri.operations.scope import ModelScope
+from grigri.store.database import Database
+from grigri.store.fencing import Fenced
+from grigri.store.records.nodes import Answer, Presence
+from grigri.wire.machines import AddMachines
+from tests.support.postgresql import postgresql_server, standby_of
+from tests.support.waiting import eventually
+from tests.support.world import World
+
+
+@pytest.fixture
+def database_url(postgresql):
+    return postgresql.new_database()
+
+
+class Node:
+    def __init__(self, world, url, name):
+        self.database = Database(url, lambda: world.now, node=name)
+        self.engine = Engine(self.database, lambda _: world.cloud, b"agent")
+        self.membership = Membership(self.engine, name)
+        self.membership.join()
+
+    def jobs(self):
+        return [job.subject for job in due_jobs(self.engine)[0] if job.kind == "provision"]
+
+    def outlast_the_other(self):
+        for _ in range(SILENT_BEATS + 1):
+            self.membership.beat()
+
+    def present(self):
+        with self.engine.controller() as scope:
+            return sorted(scope.pluck(Presence, "node"))
+
+
+@pytest.fixture
+def pair(world, database_url):
+    """The first of them holds every model, and machine 0 waits to be launched."""
+    world.call(AddMachines())
+    first = Node(world, database_url, "0")
+    assert first.jobs() == ["0"]
+    second = Node(world, database_url, "1")
+    yield first, second
+    first.database.close()
+    second.database.close()
+
+
+def test_a_node_that_beats_keeps_its_models(pair):
+    first, second = pair
+    for _ in range(3 * SILENT_BEATS):
+        first.membership.beat()
+        second.membership.beat()
+    assert (first.jobs(), second.jobs(), second.present()) == (["0"], [], ["0", "1"])
+
+
+def test_a_node_that_is_paused_in_a_transaction_loses_its_locks_and_its_commit(world, pair):
+    first, second = pair
+    with pytest.raises(Interrupted), first.engine.model(world.uuid, writes=True) as model:
+        model.change_model(name="stale")
+        second.outlast_the_other()
+        assert second.jobs() == ["0"]
+    assert world.status()["model"]["name"] == "default"
+    with pytest.raises(Fenced):
+        first.membership.beat()
+    assert first.jobs() == []
+
+
+def test_a_fenced_node_has_its_unfinished_work_done_again(world, pair):
+    first, second = pair
+    second.outlast_the_other()
+    hand_over(first.engine, [DueJob(world.uuid, "firewall", "0"), DueJob("gone", "prune", "")])
+    assert {job.kind for job in due_jobs(second.engine)[0]} == {"provision", "firewall", "survey"}
+
+
+def test_a_new_run_of_a_node_fences_the_old(world, database_url, pair):
+    again = Node(world, database_url, "0")
+    with pytest.raises(Fenced):
+        pair[0].membership.beat()
+    assert again.jobs() + pair[1].jobs() == ["0"]
+    again.database.close()
+
+
+def test_a_change_that_is_sent_to_two_nodes_at_once_is_made_once(world, database_url, pair):
+    inside, go = threading.Event(), threading.Event()
+
+    def count(session, context):
+        number = ModelScope(session, world.uuid, context).next_number("test")
+        inside.set()
+        assert go.wait(60)
+        return {"secret": number}
+
+    def send(node, key="key"):
+        return node.engine.run(once(key, count), user="admin", writes=True)
+
+    def is_waiting():
+        with psycopg.connect(database_url) as connection:
+            return connection.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchall()
+
+    with ThreadPoolExecutor() as pool:
+        original = pool.submit(send, pair[0])
+        assert inside.wait(60)
+        twin = pool.submit(send, pair[1])
+        eventually(is_waiting)
+        go.set()
+    assert original.result() == {"secret": 0}
+    assert isinstance(twin.exception(), Interrupted)
+    assert bytes(send(pair[1])) == b'{"secret":0}'
+    assert send(pair[1], "another") == {"secret": 1}
+    with pair[0].engine.controller() as scope:
+        assert not any(b"secret" in sealed for sealed in scope.pluck(Answer, "sealed"))
+
+
+def test_a_url_with_two_hosts_follows_a_promotion():
+    with postgresql_server() as primary:
+        url = primary.new_database()
+        with standby_of(primary) as standby:
+            world = World(url.replace("host=", f"host={standby.folder},"))
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute("ALTER SYSTEM SET synchronous_standby_names = '*'")
+                connection.execute("SELECT pg_reload_conf()")
+                synchronous = "SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'"
+                eventually(lambda: connection.execute(synchronous).fetchall())
+            world.database.close()  # New sessions are sure to have that setting.
+            world.call(AddMachines())
+            primary.stop()
+            with pytest.raises(Interrupted):
+                world.call(AddMachines())
+            standby.control("pg_ctl", "promote", "-w")
+            world.call(AddMachines())
+            assert world.machine_ids() == ["0", "1"]
+            world.database.close()
