@@ -36,6 +36,10 @@ def subnets_by_address(interfaces: Iterable[NetworkInterface]) -> dict[str, str]
     return dict(_with_subnet(address) for each in interfaces for address in each.addresses)
 
 
+def check_addresses(interfaces: Iterable[NetworkInterface]) -> None:
+    subnets_by_address(interfaces)
+
+
 def _with_subnet(address: str) -> tuple[str, str]:
     try:
         parsed = ip_interface(address)
