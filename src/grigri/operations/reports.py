@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from grigri.domain.errors import Invalid, Unauthenticated
 from grigri.domain.passwords import hash_token
+from grigri.domain.spaces import check_addresses
 from grigri.domain.status import clipped
 from grigri.operations.firewalls import subnets_changed
 from grigri.operations.history import next_status, set_machine_status
@@ -46,6 +47,7 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
     before = model.caller
     if not request.hostname:
         raise Invalid("a machine needs a host name")
+    check_addresses(request.interfaces.values())
     model.caller = model.update(
         before,
         hostname=request.hostname,
