@@ -118,6 +118,7 @@ class _Provisioning:
                 if not launches.wants_launch(machine):
                     return 0
                 counted = True
+                survey_soon(self.engine, self.site, hurry=False)  # first, as a crash may follow
                 spec = launch_spec(self.engine, self.uuid, machine, host)
                 found = within(LAUNCH_SECONDS, partial(cloud.launch, spec))
         except Interrupted:
@@ -147,8 +148,8 @@ class _Provisioning:
                 instance_status(instance),
             )
         )
-        settled = instance.state == "running" and instance.addresses and machine.attempts <= 1
-        survey_soon(self.engine, self.site, hurry=not settled)
+        if instance.state != "running" or not instance.addresses or machine.attempts > 1:
+            survey_soon(self.engine, self.site)
         return machine.boot_deadline
 
     def _failed(self, error: Exception, counted: bool) -> float | None:

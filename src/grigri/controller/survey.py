@@ -23,6 +23,7 @@ _SOON = 2.0
 # Launches land late by seconds or minutes. A week also covers a controller that was stopped.
 _WATCH_FOR = 3600.0
 _TOKEN_LIFE = 7 * 24 * 3600
+_HAS_TOKEN = columns(Machine).token.is_not(None)
 
 
 def instance_status(instance: Instance) -> tuple[str, str]:
@@ -45,9 +46,7 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
             return None
         # Read before the listing, so that a launch in between is not taken for a vanished one.
         launched = {
-            uuid: scope.model(uuid).find(
-                Machine, columns(Machine).instance_id.is_not(None), site=site_name, hosted=False
-            )
+            uuid: scope.model(uuid).find(Machine, _HAS_TOKEN, site=site_name, hosted=False)
             for uuid in scope.pluck(Model, "uuid")
         }
     cloud = engine.cloud(site.spec)
@@ -58,7 +57,7 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
         retired = dict(scope.pluck(RetiredToken, "token retired", site=site_name))
     unwanted = [each for token in retired.keys() & by_token.keys() for each in by_token[token]]
     for uuid, machines in launched.items():
-        for machine in machines:
+        for machine in (each for each in machines if each.instance_id):
             found = by_token.get(machine.token, [])
             own = next((each for each in found if each.id == machine.instance_id), None)
             unwanted += [each for each in found if own and each is not own]
