@@ -6,7 +6,7 @@ PYTEST_FLAGS ?= -n 2 --dist loadfile --no-loadscope-reorder
 # The tests start grigri hundreds of times, and it starts three times as fast from bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo demo-clean test test-fast lint format fuzz bench lock migration
+.PHONY: help setup demo demo-clean test test-fast simulate lint format fuzz bench lock migration
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
@@ -31,6 +31,9 @@ test: $(READY) ## Run the tests, and name any left out for want of a service
 
 test-fast: $(READY) ## Run the tests that start no machine
 	$(BIN)/pytest -q tests/domain tests/operations -k "not postgresql"
+
+simulate: $(READY) ## Run the fault simulation: SEEDS=10000 FIRST=0 JOBS=2
+	$(BIN)/python -m tests.simulation --seeds $(or $(SEEDS),10000) --first $(or $(FIRST),0) --jobs $(or $(JOBS),2)
 
 lint: $(READY) ## Check style, types and layers
 	$(BIN)/ruff check .
