@@ -84,10 +84,10 @@ def end_controller(files: ClientFiles, name: str, *, force: bool = True) -> list
             from grigri.client.on_cloud import end_on_cloud
 
             left = end_on_cloud(files, name, force=force)
-        elif destination := details.get(SSH_HOST_KEY):
-            from grigri.client.over_ssh import end_over_ssh
+        elif details.get(SSH_HOST_KEY):
+            from grigri.client.ending import end_over_ssh
 
-            left = end_over_ssh(str(destination), details.get("uuid") or "", force=force)
+            left = end_over_ssh(files, name, force=force)
         else:
             left = hosted.destroy(files.hosted_folder(name), force=force)
         files.remove_controller(name)

@@ -32,6 +32,7 @@ from grigri.store.transaction import Transaction
 from grigri.wire.backups import Restoration, Restored
 from grigri.wire.first_machine import Intent, MachineOrder
 from grigri.wire.hosting import LOG_FILE, Founding
+from grigri.wire.nodes import Joining
 
 
 def main(verb: str, folder: str) -> int:
@@ -45,6 +46,9 @@ def main(verb: str, folder: str) -> int:
             _tell({"ready": _restore(home)})
         elif verb == "migrate":
             bring_up_to_date(home, home.database())
+            _tell({"ready": None})
+        elif verb == "join":
+            _join(home)
             _tell({"ready": None})
         elif verb in ("check", "launch", "release"):
             _tell({"ready": _for_first_machine(home.folder, verb)})
@@ -117,6 +121,13 @@ def _restore(home: Home) -> Restored:
 
     order = msgspec.json.decode(sys.stdin.buffer.read(), type=Restoration)
     return restore(home, order, _release_all)
+
+
+def _join(home: Home) -> None:
+    """Whatever would keep the node from serving is found now, while a client is there to hear."""
+    home.join(msgspec.json.decode(sys.stdin.buffer.read(), type=Joining))
+    check_tenant(home.database(), home.settings.uuid)
+    home.listen_on_network().close()
 
 
 def _for_first_machine(folder: Path, verb: str) -> object:

@@ -14,6 +14,7 @@ from grigri.operations.constraints import set_constraints
 from grigri.operations.controller_config import set_controller_config
 from grigri.operations.controllers import adopt_machine
 from grigri.operations.models import CONTROLLER_MODEL, add_model_as
+from grigri.operations.nodes import reserve_first_number
 from grigri.operations.scope import Context, ModelScope
 from grigri.operations.settings import checked_settings
 from grigri.operations.sites import site_name
@@ -48,6 +49,8 @@ def found_controller(engine: Engine, uuid: str, founding: Founding) -> Registrat
         for name in filter(None, (CONTROLLER_MODEL, founding.model)):
             models[name] = own.model_uuid if own and name == CONTROLLER_MODEL else str(uuid4())
             add_model_as(scope, AddModel(name, config=founding.config), models[name])
+        if founding.database and not own:
+            reserve_first_number(scope.model(models[CONTROLLER_MODEL]))
 
     def constrain(session: Session, context: Context) -> None:
         for model in models.values():

@@ -18,10 +18,10 @@ from grigri.controller.host_addresses import LOOPBACK, host_addresses
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, NotFound
 from grigri.durable import write_durably
-from grigri.operations.nodes import FIRST_NODE
 from grigri.store.database import Database, sqlite_url
 from grigri.wire.connection import at_socket_path
 from grigri.wire.hosting import API_PORT, CLIENT_SOCKET, NODES_FOLDER, PID_FILE, Founding
+from grigri.wire.nodes import FIRST_NODE, Joining
 
 # Below the ports that the kernel hands to outgoing connections, so a restart finds it free.
 _SPARE_PORTS = range(17071, 32000)
@@ -74,6 +74,11 @@ class Home:
         else:
             settings = Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS))
         self.save(replace(settings, database=founding.database))
+
+    def join(self, joining: Joining) -> None:
+        write_durably(self.folder / "secrets.key", bytes.fromhex(joining.secret_key))
+        settings = Settings(joining.uuid, "", API_PORT, joining.known_as, joining.own_token)
+        self.save(replace(settings, database=joining.database, node=joining.node))
 
     def follow_first(self) -> None:
         """Take the first node's settings as they are now, but for a port of its own."""

@@ -11,6 +11,7 @@ from collections import Counter
 from dataclasses import replace
 
 from grigri.controller.engine import Engine
+from grigri.domain.errors import NotFound
 from grigri.operations.leadership import extend_leases
 from grigri.operations.nodes import lock_roster
 from grigri.store.feed import ANYTHING, Change
@@ -36,6 +37,8 @@ class Membership:
         self._engine.database.fence = None
         with self._engine.controller(writes=True) as scope:
             nodes = lock_roster(scope)
+            if self._node not in nodes and any(node.on_machine for node in nodes.values()):
+                raise NotFound(f"node {self._node} has been removed from the controller")
             fence = 1 + max((node.fence for node in nodes.values()), default=0)
             own = nodes.get(self._node, Node(self._node, scope.now))
             addresses = tuple(self._engine.addresses)

@@ -39,6 +39,7 @@ def adopt_machine(model: ModelScope, own: FirstMachine) -> Machine:
         status=status,
         instance_status=status,
         token=own.token,
+        zone=own.hardware.get("availability-zone", ""),
         runs_controller=True,
     )
     model.schedule("provision", name)

@@ -16,6 +16,7 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.zones import emptiest_zone
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine, RetiredToken
+from grigri.store.records.nodes import Node
 from grigri.wire.machines import RetryProvisioning
 from grigri.wire.requests import Outcome
 
@@ -183,7 +184,7 @@ def retry_provisioning(model: ModelScope, request: RetryProvisioning) -> Outcome
         with failing_to(f"retry machine {machine.id}"):
             if machine.status.state != "error" or machine.life == "dying":
                 raise Conflict("it is not in an error state")
-            if machine.runs_controller:
+            if machine.runs_controller and not model.exists(Node, id=machine.id, fence=0):
                 raise Conflict("the controller runs on it")
             if machine.hostname:
                 raise Conflict(

@@ -1,6 +1,7 @@
 """The requests that start a removal or carry it on. Each takes the one path of `removal`."""
 
 from grigri.domain.errors import Conflict, Invalid, failing_to
+from grigri.operations.nodes import drop_node
 from grigri.operations.offers.lifecycle import check_no_consumers
 from grigri.operations.relations import find_relation
 from grigri.operations.removal import (
@@ -61,8 +62,8 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
     names = [model.machine(name).id for name in dict.fromkeys(request.machines)]
     for name in names:
         with failing_to(f"remove machine {name}"):
-            if model.one(Machine, name).runs_controller:
-                raise Conflict("the controller runs on it", cure="use 'grigri destroy-controller'")
+            if (machine := model.one(Machine, name)).runs_controller:
+                drop_node(model, machine, force=request.force)
             units = model.pluck(Unit, "name", machine=name)
             others = set(model.pluck(Machine, "id", parent=name, life="alive")) - set(names)
             if (units or others) and not request.force:

@@ -5,6 +5,7 @@ object, or a `ready` value.
 
     found    reads a `Founding` from standard input, and answers with a `Registration`
     create   does the same, and goes on to serve
+    join     reads a `wire.nodes.Joining`, and makes the folder a further node's
     serve    answers once it serves
     restore  reads a `Restoration`, loads that backup, and answers with a `Restored`
     migrate  backs up and migrates an older store, as `serve` would

@@ -2,10 +2,11 @@
 
 from grigri.controller import addresses
 from grigri.controller.routes.route import routes
-from grigri.operations import nodes
+from grigri.operations import node_machines, nodes
 
 ROUTES = [
     *routes("login", nodes.list_nodes, writes=False),
     *routes("superuser", nodes.enable_ha, writes=True),
+    *routes("superuser", node_machines.list_node_machines, writes=False),
     *routes("agent", addresses.get_controller_addresses, writes=False),
 ]
