@@ -1,6 +1,7 @@
 """The controller's software for another host: this grigri, and its dependencies' wheels unpacked.
 
-The SDK or the plug-in of one type of cloud goes with it.
+The SDK or the plug-in of one type of cloud goes with it. So does PostgreSQL's driver, even for a
+store in SQLite, which a restore may move.
 The host needs only its Python: no pip, no compiler and no way to a package index.
 """
 
@@ -22,6 +23,7 @@ from grigri.domain.cloud_types import BUILT_IN_TYPES, EXTRAS, find_plug_in
 from grigri.domain.errors import GrigriError, Unsupported
 
 _NOT_FETCHED = ("grigri", "uv")
+_HAVE_DRIVER_WHEELS = ("amd64", "arm64")
 
 
 def pack_software(python: Interpreter, cloud_type: str, progress: Callable[[str], None]) -> bytes:
@@ -43,7 +45,8 @@ def fetch_dependencies(
     python: Interpreter, cloud_type: str, progress: Callable[[str], None]
 ) -> tree.Tree:
     """They are cached, so only the first call for a Python and a cloud needs a package index."""
-    wanted = _requirements(metadata.distribution("grigri"), EXTRAS.get(cloud_type))
+    driver = "postgresql" if python.arch in _HAVE_DRIVER_WHEELS else ""
+    wanted = _requirements(metadata.distribution("grigri"), EXTRAS.get(cloud_type, ""), driver)
     plug_in_files: tree.Tree = {}
     if cloud_type not in BUILT_IN_TYPES:
         plug_in = find_plug_in(cloud_type)
@@ -62,11 +65,9 @@ def fetch_dependencies(
     return {path.removeprefix("venv/"): entry for path, entry in files.items()} | plug_in_files
 
 
-def _requirements(package: metadata.Distribution, extra: str | None = None) -> list[str]:
-    lines = (
-        re.sub(rf"""\s*;\s*extra == ['"]{extra}['"]$""", "", line) if extra else line
-        for line in package.requires or ()
-    )
+def _requirements(package: metadata.Distribution, *extras: str) -> list[str]:
+    marker = rf"""\s*;\s*extra == ['"]({"|".join(extras)})['"]$"""
+    lines = (re.sub(marker, "", line) for line in package.requires or ())
     return [
         line
         for line in lines

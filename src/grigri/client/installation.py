@@ -15,12 +15,16 @@ from grigri.client.hosted import not_cleared, ready_value
 from grigri.domain.bases import juju_arch
 from grigri.domain.errors import Conflict, GrigriError, Unsupported, quoted
 from grigri.wire.codec import decode, encode
-from grigri.wire.hosting import OLDEST_PYTHON, Founding, Registration, runs_controller
+from grigri.wire.hosting import LOG_FILE, OLDEST_PYTHON, Founding, Registration, runs_controller
+from grigri.wire.nodes import Joining
 from grigri.wire.openssh import read_facts
 
 _HOME = "/opt/grigri-controller"
 REMOVER = f"{_HOME}/remove"
 _STATE = "/var/lib/grigri-controller"
+LOG = f"{_STATE}/{LOG_FILE}"
+_SETTINGS = f"{_STATE}/settings.json"
+_JOINER = f"{_HOME}/joiner"  # whose claim it is, from before there are settings
 _UNIT = "grigri-controller.service"
 _CHUNK = 256 * 1024
 
@@ -29,6 +33,13 @@ echo "arch=$(uname -m)"
 echo "python=$(python3 -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null)"
 [ ! -d /run/systemd/system ] || echo systemd=yes
 [ ! -e {_HOME} ] && [ ! -e {_STATE} ] || echo taken=yes
+"""
+
+_READ_SHARED = f"""
+set -e
+settings=$(cat {_SETTINGS})
+key=$(od -An -v -tx1 {_STATE}/secrets.key)
+printf 'settings=%s\\nkey=%s\\n' "$settings" "$(printf %s "$key" | tr -d ' \\n')"
 """
 
 _RUNNER_TEXT = f"""#!/bin/sh
@@ -139,24 +150,51 @@ def found(host: RootShell, founding: Founding, progress: Callable[[str], None]) 
     return made
 
 
-def uninstall(host: RootShell, uuid: str, *, force: bool) -> list[str]:
-    """Remove the controller with this UUID, if the host has it. See `hosted.destroy`."""
-    owned = f"! grep -qsF -- {quote(json.dumps(uuid))} {_STATE}/settings.json || echo own=yes"
-    if "own" not in read_facts(host.run(owned)):
-        return []
-    failures = purge(host, force=force)
-    host.run(f"{REMOVER} --cleared")
-    return failures
+def read_joining(host: RootShell) -> Joining:
+    """What the node on this host shares with the others."""
+    facts = read_facts(host.run(_READ_SHARED))
+    settings = json.loads(facts["settings"][-1])
+    return Joining(settings["uuid"], settings.get("database", ""), facts["key"][-1])
+
+
+def join(
+    host: RootShell, joining: Joining, cloud_type: str, progress: Callable[[str], None]
+) -> None:
+    """Start a further node. What an earlier try left goes first, so this is safe to repeat."""
+    remove(host, joining.uuid)
+    software = software_for(host, cloud_type, progress)
+    host.run(f"{_CLAIM}printf %s {quote(json.dumps(joining.uuid))} > {_JOINER}")
+    upload(host, software, progress)
+    progress("Starting the controller")
+    _ask(host, "join", encode(joining).decode())
+    host.run(_START)
+
+
+def stop(host: RootShell, uuid: str) -> bool:
+    """Stop the controller with this UUID. False if the host does not have it."""
+    script = f"systemctl stop {_UNIT} 2>/dev/null; echo own=yes"
+    return "own" in read_facts(host.run(_if_named(uuid, [_SETTINGS], script)))
+
+
+def resume(host: RootShell) -> None:
+    host.run(f"systemctl start {_UNIT}")
+
+
+def remove(host: RootShell, uuid: str) -> None:
+    """Delete the controller with this UUID, if the host has it. No machine is released."""
+    host.run(_if_named(uuid, [_SETTINGS, _JOINER], f"{REMOVER} --cleared"))
 
 
 def purge(host: RootShell, *, force: bool) -> list[str]:
-    """Stop the controller and release its machines. If that is refused, it serves again."""
-    host.run(f"systemctl stop {_UNIT} 2>/dev/null || true")
+    """Release the machines of a controller that is stopped. See `hosted.destroy`."""
     failures: list[str] = _ask(host, "purge")
     if failures and not force:
-        host.run(f"systemctl start {_UNIT}")
         raise not_cleared(failures)
     return failures
+
+
+def _if_named(uuid: str, files: Sequence[str], script: str) -> str:
+    return f"if grep -qsF -- {quote(json.dumps(uuid))} {' '.join(files)}; then {script}; fi"
 
 
 def _inspect(host: RootShell) -> Interpreter:

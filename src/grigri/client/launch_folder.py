@@ -21,6 +21,7 @@ from grigri.domain.ssh_keys import parse_key
 from grigri.durable import write_durably
 from grigri.wire.codec import decode, encode
 from grigri.wire.first_machine import FirstKeys, Intent
+from grigri.wire.nodes import FIRST_NODE
 from grigri.wire.openssh import known_hosts
 
 _LOGIN = "ubuntu"
@@ -68,7 +69,7 @@ class LaunchFolder:
         host = self.path / "first_host_key"
         new_key_pair(str(host), "")
         keys = FirstKeys(
-            (self.path / "id_ed25519.pub").read_text().strip(),
+            self.public_key(),
             parse_key(host.with_suffix(".pub").read_text()).bare,
             host.read_text(),
         )
@@ -77,20 +78,29 @@ class LaunchFolder:
         self.trust(keys.host_public)
         return keys
 
-    def trust(self, *host_keys: str) -> None:
-        write_durably(self.path / "known_hosts", known_hosts(host_keys).encode())
+    def public_key(self) -> str:
+        return (self.path / "id_ed25519.pub").read_text().strip()
 
-    def host(self, address: str) -> PinnedHost:
-        identity, known = str(self.path / "id_ed25519"), str(self.path / "known_hosts")
+    def trust(self, *host_keys: str, node: str = FIRST_NODE) -> None:
+        write_durably(self._known_hosts(node), known_hosts(host_keys).encode())
+
+    def host(self, address: str, node: str = FIRST_NODE) -> PinnedHost:
+        identity, known = str(self.path / "id_ed25519"), str(self._known_hosts(node))
         return PinnedHost(f"{_LOGIN}@{address}", identity, known)
 
-    def release(self) -> None:
-        """Remove all that the cloud has of the controller, and then this folder."""
+    def clear(self) -> None:
+        """Remove all that the cloud has of the controller."""
         if intent := self.intent():
             self.ask("release", intent)
+
+    def release(self) -> None:
+        self.clear()
         self.discard()
 
     def discard(self) -> None:
         if self.path.exists():
             hosted.stop(str(self.path))
             shutil.rmtree(self.path)
+
+    def _known_hosts(self, node: str) -> Path:
+        return self.path / ("known_hosts" if node == FIRST_NODE else f"known_hosts-{node}")

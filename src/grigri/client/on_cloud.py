@@ -12,10 +12,13 @@ from grigri.charms.venv import Interpreter
 from grigri.client import installation
 from grigri.client.bootstrap import MACHINE_KEY, check_founding, register
 from grigri.client.controller_software import fetch_dependencies
+from grigri.client.ending import end_nodes
 from grigri.client.files import ClientFiles
 from grigri.client.hosted import not_cleared
 from grigri.client.launch_folder import LaunchFolder
+from grigri.client.node_hosts import forget_hosts, known_hosts
 from grigri.client.over_ssh import SshRoot, await_api
+from grigri.domain.database_urls import check_reachable_by_others
 from grigri.domain.errors import Denied, GrigriError, Unavailable, failing_to
 from grigri.domain.ssh_keys import parse_key
 from grigri.wire.codec import decode
@@ -54,6 +57,7 @@ def found_on_cloud(
 ) -> None:
     """Leave a controller serving, or else nothing. The caller holds `bootstrap_lock`."""
     check_founding(files, founding)
+    check_reachable_by_others(founding.database)
     folder = LaunchFolder(files, founding.name)
     order = MachineOrder(
         Intent(founding.cloud, *(str(uuid.uuid4()) for _ in range(3))), founding, wanted
@@ -73,12 +77,12 @@ def found_on_cloud(
 
 def end_on_cloud(files: ClientFiles, name: str, *, force: bool) -> list[str]:
     """Workloads go first. If the controller's own cloud is out of reach, even `force` fails."""
-    folder, details = LaunchFolder(files, name), files.controllers().get(name, {})
-    left = []
-    if address := details.get(MACHINE_KEY):
+    folder, left = LaunchFolder(files, name), []
+    if hosts := known_hosts(files, name):
         try:
-            left = installation.purge(SshRoot(folder.host(address)), force=force)
-            # Should the release be cut short, the next try has no more use for the machine.
+            left = end_nodes(hosts, files.controller(name)["uuid"], force=force)
+            # Should the release be cut short, the next try has no more use for the machines.
+            forget_hosts(files, name)
             files.update_controller(name, {MACHINE_KEY: ""})
         except GrigriError as error:
             if not force:
@@ -87,6 +91,9 @@ def end_on_cloud(files: ClientFiles, name: str, *, force: bool) -> list[str]:
             left = [f"any other cloud or region that the controller used: {error.cause}"]
     try:
         with failing_to("release the controller's machine"):
+            # Nodes that could not be stopped may launch behind the clearing that ends them.
+            if left and len(hosts) > 1:
+                folder.clear()
             folder.release()
     except GrigriError as error:
         error.cure = f"mend that and run 'grigri kill-controller {name}', or delete {folder.path}"

@@ -1,4 +1,4 @@
-"""Making and ending a controller on a host that the user can log in to, and registering it."""
+"""Making a controller on a host that the user can log in to, and registering it."""
 
 import contextlib
 import subprocess
@@ -57,16 +57,6 @@ def found_over_ssh(files: ClientFiles, founding: Founding, progress: Callable[[s
         register(files, founding, made, **{SSH_HOST_KEY: host.destination})
 
     installation.install(SshRoot(host), replace(founding, known_as=known_as), progress, accept)
-
-
-def end_over_ssh(destination: str, uuid: str, *, force: bool) -> list[str]:
-    """With `force`, a host that is out of reach is left as it is, and named."""
-    try:
-        return installation.uninstall(SshRoot(Host(destination)), uuid, force=force)
-    except Unavailable as error:
-        if not force:
-            raise
-        return [f"{destination}, where 'sudo {installation.REMOVER}' would do it: {error.cause}"]
 
 
 def await_api(made: Registration, progress: Callable[[str], None]) -> None:

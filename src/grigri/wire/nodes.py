@@ -1,9 +1,11 @@
 """The nodes of a controller: the processes that serve it side by side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from grigri.wire.requests import AgentRequest, ControllerRequest
+from grigri.wire.requests import AgentRequest, ControllerRequest, ModelRequest
+
+FIRST_NODE = "0"
 
 HaStatus = Literal["ha-enabled", "ha-pending", "down, lost connection"]
 
@@ -22,6 +24,7 @@ class NodeInfo:
 class Roster:
     nodes: tuple[NodeInfo, ...]
     added: tuple[str, ...] = ()
+    model: str = ""  # in the reply to `EnableHa`, the UUID of the controller's own
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,33 @@ class EnableHa(ControllerRequest[Roster]):
     count: int = 0  # 0: three, or as many as there are
     to: tuple[str, ...] = ()
     constraints: str = ""
+    on_machines: bool = False  # if not, new nodes are processes beside the first
+
+
+@dataclass(frozen=True)
+class NodeMachine:
+    id: str
+    state: str  # that of its status
+    message: str
+    token: str  # its launch's
+    ssh_host: str  # [user@]host, if it was added by ssh:
+
+
+@dataclass(frozen=True)
+class ListNodeMachines(ModelRequest[list[NodeMachine]]):
+    """Those of the model's machines that run the controller, or are to."""
+
+
+@dataclass(frozen=True)
+class Joining:
+    """All that a further node's host must hold. The rest is in the database."""
+
+    uuid: str  # the controller's
+    database: str = field(repr=False)
+    secret_key: str = field(repr=False)  # in hexadecimal
+    node: str = ""
+    known_as: str = ""  # the address by which the client reached the host
+    own_token: str = ""  # the host's launch, if it is an instance of the cloud
 
 
 @dataclass(frozen=True)

@@ -27,15 +27,22 @@ from grigri.wire.nodes import EnableHa
 def enable_ha(args: Arguments) -> None:
     """Run the controller on several nodes, any of which can take another's place.
 
-    The controller's store must be PostgreSQL. Run it again to start a node that is down.
+    The controller's store must be PostgreSQL. New nodes are machines of the controller's model,
+    or processes if it runs on this host. Run it again to go on after a failure.
 
     Examples:
         grigri bootstrap local ha --database postgresql://grigri@db1,db2/grigri
         grigri enable-ha -n 3
+        grigri enable-ha -n 5 --to zone=a,zone=b --constraints mem=8G
+        grigri enable-ha --to 1,2
     """
     request = EnableHa(args.n, comma_separated(args.to), " ".join(args.constraints))
     with Client.for_controller(args.controller) as client:
         roster = enable_nodes(client, request, terminal.progress)
+    for node in roster.nodes:
+        if node.on_machine and node.status == "down, lost connection":
+            cure = f"run 'grigri remove-machine -m controller {node.id} --force' and this again"
+            terminal.warn(f"node {node.id} is down; to replace it, {cure}")
     kept = [node.id for node in roster.nodes if node.id not in roster.added]
     changes = {"maintained": kept, "added": list(roster.added)}
     lines = [f"maintaining machines: {', '.join(kept)}"]
