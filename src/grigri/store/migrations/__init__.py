@@ -16,6 +16,7 @@ import sqlalchemy as sa
 import grigri.store.records  # noqa: F401
 from grigri.domain.errors import Conflict, Unavailable, Unsupported, quoted
 from grigri.store.database import Database
+from grigri.store.space import require_room
 from grigri.store.tables import metadata
 
 if TYPE_CHECKING:
@@ -45,7 +46,11 @@ def stored_schema(database: Database) -> str | None:
     """None if the database has no store. Nothing is written, and a newer store is refused."""
     url = database.engine.url
     if url.get_backend_name() == "sqlite":
-        found = _schema_in_file(Path(url.database or ""))
+        try:
+            found = _schema_in_file(Path(url.database or ""))
+        except Unavailable:
+            require_room(database, 0)  # A full disk looks like damage, and needs no restore.
+            raise
     else:
         with database.read() as session:
             found = schema_on(session.connection)
