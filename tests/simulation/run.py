@@ -1,0 +1,144 @@
+"""One run: a seed's requests under its weather, then calm, in which all must converge.
+
+Every choice comes from the seed, and nothing reads a real clock.
+"""
+
+import logging
+from contextlib import ExitStack, contextmanager
+from random import Random
+from types import SimpleNamespace
+from unittest import mock
+
+from grigri.wire.models import DestroyModel
+from tests.simulation.agents import Agents
+from tests.simulation.cloud import Cloud
+from tests.simulation.invariants import Invariants, Violation
+from tests.simulation.nodes import Cluster
+from tests.simulation.store import the_store
+from tests.simulation.users import Users
+from tests.simulation.weather import CALM, some_weather
+
+_MOST_TURNS = 5000
+_CONVERGES_WITHIN = 900
+
+
+class Run:
+    def __init__(self, seed, *, weather=None, crash_at=None, pause_at=None, ignored=()):
+        self.random = Random(seed)
+        self.store = the_store()
+        self.store.reset()
+        self.now = self.store.founded_at
+        self.trace = []
+        self.steps = self._turns = 0
+        self.crash_at, self.pause_at = crash_at, pause_at
+        self.weather = weather or some_weather(self.random)
+        self.cloud, self.agents, self.users = Cloud(self), Agents(self), Users(self)
+        self.invariants = Invariants(self, ignored)
+        self.note(f"seed {seed}: {self.weather}")
+        self.note(f"cloud: idempotent={self.cloud.idempotent}, reuses ids={self.cloud.reuses_ids}")
+
+    def note(self, line):
+        self.trace.append(f"{self.now - self.store.founded_at:7.1f} {line}")
+
+    def strikes(self, fault):
+        rate = getattr(self.weather, fault)
+        if rate and self.random.random() < rate:
+            self.note(f"FAULT {fault}")
+            return True
+        return False
+
+    def play(self, script=None):
+        """Raises the first `Violation`. Without a script, the requests are drawn from the seed."""
+        with self._sealed():
+            self.cluster = Cluster(self)
+            (script or Run._improvise)(self)
+            self.invariants.check_store()
+            self.weather = CALM
+            self.note("the faults stop")
+            self.converge()
+            if self.random.random() < 0.25:
+                self._destroy_models()
+
+    def _improvise(self):
+        for _ in range(self.random.randint(2, 6)):
+            self.users.act()
+            self._idle()
+
+    def _destroy_models(self):
+        for _, model in self.users.models():
+            self.users.send(DestroyModel(destroy_storage=True), model)
+        self.converge()
+
+    def interlude(self):
+        """What happens while a job is held up."""
+        if self.weather != CALM and self.random.random() < 0.4:
+            self.users.act()
+        self._idle()
+
+    def _idle(self):
+        if self.strikes("silence"):
+            self.agents.silence_one()
+        if self.cloud.servers and self.strikes("vanishing"):
+            self.cloud.destroy(self.random.choice(list(self.cloud.servers.values())))
+        if self.random.random() < 0.35:
+            for _ in range(self.random.randrange(5)):
+                self._turn()
+        else:
+            self.advance(self.random.choice((0, 0, 1, 5, 5, 65)))
+
+    def _turn(self):
+        self._turns += 1
+        self.invariants.require(self._turns < _MOST_TURNS, "convergence", "the work never ends")
+        self.cloud.land()
+        first, second = self.random.sample((self.cluster, self.agents), 2)
+        return first.work() or second.work()
+
+    def advance(self, seconds):
+        end = self.now + seconds
+        while True:
+            while self._turn():
+                pass
+            if self.now >= end:
+                return
+            self.now = min(end, self._next_event())
+
+    def _next_event(self):
+        jobs = self.store.column("SELECT due FROM jobs")
+        landings = [time for time, _ in self.cloud.in_flight]
+        times = [*jobs, *landings, *self.agents.wakeups()]
+        return min((time for time in times if time > self.now), default=self.now + 60)
+
+    def converge(self):
+        deadline = self.now + _CONVERGES_WITHIN
+        self.advance(0)
+        while difference := self.invariants.unconverged():
+            if self.now > deadline:
+                raise Violation("convergence", difference)
+            self.users.cure_errors()
+            self.advance(self._next_event() - self.now)
+
+    @contextmanager
+    def _sealed(self):
+        """No real randomness, no thread, and no user data, which is slow and never booted here."""
+        log = logging.getLogger("grigri")
+        replacements = {
+            "os.urandom": Random(self.random.random()).randbytes,
+            "grigri.controller.patience.threading": SimpleNamespace(Thread=_Inline),
+            "grigri.controller.launch_specs.cloud_config": lambda _boot: "",
+        }
+        with ExitStack() as stack:
+            for name, replacement in replacements.items():
+                stack.enter_context(mock.patch(name, replacement))
+            stack.enter_context(mock.patch.object(log, "handlers", [self.invariants]))
+            stack.enter_context(mock.patch.object(log, "propagate", False))
+            yield
+
+
+class _Inline:
+    """A thread that runs where it is started."""
+
+    def __init__(self, target, **_options):
+        self.start = target
+
+    def join(self, _seconds):
+        pass

@@ -1,0 +1,59 @@
+"""One real store in memory, founded once and put back as it was for each run.
+
+The checks that run at every step read it with plain SQL, which costs a tenth of a transaction.
+"""
+
+import sqlite3
+import tempfile
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from random import Random
+from unittest import mock
+
+import sqlalchemy as sa
+
+from grigri.domain.charm import CharmMeta, StorageNeed
+from grigri.store.database import sqlite_url
+from grigri.store.tables import metadata
+from grigri.wire.models import SetModelConfig
+from tests.support.world import DB, PLAIN, SIDECAR, WEB, World
+
+DISK = CharmMeta("disk", storage={"data": StorageNeed("block")})
+BOOT_TIMEOUT = {"boot-timeout": "45s"}
+
+
+class Store:
+    def __init__(self):
+        self._founded = sqlite3.connect(":memory:")
+        with tempfile.TemporaryDirectory() as folder:
+            self._found(Path(folder, "store.db"))
+        self._sqlite = sqlite3.connect(":memory:", isolation_level=None, cached_statements=1000)
+        self._sqlite.execute("PRAGMA foreign_keys=ON")
+        engine = sa.create_engine("sqlite://", creator=lambda: self._sqlite, query_cache_size=5000)
+        self.connection = engine.connect()
+
+    def _found(self, file):
+        with mock.patch("os.urandom", Random(0).randbytes):
+            world = World(sqlite_url(file), cloud_type="gce")  # a type that has volumes
+        world.call(SetModelConfig(BOOT_TIMEOUT))
+        self.charms = {meta.name: world.upload(meta) for meta in (PLAIN, DB, WEB, SIDECAR, DISK)}
+        self.founded_at = world.now
+        world.database.close()
+        with closing(sqlite3.connect(file)) as source:
+            source.backup(self._founded)
+
+    def reset(self):
+        self._founded.backup(self._sqlite)
+
+    def rows(self, query, *values):
+        return self._sqlite.execute(query, values).fetchall()
+
+    def column(self, query, *values):
+        return [value for (value,) in self.rows(query, *values)]
+
+    def contents(self):
+        return {name: self.rows(f'SELECT * FROM "{name}"') for name in metadata.tables}
+
+
+the_store = cache(Store)

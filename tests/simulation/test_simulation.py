@@ -1,0 +1,96 @@
+"""The simulation passes, replays, and fails when a safeguard is taken away."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from grigri.controller import provisioner
+from grigri.store import fencing
+from grigri.wire.applications import Deploy, RemoveApplications
+from grigri.wire.machines import AddMachines
+from tests.simulation.invariants import Violation
+from tests.simulation.run import Run
+from tests.simulation.weather import CALM
+
+
+def simulate(*arguments, hash_seed="0"):
+    result = subprocess.run(
+        [sys.executable, "-m", "tests.simulation", *arguments],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"PYTHONHASHSEED": hash_seed},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout.splitlines()
+
+
+def add_a_machine(run):
+    run.users.insist(AddMachines())
+    run.advance(10)
+
+
+def deploy_and_remove(run):
+    run.users.insist(Deploy(run.store.charms["disk"], storage={"data": "gce,1G"}))
+    run.converge()
+    run.users.insist(RemoveApplications(("disk",), destroy_storage=True))
+    run.converge()
+    assert not run.cloud.servers
+    assert not run.cloud.volumes
+
+
+def at_every_step(script, fault, seed=0, **options):
+    """Play the script once for each of its steps, on a cloud that is not idempotent."""
+
+    def play(step):
+        run = Run(seed, weather=CALM, **{fault: step}, **options)
+        run.cloud.idempotent = False
+        run.play(script)
+        return run.steps
+
+    steps = play(None)
+    for step in range(1, steps + 1):
+        play(step)
+    return steps
+
+
+def test_two_hundred_seeds_keep_the_invariants():
+    assert simulate("--seeds", "200")[-1].startswith("200 seeds")
+
+
+def test_a_seed_replays_exactly_whatever_ran_before_it_and_whatever_the_hash_seed():
+    *after_others, _ = simulate("--seeds", "5", "--trace", hash_seed="1")
+    *alone, _ = simulate("--seed", "4", "--trace", hash_seed="2")
+    assert any("FAULT" in line for line in alone)
+    assert any("launch" in line for line in alone)
+    assert after_others[-len(alone) :] == alone
+
+
+def test_a_crash_at_any_step_of_a_units_life_leaks_nothing():
+    assert at_every_step(deploy_and_remove, "crash_at") > 50
+
+
+def test_a_pause_at_any_step_of_a_launch_leaves_one_instance():
+    assert at_every_step(add_a_machine, "pause_at") > 20
+
+
+def test_without_the_token_look_up_a_crash_doubles_an_instance(monkeypatch):
+    monkeypatch.setattr(provisioner, "_find", lambda _cloud, _token: [])
+    with pytest.raises(Violation, match="one instance: machine 0 is launched again beside i-1"):
+        at_every_step(add_a_machine, "crash_at")
+
+
+def test_without_fencing_a_node_that_wakes_takes_a_machines_instance_away(monkeypatch):
+    monkeypatch.setattr(fencing, "check_fence", lambda _connection, _fence: None)
+    with pytest.raises(Violation, match="i-1 is released while machine 0 needs it"):
+        for seed in range(20):
+            at_every_step(add_a_machine, "pause_at", seed, ignored={"fencing"})
+
+
+def test_without_fencing_the_first_stale_commit_is_seen(monkeypatch):
+    monkeypatch.setattr(fencing, "check_fence", lambda _connection, _fence: None)
+    with pytest.raises(Violation, match="commits when expelled"):
+        at_every_step(add_a_machine, "pause_at")

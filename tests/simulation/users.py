@@ -1,0 +1,131 @@
+"""What users ask for: requests drawn at random, many of them refused, and the cures for errors."""
+
+import json
+
+from grigri.controller.authentication import OWNER
+from grigri.domain.errors import GrigriError
+from grigri.wire.applications import (
+    AddUnits,
+    Deploy,
+    Integrate,
+    RemoveApplications,
+    RemoveRelation,
+    RemoveUnits,
+    Resolve,
+    SetConfig,
+)
+from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
+from grigri.wire.models import AddModel, DestroyModel, SetModelConfig
+from grigri.wire.networks import Expose, Unexpose
+from tests.simulation.nodes import OUTAGES
+from tests.simulation.store import BOOT_TIMEOUT
+
+_MOST_MACHINES = _MOST_UNITS = 3
+_PAIRS = (("web", "db"), ("sidecar", "web"), ("sidecar", "plain"), ("sidecar", "db"))
+
+
+class Users:
+    def __init__(self, run):
+        self._run, self._random = run, run.random
+
+    def send(self, request, model="default"):
+        """Returns whether it was answered."""
+        run = self._run
+        run.note(f"user, in {model}: {request}")
+        run.cluster.awake()  # so that a restart is not taken for the request's doing
+        before = run.store.contents()
+        try:
+            run.cluster.call(request, OWNER, model, resend=False)
+        except OUTAGES:
+            return False
+        except GrigriError as refusal:
+            run.note(f"refused: {refusal}")
+            run.invariants.on_refusal(refusal, before)
+        return True
+
+    def insist(self, request):
+        """Send it again, unless it was done before its node was killed."""
+        revisions = "SELECT revision FROM models"
+        before = self._run.store.rows(revisions)
+        while not self.send(request) and self._run.store.rows(revisions) == before:
+            pass
+
+    def models(self):
+        return self._run.store.rows(
+            "SELECT uuid, name FROM models WHERE name != 'controller' ORDER BY name"
+        )
+
+    def act(self):
+        if not self.models() or self._random.random() < 0.04:
+            self.send(AddModel("other", config=BOOT_TIMEOUT))
+        uuid, model = self._random.choice(self.models() or [("", "other")])
+        machines, units, applications = (
+            self._run.store.column(f"SELECT {key} FROM {table} WHERE model = ? ORDER BY 1", uuid)
+            for key, table in (("id", "machines"), ("name", "units"), ("name", "applications"))
+        )
+        choices = []
+        if len(machines) < _MOST_MACHINES and len(units) < _MOST_UNITS:
+            choices += self._additions(machines, applications)
+        if machines or applications:
+            choices += self._changes(applications) + self._removals(machines, units, applications)
+        weights, requests = zip(*choices, strict=True)
+        self.send(self._random.choices(requests, weights)[0], model)
+
+    def _one(self, names, missing):
+        return self._random.choice(names) if names and self._random.random() < 0.95 else missing
+
+    def _maybe(self, chance=0.5):
+        return self._random.random() < chance
+
+    def _additions(self, machines, applications):
+        choice, machine = self._random.choice, self._one(machines, "9")
+        places = (None, None, None, "lxd", f"lxd:{machine}", "zone=a", choice(("kvm", "rack=1")))
+        to = tuple(filter(None, [choice((*places, machine, machine))]))
+        name = choice(("plain", "db", "db", "web", "web", "disk", "sidecar"))
+        deploy = Deploy(
+            self._run.store.charms[name],
+            num_units=None if name == "sidecar" else choice((1, 1, 2)),
+            to=() if name == "sidecar" else (*to, "9") if self._maybe(0.05) else to,
+            storage={"data": "gce,1G"} if name == "disk" else {},
+        )
+        return [
+            (8, deploy),
+            (4, AddMachines(choice(places))),
+            (3 * bool(applications), AddUnits(self._one(applications, "none"), to=to)),
+        ]
+
+    def _changes(self, applications):
+        choice, exposed = self._random.choice, self._one(applications, "web")
+        pairs = [pair for pair in _PAIRS if set(pair) <= set(applications)]
+        pair = self._one(pairs, _PAIRS[0])
+        return [
+            (8 if pairs else 0.3, Integrate(*pair)),
+            (2 * bool(pairs), RemoveRelation(pair, force=self._maybe())),
+            (1, SetConfig("plain", {"note": "new", "size": choice((2, 3, "many"))})),
+            (1, SetModelConfig({"ssh-allow": choice(("10.0.0.0/8", "10.1.0.0/16", "nowhere"))})),
+            (4 if "web" in applications else 0.3, choice((Expose, Expose, Unexpose))(exposed)),
+            (1, RetryProvisioning(all=True)),
+            (0.5, Resolve(all=True, retry=self._maybe())),
+        ]
+
+    def _removals(self, machines, units, applications):
+        force = self._maybe()
+        how = {"force": force, "no_wait": self._maybe(0.3), "destroy_storage": self._maybe()}
+        return [
+            (3, RemoveMachines((self._one(machines, "9"),), force=force)),
+            (2 * bool(units), RemoveUnits((self._one(units, "none/0"),), **how)),
+            (1, RemoveApplications((self._one(applications, "none"),), **how)),
+            (0.7, DestroyModel(force=force, destroy_storage=self._maybe(0.8))),
+        ]
+
+    def cure_errors(self):
+        """Do what status advises. Nothing that merely waits gets any help."""
+        store = self._run.store
+        for uuid, model in self.models():
+            query = "SELECT id, hostname, status FROM machines WHERE model = ? AND life = 'alive'"
+            for machine, has_run, status in store.rows(query, uuid):
+                if json.loads(status)["state"] == "error":
+                    cure = RemoveMachines((machine,), force=True)
+                    self.send(cure if has_run else RetryProvisioning((machine,)), model)
+            if store.rows("SELECT 1 FROM units WHERE model = ? AND failure IS NOT NULL", uuid):
+                self.send(Resolve(all=True), model)
