@@ -9,12 +9,11 @@ from grigri.client import hosted, remote_upkeep
 from grigri.client.api import Client
 from grigri.client.backups import download_backup
 from grigri.client.bootstrap import bootstrap_lock
-from grigri.client.controller_hosts import host_of
+from grigri.client.controller_hosts import await_service, host_of
 from grigri.client.files import ClientFiles
-from grigri.client.over_ssh import await_api
+from grigri.client.nodes import node_hosts
 from grigri.domain.errors import Unsupported
 from grigri.wire.backups import Release, ShowRelease, backup_name
-from grigri.wire.hosting import Registration
 
 Say = Callable[[str], None]
 
@@ -51,10 +50,8 @@ def upgrade(files: ClientFiles, name: str, progress: Say, note: Say) -> None:
             hosted.stop(files.hosted_folder(name))
             hosted.start(files.hosted_folder(name))
             return
-        details, account = files.controller(name), files.account(name)
-        remote_upkeep.upgrade([host_of(files, name)], details["type"], progress)
-        known = details["uuid"], details["api-endpoints"], details["ca-cert"]
-        await_api(Registration(*known, account["user"], account["password"], {}), progress)
+        remote_upkeep.upgrade(node_hosts(files, name), files.controller(name)["type"], progress)
+        await_service(files, name, progress)
 
 
 def _back_up(files: ClientFiles, name: str) -> str:
