@@ -1,6 +1,6 @@
 """A controller as a systemd service on another host, however that host is reached.
 
-Making `_HOME` claims the host. Nothing is removed from a host that another controller has claimed.
+Making `HOME` claims the host. Nothing is removed from a host that another controller has claimed.
 """
 
 import json
@@ -19,32 +19,32 @@ from grigri.wire.hosting import LOG_FILE, OLDEST_PYTHON, Founding, Registration,
 from grigri.wire.nodes import Joining
 from grigri.wire.openssh import read_facts
 
-_HOME = "/opt/grigri-controller"
-REMOVER = f"{_HOME}/remove"
-_STATE = "/var/lib/grigri-controller"
-LOG = f"{_STATE}/{LOG_FILE}"
-_SETTINGS = f"{_STATE}/settings.json"
-_JOINER = f"{_HOME}/joiner"  # whose claim it is, from before there are settings
-_UNIT = "grigri-controller.service"
+HOME = "/opt/grigri-controller"
+REMOVER = f"{HOME}/remove"
+STATE = "/var/lib/grigri-controller"
+LOG = f"{STATE}/{LOG_FILE}"
+SETTINGS = f"{STATE}/settings.json"
+_JOINER = f"{HOME}/joiner"  # whose claim it is, from before there are settings
+UNIT = "grigri-controller.service"
 _CHUNK = 256 * 1024
 
 _INSPECT = f"""
 echo "arch=$(uname -m)"
 echo "python=$(python3 -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null)"
 [ ! -d /run/systemd/system ] || echo systemd=yes
-[ ! -e {_HOME} ] && [ ! -e {_STATE} ] || echo taken=yes
+[ ! -e {HOME} ] && [ ! -e {STATE} ] || echo taken=yes
 """
 
 _READ_SHARED = f"""
 set -e
-settings=$(cat {_SETTINGS})
-key=$(od -An -v -tx1 {_STATE}/secrets.key)
+settings=$(cat {SETTINGS})
+key=$(od -An -v -tx1 {STATE}/secrets.key)
 printf 'settings=%s\\nkey=%s\\n' "$settings" "$(printf %s "$key" | tr -d ' \\n')"
 """
 
 _RUNNER_TEXT = f"""#!/bin/sh
 cd /
-PYTHONPATH={_HOME}/lib exec python3 -s -m grigri.controller "$1" {_STATE}
+PYTHONPATH={HOME}/lib exec python3 -s -m grigri.controller "$1" {STATE}
 """
 
 _UNIT_TEXT = f"""[Unit]
@@ -54,7 +54,7 @@ After=network-online.target
 StartLimitIntervalSec=0
 
 [Service]
-ExecStart=/bin/sh {_HOME}/run serve
+ExecStart=/bin/sh {HOME}/run serve
 Restart=always
 RestartSec=2
 KillMode=process
@@ -66,31 +66,31 @@ WantedBy=multi-user.target
 _REMOVER_TEXT = f"""#!/bin/sh
 # Stops grigri's controller, releases its machines, and removes it from this host.
 set -e
-systemctl disable --now {_UNIT} 2>/dev/null || true
-[ "$1" = --cleared ] || sh {_HOME}/run purge
-rm -f /etc/systemd/system/{_UNIT}
+systemctl disable --now {UNIT} 2>/dev/null || true
+[ "$1" = --cleared ] || sh {HOME}/run purge
+rm -f /etc/systemd/system/{UNIT}
 systemctl daemon-reload
-rm -rf --one-file-system {_STATE} {_HOME}
+rm -rf --one-file-system {STATE} {HOME}
 """
 
 _CLAIM = f"""
 set -e
 umask 022
-mkdir -p "$(dirname {_HOME})"
-mkdir {_HOME}
-mkdir {_HOME}/lib
-printf %s {quote(_RUNNER_TEXT)} > {_HOME}/run
+mkdir -p "$(dirname {HOME})"
+mkdir {HOME}
+mkdir {HOME}/lib
+printf %s {quote(_RUNNER_TEXT)} > {HOME}/run
 printf %s {quote(_REMOVER_TEXT)} > {REMOVER}
 chmod 755 {REMOVER}
-mkdir -m 700 {_STATE}
+mkdir -m 700 {STATE}
 """
 
 _START = f"""
 set -e
 umask 022
-printf %s {quote(_UNIT_TEXT)} > /etc/systemd/system/{_UNIT}
+printf %s {quote(_UNIT_TEXT)} > /etc/systemd/system/{UNIT}
 systemctl daemon-reload
-systemctl enable --quiet --now {_UNIT}
+systemctl enable --quiet --now {UNIT}
 """
 
 
@@ -126,26 +126,30 @@ def install(
         raise
 
 
-def software_for(host: RootShell, cloud_type: str, progress: Callable[[str], None]) -> bytes:
+def software_for(
+    host: RootShell, cloud_type: str, progress: Callable[[str], None], *, replacing: bool = False
+) -> bytes:
     """What `upload` takes. A host that cannot run a new controller is refused."""
     progress("Checking the host")
-    return pack_software(_inspect(host), cloud_type, progress)
+    return pack_software(_inspect(host, replacing), cloud_type, progress)
 
 
 def claim(host: RootShell) -> None:
     host.run(_CLAIM)
 
 
-def upload(host: RootShell, software: bytes, progress: Callable[[str], None]) -> None:
+def upload(
+    host: RootShell, software: bytes, progress: Callable[[str], None], folder: str = f"{HOME}/lib"
+) -> None:
     """Put the software on a host that has been claimed. Nothing is started."""
-    unpack = ("tar", "-xzm", "--no-same-owner", "-C", f"{_HOME}/lib")
+    unpack = ("tar", "-xzm", "--no-same-owner", "-C", folder)
     host.feed(unpack, _chunks(software, progress))
 
 
 def found(host: RootShell, founding: Founding, progress: Callable[[str], None]) -> Registration:
     """Make a new controller with the software that the host has, and start its service."""
     progress("Starting the controller")
-    made = decode(Registration, _ask(host, "found", encode(founding).decode()))
+    made = decode(Registration, ask(host, "found", encode(founding).decode()))
     host.run(_START)
     return made
 
@@ -166,28 +170,28 @@ def join(
     host.run(f"{_CLAIM}printf %s {quote(json.dumps(joining.uuid))} > {_JOINER}")
     upload(host, software, progress)
     progress("Starting the controller")
-    _ask(host, "join", encode(joining).decode())
+    ask(host, "join", encode(joining).decode())
     host.run(_START)
 
 
 def stop(host: RootShell, uuid: str) -> bool:
     """Stop the controller with this UUID. False if the host does not have it."""
-    script = f"systemctl stop {_UNIT} 2>/dev/null; echo own=yes"
-    return "own" in read_facts(host.run(_if_named(uuid, [_SETTINGS], script)))
+    script = f"systemctl stop {UNIT} 2>/dev/null; echo own=yes"
+    return "own" in read_facts(host.run(_if_named(uuid, [SETTINGS], script)))
 
 
 def resume(host: RootShell) -> None:
-    host.run(f"systemctl start {_UNIT}")
+    host.run(f"systemctl start {UNIT}")
 
 
 def remove(host: RootShell, uuid: str) -> None:
     """Delete the controller with this UUID, if the host has it. No machine is released."""
-    host.run(_if_named(uuid, [_SETTINGS, _JOINER], f"{REMOVER} --cleared"))
+    host.run(_if_named(uuid, [SETTINGS, _JOINER], f"{REMOVER} --cleared"))
 
 
 def purge(host: RootShell, *, force: bool) -> list[str]:
     """Release the machines of a controller that is stopped. See `hosted.destroy`."""
-    failures: list[str] = _ask(host, "purge")
+    failures: list[str] = ask(host, "purge")
     if failures and not force:
         raise not_cleared(failures)
     return failures
@@ -197,9 +201,9 @@ def _if_named(uuid: str, files: Sequence[str], script: str) -> str:
     return f"if grep -qsF -- {quote(json.dumps(uuid))} {' '.join(files)}; then {script}; fi"
 
 
-def _inspect(host: RootShell) -> Interpreter:
+def _inspect(host: RootShell, replacing: bool) -> Interpreter:
     facts = {name: values[-1] for name, values in read_facts(host.run(_INSPECT)).items()}
-    if "taken" in facts:
+    if "taken" in facts and not replacing:
         raise Conflict(
             "the host has a controller already",
             cure=f"destroy that first, or run 'sudo {REMOVER}' there",
@@ -224,11 +228,11 @@ def _chunks(software: bytes, progress: Callable[[str], None]) -> Iterator[bytes]
         yield software[start : start + _CHUNK]
 
 
-def _ask(host: RootShell, verb: str, given: str = "") -> Any:
+def ask(host: RootShell, verb: str, given: str = "") -> Any:
     """Run a verb of `grigri.wire.hosting`. A failure that it could not report is the script's."""
     script = f"""
 umask 022
-answer=$(printf %s {quote(given)} | sh {_HOME}/run {verb})
+answer=$(printf %s {quote(given)} | sh {HOME}/run {verb})
 [ -n "$answer" ] && printf 'answer=%s\\n' "$answer"
 """
     return ready_value(json.loads(read_facts(host.run(script))["answer"][-1]))
