@@ -1,25 +1,28 @@
 """The hosts of the controllers that this client installed elsewhere."""
 
-from grigri.client.bootstrap import MACHINE_KEY, SSH_HOST_KEY
+from collections.abc import Callable
+from contextlib import suppress
+
+from grigri.client.accounts import secret_of
 from grigri.client.files import ClientFiles
-from grigri.client.launch_folder import LaunchFolder
-from grigri.client.over_ssh import SshRoot
-from grigri.client.ssh import Host
-from grigri.domain.errors import Unsupported, quoted
+from grigri.client.node_hosts import known_hosts
+from grigri.client.over_ssh import SshRoot, await_api
+from grigri.domain.errors import Unauthenticated, Unsupported, quoted
+from grigri.wire.hosting import Registration
 
 
-def is_installed(files: ClientFiles, name: str) -> bool:
-    details = files.controllers().get(name, {})
-    return bool(details.get(MACHINE_KEY) or details.get(SSH_HOST_KEY))
-
-
-def host_of(files: ClientFiles, name: str) -> SshRoot:
-    details = files.controller(name)
-    if address := details.get(MACHINE_KEY):
-        return SshRoot(LaunchFolder(files, name).host(address))
-    if destination := details.get(SSH_HOST_KEY):
-        return SshRoot(Host(str(destination)))
+def hosts_of(files: ClientFiles, name: str) -> dict[str, SshRoot]:
+    """By node."""
+    if hosts := known_hosts(files, name):
+        return hosts
     raise Unsupported(
         f"this client has no way into the host of the controller {quoted(name)}",
         cure="use the client that bootstrapped it",
     )
+
+
+def await_service(files: ClientFiles, name: str, progress: Callable[[str], None]) -> None:
+    details, account = files.controller(name), files.account(name)
+    known = details["uuid"], details["api-endpoints"], details["ca-cert"]
+    with suppress(Unauthenticated):  # It serves, then; the next command says to log in.
+        await_api(Registration(*known, account.get("user", ""), secret_of(account), {}), progress)

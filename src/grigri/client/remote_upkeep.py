@@ -8,10 +8,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 
 from grigri.client import installation
-from grigri.client.installation import _HOME as HOME
-from grigri.client.installation import _STATE as STATE
-from grigri.client.installation import _UNIT as UNIT
-from grigri.client.installation import RootShell
+from grigri.client.installation import HOME, SETTINGS, STATE, UNIT, RootShell
 from grigri.domain.errors import GrigriError
 from grigri.wire.backups import Restoration, Restored
 from grigri.wire.codec import decode, encode
@@ -30,7 +27,7 @@ def upgrade(hosts: Sequence[RootShell], cloud_type: str, progress: Say) -> None:
     """The hosts are those of all the nodes."""
     with _new_software(hosts, cloud_type, progress):
         progress("Migrating the store")
-        installation._ask(hosts[0], "migrate")
+        installation.ask(hosts[0], "migrate")
     for host in hosts:
         start(host)
 
@@ -46,7 +43,7 @@ def restore(
             host.feed(receive, iter(lambda: file.read(_CHUNK), b""))
         with _new_software([host], cloud_type, progress):
             progress("Loading the backup")
-            return decode(Restored, installation._ask(host, "restore", encode(order).decode()))
+            return decode(Restored, installation.ask(host, "restore", encode(order).decode()))
     finally:
         with contextlib.suppress(GrigriError):
             host.run(f"rm -f {ARCHIVE}")
@@ -56,17 +53,17 @@ def start(host: RootShell) -> None:
     host.run(f"systemctl enable --quiet --now {UNIT}")
 
 
-def retire(host: RootShell) -> None:
+def retire(host: RootShell, uuid: str) -> None:
     """Without its settings the folder is no controller's, and so can neither serve nor purge."""
-    settings = f"{STATE}/settings.json"
-    host.run(f"systemctl disable --now {UNIT}; [ ! -e {settings} ] || mv {settings} {settings}.old")
+    if installation.stop(host, uuid):
+        host.run(f"set -e; systemctl disable --quiet {UNIT}; mv {SETTINGS} {SETTINGS}.old")
 
 
 @contextlib.contextmanager
 def _new_software(hosts: Sequence[RootShell], cloud_type: str, progress: Say) -> Iterator[None]:
     """Inside, the controller is stopped. If anything fails, it serves again as it was."""
     for host in hosts:
-        software = installation.pack_software(installation.interpreter(host), cloud_type, progress)
+        software = installation.software_for(host, cloud_type, progress, replacing=True)
         host.run(f"umask 022; rm -rf {_NEW}; mkdir {_NEW}")
         installation.upload(host, software, progress, _NEW)
     try:

@@ -1,31 +1,24 @@
-"""Restoring a backup: on which controller, and what becomes of the one that it was taken of.
-
-Two controllers must never own the same machines. So the old one, if this client knows it, is
-stopped before the new one starts, and is left in a state in which nothing runs or clears it.
-"""
+"""Restoring a backup: onto which controller, by which way, and what the client then knows."""
 
 import glob
-import json
 import os
 import secrets
 import shutil
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 from grigri import JUJU_VERSION
-from grigri.client import hosted, remote_upkeep
+from grigri.client import hosted, installation, remote_upkeep
 from grigri.client.api import Client
 from grigri.client.bootstrap import bootstrap_lock
-from grigri.client.controller_hosts import host_of, is_installed
+from grigri.client.controller_hosts import await_service, hosts_of
 from grigri.client.files import ClientFiles
-from grigri.client.launch_folder import LaunchFolder
-from grigri.client.over_ssh import await_api
+from grigri.client.node_hosts import forget_hosts
+from grigri.client.retiring import names_of, retire, set_aside, uuid_in
 from grigri.client.targets import controller_from_environment
 from grigri.domain.errors import Conflict, GrigriError, quoted
-from grigri.wire.backups import Manifest, Restoration, Restored
+from grigri.wire.backups import ONE_NODE, Manifest, Restoration, Restored
 from grigri.wire.codec import decode, encode
-from grigri.wire.hosting import Registration
 from grigri.wire.models import ListModels
 
 _ADMIN = "admin"
@@ -38,16 +31,16 @@ class Restore:
     ) -> None:
         self._files, self._manifest, self._database = files, manifest, database
         self._archive = os.path.abspath(archive)
-        same = _names_of(files, manifest.uuid)
+        same = names_of(files, manifest.uuid)
         chosen = name or controller_from_environment() or files.current_controller()
         self.name = chosen or next(iter(same), manifest.name)
         self._folder = files.hosted_folder(self.name)
         self._is_remote = self.name in files.controllers() and not files.is_hosted(self.name)
         self._others = [each for each in same if each != self.name]
-        self._account = next(filter(None, map(files.account, [*same, self.name])), {})
+        self._account = next(filter(None, map(files.account, same)), {})
         self._current_model = next(filter(None, map(files.current_model, same)), None)
-        if not self._account.get("password") or not (same or self._account["user"] == _ADMIN):
-            self._account = {"user": _ADMIN, "password": secrets.token_hex(16)}
+        # A backup has only the hashes of passwords. On this host the owner's socket needs none.
+        self._new_password = secrets.token_hex(16) if self._is_remote and not self._account else ""
 
     def models_to_lose(self) -> list[str]:
         """Those of the controller that the backup does not have."""
@@ -66,21 +59,21 @@ class Restore:
             with _serving_again_on_failure(old), hosted.stopped(old) if old else nullcontext():
                 restored = self._remotely(old, progress) if self._is_remote else self._here(old)
                 if old:
-                    _set_aside(files, old)
-            registration = self._register(restored)
-            warnings = [line for name in self._others for line in _retire(files, name)]
+                    set_aside(files, old)
+            self._register(restored)
+            warnings = [line for name in self._others for line in retire(files, name, self.name)]
             progress("Starting the controller")
             if self._is_remote:
-                remote_upkeep.start(host_of(files, self.name))
-                await_api(registration, progress)
+                remote_upkeep.start(next(iter(hosts_of(files, self.name).values())))
+                await_service(files, self.name, progress)
             else:
                 hosted.start(self._folder)
+        if self._new_password:
+            warnings.append("admin has a new password; 'show-controller --show-password' shows it")
         return restored.warnings + warnings
 
     def _order(self, archive: str, predecessor: str = "") -> Restoration:
-        # A backup has only the hash of a password, and this client must be able to log in.
-        password = self._account["password"] if self._account["user"] == _ADMIN else ""
-        return Restoration(archive, self.name, password, self._database, predecessor)
+        return Restoration(archive, self.name, self._new_password, self._database, predecessor)
 
     def _here(self, old: str) -> Restored:
         is_new = not os.path.isdir(self._folder)
@@ -91,7 +84,7 @@ class Restore:
                 given = encode(self._order(self._archive, old))
                 return decode(Restored, hosted.ask("restore", self._folder, given, str))
         except GrigriError:
-            if is_new and not _uuid_in(self._folder):
+            if is_new and not uuid_in(self._folder):
                 shutil.rmtree(self._folder)
             raise
 
@@ -101,11 +94,22 @@ class Restore:
                 f"its local machines cannot reach a controller on the host of {quoted(self.name)}",
                 cure="restore it on this host, or remove those machines first",
             )
-        host, details = host_of(self._files, self.name), self._files.controller(self.name)
-        order = self._order(remote_upkeep.ARCHIVE)
-        return remote_upkeep.restore(host, details["type"], self._archive, order, progress)
+        (first, host), *further = hosts_of(self._files, self.name).items()
+        uuid, order = self._files.controller(self.name)["uuid"], self._order(remote_upkeep.ARCHIVE)
+        with ExitStack() as on_failure:
+            for _, each in further:
+                installation.stop(each, uuid)
+                on_failure.callback(installation.resume, each)
+            cloud_type = self._manifest.cloud_type
+            restored = remote_upkeep.restore(host, cloud_type, self._archive, order, progress)
+            on_failure.pop_all()
+        for _, each in further:
+            installation.remove(each, uuid)
+        if forget_hosts(self._files, self.name, but=[first]):
+            restored.warnings.append(ONE_NODE)
+        return restored
 
-    def _register(self, restored: Restored) -> Registration:
+    def _register(self, restored: Restored) -> None:
         files, models = self._files, self._manifest.models
         details = files.controllers().get(self.name, {})
         endpoints = restored.api_endpoints
@@ -121,31 +125,14 @@ class Restore:
             "type": restored.cloud_type,
             "agent-version": JUJU_VERSION,
         }
-        account = {"last-known-access": "superuser", **self._account}
+        account = self._account or {"user": _ADMIN, "last-known-access": "superuser"}
+        if self._new_password:
+            account["password"] = self._new_password
         choices = (self._current_model, *sorted(models.keys() - {_OWN_MODEL}))
         current = next((each for each in choices if each in models), None)
         files.add_controller(self.name, details, account, models, current)
         if files.current_controller() in (None, *self._others):
             files.switch(self.name)
-        login = account["user"], account["password"]
-        return Registration(self._manifest.uuid, endpoints, restored.ca_cert, *login, models)
-
-
-def _names_of(files: ClientFiles, uuid: str) -> list[str]:
-    """A folder counts even if the client's files have lost it."""
-    folders = glob.glob(os.path.join(glob.escape(files.folder), "controllers", "*"))
-    names = {os.path.basename(folder) for folder in folders if _uuid_in(folder) == uuid}
-    return sorted(
-        names | {n for n, each in files.controllers().items() if each.get("uuid") == uuid}
-    )
-
-
-def _uuid_in(folder: str) -> str | None:
-    try:
-        with open(os.path.join(folder, "settings.json"), "rb") as file:
-            return str(json.load(file)["uuid"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
 
 
 @contextmanager
@@ -158,25 +145,3 @@ def _serving_again_on_failure(folder: str) -> Iterator[None]:
             with suppress(GrigriError):
                 hosted.start(folder)
         raise
-
-
-def _set_aside(files: ClientFiles, folder: str) -> None:
-    """Its store is kept, as it may be newer than the backup."""
-    retired = os.path.join(files.folder, "retired")
-    os.makedirs(retired, 0o700, exist_ok=True)
-    os.rename(folder, os.path.join(retired, f"{os.path.basename(folder)}-{time.time_ns()}"))
-
-
-def _retire(files: ClientFiles, name: str) -> list[str]:
-    """Forget it, as destroying it would release what is now the restored controller's."""
-    warnings = []
-    if is_installed(files, name):
-        try:
-            remote_upkeep.retire(host_of(files, name))
-        except GrigriError as error:
-            warnings.append(f"make sure that {quoted(name)} never runs again: {error.cause}")
-        warnings.append(f"agents find the controller only if it has the address of {quoted(name)}")
-    if files.is_launched(name):
-        LaunchFolder(files, name).discard()
-    files.remove_controller(name)
-    return warnings

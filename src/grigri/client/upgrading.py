@@ -3,16 +3,17 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import grigri
 from grigri.client import hosted, remote_upkeep
 from grigri.client.api import Client
 from grigri.client.backups import download_backup
 from grigri.client.bootstrap import bootstrap_lock
-from grigri.client.controller_hosts import await_service, host_of
+from grigri.client.controller_hosts import await_service, hosts_of
 from grigri.client.files import ClientFiles
 from grigri.client.nodes import node_hosts
-from grigri.domain.errors import Unsupported
+from grigri.domain.errors import GrigriError, Unsupported
 from grigri.wire.backups import Release, ShowRelease, backup_name
 
 Say = Callable[[str], None]
@@ -27,7 +28,7 @@ def own_release() -> Release:
 def check_upgrade(files: ClientFiles, name: str) -> Release | None:
     """What it runs. None for one that is stopped on this host, as asking would upgrade it."""
     if not files.is_hosted(name):
-        host_of(files, name)
+        hosts_of(files, name)
     elif not hosted.pid(files.hosted_folder(name)):
         return None
     with Client(files, name) as client:
@@ -50,7 +51,12 @@ def upgrade(files: ClientFiles, name: str, progress: Say, note: Say) -> None:
             hosted.stop(files.hosted_folder(name))
             hosted.start(files.hosted_folder(name))
             return
-        remote_upkeep.upgrade(node_hosts(files, name), files.controller(name)["type"], progress)
+        try:
+            remote_upkeep.upgrade(node_hosts(files, name), files.controller(name)["type"], progress)
+        except GrigriError:
+            with suppress(GrigriError):  # for the old software, which is starting again
+                await_service(files, name, progress)
+            raise
         await_service(files, name, progress)
 
 

@@ -1,5 +1,6 @@
 """Writing backups: for a client that asks, and before a store is migrated or replaced."""
 
+import json
 import os
 import time
 from pathlib import Path
@@ -16,13 +17,17 @@ from grigri.store.database import Database
 from grigri.wire.backup_archive import write_archive
 from grigri.wire.backups import Manifest, Release, backup_name
 
+_CONTROLLER = sa.text(
+    "SELECT uuid, controller.name, spec FROM controller JOIN sites ON sites.name = controller.site"
+)
+
 
 def write_backup(file: IO[bytes], database: Database, key: bytes, port: int, notes: str) -> None:
     """It reads one snapshot, and holds up no writer."""
     with database.read() as session:
         connection = session.connection
         # Not through the records, as the store may be older than they are.
-        uuid, name = connection.execute(sa.text("SELECT uuid, name FROM controller")).one()
+        uuid, name, cloud = connection.execute(_CONTROLLER).one()
         models = connection.execute(sa.text("SELECT owner, name, uuid FROM models")).all()
         manifest = Manifest(
             Release(VERSION, migrations.schema_on(connection) or ""),
@@ -32,6 +37,7 @@ def write_backup(file: IO[bytes], database: Database, key: bytes, port: int, not
             name,
             port,
             {f"{owner}/{short}": model for owner, short, model in models},
+            json.loads(cloud)["type"],
         )
         write_archive(file, manifest, key, snapshots.dump(connection))
 

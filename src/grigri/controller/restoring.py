@@ -27,7 +27,7 @@ from grigri.store.records.controller import Controller, Site
 from grigri.store.tenancy import check_tenant
 from grigri.store.transaction import Transaction
 from grigri.wire.backup_archive import read_archive
-from grigri.wire.backups import Manifest, Restoration, Restored
+from grigri.wire.backups import ONE_NODE, Manifest, Restoration, Restored
 from grigri.wire.hosting import NODES_FOLDER
 
 # Releases all that a controller holds at these sites, and names those where it cannot.
@@ -104,7 +104,7 @@ def _drop_further_nodes(home: Home) -> list[str]:
     sockets = list(home.agent_socket.parent.glob("agent-*.sock"))
     for socket in sockets:
         socket.unlink()
-    return ["the restored controller has one node; run 'grigri enable-ha'"] if sockets else []
+    return [ONE_NODE] if sockets else []
 
 
 def _open_as(home: Home, manifest: Manifest, warnings: list[str]) -> Restored:

@@ -23,8 +23,9 @@ def dump(connection: sa.Connection) -> Iterator[tuple[str, bytes]]:
     """A row comes after those that it refers to."""
     for table in _reflect(connection).sorted_tables:
         if table.name not in (*LEFT_OUT, migrations.VERSION_TABLE):
+            names = [str(column.name) for column in table.c]
             for rows in _batches(connection, table):
-                yield table.name, msgspec.msgpack.encode(([c.name for c in table.c], rows))
+                yield str(table.name), msgspec.msgpack.encode((names, rows))
 
 
 def load(connection: sa.Connection, schema: str, pieces: Iterable[tuple[str, bytes]]) -> None:

@@ -9,6 +9,7 @@ from grigri.wire.requests import ControllerRequest
 # GET a new backup; the query may give its `notes`.
 BACKUP_PATH = "/v1/backup"
 MAX_NOTES = 1000
+ONE_NODE = "the restored controller has one node; run 'grigri enable-ha'"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Manifest:
     name: str
     port: int  # the one that its agents know
     models: dict[str, str]  # UUIDs by owner/name
+    cloud_type: str
 
 
 @dataclass(frozen=True)
