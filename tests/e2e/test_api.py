@@ -36,7 +36,7 @@ def test_the_account_in_the_client_files_is_let_in(connect):
 
 @pytest.mark.parametrize("wrong", [{"user": None}, {"password": "x"}, {"user": "machine-0@x"}])
 def test_every_route_refuses_an_unknown_caller(connect, wrong):
-    for route in ROUTES:
+    for route in (route for route in ROUTES if route.access != "anyone"):
         with pytest.raises(Unauthenticated):
             connect(**wrong).post(route.request.path("controller"))
 
