@@ -11,6 +11,7 @@ from grigri.domain.ingress import IngressRule
 from grigri.domain.lxd_profile import LxdProfile
 from grigri.operations.firewalls import ingress_of
 from grigri.operations.history import record_trouble
+from grigri.operations.launches import runs_unrecorded
 from grigri.operations.profiles import PROFILE, profile_of
 from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import Site
@@ -59,7 +60,8 @@ def _adjust(
         wanted, site = read(model, name), model.one(Site, machine.site)
     if machine.instance_id is None:
         # The next launch reads what is wanted itself, but one in flight may have read it earlier.
-        return PassingFailure("it is launching") if machine.status.state == "pending" else None
+        launching = machine.status.state == "pending" or runs_unrecorded(machine)
+        return PassingFailure("it is launching") if launching else None
     failure = None
     try:
         within(CALL_SECONDS, lambda: apply(engine.cloud(site.spec), machine, wanted))

@@ -59,7 +59,7 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
     for uuid, machines in launched.items():
         for machine in (each for each in machines if each.instance_id):
             found = by_token.get(machine.token, [])
-            own = next((each for each in found if each.id == machine.instance_id), None)
+            own = _own_instance(engine, uuid, machine, found)
             unwanted += [each for each in found if own and each is not own]
             _observe(engine, uuid, machine, own)
     for instance in unwanted:
@@ -76,6 +76,17 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
     if not any(launched.values()) and min(now - t for t in (0, *retired.values())) > _WATCH_FOR:
         return None  # The next launch here asks for it again.
     return now + min(_EVERY, max(_SOON, (now - max(retired.values(), default=0)) / 2))
+
+
+def _own_instance(
+    engine: Engine, uuid: str, machine: Machine, found: list[Instance]
+) -> Instance | None:
+    """Of two under one token only the first to boot can enrol, so that is the one to keep."""
+    own_id = machine.instance_id
+    if len(found) > 1:
+        with engine.model(uuid, writes=True) as model:
+            own_id = instances.keep_booted(model, machine, {i.id: i.addresses for i in found})
+    return next((each for each in found if each.id == own_id), None)
 
 
 def _observe(engine: Engine, uuid: str, machine: Machine, instance: Instance | None) -> None:

@@ -1,5 +1,6 @@
 """What the provider says of an instance after its launch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from grigri.domain.status import clipped
@@ -29,6 +30,21 @@ def is_news(machine: Machine, seen: Sighting | None, now: float) -> bool:
     if (seen.state, clipped(seen.message)) != (known.state, known.message):
         return True
     return bool(seen.addresses) and seen.addresses != machine.provider_addresses
+
+
+def keep_booted(
+    model: ModelScope, before: Machine, twins: Mapping[str, tuple[str, ...]]
+) -> str | None:
+    """Given the addresses of instances that share its token, returns the machine's own."""
+    for machine in model.find(Machine, id=before.id, token=before.token):
+        heard = {a.partition("/")[0] for nic in machine.interfaces.values() for a in nic.addresses}
+        booted = [name for name, addresses in twins.items() if heard.intersection(addresses)]
+        if booted and machine.instance_id not in booted:
+            model.update(machine, instance_id=booted[0], provider_addresses=twins[booted[0]])
+            model.wake_machine(machine.id)
+            return booted[0]
+        return machine.instance_id
+    return None
 
 
 def record_sighting(model: ModelScope, before: Machine, seen: Sighting | None) -> None:
