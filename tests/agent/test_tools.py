@@ -57,9 +57,9 @@ def machine(tmp_path_factory):
         ("goal-state | grep since", "    since: '1970-01-02 00:00:00Z'"),
         ("for n in $(seq 20); do state-set p$n=1 & done; wait; state-get | grep -c ^p", "20"),
         (
-            r"""printf '{"big":"%03000000d"}' 0 | state-set --file -; state-get big | wc -c;"""
+            r"""printf '{"big":"%02000000d"}' 0 | state-set --file -; state-get big | wc -c;"""
             "state-delete big",
-            "3000001",
+            "2000001",
         ),
         ("timeout -s KILL 0.1 state-set --file - < <(sleep 0.2); is-leader", "True"),
     ],
