@@ -39,6 +39,7 @@ class Cloud:
         self.reuses_ids = random.random() < 0.4
         self.hosts_containers = random.random() < 0.5
         self.zones = ("a", "b")[: random.randrange(3)]
+        self.boot_times = 0, 0, 0.5, 4
         self.servers = {}  # by instance id
         self.volumes = {}  # the instance that each is attached to, if any
         self.in_flight = []  # of (when it lands, its spec)
@@ -54,7 +55,7 @@ class Cloud:
         flaw = run.random.choice(kinds) if run.strikes("bad_launch") else None
         if flaw == "refused":
             raise PermanentFailure("quota exceeded")
-        if flaw == "full" and spec.zone and not self._launched_with(spec.token):
+        if flaw == "full" and spec.zone and not self.launched_with(spec.token):
             raise ZoneFull("no capacity")
         server = self._create(spec, flaw)
         if server.instance.state == "incomplete":
@@ -66,13 +67,13 @@ class Cloud:
             self.in_flight.remove(landing)
             self._create(landing[1], None)
 
-    def _launched_with(self, token):
+    def launched_with(self, token):
         return [server for server in self.servers.values() if server.spec.token == token]
 
     def _create(self, spec, flaw):
         run = self._run
-        boots_at = run.now + run.random.choice((0, 0, 0.5, 4))
-        for server in self._launched_with(spec.token):
+        boots_at = run.now + run.random.choice(self.boot_times)
+        for server in self.launched_with(spec.token):
             if server.instance.state == "incomplete":
                 server.instance = replace(server.instance, state="running")
                 server.boots_at = boots_at
@@ -116,7 +117,7 @@ class Cloud:
         self._run.note(f"cloud: {name} is gone")
 
     def set_ingress(self, token, rules):
-        for server in self._launched_with(token):
+        for server in self.launched_with(token):
             server.ingress = frozenset(rules)
 
     def attach(self, name, instance_id):

@@ -53,7 +53,8 @@ class Invariants(logging.Handler):
         for model, machine, instance, token, state in self._run.store.rows(_MACHINES):
             server = self._run.cloud.servers.get(instance)
             if server and server.spec.token == token:
-                server.recorded = state != "error"
+                for twin in self._run.cloud.launched_with(token):
+                    twin.recorded = twin is server and state != "error"
             if state == "error":
                 del self._launches[model, machine]
 

@@ -71,7 +71,10 @@ class Run:
 
     def interlude(self):
         """What happens while a job is held up."""
-        if self.weather != CALM and self.random.random() < 0.4:
+        if self.weather == CALM:
+            self.advance(1)
+            return
+        if self.random.random() < 0.4:
             self.users.act()
         self._idle()
 
@@ -115,7 +118,8 @@ class Run:
             if self.now > deadline:
                 raise Violation("convergence", difference)
             self.users.cure_errors()
-            self.advance(self._next_event() - self.now)
+            self.advance(0)
+            self.advance(min(self._next_event() - self.now, 60))
 
     @contextmanager
     def _sealed(self):

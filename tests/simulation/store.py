@@ -20,7 +20,7 @@ from grigri.wire.models import SetModelConfig
 from tests.support.world import DB, PLAIN, SIDECAR, WEB, World
 
 DISK = CharmMeta("disk", storage={"data": StorageNeed("block")})
-BOOT_TIMEOUT = {"boot-timeout": "45s"}
+BOOT_TIMEOUT = {"boot-timeout": "12s"}
 
 
 class Store:

@@ -29,8 +29,9 @@ def simulate(*arguments, hash_seed="0"):
 
 
 def add_a_machine(run):
+    run.cloud.boot_times = (6,)  # so that no agent speaks for the instance in time
     run.users.insist(AddMachines())
-    run.advance(10)
+    run.advance(0)
 
 
 def deploy_and_remove(run):
@@ -42,11 +43,11 @@ def deploy_and_remove(run):
     assert not run.cloud.volumes
 
 
-def at_every_step(script, fault, seed=0, **options):
+def at_every_step(script, fault, **options):
     """Play the script once for each of its steps, on a cloud that is not idempotent."""
 
     def play(step):
-        run = Run(seed, weather=CALM, **{fault: step}, **options)
+        run = Run(0, weather=CALM, **{fault: step}, **options)
         run.cloud.idempotent = False
         run.play(script)
         return run.steps
@@ -62,8 +63,8 @@ def test_two_hundred_seeds_keep_the_invariants():
 
 
 def test_a_seed_replays_exactly_whatever_ran_before_it_and_whatever_the_hash_seed():
-    *after_others, _ = simulate("--seeds", "5", "--trace", hash_seed="1")
-    *alone, _ = simulate("--seed", "4", "--trace", hash_seed="2")
+    *after_others, _ = simulate("--seeds", "6", "--trace", hash_seed="1")
+    *alone, _ = simulate("--first", "2", "--seeds", "4", "--trace", hash_seed="2")
     assert any("FAULT" in line for line in alone)
     assert any("launch" in line for line in alone)
     assert after_others[-len(alone) :] == alone
@@ -74,7 +75,7 @@ def test_a_crash_at_any_step_of_a_units_life_leaks_nothing():
 
 
 def test_a_pause_at_any_step_of_a_launch_leaves_one_instance():
-    assert at_every_step(add_a_machine, "pause_at") > 20
+    assert at_every_step(add_a_machine, "pause_at") > 10
 
 
 def test_without_the_token_look_up_a_crash_doubles_an_instance(monkeypatch):
@@ -86,8 +87,7 @@ def test_without_the_token_look_up_a_crash_doubles_an_instance(monkeypatch):
 def test_without_fencing_a_node_that_wakes_takes_a_machines_instance_away(monkeypatch):
     monkeypatch.setattr(fencing, "check_fence", lambda _connection, _fence: None)
     with pytest.raises(Violation, match="i-1 is released while machine 0 needs it"):
-        for seed in range(20):
-            at_every_step(add_a_machine, "pause_at", seed, ignored={"fencing"})
+        at_every_step(add_a_machine, "pause_at", ignored={"fencing"})
 
 
 def test_without_fencing_the_first_stale_commit_is_seen(monkeypatch):

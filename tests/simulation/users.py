@@ -1,7 +1,5 @@
 """What users ask for: requests drawn at random, many of them refused, and the cures for errors."""
 
-import json
-
 from grigri.controller.authentication import OWNER
 from grigri.domain.errors import GrigriError
 from grigri.wire.applications import (
@@ -21,6 +19,9 @@ from tests.simulation.nodes import OUTAGES
 from tests.simulation.store import BOOT_TIMEOUT
 
 _MOST_MACHINES = _MOST_UNITS = 3
+_MACHINES = """SELECT id, life, hostname, hosted, json_extract(status, '$.state')
+    FROM machines WHERE model = ?"""
+_FAILED_UNITS = "SELECT 1 FROM units WHERE model = ? AND failure IS NOT NULL"
 _PAIRS = (("web", "db"), ("sidecar", "web"), ("sidecar", "plain"), ("sidecar", "db"))
 
 
@@ -120,12 +121,18 @@ class Users:
 
     def cure_errors(self):
         """Do what status advises. Nothing that merely waits gets any help."""
-        store = self._run.store
         for uuid, model in self.models():
-            query = "SELECT id, hostname, status FROM machines WHERE model = ? AND life = 'alive'"
-            for machine, has_run, status in store.rows(query, uuid):
-                if json.loads(status)["state"] == "error":
-                    cure = RemoveMachines((machine,), force=True)
-                    self.send(cure if has_run else RetryProvisioning((machine,)), model)
-            if store.rows("SELECT 1 FROM units WHERE model = ? AND failure IS NOT NULL", uuid):
+            for machine, *condition in self._run.store.rows(_MACHINES, uuid):
+                if cure := self._cure_for(uuid, machine, *condition):
+                    self.send(cure, model)
+            if self._run.store.rows(_FAILED_UNITS, uuid):
                 self.send(Resolve(all=True), model)
+
+    def _cure_for(self, uuid, machine, life, has_run, hosted, state):
+        removal = RemoveMachines((machine,), force=True)
+        if life == "alive" and state == "error":
+            return removal if has_run else RetryProvisioning((machine,))
+        exists = any(each.machine == (uuid, machine) for each in self._run.cloud.servers.values())
+        if life == "dying" and has_run and not hosted and not exists:
+            return removal  # Its units can never run their last hooks.
+        return None
