@@ -28,10 +28,10 @@ from grigri.controller.routes.raw import RAW_ROUTES, RawRoute
 from grigri.controller.routes.route import Route
 from grigri.controller.waiters import LOGGED, REVISED, Waiters
 from grigri.domain.bounds import check_bounds
-from grigri.domain.errors import Denied, GrigriError, Invalid, Unsupported, quoted
+from grigri.domain.errors import Denied, GrigriError, Invalid, Unsupported, escaped, quoted
 from grigri.operations.scope import Held
 from grigri.wire import paths
-from grigri.wire.agent import Watch
+from grigri.wire.agent import Enrol, Watch
 from grigri.wire.requests import MAX_WAIT, Request
 from grigri.wire.status import ReadLog
 
@@ -102,7 +102,7 @@ class Api:
                 f"the controller does not know the request {quoted(name)}",
                 cure="use a client of the controller's version",
             )
-        check_kind(caller, route.access, repeats_enrolment=True)
+        check_kind(caller, route.access, repeats_enrolment=route.request is Enrol)
         limit = MAX_ANONYMOUS_BYTES if route.access == "anyone" else MAX_REQUEST_BYTES
         body = b"".join([chunk async for chunk in limited(http, limit)])
         request = _parse(body, route.request)
@@ -158,5 +158,7 @@ def _parse(body: bytes, kind: type[Request[Any]]) -> Any:
 
 
 def _refusal(error: GrigriError) -> Response:
-    body = {"error": {"code": error.code, "cause": error.cause, "cure": error.cure}}
+    """One printable line, whatever text of the caller's is in it."""
+    cause, cure = (text and escaped(text.replace("\n", " ")) for text in (error.cause, error.cure))
+    body = {"error": {"code": error.code, "cause": cause, "cure": cure}}
     return json_response(body, _STATUS.get(error.code, 500))

@@ -83,8 +83,12 @@ def error_class(code: str) -> type[GrigriError]:
     return next((kind for kind in (*kinds, Interrupted) if kind.code == code), GrigriError)
 
 
+def escaped(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def quoted(text: object, limit: int = 120) -> str:
     """A user's text as it appears in a message: quoted, on one line, and not too long."""
     whole = str(text)
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in whole[:limit])
+    shown = escaped(whole[:limit])
     return f'"{shown}…"' if len(whole) > limit else f'"{shown}"'

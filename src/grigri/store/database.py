@@ -13,11 +13,12 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from grigri.domain.errors import Interrupted, Unavailable
+from grigri.domain.errors import Interrupted, Invalid, Unavailable
 from grigri.store import fencing, postgresql
 from grigri.store.feed import ANYTHING, Change, Feed
 from grigri.store.transaction import Session
 
+_PAST_A_LIMIT = "54000"  # PostgreSQL's, such as on the size of a key. Repeating cannot help.
 _POOL_SIZE = 16
 # With these, every thread of a node can wait for a lock, and its heartbeat still gets through.
 _MORE_AT_NEED = 14
@@ -123,6 +124,9 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except (sa.exc.OperationalError, sa.exc.IntegrityError) as error:
+            if getattr(error.orig, "sqlstate", None) == _PAST_A_LIMIT:
+                cause = "a name or a value is too long for the controller's database"
+                raise Invalid(cause, cure="shorten it") from error
             passing = self.is_shared and postgresql.is_worth_repeating(error.orig)
             if isinstance(error, sa.exc.IntegrityError) and not passing:
                 raise

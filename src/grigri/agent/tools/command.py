@@ -8,7 +8,7 @@ from grigri.agent.context import HookContext
 from grigri.agent.shim import MAX_FRAME_BYTES
 from grigri.agent.tools.flags import Flag, Misuse, parse
 from grigri.agent.tools.formats import FORMATS, parse_settings, render, valid_text
-from grigri.domain.errors import Conflict, GrigriError, Invalid, quoted
+from grigri.domain.errors import Conflict, GrigriError, Invalid, escaped, quoted
 
 _HELP = Flag(("h", "help"), "show this help")
 _FORMAT = Flag(("format",), "output format (json|smart|yaml)", takes_value=True)
@@ -34,8 +34,7 @@ class Reply:
 
 def refusal(cause: object, code: int = 1) -> Reply:
     """One printable line, whatever words of the caller's are in the cause."""
-    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(cause))
-    return Reply(code, stderr=f"ERROR {line}\n".encode())
+    return Reply(code, stderr=f"ERROR {escaped(str(cause))}\n".encode())
 
 
 @dataclass(frozen=True)
