@@ -1,0 +1,145 @@
+"""Backups, restores and upgrades, under a unit that goes on running."""
+
+import os
+import signal
+import stat
+
+from grigri.client import hosted
+from grigri.clouds.local.cloud import cloud_name
+from grigri.store.migrations import HEAD
+from tests.support.later_release import AGENT_MARK, LATER_SCHEMA, later_release
+from tests.support.sandboxes import leftovers
+from tests.support.shell_charms import write_shell_charm
+from tests.support.waiting import eventually
+
+OPTIONS = "options: {word: {type: string, default: first}}"
+SCRIPT = """
+echo $hook >> /srv/hooks
+word=$(config-get word)
+case $hook-$word in
+    config-changed-reboot) juju-reboot ;;
+    start-reboot) word=rebooted ;;
+esac
+status-set active $word
+"""
+
+
+def deploy(grigri, folder):
+    grigri("deploy", write_shell_charm(folder / "charm", SCRIPT, {"config.yaml": OPTIONS}))
+    grigri.wait()
+
+
+def word(grigri):
+    return grigri.unit("demo/0")["workload-status"]["message"]
+
+
+def runs_hooks(grigri, value):
+    grigri("config", "demo", f"word={value}")
+    grigri.wait()
+    return word(grigri) == value
+
+
+def timeless(document):
+    if not isinstance(document, dict):
+        return document
+    return {k: timeless(v) for k, v in document.items() if k not in ("since", "controller")}
+
+
+def holdings(grigri):
+    secret = grigri.json("show-secret", "key", "--reveal")
+    return timeless(grigri.status()), grigri.json("config", "demo"), secret
+
+
+def kill(folder):
+    os.kill(hosted.pid(folder), signal.SIGKILL)
+    eventually(lambda: hosted.pid(folder) is None)
+
+
+def test_a_backup_is_restored_in_each_way_and_its_unit_goes_on(fresh, tmp_path, postgresql):
+    homes = fresh.data / "controllers"
+    deploy(fresh, tmp_path)
+    fresh("add-secret", "key", "token=hunter2")
+    assert "said so" in fresh("create-backup", "said so", cwd=tmp_path)
+    (backup,) = tmp_path.glob("juju-backup-????????-??????.tar.gz")
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    before, link = holdings(fresh), cloud_name(homes / "local/cloud")
+    assert runs_hooks(fresh, "after-the-backup")
+
+    # Into an empty controller of another name, while the old one still runs.
+    fresh("bootstrap", "local", "new")
+    fresh("restore-backup", backup)
+    fresh.wait()
+    assert holdings(fresh) == before and word(fresh) == "first"
+    assert list(fresh.json("controllers")["controllers"]) == ["new"]
+    assert [hosted.pid(folder) for folder in fresh.data.glob("retired/local-*")] == [None]
+
+    # The old name is free again, and what takes it leaves the moved machine alone.
+    fresh("bootstrap", "local", "local", "--no-switch", "--add-model", "work")
+    assert "aborted" in fresh.refused("restore-backup", backup, "-c", "local", stdin="no\n")
+    fresh("kill-controller", "local", "--no-prompt")
+
+    # With its database and its key lost.
+    kill(homes / "new")
+    for lost in (*homes.glob("new/controller.db*"), homes / "new/secrets.key"):
+        lost.unlink()
+    assert "restore-backup" in fresh.refused("status")
+    fresh("restore-backup", backup)
+    assert runs_hooks(fresh, "second")
+
+    # In place, onto PostgreSQL.
+    fresh("restore-backup", backup, "--database", postgresql.new_database())
+    fresh.wait()
+    assert holdings(fresh) == before and not (homes / "new/controller.db").exists()
+
+    # From PostgreSQL, with the controller killed, into one that does not exist yet.
+    fresh("create-backup", "--filename", backup)
+    kill(homes / "new")
+    fresh("restore-backup", backup, "-c", "last")
+    fresh("config", "demo", "word=reboot")
+    eventually(lambda: word(fresh) == "rebooted", timeout=120)
+    assert fresh.shell("demo/0", "grep -cx install /srv/hooks") == "1\n"
+
+    assert cloud_name(homes / "last/cloud") == link
+    fresh("kill-controller", "last", "--no-prompt")
+    assert link not in os.listdir("/sys/class/net") and not leftovers(homes / "last/cloud")
+
+
+def test_a_refused_restore_changes_nothing(fresh, tmp_path):
+    fresh("bootstrap", "local", "local", "--add-model", "work")
+    backup, cut = tmp_path / "backup", tmp_path / "cut"
+    fresh("create-backup", "--filename", backup)
+    cut.write_bytes(backup.read_bytes()[:-10])
+    pid = fresh.controller_pid()
+    assert "damaged" in fresh.refused("restore-backup", cut)
+    assert "cannot write" in fresh.refused("create-backup", "--filename", tmp_path / "no/file")
+    assert fresh.controller_pid() == pid
+
+    nowhere = f"postgresql:///none?host={tmp_path}"
+    assert "database" in fresh.refused("restore-backup", backup, "-c", "new", "--database", nowhere)
+    assert os.listdir(fresh.data / "controllers") == ["local"]
+    assert fresh.status()["model"]["name"] == "work"
+
+
+def test_an_upgrade_migrates_after_a_backup_and_agents_follow(fresh, tmp_path):
+    home = fresh.data / "controllers/local"
+    deploy(fresh, tmp_path)
+    later, pid = later_release(fresh, tmp_path / "later"), hosted.pid(home)
+    try:
+        assert f"(store format {HEAD}) to" in later("upgrade-controller", "--dry-run")
+        assert hosted.pid(home) == pid
+
+        later("upgrade-controller")
+        assert len([*fresh.data.glob("backups/local/*"), *home.glob("backups/*")]) == 2
+        eventually(lambda: "restarting as the controller's" in later("debug-log", "--no-tail"))
+        assert runs_hooks(later, "upgraded")
+        assert later.shell("0", f'grep -rlF "{AGENT_MARK}" /var/lib/juju --include "*.pyz"')
+        assert "no upgrades available" in later("upgrade-model")
+
+        assert "newer than this client" in fresh.refused("upgrade-controller")
+        kill(home)
+        store = [home / "controller.db", home / "controller.db-wal"]
+        untouched = [file.read_bytes() for file in store]
+        assert f'format "{LATER_SCHEMA}"' in fresh.refused("status")
+        assert [file.read_bytes() for file in store] == untouched
+    finally:
+        later.kill_controllers()
