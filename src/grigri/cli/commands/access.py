@@ -131,7 +131,7 @@ def _change(
 
 def _uuids(client: Client, models: list[str]) -> list[str]:
     """All are looked up first, so that a mistyped name changes nothing."""
-    found = {}
+    found: dict[str, None] = {}
     for model in models:
         client.model = _qualified(client, model)
         found[client.call(ShowModel())["model-uuid"]] = None
