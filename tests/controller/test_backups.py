@@ -132,7 +132,7 @@ def test_a_migration_that_fails_or_breaks_a_reference_changes_nothing(world, mak
 
 def test_a_backup_that_cannot_be_loaded_changes_nothing(world):
     backup, before = backup_of(world), rows(world.database)
-    manifest, key, pieces = read_archive(io.BytesIO(backup))
+    manifest, _, pieces = read_archive(io.BytesIO(backup))
     pieces = list(pieces)
     newer = replace(manifest, release=Release("9", "9999"))
     for faulty, cause in (

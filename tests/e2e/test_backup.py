@@ -3,6 +3,7 @@
 import os
 import signal
 import stat
+from pathlib import Path
 
 from grigri.client import hosted
 from grigri.clouds.local.cloud import cloud_name
@@ -101,7 +102,7 @@ def test_a_backup_is_restored_in_each_way_and_its_unit_goes_on(fresh, tmp_path, 
 
     assert cloud_name(homes / "last/cloud") == link
     fresh("kill-controller", "last", "--no-prompt")
-    assert link not in os.listdir("/sys/class/net") and not leftovers(homes / "last/cloud")
+    assert not Path("/sys/class/net", link).exists() and not leftovers(homes / "last/cloud")
 
 
 def test_a_refused_restore_changes_nothing(fresh, tmp_path):
@@ -116,7 +117,7 @@ def test_a_refused_restore_changes_nothing(fresh, tmp_path):
 
     nowhere = f"postgresql:///none?host={tmp_path}"
     assert "database" in fresh.refused("restore-backup", backup, "-c", "new", "--database", nowhere)
-    assert os.listdir(fresh.data / "controllers") == ["local"]
+    assert [folder.name for folder in fresh.data.glob("controllers/*")] == ["local"]
     assert fresh.status()["model"]["name"] == "work"
 
 

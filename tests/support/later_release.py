@@ -53,5 +53,6 @@ def later_release(command, folder, last_step=""):
 
 
 def _edit(path, old, new):
-    assert old in (text := path.read_text())
+    text = path.read_text()
+    assert old in text
     path.write_text(text.replace(old, new))
