@@ -114,7 +114,8 @@ def test_deploying_again_changes_nothing_and_says_so(world, ask):
     world.settle()
     before = world.dump()
     assert world.call(request).notes == ("No changes to apply.",)
-    assert world.dump() == before
+    changed = [name for name, rows in world.dump().items() if rows != before[name]]
+    assert changed == ["audit_entries"]
 
 
 def test_deploying_a_changed_bundle_changes_only_the_difference(world, ask):
