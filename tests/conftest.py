@@ -32,9 +32,17 @@ def database_url(request, tmp_path):
     return request.getfixturevalue("postgresql").new_database()
 
 
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_url(request, tmp_path):
+    """A database of each kind for a `World`, which may have its tables already."""
+    if request.param == "sqlite":
+        return sqlite_url(tmp_path / "store.db")
+    return request.getfixturevalue("postgresql").new_store()
+
+
 @pytest.fixture
-def world(database_url):
-    simulation = World(database_url)
+def world(store_url):
+    simulation = World(store_url)
     yield simulation
     simulation.database.close()
 

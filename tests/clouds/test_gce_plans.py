@@ -85,7 +85,7 @@ def test_what_cannot_work_is_refused_with_its_cause(cloud, words):
 
 
 def test_a_controller_with_only_a_loopback_address_is_refused(cloud):
-    with pytest.raises(GrigriError, match="GCE's machines cannot reach"):
+    with pytest.raises(GrigriError, match="no address that its machines can reach"):
         cloud.controller_addresses(["127.0.0.1:17070"])
 
 

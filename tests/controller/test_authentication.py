@@ -33,7 +33,7 @@ PASSWORD = "pässword: with a colon"
 
 
 @pytest.fixture
-def database_url(tmp_path):
+def store_url(tmp_path):
     return sqlite_url(tmp_path / "store.db")
 
 

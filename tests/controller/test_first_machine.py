@@ -58,9 +58,9 @@ def launch(cloud, tmp_path):
 
 
 @pytest.fixture
-def world(database_url, cloud, launch):
+def world(store_url, cloud, launch):
     """Its default model stands in for the controller's."""
-    simulation = World(database_url, cloud)
+    simulation = World(store_url, cloud)
     machine = launch()
     simulation.boots = False
     with simulation.engine.model(simulation.uuid, writes=True) as model:

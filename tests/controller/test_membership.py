@@ -22,8 +22,8 @@ from tests.support.world import World
 
 
 @pytest.fixture
-def database_url(postgresql):
-    return postgresql.new_database()
+def store_url(postgresql):
+    return postgresql.new_store()
 
 
 class Node:
@@ -46,12 +46,12 @@ class Node:
 
 
 @pytest.fixture
-def pair(world, database_url):
+def pair(world, store_url):
     """The first of them holds every model, and machine 0 waits to be launched."""
     world.call(AddMachines())
-    first = Node(world, database_url, "0")
+    first = Node(world, store_url, "0")
     assert first.jobs() == ["0"]
-    second = Node(world, database_url, "1")
+    second = Node(world, store_url, "1")
     yield first, second
     first.database.close()
     second.database.close()
@@ -84,15 +84,15 @@ def test_a_fenced_node_has_its_unfinished_work_done_again(world, pair):
     assert {job.kind for job in due_jobs(second.engine)[0]} == {"provision", "firewall", "survey"}
 
 
-def test_a_new_run_of_a_node_fences_the_old(world, database_url, pair):
-    again = Node(world, database_url, "0")
+def test_a_new_run_of_a_node_fences_the_old(world, store_url, pair):
+    again = Node(world, store_url, "0")
     with pytest.raises(Fenced):
         pair[0].membership.beat()
     assert again.jobs() + pair[1].jobs() == ["0"]
     again.database.close()
 
 
-def test_a_change_that_is_sent_to_two_nodes_at_once_is_made_once(world, database_url, pair):
+def test_a_change_that_is_sent_to_two_nodes_at_once_is_made_once(world, store_url, pair):
     inside, go = threading.Event(), threading.Event()
 
     def count(session, context):
@@ -105,7 +105,7 @@ def test_a_change_that_is_sent_to_two_nodes_at_once_is_made_once(world, database
         return node.engine.run(once(key, count), user="admin", writes=True)
 
     def is_waiting():
-        with psycopg.connect(database_url) as connection:
+        with psycopg.connect(store_url) as connection:
             return connection.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchall()
 
     with ThreadPoolExecutor() as pool:

@@ -46,8 +46,8 @@ class PublicCloud(SimulatedCloud):
 
 
 @pytest.fixture
-def world(database_url):
-    simulation = World(database_url, PublicCloud())
+def world(store_url):
+    simulation = World(store_url, PublicCloud())
     yield simulation
     simulation.database.close()
 

@@ -1,6 +1,7 @@
 """A private PostgreSQL server, reached only by a socket in a temporary folder."""
 
 import contextlib
+import functools
 import itertools
 import os
 import shutil
@@ -10,6 +11,8 @@ from pathlib import Path
 
 import psycopg
 
+from grigri.store.database import Database
+from grigri.store.migrations import migrate
 from tests.support.services import require
 
 
@@ -27,6 +30,7 @@ class Server:
 
     def start(self):
         options = f"-k {self.folder} -c listen_addresses= -c fsync={self._fsync}"
+        options += f" -c autovacuum={self._fsync}"  # It would visit every test's database.
         self.control("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", options)
 
     def stop(self):
@@ -41,12 +45,26 @@ class Server:
             if (self.folder / "data/postmaster.pid").exists():
                 self.stop()
 
-    def new_database(self):
+    def new_database(self, like="template1"):
         """The URL of an empty database."""
         name = f"test{next(self._numbers)}"
-        with psycopg.connect(self.url_of("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {like}")
         return self.url_of(name)
+
+    def new_store(self):
+        """The URL of a database with the tables, which are quicker to copy than to make."""
+        return self.new_database(like=self._store)
+
+    @functools.cached_property
+    def _store(self):
+        self._execute("CREATE DATABASE store")
+        with contextlib.closing(Database(self.url_of("store"))) as database:
+            migrate(database)
+        return "store"
+
+    def _execute(self, statement):
+        with psycopg.connect(self.url_of("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
 
     def url_of(self, name):
         return f"postgresql://postgres@/{name}?host={self.folder}"
