@@ -16,9 +16,12 @@ from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Invalid
 from grigri.domain.network import NetworkInterface
+from grigri.store.database import Database
 from grigri.wire.agent import ReportMachine
 from grigri.wire.applications import SetConfig
+from grigri.wire.clouds import AddCloud
 from grigri.wire.tasks import Exec, ListOperations, RunAction, ShowTask
+from tests.fuzzing.choices import AWKWARD_TEXTS
 from tests.support.world import PLAIN
 
 
@@ -74,3 +77,17 @@ def test_a_tools_refusal_is_one_printable_line():
 def test_a_result_cannot_be_nested_past_what_the_controller_takes():
     with pytest.raises(Misuse, match="limit of 64 parts"):
         TOOLS["action-set"].run(Call(None, {}, ["a." * 2000 + "a=b"]))
+
+
+def test_the_apis_refusal_is_one_printable_line(world):
+    cloud = {"name": "a", "type": "b", "auth_types": ["c\0\x1b"]}
+    body = json.dumps({"cloud": cloud, "credential": {"name": "d", "auth_type": "e"}})
+    assert post(world, AddCloud, body).json()["error"]["cure"] == r"use c\x00\x1b"
+
+
+def test_a_key_that_postgresql_cannot_index_is_refused_for_good(postgresql):
+    database = Database(postgresql.new_database())
+    with pytest.raises(Invalid, match="too long"), database.write() as session:
+        session.connection.exec_driver_sql("CREATE TABLE names (name text PRIMARY KEY)")
+        session.connection.exec_driver_sql("INSERT INTO names VALUES (%s)", (AWKWARD_TEXTS[-1],))
+    database.close()
