@@ -44,6 +44,7 @@ class Cloud:
         self.volumes = {}  # the instance that each is attached to, if any
         self.in_flight = []  # of (when it lands, its spec)
         self._ghosts = []  # of (until when it is listed, an instance that has gone)
+        self._spent = set()  # the tokens of instances that have gone
         self._numbers = itertools.count(1)
 
     def launch(self, spec):
@@ -65,7 +66,9 @@ class Cloud:
     def land(self):
         for landing in [each for each in self.in_flight if each[0] <= self._run.now]:
             self.in_flight.remove(landing)
-            self._create(landing[1], None)
+            # As with EC2's ClientToken, a key that has been used stays used.
+            if not (self.idempotent and landing[1].token in self._spent):
+                self._create(landing[1], None)
 
     def launched_with(self, token):
         return [server for server in self.servers.values() if server.spec.token == token]
@@ -112,6 +115,7 @@ class Cloud:
     def destroy(self, server):
         name = server.instance.id
         del self.servers[name]
+        self._spent.add(server.spec.token)
         self._ghosts.append((self._run.now + server.lag, server.instance))
         self.volumes |= {volume: None for volume, on in self.volumes.items() if on == name}
         self._run.note(f"cloud: {name} is gone")

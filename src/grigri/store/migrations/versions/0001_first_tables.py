@@ -9,6 +9,31 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "answers",
+        sa.Column("key_hash", sa.Text(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("key_hash", name=op.f("pk_answers")),
+    )
+    op.create_index(op.f("ix_answers_time"), "answers", ["time"], unique=False)
+    op.create_table(
+        "audit_entries",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("arguments", sa.Text(), nullable=False),
+        sa.Column("refusal", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_entries")),
+    )
+    op.create_index(
+        op.f("ix_audit_entries_user_refusal_id"),
+        "audit_entries",
+        ["user", "refusal", "id"],
+        unique=False,
+    )
+    op.create_table(
         "blobs",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("size", sa.BigInteger(), nullable=False),
@@ -21,18 +46,49 @@ def upgrade() -> None:
         "clouds",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("definition", sa.Text(), nullable=False),
+        sa.Column("users", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_clouds")),
+    )
+    op.create_table(
+        "controller_settings",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_controller_settings")),
+    )
+    op.create_table(
+        "health_checks",
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("token", name=op.f("pk_health_checks")),
+    )
+    op.create_table(
+        "nodes",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("on_machine", sa.Boolean(), nullable=False),
+        sa.Column("fence", sa.BigInteger(), nullable=False),
+        sa.Column("addresses", sa.Text(), nullable=False),
+        sa.Column("pid", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_nodes")),
     )
     op.create_table(
         "sites",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("spec", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_sites")),
     )
     op.create_table(
         "users",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("password_hash", sa.Text(), nullable=False),
+        sa.Column("access", sa.Text(), nullable=False),
+        sa.Column("display_name", sa.Text(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("last_login", sa.Double(), nullable=True),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.Column("invitation", sa.Text(), nullable=True),
+        sa.Column("sessions", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_users")),
     )
     op.create_table(
@@ -63,8 +119,9 @@ def upgrade() -> None:
         sa.Column("cloud", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("credential", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["cloud"], ["clouds.name"], name=op.f("fk_credentials_cloud")),
-        sa.PrimaryKeyConstraint("cloud", "name", name=op.f("pk_credentials")),
+        sa.PrimaryKeyConstraint("cloud", "owner", "name", name=op.f("pk_credentials")),
     )
     op.create_table(
         "models",
@@ -77,10 +134,24 @@ def upgrade() -> None:
         sa.Column("constraints", sa.Text(), nullable=False),
         sa.Column("life", sa.Text(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("restored", sa.BigInteger(), nullable=False),
+        sa.Column("users", sa.Text(), nullable=False),
+        sa.Column("disabled", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["owner"], ["users.name"], name=op.f("fk_models_owner")),
         sa.ForeignKeyConstraint(["site"], ["sites.name"], name=op.f("fk_models_site")),
         sa.PrimaryKeyConstraint("uuid", name=op.f("pk_models")),
         sa.UniqueConstraint("owner", "name", name=op.f("uq_models_owner_name")),
+    )
+    op.create_table(
+        "presences",
+        sa.Column("fence", sa.BigInteger(), nullable=False),
+        sa.Column("node", sa.Text(), nullable=False),
+        sa.Column("beats", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["node"], ["nodes.id"], name=op.f("fk_presences_node"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("fence", name=op.f("pk_presences")),
+        sa.UniqueConstraint("node", name=op.f("uq_presences_node")),
     )
     op.create_table(
         "retired_tokens",
@@ -97,6 +168,15 @@ def upgrade() -> None:
         "retired_tokens",
         ["model_uuid", "machine"],
         unique=False,
+    )
+    op.create_table(
+        "uploads",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["digest"], ["blobs.digest"], name=op.f("fk_uploads_digest"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", "user", name=op.f("pk_uploads")),
     )
     op.create_table(
         "charms",
@@ -135,6 +215,18 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_jobs_due"), "jobs", ["due"], unique=False)
     op.create_table(
+        "leases",
+        sa.Column("model_uuid", sa.Text(), nullable=False),
+        sa.Column("fence", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["fence"], ["presences.fence"], name=op.f("fk_leases_fence"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["model_uuid"], ["models.uuid"], name=op.f("fk_leases_model_uuid"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model_uuid", name=op.f("pk_leases")),
+    )
+    op.create_table(
         "log_entries",
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("id", sa.BigInteger(), nullable=False),
@@ -143,6 +235,7 @@ def upgrade() -> None:
         sa.Column("level", sa.BigInteger(), nullable=False),
         sa.Column("module", sa.Text(), nullable=False),
         sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["model"], ["models.uuid"], name=op.f("fk_log_entries_model"), ondelete="CASCADE"
         ),
@@ -365,6 +458,24 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_heartbeats_model_time"), "heartbeats", ["model", "time"], unique=False)
     op.create_table(
+        "log_allowances",
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("records", sa.Double(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
+        sa.Column("warned", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model", "machine"],
+            ["machines.model", "machines.id"],
+            name=op.f("fk_log_allowances_model_machine"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["model"], ["models.uuid"], name=op.f("fk_log_allowances_model"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("model", "machine", name=op.f("pk_log_allowances")),
+    )
+    op.create_table(
         "machine_keys",
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("machine", sa.Text(), nullable=False),
@@ -540,6 +651,7 @@ def upgrade() -> None:
         sa.Column("serial", sa.BigInteger(), nullable=False),
         sa.Column("application", sa.Text(), nullable=False),
         sa.Column("endpoints", sa.Text(), nullable=False),
+        sa.Column("users", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["model", "application"],
             ["applications.model", "applications.name"],
