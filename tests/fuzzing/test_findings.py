@@ -10,6 +10,7 @@ import pytest
 from grigri.agent.tools import TOOLS
 from grigri.agent.tools.command import Call, Caller
 from grigri.agent.tools.flags import Misuse
+from grigri.charms.bundles.reading import read_bundle
 from grigri.controller.api import Api
 from grigri.controller.waiters import Waiters
 from grigri.domain.bases import DEFAULT_BASE
@@ -91,3 +92,11 @@ def test_a_key_that_postgresql_cannot_index_is_refused_for_good(postgresql):
         session.connection.exec_driver_sql("CREATE TABLE names (name text PRIMARY KEY)")
         session.connection.exec_driver_sql("INSERT INTO names VALUES (%s)", (AWKWARD_TEXTS[-1],))
     database.close()
+
+
+@pytest.mark.parametrize("value", ["1e308", "-1", "true"])
+def test_a_bundles_resource_is_a_revision_or_a_path(tmp_path, value):
+    path = tmp_path / "bundle.yaml"
+    path.write_text(f"applications: {{web: {{charm: web, resources: {{data: {value}}}}}}}")
+    with pytest.raises(Invalid, match="is no revision"):
+        read_bundle(path, [], print)

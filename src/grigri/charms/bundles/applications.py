@@ -101,8 +101,12 @@ def _included(value: object) -> Any:
 
 
 def _resource(value: str) -> str:
-    if not isinstance(value, Written) or value.isdecimal() or held_digest(value):
+    if value.isdecimal() or held_digest(value):
         return str(value)
+    if not isinstance(value, Written):
+        raise Invalid(
+            f"the resource {quoted(value)} is no revision", cure="quote it if it is a path"
+        )
     return str(value.file.locate(value))
 
 
