@@ -1,7 +1,7 @@
 """How much room the database takes, and how much it has left."""
 
-import os
 import shutil
+from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -25,7 +25,7 @@ def database_bytes(database: Database) -> int:
 def free_bytes(database: Database) -> int | None:
     """None for PostgreSQL, whose disk cannot be seen from here."""
     file = _file_of(database)
-    return shutil.disk_usage(os.path.dirname(os.path.abspath(file))).free if file else None
+    return shutil.disk_usage(Path(file).absolute().parent).free if file else None
 
 
 def require_room(database: Database, size: int) -> None:
