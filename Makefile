@@ -48,8 +48,9 @@ format: $(READY) ## Format the code
 fuzz: $(READY) ## Fuzz the parsers and the API, ten minutes each: FUZZ='api --seconds 60'
 	$(BIN)/python -m tests.fuzzing $(FUZZ)
 
-bench: $(READY) ## Measure speed
-	$(BIN)/python -m benchmarks
+bench: $(READY) ## Measure speed and memory; ONLY=NAME chooses
+	$(BIN)/uv pip install -q --python $(BIN)/python --group bench -c requirements.lock
+	$(BIN)/python -m benchmarks $(ONLY)
 
 lock: ## Pin the dependencies of pyproject.toml in requirements.lock
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --generate-hashes --all-extras \

@@ -1,16 +1,28 @@
 """`python -m benchmarks [NAME...]`. It exits 1 if a goal is missed.
 
-A module of benchmarks joins by adding its `BENCHMARKS` to the table here.
+A benchmark joins with a line in the table here.
 """
 
 import os
+import pkgutil
 import sys
 
-from benchmarks import deploying, failover
-from benchmarks.frame import measure
-
 BENCHMARKS = {
-    benchmark.name: benchmark for module in (deploying, failover) for benchmark in module.BENCHMARKS
+    "first-deploy": "deploying:first_deploy",
+    "deploy": "deploying:deploy",
+    "deploy-lxd": "deploying:deploy_on_lxd",
+    "status": "commands:status",
+    "exec": "commands:exec_on_all",
+    "idle-controller": "commands:idle_controller",
+    "hooks": "hooks:hooks",
+    "hook-tool": "hooks:hook_tool",
+    "config": "hooks:config_to_hook",
+    "peers": "hooks:peers",
+    "idle-agent": "hooks:idle_agent",
+    "failover": "failover:failover",
+    "scale": "scale:on_sqlite",
+    "scale-postgresql": "scale:on_postgresql",
+    "neighbours": "scale:neighbours",
 }
 
 
@@ -19,12 +31,12 @@ def main(names: list[str]) -> int:
         known = ", ".join(BENCHMARKS)
         print(f"ERROR no benchmark is named {unknown[0]!r}; choose from {known}", file=sys.stderr)
         return 2
-    print(f"{os.cpu_count()} processors, load {os.getloadavg()[0]:.1f}")
     missed = False
     for name in names or BENCHMARKS:
-        result = measure(BENCHMARKS[name])
-        print("", *result.lines(), sep="\n", flush=True)
-        missed |= result.missed
+        print(f"{name} ({os.cpu_count()} processors, load {os.getloadavg()[0]:.1f})", flush=True)
+        for figure in pkgutil.resolve_name(f"benchmarks.{BENCHMARKS[name]}")():
+            print(*figure.lines(), sep="\n", flush=True)
+            missed |= not all(figure.goals.values())
     return int(missed)
 
 

@@ -3,12 +3,11 @@
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import psycopg
 
 from benchmarks.deploying import empty_data
-from benchmarks.frame import Benchmark, Trial, timed
+from benchmarks.frame import Figure, interleaved, timed
 from tests.support.postgresql import postgresql_server
 
 _HOLDER = """
@@ -17,8 +16,7 @@ WHERE name = 'bench'
 """
 
 
-@contextmanager
-def _failovers() -> Iterator[tuple[Trial, Trial]]:
+def failover() -> Iterator[Figure]:
     with postgresql_server(durable=True) as server, empty_data() as grigri:
         url = server.new_database()
         grigri("bootstrap", "local", "ha", "--database", url, "--add-model", "bench")
@@ -31,15 +29,8 @@ def _failovers() -> Iterator[tuple[Trial, Trial]]:
                 os.kill(pid, signal.SIGKILL)
             return timed(lambda: (grigri("add-machine"), grigri.wait()))
 
-        yield lambda: add_machine(kill=True), lambda: add_machine(kill=False)
-
-
-BENCHMARKS = (
-    Benchmark(
-        "failover",
-        "kill of the model's node to a new machine started",
-        "add-machine to started, with no kill",
-        _failovers,
-        goal=5,
-    ),
-)
+        trials = {
+            "kill of the model's node, to a new machine started": lambda: add_machine(kill=True),
+            "add-machine to started, with no kill": lambda: add_machine(kill=False),
+        }
+        yield Figure(*interleaved(5, trials), at_most=5)
