@@ -1,96 +1,121 @@
-"""How long a user waits for a shell charm to be active, and for its status."""
+"""How long a user waits, from `deploy` until `wait` returns, for a shell charm to be active."""
 
+import compileall
 import shutil
-import subprocess
-import sys
 import tempfile
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from benchmarks.frame import Benchmark, Trial, timed
+import grigri as package
+from benchmarks.frame import Figure, interleaved, timed
+from grigri.clouds.local import LocalCloud
 from tests.support.cli import Grigri
+from tests.support.local_machines import cloud_in, disk_of, launch_spec
+from tests.support.lxd import LxdServer, lxd_server
+from tests.support.lxd_image import ALIAS
 from tests.support.shell_charms import write_shell_charm
 
-# A step acts on a model, and returns the seconds that count.
-Step = Callable[[Grigri], float]
+_AWAIT_SYSTEMD = "systemctl start multi-user.target && echo booted"
+_BOOT_SECONDS = 60
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """It stays after a failure, as it may be all that records what is left to end."""
+    compileall.compile_dir(package.__path__[0], quiet=1)  # as pip does when it installs
+    folder = Path(tempfile.mkdtemp(prefix="grigri-bench-"))
+    yield folder
+    shutil.rmtree(folder)
 
 
 @contextmanager
 def empty_data() -> Iterator[Grigri]:
-    folder = Path(tempfile.mkdtemp(prefix="grigri-bench-"))
-    grigri = Grigri(folder / "data", folder / "cache")
-    try:
-        yield grigri
-    finally:
-        grigri.kill_controllers()  # If this fails the folder stays, so that it can be tried again.
-        shutil.rmtree(folder)
+    with scratch_folder() as folder:
+        grigri = Grigri(folder / "data", folder / "cache")
+        try:
+            yield grigri
+        finally:
+            grigri.kill_controllers()
 
 
-def _settle(grigri: Grigri, *command: object) -> float:
-    return timed(lambda: grigri(*command)) + timed(grigri.wait)
-
-
-def _deploy(grigri: Grigri) -> float:
-    seconds = _settle(grigri, "deploy", write_shell_charm(grigri.data.with_name("charm")))
+def deploy_demo(grigri: Grigri, *flags: object) -> float:
+    charm = grigri.data.with_name("charm")
+    if not charm.exists():
+        write_shell_charm(charm)
+    seconds = timed(lambda: grigri("deploy", charm, *flags)) + timed(grigri.wait)
     assert grigri.unit("demo/0")["workload-status"]["current"] == "active"
     return seconds
 
 
-def _add_machine(grigri: Grigri) -> float:
-    return _settle(grigri, "add-machine")
+def first_deploy() -> Iterator[Figure]:
+    def deploy_from_nothing() -> float:
+        with empty_data() as grigri:
+            return deploy_demo(grigri)
+
+    def bootstrap() -> float:
+        with empty_data() as grigri:
+            return timed(lambda: grigri("bootstrap", "local", "local"))
+
+    trials = {
+        "nothing to active, bootstrap included": deploy_from_nothing,
+        "bootstrap alone": bootstrap,
+    }
+    yield Figure(*interleaved(3, trials), at_most=5)
 
 
-def _bootstrap(grigri: Grigri) -> float:
-    return timed(lambda: grigri("bootstrap", "local", "local"))
-
-
-def _from_nothing(step: Step) -> float:
+def deploy() -> Iterator[Figure]:
     with empty_data() as grigri:
-        return step(grigri)
+        grigri("bootstrap", "local", "local")
+        bare = grigri.data.with_name("bare")
+        cloud = cloud_in(bare)
+        trials = {
+            "deploy to active, on a running local controller": partial(_in_new_model, grigri),
+            "a bare sandbox, until multi-user.target": partial(_boot_sandbox, cloud, bare),
+        }
+        try:
+            series = interleaved(7, trials)
+        finally:
+            cloud.clear()
+    yield Figure(*series, at_most=1.5, times_at_most=2)
 
 
-def _in_new_model(grigri: Grigri, step: Step) -> float:
+def deploy_on_lxd() -> Iterator[Figure]:
+    with scratch_folder() as folder, lxd_server() as lxd:
+        grigri = lxd.grigri(folder / "data", folder / "cache")
+        grigri("bootstrap", "lxd", "lxd", "--here")
+        trials = {
+            "deploy to active, on LXD": partial(_in_new_model, grigri),
+            "lxc launch, and cloud-init status --wait": partial(_boot_container, lxd),
+        }
+        series = interleaved(3, trials)
+    yield Figure(*series, times_at_most=1.3)
+
+
+def _in_new_model(grigri: Grigri) -> float:
     grigri("add-model", "bench")
-    seconds = step(grigri)
+    seconds = deploy_demo(grigri)
     grigri("destroy-model", "bench", "--no-prompt")
     return seconds
 
 
-@contextmanager
-def _first_deploys() -> Iterator[tuple[Trial, Trial]]:
-    yield partial(_from_nothing, _deploy), partial(_from_nothing, _bootstrap)
+def _boot_sandbox(cloud: LocalCloud, data: Path) -> float:
+    """The provider's own sandbox, with no controller and no agent."""
+    start = time.perf_counter()
+    instance = cloud.launch(launch_spec("bare", _AWAIT_SYSTEMD))
+    log = disk_of(data, instance) / "var/log/grigri-boot.log"
+    while "booted" not in log.read_text():
+        assert time.perf_counter() - start < _BOOT_SECONDS, log.read_text()
+        time.sleep(0.002)
+    seconds = time.perf_counter() - start
+    cloud.release(instance.id)
+    return seconds
 
 
-@contextmanager
-def _later_deploys() -> Iterator[tuple[Trial, Trial]]:
-    with empty_data() as grigri:
-        yield partial(_in_new_model, grigri, _deploy), partial(_in_new_model, grigri, _add_machine)
-
-
-@contextmanager
-def _statuses() -> Iterator[tuple[Trial, Trial]]:
-    with empty_data() as grigri:
-        _deploy(grigri)
-        status = partial(grigri, "status", "--format", "json")
-        python = partial(subprocess.run, [sys.executable, "-c", "pass"], check=True)
-        yield partial(timed, status), partial(timed, python)
-
-
-BENCHMARKS = (
-    Benchmark(
-        "first-deploy",
-        "nothing to active, bootstrap included",
-        "bootstrap alone",
-        _first_deploys,
-        goal=5,
-    ),
-    Benchmark(
-        "deploy",
-        "deploy to active, on a running controller",
-        "add-machine to started",
-        _later_deploys,
-    ),
-    Benchmark("status", "status --format json, one unit", "python -c pass", _statuses, runs=30),
-)
+def _boot_container(lxd: LxdServer) -> float:
+    seconds = timed(lambda: lxd.lxc("launch", ALIAS, "bare"))
+    seconds += timed(lambda: lxd.shell("bare", "cloud-init status --wait"))
+    lxd.lxc("delete", "--force", "bare")
+    return seconds
