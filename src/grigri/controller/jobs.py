@@ -9,14 +9,10 @@ import logging
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache
-
-import sqlalchemy as sa
 
 from grigri.controller.adjustments import apply_firewall, apply_profiles
 from grigri.controller.engine import Engine
-from grigri.controller.membership import claim_models
+from grigri.controller.job_queue import MOST_WORKERS, DueJob, due_jobs, startable
 from grigri.controller.meters import metered_job
 from grigri.controller.mirror import mirror
 from grigri.controller.provisioner import provision
@@ -33,16 +29,10 @@ from grigri.store.model import ModelTransaction
 from grigri.store.records.controller import Site
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.models import Model
-from grigri.store.records.nodes import Lease
-from grigri.store.tables import columns
 from grigri.store.transaction import Transaction
 
 Handler = Callable[[Engine, str, str], float | None]
 
-_WORKERS = 16
-# Providers can be slow, and must not hold up the jobs that need only the store.
-_WORKERS_FOR_LAUNCHES = 12
-_LOOK_AHEAD = 4 * _WORKERS
 _PAUSE_AFTER_FAULT = 5.0
 _PAUSE_AFTER_INTERRUPTION = 0.5
 
@@ -69,35 +59,6 @@ _HANDLERS: dict[JobKind, Handler] = {
     "survey": survey,
     "volume": tend_volume,
 }
-
-
-@dataclass(frozen=True, order=True)
-class DueJob:
-    model: str
-    kind: JobKind
-    subject: str
-
-
-def due_jobs(engine: Engine) -> tuple[list[DueJob], float | None]:
-    """The first jobs of this node's models that are due now, and when the next will be."""
-    if (fence := engine.database.fence) is not None:
-        claim_models(engine, fence)
-    first, later = _job_queries(leased=fence is not None)
-    with engine.database.read() as session:
-        values = {"now": session.now, "fence": fence}
-        due = [DueJob(*row) for row in session.connection.execute(first, values)]
-        return due, session.connection.execute(later, values).scalar()
-
-
-@cache
-def _job_queries(*, leased: bool) -> tuple[sa.Executable, sa.Executable]:
-    job, lease = columns(Job), columns(Lease)
-    own = sa.select(lease.model_uuid).where(lease.fence == sa.bindparam("fence"))
-    held = [job.model.in_(own)] if leased else []
-    first = sa.select(job.model, job.kind, job.subject).where(job.due <= sa.bindparam("now"), *held)
-    later = sa.select(sa.func.min(job.due)).where(job.due > sa.bindparam("now"), *held)
-    # Launches last, and only a few: thousands may be due, and this runs as each one ends.
-    return first.order_by(job.kind == "provision", job.due).limit(_LOOK_AHEAD), later
 
 
 def run_job(engine: Engine, due: DueJob) -> None:
@@ -152,7 +113,7 @@ def _model_exists(engine: Engine, uuid: str) -> bool:
 class JobRunner:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._pool = ThreadPoolExecutor(_WORKERS, "job")
+        self._pool = ThreadPoolExecutor(MOST_WORKERS, "job")
         self._running: set[DueJob] = set()
         self._stopped = False
         self._lock = threading.Lock()
@@ -166,8 +127,7 @@ class JobRunner:
                 due, later = due_jobs(self._engine)
             except Exception as error:
                 due, later = [], self._engine.database.clock() + _pause(error, "read the jobs")
-            for job in due:
-                self._start(job)
+            self._start(due)
             self._look.wait(None if later is None else later - self._engine.database.clock())
 
     def stop(self) -> set[DueJob]:
@@ -180,13 +140,12 @@ class JobRunner:
         if change.scheduled or change.model == ANYTHING:
             self._look.set()
 
-    def _start(self, job: DueJob) -> None:
+    def _start(self, due: list[DueJob]) -> None:
         with self._lock:
-            limit = _WORKERS_FOR_LAUNCHES if job.kind == "provision" else _WORKERS
-            if self._stopped or job in self._running or len(self._running) >= limit:
-                return
-            self._running.add(job)
-        self._pool.submit(self._run, job)
+            chosen = [] if self._stopped else list(startable(due, self._running))
+            self._running.update(chosen)
+        for job in chosen:
+            self._pool.submit(self._run, job)
 
     def _run(self, job: DueJob) -> None:
         try:

@@ -14,12 +14,15 @@ from grigri.controller.patience import CALL_SECONDS, within
 from grigri.operations import instances
 from grigri.operations.models import CONTROLLER_MODEL
 from grigri.store.records.controller import Site
+from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
 from grigri.store.tables import columns
 
 _EVERY = 60.0
 _SOON = 2.0
+# A large site is surveyed less often while it boots, or surveys would crowd out launches.
+_MACHINES_A_SECOND = 100
 # Launches land late by seconds or minutes. A week also covers a controller that was stopped.
 _WATCH_FOR = 3600.0
 _TOKEN_LIFE = 7 * 24 * 3600
@@ -33,9 +36,15 @@ def instance_status(instance: Instance) -> tuple[str, str]:
 
 def survey_soon(engine: Engine, site: str, *, hurry: bool = True) -> None:
     """Have a site surveyed in a moment, or else within a minute. It is the controller's job."""
+    delay = _SOON if hurry else _EVERY
+    with engine.controller() as scope:
+        owners = scope.pluck(Model, "uuid", name=CONTROLLER_MODEL)
+        jobs = [scope.model(owner).get(Job, "survey", site) for owner in owners]
+        if all(job and scope.now < job.due <= scope.now + delay for job in jobs):
+            return  # Every launch asks, and one that has yet to begin serves them all.
     with engine.controller(writes=True) as scope:
         for owner in scope.pluck(Model, "uuid", name=CONTROLLER_MODEL):
-            scope.model(owner).schedule("survey", site, at=scope.now + (_SOON if hurry else _EVERY))
+            scope.model(owner).schedule("survey", site, at=scope.now + delay)
 
 
 def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
@@ -72,7 +81,7 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
             old = columns(RetiredToken).retired < now - _TOKEN_LIFE
             scope.delete_where(RetiredToken, old, site=site_name)
     if any(machine.boot_deadline for machines in launched.values() for machine in machines):
-        return now + _SOON
+        return now + min(_EVERY, max(_SOON, sum(map(len, launched.values())) / _MACHINES_A_SECOND))
     if not any(launched.values()) and min(now - t for t in (0, *retired.values())) > _WATCH_FOR:
         return None  # The next launch here asks for it again.
     return now + min(_EVERY, max(_SOON, (now - max(retired.values(), default=0)) / 2))

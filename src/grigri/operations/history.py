@@ -1,5 +1,6 @@
 """The one way to change a status, so that every change is also in the model's history."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from grigri.domain.status import CharmStatus, Status, clipped
@@ -15,10 +16,22 @@ _TRIM_EVERY = 1000
 def record_status(
     model: ModelScope, entity: str, kind: StatusKind, status: Status | CharmStatus
 ) -> None:
-    number = model.next_number("status-event")
-    model.insert(StatusEvent(number, entity, kind, status.state, status.message, status.since))
-    if number % _TRIM_EVERY == 0:
-        model.delete_where(StatusEvent, columns(StatusEvent).id < number - MAX_STATUS_EVENTS)
+    record_statuses(model, kind, {entity: status})
+
+
+def record_statuses(
+    model: ModelScope, kind: StatusKind, statuses: Mapping[str, Status | CharmStatus]
+) -> None:
+    if not statuses:
+        return
+    first = model.next_number("status-event", len(statuses))
+    events = [
+        StatusEvent(number, entity, kind, status.state, status.message, status.since)
+        for number, (entity, status) in enumerate(statuses.items(), first)
+    ]
+    model.insert_all(events)
+    if (mark := events[-1].id // _TRIM_EVERY * _TRIM_EVERY) >= first:
+        model.delete_where(StatusEvent, columns(StatusEvent).id < mark - MAX_STATUS_EVENTS)
 
 
 def next_status(
@@ -48,7 +61,8 @@ def set_machine_status(
         changes["instance_status"] = next_status(
             model, machine.id, "machine", machine.instance_status, *instance
         )
-    return model.update(machine, status=status, up=state == "started", **changes)
+    changes |= {"status": status, "up": state == "started", "failed": state == "error"}
+    return model.update(machine, **changes)
 
 
 def record_trouble(model: ModelScope, name: str, what: str, cause: str) -> None:

@@ -178,8 +178,7 @@ def record_release(model: ModelScope, machine: Machine) -> None:
 def retry_provisioning(model: ModelScope, request: RetryProvisioning) -> Outcome:
     machines = [model.machine(name) for name in dict.fromkeys(request.machines)]
     if request.all:
-        failed = model.find(Machine, up=False, life="alive", hostname="")
-        machines = [machine for machine in failed if machine.status.state == "error"]
+        machines = model.find(Machine, failed=True, life="alive", hostname="")
     for machine in machines:
         with failing_to(f"retry machine {machine.id}"):
             if machine.status.state != "error" or machine.life == "dying":

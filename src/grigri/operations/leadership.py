@@ -5,8 +5,9 @@ has been silent for `LEASE_SECONDS`. So one write renews every lease on a machin
 model's revision, and two units of an application can never both be sure that they lead.
 """
 
+import sqlalchemy as sa
+
 from grigri.domain.errors import Conflict
-from grigri.domain.names import natural_order
 from grigri.operations.history import set_machine_status
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
@@ -25,10 +26,10 @@ def elect_leader(model: ModelScope, name: str) -> None:
         return
     heard = columns(Heartbeat)
     is_up = model.exists_for(Heartbeat, heard.machine == columns(Unit).machine)
-    if candidates := model.pluck(Unit, "name", is_up, application=name, life="alive"):
-        leader = min(candidates, key=natural_order)
-        model.update(application, leader=leader)
-        model.wake_unit(leader)
+    by_number = sa.func.length(columns(Unit).name), columns(Unit).name
+    for unit in model.find(Unit, is_up, application=name, life="alive", order=by_number, limit=1):
+        model.update(application, leader=unit.name)
+        model.wake_unit(unit.name)
 
 
 def depose(model: ModelScope, unit: Unit) -> None:

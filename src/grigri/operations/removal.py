@@ -45,7 +45,9 @@ def retire_application(model: ModelScope, name: str, force_at: float | None) -> 
     model.update_where(Application, {"life": "dying"}, name=name)
     for relation in model.pluck(Side, "relation", application=name):
         retire_relation(model, relation, force=False)
-    for unit in model.pluck(Unit, "name", application=name):
+    # The leader goes last, or each unit in turn might be elected in its place.
+    leaders = model.pluck(Application, "leader", name=name)
+    for unit in sorted(model.pluck(Unit, "name", application=name), key=lambda u: u in leaders):
         retire_unit(model, unit, force_at)
     drop_application_if_done(model, name)
 

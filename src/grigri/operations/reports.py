@@ -5,15 +5,15 @@ from dataclasses import replace
 from grigri.domain.errors import Invalid, Unauthenticated
 from grigri.domain.passwords import hash_token
 from grigri.domain.spaces import check_addresses
-from grigri.domain.status import clipped
+from grigri.domain.status import Status, clipped
 from grigri.operations.firewalls import subnets_changed
-from grigri.operations.history import next_status, set_machine_status
+from grigri.operations.history import record_statuses, set_machine_status
 from grigri.operations.launches import fail_machine
 from grigri.operations.leadership import heartbeat
 from grigri.operations.membership import readdress
 from grigri.operations.removal import drop_unit
 from grigri.operations.scope import AgentScope, ModelScope
-from grigri.store.records.applications import Unit
+from grigri.store.records.applications import Application, Unit
 from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, ReportUnits, UnitProgress
 
 _SHORTEST_PASSWORD = 20
@@ -68,34 +68,46 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
 
 def ask_units_to_report(model: ModelScope) -> None:
     """After the controller's absence no unit counts as settled: its machine may have restarted."""
-    for name in model.pluck(Unit, "name"):
-        model.wake_unit(name)
+    for name in model.pluck(Application, "name", remote=False):
+        model.wake_application(name)
 
 
 def report_units(model: AgentScope, request: ReportUnits) -> None:
-    for name, progress in request.units.items():
-        for unit in model.find(Unit, name=name, machine=model.caller.id):
-            _report_unit(model, unit, progress)
+    news, doomed = {}, []
+    for unit in model.find(Unit, machine=model.caller.id):
+        if (progress := request.units.get(unit.name)) is None:
+            continue
+        failed = progress.state == "error"
+        if failed and not progress.failure:
+            raise Invalid("a unit in error needs its failure")
+        if failed and progress.seen < unit.resolved:
+            continue  # The user has answered this failure already.
+        if failed and unit.force_at is not None:
+            doomed.append(unit.name)
+        elif status := _store_progress(model, unit, progress):
+            news[unit.name] = status
+    record_statuses(model, "juju-unit", news)
+    for name in doomed:
+        for unit in model.find(Unit, name=name):  # It may have gone with its principal.
+            drop_unit(model, unit)
 
 
-def _report_unit(model: ModelScope, unit: Unit, progress: UnitProgress) -> None:
+def _store_progress(model: ModelScope, unit: Unit, progress: UnitProgress) -> Status | None:
+    """Returns the status of the unit's agent, if that is a new one."""
     failure = progress.failure if progress.state == "error" else None
-    if progress.state == "error" and not failure:
-        raise Invalid("a unit in error needs its failure")
-    if failure and progress.seen < unit.resolved:
-        return  # The user has answered this failure already.
-    if failure and unit.force_at is not None:
-        drop_unit(model, unit)
-        return
     if failure:
         failure = replace(failure, cause=clipped(failure.cause), output=clipped(failure.output))
     busy = progress.state == "executing"
-    message = failure.message if failure else progress.message.strip() or "working" * busy
-    model.update(
-        unit,
-        agent=next_status(model, unit.name, "juju-unit", unit.agent, progress.state, message),
-        settled=0 if busy else progress.seen,
-        failure=failure,
-        started=unit.started or progress.started,
-        charm=progress.charm or unit.charm,
-    )
+    message = clipped(failure.message if failure else progress.message.strip() or "working" * busy)
+    is_new = (unit.agent.state, unit.agent.message) != (progress.state, message)
+    status = Status(progress.state, message, model.now) if is_new else None
+    reported = {
+        "agent": status or unit.agent,
+        "settled": 0 if busy else progress.seen,
+        "failure": failure,
+        "started": unit.started or progress.started,
+        "charm": progress.charm or unit.charm,
+    }
+    if changes := {key: value for key, value in reported.items() if value != getattr(unit, key)}:
+        model.update_where(Unit, changes, name=unit.name)
+    return status

@@ -1,6 +1,7 @@
 """Whether a model has settled: machines started, agents idle, no hook due, nothing half gone."""
 
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -16,9 +17,14 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter
 from grigri.store.records.relations import Relation
 from grigri.store.tables import columns
+from grigri.store.transaction import Condition
 from grigri.wire.status import AwaitSettled, Progress
 
+R = TypeVar("R")
+
 _MAX_LINES = 20
+# A partial index serves only a query that spells out its condition.
+_DYING = sa.literal_column("'dying'", sa.Text)
 
 
 @dataclass
@@ -55,20 +61,39 @@ def _check_was_known(model: ModelScope, name: str) -> None:
             raise
 
 
-def _named_units(names: tuple[str, ...]) -> sa.ColumnElement[bool]:
+def _named_units(names: tuple[str, ...]) -> list[Condition]:
     unit = columns(Unit)
     if not names:
-        return sa.true()
-    return unit.name.in_(names) | unit.application.in_(names) | unit.machine.in_(names)
+        return []
+    return [unit.name.in_(names) | unit.application.in_(names) | unit.machine.in_(names)]
+
+
+def _some(model: ModelScope, kind: type[R], key: str, *conditions: Condition) -> list[R]:
+    """No more than can be shown, as thousands may be unsettled and this runs at each commit."""
+    return model.find(kind, *conditions, order=[columns(kind)[key]], limit=_MAX_LINES)
+
+
+def _unsettled_machines(model: ModelScope, names: tuple[str, ...]) -> list[Machine]:
+    machine, named = columns(Machine), []
+    ways = [machine.failed == sa.true(), machine.up == sa.false(), machine.life == _DYING]
+    if names:
+        hosts = model.exists_for(Unit, columns(Unit).machine == machine.id, *_named_units(names))
+        named.append(machine.id.in_(names) | hosts)
+        if failed := model.pluck(Machine, "id", failed=True):
+            ways.append(machine.parent.in_(failed) & ~machine.up)
+    found = {m.id: m for way in ways for m in _some(model, Machine, "id", way, *named)}
+    return [found[name] for name in sorted(found, key=natural_order)]
+
+
+def _unsettled_units(model: ModelScope, names: tuple[str, ...]) -> list[Unit]:
+    unit, named = columns(Unit), _named_units(names)
+    ways = unit.failure.is_not(None), unit.settled < unit.due, unit.life == _DYING
+    found = {u.name: u for way in ways for u in _some(model, Unit, "name", way, *named)}
+    return [found[name] for name in sorted(found, key=natural_order)]
 
 
 def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
-    machine = columns(Machine)
-    unsettled = [~machine.up | (machine.life == "dying")]
-    if names:
-        hosts = model.exists_for(Unit, columns(Unit).machine == machine.id, _named_units(names))
-        unsettled.append(machine.id.in_(names) | hosts)
-    for each in sorted(model.find(Machine, *unsettled), key=lambda m: natural_order(m.id)):
+    for each in _unsettled_machines(model, names):
         # A container that waits for a failed host has failed with it.
         host = model.one(Machine, each.parent) if each.parent and names else each
         cause = host if host.status.state == "error" else each
@@ -82,10 +107,7 @@ def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Finding
 
 
 def _look_at_units(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
-    unit = columns(Unit)
-    unsettled = (unit.settled < unit.due) | unit.failure.is_not(None) | (unit.life == "dying")
-    units = model.find(Unit, unsettled, _named_units(names))
-    for each in sorted(units, key=lambda u: natural_order(u.name)):
+    for each in _unsettled_units(model, names):
         if each.failure:
             last_words = each.failure.output.strip().rpartition("\n")[2].strip()
             cause = ": ".join(filter(None, [each.failure.message, each.failure.cause, last_words]))

@@ -3,11 +3,9 @@
 In a container-scoped relation each member is in its principal's group, and sees only that group.
 """
 
-from grigri.operations.leadership import elect_leader
 from grigri.operations.scope import ModelScope
-from grigri.operations.units import add_unit
+from grigri.operations.units import create_units
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Side
 
 
@@ -17,5 +15,4 @@ def add_subordinate(model: ModelScope, principal: Unit, side: Side) -> None:
         return
     application = model.one(Application, side.remote)
     if model.meta(application).subordinate:
-        add_unit(model, application, model.one(Machine, principal.machine), principal.name)
-        elect_leader(model, application.name)
+        create_units(model, application, [principal.machine], principal.name)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
-from grigri.domain.placement import parse_placements
-from grigri.operations.history import next_status
+from grigri.domain.placement import OnMachine, Placement, parse_placements
+from grigri.domain.status import Status
+from grigri.operations.history import next_status, record_statuses
 from grigri.operations.leadership import elect_leader
 from grigri.operations.machines import check_count, place
 from grigri.operations.models import require_alive
@@ -42,36 +43,49 @@ def add_units_to(
 ) -> list[Unit]:
     if storage and count != 1:
         raise Invalid("--attach-storage works with exactly one unit")
-    units = []
+    bases = application.base, *model.meta(application).bases
+    machines, named = [], dict[Placement, Machine]()
     for placement in parse_placements(to, count, model.warn):
-        machine = place(model, placement, application.base, application.constraints)
-        if not force and machine.base not in (application.base, *model.meta(application).bases):
+        machine = named.get(placement) or place(
+            model, placement, application.base, application.constraints
+        )
+        if isinstance(placement, OnMachine):
+            named[placement] = machine
+        if not force and machine.base not in bases:
             raise Conflict(
                 f"machine {machine.id} runs {machine.base}, and the application {application.base}",
                 cure="choose another machine",
             )
-        units.append(add_unit(model, application, machine, storage=storage))
-    elect_leader(model, application.name)
-    return units
+        machines.append(machine.id)
+    return create_units(model, application, machines, storage=storage)
 
 
-def add_unit(
+def create_units(
     model: ModelScope,
     application: Application,
-    machine: Machine,
+    machines: Sequence[str],
     principal: str | None = None,
     storage: Sequence[str] = (),
-) -> Unit:
-    name = f"{application.name}/{model.next_number(f'unit-{application.name}')}"
-    reason = f"waiting for the agent of machine {machine.id}"
-    agent = next_status(model, name, "juju-unit", None, "allocating", reason)
-    model.wake_unit(name)
-    now = model.revision
-    unit = Unit(name, application.name, machine.id, agent, now, due=now, principal=principal)
-    give_storage(model, model.insert(unit), storage)
-    if model.meta(application).lxd_profile:
-        profiles_changed(model, machine.id)
-    return unit
+) -> list[Unit]:
+    """One on each of the machines, which may repeat."""
+    if not machines:
+        return []
+    first = model.next_number(f"unit-{application.name}", len(machines))
+    units, now = [], model.revision
+    for number, machine in enumerate(machines, first):
+        name = f"{application.name}/{number}"
+        agent = Status("allocating", f"waiting for the agent of machine {machine}", model.now)
+        units.append(Unit(name, application.name, machine, agent, now, now, principal=principal))
+        model.wake_unit(name)
+    model.insert_all(units)
+    record_statuses(model, "juju-unit", {unit.name: unit.agent for unit in units})
+    meta = model.meta(application)
+    for unit in units if storage or meta.storage else ():
+        give_storage(model, unit, storage)
+    for machine in dict.fromkeys(machines) if meta.lxd_profile else ():
+        profiles_changed(model, machine)
+    elect_leader(model, application.name)
+    return units
 
 
 def resolve(model: ModelScope, request: Resolve) -> Outcome:

@@ -1,5 +1,9 @@
 """An agent's view of its machine. Whatever changes what is read here must wake it."""
 
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
@@ -8,9 +12,9 @@ from grigri.operations.nodes import roster_mark
 from grigri.operations.profiles import profile_of
 from grigri.operations.relations import group_of, takes_part
 from grigri.operations.scope import AgentScope, Held, ModelScope
-from grigri.operations.secrets.lifecycle import secrets_view
+from grigri.operations.secrets.lifecycle import secrets_views
 from grigri.operations.spaces import bound_addresses
-from grigri.operations.storage.lifecycle import storage_view
+from grigri.operations.storage.lifecycle import storage_views
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
@@ -34,9 +38,12 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
     machine = model.caller
     # An agent that has outlived a restore starts afresh.
     since = request.since if model.record.restored <= request.since <= model.revision else 0
-    units = model.find(Unit, machine=machine.id, order=[columns(Unit).created, columns(Unit).name])
-    changed = [unit for unit in units if unit.due > since]
-    tasks = model.find(Task, machine=machine.id, status=UNFINISHED, order=[columns(Task).id])
+    # Ordered here: SQLite would rather read all the model's rows in order than sort a machine's.
+    units = sorted(model.pluck(Unit, "created name due", machine=machine.id))
+    is_news = any(due > since for *_, due in units)
+    changed = [u for u in model.find(Unit, machine=machine.id) if u.due > since] if is_news else []
+    changed.sort(key=attrgetter("created", "name"))
+    tasks = sorted(model.find(Task, machine=machine.id, status=UNFINISHED), key=attrgetter("id"))
     view = View(
         revision=model.revision,
         model=ModelView(
@@ -50,8 +57,8 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
             _containers(model),
         ),
         agent_digest=model.context.agent_digest,
-        unit_names=tuple(unit.name for unit in units),
-        units={unit.name: _unit_view(model, unit, since) for unit in changed},
+        unit_names=tuple(name for _, name, _ in units),
+        units=_unit_views(model, changed, since),
         tasks=tuple(map(_task_view, tasks)),
         whole=not since,
         roster=roster_mark(model),
@@ -72,10 +79,8 @@ def _containers(model: AgentScope) -> tuple[ContainerView, ...]:
             attempt=each.attempts,
             profile=profile_of(model, each.id),
         )
-        for each in model.find(
-            Machine, parent=model.caller.id, hosted=True, order=[columns(Machine).id]
-        )
-        if each.token
+        for each in sorted(model.find(Machine, parent=model.caller.id), key=attrgetter("id"))
+        if each.hosted and each.token
     )
 
 
@@ -91,19 +96,37 @@ def _task_view(task: Task) -> TaskView:
     )
 
 
-def _unit_view(model: AgentScope, unit: Unit, since: int) -> UnitView:
-    application = model.one(Application, unit.application)
+def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[str, UnitView]:
+    """Queries go by machine and by application. Only a relation takes some for each unit."""
+    if not units:
+        return {}
+    named = {unit.name: unit for unit in units}
+    applications = {name: model.one(Application, name) for name in {u.application for u in units}}
+    leaders = {name: a.leader for name, a in applications.items() if a.leader and a.leader in named}
+    sides = {name: model.find(Side, application=name) for name in applications}
+    shared = {name: _shared_by_units(model, each) for name, each in applications.items()}
+    storage, secrets = storage_views(model, named), secrets_views(model, named, leaders)
+    return {
+        name: shared[unit.application](
+            name=name,
+            life=unit.life,
+            leader=leaders.get(unit.application) == name,
+            relations=_relation_views(model, unit, sides[unit.application], since),
+            ports=unit.ports,
+            resolution=_resolution(unit),
+            principal=unit.principal or "",
+            storage=storage[name],
+            secrets=secrets[name],
+        )
+        for name, unit in named.items()
+    }
+
+
+def _shared_by_units(model: AgentScope, application: Application) -> partial[UnitView]:
     charm = model.charm(application.charm)
     meta = charm.meta
-    since = since if unit.created <= since else 0
-    relations = (
-        _relation_view(model, unit, side, since)
-        for side in model.find(Side, application=application.name)
-        if takes_part(model, unit, side)
-    )
-    return UnitView(
-        name=unit.name,
-        life=unit.life,
+    return partial(
+        UnitView,
         charm=CharmView(
             charm.url,
             charm.digest,
@@ -115,17 +138,22 @@ def _unit_view(model: AgentScope, unit: Unit, since: int) -> UnitView:
             **dict.fromkeys(meta.options),
             **effective_config(meta.options, application.settings),
         },
-        leader=application.leader == unit.name,
         leader_settings=application.leader_settings,
-        relations={relation.id: relation for relation in relations if relation},
-        ports=unit.ports,
-        resolution=Resolution(unit.resolved, unit.resolved_with_retry) if unit.resolved else None,
-        principal=unit.principal or "",
         trusted=application.trust,
         addresses=bound_addresses(model, application, model.caller),
-        storage=storage_view(model, unit),
-        secrets=secrets_view(model, unit, leader=application.leader == unit.name),
     )
+
+
+def _resolution(unit: Unit) -> Resolution | None:
+    return Resolution(unit.resolved, unit.resolved_with_retry) if unit.resolved else None
+
+
+def _relation_views(
+    model: ModelScope, unit: Unit, sides: Sequence[Side], since: int
+) -> dict[int, RelationView]:
+    since = since if unit.created <= since else 0
+    views = (_relation_view(model, unit, s, since) for s in sides if takes_part(model, unit, s))
+    return {view.id: view for view in views if view}
 
 
 def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> RelationView | None:

@@ -1,6 +1,5 @@
 """Spreading an application's machines over a cloud's availability zones."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import sqlalchemy as sa
@@ -22,6 +21,10 @@ def emptiest_zone(model: ModelScope, machine: Machine, zones: Sequence[str]) -> 
     )
     if machine.runs_controller:
         is_peer = columns(Machine).runs_controller.is_(True)
-    peers = Counter(model.pluck(Machine, "zone", others, is_peer, life="alive"))
-    everyone = Counter(model.pluck(Machine, "zone", others, life="alive"))
-    return min(zones, key=lambda zone: (zone in machine.full_zones, peers[zone], everyone[zone]))
+
+    def crowding(zone: str) -> tuple[bool, int, int]:
+        peers = model.count(Machine, others, is_peer, zone=zone, life="alive")
+        everyone = model.count(Machine, others, zone=zone, life="alive")
+        return zone in machine.full_zones, peers, everyone
+
+    return min(zones, key=crowding)

@@ -89,6 +89,7 @@ def table(
     needs: Mapping[str, str] | None = None,
     goes_with: Mapping[str, str] | None = None,
     indexes: Sequence[str] = (),
+    partial_indexes: Mapping[str, tuple[str, str]] | None = None,
     unique: Sequence[str] = (),
     checks: Mapping[str, str] | None = None,
     quiet: bool = False,
@@ -96,7 +97,8 @@ def table(
     """Store a dataclass. Keys and indexes are field names with spaces between them.
 
     `needs` and `goes_with` map a field to the "table.column" that it names. That row cannot be
-    deleted before one that needs it, and takes with it those that go with it.
+    deleted before one that needs it, and takes with it those that go with it. A partial index has
+    its fields, and the SQL that is true of the few rows in it.
     """
     scope = ["model"] if in_model else []
 
@@ -105,6 +107,11 @@ def table(
         shared = in_model and (other == name or "model" in metadata.tables[other].c)
         local, remote = (["model"], [f"{other}.model"]) if shared else ([], [])
         return sa.ForeignKeyConstraint([*local, field], [*remote, target], ondelete=on_delete)
+
+    def partial_index(label: str, index: str, sql: str) -> sa.Index:
+        where = sa.text(sql)
+        title = f"ix_{name}_{label}"
+        return sa.Index(title, *scope, *index.split(), sqlite_where=where, postgresql_where=where)
 
     def declare(record: type[R]) -> type[R]:
         declared = fields(record)  # type: ignore[arg-type]
@@ -118,6 +125,7 @@ def table(
             *(reference(field, to, None) for field, to in (needs or {}).items()),
             *(reference(field, to, "CASCADE") for field, to in (goes_with or {}).items()),
             *(sa.Index(None, *scope, *index.split()) for index in indexes),
+            *(partial_index(label, *index) for label, index in (partial_indexes or {}).items()),
             *(sa.UniqueConstraint(*scope, *together.split()) for together in unique),
             *(sa.CheckConstraint(sql, name=label) for label, sql in (checks or {}).items()),
         )

@@ -1,7 +1,8 @@
 """Where secrets follow time, and the lives of units, applications and relations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from grigri.domain.names import application_of
 from grigri.domain.secrets import ROTATION_SECONDS, secret_uri
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import access, revisions
@@ -21,12 +22,19 @@ from grigri.wire.secrets import SecretChange, SecretNotice, SecretsView
 REMINDER_SECONDS = 300.0
 
 
-def secrets_view(model: ModelScope, unit: Unit, *, leader: bool) -> SecretsView:
-    owners = (unit.name, unit.application) if leader else (unit.name,)
-    owned = model.find(Secret, owner=owners)
-    notices = [notice for secret in owned for notice in _for_owner(model, secret)]
-    notices += _for_consumer(model, unit)
-    return SecretsView(tuple(sorted(notices, key=lambda n: (n.kind, n.uri, n.revision))))
+def secrets_views(
+    model: ModelScope, units: Collection[str], leaders: Mapping[str, str]
+) -> dict[str, SecretsView]:
+    """For each of the units. `leaders` has those of them that lead, by application."""
+    notices: dict[str, list[SecretNotice]] = {name: [] for name in units}
+    for secret in model.find(Secret, owner=[*units, *leaders]):
+        notices[leaders.get(secret.owner, secret.owner)] += _for_owner(model, secret)
+    for consumer in model.find(SecretConsumer, unit=list(units)):
+        notices[consumer.unit] += _for_consumer(model, consumer)
+    return {
+        name: SecretsView(tuple(sorted(own, key=lambda n: (n.kind, n.uri, n.revision))))
+        for name, own in notices.items()
+    }
 
 
 def _for_owner(model: ModelScope, secret: Secret) -> Iterator[SecretNotice]:
@@ -40,13 +48,12 @@ def _for_owner(model: ModelScope, secret: Secret) -> Iterator[SecretNotice]:
         yield SecretNotice("secret-remove", uri, label, number)
 
 
-def _for_consumer(model: ModelScope, unit: Unit) -> Iterator[SecretNotice]:
-    for consumer in model.find(SecretConsumer, unit=unit.name):
-        secret = model.one(Secret, consumer.secret)
-        if consumer.revision < secret.latest:
-            own = secret.owner in (unit.name, unit.application)
-            label = consumer.label or (secret.label if own else "")
-            yield SecretNotice("secret-changed", _uri(model, secret), label, serial=secret.latest)
+def _for_consumer(model: ModelScope, consumer: SecretConsumer) -> Iterator[SecretNotice]:
+    secret = model.one(Secret, consumer.secret)
+    if consumer.revision < secret.latest:
+        own = secret.owner in (consumer.unit, application_of(consumer.unit))
+        label = consumer.label or (secret.label if own else "")
+        yield SecretNotice("secret-changed", _uri(model, secret), label, serial=secret.latest)
 
 
 def _uri(model: ModelScope, secret: Secret) -> str:

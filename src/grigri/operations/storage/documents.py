@@ -1,6 +1,6 @@
 """Storage as agents, `status` and `wait` see it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from grigri.domain.names import application_of, natural_order
 from grigri.operations.scope import ModelScope
@@ -10,22 +10,25 @@ from grigri.wire.requests import Document
 from grigri.wire.storage import Phase, StorageView
 
 
-def storage_view(model: ModelScope, unit: Unit) -> dict[str, StorageView]:
-    return {
-        each.id: StorageView(
-            each.id,
-            phase,
-            each.kind,
-            each.pool.provider,
-            each.size_mib,
-            each.mount_point,
-            each.read_only,
-            each.device,
-            each.location,
-        )
-        for each in model.find(Storage, unit=unit.name)
-        if (phase := phase_of(each, unit))
-    }
+def storage_views(
+    model: ModelScope, units: Mapping[str, Unit]
+) -> dict[str, dict[str, StorageView]]:
+    """For each of the units, by name."""
+    views: dict[str, dict[str, StorageView]] = {name: {} for name in units}
+    for each in model.find(Storage, unit=list(units)):
+        if each.unit and (phase := phase_of(each, units[each.unit])):
+            views[each.unit][each.id] = StorageView(
+                each.id,
+                phase,
+                each.kind,
+                each.pool.provider,
+                each.size_mib,
+                each.mount_point,
+                each.read_only,
+                each.device,
+                each.location,
+            )
+    return views
 
 
 def phase_of(storage: Storage, unit: Unit) -> Phase | None:

@@ -15,13 +15,13 @@ from grigri.domain.storage import (
 )
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances
-from grigri.operations.storage.documents import storage_status, storage_view, unsettled_storage
+from grigri.operations.storage.documents import storage_status, storage_views, unsettled_storage
 from grigri.operations.storage.pools import cloud_provider, find_pool
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage, StorageDirective
 
-__all__ = ["storage_status", "storage_view", "unsettled_storage"]
+__all__ = ["storage_status", "storage_views", "unsettled_storage"]
 
 
 def set_directives(model: ModelScope, application: Application, given: Mapping[str, str]) -> None:

@@ -40,7 +40,12 @@ class Application:
     "units",
     key="name",
     needs={"application": "applications.name", "machine": "machines.id", "principal": "units.name"},
-    indexes=["application", "machine", "principal"],
+    indexes=["application", "machine", "principal application"],
+    partial_indexes={
+        "unsettled": ("name", "settled < due"),
+        "failed": ("name", "failure IS NOT NULL"),
+        "dying": ("name", "life = 'dying'"),
+    },
 )
 @dataclass(frozen=True)
 class Unit:

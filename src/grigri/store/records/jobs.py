@@ -21,7 +21,7 @@ JobKind = Literal[
 ]
 
 
-@table("jobs", key="kind subject", quiet=True)
+@table("jobs", key="kind subject", indexes=["kind due"], quiet=True)
 @dataclass(frozen=True)
 class Job:
     kind: JobKind

@@ -15,7 +15,7 @@ from grigri.store.tables import table
     "machines",
     key="id",
     needs={"parent": "machines.id", "site": "sites.name"},
-    indexes=["parent", "up", "life"],
+    indexes=["parent", "up id", "failed id", "life id"],
     checks={"instance_has_token": "instance_id IS NULL OR token IS NOT NULL"},
 )
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Machine:
     life: Life = "alive"
     forced: bool = False  # whether its removal was asked for with force
     up: bool = False  # whether the status is `started`
+    failed: bool = False  # whether it is `error`
     due: int = 0  # the last revision that concerns its agent, its units aside
 
     token: str | None = None

@@ -39,7 +39,7 @@ class Side:
     "relation_members",
     key="relation unit",
     goes_with={"relation": "relations.id"},
-    indexes=["relation application principal changed", "unit"],
+    indexes=["relation application principal changed", "relation present", "unit"],
 )
 @dataclass(frozen=True)
 class Member:
