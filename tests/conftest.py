@@ -36,8 +36,11 @@ def database_url(request, tmp_path):
 def store_url(request, tmp_path):
     """A database of each kind for a `World`, which may have its tables already."""
     if request.param == "sqlite":
-        return sqlite_url(tmp_path / "store.db")
-    return request.getfixturevalue("postgresql").new_store()
+        yield sqlite_url(tmp_path / "store.db")
+        return
+    server = request.getfixturevalue("postgresql")
+    yield (url := server.new_store())
+    server.drop(url)
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@ import base64
 import threading
 
 import pytest
-import sqlalchemy as sa
 
 from grigri.controller import password_checks
 from grigri.controller.authentication import Anonymous, Authenticator
@@ -161,13 +160,9 @@ def test_many_logins_at_once_keep_no_other_caller_waiting(world, session, monkey
 
 def test_knowing_a_caller_costs_one_query_and_allowing_them_one_more(world, who, session):
     world.call(GrantModel("ops", "read"))
-    queries = []
-
-    @sa.event.listens_for(world.database.engine, "before_cursor_execute")
-    def note(_connection, _cursor, statement, *_rest):
-        queries.extend([statement] * statement.startswith("SELECT"))
-
+    tally = world.database.tally
+    before = tally.statements
     world.call(GetModelConfig())
-    owners = len(queries)
+    owners = tally.statements - before
     world.call(GetModelConfig(), caller=who("ops", session), model="admin:default")
-    assert len(queries) - owners == owners + 2
+    assert tally.statements - before - owners == owners + 2

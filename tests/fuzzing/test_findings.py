@@ -100,3 +100,18 @@ def test_a_bundles_resource_is_a_revision_or_a_path(tmp_path, value):
     path.write_text(f"applications: {{web: {{charm: web, resources: {{data: {value}}}}}}}")
     with pytest.raises(Invalid, match="is no revision"):
         read_bundle(path, [], print)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        r'charm: "./a\0"',
+        r'charm: web, resources: {data: "a\0"}',
+        r'charm: web, options: {note: "include-file://a\0"}',
+    ],
+)
+def test_no_path_in_a_bundle_may_hold_a_control_character(tmp_path, entry):
+    path = tmp_path / "bundle.yaml"
+    path.write_text(f"applications: {{web: {{{entry}}}}}")
+    with pytest.raises(Invalid, match="control character"):
+        read_bundle(path, [], print)

@@ -7,12 +7,13 @@ There are no threads: a process that is paused or slow runs the rest of the worl
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from grigri.controller.dispatch import note_heartbeat, perform
+from grigri.controller.dispatch import agent_work, perform
 from grigri.controller.engine import Engine
 from grigri.controller.jobs import DueJob, due_jobs, hand_over, run_job
 from grigri.controller.membership import BEAT_SECONDS, SILENT_BEATS, Membership
 from grigri.controller.routes import ROUTES
 from grigri.domain.errors import Interrupted, Unavailable
+from grigri.operations.leadership import heartbeat
 from grigri.operations.scope import Held
 from grigri.store.database import Database, sqlite_url
 from tests.simulation.cloud import Provider
@@ -218,7 +219,7 @@ class Cluster:
     def heartbeat(self, caller):
         process = self._run.random.choice(self.awake())
         with process.undisturbed():
-            note_heartbeat(process.engine, caller)
+            process.engine.run(agent_work(caller, heartbeat), user="", writes=True)
 
     @contextmanager
     def inspection(self):

@@ -15,6 +15,9 @@ from grigri.store.database import Database
 from grigri.store.migrations import migrate
 from tests.support.services import require
 
+_MEMORY = "/dev/shm"
+_ROOM_FOR_ALL = 4 << 30
+
 
 class Server:
     def __init__(self, programs, folder, durable=False):
@@ -51,6 +54,9 @@ class Server:
         self._execute(f"CREATE DATABASE {name} TEMPLATE {like}")
         return self.url_of(name)
 
+    def drop(self, url):
+        self._execute(f"DROP DATABASE {url.partition('?')[0].rpartition('/')[2]} WITH (FORCE)")
+
     def new_store(self):
         """The URL of a database with the tables, which are quicker to copy than to make."""
         return self.new_database(like=self._store)
@@ -74,7 +80,7 @@ class Server:
 def postgresql_server(*, durable=False):
     found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
     require(found[0], "PostgreSQL's server (apt install postgresql)")
-    with _folder() as folder:
+    with _folder(durable) as folder:
         server = Server(Path(found[0]).parent, folder, durable)
         server.control("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
         with server.running():
@@ -92,8 +98,11 @@ def standby_of(primary):
 
 
 @contextlib.contextmanager
-def _folder():
-    with tempfile.TemporaryDirectory(prefix="grigri-pg-") as folder:
+def _folder(durable=False):
+    # Each test's database is hundreds of files, which a disk is slow to make and to delete.
+    in_memory = not durable and shutil.disk_usage(_MEMORY).free > _ROOM_FOR_ALL
+    parent = _MEMORY if in_memory else None
+    with tempfile.TemporaryDirectory(prefix="grigri-pg-", dir=parent) as folder:
         if os.geteuid() == 0:
             shutil.chown(folder, "postgres")
         yield Path(folder)

@@ -7,9 +7,10 @@ from grigri.agent.hook import Enter, Finish, Leave, Mount, Unmount, Wait
 from grigri.agent.resolver import next_hook
 from grigri.agent.seen import Present, Seen, after_hook
 from grigri.controller.authentication import AgentCaller
-from grigri.controller.dispatch import note_heartbeat
+from grigri.controller.dispatch import agent_work
 from grigri.domain.network import NetworkInterface
 from grigri.domain.status import HookFailure
+from grigri.operations.leadership import heartbeat
 from grigri.wire.agent import FinishUnit, ReportMachine, ReportUnits, UnitProgress, Watch
 from grigri.wire.hooks import CommitHook, EnterRelation, HookWrites, LeaveRelation
 from grigri.wire.storage import ReportStorage
@@ -32,6 +33,7 @@ class SimulatedAgent:
         self._failed = {}  # by unit: the hook, and the revision at which it failed
         self._reported = {}
         self._sequence = 0
+        self._heard = None
         interfaces = {"eth0": NetworkInterface("02:00:00:00:00:01", (f"{address}/16",))}
         self.call(ReportMachine(spec.hostname, spec.base, interfaces))
 
@@ -44,7 +46,9 @@ class SimulatedAgent:
 
     def step(self):
         """Catch up with the controller, and take one step for each unit. False if there is none."""
-        note_heartbeat(self.world.engine, self.caller)
+        if self._heard != self.world.now:
+            self._heard = self.world.now
+            self.world.engine.run(agent_work(self.caller, heartbeat), user="", writes=True)
         self._look()
         return sum(self._step_unit(name) for name in self.view.unit_names) > 0
 

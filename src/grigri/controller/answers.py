@@ -5,18 +5,16 @@ hold a secret, so it is sealed under that key, of which the store keeps only a h
 """
 
 import os
-from collections.abc import Callable
 from hashlib import sha256
 
 import msgspec
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from grigri.controller.engine import Work
 from grigri.operations.scope import Context
 from grigri.store.records.nodes import Answer
 from grigri.store.tables import columns
 from grigri.store.transaction import Session, Transaction
-
-Work = Callable[[Session, Context], object]
 
 _KEPT_SECONDS = 3600
 _NONCE = 12

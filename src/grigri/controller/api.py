@@ -21,14 +21,25 @@ from starlette.routing import Route as HttpRoute
 from grigri.controller.authentication import OWNER, AgentCaller, Authenticator, Caller, UserCaller
 from grigri.controller.authorization import admit, check_kind
 from grigri.controller.bodies import json_response, limited
-from grigri.controller.dispatch import note_heartbeat, note_refusal, perform
+from grigri.controller.dispatch import agent_work, note_refusal, perform
 from grigri.controller.engine import Engine
+from grigri.controller.lanes import Lanes
+from grigri.controller.password_checks import remember
 from grigri.controller.routes import ROUTES
 from grigri.controller.routes.raw import RAW_ROUTES, RawRoute
 from grigri.controller.routes.route import Route
 from grigri.controller.waiters import LOGGED, REVISED, Waiters
 from grigri.domain.bounds import check_bounds
-from grigri.domain.errors import Denied, GrigriError, Invalid, Unsupported, escaped, quoted
+from grigri.domain.errors import (
+    Denied,
+    GrigriError,
+    Invalid,
+    Unauthenticated,
+    Unsupported,
+    escaped,
+    quoted,
+)
+from grigri.operations.leadership import heartbeat
 from grigri.operations.scope import Held
 from grigri.wire import paths
 from grigri.wire.agent import Enrol, Watch
@@ -49,6 +60,9 @@ _STATUS = {
 }
 # A busy model would otherwise have each waiting client look again at every single commit.
 _CLIENT_PAUSE = 0.02
+# With a poll at least every 25 s, this keeps a lease of 60 s well alive at few writes.
+_HEARTBEAT_EVERY = 10.0
+_MOST_HEARD = 50_000
 
 _log = logging.getLogger(__name__)
 _Handler = Callable[[HttpRequest, Caller], Awaitable[Response]]
@@ -61,6 +75,8 @@ class Api:
         self._waiters = waiters
         self._owner_only = owner_only
         self._authenticator = Authenticator(engine)
+        self._lanes = Lanes(engine)
+        self._heard: dict[AgentCaller, float] = {}
         self._routes = {route.request.path("-"): route for route in ROUTES}
 
     def application(self) -> Starlette:
@@ -69,16 +85,21 @@ class Api:
             for route in RAW_ROUTES
         ]
         typed = [
-            HttpRoute(path, self._guarded(self._request), methods=["POST"])
+            HttpRoute(path, self._guarded(self._request, is_typed=True), methods=["POST"])
             for path in ("/v1/models/{model}/{route}", "/{route:path}")
         ]
         return Starlette(routes=[*raw, *typed])
 
-    def _guarded(self, handler: _Handler) -> Callable[[HttpRequest], Awaitable[Response]]:
+    def _guarded(
+        self, handler: _Handler, *, is_typed: bool = False
+    ) -> Callable[[HttpRequest], Awaitable[Response]]:
         async def endpoint(http: HttpRequest) -> Response:
+            credential = http.headers.get("authorization", "")
             try:
-                return await handler(http, await self._caller(http))
+                return await handler(http, await self._caller(credential, is_typed))
             except GrigriError as error:
+                if isinstance(error, Unauthenticated):
+                    self._authenticator.forget(credential)
                 return _refusal(error)
             except ClientDisconnect:
                 return Response(status_code=400)
@@ -89,10 +110,10 @@ class Api:
 
         return endpoint
 
-    async def _caller(self, http: HttpRequest) -> Caller:
+    async def _caller(self, credential: str, is_typed: bool) -> Caller:
         if self._owner_only:
             return OWNER
-        return await self._authenticator.caller(http.headers.get("authorization", ""))
+        return await self._authenticator.caller(credential, is_checked_later=is_typed)
 
     async def _request(self, http: HttpRequest, caller: Caller) -> Response:
         model, name = http.path_params.get("model", ""), http.path_params["route"]
@@ -107,7 +128,7 @@ class Api:
         body = b"".join([chunk async for chunk in limited(http, limit)])
         request = _parse(body, route.request)
         if isinstance(request, Watch) and isinstance(caller, AgentCaller):
-            await asyncio.to_thread(note_heartbeat, self._engine, caller)
+            await self._hear(caller)
         key = http.headers.get("idempotency-key", "")
         try:
             return json_response(await self._answer(route, caller, model, request, key))
@@ -116,15 +137,26 @@ class Api:
                 await asyncio.to_thread(note_refusal, self._engine, caller, model, request, refusal)
             raise
 
+    async def _hear(self, agent: AgentCaller) -> None:
+        now = self._engine.database.clock()
+        if abs(now - self._heard.get(agent, 0)) > _HEARTBEAT_EVERY:
+            await self._lanes.together(agent.model, agent_work(agent, heartbeat), writes=True)
+            remember(self._heard, agent, now, _MOST_HEARD)
+
     async def _answer(
         self, route: Route, caller: Caller, model: str, request: Request[Any], key: str
     ) -> object:
-        def attempt() -> object:
-            return perform(self._engine, route, caller, model, request, key)
+        def attempt() -> Awaitable[object]:
+            if isinstance(caller, AgentCaller) and route.in_transaction:
+                work = agent_work(caller, lambda scope: route.operation(scope, request))
+                return self._lanes.together(caller.model, work, writes=route.writes)
+            action = partial(perform, self._engine, route, caller, model, request, key)
+            lane = caller.model if isinstance(caller, AgentCaller) else model
+            return self._lanes.alone(lane, action, writes=route.writes)
 
         wait = min(getattr(request, "wait", 0), MAX_WAIT)
         if wait <= 0:
-            reply = await asyncio.to_thread(attempt)
+            reply = await attempt()
             return reply.reply if isinstance(reply, Held) else reply
         if isinstance(caller, AgentCaller):
             uuid, topic, pause = caller.model, caller.machine, 0.0
@@ -133,7 +165,7 @@ class Api:
             topic, pause = LOGGED if isinstance(request, ReadLog) else REVISED, _CLIENT_PAUSE
         deadline = asyncio.get_running_loop().time() + wait
         with self._waiters.on(uuid, topic) as changed:
-            while isinstance(reply := await asyncio.to_thread(attempt), Held):
+            while isinstance(reply := await attempt(), Held):
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout_at(deadline):
                         await asyncio.sleep(pause)

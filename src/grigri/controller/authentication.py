@@ -1,4 +1,4 @@
-"""Who is calling. It is read from the store for each request, so a change holds at once."""
+"""Who is calling. It is checked against the store for each request, so a change holds at once."""
 
 import asyncio
 import base64
@@ -6,7 +6,7 @@ import hmac
 from dataclasses import dataclass, field
 
 from grigri.controller.engine import Engine
-from grigri.controller.password_checks import PasswordChecks
+from grigri.controller.password_checks import PasswordChecks, remember
 from grigri.domain.access import ADMIN
 from grigri.domain.errors import NotFound, Unauthenticated
 from grigri.domain.passwords import boot_password, hash_token, token_matches
@@ -14,6 +14,8 @@ from grigri.operations.logins import require_active
 from grigri.store.records.controller import User
 from grigri.store.records.machines import Machine
 from grigri.wire.users import SESSION_PREFIX
+
+_MOST_AGENTS = 50_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class AgentCaller:
     machine: str
     enrolled: bool  # False: it gave its launch's boot credential
     spent: bool = False  # whether that boot credential has been used to enrol
+    proof: str = field(default="", repr=False)  # the stored hash that an enrolled one matched
 
 
 @dataclass(frozen=True)
@@ -49,19 +52,29 @@ class Authenticator:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._passwords = PasswordChecks(engine.database.clock)
+        self._agents: dict[str, AgentCaller] = {}  # by the hash of their header
 
-    async def caller(self, authorization: str) -> Caller:
+    async def caller(self, authorization: str, *, is_checked_later: bool = False) -> Caller:
+        """An agent is only recalled if the request's own transaction will check its proof."""
         if not authorization:
             return Anonymous()
+        key = hash_token(authorization)
+        if is_checked_later and key in self._agents:
+            return self._agents[key]
         name, secret = _basic_credential(authorization)
         if name.startswith("machine-") and "@" in name:
             if agent := await asyncio.to_thread(_agent, self._engine, name, secret):
+                if agent.proof:
+                    remember(self._agents, key, agent, _MOST_AGENTS)
                 return agent
             raise unknown()
         user = await asyncio.to_thread(self._user, name.lower())
         proof = await self._proof(user, secret)
         require_active(user)
         return UserCaller(user.name, proof)
+
+    def forget(self, authorization: str) -> None:
+        self._agents.pop(hash_token(authorization), None)
 
     def _user(self, name: str) -> User:
         """An unknown name gives a user whom nothing lets in, and who is refused like any other."""
@@ -93,7 +106,7 @@ def _basic_credential(authorization: str) -> tuple[str, str]:
     return name, secret
 
 
-def _agent(engine: Engine, name: str, password: str) -> Caller | None:
+def _agent(engine: Engine, name: str, password: str) -> AgentCaller | None:
     tag, _, uuid = name.partition("@")
     try:
         with engine.model(uuid) as model:
@@ -101,7 +114,9 @@ def _agent(engine: Engine, name: str, password: str) -> Caller | None:
             if machine is None or machine.token is None:
                 return None
             if token_matches(password, machine.password_hash):
-                return AgentCaller(uuid, machine.id, enrolled=True)
+                return AgentCaller(
+                    uuid, machine.id, enrolled=True, proof=machine.password_hash or ""
+                )
             expected = boot_password(model.controller.boot_key, machine.token)
     except NotFound:
         return None

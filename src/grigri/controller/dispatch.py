@@ -1,26 +1,22 @@
 """From a checked request to its reply, whatever protocol carried it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from grigri.controller.answers import once
-from grigri.controller.authentication import AgentCaller, Caller, UserCaller
+from grigri.controller.authentication import AgentCaller, Caller, UserCaller, unknown
 from grigri.controller.authorization import check_kind, enter
-from grigri.controller.engine import Call, Engine
+from grigri.controller.engine import Call, Engine, Work
 from grigri.controller.routes.route import Route
 from grigri.domain.errors import Denied, GrigriError
 from grigri.operations.audit_log import record_request
-from grigri.operations.leadership import heartbeat
 from grigri.operations.scope import AgentScope, Context, ControllerScope, ModelScope
-from grigri.store.records.machines import Heartbeat
 from grigri.store.records.models import Model
 from grigri.store.transaction import Session, Transaction
 from grigri.wire.agent import Enrol
 from grigri.wire.requests import Request
 from grigri.wire.users import Register
-
-# With a poll at least every 25 s, this keeps a lease of 60 s well alive at few writes.
-_HEARTBEAT_EVERY = 10.0
 
 
 def perform(
@@ -65,29 +61,27 @@ def note_refusal(
         engine.run(work, user=caller.name, writes=True)
 
 
+def agent_work(caller: AgentCaller, operation: Callable[[AgentScope], object]) -> Work:
+    """Its credential is checked here, so one that is remembered stops working at once."""
+
+    def work(session: Session, context: Context) -> object:
+        model = AgentScope(session, caller.model, caller.machine, context)
+        if caller.proof and caller.proof != model.caller.password_hash:
+            raise unknown()
+        return operation(model)
+
+    return work
+
+
 def _perform_for_agent(
     engine: Engine, route: Route, caller: AgentCaller, request: Request[Any]
 ) -> object:
-    def work(session: Session, context: Context) -> object:
-        return route.operation(AgentScope(session, caller.model, caller.machine, context), request)
-
     if route.in_transaction:
+        work = agent_work(caller, lambda model: route.operation(model, request))
         return engine.run(work, user="", writes=route.writes)
+    engine.run(agent_work(caller, lambda _model: None), user="", writes=False)
     return route.operation(Call(engine, "", caller.model, caller.machine), request)
 
 
 def _model_name(scope: ControllerScope | ModelScope) -> str:
     return f"{scope.record.owner}/{scope.record.name}" if isinstance(scope, ModelScope) else ""
-
-
-def note_heartbeat(engine: Engine, caller: AgentCaller) -> None:
-    def is_due(session: Session, context: Context) -> bool:
-        model = AgentScope(session, caller.model, caller.machine, context)
-        beat = model.get(Heartbeat, caller.machine)
-        return beat is None or beat.time < model.now - _HEARTBEAT_EVERY
-
-    def beat(session: Session, context: Context) -> None:
-        heartbeat(AgentScope(session, caller.model, caller.machine, context))
-
-    if engine.run(is_due, user="", writes=False):
-        engine.run(beat, user="", writes=True)

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
@@ -19,7 +19,10 @@ from grigri.store.database import Database
 from grigri.store.transaction import Session
 
 T = TypeVar("T")
+Work = Callable[[Session, Context], object]
 ADMIN = "admin"
+# With the jobs' workers and the lanes, these leave the heartbeat one of the store's connections.
+_REQUESTS_AT_ONCE = 8
 
 
 class Engine:
@@ -39,6 +42,7 @@ class Engine:
         self._secret_key = secret_key
         self._make_cloud = make_cloud
         self._clouds: list[tuple[CloudSpec, Cloud]] = []
+        self._turns = threading.Semaphore(_REQUESTS_AT_ONCE)
         self._clouds_lock = threading.Lock()
 
     def cloud(self, spec: CloudSpec) -> Cloud:
@@ -58,7 +62,7 @@ class Engine:
         context = self._context(user, lambda spec: _KnownRules(spec, answers))
         while True:
             try:
-                with self.database.write() if writes else self.database.read() as session:
+                with self._turns, self._transaction(writes) as session:
                     return work(session, context)
             except _Question as question:
                 try:
@@ -69,9 +73,22 @@ class Engine:
                     answers[question.key] = refusal
 
     @contextmanager
+    def batch(self, *, writes: bool) -> Iterator[Callable[[Work], object]]:
+        """One transaction for the work of many agents. If any of it raises, none is done."""
+        context = self._context("", lambda spec: _KnownRules(spec, {}))
+        with self._transaction(writes) as session:
+
+            def run(work: Work) -> object:
+                reply = work(session, context)
+                session.finish()
+                return reply
+
+            yield run
+
+    @contextmanager
     def controller(self, *, writes: bool = False) -> Iterator[ControllerScope]:
         """A transaction for the controller's own work."""
-        with self.database.write() if writes else self.database.read() as session:
+        with self._transaction(writes) as session:
             yield ControllerScope(session, self._context(ADMIN, _no_rules))
 
     @contextmanager
@@ -82,6 +99,9 @@ class Engine:
     def model_uuid(self, reference: str, user: str) -> str:
         with self.database.read() as session:
             return ControllerScope(session, self._context(user, _no_rules)).model_uuid(reference)
+
+    def _transaction(self, writes: bool) -> AbstractContextManager[Session]:
+        return self.database.write() if writes else self.database.read()
 
     def _context(self, user: str, rules: Callable[[CloudSpec], CloudRules]) -> Context:
         return Context(user, rules, self._agent_digest, os.getpid(), self._secret_key)

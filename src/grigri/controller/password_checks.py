@@ -20,6 +20,7 @@ MAX_WAITING = 32
 _LONGEST_PAUSE = 60
 _REMEMBERED = 10_000
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -52,10 +53,10 @@ class PasswordChecks:
         self._require_patience(who)  # Guesses that were sent together count one by one.
         if attempt in self._matches or password_matches(password, stored):
             self._failures.pop(who, None)
-            _remember(self._matches, attempt, None)
+            remember(self._matches, attempt, None)
             return True
         count, _ = self._failures.get(who, (0, 0))
-        _remember(self._failures, who, (count + 1, self._clock()))
+        remember(self._failures, who, (count + 1, self._clock()))
         return False
 
     def _require_patience(self, who: bytes) -> None:
@@ -72,7 +73,7 @@ class PasswordChecks:
         return hmac.digest(self._key, text.encode(), "sha256")
 
 
-def _remember(memory: dict[bytes, T], key: bytes, value: T) -> None:
+def remember(memory: dict[K, T], key: K, value: T, most: int = _REMEMBERED) -> None:
     memory[key] = value
-    if len(memory) > _REMEMBERED:
+    if len(memory) > most:
         del memory[next(iter(memory))]

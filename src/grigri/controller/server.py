@@ -4,10 +4,12 @@ import asyncio
 import contextlib
 import os
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
+import uvloop
 
 from grigri.controller.api import Api
 from grigri.controller.certificates import new_server_identity
@@ -23,7 +25,10 @@ from grigri.store.feed import ANYTHING, Change
 from grigri.store.records.controller import Site
 from grigri.wire.connection import IDLE_SECONDS
 
-_REQUEST_THREADS = 8
+# Most of them wait: for a provider, or for their turn at the store.
+_REQUEST_THREADS = 48
+# A thread that has let go of the interpreter for a query waits this long to have it back.
+_SWITCH_SECONDS = 0.001
 
 
 class _Server(uvicorn.Server):
@@ -71,7 +76,9 @@ def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable
             await on_network.listen(home.listen_on_network(public=True))
         await asyncio.Event().wait()
 
-    asyncio.run(run())
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # asyncio's own loop would fill a buffer of 256 KiB for each agent's connection.
+    uvloop.run(run())
 
 
 async def _until_network_is_needed(engine: Engine) -> None:

@@ -10,18 +10,20 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
 from grigri.domain.errors import Interrupted, Invalid, Unavailable
 from grigri.store import fencing, postgresql
-from grigri.store.feed import ANYTHING, Change, Feed
-from grigri.store.transaction import Session
+from grigri.store.feed import ANYTHING, Change, Feed, merged
+from grigri.store.session import Session, Tally
 
 _PAST_A_LIMIT = "54000"  # PostgreSQL's, such as on the size of a key. Repeating cannot help.
 _POOL_SIZE = 16
 # With these, every thread of a node can wait for a lock, and its heartbeat still gets through.
 _MORE_AT_NEED = 14
+_FOR_SQLITE: dict[str, Any] = {"connect_args": {"cached_statements": 512}}
 _PROMPT = 0.05  # A slower answer says too little about the time.
 
 
@@ -35,6 +37,7 @@ class Database:
     ) -> None:
         """A URL for PostgreSQL is text in libpq's own form, which may name several hosts."""
         self.feed = Feed()
+        self.tally = Tally()
         self.fence: int | None = None  # once it is set, every write checks it
         self._clock, self._skew = clock, 0.0
         self._server = None if str(url).startswith("sqlite") else postgresql.Server(str(url), node)
@@ -45,7 +48,7 @@ class Database:
             pool_use_lifo=True,
             pool_pre_ping=self.is_shared,
             hide_parameters=True,  # they may be secrets, and errors are logged
-            **({"creator": self._server.connect} if self._server else {}),
+            **({"creator": self._server.connect} if self._server else _FOR_SQLITE),
         )
         # SQLite has one writer. Queueing here is fair and quick; its own busy loop is neither.
         self._writer: AbstractContextManager[object] = nullcontext()
@@ -86,22 +89,23 @@ class Database:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             else:
                 connection.exec_driver_sql("BEGIN")
-            yield Session(connection, self.clock(), writable=False)
+            yield Session(connection, self.clock(), False, self.tally, answers={})
+            connection.commit()  # A rollback would make psycopg forget what it has prepared.
 
     @contextmanager
     def write(self, *, despite_fence: bool = False) -> Iterator[Session]:
         """All that the block writes is committed, or none of it if the block raises."""
         with self._writer, self._connection() as connection:
+            connection.begin()  # SQLAlchemy does not see what is run on the driver's own cursor.
             if not self.is_shared:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            session = Session(connection, self.clock(), True, self.tally)
             if self.fence is not None and not despite_fence:
-                fencing.check_fence(connection, self.fence)
-            session = Session(connection, self.clock(), writable=True)
+                fencing.check_fence(session, self.fence)
             yield session
-            for finish in session.before_commit:
-                finish()
-            self._commit(connection, session.changes)
-        for change in session.changes:
+            session.finish()
+            self._commit(connection, changes := merged(session.changes))
+        for change in changes:
             self.feed.publish(change)
 
     def close(self) -> None:

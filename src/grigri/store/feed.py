@@ -1,6 +1,6 @@
 """The change feed: who needs to look again after a commit. It carries no data of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 # Stands for a model when changes may have been missed, or the nodes have changed.
@@ -27,3 +27,15 @@ class Feed:
     def publish(self, change: Change) -> None:
         for listener in self._listeners:
             listener(change)
+
+
+def merged(changes: Iterable[Change]) -> list[Change]:
+    """One for each model."""
+    by_model: dict[str, Change] = {}
+    for change in changes:
+        whole = by_model.setdefault(change.model, Change(change.model))
+        whole.revised |= change.revised
+        whole.logged |= change.logged
+        whole.scheduled |= change.scheduled
+        whole.machines |= change.machines
+    return list(by_model.values())

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import Interrupted
 from grigri.store.records.nodes import Presence
+from grigri.store.session import Session
 from grigri.store.tables import columns
 
 _FENCE = columns(Presence).fence
@@ -16,6 +17,6 @@ class Fenced(Interrupted):
     """The other nodes have taken this one's place."""
 
 
-def check_fence(connection: sa.Connection, fence: int) -> None:
-    if connection.execute(_OWN, {"fence": fence}).first() is None:
+def check_fence(session: Session, fence: int) -> None:
+    if not session.select(_OWN, {"fence": fence}):
         raise Fenced("this node of the controller was silent for too long, and is restarting")

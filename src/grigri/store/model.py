@@ -29,10 +29,9 @@ class ModelTransaction(Transaction):
         super().__init__(session)
         self._scope = {"model": uuid}
         query = _LOCK if session.writable else _READ
-        row = session.connection.execute(query, {"uuid": uuid}).first()
-        if row is None:
+        if not (rows := session.select(query, {"uuid": uuid})):
             raise NotFound(f"model {quoted(uuid)} not found")
-        self.record = Model(*row)
+        self.record = Model(*rows[0])
         # What this transaction reads at or, if it writes, will commit as.
         self.revision = self.record.revision + session.writable
         self._change = Change(uuid)

@@ -1,33 +1,25 @@
 """Reading and writing records inside one transaction.
 
-Filters are keywords: a value means equal, None means null, and a list, tuple or set means any
-of its items. Other conditions are made from `tables.columns`.
+Records are chosen by keywords, as `filters` reads them, and by conditions made from
+`tables.columns`. A call with such a condition costs several times as much as one without.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any, Literal, TypeVar
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from grigri.store.feed import Change
+from grigri.store import filters as sql
+from grigri.store.filters import Condition, Shape
+from grigri.store.session import Session
 from grigri.store.tables import Layout, layout
 
+__all__ = ["Condition", "Session", "Transaction"]
+
 R = TypeVar("R")
-Condition = sa.ColumnElement[bool]
-_Shape = tuple[tuple[str, Literal["equal", "null", "any"]], ...]
-
-
-@dataclass
-class Session:
-    """What the views of one database transaction share."""
-
-    connection: sa.Connection
-    now: float
-    writable: bool
-    before_commit: list[Callable[[], None]] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
 
 
 class Transaction:
@@ -57,34 +49,31 @@ class Transaction:
         limit: int | None = None,
         **filters: object,
     ) -> list[R]:
-        shape, values = self._bind(kind, filters)
+        shape, values, fixed = self._bind(kind, filters)
         record: Any = kind
-        query = _select(record, layout(kind).fields, shape)
-        if conditions or order or limit is not None:
-            query = query.where(*conditions).order_by(*order).limit(limit)
-        return [record(*row) for row in self.session.connection.execute(query, values)]
+        if fixed and not conditions and limit is None and all(map(_is_column, order)):
+            query = sql.select_ordered(record, shape, tuple([each.name for each in order]))
+            rows = self.session.select(query, values)
+        else:
+            query = sql.select(record, layout(kind).fields, shape).where(*conditions)
+            rows = self.session.run_once(query.order_by(*order).limit(limit), values)
+        return [record(*row) for row in rows]
 
     def pluck(
         self, kind: type, names: str, /, *conditions: Condition, **filters: object
     ) -> Sequence[Any]:
-        """Only some fields, named with spaces between them: a value or a tuple for each row."""
-        shape, values = self._bind(kind, filters)
-        query = _select(kind, tuple(names.split()), shape)
-        rows = self.session.connection.execute(
-            query.where(*conditions) if conditions else query, values
-        )
-        return rows.all() if " " in names else rows.scalars().all()
+        """Only some fields, named with spaces between them: a value or a named tuple a row."""
+        shape, values, fixed = self._bind(kind, filters)
+        rows = self._rows(sql.select(kind, tuple(names.split()), shape), conditions, values, fixed)
+        return list(map(_row_maker(names), rows)) if " " in names else [row[0] for row in rows]
 
     def exists(self, kind: type, /, *conditions: Condition, **filters: object) -> bool:
-        shape, values = self._bind(kind, filters)
-        query = _first(kind, shape).where(*conditions) if conditions else _first(kind, shape)
-        return self.session.connection.execute(query, values).first() is not None
+        shape, values, fixed = self._bind(kind, filters)
+        return bool(self._rows(sql.select_first(kind, shape), conditions, values, fixed))
 
     def count(self, kind: type, /, *conditions: Condition, **filters: object) -> int:
-        shape, values = self._bind(kind, filters)
-        query = sa.select(sa.func.count()).select_from(layout(kind).table)
-        query = query.where(*_where(kind, shape), *conditions)
-        return self.session.connection.execute(query, values).scalar_one()
+        shape, values, fixed = self._bind(kind, filters)
+        return int(self._rows(sql.count(kind, shape), conditions, values, fixed)[0][0])
 
     def insert(self, record: R) -> R:
         self.insert_all([record])
@@ -94,10 +83,8 @@ class Transaction:
         """Insert records of one kind."""
         if records:
             kind: type = type(records[0])
-            stored = self._writing(kind)
-            scope = self._scope if stored.in_model else {}
-            rows = [vars(record) | scope for record in records]
-            self.session.connection.execute(_insert(kind), rows)
+            scope = self._scope if self._writing(kind).in_model else {}
+            self.session.change(sql.insert(kind), *(vars(record) | scope for record in records))
 
     def update(self, record: R, /, **changes: Any) -> R:
         """Write only the named fields, and return the record with them changed."""
@@ -108,11 +95,12 @@ class Transaction:
         self, kind: type, changes: Mapping[str, Any], /, *conditions: Condition, **filters: object
     ) -> None:
         self._writing(kind)
-        shape, values = self._bind(kind, filters)
-        statement = _update(kind, shape)
-        self.session.connection.execute(
-            statement.where(*conditions) if conditions else statement, {**values, **changes}
-        )
+        shape, values, fixed = self._bind(kind, filters)
+        statement, values = sql.update(kind, shape), {**values, **changes}
+        if fixed and not conditions:
+            self.session.change(statement, values, written=tuple(changes))
+        else:
+            self.session.run_once(statement.where(*conditions), values)
 
     def put(self, record: R) -> R:
         """Insert the record, or overwrite the one that has its key."""
@@ -125,71 +113,43 @@ class Transaction:
 
     def delete_where(self, kind: type, /, *conditions: Condition, **filters: object) -> None:
         self._writing(kind)
-        shape, values = self._bind(kind, filters)
-        statement = _delete(kind, shape)
-        self.session.connection.execute(
-            statement.where(*conditions) if conditions else statement, values
-        )
+        shape, values, fixed = self._bind(kind, filters)
+        if fixed and not conditions:
+            self.session.change(sql.delete(kind, shape), values)
+        else:
+            self.session.run_once(sql.delete(kind, shape).where(*conditions), values)
 
     def _writing(self, kind: type) -> Layout:
         assert self.session.writable, "a write in a read-only transaction"
         return layout(kind)
 
-    def _bind(self, kind: type, filters: Mapping[str, object]) -> tuple[_Shape, dict[str, object]]:
+    def _bind(
+        self, kind: type, filters: Mapping[str, object]
+    ) -> tuple[Shape, dict[str, object], bool]:
         if layout(kind).in_model:
             filters = {"model": self._scope["model"], **filters}
-        shape: list[tuple[str, Literal["equal", "null", "any"]]] = []
-        values: dict[str, object] = {}
-        for name, value in filters.items():
-            if value is None:
-                shape.append((name, "null"))
-            elif isinstance(value, list | tuple | set):
-                shape.append((name, "any"))
-                values[f"where_{name}"] = list(value)
-            else:
-                shape.append((name, "equal"))
-                values[f"where_{name}"] = value
-        return tuple(shape), values
+        return sql.bind(filters)
+
+    def _rows(
+        self,
+        query: sa.Select[Any],
+        conditions: Sequence[Condition],
+        values: Mapping[str, object],
+        fixed: bool,
+    ) -> list[Any]:
+        if fixed and not conditions:
+            return self.session.select(query, values)
+        return self.session.run_once(query.where(*conditions), values)
+
+
+@cache
+def _row_maker(names: str) -> Callable[[Any], Any]:
+    return partial(tuple.__new__, namedtuple("Row", names))
+
+
+def _is_column(order: object) -> bool:
+    return isinstance(order, sa.Column)
 
 
 def _key_of(record: object) -> dict[str, Any]:
     return {name: getattr(record, name) for name in layout(type(record)).key}
-
-
-def _where(kind: type, shape: _Shape) -> Iterable[Condition]:
-    for name, test in shape:
-        column = layout(kind).table.c[name]
-        if test == "null":
-            yield column.is_(None)
-        elif test == "any":
-            yield column.in_(sa.bindparam(f"where_{name}", expanding=True))
-        else:
-            yield column == sa.bindparam(f"where_{name}")
-
-
-# Building a statement costs more than running it, so each shape is built once.
-
-
-@cache
-def _select(kind: type, names: tuple[str, ...], shape: _Shape) -> sa.Select[Any]:
-    return sa.select(*(layout(kind).table.c[name] for name in names)).where(*_where(kind, shape))
-
-
-@cache
-def _first(kind: type, shape: _Shape) -> sa.Select[Any]:
-    return _select(kind, layout(kind).key, shape).limit(1)
-
-
-@cache
-def _delete(kind: type, shape: _Shape) -> sa.Delete:
-    return sa.delete(layout(kind).table).where(*_where(kind, shape))
-
-
-@cache
-def _insert(kind: type) -> sa.Insert:
-    return sa.insert(layout(kind).table)
-
-
-@cache
-def _update(kind: type, shape: _Shape) -> sa.Update:
-    return sa.update(layout(kind).table).where(*_where(kind, shape))

@@ -49,6 +49,8 @@ class BundleFile:
                 f"a bundle in an archive cannot name the path {quoted(name)}",
                 cure="unpack it, and deploy the folder",
             )
+        if not name.isprintable():
+            raise Invalid(f"the path {quoted(name)} holds a control character", cure="remove it")
         path = Path(name).expanduser() if name.startswith("~/") else Path(name)
         return Path(os.path.realpath(self.path.parent / path))
 

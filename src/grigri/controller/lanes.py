@@ -1,0 +1,91 @@
+"""Where requests wait their turn, so that no model can hold up another.
+
+Each model has a lane for reads and one for writes. Its agents' requests, which are many and
+short, go through a lane in batches: one snapshot or one synced commit serves all that queued up
+during the last. Lanes take turns at a few threads, a batch at a time.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from grigri.controller.engine import Engine, Work
+
+T = TypeVar("T")
+_Lane = tuple[str, bool]  # a model, and whether it is for writes
+_Waiting = tuple[Work, "asyncio.Future[Any]"]
+_Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
+
+_THREADS = 4
+_BATCH_SECONDS = 0.004
+_ALONE_AT_ONCE = 4
+
+
+class Lanes:
+    """Used from the event loop alone."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._threads = ThreadPoolExecutor(_THREADS, "lane")
+        self._queues: dict[_Lane, deque[_Waiting]] = {}  # of the lanes that are at work
+        self._places: WeakValueDictionary[_Lane, asyncio.Semaphore] = WeakValueDictionary()
+
+    async def alone(self, model: str, action: Callable[[], T], *, writes: bool) -> T:
+        """For what may take long, or ask a provider. It has its own thread and transactions."""
+        places = self._places.setdefault((model, writes), asyncio.Semaphore(_ALONE_AT_ONCE))
+        async with places:
+            return await asyncio.to_thread(action)
+
+    def together(self, model: str, work: Work, *, writes: bool) -> "asyncio.Future[Any]":
+        """The work must be safe to do again, as it is if another in its batch is refused."""
+        loop, lane = asyncio.get_running_loop(), (model, writes)
+        if is_idle := lane not in self._queues:
+            self._queues[lane] = deque()
+        self._queues[lane].append((work, future := loop.create_future()))
+        if is_idle:
+            self._threads.submit(self._serve, loop, lane)
+        return future
+
+    def _serve(self, loop: asyncio.AbstractEventLoop, lane: _Lane) -> None:
+        outcomes = self._batch(self._queues[lane], writes=lane[1])
+        loop.call_soon_threadsafe(self._answer, loop, lane, outcomes)
+
+    def _answer(
+        self, loop: asyncio.AbstractEventLoop, lane: _Lane, outcomes: list[_Outcome]
+    ) -> None:
+        if self._queues[lane]:
+            self._threads.submit(self._serve, loop, lane)
+        else:
+            del self._queues[lane]
+        for future, reply, error in outcomes:
+            if future.done():
+                continue
+            if error:
+                future.set_exception(error)
+            else:
+                future.set_result(reply)
+
+    def _batch(self, queue: deque[_Waiting], *, writes: bool) -> list[_Outcome]:
+        # A snapshot may serve only what was asked before it was taken.
+        others, taken = len(queue) - 1, [queue.popleft()]
+        if not others:
+            return [self._by_itself(*taken[0], writes=writes)]
+        try:
+            with self._engine.batch(writes=writes) as run:
+                end, replies = time.monotonic() + _BATCH_SECONDS, [run(taken[0][0])]
+                while len(taken) <= others and time.monotonic() < end:
+                    taken.append(queue.popleft())
+                    replies.append(run(taken[-1][0]))
+        except Exception:
+            return [self._by_itself(*each, writes=writes) for each in taken]
+        return [(future, reply, None) for (_, future), reply in zip(taken, replies, strict=True)]
+
+    def _by_itself(self, work: Work, future: "asyncio.Future[Any]", *, writes: bool) -> _Outcome:
+        try:
+            return future, self._engine.run(work, user="", writes=writes), None
+        except Exception as error:
+            return future, None, error

@@ -1,0 +1,87 @@
+"""Keyword filters, and the statements made from them. Each shape of filters is built once.
+
+A value means equal, None means null, and a list, tuple or set means any of its items.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from grigri.store.tables import layout
+
+Condition = sa.ColumnElement[bool]
+# Each field with the number of its values, or with one of these.
+Shape = tuple[tuple[str, int], ...]
+_NULL, _MANY = -1, -2
+_MOST_LISTED = 32
+
+
+def bind(filters: Mapping[str, object]) -> tuple[Shape, dict[str, object], bool]:
+    """Their shape, their values by parameter, and whether the shape decides the whole SQL."""
+    shape, values, fixed = [], {}, True
+    for name, value in filters.items():
+        if value is None:
+            shape.append((name, _NULL))
+        elif not isinstance(value, list | tuple | set):
+            shape.append((name, 1))
+            values[f"where_{name}_0"] = value
+        elif len(value) <= _MOST_LISTED:
+            shape.append((name, len(value)))
+            values |= {f"where_{name}_{number}": item for number, item in enumerate(value)}
+        else:
+            shape.append((name, _MANY))
+            values[f"where_{name}"], fixed = list(value), False
+    return tuple(shape), values, fixed
+
+
+@cache
+def select(kind: type, names: tuple[str, ...], shape: Shape) -> sa.Select[Any]:
+    return sa.select(*(layout(kind).table.c[name] for name in names)).where(*_where(kind, shape))
+
+
+@cache
+def select_ordered(kind: type, shape: Shape, order: tuple[str, ...]) -> sa.Select[Any]:
+    stored = layout(kind)
+    return select(kind, stored.fields, shape).order_by(*(stored.table.c[name] for name in order))
+
+
+@cache
+def select_first(kind: type, shape: Shape) -> sa.Select[Any]:
+    return select(kind, layout(kind).key, shape).limit(1)
+
+
+@cache
+def count(kind: type, shape: Shape) -> sa.Select[Any]:
+    return sa.select(sa.func.count()).select_from(layout(kind).table).where(*_where(kind, shape))
+
+
+@cache
+def insert(kind: type) -> sa.Insert:
+    # Inline, or SQLAlchemy would ask for a key back that it takes the database to have made.
+    return sa.insert(layout(kind).table).inline()
+
+
+@cache
+def update(kind: type, shape: Shape) -> sa.Update:
+    return sa.update(layout(kind).table).where(*_where(kind, shape))
+
+
+@cache
+def delete(kind: type, shape: Shape) -> sa.Delete:
+    return sa.delete(layout(kind).table).where(*_where(kind, shape))
+
+
+def _where(kind: type, shape: Shape) -> Iterator[Condition]:
+    for name, number in shape:
+        column = layout(kind).table.c[name]
+        listed = [sa.bindparam(f"where_{name}_{n}", type_=column.type) for n in range(number)]
+        if number == _NULL:
+            yield column.is_(None)
+        elif number == _MANY:
+            yield column.in_(sa.bindparam(f"where_{name}", expanding=True))
+        elif number == 1:
+            yield column == listed[0]
+        else:
+            yield column.in_(listed) if listed else sa.false()

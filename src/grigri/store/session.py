@@ -1,0 +1,90 @@
+"""One database transaction, as the views of it share it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from grigri.store.feed import Change
+from grigri.store.prepared import Prepared, Statement, prepare
+
+Values = Mapping[str, object]
+
+
+@dataclass
+class Tally:
+    """What a database has been asked, for tests that guard a cost by counting."""
+
+    statements: int = 0
+    rows: int = 0  # read or written
+
+
+@dataclass
+class Session:
+    connection: sa.Connection
+    now: float
+    writable: bool
+    tally: Tally = field(default_factory=Tally)
+    # Given for a snapshot, which cannot change, so that a question is put to it only once.
+    answers: dict[object, list[Any]] | None = None
+    before_commit: list[Callable[[], None]] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+    def finish(self) -> None:
+        """Make the writes that its views leave to the last. New views may follow."""
+        for step in self.before_commit:
+            step()
+        self.before_commit.clear()
+
+    def select(self, statement: Statement, values: Values) -> list[Any]:
+        """The rows for a statement that is kept, and so need be compiled only once."""
+        prepared = prepare(statement, self._database)
+        arguments = prepared.arguments(values)
+        if self.answers is None:
+            return self._rows(prepared, arguments)
+        if (rows := self.answers.get((prepared, arguments))) is None:
+            rows = self.answers[prepared, arguments] = self._rows(prepared, arguments)
+        return rows.copy()
+
+    def change(
+        self, statement: Statement, *rows: Values, written: Sequence[str] | None = None
+    ) -> None:
+        """Run a kept statement for each set of values. `written` names the columns that it sets."""
+        prepared = prepare(statement, self._database, written)
+        for values in rows:
+            self._execute(prepared, prepared.arguments(values))
+            self.tally.rows += self._cursor.rowcount
+
+    def run_once(self, statement: Statement, values: Values) -> list[Any]:
+        """For a statement that was made just now."""
+        result = self.connection.execute(statement, values)
+        rows = list(result) if result.returns_rows else []
+        self.tally.statements += 1
+        self.tally.rows += len(rows) if result.returns_rows else result.rowcount
+        return rows
+
+    def _rows(self, prepared: Prepared, arguments: tuple[object, ...]) -> list[Any]:
+        rows = self._execute(prepared, arguments, fetch=True)
+        self.tally.rows += len(rows)
+        return prepared.read(rows)
+
+    def _execute(
+        self, prepared: Prepared, arguments: tuple[object, ...], *, fetch: bool = False
+    ) -> list[Any]:
+        self.tally.statements += 1
+        try:
+            self._cursor.execute(prepared.sql, arguments)
+            return self._cursor.fetchall() if fetch else []
+        except self.connection.dialect.loaded_dbapi.Error as error:
+            base = self.connection.dialect.loaded_dbapi.Error
+            raise sa.exc.DBAPIError.instance(prepared.sql, None, error, base) from error
+
+    @cached_property
+    def _database(self) -> str:
+        return self.connection.dialect.name
+
+    @cached_property
+    def _cursor(self) -> Any:
+        return self.connection.connection.cursor()
