@@ -15,7 +15,7 @@ _LINES = 45
 
 @contextmanager
 def profiled(pid: int) -> Iterator[None]:
-    with tempfile.NamedTemporaryFile("r") as stacks:
+    with tempfile.NamedTemporaryFile("r", errors="replace") as stacks:
         program = Path(sys.executable).with_name("py-spy")
         options = ["--gil", "--nonblocking", "--function", "--format=raw", "--rate=200"]
         command = [program, "record", *options, f"--pid={pid}", f"--output={stacks.name}"]
@@ -31,8 +31,8 @@ def profiled(pid: int) -> Iterator[None]:
 
 def _summarise(stacks: str) -> None:
     own, within = Counter[str](), Counter[str]()
-    for line in stacks.splitlines():
-        stack, _, count = line.rpartition(" ")
+    # A stack that changed while it was read may be garbled.
+    for stack, count in re.findall(r"^(.*) (\d+)$", stacks, re.MULTILINE):
         frames = re.sub(r":\d+\)", ")", stack).split(";")
         own[frames[-1]] += int(count)
         within.update(dict.fromkeys(frames, int(count)))
