@@ -45,17 +45,22 @@ def time_ago(seconds: float) -> str:
 
 
 def with_times(document: Any, render: Callable[[float], str]) -> Any:
-    """A copy of the document in which each "since" is text."""
-    if isinstance(document, list):
-        return [with_times(item, render) for item in document]
-    if not isinstance(document, dict):
-        return document
-    return {
-        key: render(value)
-        if key == "since" and isinstance(value, int | float)
-        else with_times(value, render)
-        for key, value in document.items()
-    }
+    """A copy of the document in which each "since" is text, to the second."""
+    texts: dict[int, str] = {}  # A large model has thousands of times in each second.
+
+    def copied(part: Any) -> Any:
+        if isinstance(part, list):
+            return [copied(item) for item in part]
+        if not isinstance(part, dict):
+            return part
+        copy = {key: each if type(each) is str else copied(each) for key, each in part.items()}
+        if "since" in copy and isinstance(since := copy["since"], int | float):
+            if (second := int(since)) not in texts:
+                texts[second] = render(since)
+            copy["since"] = texts[second]
+        return copy
+
+    return copied(document)
 
 
 def _with_offset(pattern: str, seconds: float) -> str:
