@@ -8,7 +8,8 @@ import pytest
 
 from grigri.controller.answers import once
 from grigri.controller.engine import Engine
-from grigri.controller.jobs import DueJob, due_jobs, hand_over
+from grigri.controller.job_queue import DueJob, due_jobs
+from grigri.controller.jobs import hand_over
 from grigri.controller.membership import SILENT_BEATS, Membership
 from grigri.domain.errors import Interrupted
 from grigri.operations.scope import ModelScope

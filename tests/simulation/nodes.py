@@ -9,7 +9,8 @@ from pathlib import Path
 
 from grigri.controller.dispatch import agent_work, perform
 from grigri.controller.engine import Engine
-from grigri.controller.jobs import DueJob, due_jobs, hand_over, run_job
+from grigri.controller.job_queue import DueJob, due_jobs
+from grigri.controller.jobs import hand_over, run_job
 from grigri.controller.membership import BEAT_SECONDS, SILENT_BEATS, Membership
 from grigri.controller.routes import ROUTES
 from grigri.domain.errors import Interrupted, Unavailable

@@ -14,7 +14,8 @@ from grigri.controller.authentication import OWNER
 from grigri.controller.dispatch import perform
 from grigri.controller.engine import Engine
 from grigri.controller.founding import found_controller
-from grigri.controller.jobs import due_jobs, run_job
+from grigri.controller.job_queue import due_jobs
+from grigri.controller.jobs import run_job
 from grigri.controller.routes import ROUTES
 from grigri.domain.charm import CharmMeta, Endpoint, Option
 from grigri.domain.cloud import CloudSpec
