@@ -1,15 +1,18 @@
 """Answers hook tools on a socket that only the agent's own user can reach.
 
 A call names a context, and works only while that hook runs. Each has a thread of its own, so
-a caller that stalls or is killed holds up no other.
+a caller that stalls or is killed holds up no other. The thread that accepts a call answers it,
+and first makes sure that another is listening; calls that come one by one start no thread.
 """
 
 import contextlib
 import os
 import socket
+import threading
 import traceback
 from collections.abc import Callable, Iterator
-from pathlib import Path, PurePath
+from functools import partial
+from pathlib import Path
 
 from grigri.agent.context import HookContext
 from grigri.agent.processes import spawn
@@ -20,11 +23,13 @@ from grigri.domain.errors import GrigriError, quoted
 from grigri.wire.connection import at_socket_path
 
 JUJU_EXEC = "juju-exec"
+_SPARE_THREADS = 2  # one for the next call, and one to listen while it is answered
 
 
 class ToolServer:
     def __init__(self, path: Path) -> None:
         self._contexts: dict[str, HookContext] = {}
+        self._accepting: set[int] = set()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
         self._listener = socket.socket(socket.AF_UNIX)
@@ -42,30 +47,43 @@ class ToolServer:
 
     def run(self, juju_exec: Callable[[Caller], Reply]) -> None:
         while True:
-            self._answer_aside(self._listener.accept()[0], juju_exec)
+            self._take_call(juju_exec)
 
-    def _answer_aside(self, link: socket.socket, juju_exec: Callable[[Caller], Reply]) -> None:
-        def answer() -> None:
-            with link, link.makefile("rb") as stream, contextlib.suppress(EOFError, OSError):
+    def _stand_by(self, juju_exec: Callable[[Caller], Reply]) -> None:
+        self._take_call(juju_exec)
+        while len(self._accepting) < _SPARE_THREADS:
+            self._take_call(juju_exec)
 
-                def stdin() -> bytes:
-                    link.sendall(b"stdin\n")
-                    return read_frame(stream)
+    def _take_call(self, juju_exec: Callable[[Caller], Reply]) -> None:
+        self._accepting.add(threading.get_ident())
+        try:
+            link, _ = self._listener.accept()
+        finally:
+            self._accepting.remove(threading.get_ident())
+        if not self._accepting:
+            spawn(partial(self._stand_by, juju_exec))
+        try:
+            with link, contextlib.suppress(EOFError, OSError):
+                self._answer(link, juju_exec)
+        except Exception:  # the fault stays with this call
+            traceback.print_exc()
 
-                try:
-                    context, folder, program, *words = os.fsdecode(read_frame(stream)).split("\0")
-                    caller = Caller(words, Path(folder), stdin, context in self._contexts)
-                    name = PurePath(program).name
-                    reply = (
-                        juju_exec(caller)
-                        if name == JUJU_EXEC
-                        else self._call(name, context, caller)
-                    )
-                except GrigriError as error:
-                    reply = refusal(error)
-                link.sendall(b"exit %d\n" % reply.code + frame(reply.stdout) + frame(reply.stderr))
+    def _answer(self, link: socket.socket, juju_exec: Callable[[Caller], Reply]) -> None:
+        def stdin() -> bytes:
+            link.sendall(b"stdin\n")
+            return read_frame(stream)
 
-        spawn(answer)
+        with link.makefile("rb") as stream:
+            try:
+                context, folder, program, *words = os.fsdecode(read_frame(stream)).split("\0")
+                caller = Caller(words, Path(folder), stdin, context in self._contexts)
+                name = program.rpartition("/")[2]
+                reply = (
+                    juju_exec(caller) if name == JUJU_EXEC else self._call(name, context, caller)
+                )
+            except GrigriError as error:
+                reply = refusal(error)
+        link.sendall(b"exit %d\n" % reply.code + frame(reply.stdout) + frame(reply.stderr))
 
     def _call(self, name: str, context_id: str, caller: Caller) -> Reply:
         if name not in TOOLS:
