@@ -1,0 +1,202 @@
+"""What the agent adds to a charm's own work, measured inside real sandboxes."""
+
+import itertools
+import json
+import os
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.deploying import empty_data
+from benchmarks.frame import Figure, Series, interleaved
+from grigri.client.api import Client
+from grigri.client.files import ClientFiles
+from grigri.wire.applications import SetConfig
+from grigri.wire.requests import MAX_WAIT
+from tests.support.charm_files import METADATA
+from tests.support.cli import Grigri
+from tests.support.sandboxes import processes
+from tests.support.shell_charms import write_shell_charm
+from tests.support.waiting import eventually
+
+_ROUNDS, _HOOKS_A_ROUND = 10, 20
+_PEERS, _PEER_MACHINES = 30, 5
+_IDLE_UNITS = 5
+_OPTION = "options: {word: {type: string, default: first}}"
+_TAKE_STAMPS = "cat /tmp/stamps; rm /tmp/stamps"
+
+# The answers lead the chain charm down the path that it takes under the agent.
+_INSTANT_TOOLS = r"""
+mkdir /tmp/instant; cd /tmp/instant
+answer() { printf '#!/bin/sh\necho %q\n' "$2" > "$1"; chmod +x "$1"; }
+answer config-get '{"until": 1}'
+answer is-leader true
+answer relation-get '{"count": "0"}'
+answer relation-ids "$(relation-ids ring --format=json)"
+answer relation-list '[]'
+for tool in juju-log relation-set status-set; do ln -s /bin/true $tool; done
+"""
+_BARE_DISPATCHES = f"""
+export JUJU_RELATION=ring JUJU_RELATION_ID=$(relation-ids ring) JUJU_REMOTE_APP=chain
+export JUJU_HOOK_NAME=ring-relation-changed JUJU_DISPATCH_PATH=hooks/ring-relation-changed
+export PATH=/tmp/instant:${{PATH#*:}}
+for _ in $(seq 0 {_HOOKS_A_ROUND}); do ./dispatch || exit; done
+"""
+
+# Runs in a unit's context. The commands in its arguments take turns.
+_TIME_COMMANDS = """
+import json, os, shutil, sys, time
+quiet, environment = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)], dict(os.environb)
+def milliseconds(name, *words):
+    path, start = shutil.which(name), time.perf_counter()
+    pid = os.posix_spawn(path, [name, *words], environment, file_actions=quiet)
+    assert os.waitpid(pid, 0)[1] == 0
+    return 1000 * (time.perf_counter() - start)
+print(json.dumps([
+    [milliseconds(*command.format(turn).split()) for command in sys.argv[1:]]
+    for turn in range(200)
+]))
+"""
+
+# Each unit publishes its data as late as charms do: when it first meets a peer.
+_PEER_HOOKS = """
+echo $hook >> /tmp/hooks
+case $hook in
+    ring-relation-joined) relation-set name=$JUJU_UNIT_NAME ;;
+    ring-relation-changed) relation-get name ;;
+    start) status-set active ;;
+esac
+"""
+
+
+def hooks() -> Iterator[Figure]:
+    """Under the agent a hook's write makes the next hook due, so each pays the whole round trip."""
+    with empty_data() as grigri:
+        grigri("deploy", Path(__file__).with_name("chain_charm"))
+        grigri.wait()
+        grigri.shell("chain/0", f"{_INSTANT_TOOLS}\n{_TAKE_STAMPS}")
+        ends = itertools.count(_HOOKS_A_ROUND, _HOOKS_A_ROUND)
+
+        def through_agent() -> float:
+            grigri("config", "chain", f"until={next(ends)}")
+            grigri.wait()
+            return _interval(grigri.shell("chain/0", _TAKE_STAMPS))
+
+        def bare() -> float:
+            return _interval(grigri.shell("chain/0", _BARE_DISPATCHES + _TAKE_STAMPS))
+
+        trials = {
+            f"each of {_ROUNDS * _HOOKS_A_ROUND} ops hooks, through the agent": through_agent,
+            "the same dispatch, with tools that return at once": bare,
+        }
+        subject, baseline = interleaved(_ROUNDS, trials)
+    yield Figure(subject, baseline, "ms", times_at_most=1.5)
+
+
+def hook_tool() -> Iterator[Figure]:
+    commands = {
+        "/bin/true": "/bin/true",
+        "config-get, which the agent answers": "config-get word",
+        "status-set, which the controller commits": "status-set active turn-{}",
+    }
+    with _shell_charm("status-set active", {"config.yaml": _OPTION}) as grigri:
+        timing = shlex.join(["python3", "-c", _TIME_COMMANDS, *commands.values()])
+        turns = json.loads(grigri.shell("demo/0", timing))
+    true, local, committed = map(Series, commands, zip(*turns, strict=True))
+    yield Figure(local, true, "ms", times_at_most=5)
+    yield Figure(committed, true, "ms")
+
+
+def config_to_hook() -> Iterator[Figure]:
+    """From before the request is sent, so the commit itself counts too."""
+    script = "date +%s.%N >> /tmp/stamps; status-set active"
+    with (
+        _shell_charm(script, {"config.yaml": _OPTION}) as grigri,
+        Client.for_model(files=ClientFiles(str(grigri.data))) as client,
+    ):
+        [stamps] = _cloud(grigri).glob("machines/*/disk/tmp/stamps")
+
+        def delay() -> float:
+            before = stamps.read_text()
+            sent = time.time()
+            client.call(SetConfig("demo", {"word": str(sent)}))
+            started = float(eventually(lambda: stamps.read_text().removeprefix(before)))
+            grigri.wait()
+            return 1000 * (started - sent)
+
+        [delays] = interleaved(20, {"config sent, until its hook starts": delay})
+    yield Figure(delays, unit="ms", at_most=50)
+
+
+def least_hooks(units: int) -> int:
+    """What Juju promises the units of a new application with one peer relation.
+
+    Each gets install, relation-created, one leadership hook, config-changed and start. Then for
+    each other unit it gets relation-joined, and the relation-changed that must follow. No more
+    is owed if every unit's data is there by the time that the others first look at it.
+    """
+    return units * (5 + 2 * (units - 1))
+
+
+def peers() -> Iterator[Figure]:
+    metadata = f"{METADATA}peers: {{ring: {{interface: ring}}}}\n"
+    with _shell_charm(_PEER_HOOKS, {"metadata.yaml": metadata}, _PEERS, _PEER_MACHINES) as grigri:
+        logs = _cloud(grigri).glob("machines/*/disk/tmp/hooks")
+        ran = [hook for log in logs for hook in log.read_text().split()]
+    assert ran.count("ring-relation-joined") == _PEERS * (_PEERS - 1)
+    subject = Series(f"{_PEERS} peers on {_PEER_MACHINES} machines, until all are idle", [len(ran)])
+    least = Series("the least that Juju's rules allow", [least_hooks(_PEERS)])
+    yield Figure(subject, least, "hooks", times_at_most=1.5)
+
+
+def idle_agent() -> Iterator[Figure]:
+    with _shell_charm("status-set active", units=_IDLE_UNITS) as grigri:
+        service = [Path(f"/proc/{pid}") for pid in processes(_cloud(grigri))]
+        service = [each for each in service if "/jujud-" in (each / "cgroup").read_text()]
+        assert service
+        start, before = time.monotonic(), sum(map(_processor_seconds, service))
+        time.sleep(MAX_WAIT + 1)
+        share = (sum(map(_processor_seconds, service)) - before) / (time.monotonic() - start)
+        resident = sum(map(_resident_bytes, service))
+    label = f"idle agent with {_IDLE_UNITS} units"
+    yield Figure(Series(f"{label}, resident", [resident / 1e6]), unit="MB", at_most=30)
+    yield Figure(Series(f"{label}, of one core", [100 * share]), unit="%", at_most=0.1)
+
+
+@contextmanager
+def _shell_charm(
+    script: str, files: dict[str, str] | None = None, units: int = 1, machines: int = 1
+) -> Iterator[Grigri]:
+    """A new controller, on which the charm has been deployed and has settled."""
+    with empty_data() as grigri:
+        grigri("bootstrap", "local", "local")
+        grigri("add-model", "bench")
+        grigri("add-machine", "-n", machines)
+        grigri.wait()
+        charm = write_shell_charm(grigri.data.with_name("charm"), script, files)
+        places = ",".join(str(unit % machines) for unit in range(units))
+        grigri("deploy", charm, "-n", units, "--to", places)
+        grigri.wait()
+        yield grigri
+
+
+def _cloud(grigri: Grigri) -> Path:
+    return grigri.data / "controllers/local/cloud"
+
+
+def _interval(stamps: str) -> float:
+    """Milliseconds from one hook's handler to the next one's."""
+    first, *rest = map(float, stamps.split())
+    assert len(rest) == _HOOKS_A_ROUND
+    return 1000 * (rest[-1] - first) / len(rest)
+
+
+def _processor_seconds(process: Path) -> float:
+    threads = process.glob("task/*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def _resident_bytes(process: Path) -> int:
+    return int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
