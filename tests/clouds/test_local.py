@@ -106,7 +106,7 @@ def test_homes_temporary_files_and_grigris_data_are_hidden(pair, tmp_path):
 
 def test_the_hosts_enabled_services_are_not(pair):
     enabled = shell(pair.two, "cd /etc/systemd/system; ls *.wants")
-    assert enabled.split() == ["grigri-boot.service", "shell.service"]
+    assert enabled.split() == ["grigri-boot.service", "grigri-user.service", "shell.service"]
 
 
 def test_a_machine_has_what_charms_expect_of_a_cloud_image(pair):
@@ -118,7 +118,7 @@ def test_a_machine_has_what_charms_expect_of_a_cloud_image(pair):
 
 def test_only_root_reads_the_boot_log_and_the_script_is_not_kept(pair):
     assert shell(pair.two, "stat -c %a /var/log/grigri-boot.log") == "600"
-    eventually(lambda: shell(pair.two, "ls /var/lib/grigri-boot") == "run")
+    eventually(lambda: shell(pair.two, "ls /var/lib/grigri-boot").split() == ["boot", "user"])
 
 
 def test_a_machine_reaches_a_socket_that_the_controller_made_after_it_booted(pair):
@@ -172,7 +172,7 @@ def test_launching_a_token_again_changes_nothing(pair):
 
 
 def test_reboot_starts_enabled_services_but_not_the_boot_script(pair):
-    eventually(lambda: shell(pair.two, "ls /var/lib/grigri-boot") == "run")
+    eventually(lambda: shell(pair.two, "ls /var/lib/grigri-boot").split() == ["boot", "user"])
     shell(pair.two, "touch /run/before; systemd-run --no-block reboot")
 
     def rebooted():

@@ -39,6 +39,12 @@ class Boot:
     authorized_keys: tuple[str, ...] = ()
     userdata: UserData = field(default_factory=UserData)
 
+    @property
+    def is_self_contained(self) -> bool:
+        """Whether its script runs none of the user's commands, and installs no package."""
+        given = self.userdata
+        return not (given.bootcmd or given.packages or given.preruncmd or given.postruncmd)
+
 
 # KillMode spares what hooks have left running; the agent itself ends a hook that was cut off.
 # Exit status 3 means that the machine has been removed.
@@ -87,7 +93,7 @@ def bootcmd_shell(userdata: UserData) -> str:
 
 def _script(boot: Boot, earlier_shells: dict[str, str], finding_python: str) -> str:
     userdata = boot.userdata
-    if not (earlier_shells or userdata.preruncmd or userdata.postruncmd):
+    if boot.is_self_contained:
         return f"#!/bin/sh\n{_step(boot, 'boot', [], finding_python)}"
     runcmd = one_shell(
         "runcmd",

@@ -56,6 +56,7 @@ class LaunchSpec:
     ingress: tuple[IngressRule, ...] = ()  # for a cloud that is `Firewalled`
     settings: dict[str, str] = field(default_factory=dict)  # the model's, of `CLOUD_SETTINGS`
     container: ContainerKind | None = None  # "kvm" if it is to host such guests
+    self_contained: bool = False  # the script runs nobody else's commands, so needs no service
 
 
 InstanceState = Literal[

@@ -67,4 +67,5 @@ def launch_spec(engine: Engine, uuid: str, machine: Machine, host: Machine | Non
         ingress=ingress,
         settings=wish.settings,
         container=wish.container,
+        self_contained=boot.is_self_contained,
     )

@@ -197,7 +197,7 @@ class LocalCloud:
         layer = Layer(top, self._lower(record))
         system.hide_past(layer, _private_folders(self._folder))
         system.name_machine(layer, record.hostname, record.address, str(self._network.resolver))
-        system.arrange_boot(layer, spec.boot_script)
+        system.arrange_boot(layer, spec.boot_script, early=spec.self_contained)
         if not self._identity.many_users:
             system.manage_with_one_user(layer)
 

@@ -38,6 +38,7 @@ _MASKED = (
     "dev-hugepages.mount",
     "getty.target",
     "ldconfig.service",
+    "modprobe@.service",
     "sys-fs-fuse-connections.mount",
     "sys-kernel-config.mount",
     "sys-kernel-debug.mount",
@@ -49,14 +50,17 @@ _MASKED = (
     "systemd-logind.service",
     "systemd-modules-load.service",
 )
+_MASKED_GENERATORS = (
+    *("cryptsetup", "getty", "gpt-auto", "hibernate-resume", "integritysetup", "veritysetup"),
+    *("debug", "run", "system-update"),
+)
 
-# No target waits for this unit, so the script may start units that wait for a target.
-_BOOT_UNIT = f"""\
+_FIRST_BOOT_UNIT = f"""\
 [Unit]
-Description=First boot of a grigri machine
+Description={{description}}
 ConditionPathExists=/{_BOOT}/script
 DefaultDependencies=no
-After=basic.target
+{{order}}
 Conflicts=shutdown.target
 Before=shutdown.target
 
@@ -64,16 +68,19 @@ Before=shutdown.target
 Type=oneshot
 RemainAfterExit=yes
 Environment=HOME=/root
-ExecStart=/bin/sh /{_BOOT}/run
+ExecStart=/bin/sh /{_BOOT}/{{program}}
 StandardOutput=append:/var/log/grigri-boot.log
 """
 
-_BOOT_RUNNER = f"""\
+_ADD_USER = """\
 id ubuntu >/dev/null 2>&1 || useradd --user-group --shell /bin/bash ubuntu
 if [ ! -d /home/ubuntu ]; then
     cp -RT /etc/skel /home/ubuntu || mkdir /home/ubuntu
-    chown -R ubuntu: /home/ubuntu 2>/dev/null
+    chown -R ubuntu: /home/ubuntu 2>/dev/null || true
 fi
+"""
+
+_BOOT_RUNNER = f"""\
 /bin/sh /{_BOOT}/script
 status=$?
 rm /{_BOOT}/script
@@ -119,17 +126,31 @@ def _lsb_release(release: dict[str, str]) -> str:
     )
 
 
-def arrange_boot(layer: Layer, script: str) -> None:
-    """Have systemd add the `ubuntu` user and run the boot script, until that has once ended."""
+def arrange_boot(layer: Layer, script: str, *, early: bool) -> None:
+    """Have systemd add the `ubuntu` user and run the boot script, until that has once ended.
+
+    An `early` script runs while the system starts. No target waits for the script, so it may
+    start services, and those wait for the system and the user as they always do.
+    """
+    for name in _MASKED_GENERATORS:
+        layer.link(f"etc/systemd/system-generators/systemd-{name}-generator", "/dev/null")
     for unit in _MASKED:
         layer.link(f"{_UNITS}/{unit}", "/dev/null")
     layer.link(f"{_UNITS}/default.target", "/lib/systemd/system/multi-user.target")
-    layer.write(f"{_UNITS}/grigri-boot.service", _BOOT_UNIT)
-    layer.link(f"{_UNITS}/multi-user.target.wants/grigri-boot.service", "../grigri-boot.service")
+    _at_first_boot(layer, "user", "The login of a grigri machine", "Before=basic.target", _ADD_USER)
+    order = "" if early else "After=basic.target"
+    _at_first_boot(layer, "boot", "First boot of a grigri machine", order, _BOOT_RUNNER)
     layer.write("etc/sudoers.d/90-grigri", "ubuntu ALL=(ALL) NOPASSWD:ALL\n", 0o440)
     layer.write("var/log/grigri-boot.log", "", 0o600)
-    layer.write(f"{_BOOT}/run", _BOOT_RUNNER)
     layer.write(f"{_BOOT}/script", script, 0o600)
+
+
+def _at_first_boot(layer: Layer, name: str, description: str, order: str, program: str) -> None:
+    unit = f"grigri-{name}.service"
+    text = _FIRST_BOOT_UNIT.format(description=description, order=order, program=name)
+    layer.write(f"{_BOOT}/{name}", program)
+    layer.write(f"{_UNITS}/{unit}", text)
+    layer.link(f"{_UNITS}/multi-user.target.wants/{unit}", f"../{unit}")
 
 
 def manage_with_one_user(layer: Layer) -> None:
