@@ -100,6 +100,12 @@ def test_status_as_json_imports_nothing_heavy(cli):
     assert set(heavy.split()) & set(imported) == set()
 
 
+def test_deploying_a_local_charm_imports_nothing_of_the_store_or_of_bundles():
+    script = "import sys, grigri.cli.commands.deploy; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert [name for name in imported if "charmhub" in name or "bundle" in name] == []
+
+
 def test_watching_shows_the_status_again_and_ends_with_its_reader(cli):
     line = [PROGRAM, "status", "--watch=10ms", "--format=json"]
     with subprocess.Popen(line, env=cli.env, stdout=subprocess.PIPE) as watch:

@@ -1,4 +1,9 @@
-"""From what a user calls a charm to an upload: read, built or downloaded, with its resources."""
+"""From what a user calls a charm to an upload: read, built or downloaded, with its resources.
+
+What only the store or a resource needs is imported on use, as a local charm is deployed most often.
+"""
+
+from __future__ import annotations
 
 import os
 import re
@@ -6,18 +11,19 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grigri.charms.source import read_charm
 from grigri.cli.cache import cache_folder
-from grigri.cli.store_entries import StoreEntry, look_up, store_of, wanted_charm
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.bundles.bundle import held_digest
 from grigri.domain.charm import CharmMeta, Origin
-from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.wire.applications import ChooseRuntime
 from grigri.wire.resources import MAX_RESOURCE_BYTES, GivenResource
+
+if TYPE_CHECKING:
+    from grigri.cli.store_entries import StoreEntry
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ def local_path(reference: str, relative_to: Path = Path()) -> Path | None:
         marks = ("metadata.yaml", "charmcraft.yaml", "bundle.yaml")
         if zipfile.is_zipfile(path) or any((path / mark).exists() for mark in marks):
             return path
+    from grigri.domain.charm_urls import parse_charm_url
+
     parse_charm_url(reference)
     return None
 
@@ -87,6 +95,8 @@ def is_bundle(path: Path) -> bool:
 def download(
     client: Client, reference: str, channel: str | None, revision: int | None, wish: ChooseRuntime
 ) -> Located:
+    from grigri.cli.store_entries import look_up, store_of, wanted_charm
+
     url = wanted_charm(reference, revision, wish.base)
     base = str(url.base) if url.base else None
     entry = look_up(
@@ -141,6 +151,8 @@ def upload_resource(
     client: Client, name: str, value: str | int, entry: StoreEntry | None, relative_to: Path
 ) -> GivenResource:
     """`value` is a path, a revision in the store, or the digest of an earlier upload."""
+    from grigri.domain.bundles.bundle import held_digest
+
     if digest := held_digest(str(value)):
         return GivenResource(digest)
     if not is_revision(value):

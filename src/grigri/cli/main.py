@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 
@@ -23,7 +25,16 @@ _BEFORE_COMMAND = Command(
 
 
 def main(line: list[str] | None = None, load: Callable[[str], Command] = catalog.load) -> int:
-    return exit_code_of(lambda words: _run(words, load), sys.argv[1:] if line is None else line)
+    if line is None:
+        line = sys.argv[1:]
+        _collect_seldom()
+    return exit_code_of(lambda words: _run(words, load), line)
+
+
+def _collect_seldom() -> None:
+    """Most commands end before they have garbage worth a search, and the end frees it all."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def exit_code_of(run: Callable[[list[str]], None], line: list[str]) -> int:
