@@ -15,7 +15,7 @@ from benchmarks.frame import Figure, Series, interleaved, timed
 from tests.support.cli import Grigri
 
 _MACHINES = 20
-_IDLE_SECONDS = 20
+_IDLE_SECONDS = 30  # longer than an agent's poll is held
 
 
 def status() -> Iterator[Figure]:
@@ -30,7 +30,7 @@ def status() -> Iterator[Figure]:
             "status --format json, 10 units, over TLS": partial(_as_remote(grigri), *command),
             "python -c pass": python,
         }
-        local, tls, baseline = interleaved(40, {k: partial(timed, v) for k, v in runs.items()})
+        local, tls, baseline = interleaved(30, {k: partial(timed, v) for k, v in runs.items()})
     yield Figure(local, baseline, times_at_most=4)
     yield Figure(tls, baseline, times_at_most=6)
 
@@ -46,7 +46,7 @@ def exec_on_all() -> Iterator[Figure]:
             }
             for run in trials.values():
                 assert len({w for w in run().split() if w.startswith("juju-")}) == _MACHINES
-            series = interleaved(5, {label: partial(timed, run) for label, run in trials.items()})
+            series = interleaved(3, {label: partial(timed, run) for label, run in trials.items()})
     yield Figure(*series, times_at_most=0.1)
 
 

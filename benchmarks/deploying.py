@@ -24,11 +24,14 @@ _BOOT_SECONDS = 60
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """It stays after a failure, as it may be all that records what is left to end."""
+    """It stays if a controller or a cloud in it could not be ended, so that it still can be."""
     compileall.compile_dir(package.__path__[0], quiet=1)  # as pip does when it installs
     folder = Path(tempfile.mkdtemp(prefix="grigri-bench-"))
-    yield folder
-    shutil.rmtree(folder)
+    try:
+        yield folder
+    finally:
+        if not any(folder.glob("*/controllers/*/*")):
+            shutil.rmtree(folder)
 
 
 @contextmanager
