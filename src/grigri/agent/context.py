@@ -17,6 +17,7 @@ from grigri.agent.link import Link
 from grigri.agent.logs import HookLog
 from grigri.agent.secret_hooks import implied_changes
 from grigri.agent.seen import Seen, SeenRelation
+from grigri.domain.frozen import frozen
 from grigri.domain.names import application_of, natural_order
 from grigri.domain.ports import OpenPort
 from grigri.wire.hooks import BagChanges, HoldLeadership, HookWrites, ReadState
@@ -34,7 +35,7 @@ def new_context_id(owner: str) -> str:
     return f"{owner}-{os.urandom(12).hex()}"
 
 
-@dataclass(frozen=True)
+@frozen
 class ContextRelation:
     id: int
     endpoint: str

@@ -1,7 +1,8 @@
 """The steps that a unit can take: hooks, and what must happen between them."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from grigri.domain.frozen import frozen
 
 HookKind = Literal[
     "install",
@@ -27,7 +28,7 @@ HookKind = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@frozen
 class Hook:
     kind: HookKind
     relation: int | None = None
@@ -46,34 +47,34 @@ class Hook:
         return f"{owner}-{self.kind}" if owner else self.kind
 
 
-@dataclass(frozen=True)
+@frozen
 class Enter:
     relation: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Leave:
     relation: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Mount:
     storage: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Unmount:
     storage: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Wait:
     """No hook may run until the view changes."""
 
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Finish:
     pass
 

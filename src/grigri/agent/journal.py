@@ -5,13 +5,14 @@ one found running was cut off, and one found unsent needs only to be sent again.
 """
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
 from grigri.agent.hook import Hook
 from grigri.agent.seen import Seen
 from grigri.domain.errors import Unsupported
+from grigri.domain.frozen import frozen
 from grigri.domain.status import HookFailure
 from grigri.durable import write_durably
 from grigri.wire.agent import FinishTask
@@ -21,7 +22,7 @@ from grigri.wire.hooks import HookWrites
 FORMAT = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Running:
     context: str  # the JUJU_CONTEXT_ID of its processes
     revision: int = 0  # of the view that it began in
@@ -29,7 +30,7 @@ class Running:
     task: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Unsent:
     """The end of what is running. `seen` takes effect once the writes are committed."""
 
@@ -39,7 +40,7 @@ class Unsent:
     reboot: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Failed:
     hook: Hook
     failure: HookFailure
@@ -47,7 +48,7 @@ class Failed:
     attempts: int = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     format: int = FORMAT
     seen: Seen = field(default_factory=Seen)

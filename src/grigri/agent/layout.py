@@ -1,8 +1,8 @@
 """Where the agent keeps things. The paths are Juju's, as charms rely on them."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from grigri.domain.frozen import frozen
 from grigri.domain.names import machine_tag, unit_tag
 
 
@@ -29,7 +29,7 @@ class Layout:
         return UnitLayout(self.agents / unit_tag(name))
 
 
-@dataclass(frozen=True)
+@frozen
 class UnitLayout:
     home: Path
 

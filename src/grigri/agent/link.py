@@ -8,11 +8,12 @@ import hashlib
 import random
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TypeVar
 
 from grigri.domain.errors import Unavailable
+from grigri.domain.frozen import frozen
 from grigri.wire.connection import Connection
 from grigri.wire.requests import AgentRequest, send
 
@@ -22,7 +23,7 @@ _MAX_IDLE_CONNECTIONS = 4
 _NEVER = threading.Event()
 
 
-@dataclass(frozen=True)
+@frozen
 class Credential:
     """What the boot script leaves in agent.conf."""
 

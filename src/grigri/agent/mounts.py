@@ -6,13 +6,13 @@ long as it has anything there, and what a receipt shows to belong to no unit is 
 
 import json
 import threading
-from dataclasses import dataclass
 from pathlib import Path
 
 from grigri.agent.disks import Disk, Identity
 from grigri.agent.hook import Mount, Unmount
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, failing_to
+from grigri.domain.frozen import frozen
 from grigri.domain.storage import MACHINE_PROVIDERS
 from grigri.durable import write_durably
 from grigri.wire.codec import decode, encode
@@ -24,7 +24,7 @@ from grigri.wire.view import UnitView
 _mounting = threading.RLock()
 
 
-@dataclass(frozen=True)
+@frozen
 class _Receipt:
     unit: str
     storage: StorageView

@@ -1,13 +1,14 @@
 """Which secret hooks are due: one for each notice that the unit has not yet heard. No I/O."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from grigri.agent.hook import Hook
+from grigri.domain.frozen import frozen
 from grigri.wire.secrets import SecretChange, SecretNotice, SecretsView
 
 
-@dataclass(frozen=True)
+@frozen
 class SeenSecrets:
     serials: dict[str, int] = field(default_factory=dict)  # of the notices heard, by `_topic`
 

@@ -2,17 +2,18 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from grigri.agent.hook import Hook
 from grigri.agent.secret_hooks import SeenSecrets, after_secret_hook
+from grigri.domain.frozen import frozen
 from grigri.wire.view import UnitView
 
 # In place of a config's fingerprint: config-changed is owed for an upgrade.
 UPGRADED = "upgraded"
 
 
-@dataclass(frozen=True)
+@frozen
 class SeenRelation:
     """A relation from its created hook to its broken hook, which may outlast it in the view."""
 
@@ -24,7 +25,7 @@ class SeenRelation:
     just_joined: str = ""  # the member whose first relation-changed is still owed
 
 
-@dataclass(frozen=True)
+@frozen
 class Seen:
     installed: bool = False
     started_in: str = ""  # the boot in which start last ran
@@ -45,7 +46,7 @@ class Seen:
         return replace(self, relations={n: r for n, r in self.relations.items() if n != relation})
 
 
-@dataclass(frozen=True)
+@frozen
 class Present:
     """All that is true now and can make a hook due."""
 

@@ -3,7 +3,6 @@
 import contextlib
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from grigri.charms.source import HOST_ARCH, Source, read_source, reporting_os_er
 from grigri.charms.tree import Entry, Tree
 from grigri.domain.bases import DEFAULT_BASE, Runtime
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
+from grigri.domain.frozen import frozen
 
 Progress = Callable[[str], None]
 
@@ -88,7 +88,7 @@ def _check_libraries(source: Source) -> None:
             raise Unsupported(cause, cure="run 'charmcraft fetch-libs'")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Build:
     source: Source
     parts: list[Part]

@@ -1,12 +1,12 @@
 """Which files of a source folder stay out of its archive: clutter, and `.jujuignore` matches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from grigri.charms.documents import read_text
 from grigri.charms.tree import Tree, walk
+from grigri.domain.frozen import frozen
 
 _VERSION_CONTROL = (".git", ".svn", ".hg", ".bzr", ".jj")
 _CLUTTER = (
@@ -16,7 +16,7 @@ _CLUTTER = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Rule:
     """One line in the syntax of .gitignore."""
 

@@ -9,7 +9,7 @@ import shlex
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from grigri.charms import sandbox, tree
@@ -18,6 +18,7 @@ from grigri.charms.parts import Part
 from grigri.charms.source import HOST_ARCH, Source
 from grigri.charms.tree import Tree
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
+from grigri.domain.frozen import frozen
 
 _CRAFTCTL = f"""\
 #!/usr/bin/env bash
@@ -25,7 +26,7 @@ echo "$*" >&"${sandbox.CHANNEL}" && read -ru "${sandbox.CHANNEL}"
 """
 
 
-@dataclass(frozen=True)
+@frozen
 class Lifecycle:
     source: Source
     arch: str

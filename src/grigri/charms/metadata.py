@@ -5,7 +5,6 @@ Archives and source folders both come through here, so they are held to the same
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, get_args
 
 from grigri import JUJU_VERSION
@@ -17,6 +16,7 @@ from grigri.domain.assumes import check_assumes, kubernetes_refusal
 from grigri.domain.charm import Action, CharmMeta, Endpoint, Option, OptionType, Role, Scope
 from grigri.domain.config import coerce_option
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 from grigri.domain.names import is_application
 
 _ROLES: dict[str, Role] = {"provides": "provider", "requires": "requirer", "peers": "peer"}
@@ -24,7 +24,7 @@ _ENDPOINT_NAME = r"[a-zA-Z][a-zA-Z0-9_-]{0,127}"
 _ACTION_NAME = r"[a-z0-9](?:[a-z0-9-]{0,126}[a-z0-9])?"
 
 
-@dataclass(frozen=True)
+@frozen
 class Description:
     """A charm's descriptive files: loaded, but not yet checked."""
 

@@ -4,7 +4,6 @@ A part that grigri cannot build as charmcraft would is refused by name before an
 """
 
 import re
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from grigri.charms.ignore import matched, source_files
 from grigri.charms.layout import clean_path
 from grigri.charms.tree import Tree
 from grigri.domain.errors import Unsupported, quoted
+from grigri.domain.frozen import frozen
 
 # Each plugin, with those of its own keys that grigri follows.
 _PLUGINS = {
@@ -37,7 +37,7 @@ _UNSUPPORTED_KEYS = ("stage-packages", "stage-snaps", "overlay-packages", "overl
 _CHARMCRAFT_CURE = "pack the charm with charmcraft, and deploy the .charm file"
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     name: str
     plugin: str

@@ -3,23 +3,23 @@
 import contextlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from grigri.charms.fields import Fields
 from grigri.domain.bases import Base, base_of_series, parse_base
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 _ARCHITECTURES = ("all", "amd64", "arm64", "armhf", "i386", "ppc64el", "riscv64", "s390x")
 
 
-@dataclass(frozen=True)
+@frozen
 class Platform:
     base: Base
     architectures: tuple[str, ...] = ()  # empty: any
 
 
-@dataclass(frozen=True)
+@frozen
 class Target:
     """One archive that charmcraft would pack."""
 

@@ -1,18 +1,19 @@
 """What a part asks to have installed, whichever way it says so. Nothing is resolved here."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from grigri.charms.documents import read_text
 from grigri.charms.parts import Part
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 _PROJECT = "pyproject.toml"
 
 
-@dataclass(frozen=True)
+@frozen
 class Requirements:
     folder: Path
     files: tuple[str, ...] = ()  # requirements files, or a pyproject.toml

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from grigri.charms.archive import read_archive
@@ -16,6 +16,7 @@ from grigri.charms.platforms import Target, charmcraft_targets, manifest_of
 from grigri.domain.bases import juju_arch
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import GrigriError, Invalid, NotFound, Unsupported, quoted
+from grigri.domain.frozen import frozen
 
 HOST_ARCH = juju_arch(os.uname().machine)
 
@@ -34,7 +35,7 @@ _LINK_KEYS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """A folder that holds a valid charm."""
 

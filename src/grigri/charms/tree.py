@@ -10,15 +10,16 @@ import shutil
 import stat
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from grigri.charms import layout
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     mode: int  # with the kind of file, as in st_mode
     content: Path | bytes = b""  # for a link, its target

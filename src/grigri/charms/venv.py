@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import uv
@@ -24,6 +24,7 @@ from grigri.charms.ignore import source_files
 from grigri.charms.layout import needs_compiled
 from grigri.charms.requirements import Requirements
 from grigri.domain.errors import GrigriError, Invalid, Unavailable
+from grigri.domain.frozen import frozen
 
 OLDEST_PYTHON = "3.10"  # the oldest that the agent runs on
 
@@ -38,7 +39,7 @@ _LOCAL_REFERENCE = re.compile(
 _NETWORK_TROUBLE = re.compile(r"Failed to fetch|error sending request|network was disabled")
 
 
-@dataclass(frozen=True)
+@frozen
 class Interpreter:
     """The Python that will run the charm."""
 

@@ -9,7 +9,6 @@ import os
 import re
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.charm import CharmMeta, Origin
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
+from grigri.domain.frozen import frozen
 from grigri.wire.applications import ChooseRuntime
 from grigri.wire.resources import MAX_RESOURCE_BYTES, GivenResource
 
@@ -26,14 +26,14 @@ if TYPE_CHECKING:
     from grigri.cli.store_entries import StoreEntry
 
 
-@dataclass(frozen=True)
+@frozen
 class Located:
     path: Path
     entry: StoreEntry | None = None
     base: str | None = None  # that its URL implies
 
 
-@dataclass(frozen=True)
+@frozen
 class PreparedCharm:
     digest: str
     meta: CharmMeta

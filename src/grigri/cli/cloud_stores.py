@@ -1,6 +1,5 @@
 """Where a command about clouds or credentials acts: on this client, on a controller, or both."""
 
-from dataclasses import dataclass
 from typing import TypeVar
 
 from grigri.cli.command import Arguments, Flag, Misuse, switch
@@ -11,6 +10,7 @@ from grigri.client.clouds import ClientClouds
 from grigri.client.targets import choose_controller, controller_from_environment
 from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import NotFound, Unavailable, quoted
+from grigri.domain.frozen import frozen
 from grigri.wire.clouds import ListClouds, PutCredentials
 from grigri.wire.requests import Request
 
@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 STORES = (switch("client", "Act on this client"), Flag("controller c", "Act on this controller"))
 
 
-@dataclass(frozen=True)
+@frozen
 class Stores:
     known: ClientClouds
     client: bool

@@ -3,7 +3,7 @@
 import os
 import platform
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from grigri.charms.charmhub import open_store
@@ -15,12 +15,13 @@ from grigri.client import Client
 from grigri.domain.bases import Base, Runtime, juju_arch, parse_base
 from grigri.domain.charm import Origin
 from grigri.domain.charm_urls import CharmUrl, parse_channel, parse_charm_url
+from grigri.domain.frozen import frozen
 from grigri.wire.models import GetModelConfig
 
 HOST_ARCH = juju_arch(platform.machine())
 
 
-@dataclass(frozen=True)
+@frozen
 class StoreEntry:
     store: Store
     listing: Listing

@@ -1,9 +1,9 @@
 """Users' names, and the ladders of access: a level includes those below it, and "" is none."""
 
 import re
-from dataclasses import dataclass
 
 from grigri.domain.errors import Conflict, Invalid, quoted
+from grigri.domain.frozen import frozen
 
 # The user that bootstrap makes. It is a superuser for good, so no controller is left without one.
 ADMIN = "admin"
@@ -12,7 +12,7 @@ _NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9.+-]{0,62}[a-zA-Z0-9]")
 _AGENT_PREFIXES = ("machine-", "unit-", "application-", "controller-")
 
 
-@dataclass(frozen=True)
+@frozen
 class Ladder:
     subject: str
     levels: tuple[str, ...]  # lowest first

@@ -1,9 +1,9 @@
 """Bases: an operating system and its release, such as ubuntu@24.04."""
 
 import re
-from dataclasses import dataclass
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 _SERIES = {
     "trusty": "ubuntu@14.04",
@@ -38,7 +38,7 @@ _PYTHON = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Base:
     name: str
     channel: str
@@ -59,7 +59,7 @@ class Base:
 DEFAULT_BASE = Base("ubuntu", "24.04")
 
 
-@dataclass(frozen=True)
+@frozen
 class Runtime:
     """What a machine really runs when a base is asked for."""
 

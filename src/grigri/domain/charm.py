@@ -1,9 +1,10 @@
 """What a charm declares about itself, after it has been read and checked."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from grigri.domain.bases import Base
+from grigri.domain.frozen import frozen
 
 Role = Literal["provider", "requirer", "peer"]
 Scope = Literal["global", "container"]
@@ -11,7 +12,7 @@ OptionType = Literal["string", "int", "float", "boolean", "secret"]
 ConfigValue = str | int | float | bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Endpoint:
     name: str
     role: Role
@@ -25,14 +26,14 @@ class Endpoint:
 JUJU_INFO = Endpoint("juju-info", "provider", "juju-info")
 
 
-@dataclass(frozen=True)
+@frozen
 class Option:
     type: OptionType
     default: ConfigValue | None = None
     description: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Action:
     description: str
     schema: dict[str, Any]  # JSON Schema of the parameters: an object with "properties"
@@ -40,7 +41,7 @@ class Action:
     execution_group: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class StorageNeed:
     type: Literal["filesystem", "block"]
     count_min: int = 1
@@ -51,14 +52,14 @@ class StorageNeed:
     shared: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ResourceNeed:
     type: Literal["file", "oci-image"]
     filename: str = ""
     description: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class CharmMeta:
     name: str
     summary: str = ""
@@ -82,7 +83,7 @@ class CharmMeta:
         return {JUJU_INFO.name: JUJU_INFO, **self.endpoints}
 
 
-@dataclass(frozen=True)
+@frozen
 class Origin:
     """Where in a store a charm came from."""
 

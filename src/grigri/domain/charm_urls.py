@@ -1,10 +1,10 @@
 """How a user names a charm in a store, and a channel of it."""
 
 import re
-from dataclasses import dataclass
 
 from grigri.domain.bases import Base, base_of_series
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 ARCHITECTURES = ("amd64", "arm64", "ppc64el", "riscv64", "s390x")
 RISKS = ("stable", "candidate", "beta", "edge")
@@ -17,7 +17,7 @@ _URL = re.compile(
 _CHANNEL = re.compile(rf"(?:([\w.-]+)/)?({'|'.join(RISKS)})(?:/([\w.-]+))?|([\w.-]+)", re.ASCII)
 
 
-@dataclass(frozen=True)
+@frozen
 class CharmUrl:
     name: str
     base: Base | None = None
@@ -26,7 +26,7 @@ class CharmUrl:
     retired: bool = False  # it names the old charm store
 
 
-@dataclass(frozen=True)
+@frozen
 class Channel:
     track: str = ""  # empty: the charm's default track
     risk: str = "stable"

@@ -1,17 +1,18 @@
 """Where a model's machines run, and what a planner may ask of that place."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, Protocol
 
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.constraints import Constraints
+from grigri.domain.frozen import frozen
 
 ContainerKind = Literal["lxd", "kvm"]
 # What a host's agent has been asked to do about one of its containers.
 Errand = Literal["", "launch", "release"]
 
 
-@dataclass(frozen=True)
+@frozen
 class CloudSpec:
     """One region of one cloud, with the credential that opens it."""
 
@@ -24,7 +25,7 @@ class CloudSpec:
     credential: dict[str, str] = field(default_factory=dict, repr=False)  # with its "auth-type"
 
 
-@dataclass(frozen=True)
+@frozen
 class MachineWish:
     """A machine that a request would add."""
 

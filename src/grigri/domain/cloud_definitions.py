@@ -1,12 +1,13 @@
 """Clouds and credentials as users define them, and the `CloudSpec` that a choice of them makes."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_types import CREDENTIAL_FORMS, check_attributes
 from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.frozen import frozen
 
 DEFAULT_REGION = "default"
 
@@ -22,7 +23,7 @@ _PUBLIC_ATTRIBUTES = frozenset(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Credential:
     name: str
     auth_type: str
@@ -33,13 +34,13 @@ class Credential:
         return Credential(self.name, self.auth_type, public)
 
 
-@dataclass(frozen=True)
+@frozen
 class Region:
     name: str
     endpoints: dict[str, str] = field(default_factory=dict)  # laid over its cloud's
 
 
-@dataclass(frozen=True)
+@frozen
 class CloudDefinition:
     name: str
     type: str

@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 ARCHITECTURES = ("amd64", "arm64", "ppc64el", "s390x", "riscv64")
 MAX_SIZE_MIB = 1 << 40
@@ -68,7 +69,7 @@ _KEYS: dict[str, Callable[[str], str]] = {
 _SIZED_BY_INSTANCE_TYPE = {"cores", "cpu-power", "mem"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Constraints:
     """Checked values in canonical form. An empty value lifts the level above's constraint."""
 

@@ -1,18 +1,18 @@
 """Choosing the cheapest of a cloud's instance types that meets a machine's constraints."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from difflib import get_close_matches
 
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 DEFAULT_ARCH = "amd64"
 # Less cannot be relied on to install a charm, so it is given only when asked for.
 DEFAULT_MEM_MIB = 1024
 
 
-@dataclass(frozen=True)
+@frozen
 class InstanceType:
     name: str
     arch: str

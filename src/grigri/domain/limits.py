@@ -1,11 +1,10 @@
 """The limits that a controller's settings put on what agents keep and send."""
 
-from dataclasses import dataclass
-
 from grigri.domain.bags import MAX_BAG_BYTES
+from grigri.domain.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class AgentLimits:
     """Part of every agent's view, so that a hook hears of a limit from the tool that meets it."""
 

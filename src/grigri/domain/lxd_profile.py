@@ -6,10 +6,11 @@ each one replaced, so that it can be taken off again.
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 _DEVICE_TYPES = ("unix-char", "unix-block", "gpu", "usb")
 _GUARDED = ("boot", "limits", "migration")
@@ -17,7 +18,7 @@ _OURS = ("user.grigri", "cloud-init.user-data")
 _REPLACED = "user.grigri-profile"
 
 
-@dataclass(frozen=True)
+@frozen
 class LxdProfile:
     config: dict[str, str] = field(default_factory=dict)
     devices: dict[str, dict[str, str]] = field(default_factory=dict)

@@ -3,7 +3,6 @@
 import ipaddress
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
@@ -13,6 +12,7 @@ from grigri.domain.config import coerce_option
 from grigri.domain.constraints import parse_size_mib
 from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, failing_to, quoted
+from grigri.domain.frozen import frozen
 from grigri.domain.resource_tags import parse_resource_tags
 from grigri.domain.ssh_keys import parse_authorized_keys
 from grigri.domain.userdata import check_inherited_properties
@@ -21,7 +21,7 @@ MAX_VALUE_LENGTH = 64 * 1024
 READ_ONLY = ("agent-version", "name", "type", "uuid")
 
 
-@dataclass(frozen=True)
+@frozen
 class Setting:
     default: str | int | bool
     check: Callable[[Any], object] | None = None  # not called for an empty value that is default

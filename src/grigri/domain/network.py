@@ -1,16 +1,16 @@
 """A machine's network interfaces, and who may reach an application's ports."""
 
-from dataclasses import dataclass
+from grigri.domain.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class NetworkInterface:
     mac_address: str
     addresses: tuple[str, ...]  # each with its prefix length, like 10.0.0.5/24
     is_up: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class Exposure:
     """Who may reach the ports that an endpoint has open."""
 

@@ -1,9 +1,9 @@
 """The URL of an offer: [controller:][owner/]model.offer[:endpoint]."""
 
 import re
-from dataclasses import dataclass
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 from grigri.domain.names import check_application, check_model
 
 _URL = re.compile(
@@ -12,7 +12,7 @@ _URL = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class OfferUrl:
     controller: str  # empty: the caller's
     owner: str  # empty: the caller

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from grigri.domain.cloud import ContainerKind
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
+from grigri.domain.frozen import frozen
 from grigri.domain.names import is_machine
 from grigri.domain.status import Life
 
@@ -16,17 +16,17 @@ _SSH = r"ssh:(?:[A-Za-z_][A-Za-z0-9._-]{0,31}@)?[A-Za-z0-9\[][A-Za-z0-9.:\]_-]{0
 _FORMS = "use a form like 3, 0/lxd/0, lxd, lxd:3, kvm, kvm:3, zone=a, a host name or ssh:user@host"
 
 
-@dataclass(frozen=True)
+@frozen
 class OnMachine:
     id: str
 
 
-@dataclass(frozen=True)
+@frozen
 class NewMachine:
     directive: str | None = None  # for the provider to judge
 
 
-@dataclass(frozen=True)
+@frozen
 class NewContainer:
     kind: ContainerKind
     host: OnMachine | NewMachine = NewMachine()

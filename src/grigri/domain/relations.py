@@ -1,15 +1,15 @@
 """Deciding which endpoints a user means to relate."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from itertools import product
 
 from grigri.domain.charm import JUJU_INFO, CharmMeta, Endpoint
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
+from grigri.domain.frozen import frozen
 from grigri.domain.names import check_application
 
 
-@dataclass(frozen=True)
+@frozen
 class End:
     application: str
     endpoint: Endpoint
@@ -18,7 +18,7 @@ class End:
         return f"{self.application}:{self.endpoint.name}"
 
 
-@dataclass(frozen=True)
+@frozen
 class EndName:
     """What a user wrote: an application, and perhaps one of its endpoints."""
 

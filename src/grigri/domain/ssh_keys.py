@@ -4,9 +4,9 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 MAX_KEYS = 1000
 MAX_LINE = 8192
@@ -21,7 +21,7 @@ _LINE = re.compile(
 _CURE = "give the line in a .pub file, like 'ssh-ed25519 AAAA… me@laptop'"
 
 
-@dataclass(frozen=True)
+@frozen
 class PublicKey:
     kind: str
     data: str  # base64

@@ -1,8 +1,9 @@
 """Statuses. One that grigri sets cannot wait or fail without a reason; a charm's is its own."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
+
+from grigri.domain.frozen import frozen
 
 Life = Literal["alive", "dying"]
 WorkloadState = Literal["unknown", "maintenance", "waiting", "blocked", "active"]
@@ -13,7 +14,7 @@ _NEEDS_NO_REASON = {"started", "running", "idle", "available", "joined"}
 _WORST_FIRST = ("error", "blocked", "maintenance", "waiting", "active", "terminated", "unknown")
 
 
-@dataclass(frozen=True)
+@frozen
 class Status:
     state: str
     message: str
@@ -24,14 +25,14 @@ class Status:
             raise ValueError(f"the status {self.state!r} needs its reason")
 
 
-@dataclass(frozen=True)
+@frozen
 class CharmStatus:
     state: WorkloadState
     message: str
     since: float
 
 
-@dataclass(frozen=True)
+@frozen
 class HookFailure:
     hook: str  # like "db-relation-changed"
     cause: str  # like "exit status 1"

@@ -1,11 +1,11 @@
 """Storage directives, and which providers can serve them."""
 
 import re
-from dataclasses import dataclass
 
 from grigri.domain.charm import StorageNeed
 from grigri.domain.constraints import parse_size_mib
 from grigri.domain.errors import Conflict, Invalid, Unsupported, quoted
+from grigri.domain.frozen import frozen
 
 DEFAULT_SIZE_MIB = 1024
 MAX_COUNT = 256  # of one name on one unit
@@ -20,7 +20,7 @@ _POOL = r"[a-zA-Z][a-zA-Z0-9_-]{0,62}"
 _DIRECTIVE_CURE = "write a pool, a count and a size, or some of them, like rootfs,2,10G"
 
 
-@dataclass(frozen=True)
+@frozen
 class Directive:
     """What it leaves out is None."""
 

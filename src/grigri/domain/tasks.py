@@ -1,10 +1,10 @@
 """Tasks: commands and actions that a user asks a unit or a machine to run."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 # The action that `exec` runs. Its parameters are "command" and "timeout" (nanoseconds, 0: none).
 EXEC_ACTION = "juju-exec"
@@ -22,7 +22,7 @@ TaskState = Literal["pending", "running", "aborting"] | TaskEnd
 UNFINISHED: tuple[TaskState, ...] = ("pending", "running", "aborting")
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskMessage:
     time: float
     message: str

@@ -1,10 +1,11 @@
 """A model's cloudinit-userdata, checked whole when it is set so that no launch meets a surprise."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 
 INHERITABLE = ("apt-primary", "apt-security", "apt-sources", "ca-certs")
 
@@ -13,14 +14,14 @@ _PACKAGE_MANAGERS = ("apt", "snap")
 _QUOTE_IT = 'quote the line, as it contains ": "'
 
 
-@dataclass(frozen=True)
+@frozen
 class Package:
     name: str
     version: str = ""
     manager: str = ""  # "apt" or "snap", where the user has named one
 
 
-@dataclass(frozen=True)
+@frozen
 class UserData:
     """Commands are shell text, each at the index that the user gave it."""
 

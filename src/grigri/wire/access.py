@@ -1,90 +1,89 @@
 """Requests about who may do what, which commands are disabled, and who did what."""
 
-from dataclasses import dataclass
-
 from grigri.domain.command_sets import CommandSet
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import ControllerRequest, Document, ModelRequest, Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class GrantController(ControllerRequest[Outcome]):
     user: str
     access: str
 
 
-@dataclass(frozen=True)
+@frozen
 class RevokeController(ControllerRequest[Outcome]):
     user: str
     access: str
 
 
-@dataclass(frozen=True)
+@frozen
 class GrantModel(ModelRequest[Outcome]):
     user: str
     access: str
 
 
-@dataclass(frozen=True)
+@frozen
 class RevokeModel(ModelRequest[Outcome]):
     user: str
     access: str
 
 
-@dataclass(frozen=True)
+@frozen
 class GrantOffers(ControllerRequest[Outcome]):
     user: str
     access: str
     offers: tuple[str, ...]  # URLs
 
 
-@dataclass(frozen=True)
+@frozen
 class RevokeOffers(ControllerRequest[Outcome]):
     user: str
     access: str
     offers: tuple[str, ...]  # URLs
 
 
-@dataclass(frozen=True)
+@frozen
 class GrantClouds(ControllerRequest[Outcome]):
     user: str
     access: str
     clouds: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class RevokeClouds(ControllerRequest[Outcome]):
     user: str
     access: str
     clouds: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class DisableCommands(ModelRequest[Outcome]):
     commands: CommandSet
     message: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class EnableCommands(ModelRequest[Outcome]):
     commands: CommandSet
 
 
-@dataclass(frozen=True)
+@frozen
 class ListDisabledCommands(ModelRequest[list[Document]]):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class ListProtectedModels(ControllerRequest[list[Document]]):
     """The models in which some commands are disabled."""
 
 
-@dataclass(frozen=True)
+@frozen
 class EnableDestroyController(ControllerRequest[Outcome]):
     """Enable every command in every model."""
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadAuditLog(ControllerRequest[list[Document]]):
     """The newest entries, oldest first. An empty field matches any."""
 

@@ -4,10 +4,11 @@ Its user name is `agent_user(...)`. A credential that is refused as Unauthentica
 the machine has been removed.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from grigri.domain.bases import Base
+from grigri.domain.frozen import frozen
 from grigri.domain.names import machine_tag
 from grigri.domain.network import NetworkInterface
 from grigri.domain.status import HookFailure
@@ -23,7 +24,7 @@ def agent_user(model_uuid: str, machine: str) -> str:
     return f"{machine_tag(machine)}@{model_uuid}"
 
 
-@dataclass(frozen=True)
+@frozen
 class ReportBoot(AgentRequest[None]):
     """How far the boot script has come. The boot credential may send it."""
 
@@ -32,14 +33,14 @@ class ReportBoot(AgentRequest[None]):
     warning: str = ""  # a fault that stops nothing; it stays beside `started`
 
 
-@dataclass(frozen=True)
+@frozen
 class Enrol(AgentRequest[None]):
     """Spend the boot credential on a password that the agent has made and synced to disk."""
 
     password: str = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class ReportMachine(AgentRequest[None]):
     """The agent is up. Sent at each start, before the first `Watch`, and when these change."""
 
@@ -48,7 +49,7 @@ class ReportMachine(AgentRequest[None]):
     interfaces: dict[str, NetworkInterface]  # without loopback; the default route's comes first
 
 
-@dataclass(frozen=True)
+@frozen
 class Watch(AgentRequest[View]):
     """Held until something after `since` concerns this machine. It is also the heartbeat."""
 
@@ -56,7 +57,7 @@ class Watch(AgentRequest[View]):
     wait: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class UnitProgress:
     state: Literal["idle", "executing", "error"]
     seen: int  # the revision of the view that this was decided from
@@ -66,33 +67,33 @@ class UnitProgress:
     charm: str = ""  # the URL of the charm whose files it has
 
 
-@dataclass(frozen=True)
+@frozen
 class ReportUnits(AgentRequest[None]):
     """A unit is settled once it is idle at the last revision that concerns it."""
 
     units: dict[str, UnitProgress]  # those that are gone are passed over
 
 
-@dataclass(frozen=True)
+@frozen
 class FinishUnit(AgentRequest[None]):
     """A dying unit has run its last hook."""
 
     unit: str
 
 
-@dataclass(frozen=True)
+@frozen
 class SendLogs(AgentRequest[None]):
     records: list[LogRecord]
 
 
-@dataclass(frozen=True)
+@frozen
 class StartTask(AgentRequest[bool]):
     """False if the task was cancelled first, and must not run."""
 
     id: int
 
 
-@dataclass(frozen=True)
+@frozen
 class FinishTask(AgentRequest[None]):
     id: int
     status: TaskEnd

@@ -1,15 +1,16 @@
 """Requests about applications, their units and their relations."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.charm import Origin
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import Document, ModelRequest, Outcome
 from grigri.wire.resources import GivenResource
 
 
-@dataclass(frozen=True)
+@frozen
 class ChooseRuntime(ModelRequest[Runtime]):
     """What a charm with these bases would run on, so that its source can be built for that."""
 
@@ -19,7 +20,7 @@ class ChooseRuntime(ModelRequest[Runtime]):
     force: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Deploy(ModelRequest[Outcome]):
     charm: str  # the digest that its upload returned
     name: str | None = None
@@ -37,7 +38,7 @@ class Deploy(ModelRequest[Outcome]):
     resources: dict[str, GivenResource] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Refresh(ModelRequest[Outcome]):
     """The fields that `Deploy` has too mean the same, and leave alone what they do not name."""
 
@@ -54,7 +55,7 @@ class Refresh(ModelRequest[Outcome]):
     resources: dict[str, GivenResource] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class AddUnits(ModelRequest[Outcome]):
     application: str
     num_units: int = 1
@@ -62,7 +63,7 @@ class AddUnits(ModelRequest[Outcome]):
     attach_storage: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveUnits(ModelRequest[Outcome]):
     units: tuple[str, ...]
     force: bool = False  # skip hooks that fail, or that have not ended within a minute
@@ -70,7 +71,7 @@ class RemoveUnits(ModelRequest[Outcome]):
     destroy_storage: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveApplications(ModelRequest[Outcome]):
     applications: tuple[str, ...]
     force: bool = False
@@ -78,34 +79,34 @@ class RemoveApplications(ModelRequest[Outcome]):
     destroy_storage: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Resolve(ModelRequest[Outcome]):
     units: tuple[str, ...] = ()
     all: bool = False
     retry: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class GetConfig(ModelRequest[Document]):
     """Juju's `config APP` document."""
 
     application: str
 
 
-@dataclass(frozen=True)
+@frozen
 class SetConfig(ModelRequest[Outcome]):
     application: str
     values: dict[str, Any] = field(default_factory=dict)  # typed, or text to be read as the type
     reset: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Integrate(ModelRequest[Outcome]):
     first: str  # "application" or "application:endpoint"
     second: str
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveRelation(ModelRequest[Outcome]):
     endpoints: tuple[str, ...]  # two of them, or one relation id
     force: bool = False

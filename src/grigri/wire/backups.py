@@ -1,9 +1,10 @@
 """Backing up, restoring and upgrading a controller."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from grigri.domain.errors import Invalid
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import ControllerRequest
 
 # GET a new backup; the query may give its `notes`.
@@ -12,7 +13,7 @@ MAX_NOTES = 1000
 ONE_NODE = "the restored controller has one node; run 'grigri enable-ha'"
 
 
-@dataclass(frozen=True)
+@frozen
 class Release:
     version: str
     schema: str  # the last migration of its store
@@ -21,12 +22,12 @@ class Release:
         return f"{self.version} (store format {self.schema})"
 
 
-@dataclass(frozen=True)
+@frozen
 class ShowRelease(ControllerRequest[Release]):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Manifest:
     """What a backup is of."""
 
@@ -40,7 +41,7 @@ class Manifest:
     cloud_type: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Restoration:
     """What the verb `restore` reads."""
 
@@ -51,7 +52,7 @@ class Restoration:
     predecessor: str = ""  # another folder on that host, where the backup's controller lived
 
 
-@dataclass(frozen=True)
+@frozen
 class Restored:
     api_endpoints: list[str]
     ca_cert: str

@@ -1,14 +1,15 @@
 """Requests about bundles. The client reads the files; the controller judges what they say."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from grigri.domain.bundles.bundle import Bundle, MachineMap
 from grigri.domain.charm import Origin
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import Document, ModelRequest, Outcome
 from grigri.wire.resources import GivenResource
 
 
-@dataclass(frozen=True)
+@frozen
 class GivenCharm:
     digest: str  # that its upload returned
     origin: Origin | None = None
@@ -16,7 +17,7 @@ class GivenCharm:
     resources: dict[str, GivenResource] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class DeployBundle(ModelRequest[Outcome]):
     """Add what the model lacks of the bundle: all of it, or none."""
 
@@ -27,12 +28,12 @@ class DeployBundle(ModelRequest[Outcome]):
     force: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ExportBundle(ModelRequest[Bundle]):
     charm_defaults: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class DiffBundle(ModelRequest[Document]):
     """Juju's `diff-bundle` document. Each application's `charm` is a bare name."""
 

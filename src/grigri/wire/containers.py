@@ -1,12 +1,12 @@
 """What an agent asks and reports about the containers that it hosts."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import AgentRequest
 
 
-@dataclass(frozen=True)
+@frozen
 class GetContainerBoot(AgentRequest[str]):
     """The cloud-init user data for a container whose errand is `launch`."""
 
@@ -14,7 +14,7 @@ class GetContainerBoot(AgentRequest[str]):
     relays: tuple[str, ...] = ()  # where it is to find the controller, if not where its host does
 
 
-@dataclass(frozen=True)
+@frozen
 class ReportContainer(AgentRequest[None]):
     """How an errand stands. A report on an earlier token or attempt does nothing."""
 

@@ -1,17 +1,17 @@
 """Requests about the controller's own settings."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import ControllerRequest, Document, Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class GetControllerConfig(ControllerRequest[Document]):
     """Every setting that takes effect, and the read-only ones."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SetControllerConfig(ControllerRequest[Outcome]):
     values: dict[str, Any]
     reset: tuple[str, ...] = ()

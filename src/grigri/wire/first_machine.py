@@ -8,13 +8,14 @@ input, and they may print `progress` lines before their answer.
     release   reads an `Intent`, and removes all that the cloud has of that controller
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from grigri.domain.cloud import CloudSpec
+from grigri.domain.frozen import frozen
 from grigri.wire.hosting import FirstMachine, Founding
 
 
-@dataclass(frozen=True)
+@frozen
 class Intent:
     """All that is needed to undo a launch."""
 
@@ -24,7 +25,7 @@ class Intent:
     token: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Wanted:
     base: str | None = None
     constraints: str = ""
@@ -32,14 +33,14 @@ class Wanted:
     force: bool = False  # take the base whatever Python it is known to have
 
 
-@dataclass(frozen=True)
+@frozen
 class FirstKeys:
     login: str  # the public key that the client logs in with
     host_public: str
     host_private: str = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class MachineOrder:
     intent: Intent
     founding: Founding
@@ -47,7 +48,7 @@ class MachineOrder:
     keys: FirstKeys | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Prospect:
     python: str | None
     arch: str
@@ -55,7 +56,7 @@ class Prospect:
     warnings: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Launched:
     machine: FirstMachine
     cloud: CloudSpec  # as that machine reaches it

@@ -1,7 +1,8 @@
 """What an agent asks on behalf of a unit that is running a hook."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from grigri.domain.frozen import frozen
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import WorkloadState
 from grigri.wire.requests import AgentRequest, Document
@@ -11,14 +12,14 @@ from grigri.wire.secrets import SecretChange
 BagChanges = dict[str, str | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Committed:
     """The unit's next hook must wait for a view at `due`, or it could miss its own write."""
 
     due: int
 
 
-@dataclass(frozen=True)
+@frozen
 class HookWrites:
     """All that a hook changes when it succeeds. Writes to a relation that is gone are dropped."""
 
@@ -30,7 +31,7 @@ class HookWrites:
     added_storage: dict[str, int] = field(default_factory=dict)  # how many more, by name
 
 
-@dataclass(frozen=True)
+@frozen
 class CommitHook(AgentRequest[Committed]):
     """All or nothing. A sequence number no higher than the last one committed does nothing."""
 
@@ -39,7 +40,7 @@ class CommitHook(AgentRequest[Committed]):
     writes: HookWrites
 
 
-@dataclass(frozen=True)
+@frozen
 class EnterRelation(AgentRequest[Committed]):
     """Become a member, with addresses in the bag. Does nothing if either is dying or gone."""
 
@@ -47,7 +48,7 @@ class EnterRelation(AgentRequest[Committed]):
     relation: int
 
 
-@dataclass(frozen=True)
+@frozen
 class LeaveRelation(AgentRequest[Committed]):
     """Stop being a member, after the last hook. A dying relation goes with its last member."""
 
@@ -55,13 +56,13 @@ class LeaveRelation(AgentRequest[Committed]):
     relation: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Bag:
     version: int
     data: dict[str, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadBags(AgentRequest[dict[str, Bag]]):
     """The bags of units or applications in a relation. Unknown owners are left out."""
 
@@ -70,25 +71,25 @@ class ReadBags(AgentRequest[dict[str, Bag]]):
     owners: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadState(AgentRequest[dict[str, str]]):
     unit: str
 
 
-@dataclass(frozen=True)
+@frozen
 class HoldLeadership(AgentRequest[float]):
     """For how many seconds from the moment of sending the unit is sure to lead; 0 if it is not."""
 
     unit: str
 
 
-@dataclass(frozen=True)
+@frozen
 class SetLeaderSettings(AgentRequest[Committed]):
     unit: str
     changes: BagChanges
 
 
-@dataclass(frozen=True)
+@frozen
 class SetStatus(AgentRequest[None]):
     unit: str
     state: WorkloadState
@@ -96,13 +97,13 @@ class SetStatus(AgentRequest[None]):
     application: bool = False  # the leader's alone
 
 
-@dataclass(frozen=True)
+@frozen
 class StatusReading:
     state: str
     message: str
 
 
-@dataclass(frozen=True)
+@frozen
 class GetStatus(AgentRequest[dict[str, StatusReading]]):
     """The unit's status by its name; or, for the leader, its application's and all its units'."""
 
@@ -110,13 +111,13 @@ class GetStatus(AgentRequest[dict[str, StatusReading]]):
     application: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class SetWorkloadVersion(AgentRequest[None]):
     unit: str
     version: str
 
 
-@dataclass(frozen=True)
+@frozen
 class GetGoalState(AgentRequest[Document]):
     """What `goal-state` prints."""
 

@@ -13,11 +13,12 @@ object, or a `ready` value.
              the site of the controller's own machine keeps that machine, for the client to release
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition
+from grigri.domain.frozen import frozen
 
 API_PORT = 17070
 CLIENT_SOCKET = "client.sock"
@@ -38,7 +39,7 @@ def runs_controller(python: str) -> bool:
     return found >= needed
 
 
-@dataclass(frozen=True)
+@frozen
 class FirstMachine:
     """The instance that was launched for a controller, and what it was tagged with."""
 
@@ -53,7 +54,7 @@ class FirstMachine:
     hardware: dict[str, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Founding:
     name: str
     cloud: CloudSpec
@@ -68,7 +69,7 @@ class Founding:
     controller_config: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Registration:
     uuid: str
     api_endpoints: list[str]

@@ -4,12 +4,14 @@ Images belong to a user, not to a controller, so none need run. The program read
 prints one `Report` a line. The last holds an error or the images that the order was about.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from grigri.domain.frozen import frozen
 
 PROGRAM = "grigri.clouds.local.image_program"
 
 
-@dataclass(frozen=True)
+@frozen
 class Order:
     verb: str  # list, add or remove
     data_folder: str
@@ -18,7 +20,7 @@ class Order:
     sha256: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Image:
     base: str
     python: str
@@ -28,14 +30,14 @@ class Image:
     machines: tuple[str, ...] = ()  # those that use it, as controller:instance
 
 
-@dataclass(frozen=True)
+@frozen
 class Refusal:
     code: str
     cause: str
     cure: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     progress: str = ""
     images: tuple[Image, ...] | None = None

@@ -1,13 +1,13 @@
 """Requests about machines."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from grigri.domain.constraints import Constraints
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import ModelRequest, Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class AddMachines(ModelRequest[Outcome]):
     placement: str | None = None
     count: int = 1
@@ -15,19 +15,19 @@ class AddMachines(ModelRequest[Outcome]):
     constraints: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveMachines(ModelRequest[Outcome]):
     machines: tuple[str, ...]
     force: bool = False  # take its units and containers with it, without their hooks
 
 
-@dataclass(frozen=True)
+@frozen
 class RetryProvisioning(ModelRequest[Outcome]):
     machines: tuple[str, ...] = ()
     all: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     """An instance and a machine that do not agree."""
 
@@ -38,24 +38,24 @@ class Finding:
     fixed: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class AuditReport:
     machines: int
     instances: int
     findings: list[Finding]
 
 
-@dataclass(frozen=True)
+@frozen
 class Audit(ModelRequest[AuditReport]):
     fix: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class GetConstraints(ModelRequest[Constraints]):
     application: str | None = None  # None: the model's
 
 
-@dataclass(frozen=True)
+@frozen
 class SetConstraints(ModelRequest[Outcome]):
     constraints: str
     application: str | None = None

@@ -5,8 +5,9 @@ lasting, and removal ends it. So a request that is refused or cut off leaves no 
 """
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import ModelRequest
 
 CLEANER = "/usr/local/sbin/remove-grigri-services"
@@ -14,7 +15,7 @@ _COMMENT = "grigri-controller"
 _FILE = ".ssh/authorized_keys"
 
 
-@dataclass(frozen=True)
+@frozen
 class HostFacts:
     user: str
     address: str  # a host name or an IP address
@@ -25,7 +26,7 @@ class HostFacts:
     hardware: dict[str, str]  # arch, cores and mem
 
 
-@dataclass(frozen=True)
+@frozen
 class IntroduceHost(ModelRequest[None]):
     """Make an `ssh:` placement usable. It is refused unless the controller can log in."""
 

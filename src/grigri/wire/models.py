@@ -1,13 +1,14 @@
 """Requests about the controller and its models."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from grigri.domain.cloud_definitions import Credential
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import ControllerRequest, Document, ModelRequest, Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class ControllerInfo:
     name: str
     uuid: str
@@ -17,12 +18,12 @@ class ControllerInfo:
     pid: int
 
 
-@dataclass(frozen=True)
+@frozen
 class ShowController(ControllerRequest[ControllerInfo]):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class DestroyController(ControllerRequest[Outcome]):
     """Start to destroy every model. The controller is empty once `ListModels` is."""
 
@@ -32,12 +33,12 @@ class DestroyController(ControllerRequest[Outcome]):
     release_storage: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ListModels(ControllerRequest[list[Document]]):
     """Each model as `ShowModel` gives it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class AddModel(ControllerRequest[Document]):
     """The reply is as `ShowModel`'s, with any "warnings" about its config."""
 
@@ -48,12 +49,12 @@ class AddModel(ControllerRequest[Document]):
     offered: Credential | None = None  # from the client; stored if the controller lacks it
 
 
-@dataclass(frozen=True)
+@frozen
 class ShowModel(ModelRequest[Document]):
     """One entry of Juju's `show-model`, with the counts "machine-count" and "unit-count"."""
 
 
-@dataclass(frozen=True)
+@frozen
 class DestroyModel(ModelRequest[Outcome]):
     """Start to destroy the model. `AwaitSettled` follows it, and is NotFound at the end."""
 
@@ -62,29 +63,29 @@ class DestroyModel(ModelRequest[Outcome]):
     release_storage: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Setting:
     value: Any
     source: Literal["default", "controller", "region", "model"]
 
 
-@dataclass(frozen=True)
+@frozen
 class GetModelConfig(ModelRequest[dict[str, Setting]]):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class SetModelConfig(ModelRequest[Outcome]):
     values: dict[str, Any] = field(default_factory=dict)  # typed, or text to be read as the type
     reset: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class GetModelDefaults(ControllerRequest[Document]):
     """Juju's `model-defaults` document: each key's "default", "controller" and "regions"."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SetModelDefaults(ControllerRequest[Outcome]):
     """What models that are added from now on start with."""
 

@@ -1,11 +1,12 @@
 """Requests about exposure, trust, spaces and containers' profiles."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class Expose(ModelRequest[Outcome]):
     """Replaces the settings of the endpoints named. With no CIDR and no space, it is to all."""
 
@@ -15,26 +16,26 @@ class Expose(ModelRequest[Outcome]):
     spaces: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Unexpose(ModelRequest[Outcome]):
     application: str
     endpoints: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class SetTrust(ModelRequest[Outcome]):
     application: str
     trust: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class GetCloudCredential(AgentRequest[Document]):
     """The model's cloud with its credential, for a unit of a trusted application."""
 
     unit: str
 
 
-@dataclass(frozen=True)
+@frozen
 class SpaceDetails:
     id: int
     name: str
@@ -43,44 +44,44 @@ class SpaceDetails:
     machine_count: int
 
 
-@dataclass(frozen=True)
+@frozen
 class ListSpaces(ModelRequest[list[SpaceDetails]]):
     name: str = ""  # only this one, which must exist
 
 
-@dataclass(frozen=True)
+@frozen
 class AddSpace(ModelRequest[Outcome]):
     name: str
     subnets: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveSpace(ModelRequest[Outcome]):
     name: str
     force: bool = False  # move what is bound to it to alpha
 
 
-@dataclass(frozen=True)
+@frozen
 class RenameSpace(ModelRequest[Outcome]):
     name: str
     new_name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class MoveToSpace(ModelRequest[Outcome]):
     name: str
     subnets: tuple[str, ...]
     force: bool = False  # even if a machine loses its last address in a space that it needs
 
 
-@dataclass(frozen=True)
+@frozen
 class Bind(ModelRequest[Outcome]):
     application: str
     bindings: dict[str, str] = field(default_factory=dict)  # by endpoint; "" is the default
     force: bool = False  # even if a machine has no address in the space
 
 
-@dataclass(frozen=True)
+@frozen
 class ReportProfile(AgentRequest[None]):
     """Whether a hosted container has taken the LXD profiles of its charms."""
 

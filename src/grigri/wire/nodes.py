@@ -1,8 +1,9 @@
 """The nodes of a controller: the processes that serve it side by side."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import AgentRequest, ControllerRequest, ModelRequest
 
 FIRST_NODE = "0"
@@ -10,7 +11,7 @@ FIRST_NODE = "0"
 HaStatus = Literal["ha-enabled", "ha-pending", "down, lost connection"]
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeInfo:
     id: str
     status: HaStatus
@@ -20,19 +21,19 @@ class NodeInfo:
     instance_id: str = ""  # its machine's
 
 
-@dataclass(frozen=True)
+@frozen
 class Roster:
     nodes: tuple[NodeInfo, ...]
     added: tuple[str, ...] = ()
     model: str = ""  # in the reply to `EnableHa`, the UUID of the controller's own
 
 
-@dataclass(frozen=True)
+@frozen
 class ListNodes(ControllerRequest[Roster]):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class EnableHa(ControllerRequest[Roster]):
     """Record the nodes that are wanted. The client then starts those that are not up."""
 
@@ -42,7 +43,7 @@ class EnableHa(ControllerRequest[Roster]):
     on_machines: bool = False  # if not, new nodes are processes beside the first
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeMachine:
     id: str
     state: str  # that of its status
@@ -51,12 +52,12 @@ class NodeMachine:
     ssh_host: str  # [user@]host, if it was added by ssh:
 
 
-@dataclass(frozen=True)
+@frozen
 class ListNodeMachines(ModelRequest[list[NodeMachine]]):
     """Those of the model's machines that run the controller, or are to."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Joining:
     """All that a further node's host must hold. The rest is in the database."""
 
@@ -68,6 +69,6 @@ class Joining:
     own_token: str = ""  # the host's launch, if it is an instance of the cloud
 
 
-@dataclass(frozen=True)
+@frozen
 class GetControllerAddresses(AgentRequest[list[str]]):
     """Where the calling machine reaches each node."""

@@ -1,11 +1,10 @@
 """Requests about offers, and about the applications of other models that they bring in."""
 
-from dataclasses import dataclass
-
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import AgentRequest, ControllerRequest, Document, ModelRequest, Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class AddOffer(ModelRequest[Outcome]):
     """An offer of the same application under the same name gets these endpoints instead."""
 
@@ -14,18 +13,18 @@ class AddOffer(ModelRequest[Outcome]):
     name: str = ""  # the application's by default
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveOffers(ModelRequest[Outcome]):
     offers: tuple[str, ...]  # names, or URLs in this model
     force: bool = False  # end their relations too
 
 
-@dataclass(frozen=True)
+@frozen
 class ListOffers(ModelRequest[Document]):
     """The model's offers by name, each with its connections."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FindOffers(ControllerRequest[Document]):
     """The offers of all models, by URL. An empty field matches any."""
 
@@ -35,7 +34,7 @@ class FindOffers(ControllerRequest[Document]):
     interface: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Consume(ModelRequest[Outcome]):
     """Safe to repeat: the same offer under the same name only brings its endpoints up to date."""
 
@@ -43,13 +42,13 @@ class Consume(ModelRequest[Outcome]):
     alias: str = ""  # the offer's name by default
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveSaas(ModelRequest[Outcome]):
     names: tuple[str, ...]
     force: bool = False  # do not wait for this model's relation hooks
 
 
-@dataclass(frozen=True)
+@frozen
 class GetRelationModel(AgentRequest[str]):
     """The UUID of the model that holds the other side of a relation."""
 

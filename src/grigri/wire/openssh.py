@@ -7,9 +7,9 @@ runs none of it until all of it has arrived.
 import shlex
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from grigri.domain.errors import Denied, GrigriError, Unavailable, Unsupported
+from grigri.domain.frozen import frozen
 
 HOST_KEY_ALIAS = "grigri-machine"
 _SSH_FAILED = 255
@@ -39,7 +39,7 @@ class ScriptFailed(GrigriError):
     """The login worked, and the script did not. The cause is the last that it said."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Login:
     destination: str  # [user@]host
     options: tuple[str, ...] = ()

@@ -1,9 +1,9 @@
 """What every request is: a frozen dataclass whose name is its route, and that names its reply."""
 
 import re
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast, get_args
 
+from grigri.domain.frozen import frozen
 from grigri.wire import paths
 from grigri.wire.codec import decode, encode
 from grigri.wire.connection import Connection
@@ -51,7 +51,7 @@ class AgentRequest(Request[Reply]):
         return paths.agent_path(cls.route())
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     """What a change did, as lines for its user."""
 

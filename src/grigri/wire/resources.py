@@ -1,51 +1,50 @@
 """Requests about resources."""
 
-from dataclasses import dataclass
-
 from grigri.domain.charm import Origin
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
 
 MAX_RESOURCE_BYTES = 1024**3
 
 
-@dataclass(frozen=True)
+@frozen
 class GivenResource:
     digest: str  # that its upload returned
     revision: int | None = None  # in the store; None for a user's own file
     implied: bool = False  # it came with the charm, so it does not replace a user's own file
 
 
-@dataclass(frozen=True)
+@frozen
 class AttachResources(ModelRequest[Outcome]):
     application: str
     resources: dict[str, GivenResource]
 
 
-@dataclass(frozen=True)
+@frozen
 class ListResources(ModelRequest[list[Document]]):
     application: str
 
 
-@dataclass(frozen=True)
+@frozen
 class ResourceFile:
     filename: str
     digest: str
 
 
-@dataclass(frozen=True)
+@frozen
 class FindResource(AgentRequest[ResourceFile]):
     unit: str
     name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class CharmSource:
     base: str
     origin: Origin | None  # None: a local charm
     resources: dict[str, int | None]  # the store's revisions; None for a user's own file
 
 
-@dataclass(frozen=True)
+@frozen
 class GetCharmSource(ModelRequest[CharmSource]):
     """Where an application's charm and resources came from."""
 

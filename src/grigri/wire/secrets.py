@@ -1,13 +1,14 @@
 """What a unit sees of secrets, what its hooks do to them, and what users ask."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
+from grigri.domain.frozen import frozen
 from grigri.domain.secrets import Content, holder_tag
 from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class SecretNotice:
     """A reason to run a hook. It is a new one whenever its serial changes."""
 
@@ -18,12 +19,12 @@ class SecretNotice:
     serial: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class SecretsView:
     notices: tuple[SecretNotice, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class SecretChange:
     """One write of a hook. What is None stays as it is."""
 
@@ -41,7 +42,7 @@ class SecretChange:
     revision: int | None = None  # remove: only this one
 
 
-@dataclass(frozen=True)
+@frozen
 class Grant:
     subject: str
     relation: str  # its key; empty for a user's grant
@@ -52,7 +53,7 @@ class Grant:
         return {"target": holder_tag(self.subject), "scope": scope, "role": "view"}
 
 
-@dataclass(frozen=True)
+@frozen
 class SecretInfo:
     id: str
     owner: str
@@ -65,24 +66,24 @@ class SecretInfo:
     grants: tuple[Grant, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Holdings:
     owned: dict[str, SecretInfo]  # by id: the unit's own, and its application's
     labels: dict[str, str]  # the ids of others' secrets, by the labels that the unit gave them
 
 
-@dataclass(frozen=True)
+@frozen
 class GetHoldings(AgentRequest[Holdings]):
     unit: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     content: Content = field(repr=False)
     due: int
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadSecret(AgentRequest[Reading]):
     """A first read makes the unit track the newest revision, unless it only inspects that."""
 
@@ -93,7 +94,7 @@ class ReadSecret(AgentRequest[Reading]):
     source: str = ""  # the UUID in its URI, if that is another model's
 
 
-@dataclass(frozen=True)
+@frozen
 class AddSecret(ModelRequest[str]):
     """Replies with its URI."""
 
@@ -102,7 +103,7 @@ class AddSecret(ModelRequest[str]):
     description: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class UpdateSecret(ModelRequest[Outcome]):
     secret: str  # a URI, an id or a name
     content: Content | None = field(default=None, repr=False)
@@ -111,36 +112,36 @@ class UpdateSecret(ModelRequest[Outcome]):
     auto_prune: bool | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveSecret(ModelRequest[Outcome]):
     secret: str
     revision: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class GrantSecret(ModelRequest[Outcome]):
     secret: str
     applications: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class RevokeSecret(ModelRequest[Outcome]):
     secret: str
     applications: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class ListSecrets(ModelRequest[Document]):
     owner: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ShowSecret(ModelRequest[Document]):
     secret: str
     revisions: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class RevealSecret(ModelRequest[Document]):
     secret: str
     revision: int | None = None

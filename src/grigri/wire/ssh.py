@@ -1,29 +1,29 @@
 """Requests about a model's SSH keys, and about logging in to its machines."""
 
 import os
-from dataclasses import dataclass
 
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import AgentRequest, ModelRequest, Outcome
 
 
-@dataclass(frozen=True)
+@frozen
 class ListSshKeys(ModelRequest[list[str]]):
     """Each key's whole line."""
 
 
-@dataclass(frozen=True)
+@frozen
 class AddSshKeys(ModelRequest[Outcome]):
     """A key that the model has already is passed over, with a warning."""
 
     keys: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveSshKeys(ModelRequest[Outcome]):
     names: tuple[str, ...]  # fingerprints or comments
 
 
-@dataclass(frozen=True)
+@frozen
 class ReportKeys(AgentRequest[None]):
     """Sent at each start, and when these change."""
 
@@ -32,7 +32,7 @@ class ReportKeys(AgentRequest[None]):
     failure: str = ""  # why the model's keys could not be written
 
 
-@dataclass(frozen=True)
+@frozen
 class Shell:
     """How to get a shell on a machine: by `enter` if there is one, or else by SSH."""
 
@@ -43,13 +43,13 @@ class Shell:
     enter: tuple[str, ...] = ()  # runs the words after it in the machine, as root
 
 
-@dataclass(frozen=True)
+@frozen
 class FindShell(ModelRequest[Shell]):
     target: str  # a machine, a unit or application/leader
     standpoint: str = ""  # the caller's `standpoint()`
 
 
-@dataclass(frozen=True)
+@frozen
 class AwaitSshKey(ModelRequest[bool]):
     """Whether the machine lets this key in. Held while its agent may yet see to that."""
 

@@ -1,14 +1,14 @@
 """Requests that look at a model."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import Document, ModelRequest
 
 LogLevel = Literal["TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Status(ModelRequest[Document]):
     """Juju's `status --format json` document, which every format renders.
 
@@ -20,7 +20,7 @@ class Status(ModelRequest[Document]):
     selectors: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Progress:
     """Settled when both are empty. Each is a few lines, like `web/0: running install hook`."""
 
@@ -29,7 +29,7 @@ class Progress:
     pending: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class AwaitSettled(ModelRequest[Progress]):
     """Held until settled or failed; or, given `since`, until the model is past that revision."""
 
@@ -38,7 +38,7 @@ class AwaitSettled(ModelRequest[Progress]):
     wait: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class LogRecord:
     time: float
     entity: str  # a tag, like unit-web-0 or machine-3
@@ -47,14 +47,14 @@ class LogRecord:
     message: str
 
 
-@dataclass(frozen=True)
+@frozen
 class LogPage:
     records: list[LogRecord]
     cursor: int  # the `after` of the next page
     more: bool  # whether the next page is there already
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadLog(ModelRequest[LogPage]):
     """Held until there is a record."""
 
@@ -68,7 +68,7 @@ class ReadLog(ModelRequest[LogPage]):
     wait: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class ShowUnit(ModelRequest[Document]):
     """One entry of Juju's `show-unit`."""
 
@@ -78,14 +78,14 @@ class ShowUnit(ModelRequest[Document]):
     application_only: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ShowApplication(ModelRequest[Document]):
     """One entry of Juju's `show-application`."""
 
     application: str
 
 
-@dataclass(frozen=True)
+@frozen
 class ShowStatusLog(ModelRequest[list[Document]]):
     """Past statuses, oldest first, each with "status", "message", "since" and "type"."""
 

@@ -1,8 +1,9 @@
 """Requests about storage and its pools, and what a unit sees of its storage."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
 
 # unasked: its cloud has not been asked for it. waiting: for its cloud, or for another try.
@@ -10,7 +11,7 @@ from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
 Phase = Literal["unasked", "waiting", "ready", "mounted", "leaving", "ending"]
 
 
-@dataclass(frozen=True)
+@frozen
 class StorageView:
     id: str  # like data/0
     phase: Phase
@@ -23,7 +24,7 @@ class StorageView:
     location: str = ""  # where the agent has put it
 
 
-@dataclass(frozen=True)
+@frozen
 class ReportStorage(AgentRequest[int]):
     """The reply is the revision at which the unit's view shows it."""
 
@@ -33,51 +34,51 @@ class ReportStorage(AgentRequest[int]):
     detail: str = ""  # the location, or the failure's cause
 
 
-@dataclass(frozen=True)
+@frozen
 class ListStorage(ModelRequest[Document]):
     """The keys are storage, filesystems and volumes, as in status."""
 
     ids: tuple[str, ...] = ()  # all by default
 
 
-@dataclass(frozen=True)
+@frozen
 class AddStorage(ModelRequest[Outcome]):
     unit: str
     directives: dict[str, str]  # by the storage's name; an empty one adds one of the usual
 
 
-@dataclass(frozen=True)
+@frozen
 class AttachStorage(ModelRequest[Outcome]):
     unit: str
     ids: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class DetachStorage(ModelRequest[Outcome]):
     ids: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveStorage(ModelRequest[Outcome]):
     ids: tuple[str, ...]
     force: bool = False  # detach it first
     destroy: bool = True  # or else leave it in the cloud
 
 
-@dataclass(frozen=True)
+@frozen
 class ListStoragePools(ModelRequest[Document]):
     names: tuple[str, ...] = ()
     providers: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class CreateStoragePool(ModelRequest[Outcome]):
     name: str
     provider: str
     attributes: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class UpdateStoragePool(ModelRequest[Outcome]):
     """These attributes replace all the old ones, for storage that is added from now on."""
 
@@ -85,6 +86,6 @@ class UpdateStoragePool(ModelRequest[Outcome]):
     attributes: dict[str, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveStoragePool(ModelRequest[Outcome]):
     name: str

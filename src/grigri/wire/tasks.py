@@ -1,14 +1,15 @@
 """Requests that run actions and commands, and follow their tasks."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from grigri.domain.charm import Action
+from grigri.domain.frozen import frozen
 from grigri.domain.tasks import TaskMessage, TaskState
 from grigri.wire.requests import AgentRequest, ModelRequest
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskInfo:
     id: int
     operation: int
@@ -24,14 +25,14 @@ class TaskInfo:
     completed: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class OperationInfo:
     id: int
     summary: str
     tasks: list[TaskInfo]
 
 
-@dataclass(frozen=True)
+@frozen
 class Exec(ModelRequest[OperationInfo]):
     command: str  # for a shell
     units: tuple[str, ...] = ()  # also "application/leader"
@@ -43,7 +44,7 @@ class Exec(ModelRequest[OperationInfo]):
     execution_group: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class AwaitOperation(ModelRequest[OperationInfo]):
     """Held until every task has ended, or their logs hold more than `messages_seen`."""
 
@@ -53,19 +54,19 @@ class AwaitOperation(ModelRequest[OperationInfo]):
     task: int | None = None  # leave the operation's other tasks out
 
 
-@dataclass(frozen=True)
+@frozen
 class RunAction(ModelRequest[OperationInfo]):
     units: tuple[str, ...]  # also "application/leader"
     action: str
     parameters: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class ListActions(ModelRequest[dict[str, Action]]):
     application: str
 
 
-@dataclass(frozen=True)
+@frozen
 class ListOperations(ModelRequest[list[OperationInfo]]):
     """The newest that match, oldest first, without their results and logs."""
 
@@ -77,17 +78,17 @@ class ListOperations(ModelRequest[list[OperationInfo]]):
     offset: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class ShowTask(ModelRequest[TaskInfo]):
     id: int
 
 
-@dataclass(frozen=True)
+@frozen
 class CancelTasks(ModelRequest[list[TaskInfo]]):
     ids: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class FindDebugTarget(ModelRequest[str]):
     """The unit's own name, if its charm can run each of these hooks and actions."""
 
@@ -95,7 +96,7 @@ class FindDebugTarget(ModelRequest[str]):
     names: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class LogTask(AgentRequest[None]):
     id: int
     position: int  # how many messages came before, so that a repeated request adds nothing

@@ -4,8 +4,9 @@ The client makes every token, so no reply holds a secret and a request is safe t
 """
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from grigri.domain.frozen import frozen
 from grigri.wire.requests import ControllerRequest, Document, Outcome
 
 # It tells a session's token from a password, which costs far more to check.
@@ -16,20 +17,20 @@ def new_token(prefix: str = "") -> str:
     return prefix + secrets.token_hex(24)
 
 
-@dataclass(frozen=True)
+@frozen
 class Account:
     user: str
     access: str
 
 
-@dataclass(frozen=True)
+@frozen
 class AddUser(ControllerRequest[Outcome]):
     user: str
     invitation: str = field(repr=False)  # the token with which the user will register
     display_name: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Register(ControllerRequest[Account]):
     """Spend an invitation on a first password and a first session."""
 
@@ -39,19 +40,19 @@ class Register(ControllerRequest[Account]):
     session: str = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class LogIn(ControllerRequest[Account]):
     """Made with a password. From now on the session's token can stand in for that."""
 
     session: str = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class LogOut(ControllerRequest[Outcome]):
     session: str = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class SetPassword(ControllerRequest[Outcome]):
     """All the user's sessions end. One who changes their own may begin another."""
 
@@ -60,7 +61,7 @@ class SetPassword(ControllerRequest[Outcome]):
     session: str = field(default="", repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class ResetPassword(ControllerRequest[Outcome]):
     """The password and all sessions end, and the user must register again."""
 
@@ -68,28 +69,28 @@ class ResetPassword(ControllerRequest[Outcome]):
     invitation: str = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class ListUsers(ControllerRequest[list[Document]]):
     """All of them for a superuser; anyone else sees themselves."""
 
     disabled_too: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ShowUser(ControllerRequest[Document]):
     user: str = ""  # the caller by default
 
 
-@dataclass(frozen=True)
+@frozen
 class DisableUser(ControllerRequest[Outcome]):
     user: str
 
 
-@dataclass(frozen=True)
+@frozen
 class EnableUser(ControllerRequest[Outcome]):
     user: str
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveUser(ControllerRequest[Outcome]):
     user: str

@@ -1,12 +1,13 @@
 """What the controller tells an agent about its machine: all that decides the next hook."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue, Endpoint
 from grigri.domain.cloud import ContainerKind, Errand
 from grigri.domain.constraints import Constraints
+from grigri.domain.frozen import frozen
 from grigri.domain.limits import AgentLimits
 from grigri.domain.lxd_profile import LxdProfile
 from grigri.domain.ports import OpenPort
@@ -15,7 +16,7 @@ from grigri.wire.secrets import SecretsView
 from grigri.wire.storage import StorageView
 
 
-@dataclass(frozen=True)
+@frozen
 class RelationView:
     """A version is the revision at which a bag last changed; 0 if it never has."""
 
@@ -31,7 +32,7 @@ class RelationView:
     departed: tuple[str, ...] = ()  # only in news: the members that have left
 
 
-@dataclass(frozen=True)
+@frozen
 class CharmView:
     url: str  # like local:web-0
     digest: str  # SHA-256 of the archive
@@ -40,7 +41,7 @@ class CharmView:
     forced: bool = False  # whether a unit in error takes its files without being resolved
 
 
-@dataclass(frozen=True)
+@frozen
 class Resolution:
     """A user's `resolved`. It applies to a failure that came before it, and only once."""
 
@@ -48,7 +49,7 @@ class Resolution:
     retry: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class UnitView:
     name: str
     life: Life
@@ -66,7 +67,7 @@ class UnitView:
     secrets: SecretsView = field(default_factory=SecretsView)
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskView:
     id: int
     receiver: str  # a unit's name or the machine's id
@@ -77,7 +78,7 @@ class TaskView:
     aborting: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ModelView:
     uuid: str
     name: str
@@ -85,7 +86,7 @@ class ModelView:
     limits: AgentLimits = field(default_factory=AgentLimits)
 
 
-@dataclass(frozen=True)
+@frozen
 class ContainerView:
     """A container that this machine's agent hosts. Any other that it made is to be deleted."""
 
@@ -100,7 +101,7 @@ class ContainerView:
     profile: LxdProfile = field(default_factory=LxdProfile)
 
 
-@dataclass(frozen=True)
+@frozen
 class MachineView:
     id: str
     life: Life
@@ -109,7 +110,7 @@ class MachineView:
     containers: tuple[ContainerView, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class View:
     """The machine at one revision.
 

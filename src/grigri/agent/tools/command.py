@@ -1,7 +1,6 @@
 """What a hook tool is: flags, and a function from a call to the value that it prints."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from grigri.agent.context import HookContext
@@ -9,6 +8,7 @@ from grigri.agent.shim import MAX_FRAME_BYTES
 from grigri.agent.tools.flags import Flag, Misuse, parse
 from grigri.agent.tools.formats import FORMATS, parse_settings, render, valid_text
 from grigri.domain.errors import Conflict, GrigriError, Invalid, escaped, quoted
+from grigri.domain.frozen import frozen
 
 _HELP = Flag(("h", "help"), "show this help")
 _FORMAT = Flag(("format",), "output format (json|smart|yaml)", takes_value=True)
@@ -17,7 +17,7 @@ FILE = Flag(("file",), "a YAML or JSON file of key-value pairs; - is stdin", tak
 IGNORED_FORMAT = Flag(("format",), "deprecated, as this tool prints nothing", takes_value=True)
 
 
-@dataclass(frozen=True)
+@frozen
 class Caller:
     words: list[str]
     folder: Path
@@ -25,7 +25,7 @@ class Caller:
     in_hook: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     code: int = 0
     stdout: bytes = b""
@@ -37,7 +37,7 @@ def refusal(cause: object, code: int = 1) -> Reply:
     return Reply(code, stderr=f"ERROR {escaped(str(cause))}\n".encode())
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     context: HookContext
     flags: dict[str, str]
@@ -62,7 +62,7 @@ class Call:
         return {key: value or None for key, value in pairs.items()}
 
 
-@dataclass(frozen=True)
+@frozen
 class Tool:
     name: str
     usage: str

@@ -1,9 +1,9 @@
 """Hook tools' command lines, read as Juju reads them: flags anywhere, until `--`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from grigri.domain.errors import GrigriError, quoted
+from grigri.domain.frozen import frozen
 
 _TRUTH = {"1": True, "t": True, "true": True, "0": False, "f": False, "false": False}
 
@@ -12,7 +12,7 @@ class Misuse(GrigriError):
     """The command line is wrong. The tool exits with status 2."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Flag:
     names: tuple[str, ...]  # the last is its key
     summary: str

@@ -7,7 +7,6 @@ import os
 import posixpath
 import zipfile
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 
 from grigri.charms.documents import (
@@ -18,11 +17,12 @@ from grigri.charms.documents import (
 )
 from grigri.charms.fields import Fields
 from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.frozen import frozen
 
 BUNDLE_FILE = "bundle.yaml"
 
 
-@dataclass(frozen=True)
+@frozen
 class BundleFile:
     path: Path
     is_archive: bool = False

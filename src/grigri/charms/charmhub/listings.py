@@ -8,11 +8,12 @@ from typing import Protocol
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.charm import CharmMeta, ResourceNeed
 from grigri.domain.charm_urls import RISKS, Channel
+from grigri.domain.frozen import frozen
 
 Progress = Callable[[str], None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Download:
     url: str
     size: int
@@ -20,14 +21,14 @@ class Download:
     algorithm: str = "sha256"
 
 
-@dataclass(frozen=True)
+@frozen
 class StoreResource:
     revision: int
     need: ResourceNeed
     download: Download | None  # None: an image, which machines have no use for
 
 
-@dataclass(frozen=True)
+@frozen
 class Build:
     """A revision in a channel, as a listing describes it."""
 
@@ -52,7 +53,7 @@ class Release(Build):
     resources: dict[str, StoreResource]
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     name: str
     type: str  # charm or bundle

@@ -1,21 +1,22 @@
 """What a bundle says, once its overlays are merged and its older spellings are read."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from grigri.domain.frozen import frozen
 from grigri.domain.network import Exposure
 
 EVERYONE = Exposure(cidrs=("0.0.0.0/0", "::/0"))
 
 
-@dataclass(frozen=True)
+@frozen
 class BundleMachine:
     base: str = ""
     constraints: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class BundleApplication:
     charm: str  # an absolute path, a name in the store, or a `held_charm`
     channel: str = ""
@@ -34,7 +35,7 @@ class BundleApplication:
     offers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # endpoints by offer
 
 
-@dataclass(frozen=True)
+@frozen
 class Bundle:
     applications: dict[str, BundleApplication] = field(default_factory=dict)
     machines: dict[str, BundleMachine] = field(default_factory=dict)
@@ -49,7 +50,7 @@ class Bundle:
         return application.base or (machine.base if machine else "") or self.default_base
 
 
-@dataclass(frozen=True)
+@frozen
 class MachineMap:
     """The user's word on which of the model's machines stand for the bundle's."""
 

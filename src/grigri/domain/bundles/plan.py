@@ -6,18 +6,18 @@ where its units are, so a model that was built by hand counts the same.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from grigri.domain.bundles.bundle import Bundle, MachineMap
 from grigri.domain.bundles.targets import Slot, Target
 from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.frozen import frozen
 from grigri.domain.names import natural_order
 
 Targets = Mapping[str, Sequence[Target]]  # by application, one for each unit
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """Where a model's living units are."""
 
@@ -25,7 +25,7 @@ class Layout:
     units: Mapping[str, Sequence[str]]  # by application, its units' machines in order
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     machines: dict[str, str]  # the model's machine for each of the bundle's that it has
     new_machines: list[str]

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from grigri.domain.bundles.bundle import Bundle
 from grigri.domain.cloud import ContainerKind
 from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.frozen import frozen
 from grigri.domain.names import is_application, is_machine, is_unit
 
 _KINDS: dict[str, ContainerKind] = {"lxd": "lxd", "lxc": "lxd", "kvm": "kvm"}
@@ -24,7 +25,7 @@ class Slot(NamedTuple):
         return f"{self.application}/{self.position}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Target:
     """A machine of the bundle, or that of a unit, or else a new one; or a container on that."""
 

@@ -8,7 +8,6 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from grigri.agent.containers.kvm.server import Server
 from grigri.agent.containers.programs import run
 from grigri.domain.bases import Base
 from grigri.domain.errors import GrigriError, Invalid, NotFound, Unavailable, failing_to
+from grigri.domain.frozen import frozen
 from grigri.domain.lxd_terms import UBUNTU_IMAGES
 
 DEBIAN_IMAGES = "https://cloud.debian.org/images/cloud"
@@ -24,7 +24,7 @@ _MOST_BYTES = 16 << 30
 _CURE = "set container-image-metadata-url to a simplestreams server that has its disk1.img"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Listing:
     path: str
     algorithm: str

@@ -6,7 +6,6 @@ is QEMU's own NAT, which makes its outward connections as any process of the hos
 
 import socket
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Interface, IPv4Network
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from grigri.agent.containers.kvm.units import remove_units, write_units
 from grigri.agent.containers.subnets import free_subnet, networks_in_use
 from grigri.agent.host import GUEST_UPLINK
 from grigri.domain.errors import Conflict
+from grigri.domain.frozen import frozen
 from grigri.durable import write_durably
 
 BRIDGE = "grigri-kvm0"
@@ -51,7 +51,7 @@ ExecStart=/lib/systemd/systemd-socket-proxyd --connections-max=4096 {path}
 """
 
 
-@dataclass(frozen=True)
+@frozen
 class Port:
     """A guest's place on the bridge."""
 

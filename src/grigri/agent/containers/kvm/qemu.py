@@ -4,20 +4,20 @@ import os
 import shlex
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from grigri.agent.containers.kvm.network import BRIDGE, BRIDGE_UNIT, UPLINK, UPLINK_MAC, Port
 from grigri.agent.containers.programs import install_packages, installing
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Unsupported
+from grigri.domain.frozen import frozen
 
 DISK, SEED, MONITOR, ERRORS = "disk.qcow2", "seed.iso", "monitor", "qemu.log"
 
 _DEFAULT_MEMORY = 1024
 
 
-@dataclass(frozen=True)
+@frozen
 class Platform:
     program: str
     packages: tuple[str, ...]
