@@ -7,6 +7,7 @@ from typing import Any
 from grigri import JUJU_VERSION
 from grigri.domain.bases import Base
 from grigri.domain.names import natural_order
+from grigri.domain.network import NetworkInterface
 from grigri.domain.spaces import ALPHA, spaces_by_address
 from grigri.domain.status import CharmStatus, Life, Status
 from grigri.operations.models import model_status
@@ -27,7 +28,7 @@ from grigri.wire.requests import Document
 def status(model: ModelScope, request: wire.Status) -> Document:
     machines = {m.id: m for m in sorted(model.find(Machine), key=lambda m: natural_order(m.id))}
     applications = sorted(model.find(Application, remote=False), key=lambda each: each.name)
-    units = sorted(model.find(Unit), key=lambda unit: natural_order(unit.name))
+    units = sorted(model.find(Unit), key=_by_number)
     chosen = select(request.selectors, machines, applications, units)
     sides = model.find(Side)
     units_of, sides_of = _grouped(units, "application"), _grouped(sides, "application")
@@ -69,6 +70,10 @@ def status(model: ModelScope, request: wire.Status) -> Document:
     }
 
 
+def _by_number(unit: Unit) -> tuple[str, int, str]:
+    return unit.application, len(unit.name), unit.name
+
+
 def _grouped(records: Iterable[Any], field: str) -> defaultdict[Any, list[Any]]:
     groups = defaultdict(list)
     for record in records:
@@ -82,8 +87,16 @@ def _present(document: Document) -> Document:
 
 
 def _status(status: Status | CharmStatus, version: str = "", life: Life = "alive") -> Document:
-    document: Document = {"current": status.state, "message": status.message, "since": status.since}
-    return _present(document | {"version": version, "life": life if life != "alive" else ""})
+    document: Document = {"current": status.state}
+    if status.message:
+        document["message"] = status.message
+    if status.since:
+        document["since"] = status.since
+    if version:
+        document["version"] = version
+    if life != "alive":
+        document["life"] = life
+    return document
 
 
 def _base(base: Base) -> Document:
@@ -98,12 +111,17 @@ def _machines(machines: list[Machine], spaces: dict[str, str]) -> Document:
     }
 
 
+def _space_of(interface: NetworkInterface, spaces: dict[str, str]) -> str:
+    held = spaces_by_address([interface], spaces) if spaces else {}
+    return next(iter(held.values()), ALPHA)
+
+
 def _machine(machine: Machine, spaces: dict[str, str], containers: Document) -> Document:
     interfaces = {
         name: {
             "ip-addresses": [address.partition("/")[0] for address in interface.addresses],
             "mac-address": interface.mac_address,
-            "space": next(iter(spaces_by_address([interface], spaces).values()), ALPHA),
+            "space": _space_of(interface, spaces),
             "is-up": interface.is_up,
         }
         for name, interface in machine.interfaces.items()
@@ -182,9 +200,14 @@ def _units(
 ) -> Document:
     """The principal units by name, each with its subordinates inside."""
     named = {application.name: application for application in applications}
+    addresses = {name: machine.public_address for name, machine in machines.items()}
     entries = {
         unit.name: _unit(
-            unit, named[unit.application], machines[unit.machine], workloads[unit.name]
+            unit,
+            named[unit.application],
+            machines[unit.machine],
+            workloads[unit.name],
+            addresses[unit.machine],
         )
         for unit in units
     }
@@ -197,20 +220,28 @@ def _units(
 
 
 def _unit(
-    unit: Unit, application: Application, machine: Machine, workload: Status | CharmStatus
+    unit: Unit,
+    application: Application,
+    machine: Machine,
+    workload: Status | CharmStatus,
+    address: str,
 ) -> Document:
     version = JUJU_VERSION if machine.hostname else ""
-    return _present(
-        {
-            "workload-status": _status(workload),
-            "juju-status": _status(agent_status(unit, machine), version, unit.life),
-            "leader": application.leader == unit.name,
-            "upgrading-from": unit.charm if unit.charm != application.charm else "",
-            "machine": "" if unit.principal else unit.machine,
-            "open-ports": list(dict.fromkeys(str(each.ports) for each in unit.ports)),
-            "public-address": machine.public_address,
-        }
-    )
+    document: Document = {
+        "workload-status": _status(workload),
+        "juju-status": _status(agent_status(unit, machine), version, unit.life),
+    }
+    if application.leader == unit.name:
+        document["leader"] = True
+    if unit.charm and unit.charm != application.charm:
+        document["upgrading-from"] = unit.charm
+    if not unit.principal:
+        document["machine"] = unit.machine
+    if unit.ports:
+        document["open-ports"] = list(dict.fromkeys(str(each.ports) for each in unit.ports))
+    if address:
+        document["public-address"] = address
+    return document
 
 
 def _relations(model: ModelScope, sides: list[Side], chosen: Selection) -> list[Document]:
