@@ -4,11 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from grigri.domain.ingress import IngressRule, ingress_rules, rules_for
+from grigri.domain.network import Exposure
 from grigri.domain.ports import PortRange
+from grigri.domain.spaces import ALPHA
 from grigri.operations.scope import ModelScope
 from grigri.operations.spaces import subnets_by_space
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
+from grigri.store.records.networks import Space
 from grigri.wire.hosting import API_PORT
 
 _SSH = PortRange("tcp", 22, 22)
@@ -27,9 +30,19 @@ def ingress_of(model: ModelScope, machine: str) -> tuple[IngressRule, ...]:
     rules = standing_ingress(model.config, runs_controller=runs_controller)
     for application, ports in model.pluck(Unit, "application ports", machine=machine):
         exposed = model.one(Application, application).exposed if ports else {}
-        by_space = subnets_by_space(model) if any(e.spaces for e in exposed.values()) else {}
-        rules |= ingress_rules(ports, exposed, by_space)
+        rules |= ingress_rules(ports, exposed, _subnets_for(model, exposed))
     return tuple(sorted(rules))
+
+
+def _subnets_for(model: ModelScope, exposed: Mapping[str, Exposure]) -> dict[str, tuple[str, ...]]:
+    """Only alpha's take a reading of every machine."""
+    if ALPHA in (spaces := _spaces_in(exposed)):
+        return subnets_by_space(model)
+    return {each.name: each.subnets for each in model.find(Space)} if spaces else {}
+
+
+def _spaces_in(exposed: Mapping[str, Exposure]) -> set[str]:
+    return {space for exposure in exposed.values() for space in exposure.spaces}
 
 
 def firewalls_changed(model: ModelScope, machines: Iterable[str]) -> None:
@@ -48,7 +61,7 @@ def exposure_changed(model: ModelScope, application: str) -> None:
     firewalls_changed(model, {machine for machine, ports in units if ports})
 
 
-def subnets_changed(model: ModelScope) -> None:
+def subnets_changed(model: ModelScope, *, only_alpha: bool = False) -> None:
     for name, exposed in model.pluck(Application, "name exposed"):
-        if any(each.spaces for each in exposed.values()):
+        if (spaces := _spaces_in(exposed)) and (ALPHA in spaces or not only_alpha):
             exposure_changed(model, name)

@@ -57,7 +57,7 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
     )
     heartbeat(model)
     if request.interfaces != before.interfaces:
-        subnets_changed(model)
+        subnets_changed(model, only_alpha=True)
     model.wake_machine(before.id)
     # An agent that has just started may have hooks to run that nothing here knows of.
     for unit in model.find(Unit, machine=before.id):

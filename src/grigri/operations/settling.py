@@ -40,7 +40,7 @@ def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | Held[P
     _look_at_machines(model, request.names, found)
     _look_at_units(model, request.names, found)
     _look_at_removals(model, request.names, found)
-    failures, pending = unsettled_storage(model, request.names)
+    failures, pending = unsettled_storage(model, request.names, _MAX_LINES)
     found.failures += failures
     found.pending += pending
     for name in model.pluck(Job, "subject", kind="mirror"):

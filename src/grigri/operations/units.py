@@ -13,7 +13,7 @@ from grigri.operations.profiles import profiles_changed
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import give_storage
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.machines import Machine
+from grigri.store.records.machines import Heartbeat, Machine
 from grigri.store.tables import columns
 from grigri.wire.applications import AddUnits, Resolve
 from grigri.wire.requests import Outcome
@@ -84,7 +84,9 @@ def create_units(
         give_storage(model, unit, storage)
     for machine in dict.fromkeys(machines) if meta.lxd_profile else ():
         profiles_changed(model, machine)
-    elect_leader(model, application.name)
+    # An election reads all the application's units, and a bundle adds them one at a time.
+    if any(model.exists(Heartbeat, machine=machine) for machine in dict.fromkeys(machines)):
+        elect_leader(model, application.name)
     return units
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from grigri.domain.names import application_of, natural_order
+from grigri.domain.names import natural_order
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.storage import Storage
+from grigri.store.tables import columns
 from grigri.wire.requests import Document
 from grigri.wire.storage import Phase, StorageView
 
@@ -70,13 +71,18 @@ def describe(model: ModelScope, chosen: Iterable[Storage]) -> Document:
     return document
 
 
-def unsettled_storage(model: ModelScope, names: Sequence[str]) -> tuple[list[str], list[str]]:
-    """For `wait`: failures, each with its cure, and what is pending."""
+def unsettled_storage(
+    model: ModelScope, names: Sequence[str], most: int
+) -> tuple[list[str], list[str]]:
+    """For `wait`: failures, each with its cure, and the first that are pending."""
     failures, pending = [], []
-    for storage in model.find(Storage):
-        owners = {storage.unit, application_of(storage.unit or ""), storage.machine}
-        if names and owners.isdisjoint(names):
-            continue
+    column, named = columns(Storage), []
+    if names:
+        of_application = columns(Unit).name == column.unit, columns(Unit).application.in_(names)
+        by_name = column.unit.in_(names) | column.machine.in_(names)
+        named.append(by_name | model.exists_for(Unit, *of_application))
+    moving = model.find(Storage, *named, at_rest=False, order=[column.id], limit=most)
+    for storage in {s.id: s for s in model.find(Storage, *named, failed=True) + moving}.values():
         line = f"storage {storage.id}: {storage.status.message}"
         if storage.status.state == "error":
             cure = "cure that and it is tried again, or remove it or its unit"

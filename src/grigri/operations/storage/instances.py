@@ -113,8 +113,11 @@ def unplugged(model: ModelScope, storage: Storage) -> None:
 
 def change(model: ModelScope, storage: Storage, state: tuple[str, str], **changes: Any) -> Storage:
     """Move on, forgetting any failure, and tell whoever tends it."""
-    status = Status(*state, model.now)
-    storage = model.update(storage, status=status, failed=False, attempts=0, retry_at=0, **changes)
+    changes |= {
+        "status": Status(*state, model.now),
+        "at_rest": state[0] in ("attached", "detached"),
+    }
+    storage = model.update(storage, failed=False, attempts=0, retry_at=0, **changes)
     if storage.unit:
         model.wake_unit(storage.unit)
     if storage.is_volume:

@@ -28,7 +28,7 @@ class StorageDirective:
     resolved: Directive  # with nothing left out
 
 
-@table("storage", key="id", indexes=["unit", "machine"])
+@table("storage", key="id", indexes=["unit", "machine", "at_rest id", "failed"])
 @dataclass(frozen=True)
 class Storage:
     id: str
@@ -36,6 +36,7 @@ class Storage:
     pool: StoragePool  # as it was when this was added
     size_mib: int
     status: Status
+    at_rest: bool = False  # whether it was attached or detached, before any failure
     fate: Fate = "keep"  # once no unit has it
 
     unit: str | None = None  # whose agent tends it; only a volume can be without one
