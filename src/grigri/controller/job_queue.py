@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -44,16 +45,16 @@ def due_jobs(engine: Engine) -> tuple[list[DueJob], float | None]:
         claim_models(engine, fence)
     queries = _queries(leased=fence is not None)
     with engine.database.read() as session:
-        run, values = session.connection.execute, {"now": session.now, "fence": fence}
-        rows = list(run(queries.first, values))
+        run, values = session.select, {"now": session.now, "fence": fence}
+        rows = run(queries.first, values)
         if len(rows) == _LOOK_AHEAD:  # One model's backlog may hide the others' jobs.
             rows = [
                 row
-                for model, kind in run(queries.queues, values).all()
+                for model, kind in run(queries.queues, values)
                 for row in run(queries.first_in_queue, values | {"model": model, "kind": kind})
             ]
         due = sorted((DueJob(*row) for row in rows), key=lambda job: job.kind == "provision")
-        return due, run(queries.later, values).scalar()
+        return due, run(queries.later, values)[0][0]
 
 
 def startable(due: Sequence[DueJob], running: Collection[DueJob]) -> Iterator[DueJob]:
@@ -78,10 +79,10 @@ def startable(due: Sequence[DueJob], running: Collection[DueJob]) -> Iterator[Du
 
 @dataclass(frozen=True)
 class _Queries:
-    first: sa.Executable
-    queues: sa.Executable
-    first_in_queue: sa.Executable
-    later: sa.Executable
+    first: sa.Select[Any]
+    queues: sa.Select[Any]
+    first_in_queue: sa.Select[Any]
+    later: sa.Select[Any]
 
 
 @cache

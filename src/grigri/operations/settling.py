@@ -1,7 +1,8 @@
 """Whether a model has settled: machines started, agents idle, no hook due, nothing half gone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,15 +17,11 @@ from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter
 from grigri.store.records.relations import Relation
-from grigri.store.tables import columns
+from grigri.store.tables import columns, layout
 from grigri.store.transaction import Condition
 from grigri.wire.status import AwaitSettled, Progress
 
-R = TypeVar("R")
-
 _MAX_LINES = 20
-# A partial index serves only a query that spells out its condition.
-_DYING = sa.literal_column("'dying'", sa.Text)
 
 
 @dataclass
@@ -62,34 +59,55 @@ def _check_was_known(model: ModelScope, name: str) -> None:
 
 
 def _named_units(names: tuple[str, ...]) -> list[Condition]:
-    unit = columns(Unit)
     if not names:
         return []
-    return [unit.name.in_(names) | unit.application.in_(names) | unit.machine.in_(names)]
+    return [_UNIT.name.in_(names) | _UNIT.application.in_(names) | _UNIT.machine.in_(names)]
 
 
-def _some(model: ModelScope, kind: type[R], key: str, *conditions: Condition) -> list[R]:
+def _first_of(kind: type, *ways: Condition) -> list[sa.Select[Any]]:
     """No more than can be shown, as thousands may be unsettled and this runs at each commit."""
-    return model.find(kind, *conditions, order=[columns(kind)[key]], limit=_MAX_LINES)
+    stored = layout(kind)
+    query = sa.select(*(stored.table.c[name] for name in stored.fields))
+    query = query.where(stored.table.c.model == sa.bindparam("model"))
+    return [query.where(way).order_by(*stored.key).limit(_MAX_LINES) for way in ways]
+
+
+_UNIT, _MACHINE = columns(Unit), columns(Machine)
+# A partial index serves only a query that spells out its condition.
+_DYING = sa.literal_column("'dying'", sa.Text)
+_UNSETTLED_UNITS = _first_of(
+    Unit, _UNIT.failure.is_not(None), _UNIT.settled < _UNIT.due, _UNIT.life == _DYING
+)
+_UNSETTLED_MACHINES = _first_of(
+    Machine, _MACHINE.failed == sa.true(), _MACHINE.up == sa.false(), _MACHINE.life == _DYING
+)
+
+
+def _rows(
+    model: ModelScope, queries: list[sa.Select[Any]], named: Sequence[Condition]
+) -> list[Any]:
+    """Each once, in the order of its name, which is its first field."""
+    session, values = model.session, {"model": model.record.uuid}
+    found = {
+        row[0]: row
+        for query in queries
+        for row in (
+            session.run_once(query.where(*named), values)
+            if named
+            else session.select(query, values)
+        )
+    }
+    return [found[name] for name in sorted(found, key=natural_order)]
 
 
 def _unsettled_machines(model: ModelScope, names: tuple[str, ...]) -> list[Machine]:
-    machine, named = columns(Machine), []
-    ways = [machine.failed == sa.true(), machine.up == sa.false(), machine.life == _DYING]
+    queries, named = _UNSETTLED_MACHINES, []
     if names:
-        hosts = model.exists_for(Unit, columns(Unit).machine == machine.id, *_named_units(names))
-        named.append(machine.id.in_(names) | hosts)
+        hosts = model.exists_for(Unit, _UNIT.machine == _MACHINE.id, *_named_units(names))
+        named.append(_MACHINE.id.in_(names) | hosts)
         if failed := model.pluck(Machine, "id", failed=True):
-            ways.append(machine.parent.in_(failed) & ~machine.up)
-    found = {m.id: m for way in ways for m in _some(model, Machine, "id", way, *named)}
-    return [found[name] for name in sorted(found, key=natural_order)]
-
-
-def _unsettled_units(model: ModelScope, names: tuple[str, ...]) -> list[Unit]:
-    unit, named = columns(Unit), _named_units(names)
-    ways = unit.failure.is_not(None), unit.settled < unit.due, unit.life == _DYING
-    found = {u.name: u for way in ways for u in _some(model, Unit, "name", way, *named)}
-    return [found[name] for name in sorted(found, key=natural_order)]
+            queries = queries + _first_of(Machine, _MACHINE.parent.in_(failed) & ~_MACHINE.up)
+    return [Machine(*row) for row in _rows(model, queries, named)]
 
 
 def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
@@ -107,7 +125,8 @@ def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Finding
 
 
 def _look_at_units(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
-    for each in _unsettled_units(model, names):
+    for row in _rows(model, _UNSETTLED_UNITS, _named_units(names)):
+        each = Unit(*row)
         if each.failure:
             last_words = each.failure.output.strip().rpartition("\n")[2].strip()
             cause = ": ".join(filter(None, [each.failure.message, each.failure.cause, last_words]))

@@ -75,6 +75,8 @@ def unsettled_storage(
     model: ModelScope, names: Sequence[str], most: int
 ) -> tuple[list[str], list[str]]:
     """For `wait`: failures, each with its cure, and the first that are pending."""
+    if not model.exists(Storage):
+        return [], []
     failures, pending = [], []
     column, named = columns(Storage), []
     if names:
