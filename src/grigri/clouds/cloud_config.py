@@ -1,6 +1,5 @@
 """The boot script and a model's cloudinit-userdata, merged as cloud-init user data."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,12 +10,14 @@ from grigri.clouds.user_commands import FUNCTIONS
 from grigri.domain.userdata import Package, UserData
 
 _LOGIN = "ubuntu"
+_UNFOLDED = 2**31 - 1  # the widest line that libyaml takes
+_Emitter: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(_Emitter):  # type: ignore[misc]
     """Writes scripts as blocks, which people can read."""
 
-    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> Any:
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
@@ -41,7 +42,7 @@ def controller_config(userdata: UserData, logins: Sequence[str], host_key: tuple
 
 
 def _text(document: dict[str, Any]) -> str:
-    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=sys.maxsize)
+    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=_UNFOLDED)
     return f"#cloud-config\n{text}"
 
 
