@@ -23,6 +23,8 @@ _Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
 _THREADS = 4
 _BATCH_SECONDS = 0.004
 _ALONE_AT_ONCE = 4
+# How long a busy lane leaves the interpreter and the database to a user's request.
+_GIVE_WAY_SECONDS = 0.015
 
 
 class Lanes:
@@ -33,12 +35,18 @@ class Lanes:
         self._threads = ThreadPoolExecutor(_THREADS, "lane")
         self._queues: dict[_Lane, deque[_Waiting]] = {}  # of the lanes that are at work
         self._places: WeakValueDictionary[_Lane, asyncio.Semaphore] = WeakValueDictionary()
+        self._began: dict[asyncio.Future[Any], float] = {}  # of what is running alone
 
     async def alone(self, model: str, action: Callable[[], T], *, writes: bool) -> T:
         """For what may take long, or ask a provider. It has its own thread and transactions."""
         places = self._places.setdefault((model, writes), asyncio.Semaphore(_ALONE_AT_ONCE))
         async with places:
-            return await asyncio.to_thread(action)
+            running = asyncio.ensure_future(asyncio.to_thread(action))
+            self._began[running] = time.monotonic()
+            try:
+                return await running
+            finally:
+                del self._began[running]
 
     def together(self, model: str, work: Work, *, writes: bool) -> "asyncio.Future[Any]":
         """The work must be safe to do again, as it is if another in its batch is refused."""
@@ -58,7 +66,7 @@ class Lanes:
         self, loop: asyncio.AbstractEventLoop, lane: _Lane, outcomes: list[_Outcome]
     ) -> None:
         if self._queues[lane]:
-            self._threads.submit(self._serve, loop, lane)
+            self._go_on(loop, lane)
         else:
             del self._queues[lane]
         for future, reply, error in outcomes:
@@ -68,6 +76,15 @@ class Lanes:
                 future.set_exception(error)
             else:
                 future.set_result(reply)
+
+    def _go_on(self, loop: asyncio.AbstractEventLoop, lane: _Lane) -> None:
+        """A request that has run for long may be waiting for a provider, and is not waited for."""
+        lately = time.monotonic() - _GIVE_WAY_SECONDS
+        if fresh := [running for running, began in self._began.items() if began > lately]:
+            pause = loop.create_task(asyncio.wait(fresh, timeout=_GIVE_WAY_SECONDS))
+            pause.add_done_callback(lambda _: self._threads.submit(self._serve, loop, lane))
+        else:
+            self._threads.submit(self._serve, loop, lane)
 
     def _batch(self, queue: deque[_Waiting], *, writes: bool) -> list[_Outcome]:
         # A snapshot may serve only what was asked before it was taken.
