@@ -38,8 +38,7 @@ def send_logs(model: AgentScope, request: SendLogs) -> None:
     allowed = _allow(model, len(request.records), config["agent-log-rate"])
     # No agent may speak for another's unit. The last words of its own dropped ones land here too.
     records = [
-        replace(r, entity=r.entity if r.entity in units else machine)
-        for r in request.records[:allowed]
+        r if r.entity in units else replace(r, entity=machine) for r in request.records[:allowed]
     ]
     if allowed < len(request.records) and _should_tell_of_loss(model):
         loss = "dropping log records that come faster than agent-log-rate; /var/log/juju has them"
@@ -68,14 +67,14 @@ def _should_tell_of_loss(model: AgentScope) -> bool:
 
 
 def _append(model: ModelScope, records: list[LogRecord]) -> None:
-    kept = [replace(r, module=r.module[:256], message=clipped(r.message)) for r in records]
-    sizes = [len((r.module + r.message).encode()) + _ROW_OVERHEAD for r in kept]
+    kept = [(r.module[:256], clipped(r.message)) for r in records]
+    sizes = [len((module + message).encode()) + _ROW_OVERHEAD for module, message in kept]
     numbers = count(model.next_number("log", len(kept), first=1))
     positions = accumulate(sizes, initial=model.next_number("log-bytes", sum(sizes)))
     model.insert_all(
         [
-            LogEntry(n, r.time, r.entity, _LEVELS.index(r.level), r.module, r.message, position)
-            for r, n, position in zip(kept, numbers, positions, strict=False)
+            LogEntry(n, r.time, r.entity, _LEVELS.index(r.level), *texts, position)
+            for r, texts, n, position in zip(records, kept, numbers, positions, strict=False)
         ]
     )
 
