@@ -201,7 +201,7 @@ def test_every_request_is_in_the_table_once():
 def test_the_server_has_no_path_that_is_not_in_the_table(world):
     served = Api(world.engine, None, owner_only=False).application().routes
     requests = ["/v1/models/{model}/{route}", "/{route:path}"]
-    assert [each.path for each in served] == [*(raw.path for raw in RAW_ROUTES), *requests]
+    assert [each.path for each in served] == [*requests, *(raw.path for raw in RAW_ROUTES)]
 
 
 def test_an_anonymous_caller_is_refused_on_every_route_that_is_not_anyones(world, http, theirs):

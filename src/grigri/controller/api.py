@@ -5,18 +5,18 @@ anything unexpected is logged and answered with 500.
 """
 
 import asyncio
-import contextlib
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
 import msgspec
-from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import Route as HttpRoute
+from starlette.routing import Router
 
 from grigri.controller.authentication import OWNER, AgentCaller, Authenticator, Caller, UserCaller
 from grigri.controller.authorization import admit, check_kind
@@ -45,6 +45,7 @@ from grigri.wire import paths
 from grigri.wire.agent import Enrol, Watch
 from grigri.wire.requests import MAX_WAIT, Request
 from grigri.wire.status import ReadLog
+from grigri.wire.view import View
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
 MAX_ANONYMOUS_BYTES = 1024 * 1024
@@ -60,6 +61,7 @@ _STATUS = {
 }
 # A busy model would otherwise have each waiting client look again at every single commit.
 _CLIENT_PAUSE = 0.02
+_RESTS_PER_LOOK = 3  # times as long as the look took
 # With a poll at least every 25 s, this keeps a lease of 60 s well alive at few writes.
 _HEARTBEAT_EVERY = 10.0
 _MOST_HEARD = 50_000
@@ -79,7 +81,7 @@ class Api:
         self._heard: dict[AgentCaller, float] = {}
         self._routes = {route.request.path("-"): route for route in ROUTES}
 
-    def application(self) -> Starlette:
+    def application(self) -> Router:
         raw = [
             HttpRoute(route.path, self._guarded(partial(self._raw, route)), methods=[route.method])
             for route in RAW_ROUTES
@@ -88,7 +90,7 @@ class Api:
             HttpRoute(path, self._guarded(self._request, is_typed=True), methods=["POST"])
             for path in ("/v1/models/{model}/{route}", "/{route:path}")
         ]
-        return Starlette(routes=[*raw, *typed])
+        return Router([*typed, *raw], redirect_slashes=False)
 
     def _guarded(
         self, handler: _Handler, *, is_typed: bool = False
@@ -158,26 +160,55 @@ class Api:
         if wait <= 0:
             reply = await attempt()
             return reply.reply if isinstance(reply, Held) else reply
+        deadline = time.monotonic() + wait
         if isinstance(caller, AgentCaller):
-            uuid, topic, pause = caller.model, caller.machine, 0.0
-        else:
-            uuid = await asyncio.to_thread(self._engine.model_uuid, model, caller.name)
-            topic, pause = LOGGED if isinstance(request, ReadLog) else REVISED, _CLIENT_PAUSE
-        deadline = asyncio.get_running_loop().time() + wait
-        with self._waiters.on(uuid, topic) as changed:
-            while isinstance(reply := await attempt(), Held):
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout_at(deadline):
-                        await asyncio.sleep(pause)
-                        await changed.wait()
-                if not changed.is_set() or asyncio.get_running_loop().time() >= deadline:
+            return await self._hold_for_agent(caller, request, attempt, deadline)
+        uuid = await asyncio.to_thread(self._engine.model_uuid, model, caller.name)
+        with self._waiters.on(uuid, LOGGED if isinstance(request, ReadLog) else REVISED) as changed:
+            while True:
+                began = time.monotonic()
+                if not isinstance(reply := await attempt(), Held):
+                    return reply
+                pause = max(_CLIENT_PAUSE, _RESTS_PER_LOOK * (time.monotonic() - began))
+                await asyncio.sleep(min(pause, deadline - time.monotonic()))
+                if not await _comes(changed, deadline):
                     return reply.reply
-                changed.clear()
-        return reply
+
+    async def _hold_for_agent(
+        self,
+        agent: AgentCaller,
+        request: Request[Any],
+        attempt: Callable[[], Awaitable[object]],
+        deadline: float,
+    ) -> object:
+        key, told = (agent.model, agent.machine), self._waiters.told
+        with self._waiters.on(*key) as changed:
+            if isinstance(request, Watch) and told.get(key) == request.since:
+                await _comes(changed, deadline)  # Until then, a look would find no news.
+            while isinstance(reply := await attempt(), Held):
+                if not await _comes(changed, deadline):
+                    reply = reply.reply
+                    break
+            if isinstance(reply, View) and not changed.is_set():
+                remember(told, key, reply.revision, _MOST_HEARD)
+            return reply
 
     async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
         await asyncio.to_thread(admit, self._engine, caller, route.access)
         return await route.handler(self._engine, http, caller)
+
+
+async def _comes(event: asyncio.Event, deadline: float) -> bool:
+    """Whether it is set before the deadline. If so it is cleared, for the next change."""
+    if (left := deadline - time.monotonic()) <= 0:
+        return False
+    try:
+        async with asyncio.timeout(left):
+            await event.wait()
+    except TimeoutError:
+        return False
+    event.clear()
+    return True
 
 
 def _parse(body: bytes, kind: type[Request[Any]]) -> Any:

@@ -13,6 +13,7 @@ import uvloop
 
 from grigri.controller.api import Api
 from grigri.controller.certificates import new_server_identity
+from grigri.controller.corking import CorkedHttp
 from grigri.controller.engine import Engine
 from grigri.controller.home import Home, needs_network
 from grigri.controller.meters import MeteredRequests
@@ -114,7 +115,7 @@ def _server(api: Api, identity: str | None) -> _Server:
         config = uvicorn.Config(
             MeteredRequests(api.application(), _paths()),
             ssl_certfile=identity and f"/proc/self/fd/{file.fileno()}",
-            http="httptools",
+            http=CorkedHttp,
             ws="none",
             lifespan="off",
             log_config=None,

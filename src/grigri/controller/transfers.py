@@ -1,6 +1,7 @@
 """The handlers that carry files: uploads from users, and downloads by agents."""
 
 import asyncio
+from collections.abc import AsyncIterator, Iterator
 
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response, StreamingResponse
@@ -14,6 +15,9 @@ from grigri.store.blobs import read_blob
 from grigri.store.records.charms import Blob
 from grigri.store.records.uploads import Upload
 from grigri.wire.resources import MAX_RESOURCE_BYTES
+
+# TLS keeps a buffer as large as a connection's largest write, and thousands stay open.
+_PIECE_BYTES = 32 * 1024
 
 
 async def put_charm(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
@@ -29,12 +33,21 @@ async def put_resource(engine: Engine, http: HttpRequest, caller: Caller) -> Res
 async def get_blob(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
     assert isinstance(caller, AgentCaller)
     blob = await asyncio.to_thread(uploads.blob_for, engine, caller, http.path_params["digest"])
-    headers = {"content-length": str(blob.size)}
-    return StreamingResponse(read_blob(engine.database, blob), headers=headers)
+    return _download(read_blob(engine.database, blob), blob.size)
 
 
 async def get_agent_software(engine: Engine, _http: HttpRequest, _caller: Caller) -> Response:
-    return Response(engine.agent_software, media_type="application/zip")
+    software = engine.agent_software
+    return _download(iter([software]), len(software), media_type="application/zip")
+
+
+def _download(chunks: Iterator[bytes], size: int, media_type: str | None = None) -> Response:
+    async def pieces() -> AsyncIterator[memoryview]:
+        while chunk := memoryview(await asyncio.to_thread(next, chunks, b"")):
+            for start in range(0, len(chunk), _PIECE_BYTES):
+                yield chunk[start : start + _PIECE_BYTES]
+
+    return StreamingResponse(pieces(), 200, {"content-length": str(size)}, media_type)
 
 
 async def _receipt(engine: Engine, caller: Caller, digest: str) -> Response:

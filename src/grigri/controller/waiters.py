@@ -19,6 +19,8 @@ class Waiters:
 
     def __init__(self, feed: Feed) -> None:
         self._events: defaultdict[tuple[str, str], set[asyncio.Event]] = defaultdict(set)
+        # The revision at which each agent was last answered, while nothing has concerned it since.
+        self.told: dict[tuple[str, str], int] = {}
         loop = asyncio.get_running_loop()
 
         def announce(change: Change) -> None:
@@ -41,6 +43,7 @@ class Waiters:
 
     def _wake(self, change: Change) -> None:
         if change.model == ANYTHING:
+            self.told.clear()
             for event in chain.from_iterable(self._events.values()):
                 event.set()
         topics = [
@@ -49,5 +52,6 @@ class Waiters:
             *[LOGGED] * change.logged,
         ]
         for topic in topics:
+            self.told.pop((change.model, topic), None)
             for event in self._events.get((change.model, topic), ()):
                 event.set()

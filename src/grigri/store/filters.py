@@ -48,6 +48,14 @@ def select_ordered(kind: type, shape: Shape, order: tuple[str, ...]) -> sa.Selec
 
 
 @cache
+def select_by_key(kind: type) -> tuple[sa.Select[Any], tuple[str, ...]]:
+    """With the names of its parameters."""
+    stored = layout(kind)
+    shape, values, _ = bind(dict.fromkeys(["model"] * stored.in_model + list(stored.key), ""))
+    return select(kind, stored.fields, shape), tuple(values)
+
+
+@cache
 def select_first(kind: type, shape: Shape) -> sa.Select[Any]:
     return select(kind, layout(kind).key, shape).limit(1)
 

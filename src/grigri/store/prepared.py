@@ -35,6 +35,11 @@ class Prepared:
     def read(self, rows: list[Any]) -> list[Any]:
         if not (rows and self.readers):
             return rows
+        if len(rows) == 1:
+            row = list(rows[0])
+            for index, convert in self.readers:
+                row[index] = convert(row[index])
+            return [row]
         columns: list[Any] = list(zip(*rows, strict=True))
         for index, convert in self.readers:
             columns[index] = map(convert, columns[index])

@@ -8,7 +8,7 @@ from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
@@ -31,8 +31,10 @@ class Transaction:
         self._scope: dict[str, str] = {}
 
     def get(self, kind: type[R], *key: object) -> R | None:
-        filters: dict[str, Any] = dict(zip(layout(kind).key, key, strict=True))
-        return next(iter(self.find(kind, **filters)), None)
+        query, names = sql.select_by_key(record := cast(type, kind))
+        scope = self._scope.values() if layout(record).in_model else ()
+        rows = self.session.select(query, dict(zip(names, (*scope, *key), strict=True)))
+        return kind(*rows[0]) if rows else None
 
     def one(self, kind: type[R], *key: object) -> R:
         """A record that a foreign key guarantees."""
