@@ -11,6 +11,7 @@ import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -69,6 +70,21 @@ def pair():
 
 def cut_power(data):
     end_strays(cloud_name(context_in(data).folder))
+
+
+@pytest.mark.parametrize("early", [False, True])
+def test_only_a_self_contained_script_starts_before_the_system_and_no_service_does(data, early):
+    script = (
+        "systemctl show -P After grigri-boot | grep -c basic.target\n"
+        "printf '[Service]\\nType=oneshot\\nExecStart=/bin/sh /look'"
+        " > /etc/systemd/system/look.service\n"
+        "echo '(id -un ubuntu; systemctl is-active basic.target) > /seen' > /look\n"
+        "systemctl start look; cat /seen; echo END"
+    )
+    spec = replace(launch_spec("one", script), self_contained=early)
+    log = disk_of(data, cloud_in(data).launch(spec)) / "var/log/grigri-boot.log"
+    eventually(lambda: "END" in log.read_text())
+    assert log.read_text().split() == [str(int(not early)), "ubuntu", "active", "END"]
 
 
 def test_a_machine_has_its_own_name_address_and_systemd(pair):
