@@ -1,6 +1,7 @@
 """A simulated agent: the real link, outbox and hook chooser, with hooks that take no time.
 
 Its charm sets a status when it starts, and does nothing else. It has no relation and no storage.
+It reports as the boot script does, but does not download the agent's software.
 """
 
 import os
@@ -68,7 +69,6 @@ class Agent:
     def _enrol(self) -> None:
         boot = Link(self._boot)
         boot.call(ReportBoot("downloading the agent"))
-        boot.download(paths.AGENT_SOFTWARE, _NOWHERE)
         boot.call(ReportBoot("starting the agent"))
         boot.call(Enrol(self._link.credential.password))
         interfaces = {"eth0": NetworkInterface("02:00:00:00:00:01", (f"{self._address}/16",))}
