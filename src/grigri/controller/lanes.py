@@ -2,10 +2,12 @@
 
 Each model has a lane for reads and one for writes. Its agents' requests, which are many and
 short, go through a lane in batches: one snapshot or one synced commit serves all that queued up
-during the last. Lanes take turns at a few threads, a batch at a time.
+during the last. Lanes take turns at a few threads, a batch at a time, and one with a backlog
+gives way for a moment to a request that comes alone, as a user's does.
 """
 
 import asyncio
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -23,8 +25,7 @@ _Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
 _THREADS = 4
 _BATCH_SECONDS = 0.004
 _ALONE_AT_ONCE = 4
-# How long a busy lane leaves the interpreter and the database to a user's request.
-_GIVE_WAY_SECONDS = 0.015
+_WAY_GIVEN_SECONDS = 0.02
 
 
 class Lanes:
@@ -35,18 +36,23 @@ class Lanes:
         self._threads = ThreadPoolExecutor(_THREADS, "lane")
         self._queues: dict[_Lane, deque[_Waiting]] = {}  # of the lanes that are at work
         self._places: WeakValueDictionary[_Lane, asyncio.Semaphore] = WeakValueDictionary()
-        self._began: dict[asyncio.Future[Any], float] = {}  # of what is running alone
+        self._way_is_clear = threading.Event()
+        self._way_is_clear.set()
 
     async def alone(self, model: str, action: Callable[[], T], *, writes: bool) -> T:
         """For what may take long, or ask a provider. It has its own thread and transactions."""
         places = self._places.setdefault((model, writes), asyncio.Semaphore(_ALONE_AT_ONCE))
         async with places:
-            running = asyncio.ensure_future(asyncio.to_thread(action))
-            self._began[running] = time.monotonic()
+            self._way_is_clear.clear()
+            # One that takes longer may be waiting for a provider.
+            timer = asyncio.get_running_loop().call_later(
+                _WAY_GIVEN_SECONDS, self._way_is_clear.set
+            )
             try:
-                return await running
+                return await asyncio.to_thread(action)
             finally:
-                del self._began[running]
+                timer.cancel()
+                self._way_is_clear.set()
 
     def together(self, model: str, work: Work, *, writes: bool) -> "asyncio.Future[Any]":
         """The work must be safe to do again, as it is if another in its batch is refused."""
@@ -59,6 +65,8 @@ class Lanes:
         return future
 
     def _serve(self, loop: asyncio.AbstractEventLoop, lane: _Lane) -> None:
+        if len(self._queues[lane]) > 1:
+            self._way_is_clear.wait(_WAY_GIVEN_SECONDS)
         outcomes = self._batch(self._queues[lane], writes=lane[1])
         loop.call_soon_threadsafe(self._answer, loop, lane, outcomes)
 
@@ -66,7 +74,7 @@ class Lanes:
         self, loop: asyncio.AbstractEventLoop, lane: _Lane, outcomes: list[_Outcome]
     ) -> None:
         if self._queues[lane]:
-            self._go_on(loop, lane)
+            self._threads.submit(self._serve, loop, lane)
         else:
             del self._queues[lane]
         for future, reply, error in outcomes:
@@ -77,15 +85,6 @@ class Lanes:
             else:
                 future.set_result(reply)
 
-    def _go_on(self, loop: asyncio.AbstractEventLoop, lane: _Lane) -> None:
-        """A request that has run for long may be waiting for a provider, and is not waited for."""
-        lately = time.monotonic() - _GIVE_WAY_SECONDS
-        if fresh := [running for running, began in self._began.items() if began > lately]:
-            pause = loop.create_task(asyncio.wait(fresh, timeout=_GIVE_WAY_SECONDS))
-            pause.add_done_callback(lambda _: self._threads.submit(self._serve, loop, lane))
-        else:
-            self._threads.submit(self._serve, loop, lane)
-
     def _batch(self, queue: deque[_Waiting], *, writes: bool) -> list[_Outcome]:
         # A snapshot may serve only what was asked before it was taken.
         others, taken = len(queue) - 1, [queue.popleft()]
@@ -94,7 +93,9 @@ class Lanes:
         try:
             with self._engine.batch(writes=writes) as run:
                 end, replies = time.monotonic() + _BATCH_SECONDS, [run(taken[0][0])]
-                while len(taken) <= others and time.monotonic() < end:
+                while (
+                    len(taken) <= others and time.monotonic() < end and self._way_is_clear.is_set()
+                ):
                     taken.append(queue.popleft())
                     replies.append(run(taken[-1][0]))
         except Exception:
