@@ -71,13 +71,15 @@ _Handler = Callable[[HttpRequest, Caller], Awaitable[Response]]
 
 
 class Api:
-    def __init__(self, engine: Engine, waiters: Waiters, *, owner_only: bool) -> None:
+    def __init__(
+        self, engine: Engine, waiters: Waiters, *, owner_only: bool, lanes: Lanes | None = None
+    ) -> None:
         """With `owner_only`, for the Unix socket, the kernel has checked the caller already."""
         self._engine = engine
         self._waiters = waiters
         self._owner_only = owner_only
         self._authenticator = Authenticator(engine)
-        self._lanes = Lanes(engine)
+        self._lanes = lanes or Lanes(engine)
         self._heard: dict[AgentCaller, float] = {}
         self._routes = {route.request.path("-"): route for route in ROUTES}
 

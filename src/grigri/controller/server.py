@@ -16,6 +16,7 @@ from grigri.controller.certificates import new_server_identity
 from grigri.controller.corking import CorkedHttp
 from grigri.controller.engine import Engine
 from grigri.controller.home import Home, needs_network
+from grigri.controller.lanes import Lanes
 from grigri.controller.meters import MeteredRequests
 from grigri.controller.node import RunningNode
 from grigri.controller.routes import ROUTES
@@ -63,9 +64,9 @@ def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable
     async def run() -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_REQUEST_THREADS, "api"))
         waiters = Waiters(engine.database.feed)
-        api = Api(engine, waiters, owner_only=False)
+        api = Api(engine, waiters, owner_only=False, lanes=(lanes := Lanes(engine)))
         on_network, for_agents = _server(api, identity), _server(api, identity)
-        for_owner = _server(Api(engine, waiters, owner_only=True), None)
+        for_owner = _server(Api(engine, waiters, owner_only=True, lanes=lanes), None)
         await on_network.listen(network)
         await for_agents.listen(agents)
         await for_owner.listen(owner)
@@ -127,4 +128,6 @@ def _server(api: Api, identity: str | None) -> _Server:
             timeout_keep_alive=2 * IDLE_SECONDS,
         )
         config.load()
+    if config.ssl:
+        config.ssl.num_tickets = 0  # No client resumes a session, and they slow each handshake.
     return _Server(config)

@@ -17,6 +17,7 @@ from grigri.wire.line import CHUNK, Line, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import ssl
     from collections.abc import Callable, Iterable, Sequence
     from typing import Any, BinaryIO
 
@@ -28,6 +29,8 @@ _LONGEST_SILENCE = 120.0
 _CONNECT_SECONDS = 20.0
 # How long an address may be silent before it is doubted, if there is another to turn to.
 _PATIENCE = 2.0
+
+_contexts: dict[str, ssl.SSLContext] = {}
 
 
 class Unreachable(Unavailable):
@@ -177,12 +180,18 @@ class Connection:
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self._ca_cert is None:
             return Line(link)
+        link.settimeout(seconds)
+        return Line(_trusting(self._ca_cert).wrap_socket(link, server_hostname=SERVER_NAME))
+
+
+def _trusting(ca_cert: str) -> ssl.SSLContext:
+    if ca_cert not in _contexts:
         import ssl
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(cadata=self._ca_cert)
-        link.settimeout(seconds)
-        return Line(context.wrap_socket(link, server_hostname=SERVER_NAME))
+        context.load_verify_locations(cadata=ca_cert)
+        _contexts[ca_cert] = context
+    return _contexts[ca_cert]
 
 
 def _refusal(status: int, body: bytes) -> Exception:
