@@ -214,6 +214,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model", "kind", "subject", name=op.f("pk_jobs")),
     )
     op.create_index(op.f("ix_jobs_due"), "jobs", ["due"], unique=False)
+    op.create_index(op.f("ix_jobs_model_kind_due"), "jobs", ["model", "kind", "due"], unique=False)
     op.create_table(
         "leases",
         sa.Column("model_uuid", sa.Text(), nullable=False),
@@ -255,6 +256,7 @@ def upgrade() -> None:
         sa.Column("life", sa.Text(), nullable=False),
         sa.Column("forced", sa.Boolean(), nullable=False),
         sa.Column("up", sa.Boolean(), nullable=False),
+        sa.Column("failed", sa.Boolean(), nullable=False),
         sa.Column("due", sa.BigInteger(), nullable=False),
         sa.Column("token", sa.Text(), nullable=True),
         sa.Column("attempts", sa.BigInteger(), nullable=False),
@@ -287,9 +289,16 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["site"], ["sites.name"], name=op.f("fk_machines_site")),
         sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_machines")),
     )
-    op.create_index(op.f("ix_machines_model_life"), "machines", ["model", "life"], unique=False)
+    op.create_index(
+        op.f("ix_machines_model_failed_id"), "machines", ["model", "failed", "id"], unique=False
+    )
+    op.create_index(
+        op.f("ix_machines_model_life_id"), "machines", ["model", "life", "id"], unique=False
+    )
     op.create_index(op.f("ix_machines_model_parent"), "machines", ["model", "parent"], unique=False)
-    op.create_index(op.f("ix_machines_model_up"), "machines", ["model", "up"], unique=False)
+    op.create_index(
+        op.f("ix_machines_model_up_id"), "machines", ["model", "up", "id"], unique=False
+    )
     op.create_table(
         "operations",
         sa.Column("model", sa.Text(), nullable=False),
@@ -377,6 +386,7 @@ def upgrade() -> None:
         sa.Column("pool", sa.Text(), nullable=False),
         sa.Column("size_mib", sa.BigInteger(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("at_rest", sa.Boolean(), nullable=False),
         sa.Column("fate", sa.Text(), nullable=False),
         sa.Column("unit", sa.Text(), nullable=True),
         sa.Column("wanted", sa.Boolean(), nullable=False),
@@ -395,6 +405,10 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("model", "id", name=op.f("pk_storage")),
     )
+    op.create_index(
+        op.f("ix_storage_model_at_rest_id"), "storage", ["model", "at_rest", "id"], unique=False
+    )
+    op.create_index(op.f("ix_storage_model_failed"), "storage", ["model", "failed"], unique=False)
     op.create_index(op.f("ix_storage_model_machine"), "storage", ["model", "machine"], unique=False)
     op.create_index(op.f("ix_storage_model_unit"), "storage", ["model", "unit"], unique=False)
     op.create_table(
@@ -536,6 +550,12 @@ def upgrade() -> None:
         op.f("ix_relation_members_model_relation_application_principal_changed"),
         "relation_members",
         ["model", "relation", "application", "principal", "changed"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_relation_members_model_relation_present"),
+        "relation_members",
+        ["model", "relation", "present"],
         unique=False,
     )
     op.create_index(
@@ -796,10 +816,39 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model", "name", name=op.f("pk_units")),
     )
     op.create_index(
+        "ix_units_dying",
+        "units",
+        ["model", "name"],
+        unique=False,
+        sqlite_where=sa.text("life = 'dying'"),
+        postgresql_where=sa.text("life = 'dying'"),
+    )
+    op.create_index(
+        "ix_units_failed",
+        "units",
+        ["model", "name"],
+        unique=False,
+        sqlite_where=sa.text("failure IS NOT NULL"),
+        postgresql_where=sa.text("failure IS NOT NULL"),
+    )
+    op.create_index(
         op.f("ix_units_model_application"), "units", ["model", "application"], unique=False
     )
     op.create_index(op.f("ix_units_model_machine"), "units", ["model", "machine"], unique=False)
-    op.create_index(op.f("ix_units_model_principal"), "units", ["model", "principal"], unique=False)
+    op.create_index(
+        op.f("ix_units_model_principal_application"),
+        "units",
+        ["model", "principal", "application"],
+        unique=False,
+    )
+    op.create_index(
+        "ix_units_unsettled",
+        "units",
+        ["model", "name"],
+        unique=False,
+        sqlite_where=sa.text("settled < due"),
+        postgresql_where=sa.text("settled < due"),
+    )
     op.create_table(
         "secret_consumers",
         sa.Column("model", sa.Text(), nullable=False),
