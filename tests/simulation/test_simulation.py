@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from grigri.clouds.protocol import PassingFailure
 from grigri.controller import provisioner
 from grigri.store import fencing
 from grigri.wire.applications import Deploy, RemoveApplications
@@ -76,6 +77,24 @@ def test_a_crash_at_any_step_of_a_units_life_leaks_nothing():
 
 def test_a_pause_at_any_step_of_a_launch_leaves_one_instance():
     assert at_every_step(add_a_machine, "pause_at") > 10
+
+
+def test_a_volume_that_is_made_after_it_was_destroyed_is_destroyed_again():
+    def land_late(run):
+        attach, late = run.cloud.attach, []
+
+        def time_out(name, _instance):
+            late.append(name)
+            run.cloud.attach = attach
+            raise PassingFailure("timed out")
+
+        run.cloud.attach = time_out
+        deploy_and_remove(run)
+        run.cloud.volumes[late[0]] = None
+
+    run = Run(0, weather=CALM)
+    run.play(land_late)
+    assert not run.cloud.volumes
 
 
 def test_without_the_token_look_up_a_crash_doubles_an_instance(monkeypatch):

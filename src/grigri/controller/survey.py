@@ -1,6 +1,6 @@
 """Compares a cloud's instances with the machines, in one listing for all models.
 
-It releases latecomers under retired tokens and second instances under one token, and brings
+It releases latecomers (instances and volumes) and second instances under one token, and brings
 each instance's state and addresses into status. An instance whose token it has never heard of is
 left alone: it may belong to a store that is newer than this one.
 """
@@ -9,6 +9,7 @@ from collections import defaultdict
 from functools import partial
 
 from grigri.clouds.protocol import Instance, Tidied
+from grigri.clouds.volumes import HasVolumes
 from grigri.controller.engine import Engine
 from grigri.controller.patience import CALL_SECONDS, within
 from grigri.operations import instances
@@ -17,6 +18,7 @@ from grigri.store.records.controller import Site
 from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
+from grigri.store.records.storage import RetiredVolume
 from grigri.store.tables import columns
 
 _EVERY = 60.0
@@ -64,6 +66,7 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
         by_token[instance.token].append(instance)
     with engine.controller() as scope:
         retired = dict(scope.pluck(RetiredToken, "token retired", site=site_name))
+        volumes = dict(scope.pluck(RetiredVolume, "name retired", site=site_name))
     unwanted = [each for token in retired.keys() & by_token.keys() for each in by_token[token]]
     for uuid, machines in launched.items():
         for machine in (each for each in machines if each.instance_id):
@@ -75,16 +78,19 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
         within(CALL_SECONDS, partial(cloud.release, instance.id, instance.token))
     if retired and isinstance(cloud, Tidied):
         within(CALL_SECONDS, partial(cloud.tidy, retired.keys()))
-    now = engine.database.clock()
-    if any(time < now - _TOKEN_LIFE for time in retired.values()):
+    for name in volumes:
+        if isinstance(cloud, HasVolumes):
+            within(CALL_SECONDS, partial(cloud.volumes().destroy, name))
+    now, times = engine.database.clock(), [*retired.values(), *volumes.values()]
+    if any(time < now - _TOKEN_LIFE for time in times):
         with engine.controller(writes=True) as scope:
-            old = columns(RetiredToken).retired < now - _TOKEN_LIFE
-            scope.delete_where(RetiredToken, old, site=site_name)
+            for kind in (RetiredToken, RetiredVolume):
+                scope.delete_where(kind, columns(kind).retired < now - _TOKEN_LIFE, site=site_name)
     if any(machine.boot_deadline for machines in launched.values() for machine in machines):
         return now + min(_EVERY, max(_SOON, sum(map(len, launched.values())) / _MACHINES_A_SECOND))
-    if not any(launched.values()) and min(now - t for t in (0, *retired.values())) > _WATCH_FOR:
+    if not any(launched.values()) and now - max(times, default=0) > _WATCH_FOR:
         return None  # The next launch here asks for it again.
-    return now + min(_EVERY, max(_SOON, (now - max(retired.values(), default=0)) / 2))
+    return now + min(_EVERY, max(_SOON, (now - max(times, default=0)) / 2))
 
 
 def _own_instance(

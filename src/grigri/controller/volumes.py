@@ -11,6 +11,7 @@ from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.clouds.volumes import HasVolumes, Volumes, VolumeSpec
 from grigri.controller.engine import Engine
 from grigri.controller.patience import CALL_SECONDS, within
+from grigri.controller.survey import survey_soon
 from grigri.domain.errors import GrigriError
 from grigri.domain.storage import staging_point
 from grigri.operations.removal import drop_model_if_done
@@ -18,7 +19,7 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances
 from grigri.operations.storage.documents import volume_name
 from grigri.store.records.machines import Machine
-from grigri.store.records.storage import Storage
+from grigri.store.records.storage import RetiredVolume, Storage
 
 
 def tend_volume(engine: Engine, uuid: str, storage: str) -> float | None:
@@ -32,6 +33,8 @@ def tend_volume(engine: Engine, uuid: str, storage: str) -> float | None:
             if before.unit:
                 model.wake_unit(before.unit)
         step, site = _due_step(model, before), model.site
+        if is_making := step is not None and before.plug == "going-in":
+            model.update(before, unanswered=before.unanswered + 1)
     if step is None:
         return None
     try:
@@ -41,8 +44,12 @@ def tend_volume(engine: Engine, uuid: str, storage: str) -> float | None:
         result: str | Exception = within(CALL_SECONDS, partial(step, cloud.volumes())) or ""
     except Exception as error:
         result = error
+    if before.unanswered and before.fate == "destroy":
+        survey_soon(engine, site.name)
     with engine.model(uuid, writes=True) as model:
         now = model.one(Storage, storage)
+        if is_making and isinstance(result, str):
+            now = model.update(now, unanswered=now.unanswered - 1)
         if (now.plug, now.machine) == (before.plug, before.machine):
             _record(model, now, result)
     return None
@@ -77,5 +84,7 @@ def _record(model: ModelScope, storage: Storage, result: str | Exception) -> Non
     elif storage.plug == "going-out":
         instances.unplugged(model, storage)
     else:
+        if storage.unanswered and storage.fate == "destroy":
+            model.insert(RetiredVolume(volume_name(model, storage), model.record.site, model.now))
         model.delete(storage)
         drop_model_if_done(model)

@@ -49,6 +49,7 @@ class Storage:
     machine: str | None = None  # that has it; for a volume, stored before the cloud is asked
     plug: Literal["out", "going-in", "in", "going-out"] = "out"  # a volume, in that machine
     device: str = ""
+    unanswered: int = 0  # calls that could make the volume, and whose outcome is not known
 
     failed: bool = False  # nothing is tried before `retry_at`, or at all if that is 0
     attempts: int = 0
@@ -61,3 +62,13 @@ class Storage:
     @property
     def number(self) -> str:
         return self.id.partition("/")[2]
+
+
+@table("retired_volumes", key="name", in_model=False, goes_with={"site": "sites.name"})
+@dataclass(frozen=True)
+class RetiredVolume:
+    """One that was destroyed while a call that makes it might yet land."""
+
+    name: str
+    site: str
+    retired: float

@@ -170,6 +170,16 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "retired_volumes",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("site", sa.Text(), nullable=False),
+        sa.Column("retired", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["site"], ["sites.name"], name=op.f("fk_retired_volumes_site"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_retired_volumes")),
+    )
+    op.create_table(
         "uploads",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("user", sa.Text(), nullable=False),
@@ -397,6 +407,7 @@ def upgrade() -> None:
         sa.Column("machine", sa.Text(), nullable=True),
         sa.Column("plug", sa.Text(), nullable=False),
         sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("unanswered", sa.BigInteger(), nullable=False),
         sa.Column("failed", sa.Boolean(), nullable=False),
         sa.Column("attempts", sa.BigInteger(), nullable=False),
         sa.Column("retry_at", sa.Double(), nullable=False),
