@@ -56,6 +56,13 @@ class Draft:
 
 
 @dataclass
+class Lease:
+    """Until when a unit is sure to lead, by the monotonic clock. It outlasts a hook."""
+
+    until: float = 0.0
+
+
+@dataclass
 class RunningAction:
     task: TaskView
     results: dict[str, Any] = field(default_factory=dict)
@@ -74,6 +81,7 @@ class HookContext:
         bags: BagCache,
         log: HookLog,
         layout: Layout,
+        lease: Lease | None = None,
     ) -> None:
         self.id = new_context_id(f"{unit}-{hook.name if hook else 'exec'}")
         self.view = view
@@ -93,7 +101,7 @@ class HookContext:
         self._bags = bags
         self._read: dict[tuple[int, str], dict[str, str] | None] = {}
         self._state: dict[str, str] | None = None
-        self._leads_until = 0.0
+        self._lease = lease if lease and self.unit.leader else Lease()
         self._closed = threading.Event()
 
     def ask(self, request: AgentRequest[T]) -> T:
@@ -102,12 +110,12 @@ class HookContext:
 
     def is_leader(self) -> bool:
         now = time.monotonic()
-        if self._leads_until - now < LEADERSHIP_PROMISE:
+        if self._lease.until - now < LEADERSHIP_PROMISE:
             lease = self.ask(HoldLeadership(self.unit.name))
-            self._leads_until = now + lease
+            self._lease.until = now + lease
             if lease >= LEADERSHIP_PROMISE and time.monotonic() - now > 1:
                 return self.is_leader()  # an outage has eaten into the lease
-        return self._leads_until - now >= LEADERSHIP_PROMISE
+        return self._lease.until - now >= LEADERSHIP_PROMISE
 
     def stored_bag(self, relation: int, owner: str) -> dict[str, str] | None:
         if (relation, owner) not in self._read:

@@ -10,7 +10,7 @@ from functools import partial
 
 from grigri.agent.bags import BagCache
 from grigri.agent.commands import CommandResult, cut_off, finish_task, run_command, run_task
-from grigri.agent.context import HookContext, RunningAction
+from grigri.agent.context import HookContext, Lease, RunningAction
 from grigri.agent.debugging import debug_stand_in
 from grigri.agent.environment import hook_environment, unit_environment
 from grigri.agent.hook import Hook
@@ -33,6 +33,7 @@ class Runner:
         self._services = services
         self._unit = unit
         self._bags = BagCache()
+        self._lease = Lease()
         self.charm = services.layout.unit(unit).charm
         self.journal = Journal(services.layout.unit(unit).journal)
         self.due = 0  # nothing may run from a view before this revision
@@ -134,7 +135,7 @@ class Runner:
     def _context(self, view: View, hook: Hook | None) -> HookContext:
         seen, log = self.journal.record.seen, HookLog(self._services.logbook, self._unit)
         link, layout = self._services.link, self._services.layout
-        return HookContext(self._unit, view, seen, hook, link, self._bags, log, layout)
+        return HookContext(self._unit, view, seen, hook, link, self._bags, log, layout, self._lease)
 
     def _environment(self, context: HookContext) -> dict[str, str]:
         layout, controller = self._services.layout, self._services.link.credential.addresses

@@ -30,7 +30,8 @@ from grigri.wire.backups import Restoration, Restored
 from grigri.wire.hosting import LOG_FILE, Founding
 from grigri.wire.nodes import Joining
 
-_USUAL_COLLECTION = (700, 10, 10)
+# Rarer than Python's own, under which a large status spends much of its time collecting.
+_USUAL_COLLECTION = (10_000, 10, 10)
 
 
 def main(verb: str, folder: str) -> int:
