@@ -20,6 +20,7 @@ from grigri.wire.requests import AgentRequest, send
 T = TypeVar("T")
 
 _MAX_IDLE_CONNECTIONS = 4
+_PATIENCE_AMONG_NODES = 4.0
 _NEVER = threading.Event()
 
 
@@ -46,11 +47,14 @@ class Link:
         self.credential = credential
         self.addresses = list(credential.addresses)  # in the order in which they are tried
         self._idle: list[Connection] = []
+        # With one node, thousands of agents that doubted it when it is busy would only swamp it.
+        self._patience: float | None = None
 
     def learn(self, addresses: Sequence[str]) -> None:
         """Those of the boot credential stay, as they may lead through a relay."""
         kept = [each for each in self.addresses if each in (*addresses, *self.credential.addresses)]
         self.addresses[:] = dict.fromkeys([*kept, *addresses])
+        self._patience = _PATIENCE_AMONG_NODES
 
     def call(self, request: AgentRequest[T], give_up: threading.Event = _NEVER) -> T:
         return self._insist(lambda connection: send(connection, request), give_up)
@@ -74,6 +78,7 @@ class Link:
     def _insist(self, exchange: Callable[[Connection], T], give_up: threading.Event) -> T:
         waits = pauses()
         connection = self._borrow()
+        connection.patience = self._patience
         try:
             while True:
                 try:

@@ -27,8 +27,6 @@ SERVER_NAME = "juju-apiserver"
 IDLE_SECONDS = 120
 _LONGEST_SILENCE = 120.0
 _CONNECT_SECONDS = 20.0
-# How long an address may be silent before it is doubted, if there is another to turn to.
-_PATIENCE = 2.0
 
 _contexts: dict[str, ssl.SSLContext] = {}
 
@@ -60,6 +58,8 @@ class Connection:
         One that fails goes to the end. Connections that are given one list learn from each other.
         """
         self.addresses = addresses if isinstance(addresses, list) else list(addresses)
+        # How long an address may be silent before it is doubted, if there is another to turn to.
+        self.patience: float | None = 2.0
         self._ca_cert = ca_cert
         self._headers = f"Host: {SERVER_NAME}\r\n"
         if user is not None:
@@ -107,8 +107,8 @@ class Connection:
         refusal: list[bytes] = []
         try:
             longest = wait + 20 if wait else _LONGEST_SILENCE
-            if len(self.addresses) > 1:
-                line.allow(wait + _PATIENCE, longest, self._answers)
+            if patience := self._patience:
+                line.allow(wait + patience, longest, self._answers)
             else:
                 line.allow(longest, longest)
             line.send(head.encode(), body)
@@ -131,15 +131,15 @@ class Connection:
             self.close()
         causes = {}
         # Where there is a choice, none is waited for until each has had a brief chance.
-        turns = [(each, len(self.addresses) > 1) for each in self.addresses]
-        for address, briefly in turns:
+        turns = [(each, self._patience) for each in self.addresses]
+        for address, patience in turns:
             try:
-                self._line = self._dial(address, _PATIENCE if briefly else _CONNECT_SECONDS)
+                self._line = self._dial(address, patience or _CONNECT_SECONDS)
             except OSError as error:
                 causes[address] = f"{address}: {words(error)}"
                 self._demote(address)
-                if briefly and isinstance(error, TimeoutError):
-                    turns.append((address, False))
+                if patience and isinstance(error, TimeoutError):
+                    turns.append((address, None))
                 continue
             self._address = address
             self.addresses[:] = sorted(self.addresses, key=lambda each: each != address)
@@ -147,17 +147,22 @@ class Connection:
         places = ", ".join(causes.values()) or "any address"
         raise Unreachable(f"cannot reach the controller at {places}")
 
+    @property
+    def _patience(self) -> float | None:
+        return self.patience if len(self.addresses) > 1 else None
+
     def _demote(self, address: str) -> None:
         self.addresses[:] = sorted(self.addresses, key=lambda each: each == address)
 
     def _answers(self) -> bool:
         """Whether the process at the other end is at work. A paused one still takes connections."""
+        patience = self._patience or _CONNECT_SECONDS
         try:
-            line = self._dial(self._address, _PATIENCE)
+            line = self._dial(self._address, patience)
         except OSError:
             return False
         try:
-            line.allow(_PATIENCE, _PATIENCE)
+            line.allow(patience, patience)
             line.send(f"OPTIONS / HTTP/1.1\r\nHost: {SERVER_NAME}\r\n\r\n".encode(), [])
             line.read_head()
         except Unavailable:
