@@ -80,7 +80,7 @@ def end_on_cloud(files: ClientFiles, name: str, *, force: bool) -> list[str]:
     folder, left = LaunchFolder(files, name), []
     if hosts := known_hosts(files, name):
         try:
-            left = end_nodes(hosts, files.controller(name)["uuid"], force=force)
+            left = end_nodes(hosts, files.controller(name).get("uuid") or "", force=force)
             # Should the release be cut short, the next try has no more use for the machines.
             forget_hosts(files, name)
             files.update_controller(name, {MACHINE_KEY: ""})
