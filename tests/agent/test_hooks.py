@@ -13,7 +13,7 @@ from grigri.agent.main import MACHINE_REMOVED
 from grigri.agent.unit import retry_delay
 from grigri.domain.errors import Denied, Unavailable
 from grigri.wire import paths
-from grigri.wire.agent import ReportMachine, SendLogs
+from grigri.wire.agent import ReportMachine, ReportUnits, SendLogs
 from grigri.wire.hooks import CommitHook, SetStatus
 from grigri.wire.view import Resolution
 from tests.agent.views import relation
@@ -75,7 +75,8 @@ def test_a_failed_hook_has_its_cause_and_output_and_none_of_its_writes(machine):
     failure = machine.settled("app/0").failure
     assert (failure.hook, failure.cause, failure.output) == ("install", "exit status 7", "no disk")
     assert not machine.sent(CommitHook)
-    records = [record for batch in machine.sent(SendLogs) for record in batch.records]
+    batches = machine.sent(SendLogs | ReportUnits)
+    records = [record for batch in batches for record in batch.records]
     assert ("WARNING", "unit.app/0.install", "no disk") in [
         (record.level, record.module, record.message) for record in records
     ]

@@ -57,9 +57,11 @@ class Outbox:
         waits = pauses(longest=30)
         while True:
             records, progress = self._take()
-            for batch in _batches(records):
+            batches = _batches(records)
+            last = batches.pop() if progress and batches else []
+            for batch in batches:
                 self._send(SendLogs(batch))
-            if not progress or self._send(ReportUnits(progress)):
+            if not progress or self._send(ReportUnits(progress, last)):
                 waits = pauses(longest=30)
                 continue
             with self._changed:

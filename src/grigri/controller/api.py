@@ -61,7 +61,8 @@ _STATUS = {
 }
 # A busy model would otherwise have each waiting client look again at every single commit.
 _CLIENT_PAUSE = 0.02
-_RESTS_PER_LOOK = 3  # times as long as the look took
+_RESTS_PER_LOOK = 8  # times as long as the look took
+_LONGEST_REST = 0.3
 # With a poll at least every 25 s, this keeps a lease of 60 s well alive at few writes.
 _HEARTBEAT_EVERY = 10.0
 _MOST_HEARD = 50_000
@@ -172,7 +173,7 @@ class Api:
                 if not isinstance(reply := await attempt(), Held):
                     return reply
                 pause = max(_CLIENT_PAUSE, _RESTS_PER_LOOK * (time.monotonic() - began))
-                await asyncio.sleep(min(pause, deadline - time.monotonic()))
+                await asyncio.sleep(min(pause, _LONGEST_REST, deadline - time.monotonic()))
                 if not await _comes(changed, deadline):
                     return reply.reply
 

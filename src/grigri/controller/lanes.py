@@ -23,7 +23,7 @@ _Waiting = tuple[Work, "asyncio.Future[Any]"]
 _Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
 
 _THREADS = 4
-_BATCH_SECONDS = 0.004
+_BATCH_SECONDS = 0.025
 _ALONE_AT_ONCE = 4
 _WAY_GIVEN_SECONDS = 0.02
 

@@ -10,11 +10,12 @@ from grigri.operations.firewalls import subnets_changed
 from grigri.operations.history import record_statuses, set_machine_status
 from grigri.operations.launches import fail_machine
 from grigri.operations.leadership import heartbeat
+from grigri.operations.logs import send_logs
 from grigri.operations.membership import readdress
 from grigri.operations.removal import drop_unit
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
-from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, ReportUnits, UnitProgress
+from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, ReportUnits, SendLogs, UnitProgress
 
 _SHORTEST_PASSWORD = 20
 
@@ -73,6 +74,8 @@ def ask_units_to_report(model: ModelScope) -> None:
 
 
 def report_units(model: AgentScope, request: ReportUnits) -> None:
+    if request.records:
+        send_logs(model, SendLogs(request.records))
     news, doomed = {}, []
     for unit in model.find(Unit, machine=model.caller.id):
         if (progress := request.units.get(unit.name)) is None:

@@ -43,8 +43,7 @@ def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | Held[P
     for name in model.pluck(Job, "subject", kind="mirror"):
         found.pending.append(f"{name}: telling its model of a change")
     progress = Progress(model.revision, _few(found.failures), _few(found.pending))
-    moved_on = request.since is not None and model.revision > request.since
-    return progress if found.failures or not found.pending or moved_on else Held(progress)
+    return progress if found.failures or not found.pending else Held(progress)
 
 
 def _check_was_known(model: ModelScope, name: str) -> None:

@@ -72,6 +72,7 @@ class ReportUnits(AgentRequest[None]):
     """A unit is settled once it is idle at the last revision that concerns it."""
 
     units: dict[str, UnitProgress]  # those that are gone are passed over
+    records: list[LogRecord] = field(default_factory=list)  # as in `SendLogs`, which they spare
 
 
 @frozen

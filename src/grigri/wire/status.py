@@ -31,10 +31,9 @@ class Progress:
 
 @frozen
 class AwaitSettled(ModelRequest[Progress]):
-    """Held until settled or failed; or, given `since`, until the model is past that revision."""
+    """Held until the model has settled or failed."""
 
     names: tuple[str, ...] = ()  # applications, units or machines; none: the whole model
-    since: int | None = None
     wait: float = 0
 
 

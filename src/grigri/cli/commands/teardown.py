@@ -21,7 +21,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unsupported, quoted
 from grigri.wire.models import DestroyController, DestroyModel, ListModels, ShowModel
-from grigri.wire.requests import MAX_WAIT, Document
+from grigri.wire.requests import Document
 from grigri.wire.status import AwaitSettled
 
 _FORCE = switch("force", "Remove units without waiting for their hooks")
@@ -145,7 +145,7 @@ def _await_removal(client: Client, model: Document, force: bool, timeout: float 
             terminal.progress(f"Waiting for {pending}")
             if progress.failures:
                 time.sleep(_PAUSE_AT_FAILURE)
-            progress = next_progress(client, progress, seconds=min(left, MAX_WAIT))
+            progress = next_progress(client, (), left)
     except NotFound:
         client.files.remove_model(client.controller, model["name"])
         return

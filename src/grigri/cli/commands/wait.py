@@ -6,11 +6,9 @@ from grigri.cli.command import MODEL, Arguments, Command, Flag, duration
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import GrigriError
-from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import AwaitSettled, Progress
 
-# A node that is paused is noticed only once its answer is overdue.
-_LONGEST_HOLD = 5.0
+_SHOWN_EVERY = 0.5
 
 
 @Command(
@@ -37,13 +35,11 @@ def wait(args: Arguments) -> None:
             if (left := deadline - time.monotonic()) <= 0:
                 raise GrigriError(f"timed out after {args.timeout:g}s waiting for {pending}")
             terminal.progress(f"Waiting for {pending}")
-            progress = next_progress(client, progress, names, left)
+            progress = next_progress(client, names, left)
     if progress.failures:
         raise GrigriError("; ".join(progress.failures))
 
 
-def next_progress(
-    client: Client, last: Progress, names: tuple[str, ...] = (), seconds: float = MAX_WAIT
-) -> Progress:
-    """The model's progress once it differs from `last`."""
-    return client.call(AwaitSettled(names, last.revision, min(seconds, _LONGEST_HOLD)))
+def next_progress(client: Client, names: tuple[str, ...], seconds: float) -> Progress:
+    """The model's progress as soon as it has settled or failed, or else in a moment."""
+    return client.call(AwaitSettled(names, wait=min(seconds, _SHOWN_EVERY)))
