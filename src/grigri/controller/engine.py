@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud
 from grigri.controller.patience import CALL_SECONDS, within
+from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.cloud import CloudRules, CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError
@@ -20,7 +21,6 @@ from grigri.store.transaction import Session
 
 T = TypeVar("T")
 Work = Callable[[Session, Context], object]
-ADMIN = "admin"
 # With the jobs' workers and the lanes, these leave the heartbeat one of the store's connections.
 _REQUESTS_AT_ONCE = 8
 

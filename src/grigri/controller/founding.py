@@ -5,9 +5,10 @@ from uuid import uuid4
 
 from grigri.clouds.boot import boot_script
 from grigri.controller.certificates import new_authority
-from grigri.controller.engine import ADMIN, Engine
+from grigri.controller.engine import Engine
 from grigri.controller.launch_specs import boot_of
 from grigri.controller.survey import survey_soon
+from grigri.domain.access import ADMIN
 from grigri.domain.cloud_definitions import CloudDefinition, Region, credential_of
 from grigri.domain.passwords import hash_token
 from grigri.operations.constraints import set_constraints

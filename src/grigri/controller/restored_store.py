@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from grigri.controller.engine import ADMIN
+from grigri.domain.access import ADMIN
 from grigri.domain.passwords import hash_token
 from grigri.operations.restoring import overtake_agents
 from grigri.store import migrations, snapshots
