@@ -8,6 +8,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -24,7 +25,7 @@ from grigri.controller.bodies import json_response, limited
 from grigri.controller.dispatch import agent_work, note_refusal, perform
 from grigri.controller.engine import Engine
 from grigri.controller.lanes import Lanes
-from grigri.controller.password_checks import remember
+from grigri.controller.memory import remember
 from grigri.controller.routes import ROUTES
 from grigri.controller.routes.raw import RAW_ROUTES, RawRoute
 from grigri.controller.routes.route import Route
@@ -34,6 +35,7 @@ from grigri.domain.errors import (
     Denied,
     GrigriError,
     Invalid,
+    NotFound,
     Unauthenticated,
     Unsupported,
     escaped,
@@ -79,9 +81,10 @@ class Api:
         self._engine = engine
         self._waiters = waiters
         self._owner_only = owner_only
-        self._authenticator = Authenticator(engine)
         self._lanes = lanes or Lanes(engine)
+        self._authenticator = Authenticator(engine, self._lanes)
         self._heard: dict[AgentCaller, float] = {}
+        self._uuids: dict[tuple[str, str], str] = {}
         self._routes = {route.request.path("-"): route for route in ROUTES}
 
     def application(self) -> Router:
@@ -131,16 +134,39 @@ class Api:
         check_kind(caller, route.access, repeats_enrolment=route.request is Enrol)
         limit = MAX_ANONYMOUS_BYTES if route.access == "anyone" else MAX_REQUEST_BYTES
         body = b"".join([chunk async for chunk in limited(http, limit)])
+        serve = partial(self._serve, route, caller, model, body)
+        key, pacing = http.headers.get("idempotency-key", ""), self._lanes.pacing
+        if isinstance(caller, UserCaller):
+            pacing.note_use(await self._likely_uuid(caller, model))
+        elif (
+            isinstance(caller, AgentCaller)
+            and route.writes
+            and pacing.must_pace(caller.model, caller.machine, len(body))
+        ):
+            async with pacing.turn(caller.model):
+                return await serve(key)
+        return await serve(key)
+
+    async def _serve(
+        self, route: Route, caller: Caller, model: str, body: bytes, key: str
+    ) -> Response:
         request = _parse(body, route.request)
         if isinstance(request, Watch) and isinstance(caller, AgentCaller):
             await self._hear(caller)
-        key = http.headers.get("idempotency-key", "")
         try:
             return json_response(await self._answer(route, caller, model, request, key))
         except Denied as refusal:
             if isinstance(caller, UserCaller):
                 await asyncio.to_thread(note_refusal, self._engine, caller, model, request, refusal)
             raise
+
+    async def _likely_uuid(self, user: UserCaller, model: str) -> str:
+        """Good enough for pacing, though the name may have passed to another model."""
+        if model and (user.name, model) not in self._uuids:
+            with suppress(NotFound):
+                uuid = await asyncio.to_thread(self._engine.model_uuid, model, user.name)
+                remember(self._uuids, (user.name, model), uuid, _MOST_HEARD)
+        return self._uuids.get((user.name, model), "")
 
     async def _hear(self, agent: AgentCaller) -> None:
         now = self._engine.database.clock()
@@ -167,6 +193,7 @@ class Api:
         if isinstance(caller, AgentCaller):
             return await self._hold_for_agent(caller, request, attempt, deadline)
         uuid = await asyncio.to_thread(self._engine.model_uuid, model, caller.name)
+        remember(self._uuids, (caller.name, model), uuid, _MOST_HEARD)
         with self._waiters.on(uuid, LOGGED if isinstance(request, ReadLog) else REVISED) as changed:
             while True:
                 began = time.monotonic()

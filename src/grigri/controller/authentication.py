@@ -4,15 +4,20 @@ import asyncio
 import base64
 import hmac
 from dataclasses import dataclass, field
+from functools import partial
 
 from grigri.controller.engine import Engine
-from grigri.controller.password_checks import PasswordChecks, remember
+from grigri.controller.lanes import Lanes
+from grigri.controller.memory import remember
+from grigri.controller.password_checks import PasswordChecks
 from grigri.domain.access import ADMIN
 from grigri.domain.errors import NotFound, Unauthenticated
 from grigri.domain.passwords import boot_password, hash_token, token_matches
 from grigri.operations.logins import require_active
+from grigri.operations.scope import Context, ControllerScope
 from grigri.store.records.controller import User
 from grigri.store.records.machines import Machine
+from grigri.store.transaction import Session
 from grigri.wire.users import SESSION_PREFIX
 
 _MOST_AGENTS = 50_000
@@ -49,8 +54,9 @@ def unknown(cure: str | None = None) -> Unauthenticated:
 
 
 class Authenticator:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, lanes: Lanes) -> None:
         self._engine = engine
+        self._lanes = lanes
         self._passwords = PasswordChecks(engine.database.clock)
         self._agents: dict[str, AgentCaller] = {}  # by the hash of their header
 
@@ -63,7 +69,11 @@ class Authenticator:
             return self._agents[key]
         name, secret = _basic_credential(authorization)
         if name.startswith("machine-") and "@" in name:
-            if agent := await asyncio.to_thread(_agent, self._engine, name, secret):
+            # In its model's lane, as all of them come at once when the controller has started.
+            tag, _, uuid = name.partition("@")
+            check = partial(_agent, uuid, tag, secret)
+            agent: AgentCaller | None = await self._lanes.together(uuid, check, writes=False)
+            if agent:
                 if agent.proof:
                     remember(self._agents, key, agent, _MOST_AGENTS)
                 return agent
@@ -106,20 +116,19 @@ def _basic_credential(authorization: str) -> tuple[str, str]:
     return name, secret
 
 
-def _agent(engine: Engine, name: str, password: str) -> AgentCaller | None:
-    tag, _, uuid = name.partition("@")
+def _agent(
+    uuid: str, tag: str, password: str, session: Session, context: Context
+) -> AgentCaller | None:
     try:
-        with engine.model(uuid) as model:
-            machine = model.get(Machine, tag.removeprefix("machine-").replace("-", "/"))
-            if machine is None or machine.token is None:
-                return None
-            if token_matches(password, machine.password_hash):
-                return AgentCaller(
-                    uuid, machine.id, enrolled=True, proof=machine.password_hash or ""
-                )
-            expected = boot_password(model.controller.boot_key, machine.token)
+        model = ControllerScope(session, context).model(uuid)
     except NotFound:
         return None
+    machine = model.get(Machine, tag.removeprefix("machine-").replace("-", "/"))
+    if machine is None or machine.token is None:
+        return None
+    if token_matches(password, machine.password_hash):
+        return AgentCaller(uuid, machine.id, enrolled=True, proof=machine.password_hash or "")
+    expected = boot_password(model.controller.boot_key, machine.token)
     if hmac.compare_digest(password.encode(), expected.encode()):
         return AgentCaller(uuid, machine.id, enrolled=False, spent=bool(machine.password_hash))
     return None

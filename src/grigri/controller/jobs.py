@@ -7,6 +7,7 @@ sleeps until the next job is due or a commit adds one.
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -35,6 +36,9 @@ Handler = Callable[[Engine, str, str], float | None]
 
 _PAUSE_AFTER_FAULT = 5.0
 _PAUSE_AFTER_INTERRUPTION = 0.5
+_CHEAP_LOOK = 0.001
+_RESTS_PER_LOOK = 20
+_LONGEST_REST = 0.1
 
 _log = logging.getLogger(__name__)
 
@@ -123,11 +127,15 @@ class JobRunner:
     def run_forever(self) -> None:
         while True:
             self._look.clear()
+            began = time.thread_time()
             try:
                 due, later = due_jobs(self._engine)
             except Exception as error:
                 due, later = [], self._engine.database.clock() + _pause(error, "read the jobs")
             self._start(due)
+            # A look at a long backlog costs more, and each job that ends asks for another.
+            if (cost := time.thread_time() - began) > _CHEAP_LOOK:
+                time.sleep(min(_RESTS_PER_LOOK * cost, _LONGEST_REST))
             self._look.wait(None if later is None else later - self._engine.database.clock())
 
     def stop(self) -> set[DueJob]:

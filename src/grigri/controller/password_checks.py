@@ -10,8 +10,8 @@ import math
 import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
+from grigri.controller.memory import remember
 from grigri.domain.errors import Unauthenticated, Unavailable
 from grigri.operations.password_hashes import password_matches
 
@@ -19,9 +19,6 @@ FREE_FAILURES = 5
 MAX_WAITING = 32
 _LONGEST_PAUSE = 60
 _REMEMBERED = 10_000
-
-K = TypeVar("K")
-T = TypeVar("T")
 
 
 class PasswordChecks:
@@ -53,10 +50,10 @@ class PasswordChecks:
         self._require_patience(who)  # Guesses that were sent together count one by one.
         if attempt in self._matches or password_matches(password, stored):
             self._failures.pop(who, None)
-            remember(self._matches, attempt, None)
+            remember(self._matches, attempt, None, _REMEMBERED)
             return True
         count, _ = self._failures.get(who, (0, 0))
-        remember(self._failures, who, (count + 1, self._clock()))
+        remember(self._failures, who, (count + 1, self._clock()), _REMEMBERED)
         return False
 
     def _require_patience(self, who: bytes) -> None:
@@ -71,9 +68,3 @@ class PasswordChecks:
 
     def _digest(self, text: str) -> bytes:
         return hmac.digest(self._key, text.encode(), "sha256")
-
-
-def remember(memory: dict[K, T], key: K, value: T, most: int = _REMEMBERED) -> None:
-    memory[key] = value
-    if len(memory) > most:
-        del memory[next(iter(memory))]
