@@ -44,17 +44,16 @@ def send_logs(model: AgentScope, request: SendLogs) -> None:
         loss = "dropping log records that come faster than agent-log-rate; /var/log/juju has them"
         records.append(LogRecord(model.now, machine, "WARNING", "grigri", loss))
     if records:
-        _append(model, records)
-        trim_log(model, config)
+        _trim(model, config, logged=_append(model, records))
 
 
 def _allow(model: AgentScope, wanted: int, rate: int) -> int:
     """How many of the records the machine may log now. Its allowance fills at `rate` a second."""
     full = LogAllowance(model.caller.id, rate * BURST_SECONDS, model.now)
-    last = model.get(LogAllowance, model.caller.id) or full
+    last = model.get(LogAllowance, model.caller.id) or model.insert(full)
     left = min(full.records, last.records + max(0, model.now - last.time) * rate)
     allowed = min(wanted, int(left))
-    model.put(replace(last, records=left - allowed, time=model.now))
+    model.update(last, records=left - allowed, time=model.now)
     return allowed
 
 
@@ -66,22 +65,29 @@ def _should_tell_of_loss(model: AgentScope) -> bool:
     return is_due
 
 
-def _append(model: ModelScope, records: list[LogRecord]) -> None:
+def _append(model: ModelScope, records: list[LogRecord]) -> int:
+    """Returns how many bytes the model has logged in all."""
     kept = [(r.module[:256], clipped(r.message)) for r in records]
     sizes = [len((module + message).encode()) + _ROW_OVERHEAD for module, message in kept]
     numbers = count(model.next_number("log", len(kept), first=1))
-    positions = accumulate(sizes, initial=model.next_number("log-bytes", sum(sizes)))
+    before = model.next_number("log-bytes", sum(sizes))
+    positions = accumulate(sizes, initial=before)
     model.insert_all(
         [
             LogEntry(n, r.time, r.entity, _LEVELS.index(r.level), *texts, position)
             for r, texts, n, position in zip(records, kept, numbers, positions, strict=False)
         ]
     )
+    return before + sum(sizes)
 
 
 def trim_log(model: ModelScope, config: Mapping[str, Any]) -> None:
-    entry, logged = columns(LogEntry), model.get(Counter, "log-bytes")
-    surplus = (logged.next if logged else 0) - size_in_bytes(config, "model-logs-size")
+    if logged := model.get(Counter, "log-bytes"):
+        _trim(model, config, logged.next)
+
+
+def _trim(model: ModelScope, config: Mapping[str, Any], logged: int) -> None:
+    entry, surplus = columns(LogEntry), logged - size_in_bytes(config, "model-logs-size")
     if surplus > 0:
         # In the order of the key, this reads only the entries that are to go.
         (oldest,) = model.find(LogEntry, entry.position >= surplus, order=[entry.id], limit=1)

@@ -1,6 +1,8 @@
 """What an agent reports about its machine and its units."""
 
 from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
 from grigri.domain.errors import Invalid, Unauthenticated
 from grigri.domain.passwords import hash_token
@@ -76,7 +78,8 @@ def ask_units_to_report(model: ModelScope) -> None:
 def report_units(model: AgentScope, request: ReportUnits) -> None:
     if request.records:
         send_logs(model, SendLogs(request.records))
-    news, doomed = {}, []
+    changed: dict[str, dict[str, Any]] = {}
+    doomed = []
     for unit in model.find(Unit, machine=model.caller.id):
         if (progress := request.units.get(unit.name)) is None:
             continue
@@ -87,30 +90,30 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
             continue  # The user has answered this failure already.
         if failed and unit.force_at is not None:
             doomed.append(unit.name)
-        elif status := _store_progress(model, unit, progress):
-            news[unit.name] = status
+        elif changes := _changes(model, unit, progress):
+            changed[unit.name] = changes
+    # A machine's units mostly report the same, and each statement holds the model's lock longer.
+    for changes, names in groupby(changed, key=changed.__getitem__):
+        model.update_where(Unit, changes, name=list(names))
+    news = {name: changes["agent"] for name, changes in changed.items() if "agent" in changes}
     record_statuses(model, "juju-unit", news)
     for name in doomed:
         for unit in model.find(Unit, name=name):  # It may have gone with its principal.
             drop_unit(model, unit)
 
 
-def _store_progress(model: ModelScope, unit: Unit, progress: UnitProgress) -> Status | None:
-    """Returns the status of the unit's agent, if that is a new one."""
+def _changes(model: ModelScope, unit: Unit, progress: UnitProgress) -> dict[str, Any]:
     failure = progress.failure if progress.state == "error" else None
     if failure:
         failure = replace(failure, cause=clipped(failure.cause), output=clipped(failure.output))
     busy = progress.state == "executing"
     message = clipped(failure.message if failure else progress.message.strip() or "working" * busy)
     is_new = (unit.agent.state, unit.agent.message) != (progress.state, message)
-    status = Status(progress.state, message, model.now) if is_new else None
     reported = {
-        "agent": status or unit.agent,
+        "agent": Status(progress.state, message, model.now) if is_new else unit.agent,
         "settled": 0 if busy else progress.seen,
         "failure": failure,
         "started": unit.started or progress.started,
         "charm": progress.charm or unit.charm,
     }
-    if changes := {key: value for key, value in reported.items() if value != getattr(unit, key)}:
-        model.update_where(Unit, changes, name=unit.name)
-    return status
+    return {key: value for key, value in reported.items() if value != getattr(unit, key)}

@@ -53,9 +53,11 @@ class Session:
     ) -> None:
         """Run a kept statement for each set of values. `written` names the columns that it sets."""
         prepared = prepare(statement, self._database, written)
-        for values in rows:
-            self._execute(prepared, prepared.arguments(values))
-            self.tally.rows += self._cursor.rowcount
+        if len(rows) == 1:
+            self._execute(self._cursor.execute, prepared, prepared.arguments(rows[0]))
+        else:  # PostgreSQL's driver sends them all before it waits for an answer.
+            self._execute(self._cursor.executemany, prepared, list(map(prepared.arguments, rows)))
+        self.tally.rows += self._cursor.rowcount
 
     def run_once(self, statement: Statement, values: Values) -> list[Any]:
         """For a statement that was made just now."""
@@ -66,16 +68,21 @@ class Session:
         return rows
 
     def _rows(self, prepared: Prepared, arguments: tuple[object, ...]) -> list[Any]:
-        rows = self._execute(prepared, arguments, fetch=True)
+        rows = self._execute(self._cursor.execute, prepared, arguments, fetch=True)
         self.tally.rows += len(rows)
         return prepared.read(rows)
 
     def _execute(
-        self, prepared: Prepared, arguments: tuple[object, ...], *, fetch: bool = False
+        self,
+        run: Callable[..., object],
+        prepared: Prepared,
+        arguments: object,
+        *,
+        fetch: bool = False,
     ) -> list[Any]:
         self.tally.statements += 1
         try:
-            self._cursor.execute(prepared.sql, arguments)
+            run(prepared.sql, arguments)
             return self._cursor.fetchall() if fetch else []
         except self.connection.dialect.loaded_dbapi.Error as error:
             base = self.connection.dialect.loaded_dbapi.Error
