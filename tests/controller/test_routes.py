@@ -11,6 +11,7 @@ import socket
 import threading
 import typing
 from types import NoneType
+from unittest.mock import Mock
 
 import httpx
 import msgspec
@@ -21,7 +22,7 @@ import grigri.wire
 from grigri.controller.api import Api
 from grigri.controller.routes import ROUTES
 from grigri.controller.routes.raw import RAW_ROUTES
-from grigri.controller.waiters import Waiters
+from grigri.controller.service import Service
 from grigri.domain.passwords import boot_password
 from grigri.store.database import sqlite_url
 from grigri.store.records.machines import Machine
@@ -96,7 +97,7 @@ def http(world):
     servers = []
 
     async def serve(listener):
-        api = Api(world.engine, Waiters(world.database.feed), owner_only=False)
+        api = Api(Service(world.engine), owner_only=False)
         config = uvicorn.Config(api.application(), log_config=None, lifespan="off", ws="none")
         servers.append(uvicorn.Server(config))
         await servers[0].serve([listener])
@@ -198,10 +199,12 @@ def test_every_request_is_in_the_table_once():
         assert issubclass(route.request, AgentRequest) == (route.access in ("boot", "agent"))
 
 
-def test_the_server_has_no_path_that_is_not_in_the_table(world):
-    served = Api(world.engine, None, owner_only=False).application().routes
+def test_the_server_has_no_path_that_is_not_in_the_table():
+    served = Api(Mock(Service, engine=None, authenticator=None), owner_only=False).application()
+    annexes = ["/{path:path}", "/model/{path:path}", "/dashboard{path:path}"]
     requests = ["/v1/models/{model}/{route}", "/{route:path}"]
-    assert [each.path for each in served] == [*requests, *(raw.path for raw in RAW_ROUTES)]
+    raw = [route.path for route in RAW_ROUTES]
+    assert [each.path for each in served.routes] == [*annexes, *requests, *raw]
 
 
 def test_an_anonymous_caller_is_refused_on_every_route_that_is_not_anyones(world, http, theirs):

@@ -11,7 +11,7 @@ from unittest import mock
 import httpx
 
 from grigri.controller import api
-from grigri.controller.waiters import Waiters
+from grigri.controller.service import Service
 from grigri.domain.errors import GrigriError, Invalid
 from grigri.domain.passwords import hash_token
 from grigri.store.records.machines import Machine
@@ -67,10 +67,10 @@ class Requests:
             raise Invalid("every request was refused")
 
     async def _clients(self, world):
-        waiters = Waiters(world.database.feed)
+        service = Service(world.engine)
 
         def client(auth):
-            application = api.Api(world.engine, waiters, owner_only=not auth).application()
+            application = api.Api(service, owner_only=not auth).application()
             transport = httpx.ASGITransport(application)
             return httpx.AsyncClient(transport=transport, base_url="http://grigri", auth=auth)
 

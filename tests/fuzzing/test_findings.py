@@ -12,7 +12,7 @@ from grigri.agent.tools.command import Call, Caller
 from grigri.agent.tools.flags import Misuse
 from grigri.charms.bundles.reading import read_bundle
 from grigri.controller.api import Api
-from grigri.controller.waiters import Waiters
+from grigri.controller.service import Service
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Invalid
@@ -28,7 +28,7 @@ from tests.support.world import PLAIN
 
 def post(world, kind, body):
     async def exchange():
-        api = Api(world.engine, Waiters(world.database.feed), owner_only=True)
+        api = Api(Service(world.engine), owner_only=True)
         async with httpx.AsyncClient(transport=httpx.ASGITransport(api.application())) as client:
             return await client.post(f"http://grigri{kind.path('default')}", content=body)
 

@@ -6,7 +6,18 @@ import msgspec
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
-from grigri.domain.errors import Invalid
+from grigri.domain.errors import GrigriError, Invalid, escaped
+
+_STATUS = {
+    "invalid": 400,
+    "unauthenticated": 401,
+    "denied": 403,
+    "not-found": 404,
+    "conflict": 409,
+    "unsupported": 422,
+    "unavailable": 503,
+    "interrupted": 503,
+}
 
 
 async def limited(http: HttpRequest, limit: int) -> AsyncIterator[bytes]:
@@ -22,3 +33,20 @@ async def limited(http: HttpRequest, limit: int) -> AsyncIterator[bytes]:
 
 def json_response(reply: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(reply), status, media_type="application/json")
+
+
+def refusal_response(error: GrigriError) -> Response:
+    """One printable line, whatever text of the caller's is in it."""
+    cause, cure = (text and escaped(text.replace("\n", " ")) for text in (error.cause, error.cure))
+    body = {"error": {"code": error.code, "cause": cause, "cure": cure}}
+    return json_response(body, status_of(error))
+
+
+def status_of(error: GrigriError) -> int:
+    return _STATUS.get(error.code, 500)
+
+
+def unexpected(error: Exception) -> GrigriError:
+    """What a caller is told of a fault. Its text may hold a secret, so only the log has that."""
+    cause = f"the controller met an unexpected {type(error).__name__}"
+    return GrigriError(cause, cure="nothing was changed; its log has more")

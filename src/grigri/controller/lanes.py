@@ -16,7 +16,6 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from grigri.controller.engine import Engine, Work
-from grigri.controller.pacing import Pacing
 
 T = TypeVar("T")
 _Lane = tuple[str, bool]  # a model, and whether it is for writes
@@ -37,7 +36,6 @@ class Lanes:
         self._threads = ThreadPoolExecutor(_THREADS, "lane")
         self._queues: dict[_Lane, deque[_Waiting]] = {}  # of the lanes that are at work
         self._places: WeakValueDictionary[_Lane, asyncio.Semaphore] = WeakValueDictionary()
-        self.pacing = Pacing()
         self._way_is_clear = threading.Event()
         self._way_is_clear.set()
 

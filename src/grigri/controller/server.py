@@ -7,6 +7,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any, cast
 
 import uvicorn
 import uvloop
@@ -16,12 +17,11 @@ from grigri.controller.certificates import new_server_identity
 from grigri.controller.corking import CorkedHttp
 from grigri.controller.engine import Engine
 from grigri.controller.home import Home, needs_network
-from grigri.controller.lanes import Lanes
 from grigri.controller.meters import MeteredRequests
 from grigri.controller.node import RunningNode
 from grigri.controller.routes import ROUTES
 from grigri.controller.routes.raw import RAW_ROUTES
-from grigri.controller.waiters import Waiters
+from grigri.controller.service import Service
 from grigri.domain.errors import Unavailable
 from grigri.store.feed import ANYTHING, Change
 from grigri.store.records.controller import Site
@@ -31,6 +31,7 @@ from grigri.wire.connection import IDLE_SECONDS
 _REQUEST_THREADS = 48
 # A thread that has let go of the interpreter for a query waits this long to have it back.
 _SWITCH_SECONDS = 0.001
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024  # on a WebSocket
 
 
 class _Server(uvicorn.Server):
@@ -63,10 +64,9 @@ def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable
 
     async def run() -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_REQUEST_THREADS, "api"))
-        waiters = Waiters(engine.database.feed)
-        api = Api(engine, waiters, owner_only=False, lanes=(lanes := Lanes(engine)))
+        api = Api(service := Service(engine), owner_only=False)
         on_network, for_agents = _server(api, identity), _server(api, identity)
-        for_owner = _server(Api(engine, waiters, owner_only=True, lanes=lanes), None)
+        for_owner = _server(Api(service, owner_only=True), None)
         await on_network.listen(network)
         await for_agents.listen(agents)
         await for_owner.listen(owner)
@@ -108,6 +108,13 @@ def _paths() -> list[str]:
     return typed + [route.path for route in RAW_ROUTES]
 
 
+def _web_socket(**arguments: Any) -> asyncio.Protocol:
+    """Imported at the first use, as most controllers never have one."""
+    from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+    return WebSocketsSansIOProtocol(**arguments)
+
+
 def _server(api: Api, identity: str | None) -> _Server:
     # OpenSSL reads a key only from a file, and this one never reaches a disk.
     with os.fdopen(os.memfd_create("identity"), "w") as file:
@@ -117,7 +124,9 @@ def _server(api: Api, identity: str | None) -> _Server:
             MeteredRequests(api.application(), _paths()),
             ssl_certfile=identity and f"/proc/self/fd/{file.fileno()}",
             http=CorkedHttp,
-            ws="none",
+            ws=cast("type[asyncio.Protocol]", _web_socket),
+            ws_max_size=MAX_MESSAGE_BYTES,
+            ws_per_message_deflate=False,
             lifespan="off",
             log_config=None,
             access_log=False,

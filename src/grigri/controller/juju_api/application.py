@@ -1,0 +1,76 @@
+"""The paths of Juju's API: its two kinds of connection, and the few things that go beside them."""
+
+import base64
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.requests import Request as HttpRequest
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route, Router, WebSocketRoute
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from grigri.controller.bodies import json_response, status_of
+from grigri.controller.juju_api.catalog import all_facades
+from grigri.controller.juju_api.faults import fault
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.rpc import converse
+from grigri.controller.service import Service
+from grigri.domain.errors import GrigriError
+
+Transfer = Callable[[Peer, HttpRequest], Awaitable[Response]]
+Stream = Callable[[Peer, WebSocket], Awaitable[None]]
+
+# Each is under /model/UUID/, and gets a peer who has logged in by the request's own header.
+_TRANSFERS: dict[tuple[str, str], Transfer] = {}
+_STREAMS: dict[str, Stream] = {}
+
+
+def application(service: Service) -> Router:
+    all_facades()
+    routes: list[BaseRoute] = [
+        WebSocketRoute(path, partial(_connection, service))
+        for path in ("/api", "/model/{model}/api")
+    ]
+    for (method, path), transfer in _TRANSFERS.items():
+        endpoint = partial(_transfer, service, transfer)
+        routes.append(Route(f"/model/{{model}}/{path}", endpoint, methods=[method]))
+    for path, stream in _STREAMS.items():
+        routes.append(WebSocketRoute(f"/model/{{model}}/{path}", partial(_stream, service, stream)))
+    return Router(routes, redirect_slashes=False)
+
+
+async def _connection(service: Service, socket: WebSocket) -> None:
+    await converse(socket, Peer(service, socket.path_params.get("model", "")))
+
+
+async def _transfer(service: Service, transfer: Transfer, http: HttpRequest) -> Response:
+    try:
+        return await transfer(await _logged_in(service, http), http)
+    except ClientDisconnect:
+        return Response(status_code=400)
+    except Exception as error:
+        told = fault(error)
+        body = {"error": told["message"], "error-code": told["code"]}
+        return json_response(body, status_of(error) if isinstance(error, GrigriError) else 500)
+
+
+async def _stream(service: Service, stream: Stream, socket: WebSocket) -> None:
+    await socket.accept()
+    with suppress(WebSocketDisconnect, RuntimeError):
+        try:
+            await stream(await _logged_in(service, socket), socket)
+        except GrigriError as error:
+            await socket.send_json({"error": fault(error)})
+        await socket.close()
+
+
+async def _logged_in(service: Service, connection: HTTPConnection) -> Peer:
+    peer, login = Peer(service, connection.path_params["model"]), ""
+    with suppress(ValueError):
+        basic = connection.headers.get("authorization", "").partition(" ")[2]
+        login = base64.b64decode(basic).decode()
+    tag, _, password = login.partition(":")
+    await peer.log_in(tag, password)
+    return peer

@@ -1,0 +1,1 @@
+"""One module for each facade, or for a part of a large one. `catalog` finds them all."""

@@ -1,0 +1,67 @@
+"""A call's parameters, read as Go reads them: keys in any case, and null as the zero value.
+
+A key that a method does not declare is refused by name, unless its value is a zero one.
+"""
+
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import msgspec
+from msgspec import inspect
+
+from grigri.domain.errors import Invalid, Unsupported, quoted
+
+T = TypeVar("T")
+
+
+class Params(msgspec.Struct, rename="kebab"):
+    """Give a default to each field that a client may leave out or send as null."""
+
+
+class Entity(Params):
+    tag: str
+
+
+class Entities(Params):
+    entities: tuple[Entity, ...] = ()
+
+
+def read_params(given: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(_tidied(given, _shape(cast(type, kind))), kind)
+    except msgspec.ValidationError as error:
+        raise Invalid(f"malformed parameters: {error}") from None
+
+
+@cache
+def _shape(kind: type) -> inspect.Type:
+    return inspect.type_info(kind)
+
+
+def _tidied(given: Any, shape: inspect.Type) -> Any:
+    match shape, given:
+        case inspect.StructType(), dict():
+            return _tidied_fields(given, shape)
+        case inspect.CollectionType(), list():
+            return [_tidied(item, shape.item_type) for item in given]
+        case inspect.DictType(), dict():
+            return {key: _tidied(item, shape.value_type) for key, item in given.items()}
+        case inspect.UnionType(), _:
+            for choice in shape.types:
+                given = _tidied(given, choice)
+    return given
+
+
+def _tidied_fields(given: dict[str, Any], shape: inspect.StructType) -> dict[str, Any]:
+    fields, tidied = {each.encode_name.lower(): each for each in shape.fields}, {}
+    for key, value in given.items():
+        if field := fields.get(key.lower()):
+            if value is not None:
+                tidied[field.encode_name] = _tidied(value, field.type)
+        elif not _is_zero(value):
+            raise Unsupported(f"grigri does not support the parameter {quoted(key)}")
+    return tidied
+
+
+def _is_zero(value: object) -> bool:
+    return all(map(_is_zero, value.values())) if isinstance(value, dict) else not value

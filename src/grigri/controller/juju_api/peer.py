@@ -1,0 +1,39 @@
+"""Who is at the other end of a connection, and the one way in which a facade acts for them."""
+
+import base64
+from dataclasses import dataclass, field
+from typing import Any
+
+from grigri.controller.authentication import UserCaller, unknown
+from grigri.controller.service import Service
+from grigri.wire.requests import Reply, Request
+
+
+@dataclass
+class Peer:
+    service: Service
+    model: str  # the UUID in the connection's path; empty for one to the controller
+    user: str = ""  # empty until the login
+    # What facades keep from call to call, such as watchers by their ids.
+    kept: dict[str, Any] = field(default_factory=dict)
+    _authorization: str = field(default="", repr=False)
+
+    async def log_in(self, tag: str, password: str) -> None:
+        name = tag.removeprefix("user-").removesuffix("@local")
+        basic = base64.b64encode(f"{name}:{password}".encode(errors="replace")).decode()
+        caller = await self._user_of(f"Basic {basic}")
+        self.user, self._authorization = caller.name, f"Basic {basic}"
+
+    async def caller(self) -> UserCaller:
+        """Checked again each time, so an open connection outlives no password and no session."""
+        return await self._user_of(self._authorization)
+
+    async def call(self, request: Request[Reply], model: str = "") -> Reply:
+        """A model's request goes to the connection's own model, unless another is named."""
+        return await self.service.call(await self.caller(), request, model or self.model)
+
+    async def _user_of(self, authorization: str) -> UserCaller:
+        caller = await self.service.authenticator.caller(authorization)
+        if not isinstance(caller, UserCaller):
+            raise unknown()
+        return caller
