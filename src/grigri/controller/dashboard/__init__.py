@@ -1,0 +1,1 @@
+"""A live, read-only page of a model. `page/` holds what the browser runs."""

@@ -1,0 +1,92 @@
+"""The dashboard over HTTP: the page's files for anyone, and its questions for users.
+
+There is no cookie. The page keeps its session in its own origin's storage and sends it in a
+header, so neither another site nor another port of this host can have a browser act as the user.
+"""
+
+import logging
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from typing import Any, get_type_hints
+
+import msgspec
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route, Router
+
+from grigri.controller.authentication import UserCaller
+from grigri.controller.bodies import json_response, limited, refusal_response, unexpected
+from grigri.controller.dashboard.questions import QUESTIONS, Visitor
+from grigri.controller.service import Service
+from grigri.domain.bounds import check_bounds
+from grigri.domain.errors import GrigriError, Invalid, NotFound, Unauthenticated, quoted
+from grigri.wire.dashboard import MAX_QUESTION_BYTES, PAGE, QUESTION
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_MEDIA = {"css": "text/css", "html": "text/html", "js": "text/javascript", "svg": "image/svg+xml"}
+_log = logging.getLogger(__name__)
+_Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def application(service: Service) -> Router:
+    page = {each.name: each.read_bytes() for each in files(__package__).joinpath("page").iterdir()}
+
+    async def file(http: Request) -> Response:
+        name = http.path_params["name"] or "index.html"
+        if name not in page:
+            raise NotFound(f"the dashboard has no file {quoted(name)}")
+        return Response(page[name], media_type=_MEDIA[name.rpartition(".")[2]])
+
+    async def question(http: Request) -> Response:
+        caller = await service.authenticator.caller(http.headers.get("authorization", ""))
+        if not isinstance(caller, UserCaller):
+            raise Unauthenticated("the dashboard is for users", cure="log in")
+        if (answer := QUESTIONS.get(name := http.path_params["name"])) is None:
+            raise NotFound(f"the dashboard has no question {quoted(name)}")
+        body = b"".join([chunk async for chunk in limited(http, MAX_QUESTION_BYTES)])
+        asked = _parse(body, get_type_hints(answer)["asked"])
+        return json_response(await answer(Visitor(service, caller), asked))
+
+    routes = [
+        Route(PAGE.rstrip("/"), lambda _http: RedirectResponse(PAGE)),
+        Route(QUESTION + "{name}", _guarded(question), methods=["POST"]),
+        Route(PAGE + "{name:path}", _guarded(file)),
+    ]
+    return Router(routes, redirect_slashes=False)
+
+
+def _guarded(handler: _Endpoint) -> _Endpoint:
+    async def endpoint(http: Request) -> Response:
+        try:
+            response = await handler(http)
+        except GrigriError as error:
+            response = refusal_response(error)
+        except ClientDisconnect:
+            response = Response(status_code=400)
+        except Exception as error:
+            _log.exception("%s %r failed", http.method, http.scope["path"])
+            response = refusal_response(unexpected(error))
+        response.headers.update(_HEADERS)
+        return response
+
+    return endpoint
+
+
+def _parse(body: bytes, kind: type) -> Any:
+    try:
+        asked: Any = msgspec.json.decode(body or b"{}", type=kind)
+        check_bounds(asked)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Invalid(f"malformed question: {error}") from None
+    return asked

@@ -1,0 +1,27 @@
+// What a unit can read in one of its relations.
+
+import { h } from "./dom.js";
+import { pairs } from "./parts.js";
+
+const MOST_UNITS = 50;
+
+export function relationData(relation) {
+  const { endpoint, "relation-id": id, "local-unit": own } = relation;
+  const others = Object.entries(relation["related-units"] ?? {});
+  const left = others.length - MOST_UNITS;
+  return h(
+    "details",
+    { key: id, class: "relation" },
+    h("summary", {}, `${endpoint}:${id} ↔ ${relation["related-endpoint"]}`),
+    bag("Related application", relation["application-data"]),
+    own && bag("This unit", own.data),
+    others.slice(0, MOST_UNITS).map(([name, unit]) => bag(name, unit.data)),
+    left > 0 && h("p", { class: "quiet" }, `'grigri show-unit' has ${left} more units.`),
+  );
+}
+
+function bag(owner, data) {
+  const entries = Object.entries(data);
+  const body = entries.length ? pairs(entries) : h("p", { class: "quiet" }, "No data");
+  return h("div", { key: owner }, h("h4", {}, owner), body);
+}
