@@ -4,6 +4,7 @@ Whatever runs is journalled first, and its writes reach the controller only afte
 journalled too. `settle` does the rest, whether the run ended just now or before a crash.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -34,6 +35,7 @@ class Runner:
         self._unit = unit
         self._bags = BagCache()
         self._lease = Lease()
+        self._began: float | None = None  # unknown for a hook that began before the agent did
         self.charm = services.layout.unit(unit).charm
         self.journal = Journal(services.layout.unit(unit).journal)
         self.due = 0  # nothing may run from a view before this revision
@@ -46,6 +48,7 @@ class Runner:
         context = self._context(view, hook)
         running = Running(context.id, view.revision, hook)
         self.journal.save(running=running)
+        self._began = time.monotonic()
         with self._services.tools.serving(context):
             cause = self._execute(program, hook, context)
         writes = self._close(context)
@@ -188,7 +191,9 @@ class Runner:
         failed = None if running.hook else self.journal.record.failed
         self.journal.save(running=None, unsent=None, seen=seen, failed=failed)
         if running.hook:
-            self._services.log("INFO", f'ran "{running.hook.name}" hook', unit_tag(self._unit))
+            took = "" if self._began is None else f" in {time.monotonic() - self._began:.2f}s"
+            ran = f'ran "{running.hook.name}" hook{took}'
+            self._services.log("INFO", ran, unit_tag(self._unit))
 
     def _fail(self, running: Running, cause: str, output: str = "") -> None:
         failed = self.journal.record.failed
