@@ -55,6 +55,7 @@ ANY_USERS = ANYONES | names("""
     show-controller /v1/openapi.json
 """)
 READERS = names("""
+    await-change
     await-operation await-settled choose-runtime diff-bundle export-bundle get-charm-source
     get-config get-constraints get-model-config list-actions list-disabled-commands list-offers
     list-operations list-resources list-secrets list-spaces list-ssh-keys list-storage

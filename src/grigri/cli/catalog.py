@@ -40,6 +40,7 @@ COMMANDS = {
     "create-backup": "backups.create_backup",
     "create-storage-pool": "storage_pools.create_storage_pool",
     "credentials": "credentials.credentials list-credentials",
+    "dashboard": "dashboard.dashboard",
     "debug-hooks": "debug_hooks.debug_hooks debug-hook",
     "debug-log": "logs.debug_log",
     "default-credential": "credentials.default_credential set-default-credentials",
