@@ -22,13 +22,15 @@ from grigri.client.files import user_folder
 from grigri.domain.cloud_types import BUILT_IN_TYPES, EXTRAS, find_plug_in
 from grigri.domain.errors import GrigriError, Unsupported
 
-_NOT_FETCHED = ("grigri", "uv")
+_LAYOUT = "fast-sugiyama"
+_NOT_FETCHED = ("grigri", "uv", _LAYOUT)
 _HAVE_DRIVER_WHEELS = ("amd64", "arm64")
 
 
 def pack_software(python: Interpreter, cloud_type: str, progress: Callable[[str], None]) -> bytes:
     """A .tar.gz of a folder for PYTHONPATH."""
     files = fetch_dependencies(python, cloud_type, progress) | _files(Path(grigri.__file__).parent)
+    files |= _layout_files()
     progress("Packing the controller")
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
@@ -73,6 +75,19 @@ def _requirements(package: metadata.Distribution, *extras: str) -> list[str]:
         for line in lines
         if re.split(r"[^\w.-]", line)[0].lower() not in _NOT_FETCHED and "extra ==" not in line
     ]
+
+
+def _layout_files() -> tree.Tree:
+    """Its wheels need a newer C library than a host need have, so it must not be required.
+
+    One build serves every Python. Where it does not load, the dashboard's graph is a grid.
+    """
+    try:
+        installed = metadata.distribution(_LAYOUT).files or []
+    except metadata.PackageNotFoundError:
+        return {}
+    found = {str(each): Path(each.locate()) for each in installed if each.suffix != ".pyc"}
+    return {name: tree.Entry(p.stat().st_mode, p, p.stat().st_size) for name, p in found.items()}
 
 
 def _plug_in_files(plug_in: metadata.EntryPoint) -> tree.Tree:
