@@ -1,0 +1,32 @@
+"""Constraints as Juju's API carries them, to and from the text that requests take."""
+
+from collections.abc import Mapping
+
+from grigri.domain.constraints import Constraints
+from grigri.domain.errors import Invalid, quoted
+from grigri.wire.requests import Document
+
+# A parameter's type. The operation that is given their text judges the keys and the values.
+GivenConstraints = dict[str, str | int | bool | list[str] | None]
+
+
+def constraints_text(given: Mapping[str, object]) -> str:
+    """python-libjuju writes some keys with underscores."""
+    words = []
+    for key, value in given.items():
+        if value is not None:
+            word = f"{key.replace('_', '-')}={_text(value)}"
+            if len(word.split()) > 1:
+                raise Invalid(f"malformed constraint {quoted(word)}", cure="leave out the spaces")
+            words.append(word)
+    return " ".join(words)
+
+
+def constraints_document(constraints: Constraints) -> Document:
+    return constraints.as_document()
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
