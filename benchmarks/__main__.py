@@ -19,6 +19,7 @@ BENCHMARKS = {
     "config": "hooks:config_to_hook",
     "peers": "hooks:peers",
     "idle-agent": "hooks:idle_agent",
+    "dashboard": "dashboard:failure_to_page",
     "failover": "failover:failover",
     "scale": "scale:on_sqlite",
     "scale-postgresql": "scale:on_postgresql",
