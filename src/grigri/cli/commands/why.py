@@ -1,0 +1,57 @@
+"""why: the root causes of what is wrong, and their cures."""
+
+import shlex
+from dataclasses import replace
+
+from grigri.cli.command import COLOR, MODEL, NO_COLOR, Arguments, Command, output_flags
+from grigri.cli.output import show, wants_color
+from grigri.cli.render.why import cause_text
+from grigri.client import Client
+from grigri.wire.requests import Document
+from grigri.wire.why import Cause, Why
+
+
+@Command("[<entity>]", MODEL, *output_flags("text", "json", "yaml"), COLOR, NO_COLOR)
+def why(args: Arguments) -> None:
+    """Explain what is wrong, and how to cure it.
+
+    It lists each root cause in the model once, with what it holds up. Given a unit,
+    application, machine, container or storage, it follows that to its root.
+
+    Examples:
+        grigri why
+        grigri why web/0 --format json
+    """
+    entity, color = args.word(0) or "", wants_color(args)
+    with Client.for_model(args.model) as client:
+        answer = client.call(Why(entity))
+    causes = [_for_model(cause, args.model) for cause in answer.causes]
+
+    def text() -> str:
+        parts = [cause_text(cause, color) for cause in causes]
+        if answer.cut:
+            parts.append("There may be more: cure these and ask again, or name an entity.\n")
+        return "\n".join(parts) or f"Nothing is wrong with {entity or 'the model'}.\n"
+
+    document = {"healthy": not causes, "causes": list(map(_document, causes)), "cut": answer.cut}
+    show(args, document, text)
+
+
+def _for_model(cause: Cause, model: str | None) -> Cause:
+    flag = f" -m {shlex.quote(model)}" if model else ""
+    return replace(cause, cures=tuple(cure + flag for cure in cause.cures))
+
+
+def _document(cause: Cause) -> Document:
+    return {
+        "severity": cause.severity,
+        "summary": cause.summary,
+        "chain": [
+            {"entity": link.entity, "kind": link.kind, "state": link.state, "message": link.message}
+            for link in cause.chain
+        ],
+        "evidence": list(cause.evidence),
+        "holds-up": list(cause.holds_up),
+        "advice": cause.advice,
+        "cures": list(cause.cures),
+    }

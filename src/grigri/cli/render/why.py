@@ -1,0 +1,28 @@
+"""Root causes as text. What charms and providers wrote is made printable here."""
+
+from textwrap import wrap
+
+from grigri.cli.render.colors import BOLD, CYAN, RED, YELLOW, paint
+from grigri.cli.render.text import abridged, one_line, printable
+from grigri.wire.why import Cause
+
+_MOST_NAMED = 10
+
+
+def cause_text(cause: Cause, color: bool) -> str:
+    def painted(text: str, code: str) -> str:
+        return paint(text, code if color else None)
+
+    severity = painted(cause.severity, RED if cause.severity in ("error", "blocked") else YELLOW)
+    lines = [f"{severity}: {painted(abridged(cause.summary, 300), BOLD)}"]
+    for depth, link in enumerate(cause.chain):
+        branch = "   " * (depth - 1) + "└─ " if depth else ""
+        said = "" if link.message in cause.summary else f": {abridged(link.message)}"
+        lines.append(f"  {branch}{link.kind} {one_line(link.entity)} ({link.state}){said}")
+    lines += [f"    │ {printable(line)}" for line in cause.evidence]
+    if held := cause.holds_up:
+        more = f" and {len(held) - _MOST_NAMED} more" if len(held) > _MOST_NAMED else ""
+        lines.append(f"  Holds up: {', '.join(held[:_MOST_NAMED])}{more}")
+    lines += [f"  {line}" for line in wrap(cause.advice, 78, break_on_hyphens=False)]
+    lines += [f"    {painted(one_line(cure), CYAN)}" for cure in cause.cures]
+    return "\n".join(lines) + "\n"

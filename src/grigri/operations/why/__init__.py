@@ -1,0 +1,1 @@
+"""Root causes: what is wrong in a model, what that holds up, and what cures it."""

@@ -1,0 +1,66 @@
+"""What is wrong with a charm: a hook that failed, or something that it says it lacks."""
+
+from collections.abc import Iterator
+
+from grigri.domain.charm import Endpoint
+from grigri.domain.status import CharmStatus, HookFailure
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.relations import Side
+from grigri.wire.why import Cause, Link, Severity
+
+MAX_EVIDENCE_LINES = 20
+_SIGNS_OF_NEEDING_ROOT = ("snap", "permission denied", "are you root", "operation not permitted")
+
+
+def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
+    """Without its cure, which names every unit that failed in this way."""
+    lines = failure.output.strip().splitlines()
+    said = ": ".join(filter(None, [failure.cause, *(line.strip() for line in lines[-1:])]))
+    if (cut := len(lines) - MAX_EVIDENCE_LINES) > 0:
+        lines = [f"({cut} earlier lines are in the log)", *lines[cut:]]
+    advice = "Mend that first: refresh the charm or change its config. Then run the hook again."
+    if model.site.spec.type == "local" and any(s in said.lower() for s in _SIGNS_OF_NEEDING_ROOT):
+        advice += " If the charm needs snaps or real root, the local cloud has neither: use LXD."
+    return Cause(
+        "error",
+        f"the {failure.hook} hook of {unit.application} failed: {said}",
+        (Link(unit.name, "unit", "error", failure.message),),
+        evidence=tuple(lines),
+        advice=f"{advice} The whole output is in debug-log.",
+    )
+
+
+def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause:
+    """For a charm that says it is blocked or waiting. Its unmet endpoints are the suspects."""
+    related = {side.endpoint.name for side in model.find(Side, application=application.name)}
+    evidence, cures = [], []
+    for endpoint in model.meta(application).endpoints.values():
+        if endpoint.role != "requirer" or endpoint.optional or endpoint.name in related:
+            continue
+        own = f"{application.name}:{endpoint.name}"
+        providers = list(_providers(model, application, endpoint))
+        could = ", ".join(providers[:5]) or "nothing in this model"
+        evidence.append(f"{own} ({endpoint.interface}) is not integrated; {could} could meet it")
+        cures += [f"grigri integrate {own} {provider}" for provider in providers[:1]]
+    advice = "Follow the charm's message; debug-log may say more."
+    if evidence:
+        advice = "The charm may need these endpoints; deploy a provider for any that has none."
+    severity: Severity = "blocked" if link.state == "blocked" else "waiting"
+    summary = ": ".join(filter(None, [f"{application.name} is {link.state}", link.message]))
+    return Cause(severity, summary, (link,), tuple(evidence), advice=advice, cures=tuple(cures))
+
+
+def lacks_something(status: CharmStatus) -> bool:
+    return status.state in ("blocked", "waiting")
+
+
+def _providers(model: ModelScope, asker: Application, wanted: Endpoint) -> Iterator[str]:
+    for other in sorted(model.find(Application, life="alive"), key=lambda each: each.name):
+        meta = model.meta(other)
+        beside = wanted.scope == "container"
+        if other.name == asker.name or (beside and (other.remote or meta.subordinate)):
+            continue
+        for endpoint in meta.all_endpoints.values():
+            if endpoint.role == "provider" and endpoint.interface == wanted.interface:
+                yield f"{other.name}:{endpoint.name}"
