@@ -153,6 +153,7 @@ COMMANDS = {
     "version": "about.version",
     "wait": "wait.wait",
     "whoami": "logins.whoami",
+    "why": "why.why",
 }
 
 

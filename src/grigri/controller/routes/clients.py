@@ -22,6 +22,7 @@ from grigri.operations import (
     tasks,
     units,
 )
+from grigri.operations.why import explaining
 
 ROUTES = [
     *routes(
@@ -50,6 +51,7 @@ ROUTES = [
         revisions.await_change,
         settling.await_settled,
         status.status,
+        explaining.explain,
         tasks.await_operation,
         writes=False,
     ),
