@@ -53,3 +53,9 @@ def dashboard(grigri, *flags, env=None):
         process.send_signal(signal.SIGINT)
         notes = process.communicate()[1]
     assert process.returncode == 0 and "Traceback" not in notes, notes
+
+
+def fail_a_machine(grigri):
+    """Add a machine whose boot hangs until the controller gives it up."""
+    grigri("model-config", "boot-timeout=1s", "cloudinit-userdata=preruncmd: [sleep 600]")
+    grigri("add-machine")

@@ -5,6 +5,7 @@ forbids that. The rest make a grid below, as all do without the library or past 
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -31,12 +32,11 @@ class Layout:
 
 @lru_cache(maxsize=64)
 def lay_out(names: tuple[str, ...], links: tuple[Link, ...]) -> Layout:
-    layout, related = Layout(), sorted({name for link in links for name in link})
-    for positions, _width, _height, edges in _components(related, links):
-        points = _points(dict(positions), layout.next_row)
-        layout.places |= {related[n]: point for n, point in points.items() if n < len(related)}
-        for first, *between, last in _long_ways(edges or [], len(related)):
-            layout.detours.append(((related[first], related[last]), [points[n] for n in between]))
+    layout = Layout()
+    if len(links) <= MOST_LINKS:
+        with suppress(ImportError):
+            for group in _groups(links):
+                _add_group(layout, group, links)
     top, rest = layout.next_row, [name for name in names if name not in layout.places]
     columns = max(_GRID_COLUMNS, int(len(rest) ** 0.5 / 1.5))
     for index, name in enumerate(rest):
@@ -44,16 +44,26 @@ def lay_out(names: tuple[str, ...], links: tuple[Link, ...]) -> Layout:
     return layout
 
 
-def _components(related: list[str], links: Sequence[Link]) -> Sequence[Any]:
-    """Nodes are indexes into `related`. Higher numbers are the bends of long links."""
-    if not 0 < len(links) <= MOST_LINKS:
-        return []
-    try:
-        from fast_sugiyama import from_edges
-    except ImportError:
-        return []
-    pairs = {frozenset(link): (related.index(link[0]), related.index(link[1])) for link in links}
-    return from_edges(list(pairs.values()), vertex_spacing=_SPACING, dummy_vertices=True)
+def _groups(links: Sequence[Link]) -> list[list[str]]:
+    """Those that are connected, largest first. Given several, the library confuses their nodes."""
+    groups: list[set[str]] = []
+    for link in links:
+        joined = set(link).union(*(each for each in groups if not each.isdisjoint(link)))
+        groups = [*(each for each in groups if each.isdisjoint(link)), joined]
+    return sorted(map(sorted, groups), key=lambda group: (-len(group), group))
+
+
+def _add_group(layout: Layout, group: list[str], links: Sequence[Link]) -> None:
+    """The library's nodes are indexes into `group`. Higher numbers are the bends of long links."""
+    from fast_sugiyama import from_edges
+
+    pairs = {frozenset((a, b)): (group.index(a), group.index(b)) for a, b in links if a in group}
+    laid: Any = from_edges(list(pairs.values()), vertex_spacing=_SPACING, dummy_vertices=True)
+    [(positions, _width, _height, edges)] = laid
+    points = _points(dict(positions), layout.next_row)
+    layout.places |= {name: points[node] for node, name in enumerate(group)}
+    for first, *bends, last in _long_ways(edges or [], len(group)):
+        layout.detours.append(((group[first], group[last]), [points[node] for node in bends]))
 
 
 def _points(positions: dict[int, Point], top: float) -> dict[int, Point]:

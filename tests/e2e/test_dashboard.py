@@ -1,0 +1,197 @@
+"""The dashboard in a real browser, through `grigri dashboard`, on real machines."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from grigri.client import hosted
+from tests.support.browser import chromium, dashboard, fail_a_machine
+from tests.support.charm_files import METADATA
+from tests.support.shell_charms import write_shell_charm
+from tests.support.waiting import eventually
+
+MARKUP = "<script>document.title='run'</script><img src=x>"
+HOOKS = f"""
+case $hook in
+    start) status-set blocked "{MARKUP}"; juju-log -l WARNING "{MARKUP}" ;;
+    ring-relation-joined) relation-set "note={MARKUP}" ;;
+esac
+"""
+NO_TIMERS = "window.setTimeout = window.setInterval = () => 0"
+PASSWORD = "pässwörd: 鍵"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def demo(shared_model, tmp_path_factory):
+    """Two peers on one machine, whose every text is markup."""
+    files = {"metadata.yaml": f"{METADATA}peers: {{ring: {{interface: ring}}}}\n"}
+    charm = write_shell_charm(tmp_path_factory.mktemp("charm"), HOOKS, files)
+    shared_model("add-machine")
+    shared_model("deploy", charm, "-n", 2, "--to", "0,0")
+    return shared_model
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    """No test may leave the origin, break the content policy or raise in the page."""
+    origins, faults = set(), []
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.set_default_timeout(60_000)
+        page.on("request", lambda request: origins.add(request.url.partition("/dashboard")[0]))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        yield page
+    assert not faults and len(origins) == 1
+
+
+@pytest.fixture
+def opened(page, demo):
+    with dashboard(demo) as link:
+        page.goto(link)
+        expect(page.locator("#machines .chip.stuck")).to_have_count(2)
+        yield page
+
+
+def log_in(page, user, password):
+    page.get_by_label("User").fill(user)
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")
+
+
+def test_a_machines_failure_is_pushed_to_the_open_page(page, grigri):
+    page.add_init_script(NO_TIMERS)
+    with dashboard(grigri) as link:
+        page.goto(link)
+        expect(page.locator("#verdict")).to_contain_text("All is well")
+        page.evaluate("window.isFirstLoad = true")
+        page.locator("#log-text").focus()
+        fail_a_machine(grigri)
+        expect(page.locator(".problem")).to_contain_text("the agent did not connect")
+        expect(page.locator(".problem")).to_contain_text("grigri retry-provisioning")
+        expect(page.locator("#machines")).to_contain_text("error")
+        expect(page.locator("#log-text")).to_be_focused()
+        assert page.evaluate("window.isFirstLoad")
+
+
+def test_a_charms_markup_is_text_wherever_it_shows(opened):
+    opened.get_by_role("link", name="demo/0, blocked").click()
+    for where in ("#problems", "#log", "#details .message", ".timeline", ".relation"):
+        expect(opened.locator(where)).to_contain_text(MARKUP)
+    expect(opened.locator(".timeline .hook", has_text="install")).to_contain_text(
+        re.compile(r"\d\.\d\d s")
+    )
+    assert opened.locator("body script, body img:not(.brand img)").count() == 0
+    assert opened.title().endswith("grigri")
+
+
+def test_the_keyboard_reaches_a_unit_and_comes_back(opened):
+    press, unit = opened.keyboard.press, opened.get_by_role("link", name="demo/1, blocked")
+    press("/")
+    opened.keyboard.type("demo/1")
+    expect(opened.locator("#machines .chip")).to_have_count(1)
+    for key in ("Tab", "ArrowDown", "ArrowRight", "Enter"):
+        press(key)
+    expect(opened.locator("#details")).to_be_focused()
+    expect(opened.locator("#details h2")).to_have_text("demo/1")
+    press("Escape")
+    expect(opened.locator("#details")).to_be_hidden()
+    expect(unit).to_be_focused()
+
+
+def test_the_log_streams_through_its_filters(opened, demo):
+    opened.get_by_label("Log of").fill("demo/1")
+    opened.get_by_label("Log text").fill("FRESH")
+    demo("exec", "--unit", "demo/0", "--", "juju-log -l INFO fresh from zero")
+    demo("exec", "--unit", "demo/1", "--", "juju-log -l INFO fresh from one")
+    expect(opened.locator("#log .line")).to_have_text([re.compile("fresh from one")])
+
+
+def test_a_user_logs_in_to_their_own_models_until_they_are_shut_out(page, demo, grigri):
+    demo("add-user", "viewer")
+    demo("change-user-password", "viewer", "--no-prompt", stdin=f"{PASSWORD}\n")
+    demo("grant", "viewer", "read", demo.model)
+    with dashboard(grigri, "--hide-credential") as link:
+        page.goto(link)
+        log_in(page, "viewer", "a guess")
+        expect(page.locator("#login-refusal")).to_contain_text("invalid entity name or password")
+        log_in(page, "viewer", PASSWORD)
+        expect(page.locator("#notice")).to_contain_text("not found")
+        expect(page.locator("#models option")).to_have_text([f"admin/{demo.model}"])
+        page.get_by_label("Model").select_option(f"admin/{demo.model}")
+        expect(page.locator("#graph")).to_contain_text("2 units")
+
+        session = page.evaluate("JSON.parse(sessionStorage.account).session")
+        page.get_by_role("button", name="Log out").click()
+        expect(page.locator("#login")).to_be_visible()
+        assert ask(link, "models", auth=("viewer", session)).status_code == 401
+
+        log_in(page, "viewer", PASSWORD)
+        expect(page.locator("#graph")).to_contain_text("2 units")
+        demo("disable-user", "viewer")
+        demo("model-config", "extra-info=changed")
+        expect(page.locator("#login-refusal")).to_contain_text("is disabled")
+
+
+def test_the_page_says_when_the_controller_is_away_and_recovers(page, fresh):
+    fresh("bootstrap", "local", "local")
+    fresh("add-model", "first")
+    with dashboard(fresh) as link:
+        page.goto(link)
+        expect(page.locator("#connection")).to_contain_text("Live")
+        hosted.stop(str(fresh.data / "controllers/local"))
+        expect(page.locator("#notice")).to_contain_text("may be out of date")
+        fresh("status")
+        expect(page.locator("#connection")).to_contain_text("Live")
+        expect(page.locator("#notice")).to_be_hidden()
+
+
+def ask(link, question, **options):
+    url = f"{link.partition('#')[0]}api/{question}"
+    return httpx.post(url, trust_env=False, timeout=60, **options)
+
+
+def test_the_port_lends_the_login_only_to_the_first_who_brings_the_link(demo):
+    with dashboard(demo) as link:
+        ticket = link.partition("ticket=")[2]
+        assert ask(link, "models").status_code == 401
+        assert ask(link, "redeem", content="0" * len(ticket)).status_code == 401
+        for foreign in ({"Host": "rebound.test"}, {"Origin": "http://other.test"}):
+            assert ask(link, "redeem", content=ticket, headers=foreign).status_code == 403
+        auth = tuple(ask(link, "redeem", content=ticket).json().values())
+        assert ask(link, "redeem", content=ticket).status_code == 401
+        assert f"admin/{demo.model}" in ask(link, "models", auth=auth).json()
+        assert ask(link, "log-in", auth=auth).status_code == 403
+        assert ask(link, "%2e%2e/%2e%2e/v1/list-users", auth=auth).status_code == 400
+        malformed = ask(link, "overview", auth=auth, json={"model": 7})
+        assert malformed.status_code == 400
+        assert "default-src 'none'" in malformed.headers["content-security-policy"]
+        ask(link, "log-out", auth=auth)
+        assert ask(link, "models", auth=auth).status_code == 401
+
+        port = httpx.URL(link).port
+        assert "choose another with --port" in demo.refused("dashboard", "--port", port)
+    assert "not found" in replace(demo, model="absent").refused("dashboard")
+
+
+def test_the_browser_is_given_a_private_file_and_not_the_ticket(demo, tmp_path):
+    program, given = tmp_path / "browser", tmp_path / "given"
+    program.write_text(f'#!/bin/sh\nprintf %s "$*" > {given}\n')
+    program.chmod(0o755)
+    with dashboard(demo, "--browser", "--hide-credential", env={"BROWSER": str(program)}) as link:
+        file = Path(eventually(lambda: given.exists() and given.read_text()).split("file://")[1])
+        assert "ticket" not in link and file.parent.stat().st_mode & 0o077 == 0
+        ticket = re.search(r"ticket=(\w+)", file.read_text())[1]
+        assert ask(link, "redeem", content=ticket).json()["user"] == "admin"
+    assert not file.exists()
