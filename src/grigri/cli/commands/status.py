@@ -127,6 +127,14 @@ def _show_status(args: Arguments, document: Document, color: bool) -> None:
             terminal.note(f"Nothing matched specified filter{'s' * (len(args.words) > 1)}.")
         elif args.format == "tabular":
             terminal.note(f"\nModel {quoted(document['model']['name'])} is empty.")
+    elif args.format == "tabular" and terminal.is_screen and _shows_trouble(document):
+        terminal.note("\nSomething is wrong: 'grigri why' gives the cause and the cure.")
+
+
+def _shows_trouble(part: Document) -> bool:
+    return part.get("current") in ("error", "down", "blocked") or any(
+        _shows_trouble(each) for each in part.values() if isinstance(each, dict)
+    )
 
 
 def _show_machines(args: Arguments) -> None:

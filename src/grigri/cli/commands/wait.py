@@ -9,6 +9,7 @@ from grigri.domain.errors import GrigriError
 from grigri.wire.status import AwaitSettled, Progress
 
 _SHOWN_EVERY = 0.5
+_ASK_WHY = "'grigri why' says more"
 
 
 @Command(
@@ -33,11 +34,13 @@ def wait(args: Arguments) -> None:
         while progress.pending and not progress.failures:
             pending = "; ".join(progress.pending)
             if (left := deadline - time.monotonic()) <= 0:
-                raise GrigriError(f"timed out after {args.timeout:g}s waiting for {pending}")
+                raise GrigriError(
+                    f"timed out after {args.timeout:g}s waiting for {pending}", cure=_ASK_WHY
+                )
             terminal.progress(f"Waiting for {pending}")
             progress = next_progress(client, names, left)
     if progress.failures:
-        raise GrigriError("; ".join(progress.failures))
+        raise GrigriError("; ".join(progress.failures), cure=_ASK_WHY)
 
 
 def next_progress(client: Client, names: tuple[str, ...], seconds: float) -> Progress:

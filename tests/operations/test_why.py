@@ -1,0 +1,49 @@
+from grigri.clouds.protocol import PermanentFailure
+from grigri.wire.applications import Resolve
+from grigri.wire.machines import RetryProvisioning
+from grigri.wire.why import Why
+from tests.support.world import PLAIN, SIDECAR
+
+
+def test_a_healthy_model_has_no_cause_and_an_unknown_name_is_refused(world):
+    world.deploy(PLAIN)
+    world.settle()
+    for name in ("", "plain", "plain/0", "plain/leader", "0"):
+        assert world.call(Why(name)).causes == ()
+    for name in ("other", "plain/7", "7"):
+        assert "not found" in world.refusal(Why(name))
+
+
+def test_a_refused_launch_is_the_one_root_of_its_unit_until_it_is_retried(world):
+    world.cloud.faults.append(PermanentFailure("over quota"))
+    world.deploy(PLAIN)
+    world.settle()
+    (cause,) = world.call(Why()).causes
+    assert "over quota" in cause.summary and cause.holds_up == ("plain/0",)
+    assert cause.cures == ("grigri retry-provisioning 0",)
+    (cause,) = world.call(Why("plain/0")).causes
+    assert [link.entity for link in cause.chain] == ["plain/0", "0"]
+    world.call(RetryProvisioning(("0",)))
+    world.settle()
+    assert world.call(Why()).causes == ()
+
+
+def test_units_that_fail_alike_are_one_cause_with_one_cure(world):
+    world.failing_hooks = {("plain/0", "install"), ("plain/1", "install")}
+    world.deploy(PLAIN, num_units=2)
+    world.settle()
+    (cause,) = world.call(Why()).causes
+    assert cause.cures == ("grigri resolved plain/0 plain/1",)
+    world.failing_hooks.clear()
+    world.call(Resolve(("plain/0", "plain/1")))
+    world.settle()
+    assert world.call(Why()).causes == ()
+
+
+def test_a_subordinate_with_no_principal_is_offered_one(world):
+    world.deploy(PLAIN)
+    world.deploy(SIDECAR)
+    world.settle()
+    (cause,) = world.call(Why()).causes
+    assert cause.cures[0].startswith("grigri integrate sidecar:")
+    assert cause.cures[0].endswith(" plain:juju-info")
