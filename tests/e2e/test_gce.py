@@ -12,6 +12,7 @@ from tests.support.guests import Guests
 from tests.support.lxd import lxd_server
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
+from tests.support.why import cure
 
 DEBIAN = ["--base", "debian@12", "--constraints", "image-id=family/debian-with-cloud-init"]
 SSH = "22/tcp 0.0.0.0/0"
@@ -78,7 +79,7 @@ def test_a_quota_error_shows_everywhere_until_it_is_mended_and_retried(service, 
     assert "machine 0" in waiting and "QUOTA_EXCEEDED" in waiting
 
     compute.switches.out_of_quota = False
-    grigri("retry-provisioning", "0")
+    cure(grigri, "QUOTA_EXCEEDED")
     grigri.wait()
     status = grigri.status()
     assert status["applications"]["demo"]["application-status"]["current"] == "active"

@@ -14,6 +14,7 @@ from tests.support.lxd_image import ALIAS, ARCH, IDLE_BASE
 from tests.support.lxd_proxy import HANG_UP, lxd_proxy, refusal
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
+from tests.support.why import cure
 
 CONTROLLER = "on-lxd"
 _numbers = itertools.count()
@@ -122,7 +123,7 @@ def test_a_missing_image_is_an_error_until_it_is_mended_and_retried(lxd, grigri,
 
     lxd.lxc("image", "alias", "create", alias, lxd.query(f"/1.0/images/aliases/{ALIAS}")["target"])
     try:
-        grigri("retry-provisioning", "0")
+        cure(grigri, "Image alias not found")
         grigri.wait()
     finally:
         lxd.lxc("image", "alias", "delete", alias)

@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from tests.support.charm_files import write_folder
+from tests.support.why import cure
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +83,7 @@ def test_a_boot_that_hangs_becomes_an_error_in_every_format_and_can_be_retried(g
         assert "error" in shown and "the agent did not connect" in shown, form
 
     grigri("model-config", "--reset", "boot-timeout,cloudinit-userdata")
-    grigri("retry-provisioning", "0")
+    cure(grigri, cause)
     grigri.wait()
     assert grigri.json("audit") == {"machines": 1, "instances": 1, "findings": []}
 

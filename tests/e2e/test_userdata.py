@@ -133,6 +133,7 @@ def test_a_failing_entry_stops_nothing_and_is_shown(shared_model, booted, on):
     message = "cloudinit-userdata: postruncmd[1] exited 3: no luck"
     assert state(booted, "failing") == ("started", message)
     assert message in shared_model("status")
+    assert message in shared_model("why", booted["failing"][0])
     assert on("failing", "ls /tmp/after") == "/tmp/after"
 
 
@@ -152,6 +153,7 @@ def test_a_preruncmd_that_ends_the_shell_fails_the_machine_after_one_launch(shar
     number = booted["early exit"][0]
     assert state(booted, "early exit") == ("error", message)
     assert message in shared_model.refused("wait", number)
+    assert message in shared_model("why", number)
     log = shared_model.json("show-status-log", "--type", "machine", number)
     assert [each["message"] for each in log].count("launching") == 1
 
