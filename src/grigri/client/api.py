@@ -36,14 +36,25 @@ _PAUSE = 0.2
 
 class Client:
     def __init__(
-        self, files: ClientFiles, controller: str, model: str = "", *, account: Entry | None = None
+        self,
+        files: ClientFiles,
+        controller: str,
+        model: str = "",
+        *,
+        account: Entry | None = None,
+        connection: Connection | None = None,
     ) -> None:
-        """An `account` is presented in place of the one in accounts.yaml, and always over TLS."""
+        """An `account` is presented in place of the one in accounts.yaml, and always over TLS.
+
+        With a `connection` of the caller's own, the files are neither read nor written.
+        """
         self.files = files
         self.controller = controller
         self.model = model
-        self._folder = files.hosted_folder(controller) if files.is_hosted(controller) else None
-        self._connection = self._connect(account)
+        self.uses_files = connection is None
+        is_hosted = self.uses_files and files.is_hosted(controller)
+        self._folder = files.hosted_folder(controller) if is_hosted else None
+        self._connection = connection or self._connect(account)
 
     @classmethod
     def for_model(cls, model: str | None = None, files: ClientFiles | None = None) -> Self:
@@ -55,6 +66,16 @@ class Client:
     def for_controller(cls, name: str | None = None, files: ClientFiles | None = None) -> Self:
         files = files or ClientFiles()
         return cls(files, choose_controller(files, name))
+
+    @classmethod
+    def for_address(
+        cls, *addresses: str, ca_cert: str, user: str, password: str, model: str = ""
+    ) -> Self:
+        """Each address is a node's `host:port`, and `model` is `owner/model` or a model's UUID."""
+        from grigri.client.addresses import connection_to
+
+        connection = connection_to(addresses, ca_cert, user, password)
+        return cls(ClientFiles(), addresses[0], model, connection=connection)
 
     def call(self, request: Request[Reply]) -> Reply:
         from grigri.wire.requests import send
@@ -127,7 +148,7 @@ class Client:
             except (Interrupted, Unreachable) as error:
                 deadline = self._recover(error, deadline)
                 continue
-            if self._connection.addresses[:1] != first:
+            if self.uses_files and self._connection.addresses[:1] != first:
                 self._remember_order()
             return reply
 

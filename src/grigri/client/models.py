@@ -1,0 +1,74 @@
+"""Adding and destroying a model, with the client files kept in step."""
+
+import copy
+import time
+from collections.abc import Mapping
+
+from grigri.client.api import Client
+from grigri.client.notices import notices
+from grigri.client.waiting import TimedOut, next_progress
+from grigri.domain.errors import Conflict, NotFound, quoted
+from grigri.wire.models import AddModel, DestroyModel, ShowModel
+from grigri.wire.requests import Document
+from grigri.wire.status import AwaitSettled
+
+# The controller answers at once while there is a failure, even one that force will pass.
+_PAUSE_AT_FAILURE = 0.2
+
+
+def add_model(
+    client: Client,
+    name: str,
+    *,
+    cloud: str = "",
+    credential: str = "",
+    config: Mapping[str, object] | None = None,
+) -> Client:
+    """A client for the new model, which shares this one's connection."""
+    model = client.call(AddModel(name, cloud, dict(config or {}), credential))
+    if client.uses_files:
+        client.files.add_model(client.controller, model["name"], model["model-uuid"])
+    for warning in model.get("warnings", ()):
+        notices.warn(warning)
+    added = copy.copy(client)
+    added.model = model["name"]
+    return added
+
+
+def destroy_model(
+    client: Client,
+    *,
+    force: bool = False,
+    destroy_storage: bool = False,
+    release_storage: bool = False,
+    timeout: float | None = None,
+) -> None:
+    """Return when the client's model is gone."""
+    model = client.call(ShowModel())
+    for warning in client.call(DestroyModel(force, destroy_storage, release_storage)).warnings:
+        notices.warn(warning)
+    await_removal(client, model, force, timeout)
+
+
+def await_removal(client: Client, model: Document, force: bool, timeout: float | None) -> None:
+    client = copy.copy(client)
+    client.model = model["model-uuid"]  # Its name may be taken again as soon as it is gone.
+    action = f"destroy model {quoted(model['short-name'])}"
+    deadline = time.monotonic() + (timeout or float("inf"))
+    try:
+        progress = client.call(AwaitSettled())
+        while force or not progress.failures:
+            pending = "; ".join(progress.failures + progress.pending)
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimedOut(f"cannot {action}: timed out waiting for {pending}")
+            notices.progress(f"Waiting for {pending}")
+            if progress.failures:
+                time.sleep(_PAUSE_AT_FAILURE)
+            progress = next_progress(client, (), left)
+    except NotFound:
+        if client.uses_files:
+            client.files.remove_model(client.controller, model["name"])
+        return
+    raise Conflict(
+        f"cannot {action}: {'; '.join(progress.failures)}", cure="or run this again with --force"
+    )
