@@ -1,0 +1,39 @@
+"""Tags, by which Juju's API names things: unit web/0 is "unit-web-0"."""
+
+from grigri.domain.errors import Invalid, quoted
+
+
+def tag(kind: str, name: str) -> str:
+    return f"{kind}-{name.replace('/', '-')}"
+
+
+def untag(kind: str, text: str) -> str:
+    """The name in a tag that must be of that kind."""
+    return parse_tag(text, kind)[1]
+
+
+def parse_tag(text: str, *kinds: str) -> tuple[str, str]:
+    """The kind, which must be one of those given, and the name."""
+    kind, _, name = text.partition("-")
+    if kind not in kinds or not name:
+        raise Invalid(f"{quoted(text)} is not a valid {' or '.join(kinds)} tag")
+    match kind:
+        case "machine" | "volume" | "filesystem":
+            name = name.replace("-", "/")
+        case "unit" | "storage":
+            name = "/".join(name.rsplit("-", 1))
+        case "user":
+            name = name.removesuffix("@local").lower()
+    return kind, name
+
+
+def credential_tag(cloud: str, owner: str, name: str) -> str:
+    return "cloudcred-" + "_".join(part.replace("_", "%5f") for part in (cloud, owner, name))
+
+
+def own_credential(text: str, user: str) -> tuple[str, str]:
+    """The cloud and the name in the tag of one of that user's credentials."""
+    cloud, found, name = untag("cloudcred", text).partition(f"_{user}_")
+    if not found:
+        raise Invalid(f"{quoted(text)} is not the tag of a credential of yours")
+    return cloud.replace("%5f", "_"), name.replace("%5f", "_")
