@@ -1,0 +1,34 @@
+"""Client.WatchAll and AllWatcher: following one model."""
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.watchers import ModelFollower, Watchers
+from grigri.wire.requests import Document
+from grigri.wire.revisions import AwaitChange
+
+CLIENT = Facade("Client", (6, 7, 8))
+ALL_WATCHER = Facade("AllWatcher", (3,))
+
+
+class OfWatcher(Params):
+    id: str = ""
+
+
+@CLIENT.method("WatchAll")
+async def watch_all(peer: Peer, _params: Params) -> Document:
+    await peer.call(AwaitChange())
+    return {"watcher-id": Watchers.of(peer).start(ModelFollower(peer, peer.model).news)}
+
+
+@ALL_WATCHER.method("Next")
+async def next_deltas(peer: Peer, params: OfWatcher) -> Document:
+    deltas = await Watchers.of(peer).next(params.id)
+    # python-libjuju fails on its own model's removal, so that is told as a change to "dead".
+    told = [(kind, "change" if kind == "model" else verb, each) for kind, verb, each in deltas]
+    return {"deltas": told}
+
+
+@ALL_WATCHER.method("Stop")
+async def stop(peer: Peer, params: OfWatcher) -> None:
+    Watchers.of(peer).stop(params.id)

@@ -1,0 +1,107 @@
+"""Watchers: each follows a model, or all of them, and works only while a `Next` is under way.
+
+Every look is a request of the peer's, so a watcher outlives neither its model nor their access.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from itertools import count
+
+from grigri.controller.juju_api.deltas import Delta, batches, last_deltas
+from grigri.controller.juju_api.faults import Coded
+from grigri.controller.juju_api.peer import Peer
+from grigri.domain.errors import Conflict, NotFound, quoted
+from grigri.wire.entities import ReadEntities, Snapshot
+from grigri.wire.requests import MAX_WAIT
+from grigri.wire.revisions import AwaitChange
+
+MAX_WATCHERS = 16
+_RESTS_PER_LOOK = 4  # times as long as the look took, so that a busy model is not read endlessly
+_LONGEST_REST = 1.0
+
+
+class ModelFollower:
+    """Cancelling `news` loses nothing: it changes its state only after its last wait."""
+
+    def __init__(self, peer: Peer, model: str) -> None:
+        self._peer, self._model = peer, model
+        self._seen: Snapshot | None = None
+        self._untold: deque[list[Delta]] = deque()
+        self._rested_at = 0.0
+        self.ended = False
+
+    async def news(self) -> list[Delta]:
+        try:
+            while not self._untold:
+                await self._look()
+        except NotFound:
+            seen, self._seen, self.ended = self._seen, None, True
+            if seen is None:
+                raise
+            return last_deltas(self._model, seen)
+        return self._untold.popleft()
+
+    async def _look(self) -> None:
+        if seen := self._seen:
+            change = AwaitChange(seen.revision, MAX_WAIT)
+            if await self._peer.call(change, self._model) == seen.revision:
+                return
+            await asyncio.sleep(self._rested_at - time.monotonic())
+        began = time.monotonic()
+        request = ReadEntities(after=seen.bookmark if seen else None)
+        self._seen = await self._peer.call(request, self._model)
+        self._untold.extend(batches(self._model, seen, self._seen))
+        now = time.monotonic()
+        self._rested_at = now + min(_RESTS_PER_LOOK * (now - began), _LONGEST_REST)
+
+
+@dataclass
+class _Watcher:
+    news: Callable[[], Awaitable[list[Delta]]]
+    waiting: asyncio.Future[list[Delta]] | None = None
+
+
+@dataclass
+class Watchers:
+    """Those of one connection."""
+
+    _by_id: dict[str, _Watcher] = field(default_factory=dict)
+    _ids: "count[int]" = field(default_factory=lambda: count(1))
+
+    @staticmethod
+    def of(peer: Peer) -> "Watchers":
+        watchers: Watchers = peer.kept.setdefault("watchers", Watchers())
+        return watchers
+
+    def start(self, news: Callable[[], Awaitable[list[Delta]]]) -> str:
+        if len(self._by_id) >= MAX_WATCHERS:
+            raise Conflict(f"a connection has at most {MAX_WATCHERS} watchers", cure="stop one")
+        self._by_id[name := str(next(self._ids))] = _Watcher(news)
+        return name
+
+    async def next(self, name: str) -> list[Delta]:
+        watcher = self._find(name)
+        if watcher.waiting:
+            raise Conflict(f"watcher {name} already has a Next under way")
+        watcher.waiting = waiting = asyncio.ensure_future(watcher.news())
+        try:
+            await asyncio.wait([waiting])
+        finally:
+            watcher.waiting = None
+            waiting.cancel()
+        if waiting.cancelled():
+            raise Coded("stopped", "watcher was stopped")
+        return waiting.result()
+
+    def stop(self, name: str) -> None:
+        if waiting := self._find(name).waiting:
+            waiting.cancel()
+        del self._by_id[name]
+
+    def _find(self, name: str) -> _Watcher:
+        if name not in self._by_id:
+            raise NotFound(f"unknown watcher id {quoted(name)}")
+        return self._by_id[name]
