@@ -22,6 +22,7 @@ from grigri.operations import (
     tasks,
     units,
 )
+from grigri.operations.entities import snapshot
 from grigri.operations.why import explaining
 
 ROUTES = [
@@ -50,6 +51,7 @@ ROUTES = [
         models.show_model,
         revisions.await_change,
         settling.await_settled,
+        snapshot.read_entities,
         status.status,
         explaining.explain,
         tasks.await_operation,
