@@ -56,7 +56,7 @@ def test_a_repeated_flag_keeps_every_value_whole():
         ("deploy a -n -1", "not a whole number"),
         ("deploy a -n ²", "not a whole number"),
         ("deploy a --base jammy", "invalid base"),
-        ("deploy a --dry-run", "does not support Juju's option --dry-run"),
+        ("deploy a --device x", "does not support Juju's option --device"),
         ("integrate a", "no other application specified"),
         ("remove-unit", "no unit specified"),
         ("models extra", "unrecognized args"),

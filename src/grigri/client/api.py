@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from typing import Any, BinaryIO, Self, TypeVar
 
     from grigri.client.files import Entry
+    from grigri.wire.plans import Plan
     from grigri.wire.requests import Request
 
     Reply = TypeVar("Reply")
@@ -82,6 +83,12 @@ class Client:
 
         key = _new_key()
         return self._reaching(lambda: send(self._connection, request, self.model, key))
+
+    def plan(self, request: Request[Any]) -> Plan:
+        """What `call` would change, or the same refusal. Nothing is changed."""
+        from grigri.wire.plans import ask_for_plan
+
+        return self._reaching(lambda: ask_for_plan(self._connection, request, self.model))
 
     def call_route(self, route: str, **fields: object) -> Any:
         """`call` for a model's request, without the cost of importing its class."""
