@@ -6,7 +6,7 @@ PYTEST_FLAGS ?= -n 2 --dist loadfile --no-loadscope-reorder
 # The tests start grigri hundreds of times, and it starts three times as fast from bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo demo-clean test test-fast simulate lint format fuzz bench lock migration
+.PHONY: help setup demo demo-clean test test-fast simulate lint format docs fuzz bench lock migration
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +44,10 @@ lint: $(READY) ## Check style, types and layers
 format: $(READY) ## Format the code
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+docs: $(READY) ## Write the command reference, docs/commands.md
+	$(BIN)/python -m grigri.cli.reference > .venv/commands.md
+	mv .venv/commands.md docs/commands.md
 
 fuzz: $(READY) ## Fuzz the parsers and the API, ten minutes each: FUZZ='api --seconds 60'
 	$(BIN)/python -m tests.fuzzing $(FUZZ)

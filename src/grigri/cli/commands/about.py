@@ -27,7 +27,7 @@ def show_help(args: Arguments) -> None:
         case None:
             terminal.write(
                 f"{_INTRODUCTION}Commands:\n{_listing('    ')}\n"
-                f"Options of every command:\n{_options(GLOBAL_FLAGS)}\n"
+                f"Options of every command:\n{global_options()}\n"
                 "Run 'grigri help <command>' for more.\n"
             )
         case "commands":
@@ -69,6 +69,10 @@ def command_help(name: str) -> str:
     if aliases := catalog.aliases(name):
         sections.append(f"Aliases: {', '.join(aliases)}")
     return "\n\n".join(sections) + "\n"
+
+
+def global_options() -> str:
+    return _options(GLOBAL_FLAGS)
 
 
 def _listing(indent: str) -> str:

@@ -1,0 +1,33 @@
+"""The command reference, from the commands' own declarations. `make docs` writes it."""
+
+import sys
+
+from grigri.cli import catalog
+from grigri.cli.commands.about import command_help, global_options
+
+_INTRODUCTION = """\
+# Commands
+
+`grigri help COMMAND` prints the same text. `make docs` writes this page from the commands'
+declarations, and a test holds it to them.
+"""
+
+
+def reference() -> str:
+    names = sorted(catalog.COMMANDS)
+    rows = "".join(f"| [`{name}`](#{name}) | {catalog.load(name).summary} |\n" for name in names)
+    sections = [
+        _INTRODUCTION,
+        f"| Command | What it does |\n| --- | --- |\n{rows}",
+        _section("Options of every command", global_options()),
+        *(_section(name, command_help(name)) for name in names),
+    ]
+    return "\n".join(sections)
+
+
+def _section(title: str, text: str) -> str:
+    return f"## {title}\n\n```text\n{text}```\n"
+
+
+if __name__ == "__main__":
+    sys.stdout.write(reference())
