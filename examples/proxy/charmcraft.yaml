@@ -22,6 +22,10 @@ requires:
   backend:
     interface: http
 
+actions:
+  fetch:
+    description: Fetch the page through the proxy.
+
 config:
   options:
     port:

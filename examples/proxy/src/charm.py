@@ -26,6 +26,7 @@ class ProxyCharm(ops.CharmBase):
         ):
             framework.observe(event, self._reconcile)
         framework.observe(self.on.stop, self._on_stop)
+        framework.observe(self.on["fetch"].action, self._on_fetch)
 
     def _reconcile(self, _event: ops.EventBase) -> None:
         port = int(self.config["port"])
@@ -44,6 +45,12 @@ class ProxyCharm(ops.CharmBase):
     def _on_stop(self, _event: ops.StopEvent) -> None:
         self._withdraw(ops.MaintenanceStatus("stopped"))
 
+    def _on_fetch(self, event: ops.ActionEvent) -> None:
+        if page := fetch(int(self.config["port"])):
+            event.set_results({"page": page.strip()})
+        else:
+            event.fail("no page comes through the proxy")
+
     def _backends(self) -> list[tuple[str, int]]:
         relations = self.model.relations["backend"]
         offers = [relation.data[unit] for relation in relations for unit in relation.units]
@@ -55,7 +62,7 @@ class ProxyCharm(ops.CharmBase):
 
     def _offer(self, port: int, backends: int) -> None:
         self.unit.set_ports(port)
-        if answers(port):
+        if fetch(port) is not None:
             plural = "" if backends == 1 else "s"
             self.unit.status = ops.ActiveStatus(f"{backends} backend{plural} on port {port}")
         else:
@@ -67,20 +74,20 @@ class ProxyCharm(ops.CharmBase):
         self.unit.status = status
 
 
-def answers(port: int) -> bool:
-    """Whether a page comes through. It asks a few times, as a backend may be restarting."""
+def fetch(port: int) -> str | None:
+    """The page, if one comes through. It asks a few times, as a backend may be restarting."""
     for _ in range(PROBES):
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=5)
         try:
             connection.request("GET", "/")
-            if connection.getresponse().status < 500:
-                return True
-        except (OSError, http.client.HTTPException):
+            if (response := connection.getresponse()).status < 500:
+                return response.read().decode(errors="replace")
+        except (OSError, OverflowError, http.client.HTTPException):
             pass
         finally:
             connection.close()
         time.sleep(PROBE_PAUSE_SECONDS)
-    return False
+    return None
 
 
 if __name__ == "__main__":
