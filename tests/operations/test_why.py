@@ -47,3 +47,13 @@ def test_a_subordinate_with_no_principal_is_offered_one(world):
     (cause,) = world.call(Why()).causes
     assert cause.cures[0].startswith("grigri integrate sidecar:")
     assert cause.cures[0].endswith(" plain:juju-info")
+
+
+def test_an_answer_that_is_cut_says_so(world, monkeypatch):
+    monkeypatch.setattr("grigri.operations.why.explaining.MAX_CAUSES", 1)
+    world.cloud.faults.extend([PermanentFailure("over quota")] * 2)
+    world.deploy(PLAIN, num_units=2)
+    world.settle()
+    answer = world.call(Why())
+    assert (len(answer.causes), answer.cut) == (1, True)
+    assert not world.call(Why("plain/1")).cut

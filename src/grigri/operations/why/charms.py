@@ -1,5 +1,6 @@
 """What is wrong with a charm: a hook that failed, or something that it says it lacks."""
 
+import re
 from collections.abc import Iterator
 
 from grigri.domain.charm import Endpoint
@@ -10,7 +11,7 @@ from grigri.store.records.relations import Side
 from grigri.wire.why import Cause, Link, Severity
 
 MAX_EVIDENCE_LINES = 20
-_SIGNS_OF_NEEDING_ROOT = ("snap", "permission denied", "are you root", "operation not permitted")
+_BEYOND_LOCAL = re.compile(r"(?i)\bsnap(d|error)?\b|are you root|operation not permitted")
 
 
 def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
@@ -20,14 +21,14 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
     if (cut := len(lines) - MAX_EVIDENCE_LINES) > 0:
         lines = [f"({cut} earlier lines are in the log)", *lines[cut:]]
     advice = "Mend that first: refresh the charm or change its config. Then run the hook again."
-    if model.site.spec.type == "local" and any(s in said.lower() for s in _SIGNS_OF_NEEDING_ROOT):
+    if model.site.spec.type == "local" and _BEYOND_LOCAL.search(said):
         advice += " If the charm needs snaps or real root, the local cloud has neither: use LXD."
     return Cause(
         "error",
         f"the {failure.hook} hook of {unit.application} failed: {said}",
         (Link(unit.name, "unit", "error", failure.message),),
         evidence=tuple(lines),
-        advice=f"{advice} The whole output is in debug-log.",
+        advice=f"{advice} The whole output is in 'debug-log -i {unit.name}'.",
     )
 
 

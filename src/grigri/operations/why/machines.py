@@ -23,8 +23,7 @@ def machine_cause(chain: list[Machine]) -> Cause | None:
             "Start the machine or mend its network, and its agent comes back by itself. If it is "
             f"gone for good, 'remove-machine --force {root.id}' removes it with its units."
         )
-        cures = (f"grigri debug-log -i {root.id} --no-tail",)
-        return Cause("error", f"{name} is down: {message}", links, advice=advice, cures=cures)
+        return Cause("error", f"{name} is down: {message}", links, advice=advice)
     if root.life == "dying":
         return Cause("waiting", f"{name} is being removed", links)
     if not root.up:
