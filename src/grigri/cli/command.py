@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.errors import Misuse as Misuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
-
-
-class Misuse(Invalid):
-    """The command line is wrong in itself. Juju exits with 2 for that."""
 
 
 class Flag:
@@ -135,6 +132,7 @@ def output_flags(*formats: str) -> tuple[Flag, Flag]:
 
 MODEL = Flag("model m", "Model to operate in: [<controller>:][<owner>/]<model>")
 CONTROLLER = Flag("controller c", "Controller to operate in")
+DRY_RUN = switch("dry-run", "Change nothing, and say what would be changed")
 NO_PROMPT = switch("no-prompt", "Do not ask for confirmation")
 UTC = switch("utc", "Show times in UTC")
 COLOR = switch("color", "Use colour, even when the output is not a terminal")

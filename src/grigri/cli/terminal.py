@@ -10,6 +10,7 @@ import os
 import sys
 
 from grigri.cli.render.text import one_line, printable
+from grigri.client.notices import notices
 from grigri.domain.errors import GrigriError
 
 TYPE_CHECKING = False
@@ -23,6 +24,7 @@ class Terminal:
         self._progress = ""
 
     def open(self) -> None:
+        notices.send_to(self.progress, self.warn)
         for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
             if getattr(sys, name) is None:  # The caller closed it.
                 setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115

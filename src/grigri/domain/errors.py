@@ -21,6 +21,10 @@ class Invalid(GrigriError):
     code = "invalid"
 
 
+class Misuse(Invalid):
+    """The arguments are wrong in themselves. The command line exits with 2 for that."""
+
+
 class NotFound(GrigriError):
     """The input names something that does not exist."""
 
