@@ -118,6 +118,21 @@ def test_the_log_streams_through_its_filters(opened, demo):
     expect(opened.locator("#log .line")).to_have_text([re.compile("fresh from one")])
 
 
+def test_the_log_opens_at_its_end_and_holds_still_while_it_is_read(page, demo):
+    demo("exec", "--unit", "demo/0", "--", "for n in $(seq 40); do juju-log -l INFO old $n; done")
+    with dashboard(demo) as link:
+        page.goto(link)
+        page.locator("#log").scroll_into_view_if_needed()
+        expect(page.get_by_text("old 40")).to_be_attached()
+        page.wait_for_function("() => document.getElementById('log').scrollTop > 0")
+        page.locator("#log").evaluate("pane => pane.scrollTo(0, 0)")
+        expect(page.locator("#log-paused")).to_be_visible()
+        demo("exec", "--unit", "demo/0", "--", "juju-log -l INFO the newest")
+        expect(page.get_by_text("the newest")).not_to_be_attached()
+        page.locator("#log").evaluate("pane => pane.scrollTo(0, pane.scrollHeight)")
+        expect(page.get_by_text("the newest")).to_be_attached()
+
+
 def test_a_user_logs_in_to_their_own_models_until_they_are_shut_out(page, demo, grigri):
     demo("add-user", "viewer")
     demo("change-user-password", "viewer", "--no-prompt", stdin=f"{PASSWORD}\n")

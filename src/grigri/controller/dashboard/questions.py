@@ -27,7 +27,8 @@ class Visitor:
     user: UserCaller
 
     async def call(self, request: Request[Reply], model: str = "") -> Reply:
-        return await self.service.call(self.user, request, model)
+        """`model` is owner/name."""
+        return await self.service.call(self.user, request, model.replace("/", ":"))
 
 
 @dataclass(frozen=True)

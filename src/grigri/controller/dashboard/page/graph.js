@@ -23,7 +23,7 @@ export function showGraph({ applications, relations, units, graph }) {
   const nodes = applications.map((each) =>
     node(each, unitsOf.get(each.name) ?? [], graph.places[each.name]),
   );
-  const size = { width, height, viewBox: `0 0 ${width} ${height}` };
+  const size = { width, height, class: width > 3 * COLUMN && "wide" };
   draw(byId("graph"), h("svg", size, h("g", {}, edges), h("g", {}, nodes)));
 }
 

@@ -10,12 +10,17 @@ const nextTurn = turns();
 const pane = byId("log");
 let lines = [];
 let linesMade = 0;
-let isBehind = false;
+let isPaused = false;
+let shownModel = null;
 
 /** Starts again with the filters as they stand, or stops for no model. */
 export function watchLog(model) {
   const signal = nextTurn();
   if (!model) return;
+  if (model !== shownModel) {
+    [shownModel, lines] = [model, []];
+    showLog();
+  }
   const include = tagsOf(byId("log-entity").value.trim());
   const filters = { include, level: byId("log-level").value };
   let after = null;
@@ -25,8 +30,7 @@ export function watchLog(model) {
     const kept = after === null ? [] : lines;
     lines = [...kept, ...page.records.slice(-MOST_LINES).map(line)].slice(-MOST_LINES);
     after = page.more ? null : page.cursor; // A flood is skipped, not chased.
-    isBehind = !isAtEnd();
-    if (!isBehind) showLog();
+    if (!isPaused) showLog();
   });
 }
 
@@ -35,10 +39,13 @@ export function showLog() {
   const shown = lines.filter((each) => each.text.includes(text)).map((each) => each.row);
   draw(pane, shown.length ? shown : empty("No line matches."));
   pane.scrollTop = pane.scrollHeight;
-  isBehind = false;
+  pause(false);
 }
 
-const isAtEnd = () => pane.scrollHeight - pane.scrollTop - pane.clientHeight < 4;
+function pause(wanted) {
+  isPaused = wanted;
+  byId("log-paused").hidden = !wanted;
+}
 
 function line({ time: moment, entity, level, module, message }) {
   const row = h(
@@ -52,4 +59,9 @@ function line({ time: moment, entity, level, module, message }) {
   return { row, text: `${entity} ${module} ${message}`.toLowerCase() };
 }
 
-pane.addEventListener("scroll", () => isBehind && isAtEnd() && showLog());
+pane.addEventListener("scroll", () => {
+  const isAtEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 4;
+  if (!isAtEnd) pause(true);
+  else if (isPaused) showLog();
+});
+new ResizeObserver(() => isPaused || showLog()).observe(pane);
