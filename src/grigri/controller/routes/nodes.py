@@ -1,11 +1,11 @@
 """What may be asked about the controller's nodes."""
 
-from grigri.controller import addresses
+from grigri.controller import addresses, endpoints
 from grigri.controller.routes.route import routes
 from grigri.operations import node_machines, nodes
 
 ROUTES = [
-    *routes("login", nodes.list_nodes, writes=False),
+    *routes("login", nodes.list_nodes, endpoints.show_endpoints, writes=False),
     *routes("superuser", nodes.enable_ha, writes=True),
     *routes("superuser", node_machines.list_node_machines, writes=False),
     *routes("agent", addresses.get_controller_addresses, writes=False),
