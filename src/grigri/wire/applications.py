@@ -36,6 +36,7 @@ class Deploy(ModelRequest[Outcome]):
     storage: dict[str, str] = field(default_factory=dict)  # directives by the storage's name
     attach_storage: tuple[str, ...] = ()
     resources: dict[str, GivenResource] = field(default_factory=dict)
+    url: str = ""  # of the charm, if `AddCharm` has given it one
 
 
 @frozen
@@ -53,6 +54,7 @@ class Refresh(ModelRequest[Outcome]):
     bindings: dict[str, str] = field(default_factory=dict)
     storage: dict[str, str] = field(default_factory=dict)
     resources: dict[str, GivenResource] = field(default_factory=dict)
+    url: str = ""
 
 
 @frozen
