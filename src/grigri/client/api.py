@@ -72,7 +72,7 @@ class Client:
     def for_address(
         cls, *addresses: str, ca_cert: str, user: str, password: str, model: str = ""
     ) -> Self:
-        """Each address is a node's `host:port`, and `model` is `owner/model` or a model's UUID."""
+        """Each address is a node's `host:port`, and `model` is `[owner/]model` or a UUID."""
         from grigri.client.addresses import connection_to
 
         connection = connection_to(addresses, ca_cert, user, password)

@@ -8,6 +8,7 @@ from grigri.domain.errors import GrigriError
 from grigri.wire.status import AwaitSettled, Progress
 
 _SHOWN_EVERY = 0.5
+_ASK_WHY = "'grigri why' says more"
 
 
 class Failed(GrigriError):
@@ -25,11 +26,11 @@ def wait(client: Client, *names: str, timeout: float = 300) -> None:
     while progress.pending and not progress.failures:
         pending = "; ".join(progress.pending)
         if (left := deadline - time.monotonic()) <= 0:
-            raise TimedOut(f"timed out after {timeout:g}s waiting for {pending}")
+            raise TimedOut(f"timed out after {timeout:g}s waiting for {pending}", cure=_ASK_WHY)
         notices.progress(f"Waiting for {pending}")
         progress = next_progress(client, names, left)
     if progress.failures:
-        raise Failed("; ".join(progress.failures))
+        raise Failed("; ".join(progress.failures), cure=_ASK_WHY)
 
 
 def next_progress(client: Client, names: tuple[str, ...], seconds: float) -> Progress:
