@@ -10,10 +10,7 @@ from grigri.controller import uploads
 from grigri.controller.authentication import AgentCaller, Caller, UserCaller
 from grigri.controller.bodies import json_response, limited
 from grigri.controller.engine import Engine
-from grigri.domain.access import ADMIN
 from grigri.store.blobs import read_blob
-from grigri.store.records.charms import Blob
-from grigri.store.records.uploads import Upload
 from grigri.wire.resources import MAX_RESOURCE_BYTES
 
 # TLS keeps a buffer as large as a connection's largest write, and thousands stay open.
@@ -51,13 +48,6 @@ def _download(chunks: Iterator[bytes], size: int, media_type: str | None = None)
 
 
 async def _receipt(engine: Engine, caller: Caller, digest: str) -> Response:
-    """Note who sent the file. The controller's owner may use any, and needs no note."""
-
-    def note(user: str) -> None:
-        with engine.controller(writes=True) as scope:
-            scope.lock(Blob, digest)
-            scope.put(Upload(digest, user))
-
-    if isinstance(caller, UserCaller) and caller.name != ADMIN:
-        await asyncio.to_thread(note, caller.name)
+    if isinstance(caller, UserCaller):
+        await asyncio.to_thread(uploads.note_sender, engine, digest, caller.name)
     return json_response(digest)

@@ -1,11 +1,13 @@
 """The charms of a model, each an upload under a URL."""
 
 from grigri.domain.charm import CharmMeta, Origin
-from grigri.domain.errors import NotFound
+from grigri.domain.errors import NotFound, quoted
 from grigri.operations.scope import ModelScope
 from grigri.operations.uploads import usable_blob
 from grigri.store.records.applications import Application
 from grigri.store.records.charms import Charm
+from grigri.wire.applications import Deploy, Refresh
+from grigri.wire.charms import AddCharm, FindCharm, HeldCharm
 
 
 def uploaded_charm(model: ModelScope, digest: str) -> CharmMeta:
@@ -13,6 +15,29 @@ def uploaded_charm(model: ModelScope, digest: str) -> CharmMeta:
     if not blob or not blob.complete or not blob.charm:
         raise NotFound("the charm has not been uploaded", cure="run the command again")
     return blob.charm
+
+
+def hold_charm(model: ModelScope, request: AddCharm) -> HeldCharm:
+    meta = uploaded_charm(model, request.charm)
+    charm = add_charm(model, request.charm, meta, request.origin, anew=True)
+    return HeldCharm(charm.url, charm.digest, charm.revision, meta)
+
+
+def find_charm(model: ModelScope, request: FindCharm) -> HeldCharm:
+    charm = model.get(Charm, request.url)
+    if not charm or charm.url.startswith("remote:"):
+        raise NotFound(f"charm {quoted(request.url)} not found", cure="add it to the model first")
+    return HeldCharm(charm.url, charm.digest, charm.revision, charm.meta)
+
+
+def charm_for(model: ModelScope, request: Deploy | Refresh, meta: CharmMeta) -> Charm:
+    """The one whose URL the request gives, or else the one that it adds."""
+    url, digest = request.url, request.charm
+    if not url:
+        return add_charm(model, digest, meta, request.origin, anew=isinstance(request, Refresh))
+    if find_charm(model, FindCharm(url)).digest != digest:
+        raise NotFound(f"charm {quoted(url)} has other content", cure="add it to the model again")
+    return model.one(Charm, url)
 
 
 def add_charm(

@@ -10,7 +10,7 @@ from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
 from grigri.domain.names import check_application
 from grigri.domain.placement import NewMachine, OnMachine, parse_placement
 from grigri.domain.runtime import check_agent_can_run, check_charm_can_run, choose_base
-from grigri.operations.charms import add_charm, uploaded_charm
+from grigri.operations.charms import charm_for, uploaded_charm
 from grigri.operations.machines import check_count, default_base, rules_for, warn_of_stand_in
 from grigri.operations.models import require_alive
 from grigri.operations.profiles import check_profile
@@ -59,7 +59,7 @@ def add_application(model: ModelScope, name: str, request: Deploy) -> Applicatio
     check_profile(meta, force=request.force)
     application = Application(
         name=name,
-        charm=add_charm(model, request.charm, meta, request.origin).url,
+        charm=charm_for(model, request, meta).url,
         base=runtime.base,
         constraints=parse_constraints(request.constraints),
         settings={key: value for key, value in settings.items() if value is not None},

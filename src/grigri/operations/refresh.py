@@ -6,7 +6,7 @@ from grigri.domain.charm import CharmMeta
 from grigri.domain.config import coerce_option, parse_settings
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
 from grigri.domain.runtime import check_charm_can_run
-from grigri.operations.charms import add_charm, drop_charm_if_unused, uploaded_charm
+from grigri.operations.charms import charm_for, drop_charm_if_unused, uploaded_charm
 from grigri.operations.deploy import runtime_for
 from grigri.operations.profiles import check_profile, profiles_changed
 from grigri.operations.rebinding import following_addresses, keeping_addresses
@@ -33,7 +33,7 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
         check_charm_can_run(meta, runtime, force=request.force)
         check_profile(meta, force=request.force)
         given = parse_settings(meta.options, request.config)
-        charm = add_charm(model, request.charm, meta, request.origin, anew=True)
+        charm = charm_for(model, request, meta)
         application = model.update(
             application,
             charm=charm.url,

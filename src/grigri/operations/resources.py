@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from grigri.domain.bases import Base
+from grigri.domain.bases import DEFAULT_BASE, Base
 from grigri.domain.charm import Origin, ResourceNeed
 from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
@@ -12,6 +12,7 @@ from grigri.operations.uploads import usable_blob
 from grigri.store.records.applications import Application
 from grigri.store.records.charms import Blob
 from grigri.store.records.resources import Resource
+from grigri.wire.charms import CharmInUse, GetCharmInUse
 from grigri.wire.requests import Document, Outcome
 from grigri.wire.resources import (
     AttachResources,
@@ -71,6 +72,12 @@ def get_charm_source(model: ModelScope, request: GetCharmSource) -> CharmSource:
     return CharmSource(str(base), origin, {each.name: each.revision for each in held})
 
 
+def get_charm_in_use(model: ModelScope, request: GetCharmInUse) -> CharmInUse:
+    application = model.application(request.application)
+    origin = get_charm_source(model, GetCharmSource(application.name)).origin
+    return CharmInUse(application.charm, origin, _released_for(model, application, DEFAULT_BASE))
+
+
 def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
     application = model.application(model.own_unit(request.unit).application)
     with failing_to("download resource"):
@@ -83,12 +90,12 @@ def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
         )
 
 
-def _released_for(model: ModelScope, application: Application) -> Base:
+def _released_for(model: ModelScope, application: Application, *others: Base) -> Base:
     """Where another base stands in for the charm's own, the store is still asked for its own."""
     own = sorted(model.meta(application).bases, key=str, reverse=True)
     if application.base in own:
         return application.base
-    stood_in = (base for base in own if model.cloud.runtime(base).base == application.base)
+    stood_in = (x for x in own or others if model.cloud.runtime(x).base == application.base)
     return next(stood_in, application.base)
 
 

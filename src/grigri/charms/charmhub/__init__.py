@@ -6,8 +6,17 @@ from pathlib import Path
 from grigri.charms.charmhub.listings import Progress, Store
 
 
+def store_url(setting: str, *, is_default: bool) -> str:
+    """$CHARMHUB_URL replaces the default, and never a URL that someone has set."""
+    return (os.environ.get("CHARMHUB_URL") if is_default else None) or setting
+
+
+def is_online(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))
+
+
 def open_store(url: str, cache: Path, progress: Progress) -> Store:
-    if url.lower().startswith(("http://", "https://")):
+    if is_online(url):
         from grigri.charms.charmhub.online import OnlineStore
 
         return OnlineStore(url, cache, progress)

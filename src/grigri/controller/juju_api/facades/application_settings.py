@@ -1,0 +1,121 @@
+"""Application: config, constraints, bindings and exposure."""
+
+from msgspec import field
+
+from grigri.controller.juju_api.bases import base_document
+from grigri.controller.juju_api.constraints import GivenConstraints, constraints_text
+from grigri.controller.juju_api.facades.application_charms import APPLICATION, Named, settings_in
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.tags import untag
+from grigri.wire.applications import GetConfig, SetConfig
+from grigri.wire.charms import GetCharmInUse
+from grigri.wire.machines import GetConstraints, SetConstraints
+from grigri.wire.networks import Expose, Unexpose
+from grigri.wire.requests import Document
+from grigri.wire.status import ShowApplication
+
+
+class Change(Named):
+    config: dict[str, str] = field(default_factory=dict)
+    config_yaml: str = ""
+
+
+class Changes(Params):
+    args: tuple[Change, ...] = ()
+
+
+class Reset(Named):
+    options: tuple[str, ...] = ()
+
+
+class Resets(Params):
+    args: tuple[Reset, ...] = ()
+
+
+class NewConstraints(Named):
+    constraints: GivenConstraints = field(default_factory=dict)
+
+
+class Audience(Params):
+    expose_to_cidrs: tuple[str, ...] = ()
+    expose_to_spaces: tuple[str, ...] = ()
+
+
+class Exposing(Named):
+    exposed_endpoints: dict[str, Audience] = field(default_factory=dict)
+
+
+class Unexposing(Named):
+    exposed_endpoints: tuple[str, ...] = ()
+
+
+@APPLICATION.method("Get")
+async def get(peer: Peer, params: Named) -> Document:
+    config = await peer.call(GetConfig(params.application))
+    shown = await _shown(peer, params.application)
+    return {
+        **{key: shown[key] for key in ("base", "channel", "constraints", "endpoint-bindings")},
+        **{key: config[key] for key in ("application", "application-config", "charm")},
+        "config": config["settings"],
+    }
+
+
+@APPLICATION.method("ApplicationsInfo")
+async def applications_info(peer: Peer, params: Entities) -> Document:
+    async def info(entity: Entity) -> Document:
+        shown = await _shown(peer, untag("application", entity.tag))
+        return {"result": shown | {"tag": entity.tag}}
+
+    return await results(params.entities, info)
+
+
+@APPLICATION.method("SetConfigs")
+async def set_configs(peer: Peer, params: Changes) -> Document:
+    async def change(given: Change) -> None:
+        values = settings_in(given.config_yaml, given.application) | given.config
+        await peer.call(SetConfig(given.application, values))
+
+    return await results(params.args, change)
+
+
+@APPLICATION.method("UnsetApplicationsConfig")
+async def unset_configs(peer: Peer, params: Resets) -> Document:
+    async def reset(given: Reset) -> None:
+        await peer.call(SetConfig(given.application, reset=given.options))
+
+    return await results(params.args, reset)
+
+
+@APPLICATION.method("GetConstraints")
+async def get_constraints(peer: Peer, params: Entities) -> Document:
+    async def read(entity: Entity) -> Document:
+        constraints = await peer.call(GetConstraints(untag("application", entity.tag)))
+        return {"constraints": constraints.as_document()}
+
+    return await results(params.entities, read)
+
+
+@APPLICATION.method("SetConstraints")
+async def set_constraints(peer: Peer, params: NewConstraints) -> None:
+    await peer.call(SetConstraints(constraints_text(params.constraints), params.application))
+
+
+@APPLICATION.method("Expose")
+async def expose(peer: Peer, params: Exposing) -> None:
+    for endpoint, to in (params.exposed_endpoints or {"": Audience()}).items():
+        named = (endpoint,) if endpoint else ()
+        await peer.call(Expose(params.application, named, to.expose_to_cidrs, to.expose_to_spaces))
+
+
+@APPLICATION.method("Unexpose")
+async def unexpose(peer: Peer, params: Unexposing) -> None:
+    await peer.call(Unexpose(params.application, params.exposed_endpoints))
+
+
+async def _shown(peer: Peer, application: str) -> Document:
+    """python-libjuju cannot refresh on a base that it has no series for, such as a stand-in."""
+    shown = await peer.call(ShowApplication(application))
+    base = shown["base"] if shown["remote"] else (await peer.call(GetCharmInUse(application))).base
+    return {"channel": ""} | shown | {"base": base_document(base)}

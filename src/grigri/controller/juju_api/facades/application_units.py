@@ -1,0 +1,136 @@
+"""Application: units and relations, and the removal of those and of applications."""
+
+from typing import Literal
+
+from grigri.controller.juju_api.facades.application_charms import APPLICATION, Named
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.placements import GivenPlacement, placement_texts, storage_ids
+from grigri.controller.juju_api.tags import untag
+from grigri.domain.errors import Invalid
+from grigri.wire.additions import CreateRelation, CreateUnits
+from grigri.wire.applications import (
+    AddUnits,
+    Integrate,
+    RemoveApplications,
+    RemoveRelation,
+    RemoveUnits,
+    Resolve,
+)
+from grigri.wire.requests import Document
+from grigri.wire.status import ShowUnit
+
+
+class NewUnits(Named):
+    num_units: int = 1
+    placement: tuple[GivenPlacement, ...] = ()
+    attach_storage: tuple[str, ...] = ()
+
+
+class Removal(Params):
+    destroy_storage: bool = False
+    force: bool = False
+    max_wait: Literal[0] | None = None  # grigri waits for its own time, or not at all
+
+    @property
+    def terms(self) -> tuple[bool, bool, bool]:
+        return self.force, self.force and self.max_wait == 0, self.destroy_storage
+
+
+class UnitRemoval(Removal, kw_only=True):
+    unit_tag: str
+
+
+class UnitRemovals(Params):
+    units: tuple[UnitRemoval, ...] = ()
+
+
+class ApplicationRemoval(Removal, kw_only=True):
+    application_tag: str
+
+
+class ApplicationRemovals(Params):
+    applications: tuple[ApplicationRemoval, ...] = ()
+
+
+class Resolving(Params):
+    tags: Entities | None = None
+    all: bool = False
+    retry: bool = False
+
+
+class NewRelation(Params):
+    endpoints: tuple[str, str]
+
+
+class RelationRemoval(Params):
+    endpoints: tuple[str, ...] = ()
+    relation_id: int | None = None
+    force: bool = False
+
+
+@APPLICATION.method("AddUnits")
+async def add_units(peer: Peer, params: NewUnits) -> Document:
+    to, storage = placement_texts(peer, params.placement), storage_ids(params.attach_storage)
+    wish = AddUnits(params.application, params.num_units, to, storage)
+    return {"units": await peer.call(CreateUnits(wish))}
+
+
+@APPLICATION.method("DestroyUnit")
+async def destroy_unit(peer: Peer, params: UnitRemovals) -> Document:
+    async def remove(given: UnitRemoval) -> None:
+        await peer.call(RemoveUnits((untag("unit", given.unit_tag),), *given.terms))
+
+    return await results(params.units, remove)
+
+
+@APPLICATION.method("DestroyApplication")
+async def destroy_application(peer: Peer, params: ApplicationRemovals) -> Document:
+    async def remove(given: ApplicationRemoval) -> None:
+        name = untag("application", given.application_tag)
+        await peer.call(RemoveApplications((name,), *given.terms))
+
+    return await results(params.applications, remove)
+
+
+@APPLICATION.method("ResolveUnitErrors")
+async def resolve_unit_errors(peer: Peer, params: Resolving) -> Document:
+    units = tuple(untag("unit", each.tag) for each in (params.tags or Entities()).entities)
+    await peer.call(Resolve(units, params.all, params.retry))
+    return {"results": [{} for _ in units]}
+
+
+@APPLICATION.method("UnitsInfo")
+async def units_info(peer: Peer, params: Entities) -> Document:
+    async def info(entity: Entity) -> Document:
+        shown = dict(await peer.call(ShowUnit(untag("unit", entity.tag))))
+        relations = [_relation_data(each) for each in shown.pop("relation-info", ())]
+        return {"result": shown | {"tag": entity.tag, "relation-data": relations}}
+
+    return await results(params.entities, info)
+
+
+@APPLICATION.method("AddRelation")
+async def add_relation(peer: Peer, params: NewRelation) -> Document:
+    ends = await peer.call(CreateRelation(Integrate(*params.endpoints)))
+    return {"endpoints": ends}
+
+
+@APPLICATION.method("DestroyRelation")
+async def destroy_relation(peer: Peer, params: RelationRemoval) -> None:
+    if not params.endpoints and params.relation_id is None:
+        raise Invalid("no relation was named", cure="give its two endpoints, or its id")
+    await peer.call(RemoveRelation(params.endpoints or (str(params.relation_id),), params.force))
+
+
+def _relation_data(shown: Document) -> Document:
+    return {
+        **{key: shown[key] for key in ("relation-id", "endpoint", "related-endpoint")},
+        "cross-model": shown.get("cross-model", False),
+        "ApplicationData": shown["application-data"],
+        "unit-relation-data": {
+            unit: {"InScope": each["in-scope"], "UnitData": each["data"]}
+            for unit, each in shown.get("related-units", {}).items()
+        },
+    }

@@ -1,0 +1,142 @@
+"""Charms: finding one in the model's store, adding it to the model, and describing it."""
+
+from dataclasses import replace
+
+from grigri.controller.juju_api.bases import base_document
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.origins import (
+    GivenOrigin,
+    held_at,
+    origin_document,
+    store_reference,
+)
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.domain.charm import CharmMeta
+from grigri.domain.charm_urls import parse_charm_url
+from grigri.domain.errors import Unsupported
+from grigri.wire.charms import FetchCharm, ResolveCharm
+from grigri.wire.requests import Document
+
+CHARMS = Facade("Charms", (6,))
+
+_SECTIONS = {"provides": "provider", "requires": "requirer", "peers": "peer"}
+
+
+class Wanted(Params):
+    reference: str
+    charm_origin: GivenOrigin = GivenOrigin()
+    switch_charm: bool = False  # A name is looked up the same way with it as without.
+
+
+class Resolving(Params):
+    resolve: tuple[Wanted, ...] = ()
+
+
+class Url(Params):
+    url: str
+
+
+class Adding(Url):
+    charm_origin: GivenOrigin = GivenOrigin()
+    force: bool = False  # What it would overrule is checked when the charm is deployed.
+
+
+class Download(Params):
+    charm_url: str
+    charm_origin: GivenOrigin = GivenOrigin()
+
+
+class Downloads(Params):
+    entities: tuple[Download, ...] = ()
+
+
+@CHARMS.method("ResolveCharms")
+async def resolve_charms(peer: Peer, params: Resolving) -> Document:
+    async def resolve(given: Wanted) -> Document:
+        url = parse_charm_url(given.reference)
+        # A refresh sends the URL that is in use, to ask for what has come since.
+        reference = store_reference(url.name, url.arch, None) if url.arch else given.reference
+        wish = given.charm_origin.wish(reference)
+        release = await peer.call(ResolveCharm(wish))
+        origin, bases = release.origin, sorted(release.bases, key=str)  # Clients take the last.
+        base = wish.base or (bases[-1] if bases else None)
+        return {
+            "url": store_reference(origin.name, origin.arch, origin.revision),
+            "charm-origin": origin_document(origin, base, release.type),
+            "supported-bases": [base_document(each) for each in bases],
+            "supported-series": [each.series for each in bases if each.series],
+        }
+
+    return {"Results": (await results(params.resolve, resolve))["results"]}
+
+
+@CHARMS.method("AddCharm")
+async def add_charm(peer: Peer, params: Adding) -> Document:
+    wish = params.charm_origin.wish(params.url)
+    fetched = await peer.call(FetchCharm(wish))
+    await peer.call(fetched)
+    return {"charm-origin": origin_document(fetched.origin, wish.base)}
+
+
+@CHARMS.method("GetDownloadInfos")
+async def get_download_infos(peer: Peer, params: Downloads) -> Document:
+    infos = []
+    for given in params.entities:
+        wish = given.charm_origin.wish(given.charm_url)
+        release = await peer.call(ResolveCharm(replace(wish, base=None)))
+        if not release.download:
+            raise Unsupported("a store that is a folder has no URLs", cure="deploy it by its path")
+        origin = origin_document(release.origin, wish.base, release.type)
+        infos.append({"url": release.download, "charm-origin": origin})
+    return {"results": infos}
+
+
+@CHARMS.method("CharmInfo")
+async def charm_info(peer: Peer, params: Url) -> Document:
+    charm = await held_at(peer, params.url)
+    actions = {
+        name: {"description": each.description, "params": each.schema}
+        for name, each in charm.meta.actions.items()
+    }
+    return {
+        "url": charm.url,
+        "revision": charm.revision,
+        "config": charm.meta.options,
+        "meta": _metadata(charm.meta),
+        "actions": {"specs": actions},
+        "manifest": {"bases": [base_document(each) for each in charm.meta.bases]},
+        "lxd-profile": charm.meta.lxd_profile,
+    }
+
+
+def _metadata(meta: CharmMeta) -> Document:
+    endpoints = {
+        section: {name: each for name, each in meta.endpoints.items() if each.role == role}
+        for section, role in _SECTIONS.items()
+    }
+    return endpoints | {
+        "name": meta.name,
+        "summary": meta.summary,
+        "description": meta.description,
+        "subordinate": meta.subordinate,
+        "extra-bindings": {name: name for name in meta.extra_bindings},
+        "resources": {
+            name: {"name": name, "type": x.type, "path": x.filename, "description": x.description}
+            for name, x in meta.resources.items()
+        },
+        "storage": {
+            name: {
+                "name": name,
+                "type": need.type,
+                "count-min": need.count_min,
+                "count-max": need.count_max or -1,
+                "minimum-size": need.minimum_size_mib,
+                "location": need.location,
+                "read-only": need.read_only,
+                "shared": need.shared,
+            }
+            for name, need in meta.storage.items()
+        },
+    }

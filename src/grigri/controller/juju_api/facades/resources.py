@@ -1,0 +1,73 @@
+"""Resources: announcing those of a deploy or a refresh, and listing an application's."""
+
+from typing import Literal
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.origins import GivenOrigin
+from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.pending import announce
+from grigri.controller.juju_api.tags import untag
+from grigri.wire.charms import FetchResources
+from grigri.wire.requests import Document
+from grigri.wire.resources import ListResources
+
+RESOURCES = Facade("Resources", (3,))
+
+
+class Announced(Params):
+    """The charm has the last word on its type, path and description."""
+
+    name: str
+    origin: Literal["upload", "store"]
+    revision: int = -1  # in the store; -1 is the channel's
+    type: str = ""
+    path: str = ""
+    description: str = ""
+
+
+class Announcement(Params):
+    tag: str
+    url: str
+    charm_origin: GivenOrigin = GivenOrigin()
+    resources: tuple[Announced, ...] = ()
+
+
+@RESOURCES.method("AddPendingResources")
+async def add_pending_resources(peer: Peer, params: Announcement) -> Document:
+    revisions = {
+        each.name: None if each.revision < 0 else each.revision
+        for each in params.resources
+        if each.origin == "store"
+    }
+    files = {}
+    if revisions:
+        files = await peer.call(FetchResources(params.charm_origin.wish(params.url), revisions))
+    keys = [
+        announce(peer, each.name, files.get(each.name), awaits_upload=each.origin == "upload")
+        for each in params.resources
+    ]
+    return {"pending-ids": keys}
+
+
+@RESOURCES.method("ListResources")
+async def list_resources(peer: Peer, params: Entities) -> Document:
+    async def listed(entity: Entity) -> Document:
+        held = await peer.call(ListResources(untag("application", entity.tag)))
+        return {"resources": [_resource(each) for each in held]}
+
+    return await results(params.entities, listed)
+
+
+def _resource(shown: Document) -> Document:
+    described = {key: shown[key] for key in ("name", "type", "path", "description", "size")} | {
+        "origin": shown["origin"],
+        "revision": 0 if shown["revision"] == "-" else int(shown["revision"]),
+    }
+    return described | {
+        "CharmResource": described,  # python-libjuju reads both forms.
+        "id": shown["resourceid"],
+        "application": shown["applicationId"],
+        "timestamp": shown.get("timestamp"),
+    }

@@ -1,0 +1,50 @@
+"""The files that Juju's clients send over plain HTTP: charms and resources."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator
+
+from starlette.requests import Request as HttpRequest
+from starlette.responses import Response
+
+from grigri.controller import uploads
+from grigri.controller.authorization import admit
+from grigri.controller.bodies import json_response, limited
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.pending import find_pending
+from grigri.domain.errors import Invalid
+from grigri.wire.charms import AddCharm
+from grigri.wire.resources import MAX_RESOURCE_BYTES, AttachResources, GivenResource
+
+
+async def post_charm(peer: Peer, http: HttpRequest) -> Response:
+    digest = await _receive(peer, limited(http, uploads.MAX_CHARM_BYTES), is_charm=True)
+    return json_response({"charm-url": (await peer.call(AddCharm(digest))).url})
+
+
+async def put_resource(peer: Peer, http: HttpRequest) -> Response:
+    """Without the id of a pending resource, the file is attached at once."""
+    application, name = http.path_params["application"], http.path_params["name"]
+    file = GivenResource(await _receive(peer, _checked(http), is_charm=False))
+    if key := http.query_params.get("pendingid"):
+        find_pending(peer, name, key).file = file
+    else:
+        await peer.call(AttachResources(application, {name: file}))
+    return json_response({"resource": {"name": name, "application": application}})
+
+
+async def _receive(peer: Peer, chunks: AsyncIterator[bytes], *, is_charm: bool) -> str:
+    engine = peer.service.engine
+    await asyncio.to_thread(admit, engine, await peer.caller(), "upload")
+    digest = await uploads.receive(engine, chunks, is_charm=is_charm)
+    await asyncio.to_thread(uploads.note_sender, engine, digest, peer.user)
+    return digest
+
+
+async def _checked(http: HttpRequest) -> AsyncIterator[bytes]:
+    digest = hashlib.sha384()
+    async for chunk in limited(http, MAX_RESOURCE_BYTES):
+        digest.update(chunk)
+        yield chunk
+    if http.headers.get("content-sha384", digest.hexdigest()) != digest.hexdigest():
+        raise Invalid("the resource does not match its Content-Sha384", cure="send it again")

@@ -1,0 +1,25 @@
+"""What clients that take a deploy step by step may ask."""
+
+from grigri.controller import charm_store
+from grigri.controller.routes.route import routes
+from grigri.operations import additions, charms, resources
+
+ROUTES = [
+    *routes("read", charms.find_charm, resources.get_charm_in_use, writes=False),
+    # Like uploads, these change no model.
+    *routes(
+        "write",
+        charm_store.fetch_charm,
+        charm_store.fetch_resources,
+        charm_store.resolve_charm,
+        writes=False,
+    ),
+    *routes(
+        "write",
+        additions.create_machines,
+        additions.create_relation,
+        additions.create_units,
+        charms.hold_charm,
+        writes=True,
+    ),
+]

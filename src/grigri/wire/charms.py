@@ -1,0 +1,77 @@
+"""Requests about a model's charms, for clients that add one before they deploy it."""
+
+from grigri.domain.bases import Base
+from grigri.domain.charm import CharmMeta, Origin
+from grigri.domain.frozen import frozen
+from grigri.wire.requests import ModelRequest
+from grigri.wire.resources import GivenResource
+
+
+@frozen
+class HeldCharm:
+    url: str
+    digest: str
+    revision: int
+    meta: CharmMeta
+
+
+@frozen
+class AddCharm(ModelRequest[HeldCharm]):
+    """Give an upload its URL. A local charm gets a new revision each time."""
+
+    charm: str  # the digest that its upload returned
+    origin: Origin | None = None
+
+
+@frozen
+class FindCharm(ModelRequest[HeldCharm]):
+    url: str
+
+
+@frozen
+class CharmInUse:
+    url: str
+    origin: Origin | None  # None: a local charm
+    base: Base  # where another stands in for the base that it would ask for, still that one
+
+
+@frozen
+class GetCharmInUse(ModelRequest[CharmInUse]):
+    application: str
+
+
+@frozen
+class StoreWish:
+    reference: str  # like mysql or ch:amd64/mysql-7
+    channel: str | None = None
+    base: str | None = None
+
+
+@frozen
+class StoreRelease:
+    type: str  # charm or bundle
+    origin: Origin
+    bases: tuple[Base, ...]  # empty: any base
+    download: str  # its URL; empty in a folder
+
+
+@frozen
+class ResolveCharm(ModelRequest[StoreRelease]):
+    """What the model's store has under a name. This and the next two make the controller ask it."""
+
+    wish: StoreWish
+
+
+@frozen
+class FetchCharm(ModelRequest[AddCharm]):
+    """Download a charm as if the caller had uploaded it."""
+
+    wish: StoreWish
+
+
+@frozen
+class FetchResources(ModelRequest[dict[str, GivenResource]]):
+    """Download resources as if the caller had uploaded them. The channel may lack some."""
+
+    wish: StoreWish
+    revisions: dict[str, int | None]  # None: the channel's
