@@ -16,6 +16,7 @@ from grigri.controller.juju_api.catalog import all_facades
 from grigri.controller.juju_api.faults import fault
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.rpc import converse
+from grigri.controller.juju_api.uploads import post_charm, put_resource
 from grigri.controller.service import Service
 from grigri.domain.errors import GrigriError
 
@@ -23,7 +24,10 @@ Transfer = Callable[[Peer, HttpRequest], Awaitable[Response]]
 Stream = Callable[[Peer, WebSocket], Awaitable[None]]
 
 # Each is under /model/UUID/, and gets a peer who has logged in by the request's own header.
-_TRANSFERS: dict[tuple[str, str], Transfer] = {}
+_TRANSFERS: dict[tuple[str, str], Transfer] = {
+    ("POST", "charms"): post_charm,
+    ("PUT", "applications/{application}/resources/{name}"): put_resource,
+}
 _STREAMS: dict[str, Stream] = {}
 
 
