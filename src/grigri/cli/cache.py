@@ -1,9 +1,5 @@
-"""Where built and downloaded charms are kept."""
+"""Released names whose home is `grigri.client.cache`."""
 
-from pathlib import Path
+from grigri.client.cache import cache_folder
 
-from grigri.client.files import user_folder
-
-
-def cache_folder() -> Path:
-    return Path(user_folder("GRIGRI_CACHE", "XDG_CACHE_HOME", "~/.cache"))
+__all__ = ["cache_folder"]

@@ -1,189 +1,25 @@
-"""From what a user calls a charm to an upload: read, built or downloaded, with its resources.
+"""Released names whose home is `grigri.client.charm_sources`."""
 
-What only the store or a resource needs is imported on use, as a local charm is deployed most often.
-"""
+from grigri.client.charm_sources import (
+    Located,
+    PreparedCharm,
+    download,
+    is_bundle,
+    is_revision,
+    local_path,
+    prepare_charm,
+    upload,
+    upload_resource,
+)
 
-from __future__ import annotations
-
-import os
-import re
-import zipfile
-from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from grigri.charms.source import read_charm
-from grigri.cli.cache import cache_folder
-from grigri.cli.terminal import terminal
-from grigri.client import Client
-from grigri.domain.charm import CharmMeta, Origin
-from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
-from grigri.domain.frozen import frozen
-from grigri.wire.applications import ChooseRuntime
-from grigri.wire.resources import MAX_RESOURCE_BYTES, GivenResource
-
-if TYPE_CHECKING:
-    from grigri.cli.store_entries import StoreEntry
-
-
-@frozen
-class Located:
-    path: Path
-    entry: StoreEntry | None = None
-    base: str | None = None  # that its URL implies
-
-
-@frozen
-class PreparedCharm:
-    digest: str
-    meta: CharmMeta
-    origin: Origin | None
-    base: str | None  # that its URL implies
-    resources: dict[str, GivenResource]
-
-
-def prepare_charm(
-    client: Client,
-    reference: str,
-    *,
-    relative_to: Path,
-    channel: str | None,
-    revision: int | None,
-    base: str | None,
-    to: tuple[str, ...],
-    force: bool,
-    resources: Mapping[str, str | int],
-) -> PreparedCharm:
-    wish = ChooseRuntime(base=base, to=to, force=force)
-    if path := local_path(reference, relative_to):
-        located = Located(path)
-    else:
-        located = download(client, reference, channel, revision, wish)
-    return upload(client, located, wish, resources, relative_to)
-
-
-def local_path(reference: str, relative_to: Path = Path()) -> Path | None:
-    """None for a name in the store. A bare word is a path only if a charm or bundle is there."""
-    path = relative_to / os.path.expanduser(reference.removeprefix("local:"))
-    if not reference.startswith(("ch:", "cs:")):
-        if not reference or re.search(r"[/.]|^local:", reference):
-            if reference and path.exists():
-                return path
-            raise NotFound(
-                f"no charm was found at {quoted(reference, 400)}",
-                cure="give the path of a .charm file or of a charm's source folder",
-            )
-        marks = ("metadata.yaml", "charmcraft.yaml", "bundle.yaml")
-        if zipfile.is_zipfile(path) or any((path / mark).exists() for mark in marks):
-            return path
-    from grigri.domain.charm_urls import parse_charm_url
-
-    parse_charm_url(reference)
-    return None
-
-
-def is_bundle(path: Path) -> bool:
-    if path.is_dir():
-        return (path / "bundle.yaml").exists() and not (path / "metadata.yaml").exists()
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return {"bundle.yaml", "metadata.yaml"} & set(archive.namelist()) == {"bundle.yaml"}
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        return path.suffix.lower() in (".yaml", ".yml")
-
-
-def download(
-    client: Client, reference: str, channel: str | None, revision: int | None, wish: ChooseRuntime
-) -> Located:
-    from grigri.cli.store_entries import look_up, store_of, wanted_charm
-
-    url = wanted_charm(reference, revision, wish.base)
-    base = str(url.base) if url.base else None
-    entry = look_up(
-        store_of(client),
-        url,
-        channel,
-        lambda bases: client.call(ChooseRuntime(bases, base, wish.to, wish.force)),
-    )
-    return Located(entry.fetch(), entry, None if wish.base else base)
-
-
-def upload(
-    client: Client,
-    located: Located,
-    wish: ChooseRuntime,
-    resources: Mapping[str, str | int],
-    relative_to: Path = Path(),
-) -> PreparedCharm:
-    path, entry = located.path, located.entry
-    meta = read_charm(path)
-    for name in resources.keys() - meta.resources.keys():
-        declared = ", ".join(sorted(meta.resources)) or "none"
-        raise NotFound(f"unrecognized resource {quoted(name)}", cure=f"the charm has {declared}")
-    given = {
-        name: upload_resource(client, name, value, entry, relative_to)
-        for name, value in resources.items()
-    }
-    if path.is_dir():
-        from grigri.charms.build import build_charm
-
-        runtime = client.call(ChooseRuntime(meta.bases, wish.base, wish.to, wish.force))
-        path = build_charm(
-            path,
-            runtime=runtime,
-            cache=cache_folder(),
-            progress=terminal.progress,
-            warn=terminal.warn,
-        )
-    if entry:
-        files = {name for name, need in meta.resources.items() if need.type == "file"}
-        given |= _released_with(client, entry, files - given.keys())
-    terminal.progress(f"Uploading {meta.name}")
-    origin = entry.origin if entry else None
-    return PreparedCharm(client.upload_charm(path), meta, origin, located.base, given)
-
-
-def is_revision(value: str | int) -> bool:
-    return re.fullmatch(r"[0-9]{1,9}", str(value)) is not None
-
-
-def upload_resource(
-    client: Client, name: str, value: str | int, entry: StoreEntry | None, relative_to: Path
-) -> GivenResource:
-    """`value` is a path, a revision in the store, or the digest of an earlier upload."""
-    from grigri.domain.bundles.bundle import held_digest
-
-    if digest := held_digest(str(value)):
-        return GivenResource(digest)
-    if not is_revision(value):
-        return GivenResource(_send(client, name, relative_to / os.path.expanduser(str(value))))
-    if entry is None:
-        raise Invalid(
-            f"a local charm's resource {quoted(name)} has no revisions", cure="give a file's path"
-        )
-    file = entry.store.resource(entry.listing, name, int(value)).download
-    if file is None:
-        raise Unsupported(f"the resource {quoted(name)} is an image, which needs Kubernetes")
-    return GivenResource(_send(client, name, entry.store.fetch(file, name)), int(value))
-
-
-def _released_with(client: Client, entry: StoreEntry, names: set[str]) -> dict[str, GivenResource]:
-    given = {}
-    for name in sorted(names):
-        released = entry.release.resources.get(name)
-        if released and released.download:
-            digest = _send(client, name, entry.store.fetch(released.download, name))
-            given[name] = GivenResource(digest, released.revision, implied=True)
-        else:
-            terminal.warn(f"{entry.origin.channel} has no file for the resource {quoted(name)}")
-    return given
-
-
-def _send(client: Client, name: str, path: Path) -> str:
-    if not path.is_file():
-        raise NotFound(f"the resource {quoted(name)} has no file at {quoted(path, 400)}")
-    if path.stat().st_size > MAX_RESOURCE_BYTES:
-        limit = MAX_RESOURCE_BYTES >> 20
-        raise Invalid(f"the resource {quoted(name)} is past the limit of {limit} MiB")
-    terminal.progress(f"Uploading {name}")
-    return client.upload_resource(path)
+__all__ = [
+    "Located",
+    "PreparedCharm",
+    "download",
+    "is_bundle",
+    "is_revision",
+    "local_path",
+    "prepare_charm",
+    "upload",
+    "upload_resource",
+]
