@@ -11,6 +11,7 @@ const pane = byId("log");
 let lines = [];
 let linesMade = 0;
 let isPaused = false;
+let scrolledTo = 0;
 let shownModel = null;
 
 /** Starts again with the filters as they stand, or stops for no model. */
@@ -39,6 +40,7 @@ export function showLog() {
   const shown = lines.filter((each) => each.text.includes(text)).map((each) => each.row);
   draw(pane, shown.length ? shown : empty("No line matches."));
   pane.scrollTop = pane.scrollHeight;
+  scrolledTo = pane.scrollTop;
   pause(false);
 }
 
@@ -61,7 +63,7 @@ function line({ time: moment, entity, level, module, message }) {
 
 pane.addEventListener("scroll", () => {
   const isAtEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 4;
-  if (!isAtEnd) pause(true);
-  else if (isPaused) showLog();
+  if (isAtEnd && isPaused) showLog();
+  else if (!isAtEnd && pane.scrollTop < scrolledTo) pause(true);
 });
 new ResizeObserver(() => isPaused || showLog()).observe(pane);
