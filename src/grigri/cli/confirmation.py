@@ -15,8 +15,8 @@ def check_force_flags(args: Arguments) -> None:
 
 
 def confirm_removal(args: Arguments, client: Client, kind: str, names: Iterable[str]) -> None:
-    """Ask for a yes, unless --no-prompt or the model's `mode` says not to."""
-    if args.no_prompt:
+    """Ask for a yes, unless --no-prompt, --dry-run or the model's `mode` says not to."""
+    if args.no_prompt or args.dry_run:
         return
     mode = client.call(GetModelConfig()).get("mode")
     if mode and "requires-prompts" not in str(mode.value):

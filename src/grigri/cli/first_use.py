@@ -5,18 +5,28 @@ import os
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.targets import controller_from_environment, split_model
+from grigri.domain.errors import NotFound
 
 FIRST_CONTROLLER = "local"
 FIRST_MODEL = "default"
 
 
-def ensure_controller(wanted: str | None, model: str | None = FIRST_MODEL) -> None:
+def ensure_controller(
+    wanted: str | None, model: str | None = FIRST_MODEL, *, dry_run: bool = False
+) -> None:
     """Nothing is made for a command that names some other controller: it would fail anyway."""
     files = ClientFiles()
     if (wanted or controller_from_environment()) not in ("", FIRST_CONTROLLER):
         return
     if files.controllers() and files.current_controller():
         return
+    if dry_run:
+        if files.controllers():
+            return
+        raise NotFound(
+            "cannot plan: there is no controller, and a dry run starts none",
+            cure="run 'grigri bootstrap local', then 'grigri add-model default'",
+        )
     from grigri.client.bootstrap import bootstrap_lock, create_controller
 
     with bootstrap_lock(files):
@@ -27,8 +37,8 @@ def ensure_controller(wanted: str | None, model: str | None = FIRST_MODEL) -> No
             terminal.note(f'Created controller "{FIRST_CONTROLLER}" on this host')
 
 
-def model_client(flag: str | None) -> Client:
+def model_client(flag: str | None, *, dry_run: bool = False) -> Client:
     controller, model = split_model(flag or os.environ.get("JUJU_MODEL", ""))
     if model.removeprefix("admin/") in ("", FIRST_MODEL):
-        ensure_controller(controller)
+        ensure_controller(controller, dry_run=dry_run)
     return Client.for_model(flag)

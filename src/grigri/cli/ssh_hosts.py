@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from grigri.cli.command import Arguments, Misuse
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import failing_to
+from grigri.domain.errors import Unsupported, failing_to
 
 
 def introduce_hosts(client: Client, placements: Sequence[str], args: Arguments) -> None:
@@ -16,6 +16,11 @@ def introduce_hosts(client: Client, placements: Sequence[str], args: Arguments) 
         if private_key:
             raise Misuse("--private-key works only with a placement like ssh:user@host")
         return
+    if getattr(args, "dry_run", False):
+        raise Unsupported(
+            f"cannot plan for {directives[0]}: the controller knows a host only once it has a key",
+            cure="add the host with 'grigri add-machine', and name that machine by its number",
+        )
     from grigri.client.manual_hosts import examine, introduce
     from grigri.client.ssh import Host
     from grigri.domain.placement import parse_placement

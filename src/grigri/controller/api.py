@@ -21,6 +21,7 @@ from grigri.controller.annexes import annexes
 from grigri.controller.authentication import OWNER, Caller
 from grigri.controller.authorization import admit, check_kind
 from grigri.controller.bodies import json_response, limited, refusal_response, unexpected
+from grigri.controller.dry_runs import PLANNED_ROUTES
 from grigri.controller.routes import ROUTES
 from grigri.controller.routes.raw import RAW_ROUTES, RawRoute
 from grigri.controller.service import Service
@@ -34,6 +35,7 @@ from grigri.domain.errors import (
 )
 from grigri.wire import paths
 from grigri.wire.agent import Enrol
+from grigri.wire.plans import plan_path
 from grigri.wire.requests import Request
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
@@ -50,6 +52,7 @@ class Api:
         self._authenticator = service.authenticator
         self._owner_only = owner_only
         self._routes = {route.request.path("-"): route for route in ROUTES}
+        self._plans = {plan_path(route.request, "-"): route for route in PLANNED_ROUTES}
 
     def application(self) -> Router:
         raw = [
@@ -88,7 +91,8 @@ class Api:
 
     async def _request(self, http: HttpRequest, caller: Caller) -> Response:
         model, name = http.path_params.get("model", ""), http.path_params["route"]
-        route = self._routes.get(paths.model_path("-", name) if model else f"/{name}")
+        path = paths.model_path("-", name) if model else f"/{name}"
+        route = self._routes.get(path) or self._plans.get(path)
         if route is None:
             raise Unsupported(
                 f"the controller does not know the request {quoted(name)}",
@@ -100,6 +104,8 @@ class Api:
         key = http.headers.get("idempotency-key", "")
         async with self._service.paced(route, caller, len(body)):
             request = _parse(body, route.request)
+            if path in self._plans:
+                return json_response(await self._service.plan(route, caller, model, request))
             return json_response(await self._service.answer(route, caller, model, request, key))
 
     async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:

@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from grigri.controller.authentication import AgentCaller, Authenticator, Caller, UserCaller
 from grigri.controller.dispatch import agent_work, note_refusal, perform
+from grigri.controller.dry_runs import plan
 from grigri.controller.engine import Engine
 from grigri.controller.lanes import Lanes
 from grigri.controller.memory import remember
@@ -27,6 +28,7 @@ from grigri.domain.errors import (
 from grigri.operations.leadership import heartbeat
 from grigri.operations.scope import Held
 from grigri.wire.agent import Watch
+from grigri.wire.plans import Plan
 from grigri.wire.requests import MAX_WAIT, Reply, Request
 from grigri.wire.status import ReadLog
 from grigri.wire.view import View
@@ -58,6 +60,10 @@ class Service:
         """For a request that the controller has made from what another protocol said."""
         check_bounds(request)
         return cast("Reply", await self.answer(_ROUTES[type(request)], caller, model, request))
+
+    async def plan(self, route: Route, caller: Caller, model: str, request: Request[Any]) -> Plan:
+        action = partial(plan, self.engine, route, caller, model, request)
+        return await self._lanes.alone(model, action, writes=True)
 
     def paced(self, route: Route, caller: Caller, size: int) -> AbstractAsyncContextManager[None]:
         """To be entered before a body of `size` bytes is parsed, which is much of its cost."""

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from grigri.store.feed import Change
+from grigri.store.journal import Journal
 from grigri.store.prepared import Prepared, Statement, prepare
 
 Values = Mapping[str, object]
@@ -31,6 +32,7 @@ class Session:
     answers: dict[object, list[Any]] | None = None
     before_commit: list[Callable[[], None]] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    journal: Journal | None = None  # kept only for a dry run
 
     def finish(self) -> None:
         """Make the writes that its views leave to the last. New views may follow."""

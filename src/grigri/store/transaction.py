@@ -86,6 +86,8 @@ class Transaction:
         if records:
             kind: type = type(records[0])
             scope = self._scope if self._writing(kind).in_model else {}
+            if (journal := self.session.journal) and kind in journal.kinds:
+                journal.note(self._scope.get("model", ""), records, are_new=True)
             self.session.change(sql.insert(kind), *(vars(record) | scope for record in records))
 
     def update(self, record: R, /, **changes: Any) -> R:
@@ -97,6 +99,7 @@ class Transaction:
         self, kind: type, changes: Mapping[str, Any], /, *conditions: Condition, **filters: object
     ) -> None:
         self._writing(kind)
+        self._note_originals(kind, conditions, filters)
         shape, values, fixed = self._bind(kind, filters)
         statement, values = sql.update(kind, shape), {**values, **changes}
         if fixed and not conditions:
@@ -115,11 +118,29 @@ class Transaction:
 
     def delete_where(self, kind: type, /, *conditions: Condition, **filters: object) -> None:
         self._writing(kind)
+        self._note_deletion(kind, conditions, filters)
         shape, values, fixed = self._bind(kind, filters)
         if fixed and not conditions:
             self.session.change(sql.delete(kind, shape), values)
         else:
             self.session.run_once(sql.delete(kind, shape).where(*conditions), values)
+
+    def _note_originals(
+        self, kind: type, conditions: Sequence[Condition], filters: Mapping[str, Any]
+    ) -> list[Any]:
+        if (journal := self.session.journal) is None or kind not in journal.kinds:
+            return []
+        records: list[Any] = self.find(kind, *conditions, **filters)
+        journal.note(self._scope.get("model", ""), records)
+        return records
+
+    def _note_deletion(
+        self, kind: type, conditions: Sequence[Condition], filters: Mapping[str, Any]
+    ) -> None:
+        if journal := self.session.journal:
+            for record in self._note_originals(kind, conditions, filters):
+                for other, field, named in journal.going_with(kind):
+                    self._note_deletion(other, (), {field: getattr(record, named)})
 
     def _writing(self, kind: type) -> Layout:
         assert self.session.writable, "a write in a read-only transaction"

@@ -2,8 +2,10 @@
 
 import json
 
+from grigri.cli.changes import submit_quietly
 from grigri.cli.command import (
     CONTROLLER,
+    DRY_RUN,
     UTC,
     Arguments,
     Command,
@@ -37,7 +39,7 @@ _USAGE = "<user name> <permission> [<model name or offer url>...]"
 _CLOUD_USAGE = "<user name> <permission> <cloud name>..."
 
 
-@Command(_USAGE, CONTROLLER)
+@Command(_USAGE, CONTROLLER, DRY_RUN)
 def grant(args: Arguments) -> None:
     """Give a user a level of access to the controller, to models or to offers.
 
@@ -52,7 +54,7 @@ def grant(args: Arguments) -> None:
     _change(args, GrantController, GrantModel, GrantOffers)
 
 
-@Command(_USAGE, CONTROLLER)
+@Command(_USAGE, CONTROLLER, DRY_RUN)
 def revoke(args: Arguments) -> None:
     """Take a level of access, and those above it, from a user. They keep the one below.
 
@@ -120,13 +122,13 @@ def _change(
         raise Misuse('"add-model" is a level of a cloud', cure="use grant-cloud or revoke-cloud")
     with Client.for_controller(args.controller) as client:
         if offers:
-            client.call(on_offers(user, level, offers))
+            submit_quietly(args, client, on_offers(user, level, offers))
         elif not targets:
-            client.call(on_controller(user, level))
+            submit_quietly(args, client, on_controller(user, level))
         else:
             for uuid in _uuids(client, targets):
                 client.model = uuid
-                client.call(on_model(user, level))
+                submit_quietly(args, client, on_model(user, level))
 
 
 def _uuids(client: Client, models: list[str]) -> list[str]:

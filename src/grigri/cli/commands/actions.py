@@ -6,8 +6,10 @@ from itertools import takewhile
 from typing import Any
 
 from grigri.cli.awaiting_tasks import await_tasks
+from grigri.cli.changes import show_plan
 from grigri.cli.command import (
     COLOR,
+    DRY_RUN,
     MODEL,
     NO_COLOR,
     UTC,
@@ -45,6 +47,7 @@ _DEFAULT_WAIT = 60.0
     UTC,
     COLOR,
     NO_COLOR,
+    DRY_RUN,
 )
 def run(args: Arguments) -> None:
     """Run a charm's action on units of one application.
@@ -57,6 +60,9 @@ def run(args: Arguments) -> None:
     request = _run_request(args)
     deadline = time.monotonic() + (args.wait or _DEFAULT_WAIT)
     with Client.for_model(args.model) as client:
+        if args.dry_run:
+            show_plan(client, request)
+            return
         operation = client.call(request)
         if args.background:
             show_scheduled(args, operation)

@@ -1,7 +1,9 @@
 """Commands that scale, mend and remove applications and their units."""
 
+from grigri.cli.changes import submit
 from grigri.cli.command import (
     DESTROY_STORAGE,
+    DRY_RUN,
     MODEL,
     NO_PROMPT,
     NO_WAIT,
@@ -16,7 +18,6 @@ from grigri.cli.command import (
 from grigri.cli.confirmation import check_force_flags, confirm_removal
 from grigri.cli.machine_flags import TO, placements
 from grigri.cli.ssh_hosts import introduce_hosts
-from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.names import check_application, check_unit
 from grigri.wire.applications import AddUnits, RemoveApplications, RemoveUnits, Resolve
@@ -36,6 +37,7 @@ _REMOVAL_FLAGS = (
     Flag("num-units n", "How many units to add", read=count, default=1),
     TO,
     Flag("attach-storage", "Existing storage for the one new unit, like data/0", repeats=True),
+    DRY_RUN,
 )
 def add_unit(args: Arguments) -> None:
     """Add units to an application.
@@ -48,19 +50,19 @@ def add_unit(args: Arguments) -> None:
         raise Misuse("--num-units must be a positive integer")
     with Client.for_model(args.model) as client:
         introduce_hosts(client, placements(args), args)
-        terminal.report(
-            client.call(
-                AddUnits(
-                    args.words[0],
-                    args.num_units,
-                    placements(args),
-                    comma_separated(args.attach_storage),
-                )
-            )
+        submit(
+            args,
+            client,
+            AddUnits(
+                args.words[0],
+                args.num_units,
+                placements(args),
+                comma_separated(args.attach_storage),
+            ),
         )
 
 
-@Command("<unit>...", *_REMOVAL_FLAGS, lacks="dry-run num-units")
+@Command("<unit>...", *_REMOVAL_FLAGS, DRY_RUN, lacks="num-units")
 def remove_unit(args: Arguments) -> None:
     """Remove units, and the machines that they leave empty.
 
@@ -71,20 +73,18 @@ def remove_unit(args: Arguments) -> None:
     units = tuple(map(check_unit, args.words))
     with Client.for_model(args.model) as client:
         confirm_removal(args, client, "unit", units)
-        terminal.report(
-            client.call(RemoveUnits(units, args.force, args.no_wait, args.destroy_storage))
-        )
+        submit(args, client, RemoveUnits(units, args.force, args.no_wait, args.destroy_storage))
 
 
-@Command("<application>...", *_REMOVAL_FLAGS, lacks="dry-run")
+@Command("<application>...", *_REMOVAL_FLAGS, DRY_RUN)
 def remove_application(args: Arguments) -> None:
     """Remove applications, with their units and relations."""
     check_force_flags(args)
     names = tuple(map(check_application, args.words))
     with Client.for_model(args.model) as client:
         confirm_removal(args, client, "application", names)
-        terminal.report(
-            client.call(RemoveApplications(names, args.force, args.no_wait, args.destroy_storage))
+        submit(
+            args, client, RemoveApplications(names, args.force, args.no_wait, args.destroy_storage)
         )
 
 
@@ -93,6 +93,7 @@ def remove_application(args: Arguments) -> None:
     MODEL,
     switch("all", "Every unit that is in error"),
     switch("no-retry", "Go on as if the failed hook had passed"),
+    DRY_RUN,
 )
 def resolved(args: Arguments) -> None:
     """Mark units' errors as resolved, and run their failed hooks again."""
@@ -101,4 +102,4 @@ def resolved(args: Arguments) -> None:
     if not (args.all or args.words):
         raise Misuse("no unit specified", cure="name one, or use --all")
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(Resolve(tuple(args.words), args.all, not args.no_retry)))
+        submit(args, client, Resolve(tuple(args.words), args.all, not args.no_retry))

@@ -7,6 +7,7 @@ from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.bundles.writing import bundle_documents
 from grigri.charms.source import read_charm
 from grigri.cli.bundle_flags import machine_map, with_storage
+from grigri.cli.changes import submit
 from grigri.cli.charm_sources import prepare_charm, upload_resource
 from grigri.cli.command import MODEL, Arguments, Command, Flag, switch
 from grigri.cli.first_use import model_client
@@ -28,11 +29,11 @@ def deploy_bundle(args: Arguments, path: Path) -> None:
     machines = machine_map(args.map_machines)
     with failing_to("deploy the bundle"):
         bundle = with_storage(_read(args, path), args.storage)
-    with model_client(args.model) as client:
+    with model_client(args.model, dry_run=args.dry_run) as client:
         with failing_to("deploy the bundle"):
             charms = _prepare_charms(client, bundle, machines, force=args.force)
         request = DeployBundle(bundle, charms, machines, bool(args.trust), args.force)
-        terminal.report(client.call(request))
+        submit(args, client, request)
 
 
 @Command(

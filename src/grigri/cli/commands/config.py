@@ -4,9 +4,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from grigri.cli.changes import submit
 from grigri.cli.command import (
     COLOR,
     CONTROLLER,
+    DRY_RUN,
     MODEL,
     NO_COLOR,
     Arguments,
@@ -41,7 +43,11 @@ _FLAGS = (
 
 
 @Command(
-    "<application> [<key>[=<value>]...]", *_FLAGS, *output_flags("yaml", "json"), lacks="branch"
+    "<application> [<key>[=<value>]...]",
+    *_FLAGS,
+    *output_flags("yaml", "json"),
+    DRY_RUN,
+    lacks="branch",
 )
 def config(args: Arguments) -> None:
     """Show, set or reset an application's settings.
@@ -57,7 +63,7 @@ def config(args: Arguments) -> None:
     change = _change(args, words, lambda path: read_application_file(path, application), True)
     with Client.for_model(args.model) as client:
         if change:
-            terminal.report(client.call(SetConfig(application, *change)))
+            submit(args, client, SetConfig(application, *change))
             return
         document = client.call(GetConfig(application))
     if not words:
@@ -73,6 +79,7 @@ def config(args: Arguments) -> None:
     *_FLAGS,
     *output_flags("tabular", "json", "yaml"),
     switch("ignore-read-only-fields", "Skip the keys of a file that cannot be changed"),
+    DRY_RUN,
 )
 def model_config(args: Arguments) -> None:
     """Show, set or reset the model's settings.
@@ -86,7 +93,7 @@ def model_config(args: Arguments) -> None:
     change = _model_change(args)
     with Client.for_model(args.model) as client:
         if change:
-            terminal.report(client.call(SetModelConfig(*change)))
+            submit(args, client, SetModelConfig(*change))
             return
         settings = dict(sorted(client.call(GetModelConfig()).items()))
     if args.words:

@@ -1,8 +1,8 @@
 """Commands that show and set what new machines must have."""
 
-from grigri.cli.command import MODEL, Arguments, Command, output_flags
+from grigri.cli.changes import submit
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.output import show
-from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.wire.machines import GetConstraints, SetConstraints
 
@@ -21,7 +21,7 @@ def model_constraints(args: Arguments) -> None:
     _show(args, None)
 
 
-@Command("<application> [<constraint>=<value>...]", MODEL)
+@Command("<application> [<constraint>=<value>...]", MODEL, DRY_RUN)
 def set_constraints(args: Arguments) -> None:
     """Replace an application's constraints, for the machines of units that are added later.
 
@@ -31,7 +31,7 @@ def set_constraints(args: Arguments) -> None:
     _set(args, args.words[0], args.words[1:])
 
 
-@Command("[<constraint>=<value>...]", MODEL)
+@Command("[<constraint>=<value>...]", MODEL, DRY_RUN)
 def set_model_constraints(args: Arguments) -> None:
     """Replace the model's constraints, for machines that are added later."""
     _set(args, None, args.words)
@@ -45,4 +45,4 @@ def _show(args: Arguments, application: str | None) -> None:
 
 def _set(args: Arguments, application: str | None, words: list[str]) -> None:
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(SetConstraints(" ".join(words), application)))
+        submit(args, client, SetConstraints(" ".join(words), application))

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from grigri.charms.source import read_charm
 from grigri.cli import charm_flags as flags
+from grigri.cli.changes import submit
 from grigri.cli.charm_sources import Located, download, is_bundle, local_path, upload
 from grigri.cli.command import (
+    DRY_RUN,
     MODEL,
     Arguments,
     Command,
@@ -18,7 +20,6 @@ from grigri.cli.command import (
 from grigri.cli.first_use import model_client
 from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
 from grigri.cli.ssh_hosts import introduce_hosts
-from grigri.cli.terminal import terminal
 from grigri.domain.names import check_application
 from grigri.wire.applications import ChooseRuntime, Deploy
 
@@ -45,7 +46,8 @@ _BUNDLE_ONLY = "map-machines overlay"
     Flag("overlay", "A file to lay over the bundle", repeats=True),
     Flag("map-machines", "The model's machines for the bundle's, like existing,3=4"),
     switch("force", "Allow a base that the charm does not list, or any LXD profile"),
-    lacks="device dry-run",
+    DRY_RUN,
+    lacks="device",
 )
 def deploy(args: Arguments) -> None:
     """Deploy a charm as a new application, or deploy a bundle.
@@ -77,7 +79,7 @@ def deploy(args: Arguments) -> None:
     default_name = located.entry.origin.name if located.entry else charm.name
     name = check_application(args.words[1] if args.words[1:] else default_name)
     config = flags.settings(args, name)
-    with model_client(args.model) as client:
+    with model_client(args.model, dry_run=args.dry_run) as client:
         if not located.entry:
             introduce_hosts(client, wish.to, args)
         prepared = upload(client, located, wish, resources)
@@ -97,14 +99,14 @@ def deploy(args: Arguments) -> None:
             attach_storage=comma_separated(args.attach_storage),
             resources=prepared.resources,
         )
-        terminal.report(client.call(request))
+        submit(args, client, request)
 
 
 def _locate(args: Arguments, wish: ChooseRuntime) -> Located:
     if path := local_path(args.words[0]):
         flags.refuse_flags(args, "channel revision", "a local charm or bundle")
         return Located(path)
-    with model_client(args.model) as client:
+    with model_client(args.model, dry_run=args.dry_run) as client:
         introduce_hosts(client, wish.to, args)  # Their bases decide which revision is fetched.
         return download(client, args.words[0], args.channel, args.revision, wish)
 

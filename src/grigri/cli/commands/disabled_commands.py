@@ -1,6 +1,7 @@
 """Commands that guard a model against accidents by disabling other commands."""
 
-from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command, output_flags, switch
+from grigri.cli.changes import submit_quietly
+from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, Arguments, Command, output_flags, switch
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
@@ -16,7 +17,7 @@ from grigri.wire.access import (
 )
 
 
-@Command("<command set> [<message>...]", MODEL)
+@Command("<command set> [<message>...]", MODEL, DRY_RUN)
 def disable_command(args: Arguments) -> None:
     """Disable a set of commands in a model.
 
@@ -29,15 +30,15 @@ def disable_command(args: Arguments) -> None:
     """
     request = DisableCommands(check_command_set(args.words[0]), " ".join(args.words[1:]))
     with Client.for_model(args.model) as client:
-        client.call(request)
+        submit_quietly(args, client, request)
 
 
-@Command("<command set>", MODEL)
+@Command("<command set>", MODEL, DRY_RUN)
 def enable_command(args: Arguments) -> None:
     """Enable destroy-model, remove-object or all again."""
     request = EnableCommands(check_command_set(args.words[0]))
     with Client.for_model(args.model) as client:
-        client.call(request)
+        submit_quietly(args, client, request)
 
 
 @Command("", MODEL, *output_flags("tabular", "json", "yaml"), switch("all", "List for all models"))

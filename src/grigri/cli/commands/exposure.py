@@ -1,7 +1,16 @@
 """Commands that open an application to the network, or the cloud to an application."""
 
-from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, comma_separated, switch
-from grigri.cli.terminal import terminal
+from grigri.cli.changes import submit
+from grigri.cli.command import (
+    DRY_RUN,
+    MODEL,
+    Arguments,
+    Command,
+    Flag,
+    Misuse,
+    comma_separated,
+    switch,
+)
 from grigri.client import Client
 from grigri.wire.networks import Expose, SetTrust, Unexpose
 
@@ -14,6 +23,7 @@ _ENDPOINTS = Flag("endpoints", "Only these endpoints, separated by commas", repe
     _ENDPOINTS,
     Flag("to-cidrs", "Only to these CIDRs, separated by commas", repeats=True),
     Flag("to-spaces", "Only to these spaces, separated by commas", repeats=True),
+    DRY_RUN,
 )
 def expose(args: Arguments) -> None:
     """Let others reach the ports that an application has opened.
@@ -24,14 +34,14 @@ def expose(args: Arguments) -> None:
     """
     lists = (args.endpoints, args.to_cidrs, args.to_spaces)
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(Expose(args.words[0], *map(_items, lists))))
+        submit(args, client, Expose(args.words[0], *map(_items, lists)))
 
 
-@Command("<application name>", MODEL, _ENDPOINTS)
+@Command("<application name>", MODEL, _ENDPOINTS, DRY_RUN)
 def unexpose(args: Arguments) -> None:
     """Undo `expose`, for an application or some of its endpoints."""
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(Unexpose(args.words[0], _items(args.endpoints))))
+        submit(args, client, Unexpose(args.words[0], _items(args.endpoints)))
 
 
 @Command(
@@ -39,6 +49,7 @@ def unexpose(args: Arguments) -> None:
     MODEL,
     switch("remove", "Take the trust away"),
     Flag("scope", "Only 'cluster', which is all of the credential"),
+    DRY_RUN,
 )
 def trust(args: Arguments) -> None:
     """Let an application's charm read the model's cloud credential.
@@ -50,7 +61,7 @@ def trust(args: Arguments) -> None:
     if args.scope not in (None, "cluster"):
         raise Misuse("--scope can only be 'cluster'", cure="leave it out")
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(SetTrust(args.words[0], not args.remove)))
+        submit(args, client, SetTrust(args.words[0], not args.remove))
 
 
 def _items(values: list[str] | None) -> tuple[str, ...]:

@@ -1,6 +1,8 @@
 """Commands that add, mend and remove machines."""
 
+from grigri.cli.changes import submit
 from grigri.cli.command import (
+    DRY_RUN,
     MODEL,
     NO_PROMPT,
     NO_WAIT,
@@ -18,7 +20,6 @@ from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, chosen_base
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.ssh_hosts import introduce_hosts
-from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Conflict
 from grigri.domain.names import check_machine
@@ -33,6 +34,7 @@ from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvis
     SERIES,
     CONSTRAINTS,
     Flag("private-key", "With ssh:, the key to log in with"),
+    DRY_RUN,
     lacks="disks public-key",
 )
 def add_machine(args: Arguments) -> None:
@@ -47,9 +49,9 @@ def add_machine(args: Arguments) -> None:
     if args.n == 0:
         raise Misuse("-n must be a positive integer")
     request = AddMachines(args.word(0), args.n, chosen_base(args), " ".join(args.constraints))
-    with model_client(args.model) as client:
+    with model_client(args.model, dry_run=args.dry_run) as client:
         introduce_hosts(client, args.words, args)
-        terminal.report(client.call(request))
+        submit(args, client, request)
 
 
 @Command(
@@ -58,7 +60,8 @@ def add_machine(args: Arguments) -> None:
     NO_PROMPT,
     switch("force", "Take its units and containers with it, without their hooks"),
     NO_WAIT,
-    lacks="dry-run keep-instance",
+    DRY_RUN,
+    lacks="keep-instance",
 )
 def remove_machine(args: Arguments) -> None:
     """Remove machines or containers, and release their instances."""
@@ -66,16 +69,16 @@ def remove_machine(args: Arguments) -> None:
     machines = tuple(map(check_machine, args.words))
     with Client.for_model(args.model) as client:
         confirm_removal(args, client, "machine", machines)
-        terminal.report(client.call(RemoveMachines(machines, args.force)))
+        submit(args, client, RemoveMachines(machines, args.force))
 
 
-@Command("[<machine>...]", MODEL, switch("all", "Every machine that failed to start"))
+@Command("[<machine>...]", MODEL, switch("all", "Every machine that failed to start"), DRY_RUN)
 def retry_provisioning(args: Arguments) -> None:
     """Launch machines that are in error again, once the cause has been mended."""
     if args.all == bool(args.words):
         raise Misuse("specify either --all or machines")
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(RetryProvisioning(tuple(args.words), args.all)))
+        submit(args, client, RetryProvisioning(tuple(args.words), args.all))
 
 
 @Command(

@@ -3,7 +3,17 @@
 import os
 from dataclasses import replace
 
-from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command, Flag, output_flags, switch
+from grigri.cli.changes import show_plan
+from grigri.cli.command import (
+    CONTROLLER,
+    DRY_RUN,
+    MODEL,
+    Arguments,
+    Command,
+    Flag,
+    output_flags,
+    switch,
+)
 from grigri.cli.first_use import FIRST_MODEL, ensure_controller
 from grigri.cli.output import show
 from grigri.cli.render.table import table
@@ -26,6 +36,7 @@ from grigri.wire.requests import Document
     Flag("config", "A YAML file or a key=value", repeats=True),
     switch("no-switch", "Do not switch to the new model"),
     Flag("credential", "The credential that opens the cloud"),
+    DRY_RUN,
     lacks="owner",
 )
 def add_model(args: Arguments) -> None:
@@ -36,11 +47,16 @@ def add_model(args: Arguments) -> None:
         grigri add-model big rack --credential me
     """
     name, config = check_model(args.words[0]), read_config_flags(args.config)
-    ensure_controller(args.controller, None if name == FIRST_MODEL else FIRST_MODEL)
+    ensure_controller(
+        args.controller, None if name == FIRST_MODEL else FIRST_MODEL, dry_run=args.dry_run
+    )
     with Client.for_controller(args.controller) as client:
         request = AddModel(name, args.word(1) or "", config, args.credential or "")
         if request.cloud or request.credential:
             request = _with_client_choices(client, request)
+        if args.dry_run:
+            show_plan(client, request)
+            return
         model = client.call(request)
     client.files.add_model(client.controller, model["name"], model["model-uuid"])
     if not args.no_switch:

@@ -1,7 +1,9 @@
 """Commands that offer applications to other models, and consume those offers."""
 
+from grigri.cli.changes import submit
 from grigri.cli.command import (
     CONTROLLER,
+    DRY_RUN,
     MODEL,
     NO_WAIT,
     Arguments,
@@ -25,7 +27,7 @@ from grigri.wire.requests import Document
 _INTERFACE = Flag("interface", "Only offers with an endpoint of this interface", default="")
 
 
-@Command("<application:endpoints> [<offer name>]", CONTROLLER)
+@Command("<application:endpoints> [<offer name>]", CONTROLLER, DRY_RUN)
 def offer(args: Arguments) -> None:
     """Offer an application's endpoints to the controller's other models.
 
@@ -44,7 +46,7 @@ def offer(args: Arguments) -> None:
     model, _, application = source.rpartition(".")
     request = AddOffer(application, tuple(endpoints.split(",")), args.word(1) or "")
     with _client(args, model) as client:
-        terminal.report(client.call(request))
+        submit(args, client, request)
 
 
 @Command(
@@ -133,7 +135,7 @@ def find_offers(args: Arguments) -> None:
     show(args, found, lambda: tables.found_table(found))
 
 
-@Command("<offer URL> [<name here>]", MODEL)
+@Command("<offer URL> [<name here>]", MODEL, DRY_RUN)
 def consume(args: Arguments) -> None:
     """Add another model's offer to this model, where it can be related like an application.
 
@@ -142,7 +144,7 @@ def consume(args: Arguments) -> None:
         grigri consume admin/prod.mysql orders-db
     """
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(Consume(*args.words)))
+        submit(args, client, Consume(*args.words))
 
 
 @Command(
@@ -150,6 +152,7 @@ def consume(args: Arguments) -> None:
     CONTROLLER,
     switch("force", "Remove the relations to it too"),
     switch("yes y", "Do not ask for confirmation"),
+    DRY_RUN,
 )
 def remove_offer(args: Arguments) -> None:
     """Remove offers of one model.
@@ -161,14 +164,16 @@ def remove_offer(args: Arguments) -> None:
     models = [_model_and_offer(word)[0] for word in args.words]
     # A bare name is of the current model, and the controller refuses a URL of any other.
     with _client(args, "" if "" in models else models[0]) as client:
-        if args.force and not args.yes:
+        if args.force and not (args.yes or args.dry_run):
             terminal.warn(f"This command will remove {', '.join(args.words)} and all relations.")
             if terminal.ask("\nContinue [y/N]? ").lower() not in ("y", "yes"):
                 raise GrigriError("offer removal: aborted")
-        terminal.report(client.call(RemoveOffers(tuple(args.words), args.force)))
+        submit(args, client, RemoveOffers(tuple(args.words), args.force))
 
 
-@Command("<name>...", MODEL, switch("force", "Remove it though relation hooks fail"), NO_WAIT)
+@Command(
+    "<name>...", MODEL, switch("force", "Remove it though relation hooks fail"), NO_WAIT, DRY_RUN
+)
 def remove_saas(args: Arguments) -> None:
     """Remove consumed offers from the model, with their relations.
 
@@ -177,7 +182,7 @@ def remove_saas(args: Arguments) -> None:
     """
     check_force_flags(args)
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(RemoveSaas(tuple(args.words), args.force)))
+        submit(args, client, RemoveSaas(tuple(args.words), args.force))
 
 
 def _model_and_offer(word: str) -> tuple[str, str]:

@@ -4,7 +4,9 @@ import math
 import time
 
 from grigri.cli.awaiting_tasks import await_tasks, check_in_time
+from grigri.cli.changes import show_plan
 from grigri.cli.command import (
+    DRY_RUN,
     MODEL,
     UTC,
     Arguments,
@@ -91,11 +93,15 @@ def show_task(args: Arguments) -> None:
         check_in_time([task])
 
 
-@Command("<task> [<task>...]", MODEL, *output_flags("yaml", "json"))
+@Command("<task> [<task>...]", MODEL, *output_flags("yaml", "json"), DRY_RUN)
 def cancel_task(args: Arguments) -> None:
     """Cancel tasks that are pending, and kill those that are running."""
+    request = CancelTasks(tuple(map(count, args.words)))
     with Client.for_model(args.model) as client:
-        tasks = client.call(CancelTasks(tuple(map(count, args.words))))
+        if args.dry_run:
+            show_plan(client, request)
+            return
+        tasks = client.call(request)
     briefs = (task_document(task, utc=True) for task in tasks)
     kept = ("id", "machine", "status", "unit")
     show(args, {"actions": [{key: each[key] for key in kept if key in each} for each in briefs]})

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from grigri.cli import charm_flags as flags
+from grigri.cli.changes import submit
 from grigri.cli.charm_sources import Located, PreparedCharm, download, local_path, upload
-from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, Misuse, switch
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import GrigriError, Invalid, NotFound, quoted
@@ -28,6 +29,7 @@ from grigri.wire.resources import GetCharmSource
     switch("force-base force-series", "The same as --force"),
     switch("force-units", "Give units in error the new files at once"),
     switch("watch", "Refresh again at each save in the folder, until interrupted"),
+    DRY_RUN,
     lacks="base",
 )
 def refresh(args: Arguments) -> None:
@@ -42,6 +44,8 @@ def refresh(args: Arguments) -> None:
     """
     if args.path and args.switch:
         raise Misuse("--switch and --path cannot be specified together")
+    if args.watch and args.dry_run:
+        raise Misuse("--watch and --dry-run cannot be specified together")
     path = _path(args)
     if path:
         flags.refuse_flags(args, "channel revision", "a local charm")
@@ -101,7 +105,7 @@ def _send(client: Client, args: Arguments, charm: PreparedCharm) -> None:
         storage=flags.text_pairs(args.storage),
         resources=charm.resources,
     )
-    terminal.report(client.call(request))
+    submit(args, client, request)
 
 
 def _changes_more(args: Arguments) -> bool:

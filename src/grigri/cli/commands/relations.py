@@ -1,12 +1,12 @@
 """Commands that relate applications."""
 
-from grigri.cli.command import MODEL, Arguments, Command, Misuse, switch
-from grigri.cli.terminal import terminal
+from grigri.cli.changes import submit
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Misuse, switch
 from grigri.client import Client
 from grigri.wire.applications import Integrate, RemoveRelation
 
 
-@Command("<application> <other application>", MODEL, lacks="via")
+@Command("<application> <other application>", MODEL, DRY_RUN, lacks="via")
 def integrate(args: Arguments) -> None:
     """Relate two applications.
 
@@ -19,13 +19,14 @@ def integrate(args: Arguments) -> None:
         grigri integrate web prod.mysql
     """
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(Integrate(*args.words)))
+        submit(args, client, Integrate(*args.words))
 
 
 @Command(
     "<application or relation id> [<other application>]",
     MODEL,
     switch("force", "Remove it though its hooks fail"),
+    DRY_RUN,
 )
 def remove_relation(args: Arguments) -> None:
     """Remove the relation between two applications.
@@ -37,4 +38,4 @@ def remove_relation(args: Arguments) -> None:
     if len(args.words) == 1 and not args.words[0].isdecimal():
         raise Misuse("a relation must involve two applications", cure="name both, or give its id")
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(RemoveRelation(tuple(args.words), args.force)))
+        submit(args, client, RemoveRelation(tuple(args.words), args.force))

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grigri.charms.charmhub.listings import StoreResource
+from grigri.cli.changes import submit
 from grigri.cli.charm_flags import CHANNEL, text_pairs
 from grigri.cli.charm_sources import is_revision, upload_resource
-from grigri.cli.command import MODEL, Arguments, Command
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.commands.charmhub import FORMATS, STORE_FLAGS, chosen_store
 from grigri.cli.output import show
 from grigri.cli.render.table import table
@@ -19,7 +20,7 @@ from grigri.wire.requests import Document
 from grigri.wire.resources import AttachResources, GetCharmSource, ListResources
 
 
-@Command("<application> <name=file or revision>", MODEL)
+@Command("<application> <name=file or revision>", MODEL, DRY_RUN)
 def attach_resource(args: Arguments) -> None:
     """Replace one of an application's resources. Its units run upgrade-charm.
 
@@ -34,7 +35,7 @@ def attach_resource(args: Arguments) -> None:
             url = CharmUrl(origin.name, revision=origin.revision)
             entry = look_up(store_of(client), url, origin.channel)
         given = upload_resource(client, name, value, entry, Path())
-        terminal.report(client.call(AttachResources(application, {name: given})))
+        submit(args, client, AttachResources(application, {name: given}))
 
 
 @Command("<application>", MODEL, *FORMATS, lacks="details")

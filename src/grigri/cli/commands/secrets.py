@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
+from grigri.cli.changes import show_plan, submit
 from grigri.cli.command import (
+    DRY_RUN,
     MODEL,
     Arguments,
     Command,
@@ -36,7 +38,7 @@ _FILE = Flag("file", "A YAML or JSON file of keys and values")
 _INFO = Flag("info", "The secret's description")
 
 
-@Command("<name> [<key[#base64|#file]=value>...]", MODEL, _FILE, _INFO)
+@Command("<name> [<key[#base64|#file]=value>...]", MODEL, _FILE, _INFO, DRY_RUN)
 def add_secret(args: Arguments) -> None:
     """Add a secret, and print its URI.
 
@@ -46,6 +48,9 @@ def add_secret(args: Arguments) -> None:
     """
     request = AddSecret(args.words[0], _content(args), args.info or "")
     with Client.for_model(args.model) as client:
+        if args.dry_run:
+            show_plan(client, request)
+            return
         terminal.write(f"{client.call(request)}\n")
 
 
@@ -56,6 +61,7 @@ def add_secret(args: Arguments) -> None:
     _INFO,
     Flag("name", "A new name for the secret"),
     switch("auto-prune", "Remove revisions as soon as no unit tracks them", default=None),
+    DRY_RUN,
 )
 def update_secret(args: Arguments) -> None:
     """Replace a secret's content, as a new revision, or change its details.
@@ -69,7 +75,7 @@ def update_secret(args: Arguments) -> None:
     _change(args, UpdateSecret(args.words[0], content, args.name, args.info, args.auto_prune))
 
 
-@Command("<ID or name>", MODEL, Flag("revision", "Remove only this revision", read=count))
+@Command("<ID or name>", MODEL, Flag("revision", "Remove only this revision", read=count), DRY_RUN)
 def remove_secret(args: Arguments) -> None:
     """Remove a secret, or one of its older revisions.
 
@@ -79,7 +85,7 @@ def remove_secret(args: Arguments) -> None:
     _change(args, RemoveSecret(args.words[0], args.revision))
 
 
-@Command("<ID or name> <application[,...]>", MODEL)
+@Command("<ID or name> <application[,...]>", MODEL, DRY_RUN)
 def grant_secret(args: Arguments) -> None:
     """Let applications read a secret.
 
@@ -89,7 +95,7 @@ def grant_secret(args: Arguments) -> None:
     _change(args, GrantSecret(args.words[0], comma_separated(args.words[1:])))
 
 
-@Command("<ID or name> <application[,...]>", MODEL)
+@Command("<ID or name> <application[,...]>", MODEL, DRY_RUN)
 def revoke_secret(args: Arguments) -> None:
     """Stop applications from reading a secret.
 
@@ -143,7 +149,7 @@ def show_secret(args: Arguments) -> None:
 
 def _change(args: Arguments, request: ModelRequest[Outcome]) -> None:
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(request))
+        submit(args, client, request)
 
 
 def _content(args: Arguments) -> Content:

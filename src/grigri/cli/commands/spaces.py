@@ -1,9 +1,9 @@
 """Commands for spaces, subnets and bindings."""
 
-from grigri.cli.command import MODEL, Arguments, Command, Flag, output_flags, switch
+from grigri.cli.changes import submit
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, output_flags, switch
 from grigri.cli.output import show
 from grigri.cli.render.table import table
-from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.spaces import parse_bindings
 from grigri.wire.networks import (
@@ -63,7 +63,7 @@ def subnets(args: Arguments) -> None:
     show(args, {"subnets": entries})
 
 
-@Command("<name> [<CIDR>...]", MODEL)
+@Command("<name> [<CIDR>...]", MODEL, DRY_RUN)
 def add_space(args: Arguments) -> None:
     """Add a space, and move subnets into it.
 
@@ -73,13 +73,13 @@ def add_space(args: Arguments) -> None:
     _change(args, AddSpace(args.words[0], tuple(args.words[1:])))
 
 
-@Command("<name> <CIDR> [<CIDR>...]", MODEL, _FORCE, lacks="format o output")
+@Command("<name> <CIDR> [<CIDR>...]", MODEL, _FORCE, DRY_RUN, lacks="format o output")
 def move_to_space(args: Arguments) -> None:
     """Move subnets into a space."""
     _change(args, MoveToSpace(args.words[0], tuple(args.words[1:]), args.force))
 
 
-@Command("<old name> <new name>", MODEL, lacks="rename")
+@Command("<old name> <new name>", MODEL, DRY_RUN, lacks="rename")
 def rename_space(args: Arguments) -> None:
     """Rename a space. Bindings, exposures and default-space follow it."""
     _change(args, RenameSpace(args.words[0], args.words[1]))
@@ -90,13 +90,14 @@ def rename_space(args: Arguments) -> None:
     MODEL,
     switch("force", "Even if it is in use; its bindings move to alpha"),
     switch("yes y", "Do not ask for confirmation, as is the default"),
+    DRY_RUN,
 )
 def remove_space(args: Arguments) -> None:
     """Remove a space. Its subnets go back to alpha."""
     _change(args, RemoveSpace(args.words[0], args.force))
 
 
-@Command("<application> <binding> [<binding>...]", MODEL, _FORCE)
+@Command("<application> <binding> [<binding>...]", MODEL, _FORCE, DRY_RUN)
 def bind(args: Arguments) -> None:
     """Bind an application's endpoints to spaces.
 
@@ -116,7 +117,7 @@ def _spaces(args: Arguments, name: str = "") -> list[SpaceDetails]:
 
 def _change(args: Arguments, request: ModelRequest[Outcome]) -> None:
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(request))
+        submit(args, client, request)
 
 
 def _subnet(cidr: str) -> dict[str, object]:

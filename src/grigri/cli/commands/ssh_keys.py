@@ -1,6 +1,7 @@
 """Commands for the keys that may log in to a model's machines."""
 
-from grigri.cli.command import MODEL, Arguments, Command, switch
+from grigri.cli.changes import submit
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, switch
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.ssh_keys import PublicKey, parse_key
@@ -19,7 +20,7 @@ def ssh_keys(args: Arguments) -> None:
     terminal.write("\n".join([f"Keys used in model: {client.model}", *lines, ""]))
 
 
-@Command("<ssh key>...", MODEL)
+@Command("<ssh key>...", MODEL, DRY_RUN)
 def add_ssh_key(args: Arguments) -> None:
     """Let public keys log in to the model's machines, now and in future.
 
@@ -27,10 +28,10 @@ def add_ssh_key(args: Arguments) -> None:
         grigri add-ssh-key "$(cat ~/.ssh/id_ed25519.pub)"
     """
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(AddSshKeys(tuple(args.words))))
+        submit(args, client, AddSshKeys(tuple(args.words)))
 
 
-@Command("<ssh key id>...", MODEL)
+@Command("<ssh key id>...", MODEL, DRY_RUN)
 def remove_ssh_key(args: Arguments) -> None:
     """Take keys off the model's machines, by fingerprint or by comment.
 
@@ -39,10 +40,10 @@ def remove_ssh_key(args: Arguments) -> None:
         grigri remove-ssh-key gh:octocat
     """
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(RemoveSshKeys(tuple(args.words))))
+        submit(args, client, RemoveSshKeys(tuple(args.words)))
 
 
-@Command("<identity>...", MODEL)
+@Command("<identity>...", MODEL, DRY_RUN)
 def import_ssh_key(args: Arguments) -> None:
     """Add a person's public keys from GitHub (gh:NAME) or Launchpad (lp:NAME).
 
@@ -53,7 +54,7 @@ def import_ssh_key(args: Arguments) -> None:
 
     with Client.for_model(args.model) as client:
         keys = tuple(str(key) for identity in args.words for key in fetch_keys(identity))
-        terminal.report(client.call(AddSshKeys(keys)))
+        submit(args, client, AddSshKeys(keys))
 
 
 def _summary(key: PublicKey) -> str:

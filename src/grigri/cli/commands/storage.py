@@ -1,6 +1,7 @@
 """Commands that list, add, move and remove storage."""
 
-from grigri.cli.command import MODEL, Arguments, Command, Misuse, output_flags, switch
+from grigri.cli.changes import submit
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Misuse, output_flags, switch
 from grigri.cli.output import show
 from grigri.cli.render.storage import storage_table
 from grigri.cli.render.times import date_and_time, with_times
@@ -43,7 +44,7 @@ def show_storage(args: Arguments) -> None:
     show(args, _fetch(args)["storage"])
 
 
-@Command("<unit> <name[=directive]>...", MODEL)
+@Command("<unit> <name[=directive]>...", MODEL, DRY_RUN)
 def add_storage(args: Arguments) -> None:
     """Add storage to a unit.
 
@@ -61,10 +62,10 @@ def add_storage(args: Arguments) -> None:
             raise Misuse(f"the storage {quoted(name)} is given more than once")
         directives[name] = directive
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(AddStorage(args.words[0], directives)))
+        submit(args, client, AddStorage(args.words[0], directives))
 
 
-@Command("<unit> <storage>...", MODEL)
+@Command("<unit> <storage>...", MODEL, DRY_RUN)
 def attach_storage(args: Arguments) -> None:
     """Attach detached storage to a unit.
 
@@ -72,14 +73,14 @@ def attach_storage(args: Arguments) -> None:
         grigri attach-storage db/1 data/0
     """
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(AttachStorage(args.words[0], tuple(args.words[1:]))))
+        submit(args, client, AttachStorage(args.words[0], tuple(args.words[1:])))
 
 
-@Command("<storage>...", MODEL, lacks="force")
+@Command("<storage>...", MODEL, DRY_RUN, lacks="force")
 def detach_storage(args: Arguments) -> None:
     """Detach storage from its unit, and keep its content."""
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(DetachStorage(tuple(args.words))))
+        submit(args, client, DetachStorage(tuple(args.words)))
 
 
 @Command(
@@ -87,12 +88,13 @@ def detach_storage(args: Arguments) -> None:
     MODEL,
     switch("force", "Detach it first, if it is attached"),
     switch("no-destroy", "Leave the volume in the cloud"),
+    DRY_RUN,
 )
 def remove_storage(args: Arguments) -> None:
     """Remove storage from the model, and destroy its content."""
     request = RemoveStorage(tuple(args.words), args.force, not args.no_destroy)
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(request))
+        submit(args, client, request)
 
 
 def _fetch(args: Arguments) -> Document:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from grigri.cli.changes import submit
 from grigri.cli.command import (
+    DRY_RUN,
     MODEL,
     Arguments,
     Command,
@@ -13,7 +15,6 @@ from grigri.cli.command import (
 )
 from grigri.cli.output import show
 from grigri.cli.render.table import table
-from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import quoted
 from grigri.wire.storage import (
@@ -43,7 +44,7 @@ def storage_pools(args: Arguments) -> None:
     show(args, pools, lambda: table(("Name", "Provider", "Attributes"), rows))
 
 
-@Command("<name> <provider> [<key=value>...]", MODEL)
+@Command("<name> <provider> [<key=value>...]", MODEL, DRY_RUN)
 def create_storage_pool(args: Arguments) -> None:
     """Create a storage pool: a provider with attributes, under a name.
 
@@ -52,22 +53,22 @@ def create_storage_pool(args: Arguments) -> None:
     """
     request = CreateStoragePool(args.words[0], args.words[1], _attributes(args.words[2:]))
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(request))
+        submit(args, client, request)
 
 
-@Command("<name> <key=value>...", MODEL)
+@Command("<name> <key=value>...", MODEL, DRY_RUN)
 def update_storage_pool(args: Arguments) -> None:
     """Replace a storage pool's attributes, for storage that is added from now on."""
     request = UpdateStoragePool(args.words[0], _attributes(args.words[1:]))
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(request))
+        submit(args, client, request)
 
 
-@Command("<name>", MODEL)
+@Command("<name>", MODEL, DRY_RUN)
 def remove_storage_pool(args: Arguments) -> None:
     """Remove a storage pool that nothing uses."""
     with Client.for_model(args.model) as client:
-        terminal.report(client.call(RemoveStoragePool(args.words[0])))
+        submit(args, client, RemoveStoragePool(args.words[0]))
 
 
 def _attributes(words: Sequence[str]) -> dict[str, str]:

@@ -4,8 +4,10 @@ import shlex
 import time
 
 from grigri.cli.awaiting_tasks import await_tasks
+from grigri.cli.changes import show_plan
 from grigri.cli.command import (
     COLOR,
+    DRY_RUN,
     MODEL,
     NO_COLOR,
     UTC,
@@ -41,6 +43,7 @@ _DEFAULT_WAIT = 300.0
     UTC,
     COLOR,
     NO_COLOR,
+    DRY_RUN,
     lacks="operator",
 )
 def exec_command(args: Arguments) -> None:
@@ -57,6 +60,9 @@ def exec_command(args: Arguments) -> None:
     request = _exec_request(args)
     deadline = time.monotonic() + request.timeout
     with Client.for_model(args.model) as client:
+        if args.dry_run:
+            show_plan(client, request)
+            return
         operation = client.call(request)
         if args.background:
             show_scheduled(args, operation)

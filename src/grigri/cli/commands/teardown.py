@@ -2,8 +2,10 @@
 
 import time
 
+from grigri.cli.changes import show_plan
 from grigri.cli.command import (
     DESTROY_STORAGE,
+    DRY_RUN,
     NO_PROMPT,
     NO_WAIT,
     RELEASE_STORAGE,
@@ -37,6 +39,7 @@ _PAUSE_AT_FAILURE = 0.2
     DESTROY_STORAGE,
     RELEASE_STORAGE,
     Flag("timeout t", "With --force, how long to wait for the model to go", read=duration),
+    DRY_RUN,
 )
 def destroy_model(args: Arguments) -> None:
     """Destroy a model, with its applications and machines.
@@ -50,10 +53,14 @@ def destroy_model(args: Arguments) -> None:
     _check_flags(args, "timeout", args.timeout)
     if not args.words[0].rpartition(":")[2]:
         raise Misuse("no model specified", cure="run 'grigri models' to list them")
+    request = DestroyModel(args.force, *_storage(args))
     with Client.for_model(args.words[0]) as client:
+        if args.dry_run:
+            show_plan(client, request)
+            return
         model = client.call(ShowModel())
         confirm_name(args, "model", model["short-name"], _contents([model]))
-        terminal.report(client.call(DestroyModel(args.force, *_storage(args))))
+        terminal.report(client.call(request))
         terminal.note("Destroying model")
         _await_removal(client, model, args.force, args.timeout)
     terminal.note("Model destroyed.")

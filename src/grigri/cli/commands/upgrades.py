@@ -1,18 +1,17 @@
 """upgrade-controller and upgrade-model."""
 
-from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command, switch
+from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, Arguments, Command, switch
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.targets import choose_controller
 from grigri.domain.errors import failing_to
 from grigri.wire.models import ShowModel
 
-_DRY_RUN = switch("dry-run", "Change nothing, and say what would be changed")
 _YES = switch("yes y", "Do not ask for confirmation")
 _LACKS = "agent-stream agent-version ignore-agent-versions reset-previous-upgrade timeout"
 
 
-@Command("", CONTROLLER, _DRY_RUN, _YES, lacks=f"{_LACKS} build-agent")
+@Command("", CONTROLLER, DRY_RUN, _YES, lacks=f"{_LACKS} build-agent")
 def upgrade_controller(args: Arguments) -> None:
     """Bring a controller, and with it all its agents, to this client's version.
 
@@ -37,7 +36,7 @@ def upgrade_controller(args: Arguments) -> None:
     terminal.note(f"Upgraded {change}; its agents follow by themselves")
 
 
-@Command("", MODEL, _DRY_RUN, _YES, lacks=_LACKS)
+@Command("", MODEL, DRY_RUN, _YES, lacks=_LACKS)
 def upgrade_model(args: Arguments) -> None:
     """Say how a model is upgraded: its agents follow their controller by themselves."""
     with Client.for_model(args.model) as client:

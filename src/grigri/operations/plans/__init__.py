@@ -1,0 +1,1 @@
+"""Dry runs: what a transaction has written and what follows from it, in words."""

@@ -1,0 +1,101 @@
+"""Words for changes to a model itself, and to its access, spaces, pools, offers and secrets."""
+
+from collections.abc import Iterator
+
+from grigri.domain.model_config import DEFAULTS
+from grigri.domain.ssh_keys import parse_keys
+from grigri.operations.plans.differences import access, fields, settings, shown
+from grigri.store.records.controller import User
+from grigri.store.records.models import Model
+from grigri.store.records.networks import Space
+from grigri.store.records.offers import Offer
+from grigri.store.records.secrets import Secret, SecretGrant, SecretRevision
+from grigri.store.records.storage import StoragePool
+from grigri.store.transaction import Transaction
+
+_KEYS = "authorized-keys"
+
+
+def model(_store: Transaction, old: Model | None, new: Model) -> Iterator[str]:
+    name = f"model {new.owner}/{new.name}"
+    if old is None:
+        yield f"add {name}"
+    before, after = DEFAULTS | (old.config if old else {}), DEFAULTS | new.config
+    yield from _ssh_keys(str(before.pop(_KEYS)), str(after.pop(_KEYS)))
+    yield from settings("model", before, after)
+    if old is None:
+        return
+    if old.life != new.life:
+        yield f"destroy {name}"
+    yield from fields("model", old, new, "constraints")
+    yield from access(name, old.users, new.users)
+    for commands in sorted({*old.disabled, *new.disabled}):
+        if old.disabled.get(commands) != new.disabled.get(commands):
+            yield f"{'disable' if commands in new.disabled else 'enable'} commands: {commands}"
+
+
+def _ssh_keys(old: str, new: str) -> Iterator[str]:
+    before, after = parse_keys(old), parse_keys(new)
+    yield from (f"remove SSH key {key.fingerprint}" for key in before if key not in after)
+    yield from (f"add SSH key {key.fingerprint}" for key in after if key not in before)
+
+
+def user(_store: Transaction, old: User, new: User) -> Iterator[str]:
+    return access("the controller", {old.name: old.access}, {new.name: new.access})
+
+
+def space(_store: Transaction, old: Space | None, new: Space | None) -> Iterator[str]:
+    if old and new:
+        yield from fields(f"space {new.name}", old, new, "subnets")
+    elif new:
+        yield f"add space {new.name}" + (f" with {shown(new.subnets)}" if new.subnets else "")
+    elif old:
+        yield f"remove space {old.name}"
+
+
+def pool(_store: Transaction, old: StoragePool | None, new: StoragePool | None) -> Iterator[str]:
+    if new:
+        if old is None:
+            yield f"add pool {new.name} of {new.provider}"
+        yield from settings(f"pool {new.name}", old.attributes if old else {}, new.attributes)
+    elif old:
+        yield f"remove pool {old.name}"
+
+
+def offer(_store: Transaction, old: Offer | None, new: Offer | None) -> Iterator[str]:
+    if old and new:
+        yield from fields(f"offer {new.name}", old, new, "application endpoints")
+        yield from access(f"offer {new.name}", old.users, new.users)
+    elif new:
+        yield f"add offer {new.name} of {new.application}:{','.join(new.endpoints)}"
+    elif old:
+        yield f"remove offer {old.name}"
+
+
+def secret(_store: Transaction, old: Secret | None, new: Secret | None) -> Iterator[str]:
+    if old and new:
+        yield from fields(f"secret {_name(old)}", old, new, "label description auto_prune")
+        if new.latest != old.latest:
+            yield f"add revision {new.latest} of secret {_name(new)}"
+    elif new:
+        yield f"add secret {_name(new)}"
+    elif old:
+        yield f"remove secret {_name(old)}"
+
+
+def revision(
+    store: Transaction, old: SecretRevision | None, new: SecretRevision | None
+) -> Iterator[str]:
+    if old and not new and (held := store.get(Secret, old.secret)):
+        yield f"remove revision {old.number} of secret {_name(held)}"
+
+
+def grant(store: Transaction, old: SecretGrant | None, new: SecretGrant | None) -> Iterator[str]:
+    if new and not old:
+        yield f"grant secret {_name(store.one(Secret, new.secret))} to {new.subject}"
+    elif old and not new and (held := store.get(Secret, old.secret)):
+        yield f"revoke secret {_name(held)} from {old.subject}"
+
+
+def _name(held: Secret) -> str:
+    return shown(held.label or held.id)

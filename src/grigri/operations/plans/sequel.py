@@ -1,0 +1,60 @@
+"""Does at once what agents and jobs would do after a request, if every hook and call succeeded.
+
+It decides nothing: each step is the function that they would reach. It starts only from what the
+request wrote, so a removal that was under way already is not laid at the request's door.
+"""
+
+from typing import Any, TypeVar
+
+from grigri.operations import removal
+from grigri.operations.scope import ModelScope
+from grigri.operations.storage import instances
+from grigri.operations.subordinates import add_subordinate
+from grigri.store.journal import Journal
+from grigri.store.records.applications import Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.relations import Member, Relation, Side
+from grigri.store.records.storage import Storage
+
+R = TypeVar("R")
+
+
+def play_out(model: ModelScope, asked: Journal, following: Journal) -> None:
+    def written(kind: type[R], **state: Any) -> list[R]:
+        places = asked.originals | following.originals
+        keys = [p.key for p in places if p.kind is kind and p.model == model.record.uuid]
+        found = filter(None, (model.get(kind, *key) for key in keys))
+        return [record for record in found if state.items() <= vars(record).items()]
+
+    for unit in written(Unit, life="dying"):
+        if remaining := model.get(Unit, unit.name):
+            removal.drop_unit(model, remaining)
+    for relation in written(Relation, life="dying"):
+        _end_relation(model, relation)
+    for machine in sorted(written(Machine, life="dying"), key=lambda each: not each.parent):
+        if not (model.exists(Unit, machine=machine.id) or model.exists(Machine, parent=machine.id)):
+            removal.drop_machine(model, machine)
+    for storage in written(Storage, wanted=False):
+        if storage.fate != "keep":
+            instances.vacate(model, storage)
+    for relation in written(Relation, life="alive"):
+        for side in model.find(Side, relation=relation.id):
+            _bring_subordinates(model, side)
+    for unit in written(Unit, life="alive", principal=None, started=False):
+        for side in model.find(Side, application=unit.application):
+            _bring_subordinates(model, side, name=unit.name)
+
+
+def _end_relation(model: ModelScope, relation: Relation) -> None:
+    model.update(relation, mirrored=False)
+    for member in model.find(Member, relation=relation.id, present=True):
+        removal.leave(model, member)
+    removal.drop_relation_if_done(model, relation.id)
+
+
+def _bring_subordinates(model: ModelScope, side: Side, **only: Any) -> None:
+    if side.endpoint.scope == "container" and model.exists(
+        Relation, id=side.relation, life="alive"
+    ):
+        for unit in model.find(Unit, application=side.application, life="alive", **only):
+            add_subordinate(model, unit, side)
