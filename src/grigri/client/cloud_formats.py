@@ -13,6 +13,7 @@ from grigri.domain.cloud_definitions import (
     Credential,
     Region,
     check_name,
+    names_a_file,
 )
 from grigri.domain.errors import GrigriError, Invalid, quoted
 
@@ -25,8 +26,6 @@ _CLOUD_KEYS = (
     *("region-config", "ca-certificates", "skip-tls-verify"),
     *("host-cloud-region", "is-controller-cloud"),
 )
-# These hold a PEM or JSON document, or else the path of one.
-_FILE_ATTRIBUTES = ("file", "client-cert", "client-key", "server-cert")
 
 
 @dataclass(frozen=True)
@@ -112,11 +111,10 @@ def private_section(fields: Fields, key: str) -> Fields:
 def with_files_read(credential: Credential) -> Credential:
     """The credential with each document in place of its path, so that it works on any host."""
     attributes = dict(credential.attributes)
-    for key in _FILE_ATTRIBUTES:
-        value = attributes.get(key, "").strip()
-        if value and "-----BEGIN" not in value and not value.startswith("{"):
+    for key, value in credential.attributes.items():
+        if names_a_file(key, value):
             try:
-                attributes[key] = read_text(Path(os.path.expanduser(value)))
+                attributes[key] = read_text(Path(os.path.expanduser(value.strip())))
             except (GrigriError, OSError, ValueError):
                 raise Invalid(
                     f"the {key} of credential {quoted(credential.name)} is neither a document "

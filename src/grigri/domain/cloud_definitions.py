@@ -21,6 +21,8 @@ _PUBLIC_ATTRIBUTES = frozenset(
         *("user-domain-name", "username", "version"),
     }
 )
+# These hold a PEM or JSON document, or else the path of one.
+_FILE_ATTRIBUTES = ("file", "client-cert", "client-key", "server-cert")
 
 
 @frozen
@@ -112,6 +114,11 @@ def credential_of(spec: CloudSpec) -> Credential | None:
         return None
     attributes = dict(spec.credential)
     return Credential(spec.credential_name, attributes.pop("auth-type", "empty"), attributes)
+
+
+def names_a_file(attribute: str, value: str) -> bool:
+    is_document = "-----BEGIN" in value or value.lstrip().startswith("{")
+    return attribute in _FILE_ATTRIBUTES and bool(value.strip()) and not is_document
 
 
 def check_name(kind: str, text: str) -> str:
