@@ -75,6 +75,15 @@ def juju(controller, shims):
         yield juju
 
 
+@pytest.fixture(scope="module")
+def libjuju(controller, shims):
+    """`tests.support.libjuju`, with the library pointed at the shared controller."""
+    from tests.support import libjuju  # It is slow to import.
+
+    with libjuju.reading(controller, shims):
+        yield libjuju
+
+
 @pytest.fixture(scope="session")
 def ops_charm():
     return jubilant_juju.ops_charm

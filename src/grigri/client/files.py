@@ -46,7 +46,10 @@ class ClientFiles:
         return str(name) if name else None
 
     def account(self, controller: str) -> Entry:
-        return self._entries(_ACCOUNTS).get(controller, {})
+        account = self._entries(_ACCOUNTS).get(controller, {})
+        if account.get("password") == account.get("session"):
+            account.pop("password", None)
+        return account
 
     def current_model(self, controller: str) -> str | None:
         """As owner/name."""
@@ -85,12 +88,23 @@ class ClientFiles:
         known: Entry = {"models": _model_entries(models)}
         if current:
             known["current-model"] = current
-        self._change(_ACCOUNTS, lambda file: file["controllers"].update({name: account}))
+        self.set_account(name, account)
+        self.add_cookie_jar(name)
         self._change(_MODELS, lambda file: file["controllers"].update({name: known}))
         self._change(_CONTROLLERS, lambda file: file["controllers"].update({name: details}))
 
     def set_account(self, controller: str, account: Entry) -> None:
+        """A session is written as the password too, which is all that python-libjuju reads."""
+        if account.get("session") and not account.get("password"):
+            account = account | {"password": account["session"]}
         self._change(_ACCOUNTS, lambda file: file["controllers"].update({controller: account}))
+
+    def add_cookie_jar(self, controller: str) -> None:
+        """python-libjuju needs the file, though grigri sets no cookie."""
+        if is_controller_name(controller) and not os.path.exists(jar := self._jar(controller)):
+            os.makedirs(os.path.dirname(jar), mode=0o700, exist_ok=True)
+            with open(jar, "w") as file:
+                file.write("[]\n")
 
     def remove_account(self, controller: str) -> None:
         self._change(_ACCOUNTS, lambda file: file["controllers"].pop(controller, None))
@@ -103,6 +117,8 @@ class ClientFiles:
 
         for file_name in (_CONTROLLERS, _MODELS, _ACCOUNTS):
             self._change(file_name, forget)
+        if is_controller_name(name) and os.path.exists(self._jar(name)):
+            os.unlink(self._jar(name))
 
     def update_controller(self, name: str, details: Entry) -> None:
         self._change(_CONTROLLERS, lambda file: file["controllers"].get(name, {}).update(details))
@@ -129,6 +145,9 @@ class ClientFiles:
                 del known["current-model"]
 
         self._change_models(controller, forget)
+
+    def _jar(self, controller: str) -> str:
+        return self._folder_of("cookies", controller) + ".json"
 
     def _entries(self, name: str) -> dict[str, Entry]:
         entries: dict[str, Entry] = self._read(name)["controllers"]

@@ -7,20 +7,28 @@ from pathlib import Path
 
 from grigri.cli.command import Arguments, Command, switch
 from grigri.cli.terminal import terminal
-from grigri.domain.errors import Conflict, quoted
+from grigri.client.files import ClientFiles
+from grigri.client.libjuju import prepare_for_libjuju
+from grigri.domain.errors import Conflict, GrigriError, quoted
 
 _HEADER = "#!/bin/sh\n# Written by grigri juju-shim.\n"
 
 
-@Command("<folder>", switch("charmcraft", "Also write a charmcraft whose pack is grigri's"))
+@Command(
+    "<folder>",
+    switch("charmcraft", "Also write a charmcraft whose pack is grigri's"),
+    switch("env", "Print the shell lines that set PATH and JUJU_DATA, not the programs' names"),
+)
 def juju_shim(args: Arguments) -> None:
-    """Write a `juju` program that is grigri, for Jubilant and scripts.
+    """Write a `juju` program that is grigri, for Jubilant, pytest-operator and scripts.
 
-    It takes the same commands, and reports a Juju 3.6 version.
+    It takes the same commands, and reports a Juju 3.6 version. It also readies the client
+    files for python-libjuju, and starts the current controller if that is stopped on this host.
 
     Examples:
         grigri juju-shim ~/.local/shims --charmcraft
         PATH=~/.local/shims:$PATH pytest tests/integration
+        eval "$(grigri juju-shim ~/.local/shims --charmcraft --env)"
     """
     folder = Path(args.words[0]).absolute()
     programs = [folder / "juju", *([folder / "charmcraft"] if args.charmcraft else [])]
@@ -31,9 +39,21 @@ def juju_shim(args: Arguments) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for program in programs:
         _write(program)
-        terminal.write(f"{program}\n")
+    files = ClientFiles()
+    try:
+        prepare_for_libjuju(files)
+    except (GrigriError, OSError) as error:
+        terminal.warn(f"python-libjuju may not connect: {error}")
+    set_path = f'export PATH={shlex.quote(str(folder))}:"$PATH"'
+    set_data = f"export JUJU_DATA={shlex.quote(files.folder)}"
+    if args.env:
+        terminal.write(f"{set_path}\n{set_data}\n")
+        return
+    terminal.write("".join(f"{program}\n" for program in programs))
     if str(folder) not in os.get_exec_path():
-        terminal.note(f'To use it, run: export PATH={shlex.quote(str(folder))}:"$PATH"')
+        terminal.note(f"To use it, run: {set_path}")
+    if os.environ.get("JUJU_DATA") != files.folder:
+        terminal.note(f"For python-libjuju, run: {set_data}")
 
 
 def _is_shim(program: Path) -> bool:

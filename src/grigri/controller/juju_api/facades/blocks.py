@@ -1,0 +1,48 @@
+"""Block: the sets of commands that are disabled in a model."""
+
+from typing import Literal
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.tags import tag
+from grigri.domain.command_sets import CommandSet
+from grigri.wire.access import DisableCommands, EnableCommands, ListDisabledCommands
+from grigri.wire.requests import Document
+
+BLOCKS = Facade("Block", (2,))
+
+_SETS: dict[str, CommandSet] = {
+    "BlockDestroy": "destroy-model",
+    "BlockRemove": "remove-object",
+    "BlockChange": "all",
+}
+_TYPES = {commands: kind for kind, commands in _SETS.items()}
+
+
+class Block(Params):
+    type: Literal["BlockDestroy", "BlockRemove", "BlockChange"]
+
+
+class ExplainedBlock(Block):
+    message: str = ""
+
+
+@BLOCKS.method("List")
+async def list_blocks(peer: Peer, _params: Params) -> Document:
+    model = tag("model", peer.model)
+    blocks = [
+        {"tag": model, "type": _TYPES[each["command-set"]], "message": each.get("message", "")}
+        for each in await peer.call(ListDisabledCommands())
+    ]
+    return {"results": [{"result": block} for block in blocks]}
+
+
+@BLOCKS.method("SwitchBlockOn")
+async def switch_on(peer: Peer, params: ExplainedBlock) -> None:
+    await peer.call(DisableCommands(_SETS[params.type], params.message))
+
+
+@BLOCKS.method("SwitchBlockOff")
+async def switch_off(peer: Peer, params: Block) -> None:
+    await peer.call(EnableCommands(_SETS[params.type]))

@@ -1,0 +1,96 @@
+"""Controller: its settings, its addresses, its models and who may use it."""
+
+from typing import Any, Literal
+
+from msgspec import field
+
+from grigri import JUJU_VERSION
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.model_documents import user_model
+from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.tags import untag
+from grigri.domain.errors import Unsupported
+from grigri.wire.access import EnableDestroyController, GrantController, RevokeController
+from grigri.wire.controller_config import GetControllerConfig, SetControllerConfig
+from grigri.wire.endpoints import ShowEndpoints
+from grigri.wire.models import ListModels, ShowModel
+from grigri.wire.requests import Document
+from grigri.wire.users import ShowUser
+
+CONTROLLER = Facade("Controller", (11, 12), "controller")
+
+
+class Settings(Params):
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+class AccessChange(Params):
+    user_tag: str
+    action: Literal["grant", "revoke"]
+    access: str
+
+
+class AccessChanges(Params):
+    changes: tuple[AccessChange, ...] = ()
+
+
+class AllBlocks(Params):
+    all: bool = False
+
+
+@CONTROLLER.method("AllModels")
+async def all_models(peer: Peer, _params: Params) -> Document:
+    return {"user-models": [user_model(it, peer.user) for it in await peer.call(ListModels())]}
+
+
+@CONTROLLER.method("ControllerAPIInfoForModels")
+async def api_info(peer: Peer, params: Entities) -> Document:
+    async def locate(entity: Entity) -> Document:
+        await peer.call(ShowModel(), untag("model", entity.tag))
+        endpoints = await peer.call(ShowEndpoints())
+        return {"addresses": endpoints.addresses, "cacert": endpoints.ca_cert}
+
+    return await results(params.entities, locate)
+
+
+@CONTROLLER.method("ControllerVersion")
+async def version(peer: Peer, _params: Params) -> Document:
+    await peer.caller()
+    return {"version": JUJU_VERSION, "git-commit": ""}
+
+
+@CONTROLLER.method("ControllerConfig")
+async def get_config(peer: Peer, _params: Params) -> Document:
+    return {"config": await peer.call(GetControllerConfig())}
+
+
+@CONTROLLER.method("ConfigSet")
+async def set_config(peer: Peer, params: Settings) -> None:
+    await peer.call(SetControllerConfig(params.config))
+
+
+@CONTROLLER.method("GetControllerAccess")
+async def get_access(peer: Peer, params: Entities) -> Document:
+    async def access(entity: Entity) -> Document:
+        user = await peer.call(ShowUser(untag("user", entity.tag)))
+        return {"result": {"user-tag": entity.tag, "access": user["access"]}}
+
+    return await results(params.entities, access)
+
+
+@CONTROLLER.method("ModifyControllerAccess")
+async def modify_access(peer: Peer, params: AccessChanges) -> Document:
+    async def modify(change: AccessChange) -> None:
+        kind = GrantController if change.action == "grant" else RevokeController
+        await peer.call(kind(untag("user", change.user_tag), change.access))
+
+    return await results(params.changes, modify)
+
+
+@CONTROLLER.method("RemoveBlocks")
+async def remove_blocks(peer: Peer, params: AllBlocks) -> None:
+    if not params.all:
+        raise Unsupported("cannot remove only some blocks", cure='set "all"')
+    await peer.call(EnableDestroyController())

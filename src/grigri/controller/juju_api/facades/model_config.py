@@ -1,0 +1,56 @@
+"""ModelConfig: a model's settings and its constraints."""
+
+from typing import Any
+
+from msgspec import field
+
+from grigri.controller.juju_api.constraints import (
+    GivenConstraints,
+    constraints_document,
+    constraints_text,
+)
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.wire.machines import GetConstraints, SetConstraints
+from grigri.wire.models import GetModelConfig, SetModelConfig
+from grigri.wire.requests import Document
+
+MODEL_CONFIG = Facade("ModelConfig", (3,))
+
+
+class Settings(Params):
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+class Keys(Params):
+    keys: tuple[str, ...] = ()
+
+
+class NewConstraints(Params):
+    constraints: GivenConstraints = field(default_factory=dict)
+
+
+@MODEL_CONFIG.method("ModelGet")
+async def get_config(peer: Peer, _params: Params) -> Document:
+    return {"config": await peer.call(GetModelConfig())}
+
+
+@MODEL_CONFIG.method("ModelSet")
+async def set_config(peer: Peer, params: Settings) -> None:
+    await peer.call(SetModelConfig(params.config))
+
+
+@MODEL_CONFIG.method("ModelUnset")
+async def unset_config(peer: Peer, params: Keys) -> None:
+    await peer.call(SetModelConfig(reset=params.keys))
+
+
+@MODEL_CONFIG.method("GetModelConstraints")
+async def get_constraints(peer: Peer, _params: Params) -> Document:
+    return {"constraints": constraints_document(await peer.call(GetConstraints()))}
+
+
+@MODEL_CONFIG.method("SetModelConstraints")
+async def set_constraints(peer: Peer, params: NewConstraints) -> None:
+    await peer.call(SetConstraints(constraints_text(params.constraints)))

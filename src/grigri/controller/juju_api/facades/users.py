@@ -1,0 +1,131 @@
+"""UserManager: users and their passwords."""
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.tags import tag, untag
+from grigri.controller.juju_api.times import timestamp
+from grigri.domain.errors import Denied, NotFound, failing_to
+from grigri.wire.requests import Document
+from grigri.wire.users import (
+    AddUser,
+    DisableUser,
+    EnableUser,
+    ListUsers,
+    RemoveUser,
+    ResetPassword,
+    SetPassword,
+    ShowUser,
+    new_token,
+)
+
+USERS = Facade("UserManager", (3,), "controller")
+
+
+class NewUser(Params):
+    username: str
+    display_name: str = ""
+    password: str = ""
+
+
+class NewUsers(Params):
+    users: tuple[NewUser, ...] = ()
+
+
+class Wanted(Entities):
+    include_disabled: bool = False
+
+
+class NewPassword(Params):
+    tag: str
+    password: str
+
+
+class NewPasswords(Params):
+    changes: tuple[NewPassword, ...] = ()
+
+
+@USERS.method("AddUser")
+async def add_users(peer: Peer, params: NewUsers) -> Document:
+    async def add(user: NewUser) -> Document:
+        added, invitation = {"tag": tag("user", user.username)}, new_token()
+        await peer.call(AddUser(user.username, invitation, user.display_name))
+        if not user.password:
+            return added | {"secret-key": invitation}
+        with failing_to("set the password of the user, who was added"):
+            await peer.call(SetPassword(user.username, user.password))
+        return added
+
+    return await results(params.users, add)
+
+
+@USERS.method("UserInfo")
+async def show_users(peer: Peer, params: Wanted) -> Document:
+    async def show(entity: Entity) -> Document:
+        try:
+            return _result(await peer.call(ShowUser(untag("user", entity.tag))))
+        except (Denied, NotFound):
+            # python-libjuju knows that there is no such user by exactly these words.
+            raise Denied("permission denied") from None
+
+    if params.entities:
+        return await results(params.entities, show)
+    return {"results": [_result(it) for it in await peer.call(ListUsers(params.include_disabled))]}
+
+
+@USERS.method("SetPassword")
+async def set_passwords(peer: Peer, params: NewPasswords) -> Document:
+    async def change(new: NewPassword) -> None:
+        user = untag("user", new.tag)
+        await peer.call(SetPassword(user, new.password))
+        if user == peer.user:
+            await peer.log_in(new.tag, new.password)
+
+    return await results(params.changes, change)
+
+
+@USERS.method("ResetPassword")
+async def reset_passwords(peer: Peer, params: Entities) -> Document:
+    async def reset(entity: Entity) -> Document:
+        invitation = new_token()
+        await peer.call(ResetPassword(untag("user", entity.tag), invitation))
+        return {"tag": entity.tag, "secret-key": invitation}
+
+    return await results(params.entities, reset)
+
+
+@USERS.method("DisableUser")
+async def disable_users(peer: Peer, params: Entities) -> Document:
+    return await _for_each(peer, params, DisableUser)
+
+
+@USERS.method("EnableUser")
+async def enable_users(peer: Peer, params: Entities) -> Document:
+    return await _for_each(peer, params, EnableUser)
+
+
+@USERS.method("RemoveUser")
+async def remove_users(peer: Peer, params: Entities) -> Document:
+    return await _for_each(peer, params, RemoveUser)
+
+
+async def _for_each(
+    peer: Peer, params: Entities, kind: type[DisableUser | EnableUser | RemoveUser]
+) -> Document:
+    async def act(entity: Entity) -> None:
+        await peer.call(kind(untag("user", entity.tag)))
+
+    return await results(params.entities, act)
+
+
+def _result(user: Document) -> Document:
+    info = {
+        "username": user["user-name"],
+        "display-name": user.get("display-name", ""),
+        "access": user["access"],
+        "date-created": timestamp(user["date-created"]),
+        "last-connection": timestamp(user["last-connection"]),
+        "disabled": user.get("disabled", False),
+    }
+    return {"result": info}
