@@ -12,6 +12,7 @@ from grigri.store.feed import ANYTHING, Change, Feed
 # Besides these two, a machine's id is the topic of what concerns its agent.
 REVISED = "revised"
 LOGGED = "logged"
+EVERY_MODEL = "every model"  # in place of a UUID, with the topic REVISED
 
 
 class Waiters:
@@ -45,6 +46,9 @@ class Waiters:
         if change.model == ANYTHING:
             self.told.clear()
             for event in chain.from_iterable(self._events.values()):
+                event.set()
+        if change.revised:
+            for event in self._events.get((EVERY_MODEL, REVISED), ()):
                 event.set()
         topics = [
             *change.machines,

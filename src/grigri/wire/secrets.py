@@ -145,3 +145,4 @@ class ShowSecret(ModelRequest[Document]):
 class RevealSecret(ModelRequest[Document]):
     secret: str
     revision: int | None = None
+    base64: bool = False  # the values as they are stored, which keeps binary ones whole
