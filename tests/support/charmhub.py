@@ -36,6 +36,7 @@ INFO_FIELDS = {
     *_under("result.contains-charms", "name package-id store-url"),
     *_under("default-release.channel", _CHANNEL),
     *_under("default-release.revision", "config-yaml metadata-yaml bundle-yaml revision"),
+    *_under("default-release", "resources revision.subordinate"),
     *_under("channel-map.channel", _CHANNEL),
     *_under("channel-map.revision", f"created-at revision download.size {_BUILD}"),
 }
@@ -86,6 +87,7 @@ class Charmhub:
             "version": f"v{revision}",
             "bases": bases if kind == "charm" else [None],
             "download": self._host(f"{name}_{revision}", zipped(files).getvalue(), 256),
+            "subordinate": "subordinate: true" in files.get("metadata.yaml", ""),
             **{f"{x}-yaml": files.get(f"{x}.yaml", "{}\n") for x in ("metadata", "config")},
         }
         resources = [
@@ -145,8 +147,12 @@ class Charmhub:
     def _listing(self, name, fields, default=None):
         package = self._package(name)
         mapped = [
-            {"channel": _channel(*key, revision), "revision": package.revisions[revision]}
-            for key, (revision, _) in package.releases.items()
+            {
+                "channel": _channel(*key, revision),
+                "revision": package.revisions[revision],
+                "resources": resources,
+            }
+            for key, (revision, resources) in package.releases.items()
             if key[0].count("/") == 1  # Branches are not listed.
         ]
         chosen = (each for each in mapped if each["channel"]["name"].endswith(default or ""))
