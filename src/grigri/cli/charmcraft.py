@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from grigri.cli.cache import cache_folder
 from grigri.cli.command import Arguments, Command, Flag, Misuse, count, switch
 from grigri.cli.parsing import dashed, parse
 from grigri.cli.terminal import terminal
+from grigri.client.cache import cache_folder
 from grigri.domain.errors import Invalid, Unsupported, quoted
 
 _LACKS = ("use-lxd", "shell", "shell-after", "build-for", "measure", "pro", "debug")

@@ -8,12 +8,12 @@ from grigri.charms.bundles.writing import bundle_documents
 from grigri.charms.source import read_charm
 from grigri.cli.bundle_flags import machine_map, with_storage
 from grigri.cli.changes import submit
-from grigri.cli.charm_sources import prepare_charm, upload_resource
 from grigri.cli.command import MODEL, Arguments, Command, Flag, switch
 from grigri.cli.first_use import model_client
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.client.charm_sources import prepare_charm, upload_resource
 from grigri.domain.bundles.bundle import Bundle, BundleApplication, MachineMap, held_digest
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults

@@ -12,9 +12,9 @@ from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, output_f
 from grigri.cli.machine_flags import BASE, SERIES, chosen_base
 from grigri.cli.output import show
 from grigri.cli.render.listings import found_document, found_table, info_document, info_text
-from grigri.cli.store_entries import look_up, store_at, store_of, wanted_charm
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
+from grigri.client.store_entries import look_up, store_at, store_of, wanted_charm
 from grigri.domain.charm_urls import ARCHITECTURES, parse_channel
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.model_config import SETTINGS

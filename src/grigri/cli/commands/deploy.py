@@ -5,7 +5,6 @@ from pathlib import Path
 from grigri.charms.source import read_charm
 from grigri.cli import charm_flags as flags
 from grigri.cli.changes import submit
-from grigri.cli.charm_sources import Located, download, is_bundle, local_path, upload
 from grigri.cli.command import (
     DRY_RUN,
     MODEL,
@@ -20,6 +19,7 @@ from grigri.cli.command import (
 from grigri.cli.first_use import model_client
 from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
 from grigri.cli.ssh_hosts import introduce_hosts
+from grigri.client.charm_sources import Located, download, is_bundle, local_path, upload
 from grigri.domain.names import check_application
 from grigri.wire.applications import ChooseRuntime, Deploy
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from grigri.cli.cache import cache_folder
 from grigri.cli.command import Arguments, Command, Flag
 from grigri.cli.terminal import terminal
+from grigri.client.cache import cache_folder
 
 
 @Command("[<folder>]", Flag("output o", "The file to write"))

@@ -6,14 +6,14 @@ from pathlib import Path
 from grigri.charms.charmhub.listings import StoreResource
 from grigri.cli.changes import submit
 from grigri.cli.charm_flags import CHANNEL, text_pairs
-from grigri.cli.charm_sources import is_revision, upload_resource
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.commands.charmhub import FORMATS, STORE_FLAGS, chosen_store
 from grigri.cli.output import show
 from grigri.cli.render.table import table
-from grigri.cli.store_entries import look_up, store_of, wanted_charm
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.client.charm_sources import is_revision, upload_resource
+from grigri.client.store_entries import look_up, store_of, wanted_charm
 from grigri.domain.charm_urls import CharmUrl
 from grigri.domain.errors import Unsupported
 from grigri.wire.requests import Document

@@ -1,7 +1,5 @@
 """destroy-model, destroy-controller and kill-controller. Each returns when its work is done."""
 
-import time
-
 from grigri.cli.changes import show_plan
 from grigri.cli.command import (
     DESTROY_STORAGE,
@@ -16,19 +14,16 @@ from grigri.cli.command import (
     duration,
     switch,
 )
-from grigri.cli.commands.wait import next_progress
 from grigri.cli.confirmation import check_force_flags, confirm_name
 from grigri.cli.render.text import plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.domain.errors import Conflict, GrigriError, NotFound, Unsupported, quoted
+from grigri.client.models import await_removal
+from grigri.domain.errors import Unsupported, quoted
 from grigri.wire.models import DestroyController, DestroyModel, ListModels, ShowModel
 from grigri.wire.requests import Document
-from grigri.wire.status import AwaitSettled
 
 _FORCE = switch("force", "Remove units without waiting for their hooks")
-# The controller answers at once while there is a failure, even one that --force will pass.
-_PAUSE_AT_FAILURE = 0.2
 
 
 @Command(
@@ -62,7 +57,7 @@ def destroy_model(args: Arguments) -> None:
         confirm_name(args, "model", model["short-name"], _contents([model]))
         terminal.report(client.call(request))
         terminal.note("Destroying model")
-        _await_removal(client, model, args.force, args.timeout)
+        await_removal(client, model, args.force, args.timeout)
     terminal.note("Model destroyed.")
 
 
@@ -92,7 +87,7 @@ def destroy_controller(args: Arguments) -> None:
         )
         terminal.note("Destroying controller")
         for model in client.call(ListModels()):
-            _await_removal(client, model, args.force, args.model_timeout)
+            await_removal(client, model, args.force, args.model_timeout)
     _end(files, name, force=args.force)
 
 
@@ -137,28 +132,6 @@ def _contents(models: list[Document]) -> str:
     machines = sum(model.get("machine-count", 0) for model in models)
     units = sum(model.get("unit-count", 0) for model in models)
     return f"all its resources: {plural(machines, 'machine')} and {plural(units, 'unit')}"
-
-
-def _await_removal(client: Client, model: Document, force: bool, timeout: float | None) -> None:
-    client.model = model["model-uuid"]
-    action = f"destroy model {quoted(model['short-name'])}"
-    deadline = time.monotonic() + (timeout or float("inf"))
-    try:
-        progress = client.call(AwaitSettled())
-        while force or not progress.failures:
-            pending = "; ".join(progress.failures + progress.pending)
-            if (left := deadline - time.monotonic()) <= 0:
-                raise GrigriError(f"cannot {action}: timed out waiting for {pending}")
-            terminal.progress(f"Waiting for {pending}")
-            if progress.failures:
-                time.sleep(_PAUSE_AT_FAILURE)
-            progress = next_progress(client, (), left)
-    except NotFound:
-        client.files.remove_model(client.controller, model["name"])
-        return
-    raise Conflict(
-        f"cannot {action}: {'; '.join(progress.failures)}", cure="or run this again with --force"
-    )
 
 
 def _end(files: ClientFiles, name: str, *, force: bool) -> None:
