@@ -62,7 +62,7 @@ def _charm(fields: Fields) -> str:
     if not text or not isinstance(text, Written):
         raise Invalid("it names no charm", cure='give it a line like "charm: ./web"')
     is_path = text.startswith((".", "/", "~/", "local:")) or text.endswith(".charm")
-    if is_path and not held_digest(text):
+    if is_path and not (held_digest(text) or text.file.is_upload(text)):
         return str(text.file.locate(text.removeprefix("local:")))
     return str(text)
 
@@ -107,7 +107,7 @@ def _resource(value: str) -> str:
         raise Invalid(
             f"the resource {quoted(value)} is no revision", cure="quote it if it is a path"
         )
-    return str(value.file.locate(value))
+    return str(value if value.file.is_upload(value) else value.file.locate(value))
 
 
 def _exposed(fields: Fields) -> dict[str, Exposure]:

@@ -1,10 +1,12 @@
 """A bundle's or an overlay's file, and the files that it names.
 
-An archive is someone else's work, so it can name only what is inside it.
+An archive is someone else's work, so it can name only what is inside it. Text that a client
+sent to the controller can name no file at all.
 """
 
 import os
 import posixpath
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -26,6 +28,7 @@ BUNDLE_FILE = "bundle.yaml"
 class BundleFile:
     path: Path
     is_archive: bool = False
+    sent: str | None = None  # its text, if `path` is only what to call it
 
     @classmethod
     def at(cls, path: Path) -> "BundleFile":
@@ -36,14 +39,26 @@ class BundleFile:
 
     def documents(self) -> list[Fields]:
         source = quoted(self.path, limit=300)
-        if self.is_archive:
+        if self.sent is not None:
+            text = self.sent
+        elif self.is_archive:
             text = decode_text(self.read(BUNDLE_FILE), source=source)
         else:
             text = read_text(self.path)
         found = load_yaml_documents(text, source=source)
         return [Fields(each, source) for each in found if each is not None]
 
+    def is_upload(self, name: str) -> bool:
+        """Whether it is the name that the controller gave to a charm or a resource."""
+        given = r"local:[a-z][a-z0-9-]*-[0-9]+|pending-[0-9a-f]+"
+        return self.sent is not None and re.fullmatch(given, name) is not None
+
     def locate(self, name: str) -> Path:
+        if self.sent is not None:
+            raise Invalid(
+                f"a bundle that is sent to the controller cannot name the path {quoted(name)}",
+                cure="deploy it with 'grigri deploy', which reads the files here",
+            )
         if self.is_archive:
             raise Invalid(
                 f"a bundle in an archive cannot name the path {quoted(name)}",

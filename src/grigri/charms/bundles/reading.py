@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from grigri.charms.bundles.applications import APPLICATION_KEYS, Warn, read_application, read_base
-from grigri.charms.bundles.files import BundleFile
+from grigri.charms.bundles.files import BUNDLE_FILE, BundleFile
 from grigri.charms.bundles.overlays import merge
 from grigri.charms.fields import Fields
 from grigri.domain.bundles.bundle import (
@@ -22,7 +22,16 @@ _MACHINE_KEYS = ("base", "constraints", "annotations")
 
 
 def read_bundle(path: Path, overlays: Sequence[Path], warn: Warn) -> Bundle:
-    document = Fields(merge([BundleFile.at(path), *map(BundleFile, overlays)], warn), "")
+    return _read([BundleFile.at(path), *map(BundleFile, overlays)], warn)
+
+
+def read_sent_bundle(text: str) -> Bundle:
+    """It opens no file. Its sender has no way to be warned."""
+    return _read([BundleFile(Path(BUNDLE_FILE), sent=text)], lambda _warning: None)
+
+
+def _read(files: Sequence[BundleFile], warn: Warn) -> Bundle:
+    document = Fields(merge(files, warn), "")
     if "kubernetes" in (document.raw.get("bundle"), document.raw.get("default-base")):
         raise Unsupported("it is for Kubernetes, and grigri runs machine charms")
     _warn_of_misspelt_sections(document, warn)

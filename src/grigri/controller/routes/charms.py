@@ -1,11 +1,17 @@
-"""What clients that take a deploy step by step may ask."""
+"""What clients that take a deploy step by step may ask, annotations among it."""
 
 from grigri.controller import charm_store
 from grigri.controller.routes.route import routes
-from grigri.operations import additions, charms, resources
+from grigri.operations import additions, annotations, charms, resources
 
 ROUTES = [
-    *routes("read", charms.find_charm, resources.get_charm_in_use, writes=False),
+    *routes(
+        "read",
+        annotations.get_annotations,
+        charms.find_charm,
+        resources.get_charm_in_use,
+        writes=False,
+    ),
     # Like uploads, these change no model.
     *routes(
         "write",
@@ -19,6 +25,7 @@ ROUTES = [
         additions.create_machines,
         additions.create_relation,
         additions.create_units,
+        annotations.set_annotations,
         charms.hold_charm,
         writes=True,
     ),

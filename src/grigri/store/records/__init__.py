@@ -1,6 +1,7 @@
 """The schema: one module of records per subject. Importing this package declares them all."""
 
 from grigri.store.records import (
+    annotations,
     applications,
     audit,
     charms,
@@ -24,6 +25,7 @@ from grigri.store.records import (
 )
 
 __all__ = [
+    "annotations",
     "applications",
     "audit",
     "charms",

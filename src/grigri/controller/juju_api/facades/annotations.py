@@ -1,0 +1,50 @@
+"""Annotations: on the model, its applications, its machines and its units."""
+
+from typing import cast, get_args
+
+from msgspec import field
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.tags import parse_tag
+from grigri.domain.errors import NotFound, quoted
+from grigri.wire.annotations import Annotated, GetAnnotations, SetAnnotations
+from grigri.wire.requests import Document
+
+ANNOTATIONS = Facade("Annotations", (2,))
+
+
+class Change(Params):
+    entity: str
+    annotations: dict[str, str] = field(default_factory=dict)
+
+
+class Changes(Params):
+    annotations: tuple[Change, ...] = ()
+
+
+@ANNOTATIONS.method("Get")
+async def get(peer: Peer, params: Entities) -> Document:
+    async def read(entity: Entity) -> Document:
+        values = await peer.call(GetAnnotations(*_entity(peer, entity.tag)))
+        return {"entity": entity.tag, "annotations": values}
+
+    return await results(params.entities, read)
+
+
+@ANNOTATIONS.method("Set")
+async def change(peer: Peer, params: Changes) -> Document:
+    async def write(given: Change) -> None:
+        kind, name = _entity(peer, given.entity)
+        await peer.call(SetAnnotations(kind, given.annotations, name))
+
+    return await results(params.annotations, write)
+
+
+def _entity(peer: Peer, tag: str) -> tuple[Annotated, str]:
+    kind, name = parse_tag(tag, *get_args(Annotated))
+    if kind == "model" and name != peer.model:
+        raise NotFound(f"{quoted(tag)} is not this connection's model")
+    return cast("Annotated", kind), "" if kind == "model" else name

@@ -1,0 +1,72 @@
+"""Bundle: the changes that would deploy one, and a model as one."""
+
+import asyncio
+
+import yaml
+
+from grigri.charms.bundles.reading import read_sent_bundle
+from grigri.charms.bundles.writing import bundle_documents
+from grigri.controller.juju_api.bundle_changes import changes_for
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import fault
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.domain.bases import DEFAULT_BASE
+from grigri.domain.bundles.bundle import Bundle
+from grigri.domain.bundles.checks import check_bundle
+from grigri.domain.bundles.faults import Faults
+from grigri.domain.errors import GrigriError, failing_to
+from grigri.wire.bundles import ExportBundle
+from grigri.wire.charms import FindCharm, ResolveCharm, StoreWish
+from grigri.wire.models import GetModelConfig
+from grigri.wire.requests import Document
+
+BUNDLE = Facade("Bundle", (6,))
+
+
+class Sent(Params):
+    yaml: str  # with its overlays as further documents
+    bundleurl: str = ""  # what the client calls it; nothing is read from there
+
+
+class Export(Params):
+    include_charm_defaults: bool = False
+    include_series: bool = False
+
+
+@BUNDLE.method("GetChangesMapArgs")
+async def get_changes(peer: Peer, params: Sent) -> Document:
+    default = (await peer.call(GetModelConfig()))["default-base"].value or str(DEFAULT_BASE)
+    try:
+        with failing_to("deploy the bundle"):
+            bundle = await asyncio.to_thread(read_sent_bundle, params.yaml)
+            bases = await _checked_bases(peer, bundle, default)
+            default = bundle.default_base or default
+            return {"changes": await asyncio.to_thread(changes_for, bundle, bases, default)}
+    except GrigriError as error:
+        return {"changes": [], "errors": [fault(error)["message"]]}
+
+
+@BUNDLE.method("ExportBundle")
+async def export_bundle(peer: Peer, params: Export) -> Document:
+    bundle = await peer.call(ExportBundle(params.include_charm_defaults))
+    documents = bundle_documents(bundle, with_series=params.include_series)
+    return {"result": await asyncio.to_thread(yaml.safe_dump_all, documents, sort_keys=False)}
+
+
+async def _checked_bases(peer: Peer, bundle: Bundle, default: str) -> dict[str, str]:
+    """Each application's base. The client cannot take a step back, so faults are sought first."""
+    faults, charms, bases = Faults(), {}, {}
+    for name, wanted in bundle.applications.items():
+        with faults.of("application", name):
+            base = bundle.base_of(name)
+            if wanted.charm.startswith("local:"):
+                charms[name] = (await peer.call(FindCharm(wanted.charm))).meta
+                offered = charms[name].bases
+            else:
+                wish = StoreWish(wanted.charm, wanted.channel or None, base or None)
+                offered = (await peer.call(ResolveCharm(wish))).bases
+            bases[name] = base or str(next(iter(offered), default))
+    await asyncio.to_thread(check_bundle, bundle, charms, faults)
+    faults.refuse_if_any()
+    return bases
