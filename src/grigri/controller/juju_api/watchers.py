@@ -1,4 +1,4 @@
-"""Watchers: each follows a model, or all of them, and works only while a `Next` is under way.
+"""Watchers: each works only while a `Next` is under way.
 
 Every look is a request of the peer's, so a watcher outlives neither its model nor their access.
 """
@@ -24,29 +24,32 @@ _LONGEST_REST = 1.0
 
 
 class ModelFollower:
-    """Cancelling `news` loses nothing: it changes its state only after its last wait."""
-
     def __init__(self, peer: Peer, model: str) -> None:
         self._peer, self._model = peer, model
         self._seen: Snapshot | None = None
         self._untold: deque[list[Delta]] = deque()
         self._rested_at = 0.0
-        self.ended = False
 
     async def news(self) -> list[Delta]:
+        while not (deltas := await self.news_within(MAX_WAIT)):
+            pass
+        return deltas
+
+    async def news_within(self, seconds: float) -> list[Delta]:
+        """The model's end is news once, and NotFound from then on."""
         try:
-            while not self._untold:
-                await self._look()
+            if not self._untold:
+                await self._look(seconds)
         except NotFound:
-            seen, self._seen, self.ended = self._seen, None, True
+            seen, self._seen = self._seen, None
             if seen is None:
                 raise
             return last_deltas(self._model, seen)
-        return self._untold.popleft()
+        return self._untold.popleft() if self._untold else []
 
-    async def _look(self) -> None:
+    async def _look(self, wait: float) -> None:
         if seen := self._seen:
-            change = AwaitChange(seen.revision, MAX_WAIT)
+            change = AwaitChange(seen.revision, wait)
             if await self._peer.call(change, self._model) == seen.revision:
                 return
             await asyncio.sleep(self._rested_at - time.monotonic())

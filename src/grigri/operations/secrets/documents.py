@@ -43,7 +43,8 @@ def reveal_secret(model: ModelScope, request: RevealSecret) -> Document:
     content = content_of(model, secret, number)
     # It is not stored, as a weak password could be guessed from it.
     checksum = sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode())
-    revealed = {"checksum": checksum.hexdigest(), "content": {"Data": as_text(content)}}
+    data = content if request.base64 else as_text(content)
+    revealed = {"checksum": checksum.hexdigest(), "content": {"Data": data}}
     return {secret.id: _document(model, secret) | revealed}
 
 

@@ -1,0 +1,183 @@
+"""Action: running actions and commands, and reading how they went."""
+
+from typing import Any
+
+from msgspec import field
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import fault, results
+from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.tags import tag, untag
+from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
+from grigri.domain.names import is_machine
+from grigri.domain.tasks import operation_status
+from grigri.operations.entities.documents import timestamp
+from grigri.wire import tasks as wire
+from grigri.wire.requests import Document
+
+ACTION = Facade("Action", (7,))
+
+
+class GivenAction(Params):
+    receiver: str
+    name: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+
+class GivenActions(Params):
+    actions: tuple[GivenAction, ...] = ()
+
+
+class Command(Params):
+    commands: str = ""
+    timeout: int = 0  # nanoseconds
+    parallel: bool = False
+    execution_group: str = ""
+
+
+class TargetedCommand(Command):
+    units: tuple[str, ...] = ()
+    applications: tuple[str, ...] = ()
+    machines: tuple[str, ...] = ()
+
+
+class OperationQuery(Params):
+    applications: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    machines: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+    status: tuple[str, ...] = ()
+    offset: int = 0
+    limit: int = 0
+
+
+@ACTION.method("EnqueueOperation")
+async def enqueue(peer: Peer, params: GivenActions) -> Document:
+    if not params.actions:
+        raise Invalid("no actions specified")
+    first = params.actions[0]
+    if any((a.name, a.parameters) != (first.name, first.parameters) for a in params.actions):
+        raise Unsupported(
+            "an operation runs one action with one set of parameters", cure="enqueue each by itself"
+        )
+    try:
+        units = tuple(_unit(each.receiver) for each in params.actions)
+        return _enqueued(await peer.call(wire.RunAction(units, first.name, first.parameters)))
+    except GrigriError as error:
+        return {"operation": "", "actions": [{"error": fault(error)}] * len(params.actions)}
+
+
+@ACTION.method("Run")
+async def run(peer: Peer, params: TargetedCommand) -> Document:
+    targets = {"units": params.units, "applications": params.applications}
+    return await _exec(peer, params, machines=params.machines, **targets)
+
+
+@ACTION.method("RunOnAllMachines")
+async def run_on_all_machines(peer: Peer, params: Command) -> Document:
+    return await _exec(peer, params, all=True)
+
+
+@ACTION.method("Actions")
+async def actions(peer: Peer, params: Entities) -> Document:
+    async def show(entity: Entity) -> Document:
+        return _result(await peer.call(wire.ShowTask(_number("action", entity))))
+
+    return await results(params.entities, show)
+
+
+@ACTION.method("Cancel")
+async def cancel(peer: Peer, params: Entities) -> Document:
+    async def cancel_one(entity: Entity) -> Document:
+        [task] = await peer.call(wire.CancelTasks((_number("action", entity),)))
+        return _result(task)
+
+    return await results(params.entities, cancel_one)
+
+
+@ACTION.method("Operations")
+async def operations(peer: Peer, params: Entities) -> Document:
+    async def show(entity: Entity) -> Document:
+        return _operation(await peer.call(wire.AwaitOperation(_number("operation", entity))))
+
+    return await results(params.entities, show)
+
+
+@ACTION.method("ListOperations")
+async def list_operations(peer: Peer, params: OperationQuery) -> Document:
+    limit, receivers = params.limit or wire.ListOperations().limit, params.units + params.machines
+    request = wire.ListOperations(
+        params.applications, receivers, params.actions, params.status, limit + 1, params.offset
+    )
+    found = await peer.call(request)
+    return {"results": list(map(_operation, found[-limit:])), "truncated": len(found) > limit}
+
+
+@ACTION.method("ApplicationsCharmsActions")
+async def charm_actions(peer: Peer, params: Entities) -> Document:
+    async def show(entity: Entity) -> Document:
+        defined = await peer.call(wire.ListActions(untag("application", entity.tag)))
+        specs = {n: {"description": a.description, "params": a.schema} for n, a in defined.items()}
+        return {"application-tag": entity.tag, "actions": specs}
+
+    return await results(params.entities, show)
+
+
+async def _exec(peer: Peer, params: Command, **targets: Any) -> Document:
+    request = wire.Exec(
+        params.commands,
+        timeout=params.timeout / 1e9,
+        parallel=params.parallel,
+        execution_group=params.execution_group,
+        **targets,
+    )
+    return _enqueued(await peer.call(request))
+
+
+def _unit(receiver: str) -> str:
+    return receiver if receiver.endswith("/leader") else untag("unit", receiver)
+
+
+def _number(kind: str, entity: Entity) -> int:
+    name = untag(kind, entity.tag)
+    if not (name.isdecimal() and len(name) < 10):
+        raise Invalid(f"{quoted(entity.tag)} is not a valid {kind} tag")
+    return int(name)
+
+
+def _enqueued(operation: wire.OperationInfo) -> Document:
+    return {
+        "operation": f"operation-{operation.id}",
+        "actions": [_result(task) for task in operation.tasks],
+    }
+
+
+def _operation(operation: wire.OperationInfo) -> Document:
+    tasks = operation.tasks
+    ends = [task.completed for task in tasks if task.completed]
+    return _enqueued(operation) | {
+        "summary": operation.summary,
+        "status": operation_status([task.status for task in tasks]),
+        "enqueued": timestamp(min((task.enqueued for task in tasks), default=None)),
+        "started": timestamp(min((task.started for task in tasks if task.started), default=None)),
+        "completed": timestamp(max(ends, default=None) if len(ends) == len(tasks) else None),
+    }
+
+
+def _result(task: wire.TaskInfo) -> Document:
+    return {
+        "action": {
+            "tag": f"action-{task.id}",
+            "receiver": tag("machine" if is_machine(task.receiver) else "unit", task.receiver),
+            "name": task.action,
+            "parameters": task.parameters,
+        },
+        "status": task.status,
+        "message": task.message,
+        "output": task.results,
+        "log": [{"timestamp": timestamp(each.time), "message": each.message} for each in task.log],
+        "enqueued": timestamp(task.enqueued),
+        "started": timestamp(task.started),
+        "completed": timestamp(task.completed),
+    }

@@ -1,0 +1,59 @@
+"""Controller.WatchAllModels and AllModelWatcher: following every model that the peer may read."""
+
+import asyncio
+
+from grigri.controller.juju_api.deltas import Delta
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.all_watcher import OfWatcher, stop
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.watchers import ModelFollower, Watchers
+from grigri.controller.waiters import EVERY_MODEL, REVISED
+from grigri.domain.errors import NotFound
+from grigri.wire.models import ListModels
+from grigri.wire.requests import Document
+
+CONTROLLER = Facade("Controller", (11, 12), "controller")
+ALL_MODEL_WATCHER = Facade("AllModelWatcher", (4,), "controller")
+
+_PAUSE = 0.1  # between looks that find nothing, as any model's commit starts one
+
+
+class _EveryModel:
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+        self._followers: dict[str, ModelFollower] = {}
+
+    async def news(self) -> list[Delta]:
+        with self._peer.service.waiters.on(EVERY_MODEL, REVISED) as changed:
+            while not (deltas := await self._look()):
+                await asyncio.sleep(_PAUSE)
+                await changed.wait()
+                changed.clear()
+            return deltas
+
+    async def _look(self) -> list[Delta]:
+        present = {model["model-uuid"] for model in await self._peer.call(ListModels())}
+        for uuid in sorted(present - self._followers.keys()):
+            self._followers[uuid] = ModelFollower(self._peer, uuid)
+        deltas = []
+        for uuid, follower in list(self._followers.items()):
+            try:
+                deltas += await follower.news_within(0)
+            except NotFound:
+                del self._followers[uuid]
+        return deltas
+
+
+@CONTROLLER.method("WatchAllModels")
+async def watch_all_models(peer: Peer, _params: Params) -> Document:
+    await peer.caller()
+    return {"watcher-id": Watchers.of(peer).start(_EveryModel(peer).news)}
+
+
+@ALL_MODEL_WATCHER.method("Next")
+async def next_deltas(peer: Peer, params: OfWatcher) -> Document:
+    return {"deltas": await Watchers.of(peer).next(params.id)}
+
+
+ALL_MODEL_WATCHER.method("Stop")(stop)

@@ -1,0 +1,67 @@
+"""Application: bringing another model's offer in, and removing it again."""
+
+from typing import Any
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.tags import untag
+from grigri.domain.errors import Unsupported
+from grigri.domain.offers import parse_offer_url
+from grigri.wire.models import ShowController
+from grigri.wire.offers import Consume, RemoveSaas
+from grigri.wire.requests import Document
+
+APPLICATION = Facade("Application", (19, 20))
+
+
+class Source(Params):
+    controller_tag: str = ""
+
+
+class Consumption(Params):
+    offer_url: str
+    application_alias: str = ""
+    external_controller: Source | None = None
+    # What GetConsumeDetails said of the offer comes back, and the offer itself is read instead.
+    offer_name: str = ""
+    application_description: str = ""
+    endpoints: tuple[Any, ...] = ()
+    users: tuple[Any, ...] = ()
+
+
+class Consumptions(Params):
+    args: tuple[Consumption, ...] = ()
+
+
+class Removal(Params):
+    application_tag: str
+    force: bool = False
+
+
+class Removals(Params):
+    applications: tuple[Removal, ...] = ()
+
+
+@APPLICATION.method("Consume")
+async def consume(peer: Peer, params: Consumptions) -> Document:
+    own = (await peer.call(ShowController())).uuid
+
+    async def consume_one(each: Consumption) -> None:
+        url = each.offer_url
+        if source := each.external_controller:
+            if untag("controller", source.controller_tag) != own:
+                raise Unsupported("grigri cannot consume an offer of another controller")
+            url = str(parse_offer_url(url))  # The client may know this controller by any name.
+        await peer.call(Consume(url, each.application_alias))
+
+    return await results(params.args, consume_one)
+
+
+@APPLICATION.method("DestroyConsumedApplications")
+async def remove(peer: Peer, params: Removals) -> Document:
+    async def remove_one(each: Removal) -> None:
+        await peer.call(RemoveSaas((untag("application", each.application_tag),), each.force))
+
+    return await results(params.applications, remove_one)

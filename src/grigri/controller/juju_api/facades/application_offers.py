@@ -1,0 +1,183 @@
+"""ApplicationOffers: making, finding, sharing and withdrawing offers."""
+
+from typing import Literal
+
+from msgspec import field
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.full_status import remote_endpoints
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.tags import tag, untag
+from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
+from grigri.domain.offers import parse_offer_url
+from grigri.operations.entities.documents import timestamp
+from grigri.wire import offers as wire
+from grigri.wire.access import GrantOffers, RevokeOffers
+from grigri.wire.models import ListModels, ShowController
+from grigri.wire.requests import Document
+
+OFFERS = Facade("ApplicationOffers", (4, 5), "controller")
+
+# The consumer's own login is its proof, but python-libjuju needs these keys to pass back.
+_NO_MACAROON = {"signature": "", "location": "", "identifier": "", "caveats": ()}
+
+
+class NewOffer(Params):
+    model_tag: str
+    application_name: str
+    offer_name: str = ""
+    endpoints: dict[str, str] = field(default_factory=dict)
+
+
+class NewOffers(Params):
+    offers: tuple[NewOffer, ...] = ()
+
+
+class Filter(Params):
+    owner_name: str = ""
+    model_name: str = ""
+    offer_name: str = ""  # a part of it
+
+
+class Filters(Params):
+    filters: tuple[Filter, ...] = ()
+
+
+class Urls(Params):
+    offer_urls: tuple[str, ...] = ()
+
+
+class Withdrawal(Urls):
+    force: bool = False
+
+
+class ConsumeQuery(Params):
+    offer_urls: Urls
+
+
+class AccessChange(Params):
+    user_tag: str
+    action: Literal["grant", "revoke"]
+    access: str
+    offer_url: str
+
+
+class AccessChanges(Params):
+    changes: tuple[AccessChange, ...] = ()
+
+
+@OFFERS.method("Offer")
+async def offer(peer: Peer, params: NewOffers) -> Document:
+    async def add(each: NewOffer) -> None:
+        if any(alias != name for alias, name in each.endpoints.items()):
+            raise Unsupported("an offered endpoint cannot have another name")
+        request = wire.AddOffer(each.application_name, tuple(each.endpoints), each.offer_name)
+        await peer.call(request, untag("model", each.model_tag))
+
+    return await results(params.offers, add)
+
+
+@OFFERS.method("ListApplicationOffers")
+async def list_offers(peer: Peer, params: Filters) -> Document:
+    found = {}
+    for model in await peer.call(ListModels()):
+        filters = [each for each in params.filters or [Filter()] if _covers(each, model)]
+        offers = await peer.call(wire.ListOffers(), model["model-uuid"]) if filters else {}
+        for name, each in offers.items():
+            if any(wanted.offer_name in name for wanted in filters):
+                found[each["offer-url"]] = _administered(each, model["model-uuid"])
+    return {"results": list(found.values())}
+
+
+@OFFERS.method("FindApplicationOffers")
+async def find_offers(peer: Peer, params: Filters) -> Document:
+    found: Document = {}
+    for each in params.filters or [Filter()]:
+        found |= await peer.call(wire.FindOffers(each.owner_name, each.model_name, each.offer_name))
+    return {"results": [_details(url, each) for url, each in found.items()]}
+
+
+@OFFERS.method("ApplicationOffers")
+async def show_offers(peer: Peer, params: Urls) -> Document:
+    async def show(url: str) -> Document:
+        return {"result": await _look_up(peer, url)}
+
+    return await results(params.offer_urls, show)
+
+
+@OFFERS.method("GetConsumeDetails")
+async def consume_details(peer: Peer, params: ConsumeQuery) -> Document:
+    controller = await peer.call(ShowController())
+    source = {"controller-tag": tag("controller", controller.uuid)}
+
+    async def details(url: str) -> Document:
+        found = await _look_up(peer, url)
+        return {"offer": found, "macaroon": _NO_MACAROON, "external-controller": source}
+
+    return await results(params.offer_urls.offer_urls, details)
+
+
+@OFFERS.method("DestroyOffers")
+async def destroy_offers(peer: Peer, params: Withdrawal) -> Document:
+    async def destroy(text: str) -> None:
+        url = parse_offer_url(text)
+        model = f"{url.owner or peer.user}:{url.model}"
+        await peer.call(wire.RemoveOffers((text,), params.force), model)
+
+    return await results(params.offer_urls, destroy)
+
+
+@OFFERS.method("ModifyOfferAccess")
+async def modify_access(peer: Peer, params: AccessChanges) -> Document:
+    async def modify(each: AccessChange) -> None:
+        kind = GrantOffers if each.action == "grant" else RevokeOffers
+        await peer.call(kind(untag("user", each.user_tag), each.access, (each.offer_url,)))
+
+    return await results(params.changes, modify)
+
+
+def _covers(wanted: Filter, model: Document) -> bool:
+    owned = wanted.owner_name in ("", model["owner"])
+    return owned and wanted.model_name in ("", model["short-name"])
+
+
+async def _look_up(peer: Peer, text: str) -> Document:
+    url = parse_offer_url(text)
+    if url.controller:
+        raise Invalid(f"the offer URL {quoted(text)} should not name a controller")
+    found = await peer.call(wire.FindOffers(url.owner or peer.user, url.model, url.offer))
+    for each, document in found.items():
+        if parse_offer_url(each).offer == url.offer:
+            return _details(each, document)
+    raise NotFound(f"application offer {quoted(text)} not found")
+
+
+def _details(text: str, found: Document) -> Document:
+    url = parse_offer_url(text)
+    return {
+        "offer-url": str(url),
+        "offer-name": url.offer,
+        "application-description": found.get("description", ""),
+        "endpoints": remote_endpoints(found["endpoints"]),
+        "users": [{"user": name, **each} for name, each in found.get("users", {}).items()],
+    }
+
+
+def _administered(listed: Document, model: str) -> Document:
+    return _details(listed["offer-url"], listed) | {
+        "source-model-tag": tag("model", model),
+        "application-name": listed["application"],
+        "charm-url": listed["charm"],
+        "connections": [_connection(each) for each in listed.get("connections", ())],
+    }
+
+
+def _connection(connection: Document) -> Document:
+    status = connection["status"]
+    return {key: connection[key] for key in ("username", "relation-id", "endpoint")} | {
+        "source-model-tag": tag("model", connection["source-model-uuid"]),
+        "ingress-subnets": connection.get("ingress-subnets", ()),
+        "status": {"status": status["current"], "info": "", "since": timestamp(status["since"])},
+    }

@@ -1,0 +1,91 @@
+"""Client: a model's status, now and in the past."""
+
+import time
+from datetime import datetime
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.full_status import full_status
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.storage_details import StorageDetails
+from grigri.controller.juju_api.tags import parse_tag
+from grigri.domain.errors import Invalid, quoted
+from grigri.operations.entities.documents import timestamp
+from grigri.wire.entities import ReadEntities
+from grigri.wire.requests import Document
+from grigri.wire.status import ShowStatusLog
+from grigri.wire.storage import ListStorage
+
+CLIENT = Facade("Client", (6, 7, 8))
+
+_HISTORIES = {
+    "unit": ("juju-unit", "workload"),
+    "juju-container": ("juju-machine",),
+    "container": ("machine",),
+} | {kind: (kind,) for kind in ("juju-unit", "workload", "juju-machine", "machine", "application")}
+
+
+class StatusParams(Params):
+    patterns: tuple[str, ...] = ()
+    include_storage: bool = False
+
+
+class HistoryFilter(Params, frozen=True):
+    size: int = 0
+    date: datetime | None = None
+    delta: int = 0  # nanoseconds before now
+    exclude: tuple[str, ...] = ()  # messages
+
+
+class HistoryRequest(Params, rename="camel"):
+    tag: str
+    history_kind: str
+    size: int = 0
+    filter: HistoryFilter = HistoryFilter()
+
+
+class HistoryRequests(Params):
+    requests: tuple[HistoryRequest, ...] = ()
+
+
+@CLIENT.method("FullStatus")
+async def status(peer: Peer, params: StatusParams) -> Document:
+    snapshot = await peer.call(ReadEntities(params.patterns))
+    document = full_status(snapshot.entities) | {"controller-timestamp": timestamp(time.time())}
+    if params.include_storage:
+        details = StorageDetails(await peer.call(ListStorage()))
+        document["storage"] = details.instances()
+        document |= {"filesystems": details.filesystems(), "volumes": details.volumes()}
+    return document
+
+
+@CLIENT.method("StatusHistory")
+async def status_history(peer: Peer, params: HistoryRequests) -> Document:
+    async def history(asked: HistoryRequest) -> Document:
+        if asked.history_kind not in _HISTORIES:
+            cure = f"use {', '.join(_HISTORIES)}"
+            raise Invalid(f"{quoted(asked.history_kind)} is not a kind of history", cure=cure)
+        if (size := asked.filter.size or asked.size) < 0:
+            raise Invalid("the size of a history cannot be negative")
+        entity = parse_tag(asked.tag, "unit", "machine", "application")[1]
+        request = ShowStatusLog(entity, _HISTORIES[asked.history_kind], after=_start(asked.filter))
+        kept = [e for e in await peer.call(request) if e["message"] not in asked.filter.exclude]
+        return {"history": {"statuses": [_past(each) for each in kept[-size:]]}}
+
+    return await results(params.requests, history)
+
+
+def _start(wanted: HistoryFilter) -> float:
+    if wanted.delta:
+        return time.time() - wanted.delta / 1e9
+    return wanted.date.timestamp() if wanted.date else 0
+
+
+def _past(event: Document) -> Document:
+    return {
+        "status": event["status"],
+        "info": event["message"],
+        "since": timestamp(event["since"]),
+        "kind": event["type"],
+    }

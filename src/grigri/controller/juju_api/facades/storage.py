@@ -1,0 +1,140 @@
+"""Storage: listing, adding, attaching, detaching and removing it."""
+
+from msgspec import field
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.storage_details import StorageDetails
+from grigri.controller.juju_api.tags import tag, untag
+from grigri.domain.errors import NotFound
+from grigri.wire import storage as wire
+from grigri.wire.requests import Document
+
+STORAGE = Facade("Storage", (6,))
+
+
+class NoFilters(Params):
+    filters: tuple[Params, ...] = ()
+
+
+class MachineFilter(Params):
+    machines: tuple[str, ...] = ()
+
+
+class MachineFilters(Params):
+    filters: tuple[MachineFilter, ...] = ()
+
+
+class Directive(Params):
+    pool: str = ""
+    count: int = 0
+    size: int = 0  # MiB
+
+
+class Addition(Params):
+    unit: str
+    name: str
+    storage: Directive = field(default_factory=Directive)
+
+
+class Additions(Params):
+    storages: tuple[Addition, ...] = ()
+
+
+class Attachment(Params):
+    storage_tag: str
+    unit_tag: str = ""
+
+
+class Attachments(Params):
+    ids: tuple[Attachment, ...] = ()
+
+
+class Detachments(Params):
+    ids: Attachments
+
+
+class Removal(Params):
+    tag: str
+    destroy_attachments: bool = False
+    destroy_storage: bool = False
+    force: bool = False
+
+
+class Removals(Params):
+    storage: tuple[Removal, ...] = ()
+
+
+@STORAGE.method("ListStorageDetails")
+async def list_instances(peer: Peer, params: NoFilters) -> Document:
+    instances = (await _details(peer)).instances()
+    return {"results": [{"result": instances} for _ in params.filters]}
+
+
+@STORAGE.method("ListFilesystems")
+async def list_filesystems(peer: Peer, params: MachineFilters) -> Document:
+    details = await _details(peer)
+    return {"results": [{"result": details.filesystems(e.machines)} for e in params.filters]}
+
+
+@STORAGE.method("ListVolumes")
+async def list_volumes(peer: Peer, params: MachineFilters) -> Document:
+    details = await _details(peer)
+    return {"results": [{"result": details.volumes(each.machines)} for each in params.filters]}
+
+
+@STORAGE.method("StorageDetails")
+async def show(peer: Peer, params: Entities) -> Document:
+    async def show_one(entity: Entity) -> Document:
+        return {"result": (await _details(peer, untag("storage", entity.tag))).instances()[0]}
+
+    return await results(params.entities, show_one)
+
+
+@STORAGE.method("AddToUnit")
+async def add(peer: Peer, params: Additions) -> Document:
+    async def add_one(each: Addition) -> Document:
+        asked = each.storage
+        parts = asked.pool, asked.count and str(asked.count), asked.size and f"{asked.size}M"
+        directive = ",".join(part for part in parts if part)
+        outcome = await peer.call(wire.AddStorage(untag("unit", each.unit), {each.name: directive}))
+        # Each note is like "added storage data/0 to web/0".
+        return {"result": {"storage-tags": [tag("storage", n.split()[2]) for n in outcome.notes]}}
+
+    return await results(params.storages, add_one)
+
+
+@STORAGE.method("Attach")
+async def attach(peer: Peer, params: Attachments) -> Document:
+    async def attach_one(each: Attachment) -> None:
+        storage = untag("storage", each.storage_tag)
+        await peer.call(wire.AttachStorage(untag("unit", each.unit_tag), (storage,)))
+
+    return await results(params.ids, attach_one)
+
+
+@STORAGE.method("DetachStorage")
+async def detach(peer: Peer, params: Detachments) -> Document:
+    async def detach_one(each: Attachment) -> None:
+        storage = untag("storage", each.storage_tag)
+        [details] = (await _details(peer, storage)).instances()
+        if each.unit_tag and each.unit_tag not in details["attachments"]:
+            raise NotFound(f"storage {storage} is not attached to {untag('unit', each.unit_tag)}")
+        await peer.call(wire.DetachStorage((storage,)))
+
+    return await results(params.ids.ids, detach_one)
+
+
+@STORAGE.method("Remove")
+async def remove(peer: Peer, params: Removals) -> Document:
+    async def remove_one(each: Removal) -> None:
+        ids, force = (untag("storage", each.tag),), each.force or each.destroy_attachments
+        await peer.call(wire.RemoveStorage(ids, force, each.destroy_storage))
+
+    return await results(params.storage, remove_one)
+
+
+async def _details(peer: Peer, *ids: str) -> StorageDetails:
+    return StorageDetails(await peer.call(wire.ListStorage(ids)))

@@ -1,0 +1,78 @@
+"""Storage: its pools."""
+
+from msgspec import field
+
+from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.peer import Peer
+from grigri.wire import storage as wire
+from grigri.wire.requests import Document
+
+STORAGE = Facade("Storage", (6,))
+
+
+class Named(Params):
+    name: str
+
+
+class Revised(Named):
+    attrs: dict[str, str] = field(default_factory=dict)
+
+
+class New(Revised):
+    provider: str = ""
+
+
+class Creations(Params):
+    pools: tuple[New, ...] = ()
+
+
+class Updates(Params):
+    pools: tuple[Revised, ...] = ()
+
+
+class Removals(Params):
+    pools: tuple[Named, ...] = ()
+
+
+class Filter(Params):
+    names: tuple[str, ...] = ()
+    providers: tuple[str, ...] = ()
+
+
+class Filters(Params):
+    filters: tuple[Filter, ...] = ()
+
+
+@STORAGE.method("ListPools")
+async def list_pools(peer: Peer, params: Filters) -> Document:
+    async def matching(each: Filter) -> Document:
+        pools = await peer.call(wire.ListStoragePools(each.names, each.providers))
+        return {"storage-pools": [{"name": n, "attrs": {}, **pool} for n, pool in pools.items()]}
+
+    return await results(params.filters, matching)
+
+
+@STORAGE.method("CreatePool")
+async def create(peer: Peer, params: Creations) -> Document:
+    async def create_one(pool: New) -> None:
+        await peer.call(wire.CreateStoragePool(pool.name, pool.provider, pool.attrs))
+
+    return await results(params.pools, create_one)
+
+
+@STORAGE.method("UpdatePool")
+async def update(peer: Peer, params: Updates) -> Document:
+    async def update_one(pool: Revised) -> None:
+        await peer.call(wire.UpdateStoragePool(pool.name, pool.attrs))
+
+    return await results(params.pools, update_one)
+
+
+@STORAGE.method("RemovePool")
+async def remove(peer: Peer, params: Removals) -> Document:
+    async def remove_one(pool: Named) -> None:
+        await peer.call(wire.RemoveStoragePool(pool.name))
+
+    return await results(params.pools, remove_one)
