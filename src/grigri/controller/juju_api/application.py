@@ -14,6 +14,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from grigri.controller.bodies import json_response, status_of
 from grigri.controller.juju_api.catalog import all_facades
 from grigri.controller.juju_api.faults import fault
+from grigri.controller.juju_api.log_stream import stream_log
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.rpc import converse
 from grigri.controller.juju_api.uploads import post_charm, put_resource
@@ -28,7 +29,7 @@ _TRANSFERS: dict[tuple[str, str], Transfer] = {
     ("POST", "charms"): post_charm,
     ("PUT", "applications/{application}/resources/{name}"): put_resource,
 }
-_STREAMS: dict[str, Stream] = {}
+_STREAMS: dict[str, Stream] = {"log": stream_log}
 
 
 def application(service: Service) -> Router:
