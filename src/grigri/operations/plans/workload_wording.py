@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from grigri.domain.spaces import ALPHA
 from grigri.operations.plans.differences import fields, settings, shown
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
@@ -39,7 +40,7 @@ def application(
 
 def _attachments(held: Application | None) -> dict[str, Any]:
     if held is None:
-        return {}
+        return {"binding of other endpoints": ALPHA}
     return (
         {f"binding of {name or 'other endpoints'}": to for name, to in held.bindings.items()}
         | {f"annotation {name}": text for name, text in held.annotations.items()}
