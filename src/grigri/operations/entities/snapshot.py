@@ -12,6 +12,7 @@ from grigri.operations.models import get_model_config, model_status
 from grigri.operations.scope import ModelScope
 from grigri.operations.selection import select
 from grigri.operations.shown import application_status, workload_status
+from grigri.store.records.annotations import Annotations
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.history import StatusEvent
 from grigri.store.records.machines import Machine
@@ -69,7 +70,7 @@ def _standing(model: ModelScope, selectors: tuple[str, ...]) -> Entities:
             if unit.name in chosen.units
         },
         "relation": _relations(model, {each.name for each in shown}),
-        "annotation": _annotations(shown),
+        "annotation": _annotations(model, shown),
     }
 
 
@@ -103,8 +104,11 @@ def _relations(model: ModelScope, applications: set[str]) -> dict[str, Document]
     }
 
 
-def _annotations(applications: list[Application]) -> dict[str, Document]:
+def _annotations(model: ModelScope, applications: list[Application]) -> dict[str, Document]:
     held = {f"application-{each.name}": each.annotations for each in applications}
+    for each in model.find(Annotations):
+        kind = "unit" if each.unit else "machine" if each.machine else "model"
+        held[f"{kind}-{each.entity.replace('/', '-') or model.record.uuid}"] = each.data
     return {tag: {"tag": tag, "annotations": notes} for tag, notes in held.items() if notes}
 
 

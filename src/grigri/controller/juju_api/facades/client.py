@@ -3,6 +3,8 @@
 import time
 from datetime import datetime
 
+from msgspec import field
+
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.full_status import full_status
@@ -31,7 +33,7 @@ class StatusParams(Params):
     include_storage: bool = False
 
 
-class HistoryFilter(Params, frozen=True):
+class HistoryFilter(Params):
     size: int = 0
     date: datetime | None = None
     delta: int = 0  # nanoseconds before now
@@ -42,7 +44,7 @@ class HistoryRequest(Params, rename="camel"):
     tag: str
     history_kind: str
     size: int = 0
-    filter: HistoryFilter = HistoryFilter()
+    filter: HistoryFilter = field(default_factory=HistoryFilter)
 
 
 class HistoryRequests(Params):
