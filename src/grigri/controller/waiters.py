@@ -47,7 +47,7 @@ class Waiters:
             self.told.clear()
             for event in chain.from_iterable(self._events.values()):
                 event.set()
-        if change.revised:
+        if change.revised or change.scheduled:  # A new model has only scheduled its first job.
             for event in self._events.get((EVERY_MODEL, REVISED), ()):
                 event.set()
         topics = [
