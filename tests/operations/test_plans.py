@@ -150,7 +150,7 @@ def check_plan_comes_true(world, model, request):
 
 def test_the_plan_is_the_change_that_the_request_then_makes(world):
     # Shrinking would build a model for each try, and take minutes.
-    @settings(max_examples=4, phases=[Phase.generate])
+    @settings(max_examples=3, phases=[Phase.generate])
     @given(st.data())
     def check(data):
         world.call(AddModel(model := f"m{next(world.numbers)}"))

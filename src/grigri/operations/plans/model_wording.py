@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from grigri.domain.model_config import DEFAULTS
 from grigri.domain.ssh_keys import parse_keys
 from grigri.operations.plans.differences import access, fields, settings, shown
+from grigri.store.records.annotations import Annotations
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
 from grigri.store.records.networks import Space
@@ -95,6 +96,15 @@ def grant(store: Transaction, old: SecretGrant | None, new: SecretGrant | None) 
         yield f"grant secret {_name(store.one(Secret, new.secret))} to {new.subject}"
     elif old and not new and (held := store.get(Secret, old.secret)):
         yield f"revoke secret {_name(held)} from {old.subject}"
+
+
+def annotations(
+    _store: Transaction, old: Annotations | None, new: Annotations | None
+) -> Iterator[str]:
+    if new:
+        yield from settings(
+            f"{new.entity or 'model'} annotation", old.data if old else {}, new.data
+        )
 
 
 def _name(held: Secret) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from grigri.operations.plans import model_wording, workload_wording
+from grigri.store.records.annotations import Annotations
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.controller import User
 from grigri.store.records.machines import Machine
@@ -35,5 +36,6 @@ WORDING: dict[type, Callable[[Any, Any, Any], Iterator[str]]] = {
     Secret: model_wording.secret,
     SecretRevision: model_wording.revision,
     SecretGrant: model_wording.grant,
+    Annotations: model_wording.annotations,
     Task: workload_wording.task,
 }
