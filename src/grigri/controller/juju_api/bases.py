@@ -5,7 +5,7 @@ from grigri.domain.bases import Base, parse_base
 from grigri.wire.requests import Document
 
 
-class GivenBase(Params, frozen=True):
+class GivenBase(Params):
     name: str = ""
     channel: str = ""
 

@@ -1,5 +1,7 @@
 """Where a charm comes from, as Juju's API says it: a URL and an origin beside it."""
 
+from msgspec import field
+
 from grigri.controller.juju_api.bases import GivenBase, base_document
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
@@ -10,7 +12,7 @@ from grigri.wire.charms import FindCharm, HeldCharm, StoreWish
 from grigri.wire.requests import Document
 
 
-class GivenOrigin(Params, frozen=True):
+class GivenOrigin(Params):
     """Clients hand back `source` and `type` as they got them. The URL says as much."""
 
     source: str = ""
@@ -20,7 +22,7 @@ class GivenOrigin(Params, frozen=True):
     branch: str = ""
     revision: int | None = None
     architecture: str = ""
-    base: GivenBase = GivenBase()
+    base: GivenBase = field(default_factory=GivenBase)
 
     @property
     def channel(self) -> str:

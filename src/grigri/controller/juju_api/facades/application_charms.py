@@ -47,7 +47,7 @@ APPLICATION = Facade("Application", (19, 20))
 class Deployment(Params):
     application: str
     charm_url: str
-    charm_origin: GivenOrigin = GivenOrigin()
+    charm_origin: GivenOrigin = field(default_factory=GivenOrigin)
     channel: str = ""
     num_units: int = 0
     config: dict[str, str] = field(default_factory=dict)
@@ -68,7 +68,7 @@ class Deployments(Params):
 class StoreDeployment(Params):
     charmname: str
     applicationname: str = ""
-    base: GivenBase = GivenBase()
+    base: GivenBase = field(default_factory=GivenBase)
     channel: str = ""
     revision: int | None = None
     num_units: int = 1
@@ -92,7 +92,7 @@ class StoreDeployments(Params):
 class NewCharm(Params):
     application: str
     charm_url: str
-    charm_origin: GivenOrigin = GivenOrigin()
+    charm_origin: GivenOrigin = field(default_factory=GivenOrigin)
     config_settings: dict[str, str] = field(default_factory=dict)
     config_settings_yaml: str = ""
     force: bool = False

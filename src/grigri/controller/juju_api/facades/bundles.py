@@ -51,7 +51,9 @@ async def get_changes(peer: Peer, params: Sent) -> Document:
 async def export_bundle(peer: Peer, params: Export) -> Document:
     bundle = await peer.call(ExportBundle(params.include_charm_defaults))
     documents = bundle_documents(bundle, with_series=params.include_series)
-    return {"result": await asyncio.to_thread(yaml.safe_dump_all, documents, sort_keys=False)}
+    return {
+        "result": await asyncio.to_thread(lambda: yaml.safe_dump_all(documents, sort_keys=False))
+    }
 
 
 async def _checked_bases(peer: Peer, bundle: Bundle, default: str) -> dict[str, str]:

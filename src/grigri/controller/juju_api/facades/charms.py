@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from msgspec import field
+
 from grigri.controller.juju_api.bases import base_document
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
@@ -26,7 +28,7 @@ _SECTIONS = {"provides": "provider", "requires": "requirer", "peers": "peer"}
 
 class Wanted(Params):
     reference: str
-    charm_origin: GivenOrigin = GivenOrigin()
+    charm_origin: GivenOrigin = field(default_factory=GivenOrigin)
     switch_charm: bool = False  # A name is looked up the same way with it as without.
 
 
@@ -39,13 +41,13 @@ class Url(Params):
 
 
 class Adding(Url):
-    charm_origin: GivenOrigin = GivenOrigin()
+    charm_origin: GivenOrigin = field(default_factory=GivenOrigin)
     force: bool = False  # What it would overrule is checked when the charm is deployed.
 
 
 class Download(Params):
     charm_url: str
-    charm_origin: GivenOrigin = GivenOrigin()
+    charm_origin: GivenOrigin = field(default_factory=GivenOrigin)
 
 
 class Downloads(Params):

@@ -21,7 +21,7 @@ MACHINE_MANAGER = Facade("MachineManager", (10,))
 
 
 class NewMachine(Params):
-    base: GivenBase = GivenBase()
+    base: GivenBase = field(default_factory=GivenBase)
     constraints: GivenConstraints = field(default_factory=dict)
     placement: GivenPlacement | None = None
     container_type: str = ""

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.origins import GivenOrigin
@@ -30,7 +32,7 @@ class Announced(Params):
 class Announcement(Params):
     tag: str
     url: str
-    charm_origin: GivenOrigin = GivenOrigin()
+    charm_origin: GivenOrigin = field(default_factory=GivenOrigin)
     resources: tuple[Announced, ...] = ()
 
 
