@@ -43,6 +43,8 @@ def attach_storage(model: ModelScope, request: AttachStorage) -> Outcome:
             if not (storage.wanted and storage.unit == unit.name):
                 instances.attach(model, unit, storage)
                 _check_count(model, unit, storage)
+            elif storage.failed and storage.retry_at:
+                instances.change(model, storage, ("attaching", "trying again"))
             model.note(f"attaching {each} to {unit.name}")
     return model.outcome()
 
