@@ -1,0 +1,82 @@
+"""What a watcher is told between two looks at a simulated model."""
+
+import pytest
+
+from grigri.controller.juju_api.deltas import batches, last_deltas
+from grigri.controller.juju_api.full_status import full_status
+from grigri.domain.charm import CharmMeta
+from grigri.wire.annotations import SetAnnotations
+from grigri.wire.applications import AddUnits, RemoveApplications, RemoveUnits
+from grigri.wire.entities import ReadEntities
+from grigri.wire.tasks import Exec
+
+
+@pytest.fixture
+def first(world):
+    world.deploy(CharmMeta("web"))
+    world.settle()
+    return world.call(ReadEntities())
+
+
+def told_since(world, old):
+    return batches("uuid", old, world.call(ReadEntities(after=old.bookmark)))
+
+
+def named(deltas):
+    return [(kind, verb, each.get("name", each.get("id"))) for kind, verb, each in deltas]
+
+
+def test_an_entity_comes_after_those_that_it_refers_to_and_goes_before_them(first):
+    [deltas] = batches("uuid", None, first)
+    kinds = ["model", "charm", "machine", "application", "unit"]
+    assert [kind for kind, _, _ in deltas] == kinds
+    assert [kind for kind, _, _ in last_deltas("uuid", first)] == kinds[::-1]
+
+
+def test_nothing_is_told_twice(world, first):
+    assert told_since(world, first) == []
+
+
+def test_a_unit_and_a_machine_that_came_and_went_are_told_of(world, first):
+    world.call(AddUnits("web"))
+    world.settle()
+    world.call(RemoveUnits(("web/1",)))
+    world.settle()
+    [deltas] = told_since(world, first)
+    assert named(deltas)[:2] == [("unit", "remove", "web/1"), ("machine", "remove", "1")]
+
+
+def test_an_application_that_came_and_went_is_told_of(world, first):
+    world.deploy(CharmMeta("brief"))
+    world.call(RemoveApplications(("brief",)))
+    world.settle()
+    [deltas] = told_since(world, first)
+    assert ("application", "remove", "brief") in named(deltas)
+
+
+def test_an_action_that_ended_between_two_looks_is_pending_first(world, first):
+    world.call(Exec("true", units=("web/0",)))
+    world.call(RemoveUnits(("web/0",), force=True))
+    world.settle()
+    [pending], [ended] = (
+        [each["status"] for kind, _, each in deltas if kind == "action"]
+        for deltas in told_since(world, first)
+    )
+    assert pending == "pending"
+    assert ended in ("completed", "failed", "cancelled", "aborted")
+
+
+def test_a_selector_narrows_the_full_status(world, first):
+    world.deploy(CharmMeta("db"))
+    status = full_status(world.call(ReadEntities(("db",))).entities)
+    assert (list(status["applications"]), list(status["machines"])) == (["db"], ["1"])
+
+
+def test_annotations_are_told_by_their_tags(world, first):
+    world.call(SetAnnotations("unit", {"owner": "ops"}, "web/0"))
+    [[(kind, _, told)]] = told_since(world, first)
+    assert (kind, told["tag"], told["annotations"]) == (
+        "annotation",
+        "unit-web-0",
+        {"owner": "ops"},
+    )
