@@ -279,7 +279,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, hub, url, body):
         query = dict(parse_qsl(url.query, keep_blank_values=True))
         try:
-            if url.path.startswith("/v2/") and self.headers["Content-Type"] != JSON:
+            if self.command == "POST" and self.headers["Content-Type"] != JSON:
                 raise Refused("missing-header", "Content-Type is not JSON")
             return 200, json.dumps(hub.answer(self.command, url.path, query, body))
         except Refused as refusal:
