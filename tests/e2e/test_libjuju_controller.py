@@ -52,7 +52,9 @@ def test_a_models_settings_keys_spaces_and_blocks(libjuju, grigri, tmp_path):
         assert not (await model.get_ssh_key()).results[0].result
 
         await model.add_space("back")
-        assert {space.name for space in await model.get_spaces()} == {"alpha", "back"}
+        spaces = client.SpacesFacade.from_connection(model.connection())
+        await spaces.RenameSpace([client.RenameSpaceParams("space-back", "space-rear")])
+        assert {space.name for space in await model.get_spaces()} == {"alpha", "rear"}
 
         blocks = client.BlockFacade.from_connection(model.connection())
         await blocks.SwitchBlockOn(type_="BlockChange", message="frozen")
@@ -94,6 +96,22 @@ def test_the_controllers_own_cloud_stays_the_default(libjuju):
             await controller.add_credential("mine", paths, "a-first")
         await controller.remove_cloud("a-first")
         assert list((await controller.clouds()).clouds) == [f"cloud-{own}"]
+
+    libjuju.in_controller(scenario)
+
+
+def test_the_controller_tells_its_settings_and_addresses(libjuju, controller):
+    known = yaml.safe_load((controller.data / "controllers.yaml").read_text())["controllers"]
+
+    async def scenario(connected):
+        facade = client.ControllerFacade.from_connection(connected.connection())
+        config = (await facade.ControllerConfig()).config
+        assert config["controller-uuid"] == known["local"]["uuid"]
+        [info] = (await connected.info()).results
+        assert info.cacert == known["local"]["ca-cert"]
+        assert connected.connection().endpoint in info.addresses
+        [access] = (await facade.GetControllerAccess([client.Entity("user-admin")])).results
+        assert access.result.access == "superuser"
 
     libjuju.in_controller(scenario)
 

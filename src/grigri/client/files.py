@@ -103,7 +103,7 @@ class ClientFiles:
         """python-libjuju needs the file, though grigri sets no cookie."""
         if is_controller_name(controller) and not os.path.exists(jar := self._jar(controller)):
             os.makedirs(os.path.dirname(jar), mode=0o700, exist_ok=True)
-            with open(jar, "w") as file:
+            with open(os.open(jar, os.O_CREAT | os.O_WRONLY, 0o600), "w") as file:
                 file.write("[]\n")
 
     def remove_account(self, controller: str) -> None:
