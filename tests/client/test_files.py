@@ -21,7 +21,8 @@ def files(tmp_path, monkeypatch):
 
 
 def test_the_files_are_private_and_in_jujus_format(files, tmp_path):
-    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
+    modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in tmp_path.rglob("*")}
+    assert modes == {(False, 0o600), (True, 0o700)}
     assert yaml.safe_load((tmp_path / "models.yaml").read_text())["controllers"]["a"] == {
         "models": {"admin/a1": {"uuid": "u", "type": "iaas"}},
         "current-model": "admin/a1",
