@@ -52,7 +52,7 @@ def names(text):
 ANYONES = names("register /health")
 ANY_USERS = ANYONES | names("""
     find-offers list-clouds list-credentials list-models list-nodes list-users log-in log-out
-    show-controller /v1/openapi.json
+    show-controller show-endpoints /v1/openapi.json
 """)
 READERS = names("""
     await-change
@@ -61,7 +61,7 @@ READERS = names("""
     list-operations list-resources list-secrets list-spaces list-ssh-keys list-storage
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
     find-charm get-annotations get-charm-in-use
-    show-unit status
+    show-unit status read-entities why
 """)
 # Nothing in these can name another machine's things, or else what does is ignored.
 ANY_AGENTS = names("""
