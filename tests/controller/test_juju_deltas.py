@@ -4,10 +4,11 @@ import pytest
 
 from grigri.controller.juju_api.deltas import batches, last_deltas
 from grigri.controller.juju_api.full_status import full_status
-from grigri.domain.charm import CharmMeta
+from grigri.domain.charm import CharmMeta, Endpoint
 from grigri.wire.annotations import SetAnnotations
-from grigri.wire.applications import AddUnits, RemoveApplications, RemoveUnits
+from grigri.wire.applications import AddUnits, Integrate, RemoveApplications, RemoveUnits
 from grigri.wire.entities import ReadEntities
+from grigri.wire.machines import AddMachines
 from grigri.wire.tasks import Exec
 
 
@@ -80,3 +81,18 @@ def test_annotations_are_told_by_their_tags(world, first):
         "unit-web-0",
         {"owner": "ops"},
     )
+
+
+def test_the_full_status_nests_containers_and_subordinates(world, first):
+    host = Endpoint("host", "requirer", "juju-info", "container")
+    world.deploy(CharmMeta("logs", subordinate=True, endpoints={"host": host}))
+    world.call(Integrate("web", "logs"))
+    world.call(AddMachines(placement="lxd:0"))
+    world.settle()
+    status = full_status(world.call(ReadEntities()).entities)
+    web, logs = status["applications"]["web"], status["applications"]["logs"]
+    assert list(status["machines"]["0"]["containers"]) == ["0/lxd/0"]
+    assert list(web["units"]["web/0"]["subordinates"]) == ["logs/0"]
+    assert (logs["subordinate-to"], logs["units"]) == (["web"], {})
+    for selector in ("logs", "logs/0", "web", "0/lxd/0"):
+        assert "0" in full_status(world.call(ReadEntities((selector,))).entities)["machines"]

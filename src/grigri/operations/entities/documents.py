@@ -45,7 +45,7 @@ def application_entity(
         "name": application.name,
         "exposed": bool(application.exposed),
         "exposed-endpoints": {
-            name: {"expose-to-cidrs": list(each.cidrs), "expose-to-spaces": list(each.spaces)}
+            name: {"expose-to-cidrs": each.cidrs or None, "expose-to-spaces": each.spaces or None}
             for name, each in application.exposed.items()
         },
         "charm-url": application.charm,
