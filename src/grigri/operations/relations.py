@@ -26,13 +26,19 @@ def integrate(model: ModelScope, request: Integrate) -> Outcome:
             if application.life == "dying":
                 raise Conflict(f'application "{application.name}" is being removed')
         ends = infer_ends(*names, {each.name: model.meta(each) for each in applications})
-        _check_is_new(model, relation_key(ends))
-        for end in ends:
-            _check_limit(model, end)
-        _check_can_meet(model, applications, ends)
-        check_offers_admit(model, ends)
+        check_may_relate(model, applications, ends)
         add_relation(model, ends, mirrored=any(each.remote for each in applications))
     return model.outcome()
+
+
+def check_may_relate(
+    model: ModelScope, applications: Sequence[Application], ends: Sequence[End]
+) -> None:
+    _check_is_new(model, relation_key(ends))
+    for end in ends:
+        _check_limit(model, end)
+    _check_can_meet(model, applications, ends)
+    check_offers_admit(model, ends)
 
 
 def add_peer_relations(model: ModelScope, application: Application) -> None:
