@@ -50,7 +50,8 @@ function step({ kind, entity }, index) {
 
 function heldUp(entities) {
   const left = entities.length - MOST_HELD_UP;
-  const shown = entities.slice(0, MOST_HELD_UP).map((each, index) => [index && ", ", link(each)]);
+  const named = (each) => (each.includes(":") ? each : link(each)); // A relation has no page.
+  const shown = entities.slice(0, MOST_HELD_UP).map((each, index) => [index && ", ", named(each)]);
   return entities.length && [" · holds up ", shown, left > 0 && ` and ${left} more`];
 }
 
