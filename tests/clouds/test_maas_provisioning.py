@@ -5,6 +5,7 @@ import pytest
 from grigri.clouds.maas import MaasCloud
 from grigri.clouds.protocol import CloudContext, PassingFailure
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
+from grigri.wire.why import Why
 from tests.support.maas import hang_up, maas_stand_in, refuse
 from tests.support.simulated_cloud import Crash
 from tests.support.world import PLAIN, World
@@ -139,6 +140,9 @@ def test_a_launch_that_kills_the_controller_after_allocating_is_given_up(maas, w
     world.advance(10)
     assert "the controller stopped during the launch" in status(world)[1]
     assert (len(crashes), maas.most_taken, maas.taken()) == (6, 1, [])
+    (cause,) = world.call(Why()).causes
+    assert "the controller stopped" in cause.summary
+    assert cause.cures == ("grigri retry-provisioning 0",)
 
 
 def test_lost_replies_at_every_step_take_one_node(maas, world):
