@@ -15,6 +15,7 @@ from grigri.controller.juju_api.origins import (
 )
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.bases import parse_base
 from grigri.domain.charm import CharmMeta
 from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Unsupported
@@ -64,9 +65,11 @@ async def resolve_charms(peer: Peer, params: Resolving) -> Document:
         release = await peer.call(ResolveCharm(wish))
         origin, bases = release.origin, sorted(release.bases, key=str)  # Clients take the last.
         base = wish.base or (bases[-1] if bases else None)
+        # It comes back to AddCharm, which must know whether the user chose the revision.
+        chosen = {"revision": parse_charm_url(wish.reference).revision}
         return {
             "url": store_reference(origin.name, origin.arch, origin.revision),
-            "charm-origin": origin_document(origin, base, release.type),
+            "charm-origin": origin_document(origin, base, release.type) | chosen,
             "supported-bases": [base_document(each) for each in bases],
             "supported-series": [each.series for each in bases if each.series],
         }
@@ -77,6 +80,12 @@ async def resolve_charms(peer: Peer, params: Resolving) -> Document:
 @CHARMS.method("AddCharm")
 async def add_charm(peer: Peer, params: Adding) -> Document:
     wish = params.charm_origin.wish(params.url)
+    if wish.base and params.charm_origin.revision is None:
+        # python-libjuju resolves a name first, and only then applies its user's base.
+        release = await peer.call(ResolveCharm(wish))
+        if release.bases and parse_base(wish.base) not in release.bases:
+            named = store_reference(release.origin.name, release.origin.arch, None)
+            wish = replace(wish, reference=named)
     fetched = await peer.call(FetchCharm(wish))
     await peer.call(fetched)
     return {"charm-origin": origin_document(fetched.origin, wish.base)}
