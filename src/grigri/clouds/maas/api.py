@@ -16,12 +16,12 @@ from oauthlib import oauth1
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError
+from grigri.domain.status import clipped
 
 T = TypeVar("T")
 Form = Mapping[str, str | Sequence[str]]
 
 _TIMEOUT = httpx.Timeout(120.0, connect=10.0)
-_LONGEST_REASON = 500
 _ENDPOINT_CURE = "give the cloud an endpoint like http://HOST:5240/MAAS"
 _KEY_CURE = "set the credential's maas-oauth to what 'maas apikey --username NAME' prints"
 
@@ -87,7 +87,7 @@ def _signer(key: str) -> oauth1.Client:
 
 def _failure(reply: httpx.Response) -> GrigriError:
     status, words = reply.status_code, _words(reply)
-    reason = (words or f"{status} {reply.reason_phrase}")[:_LONGEST_REASON]
+    reason = clipped(words or f"{status} {reply.reason_phrase}")
     if status == HTTPStatus.CONFLICT:
         # One without words is a transaction that MAAS gave up retrying.
         return Clash(words) if words else PassingFailure(f"MAAS is busy: {reason}")
