@@ -15,6 +15,7 @@ from tests.support.lxd import lxd_server
 from tests.support.lxd_image import ARCH, BASE, image_files
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
+from tests.support.why import cure
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -117,7 +118,8 @@ def host(lxd, grigri):
     host.shell("systemd-run --unit images python3 -m http.server -b 127.0.0.1 -d /srv 8000")
     eventually(lambda: host.shell("ss -Hltn sport 8000"))
     grigri("model-config", IMAGE_SERVER)
-    grigri("retry-provisioning", "0/lxd/0")
+    cause = cure(grigri, f"container 0/lxd/0 failed: its host has no image for {BASE}", "demo/0")
+    assert [link["entity"] for link in cause["chain"]] == ["demo/0", "0/lxd/0"]
     grigri.wait()
     return host
 
@@ -155,6 +157,7 @@ def test_a_refused_container_is_in_error_in_lxds_words_and_its_host_is_not(grigr
     container = host.add_container("--base", "ubuntu@22.04", until="couldn't be found")
     assert host.status(container)["current"] == "error"
     assert host.status()["current"] == "started"
+    assert "couldn't be found" in grigri("why", container)
     host.remove(container)
 
 

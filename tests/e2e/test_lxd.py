@@ -14,7 +14,7 @@ from tests.support.lxd_image import ALIAS, ARCH, IDLE_BASE
 from tests.support.lxd_proxy import HANG_UP, lxd_proxy, refusal
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
-from tests.support.why import cure
+from tests.support.why import causes, cure
 
 CONTROLLER = "on-lxd"
 _numbers = itertools.count()
@@ -179,15 +179,23 @@ def test_a_machine_removed_while_a_killed_launch_is_in_flight_leaves_none(lxd, p
 
 
 def test_a_launch_that_always_fails_holds_one_instance_and_stops_no_other(lxd, proxy, grigri):
-    def fail_to_start_machine_0(request):
-        if request.step == "start" and request.url.path.endswith("-0/state"):
+    starts, explained = itertools.count(), threading.Event()
+
+    def fail_machine_0_always_and_1_twice(request):
+        if request.step != "start":
+            return None
+        if request.url.path.endswith("-0/state") or next(starts) < 2:
             return refusal("database is locked")
+        explained.wait(120)
         return None
 
-    proxy.before = fail_to_start_machine_0
+    proxy.before = fail_machine_0_always_and_1_twice
     grigri("add-machine", "--base", IDLE_BASE)
     grigri("add-machine")
+    eventually(lambda: "attempt 3 of 5: database is locked" in grigri("why", "1"))
+    explained.set()
     eventually(lambda: state_of(grigri, "1") == "started")
+    assert causes(grigri, "1") == []
     eventually(
         lambda: re.search(r"(attempt [3-5] of 5|5 attempts): database is", grigri("machines"))
     )

@@ -9,9 +9,10 @@ import pytest
 
 from tests.support.guests import Guests
 from tests.support.lxd import lxd_server
-from tests.support.maas import KEY, hang_up, maas_stand_in
+from tests.support.maas import KEY, hang_up, maas_stand_in, refuse
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
+from tests.support.why import cure
 
 CONTROLLER = "on-maas"
 # One launch passes all of these in turn. After a step, MAAS has acted and the reply is lost.
@@ -88,6 +89,36 @@ def test_a_charm_goes_active_on_the_user_data_that_maas_received(lxd, maas, grig
     assert received == node.user_data.decode()
 
 
+def is_running(grigri, name):
+    return machines(grigri)[name]["machine-status"]["current"] == "running"
+
+
+def test_why_names_a_taken_node_and_its_cure_works_once_the_node_is_free(maas, grigri):
+    node = maas.node("node-4")
+    node.acquire("other")
+    grigri("add-machine", "node-4")
+    assert "'grigri why -m work' says more" in grigri.refused("wait", "-m", "work")
+    assert "'grigri why -m work'" in grigri.run("status", "-m", "work").stderr
+    maas.release("other", {}, node)
+    cure(grigri, "name=node-4.maas (node-4 is Allocated)", "-m", "work")
+    eventually(lambda: is_running(grigri, "0"))
+    assert maas.taken() == ["node-4"]
+
+
+def test_why_cures_launches_that_fail_at_length_after_allocating_one_node(maas, grigri):
+    maas.before["deploy"] = refuse(400, "first\n\x1b[2J" + "x" * 2000 + "\nno rack can be reached")
+    grigri("add-machine")
+    for is_mended in (False, True):
+        grigri.refused("wait")
+        text = grigri("why")
+        assert "no rack can be reached" in text and "\x1b" not in text and len(text) < 1000
+        if is_mended:
+            maas.before.clear()
+        assert "x" * 2000 in cure(grigri, "no rack can be reached")["summary"]
+    eventually(lambda: is_running(grigri, "0"))
+    assert (len(maas.taken()), maas.most_taken) == (1, 1)
+
+
 class Trap:
     """Holds the controller's request at one step, until the test has killed the controller."""
 
@@ -116,7 +147,7 @@ def test_twenty_kills_around_allocate_and_deploy_never_take_a_second_node(maas, 
             trap.killed.set()
             machines(grigri)  # A command starts a controller that has died.
 
-        eventually(lambda: machines(grigri)[name]["machine-status"]["current"] == "running")  # noqa: B023
+        eventually(lambda: is_running(grigri, name))  # noqa: B023
         assert maas.taken() == [maas.node(machines(grigri)[name]["instance-id"]).hostname]
         grigri("remove-machine", name, "--force", "--no-prompt")
         eventually(lambda: not machines(grigri))

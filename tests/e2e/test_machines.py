@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from tests.support.charm_files import write_folder
-from tests.support.why import cure
+from tests.support.why import causes, cure
 
 
 @pytest.fixture(scope="module")
@@ -95,3 +95,6 @@ def test_a_long_message_with_escape_codes_keeps_one_row_and_is_whole_in_json(mod
     (row,) = [line for line in table.splitlines() if line.startswith("ring/1")]
     assert "\x1b" not in table and row.endswith("the cause") and len(row) < 400
     assert model.unit("ring/1")["workload-status"]["message"] == message
+    text = model("why", "ring/1")
+    assert "\x1b" not in text and text.splitlines()[0].endswith("the cause") and len(text) < 600
+    assert causes(model, "ring/1")[0]["chain"][0]["message"] == message

@@ -5,6 +5,7 @@ import subprocess
 
 from tests.support.charm_files import METADATA, write_folder
 from tests.support.cli import PROGRAM
+from tests.support.why import cure
 
 
 def edition(folder, name, *, fails=False, peers=False):
@@ -26,12 +27,15 @@ def reach(juju, state, message=None, application="local"):
     return juju.wait(reached, successes=1, delay=0.1, timeout=60)
 
 
-def test_a_unit_in_error_upgrades_once_resolved_and_a_peer_relation_is_made_once(juju, tmp_path):
+def test_a_unit_in_error_upgrades_once_resolved_and_a_peer_relation_is_made_once(
+    controller, juju, tmp_path
+):
     juju.model_config({"automatically-retry-hooks": False})
     juju.deploy(edition(tmp_path, "a", fails=True), "local")
     reach(juju, "error")
     juju.refresh("local", path=edition(tmp_path, "b", peers=True))
-    juju.cli("resolved", "local/0")
+    cause = cure(controller, "config-changed hook of local failed: exit status 1", "-m", juju.model)
+    assert cause["cures"] == [f"grigri resolved local/0 -m {juju.model}"]
     reach(juju, "active", "b upgraded-b 1")
     for name, peers in (("c", False), ("d", True)):
         juju.refresh("local", path=edition(tmp_path, name, peers=peers))

@@ -4,12 +4,16 @@ import json
 import shlex
 
 
-def cure(grigri, naming):
+def causes(grigri, *args):
+    return json.loads(grigri("why", "--format", "json", *args))["causes"]
+
+
+def cure(grigri, naming, *args):
     """Run, word for word, the cure of the one cause whose summary has these words."""
-    causes = json.loads(grigri("why", "--format", "json"))["causes"]
-    (cause,) = [each for each in causes if naming in each["summary"]]
+    (cause,) = [each for each in causes(grigri, *args) if naming in each["summary"]]
     assert cause["cures"]
-    text = grigri("why")
+    text = grigri("why", *args)
     for command in cause["cures"]:
         assert command in text
-        grigri(*shlex.split(command)[1:])
+        grigri(*shlex.split(command)[1:], stdin="y\n")
+    return cause

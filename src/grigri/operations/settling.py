@@ -11,6 +11,7 @@ from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.operations.scope import Held, ModelScope
 from grigri.operations.shown import agent_status, waiting_for
 from grigri.operations.storage.lifecycle import unsettled_storage
+from grigri.operations.why.machines import machine_cure
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.history import StatusEvent
 from grigri.store.records.jobs import Job
@@ -115,8 +116,7 @@ def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Finding
         host = model.one(Machine, each.parent) if each.parent and names else each
         cause = host if host.status.state == "error" else each
         if cause.status.state == "error":
-            verb = "remove-machine" if cause.life == "dying" else "retry-provisioning"
-            cure = f"mend that, then run 'grigri {verb} {cause.id}'"
+            cure = f"mend that, then run 'grigri {machine_cure(cause)}'"
             found.failures.append(f"machine {cause.id} failed: {cause.status.message}; {cure}")
         else:
             reason = "being removed" if each.up else each.status.message

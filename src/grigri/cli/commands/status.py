@@ -127,12 +127,15 @@ def _show_status(args: Arguments, document: Document, color: bool) -> None:
             terminal.note(f"Nothing matched specified filter{'s' * (len(args.words) > 1)}.")
         elif args.format == "tabular":
             terminal.note(f"\nModel {quoted(document['model']['name'])} is empty.")
-    elif args.format == "tabular" and terminal.is_screen and _shows_trouble(document):
-        terminal.note("\nSomething is wrong: 'grigri why' gives the cause and the cure.")
+    elif args.format == "tabular" and _shows_trouble(document):
+        from grigri.cli.render.commands import in_model
+
+        why = in_model("grigri why", args.model)
+        terminal.note(f"\nSomething is wrong: '{why}' gives the cause and the cure.")
 
 
 def _shows_trouble(part: Document) -> bool:
-    return part.get("current") in ("error", "down", "blocked") or any(
+    return part.get("current") in ("error", "down", "blocked", "terminated") or any(
         _shows_trouble(each) for each in part.values() if isinstance(each, dict)
     )
 

@@ -1,6 +1,7 @@
 """wait: return when the model has settled."""
 
 from grigri.cli.command import MODEL, Arguments, Command, Flag, duration
+from grigri.cli.render.commands import prose_in_model
 from grigri.client import Client, waiting
 from grigri.client.waiting import next_progress as next_progress
 
@@ -21,4 +22,7 @@ def wait(args: Arguments) -> None:
         grigri wait web db/0 --timeout 10m
     """
     with Client.for_model(args.model) as client:
-        waiting.wait(client, *args.words, timeout=args.timeout)
+        try:
+            waiting.wait(client, *args.words, timeout=args.timeout)
+        except (waiting.Failed, waiting.TimedOut) as error:
+            raise type(error)(prose_in_model(str(error), args.model)) from None

@@ -1,10 +1,10 @@
 """why: the root causes of what is wrong, and their cures."""
 
-import shlex
 from dataclasses import replace
 
 from grigri.cli.command import COLOR, MODEL, NO_COLOR, Arguments, Command, output_flags
 from grigri.cli.output import show, wants_color
+from grigri.cli.render.commands import in_model, prose_in_model
 from grigri.cli.render.why import cause_text
 from grigri.client import Client
 from grigri.wire.requests import Document
@@ -38,8 +38,8 @@ def why(args: Arguments) -> None:
 
 
 def _for_model(cause: Cause, model: str | None) -> Cause:
-    flag = f" -m {shlex.quote(model)}" if model else ""
-    return replace(cause, cures=tuple(cure + flag for cure in cause.cures))
+    cures = tuple(in_model(cure, model) for cure in cause.cures)
+    return replace(cause, advice=prose_in_model(cause.advice, model), cures=cures)
 
 
 def _document(cause: Cause) -> Document:

@@ -3,6 +3,7 @@
 from textwrap import wrap
 
 from grigri.cli.render.colors import BOLD, CYAN, RED, YELLOW, paint
+from grigri.cli.render.commands import unbroken
 from grigri.cli.render.text import abridged, one_line, printable
 from grigri.wire.why import Cause
 
@@ -23,6 +24,7 @@ def cause_text(cause: Cause, color: bool) -> str:
     if held := cause.holds_up:
         more = f" and {len(held) - _MOST_NAMED} more" if len(held) > _MOST_NAMED else ""
         lines.append(f"  Holds up: {', '.join(held[:_MOST_NAMED])}{more}")
-    lines += [f"  {line}" for line in wrap(cause.advice, 78, break_on_hyphens=False)]
+    advice = wrap(unbroken(cause.advice), 78, break_on_hyphens=False, break_long_words=False)
+    lines += [f"  {line}".replace("\xa0", " ") for line in advice]
     lines += [f"    {painted(one_line(cure), CYAN)}" for cure in cause.cures]
     return "\n".join(lines) + "\n"

@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator
 
 from grigri.domain.charm import Endpoint
+from grigri.domain.errors import GrigriError
+from grigri.domain.names import natural_order
+from grigri.domain.relations import End
 from grigri.domain.status import CharmStatus, HookFailure
+from grigri.operations.relations import check_may_relate
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Side
@@ -21,15 +25,30 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
     if (cut := len(lines) - MAX_EVIDENCE_LINES) > 0:
         lines = [f"({cut} earlier lines are in the log)", *lines[cut:]]
     advice = "Mend that first: refresh the charm or change its config. Then run the hook again."
+    during = " during a removal" if unit.life == "dying" else ""
+    if during:
+        advice = f"The command skips the hook; 'grigri resolved {unit.name}' would run it again."
     if model.site.spec.type == "local" and _BEYOND_LOCAL.search(said):
         advice += " If the charm needs snaps or real root, the local cloud has neither: use LXD."
     return Cause(
         "error",
-        f"the {failure.hook} hook of {unit.application} failed: {said}",
+        f"the {failure.hook} hook of {unit.application} failed{during}: {said}",
         (Link(unit.name, "unit", "error", failure.message),),
         evidence=tuple(lines),
-        advice=f"{advice} The whole output is in 'debug-log -i {unit.name}'.",
+        advice=f"{advice} The whole output is in 'grigri debug-log -i {unit.name}'.",
     )
+
+
+def hook_cure(model: ModelScope, units: list[Unit], *, are_all: bool) -> str:
+    """For units of one application that failed alike. If more did, it must not name only these."""
+    names = " ".join(sorted((unit.name for unit in units), key=natural_order))
+    if units[0].life == "alive":
+        return f"grigri resolved {names if are_all else '--all'}"
+    if units[0].principal:
+        return f"grigri resolved --no-retry {names}"
+    if model.exists(Application, name=units[0].application, life="dying"):
+        return f"grigri remove-application --force {units[0].application}"
+    return f"grigri remove-unit --force {names}"
 
 
 def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause:
@@ -44,7 +63,7 @@ def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause
         could = ", ".join(providers[:5]) or "nothing in this model"
         evidence.append(f"{own} ({endpoint.interface}) is not integrated; {could} could meet it")
         cures += [f"grigri integrate {own} {provider}" for provider in providers[:1]]
-    advice = "Follow the charm's message; debug-log may say more."
+    advice = "Follow the charm's message; its log may say more."
     if evidence:
         advice = "The charm may need these endpoints; deploy a provider for any that has none."
     severity: Severity = "blocked" if link.state == "blocked" else "waiting"
@@ -57,11 +76,17 @@ def lacks_something(status: CharmStatus) -> bool:
 
 
 def _providers(model: ModelScope, asker: Application, wanted: Endpoint) -> Iterator[str]:
+    """Those that `integrate` would take."""
     for other in sorted(model.find(Application, life="alive"), key=lambda each: each.name):
         meta = model.meta(other)
-        beside = wanted.scope == "container"
-        if other.name == asker.name or (beside and (other.remote or meta.subordinate)):
+        if other.name == asker.name or (wanted.scope == "container" and meta.subordinate):
             continue
         for endpoint in meta.all_endpoints.values():
-            if endpoint.role == "provider" and endpoint.interface == wanted.interface:
-                yield f"{other.name}:{endpoint.name}"
+            if endpoint.role != "provider" or endpoint.interface != wanted.interface:
+                continue
+            ends = End(asker.name, wanted), End(other.name, endpoint)
+            try:
+                check_may_relate(model, [asker, other], ends)
+            except GrigriError:
+                continue
+            yield str(ends[1])

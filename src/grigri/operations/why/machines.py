@@ -1,31 +1,34 @@
 """What is wrong with a machine, or with the host that it waits for."""
 
-from grigri.operations.scope import ModelScope
+from collections.abc import Callable
+
 from grigri.store.records.machines import Machine
 from grigri.wire.why import Cause, Link
 
 
-def machine_chain(model: ModelScope, machine: Machine) -> list[Machine]:
+def machine_chain(read: Callable[[str], Machine], machine: Machine) -> list[Machine]:
     """The machine, then its host if that is what keeps it from running."""
-    if machine.parent and not machine.up and not (host := model.one(Machine, machine.parent)).up:
+    if machine.parent and not machine.up and not (host := read(machine.parent)).up:
         return [machine, host]
     return [machine]
 
 
 def machine_cause(chain: list[Machine]) -> Cause | None:
-    root, links = chain[-1], tuple(map(_link, chain))
+    root, links = chain[-1], tuple(map(machine_link, chain))
     name, message = f"{links[-1].kind} {root.id}", root.status.message
     if root.failed:
-        advice, cures = _after_failure(root)
+        advice, cures = _after_failure(root), (f"grigri {machine_cure(root)}",)
         return Cause("error", f"{name} failed: {message}", links, advice=advice, cures=cures)
     if root.status.state == "down":
         advice = (
             "Start the machine or mend its network, and its agent comes back by itself. If it is "
-            f"gone for good, 'remove-machine --force {root.id}' removes it with its units."
+            "gone for good, this command removes it, with its units and what they kept there."
         )
-        return Cause("error", f"{name} is down: {message}", links, advice=advice)
+        cures = (f"grigri remove-machine --force {root.id}",)
+        return Cause("error", f"{name} is down: {message}", links, advice=advice, cures=cures)
     if root.life == "dying":
-        return Cause("waiting", f"{name} is being removed", links)
+        summary = f"{name} is being removed" + ("" if root.up else f": {message}")
+        return Cause("waiting", summary, links)
     if not root.up:
         return Cause("waiting", f"{name} is starting: {message}", links)
     if root.warning:
@@ -33,25 +36,28 @@ def machine_cause(chain: list[Machine]) -> Cause | None:
     return None
 
 
-def _link(machine: Machine) -> Link:
+def machine_link(machine: Machine) -> Link:
     kind = "container" if machine.parent else "machine"
     return Link(machine.id, kind, machine.status.state, machine.status.message)
 
 
-def _after_failure(machine: Machine) -> tuple[str, tuple[str, ...]]:
+def machine_cure(failed: Machine) -> str:
+    """The command for a machine in error. Only force cuts short a release's pause."""
+    if failed.life == "dying" or failed.hostname:
+        return f"remove-machine --force {failed.id}"
+    return f"retry-provisioning {failed.id}"
+
+
+def _after_failure(machine: Machine) -> str:
     if machine.life == "dying":
-        return "Mend that, then ask again.", (f"grigri remove-machine --no-prompt {machine.id}",)
+        return "Mend that first. It is tried again by itself, or at once by this command."
     if machine.hostname:
-        advice = "It has run before, so it cannot be launched again. Remove it and add units anew."
-        return advice, (f"grigri remove-machine --force --no-prompt {machine.id}",)
-    retry = f"grigri retry-provisioning {machine.id}"
+        return "It has run before, so it cannot be launched again. Remove it and add units anew."
     if "cloudinit-userdata" in machine.status.message:
-        advice = "Correct the model's cloudinit-userdata first: a new launch reads it afresh."
-        return advice, (retry,)
+        return "Correct the model's cloudinit-userdata first: a new launch reads it afresh."
     if machine.instance_id:
-        advice = "Its instance did not finish booting. Mend that first: a retry replaces it."
-        return advice, (retry,)
-    return "Mend that first, or the launch fails in the same way.", (retry,)
+        return "Its instance did not finish booting. Mend that first: a retry replaces it."
+    return "Mend that first, or the launch fails in the same way."
 
 
 def _after_warning(machine: Machine) -> str:

@@ -1,0 +1,43 @@
+"""What a removal waits for. It is stuck on a unit that is in error or has no agent."""
+
+import sqlalchemy as sa
+
+from grigri.domain.names import application_of
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.relations import Member, Relation
+from grigri.store.tables import columns
+from grigri.store.transaction import Condition
+from grigri.wire.why import Cause, Link
+
+MAX_SUSPECTS = 200  # of each kind of trouble
+
+_UNIT, _MACHINE, _MEMBER = columns(Unit), columns(Machine), columns(Member)
+
+
+def stuck_units(model: ModelScope, *among: Condition, **filters: str) -> list[Unit]:
+    """Those that cannot go on, and those that wait only for their subordinates."""
+    lost = model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.up == sa.false())
+    stuck = _UNIT.failure.is_not(None) | lost | _UNIT.finished
+    return model.find(Unit, stuck, *among, order=[_UNIT.name], limit=MAX_SUSPECTS, **filters)
+
+
+def stuck_members(model: ModelScope, relation: Relation) -> list[Unit]:
+    present = (_MEMBER.relation == relation.id) & _MEMBER.present & (_MEMBER.unit == _UNIT.name)
+    return stuck_units(model, model.exists_for(Member, present))
+
+
+def removal_cause(link: Link, principal: str | None = None) -> Cause:
+    """For a unit, an application or a relation that nothing is known to hold up."""
+    name = link.entity
+    if link.kind == "relation":
+        summary, force = f"relation {name} is being removed", f"remove-relation --force {name}"
+    elif link.kind == "application":
+        summary, force = f"{name} is being removed", f"remove-application --force {name}"
+    else:
+        summary = f"units of {application_of(name)} are being removed"
+        force = f"remove-unit --force {name}"
+    can_force = not principal and (link.kind != "relation" or " " in name)
+    advice = f"If its hooks do not end, 'grigri {force}' stops waiting for them."
+    return Cause("waiting", summary, (link,), advice=advice if can_force else "")

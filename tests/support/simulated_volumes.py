@@ -1,0 +1,37 @@
+"""A simulated cloud's volumes, and charms that want them."""
+
+from grigri.clouds.protocol import PermanentFailure
+from grigri.domain.charm import CharmMeta, StorageNeed
+from grigri.domain.storage import CLOUD_PROVIDERS
+
+NEED = StorageNeed("filesystem", minimum_size_mib=8)
+KEEPER = CharmMeta("keeper", storage={"data": NEED})
+
+
+class SimulatedVolumes:
+    def __init__(self):
+        self.held, self.specs, self.full = {}, {}, False
+
+    def attach(self, spec, instance_id):
+        if self.full:
+            raise PermanentFailure("the pool is full")
+        self.held[spec.name] = instance_id
+        self.specs[spec.name] = spec
+
+    def detach(self, name, _instance_id):
+        self.held[name] = None
+
+    def destroy(self, name):
+        self.held.pop(name, None)
+
+    def disown(self, name):
+        self.held[name] = "disowned"
+
+
+def deploy_keeper(world, monkeypatch):
+    """Give the world's cloud volumes, and deploy a unit that asks for one. Returns them."""
+    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "lxd")
+    simulated = SimulatedVolumes()
+    world.cloud.volumes = lambda: simulated
+    world.deploy(KEEPER, storage={"data": "1G"})
+    return simulated
