@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.charm import CharmMeta, StorageNeed
-from grigri.domain.storage import CLOUD_PROVIDERS
 from grigri.wire.applications import AddUnits, Deploy, Refresh, RemoveUnits
 from grigri.wire.models import DestroyModel
 from grigri.wire.storage import (
@@ -19,39 +17,14 @@ from grigri.wire.storage import (
     RemoveStoragePool,
     UpdateStoragePool,
 )
+from tests.support.simulated_volumes import KEEPER, NEED, deploy_keeper
 
-NEED = StorageNeed("filesystem", minimum_size_mib=8)
-KEEPER = CharmMeta("keeper", storage={"data": NEED})
 SPARE = CharmMeta("spare", storage={"data": replace(NEED, count_min=0, count_max=3)})
-
-
-class SimulatedVolumes:
-    def __init__(self):
-        self.held, self.specs, self.full = {}, {}, False
-
-    def attach(self, spec, instance_id):
-        if self.full:
-            raise PermanentFailure("the pool is full")
-        self.held[spec.name] = instance_id
-        self.specs[spec.name] = spec
-
-    def detach(self, name, _instance_id):
-        self.held[name] = None
-
-    def destroy(self, name):
-        self.held.pop(name, None)
-
-    def disown(self, name):
-        self.held[name] = "disowned"
 
 
 @pytest.fixture
 def volumes(world, monkeypatch):
-    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "lxd")
-    simulated = SimulatedVolumes()
-    world.cloud.volumes = lambda: simulated
-    world.deploy(KEEPER, storage={"data": "1G"})
-    return simulated
+    return deploy_keeper(world, monkeypatch)
 
 
 def test_what_a_charm_cannot_have_is_refused(world):
