@@ -47,6 +47,7 @@ def hub(grigri):
 
 
 async def says(model, unit, message):
+    await model.block_until(lambda: unit in model.units)
     await model.block_until(lambda: model.units[unit].workload_status_message == message)
 
 
@@ -99,7 +100,8 @@ def test_machines_units_relations_exposure_and_annotations(grigri, tmp_path):
 
     async def scenario(model):
         machine = await model.add_machine(constraints={"mem": 64})
-        web, db = [await model.deploy(archive, name, num_units=0) for name in ("web", "db")]
+        web = await model.deploy(archive, "web", num_units=0)
+        await model.deploy(archive, "db", num_units=0)
         units = await web.add_unit(2, to=[machine.id, machine.id])
         assert [(x.name, x.machine.id) for x in units] == [("web/0", "0"), ("web/1", "0")]
         assert (await model.integrate("web:in", "db")).key == "web:in db:out"
