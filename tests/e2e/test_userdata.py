@@ -6,6 +6,7 @@ import textwrap
 import pytest
 
 from tests.support.shell_charms import write_shell_charm
+from tests.support.why import cure
 
 # Stands in for systemctl, which has no such service here, and records its arguments.
 SPY = r"""
@@ -153,9 +154,11 @@ def test_a_preruncmd_that_ends_the_shell_fails_the_machine_after_one_launch(shar
     number = booted["early exit"][0]
     assert state(booted, "early exit") == ("error", message)
     assert message in shared_model.refused("wait", number)
-    assert message in shared_model("why", number)
     log = shared_model.json("show-status-log", "--type", "machine", number)
     assert [each["message"] for each in log].count("launching") == 1
+
+    cure(shared_model, message)  # The setting is empty by now.
+    shared_model.wait(number)
 
 
 def test_each_machine_has_its_one_instance(shared_model, booted):
