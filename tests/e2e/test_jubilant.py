@@ -156,6 +156,7 @@ def test_a_pytest_jubilant_suite_packs_deploys_and_cleans_up(controller, shims, 
     }
     folder = write_folder(tmp_path, files)
     command = [sys.executable, "-m", "pytest", "--juju-model", "authors"]
+    command += ["-p", "no:asyncio", "-p", "no:pytest-operator"]  # They are for an older pytest.
     with driving(controller, shims):
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert "1 passed" in done.stdout and done.returncode == 0, done.stdout
