@@ -10,9 +10,7 @@ MAX_PASSWORD_LENGTH = 1024
 _MEMORY_KIB, _PASSES = 19 * 1024, 2  # OWASP's first choice
 
 
-def hash_password(password: str) -> str:
-    from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
-
+def check_password(password: str) -> None:
     if not password:
         raise Invalid("the password is empty", cure="choose one")
     if len(password) > MAX_PASSWORD_LENGTH or password.startswith(SESSION_PREFIX):
@@ -21,6 +19,12 @@ def hash_password(password: str) -> str:
             cure=f"keep it to {MAX_PASSWORD_LENGTH} characters, and start it with "
             f'something other than "{SESSION_PREFIX}"',
         )
+
+
+def hash_password(password: str) -> str:
+    from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
+
+    check_password(password)
     argon2 = Argon2id(
         salt=os.urandom(16), length=32, iterations=_PASSES, lanes=1, memory_cost=_MEMORY_KIB
     )
