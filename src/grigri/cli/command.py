@@ -37,8 +37,9 @@ class Flag:
 class Arguments:
     """A parsed command line: its `words`, and each flag's value as an attribute."""
 
-    def __init__(self, words: list[str], values: dict[str, Any]) -> None:
+    def __init__(self, words: list[str], values: dict[str, Any], given: set[str]) -> None:
         self.words = words
+        self.given = given  # the keys of the flags that are on the line
         vars(self).update(values)
 
     def word(self, index: int) -> str | None:

@@ -21,6 +21,7 @@ def parse(name: str, command: Command, line: Sequence[str]) -> Arguments:
     values: dict[str, Any] = {flag.key: [] if flag.repeats else flag.default for flag in flags}
     reader = _FlagReader(name, command, rest := iter(line))
     words: list[str] = []
+    given: set[str] = set()
     for argument in rest:
         if argument == "--":
             words.extend(rest)
@@ -31,9 +32,10 @@ def parse(name: str, command: Command, line: Sequence[str]) -> Arguments:
         else:
             for flag, value in reader.read(argument):
                 values[flag.key] = [*values[flag.key], value] if flag.repeats else value
+                given.add(flag.key)
     if not values["help"]:
         _check_words(name, command, words)
-    return Arguments(words, values)
+    return Arguments(words, values, given)
 
 
 def dashed(flag_name: str) -> str:
