@@ -11,6 +11,7 @@ from grigri.domain.names import check_application
 from grigri.domain.placement import NewMachine, OnMachine, parse_placement
 from grigri.domain.runtime import check_agent_can_run, check_charm_can_run, choose_base
 from grigri.operations.charms import charm_for, uploaded_charm
+from grigri.operations.history import record_birth
 from grigri.operations.machines import check_count, default_base, rules_for, warn_of_stand_in
 from grigri.operations.models import require_alive
 from grigri.operations.profiles import check_profile
@@ -68,6 +69,7 @@ def add_application(model: ModelScope, name: str, request: Deploy) -> Applicatio
         trust=request.trust,
     )
     application = bind(model, model.insert(application), request.bindings)
+    record_birth(model, name, name)
     set_directives(model, application, request.storage)
     set_resources(model, application, request.resources)
     add_peer_relations(model, application)

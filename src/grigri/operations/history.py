@@ -34,6 +34,11 @@ def record_statuses(
         model.delete_where(StatusEvent, columns(StatusEvent).id < mark - MAX_STATUS_EVENTS)
 
 
+def record_birth(model: ModelScope, entity: str, identity: str) -> None:
+    """For what may never have a status, so that a watcher hears of it however soon it goes."""
+    record_status(model, entity, "birth", Status("alive", identity, model.now))
+
+
 def next_status(
     model: ModelScope, entity: str, kind: StatusKind, old: Status | None, state: str, message: str
 ) -> Status:

@@ -7,6 +7,7 @@ from itertools import permutations
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.names import application_of
 from grigri.domain.relations import End, infer_ends, parse_end, relation_key
+from grigri.operations.history import record_birth
 from grigri.operations.models import require_alive
 from grigri.operations.offers.lifecycle import check_offers_admit, consume_if_offer
 from grigri.operations.scope import ModelScope
@@ -92,6 +93,7 @@ def _check_limit(model: ModelScope, end: End) -> None:
 def add_relation(model: ModelScope, ends: Sequence[End], *, mirrored: bool = False) -> Relation:
     number = model.next_number("relation")
     relation = model.insert(Relation(number, relation_key(ends), model.now, mirrored=mirrored))
+    record_birth(model, relation.key, str(number))
     scope = min(end.endpoint.scope for end in ends)  # "container" if either asks for it
     for end, other in zip(ends, reversed(ends), strict=True):
         endpoint = replace(end.endpoint, scope=scope)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from grigri.store.tables import table
 
-StatusKind = Literal["juju-machine", "machine", "juju-unit", "workload", "application"]
+StatusKind = Literal["juju-machine", "machine", "juju-unit", "workload", "application", "birth"]
 
 
 @table("log_entries", key="id", quiet=True)
@@ -24,7 +24,7 @@ class LogEntry:
 @dataclass(frozen=True)
 class StatusEvent:
     id: int
-    entity: str  # the name of a unit or an application, or a machine's id
+    entity: str  # the name of a unit or an application, a machine's id, or a relation's key
     kind: StatusKind
     state: str
     message: str
