@@ -1,7 +1,9 @@
 """The charms of a model, each an upload under a URL."""
 
+import re
+
 from grigri.domain.charm import CharmMeta, Origin
-from grigri.domain.errors import NotFound, quoted
+from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.operations.scope import ModelScope
 from grigri.operations.uploads import usable_blob
 from grigri.store.records.applications import Application
@@ -19,7 +21,9 @@ def uploaded_charm(model: ModelScope, digest: str) -> CharmMeta:
 
 def hold_charm(model: ModelScope, request: AddCharm) -> HeldCharm:
     meta = uploaded_charm(model, request.charm)
-    charm = add_charm(model, request.charm, meta, request.origin, anew=True)
+    if not re.fullmatch("[a-z0-9]{0,32}", request.series):
+        raise Invalid(f"invalid series {quoted(request.series)}", cure="write it like jammy")
+    charm = add_charm(model, request.charm, meta, request.origin, anew=True, series=request.series)
     return HeldCharm(charm.url, charm.digest, charm.revision, meta)
 
 
@@ -41,7 +45,13 @@ def charm_for(model: ModelScope, request: Deploy | Refresh, meta: CharmMeta) -> 
 
 
 def add_charm(
-    model: ModelScope, digest: str, meta: CharmMeta, origin: Origin | None, *, anew: bool = False
+    model: ModelScope,
+    digest: str,
+    meta: CharmMeta,
+    origin: Origin | None,
+    *,
+    anew: bool = False,
+    series: str = "",
 ) -> Charm:
     """The model's charm with this content. A local one gets the next revision if new, or `anew`."""
     if origin:
@@ -51,7 +61,8 @@ def add_charm(
     if known and not anew:
         return known[0]
     revision = model.next_number(f"charm-{meta.name}", first=meta.revision or 0)
-    return model.insert(Charm(f"local:{meta.name}-{revision}", digest, revision, meta))
+    name = f"{series}/{meta.name}" if series else meta.name
+    return model.insert(Charm(f"local:{name}-{revision}", digest, revision, meta))
 
 
 def drop_charm_if_unused(model: ModelScope, url: str) -> None:

@@ -21,6 +21,7 @@ class AddCharm(ModelRequest[HeldCharm]):
 
     charm: str  # the digest that its upload returned
     origin: Origin | None = None
+    series: str = ""  # for a local charm's URL, as in local:jammy/web-0
 
 
 @frozen

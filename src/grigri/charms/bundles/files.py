@@ -50,7 +50,7 @@ class BundleFile:
 
     def is_upload(self, name: str) -> bool:
         """Whether it is the name that the controller gave to a charm or a resource."""
-        given = r"local:[a-z][a-z0-9-]*-[0-9]+|pending-[0-9a-f]+"
+        given = r"local:([a-z0-9]+/)?[a-z][a-z0-9-]*-[0-9]+|pending-[0-9a-f]+"
         return self.sent is not None and re.fullmatch(given, name) is not None
 
     def locate(self, name: str) -> Path:
