@@ -1,5 +1,7 @@
 """Released python-libjuju on the client files: models, users, clouds and settings."""
 
+import socket
+
 import pytest
 import yaml
 from juju.client import client
@@ -110,6 +112,8 @@ def test_the_controller_tells_its_settings_and_addresses(libjuju, controller):
         [info] = (await connected.info()).results
         assert info.cacert == known["local"]["ca-cert"]
         assert connected.connection().endpoint in info.addresses
+        for host, _, port in (address.rpartition(":") for address in info.addresses):
+            socket.create_connection((host, int(port))).close()
         [access] = (await facade.GetControllerAccess([client.Entity("user-admin")])).results
         assert access.result.access == "superuser"
 

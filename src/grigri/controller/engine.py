@@ -34,10 +34,12 @@ class Engine:
         addresses: Sequence[str] = (),
         *,
         secret_key: bytes = b"",
+        is_public: Callable[[], bool] = lambda: True,
     ) -> None:
         self.database = database
         self.agent_software = agent_software
-        self.addresses = addresses  # where the API listens, as "host:port"
+        self.addresses = addresses  # as "host:port", with loopback last
+        self.is_public = is_public  # Until then, the API listens on the last address alone.
         self._agent_digest = sha256(agent_software).hexdigest()
         self._secret_key = secret_key
         self._make_cloud = make_cloud

@@ -109,6 +109,7 @@ def _run(home: Home, verb: str) -> None:
         build_agent(),
         Addresses(home),
         secret_key=home.secret_key(),
+        is_public=lambda: home.is_public,
     )
     registration = None
     if founding:
