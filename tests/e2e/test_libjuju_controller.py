@@ -42,7 +42,9 @@ def test_a_models_settings_keys_spaces_and_blocks(libjuju, grigri, tmp_path):
     key = (tmp_path / "key.pub").read_text().strip()
 
     async def scenario(model):
-        await model.set_config({"automatically-retry-hooks": "false"})
+        assert "extra-info" not in await model.get_config()
+        await model.set_config({"automatically-retry-hooks": "false", "extra-info": "ours"})
+        assert (await model.get_config())["extra-info"].value == "ours"
         setting = (await model.get_config())["automatically-retry-hooks"]
         assert (setting.value, setting.source) == (False, "model")
         await model.set_constraints({"cores": 1, "mem": 512})

@@ -1,5 +1,6 @@
 """Released python-libjuju deploys, changes and removes things."""
 
+import hashlib
 import io
 
 import pytest
@@ -79,10 +80,11 @@ def test_a_local_charm_is_deployed_changed_refreshed_and_removed(grigri, demo, t
         assert (await web.get_config())["port"]["source"] == "default"
         web.attach_resource("page", "page.txt", io.BytesIO(b"again"))
         await says(model, "web/0", "one 80 again")
-        assert (await web.get_resources())["page"].size == 5
+        held = (await web.get_resources())["page"]
+        assert (held.size, held.fingerprint) == (5, hashlib.sha256(b"again").hexdigest())
         await web.refresh(path=later)
         await says(model, "web/0", "two 80 again")
-        assert web.data["charm-url"] == "local:demo-1"
+        assert web.data["charm-url"] == "local:jammy/demo-1"
 
         await web.set_config({"port": "1"})
         await model.block_until(lambda: web.units[0].workload_status == "error")
@@ -120,6 +122,8 @@ def test_machines_units_relations_exposure_and_annotations(grigri, tmp_path):
             await model.deploy(archive, "bad", config={"prot": 1})
         with pytest.raises(JujuError, match='parameter "dry-run"'):
             await units[0].destroy(dry_run=True)
+        with pytest.raises(JujuError, match="malformed parameters"):
+            await model.add_machine(constraints={"mem": -1})
         await web.destroy_relation("in", "db", block_until_done=True)
         await units[0].destroy()
         await model.block_until(lambda: "web/0" not in model.units)

@@ -1,13 +1,17 @@
 """Constraints as Juju's API carries them, to and from the text that requests take."""
 
 from collections.abc import Mapping
+from typing import Annotated
+
+from msgspec import Meta
 
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Invalid, quoted
 from grigri.wire.requests import Document
 
 # A parameter's type. The operation that is given their text judges the keys and the values.
-GivenConstraints = dict[str, str | int | bool | list[str] | None]
+# As in Juju, a negative number makes the whole call malformed.
+GivenConstraints = dict[str, str | Annotated[int, Meta(ge=0)] | bool | list[str] | None]
 
 
 def constraints_text(given: Mapping[str, object]) -> str:

@@ -19,7 +19,9 @@ from grigri.wire.resources import MAX_RESOURCE_BYTES, AttachResources, GivenReso
 
 async def post_charm(peer: Peer, http: HttpRequest) -> Response:
     digest = await _receive(peer, limited(http, uploads.MAX_CHARM_BYTES), is_charm=True)
-    return json_response({"charm-url": (await peer.call(AddCharm(digest))).url})
+    # python-libjuju writes "None" for a charm that has no series.
+    series = http.query_params.get("series", "").removeprefix("None")
+    return json_response({"charm-url": (await peer.call(AddCharm(digest, series=series))).url})
 
 
 async def put_resource(peer: Peer, http: HttpRequest) -> Response:

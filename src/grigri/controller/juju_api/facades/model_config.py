@@ -18,6 +18,11 @@ from grigri.wire.requests import Document
 
 MODEL_CONFIG = Facade("ModelConfig", (3,))
 
+# Juju has no default for these, so its clients take their presence to mean that they were set.
+_ABSENT_UNTIL_SET = frozenset(
+    {"extra-info", "storage-default-block-source", "storage-default-filesystem-source", "vpc-id"}
+)
+
 
 class Settings(Params):
     config: dict[str, Any] = field(default_factory=dict)
@@ -33,7 +38,9 @@ class NewConstraints(Params):
 
 @MODEL_CONFIG.method("ModelGet")
 async def get_config(peer: Peer, _params: Params) -> Document:
-    return {"config": await peer.call(GetModelConfig())}
+    config = await peer.call(GetModelConfig())
+    absent = {key for key in _ABSENT_UNTIL_SET if not config[key].value}
+    return {"config": {key: setting for key, setting in config.items() if key not in absent}}
 
 
 @MODEL_CONFIG.method("ModelSet")

@@ -65,6 +65,7 @@ async def list_resources(peer: Peer, params: Entities) -> Document:
 def _resource(shown: Document) -> Document:
     described = {key: shown[key] for key in ("name", "type", "path", "description", "size")} | {
         "origin": shown["origin"],
+        "fingerprint": shown["fingerprint"],
         "revision": 0 if shown["revision"] == "-" else int(shown["revision"]),
     }
     return described | {
