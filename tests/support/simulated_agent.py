@@ -24,6 +24,8 @@ _STORAGE_EVENTS = {
 
 
 class SimulatedAgent:
+    checks_view = True  # It is most of what a simulation costs.
+
     def __init__(self, world, spec, address):
         self.world = world
         self.caller = AgentCaller(spec.model_uuid, spec.machine, enrolled=True)
@@ -56,8 +58,9 @@ class SimulatedAgent:
         """Take news only when woken, as a real agent does. That must amount to the whole view."""
         if self.view is None or self.world.take_wakeup(self.caller):
             self.view = self.call(Watch(self.view.revision if self.view else 0)).after(self.view)
-        whole = self.call(Watch())
-        assert replace(self.view, revision=whole.revision) == whole, "a change did not wake it"
+        if self.checks_view:
+            whole = self.call(Watch())
+            assert replace(self.view, revision=whole.revision) == whole, "a change did not wake it"
 
     def _step_unit(self, name):
         self._look()
