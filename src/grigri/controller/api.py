@@ -1,17 +1,12 @@
 """The HTTP API. A caller is known before its body is read, and a body is checked before it is used.
 
-No request can stop the controller: a refusal becomes its status and an `error` object, and
-anything unexpected is logged and answered with 500.
+No request can stop the controller: `bodies.response_of` answers whatever it raises.
 """
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
-import msgspec
-from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import Route as HttpRoute
@@ -20,27 +15,18 @@ from starlette.routing import Router
 from grigri.controller.annexes import annexes
 from grigri.controller.authentication import OWNER, Caller
 from grigri.controller.authorization import admit, check_kind
-from grigri.controller.bodies import json_response, limited, refusal_response, unexpected
+from grigri.controller.bodies import Endpoint, json_response, parsed, response_of, whole
 from grigri.controller.dry_runs import PLANNED_ROUTES
 from grigri.controller.routes import ROUTES
 from grigri.controller.routes.raw import RAW_ROUTES, RawRoute
 from grigri.controller.service import Service
-from grigri.domain.bounds import check_bounds
-from grigri.domain.errors import (
-    GrigriError,
-    Invalid,
-    Unauthenticated,
-    Unsupported,
-    quoted,
-)
+from grigri.domain.errors import Unauthenticated, Unsupported, quoted
 from grigri.wire import paths
 from grigri.wire.agent import Enrol
 from grigri.wire.plans import plan_path
-from grigri.wire.requests import Request
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
 MAX_ANONYMOUS_BYTES = 1024 * 1024
-_log = logging.getLogger(__name__)
 _Handler = Callable[[HttpRequest, Caller], Awaitable[Response]]
 
 
@@ -65,24 +51,16 @@ class Api:
         ]
         return Router([*annexes(self._service), *typed, *raw], redirect_slashes=False)
 
-    def _guarded(
-        self, handler: _Handler, *, is_typed: bool = False
-    ) -> Callable[[HttpRequest], Awaitable[Response]]:
-        async def endpoint(http: HttpRequest) -> Response:
+    def _guarded(self, handler: _Handler, *, is_typed: bool = False) -> Endpoint:
+        async def authenticated(http: HttpRequest) -> Response:
             credential = http.headers.get("authorization", "")
             try:
                 return await handler(http, await self._caller(credential, is_typed))
-            except GrigriError as error:
-                if isinstance(error, Unauthenticated):
-                    self._authenticator.forget(credential)
-                return refusal_response(error)
-            except ClientDisconnect:
-                return Response(status_code=400)
-            except Exception as error:
-                _log.exception("%s %r failed", http.method, http.scope["path"])
-                return refusal_response(unexpected(error))
+            except Unauthenticated:
+                self._authenticator.forget(credential)
+                raise
 
-        return endpoint
+        return partial(response_of, authenticated)
 
     async def _caller(self, credential: str, is_typed: bool) -> Caller:
         if self._owner_only:
@@ -98,12 +76,13 @@ class Api:
                 f"the controller does not know the request {quoted(name)}",
                 cure="use a client of the controller's version",
             )
+        # Before the body is read; and for what goes in a batch, `dispatch` does not check again.
         check_kind(caller, route.access, repeats_enrolment=route.request is Enrol)
         limit = MAX_ANONYMOUS_BYTES if route.access == "anyone" else MAX_REQUEST_BYTES
-        body = b"".join([chunk async for chunk in limited(http, limit)])
+        body = await whole(http, limit)
         key = http.headers.get("idempotency-key", "")
         async with self._service.paced(route, caller, len(body)):
-            request = _parse(body, route.request)
+            request = parsed(body, route.request, f"{route.request.route()} request")
             if path in self._plans:
                 return json_response(await self._service.plan(route, caller, model, request))
             return json_response(await self._service.answer(route, caller, model, request, key))
@@ -111,12 +90,3 @@ class Api:
     async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
         await asyncio.to_thread(admit, self._engine, caller, route.access)
         return await route.handler(self._engine, http, caller)
-
-
-def _parse(body: bytes, kind: type[Request[Any]]) -> Any:
-    try:
-        request = msgspec.json.decode(body or b"{}", type=kind)
-        check_bounds(request)
-    except (msgspec.DecodeError, UnicodeError, RecursionError, Invalid) as error:
-        raise Invalid(f"malformed {kind.route()} request: {error}") from None
-    return request

@@ -1,13 +1,21 @@
 """HTTP bodies: those of requests, read within a limit, and those of replies."""
 
-from collections.abc import AsyncIterator
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
 
 import msgspec
+from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
+from grigri.domain.bounds import check_bounds
 from grigri.domain.errors import GrigriError, Invalid, escaped
 
+T = TypeVar("T")
+Endpoint = Callable[[HttpRequest], Awaitable[Response]]
+
+_log = logging.getLogger(__name__)
 _STATUS = {
     "invalid": 400,
     "unauthenticated": 401,
@@ -29,6 +37,33 @@ async def limited(http: HttpRequest, limit: int) -> AsyncIterator[bytes]:
         if (limit := limit - len(chunk)) < 0:
             raise too_large
         yield chunk
+
+
+async def whole(http: HttpRequest, limit: int) -> bytes:
+    return b"".join([chunk async for chunk in limited(http, limit)])
+
+
+def parsed(body: bytes, kind: type[T], what: str) -> T:
+    """A JSON body of the right shape, and within bounds. `what` names it in the refusal."""
+    try:
+        value = msgspec.json.decode(body or b"{}", type=kind)
+        check_bounds(value)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, Invalid) as error:
+        raise Invalid(f"malformed {what}: {error}") from None
+    return value
+
+
+async def response_of(handler: Endpoint, http: HttpRequest) -> Response:
+    """A refusal becomes its status and an `error` object. A fault is logged, and becomes 500."""
+    try:
+        return await handler(http)
+    except GrigriError as error:
+        return refusal_response(error)
+    except ClientDisconnect:
+        return Response(status_code=400)
+    except Exception as error:
+        _log.exception("%s %r failed", http.method, http.scope["path"])
+        return refusal_response(unexpected(error))
 
 
 def json_response(reply: object, status: int = 200) -> Response:
