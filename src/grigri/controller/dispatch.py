@@ -73,12 +73,16 @@ def agent_work(caller: AgentCaller, operation: Callable[[AgentScope], object]) -
     return work
 
 
+def agent_request(route: Route, caller: AgentCaller, request: Request[Any]) -> Work:
+    """For a route whose operation runs in a transaction, be it the request's own or a batch's."""
+    return agent_work(caller, lambda model: route.operation(model, request))
+
+
 def _perform_for_agent(
     engine: Engine, route: Route, caller: AgentCaller, request: Request[Any]
 ) -> object:
     if route.in_transaction:
-        work = agent_work(caller, lambda model: route.operation(model, request))
-        return engine.run(work, user="", writes=route.writes)
+        return engine.run(agent_request(route, caller, request), user="", writes=route.writes)
     engine.run(agent_work(caller, lambda _model: None), user="", writes=False)
     return route.operation(Call(engine, "", caller.model, caller.machine), request)
 

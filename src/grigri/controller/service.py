@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, cast
 
 from grigri.controller.authentication import AgentCaller, Authenticator, Caller, UserCaller
-from grigri.controller.dispatch import agent_work, note_refusal, perform
+from grigri.controller.dispatch import agent_request, agent_work, note_refusal, perform
 from grigri.controller.dry_runs import plan
 from grigri.controller.engine import Engine
 from grigri.controller.lanes import Lanes
@@ -21,10 +21,7 @@ from grigri.controller.routes import ROUTES
 from grigri.controller.routes.route import Route
 from grigri.controller.waiters import LOGGED, REVISED, Waiters
 from grigri.domain.bounds import check_bounds
-from grigri.domain.errors import (
-    Denied,
-    NotFound,
-)
+from grigri.domain.errors import Denied, NotFound
 from grigri.operations.leadership import heartbeat
 from grigri.operations.scope import Held
 from grigri.wire.agent import Watch
@@ -42,6 +39,7 @@ _HEARTBEAT_EVERY = 10.0
 _MOST_HEARD = 50_000
 
 _ROUTES = {route.request: route for route in ROUTES}
+_Attempt = Callable[[], Awaitable[object]]
 
 
 class Service:
@@ -93,9 +91,13 @@ class Service:
         """Good enough for pacing, though the name may have passed to another model."""
         if model and (user.name, model) not in self._uuids:
             with suppress(NotFound):
-                uuid = await asyncio.to_thread(self.engine.model_uuid, model, user.name)
-                remember(self._uuids, (user.name, model), uuid, _MOST_HEARD)
+                await self._look_up(user.name, model)
         return self._uuids.get((user.name, model), "")
+
+    async def _look_up(self, user: str, model: str) -> str:
+        uuid = await asyncio.to_thread(self.engine.model_uuid, model, user)
+        remember(self._uuids, (user, model), uuid, _MOST_HEARD)
+        return uuid
 
     async def _hear(self, agent: AgentCaller) -> None:
         now = self.engine.database.clock()
@@ -108,7 +110,7 @@ class Service:
     ) -> object:
         def attempt() -> Awaitable[object]:
             if isinstance(caller, AgentCaller) and route.in_transaction:
-                work = agent_work(caller, lambda scope: route.operation(scope, request))
+                work = agent_request(route, caller, request)
                 return self._lanes.together(caller.model, work, writes=route.writes)
             action = partial(perform, self.engine, route, caller, model, request, key)
             lane = caller.model if isinstance(caller, AgentCaller) else model
@@ -121,8 +123,12 @@ class Service:
         deadline = time.monotonic() + wait
         if isinstance(caller, AgentCaller):
             return await self._hold_for_agent(caller, request, attempt, deadline)
-        uuid = await asyncio.to_thread(self.engine.model_uuid, model, caller.name)
-        remember(self._uuids, (caller.name, model), uuid, _MOST_HEARD)
+        return await self._hold_for_user(caller.name, model, request, attempt, deadline)
+
+    async def _hold_for_user(
+        self, user: str, model: str, request: Request[Any], attempt: _Attempt, deadline: float
+    ) -> object:
+        uuid = await self._look_up(user, model)
         with self.waiters.on(uuid, LOGGED if isinstance(request, ReadLog) else REVISED) as changed:
             while True:
                 began = time.monotonic()
@@ -134,11 +140,7 @@ class Service:
                     return reply.reply
 
     async def _hold_for_agent(
-        self,
-        agent: AgentCaller,
-        request: Request[Any],
-        attempt: Callable[[], Awaitable[object]],
-        deadline: float,
+        self, agent: AgentCaller, request: Request[Any], attempt: _Attempt, deadline: float
     ) -> object:
         key, told = (agent.model, agent.machine), self.waiters.told
         with self.waiters.on(*key) as changed:
