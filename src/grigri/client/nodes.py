@@ -11,6 +11,7 @@ from grigri.client import hosted
 from grigri.client.api import Client
 from grigri.client.files import ClientFiles
 from grigri.domain.errors import GrigriError
+from grigri.domain.loopback import is_on_loopback
 from grigri.wire.nodes import EnableHa, ListNodes, Roster
 
 if TYPE_CHECKING:
@@ -52,14 +53,12 @@ def learn_addresses(client: Client) -> Roster:
         gone = forget_hosts(client.files, client.controller, but=[n.id for n in roster.nodes])
         known = [each for each in known if each.rpartition(":")[0] not in gone] or known
     # A controller that is known only on loopback listens only there.
-    is_private = all(map(_is_loopback, known))
-    found = [each for n in roster.nodes for each in n.addresses if _is_loopback(each) == is_private]
+    is_private = all(map(is_on_loopback, known))
+    found = [
+        each for n in roster.nodes for each in n.addresses if is_on_loopback(each) == is_private
+    ]
     endpoints = list(dict.fromkeys([*known, *found]))
     if len(roster.nodes) > 1 or "controller-machine-count" in entry:
         details = {"api-endpoints": endpoints, "controller-machine-count": len(roster.nodes)}
         client.files.update_controller(client.controller, details)
     return roster
-
-
-def _is_loopback(address: str) -> bool:
-    return address.startswith("127.")

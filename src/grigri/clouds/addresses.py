@@ -2,9 +2,9 @@
 
 import socket
 from collections.abc import Iterable, Sequence
-from ipaddress import ip_address
 
 from grigri.clouds.protocol import PermanentFailure
+from grigri.domain.loopback import is_on_loopback
 
 
 def reachable_addresses(
@@ -20,7 +20,7 @@ def reachable_addresses(
         near.append(source)
     ports = [address.rpartition(":")[2] for address in public]
     candidates = [*(f"{host}:{port}" for host in near for port in ports), *public]
-    if usable := [address for address in dict.fromkeys(candidates) if not _is_loopback(address)]:
+    if usable := [address for address in dict.fromkeys(candidates) if not is_on_loopback(address)]:
         return usable
     raise PermanentFailure("the controller has no address that its machines can reach", cure=cure)
 
@@ -33,11 +33,3 @@ def _source_towards(host: str) -> str | None:
         except OSError:
             return None
         return str(probe.getsockname()[0])
-
-
-def _is_loopback(address: str) -> bool:
-    host = address.rpartition(":")[0].strip("[]")
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

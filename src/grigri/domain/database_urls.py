@@ -5,6 +5,7 @@ from ipaddress import ip_address
 from urllib.parse import unquote
 
 from grigri.domain.errors import Invalid
+from grigri.domain.loopback import is_loopback
 
 _PARTS = re.compile(r"\w+://(?:[^@/]*@)?(?P<hosts>[^/?]*)[^?]*\??(?P<query>.*)", re.DOTALL)
 
@@ -32,8 +33,6 @@ def _hosts(url: str) -> list[str]:
 
 def _is_own(host: str) -> bool:
     try:
-        address = ip_address(host)
+        return is_loopback(host) or ip_address(host).is_unspecified
     except ValueError:
-        name = host.lower().rstrip(".")
-        return host[:1] in ("", "/", "@") or name.rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified
+        return host[:1] in ("", "/", "@")  # a Unix socket

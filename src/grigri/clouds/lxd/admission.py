@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from grigri.clouds.lxd.api import Api
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.cloud import CloudSpec
+from grigri.domain.loopback import is_loopback
 
 _SETTING = "core.https_address"
 _PORT = "8443"
@@ -57,7 +58,7 @@ def _listen(api: Api, setting: str, bridges: Sequence[str]) -> str:
     host, _, port = setting.rpartition(":")
     if not port.isdecimal() or host.endswith(":"):
         host, port = setting, _PORT
-    if host.startswith(("127.", "[::1]", "localhost")):
+    if is_loopback(host):
         raise PermanentFailure(
             f"LXD listens only on {setting}, which its instances cannot reach",
             cure=f"run 'lxc config unset {_SETTING}', or add --here",
