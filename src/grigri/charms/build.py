@@ -18,6 +18,7 @@ from grigri.charms.platforms import Platform, Target, manifest_of
 from grigri.charms.requirements import requirements_of
 from grigri.charms.source import HOST_ARCH, Source, read_source, reporting_os_errors
 from grigri.charms.tree import Entry, Tree
+from grigri.charms.yaml_scalars import QuotingDumper
 from grigri.domain.bases import DEFAULT_BASE, Runtime
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.domain.frozen import frozen
@@ -196,15 +197,4 @@ def _runtime_of(target: Target) -> Runtime:
 
 
 def _dump(document: dict[str, Any]) -> str:
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False)
-
-
-class _Dumper(yaml.SafeDumper):
-    """Quotes all text that starts like a number, since YAML readers disagree on such as 1e3."""
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        style = "'" if text.startswith(tuple("+-.0123456789")) else None
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
+    return yaml.dump(document, Dumper=QuotingDumper, sort_keys=False)

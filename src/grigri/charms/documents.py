@@ -5,17 +5,15 @@ limit stops the reading where it is passed. A result is always fit for JSON: key
 written, timestamps stay text, numbers are finite, and no two parts of it share an object.
 """
 
-import base64
 import codecs
 import copy
-import math
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from grigri.charms.yaml_scalars import TAG, scalar_value
 from grigri.domain.errors import Invalid, NotFound, quoted
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
@@ -23,21 +21,8 @@ MAX_DEPTH = 64
 MAX_VALUES = 200_000  # like the depth and the size, counted with every alias expanded
 
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_TAG = "tag:yaml.org,2002:"
 _MERGE = "<<"
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
-
-# Plain scalars resolve as they do for Juju: 1e3 is a number, while 22:22 and dates are text.
-_NULLS = {"", "~", "null", "Null", "NULL"}
-_BOOLEANS = {
-    spelling: value
-    for words, value in (("true yes on", True), ("false no off", False))
-    for word in words.split()
-    for spelling in (word, word.title(), word.upper())
-}
-_INTEGER = re.compile(r"[-+]?(?:0x[0-9a-fA-F]+|0o?[0-7]+|0b[01]+|0|[1-9][0-9]*)")
-_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
-_LONGEST_NUMBER = 100
 
 
 def read_text(path: Path) -> str:
@@ -193,7 +178,7 @@ class _Builder:
         if event.start_mark:
             self.line = event.start_mark.line + 1
         if isinstance(event, yaml.ScalarEvent):
-            value = _scalar(event)
+            value = scalar_value(event)
             if self._as_written and self._open and not isinstance(value, str):
                 value = event.value
             node = _Node(value, text=event.value, size=len(event.value.encode()))
@@ -230,46 +215,6 @@ class _Builder:
 
 
 def _empty_collection(event: yaml.CollectionStartEvent) -> dict[str, Any] | list[Any]:
-    if event.tag not in (None, "!", _TAG + "map", _TAG + "seq"):
+    if event.tag not in (None, "!", TAG + "map", TAG + "seq"):
         raise Invalid(f"unsupported tag {quoted(event.tag)}")
     return {} if isinstance(event, yaml.MappingStartEvent) else []
-
-
-def _scalar(event: yaml.ScalarEvent) -> Any:
-    if event.tag is None:
-        return event.value if event.style else _plain(event.value)
-    tag = event.tag.removeprefix(_TAG)
-    if tag in ("!", "str", "timestamp"):
-        return event.value
-    if tag == "binary":
-        return _binary(event.value)
-    value = _plain(event.value)
-    if tag == "float" and type(value) is int:
-        return float(value)
-    if {"null": type(None), "bool": bool, "int": int, "float": float}.get(tag) is type(value):
-        return value
-    raise Invalid(f"cannot read {quoted(event.value)} as {quoted(tag)}", cure="quote the value")
-
-
-def _plain(text: str) -> Any:
-    if text in _NULLS:
-        return None
-    if text in _BOOLEANS:
-        return _BOOLEANS[text]
-    if text[0] not in "+-.0123456789" or len(text) > _LONGEST_NUMBER:
-        return text
-    digits = text.replace("_", "")
-    if _INTEGER.fullmatch(digits):
-        return int(digits, 8 if re.match(r"[-+]?0[0-7]", digits) else 0)
-    if re.fullmatch(r"[-+]?[0-9]+", digits):
-        return text  # like 0189: a leading zero, yet not octal
-    if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)):
-        return float(digits)
-    return text
-
-
-def _binary(text: str) -> str:
-    try:
-        return base64.b64decode("".join(text.split()), validate=True).decode()
-    except ValueError:
-        raise Invalid("a !!binary value must be UTF-8 text in base64") from None

@@ -34,16 +34,11 @@ def read_mapping(path: str) -> dict[str, Any]:
 
 
 def write_mapping(path: str, content: dict[str, Any]) -> None:
-    import re
-
     import yaml
 
-    class Dumper(yaml.SafeDumper):
-        """Quotes text like 1e3 too, which Juju reads as a number and PyYAML does not."""
+    from grigri.charms.yaml_scalars import QuotingDumper
 
-    number = re.compile(r"[-+.0-9][-+._0-9a-fA-Fxo]*$")
-    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", number, list("-+.0123456789"))
-    text = yaml.dump(content, Dumper=Dumper, sort_keys=False)
+    text = yaml.dump(content, Dumper=QuotingDumper, sort_keys=False)
     _replace(path, text)
     _keep_copy(path, text, content)
 
