@@ -4,7 +4,6 @@ It rests as idle only when nothing is due and its view holds its own writes. A f
 becomes this unit's error and is retried; it never reaches another unit.
 """
 
-import random
 import shutil
 import time
 import traceback
@@ -17,14 +16,13 @@ from typing import Literal
 from grigri.agent.archives import url_of
 from grigri.agent.commands import CommandResult, lock_for
 from grigri.agent.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
-from grigri.agent.journal import Failed
+from grigri.agent.hook_timers import HookTimers, retry_delay
 from grigri.agent.mounts import change_mount, clear_abandoned_storage, restore_mounts
 from grigri.agent.reboot import reboot
 from grigri.agent.resolver import next_hook
 from grigri.agent.runner import Runner
 from grigri.agent.seen import Present, after_hook
 from grigri.agent.services import Services
-from grigri.domain.durations import parse_duration
 from grigri.domain.errors import GrigriError
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure
@@ -34,10 +32,6 @@ from grigri.wire.view import TaskView, View
 
 # A task lets this many due hooks go first. A charm that keeps making hooks due cannot starve it.
 MAX_HOOKS_BEFORE_TASK = 50
-
-
-def retry_delay(attempts: int) -> float:
-    return float(min(5 * 2 ** min(attempts - 1, 6), 300))
 
 
 @dataclass
@@ -56,8 +50,7 @@ class UnitWorker:
         self._commands: deque[LocalCommand] = deque()
         self._tasks_run: set[int] = set()
         self._hooks_before_task = 0
-        self._last_hook_at = self._status_updated_at = time.monotonic()
-        self._spread = random.uniform(0.8, 1.2)  # so that units do not all update at once
+        self._timers = HookTimers()
         self._reported: UnitProgress | None = None
         self._started = False
         self._gone = False
@@ -158,7 +151,8 @@ class UnitWorker:
             if not resolution or resolution.revision <= failed.revision:
                 charm = present.unit.charm
                 forced = charm.forced and url_of(self._runner.charm) != charm.url
-                return failed.hook if forced or self._until_retry(view, failed) == 0 else None
+                is_due = forced or self._timers.until_retry(view, failed) == 0
+                return failed.hook if is_due else None
             if resolution.retry:
                 return failed.hook
             journal.save(seen=after_hook(journal.record.seen, failed.hook, present), failed=None)
@@ -166,18 +160,9 @@ class UnitWorker:
         return next_hook(journal.record.seen, present)
 
     def _present(self, view: View) -> Present:
-        update_due = self._until_update(view) == 0
+        update_due = self._timers.until_update(view) == 0
         unit = view.units[self._name]
         return Present(unit, view.machine.address, self._services.boot, update_due)
-
-    def _until_update(self, view: View) -> float:
-        interval = parse_duration(view.model.config.get("update-status-hook-interval") or "5m")
-        return max(0, self._status_updated_at + interval * self._spread - time.monotonic())
-
-    def _until_retry(self, view: View, failed: Failed) -> float | None:
-        if not view.model.config.get("automatically-retry-hooks", True):
-            return None
-        return max(0, self._last_hook_at + retry_delay(failed.attempts) - time.monotonic())
 
     def _deploy_charm(self, view: View) -> None:
         unit, journal = view.units[self._name], self._runner.journal
@@ -206,9 +191,7 @@ class UnitWorker:
                 seen = after_hook(self._runner.journal.record.seen, hook, self._present(view))
                 self._runner.run_hook(hook, view, seen)
                 self._hooks_before_task += 1
-                self._last_hook_at = time.monotonic()
-                if hook.kind in ("start", "update-status"):
-                    self._status_updated_at = self._last_hook_at
+                self._timers.note_run(hook)
             case TaskView() as task if not (task.parallel or task.execution_group):
                 self._run_task(task, view)
             case LocalCommand():
@@ -240,10 +223,10 @@ class UnitWorker:
     def _rest(self, view: View) -> None:
         if failed := self._runner.journal.record.failed:
             self._report("error", view, failure=failed.failure)
-            timeout = self._until_retry(view, failed)
+            timeout = self._timers.until_retry(view, failed)
         else:
             self._report("idle", view)
-            timeout = self._until_update(view)
+            timeout = self._timers.until_update(view)
         self._await_news(view, timeout, lambda: bool(self._commands))
 
     def _await_news(
