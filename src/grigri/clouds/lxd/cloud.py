@@ -13,9 +13,9 @@ from typing import Any
 from urllib.parse import quote
 
 from grigri.clouds.addresses import reachable_addresses
-from grigri.clouds.lxd import admission, connection, images, rules
+from grigri.clouds.lxd import admission, connection, images, inventory, rules
 from grigri.clouds.lxd.api import CREATING, STARTING, Api, Missing
-from grigri.clouds.lxd.documents import Alias, Guest, Interface, Member, Profile, Server, root_disk
+from grigri.clouds.lxd.documents import Guest, Server
 from grigri.clouds.lxd.instances import creation, describe, token_of
 from grigri.clouds.lxd.volumes import LxdVolumes
 from grigri.clouds.protocol import (
@@ -48,45 +48,36 @@ class LxdCloud:
 
     def open(self) -> None:
         with failing_to("use the lxd cloud"):
-            self._server()
-            self._profile()
+            inventory.trusting_server(self._api)
+            inventory.default_profile(self._api)
         if not self._spec.endpoint and not self._socket_link.is_symlink():
             self._socket_link.parent.mkdir(0o700, parents=True, exist_ok=True)
             self._socket_link.symlink_to(self._socket())
 
     def check(self, wish: MachineWish) -> list[str]:
-        server = self._server()
-        return rules.check_wish(wish, server.environment, self._members(server))
+        server = inventory.trusting_server(self._api)
+        return rules.check_wish(wish, server.environment, inventory.members(self._api, server))
 
     def runtime(self, base: Base | None) -> Runtime:
-        arch = _arch_of(self._server())
-        base = base or images.default_base(self._aliases(), arch)
+        arch = _arch_of(inventory.trusting_server(self._api))
+        base = base or images.default_base(inventory.aliases(self._api), arch)
         return Runtime(base, base.python, arch)
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         remote = connection.endpoint_url(self._spec.endpoint).host if self._spec.endpoint else None
         cure = "give the network of LXD's default profile an IPv4 address"
-        return reachable_addresses(public, bridges=self._bridges(), server=remote, cure=cure)
+        bridges = inventory.bridge_addresses(self._api)
+        return reachable_addresses(public, bridges=bridges, server=remote, cure=cure)
 
     def admit_machines(self) -> CloudSpec:
         if self._spec.endpoint:
             return self._spec
-        return admission.admit(self._api, self._spec, self._controller, self._bridges())
+        bridges = inventory.bridge_addresses(self._api)
+        return admission.admit(self._api, self._spec, self._controller, bridges)
 
     def expel_machines(self) -> None:
         if not self._spec.endpoint:
             admission.expel(self._api, self._controller)
-
-    def _bridges(self) -> list[str]:
-        bridges = []
-        for device in (self._profile().devices or {}).values():
-            if device.get("type") == "nic" and (
-                name := device.get("network", device.get("parent"))
-            ):
-                with contextlib.suppress(Missing):
-                    state = self._api.get(f"/networks/{quote(name, safe='')}/state", Interface)
-                    bridges += state.global_addresses
-        return bridges
 
     def launch(self, spec: LaunchSpec) -> Instance:
         with self._changing(spec.hostname):
@@ -171,37 +162,6 @@ class LxdCloud:
             return self._socket_link.readlink()
         return connection.find_socket()
 
-    def _server(self) -> Server:
-        server = self._api.get("", Server)
-        if server.auth != "trusted":
-            raise PermanentFailure(
-                "LXD does not trust the credential's client-cert",
-                cure="run 'lxc config trust add' with it on the server",
-            )
-        if "cloud_init" not in server.api_extensions:
-            version = server.environment.server_version
-            raise PermanentFailure(f"LXD {version} is too old", cure="upgrade it to 5.0 or later")
-        return server
-
-    def _profile(self) -> Profile:
-        profile = self._api.get("/profiles/default", Profile)
-        has_disk = root_disk(profile.devices)[1]
-        has_nic = any(each.get("type") == "nic" for each in (profile.devices or {}).values())
-        if not (has_disk and has_nic):
-            raise PermanentFailure(
-                f"LXD's default profile has no {'network' if has_disk else 'root disk'}",
-                cure="run 'lxd init --auto', or add one with 'lxc profile edit default'",
-            )
-        return profile
-
-    def _members(self, server: Server) -> list[Member]:
-        if server.environment.server_clustered:
-            return self._api.get("/cluster/members", list[Member], recursion=1)
-        return [Member(server.environment.server_name, "Online")]
-
-    def _aliases(self) -> set[str]:
-        return {alias.name for alias in self._api.get("/images/aliases", list[Alias], recursion=1)}
-
     def _guest(self, name: str) -> Guest | None:
         try:
             return self._api.get(_path(name), Guest, recursion=1)
@@ -241,13 +201,14 @@ class LxdCloud:
         )
 
     def _create(self, spec: LaunchSpec) -> None:
-        server, aliases = self._server(), self._aliases()
+        server, aliases = inventory.trusting_server(self._api), inventory.aliases(self._api)
         arch = spec.constraints.text("arch") or _arch_of(server)
         remote = str(self._spec.config.get("image-metadata-url") or UBUNTU_IMAGES)
         source = images.image_source(spec, arch, aliases, remote)
-        member = rules.choose_member(spec, self._members(server))
+        member = rules.choose_member(spec, inventory.members(self._api, server))
         target = {"target": member} if member and server.environment.server_clustered else {}
-        body = with_profile(creation(spec, self._controller, source, self._profile()), spec.profile)
+        defaults = inventory.default_profile(self._api)
+        body = with_profile(creation(spec, self._controller, source, defaults), spec.profile)
         try:
             self._api.change("POST", "/instances", body, **target)
         except PermanentFailure as refusal:
