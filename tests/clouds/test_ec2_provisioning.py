@@ -1,23 +1,12 @@
 """The real provisioner and survey, on a virtual clock, with the EC2 provider and its stand-in."""
 
-import pytest
-
-from grigri.store.database import sqlite_url
 from grigri.wire.machines import AddMachines, RemoveMachines
 from tests.support.ec2 import HANG_UP, ZONES, harness
 from tests.support.ec2.harness import provider
-from tests.support.world import PLAIN, World
+from tests.support.provisioning import world_fixture  # noqa: F401
+from tests.support.world import PLAIN
 
 ec2, cloud = harness.ec2, harness.cloud
-
-
-@pytest.fixture
-def world(cloud, tmp_path):
-    world = World(sqlite_url(tmp_path / "store.db"), cloud=cloud)
-    world.boots = False
-    world.engine.addresses = ["192.0.2.1:17070"]
-    yield world
-    world.database.close()
 
 
 def test_a_placement_that_ec2_lacks_is_refused_and_changes_nothing(world):

@@ -1,22 +1,11 @@
 """The real provisioner and survey on a virtual clock, with the GCE provider and its stand-in."""
 
-import pytest
-
-from grigri.store.database import sqlite_url
 from grigri.wire.machines import AddMachines, RemoveMachines
 from tests.support.gce.fixtures import cloud_fixture, service_fixture  # noqa: F401
 from tests.support.gce.offerings import ZONES
 from tests.support.gce.refusal import Refusal
-from tests.support.world import PLAIN, World
-
-
-@pytest.fixture
-def world(cloud, tmp_path):
-    world = World(sqlite_url(tmp_path / "store.db"), cloud=cloud)
-    world.boots = False
-    world.engine.addresses = ["192.0.2.1:17070"]
-    yield world
-    world.database.close()
+from tests.support.provisioning import world_fixture  # noqa: F401
+from tests.support.world import PLAIN
 
 
 def zones_in_use(service):
