@@ -7,6 +7,7 @@ from grigri.charms.bundles.writing import bundle_documents
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.domain.bundles.bundle import MachineMap, held_digest
 from grigri.domain.charm import Origin, ResourceNeed, StorageNeed
+from grigri.store.records.offers import Offer
 from grigri.wire.applications import GetConfig, RemoveUnits, SetConfig
 from grigri.wire.bundles import DeployBundle, DiffBundle, ExportBundle, GivenCharm
 from grigri.wire.machines import AddMachines, RemoveMachines
@@ -14,6 +15,7 @@ from grigri.wire.models import AddModel
 from grigri.wire.networks import AddSpace
 from grigri.wire.resources import GivenResource
 from grigri.wire.status import Status
+from grigri.wire.users import AddUser
 from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
 CHARMS = {meta.name: meta for meta in (DB, PLAIN, SIDECAR, WEB)}
@@ -177,6 +179,30 @@ def test_trust_is_given_only_to_those_that_ask_and_only_when_granted(world, ask)
     text = "applications: {db: {charm: db, trust: true}, web: {charm: web}}"
     assert "without it" in world.call(ask(text, force=True)).warnings[0]
     assert world.call(ask(text, trust=True)).notes[:-1] == ("- trust db",)
+
+
+def offering_to(acl):
+    return f"applications: {{db: {{charm: db, offers: {{o: {{endpoints: [sql], acl: {acl}}}}}}}}}"
+
+
+def offer_users(world):
+    with world.engine.model(world.uuid) as model:
+        return model.one(Offer, "o").users
+
+
+def test_an_offers_acl_raises_access_and_never_lowers_it(world, ask):
+    world.call(AddUser("ann", "i" * 32))
+    request = ask(offering_to("{Ann: consume, admin: read}"))
+    assert "- grant ann consume access to offer o" in world.call(request).notes
+    assert offer_users(world) == {"admin": "admin", "ann": "consume"}
+    assert world.call(request).notes == ("No changes to apply.",)
+
+
+def test_an_acl_is_refused_for_a_bad_level_and_warned_of_for_an_unknown_user(world, ask):
+    assert '"write" offer access not valid' in world.refusal(ask(offering_to("{admin: write}")))
+    (warning,) = world.call(ask(offering_to("{ann: read}"))).warnings
+    assert warning == 'the acl of offer "o" names "ann", who is no user here'
+    assert offer_users(world) == {"admin": "admin"}
 
 
 def test_a_bundle_consumes_and_relates_to_anothers_offer(world, ask):

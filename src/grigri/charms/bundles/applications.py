@@ -1,7 +1,6 @@
 """One application's entry in a merged bundle, with the files that it includes read in."""
 
 import base64
-from collections.abc import Callable
 from typing import Any
 
 from grigri.charms.bundles.overlays import Written
@@ -12,8 +11,6 @@ from grigri.domain.bundles.bundle import EVERYONE, BundleApplication, held_diges
 from grigri.domain.errors import Invalid, Unsupported, quoted
 from grigri.domain.network import Exposure
 
-Warn = Callable[[str], None]
-
 APPLICATION_KEYS = (
     *("charm", "channel", "revision", "base", "num_units", "to", "options", "constraints"),
     *("storage", "bindings", "resources", "annotations", "trust", "expose", "exposed-endpoints"),
@@ -21,9 +18,10 @@ APPLICATION_KEYS = (
 )
 
 
-def read_application(fields: Fields, warn: Warn) -> BundleApplication:
+def read_application(fields: Fields) -> BundleApplication:
     if fields.raw.get("devices"):
         raise Unsupported("devices are for Kubernetes", cure="remove them")
+    offers = dict(fields.section("offers").sections())
     return BundleApplication(
         charm=_charm(fields),
         channel=fields.prose("channel"),
@@ -39,7 +37,8 @@ def read_application(fields: Fields, warn: Warn) -> BundleApplication:
         annotations={k: _included(value) for k, value in _scalars(fields, "annotations").items()},
         trust=fields.flag("trust"),
         exposed=_exposed(fields),
-        offers=_offers(fields, warn),
+        offers={name: tuple(each.texts("endpoints")) for name, each in offers.items()},
+        acls={name: acl for name, each in offers.items() if (acl := _scalars(each, "acl"))},
     )
 
 
@@ -120,10 +119,3 @@ def _exposed(fields: Fields) -> dict[str, Exposure]:
     if fields.flag("expose"):
         return {"": EVERYONE}
     return {name: EVERYONE if each == Exposure() else each for name, each in endpoints.items()}
-
-
-def _offers(fields: Fields, warn: Warn) -> dict[str, tuple[str, ...]]:
-    offers = dict(fields.section("offers").sections())
-    if any(each.section("acl").raw.keys() - {"admin"} for each in offers.values()):
-        warn("the acl of an offer is ignored")
-    return {name: tuple(each.texts("endpoints")) for name, each in offers.items()}

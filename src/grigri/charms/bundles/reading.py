@@ -1,21 +1,20 @@
 """From a bundle's files to a `Bundle`. Every entry that cannot be read is listed at once."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from grigri.charms.bundles.applications import APPLICATION_KEYS, Warn, read_application, read_base
+from grigri.charms.bundles.applications import APPLICATION_KEYS, read_application, read_base
 from grigri.charms.bundles.files import BUNDLE_FILE, BundleFile
 from grigri.charms.bundles.overlays import merge
 from grigri.charms.fields import Fields
-from grigri.domain.bundles.bundle import (
-    Bundle,
-    BundleMachine,
-)
+from grigri.domain.bundles.bundle import Bundle, BundleMachine
 from grigri.domain.bundles.checks import check_size
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.errors import Invalid, Unsupported, quoted
+
+Warn = Callable[[str], None]
 
 _SECTIONS = ("applications", "services", "machines", "relations", "saas", "default-base")
 _MACHINE_KEYS = ("base", "constraints", "annotations")
@@ -42,7 +41,7 @@ def _read(files: Sequence[BundleFile], warn: Warn) -> Bundle:
     for name, entry in document.section("applications").raw.items():
         with faults.of("application", name):
             _warn_of_unknown(entry, APPLICATION_KEYS, f"application {quoted(name)}", warn)
-            applications[name] = read_application(Fields(entry, ""), warn)
+            applications[name] = read_application(Fields(entry, ""))
     for name, entry in document.section("machines").raw.items():
         with faults.of("machine", name):
             _warn_of_unknown(entry, _MACHINE_KEYS, f"machine {quoted(name)}", warn)

@@ -33,6 +33,7 @@ class BundleApplication:
     trust: bool = False
     exposed: dict[str, Exposure] = field(default_factory=dict)  # by endpoint; "" is all of them
     offers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # endpoints by offer
+    acls: dict[str, dict[str, str]] = field(default_factory=dict)  # users' access by offer
 
 
 @frozen

@@ -3,11 +3,12 @@
 What the bundle does not mention is left alone, and what is already so is not written again.
 """
 
+from grigri.domain.access import OFFER_ACCESS
 from grigri.domain.bases import parse_base
 from grigri.domain.bundles.bundle import BundleApplication
 from grigri.domain.config import parse_settings
 from grigri.domain.constraints import parse_constraints
-from grigri.domain.errors import Conflict, Invalid
+from grigri.domain.errors import Conflict, Invalid, quoted
 from grigri.operations.config import set_config
 from grigri.operations.constraints import set_constraints
 from grigri.operations.deploy import add_application
@@ -19,6 +20,7 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.spaces import bind
 from grigri.operations.storage.lifecycle import directives_of, set_directives
 from grigri.store.records.applications import Application
+from grigri.store.records.controller import User
 from grigri.store.records.offers import Offer
 from grigri.store.records.resources import Resource
 from grigri.wire.applications import Deploy, Refresh, SetConfig
@@ -169,3 +171,17 @@ def _follow_offers(model: ModelScope, name: str, wanted: BundleApplication) -> N
         known = model.get(Offer, offer_name)
         if not known or (known.application, set(known.endpoints)) != (name, set(endpoints)):
             offer(model, AddOffer(name, endpoints, offer_name))
+        for user, level in wanted.acls.get(offer_name, {}).items():
+            _follow_access(model, model.one(Offer, offer_name), user.lower(), level)
+
+
+def _follow_access(model: ModelScope, offered: Offer, user: str, level: str) -> None:
+    """A bundle from another controller may name users that this one lacks."""
+    held = offered.users.get(user, "")
+    if OFFER_ACCESS.includes(held, OFFER_ACCESS.check(level)):
+        return
+    if model.exists(User, name=user, removed=False):
+        model.update(offered, users=offered.users | {user: level})
+        model.note(f"- grant {user} {level} access to offer {offered.name}")
+    else:
+        model.warn(f'the acl of offer "{offered.name}" names {quoted(user)}, who is no user here')
