@@ -104,6 +104,12 @@ def test_the_controllers_own_cloud_stays_the_default(libjuju):
     libjuju.in_controller(scenario)
 
 
+def test_only_the_command_refuses_to_revoke_from_an_absent_application(libjuju, grigri):
+    grigri("add-secret", "token", "key=value")
+    libjuju.in_model(grigri, lambda model: model.revoke_secret("token", "gone"))
+    assert '"gone" not found' in grigri.run("revoke-secret", "token", "gone").stderr
+
+
 def test_the_controller_tells_its_settings_and_addresses(libjuju, controller):
     known = yaml.safe_load((controller.data / "controllers.yaml").read_text())["controllers"]
 

@@ -128,6 +128,7 @@ class GrantSecret(ModelRequest[Outcome]):
 class RevokeSecret(ModelRequest[Outcome]):
     secret: str
     applications: tuple[str, ...]
+    missing_ok: bool = False  # Pass over an application that is not in the model.
 
 
 @frozen

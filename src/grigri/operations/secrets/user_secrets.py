@@ -71,7 +71,7 @@ def grant_secret(model: ModelScope, request: GrantSecret) -> Outcome:
 
 def revoke_secret(model: ModelScope, request: RevokeSecret) -> Outcome:
     secret = _users_own(model, request.secret)
-    names = [model.application(name).name for name in request.applications]
+    names = [x if request.missing_ok else model.application(x).name for x in request.applications]
     revoke(model, model.find(SecretGrant, secret=secret.id, subject=names))
     return model.outcome()
 

@@ -1,5 +1,8 @@
 """Secrets: a user's own, and the list of all. Values are in base64 on both sides."""
 
+from collections.abc import Callable
+from functools import partial
+
 from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
@@ -9,7 +12,7 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Invalid
 from grigri.domain.secrets import holder_tag, secret_uri
 from grigri.wire import secrets as wire
-from grigri.wire.requests import Document
+from grigri.wire.requests import Document, Outcome, Request
 
 SECRETS = Facade("Secrets", (1, 2))
 
@@ -122,7 +125,7 @@ async def grant(peer: Peer, params: Granting) -> Document:
 
 @SECRETS.method("RevokeSecret")
 async def revoke(peer: Peer, params: Granting) -> Document:
-    return await _share(peer, params, wire.RevokeSecret)
+    return await _share(peer, params, partial(wire.RevokeSecret, missing_ok=True))
 
 
 @SECRETS.method("ListSecrets")
@@ -141,7 +144,7 @@ async def list_secrets(peer: Peer, params: Listing) -> Document:
 
 
 async def _share(
-    peer: Peer, params: Granting, kind: type[wire.GrantSecret | wire.RevokeSecret]
+    peer: Peer, params: Granting, kind: Callable[[str, tuple[str, ...]], Request[Outcome]]
 ) -> Document:
     """One result for all the applications, which is what python-libjuju insists on."""
 
