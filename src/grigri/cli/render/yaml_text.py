@@ -1,12 +1,10 @@
 """YAML as Juju writes it: keys in order, long lines whole, many-line text as a block."""
 
-import re
-
 import yaml
 
-_TEXT = "tag:yaml.org,2002:str"
-# Text to PyYAML, and yet a boolean or a number to Juju's reader or to ours.
-_TYPED_ELSEWHERE = re.compile(r"[yYnN]|[-+]?(?:0o[0-7_]+|\.[0-9_]+|[0-9._]+[eE][-+]?[0-9_]+)")
+from grigri.charms.yaml_scalars import TAG, needs_quotes
+
+_TEXT = TAG + "str"
 
 
 class _Dumper(yaml.SafeDumper):
@@ -15,8 +13,7 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         looks_typed = self.resolve(yaml.ScalarNode, text, (True, False)) != _TEXT  # type: ignore[no-untyped-call]
-        looks_typed = looks_typed or _TYPED_ELSEWHERE.fullmatch(text)
-        if looks_typed or not text.replace("\n", "").isprintable():
+        if looks_typed or needs_quotes(text) or not text.replace("\n", "").isprintable():
             return self.represent_scalar(_TEXT, text, style='"')
         return self.represent_scalar(_TEXT, text, style="|" if "\n" in text else None)
 
