@@ -6,6 +6,7 @@ import yaml
 
 from grigri.charms.bundles.reading import read_sent_bundle
 from grigri.charms.bundles.writing import bundle_documents
+from grigri.charms.yaml_scalars import QuotingDumper
 from grigri.controller.juju_api.bundle_changes import changes_for
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import fault
@@ -51,9 +52,8 @@ async def get_changes(peer: Peer, params: Sent) -> Document:
 async def export_bundle(peer: Peer, params: Export) -> Document:
     bundle = await peer.call(ExportBundle(params.include_charm_defaults))
     documents = bundle_documents(bundle, with_series=params.include_series)
-    return {
-        "result": await asyncio.to_thread(lambda: yaml.safe_dump_all(documents, sort_keys=False))
-    }
+    text = await asyncio.to_thread(yaml.dump_all, documents, Dumper=QuotingDumper, sort_keys=False)
+    return {"result": text}
 
 
 async def _checked_bases(peer: Peer, bundle: Bundle, default: str) -> dict[str, str]:
