@@ -10,7 +10,7 @@ from starlette.websockets import WebSocket
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Invalid
-from grigri.operations.entities.documents import timestamp
+from grigri.domain.times import timestamp
 from grigri.wire.requests import MAX_WAIT, Document
 from grigri.wire.status import LogLevel, LogRecord, ReadLog
 

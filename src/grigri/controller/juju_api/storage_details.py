@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from grigri.controller.juju_api.tags import tag
-from grigri.operations.entities.documents import timestamp
+from grigri.domain.times import timestamp
 from grigri.wire.requests import Document
 
 _KINDS = {"block": 1, "filesystem": 2}

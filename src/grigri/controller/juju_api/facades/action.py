@@ -12,7 +12,7 @@ from grigri.controller.juju_api.tags import tag, untag
 from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
 from grigri.domain.names import is_machine
 from grigri.domain.tasks import operation_status
-from grigri.operations.entities.documents import timestamp
+from grigri.domain.times import timestamp
 from grigri.wire import tasks as wire
 from grigri.wire.requests import Document
 

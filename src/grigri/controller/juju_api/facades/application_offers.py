@@ -12,7 +12,7 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.tags import tag, untag
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.domain.offers import parse_offer_url
-from grigri.operations.entities.documents import timestamp
+from grigri.domain.times import timestamp
 from grigri.wire import offers as wire
 from grigri.wire.access import GrantOffers, RevokeOffers
 from grigri.wire.models import ListModels, ShowController

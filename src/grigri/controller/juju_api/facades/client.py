@@ -13,7 +13,7 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.storage_details import StorageDetails
 from grigri.controller.juju_api.tags import parse_tag
 from grigri.domain.errors import Invalid, quoted
-from grigri.operations.entities.documents import timestamp
+from grigri.domain.times import timestamp
 from grigri.wire.entities import ReadEntities
 from grigri.wire.requests import Document
 from grigri.wire.status import ShowStatusLog
