@@ -4,22 +4,18 @@ There is no cookie. The page keeps its session in its own origin's storage and s
 header, so neither another site nor another port of this host can have a browser act as the user.
 """
 
-import logging
-from collections.abc import Awaitable, Callable
 from importlib.resources import files
-from typing import Any, get_type_hints
+from typing import get_type_hints
 
-import msgspec
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route, Router
 
 from grigri.controller.authentication import UserCaller
-from grigri.controller.bodies import json_response, limited, refusal_response, unexpected
+from grigri.controller.bodies import Endpoint, json_response, parsed, response_of, whole
 from grigri.controller.dashboard.questions import QUESTIONS, Visitor
 from grigri.controller.service import Service
-from grigri.domain.bounds import check_bounds
-from grigri.domain.errors import GrigriError, Invalid, NotFound, Unauthenticated, quoted
+from grigri.domain.errors import NotFound, Unauthenticated, quoted
 from grigri.wire.dashboard import MAX_QUESTION_BYTES, PAGE, QUESTION
 
 _HEADERS = {
@@ -35,8 +31,6 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _MEDIA = {"css": "text/css", "html": "text/html", "js": "text/javascript", "svg": "image/svg+xml"}
-_log = logging.getLogger(__name__)
-_Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 def application(service: Service) -> Router:
@@ -54,8 +48,8 @@ def application(service: Service) -> Router:
             raise Unauthenticated("the dashboard is for users", cure="log in")
         if (answer := QUESTIONS.get(name := http.path_params["name"])) is None:
             raise NotFound(f"the dashboard has no question {quoted(name)}")
-        body = b"".join([chunk async for chunk in limited(http, MAX_QUESTION_BYTES)])
-        asked = _parse(body, get_type_hints(answer)["asked"])
+        body = await whole(http, MAX_QUESTION_BYTES)
+        asked = parsed(body, get_type_hints(answer)["asked"], "question")
         return json_response(await answer(Visitor(service, caller), asked))
 
     routes = [
@@ -66,27 +60,10 @@ def application(service: Service) -> Router:
     return Router(routes, redirect_slashes=False)
 
 
-def _guarded(handler: _Endpoint) -> _Endpoint:
+def _guarded(handler: Endpoint) -> Endpoint:
     async def endpoint(http: Request) -> Response:
-        try:
-            response = await handler(http)
-        except GrigriError as error:
-            response = refusal_response(error)
-        except ClientDisconnect:
-            response = Response(status_code=400)
-        except Exception as error:
-            _log.exception("%s %r failed", http.method, http.scope["path"])
-            response = refusal_response(unexpected(error))
+        response = await response_of(handler, http)
         response.headers.update(_HEADERS)
         return response
 
     return endpoint
-
-
-def _parse(body: bytes, kind: type) -> Any:
-    try:
-        asked: Any = msgspec.json.decode(body or b"{}", type=kind)
-        check_bounds(asked)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise Invalid(f"malformed question: {error}") from None
-    return asked
