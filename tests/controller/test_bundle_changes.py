@@ -23,6 +23,13 @@ def test_a_sent_bundle_names_no_file_of_the_controllers(entry, tmp_path):
         read_sent_bundle(f"applications: {{db: {{{entry.format(path=path)}}}}}")
 
 
+def test_an_acl_that_the_client_cannot_apply_is_refused():
+    offers = "{sql: {endpoints: [sql], acl: {ann: read}}}"
+    bundle = read_sent_bundle(f"applications: {{db: {{charm: db, offers: {offers}}}}}")
+    with pytest.raises(GrigriError, match='cannot apply the acl of offer "sql"'):
+        changes_for(bundle, {"db": "ubuntu@24.04"}, "ubuntu@24.04")
+
+
 def test_a_container_beside_one_in_a_container_goes_on_the_same_host():
     bundle = read_sent_bundle("""
         applications:

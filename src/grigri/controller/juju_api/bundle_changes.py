@@ -6,10 +6,12 @@ placed by the change that makes its machine, as python-libjuju cannot place one 
 
 from collections.abc import Mapping
 
+from grigri.domain.access import ADMIN
 from grigri.domain.bases import parse_base
 from grigri.domain.bundles.bundle import EVERYONE, Bundle, MachineMap
 from grigri.domain.bundles.plan import Layout, plan_bundle
 from grigri.domain.bundles.targets import Slot, Target, targets_of
+from grigri.domain.errors import Unsupported, quoted
 from grigri.wire.requests import Document
 
 
@@ -70,6 +72,9 @@ class _Changes:
             about = {"id": made, "entity-type": "application"}
             self.add("setAnnotations", about | {"annotations": wanted.annotations})
         for offer, offered in wanted.offers.items():
+            if wanted.acls.get(offer, {}).keys() - {ADMIN}:
+                cause = f"python-libjuju cannot apply the acl of offer {quoted(offer)}"
+                raise Unsupported(cause, cure="remove it, or use 'grigri deploy'")
             self.add(
                 "createOffer", {"application": made, "endpoints": offered, "offer-name": offer}
             )
