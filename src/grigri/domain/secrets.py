@@ -3,7 +3,6 @@
 import base64
 import os
 import re
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -135,10 +134,6 @@ def check_content(content: Content) -> Content:
 
 def as_text(content: Content) -> dict[str, str]:
     return {key: _decoded(value).decode(errors="replace") for key, value in content.items()}
-
-
-def rfc3339(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def _decoded(value: str) -> bytes:

@@ -3,22 +3,9 @@
 import os
 import unicodedata
 
-from grigri.domain.errors import Invalid
-from grigri.wire.users import SESSION_PREFIX
+from grigri.wire.users import check_password
 
-MAX_PASSWORD_LENGTH = 1024
 _MEMORY_KIB, _PASSES = 19 * 1024, 2  # OWASP's first choice
-
-
-def check_password(password: str) -> None:
-    if not password:
-        raise Invalid("the password is empty", cure="choose one")
-    if len(password) > MAX_PASSWORD_LENGTH or password.startswith(SESSION_PREFIX):
-        raise Invalid(
-            "the password cannot be used",
-            cure=f"keep it to {MAX_PASSWORD_LENGTH} characters, and start it with "
-            f'something other than "{SESSION_PREFIX}"',
-        )
 
 
 def hash_password(password: str) -> str:

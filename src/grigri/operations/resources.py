@@ -6,7 +6,7 @@ from grigri.domain.bases import DEFAULT_BASE, Base
 from grigri.domain.charm import Origin, ResourceNeed
 from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
-from grigri.domain.secrets import rfc3339
+from grigri.domain.times import rfc3339
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.uploads import usable_blob
 from grigri.store.records.applications import Application

@@ -6,15 +6,28 @@ The client makes every token, so no reply holds a secret and a request is safe t
 import secrets
 from dataclasses import field
 
+from grigri.domain.errors import Invalid
 from grigri.domain.frozen import frozen
 from grigri.wire.requests import ControllerRequest, Document, Outcome
 
 # It tells a session's token from a password, which costs far more to check.
 SESSION_PREFIX = "grigri-session-"
+MAX_PASSWORD_LENGTH = 1024
 
 
 def new_token(prefix: str = "") -> str:
     return prefix + secrets.token_hex(24)
+
+
+def check_password(password: str) -> None:
+    if not password:
+        raise Invalid("the password is empty", cure="choose one")
+    if len(password) > MAX_PASSWORD_LENGTH or password.startswith(SESSION_PREFIX):
+        raise Invalid(
+            "the password cannot be used",
+            cure=f"keep it to {MAX_PASSWORD_LENGTH} characters, and start it with "
+            f'something other than "{SESSION_PREFIX}"',
+        )
 
 
 @frozen

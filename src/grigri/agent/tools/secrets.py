@@ -14,6 +14,7 @@ from grigri.domain import secrets
 from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.names import application_of, is_unit
+from grigri.domain.times import rfc3339
 from grigri.wire.secrets import SecretChange
 
 _TIME = r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d)?"
@@ -83,8 +84,8 @@ def secret_info_get(call: Call) -> object:
     optional = {
         "description": info.description,
         "rotation": info.rotation,
-        "expiry": info.expires and secrets.rfc3339(info.expires),
-        "rotates": info.rotates and secrets.rfc3339(info.rotates),
+        "expiry": info.expires and rfc3339(info.expires),
+        "rotates": info.rotates and rfc3339(info.rotates),
         "access": [grant.document(call.context.view.model.uuid) for grant in info.grants],
     }
     owner = "unit" if "/" in info.owner else "application"

@@ -1,12 +1,11 @@
 """Charms, applications, units, relations and actions as entities."""
 
-from functools import lru_cache
 from typing import Any
 
 from grigri import JUJU_VERSION
 from grigri.domain.charm import Endpoint
-from grigri.domain.secrets import rfc3339
 from grigri.domain.status import CharmStatus, Status
+from grigri.domain.times import timestamp
 from grigri.operations.scope import ModelScope
 from grigri.operations.shown import agent_status
 from grigri.operations.spaces import bindings_of
@@ -15,11 +14,6 @@ from grigri.store.records.charms import Charm
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Relation, Side
 from grigri.wire.requests import Document
-
-
-@lru_cache(maxsize=16_384)  # Most of a large model's times are the same at each look.
-def timestamp(time: float | None) -> str:
-    return "0001-01-01T00:00:00Z" if time is None else rfc3339(time)
 
 
 def status_info(state: str, message: str, since: float, version: str = "") -> Document:

@@ -3,7 +3,8 @@
 import json
 from hashlib import sha256
 
-from grigri.domain.secrets import as_text, holder_tag, rfc3339
+from grigri.domain.secrets import as_text, holder_tag
+from grigri.domain.times import rfc3339
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.access import describe
 from grigri.operations.secrets.revisions import content_of
