@@ -21,6 +21,7 @@ def test_a_model_made_by_either_client_is_used_by_the_other(libjuju, grigri):
     async def add(controller):
         model = await controller.add_model("by-libjuju", config={"logging-config": "<root>=DEBUG"})
         info = model.info
+        assert (await model.get_ssh_key()).results[0].result is None
         await model.disconnect()
         assert {"controller", grigri.model, "by-libjuju"} <= set(await controller.list_models())
         return info

@@ -17,7 +17,7 @@ SSH = Facade("SSHClient", (4,))
 
 class Keys(Params):
     ssh_keys: tuple[str, ...] = ()
-    user: str = ""  # As in Juju, the keys are the model's, whoever is named.
+    user: str = ""  # No effect: as in Juju, the keys are the model's, whoever is named.
 
 
 class Listing(Params):
@@ -27,9 +27,10 @@ class Listing(Params):
 
 @KEYS.method("ListKeys")
 async def list_keys(peer: Peer, params: Listing) -> Document:
-    lines = await peer.call(ListSshKeys())
+    """As in Juju, the key that a client put in when it added the model is left out."""
+    lines = [x for x in await peer.call(ListSshKeys()) if parse_key(x).comment != "juju-client-key"]
     shown = lines if params.mode else [_summary(line) for line in lines]
-    return {"results": [{"result": shown} for _ in params.entities.entities]}
+    return {"results": [{"result": shown or None} for _ in params.entities.entities]}
 
 
 @KEYS.method("AddKeys")
