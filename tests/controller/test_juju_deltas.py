@@ -6,10 +6,17 @@ from grigri.controller.juju_api.deltas import batches, last_deltas
 from grigri.controller.juju_api.full_status import full_status
 from grigri.domain.charm import CharmMeta, Endpoint
 from grigri.wire.annotations import SetAnnotations
-from grigri.wire.applications import AddUnits, Integrate, RemoveApplications, RemoveUnits
+from grigri.wire.applications import (
+    AddUnits,
+    Integrate,
+    RemoveApplications,
+    RemoveRelation,
+    RemoveUnits,
+)
 from grigri.wire.entities import ReadEntities
 from grigri.wire.machines import AddMachines
 from grigri.wire.tasks import Exec
+from tests.support.world import DB, WEB
 
 
 @pytest.fixture
@@ -53,6 +60,35 @@ def test_an_application_that_came_and_went_is_told_of(world, first):
     world.settle()
     [deltas] = told_since(world, first)
     assert ("application", "remove", "brief") in named(deltas)
+
+
+def test_an_application_with_no_units_that_came_and_went_is_told_of(world, first):
+    world.deploy(CharmMeta("brief"), num_units=0)
+    world.call(RemoveApplications(("brief",)))
+    world.settle()
+    [deltas] = told_since(world, first)
+    assert named(deltas) == [("application", "remove", "brief")]
+
+
+def test_a_relation_that_came_and_went_is_alive_first(world):
+    world.deploy(DB, num_units=0)
+    world.deploy(WEB, num_units=0)
+    before = world.call(ReadEntities())
+    world.call(Integrate("web", "db"))
+    world.call(RemoveRelation(("web", "db")))
+    world.settle()
+    [(_, came, relation)], [(_, went, same)] = told_since(world, before)
+    assert (came, went, relation["id"]) == ("change", "remove", same["id"])
+    ends = [(end["application-name"], end["relation"]["role"]) for end in relation["endpoints"]]
+    assert ends == [("web", "requirer"), ("db", "provider")]
+
+
+def test_a_relation_that_came_and_went_with_its_application_is_only_removed(world, first):
+    world.deploy(DB, num_units=0)
+    world.call(RemoveApplications(("db",)))
+    world.settle()
+    [deltas] = told_since(world, first)
+    assert named(deltas) == [("relation", "remove", 0), ("application", "remove", "db")]
 
 
 def test_an_action_that_ended_between_two_looks_is_pending_first(world, first):

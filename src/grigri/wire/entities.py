@@ -21,7 +21,7 @@ class Snapshot:
     revision: int
     entities: Entities  # with the keys of Juju's AllWatcher, and times in RFC 3339
     bookmark: Bookmark
-    departed: dict[str, list[str]]  # by kind: what had a status since the bookmark, and is gone
+    departed: Entities  # in outline: what was made or had a status since the bookmark, and is gone
 
 
 @frozen

@@ -17,11 +17,11 @@ _NOT_BEGUN = {"status": "pending", "message": ""} | dict.fromkeys(
 
 
 def batches(model: str, old: Snapshot | None, new: Snapshot) -> list[list[Delta]]:
-    """None is empty. An action that is new is first pending, however far it has got since."""
-    known = old.entities if old else {}
+    """None is empty. A new action is first pending, and a new relation alive, whatever followed."""
+    known = old.entities if old else {kind: {} for kind in new.entities}
     first, second = _removals(known, new), []
     for kind, entities in new.entities.items():
-        before = known.get(kind, {})
+        before = known[kind]
         for name, entity in entities.items():
             if before.get(name) == entity:
                 continue
@@ -30,6 +30,10 @@ def batches(model: str, old: Snapshot | None, new: Snapshot) -> list[list[Delta]
                 second.append((kind, "change", entity))
             else:
                 first.append((kind, "change", entity))
+    for relation in _fleeting_relations(known, new):
+        first.remove(removal := ("relation", "remove", relation | {"life": "dead"}))
+        first.append(("relation", "change", relation | {"life": "alive"}))
+        second.append(removal)
     return [_in_model(model, batch) for batch in (first, second) if batch]
 
 
@@ -48,19 +52,23 @@ def _removals(known: Entities, new: Snapshot) -> list[Delta]:
     removals: list[Delta] = []
     for kind in reversed(known):
         if kind != "action":  # One that has ended is left out of later snapshots, and stays.
-            key = "id" if kind == "machine" else "name"
-            fleeting = {name: {key: name} for name in new.departed.get(kind, ())}
             removals += [
-                (kind, "remove", _bare(kind, name) | entity | {"life": "dead"})
-                for name, entity in (fleeting | known[kind]).items()
+                (kind, "remove", entity | {"life": "dead"})
+                for name, entity in (new.departed.get(kind, {}) | known[kind]).items()
                 if name not in new.entities[kind]
             ]
     return removals
 
 
-def _bare(kind: str, name: str) -> Document:
-    """What clients look at to tell whether a delta concerns them."""
-    return {"application": name.partition("/")[0]} if kind == "unit" else {}
+def _fleeting_relations(known: Entities, new: Snapshot) -> list[Document]:
+    """Those that came and went between applications that are still there."""
+    applications = new.entities["application"].keys() | new.entities["remoteApplication"].keys()
+    return [
+        relation
+        for name, relation in new.departed.get("relation", {}).items()
+        if name not in known["relation"]
+        and all(end["application-name"] in applications for end in relation["endpoints"])
+    ]
 
 
 def _in_model(model: str, deltas: list[Delta]) -> list[Delta]:

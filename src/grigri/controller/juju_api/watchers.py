@@ -21,6 +21,8 @@ from grigri.wire.revisions import AwaitChange
 MAX_WATCHERS = 16
 _RESTS_PER_LOOK = 4  # times as long as the look took, so that a busy model is not read endlessly
 _LONGEST_REST = 1.0
+_OFFER_LOOK_SECONDS = 2.0  # A consumed offer's status changes with no revision of this model.
+_RELATION_SECONDS = 1.0  # python-libjuju looks for the relation that it added twice a second.
 
 
 class ModelFollower:
@@ -28,7 +30,7 @@ class ModelFollower:
         self._peer, self._model = peer, model
         self._seen: Snapshot | None = None
         self._untold: deque[list[Delta]] = deque()
-        self._rested_at = 0.0
+        self._rested_at = self._relations_noticed_at = 0.0
 
     async def news(self) -> list[Delta]:
         while not (deltas := await self.news_within(MAX_WAIT)):
@@ -45,12 +47,24 @@ class ModelFollower:
             if seen is None:
                 raise
             return last_deltas(self._model, seen)
-        return self._untold.popleft() if self._untold else []
+        return await self._next_batch() if self._untold else []
+
+    async def _next_batch(self) -> list[Delta]:
+        """A relation's removal waits until the client has had time to notice that it was there."""
+        lives = {each["life"] for kind, _, each in self._untold[0] if kind == "relation"}
+        if "dead" in lives:
+            await asyncio.sleep(self._relations_noticed_at - time.monotonic())
+        if "alive" in lives:
+            self._relations_noticed_at = time.monotonic() + _RELATION_SECONDS
+        return self._untold.popleft()
 
     async def _look(self, wait: float) -> None:
         if seen := self._seen:
-            change = AwaitChange(seen.revision, wait)
-            if await self._peer.call(change, self._model) == seen.revision:
+            consumes = bool(seen.entities["remoteApplication"])
+            change = AwaitChange(
+                seen.revision, min(wait, _OFFER_LOOK_SECONDS) if consumes else wait
+            )
+            if await self._peer.call(change, self._model) == seen.revision and not consumes:
                 return
             await asyncio.sleep(self._rested_at - time.monotonic())
         began = time.monotonic()

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from grigri import JUJU_VERSION
-from grigri.domain.names import is_machine
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.entities import documents
+from grigri.operations.entities.departed import departed_entities
 from grigri.operations.entities.machines import machine_entity
 from grigri.operations.entities.offers import offer_entities, remote_entities
 from grigri.operations.models import get_model_config, model_status
@@ -36,7 +36,7 @@ def read_entities(model: ModelScope, request: ReadEntities) -> Snapshot:
     tasks = sorted(model.pluck(Task, _OF_TASK, news | column.status.in_(UNFINISHED)))
     entities["action"] = {str(each.id): documents.action_entity(each) for each in tasks}
     still_open = tuple(each.id for each in tasks if each.status in UNFINISHED)
-    departed = _departed(model, entities, after.event)
+    departed = departed_entities(model, entities, after.event)
     return Snapshot(model.revision, entities, Bookmark(event, task, still_open), departed)
 
 
@@ -115,14 +115,3 @@ def _annotations(model: ModelScope, applications: list[Application]) -> dict[str
 def _last_id(model: ModelScope, kind: type[StatusEvent | Task]) -> int:
     newest = model.find(kind, order=[columns(kind).id.desc()], limit=1)
     return newest[0].id if newest else -1
-
-
-def _departed(model: ModelScope, entities: Entities, after: int) -> dict[str, list[str]]:
-    names = set(model.pluck(StatusEvent, "entity", columns(StatusEvent).id > after))
-    names |= {name.partition("/")[0] for name in names if not is_machine(name)}
-    departed = defaultdict(list)
-    for name in sorted(names):
-        kind = "machine" if is_machine(name) else "unit" if "/" in name else "application"
-        if name not in entities[kind]:
-            departed[kind].append(name)
-    return dict(departed)
