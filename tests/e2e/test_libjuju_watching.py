@@ -2,19 +2,26 @@
 
 import asyncio
 import io
+import json
+import ssl
+from ipaddress import ip_address, ip_network
 
 import pytest
 from juju.client import client
 from juju.client.connection import Connection
 from juju.errors import JujuAPIError, JujuError
+from juju.utils import block_until_with_coroutine
+from websockets.sync.client import connect
 
 from tests.support import libjuju
 from tests.support.libjuju import in_controller, in_model
 from tests.support.shell_charms import write_shell_charm
+from tests.support.waiting import eventually
 
 FILES = {
     "metadata.yaml": """
 name: demo
+series: [jammy]
 provides: {out: {interface: link}}
 requires: {in: {interface: link}}
 storage: {cache: {type: filesystem, multiple: {range: 0-2}}}
@@ -43,6 +50,10 @@ def web(shared_model, shims, charm):
     shared_model.wait()
     with libjuju.reading(shared_model, shims):
         yield shared_model
+
+
+async def _connect_params(model):
+    return model.connection().connect_params()
 
 
 async def until(model, condition):
@@ -101,6 +112,58 @@ def test_actions_and_commands_give_their_results(web):
     in_model(web, scenario)
 
 
+def test_a_command_on_all_machines_is_cancelled_and_its_operation_says_so(web):
+    async def scenario(model):
+        facade = client.ActionFacade.from_connection(model.connection())
+        enqueued = await facade.RunOnAllMachines(commands="sleep 600")
+        [task] = (each.action for each in enqueued.actions)
+        assert task.receiver == "machine-0"
+        [cancelled] = (await facade.Cancel([client.Entity(task.tag)])).results
+        assert cancelled.status in ("cancelled", "aborting")
+
+        async def has_ended():
+            [operation] = (await facade.Operations([client.Entity(enqueued.operation)])).results
+            return operation.actions[0].status in ("cancelled", "aborted")
+
+        await block_until_with_coroutine(has_ended, wait_period=0.05)
+
+    in_model(web, scenario)
+
+
+def test_an_application_a_unit_and_their_machine_are_described(web):
+    files = web.shell("0", "cat /etc/ssh/ssh_host_*_key.pub 2>/dev/null || true")
+    host_keys = {line.split()[1] for line in files.splitlines()}
+
+    async def scenario(model):
+        facade = client.ApplicationFacade.from_connection(model.connection())
+        application, unit = [client.Entity("application-web")], [client.Entity("unit-web-0")]
+        [shown] = (await facade.ApplicationsInfo(application)).results
+        assert (shown.result.charm, shown.result.principal) == ("demo", True)
+        assert shown.result.endpoint_bindings["out"] == "alpha"
+        [shown] = (await facade.UnitsInfo(unit)).results
+        assert (shown.result.machine, shown.result.opened_ports) == ("0", ["80/tcp"])
+        await model.applications["web"].set_constraints({"mem": 64})
+        [held] = (await facade.GetConstraints(application)).results
+        assert held.constraints.mem == 64
+
+        subnets = await client.SubnetsFacade.from_connection(model.connection()).ListSubnets()
+        address = ip_address(model.units["web/0"].public_address)
+        spaces = [each.space_tag for each in subnets.results if address in ip_network(each.cidr)]
+        assert spaces == ["space-alpha"]
+
+        ssh = client.SSHClientFacade.from_connection(model.connection())
+        [reached] = (await ssh.AllAddresses(unit)).results
+        assert model.units["web/0"].public_address in reached.addresses
+
+        async def has_the_machines_keys():
+            [keys] = (await ssh.PublicKeys([client.Entity("machine-0")])).results
+            return {key.split()[1] for key in keys.public_keys} == host_keys
+
+        await block_until_with_coroutine(has_the_machines_keys, wait_period=0.05)
+
+    in_model(web, scenario)
+
+
 def test_a_secret_is_added_changed_shared_and_removed(web):
     async def scenario(model):
         uri = await model.add_secret("token", ["key=one"], info="kept")
@@ -119,7 +182,12 @@ def test_a_secret_is_added_changed_shared_and_removed(web):
     in_model(web, scenario)
 
 
-def test_storage_comes_from_a_pool_and_goes(web):
+def test_storage_comes_from_a_pool_is_detached_and_attached_and_goes(web):
+    async def settled_status(model, tag):
+        await asyncio.to_thread(web.wait, "web")
+        [shown] = await model.show_storage_details(tag)
+        return shown["status"].status
+
     async def scenario(model):
         await model.create_storage_pool("quick", "tmpfs")
         assert "quick" in [pool["name"] for pool in await model.list_storage_pools()]
@@ -128,6 +196,17 @@ def test_storage_comes_from_a_pool_and_goes(web):
         assert (shown["storage-tag"], shown["owner-tag"]) == (tag, "unit-web-0")
         [filesystem] = await model.list_storage(filesystem=True)
         assert (filesystem["info"].pool, filesystem["info"].size) == ("quick", 8)
+        status = await client.ClientFacade.from_connection(model.connection()).FullStatus(
+            include_storage=True
+        )
+        assert [each.storage_tag for each in status.storage] == [tag]
+        assert [each.storage.storage_tag for each in status.filesystems] == [tag]
+        assert await model.list_storage(volume=True) == status.volumes == []
+
+        await model.units["web/0"].detach_storage(tag, force=True)
+        assert await settled_status(model, tag) == "detached"
+        await model.units["web/0"].attach_storage([tag])
+        assert await settled_status(model, tag) == "attached"
         await model.remove_storage(tag, force=True, destroy_storage=True)
         await asyncio.to_thread(web.wait, "web")
         assert await model.list_storage() == []
@@ -135,6 +214,55 @@ def test_storage_comes_from_a_pool_and_goes(web):
         assert "quick" not in [pool["name"] for pool in await model.list_storage_pools()]
 
     in_model(web, scenario)
+
+
+def test_a_relation_that_came_and_went_between_two_looks_is_told_of(web, charm):
+    def come_and_go():
+        web("integrate", "one:in", "other")
+        web("remove-relation", "one", "other")
+        web.wait()
+
+    async def scenario(model):
+        for name in ("one", "other"):
+            await model.deploy(charm, name, num_units=0)
+        connection = await Connection.connect(**model.connection().connect_params())
+        try:
+            watcher, told = client.AllWatcherFacade.from_connection(connection), []
+            await watcher.Next()
+            await asyncio.to_thread(come_and_go)
+            while "remove" not in told:
+                told += [it.type for it in (await watcher.Next()).deltas if it.entity == "relation"]
+            assert told == ["change", "remove"]
+        finally:
+            await connection.close()
+
+    in_model(web, scenario)
+
+
+def test_an_offer_is_found_shown_and_shared(web):
+    web("offer", "web:out", "shared")
+    web("add-user", "guest")
+    url = f"admin/{web.model}.shared"
+
+    async def scenario(controller):
+        facade = client.ApplicationOffersFacade.from_connection(controller.connection())
+
+        async def access_after(action, access):
+            change = client.ModifyOfferAccess(access, action, url, "user-guest")
+            assert (await facade.ModifyOfferAccess([change])).results[0].error is None
+            [shown] = (await facade.ApplicationOffers(offer_urls=[url])).results
+            return {each.user: each.access for each in shown.result.users}.get("guest")
+
+        wanted = client.OfferFilter(model_name=web.model, offer_name="share")
+        [found] = (await facade.FindApplicationOffers([wanted])).results
+        assert (found.offer_url, found.endpoints[0].interface) == (url, "link")
+        assert await access_after("grant", "consume") == "consume"
+        assert await access_after("revoke", "consume") == "read"
+
+    try:
+        in_controller(scenario)
+    finally:
+        web("remove-offer", url)
 
 
 def test_an_offer_is_consumed_and_related_in_another_model(web, grigri, charm):
@@ -145,8 +273,16 @@ def test_an_offer_is_consumed_and_related_in_another_model(web, grigri, charm):
         await until(model, lambda: "web" in model.application_offers)
         return (await model.list_offers()).results[0].offer_url
 
+    def said(model):
+        far = model.remote_applications.get("far")
+        return far and far.data["status"]["message"]
+
     async def consume(model):
         assert await model.consume(url, "far") == "far"
+        await until(model, lambda: said(model) == "ready")
+        for message in ("busy", "ready"):
+            await asyncio.to_thread(web, "exec", "--unit", "web/0", f"status-set active {message}")
+            await until(model, lambda message=message: said(model) == message)
         relation = await model.integrate("shop:in", "far")
         assert relation.provides.application_name == "far"
         assert (await model.get_status()).remote_applications["far"].relations == {"out": ["shop"]}
@@ -178,6 +314,35 @@ def test_the_log_is_streamed(web):
             await stream.close()
 
     in_model(web, scenario)
+
+
+def test_the_logs_query_chooses_its_records(web):
+    lines = ("-l INFO first", "-l WARNING second", "-l ERROR third")
+    web("exec", "--unit", "web/0", "; ".join(f"juju-log {line}" for line in lines))
+    known = in_model(web, _connect_params)
+    trust = ssl.create_default_context(cadata=known["cacert"])
+    trust.check_hostname = False
+    login = f"user-{known['username']}:{known['password']}"
+    url = f"wss://{login}@{known['endpoint']}/model/{known['uuid']}/log"
+
+    def streamed(query):
+        with connect(f"{url}?{query}", ssl=trust, proxy=None) as socket:
+            return [json.loads(text) for text in socket]
+
+    def said(query):
+        opening, *records = streamed(f"noTail=true&{query}")
+        assert opening == {}
+        return [record["msg"] for record in records]
+
+    own = "includeEntity=unit-web-*&includeModule=unit.web/0.juju-log&level=WARNING"
+    eventually(lambda: said(own) == ["second", "third"])
+    assert said(f"{own}&backlog=1") == ["third"]
+    assert said(f"{own}&backlog=1&replay=true") == ["second", "third"]
+    assert said(f"{own}&excludeEntity=unit-web-0") == said(f"{own}&excludeModule=unit") == []
+    assert [each.get("msg") for each in streamed(f"{own}&maxLines=1")] == [None, "second"]
+    for query, cause in {"level=LOUD": "level", "backlog=-1": "negative", "odd=1": "odd"}.items():
+        [refusal] = streamed(query)
+        assert cause in refusal["error"]["message"]
 
 
 def test_all_models_are_watched_by_a_bounded_number_of_watchers_until_they_stop(web):

@@ -15,7 +15,7 @@ SUBNETS = Facade("Subnets", (5,))
 class NewSpace(Params):
     space_tag: str
     cidrs: tuple[str, ...] = ()
-    public: bool = True  # Clients send it by default, and it has no effect in Juju either.
+    public: bool = True  # No effect: python-libjuju always sends it, and Juju only stores it.
 
 
 class NewSpaces(Params):

@@ -54,6 +54,7 @@ class Attachments(Params):
 
 class Detachments(Params):
     ids: Attachments
+    force: bool = False  # No effect: in Juju too, storage that is in use still waits for its hook.
 
 
 class Removal(Params):

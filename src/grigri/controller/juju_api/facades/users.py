@@ -7,6 +7,7 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.tags import tag, untag
 from grigri.controller.juju_api.times import timestamp
 from grigri.domain.errors import Denied, NotFound, failing_to
+from grigri.operations.password_hashes import check_password
 from grigri.wire.requests import Document
 from grigri.wire.users import (
     AddUser,
@@ -50,6 +51,8 @@ class NewPasswords(Params):
 async def add_users(peer: Peer, params: NewUsers) -> Document:
     async def add(user: NewUser) -> Document:
         added, invitation = {"tag": tag("user", user.username)}, new_token()
+        if user.password:
+            check_password(user.password)
         await peer.call(AddUser(user.username, invitation, user.display_name))
         if not user.password:
             return added | {"secret-key": invitation}
