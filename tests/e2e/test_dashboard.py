@@ -22,6 +22,10 @@ case $hook in
 esac
 """
 NO_TIMERS = "window.setTimeout = window.setInterval = () => 0"
+SHOW_PROBLEMS = """async overview => {
+    (await import("./problems.js")).showProblems(overview);
+    return document.body.textContent;
+}"""
 PASSWORD = "pässwörd: 鍵"
 expect.set_options(timeout=60_000)
 
@@ -79,10 +83,31 @@ def test_a_machines_failure_is_pushed_to_the_open_page(page, grigri):
         page.locator("#log-text").focus()
         fail_a_machine(grigri)
         expect(page.locator(".problem")).to_contain_text("the agent did not connect")
-        expect(page.locator(".problem")).to_contain_text("grigri retry-provisioning")
+        cure = f"grigri retry-provisioning 0 -m admin/{grigri.model}"
+        expect(page.locator(".problem")).to_contain_text(cure)
         expect(page.locator("#machines")).to_contain_text("error")
         expect(page.locator("#log-text")).to_be_focused()
         assert page.evaluate("window.isFirstLoad")
+
+
+def test_the_page_says_when_there_may_be_more_problems(page, demo):
+    with dashboard(demo) as link:
+        page.goto(link)
+        expect(page.locator("#machines .chip.stuck")).to_have_count(2)
+        expect(page.locator("#problems")).not_to_contain_text("There may be more")
+        account = page.evaluate("JSON.parse(sessionStorage.account)")
+        auth, asked = (account["user"], account["session"]), {"model": f"admin/{demo.model}"}
+        overview = ask(link, "overview", auth=auth, json=asked).json()
+        assert overview["cut"] is False
+        # A real cut takes hundreds of failures.
+        shown = page.evaluate(SHOW_PROBLEMS, overview | {"cut": True})
+        assert "At least 1 problem" in shown and "There may be more" in shown
+
+
+def test_an_application_that_set_no_status_has_no_empty_history(opened):
+    with opened.expect_response("**/details"):
+        opened.locator("#graph a").click()
+    expect(opened.locator("#details h3")).to_have_text(["Facts", "Relations", "Units"])
 
 
 def test_a_charms_markup_is_text_wherever_it_shows(opened):
@@ -98,6 +123,8 @@ def test_a_charms_markup_is_text_wherever_it_shows(opened):
 
 def test_the_keyboard_reaches_a_unit_and_comes_back(opened):
     press, unit = opened.keyboard.press, opened.get_by_role("link", name="demo/1, blocked")
+    opened.locator("#machine-filter").fill("an earlier filter")
+    opened.locator("#machines").focus()
     press("/")
     opened.keyboard.type("demo/1")
     expect(opened.locator("#machines .chip")).to_have_count(1)

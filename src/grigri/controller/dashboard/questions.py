@@ -80,7 +80,8 @@ async def model_overview(visitor: Visitor, asked: AboutModel) -> Document | None
     revision = await visitor.call(AwaitChange(), asked.model)
     status = await visitor.call(Status(), asked.model)
     why = await visitor.call(Why(), asked.model)
-    return {"revision": revision, "causes": why.causes} | await asyncio.to_thread(overview, status)
+    drawn = await asyncio.to_thread(overview, status)
+    return {"revision": revision, "causes": why.causes, "cut": why.cut} | drawn
 
 
 async def details(visitor: Visitor, asked: AboutEntity) -> Document:

@@ -72,7 +72,8 @@ function paint({ entity, overview, past }) {
       machine && aboutMachine(machine, overview),
       application && aboutApplication(application, overview),
       past?.relations.length && part("Relation data", past.relations.map(relationData)),
-      past && part(unit ? "Hooks and statuses" : "Statuses", timeline(past.timeline)),
+      past?.timeline.length &&
+        part(unit ? "Hooks and statuses" : "Statuses", timeline(past.timeline)),
     ),
   );
 }

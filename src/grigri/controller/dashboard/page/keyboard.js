@@ -11,6 +11,7 @@ export function onKey(event) {
   if (next) {
     event.preventDefault();
     next.focus();
+    next.select?.(); // What is typed next replaces the last filter.
   } else if (event.key === "Escape") {
     location.hash = address({ model: place().model });
   }

@@ -2,15 +2,17 @@
 
 import { byId, draw, h } from "./dom.js";
 import { badge, counted, link, sign } from "./parts.js";
+import { place } from "./place.js";
 
 const MOST_CAUSES = 30;
 const MOST_HELD_UP = 8;
 const SHOWN_KINDS = ["unit", "application", "machine", "container"];
+const CUT = "There may be more: cure these, or name an entity to 'grigri why'.";
 
-export function showProblems({ causes, applications, units, machines, model }) {
+export function showProblems({ causes, cut, applications, units, machines, model }) {
   const wrong = causes.filter((each) => each.severity !== "waiting");
   const [state, verdict] = wrong.length
-    ? [wrong[0].severity, counted(wrong.length, "problem")]
+    ? [wrong[0].severity, `${cut ? "At least " : ""}${counted(wrong.length, "problem")}`]
     : causes.length
       ? ["waiting", "Work is under way"]
       : ["active", "All is well"];
@@ -28,6 +30,7 @@ export function showProblems({ causes, applications, units, machines, model }) {
     byId("problems"),
     wrong.slice(0, MOST_CAUSES).map(problem),
     left > 0 && h("p", { key: "rest", class: "quiet" }, `'grigri why' lists ${left} more.`),
+    cut && h("p", { key: "cut", class: "quiet" }, CUT),
   );
 }
 
@@ -38,10 +41,20 @@ function problem({ severity, summary, chain, evidence, holds_up, advice, cures }
     { key: `${chain.at(-1)?.entity} ${summary}`, class: `card problem ${severity}` },
     h("h3", {}, badge(severity), h("span", {}, summary)),
     h("p", { class: "quiet" }, chain.map(step), heldUp(holds_up)),
-    advice && h("p", { key: "advice" }, advice[0].toUpperCase() + advice.slice(1)),
-    cures.map(cure),
+    advice && h("p", { key: "advice" }, sentence(advice)),
+    cures.map(inModel).map(cure),
     evidence.length && h("details", { key: "evidence" }, h("summary", {}, "Evidence"), output),
   );
+}
+
+/** The page's model need not be the current one of the shell where a command is pasted. */
+function inModel(command) {
+  return command.includes(" -m ") ? command : `${command} -m ${place().model}`;
+}
+
+function sentence(advice) {
+  const aimed = advice.replace(/(?<=')grigri [^']+(?=')/g, inModel);
+  return aimed[0].toUpperCase() + aimed.slice(1);
 }
 
 function step({ kind, entity }, index) {

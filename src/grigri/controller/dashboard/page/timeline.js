@@ -1,10 +1,9 @@
 // Hooks and statuses, newest first. A bar compares a hook's time with the longest.
 
 import { h } from "./dom.js";
-import { empty, sign, time } from "./parts.js";
+import { sign, time } from "./parts.js";
 
 export function timeline(events) {
-  if (!events.length) return empty("Nothing has happened yet.");
   const longest = Math.max(1, ...events.map((each) => each.seconds ?? 0));
   return h("ol", { class: "timeline" }, events.map((each) => event(each, longest)));
 }
