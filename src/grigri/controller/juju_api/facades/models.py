@@ -37,7 +37,8 @@ class Destruction(Params):
     model_tag: str
     destroy_storage: bool | None = None  # false releases it
     force: bool = False
-    max_wait: float = 0  # The longest pause before a step is forced; grigri makes none.
+    # No effect: pytest-operator always sends it, and grigri makes no pause before a forced step.
+    max_wait: float = 0
 
 
 class Destructions(Params):
