@@ -43,6 +43,11 @@ def test_a_bad_request_starts_nothing(deployed):
     assert "no hook or action" in deployed.refusal(FindDebugTarget("plain/0", ("instal",)))
 
 
+def test_the_cure_for_bad_parameters_is_a_whole_command(deployed):
+    refusal = deployed.refusal(RunAction(("plain/0",), "backup"))
+    assert "'grigri show-action plain backup'" in refusal
+
+
 def test_cancelled_operations_are_found_by_status(deployed):
     first, second = (deployed.call(RunAction(("plain/0",), "backup", {"to": t})) for t in "ab")
     assert "not found" in deployed.refusal(CancelTasks((first.tasks[0].id, 99)))

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 MAX_PARAMETER_BYTES = 1024 * 1024
 
 
-def checked_parameters(schema: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+def checked_parameters(
+    schema: dict[str, Any], given: dict[str, Any], *, cure: str = "see 'grigri show-action'"
+) -> dict[str, Any]:
     from jsonschema import Draft4Validator  # slow to import, and few controllers need it at once
     from referencing import Registry
 
@@ -28,7 +30,7 @@ def checked_parameters(schema: dict[str, Any], given: dict[str, Any]) -> dict[st
         raise Invalid(f"its schema is not valid: {reason}", cure="mend actions.yaml") from None
     if errors:
         faults = ", ".join(sorted(map(_fault, errors[:10])))
-        raise Invalid(f"validation failed: {faults}", cure="see 'grigri show-action'")
+        raise Invalid(f"validation failed: {faults}", cure=cure)
     return parameters
 
 

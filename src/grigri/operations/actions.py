@@ -30,7 +30,8 @@ def run_action(model: ModelScope, request: RunAction) -> OperationInfo:
                 cure=f"run 'grigri actions {application}' to list them",
             )
     with failing_to(f"run {request.action}"):
-        parameters = checked_parameters(action.schema, request.parameters)
+        cure = f"see 'grigri show-action {application} {request.action}'"
+        parameters = checked_parameters(action.schema, request.parameters, cure=cure)
     receivers = dict.fromkeys((unit.name, unit.machine, action.parallel) for unit in units)
     return enqueue(model, request.action, parameters, action.execution_group, receivers)
 
