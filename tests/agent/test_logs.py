@@ -1,7 +1,16 @@
 import pytest
 
-from grigri.agent.logs import Logbook
+from grigri.agent.logs import HookLog, Logbook
 from grigri.domain.limits import AgentLimits
+
+
+def test_a_failure_deep_in_a_library_keeps_the_charms_frame_and_logs_them_all(tmp_path):
+    own = '  File "/charm/./src/charm.py", line 13, in changed\n    fetch()\n'
+    deep = '  File "/charm/venv/requests/api.py", line 8, in get\n    send()\n' * 70
+    log = HookLog(Logbook(tmp_path, lambda _record: None), "web/0")
+    log.write("ERROR", "juju-log", f"Traceback:\n{own}{deep}OSError: refused")
+    assert own in log.tail and log.tail.endswith("send()\nOSError: refused")
+    assert (tmp_path / "unit-web-0.log").read_text().count("send()") == 70
 
 
 @pytest.mark.parametrize("backups", [0, 2])

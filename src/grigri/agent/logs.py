@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
+from grigri.agent.tracebacks import fold_libraries
 from grigri.domain.limits import AgentLimits
 from grigri.domain.names import unit_tag
 from grigri.wire.status import LogLevel, LogRecord
@@ -92,7 +93,8 @@ class HookLog:
     def write(self, level: LogLevel, source: str, message: str, *, telling: bool = True) -> None:
         self._logbook.write(unit_tag(self._unit), level, f"unit.{self._unit}.{source}", message)
         if telling:
-            self._tail.extend(message[-_TAIL_LENGTH:].splitlines())
+            folded = fold_libraries(message[-MAX_RECORD_LENGTH:])
+            self._tail.extend(folded[-_TAIL_LENGTH:].splitlines())
 
 
 class Lines:
