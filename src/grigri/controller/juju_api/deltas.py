@@ -5,7 +5,7 @@ delta of whatever they make, so one that came and went between two snapshots is 
 """
 
 from grigri.domain.tasks import UNFINISHED
-from grigri.operations.entities.documents import timestamp
+from grigri.domain.times import timestamp
 from grigri.wire.entities import Entities, Snapshot
 from grigri.wire.requests import Document
 

@@ -7,7 +7,6 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.tags import tag, untag
 from grigri.controller.juju_api.times import timestamp
 from grigri.domain.errors import Denied, NotFound, failing_to
-from grigri.operations.password_hashes import check_password
 from grigri.wire.requests import Document
 from grigri.wire.users import (
     AddUser,
@@ -18,6 +17,7 @@ from grigri.wire.users import (
     ResetPassword,
     SetPassword,
     ShowUser,
+    check_password,
     new_token,
 )
 
