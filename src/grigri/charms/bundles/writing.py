@@ -6,6 +6,7 @@ from typing import Any
 from grigri.domain.bases import parse_base
 from grigri.domain.bundles.bundle import EVERYONE, Bundle, BundleApplication
 from grigri.domain.bundles.difference import exposure_entry
+from grigri.domain.documents import without_blanks
 
 _Document = dict[str, Any]
 
@@ -17,7 +18,7 @@ def bundle_documents(bundle: Bundle, *, with_series: bool = False) -> list[_Docu
 
     def base_keys(base: str, key: str = "base") -> _Document:
         series = parse_base(base).series if with_series else None
-        return _present({key: f"{base}/stable", "series": series})
+        return without_blanks({key: f"{base}/stable", "series": series})
 
     def own_base(base: str) -> _Document:
         # An application and its machine fall back on each other, so a mixed model names each one.
@@ -30,23 +31,23 @@ def bundle_documents(bundle: Bundle, *, with_series: bool = False) -> list[_Docu
             for name, each in bundle.applications.items()
         },
         "machines": {
-            number: own_base(each.base) | _present({"constraints": each.constraints})
+            number: own_base(each.base) | without_blanks({"constraints": each.constraints})
             for number, each in bundle.machines.items()
         },
         "relations": [list(pair) for pair in bundle.relations],
     }
-    overlay = _present({name: _overlay(each) for name, each in bundle.applications.items()})
-    return [_present(main), *([{"applications": overlay}] if overlay else [])]
+    overlay = without_blanks({name: _overlay(each) for name, each in bundle.applications.items()})
+    return [without_blanks(main), *([{"applications": overlay}] if overlay else [])]
 
 
 def _charm(application: BundleApplication) -> _Document:
     revision = {} if application.revision is None else {"revision": application.revision}
-    return _present({"charm": application.charm, "channel": application.channel}) | revision
+    return without_blanks({"charm": application.charm, "channel": application.channel}) | revision
 
 
 def _settings(application: BundleApplication) -> _Document:
     resources = application.resources.items()
-    return _present(
+    return without_blanks(
         {
             "resources": {name: int(v) if v.isdecimal() else v for name, v in resources},
             "num_units": application.num_units,
@@ -65,13 +66,9 @@ def _settings(application: BundleApplication) -> _Document:
 def _overlay(application: BundleApplication) -> _Document:
     exposed = {} if application.exposed == {"": EVERYONE} else application.exposed
     offers = application.offers
-    return _present(
+    return without_blanks(
         {
             "exposed-endpoints": {name: exposure_entry(v, "-") for name, v in exposed.items()},
             "offers": {name: {"endpoints": list(endpoints)} for name, endpoints in offers.items()},
         }
     )
-
-
-def _present(entries: _Document) -> _Document:
-    return {key: value for key, value in entries.items() if value}

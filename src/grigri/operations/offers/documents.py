@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from grigri.domain.charm import Endpoint
+from grigri.domain.documents import without_blanks
 from grigri.domain.status import CharmStatus, Status
 from grigri.operations.grantees import grantees
 from grigri.operations.offers.terms import Terms, standing_offers, terms_of
@@ -24,7 +25,7 @@ def list_offers(model: ModelScope, _request: ListOffers) -> Document:
 def find_offers(scope: ControllerScope, request: FindOffers) -> Document:
     wanted = {"owner": request.owner, "name": request.model}
     found = {}
-    for uuid in scope.pluck(Model, "uuid", **_present(wanted)):
+    for uuid in scope.pluck(Model, "uuid", **without_blanks(wanted)):
         for terms in standing_offers(scope.model(uuid)):
             interfaces = {endpoint.interface for endpoint in terms.endpoints.values()}
             matches = request.offer in terms.offer.name and request.interface in ("", *interfaces)
@@ -41,7 +42,7 @@ def offer_status(terms: Terms) -> Document:
     return {
         "application": terms.application.name,
         "charm": terms.charm.url,
-        **_present(counts),
+        **without_blanks(counts),
         "endpoints": _endpoints(terms.endpoints),
     }
 
@@ -55,12 +56,12 @@ def saas_status(model: ModelScope, saas: Saas) -> Document:
         status = saas.refusal or _offered_status(terms)
     else:
         status = Status("terminated", "offer has been removed", application.since)
-    return _present(
+    return without_blanks(
         {
             "url": saas.url,
             "endpoints": _endpoints(model.meta(application).endpoints),
             "life": application.life if application.life != "alive" else "",
-            "application-status": _present(
+            "application-status": without_blanks(
                 {"current": status.state, "message": status.message, "since": status.since}
             ),
             "relations": dict(relations),
@@ -75,7 +76,7 @@ def _offered_status(terms: Terms) -> Status | CharmStatus:
 
 
 def _listed(terms: Terms) -> Document:
-    return _present(
+    return without_blanks(
         {
             "application": terms.application.name,
             "store": terms.model.controller.name,
@@ -90,7 +91,7 @@ def _listed(terms: Terms) -> Document:
 
 def _found(terms: Terms) -> Document:
     return {
-        **_present({"description": terms.charm.meta.description}),
+        **without_blanks({"description": terms.charm.meta.description}),
         "access": terms.level,
         "endpoints": _endpoints(terms.endpoints),
         "users": _users(terms),
@@ -107,7 +108,7 @@ def _connection(model: ModelScope, consumer: Consumer, side: Side, relation: Rel
         "relation-id": relation.id,
         "endpoint": side.endpoint.name,
         "status": {"current": state, "since": relation.since},
-        **_present({"ingress-subnets": sorted(subnets - {""})}),
+        **without_blanks({"ingress-subnets": sorted(subnets - {""})}),
     }
 
 
@@ -117,10 +118,6 @@ def _endpoints(endpoints: dict[str, Endpoint]) -> Document:
 
 def _users(terms: Terms) -> Document:
     return {
-        user.name: _present({"display-name": user.display_name, "access": level})
+        user.name: without_blanks({"display-name": user.display_name, "access": level})
         for user, level in grantees(terms.model, terms.offer.users, terms.level)
     }
-
-
-def _present(document: Document) -> Document:
-    return {key: value for key, value in document.items() if value}
