@@ -88,18 +88,14 @@ def _keep_copy(path: str, source: str, content: dict[str, Any]) -> None:
 
 
 def _replace(path: str, text: str) -> None:
-    import tempfile
+    from pathlib import Path
+
+    from grigri.durable import replacing
 
     path = os.path.realpath(path)
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".draft-")
     try:
-        with open(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    except BaseException as error:
-        os.unlink(draft)
-        if isinstance(error, OSError):
-            error.filename = path  # A full disk's error names none.
+        with replacing(Path(path)) as file:
+            file.write(text.encode())
+    except OSError as error:
+        error.filename = path  # A full disk's error names none.
         raise

@@ -88,7 +88,6 @@ def check_texts(*texts: str | None) -> None:
 
 
 def split_pairs(words: list[str]) -> list[tuple[str, str]]:
-    words = list(words)
     if not all("=" in word for word in words):
         raise Invalid("a secret's content must be key=value pairs")
     return [(key, value) for key, _, value in (word.partition("=") for word in words)]

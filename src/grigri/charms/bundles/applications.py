@@ -25,9 +25,9 @@ def read_application(fields: Fields) -> BundleApplication:
     return BundleApplication(
         charm=_charm(fields),
         channel=fields.prose("channel"),
-        revision=_count(fields, "revision") if fields.has("revision") else None,
+        revision=fields.count("revision") if fields.has("revision") else None,
         base=read_base(fields, "base"),
-        num_units=_count(fields, "num_units"),
+        num_units=fields.count("num_units"),
         to=_placements(fields),
         options={key: _included(value) for key, value in fields.section("options").raw.items()},
         constraints=fields.text("constraints"),
@@ -40,14 +40,6 @@ def read_application(fields: Fields) -> BundleApplication:
         offers={name: tuple(each.texts("endpoints")) for name, each in offers.items()},
         acls={name: acl for name, each in offers.items() if (acl := _scalars(each, "acl"))},
     )
-
-
-def _count(fields: Fields, key: str) -> int:
-    """A whole number, in quotes or not."""
-    value = fields.raw.get(key)
-    if isinstance(value, str) and value.isdecimal() and len(value) < 10:
-        return int(value)
-    return fields.count(key)
 
 
 def read_base(fields: Fields, key: str) -> str:
