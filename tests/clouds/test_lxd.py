@@ -20,19 +20,13 @@ from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import GrigriError
 from tests.support.lxd import GATEWAY, lxd_server
+from tests.support.lxd_fixtures import lxd_with_idle_image  # noqa: F401
 from tests.support.lxd_image import ALIAS, ARCH, BASE, IDLE_BASE, write_idle_image
 from tests.support.lxd_proxy import HANG_UP, answer, lxd_proxy, refusal
 from tests.support.waiting import eventually
 
 DEBIAN, IDLE = parse_base(BASE), parse_base(IDLE_BASE)
 BY_SOCKET = CloudSpec("localhost", "lxd")
-
-
-@pytest.fixture(scope="module")
-def lxd():
-    with lxd_server() as server:
-        server.add_idle_image()
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -13,19 +13,13 @@ from grigri.clouds.lxd import LxdCloud
 from grigri.clouds.protocol import CloudContext, PermanentFailure
 from grigri.domain.cloud import CloudSpec
 from tests.support.cli import PROGRAM
-from tests.support.lxd import GATEWAY, lxd_server
+from tests.support.lxd import GATEWAY
+from tests.support.lxd_fixtures import lxd_with_idle_image  # noqa: F401
 from tests.support.lxd_image import IDLE_BASE
 from tests.support.waiting import eventually
 
 # Its machine runs, and never gets an address.
 IDLE = ("bootstrap", "lxd", "test", "--bootstrap-base", IDLE_BASE)
-
-
-@pytest.fixture(scope="module")
-def lxd():
-    with lxd_server() as server:
-        server.add_idle_image()
-        yield server
 
 
 @pytest.fixture

@@ -5,15 +5,9 @@ import pytest
 from tests.support.ec2 import ZONES, ec2_stand_in
 from tests.support.ec2.access import CREDENTIAL
 from tests.support.guests import Guests
-from tests.support.lxd import lxd_server
+from tests.support.lxd_fixtures import lxd_on_its_network  # noqa: F401
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
-
-
-@pytest.fixture(scope="module")
-def lxd():
-    with lxd_server() as server, server.network():
-        yield server
 
 
 @pytest.fixture(scope="module")

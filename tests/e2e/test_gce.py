@@ -9,7 +9,7 @@ from tests.support.gce.compute import QUOTA
 from tests.support.gce.oauth import key_file
 from tests.support.gce.offerings import REGION, ZONES
 from tests.support.guests import Guests
-from tests.support.lxd import lxd_server
+from tests.support.lxd_fixtures import lxd_on_its_network  # noqa: F401
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
 from tests.support.why import cure
@@ -21,12 +21,6 @@ SSH = "22/tcp 0.0.0.0/0"
 def saved(path, content):
     path.write_text(json.dumps(content))
     return path
-
-
-@pytest.fixture(scope="module")
-def lxd():
-    with lxd_server() as server, server.network():
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from tests.support.lxd import lxd_server
+from tests.support.lxd_fixtures import lxd_with_idle_image  # noqa: F401
 from tests.support.lxd_image import ALIAS, ARCH, IDLE_BASE
 from tests.support.lxd_proxy import HANG_UP, lxd_proxy, refusal
 from tests.support.shell_charms import write_shell_charm
@@ -18,13 +18,6 @@ from tests.support.why import causes, cure
 
 CONTROLLER = "on-lxd"
 _numbers = itertools.count()
-
-
-@pytest.fixture(scope="module")
-def lxd():
-    with lxd_server() as server:
-        server.add_idle_image()
-        yield server
 
 
 @pytest.fixture(scope="module")

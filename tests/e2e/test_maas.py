@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from tests.support.guests import Guests
-from tests.support.lxd import lxd_server
+from tests.support.lxd_fixtures import lxd_on_its_network  # noqa: F401
 from tests.support.maas import KEY, hang_up, maas_stand_in, refuse
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
@@ -23,12 +23,6 @@ KILLS = [
     ("before", "deploy"),
     ("after", "deploy"),
 ]
-
-
-@pytest.fixture(scope="module")
-def lxd():
-    with lxd_server() as server, server.network():
-        yield server
 
 
 @pytest.fixture(scope="module")
