@@ -1,6 +1,7 @@
 """The dashboard and Juju's own API, each imported when it is first asked for.
 
-Both reach the store only through `Service.call`, and so under the permissions of the routes.
+Both act by `Service.call`, and so under the permissions of the routes. A file that comes by Juju's
+API is admitted and kept as any other upload is.
 """
 
 import asyncio
