@@ -6,6 +6,7 @@ from typing import Any
 
 from grigri import JUJU_VERSION
 from grigri.domain.bases import Base
+from grigri.domain.documents import without_blanks
 from grigri.domain.names import natural_order
 from grigri.domain.network import NetworkInterface
 from grigri.domain.spaces import ALPHA, spaces_by_address
@@ -43,7 +44,7 @@ def status(model: ModelScope, request: wire.Status) -> Document:
     if not request.selectors:
         show_nodes(model, hosts)
     return {
-        "model": _present(
+        "model": without_blanks(
             {
                 "name": model.record.name,
                 "type": "iaas",
@@ -79,11 +80,6 @@ def _grouped(records: Iterable[Any], field: str) -> defaultdict[Any, list[Any]]:
     for record in records:
         groups[getattr(record, field)].append(record)
     return groups
-
-
-def _present(document: Document) -> Document:
-    """Juju leaves out what is empty."""
-    return {key: value for key, value in document.items() if value}
 
 
 def _status(status: Status | CharmStatus, version: str = "", life: Life = "alive") -> Document:
@@ -127,7 +123,7 @@ def _machine(machine: Machine, spaces: dict[str, str], containers: Document) -> 
         for name, interface in machine.interfaces.items()
     }
     version = JUJU_VERSION if machine.hostname else ""
-    return _present(
+    return without_blanks(
         {
             "juju-status": _status(machine.status, version, machine.life),
             "hostname": machine.hostname,
@@ -175,7 +171,7 @@ def _application(
         "charm-rev": charm.revision,
         "exposed": bool(application.exposed),
     }
-    return always | _present(
+    return always | without_blanks(
         {
             "charm-channel": application.channel,
             "charm-version": charm.meta.version,

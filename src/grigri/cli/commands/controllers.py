@@ -12,6 +12,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.nodes import learn_addresses
 from grigri.client.targets import choose_controller
+from grigri.domain.documents import without_blanks
 from grigri.domain.errors import GrigriError
 from grigri.wire.models import ListModels, ShowController
 from grigri.wire.nodes import NodeInfo
@@ -97,7 +98,7 @@ def _listed(files: ClientFiles, name: str) -> Document:
         "controller-machines": (nodes := details.get("controller-machine-count"))
         and {"total": nodes},
     }
-    return _without_blanks(entry)
+    return without_blanks(entry)
 
 
 def _row(title: str, entry: Document) -> list[object]:
@@ -130,14 +131,14 @@ def _details(files: ClientFiles, name: str, show_password: bool) -> Document:
         "access": account.get("last-known-access"),
         "password": account.get("password") if show_password else None,
     }
-    return _without_blanks(
+    return without_blanks(
         {
-            "details": _without_blanks(details),
+            "details": without_blanks(details),
             "controller-machines": {n.id: dict(nodes[n.id]) for n in roster.nodes if n.on_machine},
             "controller-nodes": nodes,
             "models": {model["short-name"]: _model_details(model) for model in found},
             "current-model": files.current_model(name),
-            "account": _without_blanks(login),
+            "account": without_blanks(login),
         }
     )
 
@@ -148,7 +149,7 @@ def _node_details(node: NodeInfo, is_here: bool) -> Document:
         "ha-status": node.status,
         "pid": node.pid if is_here else None,
     }
-    return _without_blanks(details)
+    return without_blanks(details)
 
 
 def _model_details(model: Document) -> Document:
@@ -156,7 +157,7 @@ def _model_details(model: Document) -> Document:
     return {
         "uuid": model["model-uuid"],
         "model-uuid": model["model-uuid"],
-        **_without_blanks(counts),
+        **without_blanks(counts),
     }
 
 
@@ -164,7 +165,3 @@ def _fingerprint(certificate: str) -> str | None:
     with suppress(IndexError, ValueError):
         return hashlib.sha256(b64decode(certificate.split("-----")[2])).digest().hex(":").upper()
     return None
-
-
-def _without_blanks(document: Document) -> Document:
-    return {key: value for key, value in document.items() if value}
