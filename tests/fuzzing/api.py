@@ -10,7 +10,8 @@ from unittest import mock
 
 import httpx
 
-from grigri.controller import api
+from grigri.charms.charmhub.folder import FolderStore
+from grigri.controller import api, charm_store
 from grigri.controller.service import Service
 from grigri.domain.errors import GrigriError, Invalid
 from grigri.domain.passwords import hash_token
@@ -26,6 +27,8 @@ _PASSWORD = "the agent's own"
 class Requests:
     def __init__(self, folder, url=None):
         self._fleet = Fleet(folder, url)
+        (empty := folder / "charms").mkdir(exist_ok=True)
+        self._store = FolderStore(empty)
         world = self._fleet.world
         with world.engine.model(world.uuid, writes=True) as model:
             model.update(model.one(Machine, "0"), password_hash=hash_token(_PASSWORD))
@@ -90,7 +93,12 @@ class Requests:
 
     def _send(self, client, path, body):
         """Whether it was accepted. One that asks to be held is, but only for a moment."""
-        with raising_logged_faults(), mock.patch.object(api, "MAX_WAIT", 0.001):
+        with (
+            raising_logged_faults(),
+            mock.patch("grigri.controller.service.MAX_WAIT", 0.001),
+            # An input may set charmhub-url to any host or folder.
+            mock.patch.object(charm_store, "open_store", return_value=self._store),
+        ):
             response = self._runner.run(client.post(path, content=body))
         # The database is never away here, so a value has made it fail.
         assert response.status_code != 500 and "database failed" not in response.text, response.text
