@@ -52,8 +52,11 @@ async def get_changes(peer: Peer, params: Sent) -> Document:
 async def export_bundle(peer: Peer, params: Export) -> Document:
     bundle = await peer.call(ExportBundle(params.include_charm_defaults))
     documents = bundle_documents(bundle, with_series=params.include_series)
-    text = await asyncio.to_thread(yaml.dump_all, documents, Dumper=QuotingDumper, sort_keys=False)
-    return {"result": text}
+    return {"result": await asyncio.to_thread(_as_yaml, documents)}
+
+
+def _as_yaml(documents: list[Document]) -> str:
+    return yaml.dump_all(documents, Dumper=QuotingDumper, sort_keys=False)
 
 
 async def _checked_bases(peer: Peer, bundle: Bundle, default: str) -> dict[str, str]:
