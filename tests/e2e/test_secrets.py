@@ -241,6 +241,18 @@ def test_an_unknown_or_conflicting_label_fails(juju, uri):
     ]
 
 
+def test_asking_for_a_missing_key_sets_no_label(juju, uri):
+    script = f"""
+        secret-get {uri} --label renamed absent
+        secret-get --label renamed
+        secret-get --label theirs password >/dev/null
+    """
+    assert juju.exec(textwrap.dedent(script), unit="web/0").stderr.splitlines() == [
+        'ERROR secret key value "absent" not found',
+        'ERROR secret with label "renamed" not found',
+    ]
+
+
 def test_content_up_to_the_limit_arrives_byte_for_byte(juju, uri):
     script = """
         set -e

@@ -38,8 +38,8 @@ _WORDS = {
     "storage": ("data", "data/0", "data=2", "data=", "location", "kind"),
 }
 _OTHER_WORDS = ("size", "sql", "tool", "k=v", "private-address", "DEBUG", "2", "-")
-# A tool may have done its work, such as labelling a secret, and then fail to print.
-_AFTER_THE_WORK = (b'cannot write "', b"secret key value")
+# A tool may have done its work, and then fail to write the file that -o names.
+_AFTER_THE_WORK = b'cannot write "'
 _FORMATS = ("json", "yaml", "smart")
 
 
@@ -121,7 +121,7 @@ class HookTools:
                 reply = tool.call(context, Caller(words, self._folder, stdin, in_hook=True))
             if reply.code:
                 check_line(reply.stderr.decode().removesuffix("\n"))
-                is_late = any(cause in reply.stderr for cause in _AFTER_THE_WORK)
+                is_late = _AFTER_THE_WORK in reply.stderr
                 assert is_late or repr(context.draft) == before, "a refused tool has written"
         except Exception as error:
             error.add_note(ascii([tool.name, *words]))

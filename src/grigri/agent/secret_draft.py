@@ -94,6 +94,12 @@ class SecretDraft:
         self._context.due = max(self._context.due, reading.due)
         return reading.content
 
+    def has_key(self, identifier: str, source: str, key: str, *, newest: bool) -> bool:
+        """A look that sets no label, and moves the unit to no other revision."""
+        pending = self._pending(identifier)
+        peek = newest or (pending is not None and pending.kind == "add")
+        return key in self.read(identifier, source, "", peek=peek, refresh=False)
+
     def _newest(self, identifier: str) -> Content:
         return self._context.ask(ReadSecret(self._context.unit.name, identifier, "inspect")).content
 

@@ -47,11 +47,8 @@ def secret_set(call: Call) -> None:
 def secret_get(call: Call) -> object:
     """Print a secret's content, or one value of it."""
     uri, key = call.at_most(2)
-    label, peek, refresh = (
-        call.flags.get("label", ""),
-        "peek" in call.flags,
-        "refresh" in call.flags,
-    )
+    label = call.flags.get("label", "")
+    peek, refresh = "peek" in call.flags, "refresh" in call.flags
     if label and not key and not uri.startswith("secret:") and not secrets.is_secret_uri(uri):
         uri, key = "", uri
     if peek and refresh:
@@ -62,12 +59,15 @@ def secret_get(call: Call) -> object:
     draft = SecretDraft(call.context)
     here = call.context.view.model.uuid
     source, identifier = secrets.split_uri(uri or draft.labelled(label), here)
+    name = key.removesuffix("#base64")
+    missing = NotFound(f"secret key value {quoted(name)} not found")
+    if key and not draft.has_key(identifier, source, name, newest=peek or refresh):
+        raise missing
     content = draft.read(identifier, source, label, peek=peek, refresh=refresh)
     if not key:
         return secrets.as_text(content)
-    name = key.removesuffix("#base64")
-    if name not in content:
-        raise NotFound(f"secret key value {quoted(name)} not found")
+    if name not in content:  # A new revision has come between the two.
+        raise missing
     return secrets.as_text(content)[name] if name == key else content[name]
 
 
