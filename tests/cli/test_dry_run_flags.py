@@ -3,12 +3,12 @@
 from grigri.cli import catalog
 from grigri.cli.command import DRY_RUN
 
-# They only read, or they change the client, a controller or a cloud. `audit` is its own dry run.
+# They only read, or they change the client, a controller or a cloud.
 WITHOUT = """
-actions add-cloud add-credential add-image add-user audit audit-log autoload-credentials bootstrap
+actions add-cloud add-credential add-image add-user audit-log autoload-credentials bootstrap
 change-user-password charm-resources clouds completion constraints controller-config controllers
 create-backup credentials dashboard debug-hooks debug-log default-credential default-region
-destroy-controller diff-bundle disable-user disabled-commands download enable-destroy-controller
+diff-bundle disable-user disabled-commands download enable-destroy-controller
 enable-ha enable-user export-bundle find find-offers grant-cloud help images info juju-shim
 kill-controller login logout machines model-constraints model-defaults models offers operations
 pack regions register remove-cloud remove-credential remove-image remove-user resources

@@ -1,58 +1,174 @@
-"""--dry-run through the real command line."""
+"""--dry-run through the real command line, on models that hold something of every kind."""
 
+import re
 import shlex
+from pathlib import Path
 
+import pytest
+import yaml
+
+from grigri.cli import catalog
+from grigri.cli.command import DRY_RUN
+from tests.support.cli import Grigri
+from tests.support.key_server import serving_keys
+from tests.support.sandboxes import require_sandboxes
 from tests.support.shell_charms import write_shell_charm
+from tests.support.waiting import eventually
 
+METADATA = """
+name: web
+provides: {site: {interface: http}}
+requires: {upstream: {interface: http}}
+storage: {data: {type: filesystem, multiple: {range: 0-3}}}
+resources: {theme: {type: file, filename: theme.txt}}
+"""
 FILES = {
-    "metadata.yaml": "name: web\nprovides:\n  site: {interface: http}\n",
+    "metadata.yaml": METADATA,
     "config.yaml": "options:\n  port: {type: int, default: 80}\n",
     "actions.yaml": "greet: {}\n",
 }
-PLANS = {
-    "deploy {charm} other --to lxd:0": "add unit other/0 on 0/lxd/0",
-    "deploy {bundle}": "add application second from",
-    "refresh web --path {charm} --config port=1": "set web port: 80 -> 1",
-    "add-unit web": "add unit web/1 on 1",
-    "add-machine --constraints mem=1G": "add machine 1 on",
-    "config web port=8080": "set web port: 80 -> 8080",
-    "config web port=80": "no change",
-    "model-config update-status-hook-interval=9m": "update-status-hook-interval: 5m -> 9m",
-    "set-constraints web cores=2": 'set web constraints: "" -> cores=2',
-    "expose web": "set web exposure of all endpoints",
-    "trust web": "set web trust: false -> true",
-    "offer web:site": "add offer web of web:site",
-    "add-secret login word=sesame": "add secret login",
-    "add-space inner": "add space inner",
-    "create-storage-pool quick tmpfs": "add pool quick of tmpfs",
-    "run web/0 greet": "run greet on web/0 as task",
-    "exec --unit web/0 true": "on web/0 as task",
-    "disable-command all": "disable commands: all",
-    "remove-unit web/0": "remove unit web/0\nthen remove machine 0\n",
-    "remove-application web": "remove application web\nremove unit web/0\n",
-    "remove-machine 0 --force": "remove machine 0\nremove unit web/0\n",
-    "add-model planned": "add model admin/planned",
-    "destroy-model {model}": "destroy model admin/{model}",
+BUNDLE = "applications: {second: {charm: ./web, num_units: 1, resources: {theme: ./bundle.yaml}}}"
+FAILS_AS_BROKEN = '[ "$JUJU_UNIT_NAME $hook" != "broken/0 start" ]'
+OLD_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + "A" * 43
+NEW_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + "B" * 43
+SET_UP = f"""
+bootstrap local local
+add-model shop
+add-model default
+model-config automatically-retry-hooks=false
+deploy ./web --resource theme=bundle.yaml --storage data=2
+deploy ./web proxy --to 0 --resource theme=bundle.yaml
+deploy ./web store -m shop -n 1 --resource theme=bundle.yaml
+integrate web:site proxy:upstream
+offer shop.store:site
+offer shop.store:site spare
+integrate web:upstream shop.store
+expose proxy
+add-user ops
+grant ops write default
+add-secret login word=one
+update-secret login word=two
+grant-secret login proxy
+add-space inner
+create-storage-pool quick tmpfs
+add-ssh-key "{OLD_KEY} old"
+wait --timeout 120s
+wait -m shop --timeout 120s
+detach-storage data/1
+wait --timeout 120s
+deploy ./web broken --to 0 --resource theme=bundle.yaml
+model-config "cloudinit-userdata=preruncmd: [exit 9]"
+add-machine
+exec --machine 0 --background sleep 600
+"""
+SETTLED = {
+    "0": "started",
+    "1": "error",
+    "broken/0": ("error", None),
+    "proxy/0": ("unknown", None),
+    "web/0": ("unknown", None),
 }
+# Each command is followed by its whole plan. In a plan, * stands for any text within a line.
+TRANSCRIPT = Path(__file__).with_name("dry_run_transcript.txt").read_text()
+PLANS = dict(re.findall(r"^\$ (.*)\n([^$]*)", TRANSCRIPT, re.MULTILINE))
+TESTED_APART = {"enable-command", "update-storage-pool"}
+READINGS = """
+export-bundle
+export-bundle -m shop
+disabled-commands
+model-config
+find-offers
+secrets --format json
+spaces
+storage
+storage-pools
+"""
 
 
-def test_commands_print_their_plans_and_change_nothing(grigri, tmp_path):
-    charm, bundle = write_shell_charm(tmp_path / "web", files=FILES), tmp_path / "bundle.yaml"
-    bundle.write_text("applications:\n  second: {charm: ./web, num_units: 1}\n")
-    grigri("deploy", charm)
-    grigri.wait()
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plans")
+    write_shell_charm(folder / "web", FAILS_AS_BROKEN, FILES)
+    (folder / "bundle.yaml").write_text(BUNDLE)
+    return folder
 
-    def traces():
-        files = {path.name: path.read_text() for path in grigri.data.glob("*.yaml")}
-        return files, grigri("export-bundle"), grigri.json("audit-log")
 
-    before, names = traces(), {"charm": charm, "bundle": bundle, "model": grigri.model}
-    for command, expected in PLANS.items():
-        name, *words = shlex.split(command.format(**names))
-        assert expected.format(**names) in grigri(name, "--dry-run", *words), command
-    assert grigri.refused("add-unit", "no", "--dry-run") == grigri.refused("add-unit", "no")
-    assert "cannot plan for ssh:" in grigri.refused("add-machine", "ssh:me@127.0.0.1", "--dry-run")
-    assert traces() == before
+@pytest.fixture(scope="module")
+def own(folder, cache):
+    """A controller of its own, as one of the plans is to destroy it."""
+    require_sandboxes()
+    own = Grigri(folder / "data", cache)
+    try:
+        for line in SET_UP.strip().splitlines():
+            own(*shlex.split(line), cwd=folder)
+        eventually(lambda: lives(own) == SETTLED, 120)
+        eventually(lambda: own.json("offers", "-m", "shop")["store"].get("connections"))
+        yield own
+    finally:
+        own.kill_controllers()
+
+
+def lives(own):
+    status = own.status()
+    machines = {name: each["juju-status"]["current"] for name, each in status["machines"].items()}
+    return machines | {
+        name: (unit["workload-status"]["current"], unit["juju-status"].get("life"))
+        for application in status["applications"].values()
+        for name, unit in application["units"].items()
+    }
+
+
+def traces(own):
+    files = {path.name: path.read_text() for path in own.data.glob("*.yaml")}
+    readings = [own(*line.split()) for line in READINGS.strip().splitlines()]
+    changes = [each for each in own.json("audit-log") if each["request"] != "audit"]
+    return files, readings, changes, lives(own), list(own.json("operations"))
+
+
+def test_every_command_that_has_the_flag_is_tried_here():
+    flagged = {name for name in catalog.COMMANDS if DRY_RUN in catalog.load(name).flags}
+    assert {command.split()[0] for command in PLANS} | TESTED_APART == flagged
+
+
+def test_commands_print_their_plans_and_change_nothing(own, folder, monkeypatch):
+    before, names = traces(own), {"key": NEW_KEY, "subnet": min(own.json("subnets")["subnets"])}
+    with serving_keys(monkeypatch) as pages:
+        pages["/ann.keys"] = NEW_KEY
+        for command, expected in PLANS.items():
+            name, *words = shlex.split(command.format(**names))
+            printed = own(name, "--dry-run", *words, cwd=folder)
+            assert re.fullmatch(re.escape(expected).replace(r"\*", ".*"), printed), (
+                command,
+                printed,
+            )
+    assert traces(own) == before
+
+
+def test_enabling_commands_is_only_planned(own):
+    own("add-model", "frozen", "--no-switch")
+    frozen = own.on("frozen")
+    frozen("disable-command", "all")
+    try:
+        assert frozen("enable-command", "all", "--dry-run") == "enable commands: all\n"
+        assert "has been disabled" in frozen.refused("add-machine", "--dry-run")
+    finally:
+        frozen("enable-command", "all")
+        own("destroy-model", "frozen", "--no-prompt")
+
+
+def test_a_dry_run_is_refused_as_its_command_would_be(own):
+    # No pool of the local cloud takes attributes.
+    for words in (("add-unit", "no"), ("update-storage-pool", "quick", "size=1")):
+        assert own.refused(*words, "--dry-run") == own.refused(*words)
+    assert "cannot plan for ssh:" in own.refused("add-machine", "ssh:me@127.0.0.1", "--dry-run")
+
+
+def test_a_plan_obeys_format_and_output(own, tmp_path):
+    words, line = ("config", "web", "port=1", "--dry-run"), "set web port: 80 -> 1"
+    document = {"changes": [line], "consequences": [], "warnings": []}
+    assert own.json(*words) == yaml.safe_load(own(*words, "--format", "yaml")) == document
+    assert own(*words, "--output", tmp_path / "plan") == ""
+    assert (tmp_path / "plan").read_text() == f"{line}\n"
 
 
 def test_a_dry_run_starts_no_first_controller(fresh):

@@ -1,32 +1,23 @@
-"""Dry runs, in a simulation. The oracle reads only what users can: status, config and storage."""
-
-import re
+"""Dry runs, in a simulation."""
 
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
-from grigri.controller.authentication import OWNER, UserCaller
-from grigri.controller.dry_runs import PLANNED_ROUTES, plan
+from grigri.controller.authentication import UserCaller
 from grigri.controller.routes import ROUTES
-from grigri.domain.charm import CharmMeta, StorageNeed
 from grigri.domain.errors import Denied, GrigriError
+from grigri.domain.storage import CLOUD_PROVIDERS
 from grigri.operations.plans.wording import WORDING
 from grigri.store.records.controller import User
 from grigri.store.tables import layout, metadata
 from grigri.wire import applications as apps
 from grigri.wire.access import DisableCommands, GrantModel
-from grigri.wire.machines import AddMachines, RemoveMachines
-from grigri.wire.models import AddModel, DestroyModel, SetModelConfig
-from grigri.wire.networks import Expose
+from grigri.wire.machines import AddMachines
+from grigri.wire.models import SetModelConfig
 from grigri.wire.secrets import AddSecret, UpdateSecret
-from grigri.wire.status import Status
-from grigri.wire.storage import ListStorage
-from tests.support.world import DB, PLAIN, SIDECAR, WEB
-
-KEEPER = CharmMeta("keeper", storage={"data": StorageNeed("filesystem", minimum_size_mib=8)})
-CHARMS = (PLAIN, DB, WEB, SIDECAR, KEEPER)
-PLANNED = {route.request: route for route in PLANNED_ROUTES}
+from grigri.wire.storage import CreateStoragePool, UpdateStoragePool
+from tests.support.plans import PLANNED, planned
+from tests.support.simulated_volumes import KEEPER
+from tests.support.world import PLAIN, SIDECAR
 
 # Bookkeeping, parts of what a plan does name, and what no planned request writes.
 UNWORDED_TABLES = """
@@ -37,134 +28,22 @@ retired_volumes saas secret_consumers sites status_events unit_states uploads
 """
 # These change no model or, the last two, work on a provider outside any transaction.
 UNPLANNED_ROUTES = """
-add-cloud add-user destroy-controller disable-user enable-destroy-controller enable-ha enable-user
+add-cloud add-user disable-user enable-destroy-controller enable-ha enable-user
 grant-clouds log-in log-out put-credentials register remove-cloud remove-credential remove-user
 reset-password revoke-clouds set-controller-config set-model-defaults set-password update-cloud
 audit introduce-host
 """
 
 
-def planned(world, request, caller=OWNER, model="default"):
-    before, announced = world.dump(), []
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(world.database.feed, "publish", announced.append)
-        try:
-            return plan(world.engine, PLANNED[type(request)], caller, model, request)
-        finally:
-            assert world.dump() == before
-            assert not announced
-
-
-def facts(world, model):
-    """What is in the model, each worded as a plan words its coming."""
-    status, found = world.call(Status(), model=model), set()
-    for host, machine in status["machines"].items():
-        found |= {f"machine {name}" for name in (host, *machine.get("containers", ()))}
-    for name, application in status["applications"].items():
-        found.add(f"application {name}")
-        found |= {f"exposure {name}"} if application["exposed"] else set()
-        for others in application.get("relations", {}).values():
-            ends = [{name, other["related-application"]} for other in others]
-            found |= {f"relation {' '.join(sorted(pair))}" for pair in ends}
-        for unit, details in application.get("units", {}).items():
-            found.add(f"unit {unit} on {details['machine']}")
-            found |= {f"unit {each} beside {unit}" for each in details.get("subordinates", ())}
-    found |= {f"storage {n}" for n in world.call(ListStorage(), model=model).get("storage", ())}
-    if "plain" in status["applications"]:
-        size = world.call(apps.GetConfig("plain"), model=model)["settings"]["size"]["value"]
-        found.add(f"size {size}")
-    return found
-
-
-def foretold(before, lines):
-    """The facts as the lines would leave them. A line that changes none of them is an error."""
-    found = set(before)
-    for line in lines:
-        earlier = set(found)
-        match line.split():
-            case ["add", "machine" | "application" | "storage" as kind, name, *_]:
-                found |= {f"{kind} {name}"} | ({"size 1"} if name == "plain" else set())
-            case ["add", "unit", name, "on", machine]:
-                found.add(f"unit {name} on {machine}")
-            case ["add", "a", "unit", "of", name, "beside", principal]:
-                found.add(f"unit {name}/N beside {principal}")
-            case [verb, "relation", *ends]:
-                pair = " ".join(sorted({end.partition(":")[0] for end in ends}))
-                (found.add if verb == "add" else found.remove)(f"relation {pair}")
-            case ["remove" | "destroy", kind, name]:
-                found -= {each for each in found if each.split()[:2] == [kind, name]}
-                found -= {f"exposure {name}"}
-                found -= {each for each in found if name == "plain" and each.startswith("size")}
-            case ["set", "plain", "size:", old, "->", new]:
-                found.remove(f"size {old}")
-                found.add(f"size {new}")
-            case ["set", name, "exposure", *_]:
-                found.add(f"exposure {name}")
-        assert found != earlier, line
-    return found
-
-
-def unnumbered(found):
-    return {re.sub(r"sidecar/\d+", "sidecar/N", each) for each in found}
-
-
-def requests(world, found):
-    def named(kind, absent):
-        held = sorted(each.split()[1] for each in found if each.startswith(f"{kind} "))
-        return st.sampled_from([*held, absent])
-
-    names, units, machines = (
-        named("application", "no"),
-        named("unit", "no/0"),
-        named("machine", "9"),
-    )
-    charms = st.sampled_from(CHARMS).map(world.upload)
-    places = st.just(()) | st.tuples(machines | st.just("lxd"))
-    pairs = st.sampled_from([("web", "db"), ("sidecar", "web"), ("sidecar", "db"), ("db", "plain")])
-    return st.one_of(
-        st.builds(apps.Deploy, charms, to=places),
-        st.builds(apps.AddUnits, names, st.integers(1, 2), places),
-        st.builds(AddMachines, st.none() | machines.map("lxd:{}".format)),
-        pairs.map(lambda pair: apps.Integrate(*pair)),
-        st.builds(apps.SetConfig, st.just("plain"), st.sampled_from([{"size": n} for n in "12x"])),
-        st.builds(Expose, names),
-        st.builds(apps.RemoveUnits, st.tuples(units), st.booleans()),
-        st.builds(apps.RemoveApplications, st.tuples(names), st.booleans()),
-        st.builds(apps.RemoveRelation, pairs),
-        st.builds(RemoveMachines, st.tuples(machines), st.booleans()),
-    )
-
-
-def check_plan_comes_true(world, model, request):
-    before = facts(world, model)
-    try:
-        promise = planned(world, request, model=model)
-    except GrigriError as refusal:
-        assert world.refusal(request, model=model) == str(refusal)
-        return
-    assert world.call(request, model=model).warnings == promise.warnings
+def test_a_host_that_loses_its_last_unit_and_container_together_may_go(world):
+    world.deploy(PLAIN)
+    world.call(apps.AddUnits("plain", to=("lxd:0",)))
     world.settle()
-    expected = foretold(before, promise.changes + promise.consequences)
-    assert unnumbered(facts(world, model)) == unnumbered(expected)
-
-
-def test_the_plan_is_the_change_that_the_request_then_makes(world):
-    # Shrinking would build a model for each try, and take minutes.
-    @settings(max_examples=3, phases=[Phase.generate])
-    @given(st.data())
-    def check(data):
-        world.call(AddModel(model := f"m{next(world.numbers)}"))
-        for meta in (WEB, DB, SIDECAR, KEEPER, PLAIN):
-            world.call(apps.Deploy(world.upload(meta)), model=model)
-        for other in ("db", "sidecar"):
-            world.call(apps.Integrate("web", other), model=model)
-        world.settle()
-        for _ in range(12):
-            check_plan_comes_true(world, model, data.draw(requests(world, facts(world, model))))
-        world.call(DestroyModel(True), model=model)
-        world.settle()
-
-    check()
+    assert planned(world, apps.RemoveUnits(("plain/0",))).consequences == ()
+    assert planned(world, apps.RemoveUnits(("plain/0", "plain/1"))).consequences == (
+        "remove machine 0/lxd/0",
+        "remove machine 0, if its containers go before its last unit does",
+    )
 
 
 def test_a_removal_tells_what_will_follow_from_it(world):
@@ -175,6 +54,13 @@ def test_a_removal_tells_what_will_follow_from_it(world):
     promise = planned(world, apps.RemoveUnits(("keeper/0",)))
     assert promise.changes == ("remove unit keeper/0", "remove unit sidecar/0")
     assert promise.consequences == ("remove machine 0", "destroy storage data/0")
+
+
+def test_a_plan_names_the_attributes_of_a_pool_that_change(world, monkeypatch):
+    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "lxd")
+    world.call(CreateStoragePool("fast", "lxd", {"lxd-pool": "ssd"}))
+    promise = planned(world, UpdateStoragePool("fast", {"lxd-pool": "nvme"}))
+    assert promise.changes == ("set pool fast lxd-pool: ssd -> nvme",)
 
 
 def test_a_plan_shows_no_secret_or_credential(world):

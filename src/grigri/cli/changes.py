@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 
@@ -11,26 +12,37 @@ if TYPE_CHECKING:
 
     from grigri.cli.command import Arguments
     from grigri.client import Client
+    from grigri.wire.plans import Plan
     from grigri.wire.requests import Outcome, Request
 
 
 def submit(args: Arguments, client: Client, request: Request[Outcome]) -> None:
     if args.dry_run:
-        show_plan(client, request)
+        show_plan(args, client, request)
     else:
         terminal.report(client.call(request))
 
 
 def submit_quietly(args: Arguments, client: Client, request: Request[Any]) -> None:
     if args.dry_run:
-        show_plan(client, request)
+        show_plan(args, client, request)
     else:
         client.call(request)
 
 
-def show_plan(client: Client, request: Request[Any]) -> None:
-    plan = client.plan(request)
+def show_plan(args: Arguments, client: Client, request: Request[Any]) -> None:
+    write_plan(args, client.plan(request))
+
+
+def write_plan(args: Arguments, plan: Plan) -> None:
+    """A plan is text unless --format asks otherwise, whatever the command's default format is."""
     for warning in plan.warnings:
         terminal.warn(warning)
     lines = [*plan.changes, *(f"then {line}" for line in plan.consequences)]
-    terminal.write("".join(f"{one_line(line)}\n" for line in lines or ["no change"]))
+    text = "".join(f"{one_line(line)}\n" for line in lines or ["no change"])
+    if "format" in args.given and args.format in ("json", "yaml"):
+        show(args, {name: list(each) for name, each in vars(plan).items()})
+    elif "output" in args.given:
+        show_verbatim(args, text)
+    else:
+        terminal.write(text)

@@ -15,11 +15,12 @@ from grigri.operations.plans.rehearsal import rehearse
 from grigri.operations.scope import Context
 from grigri.store.transaction import Session
 from grigri.wire.access import GrantController, GrantOffers, RevokeController, RevokeOffers
-from grigri.wire.models import AddModel
+from grigri.wire.models import AddModel, DestroyController
 from grigri.wire.plans import Plan
 from grigri.wire.requests import ModelRequest, Request
 
-_PLANNED = (ModelRequest, AddModel, GrantController, GrantOffers, RevokeController, RevokeOffers)
+_GRANTS = (GrantController, GrantOffers, RevokeController, RevokeOffers)
+_PLANNED = (ModelRequest, AddModel, DestroyController, *_GRANTS)
 PLANNED_ROUTES = [
     route
     for route in ROUTES

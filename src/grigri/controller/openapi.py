@@ -11,9 +11,11 @@ from starlette.responses import Response
 from grigri import VERSION
 from grigri.controller.authentication import Caller
 from grigri.controller.bodies import json_response
+from grigri.controller.dry_runs import PLANNED_ROUTES
 from grigri.controller.engine import Engine
 from grigri.controller.routes import ROUTES
 from grigri.controller.routes.route import Route
+from grigri.wire.plans import Plan, plan_path
 from grigri.wire.requests import Document, ModelRequest
 
 _TEXT = {"type": "string"}
@@ -34,18 +36,20 @@ async def get_description(_engine: Engine, _http: HttpRequest, _caller: Caller) 
 
 def describe_api() -> Document:
     kinds = [kind for route in ROUTES for kind in (route.request, route.request.reply_type())]
-    schemas, components = msgspec.json.schema_components(
-        kinds, ref_template="#/components/schemas/{name}"
+    (plan, *schemas), components = msgspec.json.schema_components(
+        [Plan, *kinds], ref_template="#/components/schemas/{name}"
     )
+    operations = {}
+    for route, request, reply in zip(ROUTES, schemas[::2], schemas[1::2], strict=True):
+        operations[route.request.path("MODEL")] = _operation(route, request, reply)
+        if route in PLANNED_ROUTES:
+            operations[plan_path(route.request, "MODEL")] = _plan_operation(route, request, plan)
     return {
         "openapi": "3.1.0",
         "info": {"title": "grigri", "version": VERSION},
         "security": [{"basic": []}],
         "paths": {
-            route.request.path("MODEL").replace("MODEL", "{model}"): {
-                "post": _operation(route, request, reply)
-            }
-            for route, request, reply in zip(ROUTES, schemas[::2], schemas[1::2], strict=True)
+            path.replace("MODEL", "{model}"): {"post": each} for path, each in operations.items()
         },
         "components": {
             "schemas": components,
@@ -66,6 +70,14 @@ def _operation(route: Route, request: Any, reply: Any) -> Document:
             "200": {"description": "Done", **_content(reply)},
             "default": {"description": "Refused, with nothing changed", **_content(_REFUSAL)},
         },
+    }
+
+
+def _plan_operation(route: Route, request: Any, plan: Any) -> Document:
+    name = route.request.route()
+    return _operation(route, request, plan) | {
+        "operationId": f"plan-{name}",
+        "description": f"What `{name}` would do. It changes nothing.",
     }
 
 

@@ -61,7 +61,7 @@ def run(args: Arguments) -> None:
     deadline = time.monotonic() + (args.wait or _DEFAULT_WAIT)
     with Client.for_model(args.model) as client:
         if args.dry_run:
-            show_plan(client, request)
+            show_plan(args, client, request)
             return
         operation = client.call(request)
         if args.background:

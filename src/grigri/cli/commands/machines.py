@@ -1,6 +1,6 @@
 """Commands that add, mend and remove machines."""
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit, write_plan
 from grigri.cli.command import (
     DRY_RUN,
     MODEL,
@@ -23,7 +23,8 @@ from grigri.cli.ssh_hosts import introduce_hosts
 from grigri.client import Client
 from grigri.domain.errors import Conflict
 from grigri.domain.names import check_machine
-from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
+from grigri.wire.machines import AddMachines, Audit, Finding, RemoveMachines, RetryProvisioning
+from grigri.wire.plans import Plan
 
 
 @Command(
@@ -86,6 +87,7 @@ def retry_provisioning(args: Arguments) -> None:
     MODEL,
     *output_flags("tabular", "json", "yaml"),
     switch("fix", "Release stray instances, and put machines that lost theirs in error"),
+    DRY_RUN,
 )
 def audit(args: Arguments) -> None:
     """Compare the cloud's instances with the model's machines.
@@ -94,8 +96,11 @@ def audit(args: Arguments) -> None:
     controller's are never listed or touched.
     """
     with Client.for_model(args.model) as client:
-        report = client.call(Audit(args.fix))
+        report = client.call(Audit(args.fix and not args.dry_run))
     findings = report.findings
+    if args.fix and args.dry_run:
+        write_plan(args, Plan(tuple(map(_mending, findings))))
+        return
     rows = [(f.kind, f.instance, f.machine, "released" if f.fixed else f.detail) for f in findings]
     agreed = f"Machines: {report.machines}. Instances: {report.instances}. They agree.\n"
     show(
@@ -106,3 +111,9 @@ def audit(args: Arguments) -> None:
     if left := [finding for finding in findings if not finding.fixed]:
         cure = None if args.fix else "run 'grigri audit --fix'"
         raise Conflict(f"the cloud and the model disagree in {len(left)} place(s)", cure=cure)
+
+
+def _mending(finding: Finding) -> str:
+    if finding.kind == "missing":
+        return f"put machine {finding.machine} in error: its instance {finding.instance} has gone"
+    return f"release instance {finding.instance}: {finding.detail}"

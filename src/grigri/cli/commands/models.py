@@ -55,7 +55,7 @@ def add_model(args: Arguments) -> None:
         if request.cloud or request.credential:
             request = _with_client_choices(client, request)
         if args.dry_run:
-            show_plan(client, request)
+            show_plan(args, client, request)
             return
         model = client.call(request)
     client.files.add_model(client.controller, model["name"], model["model-uuid"])

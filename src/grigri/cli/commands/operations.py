@@ -99,7 +99,7 @@ def cancel_task(args: Arguments) -> None:
     request = CancelTasks(tuple(map(count, args.words)))
     with Client.for_model(args.model) as client:
         if args.dry_run:
-            show_plan(client, request)
+            show_plan(args, client, request)
             return
         tasks = client.call(request)
     briefs = (task_document(task, utc=True) for task in tasks)

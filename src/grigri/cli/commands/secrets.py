@@ -49,7 +49,7 @@ def add_secret(args: Arguments) -> None:
     request = AddSecret(args.words[0], _content(args), args.info or "")
     with Client.for_model(args.model) as client:
         if args.dry_run:
-            show_plan(client, request)
+            show_plan(args, client, request)
             return
         terminal.write(f"{client.call(request)}\n")
 

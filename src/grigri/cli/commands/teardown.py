@@ -1,6 +1,6 @@
 """destroy-model, destroy-controller and kill-controller. Each returns when its work is done."""
 
-from grigri.cli.changes import show_plan
+from grigri.cli.changes import show_plan, write_plan
 from grigri.cli.command import (
     DESTROY_STORAGE,
     DRY_RUN,
@@ -21,6 +21,7 @@ from grigri.client import Client, ClientFiles
 from grigri.client.models import await_removal
 from grigri.domain.errors import Unsupported, quoted
 from grigri.wire.models import DestroyController, DestroyModel, ListModels, ShowModel
+from grigri.wire.plans import Plan
 from grigri.wire.requests import Document
 
 _FORCE = switch("force", "Remove units without waiting for their hooks")
@@ -51,7 +52,7 @@ def destroy_model(args: Arguments) -> None:
     request = DestroyModel(args.force, *_storage(args))
     with Client.for_model(args.words[0]) as client:
         if args.dry_run:
-            show_plan(client, request)
+            show_plan(args, client, request)
             return
         model = client.call(ShowModel())
         confirm_name(args, "model", model["short-name"], _contents([model]))
@@ -70,6 +71,7 @@ def destroy_model(args: Arguments) -> None:
     DESTROY_STORAGE,
     RELEASE_STORAGE,
     Flag("model-timeout", "With --force, how long to wait for each model", read=duration),
+    DRY_RUN,
 )
 def destroy_controller(args: Arguments) -> None:
     """Destroy a controller, after its units have run their last hooks.
@@ -80,11 +82,15 @@ def destroy_controller(args: Arguments) -> None:
     _check_flags(args, "model-timeout", args.model_timeout)
     files, name = ClientFiles(), args.words[0]
     _check_own(files, name)
+    request = DestroyController(args.destroy_all_models, args.force, *_storage(args))
     with Client(files, name) as client:
+        if args.dry_run:
+            plan = client.plan(request)
+            ending = (*plan.consequences, f"destroy controller {name}")
+            write_plan(args, Plan(plan.changes, ending, plan.warnings))
+            return
         confirm_name(args, "controller", name, _contents(client.call(ListModels())))
-        terminal.report(
-            client.call(DestroyController(args.destroy_all_models, args.force, *_storage(args)))
-        )
+        terminal.report(client.call(request))
         terminal.note("Destroying controller")
         for model in client.call(ListModels()):
             await_removal(client, model, args.force, args.model_timeout)

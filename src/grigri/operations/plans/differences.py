@@ -33,7 +33,7 @@ def fields(subject: str, old: object, new: object, names: str) -> Iterator[str]:
 
 def access(subject: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
     for user in sorted({*old, *new}):
-        if (before := old.get(user, "none")) != (after := new.get(user, "none")):
+        if (before := old.get(user) or "none") != (after := new.get(user) or "none"):
             yield f"set the access of {user} to {subject}: {before} -> {after}"
 
 

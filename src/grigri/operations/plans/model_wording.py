@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from grigri.domain.model_config import DEFAULTS
-from grigri.domain.ssh_keys import parse_keys
+from grigri.domain.spaces import ALPHA
+from grigri.domain.ssh_keys import PublicKey, parse_keys
 from grigri.operations.plans.differences import access, fields, settings, shown
 from grigri.store.records.annotations import Annotations
 from grigri.store.records.controller import User
@@ -37,8 +38,12 @@ def model(_store: Transaction, old: Model | None, new: Model) -> Iterator[str]:
 
 def _ssh_keys(old: str, new: str) -> Iterator[str]:
     before, after = parse_keys(old), parse_keys(new)
-    yield from (f"remove SSH key {key.fingerprint}" for key in before if key not in after)
-    yield from (f"add SSH key {key.fingerprint}" for key in after if key not in before)
+    yield from (f"remove SSH key {_key_name(key)}" for key in before if key not in after)
+    yield from (f"add SSH key {_key_name(key)}" for key in after if key not in before)
+
+
+def _key_name(key: PublicKey) -> str:
+    return f"{key.fingerprint} ({key.comment})" if key.comment else key.fingerprint
 
 
 def user(_store: Transaction, old: User, new: User) -> Iterator[str]:
@@ -47,11 +52,16 @@ def user(_store: Transaction, old: User, new: User) -> Iterator[str]:
 
 def space(_store: Transaction, old: Space | None, new: Space | None) -> Iterator[str]:
     if old and new:
-        yield from fields(f"space {new.name}", old, new, "subnets")
+        if old.name != new.name:
+            yield f"rename space {old.name} to {new.name}"
+        for subnet in sorted({*old.subnets} ^ {*new.subnets}):
+            way = "to" if subnet in new.subnets else "from"
+            yield f"move subnet {subnet} {way} space {new.name}"
     elif new:
         yield f"add space {new.name}" + (f" with {shown(new.subnets)}" if new.subnets else "")
     elif old:
         yield f"remove space {old.name}"
+        yield from (f"move subnet {subnet} to space {ALPHA}" for subnet in old.subnets)
 
 
 def pool(_store: Transaction, old: StoragePool | None, new: StoragePool | None) -> Iterator[str]:
@@ -75,7 +85,9 @@ def offer(_store: Transaction, old: Offer | None, new: Offer | None) -> Iterator
 
 def secret(_store: Transaction, old: Secret | None, new: Secret | None) -> Iterator[str]:
     if old and new:
-        yield from fields(f"secret {_name(old)}", old, new, "label description auto_prune")
+        if old.label != new.label:
+            yield f"rename secret {_name(old)} to {_name(new)}"
+        yield from fields(f"secret {_name(new)}", old, new, "description auto_prune")
         if new.latest != old.latest:
             yield f"add revision {new.latest} of secret {_name(new)}"
     elif new:

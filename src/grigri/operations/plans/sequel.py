@@ -4,8 +4,10 @@ It decides nothing: each step is the function that they would reach. It starts o
 request wrote, so a removal that was under way already is not laid at the request's door.
 """
 
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from grigri.domain.names import natural_order
 from grigri.operations import removal
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances
@@ -21,8 +23,7 @@ R = TypeVar("R")
 
 def play_out(model: ModelScope, asked: Journal, following: Journal) -> None:
     def written(kind: type[R], **state: Any) -> list[R]:
-        places = asked.originals | following.originals
-        keys = [p.key for p in places if p.kind is kind and p.model == model.record.uuid]
+        keys = _originals(model, kind, asked, following)
         found = filter(None, (model.get(kind, *key) for key in keys))
         return [record for record in found if state.items() <= vars(record).items()]
 
@@ -43,6 +44,39 @@ def play_out(model: ModelScope, asked: Journal, following: Journal) -> None:
     for unit in written(Unit, life="alive", principal=None, started=False):
         for side in model.find(Side, application=unit.application):
             _bring_subordinates(model, side, name=unit.name)
+
+
+def hosts_that_may_go(model: ModelScope, asked: Journal, following: Journal) -> list[str]:
+    """Those that the sequel has emptied. A host goes with its last unit only if it has no container
+    by then, and nobody knows which of the two will be first."""
+    gone = (unit for unit in _originals(model, Unit, following).values() if unit)
+    containers = (each for each in _originals(model, Machine, asked, following).values() if each)
+    hosts = {unit.machine for unit in gone} & {each.parent for each in containers if each.parent}
+    return [
+        host
+        for host in sorted(hosts, key=natural_order)
+        if model.exists(Machine, id=host, life="alive", runs_controller=False)
+        and not (model.exists(Unit, machine=host) or model.exists(Machine, parent=host))
+    ]
+
+
+def told_to_other_models(model: ModelScope, asked: Journal) -> Iterator[Relation]:
+    """The relations between models that the request makes or ends."""
+    for key, old in _originals(model, Relation, asked).items():
+        new = model.get(Relation, *key)
+        if (relation := old or new) and relation.mirrored and old != new:
+            yield relation
+
+
+def _originals(
+    model: ModelScope, kind: type[R], *journals: Journal
+) -> dict[tuple[Any, ...], R | None]:
+    return {
+        place.key: original
+        for journal in journals
+        for place, original in journal.originals.items()
+        if place.kind is kind and place.model == model.record.uuid
+    }
 
 
 def _end_relation(model: ModelScope, relation: Relation) -> None:

@@ -1,29 +1,35 @@
 """Words for changes to applications, and to their units, machines, relations, storage and tasks."""
 
+import re
 from collections.abc import Iterator
-from typing import Any
 
 from grigri.domain.spaces import ALPHA
+from grigri.domain.tasks import EXEC_ACTION
 from grigri.operations.plans.differences import fields, settings, shown
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Charm
 from grigri.store.records.machines import Machine
+from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Relation
 from grigri.store.records.resources import Resource
 from grigri.store.records.storage import Storage, StorageDirective
 from grigri.store.records.tasks import Task
 
 _Mortal = Application | Unit | Machine | Relation
+# The made-up name that an offering model has for an application of a consuming one.
+_CONSUMER = re.compile(r"\bremote-c[0-9a-f]{31}\b")
 
 
 def application(
     model: ModelScope, old: Application | None, new: Application | None
 ) -> Iterator[str]:
+    if old and _CONSUMER.fullmatch(old.name):
+        return  # Its relation's line says it all.
     if old and _is_going(old, new):
         yield f"remove {'saas' if old.remote else 'application'} {old.name}"
     elif new and new.remote:
-        yield from () if old else [f"add saas {new.name}"]
+        yield from () if old else [f"add saas {new.name} of {model.one(Saas, new.name).url}"]
     elif new:
         if old:
             yield from fields(new.name, old, new, "charm channel base constraints trust")
@@ -35,20 +41,30 @@ def application(
         yield from settings(
             new.name, defaults | (old.settings if old else {}), defaults | new.settings
         )
-        yield from settings(new.name, _attachments(old), _attachments(new))
+        yield from settings(
+            f"{new.name} annotation", old.annotations if old else {}, new.annotations
+        )
+        yield from _bindings(old, new)
+        yield from _exposures(old, new)
 
 
-def _attachments(held: Application | None) -> dict[str, Any]:
-    if held is None:
-        return {"binding of other endpoints": ALPHA}
-    return (
-        {f"binding of {name or 'other endpoints'}": to for name, to in held.bindings.items()}
-        | {f"annotation {name}": text for name, text in held.annotations.items()}
-        | {
-            f"exposure of {name or 'all endpoints'}": (*to.cidrs, *to.spaces)
-            for name, to in held.exposed.items()
-        }
-    )
+def _bindings(old: Application | None, new: Application) -> Iterator[str]:
+    """An endpoint with no binding of its own has the default one, which is kept under ""."""
+    before, after = ({"": ALPHA} | held for held in (old.bindings if old else {}, new.bindings))
+    for endpoint in sorted({*before, *after}):
+        was, becomes = (held.get(endpoint, held[""]) for held in (before, after))
+        if was != becomes:
+            yield f"set {new.name} binding of {endpoint or 'other endpoints'}: {was} -> {becomes}"
+
+
+def _exposures(old: Application | None, new: Application) -> Iterator[str]:
+    before = old.exposed if old else {}
+    for endpoint in sorted({*before, *new.exposed}):
+        subject = f"{new.name}:{endpoint}" if endpoint else new.name
+        if (to := new.exposed.get(endpoint)) is None:
+            yield f"unexpose {subject}"
+        elif to != before.get(endpoint):
+            yield f"expose {subject} to {', '.join((*to.cidrs, *to.spaces))}"
 
 
 def resource(model: ModelScope, old: Resource | None, new: Resource | None) -> Iterator[str]:
@@ -86,6 +102,8 @@ def unit(_model: ModelScope, old: Unit | None, new: Unit | None) -> Iterator[str
         yield f"add a unit of {new.application} beside {new.principal}"
     elif new and not old:
         yield f"add unit {new.name} on {new.machine}"
+    elif old and new and old.force_at != new.force_at:
+        yield f"remove unit {old.name}"
     elif old and new and old.resolved != new.resolved:
         yield f"{'retry' if new.resolved_with_retry else 'skip'} the failed hook of {new.name}"
 
@@ -106,17 +124,27 @@ def storage(_model: ModelScope, old: Storage | None, new: Storage | None) -> Ite
 
 def relation(_model: ModelScope, old: Relation | None, new: Relation | None) -> Iterator[str]:
     if old and _is_going(old, new):
-        yield f"remove relation {old.key}"
+        yield f"remove relation {relation_name(old)}"
     elif new and not old:
-        yield f"add relation {new.key}"
+        yield f"add relation {relation_name(new)}"
+
+
+def relation_name(held: Relation) -> str:
+    key = _CONSUMER.sub("(consumer)", held.key)
+    return key if key == held.key else f"{held.id}, {key}"
 
 
 def task(_model: ModelScope, old: Task | None, new: Task | None) -> Iterator[str]:
     """Parameters and commands may hold secrets, and are left out."""
     if new and not old:
-        yield f"run {new.action} on {new.receiver} as task {new.id}"
+        action = "a command" if new.action == EXEC_ACTION else new.action
+        yield f"run {action} on {_receiver(new)} as task {new.id}"
     elif old and new and old.status != new.status:
-        yield f"cancel task {new.id} on {new.receiver}"
+        yield f"cancel task {new.id} on {_receiver(new)}"
+
+
+def _receiver(held: Task) -> str:
+    return f"machine {held.machine}" if held.receiver == held.machine else held.receiver
 
 
 def _is_going(old: _Mortal, new: _Mortal | None) -> bool:

@@ -1,0 +1,24 @@
+"""Asking a simulated controller for a plan, as the API would."""
+
+import pytest
+
+from grigri.controller.authentication import OWNER
+from grigri.controller.dry_runs import PLANNED_ROUTES, plan
+
+PLANNED = {route.request: route for route in PLANNED_ROUTES}
+
+
+def ask_for_plan(world, request, caller=OWNER, model="default"):
+    return plan(world.engine, PLANNED[type(request)], caller, model, request)
+
+
+def planned(world, request, caller=OWNER, model="default"):
+    """The plan, having checked that asking for it changed no row and announced nothing."""
+    before, announced = world.dump(), []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(world.database.feed, "publish", announced.append)
+        try:
+            return ask_for_plan(world, request, caller, model)
+        finally:
+            assert world.dump() == before
+            assert not announced
