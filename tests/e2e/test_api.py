@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from grigri.controller.certificates import new_authority
+from grigri.controller.dry_runs import PLANNED_ROUTES
 from grigri.controller.routes import ROUTES
 from grigri.domain.errors import Denied, Invalid, NotFound, Unauthenticated, Unsupported
 from grigri.wire.connection import Connection, Unreachable
@@ -72,5 +73,6 @@ def test_the_description_has_every_route(connect):
     chunks = []
     connect().download("/v1/openapi.json", chunks.append)
     described = yaml.safe_load(b"".join(chunks))["paths"]
-    assert len(described) == len(ROUTES)
+    assert len(described) == len(ROUTES) + len(PLANNED_ROUTES)
+    assert "/schemas/Plan" in str(described["/v1/models/{model}/plan-deploy"]["post"]["responses"])
     assert described["/v1/models/{model}/deploy"]["post"]["x-access"] == "write"
