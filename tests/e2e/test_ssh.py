@@ -1,12 +1,10 @@
 """ssh, scp and the key commands on local machines, which run no sshd."""
 
-import http.server
 import os
-import threading
 
 import pytest
 
-from tests.support.cli import Grigri
+from tests.support.key_server import serving_keys
 from tests.support.shell_charms import write_shell_charm
 from tests.support.ssh_host import new_key
 from tests.support.waiting import eventually
@@ -21,25 +19,8 @@ def model(shared_model, tmp_path_factory):
 
 @pytest.fixture
 def key_server(monkeypatch):
-    """A stand-in for GitHub and Launchpad: the pages that it serves, by path."""
-    pages = {}
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200 if self.path in pages else 404)
-            self.end_headers()
-            self.wfile.write(pages.get(self.path, "").encode())
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        # As the proxy too, it keeps on loopback a command that would go to the real servers.
-        names = ("GRIGRI_GITHUB_URL", "GRIGRI_LAUNCHPAD_URL", "http_proxy", "https_proxy")
-        own = dict.fromkeys(names, f"http://127.0.0.1:{server.server_port}")
-        usual = Grigri.env.fget
-        env = property(lambda command: usual(command) | own | {"no_proxy": "127.0.0.1"})
-        monkeypatch.setattr(Grigri, "env", env)
+    with serving_keys(monkeypatch) as pages:
         yield pages
-        server.shutdown()
 
 
 @pytest.mark.parametrize("target", ["0/lxd/0", "demo/0", "demo/leader"])
