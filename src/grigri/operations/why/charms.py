@@ -20,7 +20,7 @@ _BEYOND_LOCAL = re.compile(r"(?i)\bsnap(d|error)?\b|are you root|operation not p
 
 def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
     """Without its cure, which names every unit that failed in this way."""
-    lines = failure.output.strip().splitlines()
+    lines = failure.output.strip("\n").rstrip().splitlines()
     said = ": ".join(filter(None, [failure.cause, *(line.strip() for line in lines[-1:])]))
     if (cut := len(lines) - MAX_EVIDENCE_LINES) > 0:
         lines = [f"({cut} earlier lines are in the log)", *lines[cut:]]
@@ -65,7 +65,9 @@ def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause
         cures += [f"grigri integrate {own} {provider}" for provider in providers[:1]]
     advice = "Follow the charm's message; its log may say more."
     if evidence:
-        advice = "The charm may need these endpoints; deploy a provider for any that has none."
+        advice = "The charm may need these endpoints."
+    if len(cures) < len(evidence):
+        advice += " Deploy a provider for any that has none."
     severity: Severity = "blocked" if link.state == "blocked" else "waiting"
     summary = ": ".join(filter(None, [f"{application.name} is {link.state}", link.message]))
     return Cause(severity, summary, (link,), tuple(evidence), advice=advice, cures=tuple(cures))
