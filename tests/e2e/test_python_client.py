@@ -100,3 +100,10 @@ def test_an_address_and_a_login_need_no_files(controller, tmp_path, monkeypatch)
         with pytest.raises(api.NotFound):
             by_name.call(api.Status())
     assert not (tmp_path / "none").exists()
+
+
+def test_a_request_that_the_controller_lacks_asks_for_its_upgrade(model):
+    with pytest.raises(
+        api.Unsupported, match=r"from-the-future.*; run 'grigri upgrade-controller'"
+    ):
+        model.call_route("from-the-future")

@@ -15,7 +15,7 @@ from grigri.client.accounts import is_owner, not_logged_in, secret_of
 from grigri.client.files import ClientFiles
 from grigri.client.node_folders import owner_sockets, prefer_socket
 from grigri.client.targets import choose_controller, choose_model
-from grigri.domain.errors import Interrupted, Invalid, Unavailable, quoted
+from grigri.domain.errors import Interrupted, Invalid, Unavailable, Unsupported, quoted
 from grigri.wire import paths
 from grigri.wire.connection import Connection, Unreachable
 
@@ -155,6 +155,10 @@ class Client:
             except (Interrupted, Unreachable) as error:
                 deadline = self._recover(error, deadline)
                 continue
+            except Unsupported as error:
+                if error.cause.startswith(paths.UNKNOWN_REQUEST):  # It is older than this client.
+                    error.cure = "run 'grigri upgrade-controller'"
+                raise
             if self.uses_files and self._connection.addresses[:1] != first:
                 self._remember_order()
             return reply

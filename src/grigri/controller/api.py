@@ -73,7 +73,7 @@ class Api:
         route = self._routes.get(path) or self._plans.get(path)
         if route is None:
             raise Unsupported(
-                f"the controller does not know the request {quoted(name)}",
+                f"{paths.UNKNOWN_REQUEST} {quoted(name)}",
                 cure="use a client of the controller's version",
             )
         # Before the body is read; and for what goes in a batch, `dispatch` does not check again.

@@ -6,6 +6,8 @@ CHARMS = "/v1/charms"
 RESOURCES = "/v1/resources"
 # GET the agent's zipapp.
 AGENT_SOFTWARE = "/v1/agent/software"
+# How a controller of any version begins to refuse a path that it lacks.
+UNKNOWN_REQUEST = "the controller does not know the request"
 
 
 def controller_path(route: str) -> str:
