@@ -25,7 +25,7 @@ from tests.support.simulated_agent import SimulatedAgent
 from tests.support.simulated_volumes import SimulatedVolumes
 from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
-HISTORIES = {"sqlite": int(os.environ.get("PLAN_HISTORIES", "8")), "postgresql": 1}
+HISTORIES = {"sqlite": int(os.environ.get("PLAN_HISTORIES", "15")), "postgresql": 1}
 STEPS = 30
 
 KEEPER = CharmMeta("keeper", storage={"data": StorageNeed("filesystem", count_max=3)})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
+from grigri.domain.errors import Unsupported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +32,19 @@ def submit_quietly(args: Arguments, client: Client, request: Request[Any]) -> No
 
 
 def show_plan(args: Arguments, client: Client, request: Request[Any]) -> None:
-    write_plan(args, client.plan(request))
+    write_plan(args, fetch_plan(client, request))
+
+
+def fetch_plan(client: Client, request: Request[Any]) -> Plan:
+    try:
+        return client.plan(request)
+    except Unsupported as error:
+        if not error.cause.startswith("the controller does not know the request"):
+            raise
+        raise Unsupported(
+            "cannot do a dry run: the controller is too old for it",
+            cure="run 'grigri upgrade-controller'",
+        ) from None
 
 
 def write_plan(args: Arguments, plan: Plan) -> None:

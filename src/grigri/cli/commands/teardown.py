@@ -1,6 +1,6 @@
 """destroy-model, destroy-controller and kill-controller. Each returns when its work is done."""
 
-from grigri.cli.changes import show_plan, write_plan
+from grigri.cli.changes import fetch_plan, show_plan, write_plan
 from grigri.cli.command import (
     DESTROY_STORAGE,
     DRY_RUN,
@@ -85,7 +85,7 @@ def destroy_controller(args: Arguments) -> None:
     request = DestroyController(args.destroy_all_models, args.force, *_storage(args))
     with Client(files, name) as client:
         if args.dry_run:
-            plan = client.plan(request)
+            plan = fetch_plan(client, request)
             ending = (*plan.consequences, f"destroy controller {name}")
             write_plan(args, Plan(plan.changes, ending, plan.warnings))
             return
