@@ -1,5 +1,6 @@
 """A real Chromium that can reach only loopback, and a running `grigri dashboard` to show it."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -31,6 +32,18 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def steady_context(browser):
+    """One whose scripts and styles are fetched by Playwright, from the same server.
+
+    Chromium drops the requests in its queue when the host gains or loses an address, as it does
+    when another test starts a local cloud. A page that lost a script would stay blank.
+    """
+    context = browser.new_context()
+    files = re.compile(r"^http://127\.0\.0\.1:\d+/.*\.(js|css)$")
+    context.route(files, lambda route: route.fulfill(response=route.fetch()))
+    return context
 
 
 @contextmanager
