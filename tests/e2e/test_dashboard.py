@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from grigri.client import hosted
-from tests.support.browser import chromium, dashboard, fail_a_machine
+from tests.support.browser import chromium, dashboard, fail_a_machine, steady_context
 from tests.support.charm_files import METADATA
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
@@ -50,7 +50,7 @@ def browser():
 def page(browser):
     """No test may leave the origin, break the content policy or raise in the page."""
     origins, faults = set(), []
-    with browser.new_context() as context:
+    with steady_context(browser) as context:
         page = context.new_page()
         page.set_default_timeout(60_000)
         page.on("request", lambda request: origins.add(request.url.partition("/dashboard")[0]))
