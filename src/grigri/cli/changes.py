@@ -6,6 +6,7 @@ from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.domain.errors import Unsupported
+from grigri.wire.paths import UNKNOWN_REQUEST
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def fetch_plan(client: Client, request: Request[Any]) -> Plan:
     try:
         return client.plan(request)
     except Unsupported as error:
-        if not error.cause.startswith("the controller does not know the request"):
+        if not error.cause.startswith(UNKNOWN_REQUEST):
             raise
         raise Unsupported(
             "cannot do a dry run: the controller is too old for it",
