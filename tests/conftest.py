@@ -1,10 +1,13 @@
+import contextlib
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from grigri.store.database import sqlite_url
 from tests.support.postgresql import postgresql_server
+from tests.support.waiting import eventually
 from tests.support.world import World
 
 settings.register_profile(
@@ -56,6 +59,24 @@ def no_public_store():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CHARMHUB_URL", "http://127.0.0.1:9")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_controller_left(tmp_path_factory):
+    """A command may start one on first use, where its test does not expect it."""
+    yield
+    folder = tmp_path_factory.getbasetemp()
+    with contextlib.suppress(AssertionError):
+        eventually(lambda: not _controllers_under(folder), timeout=20)
+    assert _controllers_under(folder) == []
+
+
+def _controllers_under(folder):
+    commands = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            commands.append((process / "cmdline").read_text(errors="replace"))
+    return [each for each in commands if "\0grigri.controller\0" in each and f"{folder}/" in each]
 
 
 def pytest_configure():

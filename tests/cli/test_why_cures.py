@@ -51,6 +51,7 @@ def grigri(world, run, monkeypatch):
         return done.out
 
     monkeypatch.setattr(Client, "for_model", InWorld)
+    monkeypatch.setattr("grigri.cli.first_use.ensure_controller", lambda *_, **__: None)
     return command
 
 
