@@ -1,13 +1,11 @@
-"""Constraints as Juju's API carries them, to and from the text that requests take."""
+"""Constraints as Juju's API carries them, to the text that requests take."""
 
 from collections.abc import Mapping
 from typing import Annotated
 
 from msgspec import Meta
 
-from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Invalid, quoted
-from grigri.wire.requests import Document
 
 # A parameter's type. The operation that is given their text judges the keys and the values.
 # As in Juju, a negative number makes the whole call malformed.
@@ -24,10 +22,6 @@ def constraints_text(given: Mapping[str, object]) -> str:
                 raise Invalid(f"malformed constraint {quoted(word)}", cure="leave out the spaces")
             words.append(word)
     return " ".join(words)
-
-
-def constraints_document(constraints: Constraints) -> Document:
-    return constraints.as_document()
 
 
 def _text(value: object) -> str:

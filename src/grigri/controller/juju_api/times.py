@@ -1,4 +1,4 @@
-"""Times as Juju's API carries them."""
+"""Times in the fields of Juju's API that may be null. `domain.times` writes those that may not."""
 
 from datetime import UTC, datetime
 

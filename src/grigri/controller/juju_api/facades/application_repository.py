@@ -48,9 +48,8 @@ class StoreDeployment(Params):
     storage: dict[str, GivenStorage] = field(default_factory=dict)
     attachstorage: tuple[str, ...] = ()
     endpoint_bindings: dict[str, str] = field(default_factory=dict)
-    resources: dict[str, str | int] = field(
-        default_factory=dict
-    )  # revisions, or the client's own files
+    # Revisions, or the client's own files.
+    resources: dict[str, str | int] = field(default_factory=dict)
     trust: bool = False
     force: bool = False
 

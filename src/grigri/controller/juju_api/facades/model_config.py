@@ -4,11 +4,7 @@ from typing import Any
 
 from msgspec import field
 
-from grigri.controller.juju_api.constraints import (
-    GivenConstraints,
-    constraints_document,
-    constraints_text,
-)
+from grigri.controller.juju_api.constraints import GivenConstraints, constraints_text
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
@@ -55,7 +51,7 @@ async def unset_config(peer: Peer, params: Keys) -> None:
 
 @MODEL_CONFIG.method("GetModelConstraints")
 async def get_constraints(peer: Peer, _params: Params) -> Document:
-    return {"constraints": constraints_document(await peer.call(GetConstraints()))}
+    return {"constraints": (await peer.call(GetConstraints())).as_document()}
 
 
 @MODEL_CONFIG.method("SetModelConstraints")

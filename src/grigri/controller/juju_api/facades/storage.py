@@ -1,11 +1,12 @@
 """Storage: listing, adding, attaching, detaching and removing it."""
 
-from msgspec import field
+from msgspec import field, structs
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.placements import GivenStorage
 from grigri.controller.juju_api.storage_details import StorageDetails
 from grigri.controller.juju_api.tags import tag, untag
 from grigri.domain.errors import NotFound
@@ -27,16 +28,10 @@ class MachineFilters(Params):
     filters: tuple[MachineFilter, ...] = ()
 
 
-class Directive(Params):
-    pool: str = ""
-    count: int = 0
-    size: int = 0  # MiB
-
-
 class Addition(Params):
     unit: str
     name: str
-    storage: Directive = field(default_factory=Directive)
+    storage: GivenStorage = field(default_factory=GivenStorage)
 
 
 class Additions(Params):
@@ -97,9 +92,7 @@ async def show(peer: Peer, params: Entities) -> Document:
 @STORAGE.method("AddToUnit")
 async def add(peer: Peer, params: Additions) -> Document:
     async def add_one(each: Addition) -> Document:
-        asked = each.storage
-        parts = asked.pool, asked.count and str(asked.count), asked.size and f"{asked.size}M"
-        directive = ",".join(part for part in parts if part)
+        directive = structs.replace(each.storage, count=each.storage.count or None).text
         outcome = await peer.call(wire.AddStorage(untag("unit", each.unit), {each.name: directive}))
         # Each note is like "added storage data/0 to web/0".
         return {"result": {"storage-tags": [tag("storage", n.split()[2]) for n in outcome.notes]}}
