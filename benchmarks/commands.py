@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.ansible_baseline import ansible_on
 from benchmarks.deploying import deploy_demo, empty_data
 from benchmarks.frame import Figure, Series, interleaved, timed
+from benchmarks.meters import processor_seconds, resident_bytes
 from tests.support.cli import Grigri
 
 _MACHINES = 20
@@ -55,12 +56,12 @@ def idle_controller() -> Iterator[Figure]:
         deploy_demo(grigri, "--num-units", 3)
         process = Path("/proc", str(grigri.controller_pid()))
         time.sleep(2)  # for the last logs to arrive
-        before = _nanoseconds_run(process)
+        before = processor_seconds(process)
         time.sleep(_IDLE_SECONDS)
-        after = _nanoseconds_run(process)
-        megabytes = _resident_bytes(process) / 1e6
+        after = processor_seconds(process)
+        megabytes = resident_bytes(process) / 1e6
     spent = sum(total - before.get(thread, 0) for thread, total in after.items())
-    share = 100 * spent / 1e9 / _IDLE_SECONDS
+    share = 100 * spent / _IDLE_SECONDS
     yield Figure(Series("idle controller, 3 units: resident", [megabytes]), unit="MB", at_most=120)
     yield Figure(Series("idle controller, 3 units: of a core", [share]), unit="%", at_most=0.5)
 
@@ -72,12 +73,3 @@ def _as_remote(grigri: Grigri) -> Grigri:
     for file in grigri.data.glob("*.yaml"):
         shutil.copy(file, data)
     return replace(grigri, data=data)
-
-
-def _nanoseconds_run(process: Path) -> dict[str, int]:
-    files = process.glob("task/*/schedstat")
-    return {file.parent.name: int(file.read_text().split()[0]) for file in files}
-
-
-def _resident_bytes(process: Path) -> int:
-    return int((process / "status").read_text().partition("VmRSS:")[2].split()[0]) * 1024

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import shlex
 import time
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.deploying import empty_data
 from benchmarks.frame import Figure, Series, interleaved
+from benchmarks.meters import processor_seconds, resident_bytes
 from grigri.client.api import Client
 from grigri.client.files import ClientFiles
 from grigri.wire.applications import SetConfig
@@ -156,10 +156,10 @@ def idle_agent() -> Iterator[Figure]:
         service = [Path(f"/proc/{pid}") for pid in processes(_cloud(grigri))]
         service = [each for each in service if "/jujud-" in (each / "cgroup").read_text()]
         assert service
-        start, before = time.monotonic(), sum(map(_processor_seconds, service))
+        start, before = time.monotonic(), _seconds_run(service)
         time.sleep(MAX_WAIT + 1)
-        share = (sum(map(_processor_seconds, service)) - before) / (time.monotonic() - start)
-        resident = sum(map(_resident_bytes, service))
+        share = (_seconds_run(service) - before) / (time.monotonic() - start)
+        resident = sum(map(resident_bytes, service))
     label = f"idle agent with {_IDLE_UNITS} units"
     yield Figure(Series(f"{label}, resident", [resident / 1e6]), unit="MB", at_most=30)
     yield Figure(Series(f"{label}, of one core", [100 * share]), unit="%", at_most=0.1)
@@ -193,10 +193,5 @@ def _interval(stamps: str) -> float:
     return 1000 * (rest[-1] - first) / len(rest)
 
 
-def _processor_seconds(process: Path) -> float:
-    threads = process.glob("task/*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
-
-
-def _resident_bytes(process: Path) -> int:
-    return int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+def _seconds_run(service: list[Path]) -> float:
+    return sum(sum(processor_seconds(each).values()) for each in service)
