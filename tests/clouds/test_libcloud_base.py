@@ -4,6 +4,7 @@ import uuid
 from dataclasses import replace
 
 import pytest
+from libcloud.compute.base import NodeImage
 from libcloud.compute.drivers.dummy import DummyNodeDriver
 
 from grigri.clouds.libcloud_base import LibcloudCloud
@@ -70,3 +71,10 @@ def test_too_much_user_data_is_refused(driver, tmp_path):
     with pytest.raises(PermanentFailure, match=r"limit of 16.*cloudinit-userdata"):
         provider(driver, "ours", tmp_path).launch(replace(machine(), user_data="é" * 9))
     assert len(driver.nl) == 2
+
+
+def test_an_image_with_no_name_can_be_chosen_by_its_id(driver, tmp_path, monkeypatch):
+    nameless = NodeImage("7", None, driver)
+    monkeypatch.setattr(driver, "list_images", lambda: [nameless])
+    cloud, spec = provider(driver, "ours", tmp_path), machine("image-id=7")
+    assert cloud.choose_image(spec.base, spec.constraints) is nameless

@@ -103,7 +103,7 @@ class LibcloudCloud(ABC):
                 f"cloud {quoted(self.spec.name)} has no {lacking} in {self.spec.region}",
                 cure="choose another base, or name an image with image-id=",
             )
-        return max(found, key=lambda each: (-len(each.name), each.name))
+        return max(found, key=lambda each: (-len(each.name or ""), each.name or ""))
 
     def session(self) -> AbstractContextManager[Driver]:
         return session(self.spec.name, self.connect)

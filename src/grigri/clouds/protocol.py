@@ -113,7 +113,7 @@ class Zoned(Protocol):
     """A cloud with availability zones, over which the controller spreads an application."""
 
     def zones(self, wish: MachineWish) -> Sequence[str]:
-        """Those that its directive, constraints and type allow. None leaves it to the cloud."""
+        """Those that its directive, constraints and type allow. With none, the cloud picks."""
 
 
 @runtime_checkable
