@@ -7,7 +7,7 @@ from pathlib import Path
 from grigri.cli.cloud_stores import STORES, Stores
 from grigri.cli.command import Arguments, Command, Flag, Misuse, output_flags, switch
 from grigri.cli.output import show, show_verbatim
-from grigri.cli.render.clouds import Document, client_cloud, cloud_tables, controller_cloud
+from grigri.cli.render.clouds import client_cloud, cloud_tables, controller_cloud
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles, known_clouds
@@ -17,6 +17,7 @@ from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.cloud_types import CREDENTIAL_FORMS, check_type
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
 from grigri.wire.clouds import AddCloud, ListClouds, RemoveCloud, UpdateCloud
+from grigri.wire.requests import Document
 
 _FILE = Flag("file f", "A file in the format of clouds.yaml")
 

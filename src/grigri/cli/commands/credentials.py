@@ -7,13 +7,7 @@ from pathlib import Path
 from grigri.cli.cloud_stores import STORES, Stores
 from grigri.cli.command import Arguments, Command, Flag, Misuse, output_flags, switch
 from grigri.cli.output import show
-from grigri.cli.render.clouds import (
-    Document,
-    attributes,
-    keyring_document,
-    keyring_table,
-    keyring_yaml,
-)
+from grigri.cli.render.clouds import attributes, keyring_document, keyring_table, keyring_yaml
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
 from grigri.client.cloud_formats import Keyring, with_files_read
@@ -21,6 +15,7 @@ from grigri.client.clouds import ClientClouds, keyrings_in, no_credential, read_
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.wire.clouds import ListCredentials, RemoveCredential
+from grigri.wire.requests import Document
 
 _FILE = Flag("file f", "A file in the format of credentials.yaml")
 _REGION = Flag("region", "Make this the cloud's default region on this client")

@@ -64,5 +64,5 @@ def trust(args: Arguments) -> None:
         submit(args, client, SetTrust(args.words[0], not args.remove))
 
 
-def _items(values: list[str] | None) -> tuple[str, ...]:
-    return tuple(filter(None, comma_separated(values or ())))
+def _items(values: list[str]) -> tuple[str, ...]:
+    return tuple(filter(None, comma_separated(values)))

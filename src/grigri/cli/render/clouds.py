@@ -1,13 +1,10 @@
 """Clouds and credentials in the documents and tables that Juju shows them in."""
 
-from typing import Any
-
 from grigri.cli.render.table import table
 from grigri.client import known_clouds
 from grigri.client.cloud_formats import Keyring, cloud_entry
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
-
-Document = dict[str, Any]
+from grigri.wire.requests import Document
 
 _CLOUD_HEADERS = ("Cloud", "Regions", "Default", "Type", "Credentials", "Source", "Description")
 

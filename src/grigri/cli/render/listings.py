@@ -1,7 +1,6 @@
 """What `find` and `info` show of a store's listings, under Juju's keys."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from grigri.charms.charmhub.listings import Build, Listing
 from grigri.cli.render.table import table
@@ -9,8 +8,7 @@ from grigri.cli.render.yaml_text import to_yaml
 from grigri.domain.bases import Base
 from grigri.domain.charm import CharmMeta, Option
 from grigri.domain.charm_urls import ARCHITECTURES, RISKS
-
-Document = dict[str, Any]
+from grigri.wire.requests import Document
 
 
 def found_document(listing: Listing) -> Document:
