@@ -1,11 +1,14 @@
 """The real `grigri` command, run as a user would run it, on a data folder of its own."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import pytest
 
 PROGRAM = str(Path(sys.executable).with_name("grigri"))
 # A machine's commands may run as ubuntu. Where there is no DNS, sudo itself complains of that.
@@ -71,3 +74,15 @@ class Grigri:
     def kill_controllers(self):
         for folder in self.data.glob("controllers/*"):
             self("kill-controller", "--no-prompt", folder.name)
+
+
+@contextlib.contextmanager
+def shimmed(command, shims):
+    """Point this process's own environment at the command's files, and at its `juju`."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("JUJU_MODEL", "JUJU_CONTROLLER"):
+            patch.delenv(name, raising=False)
+        patch.setenv("GRIGRI_DATA", str(command.data))
+        patch.setenv("GRIGRI_CACHE", str(command.cache))
+        patch.setenv("PATH", str(shims), prepend=os.pathsep)
+        yield patch

@@ -1,17 +1,16 @@
 """Released Jubilant on the shim, and charms whose libraries come from the tests' environment."""
 
 import contextlib
-import os
 import shutil
 import textwrap
 from importlib import metadata
 
 import jubilant
-import pytest
 import yaml
 from packaging.requirements import Requirement
 
 from tests.support.charm_files import write_folder
+from tests.support.cli import shimmed
 
 
 class _Juju(jubilant.Juju):
@@ -22,12 +21,7 @@ class _Juju(jubilant.Juju):
 @contextlib.contextmanager
 def driving(command, shims):
     """Jubilant on the command's model. It reads this process's environment, so that is set."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name in ("JUJU_MODEL", "JUJU_CONTROLLER"):
-            patch.delenv(name, raising=False)
-        patch.setenv("GRIGRI_DATA", str(command.data))
-        patch.setenv("GRIGRI_CACHE", str(command.cache))
-        patch.setenv("PATH", str(shims), prepend=os.pathsep)
+    with shimmed(command, shims):
         yield _Juju(model=command.model, wait_timeout=150)
 
 

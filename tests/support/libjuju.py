@@ -2,23 +2,18 @@
 
 import asyncio
 import contextlib
-import os
 
-import pytest
 from juju.controller import Controller
 from juju.model import Model
+
+from tests.support.cli import shimmed
 
 
 @contextlib.contextmanager
 def reading(command, shims):
     """libjuju reads this process's environment, so that is set as `juju-shim --env` says."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name in ("JUJU_MODEL", "JUJU_CONTROLLER"):
-            patch.delenv(name, raising=False)
+    with shimmed(command, shims) as patch:
         patch.setenv("JUJU_DATA", str(command.data))
-        patch.setenv("GRIGRI_DATA", str(command.data))
-        patch.setenv("GRIGRI_CACHE", str(command.cache))
-        patch.setenv("PATH", str(shims), prepend=os.pathsep)
         yield
 
 
