@@ -3,7 +3,6 @@
 from grigri.cli.command import MODEL, Arguments, Command, Flag, duration
 from grigri.cli.render.commands import prose_in_model
 from grigri.client import Client, waiting
-from grigri.client.waiting import next_progress as next_progress
 
 
 @Command(
