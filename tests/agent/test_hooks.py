@@ -105,6 +105,20 @@ def test_update_status_follows_the_models_interval(machine):
     eventually(lambda: machine.hooks("app/0").count("update-status") > 1)
 
 
+def test_a_unit_stays_idle_while_it_runs_update_status_or_waits_to(machine):
+    for unit in ("app/0", "app/1"):
+        machine.deploy(
+            unit, "while [ $hook = update-status ] && [ ! -e ../../go ]; do sleep .05; done"
+        )
+    machine.settled("app/0"), machine.settled("app/1")
+    configure(machine, {"update-status-hook-interval": "50ms"})
+    expected = {("idle", "running update-status hook"), ("idle", "waiting for the machine lock")}
+    try:
+        eventually(lambda: {(p.state, p.message) for p in machine.progress.values()} == expected)
+    finally:
+        (machine.layout.agents / "go").touch()
+
+
 def test_a_hook_cut_off_by_a_crash_is_killed_and_has_failed(machine):
     machine.deploy("app/0", "state-set half=made; sleep 60 & echo $! > ../pid; wait")
     child = pid_in(machine.layout.unit("app/0").home / "pid")

@@ -1,7 +1,7 @@
 """One unit's loop: look at the latest view, take one step, and say where it stands.
 
-It rests as idle only when nothing is due and its view holds its own writes. A fault here
-becomes this unit's error and is retried; it never reaches another unit.
+It is idle only when nothing but update-status is due and its view holds its own writes. A fault
+here becomes this unit's error and is retried; it never reaches another unit.
 """
 
 import shutil
@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from grigri.agent.archives import url_of
 from grigri.agent.commands import CommandResult, lock_for
@@ -26,7 +25,7 @@ from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure
-from grigri.wire.agent import FinishUnit, UnitProgress
+from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
 from grigri.wire.hooks import EnterRelation, LeaveRelation
 from grigri.wire.view import TaskView, View
 
@@ -121,9 +120,10 @@ class UnitWorker:
                 with lock_for(self._services, task).held(waiting):
                     if self._name in (latest := self._services.view).units:
                         self._run_task(task, latest)
-            case _:
+            case step:
                 self._deploy_charm(view)
-                waiting = partial(self._report_busy, view, "waiting for the machine lock")
+                state = self._state_during(step)
+                waiting = partial(self._report_busy, view, "waiting for the machine lock", state)
                 with self._services.machine_lock.held(waiting):
                     self._run_under_lock()
                     if self._runner.wants_reboot:
@@ -187,7 +187,7 @@ class UnitWorker:
         self._take_new_charm(view, step := self._choose(view))
         match step:
             case Hook() as hook:
-                self._report("executing", view, f"running {hook.name} hook")
+                self._report(self._state_during(hook), view, f"running {hook.name} hook")
                 seen = after_hook(self._runner.journal.record.seen, hook, self._present(view))
                 self._runner.run_hook(hook, view, seen)
                 self._hooks_before_task += 1
@@ -248,13 +248,18 @@ class UnitWorker:
             self._report("error", view, failure=failure)
             self._await_news(view, left)
 
-    def _report_busy(self, view: View, message: str) -> None:
+    def _state_during(self, step: object) -> AgentState:
+        """As in Juju, or clients that wait for a spell of idleness might never see one."""
+        is_routine = step == Hook("update-status") and not self._runner.journal.record.failed
+        return "idle" if is_routine else "executing"
+
+    def _report_busy(self, view: View, message: str, state: AgentState = "executing") -> None:
         if not self._runner.journal.record.failed:  # a unit in error stays so through its tasks
-            self._report("executing", view, message)
+            self._report(state, view, message)
 
     def _report(
         self,
-        state: Literal["idle", "executing", "error"],
+        state: AgentState,
         view: View,
         message: str = "",
         failure: HookFailure | None = None,

@@ -79,6 +79,7 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
     if request.records:
         send_logs(model, SendLogs(request.records))
     changed: dict[str, dict[str, Any]] = {}
+    news: dict[str, Status] = {}
     doomed = []
     for unit in model.find(Unit, machine=model.caller.id):
         if (progress := request.units.get(unit.name)) is None:
@@ -92,10 +93,11 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
             doomed.append(unit.name)
         elif changes := _changes(model, unit, progress):
             changed[unit.name] = changes
+            if "agent" in changes and not _stays_idle(unit, progress):
+                news[unit.name] = changes["agent"]
     # A machine's units mostly report the same, and each statement holds the model's lock longer.
     for changes, names in groupby(changed, key=changed.__getitem__):
         model.update_where(Unit, changes, name=list(names))
-    news = {name: changes["agent"] for name, changes in changed.items() if "agent" in changes}
     record_statuses(model, "juju-unit", news)
     for name in doomed:
         for unit in model.find(Unit, name=name):  # It may have gone with its principal.
@@ -109,11 +111,17 @@ def _changes(model: ModelScope, unit: Unit, progress: UnitProgress) -> dict[str,
     busy = progress.state == "executing"
     message = clipped(failure.message if failure else progress.message.strip() or "working" * busy)
     is_new = (unit.agent.state, unit.agent.message) != (progress.state, message)
+    since = unit.agent.since if _stays_idle(unit, progress) else model.now
     reported = {
-        "agent": Status(progress.state, message, model.now) if is_new else unit.agent,
+        "agent": Status(progress.state, message, since) if is_new else unit.agent,
         "settled": 0 if busy else progress.seen,
         "failure": failure,
         "started": unit.started or progress.started,
         "charm": progress.charm or unit.charm,
     }
     return {key: value for key, value in reported.items() if value != getattr(unit, key)}
+
+
+def _stays_idle(unit: Unit, progress: UnitProgress) -> bool:
+    """Around update-status, which leaves no mark in the unit's history."""
+    return unit.agent.state == progress.state == "idle"

@@ -33,7 +33,8 @@ def agent_status(unit: Unit, machine: Machine) -> Status:
     if unit.agent.state not in ("idle", "error"):
         return unit.agent
     if unit.settled < unit.due and not unit.failure:
-        return Status("executing", "catching up with a change", unit.agent.since)
+        reason = unit.agent.message or "catching up with a change"
+        return Status("executing", reason, unit.agent.since)
     # As in Juju, a hook's failure shows as the workload's.
     return Status("idle", "", unit.agent.since)
 

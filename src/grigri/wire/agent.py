@@ -57,11 +57,14 @@ class Watch(AgentRequest[View]):
     wait: float = 0
 
 
+AgentState = Literal["idle", "executing", "error"]
+
+
 @frozen
 class UnitProgress:
-    state: Literal["idle", "executing", "error"]
+    state: AgentState
     seen: int  # the revision of the view that this was decided from
-    message: str = ""  # when executing, like "running install hook"
+    message: str = ""  # like "running install hook"; when idle, only for update-status
     failure: HookFailure | None = None  # when in error
     started: bool = False  # whether its start hook has run
     charm: str = ""  # the URL of the charm whose files it has

@@ -1,0 +1,32 @@
+"""What users see of an agent's reports."""
+
+from grigri.wire.agent import ReportUnits, UnitProgress
+from grigri.wire.hooks import SetLeaderSettings
+from grigri.wire.status import ShowStatusLog
+from tests.support.world import PLAIN
+
+UPDATING = "running update-status hook"
+
+
+def begin_update_status(world):
+    agent = world.agent("0")
+    progress = UnitProgress("idle", agent.view.revision, UPDATING, started=True)
+    agent.call(ReportUnits({"plain/0": progress}))
+
+
+def test_update_status_shows_neither_in_status_nor_in_history(world):
+    world.deploy(PLAIN)
+    world.advance(10)
+    history = ShowStatusLog("plain/0", ("juju-unit",))
+    before = world.unit("plain/0")["juju-status"], world.call(history)
+    begin_update_status(world)
+    assert (world.unit("plain/0")["juju-status"], world.call(history)) == before
+
+
+def test_a_change_that_waits_behind_update_status_names_that_hook(world):
+    world.deploy(PLAIN)
+    world.settle()
+    begin_update_status(world)
+    world.agent("0").call(SetLeaderSettings("plain/0", {"a": "b"}))
+    status = world.unit("plain/0")["juju-status"]
+    assert (status["current"], status["message"]) == ("executing", UPDATING)
