@@ -7,10 +7,9 @@ from typing import Any
 
 from grigri.charms.documents import read_text
 from grigri.charms.parts import Part
+from grigri.charms.pyproject import PYPROJECT, read_toml, table
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.frozen import frozen
-
-_PROJECT = "pyproject.toml"
 
 
 @frozen
@@ -25,7 +24,7 @@ class Requirements:
     @property
     def inputs(self) -> tuple[str, ...]:
         """The files whose content decides what is installed."""
-        locked = () if self.lock_options is None else (_PROJECT, "uv.lock")
+        locked = () if self.lock_options is None else (PYPROJECT, "uv.lock")
         return (*self.files, *self.constraint_files, *locked)
 
 
@@ -54,7 +53,7 @@ def _discovered(part: Part) -> Requirements:
     folder = part.folder
     if (folder / "requirements.txt").is_file():
         return Requirements(folder, _stating(folder, ["requirements.txt"]))
-    if not (folder / _PROJECT).is_file():
+    if not (folder / PYPROJECT).is_file():
         return Requirements(folder)
     return _poetry(part) if (folder / "poetry.lock").is_file() else _uv(part)
 
@@ -71,7 +70,7 @@ def _python(part: Part) -> Requirements:
 
 
 def _uv(part: Part) -> Requirements:
-    project = _table(_read_toml(part.folder / _PROJECT), "project")
+    project = table(read_toml(part.folder / PYPROJECT), "project")
     options = (
         *(f"--extra={extra}" for extra in part.spec.texts("uv-extras")),
         *(f"--group={group}" for group in part.spec.texts("uv-groups")),
@@ -81,23 +80,23 @@ def _uv(part: Part) -> Requirements:
     if options:
         raise part.spec.invalid("uv-extras and uv-groups need a uv.lock", cure="run 'uv lock'")
     declares = project.get("dependencies") or "dependencies" in str(project.get("dynamic"))
-    return Requirements(part.folder, (_PROJECT,) if declares else ())
+    return Requirements(part.folder, (PYPROJECT,) if declares else ())
 
 
 def _poetry(part: Part) -> Requirements:
     """The names that the project wants, held to the versions in poetry.lock."""
-    document = _read_toml(part.folder / _PROJECT)
+    document = read_toml(part.folder / PYPROJECT)
     if not (part.folder / "poetry.lock").is_file():
         raise part.spec.invalid("the poetry plugin needs a poetry.lock", cure="run 'poetry lock'")
-    poetry = _table(document, "tool", "poetry")
-    wanted = dict(_table(poetry, "dependencies"))
+    poetry = table(document, "tool", "poetry")
+    wanted = dict(table(poetry, "dependencies"))
     for group in part.spec.texts("poetry-with"):
-        wanted |= _table(poetry, "group", group, "dependencies")
+        wanted |= table(poetry, "group", group, "dependencies")
     wanted.pop("python", None)
     try:
-        packages = [*_table(document, "project").get("dependencies", ())]
+        packages = [*table(document, "project").get("dependencies", ())]
         packages += filter(None, (_poetry_name(name, spec) for name, spec in wanted.items()))
-        pins = map(_poetry_pin, _read_toml(part.folder / "poetry.lock").get("package", ()))
+        pins = map(_poetry_pin, read_toml(part.folder / "poetry.lock").get("package", ()))
         return Requirements(part.folder, packages=tuple(map(str, packages)), pins=tuple(pins))
     except (AttributeError, KeyError, TypeError):
         raise Invalid(
@@ -160,20 +159,3 @@ def _pydeps(code: bytes, source: str) -> list[str]:
             return list(value)
         break
     raise Invalid(f"{source}: PYDEPS must be a list of strings")
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    import tomllib
-
-    try:
-        return tomllib.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"{path.name}: invalid TOML: {error}") from None
-
-
-def _table(document: dict[str, Any], *keys: str) -> dict[str, Any]:
-    for key in keys:
-        document = document.get(key, {})
-        if not isinstance(document, dict):
-            raise Invalid(f"{_PROJECT}: {quoted(key)} must be a table")
-    return document
