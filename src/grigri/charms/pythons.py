@@ -40,7 +40,7 @@ def python_constraint(folder: Path) -> str:
 def _standard(constraint: str) -> str:
     """Poetry's carets, tildes and bare versions, as PEP 440 specifiers."""
     clauses = []
-    for operator, version in re.findall(r"([<>=!~^]*)\s*([^\s,]+)", constraint):
+    for operator, version in re.findall(r"([<>=!~^]*)\s*([^\s,<>=!~^]+)", constraint):
         major, minor = version.split(".")[0], ".".join(version.split(".")[:2])
         if operator in ("^", "~"):
             clauses += [f">={version}", f"=={major if operator == '^' else minor}.*"]
