@@ -83,7 +83,7 @@ def test_a_resource_is_found_by_its_revision(store):
 @pytest.mark.parametrize("spoil", [bytes.swapcase, lambda good: good[:-1], lambda good: good * 9])
 def test_a_download_with_the_wrong_hash_is_not_kept(hub, store, tmp_path, spoil):
     hub.files["/files/db_2"] = spoil(hub.files["/files/db_2"])
-    with pytest.raises(Invalid, match="does not match its hash"):
+    with pytest.raises(Invalid, match=r"does not match its hash|is larger than"):
         look_up(store, CharmUrl("db"), None).fetch()
     assert not list((tmp_path / "store").iterdir())
 
@@ -110,15 +110,18 @@ def test_a_download_that_is_described_wrongly_is_not_begun(hub, store, change, s
 @pytest.mark.parametrize(
     ("status", "body", "said"),
     [
-        (503, "", "answered HTTP 503"),
+        (503, "", "answered HTTP 503, in 4 attempts; try again later"),
         (404, "{}", "answered HTTP 404"),
         (200, "<html>", "does not answer as Charmhub does"),
         (200, "[]", "does not answer as Charmhub does"),
         (200, '{"type": "snap", "id": "1", "name": "db"}', "does not answer as Charmhub does"),
-        (429, json.dumps({"error-list": [{"code": "rate-limit-exceeded"}]}), "rate-limit"),
+        (403, json.dumps({"error-list": [{"code": "permission-required"}]}), "permission"),
     ],
 )
-def test_a_store_that_fails_is_not_taken_for_a_missing_charm(hub, store, status, body, said):
+def test_a_store_that_fails_is_not_taken_for_a_missing_charm(
+    hub, store, status, body, said, monkeypatch
+):
+    monkeypatch.setattr("grigri.downloads.RETRY_DELAYS", (0, 0, 0))
     hub.canned = (status, body)
     with pytest.raises(Unavailable, match=said):
         store.info("db")

@@ -15,6 +15,7 @@ from typing import Any
 
 from grigri.client.node_folders import node_folders
 from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
+from grigri.linux import pidfd_open, pidfd_send_signal
 from grigri.wire.codec import decode, encode
 from grigri.wire.hosting import LOG_FILE, NODES_FOLDER, PID_FILE, Founding, Registration
 
@@ -129,10 +130,10 @@ def stop(folder: str) -> None:
 def _kill(folder: str) -> None:
     while holder := pid(folder):
         with contextlib.suppress(ProcessLookupError):
-            process = os.pidfd_open(holder)
+            process = pidfd_open(holder)
             try:
                 if pid(folder) == holder:
-                    signal.pidfd_send_signal(process, signal.SIGKILL)
+                    pidfd_send_signal(process, signal.SIGKILL)
                     select.select([process], [], [])
             finally:
                 os.close(process)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import socket
 import sys
 from collections.abc import Callable, Iterator
@@ -23,6 +22,7 @@ from grigri.controller.routes import ROUTES
 from grigri.controller.routes.raw import RAW_ROUTES
 from grigri.controller.service import Service
 from grigri.domain.errors import Unavailable
+from grigri.linux import memory_file, path_of
 from grigri.store.feed import ANYTHING, Change
 from grigri.store.records.controller import Site
 from grigri.wire.connection import IDLE_SECONDS
@@ -116,13 +116,10 @@ def _web_socket(**arguments: Any) -> asyncio.Protocol:
 
 
 def _server(api: Api, identity: str | None) -> _Server:
-    # OpenSSL reads a key only from a file, and this one never reaches a disk.
-    with os.fdopen(os.memfd_create("identity"), "w") as file:
-        file.write(identity or "")
-        file.flush()
+    with memory_file(identity or "") as file:
         config = uvicorn.Config(
             MeteredRequests(api.application(), _paths()),
-            ssl_certfile=identity and f"/proc/self/fd/{file.fileno()}",
+            ssl_certfile=identity and path_of(file),
             http=CorkedHttp,
             ws=cast("type[asyncio.Protocol]", _web_socket),
             ws_max_size=MAX_MESSAGE_BYTES,

@@ -2,26 +2,28 @@
 
 import contextlib
 import hashlib
+import json
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import httpx
-
+from grigri import downloads
 from grigri.charms.cache import cached
 from grigri.charms.charmhub import replies
 from grigri.charms.charmhub.listings import Download, Listing, Progress, Release, StoreResource
 from grigri.charms.charmhub.replies import Json
 from grigri.domain.bases import Base
 from grigri.domain.charm_urls import Channel
-from grigri.domain.errors import GrigriError, Invalid, NotFound, Unavailable, quoted
+from grigri.domain.errors import GrigriError, Invalid, NotFound, Unavailable, failing_to, quoted
 
-_TIMEOUT = httpx.Timeout(30, connect=5)
+_CURE = "check charmhub-url, which may also be a folder of .charm files"
 _HEADERS = {"Accept": "application/json", "Content-Type": "application/json"}
 _MAX_DOWNLOAD_BYTES = 1024**3
+_MAX_REPLY_BYTES = 64 * 1024**2
 _MOST_SUGGESTIONS = 8
 _BAR_WIDTH = 20
 
@@ -29,6 +31,7 @@ _BAR_WIDTH = 20
 class OnlineStore:
     def __init__(self, url: str, cache: Path, progress: Progress) -> None:
         self._url = url.rstrip("/")
+        self._shown = quoted(self._url.rpartition("@")[2])  # without any password
         self._cache = cache / "store"
         self._progress = progress
 
@@ -117,13 +120,11 @@ class OnlineStore:
         return result
 
     def _download(self, download: Download, label: str, draft: Path) -> None:
-        request = httpx.stream("GET", download.url, timeout=_TIMEOUT, follow_redirects=True)
-        with self._talking(), request as response, draft.open("wb") as file:
-            for chunk in response.raise_for_status().iter_bytes():
-                file.write(chunk)
-                if file.tell() > download.size:
-                    break
-                self._progress(f"Downloading {label} {_bar(file.tell() / download.size)}")
+        def advanced(done: int, _whole: int) -> None:
+            self._progress(f"Downloading {label} {_bar(done / download.size)}")
+
+        with failing_to(f"download {quoted(label)}"):
+            downloads.download(download.url, draft, most_bytes=download.size, advanced=advanced)
         if not _matches(draft, download):
             raise Invalid(
                 f"the download of {quoted(label)} does not match its hash", cure="try again"
@@ -131,29 +132,26 @@ class OnlineStore:
 
     def _ask(self, method: str, path: str, **options: Any) -> Any:
         url = f"{self._url}/v2/charms/{path}"
-        response = httpx.request(
-            method, url, headers=_HEADERS, timeout=_TIMEOUT, follow_redirects=True, **options
-        )
-        if response.is_server_error:
-            response.raise_for_status()
-        if errors := (reply := response.json()).get("error-list"):
+        try:
+            status, body = downloads.request(
+                method, url, most_bytes=_MAX_REPLY_BYTES, headers=_HEADERS, **options
+            )
+        except downloads.Unreachable as error:
+            cause = f"cannot reach the store {self._shown}: {error.reason}"
+            raise Unavailable(cause, cure=f"check your network, or {_CURE}") from None
+        if errors := (reply := json.loads(body)).get("error-list"):
             raise _refusal(errors[0])
-        response.raise_for_status()
+        if status != HTTPStatus.OK:
+            raise Unavailable(f"the store {self._shown} answered HTTP {status}", cure=_CURE)
         return reply
 
     @contextlib.contextmanager
     def _talking(self) -> Iterator[None]:
-        store = quoted(self._url.rpartition("@")[2])  # without any password
-        cure = "check charmhub-url, which may also be a folder of .charm files"
         try:
             yield
-        except httpx.HTTPStatusError as error:
-            status = error.response.status_code
-            raise Unavailable(f"the store {store} answered HTTP {status}", cure=cure) from None
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Unavailable(f"cannot reach the store {store}: {error}", cure=cure) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise Unavailable(f"{store} does not answer as Charmhub does", cure=cure) from None
+            cause = f"{self._shown} does not answer as Charmhub does"
+            raise Unavailable(cause, cure=_CURE) from None
 
 
 def _release(listing: Listing, result: Json, channel: Channel, wanted: str) -> Release:

@@ -9,6 +9,7 @@ import httpx
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import quoted
+from grigri.linux import memory_file, path_of
 
 _SNAP_FOLDER = Path("/var/snap/lxd/common/lxd")
 _DEBIAN_FOLDER = Path("/var/lib/lxd")
@@ -65,11 +66,9 @@ def _pinned(credential: dict[str, str]) -> ssl.SSLContext:
         raise PermanentFailure(
             "the credential's server-cert is not a PEM certificate", cure=_CREDENTIAL_CURE
         ) from None
-    # OpenSSL reads a key only from a file, and this one never reaches a disk.
-    with os.fdopen(os.memfd_create("identity"), "w", encoding="utf-8") as file:
-        print(certificate, key, sep="\n", file=file, flush=True)
+    with memory_file(f"{certificate}\n{key}\n") as file:
         try:
-            context.load_cert_chain(f"/proc/self/fd/{file.fileno()}", password="")
+            context.load_cert_chain(path_of(file), password="")
         except ssl.SSLError:
             raise PermanentFailure(
                 "the credential's client-cert and client-key are not a PEM certificate and its key",

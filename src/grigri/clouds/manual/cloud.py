@@ -5,10 +5,8 @@ given back. It has no instances, and refuses new ones.
 """
 
 import hashlib
-import os
 import socket
 from collections.abc import Sequence
-from typing import IO
 
 from grigri.clouds.manual import scripts
 from grigri.clouds.protocol import (
@@ -23,6 +21,7 @@ from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, Unavailable, Unsupported
 from grigri.domain.userdata import keys_needing_cloud_init
+from grigri.linux import memory_file, path_of
 from grigri.wire import openssh
 from grigri.wire.codec import decode
 from grigri.wire.manual_hosts import CLEANER, HostFacts, admit_for_good, shut_out
@@ -127,14 +126,14 @@ class ManualCloud:
     def _run(self, script: str, *, root: bool = True) -> str:
         host = self._host
         with (
-            _in_memory(self._spec.credential["private-key"]) as key,
-            _in_memory(openssh.known_hosts(host.host_keys)) as known,
+            memory_file(self._spec.credential["private-key"]) as key,
+            memory_file(openssh.known_hosts(host.host_keys)) as known,
         ):
-            settings = openssh.trusting_only(_path_of(known)) | {
+            settings = openssh.trusting_only(path_of(known)) | {
                 "BatchMode": "yes",
                 "IdentitiesOnly": "yes",
                 "IdentityAgent": "none",
-                "IdentityFile": _path_of(key),
+                "IdentityFile": path_of(key),
                 "Port": str(host.port),
             }
             options = ("-F", "/dev/null", *openssh.as_options(settings))
@@ -144,19 +143,6 @@ class ManualCloud:
                 raise PassingFailure(error.cause) from None
             except GrigriError as error:
                 raise PermanentFailure(error.cause, cure=error.cure) from None
-
-
-def _in_memory(content: str) -> IO[str]:
-    """ssh reads keys only from files, and this one never reaches a disk."""
-    file = os.fdopen(os.memfd_create("ssh"), "w")
-    os.fchmod(file.fileno(), 0o600)
-    file.write(content)
-    file.flush()
-    return file
-
-
-def _path_of(file: IO[str]) -> str:
-    return f"/proc/{os.getpid()}/fd/{file.fileno()}"
 
 
 def _resolve(host: HostFacts) -> tuple[int, tuple[object, ...]]:
