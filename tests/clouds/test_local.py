@@ -235,7 +235,7 @@ class Crash(BaseException):
 @pytest.mark.parametrize(
     ("owner", "step", "states"),
     [
-        (Network, "open_way_out", []),
+        (Network, "start_helpers", []),
         (Layer, "write", ["incomplete"]),
         (Job, "start", ["incomplete"]),
     ],
@@ -286,7 +286,7 @@ def test_release_ends_a_machine_and_may_be_repeated(data):
     cloud.release(instance.id)
     cloud.release(instance.id)
     assert cloud.instances() == list((folder / "machines").iterdir()) == []
-    assert len(processes(folder)) == 2  # the network's hub and its way out
+    assert len(processes(folder)) == 3  # the network's hub, name server and way out
 
 
 def test_clear_ends_machines_whose_folder_was_deleted(data):

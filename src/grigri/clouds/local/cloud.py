@@ -12,14 +12,14 @@ from dataclasses import replace
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from grigri.clouds.local import host, roots, system
+from grigri.clouds.local import host, roots, snaps, system
 from grigri.clouds.local.cgroups import end_strays
 from grigri.clouds.local.identities import current_identity
 from grigri.clouds.local.images import Images
 from grigri.clouds.local.layers import Layer, Lower
 from grigri.clouds.local.locks import locked
 from grigri.clouds.local.moving import cloud_name
-from grigri.clouds.local.network import BRIDGE, Network
+from grigri.clouds.local.network import BRIDGE, Network, mac_of
 from grigri.clouds.local.programs import program
 from grigri.clouds.local.rules import check_wish, host_limits
 from grigri.clouds.local.sandbox import BootPlan, Record, Sandbox, read_records
@@ -56,7 +56,9 @@ class LocalCloud:
         self._identity = current_identity()
         self._host = Lower(lower, self._identity.privileged)
         self._images = Images(_data_folder(self._folder))
-        self._network = Network(self._name, self._folder / "network", self._identity)
+        self._network = Network(
+            self._name, self._folder / "network", self._machines, self._identity
+        )
 
     def check(self, wish: MachineWish) -> list[str]:
         return check_wish(wish, self.runtime(wish.base).arch) + host_limits(self._identity)
@@ -173,7 +175,7 @@ class LocalCloud:
     def _hub(self) -> int:
         """Start the network unless it is up. Machines cannot change hubs, so they boot again."""
         if hub := self._network.hub:
-            self._network.open_way_out(hub)
+            self._network.start_helpers(hub)
             return hub
         boxes = self._sandboxes()
         for box in boxes:
@@ -198,6 +200,7 @@ class LocalCloud:
         system.hide_past(layer, _private_folders(self._folder))
         system.name_machine(layer, record.hostname, record.address, str(self._network.resolver))
         system.arrange_boot(layer, spec.boot_script, early=spec.self_contained)
+        snaps.arrange_snapd(layer)
         if not self._identity.many_users:
             system.manage_with_one_user(layer)
 
@@ -219,7 +222,7 @@ class LocalCloud:
             hub=hub,
             ip=program("ip"),
             bridge=BRIDGE,
-            mac=f"02:00:{IPv4Address(record.address).packed.hex(':')}",
+            mac=mac_of(IPv4Address(record.address)),
             address=f"{record.address}/{self._network.subnet.prefixlen}",
             gateway=str(self._network.gateway),
         )

@@ -14,8 +14,8 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
-_USERS_AND_PIDS = 0x10000000 | 0x20000000
-_OTHER_NAMESPACES = 0x20000 | 0x2000000 | 0x4000000 | 0x8000000 | 0x40000000
+_BEFORE_FORK = ("user", "pid")
+_AFTER_FORK = ("cgroup", "ipc", "mnt", "net", "time", "uts")
 _NEVER_BEGAN = 255  # as with ssh
 _PATIENCE = 20  # seconds, for a machine that is booting
 _CARRIED = "GRIGRI_DOOR_ARGUMENTS"
@@ -25,24 +25,34 @@ _ENVIRONMENT = {
     "HOME": "/root",
     "LANG": "C.UTF-8",
     "LOGNAME": "root",
-    "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin",
     "USER": "root",
 }
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def _open_init(cgroup: Path) -> int:
-    """A descriptor for the machine's systemd, which may still be starting."""
+def _open_namespaces(cgroup: Path) -> dict[str, int]:
+    """Those of the machine's systemd, which may still be starting."""
     deadline = time.monotonic() + _PATIENCE
     while _populated(cgroup) and time.monotonic() < deadline:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             for pid in (cgroup / "machine/init.scope/cgroup.procs").read_text().split():
                 status = Path("/proc", pid, "status").read_text(errors="replace").splitlines()
                 if any(line.startswith("NSpid:") and line.endswith("\t1") for line in status):
-                    return os.pidfd_open(int(pid))
+                    return _foreign_namespaces(Path("/proc", pid, "ns"))
         time.sleep(0.02)
     raise OSError("it is not running; it boots again when its controller next starts")
+
+
+def _foreign_namespaces(folder: Path) -> dict[str, int]:
+    """Not every machine has a time namespace of its own, and the host's cannot be joined."""
+    own = Path("/proc/self/ns")
+    return {
+        name: os.open(folder / name, os.O_RDONLY)
+        for name in (*_BEFORE_FORK, *_AFTER_FORK)
+        if (own / name).exists() and not (own / name).samefile(folder / name)
+    }
 
 
 def _populated(cgroup: Path) -> bool:
@@ -59,14 +69,15 @@ def _start_again_in_a_scope(arguments: list[str]) -> NoReturn:
     os.execvp(scope[0], [*scope, sys.executable, "-I", "-S", __file__])
 
 
-def _join(init: int, namespaces: int) -> None:
-    if _libc.setns(init, namespaces):
-        raise OSError(os.strerror(ctypes.get_errno()))
+def _join(namespaces: dict[str, int], names: tuple[str, ...]) -> None:
+    for name in names:
+        if name in namespaces and _libc.setns(namespaces[name], 0):
+            raise OSError(os.strerror(ctypes.get_errno()))
 
 
-def _become_command(init: int, members: int, words: list[str]) -> NoReturn:
+def _become_command(namespaces: dict[str, int], members: int, words: list[str]) -> NoReturn:
     os.write(members, b"0")
-    _join(init, _OTHER_NAMESPACES)
+    _join(namespaces, _AFTER_FORK)
     with contextlib.suppress(PermissionError):  # a machine with one user
         os.setgroups([])
     os.setgid(0)
@@ -99,7 +110,7 @@ def _await(command: int, *, foreground: bool) -> int:
 
 def enter(arguments: list[str]) -> int:
     cgroup, words = Path(arguments[0]), arguments[1:]
-    init = _open_init(cgroup)
+    namespaces = _open_namespaces(cgroup)
     try:
         (cgroup / "cgroup.procs").write_text("0")
     except PermissionError:
@@ -108,11 +119,11 @@ def enter(arguments: list[str]) -> int:
         _start_again_in_a_scope(arguments)
     members = os.open(cgroup / "machine/init.scope/cgroup.procs", os.O_WRONLY)
     foreground = _in_foreground()
-    _join(init, _USERS_AND_PIDS)
+    _join(namespaces, _BEFORE_FORK)
     signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)  # until they can be passed on
     if command := os.fork():
         return _await(command, foreground=foreground)
-    _become_command(init, members, words)
+    _become_command(namespaces, members, words)
 
 
 if __name__ == "__main__":

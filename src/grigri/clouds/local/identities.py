@@ -11,6 +11,9 @@ from grigri.clouds.local.programs import call_libc, find_program, program, run
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 
 IDS = 65536
+SNAP_IDS = range(584788, 584788 + 16)  # snap_daemon, _daemon_ and snapd's other fixed users
+# A user has no more than IDS subordinate ids, so these give way. systemd leaves them unassigned.
+_GIVEN_UP = range(61168, 61168 + len(SNAP_IDS))
 _NEW_USERS = 0x10000000
 
 
@@ -34,12 +37,13 @@ class Identity:
         """Give its ids to the new user namespace of a process."""
         process = Path("/proc", str(pid))
         if self.privileged:
-            (process / "uid_map").write_text(f"0 0 {IDS}")
-            (process / "gid_map").write_text(f"0 0 {IDS}")
+            same = f"0 0 {IDS}\n{SNAP_IDS.start} {SNAP_IDS.start} {len(SNAP_IDS)}"
+            (process / "uid_map").write_text(same)
+            (process / "gid_map").write_text(same)
         elif self.subordinate:
             users, groups = self.subordinate
-            run("newuidmap", *f"{pid} 0 {self.uid} 1 1 {users} {IDS - 1}".split())
-            run("newgidmap", *f"{pid} 0 {self.gid} 1 1 {groups} {IDS - 1}".split())
+            run("newuidmap", str(pid), *_subordinate_map(self.uid, users))
+            run("newgidmap", str(pid), *_subordinate_map(self.gid, groups))
         else:
             (process / "setgroups").write_text("deny")
             (process / "uid_map").write_text(f"0 {self.uid} 1")
@@ -84,6 +88,15 @@ class Identity:
             complaint = rm.communicate(b"\n")[1].decode(errors="replace")
         if rm.returncode:
             raise PassingFailure(complaint.partition("\n")[0])
+
+
+def _subordinate_map(own: int, first: int) -> list[str]:
+    """The arguments of newuidmap: for each range its start inside, its start outside, its size."""
+    numbers = [0, own, 1]
+    for inside in (range(1, _GIVEN_UP.start), SNAP_IDS, range(_GIVEN_UP.stop, IDS)):
+        numbers += [inside.start, first, len(inside)]
+        first += len(inside)
+    return list(map(str, numbers))
 
 
 def current_identity() -> Identity:

@@ -6,14 +6,16 @@ for its end on standard error. Every mount is private to the sandbox, and ends w
 """
 
 # pathlib is slow to import.
-# ruff: noqa: PTH103, PTH110, PTH123, PTH211
+# ruff: noqa: PTH103, PTH110, PTH116, PTH123, PTH211
 
 import contextlib
 import ctypes
 import json
 import os
 import signal
+import stat
 import sys
+import time
 from collections.abc import Callable
 
 TYPE_CHECKING = False  # typing is slow to import
@@ -21,10 +23,12 @@ if TYPE_CHECKING:
     from grigri.clouds.local.sandbox import BootPlan
 
 _NEW_MOUNTS, _NEW_CGROUP, _NEW_UTS, _NEW_IPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
-_NEW_PIDS, _NEW_NETWORK = 0x20000000, 0x40000000
+_NEW_TIME, _NEW_PIDS, _NEW_NETWORK = 0x80, 0x20000000, 0x40000000
 _READ_ONLY, _INERT, _BIND, _RECURSIVE, _PRIVATE = 0x1, 0x2 | 0x4 | 0x8, 0x1000, 0x4000, 0x40000
+_SHARED = 0x100000
 _DETACH, _SET_CHILD_SUBREAPER, _AT_CWD, _MOUNT_SETATTR = 2, 36, -100, 442
-_DEVICES = ("full", "null", "random", "tty", "urandom", "zero")
+# Snaps are mounted through fuse, and the links of kvm containers need tun.
+_DEVICES = ("full", "fuse", "net/tun", "null", "random", "tty", "urandom", "zero")
 _DEVICE_LINKS = {
     "fd": "/proc/self/fd",
     "ptmx": "pts/ptmx",
@@ -131,15 +135,38 @@ def _mount_kernel_folders() -> None:
             _bind_read_only(path, path)
     _mount_new("sysfs", "sys", _INERT | _READ_ONLY)
     _mount_new("cgroup2", "sys/fs/cgroup", _INERT)
+    # A machine cannot load profiles, and snap-confine dies where AppArmor is on but out of reach.
+    if os.path.exists("sys/module/apparmor"):
+        _mount_new("tmpfs", "sys/module/apparmor", _INERT | _READ_ONLY, "mode=755")
+
+
+def _mount_boot_id() -> None:
+    with open("proc/sys/kernel/random/uuid") as fresh, open("run/.boot-id", "w") as file:
+        file.write(fresh.read())
+    _bind_read_only("run/.boot-id", "proc/sys/kernel/random/boot_id")
+
+
+def _host_devices() -> list[str]:
+    return [name for name in _DEVICES if os.path.exists(f"/dev/{name}")]
+
+
+def _copy_devices() -> None:
+    """The host's root owns the host's nodes, so its machines could change their modes."""
+    _mount_new("tmpfs", "devices", options="mode=755")
+    os.makedirs("devices/net")
+    mask = os.umask(0)
+    for name in _host_devices():
+        os.mknod(f"devices/{name}", stat.S_IFCHR | 0o666, os.stat(f"/dev/{name}").st_rdev)
+    os.umask(mask)
 
 
 def _mount_devices(plan: "BootPlan") -> None:
     _mount_new("tmpfs", "dev", options="mode=755")
     os.makedirs("dev/net")
-    tun = ["net/tun"] if os.path.exists("/dev/net/tun") else []  # for the links of kvm containers
-    for name in (*_DEVICES, *tun):
+    nodes = "../devices" if plan["privileged"] else "/dev"
+    for name in _host_devices():
         os.mknod(f"dev/{name}")
-        _mount(f"/dev/{name}", f"dev/{name}", flags=_BIND)
+        _mount(f"{nodes}/{name}", f"dev/{name}", flags=_BIND)
     for name, target in _DEVICE_LINKS.items():
         os.symlink(target, f"dev/{name}")
     terminals = "newinstance,ptmxmode=666,mode=620" + (",gid=5" if plan["many_users"] else "")
@@ -153,12 +180,14 @@ def _become_init(plan: "BootPlan") -> None:
     _mount_kernel_folders()
     _mount_devices(plan)
     _mount_new("tmpfs", "run", options="mode=755")
+    _mount_boot_id()
     for target, source in plan["shared"].items():
         os.makedirs(f"./{target}")
         _bind_read_only(source, f"./{target}")
     _check(_libc.pivot_root(b".", b"."), "change the root")
     _check(_libc.umount2(b".", _DETACH), "let go of the host's root")
     os.chdir("/")
+    _mount("none", "/", flags=_RECURSIVE | _SHARED)  # as systemd does, but not in a container
     hostname = plan["hostname"].encode()
     _check(_libc.sethostname(hostname, len(hostname)), "set the hostname")
     os.setsid()
@@ -168,11 +197,24 @@ def _become_init(plan: "BootPlan") -> None:
     os.execve(plan["init"], [plan["init"]], {"container": "grigri"})
 
 
+def _restart_clocks() -> None:
+    """Have the uptime of this process's children start now, if the kernel has time namespaces."""
+    if not os.path.exists("/proc/self/timens_offsets"):
+        return
+    _unshare(_NEW_TIME)
+    with open("/proc/self/timens_offsets", "r+") as offsets:
+        inherited = {clock: int(seconds) for clock, seconds, _ in map(str.split, offsets)}
+        offsets.seek(0)
+        for name, clock in (("monotonic", time.CLOCK_MONOTONIC), ("boottime", time.CLOCK_BOOTTIME)):
+            offsets.write(f"{name} {inherited[name] - int(time.clock_gettime(clock))} 0\n")
+
+
 def _boot(plan: "BootPlan", users: int, hub: int) -> None:
     os.makedirs("cgroup/machine", exist_ok=True)
     os.write(os.open("cgroup/machine/cgroup.procs", os.O_WRONLY), b"0")
     if plan["privileged"]:  # only the host's root may overlay the whole of a filesystem
         _mount_disk(plan)
+        _copy_devices()
         _enter(users)
     else:
         _enter(users)
@@ -182,6 +224,7 @@ def _boot(plan: "BootPlan", users: int, hub: int) -> None:
     os.setgid(0)
     _connect(plan, hub)
     _unshare(_NEW_MOUNTS | _NEW_CGROUP | _NEW_UTS | _NEW_IPC | _NEW_PIDS)
+    _restart_clocks()
     _fork(lambda: _become_init(plan))
 
 

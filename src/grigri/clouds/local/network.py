@@ -1,8 +1,8 @@
 """The network that one controller's machines share.
 
 Its bridge lives in the hub: a network namespace that one idle process holds open. The machines
-run in that process's user namespace too. The way out is an ordinary process, so the host needs no
-forwarding and no firewall rule. As root, one link joins the host to the bridge.
+run in that process's user namespace too. The name server and the way out are ordinary processes, so
+the host needs no forwarding and no firewall rule. As root, one link joins the host to the bridge.
 """
 
 import json
@@ -22,7 +22,9 @@ from grigri.durable import write_durably
 BRIDGE = "br0"
 _POOL = IPv4Network("10.128.0.0/10")
 _PREFIX = 22  # a bridge has at most 1,024 ports
-_HOST, _GATEWAY, _RESOLVER, _FIRST_MACHINE = 1, 2, 3, 10  # slirp4netns fixes the middle two
+DOMAIN = "grigri.internal"
+_HOST, _NAME_SERVER, _FIRST_MACHINE = 1, 4, 10
+_GATEWAY, _FORWARDER = 2, 3  # as slirp4netns has them
 _NEVER = 2**31 - 1
 
 
@@ -31,12 +33,18 @@ def full_way_out() -> bool:
     return bool(find_program("slirp4netns")) and os.access("/dev/net/tun", os.R_OK | os.W_OK)
 
 
+def mac_of(address: IPv4Address) -> str:
+    return f"02:00:{address.packed.hex(':')}"
+
+
 class Network:
-    def __init__(self, name: str, folder: Path, identity: Identity) -> None:
+    def __init__(self, name: str, folder: Path, machines: Path, identity: Identity) -> None:
+        self._machines = machines
         self._link = name
         self._identity = identity
         self._job = Job(f"{name}-hub", folder)
         self._way_out = Job(f"{name}-out", folder / "out")
+        self._names = Job(f"{name}-names", folder / "names")
         self._hub_file = folder / "hub"  # written last, so it stands for a whole network
         self._subnet_file = folder / "subnet"
 
@@ -59,7 +67,7 @@ class Network:
 
     @property
     def resolver(self) -> IPv4Address:
-        return self.subnet[_RESOLVER]
+        return self.subnet[_NAME_SERVER]
 
     def free_address(self, taken: set[str]) -> str:
         for address in map(str, list(self.subnet)[_FIRST_MACHINE:-1]):
@@ -83,7 +91,7 @@ class Network:
         elif not self._claim(self.subnet):
             cure = "remove that route, or destroy this controller"
             raise PermanentFailure(f"the host routes {self.subnet} elsewhere", cure=cure)
-        self.open_way_out(hub)
+        self.start_helpers(hub)
         self._hub_file.write_text(str(hub))
         return hub
 
@@ -96,6 +104,7 @@ class Network:
             except PassingFailure:
                 if self._linked():
                     raise
+        self._names.stop()
         self._way_out.stop()
         self._job.stop()
 
@@ -123,9 +132,25 @@ class Network:
         _configure(None, f"address add {subnet[_HOST]}/{_PREFIX} dev {self._link} noprefixroute")
         return True
 
-    def open_way_out(self, hub: int) -> None:
-        if self._way_out.running:
-            return
+    def start_helpers(self, hub: int) -> None:
+        """Start the name server and the way out, unless they run."""
+        if not self._names.running:
+            self._way_out.stop()  # a relay may have the name server's port to itself
+            self._start_name_server(hub)
+        if not self._way_out.running:
+            self._open_way_out(hub)
+
+    def _start_name_server(self, hub: int) -> None:
+        self._machines.mkdir(exist_ok=True)
+        _configure(
+            hub,
+            f"link set {BRIDGE} address {mac_of(self.resolver)}",  # or it changes with its ports
+            f"address replace {self.resolver}/{_PREFIX} dev {BRIDGE}",
+        )
+        facts = (hub, self._machines, DOMAIN, self.subnet, self.resolver, self.subnet[_FORWARDER])
+        self._names.start([*script_command("name_server.py"), *map(str, facts)])
+
+    def _open_way_out(self, hub: int) -> None:
         if full_way_out():
             options = [f"--cidr={self.subnet}", "--disable-host-loopback", "--ready-fd=3"]
             slirp = [program("slirp4netns"), *options, str(hub), "out"]
@@ -134,12 +159,11 @@ class Network:
             unflooded = "link set out type bridge_slave flood off"
             _configure(hub, f"link set out master {BRIDGE} up", unflooded)
         else:
-            own = (
-                f"address replace {a}/{_PREFIX} dev {BRIDGE}" for a in (self.gateway, self.resolver)
-            )
+            forwarder = self.subnet[_FORWARDER]
+            own = (f"address replace {a}/{_PREFIX} dev {BRIDGE}" for a in (self.gateway, forwarder))
             _configure(hub, *own, "route replace local default dev lo table main")
             self._way_out.start(
-                [*script_command("relay.py"), *map(str, (hub, self.subnet, self.resolver))]
+                [*script_command("relay.py"), *map(str, (hub, self.subnet, forwarder))]
             )
 
 

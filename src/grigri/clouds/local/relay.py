@@ -83,7 +83,8 @@ def _listen(network: int, resolver: str) -> tuple[socket.socket, list[socket.soc
     _enter(network)
     names = socket.socket(type=socket.SOCK_DGRAM)
     names.bind((resolver, _DNS))
-    return names, [socket.create_server(("", port)) for port in (_DNS, *_WEB_PORTS)]
+    ports = (_DNS, *_WEB_PORTS)  # the name server has the first at its own address
+    return names, [socket.create_server(("", port), reuse_port=True) for port in ports]
 
 
 def relay(hub: str, subnet: str, resolver: str) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from grigri.clouds.local.layers import Layer
+from grigri.clouds.local.network import DOMAIN
 from grigri.clouds.local.roots import os_release, within
 
-_UNITS = "etc/systemd/system"
+UNITS = "etc/systemd/system"
 _BOOT = "var/lib/grigri-boot"
 
 # Never hidden, even as somebody's home or data folder.
@@ -18,7 +19,7 @@ NEEDED_FOLDERS = (
 )
 _HOMES = {"home": 0o755, "root": 0o700}
 _FRESH_FOLDERS = {
-    **dict.fromkeys(("dev", "media", "mnt", "proc", "run", "sys", _UNITS), 0o755),
+    **dict.fromkeys(("dev", "media", "mnt", "proc", "run", "sys", UNITS), 0o755),
     "tmp": 0o1777,
     "var/tmp": 0o1777,
 }
@@ -110,9 +111,12 @@ def hide_past(layer: Layer, private: Iterable[Path]) -> None:
 def name_machine(layer: Layer, hostname: str, address: str, resolver: str) -> None:
     layer.write("etc/hostname", f"{hostname}\n")
     layer.write("etc/machine-id", f"{uuid.uuid4().hex}\n", 0o444)
-    hosts = f"127.0.0.1 localhost\n::1 ip6-localhost ip6-loopback\n{address} {hostname}\n"
-    layer.write("etc/hosts", hosts)
-    layer.write("etc/resolv.conf", f"nameserver {resolver}\n")
+    loopback = "127.0.0.1 localhost\n::1 ip6-localhost ip6-loopback\n"
+    layer.write("etc/hosts", f"{loopback}{address} {hostname}.{DOMAIN} {hostname}\n")
+    layer.write("etc/resolv.conf", f"nameserver {resolver}\nsearch {DOMAIN}\n")
+    # For a charm that starts systemd-resolved, which learns nothing from a network manager here.
+    resolved = f"[Resolve]\nDNS={resolver}\nDomains={DOMAIN}\n"
+    layer.write("etc/systemd/resolved.conf.d/grigri.conf", resolved)
     if not within(layer.lower.root, "etc/lsb-release").exists():
         layer.write("etc/lsb-release", _lsb_release(os_release(layer.lower.root)))
 
@@ -135,8 +139,8 @@ def arrange_boot(layer: Layer, script: str, *, early: bool) -> None:
     for name in _MASKED_GENERATORS:
         layer.link(f"etc/systemd/system-generators/systemd-{name}-generator", "/dev/null")
     for unit in _MASKED:
-        layer.link(f"{_UNITS}/{unit}", "/dev/null")
-    layer.link(f"{_UNITS}/default.target", "/lib/systemd/system/multi-user.target")
+        layer.link(f"{UNITS}/{unit}", "/dev/null")
+    layer.link(f"{UNITS}/default.target", "/lib/systemd/system/multi-user.target")
     _at_first_boot(layer, "user", "The login of a grigri machine", "Before=basic.target", _ADD_USER)
     order = "" if early else "After=basic.target"
     _at_first_boot(layer, "boot", "First boot of a grigri machine", order, _BOOT_RUNNER)
@@ -149,12 +153,12 @@ def _at_first_boot(layer: Layer, name: str, description: str, order: str, progra
     unit = f"grigri-{name}.service"
     text = _FIRST_BOOT_UNIT.format(description=description, order=order, program=name)
     layer.write(f"{_BOOT}/{name}", program)
-    layer.write(f"{_UNITS}/{unit}", text)
-    layer.link(f"{_UNITS}/multi-user.target.wants/{unit}", f"../{unit}")
+    layer.write(f"{UNITS}/{unit}", text)
+    layer.link(f"{UNITS}/multi-user.target.wants/{unit}", f"../{unit}")
 
 
 def manage_with_one_user(layer: Layer) -> None:
     """Keep the system's own programs from changing to users that cannot exist."""
     layer.write("etc/apt/apt.conf.d/90grigri", 'APT::Sandbox::User "root";\n')
     for unit in ("dbus.service", "dbus.socket"):
-        layer.link(f"{_UNITS}/{unit}", "/dev/null")
+        layer.link(f"{UNITS}/{unit}", "/dev/null")

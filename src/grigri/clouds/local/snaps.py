@@ -1,0 +1,77 @@
+"""What snapd needs in a machine, and which snaps a machine starts with.
+
+A machine never has the host's snaps. It has those of its image, unless they are only there for LXD.
+"""
+
+import re
+
+from grigri.clouds.local.layers import Layer, Lower
+from grigri.clouds.local.roots import within
+from grigri.clouds.local.system import UNITS
+
+_SNAPD = "usr/lib/snapd/snapd"
+_STATE = ("snap", "var/cache/snapd", "var/lib/snapd", "var/snap")
+_GENERATED = (
+    "etc/dbus-1/system.d/snap.*",
+    "etc/modprobe.d/snap.*",
+    "etc/modules-load.d/snap.*",
+    "etc/systemd/user/snap.*",
+    "etc/systemd/user/*.wants/snap.*",
+    "etc/udev/rules.d/70-snap.*",
+)
+_UDEV = ("systemd-udevd.service", "systemd-udevd-control.socket", "systemd-udevd-kernel.socket")
+
+# snapd has udev reload its rules for each snap, and udev does not start where /sys is read-only.
+_UDEV_FOR_SNAPD = f"[Unit]\nConditionPathIsReadWrite=\nConditionPathExists=/{_SNAPD}\n"
+_NEEDS_UDEV = "[Unit]\nWants=systemd-udevd.service\nAfter=systemd-udevd.service\n"
+
+# snapd refuses to install until it is seeded. A seed that cannot be mounted must not stop the boot.
+_AFTER_SEEDING = "[Unit]\nWants=snapd.seeded.service\nAfter=snapd.seeded.service\n"
+_BOUNDED_SEEDING = "[Unit]\nConditionPathExists=/dev/fuse\n[Service]\nTimeoutStartSec=180\n"
+
+
+def arrange_snapd(layer: Layer) -> None:
+    """Start snapd if the machine has it, and let it work if a charm installs it."""
+    for unit in _UDEV:
+        _amend(layer, unit, _UDEV_FOR_SNAPD)
+    _amend(layer, "snapd.service", _NEEDS_UDEV)
+    if not within(layer.lower.root, _SNAPD).exists():
+        return
+    for target, unit in (("sockets", "snapd.socket"), ("multi-user", "snapd.service")):
+        layer.link(f"{UNITS}/{target}.target.wants/{unit}", f"/lib/systemd/system/{unit}")
+    _amend(layer, "snapd.seeded.service", _BOUNDED_SEEDING)
+    _amend(layer, "grigri-boot.service", _AFTER_SEEDING)
+    if layer.lower.is_image and not _only_for_lxd(layer.lower):
+        _keep_snaps(layer)
+    else:
+        _hide_snaps(layer)
+
+
+def _amend(layer: Layer, unit: str, text: str) -> None:
+    layer.write(f"{UNITS}/{unit}.d/grigri-snaps.conf", text)
+
+
+def _only_for_lxd(image: Lower) -> bool:
+    """As in Ubuntu 22.04. LXD cannot run in a machine, and each would take long to set it up."""
+    files = within(image.root, "var/lib/snapd").glob("**/snaps/*.snap")
+    names = {file.name.partition("_")[0] for file in files}
+    return {name for name in names if not re.fullmatch(r"snapd|core\d*", name)} == {"lxd"}
+
+
+def _keep_snaps(layer: Layer) -> None:
+    """Their mounts and services lie among the enabled units, which a machine does not inherit."""
+    units = within(layer.lower.root, UNITS)
+    for unit in (*units.glob("snap[-.]*"), *units.glob("*.wants/snap[-.]*")):
+        place = f"{UNITS}/{unit.relative_to(units)}"
+        if unit.is_symlink():
+            layer.link(place, str(unit.readlink()))
+        elif unit.is_file():
+            layer.write(place, unit.read_text(encoding="utf-8", errors="replace"))
+
+
+def _hide_snaps(layer: Layer) -> None:
+    for folder in _STATE:
+        layer.empty(folder)
+    for pattern in _GENERATED:
+        for file in layer.lower.root.glob(pattern):
+            layer.remove(str(file.relative_to(layer.lower.root)))
