@@ -17,6 +17,7 @@ from grigri.wire import paths
 from grigri.wire.view import CharmView
 
 _URL_FILE = ".juju-charm"
+_REVISION_FILE = "revision"  # charm-helpers reads it
 
 
 class Archives:
@@ -39,6 +40,10 @@ class Archives:
         _write_listing(target, old | new)
         for name in old - new:
             _remove_file(target, target / name)
+        for parent, folders, files in os.walk(draft):
+            kept = target / os.path.relpath(parent, draft)
+            if not (folders or files or os.path.lexists(kept)):
+                _make_folders(target, kept)
         # The URL goes last, so that an upgrade that is cut off is done again.
         for name in sorted(new, key=lambda name: name == _URL_FILE):
             _move_into_place(draft / name, target, target / name)
@@ -55,8 +60,9 @@ class Archives:
         except zipfile.BadZipFile:
             archive.unlink()  # A power cut has damaged it. The next attempt fetches it anew.
             raise
-        (draft / _URL_FILE).unlink(missing_ok=True)
-        (draft / _URL_FILE).write_text(charm.url)
+        for name, text in ((_URL_FILE, charm.url), (_REVISION_FILE, _revision_in(charm.url))):
+            (draft / name).unlink(missing_ok=True)  # or a link of that name would be followed
+            (draft / name).write_text(text)
         return draft
 
     def keep_only(self, digests: Collection[str]) -> None:
@@ -84,6 +90,16 @@ def url_of(folder: Path) -> str:
         return ""
 
 
+def restore_revision(folder: Path) -> None:
+    """Give the file to a charm that an earlier agent unpacked without it."""
+    if (url := url_of(folder)) and not os.path.lexists(folder / _REVISION_FILE):
+        (folder / _REVISION_FILE).write_text(_revision_in(url))
+
+
+def _revision_in(url: str) -> str:
+    return url.rpartition("-")[2]
+
+
 def _files_in(folder: Path) -> set[str]:
     return {
         os.path.relpath(path, folder)
@@ -109,11 +125,16 @@ def _remove_file(top: Path, path: Path) -> None:
             os.removedirs(path.parent)
 
 
-def _move_into_place(source: Path, top: Path, path: Path) -> None:
-    for part in reversed(path.relative_to(top).parents[:-1]):
-        if (folder := top / part).is_symlink() or folder.is_file():
+def _make_folders(top: Path, deepest: Path) -> None:
+    folder = top
+    for part in deepest.relative_to(top).parts:
+        if (folder := folder / part).is_symlink() or folder.is_file():
             folder.unlink()
         folder.mkdir(exist_ok=True)
+
+
+def _move_into_place(source: Path, top: Path, path: Path) -> None:
+    _make_folders(top, path.parent)
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     source.replace(path)
