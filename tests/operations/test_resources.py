@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from grigri.domain.charm import ResourceNeed
 from grigri.wire.applications import Refresh
-from grigri.wire.resources import AttachResources, GivenResource, ListResources
+from grigri.wire.resources import AttachResources, FindResource, GivenResource, ListResources
 from tests.support.world import PLAIN
 
 NEEDS = {"site": ResourceNeed("file", "site.tar"), "image": ResourceNeed("oci-image")}
@@ -43,3 +43,13 @@ def test_only_an_uploaded_file_that_the_charm_declares_is_attached(world):
         ("site", "0" * 64, "has not been uploaded"),
     ):
         assert said in world.refusal(AttachResources("plain", {name: GivenResource(digest)}))
+
+
+def test_an_agent_is_told_when_two_resources_have_one_filename(world):
+    needs = NEEDS | {name: ResourceNeed("file", "tool.tar") for name in ("old", "new")}
+    meta = replace(CHARM, resources=needs)
+    given = GivenResource(world.upload(meta))
+    world.deploy(meta, resources={"site": given, "old": given})
+    world.settle()
+    files = [world.agent("0").call(FindResource("plain/0", name)) for name in ("site", "old")]
+    assert [file.shared for file in files] == [False, True]

@@ -83,7 +83,9 @@ def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
     with failing_to("download resource"):
         need = _need(model, application, request.name)
         if held := model.get(Resource, application.name, request.name):
-            return ResourceFile(need.filename, held.digest)
+            others = (n for n in model.meta(application).resources.items() if n[0] != request.name)
+            shared = any(need.filename in (name, other.filename) for name, other in others)
+            return ResourceFile(need.filename, held.digest, shared)
         raise NotFound(
             f"resource#{application.name}/{request.name} not found",
             cure=f"run 'grigri attach-resource {application.name} {request.name}=FILE'",

@@ -29,6 +29,7 @@ class ListResources(ModelRequest[list[Document]]):
 class ResourceFile:
     filename: str
     digest: str
+    shared: bool = False  # another resource's file, or its folder, has the same name
 
 
 @frozen

@@ -8,6 +8,10 @@ from grigri.domain.errors import Invalid
 FORMATS = ("smart", "json", "yaml")
 
 
+class Verbatim(str):
+    """Text that gets no newline in the smart format."""
+
+
 def valid_text(text: str) -> str:
     """Bytes that are not UTF-8 become U+FFFD, as in Juju."""
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
@@ -18,6 +22,8 @@ def render(value: object, form: str) -> str:
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True) + "\n"
     if value is None:
         return ""
+    if form == "smart" and isinstance(value, Verbatim):
+        return value
     if form == "smart" and isinstance(value, str | bool | int | float | list):
         text = "\n".join(value) if isinstance(value, list) else str(value)
         return f"{text}\n" if text else ""

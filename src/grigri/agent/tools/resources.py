@@ -6,6 +6,7 @@ from pathlib import Path
 from grigri.agent.link import Link
 from grigri.agent.tools.command import Call, Tool
 from grigri.agent.tools.flags import Misuse
+from grigri.agent.tools.formats import Verbatim
 from grigri.domain.errors import GrigriError, Invalid, quoted
 from grigri.wire import paths
 from grigri.wire.resources import FindResource
@@ -17,13 +18,17 @@ def resource_get(call: Call) -> str:
     if not name:
         raise Misuse("missing required resource name")
     wanted = context.ask(FindResource(context.unit.name, name))
-    path = context.layout.unit(context.unit.name).home / "resources" / name / wanted.filename
+    folder = context.layout.unit(context.unit.name).home / "resources"
+    path, apart = folder / wanted.filename, folder / name / wanted.filename
+    # An earlier agent kept each file apart, and a charm may have stored that path.
+    if wanted.shared or apart.is_file() or path.is_dir():
+        path = apart
     try:
         if not path.exists() or _digest_of(path) != wanted.digest:
             _download(context.link, wanted.digest, path)
     except OSError as error:
         raise GrigriError(f"cannot save the resource {quoted(name)}: {error.strerror}") from None
-    return str(path)
+    return Verbatim(path)
 
 
 def _download(link: Link, digest: str, path: Path) -> None:
