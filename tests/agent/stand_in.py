@@ -16,7 +16,7 @@ from grigri.agent.layout import Layout
 from grigri.controller.agent_software import build_agent
 from grigri.domain.bags import with_changes
 from grigri.domain.errors import GrigriError, Unauthenticated
-from grigri.wire import agent, hooks, paths, ssh
+from grigri.wire import agent, hooks, paths, resources, ssh
 from grigri.wire.codec import decode, encode
 from grigri.wire.connection import at_socket_path
 from grigri.wire.requests import AgentRequest
@@ -25,7 +25,7 @@ from tests.support.waiting import eventually
 
 REQUESTS = {
     kind.path(): kind
-    for module in (agent, hooks, ssh)
+    for module in (agent, hooks, resources, ssh)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, AgentRequest)
 }
@@ -72,6 +72,7 @@ class StandIn:
         self.password = "boot"
         self.requests, self.downloads = [], []
         self.refusals = {}  # by the type of request
+        self.resources = {}  # by name
         self.progress, self.ends, self.bags, self.state, self.sequences = {}, {}, {}, {}, {}
         self.files = {paths.AGENT_SOFTWARE: build_agent()}
         model = ModelView("uuid", "test", {"automatically-retry-hooks": False})
@@ -106,16 +107,22 @@ class StandIn:
             relation = replace(relations[number], **changes)
             return self.update_unit(unit, relations=relations | {number: relation})
 
+    def store(self, content):
+        digest = hashlib.sha256(content).hexdigest()
+        self.files.setdefault(paths.blob_path(digest), content)
+        return digest
+
+    def publish(self, files, url="local:app-0"):
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for path, text in files.items():
+                archive.writestr(zipfile.ZipInfo(path), text)
+        return CharmView(url, self.store(packed.getvalue()), ("db", "ring"))
+
     def deploy(self, name, script="", files=None, **fields):
         """The charm notes each hook's name, then runs the script with that name in $hook."""
         dispatch = f"#!/bin/bash\nhook=$JUJU_HOOK_NAME\necho $hook >> ../hooks\n{script}\nexit 0\n"
-        packed = io.BytesIO()
-        with zipfile.ZipFile(packed, "w") as archive:
-            for path, text in (files or {"dispatch": dispatch}).items():
-                archive.writestr(zipfile.ZipInfo(path), text)
-        digest = hashlib.sha256(packed.getvalue()).hexdigest()
-        self.files.setdefault(paths.blob_path(digest), packed.getvalue())
-        charm = CharmView("local:app-0", digest, ("db", "ring"))
+        charm = self.publish(files or {"dispatch": dispatch})
         unit = replace(UnitView(name, "alive", charm, {}, leader=True), **fields)
         with self.changed:
             self.update(units=self.view.units | {name: unit})
@@ -194,6 +201,8 @@ class StandIn:
             case hooks.GetStatus(unit, application):
                 owners = [unit, *([unit.partition("/")[0]] if application else [])]
                 return {owner: hooks.StatusReading("active", "fine") for owner in owners}
+            case resources.FindResource(_, name):
+                return self.resources[name]
             case hooks.GetGoalState(unit):
                 return {
                     "units": {unit: {"status": "active", "since": "1970-01-02 00:00:00Z"}},

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import signal
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -61,6 +60,27 @@ def test_a_charm_without_dispatch_runs_the_hooks_that_it_has(machine):
         f"{machine.layout.unit('app/0').charm}/hooks/start",
         "local:app-0",
     ]
+
+
+def test_a_charms_folder_has_its_revision_and_follows_a_refresh(machine):
+    machine.deploy("app/0", files={"revision": "99"})
+    machine.settled("app/0")
+    folder = machine.layout.unit("app/0").charm
+    assert (folder / "revision").read_text() == "0"
+    newer = machine.publish({"empty/": ""}, "ch:amd64/my-app-12")
+    machine.update_unit("app/0", charm=replace(newer, upgrades=1))
+    machine.settled("app/0")
+    assert (folder / "revision").read_text() == "12"
+    assert (folder / "empty").is_dir()
+
+
+def test_a_charm_that_an_earlier_agent_unpacked_gets_its_revision(machine):
+    machine.deploy("app/0")
+    machine.settled("app/0")
+    machine.kill()
+    (machine.layout.unit("app/0").charm / "revision").unlink()
+    machine.start()
+    assert machine.run("app/0", "cat revision").results["stdout"] == "0"
 
 
 def test_units_share_one_download_and_run_one_hook_at_a_time(machine):
@@ -234,14 +254,6 @@ def test_a_task_that_was_cut_off_has_failed_and_never_runs_again(machine, receiv
     assert machine.end_of(task).status == "failed"
     assert machine.settled("app/0").state == "idle"
     assert pid_in(machine.root / "pid") == pid and not is_running(pid)
-
-
-def test_juju_exec_gives_a_command_on_the_machine_a_units_context(machine):
-    machine.deploy("app/0", config={"port": 80})
-    machine.settled("app/0")
-    argv = [machine.layout.tools / "juju-exec", "-u", "app/0", "config-get", "port;", "exit 4"]
-    done = subprocess.run(argv, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (4, "80\n")
 
 
 def test_the_agent_becomes_the_one_that_its_controller_serves(machine):

@@ -192,3 +192,21 @@ def test_the_order_holds_however_the_model_changes_between_hooks(seed):
         for number in {hook.relation for hook in hooks} - {None}:
             check_relation([hook for hook in hooks if hook.relation == number], number in peers)
         assert not any(each.entered for each in walk.present.unit.relations.values())
+
+
+@pytest.mark.parametrize(
+    ("interrupted", "changes", "hooks"),
+    [
+        ("config-changed", {"config": {"a": 1}}, ["config-changed", "start"]),
+        ("update-status", {"config": {"a": 1}}, ["update-status", "start", "config-changed"]),
+        ("start", {}, ["start"]),
+        ("leader-elected", {"leader": True}, ["leader-elected", "start"]),
+        ("leader-elected", {}, ["start"]),  # another unit took over during the reboot
+    ],
+)
+def test_a_hook_that_a_reboot_interrupted_runs_before_start(interrupted, changes, hooks):
+    walk = settled(unit(leader=False))
+    walk.change(**changes)
+    walk.seen = replace(walk.seen, interrupted=Hook(interrupted))
+    walk.present = replace(walk.present, boot="next")
+    assert walk.settle() == hooks

@@ -1,9 +1,12 @@
 """Hook tools, called by real shells through the real shim."""
 
+from pathlib import Path
+
 import pytest
 
 from grigri.agent.shim import install_shim
 from grigri.agent.tools import TOOLS
+from grigri.wire.resources import ResourceFile
 from tests.agent.stand_in import Machine
 from tests.agent.views import relation
 
@@ -28,7 +31,9 @@ def machine(tmp_path_factory):
         ("config-get --all --format=json", '{"on":true,"port":80,"unset":null}'),
         ("config-get nothing --format json", "null"),
         ("config-get port -o out; cat out", "80"),
+        ("config-get -ao out --format json; cat out", '{"on":true,"port":80,"unset":null}'),
         ("is-leader --format=yaml", "true"),
+        ("LC_ALL=xx_XX.UTF-8 env is-leader 2>&1", "True"),
         ("leader-set a=1 b=2; leader-set b=; leader-get --format=json", '{"a":"1"}'),
         ("relation-ids db; relation-list -r db:1; relation-list -r1 --app", "db:1\npg/0\npg"),
         ("relation-get -r 1 host pg/0; relation-get -r 1 --app - pg", "a\nname: b"),
@@ -94,7 +99,7 @@ def test_a_tool_prints_what_jujus_does(machine, command, output):
         ("open-port 70000", 2, "between 1 and 65535"),
         ("open-port 500-600; open-port 550", 1, "conflicts with 500-600/tcp"),
         ("JUJU_CONTEXT_ID=old is-leader", 1, "has ended"),
-        ("juju-exec app/1 true", 1, "cannot be called from within a hook"),
+        ("juju-exec app/1 true", 2, "cannot be called from within a hook"),
     ],
 )
 def test_a_tool_refuses_in_one_line_with_jujus_exit_code(machine, command, code, cause):
@@ -110,3 +115,28 @@ def test_a_machine_without_perl_has_the_same_tools(machine):
     results = machine.run("app/0", "echo z: é | state-set --file -; state-get z; unit-get").results
     install_shim(machine.layout, TOOLS)
     assert results == {"stdout": "é\n", "stderr": "ERROR no setting specified\n", "return-code": 2}
+
+
+def fetch(machine, name, filename, content, **fields):
+    machine.resources[name] = ResourceFile(filename, machine.store(content), **fields)
+    return machine.run("app/0", f"resource-get {name}").results["stdout"]
+
+
+def test_a_resource_is_at_jujus_path_which_is_printed_with_no_newline(machine):
+    path = machine.layout.unit("app/0").home / "resources/blob.txt"
+    assert fetch(machine, "blob", "blob.txt", b"one") == str(path)
+    assert path.read_text() == "one"
+
+
+def test_a_resource_stays_where_an_earlier_agent_put_it(machine):
+    machine.settled("app/0")
+    path = machine.layout.unit("app/0").home / "resources/site/site"
+    path.parent.mkdir(parents=True)
+    path.write_text("old")
+    assert fetch(machine, "site", "site", b"new") == str(path)
+    assert path.read_text() == "new"
+
+
+def test_resources_with_one_filename_do_not_overwrite_each_other(machine):
+    paths = [fetch(machine, name, "a.tar", name.encode(), shared=True) for name in ("x", "y")]
+    assert [Path(path).read_text() for path in paths] == ["x", "y"]

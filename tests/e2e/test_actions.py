@@ -187,12 +187,12 @@ def test_debug_hooks_gives_a_shell_and_a_dead_session_frees_the_unit(cli):
     assert cli.json("show-task", second, "--wait", "30s")["status"] == "failed"
 
 
-def test_reboot_now_runs_start_and_then_the_hook_again(cli):
+def test_reboot_now_runs_the_hook_again_and_then_start(cli):
     assert "not supported" in cli.run("exec", "-u", "worker/0", "juju-reboot").stdout
     cli.shell("worker/0", "rm ran")
     cli("config", "worker", "reboot=true")
     cli.wait()
-    assert cli.shell("worker/0", "cat ran").split() == ["config_changed", "start", "config_changed"]
+    assert cli.shell("worker/0", "cat ran").split() == ["config_changed", "config_changed", "start"]
 
 
 def test_a_plain_reboot_lets_the_hook_end_and_keeps_its_writes(cli):

@@ -17,6 +17,7 @@ from grigri.agent.link import Link
 from grigri.agent.logs import HookLog
 from grigri.agent.secret_hooks import implied_changes
 from grigri.agent.seen import Seen, SeenRelation
+from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
 from grigri.domain.names import application_of, natural_order
 from grigri.domain.ports import OpenPort
@@ -43,6 +44,20 @@ class ContextRelation:
     peer: bool
     members: list[str]
     broken: bool  # it can still be named, but `relation-ids` leaves it out
+
+    @property
+    def label(self) -> str:
+        return f"{self.endpoint}:{self.id}"
+
+
+@frozen
+class RelationChoice:
+    """The relation and the remote unit that a command asks for, in place of a hook's."""
+
+    id: int
+    remote_unit: str = ""
+    remote_application: str = ""
+    forced: bool = False  # the remote unit need not be a member
 
 
 @dataclass
@@ -93,6 +108,11 @@ class HookContext:
         self.log = log
         self.lock = threading.Lock()
         self.relations = self._relations(seen)
+        # The defaults of the relation tools.
+        self.relation = (
+            self.relations[hook.relation] if hook and hook.relation is not None else None
+        )
+        self.remote_unit = hook.remote_unit if hook else ""
         self.leader_settings = self.unit.leader_settings
         self.draft = Draft(secrets=implied_changes(hook))
         self.due = 0  # the revision that its immediate writes have made
@@ -103,6 +123,14 @@ class HookContext:
         self._state: dict[str, str] | None = None
         self._lease = lease if lease and self.unit.leader else Lease()
         self._closed = threading.Event()
+
+    def choose(self, choice: RelationChoice) -> None:
+        if (relation := self.relations.get(choice.id)) is None:
+            raise NotFound(f"unknown relation id: {choice.id}")
+        if choice.remote_application not in ("", relation.remote_application):
+            cure = f"relation {choice.id} is with {relation.remote_application}"
+            raise NotFound(f"unknown remote app {quoted(choice.remote_application)}", cure=cure)
+        self.relation, self.remote_unit = relation, _remote_unit(choice, relation.members)
 
     def ask(self, request: AgentRequest[T]) -> T:
         """Waits for a controller that is away, for as long as the hook runs."""
@@ -165,3 +193,17 @@ class HookContext:
         return ContextRelation(
             number, known.endpoint, known.remote_application, known.peer, names, broken
         )
+
+
+def _remote_unit(choice: RelationChoice, members: list[str]) -> str:
+    named, possibilities = choice.remote_unit, f"possibilities are [{' '.join(members)}]"
+    if choice.forced or named in members:
+        return named
+    if named:
+        raise NotFound(f"unknown remote unit {named}; {possibilities}")
+    if not members:
+        cure = "add --force-remote-unit to run without one"
+        raise NotFound(f"cannot infer remote unit in empty relation {choice.id}", cure=cure)
+    if len(members) > 1:
+        raise Invalid(f"ambiguous remote unit; {possibilities}", cure="add --remote-unit")
+    return members[0]

@@ -1,10 +1,11 @@
 """The environment variables that Juju gives to hooks and commands."""
 
 from grigri import JUJU_VERSION
+from grigri.agent.context import ContextRelation
 from grigri.agent.hook import Hook
 from grigri.agent.layout import Layout
 from grigri.agent.processes import CONTEXT_VARIABLE
-from grigri.wire.view import View
+from grigri.wire.view import UnitView, View
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin"
 _PROXIES = ("http", "https", "ftp", "no")
@@ -20,9 +21,11 @@ def machine_environment(view: View, context: str) -> dict[str, str]:
         CONTEXT_VARIABLE: context,
         "JUJU_MACHINE_ID": view.machine.id,
     }
-    for kind in _PROXIES:
-        if proxy := view.model.config.get(f"{kind}-proxy"):
-            variables[f"{kind}_proxy"] = variables[f"{kind.upper()}_PROXY"] = str(proxy)
+    proxies = {kind: str(view.model.config.get(f"{kind}-proxy") or "") for kind in _PROXIES}
+    if any(proxy for kind, proxy in proxies.items() if kind != "no"):
+        proxies["no"] = ",".join(sorted(set(proxies["no"].split(","))))
+        for kind in filter(proxies.get, _PROXIES):
+            variables[f"{kind}_proxy"] = variables[f"{kind.upper()}_PROXY"] = proxies[kind]
     return variables
 
 
@@ -33,7 +36,6 @@ def unit_environment(
     return {
         **machine_environment(view, context),
         "PATH": f"{layout.tools}:{_PATH}",
-        "PERL_BADLANG": "0",  # or hook tools would complain of a charm's locale on stderr
         "CHARM_DIR": charm,
         "CLOUD_API_VERSION": "",
         "JUJU_AGENT_SOCKET_ADDRESS": str(layout.socket),
@@ -57,19 +59,23 @@ def unit_environment(
     }
 
 
-def hook_environment(hook: Hook) -> dict[str, str]:
+def relation_environment(relation: ContextRelation, remote_unit: str) -> dict[str, str]:
+    return {
+        "JUJU_RELATION": relation.endpoint,
+        "JUJU_RELATION_ID": relation.label,
+        "JUJU_REMOTE_APP": relation.remote_application,
+        "JUJU_REMOTE_UNIT": remote_unit,
+    }
+
+
+def hook_environment(hook: Hook, unit: UnitView) -> dict[str, str]:
     variables = {"JUJU_HOOK_NAME": hook.name, "JUJU_DISPATCH_PATH": f"hooks/{hook.name}"}
-    if hook.relation is not None:
-        variables |= {
-            "JUJU_RELATION": hook.endpoint,
-            "JUJU_RELATION_ID": f"{hook.endpoint}:{hook.relation}",
-            "JUJU_REMOTE_APP": hook.remote_application,
-            "JUJU_REMOTE_UNIT": hook.remote_unit,
-        }
     if hook.departing_unit:
         variables["JUJU_DEPARTING_UNIT"] = hook.departing_unit
     if hook.storage:
         variables["JUJU_STORAGE_ID"] = hook.storage
+    if storage := unit.storage.get(hook.storage):
+        variables |= {"JUJU_STORAGE_KIND": storage.kind, "JUJU_STORAGE_LOCATION": storage.location}
     if hook.secret:
         variables |= {"JUJU_SECRET_ID": hook.secret, "JUJU_SECRET_LABEL": hook.secret_label}
     if hook.kind in ("secret-remove", "secret-expired"):

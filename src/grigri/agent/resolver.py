@@ -3,6 +3,7 @@
 - A unit's life is storage-attached, install, relation-created, a leadership hook, config-changed,
   start; any number of other hooks; then stop and remove. No member joins before start.
 - upgrade-charm comes before any other hook that is due, and config-changed at once after it.
+- After a reboot, a hook that `juju-reboot --now` interrupted runs again, and then start.
 - In a relation, created comes first and broken last, after every member has departed. A joined
   is followed at once by changed for that member. A peer relation is never broken.
 - A unit enters a relation before its created hook, and leaves after its last. A dying unit
@@ -36,7 +37,14 @@ def _while_alive(seen: Seen, present: Present) -> Iterator[Step]:
     if not seen.installed:
         yield Hook("install")
     if seen.started_in and seen.started_in != present.boot:
+        if seen.interrupted and seen.interrupted in (*_news(seen, present), Hook("update-status")):
+            yield seen.interrupted
         yield Hook("start")
+    yield from _news(seen, present)
+
+
+def _news(seen: Seen, present: Present) -> Iterator[Step]:
+    unit = present.unit
     yield from _new_relations(seen, unit)
     if unit.leader and not seen.leader:
         yield Hook("leader-elected")

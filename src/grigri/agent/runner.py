@@ -11,9 +11,9 @@ from functools import partial
 
 from grigri.agent.bags import BagCache
 from grigri.agent.commands import CommandResult, cut_off, finish_task, run_command, run_task
-from grigri.agent.context import HookContext, Lease, RunningAction
+from grigri.agent.context import HookContext, Lease, RelationChoice, RunningAction
 from grigri.agent.debugging import debug_stand_in
-from grigri.agent.environment import hook_environment, unit_environment
+from grigri.agent.environment import hook_environment, relation_environment, unit_environment
 from grigri.agent.hook import Hook
 from grigri.agent.journal import Failed, Journal, Running, Unsent
 from grigri.agent.logs import HookLog, Lines
@@ -53,7 +53,8 @@ class Runner:
             cause = self._execute(program, hook, context)
         writes = self._close(context)
         if context.reboot == "now":  # the hook is still due, so it runs again
-            self.journal.save(running=None, failed=None, reboot_in=self._services.boot)
+            seen = replace(self.journal.record.seen, interrupted=hook)
+            self.journal.save(running=None, failed=None, seen=seen, reboot_in=self._services.boot)
         elif cause:
             self._fail(running, cause, context.log.tail)
         elif writes == HookWrites() and not context.reboot:
@@ -64,16 +65,24 @@ class Runner:
     def run_task(self, task: TaskView, view: View) -> None:
         program = None if task.action == EXEC_ACTION else self._program("actions", task.action)
         run = partial(run_task, self._services, task, self.charm, program=program)
-        self._run_shell(view, RunningAction(task), run)
+        context = self._context(view, None)
+        context.action = RunningAction(task)
+        self._run_shell(context, run)
 
     @property
     def wants_reboot(self) -> bool:
         return self.journal.record.reboot_in == self._services.boot
 
-    def run_command(self, command: str, view: View) -> CommandResult:
-        return self._run_shell(
-            view, None, partial(run_command, self._services, command, self.charm)
-        )
+    def run_command(
+        self, command: str, view: View, relation: RelationChoice | None
+    ) -> CommandResult:
+        context = self._context(view, None)
+        try:
+            if relation:
+                context.choose(relation)
+        except GrigriError as error:
+            return CommandResult("failed", str(error))
+        return self._run_shell(context, partial(run_command, self._services, command, self.charm))
 
     def settle(self) -> str:
         """Bring what the journal shows as running to its end. Gives the cause if it failed."""
@@ -113,14 +122,11 @@ class Runner:
         return next(([str(path)] for path in programs if path.exists()), None)
 
     def _run_shell(
-        self,
-        view: View,
-        action: RunningAction | None,
-        run: Callable[[dict[str, str]], CommandResult],
+        self, context: HookContext, run: Callable[[dict[str, str]], CommandResult]
     ) -> CommandResult:
-        context, task = self._context(view, None), action.task.id if action else None
-        context.action = action
-        self.journal.save(running=Running(context.id, view.revision, task=task))
+        action = context.action
+        task = action.task.id if action else None
+        self.journal.save(running=Running(context.id, context.view.revision, task=task))
         with self._services.tools.serving(context):
             result = run(self._environment(context))
         writes = self._close(context)
@@ -142,11 +148,14 @@ class Runner:
 
     def _environment(self, context: HookContext) -> dict[str, str]:
         layout, controller = self._services.layout, self._services.link.credential.addresses
-        return unit_environment(context.view, self._unit, context.id, layout, controller)
+        variables = unit_environment(context.view, self._unit, context.id, layout, controller)
+        if context.relation:
+            variables |= relation_environment(context.relation, context.remote_unit)
+        return variables
 
     def _execute(self, program: list[str], hook: Hook, context: HookContext) -> str:
         """Gives the cause if the hook failed."""
-        environment = self._environment(context) | hook_environment(hook)
+        environment = self._environment(context) | hook_environment(hook, context.unit)
         try:
             process = Process(program, self.charm, environment)
         except OSError as error:

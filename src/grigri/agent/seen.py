@@ -38,6 +38,7 @@ class Seen:
     upgrades: int | None = None  # its application's count when it took its charm
     storage: tuple[str, ...] = ()  # between attached and detaching
     secrets: SeenSecrets = field(default_factory=SeenSecrets)
+    interrupted: Hook | None = None  # by `juju-reboot --now`; until the next hook has run
 
     def with_first_charm(self, unit: UnitView) -> "Seen":
         return replace(self, upgrades=unit.charm.upgrades) if self.upgrades is None else self
@@ -72,6 +73,8 @@ def _fingerprint(value: object) -> str:
 
 def after_hook(seen: Seen, hook: Hook, present: Present) -> Seen:
     """What the unit has seen once a hook that began in `present` has succeeded or been skipped."""
+    if seen.interrupted:
+        seen = replace(seen, interrupted=None)
     match hook.kind:
         case "install":
             return replace(seen.with_first_charm(present.unit), installed=True)

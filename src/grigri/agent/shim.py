@@ -19,7 +19,8 @@ from grigri.domain.errors import Invalid
 
 MAX_FRAME_BYTES = 64 * 1024 * 1024
 
-_PERL = r"""#!INTERPRETER
+# Perl would complain on stderr of a locale that the charm has chosen and the machine lacks.
+_PERL = r"""#!/usr/bin/env -S PERL_BADLANG=0 INTERPRETER
 sub fail { print STDERR "ERROR cannot reach the machine's agent\n"; exit 1 }
 sub put { print S length($_[0]), "\n", $_[0] }
 sub get { my ($n, $data) = scalar <S>; defined $n && read(S, $data, $n) == $n or fail; $data }

@@ -8,6 +8,7 @@ and first makes sure that another is listening; calls that come one by one start
 import contextlib
 import os
 import socket
+import struct
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -19,10 +20,12 @@ from grigri.agent.processes import spawn
 from grigri.agent.shim import frame, read_frame
 from grigri.agent.tools import TOOLS
 from grigri.agent.tools.command import Caller, Reply, refusal
+from grigri.agent.tools.flags import Misuse
 from grigri.domain.errors import GrigriError, quoted
 from grigri.wire.connection import at_socket_path
 
 JUJU_EXEC = "juju-exec"
+_CREDENTIALS = struct.Struct("iII")  # process, user and group
 _SPARE_THREADS = 2  # one for the next call, and one to listen while it is answered
 
 
@@ -76,13 +79,15 @@ class ToolServer:
         with link.makefile("rb") as stream:
             try:
                 context, folder, program, *words = os.fsdecode(read_frame(stream)).split("\0")
-                caller = Caller(words, Path(folder), stdin, context in self._contexts)
+                peer = link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+                pid, *_ = _CREDENTIALS.unpack(peer)
+                caller = Caller(words, Path(folder), stdin, context in self._contexts, pid)
                 name = program.rpartition("/")[2]
                 reply = (
                     juju_exec(caller) if name == JUJU_EXEC else self._call(name, context, caller)
                 )
             except GrigriError as error:
-                reply = refusal(error)
+                reply = refusal(error, code=2 if isinstance(error, Misuse) else 1)
         link.sendall(b"exit %d\n" % reply.code + frame(reply.stdout) + frame(reply.stderr))
 
     def _call(self, name: str, context_id: str, caller: Caller) -> Reply:

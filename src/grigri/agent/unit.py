@@ -12,8 +12,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from grigri.agent.archives import url_of
+from grigri.agent.archives import restore_revision, url_of
 from grigri.agent.commands import CommandResult, lock_for
+from grigri.agent.context import RelationChoice
 from grigri.agent.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
 from grigri.agent.hook_timers import HookTimers, retry_delay
 from grigri.agent.mounts import change_mount, clear_abandoned_storage, restore_mounts
@@ -38,6 +39,7 @@ class LocalCommand:
     """From `juju-exec` on the machine."""
 
     command: str
+    relation: RelationChoice | None
     result: CommandResult | None = None
 
 
@@ -70,9 +72,9 @@ class UnitWorker:
         clear_abandoned_storage(self._services)
         shutil.rmtree(self._services.layout.unit(self._name).home, ignore_errors=True)
 
-    def execute(self, command: str) -> CommandResult:
+    def execute(self, command: str, relation: RelationChoice | None) -> CommandResult:
         """Run a command in the unit's context when its turn comes. For any thread."""
-        request = LocalCommand(command)
+        request = LocalCommand(command, relation)
         self._commands.append(request)
         self._services.wake()
         self._services.wait(lambda: request.result or self._gone)
@@ -80,6 +82,7 @@ class UnitWorker:
 
     def _recover(self) -> None:
         self._runner = Runner(self._services, self._name)
+        restore_revision(self._runner.charm)
         running = self._runner.journal.record.running
         if running and running.task is not None:
             self._tasks_run.add(running.task)
@@ -208,7 +211,7 @@ class UnitWorker:
     def _answer(self, request: LocalCommand, view: View) -> None:
         result = CommandResult("failed", "the agent met a fault; see the unit's status")
         try:
-            result = self._runner.run_command(request.command, view)
+            result = self._runner.run_command(request.command, view, request.relation)
         finally:
             request.result = result
             self._services.wake()

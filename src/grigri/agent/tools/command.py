@@ -5,12 +5,11 @@ from pathlib import Path
 
 from grigri.agent.context import HookContext
 from grigri.agent.shim import MAX_FRAME_BYTES
-from grigri.agent.tools.flags import Flag, Misuse, parse
+from grigri.agent.tools.flags import HELP, Flag, Given, Misuse, describe, parse
 from grigri.agent.tools.formats import FORMATS, parse_settings, render, valid_text
 from grigri.domain.errors import Conflict, GrigriError, Invalid, escaped, quoted
 from grigri.domain.frozen import frozen
 
-_HELP = Flag(("h", "help"), "show this help")
 _FORMAT = Flag(("format",), "output format (json|smart|yaml)", takes_value=True)
 _OUTPUT = Flag(("o", "output"), "write the output to this file", takes_value=True)
 FILE = Flag(("file",), "a YAML or JSON file of key-value pairs; - is stdin", takes_value=True)
@@ -23,6 +22,7 @@ class Caller:
     folder: Path
     stdin: Callable[[], bytes]
     in_hook: bool
+    pid: int = 0
 
 
 @frozen
@@ -40,7 +40,7 @@ def refusal(cause: object, code: int = 1) -> Reply:
 @frozen
 class Call:
     context: HookContext
-    flags: dict[str, str]
+    flags: Given
     words: list[str]
     file: bytes = b""  # what --file names
     folder: Path = Path("/")  # the caller's
@@ -77,10 +77,10 @@ class Tool:
             return refusal(error, code=2 if isinstance(error, Misuse) else 1)
 
     def _output(self, context: HookContext, caller: Caller) -> str:
-        known = (*self.flags, *((_FORMAT, _OUTPUT) if self.prints else ()), _HELP)
+        known = (*self.flags, *((_FORMAT, _OUTPUT) if self.prints else ()), HELP)
         flags, words = parse(caller.words, known)
         if "help" in flags:
-            return self._help(known)
+            return describe(self.name, self.usage, self.run.__doc__ or "", known)
         form = flags.get("format", "smart")
         if self.prints and form not in FORMATS:
             cause = f"unknown format {quoted(form)}"
@@ -98,11 +98,6 @@ class Tool:
             _write(caller.folder / flags["output"], text)
             return ""
         return text
-
-    def _help(self, flags: tuple[Flag, ...]) -> str:
-        options = "".join(f"{flag.spelling}\n    {flag.summary}\n" for flag in flags)
-        usage = f"{self.name} [options] {self.usage}".rstrip()
-        return f"Usage: {usage}\n\nSummary:\n{self.run.__doc__}\n\nOptions:\n{options}"
 
 
 def _read(caller: Caller, name: str) -> bytes:

@@ -1,5 +1,6 @@
 """Hook tools' command lines, read as Juju reads them: flags anywhere, until `--`."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from grigri.domain.errors import GrigriError, quoted
@@ -18,45 +19,79 @@ class Flag:
     summary: str
     takes_value: bool = False
 
-    @property
-    def spelling(self) -> str:
-        return ", ".join(f"-{name}" if len(name) == 1 else f"--{name}" for name in self.names)
+
+HELP = Flag(("h", "help"), "show this help")
 
 
-def parse(words: Sequence[str], flags: Sequence[Flag]) -> tuple[dict[str, str], list[str]]:
-    """The flags that were given, by key, and the other words. A switch that is off is left out."""
+class Given(dict[str, str]):
+    """The values of the flags that were given, by key. A switch that is off is left out."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}  # as the caller chose them
+
+    def invalid(self, key: str, cause: str) -> Misuse:
+        return _invalid(self.names[key], self[key], cause)
+
+
+def parse(
+    words: Sequence[str], flags: Sequence[Flag], *, takes_command: bool = False
+) -> tuple[Given, list[str]]:
+    """The flags, and the other words.
+
+    If those words are a command, an unknown flag among them is its own, as is all that follows.
+    """
     by_name = {name: flag for flag in flags for name in flag.names}
-    given: dict[str, str] = {}
+    given, rest = Given(), deque(words)
     arguments: list[str] = []
-    rest = iter(words)
-    for word in rest:
+    while rest:
+        word = rest.popleft()
         if word == "--":
-            arguments.extend(rest)
-        elif word == "-" or not word.startswith("-"):
+            return given, [*arguments, *rest]
+        if word == "-" or not word.startswith("-"):
             arguments.append(word)
-        else:
-            spelled, value = _split(word)
-            if (flag := by_name.get(spelled.lstrip("-"))) is None:
-                raise Misuse(f"option provided but not defined: {spelled}")
-            if flag.takes_value:
-                if value is None and (value := next(rest, None)) is None:
-                    raise Misuse(f"option needs an argument: {spelled}")
-                given[flag.names[-1]] = value
-            elif _is_on(spelled, value):
-                given[flag.names[-1]] = "true"
-            else:
-                given.pop(flag.names[-1], None)
+            continue
+        name, value = _split(word)
+        if (flag := by_name.get(name)) is None:
+            if takes_command and arguments:
+                return given, [*arguments, word, *rest]
+            raise Misuse(f"option provided but not defined: {_dashed(name)}")
+        if value and not flag.takes_value and word == f"-{name}{value}":  # like -ao
+            rest.appendleft(f"-{value}")
+            value = None
+        if flag.takes_value and value is None:
+            if not rest:
+                raise Misuse(f"option needs an argument: {_dashed(name)}")
+            value = rest.popleft()
+        key = flag.names[-1]
+        given[key], given.names[key] = "true" if value is None else value, name
+        if not flag.takes_value and not _is_on(name, given[key]):
+            del given[key]
     return given, arguments
+
+
+def describe(program: str, usage: str, summary: str, flags: Sequence[Flag]) -> str:
+    """What `--help` prints."""
+    options = "".join(f"{', '.join(map(_dashed, f.names))}\n    {f.summary}\n" for f in flags)
+    line = f"{program} [options] {usage}".rstrip()
+    return f"Usage: {line}\n\nSummary:\n{summary}\n\nOptions:\n{options}"
 
 
 def _split(word: str) -> tuple[str, str | None]:
     if word.startswith("--"):
-        name, equals, value = word.partition("=")
+        name, equals, value = word[2:].partition("=")
         return name, value if equals else None
-    return word[:2], word[2:].removeprefix("=") or None
+    return word[1], word[2:].removeprefix("=") or None
 
 
-def _is_on(spelled: str, value: str | None) -> bool:
-    if value is not None and value.lower() not in _TRUTH:
-        raise Misuse(f"invalid boolean value {quoted(value)} for {spelled}")
-    return value is None or _TRUTH[value.lower()]
+def _dashed(name: str) -> str:
+    return f"-{name}" if len(name) == 1 else f"--{name}"
+
+
+def _is_on(name: str, value: str) -> bool:
+    if value.lower() not in _TRUTH:
+        raise _invalid(name, value, "expected true or false")
+    return _TRUTH[value.lower()]
+
+
+def _invalid(name: str, value: str, cause: str) -> Misuse:
+    return Misuse(f"invalid value {quoted(value)} for option {_dashed(name)}: {cause}")

@@ -1,5 +1,6 @@
 """Tools for relations. Clients match "relation not found" and "permission denied" by text."""
 
+import re
 from contextlib import suppress
 
 from grigri.agent.context import ContextRelation
@@ -14,27 +15,32 @@ RELATION = Flag(("r", "relation"), "the relation's id; by default the hook's", t
 
 
 def chosen_relation(call: Call) -> ContextRelation:
-    hook, text = call.context.hook, call.flags.get("relation")
-    if text is None:
-        if hook is None or hook.relation is None:
+    if (text := call.flags.get("relation")) is None:
+        if call.context.relation is None:
             raise Misuse("no relation id specified")
-        return call.context.relations[hook.relation]
+        return call.context.relation
+    if (number := relation_number(text)) is None:
+        raise call.flags.invalid("relation", "invalid relation id")
+    if number not in call.context.relations:
+        raise call.flags.invalid("relation", "relation not found")
+    return call.context.relations[number]
+
+
+def relation_number(text: str) -> int | None:
+    """From an id like db:4, or like 4."""
     number = text.rpartition(":")[2]
-    if not (number.isascii() and number.isdigit() and len(number) < 19):
-        raise Misuse(f"invalid value {quoted(text)} for option -r: invalid relation id")
-    if int(number) not in call.context.relations:
-        raise Misuse(f"invalid value {quoted(text)} for option -r: relation not found")
-    return call.context.relations[int(number)]
+    return int(number) if re.fullmatch("[+-]?[0-9]{1,18}", number) else None
 
 
 def relation_ids(call: Call) -> list[str]:
     """List the ids of an endpoint's relations."""
-    hook = call.context.hook
-    endpoint = call.at_most(1)[0] or (hook.endpoint if hook else "")
-    if not endpoint:
-        raise Misuse("no endpoint name specified")
-    relations = call.context.relations.values()
-    return [f"{endpoint}:{r.id}" for r in relations if r.endpoint == endpoint and not r.broken]
+    [endpoint], context = call.at_most(1), call.context
+    if not call.words:
+        if context.relation is None:
+            raise Misuse("no endpoint name specified")
+        endpoint = context.relation.endpoint
+    relations = context.relations.values()
+    return sorted(r.label for r in relations if r.endpoint == endpoint and not r.broken)
 
 
 def relation_list(call: Call) -> object:
@@ -56,7 +62,7 @@ def relation_get(call: Call) -> object:
     if data is None and not ours and owner not in relation.members:
         if application_of(owner) not in (context.application, relation.remote_application):
             raise Denied("permission denied")
-        if not (context.hook and owner == context.hook.remote_unit):
+        if owner != context.remote_unit:
             raise NotFound(f"cannot read settings for unit {quoted(owner)}: settings not found")
     drafts = {
         context.unit.name: context.draft.unit_data,
@@ -67,13 +73,13 @@ def relation_get(call: Call) -> object:
 
 
 def _owner(call: Call, relation: ContextRelation, named: str) -> str:
-    hook, application = call.context.hook, "app" in call.flags
+    context, application = call.context, "app" in call.flags
     if not named:
         if application:
             return relation.remote_application
-        if hook is None or hook.relation is None:
+        if context.relation is None:
             raise Misuse("no unit or application specified")
-        return hook.remote_unit or hook.remote_application
+        return context.remote_unit or context.relation.remote_application
     if is_unit(named):
         return application_of(named) if application else named
     if not is_application(named):

@@ -22,8 +22,8 @@ def juju_log(call: Call) -> None:
     if not call.words:
         raise Misuse("no message specified")
     named = "DEBUG" if "debug" in call.flags else call.flags.get("log-level", "INFO")
-    level, hook = level_named(named) or "INFO", call.context.hook
-    prefix = f"{hook.endpoint}:{hook.relation}: " if hook and hook.relation is not None else ""
+    level, relation = level_named(named) or "INFO", call.context.relation
+    prefix = f"{relation.label}: " if relation else ""
     telling = level in ("ERROR", "CRITICAL")
     call.context.log.write(level, "juju-log", prefix + " ".join(call.words), telling=telling)
 

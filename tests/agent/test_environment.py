@@ -1,0 +1,44 @@
+"""The variables that hooks get."""
+
+from pathlib import Path
+
+import pytest
+
+from grigri.agent.environment import hook_environment, unit_environment
+from grigri.agent.hook import Hook
+from grigri.agent.layout import Layout
+from grigri.wire.storage import StorageView
+from grigri.wire.view import MachineView, ModelView, View
+from tests.agent.views import unit
+
+
+def environment(config):
+    model, machine = ModelView("uuid", "test", config), MachineView("0", "alive")
+    view = View(1, model, machine, "", units={"app/0": unit()})
+    return unit_environment(view, "app/0", "context", Layout(Path("/"), "0"), ())
+
+
+def test_other_programs_get_only_what_juju_tells_them():
+    names = {name for name in environment({"no-proxy": "localhost"}) if "JUJU_" not in name}
+    assert names == {
+        *("PATH", "LANG", "TERM", "CHARM_DIR", "CLOUD_API_VERSION"),
+        *("APT_LISTCHANGES_FRONTEND", "DEBIAN_FRONTEND"),
+    }
+
+
+@pytest.mark.parametrize(("key", "exempt"), [("ftp-proxy", "a,b"), ("juju-ftp-proxy", None)])
+def test_no_proxy_comes_only_with_a_proxy(key, exempt):
+    variables = environment({key: "proxy.test", "no-proxy": "b,a,b"})
+    assert variables.get("no_proxy") == variables.get("NO_PROXY") == exempt
+
+
+def test_a_storage_hook_knows_the_kind_and_the_location():
+    storage = StorageView("data/0", "ready", "filesystem", "rootfs", 1024, location="/srv/data")
+    hook = Hook("storage-attached", storage="data/0")
+    assert hook_environment(hook, unit(storage={"data/0": storage})) == {
+        "JUJU_DISPATCH_PATH": "hooks/data-storage-attached",
+        "JUJU_HOOK_NAME": "data-storage-attached",
+        "JUJU_STORAGE_ID": "data/0",
+        "JUJU_STORAGE_KIND": "filesystem",
+        "JUJU_STORAGE_LOCATION": "/srv/data",
+    }
