@@ -19,6 +19,10 @@ class Flag:
     summary: str
     takes_value: bool = False
 
+    @property
+    def spelling(self) -> str:
+        return ", ".join(map(_dashed, self.names))
+
 
 HELP = Flag(("h", "help"), "show this help")
 
@@ -71,7 +75,7 @@ def parse(
 
 def describe(program: str, usage: str, summary: str, flags: Sequence[Flag]) -> str:
     """What `--help` prints."""
-    options = "".join(f"{', '.join(map(_dashed, f.names))}\n    {f.summary}\n" for f in flags)
+    options = "".join(f"{flag.spelling}\n    {flag.summary}\n" for flag in flags)
     line = f"{program} [options] {usage}".rstrip()
     return f"Usage: {line}\n\nSummary:\n{summary}\n\nOptions:\n{options}"
 
