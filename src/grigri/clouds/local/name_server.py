@@ -1,18 +1,20 @@
-"""The machines' DNS server: `name_server.py HUB MACHINES DOMAIN SUBNET ADDRESS FORWARDER`.
+"""The machines' DNS server: `name_server.py HUB MACHINES DOMAIN SUBNET ADDRESS...`.
 
 It answers for machines' names and addresses from their records, so it knows a machine before that
-boots, and passes any other question to the forwarder. It runs as a script, on the standard library
-alone.
+boots, and passes any other question to the host's name server. It listens in the hub, and asks from
+the host. It runs as a script, on the standard library alone.
 """
 
 import contextlib
 import ctypes
 import json
 import os
+import re
 import socket
 import struct
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 from threading import Thread
@@ -24,6 +26,7 @@ _HEADER = struct.Struct("!6H")  # an id, flags, and the sizes of the four sectio
 _A, _PTR, _ANY = 1, 12, 255
 _NO_ERROR, _SERVER_FAILURE, _NO_SUCH_NAME = 0, 2, 3
 _REPLY, _AUTHORITATIVE, _RECURSION_WANTED, _RECURSION_OFFERED = 0x8000, 0x400, 0x100, 0x80
+_IP_FREEBIND = 15
 _REVERSE = ".in-addr.arpa"
 
 
@@ -117,51 +120,59 @@ def _send(stream: socket.socket, message: bytes) -> None:
     stream.sendall(len(message).to_bytes(2, "big") + message)
 
 
+def _host_name_server() -> str:
+    found = re.search(rb"^nameserver\s+(\S+)", Path("/etc/resolv.conf").read_bytes(), re.MULTILINE)
+    return found[1].decode() if found else "127.0.0.1"
+
+
+def _forward_datagram(message: bytes) -> bytes:
+    family, kind, _, _, server = socket.getaddrinfo(
+        _host_name_server(), _PORT, type=socket.SOCK_DGRAM
+    )[0]
+    with socket.socket(family, kind) as upstream:
+        upstream.settimeout(_PATIENCE)
+        upstream.connect(server)
+        upstream.send(message)
+        return upstream.recv(_LARGEST)
+
+
+def _forward_stream(message: bytes) -> bytes:
+    with socket.create_connection((_host_name_server(), _PORT), _PATIENCE) as upstream:
+        _send(upstream, message)
+        return _receive(upstream)
+
+
 class Server:
-    def __init__(self, zone: Zone, address: str, forwarder: str) -> None:
-        self._zone, self._forwarder = zone, (forwarder, _PORT)
-        self._datagrams = socket.socket(type=socket.SOCK_DGRAM)
-        self._datagrams.bind((address, _PORT))
-        # The relay listens on this port too, at every other address.
-        self._streams = socket.create_server((address, _PORT), reuse_port=True)
+    def __init__(self, zone: Zone) -> None:
+        self._zone = zone
 
-    def serve(self) -> None:
-        _in_background(self._accept)
+    def serve_datagrams(self, listener: socket.socket) -> None:
         while True:
-            _in_background(self._answer_datagram, *self._datagrams.recvfrom(_LARGEST))
+            _in_background(self._answer_datagram, listener, *listener.recvfrom(_LARGEST))
 
-    def _accept(self) -> None:
+    def serve_streams(self, listener: socket.socket) -> None:
         while True:
             with contextlib.suppress(ConnectionError):
-                _in_background(self._answer_stream, self._streams.accept()[0])
+                _in_background(self._answer_stream, listener.accept()[0])
 
-    def _answer_datagram(self, message: bytes, asker: tuple[str, int]) -> None:
-        self._datagrams.sendto(self._answer(message, self._forward_datagram), asker)
+    def _answer_datagram(
+        self, listener: socket.socket, message: bytes, asker: tuple[str, int]
+    ) -> None:
+        listener.sendto(self._answer(message, _forward_datagram), asker)
 
     def _answer_stream(self, asker: socket.socket) -> None:
         with asker:
             asker.settimeout(_PATIENCE)
             while message := _receive(asker):
-                _send(asker, self._answer(message, self._forward_stream))
+                _send(asker, self._answer(message, _forward_stream))
 
     def _answer(self, message: bytes, forward: Callable[[bytes], bytes]) -> bytes:
+        """A host that is offline fails at once, so that no look-up in a machine has to time out."""
         query = Query(message)
         with contextlib.suppress(OSError):
             if reply := self._zone.answer(query) or forward(message):
                 return reply
         return query.reply(_SERVER_FAILURE, [])
-
-    def _forward_datagram(self, message: bytes) -> bytes:
-        with socket.socket(type=socket.SOCK_DGRAM) as upstream:
-            upstream.settimeout(_PATIENCE)
-            upstream.connect(self._forwarder)
-            upstream.send(message)
-            return upstream.recv(_LARGEST)
-
-    def _forward_stream(self, message: bytes) -> bytes:
-        with socket.create_connection(self._forwarder, _PATIENCE) as upstream:
-            _send(upstream, message)
-            return _receive(upstream)
 
 
 def _in_background(work: Callable[..., None], *arguments: object) -> None:
@@ -172,15 +183,32 @@ def _in_background(work: Callable[..., None], *arguments: object) -> None:
     Thread(target=quietly).start()
 
 
-def main(hub: str, machines: str, domain: str, subnet: str, address: str, forwarder: str) -> None:
+def _enter(namespace: int) -> None:
+    if ctypes.CDLL(None, use_errno=True).setns(namespace, 0):
+        raise OSError(f"cannot join the machines' network: {os.strerror(ctypes.get_errno())}")
+
+
+def _listen(network: int, addresses: tuple[str, ...]) -> tuple[socket.socket, list[socket.socket]]:
+    _enter(network)
+    datagrams = [socket.socket(type=socket.SOCK_DGRAM) for _ in addresses]
+    for listener, address in zip(datagrams, addresses, strict=True):
+        listener.setsockopt(socket.SOL_IP, _IP_FREEBIND, 1)  # slirp4netns may have it instead
+        listener.bind((address, _PORT))
+    return socket.create_server(("", _PORT)), datagrams
+
+
+def main(hub: str, machines: str, domain: str, subnet: str, *addresses: str) -> None:
     os.chdir(machines)  # which may be moved later
-    libc = ctypes.CDLL(None, use_errno=True)
-    for namespace in [os.open(f"/proc/{hub}/ns/{name}", os.O_RDONLY) for name in ("user", "net")]:
-        if libc.setns(namespace, 0):
-            sys.exit(f"cannot join the machines' network: {os.strerror(ctypes.get_errno())}")
-    server = Server(Zone(Path(), domain, IPv4Network(subnet)), address, forwarder)
+    users, network = (os.open(f"/proc/{hub}/ns/{name}", os.O_RDONLY) for name in ("user", "net"))
+    _enter(users)
+    # A network namespace belongs to a thread, so only this one leaves the host's.
+    with ThreadPoolExecutor(1) as visitor:
+        streams, datagrams = visitor.submit(_listen, network, addresses).result()
+    server = Server(Zone(Path(), domain, IPv4Network(subnet)))
+    for listener in datagrams:
+        _in_background(server.serve_datagrams, listener)
     print("up", flush=True)
-    server.serve()
+    server.serve_streams(streams)
 
 
 if __name__ == "__main__":

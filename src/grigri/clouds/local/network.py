@@ -24,7 +24,7 @@ _POOL = IPv4Network("10.128.0.0/10")
 _PREFIX = 22  # a bridge has at most 1,024 ports
 DOMAIN = "grigri.internal"
 _HOST, _NAME_SERVER, _FIRST_MACHINE = 1, 4, 10
-_GATEWAY, _FORWARDER = 2, 3  # as slirp4netns has them
+_GATEWAY, _FORWARDER = 2, 3  # as in slirp4netns; the oldest machines ask the second for names
 _NEVER = 2**31 - 1
 
 
@@ -135,7 +135,7 @@ class Network:
     def start_helpers(self, hub: int) -> None:
         """Start the name server and the way out, unless they run."""
         if not self._names.running:
-            self._way_out.stop()  # a relay may have the name server's port to itself
+            self._way_out.stop()  # the relay of an earlier release holds the name server's port
             self._start_name_server(hub)
         if not self._way_out.running:
             self._open_way_out(hub)
@@ -162,9 +162,7 @@ class Network:
             forwarder = self.subnet[_FORWARDER]
             own = (f"address replace {a}/{_PREFIX} dev {BRIDGE}" for a in (self.gateway, forwarder))
             _configure(hub, *own, "route replace local default dev lo table main")
-            self._way_out.start(
-                [*script_command("relay.py"), *map(str, (hub, self.subnet, forwarder))]
-            )
+            self._way_out.start([*script_command("relay.py"), str(hub), str(self.subnet)])
 
 
 def _configure(hub: int | None, *commands: str) -> None:

@@ -1,4 +1,4 @@
-"""The way out for machines on a host that has no slirp4netns: names and the web, nothing else.
+"""The way out for machines on a host that has no slirp4netns: the web, and nothing else.
 
 In the hub every outside address counts as local, so a connection to one arrives here, and is made
 again from the host. It runs as a script, on the standard library alone.
@@ -7,16 +7,13 @@ again from the host. It runs as a script, on the standard library alone.
 import contextlib
 import ctypes
 import os
-import re
 import socket
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import IPv4Address, IPv4Network
-from pathlib import Path
 from threading import Thread
 
-_DNS = 53
 _WEB_PORTS = (80, 443, 3128, 3142, 8000, 8080)  # with those of the usual proxies
 _PATIENCE = 30  # seconds
 _CHUNK = 65536
@@ -35,21 +32,6 @@ def _in_background(work: Callable[..., None], *arguments: object) -> None:
     Thread(target=quietly).start()
 
 
-def _name_server() -> str:
-    found = re.search(r"^nameserver\s+(\S+)", Path("/etc/resolv.conf").read_text(), re.MULTILINE)
-    return found[1] if found else "127.0.0.1"
-
-
-def _answer(listener: socket.socket, question: bytes, asker: tuple[str, int]) -> None:
-    server = _name_server()
-    family = socket.AF_INET6 if ":" in server else socket.AF_INET
-    with socket.socket(family, socket.SOCK_DGRAM) as upstream:
-        upstream.settimeout(_PATIENCE)
-        upstream.connect((server, _DNS))
-        upstream.send(question)
-        listener.sendto(upstream.recv(_CHUNK), asker)
-
-
 def _copy(source: socket.socket, sink: socket.socket) -> None:
     with contextlib.suppress(OSError):
         while data := source.recv(_CHUNK):
@@ -61,9 +43,7 @@ def _copy(source: socket.socket, sink: socket.socket) -> None:
 def _carry(inside: socket.socket, subnet: IPv4Network) -> None:
     with inside:
         address, port = inside.getsockname()
-        if port == _DNS:
-            address = _name_server()
-        elif IPv4Address(address) in subnet:
+        if IPv4Address(address) in subnet:
             return  # the gateway itself, which would connect to itself without end
         with socket.create_connection((address, port), _PATIENCE) as outside:
             outside.settimeout(None)
@@ -79,25 +59,21 @@ def _accept(listener: socket.socket, subnet: IPv4Network) -> None:
             _in_background(_carry, listener.accept()[0], subnet)
 
 
-def _listen(network: int, resolver: str) -> tuple[socket.socket, list[socket.socket]]:
+def _listen(network: int) -> list[socket.socket]:
     _enter(network)
-    names = socket.socket(type=socket.SOCK_DGRAM)
-    names.bind((resolver, _DNS))
-    ports = (_DNS, *_WEB_PORTS)  # the name server has the first at its own address
-    return names, [socket.create_server(("", port), reuse_port=True) for port in ports]
+    return [socket.create_server(("", port)) for port in _WEB_PORTS]
 
 
-def relay(hub: str, subnet: str, resolver: str) -> None:
+def relay(hub: str, subnet: str) -> None:
     users, network = (os.open(f"/proc/{hub}/ns/{name}", os.O_RDONLY) for name in ("user", "net"))
     _enter(users)
     # A network namespace belongs to a thread, so only this one leaves the host's.
     with ThreadPoolExecutor(1) as visitor:
-        names, listeners = visitor.submit(_listen, network, resolver).result()
-    for listener in listeners:
+        first, *others = visitor.submit(_listen, network).result()
+    for listener in others:
         _in_background(_accept, listener, IPv4Network(subnet))
     print("up", flush=True)
-    while True:
-        _in_background(_answer, names, *names.recvfrom(_CHUNK))
+    _accept(first, IPv4Network(subnet))
 
 
 if __name__ == "__main__":

@@ -45,6 +45,8 @@ def arrange_snapd(layer: Layer) -> None:
         _keep_snaps(layer)
     else:
         _hide_snaps(layer)
+    # Until this is a day old, snapd does not hold up its work to fetch the store's list of names.
+    layer.write("var/cache/snapd/names", "")
 
 
 def _amend(layer: Layer, unit: str, text: str) -> None:
