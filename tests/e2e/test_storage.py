@@ -1,8 +1,9 @@
-"""An ops charm's storage, through Jubilant."""
+"""An ops charm's storage, through Jubilant, and storage that lies inside other storage."""
 
 import jubilant
 
 from tests.support.jubilant_juju import ops_charm
+from tests.support.waiting import eventually
 
 METADATA = """
 name: keeper
@@ -43,3 +44,35 @@ def test_storage_is_there_before_install_and_can_be_added_and_removed(juju, tmp_
     assert "/srv/data" in juju.cli("status", "--storage")
     juju.cli("remove-storage", "--force", "cache/1")
     juju.wait(lambda s: list(s.storage.storage) == ["data/0"], error=jubilant.any_error)
+
+
+NESTED = """
+name: nested
+storage:
+  certs: {type: filesystem, location: /srv/common/certs}
+  common: {type: filesystem, location: /srv/common, multiple: {range: 0-1}}
+"""
+
+
+def test_storage_inside_storage_stays_in_sight_whatever_the_outer_one_does(grigri, tmp_path):
+    def files():
+        grigri.wait()
+        return grigri.shell("nested/0", "cd /srv/common; find . -type f | sort").split()
+
+    charm = ops_charm(tmp_path / "nested", NESTED, "import ops; ops.main(ops.CharmBase)")
+    grigri("deploy", charm)
+    grigri.wait()
+    grigri.shell("nested/0", "touch /srv/common/certs/inner /run/before")
+
+    grigri("add-storage", "nested/0", "common")
+    assert files() == ["./certs/inner"]
+    grigri.shell("nested/0", "touch /srv/common/outer")
+
+    grigri.run("exec", "--unit", "nested/0", "--", "systemctl reboot")  # It may cut its own task.
+    ask = ("exec", "--unit", "nested/0", "--", "test -e /run/before || echo back")
+    eventually(lambda: grigri.run(*ask).stdout == "back\n")
+    assert files() == ["./certs/inner", "./outer"]
+
+    grigri("remove-storage", "--force", "common/1")
+    assert files() == ["./certs/inner"]
+    assert list(grigri.json("storage")["storage"]) == ["certs/0"]

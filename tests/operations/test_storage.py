@@ -133,3 +133,15 @@ def test_a_refresh_may_add_storage_but_not_drop_or_move_it(world):
     assert "would move" in world.refusal(refresh(data=replace(NEED, location="/srv")))
     world.call(refresh(data=NEED, logs=NEED))
     assert states(world) == {"data/0": "attached", "logs/1": "attached"}
+
+
+def test_only_one_units_own_storage_may_lie_one_inside_another(world):
+    def charm(name, **locations):
+        storage = {key: replace(NEED, location=path) for key, path in locations.items()}
+        return world.upload(CharmMeta(name, storage=storage))
+
+    world.call(Deploy(charm("nested", certs="/srv/all/certs", data="/srv/all")))
+    beside = Deploy(charm("beside", logs="/srv/all/logs"), to=("0",))
+    assert "already has storage data/1 at /srv/all" in world.refusal(beside)
+    twice = Deploy(charm("twice", one="/srv/same", two="/srv/same"))
+    assert "at /srv/same" in world.refusal(twice)

@@ -44,7 +44,7 @@ class Disk:
             self._link.symlink_to(device)
             return str(self._link)
         self._stage(device)
-        self._bind()
+        self.bind()
         return str(self._target)
 
     def identity(self) -> Identity | None:
@@ -53,14 +53,31 @@ class Disk:
     def unmount(self, identity: Identity | None = None) -> None:
         """Its content stays. `identity` finds the bind of a volume that its cloud has taken."""
         self._link.unlink(missing_ok=True)
+        self.unbind(identity)
+        if self._storage.device:
+            _unmount(self._staging)
+
+    def bind(self) -> None:
+        if not self._is_bound():
+            self._target.mkdir(parents=True, exist_ok=True)
+            try:
+                _run("mount", "--bind", self._staging, self._target)
+            except GrigriError:
+                if self._storage.read_only or any(self._target.iterdir()):
+                    raise
+                self._target.rmdir()  # This machine may not mount, and a link serves as well.
+                self._target.symlink_to(self._staging)
+        if self._storage.read_only:
+            _run("mount", "-o", "remount,bind,ro", self._target)
+
+    def unbind(self, identity: Identity | None = None) -> None:
+        """Take it from where its charm finds it, and leave it at its staging point."""
         if self._target.is_symlink() and self._target.readlink() == self._staging:
             self._target.unlink()
         elif self._storage.mount_point and self._is_bound(identity):
             _unmount(self._target)
             with contextlib.suppress(OSError):
                 self._target.rmdir()
-        if self._storage.device:
-            _unmount(self._staging)
 
     def erase(self) -> None:
         if self._storage.provider != "rootfs":
@@ -88,19 +105,6 @@ class Disk:
             _run("mount", "-t", "tmpfs", "-o", options, "tmpfs", self._staging)
         else:
             raise Unavailable(f"the cloud's volume is not mounted at {self._staging}")
-
-    def _bind(self) -> None:
-        if not self._is_bound():
-            self._target.mkdir(parents=True, exist_ok=True)
-            try:
-                _run("mount", "--bind", self._staging, self._target)
-            except GrigriError:
-                if self._storage.read_only or any(self._target.iterdir()):
-                    raise
-                self._target.rmdir()  # This machine may not mount, and a link serves as well.
-                self._target.symlink_to(self._staging)
-        if self._storage.read_only:
-            _run("mount", "-o", "remount,bind,ro", self._target)
 
     def _is_bound(self, identity: Identity | None = None) -> bool:
         found = _identity(self._target)

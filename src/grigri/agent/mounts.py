@@ -4,8 +4,10 @@ A unit that is removed by force takes no steps. So each storage has a receipt on
 long as it has anything there, and what a receipt shows to belong to no unit is cleared.
 """
 
+import contextlib
 import json
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from grigri.agent.disks import Disk, Identity
@@ -33,14 +35,15 @@ class _Receipt:
 
 def change_mount(services: Services, unit: UnitView, step: Mount | Unmount) -> Committed:
     change = _make_ready if isinstance(step, Mount) else _take_away
-    return Committed(services.link.call(change(services, unit.name, unit.storage[step.storage])))
+    storage = unit.storage[step.storage]
+    with _nested_set_aside(services, unit, storage):
+        report = change(services, unit.name, storage)
+    return Committed(services.link.call(report))
 
 
 def restore_mounts(services: Services, unit: UnitView) -> None:
     """At the unit's start: mount again what a reboot has unmounted."""
-    for storage in unit.storage.values():
-        if not storage.location:
-            continue
+    for storage in _outermost_first(unit):
         try:
             with failing_to(f"restore storage {storage.id}"):
                 _mount(services, unit.name, storage)
@@ -64,6 +67,30 @@ def clear_abandoned_storage(services: Services) -> None:
                     path.unlink()
             except (GrigriError, OSError, ValueError) as error:
                 services.log("WARNING", f"cannot clear storage {path.stem}: {error}")
+
+
+def _outermost_first(unit: UnitView) -> list[StorageView]:
+    """The storage that has been put in place."""
+    placed = (storage for storage in unit.storage.values() if storage.location)
+    return sorted(placed, key=lambda storage: Path(storage.mount_point).parts)
+
+
+@contextlib.contextmanager
+def _nested_set_aside(services: Services, unit: UnitView, outer: StorageView) -> Iterator[None]:
+    """Mounting storage would hide any that lies inside it, and unmounting would take that along."""
+    nested = [
+        _disk(services, storage)
+        for storage in _outermost_first(unit)
+        if outer.mount_point and Path(outer.mount_point) in Path(storage.mount_point).parents
+    ]
+    with _mounting:
+        try:
+            for disk in reversed(nested):
+                disk.unbind()
+            yield
+        finally:
+            for disk in nested:
+                disk.bind()
 
 
 def _make_ready(services: Services, unit: str, storage: StorageView) -> ReportStorage:

@@ -152,7 +152,9 @@ def _check_machine(model: ModelScope, unit: Unit, storage: Storage) -> None:
     neighbours = list(model.pluck(Unit, "name", machine=machine.id))
     for other in model.find(Storage, unit=neighbours, wanted=True) if storage.mount_point else ():
         first, second = sorted((f"{other.mount_point}/", f"{storage.mount_point}/"))
-        if other.id != storage.id and other.mount_point and second.startswith(first):
+        # A charm may put one of its storages inside another.
+        overlap = first == second or (other.unit != unit.name and second.startswith(first))
+        if other.id != storage.id and other.mount_point and overlap:
             raise Conflict(
                 f"machine {machine.id} already has storage {other.id} at {other.mount_point}",
                 cure="choose another machine",
