@@ -5,7 +5,6 @@ from pathlib import Path
 
 from grigri.agent.tools import TOOLS
 from grigri.cli import catalog
-from grigri.cli.command import GLOBAL_LACKS
 from grigri.cli.juju_commands import JUJU_COMMANDS
 from grigri.cli.parsing import dashed
 
@@ -47,7 +46,6 @@ def test_the_options_that_commands_lack_are_listed():
     listed = {name: names(cells[0]) for name, cells in rows("Commands that differ").items()}
     for name in JUJU_COMMANDS & catalog.COMMANDS.keys():
         assert listed.get(name, []) == list(map(dashed, catalog.load(name).lacks)), name
-    assert set(map(dashed, GLOBAL_LACKS)) <= set(names(section("Every command")))
 
 
 def test_each_missing_command_is_refused_by_name(run):

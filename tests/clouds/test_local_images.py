@@ -2,12 +2,11 @@
 
 import contextlib
 import hashlib
-import http.server
 import os
 import signal
+import struct
 import subprocess
 import tarfile
-import threading
 from pathlib import Path
 
 import pytest
@@ -16,6 +15,7 @@ from grigri.clouds.local import tarballs
 from grigri.domain.bases import Base
 from grigri.domain.errors import Invalid
 from tests.support.cli import PROGRAM, Grigri
+from tests.support.file_server import file_server
 from tests.support.local_machines import HOST_BASE, cloud_in
 from tests.support.ordinary_user import NOBODY, ordinary_user
 from tests.support.root_filesystems import entry, link, tiny_tarball
@@ -42,38 +42,14 @@ def kept(grigri):
     return sorted({path.name for path in grigri.data.glob("images/*")} - {".lock"})
 
 
-class Mirror(http.server.BaseHTTPRequestHandler):
-    """Serves `server.files`. One named stall.tar stops halfway until `server.go_on` is set."""
-
-    def do_GET(self):
-        self.server.asked.append(self.path)
-        if (body := self.server.files.get(self.path.partition("?")[0])) is None:
-            self.send_error(404)
-            return
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body) + ("cut" in self.path)))
-        self.end_headers()
-        self.wfile.write(body[: len(body) // 2])
-        if "stall" in self.path:
-            self.server.go_on.wait()
-        with contextlib.suppress(OSError):
-            self.wfile.write(body[len(body) // 2 :])
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def mirror(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.files = {f"/r/{name}.tar": TINY for name in ("root", "stall", "cut")}
-        server.asked, server.go_on = [], threading.Event()
-        server.url = f"http://127.0.0.1:{server.server_port}/r"
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with file_server() as server:
+        server.files = {f"/r/{name}.tar": TINY for name in ("root", "stall")}
+        server.faults = {"/r/stall.tar": iter(["stall"])}
+        server.url += "/r"
         yield server
-        server.go_on.set()
-        server.shutdown()
 
 
 @pytest.mark.parametrize("compression", ["", "gz", "xz", "bz2"])
@@ -105,6 +81,17 @@ def test_owners_modes_and_links_are_kept_and_devices_are_not(grigri):
     assert (root / "usr/lib/through-a-link").exists()
     assert not (root / "etc/null").exists()
     assert (grigri.data / "images").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("is_root", [True, False])
+def test_file_capabilities_are_kept(grigri, is_root):
+    raw_sockets = struct.pack("<5I", 0x2000001, 1 << 13, 0, 0, 0).decode()
+    headers = {"SCHILY.xattr.security.capability": raw_sockets}
+    tarball = tiny_tarball(entry("ping", b"x", uid=7, pax_headers=headers))
+    with contextlib.nullcontext(grigri) if is_root else ordinary_user(subordinate_ids=True) as user:
+        user("add-image", "tiny@1", saved(user, tarball))
+        stored = os.getxattr(user.data / "images/tiny@1/root/ping", "security.capability")
+        assert stored[4:20] == raw_sockets.encode()[4:]
 
 
 def test_a_user_with_one_id_owns_every_file_and_can_remove_closed_folders():
@@ -185,9 +172,8 @@ def test_only_a_good_tarball_replaces_an_image(grigri):
 
 
 def test_commands_that_lack_something_say_what(grigri):
-    official = "grigri add-image ubuntu@24.04 https://cloud-images.ubuntu.com/releases/noble/"
-    assert official in grigri.refused("add-image", "ubuntu@24.04")
-    assert official in grigri.run("images").stderr
+    assert "no tarball was named" in grigri.refused("add-image", "debian@13")
+    assert "downloads the official image of ubuntu@22.04" in grigri.run("images").stderr
     assert "has Python 3.8, and the agent needs" in grigri.refused("add-image", "ubuntu@20.04")
     assert not grigri.data.exists()
     assert "is not a file" in grigri.refused("add-image", "tiny@1", grigri.data / "missing")
@@ -203,18 +189,19 @@ def test_a_download_is_checked_against_the_sums_beside_it_and_made_once(grigri, 
     assert "Downloading: 100%" in progress and "Unpacking: " in progress
     assert grigri.json("images")["tiny@1"]["source"] == f"{mirror.url}/root.tar"
     grigri("add-image", "tiny@1", url)
-    assert mirror.asked == ["/r/SHA256SUMS", "/r/root.tar?key=secret", "/r/SHA256SUMS"]
+    asked = [path for path, _ in mirror.asked]
+    assert asked == ["/r/SHA256SUMS", "/r/root.tar?key=secret", "/r/SHA256SUMS"]
 
 
-def test_a_download_that_cannot_be_checked_or_completed_leaves_nothing(grigri, mirror):
+def test_a_download_that_cannot_be_checked_leaves_nothing(grigri, mirror):
     def refusal(name, *flags):
         return grigri.refused("add-image", "tiny@1", f"{mirror.url}/{name}", *flags)
 
-    assert "SHA256SUMS answered 404; pass the tarball's hash" in refusal("root.tar")
+    assert "SHA256SUMS answered HTTP 404; pass the tarball's hash" in refusal("root.tar")
     mirror.files["/r/SHA256SUMS"] = f"{'0' * 64}  root.tar\n".encode()
     assert f"SHA-256 is {DIGEST}, not 000" in refusal("root.tar")
-    assert 'does not list "cut.tar"' in refusal("cut.tar")
-    assert "without sending complete" in refusal("cut.tar", "--sha256", DIGEST)
+    assert 'does not list "other.tar"' in refusal("other.tar")
+    assert list(grigri.data.glob("image-downloads/*")) == []
     assert kept(grigri) == []
 
 
@@ -223,7 +210,6 @@ def stalled_download(grigri, mirror):
     command = [PROGRAM, "add-image", "tiny@1", f"{mirror.url}/stall.tar", "--sha256", DIGEST]
     with subprocess.Popen(command, env=grigri.env, stderr=subprocess.PIPE, text=True) as adding:
         eventually(lambda: mirror.asked)
-        assert kept(grigri) == [".draft"]
         yield adding
 
 

@@ -31,7 +31,8 @@ def controller(tmp_path_factory, cache):
     """The command with a shared controller named `local`. Tests must not stop it."""
     require_sandboxes()
     command = Grigri(tmp_path_factory.mktemp("data"), cache)
-    command("bootstrap", "local", "local")
+    # python-libjuju always asks for a base, and these tests' charms run on any.
+    command("bootstrap", "local", "local", "--model-default", "substitute-host-base=true")
     yield command
     log = (command.data / "controllers/local/controller.log").read_text()
     command.kill_controllers()

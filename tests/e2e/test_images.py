@@ -96,9 +96,3 @@ def test_the_image_outlives_the_controller_and_can_then_be_removed(site):
     assert leftovers(site.data / "controllers/local/cloud") == []
     site("remove-image", "debian@13")
     assert [path.name for path in (site.data / "images").iterdir()] == [".lock"]
-
-
-def test_a_machine_that_falls_back_to_the_hosts_root_names_the_official_image(grigri):
-    channel = "24.04" if HOST_BASE.channel == "22.04" else "22.04"
-    warnings = grigri.run("add-machine", "--base", f"ubuntu@{channel}").stderr
-    assert f"will run {HOST_BASE}; to download it, run: grigri add-image ubuntu@" in warnings

@@ -63,7 +63,7 @@ def test_a_base_that_the_charm_lacks_needs_force(world):
 
 def test_a_charm_packed_for_another_python_is_refused_with_the_cure(world):
     error = world.refusal(Deploy(world.upload(replace(PLAIN, python="3.10"))))
-    assert "packed for Python 3.10" in error and "deploy its source folder" in error
+    assert "packed for Python 3.10" in error and "a base that has Python 3.10" in error
 
 
 def test_numbers_are_never_given_twice(world):

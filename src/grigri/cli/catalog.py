@@ -88,6 +88,7 @@ COMMANDS = {
     "refresh": "refresh.refresh",
     "regions": "clouds.regions list-regions",
     "register": "logins.register",
+    "reload-spaces": "spaces.reload_spaces",
     "remove-application": "applications.remove_application",
     "remove-cloud": "clouds.remove_cloud",
     "remove-credential": "credentials.remove_credential",

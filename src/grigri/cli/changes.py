@@ -10,10 +10,12 @@ from grigri.wire.paths import UNKNOWN_REQUEST
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
     from grigri.cli.command import Arguments
     from grigri.client import Client
+    from grigri.domain.bases import Runtime
     from grigri.wire.plans import Plan
     from grigri.wire.requests import Outcome, Request
 
@@ -23,6 +25,21 @@ def submit(args: Arguments, client: Client, request: Request[Outcome]) -> None:
         show_plan(args, client, request)
     else:
         terminal.report(client.call(request))
+
+
+def submit_with_images(
+    args: Arguments, client: Client, request: Request[Outcome], runtimes: Sequence[Runtime]
+) -> None:
+    """For a request whose machines will run these."""
+    if missing := [runtime for runtime in runtimes if runtime.needs_image]:
+        if args.dry_run:
+            bases = ", ".join(sorted({str(runtime.base) for runtime in missing}))
+            terminal.note(f"This would first download the image of {bases}")
+        else:
+            from grigri.client.images import download_images
+
+            download_images(client, request, missing)
+    submit(args, client, request)
 
 
 def submit_quietly(args: Arguments, client: Client, request: Request[Any]) -> None:

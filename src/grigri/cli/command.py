@@ -148,5 +148,7 @@ GLOBAL_FLAGS = (
     switch("verbose v", "Show progress, even when the output is not a terminal"),
     switch("debug", "Show the traceback of an error"),
     switch("no-browser-login B", "Never open a browser to log in"),
+    switch("show-log", "Write this command's log to standard error"),
+    Flag("log-file", "Add this command's log to a file"),
+    Flag("logging-config", "The least level that is logged, like <root>=WARNING"),
 )
-GLOBAL_LACKS = ("show-log", "logging-config", "log-file")

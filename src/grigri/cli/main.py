@@ -64,9 +64,15 @@ def _run(line: list[str], load: Callable[[str], Command]) -> None:
     word, *rest = leading.words or ["version" if leading.version else "help"]
     name = catalog.canonical(word)
     command = load(name)
-    given = [f"--{flag.names[0]}" for flag in GLOBAL_FLAGS if getattr(leading, flag.key)]
+    values = {flag.names[0]: getattr(leading, flag.key) for flag in GLOBAL_FLAGS}
+    given = [f"--{flag}={value}" for flag, value in values.items() if value]
     args = parse(name, command, given + rest)
     terminal.quiet, terminal.verbose, terminal.debug = args.quiet, args.verbose, args.debug
+    if args.show_log or args.log_file or args.logging_config:
+        from grigri.cli.command_log import open_log
+
+        terminal.log = open_log(args.show_log, args.log_file, args.logging_config)
+        terminal.log("INFO", f"running grigri {name}")
     if args.help and name != "help":
         _run(["help", name], load)
     else:

@@ -7,7 +7,7 @@ run together, and the last of them can have its value attached: `-qn3`.
 
 from __future__ import annotations
 
-from grigri.cli.command import GLOBAL_FLAGS, GLOBAL_LACKS, Arguments, Command, Flag, Misuse
+from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command, Flag, Misuse
 from grigri.domain.errors import Invalid, quoted
 
 TYPE_CHECKING = False
@@ -51,7 +51,7 @@ def nearest(text: str, names: Iterable[str]) -> str | None:
 class _FlagReader:
     def __init__(self, name: str, command: Command, rest: Iterator[str]) -> None:
         self._name = name
-        self._lacks = (*GLOBAL_LACKS, *command.lacks)
+        self._lacks = command.lacks
         self._flags = {n: flag for flag in (*GLOBAL_FLAGS, *command.flags) for n in flag.names}
         self._rest = rest
 

@@ -15,15 +15,19 @@ from grigri.domain.errors import GrigriError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from grigri.wire.requests import Outcome
 
 
 class Terminal:
     def __init__(self) -> None:
         self.quiet = self.verbose = self.debug = False
+        self.log: Callable[[str, str], None] | None = None  # takes a level and a line
         self._progress = ""
 
     def open(self) -> None:
+        self.log = None
         notices.send_to(self.progress, self.warn)
         for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
             if getattr(sys, name) is None:  # The caller closed it.
@@ -49,9 +53,11 @@ class Terminal:
             self._say(printable(text))
 
     def warn(self, text: str) -> None:
+        self._record("WARNING", text)
         self._say(f"WARNING {one_line(text)}")
 
     def error(self, text: str) -> None:
+        self._record("ERROR", text)
         self._say(f"ERROR {one_line(text)}")
 
     def report(self, outcome: Outcome) -> None:
@@ -63,7 +69,10 @@ class Terminal:
     def progress(self, text: str) -> None:
         """Say what is going on, in a line that the next output replaces."""
         text = one_line(text)
-        if self.quiet or text == self._progress:
+        if text == self._progress:
+            return
+        self._record("INFO", text)
+        if self.quiet:
             return
         if self.verbose:
             self._say(text)
@@ -95,6 +104,11 @@ class Terminal:
     def is_screen(self) -> bool:
         """Whether results go to something that acts on escape codes."""
         return _is_screen(sys.stdout)
+
+    def _record(self, level: str, text: str) -> None:
+        if self.log:
+            self.end_progress()
+            self.log(level, one_line(text))
 
     def _say(self, text: str, end: str = "\n") -> None:
         self.end_progress()

@@ -16,6 +16,7 @@ from grigri.client.files import ClientFiles
 from grigri.client.node_folders import owner_sockets, prefer_socket
 from grigri.client.targets import choose_controller, choose_model
 from grigri.domain.errors import Interrupted, Invalid, Unavailable, Unsupported, quoted
+from grigri.domain.variables import defaults_from_environment
 from grigri.wire import paths
 from grigri.wire.connection import Connection, Unreachable
 
@@ -56,6 +57,7 @@ class Client:
         is_hosted = self.uses_files and files.is_hosted(controller)
         self._folder = files.hosted_folder(controller) if is_hosted else None
         self._connection = connection or self._connect(account)
+        self._connection.add_header(paths.REPLACED_DEFAULTS, " ".join(defaults_from_environment()))
 
     @classmethod
     def for_model(cls, model: str | None = None, files: ClientFiles | None = None) -> Self:
@@ -118,6 +120,11 @@ class Client:
             self._connection.download(route, file.write)
 
         self._reaching(fetch)
+
+    @property
+    def is_on_this_host(self) -> bool:
+        """Whether the controller is this user's own, and so shares their images."""
+        return self._folder is not None
 
     def close(self) -> None:
         self._connection.close()

@@ -9,6 +9,7 @@ import os
 import re
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,10 +17,12 @@ from grigri.charms.source import read_charm
 from grigri.client.api import Client
 from grigri.client.cache import cache_folder
 from grigri.client.notices import notices
+from grigri.domain.bases import Runtime
 from grigri.domain.charm import CharmMeta, Origin
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.domain.frozen import frozen
 from grigri.wire.applications import ChooseRuntime
+from grigri.wire.charms import FindCharm
 from grigri.wire.resources import MAX_RESOURCE_BYTES, GivenResource
 
 if TYPE_CHECKING:
@@ -38,33 +41,51 @@ class PreparedCharm:
     digest: str
     meta: CharmMeta
     origin: Origin | None
-    base: str | None  # that its URL implies
+    base: str | None  # that its URL or its dependencies imply
     resources: dict[str, GivenResource]
+    runtime: Runtime
+    url: str = ""  # if the model has the charm already
+
+    @property
+    def runtimes(self) -> list[Runtime]:
+        """Those of the machines that it brings. A subordinate brings none."""
+        return [] if self.meta.subordinate else [self.runtime]
 
 
 def prepare_charm(
     client: Client,
     reference: str,
+    wish: ChooseRuntime,
     *,
-    relative_to: Path,
     channel: str | None,
     revision: int | None,
-    base: str | None,
-    to: tuple[str, ...],
-    force: bool,
     resources: Mapping[str, str | int],
 ) -> PreparedCharm:
-    wish = ChooseRuntime(base=base, to=to, force=force)
-    if path := local_path(reference, relative_to):
+    if path := local_path(reference):
         located = Located(path)
     else:
         located = download(client, reference, channel, revision, wish)
-    return upload(client, located, wish, resources, relative_to)
+    return upload(client, located, wish, resources)
 
 
-def local_path(reference: str, relative_to: Path = Path()) -> Path | None:
+def is_held(reference: str) -> bool:
+    """Whether it is the URL of a local charm in the model, like local:web-0, and not a path."""
+    is_url = re.fullmatch(r"local:([a-z]+/)?[a-z][a-z0-9-]*-[0-9]+", reference)
+    return bool(is_url) and not os.path.exists(reference.removeprefix("local:"))
+
+
+def held_charm(
+    client: Client, url: str, wish: ChooseRuntime, resources: Mapping[str, str | int]
+) -> PreparedCharm:
+    held = client.call(FindCharm(url))
+    runtime = client.call(replace(wish, supported=held.meta.bases))
+    given = _upload_resources(client, held.meta, resources, None)
+    return PreparedCharm(held.digest, held.meta, None, None, given, runtime, url)
+
+
+def local_path(reference: str) -> Path | None:
     """None for a name in the store. A bare word is a path only if a charm or bundle is there."""
-    path = relative_to / os.path.expanduser(reference.removeprefix("local:"))
+    path = Path(os.path.expanduser(reference.removeprefix("local:")))
     if not reference.startswith(("ch:", "cs:")):
         if not reference or re.search(r"[/.]|^local:", reference):
             if reference and path.exists():
@@ -103,31 +124,24 @@ def download(
         store_of(client),
         url,
         channel,
-        lambda bases: client.call(ChooseRuntime(bases, base, wish.to, wish.force)),
+        lambda bases: client.call(replace(wish, supported=bases, base=base, wants_own=True)),
     )
     return Located(entry.fetch(), entry, None if wish.base else base)
 
 
 def upload(
-    client: Client,
-    located: Located,
-    wish: ChooseRuntime,
-    resources: Mapping[str, str | int],
-    relative_to: Path = Path(),
+    client: Client, located: Located, wish: ChooseRuntime, resources: Mapping[str, str | int]
 ) -> PreparedCharm:
     path, entry = located.path, located.entry
     meta = read_charm(path)
-    for name in resources.keys() - meta.resources.keys():
-        declared = ", ".join(sorted(meta.resources)) or "none"
-        raise NotFound(f"unrecognized resource {quoted(name)}", cure=f"the charm has {declared}")
-    given = {
-        name: upload_resource(client, name, value, entry, relative_to)
-        for name, value in resources.items()
-    }
+    given = _upload_resources(client, meta, resources, entry)
+    wish = replace(wish, supported=meta.bases, base=wish.base or located.base)
+    runtime = client.call(replace(wish, wants_own=entry is not None))
+    if runtime.stands_in and not _runs_on(path, meta, runtime.python):
+        runtime = client.call(replace(wish, wants_own=True))
     if path.is_dir():
         from grigri.charms.build import build_charm
 
-        runtime = client.call(ChooseRuntime(meta.bases, wish.base, wish.to, wish.force))
         path = build_charm(
             path,
             runtime=runtime,
@@ -140,7 +154,25 @@ def upload(
         given |= _released_with(client, entry, files - given.keys())
     notices.progress(f"Uploading {meta.name}")
     origin = entry.origin if entry else None
-    return PreparedCharm(client.upload_charm(path), meta, origin, located.base, given)
+    base = str(runtime.base) if runtime.needs_image else located.base
+    return PreparedCharm(client.upload_charm(path), meta, origin, base, given, runtime)
+
+
+def _runs_on(path: Path, meta: CharmMeta, python: str | None) -> bool:
+    if python and not meta.python and (path / "pyproject.toml").is_file():
+        from grigri.charms.pythons import python_allowed
+
+        return python_allowed(path, python)
+    return meta.python in (None, python)
+
+
+def _upload_resources(
+    client: Client, meta: CharmMeta, resources: Mapping[str, str | int], entry: StoreEntry | None
+) -> dict[str, GivenResource]:
+    for name in resources.keys() - meta.resources.keys():
+        declared = ", ".join(sorted(meta.resources)) or "none"
+        raise NotFound(f"unrecognized resource {quoted(name)}", cure=f"the charm has {declared}")
+    return {name: upload_resource(client, name, value, entry) for name, value in resources.items()}
 
 
 def is_revision(value: str | int) -> bool:
@@ -148,7 +180,7 @@ def is_revision(value: str | int) -> bool:
 
 
 def upload_resource(
-    client: Client, name: str, value: str | int, entry: StoreEntry | None, relative_to: Path
+    client: Client, name: str, value: str | int, entry: StoreEntry | None
 ) -> GivenResource:
     """`value` is a path, a revision in the store, or the digest of an earlier upload."""
     from grigri.domain.bundles.bundle import held_digest
@@ -156,7 +188,7 @@ def upload_resource(
     if digest := held_digest(str(value)):
         return GivenResource(digest)
     if not is_revision(value):
-        return GivenResource(_send(client, name, relative_to / os.path.expanduser(str(value))))
+        return GivenResource(_send(client, name, Path(os.path.expanduser(str(value)))))
     if entry is None:
         raise Invalid(
             f"a local charm's resource {quoted(name)} has no revisions", cure="give a file's path"

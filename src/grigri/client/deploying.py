@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grigri.client.api import Client
 from grigri.client.charm_sources import Located, download, is_bundle, local_path, upload
+from grigri.client.images import download_images
 from grigri.domain.errors import Invalid, Unsupported, quoted
 from grigri.wire.applications import ChooseRuntime, Deploy
 from grigri.wire.requests import Outcome
@@ -31,14 +32,14 @@ def deploy(
 ) -> Outcome:
     """Build or download the charm, upload it, and deploy it. It does not wait for the units."""
     placements = tuple(to.split(",") if isinstance(to, str) else to)
-    wish = ChooseRuntime(base=base, to=placements, force=force)
+    wish = ChooseRuntime(base=base, to=placements, force=force, constraints=constraints)
     located = _locate(client, charm, channel, revision, wish)
     if is_bundle(located.path):
         raise Unsupported(f"{quoted(charm, 400)} is a bundle", cure="use 'grigri deploy' for it")
     prepared = upload(client, located, wish, resources or {})
     request = Deploy(
         charm=prepared.digest,
-        name=name or (prepared.origin or prepared.meta).name,
+        name=name or prepared.meta.name,
         num_units=num_units,
         to=placements,
         config=dict(config or {}),
@@ -51,6 +52,7 @@ def deploy(
         storage=dict(storage or {}),
         resources=prepared.resources,
     )
+    download_images(client, request, prepared.runtimes)
     return client.call(request)
 
 

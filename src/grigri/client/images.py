@@ -1,15 +1,20 @@
 """This user's images for the local cloud, which the cloud's own program keeps."""
 
-import json
-import subprocess
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
 
+from grigri.client.api import Client
 from grigri.client.files import ClientFiles
-from grigri.domain.bases import Base
-from grigri.domain.errors import Unavailable, error_class
-from grigri.wire.codec import decode, encode
-from grigri.wire.images import PROGRAM, Image, Order, Report
+from grigri.client.notices import notices
+from grigri.domain.bases import Base, Runtime
+from grigri.domain.errors import Unavailable, failing_to
+from grigri.domain.images import has_official_image, image_server
+from grigri.domain.model_config import DEFAULTS
+from grigri.domain.variables import defaults_from_environment
+from grigri.wire.images import Image, Order, image_root, run_order
+from grigri.wire.models import GetModelConfig
+from grigri.wire.requests import Request
 
 
 class LocalImages:
@@ -18,36 +23,51 @@ class LocalImages:
         self._progress = progress
 
     def all(self) -> tuple[Image, ...]:
-        return self._carry_out(Order("list", self._data))
+        return run_order(Order("list", self._data), self._progress)
 
     def add(self, base: Base, source: str, sha256: str) -> Image:
-        return self._carry_out(Order("add", self._data, str(base), source, sha256))[0]
+        return run_order(Order("add", self._data, str(base), source, sha256), self._progress)[0]
+
+    def add_official(self, base: Base, server: str) -> Image:
+        """The server's current one, in place of any other."""
+        return run_order(Order("update", self._data, str(base), server), self._progress)[0]
+
+    def ensure(self, base: Base, server: str) -> None:
+        """Download the official image, unless the base has one."""
+        with failing_to(f"download the image of {base}"):
+            order = Order("ensure", self._data, str(base), server)
+            run_order(order, lambda text: self._progress(f"Image of {base}: {text}"))
 
     def remove(self, base: Base) -> None:
-        self._carry_out(Order("remove", self._data, str(base)))
+        run_order(Order("remove", self._data, str(base)), self._progress)
 
-    def _carry_out(self, order: Order) -> tuple[Image, ...]:
-        pipe = subprocess.PIPE
-        command = [sys.executable, "-m", PROGRAM]
-        with subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, cwd="/", start_new_session=True
-        ) as program:
-            try:
-                return self._follow(program, order)
-            except BaseException:
-                program.terminate()
-                program.wait()  # while it removes what it had made
-                raise
 
-    def _follow(self, program: subprocess.Popen[bytes], order: Order) -> tuple[Image, ...]:
-        assert program.stdin and program.stdout
-        with program.stdin:
-            program.stdin.write(encode(order))
-        for line in program.stdout:
-            report = decode(Report, json.loads(line))
-            if error := report.error:
-                raise error_class(error.code)(error.cause, cure=error.cure)
-            if report.images is not None:
-                return report.images
-            self._progress(report.progress)
-        raise Unavailable(f"the image program ended with status {program.wait()}", cure="try again")
+def download_images(client: Client, request: Request[Any], runtimes: Iterable[Runtime]) -> None:
+    """Do now, where the user sees it, what the controller would do for the request's machines."""
+    missing = dict.fromkeys(runtime.base for runtime in runtimes if runtime.needs_image)
+    if missing and client.is_on_this_host and (server := _server(client)):
+        client.plan(request)  # A refusal should not wait for a download.
+        for base in missing:
+            LocalImages(client.files, notices.progress).ensure(base, server)
+
+
+def base_root(
+    base: Base, progress: Callable[[str], None], client: Client | None = None
+) -> Path | None:
+    """The root filesystem of a base, if this user has it or may download it and can."""
+    files = client.files if client else ClientFiles()
+    root = image_root(Path(files.folder), str(base))
+    if not root.exists() and has_official_image(base) and (server := _server(client)):
+        try:
+            LocalImages(files, progress).ensure(base, server)
+        except Unavailable as error:
+            notices.warn(error.cause)
+    return root if root.exists() else None
+
+
+def _server(client: Client | None) -> str | None:
+    config = client.call(GetModelConfig()) if client else {}
+    chosen = {key: each.value for key, each in config.items() if each.source != "default"}
+    settings = DEFAULTS | defaults_from_environment() | chosen
+    is_public = settings["charmhub-url"] == DEFAULTS["charmhub-url"]
+    return image_server(str(settings["image-metadata-url"]), uses_public_store=is_public)

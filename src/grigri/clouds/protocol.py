@@ -141,6 +141,17 @@ class Profiled(Protocol):
 
 
 @runtime_checkable
+class DownloadsImages(Protocol):
+    """A cloud that fetches a base's official image before it first launches that base."""
+
+    def download_image(self, base: Base, server: str, waiter: str) -> str | None:
+        """Start or join the download and say how far it is, at once. None: nothing is missing.
+
+        Each `waiter` hears of a failure once, and its next call starts afresh.
+        """
+
+
+@runtime_checkable
 class HostBound(Protocol):
     """A cloud that this host may reach in a way that the cloud's own machines cannot."""
 

@@ -5,6 +5,7 @@ No request can stop the controller: `bodies.response_of` answers whatever it rai
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 from starlette.requests import Request as HttpRequest
@@ -13,7 +14,7 @@ from starlette.routing import Route as HttpRoute
 from starlette.routing import Router
 
 from grigri.controller.annexes import annexes
-from grigri.controller.authentication import OWNER, Caller
+from grigri.controller.authentication import OWNER, Caller, UserCaller
 from grigri.controller.authorization import admit, check_kind
 from grigri.controller.bodies import Endpoint, json_response, parsed, response_of, whole
 from grigri.controller.dry_runs import PLANNED_ROUTES
@@ -81,6 +82,9 @@ class Api:
         limit = MAX_ANONYMOUS_BYTES if route.access == "anyone" else MAX_REQUEST_BYTES
         body = await whole(http, limit)
         key = http.headers.get("idempotency-key", "")
+        if isinstance(caller, UserCaller) and paths.REPLACED_DEFAULTS in http.headers:
+            replaced = tuple(http.headers[paths.REPLACED_DEFAULTS].split())
+            caller = replace(caller, replaced_defaults=replaced)
         async with self._service.paced(route, caller, len(body)):
             request = parsed(body, route.request, f"{route.request.route()} request")
             if path in self._plans:

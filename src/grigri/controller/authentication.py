@@ -27,6 +27,7 @@ _MOST_AGENTS = 50_000
 class UserCaller:
     name: str
     proof: str = field(default="", repr=False)  # the stored hash that their credential matched
+    replaced_defaults: tuple[str, ...] | None = None  # None: as in the controller's environment
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,8 @@ def _scope_of(
     if isinstance(caller, Anonymous):
         return ControllerScope(session, context)
     context = replace(context, proof=caller.proof)
+    if caller.replaced_defaults is not None:
+        context = replace(context, replaced_defaults=caller.replaced_defaults)
     if caller.name == ADMIN:
         return ControllerScope(session, context)
     user = Transaction(session).get(User, caller.name)

@@ -20,10 +20,11 @@ from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Denied, Invalid, Unavailable, Unsupported, quoted
-from grigri.operations.deploy import runtime_for
+from grigri.operations.deploy import choose_runtime
 from grigri.operations.models import get_model_config
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import User
+from grigri.wire.applications import ChooseRuntime
 from grigri.wire.charms import (
     AddCharm,
     FetchCharm,
@@ -71,8 +72,9 @@ def fetch_resources(call: Call, request: FetchResources) -> dict[str, GivenResou
 def _entry(call: Call, wish: StoreWish) -> Iterator[StoreEntry]:
     def runtime(bases: tuple[Base, ...]) -> Runtime:
         return call.engine.run(
-            lambda session, context: runtime_for(
-                ControllerScope(session, context).model(call.model), bases, wish.base, (), True
+            lambda session, context: choose_runtime(
+                ControllerScope(session, context).model(call.model),
+                ChooseRuntime(bases, wish.base, force=True, wants_own=True),
             ),
             user=call.user,
             writes=False,

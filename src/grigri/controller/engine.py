@@ -15,6 +15,7 @@ from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.cloud import CloudRules, CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError
+from grigri.domain.variables import defaults_from_environment
 from grigri.operations.scope import Context, ControllerScope, ModelScope
 from grigri.store.database import Database
 from grigri.store.transaction import Session
@@ -42,6 +43,7 @@ class Engine:
         self.is_public = is_public  # Until then, the API listens on the last address alone.
         self._agent_digest = sha256(agent_software).hexdigest()
         self._secret_key = secret_key
+        self._replaced_defaults = tuple(defaults_from_environment())
         self._make_cloud = make_cloud
         self._clouds: list[tuple[CloudSpec, Cloud]] = []
         self._turns = threading.Semaphore(_REQUESTS_AT_ONCE)
@@ -106,7 +108,14 @@ class Engine:
         return self.database.write() if writes else self.database.read()
 
     def _context(self, user: str, rules: Callable[[CloudSpec], CloudRules]) -> Context:
-        return Context(user, rules, self._agent_digest, os.getpid(), self._secret_key)
+        return Context(
+            user,
+            rules,
+            self._agent_digest,
+            os.getpid(),
+            self._secret_key,
+            replaced_defaults=self._replaced_defaults,
+        )
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from grigri.clouds.protocol import Cloud, Instance, PassingFailure, Tidied, Zoned, ZoneFull
+from grigri.clouds.protocol import (
+    Cloud,
+    DownloadsImages,
+    Instance,
+    PassingFailure,
+    Tidied,
+    Zoned,
+    ZoneFull,
+)
 from grigri.controller.engine import Engine
 from grigri.controller.launch_specs import launch_spec, wish_of
 from grigri.controller.manual_hosts import give_back_host
 from grigri.controller.patience import CALL_SECONDS, LAUNCH_SECONDS, within
 from grigri.controller.survey import instance_status, survey_soon
 from grigri.domain.errors import GrigriError, Interrupted, Unavailable
+from grigri.domain.variables import defaults_from_environment
 from grigri.operations import containers, launches
+from grigri.operations.bases import image_server_of
 from grigri.operations.manual_hosts import may_abandon
 from grigri.operations.removal import drop_machine
 from grigri.operations.scope import ModelScope
@@ -24,6 +34,7 @@ from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine, RetiredToken
 
 _LOOK_AGAIN_AFTER = 5.0
+_LOOK_AT_DOWNLOAD_AFTER = 1.0
 
 _log = logging.getLogger(__name__)
 
@@ -103,6 +114,9 @@ class _Provisioning:
         zones: Sequence[str] = ()
         try:
             cloud = self.cloud()
+            if progress := self._download_image(cloud, machine):
+                self.commit(partial(launches.wait_for_image, progress=progress))
+                return self.engine.database.clock() + _LOOK_AT_DOWNLOAD_AFTER
             # Never hold two at once: first let go of what earlier launches left.
             self._release_all(cloud, self.retired_tokens)
             found = next(iter(_find(cloud, machine.token)), None)
@@ -129,6 +143,14 @@ class _Provisioning:
         except Exception as error:
             return self._failed(error, counted)
         return self._adopt(found)
+
+    def _download_image(self, cloud: Cloud, machine: Machine) -> str | None:
+        if not isinstance(cloud, DownloadsImages):
+            return None
+        mirror = defaults_from_environment().get("image-metadata-url", "")
+        with self.engine.model(self.uuid) as model:
+            server = image_server_of(model, mirror)
+        return server and cloud.download_image(machine.base, server, f"{self.uuid} {self.name}")
 
     def _zones(self, cloud: Cloud, machine: Machine) -> Sequence[str]:
         if machine.parent or not isinstance(cloud, Zoned):

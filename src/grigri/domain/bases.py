@@ -67,6 +67,9 @@ class Runtime:
     python: str | None
     arch: str
     cure: str | None = None  # how to get the base that was asked for, if this stands in for it
+    stands_in: bool = False  # it is a host's own system, which is run where there is no image
+    can_download: bool = False  # the base that was asked for has an official image
+    needs_image: bool = False  # its own image is yet to be downloaded
 
 
 def parse_base(text: str) -> Base:

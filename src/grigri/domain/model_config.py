@@ -50,6 +50,11 @@ def _one_line(text: str) -> None:
         raise Invalid("it holds a line break or a control character")
 
 
+def _web_address(text: str) -> None:
+    if not (re.fullmatch(r"(?i)https?://[^\s/]+(/\S*)?", text) and text.isprintable()):
+        raise Invalid("it is not an http or https URL")
+
+
 def _logging_config(text: str) -> None:
     levels = "TRACE|DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|UNSPECIFIED"
     for part in filter(None, map(str.strip, re.split("[;:]", text))):
@@ -81,7 +86,6 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "fan-config": "",
     "firewall-mode": "instance",
     "ignore-machine-addresses": False,
-    "image-metadata-url": "",
     "image-stream": "released",
     "logforward-enabled": False,
     "proxy-ssh": False,
@@ -111,6 +115,7 @@ SETTINGS: dict[str, Setting] = {
     "ftp-proxy": _PROXY,
     "http-proxy": _PROXY,
     "https-proxy": _PROXY,
+    "image-metadata-url": Setting("", _web_address),  # a mirror of Ubuntu's cloud images
     "juju-ftp-proxy": _PROXY,
     "juju-http-proxy": _PROXY,
     "juju-https-proxy": _PROXY,
@@ -135,6 +140,7 @@ SETTINGS: dict[str, Setting] = {
     "ssh-allow": Setting("0.0.0.0/0,::/0", _subnets),
     "storage-default-block-source": Setting("", _one_line),
     "storage-default-filesystem-source": Setting("", _one_line),
+    "substitute-host-base": Setting(False),
     "update-status-hook-interval": Setting("5m", _duration("1s", "24h")),
     "vpc-id": Setting("", _one_line),
     **{key: Setting(value, effective=False) for key, value in _WITHOUT_EFFECT.items()},

@@ -6,7 +6,7 @@ from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import failing_to
 from grigri.domain.model_config import cloud_settings
-from grigri.operations.machines import default_base
+from grigri.operations.bases import default_base
 from grigri.operations.scope import ModelScope
 from grigri.wire.machines import GetConstraints, SetConstraints
 from grigri.wire.requests import Outcome

@@ -1,18 +1,25 @@
 """Deploying a charm as a new application."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from grigri.domain.bases import Base, Runtime, parse_base
+from grigri.domain.bases import Runtime, parse_base
 from grigri.domain.charm import CharmMeta
 from grigri.domain.config import parse_settings
-from grigri.domain.constraints import parse_constraints
+from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
 from grigri.domain.names import check_application
-from grigri.domain.placement import NewMachine, OnMachine, parse_placement
-from grigri.domain.runtime import check_agent_can_run, check_charm_can_run, choose_base
+from grigri.domain.placement import NewContainer, NewMachine, OnMachine, parse_placement
+from grigri.domain.runtime import BaseRequest, check_charm_can_run
+from grigri.operations.bases import runtime_for
 from grigri.operations.charms import charm_for, uploaded_charm
 from grigri.operations.history import record_birth
-from grigri.operations.machines import check_count, default_base, rules_for, warn_of_stand_in
+from grigri.operations.machines import (
+    check_count,
+    default_base_for,
+    machine_architecture,
+    rules_for,
+)
 from grigri.operations.models import require_alive
 from grigri.operations.profiles import check_profile
 from grigri.operations.relations import add_peer_relations
@@ -20,14 +27,18 @@ from grigri.operations.resources import set_resources
 from grigri.operations.scope import ModelScope
 from grigri.operations.spaces import bind
 from grigri.operations.storage.lifecycle import set_directives
-from grigri.operations.units import add_units_to
-from grigri.store.records.applications import Application
+from grigri.operations.units import add_units_to, architecture_of
+from grigri.store.records.applications import Application, Unit
 from grigri.wire.applications import ChooseRuntime, Deploy
 from grigri.wire.requests import Outcome
 
 
 def choose_runtime(model: ModelScope, request: ChooseRuntime) -> Runtime:
-    return runtime_for(model, request.supported, request.base, request.to, request.force)
+    asked = parse_base(request.base) if request.base else None
+    wish = BaseRequest(request.supported, asked, wants_own=request.wants_own, force=request.force)
+    if application := model.get(Application, request.application or ""):
+        return runtime_of(model, application, wish)
+    return _runtime_for_new(model, wish, request.to, parse_constraints(request.constraints))
 
 
 def deploy(model: ModelScope, request: Deploy) -> Outcome:
@@ -55,14 +66,22 @@ def add_application(model: ModelScope, name: str, request: Deploy) -> Applicatio
     require_alive(model)
     check_name_is_free(model, check_application(name))
     settings = parse_settings(meta.options, request.config)
-    runtime = runtime_for(model, meta.bases, request.base, request.to, request.force)
+    constraints = parse_constraints(request.constraints)
+    wish = BaseRequest(
+        meta.bases,
+        asked=parse_base(request.base) if request.base else None,
+        wants_own=request.origin is not None,
+        python=meta.python,
+        force=request.force,
+    )
+    runtime = _runtime_for_new(model, wish, request.to, constraints)
     check_charm_can_run(meta, runtime, force=request.force)
     check_profile(meta, force=request.force)
     application = Application(
         name=name,
         charm=charm_for(model, request, meta).url,
         base=runtime.base,
-        constraints=parse_constraints(request.constraints),
+        constraints=constraints,
         settings={key: value for key, value in settings.items() if value is not None},
         since=model.now,
         channel=request.origin.channel if request.origin else "",
@@ -102,19 +121,28 @@ def check_name_is_free(model: ModelScope, name: str) -> None:
         )
 
 
-def runtime_for(
-    model: ModelScope, supported: Sequence[Base], base: str | None, to: Sequence[str], force: bool
+def runtime_of(model: ModelScope, application: Application, request: BaseRequest) -> Runtime:
+    """What the machines of an application that exists run."""
+    rules = model.cloud
+    if machines := model.pluck(Unit, "machine", application=application.name):
+        rules = rules_for(model, OnMachine(machines[0]))
+    runtime = runtime_for(model, rules, replace(request, asked=None, present=application.base))
+    return replace(runtime, arch=architecture_of(model, application) or runtime.arch)
+
+
+def _runtime_for_new(
+    model: ModelScope, request: BaseRequest, to: Sequence[str], constraints: Constraints
 ) -> Runtime:
     """The first placement decides: a machine that exists, or a manual host, has its own base."""
     first = parse_placement(to[0].partition(",")[0], model.warn) if to else NewMachine()
     rules = rules_for(model, first)
-    required = parse_base(base) if base else None
+    arch = constraints.over(model.record.constraints).text("arch")
     if isinstance(first, OnMachine):
-        required = required or model.machine(first.id).base
-    asked = choose_base(
-        rules, supported, required=required, preferred=default_base(model), force=force
-    )
-    runtime = rules.runtime(asked)
-    warn_of_stand_in(model, asked, runtime)
-    check_agent_can_run(runtime)
-    return runtime
+        request = replace(request, present=model.machine(first.id).base)
+    else:
+        request = replace(request, asked=request.asked or default_base_for(model, first))
+    host = first.host if isinstance(first, NewContainer) else first
+    if isinstance(host, OnMachine):
+        arch = machine_architecture(model.machine(host.id))
+    runtime = runtime_for(model, rules, request)
+    return replace(runtime, arch=arch or runtime.arch)

@@ -56,6 +56,11 @@ def wait_for_host(model: ModelScope, machine: Machine, host: Machine) -> None:
     set_machine_status(model, machine, "pending", reason, instance=("pending", reason))
 
 
+def wait_for_image(model: ModelScope, machine: Machine, progress: str) -> None:
+    reason = f"waiting for the image of {machine.base}"
+    set_machine_status(model, machine, "pending", reason, instance=("allocating", progress))
+
+
 def begin_attempt(
     model: ModelScope, machine: Machine, *, keep_token: bool, zones: Sequence[str] = ()
 ) -> Machine:

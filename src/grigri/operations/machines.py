@@ -15,7 +15,8 @@ from grigri.domain.placement import (
     check_placement,
     parse_placement,
 )
-from grigri.domain.runtime import check_agent_can_run
+from grigri.domain.runtime import BaseRequest, check_agent_can_run
+from grigri.operations.bases import default_base, runtime_for
 from grigri.operations.history import next_status
 from grigri.operations.manual_hosts import site_of_host
 from grigri.operations.models import require_alive
@@ -41,9 +42,8 @@ def add_machines(model: ModelScope, request: AddMachines) -> Outcome:
                 f"{placement.id} names a machine, and add-machine makes a new one",
                 cure=f"use lxd:{placement.id.partition('/')[0]} for a container on it",
             )
-        asked = parse_base(request.base) if request.base else default_base(model)
-        runtime = rules_for(model, placement).runtime(asked)
-        warn_of_stand_in(model, asked, runtime)
+        asked = parse_base(request.base) if request.base else default_base_for(model, placement)
+        runtime = runtime_for(model, rules_for(model, placement), BaseRequest(asked=asked))
         constraints = parse_constraints(request.constraints)
         for _ in range(request.count):
             machine = place(model, placement, runtime.base, constraints)
@@ -58,14 +58,17 @@ def check_count(count: int, what: str, *, least: int) -> None:
         raise Invalid(f"the number of {what} must be from {least} to {MAX_AT_ONCE}, not {count}")
 
 
-def default_base(model: ModelScope) -> Base | None:
-    return parse_base(text) if (text := model.config["default-base"]) else None
+def default_base_for(model: ModelScope, placement: Placement) -> Base | None:
+    """The model's, except on a manual host, which has its own."""
+    return None if _is_manual(placement) else default_base(model)
 
 
-def warn_of_stand_in(model: ModelScope, asked: Base | None, real: Runtime) -> None:
-    if asked and asked != real.base:
-        cause = f"this cloud has no image of {asked}, so the machines will run {real.base}"
-        model.warn(f"{cause}; {real.cure}" if real.cure else cause)
+def machine_architecture(machine: Machine) -> str | None:
+    return machine.hardware.get("arch") or machine.constraints.text("arch")
+
+
+def _is_manual(placement: Placement) -> bool:
+    return isinstance(placement, NewMachine) and (placement.directive or "").startswith("ssh:")
 
 
 def rules_for(model: ModelScope, placement: Placement) -> CloudRules:
@@ -87,7 +90,7 @@ class _GuestRules:
 
     def runtime(self, base: Base | None) -> Runtime:
         host = self.cloud.runtime(None)
-        return Runtime(base, base.python, host.arch) if base else host
+        return Runtime(base, base.python, host.arch) if base else replace(host, stands_in=False)
 
 
 def place(model: ModelScope, placement: Placement, base: Base, constraints: Constraints) -> Machine:
@@ -109,7 +112,10 @@ def place(model: ModelScope, placement: Placement, base: Base, constraints: Cons
         _check(model, rules, replace(of_host, userdata_keys=userdata.keys))
     number = model.next_number(f"machine-{host.id}-{placement.kind}")
     hosted = placement.kind == "kvm" or not rules.hosts_containers
-    check_agent_can_run(Runtime(base, base.python, "") if hosted else rules.runtime(base))
+    if hosted:
+        check_agent_can_run(Runtime(base, base.python, ""))
+    else:
+        wish = replace(wish, base=_runtime(model, rules, base).base)
     return _add(model, f"{host.id}/{placement.kind}/{number}", host.id, site, wish, hosted=hosted)
 
 
@@ -118,7 +124,7 @@ def _site_of(model: ModelScope, placement: Placement) -> Site:
     host = placement.host if isinstance(placement, NewContainer) else placement
     if isinstance(host, OnMachine):
         return model.one(Site, model.one(Machine, host.id).site)
-    if host.directive and host.directive.startswith("ssh:"):
+    if host.directive and _is_manual(host):
         return site_of_host(model, host.directive)
     return model.site
 
@@ -128,9 +134,16 @@ def _check(model: ModelScope, rules: CloudRules, wish: MachineWish) -> None:
         model.warn(warning)
 
 
+def _runtime(model: ModelScope, rules: CloudRules, base: Base) -> Runtime:
+    """The base has been chosen, but its image may have been removed since."""
+    return runtime_for(model, rules, BaseRequest(asked=base))
+
+
 def _add_host(model: ModelScope, site: Site, wish: MachineWish) -> Machine:
     rules = model.context.rules(site.spec)
-    runtime = rules.runtime(wish.base)
+    # A manual host is what it is, and a guest's base need not be its host's.
+    is_free = wish.container == "kvm" or _is_manual(NewMachine(wish.directive))
+    runtime = rules.runtime(wish.base) if is_free else _runtime(model, rules, wish.base)
     check_agent_can_run(runtime)
     _check(model, rules, wish)
     name = str(model.next_number("machine"))

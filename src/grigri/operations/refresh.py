@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from grigri.domain.charm import CharmMeta
 from grigri.domain.config import coerce_option, parse_settings
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
-from grigri.domain.runtime import check_charm_can_run
+from grigri.domain.runtime import BaseRequest, check_charm_can_run
 from grigri.operations.charms import charm_for, drop_charm_if_unused, uploaded_charm
-from grigri.operations.deploy import runtime_for
+from grigri.operations.deploy import runtime_of
 from grigri.operations.profiles import check_profile, profiles_changed
 from grigri.operations.rebinding import following_addresses, keeping_addresses
 from grigri.operations.relations import add_peer_relations
@@ -29,7 +29,7 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
         if application.life == "dying":
             raise Conflict("it is being removed")
         _check_can_follow(old.meta, meta, switch=request.switch)
-        runtime = runtime_for(model, meta.bases, str(application.base), (), request.force)
+        runtime = runtime_of(model, application, BaseRequest(meta.bases, force=request.force))
         check_charm_can_run(meta, runtime, force=request.force)
         check_profile(meta, force=request.force)
         given = parse_settings(meta.options, request.config)

@@ -95,10 +95,9 @@ def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
 def _released_for(model: ModelScope, application: Application, *others: Base) -> Base:
     """Where another base stands in for the charm's own, the store is still asked for its own."""
     own = sorted(model.meta(application).bases, key=str, reverse=True)
-    if application.base in own:
+    if application.base in own or not model.cloud.runtime(application.base).stands_in:
         return application.base
-    stood_in = (x for x in own or others if model.cloud.runtime(x).base == application.base)
-    return next(stood_in, application.base)
+    return next(iter(own or others), application.base)
 
 
 def _need(model: ModelScope, application: Application, name: str) -> ResourceNeed:

@@ -35,6 +35,8 @@ class Context:
     secret_key: bytes = field(repr=False)
     access: str = "login"  # the user's level on the controller
     proof: str = field(default="", repr=False)  # the stored hash that their credential matched
+    # The settings whose defaults are replaced by the caller's environment; see `domain.variables`.
+    replaced_defaults: tuple[str, ...] = ()
 
     @property
     def is_superuser(self) -> bool:

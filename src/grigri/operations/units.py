@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
 from grigri.domain.placement import OnMachine, Placement, parse_placements
+from grigri.domain.runtime import check_architecture
 from grigri.domain.status import Status
 from grigri.operations.history import next_status, record_statuses
 from grigri.operations.leadership import elect_leader
-from grigri.operations.machines import check_count, place
+from grigri.operations.machines import check_count, machine_architecture, place
 from grigri.operations.models import require_alive
 from grigri.operations.profiles import profiles_changed
 from grigri.operations.scope import ModelScope
@@ -43,12 +45,13 @@ def add_units_to(
 ) -> list[Unit]:
     if storage and count != 1:
         raise Invalid("--attach-storage works with exactly one unit")
-    bases = application.base, *model.meta(application).bases
+    meta, constraints = model.meta(application), application.constraints
+    bases = application.base, *meta.bases
+    if meta.architectures and (arch := architecture_of(model, application)):
+        constraints = constraints.over(Constraints({"arch": arch}))
     machines, named = [], dict[Placement, Machine]()
     for placement in parse_placements(to, count, model.warn):
-        machine = named.get(placement) or place(
-            model, placement, application.base, application.constraints
-        )
+        machine = named.get(placement) or place(model, placement, application.base, constraints)
         if isinstance(placement, OnMachine):
             named[placement] = machine
         if not force and machine.base not in bases:
@@ -56,8 +59,18 @@ def add_units_to(
                 f"machine {machine.id} runs {machine.base}, and the application {application.base}",
                 cure="choose another machine",
             )
+        if arch := machine_architecture(machine):
+            check_architecture(meta, arch)
         machines.append(machine.id)
     return create_units(model, application, machines, storage=storage)
+
+
+def architecture_of(model: ModelScope, application: Application) -> str | None:
+    """That of its constraints, or else the model's, as far as its charm allows."""
+    own = model.meta(application).architectures
+    if len(own) == 1:
+        return own[0]
+    return application.constraints.over(model.record.constraints).text("arch")
 
 
 def create_units(

@@ -18,6 +18,9 @@ class ChooseRuntime(ModelRequest[Runtime]):
     base: str | None = None
     to: tuple[str, ...] = ()
     force: bool = False
+    constraints: str = ""
+    application: str | None = None  # if it exists, its own base and architecture decide
+    wants_own: bool = False  # the charm's own base is worth a download
 
 
 @frozen

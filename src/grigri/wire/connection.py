@@ -69,6 +69,10 @@ class Connection:
         self._address = ""
         self._last_used = 0.0
 
+    def add_header(self, name: str, value: str) -> None:
+        """For every later request."""
+        self._headers += f"{name}: {value}\r\n"
+
     def post(self, path: str, body: bytes = b"{}", *, wait: float = 0, key: str = "") -> Any:
         """Send JSON and return the JSON reply. A refusal is raised as its own class.
 

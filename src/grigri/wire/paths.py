@@ -7,6 +7,8 @@ RESOURCES = "/v1/resources"
 # GET the agent's zipapp.
 AGENT_SOFTWARE = "/v1/agent/software"
 # How a controller of any version begins to refuse a path that it lacks.
+# The header that names the settings whose defaults a client's environment replaces.
+REPLACED_DEFAULTS = "Grigri-Replaced-Defaults"
 UNKNOWN_REQUEST = "the controller does not know the request"
 
 

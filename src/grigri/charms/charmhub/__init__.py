@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 from grigri.charms.charmhub.listings import Progress, Store
+from grigri.domain.variables import defaults_from_environment
 
 
 def store_url(setting: str, *, is_default: bool) -> str:
     """$CHARMHUB_URL replaces the default, and never a URL that someone has set."""
-    return (os.environ.get("CHARMHUB_URL") if is_default else None) or setting
+    return (defaults_from_environment().get("charmhub-url") if is_default else None) or setting
 
 
 def is_online(url: str) -> bool:

@@ -7,19 +7,21 @@ from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.bundles.writing import bundle_documents
 from grigri.charms.source import read_charm
 from grigri.cli.bundle_flags import machine_map, with_storage
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit_with_images
 from grigri.cli.command import MODEL, Arguments, Command, Flag, switch
 from grigri.cli.first_use import model_client
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.client.charm_sources import prepare_charm, upload_resource
+from grigri.domain.bases import Runtime
 from grigri.domain.bundles.bundle import Bundle, BundleApplication, MachineMap, held_digest
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.charm import CharmMeta
 from grigri.domain.charm_urls import parse_channel, parse_charm_url
 from grigri.domain.errors import failing_to
+from grigri.wire.applications import ChooseRuntime
 from grigri.wire.bundles import DeployBundle, DiffBundle, ExportBundle, GivenCharm
 from grigri.wire.resources import GivenResource
 
@@ -31,9 +33,9 @@ def deploy_bundle(args: Arguments, path: Path) -> None:
         bundle = with_storage(_read(args, path), args.storage)
     with model_client(args.model, dry_run=args.dry_run) as client:
         with failing_to("deploy the bundle"):
-            charms = _prepare_charms(client, bundle, machines, force=args.force)
+            charms, runtimes = _prepare_charms(client, bundle, machines, force=args.force)
         request = DeployBundle(bundle, charms, machines, bool(args.trust), args.force)
-        submit(args, client, request)
+        submit_with_images(args, client, request, runtimes)
 
 
 @Command(
@@ -112,38 +114,44 @@ def _in_models_terms(application: BundleApplication) -> BundleApplication:
 
 def _prepare_charms(
     client: Client, bundle: Bundle, machines: MachineMap, *, force: bool
-) -> dict[str, GivenCharm]:
+) -> tuple[dict[str, GivenCharm], list[Runtime]]:
     """If one cannot be had, the controller is never asked, so list what can be found here."""
     faults = Faults()
     charms: dict[str, GivenCharm] = {}
     declared: dict[str, CharmMeta] = {}
+    runtimes: list[Runtime] = []
     for name, wanted in bundle.applications.items():
         is_local = Path(wanted.charm).is_absolute()
         with faults.of("application", name):
             if digest := held_digest(wanted.charm):
                 charms[name] = GivenCharm(digest, resources=_upload_resources(client, wanted))
                 continue
-            charm = prepare_charm(
-                client,
-                wanted.charm,
-                relative_to=Path.cwd(),
-                channel=None if is_local else wanted.channel or None,
-                revision=None if is_local else wanted.revision,
+            wish = ChooseRuntime(
                 base=bundle.base_of(name) or None,
                 to=tuple(machines.pairs[each] for each in wanted.to[:1] if each in machines.pairs),
                 force=force,
+                constraints=wanted.constraints,
+                application=name,
+            )
+            charm = prepare_charm(
+                client,
+                wanted.charm,
+                wish,
+                channel=None if is_local else wanted.channel or None,
+                revision=None if is_local else wanted.revision,
                 resources=wanted.resources,
             )
+            runtimes += charm.runtimes
             charms[name] = GivenCharm(charm.digest, charm.origin, charm.base, charm.resources)
             declared[name] = charm.meta
     if charms.keys() != bundle.applications.keys():
         check_bundle(bundle, declared, faults)
     faults.refuse_if_any()
-    return charms
+    return charms, runtimes
 
 
 def _upload_resources(client: Client, application: BundleApplication) -> dict[str, GivenResource]:
     return {
-        name: upload_resource(client, name, value, None, Path.cwd())
+        name: upload_resource(client, name, value, None)
         for name, value in application.resources.items()
     }

@@ -3,9 +3,11 @@
 import contextlib
 import os
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
+from grigri.charms.charmhub import store_url
 from grigri.charms.charmhub.listings import Store
 from grigri.cli.charm_flags import CHANNEL, REVISION
 from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, output_flags, switch
@@ -43,7 +45,7 @@ def chosen_store(args: Arguments) -> Store:
     if args.charmhub_url:
         return store_at(args.charmhub_url)
     if not args.model and not ClientFiles().controllers():
-        return store_at(os.environ.get("CHARMHUB_URL") or str(SETTINGS["charmhub-url"].default))
+        return store_at(store_url(str(SETTINGS["charmhub-url"].default), is_default=True))
     with Client.for_model(args.model) as client:
         return store_of(client)
 
@@ -91,7 +93,7 @@ def info(args: Arguments) -> None:
 
 
 @Command(
-    "<charm>",
+    "<charm> [-]",
     *STORE_FLAGS,
     CHANNEL,
     REVISION,
@@ -103,8 +105,13 @@ def info(args: Arguments) -> None:
     lacks="resources",
 )
 def download(args: Arguments) -> None:
-    """Download a charm or a bundle from the store."""
-    base = chosen_base(args)
+    """Download a charm or a bundle from the store.
+
+    With "-", the file goes to standard output.
+    """
+    base, to_stdout = chosen_base(args), args.word(1) == "-"
+    if args.word(1) and (args.filepath or not to_stdout):
+        raise Misuse('only "-" may follow the name, in place of --filepath')
     if args.revision is not None and (args.arch or base or args.channel):
         raise Misuse(
             "--revision cannot be specified together with --arch, --base, --channel or --series"
@@ -118,6 +125,11 @@ def download(args: Arguments) -> None:
         fetched = entry.fetch()
     finally:
         terminal.quiet = quiet
+    if to_stdout:
+        terminal.end_progress()
+        with fetched.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+        return
     with contextlib.suppress(shutil.SameFileError):  # It is in a folder store already.
         shutil.copyfile(fetched, target)
     terminal.note(f'Fetched {kind} "{url.name}", revision {revision}')

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from grigri.charms.source import read_charm
 from grigri.cli import charm_flags as flags
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit_with_images
 from grigri.cli.command import (
     DRY_RUN,
     MODEL,
@@ -19,7 +19,15 @@ from grigri.cli.command import (
 from grigri.cli.first_use import model_client
 from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
 from grigri.cli.ssh_hosts import introduce_hosts
-from grigri.client.charm_sources import Located, download, is_bundle, local_path, upload
+from grigri.client.charm_sources import (
+    Located,
+    download,
+    held_charm,
+    is_bundle,
+    is_held,
+    local_path,
+    upload,
+)
 from grigri.domain.names import check_application
 from grigri.wire.applications import ChooseRuntime, Deploy
 
@@ -53,7 +61,8 @@ def deploy(args: Arguments) -> None:
     """Deploy a charm as a new application, or deploy a bundle.
 
     The charm is a name in Charmhub, a .charm file, or a source folder, whose dependencies are
-    built and cached. With no controller registered, this makes the local one first.
+    built and cached. A URL like local:web-0 names a charm that the model has already. With no
+    controller registered, this makes the local one first.
 
     Examples:
         grigri deploy ./web
@@ -65,9 +74,12 @@ def deploy(args: Arguments) -> None:
         raise Misuse("--num-units must be a positive integer")
     storage, resources = flags.text_pairs(args.storage), flags.text_pairs(args.resource)
     bindings = flags.bindings(args)
-    wish = ChooseRuntime(base=chosen_base(args), to=placements(args), force=args.force)
+    constraints = " ".join(args.constraints)
+    wish = ChooseRuntime(
+        base=chosen_base(args), to=placements(args), force=args.force, constraints=constraints
+    )
     located = _locate(args, wish)
-    if is_bundle(located.path):
+    if located and is_bundle(located.path):
         _deploy_bundle(args, located.path)
         return
     flags.refuse_flags(args, _BUNDLE_ONLY, "a charm")
@@ -75,21 +87,22 @@ def deploy(args: Arguments) -> None:
         raise Misuse(
             "specifying a revision requires a channel for future upgrades", cure="add --channel"
         )
-    charm = read_charm(located.path)
-    default_name = located.entry.origin.name if located.entry else charm.name
-    name = check_application(args.words[1] if args.words[1:] else default_name)
+    name = check_application(args.words[1] if args.words[1:] else _charm_name(args, located))
     config = flags.settings(args, name)
     with model_client(args.model, dry_run=args.dry_run) as client:
-        if not located.entry:
+        if not (located and located.entry):
             introduce_hosts(client, wish.to, args)
-        prepared = upload(client, located, wish, resources)
+        if located:
+            prepared = upload(client, located, wish, resources)
+        else:
+            prepared = held_charm(client, args.words[0], wish, resources)
         request = Deploy(
             charm=prepared.digest,
             name=name,
             num_units=args.num_units,
             to=wish.to,
             config=config,
-            constraints=" ".join(args.constraints),
+            constraints=constraints,
             base=wish.base or prepared.base,
             force=args.force,
             origin=prepared.origin,
@@ -98,11 +111,22 @@ def deploy(args: Arguments) -> None:
             storage=storage,
             attach_storage=comma_separated(args.attach_storage),
             resources=prepared.resources,
+            url=prepared.url,
         )
-        submit(args, client, request)
+        submit_with_images(args, client, request, prepared.runtimes)
 
 
-def _locate(args: Arguments, wish: ChooseRuntime) -> Located:
+def _charm_name(args: Arguments, located: Located | None) -> str:
+    if located:
+        return read_charm(located.path).name
+    return args.words[0].removeprefix("local:").rpartition("/")[2].rpartition("-")[0]
+
+
+def _locate(args: Arguments, wish: ChooseRuntime) -> Located | None:
+    """None for a charm that the model has already."""
+    if is_held(args.words[0]):
+        flags.refuse_flags(args, "channel revision", "a local charm")
+        return None
     if path := local_path(args.words[0]):
         flags.refuse_flags(args, "channel revision", "a local charm or bundle")
         return Located(path)

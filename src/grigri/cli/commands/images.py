@@ -9,10 +9,11 @@ from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
 from grigri.client.images import LocalImages
-from grigri.domain.bases import Base, Runtime, juju_arch, parse_base
+from grigri.domain.bases import Runtime, parse_base
 from grigri.domain.errors import Invalid, failing_to, quoted
-from grigri.domain.images import LONG_TERM_BASES, official_image_command
+from grigri.domain.images import LONG_TERM_BASES, OFFICIAL_SERVER, has_official_image
 from grigri.domain.runtime import check_agent_can_run
+from grigri.domain.variables import defaults_from_environment
 from grigri.wire.images import Image
 
 
@@ -37,9 +38,10 @@ def images(args: Arguments) -> None:
         return
     if not found:
         terminal.note("No images: local machines run the host's own system.")
-    if missing := [base for base in LONG_TERM_BASES if str(base) not in document]:
-        commands = "".join(f"\n  {_official_command(base)}" for base in missing)
-        terminal.note(f"To download an official image:{commands}")
+    if missing := [str(base) for base in LONG_TERM_BASES if str(base) not in document]:
+        terminal.note(
+            f"'grigri add-image BASE' downloads the official image of {', '.join(missing)}"
+        )
 
 
 @Command(
@@ -49,9 +51,9 @@ def images(args: Arguments) -> None:
 def add_image(args: Arguments) -> None:
     """Give the local cloud a root filesystem to boot for a base.
 
-    It takes a tarball with systemd and Python 3.10 or later. A download is checked against
-    --sha256, or else the SHA256SUMS file beside it. With a base alone, nothing is fetched: it
-    prints the command for the official image.
+    With a base alone, it downloads Ubuntu's official image and checks its signed sums, from
+    $GRIGRI_IMAGE_METADATA_URL if that names a mirror. Any other tarball needs systemd and Python
+    3.10 or later. Its download is checked against --sha256, or else the SHA256SUMS beside it.
 
     Examples:
         grigri add-image ubuntu@24.04
@@ -59,13 +61,15 @@ def add_image(args: Arguments) -> None:
     """
     base, source = parse_base(args.words[0]), args.word(1)
     with failing_to(f"add an image of {base}"):
-        check_agent_can_run(Runtime(base, base.python, _arch()))
-        if not source:
-            command = _official_command(base)
-            cure = f"for the official one, run: {command}" if command else "make it with mmdebstrap"
-            raise Misuse("no tarball was named", cure=cure)
-        source = source if re.match(r"\w+://", source) else os.path.abspath(source)
-        image = _images().add(base, source, args.sha256)
+        check_agent_can_run(Runtime(base, base.python, ""))
+        if source:
+            source = source if re.match(r"\w+://", source) else os.path.abspath(source)
+            image = _images().add(base, source, args.sha256)
+        elif args.sha256 or not has_official_image(base):
+            raise Misuse("no tarball was named", cure="name one; mmdebstrap can make it")
+        else:
+            server = defaults_from_environment().get("image-metadata-url", OFFICIAL_SERVER)
+            image = _images().add_official(base, server)
     terminal.note(f"New local machines of {base} boot this image, with Python {image.python}")
     terminal.note(f"SHA-256: {image.sha256}")
 
@@ -81,14 +85,6 @@ def remove_image(args: Arguments) -> None:
 
 def _images() -> LocalImages:
     return LocalImages(ClientFiles(), terminal.progress)
-
-
-def _arch() -> str:
-    return juju_arch(os.uname().machine)
-
-
-def _official_command(base: Base) -> str | None:
-    return official_image_command(base, _arch())
 
 
 def _table(found: tuple[Image, ...]) -> str:

@@ -1,6 +1,8 @@
 """Commands that add, mend and remove machines."""
 
-from grigri.cli.changes import submit, write_plan
+import contextlib
+
+from grigri.cli.changes import submit, submit_with_images, write_plan
 from grigri.cli.command import (
     DRY_RUN,
     MODEL,
@@ -21,8 +23,9 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.ssh_hosts import introduce_hosts
 from grigri.client import Client
-from grigri.domain.errors import Conflict
+from grigri.domain.errors import Conflict, GrigriError
 from grigri.domain.names import check_machine
+from grigri.wire.applications import ChooseRuntime
 from grigri.wire.machines import AddMachines, Audit, Finding, RemoveMachines, RetryProvisioning
 from grigri.wire.plans import Plan
 
@@ -52,7 +55,10 @@ def add_machine(args: Arguments) -> None:
     request = AddMachines(args.word(0), args.n, chosen_base(args), " ".join(args.constraints))
     with model_client(args.model, dry_run=args.dry_run) as client:
         introduce_hosts(client, args.words, args)
-        submit(args, client, request)
+        runtimes = []
+        with contextlib.suppress(GrigriError):  # The request itself gives any refusal.
+            runtimes.append(client.call(ChooseRuntime(base=request.base, to=tuple(args.words))))
+        submit_with_images(args, client, request, runtimes)
 
 
 @Command(

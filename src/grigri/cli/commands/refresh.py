@@ -68,7 +68,8 @@ def _path(args: Arguments) -> Path | None:
 
 def _prepare(client: Client, args: Arguments, path: Path | None) -> PreparedCharm:
     current = client.call(GetCharmSource(args.words[0]))
-    wish = ChooseRuntime(base=current.base, force=args.force or args.force_base)
+    force = args.force or args.force_base
+    wish = ChooseRuntime(base=current.base, force=force, application=args.words[0])
     if path:
         located = Located(path)
     elif args.switch:

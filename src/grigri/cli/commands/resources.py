@@ -1,7 +1,6 @@
 """attach-resource, resources and charm-resources."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from grigri.charms.charmhub.listings import StoreResource
 from grigri.cli.changes import submit
@@ -34,7 +33,7 @@ def attach_resource(args: Arguments) -> None:
         if origin and is_revision(value):
             url = CharmUrl(origin.name, revision=origin.revision)
             entry = look_up(store_of(client), url, origin.channel)
-        given = upload_resource(client, name, value, entry, Path())
+        given = upload_resource(client, name, value, entry)
         submit(args, client, AttachResources(application, {name: given}))
 
 

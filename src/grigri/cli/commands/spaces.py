@@ -4,6 +4,7 @@ from grigri.cli.changes import submit
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, output_flags, switch
 from grigri.cli.output import show
 from grigri.cli.render.table import table
+from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.spaces import parse_bindings
 from grigri.wire.networks import (
@@ -34,6 +35,16 @@ def spaces(args: Arguments) -> None:
     ]
     rows = [[space.name, space.id, ", ".join(space.subnets)] for space in found]
     show(args, {"spaces": entries}, lambda: table(["Name", "Space ID", "Subnets"], rows))
+
+
+@Command("", MODEL)
+def reload_spaces(args: Arguments) -> None:
+    """Count the model's spaces and subnets, which are always up to date.
+
+    Subnets are learned from machines' interfaces as those change, so none needs reloading.
+    """
+    found = _spaces(args)
+    terminal.note(f"Spaces: {len(found)}. Subnets: {sum(len(each.subnets) for each in found)}.")
 
 
 @Command("<name>", MODEL, *output_flags("yaml", "json"))

@@ -15,6 +15,7 @@ from pathlib import Path
 from grigri.clouds.local import host, roots, snaps, system
 from grigri.clouds.local.cgroups import end_strays
 from grigri.clouds.local.identities import current_identity
+from grigri.clouds.local.image_downloads import ImageDownloads
 from grigri.clouds.local.images import Images
 from grigri.clouds.local.layers import Layer, Lower
 from grigri.clouds.local.locks import locked
@@ -34,7 +35,7 @@ from grigri.clouds.protocol import (
 from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, failing_to, quoted
-from grigri.domain.images import official_image_command
+from grigri.domain.images import has_official_image
 from grigri.wire.images import Image
 
 _SOCKET_FOLDER = "/run/grigri"
@@ -56,6 +57,7 @@ class LocalCloud:
         self._identity = current_identity()
         self._host = Lower(lower, self._identity.privileged)
         self._images = Images(_data_folder(self._folder))
+        self._downloads = ImageDownloads(_data_folder(self._folder))
         self._network = Network(
             self._name, self._folder / "network", self._machines, self._identity
         )
@@ -67,13 +69,16 @@ class LocalCloud:
         runtime = host.runtime_of(self._host.root)
         if image := self._image_for(base):
             runtime = replace(runtime, base=parse_base(image.base), python=image.python)
-        if (
-            base
-            and base != runtime.base
-            and (command := official_image_command(base, runtime.arch))
-        ):
-            runtime = replace(runtime, cure=f"to download it, run: {command}")
+        runtime = replace(runtime, stands_in=runtime.base == host.runtime_of(self._host.root).base)
+        if base and base != runtime.base and has_official_image(base):
+            return replace(runtime, can_download=True, cure=f"run 'grigri add-image {base}'")
         return runtime
+
+    def download_image(self, base: Base, server: str, waiter: str) -> str | None:
+        if self.runtime(base).can_download:
+            return self._downloads.progress(base, server, waiter)
+        self._downloads.forget(waiter)
+        return None
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         sockets = dict.fromkeys([self._socket, *sorted(self._socket.parent.glob("*.sock"))])

@@ -1,21 +1,25 @@
 """From a tarball to an image: its hash is checked before it is unpacked, and its contents after."""
 
-import contextlib
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from grigri import downloads
 from grigri.clouds.local import roots
-from grigri.clouds.local.downloads import Download
-from grigri.clouds.local.images import ROOT, Images
+from grigri.clouds.local.images import Images
+from grigri.clouds.local.signed_sums import published_hash
 from grigri.clouds.local.tarballs import unpack
-from grigri.domain.bases import Base, Runtime
+from grigri.domain.bases import Base, Runtime, juju_arch
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
+from grigri.domain.images import OFFICIAL_SERVER, official_image_url
 from grigri.domain.runtime import check_agent_can_run
-from grigri.wire.images import Image
+from grigri.wire.images import ROOT, Image
+
+MOST_DOWNLOAD_BYTES = 4 * 2**30
 
 
 @dataclass(frozen=True)
@@ -27,20 +31,44 @@ class Intake:
     progress: Callable[[str], None]
 
     def add(self, source: str, wanted: str) -> Image:
-        """A tarball that is the base's image already changes nothing."""
-        origin = Path(source) if source.startswith("/") else Download(source)
-        if isinstance(origin, Download):
-            wanted = wanted or origin.published_hash()
-            if present := self._present(wanted):
-                return present
+        """From a path or a URL. A tarball that is the base's image already changes nothing."""
+        if not source.startswith("/"):
+            keys = self.images.keys if source.startswith(f"{OFFICIAL_SERVER}/") else None
+            return self._download(source, wanted or published_hash(source, keys))
+        if not Path(source).is_file():
+            raise NotFound(f"{quoted(source)} is not a file", cure="name a tarball or its URL")
+        digest = self._hash(Path(source))
+        _check_hash(digest, wanted or digest)
+        return self._present(digest) or self._install(Path(source), digest, source)
+
+    def add_official(self, server: str) -> Image:
+        self.progress("Checking the signed sums")
+        url = official_image_url(server, self.base, juju_arch(os.uname().machine))
+        return self._download(url, published_hash(url, self.images.keys))
+
+    def _download(self, url: str, wanted: str) -> Image:
+        if present := self._present(wanted):
+            return present
+        self.images.downloads.mkdir(0o700, exist_ok=True)
+        file = self.images.downloads / f"{self.base}-{wanted}"
+        for outdated in set(self.images.downloads.glob(f"{self.base}-*")) - {file}:
+            outdated.unlink()
+        was_resumed = file.exists()
+        advanced = partial(self._advance, "Downloading")
+        downloads.download(url, file, most_bytes=MOST_DOWNLOAD_BYTES, advanced=advanced)
+        try:
+            if (digest := self._hash(file)) == wanted or not was_resumed:
+                _check_hash(digest, wanted)
+                return self._install(file, digest, downloads.shown(url))
+        finally:
+            file.unlink()
+        return self._download(url, wanted)  # The part that was kept may be the damaged one.
+
+    def _install(self, file: Path, digest: str, source: str) -> Image:
         self.draft.mkdir()
-        with self._open(origin) as tarball:
-            digest = self._checked_hash(tarball, wanted)
-            if present := self._present(digest):
-                return present
+        with file.open("rb") as tarball:
             size = self._unpack(tarball)
-        python = inspect(self.draft / ROOT, self.base)
-        image = Image(str(self.base), python, digest, size, str(origin))
+        image = Image(str(self.base), inspect(self.draft / ROOT, self.base), digest, size, source)
         self.progress("Writing to disk")
         self.images.install(image, self.draft)
         return image
@@ -53,29 +81,10 @@ class Intake:
             return None
         return image
 
-    @contextlib.contextmanager
-    def _open(self, origin: Path | Download) -> Iterator[BinaryIO]:
-        if isinstance(origin, Download):
-            with (self.draft / "download").open("w+b") as file:
-                (self.draft / "download").unlink()
-                origin.save(file, lambda done, whole: self._advance("Downloading", done, whole))
-                yield file
-        elif origin.is_file():
-            with origin.open("rb") as file:
-                yield file
-        else:
-            raise NotFound(f"{quoted(origin)} is not a file", cure="name a tarball or its URL")
-
-    def _checked_hash(self, tarball: BinaryIO, wanted: str) -> str:
+    def _hash(self, file: Path) -> str:
         self.progress("Computing the hash")
-        tarball.seek(0)
-        digest = hashlib.sha256()
-        while block := tarball.read(2**20):
-            digest.update(block)
-        if wanted not in ("", digest.hexdigest()):
-            cause = f"the tarball's SHA-256 is {digest.hexdigest()}, not {wanted}"
-            raise Invalid(cause, cure="fetch it again, or check the hash")
-        return digest.hexdigest()
+        with file.open("rb") as tarball:
+            return hashlib.file_digest(tarball, "sha256").hexdigest()
 
     def _unpack(self, tarball: BinaryIO) -> int:
         whole = os.fstat(tarball.fileno()).st_size
@@ -89,6 +98,12 @@ class Intake:
     def _advance(self, step: str, done: int, whole: int) -> None:
         amount = f"{100 * done // whole}% of {whole >> 20}" if whole else str(done >> 20)
         self.progress(f"{step}: {amount} MiB")
+
+
+def _check_hash(digest: str, wanted: str) -> None:
+    if digest != wanted:
+        cause = f"the tarball's SHA-256 is {digest}, not {wanted}"
+        raise Invalid(cause, cure="fetch it again, or check the hash")
 
 
 def inspect(root: Path, base: Base) -> str:

@@ -2,6 +2,7 @@
 
 It is a process of its own because it becomes the machines' root, to give files their owners.
 Changes run one at a time. Each removes its draft however it ends, and a killed one's as it begins.
+Only a download that was cut short is kept, to be resumed.
 """
 
 import contextlib
@@ -36,7 +37,11 @@ def carry_out(order: Order, progress: Callable[[str], None]) -> tuple[Image, ...
         from grigri.clouds.local.image_intake import Intake  # slow to import
 
         intake = Intake(images, base, draft, identity.many_users, progress)
-        return (intake.add(order.source, order.sha256),)
+        if order.verb == "add":
+            return (intake.add(order.source, order.sha256),)
+        if order.verb == "ensure" and (image := images.get(str(base))):
+            return (image,)
+        return (intake.add_official(order.source),)
 
 
 @contextlib.contextmanager

@@ -15,9 +15,8 @@ from grigri.clouds.local.locks import locked
 from grigri.clouds.local.programs import call_libc
 from grigri.clouds.local.sandbox import read_records
 from grigri.domain.errors import Conflict, NotFound
-from grigri.wire.images import Image
+from grigri.wire.images import Image, image_root
 
-ROOT = "root"
 _FACTS = "image.json"
 _AT_CWD, _EXCHANGE = -100, 2
 
@@ -26,9 +25,11 @@ class Images:
     def __init__(self, data: Path) -> None:
         self._data = data
         self.folder = data / "images"
+        self.keys = data / "image-keys"  # that may sign a mirror's sums, beside Ubuntu's
+        self.downloads = data / "image-downloads"  # unfinished ones
 
     def root(self, base: str) -> Path:
-        return self.folder / base / ROOT
+        return image_root(self._data, base)
 
     def get(self, base: str) -> Image | None:
         try:

@@ -1,7 +1,7 @@
 """Unpacking a root filesystem, with its owners, modes, times and links.
 
-Every path is resolved as the machine would resolve it, so no entry lands outside the root. Devices,
-pipes and extended attributes are left out.
+Every path is resolved as the machine would resolve it, so no entry lands outside the root. Devices
+and pipes are left out, and of extended attributes only file capabilities are kept.
 """
 
 import lzma
@@ -21,6 +21,7 @@ MOST_BYTES = 16 * 2**30
 MOST_ENTRIES = 500_000
 MOST_DEPTH = 100
 _DAMAGE = (tarfile.TarError, lzma.LZMAError, zlib.error, EOFError, ValueError, OverflowError)
+_CAPABILITY = "security.capability"
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
@@ -49,7 +50,7 @@ def _open(tarball: BinaryIO) -> tarfile.TarFile:
         raise Invalid("the tarball is compressed with zstd", cure="run unzstd on it first")
     tarball.seek(0)
     try:
-        return tarfile.open(fileobj=tarball)
+        return tarfile.open(fileobj=tarball, encoding="utf-8")
     except tarfile.ReadError:
         cure = "give a root filesystem as .tar, .tar.gz, .tar.xz or .tar.bz2, not a disk image"
         raise Invalid("it is not a tarball", cure=cure) from None
@@ -96,6 +97,9 @@ def _extract(archive: tarfile.TarFile, entry: tarfile.TarInfo, root: Path, *, ow
         os.chown(place, entry.uid, entry.gid, follow_symlinks=False)
     if not entry.issym():
         place.chmod(entry.mode & 0o7777)
+    if entry.isfile() and (capabilities := entry.pax_headers.get(f"SCHILY.xattr.{_CAPABILITY}")):
+        # Last, as a change of owner clears them.
+        os.setxattr(place, _CAPABILITY, capabilities.encode(errors="surrogateescape"))
     os.utime(place, (entry.mtime, entry.mtime), follow_symlinks=False)
 
 

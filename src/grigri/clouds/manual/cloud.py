@@ -63,7 +63,7 @@ class ManualCloud:
 
     def runtime(self, base: Base | None) -> Runtime:
         host = self._host
-        return Runtime(parse_base(host.base), host.python, host.hardware["arch"])
+        return Runtime(parse_base(host.base), host.python, host.hardware["arch"], stands_in=True)
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         """First the address that this host reaches the other from; loopback only if that is it."""

@@ -9,6 +9,7 @@ from grigri.domain.bundles.bundle import BundleApplication
 from grigri.domain.config import parse_settings
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, Invalid, quoted
+from grigri.operations.bases import policy_of
 from grigri.operations.config import set_config
 from grigri.operations.constraints import set_constraints
 from grigri.operations.deploy import add_application
@@ -68,7 +69,8 @@ def _check_can_follow(model: ModelScope, application: Application, base: str) ->
     if application.life == "dying":
         raise Conflict("it is being removed", cure="run 'grigri wait', then try again")
     asked = parse_base(base) if base else application.base
-    if asked != application.base and model.cloud.runtime(asked).base != application.base:
+    is_substituted = policy_of(model).substitute and model.cloud.runtime(application.base).stands_in
+    if asked != application.base and not is_substituted:
         raise Conflict(
             f"it runs on {application.base}, and the bundle asks for {asked}",
             cure="give it that base in the bundle, or remove it first",

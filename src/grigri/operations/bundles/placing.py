@@ -10,7 +10,9 @@ from grigri.domain.bundles.targets import Target, targets_of
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.names import natural_order
 from grigri.domain.placement import NewMachine
-from grigri.operations.machines import default_base, place, warn_of_stand_in
+from grigri.domain.runtime import BaseRequest
+from grigri.operations.bases import default_base, runtime_for
+from grigri.operations.machines import place
 from grigri.operations.scope import ModelScope
 from grigri.operations.units import add_units_to
 from grigri.store.records.applications import Application, Unit
@@ -67,9 +69,7 @@ def _add_machine(model: ModelScope, bundle: Bundle, number: str, tenant: str | N
     else:
         text = wanted.base or bundle.default_base
         asked = parse_base(text) if text else default_base(model)
-        runtime = model.cloud.runtime(asked)
-        warn_of_stand_in(model, asked, runtime)
-        base = runtime.base
+        base = runtime_for(model, model.cloud, BaseRequest(asked=asked)).base
     machine = place(model, NewMachine(), base, parse_constraints(wanted.constraints))
     model.note(f"- add machine {machine.id} (bundle machine {number})")
     return machine.id
