@@ -166,11 +166,10 @@ def test_a_part_chooses_and_places_its_files(build, part, expected):
 @pytest.mark.parametrize(
     ("part", "error", "message"),
     [
-        ("plugin: reactive", Unsupported, 'part "p" uses the "reactive" plugin'),
+        ("plugin: go", Unsupported, 'part "p" uses the "go" plugin'),
         ("plugin: nil, after: [q]", Invalid, 'parts.p.after: there is no part "q"'),
         ("plugin: nil, after: [p]", Invalid, '"p" comes after itself'),
-        ("plugin: nil, stage-packages: [libpq5]", Unsupported, "stage-packages"),
-        ("plugin: dump, source: 'https://example.invalid/a.tgz'", Unsupported, "not a local"),
+        ("plugin: nil, stage-snaps: [hello]", Unsupported, "stage-snaps"),
         ("plugin: dump, source: ..", Invalid, "outside the charm's folder"),
         ("plugin: dump, organize: {metadata.yaml: ../x}", Invalid, "leads outside"),
         ("plugin: python", Invalid, 'entry point "src/charm.py" is missing'),
@@ -221,11 +220,3 @@ def test_pack_refuses_an_output_that_cannot_be_right(packed):
         packed("", Path("charm/charmcraft.yaml"))
     with pytest.raises(Invalid, match="several files"):
         packed("platforms:\n  ubuntu@22.04:all:\n  ubuntu@24.04:all:", Path("x.charm"))
-
-
-def test_a_declared_charm_library_must_be_in_the_source(build):
-    project = {"charmcraft.yaml": "charm-libs: [{lib: my-db.client, version: '1.15'}]"}
-    with pytest.raises(Unsupported, match=r'library "my-db\.client" is not in lib/'):
-        build(project)
-    library = "lib/charms/my_db/v1/client.py"
-    assert library in contents(build({**project, library: ""}))

@@ -58,7 +58,7 @@ def test_a_script_has_its_environment_its_source_and_what_earlier_parts_staged(p
     files = contents(packed(parts, {".git/HEAD": "main"}))
     assert files["out"] == b"demo/a 3 main b\n"
     assert set(files) == {"out", "metadata.yaml", "manifest.yaml"}
-    assert warnings == []
+    assert [each for each in warnings if "no image of" not in each] == []
 
 
 def test_a_script_leaves_the_host_and_the_source_as_they_were(packed, tmp_path):
@@ -84,7 +84,7 @@ def test_the_default_step_follows_no_link_out_of_the_build(packed, tmp_path):
         ("echo oh no; exit 3", 'cannot run override-build of part "p": it exited 3: oh no'),
         ("false | true\necho unreached", "it exited 1$"),
         ("true\nno-such-tool", "line 2: no-such-tool: command not found"),
-        ("craftctl set version=1", 'does not support "craftctl set version=1"'),
+        ("craftctl set grade=1", 'does not support "craftctl set grade=1"'),
     ],
 )
 def test_a_failing_script_is_named_and_leaves_no_archive(packed, tmp_path, script, message):
@@ -98,9 +98,3 @@ def test_keys_without_effect_get_a_warning(packed, warnings):
     assert warnings == [
         'part "p" sets "build-environment", "build-snaps", to no effect in grigri\'s build'
     ]
-
-
-def test_a_script_that_only_readies_rust_is_skipped_with_a_warning(packed, warnings):
-    part = {"plugin": "charm", "override-build": "rustup default stable\ncraftctl default\n"}
-    assert "dispatch" in contents(packed({"p": part}, {"src/charm.py": ""}))
-    assert warnings == ['part "p" sets "override-build", to no effect in grigri\'s build']

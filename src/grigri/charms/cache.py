@@ -18,13 +18,22 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 def cached(entry: Path, make: Callable[[Path], None]) -> Path:
     """Return `entry`, first having `make` create it, as a file or a folder, if it is absent."""
+    private_folder(entry.parent)
     with contextlib.suppress(FileNotFoundError):
         os.utime(entry)
         return entry
-    entry.parent.mkdir(parents=True, exist_ok=True)
     publish(entry, make)
     _prune(entry.parent)
     return entry
+
+
+def private_folder(folder: Path) -> Path:
+    """Make the folder, or close it to other users: a charm's source may be confidential."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    status = folder.stat()
+    if status.st_mode & 0o077 and status.st_uid == os.geteuid():
+        folder.chmod(0o700)
+    return folder
 
 
 def publish(destination: Path, make: Callable[[Path], None]) -> None:

@@ -12,16 +12,27 @@ from grigri.domain.errors import Invalid, quoted
 _DISPATCH = """\
 #!/bin/sh
 export JUJU_DISPATCH_PATH="${{JUJU_DISPATCH_PATH:-$0}}"
-export PYTHONPATH="$PWD/lib:$PWD/venv"
-exec python3 {entrypoint}
+export PYTHONPATH="$PWD/lib:$PWD/venv{site_packages}"
+{library_path}exec python3 {entrypoint}
 """
+_LIBRARY_PATH = (
+    'export LD_LIBRARY_PATH="$PWD/usr/lib:$PWD/lib:$PWD/usr/lib/$(uname -m)-linux-gnu"\n'
+)
+_SHARED_LIBRARY = re.compile(r"(?:usr/)?lib/(?:[^/]+-linux-gnu/)?[^/]+\.so(?:\.[\d.]+)?")
+# Where charmcraft's venv keeps packages, and so where a script may have added some.
+_SITE_PACKAGES = re.compile(r"venv/lib/python3\.\d+/site-packages(?=/)")
 
 
 def dispatch_file(parts: list[Part], files: Tree) -> Tree:
     """The script that starts an ops charm."""
     for part in parts:
-        if part.entrypoint in files:
-            script = _DISPATCH.format(entrypoint=shlex.quote(f"./{part.entrypoint}"))
+        if part.entrypoint in files and part.plugin != "reactive":
+            sites = {found[0] for found in map(_SITE_PACKAGES.match, files) if found}
+            script = _DISPATCH.format(
+                entrypoint=shlex.quote(f"./{part.entrypoint}"),
+                site_packages="".join(f":$PWD/{site}" for site in sorted(sites)),
+                library_path=_LIBRARY_PATH if any(map(_SHARED_LIBRARY.fullmatch, files)) else "",
+            )
             return {"dispatch": Entry.of_text(script, 0o755)}
     for part in parts:
         expected = part.spec.has("charm-entrypoint") or part.plugin in ("uv", "poetry", "python")

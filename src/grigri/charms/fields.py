@@ -22,6 +22,10 @@ class Fields:
         path = ".".join(quoted(key)[1:-1] for key in (*self._path, *keys))
         return Invalid(": ".join(filter(None, (self._source, path, problem))), cure=cure)
 
+    def holding(self, raw: dict[str, Any]) -> "Fields":
+        """Other values, from the same place in the file."""
+        return Fields(raw, self._source, self._path)
+
     def has(self, key: str) -> bool:
         return self.raw.get(key) is not None
 

@@ -8,12 +8,11 @@ from grigri.charms.documents import read_text
 from grigri.charms.tree import Tree, walk
 from grigri.domain.frozen import frozen
 
-_VERSION_CONTROL = (".git", ".svn", ".hg", ".bzr", ".jj")
-_CLUTTER = (
-    *_VERSION_CONTROL,
-    *(".tox", ".nox", ".venv", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
-    *(".hypothesis", ".coverage", ".DS_Store", "*.charm", "/build/", "/.jujuignore"),
+_NEVER_PACKED = (
+    *(".git", ".svn", ".hg", ".bzr", ".jj", ".tox", ".nox", ".venv"),
+    *(".mypy_cache", ".pytest_cache", ".ruff_cache", "/*.charm", "/build/", "/.jujuignore"),
 )
+_CLUTTER = (*_NEVER_PACKED, "__pycache__", ".hypothesis", ".coverage", ".DS_Store", "*.charm")
 
 
 @frozen
@@ -57,7 +56,7 @@ def source_files(folder: Path) -> Tree:
 
 def pulled_files(folder: Path) -> Tree:
     """What a build script starts from. It may well need the history, or what is to be left out."""
-    return _without(folder, (*_CLUTTER, "!/.git", "!/.jujuignore", "/.git/*.ipc"))
+    return _without(folder, (*_CLUTTER, "!.git", "!/.jujuignore", "/.git/*.ipc"))
 
 
 def _without(folder: Path, lines: Sequence[str]) -> Tree:
@@ -73,12 +72,8 @@ def _without(folder: Path, lines: Sequence[str]) -> Tree:
 
 
 def built_files(folder: Path) -> Tree:
-    """The files of an unpacked archive: all but what version control or packing left there."""
-    return walk(folder, lambda path, _: path in _VERSION_CONTROL or _is_own_archive(path))
-
-
-def _is_own_archive(path: str) -> bool:
-    return "/" not in path and path.endswith(".charm")
+    """The files of an unpacked archive. Its venv stays whole, even if it is a real virtualenv."""
+    return _without(folder, (*_NEVER_PACKED, "!/venv/", *_own_lines(folder)))
 
 
 def _own_lines(folder: Path) -> list[str]:

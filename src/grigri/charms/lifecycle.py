@@ -1,4 +1,4 @@
-"""charmcraft's steps (pull, build, stage, prime) on disk, for parts with override scripts.
+"""charmcraft's steps (pull, build, stage, prime) on disk, for a project that is not plain.
 
 A script runs in the sandbox. Its `craftctl default` runs outside, and writes only under the work
 folder, whatever links the script has left there.
@@ -6,110 +6,187 @@ folder, whatever links the script has left there.
 
 import os
 import shlex
-import shutil
-import stat
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from grigri.charms import sandbox, tree
+from grigri.charms import build_snaps, pulling, scripts, tree
+from grigri.charms.environment import PATH, Environment, exports, in_folder
+from grigri.charms.grammar import HOME
 from grigri.charms.ignore import pulled_files
 from grigri.charms.parts import Part
-from grigri.charms.source import HOST_ARCH, Source
-from grigri.charms.tree import Tree
+from grigri.charms.sandbox import apt
+from grigri.charms.source import HOST_ARCH
+from grigri.charms.tree import Entry, Tree
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
-from grigri.domain.frozen import frozen
 
-_CRAFTCTL = f"""\
-#!/usr/bin/env bash
-echo "$*" >&"${sandbox.CHANNEL}" && read -ru "${sandbox.CHANNEL}"
+# `charm proof` and `charm build` exit with 100 to 199 for warnings.
+_CHARM_BUILD = """\
+export CRYPTOGRAPHY_OPENSSL_NO_LEGACY=true
+tool() {{ charm "$@" || {{ code=$?; ((code >= 100 && code < 200)) || exit $code; }}; }}
+tool proof
+built=$(mktemp -d); ln -s "$CRAFT_PART_INSTALL" "$built/$CRAFT_PROJECT_NAME"
+tool build {arguments} -o "$built"
 """
 
 
-@frozen
 class Lifecycle:
-    source: Source
-    arch: str
-    work: Path  # an empty folder, with no link in its path
-    plugin_files: Callable[[Part], Tree]
-    progress: Callable[[str], None]
-    _staged: dict[str, set[str]] = field(default_factory=dict)
+    def __init__(
+        self,
+        environment: Environment,
+        variables: Mapping[str, str],
+        plugin_files: Callable[[Part], Tree],
+    ) -> None:
+        self._environment = environment
+        self._variables = variables
+        self._plugin_files = plugin_files
+        self._staged: dict[str, set[str]] = {}
+        self.version = ""  # as `craftctl set` gave it
 
-    def primed(self, parts: Sequence[Part]) -> Tree:
+    def primed(self, parts: Sequence[Part], project: Tree) -> Tree:
         """The files that the parts leave for the charm. They stay in the work folder."""
-        self._put({"craftctl": tree.Entry.of_text(_CRAFTCTL, 0o755)}, "bin")
-        self._put(pulled_files(self.source.folder), "project")
-        for folder in ("home", "stage", "prime"):
+        self._put(project, "project")
+        for folder in ("stage", "prime"):
             self._put({}, folder)
         for part in parts:
             for folder in ("src", "build", "install"):
                 self._put({}, _own(part, folder))
             self._step(part, "pull", _own(part, "src"), self._pull)
+            self._unpack_packages(part)
             self._put(self._get(_own(part, "src")), _own(part, "build"))
-            self._step(part, "build", _own(part, "build"), self._build)
+            self._step(part, "build", _own(part, f"build/{part.subfolder}"), self._build)
             self._step(part, "stage", "stage", self._stage)
         for part in parts:
             self._step(part, "prime", "prime", self._prime)
         return self._get("prime")
 
     def _pull(self, part: Part) -> None:
-        if part.has_source:
-            self._put(pulled_files(part.folder), _own(part, "src"))
+        folder = self._within(_own(part, "src"))
+        with failing_to(f"pull the source of part {quoted(part.name)}"):
+            match part.source_kind:
+                case "project":
+                    added = {f"{part.subfolder or '.'}/{k}": v for k, v in part.added.items()}
+                    self._put(pulled_files(part.source_folder) | added, _own(part, "src"))
+                case "file":
+                    pulling.download_file(part, folder, self._environment)
+                case "root":
+                    self._check_native()
+                    pulling.copy_from_root(part, folder, self._environment)
+                case "other":
+                    pulling.pull_with_craft_parts(part, folder, self._environment)
+
+    def _unpack_packages(self, part: Part) -> None:
+        if part.stage_packages:
+            self._environment.context.progress(f"Unpacking {', '.join(part.stage_packages)}")
+            with failing_to(f"get the stage-packages of part {quoted(part.name)}"):
+                self._check_native()
+                install = f"{HOME}/{_own(part, 'install')}"
+                self._environment.run_apt(apt.unpack(part.stage_packages, install))
+
+    def _check_native(self) -> None:
+        if (arch := self._environment.runtime.arch) != HOST_ARCH:
+            cause = f"the sandbox's packages are for {HOST_ARCH}, and the machine is {arch}"
+            raise Unsupported(cause, cure=f"pack the charm on an {arch} host")
 
     def _build(self, part: Part) -> None:
-        built = replace(part, folder=self._within(_own(part, "build")))
-        self._put(self.plugin_files(built), _own(part, "install"))
+        built = replace(part, source_folder=self._within(_own(part, "build")), added={})
+        folder = _own(part, f"build/{part.subfolder}")
+        self._within(folder)
+        if part.plugin == "reactive":
+            self._build_reactive(part, folder)
+        elif part.plugin == "dump" and part.source_kind != "project":
+            # What looks like clutter in a project, such as build/, may be a download's content.
+            files = tree.walk(built.folder, lambda path, _: path == ".git")
+            self._put(files, _own(part, "install"))
+        else:
+            files = self._plugin_files(built)
+            self._put(files, _own(part, "install"))
+            if part.plugin == "poetry":
+                self._put({"requirements.txt": _exported(files)}, folder)
+
+    def _build_reactive(self, part: Part, folder: str) -> None:
+        given = part.spec.texts("reactive-charm-build-arguments")
+        try:
+            arguments = shlex.join(word for each in given for word in shlex.split(each))
+        except ValueError as error:
+            raise part.spec.invalid(str(error), "reactive-charm-build-arguments") from None
+        self._environment.prepare_compilers(part, rust=False)
+        self._environment.install(["git"], part)
+        self._environment.context.progress(f"Running charm build for part {quoted(part.name)}")
+        with failing_to(f"run charm build for part {quoted(part.name)}"):
+            self._run(_CHARM_BUILD.format(arguments=arguments), part, "build", folder, str)
 
     def _stage(self, part: Part) -> None:
-        files = part.selected("stage", part.organized(self._get(_own(part, "install"))))
+        files = part.staged(self._get(_own(part, "install")))
+        if part.source_kind == "root" and part.plugin == "dump" and not files:
+            cause = f"part {quoted(part.name)} found none of its files in the sandbox's root"
+            raise Invalid(cause, cure="name the package that has them in build-packages")
         self._staged[part.name] = set(files)
         self._put(files, "stage")
 
     def _prime(self, part: Part) -> None:
         own = self._staged.get(part.name, set())
         files = {path: entry for path, entry in self._get("stage").items() if path in own}
-        self._put(part.selected("prime", files), "prime")
+        self._put(part.primed(files), "prime")
 
     def _step(self, part: Part, step: str, folder: str, default: Callable[[Part], None]) -> None:
-        def obey(request: str) -> None:
-            if request != "default":
-                cause = f"grigri does not support {quoted(f'craftctl {request}')}"
-                raise Unsupported(cause, cure="pack the charm with charmcraft")
-            default(part)
-
         if step not in part.scripts:
             default(part)
             return
+        self._environment.prepare()
         action = f"override-{step} of part {quoted(part.name)}"
-        self.progress(f"Running {action}")
-        preamble = [f"cd {shlex.quote(str(sandbox.INSIDE / folder))}", *_exports(part.environment)]
-        script = f"{'; '.join(preamble)}; {part.scripts[step]}"  # its lines keep their numbers
+        context = self._environment.context
+        context.progress(f"Running {action}")
+        answer = partial(self._answer, part, default)
         with failing_to(f"run {action}"):
-            sandbox.run(script, self.work, self._variables(part, step), obey)
+            self._run(part.scripts[step], part, step, folder, answer)
+        if skipped := self._environment.skipped_toolchains():
+            context.warn(f"{action} ran without {' and '.join(skipped)}: grigri installs wheels")
 
-    def _variables(self, part: Part, step: str) -> dict[str, str]:
-        folders = {
-            "HOME": "home",
-            "XDG_CACHE_HOME": "home/.cache",
-            "TMPDIR": "",
-            "CRAFT_PROJECT_DIR": "project",
-            "CRAFT_PART_SRC": _own(part, "src"),
-            "CRAFT_PART_SRC_WORK": _own(part, "src"),
-            "CRAFT_PART_BUILD": _own(part, "build"),
-            "CRAFT_PART_BUILD_WORK": _own(part, "build"),
-            "CRAFT_PART_INSTALL": _own(part, "install"),
-            "CRAFT_STAGE": "stage",
-            "CRAFT_PRIME": "prime",
-        }
-        programs = [str(sandbox.INSIDE / each) for each in ("bin", "stage/usr/bin", "stage/bin")]
-        return {name: str(sandbox.INSIDE / folder) for name, folder in folders.items()} | {
-            "PATH": os.pathsep.join((*programs, *os.get_exec_path())),
-            "CRAFT_PROJECT_NAME": self.source.meta.name,
+    def _answer(self, part: Part, default: Callable[[Part], None], request: str) -> str:
+        """Carry out a script's call of `craftctl`. The last two are those of grigri's own tools."""
+        match request.split(maxsplit=1):
+            case ["default"]:
+                default(part)
+            case ["get", "version"]:
+                return self.version
+            case ["set", setting] if setting.startswith("version="):
+                self.version = setting.removeprefix("version=")
+            case ["update-packages"]:
+                self._environment.update_package_lists()
+            case ["add-snaps", arguments]:
+                build_snaps.add(arguments.split(), self._environment)
+            case _:
+                cause = f"grigri does not support {quoted(f'craftctl {request}')}"
+                raise Unsupported(cause, cure="use 'default', 'get version' or 'set version='")
+        return ""
+
+    def _run(
+        self, script: str, part: Part, step: str, folder: str, answer: Callable[[str], str]
+    ) -> None:
+        variables = self._step_variables(part, step)
+        if scripts.places_toolchain(script + exports(part)):
+            variables["GRIGRI_RUN_INSTALLERS"] = "1"
+        # On the script's first line, so that its lines keep their numbers.
+        self._environment.run(
+            in_folder(f"{HOME}/{folder}") + exports(part) + script, variables, answer
+        )
+
+    def _step_variables(self, part: Part, step: str) -> dict[str, str]:
+        src, build, install = (Path(HOME, _own(part, each)) for each in ("src", "build", "install"))
+        prefixes = (install, Path(HOME, "stage"))
+        programs = ("usr/sbin", "usr/bin", "sbin", "bin")
+        return {
+            **self._variables,
+            "PATH": ":".join([*(f"{top}/{each}" for top in prefixes for each in programs), PATH]),
             "CRAFT_PART_NAME": part.name,
             "CRAFT_STEP_NAME": step.upper(),
-            "CRAFT_ARCH_BUILD_ON": HOST_ARCH,
-            "CRAFT_ARCH_BUILD_FOR": self.arch,
-            "CRAFT_TARGET_ARCH": self.arch,
+            "CRAFT_PART_SRC": str(src),
+            "CRAFT_PART_SRC_WORK": str(src / part.subfolder),
+            "CRAFT_PART_BUILD": str(build),
+            "CRAFT_PART_BUILD_WORK": str(build / part.subfolder),
+            "CRAFT_PART_INSTALL": str(install),
             "CRAFT_PARALLEL_BUILD_COUNT": str(os.cpu_count() or 1),
         }
 
@@ -117,36 +194,20 @@ class Lifecycle:
         return tree.walk(self._within(folder))
 
     def _put(self, files: Tree, folder: str) -> None:
-        self._within(folder).mkdir(parents=True, exist_ok=True)
-        for path, entry in files.items():
-            parent, _, name = f"{folder}/{path}".rpartition("/")
-            _write(entry, self._within(parent) / name)
+        tree.write_folder(files, self._within(folder), top=self._environment.work)
 
     def _within(self, folder: str) -> Path:
-        path = Path(os.path.realpath(self.work / folder))
-        if not path.is_relative_to(self.work):
-            raise Invalid(f"{quoted(folder)} is a link that leads outside the build")
-        return path
+        work = self._environment.work
+        return tree.within(work / folder, work)
 
 
 def _own(part: Part, folder: str) -> str:
     return f"parts/{part.name}/{folder}"
 
 
-def _exports(environment: Iterable[tuple[str, str]]) -> list[str]:
-    """In double quotes, as charmcraft has it, so that a value can refer to other variables."""
-    return [f'export {name}="{value}"' for name, value in environment]
-
-
-def _write(entry: tree.Entry, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if entry.is_folder:
-        path.mkdir(exist_ok=True)
-        return
-    path.unlink(missing_ok=True)
-    if not entry.is_file:
-        path.symlink_to(os.fsdecode(entry.content))
-        return
-    with entry.open() as content, path.open("xb") as file:
-        shutil.copyfileobj(content, file)
-    path.chmod(stat.S_IMODE(entry.mode))
+def _exported(files: Tree) -> Entry:
+    """The requirements.txt that charmcraft's poetry plugin leaves behind."""
+    infos = (path.split("/")[1] for path in files if path.endswith(".dist-info/METADATA"))
+    pins = {info.removesuffix(".dist-info").rpartition("-") for info in infos if "-" in info}
+    lines = (f"{name.replace('_', '-').lower()}=={version}\n" for name, _, version in pins)
+    return Entry.of_text("".join(sorted(lines)))

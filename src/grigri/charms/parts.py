@@ -4,11 +4,15 @@ A part that grigri cannot build as charmcraft would is refused by name before an
 """
 
 import re
+from collections.abc import Mapping
+from dataclasses import field
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Literal
 
+from grigri.charms import filesets, grammar
 from grigri.charms.fields import Fields
-from grigri.charms.ignore import matched, source_files
+from grigri.charms.ignore import source_files
 from grigri.charms.layout import clean_path
 from grigri.charms.tree import Tree
 from grigri.domain.errors import Unsupported, quoted
@@ -21,64 +25,82 @@ _PLUGINS = {
         *("charm-python-packages", "charm-binary-python-packages"),
     ),
     "uv": ("uv-extras", "uv-groups"),
-    "poetry": ("poetry-with",),
+    "poetry": ("poetry-with", "poetry-export-extra-args"),
     "python": ("python-requirements", "python-packages", "python-constraints"),
+    "reactive": ("reactive-charm-build-arguments",),
     "dump": (),
     "nil": (),
 }
 _DEFAULT = "craftctl default"
 _STEPS = ("pull", "build", "stage", "prime")
-_COMMON_KEYS = (
-    *("plugin", "source", "source-type", "source-subdir", "after", "organize", "stage", "prime"),
+_COMMON_KEYS = re.compile(
+    r"plugin|source(-.+)?|override-(pull|build|stage|prime)"
+    r"|after|organize|stage|prime|permissions|stage-packages"
 )
-# Many charms override their build only to ready Rust, as charmcraft compiles what has wheels.
-_ONLY_READIES_RUST = re.compile(r"(?:rustup (?:default|set profile) \S+\s+)+craftctl default")
-_UNSUPPORTED_KEYS = ("stage-packages", "stage-snaps", "overlay-packages", "overlay-script")
+_BUILD_KEYS = ("build-packages", "build-snaps", "build-environment")
+_UNSUPPORTED_KEYS = ("stage-snaps", "overlay-packages", "overlay-script")
 _CHARMCRAFT_CURE = "pack the charm with charmcraft, and deploy the .charm file"
+
+# Where a part's source is: nowhere, in the project, in the sandbox's root, one file at a URL, or in
+# a repository or an archive.
+SourceKind = Literal["none", "project", "root", "file", "other"]
 
 
 @frozen
 class Part:
     name: str
     plugin: str
-    folder: Path
     spec: Fields
+    source_kind: SourceKind
+    source_folder: Path  # once it is on this host
+    scripts: Mapping[str, str] = field(default_factory=dict)  # by step, those that have to run
+    skipped_steps: tuple[str, ...] = ()  # whose scripts only install a toolchain
+    added: Tree = field(default_factory=dict)  # files that count as the source's own
+
+    @property
+    def folder(self) -> Path:
+        """Where the plugin works."""
+        return self.source_folder / self.subfolder
+
+    @property
+    def subfolder(self) -> str:
+        return clean_path(self.spec.text("source-subdir"))
 
     @property
     def is_python(self) -> bool:
-        return self.plugin not in ("dump", "nil")
+        return self.plugin not in ("dump", "nil", "reactive")
 
     @property
-    def has_source(self) -> bool:
-        return self.plugin != "nil" or self.spec.has("source")
+    def is_plain(self) -> bool:
+        """Whether its files can be taken from the project, with no step run on disk."""
+        elsewhere = self.source_kind not in ("none", "project") or self.stage_packages
+        return not (self.scripts or elsewhere or self.plugin == "reactive")
 
     @property
-    def scripts(self) -> dict[str, str]:
-        """By step, the override scripts that grigri has to run."""
-        texts = {step: self.spec.text(f"override-{step}", _DEFAULT).strip() for step in _STEPS}
-        if self.is_python and _ONLY_READIES_RUST.fullmatch(texts["build"]):
-            del texts["build"]
-        return {step: text for step, text in texts.items() if text != _DEFAULT}
+    def build_packages(self) -> list[str]:
+        return [name for name in self.spec.texts("build-packages") if name != "rustup"]
+
+    @property
+    def stage_packages(self) -> list[str]:
+        return self.spec.texts("stage-packages")
 
     @property
     def environment(self) -> list[tuple[str, str]]:
         settings = self.spec.listed_sections("build-environment")
-        pairs = [(name, each.prose(name)) for each in settings for name in each.raw]
+        pairs = [(name, _setting(each, name)) for each in settings for name in each.raw]
         for name, _ in pairs:
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 problem = f"{quoted(name)} is not a variable's name"
                 raise self.spec.invalid(problem, "build-environment")
         return pairs
 
-    @property
-    def idle_keys(self) -> list[str]:
+    def idle_keys(self, *, in_plain_project: bool) -> list[str]:
         """The keys that the part sets and that change nothing in grigri's build."""
-        followed = {*_COMMON_KEYS, *_PLUGINS[self.plugin]}
-        followed.update(f"override-{step}" for step in self.scripts)
-        if self.scripts:
-            followed.add("build-environment")
+        followed = set(_PLUGINS[self.plugin])
+        if self.is_python or self.skipped_steps or not in_plain_project:
+            followed.update(_BUILD_KEYS)
         given = (key for key, value in self.spec.raw.items() if value)
-        return [key for key in given if key not in followed]
+        return [key for key in given if key not in followed and not _COMMON_KEYS.fullmatch(key)]
 
     @property
     def entrypoint(self) -> str:
@@ -88,38 +110,45 @@ class Part:
         """What the plugin takes from the part's source."""
         if self.plugin == "nil":
             return {}
-        files = source_files(self.folder)
+        files = source_files(self.folder) | self.added
         if self.plugin in ("charm", "dump"):
             return files
-        return {path: entry for path, entry in files.items() if _selects(["src", "lib"], path)}
+        return filesets.included(files, ["src", "lib"])
 
     def arrange(self, files: Tree) -> Tree:
-        return self.selected("prime", self.selected("stage", self.organized(files)))
+        return self.primed(self.staged(files))
 
-    def organized(self, files: Tree) -> Tree:
-        moves = self.spec.section("organize")
-        for pattern in moves.raw:
-            destination = moves.required_text(pattern)
-            files = {_moved(path, pattern, destination): entry for path, entry in files.items()}
-        return files
+    def staged(self, files: Tree) -> Tree:
+        return self._selected("stage", filesets.organized(files, self.spec.section("organize")))
 
-    def selected(self, step: str, files: Tree) -> Tree:
-        """What the `stage` or the `prime` filter lets by."""
-        patterns = self.spec.texts(step)
-        excluded = [pattern[1:] for pattern in patterns if pattern.startswith("-")]
-        included = [pattern for pattern in patterns if not pattern.startswith("-")]
+    def primed(self, files: Tree) -> Tree:
+        permissions = self.spec.listed_sections("permissions")
+        return filesets.with_permissions(self._selected("prime", files), permissions)
+
+    def inclusions(self, step: str) -> list[str]:
         # For the charm plugin, `prime` has long meant "these too", and it takes everything.
-        if included and (step, self.plugin) != ("prime", "charm"):
-            files = {path: entry for path, entry in files.items() if _selects(included, path)}
-        return {path: entry for path, entry in files.items() if not _selects(excluded, path)}
+        if (step, self.plugin) == ("prime", "charm"):
+            return []
+        return [pattern for pattern in self.spec.texts(step) if not pattern.startswith("-")]
+
+    def exclusions(self, step: str) -> list[str]:
+        return [pattern[1:] for pattern in self.spec.texts(step) if pattern.startswith("-")]
+
+    def _selected(self, step: str, files: Tree) -> Tree:
+        if patterns := self.inclusions(step):
+            files = filesets.included(files, patterns)
+        return filesets.excluded(files, self.exclusions(step))
 
 
-def parse_parts(charmcraft: Fields, folder: Path) -> list[Part]:
+def parse_parts(charmcraft: Fields, folder: Path, variables: Mapping[str, str] = {}) -> list[Part]:
     """The parts, in the order of building. Where none is declared, the charm plugin is one."""
     declared = charmcraft.section("parts")
     if not declared.raw:
-        return [Part("charm", "charm", folder, declared)]
-    parts = {name: _part(name, spec, folder) for name, spec in declared.sections()}
+        return [Part("charm", "charm", declared, "project", folder.resolve())]
+    parts = {
+        name: _part(name, grammar.resolved(spec, variables), folder)
+        for name, spec in declared.sections()
+    }
     return [parts[name] for name in _in_order(declared)]
 
 
@@ -143,43 +172,47 @@ def _part(name: str, spec: Fields, folder: Path) -> Part:
     for key in _UNSUPPORTED_KEYS:
         if spec.raw.get(key):
             raise _unsupported(name, key)
-    return Part(name, plugin, _source(name, spec, folder), spec)
+    kind, source = _source(plugin, spec, folder.resolve())
+    texts = {step: spec.text(f"override-{step}", _DEFAULT).strip() for step in _STEPS}
+    texts = {step: text for step, text in texts.items() if text != _DEFAULT}
+    skipped = tuple(step for step, text in texts.items() if _is_skipped(text, plugin, step))
+    scripts = {step: text for step, text in texts.items() if step not in skipped}
+    return Part(name, plugin, spec, kind, source, scripts, skipped)
 
 
-def _source(name: str, spec: Fields, folder: Path) -> Path:
-    source = spec.text("source", ".")
-    if ":" in source or spec.text("source-type", "local") != "local":
-        raise _unsupported(name, "a source that is not a local folder")
-    path = (folder / source / spec.text("source-subdir")).resolve()
-    if not path.is_relative_to(folder.resolve()):
+def _is_skipped(script: str, plugin: str, step: str) -> bool:
+    from grigri.charms.scripts import only_installs_toolchain
+
+    return only_installs_toolchain(script, needs_default=(plugin, step) != ("nil", "build"))
+
+
+def _source(plugin: str, spec: Fields, project: Path) -> tuple[SourceKind, Path]:
+    if plugin == "nil" and not spec.has("source"):
+        return "none", project
+    source, kind = spec.text("source", "."), spec.text("source-type")
+    if "\0" in source:
+        raise spec.invalid("invalid source", "source")
+    if kind == "file" and source.startswith(("http://", "https://")):
+        return "file", project
+    path = (project / source).resolve()
+    if ":" in source or kind not in ("", "local") or path.is_file():
+        return "other", project
+    if source.startswith("/") and not path.is_relative_to(project):
+        return "root", project
+    inner = (path / spec.text("source-subdir")).resolve()
+    if not (path.is_relative_to(project) and inner.is_relative_to(project)):
         raise spec.invalid(f"{quoted(source)} is outside the charm's folder", "source")
-    if not path.is_dir():
+    if not inner.is_dir():
         raise spec.invalid(f"{quoted(source)} is not a folder", "source")
-    return path
+    return "project", path
+
+
+def _setting(settings: Fields, name: str) -> str:
+    value = settings.raw[name]
+    return str(value).lower() if isinstance(value, bool) else settings.prose(name)
 
 
 def _unsupported(part: str, what: str) -> Unsupported:
     return Unsupported(
         f"part {quoted(part)} uses {what}, which grigri cannot build", cure=_CHARMCRAFT_CURE
     )
-
-
-def _steps(pattern: str) -> list[str]:
-    return [step for step in pattern.split("/") if step not in ("", ".")]
-
-
-def _selects(patterns: list[str], path: str) -> bool:
-    """Whether a pattern matches the path or a folder above it."""
-    return any(matched(_steps(pattern), path.split("/")) for pattern in patterns)
-
-
-def _moved(path: str, pattern: str, destination: str) -> str:
-    """A glob's matches, or a file sent to `folder/`, go into the destination; others become it."""
-    steps = path.split("/")
-    lengths = matched(_steps(pattern), steps)
-    if not lengths:
-        return path
-    length = min(lengths)
-    into = "*" in pattern or (length == len(steps) and destination.endswith(("/", ".")))
-    kept = steps[max(length - 1, 0) :] if into else steps[length:]
-    return clean_path("/".join((*_steps(destination), *kept)))

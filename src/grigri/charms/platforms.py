@@ -25,6 +25,7 @@ class Target:
 
     label: str  # the part of the file's name after the charm's
     platforms: tuple[Platform, ...]
+    name: str = ""  # its key under `platforms`, if it has one
 
 
 def manifest_platforms(manifest: Fields) -> list[Platform]:
@@ -87,7 +88,7 @@ def _platforms_target(label: str, spec: Fields, base: Base | None) -> Target:
         if own_base is None:
             raise spec.invalid("no base is named", cure="add a line like base: ubuntu@24.04")
         platforms.append(Platform(own_base, _architectures(spec, [arch])))
-    return Target(label.replace(":", "-"), tuple(platforms))
+    return Target(label.replace(":", "-"), tuple(platforms), label)
 
 
 def _platform(spec: Fields) -> Platform:

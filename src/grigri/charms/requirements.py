@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from grigri.charms.documents import read_text
 from grigri.charms.parts import Part
@@ -20,6 +19,7 @@ class Requirements:
     constraint_files: tuple[str, ...] = ()
     pins: tuple[str, ...] = ()
     lock_options: tuple[str, ...] | None = None  # for `uv export`, where uv.lock decides
+    is_projects: bool = False  # they are pyproject.toml's, whose Python version then holds too
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -40,7 +40,7 @@ def _charm(part: Part) -> Requirements:
     packages = (
         *spec.texts("charm-python-packages"),
         *spec.texts("charm-binary-python-packages"),
-        *_library_dependencies(part.folder),
+        *_library_dependencies(part),
     )
     if named := spec.texts("charm-requirements"):
         needed = Requirements(part.folder, _stating(part.folder, named))
@@ -76,54 +76,18 @@ def _uv(part: Part) -> Requirements:
         *(f"--group={group}" for group in part.spec.texts("uv-groups")),
     )
     if (part.folder / "uv.lock").is_file():
-        return Requirements(part.folder, lock_options=options)
+        return Requirements(part.folder, lock_options=options, is_projects=True)
     if options:
         raise part.spec.invalid("uv-extras and uv-groups need a uv.lock", cure="run 'uv lock'")
     declares = project.get("dependencies") or "dependencies" in str(project.get("dynamic"))
-    return Requirements(part.folder, (PYPROJECT,) if declares else ())
+    return Requirements(part.folder, (PYPROJECT,) if declares else (), is_projects=True)
 
 
 def _poetry(part: Part) -> Requirements:
-    """The names that the project wants, held to the versions in poetry.lock."""
-    document = read_toml(part.folder / PYPROJECT)
-    if not (part.folder / "poetry.lock").is_file():
-        raise part.spec.invalid("the poetry plugin needs a poetry.lock", cure="run 'poetry lock'")
-    poetry = table(document, "tool", "poetry")
-    wanted = dict(table(poetry, "dependencies"))
-    for group in part.spec.texts("poetry-with"):
-        wanted |= table(poetry, "group", group, "dependencies")
-    wanted.pop("python", None)
-    try:
-        packages = [*table(document, "project").get("dependencies", ())]
-        packages += filter(None, (_poetry_name(name, spec) for name, spec in wanted.items()))
-        pins = map(_poetry_pin, read_toml(part.folder / "poetry.lock").get("package", ()))
-        return Requirements(part.folder, packages=tuple(map(str, packages)), pins=tuple(pins))
-    except (AttributeError, KeyError, TypeError):
-        raise Invalid(
-            "poetry.lock or pyproject.toml is malformed", cure="run 'poetry lock'"
-        ) from None
+    from grigri.charms.poetry import locked_packages
 
-
-def _poetry_name(name: str, spec: Any) -> str | None:
-    if not isinstance(spec, dict):
-        return name
-    if spec.get("optional"):
-        return None
-    extras = f"[{','.join(spec['extras'])}]" if spec.get("extras") else ""
-    return name + extras + (f" ; {spec['markers']}" if spec.get("markers") else "")
-
-
-def _poetry_pin(package: dict[str, Any]) -> str:
-    source = package.get("source", {})
-    pin = f"=={package['version']}"
-    if source.get("type") == "git":
-        inside = f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else ""
-        pin = f" @ git+{source['url']}@{source['resolved_reference']}{inside}"
-    elif source.get("type") in ("url", "directory", "file"):
-        pin = f" @ {'' if source['type'] == 'url' else './'}{source['url']}"
-    markers = package.get("markers")
-    marker = markers.get("main") if isinstance(markers, dict) else markers
-    return f"{package['name']}{pin}" + (f" ; {marker}" if marker else "")
+    packages, pins = locked_packages(part)
+    return Requirements(part.folder, packages=packages, pins=pins, is_projects=True)
 
 
 def _stating(folder: Path, names: list[str]) -> tuple[str, ...]:
@@ -133,12 +97,15 @@ def _stating(folder: Path, names: list[str]) -> tuple[str, ...]:
     )
 
 
-def _library_dependencies(folder: Path) -> list[str]:
+def _library_dependencies(part: Part) -> list[str]:
     """The PYDEPS of the charm's libraries, read without running them."""
+    own = part.folder.glob("lib/charms/*/v*/*.py")
+    codes = {str(path.relative_to(part.folder)): path.read_bytes() for path in own}
+    codes |= {path: entry.open().read() for path, entry in part.added.items()}
     packages: set[str] = set()
-    for library in sorted(folder.glob("lib/charms/*/v*/*.py")):
-        if b"PYDEPS" in (code := library.read_bytes()):
-            packages.update(_pydeps(code, quoted(library.relative_to(folder))))
+    for path, code in sorted(codes.items()):
+        if b"PYDEPS" in code:
+            packages.update(_pydeps(code, quoted(path)))
     return sorted(packages)
 
 

@@ -27,7 +27,10 @@ class Entry:
 
     @classmethod
     def of_text(cls, text: str, permissions: int = 0o644) -> "Entry":
-        data = text.encode()
+        return cls.of_bytes(text.encode(), permissions)
+
+    @classmethod
+    def of_bytes(cls, data: bytes, permissions: int = 0o644) -> "Entry":
         return cls(stat.S_IFREG | permissions, data, len(data))
 
     @property
@@ -99,6 +102,17 @@ def check(tree: Tree) -> None:
     layout.check_layout(tree, leaves, links_of(tree))
 
 
+def dangling_links(tree: Tree) -> dict[str, str]:
+    """The links that lead to nothing in a checked tree, with where each leads."""
+    links = links_of(tree)
+    targets = {link: layout.resolve(link, links) for link in links}
+    absent = {link: target for link, target in targets.items() if target and target not in tree}
+    if not absent:
+        return {}
+    folders = {path[:end] for path in tree for end, letter in enumerate(path) if letter == "/"}
+    return {link: target for link, target in absent.items() if target not in folders}
+
+
 def digest(tree: Tree) -> str:
     whole = hashlib.sha256()
     for path, entry in sorted(tree.items()):
@@ -109,6 +123,41 @@ def digest(tree: Tree) -> str:
                 content.update(chunk)
         whole.update(content.digest())
     return whole.hexdigest()
+
+
+def within(path: Path, top: Path) -> Path:
+    """Where a path really leads, which must be under `top`."""
+    real = Path(os.path.realpath(path))
+    if not real.is_relative_to(top):
+        raise Invalid(f"{quoted(path.relative_to(top))} is a link that leads outside the build")
+    return real
+
+
+def write_folder(tree: Tree, folder: Path, *, top: Path) -> None:
+    """Add the files to a folder, following no link there that leads out of `top`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    parents: dict[str, Path] = {}
+    for path, entry in tree.items():
+        parent, _, name = path.rpartition("/")
+        if parent not in parents:
+            parents[parent] = within(folder / parent, top)
+            parents[parent].mkdir(parents=True, exist_ok=True)
+        _write(entry, parents[parent] / name)
+        if not entry.is_file:
+            parents.clear()  # a new link may change where they lead
+
+
+def _write(entry: Entry, path: Path) -> None:
+    if entry.is_folder:
+        path.mkdir(exist_ok=True)
+        return
+    path.unlink(missing_ok=True)
+    if isinstance(entry.content, bytes) and not entry.is_file:
+        path.symlink_to(os.fsdecode(entry.content))
+        return
+    with entry.open() as content, path.open("xb") as file:
+        shutil.copyfileobj(content, file)
+    path.chmod(stat.S_IMODE(entry.mode))
 
 
 def write_archive(tree: Tree, destination: Path) -> None:

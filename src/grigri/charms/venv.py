@@ -4,62 +4,70 @@ The result is a flat folder for PYTHONPATH, made once for each set of requiremen
 interpreter and no path of the host that built it.
 """
 
+import contextlib
 import hashlib
-import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-
-import uv
 
 from grigri.charms import tree
 from grigri.charms.cache import cached
 from grigri.charms.documents import read_text
+from grigri.charms.environment import Environment
 from grigri.charms.ignore import source_files
+from grigri.charms.installers import Installation, NeedsSandbox, wrong_python
 from grigri.charms.layout import needs_compiled
+from grigri.charms.parts import Part
+from grigri.charms.pythons import python_allowed, python_constraint
 from grigri.charms.requirements import Requirements
-from grigri.domain.errors import GrigriError, Invalid, Unavailable
-from grigri.domain.frozen import frozen
+from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 
 OLDEST_PYTHON = "3.10"  # the oldest that the agent runs on
 
-_RECIPE = 1  # raise it when the same requirements come to give another folder
+_RECIPE = 2  # raise it when the same requirements come to give another folder
 _OWN_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
-_MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "ppc64el": "ppc64le"}
 _LOCAL_REFERENCE = re.compile(
     r"(?m)^[ \t]*(?:-[rcef]|--(?:requirement|constraint|editable|find-links)|[./])"
     r"|^[\w.-]+(?:/|\.whl|\.tar\.gz)|file:|@ \.|\b(?:path|directory|workspace) = |\bdynamic = "
     r'|editable = "(?!\.")'
 )
-_NETWORK_TROUBLE = re.compile(r"Failed to fetch|error sending request|network was disabled")
-
-
-@frozen
-class Interpreter:
-    """The Python that will run the charm."""
-
-    version: str
-    arch: str
-    portable: bool = False  # it may turn out to be another version
 
 
 def venv_files(
-    needed: Requirements, python: Interpreter, cache: Path, progress: Callable[[str], None]
+    needed: Requirements, part: Part, environment: Environment, *, portable: bool
 ) -> tree.Tree:
-    def make(folder: Path) -> None:
-        progress(f"Installing dependencies for Python {python.version} on {python.arch}")
-        _install(needed, python, folder)
-        if python.portable and not any(map(needs_compiled, _files(folder))):
-            _add_backports(needed, python, folder)
-        if python.version == _OWN_PYTHON:
+    """`portable` says that the machine's Python may turn out to be another version."""
+    runtime, context = environment.runtime, environment.context
+    if not (python := runtime.python or runtime.base.python):
+        raise Unsupported(
+            f"the charm has dependencies, and the Python of {runtime.base} is unknown",
+            cure="pack the charm with charmcraft, or choose another base",
+        )
+    if needed.is_projects and not python_allowed(needed.folder, python):
+        raise wrong_python(python_constraint(needed.folder), python, runtime)
+
+    def make(installation: Installation, folder: Path) -> None:
+        context.progress(f"Installing dependencies for Python {python} on {runtime.arch}")
+        _install(installation, folder)
+        if portable and not any(map(needs_compiled, _files(folder))):
+            _add_backports(installation, folder)
+        if python == _OWN_PYTHON:
             _compile(folder)
 
-    return _files(cached(cache.absolute() / "venvs" / _key(needed, python), make))
+    from_wheels = Installation(needed, part, environment, python)
+    key = _digest(_RECIPE, _OWN_PYTHON, python, runtime.arch, portable, _inputs(needed))
+    # What a sandbox built depends on the rest of its part, and is not shared with other charms.
+    built = context.cache.absolute() / "venvs" / _digest(key, environment.identity)
+    with failing_to(f"install part {quoted(part.name)}'s dependencies"):
+        if not built.exists():
+            with contextlib.suppress(NeedsSandbox):
+                return _files(cached(built.with_name(key), partial(make, from_wheels)))
+        return _files(cached(built, partial(make, replace(from_wheels, sandboxed=True))))
 
 
 def _files(folder: Path) -> tree.Tree:
@@ -70,39 +78,22 @@ def _files(folder: Path) -> tree.Tree:
     }
 
 
-def _key(needed: Requirements, python: Interpreter) -> str:
+def _inputs(needed: Requirements) -> object:
     texts = [read_text(needed.folder / name) for name in needed.inputs]
     # Requirements that point at other files depend on those too.
     if _LOCAL_REFERENCE.search("\n".join((*texts, *needed.packages, *needed.pins))):
         texts.append(tree.digest(source_files(needed.folder)))
-    recipe = (_RECIPE, _OWN_PYTHON, python, replace(needed, folder=Path()), texts)
-    return hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
+    return replace(needed, folder=Path()), texts
 
 
-def _install(needed: Requirements, python: Interpreter, target: Path) -> None:
-    machine = _MACHINES.get(python.arch, python.arch)
-    options = [f"--target={target}", f"--python-version={python.version}", "--link-mode=copy"]
-    # Not every uv has a name for the rarer architectures, so a host of that kind stands for it.
-    if machine in ("x86_64", "aarch64") or machine != os.uname().machine:
-        options.append(f"--python-platform={machine}-unknown-linux-gnu")
-    options += [f"--requirement={name}" for name in needed.files]
-    options += [f"--constraint={name}" for name in needed.constraint_files]
-    with tempfile.TemporaryDirectory() as scratch:
-        for option, lines in (("requirement", _listed(needed)), ("constraint", needed.pins)):
-            if lines:
-                file = Path(scratch, f"{option}s.txt")
-                file.write_text("\n".join(lines), encoding="utf-8")
-                options.append(f"--{option}={file}")
-        _uv(needed.folder, "pip", "install", *options)
+def _digest(*inputs: object) -> str:
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
+
+
+def _install(installation: Installation, target: Path) -> None:
+    installation.install(target)
     target.mkdir(exist_ok=True)
     _forget_builder(target)
-
-
-def _listed(needed: Requirements) -> tuple[str, ...]:
-    if needed.lock_options is None:
-        return needed.packages
-    options = ("--frozen", "--no-default-groups", "--no-emit-project", "--no-editable")
-    return (_uv(needed.folder, "export", *options, *needed.lock_options), *needed.packages)
 
 
 def _forget_builder(target: Path) -> None:
@@ -118,15 +109,17 @@ def _forget_builder(target: Path) -> None:
         (info / "RECORD").write_text("".join(kept), encoding="utf-8")
 
 
-def _add_backports(needed: Requirements, python: Interpreter, target: Path) -> None:
+def _add_backports(installation: Installation, target: Path) -> None:
     """Add the packages that only an older Python needs, such as typing-extensions."""
-    if python.version == OLDEST_PYTHON:
+    needed = installation.needed
+    ruled_out = needed.is_projects and not python_allowed(needed.folder, OLDEST_PYTHON)
+    if installation.python == OLDEST_PYTHON or ruled_out:
         return
     with tempfile.TemporaryDirectory() as scratch:
         older = Path(scratch)
         try:
-            _install(needed, replace(python, version=OLDEST_PYTHON), older)
-        except Invalid:
+            _install(replace(installation, python=OLDEST_PYTHON), older)
+        except (Invalid, Unsupported):
             return  # the dependencies themselves rule out an older Python
         if any(map(needs_compiled, _files(older))):
             return
@@ -146,36 +139,3 @@ def _compile(folder: Path) -> None:
     options = ("-qq", "--invalidation-mode=checked-hash", "-d", "venv", str(folder))
     # A file that does not compile is no fault until it is imported, so the exit code is not read.
     subprocess.run([sys.executable, "-I", "-m", "compileall", *options], capture_output=True)
-
-
-def _uv(folder: Path, *arguments: str) -> str:
-    done = subprocess.run(
-        [uv.find_uv_bin(), *arguments, f"--python={sys.executable}", "--color=never", "--quiet"],
-        cwd=folder,
-        env=_environment(),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode != 0:
-        raise _failure(done.stderr)
-    return done.stdout
-
-
-def _environment() -> dict[str, str]:
-    environment = {**os.environ, "UV_PYTHON_DOWNLOADS": "never", "UV_COMPILE_BYTECODE": "0"}
-    if "PIP_INDEX_URL" in environment and "UV_INDEX_URL" not in environment:
-        environment.setdefault("UV_DEFAULT_INDEX", environment["PIP_INDEX_URL"])
-    return environment
-
-
-def _failure(stderr: str) -> GrigriError:
-    said = " ".join(re.sub(r"[^ -~]|^error:", " ", stderr).split())
-    said = re.sub(r"(?<=://)[^/\s]+@", "", said)  # an index's URL may hold a password
-    if len(said) > 500:
-        said = f"{said[:250]} … {said[-250:]}"
-    cause = f"cannot install the charm's dependencies: {said.rstrip('.')}"
-    if _NETWORK_TROUBLE.search(stderr):
-        return Unavailable(cause, cure="check the network, or set UV_DEFAULT_INDEX to a mirror")
-    return Invalid(cause)

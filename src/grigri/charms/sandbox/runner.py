@@ -1,0 +1,163 @@
+"""Starting a sandbox and running commands in it.
+
+All of a build's commands share one root, in which they are root. They have the host's network, the
+variables that they are given and no others, and end when the sandbox does.
+"""
+
+import contextlib
+import json
+import os
+import pwd
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from grigri.charms.sandbox import init
+from grigri.domain.errors import GrigriError, Unsupported
+
+CHANNEL = "GRIGRI_CHANNEL"  # the variable that holds the descriptor on which a script asks
+
+_SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+_IDS = 65536
+_SHOWN = 400  # characters of a failed command's output
+# A process that the script leaves running keeps the channel open, so the end is said outright.
+_WRAPPER = f'bash -euo pipefail -c "$0"; code=$?; echo >&"${CHANNEL}"; exit $code'
+
+Answer = Callable[[str], str]
+
+
+class CommandFailed(GrigriError):
+    def __init__(self, code: int, output: str) -> None:
+        self.output = re.sub(r"(?<=://)[^/\s]+@", "", output)  # a URL may hold a password
+        said = " ".join(re.sub(r"\x1b\[[\d;]*m|[\0-\x1f\x7f]", " ", self.output).split())
+        self.is_cut = len(said) > _SHOWN
+        shown = f"…{said[-_SHOWN:]}" if self.is_cut else said
+        super().__init__(f"it exited {code}: {shown}" if said else f"it exited {code}")
+
+
+class Sandbox:
+    def __init__(self, folder: Path, plan: init.Plan) -> None:
+        """The sandbox takes over `folder`, and deletes it when it is closed."""
+        self._nsenter = _program("nsenter")
+        self._supervisor = subprocess.Popen(
+            [sys.executable, "-I", "-S", init.__file__],
+            cwd=folder,
+            env={"PATH": _SYSTEM_PATH, "PIVOT_ROOT": _program("pivot_root")},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,  # it outlives a Ctrl-C, to clean up
+        )
+        try:
+            self._pid = self._start(plan)
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, plan: init.Plan) -> str:
+        supervisor = self._supervisor
+        assert supervisor.stdin and supervisor.stdout
+        if complaint := supervisor.stdout.readline().strip():
+            raise _no_sandbox(complaint)
+        try:
+            _map_ids(supervisor.pid)
+            print(json.dumps(plan), file=supervisor.stdin, flush=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise _no_sandbox(f"cannot map its users: {error}") from None
+        if not (said := supervisor.stdout.readline().strip()).isdigit():
+            raise _no_sandbox(said)
+        return str(said)
+
+    def close(self) -> None:
+        self._supervisor.communicate()
+
+    def run(self, script: str, variables: Mapping[str, str], answer: Answer = str) -> str:
+        """Run bash, and return its output. A line on its channel gets the line `answer` gives."""
+        command = [
+            *(self._nsenter, f"--target={self._pid}", "--preserve-credentials"),
+            *("--user", "--mount", "--pid", "--uts", "--ipc"),
+            *("/usr/bin/setpriv", "--bounding-set=-sys_admin,-sys_ptrace"),
+            *("/bin/bash", "-c", f"umask 022; {_WRAPPER}", script),
+        ]
+        ours, theirs = socket.socketpair()
+        with ours, theirs, tempfile.TemporaryFile("a+", errors="replace") as log:
+            process = subprocess.Popen(
+                command,
+                env={**variables, CHANNEL: str(theirs.fileno())},
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # and so has no way to the user's terminal
+            )
+            theirs.close()
+            try:
+                _serve(ours, answer)
+                code = process.wait()
+            except BaseException:
+                # nsenter must stay to reap its child, or the sandbox's end would wait for init to.
+                assert self._supervisor.stdin
+                self._supervisor.stdin.close()
+                self._supervisor.stdin = None
+                process.wait()
+                raise
+            log.seek(0)
+            output = log.read()
+        if code:
+            raise CommandFailed(code, output)
+        return output
+
+
+def _serve(channel: socket.socket, answer: Answer) -> None:
+    with channel.makefile(errors="replace") as requests, contextlib.suppress(ConnectionError):
+        while request := requests.readline().strip():
+            channel.sendall(f"{answer(request)}\n".encode())
+
+
+def _map_ids(pid: int) -> None:
+    """The same ids as local machines have, since those own the files of an image."""
+    process, uid, gid = Path("/proc", str(pid)), os.geteuid(), os.getegid()
+    helpers = {"newuidmap": (uid, _spare_ids("subuid")), "newgidmap": (gid, _spare_ids("subgid"))}
+    if uid == 0:
+        (process / "uid_map").write_text(f"0 0 {_IDS}")
+        (process / "gid_map").write_text(f"0 0 {_IDS}")
+    elif all(spare and shutil.which(name) for name, (_, spare) in helpers.items()):
+        for name, (own, spare) in helpers.items():
+            command = f"{name} {pid} 0 {own} 1 1 {spare} {_IDS - 1}"
+            subprocess.run(command.split(), check=True, capture_output=True)
+    else:
+        (process / "setgroups").write_text("deny")
+        (process / "uid_map").write_text(f"0 {uid} 1")
+        (process / "gid_map").write_text(f"0 {gid} 1")
+
+
+def _spare_ids(table: str) -> str | None:
+    """The first of the user's subordinate ids, if there are enough."""
+    try:
+        owner = f"{os.geteuid()}|{re.escape(pwd.getpwuid(os.geteuid()).pw_name)}"
+        text = Path("/etc", table).read_text(errors="replace")
+    except (KeyError, OSError):
+        return None
+    ranges = re.findall(rf"(?m)^\s*(?:{owner}):(\d+):(\d+)", text)
+    return next((first for first, count in ranges if int(count) >= _IDS - 1), None)
+
+
+def _program(name: str) -> str:
+    if path := shutil.which(name, path=_SYSTEM_PATH) or shutil.which(name):
+        return path
+    raise Unsupported(f"the build's sandbox needs {name}", cure="install util-linux")
+
+
+def _no_sandbox(cause: str) -> Unsupported:
+    restriction = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+    if os.geteuid() and restriction.exists() and restriction.read_text().strip() == "1":
+        cure = "run 'sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0'"
+    else:
+        cure = "allow user namespaces (Linux 5.12 or later), and keep GRIGRI_CACHE on a local disk"
+    return Unsupported(f"this host gives the build no sandbox: {cause}", cure=cure)
