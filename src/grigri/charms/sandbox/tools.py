@@ -4,7 +4,7 @@ import re
 import shlex
 
 from grigri.charms.sandbox.runner import CHANNEL
-from grigri.charms.scripts import INSTALLER
+from grigri.charms.scripts import INSTALLER, is_toolchain
 from grigri.domain.errors import Invalid, quoted
 
 TOOLS = "/opt/grigri"
