@@ -213,6 +213,7 @@ class Environment:
             # No toolchain is downloaded unless a script asks for it.
             "UV_PYTHON_DOWNLOADS": "manual",
             "MATURIN_NO_INSTALL_RUST": "1",
+            "CHARM_HIDE_METRICS": "1",  # charm-tools would report each build to its makers
         }
 
 
