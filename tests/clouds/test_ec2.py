@@ -6,7 +6,9 @@ import threading
 from dataclasses import replace
 
 import pytest
+from botocore.session import Session
 
+from grigri.client.known_clouds import PUBLIC
 from grigri.clouds.ec2 import session
 from grigri.clouds.protocol import PassingFailure, PermanentFailure, ZoneFull
 from grigri.domain.bases import DEFAULT_BASE, parse_base
@@ -180,7 +182,9 @@ def test_an_instance_that_is_not_listed_yet_is_neither_lost_nor_launched_again(e
     assert cloud.find(spec.token) == cloud.instances() == [instance]
 
     assert provider(ec2).find(spec.token) == []
-    assert provider(ec2).launch(spec).id == instance.id
+    with pytest.raises(PassingFailure, match="IdempotentParameterMismatch"):
+        provider(ec2).launch(spec)
+    assert len(ec2.instances()) == 1
     with pytest.raises(PassingFailure, match="IdempotentParameterMismatch"):
         provider(ec2).launch(replace(spec, user_data="#cloud-config\nother: true"))
     assert len(ec2.instances()) == 1
@@ -273,3 +277,25 @@ def test_the_hosts_own_aws_settings_are_not_consulted(ec2, monkeypatch, tmp_path
     assert provider(ec2).instances() == []
     unused = session.ec2_client(replace(ec2.spec, endpoint=""))
     assert unused.meta.endpoint_url == "https://ec2.us-east-1.amazonaws.com"
+
+
+def test_an_account_on_the_free_plan_gets_an_eligible_type(ec2, cloud):
+    ec2.free_plan, ec2.lag = True, 9  # so a controller that is restarted sends the launch again
+    spec = machine()
+    instance = cloud.launch(spec)
+    assert ec2.launches[instance.id]["InstanceType"] == "t3.micro"
+    assert provider(ec2).launch(spec).id == instance.id
+
+
+@pytest.mark.parametrize("constraints", ["mem=16G", "instance-type=m5.large"])
+def test_what_the_free_plan_cannot_give_is_refused_with_the_cure(ec2, cloud, constraints):
+    ec2.free_plan = True
+    with pytest.raises(PermanentFailure, match=r"Free plan.*; upgrade .* t3\.micro$"):
+        cloud.launch(machine(constraints))
+    assert ec2.instances() == []
+
+
+def test_the_known_regions_are_botocores():
+    known = {cloud.name: {region.name for region in cloud.regions} for cloud in PUBLIC}
+    for name, partition in {"aws": "aws", "aws-china": "aws-cn", "aws-gov": "aws-us-gov"}.items():
+        assert known[name] == set(Session().get_available_regions("ec2", partition))

@@ -22,9 +22,21 @@ PUBLIC = (
             "us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 eu-west-1 eu-west-2 eu-west-3 "
             "eu-central-1 eu-central-2 eu-north-1 eu-south-1 eu-south-2 af-south-1 ap-east-1 "
             "ap-south-1 ap-south-2 ap-southeast-1 ap-southeast-2 ap-southeast-3 ap-southeast-4 "
-            "ap-northeast-1 ap-northeast-2 ap-northeast-3 me-south-1 me-central-1 sa-east-1"
+            "ap-northeast-1 ap-northeast-2 ap-northeast-3 me-south-1 me-central-1 sa-east-1 "
+            "ap-east-2 ap-southeast-5 ap-southeast-6 ap-southeast-7 ca-west-1 il-central-1 "
+            "mx-central-1 sa-west-1"
         ),
         "Amazon Web Services",
+        ("access-key",),
+    ),
+    CloudDefinition(
+        "aws-china", "ec2", _regions("cn-north-1 cn-northwest-1"), "Amazon China", ("access-key",)
+    ),
+    CloudDefinition(
+        "aws-gov",
+        "ec2",
+        _regions("us-gov-west-1 us-gov-east-1"),
+        "Amazon (USA Government)",
         ("access-key",),
     ),
     CloudDefinition(

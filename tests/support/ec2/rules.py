@@ -16,6 +16,12 @@ def check(account, call):
         rule(account, call)
 
 
+def check_free_plan(call):
+    if not INSTANCE_TYPES[call["InstanceType"]]["FreeTierEligible"]:
+        words = "The specified instance type is not eligible for Free Tier."
+        raise Refusal("InvalidParameterCombination", words)
+
+
 def _run_instances(account, call):
     image, name = account.moto.amis.get(call["ImageId"]), call["InstanceType"]
     if image is None:

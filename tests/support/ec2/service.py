@@ -43,6 +43,7 @@ class Ec2StandIn:
         # Each is given the call, and may raise a `Refusal` or HANG_UP, or take its time.
         self.before = self.after = lambda call: None
         self.full_zones = set()
+        self.free_plan = False
         self.page_size = None
         self.lag = 0  # how many listings of its kind leave out something new
         self._unlisted = {}
@@ -131,6 +132,8 @@ class Ec2StandIn:
     def _act(self, call):
         action = call["Action"]
         rules.check(self.account, call)
+        if self.free_plan and action == "RunInstances":
+            rules.check_free_plan(call)
         if (zone := self._zone(call)) in self.full_zones:
             words = (
                 f"We currently do not have sufficient {call['InstanceType']} capacity in {zone}."

@@ -48,6 +48,10 @@ _CURES = {
 }
 
 
+class NotOnFreePlan(PermanentFailure):
+    """The account may launch only the types that are eligible for the Free Tier."""
+
+
 class Api:
     def __init__(self, spec: CloudSpec) -> None:
         self._spec = spec
@@ -103,6 +107,8 @@ def _sorted(response: Document) -> GrigriError:
     words = f"{code}: {' '.join(message.split()).rstrip('.')}"
     if code in _NO_ROOM or (code == "Unsupported" and "Availability Zone" in message):
         return ZoneFull(words)
+    if code == "InvalidParameterCombination" and "eligible for Free Tier" in message:
+        return NotOnFreePlan(words)
     if code in _PASSING or status == 429 or status >= 500:
         return PassingFailure(words)
     return PermanentFailure(words, cure=_CURES.get(code))

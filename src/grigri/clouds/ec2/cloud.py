@@ -7,12 +7,12 @@ ClientToken and stays in one zone: that is why a launch is idempotent.
 from collections.abc import Collection, Sequence
 
 from grigri.clouds.addresses import reachable_addresses
-from grigri.clouds.ec2.api import Api, Document, wait_for
+from grigri.clouds.ec2.api import Api, Document, NotOnFreePlan, wait_for
 from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.clouds.ec2.groups import Groups
 from grigri.clouds.ec2.instances import Instances, describe
 from grigri.clouds.ec2.launch_request import launch_request
-from grigri.clouds.ec2.plan import Plan, make_plan
+from grigri.clouds.ec2.plan import Plan, free_plan_wish, make_plan
 from grigri.clouds.ec2.volumes import EbsVolumes
 from grigri.clouds.protocol import (
     CloudContext,
@@ -71,15 +71,10 @@ class Ec2Cloud:
             spec.base, spec.constraints, spec.directive, spec.container, settings=spec.settings
         )
         plan = self._plan(wish)
-        subnet = plan.subnets.get(spec.zone or min(plan.subnets))
-        if subnet is None:
-            raise ZoneFull(f"{spec.zone} has no subnet for a {plan.type.name}")
-        tags = launch_tags(self._controller, spec)
-        request = launch_request(spec, plan, subnet["SubnetId"], tags)
-        request["NetworkInterfaces"][0]["Groups"] = self._groups.prepare(
-            spec, subnet["VpcId"], tags
-        )
-        return self._described([self._instances.run(request)])[0]
+        try:
+            return self._launch(spec, plan)
+        except NotOnFreePlan:  # Only a launch tells. A refused one has not spent its token.
+            return self._launch(spec, self._plan(free_plan_wish(self._catalogue, wish, plan)))
 
     def find(self, token: str) -> list[Instance]:
         return self._described(self._instances.held(token=token))
@@ -108,6 +103,17 @@ class Ec2Cloud:
 
     def volumes(self) -> EbsVolumes:
         return self._volumes
+
+    def _launch(self, spec: LaunchSpec, plan: Plan) -> Instance:
+        subnet = plan.subnets.get(spec.zone or min(plan.subnets))
+        if subnet is None:
+            raise ZoneFull(f"{spec.zone} has no subnet for a {plan.type.name}")
+        tags = launch_tags(self._controller, spec)
+        request = launch_request(spec, plan, subnet["SubnetId"], tags)
+        request["NetworkInterfaces"][0]["Groups"] = self._groups.prepare(
+            spec, subnet["VpcId"], tags
+        )
+        return self._described([self._instances.run(request)])[0]
 
     def _plan(self, wish: MachineWish) -> Plan:
         return make_plan(self._catalogue, self._spec.region, wish)

@@ -1,6 +1,7 @@
 """Turns a wish into a type, an image, a root disk and subnets, or refuses it. Nothing is made."""
 
-from dataclasses import dataclass
+import contextlib
+from dataclasses import dataclass, replace
 
 from grigri.clouds.ec2.api import Document
 from grigri.clouds.ec2.catalogue import Catalogue
@@ -8,9 +9,10 @@ from grigri.clouds.ec2.images import named_image, official_image
 from grigri.clouds.ec2.placement import subnets_by_zone
 from grigri.clouds.ec2.root_disk import root_disk
 from grigri.clouds.ec2.types import ARCHITECTURES, nests
+from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import Constraints
-from grigri.domain.errors import Conflict, Unsupported
+from grigri.domain.errors import Conflict, Invalid, Unsupported
 from grigri.domain.instance_types import InstanceType, choose_type
 
 
@@ -57,6 +59,29 @@ def make_plan(catalogue: Catalogue, region: str, wish: MachineWish) -> Plan:
         root_disk(image, constraints),
         {zone: subnet for zone, subnet in subnets.items() if zone in offered[chosen.name]},
         nested=wish.container == "kvm" and nests(catalogue.type_document(chosen.name)),
+    )
+
+
+def free_plan_wish(catalogue: Catalogue, wish: MachineWish, refused: Plan) -> MachineWish:
+    """The same wish, with the cheapest type that meets it and that AWS's Free plan allows."""
+    offered = catalogue.zones_by_type()
+    eligible = [
+        each
+        for each in catalogue.types().values()
+        if catalogue.type_document(each.name).get("FreeTierEligible")
+        and each.arch == refused.type.arch
+        and offered[each.name] & refused.subnets.keys()
+    ]
+    wanted = wish.constraints.values | {"arch": refused.type.arch}
+    with contextlib.suppress(Invalid):
+        chosen = choose_type(eligible, Constraints(wanted))
+        if chosen != refused.type:
+            return replace(wish, constraints=Constraints(wanted | {"instance-type": chosen.name}))
+    cure = "upgrade the account's plan"
+    if names := sorted(each.name for each in eligible if each != refused.type):
+        cure += f", or ask for no more than one of these has: {', '.join(names)}"
+    raise PermanentFailure(
+        f"this AWS account is on the Free plan, which does not allow {refused.type.name}", cure=cure
     )
 
 
