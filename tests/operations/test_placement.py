@@ -26,6 +26,24 @@ def test_a_container_type_alone_makes_a_machine_and_a_container(world, to, conta
     assert bool(outcome.warnings) == warns
 
 
+@pytest.mark.parametrize("kind", ["lxd", "kvm"])
+def test_the_container_constraint_puts_each_new_machines_unit_in_a_container(world, kind):
+    outcome = world.deploy(PLAIN, constraints=f"container={kind}")
+    world.call(AddUnits("plain", 2, to=("0",)))
+    assert homes(world) == [f"0/{kind}/0", "0", f"1/{kind}/0"]
+    assert not outcome.warnings
+    assert "container=" not in str(world.status()["machines"])
+
+
+def test_an_application_can_decline_the_models_container_constraint(world):
+    world.call(SetConstraints("container=lxd", None))
+    world.deploy(PLAIN)
+    world.call(SetConstraints("container=none", "plain"))
+    world.call(AddUnits("plain"))
+    world.call(AddMachines())
+    assert (homes(world), world.machine_ids()) == (["0/lxd/0", "1"], ["0", "0/lxd/0", "1", "2"])
+
+
 @pytest.mark.parametrize("to", ["lxd:", ":0", "lxd:lxd", "0/lxd", "0/lxd/", "", "-1", "a b"])
 def test_a_malformed_placement_is_quoted_beside_the_valid_forms(world, to):
     error = world.refusal(Deploy(world.upload(PLAIN), to=(to,)))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from grigri.domain.cloud import ContainerKind
+from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
 from grigri.domain.names import is_machine
@@ -63,6 +64,14 @@ def parse_placements(
             cure=f"add -n {len(given)}, or name fewer",
         )
     return given + [NewMachine()] * (count - len(given))
+
+
+def with_container_constraint(placement: Placement, constraints: Constraints) -> Placement:
+    """Where a unit goes: `container=` puts it inside its new machine, and moves no other."""
+    kind = _KINDS.get(constraints.text("container") or "")
+    return (
+        NewContainer(kind, placement) if kind and isinstance(placement, NewMachine) else placement
+    )
 
 
 def check_placement(placement: Placement, life_of: Callable[[str], Life | None]) -> None:

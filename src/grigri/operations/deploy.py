@@ -9,7 +9,13 @@ from grigri.domain.config import parse_settings
 from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
 from grigri.domain.names import check_application
-from grigri.domain.placement import NewContainer, NewMachine, OnMachine, parse_placement
+from grigri.domain.placement import (
+    NewContainer,
+    NewMachine,
+    OnMachine,
+    parse_placement,
+    with_container_constraint,
+)
 from grigri.domain.runtime import BaseRequest, check_charm_can_run
 from grigri.operations.bases import runtime_for
 from grigri.operations.charms import charm_for, uploaded_charm
@@ -135,8 +141,9 @@ def _runtime_for_new(
 ) -> Runtime:
     """The first placement decides: a machine that exists, or a manual host, has its own base."""
     first = parse_placement(to[0].partition(",")[0], model.warn) if to else NewMachine()
-    rules = rules_for(model, first)
-    arch = constraints.over(model.record.constraints).text("arch")
+    constraints = constraints.over(model.record.constraints)
+    first = with_container_constraint(first, constraints)
+    rules, arch = rules_for(model, first), constraints.text("arch")
     if isinstance(first, OnMachine):
         request = replace(request, present=model.machine(first.id).base)
     else:

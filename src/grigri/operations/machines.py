@@ -100,12 +100,15 @@ def place(model: ModelScope, placement: Placement, base: Base, constraints: Cons
         return model.one(Machine, placement.id)
     rules = model.context.rules(site.spec)
     constraints = constraints.over(model.record.constraints)
+    if isinstance(placement, NewContainer) or constraints.text("container") == "none":
+        constraints = Constraints({k: v for k, v in constraints.values.items() if k != "container"})
     userdata = read_userdata(model.config["cloudinit-userdata"])
     wish = MachineWish(base, constraints, userdata_keys=userdata.keys)
     if isinstance(placement, NewMachine):
         return _add_host(model, site, replace(wish, directive=placement.directive))
     if isinstance(placement.host, NewMachine):
-        host = _add_host(model, site, replace(wish, container=placement.kind))
+        of_host = replace(wish, directive=placement.host.directive, container=placement.kind)
+        host = _add_host(model, site, of_host)
     else:
         host = model.one(Machine, placement.host.id)
         of_host = MachineWish(host.base, host.constraints, host.directive, placement.kind)

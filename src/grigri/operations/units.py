@@ -4,7 +4,12 @@ from collections.abc import Sequence
 
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
-from grigri.domain.placement import OnMachine, Placement, parse_placements
+from grigri.domain.placement import (
+    OnMachine,
+    Placement,
+    parse_placements,
+    with_container_constraint,
+)
 from grigri.domain.runtime import check_architecture
 from grigri.domain.status import Status
 from grigri.operations.history import next_status, record_statuses
@@ -50,7 +55,9 @@ def add_units_to(
     if meta.architectures and (arch := architecture_of(model, application)):
         constraints = constraints.over(Constraints({"arch": arch}))
     machines, named = [], dict[Placement, Machine]()
-    for placement in parse_placements(to, count, model.warn):
+    in_effect = constraints.over(model.record.constraints)
+    for given in parse_placements(to, count, model.warn):
+        placement = with_container_constraint(given, in_effect)
         machine = named.get(placement) or place(model, placement, application.base, constraints)
         if isinstance(placement, OnMachine):
             named[placement] = machine
