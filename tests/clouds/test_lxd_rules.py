@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from grigri.clouds.lxd import connection
 from grigri.clouds.lxd.connection import endpoint_url
-from grigri.clouds.lxd.documents import Environment, Guest, Member, Profile
+from grigri.clouds.lxd.documents import Environment, Guest, Member, Operation, Profile
 from grigri.clouds.lxd.images import default_base, image_source
 from grigri.clouds.lxd.instances import creation, describe
 from grigri.clouds.lxd.rules import check_wish, choose_member
 from grigri.clouds.protocol import LaunchSpec, PassingFailure, PermanentFailure
-from grigri.domain.bases import DEFAULT_BASE
+from grigri.domain.bases import DEFAULT_BASE, parse_base
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import GrigriError
@@ -124,3 +125,40 @@ def test_an_endpoint_may_leave_out_its_scheme_and_port(endpoint, url):
 def test_an_endpoint_that_is_not_https_is_refused(endpoint):
     with pytest.raises(PermanentFailure, match="write it like https://HOST:8443"):
         endpoint_url(endpoint)
+
+
+def test_incus_gets_ubuntu_from_a_server_whose_images_it_takes():
+    spec = LaunchSpec("t", "m", "0", "h", parse_base("ubuntu@22.04"), parse_constraints(""), "")
+    source = image_source(spec, "arm64", [], "", incus=True)
+    assert source["server"] == "https://images.linuxcontainers.org"
+    assert source["alias"] == "ubuntu/22.04/cloud/arm64"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"resources": {"instances": ["/1.0/instances/a"], "containers": None}},
+        {"resources": {"instance": ["/1.0/instances/a?project=p"]}},
+        {
+            "resources": {"project": ["/1.0/projects/p"]},
+            "metadata": {"entity_url": "/1.0/instances/a?project=p"},
+        },
+    ],
+)
+def test_an_operation_names_its_instance_in_any_version(fields):
+    assert Operation("id", "Creating instance", "Running", **fields).instances == ["a"]
+
+
+def test_the_socket_is_that_of_the_server_that_runs(tmp_path, monkeypatch):
+    snap, debian, _, incus = folders = [tmp_path / name for name in "abcd"]
+    monkeypatch.setattr(connection, "_FOLDERS", folders)
+    for variable in ("LXD_DIR", "INCUS_SOCKET", "INCUS_DIR"):
+        monkeypatch.delenv(variable, raising=False)
+    assert connection.find_socket() == debian / "unix.socket"
+    snap.mkdir()
+    assert connection.find_socket() == snap / "unix.socket"
+    incus.mkdir()
+    (incus / "unix.socket").touch()
+    assert connection.find_socket() == incus / "unix.socket"
+    monkeypatch.setenv("INCUS_SOCKET", "/chosen")
+    assert str(connection.find_socket()) == "/chosen"

@@ -9,6 +9,7 @@
 The server has a `dir` pool, the bridge `lxdbr0` at GATEWAY, and a Debian 12 image under the alias
 that Juju would give it. With `with_lxd=True` that image also holds Debian's LXD, which is off
 until `systemctl start lxd`; `lxd.push_image(name)` gives such an inner LXD the plain image.
+With `incus=True` the daemon is Debian 13's Incus, which LXD's client can drive too.
 
 `lxd.socket` works from anywhere. Machines' addresses work only under `lxd.enter`, a command
 prefix, or in `with lxd.network():`. Nothing can be downloaded there, so deploy charms that are
@@ -29,6 +30,7 @@ from pathlib import Path
 from grigri.clouds.local.cgroups import cgroup_mount
 from grigri.domain.cloud import CloudSpec
 from tests.support.cli import PROGRAM, Grigri
+from tests.support.incus import incus_usr
 from tests.support.lxd_image import ALIAS, ARCH, IDLE_BASE, image_files, write_idle_image
 from tests.support.services import require
 from tests.support.waiting import eventually
@@ -51,7 +53,12 @@ done
 mkdir /sys/fs/cgroup/daemon
 echo 0 > /sys/fs/cgroup/daemon/cgroup.procs
 ip link set lo up
-lxd </dev/null &
+if [ "$INCUS_USR" ]; then
+    mount --bind "$INCUS_USR" /usr
+    INCUS_DIR=$LXD_DIR /usr/libexec/incus/incusd </dev/null &
+else
+    lxd </dev/null &
+fi
 read -r until_the_tests_hang_up
 """
 _BRIDGE = {"ipv4.address": f"{GATEWAY}/24", "ipv4.nat": "true", "ipv6.address": "none"}
@@ -179,14 +186,14 @@ def require_lxd():
 
 
 @contextlib.contextmanager
-def lxd_server(*, with_lxd=False, bare=False):
+def lxd_server(*, with_lxd=False, bare=False, incus=False):
     """Run a server. A bare one is as its package leaves it: no pool, no bridge and no image."""
     require_lxd()
     with contextlib.ExitStack() as stack:
         # Not under pytest's folder, which the containers' users could not pass through.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="grigri-lxd-")))
         folder.chmod(0o711)
-        server = LxdServer(folder, stack.enter_context(_daemon(folder)))
+        server = LxdServer(folder, stack.enter_context(_daemon(folder, incus)))
         stack.callback(lambda: [command.kill_controllers() for command in server.commands])
         server.run("lxd", "waitready", "--timeout", "60")
         if not bare:
@@ -196,14 +203,15 @@ def lxd_server(*, with_lxd=False, bare=False):
 
 
 @contextlib.contextmanager
-def _daemon(folder):
+def _daemon(folder, incus):
     cgroup = Path(cgroup_mount(), folder.name)
     cgroup.mkdir()
     script = 'echo 0 > "$1/cgroup.procs"; exec unshare --cgroup sh -ec "$2"'
     with (folder / "daemon.log").open("w") as log:
         holder = subprocess.Popen(
             [*_UNSHARE.split(), "sh", "-ec", script, "sh", cgroup, _INIT],
-            env=os.environ | {"LXD_DIR": str(folder)},
+            env=os.environ
+            | {"LXD_DIR": str(folder), "INCUS_USR": str(incus_usr()) if incus else ""},
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

@@ -23,6 +23,7 @@ class CloudSpec:
     config: dict[str, Any] = field(default_factory=dict)
     credential_name: str = ""
     credential: dict[str, str] = field(default_factory=dict, repr=False)  # with its "auth-type"
+    project: str = ""  # a model's LXD project, where that is not the one in `config`
 
 
 @frozen

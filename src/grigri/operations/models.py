@@ -12,7 +12,7 @@ from grigri.operations.firewalls import firewalls_changed
 from grigri.operations.grantees import grantees
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.settings import check_resets, checked_settings
-from grigri.operations.sites import site_for_model
+from grigri.operations.sites import follow_project, site_for_model
 from grigri.operations.spaces import check_space
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.controller import User
@@ -46,12 +46,13 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
         raise Conflict(f'"{name}" names the controller\'s own model', cure="choose another name")
     if scope.exists(Model, name=CONTROLLER_MODEL, life="dying"):
         raise Conflict("the controller is being destroyed")
-    site = site_for_model(scope, request)
     warnings: list[str] = []
+    given = checked_settings(request.config, warnings.append)
+    site = site_for_model(scope, request, given)
     from_cloud = {key: value for key, value in site.spec.config.items() if key in DEFAULTS}
     config = checked_settings(from_cloud, warnings.append)
     config |= scope.controller.defaults_in(site.spec.region)
-    config |= checked_settings(request.config, warnings.append)
+    config |= given
     record = scope.insert(
         Model(model_uuid, name, owner, site.name, scope.now, config, users={owner: "admin"})
     )
@@ -177,6 +178,8 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
         check_space(model, config["default-space"])
     if config.get("ssh-allow") != model.record.config.get("ssh-allow"):
         firewalls_changed(model, model.pluck(Machine, "id"))
+    if config.get("project") != model.record.config.get("project"):
+        follow_project(model, config)
     if config != model.record.config:
         model.change_model(config=config)
         for machine in model.pluck(Machine, "id"):

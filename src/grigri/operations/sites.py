@@ -1,19 +1,26 @@
 """Sites: a cloud's region under a credential. Each is kept in step with what it was made from."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
 from grigri.domain.access import ADMIN, CLOUD_ACCESS
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
-from grigri.operations.scope import ControllerScope, lacks_access
+from grigri.domain.lxd_terms import in_project
+from grigri.operations.scope import ControllerScope, ModelScope, lacks_access
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import Site
-from grigri.store.records.machines import RetiredToken
+from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
+from grigri.store.records.storage import Storage
 from grigri.wire.models import AddModel
 
 
 def site_name(spec: CloudSpec, owner: str = ADMIN) -> str:
-    return f"{spec.name}/{spec.region}/{spec.credential_name}" + f"/{owner}" * (owner != ADMIN)
+    name = f"{spec.name}/{spec.region}/{spec.credential_name}" + f"/{owner}" * (owner != ADMIN)
+    return f"{name} in {spec.project}" if spec.project else name
 
 
 def stored_cloud(scope: ControllerScope, name: str) -> CloudDefinition:
@@ -42,12 +49,30 @@ def stored_credential(scope: ControllerScope, cloud: str, owner: str, name: str)
     )
 
 
-def site_for_model(scope: ControllerScope, request: AddModel) -> Site:
-    """The site that the request chooses, made if it is new."""
+def site_for_model(scope: ControllerScope, request: AddModel, config: dict[str, Any]) -> Site:
+    """The site that the request and its checked config choose, made if it is new."""
     own = scope.one(Site, scope.controller.site).spec
     cloud, region = _cloud_and_region(scope, own, request.cloud)
     spec = cloud.spec(region, _credential(scope, own, cloud, request))
     owner = scope.context.user if spec.credential_name else ADMIN
+    return _site(scope, in_project(spec, scope.controller.defaults_in(spec.region) | config), owner)
+
+
+def follow_project(model: ModelScope, config: Mapping[str, Any]) -> None:
+    """Move a model to the LXD project that its new config names. Instances cannot follow it."""
+    site = model.site
+    spec = in_project(site.spec, config)
+    if spec == site.spec:
+        return
+    if model.exists(Machine) or model.exists(Storage):
+        raise Conflict(
+            "cannot change project, as the model has machines or storage in the present one",
+            cure="add another model, with --config project=NAME",
+        )
+    model.change_model(site=_site(model, spec, site.owner).name)
+
+
+def _site(scope: ControllerScope | ModelScope, spec: CloudSpec, owner: str) -> Site:
     if site := scope.get(Site, site_name(spec, owner)):
         return site
     scope.context.rules(spec).hosts_containers  # noqa: B018 - refuses a type with no provider
@@ -82,7 +107,9 @@ def refresh_sites(scope: ControllerScope, cloud: CloudDefinition) -> None:
         region, name = site.spec.region, site.spec.credential_name
         if cloud.has_region(region):
             credential = stored_credential(scope, cloud.name, site.owner, name) if name else None
-            scope.update(site, spec=cloud.spec(region, credential))
+            scope.update(
+                site, spec=replace(cloud.spec(region, credential), project=site.spec.project)
+            )
         else:
             remove_sites(scope, [site], f"region {quoted(region)}")
 

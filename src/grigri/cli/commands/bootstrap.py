@@ -17,6 +17,7 @@ from grigri.domain.constraints import parse_constraints
 from grigri.domain.controller_config import KEYS as CONTROLLER_KEYS
 from grigri.domain.controller_config import parse_controller_config
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
+from grigri.domain.lxd_terms import in_project
 from grigri.domain.placement import NewMachine, parse_placement
 from grigri.wire.first_machine import Wanted
 from grigri.wire.hosting import Founding
@@ -143,12 +144,13 @@ def _founding(clouds: ClientClouds, args: Arguments) -> Founding:
     parse_constraints(constraints)
     config = read_config_flags(args.config)
     of_controller = {key: config.pop(key) for key in list(config) if key in CONTROLLER_KEYS}
+    defaults = read_config_flags(args.model_default)
     return Founding(
         args.word(1) or (cloud.name if is_plain else f"{cloud.name}-{cloud.region}"),
-        cloud,
+        in_project(cloud, defaults | config),
         args.add_model,
         config,
-        read_config_flags(args.model_default),
+        defaults,
         constraints,
         definition,
         database=read_database_url(args.database),

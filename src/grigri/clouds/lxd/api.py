@@ -46,7 +46,7 @@ class Api:
     def __init__(self, client: httpx.Client, project: str, *, place: str, cure: str) -> None:
         """`place` and `cure` are what a user is told when the server cannot be reached."""
         self._client = client
-        self._project = project
+        self.project = project
         self._place = place
         self._cure = cure
 
@@ -100,7 +100,7 @@ class Api:
             response = self._client.request(
                 method,
                 f"/1.0{path}",
-                params={"project": self._project, **query},
+                params={"project": self.project, **query},
                 json=body,
                 timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
             )
@@ -128,8 +128,10 @@ class Api:
                 cure="check the endpoint, or update the credential",
             )
         if "Permission denied" in cause:
+            group = "incus-admin" if "incus" in self._place else "lxd"
             return PermanentFailure(
-                f"this user may not open {self._place}", cure="join the group lxd, and log in again"
+                f"this user may not open {self._place}",
+                cure=f"join the group {group}, and log in again",
             )
         if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
             return PassingFailure(f"cannot reach LXD at {self._place}: {cause}", cure=self._cure)

@@ -29,7 +29,6 @@ from grigri.domain.bases import Base, Runtime, juju_arch
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import failing_to, quoted
 from grigri.domain.lxd_profile import LxdProfile, with_profile
-from grigri.domain.lxd_terms import UBUNTU_IMAGES
 
 _NAME_PREFIX = "juju-"
 _LATECOMER_SECONDS = 120.0
@@ -56,6 +55,7 @@ class LxdCloud:
 
     def check(self, wish: MachineWish) -> list[str]:
         server = inventory.trusting_server(self._api)
+        inventory.default_profile(self._api)
         return rules.check_wish(wish, server.environment, inventory.members(self._api, server))
 
     def runtime(self, base: Base | None) -> Runtime:
@@ -152,10 +152,9 @@ class LxdCloud:
             cure = "check the endpoint, and core.https_address on the server"
         else:
             client, place = connection.socket_client(self._socket()), str(self._socket())
-            cure = "install LXD and start it, or set LXD_DIR to its folder"
-        return Api(
-            client, str(self._spec.config.get("project") or "default"), place=place, cure=cure
-        )
+            cure = "install LXD or Incus and start it, or set LXD_DIR to its folder"
+        project = self._spec.project or self._spec.config.get("project") or "default"
+        return Api(client, str(project), place=place, cure=cure)
 
     def _socket(self) -> Path:
         if self._socket_link.is_symlink():
@@ -203,8 +202,10 @@ class LxdCloud:
     def _create(self, spec: LaunchSpec) -> None:
         server, aliases = inventory.trusting_server(self._api), inventory.aliases(self._api)
         arch = spec.constraints.text("arch") or _arch_of(server)
-        remote = str(self._spec.config.get("image-metadata-url") or UBUNTU_IMAGES)
-        source = images.image_source(spec, arch, aliases, remote)
+        remote = str(self._spec.config.get("image-metadata-url") or "")
+        source = images.image_source(
+            spec, arch, aliases, remote, incus=server.environment.server == "incus"
+        )
         member = rules.choose_member(spec, inventory.members(self._api, server))
         target = {"target": member} if member and server.environment.server_clustered else {}
         defaults = inventory.default_profile(self._api)

@@ -11,8 +11,11 @@ from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import quoted
 from grigri.linux import memory_file, path_of
 
-_SNAP_FOLDER = Path("/var/snap/lxd/common/lxd")
-_DEBIAN_FOLDER = Path("/var/lib/lxd")
+_SOCKET = "unix.socket"
+_VARIABLES = {"LXD_DIR": _SOCKET, "INCUS_SOCKET": "", "INCUS_DIR": _SOCKET}
+_FOLDERS = tuple(
+    map(Path, ("/var/snap/lxd/common/lxd", "/var/lib/lxd", "/run/incus", "/var/lib/incus"))
+)
 _PORT = 8443
 _CREDENTIAL_KEYS = ("client-cert", "client-key", "server-cert")
 _CREDENTIAL_CURE = (
@@ -21,10 +24,14 @@ _CREDENTIAL_CURE = (
 
 
 def find_socket() -> Path:
-    """LXD_DIR is final: to fall back from it would put machines on the wrong server."""
-    if chosen := os.environ.get("LXD_DIR"):
-        return Path(chosen, "unix.socket").absolute()
-    return (_SNAP_FOLDER if _SNAP_FOLDER.is_dir() else _DEBIAN_FOLDER) / "unix.socket"
+    """A variable is final: to fall back from it would put machines on the wrong server."""
+    for variable, name in _VARIABLES.items():
+        if chosen := os.environ.get(variable):
+            return Path(chosen, name).absolute()
+    sockets = [folder / _SOCKET for folder in _FOLDERS]
+    # A server that is installed and stopped has only its folder.
+    likely = [*filter(os.path.exists, sockets), *(each for each in sockets if each.parent.is_dir())]
+    return likely[0] if likely else sockets[1]
 
 
 def socket_client(socket: Path) -> httpx.Client:

@@ -1,10 +1,13 @@
 """The parts of LXD's documents that the provider reads. LXD writes an empty one as null."""
 
+import re
 from typing import Any
 
 from msgspec import Struct, field
 
 Devices = dict[str, dict[str, str]]
+
+_INSTANCE_URL = re.compile(r"/1\.0/instances/([^/?]+)")
 
 
 class Reply(Struct):
@@ -20,16 +23,20 @@ class Operation(Struct):
     status: str
     err: str = ""
     resources: dict[str, list[str] | None] | None = None
+    metadata: dict[str, Any] | None = None
 
     @property
     def instances(self) -> list[str]:
-        urls = (self.resources or {}).get("instances") or []
-        return [url.partition("?")[0].rpartition("/")[2] for url in urls]
+        """LXD 6.7 moved them from `resources.instances` to `resources.instance` or the metadata."""
+        listed = (url for urls in (self.resources or {}).values() for url in urls or ())
+        urls = [*listed, str((self.metadata or {}).get("entity_url"))]
+        return sorted({found[1] for found in map(_INSTANCE_URL.match, urls) if found})
 
 
 class Environment(Struct):
     architectures: list[str] = []
     driver: str = ""  # such as "lxc | qemu"
+    server: str = "lxd"  # or "incus"
     server_clustered: bool = False
     server_name: str = ""
     server_version: str = ""

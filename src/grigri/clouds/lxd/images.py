@@ -5,8 +5,11 @@ from collections.abc import Collection
 
 from grigri.clouds.protocol import LaunchSpec
 from grigri.domain.bases import DEFAULT_BASE, Base
-from grigri.domain.lxd_terms import image_alias
+from grigri.domain.lxd_terms import UBUNTU_IMAGES, image_alias
 from grigri.domain.names import natural_order
+
+# Incus takes only images with metadata of its own, which Ubuntu's server does not list.
+_INCUS_IMAGES = "https://images.linuxcontainers.org"
 
 
 def default_base(aliases: Collection[str], arch: str) -> Base:
@@ -19,7 +22,7 @@ def default_base(aliases: Collection[str], arch: str) -> Base:
 
 
 def image_source(
-    spec: LaunchSpec, arch: str, aliases: Collection[str], remote: str
+    spec: LaunchSpec, arch: str, aliases: Collection[str], remote: str, *, incus: bool = False
 ) -> dict[str, str]:
     """The `source` of a new instance. If the image is missing, LXD is left to say so."""
     if chosen := spec.constraints.text("image-id"):
@@ -29,12 +32,13 @@ def image_source(
     alias = image_alias(spec.base, arch, virtual=virtual)
     if alias in aliases or spec.base.name != "ubuntu":
         return {"type": "image", "alias": alias}
+    release = spec.base.channel
     return {
         "type": "image",
         "mode": "pull",
         "protocol": "simplestreams",
-        "server": remote,
-        "alias": f"{spec.base.channel}/{arch}",
+        "server": remote or (_INCUS_IMAGES if incus else UBUNTU_IMAGES),
+        "alias": f"ubuntu/{release}/cloud/{arch}" if incus else f"{release}/{arch}",
     }
 
 

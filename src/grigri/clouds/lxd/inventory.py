@@ -6,6 +6,7 @@ from urllib.parse import quote
 from grigri.clouds.lxd.api import Api, Missing
 from grigri.clouds.lxd.documents import Alias, Interface, Member, Profile, Server, root_disk
 from grigri.clouds.protocol import PermanentFailure
+from grigri.domain.errors import quoted
 
 
 def trusting_server(api: Api) -> Server:
@@ -22,7 +23,13 @@ def trusting_server(api: Api) -> Server:
 
 
 def default_profile(api: Api) -> Profile:
-    profile = api.get("/profiles/default", Profile)
+    try:
+        profile = api.get("/profiles/default", Profile)
+    except Missing:  # Every project has that profile.
+        raise PermanentFailure(
+            f"LXD has no project {quoted(api.project)}",
+            cure="make it with 'lxc project create', or change the setting project",
+        ) from None
     has_disk = root_disk(profile.devices)[1]
     has_nic = any(each.get("type") == "nic" for each in (profile.devices or {}).values())
     if not (has_disk and has_nic):
