@@ -38,6 +38,18 @@ def test_the_login_keeps_its_sudo_and_keys_beside_the_users_own():
     assert login == {
         "name": "ubuntu",
         "shell": "/bin/zsh",
+        "groups": [
+            "adm",
+            "audio",
+            "cdrom",
+            "dialout",
+            "dip",
+            "floppy",
+            "netdev",
+            "plugdev",
+            "sudo",
+            "video",
+        ],
         "sudo": "ALL=(ALL) NOPASSWD:ALL",
         "ssh_authorized_keys": ["model-key", "own-key"],
     }

@@ -44,7 +44,7 @@ def test_what_is_ignored_is_named():
 def test_userdata_that_needs_cloud_init_is_named():
     assert check(userdata_keys=("packages", "preruncmd", "postruncmd")) == []
     (warning,) = check(userdata_keys=("packages", "write_files", "ntp"))
-    assert warning.endswith('ignore these keys of cloudinit-userdata: "write_files", "ntp"')
+    assert warning.endswith('ignore these keys of cloudinit-userdata: "ntp"')
 
 
 def test_a_base_whose_image_is_gone_is_not_launched_on_the_hosts_root(tmp_path):

@@ -82,8 +82,8 @@ def test_another_controllers_host_is_neither_seen_nor_taken_nor_cleaned(new_clou
 
 def test_what_a_host_cannot_honour_is_warned_of_or_refused(new_cloud):
     cloud = new_cloud()
-    constraints, userdata = cloud.check(wish("mem=4G", ("postruncmd", "write_files")))
-    assert constraints.endswith(": mem") and userdata.endswith(": write_files")
+    constraints, userdata = cloud.check(wish("mem=4G", ("postruncmd", "write_files", "ntp")))
+    assert constraints.endswith(": mem") and userdata.endswith(": ntp")
     with pytest.raises(Unsupported, match="not s390x"):
         cloud.check(wish("arch=s390x"))
 

@@ -27,6 +27,7 @@ USER = "keeper"
 _SET_UP = """
 userdel --remove ubuntu 2>/dev/null
 rm -f /etc/sudoers.d/* /etc/ssh/ssh_host_* /etc/ssh/sshd_config.d/*
+rm -f /etc/apt/sources.list /etc/apt/*.d/*  # so that its first boot asks no archive
 useradd --create-home --shell /bin/bash --password '*' {user}
 echo '{user} ALL=(ALL) NOPASSWD:ALL' > /etc/sudoers.d/{user}
 install -d -m 700 -o {user} /home/{user}/.ssh

@@ -1,23 +1,22 @@
 """Applies the model's proxy, apt and snap settings to the machine, before hooks can need them.
 
-Only what the agent wrote is ever undone. A failure is logged, and tried again at the next change
-of the model's config or start of the agent.
+It also keeps needrestart from restarting the agent. Only what grigri wrote is ever undone. A
+failure is logged, and tried again at the next change of the model's config or start of the agent.
 """
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from grigri.agent.apt_mirror import set_apt_mirror
 from grigri.agent.services import Services
-from grigri.agent.snapd import configure_snapd, snap_settings
-from grigri.domain.proxies import proxy_files
+from grigri.agent.snapd import configure_snapd
+from grigri.domain.managed_files import HEADER, managed_files
+from grigri.domain.proxies import snap_settings
 from grigri.durable import write_durably
 from grigri.wire.view import View
 
-_HEADER = b"# Written by grigri from the model's config. Changes here are lost.\n"
 _WAIT_FOR_SNAPD = 5.0
 
 
@@ -26,7 +25,8 @@ def apply_settings(services: Services, view: View, earlier: View | None) -> None
     if earlier and earlier.model.config == config:
         return
     root, mirror = services.layout.agents.parents[3], str(config.get("apt-mirror") or "")
-    _try(services, "set the proxies", partial(_write_proxies, root, config))
+    for name, text in managed_files(config).items():
+        _try(services, f"write /{name}", partial(_keep_file, root / name, text))
     _try(services, "set apt-mirror", partial(set_apt_mirror, root, home / "mirror.json", mirror))
     record, wanted = home / "snap.json", snap_settings(config)
     if (wanted or record.exists()) and (root / "usr/bin/snap").exists():
@@ -34,14 +34,12 @@ def apply_settings(services: Services, view: View, earlier: View | None) -> None
         _snapd.do(partial(_try, services, "set up snapd", configure))
 
 
-def _write_proxies(root: Path, config: Mapping[str, Any]) -> None:
-    for name, text in proxy_files(config).items():
-        path, wanted = root / name, _HEADER + text.encode()
-        present = path.read_bytes() if path.exists() else b""
-        if text and present != wanted:
-            write_durably(path, wanted, 0o644)
-        elif not text and present.startswith(_HEADER):
-            path.unlink()
+def _keep_file(path: Path, text: str) -> None:
+    wanted, present = (HEADER + text).encode(), path.read_bytes() if path.exists() else b""
+    if text and present != wanted:
+        write_durably(path, wanted, 0o644)
+    elif not text and present.startswith(HEADER.encode()):
+        path.unlink()
 
 
 def _try(services: Services, what: str, work: Callable[[], None]) -> None:

@@ -8,30 +8,19 @@ import json
 import re
 import socket
 import time
-from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from grigri.domain.errors import GrigriError
+from grigri.domain.proxies import snap_options
 from grigri.durable import write_durably
 
-_KEYS = ("http-proxy", "https-proxy", "store-proxy", "store-assertions", "store-proxy-url")
-_OPTIONS = {
-    "http-proxy": "proxy.http",
-    "https-proxy": "proxy.https",
-    "store-proxy": "proxy.store",
-    "store-proxy-url": "proxy.store",
-}
 _BUSY = 409  # another change is under way, as one is for a while after the first boot
 _PATIENCE = 120
 _PAUSE = 0.2
 _MAX_REPLY_BYTES = 1 << 20
-
-
-def snap_settings(config: Mapping[str, Any]) -> dict[str, str]:
-    return {key: value for key in _KEYS if (value := config.get(f"snap-{key}"))}
 
 
 def configure_snapd(address: Path, record: Path, wanted: dict[str, str]) -> None:
@@ -39,7 +28,7 @@ def configure_snapd(address: Path, record: Path, wanted: dict[str, str]) -> None
     applied = json.loads(record.read_bytes()) if record.exists() else {}
     if wanted == applied:
         return
-    options = dict.fromkeys(_options(applied)) | _options(wanted)  # null unsets one
+    options = dict.fromkeys(snap_options(applied)) | snap_options(wanted)  # null unsets one
     assertions = wanted.get("store-assertions", "")
     if url := wanted.get("store-proxy-url"):
         assertions, options["proxy.store"] = _store_at(url)
@@ -49,10 +38,6 @@ def configure_snapd(address: Path, record: Path, wanted: dict[str, str]) -> None
     if options:
         snapd.finish(snapd.ask("PUT", "/v2/snaps/system/conf", json.dumps(options))["change"])
     write_durably(record, json.dumps(wanted).encode())
-
-
-def _options(settings: dict[str, str]) -> dict[str, str]:
-    return {option: settings[key] for key, option in _OPTIONS.items() if key in settings}
 
 
 def _store_at(url: str) -> tuple[str, str]:

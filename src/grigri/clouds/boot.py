@@ -9,22 +9,46 @@ credential, which the agent has not yet spent.
 """
 
 import json
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from grigri.clouds.boot_program import MAIN, PROGRAM, STEPS
-from grigri.clouds.user_commands import FUNCTIONS, WORK, entries, installing, one_shell, part
+from grigri.clouds.boot_settings import (
+    before_agent,
+    exporting_proxies,
+    setting_apt,
+    setting_mirror,
+    setting_snapd,
+    writing,
+)
+from grigri.clouds.user_commands import (
+    FUNCTIONS,
+    REFRESH,
+    WORK,
+    entries,
+    installing,
+    installing_snaps,
+    one_shell,
+    part,
+    upgrading,
+)
+from grigri.clouds.user_files import certificate_parts, file_parts
+from grigri.domain.managed_files import NEEDRESTART_FILE, NEEDRESTART_TEXT
 from grigri.domain.names import machine_tag
+from grigri.domain.proxies import snap_settings
 from grigri.domain.userdata import Package, UserData, single_quoted
+from grigri.domain.userdata_files import FILE_KEYS, is_true
 from grigri.wire import paths
 from grigri.wire.agent import ReportBoot, agent_user
 from grigri.wire.connection import SERVER_NAME
 
 _HOLD = f"{WORK}/runcmd"  # the script of preruncmd and postruncmd, while that runs
 _STEP = f"/bin/sh {WORK}/step"
-_CHECK_PACKAGES = (
-    '! grep -qs "Running module package.update.upgrade.install .* failed" /var/log/cloud-init.log'
-    ' || ! echo "see /var/log/cloud-init-output.log"'
-)
+_CLOUD_INIT_LOG = "/var/log/cloud-init.log"
+_UPGRADE, _SNAPD = "enable-os-upgrade", "snap-proxy"  # parts that are not the user's
+_REFRESH = f"{{ [ ! -e /usr/bin/apt-get ] || {REFRESH} || :; }}"  # its failure is only logged
 _NO_PYTHON = "python3 is missing and cannot be installed; use a base that has Python 3.10 or later"
 
 
@@ -38,12 +62,29 @@ class Boot:
     hostname: str = ""
     authorized_keys: tuple[str, ...] = ()
     userdata: UserData = field(default_factory=UserData)
+    config: Mapping[str, Any] = field(default_factory=dict, repr=False)  # the model's
+
+    @property
+    def refreshes(self) -> bool:
+        return self._wants("package_update", "enable-os-refresh-update")
+
+    @property
+    def upgrades(self) -> bool:
+        return self._wants("package_upgrade", _UPGRADE)
 
     @property
     def is_self_contained(self) -> bool:
         """Whether its script runs none of the user's commands, and installs no package."""
         given = self.userdata
-        return not (given.bootcmd or given.packages or given.preruncmd or given.postruncmd)
+        commands = given.bootcmd or given.preruncmd or given.postruncmd
+        files = any(key in given.others for key in FILE_KEYS)
+        return not (
+            commands or files or given.packages or self.upgrades or snap_settings(self.config)
+        )
+
+    def _wants(self, key: str, setting: str) -> bool:
+        """As in Juju, the user data overrides the model's setting."""
+        return is_true(self.userdata.others.get(key, self.config.get(setting)))
 
 
 # KillMode spares what hooks have left running; the agent itself ends a hook that was cut off.
@@ -70,40 +111,86 @@ WantedBy=multi-user.target
 
 def boot_script(boot: Boot) -> str:
     """POSIX sh, to run as root on a host without cloud-init. It holds the boot credential."""
-    userdata = boot.userdata
-    shells = {}
-    if userdata.bootcmd:
-        shells["bootcmd"] = bootcmd_shell(userdata)
-    if userdata.packages:
-        shells["packages"] = one_shell("packages", part("packages", installing(userdata.packages)))
-    return _script(boot, shells, _finding_python(boot))
+    shells, settings = _shells(boot), setting_apt(boot.machine, boot.config)
+    if boot.refreshes and boot.is_self_contained:
+        settings += f"{_REFRESH} </dev/null\n"
+    return _script(boot, before_agent(boot.machine, settings), shells, _finding_python(boot))
 
 
 def runcmd_script(boot: Boot) -> str:
-    """What is left to do once cloud-init has run `bootcmd_shell` and installed the packages."""
-    shells = {"bootcmd": ""} if boot.userdata.bootcmd else {}  # only its log is left to read
-    if boot.userdata.packages:
-        shells["packages"] = one_shell("packages", part("packages", _CHECK_PACKAGES))
-    return _script(boot, shells, "")
+    """What is left to do once cloud-init has run `bootcmd_shell` and its own modules."""
+    userdata, parts = boot.userdata, []
+    shells = {"bootcmd": ""} if userdata.bootcmd else {}  # only its log is left to read
+    if keys := [*userdata.others, *["users"] * bool(userdata.users)]:
+        parts.append(part("cloud-init", _checking_modules(*keys)))
+    if userdata.packages or boot.upgrades:
+        name = "packages" if userdata.packages else _UPGRADE
+        parts.append(part(name, _checking_modules("package_update_upgrade_install")))
+    if snapd := setting_snapd(boot.machine, boot.config):
+        parts.append(part(_SNAPD, snapd))
+    if parts:
+        shells["packages"] = one_shell("packages", *parts)
+    return _script(boot, "", shells, "")
 
 
 def bootcmd_shell(userdata: UserData) -> str:
     return one_shell("bootcmd", entries("bootcmd", userdata.bootcmd))
 
 
-def _script(boot: Boot, earlier_shells: dict[str, str], finding_python: str) -> str:
+def _shells(boot: Boot) -> dict[str, str]:
+    """What cloud-init would do before runcmd, in its order, by the name of each shell's log."""
+    userdata, shells = boot.userdata, {}
+    if userdata.bootcmd:
+        shells["bootcmd"] = bootcmd_shell(userdata)
+    if parts := file_parts(userdata, deferred=False) + certificate_parts(userdata):
+        shells["files"] = one_shell("files", *parts)
+    if shells and (mirror := setting_mirror(boot.machine, boot.config)):
+        shells[[*shells][-1]] += f"({mirror})\n"
+    if parts := _package_parts(boot) + file_parts(userdata, deferred=True):
+        exports = exporting_proxies(boot.config)
+        shells["packages"] = one_shell(
+            "packages", *[part("proxy", exports)] * bool(exports), *parts
+        )
+    return shells
+
+
+def _package_parts(boot: Boot) -> list[str]:
+    """snapd is set up after the packages, as it may be one of them."""
+    packages = [each for each in boot.userdata.packages if each.manager != "snap"]
+    snaps = [each for each in boot.userdata.packages if each.manager == "snap"]
+    refresh = boot.refreshes and not (boot.is_self_contained or boot.upgrades or packages)
+    commands = [
+        ("refresh", _REFRESH if refresh else ""),
+        (_UPGRADE, upgrading() if boot.upgrades else ""),
+        ("packages", installing(packages) if packages else ""),
+        (_SNAPD, setting_snapd(boot.machine, boot.config)),
+        ("packages", installing_snaps(snaps)),
+    ]
+    return [part(name, command) for name, command in commands if command]
+
+
+def _checking_modules(*keys: str) -> str:
+    """Fails if a module of cloud-init has failed whose name starts as one of the keys does."""
+    names = "|".join(re.sub("[^a-z0-9]", ".", key[:40]) for key in keys if key)
+    failure = rf"s,.*Running (module ({names})\S*) .* failed$,\1 failed; see {_CLOUD_INIT_LOG},p"
+    return f"! sed -nE '{failure}' {_CLOUD_INIT_LOG} | grep ."
+
+
+def _script(boot: Boot, settings: str, earlier_shells: dict[str, str], finding_python: str) -> str:
     userdata = boot.userdata
-    if boot.is_self_contained:
-        return f"#!/bin/sh\n{_step(boot, 'boot', [], finding_python)}"
+    if not (earlier_shells or userdata.preruncmd or userdata.postruncmd):
+        return f"#!/bin/sh\n{settings}{_step(boot, 'boot', [], finding_python)}"
+    # As in Juju, postruncmd has the proxies in its environment, and preruncmd has not.
+    between = f"{_STEP} between || exit\n{exporting_proxies(boot.config)}"
     runcmd = one_shell(
         "runcmd",
         entries("preruncmd", userdata.preruncmd),
-        part("agent", f"{_STEP} between || exit"),
+        part("agent", between.strip()),
         entries("postruncmd", userdata.postruncmd),
     )
     step = _step(boot, '"$1"', [*earlier_shells, "runcmd"], finding_python)
     return (
-        f"#!/bin/sh\n{FUNCTIONS}"
+        f"#!/bin/sh\n{settings}{writing(NEEDRESTART_FILE, NEEDRESTART_TEXT)}{FUNCTIONS}"
         f"cat >{WORK}/step <<'GRIGRI_STEP'\n{step}GRIGRI_STEP\n"
         f"trap 'rm -rf {WORK}' EXIT\n"
         f"{_STEP} before\n"
@@ -133,6 +220,7 @@ def _step(boot: Boot, function: str, logs: list[str], finding_python: str) -> st
         "software": paths.AGENT_SOFTWARE,
         "service": _SERVICE.format(tag=tag, hold=_HOLD),
         "logs": logs,
+        "first": "running cloudinit-userdata" if boot.userdata.keys else "setting up packages",
     }
     # JSON of ASCII strings, lists and mappings is Python too, and is one line.
     return (

@@ -106,6 +106,7 @@ def faults():
                 how = how if status else "was cut off"
                 said = output.strip().splitlines()[-1:]
                 words = ["cloudinit-userdata", name + " " + how] + [line[:200] for line in said]
+                words = words[name.startswith(("enable-os-", "snap-")):]
                 yield ": ".join(words), ended and name.startswith("preruncmd")
 def account(now):
     for fault, fatal in list(faults()):
@@ -117,7 +118,7 @@ def before():
     if installed():
         sys.exit(3)
     try:
-        report("running cloudinit-userdata", 0)
+        report(B["first"], 0)
     except OSError:
         pass
 def between():
@@ -129,6 +130,40 @@ def after():
     if not installed():
         sys.exit("ERROR cannot boot: the agent was not installed; see /var/log/grigri-runcmd.log")
     start()
+"""
+
+# A program of its own. `snap set` would show a proxy's password in the process list.
+SNAPD = r"""
+import base64, http.client, json, os, re, socket, subprocess, sys, urllib.parse, urllib.request
+settings, options = B["settings"], B["options"]
+def snap(*words, **more):
+    subprocess.run(("/usr/bin/snap",) + words, check=True, capture_output=True, timeout=300, **more)
+try:
+    assertions = settings.get("store-assertions", "")
+    if "store-proxy-url" in settings:
+        url = urllib.parse.urlsplit(settings["store-proxy-url"].rstrip("/"))
+        login, _, host = url.netloc.rpartition("@")
+        place = "%s://%s%s/v2/auth/store/assertions" % (url.scheme, host, url.path)
+        request = urllib.request.Request(place)
+        if login:
+            basic = base64.b64encode(urllib.parse.unquote(login).encode()).decode()
+            request.add_unredirected_header("Authorization", "Basic " + basic)
+        assertions = urllib.request.urlopen(request, timeout=60).read(1 << 20).decode()
+        options["proxy.store"] = re.search(r"(?m)^store: (\S+)", assertions).group(1)
+    snap("wait", "system", "seed.loaded")
+    if assertions:
+        snap("ack", "/dev/stdin", input=assertions.encode())
+    if options:
+        link = http.client.HTTPConnection("localhost")
+        link.sock = socket.socket(socket.AF_UNIX)
+        link.sock.connect("/run/snapd.socket")
+        link.request("PUT", "/v2/snaps/system/conf", json.dumps(options))
+        snap("watch", json.load(link.getresponse())["change"])
+except Exception as error:
+    sys.exit("cannot set up snapd (%s); the agent tries again, and logs why" % type(error).__name__)
+os.makedirs(os.path.dirname(B["record"]), exist_ok=True)
+with open(os.open(B["record"], os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
+    json.dump(settings, file)
 """
 
 MAIN = r"""

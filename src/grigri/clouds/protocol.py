@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, runtime_checkable
 
+from grigri.clouds.boot import Boot
 from grigri.domain.bases import Base
 from grigri.domain.cloud import CloudRules, CloudSpec, ContainerKind, MachineWish
 from grigri.domain.constraints import Constraints
@@ -57,6 +58,7 @@ class LaunchSpec:
     settings: dict[str, str] = field(default_factory=dict)  # the model's, of `CLOUD_SETTINGS`
     container: ContainerKind | None = None  # "kvm" if it is to host such guests
     self_contained: bool = False  # the script runs nobody else's commands, so needs no service
+    boot: Boot | None = field(default=None, repr=False)  # what the script and user data came from
 
 
 InstanceState = Literal[

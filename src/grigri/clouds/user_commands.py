@@ -6,11 +6,14 @@ it which entry failed or ended the shell. A mark keeps `$?`, and never stands in
 that spans entries.
 """
 
+import shlex
 from collections.abc import Sequence
 
 from grigri.domain.userdata import Package, single_quoted
 
 WORK = "/run/grigri-boot"
+# Where a firewall drops its packets, apt could outlast the boot's own time limit.
+REFRESH = "timeout 300 apt-get -q update"
 
 # A text is whole if it parses, and a stray "fi" after it does not: that one would be swallowed by
 # an open here-document or a final backslash. Braces around mere comments do not parse.
@@ -45,7 +48,7 @@ def entries(key: str, commands: Sequence[str]) -> str:
 
 def part(name: str, command: str) -> str:
     """Adds a command of grigri's to a shell's script."""
-    return f"part {name} {single_quoted(command)}"
+    return f"part {shlex.quote(name)} {single_quoted(command)}"
 
 
 def one_shell(name: str, *additions: str) -> str:
@@ -54,24 +57,25 @@ def one_shell(name: str, *additions: str) -> str:
 
 
 def installing(packages: Sequence[Package]) -> str:
-    """A command that installs packages without cloud-init."""
-    native = [each for each in packages if each.manager != "snap"]
-    commands = [_installing_native(native)] if native else []
-    commands += [
-        f"snap install {_words([each], ' ')}" for each in packages if each.manager == "snap"
-    ]
-    return " && ".join(commands)
+    """A command that installs the distribution's packages without cloud-init."""
+    return _with_dnf_or_apt(f"install {_words(packages, '-')}", f"install {_words(packages, '=')}")
 
 
-def _installing_native(packages: Sequence[Package]) -> str:
+def installing_snaps(snaps: Sequence[Package]) -> str:
+    return " && ".join(f"snap install {_words([each], ' ')}" for each in snaps)
+
+
+def upgrading() -> str:
+    """A command that upgrades every package, and removes none."""
+    return _with_dnf_or_apt("upgrade", "upgrade --with-new-pkgs")
+
+
+def _with_dnf_or_apt(for_dnf: str, for_apt: str) -> str:
     apt = (
         "DEBIAN_FRONTEND=noninteractive apt-get -qy -o DPkg::Lock::Timeout=300"
-        f" -o Dpkg::Options::=--force-confold install {_words(packages, '=')}"
+        f" -o Dpkg::Options::=--force-confold {for_apt}"
     )
-    return (
-        f"if command -v dnf >/dev/null; then dnf -qy install {_words(packages, '-')};"
-        f" else apt-get -q update; {apt}; fi"
-    )
+    return f"if command -v dnf >/dev/null; then dnf -qy {for_dnf}; else {REFRESH}; {apt}; fi"
 
 
 def _words(packages: Sequence[Package], before_version: str) -> str:

@@ -148,7 +148,9 @@ def _spec(order: MachineOrder, wish: MachineWish, config: dict[str, Any]) -> Lau
         base=wish.base,
         constraints=wish.constraints,
         boot_script="",
-        user_data=controller_config(read_userdata(config["cloudinit-userdata"]), logins, host_key),
+        user_data=controller_config(
+            read_userdata(config["cloudinit-userdata"]), config, logins, host_key
+        ),
         directive=wish.directive,
         ingress=tuple(sorted(standing_ingress(config, runs_controller=True))),
         settings=wish.settings,

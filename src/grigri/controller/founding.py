@@ -3,10 +3,9 @@
 import secrets
 from uuid import uuid4
 
-from grigri.clouds.boot import boot_script
 from grigri.controller.certificates import new_authority
 from grigri.controller.engine import Engine
-from grigri.controller.launch_specs import boot_of
+from grigri.controller.launch_specs import first_machine_script
 from grigri.controller.survey import survey_soon
 from grigri.domain.access import ADMIN
 from grigri.domain.cloud_definitions import CloudDefinition, Region, credential_of
@@ -69,4 +68,4 @@ def _adopt(engine: Engine, own: FirstMachine) -> str:
     with engine.model(own.model_uuid, writes=True) as model:
         machine = adopt_machine(model, own)
     survey_soon(engine, machine.site)
-    return boot_script(boot_of(engine, own.model_uuid, machine))
+    return first_machine_script(engine, own.model_uuid, machine)

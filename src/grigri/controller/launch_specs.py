@@ -1,5 +1,7 @@
 """What a provider is told about the machine that it is to launch."""
 
+from dataclasses import replace
+
 from grigri.clouds.boot import Boot, boot_script
 from grigri.clouds.cloud_config import cloud_config
 from grigri.clouds.protocol import LaunchSpec
@@ -31,7 +33,15 @@ def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
         hostname=machine_hostname(uuid, machine.id),
         authorized_keys=tuple(parse_authorized_keys(config["authorized-keys"])),
         userdata=read_userdata(config["cloudinit-userdata"]),
+        config=config,
     )
+
+
+def first_machine_script(engine: Engine, uuid: str, machine: Machine) -> str:
+    """For a controller's machine, where cloud-init has done the part in `controller_config`."""
+    boot = boot_of(engine, uuid, machine)
+    config = {**boot.config, "enable-os-refresh-update": False, "enable-os-upgrade": False}
+    return boot_script(replace(boot, userdata=replace(boot.userdata, others={}), config=config))
 
 
 def wish_of(model: ModelScope, machine: Machine) -> MachineWish:
@@ -68,4 +78,5 @@ def launch_spec(engine: Engine, uuid: str, machine: Machine, host: Machine | Non
         settings=wish.settings,
         container=wish.container,
         self_contained=boot.is_self_contained,
+        boot=boot,
     )

@@ -4,6 +4,15 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+PROXY_SCRIPT = "etc/juju-proxy.conf"
+
+_SNAP_KEYS = ("http-proxy", "https-proxy", "store-proxy", "store-assertions", "store-proxy-url")
+_SNAP_OPTIONS = {
+    "http-proxy": "proxy.http",
+    "https-proxy": "proxy.https",
+    "store-proxy": "proxy.store",
+    "store-proxy-url": "proxy.store",
+}
 _SCHEMES = ("http", "https", "ftp")
 _SOURCING = '[ -f "/etc/juju-proxy.conf" ] && . "/etc/juju-proxy.conf"'
 
@@ -19,7 +28,7 @@ def proxy_files(config: Mapping[str, Any]) -> dict[str, str]:
     ]
     systemd = " ".join(_systemd_word(f"{name}={value}") for name, value in pairs)
     lines = {
-        "etc/juju-proxy.conf": [f"export {name}={shlex.quote(value)}" for name, value in pairs],
+        PROXY_SCRIPT: [f"export {name}={shlex.quote(value)}" for name, value in pairs],
         "etc/juju-proxy-systemd.conf": ["[Manager]", f"DefaultEnvironment={systemd}"] * proxied,
         "etc/profile.d/juju-proxy.sh": [_SOURCING] * proxied,
         "etc/apt/apt.conf.d/95-juju-proxy-settings": _apt_lines(config),
@@ -32,6 +41,15 @@ def lxd_proxies(config: Mapping[str, Any]) -> dict[str, str]:
     keys = {f"core.proxy_{s}": _first(config, s, "juju-", "") for s in ("http", "https")}
     exempt = _first(config, "no", "juju-" if _has_proxy(config, "juju-") else "")
     return keys | {"core.proxy_ignore_hosts": exempt} if any(keys.values()) else {}
+
+
+def snap_settings(config: Mapping[str, Any]) -> dict[str, str]:
+    return {key: value for key in _SNAP_KEYS if (value := config.get(f"snap-{key}"))}
+
+
+def snap_options(settings: dict[str, str]) -> dict[str, str]:
+    """snapd's system options. A store's URL has yet to be exchanged for its id."""
+    return {option: settings[key] for key, option in _SNAP_OPTIONS.items() if key in settings}
 
 
 def _apt_lines(config: Mapping[str, Any]) -> list[str]:

@@ -6,10 +6,25 @@ from typing import Any
 
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.frozen import frozen
+from grigri.domain.userdata_files import FILE_KEYS
 
+# Juju's, for the `ubuntu` user.
+LOGIN_GROUPS = (
+    "adm",
+    "audio",
+    "cdrom",
+    "dialout",
+    "dip",
+    "floppy",
+    "netdev",
+    "plugdev",
+    "sudo",
+    "video",
+)
 INHERITABLE = ("apt-primary", "apt-security", "apt-sources", "ca-certs")
 
 _COMMAND_KEYS = ("bootcmd", "preruncmd", "postruncmd")
+_WITHOUT_CLOUD_INIT = (*_COMMAND_KEYS, *FILE_KEYS, "packages", "package_update", "package_upgrade")
 _PACKAGE_MANAGERS = ("apt", "snap")
 _QUOTE_IT = 'quote the line, as it contains ": "'
 
@@ -63,7 +78,7 @@ def parse_userdata(document: Any, as_written: Any) -> UserData:
 
 def keys_needing_cloud_init(keys: Iterable[str]) -> list[str]:
     """Those that a machine without cloud-init cannot honour."""
-    return [key for key in keys if key not in (*_COMMAND_KEYS, "packages")]
+    return [key for key in keys if key not in _WITHOUT_CLOUD_INIT]
 
 
 def inherited_properties(text: str) -> list[str]:

@@ -5,13 +5,16 @@ from typing import Any
 
 from grigri.domain.errors import Invalid, failing_to, quoted
 from grigri.domain.model_config import parse_model_config, setting_named
+from grigri.domain.userdata_files import parse_certificates, parse_files
 from grigri.operations.userdata import read_userdata
 
 
 def checked_settings(given: Mapping[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
     settings = parse_model_config(given, warn)
     with failing_to("set cloudinit-userdata"):
-        read_userdata(settings.get("cloudinit-userdata", ""))
+        others = read_userdata(settings.get("cloudinit-userdata", "")).others
+        parse_files(others)
+        parse_certificates(others)
     return settings
 
 

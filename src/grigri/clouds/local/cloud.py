@@ -14,6 +14,8 @@ from pathlib import Path
 
 from grigri.clouds.local import host, roots, snaps, system
 from grigri.clouds.local.cgroups import end_strays
+from grigri.clouds.local.cloud_init import has_cloud_init
+from grigri.clouds.local.first_boot import arrange_first_boot
 from grigri.clouds.local.identities import current_identity
 from grigri.clouds.local.image_downloads import ImageDownloads
 from grigri.clouds.local.images import Images
@@ -63,6 +65,8 @@ class LocalCloud:
         )
 
     def check(self, wish: MachineWish) -> list[str]:
+        if wish.userdata_keys and self._has_cloud_init(wish.base):
+            wish = replace(wish, userdata_keys=())
         return check_wish(wish, self.runtime(wish.base).arch) + host_limits(self._identity)
 
     def runtime(self, base: Base | None) -> Runtime:
@@ -158,6 +162,12 @@ class LocalCloud:
             raise PermanentFailure(f"the local cloud has no image of {base}", cure=cure)
         return None
 
+    def _has_cloud_init(self, base: Base) -> bool:
+        """An official image that has yet to be downloaded has it."""
+        if self._images.get(str(base)):
+            return has_cloud_init(self._images.root(str(base)))
+        return base != roots.base_of(self._host.root) or has_cloud_init(self._host.root)
+
     def _lower(self, record: Record) -> Lower:
         if record.image is None:
             return self._host
@@ -204,7 +214,7 @@ class LocalCloud:
         layer = Layer(top, self._lower(record))
         system.hide_past(layer, _private_folders(self._folder))
         system.name_machine(layer, record.hostname, record.address, str(self._network.resolver))
-        system.arrange_boot(layer, spec.boot_script, early=spec.self_contained)
+        arrange_first_boot(layer, spec)
         snaps.arrange_snapd(layer)
         if not self._identity.many_users:
             system.manage_with_one_user(layer)

@@ -25,8 +25,8 @@ def check_wish(wish: MachineWish, arch: str) -> list[str]:
         warnings.append(f"the local cloud ignores these constraints: {', '.join(ignored)}")
     if keys := keys_needing_cloud_init(wish.userdata_keys):
         warnings.append(
-            "local machines run no cloud-init, and ignore these keys of cloudinit-userdata: "
-            + ", ".join(map(quoted, keys))
+            f"local machines of {wish.base} have no cloud-init, "
+            "and ignore these keys of cloudinit-userdata: " + ", ".join(map(quoted, keys))
         )
     return warnings
 

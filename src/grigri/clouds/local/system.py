@@ -8,6 +8,7 @@ from pathlib import Path
 from grigri.clouds.local.layers import Layer
 from grigri.clouds.local.network import DOMAIN
 from grigri.clouds.local.roots import os_release, within
+from grigri.domain.userdata import LOGIN_GROUPS
 
 UNITS = "etc/systemd/system"
 _BOOT = "var/lib/grigri-boot"
@@ -73,8 +74,9 @@ ExecStart=/bin/sh /{_BOOT}/{{program}}
 StandardOutput=append:/var/log/grigri-boot.log
 """
 
-_ADD_USER = """\
-id ubuntu >/dev/null 2>&1 || useradd --user-group --shell /bin/bash ubuntu
+_ADD_USER = f"""\
+groups=$(sed -nE 's/^({"|".join(LOGIN_GROUPS)}):.*/\\1/p' /etc/group | paste -sd,)
+id ubuntu >/dev/null 2>&1 || useradd --user-group --groups "$groups" --shell /bin/bash ubuntu
 if [ ! -d /home/ubuntu ]; then
     cp -RT /etc/skel /home/ubuntu || mkdir /home/ubuntu
     chown -R ubuntu: /home/ubuntu 2>/dev/null || true

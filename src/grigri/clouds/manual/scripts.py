@@ -7,12 +7,14 @@ It is made before all else and removed after all else, and no script touches ano
 from shlex import quote
 
 from grigri.domain.lxd_terms import TOKEN_KEY
+from grigri.domain.managed_files import HEADER, managed_files
 from grigri.domain.ssh_keys import MARK
 from grigri.wire.manual_hosts import CLEANER, shut_out
 
 _CLAIM = "/var/lib/grigri-claim"
 _STATE = "/var/lib/juju/manual"
 _BOOT_UNIT = "grigri-first-boot.service"
+_MANAGED_FILES = " ".join(f"/{path}" for path in managed_files({}))
 _ALONE = "set -e; exec 9>/run/grigri-manual.lock; flock 9"
 
 DESCRIBE = f"""
@@ -49,6 +51,7 @@ if grep -qs ' {MARK}' "$keys"; then
     runuser -u ubuntu -- sed -Ei --follow-symlinks '/^[^#].* AAAA[^ ]+ {MARK}/d' "$keys"
 fi
 rm -f /usr/bin/juju-exec /etc/sudoers.d/90-grigri-ubuntu /var/log/grigri-boot.log
+grep -slxF {quote(HEADER.strip())} {_MANAGED_FILES} | xargs rm -f
 rm -rf --one-file-system /var/lib/juju /var/log/juju
 rm -f {_CLAIM} {CLEANER}
 """
