@@ -141,10 +141,10 @@ class Assembly:
         needed = requirements_of(part) if part.is_python else None
         if needed is None:
             return files
-        from grigri.charms.venv import venv_files
+        from grigri.charms.dependencies import dependency_files
 
         own = {path: entry for path, entry in files.items() if path.split("/")[0] != "venv"}
-        return own | venv_files(needed, part, self._environment, portable=not self._to_deploy)
+        return own | dependency_files(needed, part, self._environment, portable=not self._to_deploy)
 
     @cached_property
     def _environment(self) -> Environment:

@@ -4,28 +4,27 @@ The result is a flat folder for PYTHONPATH, made once for each set of requiremen
 interpreter and no path of the host that built it.
 """
 
-import contextlib
 import hashlib
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from grigri.charms import tree
 from grigri.charms.cache import cached
+from grigri.charms.context import Progress
 from grigri.charms.documents import read_text
-from grigri.charms.environment import Environment
 from grigri.charms.ignore import source_files
-from grigri.charms.installers import Installation, NeedsSandbox, wrong_python
 from grigri.charms.layout import needs_compiled
-from grigri.charms.parts import Part
-from grigri.charms.pythons import python_allowed, python_constraint
+from grigri.charms.pythons import python_allowed
 from grigri.charms.requirements import Requirements
-from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
+from grigri.charms.wheels import install_wheels
+from grigri.domain.errors import Invalid, Unsupported, failing_to
+from grigri.domain.frozen import frozen
 
 OLDEST_PYTHON = "3.10"  # the oldest that the agent runs on
 
@@ -37,37 +36,68 @@ _LOCAL_REFERENCE = re.compile(
     r'|editable = "(?!\.")'
 )
 
+# Given the requirements, a version of Python and an architecture, it fills a folder.
+Installer = Callable[[Requirements, str, str, Path], None]
+
+
+@frozen
+class Interpreter:
+    """The Python that will run the charm."""
+
+    version: str
+    arch: str
+    portable: bool = False  # it may turn out to be another version
+
 
 def venv_files(
-    needed: Requirements, part: Part, environment: Environment, *, portable: bool
+    needed: Requirements, python: Interpreter, cache: Path, progress: Progress
 ) -> tree.Tree:
-    """`portable` says that the machine's Python may turn out to be another version."""
-    runtime, context = environment.runtime, environment.context
-    if not (python := runtime.python or runtime.base.python):
-        raise Unsupported(
-            f"the charm has dependencies, and the Python of {runtime.base} is unknown",
-            cure="pack the charm with charmcraft, or choose another base",
+    """From wheels alone."""
+    with failing_to("install the charm's dependencies"):
+        return Venv(needed, python, cache).files(progress)
+
+
+class Venv:
+    """A `variant` is whatever else decides what its installer makes."""
+
+    def __init__(self, needed: Requirements, python: Interpreter, cache: Path) -> None:
+        self._needed = needed
+        self._python = python
+        self._folder = cache.absolute() / "venvs"
+        self._recipe = (_RECIPE, _OWN_PYTHON, python, _inputs(needed))
+
+    def is_cached(self, variant: object) -> bool:
+        return self._entry(variant).exists()
+
+    def files(
+        self, progress: Progress, installer: Installer = install_wheels, variant: object = None
+    ) -> tree.Tree:
+        needed, python = self._needed, self._python
+
+        def install(version: str, folder: Path) -> None:
+            installer(needed, version, python.arch, folder)
+            folder.mkdir(exist_ok=True)
+            _forget_builder(folder)
+
+        def make(folder: Path) -> None:
+            progress(f"Installing dependencies for Python {python.version} on {python.arch}")
+            install(python.version, folder)
+            if self._may_run_on_older() and not any(map(needs_compiled, _files(folder))):
+                _add_backports(install, folder)
+            if python.version == _OWN_PYTHON:
+                _compile(folder)
+
+        return _files(cached(self._entry(variant), make))
+
+    def _may_run_on_older(self) -> bool:
+        if not self._python.portable or self._python.version == OLDEST_PYTHON:
+            return False
+        return not self._needed.is_projects or python_allowed(self._needed.folder, OLDEST_PYTHON)
+
+    def _entry(self, variant: object) -> Path:
+        return (
+            self._folder / hashlib.sha256(repr((self._recipe, variant)).encode()).hexdigest()[:32]
         )
-    if needed.is_projects and not python_allowed(needed.folder, python):
-        raise wrong_python(python_constraint(needed.folder), python, runtime)
-
-    def make(installation: Installation, folder: Path) -> None:
-        context.progress(f"Installing dependencies for Python {python} on {runtime.arch}")
-        _install(installation, folder)
-        if portable and not any(map(needs_compiled, _files(folder))):
-            _add_backports(installation, folder)
-        if python == _OWN_PYTHON:
-            _compile(folder)
-
-    from_wheels = Installation(needed, part, environment, python)
-    key = _digest(_RECIPE, _OWN_PYTHON, python, runtime.arch, portable, _inputs(needed))
-    # What a sandbox built depends on the rest of its part, and is not shared with other charms.
-    built = context.cache.absolute() / "venvs" / _digest(key, environment.identity)
-    with failing_to(f"install part {quoted(part.name)}'s dependencies"):
-        if not built.exists():
-            with contextlib.suppress(NeedsSandbox):
-                return _files(cached(built.with_name(key), partial(make, from_wheels)))
-        return _files(cached(built, partial(make, replace(from_wheels, sandboxed=True))))
 
 
 def _files(folder: Path) -> tree.Tree:
@@ -86,16 +116,6 @@ def _inputs(needed: Requirements) -> object:
     return replace(needed, folder=Path()), texts
 
 
-def _digest(*inputs: object) -> str:
-    return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
-
-
-def _install(installation: Installation, target: Path) -> None:
-    installation.install(target)
-    target.mkdir(exist_ok=True)
-    _forget_builder(target)
-
-
 def _forget_builder(target: Path) -> None:
     """Remove what names the builder: scripts with its interpreter, and its install records."""
     shutil.rmtree(target / "bin", ignore_errors=True)
@@ -109,16 +129,12 @@ def _forget_builder(target: Path) -> None:
         (info / "RECORD").write_text("".join(kept), encoding="utf-8")
 
 
-def _add_backports(installation: Installation, target: Path) -> None:
+def _add_backports(install: Callable[[str, Path], None], target: Path) -> None:
     """Add the packages that only an older Python needs, such as typing-extensions."""
-    needed = installation.needed
-    ruled_out = needed.is_projects and not python_allowed(needed.folder, OLDEST_PYTHON)
-    if installation.python == OLDEST_PYTHON or ruled_out:
-        return
     with tempfile.TemporaryDirectory() as scratch:
         older = Path(scratch)
         try:
-            _install(replace(installation, python=OLDEST_PYTHON), older)
+            install(OLDEST_PYTHON, older)
         except (Invalid, Unsupported):
             return  # the dependencies themselves rule out an older Python
         if any(map(needs_compiled, _files(older))):

@@ -36,7 +36,7 @@ def _call(function: str, *arguments: object) -> None:
 
 
 def _mount(source: str, target: Path, kind: str = "", flags: int = 0, options: str = "") -> None:
-    texts = map(os.fsencode, (source, target, kind))
+    texts = map(os.fsencode, (source, str(target), kind))
     _call("mount", *texts, ctypes.c_ulong(flags), options.encode())
 
 
@@ -135,7 +135,7 @@ def main() -> None:
             _first_process(json.loads(line))
         os.waitpid(first, 0)
     # Only from in here can the files of the sandbox's other users be removed.
-    os.execvp("rm", ["rm", "-rf", "--one-file-system", "--", folder])
+    os.execvp("rm", ["rm", "-rf", "--one-file-system", "--", str(folder)])
 
 
 if __name__ == "__main__":

@@ -80,9 +80,9 @@ class Settings:
 
     def _pip_file(self) -> str:
         parser = configparser.RawConfigParser()
-        files = ["/etc/pip.conf", Path.home() / ".pip/pip.conf", _user_file("pip/pip.conf")]
+        files = [Path("/etc/pip.conf"), Path.home() / ".pip/pip.conf", _user_file("pip/pip.conf")]
         with contextlib.suppress(configparser.Error):  # pip itself will say what is wrong
-            parser.read([*files, os.environ.get("PIP_CONFIG_FILE", os.devnull)])
+            parser.read([*files, Path(os.environ.get("PIP_CONFIG_FILE", os.devnull))])
         options = {key: value for section in parser.values() for key, value in section.items()}
         kept = (key for key in options if _OPTION.fullmatch(key.replace("_", "-")))
         lines = (f"{key} = {self._moved(' '.join(options[key].split()))}\n" for key in kept)

@@ -1,0 +1,125 @@
+"""A part's dependencies: from wheels where those serve, and else built in the sandbox."""
+
+import contextlib
+import re
+import shlex
+import tempfile
+from pathlib import Path
+
+from grigri.charms import tree, wheels
+from grigri.charms.environment import Environment, exports, in_folder
+from grigri.charms.ignore import pulled_files
+from grigri.charms.parts import Part
+from grigri.charms.pythons import python_allowed, python_constraint
+from grigri.charms.requirements import Requirements
+from grigri.charms.sandbox.runner import CommandFailed
+from grigri.charms.sandbox.settings import is_index_setting
+from grigri.charms.sandbox.tools import TOOLS
+from grigri.charms.source import HOST_ARCH
+from grigri.charms.venv import Interpreter, Venv
+from grigri.domain.errors import GrigriError, Unsupported, failing_to, quoted
+from grigri.domain.frozen import frozen
+
+_COMPILING = re.compile(
+    r"\b(?:gcc|g\+\+|cc|clang|rustc|cargo|maturin|Python\.h|pg_config|pkg-config|build_ext)\b"
+    r"|(?i:compiler)|not compatible with the target"
+)
+_RUST = re.compile(r"(?i)\b(?:rust|rustc|cargo|maturin)\b")
+# Its makers publish its wheels under another name. The pattern takes in any lines of hashes.
+_PSYCOPG2 = re.compile(r"(?m)^psycopg2(==[^\\\n]+)(?:\\\n[^\\\n]*)*")
+
+
+def dependency_files(
+    needed: Requirements, part: Part, environment: Environment, *, portable: bool
+) -> tree.Tree:
+    runtime, context = environment.runtime, environment.context
+    if not (version := runtime.python or runtime.base.python):
+        raise Unsupported(
+            f"the charm has dependencies, and the Python of {runtime.base} is unknown",
+            cure="pack the charm with charmcraft, or choose another base",
+        )
+    venv = Venv(needed, Interpreter(version, runtime.arch, portable), context.cache)
+    has_own_index = any(is_index_setting(name) for name, _ in part.environment)
+    try:
+        with failing_to(f"install part {quoted(part.name)}'s dependencies"):
+            if needed.is_projects and not python_allowed(needed.folder, version):
+                raise wheels.WrongPython(python_constraint(needed.folder), version)
+            # What a sandbox built depends on the rest of the charm, and is not shared with others.
+            if not (has_own_index or venv.is_cached(environment.identity)):
+                with contextlib.suppress(wheels.NoWheel):
+                    return venv.files(context.progress)
+            install = _Builder(part, environment, version).install
+            return venv.files(context.progress, install, environment.identity)
+    except wheels.WrongPython as error:
+        error.cure = runtime.cure or f"choose a base with that Python, in place of {runtime.base}"
+        raise
+
+
+@frozen
+class _Builder:
+    part: Part
+    environment: Environment
+    machines_version: str
+
+    def install(self, needed: Requirements, version: str, arch: str, target: Path) -> None:
+        environment = self.environment
+        is_native = version == self.machines_version and arch == HOST_ARCH
+        can_compile = is_native and environment.python is not None
+        listed = wheels.listed_requirements(needed, version)
+        if _PSYCOPG2.search(listed) and not (can_compile and environment.is_on_base):
+            listed = _PSYCOPG2.sub(r"psycopg2-binary\1", listed)
+            cause = f"it cannot be compiled for {environment.runtime.base} here"
+            environment.context.warn(f"psycopg2-binary takes the place of psycopg2: {cause}")
+        environment.prepare()
+        if "git+" in listed + "".join(needed.pins):
+            environment.install(["git"], self.part)
+        scratch = Path(tempfile.mkdtemp(prefix=".install-", dir=environment.work))
+        seen_as = environment.inside(scratch)
+        arguments = [
+            *wheels.install_arguments(needed, version, arch),
+            *wheels.write_lists(listed, needed, scratch, seen_as),
+            *(f"--target={seen_as}/venv", *wheels.QUIET),
+        ]
+        preamble = in_folder(environment.inside(self._source_in(scratch))) + exports(self.part)
+        command = f'{TOOLS}/uv {shlex.join(arguments)} --python="$GRIGRI_PYTHON"'
+        self._run(preamble + command, version, can_compile=can_compile)
+        files = tree.walk(tree.within(scratch / "venv", environment.work))
+        tree.write_folder(files, target, top=target.resolve())
+
+    def _source_in(self, scratch: Path) -> Path:
+        """The part's folder, copied to where the sandbox sees it unless it is there already."""
+        if self.part.folder.is_relative_to(self.environment.work):
+            return self.part.folder
+        tree.write_folder(pulled_files(self.part.source_folder), scratch / "source", top=scratch)
+        return scratch / "source" / self.part.subfolder
+
+    def _run(self, script: str, version: str, *, can_compile: bool) -> None:
+        """Most packages without a wheel are pure Python, so compilers come only after a failure."""
+        has_compilers = has_rust = False
+        while True:
+            try:
+                self.environment.run(script)
+                return
+            except CommandFailed as failure:
+                said = wheels.one_line(failure.output)
+                package = re.search(r"Failed to (?:download and )?build `([^`]+)`", said)
+                compiles = package is not None and _COMPILING.search(said) is not None
+                if package and compiles and not can_compile:
+                    raise self._cannot_compile(package[1], version) from None
+                needs_rust = not has_rust and bool(_RUST.search(said))
+                declares = bool(self.part.build_packages)
+                may_help = needs_rust or (not has_compilers and (compiles or declares))
+                if not (package and can_compile and may_help):
+                    error = wheels.uv_failure(failure.output, version)
+                    error.cure = error.cure or failure.cure
+                    raise error from None
+            self.environment.prepare_compilers(self.part, rust=needs_rust)
+            has_compilers, has_rust = True, has_rust or needs_rust
+
+    def _cannot_compile(self, package: str, version: str) -> GrigriError:
+        arch = self.environment.runtime.arch
+        cause = f"{quoted(package)} has no wheel for Python {version} on {arch}"
+        if arch != HOST_ARCH:
+            return Unsupported(cause, cure=f"pack the charm on an {arch} host")
+        cause += ", and the sandbox lacks that Python to compile it"
+        return Unsupported(cause, cure=self.environment.image_cure)

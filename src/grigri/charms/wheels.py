@@ -1,0 +1,133 @@
+"""Installing requirements from wheels, with uv on the host. That runs none of their code.
+
+Building a package does, even just to learn what it needs, so that is left to the sandbox.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import uv
+
+from grigri.charms.documents import read_text
+from grigri.charms.requirements import Requirements
+from grigri.charms.sandbox.settings import inherited_variables
+from grigri.charms.source import HOST_ARCH
+from grigri.domain.errors import GrigriError, Invalid, Unavailable, quoted
+
+QUIET = ("--color=never", "--quiet")
+
+_MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "ppc64el": "ppc64le"}
+# uv builds the metadata of some of these even when it is told to build nothing.
+_SOURCE_TREE = re.compile(
+    r"(?m)^[ \t]*(?:-e|--editable|[./]|-[rc][ =]*\w+://)|\bgit\+|file:|@ \.|tool\.uv\.sources"
+    r"|^\s*(?:sources|dynamic)\b.*="
+)
+_INCLUDE = re.compile(r"(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
+_NO_WHEEL = re.compile(
+    r"--no-build|no usable wheels|(?i:building .{0,80}disabled)|no binary distribution"
+)
+_OTHER_PYTHON = re.compile(r"does not satisfy Python\s*([<>=~][\d.,<>=! ]*\d)")
+_NETWORK_TROUBLE = re.compile(
+    r"Failed to fetch|error sending request|network was disabled|Git operation failed"
+)
+
+
+class NoWheel(Invalid):
+    """Some requirement has to be built."""
+
+
+class WrongPython(Invalid):
+    def __init__(self, constraint: str, version: str) -> None:
+        super().__init__(f"they need Python {quoted(constraint)}, and the machine has {version}")
+
+
+def install_wheels(needed: Requirements, version: str, arch: str, target: Path) -> None:
+    listed = listed_requirements(needed, version)
+    files = [needed.folder / name for name in (*needed.files, *needed.constraint_files)]
+    if any(map(_SOURCE_TREE.search, (listed, *needed.pins, *_with_includes(files, set())))):
+        raise NoWheel("one of them is a source tree")
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = install_arguments(needed, version, arch)
+        arguments += write_lists(listed, needed, Path(scratch), scratch)
+        _uv(needed.folder, version, *arguments, f"--target={target}", "--only-binary=:all:")
+
+
+def listed_requirements(needed: Requirements, version: str) -> str:
+    """Those that are in none of its files, as the text of one."""
+    if needed.lock_options is None:
+        return "\n".join(needed.packages)
+    options = ("--frozen", "--no-default-groups", "--no-emit-project", "--no-editable")
+    exported = _uv(needed.folder, version, "export", *options, *needed.lock_options)
+    return "\n".join((exported, *needed.packages))
+
+
+def install_arguments(needed: Requirements, version: str, arch: str) -> list[str]:
+    machine = _MACHINES.get(arch, arch)
+    arguments = ["pip", "install", f"--python-version={version}", "--link-mode=copy"]
+    # Not every uv has a name for the rarer architectures, so a host of that kind stands for it.
+    if machine in ("x86_64", "aarch64") or arch != HOST_ARCH:
+        arguments.append(f"--python-platform={machine}-unknown-linux-gnu")
+    arguments += [f"--requirement={name}" for name in needed.files]
+    return arguments + [f"--constraint={name}" for name in needed.constraint_files]
+
+
+def write_lists(listed: str, needed: Requirements, folder: Path, seen_as: str) -> list[str]:
+    """Put the requirements and the pins in files, and return the arguments that name those."""
+    arguments = []
+    for option, text in (("requirement", listed), ("constraint", "\n".join(needed.pins))):
+        if text:
+            (folder / f"{option}s.txt").write_text(text, encoding="utf-8")
+            arguments.append(f"--{option}={seen_as}/{option}s.txt")
+    return arguments
+
+
+def uv_failure(output: str, version: str) -> GrigriError:
+    said = re.sub(r"(?<=://)[^/\s]+@", "", one_line(output))  # a URL may hold a password
+    if other := _OTHER_PYTHON.search(said):
+        return WrongPython(other[1], version)
+    cause = (f"{said[:250]} … {said[-250:]}" if len(said) > 500 else said).rstrip(".")
+    if _NO_WHEEL.search(said):
+        return NoWheel(cause)
+    if _NETWORK_TROUBLE.search(said):
+        return Unavailable(cause, cure="check the network, or set UV_DEFAULT_INDEX to a mirror")
+    return Invalid(cause)
+
+
+def one_line(output: str) -> str:
+    return " ".join(re.sub(r"[^ -~]|^error:", " ", output).split())
+
+
+def _uv(folder: Path, version: str, *arguments: str) -> str:
+    done = subprocess.run(
+        [uv.find_uv_bin(), *arguments, f"--python={sys.executable}", *QUIET],
+        cwd=folder,
+        env=_variables(),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode != 0:
+        raise uv_failure(done.stderr, version)
+    return done.stdout
+
+
+def _variables() -> dict[str, str]:
+    """uv's own settings. A requirements file could send any other variable to a server."""
+    pattern = r"HOME|PATH|TMPDIR|NETRC|XDG_\w+|UV_(?!PUBLISH)\w+"
+    own = {name: value for name, value in os.environ.items() if re.fullmatch(pattern, name)}
+    fixed = {"UV_PYTHON_DOWNLOADS": "never", "UV_COMPILE_BYTECODE": "0"}
+    return own | inherited_variables() | fixed
+
+
+def _with_includes(files: list[Path], seen: set[Path]) -> Iterator[str]:
+    for file in files:
+        if file.is_file() and file.resolve() not in seen:
+            seen.add(file.resolve())
+            yield (text := read_text(file))
+            yield from _with_includes([file.parent / name for name in _INCLUDE.findall(text)], seen)
