@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
@@ -20,12 +20,14 @@ class Grigri:
     data: Path
     cache: Path
     model: str | None = None
+    variables: dict[str, str] = field(default_factory=dict, kw_only=True)
 
     @property
     def env(self):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("JUJU_", "GRIGRI_"))}
         own = {"GRIGRI_DATA": str(self.data), "GRIGRI_CACHE": str(self.cache)}
-        return inherited | own | ({"JUJU_MODEL": self.model} if self.model else {})
+        model = {"JUJU_MODEL": self.model} if self.model else {}
+        return inherited | own | model | self.variables
 
     def run(self, *args, stdin="", cwd=None):
         """Run a command that may fail."""

@@ -34,7 +34,7 @@ class Intake:
         """From a path or a URL. A tarball that is the base's image already changes nothing."""
         if not source.startswith("/"):
             keys = self.images.keys if source.startswith(f"{OFFICIAL_SERVER}/") else None
-            return self._download(source, wanted or published_hash(source, keys))
+            return self._download(source, wanted or published_hash(source, self.base, keys))
         if not Path(source).is_file():
             raise NotFound(f"{quoted(source)} is not a file", cure="name a tarball or its URL")
         digest = self._hash(Path(source))
@@ -44,7 +44,7 @@ class Intake:
     def add_official(self, server: str) -> Image:
         self.progress("Checking the signed sums")
         url = official_image_url(server, self.base, juju_arch(os.uname().machine))
-        return self._download(url, published_hash(url, self.images.keys))
+        return self._download(url, published_hash(url, self.base, self.images.keys))
 
     def _download(self, url: str, wanted: str) -> Image:
         if present := self._present(wanted):

@@ -1,6 +1,7 @@
 """The SHA256SUMS file beside a tarball, and its OpenPGP signature, which gpgv checks."""
 
 import base64
+import binascii
 import re
 import subprocess
 import tempfile
@@ -9,6 +10,7 @@ from urllib.parse import urljoin, urlsplit
 
 from grigri import downloads
 from grigri.clouds.local.programs import find_program
+from grigri.domain.bases import Base
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.domain.images import OFFICIAL_SERVER
 
@@ -20,13 +22,13 @@ _MOST_BYTES = 2**20
 _ARMOURED = re.compile(rb"-----BEGIN PGP PUBLIC KEY BLOCK-----.*?\n\s*\n(.*?)^[=-]", re.S | re.M)
 
 
-def published_hash(url: str, keys: Path | None) -> str:
+def published_hash(url: str, base: Base, keys: Path | None) -> str:
     """With `keys`, the sums must be signed by Ubuntu or by a key in that folder."""
     address, name = urljoin(url, "SHA256SUMS"), urlsplit(url).path.rpartition("/")[2]
     cure = "check image-metadata-url" if keys else "pass the tarball's hash with --sha256"
     sums = _get(address, cure)
     if keys:
-        unsigned = f"to take it unsigned, run 'grigri add-image BASE {downloads.shown(url)}'"
+        unsigned = f"to take it unsigned, run 'grigri add-image {base} {downloads.shown(url)}'"
         _check_signature(address, sums, _get(f"{address}.gpg", unsigned), keys)
     for line in sums.decode("utf-8-sig", errors="replace").splitlines():
         listed = re.fullmatch(r"([0-9a-fA-F]{64})\s+\*?(?:\./)?(.+)", line.strip())
@@ -43,11 +45,15 @@ def _get(url: str, cure: str) -> bytes:
 
 
 def _check_signature(address: str, sums: bytes, signature: bytes, keys: Path) -> None:
-    own = b"".join(_packets(file.read_bytes()) for file in sorted(keys.glob("*")))
-    if _gpgv(sums, signature, own).get("GOODSIG"):
-        return
-    said = _gpgv(sums, signature, _ubuntu_keys(address) + own)
-    if said.get("GOODSIG") and UBUNTU_KEY in said["VALIDSIG"]:
+    for file in filter(Path.is_file, sorted(keys.glob("*"))):
+        said = _gpgv(sums, signature, _packets(file.read_bytes()))
+        if "GOODSIG" in said:
+            return
+        if "BADSIG" in said:
+            break
+    else:
+        said = _gpgv(sums, signature, _ubuntu_keys(address))
+    if "GOODSIG" in said and UBUNTU_KEY in said.get("VALIDSIG", ()):
         return
     shown = downloads.shown(address)
     if signer := said.get("NO_PUBKEY") or said.get("GOODSIG"):
@@ -68,8 +74,10 @@ def _ubuntu_keys(address: str) -> bytes:
 
 def _packets(key: bytes) -> bytes:
     """gpgv reads no armoured keys."""
-    blocks = (re.sub(rb"[^\w+/]", b"", block) + b"==" for block in _ARMOURED.findall(key))
-    return b"".join(map(base64.b64decode, blocks)) or key
+    try:
+        return b"".join(base64.b64decode(block + b"==") for block in _ARMOURED.findall(key)) or key
+    except binascii.Error:
+        return b""  # It then matches no signature.
 
 
 def _gpgv(data: bytes, signature: bytes, keyring: bytes) -> dict[str, list[str]]:
