@@ -201,15 +201,15 @@ def test_the_owner_hears_of_an_expired_revision_and_replaces_it(juju, uri):
     assert juju.show_secret(brief).expires is None
 
 
-def test_without_a_grant_a_secret_is_not_found(juju, grigri, uri):
+def test_a_secret_that_is_not_granted_is_refused_but_not_missing(juju, grigri, uri):
     private = evaluate(juju, "db/0", "self.app.add_secret(content('private')).id")
     code = f"""
         theirs = get('theirs')
-        reads = [lambda: get(id={private!r}), theirs.get_info]
+        reads = [lambda: get(id='a' * 20), theirs.get_info, lambda: get(id={private!r})]
         writes = [lambda: theirs.set_content(content('x')), theirs.remove_all_revisions]
         [refusal(call).partition(':')[0] for call in reads + writes]
     """
-    assert evaluate(juju, "web/0", code) == ["SecretNotFoundError"] * 4
+    assert evaluate(juju, "web/0", code) == ["SecretNotFoundError"] * 2 + ["ModelError"] * 3
     assert "it belongs to db" in grigri.refused("grant-secret", private, "web")
 
 
@@ -223,6 +223,18 @@ def test_the_newest_revision_is_not_removed_and_stays_readable(juju, uri):
     why, newest = evaluate(juju, "db/0", code)
     assert "it is the secret's newest" in why
     assert juju.show_secret(uri, reveal=True).content == {"password": MARK + newest}
+
+
+def test_a_revision_is_removed_in_the_hook_that_replaces_it_and_again_later(juju, uri):
+    add = "id=$(secret-add --label short key=b); secret-set $id key=c"
+    brief = juju.exec(
+        f"{add}; secret-remove $id --revision 1 && echo $id", unit="db/0"
+    ).stdout.strip()
+    assert juju.show_secret(brief, reveal=True).content == {"key": "c"}
+    juju.exec(f"secret-set {brief} key=d; secret-remove {brief} --revision 1", unit="db/0")
+    assert [each.revision for each in juju.show_secret(brief, revisions=True).revisions] == [2]
+    for flags in ("--revision 1", "--revision 9", "", "", "--revision 2"):
+        assert juju.exec(f"secret-remove {brief} {flags}", unit="db/0").return_code == 0
 
 
 def test_an_unknown_or_conflicting_label_fails(juju, uri):

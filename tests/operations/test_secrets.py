@@ -46,9 +46,12 @@ def read(world, unit, mode="tracked", secret=ID, **options):
     return content
 
 
-def is_hidden(world, unit, secret=ID, **options):
-    request, caller = ReadSecret(unit, secret, **options), agent_of(world, unit).caller
-    return world.refusal(request, caller=caller) == f'secret "{secret}" not found'
+def refused_read(world, unit, **options):
+    return world.refusal(ReadSecret(unit, ID, **options), caller=agent_of(world, unit).caller)
+
+
+def is_hidden(world, unit, **options):
+    return refused_read(world, unit, **options) == "permission denied"
 
 
 def grant(world, subject=None, unit="db/0", endpoint="sql", kind="grant"):
@@ -111,6 +114,22 @@ def test_a_grant_gives_access_and_revisions_until_its_relation_ends(related):
     assert is_hidden(related, "web/0")
 
 
+def test_a_grant_to_an_application_makes_one_to_its_unit_needless(related):
+    commit(related, grant(related), grant(related, "web/0"))
+    commit(related, grant(related, kind="revoke"))
+    assert is_hidden(related, "web/0")
+
+
+def test_removing_what_has_gone_or_the_newest_revision_changes_nothing(related):
+    removals = [SecretChange("remove", ID, revision=number) for number in (1, 9)]
+    commit(related, *removals, SecretChange("remove", "b" * 20))
+    assert read(related, "db/0") == OLD
+
+
+def test_only_its_owner_removes_a_secret(related):
+    assert refused_commit(related, SecretChange("remove", ID), unit="web/0") == "permission denied"
+
+
 def test_a_grant_to_one_unit_leaves_out_its_peers_and_goes_with_it(related):
     add_unit(related, "web")
     commit(related, grant(related, "web/1"))
@@ -133,10 +152,6 @@ def test_a_units_secret_is_shared_with_peers_only_by_a_grant_and_goes_with_the_u
     world.call(RemoveUnits(("db/1",)))
     world.settle()
     assert world.call(ListSecrets()) == {}
-
-
-def test_the_newest_revision_cannot_be_removed(related):
-    assert "newest" in refused_commit(related, SecretChange("remove", ID, revision=1))
 
 
 def test_a_reader_whose_revision_was_removed_gets_the_newest(related):
@@ -262,7 +277,8 @@ ENDINGS = {
 def test_a_borrowed_secret_leaves_nothing_behind(lent, ending):
     ENDINGS[ending](lent)
     lent.settle()
-    assert is_hidden(lent, "web/0", source=lent.uuid)
+    cause = "permission denied" if ending == "relation" else f'secret "{ID}" not found'
+    assert refused_read(lent, "web/0", source=lent.uuid) == cause
     left = lent.dump()
     assert left["secret_grants"] == left["secret_consumers"] == []
     assert len(left["secrets"]) == (ending == "relation")

@@ -3,11 +3,12 @@
 Its writes to one secret are merged, so that a hook makes at most one revision of it.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 from grigri.agent.context import HookContext
 from grigri.domain.errors import Conflict, Denied, NotFound, quoted
-from grigri.domain.secrets import Content, check_removable, no_such_secret
+from grigri.domain.secrets import Content, check_removable, no_such_secret, not_permitted
 from grigri.wire.secrets import GetHoldings, Grant, ReadSecret, SecretChange, SecretInfo
 
 
@@ -36,7 +37,7 @@ class SecretDraft:
 
     def managed(self, identifier: str) -> SecretInfo:
         if identifier not in self.owned:
-            raise no_such_secret(identifier)
+            raise not_permitted() if self._exists(identifier) else no_such_secret(identifier)
         if not self.manages(identifier):
             raise not_leader()
         return self.owned[identifier]
@@ -58,15 +59,16 @@ class SecretDraft:
         self._context.draft.secrets += (change,)
 
     def remove(self, identifier: str, revision: int | None) -> None:
+        """What has gone already is no error."""
+        if identifier not in self.owned and not self._exists(identifier):
+            return
         latest, draft = self.managed(identifier).revision, self._context.draft
+        pending = self._pending(identifier)
         if revision is None:
-            earlier = self._pending(identifier)
             draft.secrets = tuple(each for each in draft.secrets if each.id != identifier)
-            if earlier and earlier.kind == "add":
+            if pending and pending.kind == "add":
                 return
-        elif not 0 < revision <= latest:
-            raise NotFound(f'revision {revision} of secret "{identifier}" not found')
-        else:
+        elif not (pending and pending.content):
             check_removable(revision, latest)
         self.append(SecretChange("remove", identifier, revision=revision))
 
@@ -100,6 +102,14 @@ class SecretDraft:
         peek = newest or (pending is not None and pending.kind == "add")
         return key in self.read(identifier, source, "", peek=peek, refresh=False)
 
+    def _exists(self, identifier: str) -> bool:
+        try:
+            with suppress(Denied):
+                self._newest(identifier)
+        except NotFound:
+            return False
+        return identifier not in self._removed
+
     def _newest(self, identifier: str) -> Content:
         return self._context.ask(ReadSecret(self._context.unit.name, identifier, "inspect")).content
 
@@ -120,7 +130,7 @@ class SecretDraft:
 
     def _lay_over(self, change: SecretChange) -> None:
         if change.kind == "add":
-            self.owned[change.id] = SecretInfo(change.id, change.owner, revision=0)
+            self.owned[change.id] = SecretInfo(change.id, change.owner)
         if (info := self.owned.get(change.id)) is None:
             return
         if change.kind in ("add", "set"):
@@ -140,7 +150,6 @@ def not_leader() -> Denied:
 
 
 def _after_write(info: SecretInfo, change: SecretChange) -> SecretInfo:
-    if change.content:
-        info = replace(info, revision=info.revision + 1, expires=None)
+    """As in Juju, its revision moves on only with the commit."""
     fields = ("label", "description", "rotation", "expires")
     return replace(info, **{k: v for k, v in vars(change).items() if k in fields and v is not None})

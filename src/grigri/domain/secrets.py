@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import Denied, Invalid, NotFound, quoted
 from grigri.domain.names import unit_tag
 
 # Values are in base64, as they need not be text.
@@ -63,8 +63,13 @@ def holder_tag(name: str) -> str:
 
 
 def no_such_secret(reference: str) -> NotFound:
-    """Also the answer for one that the caller may not read. ops matches "not found"."""
+    """ops matches "not found"."""
     return NotFound(f"secret {quoted(reference)} not found")
+
+
+def not_permitted() -> Denied:
+    """For a secret that exists. ops raises another error for it than for one that does not."""
+    return Denied("permission denied")
 
 
 def check_removable(revision: int, latest: int) -> None:

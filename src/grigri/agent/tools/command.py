@@ -53,13 +53,16 @@ class Call:
 
     def settings(self) -> dict[str, str | None]:
         """The file's pairs, then each key=value word. An empty value removes its key."""
-        pairs = parse_settings(self.file) if self.file else {}
-        for word in self.words:
-            key, equals, value = word.partition("=")
-            if not key.strip() or not equals:
+        pairs: dict[str, str] = {}
+        for word in filter(None, self.words):
+            key, equals, value = (part.strip() for part in word.partition("="))
+            if not key or not equals:
                 raise Misuse(f'expected "key=value", got {quoted(word)}')
-            pairs[key.strip()] = value
-        return {key: value or None for key, value in pairs.items()}
+            if key in pairs:
+                raise Misuse(f"key {quoted(key)} specified more than once")
+            pairs[key] = value
+        from_file = parse_settings(self.file) if self.file else {}
+        return {key: value or None for key, value in (from_file | pairs).items()}
 
 
 @frozen
@@ -69,6 +72,7 @@ class Tool:
     run: Callable[[Call], object]  # its docstring is the tool's summary
     flags: tuple[Flag, ...] = ()
     prints: bool = False
+    default_format: str = "smart"
 
     def call(self, context: HookContext, caller: Caller) -> Reply:
         try:
@@ -81,12 +85,11 @@ class Tool:
         flags, words = parse(caller.words, known)
         if "help" in flags:
             return describe(self.name, self.usage, self.run.__doc__ or "", known)
-        form = flags.get("format", "smart")
+        form = flags.get("format", self.default_format)
         if self.prints and form not in FORMATS:
-            cause = f"unknown format {quoted(form)}"
-            raise Misuse(f"invalid value {quoted(form)} for option --format: {cause}")
+            raise flags.invalid("format", f"unknown format {quoted(form)}")
         # Input is read outside the lock: another tool may be writing it through a pipe.
-        file = _read(caller, flags["file"]) if "file" in flags else b""
+        file = _read(caller, flags["file"]) if flags.get("file") else b""
         with context.lock:
             if context.closed:
                 raise Conflict(f"cannot run {self.name}: the hook that it belongs to has ended")
@@ -94,7 +97,7 @@ class Tool:
                 Call(context, flags, [valid_text(word) for word in words], file, caller.folder)
             )
         text = render(value, form) if self.prints else ""
-        if "output" in flags:
+        if flags.get("output"):
             _write(caller.folder / flags["output"], text)
             return ""
         return text

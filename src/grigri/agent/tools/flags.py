@@ -1,9 +1,10 @@
 """Hook tools' command lines, read as Juju reads them: flags anywhere, until `--`."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from grigri.domain.errors import GrigriError, quoted
+from grigri.domain.errors import GrigriError, Invalid, quoted
 from grigri.domain.frozen import frozen
 
 _TRUTH = {"1": True, "t": True, "true": True, "0": False, "f": False, "false": False}
@@ -11,6 +12,15 @@ _TRUTH = {"1": True, "t": True, "true": True, "0": False, "f": False, "false": F
 
 class Misuse(GrigriError):
     """The command line is wrong. The tool exits with status 2."""
+
+
+@contextmanager
+def as_misuse() -> Iterator[None]:
+    """Around the parsing of an argument."""
+    try:
+        yield
+    except Invalid as error:
+        raise Misuse(error.cause, cure=error.cure) from None
 
 
 @frozen

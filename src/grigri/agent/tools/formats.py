@@ -12,6 +12,10 @@ class Verbatim(str):
     """Text that gets no newline in the smart format."""
 
 
+class Fields(dict[str, object]):
+    """A mapping that is printed in its own order. Any other is sorted."""
+
+
 def valid_text(text: str) -> str:
     """Bytes that are not UTF-8 become U+FFFD, as in Juju."""
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
@@ -19,18 +23,32 @@ def valid_text(text: str) -> str:
 
 def render(value: object, form: str) -> str:
     if form == "json":
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True) + "\n"
+        text = json.dumps(_as_in_go(value), ensure_ascii=False, separators=(",", ":"))
+        return re.sub("[<>&\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
     if value is None:
         return ""
     if form == "smart" and isinstance(value, Verbatim):
         return value
-    if form == "smart" and isinstance(value, str | bool | int | float | list):
+    if form == "smart" and isinstance(value, str | int | list):
         text = "\n".join(value) if isinstance(value, list) else str(value)
         return f"{text}\n" if text else ""
-    import yaml
+    from grigri.agent.tools.yaml_output import as_yaml
 
-    text = yaml.safe_dump(value, allow_unicode=True, width=1 << 30)
-    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
+    return as_yaml(_as_in_go(value))
+
+
+def _as_in_go(value: object) -> object:
+    """With its keys sorted, and with no fraction on a whole number."""
+    match value:
+        case Fields():
+            return Fields({key: _as_in_go(each) for key, each in value.items()})
+        case dict():
+            return {key: _as_in_go(value[key]) for key in sorted(value)}
+        case list() | tuple():
+            return [_as_in_go(each) for each in value]
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return int(value)
+    return str(value) if isinstance(value, Verbatim) else value
 
 
 def parse_settings(content: bytes) -> dict[str, str]:

@@ -5,6 +5,7 @@ from ipaddress import ip_interface
 from grigri.agent import host
 from grigri.agent.tools.command import Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
+from grigri.agent.tools.formats import Fields
 from grigri.agent.tools.relations import RELATION, chosen_relation
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.network import NetworkInterface
@@ -27,6 +28,8 @@ def network_get(call: Call) -> object:
     if not call.words:
         raise Misuse("no arguments specified")
     [binding], view = call.at_most(1), call.context.view
+    if not binding:
+        raise Misuse("no binding name specified")
     if "relation" in call.flags:
         chosen_relation(call)
     if binding not in call.context.unit.charm.bindings or not view.machine.address:
@@ -60,13 +63,14 @@ def _bound_interface(address: str) -> tuple[str, NetworkInterface, tuple[str, st
 
 def _describe(
     name: str, interface: NetworkInterface, bound: tuple[str, str], *, legacy_keys: bool
-) -> dict[str, object]:
-    address = {"hostname": "", "value": bound[0], "cidr": bound[1]}
-    link = {"mac-address": interface.mac_address, "interface-name": name, "addresses": [address]}
+) -> Fields:
+    address = Fields(hostname="", value=bound[0], cidr=bound[1])
+    link = Fields({"mac-address": interface.mac_address, "interface-name": name})
+    link["addresses"] = [address]
     if legacy_keys:  # Juju's YAML has both spellings, and charm-helpers reads these
         address["address"] = bound[0]
-        link |= {"macaddress": interface.mac_address, "interfacename": name}
-    return dict(link)
+        link.update(macaddress=interface.mac_address, interfacename=name)
+    return link
 
 
 _FLAGS = (

@@ -2,8 +2,8 @@
 
 from grigri.agent.context import HookContext
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse
-from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
+from grigri.agent.tools.flags import Flag, Misuse, as_misuse
+from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.ports import OpenPort, PortRange, parse_port_range
 
 
@@ -45,10 +45,8 @@ def _request(call: Call, verb: str) -> tuple[PortRange, set[str]]:
     context = call.context
     if not call.words:
         raise Misuse("no port or range specified")
-    try:
+    with as_misuse():
         ports = parse_port_range(call.at_most(1)[0])
-    except Invalid as error:
-        raise Misuse(str(error)) from None
     endpoints = {name.strip() for name in call.flags.get("endpoints", "").split(",")}
     for name in sorted(endpoints - {"", *context.unit.charm.bindings}):
         raise NotFound(f"cannot {verb} {ports}: endpoint {quoted(name)} not found")

@@ -7,13 +7,13 @@ from datetime import datetime
 
 from grigri.agent.secret_draft import SecretDraft, not_leader
 from grigri.agent.tools.command import FILE, Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse
-from grigri.agent.tools.formats import parse_settings
+from grigri.agent.tools.flags import Flag, Misuse, as_misuse
+from grigri.agent.tools.formats import Fields, parse_settings
 from grigri.agent.tools.relations import RELATION, chosen_relation
 from grigri.domain import secrets
 from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, NotFound, quoted
-from grigri.domain.names import application_of, is_unit
+from grigri.domain.names import application_of, is_application, is_unit
 from grigri.domain.times import rfc3339
 from grigri.wire.secrets import SecretChange
 
@@ -25,7 +25,8 @@ def secret_add(call: Call) -> str:
     """Add a secret, and print its URI."""
     context = call.context
     change = _written(call, secrets.new_secret_id(), call.words)
-    secrets.check_content(change.content or {})
+    if not change.content:
+        raise Misuse("missing secret value or filename")
     if call.flags.get("owner") == "unit":
         owner = context.unit.name
     elif context.is_leader():
@@ -51,10 +52,9 @@ def secret_get(call: Call) -> object:
     peek, refresh = "peek" in call.flags, "refresh" in call.flags
     if label and not key and not uri.startswith("secret:") and not secrets.is_secret_uri(uri):
         uri, key = "", uri
+    _check_reference(uri, label)
     if peek and refresh:
         raise Misuse("specify one of --peek or --refresh but not both")
-    if not (uri or label):
-        raise Misuse("require either a secret URI or label")
     secrets.check_texts(label)
     draft = SecretDraft(call.context)
     here = call.context.view.model.uuid
@@ -74,8 +74,9 @@ def secret_get(call: Call) -> object:
 def secret_info_get(call: Call) -> object:
     """Print the details of a secret that the unit manages."""
     [uri], label = call.at_most(1), call.flags.get("label", "")
-    if bool(uri) == bool(label):
-        raise Misuse("require either a secret URI or label, but not both")
+    _check_reference(uri, label)
+    if uri and label:
+        raise Misuse("specify either a secret URI or label but not both")
     draft = SecretDraft(call.context)
     identifier = _id(call, uri) if uri else draft.labelled(label)
     if not draft.manages(identifier):
@@ -86,11 +87,12 @@ def secret_info_get(call: Call) -> object:
         "rotation": info.rotation,
         "expiry": info.expires and rfc3339(info.expires),
         "rotates": info.rotates and rfc3339(info.rotates),
-        "access": [grant.document(call.context.view.model.uuid) for grant in info.grants],
+        "access": [Fields(grant.document(call.context.view.model.uuid)) for grant in info.grants],
     }
     owner = "unit" if "/" in info.owner else "application"
-    details = {"revision": info.revision, "label": info.label, "owner": owner}
-    return {identifier: details | {key: value for key, value in optional.items() if value}}
+    details = Fields(revision=info.revision, label=info.label, owner=owner)
+    details.update({key: value for key, value in optional.items() if value})
+    return {identifier: details}
 
 
 def secret_ids(call: Call) -> list[str]:
@@ -104,8 +106,10 @@ def secret_grant(call: Call) -> None:
     """Let the other side of a relation read a secret, for as long as the relation lasts."""
     identifier, relation = _id(call, *call.at_most(1)), chosen_relation(call)
     unit = call.flags.get("unit")
-    if unit and not (is_unit(unit) and application_of(unit) == relation.remote_application):
-        raise Misuse(f"{quoted(unit)} is not a unit of {relation.remote_application}")
+    _check_subjects(call)
+    if unit and application_of(unit) != relation.remote_application:
+        remote = quoted(relation.remote_application)
+        raise Misuse(f"cannot specify unit {quoted(unit)} in relation to application {remote}")
     draft = SecretDraft(call.context)
     draft.managed(identifier)
     subject = unit or relation.remote_application
@@ -115,9 +119,10 @@ def secret_grant(call: Call) -> None:
 def secret_revoke(call: Call) -> None:
     """Take back a grant."""
     identifier, number = _id(call, *call.at_most(1)), None
-    if "unit" in call.flags and "app" in call.flags:
-        raise Misuse("specify only one of application or unit")
+    _check_subjects(call)
     subject = call.flags.get("unit") or call.flags.get("app")
+    if not (subject or "relation" in call.flags or call.context.relation):
+        raise Misuse("missing relation or application or unit")
     if "relation" in call.flags or not subject:
         relation = chosen_relation(call)
         number, subject = relation.id, subject or relation.remote_application
@@ -130,33 +135,54 @@ def secret_remove(call: Call) -> None:
     """Remove a secret, or one of its older revisions."""
     identifier, revision = _id(call, *call.at_most(1)), call.flags.get("revision")
     if revision is not None and not re.fullmatch("[0-9]{1,9}", revision):
-        raise Misuse(f"invalid value {quoted(revision)} for option --revision")
+        raise call.flags.invalid("revision", "expected a revision's number")
     SecretDraft(call.context).remove(identifier, None if revision is None else int(revision))
 
 
 def _id(call: Call, uri: str) -> str:
     if not uri:
         raise Misuse("missing secret URI")
+    _check_reference(uri, "")
     return secrets.secret_id(uri, call.context.view.model.uuid)
+
+
+def _check_reference(uri: str, label: str) -> None:
+    if not (uri or label):
+        raise Misuse("require either a secret URI or label")
+    if uri:
+        with as_misuse():
+            secrets.split_uri(uri, "")
+
+
+def _check_subjects(call: Call) -> None:
+    unit, application = call.flags.get("unit"), call.flags.get("app")
+    if application and not is_application(application):
+        raise Misuse(f"application {quoted(application)} not valid")
+    if unit and not is_unit(unit):
+        raise Misuse(f"unit {quoted(unit)} not valid")
+    if unit and application:
+        raise Misuse("specify only one of application or unit")
 
 
 def _written(call: Call, identifier: str, words: list[str]) -> SecretChange:
     def read(path: str) -> bytes:
         return secrets.read_value_file(call.folder / path)
 
-    flags = call.flags
+    flags = {name: value for name, value in call.flags.items() if value}
     if flags.get("owner", "unit") not in ("application", "unit"):
         raise Misuse(f"secret owner {quoted(flags['owner'])} not valid")
     secrets.check_texts(flags.get("label"), flags.get("description"))
-    from_file = parse_settings(call.file) if call.file else {}
-    content = secrets.parse_content([*from_file.items(), *secrets.split_pairs(words)], read)
+    with as_misuse():
+        from_file = parse_settings(call.file) if call.file else {}
+        content = secrets.parse_content([*secrets.split_pairs(words), *from_file.items()], read)
+        rotation = secrets.check_rotation(flags["rotate"]) if "rotate" in flags else None
     return SecretChange(
         "set",
         identifier,
         content=content or None,
         label=flags.get("label"),
         description=flags.get("description"),
-        rotation=secrets.check_rotation(flags["rotate"]) if "rotate" in flags else None,
+        rotation=rotation,
         expires=_expiry(flags["expire"]) if "expire" in flags else None,
     )
 
@@ -200,7 +226,14 @@ _CONTENT = "[key[#base64|#file]=value ...]"
 TOOLS = (
     Tool("secret-add", _CONTENT, secret_add, _DETAILS, prints=True),
     Tool("secret-set", f"<ID> {_CONTENT}", secret_set, _DETAILS),
-    Tool("secret-get", "[<ID>] [key[#base64]]", secret_get, _READING, prints=True),
+    Tool(
+        "secret-get",
+        "[<ID>] [key[#base64]]",
+        secret_get,
+        _READING,
+        prints=True,
+        default_format="yaml",
+    ),
     Tool("secret-info-get", "[<ID>]", secret_info_get, (_LABEL,), prints=True),
     Tool("secret-ids", "", secret_ids, prints=True),
     Tool("secret-grant", "<ID>", secret_grant, (RELATION, _UNIT)),

@@ -1,7 +1,7 @@
 """Tools for the state that a unit keeps on the controller. It commits when the hook succeeds."""
 
 from grigri.agent.tools.command import FILE, Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse
+from grigri.agent.tools.flags import Flag
 from grigri.domain.bags import changed_bag, with_changes
 from grigri.domain.errors import NotFound, failing_to, quoted
 
@@ -29,9 +29,8 @@ def state_set(call: Call) -> None:
 def state_delete(call: Call) -> None:
     """Remove a stored value."""
     [key] = call.at_most(1)
-    if not key:
-        raise Misuse("no key specified")
-    call.context.draft.state[key] = None
+    if key:
+        call.context.draft.state[key] = None
 
 
 _STRICT = Flag(("strict",), "fail if the key does not exist")

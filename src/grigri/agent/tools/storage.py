@@ -17,8 +17,8 @@ def storage_get(call: Call) -> object:
         raise Misuse("no storage instance specified")
     storage = call.context.unit.storage.get(name)
     if storage is None or not storage.location:
-        cause = f"invalid value {quoted(name)} for option -s: storage not found"
-        raise Misuse(cause) if "s" in call.flags else NotFound(f"storage {name} not found")
+        cause = f"storage {quoted(name)} not found"
+        raise call.flags.invalid("s", cause) if call.flags.get("s") else NotFound(cause)
     values = {"kind": storage.kind, "location": storage.location}
     if key and key not in values:
         raise Invalid(f"invalid storage attribute {quoted(key)}", cure="use kind or location")

@@ -3,8 +3,10 @@
 from grigri.agent.logs import level_named
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
+from grigri.agent.tools.formats import Fields
 from grigri.domain.errors import quoted
 from grigri.wire.hooks import GetGoalState, SetWorkloadVersion
+from grigri.wire.requests import Document
 
 
 def config_get(call: Call) -> object:
@@ -38,7 +40,15 @@ def application_version_set(call: Call) -> None:
 def goal_state(call: Call) -> object:
     """Print the units and relations that the application is meant to have."""
     call.at_most(0)
-    return call.context.ask(GetGoalState(call.context.unit.name))
+    goals = call.context.ask(GetGoalState(call.context.unit.name))
+    relations = {endpoint: _in_order(each) for endpoint, each in goals["relations"].items()}
+    return Fields(units=_in_order(goals["units"]), relations=relations)
+
+
+def _in_order(goals: Document) -> Document:
+    return {
+        name: Fields(status=goal["status"], since=goal["since"]) for name, goal in goals.items()
+    }
 
 
 _ALL = Flag(("a", "all"), "include the options that have no value")

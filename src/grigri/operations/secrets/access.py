@@ -1,12 +1,12 @@
-"""A unit's reading of secrets. To one that may not read it, a secret does not exist."""
+"""A unit's reading of secrets."""
 
 from grigri.domain.errors import Conflict, quoted
-from grigri.domain.secrets import check_texts, no_such_secret
+from grigri.domain.secrets import check_texts, no_such_secret, not_permitted
 from grigri.operations.offers.stand_ins import look_into
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.borrowing import borrow
 from grigri.operations.secrets.grants import may_read
-from grigri.operations.secrets.revisions import content_of, tracking_changed
+from grigri.operations.secrets.revisions import content_of, stand_ins_for, tracking_changed
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Relation
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant, SecretRevision
@@ -16,8 +16,10 @@ from grigri.wire.secrets import GetHoldings, Grant, Holdings, Reading, ReadSecre
 def read_secret(model: AgentScope, request: ReadSecret) -> Reading:
     unit = model.own_unit(request.unit)
     home, secret = _locate(model, request)
-    if home is None or secret is None or not may_read(model, unit.name, secret):
+    if home is None or not home.exists(Secret, id=request.id):
         raise no_such_secret(request.id)
+    if secret is None or not may_read(model, unit.name, secret):
+        raise not_permitted()
     number = secret.latest
     if request.mode != "inspect":
         old = model.get(SecretConsumer, secret.id, unit.name)
@@ -37,7 +39,8 @@ def _locate(model: ModelScope, request: ReadSecret) -> tuple[ModelScope | None, 
         return None, None
     if not source:
         return model, secret
-    home = look_into(model, source)
+    # A model that has no relation with another learns nothing of it.
+    home = look_into(model, source) if secret or stand_ins_for(model, source) else None
     return home, borrow(model, home, request.id) if home else None
 
 

@@ -7,6 +7,7 @@ from grigri.domain.secrets import (
     check_rotation,
     check_texts,
     no_such_secret,
+    not_permitted,
     secret_id,
 )
 from grigri.operations.leadership import require_leader
@@ -24,10 +25,12 @@ def apply_change(model: ModelScope, unit: Unit, change: SecretChange) -> None:
     if change.kind == "add":
         _add(model, unit, change)
     secret = model.get(Secret, change.id)
-    if secret is None or secret.owner not in (unit.name, unit.application):
-        if change.kind == "rotated":  # The hook has removed it.
+    if secret is None:
+        if change.kind in ("rotated", "remove"):
             return
         raise no_such_secret(change.id)
+    if secret.owner not in (unit.name, unit.application):
+        raise not_permitted()
     if change.kind == "rotated":
         model.update(secret, rotation_notice=0)
         revisions.wake_owner(model, secret)
@@ -42,7 +45,8 @@ def apply_change(model: ModelScope, unit: Unit, change: SecretChange) -> None:
         case "revoke":
             grants = model.find(SecretGrant, secret=secret.id, subject=change.subject)
             revoke(model, [g for g in grants if change.relation in (None, g.relation)])
-        case "remove":
+        # Juju takes any revision. The newest is spared, so that the secret stays readable.
+        case "remove" if change.revision is None or 0 < change.revision < secret.latest:
             revisions.remove(model, secret, change.revision)
 
 
@@ -92,5 +96,6 @@ def _grant(model: ModelScope, unit: Unit, change: SecretChange) -> None:
             "cannot grant a secret through an offer of the same model",
             cure="integrate the two applications directly",
         )
-    if not model.get(SecretGrant, change.id, change.subject, side.relation):
+    covering = (change.subject, side.remote)
+    if not model.exists(SecretGrant, secret=change.id, subject=covering, relation=side.relation):
         model.insert(SecretGrant(change.id, change.subject, side.relation))
