@@ -27,7 +27,7 @@ def machine(tmp_path_factory):
     ("command", "output"),
     [
         ("config-get port; config-get on; config-get unset", "80\nTrue"),
-        ("config-get", "'on': true\nport: 80"),
+        ("config-get", '"on": true\nport: 80'),
         ("config-get --all --format=json", '{"on":true,"port":80,"unset":null}'),
         ("config-get nothing --format json", "null"),
         ("config-get port -o out; cat out", "80"),
@@ -59,7 +59,7 @@ def machine(tmp_path_factory):
             "opened-ports --endpoints",
             "80/tcp (ring)\n7-9/udp (*)",
         ),
-        ("goal-state | grep since", "    since: '1970-01-02 00:00:00Z'"),
+        ("goal-state | grep since", '    since: "1970-01-02 00:00:00Z"'),
         ("for n in $(seq 20); do state-set p$n=1 & done; wait; state-get | grep -c ^p", "20"),
         (
             r"""printf '{"big":"%02000000d"}' 0 | state-set --file -; state-get big | wc -c;"""

@@ -10,7 +10,7 @@ from grigri.cli.parsing import dashed
 
 PAGE = (Path(__file__).parents[2] / "docs/compatibility.md").read_text()
 _JUJU_TOOLS = """
-action-fail action-get action-log action-set add-metric application-version-set close-port
+action-fail action-get action-log action-set application-version-set close-port
 config-get credential-get goal-state is-leader juju-log juju-reboot k8s-raw-get k8s-raw-set
 k8s-spec-get k8s-spec-set leader-get leader-set network-get open-port opened-ports payload-register
 payload-status-set payload-unregister pod-spec-get pod-spec-set relation-get relation-ids

@@ -58,7 +58,7 @@ READERS = names("""
     await-change
     await-operation await-settled choose-runtime diff-bundle export-bundle get-charm-source
     get-config get-constraints get-model-config list-actions list-disabled-commands list-offers
-    list-operations list-resources list-secrets list-spaces list-ssh-keys list-storage
+    list-operations list-payloads list-resources list-secrets list-spaces list-ssh-keys list-storage
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
     find-charm get-annotations get-charm-in-use
     show-unit status read-entities why
@@ -246,7 +246,7 @@ def test_an_agent_is_refused_on_every_route_that_names_anothers_things(world, ht
     auth, before = agent(world, "1", AGENT_PASSWORD), world.dump()
     statuses = walk(http, theirs, auth, skip=ANY_AGENTS)
     assert not_refused(statuses, 403) == set()
-    assert post(http, ReadSecret("web/0", theirs["secret"]), auth).status_code == 404
+    assert post(http, ReadSecret("web/0", theirs["secret"]), auth).status_code == 403
     post(http, ReportUnits({"db/0": UnitProgress("executing", 0)}), auth).raise_for_status()
     assert world.dump() == before
     assert list(post(http, Watch(), auth).json()["units"]) == ["web/0"]

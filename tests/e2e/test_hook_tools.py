@@ -5,7 +5,8 @@ import shlex
 
 import pytest
 
-from tests.support.charm_files import write_folder
+from tests.support.charm_files import METADATA, write_folder
+from tests.support.shell_charms import write_shell_charm
 
 CHARMCRAFT = """\
 name: prober
@@ -132,3 +133,26 @@ def test_ops_reads_what_the_tools_print(grigri):
         "model.unit.close_port('tcp', 9) or len(model.unit.opened_ports())": 2,
     }
     assert dict(zip(expected, evaluate(grigri, expected), strict=True)) == expected
+
+
+def test_a_payload_that_a_charm_registers_is_listed(grigri, tmp_path):
+    metadata = f"{METADATA}payloads: {{web: {{type: docker}}}}\n"
+    grigri("deploy", write_shell_charm(tmp_path, files={"metadata.yaml": metadata}), "--to", "0")
+    grigri.wait()
+    grigri.shell(
+        "demo/0", "payload-register docker web 3f blue; payload-status-set web 3f stopping"
+    )
+    row = grigri("payloads", "blue").splitlines()[-1].split()
+    assert row == ["demo/0", "0", "web", "stopping", "docker", "3f", "blue"]
+    refused = (
+        "payload-register kvm web 1; payload-register docker db 1; payload-status-set web 3f x"
+    )
+    assert grigri.shell(
+        "demo/0", f"exec 2>&1; {refused}; payload-unregister web 3f"
+    ).splitlines() == [
+        'ERROR incorrect type "kvm" for payload "web", expected "docker"',
+        'ERROR payload "db" not found in metadata.yaml',
+        'ERROR status "x" not supported; expected one of '
+        '["running", "starting", "stopped", "stopping"]',
+    ]
+    assert grigri.json("payloads") == []

@@ -23,7 +23,7 @@ from tests.support.world import PLAIN, SIDECAR
 UNWORDED_TABLES = """
 answers audit_entries blob_chunks blobs charms clouds consumers controller controller_settings
 counters credentials health_checks heartbeats jobs leases log_allowances log_entries machine_keys
-mirror_marks nodes operations presences relation_members relation_sides retired_tokens
+mirror_marks nodes operations payloads presences relation_members relation_sides retired_tokens
 retired_volumes saas secret_consumers sites status_events unit_states uploads
 """
 # These change no model or, the last two, work on a provider outside any transaction.

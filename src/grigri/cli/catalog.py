@@ -85,6 +85,7 @@ COMMANDS = {
     "offers": "offers.offers list-offers",
     "operations": "operations.operations list-operations",
     "pack": "pack.pack",
+    "payloads": "payloads.payloads list-payloads",
     "refresh": "refresh.refresh",
     "regions": "clouds.regions list-regions",
     "register": "logins.register",

@@ -1,0 +1,26 @@
+"""payloads."""
+
+from grigri.cli.command import MODEL, Arguments, Command, output_flags
+from grigri.cli.output import show
+from grigri.cli.render.table import table
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.wire.payloads import ListPayloads
+
+_HEADERS = ("Unit", "Machine", "Payload class", "Status", "Type", "Id", "Tags")
+_KEYS = ("unit", "machine", "payload-class", "status", "type", "id")
+
+
+@Command("[<pattern> ...]", MODEL, *output_flags("tabular", "json", "yaml"))
+def payloads(args: Arguments) -> None:
+    """List the payloads that charms have registered.
+
+    A pattern picks those that have it as their unit, machine, class, status, type, id or tag.
+    """
+    with Client.for_model(args.model) as client:
+        found = client.call(ListPayloads(tuple(args.words)))
+    rows = [(*(each[key] for key in _KEYS), " ".join(each.get("tags", ()))) for each in found]
+    if rows or args.format != "tabular":
+        show(args, found, lambda: table(_HEADERS, rows))
+    else:
+        terminal.note("No payloads to display.")

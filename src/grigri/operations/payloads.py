@@ -1,0 +1,48 @@
+"""The payloads that charms register. They are only for users to read."""
+
+from grigri.domain.errors import Invalid, NotFound
+from grigri.domain.names import natural_order
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.applications import Unit
+from grigri.store.records.payloads import Payload
+from grigri.wire.payloads import ListPayloads, RegisterPayload, SetPayloadStatus, UnregisterPayload
+from grigri.wire.requests import Document
+
+_MAX_CHARACTERS = 1024
+
+
+def register_payload(model: AgentScope, request: RegisterPayload) -> None:
+    unit, required = model.own_unit(request.unit), (request.name, request.type, request.id)
+    if not all(required):
+        raise Invalid("a payload needs a type, a class and an id")
+    if len(" ".join((*required, *request.tags))) > _MAX_CHARACTERS:
+        raise Invalid(f"a payload has at most {_MAX_CHARACTERS} characters, with its tags")
+    model.put(Payload(unit.name, request.name, request.type, request.id, "running", request.tags))
+
+
+def set_payload_status(model: AgentScope, request: SetPayloadStatus) -> None:
+    if (payload := model.get(Payload, model.own_unit(request.unit).name, request.name)) is None:
+        raise NotFound("payload not found", cure="register it first")
+    model.update(payload, status=request.status)
+
+
+def unregister_payload(model: AgentScope, request: UnregisterPayload) -> None:
+    model.delete_where(Payload, unit=model.own_unit(request.unit).name, name=request.name)
+
+
+def list_payloads(model: ModelScope, request: ListPayloads) -> list[Document]:
+    machines = dict(model.pluck(Unit, "name machine"))
+    patterns = {pattern.casefold() for pattern in request.patterns}
+    found = []
+    for each in sorted(model.find(Payload), key=lambda p: (natural_order(p.unit), p.name)):
+        fields = {
+            "unit": each.unit,
+            "machine": machines[each.unit],
+            "id": each.id,
+            "type": each.type,
+            "payload-class": each.name,
+            "status": each.status,
+        }
+        if not patterns or patterns & {text.casefold() for text in (*fields.values(), *each.tags)}:
+            found.append(fields | ({"tags": list(each.tags)} if each.tags else {}))
+    return found
