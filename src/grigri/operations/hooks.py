@@ -1,6 +1,7 @@
 """What a hook writes and reads: its one commit, and the tools that act at once."""
 
 import time
+from collections.abc import Iterable
 
 from grigri.domain.bags import changed_bag
 from grigri.domain.errors import Conflict
@@ -17,6 +18,7 @@ from grigri.operations.shown import application_status, workload_status
 from grigri.operations.storage.lifecycle import add_storage_for_hook
 from grigri.store.records.applications import Application, Unit, UnitState
 from grigri.store.records.machines import Machine
+from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Relation, Side
 from grigri.wire.hooks import (
     CommitHook,
@@ -135,13 +137,19 @@ def get_goal_state(model: AgentScope, request: GetGoalState) -> Document:
             relation = model.one(Relation, side.relation)
             state = "joined" if relation.life == "alive" else "broken"
             goals = relations.setdefault(side.endpoint.name, {})
-            goals |= {side.remote: _goal(state, relation.since), **_unit_goals(model, side.remote)}
-    return {"units": _unit_goals(model, unit.application), "relations": relations}
+            saas = model.get(Saas, side.remote)
+            goals[saas.url if saas else side.remote] = _goal(state, relation.since)
+            others = model.find(Unit, application=side.remote)
+            goals |= _unit_goals(
+                u for u in others if u.principal in (None, unit.principal or unit.name)
+            )
+    units = _unit_goals(model.find(Unit, application=unit.application))
+    return {"units": units, "relations": relations}
 
 
-def _unit_goals(model: ModelScope, application: str) -> Document:
+def _unit_goals(units: Iterable[Unit]) -> Document:
     goals = {}
-    for unit in model.find(Unit, application=application):
+    for unit in units:
         status = unit.workload or CharmStatus("waiting", "", unit.agent.since)
         state = "dying" if unit.life == "dying" else "error" if unit.failure else status.state
         goals[unit.name] = _goal(state, status.since)
