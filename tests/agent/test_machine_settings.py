@@ -88,6 +88,12 @@ def test_settings_are_applied_and_then_undone(machine):
     assert machine.log == []
 
 
+def test_an_agent_that_starts_keeps_needrestart_away_from_itself(machine):
+    machine.apply({})
+    ask = 'do "./etc/needrestart/conf.d/grigri.conf"; print %{$nrconf{override_rc}}'
+    assert subprocess.check_output(["perl", "-e", ask], text=True) == "(?^:^(jujud|grigri)-)0"
+
+
 def test_a_shell_reads_a_proxy_as_text(machine):
     machine.apply({"https-proxy": (url := "http://me:a $b'c@proxy.test")})
     script = '. etc/juju-proxy.conf; printf %s "$HTTPS_PROXY"'

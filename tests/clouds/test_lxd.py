@@ -244,6 +244,14 @@ def test_instances_go_in_the_configured_project(lxd, cloud, context):
     assert lxd.query("/1.0/instances?project=ours") == []
 
 
+def test_a_project_that_does_not_exist_is_refused_and_holds_nothing(cloud, context):
+    absent = LxdCloud(replace(BY_SOCKET, project="absent"), context)
+    with pytest.raises(PermanentFailure, match='no project "absent"; make it'):
+        absent.open()
+    assert absent.instances() == []
+    absent.clear()
+
+
 def test_a_controller_keeps_to_the_server_that_it_began_with(cloud, context, monkeypatch, tmp_path):
     cloud.open()
     monkeypatch.setenv("LXD_DIR", str(tmp_path))

@@ -31,7 +31,14 @@ from grigri.clouds.local.cgroups import cgroup_mount
 from grigri.domain.cloud import CloudSpec
 from tests.support.cli import PROGRAM, Grigri
 from tests.support.incus import incus_usr
-from tests.support.lxd_image import ALIAS, ARCH, IDLE_BASE, image_files, write_idle_image
+from tests.support.lxd_image import (
+    ALIAS,
+    ARCH,
+    IDLE_BASE,
+    image_files,
+    write_idle_image,
+    write_seeding_metadata,
+)
 from tests.support.services import require
 from tests.support.waiting import eventually
 
@@ -198,7 +205,10 @@ def lxd_server(*, with_lxd=False, bare=False, incus=False):
         server.run("lxd", "waitready", "--timeout", "60")
         if not bare:
             server.initialise()
-            server.lxc("image", "import", *image_files(with_lxd=with_lxd), "--alias", ALIAS)
+            metadata, root = image_files(with_lxd=with_lxd)
+            if incus:
+                metadata = write_seeding_metadata(folder / "metadata.tar")
+            server.lxc("image", "import", metadata, root, "--alias", ALIAS)
         yield server
 
 

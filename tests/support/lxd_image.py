@@ -32,7 +32,7 @@ systemctl enable systemd-networkd
 systemctl mask apt-daily.timer apt-daily-upgrade.timer
 cat > /etc/cloud/cloud.cfg.d/99-tests.cfg <<END
 datasource_list: [LXD, NoCloud, None]
-locale: false
+locale: "false"
 ssh_genkeytypes: [ed25519]
 apt: {preserve_sources_list: true}
 END
@@ -82,6 +82,24 @@ def _build(recipe, folder):
     with tarfile.open(draft / "metadata.tar", "w") as archive:
         _add(archive, "metadata.yaml", _METADATA)
     draft.rename(folder)
+
+
+def write_seeding_metadata(path):
+    """For Incus, whose images get their user data by templates, as it has no /dev/lxd."""
+    seed = {
+        "meta-data": "instance-id: {{ instance.name }}\nlocal-hostname: {{ instance.name }}\n",
+        "network-config": "version: 2\nethernets: {eth0: {dhcp4: true}}\n",
+        "user-data": '{{ config_get("cloud-init.user-data", "")|safe }}',
+    }
+    templates = {
+        f"/var/lib/cloud/seed/nocloud-net/{name}": {"when": ["create"], "template": name}
+        for name in seed
+    }
+    with tarfile.open(path, "w") as archive:
+        _add(archive, "metadata.yaml", json.dumps(json.loads(_METADATA) | {"templates": templates}))
+        for name, text in seed.items():
+            _add(archive, f"templates/{name}", text)
+    return path
 
 
 def write_idle_image(path):

@@ -9,7 +9,7 @@ import msgspec
 
 from grigri.clouds.lxd.documents import Operation, Reply
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
-from grigri.domain.errors import GrigriError
+from grigri.domain.errors import GrigriError, quoted
 
 T = TypeVar("T")
 
@@ -35,6 +35,10 @@ class Missing(PermanentFailure):
     """LXD has no such thing."""
 
 
+class NoProject(Missing):
+    """The project does not exist, and so holds nothing."""
+
+
 def failure(words: str, code: int = 0) -> GrigriError:
     if code == 404:
         return Missing(words)
@@ -46,7 +50,7 @@ class Api:
     def __init__(self, client: httpx.Client, project: str, *, place: str, cure: str) -> None:
         """`place` and `cure` are what a user is told when the server cannot be reached."""
         self._client = client
-        self.project = project
+        self._project = project
         self._place = place
         self._cure = cure
 
@@ -100,7 +104,7 @@ class Api:
             response = self._client.request(
                 method,
                 f"/1.0{path}",
-                params={"project": self.project, **query},
+                params={"project": self._project, **query},
                 json=body,
                 timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
             )
@@ -110,6 +114,11 @@ class Api:
         except msgspec.DecodeError:
             words = f"{self._place} answered with HTTP {response.status_code}, and not as LXD does"
             raise failure(words, max(response.status_code, 500)) from None
+        if "Project not found" in reply.error:
+            raise NoProject(
+                f"LXD has no project {quoted(self._project)}",
+                cure="make it with 'lxc project create', or change the setting project",
+            )
         if reply.type == "error":
             raise failure(reply.error, reply.error_code)
         return reply.metadata

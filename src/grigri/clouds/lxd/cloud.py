@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.lxd import admission, connection, images, inventory, rules
-from grigri.clouds.lxd.api import CREATING, STARTING, Api, Missing
+from grigri.clouds.lxd.api import CREATING, STARTING, Api, Missing, NoProject
 from grigri.clouds.lxd.documents import Guest, Server
 from grigri.clouds.lxd.instances import creation, describe, token_of
 from grigri.clouds.lxd.volumes import LxdVolumes
@@ -103,8 +103,11 @@ class LxdCloud:
         ]
 
     def instances(self) -> list[Instance]:
-        launching = self._launching()
-        listed = map(self._confirmed, self._api.get("/instances", list[Guest], recursion=2))
+        try:
+            launching = self._launching()
+            listed = map(self._confirmed, self._api.get("/instances", list[Guest], recursion=2))
+        except NoProject:
+            return []
         return [
             describe(each, launching=each.name in launching)
             for each in listed
@@ -132,6 +135,11 @@ class LxdCloud:
                     self._api.change("PUT", _path(instance_id), changed)
 
     def clear(self) -> None:
+        """The link to the socket stays, as other projects may have yet to be cleared."""
+        with contextlib.suppress(NoProject):
+            self._empty_project()
+
+    def _empty_project(self) -> None:
         # An instance that waits for its image is not listed yet, and nothing says whose it is.
         for operation in self._api.in_flight():
             if any(name.startswith(_NAME_PREFIX) for name in operation.instances):
@@ -140,7 +148,6 @@ class LxdCloud:
         for instance in self.instances():
             self.release(instance.id)
         self.volumes().destroy()
-        self._socket_link.unlink(missing_ok=True)
 
     def volumes(self) -> LxdVolumes:
         return LxdVolumes(self._api, self._controller, self._changing)

@@ -6,7 +6,6 @@ from urllib.parse import quote
 from grigri.clouds.lxd.api import Api, Missing
 from grigri.clouds.lxd.documents import Alias, Interface, Member, Profile, Server, root_disk
 from grigri.clouds.protocol import PermanentFailure
-from grigri.domain.errors import quoted
 
 
 def trusting_server(api: Api) -> Server:
@@ -23,13 +22,7 @@ def trusting_server(api: Api) -> Server:
 
 
 def default_profile(api: Api) -> Profile:
-    try:
-        profile = api.get("/profiles/default", Profile)
-    except Missing:  # Every project has that profile.
-        raise PermanentFailure(
-            f"LXD has no project {quoted(api.project)}",
-            cure="make it with 'lxc project create', or change the setting project",
-        ) from None
+    profile = api.get("/profiles/default", Profile)
     has_disk = root_disk(profile.devices)[1]
     has_nic = any(each.get("type") == "nic" for each in (profile.devices or {}).values())
     if not (has_disk and has_nic):
