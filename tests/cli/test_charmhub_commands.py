@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import subprocess
 
 import pytest
 import yaml
 
 from tests.support.charmhub import charmhub, stock
+from tests.support.cli import PROGRAM
 
 NOBLE = {"name": "ubuntu", "channel": "24.04"}
 
@@ -170,3 +172,18 @@ def test_a_refusal_is_one_line(run, line, said):
     [error] = done.err.splitlines()
     assert done.code and error.startswith("ERROR ") and said in error
     assert "secret" not in error
+
+
+def test_download_with_a_hyphen_writes_the_archive_alone_to_standard_output(hub, data, tmp_path):
+    done = subprocess.run([PROGRAM, "download", "db", "-"], capture_output=True, check=True)
+    assert (done.stdout, done.stderr) == (hub.files["/files/db_2"], b"")
+    assert list(tmp_path.glob("*.charm")) == []
+
+
+def test_jujus_logging_flags_log_progress_and_errors(run, tmp_path):
+    assert " INFO Downloading db [" in run("--show-log", "download", "db").err
+    log = tmp_path / "log"
+    run("--log-file", log, "info", "missing", "--logging-config", "<root>=WARNING;juju=DEBUG")
+    (line,) = log.read_text().splitlines()
+    assert ' ERROR charm or bundle "missing" not found' in line
+    assert "sets no level" in run("info", "db", "--logging-config", "loud").err

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.charm_files import METADATA, zipped
 from tests.support.charmhub import charmhub, stock
+from tests.support.shell_charms import write_shell_charm
 
 
 @pytest.fixture(scope="module")
@@ -104,3 +105,11 @@ def test_an_unreachable_store_is_one_error(grigri, hub):
         assert 'cannot reach the store "http://127.0.0.1:9"' in grigri.refused("deploy", "db")
     finally:
         grigri("model-config", f"charmhub-url={hub.url}")
+
+
+def test_a_local_charm_that_the_model_has_is_deployed_again_by_its_url(grigri, tmp_path):
+    grigri("deploy", write_shell_charm(tmp_path / "demo"), "--to=0")
+    grigri("deploy", "local:demo-0", "other", "--to=0")
+    assert grigri.status()["applications"]["other"]["charm"] == "local:demo-0"
+    assert 'charm "local:demo-7" not found' in grigri.refused("deploy", "local:demo-7", "third")
+    assert "Subnets: 1." in grigri.run("reload-spaces").stderr

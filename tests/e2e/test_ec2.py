@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.charm_files import METADATA, zipped
 from tests.support.ec2 import ZONES, ec2_stand_in
 from tests.support.ec2.access import CREDENTIAL
 from tests.support.guests import Guests
@@ -59,3 +60,21 @@ def test_ebs_has_jujus_pools_and_refuses_attributes_that_cannot_work(grigri):
     assert "needs iops" in grigri.refused("create-storage-pool", "fast", "ebs", "volume-type=io2")
     grigri("create-storage-pool", "fast", "ebs", "volume-type=io2", "iops=3000")
     assert "built in" in grigri.refused("remove-storage-pool", "ebs-ssd")
+
+
+def test_the_arch_constraint_chooses_the_stores_revision(grigri, tmp_path):
+    for revision, arch in ((10, "amd64"), (11, "arm64"), (12, "s390x")):
+        manifest = f"bases: [{{name: ubuntu, channel: '24.04', architectures: [{arch}]}}]"
+        files = {"metadata.yaml": METADATA, "manifest.yaml": manifest, "dispatch": "#!/bin/sh\n"}
+        (tmp_path / f"demo_r{revision}.charm").write_bytes(zipped(files).getvalue())
+    grigri("add-model", "arm", "--config", f"charmhub-url={tmp_path}")
+
+    def planned(*flags):
+        return grigri("deploy", "demo", "--dry-run", *flags)
+
+    assert "amd64/demo-10" in planned()
+    assert "arm64/demo-11" in planned("--constraints", "arch=arm64")
+    grigri("set-model-constraints", "arch=arm64")
+    assert "arm64/demo-11" in planned()
+    assert "amd64/demo-10" in planned("--constraints", "arch=amd64")
+    assert "packed for amd64, not arm64" in grigri.refused("deploy", tmp_path / "demo_r10.charm")

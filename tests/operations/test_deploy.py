@@ -3,8 +3,15 @@ from dataclasses import replace
 import pytest
 
 from grigri.domain.bases import Base
-from grigri.wire.applications import AddUnits, Deploy, GetConfig, RemoveApplications, SetConfig
-from grigri.wire.machines import AddMachines
+from grigri.wire.applications import (
+    AddUnits,
+    ChooseRuntime,
+    Deploy,
+    GetConfig,
+    RemoveApplications,
+    SetConfig,
+)
+from grigri.wire.machines import AddMachines, SetConstraints
 from grigri.wire.models import DestroyModel, GetModelConfig, SetModelConfig, Setting
 from tests.support.world import DB, PLAIN
 
@@ -119,3 +126,14 @@ def test_model_config_takes_its_own_output_back(world):
     world.call(SetModelConfig({key: setting.value for key, setting in before.items()}))
     assert world.call(GetModelConfig()) == before
     assert before["automatically-retry-hooks"] == Setting(False, "model")
+
+
+def test_later_units_keep_the_architecture_that_the_charm_was_packed_for(world):
+    world.call(SetConstraints("arch=arm64"))
+    world.deploy(replace(PLAIN, architectures=("arm64",)))
+    world.call(SetConstraints(""))
+    world.call(AddUnits("plain"))
+    assert world.status()["machines"]["1"]["constraints"] == "arch=arm64"
+    assert world.call(ChooseRuntime(application="plain")).arch == "arm64"
+    world.call(AddMachines(constraints="arch=amd64"))
+    assert "packed for arm64, not amd64" in world.refusal(AddUnits("plain", to=("2",)))
