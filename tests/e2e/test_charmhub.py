@@ -108,8 +108,11 @@ def test_an_unreachable_store_is_one_error(grigri, hub):
 
 
 def test_a_local_charm_that_the_model_has_is_deployed_again_by_its_url(grigri, tmp_path):
-    grigri("deploy", write_shell_charm(tmp_path / "demo"), "--to=0")
-    grigri("deploy", "local:demo-0", "other", "--to=0")
-    assert grigri.status()["applications"]["other"]["charm"] == "local:demo-0"
+    grigri("deploy", write_shell_charm(tmp_path / "demo"), "first", "--to=0")
+    url = grigri.status()["applications"]["first"]["charm"]
+    grigri("deploy", url, "other", "--to=0")
+    assert (
+        url.startswith("local:demo-") and grigri.status()["applications"]["other"]["charm"] == url
+    )
     assert 'charm "local:demo-7" not found' in grigri.refused("deploy", "local:demo-7", "third")
     assert "Subnets: 1." in grigri.run("reload-spaces").stderr

@@ -93,7 +93,7 @@ def info(args: Arguments) -> None:
 
 
 @Command(
-    "<charm> [-]",
+    "<charm> [<hyphen>]",
     *STORE_FLAGS,
     CHANNEL,
     REVISION,
