@@ -19,15 +19,24 @@ from grigri.agent.disks import Disk
 from grigri.domain.errors import Conflict
 from grigri.wire.storage import StorageView
 
-root, provider = Path(sys.argv[1]), sys.argv[2]
-disk = Disk(root, StorageView("data/0", "ready", "filesystem", provider, 8, "/srv/my data"))
+root, provider, device = Path(sys.argv[1]), *sys.argv[2:]
+view = StorageView("data/0", "ready", "filesystem", provider, 8, "/srv/my data", device=device)
+disk = Disk(root, view)
 inner = root / "var/lib/juju/filesystems/data-0/inner"
+fstab = root / "etc/fstab"
+fstab.parent.mkdir()
+fstab.write_bytes(others := b"# caf\\xe9\\n\\n")
 try:
     note = Path(disk.mount(), "note")
     note.write_text("kept")
     disk.mount()
+    subprocess.run(["umount", note.parent], check=True)
+    if provider in ("loop", "ebs"):
+        subprocess.run(["umount", inner.parent], check=True)
+    subprocess.run(["mount", "--all", "--fstab", fstab], check=True)  # as at boot
+    assert note.read_text() == "kept"
     disk.unmount()
-    assert not note.exists()
+    assert not note.exists() and fstab.read_bytes() == others
     disk.mount()
     assert note.read_text() == "kept"
     if provider == "rootfs":
@@ -45,11 +54,16 @@ assert not list(inner.parents[1].iterdir())
 """
 
 
-@pytest.mark.parametrize("provider", ["rootfs", "tmpfs", "loop"])
+@pytest.mark.parametrize("provider", ["rootfs", "tmpfs", "loop", "ebs"])
 def test_content_outlives_a_detachment_and_is_never_erased_through_a_mount(tmp_path, provider):
     require(os.geteuid() == 0 and Path("/dev/loop-control").exists(), "root and loop devices")
-    command = ["unshare", "--mount", sys.executable, "-c", LIFE, tmp_path, provider]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    volume = Disk(tmp_path / "cloud", StorageView("raw/0", "ready", "block", "loop", 8))
+    try:
+        device = volume.mount() if provider == "ebs" else ""
+        command = ["unshare", "--mount", sys.executable, "-c", LIFE, tmp_path, provider, device]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    finally:
+        volume.erase()
     assert done.returncode == 0, done.stderr
 
 

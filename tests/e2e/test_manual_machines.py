@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from grigri.wire.manual_hosts import CLEANER
+from tests.support.charm_files import METADATA
 from tests.support.cli import Grigri
 from tests.support.shell_charms import write_shell_charm
 from tests.support.ssh_host import USER, new_key, ssh_host
@@ -15,6 +16,7 @@ TRACES = f"""
 ls -d /var/lib/juju /var/log/juju /var/lib/grigri-claim /usr/bin/juju-exec {CLEANER} \\
     /etc/systemd/system/jujud* /etc/systemd/system/*/jujud* /etc/sudoers.d/*grigri* \\
     2>/dev/null || true
+grep -s juju /etc/fstab || true
 grep -hs grigri /home/*/.ssh/authorized_keys || true
 grep -ls '[a]gent.pyz\\|[l]eft-running' /proc/[0-9]*/cmdline || true
 """
@@ -171,8 +173,12 @@ def test_a_host_that_is_away_holds_up_its_removal_until_that_is_forced(own, host
 
 
 @pytest.mark.parametrize("away", [False, True])
-def test_the_end_of_a_controller_cleans_a_host_or_passes_it_over(fresh, host, away):
-    add_host(fresh, host)
+def test_the_end_of_a_controller_cleans_a_host_or_passes_it_over(fresh, host, away, tmp_path):
+    stores = "storage: {data: {type: filesystem}, logs: {type: filesystem, location: /srv/logs}}"
+    charm = write_shell_charm(tmp_path / "charm", files={"metadata.yaml": METADATA + stores})
+    fresh("deploy", charm, "--to", add_host(fresh, host))
+    fresh.wait()
+    assert "/srv/logs" in host.shell(TRACES)
     if away:
         host.shell("systemctl stop ssh")
         fresh("destroy-controller", "local", "--destroy-all-models", "--force", "--no-prompt")

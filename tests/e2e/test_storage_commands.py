@@ -24,6 +24,20 @@ stop) [ ! -e /root/hold ] ;;
 esac
 """
 CACHE = "/var/lib/juju/storage/cache"
+# It starts before the agent does, and notes what it finds.
+EARLY_SERVICE = f"""
+cat > /etc/systemd/system/early.service <<END
+[Unit]
+Before=jujud-machine-0.service
+[Service]
+Type=oneshot
+ExecStart=sh -c 'ls /srv/data; findmnt -no FSTYPE {CACHE}/0; test -w /srv/logs || echo ro'
+StandardOutput=file:/run/early
+[Install]
+WantedBy=multi-user.target
+END
+systemctl enable --quiet early
+"""
 
 
 def charm(folder, storage=STORAGE, script=SCRIPT):
@@ -97,14 +111,24 @@ def test_a_refresh_adds_the_storage_that_the_new_charm_needs(cli, tmp_path):
     assert "Read-only" in cli.shell("0", "touch /srv/logs/note 2>&1 || true")
 
 
-def test_after_a_reboot_storage_is_back_and_only_tmpfs_is_empty(cli):
-    cli.shell("0", f"touch /run/before /srv/data/note {CACHE}/0/note")
+def test_after_a_reboot_storage_is_back_before_services_and_only_tmpfs_is_empty(cli):
+    cli.shell("0", f"touch /run/before /srv/data/note {CACHE}/0/note\n{EARLY_SERVICE}")
     cli.run("exec", "--unit", "demo/0", "--", "systemctl reboot")  # It may cut its own task off.
     ask = ("exec", "--unit", "demo/0", "--", "test -e /run/before || echo back")
     eventually(lambda: cli.run(*ask).stdout == "back\n")
     assert ran(cli) == ["start"]
     seen = cli.shell("0", f"ls /srv/data; findmnt -no FSTYPE {CACHE}/0; ls {CACHE}/0")
     assert seen.split() == ["note", "tmpfs"]
+    assert cli.shell("0", "cat /run/early").split() == ["note", "tmpfs", "ro"]
+
+
+def test_storage_that_the_boot_has_mounted_stays_away_once_it_is_detached(cli):
+    cli("detach-storage", "cache/2")
+    cli.wait()
+    assert cli.shell("0", f"systemctl restart early; ls {CACHE}") == "0\n"
+    cli("attach-storage", "demo/0", "cache/2")
+    cli.wait()
+    assert cli.shell("0", f"cat {CACHE}/2/note") == "kept\n"
 
 
 def test_a_unit_removed_by_force_leaves_nothing_on_a_machine_that_stays(cli, tmp_path):
@@ -115,6 +139,7 @@ def test_a_unit_removed_by_force_leaves_nothing_on_a_machine_that_stays(cli, tmp
     left = "findmnt -rno TARGET | grep -E '^/srv/|/juju/(stor|file)'; ls /var/lib/juju/filesystems"
     eventually(lambda: cli.shell("0", left) == "")
     assert cli.json("storage") == {}
+    assert cli.shell("0", "cat /etc/fstab") == ""
 
 
 def test_destroying_a_model_detaches_its_storage_before_stop_and_ends(cli):

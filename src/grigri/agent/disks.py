@@ -10,8 +10,10 @@ import re
 import shutil
 import subprocess
 import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from grigri.agent import fstab
 from grigri.domain.errors import Conflict, GrigriError, Unavailable
 from grigri.domain.storage import MACHINE_PROVIDERS, staging_point
 from grigri.wire.storage import StorageView
@@ -26,6 +28,7 @@ Identity = tuple[int, int]
 
 class Disk:
     def __init__(self, root: Path, storage: StorageView) -> None:
+        self._root = root
         self._storage = storage
         self._staging = root / staging_point(storage.id).lstrip("/")
         self._image = Path(f"{self._staging}.img")
@@ -45,6 +48,7 @@ class Disk:
             return str(self._link)
         self._stage(device)
         self.bind()
+        self._mount_at_boot(list(self._boot_entries(device)))
         return str(self._target)
 
     def identity(self) -> Identity | None:
@@ -52,6 +56,7 @@ class Disk:
 
     def unmount(self, identity: Identity | None = None) -> None:
         """Its content stays. `identity` finds the bind of a volume that its cloud has taken."""
+        self._mount_at_boot([])
         self._link.unlink(missing_ok=True)
         self.unbind(identity)
         if self._storage.device:
@@ -101,10 +106,32 @@ class Disk:
                 _run("mkfs.ext4", "-q", device)
             _run("mount", device, self._staging)
         elif self._storage.provider in MACHINE_PROVIDERS:
-            options = f"size={self._storage.size_mib}m,mode=755"
-            _run("mount", "-t", "tmpfs", "-o", options, "tmpfs", self._staging)
+            _run("mount", "-t", "tmpfs", "-o", self._tmpfs_options, "tmpfs", self._staging)
         else:
             raise Unavailable(f"the cloud's volume is not mounted at {self._staging}")
+
+    @property
+    def _tmpfs_options(self) -> str:
+        return f"size={self._storage.size_mib}m,mode=755"
+
+    def _boot_entries(self, device: str) -> Iterator[fstab.Entry]:
+        staging = self._staging.resolve()  # systemd mounts on no path that holds a link.
+        if self._storage.provider == "tmpfs":
+            yield fstab.Entry("tmpfs", staging, "tmpfs", self._tmpfs_options)
+        elif self._storage.provider == "loop":
+            yield fstab.Entry(self._image, staging, "auto", "loop")
+        elif device:
+            uuid = _run("blkid", "--probe", "--match-tag", "UUID", "--output", "value", device)
+            yield fstab.Entry(f"UUID={uuid}", staging, "auto", "defaults")
+        if not self._target.is_symlink() or self._target.readlink() != self._staging:
+            options = "bind,ro" if self._storage.read_only else "bind"
+            yield fstab.Entry(staging, self._target.resolve(), "none", options)
+
+    def _mount_at_boot(self, entries: Sequence[fstab.Entry]) -> None:
+        changed = fstab.set_entries(self._root / "etc/fstab", self._staging.resolve(), entries)
+        # Until it reloads, systemd would mount a removed entry again as any service starts.
+        if changed and not entries and (self._root / "run/systemd/system").is_dir():
+            _run("systemctl", "daemon-reload")
 
     def _is_bound(self, identity: Identity | None = None) -> bool:
         found = _identity(self._target)

@@ -42,7 +42,7 @@ def change_mount(services: Services, unit: UnitView, step: Mount | Unmount) -> C
 
 
 def restore_mounts(services: Services, unit: UnitView) -> None:
-    """At the unit's start: mount again what a reboot has unmounted."""
+    """At the unit's start: mount what the boot has not, such as a block storage's device."""
     for storage in _outermost_first(unit):
         try:
             with failing_to(f"restore storage {storage.id}"):

@@ -12,6 +12,7 @@ MAX_COUNT = 256  # of one name on one unit
 
 # An agent makes these on its machine, and they end with their unit.
 MACHINE_PROVIDERS = ("loop", "rootfs", "tmpfs")
+FSTAB_MARK = "x-grigri"  # the option by which a manual host's cleaner knows storage
 # A cloud's volumes outlive units. By the cloud's type.
 CLOUD_PROVIDERS = {"ec2": "ebs", "gce": "gce", "lxd": "lxd"}
 _FILESYSTEMS_ONLY = ("lxd", "rootfs", "tmpfs")

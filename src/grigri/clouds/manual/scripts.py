@@ -9,6 +9,7 @@ from shlex import quote
 from grigri.domain.lxd_terms import TOKEN_KEY
 from grigri.domain.managed_files import HEADER, managed_files
 from grigri.domain.ssh_keys import MARK
+from grigri.domain.storage import FSTAB_MARK
 from grigri.wire.manual_hosts import CLEANER, shut_out
 
 _CLAIM = "/var/lib/grigri-claim"
@@ -24,7 +25,7 @@ echo "claim=$(readlink {_CLAIM})"
 
 # The agent's service spares what hooks have left running, so that is killed by its group.
 _CLEANER_TEXT = rf"""#!/bin/sh
-# Removes grigri's agent, its containers, its files and its model's SSH keys from this host.
+# Removes grigri's agent, containers, mounts, files and its model's SSH keys from this host.
 set -e
 PATH=$PATH:/snap/bin
 cd /etc/systemd/system
@@ -45,6 +46,13 @@ for unit in grigri-kvm-*; do
     rm "$unit"
 done
 rm -f jujud-machine-*.service multi-user.target.wants/jujud-machine-*.service
+(
+    findmnt --fstab -lno TARGET -O {FSTAB_MARK} || true
+    findmnt -lno TARGET | grep -E '^/var/lib/juju/(filesystems|storage)/'
+) | sort -r | while read -r point; do
+    ! mountpoint -q "$point" || umount --lazy "$point"
+done
+! grep -qs ',{FSTAB_MARK} ' /etc/fstab || sed -i --follow-symlinks '/,{FSTAB_MARK} /d' /etc/fstab
 systemctl daemon-reload
 keys=$(getent passwd ubuntu | cut -d: -f6)/.ssh/authorized_keys
 if grep -qs ' {MARK}' "$keys"; then
