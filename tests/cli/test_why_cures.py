@@ -7,6 +7,7 @@ import pytest
 
 from grigri.client import Client
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
+from grigri.domain.bases import SnapObstacle
 from grigri.domain.charm import Endpoint
 from grigri.domain.status import CharmStatus, HookFailure
 from grigri.operations.history import record_trouble
@@ -239,6 +240,20 @@ def test_only_on_the_local_cloud_is_a_snap_blamed_on_the_cloud(world, grigri, cl
     advice = only_cause(grigri, "-m", "default")["advice"]
     assert ("use LXD" in advice) == (cloud == "local")
     assert "'grigri debug-log -i plain/0 -m default'" in grigri("why", "-m", "default")
+
+
+def test_a_charm_that_blocks_on_a_snap_is_told_what_forbids_snaps(world, grigri, monkeypatch):
+    world.deploy(PLAIN)
+    world.settle()
+    set_on_units(world, "plain", workload=CharmStatus("blocked", "cannot install snaps", world.now))
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.update(model.site, spec=replace(model.site.spec, type="local"))
+    obstacle = SnapObstacle("uidmap is not installed", "sudo apt-get install uidmap", True)
+    runtime = replace(world.cloud.runtime(None), snap_obstacle=obstacle)
+    monkeypatch.setattr(world.cloud, "runtime", lambda base: runtime)
+    cause = only_cause(grigri, "-m", "default")
+    assert "uidmap is not installed" in cause["advice"] and "deploy again" in cause["advice"]
+    assert cause["cures"] == ["sudo apt-get install uidmap"]
 
 
 def test_a_consumed_offer_can_meet_an_endpoint(world, grigri):

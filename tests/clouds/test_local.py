@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -102,6 +103,37 @@ def test_machines_listen_on_the_same_port_and_reach_each_other(pair):
     assert shell(pair.one, f"python3 -c {shlex.quote(ask)}") == "two"
 
 
+def test_a_machine_has_a_full_name(pair):
+    script = "hostname -f; python3 -c 'import socket; print(socket.getfqdn())'"
+    assert shell(pair.one, script).split() == ["one.grigri.internal"] * 2
+
+
+@pytest.mark.parametrize("transport", ["", "use-vc"])
+@pytest.mark.parametrize("name", ["two", "TWO", "two.grigri.internal"])
+def test_machines_know_each_other_by_name_and_by_address(pair, name, transport):
+    (address,) = pair.two.addresses
+    seen = shell(pair.one, f"RES_OPTIONS={transport} getent hosts {name} {address}")
+    assert seen.lower().split() == [address, "two.grigri.internal"] * 2
+
+
+def test_a_name_is_known_from_a_machines_launch_until_its_release(pair):
+    look_up = "getent hosts later {} || echo unknown".format
+    assert shell(pair.one, look_up("")) == "unknown"
+    later = pair.cloud.launch(launch_spec("later", "true"))
+    assert shell(pair.one, look_up("")).split() == [*later.addresses, "later.grigri.internal"]
+    pair.cloud.release(later.id)
+    assert shell(pair.one, look_up(*later.addresses)) == "unknown"
+
+
+def test_the_name_server_outlives_messages_that_are_not_queries(pair):
+    send = (
+        "import socket, sys; s = socket.socket(type=socket.SOCK_DGRAM)\n"
+        "for m in b'', b'x', bytes(12), bytes(17), b'\\xff' * 600: s.sendto(m, (sys.argv[1], 53))"
+    )
+    server = "$(awk '/nameserver/ {print $2}' /etc/resolv.conf)"
+    assert "two" in shell(pair.one, f"python3 -c {shlex.quote(send)} {server}; getent hosts two")
+
+
 def test_changes_reach_neither_the_host_nor_another_machine(pair):
     change = "echo x > /etc/grigri-probe; useradd probe; id -un probe"
     assert shell(pair.one, change) == "probe"
@@ -121,8 +153,14 @@ def test_homes_temporary_files_and_grigris_data_are_hidden(pair, tmp_path):
 
 
 def test_the_hosts_enabled_services_are_not(pair):
-    enabled = shell(pair.two, "cd /etc/systemd/system; ls *.wants")
-    assert enabled.split() == ["grigri-boot.service", "grigri-user.service", "shell.service"]
+    enabled = shell(
+        pair.two, "cd /etc/systemd/system; find *.wants -type l ! -lname /dev/null -printf '%f '"
+    )
+    assert sorted(enabled.split()) == [
+        "grigri-boot.service",
+        "grigri-user.service",
+        "shell.service",
+    ]
 
 
 def test_a_machine_has_what_charms_expect_of_a_cloud_image(pair):
@@ -181,14 +219,24 @@ def test_ending_the_way_in_ends_the_command(pair):
     assert entered.returncode == 9
 
 
+def test_the_way_in_needs_no_function_that_some_builds_of_python_lack(pair):
+    *python, door, cgroup = pair.cloud.enter_command(pair.one.id)
+    lacking = "import os, runpy; vars(os).pop('pidfd_open', 0); "
+    lacking += f"runpy.run_path({door!r}, run_name='__main__')"
+    assert subprocess.check_output([*python, "-c", lacking, cgroup, "hostname"]) == b"one\n"
+
+
 def test_launching_a_token_again_changes_nothing(pair):
     started = shell(pair.one, "cut -d' ' -f22 /proc/1/stat")
     assert cloud_in(pair.data).launch(launch_spec("one", token=pair.one.token)) == pair.one
     assert shell(pair.one, "cut -d' ' -f22 /proc/1/stat") == started
 
 
-def test_reboot_starts_enabled_services_but_not_the_boot_script(pair):
+def test_a_reboot_starts_services_with_a_new_boot_id_and_uptime_but_no_boot_script(pair):
     eventually(lambda: shell(pair.two, "ls /var/lib/grigri-boot").split() == ["boot", "user"])
+    boot_id = "cat /proc/sys/kernel/random/boot_id"
+    ids = [shell(pair.two, boot_id), Path(boot_id.split()[1]).read_text().strip()]
+    asked_at = time.monotonic()
     shell(pair.two, "touch /run/before; systemd-run --no-block reboot")
 
     def rebooted():
@@ -196,6 +244,9 @@ def test_reboot_starts_enabled_services_but_not_the_boot_script(pair):
             return shell(pair.two, "test -e /run/before || cat /var/lib/boots")
 
     assert eventually(rebooted) == "booted"
+    assert enter(pair.cloud, pair.two, boot_id).stdout.strip() not in ids
+    uptime = float(enter(pair.cloud, pair.two, "cat /proc/uptime").stdout.split()[0])
+    assert uptime < time.monotonic() - asked_at + 1
 
 
 def test_controllers_do_not_share_subnets_or_machines(pair, data):

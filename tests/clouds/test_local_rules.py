@@ -1,6 +1,8 @@
 import pytest
 
-from grigri.clouds.local.host import check_kernel
+from grigri.clouds.local.host import check_release
+from grigri.clouds.local.identities import Identity
+from grigri.clouds.local.prerequisites import command_for, feature_lacks, kernel_lacks
 from grigri.clouds.local.rules import check_wish
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.bases import DEFAULT_BASE, Base
@@ -11,6 +13,8 @@ from tests.support.local_machines import cloud_in, launch_spec
 from tests.support.sandboxes import require_sandboxes
 
 APPARMOR = "sys/kernel/apparmor_restrict_unprivileged_userns"
+SNAP_PROFILE = "etc/apparmor.d/usr.lib.snapd.snap-confine.real"
+NAMESPACES = "sys/kernel/security/apparmor/policy/namespaces"
 
 
 def check(constraints="", **rest):
@@ -65,17 +69,38 @@ def test_a_base_whose_image_is_gone_is_not_launched_on_the_hosts_root(tmp_path):
         ({"sys/kernel/unprivileged_userns_clone": 0}, "kernel.unprivileged_userns_clone=1"),
         ({APPARMOR: 1}, "kernel.apparmor_restrict_unprivileged_userns=0"),
         ({"filesystems": "\text4"}, "modprobe overlay"),
-        ({"sys/kernel/osrelease": "5.4.0"}, "5.14 or later"),
     ],
 )
 def test_a_kernel_that_forbids_sandboxes_is_refused_with_the_cure(tmp_path, changes, cure):
-    with pytest.raises(PermanentFailure) as refusal:
-        check_kernel(simulated_kernel(tmp_path, changes), privileged=False)
-    assert cure in refusal.value.cure
+    lacks = list(kernel_lacks(simulated_kernel(tmp_path, changes), privileged=False))
+    assert cure in command_for(lacks)
+
+
+def test_a_kernel_that_is_too_old_is_refused():
+    with pytest.raises(PermanentFailure, match=r"5\.14 or later"):
+        check_release("5.4.0-42-generic")
 
 
 def test_apparmor_does_not_restrict_root(tmp_path):
-    assert check_kernel(simulated_kernel(tmp_path, {APPARMOR: 1}), privileged=True) is None
+    assert list(kernel_lacks(simulated_kernel(tmp_path, {APPARMOR: 1}), privileged=True)) == []
+
+
+@pytest.mark.parametrize(
+    ("uid", "present", "needs_command"),
+    [
+        (1000, [SNAP_PROFILE], True),
+        (1000, [SNAP_PROFILE, f"{NAMESPACES}/grigri"], False),
+        (1000, [], False),
+        (0, [SNAP_PROFILE, f"{NAMESPACES}/other"], False),  # root makes the namespace itself
+        (0, [SNAP_PROFILE], True),
+    ],
+)
+def test_the_hosts_profile_for_snaps_needs_a_namespace(tmp_path, uid, present, needs_command):
+    for name in ("sys/module/apparmor/parameters/enabled", *present):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("Y\n")
+    lacks = feature_lacks(Identity(uid, uid, (100000, 100000)), tmp_path)
+    assert ("apparmor_parser -r /etc/apparmor.d/grigri" in command_for(lacks)) == needs_command
 
 
 def test_a_root_filesystem_without_systemd_is_refused(tmp_path):

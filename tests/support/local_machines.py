@@ -12,7 +12,6 @@ from pathlib import Path
 from grigri.clouds.local import LocalCloud
 from grigri.clouds.local.roots import base_of
 from grigri.clouds.protocol import CloudContext, LaunchSpec
-from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import Constraints
 from tests.support.waiting import eventually
@@ -99,24 +98,24 @@ def enter(cloud, instance, script, **options):
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
-def boot_each(data, scripts):
+def boot_each(data, root, *scripts):
     """Boot a machine for each script in turn, clear the cloud, and return what there was to see."""
-    cloud = cloud_in(data)
+    cloud, base = cloud_in(data, lower=Path(root)), base_of(Path(root))
     cloud.open()
     outputs, first = [], ""
     try:
         for number, script in enumerate(scripts):
             whole = f"FIRST={first}\n({script}\n)\necho THE END"
-            instance = cloud.launch(launch_spec(f"machine-{number}", whole))
+            instance = cloud.launch(launch_spec(f"machine-{number}", whole, base=base))
             first = first or instance.addresses[0]
             log = disk_of(data, instance) / "var/log/grigri-boot.log"
-            eventually(lambda log=log: "THE END" in log.read_text())
+            eventually(lambda log=log: "THE END" in log.read_text(), timeout=150)
             read = enter(cloud, instance, 'test "$(id -u)" = 0; cat /var/log/grigri-boot.log')
             outputs.append((read.stdout + read.stderr).replace("THE END", "").strip())
     finally:
         cloud.clear()
-    return {"outputs": outputs, "warnings": cloud.check(MachineWish(DEFAULT_BASE, Constraints()))}
+    return {"outputs": outputs, "warnings": cloud.check(MachineWish(base, Constraints()))}
 
 
 if __name__ == "__main__":
-    print(json.dumps(boot_each(sys.argv[1], sys.argv[2:])))
+    print(json.dumps(boot_each(*sys.argv[1:])))

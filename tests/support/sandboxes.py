@@ -15,7 +15,7 @@ from tests.support.services import require
 @functools.cache
 def _obstacle():
     try:
-        check_host(Path("/"), privileged=os.geteuid() == 0)
+        check_host(Path("/"))
     except GrigriError as error:
         return str(error)
     return None

@@ -39,6 +39,29 @@ esac
 snapctl get greeting > "$SNAP_DATA/index.html"
 """
 
+# For a machine's root, in a folder with `all_snaps`. It prints only what goes wrong.
+INSTALL = """
+for name in snapd core24 web-strict; do snap install --dangerous $name.snap >/dev/null; done
+snap install --dangerous --classic web-classic.snap >/dev/null
+snap set web-strict greeting=strict
+snap set web-classic greeting=classic port=8001
+snap start --enable web-strict web-classic >/dev/null
+"""
+USE = """
+curl --silent --retry 60 --retry-delay 1 --retry-connrefused localhost:8000 localhost:8001
+snap run web-strict.run sh -ec '
+    [ $(hostname -f) = $(hostname).grigri.internal ] && nslookup $(hostname) | grep -c ^Name
+    cd /var/log/web; touch file; chown snap_daemon: file; stat -c %U file
+    touch /dev/shm/file'
+ls /dev/shm/snap.web-strict
+systemctl --failed --quiet
+"""
+USED = "strict\nclassic\n1\nsnap_daemon\nfile\n"
+
+
+def all_snaps(folder):
+    return [snapd_snap(folder), base_snap(folder), web_snap(folder), web_snap(folder, "classic")]
+
 
 def snapd_snap(folder):
     """It holds no programs, and is older than any snapd, so the machine's own stays in use."""
@@ -67,7 +90,7 @@ def base_snap(folder, name=BASE):
 
 
 def web_snap(folder, confinement="strict"):
-    """Named web-strict or web-classic. The strict one also has a layout and `snap_daemon`."""
+    """Named web-strict, with a layout, `snap_daemon` and a /dev/shm of its own, or web-classic."""
     service = {"command": "bin/serve", "daemon": "simple", "install-mode": "disable"}
     declared = {
         "name": f"web-{confinement}",
@@ -78,6 +101,7 @@ def web_snap(folder, confinement="strict"):
     if confinement == "strict":
         service["plugs"] = ["network", "network-bind"]
         declared["system-usernames"] = {"snap_daemon": "shared"}
+        declared["plugs"] = {"shared-memory": {"private": True}}
         declared["layout"] = {"/var/log/web": {"bind": "$SNAP_COMMON/log"}}
     with snap_root(folder, **declared) as root:
         _write(root / "bin/serve", _SERVE)

@@ -60,6 +60,15 @@ DEFAULT_BASE = Base("ubuntu", "24.04")
 
 
 @frozen
+class SnapObstacle:
+    """Why a cloud's machines cannot run snaps."""
+
+    cause: str
+    command: str  # that mends it on the controller's host, if one does
+    outlasts_reboot: bool  # in the machines that exist by then
+
+
+@frozen
 class Runtime:
     """What a machine really runs when a base is asked for."""
 
@@ -70,6 +79,7 @@ class Runtime:
     stands_in: bool = False  # it is a host's own system, which is run where there is no image
     can_download: bool = False  # the base that was asked for has an official image
     needs_image: bool = False  # its own image is yet to be downloaded
+    snap_obstacle: SnapObstacle | None = None
 
 
 def parse_base(text: str) -> Base:

@@ -11,6 +11,7 @@ from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.operations.scope import Held, ModelScope
 from grigri.operations.shown import agent_status, waiting_for
 from grigri.operations.storage.lifecycle import unsettled_storage
+from grigri.operations.why.local_cloud import snap_obstacle
 from grigri.operations.why.machines import machine_cure
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.history import StatusEvent
@@ -130,6 +131,9 @@ def _look_at_units(model: ModelScope, names: tuple[str, ...], found: _Findings) 
             last_words = each.failure.output.strip().rpartition("\n")[2].strip()
             cause = ": ".join(filter(None, [each.failure.message, each.failure.cause, last_words]))
             cure = f"see 'grigri debug-log -i {each.name}', then run 'grigri resolved {each.name}'"
+            if obstacle := snap_obstacle(model, each.failure.output):
+                cure = f"snaps cannot run in local machines, because {obstacle.cause}"
+                cure += f"; on the host, run: {obstacle.command}" if obstacle.command else ""
             found.failures.append(f"{each.name}: {cause}; {cure}")
         elif len(found.pending) < _MAX_LINES:
             machine = model.one(Machine, each.machine)

@@ -8,11 +8,12 @@ _QUOTED_COMMAND = r"'(grigri [^']+)'"
 
 def in_model(command: str, model: str | None) -> str:
     """One that names a model already gets only the controller."""
-    if not model:
+    if not model or not command.startswith("grigri "):
         return command
+    command, dashes, words = command.partition(" -- ")
     start, flag, other = command.partition(" -m ")
     controller, colon, _ = model.rpartition(":")
-    return f"{start} -m {shlex.quote(controller + colon + other if flag else model)}"
+    return f"{start} -m {shlex.quote(controller + colon + other if flag else model)}{dashes}{words}"
 
 
 def prose_in_model(prose: str, model: str | None) -> str:

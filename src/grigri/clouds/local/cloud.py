@@ -16,15 +16,16 @@ from grigri.clouds.local import host, roots, snaps, system
 from grigri.clouds.local.cgroups import end_strays
 from grigri.clouds.local.cloud_init import has_cloud_init
 from grigri.clouds.local.first_boot import arrange_first_boot
-from grigri.clouds.local.identities import current_identity
+from grigri.clouds.local.identities import Identity, current_identity
 from grigri.clouds.local.image_downloads import ImageDownloads
 from grigri.clouds.local.images import Images
 from grigri.clouds.local.layers import Layer, Lower
 from grigri.clouds.local.locks import locked
 from grigri.clouds.local.moving import cloud_name
 from grigri.clouds.local.network import BRIDGE, Network, mac_of
+from grigri.clouds.local.prerequisites import feature_lacks
 from grigri.clouds.local.programs import program
-from grigri.clouds.local.rules import check_wish, host_limits
+from grigri.clouds.local.rules import check_may_download, check_wish, host_limits, snap_obstacle
 from grigri.clouds.local.sandbox import BootPlan, Record, Sandbox, read_records
 from grigri.clouds.local.skeleton import fill_skeleton
 from grigri.clouds.protocol import (
@@ -34,7 +35,7 @@ from grigri.clouds.protocol import (
     PassingFailure,
     PermanentFailure,
 )
-from grigri.domain.bases import Base, Runtime, parse_base
+from grigri.domain.bases import Base, Runtime, SnapObstacle, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, failing_to, quoted
 from grigri.domain.images import has_official_image
@@ -56,21 +57,22 @@ class LocalCloud:
         self._machines = self._folder / "machines"
         self._skeleton = self._folder / "skeleton"
         self._name = cloud_name(self._folder)
-        self._identity = current_identity()
         self._host = Lower(lower, self._identity.privileged)
         self._images = Images(_data_folder(self._folder))
         self._downloads = ImageDownloads(_data_folder(self._folder))
-        self._network = Network(
-            self._name, self._folder / "network", self._machines, self._identity
-        )
+        self._network = Network(self._name, self._folder / "network", self._machines)
 
     def check(self, wish: MachineWish) -> list[str]:
         if wish.userdata_keys and self._has_cloud_init(wish.base):
             wish = replace(wish, userdata_keys=())
-        return check_wish(wish, self.runtime(wish.base).arch) + host_limits(self._identity)
+        runtime, lacks = self.runtime(wish.base), feature_lacks(self._identity)
+        warnings = check_wish(wish, runtime.arch)
+        if runtime.can_download and wish.container != "kvm":
+            check_may_download(wish.base, lacks)
+        return warnings + host_limits(lacks)
 
     def runtime(self, base: Base | None) -> Runtime:
-        runtime = host.runtime_of(self._host.root)
+        runtime = replace(host.runtime_of(self._host.root), snap_obstacle=self._snap_obstacle())
         if image := self._image_for(base):
             runtime = replace(runtime, base=parse_base(image.base), python=image.python)
         runtime = replace(runtime, stands_in=runtime.base == host.runtime_of(self._host.root).base)
@@ -102,7 +104,7 @@ class LocalCloud:
 
     def open(self) -> None:
         with failing_to("use the local cloud"):
-            host.check_host(self._host.root, privileged=self._identity.privileged)
+            host.check_host(self._host.root)
         if self._sandboxes():
             with self._changing():
                 self._revive(self._hub())
@@ -137,6 +139,18 @@ class LocalCloud:
             self._network.stop()
             end_strays(self._name)
             self._identity.remove_tree(self._folder)
+
+    @property
+    def _identity(self) -> Identity:
+        """Read anew each time, as the user may be given ids while the controller runs."""
+        return current_identity()
+
+    def _snap_obstacle(self) -> SnapObstacle | None:
+        has_old_ids = self._network.has_old_ids and self._any_running()
+        return snap_obstacle(feature_lacks(self._identity), has_old_ids=has_old_ids)
+
+    def _any_running(self) -> bool:
+        return any(box.state == "running" for box in self._sandboxes())
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[None]:
@@ -189,7 +203,7 @@ class LocalCloud:
 
     def _hub(self) -> int:
         """Start the network unless it is up. Machines cannot change hubs, so they boot again."""
-        if hub := self._network.hub:
+        if (hub := self._network.hub) and (not self._network.has_old_ids or self._any_running()):
             self._network.start_helpers(hub)
             return hub
         boxes = self._sandboxes()
@@ -216,7 +230,7 @@ class LocalCloud:
         system.name_machine(layer, record.hostname, record.address, str(self._network.resolver))
         arrange_first_boot(layer, spec)
         snaps.arrange_snapd(layer)
-        if not self._identity.many_users:
+        if not self._network.many_users:
             system.manage_with_one_user(layer)
 
     def _make_skeleton(self) -> None:
@@ -231,7 +245,7 @@ class LocalCloud:
             hostname=record.hostname,
             init=f"/{roots.SYSTEMD}",
             privileged=self._identity.privileged,
-            many_users=self._identity.many_users,
+            many_users=self._network.many_users,
             overlays=self._lower(record).overlays(self._skeleton),
             shared={_SOCKET_FOLDER: str(self._socket.parent)},
             hub=hub,

@@ -119,6 +119,8 @@ def enter(arguments: list[str]) -> int:
         _start_again_in_a_scope(arguments)
     members = os.open(cgroup / "machine/init.scope/cgroup.procs", os.O_WRONLY)
     foreground = _in_foreground()
+    with contextlib.suppress(OSError):  # as the machine's own processes did, if the host has it
+        Path("/proc/self/attr/apparmor/current").write_text("changeprofile :grigri:unconfined")
     _join(namespaces, _BEFORE_FORK)
     signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)  # until they can be passed on
     if command := os.fork():

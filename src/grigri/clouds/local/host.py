@@ -4,22 +4,19 @@ import functools
 import os
 import platform
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from grigri.clouds.local.cgroups import find_parent
-from grigri.clouds.local.programs import program, run
+from grigri.clouds.local.cgroups import cgroup_mount, find_parent
+from grigri.clouds.local.identities import Identity, current_identity
+from grigri.clouds.local.prerequisites import Lack, causes_of, cure_for, feature_lacks, kernel_lacks
+from grigri.clouds.local.programs import find_program, run
 from grigri.clouds.local.roots import PYTHON, SYSTEMD, base_of, named_python
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.bases import Runtime, juju_arch
 
 _OLDEST_KERNEL = (5, 14)  # the first with cgroup.kill
-
-# A setting, the value that forbids sandboxes, one that allows them, and whether it binds root.
-_SWITCHES = (
-    ("user.max_user_namespaces", "0", "15000", True),
-    ("kernel.unprivileged_userns_clone", "0", "1", False),
-    ("kernel.apparmor_restrict_unprivileged_userns", "1", "0", False),
-)
+_PROGRAMS = {"ip": "iproute2", **dict.fromkeys(("nsenter", "setsid", "unshare"), "util-linux")}
 
 
 @functools.cache
@@ -42,40 +39,39 @@ def hardware() -> dict[str, str]:
     }
 
 
-def check_host(root: Path, *, privileged: bool) -> None:
+def check_host(root: Path) -> None:
     """Refuse, saying what to enable, unless sandboxes over this root filesystem can work."""
     if platform.system() != "Linux":
         raise PermanentFailure("sandboxes need Linux", cure="use a Linux virtual machine")
-    check_kernel(Path("/"), privileged=privileged)
-    for path, package in ((SYSTEMD, "systemd"), (PYTHON, "python3")):
-        if not (root / path).exists():
-            raise PermanentFailure(f"machines need {root / path}", cure=f"install {package}")
-    for name in ("ip", "nsenter", "setsid", "unshare"):
-        program(name)
+    check_release(platform.release())
+    identity = current_identity()
+    if lacks := list(_lacks(root, identity)):
+        lacks += feature_lacks(identity)
+        raise PermanentFailure(causes_of(lacks), cure=cure_for(lacks))
     try:
         run("unshare", "--map-root-user", "--mount", "--net", "true")
     except PassingFailure as error:
         cure = "allow them in the seccomp or AppArmor profile of the container that grigri is in"
         raise PermanentFailure(f"user namespaces are forbidden: {error}", cure=cure) from None
-    find_parent()
 
 
-def check_kernel(root: Path, *, privileged: bool) -> None:
-    """Refuse a kernel that forbids sandboxes, going by the `proc` and modules under a root."""
-    settings = root / "proc/sys"
-    release = (settings / "kernel/osrelease").read_text().strip()
+def check_release(release: str) -> None:
     if tuple(map(int, re.findall(r"\d+", release)[:2])) < _OLDEST_KERNEL:
-        raise PermanentFailure(
-            f"Linux {release} is too old for sandboxes", cure="use 5.14 or later"
-        )
-    for name, forbidding, allowing, binds_root in _SWITCHES:
-        switch = settings / name.replace(".", "/")
-        applies = (binds_root or not privileged) and switch.exists()
-        if applies and switch.read_text().strip() == forbidding:
-            raise PermanentFailure(
-                f"the kernel forbids user namespaces ({name} is {forbidding})",
-                cure=f"run 'sudo sysctl -w {name}={allowing}'",
-            )
-    loaded = "overlay" in (root / "proc/filesystems").read_text().split()
-    if not loaded and not (root / "lib/modules" / release / "kernel/fs/overlayfs").exists():
-        raise PermanentFailure("the kernel has no overlayfs", cure="run 'sudo modprobe overlay'")
+        cause = f"Linux {release} is too old for sandboxes"
+        raise PermanentFailure(cause, cure="use 5.14 or later")
+
+
+def _lacks(root: Path, identity: Identity) -> Iterator[Lack]:
+    yield from kernel_lacks(Path("/"), privileged=identity.privileged)
+    for path, package in ((SYSTEMD, "systemd"), (PYTHON, "python3")):
+        if not (root / path).exists():
+            yield Lack("machines", f"machines need {root / path}", packages=(package,))
+    for name, package in _PROGRAMS.items():
+        if not find_program(name):
+            yield Lack("machines", f"this host has no {name} command", packages=(package,))
+    cgroup_mount()
+    try:
+        find_parent()
+    except PermanentFailure as error:
+        cause = f"{error.cause} (log in again after the command)"
+        yield Lack("machines", cause, steps=(f"loginctl enable-linger {identity.uid}",))

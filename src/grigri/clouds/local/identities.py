@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ IDS = 65536
 SNAP_IDS = range(584788, 584788 + 16)  # snap_daemon, _daemon_ and snapd's other fixed users
 # A user has no more than IDS subordinate ids, so these give way. systemd leaves them unassigned.
 _GIVEN_UP = range(61168, 61168 + len(SNAP_IDS))
+_FIRST_SUBORDINATE = 100000  # as useradd has it
 _NEW_USERS = 0x10000000
 
 
@@ -101,22 +103,43 @@ def _subordinate_map(own: int, first: int) -> list[str]:
 
 def current_identity() -> Identity:
     uid, gid = os.geteuid(), os.getegid()
-    if uid and find_program("newuidmap") and find_program("newgidmap"):
-        users, groups = (_first_spare(Path("/etc", name), uid) for name in ("subuid", "subgid"))
+    if uid and can_map_ids():
+        users, groups = (spare_ids(table, uid) for table in ("subuid", "subgid"))
         if users and groups:
             return Identity(uid, gid, (users, groups))
     return Identity(uid, gid)
 
 
-def _first_spare(table: Path, uid: int) -> int | None:
+def can_map_ids() -> bool:
+    return bool(find_program("newuidmap") and find_program("newgidmap"))
+
+
+def spare_ids(table: str, uid: int) -> int | None:
+    """The first of a user's subordinate ids in "subuid" or "subgid", if they have enough."""
+    owners = {str(uid)}
+    with contextlib.suppress(KeyError):
+        owners.add(pwd.getpwuid(uid).pw_name)
+    enough = (ids for owner, ids in _assigned(table) if owner in owners and len(ids) >= IDS - 1)
+    return next((ids.start for ids in enough), None)
+
+
+def unassigned_id(table: str) -> int:
+    return max([_FIRST_SUBORDINATE, *(ids.stop for _, ids in _assigned(table))])
+
+
+def _assigned(table: str) -> list[tuple[str, range]]:
     try:
-        owners = {str(uid), pwd.getpwuid(uid).pw_name}
-        lines = table.read_text(errors="replace").splitlines()
-    except (KeyError, OSError):
-        return None
-    for line in lines:
-        match line.strip().split(":"):
-            case [owner, first, count] if owner in owners and first.isdigit() and count.isdigit():
-                if int(count) >= IDS - 1:
-                    return int(first)
-    return None
+        text = Path("/etc", table).read_text(errors="replace")
+    except OSError:
+        return []
+    entries = re.findall(r"^\s*([^:\n]+):(\d{1,10}):(\d{1,10})\s*$", text, re.MULTILINE)
+    return [(owner, range(int(at), int(at) + int(count))) for owner, at, count in entries]
+
+
+def has_id(pid: int, number: int) -> bool:
+    """Whether a user id exists in the user namespace of a process."""
+    try:
+        lines = Path("/proc", str(pid), "uid_map").read_text().splitlines()
+    except OSError:  # it has just ended
+        return False
+    return any(0 <= number - int(first) < int(count) for first, _, count in map(str.split, lines))

@@ -6,7 +6,7 @@ for its end on standard error. Every mount is private to the sandbox, and ends w
 """
 
 # pathlib is slow to import.
-# ruff: noqa: PTH103, PTH110, PTH116, PTH123, PTH211
+# ruff: noqa: PTH102, PTH103, PTH110, PTH116, PTH123, PTH211
 
 import contextlib
 import ctypes
@@ -36,6 +36,8 @@ _DEVICE_LINKS = {
     "stdout": "fd/1",
     "stderr": "fd/2",
 }
+
+APPARMOR_NAMESPACE = "/sys/kernel/security/apparmor/policy/namespaces/grigri"
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -147,7 +149,7 @@ def _mount_boot_id() -> None:
 
 
 def _host_devices() -> list[str]:
-    return [name for name in _DEVICES if os.path.exists(f"/dev/{name}")]
+    return [name for name in _DEVICES if os.access(f"/dev/{name}", os.R_OK | os.W_OK)]
 
 
 def _copy_devices() -> None:
@@ -209,7 +211,16 @@ def _restart_clocks() -> None:
             offsets.write(f"{name} {inherited[name] - int(time.clock_gettime(clock))} 0\n")
 
 
+def _enter_apparmor_namespace() -> None:
+    """Where the host's profiles do not attach to a machine's programs. Only root can make it."""
+    with contextlib.suppress(OSError):
+        os.mkdir(APPARMOR_NAMESPACE)
+    with contextlib.suppress(OSError), open("/proc/self/attr/apparmor/current", "w") as label:
+        label.write("changeprofile :grigri:unconfined")
+
+
 def _boot(plan: "BootPlan", users: int, hub: int) -> None:
+    _enter_apparmor_namespace()
     os.makedirs("cgroup/machine", exist_ok=True)
     os.write(os.open("cgroup/machine/cgroup.procs", os.O_WRONLY), b"0")
     if plan["privileged"]:  # only the host's root may overlay the whole of a filesystem

@@ -107,6 +107,7 @@ class Layer:
         file.chmod(mode)
 
     def link(self, path: str, target: str) -> None:
+        self._place(path).unlink(missing_ok=True)
         self._place(path).symlink_to(target)
 
     def remove(self, path: str) -> None:

@@ -14,7 +14,7 @@ from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 
 from grigri.clouds.local.cgroups import Job
-from grigri.clouds.local.identities import Identity
+from grigri.clouds.local.identities import SNAP_IDS, current_identity, has_id
 from grigri.clouds.local.programs import find_program, program, run, script_command
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.durable import write_durably
@@ -28,7 +28,7 @@ _GATEWAY, _FORWARDER = 2, 3  # as in slirp4netns; the oldest machines ask the se
 _NEVER = 2**31 - 1
 
 
-def full_way_out() -> bool:
+def _full_way_out() -> bool:
     """Whether machines can reach any port outside, and not just the web."""
     return bool(find_program("slirp4netns")) and os.access("/dev/net/tun", os.R_OK | os.W_OK)
 
@@ -38,10 +38,10 @@ def mac_of(address: IPv4Address) -> str:
 
 
 class Network:
-    def __init__(self, name: str, folder: Path, machines: Path, identity: Identity) -> None:
+    def __init__(self, name: str, folder: Path, machines: Path) -> None:
         self._machines = machines
         self._link = name
-        self._identity = identity
+        self._privileged = current_identity().privileged
         self._job = Job(f"{name}-hub", folder)
         self._way_out = Job(f"{name}-out", folder / "out")
         self._names = Job(f"{name}-names", folder / "names")
@@ -56,6 +56,19 @@ class Network:
             return pid if self._job.holds(pid) else None
         except (OSError, ValueError):
             return None
+
+    @property
+    def many_users(self) -> bool:
+        return self._has_id(1)
+
+    @property
+    def has_old_ids(self) -> bool:
+        """Whether a new hub would have more ids. Those of a user namespace are set for life."""
+        return bool(self.hub) and current_identity().many_users and not self._has_id(SNAP_IDS[0])
+
+    def _has_id(self, number: int) -> bool:
+        hub = self.hub
+        return hub is not None and has_id(hub, number)
 
     @property
     def subnet(self) -> IPv4Network:
@@ -81,9 +94,9 @@ class Network:
         # Not `$$`, which systemd-run would expand.
         idle = "read pid _ < /proc/self/stat; echo $pid; exec sleep infinity"
         hub = int(self._job.start([program("unshare"), "--user", "--net", "sh", "-c", idle]))
-        self._identity.map_into(hub)
+        current_identity().map_into(hub)
         _configure(hub, f"link add {BRIDGE} up type bridge ageing_time {_NEVER}", "link set lo up")
-        if self._identity.privileged:
+        if self._privileged:
             _configure(None, f"link add {self._link} up type veth peer name host netns {hub}")
             _configure(hub, f"link set host master {BRIDGE} up")
         if not keep_subnet:
@@ -98,7 +111,7 @@ class Network:
     def stop(self) -> None:
         self._hub_file.unlink(missing_ok=True)
         # The kernel would remove the link with the hub, but only some time later.
-        if self._identity.privileged and self._linked():
+        if self._privileged and self._linked():
             try:
                 run("ip", "link", "delete", self._link)
             except PassingFailure:
@@ -121,7 +134,7 @@ class Network:
 
     def _claim(self, subnet: IPv4Network) -> bool:
         """Route the subnet to the bridge. Of several controllers that try, the kernel lets one."""
-        if not self._identity.privileged:
+        if not self._privileged:
             return True
         try:
             _configure(None, f"route add {subnet} dev {self._link}")
@@ -151,7 +164,7 @@ class Network:
         self._names.start([*script_command("name_server.py"), *map(str, facts)])
 
     def _open_way_out(self, hub: int) -> None:
-        if full_way_out():
+        if _full_way_out():
             options = [f"--cidr={self.subnet}", "--disable-host-loopback", "--ready-fd=3"]
             slirp = [program("slirp4netns"), *options, str(hub), "out"]
             self._way_out.start(["/bin/sh", "-c", 'exec "$@" 3>&1 >/dev/null', "sh", *slirp])

@@ -1,10 +1,17 @@
 """What the local cloud refuses of a wished machine, and what it warns of."""
 
-from grigri.clouds.local.identities import Identity
-from grigri.clouds.local.network import full_way_out
+from collections.abc import Sequence
+
+from grigri.clouds.local.prerequisites import Feature, Lack, causes_of, command_for, cure_for
+from grigri.domain.bases import Base, SnapObstacle
 from grigri.domain.cloud import MachineWish
 from grigri.domain.errors import Unsupported, quoted
 from grigri.domain.userdata import keys_needing_cloud_init
+
+_LIMITS: dict[Feature, str] = {
+    "ports": "have no way out but DNS, HTTP and HTTPS",
+    "users": "can run nothing as a user other than root",
+}
 
 
 def check_wish(wish: MachineWish, arch: str) -> list[str]:
@@ -31,17 +38,33 @@ def check_wish(wish: MachineWish, arch: str) -> list[str]:
     return warnings
 
 
-def host_limits(identity: Identity) -> list[str]:
-    """What this host's machines lack, and how to give it to them."""
-    warnings = []
-    if not full_way_out():
-        warnings.append(
-            "local machines have no way out but DNS, HTTP and HTTPS; "
-            "for more, install slirp4netns and allow the use of /dev/net/tun"
+def host_limits(lacks: Sequence[Lack]) -> list[str]:
+    """The warning for what any charm may miss. What only snaps need is left to `why`."""
+    limits = [text for feature, text in _LIMITS.items() if _stopping(lacks, feature)]
+    if not limits:
+        return []
+    return [
+        f"local machines {', and '.join(limits)}, because {causes_of(lacks)}; {cure_for(lacks)}"
+    ]
+
+
+def check_may_download(base: Base, lacks: Sequence[Lack]) -> None:
+    """Refuse before the download, as neither the image nor its machines could be mended after."""
+    if _stopping(lacks, "users", "apparmor"):
+        raise Unsupported(
+            f"machines of {base} could not run snaps on this host, because {causes_of(lacks)}",
+            cure=f"to do without snaps, first run 'grigri add-image {base}'; or {cure_for(lacks)}",
         )
-    if not identity.many_users:
-        warnings.append(
-            "local machines can run nothing as a user other than root; "
-            "install uidmap, and give yourself 65536 ids in /etc/subuid and /etc/subgid"
-        )
-    return warnings
+
+
+def snap_obstacle(lacks: Sequence[Lack], *, has_old_ids: bool) -> SnapObstacle | None:
+    if stopping := _stopping(lacks, "users", "fuse", "apparmor"):
+        outlasts_reboot = has_old_ids or bool(_stopping(lacks, "users"))
+        return SnapObstacle(causes_of(stopping), command_for(lacks), outlasts_reboot)
+    if has_old_ids:
+        return SnapObstacle("the running machines started without snapd's user ids", "", True)
+    return None
+
+
+def _stopping(lacks: Sequence[Lack], *features: Feature) -> list[Lack]:
+    return [lack for lack in lacks if lack.stops in features]

@@ -7,10 +7,16 @@ import re
 
 from grigri.clouds.local.layers import Layer, Lower
 from grigri.clouds.local.roots import within
-from grigri.clouds.local.system import UNITS
+from grigri.clouds.local.system import UNITS, keep_units
 
 _SNAPD = "usr/lib/snapd/snapd"
 _STATE = ("snap", "var/cache/snapd", "var/lib/snapd", "var/snap")
+# snapd expects the folders that its package makes.
+_PACKAGED = """
+    apparmor/snap-confine auto-import dbus-1/services dbus-1/system-services desktop/applications
+    environment firstboot hostfs inhibit lib/gl lib/gl32 lib/glvnd lib/vulkan snaps/partial
+    ssl/store-certs void
+"""
 _GENERATED = (
     "etc/dbus-1/system.d/snap.*",
     "etc/modprobe.d/snap.*",
@@ -19,6 +25,11 @@ _GENERATED = (
     "etc/systemd/user/*.wants/snap.*",
     "etc/udev/rules.d/70-snap.*",
 )
+_ENABLED = {
+    "snapd.socket": "sockets",
+    "snapd.service": "multi-user",
+    "snapd.apparmor.service": "multi-user",  # it has nothing to do, but snapd warns without it
+}
 _UDEV = ("systemd-udevd.service", "systemd-udevd-control.socket", "systemd-udevd-kernel.socket")
 
 # snapd has udev reload its rules for each snap, and udev does not start where /sys is read-only.
@@ -37,12 +48,12 @@ def arrange_snapd(layer: Layer) -> None:
     _amend(layer, "snapd.service", _NEEDS_UDEV)
     if not within(layer.lower.root, _SNAPD).exists():
         return
-    for target, unit in (("sockets", "snapd.socket"), ("multi-user", "snapd.service")):
+    for unit, target in _ENABLED.items():
         layer.link(f"{UNITS}/{target}.target.wants/{unit}", f"/lib/systemd/system/{unit}")
     _amend(layer, "snapd.seeded.service", _BOUNDED_SEEDING)
     _amend(layer, "grigri-boot.service", _AFTER_SEEDING)
     if layer.lower.is_image and not _only_for_lxd(layer.lower):
-        _keep_snaps(layer)
+        keep_units(layer, "snap[-.]*")  # their mounts and services
     else:
         _hide_snaps(layer)
     # Until this is a day old, snapd does not hold up its work to fetch the store's list of names.
@@ -60,20 +71,11 @@ def _only_for_lxd(image: Lower) -> bool:
     return {name for name in names if not re.fullmatch(r"snapd|core\d*", name)} == {"lxd"}
 
 
-def _keep_snaps(layer: Layer) -> None:
-    """Their mounts and services lie among the enabled units, which a machine does not inherit."""
-    units = within(layer.lower.root, UNITS)
-    for unit in (*units.glob("snap[-.]*"), *units.glob("*.wants/snap[-.]*")):
-        place = f"{UNITS}/{unit.relative_to(units)}"
-        if unit.is_symlink():
-            layer.link(place, str(unit.readlink()))
-        elif unit.is_file():
-            layer.write(place, unit.read_text(encoding="utf-8", errors="replace"))
-
-
 def _hide_snaps(layer: Layer) -> None:
     for folder in _STATE:
         layer.empty(folder)
+    for folder in _PACKAGED.split():
+        layer.folder(f"var/lib/snapd/{folder}")
     for pattern in _GENERATED:
         for file in layer.lower.root.glob(pattern):
             layer.remove(str(file.relative_to(layer.lower.root)))

@@ -34,6 +34,8 @@ _HOST_ONLY = (
     "var/spool/cron/crontabs",
 )
 _REMOVED = ("usr/sbin/policy-rc.d", "etc/crypttab", "etc/rc.local", "var/lib/dbus/machine-id")
+# Charms write files for these, and count on them to be running.
+_EXPECTED_UNITS = ("cron.service", "logrotate.timer", "rsyslog.service", "syslog.service")
 
 # These need hardware or a console, or would only slow the boot.
 _MASKED = (
@@ -49,7 +51,6 @@ _MASKED = (
     "systemd-hwdb-update.service",
     "systemd-journal-catalog-update.service",
     "systemd-journald-audit.socket",
-    "systemd-logind.service",
     "systemd-modules-load.service",
 )
 _MASKED_GENERATORS = (
@@ -108,6 +109,20 @@ def hide_past(layer: Layer, private: Iterable[Path]) -> None:
     layer.write("etc/fstab", "")
     layer.write("etc/cloud/cloud-init.disabled", "")
     layer.link("etc/systemd/system-generators/cloud-init-generator", "/dev/null")
+    if layer.lower.is_image:  # a host's would run its own jobs, and send logs under its own name
+        keep_units(layer, *_EXPECTED_UNITS)
+
+
+def keep_units(layer: Layer, *patterns: str) -> None:
+    """Leave these units as the root under the machine has defined and enabled them."""
+    units = within(layer.lower.root, UNITS)
+    for unit in (*units.glob("*"), *units.glob("*.wants/*")):
+        if any(map(unit.match, patterns)):
+            place = f"{UNITS}/{unit.relative_to(units)}"
+            if unit.is_symlink():
+                layer.link(place, str(unit.readlink()))
+            elif unit.is_file():
+                layer.write(place, unit.read_text(encoding="utf-8", errors="replace"))
 
 
 def name_machine(layer: Layer, hostname: str, address: str, resolver: str) -> None:
@@ -142,6 +157,8 @@ def arrange_boot(layer: Layer, script: str, *, early: bool) -> None:
         layer.link(f"etc/systemd/system-generators/systemd-{name}-generator", "/dev/null")
     for unit in _MASKED:
         layer.link(f"{UNITS}/{unit}", "/dev/null")
+    # D-Bus starts it for whoever needs it, such as `reboot` and `su`.
+    layer.link(f"{UNITS}/multi-user.target.wants/systemd-logind.service", "/dev/null")
     layer.link(f"{UNITS}/default.target", "/lib/systemd/system/multi-user.target")
     _at_first_boot(layer, "user", "The login of a grigri machine", "Before=basic.target", _ADD_USER)
     order = "" if early else "After=basic.target"
@@ -162,5 +179,5 @@ def _at_first_boot(layer: Layer, name: str, description: str, order: str, progra
 def manage_with_one_user(layer: Layer) -> None:
     """Keep the system's own programs from changing to users that cannot exist."""
     layer.write("etc/apt/apt.conf.d/90grigri", 'APT::Sandbox::User "root";\n')
-    for unit in ("dbus.service", "dbus.socket"):
+    for unit in ("dbus.service", "dbus.socket", "rsyslog.service"):
         layer.link(f"{UNITS}/{unit}", "/dev/null")

@@ -1,6 +1,5 @@
 """What is wrong with a charm: a hook that failed, or something that it says it lacks."""
 
-import re
 from collections.abc import Iterator
 
 from grigri.domain.charm import Endpoint
@@ -10,16 +9,16 @@ from grigri.domain.relations import End
 from grigri.domain.status import CharmStatus, HookFailure
 from grigri.operations.relations import check_may_relate
 from grigri.operations.scope import ModelScope
+from grigri.operations.why.local_cloud import blame_local_cloud
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Side
 from grigri.wire.why import Cause, Link, Severity
 
 MAX_EVIDENCE_LINES = 20
-_BEYOND_LOCAL = re.compile(r"(?i)\bsnap(d|error)?\b|are you root|operation not permitted")
 
 
 def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
-    """Without its cure, which names every unit that failed in this way."""
+    """Without its last cure, which names every unit that failed in this way."""
     lines = failure.output.strip("\n").rstrip().splitlines()
     said = ": ".join(filter(None, [failure.cause, *(line.strip() for line in lines[-1:])]))
     if (cut := len(lines) - MAX_EVIDENCE_LINES) > 0:
@@ -28,15 +27,14 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
     during = " during a removal" if unit.life == "dying" else ""
     if during:
         advice = f"The command skips the hook; 'grigri resolved {unit.name}' would run it again."
-    if model.site.spec.type == "local" and _BEYOND_LOCAL.search(said):
-        advice += " If the charm needs snaps or real root, the local cloud has neither: use LXD."
-    return Cause(
+    cause = Cause(
         "error",
         f"the {failure.hook} hook of {unit.application} failed{during}: {said}",
         (Link(unit.name, "unit", "error", failure.message),),
         evidence=tuple(lines),
         advice=f"{advice} The whole output is in 'grigri debug-log -i {unit.name}'.",
     )
+    return cause if during else blame_local_cloud(model, cause, unit.application, failure.output)
 
 
 def hook_cure(model: ModelScope, units: list[Unit], *, are_all: bool) -> str:
@@ -70,7 +68,10 @@ def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause
         advice += " Deploy a provider for any that has none."
     severity: Severity = "blocked" if link.state == "blocked" else "waiting"
     summary = ": ".join(filter(None, [f"{application.name} is {link.state}", link.message]))
-    return Cause(severity, summary, (link,), tuple(evidence), advice=advice, cures=tuple(cures))
+    cause = Cause(severity, summary, (link,), tuple(evidence), advice=advice, cures=tuple(cures))
+    if severity == "waiting":
+        return cause
+    return blame_local_cloud(model, cause, application.name, link.message)
 
 
 def lacks_something(status: CharmStatus) -> bool:

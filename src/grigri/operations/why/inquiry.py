@@ -34,7 +34,7 @@ class _Root:
         cause = self.cause
         if units := list(self.failed_units.values()):
             cure = hook_cure(model, units, are_all=units[0].application not in partly_read)
-            cause = replace(cause, cures=(cure,))
+            cause = replace(cause, cures=(*cause.cures, cure))
         held = sorted(self.held - {cause.chain[-1].entity}, key=natural_order)
         return replace(cause, holds_up=tuple(held))
 

@@ -1,0 +1,141 @@
+"""What an administrator has yet to give this host, and the one command that gives it all.
+
+Whatever a message is about, its command mends every lack, so that nobody has to ask twice.
+"""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from grigri.clouds.local.identities import IDS, Identity, can_map_ids, spare_ids, unassigned_id
+from grigri.clouds.local.keeper import APPARMOR_NAMESPACE
+from grigri.clouds.local.programs import find_program
+
+Feature = Literal["machines", "users", "ports", "fuse", "apparmor"]
+
+_SETTINGS_FILE = "/etc/sysctl.d/60-grigri.conf"  # after Ubuntu's 10-apparmor.conf
+_PROFILE_FILE = "/etc/apparmor.d/grigri"
+# A setting, the value that forbids sandboxes, one that allows them, and whether it binds root.
+_SWITCHES = (
+    ("user.max_user_namespaces", "0", "15000", True),
+    ("kernel.unprivileged_userns_clone", "0", "1", False),
+    ("kernel.apparmor_restrict_unprivileged_userns", "1", "0", False),
+)
+_PROFILE_SWITCH = "kernel.apparmor_restrict_unprivileged_unconfined"
+
+
+@dataclass(frozen=True)
+class Lack:
+    stops: Feature
+    cause: str
+    packages: tuple[str, ...] = ()  # as Debian and Ubuntu name them
+    steps: tuple[str, ...] = ()  # for root's shell
+
+
+def command_for(lacks: Sequence[Lack]) -> str:
+    """Empty if there are only packages to install, and no apt to do it."""
+    steps = [step for lack in lacks for step in lack.steps]
+    if (packages := _packages(lacks)) and find_program("apt-get"):
+        steps.insert(0, f"apt-get update; apt-get -y install {packages}")
+    return f"sudo sh -c {shlex.quote(' && '.join(steps))}" if steps else ""
+
+
+def cure_for(lacks: Sequence[Lack]) -> str:
+    by_hand = "" if find_program("apt-get") else _packages(lacks)
+    command = command_for(lacks)
+    return ", and ".join(
+        filter(None, [by_hand and f"install {by_hand}", command and f"run: {command}"])
+    )
+
+
+def causes_of(lacks: Sequence[Lack]) -> str:
+    return "; ".join(lack.cause for lack in lacks)
+
+
+def _packages(lacks: Sequence[Lack]) -> str:
+    return " ".join(dict.fromkeys(name for lack in lacks for name in lack.packages))
+
+
+def kernel_lacks(root: Path, *, privileged: bool) -> Iterator[Lack]:
+    """Going by the `proc` and the modules under a root."""
+    for name, forbidding, allowing, binds_root in _SWITCHES:
+        if (binds_root or not privileged) and _setting(root, name) == forbidding:
+            cause = f"the kernel forbids user namespaces ({name} is {forbidding})"
+            yield Lack("machines", cause, steps=(_set_for_good(name, allowing),))
+    module = root / "lib/modules" / _setting(root, "kernel.osrelease") / "kernel/fs/overlayfs"
+    if "overlay" not in (root / "proc/filesystems").read_text().split() and not module.exists():
+        yield Lack("machines", "the kernel has no overlayfs", steps=("modprobe overlay",))
+
+
+def _setting(root: Path, name: str) -> str:
+    file = root / "proc/sys" / name.replace(".", "/")
+    return file.read_text().strip() if os.access(file, os.R_OK) else ""
+
+
+def _set_for_good(name: str, value: str) -> str:
+    return f"sysctl -w {name}={value} >> {_SETTINGS_FILE}"  # it prints the line that belongs there
+
+
+def feature_lacks(identity: Identity, root: Path = Path("/")) -> list[Lack]:
+    """Machines boot without these."""
+    return [
+        *_id_lacks(identity),
+        *_port_lacks(root),
+        *_device_lacks("fuse", root, "fuse"),
+        *_apparmor_lacks(identity, root),
+    ]
+
+
+def _id_lacks(identity: Identity) -> Iterator[Lack]:
+    if identity.many_users:
+        return
+    if not can_map_ids():
+        yield Lack("users", "uidmap is not installed", packages=("uidmap",))
+    if tables := [each for each in ("subuid", "subgid") if not spare_ids(each, identity.uid)]:
+        steps = (f"echo {identity.uid}:{unassigned_id(t)}:{IDS} >> /etc/{t}" for t in tables)
+        where = " and ".join(f"/etc/{table}" for table in tables)
+        yield Lack("users", f"you have no {IDS} subordinate ids in {where}", steps=tuple(steps))
+
+
+def _port_lacks(root: Path) -> Iterator[Lack]:
+    if not find_program("slirp4netns"):
+        yield Lack("ports", "slirp4netns is not installed", packages=("slirp4netns",))
+    yield from _device_lacks("ports", root, "net/tun")
+
+
+def _device_lacks(stops: Feature, root: Path, name: str) -> Iterator[Lack]:
+    if not (device := root / "dev" / name).exists():
+        cause = f"there is no /dev/{name} (a container has to be given that device)"
+        yield Lack(stops, cause, steps=(f"modprobe {device.name}",))
+    elif not os.access(device, os.R_OK | os.W_OK):
+        yield Lack(stops, f"you may not use /dev/{name}", steps=(f"chmod 666 /dev/{name}",))
+
+
+def _apparmor_lacks(identity: Identity, root: Path) -> Iterator[Lack]:
+    """Profiles attach by path, so the host's would keep a machine's snap-confine from working.
+
+    None attaches in an AppArmor namespace that is empty, which only root can make.
+    """
+    enabled = root / "sys/module/apparmor/parameters/enabled"
+    is_on = os.access(enabled, os.R_OK) and enabled.read_text().strip() == "Y"
+    if not is_on or not any((root / "etc/apparmor.d").glob("*snap-confine*")):
+        return
+    steps = []
+    if not _has_apparmor_namespace(identity, root):
+        profile = f'echo "profile :grigri:placeholder {{}}" > {_PROFILE_FILE}'
+        steps += [profile, f"apparmor_parser -r {_PROFILE_FILE}"]
+    if not identity.privileged and _setting(root, _PROFILE_SWITCH) == "1":
+        steps.append(_set_for_good(_PROFILE_SWITCH, "0"))
+    if steps:
+        cause = "the host's AppArmor profiles would confine the snapd of a machine"
+        yield Lack("apparmor", cause, steps=tuple(steps))
+
+
+def _has_apparmor_namespace(identity: Identity, root: Path) -> bool:
+    namespace = root / APPARMOR_NAMESPACE.lstrip("/")
+    return os.access(namespace, os.F_OK) or (
+        identity.privileged and os.access(namespace.parent, os.W_OK)
+    )
