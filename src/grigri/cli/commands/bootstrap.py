@@ -3,6 +3,7 @@
 import re
 import signal
 
+from grigri import JUJU_VERSION, VERSION
 from grigri.cli.command import Arguments, Command, Flag, Misuse, switch
 from grigri.cli.database_flag import read_database_url
 from grigri.cli.settings import read_config_flags
@@ -28,6 +29,7 @@ _MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to"
 @Command(
     "[<cloud[/region] or manual/[user@]host>] [<controller name>]",
     Flag("add-model", "Also add a model of this name"),
+    Flag("agent-version", "Refuse unless the controller would have this version"),
     Flag(
         "config", "A YAML file or a key=value for the controller or the first models", repeats=True
     ),
@@ -42,7 +44,7 @@ _MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to"
     switch("no-switch", "Do not switch to the new controller"),
     switch("here", "Run the controller on this host, as the local cloud always does"),
     switch("force", "Skip the checks of a controller machine's base"),
-    lacks="agent-version auto-upgrade bootstrap-image bootstrap-series build-agent clouds "
+    lacks="auto-upgrade bootstrap-image bootstrap-series build-agent clouds "
     "controller-charm-channel controller-charm-path db-snap db-snap-asserts metadata-source "
     "regions storage-pool",
 )
@@ -63,6 +65,7 @@ def bootstrap(args: Arguments) -> None:
     """
     files = ClientFiles()
     with failing_to("bootstrap"):
+        _check_version(args.agent_version)
         founding = _founding(ClientClouds(files), args)
         wanted = _wanted_machine(founding, args)
     name, cloud = founding.name, founding.cloud
@@ -77,6 +80,15 @@ def bootstrap(args: Arguments) -> None:
         terminal.note(f'Initial model "{args.add_model}" added')
     else:
         terminal.note("Run 'grigri add-model NAME' to make a model for your applications")
+
+
+def _check_version(asked: str | None) -> None:
+    if asked not in (None, VERSION, JUJU_VERSION):
+        raise Unsupported(
+            f"this grigri installs only itself, which is {VERSION} and stands in for Juju "
+            f"{JUJU_VERSION}, not {quoted(asked)}",
+            cure="leave out --agent-version",
+        )
 
 
 def _found(files: ClientFiles, founding: Founding, wanted: Wanted | None, args: Arguments) -> None:
