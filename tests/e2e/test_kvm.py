@@ -102,7 +102,9 @@ def shared_host(blank_files, shared_model):
 @pytest.fixture
 def host(shared_host):
     """Each test leaves it as it was found."""
-    shared_host.grigri("model-config", SERVER, "kvm-emulation=true")
+    shared_host.grigri(
+        "model-config", SERVER, "kvm-emulation=true", "enable-os-refresh-update=false"
+    )
     yield shared_host
     for guest in shared_host.grigri.status()["machines"][shared_host.id].get("containers", ()):
         shared_host.remove(guest)
@@ -124,6 +126,7 @@ def test_a_charm_reaches_active_in_a_guest(host, tmp_path):
     kind, cores, sectors, _, memory, _ = grigri.shell("demo/0", facts).split()
     assert (kind, cores, int(sectors) * 512) == ("qemu", "2", 3 << 30)
     assert 600 << 10 < int(memory) <= 700 << 10
+    assert "Invalid cloud-config" not in grigri.shell("demo/0", "cat /var/log/cloud-init.log")
     # The guest itself refuses, so its address is reached.
     knock = host.shell(f"bash -c ': </dev/tcp/{unit['public-address']}/9' 2>&1; true")
     assert "Connection refused" in knock

@@ -22,10 +22,9 @@ systemctl enable systemd-networkd
 systemctl mask apt-daily.timer apt-daily-upgrade.timer e2scrub_reap.service getty-static.service
 cat > /etc/cloud/cloud.cfg.d/99-tests.cfg <<END
 datasource_list: [NoCloud]
-locale: false
-ssh_genkeytypes: []
 apt: {preserve_sources_list: true}
 END
+sed -Ei '/^ - (locale|ssh)$/d' /etc/cloud/cloud.cfg
 rm -f /etc/hostname /etc/resolv.conf /etc/apt/sources.list.d/*
 echo '127.0.0.1 localhost' > /etc/hosts
 echo '/dev/vda1 / ext4 defaults 0 0' > /etc/fstab
