@@ -13,11 +13,12 @@ from typing import Any
 from urllib.parse import quote
 
 from grigri.charms.cache import cached
+from grigri.charms.charmhub import is_online
 from grigri.charms.context import Context
 from grigri.charms.documents import MAX_DOCUMENT_BYTES
 from grigri.charms.fields import Fields
-from grigri.charms.source import Source
-from grigri.charms.tree import Entry, Tree
+from grigri.charms.source import Source, read_source, reporting_os_errors
+from grigri.charms.tree import Entry, Tree, write_folder
 from grigri.domain.errors import Invalid, NotFound, Unavailable, failing_to, quoted
 from grigri.domain.frozen import frozen
 
@@ -43,9 +44,18 @@ def missing_libraries(source: Source, context: Context) -> Tree:
     files = {}
     for library in map(_parse, source.charmcraft.listed_sections("charm-libs")):
         if not (source.folder / library.path).is_file():
-            with failing_to(f"get the charm library {quoted(library)}"):
-                files[library.path] = Entry.of_bytes(_content(library, context))
+            files[library.path] = Entry.of_bytes(_content(library, context))
     return files
+
+
+def update_libraries(folder: Path, url: str) -> list[Library]:
+    """Write every declared library into the source, once all of them have been fetched."""
+    with reporting_os_errors():
+        declared = read_source(folder).charmcraft.listed_sections("charm-libs")
+        libraries = list(map(_parse, declared))
+        files = {each.path: Entry.of_bytes(_fetch(each, url)) for each in libraries}
+        write_folder(files, folder.resolve(), top=folder.resolve())
+    return libraries
 
 
 def _parse(spec: Fields) -> Library:
@@ -61,18 +71,25 @@ def _parse(spec: Fields) -> Library:
 
 
 def _content(library: Library, context: Context) -> bytes:
-    from grigri.charms.charmhub import is_online
-
     url = context.store_url()
     if not is_online(url):
-        return _from_folder(library, Path(os.path.expanduser(url.removeprefix("file://"))))  # noqa: PTH111
+        return _fetch(library, url)
 
     def download(draft: Path) -> None:
         context.progress(f"Downloading the charm library {library}")
-        draft.write_bytes(_from_charmhub(library, url.rstrip("/")))
+        draft.write_bytes(_fetch(library, url))
 
     key = hashlib.sha256(f"{url} {library}".encode()).hexdigest()[:32]
     return cached(context.cache / "libraries" / key, download).read_bytes()
+
+
+def _fetch(library: Library, url: str) -> bytes:
+    with failing_to(f"get the charm library {quoted(library)}"):
+        if is_online(url):
+            return _from_charmhub(library, url.rstrip("/"))
+        # Unlike pathlib's, this leaves an unknown ~user as it is.
+        folder = os.path.expanduser(url.removeprefix("file://"))  # noqa: PTH111
+        return _from_folder(library, Path(folder))
 
 
 def _from_charmhub(library: Library, url: str) -> bytes:

@@ -1,4 +1,4 @@
-"""charmcraft's command line, as far as `pack`, with the output that test tools read."""
+"""charmcraft's command line, as far as `pack` and `fetch-libs`, with the output that test tools read."""
 
 import json
 from collections.abc import Callable
@@ -7,7 +7,6 @@ from pathlib import Path
 from grigri.cli.command import Arguments, Command, Flag, Misuse, count, switch
 from grigri.cli.parsing import dashed, parse
 from grigri.cli.terminal import terminal
-from grigri.client.cache import cache_folder
 from grigri.domain.errors import Invalid, Unsupported, quoted
 
 _LACKS = ("use-lxd", "shell", "shell-after", "build-for", "measure", "pro", "debug")
@@ -23,52 +22,60 @@ def _one_of(*choices: str) -> Callable[[str], str]:
     return read
 
 
+_PROJECT = Flag("project-dir p", "The charm's folder", default=".")
+_VERBOSITY = Flag("verbosity", "|".join(_VERBOSITIES), read=_one_of(*_VERBOSITIES))
+
+
 @Command(
     "<command>",
-    Flag("project-dir p", "The charm's folder", default="."),
+    _PROJECT,
     Flag("output o", "The folder to write to", default="."),
     Flag("platform", "Pack only this entry of `platforms`"),
     Flag("bases-index", "Pack only this entry of `bases`", read=count, repeats=True),
     Flag("format", "Print the files' names as json", read=_one_of("json")),
-    Flag("verbosity", "|".join(_VERBOSITIES), read=_one_of(*_VERBOSITIES)),
+    _VERBOSITY,
     switch("destructive-mode", "Build without a container, as grigri always does"),
     switch("force", "Let no linter stop the build; grigri runs none"),
 )
 def _pack(args: Arguments) -> None:
-    from grigri.charms import build
+    from grigri.cli.packing import pack_folder
 
     output = Path(args.output)
     output.mkdir(parents=True, exist_ok=True)
-    files = build.pack(
-        Path(args.project_dir),
-        output=output,
-        cache=cache_folder(),
-        progress=terminal.progress,
-        warn=terminal.warn,
-        only=[args.platform.replace(":", "-")] if args.platform else args.bases_index,
-    )
+    only = [args.platform.replace(":", "-")] if args.platform else args.bases_index
+    files = pack_folder(Path(args.project_dir), output, only)
     if args.format:
         terminal.write(json.dumps({"charms": list(map(str, files))}) + "\n")
     for file in files:
         terminal.note(f"Packed {file}")
 
 
+@Command("<command>", _PROJECT, _VERBOSITY)
+def _fetch_libs(args: Arguments) -> None:
+    from grigri.charms.build import default_store_url
+    from grigri.charms.libraries import update_libraries
+
+    for library in update_libraries(Path(args.project_dir), default_store_url()):
+        terminal.note(f"Fetched {library}")
+
+
 def run(line: list[str]) -> None:
     _refuse_the_rest(line)
-    args = parse("pack", _pack, line or ["--help"])
+    name, command = ("fetch-libs", _fetch_libs) if "fetch-libs" in line else ("pack", _pack)
+    args = parse(name, command, line or ["--help"])
     if args.help:
-        flags = " ".join(f"[{dashed(flag.names[0])}]" for flag in _pack.flags)
-        terminal.write(f"grigri, standing in for charmcraft.\nUsage: charmcraft pack {flags}\n")
+        flags = " ".join(f"[{dashed(flag.names[0])}]" for flag in command.flags)
+        terminal.write(f"grigri, standing in for charmcraft.\nUsage: charmcraft {name} {flags}\n")
         return
     terminal.quiet = args.quiet or args.verbosity == "quiet"
     terminal.verbose = args.verbose or args.verbosity in _VERBOSITIES[2:]
-    _pack.run(args)
+    command.run(args)
 
 
 def _refuse_the_rest(line: list[str]) -> None:
-    if line and not {"pack", "-h", "--help"}.intersection(line):
+    if line and not {"pack", "fetch-libs", "-h", "--help"}.intersection(line):
         cause = f"grigri does not support charmcraft's {quoted(line[0])}"
-        raise Unsupported(cause, cure="it stands in for 'charmcraft pack' alone")
+        raise Unsupported(cause, cure="it stands in for 'pack' and 'fetch-libs' alone")
     for option in (argument.partition("=")[0] for argument in line):
         if option in map(dashed, _LACKS):
             raise Misuse(f"grigri does not support charmcraft's option {option}", cure="omit it")

@@ -17,7 +17,7 @@ from grigri.charms.source import read_charm
 from grigri.client.api import Client
 from grigri.client.cache import cache_folder
 from grigri.client.notices import notices
-from grigri.domain.bases import Runtime
+from grigri.domain.bases import Base, Runtime
 from grigri.domain.charm import CharmMeta, Origin
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.domain.frozen import frozen
@@ -140,15 +140,7 @@ def upload(
     if runtime.stands_in and not _runs_on(path, meta, runtime.python):
         runtime = client.call(replace(wish, wants_own=True))
     if path.is_dir():
-        from grigri.charms.build import build_charm
-
-        path = build_charm(
-            path,
-            runtime=runtime,
-            cache=cache_folder(),
-            progress=notices.progress,
-            warn=notices.warn,
-        )
+        path = _build(client, path, runtime)
     if entry:
         files = {name for name, need in meta.resources.items() if need.type == "file"}
         given |= _released_with(client, entry, files - given.keys())
@@ -173,6 +165,30 @@ def _upload_resources(
         declared = ", ".join(sorted(meta.resources)) or "none"
         raise NotFound(f"unrecognized resource {quoted(name)}", cure=f"the charm has {declared}")
     return {name: upload_resource(client, name, value, entry) for name, value in resources.items()}
+
+
+def _build(client: Client, folder: Path, runtime: Runtime) -> Path:
+    from grigri.charms.build import build_charm
+
+    def image(base: Base) -> Path | None:
+        from grigri.client.images import base_root
+
+        return base_root(base, notices.progress, client)
+
+    def store_url() -> str:
+        from grigri.client.store_entries import store_url_of
+
+        return store_url_of(client)
+
+    return build_charm(
+        folder,
+        runtime=runtime,
+        cache=cache_folder(),
+        progress=notices.progress,
+        warn=notices.warn,
+        base_root=image,
+        store_url=store_url,
+    )
 
 
 def is_revision(value: str | int) -> bool:

@@ -22,8 +22,12 @@ def store_at(url: str) -> Store:
 
 
 def store_of(client: Client) -> Store:
+    return store_at(store_url_of(client))
+
+
+def store_url_of(client: Client) -> str:
     setting = client.call(GetModelConfig())["charmhub-url"]
-    return store_at(store_url(setting.value, is_default=setting.source == "default"))
+    return store_url(setting.value, is_default=setting.source == "default")
 
 
 def wanted_charm(reference: str, revision: int | None, base: str | None) -> CharmUrl:

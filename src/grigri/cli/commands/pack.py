@@ -4,7 +4,6 @@ from pathlib import Path
 
 from grigri.cli.command import Arguments, Command, Flag
 from grigri.cli.terminal import terminal
-from grigri.client.cache import cache_folder
 
 
 @Command("[<folder>]", Flag("output o", "The file to write"))
@@ -16,12 +15,8 @@ def pack(args: Arguments) -> None:
     Examples:
         grigri pack ./web -o web.charm
     """
-    from grigri.charms import build
+    from grigri.cli.packing import pack_folder
 
     output = Path(args.output) if args.output else None
-    folder = Path(args.word(0) or ".")
-    files = build.pack(
-        folder, output=output, cache=cache_folder(), progress=terminal.progress, warn=terminal.warn
-    )
-    for file in files:
+    for file in pack_folder(Path(args.word(0) or "."), output):
         terminal.write(f"{file}\n")
