@@ -1,4 +1,4 @@
-"""charmcraft's command line, as far as `pack` and `fetch-libs`, with the output that test tools read."""
+"""charmcraft's `pack` and `fetch-libs`, with the output that test tools read."""
 
 import json
 from collections.abc import Callable
