@@ -8,12 +8,13 @@ from pathlib import Path
 
 from grigri.charms import tree, wheels
 from grigri.charms.environment import Environment, exports, in_folder
+from grigri.charms.grammar import HOME
 from grigri.charms.ignore import pulled_files
 from grigri.charms.parts import Part
 from grigri.charms.pythons import python_allowed, python_constraint
 from grigri.charms.requirements import Requirements
 from grigri.charms.sandbox.runner import CommandFailed
-from grigri.charms.sandbox.settings import is_index_setting
+from grigri.charms.sandbox.settings import UV_FILE, is_index_setting
 from grigri.charms.sandbox.tools import TOOLS
 from grigri.charms.source import HOST_ARCH
 from grigri.charms.venv import Interpreter, Venv
@@ -80,6 +81,8 @@ class _Builder:
             *wheels.write_lists(listed, needed, scratch, seen_as),
             *(f"--target={seen_as}/venv", *wheels.QUIET),
         ]
+        if wheels.forbids_wheels(needed.folder):
+            arguments.append(f"--config-file={HOME}/{UV_FILE}")
         preamble = in_folder(environment.inside(self._source_in(scratch))) + exports(self.part)
         command = f'{TOOLS}/uv {shlex.join(arguments)} --python="$GRIGRI_PYTHON"'
         self._run(preamble + command, version, can_compile=can_compile)
@@ -95,6 +98,7 @@ class _Builder:
 
     def _run(self, script: str, version: str, *, can_compile: bool) -> None:
         """Most packages without a wheel are pure Python, so compilers come only after a failure."""
+        asks_for_rust = "rustup" in str(self.part.spec.raw)
         has_compilers = has_rust = False
         while True:
             try:
@@ -106,7 +110,7 @@ class _Builder:
                 compiles = package is not None and _COMPILING.search(said) is not None
                 if package and compiles and not can_compile:
                     raise self._cannot_compile(package[1], version) from None
-                needs_rust = not has_rust and bool(_RUST.search(said))
+                needs_rust = asks_for_rust and not has_rust and bool(_RUST.search(said))
                 declares = bool(self.part.build_packages)
                 may_help = needs_rust or (not has_compilers and (compiles or declares))
                 if not (package and can_compile and may_help):

@@ -15,7 +15,7 @@ import uv
 
 from grigri.charms.documents import read_text
 from grigri.charms.requirements import Requirements
-from grigri.charms.sandbox.settings import inherited_variables
+from grigri.charms.sandbox.settings import inherited_variables, uv_files
 from grigri.charms.source import HOST_ARCH
 from grigri.domain.errors import GrigriError, Invalid, Unavailable, quoted
 
@@ -28,6 +28,7 @@ _SOURCE_TREE = re.compile(
     r"|^\s*(?:sources|dynamic)\b.*="
 )
 _INCLUDE = re.compile(r"(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
+_NO_BINARY = re.compile(r"""(?m)^no-binary *= *(?:true|\[.:all:.\])""")
 _NO_WHEEL = re.compile(
     r"--no-build|no usable wheels|(?i:building .{0,80}disabled)|no binary distribution"
 )
@@ -54,7 +55,15 @@ def install_wheels(needed: Requirements, version: str, arch: str, target: Path) 
     with tempfile.TemporaryDirectory() as scratch:
         arguments = install_arguments(needed, version, arch)
         arguments += write_lists(listed, needed, Path(scratch), scratch)
+        if forbids_wheels(needed.folder):
+            arguments.append(f"--config-file={next(reversed(uv_files()), os.devnull)}")
         _uv(needed.folder, version, *arguments, f"--target={target}", "--only-binary=:all:")
+
+
+def forbids_wheels(folder: Path) -> bool:
+    """Whether the project has uv compile everything. Only another config file overrides that."""
+    files = (file for file in (folder / "pyproject.toml", folder / "uv.toml") if file.is_file())
+    return any(_NO_BINARY.search(read_text(file)) for file in files)
 
 
 def listed_requirements(needed: Requirements, version: str) -> str:

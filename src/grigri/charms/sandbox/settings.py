@@ -10,6 +10,8 @@ from typing import Any
 
 from grigri.charms.pyproject import read_toml
 
+UV_FILE = ".config/uv/uv.toml"  # in the sandbox's home
+
 _VARIABLE = re.compile(
     r"(?i:(?:https?|ftp|all|no)_proxy)"
     r"|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO|NODE_EXTRA_CA_CERTS"
@@ -35,6 +37,13 @@ def is_index_setting(variable: str) -> bool:
     return tool in ("UV", "PIP") and bool(_OPTION.fullmatch(option.lower().replace("_", "-")))
 
 
+def uv_files() -> list[Path]:
+    """The user's uv.toml files. A later one overrides an earlier."""
+    named = os.environ.get("UV_CONFIG_FILE")
+    files = [Path(named)] if named else [Path("/etc/uv/uv.toml"), _user_file("uv/uv.toml")]
+    return [file for file in files if file.is_file()]
+
+
 def _is_inherited(name: str) -> bool:
     return bool(_VARIABLE.fullmatch(name)) or is_index_setting(name)
 
@@ -47,9 +56,12 @@ class Settings:
         self.paths: dict[str, str] = {}  # the host's, by their place in the sandbox
         self.variables = {name: self._moved(value) for name, value in inherited_variables().items()}
         self.files = {
-            ".config/uv/uv.toml": self._uv_file(),
+            UV_FILE: self._uv_file(),
             ".config/pip/pip.conf": self._pip_file(),
         }
+
+        if certificates := self.variables.get("SSL_CERT_FILE"):
+            self.files[".wgetrc"] = f"ca_certificate = {certificates}\n"  # it reads no variable
 
     def _moved(self, value: str) -> str:
         def lend(path: re.Match[str]) -> str:
@@ -62,10 +74,8 @@ class Settings:
         return _PATH.sub(lend, value)
 
     def _uv_file(self) -> str:
-        named = os.environ.get("UV_CONFIG_FILE")
-        files = [Path(named)] if named else [Path("/etc/uv/uv.toml"), _user_file("uv/uv.toml")]
         options: dict[str, Any] = {}
-        for file in filter(Path.is_file, files):
+        for file in uv_files():
             document = read_toml(file)
             options |= document | document.get("pip", {})
         kept = (key for key in options if _OPTION.fullmatch(key))
