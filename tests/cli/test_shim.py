@@ -43,6 +43,16 @@ def test_charmcraft_packs_the_platform_asked_for(call, tmp_path):
     assert json.loads(done.stdout) == {"charms": ["out/demo_ubuntu@24.04-amd64.charm"]}
 
 
+def test_charmcraft_fetches_libraries_into_the_source(call, tmp_path, monkeypatch):
+    library = "lib/charms/db/v0/client.py"
+    declared = METADATA + "charm-libs: [{lib: db.client, version: '0'}]"
+    write_folder(tmp_path, {f"store/{library}": "new", f"demo/{library}": "old"})
+    write_folder(tmp_path, {"demo/charmcraft.yaml": declared})
+    monkeypatch.setenv("CHARMHUB_URL", str(tmp_path / "store"))
+    assert call("charmcraft", "fetch-libs", "-p", "demo").stderr == "Fetched db.client 0\n"
+    assert (tmp_path / "demo" / library).read_text() == "new"
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -70,6 +70,7 @@ class Charmhub:
         self.url = url
         self.packages = {}
         self.files = {}  # by URL path
+        self.libraries = []
         self.downloads = []
         self.canned = None  # (status, body) in place of every answer of the API
 
@@ -104,6 +105,20 @@ class Charmhub:
         self.packages[charm].resources[name, revision] = described
         return described
 
+    def publish_library(self, charm, name, api, patch, content):
+        described = {"charm-name": charm, "library-name": name, "library-id": f"id-of-{name}"}
+        described |= {"api": api, "patch": patch, "content": content}
+        self.libraries.append(described | {"hash": hashlib.sha256(content.encode()).hexdigest()})
+
+    def _newest_library(self, wanted):
+        """The shapes are those of charmcraft's store client."""
+        found = [
+            each
+            for each in self.libraries
+            if all(str(each[key]) == str(value) for key, value in wanted.items())
+        ]
+        return max(found, key=lambda each: (each["api"], each["patch"]), default=None)
+
     def answer(self, method, path, query, body):
         match method, path.split("/")[1:]:
             case "GET", ["v2", "charms", "info", name]:
@@ -118,6 +133,14 @@ class Charmhub:
                 raise Refused("resource-not-found", f"No resource named {name}", 404)
             case "POST", ["v2", "charms", "refresh"]:
                 return self._refresh(json.loads(body))
+            case "POST", ["v1", "charm", "libraries", "bulk"]:
+                found = filter(None, map(self._newest_library, json.loads(body)))
+                return {"libraries": [each | {"content": None} for each in found]}
+            case "GET", ["v1", "charm", "libraries", charm, library]:
+                _allow(query, {"api", "patch"})
+                wanted = {"charm-name": charm, "library-id": library, **query}
+                if found := self._newest_library(wanted):
+                    return found
         raise Refused("not-found", "No such endpoint", 404)
 
     def _host(self, name, content, bits):
