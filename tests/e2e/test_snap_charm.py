@@ -1,4 +1,4 @@
-"""A charm with a strict snap on the stand-in for Ubuntu 24.04, with real snapd and no route out."""
+"""A charm with a strict snap on the stand-ins for Ubuntu, with real snapd and no route out."""
 
 from urllib.request import ProxyHandler, build_opener
 
@@ -10,7 +10,7 @@ from tests.support.cli import Grigri
 from tests.support.jubilant_juju import ops_charm, vendor
 from tests.support.offline import offline_network
 from tests.support.sandboxes import require_sandboxes
-from tests.support.ubuntu_image import noble_tarball
+from tests.support.ubuntu_image import jammy_tarball, noble_tarball
 from tests.support.waiting import eventually
 
 METADATA = """
@@ -94,15 +94,6 @@ def workload(site):
     return status["current"], status["message"]
 
 
-def test_the_machine_has_ubuntus_names_and_python_and_debians_programs_work(site):
-    script = """
-        lsb_release -cs
-        python3 -c 'import ctypes, sqlite3, ssl, sys, yaml; print("%d.%d" % sys.version_info[:2])'
-        cloud-init --version > /dev/null && echo works
-    """
-    assert site.shell("0", script).split() == ["noble", "3.12", "works"]
-
-
 def test_the_charm_installs_a_strict_snap_and_serves_from_it(network, site):
     assert workload(site) == ("active", "serving on 8080")
     assert served(network, site, 8080) == "hello\n"
@@ -122,3 +113,16 @@ def test_the_charms_config_reaches_the_snap_whose_hook_refuses_a_bad_value(netwo
     site.wait()
     assert workload(site) == ("active", "serving on 8081")
     assert served(network, site, 8081) == "good day\n"
+
+
+def test_each_image_has_ubuntus_codename_and_python_and_debians_programs_work(site):
+    site("add-image", "ubuntu@22.04", jammy_tarball())
+    site("add-machine", "--base", "ubuntu@22.04")
+    site.wait()
+    script = """
+        lsb_release -cs
+        python3 -c 'import ctypes, sqlite3, ssl, sys, yaml; print("%d.%d" % sys.version_info[:2])'
+        cloud-init --version > /dev/null && echo works
+    """
+    assert site.shell("0", script).split() == ["noble", "3.12", "works"]
+    assert site.shell("1", script).split() == ["jammy", "3.10", "works"]

@@ -1,12 +1,8 @@
 """Debian 13's Incus, installed by mmdebstrap once, for `lxd_server` to run in LXD's place."""
 
-import fcntl
-import hashlib
-import os
 import platform
-import shutil
-import subprocess
-from pathlib import Path
+
+from tests.support.cached_builds import cached, mmdebstrap
 
 _RECIPE = [
     "--variant=minbase",
@@ -19,19 +15,8 @@ _RECIPE = [
 
 def incus_usr():
     """A folder to mount over /usr, where the daemon finds its programs and libraries."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "grigri-tests")
-    cache.mkdir(parents=True, exist_ok=True)
-    key = hashlib.sha256(repr(_RECIPE).encode()).hexdigest()[:12]
-    root = cache / f"incus-{platform.machine()}-{key}"
-    with root.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not root.exists():
-            shutil.rmtree(draft := root.with_suffix(".draft"), ignore_errors=True)
-            command = ["unshare", "--mount", "mmdebstrap", *_RECIPE, draft]
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr[-4000:]
-            draft.rename(root)
-    return root / "usr"
+    name = f"incus-{platform.machine()}"
+    return cached(name, _RECIPE, lambda draft: mmdebstrap(_RECIPE, draft)) / "usr"
 
 
 if __name__ == "__main__":  # To build it ahead of a test run, whose tests have a time limit.

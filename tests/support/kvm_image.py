@@ -4,12 +4,7 @@ Its cloud-init asks only NoCloud for its data, and it has no apt sources, so a g
 from it calls nobody. It is lean, as it boots under emulation.
 """
 
-import fcntl
-import hashlib
-import os
-import shutil
-import subprocess
-from pathlib import Path
+from tests.support.cached_builds import cached, mmdebstrap, run_script
 
 BASE = "debian@12"
 
@@ -64,29 +59,13 @@ _RECIPE = [
 
 def disk_file():
     """The disk, in qcow2. `SHA256SUMS` lies beside it."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "grigri-tests")
-    cache.mkdir(parents=True, exist_ok=True)
-    digest = hashlib.sha256(repr([_RECIPE, _MAKE_DISK]).encode()).hexdigest()
-    folder = cache / f"kvm-amd64-{digest[:12]}"
-    with folder.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            _build(folder)
-    return folder / "disk.qcow2"
+    return cached("kvm-amd64", [_RECIPE, _MAKE_DISK], _build) / "disk.qcow2"
 
 
-def _build(folder):
-    draft = folder.with_suffix(".draft")
-    shutil.rmtree(draft, ignore_errors=True)
+def _build(draft):
     draft.mkdir()
-    # In a mount namespace of its own, so that a build that is killed leaves nothing mounted.
-    unpack = ["unshare", "--mount", "mmdebstrap", *_RECIPE, draft / "root"]
-    for command in (unpack, ["sh", "-ec", _MAKE_DISK]):
-        done = subprocess.run(
-            command, cwd=draft, stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr[-4000:]
-    draft.rename(folder)
+    mmdebstrap(_RECIPE, draft / "root")
+    run_script(_MAKE_DISK, draft)
 
 
 if __name__ == "__main__":  # To build it ahead of a test run, whose tests have a time limit.

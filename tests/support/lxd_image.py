@@ -4,19 +4,15 @@ Their cloud-init asks only LXD for its data, and they have no apt sources, so a 
 boots from one calls nobody.
 """
 
-import fcntl
-import hashlib
 import io
 import json
-import os
 import platform
 import re
-import shutil
 import subprocess
 import tarfile
-from pathlib import Path
 
 from grigri.domain.bases import juju_arch
+from tests.support.cached_builds import cached, mmdebstrap
 
 BASE = "debian@12"
 ARCH = juju_arch(platform.machine())
@@ -61,27 +57,15 @@ def image_files(*, with_lxd=False):
         f"--customize-hook=chroot \"$1\" sh -e <<'SET_UP'{_SET_UP}{_LXD_SET_UP * with_lxd}SET_UP",
         "bookworm",
     ]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "grigri-tests")
-    cache.mkdir(parents=True, exist_ok=True)
-    folder = cache / f"lxd-{ARCH}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
-    with folder.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            _build(recipe, folder)
+    folder = cached(f"lxd-{ARCH}", recipe, lambda draft: _build(recipe, draft))
     return folder / "metadata.tar", folder / "rootfs.tar"
 
 
-def _build(recipe, folder):
-    draft = folder.with_suffix(".draft")
-    shutil.rmtree(draft, ignore_errors=True)
+def _build(recipe, draft):
     draft.mkdir()
-    # In a mount namespace of its own, so that a build that is killed leaves nothing mounted.
-    command = ["unshare", "--mount", "mmdebstrap", *recipe, draft / "rootfs.tar"]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-4000:]
+    mmdebstrap(recipe, draft / "rootfs.tar")
     with tarfile.open(draft / "metadata.tar", "w") as archive:
         _add(archive, "metadata.yaml", _METADATA)
-    draft.rename(folder)
 
 
 def write_seeding_metadata(path):

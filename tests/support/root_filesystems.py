@@ -1,15 +1,13 @@
 """Tarballs for the local cloud: a real Debian 13, and tiny ones that only look like a system."""
 
-import fcntl
-import hashlib
 import io
 import os
 import platform
 import shutil
-import subprocess
 import tarfile
 from pathlib import Path
 
+from tests.support.cached_builds import cached, mmdebstrap
 from tests.support.services import require
 
 # cloud-init and NetworkManager are there to be kept from running. Should cloud-init run all the
@@ -28,19 +26,8 @@ _TRIXIE = [
 def trixie_tarball():
     """Built once for each recipe, and kept between test runs."""
     require(shutil.which("mmdebstrap") and os.geteuid() == 0, "mmdebstrap and root")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "grigri-tests")
-    cache.mkdir(parents=True, exist_ok=True)
-    key = hashlib.sha256(repr(_TRIXIE).encode()).hexdigest()[:12]
-    tarball = cache / f"trixie-{platform.machine()}-{key}.tar"
-    with tarball.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not tarball.exists():
-            draft = tarball.with_suffix(".draft.tar")
-            command = ["unshare", "--mount", "mmdebstrap", *_TRIXIE, draft]
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr[-4000:]
-            draft.rename(tarball)
-    return tarball
+    name = f"trixie-{platform.machine()}"
+    return cached(name, _TRIXIE, lambda draft: mmdebstrap(_TRIXIE, draft), ".tar")
 
 
 def entry(name, content=b"", **fields):

@@ -10,15 +10,13 @@ cloud-init asks no metadata address, and snapd's store is STORE_URL, where the m
 answers 404. snapd knows other addresses too, so give these machines no route out: see `offline`.
 """
 
-import fcntl
-import hashlib
 import os
 import platform
 import shutil
-import subprocess
 import tempfile
-from pathlib import Path
+from functools import partial
 
+from tests.support.cached_builds import cached, mmdebstrap, run_script
 from tests.support.services import require
 
 STORE_URL = "http://127.0.0.1:11028/"
@@ -165,40 +163,15 @@ def _ubuntu_tarball(**release):
         "root, mmdebstrap and micromamba",
     )
 
+    arch = platform.machine()
+
     def build(draft):
-        debian = _cached("ubuntu-packages", _DEBIAN, _build_debian)
-        settings = release | {"debian": str(debian), "draft": str(draft)}
+        debian = cached(f"ubuntu-packages-{arch}", _DEBIAN, partial(mmdebstrap, _DEBIAN), ".tar")
         with tempfile.TemporaryDirectory() as folder:
-            _run(["sh", "-ec", _UBUNTU], cwd=folder, env=os.environ | settings)
+            run_script(_UBUNTU, folder, **release, debian=str(debian), draft=str(draft))
 
-    return _cached(release["codename"], (_DEBIAN, _UBUNTU, release), build)
-
-
-def _build_debian(draft):
-    # In a mount namespace of its own, so that a build that is killed leaves nothing mounted.
-    _run(["unshare", "--mount", "mmdebstrap", *_DEBIAN, draft])
-
-
-def _cached(name, recipe, build):
-    """A tarball that is built once for each recipe, and kept between test runs."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "grigri-tests")
-    cache.mkdir(parents=True, exist_ok=True)
-    key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
-    tarball = cache / f"{name}-{platform.machine()}-{key}.tar"
-    with tarball.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not tarball.exists():
-            build(draft := tarball.with_suffix(".draft.tar"))
-            draft.rename(tarball)
-    return tarball
-
-
-def _run(command, **options):
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
-    )
-    assert done.returncode == 0, (done.stdout + done.stderr)[-4000:]
+    return cached(f"{release['codename']}-{arch}", (_DEBIAN, _UBUNTU, release), build, ".tar")
 
 
 if __name__ == "__main__":  # To build it ahead of a test run, whose tests have a time limit.
-    print(noble_tarball())
+    print(noble_tarball(), jammy_tarball())
