@@ -35,10 +35,23 @@ def test_no_proxy_comes_only_with_a_proxy(key, exempt):
 def test_a_storage_hook_knows_the_kind_and_the_location():
     storage = StorageView("data/0", "ready", "filesystem", "rootfs", 1024, location="/srv/data")
     hook = Hook("storage-attached", storage="data/0")
-    assert hook_environment(hook, unit(storage={"data/0": storage})) == {
+    assert hook_environment(hook, unit(storage={"data/0": storage}), "uuid") == {
         "JUJU_DISPATCH_PATH": "hooks/data-storage-attached",
         "JUJU_HOOK_NAME": "data-storage-attached",
         "JUJU_STORAGE_ID": "data/0",
         "JUJU_STORAGE_KIND": "filesystem",
         "JUJU_STORAGE_LOCATION": "/srv/data",
     }
+
+
+@pytest.mark.parametrize(
+    ("kind", "uri", "given"),
+    [
+        ("secret-changed", "secret://uuid/abc", "secret:abc"),
+        ("secret-changed", "secret://another/abc", "secret://another/abc"),
+        ("secret-remove", "secret://uuid/abc", "secret:abc"),
+        ("secret-expired", "secret://uuid/abc", "abc"),
+    ],
+)
+def test_a_secret_hook_names_its_secret_as_juju_does(kind, uri, given):
+    assert hook_environment(Hook(kind, secret=uri), unit(), "uuid")["JUJU_SECRET_ID"] == given

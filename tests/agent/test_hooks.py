@@ -49,6 +49,11 @@ def test_a_unit_lives_and_goes_leaving_no_folder(machine):
     assert machine.last_hooks == [
         *("install", "db-relation-created", *START_UP[1:], *relation_hooks, "stop", "remove")
     ]
+    assert [(each.state, each.message) for each in machine.sent(SetStatus)] == [
+        ("maintenance", "stopping charm software"),
+        ("maintenance", "cleaning up prior to charm deletion"),
+    ]
+    assert not machine.layout.unit_tools("app/0").is_symlink()
 
 
 def test_a_charm_without_dispatch_runs_the_hooks_that_it_has(machine):

@@ -35,7 +35,7 @@ def juju_exec(machine, arguments):
     [
         ("app/0 'config-get port'", "80"),
         ("unit-app-0 config-get port", "80"),
-        ("-u unit-app-0 config-get port", "80"),
+        ("--operator -u unit-app-0 config-get port", "80"),
         ("-u '' config-get port", "80"),
         ("'config-get port'", "80"),
         ("app/0 config-get --format json port", "80"),
@@ -73,7 +73,6 @@ def test_a_commands_writes_commit_and_its_exit_code_is_passed_on(machine):
         ("--no-context -u app/0 true", 2, "cannot be passed with an explicit unit-name"),
         ("-r 1 --remote-unit pg app/0 true", 2, "is not a valid unit name"),
         ("app/9 true", 1, 'unit "app/9" not found on this machine'),
-        ("--operator app/0 true", 1, "Kubernetes"),
         ("-r db app/0 true", 1, "invalid relation id"),
         ("-r 9 app/0 true", 1, "unknown relation id: 9"),
         ("-r 1 app/0 true", 1, "ambiguous remote unit; possibilities are [pg/0 pg/1]"),

@@ -210,3 +210,10 @@ def test_a_hook_that_a_reboot_interrupted_runs_before_start(interrupted, changes
     walk.seen = replace(walk.seen, interrupted=Hook(interrupted))
     walk.present = replace(walk.present, boot="next")
     assert walk.settle() == hooks
+
+
+@pytest.mark.parametrize(("leader", "more"), [(True, []), (False, ["leader-settings-changed"])])
+def test_a_follower_hears_of_its_leaders_settings_after_an_upgrade(leader, more):
+    walk = settled(unit(leader=leader))
+    walk.change(charm=replace(walk.present.unit.charm, upgrades=1))
+    assert walk.settle() == ["upgrade-charm", "config-changed", *more]

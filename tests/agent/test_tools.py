@@ -10,6 +10,8 @@ from grigri.wire.resources import ResourceFile
 from tests.agent.stand_in import Machine
 from tests.agent.views import relation
 
+URI = "secret:" + "a" * 20
+
 
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory):
@@ -32,7 +34,17 @@ def machine(tmp_path_factory):
         ("config-get nothing --format json", "null"),
         ("config-get port -o out; cat out", "80"),
         ("config-get -ao out --format json; cat out", '{"on":true,"port":80,"unset":null}'),
+        ("config-get port -o ''", "80"),
         ("is-leader --format=yaml", "true"),
+        ("which is-leader | grep -o 'tools/unit.*'", "tools/unit-app-0/is-leader"),
+        ("echo $JUJU_ACTION_NAME $JUJU_DISPATCH_PATH", "juju-exec"),
+        ("state-set '' ' s = t ' --file ''; state-delete; state-get s --format json", '"t"'),
+        ("open-port 0; opened-ports | grep ^0; close-port 0", "0/tcp"),
+        ("open-port 20-29; close-port 25; opened-ports | grep ^20; close-port 20-29", "20-29/tcp"),
+        (
+            "goal-state --format json",
+            '{"units":{"app/0":{"status":"active","since":"1970-01-02 00:00:00Z"}},"relations":{}}',
+        ),
         ("LC_ALL=xx_XX.UTF-8 env is-leader 2>&1", "True"),
         ("leader-set a=1 b=2; leader-set b=; leader-get --format=json", '{"a":"1"}'),
         ("relation-ids db; relation-list -r db:1; relation-list -r1 --app", "db:1\npg/0\npg"),
@@ -59,7 +71,7 @@ def machine(tmp_path_factory):
             "opened-ports --endpoints",
             "80/tcp (ring)\n7-9/udp (*)",
         ),
-        ("goal-state | grep since", '    since: "1970-01-02 00:00:00Z"'),
+        ("goal-state | grep since", "    since: 1970-01-02 00:00:00Z"),
         ("for n in $(seq 20); do state-set p$n=1 & done; wait; state-get | grep -c ^p", "20"),
         (
             r"""printf '{"big":"%02000000d"}' 0 | state-set --file -; state-get big | wc -c;"""
@@ -81,6 +93,20 @@ def test_a_tool_prints_what_jujus_does(machine, command, output):
             2,
             'invalid value "db:9" for option -r: relation not found',
         ),
+        ("relation-list --relation 9", 2, "for option --relation: relation not found"),
+        ("relation-list -r db:x", 2, "invalid relation id"),
+        ("relation-set -r 1 a=1 a=2", 2, 'key "a" specified more than once'),
+        ("storage-add data data", 2, 'storage "data" specified more than once'),
+        ("network-get ''", 2, "no binding name specified"),
+        ("secret-add", 2, "missing secret value or filename"),
+        ("secret-add ab=c", 2, "key number 1 of the secret is not valid"),
+        ("secret-add key=a --rotate often", 2, 'rotate policy "often" not valid'),
+        ("secret-add key=a --expire 0s", 2, '"0s" not valid'),
+        ("secret-get nonsense", 2, "the secret URI is not valid"),
+        (f"secret-info-get {URI} --label a", 2, "either a secret URI or label but not both"),
+        (f"secret-grant {URI} -r 1 --unit web/0", 2, 'in relation to application "pg"'),
+        (f"secret-revoke {URI}", 2, "missing relation or application or unit"),
+        (f"secret-revoke {URI} --unit web", 2, 'unit "web" not valid'),
         ("relation-get - pg/0", 2, "no relation id specified"),
         ("relation-get -r 1 --app - app", 1, "permission denied"),
         ("relation-get -r 1 - pg/7", 1, "settings not found"),
@@ -96,7 +122,7 @@ def test_a_tool_prints_what_jujus_does(machine, command, output):
         ("config-get --format xml", 2, 'unknown format "xml"'),
         ("config-get a b", 2, 'unrecognized args: ["b"]'),
         ("network-get nowhere", 1, 'no network config found for binding "nowhere"'),
-        ("open-port 70000", 2, "between 1 and 65535"),
+        ("open-port 70000", 2, "between 0 and 65535"),
         ("open-port 500-600; open-port 550", 1, "conflicts with 500-600/tcp"),
         ("JUJU_CONTEXT_ID=old is-leader", 1, "has ended"),
         ("juju-exec app/1 true", 2, "cannot be called from within a hook"),

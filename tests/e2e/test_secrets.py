@@ -237,6 +237,22 @@ def test_a_revision_is_removed_in_the_hook_that_replaces_it_and_again_later(juju
         assert juju.exec(f"secret-remove {brief} {flags}", unit="db/0").return_code == 0
 
 
+def test_the_tools_read_and_print_as_jujus_do(juju, uri):
+    script = """
+        echo 'key: "010"' >/tmp/content
+        id=$(secret-add --owner unit --label pin key=a --file /tmp/content)
+        secret-set $id --expire 2090-01-01T00:00:00Z
+        secret-get $id key
+        echo $id >/tmp/id
+    """
+    assert juju.exec(textwrap.dedent(script), unit="web/0").stdout.strip() == '"010"'
+    script = "secret-set $(cat /tmp/id) key=b --label ''; secret-info-get --label pin"
+    assert juju.exec(script, unit="web/0").stdout.splitlines()[1:] == [
+        *("  revision: 1", "  label: pin", "  owner: unit", "  rotation: never"),
+        "  expiry: 2090-01-01T00:00:00Z",
+    ]
+
+
 def test_an_unknown_or_conflicting_label_fails(juju, uri):
     script = f"""
         secret-add --owner unit --label taken key=value >/dev/null

@@ -18,6 +18,13 @@ def test_a_principal_expects_only_its_own_subordinate(world):
     assert related(world, "plain/1") == {"juju-info": ["sidecar", "sidecar/1"]}
 
 
+def test_a_unit_that_has_started_and_set_no_status_is_unknown(world):
+    world.deploy(PLAIN)
+    world.settle()
+    goals = world.agent("0").call(GetGoalState("plain/0"))
+    assert goals["units"]["plain/0"]["status"] == "unknown"
+
+
 def test_an_offer_goes_by_its_url(world):
     relate_db_to_web(world)
     assert related(world, "web/0") == {"data": ["admin/default.db"]}

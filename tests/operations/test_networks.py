@@ -34,6 +34,7 @@ def test_only_a_trusted_application_reads_the_cloud(world):
     assert "permission denied" in world.refusal(request, caller=agent.caller)
     world.call(networks.SetTrust("plain"))
     assert agent.call(request) == {
+        "is-controller-cloud": True,
         "type": "simulated",
         "name": "simulated",
         "region": "one",

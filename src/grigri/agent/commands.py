@@ -76,7 +76,7 @@ def run_task(
         return run_command(services, command, folder, environment, timeout, unwanted, user)
     if program is None:
         return CommandResult("failed", f"action {quoted(task.action)} not implemented by the charm")
-    result = _run(services, program, folder, environment | _action_environment(task), 0, unwanted)
+    result = _run(services, program, folder, environment, 0, unwanted)
     if result.code and result.status == "completed":
         result.status, result.message = "failed", describe_exit(result.code)
     return result
@@ -105,15 +105,6 @@ def run_command(
             return _run(services, argv, folder, environment, timeout, unwanted)
     except OSError as error:
         return CommandResult("failed", f"cannot run the command: {error}")
-
-
-def _action_environment(task: TaskView) -> dict[str, str]:
-    return {
-        "JUJU_ACTION_NAME": task.action,
-        "JUJU_ACTION_TAG": f"action-{task.id}",
-        "JUJU_ACTION_UUID": str(task.id),
-        "JUJU_DISPATCH_PATH": f"actions/{task.action}",
-    }
 
 
 def _run(

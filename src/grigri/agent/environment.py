@@ -5,7 +5,8 @@ from grigri.agent.context import ContextRelation
 from grigri.agent.hook import Hook
 from grigri.agent.layout import Layout
 from grigri.agent.processes import CONTEXT_VARIABLE
-from grigri.wire.view import UnitView, View
+from grigri.domain.tasks import EXEC_ACTION
+from grigri.wire.view import TaskView, UnitView, View
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin"
 _PROXIES = ("http", "https", "ftp", "no")
@@ -35,7 +36,7 @@ def unit_environment(
     charm = str(layout.unit(unit).charm)
     return {
         **machine_environment(view, context),
-        "PATH": f"{layout.tools}:{_PATH}",
+        "PATH": f"{layout.unit_tools(unit)}:{_PATH}",
         "CHARM_DIR": charm,
         "CLOUD_API_VERSION": "",
         "JUJU_AGENT_SOCKET_ADDRESS": str(layout.socket),
@@ -59,6 +60,18 @@ def unit_environment(
     }
 
 
+def task_environment(task: TaskView) -> dict[str, str]:
+    """For a unit's action, or its `exec`, which is one too."""
+    variables = {
+        "JUJU_ACTION_NAME": task.action,
+        "JUJU_ACTION_TAG": f"action-{task.id}",
+        "JUJU_ACTION_UUID": str(task.id),
+    }
+    if task.action != EXEC_ACTION:
+        variables["JUJU_DISPATCH_PATH"] = f"actions/{task.action}"
+    return variables
+
+
 def relation_environment(relation: ContextRelation, remote_unit: str) -> dict[str, str]:
     return {
         "JUJU_RELATION": relation.endpoint,
@@ -68,7 +81,7 @@ def relation_environment(relation: ContextRelation, remote_unit: str) -> dict[st
     }
 
 
-def hook_environment(hook: Hook, unit: UnitView) -> dict[str, str]:
+def hook_environment(hook: Hook, unit: UnitView, model_uuid: str) -> dict[str, str]:
     variables = {"JUJU_HOOK_NAME": hook.name, "JUJU_DISPATCH_PATH": f"hooks/{hook.name}"}
     if hook.departing_unit:
         variables["JUJU_DEPARTING_UNIT"] = hook.departing_unit
@@ -77,7 +90,10 @@ def hook_environment(hook: Hook, unit: UnitView) -> dict[str, str]:
     if storage := unit.storage.get(hook.storage):
         variables |= {"JUJU_STORAGE_KIND": storage.kind, "JUJU_STORAGE_LOCATION": storage.location}
     if hook.secret:
-        variables |= {"JUJU_SECRET_ID": hook.secret, "JUJU_SECRET_LABEL": hook.secret_label}
+        # Juju leaves out the unit's own model, and for an expiry the scheme too.
+        scheme = "" if hook.kind == "secret-expired" else "secret:"
+        uri = hook.secret.replace(f"secret://{model_uuid}/", scheme)
+        variables |= {"JUJU_SECRET_ID": uri, "JUJU_SECRET_LABEL": hook.secret_label}
     if hook.kind in ("secret-remove", "secret-expired"):
         variables["JUJU_SECRET_REVISION"] = str(hook.secret_revision)
     return variables

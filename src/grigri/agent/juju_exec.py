@@ -14,7 +14,7 @@ from grigri.agent.tools.command import Caller, Reply, refusal
 from grigri.agent.tools.flags import HELP, Flag, Given, Misuse, describe, parse
 from grigri.agent.tools.relations import relation_number
 from grigri.agent.unit import UnitWorker
-from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
+from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.names import is_unit
 
 _FLAGS = (
@@ -24,7 +24,7 @@ _FLAGS = (
     Flag(("remote-unit",), "the remote unit; by default the only one", takes_value=True),
     Flag(("remote-app",), "the remote application", takes_value=True),
     Flag(("force-remote-unit",), "take any remote unit, or none"),
-    Flag(("operator",), "for Kubernetes only"),
+    Flag(("operator",), "run where the charm runs, which on a machine is always so"),
     HELP,
 )
 
@@ -45,8 +45,6 @@ def juju_exec(services: Services, units: Mapping[str, UnitWorker], caller: Calle
     script = _script(words)
     if (worker := units.get(name)) is None:
         raise NotFound(f"unit {quoted(name)} not found on this machine")
-    if "operator" in flags:
-        raise Unsupported("--operator is for Kubernetes charms", cure="leave it out")
     return _reply(worker.execute(script, _relation(flags)))
 
 

@@ -28,6 +28,10 @@ class Layout:
     def unit(self, name: str) -> "UnitLayout":
         return UnitLayout(self.agents / unit_tag(name))
 
+    def unit_tools(self, name: str) -> Path:
+        """A link to `tools`."""
+        return self.tools.with_name(unit_tag(name))
+
 
 @frozen
 class UnitLayout:

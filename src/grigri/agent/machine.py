@@ -78,6 +78,7 @@ def _end_what_was_cut_off(layout: Layout) -> None:
 
 def _forget_removed_units(layout: Layout, view: View) -> None:
     for home in set(layout.agents.glob("unit-*")) - {layout.unit(name).home for name in view.units}:
+        layout.tools.with_name(home.name).unlink(missing_ok=True)
         shutil.rmtree(home, ignore_errors=True)
 
 

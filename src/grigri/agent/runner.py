@@ -13,7 +13,12 @@ from grigri.agent.bags import BagCache
 from grigri.agent.commands import CommandResult, cut_off, finish_task, run_command, run_task
 from grigri.agent.context import HookContext, Lease, RelationChoice, RunningAction
 from grigri.agent.debugging import debug_stand_in
-from grigri.agent.environment import hook_environment, relation_environment, unit_environment
+from grigri.agent.environment import (
+    hook_environment,
+    relation_environment,
+    task_environment,
+    unit_environment,
+)
 from grigri.agent.hook import Hook
 from grigri.agent.journal import Failed, Journal, Running, Unsent
 from grigri.agent.logs import HookLog, Lines
@@ -25,8 +30,13 @@ from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure
 from grigri.domain.tasks import EXEC_ACTION
 from grigri.wire.agent import FinishTask
-from grigri.wire.hooks import CommitHook, HookWrites
+from grigri.wire.hooks import CommitHook, HookWrites, SetStatus
 from grigri.wire.view import TaskView, View
+
+_STATUS_DURING = {
+    "stop": "stopping charm software",
+    "remove": "cleaning up prior to charm deletion",
+}
 
 
 class Runner:
@@ -41,6 +51,8 @@ class Runner:
         self.due = 0  # nothing may run from a view before this revision
 
     def run_hook(self, hook: Hook, view: View, seen_after: Seen) -> None:
+        if message := _STATUS_DURING.get(hook.kind):
+            self._services.link.call(SetStatus(self._unit, "maintenance", message))
         program = self._program("hooks", hook.name)
         if program is None:
             self.journal.save(seen=seen_after, failed=None)
@@ -149,13 +161,17 @@ class Runner:
     def _environment(self, context: HookContext) -> dict[str, str]:
         layout, controller = self._services.layout, self._services.link.credential.addresses
         variables = unit_environment(context.view, self._unit, context.id, layout, controller)
+        if context.action:
+            variables |= task_environment(context.action.task)
         if context.relation:
             variables |= relation_environment(context.relation, context.remote_unit)
         return variables
 
     def _execute(self, program: list[str], hook: Hook, context: HookContext) -> str:
         """Gives the cause if the hook failed."""
-        environment = self._environment(context) | hook_environment(hook, context.unit)
+        environment = self._environment(context) | hook_environment(
+            hook, context.unit, context.view.model.uuid
+        )
         try:
             process = Process(program, self.charm, environment)
         except OSError as error:

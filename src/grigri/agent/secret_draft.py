@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from grigri.agent.context import HookContext
 from grigri.domain.errors import Conflict, Denied, NotFound, quoted
-from grigri.domain.secrets import Content, check_removable, no_such_secret, not_permitted
-from grigri.wire.secrets import GetHoldings, Grant, ReadSecret, SecretChange, SecretInfo
+from grigri.domain.secrets import NEVER, Content, check_removable, no_such_secret, not_permitted
+from grigri.wire.secrets import GetHoldings, ReadSecret, SecretChange, SecretInfo
 
 
 class SecretDraft:
@@ -18,7 +18,9 @@ class SecretDraft:
     def __init__(self, context: HookContext) -> None:
         self._context = context
         holdings = context.ask(GetHoldings(context.unit.name))
-        self.owned = holdings.owned
+        self.owned = {
+            id_: replace(i, rotation=i.rotation or NEVER) for id_, i in holdings.owned.items()
+        }
         self._removed: set[str] = set()
         for change in context.draft.secrets:
             self._lay_over(change)
@@ -135,11 +137,6 @@ class SecretDraft:
             return
         if change.kind in ("add", "set"):
             self.owned[change.id] = _after_write(info, change)
-        elif change.kind in ("grant", "revoke"):
-            grants = tuple(each for each in info.grants if each.subject != change.subject)
-            if change.kind == "grant":
-                grants += (Grant(change.subject, str(change.relation)),)
-            self.owned[change.id] = replace(info, grants=grants)
         elif change.kind == "remove" and change.revision is None:
             del self.owned[change.id]
             self._removed.add(change.id)

@@ -80,7 +80,8 @@ def after_hook(seen: Seen, hook: Hook, present: Present) -> Seen:
             return replace(seen.with_first_charm(present.unit), installed=True)
         case "upgrade-charm":
             upgrades = present.unit.charm.upgrades
-            return replace(seen, upgrades=upgrades, config=seen.config and UPGRADED)
+            config = seen.config and UPGRADED
+            return replace(seen, upgrades=upgrades, config=config, leader_settings="")
         case "storage-attached":
             return replace(seen, storage=(*seen.storage, hook.storage))
         case "storage-detaching":

@@ -73,6 +73,10 @@ def install_shim(layout: Layout, names: Iterable[str], *, perl: bool = True) -> 
         _link(layout.juju_exec, shim)
 
 
+def link_unit_tools(layout: Layout, unit: str) -> None:
+    _link(layout.unit_tools(unit), layout.tools)
+
+
 def _link(path: Path, target: Path) -> None:
     if os.path.realpath(path) != os.path.realpath(target):
         path.unlink(missing_ok=True)

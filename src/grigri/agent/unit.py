@@ -23,6 +23,7 @@ from grigri.agent.resolver import next_hook
 from grigri.agent.runner import Runner
 from grigri.agent.seen import Present, after_hook
 from grigri.agent.services import Services
+from grigri.agent.shim import link_unit_tools
 from grigri.domain.errors import GrigriError
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure
@@ -70,6 +71,7 @@ class UnitWorker:
         self._gone = True
         self._services.wake()
         clear_abandoned_storage(self._services)
+        self._services.layout.unit_tools(self._name).unlink(missing_ok=True)
         shutil.rmtree(self._services.layout.unit(self._name).home, ignore_errors=True)
 
     def execute(self, command: str, relation: RelationChoice | None) -> CommandResult:
@@ -83,6 +85,7 @@ class UnitWorker:
     def _recover(self) -> None:
         self._runner = Runner(self._services, self._name)
         restore_revision(self._runner.charm)
+        link_unit_tools(self._services.layout, self._name)
         running = self._runner.journal.record.running
         if running and running.task is not None:
             self._tasks_run.add(running.task)

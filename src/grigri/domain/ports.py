@@ -22,9 +22,9 @@ class PortRange:
             )
         elif self.first > self.last:
             raise Invalid(f"invalid port range {self}")
-        elif self.first < 1 or self.last > 65535:
+        elif self.first < 0 or self.last > 65535:
             bounds = f"{self.first}-{self.last}"
-            raise Invalid(f"port range bounds must be between 1 and 65535, got {bounds}")
+            raise Invalid(f"port range bounds must be between 0 and 65535, got {bounds}")
 
     def __str__(self) -> str:
         if self.protocol == "icmp":

@@ -150,7 +150,9 @@ def get_goal_state(model: AgentScope, request: GetGoalState) -> Document:
 def _unit_goals(units: Iterable[Unit]) -> Document:
     goals = {}
     for unit in units:
-        status = unit.workload or CharmStatus("waiting", "", unit.agent.since)
+        status = unit.workload or CharmStatus(
+            "unknown" if unit.started else "waiting", "", unit.agent.since
+        )
         state = "dying" if unit.life == "dying" else "error" if unit.failure else status.state
         goals[unit.name] = _goal(state, status.since)
     return goals

@@ -27,5 +27,6 @@ def get_cloud_credential(model: AgentScope, request: GetCloudCredential) -> Docu
         "region": cloud.region,
         "endpoint": cloud.endpoint,
         "credential": cloud.credential and credential,
+        "is-controller-cloud": model.site.name == model.controller.site,
     }
     return {key: value for key, value in document.items() if value}

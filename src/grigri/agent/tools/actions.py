@@ -19,7 +19,7 @@ def action_get(call: Call) -> object:
     """Print the action's parameters, or the one that a dotted key names."""
     [key] = call.at_most(1)
     value: object = _action(call).task.parameters
-    for part in key.split(".") if key else ():
+    for part in key.split(".") if call.words else ():
         value = value.get(part) if isinstance(value, dict) else None
     return tuple(value) if isinstance(value, list) else value  # as YAML, and not as lines
 

@@ -12,6 +12,10 @@ class Verbatim(str):
     """Text that gets no newline in the smart format."""
 
 
+class Timestamp(str):
+    """A time, which YAML gives without quotes."""
+
+
 class Fields(dict[str, object]):
     """A mapping that is printed in its own order. Any other is sorted."""
 

@@ -3,6 +3,7 @@
 from grigri.agent.context import HookContext
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse, as_misuse
+from grigri.domain.charm import JUJU_INFO
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.ports import OpenPort, PortRange, parse_port_range
 
@@ -20,7 +21,7 @@ def close_port(call: Call) -> None:
     opened = _opened(call.context)
     endpoints = {each.endpoint for each in opened if each.ports == ports}
     if "" in endpoints:
-        endpoints = set(call.context.unit.charm.bindings)
+        endpoints = set(call.context.unit.charm.bindings) - {JUJU_INFO.name}
     left = set() if "" in closing else endpoints - closing
     others = {each for each in opened if each.ports != ports}
     call.context.draft.ports = tuple(sorted(others | {OpenPort(ports, e) for e in left}))
@@ -52,7 +53,8 @@ def _request(call: Call, verb: str) -> tuple[PortRange, set[str]]:
         raise NotFound(f"cannot {verb} {ports}: endpoint {quoted(name)} not found")
     for name, unit in context.view.units.items():
         own = name == context.unit.name
-        for held in (each.ports for each in (_opened(context) if own else unit.ports)):
+        opened = _opened(context) if own and verb == "open" else unit.ports
+        for held in (each.ports for each in opened):
             if held.overlaps(ports) and not (held == ports and (own or verb == "close")):
                 raise Conflict(
                     f'cannot {verb} {ports} (unit "{context.unit.name}"): '

@@ -8,7 +8,7 @@ from datetime import datetime
 from grigri.agent.secret_draft import SecretDraft, not_leader
 from grigri.agent.tools.command import FILE, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse, as_misuse
-from grigri.agent.tools.formats import Fields, parse_settings
+from grigri.agent.tools.formats import Fields, Timestamp, parse_settings
 from grigri.agent.tools.relations import RELATION, chosen_relation
 from grigri.domain import secrets
 from grigri.domain.durations import parse_duration
@@ -85,8 +85,8 @@ def secret_info_get(call: Call) -> object:
     optional = {
         "description": info.description,
         "rotation": info.rotation,
-        "expiry": info.expires and rfc3339(info.expires),
-        "rotates": info.rotates and rfc3339(info.rotates),
+        "expiry": info.expires and Timestamp(rfc3339(info.expires)),
+        "rotates": info.rotates and Timestamp(rfc3339(info.rotates)),
         "access": [Fields(grant.document(call.context.view.model.uuid)) for grant in info.grants],
     }
     owner = "unit" if "/" in info.owner else "application"
@@ -111,7 +111,8 @@ def secret_grant(call: Call) -> None:
         remote = quoted(relation.remote_application)
         raise Misuse(f"cannot specify unit {quoted(unit)} in relation to application {remote}")
     draft = SecretDraft(call.context)
-    draft.managed(identifier)
+    if not draft.manages(identifier):
+        raise secrets.no_such_secret(identifier)
     subject = unit or relation.remote_application
     draft.append(SecretChange("grant", identifier, relation=relation.id, subject=subject))
 
@@ -193,7 +194,8 @@ def _expiry(text: str) -> float:
             zone = (match[2] or "Z").replace("Z", "+00:00")
             moment = datetime.fromisoformat(match[1] + zone).timestamp()
         else:
-            moment = time.time() + parse_duration(text)
+            seconds = parse_duration(text)
+            moment = seconds and time.time() + seconds
     except (ValueError, Invalid):
         moment = 0
     if not 0 < moment <= _LAST_TIME:

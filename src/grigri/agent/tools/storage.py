@@ -37,12 +37,17 @@ def storage_add(call: Call) -> None:
     """Add storage to the unit, once the hook has succeeded."""
     if not call.words:
         raise Misuse("storage add requires a storage directive")
-    matches = [re.fullmatch(r"([^=]+)(?:=([1-9][0-9]{0,8}))?", word) for word in call.words]
-    if not all(matches):
-        raise Misuse("only a count, of 1 or more, can be specified", cure="write it like data=2")
+    counts: dict[str, int] = {}
+    for word in call.words:
+        if not (match := re.fullmatch(r"([^=]+)(?:=([1-9][0-9]{0,8}))?", word)):
+            raise Misuse(
+                "only a count, of 1 or more, can be specified", cure="write it like data=2"
+            )
+        if match[1] in counts:
+            raise Misuse(f"storage {quoted(match[1])} specified more than once")
+        counts[match[1]] = int(match[2] or 1)
     added = call.context.draft.added_storage
-    for match in filter(None, matches):
-        added[match[1]] = added.get(match[1], 0) + int(match[2] or 1)
+    added.update({name: added.get(name, 0) + count for name, count in counts.items()})
 
 
 _INSTANCE = Flag(("s",), "the storage's id, like data/0", takes_value=True)

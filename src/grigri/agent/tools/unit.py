@@ -3,7 +3,7 @@
 from grigri.agent.logs import level_named
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
-from grigri.agent.tools.formats import Fields
+from grigri.agent.tools.formats import Fields, Timestamp
 from grigri.domain.errors import quoted
 from grigri.wire.hooks import GetGoalState, SetWorkloadVersion
 from grigri.wire.requests import Document
@@ -47,7 +47,8 @@ def goal_state(call: Call) -> object:
 
 def _in_order(goals: Document) -> Document:
     return {
-        name: Fields(status=goal["status"], since=goal["since"]) for name, goal in goals.items()
+        name: Fields(status=goal["status"], since=Timestamp(goal["since"]))
+        for name, goal in goals.items()
     }
 
 

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from grigri.agent.tools.formats import Fields
+from grigri.agent.tools.formats import Fields, Timestamp
 from grigri.domain.names import natural_order
 
 _TEXT = "tag:yaml.org,2002:str"
@@ -23,12 +23,16 @@ class _Dumper(yaml.SafeDumper):
         is_plain = tag == _TEXT and not re.fullmatch(_ALSO_QUOTED, data)
         return self.represent_scalar(_TEXT, data, None if is_plain else '"')
 
+    def represent_timestamp(self, data: Timestamp) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:timestamp", str(data))
+
     def represent_pairs(self, data: dict[str, object]) -> yaml.MappingNode:
         keys = data if isinstance(data, Fields) else sorted(data, key=natural_order)
         return self.represent_mapping("tag:yaml.org,2002:map", [(key, data[key]) for key in keys])
 
 
 _Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(Timestamp, _Dumper.represent_timestamp)
 _Dumper.add_representer(dict, _Dumper.represent_pairs)
 _Dumper.add_representer(Fields, _Dumper.represent_pairs)
 
