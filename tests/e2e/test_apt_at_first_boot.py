@@ -1,12 +1,11 @@
 """The model's apt settings on local machines, with real apt and a repository of the tests' own."""
 
 import json
-import socket
 from types import SimpleNamespace
 
 import pytest
 
-from tests.support.apt_repository import apt_repository, only_source
+from tests.support.apt_repository import address_facing, apt_repository, only_source
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
 
@@ -17,12 +16,9 @@ VERSION = "dpkg-query -Wf '${Version}' rope"
 
 @pytest.fixture(scope="module")
 def repository(shared_model, tmp_path_factory):
-    """It listens where the first machine, and so every other, reaches this host."""
     shared_model("add-machine")
     shared_model.wait()
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.connect((shared_model.status()["machines"]["0"]["ip-addresses"][0], 9))
-        address = probe.getsockname()[0]
+    address = address_facing(shared_model)
     with apt_repository(tmp_path_factory.mktemp("apt"), address) as served:
         for name, version in [("rope", "1"), ("rope", "2"), ("chalk", "1")]:
             served.add(name, version)
@@ -38,12 +34,11 @@ def launch(grigri, repository):
         grigri("deploy", charm) if charm else grigri("add-machine")
         grigri.wait()
         machine = grigri.status()["machines"]["0"]
-        earlier = repository.requests[start:]
         return SimpleNamespace(
             message=machine["juju-status"].get("message", ""),
-            asked=[path for _, path in earlier],
+            asked=repository.requests[start:],
             shell=lambda command: grigri.shell("0", command).strip(),
-            updates=lambda: sum("InRelease" in path for _, path in repository.requests[start:]),
+            updates=lambda: sum("InRelease" in path for path in repository.requests[start:]),
         )
 
     start = len(repository.requests)

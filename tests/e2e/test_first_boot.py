@@ -11,6 +11,7 @@ import re
 import pytest
 
 from grigri.controller.certificates import new_authority
+from tests.support.apt_repository import address_facing, apt_repository, only_source
 from tests.support.cli import Grigri
 from tests.support.local_machines import HOST_BASE
 from tests.support.offline import offline_network
@@ -42,15 +43,12 @@ USER_DATA = {
     "preruncmd": ["echo preruncmd >>/root/order"],
     "postruncmd": ["snap get system proxy.https >/root/snap-proxy || true"],
 }
-UPGRADE_LIBSSL = r"""
-cd /usr/lib/*-linux-gnu
+UPGRADE_LIBSSL = """
 systemctl start ssh
-mkdir -p /tmp/p/DEBIAN
-printf 'Package: p\nVersion: 1\nArchitecture: all\nMaintainer: m\nDescription: d\n' >/tmp/p/DEBIAN/control
-dpkg-deb --build /tmp/p /tmp/p.deb
+cd /usr/lib/*-linux-gnu
 for library in libssl.so.3 libcrypto.so.3; do cp $library new; mv new $library; done
-apt-get -y install /tmp/p.deb 2>&1
-"""  # noqa: E501
+apt-get -y install rope 2>&1
+"""
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +58,8 @@ def site(tmp_path_factory, cache):
         grigri = network.grigri(Grigri(tmp_path_factory.mktemp("data"), cache))
         grigri("add-image", "ubuntu@24.04", noble_tarball())
         grigri("bootstrap", "local", "local", "--add-model", "first-boot")
-        settings = [f"snap-https-proxy={PROXY}", "enable-os-refresh-update=false"]
-        grigri("model-config", f"cloudinit-userdata={json.dumps(USER_DATA)}", *settings)
+        userdata = f"cloudinit-userdata={json.dumps(USER_DATA)}"
+        grigri("model-config", userdata, f"snap-https-proxy={PROXY}")
         added = [grigri.run("add-machine", "--base", base) for base in ("ubuntu@24.04", HOST_BASE)]
         grigri.wait()
         yield grigri, [each.stderr for each in added]
@@ -120,7 +118,11 @@ def test_snapd_has_its_proxy_before_postruncmd(grigri):
     assert "hunter2" not in grigri.shell(WITH, "cat /var/log/cloud-init*.log /var/log/grigri-*")
 
 
-def test_needrestart_restarts_other_services_and_never_the_agent(grigri):
-    restarted, _, deferred = grigri.shell(WITH, UPGRADE_LIBSSL).partition("being deferred")
+def test_needrestart_restarts_other_services_and_never_the_agent(grigri, tmp_path):
+    assert not grigri.shell(WITH, "ls /var/lib/apt/lists/*Packages* 2>/dev/null || true")
+    with grigri.network.entered(), apt_repository(tmp_path, address_facing(grigri)) as repository:
+        repository.add("rope")
+        said = grigri.shell(WITH, only_source(repository.url) + UPGRADE_LIBSSL)
+    restarted, _, deferred = said.partition("being deferred")
     assert "ssh.service" in restarted
     assert "jujud-machine-0.service" in deferred

@@ -59,7 +59,7 @@ def test_a_charm_installs_a_package_through_the_proxy_from_the_mirror(incus, on_
         on_incus.wait()
     assert incus.query("/1.0")["environment"]["server"] == "incus"
     assert (len(in_project(incus)), incus.names()) == (1, [])
-    assert "http://mirror.test/./chalk_1.deb" in [path for _, path in repository.requests]
+    assert "http://mirror.test/./chalk_1.deb" in repository.requests
     assert on_incus.shell("0", "cat /root/proxy").strip() == repository.url
     assert {"adm", "netdev"} <= set(on_incus.shell("0", "id -nG ubuntu").split())
     assert "Invalid cloud-config" not in on_incus.shell("0", "cat /var/log/cloud-init.log")

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import socket
 import subprocess
 import threading
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from urllib.parse import urlsplit
 class AptRepository:
     folder: Path
     url: str = ""  # of the server, which is a proxy for any host as well
-    requests: list[tuple[str, str]] = field(default_factory=list)  # each client and what it asked
+    requests: list[str] = field(default_factory=list)  # paths, or URLs when asked as a proxy
 
     def add(self, name, version="1", files=None, postinst=""):
         tree, deb = self.folder / f"{name}-{version}", self.folder / f"{name}_{version}.deb"
@@ -34,10 +35,6 @@ class AptRepository:
             index.write(f"{control}Filename: ./{deb.name}\nSize: {len(data)}\n")
             index.write(f"SHA256: {hashlib.sha256(data).hexdigest()}\n\n")
 
-    def updates_by(self, client):
-        """How often that address has run `apt-get update`."""
-        return sum(who == client and path.endswith("/InRelease") for who, path in self.requests)
-
 
 def only_source(url):
     """A command that makes a repository at `url` the only one that a machine knows."""
@@ -47,9 +44,16 @@ def only_source(url):
     )
 
 
+def address_facing(grigri):
+    """Where the model's machine 0, and so every other, reaches this host."""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.connect((grigri.status()["machines"]["0"]["ip-addresses"][0], 9))  # sends nothing
+        return probe.getsockname()[0]
+
+
 class _Handler(SimpleHTTPRequestHandler):
     def translate_path(self, path):
-        self.server.repository.requests.append((self.client_address[0], path))
+        self.server.repository.requests.append(path)
         return super().translate_path(urlsplit(path).path)
 
     def log_message(self, *_):
