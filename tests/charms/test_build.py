@@ -132,6 +132,61 @@ def test_an_unpacked_archive_is_taken_as_it_is(build):
     assert contents(build(files)) == {"metadata.yaml": METADATA.encode(), **files}
 
 
+def test_an_unpacked_archive_loses_what_jujuignore_lists_and_tools_left(build):
+    files = {"manifest.yaml": "bases: []", "dispatch": "", "venv/__pycache__/a.pyc": ""}
+    private = dict.fromkeys((".env", ".tox/a", ".venv/a", "build/a", "sub/.git/HEAD"), "")
+    archive = build(files | private | {".jujuignore": ".env"})
+    assert contents(archive).keys() == {"metadata.yaml", *files}
+
+
+def test_a_deployed_checkout_has_gits_version_and_runs_none_of_its_programs(build, tmp_path):
+    files = {"metadata.yaml": METADATA, "version": "old", "a": "1", ".gitattributes": "a filter=f"}
+    steps = """git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a
+        git -c user.name=a -c user.email=a@b tag -am a v1
+        git config filter.f.clean 'touch ../ran'; git config core.fsmonitor 'touch ../ran'"""
+    subprocess.run(["sh", "-ec", steps], cwd=write_folder(tmp_path / "charm", files), check=True)
+    assert contents(build({}))["version"] == b"v1\n"
+    assert contents(build({"a": "2"}))["version"] == b"v1-dirty\n"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_no_other_user_can_read_the_cache(build, tmp_path):
+    (tmp_path / "charm-cache/archives").mkdir(parents=True)
+    archive = build({})
+    assert [path.stat().st_mode & 0o077 for path in (archive, archive.parent)] == [0, 0]
+
+
+def test_a_runnable_folder_is_deployed_whole_and_packed_as_it_says(build, tmp_path):
+    project = "parts: {p: {plugin: dump, prime: [hooks, -notes]}}"
+    files = {"charmcraft.yaml": project, "hooks/start": "", "scripts/run": "", "notes": ""}
+    assert contents(build(files)).keys() - DESCRIPTIVE == files.keys() - {"notes"}
+    [packed] = pack(tmp_path / "charm", output=tmp_path, cache=tmp_path, progress=id)
+    assert contents(packed).keys() - DESCRIPTIVE == {"hooks/start"}
+
+
+@pytest.mark.parametrize(
+    ("prime", "packed", "warned"),
+    [
+        ("'hooks/*', 'hooks/h/*'", "hooks/h mod/h/a.py mod/h/b/c.py", []),
+        ("'hooks/*', 'hooks/h/b'", "hooks/h mod/h/b/c.py", []),
+        ("'hooks/*'", "hooks/h", ['link "hooks/h" leads to "mod/h", which is not packed']),
+    ],
+)
+def test_a_pattern_through_a_link_takes_what_it_leads_to(tmp_path, prime, packed, warned):
+    project = METADATA + f"parts: {{p: {{plugin: dump, prime: [{prime}]}}}}"
+    files = dict.fromkeys(("mod/h/a.py", "mod/h/b/c.py", "mod/other"), "")
+    write_folder(tmp_path / "c", files | {"charmcraft.yaml": project, "hooks/h": Link("../mod/h")})
+    said = []
+    [archive] = pack(tmp_path / "c", output=tmp_path, cache=tmp_path, progress=id, warn=said.append)
+    assert (contents(archive).keys() - DESCRIPTIVE, said) == (set(packed.split()), warned)
+
+
+def test_a_link_into_a_submodule_that_was_not_checked_out_is_refused(build):
+    modules = '[submodule "m"]\n\tpath = mod/m\n'
+    with pytest.raises(Invalid, match="git submodule update --init"):
+        build({".gitmodules": modules, "hooks/h": Link("../mod/m/h")})
+
+
 def test_a_link_out_of_the_folder_is_refused(build):
     with pytest.raises(Invalid, match='link "lib" leads outside'):
         build({"lib": Link("../shared")})
@@ -154,6 +209,10 @@ def test_a_pipe_is_refused_rather_than_read(build, tmp_path):
         ("plugin: dump, source: files, prime: [-deep]", "a.txt b.md"),
         ("plugin: dump, source: files, organize: {deep: x/y, a.txt: z}", "z b.md x/y/c.txt"),
         ("plugin: dump, source: files, organize: {'*': t/}, prime: [t/deep]", "t/deep/c.txt"),
+        ("plugin: dump, source: files, stage: [to s390x: [b.md], else: [a.txt]]", "a.txt"),
+        ("plugin: dump, source: [to s390x: src, to amd64: files/deep]", "c.txt"),
+        ("plugin: dump, source: files/deep, organize: {c.txt: $CRAFT_ARCH_BUILD_FOR}", "amd64"),
+        ("plugin: dump, source: files, source-subdir: deep", "c.txt"),
         ("plugin: charm, source: files, prime: [a.txt, -b.md]", "a.txt deep/c.txt"),
     ],
 )

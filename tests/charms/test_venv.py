@@ -64,6 +64,19 @@ POETRY = {
 }
 
 
+POETRY_2 = {
+    "pyproject.toml": POETRY["pyproject.toml"].replace("group.dev", "group.libs"),
+    "poetry.lock": '[[package]]\nname = "alpha"\nversion = "1.0"\ngroups = ["main"]\n'
+    '[[package]]\nname = "beta"\nversion = "1.0"\ngroups = ["libs"]\n'
+    '[[package]]\nname = "backport"\nversion = "1.0"\ngroups = ["main", "libs"]\n'
+    """markers = {main = 'extra == "old"', libs = 'sys_platform == "win32"'}\n""",
+}
+
+
+def exporting(arguments):
+    return with_part(f"plugin: poetry, poetry-export-extra-args: [{arguments}]")
+
+
 def with_part(part):
     return {"charmcraft.yaml": METADATA + f"parts: {{p: {{{part}}}}}"}
 
@@ -81,6 +94,11 @@ def with_part(part):
             "beta-1.0",
         ),
         (POETRY, "alpha-1.0"),
+        (POETRY | exporting("--only, dev"), "beta-1.0"),
+        (POETRY_2, "alpha-1.0"),
+        (POETRY_2 | exporting("--only, 'main,libs', --without-hashes"), "alpha-1.0 beta-1.0"),
+        (POETRY_2 | exporting("--extras=old"), "alpha-1.0 backport-1.0"),
+        ({"pyproject.toml": project("alpha") + "[tool.uv]\nno-binary = true\n"}, "alpha-2.0"),
         (POETRY | with_part("plugin: poetry, poetry-with: [dev]"), "alpha-1.0 beta-1.0"),
         (
             with_part("plugin: charm, charm-requirements: [r], charm-python-packages: [beta]")
@@ -144,11 +162,34 @@ def test_a_packed_charm_also_has_what_an_older_python_needs(build, tmp_path):
     assert read_charm(archive).python is None
 
 
+def test_a_project_for_another_python_is_refused_with_the_cure(tmp_path):
+    files = {"pyproject.toml": project("alpha").replace(">=3.10", ">=3.12")}
+    runtime = Runtime(Base("debian", "12"), "3.11", "amd64", cure="add the image")
+    message = 'need Python ">=3.12", and the machine has 3.11; add the image$'
+    with pytest.raises(Invalid, match=message):
+        folder = write_folder(tmp_path / "charm", CHARM | files)
+        build_charm(folder, runtime=runtime, cache=tmp_path, progress=id)
+
+
+def test_wheels_need_neither_a_sandbox_nor_an_image(tmp_path):
+    script = "override-build: 'rustup default stable; craftctl default'"
+    part = with_part(f"plugin: charm, build-packages: [libssl-dev], {script}")
+    folder = write_folder(tmp_path / "charm", CHARM | part | {"requirements.txt": "alpha"})
+    said = []
+    options = {"progress": id, "warn": said.append, "base_root": pytest.fail}
+    [archive] = pack(folder, output=tmp_path, cache=tmp_path / "cache", **options)
+    assert installed(archive) == {"alpha-2.0"}
+    assert said == ['skipped override-build of part "p", which only installs a toolchain']
+    assert not (tmp_path / "cache/builds").exists()
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
         ({"requirements.txt": "absent-package"}, "dependencies: .*absent-package"),
         ({"requirements.txt": "alpha ==== 1"}, "dependencies: .*requirements.txt"),
+        (POETRY_2 | exporting("--only, lint"), 'has no group "lint"'),
+        (POETRY_2 | exporting("--frobnicate"), 'does not support "--frobnicate"'),
         ({"pyproject.toml": "[project"}, "pyproject.toml: invalid TOML"),
         ({"pyproject.toml": "project = 5"}, "must be a table"),
         ({"lib/charms/a/v0/a.py": "PYDEPS = compute()"}, "PYDEPS must be a list"),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +14,7 @@ import yaml
 from grigri.charms import filesets, grammar, layout, tree
 from grigri.charms.context import Context
 from grigri.charms.dispatch import dispatch_file, with_runnable_hooks
-from grigri.charms.documents import read_text
+from grigri.charms.git import empty_submodules, git_version
 from grigri.charms.ignore import built_files, pulled_files
 from grigri.charms.parts import Part, parse_parts
 from grigri.charms.platforms import Platform, Target, manifest_of
@@ -62,6 +61,8 @@ class Assembly:
         with self._exits:
             source = self._source
             files = built_files(source.folder) if source.is_built else self._assemble()
+            if self._to_deploy and (version := git_version(source.folder)):
+                files["version"] = Entry.of_text(f"{version}\n")
             tree.check(files)
             self._check_links(files)
             yield with_runnable_hooks(files)
@@ -179,7 +180,7 @@ class Assembly:
 
     def _check_links(self, files: Tree) -> None:
         dangling = sorted(tree.dangling_links(files).items())
-        submodules = _empty_submodules(self._source.folder) if dangling else []
+        submodules = empty_submodules(self._source.folder) if dangling else []
         for link, target in dangling:
             for submodule in submodules:
                 if Path(target).is_relative_to(submodule):
@@ -193,9 +194,3 @@ class Assembly:
             )
         if dangling[_MOST_WARNINGS:]:
             self._context.warn(f"{len(dangling) - _MOST_WARNINGS} more links lead to nothing")
-
-
-def _empty_submodules(folder: Path) -> list[str]:
-    listing = read_text(folder / ".gitmodules") if (folder / ".gitmodules").is_file() else ""
-    paths = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", listing)
-    return [path for path in paths if not any((folder / path).glob("*"))]

@@ -26,8 +26,9 @@ _COMPILING = re.compile(
     r"|(?i:compiler)|not compatible with the target"
 )
 _RUST = re.compile(r"(?i)\b(?:rust|rustc|cargo|maturin)\b")
-# Its makers publish its wheels under another name. The pattern takes in any lines of hashes.
-_PSYCOPG2 = re.compile(r"(?m)^psycopg2(==[^\\\n]+)(?:\\\n[^\\\n]*)*")
+# Their makers publish the wheels under another name. The pattern takes in any lines of hashes.
+_PREBUILT = {"psycopg2": "psycopg2-binary", "psycopg-c": "psycopg-binary"}
+_PIN = r"(?m)^{name}(==[^\\\n]+)(?:\\\n[^\\\n]*)*"
 
 
 def dependency_files(
@@ -67,10 +68,8 @@ class _Builder:
         is_native = version == self.machines_version and arch == HOST_ARCH
         can_compile = is_native and environment.python is not None
         listed = wheels.listed_requirements(needed, version)
-        if _PSYCOPG2.search(listed) and not (can_compile and environment.is_on_base):
-            listed = _PSYCOPG2.sub(r"psycopg2-binary\1", listed)
-            cause = f"it cannot be compiled for {environment.runtime.base} here"
-            environment.context.warn(f"psycopg2-binary takes the place of psycopg2: {cause}")
+        if not (can_compile and environment.is_on_base):
+            listed = self._with_prebuilt(listed)
         environment.prepare()
         if "git+" in listed + "".join(needed.pins):
             environment.install(["git"], self.part)
@@ -88,6 +87,14 @@ class _Builder:
         self._run(preamble + command, version, can_compile=can_compile)
         files = tree.walk(tree.within(scratch / "venv", environment.work))
         tree.write_folder(files, target, top=target.resolve())
+
+    def _with_prebuilt(self, listed: str) -> str:
+        for name, prebuilt in _PREBUILT.items():
+            listed, count = re.subn(_PIN.format(name=name), rf"{prebuilt}\1", listed)
+            if count:
+                cause = f"it cannot be compiled for {self.environment.runtime.base} here"
+                self.environment.context.warn(f"{prebuilt} takes the place of {name}: {cause}")
+        return listed
 
     def _source_in(self, scratch: Path) -> Path:
         """The part's folder, copied to where the sandbox sees it unless it is there already."""

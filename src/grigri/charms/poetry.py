@@ -14,7 +14,7 @@ _WITHOUT_EFFECT = ("--without-hashes", "--without-urls", "--with-credentials")
 
 
 def locked_packages(part: Part) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The packages that the project wants, and the pins that hold them to the lock."""
+    """Every package with its version or, from an older lock, those it names and pins for all."""
     document = read_toml(part.folder / PYPROJECT)
     if not (part.folder / "poetry.lock").is_file():
         raise part.spec.invalid("the poetry plugin needs a poetry.lock", cure="run 'poetry lock'")

@@ -20,6 +20,11 @@ class Requirements:
     pins: tuple[str, ...] = ()
     lock_options: tuple[str, ...] | None = None  # for `uv export`, where uv.lock decides
     is_projects: bool = False  # they are pyproject.toml's, whose Python version then holds too
+    is_complete: bool = False  # a lock has named every package, so none is to be added
+
+    def with_packages(self, *packages: str) -> "Requirements":
+        is_complete = self.is_complete and not packages
+        return replace(self, packages=(*self.packages, *packages), is_complete=is_complete)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -46,7 +51,7 @@ def _charm(part: Part) -> Requirements:
         needed = Requirements(part.folder, _stating(part.folder, named))
     else:
         needed = _discovered(part)
-    return replace(needed, packages=(*needed.packages, *packages))
+    return needed.with_packages(*packages)
 
 
 def _discovered(part: Part) -> Requirements:
@@ -63,8 +68,7 @@ def _python(part: Part) -> Requirements:
     named = spec.texts("python-requirements")
     needed = Requirements(folder, _stating(folder, named)) if named else _discovered(part)
     return replace(
-        needed,
-        packages=(*needed.packages, *spec.texts("python-packages")),
+        needed.with_packages(*spec.texts("python-packages")),
         constraint_files=_stating(folder, spec.texts("python-constraints")),
     )
 
@@ -76,7 +80,7 @@ def _uv(part: Part) -> Requirements:
         *(f"--group={group}" for group in part.spec.texts("uv-groups")),
     )
     if (part.folder / "uv.lock").is_file():
-        return Requirements(part.folder, lock_options=options, is_projects=True)
+        return Requirements(part.folder, lock_options=options, is_projects=True, is_complete=True)
     if options:
         raise part.spec.invalid("uv-extras and uv-groups need a uv.lock", cure="run 'uv lock'")
     declares = project.get("dependencies") or "dependencies" in str(project.get("dynamic"))
@@ -87,7 +91,9 @@ def _poetry(part: Part) -> Requirements:
     from grigri.charms.poetry import locked_packages
 
     packages, pins = locked_packages(part)
-    return Requirements(part.folder, packages=packages, pins=pins, is_projects=True)
+    return Requirements(
+        part.folder, packages=packages, pins=pins, is_projects=True, is_complete=not pins
+    )
 
 
 def _stating(folder: Path, names: list[str]) -> tuple[str, ...]:

@@ -81,6 +81,8 @@ def install_arguments(needed: Requirements, version: str, arch: str) -> list[str
     # Not every uv has a name for the rarer architectures, so a host of that kind stands for it.
     if machine in ("x86_64", "aarch64") or arch != HOST_ARCH:
         arguments.append(f"--python-platform={machine}-unknown-linux-gnu")
+    if needed.is_complete:
+        arguments.append("--no-deps")
     arguments += [f"--requirement={name}" for name in needed.files]
     return arguments + [f"--constraint={name}" for name in needed.constraint_files]
 
