@@ -26,6 +26,12 @@ def test_a_container_type_alone_makes_a_machine_and_a_container(world, to, conta
     assert bool(outcome.warnings) == warns
 
 
+def test_placements_past_the_last_unit_are_unused_with_a_warning(world):
+    outcome = world.deploy(PLAIN, to=("lxd,kvm",))
+    assert world.machine_ids() == ["0", "0/lxd/0"]
+    assert "2 placements were given for 1 unit" in outcome.warnings[0]
+
+
 @pytest.mark.parametrize("kind", ["lxd", "kvm"])
 def test_the_container_constraint_puts_each_new_machines_unit_in_a_container(world, kind):
     outcome = world.deploy(PLAIN, constraints=f"container={kind}")

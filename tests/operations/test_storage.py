@@ -50,6 +50,16 @@ def test_a_volume_outlives_its_unit_and_joins_another(world, volumes):
     assert list(volumes.held.values()) == [world.machine("1")["instance-id"]]
 
 
+def test_only_what_is_bound_to_a_machine_has_that_in_its_id(world, volumes):
+    world.deploy(SPARE, storage={"data": "rootfs"})
+    world.settle()
+    listed = world.call(ListStorage())["filesystems"]
+    assert {key: each["storage"] for key, each in listed.items()} == {
+        "0": "data/0",
+        "1/1": "data/1",
+    }
+
+
 def test_a_failure_is_shown_holds_install_and_is_tried_again(world, volumes):
     volumes.full = True
     world.settle()

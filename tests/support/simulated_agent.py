@@ -115,7 +115,8 @@ class SimulatedAgent:
     def _rest(self, name):
         progress = UnitProgress("idle", self.view.revision, started=True)
         if name in self._failed:
-            failure = HookFailure(self._failed[name][0].name, "exit status 1")
+            hook = self._failed[name][0]
+            failure = HookFailure(hook.name, "exit status 1", relation=hook.relation)
             progress = replace(progress, state="error", failure=failure)
         if self._reported.get(name) == progress:
             return False

@@ -5,9 +5,11 @@ import sys
 from grigri.cli import catalog
 from grigri.cli.command import Command
 from grigri.cli.main import main
+from grigri.cli.terminal import terminal
 
 
 def juju() -> int:
+    terminal.program = "juju"
     return main(load=_load_as_juju)
 
 

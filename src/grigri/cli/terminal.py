@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 class Terminal:
     def __init__(self) -> None:
+        self.program = "grigri"  # the name that the user calls it by
         self.quiet = self.verbose = self.debug = False
         self.log: Callable[[str, str], None] | None = None  # takes a level and a line
         self._progress = ""

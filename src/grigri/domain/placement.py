@@ -59,11 +59,11 @@ def parse_placements(
     """One placement for each of `count` units. Those past the list get new machines."""
     given = [parse_placement(part, warn) for text in texts for part in text.split(",")]
     if len(given) > count:
-        raise Invalid(
-            f"{len(given)} placements were given for {count} unit{'s' * (count != 1)}",
-            cure=f"add -n {len(given)}, or name fewer",
+        warn(
+            f"{len(given)} placements were given for {count} unit{'s' * (count != 1)}, "
+            f"so the rest are unused; add -n {len(given)} to use them all"
         )
-    return given + [NewMachine()] * (count - len(given))
+    return given[:count] + [NewMachine()] * (count - len(given))
 
 
 def with_container_constraint(placement: Placement, constraints: Constraints) -> Placement:

@@ -31,7 +31,8 @@ _KEY = r"[a-z](?:-?[a-z0-9]){2,}"
 
 
 def new_secret_id() -> str:
-    return base64.b32hexencode(os.urandom(12)).decode().rstrip("=").lower()
+    """It starts with a letter, as Juju's do, so scripts can use it as a bare key in jq or yq."""
+    return "d" + base64.b32hexencode(os.urandom(12)).decode()[:19].lower()
 
 
 def is_secret_uri(text: str) -> bool:

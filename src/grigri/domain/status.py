@@ -37,6 +37,7 @@ class HookFailure:
     hook: str  # like "db-relation-changed"
     cause: str  # like "exit status 1"
     output: str = ""  # the last lines that it printed or logged as errors
+    relation: int | None = None  # if it is a relation's hook
 
     @property
     def message(self) -> str:

@@ -15,9 +15,10 @@ _TRUST = Option("boolean", False, "Does this application have access to trusted 
 def get_config(model: ModelScope, request: GetConfig) -> Document:
     application = model.application(request.application)
     meta = model.meta(application)
+    trust = _described({"trust": _TRUST}, {"trust": application.trust})["trust"]
     return {
         "application": application.name,
-        "application-config": _described({"trust": _TRUST}, {"trust": application.trust}),
+        "application-config": {"trust": trust | {"type": "bool"}},  # Juju's word, only here
         "charm": meta.name,
         "settings": _described(meta.options, application.settings),
     }

@@ -36,7 +36,10 @@ def status(model: ModelScope, request: wire.Status) -> Document:
     cloud = model.site.spec
     workloads = {unit.name: workload_status(unit, machines[unit.machine]) for unit in units}
     shown = _units(
-        [unit for unit in units if unit.name in chosen.units], applications, machines, workloads
+        [unit for unit in units if unit.name in chosen.units],
+        applications,
+        machines,
+        workloads | _relation_failures(units, sides, workloads),
     )
     hosts = _machines(
         [m for m in machines.values() if m.id in chosen.machines], spaces_by_subnet(model)
@@ -186,6 +189,20 @@ def _application(
             "endpoint-bindings": bindings_of(model, application),
         }
     )
+
+
+def _relation_failures(
+    units: list[Unit], sides: list[Side], workloads: dict[str, Status | CharmStatus]
+) -> dict[str, Status | CharmStatus]:
+    """The statuses of units whose relation hook failed, with the other endpoint added."""
+    named: dict[str, Status | CharmStatus] = {}
+    for unit in units:
+        if unit.failure and (workload := workloads[unit.name]).state == "error":
+            for side in sides:
+                if side.relation == unit.failure.relation and side.application != unit.application:
+                    message = f"{workload.message} for {side.application}:{side.endpoint.name}"
+                    named[unit.name] = Status("error", message, workload.since)
+    return named
 
 
 def _units(

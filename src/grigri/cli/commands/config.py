@@ -1,7 +1,8 @@
 """Get, set and reset the settings of applications, models and controllers, in one request."""
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from grigri.cli.changes import submit
@@ -26,12 +27,20 @@ from grigri.cli.settings import Settings, read_application_file, read_pairs, rea
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.controller_config import READ_ONLY as READ_ONLY_IN_CONTROLLER
-from grigri.domain.errors import NotFound, quoted
+from grigri.domain.errors import NotFound, Unsupported, quoted
 from grigri.domain.model_config import READ_ONLY
 from grigri.domain.names import check_application
+from grigri.domain.variables import defaults_from_environment
 from grigri.wire.applications import GetConfig, SetConfig
+from grigri.wire.clouds import ListClouds
 from grigri.wire.controller_config import GetControllerConfig, SetControllerConfig
-from grigri.wire.models import GetModelConfig, GetModelDefaults, SetModelConfig, SetModelDefaults
+from grigri.wire.models import (
+    GetModelConfig,
+    GetModelDefaults,
+    SetModelConfig,
+    SetModelDefaults,
+    Setting,
+)
 
 _FLAGS = (
     MODEL,
@@ -90,12 +99,12 @@ def model_config(args: Arguments) -> None:
         grigri model-config --file cloudinit.yaml
         grigri model-config --reset automatically-retry-hooks
     """
-    change = _model_change(args)
+    change = _model_change(args, lambda path: _read_model_file(path, args))
     with Client.for_model(args.model) as client:
         if change:
             submit(args, client, SetModelConfig(*change))
             return
-        settings = dict(sorted(client.call(GetModelConfig()).items()))
+        settings = dict(sorted(_in_force(client.call(GetModelConfig())).items()))
     if args.words:
         settings = {args.words[0]: _find(settings, args.words[0], "model-config")}
         if args.format == "tabular":
@@ -103,7 +112,7 @@ def model_config(args: Arguments) -> None:
             return
     # Juju's JSON has these two keys in capitals, and its clients depend on that.
     value, source = ("Value", "Source") if args.format == "json" else ("value", "source")
-    rows = [(key, s.source, _cell(s.value)) for key, s in settings.items()]
+    rows = [(key, s.source, _model_cell(key, s.value)) for key, s in settings.items()]
     show(
         args,
         {key: {value: setting.value, source: setting.source} for key, setting in settings.items()},
@@ -112,24 +121,29 @@ def model_config(args: Arguments) -> None:
 
 
 @Command(
-    "[<key>[=<value>]...]",
+    "[<cloud>/<region>] [<key>[=<value>]...]",
     CONTROLLER,
     *_FLAGS[1:],
     *output_flags("tabular", "json", "yaml"),
+    Flag("cloud", "The controller's cloud that the settings are for", default=""),
     Flag("region", "Only for models in this region: [<cloud>/]<region>", default=""),
     switch("ignore-read-only-fields", "Skip the keys of a file that cannot be changed"),
-    lacks="cloud",
 )
 def model_defaults(args: Arguments) -> None:
     """Show, set or reset the settings that new models start with.
+
+    Settings with no region hold on all the controller's clouds. A file may be this command's
+    own YAML or JSON, of which the values for the controller, or for the region given, are set.
 
     Examples:
         grigri model-defaults http-proxy=http://proxy.example.com:3128
         grigri model-defaults --file cloudinit.yaml
     """
-    change = _model_change(args)
-    region = args.region.rpartition("/")[2]
+    cloud, region = _cloud_and_region(args)
+    change = _model_change(args, lambda path: _read_defaults_file(path, args, region))
     with Client.for_controller(args.controller) as client:
+        if cloud:
+            _check_cloud(client, cloud, changes_all=bool(change) and not region)
         if change:
             terminal.report(client.call(SetModelDefaults(*change, region)))
             return
@@ -182,12 +196,75 @@ def controller_config(args: Arguments) -> None:
     show(args, settings, lambda: table(("Attribute", "Value"), rows, color=wants_color(args)))
 
 
-def _model_change(args: Arguments) -> tuple[Settings, tuple[str, ...]] | None:
+def _in_force(settings: dict[str, Setting]) -> dict[str, Setting]:
+    """With the defaults that this command's environment replaces."""
+    return settings | {
+        key: Setting(True if isinstance(settings[key].value, bool) else text, "default")
+        for key, text in defaults_from_environment().items()
+        if key in settings and settings[key].source == "default"
+    }
+
+
+def _model_cell(key: str, value: object) -> str:
+    if key == "cloudinit-userdata" and value:  # It is long, and may hold secrets.
+        return f"<value set, see {terminal.program} model-config {key}>"
+    return _cell(value)
+
+
+def _cloud_and_region(args: Arguments) -> tuple[str, str]:
+    """Takes a first word like CLOUD/REGION off the words."""
+    place = args.region
+    if args.words and re.fullmatch(r"[\w.-]+/[\w-]+", args.words[0]):
+        if place:
+            raise Misuse("the region is given twice", cure="leave out --region")
+        place, *args.words = args.words
+    cloud, _, region = place.rpartition("/")
+    if cloud and args.cloud not in ("", cloud):
+        raise Misuse(f"both {quoted(args.cloud)} and {quoted(cloud)} are given as the cloud")
+    return cloud or args.cloud, region
+
+
+def _check_cloud(client: Client, cloud: str, *, changes_all: bool) -> None:
+    known = [each.name for each in client.call(ListClouds())]
+    if cloud not in known:
+        cure = f"use {', '.join(known)}"
+        raise NotFound(f"this controller has no cloud {quoted(cloud)}", cure=cure)
+    if changes_all and len(known) > 1:
+        raise Unsupported(
+            "defaults are kept for a region or for all clouds, not for one of several clouds",
+            cure="give --region, or leave out --cloud",
+        )
+
+
+def _read_defaults_file(path: str, args: Arguments, region: str) -> Settings:
+    """Plain settings, or what `model-defaults` or `model-config` printed."""
+    settings: Settings = {}
+    for key, entry in _read_model_file(path, args).items():
+        if not (isinstance(entry, dict) and entry.keys() & {"default", "controller", "regions"}):
+            settings[key] = entry
+        elif region:
+            for value in _values_in(region, entry.get("regions")):
+                settings[key] = value
+        elif "controller" in entry:
+            settings[key] = entry["controller"]
+    return settings
+
+
+def _values_in(region: str, listed: object) -> Iterator[object]:
+    for each in listed if isinstance(listed, list) else ():
+        match each:
+            case {"name": name, "value": value} if name == region:
+                yield value
+
+
+def _model_change(
+    args: Arguments, read_file: Callable[[str], Settings]
+) -> tuple[Settings, tuple[str, ...]] | None:
     """As `_change`. A word that names a YAML file means --file, as it did in Juju 2."""
     files = [w for w in args.words if "=" not in w and w.endswith((".yaml", ".yml"))]
     args.words = [word for word in args.words if word not in files]
     vars(args)["file"] = [*args.file, *files]
-    return _change(args, args.words, lambda path: _read_model_file(path, args), False)
+    return _change(args, args.words, read_file, False)
 
 
 def _cell(value: object) -> str:

@@ -87,7 +87,7 @@ def models(args: Arguments) -> None:
     if args.user or not args.all:
         found = [model for model in found if (args.user or user).lower() in model["users"]]
     current = client.files.current_model(client.controller)
-    document: Document = {"models": found}
+    document: Document = {"models": [model | _standing_of(user, model) for model in found]}
     if current:
         document["current-model"] = current.removeprefix(f"{user}/")
 
@@ -187,6 +187,11 @@ def _shown(client: Client, model: Document, exact_time: bool) -> Document:
     render = (lambda at: date_and_time(at, True)) if exact_time else time_ago
     users = {name: with_connection(user, render) for name, user in model["users"].items()}
     return {**with_times(model, render), "controller-name": client.controller, "users": users}
+
+
+def _standing_of(user: str, model: Document) -> Document:
+    own = model["users"].get(user, {})
+    return {key: own.get(key, "") for key in ("access", "last-connection")}
 
 
 def _model_table(found: list[Document], user: str, current: str | None, with_uuid: bool) -> str:

@@ -142,9 +142,12 @@ def show_secret(args: Arguments) -> None:
         raise Misuse("--revision needs --reveal", cure="list the revisions with --revisions")
     with Client.for_model(args.model) as client:
         if args.reveal:
-            show(args, client.call(RevealSecret(args.words[0], args.revision)))
+            shown = client.call(RevealSecret(args.words[0], args.revision))
         else:
-            show(args, client.call(ShowSecret(args.words[0], args.revisions)))
+            shown = client.call(ShowSecret(args.words[0], args.revisions))
+    if args.reveal and args.format == "yaml":  # Only Juju's JSON has the level "Data".
+        shown = {key: each | {"content": each["content"]["Data"]} for key, each in shown.items()}
+    show(args, shown)
 
 
 def _change(args: Arguments, request: ModelRequest[Outcome]) -> None:

@@ -52,7 +52,8 @@ _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 def status(args: Arguments) -> None:
     """Report the status of the model, its machines, applications and units.
 
-    A selector is a machine, a unit or an application, and may hold * wildcards. The table
+    A selector is a machine, a unit or an application, and may hold * wildcards. It may also be a
+    state, an address, a subnet, ports like 80-90/tcp, "exposed" or "not exposed". The table
     abridges a long message; yaml and json give it whole.
 
     Examples:

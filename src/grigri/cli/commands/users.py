@@ -44,9 +44,9 @@ def add_user(args: Arguments) -> None:
     title = f"{display_name} ({name})" if display_name else name
     terminal.write(
         f'User "{title}" added\nPlease send this command to {name}:\n'
-        f"    grigri register {invitation.text()}\n\n"
+        f"    {terminal.program} register {invitation.text()}\n\n"
         f'"{title}" has not been granted access to any models. '
-        'You can use "grigri grant" to grant access.\n'
+        f'You can use "{terminal.program} grant" to grant access.\n'
     )
 
 
@@ -99,7 +99,9 @@ def change_user_password(args: Arguments) -> None:
             invitation = _invitation(client, name)
             terminal.report(client.call(ResetPassword(name, invitation.token)))
             terminal.quiet = False  # The string cannot be had again.
-            terminal.note(f"Ask the user to run:\n     grigri register {invitation.text()}\n")
+            terminal.note(
+                f"Ask the user to run:\n     {terminal.program} register {invitation.text()}\n"
+            )
             return
         if args.no_prompt:
             password = read_password("", no_prompt=True)

@@ -67,7 +67,8 @@ def describe(model: ModelScope, chosen: Iterable[Storage]) -> Document:
             {"attachments": {"units": units}} if units else {}
         )
         section = "volumes" if storage.kind == "block" else "filesystems"
-        document.setdefault(section, {})[storage.number] = _backing(model, storage, units) | shared
+        backing = _backing(model, storage, units) | shared
+        document.setdefault(section, {})[_backing_id(storage)] = backing
     return document
 
 
@@ -107,6 +108,12 @@ def _units(model: ModelScope, storage: Storage) -> Document:
     where = {"location": storage.location} if storage.location else {}
     life = "alive" if storage.wanted else "dying"
     return {storage.unit: {"machine": machine, **where, "life": life}}
+
+
+def _backing_id(storage: Storage) -> str:
+    """As in Juju, the id of what cannot leave its machine starts with the machine's."""
+    is_bound = storage.machine and not storage.is_volume
+    return f"{storage.machine}/{storage.number}" if is_bound else str(storage.number)
 
 
 def _backing(model: ModelScope, storage: Storage, units: Document) -> Document:
