@@ -43,6 +43,12 @@ def test_charmcraft_packs_the_platform_asked_for(call, tmp_path):
     assert json.loads(done.stdout) == {"charms": ["out/demo_ubuntu@24.04-amd64.charm"]}
 
 
+def test_so_does_pack(call, run, tmp_path):
+    done = run("pack", tmp_path / "demo", "-o", tmp_path, "--platform", "ubuntu@24.04:amd64")
+    assert done.out == f"{tmp_path}/demo_ubuntu@24.04-amd64.charm\n"
+    assert "it has ubuntu@22.04-amd64" in run("pack", tmp_path / "demo", "--platform", "x").err
+
+
 def test_charmcraft_fetches_libraries_into_the_source(call, tmp_path, monkeypatch):
     library = "lib/charms/db/v0/client.py"
     declared = METADATA + "charm-libs: [{lib: db.client, version: '0'}]"

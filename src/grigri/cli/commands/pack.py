@@ -6,7 +6,11 @@ from grigri.cli.command import Arguments, Command, Flag
 from grigri.cli.terminal import terminal
 
 
-@Command("[<folder>]", Flag("output o", "The file to write"))
+@Command(
+    "[<folder>]",
+    Flag("output o", "The file to write"),
+    Flag("platform", "Pack only this of the charm's platforms", repeats=True),
+)
 def pack(args: Arguments) -> None:
     """Build a .charm file from a source folder, without charmcraft.
 
@@ -14,9 +18,11 @@ def pack(args: Arguments) -> None:
 
     Examples:
         grigri pack ./web -o web.charm
+        grigri pack --platform ubuntu@24.04:amd64
     """
     from grigri.cli.packing import pack_folder
 
     output = Path(args.output) if args.output else None
-    for file in pack_folder(Path(args.word(0) or "."), output):
+    only = [platform.replace(":", "-") for platform in args.platform]
+    for file in pack_folder(Path(args.word(0) or "."), output, only):
         terminal.write(f"{file}\n")
