@@ -1,8 +1,14 @@
+import pytest
+
 from grigri.clouds.protocol import PermanentFailure
+from grigri.domain.charm import CharmMeta, Endpoint
+from grigri.domain.status import CharmStatus
+from grigri.store.records.applications import Unit
+from grigri.wire.agent import ReportUnits, UnitProgress
 from grigri.wire.applications import Resolve
 from grigri.wire.machines import RetryProvisioning
 from grigri.wire.why import Why
-from tests.support.world import PLAIN, SIDECAR
+from tests.support.world import PLAIN, SIDECAR, endpoints
 
 
 def test_a_healthy_model_has_no_cause_and_an_unknown_name_is_refused(world):
@@ -38,6 +44,46 @@ def test_units_that_fail_alike_are_one_cause_with_one_cure(world):
     world.call(Resolve(("plain/0", "plain/1")))
     world.settle()
     assert world.call(Why()).causes == ()
+
+
+def test_a_failure_still_shows_while_its_hook_is_retried(world):
+    world.failing_hooks = {("plain/0", "install")}
+    world.deploy(PLAIN)
+    world.settle()
+    agent = world.agent("0")
+
+    def cause_during(hook):
+        progress = UnitProgress("executing", agent.view.revision, f"running {hook} hook")
+        agent.call(ReportUnits({"plain/0": progress}))
+        (cause,) = world.call(Why()).causes
+        return cause
+
+    cause = cause_during("install")
+    assert cause.severity == "error" and 'hook failed: "install"' in cause.summary
+    assert "'grigri debug-log -i plain/0'" in cause.advice
+    assert cause_during("start").severity == "waiting"
+
+
+@pytest.mark.parametrize(
+    ("message", "suspects"),
+    [
+        ("Missing relation: [Data]", ["data"]),
+        ("needs a tls-certificates provider", ["certificates"]),
+        ("set a database's name", ["certificates", "data"]),
+    ],
+)
+def test_a_blocked_charm_is_taken_at_its_word(world, message, suspects):
+    needs = endpoints(
+        Endpoint("data", "requirer", "sql"),
+        Endpoint("certificates", "requirer", "tls-certificates"),
+    )
+    world.deploy(CharmMeta("app", endpoints=needs, options=PLAIN.options))
+    world.settle()
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.update_where(Unit, {"workload": CharmStatus("blocked", message, world.now)})
+    (cause,) = world.call(Why()).causes
+    assert sorted(line.split()[0].removeprefix("app:") for line in cause.evidence) == suspects
+    assert cause.advice.startswith("Follow the charm's") and "grigri config app" in cause.advice
 
 
 def test_a_subordinate_with_no_principal_is_offered_one(world):

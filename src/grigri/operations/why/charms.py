@@ -1,5 +1,6 @@
 """What is wrong with a charm: a hook that failed, or something that it says it lacks."""
 
+import re
 from collections.abc import Iterator
 
 from grigri.domain.charm import Endpoint
@@ -11,7 +12,9 @@ from grigri.operations.relations import check_may_relate
 from grigri.operations.scope import ModelScope
 from grigri.operations.why.local_cloud import blame_local_cloud
 from grigri.store.records.applications import Application, Unit
+from grigri.store.records.history import StatusEvent
 from grigri.store.records.relations import Side
+from grigri.store.tables import columns
 from grigri.wire.why import Cause, Link, Severity
 
 MAX_EVIDENCE_LINES = 20
@@ -49,23 +52,35 @@ def hook_cure(model: ModelScope, units: list[Unit], *, are_all: bool) -> str:
     return f"grigri remove-unit --force {names}"
 
 
+def busy_cause(model: ModelScope, unit: Unit, link: Link) -> Cause:
+    """A hook that is retried has no failure on record, and may take minutes to fail again."""
+    if unit.agent.message.startswith("running "):
+        newest_first = [columns(StatusEvent).id.desc()]
+        events = model.find(
+            StatusEvent, entity=unit.name, kind="juju-unit", order=newest_first, limit=2
+        )
+        if events[1:] and events[1].state == "error":
+            summary = f"{unit.application} is trying again after an error: {events[1].message}"
+            advice = f"The cause is in 'grigri debug-log -i {unit.name}'."
+            return Cause("error", summary, (link,), advice=advice)
+    return Cause("waiting", f"{unit.application} has hooks to run", (link,))
+
+
 def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause:
-    """For a charm that says it is blocked or waiting. Its unmet endpoints are the suspects."""
-    related = {side.endpoint.name for side in model.find(Side, application=application.name)}
+    """For a charm that says it is blocked or waiting."""
     evidence, cures = [], []
-    for endpoint in model.meta(application).endpoints.values():
-        if endpoint.role != "requirer" or endpoint.optional or endpoint.name in related:
-            continue
+    for endpoint in _suspects(model, application, link.message):
         own = f"{application.name}:{endpoint.name}"
         providers = list(_providers(model, application, endpoint))
         could = ", ".join(providers[:5]) or "nothing in this model"
         evidence.append(f"{own} ({endpoint.interface}) is not integrated; {could} could meet it")
         cures += [f"grigri integrate {own} {provider}" for provider in providers[:1]]
+    wants = ["an endpoint above"] if evidence else []
+    if model.meta(application).options:
+        wants.append(f"a setting ('grigri config {application.name}')")
     advice = "Follow the charm's message; its log may say more."
-    if evidence:
-        advice = "The charm may need these endpoints."
-    if len(cures) < len(evidence):
-        advice += " Deploy a provider for any that has none."
+    if wants:
+        advice += f" It may need {' or '.join(wants)}."
     severity: Severity = "blocked" if link.state == "blocked" else "waiting"
     summary = ": ".join(filter(None, [f"{application.name} is {link.state}", link.message]))
     cause = Cause(severity, summary, (link,), tuple(evidence), advice=advice, cures=tuple(cures))
@@ -76,6 +91,16 @@ def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause
 
 def lacks_something(status: CharmStatus) -> bool:
     return status.state in ("blocked", "waiting")
+
+
+def _suspects(model: ModelScope, application: Application, message: str) -> list[Endpoint]:
+    """The unmet endpoints that the message names, or else all that are not optional."""
+    related = {side.endpoint.name for side in model.find(Side, application=application.name)}
+    endpoints = model.meta(application).endpoints.values()
+    unmet = [each for each in endpoints if each.role == "requirer" and each.name not in related]
+    words = set(re.findall(r"[\w-]+", message.lower()))
+    named = [each for each in unmet if words & {each.name, each.interface}]
+    return named or [each for each in unmet if not each.optional]
 
 
 def _providers(model: ModelScope, asker: Application, wanted: Endpoint) -> Iterator[str]:

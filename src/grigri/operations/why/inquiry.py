@@ -11,7 +11,13 @@ from typing import get_args
 from grigri.domain.names import natural_order
 from grigri.operations.scope import ModelScope
 from grigri.operations.shown import agent_status, workload_status
-from grigri.operations.why.charms import hook_cause, hook_cure, lack_cause, lacks_something
+from grigri.operations.why.charms import (
+    busy_cause,
+    hook_cause,
+    hook_cure,
+    lack_cause,
+    lacks_something,
+)
 from grigri.operations.why.machines import machine_cause, machine_chain, machine_link
 from grigri.operations.why.offers import saas_cause
 from grigri.operations.why.removals import removal_cause, stuck_members, stuck_units
@@ -90,7 +96,7 @@ class Inquiry:
         elif unit.settled < unit.due:
             agent = agent_status(unit, machine)
             link = Link(unit.name, "unit", agent.state, agent.message)
-            self._keep(Cause("waiting", f"{unit.application} has hooks to run", (link,)), through)
+            self._keep(busy_cause(self._model, unit, link), through)
 
     def follow_application(self, application: Application) -> None:
         name, status = application.name, application.status
