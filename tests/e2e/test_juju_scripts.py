@@ -11,6 +11,7 @@ import yaml
 from grigri import JUJU_VERSION
 from grigri.domain.secrets import is_secret_uri, new_secret_id
 from tests.support.charm_files import METADATA, write_folder
+from tests.support.shell_charms import write_shell_charm
 
 
 @pytest.fixture
@@ -43,8 +44,19 @@ def test_a_secrets_content_is_under_data_only_in_json(grigri):
 
 def test_the_type_of_trust_is_bool(grigri, tmp_path):
     write_folder(tmp_path, {"metadata.yaml": METADATA, "dispatch": "#!/bin/sh\n"})
-    grigri("deploy", tmp_path, "app", "-n", "0")
+    grigri("deploy", tmp_path, "app")
     assert grigri.json("config", "app")["application-config"]["trust"]["type"] == "bool"
+
+
+def test_a_failed_relation_hook_names_the_other_endpoint(grigri, tmp_path):
+    metadata = METADATA + "provides: {out: {interface: x}}\nrequires: {in: {interface: x}}\n"
+    write_shell_charm(tmp_path, '[ "$hook" != in-relation-created ]', {"metadata.yaml": metadata})
+    grigri("deploy", tmp_path, "web")
+    grigri("deploy", tmp_path, "db")
+    grigri("integrate", "web:in", "db:out")
+    assert grigri.run("wait").returncode
+    unit = grigri.json("status")["applications"]["web"]["units"]["web/0"]
+    assert unit["workload-status"]["message"] == 'hook failed: "in-relation-created" for db:out'
 
 
 def test_models_gives_the_users_own_access(grigri):

@@ -224,6 +224,7 @@ class Runner:
         failed = self.journal.record.failed
         if hook := running.hook:
             attempts = failed.attempts + 1 if failed else 1
-            failed = Failed(hook, HookFailure(hook.name, cause, output), running.revision, attempts)
+            failure = HookFailure(hook.name, cause, output, hook.relation)
+            failed = Failed(hook, failure, running.revision, attempts)
             self._services.log("ERROR", f'hook "{hook.name}" failed: {cause}', unit_tag(self._unit))
         self.journal.save(running=None, unsent=None, failed=failed)

@@ -117,6 +117,8 @@ def _destinations(name: str, targets: list[Target], output: Path) -> dict[Path, 
 
 
 def _runtime_of(target: Target) -> Runtime:
-    first = target.platforms[0] if target.platforms else Platform(DEFAULT_BASE)
+    """An archive for several bases gets the Python of the one that charmcraft builds on."""
+    built_on = [each for base in target.build_on for each in target.platforms if each.base == base]
+    first = next(iter(built_on or target.platforms), Platform(DEFAULT_BASE))
     native = not first.architectures or HOST_ARCH in first.architectures
     return Runtime(first.base, first.base.python, HOST_ARCH if native else first.architectures[0])

@@ -26,6 +26,7 @@ class Target:
     label: str  # the part of the file's name after the charm's
     platforms: tuple[Platform, ...]
     name: str = ""  # its key under `platforms`, if it has one
+    build_on: tuple[Base, ...] = ()
 
 
 def manifest_platforms(manifest: Fields) -> list[Platform]:
@@ -74,7 +75,8 @@ def _bases_target(spec: Fields, host_arch: str) -> Target:
         "-".join((each.base.name, each.base.channel, *(said.texts("architectures") or [host_arch])))
         for each, said in zip(platforms, run_on, strict=True)
     )
-    return Target("_".join(labels), platforms)
+    build_on = tuple(_platform(each).base for each in spec.listed_sections("build-on"))
+    return Target("_".join(labels), platforms, build_on=build_on)
 
 
 def _platforms_target(label: str, spec: Fields, base: Base | None) -> Target:
