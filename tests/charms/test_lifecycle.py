@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from grigri.charms.build import pack
+from grigri.charms.environment import Environment
 from grigri.charms.source import HOST_ARCH
 from grigri.domain.errors import GrigriError
 from tests.support.charm_files import METADATA, contents, modes, write_folder
@@ -190,3 +191,16 @@ def test_the_reactive_plugin_merges_layers(packed):
     built = contents(packed({"charm": part}, files))
     assert {"hooks/install", "reactive/demo.py"} <= built.keys()
     assert "port" in yaml.safe_load(built["config.yaml"])["options"]
+
+
+@pytest.mark.parametrize("code", [1, 127, 137, 200])
+def test_only_a_warning_of_charm_tools_lets_a_build_go_on(packed, monkeypatch, tmp_path, code):
+    monkeypatch.setattr(Environment, "install", lambda *_: None)
+    part = {
+        "plugin": "reactive",
+        "source": ".",
+        "override-build": "install bin/charm ~/.local/bin; craftctl default",
+    }
+    with pytest.raises(GrigriError, match=f'charm build for part "p": it exited {code}: broken'):
+        packed({"p": part}, {"bin/charm": f"#!/bin/sh\necho broken; exit {code}\n"})
+    assert not list(tmp_path.glob("*.charm"))

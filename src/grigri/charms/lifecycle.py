@@ -21,13 +21,14 @@ from grigri.charms.source import HOST_ARCH
 from grigri.charms.tree import Entry, Tree
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 
-# `charm proof` and `charm build` exit with 100 to 199 for warnings.
+# `charm proof` and `charm build` exit with 100 for warnings. Where it sees CRAFT_PART_NAME,
+# charm-tools has apt install what it has here already.
 _CHARM_BUILD = """\
-export CRYPTOGRAPHY_OPENSSL_NO_LEGACY=true
-tool() {{ charm "$@" || {{ code=$?; ((code >= 100 && code < 200)) || exit $code; }}; }}
+export CRYPTOGRAPHY_OPENSSL_NO_LEGACY=true; unset CRAFT_PART_NAME
+tool() {{ charm "$@" || {{ code=$?; ((code == 100)) || exit $code; }}; }}
 tool proof
 built=$(mktemp -d); ln -s "$CRAFT_PART_INSTALL" "$built/$CRAFT_PROJECT_NAME"
-tool build {arguments} -o "$built"
+tool build {arguments} -o "$built" --name "$CRAFT_PROJECT_NAME"
 """
 
 

@@ -54,7 +54,7 @@ exec {TOOLS}/uv "$@"
 """
 
 
-def _from_index(program: str, *packages: str) -> str:
+def _from_index(program: str, *packages: str, command: str = "") -> str:
     """Installed on first use. It cannot live beside grigri, as it runs on the sandbox's Python."""
     folder = f"{TOOLS}/tools/{program}"
     return f"""\
@@ -62,7 +62,7 @@ mkdir -p {folder}
 flock {folder} sh -ec '[ -e {folder}/ready ] && exit; cd /
   {TOOLS}/uv venv -q --allow-existing --python "$GRIGRI_PYTHON" {folder}
   {TOOLS}/uv pip install -q --python {folder} {" ".join(packages)}; touch {folder}/ready' || exit
-PATH=$PATH:{folder}/bin exec {folder}/bin/{program} "$@"
+PATH=$PATH:{folder}/bin exec {folder}/bin/{command or program} "$@"
 """
 
 
@@ -88,7 +88,9 @@ PROGRAMS = _scripts(
         "snap": _SNAP,
         "rustup": "skip rustup\n",
         "sudo": 'while [[ $1 == -* ]]; do shift; done; exec env "$@"\n',
-        "charm": _from_index("charm", "charm-tools"),
+        # Only the snap has a `charm`. The package has a program for each subcommand.
+        "charm": "subcommand=${1-help}; shift\n"
+        + _from_index("charm", "charm-tools", command='"charm-$subcommand"'),
         "craft-parts-python": _from_index("python", "craft-parts"),
     }
 )
