@@ -134,6 +134,49 @@ def test_a_dependency_is_built_in_the_sandbox_too(build, publish_sdist, tmp_path
     assert not STRAY.exists()
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "--no-binary spy\nspy"},
+        {"requirements.txt": "spy", "uv.toml": 'no-binary-package = ["spy"]'},
+    ],
+)
+def test_a_project_cannot_have_it_built_on_the_host(build, publish_sdist, tmp_path, files):
+    publish_sdist(f"os.path.exists('{tmp_path}')")
+    assert build(files)["venv/spy.txt"] == b"False"
+
+
+def test_the_host_follows_no_link_that_a_dependency_leaves(build, publish_sdist, tmp_path):
+    (mine := tmp_path / "mine").write_text("kept")
+    link = f"mkdir -p venv/z-1.dist-info; ln -s {mine} venv/z-1.dist-info/RECORD"
+    publish_sdist(f"os.system('cd /root/.install-*; {link}')")
+    with pytest.raises(GrigriError, match="leads outside"):
+        build({"requirements.txt": "spy"})
+    assert mine.read_text() == "kept"
+
+
+def test_what_was_built_on_the_hosts_root_is_built_again_for_an_image(build, publish_sdist):
+    publish_sdist("0")
+    files, base = {"requirements.txt": "spy"}, Base("ubuntu", "24.04")
+    build(files, base)
+    with pytest.raises(GrigriError, match="the image was asked for"):
+        build(files, base, base_root=refuse_image)
+
+
+def refuse_image(_base):
+    raise GrigriError("the image was asked for")
+
+
+def test_a_step_leaves_the_next_no_process_and_no_way_to_more_privileges(build):
+    first = "(sleep 1000 & echo $! >/tmp/pid); cp --remove-destination /bin/true /usr/bin/setpriv"
+    second = """
+        timeout 60 tail --pid=$(</tmp/pid) -s 0.01 -f /dev/null
+        grep CapBnd /proc/self/status >caps
+    """
+    capabilities = build(scripted(second, **{"override-pull": first}))["caps"].split()[1]
+    assert int(capabilities, 16) & (1 << 21 | 1 << 19) == 0  # SYS_ADMIN and SYS_PTRACE
+
+
 def test_a_dependency_that_needs_a_missing_python_names_it(build, publish_sdist):
     publish_sdist("exit('gcc: fatal error')")
     message = r'"spy==1" has no wheel for Python 3\.99 .*; run \'grigri add-image ubuntu@24\.04\'$'

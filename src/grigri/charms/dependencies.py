@@ -9,6 +9,7 @@ from pathlib import Path
 from grigri.charms import tree, wheels
 from grigri.charms.environment import Environment, exports, in_folder
 from grigri.charms.grammar import HOME
+from grigri.charms.host_installs import forbids_wheels
 from grigri.charms.ignore import pulled_files
 from grigri.charms.parts import Part
 from grigri.charms.pythons import python_allowed, python_constraint
@@ -42,16 +43,21 @@ def dependency_files(
         )
     venv = Venv(needed, Interpreter(version, runtime.arch, portable), context.cache)
     has_own_index = any(is_index_setting(name) for name, _ in part.environment)
+    install = _Builder(part, environment, version).install
     try:
         with failing_to(f"install part {quoted(part.name)}'s dependencies"):
             if needed.is_projects and not python_allowed(needed.folder, version):
                 raise wheels.WrongPython(python_constraint(needed.folder), version)
             # What a sandbox built depends on the rest of the charm, and is not shared with others.
-            if not (has_own_index or venv.is_cached(environment.identity)):
+            # Nor does what was built on the host's root serve once the base has an image.
+            on_base, on_host = (environment.identity, True), (environment.identity, False)
+            if venv.is_cached(on_base):
+                return venv.files(context.progress, install, on_base)
+            if not (has_own_index or venv.is_cached(on_host)):
                 with contextlib.suppress(wheels.NoWheel):
                     return venv.files(context.progress)
-            install = _Builder(part, environment, version).install
-            return venv.files(context.progress, install, environment.identity)
+            variant = on_base if environment.is_on_base else on_host
+            return venv.files(context.progress, install, variant)
     except wheels.WrongPython as error:
         error.cure = runtime.cure or f"choose a base with that Python, in place of {runtime.base}"
         raise
@@ -80,12 +86,13 @@ class _Builder:
             *wheels.write_lists(listed, needed, scratch, seen_as),
             *(f"--target={seen_as}/venv", *wheels.QUIET),
         ]
-        if wheels.forbids_wheels(needed.folder):
+        if forbids_wheels(needed.folder):
             arguments.append(f"--config-file={HOME}/{UV_FILE}")
         preamble = in_folder(environment.inside(self._source_in(scratch))) + exports(self.part)
         command = f'{TOOLS}/uv {shlex.join(arguments)} --python="$GRIGRI_PYTHON"'
         self._run(preamble + command, version, can_compile=can_compile)
         files = tree.walk(tree.within(scratch / "venv", environment.work))
+        tree.check(files)  # or the host would go on to write through a link that a build has left
         tree.write_folder(files, target, top=target.resolve())
 
     def _with_prebuilt(self, listed: str) -> str:

@@ -8,12 +8,11 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import uv
 
-from grigri.charms.documents import read_text
+from grigri.charms.host_installs import forbids_wheels, may_install_on_host
 from grigri.charms.requirements import Requirements
 from grigri.charms.sandbox.settings import inherited_variables, uv_files
 from grigri.charms.source import HOST_ARCH
@@ -22,13 +21,6 @@ from grigri.domain.errors import GrigriError, Invalid, Unavailable, quoted
 QUIET = ("--color=never", "--quiet")
 
 _MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "ppc64el": "ppc64le"}
-# uv builds the metadata of some of these even when it is told to build nothing.
-_SOURCE_TREE = re.compile(
-    r"(?m)^[ \t]*(?:-e|--editable|[./]|-[rc][ =]*\w+://)|\bgit\+|file:|@ \.|tool\.uv\.sources"
-    r"|^\s*(?:sources|dynamic)\b.*="
-)
-_INCLUDE = re.compile(r"(?m)^[ \t]*(?:-[rc]|--requirement|--constraint)[ =]*(\S+)")
-_NO_BINARY = re.compile(r"""(?m)^no-binary *= *(?:true|\[.:all:.\])""")
 _NO_WHEEL = re.compile(
     r"--no-build|no usable wheels|(?i:building .{0,80}disabled)|no binary distribution"
 )
@@ -49,9 +41,8 @@ class WrongPython(Invalid):
 
 def install_wheels(needed: Requirements, version: str, arch: str, target: Path) -> None:
     listed = listed_requirements(needed, version)
-    files = [needed.folder / name for name in (*needed.files, *needed.constraint_files)]
-    if any(map(_SOURCE_TREE.search, (listed, *needed.pins, *_with_includes(files, set())))):
-        raise NoWheel("one of them is a source tree")
+    if not may_install_on_host(needed, listed):
+        raise NoWheel("they are not all plain names, or uv's settings could have it build one")
     with tempfile.TemporaryDirectory() as scratch:
         arguments = install_arguments(needed, version, arch)
         arguments += write_lists(listed, needed, Path(scratch), scratch)
@@ -60,18 +51,13 @@ def install_wheels(needed: Requirements, version: str, arch: str, target: Path) 
         _uv(needed.folder, version, *arguments, f"--target={target}", "--only-binary=:all:")
 
 
-def forbids_wheels(folder: Path) -> bool:
-    """Whether the project has uv compile everything. Only another config file overrides that."""
-    files = (file for file in (folder / "pyproject.toml", folder / "uv.toml") if file.is_file())
-    return any(_NO_BINARY.search(read_text(file)) for file in files)
-
-
 def listed_requirements(needed: Requirements, version: str) -> str:
     """Those that are in none of its files, as the text of one."""
     if needed.lock_options is None:
         return "\n".join(needed.packages)
     options = ("--frozen", "--no-default-groups", "--no-emit-project", "--no-editable")
-    exported = _uv(needed.folder, version, "export", *options, *needed.lock_options)
+    # With no cache, as the project could choose any folder for it.
+    exported = _uv(needed.folder, version, "export", "--no-cache", *options, *needed.lock_options)
     return "\n".join((exported, *needed.packages))
 
 
@@ -134,11 +120,3 @@ def _variables() -> dict[str, str]:
     own = {name: value for name, value in os.environ.items() if re.fullmatch(pattern, name)}
     fixed = {"UV_PYTHON_DOWNLOADS": "never", "UV_COMPILE_BYTECODE": "0"}
     return own | inherited_variables() | fixed
-
-
-def _with_includes(files: list[Path], seen: set[Path]) -> Iterator[str]:
-    for file in files:
-        if file.is_file() and file.resolve() not in seen:
-            seen.add(file.resolve())
-            yield (text := read_text(file))
-            yield from _with_includes([file.parent / name for name in _INCLUDE.findall(text)], seen)

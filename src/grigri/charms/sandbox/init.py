@@ -1,23 +1,27 @@
-"""The sandbox's supervisor and its first process. A script that needs only the standard library.
+"""The sandbox's supervisor, its first process and its way in. It needs only the standard library.
 
-It makes a user namespace, says so with a line, and reads its plan once the ids are mapped. The
-first process then mounts the root and waits for the end of its input. Whether the build closes
-that or is killed, every process of the sandbox ends and the supervisor deletes the build's folder.
+Without arguments it makes a user namespace, says so with a line, and reads its plan once the ids
+are mapped. The first process then mounts the root and waits for the end of its input. Whether the
+build closes that or is killed, every process of the sandbox ends and the supervisor deletes the
+build's folder. With arguments it runs a command in there; see `_enter`.
 """
 
+import contextlib
 import ctypes
 import json
 import os
 import signal
+import socket
 import struct
 import subprocess
 import sys
 from pathlib import Path
-from typing import TypedDict
+from typing import NoReturn, TypedDict
 
 _NEW_MOUNTS, _NEW_UTS, _NEW_IPC, _NEW_USERS, _NEW_PIDS = (1 << n for n in (17, 26, 27, 28, 29))
 _BIND, _RECURSIVE, _PRIVATE, _DETACH = 0x1000, 0x4000, 1 << 18, 2
 _MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _READ_ONLY = 442, -100, 0x8000, 1
+_DROP_CAPABILITY, _SYS_PTRACE, _SYS_ADMIN = 24, 19, 21
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
@@ -122,7 +126,48 @@ def _first_process(plan: Plan) -> None:
         os._exit(0)
 
 
-def main() -> None:
+def _become_command(namespaces: dict[str, int], command: list[str]) -> NoReturn:
+    """Any program in the root may have been replaced, so none is trusted to give up privileges."""
+    try:
+        for capability in (_SYS_ADMIN, _SYS_PTRACE):  # with these, read-only mounts could be undone
+            _call("prctl", _DROP_CAPABILITY, ctypes.c_ulong(capability))
+        for name in ("uts", "ipc", "mnt"):
+            _call("setns", namespaces[name], 0)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them
+            signal.signal(number, signal.SIG_DFL)
+        os.umask(0o022)
+        os.execv(command[0], command)
+    except OSError as error:
+        os.write(2, f"cannot run {command[0]}: {error}".encode())
+    finally:
+        os._exit(127)
+
+
+def _end_the_rest() -> None:
+    if not (killer := os.fork()):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(-1, signal.SIGKILL)  # every process of the sandbox but its first
+        os._exit(0)
+    os.waitpid(killer, 0)
+
+
+def _enter(first: str, channel: str, leftovers: str, *command: str) -> int:
+    """Run a command beside the first process, and then close its channel for all who hold it."""
+    names = ("user", "pid", "uts", "ipc", "mnt")
+    namespaces = {name: os.open(f"/proc/{first}/ns/{name}", os.O_RDONLY) for name in names}
+    for name in ("user", "pid"):
+        _call("setns", namespaces[name], 0)
+    if not (child := os.fork()):
+        _become_command(namespaces, list(command))
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    with contextlib.suppress(OSError):  # the sandbox has ended
+        if leftovers == "end":
+            _end_the_rest()
+    socket.socket(fileno=int(channel)).shutdown(socket.SHUT_RDWR)
+    return code if code >= 0 else 128 - code
+
+
+def _supervise() -> None:
     folder = Path.cwd()
     try:
         _call("unshare", _NEW_USERS | _NEW_PIDS)
@@ -139,4 +184,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:]:
+        sys.exit(_enter(*sys.argv[1:]))
+    _supervise()

@@ -1,7 +1,8 @@
 """Starting a sandbox and running commands in it.
 
 All of a build's commands share one root, in which they are root. They have the host's network, the
-variables that they are given and no others, and end when the sandbox does.
+variables that they are given and no others. What one leaves running ends with it, so that nothing
+changes the files that the host then reads.
 """
 
 import contextlib
@@ -23,10 +24,9 @@ from grigri.domain.errors import GrigriError, Unsupported
 CHANNEL = "GRIGRI_CHANNEL"  # the variable that holds the descriptor on which a script asks
 
 _SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+_INIT = (sys.executable, "-I", "-S", init.__file__)
 _IDS = 65536
 _SHOWN = 400  # characters of a failed command's output
-# A process that the script leaves running keeps the channel open, so the end is said outright.
-_WRAPPER = f'bash -euo pipefail -c "$0"; code=$?; echo >&"${CHANNEL}"; exit $code'
 
 Answer = Callable[[str], str]
 
@@ -43,9 +43,9 @@ class CommandFailed(GrigriError):
 class Sandbox:
     def __init__(self, folder: Path, plan: init.Plan) -> None:
         """The sandbox takes over `folder`, and deletes it when it is closed."""
-        self._nsenter = _program("nsenter")
+        self._running = 0  # an answer may run commands of its own, while its script waits
         self._supervisor = subprocess.Popen(
-            [sys.executable, "-I", "-S", init.__file__],
+            _INIT,
             cwd=folder,
             env={"PATH": _SYSTEM_PATH, "PIVOT_ROOT": _program("pivot_root")},
             stdin=subprocess.PIPE,
@@ -79,16 +79,11 @@ class Sandbox:
 
     def run(self, script: str, variables: Mapping[str, str], answer: Answer = str) -> str:
         """Run bash, and return its output. A line on its channel gets the line `answer` gives."""
-        command = [
-            *(self._nsenter, f"--target={self._pid}", "--preserve-credentials"),
-            *("--user", "--mount", "--pid", "--uts", "--ipc"),
-            *("/usr/bin/setpriv", "--bounding-set=-sys_admin,-sys_ptrace"),
-            *("/bin/bash", "-c", f"umask 022; {_WRAPPER}", script),
-        ]
         ours, theirs = socket.socketpair()
+        entry = (*_INIT, self._pid, str(theirs.fileno()), "spare" if self._running else "end")
         with ours, theirs, tempfile.TemporaryFile("a+", errors="replace") as log:
             process = subprocess.Popen(
-                command,
+                [*entry, "/bin/bash", "-euo", "pipefail", "-c", script],
                 env={**variables, CHANNEL: str(theirs.fileno())},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -97,16 +92,19 @@ class Sandbox:
                 start_new_session=True,  # and so has no way to the user's terminal
             )
             theirs.close()
+            self._running += 1
             try:
                 _serve(ours, answer)
                 code = process.wait()
             except BaseException:
-                # nsenter must stay to reap its child, or the sandbox's end would wait for init to.
+                # It must stay to reap its child, or the sandbox's end would wait for init to.
                 assert self._supervisor.stdin
                 self._supervisor.stdin.close()
                 self._supervisor.stdin = None
                 process.wait()
                 raise
+            finally:
+                self._running -= 1
             log.seek(0)
             output = log.read()
         if code:

@@ -34,7 +34,11 @@ def inherited_variables() -> dict[str, str]:
 
 def is_index_setting(variable: str) -> bool:
     tool, _, option = variable.partition("_")
-    return tool in ("UV", "PIP") and bool(_OPTION.fullmatch(option.lower().replace("_", "-")))
+    return tool in ("UV", "PIP") and is_index_option(option.lower())
+
+
+def is_index_option(key: str) -> bool:
+    return bool(_OPTION.fullmatch(key.replace("_", "-")))
 
 
 def uv_files() -> list[Path]:
@@ -78,7 +82,7 @@ class Settings:
         for file in uv_files():
             document = read_toml(file)
             options |= document | document.get("pip", {})
-        kept = (key for key in options if _OPTION.fullmatch(key))
+        kept = filter(is_index_option, options)
         return "".join(f"{key} = {self._toml(options[key])}\n" for key in kept)
 
     def _toml(self, value: object) -> str:
@@ -94,7 +98,7 @@ class Settings:
         with contextlib.suppress(configparser.Error):  # pip itself will say what is wrong
             parser.read([*files, Path(os.environ.get("PIP_CONFIG_FILE", os.devnull))])
         options = {key: value for section in parser.values() for key, value in section.items()}
-        kept = (key for key in options if _OPTION.fullmatch(key.replace("_", "-")))
+        kept = filter(is_index_option, options)
         lines = (f"{key} = {self._moved(' '.join(options[key].split()))}\n" for key in kept)
         return "[global]\n" + "".join(lines)
 
