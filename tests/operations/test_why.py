@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from grigri.clouds.protocol import PermanentFailure
@@ -8,7 +10,7 @@ from grigri.wire.agent import ReportUnits, UnitProgress
 from grigri.wire.applications import Resolve
 from grigri.wire.machines import RetryProvisioning
 from grigri.wire.why import Why
-from tests.support.world import PLAIN, SIDECAR, endpoints
+from tests.support.world import PLAIN, SIDECAR, WEB, endpoints
 
 
 def test_a_healthy_model_has_no_cause_and_an_unknown_name_is_refused(world):
@@ -88,9 +90,10 @@ def test_a_blocked_charm_is_taken_at_its_word(world, message, suspects):
 
 def test_a_subordinate_with_no_principal_is_offered_one(world):
     world.deploy(PLAIN)
-    world.deploy(SIDECAR)
+    world.deploy(replace(SIDECAR, endpoints=SIDECAR.endpoints | WEB.endpoints))
     world.settle()
     (cause,) = world.call(Why()).causes
+    assert len(cause.evidence) == 1 and "charm's message" not in cause.advice
     assert cause.cures[0].startswith("grigri integrate sidecar:")
     assert cause.cures[0].endswith(" plain:juju-info")
 

@@ -68,39 +68,61 @@ def busy_cause(model: ModelScope, unit: Unit, link: Link) -> Cause:
 
 def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause:
     """For a charm that says it is blocked or waiting."""
-    evidence, cures = [], []
-    for endpoint in _suspects(model, application, link.message):
-        own = f"{application.name}:{endpoint.name}"
-        providers = list(_providers(model, application, endpoint))
-        could = ", ".join(providers[:5]) or "nothing in this model"
-        evidence.append(f"{own} ({endpoint.interface}) is not integrated; {could} could meet it")
-        cures += [f"grigri integrate {own} {provider}" for provider in providers[:1]]
+    evidence, cures = _matches(model, application, _suspects(model, application, link.message))
     wants = ["an endpoint above"] if evidence else []
     if model.meta(application).options:
         wants.append(f"a setting ('grigri config {application.name}')")
-    advice = "Follow the charm's message; its log may say more."
+    advice = f"Follow the charm's message; 'grigri debug-log -i {application.name}' may say more."
     if wants:
         advice += f" It may need {' or '.join(wants)}."
     severity: Severity = "blocked" if link.state == "blocked" else "waiting"
     summary = ": ".join(filter(None, [f"{application.name} is {link.state}", link.message]))
-    cause = Cause(severity, summary, (link,), tuple(evidence), advice=advice, cures=tuple(cures))
+    cause = Cause(severity, summary, (link,), evidence, advice=advice, cures=cures)
     if severity == "waiting":
         return cause
     return blame_local_cloud(model, cause, application.name, link.message)
+
+
+def no_principal_cause(model: ModelScope, application: Application) -> Cause:
+    name = application.name
+    link = Link(name, "application", "waiting", "a subordinate with no principal unit")
+    hosts = [each for each in _unmet(model, application) if each.scope == "container"]
+    evidence, cures = _matches(model, application, hosts)
+    advice = "It gets a unit beside each unit of an application that it is integrated with."
+    summary = f"{name} is waiting: {link.message}"
+    return Cause("waiting", summary, (link,), evidence, advice=advice, cures=cures)
 
 
 def lacks_something(status: CharmStatus) -> bool:
     return status.state in ("blocked", "waiting")
 
 
-def _suspects(model: ModelScope, application: Application, message: str) -> list[Endpoint]:
-    """The unmet endpoints that the message names, or else all that are not optional."""
+def _unmet(model: ModelScope, application: Application) -> list[Endpoint]:
     related = {side.endpoint.name for side in model.find(Side, application=application.name)}
     endpoints = model.meta(application).endpoints.values()
-    unmet = [each for each in endpoints if each.role == "requirer" and each.name not in related]
+    return [each for each in endpoints if each.role == "requirer" and each.name not in related]
+
+
+def _suspects(model: ModelScope, application: Application, message: str) -> list[Endpoint]:
+    """The unmet endpoints that the message names, or else all that are not optional."""
+    unmet = _unmet(model, application)
     words = set(re.findall(r"[\w-]+", message.lower()))
     named = [each for each in unmet if words & {each.name, each.interface}]
     return named or [each for each in unmet if not each.optional]
+
+
+def _matches(
+    model: ModelScope, application: Application, endpoints: list[Endpoint]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A line of evidence for each endpoint, and a cure for each that something can meet."""
+    evidence, cures = [], []
+    for endpoint in endpoints:
+        own = f"{application.name}:{endpoint.name}"
+        providers = list(_providers(model, application, endpoint))
+        could = ", ".join(providers[:5]) or "nothing in this model"
+        evidence.append(f"{own} ({endpoint.interface}) is not integrated; {could} could meet it")
+        cures += [f"grigri integrate {own} {provider}" for provider in providers[:1]]
+    return tuple(evidence), tuple(cures)
 
 
 def _providers(model: ModelScope, asker: Application, wanted: Endpoint) -> Iterator[str]:

@@ -17,6 +17,7 @@ from grigri.operations.why.charms import (
     hook_cure,
     lack_cause,
     lacks_something,
+    no_principal_cause,
 )
 from grigri.operations.why.machines import machine_cause, machine_chain, machine_link
 from grigri.operations.why.offers import saas_cause
@@ -111,8 +112,7 @@ class Inquiry:
         elif self._model.meta(application).subordinate and not self._model.exists(
             Unit, application=name
         ):
-            link = Link(name, "application", "waiting", "a subordinate with no principal unit")
-            self._keep(self._lack(name, link))
+            self._keep(no_principal_cause(self._model, application))
 
     def follow_relation(self, relation: Relation, *through: Link) -> None:
         """One that is being removed."""
