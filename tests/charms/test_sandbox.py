@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -13,6 +14,7 @@ import pytest
 import yaml
 
 from grigri.charms.build import build_charm
+from grigri.charms.environment import Environment
 from grigri.charms.sandbox.roots import host_base
 from grigri.charms.source import HOST_ARCH
 from grigri.domain.bases import Base, Runtime
@@ -175,6 +177,18 @@ def test_a_step_leaves_the_next_no_process_and_no_way_to_more_privileges(build):
     """
     capabilities = build(scripted(second, **{"override-pull": first}))["caps"].split()[1]
     assert int(capabilities, 16) & (1 << 21 | 1 << 19) == 0  # SYS_ADMIN and SYS_PTRACE
+
+
+def test_a_repository_that_cannot_be_fetched_is_named_and_brings_no_compilers(build, monkeypatch):
+    require(shutil.which("git"), "git")
+    monkeypatch.setattr(Environment, "prepare_compilers", lambda *_, **__: pytest.fail("compilers"))
+    files = {
+        "charmcraft.yaml": METADATA + "parts: {charm: {build-packages: [git]}}",
+        "requirements.txt": "spy @ git+file:///absent@main",
+    }
+    message = r'git cannot fetch "spy @ git\+file:///absent@main": .+; check that its repository'
+    with pytest.raises(GrigriError, match=message):
+        build(files)
 
 
 def test_a_dependency_that_needs_a_missing_python_names_it(build, publish_sdist):

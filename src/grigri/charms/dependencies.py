@@ -19,7 +19,7 @@ from grigri.charms.sandbox.settings import UV_FILE, is_index_setting
 from grigri.charms.sandbox.tools import TOOLS
 from grigri.charms.source import HOST_ARCH
 from grigri.charms.venv import Interpreter, Venv
-from grigri.domain.errors import GrigriError, Unsupported, failing_to, quoted
+from grigri.domain.errors import GrigriError, Unavailable, Unsupported, failing_to, quoted
 from grigri.domain.frozen import frozen
 
 _COMPILING = re.compile(
@@ -119,6 +119,9 @@ class _Builder:
                 self.environment.run(script)
                 return
             except CommandFailed as failure:
+                error = wheels.uv_failure(failure.output, version)
+                if isinstance(error, Unavailable):
+                    raise error from None  # no compiler mends a download
                 said = wheels.one_line(failure.output)
                 package = re.search(r"Failed to (?:download and )?build `([^`]+)`", said)
                 compiles = package is not None and _COMPILING.search(said) is not None
@@ -128,7 +131,6 @@ class _Builder:
                 declares = bool(self.part.build_packages)
                 may_help = needs_rust or (not has_compilers and (compiles or declares))
                 if not (package and can_compile and may_help):
-                    error = wheels.uv_failure(failure.output, version)
                     error.cure = error.cure or failure.cure
                     raise error from None
             self.environment.prepare_compilers(self.part, rust=needs_rust)
