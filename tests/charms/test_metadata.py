@@ -48,6 +48,10 @@ def parse(files):
     return parse_charm(Description.load(lambda name: files.get(name, "")))
 
 
+def test_a_version_that_bazaar_wrote_is_read_without_its_label():
+    assert parse({"version": "revision-id: web-146\ndate: today\n"}).version == "web-146"
+
+
 def test_endpoints_are_read_in_short_and_long_form():
     meta = parse(FULL)
     assert list(meta.endpoints.values()) == [

@@ -173,6 +173,17 @@ def test_rotation_is_asked_once_in_each_period_until_the_policy_is_never(related
     assert secret_hooks(related, "db/0") == ["rotate"] * 2
 
 
+def test_a_new_policy_may_bring_the_next_rotation_forward_but_never_puts_it_off(related):
+    commit(related, SecretChange("set", ID, rotation="monthly"))
+    skip(related, HOUR)
+    assert secret_hooks(related, "db/0") == ["rotate"]
+    skip(related, 5 * HOUR)
+    assert secret_hooks(related, "db/0") == ["rotate"]
+    commit(related, SecretChange("set", ID, rotation="hourly"))
+    skip(related, HOUR)
+    assert secret_hooks(related, "db/0") == ["rotate"] * 2
+
+
 def test_an_owner_is_reminded_of_an_expired_revision_until_it_removes_it(related):
     commit(related, SecretChange("set", ID, expires=related.now + 10))
     skip(related, 9)

@@ -83,7 +83,7 @@ def parse_charm(description: Description, *, python: str | None = None) -> Charm
         },
         lxd_profile=description.lxd_profile.raw or None,
         revision=_revision(description.revision),
-        version=description.version.partition("\n")[0][:256],
+        version=description.version.partition("\n")[0].removeprefix("revision-id: ")[:256],
     )
 
 

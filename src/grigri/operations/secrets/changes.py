@@ -79,10 +79,14 @@ def _set(model: ModelScope, unit: Unit, secret: Secret, change: SecretChange) ->
 
 
 def _set_rotation(model: ModelScope, secret: Secret, policy: str) -> None:
-    rotates = model.now + ROTATION_SECONDS[policy] if policy in ROTATION_SECONDS else None
-    model.update(secret, rotation=policy, rotates=rotates, rotation_notice=0)
-    if rotates:
-        model.schedule("secrets", secret.id, at=rotates)
+    """A new period may bring the next rotation forward, but never puts it off."""
+    if policy not in ROTATION_SECONDS:
+        model.update(secret, rotation=policy, rotates=None, rotation_notice=0)
+        return
+    rotates = model.now + ROTATION_SECONDS[policy]
+    rotates = min(rotates, secret.rotates or rotates)
+    model.update(secret, rotation=policy, rotates=rotates)
+    model.schedule("secrets", secret.id, at=rotates)
 
 
 def _grant(model: ModelScope, unit: Unit, change: SecretChange) -> None:
