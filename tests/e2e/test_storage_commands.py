@@ -17,6 +17,7 @@ SCRIPT = """
 case $hook in
 *-storage-*)
     where=$(storage-get location)
+    storage-get --help | grep -qxF -- "-s  (= $JUJU_STORAGE_ID)" # ops 2 reads this
     mountpoint -q "$where"
     echo "$hook $JUJU_STORAGE_ID" >> /root/ran ;;
 install | upgrade-charm | start) echo "$hook" >> /root/ran ;;

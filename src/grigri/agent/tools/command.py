@@ -84,7 +84,8 @@ class Tool:
         known = (*self.flags, *((_FORMAT, _OUTPUT) if self.prints else ()), HELP)
         flags, words = parse(caller.words, known)
         if "help" in flags:
-            return describe(self.name, self.usage, self.run.__doc__ or "", known)
+            summary = self.run.__doc__ or ""
+            return describe(self.name, self.usage, summary, known, _defaults(context))
         form = flags.get("format", self.default_format)
         if self.prints and form not in FORMATS:
             raise flags.invalid("format", f"unknown format {quoted(form)}")
@@ -121,3 +122,11 @@ def _write(path: Path, text: str) -> None:
         path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise Invalid(f"cannot write {quoted(path)}: {error.strerror}") from None
+
+
+def _defaults(context: HookContext) -> dict[str, str]:
+    """ops 2 learns which storage a hook is about from `storage-get --help`."""
+    return {
+        "s": context.hook.storage if context.hook else "",
+        "relation": context.relation.label if context.relation else "",
+    }

@@ -1,7 +1,7 @@
 """Hook tools' command lines, read as Juju reads them: flags anywhere, until `--`."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from grigri.domain.errors import GrigriError, Invalid, quoted
@@ -83,9 +83,15 @@ def parse(
     return given, arguments
 
 
-def describe(program: str, usage: str, summary: str, flags: Sequence[Flag]) -> str:
-    """What `--help` prints."""
-    options = "".join(f"{flag.spelling}\n    {flag.summary}\n" for flag in flags)
+def describe(
+    program: str, usage: str, summary: str, flags: Sequence[Flag], defaults: Mapping[str, str] = {}
+) -> str:
+    """What `--help` prints. `defaults`, by key, are in Juju's form, which libraries read."""
+    options = ""
+    for flag in flags:
+        default = defaults.get(flag.names[-1])
+        options += flag.spelling + (f"  (= {default})" if default else "")
+        options += f"\n    {flag.summary}\n"
     line = f"{program} [options] {usage}".rstrip()
     return f"Usage: {line}\n\nSummary:\n{summary}\n\nOptions:\n{options}"
 
