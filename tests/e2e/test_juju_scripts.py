@@ -33,6 +33,7 @@ def test_a_secrets_id_can_be_a_bare_key_in_a_query():
     ids = {new_secret_id() for _ in range(100)}
     assert len(ids) == 100
     assert all(each[0].isalpha() and is_secret_uri(each) for each in ids)
+    assert {each[-1] for each in ids} == {"0", "g"}  # Juju's parser refuses bits past twelve bytes
 
 
 def test_a_secrets_content_is_under_data_only_in_json(grigri):

@@ -31,8 +31,8 @@ _KEY = r"[a-z](?:-?[a-z0-9]){2,}"
 
 
 def new_secret_id() -> str:
-    """It starts with a letter, as Juju's do, so scripts can use it as a bare key in jq or yq."""
-    return "d" + base64.b32hexencode(os.urandom(12)).decode()[:19].lower()
+    """Twelve bytes, as Juju's clients check. It starts with a letter, for use as a key in jq."""
+    return "d" + base64.b32hexencode(os.urandom(12)).decode()[1:20].lower()
 
 
 def is_secret_uri(text: str) -> bool:

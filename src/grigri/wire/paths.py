@@ -6,9 +6,9 @@ CHARMS = "/v1/charms"
 RESOURCES = "/v1/resources"
 # GET the agent's zipapp.
 AGENT_SOFTWARE = "/v1/agent/software"
-# How a controller of any version begins to refuse a path that it lacks.
 # The header that names the settings whose defaults a client's environment replaces.
 REPLACED_DEFAULTS = "Grigri-Replaced-Defaults"
+# How a controller of any version begins to refuse a path that it lacks.
 UNKNOWN_REQUEST = "the controller does not know the request"
 
 
