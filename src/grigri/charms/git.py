@@ -15,14 +15,19 @@ def git_version(folder: Path) -> str:
         return ""
     # To see whether files have changed, git would run the programs that the checkout names.
     filters = _git(folder, {}, "config", "--name-only", "--get-regexp", r"^filter\.").splitlines()
-    disabled = dict.fromkeys(("core.fsmonitor", *filters), "") | {"core.hooksPath": os.devnull}
-    return _git(folder, disabled, "describe", "--dirty", "--always")
+    disabled = dict.fromkeys(("core.fsmonitor", *filters), "")
+    version = _git(folder, disabled, "describe", "--always")
+    # A submodule names programs of its own, so its files are not compared.
+    only_tracked = ("--porcelain", "--untracked-files=no", "--ignore-submodules=dirty")
+    is_dirty = version and _git(folder, disabled, "status", *only_tracked)
+    return f"{version}-dirty" if is_dirty else version
 
 
 def _git(folder: Path, settings: dict[str, str], *arguments: str) -> str:
     import subprocess
 
     variables = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+    variables |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": ""}  # no writing, no fetching
     variables["GIT_CONFIG_COUNT"] = str(len(settings))
     for number, (key, value) in enumerate(settings.items()):
         variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
