@@ -6,6 +6,7 @@ Proxies come from the environment. No message shows a credential.
 import contextlib
 import re
 import time
+import urllib.parse
 import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -41,7 +42,16 @@ class _Transient(Unavailable):
 
 
 def shown(url: httpx.URL | str) -> str:
-    return str(httpx.URL(url).copy_with(userinfo=b"", query=None, fragment=None))
+    return str(_url(url).copy_with(userinfo=b"", query=None, fragment=None))
+
+
+def sibling(url: str, name: str) -> str:
+    """The address of another file in the same folder."""
+    return str(_parsed(url).join(name))
+
+
+def file_name(url: str) -> str:
+    return _parsed(url).path.rpartition("/")[2]
 
 
 def request(method: str, url: str, *, most_bytes: int, **options: Any) -> tuple[int, bytes]:
@@ -128,11 +138,16 @@ def _response(method: str, address: str, **options: Any) -> Iterator[httpx.Respo
         raise _unreachable(url, error) from None
 
 
-def _parsed(address: str) -> httpx.URL:
+def _url(address: httpx.URL | str) -> httpx.URL:
     try:
-        url = httpx.URL(address)
+        urllib.parse.urlsplit(str(address))  # httpx would take a stray bracket for part of a name
+        return httpx.URL(address)
     except (httpx.InvalidURL, ValueError):
         raise Invalid("the address is not a valid URL") from None
+
+
+def _parsed(address: str) -> httpx.URL:
+    url = _url(address)
     if url.scheme not in ("http", "https") or not url.host:
         raise Invalid(f"cannot fetch {shown(url)}", cure="give an http or https URL")
     return url

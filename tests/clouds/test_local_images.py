@@ -201,6 +201,7 @@ def test_a_download_that_cannot_be_checked_leaves_nothing(grigri, mirror):
     mirror.files["/r/SHA256SUMS"] = f"{'0' * 64}  root.tar\n".encode()
     assert f"SHA-256 is {DIGEST}, not 000" in refusal("root.tar")
     assert 'does not list "other.tar"' in refusal("other.tar")
+    assert "is not a valid URL" in grigri.refused("add-image", "tiny@1", "http://[")
     assert list(grigri.data.glob("image-downloads/*")) == []
     assert kept(grigri) == []
 

@@ -6,7 +6,6 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
-from urllib.parse import urljoin, urlsplit
 
 from grigri import downloads
 from grigri.clouds.local.programs import find_program
@@ -24,7 +23,7 @@ _ARMOURED = re.compile(rb"-----BEGIN PGP PUBLIC KEY BLOCK-----.*?\n\s*\n(.*?)^[=
 
 def published_hash(url: str, base: Base, keys: Path | None) -> str:
     """With `keys`, the sums must be signed by Ubuntu or by a key in that folder."""
-    address, name = urljoin(url, "SHA256SUMS"), urlsplit(url).path.rpartition("/")[2]
+    address, name = downloads.sibling(url, "SHA256SUMS"), downloads.file_name(url)
     cure = "check image-metadata-url" if keys else "pass the tarball's hash with --sha256"
     sums = _get(address, cure)
     if keys:
