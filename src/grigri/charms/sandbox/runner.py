@@ -8,7 +8,6 @@ changes the files that the host then reads.
 import contextlib
 import json
 import os
-import pwd
 import re
 import shutil
 import socket
@@ -20,12 +19,12 @@ from pathlib import Path
 
 from grigri.charms.sandbox import init
 from grigri.domain.errors import GrigriError, Unsupported
+from grigri.id_maps import map_ids, subordinate_ids
 
 CHANNEL = "GRIGRI_CHANNEL"  # the variable that holds the descriptor on which a script asks
 
 _SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 _INIT = (sys.executable, "-I", "-S", init.__file__)
-_IDS = 65536
 _SHOWN = 400  # characters of a failed command's output
 
 Answer = Callable[[str], str]
@@ -66,9 +65,9 @@ class Sandbox:
         if complaint := supervisor.stdout.readline().strip():
             raise _no_sandbox(complaint)
         try:
-            _map_ids(supervisor.pid)
+            map_ids(supervisor.pid, os.geteuid(), os.getegid(), subordinate_ids(os.geteuid()))
             print(json.dumps(plan), file=supervisor.stdin, flush=True)
-        except (OSError, subprocess.CalledProcessError) as error:
+        except OSError as error:
             raise _no_sandbox(f"cannot map its users: {error}") from None
         if not (said := supervisor.stdout.readline().strip()).isdigit():
             raise _no_sandbox(said)
@@ -116,34 +115,6 @@ def _serve(channel: socket.socket, answer: Answer) -> None:
     with channel.makefile(errors="replace") as requests, contextlib.suppress(ConnectionError):
         while request := requests.readline().strip():
             channel.sendall(f"{answer(request)}\n".encode())
-
-
-def _map_ids(pid: int) -> None:
-    """The same ids as local machines have, since those own the files of an image."""
-    process, uid, gid = Path("/proc", str(pid)), os.geteuid(), os.getegid()
-    helpers = {"newuidmap": (uid, _spare_ids("subuid")), "newgidmap": (gid, _spare_ids("subgid"))}
-    if uid == 0:
-        (process / "uid_map").write_text(f"0 0 {_IDS}")
-        (process / "gid_map").write_text(f"0 0 {_IDS}")
-    elif all(spare and shutil.which(name) for name, (_, spare) in helpers.items()):
-        for name, (own, spare) in helpers.items():
-            command = f"{name} {pid} 0 {own} 1 1 {spare} {_IDS - 1}"
-            subprocess.run(command.split(), check=True, capture_output=True)
-    else:
-        (process / "setgroups").write_text("deny")
-        (process / "uid_map").write_text(f"0 {uid} 1")
-        (process / "gid_map").write_text(f"0 {gid} 1")
-
-
-def _spare_ids(table: str) -> str | None:
-    """The first of the user's subordinate ids, if there are enough."""
-    try:
-        owner = f"{os.geteuid()}|{re.escape(pwd.getpwuid(os.geteuid()).pw_name)}"
-        text = Path("/etc", table).read_text(errors="replace")
-    except (KeyError, OSError):
-        return None
-    ranges = re.findall(rf"(?m)^\s*(?:{owner}):(\d+):(\d+)", text)
-    return next((first for first, count in ranges if int(count) >= _IDS - 1), None)
 
 
 def _program(name: str) -> str:

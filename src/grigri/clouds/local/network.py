@@ -14,10 +14,11 @@ from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 
 from grigri.clouds.local.cgroups import Job
-from grigri.clouds.local.identities import SNAP_IDS, current_identity, has_id
+from grigri.clouds.local.identities import current_identity
 from grigri.clouds.local.programs import find_program, program, run, script_command
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.durable import write_durably
+from grigri.id_maps import SNAP_IDS, has_id
 
 BRIDGE = "br0"
 _POOL = IPv4Network("10.128.0.0/10")

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from grigri.clouds.local.identities import IDS, Identity, can_map_ids, spare_ids, unassigned_id
+from grigri.clouds.local.identities import Identity
 from grigri.clouds.local.keeper import APPARMOR_NAMESPACE
 from grigri.clouds.local.programs import find_program
+from grigri.id_maps import IDS, can_map_ids, spare_ids, unassigned_id
 
 Feature = Literal["machines", "users", "ports", "fuse", "apparmor"]
 

@@ -13,9 +13,9 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from grigri.clouds.local.identities import IDS
 from grigri.clouds.local.roots import within
 from grigri.domain.errors import Invalid, quoted
+from grigri.id_maps import IDS
 
 MOST_BYTES = 16 * 2**30
 MOST_ENTRIES = 500_000
