@@ -11,8 +11,8 @@ create-backup credentials dashboard debug-hooks debug-log default-credential def
 diff-bundle disable-user disabled-commands download enable-destroy-controller
 enable-ha enable-user export-bundle find find-offers grant-cloud help images info juju-shim
 kill-controller login logout machines model-constraints model-defaults models offers operations
-pack regions register reload-spaces remove-cloud remove-credential remove-image remove-user
-resources
+pack payloads regions register reload-spaces remove-cloud remove-credential remove-image
+remove-user resources
 restore-backup revoke-cloud scp secrets show-action show-application show-cloud show-controller
 show-credential show-machine show-model show-offer show-operation show-secret show-space
 show-status-log show-storage show-task show-unit show-user spaces ssh ssh-keys status storage

@@ -7,6 +7,7 @@ from grigri.store import migrations, snapshots
 from grigri.store.records.annotations import Annotations
 from grigri.wire.annotations import GetAnnotations, SetAnnotations
 from grigri.wire.applications import RemoveUnits
+from tests.support.old_stores import downgrade
 from tests.support.world import DB
 
 
@@ -31,9 +32,7 @@ def test_annotations_past_the_limit_change_nothing(world):
 @pytest.mark.parametrize("is_backup", [False, True])
 def test_a_store_of_the_first_format_is_migrated(world, is_backup):
     world.deploy(DB)
-    with migrations.changing_schema(world.database) as connection:
-        connection.exec_driver_sql("DROP TABLE annotations")
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0001'")
+    downgrade(world.database, "0001")
     if is_backup:
         with migrations.changing_schema(world.database) as connection:
             snapshots.load(connection, "0001", list(snapshots.dump(connection)))
