@@ -116,3 +116,10 @@ def test_a_local_charm_that_the_model_has_is_deployed_again_by_its_url(grigri, t
     )
     assert 'charm "local:demo-7" not found' in grigri.refused("deploy", "local:demo-7", "third")
     assert "Subnets: 1." in grigri.run("reload-spaces").stderr
+
+
+def test_an_application_is_named_by_its_metadata_and_not_by_the_store(grigri, hub):
+    hub.publish("listed", 1, {"metadata.yaml": METADATA.replace("demo", "inner")})
+    grigri("deploy", "listed", "--to=0")
+    applications = grigri.status()["applications"]
+    assert "inner" in applications and "listed" not in applications
