@@ -132,6 +132,16 @@ def test_dependencies_are_installed_once_however_the_code_changes(build):
     assert said == ["Installing dependencies for Python 3.10 on amd64"]
 
 
+def test_what_a_projects_own_settings_chose_is_not_given_to_another(build, tmp_path, monkeypatch):
+    (tmp_path / "own").mkdir()
+    write_wheel(tmp_path / "own", "alpha", "9.0")
+    with monkeypatch.context() as patch:
+        patch.delenv("UV_CONFIG_FILE")
+        own = {"requirements.txt": "alpha", "uv.toml": 'no-index = true\nfind-links = ["../own"]'}
+        assert installed(build(own)) == {"alpha-9.0"}
+    assert installed(build({"uv.toml": ""})) == {"alpha-2.0"}
+
+
 def test_an_edit_to_an_included_requirements_file_is_noticed(build):
     build({"requirements.txt": "-r more.txt", "more.txt": "alpha"})
     assert installed(build({"more.txt": "beta"})) == {"beta-1.0"}

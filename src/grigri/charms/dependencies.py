@@ -46,7 +46,7 @@ def dependency_files(
     install = _Builder(part, environment, version).install
     try:
         with failing_to(f"install part {quoted(part.name)}'s dependencies"):
-            if needed.is_projects and not python_allowed(needed.folder, version):
+            if needed.from_project and not python_allowed(needed.folder, version):
                 raise wheels.WrongPython(python_constraint(needed.folder), version)
             # What a sandbox built depends on the rest of the charm, and is not shared with others.
             # Nor does what was built on the host's root serve once the base has an image.

@@ -42,6 +42,9 @@ def with_permissions(files: Tree, permissions: list[Fields]) -> Tree:
     for spec in permissions:
         if not (text := spec.prose("mode")):
             continue
+        if isinstance(number := spec.raw["mode"], int) and number <= 0o777:
+            # Unquoted, 0644 reaches here as 420.
+            raise spec.invalid("it is ambiguous", "mode", cure='quote it, like "644"')
         try:
             mode = stat.S_IFREG | int(text, 8) & 0o755
         except ValueError:
@@ -64,9 +67,8 @@ def _through_links(pattern: list[str], links: dict[str, str]) -> list[list[str]]
         steps = link.split("/")
         head, rest = pattern[: len(steps)], pattern[len(steps) :]
         if rest and "**" not in head and len(steps) in matched(head, steps):
-            with contextlib.suppress(
-                Invalid
-            ):  # it leads outside, which the archive's check reports
+            # The archive's check reports a link that leads outside.
+            with contextlib.suppress(Invalid):
                 patterns.append([*steps_of(glob.escape(layout.resolve(link, links))), *rest])
     return patterns
 

@@ -41,6 +41,8 @@ def project_variables(name: str, platform: str, build_on: str, build_for: str) -
 def resolved(spec: Fields, variables: Mapping[str, str]) -> Fields:
     settings = {}
     for key, value in spec.raw.items():
+        if _holds_nul(value):  # no path, argument or variable can
+            raise spec.invalid("it holds a NUL character", key)
         if isinstance(value, list) and any(map(_selector, value)):
             chosen = _chosen(value, variables, spec, key)
             value = chosen if _LISTS.fullmatch(key) else next(iter(chosen), None)
@@ -49,11 +51,16 @@ def resolved(spec: Fields, variables: Mapping[str, str]) -> Fields:
     return spec.holding(settings)
 
 
+def _holds_nul(value: object) -> bool:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    return any(map(_holds_nul, value)) if isinstance(value, list) else "\0" in str(value)
+
+
 def _selector(item: object) -> re.Match[str] | None:
-    is_statement = isinstance(item, dict) and len(item) == 1
-    return (
-        _SELECTOR.fullmatch(next(iter(item))) if isinstance(item, dict) and is_statement else None
-    )
+    if isinstance(item, dict) and len(item) == 1:
+        return _SELECTOR.fullmatch(next(iter(item)))
+    return None
 
 
 def _chosen(items: Any, variables: Mapping[str, str], spec: Fields, key: str) -> list[Any]:

@@ -47,6 +47,12 @@ def forbids_wheels(folder: Path) -> bool:
     return any(each.get("no-binary") in (True, [":all:"]) for each in _settings_in(folder))
 
 
+def project_settings(folder: Path) -> list[dict[str, Any]]:
+    """All that uv may find, as it also looks in the folders above."""
+    places = (folder.resolve(), *folder.resolve().parents)
+    return [settings for place in places for settings in _settings_in(place) if settings]
+
+
 def _are_plain(text: str, folder: Path, seen: set[Path]) -> bool:
     text = re.sub(r"(?m)(?:^|[ \t])#.*", "", text).replace("\\\n", " ")
     for line in re.sub(r"[ \t]--hash[ =]\S+", "", text).split("\n"):
@@ -75,13 +81,8 @@ def _is_plain_file(file: Path, seen: set[Path]) -> bool:
 
 
 def _has_harmless_settings(folder: Path) -> bool:
-    """uv also looks for them in the folders above."""
-    return all(
-        is_index_option(key) or _HARMLESS_SETTING.fullmatch(key)
-        for place in (folder.resolve(), *folder.resolve().parents)
-        for settings in _settings_in(place)
-        for key in settings.keys() - {"pip"}
-    )
+    keys = {key for settings in project_settings(folder) for key in settings} - {"pip"}
+    return all(is_index_option(key) or _HARMLESS_SETTING.fullmatch(key) for key in keys)
 
 
 def _settings_in(folder: Path) -> list[dict[str, Any]]:

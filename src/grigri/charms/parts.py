@@ -190,8 +190,6 @@ def _source(plugin: str, spec: Fields, project: Path) -> tuple[SourceKind, Path]
     if plugin == "nil" and not spec.has("source"):
         return "none", project
     source, kind = spec.text("source", "."), spec.text("source-type")
-    if "\0" in source:
-        raise spec.invalid("invalid source", "source")
     if kind == "file" and source.startswith(("http://", "https://")):
         return "file", project
     path = (project / source).resolve()

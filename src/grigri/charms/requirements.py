@@ -19,7 +19,7 @@ class Requirements:
     constraint_files: tuple[str, ...] = ()
     pins: tuple[str, ...] = ()
     lock_options: tuple[str, ...] | None = None  # for `uv export`, where uv.lock decides
-    is_projects: bool = False  # they are pyproject.toml's, whose Python version then holds too
+    from_project: bool = False  # they are pyproject.toml's, whose Python version then holds too
     is_complete: bool = False  # a lock has named every package, so none is to be added
 
     def with_packages(self, *packages: str) -> "Requirements":
@@ -80,11 +80,11 @@ def _uv(part: Part) -> Requirements:
         *(f"--group={group}" for group in part.spec.texts("uv-groups")),
     )
     if (part.folder / "uv.lock").is_file():
-        return Requirements(part.folder, lock_options=options, is_projects=True, is_complete=True)
+        return Requirements(part.folder, lock_options=options, from_project=True, is_complete=True)
     if options:
         raise part.spec.invalid("uv-extras and uv-groups need a uv.lock", cure="run 'uv lock'")
     declares = project.get("dependencies") or "dependencies" in str(project.get("dynamic"))
-    return Requirements(part.folder, (PYPROJECT,) if declares else (), is_projects=True)
+    return Requirements(part.folder, (PYPROJECT,) if declares else (), from_project=True)
 
 
 def _poetry(part: Part) -> Requirements:
@@ -92,7 +92,7 @@ def _poetry(part: Part) -> Requirements:
 
     packages, pins = locked_packages(part)
     return Requirements(
-        part.folder, packages=packages, pins=pins, is_projects=True, is_complete=not pins
+        part.folder, packages=packages, pins=pins, from_project=True, is_complete=not pins
     )
 
 

@@ -18,6 +18,7 @@ from grigri.charms import tree
 from grigri.charms.cache import cached
 from grigri.charms.context import Progress
 from grigri.charms.documents import read_text
+from grigri.charms.host_installs import project_settings
 from grigri.charms.ignore import source_files
 from grigri.charms.layout import needs_compiled
 from grigri.charms.pythons import python_allowed
@@ -31,9 +32,9 @@ OLDEST_PYTHON = "3.10"  # the oldest that the agent runs on
 _RECIPE = 2  # raise it when the same requirements come to give another folder
 _OWN_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _LOCAL_REFERENCE = re.compile(
-    r"(?m)^[ \t]*(?:-[rcef]|--(?:requirement|constraint|editable|find-links)|[./])"
+    r"(?m)^[ \t]*(?:-[rcef]|--(?:requirement|constraint|editable)|[./])"
     r"|^[\w.-]+(?:/|\.whl|\.tar\.gz)|file:|@ \.|\b(?:path|directory|workspace) = |\bdynamic = "
-    r'|editable = "(?!\.")'
+    r'|editable = "(?!\.")|find-links'
 )
 
 # Given the requirements, a version of Python and an architecture, it fills a folder.
@@ -92,7 +93,7 @@ class Venv:
     def _may_run_on_older(self) -> bool:
         if not self._python.portable or self._python.version == OLDEST_PYTHON:
             return False
-        return not self._needed.is_projects or python_allowed(self._needed.folder, OLDEST_PYTHON)
+        return not self._needed.from_project or python_allowed(self._needed.folder, OLDEST_PYTHON)
 
     def _entry(self, variant: object) -> Path:
         return (
@@ -110,6 +111,8 @@ def _files(folder: Path) -> tree.Tree:
 
 def _inputs(needed: Requirements) -> object:
     texts = [read_text(needed.folder / name) for name in needed.inputs]
+    # Or one project's index would decide what another gets for the same names.
+    texts += map(repr, project_settings(needed.folder))
     # Requirements that point at other files depend on those too.
     if _LOCAL_REFERENCE.search("\n".join((*texts, *needed.packages, *needed.pins))):
         texts.append(tree.digest(source_files(needed.folder)))
