@@ -2,7 +2,7 @@
 
 import pytest
 
-from grigri.charms.scripts import only_installs_toolchain, only_moves_files
+from grigri.charms.scripts import is_toolchain, only_installs_toolchain, only_moves_files
 
 UV = "https://astral.sh/uv/0.9.5/install.sh"
 
@@ -57,9 +57,15 @@ def test_any_other_work_makes_a_script_run(script):
     [
         ("rustup default stable; craftctl default; cp a $CRAFT_PART_INSTALL", True),
         ("git describe --always > version", True),
+        ("wget https://example.com/a.tar; tar xf a.tar; sed -i s/a/b/ a.json", True),
         ("cp /usr/lib/libpq.so .", False),
         ("make", False),
     ],
 )
 def test_a_script_that_only_moves_files_needs_no_compilers(script, expected):
     assert only_moves_files(script) == expected
+
+
+@pytest.mark.parametrize("package", ["cargo", "cargo-1.85", "rustc-1.85", "rustup"])
+def test_rust_is_a_toolchain_in_any_version(package):
+    assert is_toolchain(package)

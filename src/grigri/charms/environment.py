@@ -126,11 +126,12 @@ class Environment:
         texts = [text for part in self._parts for text in part.scripts.values()]
         called = {command[0] for text in texts for command in scripts.commands_of(text)}
         compiles = not all(map(scripts.only_moves_files, texts))
+        used = called & {"curl", "wget"}
         for part in self._parts:
             wanted = part.build_packages
             if not compiles and (part.is_python or part.skipped_steps):
                 wanted = [name for name in wanted if not scripts.is_for_compiling(name)]
-                wanted = [name for name in wanted if not scripts.is_toolchain(name)]
+                wanted = [name for name in wanted if name in used or not scripts.is_toolchain(name)]
             self.install(wanted, part)
             if part.scripts:
                 needed = called if compiles else called & {"git"}

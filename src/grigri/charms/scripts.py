@@ -24,7 +24,7 @@ _SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
 _PREFIX = re.compile(r"if|then|elif|else|fi|do|done|[!{}]|sudo|env|time|\w+=.*", re.DOTALL)
 _TOOL = re.compile(
     r"(?:python3-)?(?:pipx?|setuptools(?:-rust)?|wheel|venv|poetry(?:-core|-plugin-[\w-]+)?)"
-    r"|uvx?|astral-uv|rust(?:c|up|-all)|cargo|curl|wget|ca-certificates"
+    r"|uvx?|astral-uv|rustup|(?:rustc|rust-all|cargo)(?:-[\d.]+)?|curl|wget|ca-certificates"
 )
 _COMPILER = re.compile(r".*-dev|build-essential|pkg-?conf(?:ig)?|g(?:cc|\+\+)|c?make|openssl")
 _INSTALL = re.compile(
@@ -46,6 +46,7 @@ _PLACEMENT = re.compile(r"\b(?:\w+_INSTALL_DIR|UV_UNMANAGED_INSTALL|POETRY_HOME|
 _OUTPUT = re.compile(r"CRAFT_(?:PART_INSTALL|STAGE|PRIME)")
 _FILE_PROGRAM = re.compile(
     r"cat|cd|chmod|cp|craftctl|date|find|git|grep|ln|ls|mkdir|mv|printf|rm|sed|tee|touch|>"
+    r"|curl|wget|tar|gunzip|unzip|install|sha\d+sum"
 )
 
 
