@@ -172,6 +172,15 @@ def test_a_packed_charm_also_has_what_an_older_python_needs(build, tmp_path):
     assert read_charm(archive).python is None
 
 
+def test_an_archive_for_several_bases_gets_the_python_of_the_one_that_it_is_built_on(tmp_path):
+    old, built, new = (f"{{name: ubuntu, channel: '{each}.04'}}" for each in (16, 22, 24))
+    bases = f"bases: [{{build-on: [{built}], run-on: [{old}, {new}, {built}]}}]"
+    files = CHARM | {"charmcraft.yaml": METADATA + bases, "requirements.txt": "native"}
+    folder = write_folder(tmp_path / "charm", files)
+    [archive] = pack(folder, output=tmp_path, cache=tmp_path / "cache", progress=id)
+    assert read_charm(archive).python == "3.10"
+
+
 def test_a_project_for_another_python_is_refused_with_the_cure(tmp_path):
     files = {"pyproject.toml": project("alpha").replace(">=3.10", ">=3.12")}
     runtime = Runtime(Base("debian", "12"), "3.11", "amd64", cure="add the image")

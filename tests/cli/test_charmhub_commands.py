@@ -83,10 +83,10 @@ def test_info_has_jujus_keys(run, document):
 
 def test_info_narrows_to_a_platform(run):
     line = ("info", "db", "--base", "ubuntu@24.04", "--arch", "arm64", "--channel", "edge")
-    about, _, releases = run(*line, "--config").out.rpartition("\n\n")
-    assert yaml.safe_load(about)["supports"] == "ubuntu@22.04"
-    assert list(yaml.safe_load(about)["config"]["settings"]) == ["port"]
-    rows = [row.split()[:2] for row in releases.splitlines()[1:]]
+    about = yaml.safe_load(run(*line, "--config").out)
+    assert about["supports"] == "ubuntu@22.04"
+    assert list(about["config"]["settings"]) == ["port"]
+    rows = [row.split()[:2] for row in about["channels"].splitlines()[1:]]
     assert rows == [["14/stable", "v2"], ["14/edge", "v5"]]
 
 

@@ -46,7 +46,7 @@ def test_the_controller_is_listed_and_shown(cli):
 def test_the_next_command_restarts_a_killed_controller(cli):
     killed = cli.controller_pid("dev")
     os.kill(killed, signal.SIGKILL)
-    assert 'Model "main" is empty' in cli.run("status").stderr
+    assert 'Model "admin/main" is empty' in cli.run("status").stderr
     assert cli.controller_pid("dev") != killed
 
 

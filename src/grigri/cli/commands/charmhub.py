@@ -133,4 +133,4 @@ def download(args: Arguments) -> None:
     with contextlib.suppress(shutil.SameFileError):  # It is in a folder store already.
         shutil.copyfile(fetched, target)
     terminal.note(f'Fetched {kind} "{url.name}", revision {revision}')
-    terminal.note(f"Install it with: grigri deploy {os.path.join(os.curdir, target)}")
+    terminal.note(f"Install it with: {terminal.program} deploy {os.path.join(os.curdir, target)}")

@@ -67,7 +67,7 @@ def status(args: Arguments) -> None:
             document = _fetch_patiently(client, args)
             if args.watch and terminal.is_screen:
                 terminal.write(_CLEAR_SCREEN)
-            _show_status(args, document, color)
+            _show_status(args, document, client.model, color)
             if not args.watch:
                 return
             time.sleep(args.watch)
@@ -107,7 +107,7 @@ def _fetch_patiently(client: Client, args: Arguments) -> Document:
     return _fetch(client, args.words, args.utc)
 
 
-def _show_status(args: Arguments, document: Document, color: bool) -> None:
+def _show_status(args: Arguments, document: Document, model: str, color: bool) -> None:
     relations = document.pop("relations", [])
 
     def render() -> str:
@@ -127,7 +127,7 @@ def _show_status(args: Arguments, document: Document, color: bool) -> None:
         if args.words:
             terminal.note(f"Nothing matched specified filter{'s' * (len(args.words) > 1)}.")
         elif args.format == "tabular":
-            terminal.note(f"\nModel {quoted(document['model']['name'])} is empty.")
+            terminal.note(f"\nModel {quoted(args.model or model)} is empty.")
     elif args.format == "tabular" and _shows_trouble(document):
         from grigri.cli.render.commands import in_model
 

@@ -1,5 +1,6 @@
 """What `find` and `info` show of a store's listings, under Juju's keys."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from grigri.charms.charmhub.listings import Build, Listing
@@ -68,7 +69,8 @@ def info_text(listing: Listing, builds: Sequence[Build], *, with_config: bool) -
         "config": with_config and "config" in charm and {"settings": charm["config"]["options"]},
     }
     headers = ("Channel", "Version", "Released", "Revision", "Size", "Architectures", "Bases")
-    return f"{to_yaml(_present(**about))}\n{table(headers, map(_row, _in_order(builds)))}"
+    channels = textwrap.indent(table(headers, map(_row, _in_order(builds))), "  ")
+    return f"{to_yaml(_present(**about))}channels: |\n{channels}"
 
 
 def _identity(listing: Listing) -> Document:
