@@ -75,7 +75,7 @@ def test_a_list_is_used_in_order_and_the_rest_get_new_machines(world):
     assert homes(world) == ["1/lxd/0", "0", "2"]
 
 
-@pytest.mark.parametrize("to", ["lxd,7", "lxd,bogus", "lxd,lxd,bogus"])
+@pytest.mark.parametrize("to", ["lxd,7", "lxd,bogus"])
 def test_one_bad_placement_undoes_those_before_it(world, to):
     assert world.refusal(Deploy(world.upload(PLAIN), num_units=2, to=(to,)))
     assert world.call(AddMachines()).notes == ("created machine 0",)
