@@ -42,6 +42,7 @@ def test_names_and_indexes_are_installed_on_the_host(tmp_path, files):
         {"pyproject.toml": PROJECT + '[tool.uv."sources"]'},
         {"r": "a", "pyproject.toml": "tool.uv.no-binary-package = ['a']"},
         {"r": "a", "uv.toml": "[pip]\nno-binary = ['a']"},
+        {"r": "a", "uv.toml": "no-binary = true\nindex-url = 'https://a.test/simple'"},
         {"r": "a", "uv.toml": "cache-dir = '/etc'"},
         {"r": "a", "../uv.toml": "no-binary-package = ['a']"},
     ],

@@ -1,5 +1,7 @@
 """`charm-libs`, from the stand-in for Charmhub and from a folder."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from grigri.charms.build import pack
@@ -35,6 +37,13 @@ def test_the_declared_version_is_packed_and_the_source_is_unchanged(library, hub
     assert not (tmp_path / "c/lib").exists()
     hub.canned = (500, "")
     assert library(hub.url, "'1.2'") == "# 1.2"
+
+
+def test_the_newest_patch_is_asked_for_again_each_day(library, hub, monkeypatch):
+    assert library(hub.url) == "# 1.10"
+    hub.publish_library("my-db", "client", 1, 11, "# 1.11")
+    monkeypatch.setattr("grigri.charms.libraries.time", Mock(strftime=lambda _: "another day"))
+    assert library(hub.url) == "# 1.11"
 
 
 def test_a_library_in_the_source_is_kept(library):

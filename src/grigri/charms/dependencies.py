@@ -9,7 +9,7 @@ from pathlib import Path
 from grigri.charms import tree, wheels
 from grigri.charms.environment import Environment, exports, in_folder
 from grigri.charms.grammar import HOME
-from grigri.charms.host_installs import forbids_wheels
+from grigri.charms.host_installs import overrides_no_binary
 from grigri.charms.ignore import pulled_files
 from grigri.charms.parts import Part
 from grigri.charms.pythons import python_allowed, python_constraint
@@ -86,7 +86,7 @@ class _Builder:
             *wheels.write_lists(listed, needed, scratch, seen_as),
             *(f"--target={seen_as}/venv", *wheels.QUIET),
         ]
-        if forbids_wheels(needed.folder):
+        if overrides_no_binary(needed.folder):
             arguments.append(f"--config-file={HOME}/{UV_FILE}")
         preamble = in_folder(environment.inside(self._source_in(scratch))) + exports(self.part)
         command = f'{TOOLS}/uv {shlex.join(arguments)} --python="$GRIGRI_PYTHON"'

@@ -38,13 +38,19 @@ def may_install_on_host(needed: Requirements, listed: str) -> bool:
     return (
         _are_plain("\n".join((listed, *needed.pins)), folder, seen)
         and all(_is_plain_file(file, seen) for file in files)
-        and (forbids_wheels(folder) or _has_harmless_settings(folder))
+        and (overrides_no_binary(folder) or _has_harmless_settings(folder))
     )
 
 
-def forbids_wheels(folder: Path) -> bool:
-    """Whether the project has uv compile everything. Only another config file overrides that."""
-    return any(each.get("no-binary") in (True, [":all:"]) for each in _settings_in(folder))
+def overrides_no_binary(folder: Path) -> bool:
+    """Whether wheels are installed though the project has uv compile everything.
+
+    That takes another config file, so it is not done where the project's own names an index.
+    """
+    tables = _settings_in(folder)
+    if any(is_index_option(key) for settings in project_settings(folder) for key in settings):
+        return False
+    return any(settings.get("no-binary") in (True, [":all:"]) for settings in tables)
 
 
 def project_settings(folder: Path) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import time
 import zipfile
 from collections.abc import Iterator
 from functools import partial
@@ -79,7 +80,8 @@ def _content(library: Library, context: Context) -> bytes:
         context.progress(f"Downloading the charm library {library}")
         draft.write_bytes(_fetch(library, url))
 
-    key = hashlib.sha256(f"{url} {library}".encode()).hexdigest()[:32]
+    day = time.strftime("%F") if library.patch is None else ""  # the newest patch may change
+    key = hashlib.sha256(f"{url} {library} {day}".encode()).hexdigest()[:32]
     return cached(context.cache / "libraries" / key, download).read_bytes()
 
 

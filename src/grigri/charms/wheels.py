@@ -12,7 +12,7 @@ from pathlib import Path
 
 import uv
 
-from grigri.charms.host_installs import forbids_wheels, may_install_on_host
+from grigri.charms.host_installs import may_install_on_host, overrides_no_binary
 from grigri.charms.requirements import Requirements
 from grigri.charms.sandbox.settings import inherited_variables, uv_files
 from grigri.charms.source import HOST_ARCH
@@ -45,7 +45,7 @@ def install_wheels(needed: Requirements, version: str, arch: str, target: Path) 
     with tempfile.TemporaryDirectory() as scratch:
         arguments = install_arguments(needed, version, arch)
         arguments += write_lists(listed, needed, Path(scratch), scratch)
-        if forbids_wheels(needed.folder):
+        if overrides_no_binary(needed.folder):
             arguments.append(f"--config-file={next(reversed(uv_files()), os.devnull)}")
         _uv(needed.folder, version, *arguments, f"--target={target}", "--only-binary=:all:")
 
