@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from grigri.domain.bases import parse_base
+from grigri.domain.bases import base_of_series, parse_base
 from grigri.domain.charm import Option, OptionType
 from grigri.domain.config import coerce_option
 from grigri.domain.constraints import parse_size_mib
@@ -76,6 +76,7 @@ _NO_PROXY = Setting("127.0.0.1,localhost,::1", _one_line)
 _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "agent-metadata-url": "",
     "agent-stream": "released",
+    "backup-dir": "",
     "container-image-stream": "released",
     "container-networking-method": "",
     "development": False,
@@ -86,6 +87,11 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "ignore-machine-addresses": False,
     "image-stream": "released",
     "logforward-enabled": False,
+    "logging-output": "",
+    "net-bond-reconfigure-delay": 17,
+    "num-container-provision-workers": 4,
+    "num-provision-workers": 16,
+    "provisioner-harvest-mode": "destroyed",
     "proxy-ssh": False,
     "secret-backend": "auto",
     "ssl-hostname-verification": True,
@@ -170,13 +176,27 @@ def cloud_settings(config: Mapping[str, Any]) -> dict[str, str]:
 def parse_model_config(given: Mapping[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
     """Typed and checked values, from typed ones or from text."""
     parsed = {}
-    for key, raw in given.items():
+    for key, raw in _with_base_for_series(given).items():
         setting = setting_named(key)
         with failing_to(f"set {key}"):
             value = parsed[key] = parse_setting(key, setting, raw)
         if not setting.effective and value != setting.default:
             warn(f"the model setting {key} has no effect in grigri")
     return parsed
+
+
+def _with_base_for_series(given: Mapping[str, Any]) -> dict[str, Any]:
+    """`default-series` is Juju's older way to set `default-base`."""
+    settings = dict(given)
+    if series := settings.pop("default-series", None):
+        with failing_to("set default-series"):
+            base = str(base_of_series(str(series)))
+            if (settings.get("default-base") or base) != base:
+                raise Invalid("default-base is also being set", cure="give only one of them")
+        settings["default-base"] = base
+    elif "default-series" in given:
+        settings.setdefault("default-base", "")
+    return settings
 
 
 def parse_setting(key: str, setting: Setting, raw: object) -> object:

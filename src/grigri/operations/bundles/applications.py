@@ -146,7 +146,7 @@ def _follow_trust(
     else:
         raise Invalid(
             "it asks for the cloud's credential",
-            cure="add --trust to grant that, or --force to deploy it without",
+            cure="repeat the deploy command with the --trust argument, or --force to go without",
         )
 
 
