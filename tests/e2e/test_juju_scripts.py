@@ -60,6 +60,12 @@ def test_a_failed_relation_hook_names_the_other_endpoint(grigri, tmp_path):
     assert unit["workload-status"]["message"] == 'hook failed: "in-relation-created" for db:out'
 
 
+def test_a_channel_for_a_local_charm_gets_a_warning(grigri, tmp_path):
+    done = grigri.run("deploy", write_shell_charm(tmp_path), "--channel=stable")
+    assert "WARNING --channel has no effect on a local charm" in done.stderr
+    assert grigri.json("status")["applications"]["demo"]["charm-origin"] == "local"
+
+
 def test_models_gives_the_users_own_access(grigri):
     listed = grigri.json("models")["models"]
     assert {(each["access"], each["last-connection"]) for each in listed} == {("admin", "just now")}

@@ -19,6 +19,7 @@ from grigri.cli.command import (
 from grigri.cli.first_use import model_client
 from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
 from grigri.cli.ssh_hosts import introduce_hosts
+from grigri.cli.terminal import terminal
 from grigri.client.charm_sources import (
     Located,
     download,
@@ -122,13 +123,19 @@ def _charm_name(args: Arguments, located: Located | None) -> str:
     return args.words[0].removeprefix("local:").rpartition("/")[2].rpartition("-")[0]
 
 
+def _check_local(args: Arguments, what: str) -> None:
+    flags.refuse_flags(args, "revision", what)
+    if args.channel:  # Juju ignores it, so scripts pass it whatever they deploy.
+        terminal.warn(f"--channel has no effect on {what}")
+
+
 def _locate(args: Arguments, wish: ChooseRuntime) -> Located | None:
     """None for a charm that the model has already."""
     if is_held(args.words[0]):
-        flags.refuse_flags(args, "channel revision", "a local charm")
+        _check_local(args, "a local charm")
         return None
     if path := local_path(args.words[0]):
-        flags.refuse_flags(args, "channel revision", "a local charm or bundle")
+        _check_local(args, "a local charm or bundle")
         return Located(path)
     with model_client(args.model, dry_run=args.dry_run) as client:
         introduce_hosts(client, wish.to, args)  # Their bases decide which revision is fetched.
