@@ -182,9 +182,7 @@ def test_an_instance_that_is_not_listed_yet_is_neither_lost_nor_launched_again(e
     assert cloud.find(spec.token) == cloud.instances() == [instance]
 
     assert provider(ec2).find(spec.token) == []
-    with pytest.raises(PassingFailure, match="IdempotentParameterMismatch"):
-        provider(ec2).launch(spec)
-    assert len(ec2.instances()) == 1
+    assert provider(ec2).launch(spec).id == instance.id
     with pytest.raises(PassingFailure, match="IdempotentParameterMismatch"):
         provider(ec2).launch(replace(spec, user_data="#cloud-config\nother: true"))
     assert len(ec2.instances()) == 1
@@ -284,7 +282,9 @@ def test_an_account_on_the_free_plan_gets_an_eligible_type(ec2, cloud):
     spec = machine()
     instance = cloud.launch(spec)
     assert ec2.launches[instance.id]["InstanceType"] == "t3.micro"
-    assert provider(ec2).launch(spec).id == instance.id
+    with pytest.raises(PassingFailure, match="IdempotentParameterMismatch"):
+        provider(ec2).launch(spec)
+    assert len(ec2.instances()) == 1
 
 
 @pytest.mark.parametrize("constraints", ["mem=16G", "instance-type=m5.large"])
