@@ -22,9 +22,10 @@ from grigri.charms.tree import Entry, Tree
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 
 # `charm proof` and `charm build` exit with 100 for warnings. Where it sees CRAFT_PART_NAME,
-# charm-tools has apt install what it has here already.
+# charm-tools has apt install what it has here already. It builds Cython from source just to read
+# other packages' metadata, and Cython's own C extensions take many minutes.
 _CHARM_BUILD = """\
-export CRYPTOGRAPHY_OPENSSL_NO_LEGACY=true; unset CRAFT_PART_NAME
+export CRYPTOGRAPHY_OPENSSL_NO_LEGACY=true NO_CYTHON_COMPILE=true; unset CRAFT_PART_NAME
 tool() {{ charm "$@" || {{ code=$?; ((code == 100)) || exit $code; }}; }}
 tool proof
 built=$(mktemp -d); ln -s "$CRAFT_PART_INSTALL" "$built/$CRAFT_PROJECT_NAME"
