@@ -122,7 +122,7 @@ def test_each_image_has_ubuntus_codename_and_python_and_debians_programs_work(si
     script = """
         lsb_release -cs
         python3 -c 'import ctypes, sqlite3, ssl, sys, yaml; print("%d.%d" % sys.version_info[:2])'
-        cloud-init --version > /dev/null && echo works
+        python3 -c 'import distutils.version' && cloud-init --version > /dev/null && echo works
     """
     assert site.shell("0", script).split() == ["noble", "3.12", "works"]
     assert site.shell("1", script).split() == ["jammy", "3.10", "works"]

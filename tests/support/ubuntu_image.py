@@ -120,7 +120,9 @@ ln -s $(uname -m)-linux-gnu/libtinfo.so.6 usr/lib/libtinfow.so.6
 rm -r $library/idlelib $library/tkinter $library/turtledemo $library/lib-dynload/_tkinter*
 rm -rf $library/lib-dynload/_test* $library/lib-dynload/nis.* $library/config-*/*.a
 find $library/site-packages -mindepth 1 -maxdepth 1 ! -iname '*yaml*' -exec rm -r {} +
-echo /usr/lib/python3/dist-packages > $library/site-packages/debian.pth
+# With its own .pth files: reactive charms import the distutils that setuptools lends in that way.
+echo 'import site; site.addsitedir("/usr/lib/python3/dist-packages")' \
+    > $library/site-packages/debian.pth
 [ $python = 3.10 ] || echo '[externally-managed]' > $library/EXTERNALLY-MANAGED
 LD_LIBRARY_PATH=../conda/lib usr/bin/python3 -I -m compileall -f -q -x lib2to3 -d /$library $library
 
