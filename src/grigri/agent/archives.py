@@ -155,7 +155,12 @@ def unpack(archive: Path, folder: Path) -> None:
             elif not entry.is_dir():
                 with zipped.open(entry) as source, path.open("wb") as file:
                     shutil.copyfileobj(source, file)
-                    runs = mode & 0o111 or name.parts[0] in ("dispatch", "hooks")
+                    runs = mode & 0o111 or _is_hook(name)
                     os.fchmod(file.fileno(), 0o755 if runs else 0o644)
     for path, target in links.items():
         path.symlink_to(os.fsdecode(target))
+
+
+def _is_hook(name: PurePosixPath) -> bool:
+    """Nothing deeper counts: a reactive charm runs every executable under hooks/relations."""
+    return str(name) == "dispatch" or str(name.parent) == "hooks"
