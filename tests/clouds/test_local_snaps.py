@@ -42,7 +42,7 @@ fi
 """
 # What snapd leaves on a disk.
 SNAP_FILES = """
-    snap var/snap var/lib/snapd etc/passwd etc/group etc/udev/rules.d/70-snap.*
+    snap var/snap var/lib/snapd etc/passwd etc/shadow etc/group etc/udev/rules.d/70-snap.*
     etc/systemd/system/snap[-.]* etc/systemd/system/*.wants/snap[-.]*
 """
 
