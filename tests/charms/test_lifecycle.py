@@ -90,6 +90,11 @@ def test_a_failing_script_is_named_and_leaves_no_archive(packed, tmp_path, scrip
     assert list(tmp_path.glob("*.charm")) == []
 
 
+def test_a_script_that_misses_the_repository_is_told_why(packed):
+    with pytest.raises(GrigriError, match="build from a full clone"):
+        packed({"p": {"plugin": "nil", "override-build": "git describe"}})
+
+
 def test_keys_without_effect_get_a_warning(packed, warnings):
     packed({"p": {"plugin": "dump", "build-snaps": ["go"], "build-environment": [{"A": "b"}]}})
     assert warnings == [

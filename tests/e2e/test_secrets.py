@@ -204,7 +204,7 @@ def test_the_owner_hears_of_an_expired_revision_and_replaces_it(juju, uri):
 def test_a_secret_that_is_not_granted_is_refused_but_not_missing(juju, grigri, uri):
     private = evaluate(juju, "db/0", "self.app.add_secret(content('private')).id")
     code = f"""
-        theirs = get(id={uri!r})
+        theirs = get(id='{uri}')
         reads = [lambda: get(id='a' * 20), theirs.get_info, lambda: get(id={private!r})]
         writes = [lambda: theirs.set_content(content('x')), theirs.remove_all_revisions]
         [refusal(call).partition(':')[0] for call in reads + writes]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -37,6 +38,7 @@ _PACKAGE_OF = {
     "venv": "python3-venv",
     "git": "git",
 }
+_NO_REPOSITORY = re.compile(r"fatal: not a git repository|objects/info/alternates|alternate object")
 
 
 class Environment:
@@ -107,6 +109,8 @@ class Environment:
                 log = private_folder(self.context.cache / "builds") / "failure.log"
                 log.write_text(failure.output, encoding="utf-8")
                 failure.cure = f"its whole output is in {quoted(log, 300)}"
+            if _NO_REPOSITORY.search(failure.output):
+                failure.cure = "build from a full clone, as git sees only the project's own folder"
             raise
 
     def skipped_toolchains(self) -> list[str]:
@@ -160,7 +164,8 @@ class Environment:
             self.run(script)
         except CommandFailed as failure:
             if not self.is_on_base:
-                failure.cure = f"to build with the packages of its base, {self.image_cure}"
+                cure = f"to build with the packages of its base, {self.image_cure}"
+                failure.cure = f"{failure.cure}; {cure}" if failure.cure else cure
             raise
 
     def update_package_lists(self) -> None:
