@@ -30,6 +30,8 @@ class Model:
     restored: int = 0  # the revision at which it last came back from a backup
     users: dict[str, str] = field(default_factory=dict)  # each one's level of access
     disabled: dict[str, str] = field(default_factory=dict)  # command sets, each with its message
+    # The SSH keys that clients added by themselves, each with the user whose access it shares.
+    client_keys: dict[str, str] = field(default_factory=dict)
 
 
 @table("counters", key="name", quiet=True)

@@ -18,6 +18,7 @@ class Offer:
     application: str
     endpoints: tuple[str, ...]
     users: dict[str, str] = field(default_factory=dict)  # each one's level of access
+    maker: str = ""  # who administers it only for having made it, as the model's admin
 
 
 @table("saas", key="name", goes_with={"name": "applications.name"})

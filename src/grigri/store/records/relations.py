@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from grigri.domain.charm import Endpoint
-from grigri.domain.status import Life
+from grigri.domain.status import Life, Status
 from grigri.store.records import applications  # noqa: F401
 from grigri.store.tables import table
 
@@ -16,6 +16,7 @@ class Relation:
     since: float
     life: Life = "alive"
     mirrored: bool = False  # it has a half in another model, and stays until that has been told
+    suspension: Status | None = None  # the offering model's half decides it
 
 
 @table(
