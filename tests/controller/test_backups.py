@@ -75,7 +75,7 @@ def test_every_row_survives_a_move_to_the_other_database(busy, tmp_path, postgre
         sqlite_url(tmp_path / "other.db") if busy.database.is_shared else postgresql.new_database()
     )
     manifest, _, pieces = read_archive(io.BytesIO(backup_of(busy)))
-    with closing(Database(url)) as other:
+    with closing(Database(url, key=bytes(32))) as other:
         with migrations.changing_schema(other) as connection:
             snapshots.load(connection, manifest.release.schema, pieces)
         assert rows(other) == rows(busy.database)

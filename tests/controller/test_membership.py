@@ -29,7 +29,7 @@ def store_url(postgresql):
 
 class Node:
     def __init__(self, world, url, name):
-        self.database = Database(url, lambda: world.now, node=name)
+        self.database = Database(url, lambda: world.now, node=name, key=bytes(32))
         self.engine = Engine(self.database, lambda _: world.cloud, b"agent")
         self.membership = Membership(self.engine, name)
         self.membership.join()

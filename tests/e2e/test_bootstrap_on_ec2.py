@@ -24,7 +24,7 @@ def database_on_the_bridge():
             rules.write("host all all samenet trust\n")
         options = f"-k {server.folder} -c listen_addresses={GATEWAY} -c fsync=off"
         server.control("pg_ctl", "start", "-w", "-l", server.folder / "log", "-o", options)
-        yield f"postgresql://postgres@{GATEWAY}/{name}"
+        yield f"postgresql://postgres@{GATEWAY}/{name}?sslmode=disable"
 
 
 def node_statuses(grigri):

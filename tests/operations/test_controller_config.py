@@ -128,7 +128,7 @@ def test_task_results_are_bounded_by_size_and_by_age_unless_they_are_awaited(wor
     world.call(SetModelConfig({"max-action-results-size": "1M", "max-action-results-age": "1h"}))
     pending, *ended = (world.call(Exec("true", machines=("0",))).tasks[0].id for _ in range(5))
     for task in ended:
-        agent.call(FinishTask(task, "completed", results={"stdout": "x" * 400_000}))
+        agent.call(FinishTask(task, "completed", results={"stdout": "x" * 350_000}))
     assert after_pruning(world, Task, "id") == [pending, *ended]
     world.now += 61
     assert after_pruning(world, Task, "id") == [pending, *ended[-2:]]

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 from grigri.domain.charm import CharmMeta, StorageNeed
 from grigri.store.database import sqlite_url
+from grigri.store.sealing import use_key
 from grigri.store.tables import metadata
 from grigri.wire.models import SetModelConfig
 from tests.support.world import DB, PLAIN, SIDECAR, WEB, World
@@ -31,6 +32,7 @@ class Store:
         self._sqlite = sqlite3.connect(":memory:", isolation_level=None, cached_statements=1000)
         self._sqlite.execute("PRAGMA foreign_keys=ON")
         engine = sa.create_engine("sqlite://", creator=lambda: self._sqlite, query_cache_size=5000)
+        use_key(engine.dialect, bytes(32))
         self.connection = engine.connect()
 
     def _found(self, file):

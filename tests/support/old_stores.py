@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from grigri.store import migrations
+from grigri.store.sealing import SEALED_COLUMNS, unseal
 
 
 def downgrade(database, schema):
@@ -20,7 +21,15 @@ def downgrade(database, schema):
             if table.name in rows:
                 connection.execute(table.delete())
                 for row in rows[table.name]:
-                    connection.execute(table.insert(), {c.name: row[c.name] for c in table.c})
+                    values = {c.name: _in_clear(c, row[c.name], connection) for c in table.c}
+                    connection.execute(table.insert(), values)
+
+
+def _in_clear(column, value, connection):
+    if column.name not in SEALED_COLUMNS.get(column.table.name, ()):
+        return value
+    plain = unseal(value, f"{column.table.name}.{column.name}", connection.dialect)
+    return plain if isinstance(value, bytes) else plain.decode()
 
 
 def _tables(connection):

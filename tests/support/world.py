@@ -59,7 +59,7 @@ class World:
     def __init__(self, url, cloud=None, cloud_type="simulated"):
         self.now = 1_800_000_000.0
         self.cloud = cloud or SimulatedCloud()
-        self.database = Database(url, clock=lambda: self.now)
+        self.database = Database(url, clock=lambda: self.now, key=bytes(32))
         if self.database.engine.name == "sqlite":  # No power is cut here, and syncing is slow.
             sa.event.listen(self.database.engine, "connect", _stop_syncing)
         migrate(self.database)

@@ -13,7 +13,9 @@ from grigri.controller.home import Home
 from grigri.domain.errors import NotFound
 from grigri.durable import replacing
 from grigri.store import migrations, snapshots
+from grigri.store.clear_text import erase_remains
 from grigri.store.database import Database
+from grigri.store.sealing import unseal
 from grigri.wire.backup_archive import write_archive
 from grigri.wire.backups import Manifest, Release, backup_name
 
@@ -37,7 +39,7 @@ def write_backup(file: IO[bytes], database: Database, key: bytes, port: int, not
             name,
             port,
             {f"{owner}/{short}": model for owner, short, model in models},
-            json.loads(cloud)["type"],
+            json.loads(unseal(cloud, "sites.spec", connection.dialect))["type"],
         )
         write_archive(file, manifest, key, snapshots.dump(connection))
 
@@ -63,3 +65,5 @@ def bring_up_to_date(home: Home, database: Database) -> None:
     if found != migrations.HEAD:
         keep_backup(home, database, f"before migrating from {found} to {migrations.HEAD}")
         migrations.migrate(database)
+    else:
+        erase_remains(database)  # A migration may have been cut off just before it.

@@ -93,10 +93,10 @@ class Home:
     def database(self) -> Database:
         settings = self.settings
         url = settings.database or sqlite_url(self.store_file)
-        return Database(url, node=settings.node)
+        return Database(url, node=settings.node, key=self.secret_key())
 
     def secret_key(self) -> bytes:
-        """What secrets are encrypted under. A copy of the database alone does not hold it."""
+        """What the store's secrets are sealed under. The database alone does not hold it."""
         if not self.key_file.exists():
             write_durably(self.key_file, os.urandom(32))
         return self.key_file.read_bytes()

@@ -7,7 +7,7 @@ so a restore that was cut off is finished by running it again.
 import logging
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,8 +40,9 @@ def restore(home: Home, order: Restoration, release: Release) -> Restored:
     before = home.settings if home.is_founded() else Settings("", LOOPBACK, 0)
     url, draft = order.database or before.database, home.folder / "restoring.db"
     old = Home(Path(order.predecessor)) if order.predecessor else None
-    with Path(order.archive).open("rb") as file, _new_store(url, draft) as database:
+    with Path(order.archive).open("rb") as file, ExitStack() as loading:
         manifest, key, pieces = read_archive(file)
+        database = loading.enter_context(_new_store(url, draft, key))
         migrations.check_known(manifest.release.schema, "its store")
         if url != before.database:
             check_tenant(database, manifest.uuid, founding=True)
@@ -64,11 +65,11 @@ def restore(home: Home, order: Restoration, release: Release) -> Restored:
 
 
 @contextmanager
-def _new_store(url: str, draft: Path) -> Iterator[Database]:
+def _new_store(url: str, draft: Path, key: bytes) -> Iterator[Database]:
     """On SQLite it is a new file, as the old one may be too damaged to open."""
     _delete_sqlite(draft)
     try:
-        with closing(Database(url or sqlite_url(draft))) as database:
+        with closing(Database(url or sqlite_url(draft), key=key)) as database:
             yield database
     except BaseException:
         _delete_sqlite(draft)

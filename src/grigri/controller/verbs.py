@@ -162,12 +162,12 @@ def _purge(home: Home) -> list[str]:
     database = home.database()
     try:
         check_tenant(database, home.settings.uuid)
+        migrate(database)
+        with database.read() as session:
+            sites = Transaction(session).find(Site)
     except (Unavailable, NotFound, Conflict) as error:
         home.cloud(CloudSpec("local", "local")).clear()
         return [f"any cloud but this host: {error.cause}"]
-    migrate(database)
-    with database.read() as session:
-        sites = Transaction(session).find(Site)
     # A database that was deleted has come back empty, but its local machines are still here.
     failures = _release_all(home, sites or [Site("local", CloudSpec("local", "local"))])
     if not failures:

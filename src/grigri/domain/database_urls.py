@@ -12,7 +12,7 @@ _PARTS = re.compile(r"\w+://(?:[^@/]*@)?(?P<hosts>[^/?]*)[^?]*\??(?P<query>.*)",
 
 def check_reachable_by_others(url: str) -> None:
     """Refuse a URL that leads each host to itself. No URL means SQLite, and passes."""
-    if url and any(map(_is_own, _hosts(url))):
+    if url and any(map(is_own_host, _hosts(url))):
         raise Invalid(
             "the database's URL names a socket or a loopback address, "
             "which another machine cannot reach",
@@ -31,7 +31,7 @@ def _hosts(url: str) -> list[str]:
     return [unquote(re.sub(r":\d*$", "", each)).strip("[]") for each in parts["hosts"].split(",")]
 
 
-def _is_own(host: str) -> bool:
+def is_own_host(host: str) -> bool:
     try:
         return is_loopback(host) or ip_address(host).is_unspecified
     except ValueError:

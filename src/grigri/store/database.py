@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from grigri.domain.errors import Interrupted, Invalid, Unavailable
 from grigri.store import fencing, postgresql
 from grigri.store.feed import ANYTHING, Change, Feed, merged
+from grigri.store.sealing import use_key
 from grigri.store.session import Session, Tally
 
 _PAST_A_LIMIT = "54000"  # PostgreSQL's, such as on the size of a key. Repeating cannot help.
@@ -33,9 +34,17 @@ def sqlite_url(file: Path) -> sa.URL:
 
 class Database:
     def __init__(
-        self, url: sa.URL | str, clock: Callable[[], float] = time.time, *, node: str = ""
+        self,
+        url: sa.URL | str,
+        clock: Callable[[], float] = time.time,
+        *,
+        node: str = "",
+        key: bytes = b"",
     ) -> None:
-        """A URL for PostgreSQL is text in libpq's own form, which may name several hosts."""
+        """A URL for PostgreSQL is text in libpq's own form, which may name several hosts.
+
+        Without the `key`, a sealed column can be neither read nor written.
+        """
         self.feed = Feed()
         self.tally = Tally()
         self.fence: int | None = None  # once it is set, every write checks it
@@ -50,6 +59,7 @@ class Database:
             hide_parameters=True,  # they may be secrets, and errors are logged
             **({"creator": self._server.connect} if self._server else _FOR_SQLITE),
         )
+        use_key(self.engine.dialect, key)
         # SQLite has one writer. Queueing here is fair and quick; its own busy loop is neither.
         self._writer: AbstractContextManager[object] = nullcontext()
         if not self.is_shared:
@@ -131,6 +141,8 @@ class Database:
             if getattr(error.orig, "sqlstate", None) == _PAST_A_LIMIT:
                 cause = "a name or a value is too long for the controller's database"
                 raise Invalid(cause, cure="shorten it") from error
+            if self._server and (refusal := self._server.tls_refusal(error.orig)):
+                raise refusal from error
             passing = self.is_shared and postgresql.is_worth_repeating(error.orig)
             if isinstance(error, sa.exc.IntegrityError) and not passing:
                 raise

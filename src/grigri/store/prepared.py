@@ -12,6 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from grigri.store.sealing import use_key
+
 _PSYCOPG = "postgresql+psycopg://"
 _Convert = Callable[[Any], Any]
 Statement = sa.Select[Any] | sa.Insert | sa.Update | sa.Delete
@@ -47,9 +49,11 @@ class Prepared:
 
 
 @cache
-def prepare(statement: Statement, database: str, written: Sequence[str] | None = None) -> Prepared:
+def prepare(
+    statement: Statement, database: str, key: bytes, written: Sequence[str] | None = None
+) -> Prepared:
     """The statement must be one that is kept, as this keeps what it makes of it."""
-    dialect = _dialect(database)
+    dialect = _dialect(database, key)
     compiled = statement.compile(dialect=dialect, column_keys=written and list(written))
     assert isinstance(compiled, SQLCompiler)
     binds = [(name, compiled.binds[name]) for name in compiled.positiontup or ()]
@@ -63,10 +67,11 @@ def prepare(statement: Statement, database: str, written: Sequence[str] | None =
 
 
 @cache
-def _dialect(database: str) -> sa.Dialect:
+def _dialect(database: str, key: bytes) -> sa.Dialect:
     url, style = ("sqlite://", "qmark") if database == "sqlite" else (_PSYCOPG, "format")
     dialect: Any = sa.make_url(url).get_dialect()
     made: sa.Dialect = dialect(paramstyle=style)
+    use_key(made, key)
     return made
 
 

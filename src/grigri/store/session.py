@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from grigri.store.feed import Change
 from grigri.store.journal import Journal
 from grigri.store.prepared import Prepared, Statement, prepare
+from grigri.store.sealing import key_of
 
 Values = Mapping[str, object]
 
@@ -42,7 +43,7 @@ class Session:
 
     def select(self, statement: Statement, values: Values) -> list[Any]:
         """The rows for a statement that is kept, and so need be compiled only once."""
-        prepared = prepare(statement, self._database)
+        prepared = prepare(statement, self._database, self._key)
         arguments = prepared.arguments(values)
         if self.answers is None:
             return self._rows(prepared, arguments)
@@ -54,7 +55,7 @@ class Session:
         self, statement: Statement, *rows: Values, written: Sequence[str] | None = None
     ) -> None:
         """Run a kept statement for each set of values. `written` names the columns that it sets."""
-        prepared = prepare(statement, self._database, written)
+        prepared = prepare(statement, self._database, self._key, written)
         if len(rows) == 1:
             self._execute(self._cursor.execute, prepared, prepared.arguments(rows[0]))
         else:  # PostgreSQL's driver sends them all before it waits for an answer.
@@ -93,6 +94,10 @@ class Session:
     @cached_property
     def _database(self) -> str:
         return self.connection.dialect.name
+
+    @cached_property
+    def _key(self) -> bytes:
+        return key_of(self.connection.dialect)
 
     @cached_property
     def _cursor(self) -> Any:

@@ -13,6 +13,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import msgspec
 import sqlalchemy as sa
 
+from grigri.store.sealing import EMPTY, SEALED_COLUMNS, seal, unseal
+
 R = TypeVar("R")
 
 metadata = sa.MetaData(
@@ -49,6 +51,43 @@ class _Json(sa.TypeDecorator[Any]):
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
         return None if value is None else self._decode(value)
+
+
+class _Sealed(sa.TypeDecorator[Any]):
+    """Text or JSON, encrypted."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def __init__(self, kind: Any, place: str) -> None:
+        super().__init__()
+        self.kind, self.place = kind, place
+        self._encode: Callable[[Any], bytes] = str.encode if kind is str else msgspec.json.encode
+        self._decode = bytes.decode if kind is str else msgspec.json.Decoder(kind).decode
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        if value is None:
+            return None
+        return EMPTY if value == {} else seal(self._encode(value), self.place, dialect)
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else self._decode(unseal(value, self.place, dialect))
+
+
+class _SealedBytes(sa.TypeDecorator[bytes]):
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def __init__(self, place: str) -> None:
+        super().__init__()
+        self.place = place
+
+    def bind_processor(self, dialect: sa.Dialect) -> Callable[[Any], Any]:
+        # In place of LargeBinary's own, which needs the driver that a prepared statement lacks.
+        return lambda value: value and seal(value, self.place, dialect).encode()
+
+    def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> bytes | None:
+        return value and unseal(value, self.place, dialect)
 
 
 _SCALARS: dict[Any, Callable[[], sa.types.TypeEngine[Any]]] = {
@@ -120,7 +159,7 @@ def table(
             name,
             metadata,
             *(sa.Column(column, _Text, owner, nullable=False) for column in scope),
-            *(_column(field.name, field.type) for field in declared),
+            *(_column(name, field.name, field.type) for field in declared),
             sa.PrimaryKeyConstraint(*scope, *key.split()),
             *(reference(field, to, None) for field, to in (needs or {}).items()),
             *(reference(field, to, "CASCADE") for field, to in (goes_with or {}).items()),
@@ -136,10 +175,14 @@ def table(
     return declare
 
 
-def _column(name: str, kind: Any) -> sa.Column[Any]:
+def _column(table: str, name: str, kind: Any) -> sa.Column[Any]:
     choices = get_args(kind)
     nullable = NoneType in choices
     present = choices[0] if nullable and len(choices) == 2 else kind
+    if name in SEALED_COLUMNS.get(table, ()):
+        place = f"{table}.{name}"
+        sealed = _SealedBytes(place) if present is bytes else _Sealed(present, place)
+        return sa.Column(name, sealed, nullable=nullable)
     scalar = _SCALARS.get(str if _is_word(present) else present)
     return sa.Column(name, scalar() if scalar else _Json(kind), nullable=nullable)
 

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 import grigri.store.records  # noqa: F401
 from grigri.domain.errors import Conflict, Unavailable, Unsupported, quoted
+from grigri.store.clear_text import erase_remains, seal_all
 from grigri.store.database import Database
 from grigri.store.space import require_room
 from grigri.store.tables import metadata
@@ -105,6 +106,7 @@ def changing_schema(database: Database) -> Iterator[sa.Connection]:
         yield connection
         if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
             raise Conflict(f"a row of {broken[0]} would refer to a missing row of {broken[2]}")
+    erase_remains(database)
 
 
 def create(connection: sa.Connection, schema: str) -> None:
@@ -121,6 +123,7 @@ def upgrade(connection: sa.Connection, found: str) -> None:
     check_known(found, "the database")
     if found != HEAD:
         _run_migrations(connection, HEAD)
+        seal_all(connection)
 
 
 def _run_migrations(connection: sa.Connection, last: str) -> None:
