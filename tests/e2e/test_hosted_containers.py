@@ -35,7 +35,8 @@ BEING_MADE = "creating the container|booting"
 IMAGE_SERVER = "container-image-metadata-url=http://127.0.0.1:8000"
 BOOT_WARNING = (
     "cloudinit-userdata: bootcmd[1] exited 1; "
-    "cloudinit-userdata: packages exited 1: see /var/log/cloud-init-output.log"
+    "cloudinit-userdata: packages exited 1: module package-update-upgrade-install failed; "
+    "see /var/log/cloud-init.log"
 )
 
 
