@@ -277,3 +277,24 @@ def test_the_agent_stops_when_its_machine_is_removed(machine):
     machine.password = None
     machine.update()
     assert machine.agent.wait(20) == MACHINE_REMOVED
+
+
+@pytest.mark.parametrize("script", ["state-set a=b", "state-set a=b; action-fail own"])
+def test_a_task_whose_writes_are_refused_has_failed_with_a_return_code(machine, script):
+    machine.deploy("app/0")
+    machine.settled("app/0")
+    machine.refusals[CommitHook] = Denied("not the leader")
+    end = machine.run("app/0", script)
+    assert (end.status, end.results["return-code"]) == ("failed", 1)
+    assert end.message.startswith("cannot commit its writes: not the leader")
+
+
+def test_a_task_has_the_output_that_a_child_passes_on_after_its_end(machine):
+    end = machine.run("0", "exec > >(sleep 0.2; cat); echo late")
+    assert end.results == {"return-code": 0, "stdout": "late\n"}
+
+
+def test_a_hook_tool_that_cannot_write_its_output_fails(machine):
+    machine.deploy("app/0")
+    results = machine.run("app/0", "config-get --format json > /dev/full").results
+    assert results["return-code"] == 1 and "cannot write the output" in results["stderr"]

@@ -1,7 +1,8 @@
 import pytest
 
-from grigri.agent.logs import HookLog, Logbook
+from grigri.agent.logs import HookLog, Lines, Logbook
 from grigri.domain.limits import AgentLimits
+from grigri.domain.status import clipped
 
 
 def test_a_failure_deep_in_a_library_keeps_the_charms_frame_and_logs_them_all(tmp_path):
@@ -25,3 +26,13 @@ def test_a_machines_log_files_keep_to_their_size_and_to_a_lowered_number(tmp_pat
     assert all(path.stat().st_size < 1200 for path in tmp_path.iterdir())
     endings = [path.read_text()[-3:] for path in newest_first]
     assert endings == sorted(endings, reverse=True)
+
+
+def test_a_long_line_is_logged_whole_wherever_its_chunks_end(tmp_path):
+    sent, text = [], "é🧗x" * 30_000
+    logbook = Logbook(tmp_path, sent.append)
+    lines, data = Lines(lambda line: logbook.write("machine-0", "INFO", "m", line)), text.encode()
+    for start in range(0, len(data), 4099):
+        lines.feed(data[start : start + 4099])
+    lines.close()
+    assert "".join(clipped(record.message) for record in sent) == text

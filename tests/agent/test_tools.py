@@ -6,9 +6,12 @@ import pytest
 
 from grigri.agent.shim import install_shim
 from grigri.agent.tools import TOOLS
+from grigri.domain.status import MAX_MESSAGE_LENGTH
 from grigri.wire.resources import ResourceFile
+from grigri.wire.tasks import LogTask
 from tests.agent.stand_in import Machine
 from tests.agent.views import relation
+from tests.support.waiting import eventually
 
 URI = "secret:" + "a" * 20
 
@@ -166,3 +169,14 @@ def test_a_resource_stays_where_an_earlier_agent_put_it(machine):
 def test_resources_with_one_filename_do_not_overwrite_each_other(machine):
     paths = [fetch(machine, name, "a.tar", name.encode(), shared=True) for name in ("x", "y")]
     assert [Path(path).read_text() for path in paths] == ["x", "y"]
+
+
+def test_messages_past_a_tasks_log_are_in_the_units(machine):
+    # Each call is ten messages long.
+    fill = f'x=$(printf %{10 * MAX_MESSAGE_LENGTH}s); for n in $(seq 100); do action-log "$x"; done'
+    assert machine.run("app/0", f"{fill}; action-log the last").results == {"return-code": 0}
+    *kept, last = (each.message for each in machine.sent(LogTask))
+    assert kept == [" " * MAX_MESSAGE_LENGTH] * 999 and "the task's log is full" in last
+    eventually(
+        lambda: "action-log the last" in (machine.layout.logs / "unit-app-0.log").read_text()
+    )

@@ -133,12 +133,38 @@ def test_an_archive_can_include_only_what_it_holds(tmp_path):
         read("resources: {a: private}")
 
 
-def test_misspelt_keys_are_warned_of(read, warnings):
-    read("relation: []\napplications: {web: {charm: web, num-units: 2}}")
+@pytest.mark.parametrize(
+    ("entry", "meant"),
+    [
+        ("num-units: 2", "num_units"),
+        ("exposed: false", "expose"),
+        ("trusted: false", "trust"),
+        ("config: {a: 1}", "options"),
+        ("exposed-endpoints: {www: {expose-to-cidr: [10.0.0.0/8]}}", "expose-to-cidrs"),
+        ("offers: {o: {endpoints: [www], acls: {ann: read}}}", "acl"),
+    ],
+)
+def test_a_misspelt_key_is_refused(read, entry, meant):
+    with pytest.raises(GrigriError, match=f"unknown key .*{meant}"):
+        read(f"applications: {{web: {{charm: web, {entry}}}}}")
+
+
+def test_a_misspelt_section_is_refused_unless_it_may_hold_anchors(read, warnings):
+    with pytest.raises(GrigriError, match='unknown key "relation"; write "relations"'):
+        read("relation: [[web, db]]\napplications: {web: {charm: web}}")
+    read("application: &a {charm: web, colour: red}\napplications: {web: *a}")
     assert warnings == [
-        'the key "relation" is ignored; did you mean "relations"?',
-        'application "web": the key "num-units" is ignored; did you mean "num_units"?',
+        'the key "application" is ignored; did you mean "applications"?',
+        'application "web": the key "colour" is ignored',
     ]
+
+
+def test_an_overlay_ends_exposure_and_adds_to_an_offer(read):
+    entry = "exposed-endpoints: {www: {}}, offers: {o: {endpoints: [www], acl: {ann: admin}}}"
+    overlay = "applications: {web: {expose: false, offers: {o: {acl: {bob: read}}}}}"
+    web = read(f"applications: {{web: {{charm: web, {entry}}}}}", overlay).applications["web"]
+    assert (web.exposed, web.cleared) == ({}, ("expose",))
+    assert (web.offers, web.acls) == ({"o": ("www",)}, {"o": {"ann": "admin", "bob": "read"}})
 
 
 def test_an_empty_overlay_changes_nothing_and_is_warned_of(read, warnings, tmp_path):

@@ -42,3 +42,9 @@ def test_a_container_beside_one_in_a_container_goes_on_the_same_host():
     assert first["args"]["parent-id"] == second["args"]["parent-id"] == f"${host['id']}"
     placed = [each["args"].get("to") for each in changes if each["method"] == "addUnit"]
     assert placed == [f"${first['id']}", f"${second['id']}", None]
+
+
+def test_a_bundle_that_the_library_would_trust_too_much_of_is_refused():
+    entries = "{a: {charm: db, trust: true}, b: {charm: db, trust: false}}"
+    with pytest.raises(GrigriError, match='"b" says "trust: false"'):
+        changes_for(read_sent_bundle(f"applications: {entries}"), {}, "ubuntu@24.04")

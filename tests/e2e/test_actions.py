@@ -2,12 +2,17 @@
 
 import json
 import os
+import re
 import select
 import subprocess
 
 import jubilant
 import pytest
+import yaml
+from juju.client import client as libjuju_client
 
+from grigri.domain.tasks import MAX_OUTPUT_BYTES
+from tests.support import libjuju
 from tests.support.charm_files import write_folder
 from tests.support.cli import PROGRAM
 from tests.support.waiting import eventually
@@ -146,6 +151,64 @@ def test_show_task_gives_a_background_commands_output_and_code(cli):
     assert "on worker/0: completed with return code 3" in shown.stderr
 
 
+def raw(cli, *words):
+    return subprocess.run([PROGRAM, *words], env=cli.env, capture_output=True, timeout=120)
+
+
+def test_a_long_output_comes_whole_by_every_way(cli, controller, shims):
+    lines = "".join(f"{number}\n" for number in range(1, 1_000_001))
+    assert cli("exec", "--unit", "worker/0", "--", "seq", "1000000") == lines
+    accents = "yes é | head -n 2200000 | tr -d '\\n'"
+    task = cli.json("exec", "--machine", "0", accents)["0"]
+    assert task["results"] == {"return-code": 0, "stdout": "é" * 2_200_000}
+
+    async def show(model):
+        facade = libjuju_client.ActionFacade.from_connection(model.connection())
+        [found] = (await facade.Actions(entities=[{"tag": f"action-{task['id']}"}])).results
+        assert found.output == task["results"]
+
+    with libjuju.reading(controller, shims):
+        libjuju.in_model(cli, show)
+
+
+def test_a_commands_streams_stay_apart_and_exact(cli, tmp_path):
+    command = r"printf 'a\r\n\0\377'; echo note >&2"
+    done = raw(cli, "exec", "--unit", "worker/0", command)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"a\r\n\0\377", b"note\n")
+    cli("exec", "--unit", "worker/0", "--output", tmp_path / "out", command)
+    assert (tmp_path / "out").read_bytes() == done.stdout
+    for kind in ("json", "yaml"):
+        shown = cli("exec", "--unit", "worker/0", "--format", kind, r"printf ' é\r\n\0 \n\n'")
+        assert yaml.safe_load(shown)["worker/0"]["results"]["stdout"] == " é\r\n\0 \n\n"
+
+
+def test_output_past_the_limit_is_a_failure_that_says_so(cli):
+    command = f"printf x; yes é | tr -d '\\n' | head -c {MAX_OUTPUT_BYTES + 2}"
+    done = raw(cli, "exec", "--unit", "worker/0", command)
+    assert done.returncode == 1 and done.stdout.decode().startswith("xéé")
+    assert f"the output is cut: it wrote {MAX_OUTPUT_BYTES + 3} bytes" in done.stderr.decode()
+    local = f"juju-exec worker/0 'head -c {MAX_OUTPUT_BYTES + 1} /dev/zero' 2>&1 >/dev/null"
+    assert re.fullmatch("ERROR the output is cut: .*\n1\n", cli.shell("0", f"{local}; echo $?"))
+
+
+def test_a_command_whose_writes_cannot_be_committed_fails(cli):
+    command = """head -c 700000 /dev/zero | tr '\\0' x > /tmp/large
+    for n in $(seq 100); do secret-add --owner unit key#file=/tmp/large || exit 7; done"""
+    error = cli.refused("exec", "--unit", "worker/0", command)
+    assert "with return code 1 (cannot commit its writes: " in error and "64 MiB" in error
+    assert cli("exec", "--unit", "worker/0", "secret-ids") == ""
+
+
+def test_a_listing_says_when_there_are_older_operations(cli):
+    for _ in range(2):
+        cli("exec", "--machine", "0", "true")
+    assert "add --offset 1" in cli.run("operations", "--limit", "1").stderr
+    assert cli.run("operations", "--limit", "1000").stderr == ""
+    assert "raise --limit" in cli.run("audit-log", "--limit", "1").stderr
+    cli("exec", "--unit", "worker/1", "for n in $(seq 21); do status-set active $n; done")
+    assert "the last 20" in cli.run("show-status-log", "worker/1").stderr
+
+
 def test_an_execution_group_waits_only_for_itself(cli):
     def start(unit, command):
         flags = ("-u", unit, "--execution-group", "one", "--background")
@@ -188,7 +251,7 @@ def test_debug_hooks_gives_a_shell_and_a_dead_session_frees_the_unit(cli):
 
 
 def test_reboot_now_runs_the_hook_again_and_then_start(cli):
-    assert "not supported" in cli.run("exec", "-u", "worker/0", "juju-reboot").stdout
+    assert "not supported" in cli.run("exec", "-u", "worker/0", "juju-reboot").stderr
     cli.shell("worker/0", "rm ran")
     cli("config", "worker", "reboot=true")
     cli.wait()

@@ -5,8 +5,10 @@ import pytest
 from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.bundles.writing import bundle_documents
 from grigri.cli.render.yaml_text import to_yaml
+from grigri.controller.juju_api.bundle_changes import check_can_follow
 from grigri.domain.bundles.bundle import MachineMap, held_digest
 from grigri.domain.charm import Origin, ResourceNeed, StorageNeed
+from grigri.domain.errors import Unsupported
 from grigri.store.records.offers import Offer
 from grigri.wire.applications import GetConfig, RemoveUnits, SetConfig
 from grigri.wire.bundles import DeployBundle, DiffBundle, ExportBundle, GivenCharm
@@ -16,6 +18,7 @@ from grigri.wire.networks import AddSpace
 from grigri.wire.resources import GivenResource
 from grigri.wire.status import Status
 from grigri.wire.users import AddUser
+from tests.support.plans import planned
 from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
 CHARMS = {meta.name: meta for meta in (DB, PLAIN, SIDECAR, WEB)}
@@ -190,19 +193,93 @@ def offer_users(world):
         return model.one(Offer, "o").users
 
 
-def test_an_offers_acl_raises_access_and_never_lowers_it(world, ask):
+def test_an_offers_acl_sets_the_access_of_those_that_it_names(world, ask):
     world.call(AddUser("ann", "i" * 32))
-    request = ask(offering_to("{Ann: consume, admin: read}"))
+    request = ask(offering_to("{Ann: consume}"))
     assert "- grant ann consume access to offer o" in world.call(request).notes
     assert offer_users(world) == {"admin": "admin", "ann": "consume"}
     assert world.call(request).notes == ("No changes to apply.",)
+    lower = ask(offering_to("{Ann: read}"))
+    acl = world.call(DiffBundle(lower.bundle))["applications"]["db"]["acl"]
+    assert acl == {"o": {"ann": {"bundle": "read", "model": "consume"}}}
+    world.call(lower)
+    assert offer_users(world) == {"admin": "admin", "ann": "read"}
+    assert world.call(DiffBundle(lower.bundle)) == {}
 
 
-def test_an_acl_is_refused_for_a_bad_level_and_warned_of_for_an_unknown_user(world, ask):
+def test_an_acl_is_refused_for_a_bad_level_or_an_unknown_user(world, ask):
     assert '"write" offer access not valid' in world.refusal(ask(offering_to("{admin: write}")))
-    (warning,) = world.call(ask(offering_to("{ann: read}"))).warnings
-    assert warning == 'the acl of offer "o" names "ann", who is no user here'
+    problem = 'the acl of offer "o" names "ann", who is no user here'
+    assert problem in world.refusal(ask(offering_to("{ann: read}")))
+    assert world.call(ask(offering_to("{ann: read}"), force=True)).warnings == (problem,)
     assert offer_users(world) == {"admin": "admin"}
+
+
+def db_with(entry):
+    return f"applications: {{db: {{charm: db, {entry}}}}}"
+
+
+INSIDE = "{expose-to-cidrs: [10.1.2.3/8]}"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("expose: true", "expose: false"),
+        ("trust: true", "trust: false"),
+        ("expose: true", f"exposed-endpoints: {{sql: {INSIDE}}}"),
+        ("expose: true", f"expose: false, exposed-endpoints: {{'': {INSIDE}}}"),
+        ("exposed-endpoints: {sql: {}, '': {}}", f"exposed-endpoints: {{'': {INSIDE}}}"),
+        ("exposed-endpoints: {sql: {}}", "exposed-endpoints: {}"),
+        ("constraints: mem=2G", "constraints: ''"),
+    ],
+)
+def test_what_a_bundle_takes_away_goes_as_its_plan_and_its_difference_say(
+    world, ask, before, after
+):
+    world.call(ask(db_with(before), trust=True))
+    request = ask(db_with(after))
+    difference = world.call(DiffBundle(request.bundle))
+    assert difference and planned(world, request).changes
+    assert world.call(ask(db_with("num_units: 0"))).notes == ("No changes to apply.",)
+    if "exposed-endpoints: {''" not in after or "sql" in before:  # The library can replace a rule.
+        with pytest.raises(Unsupported, match="python-libjuju cannot change"):
+            check_can_follow(request.bundle, difference)
+    world.call(request)
+    assert world.call(DiffBundle(request.bundle)) == {}
+    assert world.call(request).notes == ("No changes to apply.",)
+    world.call(AddModel("fresh"))
+    world.call(request, model="fresh")
+    assert exported(world) == exported(world, "fresh")
+
+
+def test_a_difference_has_the_bindings_that_a_bundle_would_set(world, ask):
+    world.call(AddSpace("inner"))
+    world.call(ask(db_with("num_units: 0")))
+    request = ask(db_with("bindings: {sql: inner}"))
+    bindings = world.call(DiffBundle(request.bundle))["applications"]["db"]["bindings"]
+    assert bindings == {"sql": {"bundle": "inner", "model": "alpha"}}
+    world.call(request)
+    assert world.call(DiffBundle(request.bundle)) == {}
+
+
+def test_a_machines_annotations_are_set_and_exported(world, ask):
+    text = "machines: {0: {annotations: {rack: %s}}}\n" + db_with("num_units: 1, to: [0]")
+    world.call(ask(text % "a"))
+    request = ask(text % "b")
+    assert world.call(DiffBundle(request.bundle, annotations=True))["machines"]
+    world.call(request)
+    assert "rack: b" in exported(world)
+
+
+def test_what_only_a_removal_could_change_is_named(world, ask):
+    world.call(ask("machines: {0: }\n" + db_with("num_units: 2, to: [0, new]")))
+    text = "machines: {0: {constraints: mem=8G}}\n" + db_with("num_units: 1, to: [0]")
+    made, kept = world.call(ask(text)).warnings
+    assert 'machine 0 was not made with the constraints "mem=8G"' in made
+    assert '"db" keeps 2 units, where the bundle has 1' in kept
+    (moved,) = world.call(ask(db_with("num_units: 2, to: [lxd, new]"))).warnings
+    assert 'a unit of "db" stays on machine 0' in moved
 
 
 def test_a_bundle_consumes_and_relates_to_anothers_offer(world, ask):

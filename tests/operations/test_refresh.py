@@ -1,6 +1,9 @@
 from dataclasses import replace
 
+import pytest
+
 from grigri.domain.charm import Endpoint, Option, Origin
+from grigri.domain.errors import GrigriError
 from grigri.wire.applications import GetConfig, Integrate, Refresh, Resolve
 from tests.support.world import DB, PLAIN, WEB, endpoints
 
@@ -22,14 +25,19 @@ def test_upgrade_charm_is_followed_by_config_changed(world):
 def test_settings_are_kept_where_the_new_charm_can_take_them(world):
     world.deploy(PLAIN, config={"size": 3, "note": "text"})
     options = {"size": Option("float"), "note": Option("int", 7), "new": Option("boolean")}
-    outcome = refresh(world, replace(PLAIN, options=options), config={"new": "true"})
+    with pytest.raises(GrigriError, match='"note" is now of type int, which its value is not'):
+        refresh(world, replace(PLAIN, options=options))
+    assert world.call(GetConfig("plain"))["settings"]["note"]["value"] == "text"
+    refresh(world, replace(PLAIN, options=options), config={"new": "true", "note": None})
     settings = world.call(GetConfig("plain"))["settings"]
     assert {key: each["value"] for key, each in settings.items()} == {
         "size": 3.0,
         "note": 7,
         "new": True,
     }
-    assert '"note" has a new type' in outcome.warnings[0]
+    assert (
+        'no option "new", so its value goes' in refresh(world, PLAIN, config={"size": 3}).notes[0]
+    )
 
 
 def test_a_peer_endpoint_that_comes_goes_and_comes_again_has_one_relation(world):

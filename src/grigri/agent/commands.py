@@ -1,6 +1,7 @@
 """Running a user's shell command or a charm's action, and its end as a task in Juju's form."""
 
 import base64
+import codecs
 import contextlib
 import shutil
 import tempfile
@@ -12,12 +13,37 @@ from typing import Any
 from grigri.agent.locks import FairLock
 from grigri.agent.processes import Process, describe_exit, spawn
 from grigri.agent.services import Services
-from grigri.domain.errors import NotFound, quoted
+from grigri.domain.errors import GrigriError, NotFound, quoted
 from grigri.domain.tasks import EXEC_ACTION, MAX_OUTPUT_BYTES, TaskEnd
 from grigri.wire.agent import FinishTask, StartTask
 from grigri.wire.view import TaskView
 
 _NANOSECONDS = 1e9
+_LINGER = 2.0  # seconds for a child such as `>(tee log)` to pass on the last of the output
+
+
+@dataclass
+class Output:
+    """One stream of a program's: its start, and how long all of it was."""
+
+    kept: bytearray = field(default_factory=bytearray)
+    size: int = 0
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        self.kept += chunk[: MAX_OUTPUT_BYTES - len(self.kept)]
+
+    @property
+    def is_cut(self) -> bool:
+        return self.size > len(self.kept)
+
+    def as_results(self, name: str) -> dict[str, str]:
+        try:
+            # Half a character at the cut does not make the text before it binary.
+            text = codecs.getincrementaldecoder("utf-8")().decode(self.kept, not self.is_cut)
+        except UnicodeDecodeError:
+            return {name: base64.b64encode(self.kept).decode(), f"{name}-encoding": "base64"}
+        return {name: text} if text else {}
 
 
 @dataclass
@@ -25,18 +51,35 @@ class CommandResult:
     status: TaskEnd = "completed"  # whatever its exit code, if it ran to its end
     message: str = ""
     code: int | None = None
-    stdout: bytearray = field(default_factory=bytearray)
-    stderr: bytearray = field(default_factory=bytearray)
+    stdout: Output = field(default_factory=Output)
+    stderr: Output = field(default_factory=Output)
     values: dict[str, Any] = field(default_factory=dict)  # from `action-set`
+
+    @property
+    def loss(self) -> str:
+        """What is missing from its output, if anything is."""
+        streams = (("stdout", self.stdout), ("stderr", self.stderr))
+        cut = " and ".join(f"{each.size} bytes of {name}" for name, each in streams if each.is_cut)
+        return cut and (
+            f"the output is cut: it wrote {cut}, past the limit of {MAX_OUTPUT_BYTES >> 20} MiB; "
+            "use 'grigri ssh', or write to a file and fetch that with 'grigri scp'"
+        )
 
     def as_end_of(self, task: int) -> FinishTask:
         results = self.values | ({} if self.code is None else {"return-code": self.code})
-        for name, output in (("stdout", self.stdout), ("stderr", self.stderr)):
-            try:
-                results |= {name: output.decode()} if output else {}
-            except UnicodeDecodeError:
-                results |= {name: base64.b64encode(output).decode(), f"{name}-encoding": "base64"}
-        return FinishTask(task, self.status, results, self.message)
+        results |= self.stdout.as_results("stdout") | self.stderr.as_results("stderr")
+        end = FinishTask(task, self.status, results, self.message)
+        return failed_end(end, self.loss) if self.loss else end
+
+
+def failed_end(end: FinishTask, cause: str) -> FinishTask:
+    """The end of a task whose work is lost. Many clients look only at its return code."""
+    return FinishTask(
+        end.id,
+        "aborted" if end.status == "aborted" else "failed",
+        end.results | {"return-code": end.results.get("return-code") or 1},
+        "; ".join(filter(None, (cause, end.message))),
+    )
 
 
 def cut_off(task: int) -> FinishTask:
@@ -45,7 +88,11 @@ def cut_off(task: int) -> FinishTask:
 
 def finish_task(services: Services, end: FinishTask) -> None:
     with contextlib.suppress(NotFound):  # it has gone with its receiver
-        services.link.call(end)
+        try:
+            services.link.call(end)
+        except GrigriError as error:
+            cause = f"the controller refused the task's results: {error}"
+            services.link.call(failed_end(FinishTask(end.id, end.status), cause))
 
 
 def lock_for(services: Services, task: TaskView) -> FairLock:
@@ -118,8 +165,8 @@ def _run(
     result = CommandResult()
 
     def supervise(process: Process) -> None:
-        in_time = services.wait(lambda: result.code is not None or unwanted(), timeout or None)
-        if result.code is None:
+        in_time = services.wait(lambda: process.ended or unwanted(), timeout or None)
+        if not process.ended:
             result.status = "aborted" if in_time else "failed"
             result.message = "aborted" if in_time else f"timed out after {timeout:g}s"
             process.kill()
@@ -129,11 +176,7 @@ def _run(
     except OSError as error:
         return CommandResult("failed", f"cannot run {argv[0]}: {error.strerror}")
     spawn(lambda: supervise(process))
-    code = process.wait(_keeper(result.stdout), _keeper(result.stderr))
+    code = process.wait(result.stdout.add, result.stderr.add, linger=_LINGER)
     result.code = code if code >= 0 else 128 - code
     services.wake()
     return result
-
-
-def _keeper(output: bytearray) -> Callable[[bytes], None]:
-    return lambda chunk: output.extend(chunk[: MAX_OUTPUT_BYTES - len(output)])

@@ -104,6 +104,9 @@ def _run_without_context(services: Services, script: str, caller: Caller) -> Com
 
 
 def _reply(result: CommandResult) -> Reply:
-    if result.status != "completed":
-        return refusal(result.message)
-    return Reply(result.code or 0, bytes(result.stdout), bytes(result.stderr))
+    stdout, stderr = bytes(result.stdout.kept), bytes(result.stderr.kept)
+    if result.status == "completed" and not result.loss:
+        return Reply(result.code or 0, stdout, stderr)
+    error = refusal("; ".join(filter(None, (result.message, result.loss)))).stderr
+    separator = b"\n" if stderr and not stderr.endswith(b"\n") else b""
+    return Reply(result.code or 1, stdout, stderr + separator + error)

@@ -1,5 +1,6 @@
 """Log records: which are kept, how output becomes them, and each entity's file on the machine."""
 
+import codecs
 import contextlib
 import re
 import threading
@@ -12,10 +13,11 @@ from typing import get_args
 from grigri.agent.tracebacks import fold_libraries
 from grigri.domain.limits import AgentLimits
 from grigri.domain.names import unit_tag
+from grigri.domain.status import in_parts
 from grigri.wire.status import LogLevel, LogRecord
 
 LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
-MAX_RECORD_LENGTH = 16 * 1024
+_LONGEST_LINE = 16 * 1024
 _TAIL_LINES = 20
 _TAIL_LENGTH = 4000
 
@@ -49,10 +51,9 @@ class Logbook:
     def write(self, entity: str, level: LogLevel, module: str, message: str) -> None:
         if LEVELS.index(level) < LEVELS.index(threshold(self.logging_config, module)):
             return
-        if len(message) > MAX_RECORD_LENGTH:
-            message = f"{message[:MAX_RECORD_LENGTH]}…"
         record = LogRecord(time.time(), entity, level, module, message)
-        self._send(record)
+        for part in in_parts(message):
+            self._send(LogRecord(record.time, entity, level, module, part))
         with self._lock, contextlib.suppress(OSError):  # a full disk must not fail a hook
             self._append(record)
 
@@ -93,7 +94,7 @@ class HookLog:
     def write(self, level: LogLevel, source: str, message: str, *, telling: bool = True) -> None:
         self._logbook.write(unit_tag(self._unit), level, f"unit.{self._unit}.{source}", message)
         if telling:
-            folded = fold_libraries(message[-MAX_RECORD_LENGTH:])
+            folded = fold_libraries(message[-_LONGEST_LINE:])
             self._tail.extend(folded[-_TAIL_LENGTH:].splitlines())
 
 
@@ -102,16 +103,18 @@ class Lines:
 
     def __init__(self, emit: Callable[[str], None]) -> None:
         self._emit = emit
-        self._rest = b""
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="backslashreplace")
+        self._rest = ""
 
     def feed(self, chunk: bytes) -> None:
-        *lines, self._rest = (self._rest + chunk).split(b"\n")
+        *lines, self._rest = (self._rest + self._decoder.decode(chunk)).split("\n")
         for line in lines:
-            self._emit(line.decode(errors="replace").rstrip("\r"))
-        if len(self._rest) > MAX_RECORD_LENGTH:
-            self.close()
+            self._emit(line.rstrip("\r"))
+        if len(self._rest) > _LONGEST_LINE:
+            self._emit(self._rest)
+            self._rest = ""
 
     def close(self) -> None:
-        if self._rest:
-            self._emit(self._rest.decode(errors="replace"))
-            self._rest = b""
+        if rest := self._rest + self._decoder.decode(b"", final=True):
+            self._emit(rest)
+            self._rest = ""

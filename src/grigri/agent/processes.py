@@ -1,6 +1,6 @@
 """Running a charm's or a user's program.
 
-Each runs in a session of its own. A child that outlives it is neither killed nor waited for.
+Each runs in a session of its own. A child that outlives it is not killed.
 One that is stopped, or that a crash of the agent has cut off, is killed with all it started.
 """
 
@@ -45,8 +45,11 @@ class Process:
                 os.killpg(self._child.pid, signal.SIGKILL)
             kill_context(self._context)
 
-    def wait(self, stdout: Sink, stderr: Sink) -> int:
-        """Pass its output on until it exits. A negative result is the signal that ended it."""
+    def wait(self, stdout: Sink, stderr: Sink, linger: float = 0) -> int:
+        """Pass its output on until it exits, and its children's for at most `linger` seconds more.
+
+        A negative result is the signal that ended it.
+        """
         assert self._child.stdout and self._child.stderr
         sinks = {self._child.stdout.fileno(): stdout, self._child.stderr.fileno(): stderr}
         exited, announce = os.pipe()
@@ -55,6 +58,8 @@ class Process:
             _pump(sinks, until=exited)
         finally:
             os.close(exited)
+        if linger:
+            _pump(sinks, deadline=time.monotonic() + linger)
         spawn(lambda: self._outlast(list(sinks)))
         return self._child.wait()
 
@@ -74,12 +79,15 @@ def spawn(work: Callable[[], object]) -> None:
     threading.Thread(target=work, daemon=True).start()
 
 
-def _pump(sinks: dict[int, Sink], until: int | None = None) -> None:
+def _pump(sinks: dict[int, Sink], until: int | None = None, deadline: float = 0) -> None:
     poller, watched = select.poll(), {*sinks, *([] if until is None else [until])}
     for pipe in watched:
         poller.register(pipe, select.POLLIN)
     while watched:
-        ready = {pipe for pipe, _ in poller.poll()}
+        if deadline and time.monotonic() >= deadline:
+            return
+        patience = max(deadline - time.monotonic(), 0) * 1000 if deadline else None
+        ready = {pipe for pipe, _ in poller.poll(patience)}
         if until in ready:
             # One more look, and a read of each whole pipe, takes all that it wrote.
             ready, watched = {pipe for pipe, _ in poller.poll(0)} & sinks.keys(), set()

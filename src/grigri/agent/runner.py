@@ -10,7 +10,14 @@ from dataclasses import replace
 from functools import partial
 
 from grigri.agent.bags import BagCache
-from grigri.agent.commands import CommandResult, cut_off, finish_task, run_command, run_task
+from grigri.agent.commands import (
+    CommandResult,
+    cut_off,
+    failed_end,
+    finish_task,
+    run_command,
+    run_task,
+)
 from grigri.agent.context import HookContext, Lease, RelationChoice, RunningAction
 from grigri.agent.debugging import debug_stand_in
 from grigri.agent.environment import (
@@ -29,7 +36,6 @@ from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure
 from grigri.domain.tasks import EXEC_ACTION
-from grigri.wire.agent import FinishTask
 from grigri.wire.hooks import CommitHook, HookWrites, SetStatus
 from grigri.wire.view import TaskView, View
 
@@ -109,9 +115,9 @@ class Runner:
         else:
             cause, end = self._commit(record.sequence, unsent.writes), unsent.task_end
             if cause and end:
-                end = replace(end, status="failed", message=cause)
+                end = failed_end(end, cause)
         if end:
-            self._finish_task(end)
+            finish_task(self._services, end)
         if cause:
             self._fail(running, cause)
         else:
@@ -119,13 +125,6 @@ class Runner:
                 self.journal.save(reboot_in=self._services.boot)
             self._succeed(running, (unsent and unsent.seen) or record.seen)
         return cause
-
-    def _finish_task(self, end: FinishTask) -> None:
-        try:
-            finish_task(self._services, end)
-        except GrigriError as error:
-            cause = f"the controller refused the task's results: {error}"
-            finish_task(self._services, FinishTask(end.id, "failed", message=cause))
 
     def _program(self, folder: str, name: str) -> list[str] | None:
         if stand_in := debug_stand_in(self.charm.parent, name):

@@ -33,8 +33,12 @@ put join "\0", $ENV{JUJU_CONTEXT_ID}, scalar readlink("/proc/self/cwd"), $0, @AR
 while (($line = <S>) eq "stdin\n") { local $/; put scalar <STDIN> }
 $line =~ /^exit (\d+)/ or fail;
 $code = $1;
-print STDOUT get;
+$out = get;
 print STDERR get;
+if (length $out and not (print(STDOUT $out) && close STDOUT)) {
+    print STDERR "ERROR cannot write the output: $!\n";
+    exit 1;
+}
 exit $code;
 """
 

@@ -37,6 +37,17 @@ def show_verbatim(args: Arguments, text: str) -> None:
     _deliver(args, printable(text) if sys.stdout.isatty() and not args.output else text)
 
 
+def show_streams(args: Arguments, stdout: bytes, stderr: bytes) -> None:
+    """Write a program's output: exactly to a file or a pipe, and made safe to a terminal."""
+    if args.output:
+        with open(args.output, "wb") as file:
+            file.write(stdout)
+    else:
+        terminal.relay(stdout, sys.stdout)
+    # It ends its line, as grigri's own ERROR may follow.
+    terminal.relay(stderr and stderr.removesuffix(b"\n") + b"\n", sys.stderr)
+
+
 def wants_color(args: Arguments) -> bool:
     refused = getattr(args, "no_color", False)
     if args.color and refused:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from grigri.cli.awaiting_tasks import check_in_time
 from grigri.cli.command import Arguments, Misuse, switch
-from grigri.cli.output import show, show_verbatim
-from grigri.cli.render.task_results import task_document
+from grigri.cli.output import show, show_streams
+from grigri.cli.render.task_results import Streams, task_document
 from grigri.cli.terminal import terminal
 from grigri.domain.errors import GrigriError
 from grigri.domain.tasks import UNFINISHED
@@ -29,11 +29,11 @@ def show_scheduled(args: Arguments, operation: OperationInfo) -> None:
 
 
 def show_outcome(
-    args: Arguments, tasks: list[TaskInfo], plain: Callable[[list[TaskInfo]], str]
+    args: Arguments, tasks: list[TaskInfo], plain: Callable[[list[TaskInfo]], Streams]
 ) -> None:
     """What has ended is printed, even when other tasks are late or have failed."""
     if args.format == "plain":
-        show_verbatim(args, plain(tasks))
+        show_streams(args, *plain(tasks))
     elif ended := [task for task in tasks if task.status not in UNFINISHED]:
         show(args, {task.receiver: task_document(task, args.utc) for task in ended})
     check_in_time(tasks)

@@ -1,6 +1,6 @@
 """The user's terminal: results on stdout; notes, warnings, progress and prompts on stderr.
 
-Whatever goes to stderr is stripped of control characters here, whoever wrote it.
+Whatever is said on stderr is stripped of control characters here, whoever wrote it.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from grigri.domain.errors import GrigriError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import TextIO
 
     from grigri.wire.requests import Outcome
 
@@ -48,6 +49,17 @@ class Terminal:
         self.end_progress()
         sys.stdout.write(text)
         sys.stdout.flush()
+
+    def relay(self, data: bytes, stream: TextIO) -> None:
+        """Another program's output, byte for byte unless it goes to a terminal."""
+        self.end_progress()
+        if data and stream.isatty():
+            stream.write(printable(data.decode(errors="replace")).removesuffix("\n") + "\n")
+        else:
+            left = memoryview(data)
+            while left:  # An unbuffered stream may take only a part.
+                left = left[stream.buffer.write(left) :]
+        stream.flush()
 
     def note(self, text: str) -> None:
         if not self.quiet:

@@ -57,5 +57,12 @@ def clipped(message: str) -> str:
     """A message of bounded length that keeps both its ends, where causes usually are."""
     if len(message) <= MAX_MESSAGE_LENGTH:
         return message
-    half = MAX_MESSAGE_LENGTH // 2 - 2
-    return f"{message[:half]} … {message[-half:]}"
+    half = MAX_MESSAGE_LENGTH // 2 - 24
+    left_out = len(message) - 2 * half
+    return f"{message[:half]} … ({left_out} characters left out) … {message[-half:]}"
+
+
+def in_parts(message: str) -> list[str]:
+    """The whole of a message, in as many as it takes for none to be clipped."""
+    starts = range(0, len(message) or 1, MAX_MESSAGE_LENGTH)
+    return [message[start : start + MAX_MESSAGE_LENGTH] for start in starts]

@@ -9,8 +9,8 @@ from grigri.domain.frozen import frozen
 # The action that `exec` runs. Its parameters are "command" and "timeout" (nanoseconds, 0: none).
 EXEC_ACTION = "juju-exec"
 
-# A task's stdout and its stderr are each cut to this many bytes.
-MAX_OUTPUT_BYTES = 4 * 1024 * 1024
+# A task that writes more than this to its stdout or its stderr has failed.
+MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 MAX_LOG_MESSAGES = 1000
 MAX_KEY_DEPTH = 32
 

@@ -23,7 +23,6 @@ from grigri.wire.status import LogLevel, LogPage, LogRecord, ReadLog
 
 BURST_SECONDS = 60  # A machine that has been quiet may send this long's records at once.
 _ROW_OVERHEAD = 100
-_LONGEST_TAIL = 200_000
 _PAGE = 2000
 _MAX_FILTERS = 100
 _LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
@@ -99,9 +98,10 @@ def read_log(model: ModelScope, request: ReadLog) -> LogPage | Held[LogPage]:
     counter = model.get(Counter, "log")
     newest = counter.next - 1 if counter else 0
     if request.last is not None:
-        last = max(0, min(request.last, _LONGEST_TAIL))
-        tail = model.find(LogEntry, *wanted, order=[number.desc()], limit=last)
-        after = tail[-1].id - 1 if tail else newest
+        own = sa.select(number).where(number.table.c.model == model.record.uuid, *wanted)
+        tail = own.order_by(number.desc()).limit(max(0, request.last)).subquery()
+        first = model.session.connection.scalar(sa.select(sa.func.min(tail.c.id)))
+        after = newest if first is None else first - 1
     entries = model.find(LogEntry, number > after, *wanted, order=[number], limit=_PAGE)
     more = len(entries) == _PAGE
     page = LogPage(

@@ -79,7 +79,14 @@ def _carried_over(
             try:
                 settings[key] = coerce_option(key, meta.options[key], value)
             except Invalid:
-                model.warn(f"the option {quoted(key)} has a new type, and is back at its default")
+                raise Conflict(
+                    f"the option {quoted(key)} is now of type {meta.options[key].type}, "
+                    "which its value is not",
+                    cure=f"give it a new one with --config, or run "
+                    f"'grigri config {application.name} --reset {key}' first",
+                ) from None
+    if gone := sorted(application.settings.keys() - meta.options.keys()):
+        model.note(f"The new charm has no option {', '.join(map(quoted, gone))}, so its value goes")
     return settings | {key: value for key, value in given.items() if value is not None}
 
 

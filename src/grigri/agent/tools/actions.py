@@ -7,12 +7,14 @@ from grigri.agent.processes import kill_context
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
 from grigri.domain.errors import Conflict, quoted
+from grigri.domain.status import in_parts
 from grigri.domain.tasks import MAX_LOG_MESSAGES, set_nested
 from grigri.wire.tasks import LogTask
 
 _KEY = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
 _MAX_KEY_PARTS = 64  # The controller refuses results that are nested much deeper.
 _RESERVED = ("stdout", "stdout-encoding", "stderr", "stderr-encoding")
+_FULL = "the task's log is full; see 'grigri debug-log --replay' for its further messages"
 
 
 def action_get(call: Call) -> object:
@@ -42,9 +44,12 @@ def action_log(call: Call) -> None:
     if not call.words:
         raise Misuse("no message specified")
     action = _action(call)
-    if action.logged < MAX_LOG_MESSAGES:
-        call.context.ask(LogTask(action.task.id, action.logged, " ".join(call.words)))
-        action.logged += 1
+    for part in in_parts(" ".join(call.words)):
+        if overflows := action.logged >= MAX_LOG_MESSAGES - 1:
+            call.context.log.write("INFO", "action-log", part, telling=False)
+        if action.logged < MAX_LOG_MESSAGES:
+            call.context.ask(LogTask(action.task.id, action.logged, _FULL if overflows else part))
+            action.logged += 1
 
 
 def juju_reboot(call: Call) -> None:

@@ -21,6 +21,8 @@ APPLICATION_KEYS = (
 def read_application(fields: Fields) -> BundleApplication:
     if fields.raw.get("devices"):
         raise Unsupported("devices are for Kubernetes", cure="remove them")
+    _refuse_other_keys(fields.section("exposed-endpoints"), "expose-to-cidrs", "expose-to-spaces")
+    _refuse_other_keys(fields.section("offers"), "endpoints", "acl")
     offers = dict(fields.section("offers").sections())
     return BundleApplication(
         charm=_charm(fields),
@@ -34,12 +36,34 @@ def read_application(fields: Fields) -> BundleApplication:
         storage=_scalars(fields, "storage"),
         bindings=_scalars(fields, "bindings"),
         resources={key: _resource(value) for key, value in _scalars(fields, "resources").items()},
-        annotations={k: _included(value) for k, value in _scalars(fields, "annotations").items()},
+        annotations=read_annotations(fields),
         trust=fields.flag("trust"),
         exposed=_exposed(fields),
         offers={name: tuple(each.texts("endpoints")) for name, each in offers.items()},
         acls={name: acl for name, each in offers.items() if (acl := _scalars(each, "acl"))},
+        cleared=_cleared(fields),
     )
+
+
+def _cleared(fields: Fields) -> tuple[str, ...]:
+    given = {"expose" if key == "exposed-endpoints" else key for key in fields.raw}
+    values = {
+        "constraints": fields.text("constraints").strip(),
+        "expose": _exposed(fields),
+        "trust": fields.flag("trust"),
+    }
+    return tuple(key for key, value in values.items() if key in given and not value)
+
+
+def _refuse_other_keys(section: Fields, *known: str) -> None:
+    """Access that a key was meant to narrow must not stay wide because it was misspelt."""
+    for _, entry in section.sections():
+        if unknown := sorted(entry.raw.keys() - known):
+            raise entry.invalid(f"unknown key {quoted(unknown[0])}", cure=f"use {', '.join(known)}")
+
+
+def read_annotations(fields: Fields) -> dict[str, str]:
+    return {key: _included(value) for key, value in _scalars(fields, "annotations").items()}
 
 
 def read_base(fields: Fields, key: str) -> str:

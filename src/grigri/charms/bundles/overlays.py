@@ -44,15 +44,26 @@ def _lay_over(merged: _Document, overlay: _Document) -> None:
 
 
 def _merge_entry(entry: _Document, overlay: _Document) -> None:
+    if overlay.get("expose") in (False, "false", "False"):
+        entry.pop("exposed-endpoints", None)  # Juju would leave those exposed.
     for key, value in overlay.items():
         if value and isinstance(value, dict) and isinstance(entry.get(key), dict):
             entry[key] = {
-                name: item
+                name: _offer(entry[key].get(name), item) if key == "offers" else item
                 for name, item in (entry[key] | value).items()
                 if item is not None or name not in value or key == "options"
             }
         else:
             entry[key] = value
+
+
+def _offer(earlier: object, later: object) -> object:
+    """An overlay may give an offer's acl and keep its endpoints, or the other way round."""
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    merged = dict(earlier)
+    _merge_entry(merged, later)
+    return merged
 
 
 def _names(relation: object, name: str) -> bool:
@@ -73,7 +84,7 @@ def _respelled(document: Fields, file: BundleFile) -> _Document:
     }
     if document.has("machines"):
         machines = document.section("machines").sections()
-        respelled["machines"] = {n: _renamed(each.raw, "series", "base") for n, each in machines}
+        respelled["machines"] = {n: _machine(each, file) for n, each in machines}
     return respelled
 
 
@@ -81,6 +92,14 @@ def _application(fields: Fields, file: BundleFile) -> _Document:
     entry = _renamed(_renamed(fields.raw, "series", "base"), "scale", "num_units")
     if "charm" in entry:
         entry["charm"] = _written(entry["charm"], file)
+    return _with_file(entry, file)
+
+
+def _machine(fields: Fields, file: BundleFile) -> _Document:
+    return _with_file(_renamed(fields.raw, "series", "base"), file)
+
+
+def _with_file(entry: _Document, file: BundleFile) -> _Document:
     for key in _MAY_NAME_FILES:
         if isinstance(entry.get(key), dict):
             entry[key] = {name: _written(value, file) for name, value in entry[key].items()}

@@ -5,7 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from grigri.charms.bundles.applications import APPLICATION_KEYS, read_application, read_base
+from grigri.charms.bundles.applications import (
+    APPLICATION_KEYS,
+    read_annotations,
+    read_application,
+    read_base,
+)
 from grigri.charms.bundles.files import BUNDLE_FILE, BundleFile
 from grigri.charms.bundles.overlays import merge
 from grigri.charms.fields import Fields
@@ -18,6 +23,8 @@ Warn = Callable[[str], None]
 
 _SECTIONS = ("applications", "services", "machines", "relations", "saas", "default-base")
 _MACHINE_KEYS = ("base", "constraints", "annotations")
+# What the command line calls them.
+_MISTAKEN = {"config": "options", "units": "num_units", "bind": "bindings", "placement": "to"}
 
 
 def read_bundle(path: Path, overlays: Sequence[Path], warn: Warn) -> Bundle:
@@ -33,19 +40,19 @@ def _read(files: Sequence[BundleFile], warn: Warn) -> Bundle:
     document = Fields(merge(files, warn), "")
     if "kubernetes" in (document.raw.get("bundle"), document.raw.get("default-base")):
         raise Unsupported("it is for Kubernetes, and grigri runs machine charms")
-    _warn_of_misspelt_sections(document, warn)
+    _check_sections(document, warn)
     faults = Faults()
     applications, machines, saas, relations, default_base = {}, {}, {}, [], ""
     with faults.of():
         default_base = read_base(document, "default-base")
     for name, entry in document.section("applications").raw.items():
         with faults.of("application", name):
-            _warn_of_unknown(entry, APPLICATION_KEYS, f"application {quoted(name)}", warn)
+            _check_keys(entry, APPLICATION_KEYS, f"application {quoted(name)}", warn)
             applications[name] = read_application(Fields(entry, ""))
     for name, entry in document.section("machines").raw.items():
         with faults.of("machine", name):
-            _warn_of_unknown(entry, _MACHINE_KEYS, f"machine {quoted(name)}", warn)
-            machines[name] = _machine(Fields(entry, ""), warn)
+            _check_keys(entry, _MACHINE_KEYS, f"machine {quoted(name)}", warn)
+            machines[name] = _machine(Fields(entry, ""))
     for name, fields in document.section("saas").sections():
         with faults.of():
             saas[name] = fields.required_text("url")
@@ -58,24 +65,35 @@ def _read(files: Sequence[BundleFile], warn: Warn) -> Bundle:
     return bundle
 
 
-def _warn_of_misspelt_sections(document: Fields, warn: Warn) -> None:
-    """Bundles keep anchors and comments under keys of their own, so only near misses are named."""
+def _check_sections(document: Fields, warn: Warn) -> None:
+    """Bundles keep anchors and comments under keys of their own, so only near misses count."""
     for key in sorted(document.raw.keys() - _SECTIONS):
-        if near := difflib.get_close_matches(key[:100].lower(), _SECTIONS, n=1, cutoff=0.8):
-            warn(f'the key {quoted(key)} is ignored; did you mean "{near[0]}"?')
+        if near := _meant(key, _SECTIONS):
+            value = document.raw[key]
+            # What holds anchors is a mapping, and stands beside the section that uses them.
+            if value and not (isinstance(value, dict) and document.raw.get(near)):
+                raise _misspelt(key, near)
+            warn(f'the key {quoted(key)} is ignored; did you mean "{near}"?')
 
 
-def _warn_of_unknown(entry: dict[str, Any], known: Sequence[str], owner: str, warn: Warn) -> None:
+def _check_keys(entry: dict[str, Any], known: Sequence[str], owner: str, warn: Warn) -> None:
     for key in sorted(entry.keys() - {*known, "comment"}):
-        near = difflib.get_close_matches(key[:100].lower(), known, n=1)
-        cure = f'; did you mean "{near[0]}"?' if near else ""
-        warn(f"{owner}: the key {quoted(key)} is ignored{cure}")
+        if (near := _meant(key, known) or _MISTAKEN.get(key, "")) in known:
+            raise _misspelt(key, near)
+        warn(f"{owner}: the key {quoted(key)} is ignored")
 
 
-def _machine(fields: Fields, warn: Warn) -> BundleMachine:
-    if fields.raw.get("annotations"):
-        warn("the annotations of machines are not kept")
-    return BundleMachine(read_base(fields, "base"), fields.text("constraints"))
+def _meant(key: str, known: Sequence[str]) -> str:
+    return next(iter(difflib.get_close_matches(key[:100].lower(), known, n=1, cutoff=0.75)), "")
+
+
+def _misspelt(key: str, meant: str) -> Invalid:
+    return Invalid(f"unknown key {quoted(key)}", cure=f'write "{meant}", or remove it')
+
+
+def _machine(fields: Fields) -> BundleMachine:
+    base, constraints = read_base(fields, "base"), fields.text("constraints")
+    return BundleMachine(base, constraints, read_annotations(fields))
 
 
 def _relation(number: int, pair: object) -> tuple[str, str]:

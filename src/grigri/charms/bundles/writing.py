@@ -31,7 +31,8 @@ def bundle_documents(bundle: Bundle, *, with_series: bool = False) -> list[_Docu
             for name, each in bundle.applications.items()
         },
         "machines": {
-            number: own_base(each.base) | without_blanks({"constraints": each.constraints})
+            number: own_base(each.base)
+            | without_blanks({"constraints": each.constraints, "annotations": each.annotations})
             for number, each in bundle.machines.items()
         },
         "relations": [list(pair) for pair in bundle.relations],

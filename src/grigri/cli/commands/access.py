@@ -17,6 +17,7 @@ from grigri.cli.command import (
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.render.times import date_and_time
+from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.client.targets import choose_model
 from grigri.domain.access import CONTROLLER_ACCESS, MODEL_ACCESS
@@ -102,6 +103,8 @@ def audit_log(args: Arguments) -> None:
     entries = [entry | {"time": date_and_time(entry["time"], args.utc)} for entry in found]
     headers = ("Time", "User", "Model", "Request", "Outcome", "Arguments")
     show(args, entries, lambda: table(headers, map(_row, entries)))
+    if len(entries) == args.limit:
+        terminal.note(f"These are the newest {args.limit}; raise --limit to see earlier ones")
 
 
 def _change(

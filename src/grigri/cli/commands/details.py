@@ -17,6 +17,7 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
 from grigri.cli.render.times import date_and_time, with_times
+from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.names import is_machine
@@ -101,3 +102,5 @@ def show_status_log(args: Arguments) -> None:
     events = with_times(events, lambda since: date_and_time(since, args.utc))
     rows = [(e["since"], e["type"], e["status"], abridged(e["message"])) for e in events]
     show(args, events, lambda: table(("Time", "Type", "Status", "Message"), rows))
+    if args.n is None and len(events) == last:
+        terminal.note(f"These are the last {last}; add -n or --days to see earlier ones")

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 
 from grigri.cli.awaiting_tasks import await_tasks, check_in_time
 from grigri.cli.changes import show_plan
@@ -19,7 +20,7 @@ from grigri.cli.command import (
     output_flags,
     switch,
 )
-from grigri.cli.output import show, show_verbatim
+from grigri.cli.output import show, show_streams
 from grigri.cli.render.operations import operation_document, operations_table
 from grigri.cli.render.task_results import plain_results, task_document
 from grigri.cli.terminal import terminal
@@ -57,13 +58,18 @@ def operations(args: Arguments) -> None:
     filters = (args.apps, (*args.units, *args.machines), args.actions, args.status)
     applications, receivers, actions, statuses = map(comma_separated, filters)
     request = ListOperations(applications, receivers, actions, statuses, args.limit, args.offset)
+    following = args.offset + args.limit
     with Client.for_model(args.model) as client:
         found = client.call(request)
+        is_full = len(found) == args.limit
+        has_more = is_full and client.call(replace(request, limit=1, offset=following))
     if not found and args.format == "plain":
         terminal.note("no matching operations")
         return
     documents = {str(each.id): operation_document(each, args.utc) for each in found}
     show(args, documents, lambda: operations_table(found, args.utc))
+    if has_more:
+        terminal.note(f"There are older operations; add --offset {following} or raise --limit")
 
 
 @Command("<operation>", MODEL, *_WAITING, *output_flags("yaml", "json"), UTC)
@@ -86,7 +92,7 @@ def show_task(args: Arguments) -> None:
         code = task.results.get("return-code")
         ending = f" with return code {code}" if code else ""
         terminal.note(f"Task {task.id} on {task.receiver}: {task.status}{ending}")
-        show_verbatim(args, plain_results([task]))
+        show_streams(args, *plain_results([task]))
     else:
         show(args, task_document(task, args.utc))
     if args.wait:

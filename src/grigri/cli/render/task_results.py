@@ -1,5 +1,6 @@
 """The results of tasks, as Juju prints them."""
 
+import base64
 from collections.abc import Callable
 
 from grigri.cli.render.times import task_time
@@ -7,6 +8,8 @@ from grigri.domain.names import is_machine, natural_order
 from grigri.domain.tasks import UNFINISHED
 from grigri.wire.requests import Document
 from grigri.wire.tasks import TaskInfo
+
+Streams = tuple[bytes, bytes]  # stdout and stderr
 
 _OF_THE_PROCESS = ("return-code", "stdout", "stdout-encoding", "stderr", "stderr-encoding")
 
@@ -25,22 +28,28 @@ def task_document(task: TaskInfo, utc: bool) -> Document:
     return {key: value for key, value in sorted(document.items()) if value}
 
 
-def plain_output(tasks: list[TaskInfo]) -> str:
+def plain_output(tasks: list[TaskInfo]) -> Streams:
     """What commands printed."""
-    return _by_receiver(tasks, _printed)
+    return _by_receiver(tasks, lambda _task: "")
 
 
-def plain_results(tasks: list[TaskInfo]) -> str:
+def plain_results(tasks: list[TaskInfo]) -> Streams:
     """What actions set, why they failed, and what they printed."""
     return _by_receiver(tasks, _results)
 
 
-def _by_receiver(tasks: list[TaskInfo], render: Callable[[TaskInfo], str]) -> str:
+def _by_receiver(tasks: list[TaskInfo], preface: Callable[[TaskInfo], str]) -> Streams:
+    """One task's streams stay apart and exact, so that its stdout can be a file."""
     if len(tasks) == 1:
-        return render(tasks[0])
-    ended = (task for task in tasks if task.status not in UNFINISHED)
-    ordered = sorted(ended, key=lambda task: natural_order(task.receiver))
-    return "".join(f"{task.receiver}:\n{render(task)}\n" for task in ordered)
+        (task,) = tasks
+        return preface(task).encode() + _printed(task, "stdout"), _printed(task, "stderr")
+    parts = []
+    for task in sorted(tasks, key=lambda task: natural_order(task.receiver)):
+        if task.status not in UNFINISHED:
+            streams = filter(None, (_printed(task, "stdout"), _printed(task, "stderr")))
+            printed = b"".join(each.removesuffix(b"\n") + b"\n" for each in streams)
+            parts.append(f"{task.receiver}:\n{preface(task)}".encode() + printed + b"\n")
+    return b"".join(parts), b""
 
 
 def _results(task: TaskInfo) -> str:
@@ -48,9 +57,10 @@ def _results(task: TaskInfo) -> str:
 
     values = {key: value for key, value in task.results.items() if key not in _OF_THE_PROCESS}
     failure = f"Action id {task.id} failed: {task.message}\n" if task.status == "failed" else ""
-    return failure + (to_yaml(values) if values else "") + _printed(task)
+    return failure + (to_yaml(values) if values else "")
 
 
-def _printed(task: TaskInfo) -> str:
-    streams = (task.results.get("stdout"), task.results.get("stderr"))
-    return "".join(text.removesuffix("\n") + "\n" for text in streams if text)
+def _printed(task: TaskInfo, stream: str) -> bytes:
+    text: str = task.results.get(stream, "")
+    is_binary = task.results.get(f"{stream}-encoding") == "base64"
+    return base64.b64decode(text) if is_binary else text.encode()

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import parse_base
-from grigri.domain.bundles.bundle import EVERYONE, Bundle, MachineMap
+from grigri.domain.bundles.bundle import EVERYONE, Bundle, BundleApplication, MachineMap
 from grigri.domain.bundles.plan import Layout, plan_bundle
 from grigri.domain.bundles.targets import Slot, Target, targets_of
 from grigri.domain.errors import Unsupported, quoted
@@ -17,6 +17,7 @@ from grigri.wire.requests import Document
 
 def changes_for(bundle: Bundle, bases: Mapping[str, str], default_base: str) -> list[Document]:
     """`bases` has each application's, for its machines."""
+    _check_trust(bundle)
     changes = _Changes(bundle, bases)
     for name, url in bundle.saas.items():
         changes.names[name] = changes.add("consumeOffer", {"url": url, "application-name": name})
@@ -26,6 +27,40 @@ def changes_for(bundle: Bundle, bases: Mapping[str, str], default_base: str) -> 
     for pair in bundle.relations:
         changes.add_relation(*pair)
     return changes.listed
+
+
+def check_can_follow(bundle: Bundle, difference: Document) -> None:
+    """Refuse what the client would pass over in an application that the model has already."""
+    for name, differs in difference.get("applications", {}).items():
+        if "missing" not in differs and (keys := _passed_over(bundle.applications[name], differs)):
+            raise Unsupported(
+                f"python-libjuju cannot change the {', '.join(keys)} of {quoted(name)}, "
+                "which the model has already",
+                cure="use 'grigri deploy'",
+            )
+
+
+def _passed_over(wanted: BundleApplication, differs: Document) -> list[str]:
+    rules = differs.get("exposed_endpoints", {}).values()
+    is_stated: dict[str, object] = {
+        "trust": wanted.trust or "trust" in wanted.cleared,
+        "expose": "expose" in wanted.cleared,
+        "exposed_endpoints": any(each["bundle"] is None for each in rules),
+        "constraints": wanted.constraints or "constraints" in wanted.cleared,
+        "options": wanted.options.keys() & differs.get("options", {}).keys(),
+    } | dict.fromkeys(("revision", "bindings", "storage"), True)
+    return [key.replace("_", "-") for key, stated in is_stated.items() if stated and key in differs]
+
+
+def _check_trust(bundle: Bundle) -> None:
+    applications = bundle.applications
+    untrusted = [name for name, each in applications.items() if "trust" in each.cleared]
+    if untrusted and any(each.trust for each in applications.values()):
+        raise Unsupported(
+            f"python-libjuju trusts all of a bundle or none, and {quoted(untrusted[0])} "
+            'says "trust: false"',
+            cure="use 'grigri deploy'",
+        )
 
 
 class _Changes:
@@ -87,6 +122,9 @@ class _Changes:
             machine = self._bundle.machines[number]
             base = machine.base or self._bases.get(tenants.get(number, ""), default_base)
             self._machines[number] = self._add_machine(base, machine.constraints)
+            if machine.annotations:
+                about = {"id": self._machines[number], "entity-type": "machine"}
+                self.add("setAnnotations", about | {"annotations": machine.annotations})
         followed = {target.beside for target in plan.new_units.values()}
         for slot, target in plan.new_units.items():
             to = self._place(slot, target) if target != Target() or slot in followed else None

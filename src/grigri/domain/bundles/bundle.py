@@ -14,6 +14,7 @@ EVERYONE = Exposure(cidrs=("0.0.0.0/0", "::/0"))
 class BundleMachine:
     base: str = ""
     constraints: str = ""
+    annotations: dict[str, str] = field(default_factory=dict)
 
 
 @frozen
@@ -34,6 +35,9 @@ class BundleApplication:
     exposed: dict[str, Exposure] = field(default_factory=dict)  # by endpoint; "" is all of them
     offers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # endpoints by offer
     acls: dict[str, dict[str, str]] = field(default_factory=dict)  # users' access by offer
+    # Those of "trust", "expose" and "constraints" that it gives as false or empty, and so takes
+    # away. One that it does not give is left as the model has it.
+    cleared: tuple[str, ...] = ()
 
 
 @frozen

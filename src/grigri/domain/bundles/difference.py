@@ -1,16 +1,18 @@
 """How a bundle differs from a model that is described as one, in Juju's `diff-bundle` document.
 
-A base, a channel or a revision that the bundle leaves open is no difference.
+A base, a channel, a revision, a binding, a storage directive, an offer's user or a machine's
+constraints that the bundle leaves open is no difference.
 """
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from grigri.domain.bundles.bundle import Bundle, BundleApplication
+from grigri.domain.bundles.bundle import Bundle, BundleApplication, BundleMachine
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.names import natural_order
 from grigri.domain.network import Exposure
 from grigri.domain.relations import parse_end
+from grigri.domain.spaces import parse_cidrs
 
 T = TypeVar("T")
 _Document = dict[str, Any]
@@ -27,7 +29,7 @@ def difference(bundle: Bundle, model: Bundle, *, annotations: bool) -> _Document
         machines=_by_name(
             bundle.machines,
             model.machines,
-            lambda ours, theirs: _without_empty(base=_pair(ours.base or theirs.base, theirs.base)),
+            lambda ours, theirs: _machine(ours, theirs, annotations),
         ),
         saas=_by_name(bundle.saas, model.saas, lambda a, b: _without_empty(url=_pair(a, b))),
         relations=_relations(bundle, model),
@@ -39,8 +41,25 @@ def exposure_entry(exposure: Exposure, separator: str) -> _Document:
     return {separator.join(("expose", "to", k)): sorted(v) for k, v in lists.items() if v}
 
 
+def in_order(exposure: Exposure) -> Exposure:
+    """As a model would hold it."""
+    return Exposure(parse_cidrs(exposure.cidrs), tuple(sorted(set(exposure.spaces))))
+
+
+def _machine(ours: BundleMachine, theirs: BundleMachine, notes: bool) -> _Document:
+    asked, held = parse_constraints(ours.constraints), parse_constraints(theirs.constraints)
+    is_met = asked.values.items() <= held.values.items()
+    return _without_empty(
+        base=_pair(ours.base or theirs.base, theirs.base),
+        constraints={} if is_met else _pair(str(asked), theirs.constraints),
+        annotations=_pairs(ours.annotations, theirs.annotations) if notes else {},
+    )
+
+
 def _application(ours: BundleApplication, theirs: BundleApplication, notes: bool) -> _Document:
-    exposed = [{k: exposure_entry(v, "_") for k, v in a.exposed.items()} for a in (ours, theirs)]
+    exposed = [
+        {k: exposure_entry(in_order(v), "_") for k, v in a.exposed.items()} for a in (ours, theirs)
+    ]
     offers = [{k: sorted(v) for k, v in each.offers.items()} for each in (ours, theirs)]
     return _without_empty(
         charm=_pair(ours.charm, theirs.charm),
@@ -55,6 +74,9 @@ def _application(ours: BundleApplication, theirs: BundleApplication, notes: bool
         constraints=_pair(str(parse_constraints(ours.constraints)), theirs.constraints),
         trust=_pair(ours.trust, theirs.trust),
         offers=_pairs(*offers),
+        acl=_without_empty(**{k: _given(v, theirs.acls.get(k, {})) for k, v in ours.acls.items()}),
+        bindings=_given(ours.bindings, theirs.bindings),
+        storage=_given(ours.storage, theirs.storage),
     )
 
 
@@ -93,6 +115,10 @@ def _by_name(
 def _pairs(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> _Document:
     keys = sorted({*ours, *theirs})
     return _without_empty(**{key: _pair(ours.get(key), theirs.get(key)) for key in keys})
+
+
+def _given(ours: Mapping[str, str], theirs: Mapping[str, str]) -> _Document:
+    return _pairs(ours, {key: theirs[key] for key in ours.keys() & theirs.keys()})
 
 
 def _pair(ours: object, theirs: object) -> _Document:

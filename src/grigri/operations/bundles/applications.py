@@ -4,22 +4,23 @@ What the bundle does not mention is left alone, and what is already so is not wr
 """
 
 from grigri.domain.access import OFFER_ACCESS
-from grigri.domain.bases import parse_base
 from grigri.domain.bundles.bundle import BundleApplication
+from grigri.domain.bundles.difference import in_order
 from grigri.domain.config import parse_settings
 from grigri.domain.constraints import parse_constraints
-from grigri.domain.errors import Conflict, Invalid, quoted
-from grigri.operations.bases import policy_of
+from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
+from grigri.operations.bundles.placing import check_base
 from grigri.operations.config import set_config
 from grigri.operations.constraints import set_constraints
 from grigri.operations.deploy import add_application
-from grigri.operations.exposure import expose
+from grigri.operations.exposure import expose, unexpose
 from grigri.operations.offers.offering import offer
 from grigri.operations.refresh import refresh
 from grigri.operations.resources import attach_resources
 from grigri.operations.scope import ModelScope
 from grigri.operations.spaces import bind
 from grigri.operations.storage.lifecycle import directives_of, set_directives
+from grigri.operations.trust import set_trust
 from grigri.store.records.applications import Application
 from grigri.store.records.controller import User
 from grigri.store.records.offers import Offer
@@ -27,7 +28,7 @@ from grigri.store.records.resources import Resource
 from grigri.wire.applications import Deploy, Refresh, SetConfig
 from grigri.wire.bundles import DeployBundle, GivenCharm
 from grigri.wire.machines import SetConstraints
-from grigri.wire.networks import Expose
+from grigri.wire.networks import Expose, SetTrust, Unexpose
 from grigri.wire.offers import AddOffer
 from grigri.wire.resources import AttachResources
 
@@ -62,19 +63,13 @@ def ensure_application(
     _follow_trust(model, model.application(name), wanted, request)
     _follow_annotations(model, model.application(name), wanted)
     _follow_exposure(model, name, wanted)
-    _follow_offers(model, name, wanted)
+    _follow_offers(model, name, wanted, force=request.force)
 
 
 def _check_can_follow(model: ModelScope, application: Application, base: str) -> None:
     if application.life == "dying":
         raise Conflict("it is being removed", cure="run 'grigri wait', then try again")
-    asked = parse_base(base) if base else application.base
-    is_substituted = policy_of(model).substitute and model.cloud.runtime(application.base).stands_in
-    if asked != application.base and not is_substituted:
-        raise Conflict(
-            f"it runs on {application.base}, and the bundle asks for {asked}",
-            cure="give it that base in the bundle, or remove it first",
-        )
+    check_base(model, application.base, base)
 
 
 def _follow_charm(
@@ -107,7 +102,8 @@ def _follow_settings(model: ModelScope, name: str, wanted: BundleApplication) ->
         set_config(model, SetConfig(name, changed))
         model.note(f"- set the options of {name}: {', '.join(sorted(changed))}")
     constraints = parse_constraints(wanted.constraints)
-    if wanted.constraints and constraints != application.constraints:
+    is_given = wanted.constraints or "constraints" in wanted.cleared
+    if is_given and constraints != application.constraints:
         set_constraints(model, SetConstraints(wanted.constraints, name))
         model.note(f'- set the constraints of {name} to "{constraints}"')
 
@@ -135,11 +131,13 @@ def _follow_resources(model: ModelScope, name: str, charm: GivenCharm) -> None:
 def _follow_trust(
     model: ModelScope, application: Application, wanted: BundleApplication, request: DeployBundle
 ) -> None:
+    if application.trust and "trust" in wanted.cleared:
+        set_trust(model, SetTrust(application.name, trust=False))
+        model.note(f"- withdraw trust from {application.name}")
     if not wanted.trust or application.trust:
         return
     if request.trust:
-        model.update(application, trust=True)
-        model.wake_application(application.name)
+        set_trust(model, SetTrust(application.name, trust=True))
         model.note(f"- trust {application.name}")
     elif request.force:
         model.warn(f'"{application.name}" asks for trust, and is deployed without it')
@@ -159,31 +157,44 @@ def _follow_annotations(
 
 
 def _follow_exposure(model: ModelScope, name: str, wanted: BundleApplication) -> None:
+    """A bundle that speaks of exposure gives all of it, or a wider rule would outlive its own."""
+    if not (wanted.exposed or "expose" in wanted.cleared):
+        return
     before = model.application(name).exposed
+    if surplus := tuple(before.keys() - wanted.exposed.keys()):
+        unexpose(model, Unexpose(name, surplus))
     for endpoint, exposure in wanted.exposed.items():
-        if before.get(endpoint) != exposure:
+        if before.get(endpoint) != in_order(exposure):
             endpoints = (endpoint,) if endpoint else ()
             expose(model, Expose(name, endpoints, cidrs=exposure.cidrs, spaces=exposure.spaces))
-    if model.application(name).exposed != before:
-        model.note(f"- expose {name}")
+    if (after := model.application(name).exposed) != before:
+        model.note(f"- expose {name}" if after else f"- unexpose {name}")
 
 
-def _follow_offers(model: ModelScope, name: str, wanted: BundleApplication) -> None:
+def _follow_offers(model: ModelScope, name: str, wanted: BundleApplication, *, force: bool) -> None:
     for offer_name, endpoints in wanted.offers.items():
         known = model.get(Offer, offer_name)
         if not known or (known.application, set(known.endpoints)) != (name, set(endpoints)):
             offer(model, AddOffer(name, endpoints, offer_name))
         for user, level in wanted.acls.get(offer_name, {}).items():
-            _follow_access(model, model.one(Offer, offer_name), user.lower(), level)
+            _follow_access(model, model.one(Offer, offer_name), user.lower(), level, force=force)
 
 
-def _follow_access(model: ModelScope, offered: Offer, user: str, level: str) -> None:
-    """A bundle from another controller may name users that this one lacks."""
+def _follow_access(
+    model: ModelScope, offered: Offer, user: str, level: str, *, force: bool
+) -> None:
+    """A bundle from Juju may name users of an outside identity service, who cannot log in here."""
     held = offered.users.get(user, "")
-    if OFFER_ACCESS.includes(held, OFFER_ACCESS.check(level)):
+    if held == OFFER_ACCESS.check(level):
         return
     if model.exists(User, name=user, removed=False):
         model.update(offered, users=offered.users | {user: level})
-        model.note(f"- grant {user} {level} access to offer {offered.name}")
-    else:
-        model.warn(f'the acl of offer "{offered.name}" names {quoted(user)}, who is no user here')
+        if OFFER_ACCESS.includes(held, level):
+            model.note(f"- lower the access of {user} to offer {offered.name} to {level}")
+        else:
+            model.note(f"- grant {user} {level} access to offer {offered.name}")
+        return
+    problem = f'the acl of offer "{offered.name}" names {quoted(user)}, who is no user here'
+    if not (force or user.endswith("@external")):
+        raise NotFound(problem, cure="run 'grigri add-user' first, or add --force to go without")
+    model.warn(problem)

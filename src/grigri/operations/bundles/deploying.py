@@ -13,7 +13,12 @@ from grigri.domain.errors import Invalid, failing_to
 from grigri.domain.offers import parse_offer_url
 from grigri.domain.relations import infer_ends, parse_end, relation_key
 from grigri.operations.bundles.applications import ensure_application
-from grigri.operations.bundles.placing import add_machines_and_units, layout_of, sound_targets
+from grigri.operations.bundles.placing import (
+    add_machines_and_units,
+    check_what_stays,
+    layout_of,
+    sound_targets,
+)
 from grigri.operations.charms import uploaded_charm
 from grigri.operations.models import require_alive
 from grigri.operations.offers.consuming import consume
@@ -43,6 +48,7 @@ def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
             with faults.of("application", name):
                 first = next(iter(bundle.applications[name].to), "")
                 ensure_application(model, request, name, plan.machines.get(first))
+        check_what_stays(model, bundle, targets, plan, faults)
         add_machines_and_units(model, bundle, plan, faults, force=request.force)
         _consume_offers(model, bundle, faults)
         _add_relations(model, bundle, faults)

@@ -4,7 +4,7 @@ An export numbers its machines and units from 0, as a new model will, so that ex
 gives the same bundle again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from grigri.domain.bundles.bundle import Bundle, BundleApplication, BundleMachine, held_charm
@@ -22,7 +22,9 @@ from grigri.domain.spaces import ALPHA
 from grigri.operations.bundles.placing import layout_of, sound_targets
 from grigri.operations.offers.terms import standing_offers
 from grigri.operations.scope import ModelScope
+from grigri.operations.spaces import bindings_of
 from grigri.operations.storage.lifecycle import directives_of
+from grigri.store.records.annotations import Annotations
 from grigri.store.records.applications import Application
 from grigri.store.records.machines import Machine
 from grigri.store.records.offers import Saas
@@ -55,10 +57,22 @@ def diff_bundle(model: ModelScope, request: DiffBundle) -> Document:
         matched = match_machines(bundle, sound_targets(bundle, faults), layout, request.machines)
     ours, theirs = dict(bundle.applications), _describe(model, layout, defaults=True)
     for name in ours.keys() & theirs.applications.keys():
-        meta = model.meta(model.application(name))
+        application = model.application(name)
+        meta = model.meta(application)
         options = _effective(meta.options, ours[name].options)
-        ours[name] = replace(ours[name], options=options, base=bundle.base_of(name))
-        theirs.applications[name] = replace(theirs.applications[name], charm=meta.name)
+        ours[name] = replace(
+            ours[name],
+            options=options,
+            base=bundle.base_of(name),
+            bindings={key: space or ALPHA for key, space in ours[name].bindings.items()},
+            acls={key: _by_user(acl) for key, acl in ours[name].acls.items()},
+        )
+        theirs.applications[name] = replace(
+            theirs.applications[name],
+            charm=meta.name,
+            bindings=_bindings(model, application, ours[name].bindings),
+            acls=_acls(model, name, ours[name].acls),
+        )
     saas = {name: _whole_url(model, url) for name, url in bundle.saas.items()}
     # A machine that matches none keeps its number, unless that is some other machine's here.
     machines = {
@@ -72,6 +86,23 @@ def diff_bundle(model: ModelScope, request: DiffBundle) -> Document:
     return difference(bundle, theirs, annotations=request.annotations)
 
 
+def _bindings(model: ModelScope, application: Application, given: Iterable[str]) -> dict[str, str]:
+    spaces = bindings_of(model, application)
+    return {endpoint: spaces.get(endpoint, spaces[""]) for endpoint in given}
+
+
+def _by_user(acl: Mapping[str, str]) -> dict[str, str]:
+    return {user.lower(): level for user, level in acl.items() if not user.endswith("@external")}
+
+
+def _acls(
+    model: ModelScope, application: str, given: dict[str, dict[str, str]]
+) -> dict[str, dict[str, str]]:
+    """Only an offer's admin may see its users. For anyone else they make no difference."""
+    offers = standing_offers(model, application=application)
+    return given | {each.offer.name: each.offer.users for each in offers if each.level == "admin"}
+
+
 def _describe(model: ModelScope, layout: Layout, *, defaults: bool) -> Bundle:
     """With the model's own machine numbers, and no placements."""
     living = {each.name: each for each in model.find(Application, life="alive")}
@@ -82,8 +113,11 @@ def _describe(model: ModelScope, layout: Layout, *, defaults: bool) -> Bundle:
     }
     saas = {name: url for name, url in sorted(model.pluck(Saas, "name url")) if name in living}
     records = {each.id: each for each in model.find(Machine, life="alive")}
+    notes = dict(model.pluck(Annotations, "entity data"))
     machines = {
-        name: BundleMachine(str(records[name].base), str(records[name].constraints))
+        name: BundleMachine(
+            str(records[name].base), str(records[name].constraints), notes.get(name, {})
+        )
         for name in layout.machines
         if not records[name].parent
     }

@@ -2,21 +2,24 @@
 
 from collections import defaultdict
 
-from grigri.domain.bases import parse_base
-from grigri.domain.bundles.bundle import Bundle
+from grigri.domain.bases import Base, parse_base
+from grigri.domain.bundles.bundle import Bundle, BundleMachine
 from grigri.domain.bundles.faults import Faults
-from grigri.domain.bundles.plan import Layout, Plan, host_of
+from grigri.domain.bundles.plan import Layout, Plan, Targets, host_of
 from grigri.domain.bundles.targets import Target, targets_of
 from grigri.domain.constraints import parse_constraints
+from grigri.domain.errors import Conflict, quoted
 from grigri.domain.names import natural_order
 from grigri.domain.placement import NewMachine
 from grigri.domain.runtime import BaseRequest
-from grigri.operations.bases import default_base, runtime_for
+from grigri.operations.annotations import get_annotations, set_annotations
+from grigri.operations.bases import default_base, policy_of, runtime_for
 from grigri.operations.machines import place
 from grigri.operations.scope import ModelScope
 from grigri.operations.units import add_units_to
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
+from grigri.wire.annotations import GetAnnotations, SetAnnotations
 
 
 def layout_of(model: ModelScope) -> Layout:
@@ -49,6 +52,9 @@ def add_machines_and_units(
         if not faults.concern("machine", number):
             with faults.of("machine", number):
                 machines[number] = _add_machine(model, bundle, number, tenants.get(number))
+    for number, machine in machines.items():
+        with faults.of("machine", number):
+            _follow_annotations(model, machine, bundle.machines[number].annotations)
     for slot, target in plan.new_units.items():
         host = units.get(target.beside) if target.beside else machines.get(target.machine or "")
         if faults.concern("application", slot.application):
@@ -59,6 +65,69 @@ def add_machines_and_units(
                 (unit,) = add_units_to(model, application, 1, _to(target, host), force=force)
                 units[slot] = unit.machine
                 model.note(f"- add unit {unit.name} to machine {unit.machine}")
+
+
+def _follow_annotations(model: ModelScope, machine: str, wanted: dict[str, str]) -> None:
+    held = get_annotations(model, GetAnnotations("machine", machine)) if wanted else {}
+    if any(held.get(key, "") != value for key, value in wanted.items()):
+        set_annotations(model, SetAnnotations("machine", wanted, machine))
+        model.note(f"- set the annotations of machine {machine}")
+
+
+def check_what_stays(
+    model: ModelScope, bundle: Bundle, targets: Targets, plan: Plan, faults: Faults
+) -> None:
+    """Name what the bundle asks for that only a removal could bring about."""
+    for number, name in plan.machines.items():
+        with faults.of("machine", number):
+            _check_machine(model, bundle.machines[number], model.machine(name))
+    for name, machines in layout_of(model).units.items():
+        asked = len(targets.get(name, ()))
+        if name in targets and len(machines) > asked:
+            model.warn(
+                f'"{name}" keeps {len(machines)} units, where the bundle has {asked}; '
+                "only 'grigri remove-unit' removes one"
+            )
+    for slot, machine in plan.units.items():
+        target = targets[slot.application][slot.position]
+        host = plan.units.get(target.beside) if target.beside else None
+        if not _is_placed(target, machine, host or plan.machines.get(target.machine or "")):
+            model.warn(
+                f'a unit of "{slot.application}" stays on machine {machine}, '
+                "which is not where the bundle puts it; a unit cannot be moved"
+            )
+
+
+def _check_machine(model: ModelScope, wanted: BundleMachine, machine: Machine) -> None:
+    check_base(model, machine.base, wanted.base)
+    if (
+        not parse_constraints(wanted.constraints).values.items()
+        <= machine.constraints.values.items()
+    ):
+        model.warn(
+            f"machine {machine.id} was not made with the constraints {quoted(wanted.constraints)}, "
+            "and stays as it is"
+        )
+
+
+def check_base(model: ModelScope, base: Base, wanted: str) -> None:
+    asked = parse_base(wanted) if wanted else base
+    is_substituted = policy_of(model).substitute and model.cloud.runtime(base).stands_in
+    if asked != base and not is_substituted:
+        raise Conflict(
+            f"it runs on {base}, and the bundle asks for {asked}",
+            cure="give it that base in the bundle, or remove it first",
+        )
+
+
+def _is_placed(target: Target, machine: str, host: str | None) -> bool:
+    if target.container and f"/{target.container}/" not in machine:
+        return False
+    if not (target.machine or target.beside):
+        return True
+    return host is not None and (
+        host_of(machine) == host_of(host) if target.container else machine == host
+    )
 
 
 def _add_machine(model: ModelScope, bundle: Bundle, number: str, tenant: str | None) -> str:

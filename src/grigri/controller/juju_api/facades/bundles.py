@@ -7,7 +7,7 @@ import yaml
 from grigri.charms.bundles.reading import read_sent_bundle
 from grigri.charms.bundles.writing import bundle_documents
 from grigri.charms.yaml_scalars import QuotingDumper
-from grigri.controller.juju_api.bundle_changes import changes_for
+from grigri.controller.juju_api.bundle_changes import changes_for, check_can_follow
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import fault
 from grigri.controller.juju_api.params import Params
@@ -17,7 +17,7 @@ from grigri.domain.bundles.bundle import Bundle
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.errors import GrigriError, failing_to
-from grigri.wire.bundles import ExportBundle
+from grigri.wire.bundles import DiffBundle, ExportBundle
 from grigri.wire.charms import FindCharm, ResolveCharm, StoreWish
 from grigri.wire.models import GetModelConfig
 from grigri.wire.requests import Document
@@ -42,6 +42,7 @@ async def get_changes(peer: Peer, params: Sent) -> Document:
         with failing_to("deploy the bundle"):
             bundle = await asyncio.to_thread(read_sent_bundle, params.yaml)
             bases = await _checked_bases(peer, bundle, default)
+            check_can_follow(bundle, await peer.call(DiffBundle(bundle)))
             default = bundle.default_base or default
             return {"changes": await asyncio.to_thread(changes_for, bundle, bases, default)}
     except GrigriError as error:
