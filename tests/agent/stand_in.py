@@ -16,7 +16,7 @@ from grigri.agent.layout import Layout
 from grigri.controller.agent_software import build_agent
 from grigri.domain.bags import with_changes
 from grigri.domain.errors import GrigriError, Unauthenticated
-from grigri.wire import agent, hooks, paths, resources, ssh
+from grigri.wire import agent, hooks, paths, resources, ssh, tasks
 from grigri.wire.codec import decode, encode
 from grigri.wire.connection import at_socket_path
 from grigri.wire.requests import AgentRequest
@@ -25,7 +25,7 @@ from tests.support.waiting import eventually
 
 REQUESTS = {
     kind.path(): kind
-    for module in (agent, hooks, resources, ssh)
+    for module in (agent, hooks, resources, ssh, tasks)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, AgentRequest)
 }
