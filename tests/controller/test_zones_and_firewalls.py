@@ -7,11 +7,13 @@ import pytest
 
 from grigri.clouds.protocol import PassingFailure, PermanentFailure, ZoneFull
 from grigri.domain.ports import OpenPort, parse_port_range
+from grigri.store.migrations import migrate
 from grigri.wire.applications import AddUnits, RemoveUnits
 from grigri.wire.hooks import CommitHook, HookWrites
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
 from grigri.wire.models import SetModelConfig
 from grigri.wire.networks import Expose, Unexpose
+from tests.support.old_stores import downgrade
 from tests.support.simulated_cloud import SimulatedCloud
 from tests.support.world import DB, PLAIN, World
 
@@ -147,4 +149,33 @@ def test_a_refused_firewall_change_is_shown_until_it_holds(world):
     assert message == "cannot apply its firewall rules: too many rules"
     world.advance(61)
     assert "message" not in world.machine("0")["juju-status"]
+    assert list(world.cloud.firewalls.values()) == [set()]
+
+
+def test_firewall_mode_none_opens_nothing_and_leaves_others_rules_alone(world):
+    world.call(SetModelConfig({"firewall-mode": "none"}))
+    world.deploy(PLAIN)
+    world.settle()
+    (rules,) = world.cloud.firewalls.values()
+    assert rules == set()
+    rules.add("by hand")
+    assert "no port is opened" in world.call(Expose("plain")).warnings[0]
+    open_port(world, "plain/0", "0", "80")
+    world.call(SetModelConfig({"ssh-allow": "10.0.0.0/8"}))
+    world.settle()
+    assert list(world.cloud.firewalls.values()) == [{"by hand"}]
+    world.call(SetModelConfig({}, ("firewall-mode",)))
+    world.settle()
+    assert {"22/tcp 10.0.0.0/8", "80/tcp 0.0.0.0/0"} <= next(iter(world.cloud.firewalls.values()))
+
+
+def test_an_upgrade_closes_the_ports_of_a_model_whose_firewall_mode_is_none(world):
+    world.call(AddMachines())
+    world.settle()
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.change_model(config={"firewall-mode": "none"})
+        model.wake_machine("0")
+    downgrade(world.database, "0002")
+    migrate(world.database)
+    world.settle()
     assert list(world.cloud.firewalls.values()) == [set()]

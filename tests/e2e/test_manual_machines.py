@@ -1,7 +1,9 @@
 """A host with a real sshd becomes a machine of a local model, and is given back clean."""
 
+import re
 import shlex
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -103,6 +105,22 @@ class TestAMachine:
         own("remove-ssh-key", "guest")
         eventually(lambda: not can_log_in())
         assert host.shell("LC_ALL=C grep -ac '^# by hand .$' ~ubuntu/.ssh/authorized_keys") == "1"
+
+    def test_shuts_out_the_key_of_a_revoked_user(self, own, host, machine, tmp_path):
+        def can_log_in():
+            key = bob.data / "ssh/id_ed25519"
+            command = ["ssh", "-i", key, f"ubuntu@{host.address}", "true"]
+            return subprocess.run(command, capture_output=True).returncode == 0
+
+        bob = replace(own, data=tmp_path / "bob", model=None)
+        string = re.search(r"grigri register (\S+)", own("add-user", "bob"))[1]
+        own("grant", "bob", "admin", "main")
+        bob("register", string, stdin="pass\npass\nwork\n")
+        bob("ssh", machine, "true")
+        assert can_log_in()
+        own("revoke", "bob", "admin", "main")
+        eventually(lambda: not can_log_in())
+        own("ssh", machine, "true")
 
     def test_is_refused_by_ssh_when_another_key_answers(self, own, host, machine):
         config = "/etc/ssh/sshd_config"

@@ -96,7 +96,21 @@ def test_the_tables_show_the_offer_and_its_use(url, prod, shop):
     assert rows(shop("find-offers", prod.model))[1] == ["local", url, "admin", "greeting:link"]
     assert rows(shop("show-offer", url))[1][3:] == ["Greets", "the", "other", "side.", *endpoint]
     assert "--via" in shop.refused("integrate", "web", url, "--via", "10.0.0.0/8")
-    assert "suspend-relation" in prod.refused("suspend-relation", "0")
+
+
+def test_a_suspended_relation_is_broken_in_both_models_until_it_is_resumed(url, prod, shop, juju):
+    assert "relation ids" in prod.refused("suspend-relation", "db")
+    assert "suspend relation 0" in prod("suspend-relation", "0", "--dry-run")
+    prod("suspend-relation", "0", "--message", "audit")
+    settle(prod, shop, prod)
+    assert said(shop, "web/0") == said(prod, "db/0") == "alone"
+    assert rows(prod("offers"))[1][3] == "suspended"
+    assert rows(shop("status", "--relations"))[-1][-2:] == ["suspended", "audit"]
+    assert "relation 0 is suspended: audit" in shop.run("why").stdout
+    prod("resume-relation", "0")
+    settle(prod, shop, prod, shop)
+    assert said(shop, "web/0").startswith("db in ")
+    assert said(prod, "db/0").startswith("web in ")
 
 
 def test_removing_the_offer_breaks_the_relation_in_both_models(url, prod, shop, juju):

@@ -16,7 +16,7 @@ from grigri.client.doors import Door
 from grigri.client.ssh import new_key_pair
 from grigri.client.storage import Lock
 from grigri.domain.errors import Conflict
-from grigri.domain.ssh_keys import PublicKey, parse_key
+from grigri.domain.ssh_keys import CLIENT_COMMENT, PublicKey, parse_key
 from grigri.wire import openssh
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.ssh import AddSshKeys, AwaitSshKey, FindShell, Shell, standpoint
@@ -55,7 +55,7 @@ def _own_key(identity: Path) -> PublicKey:
     with Lock(str(identity.with_name("lock"))):
         if not (identity.exists() and public.exists()):
             identity.unlink(missing_ok=True)
-            new_key_pair(str(identity), "grigri-client-key")
+            new_key_pair(str(identity), CLIENT_COMMENT)
         return parse_key(public.read_text())
 
 

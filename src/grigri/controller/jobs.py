@@ -20,7 +20,7 @@ from grigri.controller.provisioner import provision
 from grigri.controller.survey import survey
 from grigri.controller.volumes import tend_volume
 from grigri.domain.errors import GrigriError, Interrupted, NotFound
-from grigri.operations import leadership, pruning, removal_requests
+from grigri.operations import leadership, lost_access, pruning, removal_requests
 from grigri.operations.models import CONTROLLER_MODEL
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.lifecycle import check_deadlines
@@ -52,6 +52,7 @@ def _in_one_transaction(operation: Callable[[ModelScope, str], float | None]) ->
 
 
 _HANDLERS: dict[JobKind, Handler] = {
+    "access": _in_one_transaction(lost_access.check_access),
     "firewall": apply_firewall,
     "force-unit": _in_one_transaction(removal_requests.force_unit),
     "presence": _in_one_transaction(leadership.check_presence),

@@ -15,6 +15,7 @@ from grigri.domain.ssh_keys import parse_authorized_keys
 from grigri.operations.firewalls import ingress_of
 from grigri.operations.profiles import profile_of
 from grigri.operations.scope import ModelScope
+from grigri.operations.ssh_keys import machine_config
 from grigri.operations.userdata import read_userdata
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
@@ -23,7 +24,8 @@ from grigri.store.records.machines import Machine
 def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
     assert machine.token
     with engine.model(uuid) as model:
-        controller, config, site = model.controller, model.config, model.one(Site, machine.site)
+        controller, site = model.controller, model.one(Site, machine.site)
+        config = machine_config(model)
     return Boot(
         model_uuid=uuid,
         machine=machine.id,

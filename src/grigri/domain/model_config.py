@@ -11,7 +11,7 @@ from grigri.domain.charm import Option, OptionType
 from grigri.domain.config import coerce_option
 from grigri.domain.constraints import parse_size_mib
 from grigri.domain.durations import parse_duration
-from grigri.domain.errors import Invalid, failing_to, quoted
+from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 from grigri.domain.frozen import frozen
 from grigri.domain.resource_tags import parse_resource_tags
 from grigri.domain.ssh_keys import parse_authorized_keys
@@ -70,6 +70,34 @@ def _subnets(text: str) -> None:
             raise Invalid(f"{quoted(part)} is not a subnet", cure="write 10.0.0.0/24") from None
 
 
+def _only(*values: object, since: str) -> Callable[[object], None]:
+    def check(value: object) -> None:
+        if value not in values:
+            choices = " or ".join(str(each).lower() for each in values)
+            raise Unsupported(
+                f"{quoted(str(value).lower())} is not supported, as {since}", cure=f"use {choices}"
+            )
+
+    return check
+
+
+# Whoever gives one of these another of Juju's values relies on it, so it is refused. An earlier
+# release may have stored such a value.
+NARROWED = {
+    "firewall-mode": Setting(
+        "instance", _only("instance", "none", since="each machine has its own firewall")
+    ),
+    "logforward-enabled": Setting(False, _only(False, since="logs stay in the controller")),
+    "provisioner-harvest-mode": Setting(
+        "destroyed",
+        _only("destroyed", "all", since="the instance of a removed machine is always released"),
+        effective=False,
+    ),
+    "secret-backend": Setting(
+        "auto", _only("auto", "internal", since="secrets are kept in the controller")
+    ),
+}
+
 _PROXY = Setting("", _one_line)
 _NO_PROXY = Setting("127.0.0.1,localhost,::1", _one_line)
 
@@ -83,17 +111,13 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "disable-network-management": False,
     "disable-telemetry": True,
     "fan-config": "",
-    "firewall-mode": "instance",
     "ignore-machine-addresses": False,
     "image-stream": "released",
-    "logforward-enabled": False,
     "logging-output": "",
     "net-bond-reconfigure-delay": 17,
     "num-container-provision-workers": 4,
     "num-provision-workers": 16,
-    "provisioner-harvest-mode": "destroyed",
     "proxy-ssh": False,
-    "secret-backend": "auto",
     "ssl-hostname-verification": True,
     "test-mode": False,
     "transmit-vendor-metrics": False,
@@ -150,6 +174,7 @@ SETTINGS: dict[str, Setting] = {
     "substitute-host-base": Setting(False),
     "update-status-hook-interval": Setting("5m", _duration("1s", "24h")),
     "vpc-id": Setting("", _one_line),
+    **NARROWED,
     **{key: Setting(value, effective=False) for key, value in _WITHOUT_EFFECT.items()},
 }
 DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}

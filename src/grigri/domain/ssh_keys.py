@@ -12,6 +12,7 @@ MAX_KEYS = 1000
 MAX_LINE = 8192
 # On a machine, the comment of each of the model's keys starts with this. Other lines are not ours.
 MARK = "grigri:"
+CLIENT_COMMENT = "grigri-client-key"
 
 _LINE = re.compile(
     r"""(?:(?P<options>(?:[^\s"]|"(?:[^"\\]|\\.)*")+)\s+)??
@@ -45,6 +46,11 @@ class PublicKey:
         """As OpenSSH shows it."""
         digest = hashlib.sha256(base64.b64decode(self.data)).digest()
         return f"SHA256:{base64.b64encode(digest).decode().rstrip('=')}"
+
+    @property
+    def is_of_client(self) -> bool:
+        """Whether it is one that this client or Juju's adds by itself, for its own user."""
+        return self.comment in (CLIENT_COMMENT, "juju-client-key")
 
     def is_named(self, name: str) -> bool:
         return bool(name) and (

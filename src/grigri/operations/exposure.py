@@ -3,7 +3,7 @@
 from grigri.domain.errors import NotFound, failing_to, quoted
 from grigri.domain.network import Exposure
 from grigri.domain.spaces import parse_cidrs
-from grigri.operations.firewalls import exposure_changed
+from grigri.operations.firewalls import exposure_changed, manages_firewalls
 from grigri.operations.scope import ModelScope
 from grigri.operations.spaces import check_endpoint, check_space
 from grigri.wire.networks import Expose, Unexpose
@@ -21,6 +21,8 @@ def expose(model: ModelScope, request: Expose) -> Outcome:
         exposure = Exposure(parse_cidrs(request.cidrs) or (() if spaces else _EVERYWHERE), spaces)
     changed = dict.fromkeys(request.endpoints or ("",), exposure)
     model.update(application, exposed=application.exposed | changed)
+    if not manages_firewalls(model.config):
+        model.warn("no port is opened, as the model's firewall-mode is none")
     exposure_changed(model, application.name)
     return model.outcome()
 

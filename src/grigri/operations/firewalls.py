@@ -18,8 +18,14 @@ _SSH = PortRange("tcp", 22, 22)
 _API = PortRange("tcp", API_PORT, API_PORT)
 
 
+def manages_firewalls(config: Mapping[str, Any]) -> bool:
+    return bool(config["firewall-mode"] != "none")
+
+
 def standing_ingress(config: Mapping[str, Any], *, runs_controller: bool) -> set[IngressRule]:
     """What a machine lets in whatever its units are."""
+    if not (manages_firewalls(config) or runs_controller):
+        return set()
     rules = rules_for(_SSH, filter(None, config["ssh-allow"].split(",")))
     return rules | rules_for(_API, ["0.0.0.0/0"] if runs_controller else [])
 
@@ -28,6 +34,8 @@ def ingress_of(model: ModelScope, machine: str) -> tuple[IngressRule, ...]:
     """As in Juju, the ports of units in containers are not among them."""
     runs_controller = model.exists(Machine, id=machine, runs_controller=True)
     rules = standing_ingress(model.config, runs_controller=runs_controller)
+    if not manages_firewalls(model.config):
+        return tuple(sorted(rules))
     for application, ports in model.pluck(Unit, "application ports", machine=machine):
         exposed = model.one(Application, application).exposed if ports else {}
         rules |= ingress_rules(ports, exposed, _subnets_for(model, exposed))
@@ -52,11 +60,13 @@ def firewalls_changed(model: ModelScope, machines: Iterable[str]) -> None:
 
 
 def ports_changed(model: ModelScope, unit: Unit) -> None:
-    if model.one(Application, unit.application).exposed:
+    if manages_firewalls(model.config) and model.one(Application, unit.application).exposed:
         firewalls_changed(model, [unit.machine])
 
 
 def exposure_changed(model: ModelScope, application: str) -> None:
+    if not manages_firewalls(model.config):
+        return  # The rules there are someone else's.
     units = model.pluck(Unit, "machine ports", application=application)
     firewalls_changed(model, {machine for machine, ports in units if ports})
 

@@ -2,6 +2,7 @@
 
 from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import User
+from grigri.store.transaction import Transaction
 
 
 def grantees(model: ModelScope, grants: dict[str, str], own_level: str) -> list[tuple[User, str]]:
@@ -9,3 +10,11 @@ def grantees(model: ModelScope, grants: dict[str, str], own_level: str) -> list[
     names = [name for name in grants if own_level == "admin" or name == model.context.user]
     users = sorted(model.find(User, name=names, removed=False), key=lambda user: user.name)
     return [(user, grants[user.name]) for user in users]
+
+
+def level_of(store: Transaction, name: str, grants: dict[str, str]) -> str:
+    """Any user's level in a model or an offer. One who cannot log in has none."""
+    user = store.get(User, name)
+    if user is None or user.disabled or not user.access:
+        return ""
+    return "admin" if user.access == "superuser" else grants.get(name, "")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from grigri.domain.access import ADMIN, CLOUD_ACCESS, CONTROLLER_ACCESS, MODEL_ACCESS, OFFER_ACCESS
 from grigri.domain.errors import Conflict
 from grigri.domain.offers import parse_offer_url
+from grigri.operations.lost_access import end_lost_access, end_lost_access_everywhere
 from grigri.operations.offers.terms import offer_at
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.sites import open_cloud
@@ -38,7 +39,7 @@ def revoke_controller(scope: ControllerScope, request: RevokeController) -> Outc
     if user.name == ADMIN:
         raise Conflict(f'cannot revoke access from the controller\'s owner "{ADMIN}"')
     scope.update(user, access=CONTROLLER_ACCESS.revoked(user.access, request.access))
-    return Outcome()
+    return end_lost_access_everywhere(scope)
 
 
 def grant_model(model: ModelScope, request: GrantModel) -> Outcome:
@@ -48,7 +49,8 @@ def grant_model(model: ModelScope, request: GrantModel) -> Outcome:
 
 def revoke_model(model: ModelScope, request: RevokeModel) -> Outcome:
     model.change_model(users=_changed(model, model.record.users, request, MODEL_ACCESS.revoked))
-    return Outcome()
+    end_lost_access(model)
+    return model.outcome()
 
 
 def grant_offers(scope: ControllerScope, request: GrantOffers) -> Outcome:
@@ -70,10 +72,14 @@ def revoke_clouds(scope: ControllerScope, request: RevokeClouds) -> Outcome:
 def _change_offers(
     scope: ControllerScope, request: GrantOffers | RevokeOffers, step: _Step
 ) -> Outcome:
+    notes: tuple[str, ...] = ()
     for url in sorted(set(request.offers)):
         terms = offer_at(scope, parse_offer_url(url), "admin")
-        terms.model.update(terms.offer, users=_changed(scope, terms.offer.users, request, step))
-    return Outcome()
+        users, maker = _changed(scope, terms.offer.users, request, step), terms.offer.maker
+        terms.model.update(terms.offer, users=users, maker=maker * (users.get(maker) == "admin"))
+        end_lost_access(terms.model)
+        notes += terms.model.outcome().notes
+    return Outcome(notes)
 
 
 def _change_clouds(

@@ -14,7 +14,7 @@ from grigri.operations.limits import limits_for_agents
 from grigri.operations.membership import write_application_data, write_unit_data
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.lifecycle import commit_secret_changes
-from grigri.operations.shown import application_status, workload_status
+from grigri.operations.shown import application_status, relation_status, workload_status
 from grigri.operations.storage.lifecycle import add_storage_for_hook
 from grigri.store.records.applications import Application, Unit, UnitState
 from grigri.store.records.machines import Machine
@@ -135,7 +135,7 @@ def get_goal_state(model: AgentScope, request: GetGoalState) -> Document:
     for side in model.find(Side, application=unit.application):
         if side.endpoint.role != "peer":
             relation = model.one(Relation, side.relation)
-            state = "joined" if relation.life == "alive" else "broken"
+            state = relation_status(model, relation).state
             goals = relations.setdefault(side.endpoint.name, {})
             saas = model.get(Saas, side.remote)
             goals[saas.url if saas else side.remote] = _goal(state, relation.since)

@@ -5,6 +5,7 @@ Each change holds the user's lock, so no session begun with an old password outl
 
 from grigri.domain.errors import Conflict, Denied, Invalid, Unauthenticated
 from grigri.domain.passwords import hash_token
+from grigri.operations.lost_access import drop_client_keys
 from grigri.operations.password_hashes import hash_password
 from grigri.operations.scope import ControllerScope
 from grigri.operations.users import INVITATION_SECONDS, locked_user, self_or_subject, stored_token
@@ -46,6 +47,7 @@ def log_in(scope: ControllerScope, request: LogIn) -> Account:
 def log_out(scope: ControllerScope, request: LogOut) -> Outcome:
     user, ended = locked_user(scope, scope.context.user), hash_token(request.session)
     scope.update(user, sessions=tuple(each for each in user.sessions if each.hash != ended))
+    drop_client_keys(scope, user.name)
     return Outcome()
 
 
@@ -65,6 +67,7 @@ def reset_password(scope: ControllerScope, request: ResetPassword) -> Outcome:
         raise Conflict("you cannot reset your own password", cure="change it, without --reset")
     invitation = stored_token(request.invitation, scope.now + INVITATION_SECONDS)
     scope.update(user, password_hash="", sessions=(), invitation=invitation)
+    drop_client_keys(scope, user.name)
     return Outcome((f'Password for "{user.name}" has been reset.',))
 
 
@@ -81,6 +84,7 @@ def require_active(user: User) -> None:
 
 
 def _with_password(scope: ControllerScope, user: User, password: str) -> User:
+    drop_client_keys(scope, user.name)
     return scope.update(user, password_hash=hash_password(password), sessions=(), invitation=None)
 
 

@@ -19,13 +19,13 @@ from grigri.wire.hooks import Bag, BagChanges, Committed, EnterRelation, LeaveRe
 def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
     unit = model.own_unit(request.unit)
     side = model.get(Side, request.relation, unit.application)
-    alive = unit.life == "alive" and model.exists(Relation, id=request.relation, life="alive")
-    known = model.exists(Member, relation=request.relation, unit=unit.name)
-    if side and alive and not known and takes_part(model, unit, side):
+    is_open = model.exists(Relation, id=request.relation, life="alive", suspension=None)
+    known = model.exists(Member, relation=request.relation, unit=unit.name, present=True)
+    if side and is_open and unit.life == "alive" and not known and takes_part(model, unit, side):
         data = _address_data(model, _address_in(model, model.caller, side))
         now, group = model.revision, group_of(unit, side)
         member = Member(side.relation, unit.name, unit.application, now, now, data, principal=group)
-        wake_those_who_see(model, model.insert(member))
+        wake_those_who_see(model, model.put(member))  # It may be back from a suspension.
         model.wake_unit(unit.name)
         if group:
             add_subordinate(model, unit, side)

@@ -5,10 +5,11 @@ from typing import Any
 
 from grigri import JUJU_VERSION
 from grigri.domain.access import ADMIN
-from grigri.domain.errors import Conflict
-from grigri.domain.model_config import DEFAULTS
+from grigri.domain.errors import Conflict, Unsupported
+from grigri.domain.model_config import DEFAULTS, NARROWED
 from grigri.domain.names import check_model, natural_order
-from grigri.operations.firewalls import firewalls_changed
+from grigri.domain.ssh_keys import parse_keys
+from grigri.operations.firewalls import firewalls_changed, manages_firewalls
 from grigri.operations.grantees import grantees
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.settings import check_resets, checked_settings
@@ -53,12 +54,43 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
     config = checked_settings(from_cloud, warnings.append)
     config |= scope.controller.defaults_in(site.spec.region)
     config |= given
+    _check_inherited(config)
+    config, client_keys = _without_client_keys(config, given)
     record = scope.insert(
-        Model(model_uuid, name, owner, site.name, scope.now, config, users={owner: "admin"})
+        Model(
+            model_uuid,
+            name,
+            owner,
+            site.name,
+            scope.now,
+            config,
+            users={owner: "admin"},
+            client_keys=dict.fromkeys(client_keys, owner),
+        )
     )
     model = scope.model(record.uuid)
     model.schedule("prune", at=scope.now + 3600)
     return describe_model(model) | ({"warnings": warnings} if warnings else {})
+
+
+def _check_inherited(config: dict[str, Any]) -> None:
+    for key in sorted(NARROWED.keys() & config.keys()):
+        try:
+            checked_settings({key: config[key]}, lambda _warning: None)
+        except Unsupported as error:
+            error.cure = f"run 'grigri model-defaults --reset {key}'"
+            raise
+
+
+def _without_client_keys(
+    config: dict[str, Any], given: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    """Juju's clients put their own key in the settings of a model that they add."""
+    keys = parse_keys(given.get("authorized-keys", ""))
+    if clients := [str(key) for key in keys if key.is_of_client]:
+        others = "\n".join(str(key) for key in keys if not key.is_of_client)
+        config = config | {"authorized-keys": others}
+    return config, clients
 
 
 def require_alive(model: ModelScope) -> None:
@@ -162,12 +194,12 @@ def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, S
 
 
 def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
-    # The output of `model-config` can be given back, with its read-only settings unchanged.
+    # The output of `model-config` can be given back, with what could not be set now unchanged.
     current = get_model_config(model, GetModelConfig())
     given = {
         key: value
         for key, value in request.values.items()
-        if key not in current or key in DEFAULTS or current[key].value != value
+        if key not in current or key in DEFAULTS.keys() - NARROWED or current[key].value != value
     }
     config = model.record.config | checked_settings(given, model.warn)
     check_resets(request.reset, request.values)
@@ -176,7 +208,7 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     config = {key: value for key, value in config.items() if value != DEFAULTS[key]}
     if config.get("default-space") not in (None, model.config["default-space"]):
         check_space(model, config["default-space"])
-    if config.get("ssh-allow") != model.record.config.get("ssh-allow"):
+    if _firewall_terms(DEFAULTS | config) != _firewall_terms(model.config):
         firewalls_changed(model, model.pluck(Machine, "id"))
     if config.get("project") != model.record.config.get("project"):
         follow_project(model, config)
@@ -185,3 +217,7 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
         for machine in model.pluck(Machine, "id"):
             model.wake_machine(machine)
     return model.outcome()
+
+
+def _firewall_terms(config: dict[str, Any]) -> str | None:
+    return config["ssh-allow"] if manages_firewalls(config) else None

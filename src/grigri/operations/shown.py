@@ -1,10 +1,13 @@
 """The statuses that users see, worked out from those that are stored."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from grigri.domain.status import CharmStatus, Status, worst
+from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
+from grigri.store.records.relations import Member, Relation, Side
 
 
 def workload_status(unit: Unit, machine: Machine) -> Status | CharmStatus:
@@ -46,3 +49,15 @@ def application_status(
     if of_units and of_units.state == "error":
         return of_units
     return application.status or of_units or CharmStatus("unknown", "", application.since)
+
+
+def relation_status(model: ModelScope, relation: Relation) -> Status:
+    if relation.life == "dying":
+        return Status("broken", "being removed", relation.since)
+    if relation.suspension is None:
+        return Status("joined", "", relation.since)
+    applications = model.pluck(Side, "application", relation=relation.id)
+    own = model.pluck(Application, "name", name=applications, remote=False)
+    if model.exists(Member, relation=relation.id, application=own, present=True):
+        return replace(relation.suspension, state="suspending")
+    return relation.suspension

@@ -16,7 +16,12 @@ from grigri.operations.nodes import show_nodes
 from grigri.operations.offers.lifecycle import offers_status
 from grigri.operations.scope import ModelScope
 from grigri.operations.selection import Selection, select
-from grigri.operations.shown import agent_status, application_status, workload_status
+from grigri.operations.shown import (
+    agent_status,
+    application_status,
+    relation_status,
+    workload_status,
+)
 from grigri.operations.spaces import bindings_of, spaces_by_subnet
 from grigri.operations.storage.lifecycle import storage_status
 from grigri.store.records.applications import Application, Unit
@@ -265,7 +270,7 @@ def _relations(model: ModelScope, sides: list[Side], chosen: Selection) -> list[
         if not any(side.application in chosen.applications for side in ends):
             continue
         provider, requirer = ends[0], ends[-1]
-        dying = relation.life == "dying"
+        status = relation_status(model, relation)
         kind = "subordinate" if provider.endpoint.scope == "container" else "regular"
         rows.append(
             {
@@ -274,8 +279,8 @@ def _relations(model: ModelScope, sides: list[Side], chosen: Selection) -> list[
                 "requirer": f"{requirer.application}:{requirer.endpoint.name}",
                 "interface": provider.endpoint.interface,
                 "type": "peer" if provider is requirer else kind,
-                "status": "broken" if dying else "joined",
-                "message": "being removed" if dying else "",
+                "status": status.state,
+                "message": status.message,
             }
         )
     return sorted(rows, key=lambda row: (row["provider"], row["requirer"]))

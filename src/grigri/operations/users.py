@@ -7,6 +7,7 @@ from grigri.domain.access import ADMIN, check_user
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.passwords import hash_token
 from grigri.operations.clouds import drop_idle_credentials
+from grigri.operations.lost_access import end_lost_access_everywhere
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import Token, User
 from grigri.store.transaction import Transaction
@@ -45,7 +46,7 @@ def show_user(scope: ControllerScope, request: ShowUser) -> Document:
 def disable_user(scope: ControllerScope, request: DisableUser) -> Outcome:
     user = locked_user(scope, _dispensable(scope, request.user, "disable"))
     scope.update(user, disabled=True)
-    return Outcome((f'User "{user.name}" disabled',))
+    return end_lost_access_everywhere(scope, f'User "{user.name}" disabled')
 
 
 def enable_user(scope: ControllerScope, request: EnableUser) -> Outcome:
@@ -57,7 +58,7 @@ def remove_user(scope: ControllerScope, request: RemoveUser) -> Outcome:
     user = locked_user(scope, _dispensable(scope, request.user, "remove"))
     scope.update(user, removed=True, access="", password_hash="", invitation=None, sessions=())
     drop_idle_credentials(scope, user.name)
-    return Outcome()
+    return end_lost_access_everywhere(scope)
 
 
 def existing_user(store: Transaction, name: str) -> User:

@@ -14,6 +14,7 @@ from grigri.operations.relations import group_of, takes_part
 from grigri.operations.scope import AgentScope, Held, ModelScope
 from grigri.operations.secrets.lifecycle import secrets_views
 from grigri.operations.spaces import bound_addresses
+from grigri.operations.ssh_keys import machine_config
 from grigri.operations.storage.lifecycle import storage_views
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
@@ -47,7 +48,7 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
     view = View(
         revision=model.revision,
         model=ModelView(
-            model.record.uuid, model.record.name, model.config, limits_for_agents(model)
+            model.record.uuid, model.record.name, machine_config(model), limits_for_agents(model)
         ),
         machine=MachineView(
             machine.id,
@@ -160,7 +161,8 @@ def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> Rel
     relation = model.one(Relation, side.relation)
     own = model.get(Member, relation.id, unit.name)
     entered = own is not None and own.present
-    if not entered and "dying" in (relation.life, unit.life):
+    life = "dying" if relation.suspension else relation.life  # A unit leaves it either way.
+    if not entered and "dying" in (life, unit.life):
         return None
     others = model.pluck(
         Member,
@@ -175,7 +177,7 @@ def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> Rel
     return RelationView(
         id=relation.id,
         endpoint=side.endpoint,
-        life=relation.life,
+        life=life,
         remote_application=side.remote,
         entered=entered,
         members={name: version for name, version, departing in others if not departing},

@@ -49,6 +49,19 @@ class RemoveSaas(ModelRequest[Outcome]):
 
 
 @frozen
+class SuspendRelations(ModelRequest[Outcome]):
+    """Relations to this model's offers. One that is suspended already stays as it is."""
+
+    ids: tuple[int, ...]
+    message: str = ""
+
+
+@frozen
+class ResumeRelations(ModelRequest[Outcome]):
+    ids: tuple[int, ...]
+
+
+@frozen
 class GetRelationModel(AgentRequest[str]):
     """The UUID of the model that holds the other side of a relation."""
 

@@ -1,9 +1,11 @@
 """Commands that relate applications."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Misuse, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, Misuse, count, switch
 from grigri.client import Client
+from grigri.domain.errors import Invalid
 from grigri.wire.applications import Integrate, RemoveRelation
+from grigri.wire.offers import ResumeRelations, SuspendRelations
 
 
 @Command("<application> <other application>", MODEL, DRY_RUN, lacks="via")
@@ -39,3 +41,39 @@ def remove_relation(args: Arguments) -> None:
         raise Misuse("a relation must involve two applications", cure="name both, or give its id")
     with Client.for_model(args.model) as client:
         submit(args, client, RemoveRelation(tuple(args.words), args.force))
+
+
+@Command("<relation id> ...", MODEL, Flag("message", "The reason, which both models see"), DRY_RUN)
+def suspend_relation(args: Arguments) -> None:
+    """Suspend relations to this model's offers.
+
+    Both sides run relation-departed and relation-broken, and the consumer gets no more data or
+    secrets. 'grigri offers' lists the ids.
+
+    Examples:
+        grigri suspend-relation 4 7 --message "until the audit ends"
+    """
+    request = SuspendRelations(_relation_ids(args), args.message or "")
+    with Client.for_model(args.model) as client:
+        submit(args, client, request)
+
+
+@Command("<relation id> ...", MODEL, DRY_RUN)
+def resume_relation(args: Arguments) -> None:
+    """Resume suspended relations to this model's offers.
+
+    Each relation's user must have consume access to the offer.
+
+    Examples:
+        grigri resume-relation 4
+    """
+    request = ResumeRelations(_relation_ids(args))
+    with Client.for_model(args.model) as client:
+        submit(args, client, request)
+
+
+def _relation_ids(args: Arguments) -> tuple[int, ...]:
+    try:
+        return tuple(map(count, args.words))
+    except Invalid as error:
+        raise Misuse(error.cause, cure="give relation ids, as 'grigri offers' lists them") from None

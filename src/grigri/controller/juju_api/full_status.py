@@ -149,7 +149,8 @@ def _related(relations: list[Document]) -> defaultdict[str, dict[str, list[str]]
 
 def _relation(relation: Document, applications: dict[str, Document]) -> Document:
     ends = relation["endpoints"]
-    state = "joined" if relation["life"] == "alive" else "broken"
+    reason = relation.get("suspended", "")
+    state = "broken" if relation["life"] != "alive" else "suspended" if reason else "joined"
     return {
         "id": relation["id"],
         "key": relation["key"],
@@ -164,7 +165,7 @@ def _relation(relation: Document, applications: dict[str, Document]) -> Document
             }
             for end in ends
         ],
-        "status": {"status": state, "info": "", "since": relation["since"]},
+        "status": {"status": state, "info": reason, "since": relation["since"]},
     }
 
 

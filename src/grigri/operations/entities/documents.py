@@ -90,6 +90,7 @@ def relation_entity(relation: Relation, sides: list[Side]) -> Document:
         "key": relation.key,
         "life": relation.life,
         "since": timestamp(relation.since),
+        **({"suspended": relation.suspension.message} if relation.suspension else {}),
         "endpoints": [
             {"application-name": side.application, "relation": _endpoint(side.endpoint)}
             for side in ends

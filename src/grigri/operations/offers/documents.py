@@ -8,7 +8,7 @@ from grigri.domain.status import CharmStatus, Status
 from grigri.operations.grantees import grantees
 from grigri.operations.offers.terms import Terms, standing_offers, terms_of
 from grigri.operations.scope import ControllerScope, ModelScope
-from grigri.operations.shown import application_status, workload_status
+from grigri.operations.shown import application_status, relation_status, workload_status
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
@@ -35,9 +35,10 @@ def find_offers(scope: ControllerScope, request: FindOffers) -> Document:
 
 
 def offer_status(terms: Terms) -> Document:
+    relations = [relation for _, _, relation in terms.connections()]
     counts = {
-        "total-connected-count": len(terms.connections()),
-        "active-connected-count": len(terms.living_sides()),
+        "total-connected-count": len(relations),
+        "active-connected-count": sum(r.life == "alive" and not r.suspension for r in relations),
     }
     return {
         "application": terms.application.name,
@@ -101,13 +102,15 @@ def _found(terms: Terms) -> Document:
 def _connection(model: ModelScope, consumer: Consumer, side: Side, relation: Relation) -> Document:
     bags = model.pluck(Member, "data", relation=relation.id, application=side.remote, present=True)
     subnets = {each.strip() for bag in bags for each in bag.get("egress-subnets", "").split(",")}
-    state = "joined" if relation.life == "alive" else "broken"
+    status = relation_status(model, relation)
     return {
         "source-model-uuid": consumer.source,
         "username": consumer.user,
         "relation-id": relation.id,
         "endpoint": side.endpoint.name,
-        "status": {"current": state, "since": relation.since},
+        "status": without_blanks(
+            {"current": status.state, "message": status.message, "since": status.since}
+        ),
         **without_blanks({"ingress-subnets": sorted(subnets - {""})}),
     }
 

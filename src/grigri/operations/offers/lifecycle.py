@@ -27,7 +27,10 @@ def consume_if_offer(model: ModelScope, word: str) -> str:
 
 
 def check_offers_admit(model: ModelScope, ends: Iterable[End]) -> None:
-    """For `integrate`: refuse now what the offering model would turn down later."""
+    """For `integrate`: refuse now what the offering model would turn down later.
+
+    A relation rests on the access of whoever consumed the offer or, if that has gone, the caller's.
+    """
     for end in ends:
         if model.exists(Consumer, name=end.application):
             raise Conflict(
@@ -39,6 +42,8 @@ def check_offers_admit(model: ModelScope, ends: Iterable[End]) -> None:
                 raise withdrawn(saas)
             terms.require("consume")
             terms.admit(end.endpoint)
+            if not terms.is_open_to(saas.user):
+                model.update(saas, user=model.context.user)
 
 
 def check_no_consumers(model: ModelScope, application: Application, *, force: bool) -> None:

@@ -7,11 +7,13 @@ ever left alone.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 from grigri.domain.errors import Conflict, NotFound
 from grigri.domain.relations import End
 from grigri.domain.status import Status
 from grigri.operations.offers.stand_ins import consumer_name, far_side, origin_of, put_stand_in
+from grigri.operations.offers.suspending import set_suspension
 from grigri.operations.offers.terms import standing_offers, withdrawn
 from grigri.operations.relations import add_relation
 from grigri.operations.removal import drop_relation_if_done, retire_application, retire_relation
@@ -34,6 +36,7 @@ class News:
     members: list[Member]  # only those that changed
     opening: bool  # the offering model may not have its half yet
     ended: bool
+    suspension: Status | None = None  # from the offering half, which then passes on no data
 
 
 def gather(model: ModelScope, application: str) -> list[News]:
@@ -52,6 +55,10 @@ def _news(model: ModelScope, origin: Saas | Consumer, stand_in: Side) -> News | 
     mark = model.get(MirrorMark, relation.id)
     since = mark.revision if mark else 0
     own = model.one(Side, relation.id, stand_in.remote)
+    opening, ended = mark is None and isinstance(origin, Saas), relation.life == "dying"
+    news = partial(News, model.record.uuid, model.revision, origin, own, stand_in)
+    if relation.suspension and isinstance(origin, Consumer):
+        return news([], opening, ended, relation.suspension)
     members = model.find(
         Member,
         columns(Member).changed > since,
@@ -59,10 +66,9 @@ def _news(model: ModelScope, origin: Saas | Consumer, stand_in: Side) -> News | 
         application=own.application,
         principal="",
     )
-    opening, ended = mark is None and isinstance(origin, Saas), relation.life == "dying"
-    if not (opening or ended or members or own.version > since):
+    if mark and not (ended or members or own.version > since):
         return None
-    return News(model.record.uuid, model.revision, origin, own, stand_in, members, opening, ended)
+    return news(members, opening, ended)
 
 
 def deliver(other: ModelScope, news: News) -> None:
@@ -74,9 +80,12 @@ def deliver(other: ModelScope, news: News) -> None:
         if not (news.opening and isinstance(news.origin, Saas)):
             raise Conflict("the other model has removed the relation")
         side = _open(other, news, news.origin)
-    if not other.exists(Relation, id=side.relation, life="alive"):
+    relation = other.one(Relation, side.relation)
+    if relation.life != "alive":
         return
-    if side.data != news.own.data:
+    if isinstance(news.origin, Consumer) and relation.suspension != news.suspension:
+        set_suspension(other, relation, news.suspension)
+    if side.data != news.own.data and not news.suspension:
         other.update(side, data=news.own.data, version=other.revision)
         other.wake_application(side.remote)
     for member in news.members:
@@ -90,6 +99,8 @@ def _open(model: ModelScope, news: News, saas: Saas) -> Side:
     terms = next(iter(standing_offers(model, serial=saas.offer)), None)
     if terms is None:
         raise withdrawn(saas)
+    if not terms.is_open_to(saas.user):
+        raise Conflict(f"{saas.user} lost access to the offer")
     offered = End(terms.application.name, terms.admit(news.stand_in.endpoint))
     name = consumer_name(news.model, news.own.relation)
     put_stand_in(model, name, [news.own.endpoint], terms.application, terms.charm.digest)
@@ -130,7 +141,7 @@ def acknowledge(model: ModelScope, news: News, refusal: str = "") -> None:
         _let_go(model, news)
     elif refusal:
         retire_relation(model, number, force=False)
-    else:
+    elif not news.suspension:
         model.put(MirrorMark(number, news.revision))
 
 

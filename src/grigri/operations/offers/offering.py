@@ -20,9 +20,10 @@ def offer(model: ModelScope, request: AddOffer) -> Outcome:
         _check_endpoints(model.meta(application), endpoints)
         if known := standing_offers(model, name=name):
             _check_change(known[0], application.name, endpoints)
-        serial = known[0].offer.serial if known else model.next_number("offer")
-        users = known[0].offer.users if known else {model.context.user: "admin"}
-        model.put(Offer(name, serial, application.name, endpoints, users))
+            model.update(known[0].offer, endpoints=endpoints)
+        else:
+            serial, user = model.next_number("offer"), model.context.user
+            model.put(Offer(name, serial, application.name, endpoints, {user: "admin"}, user))
     url = standing_offers(model, name=name)[0].url
     model.note(
         f'Application "{application.name}" endpoints [{", ".join(endpoints)}] available at "{url}"'

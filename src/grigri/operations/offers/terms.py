@@ -7,6 +7,7 @@ from grigri.domain.access import OFFER_ACCESS
 from grigri.domain.charm import Endpoint
 from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
 from grigri.domain.offers import OfferUrl
+from grigri.operations.grantees import level_of
 from grigri.operations.offers.stand_ins import look_into, outside
 from grigri.operations.scope import ControllerScope, ModelScope, lacks_access, no_such_model
 from grigri.store.records.applications import Application
@@ -42,6 +43,12 @@ class Terms:
     def require(self, level: str) -> None:
         if not OFFER_ACCESS.includes(self.level, level):
             raise lacks_access(level, f"the offer {self.url}")
+
+    def is_open_to(self, user: str) -> bool:
+        """Whether that user, who need not be the caller, may consume it."""
+        if level_of(self.model, user, self.model.record.users) == "admin":
+            return True
+        return OFFER_ACCESS.includes(level_of(self.model, user, self.offer.users), "consume")
 
     def connections(self) -> list[tuple[Consumer, Side, Relation]]:
         """Each consumer, with the offered application's side of their relation."""

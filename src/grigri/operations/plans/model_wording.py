@@ -23,7 +23,8 @@ def model(_store: Transaction, old: Model | None, new: Model) -> Iterator[str]:
     if old is None:
         yield f"add {name}"
     before, after = DEFAULTS | (old.config if old else {}), DEFAULTS | new.config
-    yield from _ssh_keys(str(before.pop(_KEYS)), str(after.pop(_KEYS)))
+    old_keys = "\n".join([str(before.pop(_KEYS)), *(old.client_keys if old else ())])
+    yield from _ssh_keys(old_keys, "\n".join([str(after.pop(_KEYS)), *new.client_keys]))
     yield from settings("model", before, after)
     if old is None:
         return

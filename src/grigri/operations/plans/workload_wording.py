@@ -127,6 +127,8 @@ def relation(_model: ModelScope, old: Relation | None, new: Relation | None) -> 
         yield f"remove relation {relation_name(old)}"
     elif new and not old:
         yield f"add relation {relation_name(new)}"
+    elif old and new and old.suspension != new.suspension:
+        yield f"{'suspend' if new.suspension else 'resume'} relation {relation_name(new)}"
 
 
 def relation_name(held: Relation) -> str:

@@ -4,7 +4,7 @@ from grigri.domain.errors import Conflict, quoted
 from grigri.domain.secrets import check_texts, no_such_secret, not_permitted
 from grigri.operations.offers.stand_ins import look_into
 from grigri.operations.scope import AgentScope, ModelScope
-from grigri.operations.secrets.borrowing import borrow
+from grigri.operations.secrets.borrowing import borrow, is_withheld
 from grigri.operations.secrets.grants import may_read
 from grigri.operations.secrets.revisions import content_of, stand_ins_for, tracking_changed
 from grigri.store.records.applications import Unit
@@ -19,6 +19,8 @@ def read_secret(model: AgentScope, request: ReadSecret) -> Reading:
     if home is None or not home.exists(Secret, id=request.id):
         raise no_such_secret(request.id)
     if secret is None or not may_read(model, unit.name, secret):
+        raise not_permitted()
+    if secret.source and is_withheld(model, home, secret.id, unit.name):
         raise not_permitted()
     number = secret.latest
     if request.mode != "inspect":

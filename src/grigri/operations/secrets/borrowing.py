@@ -12,7 +12,8 @@ from grigri.operations.offers.stand_ins import far_side, look_into
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.grants import revoke
 from grigri.operations.secrets.revisions import stand_ins_for, tracking_changed, wake_all
-from grigri.store.records.relations import Side
+from grigri.store.records.offers import Consumer
+from grigri.store.records.relations import Relation, Side
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant
 
 
@@ -27,6 +28,20 @@ def borrow(model: ModelScope, home: ModelScope, identifier: str) -> Secret | Non
     model.insert_all(list(granted - held))
     revoke(model, list(held - granted))
     return model.get(Secret, identifier)
+
+
+def is_withheld(model: ModelScope, home: ModelScope, identifier: str, unit: str) -> bool:
+    """Whether all its grants to the unit are over suspended relations to `home`'s offers.
+
+    The grants stay, and so do the reader's revision and label, for when a relation is resumed.
+    """
+    wanted = {(identifier, unit), (identifier, application_of(unit))}
+    for near, far in _crossings(model, home):
+        if any((grant.secret, reader) in wanted for grant, reader in _lent(home, far, near)):
+            suspension = home.one(Relation, far.relation).suspension
+            if not (suspension and home.exists(Consumer, name=far.application)):
+                return False
+    return True
 
 
 def catch_up(model: ModelScope, uuid: str) -> None:

@@ -9,6 +9,7 @@ from grigri.operations.secrets import access, revisions
 from grigri.operations.secrets.changes import apply_change
 from grigri.operations.secrets.grants import revoke
 from grigri.store.records.applications import Unit
+from grigri.store.records.relations import Relation
 from grigri.store.records.secrets import (
     MODEL_OWNER,
     Secret,
@@ -50,10 +51,18 @@ def _for_owner(model: ModelScope, secret: Secret) -> Iterator[SecretNotice]:
 
 def _for_consumer(model: ModelScope, consumer: SecretConsumer) -> Iterator[SecretNotice]:
     secret = model.one(Secret, consumer.secret)
-    if consumer.revision < secret.latest:
+    if consumer.revision < secret.latest and not _is_suspended(model, secret, consumer.unit):
         own = secret.owner in (consumer.unit, application_of(consumer.unit))
         label = consumer.label or (secret.label if own else "")
         yield SecretNotice("secret-changed", _uri(model, secret), label, serial=secret.latest)
+
+
+def _is_suspended(model: ModelScope, secret: Secret, unit: str) -> bool:
+    if not secret.source:
+        return False
+    names = unit, application_of(unit)
+    relations = model.pluck(SecretGrant, "relation", secret=secret.id, subject=names)
+    return not model.exists(Relation, id=relations, suspension=None)
 
 
 def _uri(model: ModelScope, secret: Secret) -> str:

@@ -61,8 +61,8 @@ def explain(model: ModelScope, request: Why) -> Explanation:
     stranded = _UNIT.machine.in_({each.id for each in chain(*machines) if not each.up})
     units = _pages(model, Unit, _UNIT.name, (*_UNIT_TROUBLES, stranded), question.units)
     storage = _pages(model, Storage, _STORAGE.id, _STORAGE_TROUBLES, question.storage)
-    dying = [_RELATION.life == "dying"]
-    relations = _pages(model, Relation, _RELATION.id, dying, question.relations)
+    ending = [(_RELATION.life == "dying") | _RELATION.suspension.is_not(None)]
+    relations = _pages(model, Relation, _RELATION.id, ending, question.relations)
 
     hosts = model.find(Machine, id=list({each.machine for each in chain(*units)}))
     inquiry = Inquiry(model, chain(hosts, *machines), storage[0])

@@ -20,7 +20,7 @@ from grigri.operations.why.charms import (
     no_principal_cause,
 )
 from grigri.operations.why.machines import machine_cause, machine_chain, machine_link
-from grigri.operations.why.offers import saas_cause
+from grigri.operations.why.offers import saas_cause, suspension_cause
 from grigri.operations.why.removals import removal_cause, stuck_members, stuck_units
 from grigri.operations.why.storage import storage_cause, storage_link
 from grigri.store.records.applications import Application, Unit
@@ -115,7 +115,10 @@ class Inquiry:
             self._keep(no_principal_cause(self._model, application))
 
     def follow_relation(self, relation: Relation, *through: Link) -> None:
-        """One that is being removed."""
+        """One that is being removed, or is suspended."""
+        if relation.life == "alive" and relation.suspension:
+            self._keep(suspension_cause(self._model, relation), through)
+            return
         link = Link(relation.key, "relation", "dying", "")
         if not self._follow_units(stuck_members(self._model, relation), *through, link):
             self._keep(removal_cause(link), through)

@@ -1,8 +1,13 @@
 """What is wrong with a consumed offer. It tells no more of the other model than `status` does."""
 
+from dataclasses import replace
+
 from grigri.operations.offers.documents import saas_status
+from grigri.operations.offers.terms import standing_offers
 from grigri.operations.scope import ModelScope
-from grigri.store.records.offers import Saas
+from grigri.operations.shown import relation_status
+from grigri.store.records.offers import Consumer, Saas
+from grigri.store.records.relations import Relation, Side
 from grigri.wire.why import Cause, Link, Severity
 
 
@@ -26,3 +31,19 @@ def saas_cause(model: ModelScope, saas: Saas) -> Cause | None:
     advice = f"The cause is in another model: run 'grigri why -m {saas.url.rpartition('.')[0]}'."
     state = "in error" if severity == "error" else severity
     return Cause(severity, f"{offer} is {state}: {link.message}", (link,), advice=advice)
+
+
+def suspension_cause(model: ModelScope, relation: Relation) -> Cause:
+    number, status = relation.id, relation_status(model, relation)
+    link = Link(relation.key, "relation", status.state, status.message)
+    cause = Cause("warning", f"relation {number} is suspended: {status.message}", (link,))
+    names = model.pluck(Side, "application", relation=number)
+    removal = f"To end it for good, run 'grigri remove-relation {number}'."
+    for saas in model.find(Saas, name=names):
+        advice = f"Ask whoever administers the offer {saas.url} to resume it. {removal}"
+        return replace(cause, severity="blocked", advice=advice)
+    (consumer,) = model.find(Consumer, name=names)
+    if any(t.is_open_to(consumer.user) for t in standing_offers(model, serial=consumer.offer)):
+        return replace(cause, advice=removal, cures=(f"grigri resume-relation {number}",))
+    advice = f"It can be resumed once {consumer.user} may consume the offer again. {removal}"
+    return replace(cause, advice=advice)

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from grigri.store.tables import columns, table
 
 JobKind = Literal[
+    "access",
     "firewall",
     "force-unit",
     "mirror",

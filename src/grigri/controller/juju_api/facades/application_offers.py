@@ -179,5 +179,9 @@ def _connection(connection: Document) -> Document:
     return {key: connection[key] for key in ("username", "relation-id", "endpoint")} | {
         "source-model-tag": tag("model", connection["source-model-uuid"]),
         "ingress-subnets": connection.get("ingress-subnets", ()),
-        "status": {"status": status["current"], "info": "", "since": timestamp(status["since"])},
+        "status": {
+            "status": status["current"],
+            "info": status.get("message", ""),
+            "since": timestamp(status["since"]),
+        },
     }

@@ -18,6 +18,7 @@ from grigri.wire.applications import (
     RemoveUnits,
     Resolve,
 )
+from grigri.wire.offers import ResumeRelations, SuspendRelations
 from grigri.wire.requests import Document
 from grigri.wire.status import ShowUnit
 
@@ -62,6 +63,16 @@ class Resolving(Params):
 
 class NewRelation(Params):
     endpoints: tuple[str, str]
+
+
+class Suspension(Params):
+    relation_id: int = 0
+    message: str = ""
+    suspended: bool = False
+
+
+class Suspensions(Params):
+    args: tuple[Suspension, ...] = ()
 
 
 class RelationRemoval(Params):
@@ -122,6 +133,17 @@ async def destroy_relation(peer: Peer, params: RelationRemoval) -> None:
     if not params.endpoints and params.relation_id is None:
         raise Invalid("no relation was named", cure="give its two endpoints, or its id")
     await peer.call(RemoveRelation(params.endpoints or (str(params.relation_id),), params.force))
+
+
+@APPLICATION.method("SetRelationsSuspended")
+async def set_relations_suspended(peer: Peer, params: Suspensions) -> Document:
+    async def change(each: Suspension) -> None:
+        ids = (each.relation_id,)
+        await peer.call(
+            SuspendRelations(ids, each.message) if each.suspended else ResumeRelations(ids)
+        )
+
+    return await results(params.args, change)
 
 
 def _relation_data(shown: Document) -> Document:

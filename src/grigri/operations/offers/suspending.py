@@ -1,0 +1,74 @@
+"""Suspending a relation to an offer. Units leave it as if it were removed, and it can be resumed.
+
+The offering model's half decides, and the mirror tells the other. From the commit on, none of the
+offer's data or secrets reach the consuming model.
+"""
+
+from grigri.domain.errors import Conflict, Denied, failing_to
+from grigri.domain.status import Status, clipped
+from grigri.operations.offers.terms import Terms, standing_offers
+from grigri.operations.relations import find_relation
+from grigri.operations.scope import ModelScope
+from grigri.store.records.offers import Consumer, MirrorMark
+from grigri.store.records.relations import Member, Relation, Side
+from grigri.wire.offers import ResumeRelations, SuspendRelations
+from grigri.wire.requests import Outcome
+
+
+def suspend_relations(model: ModelScope, request: SuspendRelations) -> Outcome:
+    reason = clipped(request.message.strip()) or f"suspended by {model.context.user}"
+    for number in request.ids:
+        with failing_to(f"suspend relation {number}"):
+            _, _, relation = _connection(model, number)
+        if not relation.suspension:
+            set_suspension(model, relation, Status("suspended", reason, model.now))
+    return model.outcome()
+
+
+def resume_relations(model: ModelScope, request: ResumeRelations) -> Outcome:
+    for number in request.ids:
+        with failing_to(f"resume relation {number}"):
+            terms, consumer, relation = _connection(model, number)
+            if not terms.is_open_to(consumer.user):
+                raise Denied(
+                    f"permission denied: {consumer.user} may not consume {terms.url}",
+                    cure=f"give that access back, or run 'grigri remove-relation {number}'",
+                )
+        if relation.suspension:
+            set_suspension(model, relation, None)
+            model.delete_where(MirrorMark, relation=number)  # The other half is told everything.
+    return model.outcome()
+
+
+def suspend_revoked(terms: Terms) -> None:
+    """Suspend the relations of the users who may consume the offer no longer."""
+    model = terms.model
+    for consumer, _, relation in terms.connections():
+        # One that is being removed too, as its secrets last as long as its hooks take.
+        if not relation.suspension and not terms.is_open_to(consumer.user):
+            reason = f"{consumer.user} lost access to the offer"
+            set_suspension(model, relation, Status("suspended", reason, model.now))
+            model.note(f"Suspended relation {relation.id} of {consumer.user} to {terms.url}")
+
+
+def set_suspension(model: ModelScope, relation: Relation, suspension: Status | None) -> None:
+    model.update(relation, suspension=suspension)
+    if suspension is None:
+        # A unit that has left has forgotten the members, and hears only of those that change.
+        model.update_where(Member, {"changed": model.revision}, relation=relation.id)
+    for application in model.pluck(Side, "application", relation=relation.id):
+        model.wake_application(application)
+
+
+def _connection(model: ModelScope, number: int) -> tuple[Terms, Consumer, Relation]:
+    relation = find_relation(model, [str(number)])
+    if relation.life == "dying":
+        raise Conflict("it is being removed")
+    applications = model.pluck(Side, "application", relation=number)
+    for consumer in model.find(Consumer, name=applications):
+        for terms in standing_offers(model, serial=consumer.offer):
+            return terms, consumer, relation
+    raise Conflict(
+        f'"{relation.key}" is not associated with an offer of this model',
+        cure="use the offering model, and an id that 'grigri offers' lists there",
+    )
