@@ -11,7 +11,7 @@ from grigri.store.migrations import migrate
 from grigri.wire.applications import AddUnits, RemoveUnits
 from grigri.wire.hooks import CommitHook, HookWrites
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
-from grigri.wire.models import SetModelConfig
+from grigri.wire.models import DestroyModel, SetModelConfig
 from grigri.wire.networks import Expose, Unexpose
 from tests.support.old_stores import downgrade
 from tests.support.simulated_cloud import SimulatedCloud
@@ -144,12 +144,27 @@ def test_a_refused_firewall_change_is_shown_until_it_holds(world):
     world.settle()
     world.cloud.firewall_faults.append(PermanentFailure("too many rules"))
     world.call(SetModelConfig({"ssh-allow": ""}))
+    assert world.progress().pending == ("machine 0: applying its firewall rules",)
     world.settle()
+    assert "too many rules" in world.progress("0").failures[0]
     message = world.machine("0")["juju-status"]["message"]
     assert message == "cannot apply its firewall rules: too many rules"
     world.advance(61)
     assert "message" not in world.machine("0")["juju-status"]
     assert list(world.cloud.firewalls.values()) == [set()]
+
+
+def test_a_machine_whose_removal_is_stuck_can_still_be_closed(world):
+    world.deploy(PLAIN)
+    world.call(Expose("plain"))
+    world.settle()
+    open_port(world, "plain/0", "0", "80")
+    world.failing_hooks.add(("plain/0", "stop"))
+    world.call(DestroyModel())
+    world.settle()
+    world.call(Unexpose("plain"))
+    world.settle()
+    assert list(world.cloud.firewalls.values()) == [SSH]
 
 
 def test_firewall_mode_none_opens_nothing_and_leaves_others_rules_alone(world):

@@ -286,6 +286,18 @@ def test_an_offer_is_consumed_and_related_in_another_model(web, grigri, charm):
         relation = await model.integrate("shop:in", "far")
         assert relation.provides.application_name == "far"
         assert (await model.get_status()).remote_applications["far"].relations == {"out": ["shop"]}
+
+    async def suspend(model):
+        facade = client.ApplicationFacade.from_connection(model.connection())
+        (connection,) = (await model.list_offers()).results[0].connections
+        for suspended, shown in ((True, ("suspended", "audit")), (False, ("joined", ""))):
+            change = client.RelationSuspendedArg("audit", connection.relation_id, suspended)
+            assert (await facade.SetRelationsSuspended(args=[change])).results[0].error is None
+            statuses = {each.id_: each.status for each in (await model.get_status()).relations}
+            status = statuses[connection.relation_id]
+            assert (status.status, status.info) == shown
+
+    async def leave(model):
         await model.remove_saas("far")
         await until(model, lambda: not model.remote_applications)
 
@@ -295,6 +307,9 @@ def test_an_offer_is_consumed_and_related_in_another_model(web, grigri, charm):
 
     url = in_model(web, offer)
     in_model(grigri, consume)
+    grigri.wait()
+    in_model(web, suspend)
+    in_model(grigri, leave)
     in_model(web, withdraw)
 
 

@@ -4,18 +4,24 @@ import base64
 
 import pytest
 
+from grigri.controller.authentication import UserCaller
+from grigri.domain.cloud_definitions import CloudDefinition, Credential, Region
+from grigri.domain.passwords import hash_token
 from grigri.domain.secrets import parse_content
+from grigri.domain.ssh_keys import parse_key
 from grigri.store.migrations import migrate
 from grigri.store.records.models import Model
 from grigri.store.records.offers import Offer
 from grigri.wire import access, users
 from grigri.wire.applications import AddUnits, Deploy, Integrate, RemoveRelation, RemoveUnits
+from grigri.wire.clouds import AddCloud, PutCredentials
 from grigri.wire.hooks import HookWrites, ReadBags
 from grigri.wire.machines import AddMachines
+from grigri.wire.manual_hosts import HostFacts, IntroduceHost
 from grigri.wire.models import AddModel, DestroyModel, GetModelConfig, SetModelConfig
 from grigri.wire.offers import AddOffer, FindOffers, ListOffers, ResumeRelations, SuspendRelations
 from grigri.wire.secrets import ReadSecret, SecretChange
-from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys
+from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys, ReportKeys
 from grigri.wire.status import Status
 from grigri.wire.why import Why
 from tests.support.accounts import add_user
@@ -119,6 +125,8 @@ def test_a_user_who_loses_access_to_an_offer_gets_no_more_data_or_secrets(world,
     assert is_withheld(world)
     for unit in ("web/0", "db/0"):
         assert relation_hooks(world, unit)[-2:] == ["departed", "broken"]
+    saas = in_shop(world, Status())["application-endpoints"]["db"]["application-status"]
+    assert (saas["current"], saas["message"]) == ("unknown", "bob lost access to the offer")
     assert "secret-changed" not in world.hook_names("web/0")
     assert "bob may not consume" in world.refusal(ResumeRelations((ID,)))
 
@@ -296,6 +304,58 @@ def test_the_key_that_jujus_client_gives_a_new_model_goes_with_its_users_access(
     assert world.call(ListSshKeys(), model="bob:own") == keys
     world.call(users.RemoveUser("bob"))
     assert world.call(ListSshKeys(), model="bob:own") == keys[:1]
+
+
+def test_a_key_that_cannot_be_taken_off_a_machine_is_shown(world):
+    world.call(AddMachines())
+    world.call(AddSshKeys((key(1),)))
+    world.settle()
+    agent, admitted = world.agent("0"), (parse_key(key(1)).sha256,)
+    agent.call(ReportKeys((), admitted))
+    world.call(RemoveSshKeys(admitted))
+    agent.call(ReportKeys((), admitted, "no space left"))
+    assert "SSH key: no space left" in world.machine("0")["juju-status"]["message"]
+    agent.call(ReportKeys((), ()))
+    assert "message" not in world.machine("0")["juju-status"]
+
+
+def test_the_owners_held_request_ends_with_its_session(world):
+    session = users.new_token(users.SESSION_PREFIX)
+    world.call(users.LogIn(session))
+    caller = UserCaller("admin", hash_token(session))
+    world.call(Status(), caller=caller)
+    world.call(users.LogOut(session))
+    assert "invalid entity" in world.refusal(Status(), caller=caller)
+
+
+def test_a_removed_users_credential_goes_after_their_last_model(world):
+    bob = add_user(world, "bob")
+    world.call(
+        AddCloud(CloudDefinition("rack", "simulated", (Region("r"),), auth_types=("userpass",)))
+    )
+    world.call(access.GrantClouds("bob", "add-model", ("rack",)))
+    credential = Credential("main", "userpass", {"username": "bob", "password": "hunter2"})
+    world.call(PutCredentials("rack", (credential,)), caller=bob)
+    world.call(AddModel("own", "rack"), caller=bob)
+    world.call(users.RemoveUser("bob"))
+    world.now += 7200
+    world.settle()
+    assert len(world.dump()["credentials"]) == 1
+    world.call(DestroyModel(), model="bob:own")
+    world.now += 7200
+    world.settle()
+    left = world.dump()
+    assert (left["credentials"], len(left["sites"])) == ([], 1)
+
+
+def test_a_host_is_only_for_the_user_who_introduced_it(world):
+    bob = {"caller": add_user(world, "bob", "write"), "model": "admin:default"}
+    eve = {"caller": add_user(world, "eve", "write"), "model": "admin:default"}
+    facts = HostFacts("me", "10.0.0.7", 22, (key(1),), "ubuntu@24.04", "3.12", {"arch": "amd64"})
+    world.call(IntroduceHost("ssh:me@host", facts, key(2), "private"), **bob)
+    request = AddMachines("ssh:me@host")
+    assert "has not been introduced" in world.refusal(request, **eve)
+    world.call(request, **bob)
 
 
 def upgrade(world):

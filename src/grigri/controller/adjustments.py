@@ -9,11 +9,12 @@ from grigri.controller.patience import CALL_SECONDS, within
 from grigri.domain.errors import GrigriError
 from grigri.domain.ingress import IngressRule
 from grigri.domain.lxd_profile import LxdProfile
-from grigri.operations.firewalls import ingress_of
+from grigri.operations.firewalls import FIREWALL, ingress_of
 from grigri.operations.history import record_trouble
 from grigri.operations.launches import runs_unrecorded
 from grigri.operations.profiles import PROFILE, profile_of
 from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Unit
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
 
@@ -37,7 +38,7 @@ def apply_firewall(engine: Engine, uuid: str, name: str) -> float | None:
         if isinstance(cloud, Firewalled) and machine.token:
             cloud.set_ingress(machine.token, rules)
 
-    if (failure := _adjust(engine, uuid, name, "its firewall rules", ingress_of, apply)) is None:
+    if (failure := _adjust(engine, uuid, name, FIREWALL, ingress_of, apply)) is None:
         return None
     # Never given up: a port that should be closed must not stay open.
     pause = _AGAIN_AFTER if isinstance(failure, PassingFailure) else _AGAIN_AFTER_REFUSAL
@@ -55,7 +56,8 @@ def _adjust(
     """Returns the failure, if there was one. The machine's status shows it too."""
     with engine.model(uuid) as model:
         machine = model.get(Machine, name)
-        if machine is None or machine.life != "alive":
+        # A removal may be stuck for long, with units that still serve.
+        if machine is None or not (machine.life == "alive" or model.exists(Unit, machine=name)):
             return None
         wanted, site = read(model, name), model.one(Site, machine.site)
     if machine.instance_id is None:

@@ -1,7 +1,7 @@
 """Whether a caller may use a route.
 
-What a user may do is read in the transaction that does it. That costs one query, and none for
-the controller's owner: a model's grants and disabled commands come with its own record.
+What a user may do is read in the transaction that does it. That costs one query, and none on
+the owner's socket: a model's grants and disabled commands come with its own record.
 """
 
 from dataclasses import replace
@@ -92,7 +92,7 @@ def _scope_of(
     context = replace(context, proof=caller.proof)
     if caller.replaced_defaults is not None:
         context = replace(context, replaced_defaults=caller.replaced_defaults)
-    if caller.name == ADMIN:
+    if caller.name == ADMIN and not caller.proof:
         return ControllerScope(session, context)
     user = Transaction(session).get(User, caller.name)
     if user is None or caller.proof not in ("", *user.proofs):

@@ -1,6 +1,7 @@
 """Taking on a manual host, and giving it back. The provisioner does all that lies between."""
 
 import logging
+from dataclasses import replace
 
 from grigri.controller.engine import Call, Engine
 from grigri.domain.errors import Conflict, GrigriError
@@ -24,7 +25,7 @@ def introduce_host(call: Call, request: IntroduceHost) -> None:
             cure="it must reach the host directly, and sshd must read ~/.ssh/authorized_keys",
         ) from None
     with call.engine.model(call.model, writes=True) as model:
-        model.put(manual_hosts.proposed_site(model, request))
+        model.put(replace(manual_hosts.proposed_site(model, request), owner=call.user))
 
 
 def give_back_host(engine: Engine, uuid: str, machine: Machine) -> None:

@@ -8,7 +8,9 @@ from grigri.domain.errors import Conflict, Invalid, quoted
 from grigri.operations import sites
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.clouds import StoredCloud, StoredCredential
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import Site, User
+from grigri.store.records.machines import RetiredToken
+from grigri.store.tables import columns
 from grigri.wire.clouds import (
     AddCloud,
     HeldCredential,
@@ -102,6 +104,16 @@ def remove_credential(scope: ControllerScope, request: RemoveCredential) -> Outc
 def drop_idle_credentials(scope: ControllerScope, owner: str) -> None:
     for stored in scope.find(StoredCredential, owner=owner):
         if not sites.models_on(scope, _sites_under(scope, stored)):
+            _drop_credential(scope, stored)
+
+
+def drop_former_users_credentials(scope: ControllerScope, retired_before: float) -> None:
+    """Those that outlived their owner for a model's sake, once no instance can still land."""
+    for stored in scope.find(StoredCredential, owner=scope.pluck(User, "name", removed=True)):
+        under = _sites_under(scope, stored)
+        recent = columns(RetiredToken).retired >= retired_before
+        is_watched = scope.exists(RetiredToken, recent, site=[site.name for site in under])
+        if not (is_watched or sites.models_on(scope, under)):
             _drop_credential(scope, stored)
 
 

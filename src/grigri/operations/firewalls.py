@@ -14,6 +14,8 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.networks import Space
 from grigri.wire.hosting import API_PORT
 
+FIREWALL = "its firewall rules"  # among a machine's troubles
+
 _SSH = PortRange("tcp", 22, 22)
 _API = PortRange("tcp", API_PORT, API_PORT)
 

@@ -20,9 +20,12 @@ _PREFIX = "ssh:"
 
 
 def site_of_host(model: ModelScope, directive: str) -> Site:
-    """The site for a directive like ssh:user@host, which no machine may be using."""
+    """The site for a directive like ssh:user@host, which no machine may be using.
+
+    Only the user who introduced a host has shown that it is theirs to use.
+    """
     site = _unused(model, _site_name(directive))
-    if site and site.spec.credential:
+    if site and site.spec.credential and site.owner == model.context.user:
         return site
     raise NotFound(
         f"the host {quoted(directive)} has not been introduced",

@@ -1,4 +1,4 @@
-"""The hourly job that bounds task results, status history and the audit log, and drops uploads."""
+"""The hourly job that bounds results, history and the audit log, and drops what nothing uses."""
 
 from typing import Any
 
@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.durations import parse_duration
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.clouds import drop_former_users_credentials
 from grigri.operations.limits import controller_config
-from grigri.operations.scope import ModelScope
+from grigri.operations.models import CONTROLLER_MODEL
+from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.blobs import drop_unused_blobs
 from grigri.store.records.audit import AuditEntry
 from grigri.store.records.history import StatusEvent
@@ -26,6 +28,9 @@ def prune(model: ModelScope, _subject: str) -> float:
     if age := parse_duration(controller_config(model)["audit-log-max-age"]):
         model.delete_where(AuditEntry, columns(AuditEntry).time < model.now - age)
     drop_unused_blobs(model, uploaded_before=model.now - _HOUR)
+    if model.record.name == CONTROLLER_MODEL:
+        scope = ControllerScope(model.session, model.context)
+        drop_former_users_credentials(scope, retired_before=model.now - _HOUR)
     return model.now + _HOUR
 
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import NotFound
 from grigri.domain.names import application_of, is_machine, natural_order
+from grigri.operations.firewalls import FIREWALL
 from grigri.operations.scope import Held, ModelScope
 from grigri.operations.shown import agent_status, waiting_for
 from grigri.operations.storage.lifecycle import unsettled_storage
@@ -39,6 +40,7 @@ def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | Held[P
     _look_at_machines(model, request.names, found)
     _look_at_units(model, request.names, found)
     _look_at_removals(model, request.names, found)
+    _look_at_firewalls(model, request.names, found)
     failures, pending = unsettled_storage(model, request.names, _MAX_LINES)
     found.failures += failures
     found.pending += pending
@@ -65,6 +67,13 @@ def _named_units(names: tuple[str, ...]) -> list[Condition]:
     return [_UNIT.name.in_(names) | _UNIT.application.in_(names) | _UNIT.machine.in_(names)]
 
 
+def _named_machines(model: ModelScope, names: tuple[str, ...]) -> list[Condition]:
+    if not names:
+        return []
+    hosts = model.exists_for(Unit, _UNIT.machine == _MACHINE.id, *_named_units(names))
+    return [_MACHINE.id.in_(names) | hosts]
+
+
 def _first_of(kind: type, *ways: Condition) -> list[sa.Select[Any]]:
     """No more than can be shown, as thousands may be unsettled and this runs at each commit."""
     stored = layout(kind)
@@ -73,7 +82,7 @@ def _first_of(kind: type, *ways: Condition) -> list[sa.Select[Any]]:
     return [query.where(way).order_by(*stored.key).limit(_MAX_LINES) for way in ways]
 
 
-_UNIT, _MACHINE = columns(Unit), columns(Machine)
+_UNIT, _MACHINE, _JOB = columns(Unit), columns(Machine), columns(Job)
 # A partial index serves only a query that spells out its condition.
 _DYING = sa.literal_column("'dying'", sa.Text)
 _UNSETTLED_UNITS = _first_of(
@@ -102,13 +111,10 @@ def _rows(
 
 
 def _unsettled_machines(model: ModelScope, names: tuple[str, ...]) -> list[Machine]:
-    queries, named = _UNSETTLED_MACHINES, []
-    if names:
-        hosts = model.exists_for(Unit, _UNIT.machine == _MACHINE.id, *_named_units(names))
-        named.append(_MACHINE.id.in_(names) | hosts)
-        if failed := model.pluck(Machine, "id", failed=True):
-            queries = queries + _first_of(Machine, _MACHINE.parent.in_(failed) & ~_MACHINE.up)
-    return [Machine(*row) for row in _rows(model, queries, named)]
+    queries = _UNSETTLED_MACHINES
+    if names and (failed := model.pluck(Machine, "id", failed=True)):
+        queries = queries + _first_of(Machine, _MACHINE.parent.in_(failed) & ~_MACHINE.up)
+    return [Machine(*row) for row in _rows(model, queries, _named_machines(model, names))]
 
 
 def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
@@ -151,6 +157,19 @@ def _look_at_removals(model: ModelScope, names: tuple[str, ...], found: _Finding
             found.pending.append(f"relation {key}: being removed")
     if model.record.life == "dying" and not names:
         found.pending.append(f"model {model.record.name}: being destroyed")
+
+
+def _look_at_firewalls(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+    """A port is open, or closed, only once the cloud has taken the change."""
+    if not model.exists(Job, kind="firewall"):
+        return
+    changing = model.exists_for(Job, _JOB.kind == "firewall", _JOB.subject == _MACHINE.id)
+    for each in model.find(Machine, changing, *_named_machines(model, names), limit=_MAX_LINES):
+        if cause := each.troubles.get(FIREWALL):
+            cure = "mend that, and it is tried again within a minute"
+            found.failures.append(f"machine {each.id}: cannot apply {FIREWALL}: {cause}; {cure}")
+        else:
+            found.pending.append(f"machine {each.id}: applying {FIREWALL}")
 
 
 def _few(lines: list[str]) -> tuple[str, ...]:

@@ -4,7 +4,9 @@ from grigri.domain.errors import Conflict, Invalid, quoted
 from grigri.domain.names import is_machine
 from grigri.domain.ssh_keys import parse_key
 from grigri.domain.status import clipped
+from grigri.operations.history import record_trouble
 from grigri.operations.scope import AgentScope, Held, ModelScope
+from grigri.operations.ssh_keys import keys_of
 from grigri.operations.tasks import receiving_unit
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
@@ -12,13 +14,23 @@ from grigri.store.records.ssh import MachineKeys
 from grigri.wire.ssh import AwaitSshKey, ReportKeys, Shell
 
 _SSH_PORT = 22
+_KEYS = "the removal of an SSH key"  # among a machine's troubles
 
 
 def report_keys(model: AgentScope, request: ReportKeys) -> None:
     host_keys = tuple(parse_key(line).bare for line in request.host_keys)
     keys = MachineKeys(model.caller.id, host_keys, request.admitted, clipped(request.failure))
-    if model.get(MachineKeys, keys.machine) != keys:
+    if (old := model.get(MachineKeys, keys.machine)) != keys:
         model.put(keys)
+        _show_keys_that_stay(model, keys, old)
+
+
+def _show_keys_that_stay(model: AgentScope, keys: MachineKeys, old: MachineKeys | None) -> None:
+    """A key that was taken from the model, and that the agent cannot remove, still logs in."""
+    wanted = {key.sha256 for key in keys_of(model)}
+    held = {*keys.admitted, *(old.admitted if old else ())}
+    if held - wanted or _KEYS in model.caller.troubles:
+        record_trouble(model, keys.machine, _KEYS, keys.failure)
 
 
 def launched_machine(model: ModelScope, target: str) -> Machine:

@@ -19,11 +19,11 @@ _SETTING = "authorized-keys"
 
 
 def list_ssh_keys(model: ModelScope, _request: ListSshKeys) -> list[str]:
-    return [str(key) for key in _keys_of(model)]
+    return [str(key) for key in keys_of(model)]
 
 
 def add_ssh_keys(model: ModelScope, request: AddSshKeys) -> Outcome:
-    keys = _keys_of(model)
+    keys = keys_of(model)
     with failing_to("add the key"):
         given = [parse_keys(text) for text in request.keys]
         if not all(given):
@@ -39,7 +39,7 @@ def add_ssh_keys(model: ModelScope, request: AddSshKeys) -> Outcome:
 
 
 def remove_ssh_keys(model: ModelScope, request: RemoveSshKeys) -> Outcome:
-    keys = _keys_of(model)
+    keys = keys_of(model)
     for name in request.names:
         if not any(key.is_named(name) for key in keys):
             raise NotFound(
@@ -62,7 +62,7 @@ def set_client_keys(model: ModelScope, keys: dict[str, str]) -> None:
             model.wake_machine(machine)
 
 
-def _keys_of(model: ModelScope) -> list[PublicKey]:
+def keys_of(model: ModelScope) -> list[PublicKey]:
     return parse_keys(machine_config(model)[_SETTING])
 
 

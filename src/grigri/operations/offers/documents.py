@@ -53,8 +53,12 @@ def saas_status(model: ModelScope, saas: Saas) -> Document:
     relations = defaultdict(list)
     for side in sorted(model.find(Side, application=saas.name), key=lambda side: side.remote):
         relations[side.endpoint.name].append(side.remote)
-    if terms := terms_of(model, saas):
+    status: Status | CharmStatus
+    if (terms := terms_of(model, saas)) and terms.is_open_to(saas.user):
         status = saas.refusal or _offered_status(terms)
+    elif terms:
+        lost = Status("unknown", f"{saas.user} lost access to the offer", application.since)
+        status = saas.refusal or lost
     else:
         status = Status("terminated", "offer has been removed", application.since)
     return without_blanks(
