@@ -351,9 +351,10 @@ def test_a_removed_users_credential_goes_after_their_last_model(world):
 def test_a_host_is_only_for_the_user_who_introduced_it(world):
     bob = {"caller": add_user(world, "bob", "write"), "model": "admin:default"}
     eve = {"caller": add_user(world, "eve", "write"), "model": "admin:default"}
-    facts = HostFacts("me", "10.0.0.7", 22, (key(1),), "ubuntu@24.04", "3.12", {"arch": "amd64"})
+    facts = HostFacts("me", "192.0.2.7", 22, (key(1),), "ubuntu@24.04", "3.12", {"arch": "amd64"})
     world.call(IntroduceHost("ssh:me@host", facts, key(2), "private"), **bob)
     request = AddMachines("ssh:me@host")
+    world.cloud.check = lambda _wish: []  # It stands in for the host too.
     assert "has not been introduced" in world.refusal(request, **eve)
     world.call(request, **bob)
 
