@@ -1,6 +1,7 @@
 """What ends with a user's access: their relations to offers, and their client's SSH keys."""
 
 import base64
+from dataclasses import replace
 
 import pytest
 
@@ -14,6 +15,7 @@ from grigri.store.records.models import Model
 from grigri.store.records.offers import Offer
 from grigri.wire import access, users
 from grigri.wire.applications import AddUnits, Deploy, Integrate, RemoveRelation, RemoveUnits
+from grigri.wire.bundles import DeployBundle, ExportBundle, GivenCharm
 from grigri.wire.clouds import AddCloud, PutCredentials
 from grigri.wire.hooks import HookWrites, ReadBags
 from grigri.wire.machines import AddMachines
@@ -138,6 +140,15 @@ def test_a_relation_goes_on_while_its_user_has_access_by_another_grant(world):
     add_user(world, "eve", "admin")
     world.call(users.RemoveUser("eve"))
     assert state(world) == "joined"
+
+
+def test_a_bundle_that_lowers_a_users_access_suspends_their_relation(world):
+    relate_as_bob(world)
+    bundle = world.call(ExportBundle())
+    db = replace(bundle.applications["db"], acls={"db": {"bob": "read"}})
+    charms = {"db": GivenCharm(world.upload(DB))}
+    world.call(DeployBundle(replace(bundle, applications={"db": db}), charms))
+    assert is_withheld(world)
 
 
 def test_a_resumed_relation_starts_afresh_and_catches_up(world):

@@ -75,8 +75,7 @@ def _change_offers(
     notes: tuple[str, ...] = ()
     for url in sorted(set(request.offers)):
         terms = offer_at(scope, parse_offer_url(url), "admin")
-        users, maker = _changed(scope, terms.offer.users, request, step), terms.offer.maker
-        terms.model.update(terms.offer, users=users, maker=maker * (users.get(maker) == "admin"))
+        terms.model.update(terms.offer, users=_changed(scope, terms.offer.users, request, step))
         end_lost_access(terms.model)
         notes += terms.model.outcome().notes
     return Outcome(notes)

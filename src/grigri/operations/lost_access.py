@@ -25,7 +25,9 @@ def end_lost_access(model: ModelScope) -> None:
     admins = {user for user in {*keys.values()} if level_of(model, user, grants) == "admin"}
     set_client_keys(model, {line: user for line, user in keys.items() if user in admins})
     for offer in model.find(Offer):
-        if offer.maker and not _is_granted_admin(model, offer.maker):
+        if offer.maker and offer.users.get(offer.maker) != "admin":
+            model.update(offer, maker="")  # Someone has chosen their level since.
+        elif offer.maker and not _is_granted_admin(model, offer.maker):
             others = {user: level for user, level in offer.users.items() if user != offer.maker}
             model.update(offer, users=others, maker="")
     for terms in standing_offers(model):

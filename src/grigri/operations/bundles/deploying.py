@@ -20,6 +20,7 @@ from grigri.operations.bundles.placing import (
     sound_targets,
 )
 from grigri.operations.charms import uploaded_charm
+from grigri.operations.lost_access import end_lost_access
 from grigri.operations.models import require_alive
 from grigri.operations.offers.consuming import consume
 from grigri.operations.offers.terms import terms_at
@@ -53,6 +54,7 @@ def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
         _consume_offers(model, bundle, faults)
         _add_relations(model, bundle, faults)
         faults.refuse_if_any()
+    end_lost_access(model)  # An offer's acl may have been lowered.
     model.note("Deploy of bundle completed." if model.outcome().notes else "No changes to apply.")
     return model.outcome()
 

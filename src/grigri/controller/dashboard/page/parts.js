@@ -6,7 +6,7 @@ import { addressOf } from "./place.js";
 const TONES = {
   good: ["active", "started", "idle", "ran", "joined"],
   bad: ["error", "failed", "down", "lost", "broken"],
-  stuck: ["blocked", "warning"],
+  stuck: ["blocked", "warning", "suspending", "suspended"],
   busy: ["waiting", "maintenance", "pending", "executing", "allocating", "rebooting"],
 };
 const SIGNS = { good: "✓", bad: "✕", stuck: "!", busy: "…", plain: "–" };
