@@ -1,7 +1,7 @@
 """Files that are whole or absent, whenever a process dies or the host loses power."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -27,7 +27,7 @@ def write_durably(path: Path, content: bytes, mode: int = 0o600) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A private file to write bit by bit, which takes the path only if the block succeeds."""
-    draft = path.with_name(f".grigri-{os.urandom(6).hex()}.part")
+    draft = draft_in(path.parent)
     descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         with os.fdopen(descriptor, "w+b") as file:
@@ -38,6 +38,24 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         draft.unlink(missing_ok=True)
     _sync_folder_of(path)
+
+
+def rename_to_free(file: Path, names: Iterable[str]) -> Path:
+    """Give it the first of these names that nothing in its folder has."""
+    for name in names:
+        path = file.with_name(name)
+        try:
+            path.touch(0o600, exist_ok=False)
+        except FileExistsError:
+            continue
+        file.replace(path)
+        _sync_folder_of(path)
+        return path
+    raise FileExistsError(file)
+
+
+def draft_in(folder: Path) -> Path:
+    return folder / f".grigri-{os.urandom(6).hex()}.part"
 
 
 def _sync_folder_of(path: Path) -> None:

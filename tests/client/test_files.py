@@ -4,7 +4,10 @@ import pytest
 import yaml
 
 from grigri.client import ClientFiles
+from grigri.client.cloud_formats import Keyring
+from grigri.client.clouds import ClientClouds
 from grigri.client.targets import choose_model
+from grigri.domain.cloud_definitions import Credential
 from grigri.domain.errors import Conflict, Invalid, NotFound
 
 
@@ -111,3 +114,17 @@ def test_a_removed_model_is_no_longer_current(files):
     files.remove_model("a", "admin/a1")
     with pytest.raises(NotFound, match="no model is selected"):
         choose_model(files)
+
+
+def test_no_hidden_copy_outlasts_a_file_of_secrets(files, tmp_path):
+    clouds, path = ClientClouds(files), tmp_path / "credentials.yaml"
+    path.write_text("mine: 1\ncredentials: {}")
+    (tmp_path / ".credentials.yaml.json").write_text("an earlier release's hunter2")
+    login = Credential("me", "userpass", {"password": "hunter2"})
+    clouds.change_keyring("rack", lambda _old: Keyring({"me": login}))
+    assert yaml.safe_load(path.read_text())["mine"] == 1
+    files.set_account("a", {"user": "admin", "password": "hunter2"})
+    path.unlink()
+    (tmp_path / "accounts.yaml").unlink()
+    assert files.account("a") == {}
+    assert not [each for each in tmp_path.glob(".*") if "hunter2" in each.read_text()]

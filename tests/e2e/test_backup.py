@@ -1,13 +1,17 @@
 """Backups, restores and upgrades, under a unit that goes on running."""
 
 import os
+import shutil
 import signal
 import stat
+import time
 from pathlib import Path
 
 from grigri.client import hosted
+from grigri.client.backups import read_backup
 from grigri.clouds.local.cloud import cloud_name
 from grigri.store.migrations import HEAD
+from grigri.wire.backups import backup_name
 from tests.support.later_release import AGENT_MARK, LATER_SCHEMA, later_release
 from tests.support.sandboxes import leftovers
 from tests.support.shell_charms import write_shell_charm
@@ -68,7 +72,7 @@ def test_a_backup_is_restored_in_each_way_and_its_unit_goes_on(fresh, tmp_path, 
 
     # Into an empty controller of another name, while the old one still runs.
     fresh("bootstrap", "local", "new")
-    fresh("restore-backup", backup)
+    fresh("restore-backup", backup, stdin="local\nnew\n")
     fresh.wait()
     assert holdings(fresh) == before and word(fresh) == "first"
     assert list(fresh.json("controllers")["controllers"]) == ["new"]
@@ -84,18 +88,18 @@ def test_a_backup_is_restored_in_each_way_and_its_unit_goes_on(fresh, tmp_path, 
     for lost in (*homes.glob("new/controller.db*"), homes / "new/secrets.key"):
         lost.unlink()
     assert "restore-backup" in fresh.refused("status")
-    fresh("restore-backup", backup)
+    fresh("restore-backup", backup, "--no-prompt")
     assert runs_hooks(fresh, "second")
 
     # In place, onto PostgreSQL.
-    fresh("restore-backup", backup, "--database", postgresql.new_database())
+    fresh("restore-backup", backup, "-y", "--database", postgresql.new_database())
     fresh.wait()
     assert holdings(fresh) == before and not (homes / "new/controller.db").exists()
 
     # From PostgreSQL, with the controller killed, into one that does not exist yet.
     fresh("create-backup", "--filename", backup)
     kill(homes / "new")
-    fresh("restore-backup", backup, "-c", "last")
+    fresh("restore-backup", backup, "-y", "-c", "last")
     fresh("config", "demo", "word=reboot")
     eventually(lambda: word(fresh) == "rebooted", timeout=120)
     assert fresh.shell("demo/0", "grep -cx install /srv/hooks") == "1\n"
@@ -116,9 +120,70 @@ def test_a_refused_restore_changes_nothing(fresh, tmp_path):
     assert fresh.controller_pid() == pid
 
     nowhere = f"postgresql:///none?host={tmp_path}"
-    assert "database" in fresh.refused("restore-backup", backup, "-c", "new", "--database", nowhere)
+    to_nowhere = ("restore-backup", backup, "-y", "-c", "new", "--database", nowhere)
+    assert "database failed" in fresh.refused(*to_nowhere)
     assert [folder.name for folder in fresh.data.glob("controllers/*")] == ["local"]
     assert fresh.status()["model"]["name"] == "work"
+
+
+def test_a_restore_names_each_controller_that_it_would_undo_and_asks(fresh, tmp_path):
+    fresh("bootstrap", "local", "live", "--add-model", "work")
+    fresh("create-backup", "--filename", backup := tmp_path / "backup")
+    fresh("add-model", "later")
+    fresh("bootstrap", "local", "other", "--no-switch")
+    pid = fresh.controller_pid("live")
+    for target, fates in {
+        "live": ['"live" is rolled back; it loses the models admin/later'],
+        "drill": ['"live" is stopped for good', "admin/later"],
+        "other": ['"live" is stopped for good', '"other" is overwritten'],
+    }.items():
+        done = fresh.run("restore-backup", backup, "-c", target)
+        assert done.returncode == 1 and "pass --no-prompt" in done.stderr
+        assert all(fate in done.stderr for fate in fates), done.stderr
+    assert "aborted" in fresh.refused("restore-backup", backup, "-c", "drill", stdin="drill\n")
+    assert fresh.controller_pid("live") == pid
+    assert {folder.name for folder in fresh.data.glob("controllers/*")} == {"live", "other"}
+
+
+def test_what_a_restore_replaces_is_kept_and_outlasts_the_controller(fresh, tmp_path):
+    home = fresh.data / "controllers/local"
+    fresh("bootstrap", "local", "local", "--add-model", "work")
+    taken = [tmp_path / backup_name(time.time() + second) for second in range(120)]
+    for file in taken:
+        file.write_text("another controller's")
+    fresh("create-backup", cwd=tmp_path)
+    assert {file.read_text() for file in taken} == {"another controller's"}
+    (backup,) = set(tmp_path.glob("juju-backup-*")) - set(taken)
+
+    (home / "backups").write_text("in the way")
+    assert "cannot first back up" in fresh.refused("restore-backup", backup, "-y")
+    (home / "backups").unlink()
+
+    kill(home)
+    (home / "secrets.key").unlink()
+    assert "put secrets.key back" in fresh.refused("status")
+    fresh("restore-backup", backup, "-y")
+    assert fresh.status()["model"]["name"] == "work"
+
+    kill(home)
+    (home / "secrets.key").write_bytes(bytes(32))
+    assert "is gone, but" in fresh.refused("kill-controller", "local", "--no-prompt")
+    assert list(fresh.data.glob("backups/local/unreadable-*/controller.db"))
+
+
+def test_a_database_that_outlived_its_host_is_backed_up_before_a_restore(
+    fresh, tmp_path, postgresql
+):
+    url = postgresql.new_database()
+    fresh("bootstrap", "local", "local", "--database", url)
+    fresh("create-backup", "--filename", backup := tmp_path / "backup")
+    fresh("add-model", "later")
+    kill(fresh.data / "controllers/local")
+    shutil.rmtree(fresh.data)
+    assert "--no-prompt" in fresh.refused("restore-backup", backup, "--database", url)
+    fresh("restore-backup", backup, "--database", url, "--no-prompt")
+    (kept,) = fresh.data.glob("controllers/local/backups/*")
+    assert "admin/later" in read_backup(kept).models
 
 
 def test_an_upgrade_migrates_after_a_backup_and_agents_follow(fresh, tmp_path):

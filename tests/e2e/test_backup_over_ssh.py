@@ -15,7 +15,8 @@ def test_a_backup_moves_to_another_host_and_a_failed_upgrade_falls_back(fresh, t
     far = Grigri(tmp_path / "other", cache)
     with ssh_host(tmp_path / "ssh") as host, host.as_user():
         far("bootstrap", f"manual/{host.destination}", "far")
-        far("restore-backup", backup)
+        assert "destroy-controller" in far.refused("unregister", "far", "--no-prompt")
+        far("restore-backup", backup, stdin="far\n")
         assert far.json("show-secret", "key", "--reveal") == secret
 
         broken = later_release(far, tmp_path / "broken", last_step="1 / 0")

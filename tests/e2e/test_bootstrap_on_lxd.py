@@ -97,5 +97,4 @@ def test_a_controller_whose_machine_is_out_of_reach_can_be_killed(lxd, client):
         pass
     # Nothing listens for SSH in this network.
     ClientFiles(str(client.data)).add_controller("test", {MACHINE_KEY: "127.0.0.1"}, {}, {}, None)
-    done = client.run("kill-controller", "test", "--no-prompt")
-    assert done.returncode == 0 and "any other cloud or region" in done.stderr, done.stderr
+    assert "any other cloud or region" in client.refused("kill-controller", "test", "--no-prompt")

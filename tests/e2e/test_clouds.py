@@ -129,6 +129,6 @@ def test_a_site_out_of_reach_stops_destroy_but_not_kill(fresh, tmp_path):
     fresh("add-model", "far", "away")
     error = fresh.refused("destroy-controller", "local", "--destroy-all-models", "--no-prompt")
     assert "cannot clear away/default/me" in error and "kill-controller" in error
-    done = fresh.run("kill-controller", "local", "--no-prompt")
-    assert done.returncode == 0 and "WARNING cannot clear away/default/me" in done.stderr
+    error = fresh.refused("kill-controller", "local", "--no-prompt")
+    assert "is gone, but grigri cannot clear away/default/me" in error
     assert not list(fresh.data.glob("controllers/*"))

@@ -75,7 +75,9 @@ class Grigri:
 
     def kill_controllers(self):
         for folder in self.data.glob("controllers/*"):
-            self("kill-controller", "--no-prompt", folder.name)
+            done = self.run("kill-controller", "--no-prompt", folder.name)
+            # A test's cloud may have gone before its controller does.
+            assert done.returncode == 0 or "is gone, but" in done.stderr, done.stderr
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """The log of one command: its progress, warnings and errors, each with its time and level."""
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -24,7 +25,8 @@ def open_log(to_stderr: bool, path: str | None, config: str | None) -> Callable[
                 file.write(f"{time.strftime('%Y-%m-%d')} {line}")
 
     if path:
-        open(path, "a").close()  # to refuse a bad path before the command does anything
+        # Now, to refuse a bad path before the command does anything.
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
     return log
 
 

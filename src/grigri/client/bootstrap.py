@@ -3,6 +3,7 @@
 One lock covers both, so two commands that each find no controller make only one.
 """
 
+import glob
 import os
 
 from grigri import JUJU_VERSION
@@ -89,6 +90,15 @@ def end_controller(files: ClientFiles, name: str, *, force: bool = True) -> list
 
             left = end_over_ssh(files, name, force=force)
         else:
+            _rescue_backups(files, name)
             left = hosted.destroy(files.hosted_folder(name), force=force)
         files.remove_controller(name)
     return left
+
+
+def _rescue_backups(files: ClientFiles, name: str) -> None:
+    """One of them may be all that is left of a controller that a restore replaced."""
+    folder = files.backups_folder(name)
+    for path in glob.glob(os.path.join(glob.escape(files.hosted_folder(name)), "backups", "*")):
+        os.makedirs(folder, 0o700, exist_ok=True)
+        os.rename(path, os.path.join(folder, os.path.basename(path)))

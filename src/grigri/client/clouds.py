@@ -18,7 +18,7 @@ from grigri.client.cloud_formats import (
     with_files_read,
 )
 from grigri.client.files import ClientFiles
-from grigri.client.storage import Lock, write_mapping
+from grigri.client.storage import Lock, drop_copy, write_mapping
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.cloud_types import check_type
@@ -93,6 +93,7 @@ class ClientClouds:
 
     def _read(self, kind: str) -> Fields:
         path = Path(self._folder, f"{kind}.yaml")
+        drop_copy(str(path))  # Earlier releases kept one, which nothing reads.
         return read_entries(path, kind) if path.exists() else Fields(None, str(path))
 
     def _change(self, kind: str, name: str, make_entry: Callable[[], Entry]) -> None:
@@ -101,7 +102,9 @@ class ClientClouds:
             entries = self._read(kind).raw | {name: make_entry()}
             if not entries[name]:
                 del entries[name]
-            write_mapping(os.path.join(self._folder, f"{kind}.yaml"), {kind: entries})
+            path = Path(self._folder, f"{kind}.yaml")
+            others = (read_yaml(path) if path.exists() else None) or {}
+            write_mapping(str(path), {**others, kind: entries}, with_copy=False)
 
 
 def read_entries(path: Path, kind: str) -> Fields:

@@ -66,6 +66,10 @@ class ClientFiles:
         """Where this client keeps track of the machine that it launched for that controller."""
         return self._folder_of("launches", controller)
 
+    def backups_folder(self, controller: str) -> str:
+        """Where this client keeps the backups that nobody asked for. They outlast the controller."""
+        return self._folder_of("backups", controller)
+
     def is_launched(self, controller: str) -> bool:
         return is_controller_name(controller) and os.path.isdir(self.launch_folder(controller))
 

@@ -37,19 +37,34 @@ class Restore:
         self._folder = files.hosted_folder(self.name)
         self._is_remote = self.name in files.controllers() and not files.is_hosted(self.name)
         self._others = [each for each in same if each != self.name]
+        self._is_same = self.name in same
         self._account = next(filter(None, map(files.account, same)), {})
         self._current_model = next(filter(None, map(files.current_model, same)), None)
         # A backup has only the hashes of passwords. On this host the owner's socket needs none.
         self._new_password = secrets.token_hex(16) if self._is_remote and not self._account else ""
 
-    def models_to_lose(self) -> list[str]:
-        """Those of the controller that the backup does not have."""
-        known = {name: entry.get("uuid") for name, entry in self._files.models(self.name).items()}
-        if self._is_remote or self._files.is_hosted(self.name):
-            with suppress(GrigriError), Client(self._files, self.name) as client:
+    def losses(self) -> dict[str, str]:
+        """What it would do to each controller that exists, by name."""
+        fates = dict.fromkeys(self._others, "is stopped for good, and its machines are taken over")
+        if self._is_same:
+            fates[self.name] = "is rolled back"
+        elif self._is_remote or self._files.is_hosted(self.name):
+            fates[self.name] = "is overwritten, and its machines are released with their storage"
+        losses = {name: fate + self._lost_models(name) for name, fate in fates.items()}
+        if self._database:  # It may hold the store of a controller that this client does not know.
+            losses.setdefault(self.name, "replaces any later state of it that the database holds")
+        return losses
+
+    def _lost_models(self, controller: str) -> str:
+        files = self._files
+        known = {name: entry.get("uuid") for name, entry in files.models(controller).items()}
+        # Asking would start one that is stopped on this host.
+        if not files.is_hosted(controller) or hosted.pid(files.hosted_folder(controller)):
+            with suppress(GrigriError), Client(files, controller) as client:
                 known = {each["name"]: each["model-uuid"] for each in client.call(ListModels())}
         kept = self._manifest.models.values()
-        return sorted(name for name in known if name != _OWN_MODEL and known[name] not in kept)
+        lost = sorted(name for name in known if name != _OWN_MODEL and known[name] not in kept)
+        return f"; it loses the models {', '.join(lost)}" if lost else ""
 
     def run(self, progress: Callable[[str], None]) -> list[str]:
         """Returns warnings once the restored controller serves."""

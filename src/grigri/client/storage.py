@@ -22,6 +22,8 @@ def read_mapping(path: str) -> dict[str, Any]:
         with open(path, "rb") as file:
             source = file.read().decode("latin-1")
     except FileNotFoundError:
+        if os.path.exists(_copy_of(path)):
+            drop_copy(path)
         return {}
     try:
         with open(_copy_of(path), "rb") as file:
@@ -33,14 +35,23 @@ def read_mapping(path: str) -> dict[str, Any]:
     return _parse(path, source)
 
 
-def write_mapping(path: str, content: dict[str, Any]) -> None:
+def write_mapping(path: str, content: dict[str, Any], *, with_copy: bool = True) -> None:
     import yaml
 
     from grigri.charms.yaml_scalars import QuotingDumper
 
     text = yaml.dump(content, Dumper=QuotingDumper, sort_keys=False)
     _replace(path, text)
-    _keep_copy(path, text, content)
+    if with_copy:
+        _keep_copy(path, text, content)
+
+
+def drop_copy(path: str) -> None:
+    """A hidden copy must not keep a secret that its user has deleted from the file."""
+    from contextlib import suppress
+
+    with suppress(OSError):
+        os.unlink(_copy_of(path))
 
 
 class Lock:

@@ -1,20 +1,19 @@
 """Bringing a controller to this client's release. All that can be refused is, before it stops."""
 
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
 import grigri
 from grigri.client import hosted, remote_upkeep
 from grigri.client.api import Client
-from grigri.client.backups import download_backup
+from grigri.client.backups import add_backup
 from grigri.client.bootstrap import bootstrap_lock
 from grigri.client.controller_hosts import await_service, hosts_of
 from grigri.client.files import ClientFiles
 from grigri.client.nodes import node_hosts
 from grigri.domain.errors import GrigriError, Unsupported
-from grigri.wire.backups import Release, ShowRelease, backup_name
+from grigri.wire.backups import Release, ShowRelease
 
 Say = Callable[[str], None]
 
@@ -61,9 +60,7 @@ def upgrade(files: ClientFiles, name: str, progress: Say, note: Say) -> None:
 
 
 def _back_up(files: ClientFiles, name: str) -> str:
-    folder = os.path.join(files.folder, "backups", name)
+    folder = files.backups_folder(name)
     os.makedirs(folder, 0o700, exist_ok=True)
-    path = os.path.join(folder, backup_name(time.time()))
     with Client(files, name) as client:
-        download_backup(client, path, "before an upgrade")
-    return path
+        return str(add_backup(client, folder, "before an upgrade")[0])

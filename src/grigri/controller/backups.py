@@ -15,7 +15,7 @@ from grigri.durable import replacing
 from grigri.store import migrations, snapshots
 from grigri.store.clear_text import erase_remains
 from grigri.store.database import Database
-from grigri.store.sealing import unseal
+from grigri.store.sealing import key_of, unseal
 from grigri.wire.backup_archive import write_archive
 from grigri.wire.backups import Manifest, Release, backup_name
 
@@ -44,14 +44,19 @@ def write_backup(file: IO[bytes], database: Database, key: bytes, port: int, not
         write_archive(file, manifest, key, snapshots.dump(connection))
 
 
-def keep_backup(home: Home, database: Database, notes: str) -> Path:
+def keep_backup(home: Home, database: Database, port: int, notes: str) -> Path:
     """Put a backup in the controller's own folder."""
+    name = backup_name(time.time()).replace(".tar", f"-{os.urandom(4).hex()}.tar")
+    path = backups_folder(home) / name
+    with replacing(path) as file:
+        write_backup(file, database, key_of(database.engine.dialect), port, notes)
+    return path
+
+
+def backups_folder(home: Home) -> Path:
     folder = home.folder / "backups"
     folder.mkdir(0o700, exist_ok=True)
-    path = folder / backup_name(time.time()).replace(".tar", f"-{os.getpid()}.tar")
-    with replacing(path) as file:
-        write_backup(file, database, home.secret_key(), home.settings.port, notes)
-    return path
+    return folder
 
 
 def bring_up_to_date(home: Home, database: Database) -> None:
@@ -63,7 +68,8 @@ def bring_up_to_date(home: Home, database: Database) -> None:
             cure="run 'grigri restore-backup FILE', or 'grigri kill-controller'",
         )
     if found != migrations.HEAD:
-        keep_backup(home, database, f"before migrating from {found} to {migrations.HEAD}")
+        notes = f"before migrating from {found} to {migrations.HEAD}"
+        keep_backup(home, database, home.settings.port, notes)
         migrations.migrate(database)
     else:
         erase_remains(database)  # A migration may have been cut off just before it.

@@ -6,6 +6,7 @@ so a restore that was cut off is finished by running it again.
 
 import logging
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -14,12 +15,12 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from grigri.clouds.local.moving import move_cloud
-from grigri.controller.backups import keep_backup
+from grigri.controller.backups import backups_folder, keep_backup
 from grigri.controller.home import Home, Settings, needs_network
 from grigri.controller.host_addresses import LOOPBACK
 from grigri.controller.restored_store import load_store, read_sites
 from grigri.domain.cloud import CloudSpec
-from grigri.domain.errors import GrigriError, Unsupported
+from grigri.domain.errors import GrigriError, Unavailable, Unsupported
 from grigri.durable import write_durably
 from grigri.store import migrations
 from grigri.store.database import Database, sqlite_url
@@ -34,6 +35,7 @@ from grigri.wire.hosting import NODES_FOLDER
 Release = Callable[[Home, list[Site]], list[str]]
 
 _LOCAL = CloudSpec("local", "local")
+_NOTES = "before a restore"
 
 
 def restore(home: Home, order: Restoration, release: Release) -> Restored:
@@ -47,13 +49,18 @@ def restore(home: Home, order: Restoration, release: Release) -> Restored:
         if url != before.database:
             check_tenant(database, manifest.uuid, founding=True)
         sites, warnings = _take_leave(home) if home.is_founded() else ([], [])
+        is_unsaved = bool(warnings)
         if old and url and url == old.settings.database:
             warnings += _take_leave(old)[1]
+        elif url != before.database and migrations.stored_schema(database):
+            keep_backup(home, database, manifest.port, _NOTES)  # It outlived its controller's host.
         load_store(database, manifest, pieces, order)
     if before.uuid not in ("", manifest.uuid):
         warnings += [f"cannot clear {failure}" for failure in release(home, sites)]
         if (home.folder / "cloud").exists():
             home.cloud(_LOCAL).clear()
+    if is_unsaved:
+        warnings.append(f"its files are kept in {_keep_files(home)}")
     _delete_sqlite(home.store_file)
     if not url:
         draft.rename(home.store_file)  # Its last connection has closed, so it has no log.
@@ -82,14 +89,29 @@ def _take_leave(home: Home) -> tuple[list[Site], list[str]]:
         with closing(home.database()) as database:
             if not migrations.stored_schema(database):
                 return [], []
-            keep_backup(home, database, "before a restore")
+            keep_backup(home, database, home.settings.port, _NOTES)
             return read_sites(database), []
     except Unsupported:
         raise
-    except (GrigriError, OSError, sa.exc.SQLAlchemyError) as error:
+    except OSError as error:
+        raise Unavailable(
+            f"cannot first back up what it would replace, in {home.folder}: {error.strerror}",
+            cure="make room there, or mend that folder",
+        ) from error
+    except (GrigriError, sa.exc.SQLAlchemyError) as error:
         logging.exception("cannot back up the store before a restore")
         cause = error.cause if isinstance(error, GrigriError) else type(error).__name__
         return [], [f"no backup was kept of what the controller held: {cause}"]
+
+
+def _keep_files(home: Home) -> Path:
+    """A store that could not be read may yet be mended by hand."""
+    folder = backups_folder(home) / f"unreadable-{time.time_ns()}"
+    folder.mkdir(0o700)
+    shutil.copy(home.key_file, folder)
+    for file in home.folder.glob(f"{home.store_file.name}*"):
+        file.rename(folder / file.name)
+    return folder
 
 
 def _take_over(old: Home, home: Home) -> None:

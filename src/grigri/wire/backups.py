@@ -1,7 +1,9 @@
 """Backing up, restoring and upgrading a controller."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import field
+from itertools import count
 
 from grigri.domain.errors import Invalid
 from grigri.domain.frozen import frozen
@@ -64,6 +66,11 @@ class Restored:
 
 def backup_name(created: float) -> str:
     return time.strftime("juju-backup-%Y%m%d-%H%M%S.tar.gz", time.gmtime(created))
+
+
+def backup_names(created: float) -> Iterator[str]:
+    """Where another backup has that second's name, a later second's keeps the form and the order."""
+    return map(backup_name, count(created))
 
 
 def check_notes(notes: str) -> str:

@@ -3,16 +3,15 @@
 import time
 
 from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command, Flag, Misuse, switch
-from grigri.cli.confirmation import confirm_name
 from grigri.cli.database_flag import read_database_url
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.backups import download_backup, read_backup
+from grigri.client.backups import add_backup, download_backup, read_backup
 from grigri.client.targets import choose_model
-from grigri.domain.errors import failing_to
+from grigri.domain.errors import GrigriError, failing_to
 from grigri.wire.backup_archive import FORMAT
-from grigri.wire.backups import Manifest, backup_name
+from grigri.wire.backups import Manifest
 
 
 @Command(
@@ -36,10 +35,13 @@ def create_backup(args: Arguments) -> None:
         raise Misuse("missing filename")
     if args.model and args.controller:
         raise Misuse("give either --model or --controller")
-    files, path = ClientFiles(), args.filename or backup_name(time.time())
+    files, notes = ClientFiles(), args.word(0) or ""
     name = choose_model(files, args.model)[0] if args.model else args.controller
     with Client.for_controller(name, files) as client, failing_to("create a backup"):
-        manifest = download_backup(client, path, args.word(0) or "")
+        if path := args.filename:
+            manifest = download_backup(client, path, notes)
+        else:
+            path, manifest = add_backup(client, "", notes)
     if not terminal.quiet:
         terminal.write(_described(manifest))
     terminal.note(f"Downloaded to {path}")
@@ -56,7 +58,8 @@ def restore_backup(args: Arguments) -> None:
 
     It is the current controller unless one is named, and one that does not exist is made on this
     host. Running agents reconnect. If the backup's controller is known under another name, it is
-    stopped for good and its machines are taken over.
+    stopped for good and its machines are taken over. It first names each controller that it would
+    roll back, overwrite or stop, and asks.
 
     Examples:
         grigri restore-backup dev.tar.gz
@@ -69,13 +72,23 @@ def restore_backup(args: Arguments) -> None:
     with failing_to("restore the backup"):
         manifest = read_backup(path)
         restore = Restore(files, path, manifest, args.controller, database)
-        if lost := restore.models_to_lose():
-            confirm_name(args, "controller", restore.name, f"its models: {', '.join(lost)}")
+        _confirm(args, restore.losses(), manifest)
         warnings = restore.run(terminal.progress)
     for warning in warnings:
         terminal.warn(warning)
     terminal.note(f'Restored controller "{restore.name}" to {_when(manifest)}')
     terminal.note("Run 'grigri audit' to find machines that were added or removed after that")
+
+
+def _confirm(args: Arguments, losses: dict[str, str], manifest: Manifest) -> None:
+    if not losses:
+        return
+    terminal.warn(f"This restore undoes every change since {_when(manifest)}.")
+    for name, loss in losses.items():
+        terminal.warn(f'Controller "{name}" {loss}.')
+    for name in () if args.no_prompt else losses:
+        if terminal.ask(f'\nTo continue, enter the name of the controller "{name}": ') != name:
+            raise GrigriError("aborted", cure=f'the answer was not "{name}"')
 
 
 def _described(manifest: Manifest) -> str:

@@ -10,6 +10,7 @@ from grigri.cli.bundle_flags import machine_map, with_storage
 from grigri.cli.changes import submit_with_images
 from grigri.cli.command import MODEL, Arguments, Command, Flag, switch
 from grigri.cli.first_use import model_client
+from grigri.cli.output_files import writing
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.cli.terminal import terminal
 from grigri.client import Client
@@ -58,7 +59,8 @@ def export_bundle(args: Arguments) -> None:
     documents = bundle_documents(bundle, with_series=args.include_series)
     text = "--- # overlay.yaml\n".join(map(to_yaml, documents))
     if args.filename:
-        Path(args.filename).write_text(text, encoding="utf-8")
+        with writing(args.filename) as file:
+            file.write(text.encode())
         text = f"Bundle successfully exported to {args.filename}\n"
     terminal.write(text)
 

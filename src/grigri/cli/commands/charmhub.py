@@ -1,6 +1,5 @@
 """find, info and download: a store, with no need of a controller."""
 
-import contextlib
 import os
 import shutil
 import sys
@@ -13,6 +12,7 @@ from grigri.cli.charm_flags import CHANNEL, REVISION
 from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, output_flags, switch
 from grigri.cli.machine_flags import BASE, SERIES, chosen_base
 from grigri.cli.output import show
+from grigri.cli.output_files import writing
 from grigri.cli.render.listings import found_document, found_table, info_document, info_text
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
@@ -130,7 +130,8 @@ def download(args: Arguments) -> None:
         with fetched.open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
         return
-    with contextlib.suppress(shutil.SameFileError):  # It is in a folder store already.
-        shutil.copyfile(fetched, target)
+    if not (target.exists() and target.samefile(fetched)):  # It may be in a folder store.
+        with fetched.open("rb") as file, writing(str(target)) as copy:
+            shutil.copyfileobj(file, copy)
     terminal.note(f'Fetched {kind} "{url.name}", revision {revision}')
     terminal.note(f"Install it with: {terminal.program} deploy {os.path.join(os.curdir, target)}")

@@ -167,7 +167,10 @@ def _controller_name(files: ClientFiles, invitation: Invitation, replace: bool) 
 
 
 def _check_can_forget(files: ClientFiles, name: str) -> None:
-    if files.is_hosted(name) or files.is_launched(name):
+    from grigri.client.bootstrap import SSH_HOST_KEY
+
+    is_installed = SSH_HOST_KEY in files.controller(name)
+    if files.is_hosted(name) or files.is_launched(name) or is_installed:
         raise Unsupported(
             f'only this client can release what controller "{name}" runs on',
             cure="use 'grigri destroy-controller', or 'grigri logout' to leave it running",

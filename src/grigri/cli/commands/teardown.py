@@ -1,5 +1,7 @@
 """destroy-model, destroy-controller and kill-controller. Each returns when its work is done."""
 
+import os
+
 from grigri.cli.changes import fetch_plan, show_plan, write_plan
 from grigri.cli.command import (
     DESTROY_STORAGE,
@@ -19,7 +21,7 @@ from grigri.cli.render.text import plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.models import await_removal
-from grigri.domain.errors import Unsupported, quoted
+from grigri.domain.errors import Unavailable, Unsupported, quoted
 from grigri.wire.models import DestroyController, DestroyModel, ListModels, ShowModel
 from grigri.wire.plans import Plan
 from grigri.wire.requests import Document
@@ -144,8 +146,14 @@ def _end(files: ClientFiles, name: str, *, force: bool) -> None:
     from grigri.client.bootstrap import end_controller
 
     terminal.progress("Releasing machines")
-    for failure in end_controller(files, name, force=force):
-        terminal.warn(f"cannot clear {failure}; remove by hand whatever is left there")
+    left = end_controller(files, name, force=force)
+    if os.path.isdir(backups := files.backups_folder(name)):
+        terminal.note(f"Its automatic backups are kept in {backups}")
+    if left:
+        raise Unavailable(
+            f"controller {quoted(name)} is gone, but grigri cannot clear {'; '.join(left)}",
+            cure="remove by hand whatever is left there",
+        )
     terminal.note(f'Controller "{name}" destroyed.')
 
 
