@@ -16,12 +16,14 @@ from grigri.store import migrations, snapshots
 from grigri.store.database import Database, sqlite_url
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Member
+from grigri.store.tables import metadata
 from grigri.wire import backup_archive
 from grigri.wire.applications import Integrate
 from grigri.wire.backup_archive import check_archive, read_archive, write_archive
 from grigri.wire.backups import Manifest, Release, Restoration
 from grigri.wire.hooks import HookWrites
 from tests.support.later_release import LATER_SCHEMA, add_migration
+from tests.support.old_stores import downgrade
 from tests.support.world import DB, SIDECAR, WEB
 
 MANIFEST = Manifest(Release("1", "0001"), 1.0, "remark", "uuid", "name", 17070, {}, "local")
@@ -108,6 +110,15 @@ def test_a_backup_of_an_older_store_is_loaded_and_then_migrated(busy, make_later
     restore(busy.database, backup)
     assert rows(busy.database)["later"] == ["('controller',)", "('default',)"]
     assert busy.status()["applications"].keys() == units
+
+
+def test_an_older_stores_backup_has_all_its_own_tables_and_leaves_a_strangers(world):
+    downgrade(world.database, "0001")
+    assert rows(world.database).keys() <= {*metadata.tables, migrations.VERSION_TABLE}
+    with world.database.write() as session:
+        session.connection.exec_driver_sql("CREATE TABLE strangers AS SELECT 1 AS number")
+    restore(world.database, backup_of(world))
+    assert rows(world.database)["strangers"] == ["(1,)"]
 
 
 def test_a_migration_that_remakes_a_table_keeps_all_that_goes_with_it(busy, make_later):

@@ -67,7 +67,7 @@ class ClientFiles:
         return self._folder_of("launches", controller)
 
     def backups_folder(self, controller: str) -> str:
-        """Where this client keeps the backups that nobody asked for. They outlast the controller."""
+        """Where this client keeps its automatic backups. They outlast the controller."""
         return self._folder_of("backups", controller)
 
     def is_launched(self, controller: str) -> bool:

@@ -54,11 +54,10 @@ def load(connection: sa.Connection, schema: str, pieces: Iterable[tuple[str, byt
 
 
 def _reflect(connection: sa.Connection) -> sa.MetaData:
-    """Today's schema can be told from strangers' tables in the same database."""
-    is_current = migrations.schema_on(connection) == migrations.HEAD
+    """Without strangers' tables. One that a migration drops must be named here."""
     own = {*metadata.tables, migrations.VERSION_TABLE}
     found = sa.MetaData()
-    found.reflect(connection, only=lambda name, _: name in own or not is_current)
+    found.reflect(connection, only=lambda name, _: name in own)
     return found
 
 

@@ -69,7 +69,7 @@ def backup_name(created: float) -> str:
 
 
 def backup_names(created: float) -> Iterator[str]:
-    """Where another backup has that second's name, a later second's keeps the form and the order."""
+    """If a second's name is taken, a later second's keeps the form and the order."""
     return map(backup_name, count(created))
 
 
