@@ -20,6 +20,14 @@ def test_a_new_file_is_private_and_an_old_one_only_for_secrets(tmp_path):
     assert write(path, has_secrets=True) == ("new", 0o600)
 
 
+def test_credentials_are_revealed_only_into_a_private_file(run, tmp_path):
+    path = tmp_path / "out"
+    path.touch()
+    path.chmod(0o644)
+    run("credentials", "--client", "--format=json", "--show-secrets", "-o", path)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("{}\n", 0o600)
+
+
 def test_a_write_that_fails_leaves_the_old_content_and_names_the_file(tmp_path):
     path = tmp_path / "out"
     path.write_text("old")

@@ -14,6 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+_REVEALING = ("reveal", "show_secrets", "show_password")
+
 
 def show(args: Arguments, document: object, own_format: Callable[[], str] | None = None) -> None:
     """Write the document as JSON or YAML, or else as the command's own format renders it."""
@@ -40,8 +42,7 @@ def show_verbatim(args: Arguments, text: str) -> None:
 def show_streams(args: Arguments, stdout: bytes, stderr: bytes) -> None:
     """Write a program's output: exactly to a file or a pipe, and made safe to a terminal."""
     if args.output:
-        with open(args.output, "wb") as file:
-            file.write(stdout)
+        _save(args, stdout)
     else:
         terminal.relay(stdout, sys.stdout)
     # It ends its line, as grigri's own ERROR may follow.
@@ -58,7 +59,14 @@ def wants_color(args: Arguments) -> bool:
 
 def _deliver(args: Arguments, text: str) -> None:
     if args.output:
-        with open(args.output, "w", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(text)
+        _save(args, text.encode(errors="backslashreplace"))
     else:
         terminal.write(text)
+
+
+def _save(args: Arguments, content: bytes) -> None:
+    from grigri.cli.output_files import writing
+
+    has_secrets = any(getattr(args, flag, False) for flag in _REVEALING)
+    with writing(args.output, has_secrets=has_secrets) as file:
+        file.write(content)
