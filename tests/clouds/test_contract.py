@@ -16,12 +16,16 @@ import pytest
 
 from grigri.client.manual_hosts import examine
 from grigri.client.ssh import Host
-from grigri.clouds.protocol import CloudContext, LaunchSpec, Zoned
+from grigri.clouds.protocol import CloudContext, Firewalled, LaunchSpec, Tidied, Zoned
 from grigri.clouds.registry import make_cloud
+from grigri.controller.releasing import release_and_wait
+from grigri.controller.survey import instance_status
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import ARCHITECTURES, Constraints, parse_constraints
 from grigri.domain.errors import GrigriError
+from grigri.domain.ingress import IngressRule
+from grigri.domain.ports import PortRange
 from grigri.wire.manual_hosts import admit_for_a_day
 from tests.support.ground import Ground
 from tests.support.local_machines import enter
@@ -46,6 +50,8 @@ def lxd(_folder, *, tls=False):
         yield Ground(
             server.serve_tls() if tls else CloudSpec("localhost", "lxd"),
             lambda _, instance, script: server.shell(instance.id, script),
+            power_off=lambda _, instance: server.lxc("stop", "--force", instance.id),
+            held=server.names,
             quick_base=parse_base(IDLE_BASE),
         )
 
@@ -64,12 +70,14 @@ def manual(folder):
         )
 
 
-def stand_in(name):
-    return lambda folder: importlib.import_module(f"tests.support.{name}").ground(folder)
+def stand_in(name, **how):
+    return lambda folder: importlib.import_module(f"tests.support.{name}").ground(folder, **how)
 
 
 GROUNDS = {
     **{name: stand_in(name) for name in ("cloudsigma", "ec2", "gce", "maas")},
+    "maas-that-fails-releases": stand_in("maas", faults=["power-off", "timeout"]),
+    "maas-that-erases": stand_in("maas", erases_disks=True, faults=["erasure"]),
     "local": local,
     "lxd": lxd,
     "lxd-by-tls": functools.partial(lxd, tls=True),
@@ -115,6 +123,10 @@ def machine(cloud, base, number=0, script="true"):
     return replace(spec, zone=next(iter(zones), ""))
 
 
+def release(cloud, instance):
+    release_and_wait(cloud, instance, 60)
+
+
 def identities(instances):
     return sorted((each.id, each.token) for each in instances)
 
@@ -155,7 +167,7 @@ def test_an_instance_is_found_by_its_token_after_a_restart_until_it_is_released(
     assert identities(restarted.instances()) == [(instance.id, spec.token)]
     assert restarted.find(str(uuid.uuid4())) == []
 
-    restarted.release(instance.id)
+    release(restarted, instance)
     assert restarted.find(spec.token) == restarted.instances() == []
     restarted.release(instance.id)
 
@@ -189,10 +201,61 @@ def test_a_release_spares_the_others_and_clearing_spares_none(ground, cloud):
     launched = [cloud.launch(machine(cloud, ground.quick_base, n)) for n in range(ground.room)]
     for spare in launched[1:]:
         cloud.release(spare.id)
+        eventually(lambda spare=spare: cloud.release(spare.id) or not cloud.find(spare.token))
     assert identities(cloud.instances()) == identities(launched[:1])
 
     cloud.clear()
     ground.admit()
+    assert cloud.instances() == []
+    assert ground.held is None or not ground.held()
+
+
+def test_a_release_under_another_token_spares_the_instance(ground, cloud):
+    instance = cloud.launch(machine(cloud, ground.quick_base))
+    cloud.release(instance.id, str(uuid.uuid4()))
+    (spared,) = cloud.find(instance.token)
+    assert spared.state in ("starting", "running")
+
+    release(cloud, instance)
+    assert cloud.instances() == []
+
+
+def test_ingress_and_tidying_concern_one_launch_and_leave_nothing(ground, cloud):
+    launched = [cloud.launch(machine(cloud, ground.quick_base, n)) for n in range(ground.room)]
+    assert isinstance(cloud, Firewalled) == (ground.open_ports is not None)
+    if isinstance(cloud, Firewalled):
+        for ports in ({80, 443}, {443}, set(), {22}):
+            rules = [IngressRule(PortRange("tcp", port, port), "0.0.0.0/0") for port in ports]
+            cloud.set_ingress(launched[0].token, rules)
+            assert [ground.open_ports(each) for each in launched] == [ports, set()]
+
+    retired = []
+
+    def tidied():
+        if isinstance(cloud, Tidied):
+            cloud.tidy(retired)
+        return ground.held() if ground.held else cloud.instances()
+
+    while launched:
+        tidied()
+        assert identities(cloud.instances()) == identities(launched)
+        if isinstance(cloud, Firewalled):
+            assert ground.open_ports(launched[0]) == {22}
+        retired.append(launched[-1].token)
+        release(cloud, launched.pop())
+    eventually(lambda: cloud.instances() == [] and not tidied())
+
+
+def test_an_instance_that_is_off_is_called_powered_off_and_can_be_released(ground, cloud):
+    if ground.power_off is None:
+        pytest.skip("no power switch here")
+    instance = cloud.launch(machine(cloud, ground.quick_base))
+    eventually(lambda: [each.state for each in cloud.instances()] == ["running"])
+    ground.power_off(cloud, instance)
+
+    (off,) = eventually(lambda: [each for each in cloud.instances() if each.state == "stopped"])
+    assert instance_status(off)[1].startswith("powered off")
+    release(cloud, off)
     assert cloud.instances() == []
 
 

@@ -17,7 +17,7 @@ from grigri.domain.bases import DEFAULT_BASE, parse_base
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import GrigriError
-from tests.support.maas import KEY, hang_up, maas_stand_in, refuse
+from tests.support.maas import ADMIN_KEY, KEY, hang_up, maas_stand_in, refuse
 
 
 @pytest.fixture
@@ -196,21 +196,113 @@ def test_a_node_that_was_ours_and_is_now_taken_by_hand_is_left_alone(maas, cloud
     assert maas.taken() == ["node-0"]
 
 
-def test_a_node_being_erased_is_given_back_and_worth_waiting_for(maas, cloud):
+def test_a_node_being_erased_is_still_ours_and_worth_waiting_for(maas, cloud):
     maas.erases_disks = maas.paused = True
     instance = cloud.launch(machine())
     for _ in range(2):
         cloud.release(instance.id, instance.token)
-    assert cloud.find(instance.token) == cloud.instances() == []
+    assert [each.state for each in cloud.instances()] == ["releasing"]
     with pytest.raises(PassingFailure, match="node-0 is Disk erasing"):
         cloud.launch(machine(directive="node-0"))
+
+
+@pytest.mark.parametrize("fault", ["power-off", "timeout", "erasure"])
+def test_a_node_whose_release_failed_is_ours_after_a_restart(maas, cloud, tmp_path, fault):
+    maas.erases_disks = fault == "erasure"
+    instance = cloud.launch(machine())
+    maas.node(instance.id).faults = [fault]
+    cloud.release(instance.id, instance.token)
+
+    restarted = provider(maas.spec, tmp_path)
+    (kept,) = restarted.find(instance.token)
+    assert kept.state != "releasing" and restarted.instances()[0].token == instance.token
+    restarted.clear()
+    assert maas.taken() == []
+
+
+def test_clearing_fails_if_a_node_never_powers_off(maas, cloud):
+    maas.node(cloud.launch(machine()).id).faults = ["timeout"] * 10
+    with pytest.raises(PassingFailure, match=r"cannot release node-0\.maas: Releasing failed"):
+        cloud.clear()
+
+
+def test_the_allocation_is_found_however_long_the_log_and_the_name_if_there_is_none(maas, cloud):
+    instance = cloud.launch(machine())
+    node = maas.node(instance.id)
+    node.events.clear()
+    assert [each.token for each in cloud.instances()] == [instance.token]
+
+    node.acquire("grigri", comment=node.agent_name)
+    for _ in range(1500):
+        node.log("Queried node BMC")
+    assert [each.token for each in cloud.instances()] == [instance.token]
+
+
+@pytest.mark.parametrize("notes", [{"team": "ops"}, {"grigri-controller": "theirs"}, None])
+def test_a_node_with_old_annotations_is_found_after_a_lost_reply(maas, cloud, notes):
+    cloud.launch(machine())
+    node = maas.node("node-0")
+    node.mark_broken("admin")
+    node.mark_fixed("admin")
+    node.annotations = notes or node.annotations  # None: those of our own earlier launch
+
+    spec, maas.after["allocate"] = machine(), hang_up
+    with pytest.raises(PassingFailure):
+        cloud.launch(spec)
+    assert [(each.token, each.state) for each in cloud.instances()] == [(spec.token, "incomplete")]
+    cloud.clear()
+    assert maas.taken() == []
+
+
+@pytest.mark.parametrize("take", ["acquire", "commission"])
+def test_our_old_annotations_do_not_make_a_node_ours(maas, cloud, take):
+    instance = cloud.launch(machine())
+    node = maas.node(instance.id)
+    node.mark_broken("admin")
+    node.mark_fixed("admin")
+    getattr(node, take)("grigri")
+
+    assert node.annotations and cloud.instances() == cloud.find(instance.token) == []
+    cloud.release(instance.id, instance.token)
+    cloud.clear()
+    assert node.status in ("Allocated", "Commissioning")
+
+
+@pytest.mark.parametrize(("key", "holder"), [(KEY, "grigri"), (ADMIN_KEY, "other")])
+def test_a_named_node_that_is_taken_is_not_replaced_with_a_vm(maas, tmp_path, key, holder):
+    maas.vm_host_zone = "west"
+    maas.node("node-3").acquire(holder)
+    cloud = provider(replace(maas.spec, credential={"maas-oauth": key}), tmp_path)
+    with pytest.raises(PermanentFailure, match="node-3 is Allocated"):
+        cloud.launch(machine(directive="node-3"))
+    assert (len(maas.nodes), maas.taken()) == (10, ["node-3"])
+
+
+def test_another_node_than_the_named_one_is_given_back(maas, cloud):
+    allocate = maas.allocate
+    maas.allocate = lambda user, form: allocate(user, form | {"system_id": ["x5k7ab"]})
+    with pytest.raises(PermanentFailure, match=r"node-5\.maas, which is not node-3\.maas"):
+        cloud.launch(machine(directive="node-3"))
+    assert maas.taken() == []
+
+
+def test_a_composed_vm_is_used_only_if_it_fits(maas, cloud):
+    maas.vm_host_zone = "west"
+    with pytest.raises(ZoneFull, match="in a space that was ruled out"):
+        cloud.launch(machine("spaces=^main", zone="west"))
+    assert maas.taken() == []
+
+    instance = cloud.launch(machine("cores=64", zone="west"))
+    assert instance.hardware["cores"] == "64"
+    cloud.clear()
+    assert len(maas.nodes) == 10
 
 
 def test_a_locked_node_is_named_and_does_not_stop_the_clearing(maas, cloud):
     for _ in range(2):
         cloud.launch(machine())
     maas.node("node-0").locked = True
-    with pytest.raises(PermanentFailure, match=r"cannot release node-0\.maas: .*403 Forbidden"):
+    with pytest.raises(PassingFailure, match=r"cannot release node-0\.maas: .*locked; unlock"):
         cloud.clear()
     assert maas.taken() == ["node-0"]
 

@@ -4,7 +4,7 @@ import pytest
 
 from grigri.clouds.maas import MaasCloud
 from grigri.clouds.protocol import CloudContext, PassingFailure
-from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
+from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
 from grigri.wire.why import Why
 from tests.support.maas import hang_up, maas_stand_in, refuse
 from tests.support.simulated_cloud import Crash
@@ -41,20 +41,19 @@ def test_an_unknown_host_is_refused_and_nothing_is_stored(world):
     assert 'MAAS has no node "bogus"' in world.refusal(AddMachines("bogus"))
 
 
-@pytest.mark.parametrize(
-    ("placement", "words"),
-    [
-        ("node-4", "No available machine matches constraints: arch=amd64 name=node-4.maas"),
-        ("system-id=x4k7ab", "No machine with system ID x4k7ab available"),
-    ],
-)
-def test_a_busy_host_is_the_machines_error_until_it_is_free(maas, world, placement, words):
+@pytest.mark.parametrize("placement", ["node-4", "system-id=x4k7ab"])
+def test_a_busy_host_is_the_machines_error_until_it_is_free(maas, world, placement):
+    maas.vm_host_zone = "east"
     maas.node("node-4").acquire("other")
+    assert "or another user holds it" in world.refusal(AddMachines(placement))
+
+    maas.node("node-4").owner = "grigri"
     world.call(AddMachines(placement))
     world.settle()
-    assert status(world) == ("error", f"{words} (node-4 is Allocated)")
+    words = "No machine with system ID x4k7ab available (node-4 is Allocated)"
+    assert status(world) == ("error", words)
 
-    maas.node("node-4").status = "Releasing"
+    maas.node("node-4").release("grigri")
     world.call(RetryProvisioning(("0",)))
     world.settle()
     assert world.machine("0")["instance-id"] == "x4k7ab"
@@ -175,3 +174,67 @@ def test_an_allocation_that_lands_late_is_released_unasked(maas, world, removed)
     assert len(maas.taken()) == len(wanted) + 1 == 2 - removed
     world.advance(60)
     assert maas.taken() == wanted
+
+
+@pytest.mark.parametrize("fault", ["power-off", "timeout", "erasure"])
+def test_a_machine_stays_and_says_why_until_maas_has_taken_its_node_back(maas, world, fault):
+    maas.erases_disks = fault == "erasure"
+    world.call(AddMachines())
+    world.advance(10)
+    maas.paused, node = True, maas.node("node-0")
+    node.faults = [fault]
+    world.call(RemoveMachines(("0",)))
+    world.advance(10)
+    assert status(world)[1].startswith("waiting for the cloud to take its instance back")
+
+    node.advance()
+    world.advance(20)
+    assert status(world)[1].startswith("cannot release its instance, and will try again")
+    maas.paused = False
+    world.advance(60)
+    assert (world.machine_ids(), node.status, node.owner) == ([], "Ready", None)
+
+
+def test_a_node_marked_broken_says_so_and_goes_with_its_machine(maas, world):
+    world.call(AddMachines())
+    world.advance(10)
+    maas.node("node-0").mark_broken("admin", "bad fan")
+    world.advance(70)
+    assert status(world) == ("error", "Broken on node-0: bad fan")
+    remove(world)
+    assert maas.taken() == []
+
+
+def test_a_retry_waits_for_its_first_node_to_be_erased(maas, world):
+    maas.erases_disks = maas.paused = True
+    world.call(AddMachines())
+    world.settle()
+    maas.node("node-0").fail("Installation failed")
+    world.advance(5)
+    world.call(RetryProvisioning(("0",)))
+    world.advance(120)
+    assert status(world, of="machine-status") == ("allocating", "Disk erasing on node-0")
+
+    maas.paused = False
+    world.advance(30)
+    assert (status(world, of="machine-status")[0], maas.most_taken) == ("running", 1)
+
+
+def test_audit_says_released_only_of_a_node_that_is_free(maas, world):
+    for node, failures in zip(maas.nodes, (3, 1), strict=False):
+        node.acquire("grigri", comment=f"grigri:ours:lost-{failures}")
+        node.status, node.power, node.faults = "Deployed", "on", ["power-off"] * failures
+
+    stuck, freed = world.call(Audit(fix=True)).findings
+    assert (stuck.fixed, freed.fixed, maas.taken()) == (False, True, ["node-0"])
+    assert stuck.detail == "not released yet: the cloud still has x0k7ab: Deployed on node-0"
+
+
+def test_why_calls_a_node_that_is_off_powered_off_and_destroys_nothing(maas, world):
+    world.call(AddMachines())
+    world.advance(10)
+    maas.node("node-0").power = "off"
+    world.advance(70)
+    (cause,) = world.call(Why()).causes
+    assert (cause.summary, cause.cures) == ("machine 0 is powered off (Deployed on node-0)", ())
+    assert cause.advice.startswith("Power on the instance x0k7ab")

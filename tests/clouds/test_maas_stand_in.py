@@ -49,10 +49,11 @@ def test_the_library_understands_its_refusals(maas):
         node = await ours.machines.allocate(hostname="node-1")
         with pytest.raises(MachineNotFound):
             await theirs.machines.allocate(hostname="node-1")
+        assert len(await theirs.machines.list()) == len(await ours.machines.list()) - 1
         await node.deploy(user_data=base64.b64encode(b"hello").decode())
         for status, request in [
             (401, stranger.machines.list),
-            (403, (await theirs.machines.get(node.system_id)).release),
+            (403, lambda: theirs.machines.get(node.system_id)),
             (409, node.deploy),
             (400, lambda: ours.machines.allocate(tags=["unheard-of"])),
         ]:

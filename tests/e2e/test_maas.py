@@ -89,12 +89,12 @@ def is_running(grigri, name):
 
 def test_why_names_a_taken_node_and_its_cure_works_once_the_node_is_free(maas, grigri):
     node = maas.node("node-4")
-    node.acquire("other")
+    node.acquire("grigri")  # by hand; one that another user holds is hidden
     grigri("add-machine", "node-4")
     assert "'grigri why -m work' says more" in grigri.refused("wait", "-m", "work")
     assert "'grigri why -m work'" in grigri.run("status", "-m", "work").stderr
-    maas.release("other", {}, node)
-    cure(grigri, "name=node-4.maas (node-4 is Allocated)", "-m", "work")
+    node.release("grigri")
+    cure(grigri, "x4k7ab available (node-4 is Allocated)", "-m", "work")
     eventually(lambda: is_running(grigri, "0"))
     assert maas.taken() == ["node-4"]
 

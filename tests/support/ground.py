@@ -14,6 +14,9 @@ class Ground:
     # `user_data` instead, (instance): the bytes that cloud-init would be given.
     shell: Callable[..., str] | None = None
     user_data: Callable[..., bytes] | None = None
+    power_off: Callable[..., object] | None = None  # (cloud, instance), behind grigri's back
+    held: Callable[[], list] | None = None  # all that the server keeps for anyone, as it sees it
+    open_ports: Callable[..., set[int]] | None = None  # (instance), if it has a firewall
     quick_base: Base | None = None  # for launches in which nothing has to boot
     admit: Callable[[], object] = lambda: None  # lets a controller in again after `clear`
     has_directives: bool = True

@@ -10,6 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from grigri.clouds.addresses import reachable_addresses
@@ -19,6 +20,7 @@ from grigri.clouds.protocol import (
     Instance,
     InstanceState,
     LaunchSpec,
+    PassingFailure,
     PermanentFailure,
 )
 from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
@@ -30,10 +32,12 @@ from grigri.domain.instance_types import DEFAULT_ARCH, InstanceType, choose_type
 T = TypeVar("T")
 
 _LISTING_SECONDS = 600
+_DESTROY_SECONDS = 240  # for how long a node may stay listed after the cloud agreed to destroy it
 _STATES: dict[str, InstanceState] = {
     "running": "running",
     "error": "failed",
-    **dict.fromkeys(("stopped", "stopping", "paused", "suspended"), "stopped"),
+    **dict.fromkeys(("stopped", "stopping"), "stopped"),
+    **dict.fromkeys(("paused", "suspended"), "paused"),
 }
 
 
@@ -49,6 +53,7 @@ class LibcloudCloud(ABC):
         owner = hashlib.sha256(context.controller_uuid.encode()).hexdigest()[:16]
         self.prefix = f"grigri-{owner}-"  # With a token after it, it is still a host name.
         self._listings: dict[str, tuple[float, Any]] = {}
+        self._destroyed: dict[str, float] = {}  # when, by token and id
 
     @abstractmethod
     def connect(self) -> Driver:
@@ -153,13 +158,14 @@ class LibcloudCloud(ABC):
 
     def instances(self) -> list[Instance]:
         with self.session() as driver:
-            return self.list_instances(driver)
+            listed = self.list_instances(driver)
+        return [replace(it, state="releasing") if self._is_going(it) else it for it in listed]
 
     def release(self, instance_id: str, token: str | None = None) -> None:
         with self.session() as driver:
             for each in self.list_instances(driver):
                 if each.id == instance_id and token in (None, each.token):
-                    self.destroy(driver, each)
+                    self._destroy_once(driver, each)
 
     def open(self) -> None:
         self.instances()
@@ -167,7 +173,20 @@ class LibcloudCloud(ABC):
     def clear(self) -> None:
         with self.session() as driver:
             for each in self.list_instances(driver):
-                self.destroy(driver, each)
+                self._destroy_once(driver, each)
+        while left := self.instances():
+            if kept := [each.id for each in left if each.state != "releasing"]:
+                raise PassingFailure(f"{self.spec.name} still has {', '.join(kept)}")
+            time.sleep(1)
+
+    def _destroy_once(self, driver: Driver, instance: Instance) -> None:
+        if not self._is_going(instance):
+            self.destroy(driver, instance)
+            self._destroyed[instance.token + instance.id] = time.monotonic()
+
+    def _is_going(self, instance: Instance) -> bool:
+        since = self._destroyed.get(instance.token + instance.id)
+        return since is not None and time.monotonic() < since + _DESTROY_SECONDS
 
     def _sizes(self) -> list[Any]:
         return self.remembered("sizes", lambda driver: list(driver.list_sizes()))

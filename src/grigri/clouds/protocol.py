@@ -65,7 +65,9 @@ InstanceState = Literal[
     "incomplete",  # its launch was cut short; `launch` with the same token finishes it
     "starting",
     "running",
-    "stopped",
+    "stopped",  # powered off
+    "paused",  # on, but not running its system: frozen, suspended or in rescue mode
+    "releasing",  # the cloud has begun to take it back, and may yet fail to
     "failed",
 ]
 
@@ -100,6 +102,7 @@ class Cloud(CloudRules, Protocol):
     def release(self, instance_id: str, token: str | None = None) -> None:
         """Destroy an instance and all that it holds. One that is gone already is no error.
 
+        It may return before the cloud has finished: the release counts once `find` agrees.
         Where ids are used again, one that has passed to another launch than `token` is spared.
         """
 

@@ -4,16 +4,21 @@ The survey mends the same faults by itself, except for instances of launches tha
 no record of. Only a user's `--fix` releases those.
 """
 
+import time
 from dataclasses import replace
 
-from grigri.clouds.protocol import Instance
+from grigri.clouds.protocol import Cloud, Instance
 from grigri.controller.engine import Call
+from grigri.controller.releasing import release_and_wait
+from grigri.domain.errors import GrigriError
 from grigri.operations.instances import record_sighting
 from grigri.operations.models import CONTROLLER_MODEL
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
 from grigri.wire.machines import Audit, AuditReport, Finding
+
+_RELEASE_SECONDS = 20.0
 
 
 def audit(call: Call, request: Audit) -> AuditReport:
@@ -26,15 +31,24 @@ def audit(call: Call, request: Audit) -> AuditReport:
         listed = cloud.instances()
         strays, owned = _sort_out(call, listed)
         instances += owned + len(strays)
-        known = {instance.id: instance.token for instance in listed}
-        for finding in strays:
-            if request.fix:
-                cloud.release(finding.instance, known[finding.instance])
-            findings.append(replace(finding, fixed=request.fix))
+        known = {instance.id: instance for instance in listed}
+        findings += _fix(cloud, strays, known) if request.fix else strays
         for machine in machines:
             if machine.site == site.name and machine.instance_id not in (None, *known):
                 findings += _missing(call, machine, request.fix)
     return AuditReport(len(machines), instances, findings)
+
+
+def _fix(cloud: Cloud, strays: list[Finding], known: dict[str, Instance]) -> list[Finding]:
+    """A stray is fixed only once the cloud has let go of it. They share one wait."""
+    deadline, findings = time.monotonic() + _RELEASE_SECONDS, []
+    for finding in strays:
+        try:
+            release_and_wait(cloud, known[finding.instance], deadline - time.monotonic())
+            findings.append(replace(finding, fixed=True))
+        except GrigriError as error:
+            findings.append(replace(finding, detail=f"not released yet: {error}"))
+    return findings
 
 
 def _sort_out(call: Call, listed: list[Instance]) -> tuple[list[Finding], int]:
@@ -73,5 +87,6 @@ def _missing(call: Call, machine: Machine, fix: bool) -> list[Finding]:
             return []  # It was released on purpose while the cloud was listed.
         if fix:
             record_sighting(model, machine, None)
-    detail = f"the cloud no longer has it; run 'grigri remove-machine --force {machine.id}'"
+    removal = f"grigri remove-machine --force {machine.id}"
+    detail = f"the cloud no longer has it; '{removal}' removes the machine and its units for good"
     return [Finding("missing", machine.instance_id or "", machine.id, detail)]

@@ -22,6 +22,7 @@ from grigri.controller.engine import Engine
 from grigri.controller.launch_specs import launch_spec, wish_of
 from grigri.controller.manual_hosts import give_back_host
 from grigri.controller.patience import CALL_SECONDS, LAUNCH_SECONDS, within
+from grigri.controller.releasing import NotReleased, StillReleasing, check_released, release
 from grigri.controller.survey import instance_status, survey_soon
 from grigri.domain.errors import GrigriError, Interrupted, Unavailable
 from grigri.domain.variables import defaults_from_environment
@@ -119,7 +120,8 @@ class _Provisioning:
                 return self.engine.database.clock() + _LOOK_AT_DOWNLOAD_AFTER
             # Never hold two at once: first let go of what earlier launches left.
             self._release_all(cloud, self.retired_tokens)
-            found = next(iter(_find(cloud, machine.token)), None)
+            held = _find(cloud, machine.token)
+            found = next((each for each in held if each.state != "releasing"), None)
             if found is None or found.state == "incomplete":
                 # What the last attempt left incomplete gets one more, to be finished.
                 if machine.attempts >= launches.MAX_ATTEMPTS + (found is not None):
@@ -137,6 +139,9 @@ class _Provisioning:
                 found = within(LAUNCH_SECONDS, partial(cloud.launch, spec))
         except Interrupted:
             raise  # The store's trouble is not the machine's.
+        except StillReleasing as slow:
+            self.commit(partial(launches.wait_for_release, progress=slow.instance.message))
+            return self.engine.database.clock() + _LOOK_AGAIN_AFTER
         except ZoneFull as full:
             step = partial(launches.record_full_zone, zones=zones, cause=self._cause(full))
             return self._after_failure(self.commit_unless_booted(step))
@@ -196,17 +201,24 @@ class _Provisioning:
         try:
             tokens = self.retired_tokens + ([machine.token] if machine.token else [])
             if machine.instance_id:
-                within(
-                    CALL_SECONDS, partial(self.cloud().release, machine.instance_id, machine.token)
-                )
+                # A release that the cloud began and then dropped must count as a failure.
+                step = check_released if launches.is_being_released(machine) else release
+                step(self.cloud(), machine.instance_id, machine.token)
             if tokens:
                 self._release_all(self.cloud(), tokens)
+        except StillReleasing as slow:
+            with self.engine.model(self.uuid, writes=True) as model:
+                machine = model.one(Machine, self.name)
+                return launches.record_releasing(model, machine, slow.instance.message).retry_at
         except Exception as error:
             with self.engine.model(self.uuid, writes=True) as model:
                 machine = model.one(Machine, self.name)
                 if not may_abandon(machine):
                     cause = self._cause(error)
-                    return launches.record_release_failure(model, machine, cause).retry_at
+                    kept = (
+                        instance_status(error.instance) if isinstance(error, NotReleased) else None
+                    )
+                    return launches.record_release_failure(model, machine, cause, kept).retry_at
         give_back_host(self.engine, self.uuid, machine)
         if machine.token and (not machine.instance_id or isinstance(self.cloud(), Tidied)):
             survey_soon(self.engine, self.site)
@@ -217,7 +229,7 @@ class _Provisioning:
     def _release_all(self, cloud: Cloud, tokens: list[str]) -> None:
         for token in tokens:
             for instance in _find(cloud, token):
-                within(CALL_SECONDS, partial(cloud.release, instance.id, token))
+                release(cloud, instance.id, token)
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, GrigriError):

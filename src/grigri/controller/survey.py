@@ -8,10 +8,12 @@ left alone: it may belong to a store that is newer than this one.
 from collections import defaultdict
 from functools import partial
 
-from grigri.clouds.protocol import Instance, Tidied
+from grigri.clouds.protocol import Cloud, Instance, Tidied
 from grigri.clouds.volumes import HasVolumes
 from grigri.controller.engine import Engine
 from grigri.controller.patience import CALL_SECONDS, within
+from grigri.controller.releasing import StillReleasing, release
+from grigri.domain.errors import GrigriError
 from grigri.operations import instances
 from grigri.operations.models import CONTROLLER_MODEL
 from grigri.store.records.controller import Site
@@ -29,11 +31,19 @@ _MACHINES_A_SECOND = 100
 _WATCH_FOR = 3600.0
 _TOKEN_LIFE = 7 * 24 * 3600
 _HAS_TOKEN = columns(Machine).token.is_not(None)
+_STATUSES = {
+    "running": "running",
+    "stopped": "stopped",
+    "paused": "stopped",
+    "failed": "provisioning error",
+}
 
 
 def instance_status(instance: Instance) -> tuple[str, str]:
-    state = {"running": "running", "stopped": "stopped", "failed": "provisioning error"}
-    return state.get(instance.state, "allocating"), instance.message or instance.state.capitalize()
+    message = instance.message or instance.state.capitalize()
+    if instance.state == "stopped":
+        message = f"{instances.POWERED_OFF} ({message})"
+    return _STATUSES.get(instance.state, "allocating"), message
 
 
 def survey_soon(engine: Engine, site: str, *, hurry: bool = True) -> None:
@@ -70,27 +80,39 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
     unwanted = [each for token in retired.keys() & by_token.keys() for each in by_token[token]]
     for uuid, machines in launched.items():
         for machine in (each for each in machines if each.instance_id):
-            found = by_token.get(machine.token, [])
+            found = [each for each in by_token.get(machine.token, []) if each.state != "releasing"]
             own = _own_instance(engine, uuid, machine, found)
             unwanted += [each for each in found if own and each is not own]
             _observe(engine, uuid, machine, own)
-    for instance in unwanted:
-        within(CALL_SECONDS, partial(cloud.release, instance.id, instance.token))
+    kept = _release_each(cloud, unwanted)
     if retired and isinstance(cloud, Tidied):
         within(CALL_SECONDS, partial(cloud.tidy, retired.keys()))
     for name in volumes:
         if isinstance(cloud, HasVolumes):
             within(CALL_SECONDS, partial(cloud.volumes().destroy, name))
     now, times = engine.database.clock(), [*retired.values(), *volumes.values()]
-    if any(time < now - _TOKEN_LIFE for time in times):
+    if failures := [each for each in kept if not isinstance(each, StillReleasing)]:
+        raise failures[0]
+    if not kept and any(time < now - _TOKEN_LIFE for time in times):
         with engine.controller(writes=True) as scope:
             for kind in (RetiredToken, RetiredVolume):
                 scope.delete_where(kind, columns(kind).retired < now - _TOKEN_LIFE, site=site_name)
     if any(machine.boot_deadline for machines in launched.values() for machine in machines):
         return now + min(_EVERY, max(_SOON, sum(map(len, launched.values())) / _MACHINES_A_SECOND))
-    if not any(launched.values()) and now - max(times, default=0) > _WATCH_FOR:
+    if not kept and not any(launched.values()) and now - max(times, default=0) > _WATCH_FOR:
         return None  # The next launch here asks for it again.
     return now + min(_EVERY, max(_SOON, (now - max(times, default=0)) / 2))
+
+
+def _release_each(cloud: Cloud, unwanted: list[Instance]) -> list[GrigriError]:
+    """Why some are not gone. One that the cloud keeps does not hold up the others."""
+    kept = []
+    for instance in unwanted:
+        try:
+            release(cloud, instance.id, instance.token)
+        except GrigriError as error:
+            kept.append(error)
+    return kept
 
 
 def _own_instance(

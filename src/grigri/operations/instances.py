@@ -9,6 +9,7 @@ from grigri.operations.launches import record_failure
 from grigri.operations.scope import ModelScope
 from grigri.store.records.machines import Machine
 
+POWERED_OFF = "powered off"  # how the message of such an instance begins
 # A provider's listing can lag this far behind a launch.
 _LISTING_LAG = 60.0
 

@@ -23,6 +23,8 @@ from grigri.wire.requests import Outcome
 MAX_ATTEMPTS = 5
 _FIRST_DELAY = 1.0
 _LONGEST_DELAY = 300.0
+_LONGEST_LOOK = 30.0
+_NOT_RELEASED = "cannot release its instance, and will try again"
 
 
 def is_free_to_release(model: ModelScope, machine: Machine) -> bool:
@@ -58,6 +60,11 @@ def wait_for_host(model: ModelScope, machine: Machine, host: Machine) -> None:
 
 def wait_for_image(model: ModelScope, machine: Machine, progress: str) -> None:
     reason = f"waiting for the image of {machine.base}"
+    set_machine_status(model, machine, "pending", reason, instance=("allocating", progress))
+
+
+def wait_for_release(model: ModelScope, machine: Machine, progress: str) -> None:
+    reason = "waiting for the cloud to take back the instance of an earlier launch"
     set_machine_status(model, machine, "pending", reason, instance=("allocating", progress))
 
 
@@ -162,14 +169,33 @@ def record_silence(model: ModelScope, machine: Machine) -> Machine:
     return fail_machine(model, machine, cause)
 
 
-def record_release_failure(model: ModelScope, machine: Machine, cause: str) -> Machine:
+def is_being_released(machine: Machine) -> bool:
+    return machine.instance_status.state == "stopping"
+
+
+def record_releasing(model: ModelScope, machine: Machine, progress: str) -> Machine:
+    """The cloud is taking its instance back. Why it failed to before stays on show."""
+    state, message = machine.status.state, machine.status.message
+    if not message.startswith(_NOT_RELEASED):
+        state, message = "pending", f"waiting for the cloud to take its instance back: {progress}"
+    waited = model.now - machine.instance_status.since if is_being_released(machine) else 0
+    retry_at = model.now + min(max(waited / 4, _FIRST_DELAY), _LONGEST_LOOK)
+    return set_machine_status(
+        model, machine, state, message, instance=("stopping", progress), retry_at=retry_at
+    )
+
+
+def record_release_failure(
+    model: ModelScope, machine: Machine, cause: str, instance: tuple[str, str] | None = None
+) -> Machine:
     """A release is never given up, as that would leak the instance."""
     attempts = machine.attempts + 1
     return set_machine_status(
         model,
         machine,
         "error" if attempts >= MAX_ATTEMPTS else "pending",
-        f"cannot release its instance, and will try again: {cause}",
+        f"{_NOT_RELEASED}: {cause}",
+        instance=instance,
         attempts=attempts,
         retry_at=model.now + _delay(attempts),
     )

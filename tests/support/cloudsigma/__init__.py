@@ -8,6 +8,10 @@ __all__ = ["CloudSigma", "ground"]
 
 def ground(folder):
     with CloudSigma(folder) as service:
+        account = service.account
         yield Ground(
-            service.spec, user_data=lambda instance: service.account.user_data(instance.id)
+            service.spec,
+            user_data=lambda instance: account.user_data(instance.id),
+            power_off=lambda _, instance: account.servers[instance.id].update(status="stopped"),
+            held=lambda: [*account.servers, *account.drives],
         )

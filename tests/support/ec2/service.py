@@ -229,4 +229,10 @@ def ec2_stand_in(guests=None, host="127.0.0.1"):
 
 def ground(_folder):
     with ec2_stand_in() as ec2:
-        yield Ground(ec2.spec, user_data=lambda instance: ec2.user_data(instance.id))
+        yield Ground(
+            ec2.spec,
+            user_data=lambda instance: ec2.user_data(instance.id),
+            power_off=lambda _, instance: ec2.account.moto.stop_instances([instance.id]),
+            held=ec2.leftovers,
+            open_ports=lambda instance: {port for _, port, _ in ec2.ingress(instance.id)},
+        )

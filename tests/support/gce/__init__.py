@@ -23,4 +23,11 @@ def gce_stand_in(guests=None):
 
 def ground(_folder):
     with gce_stand_in() as service:
-        yield Ground(service.spec, user_data=lambda it: service.compute.user_data(it.id))
+        compute = service.compute
+        yield Ground(
+            service.spec,
+            user_data=lambda it: compute.user_data(it.id),
+            power_off=lambda _, it: compute.instance(it.id).update(status="TERMINATED"),
+            held=compute.leftovers,
+            open_ports=lambda it: {int(each.split("/")[0]) for each in compute.openings(it.id)},
+        )

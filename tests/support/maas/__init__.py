@@ -8,9 +8,9 @@ with maas_stand_in() as maas:
 
 from tests.support.ground import Ground
 from tests.support.maas.nodes import Refusal
-from tests.support.maas.server import KEY, OTHER_KEY, HangUp, maas_stand_in
+from tests.support.maas.server import ADMIN_KEY, KEY, OTHER_KEY, HangUp, maas_stand_in
 
-__all__ = ["KEY", "OTHER_KEY", "ground", "hang_up", "maas_stand_in", "refuse"]
+__all__ = ["ADMIN_KEY", "KEY", "OTHER_KEY", "ground", "hang_up", "maas_stand_in", "refuse"]
 
 
 def hang_up(_perform):
@@ -24,6 +24,22 @@ def refuse(status, body=""):
     return step_in
 
 
-def ground(_folder):
+def ground(_folder, faults=(), *, erases_disks=False):
+    """`faults` are what the release of each deployment meets."""
     with maas_stand_in() as maas:
-        yield Ground(maas.spec, user_data=lambda instance: maas.node(instance.id).user_data)
+
+        def arm(_perform):
+            for node in maas.nodes:
+                if node.status == "Allocated":
+                    node.faults = list(faults)
+
+        def power_off(_cloud, instance):
+            maas.node(instance.id).power = "off"
+
+        maas.erases_disks, maas.after["allocate"] = erases_disks, arm
+        yield Ground(
+            maas.spec,
+            user_data=lambda instance: maas.node(instance.id).user_data,
+            power_off=power_off,
+            held=maas.taken,
+        )

@@ -4,8 +4,9 @@ import base64
 import re
 
 from tests.support.maas import searches
-from tests.support.maas.nodes import STAGES, Node, Refusal
+from tests.support.maas.nodes import RELEASABLE, STAGES, Node, Refusal
 
+ADMIN = "admin"
 _MOST_EVENTS = 1000
 
 
@@ -27,20 +28,23 @@ class Region:
         ]
         self.paused = False  # Otherwise each listing lets every node take a step.
         self.erases_disks = False
+        self.vm_host_zone = None  # With a VM host, an allocation that finds no node composes one.
         self.most_taken = 0
 
     def node(self, name):
         return next(node for node in self.nodes if name in (node.system_id, node.hostname))
 
     def taken(self):
-        leaving = ("Ready", "Releasing", "Disk erasing")
-        return [node.hostname for node in self.nodes if node.status not in leaving]
+        return [node.hostname for node in self.nodes if node.owner]
+
+    def is_visible(self, user, node):
+        return user == ADMIN or node.owner in (None, user)
 
     def version(self, _user, _form):
         return {"version": "3.7.3", "subversion": "", "capabilities": []}
 
     def whoami(self, user, _form):
-        return {"username": user, "email": "", "is_superuser": False, "is_local": True}
+        return {"username": user, "email": "", "is_superuser": user == ADMIN, "is_local": True}
 
     def list_zones(self, _user, _form):
         return [{"id": n, "name": name, "description": ""} for n, name in enumerate(self.zones)]
@@ -57,30 +61,35 @@ class Region:
     def list_images(self, _user, _form):
         return [{"name": name, "architecture": arch} for name, arch in self.images]
 
-    def list_events(self, _user, form):
+    def list_events(self, user, form):
         limit = int(_one(form, "limit") or 100)
         if limit > _MOST_EVENTS:
             raise Refusal(400, f"Requested number of events {limit} is greater than limit: 1000")
         events = [
-            {"node": node.system_id, "level": level, "description": text}
+            event
             for node in self.nodes
-            if node.system_id in form.get("id", [node.system_id])
-            for level, text in reversed(node.events)
-            if level != "DEBUG" or _one(form, "level") == "DEBUG"
-        ][:limit]
+            if node.system_id in form.get("id", [node.system_id]) and self.is_visible(user, node)
+            for event in node.events
+            if event["level"] != "DEBUG" or _one(form, "level") == "DEBUG"
+            if event["id"] < float(_one(form, "before") or "inf")
+        ]
+        events = sorted(events, key=lambda event: -event["id"])[:limit]
         return {"count": len(events), "events": events}
 
-    def list_machines(self, _user, form):
+    def list_machines(self, user, form):
         for node in () if self.paused else self.nodes:
             node.advance()
+        self.nodes = [node for node in self.nodes if node.owner or not node.dynamic]
         found = searches.search(self, form, searches.LISTING)
-        return [node.document() for node in found]
+        return [node.document() for node in found if self.is_visible(user, node)]
 
     def read(self, _user, _form, node):
         return node.document()
 
     def allocate(self, user, form):
         free = [n for n in searches.search(self, form, searches.ALLOCATION) if n.status == "Ready"]
+        if not free and "system_id" not in form:
+            free = self._compose(form)
         if not free:
             raise Refusal(409, searches.shortage(form))
         node = min(free, key=lambda node: node.cores + node.memory / 1024)
@@ -92,7 +101,8 @@ class Region:
             raise Refusal(409, "Cannot set workload annotation: it hasn't been acquired.")
         if not all(re.fullmatch(r"[\w.-]+", key) for key in form):
             raise Refusal(500, "Invalid character in key name")
-        node.annotations |= {key: values[-1] for key, values in form.items()}
+        notes = node.annotations | {key: values[-1] for key, values in form.items()}
+        node.annotations = {key: value for key, value in notes.items() if value}
         return node.document()
 
     def deploy(self, user, form, node):
@@ -103,21 +113,34 @@ class Region:
         if node.status == "Ready":
             self._acquire(user, form, node)
         node.series, node.user_data = series, user_data
-        node.status, node.message, node.power = "Deploying", STAGES[0], "on"
+        node.become("Deploying")
+        node.message, node.power = STAGES[0], "on"
         if self.guests:
             node.address = self.guests.start(node.system_id, user_data)
         return node.document()
 
-    def release(self, _user, _form, node):
-        if node.status == "Disk erasing":
-            raise Refusal(409, "Machine cannot be released in its current state ('Disk erasing').")
-        if node.status not in ("Ready", "Releasing"):
-            node.status = "Disk erasing"
-            if not self.erases_disks:
-                node.advance()
+    def release(self, user, form, node):
+        if node.status in RELEASABLE:
+            (node.erase if self.erases_disks else node.release)(user, _one(form, "comment"))
             if self.guests:
                 self.guests.stop(node.system_id)
+        elif node.status not in ("Ready", "Releasing"):
+            state = f"its current state ('{node.status}')"
+            raise Refusal(409, f"Machine cannot be released in {state}.")
         return node.document()
+
+    def _compose(self, form):
+        """The name and the shunned subnets count for nothing here, and the host has no tags."""
+        if self.vm_host_zone is None or "tags" in form:
+            return []
+        if _one(form, "zone") not in ("", self.vm_host_zone):
+            return []
+        number = len(self.nodes)
+        node = Node(f"vm{number}ab", f"vm-{number}", self.vm_host_zone, f"10.20.0.{10 + number}")
+        node.cores, node.memory = int(_one(form, "cpu_count") or 1), int(_one(form, "mem") or 2048)
+        node.dynamic = True
+        self.nodes.append(node)
+        return [node]
 
     def _acquire(self, user, form, node):
         node.acquire(user, _one(form, "agent_name"), _one(form, "comment"))

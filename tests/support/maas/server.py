@@ -12,13 +12,14 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from grigri.domain.cloud import CloudSpec
 from tests.support.maas.nodes import Refusal
-from tests.support.maas.region import Region
+from tests.support.maas.region import ADMIN, Region
 from tests.support.maas.routes import ROOT, description, route
 
 KEY = "ourconsumer:ourtoken:oursecret"
 OTHER_KEY = "theirconsumer:theirtoken:theirsecret"
+ADMIN_KEY = "adminconsumer:admintoken:adminsecret"
 
-_USERS = {KEY: "grigri", OTHER_KEY: "other"}
+_USERS = {KEY: "grigri", OTHER_KEY: "other", ADMIN_KEY: ADMIN}
 _CLOCK_SKEW = 300
 
 
@@ -61,7 +62,7 @@ class Maas(Region):
         node = next((node for node in self.nodes if node.system_id == system_id), None)
         if node is None:
             raise Refusal(404, "No Machine matches the given query.")
-        if method == "POST" and (node.locked or node.owner not in (None, user)):
+        if not self.is_visible(user, node) or (method == "POST" and node.locked):
             raise Refusal(403)
         return node
 

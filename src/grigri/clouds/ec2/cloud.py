@@ -5,6 +5,7 @@ ClientToken and stays in one zone: that is why a launch is idempotent.
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.ec2.api import Api, Document, NotOnFreePlan, wait_for
@@ -120,4 +121,9 @@ class Ec2Cloud:
 
     def _described(self, instances: list[Document]) -> list[Instance]:
         types = self._catalogue.types() if instances else {}
-        return [describe(each, types) for each in instances]
+        return [
+            replace(describe(each, types), state="releasing")
+            if self._instances.is_going(each)
+            else describe(each, types)
+            for each in instances
+        ]

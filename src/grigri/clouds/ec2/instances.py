@@ -27,7 +27,7 @@ class Instances:
         self._api = api
         self._controller = controller
         self._fresh: dict[str, tuple[float, Document]] = {}
-        self._released: set[str] = set()
+        self._released: dict[str, float] = {}
 
     def run(self, request: Document) -> Document:
         (launched,) = self._api.call("run_instances", **request)["Instances"]
@@ -43,16 +43,22 @@ class Instances:
         return [
             each
             for name, each in known.items()
-            if name not in self._released
+            if not (name in self._released and has_ended(each))
             and not _was_terminated(each)
             and instance_id in (None, name)
             and token in (None, tags_of(each).get(TOKEN))
         ]
 
     def terminate(self, instance: Document) -> None:
-        if not has_ended(instance):
-            self._api.call("terminate_instances", InstanceIds=[instance["InstanceId"]])
-        self._released.add(instance["InstanceId"])
+        if not self.is_going(instance):
+            if not has_ended(instance):
+                self._api.call("terminate_instances", InstanceIds=[instance["InstanceId"]])
+            self._released[instance["InstanceId"]] = time.monotonic() + _LAG_SECONDS
+        self._fresh.pop(instance["InstanceId"], None)
+
+    def is_going(self, instance: Document) -> bool:
+        """Whether EC2 has lately agreed to terminate it, which a listing may not show yet."""
+        return self._released.get(instance["InstanceId"], 0) > time.monotonic()
 
     def terminate_all(self) -> bool:
         """Returns whether all have finished, and so let go of their groups and volumes."""

@@ -38,6 +38,7 @@ class GceCloud:
         self._catalogue = Catalogue(self._api)
         self._firewalls = Firewalls(self._api, self._controller, self._listed)
         self._launched: dict[str, str] = {}  # zones by name, of those that a listing must show
+        self._deleted: set[str] = set()  # names that a listing may still show
 
     def open(self) -> None:
         self._catalogue.zones()
@@ -83,6 +84,7 @@ class GceCloud:
         found = self._own("instance", instance_id)
         if found and token in (None, found["labels"].get(tags.TOKEN, "")):
             self._api.delete("instance", [found])
+            self._deleted.add(instance_id)
 
     def set_ingress(self, token: str, rules: Collection[IngressRule]) -> None:
         self._firewalls.set_ingress(token, rules)
@@ -108,6 +110,12 @@ class GceCloud:
     def _listed(self) -> list[Document]:
         expected = dict(self._launched)
         listed = self._api.labelled("instances", {tags.CONTROLLER: self._controller})
+        listed = [
+            each
+            for each in listed
+            if each["name"] not in self._deleted
+            or self._own("instance", each["name"], [last_part(each["zone"])])
+        ]
         for name in expected.keys() - {each["name"] for each in listed}:
             if found := self._own("instance", name, [expected[name]]):
                 listed.append(found)

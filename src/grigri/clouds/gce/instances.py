@@ -18,6 +18,8 @@ _STATES: dict[str, InstanceState] = {
     "STAGING": "incomplete",
     "REPAIRING": "starting",
     "RUNNING": "running",
+    "SUSPENDING": "paused",
+    "SUSPENDED": "paused",
 }
 
 

@@ -13,6 +13,8 @@ _STATES: dict[str, InstanceState] = {
     "Running": "running",
     "Ready": "running",
     "Starting": "starting",
+    "Freezing": "paused",
+    "Frozen": "paused",
     "Error": "failed",
 }
 _NEVER = ("1970-", "0001-")

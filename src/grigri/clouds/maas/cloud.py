@@ -3,22 +3,27 @@
 A launch is three requests: allocate, annotate, deploy. A node that has had only the first or the
 second is "incomplete", and the next launch with its token carries on with it. MAAS cannot refuse
 a second allocation for one token, so launches are not idempotent.
+
+MAAS agrees to a release before it has done it. If it then fails to power the node off, the node
+goes back to the state that it had. So a node is listed for as long as it has our owner.
 """
 
 import base64
 import re
 import threading
+import time
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
 from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.maas.api import Api, Clash, Form
-from grigri.clouds.maas.documents import Node, Status
-from grigri.clouds.maas.holdings import RETURNING, Holdings
+from grigri.clouds.maas.documents import RETURNING, Node, Status
+from grigri.clouds.maas.holdings import Holdings
 from grigri.clouds.maas.images import default_arch
 from grigri.clouds.maas.instances import describe
 from grigri.clouds.maas.inventory import Inventory
-from grigri.clouds.maas.orders import Order, order_for, warnings_for
+from grigri.clouds.maas.orders import Order, misfit, order_for, warnings_for
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -34,6 +39,9 @@ from grigri.domain.errors import GrigriError, failing_to
 
 # A refused allocation repeats the whole request before it says what was searched for.
 _ECHO = re.compile(r'\[\(.*\)\] \(resolved to "(.*)"\)')
+_CLEARING_SECONDS = 240.0
+_MOST_RELEASES = 3
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 
 
 class MaasCloud:
@@ -66,7 +74,8 @@ class MaasCloud:
 
     def launch(self, spec: LaunchSpec) -> Instance:
         with self._lock(spec.token):
-            node = next(iter(self._holdings.of_launch(spec.token)), None)
+            held = self._holdings.of_launch(spec.token)
+            node = next((each for each in held if each.status not in RETURNING), None)
             if node is None or node.status == Status.ALLOCATED:
                 order = self._order(spec)
                 node = self._deploy(node or self._allocate(spec, order), spec, order)
@@ -79,25 +88,37 @@ class MaasCloud:
         return [describe(node, token) for node, token in self._holdings.listing()]
 
     def release(self, instance_id: str, token: str | None = None) -> None:
-        token = token or next((held for _, held in self._holdings.listing(id=instance_id)), None)
+        token = token or next((held for _, held in self._holdings.by_id(instance_id)), None)
         if token is None:
             return
         # MAAS has no conditional release: under the lock, ours cannot overtake one another.
         with self._lock(token):
-            for node in self._holdings.of_launch(token, id=instance_id):
-                self._act(node, "release", {"comment": "Released by grigri"})
+            for node, held in self._holdings.by_id(instance_id):
+                if held == token:
+                    self._give_back(node, token)
 
     def clear(self) -> None:
-        """A node that MAAS will not take back, such as a locked one, does not hold up the rest."""
-        failures = []
-        for node, token in self._holdings.listing():
-            try:
-                with failing_to(f"release {node.fqdn}"):
-                    self.release(node.system_id, token)
-            except GrigriError as failure:
-                failures.append(failure)
-        if failures:
-            raise failures[0]
+        """Waits for MAAS, but not for the hours that it may take to erase a disk.
+
+        A node that MAAS will not take back, such as a locked one, does not hold up the rest.
+        """
+        deadline, pause = time.monotonic() + _CLEARING_SECONDS, _FIRST_PAUSE
+        asked: Counter[str] = Counter()
+        refusals: dict[str, GrigriError] = {}
+        while left := [n for n in self._holdings.listing() if n[0].status != Status.DISK_ERASING]:
+            stuck = (n.status not in RETURNING and asked[n.fqdn] >= _MOST_RELEASES for n, _ in left)
+            if all(stuck) or time.monotonic() > deadline:
+                states = [f"{n.fqdn}: {refusals.get(n.fqdn, n.status_name)}" for n, _ in left]
+                raise PassingFailure(f"cannot release {'; '.join(states)}")
+            for node, token in left:
+                if node.status not in RETURNING and asked[node.fqdn] < _MOST_RELEASES:
+                    asked[node.fqdn] += 1
+                    try:
+                        self.release(node.system_id, token)
+                    except GrigriError as refusal:
+                        refusals[node.fqdn] = refusal
+            time.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
 
     @cached_property
     def _api(self) -> Api:
@@ -118,14 +139,25 @@ class MaasCloud:
         return order_for(self._inventory, wish.base, wish.constraints, wish.directive)
 
     def _allocate(self, spec: LaunchSpec, order: Order) -> Node:
-        zones = [spec.zone] if spec.zone else order.zones
-        form = {**order.filters, "zone": zones, **self._holdings.mark(spec.token)}
+        form = {**order.filters, "zone": _zones(spec, order), **self._holdings.mark(spec.token)}
         try:
-            return self._api.post("machines/", "allocate", form, Node)
+            node = self._api.post("machines/", "allocate", form, Node)
         except Clash as clash:
             raise _shortage(_ECHO.sub(r"\1", clash.cause), order.node) from None
+        self._holdings.note(node, spec.token)
+        return node
+
+    def _give_back(self, node: Node, token: str) -> None:
+        if node.locked:
+            raise PermanentFailure(f"{node.hostname} is locked", cure="unlock it in MAAS")
+        if node.status not in RETURNING:
+            self._act(node, "release", {"comment": self._holdings.name(token)})
 
     def _deploy(self, node: Node, spec: LaunchSpec, order: Order) -> Node:
+        if fault := misfit(node, order, spec.constraints, _zones(spec, order)):
+            self._give_back(node, spec.token)
+            kind = PermanentFailure if order.node else ZoneFull
+            raise kind(f"MAAS allocated {node.fqdn}, which {fault}, so it is given back")
         form = {
             "distro_series": order.distro_series,
             "user_data": base64.b64encode(spec.user_data.encode()).decode(),
@@ -142,6 +174,10 @@ class MaasCloud:
 
     def _act(self, node: Node, operation: str, form: Form) -> Node:
         return self._api.post(f"machines/{node.system_id}/", operation, form, Node)
+
+
+def _zones(spec: LaunchSpec, order: Order) -> list[str]:
+    return [spec.zone] if spec.zone else order.zones
 
 
 def _shortage(reason: str, named: Node | None) -> GrigriError:

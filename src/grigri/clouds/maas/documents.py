@@ -7,6 +7,7 @@ from msgspec import Struct
 
 class Status(IntEnum):
     DEPLOYED = 6
+    BROKEN = 8
     DEPLOYING = 9
     ALLOCATED = 10
     RELEASING = 12
@@ -16,6 +17,9 @@ class Status(IntEnum):
     RESCUE_MODE = 16
     ENTERING_RESCUE_MODE = 17
     EXITING_RESCUE_MODE = 19
+
+
+RETURNING = (Status.RELEASING, Status.DISK_ERASING)
 
 
 class Named(Struct):
@@ -28,6 +32,7 @@ class User(Struct):
 
 class Subnet(Struct):
     cidr: str
+    space: str | None = None
 
 
 class Space(Struct):
@@ -47,6 +52,7 @@ class Image(Struct):
 
 class Link(Struct):
     ip_address: str | None = None
+    subnet: Subnet | None = None
 
 
 class Interface(Struct):
@@ -61,6 +67,9 @@ class Node(Struct):
     status_name: str
     zone: Named
     status_message: str | None = None  # its latest event
+    error_description: str | None = None  # why it was marked broken
+    owner: str | None = None
+    locked: bool = False
     architecture: str | None = None
     cpu_count: int = 0
     memory: int = 0  # MiB
@@ -68,6 +77,7 @@ class Node(Struct):
     tag_names: list[str] = []
     ip_addresses: list[str] = []
     boot_interface: Interface | None = None
+    interface_set: list[Interface] = []
     workload_annotations: dict[str, str] = {}
 
     @property
@@ -76,6 +86,8 @@ class Node(Struct):
 
 
 class Event(Struct):
+    id: int
+    type: str
     description: str
 
 

@@ -7,9 +7,11 @@ _STATES: dict[int, InstanceState] = {
     Status.ALLOCATED: "incomplete",
     Status.DEPLOYING: "starting",
     Status.DEPLOYED: "running",
-    Status.ENTERING_RESCUE_MODE: "stopped",
-    Status.RESCUE_MODE: "stopped",
-    Status.EXITING_RESCUE_MODE: "stopped",
+    Status.RELEASING: "releasing",
+    Status.DISK_ERASING: "releasing",
+    Status.ENTERING_RESCUE_MODE: "paused",
+    Status.RESCUE_MODE: "paused",
+    Status.EXITING_RESCUE_MODE: "paused",
 }
 
 
@@ -17,7 +19,9 @@ def describe(node: Node, token: str) -> Instance:
     state = _STATES.get(node.status, "failed")
     message = f"{node.status_name} on {node.hostname}"
     if state == "running" and node.power_state == "off":
-        state, message = "stopped", f"{message}: powered off"
+        state = "stopped"
+    elif node.status == Status.BROKEN:
+        message += f": {node.error_description}" if node.error_description else ""
     elif state in ("starting", "failed") and node.status_message not in (None, node.status_name):
         message += f": {node.status_message}"
     return Instance(node.system_id, token, state, message, _addresses(node), _hardware(node))

@@ -42,7 +42,9 @@ class Inventory:
         else:
             found = self._nodes_named(directive)
         if not found:
-            raise NotFound(f"MAAS has no node {quoted(directive)}", cure=_PLACEMENTS)
+            # Only an administrator is shown the nodes that other users hold.
+            cause = f"MAAS has no node {quoted(directive)}, or another user holds it"
+            raise NotFound(cause, cure=_PLACEMENTS)
         if len(found) > 1:
             names = ", ".join(node.fqdn for node in found)
             raise Conflict(f"{quoted(directive)} names several nodes", cure=f"use one of {names}")

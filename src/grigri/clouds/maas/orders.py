@@ -1,6 +1,6 @@
 """A wished machine in MAAS's terms. What can never be met is refused as it is translated."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from grigri.clouds.maas import images
@@ -37,10 +37,30 @@ def order_for(stock: Inventory, base: Base, wanted: Constraints, directive: str 
     arch = _arch(stock, wanted, node)
     series = images.distro_series(stock.images(), base, arch, wanted.text("image-id"))
     filters = {"arch": arch, **_sizes(wanted), **_tags(stock, wanted), **_spaces(stock, wanted)}
-    if node and directive:
-        by_id = directive.startswith("system-id=")
-        filters |= {"system_id": node.system_id} if by_id else {"name": node.fqdn}
+    if node:
+        # Asked for by name, a node that is taken is replaced with a new virtual machine.
+        filters["system_id"] = node.system_id
     return Order({key: value for key, value in filters.items() if value}, zones, node, series)
+
+
+def misfit(node: Node, order: Order, wanted: Constraints, zones: Sequence[str]) -> str | None:
+    """How a node differs from the order. A VM that MAAS composes heeds only part of one."""
+    needed, shunned = _split(wanted.names("tags"))
+    subnets = (link.subnet for each in node.interface_set for link in each.links if link.subnet)
+    spaces = {subnet.space for subnet in subnets}.intersection(_split(wanted.names("spaces"))[1])
+    faults = {
+        f"is not {order.node and order.node.fqdn}": (
+            order.node and order.node.system_id != node.system_id
+        ),
+        f"is in zone {node.zone.name}": zones and node.zone.name not in zones,
+        f"is {node.arch}": node.arch != order.filters["arch"],
+        f"has {node.cpu_count} cores": node.cpu_count < (wanted.number("cores") or 0),
+        f"has {node.memory}M of memory": node.memory < (wanted.number("mem") or 0),
+        "lacks a tag that was asked for": set(needed) - set(node.tag_names),
+        "has a tag that was ruled out": set(shunned) & set(node.tag_names),
+        "is in a space that was ruled out": spaces,
+    }
+    return next((words for words, found in faults.items() if found), None)
 
 
 def warnings_for(wanted: Constraints) -> list[str]:

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 
+from grigri.operations.instances import POWERED_OFF
 from grigri.store.records.machines import Machine
 from grigri.wire.why import Cause, Link
+
+LOSES_DISKS = "It destroys the machine, with its units and all data on its own disks."
 
 
 def machine_chain(read: Callable[[str], Machine], machine: Machine) -> list[Machine]:
@@ -19,10 +22,12 @@ def machine_cause(chain: list[Machine]) -> Cause | None:
     if root.failed:
         advice, cures = _after_failure(root), (f"grigri {machine_cure(root)}",)
         return Cause("error", f"{name} failed: {message}", links, advice=advice, cures=cures)
+    if root.life == "alive" and root.instance_status.state == "stopped":
+        return _stopped_cause(name, root, links)
     if root.status.state == "down":
         advice = (
             "Start the machine or mend its network, and its agent comes back by itself. If it is "
-            "gone for good, this command removes it, with its units and what they kept there."
+            f"gone for good, use this command. {LOSES_DISKS}"
         )
         cures = (f"grigri remove-machine --force {root.id}",)
         return Cause("error", f"{name} is down: {message}", links, advice=advice, cures=cures)
@@ -34,6 +39,17 @@ def machine_cause(chain: list[Machine]) -> Cause | None:
     if root.warning:
         return Cause("warning", f"{name}: {root.warning}", links, advice=_after_warning(root))
     return None
+
+
+def _stopped_cause(name: str, machine: Machine, links: tuple[Link, ...]) -> Cause:
+    """It has no command: its disks are whole, and only its cloud can start it."""
+    words, instance = machine.instance_status.message, f"the instance {machine.instance_id}"
+    if words.startswith(POWERED_OFF):
+        summary, advice = f"{name} is {words}", f"Power on {instance}"
+    else:
+        summary, advice = f"{name} is not running: {words}", f"Resume {instance}"
+    advice += " with its cloud's own tools. Its disks are kept, and its agent comes back by itself."
+    return Cause("error", summary, links, advice=advice)
 
 
 def machine_link(machine: Machine) -> Link:
@@ -50,9 +66,15 @@ def machine_cure(failed: Machine) -> str:
 
 def _after_failure(machine: Machine) -> str:
     if machine.life == "dying":
-        return "Mend that first. It is tried again by itself, or at once by this command."
+        return (
+            "Mend that first. It is tried again by itself, or at once by this command. "
+            + LOSES_DISKS
+        )
     if machine.hostname:
-        return "It has run before, so it cannot be launched again. Remove it and add units anew."
+        return (
+            "It has run before, so it cannot be launched again. If it cannot be mended in its "
+            f"cloud, use this command, and add units anew. {LOSES_DISKS}"
+        )
     if "cloudinit-userdata" in machine.status.message:
         return "Correct the model's cloudinit-userdata first: a new launch reads it afresh."
     if machine.instance_id:
