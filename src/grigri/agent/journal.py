@@ -84,5 +84,5 @@ def _read(path: Path) -> Record:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Unsupported(
             f"cannot read {path}: it is damaged ({error})",
-            cure="restore it, or remove the unit with --force",
+            cure="restore it, or remove the unit with --force, which may destroy its machine",
         ) from None

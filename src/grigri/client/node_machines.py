@@ -67,8 +67,8 @@ def _as_they_start(client: Client, wanted: set[str], progress: Say) -> Iterator[
             if machine.state in ("error", "down"):
                 raise Conflict(
                     f"cannot use machine {machine.id}: {machine.message}",
-                    cure=f"mend it, or run 'grigri remove-machine -m controller {machine.id} "
-                    "--force'; then run enable-ha again",
+                    cure=f"mend it, or destroy it with 'grigri remove-machine -m controller "
+                    f"{machine.id} --force'; then run enable-ha again",
                 )
         if started := next((each for each in machines if each.state == "started"), None):
             yield started

@@ -96,7 +96,10 @@ def end_on_cloud(files: ClientFiles, name: str, *, force: bool) -> list[str]:
                 folder.clear()
             folder.release()
     except GrigriError as error:
-        error.cure = f"mend that and run 'grigri kill-controller {name}', or delete {folder.path}"
+        error.cure = (
+            f"mend that and run 'grigri kill-controller {name}' to destroy it, or release it by "
+            f"hand and delete {folder.path}"
+        )
         raise
     return left
 
@@ -175,7 +178,7 @@ def _install(folder: LaunchFolder, founding: Founding, address: str, progress: S
 
 
 def _give_up(folder: LaunchFolder, keep_broken: bool, progress: Say, warn: Say) -> None:
-    cure = f"run 'grigri kill-controller {folder.name}' to release it"
+    cure = f"run 'grigri kill-controller {folder.name}' to destroy it"
     if keep_broken and folder.intent():
         key = folder.path / "id_ed25519"
         warn(f"keeping what was launched; log in as ubuntu with the key {key}, and {cure}")

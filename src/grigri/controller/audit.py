@@ -88,5 +88,5 @@ def _missing(call: Call, machine: Machine, fix: bool) -> list[Finding]:
         if fix:
             record_sighting(model, machine, None)
     removal = f"grigri remove-machine --force {machine.id}"
-    detail = f"the cloud no longer has it; '{removal}' removes the machine and its units for good"
+    detail = f"the cloud no longer has it; '{removal}' destroys the machine and its units"
     return [Finding("missing", machine.instance_id or "", machine.id, detail)]

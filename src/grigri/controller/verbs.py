@@ -7,6 +7,7 @@ import errno
 import gc
 import logging
 import os
+import time
 import resource
 import sys
 from dataclasses import replace
@@ -19,6 +20,7 @@ from grigri.clouds.protocol import Cloud
 from grigri.controller.backups import bring_up_to_date
 from grigri.controller.home import Addresses, Home, needs_network
 from grigri.controller.logfile import LogFile
+from grigri.controller.releasing import release_and_wait
 from grigri.controller.patience import CALL_SECONDS, within
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unavailable
@@ -95,7 +97,8 @@ def _run(home: Home, verb: str) -> None:
         create = not home.is_founded()
         home.follow_first()
     elif not home.is_founded():
-        raise NotFound(f"{home.folder} holds no controller", cure="run 'grigri kill-controller'")
+        cure = "put its files back, or destroy what is left with 'grigri kill-controller'"
+        raise NotFound(f"{home.folder} holds no controller", cure=cure)
     database = home.database()
     check_tenant(database, home.settings.uuid, founding=founding is not None)
     if founding:
@@ -205,6 +208,10 @@ def _clear(cloud: Cloud, own_token: str) -> None:
     for instance in listed:
         if instance.token != own_token:
             within(CALL_SECONDS, partial(cloud.release, instance.id, instance.token))
+    deadline = time.monotonic() + CALL_SECONDS
+    for instance in listed:
+        if instance.token != own_token:
+            release_and_wait(cloud, instance, deadline - time.monotonic())
 
 
 def _tell(line: object) -> None:

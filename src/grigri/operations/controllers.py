@@ -55,7 +55,7 @@ def destroy_controller(scope: ControllerScope, request: DestroyController) -> Ou
     if hosted and not request.destroy_all_models:
         raise Conflict(
             f"cannot destroy the controller: it has live models: {', '.join(hosted)}",
-            cure="add --destroy-all-models",
+            cure="add --destroy-all-models to destroy them with their machines and data",
         )
     for record in records:
         _retire(scope.model(record.uuid), request)
@@ -65,7 +65,7 @@ def destroy_controller(scope: ControllerScope, request: DestroyController) -> Ou
 def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
     if model.record.name == CONTROLLER_MODEL:
         raise Conflict(
-            '"controller" is the controller\'s own model', cure="use 'grigri destroy-controller'"
+            '"controller" is the controller\'s own model', cure="'grigri destroy-controller' destroys it, with every model and its data"
         )
     _retire(model, request)
     return model.outcome()

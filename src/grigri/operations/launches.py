@@ -218,8 +218,9 @@ def retry_provisioning(model: ModelScope, request: RetryProvisioning) -> Outcome
                 raise Conflict("the controller runs on it")
             if machine.hostname:
                 raise Conflict(
-                    "it has run before, and what its units kept there is lost",
-                    cure=f"run 'grigri remove-machine --force {machine.id}' and add units anew",
+                    "it has run before, and a new launch would lose what its units kept there",
+                    cure=f"destroy it and its data with 'grigri remove-machine --force "
+                    f"{machine.id}', and add units anew",
                 )
         # An instance that never booted is not used again: its launch is retired with it.
         machine = _retire_token(model, machine)

@@ -72,14 +72,15 @@ def drop_node(model: ModelScope, machine: Machine, *, force: bool) -> None:
     nodes = lock_roster(model)
     others = [node for node in nodes.values() if node.id != machine.id and node.fence]
     if not others:
-        raise Conflict("the controller runs on it", cure="use 'grigri destroy-controller'")
+        cure = "'grigri destroy-controller' destroys it, with every model and its data"
+        raise Conflict("the controller runs on it", cure=cure)
     if model.exists(Presence, node=machine.id):
         raise Conflict(
             "a node of the controller is serving on it",
-            cure="stop the machine or its grigri-controller.service, and then add --force",
+            cure="stop the machine or its grigri-controller.service; then --force destroys it",
         )
     if not force:
-        raise Conflict("it is one of the controller's nodes", cure="add --force")
+        raise Conflict("it is one of the controller's nodes", cure="add --force to destroy it")
     model.delete_where(Node, id=machine.id)
     model.update(machine, runs_controller=False)
 

@@ -29,7 +29,8 @@ def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
         if (unit := model.get(Unit, name)) and unit.principal:
             raise Conflict(
                 f'cannot remove unit "{name}": it is a subordinate',
-                cure=f"remove its principal, {unit.principal}, or their relation",
+                cure=f"remove their relation, or its principal, {unit.principal}, whose machine "
+                "may be destroyed with it",
             )
         model.note(f"will remove unit {name}")
         if request.destroy_storage:
@@ -68,7 +69,8 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
             others = set(model.pluck(Machine, "id", parent=name, life="alive")) - set(names)
             if (units or others) and not request.force:
                 hosted = ", ".join(sorted([*units, *others]))
-                raise Conflict(f"it hosts {hosted}", cure="remove them first, or add --force")
+                cure = "remove them first, or add --force to destroy them with the data on it"
+                raise Conflict(f"it hosts {hosted}", cure=cure)
     for name in names:
         model.note(f"will remove machine {name}")
         retire_machine(model, name, force=request.force)

@@ -41,7 +41,10 @@ def enable_ha(args: Arguments) -> None:
         roster = enable_nodes(client, request, terminal.progress)
     for node in roster.nodes:
         if node.on_machine and node.status == "down, lost connection":
-            cure = f"run 'grigri remove-machine -m controller {node.id} --force' and this again"
+            cure = (
+                f"destroy its machine with 'grigri remove-machine -m controller {node.id} --force' "
+                "and run this again"
+            )
             terminal.warn(f"node {node.id} is down; to replace it, {cure}")
     kept = [node.id for node in roster.nodes if node.id not in roster.added]
     changes = {"maintained": kept, "added": list(roster.added)}

@@ -128,7 +128,7 @@ class LocalCloud:
 
     def release(self, instance_id: str, token: str | None = None) -> None:
         for box in self._sandboxes():
-            if box.record.id == instance_id:
+            if box.record.id == instance_id and token in (None, box.record.token):
                 with _passing_failures():
                     box.destroy(self._identity)
 

@@ -203,7 +203,7 @@ class LxdCloud:
             raise PassingFailure(f"an earlier launch still holds the name {spec.hostname}")
         raise PermanentFailure(
             f"LXD has an instance named {quoted(spec.hostname)} that is not this controller's",
-            cure="rename it or delete it",
+            cure="rename it in LXD",
         )
 
     def _create(self, spec: LaunchSpec) -> None:

@@ -43,8 +43,8 @@ class Inventory:
             found = self._nodes_named(directive)
         if not found:
             # Only an administrator is shown the nodes that other users hold.
-            cause = f"MAAS has no node {quoted(directive)}, or another user holds it"
-            raise NotFound(cause, cure=_PLACEMENTS)
+            cure = f"{_PLACEMENTS}, and hides a node that another user holds"
+            raise NotFound(f"MAAS has no node {quoted(directive)}", cure=cure)
         if len(found) > 1:
             names = ", ".join(node.fqdn for node in found)
             raise Conflict(f"{quoted(directive)} names several nodes", cure=f"use one of {names}")

@@ -11,6 +11,7 @@ from grigri.domain.status import CharmStatus, HookFailure
 from grigri.operations.relations import check_may_relate
 from grigri.operations.scope import ModelScope
 from grigri.operations.why.local_cloud import blame_local_cloud
+from grigri.operations.why.removals import LOSES_MACHINE
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.history import StatusEvent
 from grigri.store.records.relations import Side
@@ -30,6 +31,8 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
     during = " during a removal" if unit.life == "dying" else ""
     if during:
         advice = f"The command skips the hook; 'grigri resolved {unit.name}' would run it again."
+        if not unit.principal:
+            advice += f" {LOSES_MACHINE}"
     cause = Cause(
         "error",
         f"the {failure.hook} hook of {unit.application} failed{during}: {said}",

@@ -40,7 +40,8 @@ def _with_obstacle(cause: Cause, obstacle: SnapObstacle, application: str) -> Ca
     cures = [obstacle.command] if obstacle.command else []
     if obstacle.outlasts_reboot:
         advice += "Mend that on the controller's host. Then remove all of the controller's "
-        advice += "machines, and any image that was added without subordinate ids, and deploy again"
+        advice += "machines, which destroys their data, and any image that was added without "
+        advice += "subordinate ids, and deploy again"
     else:
         advice += "Mend that on the controller's host, and reboot the machines"
         cures.append(f"grigri exec --background --application {application} -- reboot")

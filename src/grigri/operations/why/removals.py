@@ -12,6 +12,7 @@ from grigri.store.transaction import Condition
 from grigri.wire.why import Cause, Link
 
 MAX_SUSPECTS = 200  # of each kind of trouble
+LOSES_MACHINE = "A machine that is left with no unit is destroyed, with the data on its own disks."
 
 _UNIT, _MACHINE, _MEMBER = columns(Unit), columns(Machine), columns(Member)
 
@@ -40,4 +41,6 @@ def removal_cause(link: Link, principal: str | None = None) -> Cause:
         force = f"remove-unit --force {name}"
     can_force = not principal and (link.kind != "relation" or " " in name)
     advice = f"If its hooks do not end, 'grigri {force}' stops waiting for them."
+    if link.kind != "relation":
+        advice += f" {LOSES_MACHINE}"
     return Cause("waiting", summary, (link,), advice=advice if can_force else "")

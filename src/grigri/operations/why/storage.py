@@ -23,7 +23,8 @@ def _after_failure(storage: Storage, unit: Unit | None) -> tuple[str, tuple[str,
     if unit and unit.principal and not storage.retry_at:
         advice = (
             "This machine can never have it. The command removes the subordinate from every unit "
-            "of its principal; then deploy it with other storage."
+            "of its principal, which can destroy what it keeps on the others; then deploy it with "
+            "other storage."
         )
         ends = f"{unit.application} {application_of(unit.principal)}"
         return advice, (f"grigri remove-relation {ends}",)
@@ -36,4 +37,5 @@ def _after_failure(storage: Storage, unit: Unit | None) -> tuple[str, tuple[str,
         )
     else:
         return f"{advice}.", ()
-    return f"{advice}, or at once by this command.", (command,)
+    destroys = ", which destroys its data" * (storage.fate == "destroy" and "remove-" in command)
+    return f"{advice}, or at once by this command{destroys}.", (command,)
