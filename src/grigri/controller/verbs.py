@@ -7,9 +7,9 @@ import errno
 import gc
 import logging
 import os
-import time
 import resource
 import sys
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,8 +20,8 @@ from grigri.clouds.protocol import Cloud
 from grigri.controller.backups import bring_up_to_date
 from grigri.controller.home import Addresses, Home, needs_network
 from grigri.controller.logfile import LogFile
-from grigri.controller.releasing import release_and_wait
 from grigri.controller.patience import CALL_SECONDS, within
+from grigri.controller.releasing import release_and_wait
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unavailable
 from grigri.store.migrations import migrate

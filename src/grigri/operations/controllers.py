@@ -65,7 +65,8 @@ def destroy_controller(scope: ControllerScope, request: DestroyController) -> Ou
 def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
     if model.record.name == CONTROLLER_MODEL:
         raise Conflict(
-            '"controller" is the controller\'s own model', cure="'grigri destroy-controller' destroys it, with every model and its data"
+            '"controller" is the controller\'s own model',
+            cure="'grigri destroy-controller' destroys it, with every model and its data",
         )
     _retire(model, request)
     return model.outcome()

@@ -93,7 +93,7 @@ class ManualCloud:
 
     def release(self, instance_id: str, token: str | None = None) -> None:
         """Clean the host. The controller's key stays, as another launch may follow."""
-        if not self._public_key:
+        if not self._public_key or (token and not token.startswith(instance_id.rpartition(":")[2])):
             return
         try:
             self._run(scripts.clean(f"{self._owner}:{instance_id.rpartition(':')[2]}"))

@@ -116,7 +116,7 @@ def check_base(model: ModelScope, base: Base, wanted: str) -> None:
     if asked != base and not is_substituted:
         raise Conflict(
             f"it runs on {base}, and the bundle asks for {asked}",
-            cure="give it that base in the bundle, or remove it first",
+            cure="give it that base in the bundle, or remove it first, which destroys its data",
         )
 
 
