@@ -146,7 +146,7 @@ def test_a_refused_firewall_change_is_shown_until_it_holds(world):
     world.call(SetModelConfig({"ssh-allow": ""}))
     assert world.progress().pending == ("machine 0: applying its firewall rules",)
     world.settle()
-    assert "too many rules" in world.progress("0").failures[0]
+    assert "too many rules" in world.progress("0").pending[0]
     message = world.machine("0")["juju-status"]["message"]
     assert message == "cannot apply its firewall rules: too many rules"
     world.advance(61)

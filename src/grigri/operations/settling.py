@@ -165,11 +165,9 @@ def _look_at_firewalls(model: ModelScope, names: tuple[str, ...], found: _Findin
         return
     changing = model.exists_for(Job, _JOB.kind == "firewall", _JOB.subject == _MACHINE.id)
     for each in model.find(Machine, changing, *_named_machines(model, names), limit=_MAX_LINES):
-        if cause := each.troubles.get(FIREWALL):
-            cure = "mend that, and it is tried again within a minute"
-            found.failures.append(f"machine {each.id}: cannot apply {FIREWALL}: {cause}; {cure}")
-        else:
-            found.pending.append(f"machine {each.id}: applying {FIREWALL}")
+        cause = each.troubles.get(FIREWALL)
+        again = f" again, after: {cause}" if cause else ""
+        found.pending.append(f"machine {each.id}: applying {FIREWALL}{again}")
 
 
 def _few(lines: list[str]) -> tuple[str, ...]:
