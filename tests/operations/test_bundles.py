@@ -314,9 +314,14 @@ def test_storage_bindings_and_resources_are_set_changed_and_exported(world, ask)
     assert deploy("storage: {data: 'rootfs,1G'}", old) == ("No changes to apply.",)
     assert deploy("storage: {data: 'tmpfs,2G'}, bindings: {sql: inner}", new)[:-1] == (
         "- set the bindings of db",
-        "- set the storage of db",
+        "- set the storage of db, for new units",
         "- attach the resources of db: seed",
     )
+    stated = ask(db_with(f"storage: {{data: 5G}}, resources: {{seed: 'sha256:{old}'}}"), charms)
+    assert world.call(DiffBundle(stated.bundle))["applications"]["db"] == {
+        "resources": {"seed": {"bundle": f"sha256:{old}", "model": f"sha256:{new}"}},
+        "storage": {"data": {"bundle": "5G", "model": "tmpfs,2G"}},
+    }
     db = world.call(ExportBundle()).applications["db"]
     assert db.storage == {"data": "tmpfs,2G"}
     assert db.bindings == {"": "alpha", "sql": "inner"}

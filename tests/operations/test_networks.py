@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from grigri.domain.bundles.bundle import Bundle, BundleApplication
 from grigri.domain.network import NetworkInterface
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member
 from grigri.wire import networks
 from grigri.wire.agent import ReportMachine
 from grigri.wire.applications import Deploy, Integrate, Refresh
+from grigri.wire.bundles import DeployBundle, GivenCharm
 from tests.support.world import DB, PLAIN, WEB
 
 
@@ -67,6 +69,17 @@ def usual(world):
     add_interface(world)
     world.call(networks.AddSpace("inner", ("192.0.2.0/24",)))
     return address
+
+
+def test_a_bundle_binds_as_bind_does(world, usual):
+    def binding(meta):
+        wanted = BundleApplication(meta.name, num_units=1, bindings={"": "inner"})
+        charms = {meta.name: GivenCharm(world.upload(meta))}
+        return DeployBundle(Bundle({meta.name: wanted}), charms)
+
+    assert "no address in space" in world.refusal(binding(DB))
+    world.call(binding(WEB))
+    assert published(world) == "192.0.2.7"
 
 
 def test_refresh_binds_only_where_the_machines_have_addresses(world, usual):

@@ -1,5 +1,6 @@
 """Commands that deploy a bundle, export a model as one, and compare the two."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -100,8 +101,10 @@ def _read(args: Arguments, path: Path) -> Bundle:
 
 
 def _in_models_terms(application: BundleApplication) -> BundleApplication:
-    """With its charm's bare name, and its channel and revision as a model holds them."""
+    """With its charm's bare name, and its channel, revision and resources as a model holds them."""
     reference = application.charm
+    resources = {name: _by_content(value) for name, value in application.resources.items()}
+    application = replace(application, resources=resources)
     if held_digest(reference):
         name = reference.removeprefix("local:").partition("@")[0]
     elif Path(reference).is_absolute():
@@ -112,6 +115,13 @@ def _in_models_terms(application: BundleApplication) -> BundleApplication:
         revision = application.revision if url.revision is None else url.revision
         return replace(application, charm=url.name, channel=channel, revision=revision)
     return replace(application, charm=name, channel="", revision=None)
+
+
+def _by_content(resource: str) -> str:
+    if not Path(resource).is_absolute():
+        return resource
+    with open(resource, "rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
 def _prepare_charms(

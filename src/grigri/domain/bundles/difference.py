@@ -1,7 +1,7 @@
 """How a bundle differs from a model that is described as one, in Juju's `diff-bundle` document.
 
-A base, a channel, a revision, a binding, a storage directive, an offer's user or a machine's
-constraints that the bundle leaves open is no difference.
+A base, a channel, a revision, a binding, a resource, a storage directive, an offer's user or a
+machine's constraints that the bundle leaves open is no difference.
 """
 
 from collections.abc import Callable, Mapping
@@ -76,6 +76,7 @@ def _application(ours: BundleApplication, theirs: BundleApplication, notes: bool
         offers=_pairs(*offers),
         acl=_without_empty(**{k: _given(v, theirs.acls.get(k, {})) for k, v in ours.acls.items()}),
         bindings=_given(ours.bindings, theirs.bindings),
+        resources=_given(ours.resources, theirs.resources),
         storage=_given(ours.storage, theirs.storage),
     )
 

@@ -9,16 +9,18 @@ from grigri.domain.bundles.difference import in_order
 from grigri.domain.config import parse_settings
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
+from grigri.domain.spaces import ALPHA
 from grigri.operations.bundles.placing import check_base
 from grigri.operations.config import set_config
 from grigri.operations.constraints import set_constraints
 from grigri.operations.deploy import add_application
 from grigri.operations.exposure import expose, unexpose
 from grigri.operations.offers.offering import offer
+from grigri.operations.rebinding import rebind
 from grigri.operations.refresh import refresh
 from grigri.operations.resources import attach_resources
 from grigri.operations.scope import ModelScope
-from grigri.operations.spaces import bind
+from grigri.operations.spaces import bindings_of
 from grigri.operations.storage.lifecycle import directives_of, set_directives
 from grigri.operations.trust import set_trust
 from grigri.store.records.applications import Application
@@ -28,7 +30,7 @@ from grigri.store.records.resources import Resource
 from grigri.wire.applications import Deploy, Refresh, SetConfig
 from grigri.wire.bundles import DeployBundle, GivenCharm
 from grigri.wire.machines import SetConstraints
-from grigri.wire.networks import Expose, SetTrust, Unexpose
+from grigri.wire.networks import Bind, Expose, SetTrust, Unexpose
 from grigri.wire.offers import AddOffer
 from grigri.wire.resources import AttachResources
 
@@ -43,7 +45,7 @@ def ensure_application(
         _check_can_follow(model, model.application(name), base)
         _follow_charm(model, name, wanted, charm, force=request.force)
         _follow_settings(model, name, wanted)
-        _follow_bindings_and_storage(model, name, wanted)
+        _follow_bindings_and_storage(model, name, wanted, force=request.force)
         _follow_resources(model, name, charm)
     else:
         deploy = Deploy(
@@ -108,13 +110,18 @@ def _follow_settings(model: ModelScope, name: str, wanted: BundleApplication) ->
         model.note(f'- set the constraints of {name} to "{constraints}"')
 
 
-def _follow_bindings_and_storage(model: ModelScope, name: str, wanted: BundleApplication) -> None:
+def _follow_bindings_and_storage(
+    model: ModelScope, name: str, wanted: BundleApplication, *, force: bool
+) -> None:
     application = model.application(name)
-    if bind(model, application, wanted.bindings).bindings != application.bindings:
-        model.note(f"- set the bindings of {name}")
+    held = bindings_of(model, application)
+    if any(held.get(endpoint) != (space or ALPHA) for endpoint, space in wanted.bindings.items()):
+        rebind(model, Bind(name, wanted.bindings, force))
+        if model.application(name).bindings != application.bindings:
+            model.note(f"- set the bindings of {name}")
     if not wanted.storage.items() <= directives_of(model, application).items():
         set_directives(model, model.application(name), wanted.storage)
-        model.note(f"- set the storage of {name}")
+        model.note(f"- set the storage of {name}, for new units")
 
 
 def _follow_resources(model: ModelScope, name: str, charm: GivenCharm) -> None:

@@ -71,6 +71,7 @@ def diff_bundle(model: ModelScope, request: DiffBundle) -> Document:
             theirs.applications[name],
             charm=meta.name,
             bindings=_bindings(model, application, ours[name].bindings),
+            resources=_resources(model, name, ours[name].resources),
             acls=_acls(model, name, ours[name].acls),
         )
     saas = {name: _whole_url(model, url) for name, url in bundle.saas.items()}
@@ -89,6 +90,18 @@ def diff_bundle(model: ModelScope, request: DiffBundle) -> Document:
 def _bindings(model: ModelScope, application: Application, given: Iterable[str]) -> dict[str, str]:
     spaces = bindings_of(model, application)
     return {endpoint: spaces.get(endpoint, spaces[""]) for endpoint in given}
+
+
+def _resources(model: ModelScope, application: str, given: Mapping[str, str]) -> dict[str, str]:
+    """Each as a revision where the bundle gives one, and else by its content."""
+    return {
+        name: str(revision)
+        if revision is not None and given.get(name, "").isdecimal()
+        else f"sha256:{digest}"
+        for name, digest, revision in model.pluck(
+            Resource, "name digest revision", application=application
+        )
+    }
 
 
 def _by_user(acl: Mapping[str, str]) -> dict[str, str]:
