@@ -25,6 +25,7 @@ from grigri.wire.nodes import FIRST_NODE
 from grigri.wire.openssh import known_hosts
 
 _LOGIN = "ubuntu"
+_UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,16 @@ class LaunchFolder:
         return hosted.ask(verb, str(self.path), encode(given), progress)
 
     def commit(self, intent: Intent) -> None:
+        write_durably(self.path / _UNFINISHED, b"")
         write_durably(self.path / "intent.json", encode(intent))
+
+    def finish(self) -> None:
+        """From now on the controller may hold work, and goes only if it is named."""
+        (self.path / _UNFINISHED).unlink(missing_ok=True)
+
+    def is_leftover(self) -> bool:
+        """Whether it is known to be of a bootstrap that failed."""
+        return (self.path / _UNFINISHED).exists() or not (self.path / "intent.json").exists()
 
     def intent(self) -> Intent | None:
         """With the client's present credential of that name, as the first may have expired."""

@@ -174,6 +174,7 @@ def _install(folder: LaunchFolder, founding: Founding, address: str, progress: S
     await_api(made, progress)
     progress("Starting the agent of the controller's machine")
     host.run(f"sh -s <<'GRIGRI_MACHINE'\n{made.boot_script}\nGRIGRI_MACHINE")
+    folder.finish()
     register(folder.files, founding, made, **{MACHINE_KEY: address})
 
 

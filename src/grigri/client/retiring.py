@@ -11,7 +11,6 @@ import time
 
 from grigri.client import remote_upkeep
 from grigri.client.files import ClientFiles
-from grigri.client.launch_folder import LaunchFolder
 from grigri.client.node_hosts import known_hosts
 from grigri.client.over_ssh import SshRoot
 from grigri.domain.errors import GrigriError, quoted
@@ -34,7 +33,7 @@ def uuid_in(folder: str) -> str | None:
 
 
 def set_aside(files: ClientFiles, folder: str) -> None:
-    """Its store is kept, as it may be newer than the backup."""
+    """Its store may be newer than the backup. A launch folder has the only key to such a store."""
     retired = os.path.join(files.folder, "retired")
     os.makedirs(retired, 0o700, exist_ok=True)
     os.rename(folder, os.path.join(retired, f"{os.path.basename(folder)}-{time.time_ns()}"))
@@ -53,7 +52,7 @@ def retire(files: ClientFiles, name: str, heir: str) -> list[str]:
     if hosts:
         warnings.append(f"agents find the controller only if it has the address of {quoted(name)}")
     if files.is_launched(name):
-        LaunchFolder(files, name).discard()
+        set_aside(files, files.launch_folder(name))
     files.remove_controller(name)
     return warnings
 

@@ -122,10 +122,12 @@ def _found(files: ClientFiles, founding: Founding, wanted: Wanted | None, args: 
 
 def _release_leftover(files: ClientFiles, name: str) -> None:
     if files.is_launched(name) and name not in files.controllers():
+        from grigri.client.launch_folder import LaunchFolder
         from grigri.client.on_cloud import end_on_cloud
 
-        terminal.note(f'Releasing what an earlier bootstrap of "{name}" left')
-        end_on_cloud(files, name, force=True)
+        if LaunchFolder(files, name).is_leftover():
+            terminal.note(f'Releasing what an earlier bootstrap of "{name}" left')
+            end_on_cloud(files, name, force=True)
 
 
 def _wanted_machine(founding: Founding, args: Arguments) -> Wanted | None:
