@@ -171,7 +171,7 @@ def test_a_long_output_comes_whole_by_every_way(cli, controller, shims):
         libjuju.in_model(cli, show)
 
 
-def test_a_commands_streams_stay_apart_and_exact(cli, tmp_path):
+def test_binary_output_is_exact_and_apart_from_stderr(cli, tmp_path):
     command = r"printf 'a\r\n\0\377'; echo note >&2"
     done = raw(cli, "exec", "--unit", "worker/0", command)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"a\r\n\0\377", b"note\n")
@@ -251,7 +251,7 @@ def test_debug_hooks_gives_a_shell_and_a_dead_session_frees_the_unit(cli):
 
 
 def test_reboot_now_runs_the_hook_again_and_then_start(cli):
-    assert "not supported" in cli.run("exec", "-u", "worker/0", "juju-reboot").stderr
+    assert "not supported" in cli.run("exec", "-u", "worker/0", "juju-reboot").stdout
     cli.shell("worker/0", "rm ran")
     cli("config", "worker", "reboot=true")
     cli.wait()

@@ -135,7 +135,7 @@ def test_config_is_set_read_and_reset(cli, tmp_path):
 
 
 def test_exec_prints_output_and_keeps_each_argument_one_word(cli):
-    assert cli("exec", "-u", "web/leader", "--", "printf", "%s|", "a b", "$x") == "a b|$x|"
+    assert cli("exec", "-u", "web/leader", "--", "printf", "%s|", "a b", "$x") == "a b|$x|\n"
     assert cli("exec", "-a", "web,db", "echo $JUJU_UNIT_NAME") == (
         "db/0:\ndb/0\n\nweb/0:\nweb/0\n\n"
     )

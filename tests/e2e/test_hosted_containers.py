@@ -137,7 +137,9 @@ def test_deploy_to_lxd_reaches_active_in_a_nested_container(grigri, host):
 @pytest.mark.parametrize("machine", ["0", "0/lxd/0"])
 def test_cloud_init_accepts_and_honours_the_merged_user_data(grigri, host, machine):
     assert "Valid" in grigri.shell(machine, "cloud-init schema --system")
-    assert grigri.shell(machine, "cat /var/tmp/booted '/tmp/a b' /etc/passed-through") == "grüß 🧗"
+    assert (
+        grigri.shell(machine, "cat /var/tmp/booted '/tmp/a b' /etc/passed-through") == "grüß 🧗\n"
+    )
     assert (
         grigri.shell(machine, "id -un alice; su ubuntu -c 'sudo -n id -u' 2>/dev/null")
         == "alice\n0\n"

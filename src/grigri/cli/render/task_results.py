@@ -39,17 +39,23 @@ def plain_results(tasks: list[TaskInfo]) -> Streams:
 
 
 def _by_receiver(tasks: list[TaskInfo], preface: Callable[[TaskInfo], str]) -> Streams:
-    """One task's streams stay apart and exact, so that its stdout can be a file."""
+    """As in Juju, both streams go to stdout. But binary data would not survive being added to."""
     if len(tasks) == 1:
         (task,) = tasks
-        return preface(task).encode() + _printed(task, "stdout"), _printed(task, "stderr")
-    parts = []
-    for task in sorted(tasks, key=lambda task: natural_order(task.receiver)):
-        if task.status not in UNFINISHED:
-            streams = filter(None, (_printed(task, "stdout"), _printed(task, "stderr")))
-            printed = b"".join(each.removesuffix(b"\n") + b"\n" for each in streams)
-            parts.append(f"{task.receiver}:\n{preface(task)}".encode() + printed + b"\n")
+        if task.results.get("stdout-encoding"):
+            return preface(task).encode() + _printed(task, "stdout"), _printed(task, "stderr")
+        return preface(task).encode() + _merged(task), b""
+    ended = (task for task in tasks if task.status not in UNFINISHED)
+    parts = (
+        f"{task.receiver}:\n{preface(task)}".encode() + _merged(task) + b"\n"
+        for task in sorted(ended, key=lambda task: natural_order(task.receiver))
+    )
     return b"".join(parts), b""
+
+
+def _merged(task: TaskInfo) -> bytes:
+    streams = (_printed(task, "stdout"), _printed(task, "stderr"))
+    return b"".join(each.removesuffix(b"\n") + b"\n" for each in streams if each)
 
 
 def _results(task: TaskInfo) -> str:
