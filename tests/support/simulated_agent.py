@@ -52,7 +52,10 @@ class SimulatedAgent:
             self._heard = self.world.now
             self.world.engine.run(agent_work(self.caller, heartbeat), user="", writes=True)
         self._look()
-        return sum(self._step_unit(name) for name in self.view.unit_names) > 0
+        doomed = self.view.machine.doomed_storage
+        for storage in doomed:
+            self.call(ReportStorage("", storage.id, "erased"))
+        return bool(doomed) + sum(self._step_unit(name) for name in self.view.unit_names) > 0
 
     def _look(self):
         """Take news only when woken, as a real agent does. That must amount to the whole view."""

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import stat
+import tempfile
 import threading
 import zipfile
 from collections.abc import Collection
@@ -136,7 +137,10 @@ def _make_folders(top: Path, deepest: Path) -> None:
 def _move_into_place(source: Path, top: Path, path: Path) -> None:
     _make_folders(top, path.parent)
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        # The old charm's files have gone, so what is left in it is the unit's own.
+        aside = top.with_name("displaced") / path.relative_to(top)
+        aside.parent.mkdir(parents=True, exist_ok=True)
+        path.rename(tempfile.mkdtemp(prefix=f"{aside.name}-", dir=aside.parent))
     source.replace(path)
 
 

@@ -9,6 +9,8 @@ from grigri.domain.names import machine_tag, unit_tag
 class Layout:
     def __init__(self, root: Path, machine: str) -> None:
         tag = machine_tag(machine)
+        self.root = root
+        self.forgotten_units = root / "var/lib/juju/forgotten-units"
         self.agents = root / "var/lib/juju/agents"
         self.tools = root / "var/lib/juju/tools" / tag
         self.software = self.tools / "agent.pyz"
@@ -20,6 +22,8 @@ class Layout:
         self.socket = self.home / "agent.socket"
         self.archives = self.home / "charms"
         self.tasks = self.home / "tasks"
+        self.storage_receipts = self.home / "storage"
+        self.last_restore = self.home / "last-restore"
         self.containers = self.home / "containers"
         self.guests = self.home / "kvm/guests"
         self.guest_images = self.home / "kvm/images"

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import sys
 import time
 import traceback
@@ -19,14 +18,15 @@ from grigri.agent.layout import Layout
 from grigri.agent.link import Credential, Link, pauses
 from grigri.agent.machine_settings import apply_settings
 from grigri.agent.machine_tasks import MachineTasks
-from grigri.agent.mounts import clear_abandoned_storage
 from grigri.agent.processes import kill_context, spawn
 from grigri.agent.roster import learn_addresses, recall_addresses
 from grigri.agent.services import Services
 from grigri.agent.shim import install_shim
+from grigri.agent.storage.mounts import clear_abandoned_storage, follow_storage
 from grigri.agent.tool_server import JUJU_EXEC
 from grigri.agent.tools import TOOLS
 from grigri.agent.unit import UnitWorker
+from grigri.agent.unit_folders import clear_unit_folders
 from grigri.agent.upgrade import follow_controller
 from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.durable import write_durably
@@ -46,7 +46,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     link = _enrol(layout, boot, facts)
     views = _views(layout, link)
     services = Services(layout, link, next(views))
-    _forget_removed_units(layout, services.view)
+    clear_unit_folders(layout, services.view)
     clear_abandoned_storage(services)
     apply_settings(services, services.view, None)
     units: dict[str, UnitWorker] = {}
@@ -56,6 +56,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     _spawn_vital(partial(_follow_addresses, services, facts))
     _spawn_vital(partial(follow_controller, services, lambda: tasks.active or services.view.tasks))
     _spawn_vital(partial(follow_keys, services))
+    _spawn_vital(partial(follow_storage, services))
     _spawn_vital(partial(host_containers, services))
     while True:
         _update_units(services, units)
@@ -74,12 +75,6 @@ def _end_what_was_cut_off(layout: Layout) -> None:
                 kill_context(record.running.context)
     for script in layout.home.glob("command-*"):
         script.unlink()
-
-
-def _forget_removed_units(layout: Layout, view: View) -> None:
-    for home in set(layout.agents.glob("unit-*")) - {layout.unit(name).home for name in view.units}:
-        layout.tools.with_name(home.name).unlink(missing_ok=True)
-        shutil.rmtree(home, ignore_errors=True)
 
 
 def _enrol(layout: Layout, boot: Credential, facts: ReportMachine) -> Link:

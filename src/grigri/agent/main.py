@@ -21,9 +21,20 @@ def main() -> None:
             print(f"{JUJU_VERSION}-{describe_machine().base.name}-{juju_arch(os.uname().machine)}")
         case ["machine", conf]:
             _run_machine(Path(conf).absolute())
+        case ["storage", conf]:
+            _mount_storage(Path(conf).absolute())
         case _:
-            print("ERROR usage: jujud version | jujud machine AGENT_CONF", file=sys.stderr)
+            print("ERROR usage: jujud version | jujud machine|storage AGENT_CONF", file=sys.stderr)
             sys.exit(2)
+
+
+def _mount_storage(conf: Path) -> None:
+    from grigri.agent.layout import Layout
+    from grigri.agent.storage.boot import mount_at_boot
+
+    os.umask(0o022)
+    layout = Layout(conf.parents[5], json.loads(conf.read_bytes())["machine"])
+    sys.exit(0 if mount_at_boot(layout) else 1)
 
 
 def _run_machine(conf: Path) -> None:

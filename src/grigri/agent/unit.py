@@ -4,7 +4,6 @@ It is idle only when nothing but update-status is due and its view holds its own
 here becomes this unit's error and is retried; it never reaches another unit.
 """
 
-import shutil
 import time
 import traceback
 from collections import deque
@@ -17,13 +16,14 @@ from grigri.agent.commands import CommandResult, lock_for
 from grigri.agent.context import RelationChoice
 from grigri.agent.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
 from grigri.agent.hook_timers import HookTimers, retry_delay
-from grigri.agent.mounts import change_mount, clear_abandoned_storage, restore_mounts
 from grigri.agent.reboot import reboot
 from grigri.agent.resolver import next_hook
 from grigri.agent.runner import Runner
 from grigri.agent.seen import Present, after_hook
 from grigri.agent.services import Services
 from grigri.agent.shim import link_unit_tools
+from grigri.agent.storage.mounts import change_mount, clear_abandoned_storage, restore_mounts
+from grigri.agent.unit_folders import clear_unit_folder
 from grigri.domain.errors import GrigriError
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure
@@ -58,11 +58,12 @@ class UnitWorker:
         self._gone = False
 
     def run(self) -> None:
-        faults = 0
+        faults, layout, last_seen = 0, self._services.layout, self._services.view.restored
         while self._name in self._services.view.units:
             try:
                 self._recover()
                 while self._name in (view := self._services.view).units:
+                    last_seen = view.restored
                     self._turn(view)
                     faults = 0
             except Exception as error:
@@ -71,8 +72,7 @@ class UnitWorker:
         self._gone = True
         self._services.wake()
         clear_abandoned_storage(self._services)
-        self._services.layout.unit_tools(self._name).unlink(missing_ok=True)
-        shutil.rmtree(self._services.layout.unit(self._name).home, ignore_errors=True)
+        clear_unit_folder(layout, layout.unit(self._name).home, self._services.view, last_seen)
 
     def execute(self, command: str, relation: RelationChoice | None) -> CommandResult:
         """Run a command in the unit's context when its turn comes. For any thread."""
@@ -241,15 +241,17 @@ class UnitWorker:
         self._services.wait(lambda: self._services.view is not view or also(), timeout)
 
     def _suffer(self, error: Exception, faults: int) -> None:
-        """Stay in error until it is time to try again, or a user resolves the unit."""
+        """Stay in error until it is time to try again, or a user resolves or removes the unit."""
         known = isinstance(error, GrigriError | OSError)
         details = "" if known else traceback.format_exc(limit=-5)
         failure = HookFailure("agent", str(error) if known else repr(error), details)
         self._services.log("ERROR", f"{failure.cause}\n{details}".strip(), unit_tag(self._name))
         since, deadline = self._services.view.revision, time.monotonic() + retry_delay(faults)
+        life = (unit := self._services.view.units.get(self._name)) and unit.life
         while (unit := (view := self._services.view).units.get(self._name)) is not None:
             left = deadline - time.monotonic()
-            if left <= 0 or (unit.resolution and unit.resolution.revision > since):
+            resolved = unit.resolution and unit.resolution.revision > since
+            if left <= 0 or resolved or unit.life != life:
                 return
             self._report("error", view, failure=failure)
             self._await_news(view, left)

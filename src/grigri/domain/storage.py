@@ -1,6 +1,8 @@
 """Storage directives, and which providers can serve them."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from grigri.domain.charm import StorageNeed
 from grigri.domain.constraints import parse_size_mib
@@ -10,9 +12,10 @@ from grigri.domain.frozen import frozen
 DEFAULT_SIZE_MIB = 1024
 MAX_COUNT = 256  # of one name on one unit
 
-# An agent makes these on its machine, and they end with their unit.
+# An agent makes these on its machine, and their content ends with it.
 MACHINE_PROVIDERS = ("loop", "rootfs", "tmpfs")
 FSTAB_MARK = "x-grigri"  # the option by which a manual host's cleaner knows storage
+BOOT_SERVICE = "grigri-storage.service"
 # A cloud's volumes outlive units. By the cloud's type.
 CLOUD_PROVIDERS = {"ec2": "ebs", "gce": "gce", "lxd": "lxd"}
 _FILESYSTEMS_ONLY = ("lxd", "rootfs", "tmpfs")
@@ -96,6 +99,21 @@ def mount_point(storage: str, need: StorageNeed) -> str:
 def staging_point(storage: str) -> str:
     """Where a provider puts a filesystem. The agent binds it from there to its mount point."""
     return f"/var/lib/juju/filesystems/{storage.replace('/', '-')}"
+
+
+def content_path(storage: str, provider: str) -> str:
+    """Where a machine has the content of storage that its agent made, mounted or not."""
+    return staging_point(storage) + (".img" if provider == "loop" else "")
+
+
+def default_pool(kind: str, config: Mapping[str, Any], cloud: str | None, *, asked: bool) -> str:
+    """`cloud` is its provider of volumes, which serves only storage that has a directive."""
+    block, filesystem = (config[f"storage-default-{k}-source"] for k in ("block", "filesystem"))
+    cloud = cloud if asked else None
+    makes_devices = cloud not in _FILESYSTEMS_ONLY
+    if kind == "block":
+        return str(block or (makes_devices and cloud) or "loop")
+    return str(filesystem or (asked and makes_devices and block) or cloud or "rootfs")
 
 
 def storage_name(storage: str) -> str:

@@ -5,8 +5,8 @@ from grigri.store.model import ModelTransaction
 from grigri.store.records.relations import Member, Side
 from grigri.store.records.tasks import Task
 
-# Agents keep notes under these numbers, so those given since the backup are not given again.
-_SKIPPED_NUMBERS = {"task": 100_000, "relation": 1000}
+# Agents keep notes and data under these numbers, so those given since the backup are skipped.
+_SKIPPED_NUMBERS = {"task": 100_000, "relation": 1000, "storage": 1000}
 _TASK_MESSAGE = "the controller was restored from a backup; this task may or may not have run"
 
 

@@ -108,6 +108,7 @@ class MachineView:
     address: str = ""
     zone: str = ""
     containers: tuple[ContainerView, ...] = ()
+    doomed_storage: tuple[StorageView, ...] = ()  # to be erased; its unit was removed by force
 
 
 @frozen
@@ -127,6 +128,7 @@ class View:
     tasks: tuple[TaskView, ...] = ()  # every unfinished one, oldest first
     whole: bool = True
     roster: int = 0  # changes whenever the controller's addresses may have; 0 for a single node
+    restored: int = 0  # the revision at which the model was last restored from a backup
 
     def after(self, earlier: "View | None") -> "View":
         """This news laid over the whole view that it was asked from."""

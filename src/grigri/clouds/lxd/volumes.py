@@ -23,6 +23,10 @@ class _Volume(Struct):
     config: dict[str, str] | None = None
 
 
+class _Resources(Struct):
+    space: dict[str, int]
+
+
 class LxdVolumes:
     def __init__(
         self,
@@ -84,10 +88,21 @@ class LxdVolumes:
 
     def _create(self, spec: VolumeSpec, member: str) -> str:
         pool = self._ready_pool(dict(spec.attributes))
+        self._check_room(pool, spec.size_mib, member)
         config = {"size": f"{spec.size_mib}MiB", _CONTROLLER: self._controller}
         body = {"name": spec.name, "type": "custom", "config": config}
         self._api.send("POST", _volumes(pool), body, **_target(member))
         return pool
+
+    def _check_room(self, pool: str, size_mib: int, member: str) -> None:
+        """LXD takes any size, as a quota or thinly."""
+        path, total_mib = f"/storage-pools/{quote(pool, safe='')}/resources", 0
+        with contextlib.suppress(PermanentFailure):  # A restricted client may not ask.
+            total_mib = self._api.get(path, _Resources, **_target(member)).space["total"] >> 20
+        if 0 < total_mib < size_mib:
+            raise PermanentFailure(
+                f"LXD's pool {quoted(pool)} holds {total_mib}M, and {size_mib}M was asked for"
+            )
 
     def _ready_pool(self, attributes: dict[str, str]) -> str:
         pool, driver = attributes.pop("lxd-pool", ""), attributes.pop("driver", "")

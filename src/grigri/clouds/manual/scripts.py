@@ -9,11 +9,12 @@ from shlex import quote
 from grigri.domain.lxd_terms import TOKEN_KEY
 from grigri.domain.managed_files import HEADER, managed_files
 from grigri.domain.ssh_keys import MARK
-from grigri.domain.storage import FSTAB_MARK
+from grigri.domain.storage import BOOT_SERVICE, FSTAB_MARK
 from grigri.wire.manual_hosts import CLEANER, shut_out
 
 _CLAIM = "/var/lib/grigri-claim"
 _STATE = "/var/lib/juju/manual"
+_KEPT = "/var/lib/grigri-storage"
 _BOOT_UNIT = "grigri-first-boot.service"
 _MANAGED_FILES = " ".join(f"/{path}" for path in managed_files({}))
 _ALONE = "set -e; exec 9>/run/grigri-manual.lock; flock 9"
@@ -26,10 +27,11 @@ echo "claim=$(readlink {_CLAIM})"
 # The agent's service spares what hooks have left running, so that is killed by its group.
 _CLEANER_TEXT = rf"""#!/bin/sh
 # Removes grigri's agent, containers, mounts, files and its model's SSH keys from this host.
+# The content of storage that nobody has destroyed moves to {_KEPT}.
 set -e
 PATH=$PATH:/snap/bin
 cd /etc/systemd/system
-for unit in {_BOOT_UNIT} jujud-machine-*.service; do
+for unit in {_BOOT_UNIT} {BOOT_SERVICE} jujud-machine-*.service; do
     systemctl stop "$unit" 2>/dev/null || true
     systemctl kill --signal=KILL "$unit" 2>/dev/null || true
     systemctl reset-failed "$unit" 2>/dev/null || true
@@ -46,6 +48,7 @@ for unit in grigri-kvm-*; do
     rm "$unit"
 done
 rm -f jujud-machine-*.service multi-user.target.wants/jujud-machine-*.service
+rm -f {BOOT_SERVICE} sysinit.target.wants/{BOOT_SERVICE}
 (
     findmnt --fstab -lno TARGET -O {FSTAB_MARK} || true
     findmnt -lno TARGET | grep -E '^/var/lib/juju/(filesystems|storage)/'
@@ -60,6 +63,16 @@ if grep -qs ' {MARK}' "$keys"; then
 fi
 rm -f /usr/bin/juju-exec /etc/sudoers.d/90-grigri-ubuntu /var/log/grigri-boot.log
 grep -slxF {quote(HEADER.strip())} {_MANAGED_FILES} | xargs rm -f
+kept=
+for content in /var/lib/juju/filesystems/*; do
+    [ ! -L "$content" ] && [ -n "$(ls -A "$content" 2>/dev/null)" ] || continue
+    if [ -z "$kept" ]; then
+        mkdir -p {_KEPT}
+        kept=$(mktemp -d "{_KEPT}/$(date +%F)-XXXX")
+    fi
+    [ -d "$content" ] || losetup -nO NAME -j "$content" | xargs -r losetup --detach || true
+    mv "$content" "$kept"
+done
 rm -rf --one-file-system /var/lib/juju /var/log/juju
 rm -f {_CLAIM} {CLEANER}
 """

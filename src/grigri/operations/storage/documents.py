@@ -18,24 +18,35 @@ def storage_views(
     views: dict[str, dict[str, StorageView]] = {name: {} for name in units}
     for each in model.find(Storage, unit=list(units)):
         if each.unit and (phase := phase_of(each, units[each.unit])):
-            views[each.unit][each.id] = StorageView(
-                each.id,
-                phase,
-                each.kind,
-                each.pool.provider,
-                each.size_mib,
-                each.mount_point,
-                each.read_only,
-                each.device,
-                each.location,
-            )
+            views[each.unit][each.id] = _view(each, phase)
     return views
+
+
+def doomed_storage(model: ModelScope, machine: str) -> tuple[StorageView, ...]:
+    """What the machine is to erase with no unit to do it, innermost first."""
+    left = [s for s in model.find(Storage, machine=machine) if not (s.unit or s.is_volume)]
+    left.sort(key=lambda each: (each.mount_point, each.id), reverse=True)
+    return tuple(_view(each, "ending") for each in left)
+
+
+def _view(storage: Storage, phase: Phase) -> StorageView:
+    return StorageView(
+        storage.id,
+        phase,
+        storage.kind,
+        storage.pool.provider,
+        storage.size_mib,
+        storage.mount_point,
+        storage.read_only,
+        storage.device,
+        storage.location,
+    )
 
 
 def phase_of(storage: Storage, unit: Unit) -> Phase | None:
     """None while its unit's agent has nothing to do with it."""
     if unit.life == "dying" or not storage.wanted:
-        if not storage.is_volume and (unit.life == "dying" or storage.fate != "keep"):
+        if not storage.is_volume and storage.fate != "keep":
             return "ending"
         return None if storage.parked else "leaving"
     if storage.location:

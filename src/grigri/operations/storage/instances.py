@@ -92,7 +92,7 @@ def detach(model: ModelScope, storage: Storage) -> None:
 
 
 def vacate(model: ModelScope, storage: Storage) -> None:
-    """Its unit has no more to do with it. Only a volume outlives that."""
+    """Its unit has no more to do with it. Only a volume's record outlives that."""
     if not storage.is_volume:
         model.delete(storage)
     elif storage.machine:

@@ -9,19 +9,25 @@ from grigri.domain.storage import (
     Directive,
     check_count,
     check_fit,
+    default_pool,
     mount_point,
     parse_directive,
     storage_name,
 )
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances
-from grigri.operations.storage.documents import storage_status, storage_views, unsettled_storage
+from grigri.operations.storage.documents import (
+    doomed_storage,
+    storage_status,
+    storage_views,
+    unsettled_storage,
+)
 from grigri.operations.storage.pools import cloud_provider, find_pool
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage, StorageDirective
 
-__all__ = ["storage_status", "storage_views", "unsettled_storage"]
+__all__ = ["doomed_storage", "storage_status", "storage_views", "unsettled_storage"]
 
 
 def set_directives(model: ModelScope, application: Application, given: Mapping[str, str]) -> None:
@@ -37,6 +43,8 @@ def set_directives(model: ModelScope, application: Application, given: Mapping[s
         kept = earlier.get(name)
         text = given.get(name, kept.given if kept else "")
         asked = parse_directive(text) if text or name in given else Directive()
+        if kept and kept.given and name not in given:  # A refresh keeps it in its pool.
+            asked = asked.over(Directive(kept.resolved.pool))
         resolved = asked.over(_defaults(model, need, asked_for=bool(text)))
         check_count(name, need, resolved.count or 0)
         pool = find_pool(model, resolved.pool or "")
@@ -72,13 +80,19 @@ def doom_storage(model: ModelScope, unit: str) -> None:
 def let_go_of_unit(model: ModelScope, unit: Unit) -> None:
     """A unit is about to be deleted, perhaps by force."""
     for storage in model.find(Storage, unit=unit.name):
-        instances.vacate(model, storage)
+        is_doomed = storage.fate == "destroy" and not storage.is_volume
+        if is_doomed and model.one(Machine, unit.machine).hostname:
+            state = "destroying", f"waiting for machine {unit.machine} to erase it"
+            instances.change(model, storage, state, unit=None, wanted=False, location="")
+            model.wake_machine(unit.machine)
+        else:
+            instances.vacate(model, storage)
 
 
 def let_go_of_machine(model: ModelScope, machine: Machine) -> None:
     """A machine whose instance has been released is about to be deleted."""
-    for volume in model.find(Storage, machine=machine.id):
-        instances.unplugged(model, volume)
+    for storage in model.find(Storage, machine=machine.id):
+        (instances.unplugged if storage.is_volume else instances.vacate)(model, storage)
 
 
 def retire_storage(model: ModelScope, *, destroy: bool, release: bool) -> None:
@@ -95,6 +109,9 @@ def retire_storage(model: ModelScope, *, destroy: bool, release: bool) -> None:
         doomed = model.update(volume, fate="destroy" if destroy else "release")
         if not doomed.unit:
             instances.vacate(model, doomed)
+    if destroy:  # A manual host outlives its machine, and keeps what has not been erased.
+        for unit in filter(None, set(model.pluck(Storage, "unit", fate="keep"))):
+            doom_storage(model, unit)
 
 
 def holds_model(model: ModelScope) -> bool:
@@ -109,12 +126,7 @@ def add_storage_for_hook(model: ModelScope, unit: Unit, name: str, count: int) -
 
 
 def _defaults(model: ModelScope, need: StorageNeed, *, asked_for: bool) -> Directive:
-    """As in Juju, a cloud's volumes are used only for storage that a user has asked for."""
-    pool = model.config[f"storage-default-{need.type}-source"]
-    if need.type == "block":
-        pool = pool or "loop"
-    else:
-        pool = pool or (cloud_provider(model) if asked_for else None) or "rootfs"
+    pool = default_pool(need.type, model.config, cloud_provider(model), asked=asked_for)
     size = need.minimum_size_mib or DEFAULT_SIZE_MIB
     return Directive(pool, max(need.count_min, int(asked_for)), size)
 

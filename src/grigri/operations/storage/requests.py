@@ -73,7 +73,7 @@ def remove_storage(model: ModelScope, request: RemoveStorage) -> Outcome:
             storage = model.update(storage, fate="destroy" if request.destroy else "release")
             if storage.unit:
                 _detach(model, storage, storage.unit)
-            else:
+            elif storage.is_volume:
                 instances.vacate(model, storage)
         model.note(f"removing {each}")
     return model.outcome()
@@ -81,6 +81,8 @@ def remove_storage(model: ModelScope, request: RemoveStorage) -> Outcome:
 
 def report_storage(model: AgentScope, request: ReportStorage) -> int:
     """A report that a user's change has overtaken does nothing; the agent looks again."""
+    if not request.unit:
+        return _report_doomed(model, request)
     unit = model.own_unit(request.unit)
     storage = model.get(Storage, request.storage)
     if storage is None or storage.unit != unit.name:
@@ -89,17 +91,32 @@ def report_storage(model: AgentScope, request: ReportStorage) -> int:
         case "wanted", "unasked":
             state = "attaching", "waiting for the cloud"
             instances.change(model, storage, state, machine=unit.machine, plug="going-in")
-        case "mounted", "ready" | "mounted" if request.detail != storage.location:
+        case "mounted", "ready" | "mounted" if not _is_attached_at(storage, request.detail):
             instances.change(model, storage, ("attached", "in use"), location=request.detail)
-        case "failed", "ready":
-            instances.fail(model, storage, request.detail)
-        case "unmounted", "leaving" if not storage.is_volume:
+        case "failed", "ready" | "mounted":
+            instances.fail(model, model.update(storage, at_rest=False), request.detail)
+        case "unmounted", "leaving" if not storage.is_volume and unit.life == "alive":
             state = "detached", "no unit has it"
             instances.change(model, storage, state, parked=True, location="")
         case ("unmounted", "leaving") | ("erased", "ending"):
             instances.vacate(model, storage)
             model.wake_unit(unit.name)
     return model.due_of(unit)
+
+
+def _report_doomed(model: AgentScope, request: ReportStorage) -> int:
+    storage = model.get(Storage, request.storage)
+    if storage and storage.machine == model.caller.id and not (storage.unit or storage.is_volume):
+        if request.event == "erased":
+            instances.vacate(model, storage)
+            model.wake_machine(model.caller.id)
+        elif request.event == "failed":
+            instances.fail(model, storage, request.detail)
+    return model.revision
+
+
+def _is_attached_at(storage: Storage, location: str) -> bool:
+    return storage.location == location and storage.status.state == "attached"
 
 
 def _living_unit(model: ModelScope, name: str) -> Unit:

@@ -1,6 +1,6 @@
 """Storage's lines in /etc/fstab, so that at boot it is mounted before any service starts.
 
-A line belongs to the storage whose staging point it names. All other lines are kept as they are.
+A line belongs to the storage whose staging point, or link to it, it names. Other lines are kept.
 """
 
 import os
@@ -27,10 +27,10 @@ class Entry(NamedTuple):
         return b" ".join((_escaped(self.source), _escaped(self.target), rest))
 
 
-def set_entries(table: Path, staging: Path, entries: Sequence[Entry]) -> bool:
+def set_entries(table: Path, own_paths: Sequence[Path], entries: Sequence[Entry]) -> bool:
     """Replace one storage's lines. Returns whether that changed the table."""
     lines = table.read_bytes().splitlines() if table.exists() else []
-    own = [line for line in lines if _escaped(staging) in line.split()[:2]]
+    own = [line for line in lines if {*map(_escaped, own_paths)} & {*line.split()[:2]}]
     wanted = [entry.line() for entry in entries]
     if own == wanted:
         return False

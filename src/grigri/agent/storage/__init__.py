@@ -1,0 +1,1 @@
+"""Storage on the machine: its folders, devices and mounts."""

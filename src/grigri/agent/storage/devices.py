@@ -1,0 +1,70 @@
+"""Block devices: loop devices over files, and the filesystem that a blank device gets."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+from grigri.agent.storage.commands import run
+from grigri.domain.errors import Conflict, Unavailable
+
+_DEVICE_SECONDS = 60.0
+_BLKID_FOUND_NOTHING = 2
+# Where ext4 has its first spare superblock, with blocks of 1 KiB and of 4 KiB.
+_SPARE_SUPERBLOCKS = (8193 << 10, 32768 << 12)
+
+
+def create_image(image: Path, size_mib: int) -> None:
+    """Its room is taken now. A sparse file would fail its writers once the disk was full."""
+    draft = image.with_suffix(".part")
+    draft.unlink(missing_ok=True)
+    if size_mib > (free := shutil.disk_usage(image.parent).free >> 20):
+        raise Conflict(f"the machine's disk has {free}M free, and {size_mib}M was asked for")
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            os.posix_fallocate(file.fileno(), 0, size_mib << 20)
+        draft.rename(image)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def attach_loop(image: Path, *, read_only: bool) -> str:
+    if known := _loops(image):
+        return known[0]
+    return run("losetup", "--find", "--show", *["--read-only"] * read_only, image)
+
+
+def detach_loops(image: Path) -> None:
+    for device in _loops(image):
+        run("losetup", "--detach", device)
+
+
+def await_device(device: str) -> None:
+    """It appears a moment after its cloud says so, and blkid takes a missing one for blank."""
+    deadline = time.monotonic() + _DEVICE_SECONDS
+    while not Path(device).exists():
+        if time.monotonic() >= deadline:
+            raise Unavailable(f"the device {device} has not appeared on this machine")
+        time.sleep(0.2)
+
+
+def format_if_blank(device: str, *, used: bool) -> None:
+    """blkid also finds nothing on a damaged filesystem, which can be mended."""
+    if run("blkid", "--probe", device, allowed=_BLKID_FOUND_NOTHING):
+        return
+    if used or _has_spare_superblock(device):
+        raise Conflict(f"the filesystem on {device} is damaged", cure="mend it with e2fsck")
+    run("mkfs.ext4", "-q", "-E", "nodiscard", device)  # A discard would make an image sparse.
+
+
+def _has_spare_superblock(device: str) -> bool:
+    with Path(device).open("rb") as file:
+        blocks = [os.pread(file.fileno(), 1024, offset) for offset in _SPARE_SUPERBLOCKS]
+    # The magic number, and the number of its group.
+    return any((block[56:58], block[90:92]) == (b"\x53\xef", b"\x01\x00") for block in blocks)
+
+
+def _loops(image: Path) -> list[str]:
+    if not (image.exists() and shutil.which("losetup")):
+        return []
+    return run("losetup", "--noheadings", "-O", "NAME", "--associated", image).split()
