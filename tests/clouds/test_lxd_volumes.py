@@ -2,8 +2,10 @@
 
 import uuid
 
+import pytest
+
 from grigri.clouds.lxd import LxdCloud
-from grigri.clouds.protocol import CloudContext, LaunchSpec
+from grigri.clouds.protocol import CloudContext, LaunchSpec, PermanentFailure
 from grigri.clouds.volumes import VolumeSpec
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec
@@ -23,6 +25,8 @@ def test_every_step_may_be_repeated_and_only_a_disowned_volume_stays(tmp_path, m
         volumes = cloud.volumes()
         for number in (0, 0, 1, 2):
             volumes.attach(VolumeSpec(f"v-{number}", 8, f"/mnt/{number}"), guest)
+        with pytest.raises(PermanentFailure, match="943718400M was asked for"):
+            volumes.attach(VolumeSpec("v-3", 900 << 20, "/mnt/3"), guest)
         for _ in range(2):
             volumes.detach("v-0", guest)
             volumes.destroy("v-0")

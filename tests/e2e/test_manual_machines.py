@@ -17,6 +17,7 @@ from tests.support.waiting import eventually
 TRACES = f"""
 ls -d /var/lib/juju /var/log/juju /var/lib/grigri-claim /usr/bin/juju-exec {CLEANER} \\
     /etc/systemd/system/jujud* /etc/systemd/system/*/jujud* /etc/sudoers.d/*grigri* \\
+    /etc/systemd/system/grigri* /etc/systemd/system/*/grigri* \\
     2>/dev/null || true
 grep -s juju /etc/fstab || true
 grep -hs grigri /home/*/.ssh/authorized_keys || true
@@ -197,6 +198,7 @@ def test_the_end_of_a_controller_cleans_a_host_or_passes_it_over(fresh, host, aw
     fresh("deploy", charm, "--to", add_host(fresh, host))
     fresh.wait()
     assert "/srv/logs" in host.shell(TRACES)
+    host.shell("echo kept > /srv/logs/note")
     if away:
         host.shell("systemctl stop ssh")
         fresh("destroy-controller", "local", "--destroy-all-models", "--force", "--no-prompt")
@@ -204,4 +206,6 @@ def test_the_end_of_a_controller_cleans_a_host_or_passes_it_over(fresh, host, aw
     else:
         fresh("kill-controller", "local", "--no-prompt")
     assert host.shell(TRACES) == ""
+    kept = host.shell("cd /var/lib/grigri-storage; grep -r . */*; rm -r $PWD")
+    assert kept.endswith("/logs-1/note:kept\n")
     assert not list(fresh.data.glob("controllers/*/"))

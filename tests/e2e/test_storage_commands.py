@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.charm_files import METADATA
+from tests.support.cli import AS_ROOT
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
 
@@ -25,6 +26,15 @@ stop) [ ! -e /root/hold ] ;;
 esac
 """
 CACHE = "/var/lib/juju/storage/cache"
+CONTENT = "/var/lib/juju/filesystems"
+# It had no boot service and no lines in fstab, so a service could write beneath the mount.
+AS_THE_FIRST_RELEASE_LEFT_IT = f"""
+umount /srv/data; echo hidden > /srv/data/lost; mount --bind {CONTENT}/data-1 /srv/data
+rm /etc/systemd/system/grigri-storage.service /etc/systemd/system/*/grigri-storage.service
+: > /etc/fstab
+sed -i 's/,"restored":0//' /var/lib/juju/agents/machine-0/storage/*.json
+systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1 systemctl restart jujud-machine-0
+"""
 # It starts before the agent does, and notes what it finds.
 EARLY_SERVICE = f"""
 cat > /etc/systemd/system/early.service <<END
@@ -132,13 +142,71 @@ def test_storage_that_the_boot_has_mounted_stays_away_once_it_is_detached(cli):
     assert cli.shell("0", f"cat {CACHE}/2/note") == "kept\n"
 
 
-def test_a_unit_removed_by_force_leaves_nothing_on_a_machine_that_stays(cli, tmp_path):
+def reboot(cli, script):
+    cli.shell("0", f"touch /run/before; {script}")
+    cli.run("exec", "--machine", "0", "--", f"{AS_ROOT}systemctl reboot")
+    ask = ("exec", "--machine", "0", "--", "test -e /run/before || echo back")
+    eventually(lambda: cli.run(*ask).stdout == "back\n")
+
+
+def test_where_storage_fails_at_boot_nothing_can_write_and_status_says_so(cli):
+    def status():
+        return cli.json("storage")["storage"]["data/1"]["status"]
+
+    writer = "sed -i 's|ls /srv/data|touch /srv/data/early 2>\\&1|' /etc/systemd/system/early.*"
+    reboot(cli, f"{writer}; mv {CONTENT}/data-1 /root/away")
+    assert "Read-only file system" in cli.shell("0", "cat /run/early")
+    eventually(lambda: status()["current"] == "error")
+    assert f"{CONTENT}/data-1 is missing" in status()["message"]
+    assert "data-1 is missing" in cli.refused("wait")
+    cli.shell("0", f"mv -T /root/away {CONTENT}/data-1")
+    eventually(lambda: status()["current"] == "attached")
+    eventually(lambda: cli.run("wait").returncode == 0)
+    assert cli.shell("0", "ls /srv/data") == "note\n"
+
+
+def test_a_new_agent_takes_over_old_storage_and_brings_out_writes_that_it_hid(cli):
+    cli.shell("0", AS_THE_FIRST_RELEASE_LEFT_IT)
+    ask = ("exec", "--machine", "0", "--", "cat /srv/data.displaced-1/lost")
+    eventually(lambda: cli.run(*ask).stdout == "hidden\n")
+    cli.wait()
+    seen = cli.shell("0", "ls /srv/data; systemctl is-enabled grigri-storage; cat /etc/fstab")
+    assert seen.startswith("note\nenabled\n") and " /srv/data " in seen
+
+
+def test_a_size_that_the_machine_does_not_have_fails(cli):
+    cli("add-storage", "demo/0", "cache=rootfs,900T")
+    assert "943718400M was asked for" in cli.refused("wait")
+    cli("remove-storage", "--force", "cache/4")
+    cli.wait()
+
+
+@pytest.mark.parametrize("force", [(), ("--force", "--no-wait")])
+@pytest.mark.parametrize("destroy", [(), ("--destroy-storage",)])
+def test_a_removed_unit_takes_its_content_only_if_told(cli, tmp_path, force, destroy):
+    name = f"brief{len(force)}{len(destroy)}"
+    storage = f"storage: {{{name}: {{type: filesystem, location: /srv/brief}}}}"
+    cli("deploy", charm(tmp_path, storage, "true"), name, "--to", "0")
+    cli.wait()
+    own = f"/var/lib/juju/agents/unit-{name}-0/charm/own"
+    mount = f"mkdir -p {own} /root/own; touch /root/own/file; mount --bind /root/own {own}"
+    cli.shell("0", f"echo kept > /srv/brief/note; {mount}")
+    cli("remove-unit", f"{name}/0", "--no-prompt", *force, *destroy)
+    cli.wait()
+    eventually(lambda: name not in cli.shell("0", "ls /var/lib/juju/agents; cat /etc/fstab"))
+    seen = cli.shell("0", f"ls /root/own; cat {CONTENT}/{name}-*/note 2>/dev/null || true")
+    assert seen == ("file\n" if destroy else "file\nkept\n")
+
+
+def test_a_unit_removed_by_force_leaves_nothing_on_a_machine_that_stays_if_told(cli, tmp_path):
+    cli.shell("0", f"rm -r {CONTENT}/brief*")
     cli("deploy", write_shell_charm(tmp_path), "neighbour", "--to", "0")
     cli("detach-storage", "cache/2")
     cli.wait()
-    cli("remove-unit", "demo/0", "--force", "--no-wait", "--no-prompt")
+    cli("remove-unit", "demo/0", "--force", "--no-wait", "--no-prompt", "--destroy-storage")
     left = "findmnt -rno TARGET | grep -E '^/srv/|/juju/(stor|file)'; ls /var/lib/juju/filesystems"
     eventually(lambda: cli.shell("0", left) == "")
+    cli.wait()
     assert cli.json("storage") == {}
     assert cli.shell("0", "cat /etc/fstab") == ""
 

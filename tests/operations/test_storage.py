@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from grigri.domain.charm import CharmMeta, StorageNeed
+from grigri.domain.storage import CLOUD_PROVIDERS, default_pool
 from grigri.wire.applications import AddUnits, Deploy, Refresh, RemoveUnits
 from grigri.wire.models import DestroyModel
 from grigri.wire.storage import (
@@ -155,3 +156,47 @@ def test_only_one_units_own_storage_may_lie_one_inside_another(world):
     assert "already has storage data/1 at /srv/all" in world.refusal(beside)
     twice = Deploy(charm("twice", one="/srv/same", two="/srv/same"))
     assert "at /srv/same" in world.refusal(twice)
+
+
+@pytest.mark.parametrize(
+    ("cloud", "settings", "kind", "directive", "pool"),
+    [
+        ("ebs", {}, "block", "100G", "ebs"),
+        ("gce", {}, "block", "2", "gce"),
+        ("lxd", {}, "block", "1G", "loop"),
+        (None, {}, "block", "1G", "loop"),
+        ("ebs", {}, "block", None, "loop"),
+        ("ebs", {}, "filesystem", "100G", "ebs"),
+        ("ebs", {}, "filesystem", None, "rootfs"),
+        ("ebs", {"block": "ebs-ssd"}, "filesystem", "100G", "ebs-ssd"),
+        ("ebs", {"block": "ebs-ssd"}, "filesystem", None, "rootfs"),
+        ("ebs", {"block": "ebs-ssd", "filesystem": "tmpfs"}, "filesystem", "1G", "tmpfs"),
+        ("lxd", {"block": "loop"}, "filesystem", "1G", "lxd"),
+        (None, {"block": "loop"}, "filesystem", "1G", "loop"),
+        (None, {"filesystem": "tmpfs"}, "filesystem", None, "tmpfs"),
+    ],
+)
+def test_the_default_pool(cloud, settings, kind, directive, pool):
+    config = {f"storage-default-{k}-source": settings.get(k, "") for k in ("block", "filesystem")}
+    assert default_pool(kind, config, cloud, asked=bool(directive)) == pool
+
+
+def test_a_sized_block_store_is_a_volume_and_a_refresh_keeps_its_pool(world, monkeypatch):
+    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "ebs")
+    meta = CharmMeta("raw", storage={"disk": StorageNeed("block")})
+    world.call(Deploy(world.upload(meta), storage={"disk": "100G"}))
+    monkeypatch.setattr("grigri.operations.storage.lifecycle.cloud_provider", lambda _: None)
+    world.call(Refresh("raw", world.upload(replace(meta, summary="newer"))))
+    world.call(AddUnits("raw"))
+    assert [each["pool"] for each in world.call(ListStorage())["volumes"].values()] == ["ebs"] * 2
+
+
+@pytest.mark.parametrize("destroy", [False, True])
+def test_a_machine_is_told_to_erase_only_what_a_forced_removal_destroys(world, destroy):
+    world.deploy(KEEPER)
+    world.deploy(CharmMeta("neighbour"), to=("0",))
+    world.settle()
+    world.call(RemoveUnits(("keeper/0",), True, True, destroy))
+    listed = world.call(ListStorage()).get("storage", {})
+    assert [each["status"]["current"] for each in listed.values()] == ["destroying"] * destroy
+    assert states(world) == {}

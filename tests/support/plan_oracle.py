@@ -67,6 +67,8 @@ def foretold(before, lines, after):
             case ["detach", "storage", name, "from", unit]:
                 if ("storage", name) in found or f"destroy storage {name}" not in lines:
                     change(("storage", name), unit, "")
+            case ["remove", "storage", name, "and", "leave", *_]:
+                del found["storage", name]
             case ["remove", "relation", *ends]:
                 del found[_relation(*ends)]
             case ["remove", "machine", name, "if", *_]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import sqlalchemy as sa
+
 from grigri.domain.access import ADMIN
 from grigri.domain.passwords import hash_token
 from grigri.operations.restoring import overtake_agents
@@ -19,6 +21,7 @@ def load_store(
     database: Database, manifest: Manifest, pieces: Iterable[Piece], order: Restoration
 ) -> None:
     with migrations.changing_schema(database) as connection:
+        given = _storage_numbers(connection)
         snapshots.load(connection, manifest.release.schema, pieces)
         session = Session(connection, database.clock(), writable=True)
         store = Transaction(session)
@@ -26,9 +29,17 @@ def load_store(
         if order.password:
             store.update_where(User, {"password_hash": hash_token(order.password)}, name=ADMIN)
         for uuid in store.pluck(Model, "uuid"):
-            overtake_agents(ModelTransaction(session, uuid))
+            overtake_agents(ModelTransaction(session, uuid), given.get(uuid, 0))
         for finish in session.before_commit:
             finish()
+
+
+def _storage_numbers(connection: sa.Connection) -> dict[str, int]:
+    """The next of each model, in the store that is about to be replaced."""
+    if not sa.inspect(connection).has_table("counters"):
+        return {}
+    rows = connection.execute(sa.text("SELECT model, next FROM counters WHERE name = 'storage'"))
+    return {model: number for model, number in rows}
 
 
 def read_sites(database: Database) -> list[Site]:
