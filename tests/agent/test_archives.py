@@ -1,7 +1,8 @@
 import os
 import zipfile
 
-from grigri.agent.archives import unpack
+from grigri.agent.archives import Archives, unpack
+from grigri.wire.view import CharmView
 
 
 def test_hooks_become_executable_and_other_files_keep_their_modes(tmp_path):
@@ -20,3 +21,16 @@ def test_hooks_become_executable_and_other_files_keep_their_modes(tmp_path):
     unpack(tmp_path / "a.charm", tmp_path / "charm")
     executable = {name for name in modes if os.access(tmp_path / "charm" / name, os.X_OK)}
     assert executable == {"dispatch", "hooks/install", "hooks/relations/db/handler"}
+
+
+def test_a_refresh_moves_aside_a_units_own_folder_where_the_new_charm_has_a_file(tmp_path):
+    archives, charm = Archives(tmp_path, None), tmp_path / "unit/charm"
+    for digest, name in (("old", "dispatch"), ("new", "data")):
+        with zipfile.ZipFile(tmp_path / f"{digest}.charm", "w") as archive:
+            archive.writestr(name, digest)
+    archives.deploy(CharmView("local:app-0", "old", ()), charm)
+    (charm / "data").mkdir()
+    (charm / "data/rows").write_text("kept")
+    archives.upgrade(CharmView("local:app-1", "new", ()), charm)
+    assert (charm / "data").read_text() == "new"
+    assert [each.read_text() for each in tmp_path.glob("unit/displaced/data-*/rows")] == ["kept"]

@@ -67,10 +67,10 @@ class Database:
             return ""
 
     def check_and_add_rows(self):
-        eventually(lambda: self.shell(f"{PSQL} 'select 1'") == "1\n")
+        eventually(lambda: self.shell(f"{PSQL} 'select 1'") == "1")
         if not self._rows:
             self.shell(f"{PSQL} 'create table rows (n int)'")
-        assert self.shell(f"{PSQL} 'select count(*) from rows'") == f"{self._rows}\n"
+        assert self.shell(f"{PSQL} 'select count(*) from rows'") == f"{self._rows}"
         assert self.shell(f"{PSQL} 'insert into rows select generate_series(1, 100)'") == ""
         self._rows += 100
 
@@ -90,7 +90,7 @@ def deploy_reboot_restore_and_remove(grigri, controller, folder, *flags):
         os.kill(hosted.pid(home), signal.SIGKILL)
         eventually(lambda: hosted.pid(home) is None)
         database.shell("touch /run/before; systemctl reboot")
-        eventually(lambda: database.shell("test -e /run/before || echo back") == "back\n")
+        eventually(lambda: database.shell("test -e /run/before || echo back") == "back")
         database.check_and_add_rows()
         assert hosted.pid(home) is None
 

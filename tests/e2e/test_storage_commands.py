@@ -191,7 +191,9 @@ def test_a_removed_unit_takes_its_content_only_if_told(cli, tmp_path, force, des
     own = f"/var/lib/juju/agents/unit-{name}-0/charm/own"
     mount = f"mkdir -p {own} /root/own; touch /root/own/file; mount --bind /root/own {own}"
     cli.shell("0", f"echo kept > /srv/brief/note; {mount}")
-    cli("remove-unit", f"{name}/0", "--no-prompt", *force, *destroy)
+    prompt = cli.run("remove-unit", f"{name}/0", *force, *destroy, stdin="y\n").stderr
+    assert (f"will {'destroy' if destroy else 'remove'} storage {name}/") in prompt
+    assert (f"leave its content in {CONTENT}/{name}-" in prompt) == (not destroy)
     cli.wait()
     eventually(lambda: name not in cli.shell("0", "ls /var/lib/juju/agents; cat /etc/fstab"))
     seen = cli.shell("0", f"ls /root/own; cat {CONTENT}/{name}-*/note 2>/dev/null || true")

@@ -1,12 +1,15 @@
 """Asking before something is destroyed, as Juju 3.6 asks."""
 
+import contextlib
 from collections.abc import Iterable
 
 from grigri.cli.command import Arguments, Misuse
+from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import GrigriError
+from grigri.domain.errors import GrigriError, Unsupported
 from grigri.wire.models import GetModelConfig
+from grigri.wire.requests import Outcome, Request
 
 
 def check_force_flags(args: Arguments) -> None:
@@ -14,14 +17,20 @@ def check_force_flags(args: Arguments) -> None:
         raise Misuse("--no-wait without --force is not valid")
 
 
-def confirm_removal(args: Arguments, client: Client, kind: str, names: Iterable[str]) -> None:
+def confirm_removal(
+    args: Arguments, client: Client, request: Request[Outcome], kind: str, names: Iterable[str]
+) -> None:
     """Ask for a yes, unless --no-prompt, --dry-run or the model's `mode` says not to."""
     if args.no_prompt or args.dry_run:
         return
     mode = client.call(GetModelConfig()).get("mode")
     if mode and "requires-prompts" not in str(mode.value):
         return
-    plan = "".join(f"will remove {kind} {name}\n" for name in names)
+    steps = [f"remove {kind} {name}" for name in names]
+    with contextlib.suppress(Unsupported):  # A controller may be too old for a dry run.
+        found = client.plan(request)
+        steps += [*found.changes, *found.consequences]
+    plan = "".join(f"will {one_line(step)}\n" for step in dict.fromkeys(steps))
     answer = terminal.ask(
         f"WARNING This command will perform the following actions:\n{plan}\nContinue [y/N]? "
     )

@@ -39,7 +39,7 @@ def _storage_numbers(connection: sa.Connection) -> dict[str, int]:
     if not sa.inspect(connection).has_table("counters"):
         return {}
     rows = connection.execute(sa.text("SELECT model, next FROM counters WHERE name = 'storage'"))
-    return {model: number for model, number in rows}
+    return {row.model: row.next for row in rows}
 
 
 def read_sites(database: Database) -> list[Site]:

@@ -15,7 +15,7 @@ from grigri.operations.scope import AgentScope, Held, ModelScope
 from grigri.operations.secrets.lifecycle import secrets_views
 from grigri.operations.spaces import bound_addresses
 from grigri.operations.ssh_keys import machine_config
-from grigri.operations.storage.lifecycle import storage_views
+from grigri.operations.storage.lifecycle import doomed_storage, storage_views
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
@@ -56,6 +56,7 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
             machine.private_address,
             machine.hardware.get("availability-zone", ""),
             _containers(model),
+            doomed_storage(model, machine.id),
         ),
         agent_digest=model.context.agent_digest,
         unit_names=tuple(name for _, name, _ in units),
@@ -63,6 +64,7 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
         tasks=tuple(map(_task_view, tasks)),
         whole=not since,
         roster=roster_mark(model),
+        restored=model.record.restored,
     )
     return view if not since or changed or machine.due > since else Held(view)
 

@@ -159,7 +159,7 @@ class Disk:
         """Empty storage starts with a copy of its location's files. Otherwise they move aside."""
         if not (self._target.is_dir() and any(self._target.iterdir())):
             return
-        if self._copying.exists() or set(os.listdir(self._staging)) <= {"lost+found"}:
+        if self._copying.exists() or all(p.name == "lost+found" for p in self._staging.iterdir()):
             self._copying.touch()  # A copy that is cut off is done again.
             run("cp", "-aT", f"{self._target}/", self._staging)
             run("sync", "--file-system", self._staging)

@@ -72,8 +72,9 @@ def remove_unit(args: Arguments) -> None:
     check_force_flags(args)
     units = tuple(map(check_unit, args.words))
     with Client.for_model(args.model) as client:
-        confirm_removal(args, client, "unit", units)
-        submit(args, client, RemoveUnits(units, args.force, args.no_wait, args.destroy_storage))
+        request = RemoveUnits(units, args.force, args.no_wait, args.destroy_storage)
+        confirm_removal(args, client, request, "unit", units)
+        submit(args, client, request)
 
 
 @Command("<application>...", *_REMOVAL_FLAGS, DRY_RUN)
@@ -82,10 +83,9 @@ def remove_application(args: Arguments) -> None:
     check_force_flags(args)
     names = tuple(map(check_application, args.words))
     with Client.for_model(args.model) as client:
-        confirm_removal(args, client, "application", names)
-        submit(
-            args, client, RemoveApplications(names, args.force, args.no_wait, args.destroy_storage)
-        )
+        request = RemoveApplications(names, args.force, args.no_wait, args.destroy_storage)
+        confirm_removal(args, client, request, "application", names)
+        submit(args, client, request)
 
 
 @Command(

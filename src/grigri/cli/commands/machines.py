@@ -75,8 +75,9 @@ def remove_machine(args: Arguments) -> None:
     check_force_flags(args)
     machines = tuple(map(check_machine, args.words))
     with Client.for_model(args.model) as client:
-        confirm_removal(args, client, "machine", machines)
-        submit(args, client, RemoveMachines(machines, args.force))
+        request = RemoveMachines(machines, args.force)
+        confirm_removal(args, client, request, "machine", machines)
+        submit(args, client, request)
 
 
 @Command("[<machine>...]", MODEL, switch("all", "Every machine that failed to start"), DRY_RUN)

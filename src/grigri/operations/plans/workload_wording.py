@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from grigri.domain.spaces import ALPHA
+from grigri.domain.storage import content_path
 from grigri.domain.tasks import EXEC_ACTION
 from grigri.operations.plans.differences import fields, settings, shown
 from grigri.operations.scope import ModelScope
@@ -108,11 +109,11 @@ def unit(_model: ModelScope, old: Unit | None, new: Unit | None) -> Iterator[str
         yield f"{'retry' if new.resolved_with_retry else 'skip'} the failed hook of {new.name}"
 
 
-def storage(_model: ModelScope, old: Storage | None, new: Storage | None) -> Iterator[str]:
+def storage(model: ModelScope, old: Storage | None, new: Storage | None) -> Iterator[str]:
     if new and not old:
         yield f"add storage {new.id} to {new.unit}: {new.size_mib}M from {new.pool.name}"
     elif old and not new:
-        yield f"destroy storage {old.id}"
+        yield _end_of_storage(model, old)
     elif old and new:
         if old.wanted and not new.wanted:
             yield f"detach storage {old.id} from {old.unit}"
@@ -120,6 +121,14 @@ def storage(_model: ModelScope, old: Storage | None, new: Storage | None) -> Ite
             yield f"attach storage {new.id} to {new.unit}"
         if new.fate != old.fate:
             yield f"{new.fate} storage {new.id}"
+
+
+def _end_of_storage(model: ModelScope, old: Storage) -> str:
+    is_kept = old.fate == "keep" and not old.is_volume and (old.location or old.parked)
+    if is_kept and model.exists(Machine, id=old.machine, life="alive"):
+        where = f"{content_path(old.id, old.pool.provider)} on machine {old.machine}"
+        return f"remove storage {old.id} and leave its content in {where}"
+    return f"destroy storage {old.id}"
 
 
 def relation(_model: ModelScope, old: Relation | None, new: Relation | None) -> Iterator[str]:
