@@ -24,9 +24,10 @@ def clear_unit_folder(layout: Layout, home: Path, view: View, last_seen: int) ->
             home.rename(layout.forgotten_units / f"{home.name}-{view.restored}")
             return
         # What a charm has mounted in its folder is not the unit's to take along.
-        while live := mounts_inside(home):
-            unmount(live[-1])
-        shutil.rmtree(home, ignore_errors=True)
+        for point in sorted(mounts_inside(home), reverse=True):
+            unmount(point)
+        if not mounts_inside(home):
+            shutil.rmtree(home, ignore_errors=True)
 
 
 def clear_unit_folders(layout: Layout, view: View) -> None:
