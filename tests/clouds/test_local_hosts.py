@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from grigri.clouds.local.layers import Lower
 from grigri.clouds.local.programs import find_program
 from tests.support.local_machines import INSTALL_PACKAGE, cloud_in, context_in, launch_spec, shell
 from tests.support.ordinary_user import NOBODY
@@ -95,8 +96,9 @@ def test_an_ordinary_user_is_given_one_command_for_all_that_the_host_lacks(host)
     )
 
 
-def test_in_a_login_session_machines_run_in_scopes_of_the_users_systemd(host):
+def test_in_a_login_session_machines_run_in_scopes_of_the_users_systemd(host, monkeypatch):
     """The host with systemd is itself a machine, and the code reaches it beside the socket."""
+    monkeypatch.setattr(Lower, "needs_mask", False)  # Linux stacks only two overlays
     data = host.folder / "outer"
     copy_code(context_in(data).agent_socket.parent)
     session = """

@@ -111,7 +111,20 @@ class Job:
         """Replace what runs with a command. Returns the line that it prints once it is ready."""
         self.stop()
         self.cgroup.parent.mkdir(parents=True, exist_ok=True)
+        self.log.write_text("")
         return self._detach(find_parent().enclose(self._name, command, self.cgroup))
+
+    def add(self, command: Sequence[str]) -> str:
+        """Like `start`, but beside what runs."""
+        return self._detach(["/bin/sh", "-c", _JOIN, str(self.cgroup), *command])
+
+    def find(self, script: str) -> int | None:
+        """The process at the top of the cgroup that runs this script of ours."""
+        for pid in (self.cgroup / "cgroup.procs").read_text().split():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                if f"/{script}\0".encode() in Path("/proc", pid, "cmdline").read_bytes():
+                    return int(pid)
+        return None
 
     def stop(self) -> None:
         end_cgroup(self.cgroup.resolve())
@@ -119,7 +132,7 @@ class Job:
     def _detach(self, command: Sequence[str]) -> str:
         environment = {name: os.environ[name] for name in _SESSION_VARIABLES if name in os.environ}
         with (
-            self.log.open("w") as log,
+            self.log.open("a") as log,
             subprocess.Popen(
                 [program("setsid"), "--fork", *command],
                 stdin=subprocess.DEVNULL,

@@ -221,6 +221,8 @@ class LocalCloud:
                 with box.held():
                     if box.state == "stopped":
                         box.boot(self._plan(box.record, hub))
+                    elif box.state == "running":
+                        box.renew_keeper(self._plan(box.record, hub))
             except GrigriError as error:  # the fault stays with its machine
                 _log.warning("cannot boot %s again: %s", box.record.id, error)
 
@@ -246,7 +248,8 @@ class LocalCloud:
             init=f"/{roots.SYSTEMD}",
             privileged=self._identity.privileged,
             many_users=self._network.many_users,
-            overlays=self._lower(record).overlays(self._skeleton),
+            layers=self._lower(record).overlays(self._skeleton),
+            masked=self._lower(record).needs_mask,
             shared={_SOCKET_FOLDER: str(self._socket.parent)},
             hub=hub,
             ip=program("ip"),

@@ -6,12 +6,13 @@ for its end on standard error. Every mount is private to the sandbox, and ends w
 """
 
 # pathlib is slow to import.
-# ruff: noqa: PTH102, PTH103, PTH110, PTH116, PTH123, PTH211
+# ruff: noqa: PTH102, PTH103, PTH110, PTH116, PTH120, PTH123, PTH211
 
 import contextlib
 import ctypes
 import json
 import os
+import select
 import signal
 import stat
 import sys
@@ -22,11 +23,21 @@ TYPE_CHECKING = False  # typing is slow to import
 if TYPE_CHECKING:
     from grigri.clouds.local.sandbox import BootPlan
 
+if TYPE_CHECKING or __package__:
+    from grigri.clouds.local import host_mask, unmasked_disks
+else:
+    sys.path.append(os.path.dirname(__file__))
+    import host_mask
+    import unmasked_disks
+
 _NEW_MOUNTS, _NEW_CGROUP, _NEW_UTS, _NEW_IPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
 _NEW_TIME, _NEW_PIDS, _NEW_NETWORK = 0x80, 0x20000000, 0x40000000
 _READ_ONLY, _INERT, _BIND, _RECURSIVE, _PRIVATE = 0x1, 0x2 | 0x4 | 0x8, 0x1000, 0x4000, 0x40000
 _SHARED = 0x100000
 _DETACH, _SET_CHILD_SUBREAPER, _AT_CWD, _MOUNT_SETATTR = 2, 36, -100, 442
+_PIDFD_OPEN, _OVERLAY_TYPE = 434, 0x794C7630
+_NO_USER = 65535  # never given out, whereas `nobody` may own files
+_POWERED_OFF = "powered off"
 # Snaps are mounted through fuse, and the links of kvm containers need tun.
 _DEVICES = ("full", "fuse", "net/tun", "null", "random", "tty", "urandom", "zero")
 _DEVICE_LINKS = {
@@ -111,23 +122,82 @@ def _connect(plan: "BootPlan", hub: int) -> None:
 
 
 def _mount_disk(plan: "BootPlan") -> None:
-    """Overlay options cannot hold every path, so they name relative ones and descriptors."""
     _unshare(_NEW_MOUNTS)
     _mount("none", "/", flags=_RECURSIVE | _PRIVATE)
     os.makedirs("root", exist_ok=True)
-    if "." not in plan["overlays"]:
+    if "." not in plan["layers"]:
         _mount("disk", "root", flags=_BIND)
-    for name, lowers in plan["overlays"].items():
-        os.makedirs(f"work/{name}", exist_ok=True)
-        below = ":".join(f"/proc/self/fd/{os.open(lower, os.O_PATH)}" for lower in lowers)
-        options = f"lowerdir={below},upperdir=disk/{name},workdir=work/{name},index=off"
-        options += ",redirect_dir=on" if plan["privileged"] else ",userxattr"
-        try:
-            _mount("overlay", f"root/{name}", "overlay", options=options)
-        except OSError as error:
-            cure = "keep GRIGRI_DATA on ext4, XFS or Btrfs"
-            cure += "" if plan["privileged"] else f", and be root if /{name} holds mounts"
-            raise OSError(f"{error}; {cure}") from None
+    if plan["masked"]:
+        _mount_over_host(plan)
+    else:
+        for name, lowers in plan["layers"].items():
+            _mount_overlay(plan, name, lowers)
+
+
+def _by_descriptor(folder: str) -> str:
+    """Overlay options cannot hold every path, so they name relative ones and descriptors."""
+    return f"/proc/self/fd/{os.open(folder, os.O_PATH)}"
+
+
+def _mount_overlay(plan: "BootPlan", name: str, lowers: list[str]) -> None:
+    os.makedirs(f"work/{name}", exist_ok=True)
+    below = ":".join(map(_by_descriptor, lowers))
+    options = f"lowerdir={below},upperdir=disk/{name},workdir=work/{name},index=off"
+    options += ",redirect_dir=on" if plan["privileged"] else ",userxattr"
+    try:
+        _mount("overlay", f"root/{name}", "overlay", options=options)
+    except OSError as error:
+        cure = "keep GRIGRI_DATA on ext4, XFS or Btrfs"
+        cure += "" if plan["privileged"] else f", and be root if /{name} holds mounts"
+        raise OSError(f"{error}; {cure}") from None
+
+
+def _mount_over_host(plan: "BootPlan") -> None:
+    """From the top down: the disk, the mask, and the host's root as any user may read it."""
+    _mount_new("tmpfs", "below", options="mode=755")
+    views = {name: _mount_public_view(name, lower) for name, (lower,) in plan["layers"].items()}
+    private = host_mask.private_paths("below/host", "disk", everywhere=not all(views.values()))
+    if not os.path.exists("masked"):
+        unmasked_disks.upgrade_disk("below/host", "disk", private)
+        os.mknod("masked")
+    for name in views:
+        os.makedirs(f"below/mask/{name}", exist_ok=True)
+    host_mask.Mask("below/mask", "below/host").hide(private)
+    for name, view in views.items():
+        _mount_overlay(plan, name, [f"below/mask/{name}", view or f"below/host/{name}"])
+
+
+def _mount_public_view(name: str, lower: str) -> str | None:
+    """An overlay reads its layers with the rights of whoever mounted it, so this one refuses even
+    root what is private, whenever that was made. Linux stacks only two overlays, so there is no
+    view of a folder that is on one already, as a container's root is."""
+    host, view, empty = (f"below/{each}/{name}" for each in ("host", "public", "empty"))
+    for folder in (host, view, empty):
+        os.makedirs(folder, exist_ok=True)
+    _mount(_by_descriptor(lower), host, flags=_BIND)  # without its mounts, as an overlay sees it
+    if _is_on_overlay(host):
+        return None
+    options = f"lowerdir={_by_descriptor(empty)}:{_by_descriptor(host)}"
+    target = _by_descriptor(view)
+    os.setgroups([])
+    _use_files_as(_NO_USER)
+    _mount("overlay", target, "overlay", _READ_ONLY, options)
+    _use_files_as(0)
+    return view
+
+
+def _is_on_overlay(folder: str) -> bool:
+    facts = (ctypes.c_long * 32)()  # more than any struct statfs, which starts with the type
+    _check(_libc.statfs(os.fsencode(folder), facts), f"examine {folder}")
+    return ctypes.c_uint32.from_buffer(facts).value == _OVERLAY_TYPE
+
+
+def _use_files_as(user: int) -> None:
+    """Any user but root loses the capabilities that override a file's mode, and keeps the rest."""
+    _libc.setfsgid(user)
+    _libc.setfsuid(user)
+    if _libc.setfsuid(-1) != user:
+        raise OSError(f"cannot read the host's files as user {user}")
 
 
 def _mount_kernel_folders() -> None:
@@ -246,8 +316,21 @@ def _read_plan() -> "BootPlan":
     return plan
 
 
-def keep(folder: str) -> None:
+def _succeed(keeper: int) -> None:
+    """Wait for the end of an older keeper, which cannot read the plan and so ends at a reboot."""
+    process = _libc.syscall(_PIDFD_OPEN, keeper, 0)
+    os.write(1, b"waiting\n")
+    if process >= 0:
+        select.select([process], [], [])
+    with open("log", errors="replace") as log:
+        if log.read().rstrip().endswith(_POWERED_OFF):
+            sys.exit()
+
+
+def keep(folder: str, older_keeper: str = "") -> None:
     os.chdir(folder)
+    if older_keeper:
+        _succeed(int(older_keeper))
     os.umask(0o022)
     plan = _read_plan()
     users, hub = (os.open(f"/proc/{plan['hub']}/ns/{n}", os.O_RDONLY) for n in ("user", "net"))
@@ -258,9 +341,9 @@ def keep(folder: str) -> None:
         if end == -signal.SIGHUP:
             continue
         if end != 1:  # which has given its own reason
-            sys.exit("powered off" if end in (0, -signal.SIGINT) else f"systemd ended with {end}")
+            sys.exit(_POWERED_OFF if end in (0, -signal.SIGINT) else f"systemd ended with {end}")
         return
 
 
 if __name__ == "__main__":
-    keep(sys.argv[1])
+    keep(*sys.argv[1:])

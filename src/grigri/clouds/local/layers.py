@@ -25,6 +25,10 @@ class Lower:
         return not (self.privileged or self.is_image)
 
     @property
+    def needs_mask(self) -> bool:
+        return self.privileged and not self.is_image
+
+    @property
     def system_folders(self) -> list[str]:
         paths = (self.root / name for name in _SYSTEM_FOLDERS)
         return [path.name for path in paths if path.is_dir() and not path.is_symlink()]

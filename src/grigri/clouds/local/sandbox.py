@@ -27,7 +27,8 @@ class BootPlan(TypedDict):
     init: str
     privileged: bool
     many_users: bool
-    overlays: dict[str, list[str]]  # each folder's lower layers, from the top down
+    layers: dict[str, list[str]]  # those under each overlaid folder, from the top down
+    masked: bool  # whether the keeper must hide what is private in them
     shared: dict[str, str]  # the host's folders, by their place in the machine
     hub: int
     ip: str  # the program
@@ -55,6 +56,7 @@ class Sandbox:
         self._file = machines / f"{record.token}.json"
         self._folder = machines / record.token
         self._launched = self._folder / "launched"
+        self._plan = self._folder / "plan.json"
         self._disk = self._folder / "disk"
         self._scrap = self._folder / "scrap"  # a disk that is half made or half removed
         self._job = Job(f"{cloud_name}-{record.token}", self._folder)
@@ -87,9 +89,16 @@ class Sandbox:
             self._scrap.rename(self._disk)
 
     def boot(self, plan: BootPlan) -> None:
-        (self._folder / "plan.json").write_text(json.dumps(plan))
+        self._plan.write_text(json.dumps(plan))
         self._job.start([*script_command("keeper.py"), str(self._folder)])
         self._launched.touch()
+
+    def renew_keeper(self, plan: BootPlan) -> None:
+        """Have a new keeper do the next boot, if the one that runs knows nothing of masks."""
+        is_older = plan["masked"] and "masked" not in json.loads(self._plan.read_text())
+        if is_older and (keeper := self._job.find("keeper.py")):
+            write_durably(self._plan, json.dumps(plan).encode(), 0o644)
+            self._job.add([*script_command("keeper.py"), str(self._folder), str(keeper)])
 
     def enter_command(self) -> list[str]:
         return [*script_command("door.py"), str(self._job.cgroup)]
