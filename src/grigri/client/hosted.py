@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from grigri.client import process_settings
 from grigri.client.node_folders import node_folders
 from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
 from grigri.linux import pidfd_open, pidfd_send_signal
@@ -42,7 +43,7 @@ def start(folder: str) -> None:
     with failing_to("start the controller"), _one_at_a_time(folder):
         for each in node_folders(folder).values():
             if pid(each) is None:
-                _run("serve", each)
+                _run("serve", each, first_node=folder)
 
 
 def add_nodes(folder: str, names: Iterable[str]) -> None:
@@ -140,9 +141,15 @@ def _kill(folder: str) -> None:
 
 
 def _run(
-    verb: str, folder: str, given: bytes = b"", progress: Callable[[str], object] = str
+    verb: str,
+    folder: str,
+    given: bytes = b"",
+    progress: Callable[[str], object] = str,
+    first_node: str = "",
 ) -> Any:
     folder = os.path.abspath(folder)
+    serves = verb in ("create", "serve")
+    stored = process_settings.stored_settings(first_node or folder)
     log = os.path.join(folder, LOG_FILE)
     with open(log, "ab") as errors:
         process = subprocess.Popen(
@@ -153,19 +160,25 @@ def _run(
             cwd="/",
             umask=0o022,
             start_new_session=True,
+            env=process_settings.whole_environment(stored) if serves or stored else None,
+            preexec_fn=process_settings.reset_process,
         )
     assert process.stdin and process.stdout
     try:
+        if serves and stored:
+            stored.check(process.pid)
+        elif serves:
+            process_settings.store_settings(first_node or folder, process.pid)
         with contextlib.suppress(BrokenPipeError), process.stdin:
             process.stdin.write(given)
         with process.stdout:
             while "progress" in (answer := json.loads(process.stdout.readline() or "{}")):
                 progress(answer["progress"])
     except BaseException:
-        process.kill()
-        process.wait()
+        with process:  # which closes its pipes and waits
+            process.kill()
         raise
-    if "ready" not in answer or verb not in ("create", "serve"):
+    if "ready" not in answer or not serves:
         process.wait()
     if not answer:
         with open(log, errors="replace") as file:
