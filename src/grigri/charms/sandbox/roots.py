@@ -56,9 +56,26 @@ def host_root(folder: Path) -> Plan:
             # To an ordinary user's namespace the host's folders are nobody's, even in an overlay.
             if os.geteuid():
                 _repeat(source, upper / name, with_files=name in _STATE)
-    private = [*_private(Path("/usr/local")), Path.home().resolve()]
-    hidden = [str(path)[1:] for path in private if Path("/usr") in path.parents]
+            elif name in _STATE:
+                _cover(_private(source), upper)
+    # Root could read a private file anywhere, and an ordinary user has files only in /usr/local.
+    searched = ["usr/local"] if os.geteuid() else [name for name in _PROGRAMS if name in overlays]
+    private = [path for name in searched for path in _private(Path("/", name))]
+    if Path("/usr") in (home := Path.home().resolve()).parents:
+        private.append(home)
+    hidden = [str(path)[1:] for path in private]
     return Plan(overlays=overlays, writable={}, read_only={}, hidden=hidden)
+
+
+def _cover(private: Iterator[Path], upper: Path) -> None:
+    """With empty files and folders, which unlike hidden ones can be locked and renamed from."""
+    for path in private:
+        cover = upper / path.relative_to("/")
+        _make_folder(cover if path.is_dir() else cover.parent)
+        if path.is_dir():
+            os.setxattr(cover, "user.overlay.opaque", b"y")
+        else:
+            cover.touch()
 
 
 def _share_resolver(root: Path) -> None:
@@ -79,23 +96,24 @@ def _make_folder(path: Path) -> None:
 
 
 def _is_public(entry: os.DirEntry[str]) -> bool:
-    return bool(entry.stat(follow_symlinks=False).st_mode & stat.S_IROTH)
+    needed = stat.S_IROTH | (stat.S_IXOTH if entry.is_dir(follow_symlinks=False) else 0)
+    return entry.stat(follow_symlinks=False).st_mode & needed == needed
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
+def _entries(folder: Path | os.DirEntry[str]) -> list[os.DirEntry[str]]:
     try:
         return list(os.scandir(folder))
     except OSError:
         return []
 
 
-def _private(folder: Path) -> Iterator[Path]:
+def _private(folder: Path | os.DirEntry[str]) -> Iterator[Path]:
     for entry in _entries(folder):
         with contextlib.suppress(FileNotFoundError):
             if not _is_public(entry):
                 yield Path(entry)
             elif entry.is_dir(follow_symlinks=False):
-                yield from _private(Path(entry))
+                yield from _private(entry)
 
 
 def _repeat(source: Path, copy: Path, *, with_files: bool) -> None:

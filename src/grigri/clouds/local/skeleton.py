@@ -8,6 +8,7 @@ own. It is made once, and all of a controller's machines share it.
 import contextlib
 import os
 import shutil
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,6 +22,7 @@ _COPIED = (
     "var/lib/systemd/deb-systemd-helper-enabled",
     "var/lib/ucf",
 )
+_USERS_OWN = ("opt/", "srv/", "usr/local/")  # where the user may have private files
 
 
 def fill_skeleton(layer: Layer, private: Sequence[Path]) -> None:
@@ -36,7 +38,7 @@ def fill_skeleton(layer: Layer, private: Sequence[Path]) -> None:
 
 def _repeat(layer: Layer, path: str, skipped: set[Path], *, with_files: bool) -> None:
     source, made = layer.lower.root / path, layer.folder(path)
-    if source in skipped or not os.access(source, os.R_OK | os.X_OK):
+    if source in skipped or not (os.access(source, os.R_OK | os.X_OK) and _is_public(source)):
         layer.empty(path, made.stat().st_mode)
         return
     with_files = with_files or path in _COPIED
@@ -47,5 +49,12 @@ def _repeat(layer: Layer, path: str, skipped: set[Path], *, with_files: bool) ->
             if entry.is_dir(follow_symlinks=False):
                 if entry.stat().st_dev == device:
                     _repeat(layer, f"{path}/{entry.name}", skipped, with_files=with_files)
+            elif (with_files or f"{path}/".startswith(_USERS_OWN)) and not _is_public(entry):
+                if not with_links:  # and so the host's folder lies below
+                    layer.remove(f"{path}/{entry.name}")
             elif with_links if entry.is_symlink() else with_files and entry.is_file():
                 shutil.copy2(entry, made / entry.name, follow_symlinks=False)
+
+
+def _is_public(path: Path | os.DirEntry[str]) -> bool:
+    return bool(path.stat(follow_symlinks=False).st_mode & stat.S_IROTH)
