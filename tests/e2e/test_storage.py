@@ -3,6 +3,7 @@
 import jubilant
 
 from tests.support.jubilant_juju import ops_charm
+from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
 
 METADATA = """
@@ -76,3 +77,16 @@ def test_storage_inside_storage_stays_in_sight_whatever_the_outer_one_does(grigr
     grigri("remove-storage", "--force", "common/1")
     assert files() == ["./certs/inner"]
     assert list(grigri.json("storage")["storage"]) == ["certs/0"]
+
+
+def test_no_storage_id_is_given_again_however_often_a_backup_is_restored(fresh, tmp_path):
+    charm = write_shell_charm(tmp_path / "keeper", files={"metadata.yaml": METADATA})
+    fresh("bootstrap", "local", "local")
+    fresh("add-model", "kept")
+    fresh("create-backup", "--filename", tmp_path / "empty.tgz")
+    given = set()
+    for _ in range(2):
+        fresh("restore-backup", tmp_path / "empty.tgz", "--no-prompt")
+        fresh("deploy", charm)
+        given |= fresh.json("storage")["storage"].keys()
+    assert given == {"data/1000", "data/1001"}

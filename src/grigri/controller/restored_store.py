@@ -1,8 +1,6 @@
 """Loading a backup into a database, in one transaction that ends with it fit to serve."""
 
-from collections.abc import Iterable
-
-import sqlalchemy as sa
+from collections.abc import Iterable, Mapping
 
 from grigri.domain.access import ADMIN
 from grigri.domain.passwords import hash_token
@@ -11,17 +9,21 @@ from grigri.store import migrations, snapshots
 from grigri.store.database import Database
 from grigri.store.model import ModelTransaction
 from grigri.store.records.controller import Controller, Site, User
-from grigri.store.records.models import Model
+from grigri.store.records.models import Counter, Model
 from grigri.store.transaction import Session, Transaction
 from grigri.wire.backup_archive import Piece
 from grigri.wire.backups import Manifest, Restoration
 
 
 def load_store(
-    database: Database, manifest: Manifest, pieces: Iterable[Piece], order: Restoration
+    database: Database,
+    manifest: Manifest,
+    pieces: Iterable[Piece],
+    order: Restoration,
+    storage_numbers: Mapping[str, int] | None = None,
 ) -> None:
     with migrations.changing_schema(database) as connection:
-        given = _storage_numbers(connection)
+        given = storage_numbers or {}
         snapshots.load(connection, manifest.release.schema, pieces)
         session = Session(connection, database.clock(), writable=True)
         store = Transaction(session)
@@ -34,12 +36,12 @@ def load_store(
             finish()
 
 
-def _storage_numbers(connection: sa.Connection) -> dict[str, int]:
-    """The next of each model, in the store that is about to be replaced."""
-    if not sa.inspect(connection).has_table("counters"):
-        return {}
-    rows = connection.execute(sa.text("SELECT model, next FROM counters WHERE name = 'storage'"))
-    return {row.model: row.next for row in rows}
+def read_storage_numbers(database: Database) -> dict[str, int]:
+    """The next of each model."""
+    with database.read() as session:
+        uuids = Transaction(session).pluck(Model, "uuid")
+        found = {uuid: ModelTransaction(session, uuid).get(Counter, "storage") for uuid in uuids}
+    return {uuid: counter.next for uuid, counter in found.items() if counter}
 
 
 def read_sites(database: Database) -> list[Site]:

@@ -8,7 +8,7 @@ import logging
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from grigri.clouds.local.moving import move_cloud
 from grigri.controller.backups import backups_folder, keep_backup
 from grigri.controller.home import Home, Settings, needs_network
 from grigri.controller.host_addresses import LOOPBACK
-from grigri.controller.restored_store import load_store, read_sites
+from grigri.controller.restored_store import load_store, read_sites, read_storage_numbers
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError, Unavailable, Unsupported
 from grigri.durable import write_durably
@@ -54,7 +54,7 @@ def restore(home: Home, order: Restoration, release: Release) -> Restored:
             warnings += _take_leave(old)[1]
         elif url != before.database and migrations.stored_schema(database):
             keep_backup(home, database, manifest.port, _NOTES)  # It outlived its controller's host.
-        load_store(database, manifest, pieces, order)
+        load_store(database, manifest, pieces, order, _storage_numbers(old or home))
     if before.uuid not in ("", manifest.uuid):
         warnings += [f"cannot clear {failure}" for failure in release(home, sites)]
         if (home.folder / "cloud").exists():
@@ -81,6 +81,15 @@ def _new_store(url: str, draft: Path, key: bytes) -> Iterator[Database]:
     except BaseException:
         _delete_sqlite(draft)
         raise
+
+
+def _storage_numbers(home: Home) -> dict[str, int]:
+    """Those of the store that is about to be replaced, unless it is lost or damaged."""
+    with suppress(GrigriError, OSError, sa.exc.SQLAlchemyError):
+        if home.is_founded():
+            with closing(home.database()) as database:
+                return read_storage_numbers(database)
+    return {}
 
 
 def _take_leave(home: Home) -> tuple[list[Site], list[str]]:

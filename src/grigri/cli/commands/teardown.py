@@ -111,7 +111,7 @@ def kill_controller(args: Arguments) -> None:
     """
     files, name = ClientFiles(), args.words[0]
     _check_own(files, name)
-    confirm_name(args, "controller", name, "all its models and machines")
+    confirm_name(args, "controller", name, "all its models, machines and storage")
     _end(files, name, force=True)
 
 
