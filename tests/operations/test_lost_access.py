@@ -21,7 +21,14 @@ from grigri.wire.hooks import HookWrites, ReadBags
 from grigri.wire.machines import AddMachines
 from grigri.wire.manual_hosts import HostFacts, IntroduceHost
 from grigri.wire.models import AddModel, DestroyModel, GetModelConfig, SetModelConfig
-from grigri.wire.offers import AddOffer, FindOffers, ListOffers, ResumeRelations, SuspendRelations
+from grigri.wire.offers import (
+    AddOffer,
+    Consume,
+    FindOffers,
+    ListOffers,
+    ResumeRelations,
+    SuspendRelations,
+)
 from grigri.wire.secrets import ReadSecret, SecretChange
 from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys, ReportKeys
 from grigri.wire.status import Status
@@ -149,6 +156,18 @@ def test_a_bundle_that_lowers_a_users_access_suspends_their_relation(world):
     charms = {"db": GivenCharm(world.upload(DB))}
     world.call(DeployBundle(replace(bundle, applications={"db": db}), charms))
     assert is_withheld(world)
+
+
+@pytest.mark.parametrize("name", ["db", URL])
+@pytest.mark.parametrize("bobs_part", ["consume", "integrate"])
+def test_a_relation_that_bob_and_the_offers_admin_made_together_is_bobs(world, bobs_part, name):
+    bob, admin = bob_with_a_shop(world, CONSUME), {"model": "shop"}
+    first, second = (bob, admin) if bobs_part == "consume" else (admin, bob)
+    world.call(Consume(URL), **first)
+    world.call(Integrate("web", name), **second)
+    world.settle()
+    world.call(LOSSES["read"][1])
+    assert state(world) == "suspending"
 
 
 def test_a_resumed_relation_starts_afresh_and_catches_up(world):

@@ -9,7 +9,7 @@ from grigri.domain.names import application_of
 from grigri.domain.relations import End, infer_ends, parse_end, relation_key
 from grigri.operations.history import record_birth
 from grigri.operations.models import require_alive
-from grigri.operations.offers.lifecycle import check_offers_admit, consume_if_offer
+from grigri.operations.offers.lifecycle import check_offers_admit, choose_user, consume_if_offer
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Member, Relation, Side
@@ -28,6 +28,8 @@ def integrate(model: ModelScope, request: Integrate) -> Outcome:
                 raise Conflict(f'application "{application.name}" is being removed')
         ends = infer_ends(*names, {each.name: model.meta(each) for each in applications})
         check_may_relate(model, applications, ends)
+        for application in (each for each in applications if each.remote):
+            choose_user(model, application.name)
         add_relation(model, ends, mirrored=any(each.remote for each in applications))
     return model.outcome()
 

@@ -22,15 +22,15 @@ def consume_if_offer(model: ModelScope, word: str) -> str:
     terms = terms_at(model, url)
     known = model.pluck(Saas, "name", source=terms.model.record.uuid, offer=terms.offer.serial)
     name = url.offer if url.offer in known else min(known, default=url.offer)
+    held = model.get(Saas, name) if known else None
     add_saas(model, terms, name)
+    if held:
+        model.update_where(Saas, {"user": held.user}, name=name)
     return f"{name}:{url.endpoint}" if url.endpoint else name
 
 
 def check_offers_admit(model: ModelScope, ends: Iterable[End]) -> None:
-    """For `integrate`: refuse now what the offering model would turn down later.
-
-    A relation rests on the access of whoever consumed the offer or, if that has gone, the caller's.
-    """
+    """For `integrate`: refuse now what the offering model would turn down later."""
     for end in ends:
         if model.exists(Consumer, name=end.application):
             raise Conflict(
@@ -42,8 +42,17 @@ def check_offers_admit(model: ModelScope, ends: Iterable[End]) -> None:
                 raise withdrawn(saas)
             terms.require("consume")
             terms.admit(end.endpoint)
-            if not terms.is_open_to(saas.user):
-                model.update(saas, user=model.context.user)
+
+
+def choose_user(model: ModelScope, application: str) -> None:
+    """For `integrate`: whose access a new relation to a consumed offer will rest on.
+
+    It is the caller's, except that the offer's admin relates on behalf of whoever consumed it.
+    """
+    saas = model.get(Saas, application)
+    if saas and (terms := terms_of(model, saas)):
+        on_behalf = terms.level == "admin" and terms.is_open_to(saas.user)
+        model.update(saas, user=saas.user if on_behalf else model.context.user)
 
 
 def check_no_consumers(model: ModelScope, application: Application, *, force: bool) -> None:
