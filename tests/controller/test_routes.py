@@ -65,8 +65,8 @@ READERS = names("""
 """)
 # Nothing in these can name another machine's things, or else what does is ignored.
 ANY_AGENTS = names("""
-    enrol get-controller-addresses report-boot report-keys report-machine report-units send-logs
-    watch /health /v1/agent/software
+    enrol find-discarded get-controller-addresses report-boot report-keys report-machine
+    report-power report-units send-logs watch /health /v1/agent/software
 """)
 # To a caller who may not have them, these do not exist.
 HIDDEN = names("grant-offers remove-credential revoke-offers /v1/agent/blobs/{digest}")

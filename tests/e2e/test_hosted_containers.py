@@ -154,6 +154,16 @@ def test_a_container_inherits_what_was_named_and_no_more(grigri, host):
     assert "host only" not in grigri.shell("0/lxd/0", "cat /etc/apt/apt.conf.d/*")
 
 
+def test_a_stopped_container_is_called_powered_off(grigri, host):
+    [name] = host.containers()
+    host.shell(f"lxc stop --force {name}; systemctl restart jujud-machine-0")
+    eventually(lambda: "container 0/lxd/0 is powered off" in grigri("why"))
+    assert "remove-machine" not in grigri("why")
+    host.shell(f"lxc start {name}; systemctl restart jujud-machine-0")
+    eventually(lambda: "powered off" not in grigri("why"))
+    grigri.wait()
+
+
 def test_a_refused_container_is_in_error_in_lxds_words_and_its_host_is_not(grigri, host):
     container = host.add_container("--base", "ubuntu@22.04", until="couldn't be found")
     assert host.status(container)["current"] == "error"

@@ -1,11 +1,17 @@
 """Containers that their host's agent makes. It is given an errand, and reports how that ends."""
 
 from grigri.domain.errors import Denied
-from grigri.operations import launches
+from grigri.operations import instances, launches
 from grigri.operations.history import set_machine_status
 from grigri.operations.scope import AgentScope, ModelScope
-from grigri.store.records.machines import Machine
-from grigri.wire.containers import ReportContainer
+from grigri.store.records.machines import Machine, RetiredToken
+from grigri.wire.containers import FindDiscarded, ReportContainer, ReportPower
+
+_SIGHTINGS = {
+    "on": instances.Sighting("running", "Running", ()),
+    "off": instances.Sighting("stopped", instances.POWERED_OFF, ()),
+    "frozen": instances.Sighting("stopped", "Frozen", ()),
+}
 
 
 def ask_to_launch(model: ModelScope, container: Machine) -> None:
@@ -36,6 +42,24 @@ def report_container(model: AgentScope, request: ReportContainer) -> None:
         set_machine_status(model, container, "pending", message, instance=("allocating", message))
     elif container.errand and request.outcome != "working":
         _end_errand(model, container, request, message)
+
+
+def report_power(model: AgentScope, request: ReportPower) -> None:
+    for container in model.find(Machine, parent=model.caller.id):
+        seen = _SIGHTINGS.get(request.containers.get(container.token or "", ""))
+        if container.instance_id and seen and instances.is_news(container, seen, model.now):
+            instances.record_sighting(model, container, seen)
+
+
+def find_discarded(model: AgentScope, request: FindDiscarded) -> tuple[str, ...]:
+    """A restored store has never heard of a container that was made after its backup."""
+    wanted = model.pluck(Machine, "token", parent=model.caller.id)
+    return tuple(
+        token
+        for token in request.tokens
+        if token not in wanted
+        and (not model.record.restored or model.exists(RetiredToken, token=token))
+    )
 
 
 def _end_errand(

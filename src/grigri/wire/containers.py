@@ -24,3 +24,18 @@ class ReportContainer(AgentRequest[None]):
     outcome: Literal["working", "launched", "released", "passing-failure", "permanent-failure"]
     message: str = ""  # what it is doing, or the cause in LXD's or QEMU's own words
     instance_id: str = ""
+
+
+Power = Literal["on", "off", "frozen"]
+
+
+@frozen
+class ReportPower(AgentRequest[None]):
+    containers: dict[str, Power]  # by launch token
+
+
+@frozen
+class FindDiscarded(AgentRequest[tuple[str, ...]]):
+    """Of the tokens of containers that a host has and is not shown, those that it may delete."""
+
+    tokens: tuple[str, ...]

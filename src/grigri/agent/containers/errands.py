@@ -26,11 +26,17 @@ from grigri.agent.processes import spawn
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Unavailable
 from grigri.domain.lxd_profile import LxdProfile
-from grigri.wire.containers import GetContainerBoot, ReportContainer
+from grigri.wire.containers import (
+    FindDiscarded,
+    GetContainerBoot,
+    Power,
+    ReportContainer,
+    ReportPower,
+)
 from grigri.wire.networks import ReportProfile
 from grigri.wire.view import ContainerView
 
-_SWEEP_AGAIN_AFTER = 30.0
+_LOOK_AGAIN_AFTER = 30.0
 
 
 class Errands:
@@ -43,6 +49,7 @@ class Errands:
         self._guests = Guests(layout.guests, network)
         self._proxies = layout.home / "lxd-proxies.json"
         self._profiles: dict[str, LxdProfile] = {}  # by token, as last applied
+        self._power: dict[str, Power] = {}  # by token, as last reported
         self._preparing = threading.Lock()
         self._changing = threading.Lock()  # held to make or delete containers
 
@@ -55,7 +62,8 @@ class Errands:
                 spawn(partial(self._see_through, asked[identity]))
             begun = set(asked)
             tidy = all([self._sweep(), *map(self._follow_profile, shown)])
-            self._await_change(shown, None if tidy else _SWEEP_AGAIN_AFTER)
+            self._report_power(shown)
+            self._await_change(shown, None if tidy and not shown else _LOOK_AGAIN_AFTER)
 
     def _shown(self) -> tuple[ContainerView, ...]:
         return self._services.view.machine.containers
@@ -74,6 +82,17 @@ class Errands:
             self._services.log("WARNING", f"cannot delete a container, and will try again: {error}")
             return False
         return True
+
+    def _report_power(self, shown: tuple[ContainerView, ...]) -> None:
+        if not (launched := {each.token for each in shown if not each.errand}):
+            return
+        try:
+            found = self._instances.power() | self._guests.power()
+            if (power := {token: found[token] for token in launched & found.keys()}) != self._power:
+                self._services.link.call(ReportPower(power))
+                self._power = power
+        except (GrigriError, OSError) as error:
+            self._services.log("DEBUG", f"cannot report which containers run: {error}")
 
     def _follow_profile(self, container: ContainerView) -> bool:
         """False if it is to be tried again."""
@@ -95,8 +114,9 @@ class Errands:
 
     def _delete_unshown(self) -> None:
         shown = {each.token for each in self._shown()}
-        for token in (self._instances.tokens() | self._guests.tokens()) - shown:
-            self._delete(token)
+        if unshown := (self._instances.tokens() | self._guests.tokens()) - shown:
+            for token in self._services.link.call(FindDiscarded(tuple(sorted(unshown)))):
+                self._delete(token)
 
     def _delete(self, token: str) -> None:
         self._guests.delete(token)

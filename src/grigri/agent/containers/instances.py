@@ -17,7 +17,10 @@ from grigri.domain.errors import GrigriError, Unsupported, failing_to
 from grigri.domain.lxd_profile import with_profile
 from grigri.domain.lxd_terms import TOKEN_KEY, instance_config, root_disk_settings
 from grigri.durable import write_durably
+from grigri.wire.containers import Power
 from grigri.wire.view import ContainerView
+
+_POWER: dict[str, Power] = {"Stopped": "off", "Frozen": "frozen"}
 
 
 def host_arch() -> str:
@@ -45,6 +48,15 @@ class Instances:
 
     def tokens(self) -> set[str]:
         return {path.name for path in self._ledger.glob("*")}
+
+    def power(self) -> dict[str, Power]:
+        """By token."""
+        own = self.tokens()
+        return {
+            token: _POWER.get(each["status"], "on")
+            for each in (self._lxc.every("instances") if own else ())
+            if (token := each["config"].get(TOKEN_KEY)) in own
+        }
 
     def launch(self, container: ContainerView, image: str, pool: str, user_data: str) -> None:
         """Safe to repeat: an instance that has the token is kept, and started if need be."""

@@ -19,6 +19,7 @@ ROUTES = [
     *routes(
         "agent",
         container_boot.get_container_boot,
+        containers.find_discarded,
         hooks.get_goal_state,
         hooks.get_status,
         hooks.read_state,
@@ -29,6 +30,7 @@ ROUTES = [
     *routes(
         "agent",
         containers.report_container,
+        containers.report_power,
         hooks.commit_hook,
         hooks.set_leader_settings,
         hooks.set_status,

@@ -48,7 +48,8 @@ def _stopped_cause(name: str, machine: Machine, links: tuple[Link, ...]) -> Caus
         summary, advice = f"{name} is {words}", f"Power on {instance}"
     else:
         summary, advice = f"{name} is not running: {words}", f"Resume {instance}"
-    advice += " with its cloud's own tools. Its disks are kept, and its agent comes back by itself."
+    advice += f" on machine {machine.parent}" if machine.hosted else " with its cloud's own tools"
+    advice += ". Its disks are kept, and its agent comes back by itself."
     return Cause("error", summary, links, advice=advice)
 
 

@@ -16,10 +16,11 @@ from grigri.agent.containers.instances import host_arch
 from grigri.agent.containers.kvm import qemu
 from grigri.agent.containers.kvm.images import size_of
 from grigri.agent.containers.kvm.network import Network, Port
-from grigri.agent.containers.kvm.units import has_unit, remove_units, write_units
+from grigri.agent.containers.kvm.units import has_unit, is_stopped, remove_units, write_units
 from grigri.agent.containers.programs import run
 from grigri.domain.errors import GrigriError, failing_to
 from grigri.durable import write_durably
+from grigri.wire.containers import Power
 from grigri.wire.view import ContainerView
 
 _DEFAULT_DISK = 8192
@@ -35,6 +36,10 @@ class Guests:
 
     def tokens(self) -> set[str]:
         return {path.name for path in self._folder.glob("*")}
+
+    def power(self) -> dict[str, Power]:
+        """By token."""
+        return {token: "off" if is_stopped(_unit(token)) else "on" for token in self.tokens()}
 
     def launch(
         self, guest: ContainerView, image: Path, accelerator: str, user_data: UserData

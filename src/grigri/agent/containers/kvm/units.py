@@ -13,6 +13,11 @@ def has_unit(name: str) -> bool:
     return (_FOLDER / name).exists()
 
 
+def is_stopped(name: str) -> bool:
+    state = run(["systemctl", "show", "--value", "--property=ActiveState", name])
+    return state.strip() in ("inactive", "failed")
+
+
 def write_units(units: Mapping[str, str]) -> None:
     for name, text in units.items():
         write_durably(_FOLDER / name, text.encode(), 0o644)
