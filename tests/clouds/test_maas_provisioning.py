@@ -205,6 +205,27 @@ def test_a_node_marked_broken_says_so_and_goes_with_its_machine(maas, world):
     assert maas.taken() == []
 
 
+@pytest.mark.parametrize("before_3_6", [False, True])
+def test_a_node_marked_broken_and_fixed_does_not_stay_deployed(maas, world, before_3_6):
+    world.call(AddMachines())
+    world.advance(10)
+    maas.node("node-0").mark_broken("admin", before_3_6=before_3_6)
+    maas.node("node-0").mark_fixed("admin")
+    remove(world)
+    assert maas.node("node-0").status == "Ready"
+
+
+def test_a_release_that_maas_refuses_halfway_is_sent_again(maas, world):
+    world.call(AddMachines())
+    world.advance(10)
+    maas.node("node-0").faults = ["no-bmc"]
+    world.call(RemoveMachines(("0",)))
+    world.settle()
+    assert status(world)[1].endswith("No answer from the BMC")
+    world.advance(10)
+    assert (world.machine_ids(), maas.taken()) == ([], [])
+
+
 def test_a_retry_waits_for_its_first_node_to_be_erased(maas, world):
     maas.erases_disks = maas.paused = True
     world.call(AddMachines())

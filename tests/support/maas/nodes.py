@@ -63,8 +63,8 @@ class Node:
     events: list[dict] = field(default_factory=list)  # the oldest first
     error_description: str = ""
     dynamic: bool = False  # composed for an allocation, and deleted by its release
-    # What goes wrong in the coming releases, in turn: "power-off" is refused by the BMC, "timeout"
-    # is a node that stays on, and "erasure" is a failed wipe.
+    # What goes wrong in the coming releases, in turn. The power-off fails before the reply
+    # ("no-bmc") or after it ("power-off"), the node stays on ("timeout"), or its "erasure" fails.
     faults: list[str] = field(default_factory=list)
     _before_release: str = ""
 
@@ -110,19 +110,24 @@ class Node:
     def release(self, user, comment=""):
         self.log_request("User releasing node", user, comment)
         self._release()
+        if self.status == "Releasing" and self._meets("no-bmc"):
+            self.become(self._before_release)
+            raise Refusal(503, "No answer from the BMC")
 
-    def mark_broken(self, user, comment=""):
-        """The owner and the annotations stay, unless it was powered off."""
+    def mark_broken(self, user, comment="", *, before_3_6=False):
+        """The annotations stay, and since MAAS 3.6 the owner, unless it was powered off."""
         self.log_request("User marking node broken", user, comment)
         if self.status in RELEASABLE:
             self._release()
         self.become("Broken")
         self.power, self.error_description = "off", comment
+        if before_3_6:
+            self.owner = None
 
     def mark_fixed(self, user):
-        """The owner goes, and the annotations stay."""
+        """The annotations stay."""
         self.log_request("User marking node fixed", user)
-        self.become("Ready")
+        self.become("Deployed" if self._before_release == "Deployed" else "Ready")
         self.error_description = ""
 
     def advance(self):

@@ -56,7 +56,8 @@ class Holdings:
 
     def by_id(self, system_id: str) -> list[tuple[Node, str]]:
         """The node with its token, proved afresh. Nothing, if it is not ours."""
-        nodes = [node for node in self._nodes(id=system_id) if node.owner]
+        # Before MAAS 3.6, one that is marked broken and then fixed is Deployed with no owner.
+        nodes = [n for n in self._nodes(id=system_id) if n.owner or n.status == Status.DEPLOYED]
         return self._ours([(node, self._token(node)) for node in nodes])
 
     def listing(self) -> list[tuple[Node, str]]:
