@@ -181,6 +181,8 @@ def test_the_reactive_plugin_merges_layers(packed):
         "src/metadata.yaml": metadata + "tags: [misc]\nseries: [jammy]\n",
         "src/layer.yaml": "includes: ['layer:base']\n",
         "src/reactive/demo.py": "",
+        "src/.jujuignore": ".env\n",
+        "src/.env": "TOKEN=x\n",
         "layers/base/layer.yaml": "repo: none\n",
         "layers/base/config.yaml": "options: {port: {type: int, default: 1, description: A}}\n",
         "layers/base/hooks/install": "#!/bin/sh\n",
@@ -195,6 +197,7 @@ def test_the_reactive_plugin_merges_layers(packed):
     }
     built = contents(packed({"charm": part}, files))
     assert {"hooks/install", "reactive/demo.py"} <= built.keys()
+    assert ".env" not in built
     assert "port" in yaml.safe_load(built["config.yaml"])["options"]
 
 

@@ -59,6 +59,12 @@ def pulled_files(folder: Path) -> Tree:
     return _without(folder, (*_CLUTTER, "!.git", "!/.jujuignore", "/.git/*.ipc"))
 
 
+def ignored_files(folder: Path) -> Tree:
+    """Those that a build script is given, and that `.jujuignore` keeps out of the archive."""
+    kept = source_files(folder)
+    return {path: entry for path, entry in pulled_files(folder).items() if path not in kept}
+
+
 def _without(folder: Path, lines: Sequence[str]) -> Tree:
     rules = [_Rule.parse(line) for line in lines][::-1]
 

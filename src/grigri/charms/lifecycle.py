@@ -14,7 +14,7 @@ from pathlib import Path
 from grigri.charms import build_snaps, pulling, scripts, tree
 from grigri.charms.environment import PATH, Environment, exports, in_folder
 from grigri.charms.grammar import HOME
-from grigri.charms.ignore import pulled_files
+from grigri.charms.ignore import ignored_files, pulled_files
 from grigri.charms.parts import Part
 from grigri.charms.sandbox import apt
 from grigri.charms.source import HOST_ARCH
@@ -118,6 +118,11 @@ class Lifecycle:
         self._environment.context.progress(f"Running charm build for part {quoted(part.name)}")
         with failing_to(f"run charm build for part {quoted(part.name)}"):
             self._run(_CHARM_BUILD.format(arguments=arguments), part, "build", folder, str)
+        # charm-tools copies the whole layer, and knows nothing of .jujuignore.
+        ignored, built = ignored_files(self._within(folder)), self._get(_own(part, "install"))
+        for path in ignored.keys() & built.keys():
+            if built[path].is_file and _content(built[path]) == _content(ignored[path]):
+                (self._within(_own(part, "install")) / path).unlink()
 
     def _stage(self, part: Part) -> None:
         files = part.staged(self._get(_own(part, "install")))
@@ -205,6 +210,11 @@ class Lifecycle:
 
 def _own(part: Part, folder: str) -> str:
     return f"parts/{part.name}/{folder}"
+
+
+def _content(entry: Entry) -> bytes:
+    with entry.open() as file:
+        return file.read()
 
 
 def _exported(files: Tree) -> Entry:
