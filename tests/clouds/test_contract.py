@@ -40,7 +40,11 @@ MODEL = str(uuid.uuid4())
 
 def local(_folder):
     require_sandboxes()
-    yield Ground(CloudSpec("local", "local"), lambda *where: enter(*where).stdout)
+    yield Ground(
+        CloudSpec("local", "local"),
+        lambda *where: enter(*where).stdout,
+        power_off=lambda *where: enter(*where, "poweroff --force"),
+    )
 
 
 def lxd(_folder, *, tls=False):

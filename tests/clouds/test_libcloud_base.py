@@ -9,6 +9,7 @@ from libcloud.compute.drivers.dummy import DummyNodeDriver
 
 from grigri.clouds.libcloud_base import LibcloudCloud
 from grigri.clouds.protocol import CloudContext, LaunchSpec, PermanentFailure
+from grigri.controller.releasing import StillReleasing, release
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.constraints import parse_constraints
@@ -78,3 +79,16 @@ def test_an_image_with_no_name_can_be_chosen_by_its_id(driver, tmp_path, monkeyp
     monkeypatch.setattr(driver, "list_images", lambda: [nameless])
     cloud, spec = provider(driver, "ours", tmp_path), machine("image-id=7")
     assert cloud.choose_image(spec.base, spec.constraints) is nameless
+
+
+def test_a_node_that_is_still_listed_after_its_destruction_is_not_yet_released(driver, tmp_path):
+    cloud, asked = provider(driver, "ours", tmp_path), []
+    instance = cloud.launch(machine())
+    driver.destroy_node = lambda node: asked.append(node) or True
+    for _ in range(2):
+        with pytest.raises(StillReleasing):
+            release(cloud, instance.id, instance.token)
+
+    (node,) = asked
+    driver.nl.remove(node)
+    release(cloud, instance.id, instance.token)

@@ -51,7 +51,8 @@ def check_founding(files: ClientFiles, founding: Founding) -> None:
     if name in files.controllers() or os.path.lexists(folder) or files.is_launched(name):
         raise Conflict(
             f"controller {quoted(name)} already exists",
-            cure=f"choose another name, or end it with 'grigri kill-controller {name}'",
+            cure=f"choose another name, or destroy that controller, its machines and their data "
+            f"with 'grigri kill-controller {name}'",
         )
 
 

@@ -105,7 +105,8 @@ def ready_value(answer: dict[str, Any]) -> Any:
 def not_cleared(failures: list[str]) -> Unavailable:
     return Unavailable(
         f"cannot clear {'; '.join(failures)}",
-        cure="mend that and try again, or run 'grigri kill-controller' to leave it as it is",
+        cure="mend that and try again, or run 'grigri kill-controller' to destroy all else and "
+        "leave that as it is",
     )
 
 
@@ -114,7 +115,8 @@ def _one_at_a_time(folder: str) -> Iterator[None]:
     try:
         descriptor = os.open(folder, os.O_RDONLY)
     except FileNotFoundError:
-        raise Unavailable(f"{folder} is gone", cure="run 'grigri kill-controller'") from None
+        cure = "put it back, or destroy what is left with 'grigri kill-controller'"
+        raise Unavailable(f"{folder} is gone", cure=cure) from None
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield

@@ -65,7 +65,8 @@ def bring_up_to_date(home: Home, database: Database) -> None:
     if found is None:
         raise NotFound(
             "the controller's database is gone or empty",
-            cure="run 'grigri restore-backup FILE', or 'grigri kill-controller'",
+            cure="run 'grigri restore-backup FILE', or destroy the controller, its machines and "
+            "their data with 'grigri kill-controller'",
         )
     if found != migrations.HEAD:
         notes = f"before migrating from {found} to {migrations.HEAD}"

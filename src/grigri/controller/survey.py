@@ -41,7 +41,7 @@ _STATUSES = {
 
 def instance_status(instance: Instance) -> tuple[str, str]:
     message = instance.message or instance.state.capitalize()
-    if instance.state == "stopped":
+    if instance.state == "stopped" and not message.startswith(instances.POWERED_OFF):
         message = f"{instances.POWERED_OFF} ({message})"
     return _STATUSES.get(instance.state, "allocating"), message
 

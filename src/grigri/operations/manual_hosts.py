@@ -79,6 +79,6 @@ def _unused(model: ModelScope, name: str) -> Site | None:
     if model.exists(Site, columns(Machine).site == columns(Site).name, name=name):
         raise Conflict(
             f"the host {quoted(name.removeprefix(_PREFIX))} can be only one machine, and is taken",
-            cure="name that machine by its number, or remove it first",
+            cure="name that machine by its number",
         )
     return model.get(Site, name)

@@ -88,7 +88,7 @@ class ModelView:
 
 @frozen
 class ContainerView:
-    """A container that this machine's agent hosts. Any other that it made is to be deleted."""
+    """A container that this machine's agent hosts. It asks before it deletes any other."""
 
     id: str
     kind: ContainerKind

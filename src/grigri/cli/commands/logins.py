@@ -173,7 +173,8 @@ def _check_can_forget(files: ClientFiles, name: str) -> None:
     if files.is_hosted(name) or files.is_launched(name) or is_installed:
         raise Unsupported(
             f'only this client can release what controller "{name}" runs on',
-            cure="use 'grigri destroy-controller', or 'grigri logout' to leave it running",
+            cure="use 'grigri logout' to leave it running, or 'grigri destroy-controller' to "
+            "destroy it with its machines and their data",
         )
 
 

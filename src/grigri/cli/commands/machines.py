@@ -116,7 +116,9 @@ def audit(args: Arguments) -> None:
         lambda: table(("Problem", "Instance", "Machine", "Detail"), rows) if rows else agreed,
     )
     if left := [finding for finding in findings if not finding.fixed]:
-        cure = None if args.fix else "run 'grigri audit --fix'"
+        cure = (
+            None if args.fix else "'grigri audit --fix' destroys stray instances, with their data"
+        )
         raise Conflict(f"the cloud and the model disagree in {len(left)} place(s)", cure=cure)
 
 

@@ -99,7 +99,9 @@ def unsettled_storage(
     for storage in {s.id: s for s in model.find(Storage, *named, failed=True) + moving}.values():
         line = f"storage {storage.id}: {storage.status.message}"
         if storage.status.state == "error":
-            cure = "cure that and it is tried again, or remove it or its unit"
+            cure = (
+                "cure that and it is tried again, or remove it or its unit, which can destroy data"
+            )
             failures.append(f"{line}; {cure}" if storage.retry_at else line)
         elif storage.status.state not in ("attached", "detached"):
             pending.append(line)

@@ -68,7 +68,9 @@ def remove_storage(model: ModelScope, request: RemoveStorage) -> Outcome:
                 raise Unsupported("it cannot outlive its machine", cure="drop --no-destroy")
             if storage.wanted and not request.force:
                 raise Conflict(
-                    f"it is attached to {storage.unit}", cure="detach it first, or add --force"
+                    f"it is attached to {storage.unit}",
+                    cure="detach it first, or add --force"
+                    + " to destroy its data" * request.destroy,
                 )
             storage = model.update(storage, fate="destroy" if request.destroy else "release")
             if storage.unit:

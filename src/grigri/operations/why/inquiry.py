@@ -70,7 +70,7 @@ class Inquiry:
             stuck = stuck_units(self._model, machine=machine.id)
             if self._follow_units(stuck, *through, machine_link(machine)):
                 return
-        if cause := machine_cause(machine_chain(self._machine, machine)):
+        if cause := machine_cause(self._model, machine_chain(self._machine, machine)):
             self._keep(cause, through)
 
     def follow_unit(self, unit: Unit, *through: Link) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from grigri.operations.instances import POWERED_OFF
+from grigri.operations.scope import ModelScope
 from grigri.store.records.machines import Machine
 from grigri.wire.why import Cause, Link
 
@@ -16,14 +17,14 @@ def machine_chain(read: Callable[[str], Machine], machine: Machine) -> list[Mach
     return [machine]
 
 
-def machine_cause(chain: list[Machine]) -> Cause | None:
+def machine_cause(model: ModelScope, chain: list[Machine]) -> Cause | None:
     root, links = chain[-1], tuple(map(machine_link, chain))
     name, message = f"{links[-1].kind} {root.id}", root.status.message
     if root.failed:
         advice, cures = _after_failure(root), (f"grigri {machine_cure(root)}",)
         return Cause("error", f"{name} failed: {message}", links, advice=advice, cures=cures)
     if root.life == "alive" and root.instance_status.state == "stopped":
-        return _stopped_cause(name, root, links)
+        return _stopped_cause(model, name, root, links)
     if root.status.state == "down":
         advice = (
             "Start the machine or mend its network, and its agent comes back by itself. If it is "
@@ -41,14 +42,21 @@ def machine_cause(chain: list[Machine]) -> Cause | None:
     return None
 
 
-def _stopped_cause(name: str, machine: Machine, links: tuple[Link, ...]) -> Cause:
+def _stopped_cause(
+    model: ModelScope, name: str, machine: Machine, links: tuple[Link, ...]
+) -> Cause:
     """It has no command: its disks are whole, and only its cloud can start it."""
     words, instance = machine.instance_status.message, f"the instance {machine.instance_id}"
     if words.startswith(POWERED_OFF):
         summary, advice = f"{name} is {words}", f"Power on {instance}"
     else:
         summary, advice = f"{name} is not running: {words}", f"Resume {instance}"
-    advice += f" on machine {machine.parent}" if machine.hosted else " with its cloud's own tools"
+    if machine.hosted:
+        advice += f" on machine {machine.parent}"
+    elif model.site.spec.type == "local":
+        advice += " by ending the controller's process, which the next command starts again"
+    else:
+        advice += " with its cloud's own tools"
     advice += ". Its disks are kept, and its agent comes back by itself."
     return Cause("error", summary, links, advice=advice)
 
