@@ -63,6 +63,7 @@ def test_a_disowned_volume_is_all_that_clearing_leaves(ec2, cloud):
     volumes.destroy("never-made")
     volumes.detach("kept", instance.id)
     volumes.disown("kept")
+    assert volumes.names() == ["forgotten"]
     cloud.clear()
     assert ec2.leftovers() == [named(ec2, "kept")[0].id]
 

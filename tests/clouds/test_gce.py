@@ -239,6 +239,7 @@ def test_clearing_spares_only_a_disowned_disk(service, cloud):
         with pytest.raises(Invalid, match='"floppy"'):
             volumes.attach(replace(VOLUME, attributes=attributes), instance.id)
     volumes.disown("kept")
+    assert volumes.names() == ["spent"]
     cloud.clear()
     assert service.compute.leftovers() == ["kept"]
 

@@ -141,3 +141,7 @@ def test_on_lxd(tmp_path, cache):
         grigri("add-unit", "db", "--to", "0", "--attach-storage", "data/0")
         grigri.wait()
         database.check_and_add_rows()
+
+        grigri("restore-backup", tmp_path / "without.tgz", "--no-prompt")
+        destroy = "destroy-controller", "on-lxd", "--destroy-all-models", "--no-prompt"
+        assert "volumes that were added after" in grigri.refused(*destroy, "--release-storage")

@@ -207,5 +207,5 @@ def test_the_end_of_a_controller_cleans_a_host_or_passes_it_over(fresh, host, aw
         fresh("kill-controller", "local", "--no-prompt")
     assert host.shell(TRACES) == ""
     kept = host.shell("cd /var/lib/grigri-storage; grep -r . */*; rm -r $PWD")
-    assert kept.endswith("/logs-1/note:kept\n")
+    assert kept.endswith("/logs-1/note:kept")
     assert not list(fresh.data.glob("controllers/*/"))

@@ -20,6 +20,9 @@ class Volumes(Protocol):
     def attach(self, spec: VolumeSpec, instance_id: str) -> str:
         """Make it beside the instance if it is new. Returns its device, or "" if it is mounted."""
 
+    def names(self) -> list[str]:
+        """Of all this controller's."""
+
     def detach(self, name: str, instance_id: str) -> None:
         """Either may be gone."""
 

@@ -4,12 +4,13 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud
+from grigri.clouds.volumes import HasVolumes
 from grigri.controller.patience import CALL_SECONDS, within
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime
@@ -64,6 +65,7 @@ class Engine:
         """
         answers: dict[str, Any] = {}
         context = self._context(user, lambda spec: _KnownRules(spec, answers))
+        context = replace(context, volumes=lambda spec: _KnownRules(spec, answers).volumes())
         while True:
             try:
                 with self._turns, self._transaction(writes) as session:
@@ -156,6 +158,12 @@ class _KnownRules:
 
     def runtime(self, base: Base | None) -> Runtime:
         return self._answer(f"runtime {base}", lambda cloud: cloud.runtime(base))
+
+    def volumes(self) -> list[str]:
+        return self._answer(
+            "volumes",
+            lambda cloud: cloud.volumes().names() if isinstance(cloud, HasVolumes) else [],
+        )
 
     def _answer(self, question: str, ask: Callable[[CloudRules], T]) -> T:
         key = f"{self.spec} {question}"

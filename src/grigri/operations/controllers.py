@@ -3,15 +3,17 @@
 from grigri import JUJU_VERSION
 from grigri.domain.bases import parse_base
 from grigri.domain.constraints import parse_constraints
-from grigri.domain.errors import Conflict
+from grigri.domain.errors import Conflict, GrigriError
 from grigri.operations.history import next_status
 from grigri.operations.launches import record_instance
 from grigri.operations.models import CONTROLLER_MODEL
 from grigri.operations.removal import retire_model
 from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.operations.storage.documents import volume_name
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
+from grigri.store.records.storage import RetiredVolume, Storage
 from grigri.wire.hosting import FirstMachine
 from grigri.wire.models import ControllerInfo, DestroyController, DestroyModel, ShowController
 from grigri.wire.requests import Outcome
@@ -57,6 +59,8 @@ def destroy_controller(scope: ControllerScope, request: DestroyController) -> Ou
             f"cannot destroy the controller: it has live models: {', '.join(hosted)}",
             cure="add --destroy-all-models to destroy them with their machines and data",
         )
+    if not request.destroy_storage and any(record.restored for record in records):
+        _check_no_forgotten_volumes(scope, records, force=request.force)
     for record in records:
         _retire(scope.model(record.uuid), request)
     return Outcome()
@@ -70,6 +74,25 @@ def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
         )
     _retire(model, request)
     return model.outcome()
+
+
+def _check_no_forgotten_volumes(scope: ControllerScope, models: list[Model], force: bool) -> None:
+    """The controller's end takes along every volume that it still has in a cloud."""
+    known, held = set(scope.pluck(RetiredVolume, "name")), set()
+    for model in (scope.model(record.uuid) for record in models):
+        known |= {volume_name(model, storage) for storage in model.find(Storage)}
+    for site in scope.find(Site):
+        try:
+            held |= set(scope.context.volumes(site.spec))
+        except GrigriError:
+            if not force:
+                raise
+    if forgotten := sorted(held - known):
+        raise Conflict(
+            "cannot destroy the controller: it has volumes that were added after the backup that "
+            f"it was restored from: {', '.join(forgotten)}",
+            cure="restore a later backup, or copy their data and add --destroy-storage",
+        )
 
 
 def _retire(model: ModelScope, request: DestroyModel | DestroyController) -> None:

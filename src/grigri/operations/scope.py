@@ -37,6 +37,7 @@ class Context:
     proof: str = field(default="", repr=False)  # the stored hash that their credential matched
     # The settings whose defaults are replaced by the caller's environment; see `domain.variables`.
     replaced_defaults: tuple[str, ...] = ()
+    volumes: Callable[[CloudSpec], list[str]] = lambda _: []  # the names of the controller's
 
     @property
     def is_superuser(self) -> bool:

@@ -38,6 +38,9 @@ class EbsVolumes:
             return _NVME_LINK + str(plug["VolumeId"]).replace("-", "")
         return str(plug["Device"]).replace("/dev/sd", "/dev/xvd")
 
+    def names(self) -> list[str]:
+        return [tags_of(volume)[_NAME] for volume in self._own(None)]
+
     def detach(self, name: str, instance_id: str) -> None:
         def unplugged() -> bool:
             plugs = [plug for volume in self._own(name) for plug in _plugs(volume, instance_id)]

@@ -94,7 +94,7 @@ class GceCloud:
             self._firewalls.tidy(retired_tokens)
 
     def volumes(self) -> Disks:
-        return Disks(self._api, self._own)
+        return Disks(self._api, self._controller, self._own)
 
     def clear(self) -> None:
         self._api.delete("instance", self._listed())

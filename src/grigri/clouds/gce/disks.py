@@ -22,9 +22,12 @@ def checked_disk_type(name: str) -> str:
 
 
 class Disks:
-    def __init__(self, api: Api, own: Callable[[str, str], Document | None]) -> None:
+    def __init__(
+        self, api: Api, controller: str, own: Callable[[str, str], Document | None]
+    ) -> None:
         """`own` gives this controller's "instance" or "disk" of a name, in whichever zone."""
         self._api = api
+        self._controller = controller
         self._own = own
 
     def attach(self, spec: VolumeSpec, instance_id: str) -> str:
@@ -42,6 +45,10 @@ class Disks:
             body = {"source": disk["selfLink"], "deviceName": spec.name, "autoDelete": False}
             self._api.change("instances.attachDisk", zone=zone, instance=instance_id, body=body)
         return f"/dev/disk/by-id/google-{spec.name}"
+
+    def names(self) -> list[str]:
+        disks = self._api.labelled("disks", {tags.CONTROLLER: self._controller})
+        return [disk["name"] for disk in disks if tags.TOKEN not in disk["labels"]]  # no boot disk
 
     def detach(self, name: str, instance_id: str) -> None:
         instance = self._own("instance", instance_id)

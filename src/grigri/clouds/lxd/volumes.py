@@ -50,6 +50,9 @@ class LxdVolumes:
                 self._api.send("PATCH", f"/instances/{instance_id}", devices)
         return ""
 
+    def names(self) -> list[str]:
+        return [volume.name for _, volume in self._own(None)]
+
     def detach(self, name: str, instance_id: str) -> None:
         with self._changing(instance_id), contextlib.suppress(Missing):
             guest = self._guest(instance_id)
