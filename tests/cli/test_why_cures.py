@@ -16,6 +16,7 @@ from grigri.store.records.applications import Unit
 from grigri.wire.applications import Deploy, Integrate
 from grigri.wire.offers import Consume
 from tests.support import why
+from tests.support.plans import ask_for_plan
 from tests.support.simulated_volumes import KEEPER, deploy_keeper
 from tests.support.two_models import in_shop, offer_db_to_web, relate_db_to_web
 from tests.support.world import DB, PLAIN, SIDECAR, WEB, endpoints
@@ -39,6 +40,9 @@ def grigri(world, run, monkeypatch):
 
         def call(self, request):
             return world.call(request, model=self.model)
+
+        def plan(self, request):
+            return ask_for_plan(world, request, model=self.model)
 
         def close(self):
             pass
