@@ -107,6 +107,7 @@ def test_a_suspended_relation_is_broken_in_both_models_until_it_is_resumed(url, 
     assert rows(prod("offers"))[1][3] == "suspended"
     assert rows(shop("status", "--relations"))[-1][-2:] == ["suspended", "audit"]
     assert "relation 0 is suspended: audit" in shop.run("why").stdout
+    assert "resume relation 0" in prod("resume-relation", "0", "--dry-run")
     prod("resume-relation", "0")
     settle(prod, shop, prod, shop)
     assert said(shop, "web/0").startswith("db in ")
