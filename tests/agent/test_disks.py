@@ -197,3 +197,21 @@ def test_a_size_that_the_machine_does_not_have_fails(tmp_path, provider):
     with pytest.raises(Conflict, match="943718400M was asked for"):
         Disk(tmp_path, view).mount()
     assert not (tmp_path / "srv").exists()
+
+
+def test_storage_inside_a_volume_is_back_at_boot(tmp_path):
+    script = """
+content.mkdir(parents=True)
+subprocess.run(["mount", "-t", "tmpfs", "volume", content], check=True)
+place(view("lxd"))
+place(StorageView("logs/1", "ready", "filesystem", "rootfs", 8, "/srv/db/logs"))
+for note in (notes := [target / "note", target / "logs/note"]):
+    note.write_text("kept")
+subprocess.run(["umount", "--recursive", target], check=True)
+(target / "logs").mkdir()
+subprocess.run(["mount", "--all", "--fstab", root / "etc/fstab"], check=True)
+assert mount_at_boot(layout)
+assert [note.read_text() for note in notes] == ["kept", "kept"]
+assert not list(target.parent.glob("*.displaced-*"))
+"""
+    run_alone(tmp_path, script)

@@ -115,6 +115,7 @@ class Disk:
         self._stage(device)
         if not self._is_bound():
             self._lift_guard()
+            self._unbind_nested()
             self._keep_files_in_sight()
         self.bind()
         self._mount_at_boot(list(self._boot_entries(device)))
@@ -154,6 +155,13 @@ class Disk:
     def _check_size(self, what: str, most_mib: int) -> None:
         if (size := self._storage.size_mib) > most_mib:
             raise Conflict(f"the machine has {most_mib}M of {what}, and {size}M was asked for")
+
+    def _unbind_nested(self) -> None:
+        """At boot, fstab binds storage inside a volume too early. It is mounted again next."""
+        staged = set(map(_identity, self._staging.parent.iterdir()))
+        for point in sorted(mounts_inside(self._target), reverse=True):
+            if self._storage.location and _identity(point) in staged:
+                unmount(point)
 
     def _keep_files_in_sight(self) -> None:
         """Empty storage starts with a copy of its location's files. Otherwise they move aside."""
