@@ -162,9 +162,14 @@ def test_what_a_restore_replaces_is_kept_and_outlasts_the_controller(fresh, tmp_
     kill(home)
     (home / "secrets.key").unlink()
     assert "put secrets.key back" in fresh.refused("status")
+    assert not (home / "secrets.key").exists()
     fresh("restore-backup", backup, "-y")
     assert fresh.status()["model"]["name"] == "work"
+    assert [file.suffix for file in home.glob("backups/*")] == [".gz"]
 
+    kill(home)
+    (home / "secrets.key").write_bytes(bytes(32))
+    fresh("restore-backup", backup, "-y")
     kill(home)
     (home / "secrets.key").write_bytes(bytes(32))
     assert "is gone, but" in fresh.refused("kill-controller", "local", "--no-prompt")

@@ -116,10 +116,7 @@ def test_a_local_controller_listens_beyond_loopback_once_a_site_needs_it(fresh, 
     assert listens_on(port) == ["0.0.0.0"]
 
 
-def test_a_site_out_of_reach_stops_destroy_but_not_kill(fresh, tmp_path):
-    fresh("bootstrap", "--add-model", "near")
-    fresh("add-machine")
-    fresh.wait()
+def add_model_out_of_reach(fresh, tmp_path):
     away = {"type": "lxd", "endpoint": "https://127.0.0.1:1"}
     fresh(
         "add-cloud", "away", saved(tmp_path / "c.yaml", {"clouds": {"away": away}}), "-c", "local"
@@ -127,6 +124,23 @@ def test_a_site_out_of_reach_stops_destroy_but_not_kill(fresh, tmp_path):
     broken = {"credentials": {"away": {"me": {"auth-type": "certificate"}}}}
     fresh("add-credential", "away", "-f", saved(tmp_path / "k.yaml", broken), "-c", "local")
     fresh("add-model", "far", "away")
+
+
+def test_a_restore_fails_if_it_cannot_clear_a_site_of_what_it_overwrites(fresh, tmp_path):
+    fresh("bootstrap", "local", "other", "--add-model", "kept")
+    fresh("create-backup", "--filename", backup := tmp_path / "backup")
+    fresh("bootstrap", "local", "local")
+    add_model_out_of_reach(fresh, tmp_path)
+    done = fresh.run("restore-backup", backup, "--no-prompt")
+    assert done.returncode == 1 and "cannot clear away/default/me" in done.stderr.splitlines()[-1]
+    assert fresh.status()["model"]["name"] == "kept"
+
+
+def test_a_site_out_of_reach_stops_destroy_but_not_kill(fresh, tmp_path):
+    fresh("bootstrap", "--add-model", "near")
+    fresh("add-machine")
+    fresh.wait()
+    add_model_out_of_reach(fresh, tmp_path)
     error = fresh.refused("destroy-controller", "local", "--destroy-all-models", "--no-prompt")
     assert "cannot clear away/default/me" in error and "kill-controller" in error
     error = fresh.refused("kill-controller", "local", "--no-prompt")

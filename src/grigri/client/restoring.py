@@ -66,8 +66,8 @@ class Restore:
         lost = sorted(name for name in known if name != _OWN_MODEL and known[name] not in kept)
         return f"; it loses the models {', '.join(lost)}" if lost else ""
 
-    def run(self, progress: Callable[[str], None]) -> list[str]:
-        """Returns warnings once the restored controller serves."""
+    def run(self, progress: Callable[[str], None]) -> Restored:
+        """Returns once the restored controller serves."""
         files = self._files
         old = next((files.hosted_folder(n) for n in self._others if files.is_hosted(n)), "")
         with bootstrap_lock(files):
@@ -85,7 +85,8 @@ class Restore:
                 hosted.start(self._folder)
         if self._new_password:
             warnings.append("admin has a new password; 'show-controller --show-password' shows it")
-        return restored.warnings + warnings
+        restored.warnings.extend(warnings)
+        return restored
 
     def _order(self, archive: str, predecessor: str = "") -> Restoration:
         return Restoration(archive, self.name, self._new_password, self._database, predecessor)

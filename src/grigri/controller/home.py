@@ -19,6 +19,7 @@ from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, NotFound
 from grigri.durable import write_durably
 from grigri.store.database import Database, sqlite_url
+from grigri.store.sealing import KEY_CURE
 from grigri.wire.connection import at_socket_path
 from grigri.wire.hosting import API_PORT, CLIENT_SOCKET, NODES_FOLDER, PID_FILE, Founding
 from grigri.wire.nodes import FIRST_NODE, Joining
@@ -67,6 +68,8 @@ class Home:
         return self._settings_file.exists()
 
     def found(self, founding: Founding) -> None:
+        if not self.key_file.exists():
+            write_durably(self.key_file, os.urandom(32))
         if own := founding.machine:
             settings = Settings(own.controller_uuid, "", API_PORT, founding.known_as, own.token)
         elif needs_network(founding.cloud):
@@ -97,9 +100,10 @@ class Home:
 
     def secret_key(self) -> bytes:
         """What the store's secrets are sealed under. The database alone does not hold it."""
-        if not self.key_file.exists():
-            write_durably(self.key_file, os.urandom(32))
-        return self.key_file.read_bytes()
+        try:
+            return self.key_file.read_bytes()
+        except FileNotFoundError:  # A new one would seal an older store apart from its secrets.
+            raise Conflict(f"{self.key_file} is missing", cure=KEY_CURE) from None
 
     def cloud(self, spec: CloudSpec) -> Cloud:
         context = CloudContext(self.settings.uuid, self.shared / "cloud", self.agent_socket)

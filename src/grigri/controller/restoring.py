@@ -36,6 +36,7 @@ Release = Callable[[Home, list[Site]], list[str]]
 
 _LOCAL = CloudSpec("local", "local")
 _NOTES = "before a restore"
+_UNKNOWN_SITES = "any cloud but this host: its store could not be read"
 
 
 def restore(home: Home, order: Restoration, release: Release) -> Restored:
@@ -48,6 +49,8 @@ def restore(home: Home, order: Restoration, release: Release) -> Restored:
         migrations.check_known(manifest.release.schema, "its store")
         if url != before.database:
             check_tenant(database, manifest.uuid, founding=True)
+        if before.uuid == manifest.uuid and not home.key_file.exists():
+            write_durably(home.key_file, key)  # so that the newer store can be backed up
         sites, warnings = _take_leave(home) if home.is_founded() else ([], [])
         is_unsaved = bool(warnings)
         if old and url and url == old.settings.database:
@@ -55,12 +58,13 @@ def restore(home: Home, order: Restoration, release: Release) -> Restored:
         elif url != before.database and migrations.stored_schema(database):
             keep_backup(home, database, manifest.port, _NOTES)  # It outlived its controller's host.
         load_store(database, manifest, pieces, order, _storage_numbers(old or home))
+    left: list[str] = []
     if before.uuid not in ("", manifest.uuid):
-        warnings += [f"cannot clear {failure}" for failure in release(home, sites)]
+        left = [_UNKNOWN_SITES] if is_unsaved else release(home, sites)
         if (home.folder / "cloud").exists():
             home.cloud(_LOCAL).clear()
     if is_unsaved:
-        warnings.append(f"its files are kept in {_keep_files(home)}")
+        warnings.append(f"the files of its folder are kept in {_keep_files(home)}")
     _delete_sqlite(home.store_file)
     if not url:
         draft.rename(home.store_file)  # Its last connection has closed, so it has no log.
@@ -68,7 +72,7 @@ def restore(home: Home, order: Restoration, release: Release) -> Restored:
     home.save(replace(before, uuid=manifest.uuid, database=url))
     if old:
         _take_over(old, home)
-    return _open_as(home, manifest, warnings + _drop_further_nodes(home))
+    return _open_as(home, manifest, warnings + _drop_further_nodes(home), left)
 
 
 @contextmanager
@@ -117,7 +121,8 @@ def _keep_files(home: Home) -> Path:
     """A store that could not be read may yet be mended by hand."""
     folder = backups_folder(home) / f"unreadable-{time.time_ns()}"
     folder.mkdir(0o700)
-    shutil.copy(home.key_file, folder)
+    with suppress(FileNotFoundError):
+        shutil.copy(home.key_file, folder)
     for file in home.folder.glob(f"{home.store_file.name}*"):
         file.rename(folder / file.name)
     return folder
@@ -139,7 +144,7 @@ def _drop_further_nodes(home: Home) -> list[str]:
     return [ONE_NODE] if sockets else []
 
 
-def _open_as(home: Home, manifest: Manifest, warnings: list[str]) -> Restored:
+def _open_as(home: Home, manifest: Manifest, warnings: list[str], left: list[str]) -> Restored:
     """Listen where the backup's agents look, if any of them comes over the network."""
     with closing(home.database()) as database, database.read() as session:
         store = Transaction(session)
@@ -150,7 +155,8 @@ def _open_as(home: Home, manifest: Manifest, warnings: list[str]) -> Restored:
         host = "" if is_sought else LOOPBACK
         home.save(replace(home.settings, host=host, port=manifest.port))
     endpoints = home.addresses() if home.is_public else home.addresses()[-1:]
-    return Restored(endpoints, controller.ca_cert, cloud.name, cloud.region, cloud.type, warnings)
+    ca_cert = controller.ca_cert
+    return Restored(endpoints, ca_cert, cloud.name, cloud.region, cloud.type, warnings, left)
 
 
 def _delete_sqlite(file: Path) -> None:

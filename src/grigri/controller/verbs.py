@@ -162,8 +162,8 @@ def _progress(text: str) -> None:
 
 def _purge(home: Home) -> list[str]:
     """Release all that the controller holds in any cloud, and name the sites where that fails."""
-    database = home.database()
     try:
+        database = home.database()
         check_tenant(database, home.settings.uuid)
         migrate(database)
         with database.read() as session:

@@ -29,6 +29,7 @@ SEALED_COLUMNS = {
     "tasks": ("parameters", "results"),
 }
 EMPTY = "{}"  # Most bags are, and it hides nothing.
+KEY_CURE = "put secrets.key back in the controller's folder, or run 'grigri restore-backup FILE'"
 
 _MARK = "sealed:"
 _KEY_BYTES, _NONCE_BYTES = 32, 12
@@ -76,7 +77,4 @@ def _cipher(dialect: sa.Dialect) -> AESGCM:
 
 
 def _wrong_key() -> Conflict:
-    return Conflict(
-        "the controller's key does not fit what its database holds",
-        cure="put secrets.key back in the controller's folder, or run 'grigri restore-backup FILE'",
-    )
+    return Conflict("the controller's key does not fit what its database holds", cure=KEY_CURE)

@@ -62,6 +62,7 @@ class Restored:
     region: str
     cloud_type: str
     warnings: list[str]
+    left: list[str]  # where it cannot clear what an overwritten controller had, and why
 
 
 def backup_name(created: float) -> str:

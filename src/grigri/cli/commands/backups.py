@@ -9,7 +9,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.backups import add_backup, download_backup, read_backup
 from grigri.client.targets import choose_model
-from grigri.domain.errors import GrigriError, failing_to
+from grigri.domain.errors import GrigriError, Unavailable, failing_to
 from grigri.wire.backup_archive import FORMAT
 from grigri.wire.backups import Manifest
 
@@ -73,11 +73,17 @@ def restore_backup(args: Arguments) -> None:
         manifest = read_backup(path)
         restore = Restore(files, path, manifest, args.controller, database)
         _confirm(args, restore.losses(), manifest)
-        warnings = restore.run(terminal.progress)
-    for warning in warnings:
+        restored = restore.run(terminal.progress)
+    for warning in restored.warnings:
         terminal.warn(warning)
     terminal.note(f'Restored controller "{restore.name}" to {_when(manifest)}')
     terminal.note("Run 'grigri audit' to find machines that were added or removed after that")
+    if restored.left:
+        raise Unavailable(
+            "the backup is restored, but for the controller that it overwrote grigri cannot clear "
+            + "; ".join(restored.left),
+            cure="remove by hand whatever is left there",
+        )
 
 
 def _confirm(args: Arguments, losses: dict[str, str], manifest: Manifest) -> None:
