@@ -135,11 +135,13 @@ def test_a_machine_from_before_masks_gets_one_and_keeps_its_data(data, places, r
     cloud_in(data).open()
     if restart == "machine":
         assert shell(machine, boot_id) == first_boot
+        assert "reboot it to hide" in cloud_in(data).find(machine.token)[0].message
         older_keeper_ends_at_a_reboot(data, machine)
     eventually(lambda: shell(machine, boot_id) not in ("", first_boot))
 
     assert shell(machine, f"cat {state}/* {other}/closed/*") == "changed\nmore\nuntouched\nown"
     assert shell(machine, read_all(other)) == "PUBLIC"
+    assert cloud_in(data).find(machine.token)[0].message == "running"
 
 
 def older_keeper_ends_at_a_reboot(data, machine):

@@ -182,6 +182,11 @@ def test_binary_output_is_exact_and_apart_from_stderr(cli, tmp_path):
         assert yaml.safe_load(shown)["worker/0"]["results"]["stdout"] == " é\r\n\0 \n\n"
 
 
+def test_binary_output_that_is_valid_utf8_is_exact_too(cli):
+    done = raw(cli, "exec", "--unit", "worker/0", r"printf 'name\0text\0'; echo note >&2")
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"name\0text\0", b"note\n")
+
+
 def test_output_past_the_limit_is_a_failure_that_says_so(cli):
     command = f"printf x; yes é | tr -d '\\n' | head -c {MAX_OUTPUT_BYTES + 2}"
     done = raw(cli, "exec", "--unit", "worker/0", command)

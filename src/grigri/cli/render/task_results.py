@@ -42,7 +42,7 @@ def _by_receiver(tasks: list[TaskInfo], preface: Callable[[TaskInfo], str]) -> S
     """As in Juju, both streams go to stdout. But binary data would not survive being added to."""
     if len(tasks) == 1:
         (task,) = tasks
-        if task.results.get("stdout-encoding"):
+        if _is_binary(task):
             return preface(task).encode() + _printed(task, "stdout"), _printed(task, "stderr")
         return preface(task).encode() + _merged(task), b""
     ended = (task for task in tasks if task.status not in UNFINISHED)
@@ -51,6 +51,11 @@ def _by_receiver(tasks: list[TaskInfo], preface: Callable[[TaskInfo], str]) -> S
         for task in sorted(ended, key=lambda task: natural_order(task.receiver))
     )
     return b"".join(parts), b""
+
+
+def _is_binary(task: TaskInfo) -> bool:
+    """A NUL marks data that only happens to be valid UTF-8, such as a tar file of text."""
+    return bool(task.results.get("stdout-encoding")) or "\0" in task.results.get("stdout", "")
 
 
 def _merged(task: TaskInfo) -> bytes:
@@ -68,5 +73,5 @@ def _results(task: TaskInfo) -> str:
 
 def _printed(task: TaskInfo, stream: str) -> bytes:
     text: str = task.results.get(stream, "")
-    is_binary = task.results.get(f"{stream}-encoding") == "base64"
-    return base64.b64decode(text) if is_binary else text.encode()
+    is_encoded = task.results.get(f"{stream}-encoding") == "base64"
+    return base64.b64decode(text) if is_encoded else text.encode()

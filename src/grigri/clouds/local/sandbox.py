@@ -70,7 +70,17 @@ class Sandbox:
     def describe(self) -> Instance:
         record, state = self.record, self.state
         message = state if state == "running" else last_line(self._job.log) or state
+        if state == "running" and self._awaits_mask():
+            message += "; reboot it to hide the host's private files from it"
         return Instance(record.id, record.token, state, message, (record.address,), hardware())
+
+    def _awaits_mask(self) -> bool:
+        """Whether it was booted by a release that had no masks. The keeper marks the first mask."""
+        try:
+            is_due = json.loads(self._plan.read_text()).get("masked", False)
+        except (FileNotFoundError, json.JSONDecodeError):  # being booted or removed
+            return False
+        return is_due and not (self._folder / "masked").exists()
 
     def register(self) -> None:
         self._file.parent.mkdir(exist_ok=True)
