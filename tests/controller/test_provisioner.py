@@ -8,10 +8,12 @@ import pytest
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.controller import provisioner
 from grigri.controller.authentication import AgentCaller
+from grigri.controller.survey import survey
 from grigri.operations.launches import MAX_ATTEMPTS
 from grigri.wire.agent import ReportBoot
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
 from grigri.wire.models import DestroyModel, SetModelConfig
+from grigri.wire.why import Why
 from tests.support.simulated_cloud import Crash
 from tests.support.world import PLAIN
 
@@ -201,3 +203,20 @@ def test_the_survey_releases_a_duplicate_and_leaves_a_stranger_to_audit(world):
     assert set(world.cloud.running) == {"i-1", "stranger"}
     assert [each.fixed for each in world.call(Audit(fix=True)).findings] == [True]
     assert (set(world.cloud.running), world.call(Audit()).findings) == ({"i-1"}, [])
+
+
+def test_a_machine_is_down_as_soon_as_its_cloud_says_that_it_is_off(world):
+    world.deploy(PLAIN)
+    world.settle()
+    ((name, instance),) = world.cloud.running.items()
+    world.cloud.running[name] = replace(instance, state="stopped", message="powered off")
+    with world.engine.model(world.uuid) as model:
+        site = model.site.name
+    survey(world.engine, world.uuid, site)
+
+    assert [cause.severity for cause in world.call(Why()).causes] == ["error"]
+    assert world.progress().pending == ("machine 0: powered off",)
+    assert world.unit("plain/0")["leader"]  # Its lease is not over.
+
+    world.advance(130)  # The agent is heard, so the listing is stale.
+    assert world.machine("0")["juju-status"]["current"] == "started"

@@ -108,6 +108,7 @@ def test_a_failing_hook_stops_destroy_model_until_it_is_forced(cli, tmp_path):
     cli("add-model", "stuck", "--no-switch")
     cli("deploy", "-m", "stuck", tmp_path)
     cli("wait", "-m", "stuck")
+    assert "all data on their own disks" in cli.run("destroy-model", "stuck", stdin="\n").stderr
     result = cli.run("destroy-model", "stuck", "--no-prompt")
     assert result.returncode == 1
     assert 'demo/0: hook failed: "stop"' in result.stderr

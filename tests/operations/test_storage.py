@@ -38,6 +38,7 @@ def test_what_a_charm_cannot_have_is_refused(world):
     world.call(Deploy(charm))
     assert "would have 0" in world.refusal(DetachStorage(("data/0",)))
     assert "--force" in world.refusal(RemoveStorage(("data/0",)))
+    assert "only with the unit keeper/0" in world.refusal(RemoveStorage(("data/0",), force=True))
 
 
 def test_a_volume_outlives_its_unit_and_joins_another(world, volumes):

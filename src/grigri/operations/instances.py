@@ -56,11 +56,15 @@ def record_sighting(model: ModelScope, before: Machine, seen: Sighting | None) -
         elif seen.state == "provisioning error":
             record_failure(model, machine, seen.message)
         else:
+            state, message = machine.status.state, machine.status.message
+            # Its leases still run out by themselves, and a heartbeat undoes a stale sighting.
+            if machine.up and seen.state == "stopped" != machine.instance_status.state:
+                state, message = "down", seen.message
             set_machine_status(
                 model,
                 machine,
-                machine.status.state,
-                machine.status.message,
+                state,
+                message,
                 instance=(seen.state, seen.message),
                 provider_addresses=seen.addresses or machine.provider_addresses,
             )

@@ -139,7 +139,8 @@ def _check_own(files: ClientFiles, name: str) -> None:
 def _contents(models: list[Document]) -> str:
     machines = sum(model.get("machine-count", 0) for model in models)
     units = sum(model.get("unit-count", 0) for model in models)
-    return f"all its resources: {plural(machines, 'machine')} and {plural(units, 'unit')}"
+    counts = f"{plural(machines, 'machine')} and {plural(units, 'unit')}"
+    return f"all its resources: {counts}" + ", with all data on their own disks" * bool(machines)
 
 
 def _end(files: ClientFiles, name: str, *, force: bool) -> None:

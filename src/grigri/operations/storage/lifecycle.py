@@ -135,9 +135,15 @@ def _follow_charm(model: ModelScope, unit: Unit, needs: Mapping[str, StorageNeed
     for storage in model.find(Storage, unit=unit.name, wanted=True):
         need = needs.get(storage_name(storage.id))
         if need is None or need.type != storage.kind:
-            raise Conflict(f"the new charm has no place for storage {storage.id} of {unit.name}")
+            raise Conflict(
+                f"the new charm has no place for storage {storage.id} of {unit.name}",
+                cure="keep its name and type in the charm, or deploy a new application",
+            )
         if storage.mount_point and mount_point(storage.id, need) != storage.mount_point:
-            raise Conflict(f"the new charm would move storage {storage.id} of {unit.name}")
+            raise Conflict(
+                f"the new charm would move storage {storage.id} of {unit.name}",
+                cure="keep its location in the charm, or deploy a new application",
+            )
     for name, need in needs.items():
         held = instances.count_held(model, unit.name, name)
         instances.add(model, unit, name, Directive(count=max(need.count_min - held, 0)))

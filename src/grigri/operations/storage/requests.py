@@ -132,7 +132,10 @@ def _detach(model: ModelScope, storage: Storage, holder: str) -> None:
     instances.detach(model, storage)
     unit = model.one(Unit, holder)
     if storage.wanted and unit.life == "alive":
-        _check_count(model, unit, storage)
+        try:
+            _check_count(model, unit, storage)
+        except Conflict as error:
+            raise Conflict(error.cause, cure=f"it can leave only with the unit {holder}") from None
 
 
 def _check_count(model: ModelScope, unit: Unit, storage: Storage) -> None:

@@ -54,7 +54,10 @@ def _stopped_cause(
     if machine.hosted:
         advice += f" on machine {machine.parent}"
     elif model.site.spec.type == "local":
-        advice += " by ending the controller's process, which the next command starts again"
+        advice += (
+            " by ending the controller's process (the pid in 'grigri show-controller'), which the "
+            "next command starts again"
+        )
     else:
         advice += " with its cloud's own tools"
     advice += ". Its disks are kept, and its agent comes back by itself."
