@@ -12,6 +12,7 @@ from grigri.client.backups import read_backup
 from grigri.clouds.local.cloud import cloud_name
 from grigri.store.migrations import HEAD
 from grigri.wire.backups import backup_name
+from tests.support.charm_files import METADATA
 from tests.support.later_release import AGENT_MARK, LATER_SCHEMA, later_release
 from tests.support.sandboxes import leftovers
 from tests.support.shell_charms import write_shell_charm
@@ -107,6 +108,31 @@ def test_a_backup_is_restored_in_each_way_and_its_unit_goes_on(fresh, tmp_path, 
     assert cloud_name(homes / "last/cloud") == link
     fresh("kill-controller", "last", "--no-prompt")
     assert not Path("/sys/class/net", link).exists() and not leftovers(homes / "last/cloud")
+
+
+def test_storage_that_a_later_backup_lists_again_takes_its_location_back(fresh, tmp_path):
+    storage = "storage: {data: {type: filesystem, location: /srv/db}}"
+    charm = write_shell_charm(tmp_path / "db", "true", {"metadata.yaml": METADATA + storage})
+
+    def deploy_with(note):
+        fresh("deploy", charm, "db", "--to", "0")
+        fresh.wait()
+        fresh.shell("0", f"echo {note} > /srv/db/note")
+
+    fresh("bootstrap", "--add-model", "work")
+    fresh("add-machine")
+    fresh.wait()
+    fresh("create-backup", "--filename", tmp_path / "without")
+    deploy_with("first")
+    fresh("create-backup", "--filename", tmp_path / "with")
+    fresh("restore-backup", tmp_path / "without", "-y")
+    eventually(lambda: "unit-db" not in fresh.shell("0", "ls /var/lib/juju/agents"))
+    deploy_with("second")
+    fresh("restore-backup", tmp_path / "with", "-y")
+    eventually(lambda: fresh.shell("0", "cat /srv/db/note") == "first\n")
+    fresh.wait()
+    assert fresh.shell("0", "grep -c ' /srv/db ' /etc/fstab") == "1\n"
+    assert fresh.shell("0", "cat /var/lib/juju/filesystems/data-1???/note") == "second\n"
 
 
 def test_a_refused_restore_changes_nothing(fresh, tmp_path):

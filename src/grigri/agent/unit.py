@@ -63,7 +63,9 @@ class UnitWorker:
             try:
                 self._recover()
                 while self._name in (view := self._services.view).units:
-                    last_seen = view.restored
+                    if last_seen != view.restored:  # The backup may list other storage.
+                        last_seen = view.restored
+                        restore_mounts(self._services, view.units[self._name])
                     self._turn(view)
                     faults = 0
             except Exception as error:

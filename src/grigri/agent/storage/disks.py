@@ -159,7 +159,8 @@ class Disk:
     def _unbind_nested(self) -> None:
         """At boot, fstab binds storage inside a volume too early. It is mounted again next."""
         staged = set(map(_identity, self._staging.parent.iterdir()))
-        for point in sorted(mounts_inside(self._target), reverse=True):
+        inside = set(mounts_inside(self._target)) - {self._target.resolve()}
+        for point in sorted(inside, reverse=True):
             if self._storage.location and _identity(point) in staged:
                 unmount(point)
 

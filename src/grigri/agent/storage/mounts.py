@@ -43,7 +43,7 @@ def change_mount(services: Services, unit: UnitView, step: Mount | Unmount) -> C
 
 
 def restore_mounts(services: Services, unit: UnitView) -> None:
-    """At the unit's start: mount what the boot has not. No hook runs while any is missing."""
+    """At the unit's start or a restore, mount what is missing. No hook runs while any is."""
     failures = []
     for storage in _outermost_first(unit):
         report = _make_ready(services, unit.name, storage)
@@ -158,12 +158,14 @@ def _mount(services: Services, unit: str, storage: StorageView) -> str:
 
 def _make_way(services: Services, storage: StorageView) -> None:
     """Unmount what the controller has forgotten, where it would overlap this storage."""
+    is_in_place = storage.location and receipt_file(services.layout, storage.id).exists()
+    if is_in_place or not storage.mount_point:
+        return
     known = {name for unit in services.view.units.values() for name in unit.storage}
-    for receipt in reversed(read_receipts(services.layout)) if storage.mount_point else ():
+    for receipt in reversed(read_receipts(services.layout)):
         other = receipt.storage
         outer, inner = sorted((f"{other.mount_point}/", f"{storage.mount_point}/"))
-        is_in_the_way = other.mount_point and inner.startswith(outer) and not storage.location
-        if is_in_the_way and other.id not in known:
+        if other.mount_point and inner.startswith(outer) and other.id not in known:
             _unmount(services, receipt)
 
 
