@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from grigri.controller.backups import write_backup
-from grigri.controller.restored_store import load_store
+from grigri.controller.restored_store import load_store, read_counters
 from grigri.domain.errors import GrigriError, Invalid, Unsupported
 from grigri.store import migrations, snapshots
 from grigri.store.database import Database, sqlite_url
@@ -22,6 +22,7 @@ from grigri.wire.applications import Integrate
 from grigri.wire.backup_archive import check_archive, read_archive, write_archive
 from grigri.wire.backups import Manifest, Release, Restoration
 from grigri.wire.hooks import HookWrites
+from grigri.wire.machines import AddMachines
 from tests.support.later_release import LATER_SCHEMA, add_migration
 from tests.support.old_stores import downgrade
 from tests.support.world import DB, SIDECAR, WEB
@@ -37,7 +38,7 @@ def backup_of(world):
 
 def restore(database, backup):
     manifest, _, pieces = read_archive(io.BytesIO(backup))
-    load_store(database, manifest, pieces, Restoration("", "test"))
+    load_store(database, manifest, pieces, Restoration("", "test"), read_counters(database))
 
 
 def rows(database):
@@ -102,6 +103,14 @@ def test_agents_that_are_ahead_of_a_backup_follow_it_however_often_it_is_restore
         busy.settle()
         assert restored.data == member.data and restored.version > seen
         assert "sql-relation-changed" in busy.hook_names("db/0")
+
+
+def test_the_number_of_a_container_that_a_restore_forgets_is_not_given_again(busy):
+    backup = backup_of(busy)
+    busy.call(AddMachines("lxd:0"))
+    restore(busy.database, backup)
+    busy.call(AddMachines("lxd:0"))
+    assert list(busy.machine("0")["containers"]) == ["0/lxd/1"]
 
 
 def test_a_backup_of_an_older_store_is_loaded_and_then_migrated(busy, make_later):

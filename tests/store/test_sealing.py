@@ -120,7 +120,7 @@ def test_a_released_store_opens_whole_and_keeps_no_clear_copy(
     if is_backup:
         write_backup(file := io.BytesIO(), database, bytes(32), 17070, "")
         manifest, _, pieces = read_archive(io.BytesIO(file.getvalue()))
-        load_store(database, manifest, pieces, Restoration("", "test"))
+        load_store(database, manifest, pieces, Restoration("", "test"), {})
     else:
         migrations.migrate(database)
     assert not shown(secretive, store_url, request)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+import sqlalchemy as sa
+
 from grigri.domain.access import ADMIN
 from grigri.domain.passwords import hash_token
 from grigri.operations.restoring import overtake_agents
@@ -9,10 +11,12 @@ from grigri.store import migrations, snapshots
 from grigri.store.database import Database
 from grigri.store.model import ModelTransaction
 from grigri.store.records.controller import Controller, Site, User
-from grigri.store.records.models import Counter, Model
+from grigri.store.records.models import Model
 from grigri.store.transaction import Session, Transaction
 from grigri.wire.backup_archive import Piece
 from grigri.wire.backups import Manifest, Restoration
+
+_COUNTERS = sa.text("SELECT model, name, next FROM counters")
 
 
 def load_store(
@@ -20,10 +24,9 @@ def load_store(
     manifest: Manifest,
     pieces: Iterable[Piece],
     order: Restoration,
-    storage_numbers: Mapping[str, int] | None = None,
+    counters: Mapping[str, Mapping[str, int]],
 ) -> None:
     with migrations.changing_schema(database) as connection:
-        given = storage_numbers or {}
         snapshots.load(connection, manifest.release.schema, pieces)
         session = Session(connection, database.clock(), writable=True)
         store = Transaction(session)
@@ -31,17 +34,19 @@ def load_store(
         if order.password:
             store.update_where(User, {"password_hash": hash_token(order.password)}, name=ADMIN)
         for uuid in store.pluck(Model, "uuid"):
-            overtake_agents(ModelTransaction(session, uuid), given.get(uuid, 0))
+            overtake_agents(ModelTransaction(session, uuid), counters.get(uuid, {}))
         for finish in session.before_commit:
             finish()
 
 
-def read_storage_numbers(database: Database) -> dict[str, int]:
-    """The next of each model."""
+def read_counters(database: Database) -> dict[str, dict[str, int]]:
+    """By model, those of storage and containers, which outlast a restore. Any schema will do."""
+    found: dict[str, dict[str, int]] = {}
     with database.read() as session:
-        uuids = Transaction(session).pluck(Model, "uuid")
-        found = {uuid: ModelTransaction(session, uuid).get(Counter, "storage") for uuid in uuids}
-    return {uuid: counter.next for uuid, counter in found.items() if counter}
+        for uuid, name, number in session.connection.execute(_COUNTERS):
+            if name == "storage" or name.startswith("machine-"):
+                found.setdefault(uuid, {})[name] = number
+    return found
 
 
 def read_sites(database: Database) -> list[Site]:

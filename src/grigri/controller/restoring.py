@@ -18,7 +18,7 @@ from grigri.clouds.local.moving import move_cloud
 from grigri.controller.backups import backups_folder, keep_backup
 from grigri.controller.home import Home, Settings, needs_network
 from grigri.controller.host_addresses import LOOPBACK
-from grigri.controller.restored_store import load_store, read_sites, read_storage_numbers
+from grigri.controller.restored_store import load_store, read_counters, read_sites
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError, Unavailable, Unsupported
 from grigri.durable import write_durably
@@ -57,7 +57,7 @@ def restore(home: Home, order: Restoration, release: Release) -> Restored:
             warnings += _take_leave(old)[1]
         elif url != before.database and migrations.stored_schema(database):
             keep_backup(home, database, manifest.port, _NOTES)  # It outlived its controller's host.
-        load_store(database, manifest, pieces, order, _storage_numbers(old or home))
+        load_store(database, manifest, pieces, order, _counters(old or home))
     left: list[str] = []
     if before.uuid not in ("", manifest.uuid):
         left = [_UNKNOWN_SITES] if is_unsaved else release(home, sites)
@@ -87,12 +87,12 @@ def _new_store(url: str, draft: Path, key: bytes) -> Iterator[Database]:
         raise
 
 
-def _storage_numbers(home: Home) -> dict[str, int]:
+def _counters(home: Home) -> dict[str, dict[str, int]]:
     """Those of the store that is about to be replaced, unless it is lost or damaged."""
     with suppress(GrigriError, OSError, sa.exc.SQLAlchemyError):
         if home.is_founded():
             with closing(home.database()) as database:
-                return read_storage_numbers(database)
+                return read_counters(database)
     return {}
 
 
