@@ -12,7 +12,7 @@ from benchmarks.deploying import empty_data
 from benchmarks.frame import Figure, Series, interleaved
 from benchmarks.meters import processor_seconds, resident_bytes
 from grigri.client.api import Client
-from grigri.client.files import ClientFiles
+from grigri.client.config.files import ClientFiles
 from grigri.wire.applications import SetConfig
 from grigri.wire.requests import MAX_WAIT
 from tests.support.charm_files import METADATA

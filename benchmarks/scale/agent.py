@@ -13,11 +13,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from grigri.agent.hook import Hook
-from grigri.agent.link import Credential, Link
-from grigri.agent.outbox import Outbox
-from grigri.agent.resolver import next_hook
-from grigri.agent.seen import Present, Seen, after_hook
+from grigri.agent.api.client import Credential, Link
+from grigri.agent.api.outbox import Outbox
+from grigri.agent.unit.hook import Hook
+from grigri.agent.unit.local_state import Present, Seen, after_hook
+from grigri.agent.unit.resolver import next_hook
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.names import machine_tag, unit_tag
 from grigri.domain.network import NetworkInterface

@@ -13,7 +13,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 
 from grigri.agent.layout import Layout
-from grigri.controller.agent_software import build_agent
+from grigri.controller.daemon.agent_software import build_agent
 from grigri.domain.bags import with_changes
 from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.wire import agent, hooks, paths, resources, ssh, tasks

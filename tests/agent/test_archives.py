@@ -1,7 +1,7 @@
 import os
 import zipfile
 
-from grigri.agent.archives import Archives, unpack
+from grigri.agent.unit.archives import Archives, unpack
 from grigri.wire.view import CharmView
 
 

@@ -13,9 +13,9 @@ import pytest
 
 from grigri import JUJU_VERSION
 from grigri.clouds.boot import Boot, boot_script
-from grigri.controller.agent_software import build_agent
-from grigri.controller.certificates import new_authority, new_server_identity
-from grigri.operations.userdata import read_userdata
+from grigri.controller.daemon.agent_software import build_agent
+from grigri.controller.daemon.certificates import new_authority, new_server_identity
+from grigri.operations.models.userdata import read_userdata
 from grigri.wire.agent import ReportBoot, ReportMachine
 from tests.agent.stand_in import StandIn
 from tests.support.cli import AS_ROOT
@@ -124,7 +124,7 @@ def test_a_failing_bootcmd_package_or_preruncmd_stops_nothing(boot):
 
 def test_the_zipapp_is_the_same_in_every_process():
     program = (
-        "import sys; from grigri.controller.agent_software import build_agent;"
+        "import sys; from grigri.controller.daemon.agent_software import build_agent;"
         "sys.stdout.buffer.write(build_agent()); assert 'grigri.agent' not in sys.modules"
     )
     assert subprocess.check_output([sys.executable, "-c", program]) == build_agent()

@@ -17,7 +17,7 @@ from grigri.agent.containers.installation import fitting_ids
 from grigri.agent.containers.instances import check_can_host
 from grigri.agent.containers.programs import run
 from grigri.agent.containers.subnets import free_subnet
-from grigri.agent.host import describe_machine
+from grigri.agent.host.facts import describe_machine
 from grigri.domain.bases import Base
 from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import Conflict, GrigriError, Unavailable, Unsupported

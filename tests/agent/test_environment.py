@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from grigri.agent.environment import hook_environment, unit_environment
-from grigri.agent.hook import Hook
+from grigri.agent.execution.environment import hook_environment, unit_environment
 from grigri.agent.layout import Layout
+from grigri.agent.unit.hook import Hook
 from grigri.wire.storage import StorageView
 from grigri.wire.view import MachineView, ModelView, View
 from tests.agent.views import unit

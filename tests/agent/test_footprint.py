@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from grigri.controller.agent_software import build_agent
+from grigri.controller.daemon.agent_software import build_agent
 from tests.support.waiting import eventually
 
 HEAVY = {"asyncio", "email", "http", "logging", "sqlite3", "yaml"}

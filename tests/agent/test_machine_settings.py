@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from grigri.agent.host.machine_settings import apply_settings
 from grigri.agent.layout import Layout
-from grigri.agent.machine_settings import apply_settings
 
 PROXY = "http://me:hunter2@proxy.test:3128"
 ASSERTIONS = "type: store\nstore: near\n"

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from grigri.agent.hook import Enter, Finish, Hook, Leave
-from grigri.agent.resolver import next_hook
-from grigri.agent.seen import Present, Seen, after_hook
+from grigri.agent.unit.hook import Enter, Finish, Hook, Leave
+from grigri.agent.unit.local_state import Present, Seen, after_hook
+from grigri.agent.unit.resolver import next_hook
 from tests.agent.views import relation, unit
 
 

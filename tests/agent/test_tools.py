@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from grigri.agent.shim import install_shim
+from grigri.agent.execution.tool_shim import install_shim
 from grigri.agent.tools import TOOLS
 from grigri.domain.status import MAX_MESSAGE_LENGTH
 from grigri.wire.resources import ResourceFile

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from grigri.charms.build import build_charm, pack
+from grigri.charms.build.builder import build_charm, pack
 from grigri.charms.source import HOST_ARCH, read_charm
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.errors import Invalid, NotFound, Unsupported
@@ -242,7 +242,7 @@ def test_a_part_that_cannot_be_built_is_refused_by_name(build, part, error, mess
 def test_a_shell_charm_is_built_without_the_machinery_for_dependencies(tmp_path):
     write_folder(tmp_path / "c", {"metadata.yaml": METADATA, "dispatch": ""})
     code = (
-        "import sys; from pathlib import Path; from grigri.charms.build import pack;"
+        "import sys; from pathlib import Path; from grigri.charms.build.builder import pack;"
         "pack(Path('c'), output=None, cache=Path('cache'), progress=id);"
         "print({'uv', 'subprocess', 'tomllib'} & set(sys.modules))"
     )

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from grigri.charms.git import git_version
+from grigri.charms.build.git import git_version
 from tests.support.charm_files import write_folder
 
 

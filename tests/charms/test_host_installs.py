@@ -2,8 +2,8 @@
 
 import pytest
 
-from grigri.charms.host_installs import may_install_on_host
-from grigri.charms.requirements import Requirements
+from grigri.charms.build.python.host_installs import may_install_on_host
+from grigri.charms.build.python.requirements import Requirements
 from tests.support.charm_files import write_folder
 
 PROJECT = '[project]\nname = "a"\nversion = "1"\ndependencies = ["ops>=2"]\n'

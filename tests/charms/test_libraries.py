@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from grigri.charms.build import pack
+from grigri.charms.build.builder import pack
 from grigri.domain.errors import GrigriError
 from tests.support.charm_files import METADATA, contents, write_folder, zipped
 from tests.support.charmhub import charmhub
@@ -42,7 +42,9 @@ def test_the_declared_version_is_packed_and_the_source_is_unchanged(library, hub
 def test_the_newest_patch_is_asked_for_again_each_day(library, hub, monkeypatch):
     assert library(hub.url) == "# 1.10"
     hub.publish_library("my-db", "client", 1, 11, "# 1.11")
-    monkeypatch.setattr("grigri.charms.libraries.time", Mock(strftime=lambda _: "another day"))
+    monkeypatch.setattr(
+        "grigri.charms.build.libraries.time", Mock(strftime=lambda _: "another day")
+    )
     assert library(hub.url) == "# 1.11"
 
 

@@ -8,8 +8,8 @@ import tarfile
 import pytest
 import yaml
 
-from grigri.charms.build import pack
-from grigri.charms.environment import Environment
+from grigri.charms.build.builder import pack
+from grigri.charms.build.environment import Environment
 from grigri.charms.source import HOST_ARCH
 from grigri.domain.errors import GrigriError
 from tests.support.charm_files import METADATA, contents, modes, write_folder

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grigri.charms.build import pack
+from grigri.charms.build.builder import pack
 from grigri.domain.errors import Invalid
 from tests.support.charm_files import METADATA, write_folder
 

@@ -1,6 +1,6 @@
 import pytest
 
-from grigri.charms.pythons import python_allowed
+from grigri.charms.build.python.versions import python_allowed
 from grigri.domain.errors import Invalid
 from tests.support.charm_files import write_folder
 

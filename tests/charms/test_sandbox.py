@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from grigri.charms.build import build_charm
-from grigri.charms.environment import Environment
-from grigri.charms.sandbox.roots import host_base
+from grigri.charms.build.builder import build_charm
+from grigri.charms.build.environment import Environment
+from grigri.charms.build.sandbox.roots import host_base
 from grigri.charms.source import HOST_ARCH
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.errors import GrigriError

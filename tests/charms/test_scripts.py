@@ -2,7 +2,7 @@
 
 import pytest
 
-from grigri.charms.scripts import is_toolchain, only_installs_toolchain, only_moves_files
+from grigri.charms.build.scripts import is_toolchain, only_installs_toolchain, only_moves_files
 
 UV = "https://astral.sh/uv/0.9.5/install.sh"
 

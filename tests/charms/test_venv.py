@@ -6,7 +6,7 @@ import sys
 import pytest
 import uv
 
-from grigri.charms.build import build_charm, pack
+from grigri.charms.build.builder import build_charm, pack
 from grigri.charms.source import read_charm
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.errors import Invalid

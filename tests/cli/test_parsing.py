@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grigri.cli import catalog
-from grigri.cli.command import GLOBAL_FLAGS, Misuse
+from grigri.cli.command import GLOBAL_FLAGS
 from grigri.cli.parsing import parse
+from grigri.domain.errors import Misuse
 
 
 def parsed(line):

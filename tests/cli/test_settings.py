@@ -1,6 +1,6 @@
 import pytest
 
-from grigri.cli.settings import (
+from grigri.cli.flags.settings import (
     read_application_file,
     read_config_flags,
     read_pairs,

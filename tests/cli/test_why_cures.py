@@ -224,7 +224,7 @@ def test_a_removal_whose_hooks_do_not_end_names_a_way_to_force_it(world, grigri,
 @pytest.mark.parametrize("is_leaving", [False, True])
 def test_a_cure_covers_more_units_than_are_read(world, grigri, monkeypatch, is_leaving):
     for module in ("explaining", "removals"):
-        monkeypatch.setattr(f"grigri.operations.why.{module}.MAX_SUSPECTS", 2)
+        monkeypatch.setattr(f"grigri.operations.status.why.{module}.MAX_SUSPECTS", 2)
     world.failing_hooks = {(f"plain/{number}", "start") for number in range(3)}
     world.deploy(PLAIN, num_units=3)
     if is_leaving:

@@ -5,8 +5,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from grigri.client import ClientFiles
-from grigri.client.cloud_formats import Keyring
-from grigri.client.clouds import ClientClouds
+from grigri.client.config.cloud_formats import Keyring
+from grigri.client.config.clouds import ClientClouds
 from grigri.domain.cloud_definitions import Credential
 from grigri.domain.errors import GrigriError
 

@@ -7,8 +7,8 @@ import tarfile
 
 import pytest
 
-from grigri.charms.venv import Interpreter
-from grigri.client import controller_software
+from grigri.charms.build.python.venv import Interpreter
+from grigri.installer import controller_software
 
 PYTHON = Interpreter("3.12", "amd64")
 

@@ -1,4 +1,4 @@
-from grigri.client.dashboard_tickets import TICKET_SECONDS, Tickets, basic
+from grigri.cli.dashboard.tickets import TICKET_SECONDS, Tickets, basic
 
 
 def test_a_ticket_expires_but_the_login_that_it_gave_does_not():

@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from grigri.client import ClientFiles
-from grigri.client.cloud_formats import Keyring
-from grigri.client.clouds import ClientClouds
-from grigri.client.targets import choose_model
+from grigri.client.config.cloud_formats import Keyring
+from grigri.client.config.clouds import ClientClouds
+from grigri.client.config.targets import choose_model
 from grigri.domain.cloud_definitions import Credential
 from grigri.domain.errors import Conflict, Invalid, NotFound
 

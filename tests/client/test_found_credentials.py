@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from grigri.client.found_credentials import find_credentials
+from grigri.client.config.found_credentials import find_credentials
 
 AWS = """\
 # work

@@ -3,10 +3,10 @@
 import pytest
 
 from grigri.client import ClientFiles
-from grigri.client.launch_folder import LaunchFolder
-from grigri.client.retiring import retire
 from grigri.domain.cloud import CloudSpec
-from grigri.wire.first_machine import Intent
+from grigri.hosting.first_machine import Intent
+from grigri.installer.launch_folder import LaunchFolder
+from grigri.installer.retiring import retire
 from tests.support.cli import Grigri
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grigri.client.ssh import Host
+from grigri.client.ssh.login import Host
 from grigri.domain.errors import GrigriError
 from tests.support.ssh_host import USER, new_key, ssh_host
 

@@ -6,14 +6,14 @@ import subprocess
 import pytest
 import yaml
 
-from grigri.agent.apt_mirror import set_apt_mirror
+from grigri.agent.host.apt_mirror import set_apt_mirror
 from grigri.clouds.boot import Boot, boot_script
 from grigri.clouds.boot_settings import setting_mirror
 from grigri.clouds.cloud_config import cloud_config, controller_config
 from grigri.domain.errors import Invalid
 from grigri.domain.model_config import DEFAULTS
-from grigri.operations.settings import checked_settings
-from grigri.operations.userdata import read_userdata
+from grigri.operations.models.settings import checked_settings
+from grigri.operations.models.userdata import read_userdata
 
 MIRROR = "http://me:a&b@near.test/os"
 UBUNTU = {

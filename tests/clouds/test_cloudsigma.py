@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from libcloud.common.cloudsigma import API_ENDPOINTS_2_0
 
-from grigri.client.known_clouds import PUBLIC
+from grigri.client.config.known_clouds import PUBLIC
 from grigri.clouds.protocol import CloudContext, LaunchSpec, PassingFailure, PermanentFailure
 from grigri.clouds.registry import make_cloud
 from grigri.domain.bases import DEFAULT_BASE, parse_base

@@ -14,12 +14,12 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from grigri.client.manual_hosts import examine
-from grigri.client.ssh import Host
+from grigri.client.ssh.login import Host
+from grigri.client.ssh.manual_hosts import examine
 from grigri.clouds.protocol import CloudContext, Firewalled, LaunchSpec, Tidied, Zoned
 from grigri.clouds.registry import make_cloud
-from grigri.controller.releasing import release_and_wait
-from grigri.controller.survey import instance_status
+from grigri.controller.workers.instance_poller import instance_status
+from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import ARCHITECTURES, Constraints, parse_constraints

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from botocore.session import Session
 
-from grigri.client.known_clouds import PUBLIC
+from grigri.client.config.known_clouds import PUBLIC
 from grigri.clouds.ec2 import session
 from grigri.clouds.protocol import PassingFailure, PermanentFailure, ZoneFull
 from grigri.domain.bases import DEFAULT_BASE, parse_base

@@ -9,7 +9,7 @@ from libcloud.compute.drivers.dummy import DummyNodeDriver
 
 from grigri.clouds.libcloud_base import LibcloudCloud
 from grigri.clouds.protocol import CloudContext, LaunchSpec, PermanentFailure
-from grigri.controller.releasing import StillReleasing, release
+from grigri.controller.workers.releasing import StillReleasing, release
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.constraints import parse_constraints

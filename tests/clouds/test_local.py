@@ -21,7 +21,7 @@ import pytest
 from grigri.clouds.local.cgroups import Job, end_strays
 from grigri.clouds.local.cloud import cloud_name
 from grigri.clouds.local.layers import Layer
-from grigri.clouds.local.network import Network
+from grigri.clouds.local.network.network import Network
 from grigri.clouds.local.sandbox import Sandbox
 from grigri.clouds.protocol import PermanentFailure
 from tests.support.local_machines import (
@@ -296,7 +296,7 @@ def test_a_launch_that_was_cut_short_is_finished_by_the_next(data, owner, step, 
 
     def crash_after(*arguments):
         result = real(*arguments)
-        if owner is Job and "keeper.py" not in str(arguments):
+        if owner is Job and "supervisor.py" not in str(arguments):
             return result
         raise Crash
 

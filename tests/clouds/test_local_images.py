@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from grigri.clouds.local import tarballs
+from grigri.clouds.local.images import tarballs
 from grigri.domain.bases import Base
 from grigri.domain.errors import Invalid
 from tests.support.cli import PROGRAM, Grigri

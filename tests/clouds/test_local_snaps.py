@@ -14,10 +14,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from grigri.clouds.local.boot.snaps import arrange_snapd
 from grigri.clouds.local.layers import Layer, Lower
-from grigri.clouds.local.snaps import arrange_snapd
 from grigri.domain.bases import parse_base
-from grigri.wire.images import Image
+from grigri.hosting.images import Image
 from tests.support import snaps
 from tests.support.local_machines import cloud_in, context_in, disk_of, launch_spec
 from tests.support.offline import offline_network

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import pytest
 
-from grigri.client.manual_hosts import examine
-from grigri.client.ssh import Host
+from grigri.client.ssh.login import Host
+from grigri.client.ssh.manual_hosts import examine
 from grigri.clouds.manual import ManualCloud
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.bases import DEFAULT_BASE

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from grigri.clouds.local import signed_sums
+from grigri.clouds.local.images import signed_sums
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.bases import Base
 from grigri.domain.errors import Invalid

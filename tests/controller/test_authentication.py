@@ -4,13 +4,13 @@ import threading
 
 import pytest
 
-from grigri.controller import password_checks
-from grigri.controller.authentication import Anonymous, Authenticator
-from grigri.controller.lanes import Lanes
-from grigri.controller.password_checks import FREE_FAILURES, MAX_WAITING
+from grigri.controller.auth import password_checks
+from grigri.controller.auth.authentication import Anonymous, Authenticator
+from grigri.controller.auth.password_checks import FREE_FAILURES, MAX_WAITING
+from grigri.controller.queues import Lanes
 from grigri.domain.errors import Unauthenticated, Unavailable
-from grigri.operations.logins import SESSION_SECONDS
-from grigri.operations.users import INVITATION_SECONDS
+from grigri.operations.access.logins import SESSION_SECONDS
+from grigri.operations.access.users import INVITATION_SECONDS
 from grigri.store.database import sqlite_url
 from grigri.wire.access import GrantModel, RevokeController
 from grigri.wire.models import GetModelConfig, ListModels

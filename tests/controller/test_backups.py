@@ -9,17 +9,17 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from grigri.controller.backups import write_backup
-from grigri.controller.restored_store import load_store, read_counters
+from grigri.controller.daemon.restored_store import load_store, read_counters
+from grigri.controller.handlers.backups import write_backup
 from grigri.domain.errors import GrigriError, Invalid, Unsupported
+from grigri.hosting import backup_archive
+from grigri.hosting.backup_archive import check_archive, read_archive, write_archive
 from grigri.store import migrations, snapshots
 from grigri.store.database import Database, sqlite_url
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Member
 from grigri.store.tables import metadata
-from grigri.wire import backup_archive
 from grigri.wire.applications import Integrate
-from grigri.wire.backup_archive import check_archive, read_archive, write_archive
 from grigri.wire.backups import Manifest, Release, Restoration
 from grigri.wire.hooks import HookWrites
 from grigri.wire.machines import AddMachines

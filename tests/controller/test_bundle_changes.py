@@ -3,7 +3,7 @@
 import pytest
 
 from grigri.charms.bundles.reading import read_sent_bundle
-from grigri.controller.juju_api.bundle_changes import changes_for
+from grigri.controller.juju_api.formats.bundle_changes import changes_for
 from grigri.domain.errors import GrigriError
 
 

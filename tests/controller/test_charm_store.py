@@ -2,7 +2,7 @@
 
 import pytest
 
-from grigri.controller.authentication import UserCaller
+from grigri.controller.auth.authentication import UserCaller
 from grigri.domain.errors import Denied, Invalid, NotFound
 from grigri.wire.access import GrantModel
 from grigri.wire.applications import Deploy

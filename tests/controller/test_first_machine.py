@@ -6,13 +6,13 @@ import pytest
 import yaml
 
 from grigri.clouds.protocol import PermanentFailure, ZoneFull
-from grigri.controller import first_machine
+from grigri.controller.daemon import first_machine
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec
-from grigri.operations.controllers import adopt_machine
+from grigri.hosting.first_machine import FirstKeys, Intent, MachineOrder, Wanted
+from grigri.hosting.subcommands import Founding
+from grigri.operations.controller.controllers import adopt_machine
 from grigri.wire.applications import RemoveUnits
-from grigri.wire.first_machine import FirstKeys, Intent, MachineOrder, Wanted
-from grigri.wire.hosting import Founding
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines
 from grigri.wire.models import DestroyController, ListModels, SetModelConfig
 from tests.support.simulated_cloud import SimulatedCloud

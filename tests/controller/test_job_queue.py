@@ -1,4 +1,4 @@
-from grigri.controller.job_queue import MOST_WORKERS, DueJob, due_jobs, startable
+from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, due_jobs, startable
 from grigri.wire.machines import AddMachines
 from grigri.wire.models import AddModel
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from grigri.controller.juju_api.deltas import batches, last_deltas
-from grigri.controller.juju_api.full_status import full_status
+from grigri.controller.juju_api.formats.deltas import batches, last_deltas
+from grigri.controller.juju_api.formats.full_status import full_status
 from grigri.domain.charm import CharmMeta, Endpoint
 from grigri.wire.annotations import SetAnnotations
 from grigri.wire.applications import (

@@ -5,8 +5,8 @@ import threading
 
 import sqlalchemy as sa
 
-from grigri.controller import lanes as module
-from grigri.controller.lanes import Lanes
+from grigri.controller import queues as module
+from grigri.controller.queues import Lanes
 from grigri.domain.errors import Conflict
 from grigri.operations.scope import ModelScope
 from grigri.store.records.networks import Space

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grigri.controller import provisioner
+from grigri.controller.workers import provisioner
 from grigri.wire.machines import AddMachines
 from grigri.wire.models import SetModelConfig
 from tests.support.simulated_agent import SimulatedAgent

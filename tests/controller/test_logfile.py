@@ -1,6 +1,6 @@
 import logging
 
-from grigri.controller.logfile import REPEAT_SECONDS, LogFile
+from grigri.controller.daemon.logfile import REPEAT_SECONDS, LogFile
 from grigri.domain.errors import Unavailable
 
 

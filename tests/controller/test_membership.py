@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from grigri.controller.answers import once
+from grigri.controller.api.idempotency import once
 from grigri.controller.engine import Engine
-from grigri.controller.job_queue import DueJob, due_jobs
-from grigri.controller.jobs import hand_over
-from grigri.controller.membership import SILENT_BEATS, Membership
+from grigri.controller.workers.job_queue import DueJob, due_jobs
+from grigri.controller.workers.jobs import hand_over
+from grigri.controller.workers.membership import SILENT_BEATS, Membership
 from grigri.domain.errors import Interrupted
 from grigri.operations.scope import ModelScope
 from grigri.store.database import Database

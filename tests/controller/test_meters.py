@@ -1,7 +1,7 @@
 import pytest
 
 from grigri.clouds.protocol import HostBound, PassingFailure, Tidied
-from grigri.controller.meters import REGISTRY, metered_cloud
+from grigri.controller.metrics import REGISTRY, metered_cloud
 
 
 class Flaky:

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from grigri.controller import mirror
+from grigri.controller.workers import remote_relations
 from grigri.domain.errors import Conflict, Invalid, NotFound
 from grigri.store.database import sqlite_url
 from grigri.store.records.models import Model
@@ -48,7 +48,7 @@ def change_something(world, chance):
 
 def interrupt_the_mirror(monkeypatch, world, chance):
     """Between any two of its transactions, a user may act or the controller may die."""
-    tell = mirror._tell
+    tell = remote_relations._tell
 
     def interrupt():
         if chance.random() < 0.1:
@@ -62,7 +62,7 @@ def interrupt_the_mirror(monkeypatch, world, chance):
         interrupt()
         return refusal
 
-    monkeypatch.setattr(mirror, "_tell", interrupted)
+    monkeypatch.setattr(remote_relations, "_tell", interrupted)
 
 
 def members(model, relation, application):

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from grigri.charms import documents, layout
-from grigri.controller import api, logfile
+from grigri.controller.api import application
+from grigri.controller.daemon import logfile
 from grigri.domain import (
     bags,
     controller_config,
@@ -19,14 +20,18 @@ from grigri.domain import (
 )
 from grigri.domain.bundles import checks
 from grigri.domain.limits import AgentLimits
-from grigri.operations import action_parameters, audit_log, history, logs, machines, userdata
+from grigri.operations import history
+from grigri.operations.access import audit_log
+from grigri.operations.machines import machines
+from grigri.operations.models import logs, userdata
+from grigri.operations.tasks import action_parameters
 from grigri.store import space
 from grigri.wire import agent, resources
 
 MANUAL = (Path(__file__).parents[2] / "docs/operations.md").read_text()
 
 LIMITS = {
-    "A request's body": api.MAX_REQUEST_BYTES,
+    "A request's body": application.MAX_REQUEST_BYTES,
     "A charm, packed": layout.MAX_ARCHIVE_BYTES,
     "A charm, unpacked": layout.MAX_UNPACKED_BYTES,
     "Files in a charm": layout.MAX_FILES,

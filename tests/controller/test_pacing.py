@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from grigri.controller.pacing import BURST, BYTES_IN_A_WRITE, IN_USE_SECONDS, RATE, Pacing
+from grigri.controller.api.throttling import BURST, BYTES_IN_A_WRITE, IN_USE_SECONDS, RATE, Pacing
 
 
 class Clock:
@@ -56,7 +56,7 @@ def test_pacing_ends_when_the_other_model_falls_quiet_or_the_agent_does(pacing, 
 
 
 def test_paced_writes_go_one_at_a_time_and_a_failure_frees_the_turn(pacing, monkeypatch):
-    monkeypatch.setattr("grigri.controller.pacing._LONGEST_QUEUEING", 600)
+    monkeypatch.setattr("grigri.controller.api.throttling._LONGEST_QUEUEING", 600)
     steps = []
 
     async def write(number):

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
-from grigri.controller import provisioner
-from grigri.controller.authentication import AgentCaller
-from grigri.controller.survey import survey
-from grigri.operations.launches import MAX_ATTEMPTS
+from grigri.controller.auth.authentication import AgentCaller
+from grigri.controller.workers import provisioner
+from grigri.controller.workers.instance_poller import survey
+from grigri.operations.machines.launches import MAX_ATTEMPTS
 from grigri.wire.agent import ReportBoot
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
 from grigri.wire.models import DestroyModel, SetModelConfig

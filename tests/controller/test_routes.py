@@ -19,10 +19,10 @@ import pytest
 import uvicorn
 
 import grigri.wire
-from grigri.controller.api import Api
-from grigri.controller.routes import ROUTES
-from grigri.controller.routes.raw import RAW_ROUTES
-from grigri.controller.service import Service
+from grigri.controller.api.application import Api
+from grigri.controller.api.routes import ROUTES
+from grigri.controller.api.routes.raw import RAW_ROUTES
+from grigri.controller.api.service import Service
 from grigri.domain.passwords import boot_password
 from grigri.store.database import sqlite_url
 from grigri.store.records.machines import Machine

@@ -3,9 +3,9 @@
 import pytest
 import yaml
 
-from grigri.controller.certificates import new_authority
-from grigri.controller.dry_runs import PLANNED_ROUTES
-from grigri.controller.routes import ROUTES
+from grigri.controller.api.dry_runs import PLANNED_ROUTES
+from grigri.controller.api.routes import ROUTES
+from grigri.controller.daemon.certificates import new_authority
 from grigri.domain.errors import Denied, Invalid, NotFound, Unauthenticated, Unsupported
 from grigri.wire.connection import Connection, Unreachable
 from grigri.wire.models import ShowController

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from grigri.client import hosted
-from grigri.client.backups import read_backup
 from grigri.clouds.local.cloud import cloud_name
+from grigri.installer.backups import read_backup
 from grigri.store.migrations import HEAD
 from grigri.wire.backups import backup_name
 from tests.support.charm_files import METADATA

@@ -10,7 +10,7 @@ import re
 
 import pytest
 
-from grigri.controller.certificates import new_authority
+from grigri.controller.daemon.certificates import new_authority
 from tests.support.apt_repository import address_facing, apt_repository, only_source
 from tests.support.cli import Grigri
 from tests.support.local_machines import HOST_BASE

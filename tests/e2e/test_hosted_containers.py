@@ -10,7 +10,7 @@ import re
 
 import pytest
 
-from grigri.controller.certificates import new_authority
+from grigri.controller.daemon.certificates import new_authority
 from tests.support.lxd import lxd_server
 from tests.support.lxd_image import ARCH, BASE, image_files
 from tests.support.shell_charms import write_shell_charm

@@ -8,7 +8,7 @@ from juju.client import client
 from juju.errors import JujuError
 
 from grigri.client import hosted
-from grigri.client.ssh import new_key_pair
+from grigri.client.ssh.login import new_key_pair
 from tests.support.libjuju import reading
 from tests.support.waiting import eventually
 

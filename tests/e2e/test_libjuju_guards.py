@@ -12,9 +12,9 @@ from msgspec import inspect
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from grigri.controller.daemon.server import MAX_MESSAGE_BYTES
 from grigri.controller.juju_api.catalog import all_facades
 from grigri.controller.juju_api.rpc import MAX_LOGIN_BYTES
-from grigri.controller.server import MAX_MESSAGE_BYTES
 
 VERSIONS = {facade.name: facade.versions[-1] for facade in all_facades()}
 UNAUTHORIZED = "unauthorized access"

@@ -11,8 +11,9 @@ from unittest import mock
 import httpx
 
 from grigri.charms.charmhub.folder import FolderStore
-from grigri.controller import api, charm_store
-from grigri.controller.service import Service
+from grigri.controller.api.application import Api
+from grigri.controller.api.service import Service
+from grigri.controller.handlers import charm_store
 from grigri.domain.errors import GrigriError, Invalid
 from grigri.domain.passwords import hash_token
 from grigri.store.records.machines import Machine
@@ -73,7 +74,7 @@ class Requests:
         service = Service(world.engine)
 
         def client(auth):
-            application = api.Api(service, owner_only=not auth).application()
+            application = Api(service, owner_only=not auth).application()
             transport = httpx.ASGITransport(application)
             return httpx.AsyncClient(transport=transport, base_url="http://grigri", auth=auth)
 
@@ -95,7 +96,7 @@ class Requests:
         """Whether it was accepted. One that asks to be held is, but only for a moment."""
         with (
             raising_logged_faults(),
-            mock.patch("grigri.controller.service.MAX_WAIT", 0.001),
+            mock.patch("grigri.controller.api.service.MAX_WAIT", 0.001),
             # An input may set charmhub-url to any host or folder.
             mock.patch.object(charm_store, "open_store", return_value=self._store),
         ):

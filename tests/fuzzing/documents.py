@@ -7,9 +7,9 @@ from dataclasses import replace
 import msgspec
 import yaml
 
+from grigri.charms.build.parts import parse_parts
 from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.bundles.writing import bundle_documents
-from grigri.charms.parts import parse_parts
 from grigri.charms.source import read_source, reporting_os_errors
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.clouds.boot import Boot, boot_script, runcmd_script
@@ -19,9 +19,9 @@ from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.bundles.plan import Layout, plan_bundle
 from grigri.domain.errors import Invalid
-from grigri.operations.action_parameters import checked_parameters
 from grigri.operations.bundles.placing import sound_targets
-from grigri.operations.userdata import read_userdata
+from grigri.operations.models.userdata import read_userdata
+from grigri.operations.tasks.action_parameters import checked_parameters
 from tests.fuzzing import samples
 from tests.fuzzing.choices import words_in
 from tests.fuzzing.trial import check_line, never_refused

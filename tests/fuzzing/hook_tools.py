@@ -7,15 +7,15 @@ import contextlib
 import json
 from unittest import mock
 
-from grigri.agent import host
-from grigri.agent.bags import BagCache
-from grigri.agent.context import HookContext, RunningAction
-from grigri.agent.hook import Hook
+from grigri.agent.execution.context import HookContext, RunningAction
+from grigri.agent.execution.databags import BagCache
+from grigri.agent.host import facts
 from grigri.agent.layout import Layout
 from grigri.agent.logs import HookLog, Logbook
-from grigri.agent.seen import Seen
 from grigri.agent.tools import TOOLS, actions
 from grigri.agent.tools.command import Caller
+from grigri.agent.unit.hook import Hook
+from grigri.agent.unit.local_state import Seen
 from grigri.domain.errors import Invalid
 from grigri.domain.network import NetworkInterface
 from grigri.wire.agent import Watch
@@ -49,7 +49,7 @@ def _without_the_host():
     interfaces = {"eth0": NetworkInterface("02:00:00:00:00:01", ("10.0.0.2/16",))}
     with (
         mock.patch.object(actions, "kill_context", lambda _context: None),
-        mock.patch.object(host, "interfaces", lambda: interfaces),
+        mock.patch.object(facts, "interfaces", lambda: interfaces),
     ):
         yield
 

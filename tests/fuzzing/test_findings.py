@@ -11,8 +11,8 @@ from grigri.agent.tools import TOOLS
 from grigri.agent.tools.command import Call, Caller
 from grigri.agent.tools.flags import Misuse
 from grigri.charms.bundles.reading import read_bundle
-from grigri.controller.api import Api
-from grigri.controller.service import Service
+from grigri.controller.api.application import Api
+from grigri.controller.api.service import Service
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Invalid

@@ -7,7 +7,7 @@ import pytest
 from grigri.domain.access import MODEL_ACCESS, check_user
 from grigri.domain.cloud_definitions import CloudDefinition, Credential, Region
 from grigri.domain.errors import Invalid
-from grigri.operations import audit_log
+from grigri.operations.access import audit_log
 from grigri.store.records.controller import Site
 from grigri.store.records.uploads import Upload
 from grigri.wire import access, users

@@ -6,7 +6,7 @@ import pytest
 
 from grigri.domain.charm import Action
 from grigri.domain.errors import Invalid
-from grigri.operations.action_parameters import checked_parameters
+from grigri.operations.tasks.action_parameters import checked_parameters
 from grigri.wire.tasks import CancelTasks, FindDebugTarget, ListOperations, RunAction
 from tests.support.world import PLAIN
 

@@ -5,7 +5,7 @@ import pytest
 from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.bundles.writing import bundle_documents
 from grigri.cli.render.yaml_text import to_yaml
-from grigri.controller.juju_api.bundle_changes import check_can_follow
+from grigri.controller.juju_api.formats.bundle_changes import check_can_follow
 from grigri.domain.bundles.bundle import MachineMap, held_digest
 from grigri.domain.charm import Origin, ResourceNeed, StorageNeed
 from grigri.domain.errors import Unsupported

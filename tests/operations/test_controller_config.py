@@ -6,9 +6,9 @@ from grigri.domain.controller_config import DEFAULTS, READ_ONLY
 from grigri.domain.errors import Invalid
 from grigri.domain.status import CharmStatus
 from grigri.operations.history import record_status
-from grigri.operations.logs import BURST_SECONDS
-from grigri.operations.pruning import prune
-from grigri.operations.userdata import MAX_USERDATA_BYTES
+from grigri.operations.models.logs import BURST_SECONDS
+from grigri.operations.models.pruning import prune
+from grigri.operations.models.userdata import MAX_USERDATA_BYTES
 from grigri.store.records.audit import AuditEntry
 from grigri.store.records.history import StatusEvent
 from grigri.store.records.tasks import Task

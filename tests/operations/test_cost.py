@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 import pytest
 import sqlalchemy as sa
 
-from grigri.controller.authentication import AgentCaller
+from grigri.controller.auth.authentication import AgentCaller
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.network import NetworkInterface
-from grigri.operations.reports import ask_units_to_report
+from grigri.operations.agents.reports import ask_units_to_report
 from grigri.store.database import sqlite_url
 from grigri.wire.agent import ReportMachine, ReportUnits, UnitProgress, Watch
 from grigri.wire.applications import AddUnits, RemoveApplications, SetConfig

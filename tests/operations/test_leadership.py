@@ -1,7 +1,7 @@
 import pytest
 
 from grigri.clouds.protocol import PermanentFailure
-from grigri.operations.leadership import LEASE_SECONDS, extend_leases
+from grigri.operations.agents.leadership import LEASE_SECONDS, extend_leases
 from grigri.wire.applications import RemoveUnits
 from grigri.wire.hooks import HoldLeadership
 from tests.support.world import DB

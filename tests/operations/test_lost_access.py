@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from grigri.controller.authentication import UserCaller
+from grigri.controller.auth.authentication import UserCaller
 from grigri.domain.cloud_definitions import CloudDefinition, Credential, Region
 from grigri.domain.passwords import hash_token
 from grigri.domain.secrets import parse_content

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from grigri.clouds.protocol import PermanentFailure
-from grigri.controller.membership import Membership
+from grigri.controller.workers.membership import Membership
 from grigri.domain.errors import NotFound
-from grigri.operations.controllers import adopt_machine
+from grigri.hosting.subcommands import FirstMachine
+from grigri.operations.controller.controllers import adopt_machine
 from grigri.store.records.machines import Machine
 from grigri.store.records.nodes import Presence
-from grigri.wire.hosting import FirstMachine
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
 from grigri.wire.models import DestroyController
 from grigri.wire.nodes import EnableHa, ListNodeMachines, ListNodes

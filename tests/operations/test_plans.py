@@ -2,11 +2,11 @@
 
 import pytest
 
-from grigri.controller.authentication import UserCaller
-from grigri.controller.routes import ROUTES
+from grigri.controller.api.routes import ROUTES
+from grigri.controller.auth.authentication import UserCaller
 from grigri.domain.errors import Denied, GrigriError
 from grigri.domain.storage import CLOUD_PROVIDERS
-from grigri.operations.plans.wording import WORDING
+from grigri.operations.dry_run.formatters import WORDING
 from grigri.store.records.controller import User
 from grigri.store.tables import layout, metadata
 from grigri.wire import applications as apps

@@ -99,7 +99,7 @@ def test_a_subordinate_with_no_principal_is_offered_one(world):
 
 
 def test_an_answer_that_is_cut_says_so(world, monkeypatch):
-    monkeypatch.setattr("grigri.operations.why.explaining.MAX_CAUSES", 1)
+    monkeypatch.setattr("grigri.operations.status.why.explaining.MAX_CAUSES", 1)
     world.cloud.faults.extend([PermanentFailure("over quota")] * 2)
     world.deploy(PLAIN, num_units=2)
     world.settle()

@@ -43,7 +43,7 @@ def costs_at(folder, units):
 
 def test_more_troubled_units_than_a_page_take_no_more_statements_or_rows(tmp_path, monkeypatch):
     for module in ("explaining", "removals"):
-        monkeypatch.setattr(f"grigri.operations.why.{module}.MAX_SUSPECTS", 5)
+        monkeypatch.setattr(f"grigri.operations.status.why.{module}.MAX_SUSPECTS", 5)
     small, large = costs_at(tmp_path, 20), costs_at(tmp_path, 100)
     for name in TROUBLES:
         assert large[name] == pytest.approx(small[name], abs=3), name

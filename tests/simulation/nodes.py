@@ -7,14 +7,14 @@ There are no threads: a process that is paused or slow runs the rest of the worl
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from grigri.controller.dispatch import agent_work, perform
+from grigri.controller.api.dispatch import agent_work, perform
+from grigri.controller.api.routes import ROUTES
 from grigri.controller.engine import Engine
-from grigri.controller.job_queue import DueJob, due_jobs
-from grigri.controller.jobs import hand_over, run_job
-from grigri.controller.membership import BEAT_SECONDS, SILENT_BEATS, Membership
-from grigri.controller.routes import ROUTES
+from grigri.controller.workers.job_queue import DueJob, due_jobs
+from grigri.controller.workers.jobs import hand_over, run_job
+from grigri.controller.workers.membership import BEAT_SECONDS, SILENT_BEATS, Membership
 from grigri.domain.errors import Interrupted, Unavailable
-from grigri.operations.leadership import heartbeat
+from grigri.operations.agents.leadership import heartbeat
 from grigri.operations.scope import Held
 from grigri.store.database import Database, sqlite_url
 from tests.simulation.cloud import Provider

@@ -127,8 +127,8 @@ class Run:
         log = logging.getLogger("grigri")
         replacements = {
             "os.urandom": Random(self.random.random()).randbytes,
-            "grigri.controller.patience.threading": SimpleNamespace(Thread=_Inline),
-            "grigri.controller.launch_specs.cloud_config": lambda _boot: "",
+            "grigri.controller.timeouts.threading": SimpleNamespace(Thread=_Inline),
+            "grigri.controller.workers.launch_specs.cloud_config": lambda _boot: "",
         }
         with ExitStack() as stack:
             for name, replacement in replacements.items():

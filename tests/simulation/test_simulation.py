@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from grigri.clouds.protocol import PassingFailure
-from grigri.controller import provisioner
+from grigri.controller.workers import provisioner
 from grigri.store import fencing
 from grigri.wire.applications import Deploy, RemoveApplications
 from grigri.wire.machines import AddMachines

@@ -1,6 +1,6 @@
 """What users ask for: requests drawn at random, many of them refused, and the cures for errors."""
 
-from grigri.controller.authentication import OWNER
+from grigri.controller.auth.authentication import OWNER
 from grigri.domain.errors import GrigriError
 from grigri.wire.applications import (
     AddUnits,

@@ -9,10 +9,11 @@ import msgspec
 import pytest
 import sqlalchemy as sa
 
-from grigri.controller.backups import write_backup
-from grigri.controller.restored_store import load_store
+from grigri.controller.daemon.restored_store import load_store
+from grigri.controller.handlers.backups import write_backup
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict
+from grigri.hosting.backup_archive import read_archive
 from grigri.store import clear_text, migrations
 from grigri.store.database import Database
 from grigri.store.records.applications import Application, UnitState
@@ -24,7 +25,6 @@ from grigri.store.sealing import SEALED_COLUMNS
 from grigri.store.tables import layout
 from grigri.store.transaction import Transaction
 from grigri.wire.applications import Integrate
-from grigri.wire.backup_archive import read_archive
 from grigri.wire.backups import Restoration
 from grigri.wire.clouds import AddCloud, PutCredentials
 from grigri.wire.models import AddModel, SetModelConfig

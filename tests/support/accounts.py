@@ -1,6 +1,6 @@
 """Users of a simulated controller."""
 
-from grigri.controller.authentication import Anonymous, UserCaller
+from grigri.controller.auth.authentication import Anonymous, UserCaller
 from grigri.wire.access import GrantModel
 from grigri.wire.users import SESSION_PREFIX, AddUser, Register, new_token
 

@@ -3,9 +3,9 @@
 import os
 from unittest import mock
 
-from grigri.charms.venv import Interpreter
-from grigri.client.controller_software import fetch_dependencies
+from grigri.charms.build.python.venv import Interpreter
 from grigri.domain.bases import parse_base
+from grigri.installer.controller_software import fetch_dependencies
 from tests.support.lxd_image import ARCH, BASE
 
 

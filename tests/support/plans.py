@@ -2,8 +2,8 @@
 
 import pytest
 
-from grigri.controller.authentication import OWNER
-from grigri.controller.dry_runs import PLANNED_ROUTES, plan
+from grigri.controller.api.dry_runs import PLANNED_ROUTES, plan
+from grigri.controller.auth.authentication import OWNER
 
 PLANNED = {route.request: route for route in PLANNED_ROUTES}
 

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from grigri.agent.hook import Enter, Finish, Leave, Mount, Unmount, Wait
-from grigri.agent.resolver import next_hook
-from grigri.agent.seen import Present, Seen, after_hook
-from grigri.controller.authentication import AgentCaller
-from grigri.controller.dispatch import agent_work
+from grigri.agent.unit.hook import Enter, Finish, Leave, Mount, Unmount, Wait
+from grigri.agent.unit.local_state import Present, Seen, after_hook
+from grigri.agent.unit.resolver import next_hook
+from grigri.controller.api.dispatch import agent_work
+from grigri.controller.auth.authentication import AgentCaller
 from grigri.domain.network import NetworkInterface
 from grigri.domain.status import HookFailure
-from grigri.operations.leadership import heartbeat
+from grigri.operations.agents.leadership import heartbeat
 from grigri.wire.agent import FinishUnit, ReportMachine, ReportUnits, UnitProgress, Watch
 from grigri.wire.hooks import CommitHook, EnterRelation, HookWrites, LeaveRelation
 from grigri.wire.storage import ReportStorage

@@ -10,16 +10,17 @@ import msgspec
 import pytest
 import sqlalchemy as sa
 
-from grigri.controller.authentication import OWNER
-from grigri.controller.dispatch import perform
+from grigri.controller.api.dispatch import perform
+from grigri.controller.api.routes import ROUTES
+from grigri.controller.auth.authentication import OWNER
+from grigri.controller.daemon.bootstrap import found_controller
 from grigri.controller.engine import Engine
-from grigri.controller.founding import found_controller
-from grigri.controller.job_queue import due_jobs
-from grigri.controller.jobs import run_job
-from grigri.controller.routes import ROUTES
+from grigri.controller.workers.job_queue import due_jobs
+from grigri.controller.workers.jobs import run_job
 from grigri.domain.charm import CharmMeta, Endpoint, Option
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError, Unauthenticated
+from grigri.hosting.subcommands import Founding
 from grigri.operations.scope import Held
 from grigri.store.blobs import save_blob
 from grigri.store.database import Database
@@ -27,7 +28,6 @@ from grigri.store.migrations import migrate
 from grigri.store.records.charms import Blob
 from grigri.store.tables import metadata
 from grigri.wire.applications import Deploy
-from grigri.wire.hosting import Founding
 from grigri.wire.status import AwaitSettled, Status
 from tests.support.simulated_agent import SimulatedAgent
 from tests.support.simulated_cloud import Crash, SimulatedCloud

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
-from grigri.agent.tracebacks import fold_libraries
+from grigri.agent.execution.tracebacks import fold_libraries
 from grigri.domain.limits import AgentLimits
 from grigri.domain.names import unit_tag
 from grigri.domain.status import in_parts

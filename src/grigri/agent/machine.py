@@ -9,24 +9,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from grigri.agent import host
-from grigri.agent.authorized_keys import follow_keys
+from grigri.agent.api.client import Credential, Link, pauses
+from grigri.agent.api.controller_addresses import learn_addresses, recall_addresses
 from grigri.agent.containers import host_containers
-from grigri.agent.journal import Journal
-from grigri.agent.juju_exec import juju_exec
+from grigri.agent.execution.juju_exec import juju_exec
+from grigri.agent.execution.processes import kill_context, spawn
+from grigri.agent.execution.tool_server import JUJU_EXEC
+from grigri.agent.execution.tool_shim import install_shim
+from grigri.agent.host.authorized_keys import follow_keys
+from grigri.agent.host.facts import address_changes, describe_machine
+from grigri.agent.host.machine_settings import apply_settings
+from grigri.agent.host.machine_tasks import MachineTasks
 from grigri.agent.layout import Layout
-from grigri.agent.link import Credential, Link, pauses
-from grigri.agent.machine_settings import apply_settings
-from grigri.agent.machine_tasks import MachineTasks
-from grigri.agent.processes import kill_context, spawn
-from grigri.agent.roster import learn_addresses, recall_addresses
 from grigri.agent.services import Services
-from grigri.agent.shim import install_shim
 from grigri.agent.storage.mounts import clear_abandoned_storage, follow_storage
-from grigri.agent.tool_server import JUJU_EXEC
 from grigri.agent.tools import TOOLS
-from grigri.agent.unit import UnitWorker
-from grigri.agent.unit_folders import clear_unit_folders
+from grigri.agent.unit.folders import clear_unit_folders
+from grigri.agent.unit.journal import Journal
+from grigri.agent.unit.worker import UnitWorker
 from grigri.agent.upgrade import follow_controller
 from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.durable import write_durably
@@ -42,7 +42,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     """Runs until the machine is removed, which raises Unauthenticated."""
     _end_what_was_cut_off(layout)
     install_shim(layout, [*TOOLS, JUJU_EXEC])
-    facts = host.describe_machine()
+    facts = describe_machine()
     link = _enrol(layout, boot, facts)
     views = _views(layout, link)
     services = Services(layout, link, next(views))
@@ -126,8 +126,8 @@ def _update_units(services: Services, workers: dict[str, UnitWorker]) -> None:
 
 
 def _follow_addresses(services: Services, reported: ReportMachine) -> None:
-    for _ in host.address_changes():
-        if (facts := host.describe_machine()) != reported:
+    for _ in address_changes():
+        if (facts := describe_machine()) != reported:
             try:
                 services.link.call(facts)
                 reported = facts

@@ -16,7 +16,7 @@ MACHINE_REMOVED = 3
 def main() -> None:
     match sys.argv[1:]:
         case ["version" | "--version"]:
-            from grigri.agent.host import describe_machine
+            from grigri.agent.host.facts import describe_machine
 
             print(f"{JUJU_VERSION}-{describe_machine().base.name}-{juju_arch(os.uname().machine)}")
         case ["machine", conf]:
@@ -39,8 +39,8 @@ def _mount_storage(conf: Path) -> None:
 
 def _run_machine(conf: Path) -> None:
     """The file is ROOT/var/lib/juju/agents/machine-N/agent.conf; the agent stays under ROOT."""
+    from grigri.agent.api.client import Credential
     from grigri.agent.layout import Layout
-    from grigri.agent.link import Credential
     from grigri.agent.machine import serve
     from grigri.wire.codec import decode
 

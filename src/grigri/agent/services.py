@@ -4,14 +4,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 
-from grigri.agent.archives import Archives
-from grigri.agent.host import boot_id
+from grigri.agent.api.client import Link
+from grigri.agent.api.outbox import Outbox
+from grigri.agent.execution.tool_server import ToolServer
+from grigri.agent.host.facts import boot_id
 from grigri.agent.layout import Layout
-from grigri.agent.link import Link
 from grigri.agent.locks import FairLock
 from grigri.agent.logs import Logbook
-from grigri.agent.outbox import Outbox
-from grigri.agent.tool_server import ToolServer
+from grigri.agent.unit.archives import Archives
 from grigri.domain.names import machine_tag
 from grigri.wire.status import LogLevel
 from grigri.wire.view import View

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from grigri.agent.link import pauses
+from grigri.agent.api.client import pauses
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Invalid
 from grigri.durable import write_durably

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from grigri.cli.command import Arguments, Command, Flag, Misuse, count, switch
+from grigri.cli.command import Arguments, Command, Flag, count, switch
 from grigri.cli.parsing import dashed, parse
 from grigri.cli.terminal import terminal
-from grigri.domain.errors import Invalid, Unsupported, quoted
+from grigri.domain.errors import Invalid, Misuse, Unsupported, quoted
 
 _LACKS = ("use-lxd", "shell", "shell-after", "build-for", "measure", "pro", "debug")
 _VERBOSITIES = ("quiet", "brief", "verbose", "debug", "trace")
@@ -52,8 +52,8 @@ def _pack(args: Arguments) -> None:
 
 @Command("<command>", _PROJECT, _VERBOSITY)
 def _fetch_libs(args: Arguments) -> None:
-    from grigri.charms.build import default_store_url
-    from grigri.charms.libraries import update_libraries
+    from grigri.charms.build.builder import default_store_url
+    from grigri.charms.build.libraries import update_libraries
 
     for library in update_libraries(Path(args.project_dir), default_store_url()):
         terminal.note(f"Fetched {library}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from grigri.domain.errors import Invalid, quoted
-from grigri.domain.errors import Misuse as Misuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

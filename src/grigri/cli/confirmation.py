@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Iterable
 
-from grigri.cli.command import Arguments, Misuse
+from grigri.cli.command import Arguments
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import GrigriError, Unsupported
+from grigri.domain.errors import GrigriError, Misuse, Unsupported
 from grigri.wire.models import GetModelConfig
 from grigri.wire.requests import Outcome, Request
 

@@ -4,7 +4,7 @@ import os
 
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.targets import controller_from_environment, split_model
+from grigri.client.config.targets import controller_from_environment, split_model
 from grigri.domain.errors import NotFound
 
 FIRST_CONTROLLER = "local"
@@ -27,7 +27,7 @@ def ensure_controller(
             "cannot plan: there is no controller, and a dry run starts none",
             cure="run 'grigri bootstrap local', then 'grigri add-model default'",
         )
-    from grigri.client.bootstrap import bootstrap_lock, create_controller
+    from grigri.installer.bootstrap import bootstrap_lock, create_controller
 
     with bootstrap_lock(files):
         if not files.controllers():

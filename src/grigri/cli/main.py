@@ -8,10 +8,10 @@ import os
 import sys
 
 from grigri.cli import catalog
-from grigri.cli.command import GLOBAL_FLAGS, Command, Misuse, switch
+from grigri.cli.command import GLOBAL_FLAGS, Command, switch
 from grigri.cli.parsing import parse
 from grigri.cli.terminal import terminal
-from grigri.domain.errors import GrigriError, quoted
+from grigri.domain.errors import GrigriError, Misuse, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

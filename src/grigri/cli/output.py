@@ -6,9 +6,10 @@ import json
 import os
 import sys
 
-from grigri.cli.command import Arguments, Misuse
+from grigri.cli.command import Arguments
 from grigri.cli.render.text import printable
 from grigri.cli.terminal import terminal
+from grigri.domain.errors import Misuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

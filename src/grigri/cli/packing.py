@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from grigri.charms import build
+from grigri.charms.build import builder
 from grigri.cli.terminal import terminal
 from grigri.client.cache import cache_folder
 from grigri.domain.bases import Base
 
 
 def pack_folder(folder: Path, output: Path | None, only: Sequence[str | int] = ()) -> list[Path]:
-    return build.pack(
+    return builder.pack(
         folder,
         output=output,
         cache=cache_folder(),

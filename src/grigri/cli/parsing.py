@@ -7,8 +7,8 @@ run together, and the last of them can have its value attached: `-qn3`.
 
 from __future__ import annotations
 
-from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command, Flag, Misuse
-from grigri.domain.errors import Invalid, quoted
+from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command, Flag
+from grigri.domain.errors import Invalid, Misuse, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ Every command imports this package, so a name that `status` does not need is loa
 """
 
 from grigri.client.api import Client
-from grigri.client.files import ClientFiles
+from grigri.client.config.files import ClientFiles
 from grigri.domain.errors import (
     Conflict,
     Denied,

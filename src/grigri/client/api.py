@@ -11,10 +11,10 @@ import json
 import os
 import time
 
-from grigri.client.accounts import is_owner, not_logged_in, secret_of
-from grigri.client.files import ClientFiles
+from grigri.client.config.accounts import is_owner, not_logged_in, secret_of
+from grigri.client.config.files import ClientFiles
+from grigri.client.config.targets import choose_controller, choose_model
 from grigri.client.node_folders import owner_sockets, prefer_socket
-from grigri.client.targets import choose_controller, choose_model
 from grigri.domain.errors import Interrupted, Invalid, Unavailable, Unsupported, quoted
 from grigri.domain.variables import defaults_from_environment
 from grigri.wire import paths
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, BinaryIO, Self, TypeVar
 
-    from grigri.client.files import Entry
+    from grigri.client.config.files import Entry
     from grigri.wire.plans import Plan
     from grigri.wire.requests import Request
 

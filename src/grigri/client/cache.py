@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from grigri.client.files import user_folder
+from grigri.client.config.files import user_folder
 
 
 def cache_folder() -> Path:

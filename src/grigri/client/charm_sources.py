@@ -152,7 +152,7 @@ def upload(
 
 def _runs_on(path: Path, meta: CharmMeta, python: str | None) -> bool:
     if python and not meta.python and (path / "pyproject.toml").is_file():
-        from grigri.charms.pythons import python_allowed
+        from grigri.charms.build.python.versions import python_allowed
 
         return python_allowed(path, python)
     return meta.python in (None, python)
@@ -168,7 +168,7 @@ def _upload_resources(
 
 
 def _build(client: Client, folder: Path, runtime: Runtime) -> Path:
-    from grigri.charms.build import build_charm
+    from grigri.charms.build.builder import build_charm
 
     def image(base: Base) -> Path | None:
         from grigri.client.images import base_root

@@ -16,9 +16,9 @@ from typing import Any
 from grigri.client import process_settings
 from grigri.client.node_folders import node_folders
 from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
+from grigri.hosting.subcommands import LOG_FILE, NODES_FOLDER, PID_FILE, Founding, Registration
 from grigri.linux import pidfd_open, pidfd_send_signal
 from grigri.wire.codec import decode, encode
-from grigri.wire.hosting import LOG_FILE, NODES_FOLDER, PID_FILE, Founding, Registration
 
 _FLOCK = "hhqqi"
 

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from grigri.client.api import Client
-from grigri.client.files import ClientFiles
+from grigri.client.config.files import ClientFiles
 from grigri.client.notices import notices
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.errors import Unavailable, failing_to
 from grigri.domain.images import has_official_image, image_server
 from grigri.domain.model_config import DEFAULTS
 from grigri.domain.variables import defaults_from_environment
-from grigri.wire.images import Image, Order, image_root, run_order
+from grigri.hosting.images import Image, Order, image_root, run_order
 from grigri.wire.models import GetModelConfig
 from grigri.wire.requests import Request
 

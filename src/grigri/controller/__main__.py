@@ -9,6 +9,6 @@ if __name__ == "__main__":
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
 
-    from grigri.controller.verbs import main
+    from grigri.controller.daemon.subcommands import main
 
     sys.exit(main(*sys.argv[1:]))

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud
 from grigri.clouds.volumes import HasVolumes
-from grigri.controller.patience import CALL_SECONDS, within
+from grigri.controller.timeouts import CALL_SECONDS, within
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.cloud import CloudRules, CloudSpec, MachineWish

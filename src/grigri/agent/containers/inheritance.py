@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from grigri.agent.host import describe_machine
+from grigri.agent.host.facts import describe_machine
 from grigri.domain.bases import Base
 from grigri.domain.userdata import inherited_properties
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from grigri.agent.containers.programs import SLOW, install_packages, installing, run
-from grigri.agent.host import describe_machine
+from grigri.agent.host.facts import describe_machine
 from grigri.domain.errors import GrigriError, Unsupported, failing_to
 from grigri.durable import write_durably
 

@@ -12,8 +12,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from grigri.agent.hook import Mount, Unmount
-from grigri.agent.link import pauses
+from grigri.agent.api.client import pauses
 from grigri.agent.services import Services
 from grigri.agent.storage.boot import enable_boot_service
 from grigri.agent.storage.disks import Disk
@@ -24,6 +23,7 @@ from grigri.agent.storage.receipts import (
     receipt_file,
     write_receipt,
 )
+from grigri.agent.unit.hook import Mount, Unmount
 from grigri.domain.errors import GrigriError, failing_to
 from grigri.domain.storage import MACHINE_PROVIDERS, content_path
 from grigri.wire.hooks import Committed

@@ -2,8 +2,8 @@
 
 import re
 
-from grigri.agent.context import RunningAction
-from grigri.agent.processes import kill_context
+from grigri.agent.execution.context import RunningAction
+from grigri.agent.execution.processes import kill_context
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
 from grigri.domain.errors import Conflict, quoted

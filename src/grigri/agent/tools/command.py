@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from grigri.agent.context import HookContext
-from grigri.agent.shim import MAX_FRAME_BYTES
+from grigri.agent.execution.context import HookContext
+from grigri.agent.execution.tool_shim import MAX_FRAME_BYTES
 from grigri.agent.tools.flags import HELP, Flag, Given, Misuse, describe, parse
 from grigri.agent.tools.formats import FORMATS, parse_settings, render, valid_text
 from grigri.domain.errors import Conflict, GrigriError, Invalid, escaped, quoted

@@ -2,7 +2,7 @@
 
 from ipaddress import ip_interface
 
-from grigri.agent import host
+from grigri.agent.host import facts
 from grigri.agent.tools.command import Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
 from grigri.agent.tools.formats import Fields
@@ -54,7 +54,7 @@ def _bound_interface(address: str) -> tuple[str, NetworkInterface, tuple[str, st
     """The interface with the address, or behind NAT the first; and its address and subnet."""
     found = [
         (name, interface, (str(parsed.ip), str(parsed.network)))
-        for name, interface in host.interfaces().items()
+        for name, interface in facts.interfaces().items()
         for parsed in map(ip_interface, interface.addresses)
     ]
     fallback = found[0] if found else ("", NetworkInterface("", ()), (address, ""))

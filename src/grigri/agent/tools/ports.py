@@ -1,6 +1,6 @@
 """Tools for ports, which change when the hook succeeds. An empty endpoint means every one."""
 
-from grigri.agent.context import HookContext
+from grigri.agent.execution.context import HookContext
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse, as_misuse
 from grigri.domain.charm import JUJU_INFO

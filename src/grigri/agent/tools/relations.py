@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from grigri.agent.context import ContextRelation
+from grigri.agent.execution.context import ContextRelation
 from grigri.agent.tools.command import FILE, IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
 from grigri.domain.bags import changed_bag, with_changes

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from grigri.agent.link import Link
+from grigri.agent.api.client import Link
 from grigri.agent.tools.command import Call, Tool
 from grigri.agent.tools.flags import Misuse
 from grigri.agent.tools.formats import Verbatim

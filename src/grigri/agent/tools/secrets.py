@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from datetime import datetime
 
-from grigri.agent.secret_draft import SecretDraft, not_leader
+from grigri.agent.execution.secret_draft import SecretDraft, not_leader
 from grigri.agent.tools.command import FILE, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse, as_misuse
 from grigri.agent.tools.formats import Fields, Timestamp, parse_settings

@@ -10,7 +10,6 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     count,
     output_flags,
 )
@@ -19,8 +18,9 @@ from grigri.cli.render.table import table
 from grigri.cli.render.times import date_and_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.client.targets import choose_model
+from grigri.client.config.targets import choose_model
 from grigri.domain.access import CONTROLLER_ACCESS, MODEL_ACCESS
+from grigri.domain.errors import Misuse
 from grigri.domain.offers import is_offer_url
 from grigri.wire.access import (
     GrantClouds,

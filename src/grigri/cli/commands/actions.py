@@ -5,7 +5,6 @@ import time
 from itertools import takewhile
 from typing import Any
 
-from grigri.cli.awaiting_tasks import await_tasks
 from grigri.cli.changes import show_plan
 from grigri.cli.command import (
     COLOR,
@@ -16,20 +15,20 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     duration,
     output_flags,
     switch,
 )
+from grigri.cli.flags.settings import read_pairs, read_settings_file
 from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.table import table
 from grigri.cli.render.task_results import plain_results
-from grigri.cli.settings import read_pairs, read_settings_file
-from grigri.cli.task_outcome import BACKGROUND, check_background, show_outcome, show_scheduled
+from grigri.cli.tasks.awaiting import await_tasks
+from grigri.cli.tasks.outcome import BACKGROUND, check_background, show_outcome, show_scheduled
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.charm import Action
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import Invalid, Misuse, NotFound, quoted
 from grigri.domain.tasks import set_nested
 from grigri.wire.tasks import ListActions, RunAction
 

@@ -10,15 +10,15 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     comma_separated,
     count,
     switch,
 )
 from grigri.cli.confirmation import check_force_flags, confirm_removal
-from grigri.cli.machine_flags import TO, placements
-from grigri.cli.ssh_hosts import introduce_hosts
+from grigri.cli.flags.machines import TO, placements
+from grigri.cli.flags.ssh_hosts import introduce_hosts
 from grigri.client import Client
+from grigri.domain.errors import Misuse
 from grigri.domain.names import check_application, check_unit
 from grigri.wire.applications import AddUnits, RemoveApplications, RemoveUnits, Resolve
 

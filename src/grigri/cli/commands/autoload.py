@@ -1,10 +1,10 @@
 """autoload-credentials: offer the credentials that are on this host, and save the chosen ones."""
 
-from grigri.cli.cloud_stores import STORES, Stores
 from grigri.cli.command import Arguments, Command
+from grigri.cli.flags.cloud_stores import STORES, Stores
 from grigri.cli.terminal import terminal
-from grigri.client.cloud_formats import Keyring
-from grigri.client.found_credentials import FINDERS, Found, find_credentials
+from grigri.client.config.cloud_formats import Keyring
+from grigri.client.config.found_credentials import FINDERS, Found, find_credentials
 from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import GrigriError, Invalid, NotFound, Unsupported, quoted
 from grigri.wire.clouds import ListClouds, ListCredentials

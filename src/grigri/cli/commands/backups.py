@@ -2,15 +2,15 @@
 
 import time
 
-from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command, Flag, Misuse, switch
-from grigri.cli.database_flag import read_database_url
+from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command, Flag, switch
+from grigri.cli.flags.database import read_database_url
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.backups import add_backup, download_backup, read_backup
-from grigri.client.targets import choose_model
-from grigri.domain.errors import GrigriError, Unavailable, failing_to
-from grigri.wire.backup_archive import FORMAT
+from grigri.client.config.targets import choose_model
+from grigri.domain.errors import GrigriError, Misuse, Unavailable, failing_to
+from grigri.hosting.backup_archive import FORMAT
+from grigri.installer.backups import add_backup, download_backup, read_backup
 from grigri.wire.backups import Manifest
 
 
@@ -66,7 +66,7 @@ def restore_backup(args: Arguments) -> None:
         grigri restore-backup dev.tar.gz -c new
         grigri restore-backup dev.tar.gz --database postgresql://grigri@db.example.com/grigri
     """
-    from grigri.client.restoring import Restore
+    from grigri.installer.restoring import Restore
 
     files, path, database = ClientFiles(), args.words[0], read_database_url(args.database)
     with failing_to("restore the backup"):

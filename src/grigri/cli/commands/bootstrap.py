@@ -4,24 +4,24 @@ import re
 import signal
 
 from grigri import JUJU_VERSION, VERSION
-from grigri.cli.command import Arguments, Command, Flag, Misuse, switch
-from grigri.cli.database_flag import read_database_url
-from grigri.cli.settings import read_config_flags
+from grigri.cli.command import Arguments, Command, Flag, switch
+from grigri.cli.flags.database import read_database_url
+from grigri.cli.flags.settings import read_config_flags
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
-from grigri.client.bootstrap import bootstrap_lock, found_here
-from grigri.client.clouds import ClientClouds
-from grigri.client.known_clouds import LOCAL, manual_cloud
+from grigri.client.config.clouds import ClientClouds
+from grigri.client.config.known_clouds import LOCAL, manual_cloud
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud_definitions import DEFAULT_REGION, CloudDefinition
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.controller_config import KEYS as CONTROLLER_KEYS
 from grigri.domain.controller_config import parse_controller_config
-from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
+from grigri.domain.errors import Invalid, Misuse, Unsupported, failing_to, quoted
 from grigri.domain.lxd_terms import in_project
 from grigri.domain.placement import NewMachine, parse_placement
-from grigri.wire.first_machine import Wanted
-from grigri.wire.hosting import Founding
+from grigri.hosting.first_machine import Wanted
+from grigri.hosting.subcommands import Founding
+from grigri.installer.bootstrap import bootstrap_lock, found_here
 
 _MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to")
 
@@ -97,7 +97,7 @@ def _found(files: ClientFiles, founding: Founding, wanted: Wanted | None, args: 
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     if wanted:
-        from grigri.client.on_cloud import found_on_cloud
+        from grigri.installer.on_cloud import found_on_cloud
 
         found_on_cloud(
             files,
@@ -110,7 +110,7 @@ def _found(files: ClientFiles, founding: Founding, wanted: Wanted | None, args: 
     elif args.here or founding.cloud.type == LOCAL.type:
         found_here(files, founding)
     elif founding.cloud.endpoint:
-        from grigri.client.over_ssh import found_over_ssh
+        from grigri.installer.over_ssh import found_over_ssh
 
         found_over_ssh(files, founding, terminal.progress)
     else:
@@ -122,8 +122,8 @@ def _found(files: ClientFiles, founding: Founding, wanted: Wanted | None, args: 
 
 def _release_leftover(files: ClientFiles, name: str) -> None:
     if files.is_launched(name) and name not in files.controllers():
-        from grigri.client.launch_folder import LaunchFolder
-        from grigri.client.on_cloud import end_on_cloud
+        from grigri.installer.launch_folder import LaunchFolder
+        from grigri.installer.on_cloud import end_on_cloud
 
         if LaunchFolder(files, name).is_leftover():
             terminal.note(f'Releasing what an earlier bootstrap of "{name}" left')

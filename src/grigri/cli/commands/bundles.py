@@ -7,10 +7,10 @@ from pathlib import Path
 from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.bundles.writing import bundle_documents
 from grigri.charms.source import read_charm
-from grigri.cli.bundle_flags import machine_map, with_storage
 from grigri.cli.changes import submit_with_images
 from grigri.cli.command import MODEL, Arguments, Command, Flag, switch
 from grigri.cli.first_use import model_client
+from grigri.cli.flags.bundles import machine_map, with_storage
 from grigri.cli.output_files import writing
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.cli.terminal import terminal

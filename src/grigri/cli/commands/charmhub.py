@@ -8,9 +8,9 @@ from pathlib import Path
 
 from grigri.charms.charmhub import store_url
 from grigri.charms.charmhub.listings import Store
-from grigri.cli.charm_flags import CHANNEL, REVISION
-from grigri.cli.command import MODEL, Arguments, Command, Flag, Misuse, output_flags, switch
-from grigri.cli.machine_flags import BASE, SERIES, chosen_base
+from grigri.cli.command import MODEL, Arguments, Command, Flag, output_flags, switch
+from grigri.cli.flags.charms import CHANNEL, REVISION
+from grigri.cli.flags.machines import BASE, SERIES, chosen_base
 from grigri.cli.output import show
 from grigri.cli.output_files import writing
 from grigri.cli.render.listings import found_document, found_table, info_document, info_text
@@ -18,7 +18,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.store_entries import look_up, store_at, store_of, wanted_charm
 from grigri.domain.charm_urls import ARCHITECTURES, parse_channel
-from grigri.domain.errors import Invalid, quoted
+from grigri.domain.errors import Invalid, Misuse, quoted
 from grigri.domain.model_config import SETTINGS
 
 

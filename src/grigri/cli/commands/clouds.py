@@ -4,18 +4,19 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from grigri.cli.cloud_stores import STORES, Stores
-from grigri.cli.command import Arguments, Command, Flag, Misuse, output_flags, switch
+from grigri.cli.command import Arguments, Command, Flag, output_flags, switch
+from grigri.cli.flags.cloud_stores import STORES, Stores
 from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.clouds import client_cloud, cloud_tables, controller_cloud
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.cli.terminal import terminal
-from grigri.client import ClientFiles, known_clouds
-from grigri.client.cloud_formats import parse_cloud, unknown_keys
-from grigri.client.clouds import ClientClouds, no_credential, read_entries
+from grigri.client import ClientFiles
+from grigri.client.config import known_clouds
+from grigri.client.config.cloud_formats import parse_cloud, unknown_keys
+from grigri.client.config.clouds import ClientClouds, no_credential, read_entries
 from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.cloud_types import CREDENTIAL_FORMS, check_type
-from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
+from grigri.domain.errors import Conflict, Invalid, Misuse, NotFound, quoted
 from grigri.wire.clouds import AddCloud, ListClouds, RemoveCloud, UpdateCloud
 from grigri.wire.requests import Document
 

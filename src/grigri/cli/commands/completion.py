@@ -3,10 +3,10 @@
 import shlex
 
 from grigri.cli import catalog
-from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command, Flag, Misuse
+from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command, Flag
 from grigri.cli.parsing import dashed
 from grigri.cli.terminal import terminal
-from grigri.domain.errors import quoted
+from grigri.domain.errors import Misuse, quoted
 
 _BASH = """\
 _grigri() {{

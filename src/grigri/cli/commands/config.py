@@ -15,19 +15,23 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     comma_separated,
     output_flags,
     switch,
 )
+from grigri.cli.flags.settings import (
+    Settings,
+    read_application_file,
+    read_pairs,
+    read_settings_file,
+)
 from grigri.cli.output import show, show_verbatim, wants_color
 from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
-from grigri.cli.settings import Settings, read_application_file, read_pairs, read_settings_file
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.controller_config import READ_ONLY as READ_ONLY_IN_CONTROLLER
-from grigri.domain.errors import NotFound, Unsupported, quoted
+from grigri.domain.errors import Misuse, NotFound, Unsupported, quoted
 from grigri.domain.model_config import READ_ONLY
 from grigri.domain.names import check_application
 from grigri.domain.variables import defaults_from_environment

@@ -10,10 +10,10 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.nodes import learn_addresses
-from grigri.client.targets import choose_controller
+from grigri.client.config.targets import choose_controller
 from grigri.domain.documents import without_blanks
 from grigri.domain.errors import GrigriError
+from grigri.installer.nodes import learn_addresses
 from grigri.wire.models import ListModels, ShowController
 from grigri.wire.nodes import NodeInfo
 from grigri.wire.requests import Document

@@ -4,16 +4,16 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from grigri.cli.cloud_stores import STORES, Stores
-from grigri.cli.command import Arguments, Command, Flag, Misuse, output_flags, switch
+from grigri.cli.command import Arguments, Command, Flag, output_flags, switch
+from grigri.cli.flags.cloud_stores import STORES, Stores
 from grigri.cli.output import show
 from grigri.cli.render.clouds import attributes, keyring_document, keyring_table, keyring_yaml
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
-from grigri.client.cloud_formats import Keyring, with_files_read
-from grigri.client.clouds import ClientClouds, keyrings_in, no_credential, read_entries
+from grigri.client.config.cloud_formats import Keyring, with_files_read
+from grigri.client.config.clouds import ClientClouds, keyrings_in, no_credential, read_entries
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
-from grigri.domain.errors import Conflict, NotFound, quoted
+from grigri.domain.errors import Conflict, Misuse, NotFound, quoted
 from grigri.wire.clouds import ListCredentials, RemoveCredential
 from grigri.wire.requests import Document
 

@@ -9,10 +9,10 @@ from contextlib import suppress
 from urllib.parse import urlencode
 
 from grigri.cli.command import MODEL, Arguments, Command, Flag, count, switch
+from grigri.cli.dashboard.tickets import TICKET_SECONDS
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.dashboard_tickets import TICKET_SECONDS
-from grigri.client.targets import choose_model
+from grigri.client.config.targets import choose_model
 from grigri.domain.errors import Invalid
 from grigri.wire.models import ShowModel
 
@@ -41,7 +41,7 @@ def dashboard(args: Arguments) -> None:
         grigri dashboard --browser
         grigri dashboard -m shop --port 8080 --hide-credential
     """
-    from grigri.client.dashboard_relay import Relay
+    from grigri.cli.dashboard.relay import Relay
 
     files, controller, model = _reach(args.model)
     with Relay(files, controller, args.port) as relay, tempfile.TemporaryDirectory() as folder:

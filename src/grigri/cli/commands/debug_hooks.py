@@ -3,10 +3,11 @@
 import os
 import shlex
 
-from grigri.cli.command import MODEL, Arguments, Command, Misuse, switch
+from grigri.cli.command import MODEL, Arguments, Command, switch
 from grigri.client import Client
-from grigri.client.doors import become
-from grigri.client.shells import find_door
+from grigri.client.ssh.access import find_door
+from grigri.client.ssh.targets import become
+from grigri.domain.errors import Misuse
 from grigri.domain.names import unit_tag
 from grigri.domain.tasks import DEBUG_FOLDER
 from grigri.wire.tasks import FindDebugTarget

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from grigri.charms.source import read_charm
-from grigri.cli import charm_flags as flags
 from grigri.cli.changes import submit_with_images
 from grigri.cli.command import (
     DRY_RUN,
@@ -11,14 +10,14 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     comma_separated,
     count,
     switch,
 )
 from grigri.cli.first_use import model_client
-from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
-from grigri.cli.ssh_hosts import introduce_hosts
+from grigri.cli.flags import charms as flags
+from grigri.cli.flags.machines import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
+from grigri.cli.flags.ssh_hosts import introduce_hosts
 from grigri.cli.terminal import terminal
 from grigri.client.charm_sources import (
     Located,
@@ -29,6 +28,7 @@ from grigri.client.charm_sources import (
     local_path,
     upload,
 )
+from grigri.domain.errors import Misuse
 from grigri.domain.names import check_application
 from grigri.wire.applications import ChooseRuntime, Deploy
 

@@ -6,7 +6,7 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.client.targets import split_model
+from grigri.client.config.targets import split_model
 from grigri.domain.command_sets import check_command_set
 from grigri.wire.access import (
     DisableCommands,

@@ -1,17 +1,9 @@
 """Commands that open an application to the network, or the cloud to an application."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import (
-    DRY_RUN,
-    MODEL,
-    Arguments,
-    Command,
-    Flag,
-    Misuse,
-    comma_separated,
-    switch,
-)
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, comma_separated, switch
 from grigri.client import Client
+from grigri.domain.errors import Misuse
 from grigri.wire.networks import Expose, SetTrust, Unexpose
 
 _ENDPOINTS = Flag("endpoints", "Only these endpoints, separated by commas", repeats=True)

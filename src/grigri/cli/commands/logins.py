@@ -2,28 +2,20 @@
 
 from contextlib import closing
 
-from grigri.cli.command import (
-    CONTROLLER,
-    NO_PROMPT,
-    Arguments,
-    Command,
-    Flag,
-    Misuse,
-    output_flags,
-    switch,
-)
+from grigri.cli.command import CONTROLLER, NO_PROMPT, Arguments, Command, Flag, output_flags, switch
 from grigri.cli.output import show
 from grigri.cli.passwords import read_answer, read_new_password, read_password
 from grigri.cli.render.text import one_line, plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.accounts import not_logged_in
-from grigri.client.invitations import Invitation, parse_invitation
-from grigri.client.targets import choose_controller, choose_model
+from grigri.client.config.accounts import not_logged_in
+from grigri.client.config.invitations import Invitation, parse_invitation
+from grigri.client.config.targets import choose_controller, choose_model
 from grigri.domain.access import check_user
 from grigri.domain.errors import (
     Conflict,
     GrigriError,
+    Misuse,
     NotFound,
     Unauthenticated,
     Unsupported,
@@ -167,7 +159,7 @@ def _controller_name(files: ClientFiles, invitation: Invitation, replace: bool) 
 
 
 def _check_can_forget(files: ClientFiles, name: str) -> None:
-    from grigri.client.bootstrap import SSH_HOST_KEY
+    from grigri.installer.bootstrap import SSH_HOST_KEY
 
     is_installed = SSH_HOST_KEY in files.controller(name)
     if files.is_hosted(name) or files.is_launched(name) or is_installed:

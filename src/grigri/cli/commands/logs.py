@@ -15,7 +15,6 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     count,
     duration,
     output_flags,
@@ -27,7 +26,7 @@ from grigri.cli.render.text import printable
 from grigri.cli.render.times import log_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import Invalid, Unavailable, quoted
+from grigri.domain.errors import Invalid, Misuse, Unavailable, quoted
 from grigri.domain.names import machine_tag, unit_tag
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import LogLevel, LogRecord, ReadLog

@@ -11,19 +11,18 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     count,
     output_flags,
     switch,
 )
 from grigri.cli.confirmation import check_force_flags, confirm_removal
 from grigri.cli.first_use import model_client
-from grigri.cli.machine_flags import BASE, CONSTRAINTS, SERIES, chosen_base
+from grigri.cli.flags.machines import BASE, CONSTRAINTS, SERIES, chosen_base
+from grigri.cli.flags.ssh_hosts import introduce_hosts
 from grigri.cli.output import show
 from grigri.cli.render.table import table
-from grigri.cli.ssh_hosts import introduce_hosts
 from grigri.client import Client
-from grigri.domain.errors import Conflict, GrigriError
+from grigri.domain.errors import Conflict, GrigriError, Misuse
 from grigri.domain.names import check_machine
 from grigri.wire.applications import ChooseRuntime
 from grigri.wire.machines import AddMachines, Audit, Finding, RemoveMachines, RetryProvisioning

@@ -15,14 +15,14 @@ from grigri.cli.command import (
     switch,
 )
 from grigri.cli.first_use import FIRST_MODEL, ensure_controller
+from grigri.cli.flags.settings import read_config_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.render.times import date_and_time, time_ago, with_times
 from grigri.cli.render.users import with_connection
-from grigri.cli.settings import read_config_flags
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.targets import choose_controller, choose_model, split_model
+from grigri.client.config.targets import choose_controller, choose_model, split_model
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.names import check_model
 from grigri.wire.clouds import ListClouds
@@ -140,8 +140,8 @@ def cloud_and_region(entry: Document) -> str:
 
 def _with_client_choices(client: Client, request: AddModel) -> AddModel:
     """Add what only this client knows: a cloud's other name, its defaults and its credential."""
-    from grigri.client.clouds import ClientClouds
-    from grigri.client.known_clouds import ALIASES
+    from grigri.client.config.clouds import ClientClouds
+    from grigri.client.config.known_clouds import ALIASES
 
     known, held = ClientClouds(client.files), {each.name for each in client.call(ListClouds())}
     own = client.call(ShowController()).cloud

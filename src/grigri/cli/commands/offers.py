@@ -9,7 +9,6 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     output_flags,
     switch,
 )
@@ -19,7 +18,7 @@ from grigri.cli.render import offers as tables
 from grigri.cli.render.times import time_ago, with_times
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import GrigriError, NotFound, quoted
+from grigri.domain.errors import GrigriError, Misuse, NotFound, quoted
 from grigri.domain.offers import is_offer_url, parse_offer_url
 from grigri.wire.offers import AddOffer, Consume, FindOffers, ListOffers, RemoveOffers, RemoveSaas
 from grigri.wire.requests import Document

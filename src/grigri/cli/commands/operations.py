@@ -4,7 +4,6 @@ import math
 import time
 from dataclasses import replace
 
-from grigri.cli.awaiting_tasks import await_tasks, check_in_time
 from grigri.cli.changes import show_plan
 from grigri.cli.command import (
     DRY_RUN,
@@ -13,7 +12,6 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     comma_separated,
     count,
     duration,
@@ -23,8 +21,10 @@ from grigri.cli.command import (
 from grigri.cli.output import show, show_streams
 from grigri.cli.render.operations import operation_document, operations_table
 from grigri.cli.render.task_results import plain_results, task_document
+from grigri.cli.tasks.awaiting import await_tasks, check_in_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.errors import Misuse
 from grigri.wire.tasks import (
     AwaitOperation,
     CancelTasks,

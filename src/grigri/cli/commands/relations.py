@@ -1,9 +1,9 @@
 """Commands that relate applications."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, Misuse, count, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, count, switch
 from grigri.client import Client
-from grigri.domain.errors import Invalid
+from grigri.domain.errors import Invalid, Misuse
 from grigri.wire.applications import Integrate, RemoveRelation
 from grigri.wire.offers import ResumeRelations, SuspendRelations
 

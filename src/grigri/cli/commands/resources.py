@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from grigri.charms.charmhub.listings import StoreResource
 from grigri.cli.changes import submit
-from grigri.cli.charm_flags import CHANNEL, text_pairs
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.commands.charmhub import FORMATS, STORE_FLAGS, chosen_store
+from grigri.cli.flags.charms import CHANNEL, text_pairs
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal

@@ -10,7 +10,6 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     comma_separated,
     count,
     output_flags,
@@ -20,7 +19,7 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import Invalid, quoted
+from grigri.domain.errors import Invalid, Misuse, quoted
 from grigri.domain.secrets import NEVER, Content, parse_content, read_value_file, split_pairs
 from grigri.wire.requests import Document, ModelRequest, Outcome
 from grigri.wire.secrets import (

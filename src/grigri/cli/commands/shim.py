@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from grigri.cli.command import Arguments, Command, switch
+from grigri.cli.libjuju import prepare_for_libjuju
 from grigri.cli.terminal import terminal
-from grigri.client.files import ClientFiles
-from grigri.client.libjuju import prepare_for_libjuju
+from grigri.client.config.files import ClientFiles
 from grigri.domain.errors import Conflict, GrigriError, quoted
 
 _HEADER = "#!/bin/sh\n# Written by grigri juju-shim.\n"

@@ -8,10 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from grigri.cli.command import MODEL, Arguments, Command, Misuse, switch
+from grigri.cli.command import MODEL, Arguments, Command, switch
 from grigri.client import Client
-from grigri.client.doors import become
-from grigri.client.shells import find_door, ssh_folder
+from grigri.client.ssh.access import find_door, ssh_folder
+from grigri.client.ssh.targets import become
+from grigri.domain.errors import Misuse
 from grigri.domain.ssh_arguments import joined, remote_path, split_scp, split_ssh, split_user
 
 _UNCHECKED = switch("no-host-key-checks", "Accept any host key, which is not secure")
@@ -97,8 +98,8 @@ def _for_scp(word: str) -> str:
 def _transport(folder: Path) -> str:
     """The program that scp runs in the place of ssh."""
     python = shlex.quote(sys.executable)
-    script = f'#!/bin/sh\nexec {python} -P -m grigri.client.doors "$GRIGRI_DOORS" "$@"\n'
-    path = folder / f"transport-{hashlib.sha256(os.fsencode(python)).hexdigest()[:8]}"
+    script = f'#!/bin/sh\nexec {python} -P -m grigri.client.ssh.targets "$GRIGRI_DOORS" "$@"\n'
+    path = folder / f"transport-{hashlib.sha256(os.fsencode(script)).hexdigest()[:8]}"
     if not path.exists():
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
             draft.write(os.fsencode(script))

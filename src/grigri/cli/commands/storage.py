@@ -1,13 +1,13 @@
 """Commands that list, add, move and remove storage."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Misuse, output_flags, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags, switch
 from grigri.cli.output import show
 from grigri.cli.render.storage import storage_table
 from grigri.cli.render.times import date_and_time, with_times
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import quoted
+from grigri.domain.errors import Misuse, quoted
 from grigri.wire.requests import Document
 from grigri.wire.storage import AddStorage, AttachStorage, DetachStorage, ListStorage, RemoveStorage
 

@@ -9,14 +9,13 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     comma_separated,
     output_flags,
 )
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.client import Client
-from grigri.domain.errors import quoted
+from grigri.domain.errors import Misuse, quoted
 from grigri.wire.storage import (
     CreateStoragePool,
     ListStoragePools,

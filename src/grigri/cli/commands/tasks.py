@@ -3,7 +3,6 @@
 import shlex
 import time
 
-from grigri.cli.awaiting_tasks import await_tasks
 from grigri.cli.changes import show_plan
 from grigri.cli.command import (
     COLOR,
@@ -14,15 +13,16 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     comma_separated,
     duration,
     output_flags,
     switch,
 )
 from grigri.cli.render.task_results import plain_output
-from grigri.cli.task_outcome import BACKGROUND, check_background, show_outcome, show_scheduled
+from grigri.cli.tasks.awaiting import await_tasks
+from grigri.cli.tasks.outcome import BACKGROUND, check_background, show_outcome, show_scheduled
 from grigri.client import Client
+from grigri.domain.errors import Misuse
 from grigri.wire.tasks import Exec
 
 _DEFAULT_WAIT = 300.0

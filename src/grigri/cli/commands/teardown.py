@@ -12,7 +12,6 @@ from grigri.cli.command import (
     Arguments,
     Command,
     Flag,
-    Misuse,
     duration,
     switch,
 )
@@ -21,7 +20,7 @@ from grigri.cli.render.text import plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.models import await_removal
-from grigri.domain.errors import Unavailable, Unsupported, quoted
+from grigri.domain.errors import Misuse, Unavailable, Unsupported, quoted
 from grigri.wire.models import DestroyController, DestroyModel, ListModels, ShowModel
 from grigri.wire.plans import Plan
 from grigri.wire.requests import Document
@@ -124,7 +123,7 @@ def _check_flags(args: Arguments, timeout_flag: str, timeout: float | None) -> N
 
 
 def _check_own(files: ClientFiles, name: str) -> None:
-    from grigri.client.bootstrap import MACHINE_KEY, SSH_HOST_KEY
+    from grigri.installer.bootstrap import MACHINE_KEY, SSH_HOST_KEY
 
     if files.is_hosted(name) or files.is_launched(name):
         return
@@ -144,7 +143,7 @@ def _contents(models: list[Document]) -> str:
 
 
 def _end(files: ClientFiles, name: str, *, force: bool) -> None:
-    from grigri.client.bootstrap import end_controller
+    from grigri.installer.bootstrap import end_controller
 
     terminal.progress("Releasing machines")
     left = end_controller(files, name, force=force)

@@ -3,7 +3,7 @@
 from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, Arguments, Command, switch
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.targets import choose_controller
+from grigri.client.config.targets import choose_controller
 from grigri.domain.errors import failing_to
 from grigri.wire.models import ShowModel
 
@@ -22,7 +22,7 @@ def upgrade_controller(args: Arguments) -> None:
         grigri upgrade-controller --dry-run
         grigri upgrade-controller -c production
     """
-    from grigri.client import upgrading
+    from grigri.installer import upgrading
 
     files = ClientFiles()
     name, own = choose_controller(files, args.controller), upgrading.own_release()

@@ -7,7 +7,7 @@ from grigri.cli.render.times import date_and_time, time_ago
 from grigri.cli.render.users import user_table, with_connection
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.client.invitations import Invitation
+from grigri.client.config.invitations import Invitation
 from grigri.domain.access import check_user
 from grigri.domain.errors import GrigriError
 from grigri.wire.models import ShowModel

@@ -1,8 +1,8 @@
 """Clouds and credentials in the documents and tables that Juju shows them in."""
 
 from grigri.cli.render.table import table
-from grigri.client import known_clouds
-from grigri.client.cloud_formats import Keyring, cloud_entry
+from grigri.client.config import known_clouds
+from grigri.client.config.cloud_formats import Keyring, cloud_entry
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.wire.requests import Document
 

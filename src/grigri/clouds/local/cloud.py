@@ -12,22 +12,23 @@ from dataclasses import replace
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from grigri.clouds.local import host, roots, snaps, system
+from grigri.clouds.local import host, roots
+from grigri.clouds.local.boot import snaps, system
+from grigri.clouds.local.boot.cloud_init import has_cloud_init
+from grigri.clouds.local.boot.first_boot import arrange_first_boot
+from grigri.clouds.local.boot.skeleton import fill_skeleton
 from grigri.clouds.local.cgroups import end_strays
-from grigri.clouds.local.cloud_init import has_cloud_init
-from grigri.clouds.local.first_boot import arrange_first_boot
 from grigri.clouds.local.identities import Identity, current_identity
-from grigri.clouds.local.image_downloads import ImageDownloads
-from grigri.clouds.local.images import Images
+from grigri.clouds.local.images.downloads import ImageDownloads
+from grigri.clouds.local.images.store import Images
 from grigri.clouds.local.layers import Layer, Lower
 from grigri.clouds.local.locks import locked
 from grigri.clouds.local.moving import cloud_name
-from grigri.clouds.local.network import BRIDGE, Network, mac_of
+from grigri.clouds.local.network.network import BRIDGE, Network, mac_of
 from grigri.clouds.local.prerequisites import feature_lacks
 from grigri.clouds.local.programs import program
 from grigri.clouds.local.rules import check_may_download, check_wish, host_limits, snap_obstacle
 from grigri.clouds.local.sandbox import BootPlan, Record, Sandbox, read_records
-from grigri.clouds.local.skeleton import fill_skeleton
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -39,7 +40,7 @@ from grigri.domain.bases import Base, Runtime, SnapObstacle, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, failing_to, quoted
 from grigri.domain.images import has_official_image
-from grigri.wire.images import Image
+from grigri.hosting.images import Image
 
 _SOCKET_FOLDER = "/run/grigri"
 _HOST_ROOT = Path("/")

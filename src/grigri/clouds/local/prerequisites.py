@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Literal
 
 from grigri.clouds.local.identities import Identity
-from grigri.clouds.local.keeper import APPARMOR_NAMESPACE
 from grigri.clouds.local.programs import find_program
+from grigri.clouds.local.supervisor import APPARMOR_NAMESPACE
 from grigri.id_maps import IDS, can_map_ids, spare_ids, unassigned_id
 
 Feature = Literal["machines", "users", "ports", "fuse", "apparmor"]

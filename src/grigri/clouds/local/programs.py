@@ -51,4 +51,4 @@ def last_line(log: Path) -> str:
 
 def script_command(name: str) -> list[str]:
     """The command that runs one of this package's scripts, with the least start-up."""
-    return [sys.executable, "-I", "-S", str(Path(__file__).with_name(name))]
+    return [sys.executable, "-I", "-S", str(Path(__file__).parent / name)]

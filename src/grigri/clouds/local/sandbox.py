@@ -100,7 +100,7 @@ class Sandbox:
 
     def boot(self, plan: BootPlan) -> None:
         self._plan.write_text(json.dumps(plan))
-        self._job.start([*script_command("keeper.py"), str(self._folder)])
+        self._job.start([*script_command("supervisor.py"), str(self._folder)])
         self._launched.touch()
 
     def renew_keeper(self, plan: BootPlan) -> None:
@@ -108,10 +108,10 @@ class Sandbox:
         is_older = plan["masked"] and "masked" not in json.loads(self._plan.read_text())
         if is_older and (keeper := self._job.find("keeper.py")):
             write_durably(self._plan, json.dumps(plan).encode(), 0o644)
-            self._job.add([*script_command("keeper.py"), str(self._folder), str(keeper)])
+            self._job.add([*script_command("supervisor.py"), str(self._folder), str(keeper)])
 
     def enter_command(self) -> list[str]:
-        return [*script_command("door.py"), str(self._job.cgroup)]
+        return [*script_command("exec.py"), str(self._job.cgroup)]
 
     def stop(self) -> None:
         self._job.stop()

@@ -21,8 +21,8 @@ from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, Unavailable, Unsupported
 from grigri.domain.userdata import keys_needing_cloud_init
+from grigri.hosting import openssh
 from grigri.linux import memory_file, path_of
-from grigri.wire import openssh
 from grigri.wire.codec import decode
 from grigri.wire.manual_hosts import CLEANER, HostFacts, admit_for_good, shut_out
 

@@ -11,10 +11,10 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route, Router
 
-from grigri.controller.authentication import UserCaller
-from grigri.controller.bodies import Endpoint, json_response, parsed, response_of, whole
+from grigri.controller.api.bodies import Endpoint, json_response, parsed, response_of, whole
+from grigri.controller.api.service import Service
+from grigri.controller.auth.authentication import UserCaller
 from grigri.controller.dashboard.questions import QUESTIONS, Visitor
-from grigri.controller.service import Service
 from grigri.domain.errors import NotFound, Unauthenticated, quoted
 from grigri.wire.dashboard import MAX_QUESTION_BYTES, PAGE, QUESTION
 

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from grigri.controller.authentication import UserCaller
+from grigri.controller.api.service import Service
+from grigri.controller.auth.authentication import UserCaller
 from grigri.controller.dashboard.overview import overview
 from grigri.controller.dashboard.timeline import AGENT_MODULE, timeline
-from grigri.controller.service import Service
 from grigri.domain.names import is_machine, unit_tag
 from grigri.wire.models import ListModels
 from grigri.wire.requests import MAX_WAIT, Document, Reply, Request

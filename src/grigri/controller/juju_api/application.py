@@ -11,14 +11,14 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, Router, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from grigri.controller.bodies import json_response, status_of
+from grigri.controller.api.bodies import json_response, status_of
+from grigri.controller.api.service import Service
 from grigri.controller.juju_api.catalog import all_facades
 from grigri.controller.juju_api.faults import fault
 from grigri.controller.juju_api.log_stream import stream_log
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.rpc import converse
 from grigri.controller.juju_api.uploads import post_charm, put_resource
-from grigri.controller.service import Service
 from grigri.domain.errors import GrigriError
 
 Transfer = Callable[[Peer, HttpRequest], Awaitable[Response]]

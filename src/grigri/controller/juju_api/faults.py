@@ -4,7 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
-from grigri.controller.bodies import unexpected
+from grigri.controller.api.bodies import unexpected
 from grigri.domain.errors import GrigriError, escaped
 from grigri.wire.requests import Document
 

@@ -4,8 +4,8 @@ import base64
 from dataclasses import dataclass, field
 from typing import Any
 
-from grigri.controller.authentication import UserCaller, unknown
-from grigri.controller.service import Service
+from grigri.controller.api.service import Service
+from grigri.controller.auth.authentication import UserCaller, unknown
 from grigri.wire.requests import Reply, Request
 
 

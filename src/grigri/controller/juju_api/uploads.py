@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
-from grigri.controller import uploads
-from grigri.controller.authorization import admit
-from grigri.controller.bodies import json_response, limited
+from grigri.controller.api.bodies import json_response, limited
+from grigri.controller.auth.authorization import admit
+from grigri.controller.handlers import uploads
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.pending import find_pending
 from grigri.domain.errors import Invalid

@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from itertools import count
 
-from grigri.controller.juju_api.deltas import Delta, batches, last_deltas
 from grigri.controller.juju_api.faults import Coded
+from grigri.controller.juju_api.formats.deltas import Delta, batches, last_deltas
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.wire.entities import ReadEntities, Snapshot

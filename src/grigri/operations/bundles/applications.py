@@ -10,19 +10,19 @@ from grigri.domain.config import parse_settings
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
 from grigri.domain.spaces import ALPHA
+from grigri.operations.applications.config import set_config
+from grigri.operations.applications.deploy import add_application
+from grigri.operations.applications.refresh import refresh
+from grigri.operations.applications.resources import attach_resources
+from grigri.operations.applications.trust import set_trust
 from grigri.operations.bundles.placing import check_base
-from grigri.operations.config import set_config
-from grigri.operations.constraints import set_constraints
-from grigri.operations.deploy import add_application
-from grigri.operations.exposure import expose, unexpose
+from grigri.operations.models.constraints import set_constraints
+from grigri.operations.networking.exposure import expose, unexpose
+from grigri.operations.networking.rebinding import rebind
+from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.offers.offering import offer
-from grigri.operations.rebinding import rebind
-from grigri.operations.refresh import refresh
-from grigri.operations.resources import attach_resources
 from grigri.operations.scope import ModelScope
-from grigri.operations.spaces import bindings_of
 from grigri.operations.storage.lifecycle import directives_of, set_directives
-from grigri.operations.trust import set_trust
 from grigri.store.records.applications import Application
 from grigri.store.records.controller import User
 from grigri.store.records.offers import Offer

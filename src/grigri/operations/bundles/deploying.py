@@ -12,6 +12,8 @@ from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Invalid, failing_to
 from grigri.domain.offers import parse_offer_url
 from grigri.domain.relations import infer_ends, parse_end, relation_key
+from grigri.operations.access.lost_access import end_lost_access
+from grigri.operations.applications.charms import uploaded_charm
 from grigri.operations.bundles.applications import ensure_application
 from grigri.operations.bundles.placing import (
     add_machines_and_units,
@@ -19,12 +21,10 @@ from grigri.operations.bundles.placing import (
     layout_of,
     sound_targets,
 )
-from grigri.operations.charms import uploaded_charm
-from grigri.operations.lost_access import end_lost_access
-from grigri.operations.models import require_alive
+from grigri.operations.models.models import require_alive
 from grigri.operations.offers.consuming import consume
 from grigri.operations.offers.terms import terms_at
-from grigri.operations.relations import integrate
+from grigri.operations.relations.relations import integrate
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.offers import Saas

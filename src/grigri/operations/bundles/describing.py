@@ -20,9 +20,9 @@ from grigri.domain.errors import Conflict, Invalid, failing_to
 from grigri.domain.offers import parse_offer_url
 from grigri.domain.spaces import ALPHA
 from grigri.operations.bundles.placing import layout_of, sound_targets
+from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.offers.terms import standing_offers
 from grigri.operations.scope import ModelScope
-from grigri.operations.spaces import bindings_of
 from grigri.operations.storage.lifecycle import directives_of
 from grigri.store.records.annotations import Annotations
 from grigri.store.records.applications import Application

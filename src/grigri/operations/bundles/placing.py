@@ -12,11 +12,11 @@ from grigri.domain.errors import Conflict, quoted
 from grigri.domain.names import natural_order
 from grigri.domain.placement import NewMachine
 from grigri.domain.runtime import BaseRequest
-from grigri.operations.annotations import get_annotations, set_annotations
-from grigri.operations.bases import default_base, policy_of, runtime_for
-from grigri.operations.machines import place
+from grigri.operations.applications.units import add_units_to
+from grigri.operations.machines.bases import default_base, policy_of, runtime_for
+from grigri.operations.machines.machines import place
+from grigri.operations.models.annotations import get_annotations, set_annotations
 from grigri.operations.scope import ModelScope
-from grigri.operations.units import add_units_to
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.wire.annotations import GetAnnotations, SetAnnotations

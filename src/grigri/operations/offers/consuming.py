@@ -3,7 +3,7 @@
 from grigri.domain.errors import Conflict, failing_to, quoted
 from grigri.domain.names import check_application
 from grigri.domain.offers import parse_offer_url
-from grigri.operations.offers.stand_ins import put_stand_in
+from grigri.operations.offers.remote_applications import put_stand_in
 from grigri.operations.offers.terms import Terms, terms_at, terms_of
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application

@@ -5,10 +5,10 @@ from collections import defaultdict
 from grigri.domain.charm import Endpoint
 from grigri.domain.documents import without_blanks
 from grigri.domain.status import CharmStatus, Status
-from grigri.operations.grantees import grantees
+from grigri.operations.access.grantees import grantees
+from grigri.operations.derived_status import application_status, relation_status, workload_status
 from grigri.operations.offers.terms import Terms, standing_offers, terms_of
 from grigri.operations.scope import ControllerScope, ModelScope
-from grigri.operations.shown import application_status, relation_status, workload_status
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model

@@ -12,11 +12,20 @@ from functools import partial
 from grigri.domain.errors import Conflict, NotFound
 from grigri.domain.relations import End
 from grigri.domain.status import Status
-from grigri.operations.offers.stand_ins import consumer_name, far_side, origin_of, put_stand_in
+from grigri.operations.offers.remote_applications import (
+    consumer_name,
+    far_side,
+    origin_of,
+    put_stand_in,
+)
 from grigri.operations.offers.suspending import set_suspension
 from grigri.operations.offers.terms import standing_offers, withdrawn
-from grigri.operations.relations import add_relation
-from grigri.operations.removal import drop_relation_if_done, retire_application, retire_relation
+from grigri.operations.relations.relations import add_relation
+from grigri.operations.removal.removal import (
+    drop_relation_if_done,
+    retire_application,
+    retire_relation,
+)
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.offers import Consumer, MirrorMark, Saas
 from grigri.store.records.relations import Member, Relation, Side

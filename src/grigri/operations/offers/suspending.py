@@ -7,7 +7,7 @@ offer's data or secrets reach the consuming model.
 from grigri.domain.errors import Conflict, Denied, failing_to
 from grigri.domain.status import Status, clipped
 from grigri.operations.offers.terms import Terms, standing_offers
-from grigri.operations.relations import find_relation
+from grigri.operations.relations.relations import find_relation
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Consumer, MirrorMark
 from grigri.store.records.relations import Member, Relation, Side

@@ -7,8 +7,8 @@ from grigri.domain.access import OFFER_ACCESS
 from grigri.domain.charm import Endpoint
 from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
 from grigri.domain.offers import OfferUrl
-from grigri.operations.grantees import level_of
-from grigri.operations.offers.stand_ins import look_into, outside
+from grigri.operations.access.grantees import level_of
+from grigri.operations.offers.remote_applications import look_into, outside
 from grigri.operations.scope import ControllerScope, ModelScope, lacks_access, no_such_model
 from grigri.store.records.applications import Application
 from grigri.store.records.charms import Charm

@@ -3,7 +3,7 @@
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.offers import is_offer_url, parse_offer_url
 from grigri.operations.offers.terms import Terms, standing_offers, terms_at
-from grigri.operations.removal import retire_application, retire_relation
+from grigri.operations.removal.removal import retire_application, retire_relation
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Side

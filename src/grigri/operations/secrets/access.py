@@ -2,7 +2,7 @@
 
 from grigri.domain.errors import Conflict, quoted
 from grigri.domain.secrets import check_texts, no_such_secret, not_permitted
-from grigri.operations.offers.stand_ins import look_into
+from grigri.operations.offers.remote_applications import look_into
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.borrowing import borrow, is_withheld
 from grigri.operations.secrets.grants import may_read

@@ -8,7 +8,7 @@ only looks into the other and writes to itself, so a step may be repeated, in an
 from collections.abc import Iterator
 
 from grigri.domain.names import application_of
-from grigri.operations.offers.stand_ins import far_side, look_into
+from grigri.operations.offers.remote_applications import far_side, look_into
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.grants import revoke
 from grigri.operations.secrets.revisions import stand_ins_for, tracking_changed, wake_all

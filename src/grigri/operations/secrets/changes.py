@@ -10,8 +10,8 @@ from grigri.domain.secrets import (
     not_permitted,
     secret_id,
 )
-from grigri.operations.leadership import require_leader
-from grigri.operations.offers.stand_ins import origin_of
+from grigri.operations.agents.leadership import require_leader
+from grigri.operations.offers.remote_applications import origin_of
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import access, revisions
 from grigri.operations.secrets.grants import revoke

@@ -12,7 +12,7 @@ from typing import Any
 
 from grigri.agent.containers.kvm.units import remove_units, write_units
 from grigri.agent.containers.subnets import free_subnet, networks_in_use
-from grigri.agent.host import GUEST_UPLINK
+from grigri.agent.host.facts import GUEST_UPLINK
 from grigri.domain.errors import Conflict
 from grigri.domain.frozen import frozen
 from grigri.durable import write_durably

@@ -6,9 +6,9 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import fault, results
+from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import tag, untag
 from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
 from grigri.domain.names import is_machine
 from grigri.domain.tasks import operation_status

@@ -5,9 +5,9 @@ from ipaddress import ip_address
 from grigri import JUJU_VERSION
 from grigri.controller.juju_api.catalog import offered_to
 from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.formats.tags import tag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import tag
 from grigri.wire.endpoints import ShowEndpoints
 from grigri.wire.models import ShowController, ShowModel
 from grigri.wire.requests import Document

@@ -2,13 +2,13 @@
 
 import asyncio
 
-from grigri.controller.juju_api.deltas import Delta
+from grigri.controller.api.long_poll import EVERY_MODEL, REVISED
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.facades.all_watcher import OfWatcher, stop
+from grigri.controller.juju_api.formats.deltas import Delta
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.watchers import ModelFollower, Watchers
-from grigri.controller.waiters import EVERY_MODEL, REVISED
 from grigri.domain.errors import NotFound
 from grigri.wire.models import ListModels
 from grigri.wire.requests import Document

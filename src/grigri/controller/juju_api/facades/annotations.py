@@ -6,9 +6,9 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.tags import parse_tag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import parse_tag
 from grigri.domain.errors import NotFound, quoted
 from grigri.wire.annotations import Annotated, GetAnnotations, SetAnnotations
 from grigri.wire.requests import Document

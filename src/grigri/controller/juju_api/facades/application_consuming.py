@@ -4,9 +4,9 @@ from typing import Any
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import untag
 from grigri.domain.errors import Unsupported
 from grigri.domain.offers import parse_offer_url
 from grigri.wire.models import ShowController

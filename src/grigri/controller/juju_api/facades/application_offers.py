@@ -6,10 +6,10 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.full_status import remote_endpoints
+from grigri.controller.juju_api.formats.full_status import remote_endpoints
+from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import tag, untag
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.domain.offers import parse_offer_url
 from grigri.domain.times import timestamp

@@ -4,25 +4,18 @@ from dataclasses import replace
 
 from msgspec import field
 
-from grigri.controller.juju_api.bases import GivenBase, base_document
-from grigri.controller.juju_api.constraints import GivenConstraints
 from grigri.controller.juju_api.facades.application_charms import (
     APPLICATION,
     Deployment,
     deploy_request,
 )
 from grigri.controller.juju_api.faults import fault
-from grigri.controller.juju_api.origins import (
-    GivenOrigin,
-    held_at,
-    store_reference,
-)
+from grigri.controller.juju_api.formats.bases import GivenBase, base_document
+from grigri.controller.juju_api.formats.constraints import GivenConstraints
+from grigri.controller.juju_api.formats.origins import GivenOrigin, held_at, store_reference
+from grigri.controller.juju_api.formats.placements import GivenPlacement, GivenStorage
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.placements import (
-    GivenPlacement,
-    GivenStorage,
-)
 from grigri.domain.errors import GrigriError, NotFound, quoted
 from grigri.wire.charms import (
     FetchCharm,

@@ -2,13 +2,13 @@
 
 from msgspec import field
 
-from grigri.controller.juju_api.bases import base_document
-from grigri.controller.juju_api.constraints import GivenConstraints, constraints_text
 from grigri.controller.juju_api.facades.application_charms import APPLICATION, Named, settings_in
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.bases import base_document
+from grigri.controller.juju_api.formats.constraints import GivenConstraints, constraints_text
+from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import untag
 from grigri.wire.applications import GetConfig, SetConfig
 from grigri.wire.charms import GetCharmInUse
 from grigri.wire.machines import GetConstraints, SetConstraints

@@ -4,10 +4,14 @@ from typing import Literal
 
 from grigri.controller.juju_api.facades.application_charms import APPLICATION, Named
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.placements import (
+    GivenPlacement,
+    placement_texts,
+    storage_ids,
+)
+from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.placements import GivenPlacement, placement_texts, storage_ids
-from grigri.controller.juju_api.tags import untag
 from grigri.domain.errors import Invalid
 from grigri.wire.additions import CreateRelation, CreateUnits
 from grigri.wire.applications import (

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.formats.tags import tag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import tag
 from grigri.domain.command_sets import CommandSet
 from grigri.wire.access import DisableCommands, EnableCommands, ListDisabledCommands
 from grigri.wire.requests import Document

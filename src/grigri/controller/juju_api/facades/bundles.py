@@ -7,9 +7,9 @@ import yaml
 from grigri.charms.bundles.reading import read_sent_bundle
 from grigri.charms.bundles.writing import bundle_documents
 from grigri.charms.yaml_scalars import QuotingDumper
-from grigri.controller.juju_api.bundle_changes import changes_for, check_can_follow
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import fault
+from grigri.controller.juju_api.formats.bundle_changes import changes_for, check_can_follow
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.bases import DEFAULT_BASE

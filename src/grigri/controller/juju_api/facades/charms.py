@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from msgspec import field
 
-from grigri.controller.juju_api.bases import base_document
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.origins import (
+from grigri.controller.juju_api.formats.bases import base_document
+from grigri.controller.juju_api.formats.origins import (
     GivenOrigin,
     held_at,
     origin_document,

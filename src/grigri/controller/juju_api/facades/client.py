@@ -7,11 +7,11 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.full_status import full_status
+from grigri.controller.juju_api.formats.full_status import full_status
+from grigri.controller.juju_api.formats.storage_details import StorageDetails
+from grigri.controller.juju_api.formats.tags import parse_tag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.storage_details import StorageDetails
-from grigri.controller.juju_api.tags import parse_tag
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.times import timestamp
 from grigri.wire.entities import ReadEntities

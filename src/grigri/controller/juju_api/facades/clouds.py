@@ -6,9 +6,9 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.tags import own_credential, tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import own_credential, tag, untag
 from grigri.domain.cloud_definitions import (
     DEFAULT_REGION,
     CloudDefinition,

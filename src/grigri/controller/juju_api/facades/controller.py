@@ -7,10 +7,10 @@ from msgspec import field
 from grigri import JUJU_VERSION
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.model_documents import user_model
+from grigri.controller.juju_api.formats.model_documents import user_model
+from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import untag
 from grigri.domain.errors import Unsupported
 from grigri.wire.access import EnableDestroyController, GrantController, RevokeController
 from grigri.wire.controller_config import GetControllerConfig, SetControllerConfig

@@ -4,14 +4,14 @@ from typing import Literal
 
 from msgspec import field
 
-from grigri.controller.juju_api.bases import GivenBase
-from grigri.controller.juju_api.constraints import GivenConstraints, constraints_text
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.bases import GivenBase
+from grigri.controller.juju_api.formats.constraints import GivenConstraints, constraints_text
+from grigri.controller.juju_api.formats.placements import GivenPlacement
+from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.placements import GivenPlacement
-from grigri.controller.juju_api.tags import untag
 from grigri.domain.errors import Invalid
 from grigri.wire.additions import CreateMachines
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning

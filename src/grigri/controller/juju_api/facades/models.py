@@ -6,10 +6,10 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.model_documents import model_info, model_summary, user_model
+from grigri.controller.juju_api.formats.model_documents import model_info, model_summary, user_model
+from grigri.controller.juju_api.formats.tags import own_credential, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import own_credential, untag
 from grigri.domain.errors import Unsupported
 from grigri.wire.access import GrantModel, RevokeModel
 from grigri.wire.models import AddModel, DestroyModel, ListModels, ShowModel

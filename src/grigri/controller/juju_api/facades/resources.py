@@ -6,11 +6,11 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.origins import GivenOrigin
+from grigri.controller.juju_api.formats.origins import GivenOrigin
+from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.pending import announce
-from grigri.controller.juju_api.tags import untag
 from grigri.wire.charms import FetchResources
 from grigri.wire.requests import Document
 from grigri.wire.resources import ListResources

@@ -2,9 +2,9 @@
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import tag, untag
 from grigri.wire.networks import AddSpace, ListSpaces, RenameSpace, SpaceDetails
 from grigri.wire.requests import Document
 

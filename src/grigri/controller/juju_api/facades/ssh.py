@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.tags import parse_tag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import parse_tag
 from grigri.domain.ssh_keys import parse_key
 from grigri.wire.requests import Document
 from grigri.wire.ssh import AddSshKeys, FindShell, ListSshKeys, RemoveSshKeys, Shell

@@ -4,11 +4,11 @@ from msgspec import field, structs
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.placements import GivenStorage
+from grigri.controller.juju_api.formats.storage_details import StorageDetails
+from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.placements import GivenStorage
-from grigri.controller.juju_api.storage_details import StorageDetails
-from grigri.controller.juju_api.tags import tag, untag
 from grigri.domain.errors import NotFound
 from grigri.wire import storage as wire
 from grigri.wire.requests import Document

@@ -2,10 +2,10 @@
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.tags import tag, untag
+from grigri.controller.juju_api.formats.times import timestamp
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.tags import tag, untag
-from grigri.controller.juju_api.times import timestamp
 from grigri.domain.errors import Denied, NotFound, failing_to
 from grigri.wire.requests import Document
 from grigri.wire.users import (

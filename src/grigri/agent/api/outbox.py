@@ -1,0 +1,111 @@
+"""Progress and log records on their way to the controller. No hook waits for them.
+
+Of a unit's progress only the latest is sent, and never before the log records that came
+before it. While the controller is away, the oldest records give way and the loss is logged.
+"""
+
+import sys
+import threading
+import time
+from collections import deque
+from typing import Any
+
+from grigri.agent.api.client import Link, pauses
+from grigri.domain.errors import GrigriError
+from grigri.wire.agent import MAX_LOG_BATCH, ReportUnits, SendLogs, UnitProgress
+from grigri.wire.requests import AgentRequest
+from grigri.wire.status import LogRecord
+
+_MAX_HELD_BYTES = 2 * 1024 * 1024
+_MAX_BATCH_BYTES = 256 * 1024
+_RECORD_OVERHEAD = 200
+_GATHERING = 0.05  # how long news that nobody waits for may gather
+
+
+class Outbox:
+    def __init__(self, link: Link, entity: str) -> None:
+        self._link = link
+        self._entity = entity
+        self._changed = threading.Condition()
+        self._records: deque[LogRecord] = deque()
+        self._held_bytes = 0
+        self._dropped = 0
+        self._progress: dict[str, UnitProgress] = {}
+        self._sending = False
+
+    def log(self, record: LogRecord) -> None:
+        with self._changed:
+            self._records.append(record)
+            self._held_bytes += _size(record)
+            while self._held_bytes > _MAX_HELD_BYTES:
+                self._held_bytes -= _size(self._records.popleft())
+                self._dropped += 1
+            self._changed.notify_all()
+
+    def report(self, unit: str, progress: UnitProgress) -> None:
+        with self._changed:
+            self._progress[unit] = progress
+            self._changed.notify_all()
+
+    def flush(self, timeout: float = 10) -> None:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not (self._records or self._progress or self._sending), timeout
+            )
+
+    def run(self) -> None:
+        waits = pauses(longest=30)
+        while True:
+            records, progress = self._take()
+            batches = _batches(records)
+            last = batches.pop() if progress and batches else []
+            for batch in batches:
+                self._send(SendLogs(batch))
+            if not progress or self._send(ReportUnits(progress, last)):
+                waits = pauses(longest=30)
+                continue
+            with self._changed:
+                self._progress = progress | self._progress
+            time.sleep(next(waits))
+
+    def _take(self) -> tuple[list[LogRecord], dict[str, UnitProgress]]:
+        with self._changed:
+            self._sending = False
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._records or self._progress)
+            self._changed.wait_for(self._is_urgent, _GATHERING)
+            records, progress = list(self._records), self._progress
+            if self._dropped:
+                loss = f"dropped {self._dropped} log records; /var/log/juju has them"
+                records.append(LogRecord(time.time(), self._entity, "WARNING", "grigri", loss))
+            self._records.clear()
+            self._progress, self._held_bytes, self._dropped, self._sending = {}, 0, 0, True
+            return records, progress
+
+    def _is_urgent(self) -> bool:
+        resting = any(progress.state != "executing" for progress in self._progress.values())
+        return resting or self._held_bytes > _MAX_BATCH_BYTES
+
+    def _send(self, request: AgentRequest[Any]) -> bool:
+        try:
+            self._link.call(request)
+        except (GrigriError, ValueError) as error:
+            print(f"ERROR cannot send {request.route()}: {error}", file=sys.stderr, flush=True)
+            return False
+        return True
+
+
+def _size(record: LogRecord) -> int:
+    return len(record.message) + _RECORD_OVERHEAD
+
+
+def _batches(records: list[LogRecord]) -> list[list[LogRecord]]:
+    batches: list[list[LogRecord]] = []
+    room = 0
+    for record in records:
+        if room <= 0 or len(batches[-1]) == MAX_LOG_BATCH:
+            batches.append([])
+            room = _MAX_BATCH_BYTES
+        batches[-1].append(record)
+        room -= _size(record)
+    return batches

@@ -1,0 +1,206 @@
+"""Does what the controller asks for each container, and reports how that went.
+
+Each errand has a thread, so a release never waits for a download. Whatever goes wrong in one
+becomes its container's failure.
+"""
+
+import threading
+import time
+import traceback
+from functools import partial
+from typing import NoReturn
+
+from grigri.agent.api.client import pauses
+from grigri.agent.containers.images import find_image
+from grigri.agent.containers.inheritance import with_inherited
+from grigri.agent.containers.installation import install_lxd
+from grigri.agent.containers.instances import Instances, check_can_host, host_arch
+from grigri.agent.containers.kvm import images as guest_images
+from grigri.agent.containers.kvm.guests import Guests
+from grigri.agent.containers.kvm.network import Network
+from grigri.agent.containers.kvm.qemu import choose_accelerator, install_qemu, platform_of
+from grigri.agent.containers.lxc import Lxc
+from grigri.agent.containers.profile import complete_profile
+from grigri.agent.containers.settings import pass_proxies
+from grigri.agent.execution.processes import spawn
+from grigri.agent.services import Services
+from grigri.domain.errors import GrigriError, Unavailable
+from grigri.domain.lxd_profile import LxdProfile
+from grigri.wire.containers import (
+    FindDiscarded,
+    GetContainerBoot,
+    Power,
+    ReportContainer,
+    ReportPower,
+)
+from grigri.wire.networks import ReportProfile
+from grigri.wire.view import ContainerView
+
+_LOOK_AGAIN_AFTER = 30.0
+
+
+class Errands:
+    def __init__(self, services: Services) -> None:
+        layout = services.layout
+        self._services = services
+        self._lxc = Lxc(lock=layout.home)
+        self._instances = Instances(self._lxc, layout.containers)
+        network = Network(layout.guest_subnet, services.link.credential.addresses)
+        self._guests = Guests(layout.guests, network)
+        self._proxies = layout.home / "lxd-proxies.json"
+        self._profiles: dict[str, LxdProfile] = {}  # by token, as last applied
+        self._power: dict[str, Power] = {}  # by token, as last reported
+        self._preparing = threading.Lock()
+        self._changing = threading.Lock()  # held to make or delete containers
+
+    def run(self) -> NoReturn:
+        begun: set[tuple[str, int, str]] = set()
+        while True:
+            shown = self._shown()
+            asked = {_identity(each): each for each in shown if each.errand}
+            for identity in asked.keys() - begun:
+                spawn(partial(self._see_through, asked[identity]))
+            begun = set(asked)
+            tidy = all([self._sweep(), *map(self._follow_profile, shown)])
+            self._report_power(shown)
+            self._await_change(shown, None if tidy and not shown else _LOOK_AGAIN_AFTER)
+
+    def _shown(self) -> tuple[ContainerView, ...]:
+        return self._services.view.machine.containers
+
+    def _await_change(self, shown: tuple[ContainerView, ...], timeout: float | None) -> None:
+        self._services.wait(lambda: self._shown() != shown, timeout)
+
+    def _is_wanted(self, container: ContainerView) -> bool:
+        return _identity(container) in map(_identity, self._shown())
+
+    def _sweep(self) -> bool:
+        try:
+            with self._changing:
+                self._delete_unshown()
+        except (GrigriError, OSError) as error:
+            self._services.log("WARNING", f"cannot delete a container, and will try again: {error}")
+            return False
+        return True
+
+    def _report_power(self, shown: tuple[ContainerView, ...]) -> None:
+        if not (launched := {each.token for each in shown if not each.errand}):
+            return
+        try:
+            found = self._instances.power() | self._guests.power()
+            if (power := {token: found[token] for token in launched & found.keys()}) != self._power:
+                self._services.link.call(ReportPower(power))
+                self._power = power
+        except (GrigriError, OSError) as error:
+            self._services.log("DEBUG", f"cannot report which containers run: {error}")
+
+    def _follow_profile(self, container: ContainerView) -> bool:
+        """False if it is to be tried again."""
+        if container.errand or self._profiles.get(container.token) == container.profile:
+            return True
+        failure = ""
+        try:
+            with self._changing:
+                if container.token in self._instances.tokens():
+                    self._instances.set_profile(container)
+            self._profiles[container.token] = container.profile
+        except (GrigriError, OSError) as error:
+            failure = str(error)
+        try:
+            self._services.link.call(ReportProfile(container.id, failure))
+        except GrigriError as error:
+            self._services.log("WARNING", f"cannot report on {container.id}: {error}")
+        return not failure
+
+    def _delete_unshown(self) -> None:
+        shown = {each.token for each in self._shown()}
+        if unshown := (self._instances.tokens() | self._guests.tokens()) - shown:
+            for token in self._services.link.call(FindDiscarded(tuple(sorted(unshown)))):
+                self._delete(token)
+
+    def _delete(self, token: str) -> None:
+        self._guests.delete(token)
+        self._instances.delete(token)
+
+    def _see_through(self, container: ContainerView) -> None:
+        report, waits = self._attempt(container), pauses(1, longest=30)
+        while self._is_wanted(container):
+            try:
+                self._services.link.call(report)
+                return
+            except GrigriError as error:
+                self._services.log("WARNING", f"cannot report on {container.id}: {error}")
+                time.sleep(next(waits))
+
+    def _attempt(self, container: ContainerView) -> ReportContainer:
+        report = partial(ReportContainer, container.id, container.token, container.attempt)
+        try:
+            if container.errand == "launch":
+                check_can_host(container)
+                (self._launch_guest if container.kind == "kvm" else self._launch_in_lxd)(container)
+                return report("launched", instance_id=container.hostname)
+            with self._changing:
+                self._delete(container.token)
+            return report("released")
+        except Unavailable as error:
+            return report("passing-failure", str(error))
+        except GrigriError as error:
+            return report("permanent-failure", str(error))
+        except Exception as error:
+            self._services.log("ERROR", traceback.format_exc())
+            return report("permanent-failure", f"its host's agent failed: {error!r}")
+
+    def _launch_in_lxd(self, container: ContainerView) -> None:
+        services, config = self._services, self._services.view.model.config
+        say = partial(self._say, container)
+        say("preparing LXD on its host")
+        with self._preparing:
+            if not self._is_wanted(container):
+                return
+            install_lxd(str(config["lxd-snap-channel"]), say)
+            pass_proxies(self._lxc, config, self._proxies)
+            pool = complete_profile(self._lxc, services.link.credential.addresses)
+            server = str(config["container-image-metadata-url"])
+            image = find_image(self._lxc, container, server, say)
+        user_data = self._user_data(container)
+        say("creating the container")
+        with self._changing:
+            if self._is_wanted(container):
+                self._delete_unshown()  # an earlier launch of this machine has the same name
+                self._instances.launch(container, image, pool, user_data)
+
+    def _launch_guest(self, guest: ContainerView) -> None:
+        config, arch = self._services.view.model.config, host_arch()
+        say = partial(self._say, guest)
+        platform = platform_of(arch)
+        accelerator = choose_accelerator(may_emulate=bool(config["kvm-emulation"]))
+        say("preparing QEMU on its host")
+        with self._preparing:
+            if not self._is_wanted(guest):
+                return
+            install_qemu(platform, say)
+            cache = self._services.layout.guest_images
+            image = guest_images.find_image(cache, guest.base, arch, config, say)
+        say("creating the guest")
+        with self._changing:
+            if self._is_wanted(guest):
+                self._delete_unshown()
+                self._guests.launch(guest, image, accelerator, partial(self._user_data, guest))
+
+    def _user_data(self, container: ContainerView, relays: tuple[str, ...] = ()) -> str:
+        services = self._services
+        return with_inherited(
+            services.link.call(GetContainerBoot(container.id, relays)),
+            str(services.view.model.config["container-inherit-properties"]),
+            container.base,
+            warn=partial(services.log, "WARNING"),
+        )
+
+    def _say(self, container: ContainerView, doing: str) -> None:
+        self._services.link.call(
+            ReportContainer(container.id, container.token, container.attempt, "working", doing)
+        )
+
+
+def _identity(container: ContainerView) -> tuple[str, int, str]:
+    return container.token, container.attempt, container.errand

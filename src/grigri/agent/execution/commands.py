@@ -1,0 +1,182 @@
+"""Running a user's shell command or a charm's action, and its end as a task in Juju's form."""
+
+import base64
+import codecs
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from grigri.agent.execution.processes import Process, describe_exit, spawn
+from grigri.agent.locks import FairLock
+from grigri.agent.services import Services
+from grigri.domain.errors import GrigriError, NotFound, quoted
+from grigri.domain.tasks import EXEC_ACTION, MAX_OUTPUT_BYTES, TaskEnd
+from grigri.wire.agent import FinishTask, StartTask
+from grigri.wire.view import TaskView
+
+_NANOSECONDS = 1e9
+_LINGER = 2.0  # seconds for a child such as `>(tee log)` to pass on the last of the output
+
+
+@dataclass
+class Output:
+    """One stream of a program's: its start, and how long all of it was."""
+
+    kept: bytearray = field(default_factory=bytearray)
+    size: int = 0
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        self.kept += chunk[: MAX_OUTPUT_BYTES - len(self.kept)]
+
+    @property
+    def is_cut(self) -> bool:
+        return self.size > len(self.kept)
+
+    def as_results(self, name: str) -> dict[str, str]:
+        try:
+            # Half a character at the cut does not make the text before it binary.
+            text = codecs.getincrementaldecoder("utf-8")().decode(self.kept, not self.is_cut)
+        except UnicodeDecodeError:
+            return {name: base64.b64encode(self.kept).decode(), f"{name}-encoding": "base64"}
+        return {name: text} if text else {}
+
+
+@dataclass
+class CommandResult:
+    status: TaskEnd = "completed"  # whatever its exit code, if it ran to its end
+    message: str = ""
+    code: int | None = None
+    stdout: Output = field(default_factory=Output)
+    stderr: Output = field(default_factory=Output)
+    values: dict[str, Any] = field(default_factory=dict)  # from `action-set`
+
+    @property
+    def loss(self) -> str:
+        """What is missing from its output, if anything is."""
+        streams = (("stdout", self.stdout), ("stderr", self.stderr))
+        cut = " and ".join(f"{each.size} bytes of {name}" for name, each in streams if each.is_cut)
+        return cut and (
+            f"the output is cut: it wrote {cut}, past the limit of {MAX_OUTPUT_BYTES >> 20} MiB; "
+            "use 'grigri ssh', or write to a file and fetch that with 'grigri scp'"
+        )
+
+    def as_end_of(self, task: int) -> FinishTask:
+        results = self.values | ({} if self.code is None else {"return-code": self.code})
+        results |= self.stdout.as_results("stdout") | self.stderr.as_results("stderr")
+        end = FinishTask(task, self.status, results, self.message)
+        return failed_end(end, self.loss) if self.loss else end
+
+
+def failed_end(end: FinishTask, cause: str) -> FinishTask:
+    """The end of a task whose work is lost. Many clients look only at its return code."""
+    return FinishTask(
+        end.id,
+        "aborted" if end.status == "aborted" else "failed",
+        end.results | {"return-code": end.results.get("return-code") or 1},
+        "; ".join(filter(None, (cause, end.message))),
+    )
+
+
+def cut_off(task: int) -> FinishTask:
+    return FinishTask(task, "failed", message="the agent stopped while the task was running")
+
+
+def finish_task(services: Services, end: FinishTask) -> None:
+    with contextlib.suppress(NotFound):  # it has gone with its receiver
+        try:
+            services.link.call(end)
+        except GrigriError as error:
+            cause = f"the controller refused the task's results: {error}"
+            services.link.call(failed_end(FinishTask(end.id, end.status), cause))
+
+
+def lock_for(services: Services, task: TaskView) -> FairLock:
+    """Its group's, one that nothing else wants if it is parallel, or else the machine lock."""
+    if task.execution_group:
+        return services.group_locks[task.execution_group]
+    return FairLock() if task.parallel else services.machine_lock
+
+
+def run_task(
+    services: Services,
+    task: TaskView,
+    folder: Path,
+    environment: dict[str, str],
+    program: Sequence[str] | None = None,
+    user: str = "",
+) -> CommandResult:
+    """`program` is the charm's for an action, if it has one."""
+
+    def unwanted() -> bool:
+        return not any(each.id == task.id and not each.aborting for each in services.view.tasks)
+
+    if not services.link.call(StartTask(task.id)):
+        return CommandResult("cancelled")
+    if task.action == EXEC_ACTION:
+        command = task.parameters["command"]
+        timeout = (task.parameters.get("timeout") or 0) / _NANOSECONDS
+        return run_command(services, command, folder, environment, timeout, unwanted, user)
+    if program is None:
+        return CommandResult("failed", f"action {quoted(task.action)} not implemented by the charm")
+    result = _run(services, program, folder, environment, 0, unwanted)
+    if result.code and result.status == "completed":
+        result.status, result.message = "failed", describe_exit(result.code)
+    return result
+
+
+def run_command(
+    services: Services,
+    command: str,
+    folder: Path,
+    environment: dict[str, str],
+    timeout: float = 0,
+    unwanted: Callable[[], bool] = lambda: False,
+    user: str = "",
+) -> CommandResult:
+    shell = shutil.which("bash", path="/usr/bin:/bin") or "/bin/sh"
+    place = None if user else services.layout.home  # which only the agent can enter
+    try:
+        # A file keeps the command out of argv, whose size is limited and which anyone can read.
+        with tempfile.NamedTemporaryFile(dir=place, prefix="command-") as script:
+            script.write(command.encode(errors="surrogateescape"))
+            script.flush()
+            argv = [shell, script.name]
+            if user:
+                shutil.chown(script.name, user)
+                argv = ["setpriv", "--reuid", user, "--regid", user, "--init-groups", *argv]
+            return _run(services, argv, folder, environment, timeout, unwanted)
+    except OSError as error:
+        return CommandResult("failed", f"cannot run the command: {error}")
+
+
+def _run(
+    services: Services,
+    argv: Sequence[str],
+    folder: Path,
+    environment: dict[str, str],
+    timeout: float,
+    unwanted: Callable[[], bool],
+) -> CommandResult:
+    result = CommandResult()
+
+    def supervise(process: Process) -> None:
+        in_time = services.wait(lambda: process.ended or unwanted(), timeout or None)
+        if not process.ended:
+            result.status = "aborted" if in_time else "failed"
+            result.message = "aborted" if in_time else f"timed out after {timeout:g}s"
+            process.kill()
+
+    try:
+        process = Process(argv, folder, environment)
+    except OSError as error:
+        return CommandResult("failed", f"cannot run {argv[0]}: {error.strerror}")
+    spawn(lambda: supervise(process))
+    code = process.wait(result.stdout.add, result.stderr.add, linger=_LINGER)
+    result.code = code if code >= 0 else 128 - code
+    services.wake()
+    return result

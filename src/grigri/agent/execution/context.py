@@ -1,0 +1,209 @@
+"""What one hook or command sees and has written so far.
+
+It sees the model as it was when it began, with its own writes laid over that. The writes stay
+here until it has succeeded. Hook tools take `lock`, so calls that come together run in turn.
+"""
+
+import os
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from grigri.agent.api.client import Link
+from grigri.agent.execution.databags import BagCache
+from grigri.agent.layout import Layout
+from grigri.agent.logs import HookLog
+from grigri.agent.unit.hook import Hook
+from grigri.agent.unit.local_state import Seen, SeenRelation
+from grigri.agent.unit.secret_hooks import implied_changes
+from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.frozen import frozen
+from grigri.domain.names import application_of, natural_order
+from grigri.domain.ports import OpenPort
+from grigri.wire.hooks import BagChanges, HoldLeadership, HookWrites, ReadState
+from grigri.wire.requests import AgentRequest
+from grigri.wire.secrets import SecretChange
+from grigri.wire.view import TaskView, View
+
+T = TypeVar("T")
+
+# ops trusts a true `is-leader` for this many seconds.
+LEADERSHIP_PROMISE = 30.0
+
+
+def new_context_id(owner: str) -> str:
+    return f"{owner}-{os.urandom(12).hex()}"
+
+
+@frozen
+class ContextRelation:
+    id: int
+    endpoint: str
+    remote_application: str
+    peer: bool
+    members: list[str]
+    broken: bool  # it can still be named, but `relation-ids` leaves it out
+
+    @property
+    def label(self) -> str:
+        return f"{self.endpoint}:{self.id}"
+
+
+@frozen
+class RelationChoice:
+    """The relation and the remote unit that a command asks for, in place of a hook's."""
+
+    id: int
+    remote_unit: str = ""
+    remote_application: str = ""
+    forced: bool = False  # the remote unit need not be a member
+
+
+@dataclass
+class Draft:
+    unit_data: dict[int, BagChanges] = field(default_factory=dict)
+    application_data: dict[int, BagChanges] = field(default_factory=dict)
+    state: BagChanges = field(default_factory=dict)
+    ports: tuple[OpenPort, ...] | None = None
+    secrets: tuple[SecretChange, ...] = ()
+    added_storage: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass
+class Lease:
+    """Until when a unit is sure to lead, by the monotonic clock. It outlasts a hook."""
+
+    until: float = 0.0
+
+
+@dataclass
+class RunningAction:
+    task: TaskView
+    results: dict[str, Any] = field(default_factory=dict)
+    failure: str = ""
+    logged: int = 0
+
+
+class HookContext:
+    def __init__(
+        self,
+        unit: str,
+        view: View,
+        seen: Seen,
+        hook: Hook | None,
+        link: Link,
+        bags: BagCache,
+        log: HookLog,
+        layout: Layout,
+        lease: Lease | None = None,
+    ) -> None:
+        self.id = new_context_id(f"{unit}-{hook.name if hook else 'exec'}")
+        self.view = view
+        self.unit = view.units[unit]
+        self.application = application_of(unit)
+        self.hook = hook
+        self.action: RunningAction | None = None
+        self.reboot: Literal["now", "after"] | None = None
+        self.log = log
+        self.lock = threading.Lock()
+        self.relations = self._relations(seen)
+        # The defaults of the relation tools.
+        self.relation = (
+            self.relations[hook.relation] if hook and hook.relation is not None else None
+        )
+        self.remote_unit = hook.remote_unit if hook else ""
+        self.leader_settings = self.unit.leader_settings
+        self.draft = Draft(secrets=implied_changes(hook))
+        self.due = 0  # the revision that its immediate writes have made
+        self.link = link
+        self.layout = layout
+        self._bags = bags
+        self._read: dict[tuple[int, str], dict[str, str] | None] = {}
+        self._state: dict[str, str] | None = None
+        self._lease = lease if lease and self.unit.leader else Lease()
+        self._closed = threading.Event()
+
+    def choose(self, choice: RelationChoice) -> None:
+        if (relation := self.relations.get(choice.id)) is None:
+            raise NotFound(f"unknown relation id: {choice.id}")
+        if choice.remote_application not in ("", relation.remote_application):
+            cure = f"relation {choice.id} is with {relation.remote_application}"
+            raise NotFound(f"unknown remote app {quoted(choice.remote_application)}", cure=cure)
+        self.relation, self.remote_unit = relation, _remote_unit(choice, relation.members)
+
+    def ask(self, request: AgentRequest[T]) -> T:
+        """Waits for a controller that is away, for as long as the hook runs."""
+        return self.link.call(request, give_up=self._closed)
+
+    def is_leader(self) -> bool:
+        now = time.monotonic()
+        if self._lease.until - now < LEADERSHIP_PROMISE:
+            lease = self.ask(HoldLeadership(self.unit.name))
+            self._lease.until = now + lease
+            if lease >= LEADERSHIP_PROMISE and time.monotonic() - now > 1:
+                return self.is_leader()  # an outage has eaten into the lease
+        return self._lease.until - now >= LEADERSHIP_PROMISE
+
+    def stored_bag(self, relation: int, owner: str) -> dict[str, str] | None:
+        if (relation, owner) not in self._read:
+            self._read[relation, owner] = self._bags.read(self.unit, relation, owner, self.ask)
+        return self._read[relation, owner]
+
+    def stored_state(self) -> dict[str, str]:
+        if self._state is None:
+            self._state = self.ask(ReadState(self.unit.name))
+        return self._state
+
+    @property
+    def closed(self) -> bool:
+        return self._closed.is_set()
+
+    def close(self) -> HookWrites:
+        """End the calls that are still waiting, and give all that was written."""
+        self._closed.set()
+        with self.lock:
+            self._bags.tidy(self.unit)
+            return HookWrites(**vars(self.draft))
+
+    def _relations(self, seen: Seen) -> dict[int, ContextRelation]:
+        entered = {
+            number: SeenRelation(r.endpoint.name, r.remote_application, r.endpoint.role == "peer")
+            for number, r in self.unit.relations.items()
+            if r.entered and r.life == "alive" and self.unit.life == "alive"
+        }
+        if self.hook and self.hook.relation is not None:
+            own = SeenRelation(self.hook.endpoint, self.hook.remote_application)
+            entered.setdefault(self.hook.relation, own)
+        known = entered | seen.relations
+        return {number: self._relation(number, known[number]) for number in sorted(known)}
+
+    def _relation(self, number: int, known: SeenRelation) -> ContextRelation:
+        members, now = set(known.members), self.unit.relations.get(number)
+        # A peer relation that a refresh has ended must never be listed beside its successor.
+        ended = now is None or now.life == "dying"
+        broken = now is None if known.peer else ended and not members
+        if self.hook and self.hook.relation == number:
+            if self.hook.kind == "relation-joined":
+                members.add(self.hook.remote_unit)
+            elif self.hook.kind == "relation-departed":
+                members.discard(self.hook.remote_unit)
+            broken = self.hook.kind == "relation-broken" or (known.peer and now is None)
+        names = sorted(members, key=natural_order)
+        return ContextRelation(
+            number, known.endpoint, known.remote_application, known.peer, names, broken
+        )
+
+
+def _remote_unit(choice: RelationChoice, members: list[str]) -> str:
+    named, possibilities = choice.remote_unit, f"possibilities are [{' '.join(members)}]"
+    if choice.forced or named in members:
+        return named
+    if named:
+        raise NotFound(f"unknown remote unit {named}; {possibilities}")
+    if not members:
+        cure = "add --force-remote-unit to run without one"
+        raise NotFound(f"cannot infer remote unit in empty relation {choice.id}", cure=cure)
+    if len(members) > 1:
+        raise Invalid(f"ambiguous remote unit; {possibilities}", cure="add --remote-unit")
+    return members[0]

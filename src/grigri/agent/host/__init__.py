@@ -1,0 +1,1 @@
+"""The machine itself: its facts, settings, SSH keys and tasks."""

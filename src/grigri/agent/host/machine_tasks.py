@@ -1,0 +1,65 @@
+"""Tasks on the machine itself. Each runs at most once, in a thread of its own."""
+
+import pwd
+from functools import partial
+from pathlib import Path
+
+from grigri.agent.execution.commands import CommandResult, cut_off, finish_task, lock_for, run_task
+from grigri.agent.execution.context import new_context_id
+from grigri.agent.execution.environment import machine_environment
+from grigri.agent.execution.processes import spawn
+from grigri.agent.layout import Layout
+from grigri.agent.services import Services
+from grigri.agent.unit.journal import Journal, Running, Unsent
+from grigri.wire.view import TaskView, View
+
+
+def _command_user(layout: Layout) -> str:
+    """As in Juju it is ubuntu, but the agent's own where ubuntu could not become root."""
+    tools = [layout.juju_exec.with_name(name) for name in ("sudo", "setpriv")]
+    # In an ordinary user's sandbox the host's sudo belongs to nobody, and cannot raise anyone.
+    has_tools = all(tool.exists() and tool.stat().st_uid == 0 for tool in tools)
+    has_ubuntu = any(entry.pw_name == "ubuntu" for entry in pwd.getpwall())
+    has_one_user = Path("/proc/self/uid_map").read_text().split()[2:] == ["1"]
+    return "ubuntu" if has_tools and has_ubuntu and not has_one_user else ""
+
+
+class MachineTasks:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._taken: set[int] = set()
+        self.active: set[int] = set()
+
+    def update(self, view: View) -> None:
+        tasks = {task.id: task for task in view.tasks if task.receiver == view.machine.id}
+        for number in sorted(tasks.keys() - self._taken):
+            self.active.add(number)
+            spawn(partial(self._work, tasks[number]))
+        self._taken = set(tasks)
+        for path in self._services.layout.tasks.glob("*.json"):
+            if int(path.stem) not in self._taken | self.active:
+                path.unlink(missing_ok=True)
+
+    def _work(self, task: TaskView) -> None:
+        try:
+            self._carry_out(task)
+        except Exception as error:  # the fault stays with this task
+            failure = CommandResult("failed", f"cannot run the task: {error}")
+            finish_task(self._services, failure.as_end_of(task.id))
+        finally:
+            self.active.discard(task.id)
+            self._services.wake()
+
+    def _carry_out(self, task: TaskView) -> None:
+        journal = Journal(self._services.layout.tasks / f"{task.id}.json")
+        if journal.record.running is None:
+            with lock_for(self._services, task).held():
+                context = new_context_id(f"task-{task.id}")
+                user = _command_user(self._services.layout)
+                login = {"HOME": pwd.getpwnam(user or "root").pw_dir, "USER": user or "root"}
+                environment = machine_environment(self._services.view, context) | login
+                journal.save(running=Running(context, task=task.id))
+                result = run_task(self._services, task, Path("/"), environment, user=user)
+                journal.save(unsent=Unsent(task_end=result.as_end_of(task.id)))
+        unsent = journal.record.unsent
+        finish_task(self._services, (unsent and unsent.task_end) or cut_off(task.id))

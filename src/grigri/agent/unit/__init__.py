@@ -1,0 +1,1 @@
+"""One unit's life: which hook is due, running it, and the journal of what has run."""

@@ -1,0 +1,170 @@
+"""Charms on the machine: each is downloaded once, checked, and unpacked whole for each unit."""
+
+import contextlib
+import json
+import os
+import shutil
+import stat
+import tempfile
+import threading
+import zipfile
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+
+from grigri.agent.api.client import Link
+from grigri.domain.errors import Invalid, quoted
+from grigri.durable import write_durably
+from grigri.wire import paths
+from grigri.wire.view import CharmView
+
+_URL_FILE = ".juju-charm"
+_REVISION_FILE = "revision"  # charm-helpers reads it
+
+
+class Archives:
+    def __init__(self, folder: Path, link: Link) -> None:
+        self._folder = folder
+        self._link = link
+        self._lock = threading.Lock()
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def deploy(self, charm: CharmView, target: Path) -> None:
+        """Make `target` a private copy of the charm. It appears whole or not at all."""
+        draft = self._draft(charm, target)
+        _write_listing(target, _files_in(draft))
+        draft.rename(target)
+
+    def upgrade(self, charm: CharmView, target: Path) -> None:
+        """Replace the old archive's files, and keep all that the unit has made. Safe to repeat."""
+        draft = self._draft(charm, target)
+        old, new = _read_listing(target), _files_in(draft)
+        _write_listing(target, old | new)
+        for name in old - new:
+            _remove_file(target, target / name)
+        for parent, folders, files in os.walk(draft):
+            kept = target / os.path.relpath(parent, draft)
+            if not (folders or files or os.path.lexists(kept)):
+                _make_folders(target, kept)
+        # The URL goes last, so that an upgrade that is cut off is done again.
+        for name in sorted(new, key=lambda name: name == _URL_FILE):
+            _move_into_place(draft / name, target, target / name)
+        _write_listing(target, new)
+        shutil.rmtree(draft)
+
+    def _draft(self, charm: CharmView, target: Path) -> Path:
+        draft = target.with_name(f"{target.name}.new")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        archive = self._fetch(charm)
+        try:
+            unpack(archive, draft)
+        except zipfile.BadZipFile:
+            archive.unlink()  # A power cut has damaged it. The next attempt fetches it anew.
+            raise
+        for name, text in ((_URL_FILE, charm.url), (_REVISION_FILE, _revision_in(charm.url))):
+            (draft / name).unlink(missing_ok=True)  # or a link of that name would be followed
+            (draft / name).write_text(text)
+        return draft
+
+    def keep_only(self, digests: Collection[str]) -> None:
+        for path in self._folder.iterdir():
+            if path.stem not in digests:
+                path.unlink(missing_ok=True)
+
+    def _fetch(self, charm: CharmView) -> Path:
+        archive = self._folder / f"{charm.digest}.charm"
+        with self._lock:
+            if not archive.exists():
+                draft = archive.with_suffix(".part")
+                if self._link.download(paths.blob_path(charm.digest), draft) != charm.digest:
+                    draft.unlink()
+                    raise Invalid(f"the download of {charm.url} does not match its SHA-256")
+                draft.rename(archive)
+        return archive
+
+
+def url_of(folder: Path) -> str:
+    """The URL of the charm whose files are in a unit's folder; empty if there are none."""
+    try:
+        return (folder / _URL_FILE).read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def restore_revision(folder: Path) -> None:
+    """Give the file to a charm that an earlier agent unpacked without it."""
+    if (url := url_of(folder)) and not os.path.lexists(folder / _REVISION_FILE):
+        (folder / _REVISION_FILE).write_text(_revision_in(url))
+
+
+def _revision_in(url: str) -> str:
+    return url.rpartition("-")[2]
+
+
+def _files_in(folder: Path) -> set[str]:
+    return {
+        os.path.relpath(path, folder)
+        for parent, folders, files in os.walk(folder)
+        for path in (Path(parent, name) for name in folders + files)
+        if path.is_symlink() or not path.is_dir()
+    }
+
+
+def _read_listing(target: Path) -> set[str]:
+    return set(json.loads(target.with_suffix(".files").read_bytes()))
+
+
+def _write_listing(target: Path, names: set[str]) -> None:
+    write_durably(target.with_suffix(".files"), json.dumps(sorted(names)).encode())
+
+
+def _remove_file(top: Path, path: Path) -> None:
+    """Remove a file, and the folders that this leaves empty. One behind a link is not ours."""
+    if path.parent.resolve() == top.resolve() / path.parent.relative_to(top):
+        with contextlib.suppress(OSError):
+            path.unlink()
+            os.removedirs(path.parent)
+
+
+def _make_folders(top: Path, deepest: Path) -> None:
+    folder = top
+    for part in deepest.relative_to(top).parts:
+        if (folder := folder / part).is_symlink() or folder.is_file():
+            folder.unlink()
+        folder.mkdir(exist_ok=True)
+
+
+def _move_into_place(source: Path, top: Path, path: Path) -> None:
+    _make_folders(top, path.parent)
+    if path.is_dir() and not path.is_symlink():
+        # The old charm's files have gone, so what is left in it is the unit's own.
+        aside = top.with_name("displaced") / path.relative_to(top)
+        aside.parent.mkdir(parents=True, exist_ok=True)
+        path.rename(tempfile.mkdtemp(prefix=f"{aside.name}-", dir=aside.parent))
+    source.replace(path)
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Links are made last, and never inside one another, so nothing is written through one."""
+    links: dict[Path, bytes] = {}
+    with zipfile.ZipFile(archive) as zipped:
+        for entry in zipped.infolist():
+            name = PurePosixPath(entry.filename)
+            if name.is_absolute() or ".." in name.parts:
+                raise Invalid(f"the charm's path {quoted(name)} leads out of it")
+            path, mode = folder / name, entry.external_attr >> 16
+            (path if entry.is_dir() else path.parent).mkdir(parents=True, exist_ok=True)
+            if stat.S_ISLNK(mode):
+                links[path] = zipped.read(entry)
+            elif not entry.is_dir():
+                with zipped.open(entry) as source, path.open("wb") as file:
+                    shutil.copyfileobj(source, file)
+                    runs = mode & 0o111 or _is_hook(name)
+                    os.fchmod(file.fileno(), 0o755 if runs else 0o644)
+    for path, target in links.items():
+        path.symlink_to(os.fsdecode(target))
+
+
+def _is_hook(name: PurePosixPath) -> bool:
+    """Nothing deeper counts: a reactive charm runs every executable under hooks/relations."""
+    return str(name) == "dispatch" or str(name.parent) == "hooks"

@@ -1,0 +1,229 @@
+"""Runs one unit's hooks, actions and commands under its journal. The caller holds their lock.
+
+Whatever runs is journalled first, and its writes reach the controller only after its end is
+journalled too. `settle` does the rest, whether the run ended just now or before a crash.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from grigri.agent.execution.commands import (
+    CommandResult,
+    cut_off,
+    failed_end,
+    finish_task,
+    run_command,
+    run_task,
+)
+from grigri.agent.execution.context import HookContext, Lease, RelationChoice, RunningAction
+from grigri.agent.execution.databags import BagCache
+from grigri.agent.execution.debugging import debug_stand_in
+from grigri.agent.execution.environment import (
+    hook_environment,
+    relation_environment,
+    task_environment,
+    unit_environment,
+)
+from grigri.agent.execution.processes import Process, describe_exit, kill_context, spawn
+from grigri.agent.logs import HookLog, Lines
+from grigri.agent.services import Services
+from grigri.agent.unit.hook import Hook
+from grigri.agent.unit.journal import Failed, Journal, Running, Unsent
+from grigri.agent.unit.local_state import Seen
+from grigri.domain.errors import GrigriError, Unauthenticated
+from grigri.domain.names import unit_tag
+from grigri.domain.status import HookFailure
+from grigri.domain.tasks import EXEC_ACTION
+from grigri.wire.hooks import CommitHook, HookWrites, SetStatus
+from grigri.wire.view import TaskView, View
+
+_STATUS_DURING = {
+    "stop": "stopping charm software",
+    "remove": "cleaning up prior to charm deletion",
+}
+
+
+class Runner:
+    def __init__(self, services: Services, unit: str) -> None:
+        self._services = services
+        self._unit = unit
+        self._bags = BagCache()
+        self._lease = Lease()
+        self._began: float | None = None  # unknown for a hook that began before the agent did
+        self.charm = services.layout.unit(unit).charm
+        self.journal = Journal(services.layout.unit(unit).journal)
+        self.due = 0  # nothing may run from a view before this revision
+
+    def run_hook(self, hook: Hook, view: View, seen_after: Seen) -> None:
+        if message := _STATUS_DURING.get(hook.kind):
+            self._services.link.call(SetStatus(self._unit, "maintenance", message))
+        program = self._program("hooks", hook.name)
+        if program is None:
+            self.journal.save(seen=seen_after, failed=None)
+            return
+        context = self._context(view, hook)
+        running = Running(context.id, view.revision, hook)
+        self.journal.save(running=running)
+        self._began = time.monotonic()
+        with self._services.tools.serving(context):
+            cause = self._execute(program, hook, context)
+        writes = self._close(context)
+        if context.reboot == "now":  # the hook is still due, so it runs again
+            seen = replace(self.journal.record.seen, interrupted=hook)
+            self.journal.save(running=None, failed=None, seen=seen, reboot_in=self._services.boot)
+        elif cause:
+            self._fail(running, cause, context.log.tail)
+        elif writes == HookWrites() and not context.reboot:
+            self._succeed(running, seen_after)
+        else:
+            self._end(Unsent(writes, seen_after, reboot=bool(context.reboot)))
+
+    def run_task(self, task: TaskView, view: View) -> None:
+        program = None if task.action == EXEC_ACTION else self._program("actions", task.action)
+        run = partial(run_task, self._services, task, self.charm, program=program)
+        context = self._context(view, None)
+        context.action = RunningAction(task)
+        self._run_shell(context, run)
+
+    @property
+    def wants_reboot(self) -> bool:
+        return self.journal.record.reboot_in == self._services.boot
+
+    def run_command(
+        self, command: str, view: View, relation: RelationChoice | None
+    ) -> CommandResult:
+        context = self._context(view, None)
+        try:
+            if relation:
+                context.choose(relation)
+        except GrigriError as error:
+            return CommandResult("failed", str(error))
+        return self._run_shell(context, partial(run_command, self._services, command, self.charm))
+
+    def settle(self) -> str:
+        """Bring what the journal shows as running to its end. Gives the cause if it failed."""
+        record = self.journal.record
+        running, unsent = record.running, record.unsent
+        if running is None:
+            return ""
+        if unsent is None:
+            kill_context(running.context)
+            cause = "the agent stopped while it was running"
+            end = None if running.task is None else cut_off(running.task)
+        else:
+            cause, end = self._commit(record.sequence, unsent.writes), unsent.task_end
+            if cause and end:
+                end = failed_end(end, cause)
+        if end:
+            finish_task(self._services, end)
+        if cause:
+            self._fail(running, cause)
+        else:
+            if unsent and unsent.reboot:
+                self.journal.save(reboot_in=self._services.boot)
+            self._succeed(running, (unsent and unsent.seen) or record.seen)
+        return cause
+
+    def _program(self, folder: str, name: str) -> list[str] | None:
+        if stand_in := debug_stand_in(self.charm.parent, name):
+            return stand_in
+        programs = (self.charm / "dispatch", self.charm / folder / name)
+        return next(([str(path)] for path in programs if path.exists()), None)
+
+    def _run_shell(
+        self, context: HookContext, run: Callable[[dict[str, str]], CommandResult]
+    ) -> CommandResult:
+        action = context.action
+        task = action.task.id if action else None
+        self.journal.save(running=Running(context.id, context.view.revision, task=task))
+        with self._services.tools.serving(context):
+            result = run(self._environment(context))
+        writes = self._close(context)
+        completed = result.status == "completed"  # `action-fail` does not undo its writes
+        if action:
+            result.values = action.results
+            if action.failure and result.status != "aborted":
+                result.status, result.message = "failed", action.failure
+        end = None if task is None else result.as_end_of(task)
+        kept = writes if completed and context.reboot != "now" else HookWrites()
+        if cause := self._end(Unsent(kept, task_end=end, reboot=bool(context.reboot))):
+            result.status, result.message = "failed", cause
+        return result
+
+    def _context(self, view: View, hook: Hook | None) -> HookContext:
+        seen, log = self.journal.record.seen, HookLog(self._services.logbook, self._unit)
+        link, layout = self._services.link, self._services.layout
+        return HookContext(self._unit, view, seen, hook, link, self._bags, log, layout, self._lease)
+
+    def _environment(self, context: HookContext) -> dict[str, str]:
+        layout, controller = self._services.layout, self._services.link.credential.addresses
+        variables = unit_environment(context.view, self._unit, context.id, layout, controller)
+        if context.action:
+            variables |= task_environment(context.action.task)
+        if context.relation:
+            variables |= relation_environment(context.relation, context.remote_unit)
+        return variables
+
+    def _execute(self, program: list[str], hook: Hook, context: HookContext) -> str:
+        """Gives the cause if the hook failed."""
+        environment = self._environment(context) | hook_environment(
+            hook, context.unit, context.view.model.uuid
+        )
+        try:
+            process = Process(program, self.charm, environment)
+        except OSError as error:
+            cause = f"cannot run {program[0]}: {(error.strerror or str(error)).lower()}"
+            return f"{cause}; check its #! line, its line endings and its mode"
+        stdout = Lines(partial(context.log.write, "DEBUG", hook.name))
+        stderr = Lines(partial(context.log.write, "WARNING", hook.name))
+        spawn(partial(self._kill_if_unit_goes, process))
+        code = process.wait(stdout.feed, stderr.feed)
+        self._services.wake()
+        stdout.close()
+        stderr.close()
+        return describe_exit(code) if code else ""
+
+    def _kill_if_unit_goes(self, process: Process) -> None:
+        """Or a stuck hook would hold the machine lock after its unit was removed by force."""
+        self._services.wait(lambda: process.ended or self._unit not in self._services.view.units)
+        process.kill()
+
+    def _close(self, context: HookContext) -> HookWrites:
+        writes = context.close()
+        self.due = max(self.due, context.due)
+        return writes
+
+    def _end(self, unsent: Unsent) -> str:
+        self.journal.save(unsent=unsent, sequence=self.journal.record.sequence + 1)
+        return self.settle()
+
+    def _commit(self, sequence: int, writes: HookWrites) -> str:
+        if writes == HookWrites():
+            return ""
+        try:
+            committed = self._services.link.call(CommitHook(self._unit, sequence, writes))
+        except Unauthenticated:
+            raise
+        except GrigriError as error:
+            return f"cannot commit its writes: {error}"
+        self.due = max(self.due, committed.due)
+        return ""
+
+    def _succeed(self, running: Running, seen: Seen) -> None:
+        failed = None if running.hook else self.journal.record.failed
+        self.journal.save(running=None, unsent=None, seen=seen, failed=failed)
+        if running.hook:
+            took = "" if self._began is None else f" in {time.monotonic() - self._began:.2f}s"
+            ran = f'ran "{running.hook.name}" hook{took}'
+            self._services.log("INFO", ran, unit_tag(self._unit))
+
+    def _fail(self, running: Running, cause: str, output: str = "") -> None:
+        failed = self.journal.record.failed
+        if hook := running.hook:
+            attempts = failed.attempts + 1 if failed else 1
+            failure = HookFailure(hook.name, cause, output, hook.relation)
+            failed = Failed(hook, failure, running.revision, attempts)
+            self._services.log("ERROR", f'hook "{hook.name}" failed: {cause}', unit_tag(self._unit))
+        self.journal.save(running=None, unsent=None, failed=failed)

@@ -1,0 +1,43 @@
+"""Which secret hooks are due: one for each notice that the unit has not yet heard. No I/O."""
+
+from collections.abc import Iterator
+from dataclasses import field
+
+from grigri.agent.unit.hook import Hook
+from grigri.domain.frozen import frozen
+from grigri.wire.secrets import SecretChange, SecretNotice, SecretsView
+
+
+@frozen
+class SeenSecrets:
+    serials: dict[str, int] = field(default_factory=dict)  # of the notices heard, by `_topic`
+
+
+def secret_hooks(seen: SeenSecrets, now: SecretsView) -> Iterator[Hook]:
+    for notice in now.notices:
+        if seen.serials.get(_topic(_hook(notice))) != notice.serial:
+            yield _hook(notice)
+
+
+def after_secret_hook(seen: SeenSecrets, hook: Hook, now: SecretsView) -> SeenSecrets:
+    """Notices that have been withdrawn are forgotten."""
+    standing = {_topic(_hook(notice)): notice.serial for notice in now.notices}
+    heard = seen.serials | {_topic(hook): standing.get(_topic(hook), 0)}
+    return SeenSecrets({topic: serial for topic, serial in heard.items() if topic in standing})
+
+
+def implied_changes(hook: Hook | None) -> tuple[SecretChange, ...]:
+    """What a hook's success says by itself. A rotation is then not asked of the next leader."""
+    if hook and hook.kind == "secret-rotate":
+        return (SecretChange("rotated", hook.secret.rpartition("/")[2]),)
+    return ()
+
+
+def _hook(notice: SecretNotice) -> Hook:
+    return Hook(
+        notice.kind, secret=notice.uri, secret_label=notice.label, secret_revision=notice.revision
+    )
+
+
+def _topic(hook: Hook) -> str:
+    return f"{hook.kind} {hook.secret} {hook.secret_revision}"

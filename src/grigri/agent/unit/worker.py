@@ -1,0 +1,281 @@
+"""One unit's loop: look at the latest view, take one step, and say where it stands.
+
+It is idle only when nothing but update-status is due and its view holds its own writes. A fault
+here becomes this unit's error and is retried; it never reaches another unit.
+"""
+
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from grigri.agent.execution.commands import CommandResult, lock_for
+from grigri.agent.execution.context import RelationChoice
+from grigri.agent.execution.tool_shim import link_unit_tools
+from grigri.agent.host.reboot import reboot
+from grigri.agent.services import Services
+from grigri.agent.storage.mounts import change_mount, clear_abandoned_storage, restore_mounts
+from grigri.agent.unit.archives import restore_revision, url_of
+from grigri.agent.unit.folders import clear_unit_folder
+from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
+from grigri.agent.unit.hook_timers import HookTimers, retry_delay
+from grigri.agent.unit.local_state import Present, after_hook
+from grigri.agent.unit.resolver import next_hook
+from grigri.agent.unit.runner import Runner
+from grigri.domain.errors import GrigriError
+from grigri.domain.names import unit_tag
+from grigri.domain.status import HookFailure
+from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
+from grigri.wire.hooks import EnterRelation, LeaveRelation
+from grigri.wire.view import TaskView, View
+
+# A task lets this many due hooks go first. A charm that keeps making hooks due cannot starve it.
+MAX_HOOKS_BEFORE_TASK = 50
+
+
+@dataclass
+class LocalCommand:
+    """From `juju-exec` on the machine."""
+
+    command: str
+    relation: RelationChoice | None
+    result: CommandResult | None = None
+
+
+class UnitWorker:
+    def __init__(self, services: Services, name: str) -> None:
+        self._services = services
+        self._name = name
+        self._runner: Runner
+        self._commands: deque[LocalCommand] = deque()
+        self._tasks_run: set[int] = set()
+        self._hooks_before_task = 0
+        self._timers = HookTimers()
+        self._reported: UnitProgress | None = None
+        self._started = False
+        self._gone = False
+
+    def run(self) -> None:
+        faults, layout, last_seen = 0, self._services.layout, self._services.view.restored
+        while self._name in self._services.view.units:
+            try:
+                self._recover()
+                while self._name in (view := self._services.view).units:
+                    if last_seen != view.restored:  # The backup may list other storage.
+                        last_seen = view.restored
+                        restore_mounts(self._services, view.units[self._name])
+                    self._turn(view)
+                    faults = 0
+            except Exception as error:
+                faults += 1
+                self._suffer(error, faults)
+        self._gone = True
+        self._services.wake()
+        clear_abandoned_storage(self._services)
+        clear_unit_folder(layout, layout.unit(self._name).home, self._services.view, last_seen)
+
+    def execute(self, command: str, relation: RelationChoice | None) -> CommandResult:
+        """Run a command in the unit's context when its turn comes. For any thread."""
+        request = LocalCommand(command, relation)
+        self._commands.append(request)
+        self._services.wake()
+        self._services.wait(lambda: request.result or self._gone)
+        return request.result or CommandResult("failed", f"unit {self._name} has been removed")
+
+    def _recover(self) -> None:
+        self._runner = Runner(self._services, self._name)
+        restore_revision(self._runner.charm)
+        link_unit_tools(self._services.layout, self._name)
+        running = self._runner.journal.record.running
+        if running and running.task is not None:
+            self._tasks_run.add(running.task)
+        self._runner.settle()
+        if self._runner.wants_reboot:
+            with self._services.machine_lock.held():
+                self._reboot()
+        if unit := self._services.view.units.get(self._name):
+            restore_mounts(self._services, unit)
+
+    def _turn(self, view: View) -> None:
+        self._started = bool(self._runner.journal.record.seen.started_in)
+        if view.revision < self._runner.due:
+            self._await_news(view)
+            return
+        match self._choose(view):
+            case None:
+                self._rest(view)
+            case Enter(number):
+                self._change_membership(view, EnterRelation(self._name, number))
+            case Leave(number):
+                self._change_membership(view, LeaveRelation(self._name, number))
+                self._runner.journal.save(seen=self._runner.journal.record.seen.without(number))
+            case Mount() | Unmount() as step:
+                self._report("executing", view, f"preparing storage {step.storage}")
+                due = change_mount(self._services, view.units[self._name], step).due
+                self._runner.due = max(due, view.revision + 1)
+            case Wait(reason):
+                self._report("executing", view, reason)
+                self._await_news(view)
+            case Finish():
+                self._services.outbox.flush()
+                self._services.link.call(FinishUnit(self._name))
+                self._services.wait(lambda: self._name not in self._services.view.units)
+            case TaskView() as task if task.parallel or task.execution_group:
+                self._deploy_charm(view)
+                waiting = partial(self._report_busy, view, "waiting for its execution group")
+                with lock_for(self._services, task).held(waiting):
+                    if self._name in (latest := self._services.view).units:
+                        self._run_task(task, latest)
+            case step:
+                self._deploy_charm(view)
+                state = self._state_during(step)
+                waiting = partial(self._report_busy, view, "waiting for the machine lock", state)
+                with self._services.machine_lock.held(waiting):
+                    self._run_under_lock()
+                    if self._runner.wants_reboot:
+                        self._reboot()
+
+    def _reboot(self) -> None:
+        self._report("executing", self._services.view, "rebooting")
+        reboot(self._services)
+
+    def _choose(self, view: View) -> Step | TaskView | LocalCommand | None:
+        step = self._due_step(view)
+        self._tasks_run &= {task.id for task in view.tasks}
+        own = (t for t in view.tasks if t.receiver == self._name and t.id not in self._tasks_run)
+        task = next(own, None) or (self._commands[0] if self._commands else None)
+        if task is None:
+            self._hooks_before_task = 0
+        elif step in (None, Finish()) or self._hooks_before_task >= MAX_HOOKS_BEFORE_TASK:
+            return task
+        return step
+
+    def _due_step(self, view: View) -> Step | None:
+        journal, present = self._runner.journal, self._present(view)
+        if failed := journal.record.failed:
+            resolution = present.unit.resolution
+            if not resolution or resolution.revision <= failed.revision:
+                charm = present.unit.charm
+                forced = charm.forced and url_of(self._runner.charm) != charm.url
+                is_due = forced or self._timers.until_retry(view, failed) == 0
+                return failed.hook if is_due else None
+            if resolution.retry:
+                return failed.hook
+            journal.save(seen=after_hook(journal.record.seen, failed.hook, present), failed=None)
+            self._started = bool(journal.record.seen.started_in)
+        return next_hook(journal.record.seen, present)
+
+    def _present(self, view: View) -> Present:
+        update_due = self._timers.until_update(view) == 0
+        unit = view.units[self._name]
+        return Present(unit, view.machine.address, self._services.boot, update_due)
+
+    def _deploy_charm(self, view: View) -> None:
+        unit, journal = view.units[self._name], self._runner.journal
+        if not self._runner.charm.exists():
+            self._report_busy(view, "downloading the charm")
+            journal.save(seen=journal.record.seen.with_first_charm(unit))
+            self._services.archives.deploy(unit.charm, self._runner.charm)
+
+    def _take_new_charm(self, view: View, step: object) -> None:
+        """New files arrive with upgrade-charm, or sooner for a failed hook if a user says so."""
+        unit, failed = view.units[self._name], self._runner.journal.record.failed
+        resolved = failed and unit.resolution and unit.resolution.revision > failed.revision
+        wanted = step == Hook("upgrade-charm") or (failed and (resolved or unit.charm.forced))
+        if wanted and url_of(self._runner.charm) != unit.charm.url:
+            self._report_busy(view, "downloading the charm")
+            self._services.archives.upgrade(unit.charm, self._runner.charm)
+
+    def _run_under_lock(self) -> None:
+        view = self._services.view  # it may have moved on during the wait for the lock
+        if self._name not in view.units:
+            return
+        self._take_new_charm(view, step := self._choose(view))
+        match step:
+            case Hook() as hook:
+                self._report(self._state_during(hook), view, f"running {hook.name} hook")
+                seen = after_hook(self._runner.journal.record.seen, hook, self._present(view))
+                self._runner.run_hook(hook, view, seen)
+                self._hooks_before_task += 1
+                self._timers.note_run(hook)
+            case TaskView() as task if not (task.parallel or task.execution_group):
+                self._run_task(task, view)
+            case LocalCommand():
+                self._report_busy(view, "running commands")
+                self._answer(self._commands.popleft(), view)
+                self._hooks_before_task = 0
+
+    def _run_task(self, task: TaskView, view: View) -> None:
+        self._report_busy(view, f"running action {task.action}")
+        self._runner.run_task(task, view)
+        self._tasks_run.add(task.id)
+        self._hooks_before_task = 0
+
+    def _answer(self, request: LocalCommand, view: View) -> None:
+        result = CommandResult("failed", "the agent met a fault; see the unit's status")
+        try:
+            result = self._runner.run_command(request.command, view, request.relation)
+        finally:
+            request.result = result
+            self._services.wake()
+
+    def _change_membership(self, view: View, request: EnterRelation | LeaveRelation) -> None:
+        due = self._services.link.call(request).due
+        now = view.units[self._name].relations.get(request.relation)
+        # Even when the request did nothing, asking again from this same view would be no use.
+        outdated = now is not None and now.entered == isinstance(request, LeaveRelation)
+        self._runner.due = max(due, view.revision + outdated)
+
+    def _rest(self, view: View) -> None:
+        if failed := self._runner.journal.record.failed:
+            self._report("error", view, failure=failed.failure)
+            timeout = self._timers.until_retry(view, failed)
+        else:
+            self._report("idle", view)
+            timeout = self._timers.until_update(view)
+        self._await_news(view, timeout, lambda: bool(self._commands))
+
+    def _await_news(
+        self, view: View, timeout: float | None = None, also: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._services.wait(lambda: self._services.view is not view or also(), timeout)
+
+    def _suffer(self, error: Exception, faults: int) -> None:
+        """Stay in error until it is time to try again, or a user resolves or removes the unit."""
+        known = isinstance(error, GrigriError | OSError)
+        details = "" if known else traceback.format_exc(limit=-5)
+        failure = HookFailure("agent", str(error) if known else repr(error), details)
+        self._services.log("ERROR", f"{failure.cause}\n{details}".strip(), unit_tag(self._name))
+        since, deadline = self._services.view.revision, time.monotonic() + retry_delay(faults)
+        life = (unit := self._services.view.units.get(self._name)) and unit.life
+        while (unit := (view := self._services.view).units.get(self._name)) is not None:
+            left = deadline - time.monotonic()
+            resolved = unit.resolution and unit.resolution.revision > since
+            if left <= 0 or resolved or unit.life != life:
+                return
+            self._report("error", view, failure=failure)
+            self._await_news(view, left)
+
+    def _state_during(self, step: object) -> AgentState:
+        """As in Juju, or clients that wait for a spell of idleness might never see one."""
+        is_routine = step == Hook("update-status") and not self._runner.journal.record.failed
+        return "idle" if is_routine else "executing"
+
+    def _report_busy(self, view: View, message: str, state: AgentState = "executing") -> None:
+        if not self._runner.journal.record.failed:  # a unit in error stays so through its tasks
+            self._report(state, view, message)
+
+    def _report(
+        self,
+        state: AgentState,
+        view: View,
+        message: str = "",
+        failure: HookFailure | None = None,
+    ) -> None:
+        charm = url_of(self._services.layout.unit(self._name).charm)
+        progress = UnitProgress(state, view.revision, message, failure, self._started, charm)
+        if progress != self._reported:
+            self._reported = progress
+            self._services.outbox.report(self._name, progress)

@@ -1,0 +1,1 @@
+"""Building a source folder into a `.charm` archive, as charmcraft would."""

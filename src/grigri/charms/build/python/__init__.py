@@ -1,0 +1,1 @@
+"""A charm's Python dependencies: reading what it asks for, and installing that."""

@@ -1,0 +1,1 @@
+"""The dashboard on a loopback port of the user's computer."""

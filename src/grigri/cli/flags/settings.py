@@ -1,0 +1,79 @@
+"""Settings as users give them: key=value, key=@file, and YAML files.
+
+A value from the command line stays text. The controller, which knows each key's type, reads it.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from grigri.domain.errors import Invalid, Misuse, quoted
+
+Settings = dict[str, Any]
+
+
+def read_pairs(pairs: Iterable[str], *, from_files: bool = False) -> Settings:
+    """With `from_files`, the value `@path` stands for that file's text."""
+    settings: Settings = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            raise Misuse(f'expected "key=value", got {quoted(pair)}')
+        if key in settings:
+            raise Misuse(f"key {quoted(key)} specified more than once")
+        settings[key] = _read_text(value[1:]) if from_files and value.startswith("@") else value
+    return settings
+
+
+def read_settings_file(path: str) -> Settings:
+    """A YAML mapping. The path "-" is standard input."""
+    from grigri.charms.documents import load_yaml
+
+    content = load_yaml(_read_text(path), source=quoted(path, 300))
+    if not isinstance(content, dict | None):
+        raise Invalid(f"{quoted(path)} is not a YAML mapping", cure="write it as key: value lines")
+    return content or {}
+
+
+def read_config_flags(
+    values: list[str],
+    *,
+    read_file: Callable[[str], Settings] = read_settings_file,
+    from_files: bool = False,
+) -> Settings:
+    """Repeated --config flags, each a file or a pair. Pairs win, then later files."""
+    settings: Settings = {}
+    for path in (value for value in values if "=" not in value):
+        settings |= read_file(path)
+    for pair in (value for value in values if "=" in value):
+        settings |= read_pairs([pair], from_files=from_files)
+    return settings
+
+
+def read_application_file(path: str, application: str) -> Settings:
+    """Settings under the application's name, or as `config APP` prints them."""
+    content = read_settings_file(path)
+    if isinstance(content.get("settings"), dict) and "application" in content:
+        return {
+            key: setting["value"]
+            for key, setting in content["settings"].items()
+            if isinstance(setting, dict) and "value" in setting
+        }
+    settings = content.get(application, "")
+    if not isinstance(settings, dict | None):
+        raise Invalid(
+            f"no settings found for {quoted(application)} in {quoted(path)}",
+            cure=f'indent them under a line "{application}:"',
+        )
+    return settings or {}
+
+
+def _read_text(path: str) -> str:
+    from pathlib import Path
+
+    from grigri.charms.documents import MAX_DOCUMENT_BYTES, decode_text, read_text
+
+    if path == "-":
+        return decode_text(sys.stdin.buffer.read(MAX_DOCUMENT_BYTES + 1), source="standard input")
+    return read_text(Path(os.path.expanduser(path)))

@@ -1,0 +1,28 @@
+"""What python-libjuju needs of the client files and cannot make itself. Safe to repeat."""
+
+from pathlib import Path
+
+from grigri.client import hosted
+from grigri.client.config.files import ClientFiles
+from grigri.client.config.yaml_files import Lock
+from grigri.client.ssh.login import new_key_pair
+
+
+def prepare_for_libjuju(files: ClientFiles) -> None:
+    """Files from an earlier grigri gain their cookie jars, and their sessions as passwords."""
+    for name in files.controllers():
+        files.add_cookie_jar(name)
+        if (account := files.account(name)).get("session"):
+            files.set_account(name, account)
+    if (current := files.current_controller()) and files.is_hosted(current):
+        hosted.start(files.hosted_folder(current))
+    _add_key(Path(files.folder))
+
+
+def _add_key(folder: Path) -> None:
+    """Its `add_model` puts this key in the model. The name is fixed, though the kind is not."""
+    identity = folder / "ssh" / "juju_id_rsa"
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    with Lock(str(identity.with_name("lock"))):
+        if not identity.exists():
+            new_key_pair(str(identity), "juju-client-key")

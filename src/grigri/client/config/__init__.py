@@ -1,0 +1,1 @@
+"""The client's files: controllers, accounts, models, clouds and credentials."""

@@ -1,0 +1,136 @@
+"""The clouds and credentials that this client knows. A change leaves other entries as they are."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from grigri.charms.documents import read_yaml
+from grigri.charms.fields import Fields
+from grigri.client.config import known_clouds
+from grigri.client.config.cloud_formats import (
+    Entry,
+    Keyring,
+    cloud_entry,
+    keyring_entry,
+    parse_cloud,
+    parse_keyring,
+    private_section,
+    with_files_read,
+)
+from grigri.client.config.files import ClientFiles
+from grigri.client.config.yaml_files import Lock, drop_copy, write_mapping
+from grigri.domain.cloud import CloudSpec
+from grigri.domain.cloud_definitions import CloudDefinition, Credential
+from grigri.domain.cloud_types import check_type
+from grigri.domain.errors import Invalid, NotFound, quoted
+
+
+class ClientClouds:
+    def __init__(self, files: ClientFiles) -> None:
+        self._folder = files.folder
+
+    def personal(self) -> dict[str, CloudDefinition]:
+        return {name: parse_cloud(name, entry) for name, entry in self._read("clouds").sections()}
+
+    def all(self) -> dict[str, CloudDefinition]:
+        """A personal cloud hides a public one of the same name."""
+        known = (*known_clouds.PUBLIC, *known_clouds.BUILT_IN)
+        return {cloud.name: cloud for cloud in known} | self.personal()
+
+    def find(self, name: str) -> CloudDefinition | None:
+        clouds = self.all()
+        return clouds.get(name) or clouds.get(known_clouds.ALIASES.get(name, ""))
+
+    def cloud(self, name: str) -> CloudDefinition:
+        if cloud := self.find(name):
+            return cloud
+        if name in known_clouds.UNSERVED:
+            check_type(known_clouds.UNSERVED[name])
+        raise NotFound(
+            f"unknown cloud {quoted(name)}",
+            cure="run 'grigri clouds --all' to list them, or 'grigri add-cloud' to add one",
+        )
+
+    def put_cloud(self, cloud: CloudDefinition) -> None:
+        self._change("clouds", cloud.name, lambda: cloud_entry(cloud))
+
+    def remove_cloud(self, name: str) -> None:
+        self._change("clouds", name, dict)
+
+    def keyrings(self) -> dict[str, Keyring]:
+        return keyrings_in(self._read("credentials"))
+
+    def keyring(self, cloud: str) -> Keyring:
+        return parse_keyring(private_section(self._read("credentials"), cloud))
+
+    def change_keyring(self, cloud: str, change: Callable[[Keyring], Keyring]) -> None:
+        self._change("credentials", cloud, lambda: keyring_entry(change(self.keyring(cloud))))
+
+    def credential(self, cloud: str, name: str = "") -> Credential | None:
+        """The one named, else the default, else the only one; ready to be sent."""
+        keyring = self.keyring(cloud)
+        if name := name or keyring.default_credential:
+            found = keyring.credentials.get(name)
+        elif len(keyring.credentials) > 1:
+            raise Invalid(
+                f"cloud {quoted(cloud)} has more than one credential",
+                cure=f"choose one with --credential or 'grigri default-credential {cloud} NAME'",
+            )
+        else:
+            found = next(iter(keyring.credentials.values()), None)
+        return found and with_files_read(found)
+
+    def spec(self, cloud: CloudDefinition, region: str, credential_name: str) -> CloudSpec:
+        """A region and a credential of the cloud, with this client's defaults for blanks."""
+        check_type(cloud.type)
+        region = cloud.region(region or self.keyring(cloud.name).default_region).name
+        credential = self.credential(cloud.name, credential_name)
+        if credential:
+            cloud.check_credential(credential)
+        elif credential_name or cloud.needs_credential:
+            raise no_credential(cloud.name, credential_name)
+        return cloud.spec(region, credential)
+
+    def _read(self, kind: str) -> Fields:
+        path = Path(self._folder, f"{kind}.yaml")
+        drop_copy(str(path))  # Earlier releases kept one, which nothing reads.
+        return read_entries(path, kind) if path.exists() else Fields(None, str(path))
+
+    def _change(self, kind: str, name: str, make_entry: Callable[[], Entry]) -> None:
+        """An empty entry is removed."""
+        with Lock(os.path.join(self._folder, ".files.lock")):
+            entries = self._read(kind).raw | {name: make_entry()}
+            if not entries[name]:
+                del entries[name]
+            path = Path(self._folder, f"{kind}.yaml")
+            others = (read_yaml(path) if path.exists() else None) or {}
+            write_mapping(str(path), {**others, kind: entries}, with_copy=False)
+
+
+def read_entries(path: Path, kind: str) -> Fields:
+    """What a file has under its one top key, "clouds" or "credentials"."""
+    source = quoted(path, 300)
+    try:
+        content = read_yaml(path)
+    except Invalid as error:
+        place, _, problem = error.cause.removeprefix(source).partition(": ")
+        if kind != "credentials" or '"' not in problem:
+            raise
+        # What it quotes may be a secret.
+        cure = "put the value in quotes, and give each key once"
+        raise Invalid(f"{source}{place}: invalid YAML", cure=cure) from None
+    if content and not (isinstance(content, dict) and kind in content):
+        raise Invalid(f"{source} has no {kind}", cure=f'indent them under a line "{kind}:"')
+    return private_section(Fields(content or None, source), kind)
+
+
+def keyrings_in(entries: Fields) -> dict[str, Keyring]:
+    return {cloud: parse_keyring(private_section(entries, cloud)) for cloud in entries.raw}
+
+
+def no_credential(cloud: str, name: str = "") -> NotFound:
+    return NotFound(
+        f"this client has no credential {quoted(name) + ' ' if name else ''}"
+        f"for cloud {quoted(cloud)}",
+        cure=f"add one with 'grigri add-credential {cloud} -f FILE --client'",
+    )

@@ -1,0 +1,1 @@
+"""Reaching machines and hosts by SSH."""

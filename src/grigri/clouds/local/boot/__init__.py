@@ -1,0 +1,1 @@
+"""What is written to a machine's disk before it first boots."""

@@ -1,0 +1,1 @@
+"""Root filesystems for local machines: downloading, checking and keeping them."""

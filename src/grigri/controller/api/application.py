@@ -1,0 +1,96 @@
+"""The HTTP API. A caller is known before its body is read, and a body is checked before it is used.
+
+No request can stop the controller: `bodies.response_of` answers whatever it raises.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+
+from starlette.requests import Request as HttpRequest
+from starlette.responses import Response
+from starlette.routing import Route as HttpRoute
+from starlette.routing import Router
+
+from grigri.controller.api.bodies import Endpoint, json_response, parsed, response_of, whole
+from grigri.controller.api.dry_runs import PLANNED_ROUTES
+from grigri.controller.api.lazy_mounts import annexes
+from grigri.controller.api.routes import ROUTES
+from grigri.controller.api.routes.raw import RAW_ROUTES, RawRoute
+from grigri.controller.api.service import Service
+from grigri.controller.auth.authentication import OWNER, Caller, UserCaller
+from grigri.controller.auth.authorization import admit, check_kind
+from grigri.domain.errors import Unauthenticated, Unsupported, quoted
+from grigri.wire import paths
+from grigri.wire.agent import Enrol
+from grigri.wire.plans import plan_path
+
+MAX_REQUEST_BYTES = 64 * 1024 * 1024
+MAX_ANONYMOUS_BYTES = 1024 * 1024
+_Handler = Callable[[HttpRequest, Caller], Awaitable[Response]]
+
+
+class Api:
+    def __init__(self, service: Service, *, owner_only: bool) -> None:
+        """With `owner_only`, for the Unix socket, the kernel has checked the caller already."""
+        self._service = service
+        self._engine = service.engine
+        self._authenticator = service.authenticator
+        self._owner_only = owner_only
+        self._routes = {route.request.path("-"): route for route in ROUTES}
+        self._plans = {plan_path(route.request, "-"): route for route in PLANNED_ROUTES}
+
+    def application(self) -> Router:
+        raw = [
+            HttpRoute(route.path, self._guarded(partial(self._raw, route)), methods=[route.method])
+            for route in RAW_ROUTES
+        ]
+        typed = [
+            HttpRoute(path, self._guarded(self._request, is_typed=True), methods=["POST"])
+            for path in ("/v1/models/{model}/{route}", "/{route:path}")
+        ]
+        return Router([*annexes(self._service), *typed, *raw], redirect_slashes=False)
+
+    def _guarded(self, handler: _Handler, *, is_typed: bool = False) -> Endpoint:
+        async def authenticated(http: HttpRequest) -> Response:
+            credential = http.headers.get("authorization", "")
+            try:
+                return await handler(http, await self._caller(credential, is_typed))
+            except Unauthenticated:
+                self._authenticator.forget(credential)
+                raise
+
+        return partial(response_of, authenticated)
+
+    async def _caller(self, credential: str, is_typed: bool) -> Caller:
+        if self._owner_only:
+            return OWNER
+        return await self._authenticator.caller(credential, is_checked_later=is_typed)
+
+    async def _request(self, http: HttpRequest, caller: Caller) -> Response:
+        model, name = http.path_params.get("model", ""), http.path_params["route"]
+        path = paths.model_path("-", name) if model else f"/{name}"
+        route = self._routes.get(path) or self._plans.get(path)
+        if route is None:
+            raise Unsupported(
+                f"{paths.UNKNOWN_REQUEST} {quoted(name)}",
+                cure="use a client of the controller's version",
+            )
+        # Before the body is read; and for what goes in a batch, `dispatch` does not check again.
+        check_kind(caller, route.access, repeats_enrolment=route.request is Enrol)
+        limit = MAX_ANONYMOUS_BYTES if route.access == "anyone" else MAX_REQUEST_BYTES
+        body = await whole(http, limit)
+        key = http.headers.get("idempotency-key", "")
+        if isinstance(caller, UserCaller) and paths.REPLACED_DEFAULTS in http.headers:
+            replaced = tuple(http.headers[paths.REPLACED_DEFAULTS].split())
+            caller = replace(caller, replaced_defaults=replaced)
+        async with self._service.paced(route, caller, len(body)):
+            request = parsed(body, route.request, f"{route.request.route()} request")
+            if path in self._plans:
+                return json_response(await self._service.plan(route, caller, model, request))
+            return json_response(await self._service.answer(route, caller, model, request, key))
+
+    async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
+        await asyncio.to_thread(admit, self._engine, caller, route.access)
+        return await route.handler(self._engine, http, caller)

@@ -1,0 +1,49 @@
+"""A dry run: a request's own operation, behind its own guards, in a transaction that never commits.
+
+So nothing is stored or announced, and a provider is asked only what `CloudRules` can answer.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from grigri.controller.api.routes import ROUTES
+from grigri.controller.auth.authentication import AgentCaller, Caller
+from grigri.controller.auth.authorization import check_kind, enter
+from grigri.controller.engine import Engine
+from grigri.controller.route import Route
+from grigri.operations.dry_run.planning import rehearse
+from grigri.operations.scope import Context
+from grigri.store.transaction import Session
+from grigri.wire.access import GrantController, GrantOffers, RevokeController, RevokeOffers
+from grigri.wire.models import AddModel, DestroyController
+from grigri.wire.plans import Plan
+from grigri.wire.requests import ModelRequest, Request
+
+_GRANTS = (GrantController, GrantOffers, RevokeController, RevokeOffers)
+_PLANNED = (ModelRequest, AddModel, DestroyController, *_GRANTS)
+PLANNED_ROUTES = [
+    route
+    for route in ROUTES
+    if route.writes and route.in_transaction and issubclass(route.request, _PLANNED)
+]
+
+
+@dataclass
+class _Rehearsed(Exception):
+    """The only way out of the transaction is one that rolls it back."""
+
+    plan: Plan
+
+
+def plan(engine: Engine, route: Route, caller: Caller, model: str, request: Request[Any]) -> Plan:
+    check_kind(caller, route.access)
+    assert not isinstance(caller, AgentCaller), "no agent's request is planned"
+
+    def work(session: Session, context: Context) -> NoReturn:
+        scope = enter(session, context, route, caller, model)
+        raise _Rehearsed(rehearse(scope, lambda: route.operation(scope, request)))
+
+    try:
+        engine.run(work, user=caller.name, writes=True)
+    except _Rehearsed as rehearsed:
+        return rehearsed.plan

@@ -1,0 +1,168 @@
+"""Answers checked requests, whatever protocol carried them.
+
+Each takes its turn in its model's lane, and one that may wait is held until a commit concerns it.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from functools import partial
+from typing import Any, cast
+
+from grigri.controller.api.dispatch import agent_request, agent_work, note_refusal, perform
+from grigri.controller.api.dry_runs import plan
+from grigri.controller.api.long_poll import LOGGED, REVISED, Waiters
+from grigri.controller.api.routes import ROUTES
+from grigri.controller.api.throttling import Pacing
+from grigri.controller.auth.authentication import AgentCaller, Authenticator, Caller, UserCaller
+from grigri.controller.bounded_cache import remember
+from grigri.controller.engine import Engine
+from grigri.controller.queues import Lanes
+from grigri.controller.route import Route
+from grigri.domain.bounds import check_bounds
+from grigri.domain.errors import Denied, NotFound
+from grigri.operations.agents.leadership import heartbeat
+from grigri.operations.scope import Held
+from grigri.wire.agent import Watch
+from grigri.wire.plans import Plan
+from grigri.wire.requests import MAX_WAIT, Reply, Request
+from grigri.wire.status import ReadLog
+from grigri.wire.view import View
+
+# A busy model would otherwise have each waiting client look again at every single commit.
+_CLIENT_PAUSE = 0.02
+_RESTS_PER_LOOK = 8  # times as long as the look took
+_LONGEST_REST = 0.3
+# With a poll at least every 25 s, this keeps a lease of 60 s well alive at few writes.
+_HEARTBEAT_EVERY = 10.0
+_MOST_HEARD = 50_000
+
+_ROUTES = {route.request: route for route in ROUTES}
+_Attempt = Callable[[], Awaitable[object]]
+
+
+class Service:
+    """Used from the event loop alone."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.waiters = Waiters(engine.database.feed)
+        self._lanes = Lanes(engine)
+        self.authenticator = Authenticator(engine, self._lanes)
+        self._pacing = Pacing()
+        self._heard: dict[AgentCaller, float] = {}
+        self._uuids: dict[tuple[str, str], str] = {}
+
+    async def call(self, caller: UserCaller, request: Request[Reply], model: str = "") -> Reply:
+        """For a request that the controller has made from what another protocol said."""
+        check_bounds(request)
+        return cast("Reply", await self.answer(_ROUTES[type(request)], caller, model, request))
+
+    async def plan(self, route: Route, caller: Caller, model: str, request: Request[Any]) -> Plan:
+        action = partial(plan, self.engine, route, caller, model, request)
+        return await self._lanes.alone(model, action, writes=True)
+
+    def paced(self, route: Route, caller: Caller, size: int) -> AbstractAsyncContextManager[None]:
+        """To be entered before a body of `size` bytes is parsed, which is much of its cost."""
+        if (
+            isinstance(caller, AgentCaller)
+            and route.writes
+            and self._pacing.must_pace(caller.model, caller.machine, size)
+        ):
+            return self._pacing.turn(caller.model)
+        return nullcontext()
+
+    async def answer(
+        self, route: Route, caller: Caller, model: str, request: Request[Any], key: str = ""
+    ) -> object:
+        if isinstance(caller, UserCaller):
+            self._pacing.note_use(await self._likely_uuid(caller, model))
+        elif isinstance(caller, AgentCaller) and isinstance(request, Watch):
+            await self._hear(caller)
+        try:
+            return await self._reply(route, caller, model, request, key)
+        except Denied as refusal:
+            if isinstance(caller, UserCaller):
+                await asyncio.to_thread(note_refusal, self.engine, caller, model, request, refusal)
+            raise
+
+    async def _likely_uuid(self, user: UserCaller, model: str) -> str:
+        """Good enough for pacing, though the name may have passed to another model."""
+        if model and (user.name, model) not in self._uuids:
+            with suppress(NotFound):
+                await self._look_up(user.name, model)
+        return self._uuids.get((user.name, model), "")
+
+    async def _look_up(self, user: str, model: str) -> str:
+        uuid = await asyncio.to_thread(self.engine.model_uuid, model, user)
+        remember(self._uuids, (user, model), uuid, _MOST_HEARD)
+        return uuid
+
+    async def _hear(self, agent: AgentCaller) -> None:
+        now = self.engine.database.clock()
+        if abs(now - self._heard.get(agent, 0)) > _HEARTBEAT_EVERY:
+            await self._lanes.together(agent.model, agent_work(agent, heartbeat), writes=True)
+            remember(self._heard, agent, now, _MOST_HEARD)
+
+    async def _reply(
+        self, route: Route, caller: Caller, model: str, request: Request[Any], key: str
+    ) -> object:
+        def attempt() -> Awaitable[object]:
+            if isinstance(caller, AgentCaller) and route.in_transaction:
+                work = agent_request(route, caller, request)
+                return self._lanes.together(caller.model, work, writes=route.writes)
+            action = partial(perform, self.engine, route, caller, model, request, key)
+            lane = caller.model if isinstance(caller, AgentCaller) else model
+            return self._lanes.alone(lane, action, writes=route.writes)
+
+        wait = min(getattr(request, "wait", 0), MAX_WAIT)
+        if wait <= 0:
+            reply = await attempt()
+            return reply.reply if isinstance(reply, Held) else reply
+        deadline = time.monotonic() + wait
+        if isinstance(caller, AgentCaller):
+            return await self._hold_for_agent(caller, request, attempt, deadline)
+        return await self._hold_for_user(caller.name, model, request, attempt, deadline)
+
+    async def _hold_for_user(
+        self, user: str, model: str, request: Request[Any], attempt: _Attempt, deadline: float
+    ) -> object:
+        uuid = await self._look_up(user, model)
+        with self.waiters.on(uuid, LOGGED if isinstance(request, ReadLog) else REVISED) as changed:
+            while True:
+                began = time.monotonic()
+                if not isinstance(reply := await attempt(), Held):
+                    return reply
+                pause = max(_CLIENT_PAUSE, _RESTS_PER_LOOK * (time.monotonic() - began))
+                await asyncio.sleep(min(pause, _LONGEST_REST, deadline - time.monotonic()))
+                if not await _comes(changed, deadline):
+                    return reply.reply
+
+    async def _hold_for_agent(
+        self, agent: AgentCaller, request: Request[Any], attempt: _Attempt, deadline: float
+    ) -> object:
+        key, told = (agent.model, agent.machine), self.waiters.told
+        with self.waiters.on(*key) as changed:
+            if isinstance(request, Watch) and told.get(key) == request.since:
+                await _comes(changed, deadline)  # Until then, a look would find no news.
+            while isinstance(reply := await attempt(), Held):
+                if not await _comes(changed, deadline):
+                    reply = reply.reply
+                    break
+            if isinstance(reply, View) and not changed.is_set():
+                remember(told, key, reply.revision, _MOST_HEARD)
+            return reply
+
+
+async def _comes(event: asyncio.Event, deadline: float) -> bool:
+    """Whether it is set before the deadline. If so it is cleared, for the next change."""
+    if (left := deadline - time.monotonic()) <= 0:
+        return False
+    try:
+        async with asyncio.timeout(left):
+            await event.wait()
+    except TimeoutError:
+        return False
+    event.clear()
+    return True

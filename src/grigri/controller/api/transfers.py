@@ -1,0 +1,53 @@
+"""The handlers that carry files: uploads from users, and downloads by agents."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+
+from starlette.requests import Request as HttpRequest
+from starlette.responses import Response, StreamingResponse
+
+from grigri.controller.api.bodies import json_response, limited
+from grigri.controller.auth.authentication import AgentCaller, Caller, UserCaller
+from grigri.controller.engine import Engine
+from grigri.controller.handlers import uploads
+from grigri.store.blobs import read_blob
+from grigri.wire.resources import MAX_RESOURCE_BYTES
+
+# TLS keeps a buffer as large as a connection's largest write, and thousands stay open.
+_PIECE_BYTES = 32 * 1024
+
+
+async def put_charm(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
+    chunks = limited(http, uploads.MAX_CHARM_BYTES)
+    return await _receipt(engine, caller, await uploads.receive(engine, chunks, is_charm=True))
+
+
+async def put_resource(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
+    chunks = limited(http, MAX_RESOURCE_BYTES)
+    return await _receipt(engine, caller, await uploads.receive(engine, chunks, is_charm=False))
+
+
+async def get_blob(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
+    assert isinstance(caller, AgentCaller)
+    blob = await asyncio.to_thread(uploads.blob_for, engine, caller, http.path_params["digest"])
+    return _download(read_blob(engine.database, blob), blob.size)
+
+
+async def get_agent_software(engine: Engine, _http: HttpRequest, _caller: Caller) -> Response:
+    software = engine.agent_software
+    return _download(iter([software]), len(software), media_type="application/zip")
+
+
+def _download(chunks: Iterator[bytes], size: int, media_type: str | None = None) -> Response:
+    async def pieces() -> AsyncIterator[memoryview]:
+        while chunk := memoryview(await asyncio.to_thread(next, chunks, b"")):
+            for start in range(0, len(chunk), _PIECE_BYTES):
+                yield chunk[start : start + _PIECE_BYTES]
+
+    return StreamingResponse(pieces(), 200, {"content-length": str(size)}, media_type)
+
+
+async def _receipt(engine: Engine, caller: Caller, digest: str) -> Response:
+    if isinstance(caller, UserCaller):
+        await asyncio.to_thread(uploads.note_sender, engine, digest, caller.name)
+    return json_response(digest)

@@ -1,0 +1,135 @@
+"""Who is calling. It is checked against the store for each request, so a change holds at once."""
+
+import asyncio
+import base64
+import hmac
+from dataclasses import dataclass, field
+from functools import partial
+
+from grigri.controller.auth.password_checks import PasswordChecks
+from grigri.controller.bounded_cache import remember
+from grigri.controller.engine import Engine
+from grigri.controller.queues import Lanes
+from grigri.domain.access import ADMIN
+from grigri.domain.errors import NotFound, Unauthenticated
+from grigri.domain.passwords import boot_password, hash_token, token_matches
+from grigri.operations.access.logins import require_active
+from grigri.operations.scope import Context, ControllerScope
+from grigri.store.records.controller import User
+from grigri.store.records.machines import Machine
+from grigri.store.transaction import Session
+from grigri.wire.users import SESSION_PREFIX
+
+_MOST_AGENTS = 50_000
+
+
+@dataclass(frozen=True)
+class UserCaller:
+    name: str
+    proof: str = field(default="", repr=False)  # the stored hash that their credential matched
+    replaced_defaults: tuple[str, ...] | None = None  # None: as in the controller's environment
+
+
+@dataclass(frozen=True)
+class AgentCaller:
+    model: str
+    machine: str
+    enrolled: bool  # False: it gave its launch's boot credential
+    spent: bool = False  # whether that boot credential has been used to enrol
+    proof: str = field(default="", repr=False)  # the stored hash that an enrolled one matched
+
+
+@dataclass(frozen=True)
+class Anonymous:
+    name = ""
+
+
+Caller = UserCaller | AgentCaller | Anonymous
+
+# Whoever can open the owner-only socket can read the database too.
+OWNER = UserCaller(ADMIN)
+
+
+def unknown(cure: str | None = None) -> Unauthenticated:
+    return Unauthenticated("invalid entity name or password", cure=cure)
+
+
+class Authenticator:
+    def __init__(self, engine: Engine, lanes: Lanes) -> None:
+        self._engine = engine
+        self._lanes = lanes
+        self._passwords = PasswordChecks(engine.database.clock)
+        self._agents: dict[str, AgentCaller] = {}  # by the hash of their header
+
+    async def caller(self, authorization: str, *, is_checked_later: bool = False) -> Caller:
+        """An agent is only recalled if the request's own transaction will check its proof."""
+        if not authorization:
+            return Anonymous()
+        key = hash_token(authorization)
+        if is_checked_later and key in self._agents:
+            return self._agents[key]
+        name, secret = _basic_credential(authorization)
+        if name.startswith("machine-") and "@" in name:
+            # In its model's lane, as all of them come at once when the controller has started.
+            tag, _, uuid = name.partition("@")
+            check = partial(_agent, uuid, tag, secret)
+            agent: AgentCaller | None = await self._lanes.together(uuid, check, writes=False)
+            if agent:
+                if agent.proof:
+                    remember(self._agents, key, agent, _MOST_AGENTS)
+                return agent
+            raise unknown()
+        user = await asyncio.to_thread(self._user, name.lower())
+        proof = await self._proof(user, secret)
+        require_active(user)
+        return UserCaller(user.name, proof)
+
+    def forget(self, authorization: str) -> None:
+        self._agents.pop(hash_token(authorization), None)
+
+    def _user(self, name: str) -> User:
+        """An unknown name gives a user whom nothing lets in, and who is refused like any other."""
+        with self._engine.controller() as scope:
+            return scope.get(User, name) or User(name, "")
+
+    async def _proof(self, user: User, secret: str) -> str:
+        """Random tokens cannot be guessed, so only passwords that people chose are slowed."""
+        if secret.startswith(SESSION_PREFIX):
+            if any(each.opens(secret, self._engine.database.clock()) for each in user.sessions):
+                return hash_token(secret)
+            raise unknown("the session has ended, so run 'grigri login'")
+        stored = user.password_hash
+        if token_matches(secret, stored) or await self._passwords.matches(
+            user.name, secret, stored
+        ):
+            return stored
+        raise unknown()
+
+
+def _basic_credential(authorization: str) -> tuple[str, str]:
+    scheme, _, encoded = authorization.partition(" ")
+    try:
+        name, _, secret = base64.b64decode(encoded, validate=True).decode().partition(":")
+    except ValueError:
+        raise unknown() from None
+    if scheme.lower() != "basic" or not secret:
+        raise unknown()
+    return name, secret
+
+
+def _agent(
+    uuid: str, tag: str, password: str, session: Session, context: Context
+) -> AgentCaller | None:
+    try:
+        model = ControllerScope(session, context).model(uuid)
+    except NotFound:
+        return None
+    machine = model.get(Machine, tag.removeprefix("machine-").replace("-", "/"))
+    if machine is None or machine.token is None:
+        return None
+    if token_matches(password, machine.password_hash):
+        return AgentCaller(uuid, machine.id, enrolled=True, proof=machine.password_hash or "")
+    expected = boot_password(model.controller.boot_key, machine.token)
+    if hmac.compare_digest(password.encode(), expected.encode()):
+        return AgentCaller(uuid, machine.id, enrolled=False, spent=bool(machine.password_hash))
+    return None

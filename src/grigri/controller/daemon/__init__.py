@@ -1,0 +1,1 @@
+"""The controller as a process: bootstrapping, serving and restoring it."""

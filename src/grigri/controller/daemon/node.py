@@ -1,0 +1,93 @@
+"""A node's life beside its API: its jobs, its heartbeat, and its restart if it is expelled."""
+
+import logging
+import os
+import sys
+import threading
+import time
+from typing import NoReturn
+
+from grigri.controller.data_directory import Home
+from grigri.controller.engine import Engine
+from grigri.controller.workers.jobs import JobRunner, hand_over
+from grigri.controller.workers.membership import BEAT_SECONDS, Membership
+from grigri.domain.errors import GrigriError
+from grigri.operations.agents.leadership import extend_leases
+from grigri.operations.agents.reports import ask_units_to_report
+from grigri.store.fencing import Fenced
+from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Model
+
+_BEATS_BETWEEN_CLOCK_CHECKS = 60
+
+_log = logging.getLogger(__name__)
+
+
+class RunningNode:
+    def __init__(self, home: Home, engine: Engine) -> None:
+        self._home = home
+        self._engine = engine
+        self._membership = Membership(engine, home.settings.node)
+        self._jobs = JobRunner(engine)
+
+    def arrive(self) -> None:
+        """Before it answers any request. On SQLite the lock on its folder is all that it needs."""
+        database = self._engine.database
+        if database.is_shared:
+            database.follow_server_clock()
+            self._membership.join()
+            threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+            threading.Thread(target=database.relay_other_nodes, name="feed", daemon=True).start()
+        with self._engine.controller(writes=True) as scope:
+            for uuid in sorted(scope.pluck(Model, "uuid")):
+                model = scope.model(uuid)
+                extend_leases(model)
+                ask_units_to_report(model)
+                for machine in model.pluck(Machine, "id") if database.is_shared else ():
+                    model.wake_machine(machine)  # to learn this node's address
+
+    def work(self) -> None:
+        threading.Thread(target=self._work, name="jobs", daemon=True).start()
+
+    def _work(self) -> None:
+        try:
+            with self._engine.controller() as scope:
+                sites = scope.find(Site)
+        except GrigriError:
+            sites = []
+        for site in sites:
+            try:
+                self._engine.cloud(site.spec).open()
+            except Exception:
+                _log.exception("cannot open the cloud %s", site.name)
+        self._jobs.run_forever()
+
+    def _beat(self) -> NoReturn:
+        beats, trouble = 0, ""
+        while True:
+            time.sleep(BEAT_SECONDS)
+            try:
+                self._membership.beat()
+                if not (beats := beats + 1) % _BEATS_BETWEEN_CLOCK_CHECKS:
+                    self._engine.database.follow_server_clock()
+            except Fenced:
+                self._restart()
+            except Exception as error:
+                if not trouble:
+                    _log.error("%s", error, exc_info=not isinstance(error, GrigriError))
+                trouble = str(error)
+            else:
+                if trouble:
+                    _log.warning("the database answers again")
+                trouble = ""
+
+    def _restart(self) -> NoReturn:
+        """That also drops the requests that queued up here, which others have since answered."""
+        _log.warning("the other nodes have taken this one's place; it is starting afresh")
+        try:
+            hand_over(self._engine, self._jobs.stop())
+        except Exception as error:
+            _log.error("cannot hand over its jobs: %s", error)
+        command = [sys.executable, *sys.orig_argv[1:-2], "serve", str(self._home.folder)]
+        os.execv(sys.executable, command)

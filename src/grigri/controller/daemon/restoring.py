@@ -1,0 +1,164 @@
+"""The verb `restore`: a folder becomes the home of a backup's controller.
+
+Nothing changes until the whole backup has been loaded. From then on each step is safe to repeat,
+so a restore that was cut off is finished by running it again.
+"""
+
+import logging
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from grigri.clouds.local.moving import move_cloud
+from grigri.controller.daemon.restored_store import load_store, read_counters, read_sites
+from grigri.controller.data_directory import Home, Settings, needs_network
+from grigri.controller.handlers.backups import backups_folder, keep_backup
+from grigri.controller.host_addresses import LOOPBACK
+from grigri.domain.cloud import CloudSpec
+from grigri.domain.errors import GrigriError, Unavailable, Unsupported
+from grigri.durable import write_durably
+from grigri.hosting.backup_archive import read_archive
+from grigri.hosting.subcommands import NODES_FOLDER
+from grigri.store import migrations
+from grigri.store.database import Database, sqlite_url
+from grigri.store.records.controller import Controller, Site
+from grigri.store.tenancy import check_tenant
+from grigri.store.transaction import Transaction
+from grigri.wire.backups import ONE_NODE, Manifest, Restoration, Restored
+
+# Releases all that a controller holds at these sites, and names those where it cannot.
+Release = Callable[[Home, list[Site]], list[str]]
+
+_LOCAL = CloudSpec("local", "local")
+_NOTES = "before a restore"
+_UNKNOWN_SITES = "any cloud but this host: its store could not be read"
+
+
+def restore(home: Home, order: Restoration, release: Release) -> Restored:
+    before = home.settings if home.is_founded() else Settings("", LOOPBACK, 0)
+    url, draft = order.database or before.database, home.folder / "restoring.db"
+    old = Home(Path(order.predecessor)) if order.predecessor else None
+    with Path(order.archive).open("rb") as file, ExitStack() as loading:
+        manifest, key, pieces = read_archive(file)
+        database = loading.enter_context(_new_store(url, draft, key))
+        migrations.check_known(manifest.release.schema, "its store")
+        if url != before.database:
+            check_tenant(database, manifest.uuid, founding=True)
+        if before.uuid == manifest.uuid and not home.key_file.exists():
+            write_durably(home.key_file, key)  # so that the newer store can be backed up
+        sites, warnings = _take_leave(home) if home.is_founded() else ([], [])
+        is_unsaved = bool(warnings)
+        if old and url and url == old.settings.database:
+            warnings += _take_leave(old)[1]
+        elif url != before.database and migrations.stored_schema(database):
+            keep_backup(home, database, manifest.port, _NOTES)  # It outlived its controller's host.
+        load_store(database, manifest, pieces, order, _counters(old or home))
+    left: list[str] = []
+    if before.uuid not in ("", manifest.uuid):
+        left = [_UNKNOWN_SITES] if is_unsaved else release(home, sites)
+        if (home.folder / "cloud").exists():
+            home.cloud(_LOCAL).clear()
+    if is_unsaved:
+        warnings.append(f"the files of its folder are kept in {_keep_files(home)}")
+    _delete_sqlite(home.store_file)
+    if not url:
+        draft.rename(home.store_file)  # Its last connection has closed, so it has no log.
+    write_durably(home.key_file, key)
+    home.save(replace(before, uuid=manifest.uuid, database=url))
+    if old:
+        _take_over(old, home)
+    return _open_as(home, manifest, warnings + _drop_further_nodes(home), left)
+
+
+@contextmanager
+def _new_store(url: str, draft: Path, key: bytes) -> Iterator[Database]:
+    """On SQLite it is a new file, as the old one may be too damaged to open."""
+    _delete_sqlite(draft)
+    try:
+        with closing(Database(url or sqlite_url(draft), key=key)) as database:
+            yield database
+    except BaseException:
+        _delete_sqlite(draft)
+        raise
+
+
+def _counters(home: Home) -> dict[str, dict[str, int]]:
+    """Those of the store that is about to be replaced, unless it is lost or damaged."""
+    with suppress(GrigriError, OSError, sa.exc.SQLAlchemyError):
+        if home.is_founded():
+            with closing(home.database()) as database:
+                return read_counters(database)
+    return {}
+
+
+def _take_leave(home: Home) -> tuple[list[Site], list[str]]:
+    """Back up the store that is about to be replaced, which may be lost or damaged."""
+    try:
+        with closing(home.database()) as database:
+            if not migrations.stored_schema(database):
+                return [], []
+            keep_backup(home, database, home.settings.port, _NOTES)
+            return read_sites(database), []
+    except Unsupported:
+        raise
+    except OSError as error:
+        raise Unavailable(
+            f"cannot first back up what it would replace, in {home.folder}: {error.strerror}",
+            cure="make room there, or mend that folder",
+        ) from error
+    except (GrigriError, sa.exc.SQLAlchemyError) as error:
+        logging.exception("cannot back up the store before a restore")
+        cause = error.cause if isinstance(error, GrigriError) else type(error).__name__
+        return [], [f"no backup was kept of what the controller held: {cause}"]
+
+
+def _keep_files(home: Home) -> Path:
+    """A store that could not be read may yet be mended by hand."""
+    folder = backups_folder(home) / f"unreadable-{time.time_ns()}"
+    folder.mkdir(0o700)
+    with suppress(FileNotFoundError):
+        shutil.copy(home.key_file, folder)
+    for file in home.folder.glob(f"{home.store_file.name}*"):
+        file.rename(folder / file.name)
+    return folder
+
+
+def _take_over(old: Home, home: Home) -> None:
+    """Local machines have the old folder's `agents` mounted, and follow it wherever it goes."""
+    if old.agent_socket.parent.exists():
+        shutil.rmtree(home.agent_socket.parent, ignore_errors=True)
+        old.agent_socket.parent.rename(home.agent_socket.parent)
+    move_cloud(old.folder / "cloud", home.folder / "cloud")
+
+
+def _drop_further_nodes(home: Home) -> list[str]:
+    shutil.rmtree(home.folder / NODES_FOLDER, ignore_errors=True)
+    sockets = list(home.agent_socket.parent.glob("agent-*.sock"))
+    for socket in sockets:
+        socket.unlink()
+    return [ONE_NODE] if sockets else []
+
+
+def _open_as(home: Home, manifest: Manifest, warnings: list[str], left: list[str]) -> Restored:
+    """Listen where the backup's agents look, if any of them comes over the network."""
+    with closing(home.database()) as database, database.read() as session:
+        store = Transaction(session)
+        controller = store.one(Controller, manifest.uuid)
+        cloud = store.one(Site, controller.site).spec
+        is_sought = any(map(needs_network, store.pluck(Site, "spec")))
+    if is_sought or not home.is_public:
+        host = "" if is_sought else LOOPBACK
+        home.save(replace(home.settings, host=host, port=manifest.port))
+    endpoints = home.addresses() if home.is_public else home.addresses()[-1:]
+    ca_cert = controller.ca_cert
+    return Restored(endpoints, ca_cert, cloud.name, cloud.region, cloud.type, warnings, left)
+
+
+def _delete_sqlite(file: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{file}{suffix}").unlink(missing_ok=True)

@@ -1,0 +1,181 @@
+"""A controller's folder: its database, its sockets and the little that is not in the store."""
+
+import errno
+import fcntl
+import json
+import os
+import random
+import socket
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from grigri.clouds.protocol import Cloud, CloudContext
+from grigri.clouds.registry import make_cloud
+from grigri.controller.host_addresses import LOOPBACK, host_addresses
+from grigri.domain.cloud import CloudSpec
+from grigri.domain.errors import Conflict, NotFound
+from grigri.durable import write_durably
+from grigri.hosting.subcommands import API_PORT, CLIENT_SOCKET, NODES_FOLDER, PID_FILE, Founding
+from grigri.store.database import Database, sqlite_url
+from grigri.store.sealing import KEY_CURE
+from grigri.wire.connection import at_socket_path
+from grigri.wire.nodes import FIRST_NODE, Joining
+
+# Below the ports that the kernel hands to outgoing connections, so a restart finds it free.
+_SPARE_PORTS = range(17071, 32000)
+_BESIDE = "../../settings.json"
+
+
+@dataclass(frozen=True)
+class Settings:
+    uuid: str
+    host: str  # the address to listen on; empty for all
+    port: int
+    known_as: str = ""  # its host's name or address from outside, which may be behind a NAT
+    own_token: str = ""  # the launch of its host, if that is an instance of its cloud
+    database: str = field(default="", repr=False)  # PostgreSQL's URL; empty for SQLite
+    node: str = FIRST_NODE
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        # A further node on the same host shares the first's key, local machines and sockets.
+        self.is_beside = folder.parent.name == NODES_FOLDER and (folder / _BESIDE).exists()
+        self.shared = folder.parents[1] if self.is_beside else folder
+        name = f"agent-{folder.name}.sock" if self.is_beside else "agent.sock"
+        self.agent_socket = self.shared / "agents" / name
+        self.store_file = folder / "controller.db"
+        self.key_file = self.shared / "secrets.key"
+        self._settings_file = folder / "settings.json"
+
+    def claim(self) -> None:
+        """Become the one process that works here, until it ends."""
+        try:
+            descriptor = os.open(self.folder / PID_FILE, os.O_RDWR | os.O_CREAT, 0o600)
+            fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            raise NotFound(f"the controller's folder {self.folder} is gone") from None
+        except (BlockingIOError, PermissionError):
+            raise Conflict("the controller is running already") from None
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, f"{os.getpid()}\n".encode())
+
+    def is_founded(self) -> bool:
+        return self._settings_file.exists()
+
+    def found(self, founding: Founding) -> None:
+        if not self.key_file.exists():
+            write_durably(self.key_file, os.urandom(32))
+        if own := founding.machine:
+            settings = Settings(own.controller_uuid, "", API_PORT, founding.known_as, own.token)
+        elif needs_network(founding.cloud):
+            settings = Settings(str(uuid.uuid4()), "", API_PORT, founding.known_as)
+        else:
+            settings = Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS))
+        self.save(replace(settings, database=founding.database))
+
+    def join(self, joining: Joining) -> None:
+        write_durably(self.folder / "secrets.key", bytes.fromhex(joining.secret_key))
+        settings = Settings(joining.uuid, "", API_PORT, joining.known_as, joining.own_token)
+        self.save(replace(settings, database=joining.database, node=joining.node))
+
+    def follow_first(self) -> None:
+        """Take the first node's settings as they are now, but for a port of its own."""
+        first = Home(self.shared).settings
+        port = self.settings.port if self.is_founded() else random.choice(_SPARE_PORTS)
+        self.save(replace(first, port=port, node=self.folder.name))
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**json.loads(self._settings_file.read_text()))
+
+    def database(self) -> Database:
+        settings = self.settings
+        url = settings.database or sqlite_url(self.store_file)
+        return Database(url, node=settings.node, key=self.secret_key())
+
+    def secret_key(self) -> bytes:
+        """What the store's secrets are sealed under. The database alone does not hold it."""
+        try:
+            return self.key_file.read_bytes()
+        except FileNotFoundError:  # A new one would seal an older store apart from its secrets.
+            raise Conflict(f"{self.key_file} is missing", cure=KEY_CURE) from None
+
+    def cloud(self, spec: CloudSpec) -> Cloud:
+        context = CloudContext(self.settings.uuid, self.shared / "cloud", self.agent_socket)
+        return make_cloud(spec, context)
+
+    @property
+    def is_public(self) -> bool:
+        return not self.settings.host
+
+    def addresses(self) -> list[str]:
+        """Where a machine could reach the API, once it listens beyond loopback."""
+        settings = self.settings
+        hosts = dict.fromkeys(filter(None, (settings.known_as, *host_addresses())))
+        return [f"{host}:{settings.port}" for host in hosts]
+
+    def listen_on_network(self, *, may_move: bool = False, public: bool = False) -> socket.socket:
+        """Once it is public it stays so, and on one port, as machines have been told of that."""
+        settings = self.settings
+        host = "" if public else settings.host
+        for port in (settings.port, *random.sample(_SPARE_PORTS, 20)):
+            try:
+                listener = socket.create_server((host, port), backlog=4096)
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE and (may_move or settings.host):
+                    continue
+                raise Conflict(
+                    f"cannot listen on port {port}: {os.strerror(error.errno or 0)}",
+                    cure="stop whatever else uses it",
+                ) from None
+            if (host, port) != (settings.host, settings.port):
+                self.save(replace(settings, host=host, port=port))
+            # Accepted sockets inherit this; asyncio sets it only on those that it made itself.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
+        raise Conflict("cannot find a free port to listen on")
+
+    def listen_for_owner(self) -> socket.socket:
+        return _listen_at(self.folder / CLIENT_SOCKET)
+
+    def listen_for_agents(self) -> socket.socket:
+        self.agent_socket.parent.mkdir(0o700, exist_ok=True)
+        return _listen_at(self.agent_socket)
+
+    def save(self, settings: Settings) -> None:
+        write_durably(self._settings_file, json.dumps(asdict(settings)).encode())
+
+
+def needs_network(cloud: CloudSpec) -> bool:
+    """Local machines come in by a Unix socket, so nothing need listen beyond this host for them."""
+    return cloud.type != "local"
+
+
+class Addresses(Sequence[str]):
+    """`Home.addresses`, as they are whenever they are read."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._home.addresses())
+
+    def __len__(self) -> int:
+        return len(self._home.addresses())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._home.addresses()[index]
+
+
+def _listen_at(path: Path) -> socket.socket:
+    path.unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    at_socket_path(listener.bind, str(path))
+    path.chmod(0o600)
+    listener.listen(4096)
+    return listener

@@ -1,0 +1,76 @@
+"""Writing backups: for a client that asks, and before a store is migrated or replaced."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import IO
+
+import sqlalchemy as sa
+
+from grigri import VERSION
+from grigri.controller.data_directory import Home
+from grigri.domain.errors import NotFound
+from grigri.durable import replacing
+from grigri.hosting.backup_archive import write_archive
+from grigri.store import migrations, snapshots
+from grigri.store.clear_text import erase_remains
+from grigri.store.database import Database
+from grigri.store.sealing import key_of, unseal
+from grigri.wire.backups import Manifest, Release, backup_name
+
+_CONTROLLER = sa.text(
+    "SELECT uuid, controller.name, spec FROM controller JOIN sites ON sites.name = controller.site"
+)
+
+
+def write_backup(file: IO[bytes], database: Database, key: bytes, port: int, notes: str) -> None:
+    """It reads one snapshot, and holds up no writer."""
+    with database.read() as session:
+        connection = session.connection
+        # Not through the records, as the store may be older than they are.
+        uuid, name, cloud = connection.execute(_CONTROLLER).one()
+        models = connection.execute(sa.text("SELECT owner, name, uuid FROM models")).all()
+        manifest = Manifest(
+            Release(VERSION, migrations.schema_on(connection) or ""),
+            session.now,
+            notes,
+            uuid,
+            name,
+            port,
+            {f"{owner}/{short}": model for owner, short, model in models},
+            json.loads(unseal(cloud, "sites.spec", connection.dialect))["type"],
+        )
+        write_archive(file, manifest, key, snapshots.dump(connection))
+
+
+def keep_backup(home: Home, database: Database, port: int, notes: str) -> Path:
+    """Put a backup in the controller's own folder."""
+    name = backup_name(time.time()).replace(".tar", f"-{os.urandom(4).hex()}.tar")
+    path = backups_folder(home) / name
+    with replacing(path) as file:
+        write_backup(file, database, key_of(database.engine.dialect), port, notes)
+    return path
+
+
+def backups_folder(home: Home) -> Path:
+    folder = home.folder / "backups"
+    folder.mkdir(0o700, exist_ok=True)
+    return folder
+
+
+def bring_up_to_date(home: Home, database: Database) -> None:
+    """Migrate the store of a controller that has been founded, after backing it up."""
+    found = migrations.stored_schema(database)
+    if found is None:
+        raise NotFound(
+            "the controller's database is gone or empty",
+            cure="run 'grigri restore-backup FILE', or destroy the controller, its machines and "
+            "their data with 'grigri kill-controller'",
+        )
+    if found != migrations.HEAD:
+        notes = f"before migrating from {found} to {migrations.HEAD}"
+        keep_backup(home, database, home.settings.port, notes)
+        migrations.migrate(database)
+    else:
+        erase_remains(database)  # A migration may have been cut off just before it.

@@ -1,0 +1,18 @@
+"""The controller's settings as users read them, with the facts that only a node knows."""
+
+from grigri.controller.engine import Call
+from grigri.hosting.subcommands import API_PORT
+from grigri.operations.limits import controller_config
+from grigri.wire.controller_config import GetControllerConfig
+from grigri.wire.requests import Document
+
+
+def get_controller_config(call: Call, _request: GetControllerConfig) -> Document:
+    ports = (int(address.rpartition(":")[2]) for address in call.engine.addresses)
+    with call.engine.controller() as scope:
+        return controller_config(scope) | {
+            "api-port": next(ports, API_PORT),
+            "ca-cert": scope.controller.ca_cert,
+            "controller-name": scope.controller.name,
+            "controller-uuid": scope.controller.uuid,
+        }

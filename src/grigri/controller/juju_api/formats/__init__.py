@@ -1,0 +1,1 @@
+"""Juju's forms of grigri's values, in both directions."""

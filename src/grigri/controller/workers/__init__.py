@@ -1,0 +1,1 @@
+"""Background work: stored jobs, and what each kind of job does."""

@@ -1,0 +1,179 @@
+"""Runs the jobs that transactions have stored.
+
+A job looks at the store, does what is due, and returns when it should look again. It may run
+early, late or twice; one subject's job never runs beside itself. Nothing here polls: the runner
+sleeps until the next job is due or a commit adds one.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from grigri.controller.engine import Engine
+from grigri.controller.metrics import metered_job
+from grigri.controller.workers.firewaller import apply_firewall, apply_profiles
+from grigri.controller.workers.instance_poller import survey
+from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, due_jobs, startable
+from grigri.controller.workers.provisioner import provision
+from grigri.controller.workers.remote_relations import mirror
+from grigri.controller.workers.volumes import tend_volume
+from grigri.domain.errors import GrigriError, Interrupted, NotFound
+from grigri.operations.access import lost_access
+from grigri.operations.agents import leadership
+from grigri.operations.models import pruning
+from grigri.operations.models.models import CONTROLLER_MODEL
+from grigri.operations.removal import requests
+from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.lifecycle import check_deadlines
+from grigri.store.feed import ANYTHING, Change
+from grigri.store.fencing import Fenced
+from grigri.store.model import ModelTransaction
+from grigri.store.records.controller import Site
+from grigri.store.records.jobs import Job, JobKind
+from grigri.store.records.models import Model
+from grigri.store.transaction import Transaction
+
+Handler = Callable[[Engine, str, str], float | None]
+
+_PAUSE_AFTER_FAULT = 5.0
+_PAUSE_AFTER_INTERRUPTION = 0.5
+_CHEAP_LOOK = 0.001
+_RESTS_PER_LOOK = 20
+_LONGEST_REST = 0.1
+
+_log = logging.getLogger(__name__)
+
+
+def _in_one_transaction(operation: Callable[[ModelScope, str], float | None]) -> Handler:
+    def handler(engine: Engine, uuid: str, subject: str) -> float | None:
+        with engine.model(uuid, writes=True) as model:
+            return operation(model, subject)
+
+    return handler
+
+
+_HANDLERS: dict[JobKind, Handler] = {
+    "access": _in_one_transaction(lost_access.check_access),
+    "firewall": apply_firewall,
+    "force-unit": _in_one_transaction(requests.force_unit),
+    "presence": _in_one_transaction(leadership.check_presence),
+    "provision": provision,
+    "prune": _in_one_transaction(pruning.prune),
+    "mirror": mirror,
+    "profiles": apply_profiles,
+    "secrets": _in_one_transaction(check_deadlines),
+    "survey": survey,
+    "volume": tend_volume,
+}
+
+
+def run_job(engine: Engine, due: DueJob) -> None:
+    """Run one job. A fault in it is logged, and the job is tried again later."""
+    try:
+        with engine.model(due.model) as model:
+            before = model.get(Job, due.kind, due.subject)
+        if before is None or before.due > model.now:
+            return
+        try:
+            with metered_job(due.kind):
+                again = _HANDLERS[due.kind](engine, due.model, due.subject)
+        except Interrupted:
+            raise
+        except Exception as error:
+            if not _model_exists(engine, due.model):
+                return
+            trace = not isinstance(error, GrigriError)  # A host that is away is no fault of ours.
+            _log.error("the %s job of %r failed: %s", due.kind, due.subject, error, exc_info=trace)
+            again = engine.database.clock() + _PAUSE_AFTER_FAULT
+        with engine.model(due.model, writes=True) as model:
+            if again is None:
+                model.delete_where(Job, kind=due.kind, subject=due.subject, serial=before.serial)
+            elif model.one(Job, due.kind, due.subject).serial == before.serial:
+                model.update(before, due=again)
+    except NotFound:
+        pass  # The model has gone, and its jobs with it.
+
+
+def hand_over(engine: Engine, unfinished: Iterable[DueJob]) -> None:
+    """The one write of a node that has been fenced: have what it was doing looked at again.
+
+    It may have made one more call to a provider as it woke, on the strength of what it last knew.
+    """
+    with engine.database.write(despite_fence=True) as session:
+        store = Transaction(session)
+        surveys = [
+            DueJob(uuid, "survey", site)
+            for uuid in store.pluck(Model, "uuid", name=CONTROLLER_MODEL)
+            for site in store.pluck(Site, "name")
+        ]
+        for job in sorted({*unfinished, *surveys}):
+            if store.exists(Model, uuid=job.model):
+                ModelTransaction(session, job.model).schedule(job.kind, job.subject)
+
+
+def _model_exists(engine: Engine, uuid: str) -> bool:
+    with engine.controller() as scope:
+        return scope.exists(Model, uuid=uuid)
+
+
+class JobRunner:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._pool = ThreadPoolExecutor(MOST_WORKERS, "job")
+        self._running: set[DueJob] = set()
+        self._stopped = False
+        self._lock = threading.Lock()
+        self._look = threading.Event()
+        engine.database.feed.listen(self._on_change)
+
+    def run_forever(self) -> None:
+        while True:
+            self._look.clear()
+            began = time.thread_time()
+            try:
+                due, later = due_jobs(self._engine)
+            except Exception as error:
+                due, later = [], self._engine.database.clock() + _pause(error, "read the jobs")
+            self._start(due)
+            # A look at a long backlog costs more, and each job that ends asks for another.
+            if (cost := time.thread_time() - began) > _CHEAP_LOOK:
+                time.sleep(min(_RESTS_PER_LOOK * cost, _LONGEST_REST))
+            self._look.wait(None if later is None else later - self._engine.database.clock())
+
+    def stop(self) -> set[DueJob]:
+        """Start no more jobs. Returns those that are unfinished."""
+        with self._lock:
+            self._stopped = True
+            return set(self._running)
+
+    def _on_change(self, change: Change) -> None:
+        if change.scheduled or change.model == ANYTHING:
+            self._look.set()
+
+    def _start(self, due: list[DueJob]) -> None:
+        with self._lock:
+            chosen = [] if self._stopped else list(startable(due, self._running))
+            self._running.update(chosen)
+        for job in chosen:
+            self._pool.submit(self._run, job)
+
+    def _run(self, job: DueJob) -> None:
+        try:
+            run_job(self._engine, job)
+        except Fenced:
+            return  # It stays among the unfinished, to be handed over.
+        except Exception as error:
+            threading.Event().wait(_pause(error, f"end the {job.kind} job of {job.subject!r}"))
+        with self._lock:
+            self._running.discard(job)
+        self._look.set()
+
+
+def _pause(error: Exception, action: str) -> float:
+    """How long to wait after this. The heartbeat logs an outage of the database, once."""
+    if isinstance(error, Interrupted):
+        return _PAUSE_AFTER_INTERRUPTION
+    _log.error("cannot %s: %s", action, error, exc_info=not isinstance(error, GrigriError))
+    return _PAUSE_AFTER_FAULT

@@ -1,0 +1,84 @@
+"""What a provider is told about the machine that it is to launch."""
+
+from dataclasses import replace
+
+from grigri.clouds.boot import Boot, boot_script
+from grigri.clouds.cloud_config import cloud_config
+from grigri.clouds.protocol import LaunchSpec
+from grigri.controller.engine import Engine
+from grigri.controller.workers.addresses import addresses_for
+from grigri.domain.cloud import MachineWish
+from grigri.domain.model_config import cloud_settings
+from grigri.domain.names import machine_hostname
+from grigri.domain.passwords import boot_password
+from grigri.domain.ssh_keys import parse_authorized_keys
+from grigri.operations.machines.profiles import profile_of
+from grigri.operations.machines.ssh_keys import machine_config
+from grigri.operations.models.userdata import read_userdata
+from grigri.operations.networking.firewalls import ingress_of
+from grigri.operations.scope import ModelScope
+from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine
+
+
+def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
+    assert machine.token
+    with engine.model(uuid) as model:
+        controller, site = model.controller, model.one(Site, machine.site)
+        config = machine_config(model)
+    return Boot(
+        model_uuid=uuid,
+        machine=machine.id,
+        addresses=addresses_for(engine, site),
+        ca_cert=controller.ca_cert,
+        password=boot_password(controller.boot_key, machine.token),
+        hostname=machine_hostname(uuid, machine.id),
+        authorized_keys=tuple(parse_authorized_keys(config["authorized-keys"])),
+        userdata=read_userdata(config["cloudinit-userdata"]),
+        config=config,
+    )
+
+
+def first_machine_script(engine: Engine, uuid: str, machine: Machine) -> str:
+    """For a controller's machine, where cloud-init has done the part in `controller_config`."""
+    boot = boot_of(engine, uuid, machine)
+    config = {**boot.config, "enable-os-refresh-update": False, "enable-os-upgrade": False}
+    return boot_script(replace(boot, userdata=replace(boot.userdata, others={}), config=config))
+
+
+def wish_of(model: ModelScope, machine: Machine) -> MachineWish:
+    hosts_guests = any("/kvm/" in name for name in model.pluck(Machine, "id", parent=machine.id))
+    return MachineWish(
+        machine.base,
+        machine.constraints,
+        machine.directive,
+        container="kvm" if hosts_guests else None,
+        settings=cloud_settings(model.config),
+    )
+
+
+def launch_spec(engine: Engine, uuid: str, machine: Machine, host: Machine | None) -> LaunchSpec:
+    boot = boot_of(engine, uuid, machine)
+    assert machine.token
+    with engine.model(uuid) as model:
+        profile, ingress = profile_of(model, machine.id), ingress_of(model, machine.id)
+        wish = wish_of(model, machine)
+    return LaunchSpec(
+        token=machine.token,
+        model_uuid=uuid,
+        machine=machine.id,
+        hostname=boot.hostname,
+        base=machine.base,
+        constraints=machine.constraints,
+        boot_script=boot_script(boot),
+        user_data=cloud_config(boot),
+        directive=machine.directive,
+        host=host.instance_id if host else None,
+        profile=profile,
+        zone=machine.zone,
+        ingress=ingress,
+        settings=wish.settings,
+        container=wish.container,
+        self_contained=boot.is_self_contained,
+        boot=boot,
+    )

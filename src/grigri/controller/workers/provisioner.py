@@ -1,0 +1,242 @@
+"""Gives each machine its one instance, and takes it away again.
+
+Every step may be cut off and repeated: it looks at the store, then at the provider, and commits
+what it is about to do before it does it. Whatever goes wrong is that machine's status.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from grigri.clouds.protocol import (
+    Cloud,
+    DownloadsImages,
+    Instance,
+    PassingFailure,
+    Tidied,
+    Zoned,
+    ZoneFull,
+)
+from grigri.controller.engine import Engine
+from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, within
+from grigri.controller.workers.instance_poller import instance_status, survey_soon
+from grigri.controller.workers.launch_specs import launch_spec, wish_of
+from grigri.controller.workers.manual_hosts import give_back_host
+from grigri.controller.workers.releasing import NotReleased, StillReleasing, check_released, release
+from grigri.domain.errors import GrigriError, Interrupted, Unavailable
+from grigri.domain.variables import defaults_from_environment
+from grigri.operations.machines import containers, launches
+from grigri.operations.machines.bases import image_server_of
+from grigri.operations.machines.manual_hosts import may_abandon
+from grigri.operations.removal.removal import drop_machine
+from grigri.operations.scope import ModelScope
+from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine, RetiredToken
+
+_LOOK_AGAIN_AFTER = 5.0
+_LOOK_AT_DOWNLOAD_AFTER = 1.0
+
+_log = logging.getLogger(__name__)
+
+
+def provision(engine: Engine, uuid: str, name: str) -> float | None:
+    """A job: take one machine a step on. Returns when to look at it again."""
+    with engine.model(uuid) as model:
+        machine = model.get(Machine, name)
+        if machine is None:
+            return None
+        host = model.one(Machine, machine.parent) if machine.parent else None
+        free = machine.life == "dying" and launches.is_free_to_release(model, machine)
+        retired = model.pluck(RetiredToken, "token", model_uuid=uuid, machine=name)
+        site, now = model.one(Site, machine.site), model.now
+    work = _Provisioning(
+        engine, uuid, name, site.name, lambda: engine.cloud(site.spec), list(retired)
+    )
+    if (free or launches.wants_launch(machine)) and machine.retry_at > now:
+        return machine.retry_at
+    if free and machine.hosted:
+        with engine.model(uuid, writes=True) as model:
+            for container in model.find(Machine, id=name):
+                containers.ask_to_release(model, container)
+        return None
+    if free and machine.runs_controller:
+        with engine.model(uuid, writes=True) as model:
+            drop_machine(model, machine)  # Its token is not retired, so no survey releases it.
+        return None
+    if free:
+        return work.release(machine)
+    if launches.runs_unrecorded(machine):
+        return work.look_up(machine)
+    if launches.wants_launch(machine):
+        if host and not host.up:
+            work.commit(lambda model, machine: launches.wait_for_host(model, machine, host))
+            return None
+        if machine.hosted:
+            work.commit(containers.ask_to_launch)
+            return None
+        return work.launch(machine, host)
+    if machine.boot_deadline is not None and machine.boot_deadline <= now:
+        work.commit(launches.record_silence)
+        return None
+    return machine.boot_deadline
+
+
+@dataclass(frozen=True)
+class _Provisioning:
+    engine: Engine
+    uuid: str
+    name: str
+    site: str
+    cloud: Callable[[], Cloud]
+    retired_tokens: list[str]
+
+    def commit(self, step: Callable[[ModelScope, Machine], object]) -> Machine:
+        """Apply a step to the machine as it is now, unless a user has since removed it."""
+        with self.engine.model(self.uuid, writes=True) as model:
+            machine = model.one(Machine, self.name)
+            if machine.life == "alive":
+                step(model, machine)
+            return model.one(Machine, self.name)
+
+    def commit_unless_booted(self, step: Callable[[ModelScope, Machine], object]) -> Machine:
+        """For a step that may give up the token, under which an agent may just have started."""
+        return self.commit(lambda model, machine: machine.hostname or step(model, machine))
+
+    def look_up(self, machine: Machine) -> float | None:
+        if found := _find(self.cloud(), machine.token):
+            return self._adopt(found[0])
+        if not machine.up:  # It was down before the listing, which cannot lag so far.
+            self.commit(launches.record_unlisted)
+        return self.engine.database.clock() + _LOOK_AGAIN_AFTER
+
+    def launch(self, machine: Machine, host: Machine | None) -> float | None:
+        counted = False
+        zones: Sequence[str] = ()
+        try:
+            cloud = self.cloud()
+            if progress := self._download_image(cloud, machine):
+                self.commit(partial(launches.wait_for_image, progress=progress))
+                return self.engine.database.clock() + _LOOK_AT_DOWNLOAD_AFTER
+            # Never hold two at once: first let go of what earlier launches left.
+            self._release_all(cloud, self.retired_tokens)
+            held = _find(cloud, machine.token)
+            found = next((each for each in held if each.state != "releasing"), None)
+            if found is None or found.state == "incomplete":
+                # What the last attempt left incomplete gets one more, to be finished.
+                if machine.attempts >= launches.MAX_ATTEMPTS + (found is not None):
+                    raise PassingFailure("the controller stopped during the launch")
+                # A launch that may yet land must not share its token, unless that is safe.
+                keep = found is not None or cloud.idempotent
+                zones = self._zones(cloud, machine)
+                begin = partial(launches.begin_attempt, keep_token=keep, zones=zones)
+                machine = self.commit_unless_booted(begin)
+                if not launches.wants_launch(machine):
+                    return 0
+                counted = True
+                survey_soon(self.engine, self.site, hurry=False)  # first, as a crash may follow
+                spec = launch_spec(self.engine, self.uuid, machine, host)
+                found = within(LAUNCH_SECONDS, partial(cloud.launch, spec))
+        except Interrupted:
+            raise  # The store's trouble is not the machine's.
+        except StillReleasing as slow:
+            self.commit(partial(launches.wait_for_release, progress=slow.instance.message))
+            return self.engine.database.clock() + _LOOK_AGAIN_AFTER
+        except ZoneFull as full:
+            step = partial(launches.record_full_zone, zones=zones, cause=self._cause(full))
+            return self._after_failure(self.commit_unless_booted(step))
+        except Exception as error:
+            return self._failed(error, counted)
+        return self._adopt(found)
+
+    def _download_image(self, cloud: Cloud, machine: Machine) -> str | None:
+        if not isinstance(cloud, DownloadsImages):
+            return None
+        mirror = defaults_from_environment().get("image-metadata-url", "")
+        with self.engine.model(self.uuid) as model:
+            server = image_server_of(model, mirror)
+        return server and cloud.download_image(machine.base, server, f"{self.uuid} {self.name}")
+
+    def _zones(self, cloud: Cloud, machine: Machine) -> Sequence[str]:
+        if machine.parent or not isinstance(cloud, Zoned):
+            return ()
+        with self.engine.model(self.uuid) as model:
+            wish = wish_of(model, machine)
+        return within(CALL_SECONDS, partial(cloud.zones, wish))
+
+    def _adopt(self, instance: Instance) -> float | None:
+        machine = self.commit(
+            lambda model, machine: launches.record_instance(
+                model,
+                machine,
+                instance.id,
+                instance.addresses,
+                instance.hardware,
+                instance_status(instance),
+            )
+        )
+        if instance.state != "running" or not instance.addresses or machine.attempts > 1:
+            survey_soon(self.engine, self.site)
+        return machine.boot_deadline
+
+    def _failed(self, error: Exception, counted: bool) -> float | None:
+        cause = self._cause(error)
+
+        def record(model: ModelScope, machine: Machine) -> None:
+            if not isinstance(error, PassingFailure | Unavailable):
+                launches.record_failure(model, machine, cause)
+                return
+            if not counted:
+                machine = model.update(machine, attempts=machine.attempts + 1)
+            launches.record_passing_failure(model, machine, cause)
+
+        return self._after_failure(self.commit_unless_booted(record))
+
+    def _after_failure(self, machine: Machine) -> float | None:
+        survey_soon(self.engine, self.site)
+        unfinished = launches.wants_launch(machine) or launches.runs_unrecorded(machine)
+        return machine.retry_at if unfinished else None
+
+    def release(self, machine: Machine) -> float | None:
+        try:
+            tokens = self.retired_tokens + ([machine.token] if machine.token else [])
+            if machine.instance_id:
+                # A release that the cloud began and then dropped must count as a failure.
+                step = check_released if launches.is_being_released(machine) else release
+                step(self.cloud(), machine.instance_id, machine.token)
+            if tokens:
+                self._release_all(self.cloud(), tokens)
+        except StillReleasing as slow:
+            with self.engine.model(self.uuid, writes=True) as model:
+                machine = model.one(Machine, self.name)
+                return launches.record_releasing(model, machine, slow.instance.message).retry_at
+        except Exception as error:
+            with self.engine.model(self.uuid, writes=True) as model:
+                machine = model.one(Machine, self.name)
+                if not may_abandon(machine):
+                    cause = self._cause(error)
+                    kept = (
+                        instance_status(error.instance) if isinstance(error, NotReleased) else None
+                    )
+                    return launches.record_release_failure(model, machine, cause, kept).retry_at
+        give_back_host(self.engine, self.uuid, machine)
+        if machine.token and (not machine.instance_id or isinstance(self.cloud(), Tidied)):
+            survey_soon(self.engine, self.site)
+        with self.engine.model(self.uuid, writes=True) as model:
+            launches.record_release(model, model.one(Machine, self.name))
+        return None
+
+    def _release_all(self, cloud: Cloud, tokens: list[str]) -> None:
+        for token in tokens:
+            for instance in _find(cloud, token):
+                release(cloud, instance.id, token)
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, GrigriError):
+            return str(error).strip() or "the provider gave no reason"
+        _log.error("work on machine %s of %s failed", self.name, self.uuid, exc_info=error)
+        return f"unexpected {type(error).__name__}: {error}"
+
+
+def _find(cloud: Cloud, token: str | None) -> list[Instance]:
+    return within(CALL_SECONDS, partial(cloud.find, token)) if token else []

@@ -1,0 +1,49 @@
+"""The one way to release an instance: ask, and then look whether the cloud has let go of it."""
+
+import time
+from functools import partial
+
+from grigri.clouds.protocol import Cloud, Instance, PassingFailure
+from grigri.controller.timeouts import CALL_SECONDS, within
+
+_MOST_FAILURES = 3
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+
+
+class NotReleased(PassingFailure):
+    """The cloud still lists the instance."""
+
+    def __init__(self, instance: Instance) -> None:
+        words = instance.message or instance.state
+        super().__init__(f"the cloud still has {instance.id}: {words}")
+        self.instance = instance
+
+
+class StillReleasing(NotReleased):
+    """The cloud is at work on it, so this is a wait and no failure."""
+
+
+def release(cloud: Cloud, instance_id: str, token: str | None) -> None:
+    """Returns only if the instance is gone."""
+    within(CALL_SECONDS, partial(cloud.release, instance_id, token))
+    check_released(cloud, instance_id, token)
+
+
+def check_released(cloud: Cloud, instance_id: str, token: str | None) -> None:
+    for instance in within(CALL_SECONDS, partial(cloud.find, token) if token else cloud.instances):
+        if instance.id == instance_id:
+            raise (StillReleasing if instance.state == "releasing" else NotReleased)(instance)
+
+
+def release_and_wait(cloud: Cloud, instance: Instance, seconds: float) -> None:
+    """For a caller that is no job, and so cannot come back later."""
+    deadline, pause, failures = time.monotonic() + seconds, _FIRST_PAUSE, 0
+    while True:
+        try:
+            return release(cloud, instance.id, instance.token)
+        except PassingFailure as failure:
+            failures += not isinstance(failure, StillReleasing)
+            if failures == _MOST_FAILURES or time.monotonic() + pause > deadline:
+                raise
+        time.sleep(pause)
+        pause = min(pause * 2, _LONGEST_PAUSE)

@@ -1,0 +1,90 @@
+"""Makes, attaches and releases the storage that a provider holds.
+
+What is to be done is in the store before the provider hears of it, and a record goes only once
+its volume has. So a step may be cut off and repeated. Whatever goes wrong is that storage's status.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from grigri.clouds.protocol import PassingFailure, PermanentFailure
+from grigri.clouds.volumes import HasVolumes, Volumes, VolumeSpec
+from grigri.controller.engine import Engine
+from grigri.controller.timeouts import CALL_SECONDS, within
+from grigri.controller.workers.instance_poller import survey_soon
+from grigri.domain.errors import GrigriError
+from grigri.domain.storage import staging_point
+from grigri.operations.removal.removal import drop_model_if_done
+from grigri.operations.scope import ModelScope
+from grigri.operations.storage import instances
+from grigri.operations.storage.documents import volume_name
+from grigri.store.records.machines import Machine
+from grigri.store.records.storage import RetiredVolume, Storage
+
+
+def tend_volume(engine: Engine, uuid: str, storage: str) -> float | None:
+    """A job: take one storage a step on. Each change to it asks for the job again."""
+    with engine.model(uuid, writes=True) as model:
+        before = model.get(Storage, storage)
+        if before is None or (before.failed and not 0 < before.retry_at <= model.now):
+            return (before and before.retry_at) or None
+        if before.failed:
+            before = model.update(before, failed=False)
+            if before.unit:
+                model.wake_unit(before.unit)
+        step, site = _due_step(model, before), model.site
+        if is_making := step is not None and before.plug == "going-in":
+            model.update(before, unanswered=before.unanswered + 1)
+    if step is None:
+        return None
+    try:
+        cloud = engine.cloud(site.spec)
+        if not isinstance(cloud, HasVolumes):
+            raise PermanentFailure(f"the cloud {site.spec.name} has no volumes")
+        result: str | Exception = within(CALL_SECONDS, partial(step, cloud.volumes())) or ""
+    except Exception as error:
+        result = error
+    if before.unanswered and before.fate == "destroy":
+        survey_soon(engine, site.name)
+    with engine.model(uuid, writes=True) as model:
+        now = model.one(Storage, storage)
+        if is_making and isinstance(result, str):
+            now = model.update(now, unanswered=now.unanswered - 1)
+        if (now.plug, now.machine) == (before.plug, before.machine):
+            _record(model, now, result)
+    return None
+
+
+def _due_step(model: ModelScope, storage: Storage) -> Callable[[Volumes], str | None] | None:
+    if not storage.is_volume:
+        return None
+    name = volume_name(model, storage)
+    instance = (storage.machine and model.one(Machine, storage.machine).instance_id) or ""
+    if storage.plug == "going-in":
+        spec = VolumeSpec(
+            name, storage.size_mib, staging_point(storage.id), storage.pool.attributes
+        )
+        return lambda volumes: volumes.attach(spec, instance)
+    if storage.plug == "going-out":
+        return lambda volumes: volumes.detach(name, instance) if instance else None
+    if storage.unit or storage.fate == "keep":
+        return None
+    if storage.fate == "destroy":
+        return lambda volumes: volumes.destroy(name)
+    return lambda volumes: volumes.disown(name)
+
+
+def _record(model: ModelScope, storage: Storage, result: str | Exception) -> None:
+    if isinstance(result, Exception):
+        cause = str(result) if isinstance(result, GrigriError) else f"unexpected {result!r}"
+        instances.fail(model, storage, cause, passing=isinstance(result, PassingFailure))
+    elif storage.plug == "going-in":
+        state = "attaching", f"waiting for the agent of {storage.unit}"
+        instances.change(model, storage, state, plug="in", device=result)
+    elif storage.plug == "going-out":
+        instances.unplugged(model, storage)
+    else:
+        if storage.unanswered and storage.fate == "destroy":
+            model.insert(RetiredVolume(volume_name(model, storage), model.record.site, model.now))
+        model.delete(storage)
+        drop_model_if_done(model)

@@ -1,0 +1,1 @@
+"""What the installer and the controller's own programs share, outside the HTTP API."""

@@ -1,0 +1,1 @@
+"""Bootstrapping, upgrading, restoring and destroying a controller, wherever it runs."""

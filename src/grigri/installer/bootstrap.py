@@ -1,0 +1,105 @@
+"""Making and ending a controller, in step with the client's files.
+
+One lock covers both, so two commands that each find no controller make only one.
+"""
+
+import glob
+import os
+
+from grigri import JUJU_VERSION
+from grigri.client import hosted
+from grigri.client.config.files import ClientFiles
+from grigri.client.config.known_clouds import LOCAL
+from grigri.client.config.yaml_files import Lock
+from grigri.domain.errors import Conflict, quoted
+from grigri.domain.names import check_model
+from grigri.hosting.subcommands import Founding, Registration
+
+# In controllers.yaml: the [user@]host on which this client installed the controller.
+SSH_HOST_KEY = "ssh-host"
+# There too: the address of the machine that this client launched for it, until its end.
+MACHINE_KEY = "machine-address"
+
+
+def bootstrap_lock(files: ClientFiles) -> Lock:
+    return Lock(os.path.join(files.folder, ".bootstrap.lock"))
+
+
+def create_controller(files: ClientFiles, name: str, *, model: str | None = None) -> None:
+    """Start a controller of the local cloud. The caller holds `bootstrap_lock`."""
+    found_here(files, Founding(name, LOCAL.spec(), model, definition=LOCAL))
+
+
+def found_here(files: ClientFiles, founding: Founding) -> None:
+    """Start a controller on this host and register it. The caller holds `bootstrap_lock`."""
+    check_founding(files, founding)
+    folder = files.hosted_folder(founding.name)
+    os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
+    made = hosted.create(folder, founding)
+    try:
+        register(files, founding, made)
+    except BaseException:
+        hosted.destroy(folder)
+        raise
+
+
+def check_founding(files: ClientFiles, founding: Founding) -> None:
+    name, model = founding.name, founding.model
+    folder = files.hosted_folder(name)
+    if model is not None:
+        check_model(model)
+    if name in files.controllers() or os.path.lexists(folder) or files.is_launched(name):
+        raise Conflict(
+            f"controller {quoted(name)} already exists",
+            cure=f"choose another name, or destroy that controller, its machines and their data "
+            f"with 'grigri kill-controller {name}'",
+        )
+
+
+def register(files: ClientFiles, founding: Founding, made: Registration, **more: object) -> None:
+    """`more` goes into the controller's entry in controllers.yaml."""
+    cloud, model = founding.cloud, founding.model
+    details = {
+        "uuid": made.uuid,
+        "api-endpoints": list(made.api_endpoints),
+        "ca-cert": made.ca_cert,
+        "cloud": cloud.name,
+        "region": cloud.region,
+        "type": cloud.type,
+        "agent-version": JUJU_VERSION,
+        **more,
+    }
+    account = {"user": made.user, "password": made.password, "last-known-access": "superuser"}
+    models = {f"{made.user}/{short}": uuid for short, uuid in made.models.items()}
+    current = model and f"{made.user}/{model}"
+    files.add_controller(founding.name, details, account, models, current)
+
+
+def end_controller(files: ClientFiles, name: str, *, force: bool = True) -> list[str]:
+    """Stop the controller, release its instances and forget it. Safe to repeat.
+
+    Returns a line about each site that `force` made it leave as it was.
+    """
+    with bootstrap_lock(files):
+        details = {} if files.is_hosted(name) else files.controllers().get(name, {})
+        if files.is_launched(name):
+            from grigri.installer.on_cloud import end_on_cloud
+
+            left = end_on_cloud(files, name, force=force)
+        elif details.get(SSH_HOST_KEY):
+            from grigri.installer.teardown import end_over_ssh
+
+            left = end_over_ssh(files, name, force=force)
+        else:
+            _rescue_backups(files, name)
+            left = hosted.destroy(files.hosted_folder(name), force=force)
+        files.remove_controller(name)
+    return left
+
+
+def _rescue_backups(files: ClientFiles, name: str) -> None:
+    """One of them may be all that is left of a controller that a restore replaced."""
+    folder = files.backups_folder(name)
+    for path in glob.glob(os.path.join(glob.escape(files.hosted_folder(name)), "backups", "*")):
+        os.makedirs(folder, 0o700, exist_ok=True)
+        os.rename(path, os.path.join(folder, os.path.basename(path)))

@@ -1,0 +1,78 @@
+"""What this client keeps in order to be root on each node's host, even with no node serving.
+
+A host is remembered before anything is installed on it, so the controller's end finds them all.
+"""
+
+from collections.abc import Collection
+from shlex import quote
+
+from grigri.client.api import Client
+from grigri.client.config.files import ClientFiles
+from grigri.client.ssh.access import find_door
+from grigri.client.ssh.login import Host
+from grigri.hosting.openssh import Login
+from grigri.installer.bootstrap import MACHINE_KEY, SSH_HOST_KEY
+from grigri.installer.launch_folder import LaunchFolder
+from grigri.installer.over_ssh import SshRoot
+from grigri.wire.nodes import FIRST_NODE, NodeMachine
+from grigri.wire.ssh import FindShell
+
+# In controllers.yaml, by node: an entry with MACHINE_KEY or SSH_HOST_KEY, as the first node has.
+_KEY = "node-hosts"
+# The agent keeps to the lines that bear its mark, so no change of the model's keys removes this.
+_ADMIT = (
+    "grep -qxF -- {key} ~/.ssh/authorized_keys || printf '%s\\n' {key} >> ~/.ssh/authorized_keys"
+)
+
+
+def known_hosts(files: ClientFiles, name: str) -> dict[str, SshRoot]:
+    """By node. It is empty unless this client installed the controller on another host."""
+    folder = LaunchFolder(files, name)
+    return {
+        node: SshRoot(
+            folder.host(entry[MACHINE_KEY], node)
+            if MACHINE_KEY in entry
+            else Host(entry[SSH_HOST_KEY])
+        )
+        for node, entry in _entries(files, name).items()
+    }
+
+
+def enter_machine(client: Client, machine: NodeMachine) -> tuple[SshRoot, str]:
+    """Get a lasting way into a machine of the client's model. Returns that, and its address."""
+    files, name = client.files, client.controller
+    if machine.ssh_host:
+        address, _ = Host(machine.ssh_host).address()
+        entry = {SSH_HOST_KEY: machine.ssh_host}
+    else:
+        address = _admit_launch_key(client, machine.id)
+        entry = {MACHINE_KEY: address}
+    files.update_controller(name, {_KEY: _entries(files, name) | {machine.id: entry}})
+    return known_hosts(files, name)[machine.id], address
+
+
+def forget_hosts(files: ClientFiles, name: str, *, but: Collection[str] = ()) -> list[str]:
+    """Returns the addresses of those that are forgotten."""
+    entries = _entries(files, name)
+    gone = [entries.pop(node) for node in list(entries) if node not in but]
+    if gone:
+        files.update_controller(name, {_KEY: entries})
+    return [each.rpartition("@")[2] for entry in gone for each in entry.values()]
+
+
+def _entries(files: ClientFiles, name: str) -> dict[str, dict[str, str]]:
+    details = files.controllers().get(name, {})
+    if _KEY in details:
+        return {str(node): entry for node, entry in details[_KEY].items()}
+    first = {key: str(details[key]) for key in (MACHINE_KEY, SSH_HOST_KEY) if details.get(key)}
+    return {FIRST_NODE: first} if first else {}
+
+
+def _admit_launch_key(client: Client, machine: str) -> str:
+    """It goes in as `grigri ssh` does, which works only while the controller has the machine."""
+    folder = LaunchFolder(client.files, client.controller)
+    door = find_door(client, machine, check_host_key=True)
+    folder.trust(*client.call(FindShell(machine)).host_keys, node=machine)
+    login = Login(folder.host(door.address).destination, ("-oBatchMode=yes", *door.settings))
+    login.run(_ADMIT.format(key=quote(folder.public_key())))
+    return door.address

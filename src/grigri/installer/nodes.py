@@ -1,0 +1,64 @@
+"""Starting the nodes that a controller wants and does not have, and finding those that it has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from grigri.client import hosted
+from grigri.client.api import Client
+from grigri.client.config.files import ClientFiles
+from grigri.domain.errors import GrigriError
+from grigri.domain.loopback import is_on_loopback
+from grigri.wire.nodes import EnableHa, ListNodes, Roster
+
+if TYPE_CHECKING:
+    from grigri.installer.installation import RootShell
+
+
+def enable_nodes(client: Client, request: EnableHa, progress: Callable[[str], None]) -> Roster:
+    """Returns once they all serve. If it is cut off, running it again goes on from there."""
+    if client.files.is_hosted(client.controller):
+        roster = client.call(request)
+        progress("Starting the nodes")
+        folder = client.files.hosted_folder(client.controller)
+        hosted.add_nodes(folder, [node.id for node in roster.nodes[1:]])
+        hosted.start(folder)
+    else:
+        from grigri.installer.node_machines import enable_machines
+
+        roster = enable_machines(client, request, progress)
+    return replace(learn_addresses(client), added=roster.added)
+
+
+def node_hosts(files: ClientFiles, name: str) -> list[RootShell]:
+    """Root on the host of every node that this client has installed. None need be serving."""
+    from grigri.installer.node_hosts import known_hosts
+
+    with suppress(GrigriError), Client(files, name) as client:
+        learn_addresses(client)
+    return list(known_hosts(files, name).values())
+
+
+def learn_addresses(client: Client) -> Roster:
+    """Put each node's address in the client's files."""
+    roster = client.call(ListNodes())
+    entry = client.files.controller(client.controller)
+    known = entry.get("api-endpoints") or []
+    if any(node.on_machine for node in roster.nodes):
+        from grigri.installer.node_hosts import forget_hosts
+
+        gone = forget_hosts(client.files, client.controller, but=[n.id for n in roster.nodes])
+        known = [each for each in known if each.rpartition(":")[0] not in gone] or known
+    # A controller that is known only on loopback listens only there.
+    is_private = all(map(is_on_loopback, known))
+    found = [
+        each for n in roster.nodes for each in n.addresses if is_on_loopback(each) == is_private
+    ]
+    endpoints = list(dict.fromkeys([*known, *found]))
+    if len(roster.nodes) > 1 or "controller-machine-count" in entry:
+        details = {"api-endpoints": endpoints, "controller-machine-count": len(roster.nodes)}
+        client.files.update_controller(client.controller, details)
+    return roster

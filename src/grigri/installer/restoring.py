@@ -1,0 +1,164 @@
+"""Restoring a backup: onto which controller, by which way, and what the client then knows."""
+
+import glob
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+
+from grigri import JUJU_VERSION
+from grigri.client import hosted
+from grigri.client.api import Client
+from grigri.client.config.files import ClientFiles
+from grigri.client.config.targets import controller_from_environment
+from grigri.domain.errors import Conflict, GrigriError, quoted
+from grigri.installer import installation, maintenance
+from grigri.installer.bootstrap import bootstrap_lock
+from grigri.installer.controller_hosts import await_service, hosts_of
+from grigri.installer.node_hosts import forget_hosts
+from grigri.installer.retiring import names_of, retire, set_aside, uuid_in
+from grigri.wire.backups import ONE_NODE, Manifest, Restoration, Restored
+from grigri.wire.codec import decode, encode
+from grigri.wire.models import ListModels
+
+_ADMIN = "admin"
+_OWN_MODEL = "admin/controller"
+
+
+class Restore:
+    def __init__(
+        self, files: ClientFiles, archive: str, manifest: Manifest, name: str | None, database: str
+    ) -> None:
+        self._files, self._manifest, self._database = files, manifest, database
+        self._archive = os.path.abspath(archive)
+        same = names_of(files, manifest.uuid)
+        chosen = name or controller_from_environment() or files.current_controller()
+        self.name = chosen or next(iter(same), manifest.name)
+        self._folder = files.hosted_folder(self.name)
+        self._is_remote = self.name in files.controllers() and not files.is_hosted(self.name)
+        self._others = [each for each in same if each != self.name]
+        self._is_same = self.name in same
+        self._account = next(filter(None, map(files.account, same)), {})
+        self._current_model = next(filter(None, map(files.current_model, same)), None)
+        # A backup has only the hashes of passwords. On this host the owner's socket needs none.
+        self._new_password = secrets.token_hex(16) if self._is_remote and not self._account else ""
+
+    def losses(self) -> dict[str, str]:
+        """What it would do to each controller that exists, by name."""
+        fates = dict.fromkeys(self._others, "is stopped for good, and its machines are taken over")
+        if self._is_same:
+            fates[self.name] = "is rolled back"
+        elif self._is_remote or self._files.is_hosted(self.name):
+            fates[self.name] = "is overwritten, and its machines are released with their storage"
+        losses = {name: fate + self._lost_models(name) for name, fate in fates.items()}
+        if self._database:  # It may hold the store of a controller that this client does not know.
+            losses.setdefault(self.name, "replaces any later state of it that the database holds")
+        return losses
+
+    def _lost_models(self, controller: str) -> str:
+        files = self._files
+        known = {name: entry.get("uuid") for name, entry in files.models(controller).items()}
+        # Asking would start one that is stopped on this host.
+        if not files.is_hosted(controller) or hosted.pid(files.hosted_folder(controller)):
+            with suppress(GrigriError), Client(files, controller) as client:
+                known = {each["name"]: each["model-uuid"] for each in client.call(ListModels())}
+        kept = self._manifest.models.values()
+        lost = sorted(name for name in known if name != _OWN_MODEL and known[name] not in kept)
+        return f"; it loses the models {', '.join(lost)}" if lost else ""
+
+    def run(self, progress: Callable[[str], None]) -> Restored:
+        """Returns once the restored controller serves."""
+        files = self._files
+        old = next((files.hosted_folder(n) for n in self._others if files.is_hosted(n)), "")
+        with bootstrap_lock(files):
+            with _serving_again_on_failure(old), hosted.stopped(old) if old else nullcontext():
+                restored = self._remotely(old, progress) if self._is_remote else self._here(old)
+                if old:
+                    set_aside(files, old)
+            self._register(restored)
+            warnings = [line for name in self._others for line in retire(files, name, self.name)]
+            progress("Starting the controller")
+            if self._is_remote:
+                maintenance.start(next(iter(hosts_of(files, self.name).values())))
+                await_service(files, self.name, progress)
+            else:
+                hosted.start(self._folder)
+        if self._new_password:
+            warnings.append("admin has a new password; 'show-controller --show-password' shows it")
+        restored.warnings.extend(warnings)
+        return restored
+
+    def _order(self, archive: str, predecessor: str = "") -> Restoration:
+        return Restoration(archive, self.name, self._new_password, self._database, predecessor)
+
+    def _here(self, old: str) -> Restored:
+        is_new = not os.path.isdir(self._folder)
+        os.makedirs(os.path.dirname(self._folder), 0o700, exist_ok=True)
+        os.makedirs(self._folder, 0o700, exist_ok=True)
+        try:
+            with _serving_again_on_failure(self._folder):
+                given = encode(self._order(self._archive, old))
+                return decode(Restored, hosted.ask("restore", self._folder, given, str))
+        except GrigriError:
+            if is_new and not uuid_in(self._folder):
+                shutil.rmtree(self._folder)
+            raise
+
+    def _remotely(self, old: str, progress: Callable[[str], None]) -> Restored:
+        if old and glob.glob("cloud/machines/*.json", root_dir=old):
+            raise Conflict(
+                f"its local machines cannot reach a controller on the host of {quoted(self.name)}",
+                cure="restore it on this host, or remove those machines first",
+            )
+        (first, host), *further = hosts_of(self._files, self.name).items()
+        uuid, order = self._files.controller(self.name)["uuid"], self._order(maintenance.ARCHIVE)
+        with ExitStack() as on_failure:
+            for _, each in further:
+                installation.stop(each, uuid)
+                on_failure.callback(installation.resume, each)
+            cloud_type = self._manifest.cloud_type
+            restored = maintenance.restore(host, cloud_type, self._archive, order, progress)
+            on_failure.pop_all()
+        for _, each in further:
+            installation.remove(each, uuid)
+        if forget_hosts(self._files, self.name, but=[first]):
+            restored.warnings.append(ONE_NODE)
+        return restored
+
+    def _register(self, restored: Restored) -> None:
+        files, models = self._files, self._manifest.models
+        details = files.controllers().get(self.name, {})
+        endpoints = restored.api_endpoints
+        if self._is_remote:  # The host's loopback is not this one's.
+            endpoints = [endpoints[0], *(each for each in endpoints[1:] if each[:4] != "127.")]
+        details.pop("controller-machine-count", None)
+        details |= {
+            "uuid": self._manifest.uuid,
+            "api-endpoints": endpoints,
+            "ca-cert": restored.ca_cert,
+            "cloud": restored.cloud,
+            "region": restored.region,
+            "type": restored.cloud_type,
+            "agent-version": JUJU_VERSION,
+        }
+        account = self._account or {"user": _ADMIN, "last-known-access": "superuser"}
+        if self._new_password:
+            account["password"] = self._new_password
+        choices = (self._current_model, *sorted(models.keys() - {_OWN_MODEL}))
+        current = next((each for each in choices if each in models), None)
+        files.add_controller(self.name, details, account, models, current)
+        if files.current_controller() in (None, *self._others):
+            files.switch(self.name)
+
+
+@contextmanager
+def _serving_again_on_failure(folder: str) -> Iterator[None]:
+    was_serving = folder and hosted.pid(folder)
+    try:
+        yield
+    except GrigriError:
+        if was_serving:
+            with suppress(GrigriError):
+                hosted.start(folder)
+        raise

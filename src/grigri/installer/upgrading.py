@@ -1,0 +1,67 @@
+"""Bringing a controller to this client's release. All that can be refused is, before it stops."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+import grigri
+from grigri.client import hosted
+from grigri.client.api import Client
+from grigri.client.config.files import ClientFiles
+from grigri.domain.errors import GrigriError, Unsupported
+from grigri.installer import maintenance
+from grigri.installer.backups import add_backup
+from grigri.installer.bootstrap import bootstrap_lock
+from grigri.installer.controller_hosts import await_service, hosts_of
+from grigri.installer.nodes import node_hosts
+from grigri.wire.backups import Release, ShowRelease
+
+Say = Callable[[str], None]
+
+
+def own_release() -> Release:
+    """The store is the controller's to import, but its migrations' names say enough."""
+    migrations = os.listdir(os.path.join(grigri.__path__[0], "store/migrations/versions"))
+    return Release(grigri.VERSION, max(name[:4] for name in migrations if name[:4].isdecimal()))
+
+
+def check_upgrade(files: ClientFiles, name: str) -> Release | None:
+    """What it runs. None for one that is stopped on this host, as asking would upgrade it."""
+    if not files.is_hosted(name):
+        hosts_of(files, name)
+    elif not hosted.pid(files.hosted_folder(name)):
+        return None
+    with Client(files, name) as client:
+        running = client.call(ShowRelease())
+    if running.schema > own_release().schema:
+        raise Unsupported(
+            f"it runs {running}, which is newer than this client's {own_release()}",
+            cure="install a newer grigri",
+        )
+    return running
+
+
+def upgrade(files: ClientFiles, name: str, progress: Say, note: Say) -> None:
+    """Returns once the controller serves again."""
+    with bootstrap_lock(files):
+        progress("Taking a backup")
+        note(f"Backed up to {_back_up(files, name)}")
+        if files.is_hosted(name):
+            progress("Restarting the controller")
+            hosted.stop(files.hosted_folder(name))
+            hosted.start(files.hosted_folder(name))
+            return
+        try:
+            maintenance.upgrade(node_hosts(files, name), files.controller(name)["type"], progress)
+        except GrigriError:
+            with suppress(GrigriError):  # for the old software, which is starting again
+                await_service(files, name, progress)
+            raise
+        await_service(files, name, progress)
+
+
+def _back_up(files: ClientFiles, name: str) -> str:
+    folder = files.backups_folder(name)
+    os.makedirs(folder, 0o700, exist_ok=True)
+    with Client(files, name) as client:
+        return str(add_backup(client, folder, "before an upgrade")[0])

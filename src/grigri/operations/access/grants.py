@@ -1,0 +1,102 @@
+"""Granting and revoking access. Each thing holds its own grants, so a check costs no query."""
+
+from collections.abc import Callable
+
+from grigri.domain.access import ADMIN, CLOUD_ACCESS, CONTROLLER_ACCESS, MODEL_ACCESS, OFFER_ACCESS
+from grigri.domain.errors import Conflict
+from grigri.domain.offers import parse_offer_url
+from grigri.operations.access.lost_access import end_lost_access, end_lost_access_everywhere
+from grigri.operations.access.users import existing_user, locked_user
+from grigri.operations.controller.cloud_bindings import open_cloud
+from grigri.operations.offers.terms import offer_at
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.store.records.clouds import StoredCloud
+from grigri.store.transaction import Transaction
+from grigri.wire.access import (
+    GrantClouds,
+    GrantController,
+    GrantModel,
+    GrantOffers,
+    RevokeClouds,
+    RevokeController,
+    RevokeModel,
+    RevokeOffers,
+)
+from grigri.wire.requests import Outcome
+
+# From the level that is held and the one that is named, to the level that is held afterwards.
+_Step = Callable[[str, str], str]
+
+
+def grant_controller(scope: ControllerScope, request: GrantController) -> Outcome:
+    user = locked_user(scope, request.user)
+    scope.update(user, access=CONTROLLER_ACCESS.granted(user.access, request.access))
+    return Outcome()
+
+
+def revoke_controller(scope: ControllerScope, request: RevokeController) -> Outcome:
+    user = locked_user(scope, request.user)
+    if user.name == ADMIN:
+        raise Conflict(f'cannot revoke access from the controller\'s owner "{ADMIN}"')
+    scope.update(user, access=CONTROLLER_ACCESS.revoked(user.access, request.access))
+    return end_lost_access_everywhere(scope)
+
+
+def grant_model(model: ModelScope, request: GrantModel) -> Outcome:
+    model.change_model(users=_changed(model, model.record.users, request, MODEL_ACCESS.granted))
+    return Outcome()
+
+
+def revoke_model(model: ModelScope, request: RevokeModel) -> Outcome:
+    model.change_model(users=_changed(model, model.record.users, request, MODEL_ACCESS.revoked))
+    end_lost_access(model)
+    return model.outcome()
+
+
+def grant_offers(scope: ControllerScope, request: GrantOffers) -> Outcome:
+    return _change_offers(scope, request, OFFER_ACCESS.granted)
+
+
+def revoke_offers(scope: ControllerScope, request: RevokeOffers) -> Outcome:
+    return _change_offers(scope, request, OFFER_ACCESS.revoked)
+
+
+def grant_clouds(scope: ControllerScope, request: GrantClouds) -> Outcome:
+    return _change_clouds(scope, request, CLOUD_ACCESS.granted)
+
+
+def revoke_clouds(scope: ControllerScope, request: RevokeClouds) -> Outcome:
+    return _change_clouds(scope, request, CLOUD_ACCESS.revoked)
+
+
+def _change_offers(
+    scope: ControllerScope, request: GrantOffers | RevokeOffers, step: _Step
+) -> Outcome:
+    notes: tuple[str, ...] = ()
+    for url in sorted(set(request.offers)):
+        terms = offer_at(scope, parse_offer_url(url), "admin")
+        terms.model.update(terms.offer, users=_changed(scope, terms.offer.users, request, step))
+        end_lost_access(terms.model)
+        notes += terms.model.outcome().notes
+    return Outcome(notes)
+
+
+def _change_clouds(
+    scope: ControllerScope, request: GrantClouds | RevokeClouds, step: _Step
+) -> Outcome:
+    for name in sorted(set(request.clouds)):
+        scope.lock(StoredCloud, name)
+        cloud = open_cloud(scope, name, "admin")
+        scope.update(cloud, users=_changed(scope, cloud.users, request, step))
+    return Outcome()
+
+
+def _changed(
+    store: Transaction,
+    grants: dict[str, str],
+    request: GrantModel | RevokeModel | GrantOffers | RevokeOffers | GrantClouds | RevokeClouds,
+    step: _Step,
+) -> dict[str, str]:
+    name = existing_user(store, request.user).name
+    after = grants | {name: step(grants.get(name, ""), request.access)}
+    return {user: level for user, level in after.items() if level}

@@ -1,0 +1,101 @@
+"""Invitations, passwords and sessions. Only their hashes are stored.
+
+Each change holds the user's lock, so no session begun with an old password outlives it.
+"""
+
+from grigri.domain.errors import Conflict, Denied, Invalid, Unauthenticated
+from grigri.domain.passwords import hash_token
+from grigri.operations.access.lost_access import drop_client_keys
+from grigri.operations.access.password_hashes import hash_password
+from grigri.operations.access.users import (
+    INVITATION_SECONDS,
+    locked_user,
+    self_or_subject,
+    stored_token,
+)
+from grigri.operations.scope import ControllerScope
+from grigri.store.records.controller import User
+from grigri.wire.requests import Outcome
+from grigri.wire.users import (
+    SESSION_PREFIX,
+    Account,
+    LogIn,
+    LogOut,
+    Register,
+    ResetPassword,
+    SetPassword,
+)
+
+SESSION_SECONDS = 30 * 24 * 3600
+MAX_SESSIONS = 20
+
+
+def register(scope: ControllerScope, request: Register) -> Account:
+    scope.lock(User, request.user)
+    user = scope.get(User, request.user)
+    if not (user and user.invitation and user.invitation.opens(request.invitation, scope.now)):
+        raise Unauthenticated(
+            "the registration string is wrong, has been used or has expired",
+            cure="ask a superuser to run 'grigri change-user-password USER --reset'",
+        )
+    require_active(user)
+    return _begin_session(scope, _with_password(scope, user, request.password), request.session)
+
+
+def log_in(scope: ControllerScope, request: LogIn) -> Account:
+    user = locked_user(scope, scope.context.user)
+    if scope.context.proof not in ("", user.password_hash):
+        raise Denied("a session begins with a password", cure="run 'grigri login'")
+    return _begin_session(scope, user, request.session)
+
+
+def log_out(scope: ControllerScope, request: LogOut) -> Outcome:
+    user, ended = locked_user(scope, scope.context.user), hash_token(request.session)
+    scope.update(user, sessions=tuple(each for each in user.sessions if each.hash != ended))
+    drop_client_keys(scope, user.name)
+    return Outcome()
+
+
+def set_password(scope: ControllerScope, request: SetPassword) -> Outcome:
+    user = locked_user(scope, self_or_subject(scope, request.user))
+    user = _with_password(scope, user, request.password)
+    if user.name != scope.context.user:
+        return Outcome((f'Password for "{user.name}" has been changed.',))
+    if request.session:
+        _begin_session(scope, user, request.session)
+    return Outcome(("Your password has been changed.",))
+
+
+def reset_password(scope: ControllerScope, request: ResetPassword) -> Outcome:
+    user = locked_user(scope, request.user)
+    if user.name == scope.context.user:
+        raise Conflict("you cannot reset your own password", cure="change it, without --reset")
+    invitation = stored_token(request.invitation, scope.now + INVITATION_SECONDS)
+    scope.update(user, password_hash="", sessions=(), invitation=invitation)
+    drop_client_keys(scope, user.name)
+    return Outcome((f'Password for "{user.name}" has been reset.',))
+
+
+def require_active(user: User) -> None:
+    if user.disabled:
+        raise Unauthenticated(
+            f'user "{user.name}" is disabled', cure="ask a superuser to run 'grigri enable-user'"
+        )
+    if not user.access:
+        raise Unauthenticated(
+            f'user "{user.name}" has no access to this controller',
+            cure=f"ask a superuser to run 'grigri grant {user.name} login'",
+        )
+
+
+def _with_password(scope: ControllerScope, user: User, password: str) -> User:
+    drop_client_keys(scope, user.name)
+    return scope.update(user, password_hash=hash_password(password), sessions=(), invitation=None)
+
+
+def _begin_session(scope: ControllerScope, user: User, token: str) -> Account:
+    if not token.startswith(SESSION_PREFIX):
+        raise Invalid(f'a session\'s token starts with "{SESSION_PREFIX}"')
+    sessions = (*user.sessions, stored_token(token, scope.now + SESSION_SECONDS))
+    scope.update(user, sessions=sessions[-MAX_SESSIONS:], last_login=scope.now)
+    return Account(user.name, user.access)

@@ -1,0 +1,71 @@
+"""What ends with a user's access, in the transaction that takes the access away.
+
+These are their relations to offers, their clients' SSH keys, and their hold on the offers that
+they made. Each function looks only at what is true now, so it fits every way of losing access.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from grigri.domain.errors import NotFound
+from grigri.domain.ssh_keys import CLIENT_COMMENT, parse_key
+from grigri.operations.access.grantees import level_of
+from grigri.operations.machines.ssh_keys import set_client_keys
+from grigri.operations.offers.suspending import suspend_revoked
+from grigri.operations.offers.terms import standing_offers
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.store.records.controller import User
+from grigri.store.records.models import Model
+from grigri.store.records.offers import Offer
+from grigri.wire.requests import Outcome
+
+
+def end_lost_access(model: ModelScope) -> None:
+    grants, keys = model.record.users, model.record.client_keys
+    admins = {user for user in {*keys.values()} if level_of(model, user, grants) == "admin"}
+    set_client_keys(model, {line: user for line, user in keys.items() if user in admins})
+    for offer in model.find(Offer):
+        if offer.maker and offer.users.get(offer.maker) != "admin":
+            model.update(offer, maker="")  # Someone has chosen their level since.
+        elif offer.maker and not _is_granted_admin(model, offer.maker):
+            others = {user: level for user, level in offer.users.items() if user != offer.maker}
+            model.update(offer, users=others, maker="")
+    for terms in standing_offers(model):
+        suspend_revoked(terms)
+
+
+def end_lost_access_everywhere(scope: ControllerScope, *notes: str) -> Outcome:
+    """Every model is locked, so that none admits a relation on the strength of the old access."""
+    for model in _locked(scope, scope.pluck(Model, "uuid")):
+        end_lost_access(model)
+        notes += model.outcome().notes
+    return Outcome(notes)
+
+
+def check_access(model: ModelScope, _subject: str) -> None:
+    """A job, for access that was lost under a release that ended nothing with it."""
+    end_lost_access(model)
+
+
+def drop_client_keys(scope: ControllerScope, user: str) -> None:
+    """For the end of a session. A client that is still logged in adds its key again."""
+    held = scope.pluck(Model, "uuid client_keys")
+    for model in _locked(scope, (uuid for uuid, keys in held if user in keys.values())):
+        kept = {
+            line: holder
+            for line, holder in model.record.client_keys.items()
+            if (holder, parse_key(line).comment) != (user, CLIENT_COMMENT)
+        }
+        set_client_keys(model, kept)
+
+
+def _is_granted_admin(model: ModelScope, name: str) -> bool:
+    """A disabled user keeps their grants."""
+    is_superuser = model.exists(User, name=name, access="superuser")
+    return is_superuser or model.record.users.get(name) == "admin"
+
+
+def _locked(scope: ControllerScope, uuids: Iterable[str]) -> Iterator[ModelScope]:
+    for uuid in sorted(uuids):
+        with suppress(NotFound):  # It has just been destroyed.
+            yield scope.model(uuid)

@@ -1,0 +1,105 @@
+"""Adding, describing, disabling and removing users.
+
+A removed user's name is never given again, so a grant or an audit entry means one person.
+"""
+
+from grigri.domain.access import ADMIN, check_user
+from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
+from grigri.domain.passwords import hash_token
+from grigri.operations.access.lost_access import end_lost_access_everywhere
+from grigri.operations.controller.clouds import drop_idle_credentials
+from grigri.operations.scope import ControllerScope
+from grigri.store.records.controller import Token, User
+from grigri.store.transaction import Transaction
+from grigri.wire.requests import Document, Outcome
+from grigri.wire.users import AddUser, DisableUser, EnableUser, ListUsers, RemoveUser, ShowUser
+
+INVITATION_SECONDS = 7 * 24 * 3600
+_SHORTEST_TOKEN = 32
+_LONGEST_DISPLAY_NAME = 256
+
+
+def add_user(scope: ControllerScope, request: AddUser) -> Outcome:
+    name = check_user(request.user)
+    if len(request.display_name) > _LONGEST_DISPLAY_NAME:
+        raise Invalid(f"a display name has at most {_LONGEST_DISPLAY_NAME} characters")
+    if known := scope.get(User, name):
+        state = "was removed, and a name is used once" if known.removed else "already exists"
+        raise Conflict(f'user "{name}" {state}', cure="choose another name")
+    invitation = stored_token(request.invitation, scope.now + INVITATION_SECONDS)
+    scope.insert(User(name, "", "login", request.display_name, scope.now, invitation=invitation))
+    return Outcome()
+
+
+def list_users(scope: ControllerScope, request: ListUsers) -> list[Document]:
+    if not scope.context.is_superuser:
+        return [show_user(scope, ShowUser())]
+    users = sorted(scope.find(User, removed=False), key=lambda user: user.name)
+    return [_described(scope, user) for user in users if request.disabled_too or not user.disabled]
+
+
+def show_user(scope: ControllerScope, request: ShowUser) -> Document:
+    name = self_or_subject(scope, request.user or scope.context.user)
+    return _described(scope, existing_user(scope, name))
+
+
+def disable_user(scope: ControllerScope, request: DisableUser) -> Outcome:
+    user = locked_user(scope, _dispensable(scope, request.user, "disable"))
+    scope.update(user, disabled=True)
+    return end_lost_access_everywhere(scope, f'User "{user.name}" disabled')
+
+
+def enable_user(scope: ControllerScope, request: EnableUser) -> Outcome:
+    user = scope.update(locked_user(scope, request.user), disabled=False)
+    return Outcome((f'User "{user.name}" enabled',))
+
+
+def remove_user(scope: ControllerScope, request: RemoveUser) -> Outcome:
+    user = locked_user(scope, _dispensable(scope, request.user, "remove"))
+    scope.update(user, removed=True, access="", password_hash="", invitation=None, sessions=())
+    drop_idle_credentials(scope, user.name)
+    return end_lost_access_everywhere(scope)
+
+
+def existing_user(store: Transaction, name: str) -> User:
+    user = store.get(User, name.lower())
+    if user is None or user.removed:
+        raise NotFound(f"user {quoted(name)} not found", cure="run 'grigri users' to list them")
+    return user
+
+
+def locked_user(scope: ControllerScope, name: str) -> User:
+    scope.lock(User, name.lower())
+    return existing_user(scope, name)
+
+
+def self_or_subject(scope: ControllerScope, name: str) -> str:
+    """The name, if it is the caller's own or the caller is a superuser."""
+    if name.lower() != scope.context.user and not scope.context.is_superuser:
+        raise Denied("permission denied", cure="only a superuser may do that for another user")
+    return name.lower()
+
+
+def stored_token(token: str, expires: float) -> Token:
+    if len(token) < _SHORTEST_TOKEN:
+        raise Invalid(f"a token needs at least {_SHORTEST_TOKEN} random characters")
+    return Token(hash_token(token), expires)
+
+
+def _dispensable(scope: ControllerScope, name: str, verb: str) -> str:
+    if name.lower() == ADMIN:
+        raise Conflict(f'cannot {verb} the controller\'s owner "{ADMIN}"')
+    if name.lower() == scope.context.user:
+        raise Conflict(f"cannot {verb} yourself", cure="ask another superuser")
+    return name
+
+
+def _described(scope: ControllerScope, user: User) -> Document:
+    return {
+        "user-name": user.name,
+        **({"display-name": user.display_name} if user.display_name else {}),
+        "access": user.access,
+        "date-created": user.created,
+        "last-connection": scope.now if user.name == scope.context.user else user.last_login,
+        **({"disabled": True} if user.disabled else {}),
+    }

@@ -1,0 +1,162 @@
+"""What a hook writes and reads: its one commit, and the tools that act at once."""
+
+import time
+from collections.abc import Iterable
+
+from grigri.domain.bags import changed_bag
+from grigri.domain.errors import Conflict
+from grigri.domain.ports import OpenPort
+from grigri.domain.status import CharmStatus, clipped
+from grigri.operations.agents.leadership import require_leader
+from grigri.operations.derived_status import application_status, relation_status, workload_status
+from grigri.operations.history import record_status
+from grigri.operations.limits import limits_for_agents
+from grigri.operations.networking.firewalls import ports_changed
+from grigri.operations.relations.membership import write_application_data, write_unit_data
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.secrets.lifecycle import commit_secret_changes
+from grigri.operations.storage.lifecycle import add_storage_for_hook
+from grigri.store.records.applications import Application, Unit, UnitState
+from grigri.store.records.machines import Machine
+from grigri.store.records.offers import Saas
+from grigri.store.records.relations import Relation, Side
+from grigri.wire.hooks import (
+    CommitHook,
+    Committed,
+    GetGoalState,
+    GetStatus,
+    ReadState,
+    SetLeaderSettings,
+    SetStatus,
+    SetWorkloadVersion,
+    StatusReading,
+)
+from grigri.wire.requests import Document
+
+
+def commit_hook(model: AgentScope, request: CommitHook) -> Committed:
+    unit = model.own_unit(request.unit)
+    if request.sequence <= unit.sequence:
+        return Committed(unit.due)
+    writes, limits = request.writes, limits_for_agents(model)
+    for relation, changes in writes.unit_data.items():
+        write_unit_data(model, unit, relation, changes, limits.relation_data_bytes)
+    for relation, changes in writes.application_data.items():
+        write_application_data(model, unit, relation, changes, limits.relation_data_bytes)
+    if writes.state:
+        state = changed_bag(_state(model, unit), writes.state, limits.charm_state_bytes)
+        model.put(UnitState(unit.name, state))
+    if writes.ports is not None:
+        _set_ports(model, unit, tuple(sorted(set(writes.ports))))
+    commit_secret_changes(model, unit, writes.secrets)
+    for name, count in writes.added_storage.items():
+        add_storage_for_hook(model, unit, name, count)
+    model.update(unit, sequence=request.sequence)
+    return Committed(model.due_of(unit))
+
+
+def _set_ports(model: ModelScope, unit: Unit, ports: tuple[OpenPort, ...]) -> None:
+    if ports == unit.ports:
+        return
+    for other, theirs in model.pluck(Unit, "name ports", machine=unit.machine):
+        clashes = ((a.ports, b.ports) for a in ports for b in theirs if a.ports.overlaps(b.ports))
+        if other != unit.name and (clash := next(clashes, None)):
+            raise Conflict(
+                f'cannot open {clash[0]} (unit "{unit.name}"): '
+                f'port range conflicts with {clash[1]} (unit "{other}")'
+            )
+    model.update(unit, ports=ports)
+    ports_changed(model, unit)
+    model.wake_unit(unit.name)
+
+
+def _state(model: ModelScope, unit: Unit) -> dict[str, str]:
+    state = model.get(UnitState, unit.name)
+    return state.data if state else {}
+
+
+def read_state(model: AgentScope, request: ReadState) -> dict[str, str]:
+    return _state(model, model.own_unit(request.unit))
+
+
+def set_leader_settings(model: AgentScope, request: SetLeaderSettings) -> Committed:
+    unit = model.own_unit(request.unit)
+    application = require_leader(model, unit)
+    settings = changed_bag(application.leader_settings, request.changes)
+    if settings != application.leader_settings:
+        model.update(application, leader_settings=settings)
+        model.wake_application(application.name)
+    return Committed(model.due_of(unit))
+
+
+def set_status(model: AgentScope, request: SetStatus) -> None:
+    unit = model.own_unit(request.unit)
+    status = CharmStatus(request.state, clipped(request.message), model.now)
+
+    def is_new(old: CharmStatus | None) -> bool:
+        return old is None or (old.state, old.message) != (status.state, status.message)
+
+    if request.application:
+        application = require_leader(model, unit)
+        if is_new(application.status):
+            model.update(application, status=status)
+            record_status(model, application.name, "application", status)
+    elif is_new(unit.workload):
+        model.update(unit, workload=status)
+        record_status(model, unit.name, "workload", status)
+
+
+def get_status(model: AgentScope, request: GetStatus) -> dict[str, StatusReading]:
+    unit = model.own_unit(request.unit)
+    if not request.application:
+        own = unit.workload or workload_status(unit, model.caller)
+        return {unit.name: StatusReading(own.state, own.message)}
+    application = require_leader(model, unit)
+    statuses = {
+        each.name: workload_status(each, model.one(Machine, each.machine))
+        for each in model.find(Unit, application=application.name)
+    }
+    statuses[application.name] = application.status or application_status(
+        application, statuses.values()
+    )
+    return {name: StatusReading(each.state, each.message) for name, each in statuses.items()}
+
+
+def set_workload_version(model: AgentScope, request: SetWorkloadVersion) -> None:
+    unit, version = model.own_unit(request.unit), clipped(request.version)
+    if version != unit.workload_version:
+        model.update(unit, workload_version=version)
+        model.update_where(Application, {"workload_version": version}, name=unit.application)
+
+
+def get_goal_state(model: AgentScope, request: GetGoalState) -> Document:
+    unit = model.own_unit(request.unit)
+    relations: dict[str, Document] = {}
+    for side in model.find(Side, application=unit.application):
+        if side.endpoint.role != "peer":
+            relation = model.one(Relation, side.relation)
+            state = relation_status(model, relation).state
+            goals = relations.setdefault(side.endpoint.name, {})
+            saas = model.get(Saas, side.remote)
+            goals[saas.url if saas else side.remote] = _goal(state, relation.since)
+            others = model.find(Unit, application=side.remote)
+            goals |= _unit_goals(
+                u for u in others if u.principal in (None, unit.principal or unit.name)
+            )
+    units = _unit_goals(model.find(Unit, application=unit.application))
+    return {"units": units, "relations": relations}
+
+
+def _unit_goals(units: Iterable[Unit]) -> Document:
+    goals = {}
+    for unit in units:
+        status = unit.workload or CharmStatus(
+            "unknown" if unit.started else "waiting", "", unit.agent.since
+        )
+        state = "dying" if unit.life == "dying" else "error" if unit.failure else status.state
+        goals[unit.name] = _goal(state, status.since)
+    return goals
+
+
+def _goal(state: str, since: float) -> Document:
+    return {"status": state, "since": time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(since))}

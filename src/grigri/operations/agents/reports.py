@@ -1,0 +1,127 @@
+"""What an agent reports about its machine and its units."""
+
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from grigri.domain.errors import Invalid, Unauthenticated
+from grigri.domain.passwords import hash_token
+from grigri.domain.spaces import check_addresses
+from grigri.domain.status import Status, clipped
+from grigri.operations.agents.leadership import heartbeat
+from grigri.operations.history import record_statuses, set_machine_status
+from grigri.operations.machines.launches import fail_machine
+from grigri.operations.models.logs import send_logs
+from grigri.operations.networking.firewalls import subnets_changed
+from grigri.operations.relations.membership import readdress
+from grigri.operations.removal.removal import drop_unit
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, ReportUnits, SendLogs, UnitProgress
+
+_SHORTEST_PASSWORD = 20
+
+
+def enrol(model: AgentScope, request: Enrol) -> None:
+    if len(request.password) < _SHORTEST_PASSWORD:
+        raise Invalid(f"an agent's password needs at least {_SHORTEST_PASSWORD} characters")
+    password_hash = hash_token(request.password)
+    if model.caller.password_hash not in (None, password_hash):
+        raise Unauthenticated("the boot credential has been used")
+    model.update(model.caller, password_hash=password_hash)
+
+
+def report_boot(model: AgentScope, request: ReportBoot) -> None:
+    machine = model.caller
+    if request.warning and request.warning not in machine.boot_warning:
+        warning = clipped("; ".join(filter(None, [machine.boot_warning, request.warning])))
+        machine = model.update(machine, boot_warning=warning)
+    if machine.up:
+        set_machine_status(model, machine, "started", machine.warning)
+    elif machine.life == "dying" or machine.hostname:
+        return
+    elif request.failure.strip():
+        fail_machine(model, machine, request.failure)
+    elif machine.status.state == "pending":
+        set_machine_status(model, machine, "pending", f"booting: {request.stage}")
+
+
+def report_machine(model: AgentScope, request: ReportMachine) -> None:
+    before = model.caller
+    if not request.hostname:
+        raise Invalid("a machine needs a host name")
+    check_addresses(request.interfaces.values())
+    model.caller = model.update(
+        before,
+        hostname=request.hostname,
+        base=request.base,
+        interfaces=request.interfaces,
+        boot_deadline=None,
+    )
+    heartbeat(model)
+    if request.interfaces != before.interfaces:
+        subnets_changed(model, only_alpha=True)
+    model.wake_machine(before.id)
+    # An agent that has just started may have hooks to run that nothing here knows of.
+    for unit in model.find(Unit, machine=before.id):
+        model.wake_unit(unit.name)
+        if model.caller.addresses != before.addresses:
+            readdress(model, unit, before, model.caller)
+
+
+def ask_units_to_report(model: ModelScope) -> None:
+    """After the controller's absence no unit counts as settled: its machine may have restarted."""
+    for name in model.pluck(Application, "name", remote=False):
+        model.wake_application(name)
+
+
+def report_units(model: AgentScope, request: ReportUnits) -> None:
+    if request.records:
+        send_logs(model, SendLogs(request.records))
+    changed: dict[str, dict[str, Any]] = {}
+    news: dict[str, Status] = {}
+    doomed = []
+    for unit in model.find(Unit, machine=model.caller.id):
+        if (progress := request.units.get(unit.name)) is None:
+            continue
+        failed = progress.state == "error"
+        if failed and not progress.failure:
+            raise Invalid("a unit in error needs its failure")
+        if failed and progress.seen < unit.resolved:
+            continue  # The user has answered this failure already.
+        if failed and unit.force_at is not None:
+            doomed.append(unit.name)
+        elif changes := _changes(model, unit, progress):
+            changed[unit.name] = changes
+            if "agent" in changes and not _stays_idle(unit, progress):
+                news[unit.name] = changes["agent"]
+    # A machine's units mostly report the same, and each statement holds the model's lock longer.
+    for changes, names in groupby(changed, key=changed.__getitem__):
+        model.update_where(Unit, changes, name=list(names))
+    record_statuses(model, "juju-unit", news)
+    for name in doomed:
+        for unit in model.find(Unit, name=name):  # It may have gone with its principal.
+            drop_unit(model, unit)
+
+
+def _changes(model: ModelScope, unit: Unit, progress: UnitProgress) -> dict[str, Any]:
+    failure = progress.failure if progress.state == "error" else None
+    if failure:
+        failure = replace(failure, cause=clipped(failure.cause), output=clipped(failure.output))
+    busy = progress.state == "executing"
+    message = clipped(failure.message if failure else progress.message.strip() or "working" * busy)
+    is_new = (unit.agent.state, unit.agent.message) != (progress.state, message)
+    since = unit.agent.since if _stays_idle(unit, progress) else model.now
+    reported = {
+        "agent": Status(progress.state, message, since) if is_new else unit.agent,
+        "settled": 0 if busy else progress.seen,
+        "failure": failure,
+        "started": unit.started or progress.started,
+        "charm": progress.charm or unit.charm,
+    }
+    return {key: value for key, value in reported.items() if value != getattr(unit, key)}
+
+
+def _stays_idle(unit: Unit, progress: UnitProgress) -> bool:
+    """Around update-status, which leaves no mark in the unit's history."""
+    return unit.agent.state == progress.state == "idle"

@@ -1,0 +1,190 @@
+"""An agent's view of its machine. Whatever changes what is read here must wake it."""
+
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+
+from grigri.domain.config import effective_config
+from grigri.domain.names import machine_hostname
+from grigri.domain.tasks import UNFINISHED
+from grigri.operations.controller.nodes import roster_mark
+from grigri.operations.limits import limits_for_agents
+from grigri.operations.machines.profiles import profile_of
+from grigri.operations.machines.ssh_keys import machine_config
+from grigri.operations.networking.spaces import bound_addresses
+from grigri.operations.relations.relations import group_of, takes_part
+from grigri.operations.scope import AgentScope, Held, ModelScope
+from grigri.operations.secrets.lifecycle import secrets_views
+from grigri.operations.storage.lifecycle import doomed_storage, storage_views
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.relations import Member, Relation, Side
+from grigri.store.records.tasks import Task
+from grigri.store.tables import columns
+from grigri.wire.agent import Watch
+from grigri.wire.view import (
+    CharmView,
+    ContainerView,
+    MachineView,
+    ModelView,
+    RelationView,
+    Resolution,
+    TaskView,
+    UnitView,
+    View,
+)
+
+
+def watch(model: AgentScope, request: Watch) -> View | Held[View]:
+    machine = model.caller
+    # An agent that has outlived a restore starts afresh.
+    since = request.since if model.record.restored <= request.since <= model.revision else 0
+    # Ordered here: SQLite would rather read all the model's rows in order than sort a machine's.
+    units = sorted(model.pluck(Unit, "created name due", machine=machine.id))
+    is_news = any(due > since for *_, due in units)
+    changed = [u for u in model.find(Unit, machine=machine.id) if u.due > since] if is_news else []
+    changed.sort(key=attrgetter("created", "name"))
+    tasks = sorted(model.find(Task, machine=machine.id, status=UNFINISHED), key=attrgetter("id"))
+    view = View(
+        revision=model.revision,
+        model=ModelView(
+            model.record.uuid, model.record.name, machine_config(model), limits_for_agents(model)
+        ),
+        machine=MachineView(
+            machine.id,
+            machine.life,
+            machine.private_address,
+            machine.hardware.get("availability-zone", ""),
+            _containers(model),
+            doomed_storage(model, machine.id),
+        ),
+        agent_digest=model.context.agent_digest,
+        unit_names=tuple(name for _, name, _ in units),
+        units=_unit_views(model, changed, since),
+        tasks=tuple(map(_task_view, tasks)),
+        whole=not since,
+        roster=roster_mark(model),
+        restored=model.record.restored,
+    )
+    return view if not since or changed or machine.due > since else Held(view)
+
+
+def _containers(model: AgentScope) -> tuple[ContainerView, ...]:
+    return tuple(
+        ContainerView(
+            id=each.id,
+            kind="kvm" if "/kvm/" in each.id else "lxd",
+            token=each.token,
+            hostname=machine_hostname(model.record.uuid, each.id),
+            base=each.base,
+            constraints=each.constraints,
+            errand=each.errand,
+            attempt=each.attempts,
+            profile=profile_of(model, each.id),
+        )
+        for each in sorted(model.find(Machine, parent=model.caller.id), key=attrgetter("id"))
+        if each.hosted and each.token
+    )
+
+
+def _task_view(task: Task) -> TaskView:
+    return TaskView(
+        id=task.id,
+        receiver=task.receiver,
+        action=task.action,
+        parameters=task.parameters,
+        parallel=task.parallel,
+        execution_group=task.execution_group,
+        aborting=task.status == "aborting",
+    )
+
+
+def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[str, UnitView]:
+    """Queries go by machine and by application. Only a relation takes some for each unit."""
+    if not units:
+        return {}
+    named = {unit.name: unit for unit in units}
+    applications = {name: model.one(Application, name) for name in {u.application for u in units}}
+    leaders = {name: a.leader for name, a in applications.items() if a.leader and a.leader in named}
+    sides = {name: model.find(Side, application=name) for name in applications}
+    shared = {name: _shared_by_units(model, each) for name, each in applications.items()}
+    storage, secrets = storage_views(model, named), secrets_views(model, named, leaders)
+    return {
+        name: shared[unit.application](
+            name=name,
+            life=unit.life,
+            leader=leaders.get(unit.application) == name,
+            relations=_relation_views(model, unit, sides[unit.application], since),
+            ports=unit.ports,
+            resolution=_resolution(unit),
+            principal=unit.principal or "",
+            storage=storage[name],
+            secrets=secrets[name],
+        )
+        for name, unit in named.items()
+    }
+
+
+def _shared_by_units(model: AgentScope, application: Application) -> partial[UnitView]:
+    charm = model.charm(application.charm)
+    meta = charm.meta
+    return partial(
+        UnitView,
+        charm=CharmView(
+            charm.url,
+            charm.digest,
+            (*meta.all_endpoints, *meta.extra_bindings),
+            application.upgrades,
+            application.force_upgrade,
+        ),
+        config={
+            **dict.fromkeys(meta.options),
+            **effective_config(meta.options, application.settings),
+        },
+        leader_settings=application.leader_settings,
+        trusted=application.trust,
+        addresses=bound_addresses(model, application, model.caller),
+    )
+
+
+def _resolution(unit: Unit) -> Resolution | None:
+    return Resolution(unit.resolved, unit.resolved_with_retry) if unit.resolved else None
+
+
+def _relation_views(
+    model: ModelScope, unit: Unit, sides: Sequence[Side], since: int
+) -> dict[int, RelationView]:
+    since = since if unit.created <= since else 0
+    views = (_relation_view(model, unit, s, since) for s in sides if takes_part(model, unit, s))
+    return {view.id: view for view in views if view}
+
+
+def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> RelationView | None:
+    relation = model.one(Relation, side.relation)
+    own = model.get(Member, relation.id, unit.name)
+    entered = own is not None and own.present
+    life = "dying" if relation.suspension else relation.life  # A unit leaves it either way.
+    if not entered and "dying" in (life, unit.life):
+        return None
+    others = model.pluck(
+        Member,
+        "unit version departing",
+        columns(Member).changed > since,
+        columns(Member).unit != unit.name,
+        relation=relation.id,
+        application=side.remote,
+        principal=group_of(unit, side),
+    )
+    (remote_version,) = model.pluck(Side, "version", relation=relation.id, application=side.remote)
+    return RelationView(
+        id=relation.id,
+        endpoint=side.endpoint,
+        life=life,
+        remote_application=side.remote,
+        entered=entered,
+        members={name: version for name, version, departing in others if not departing},
+        departed=tuple(name for name, _, departing in others if departing and since),
+        remote_application_version=remote_version,
+        own_version=own.version if own else 0,
+        own_application_version=side.version,
+    )

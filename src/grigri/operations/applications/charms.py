@@ -1,0 +1,70 @@
+"""The charms of a model, each an upload under a URL."""
+
+import re
+
+from grigri.domain.charm import CharmMeta, Origin
+from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.operations.applications.uploads import usable_blob
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Application
+from grigri.store.records.charms import Charm
+from grigri.wire.applications import Deploy, Refresh
+from grigri.wire.charms import AddCharm, FindCharm, HeldCharm
+
+
+def uploaded_charm(model: ModelScope, digest: str) -> CharmMeta:
+    blob = usable_blob(model, digest)
+    if not blob or not blob.complete or not blob.charm:
+        raise NotFound("the charm has not been uploaded", cure="run the command again")
+    return blob.charm
+
+
+def hold_charm(model: ModelScope, request: AddCharm) -> HeldCharm:
+    meta = uploaded_charm(model, request.charm)
+    if not re.fullmatch("[a-z0-9]{0,32}", request.series):
+        raise Invalid(f"invalid series {quoted(request.series)}", cure="write it like jammy")
+    charm = add_charm(model, request.charm, meta, request.origin, anew=True, series=request.series)
+    return HeldCharm(charm.url, charm.digest, charm.revision, meta)
+
+
+def find_charm(model: ModelScope, request: FindCharm) -> HeldCharm:
+    charm = model.get(Charm, request.url)
+    if not charm or charm.url.startswith("remote:"):
+        raise NotFound(f"charm {quoted(request.url)} not found", cure="add it to the model first")
+    return HeldCharm(charm.url, charm.digest, charm.revision, charm.meta)
+
+
+def charm_for(model: ModelScope, request: Deploy | Refresh, meta: CharmMeta) -> Charm:
+    """The one whose URL the request gives, or else the one that it adds."""
+    url, digest = request.url, request.charm
+    if not url:
+        return add_charm(model, digest, meta, request.origin, anew=isinstance(request, Refresh))
+    if find_charm(model, FindCharm(url)).digest != digest:
+        raise NotFound(f"charm {quoted(url)} has other content", cure="add it to the model again")
+    return model.one(Charm, url)
+
+
+def add_charm(
+    model: ModelScope,
+    digest: str,
+    meta: CharmMeta,
+    origin: Origin | None,
+    *,
+    anew: bool = False,
+    series: str = "",
+) -> Charm:
+    """The model's charm with this content. A local one gets the next revision if new, or `anew`."""
+    if origin:
+        url = f"ch:{origin.arch}/{origin.name}-{origin.revision}"
+        return model.put(Charm(url, digest, origin.revision, meta))
+    known = [each for each in model.find(Charm, digest=digest) if each.url.startswith("local:")]
+    if known and not anew:
+        return known[0]
+    revision = model.next_number(f"charm-{meta.name}", first=meta.revision or 0)
+    name = f"{series}/{meta.name}" if series else meta.name
+    return model.insert(Charm(f"local:{name}-{revision}", digest, revision, meta))
+
+
+def drop_charm_if_unused(model: ModelScope, url: str) -> None:
+    if not model.exists(Application, charm=url):
+        model.delete_where(Charm, url=url)

@@ -1,0 +1,129 @@
+"""The files that an application's charm asks for. One may be missing until a hook wants it."""
+
+from collections.abc import Mapping
+
+from grigri.domain.bases import DEFAULT_BASE, Base
+from grigri.domain.charm import Origin, ResourceNeed
+from grigri.domain.charm_urls import parse_charm_url
+from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
+from grigri.domain.times import rfc3339
+from grigri.operations.applications.uploads import usable_blob
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.applications import Application
+from grigri.store.records.charms import Blob
+from grigri.store.records.resources import Resource
+from grigri.wire.charms import CharmInUse, GetCharmInUse
+from grigri.wire.requests import Document, Outcome
+from grigri.wire.resources import (
+    AttachResources,
+    CharmSource,
+    FindResource,
+    GetCharmSource,
+    GivenResource,
+    ListResources,
+    ResourceFile,
+)
+
+
+def set_resources(
+    model: ModelScope, application: Application, given: Mapping[str, GivenResource]
+) -> None:
+    """At deploy, and at refresh once it has its new charm."""
+    for held in model.find(Resource, application=application.name):
+        need = model.meta(application).resources.get(held.name)
+        if need is None or need.type != "file":
+            model.delete(held)
+    for name, resource in given.items():
+        if _need(model, application, name).type != "file":
+            raise Unsupported(f"the resource {quoted(name)} is an image, which needs Kubernetes")
+        blob = usable_blob(model, resource.digest)
+        if not blob or not blob.complete:
+            raise NotFound(f"the resource {quoted(name)} has not been uploaded", cure="try again")
+        old = model.get(Resource, application.name, name)
+        if not (resource.implied and old and old.revision is None):
+            model.put(Resource(application.name, name, blob.digest, model.now, resource.revision))
+
+
+def attach_resources(model: ModelScope, request: AttachResources) -> Outcome:
+    application = model.application(request.application)
+    with failing_to(f"attach a resource to {quoted(application.name)}"):
+        if application.life == "dying":
+            raise Conflict("it is being removed")
+        set_resources(model, application, request.resources)
+    model.update(application, upgrades=application.upgrades + 1)
+    model.wake_application(application.name)
+    return model.outcome()
+
+
+def list_resources(model: ModelScope, request: ListResources) -> list[Document]:
+    application = model.application(request.application)
+    needs = sorted(model.meta(application).resources.items())
+    return [_described(model, application.name, name, need) for name, need in needs]
+
+
+def get_charm_source(model: ModelScope, request: GetCharmSource) -> CharmSource:
+    application = model.application(request.application)
+    origin = None
+    if application.charm.startswith("ch:"):
+        url = parse_charm_url(application.charm)
+        origin = Origin(url.name, url.revision or 0, application.channel, url.arch or "")
+    held = model.find(Resource, application=application.name)
+    base = _released_for(model, application) if origin else application.base
+    return CharmSource(str(base), origin, {each.name: each.revision for each in held})
+
+
+def get_charm_in_use(model: ModelScope, request: GetCharmInUse) -> CharmInUse:
+    application = model.application(request.application)
+    origin = get_charm_source(model, GetCharmSource(application.name)).origin
+    return CharmInUse(application.charm, origin, _released_for(model, application, DEFAULT_BASE))
+
+
+def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
+    application = model.application(model.own_unit(request.unit).application)
+    with failing_to("download resource"):
+        need = _need(model, application, request.name)
+        if held := model.get(Resource, application.name, request.name):
+            others = (n for n in model.meta(application).resources.items() if n[0] != request.name)
+            shared = any(need.filename in (name, other.filename) for name, other in others)
+            return ResourceFile(need.filename, held.digest, shared)
+        raise NotFound(
+            f"resource#{application.name}/{request.name} not found",
+            cure=f"run 'grigri attach-resource {application.name} {request.name}=FILE'",
+        )
+
+
+def _released_for(model: ModelScope, application: Application, *others: Base) -> Base:
+    """Where another base stands in for the charm's own, the store is still asked for its own."""
+    own = sorted(model.meta(application).bases, key=str, reverse=True)
+    if application.base in own or not model.cloud.runtime(application.base).stands_in:
+        return application.base
+    return next(iter(own or others), application.base)
+
+
+def _need(model: ModelScope, application: Application, name: str) -> ResourceNeed:
+    needs = model.meta(application).resources
+    if name not in needs:
+        raise NotFound(
+            f"unrecognized resource {quoted(name)}",
+            cure=f"the charm declares {', '.join(sorted(needs)) or 'none'}",
+        )
+    return needs[name]
+
+
+def _described(model: ModelScope, application: str, name: str, need: ResourceNeed) -> Document:
+    held = model.get(Resource, application, name)
+    revision = held.revision if held else None
+    return {
+        "resourceid": f"{application}/{name}",
+        "applicationId": application,
+        "name": name,
+        "type": need.type,
+        "path": need.filename,
+        "description": need.description,
+        "revision": "-" if revision is None else str(revision),
+        "fingerprint": held.digest if held else "",
+        "size": model.one(Blob, held.digest).size if held else 0,
+        "origin": "upload" if revision is None else "store",
+        "used": held is not None,
+        **({"timestamp": rfc3339(held.since)} if held else {}),
+    }

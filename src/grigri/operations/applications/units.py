@@ -1,0 +1,132 @@
+"""Adding units, and getting them out of error."""
+
+from collections.abc import Sequence
+
+from grigri.domain.constraints import Constraints
+from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
+from grigri.domain.placement import (
+    OnMachine,
+    Placement,
+    parse_placements,
+    with_container_constraint,
+)
+from grigri.domain.runtime import check_architecture
+from grigri.domain.status import Status
+from grigri.operations.agents.leadership import elect_leader
+from grigri.operations.history import next_status, record_statuses
+from grigri.operations.machines.machines import check_count, machine_architecture, place
+from grigri.operations.machines.profiles import profiles_changed
+from grigri.operations.models.models import require_alive
+from grigri.operations.scope import ModelScope
+from grigri.operations.storage.lifecycle import give_storage
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Heartbeat, Machine
+from grigri.store.tables import columns
+from grigri.wire.applications import AddUnits, Resolve
+from grigri.wire.requests import Outcome
+
+
+def add_units(model: ModelScope, request: AddUnits) -> Outcome:
+    application = model.application(request.application)
+    with failing_to(f"add units to {quoted(application.name)}"):
+        require_alive(model)
+        if application.life == "dying":
+            raise Conflict("it is being removed")
+        if model.meta(application).subordinate:
+            raise Conflict("it is a subordinate", cure="add units to its principal")
+        check_count(request.num_units, "units", least=1)
+        add_units_to(model, application, request.num_units, request.to, request.attach_storage)
+    return model.outcome()
+
+
+def add_units_to(
+    model: ModelScope,
+    application: Application,
+    count: int,
+    to: Sequence[str],
+    storage: Sequence[str] = (),
+    *,
+    force: bool = False,
+) -> list[Unit]:
+    if storage and count != 1:
+        raise Invalid("--attach-storage works with exactly one unit")
+    meta, constraints = model.meta(application), application.constraints
+    bases = application.base, *meta.bases
+    if meta.architectures and (arch := architecture_of(model, application)):
+        constraints = constraints.over(Constraints({"arch": arch}))
+    machines, named = [], dict[Placement, Machine]()
+    in_effect = constraints.over(model.record.constraints)
+    for given in parse_placements(to, count, model.warn):
+        placement = with_container_constraint(given, in_effect)
+        machine = named.get(placement) or place(model, placement, application.base, constraints)
+        if isinstance(placement, OnMachine):
+            named[placement] = machine
+        if not force and machine.base not in bases:
+            raise Conflict(
+                f"machine {machine.id} runs {machine.base}, and the application {application.base}",
+                cure="choose another machine",
+            )
+        if arch := machine_architecture(machine):
+            check_architecture(meta, arch)
+        machines.append(machine.id)
+    return create_units(model, application, machines, storage=storage)
+
+
+def architecture_of(model: ModelScope, application: Application) -> str | None:
+    """That of its constraints, or else the model's, as far as its charm allows."""
+    own = model.meta(application).architectures
+    if len(own) == 1:
+        return own[0]
+    return application.constraints.over(model.record.constraints).text("arch")
+
+
+def create_units(
+    model: ModelScope,
+    application: Application,
+    machines: Sequence[str],
+    principal: str | None = None,
+    storage: Sequence[str] = (),
+) -> list[Unit]:
+    """One on each of the machines, which may repeat."""
+    if not machines:
+        return []
+    first = model.next_number(f"unit-{application.name}", len(machines))
+    units, now = [], model.revision
+    for number, machine in enumerate(machines, first):
+        name = f"{application.name}/{number}"
+        agent = Status("allocating", f"waiting for the agent of machine {machine}", model.now)
+        units.append(Unit(name, application.name, machine, agent, now, now, principal=principal))
+        model.wake_unit(name)
+    model.insert_all(units)
+    record_statuses(model, "juju-unit", {unit.name: unit.agent for unit in units})
+    meta = model.meta(application)
+    for unit in units if storage or meta.storage else ():
+        give_storage(model, unit, storage)
+    for machine in dict.fromkeys(machines) if meta.lxd_profile else ():
+        profiles_changed(model, machine)
+    # An election reads all the application's units, and a bundle adds them one at a time.
+    if any(model.exists(Heartbeat, machine=machine) for machine in dict.fromkeys(machines)):
+        elect_leader(model, application.name)
+    return units
+
+
+def resolve(model: ModelScope, request: Resolve) -> Outcome:
+    if bool(request.units) == request.all:
+        raise Invalid("name the units to resolve, or give --all, but not both")
+    if request.all:
+        units = model.find(Unit, columns(Unit).failure.is_not(None))
+    else:
+        units = [model.unit(name) for name in dict.fromkeys(request.units)]
+    for unit in units:
+        if not unit.failure:
+            raise Conflict(f'unit "{unit.name}" is not in an error state')
+        reason = f"{'retrying' if request.retry else 'skipping'} {unit.failure.hook} hook"
+        model.update(
+            unit,
+            agent=next_status(model, unit.name, "juju-unit", unit.agent, "executing", reason),
+            failure=None,
+            resolved=model.revision,
+            resolved_with_retry=request.retry,
+        )
+        model.wake_unit(unit.name)
+    return model.outcome()

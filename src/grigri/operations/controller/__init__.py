@@ -1,0 +1,1 @@
+"""The controller itself: its settings, nodes, clouds and credentials."""

@@ -1,0 +1,139 @@
+"""The controller's clouds and credentials. Nothing that a model depends on can be removed.
+
+A credential is its owner's alone: no other user can list, change or use it.
+"""
+
+from grigri.domain.cloud_definitions import CloudDefinition, check_name
+from grigri.domain.errors import Conflict, Invalid, quoted
+from grigri.operations.controller import cloud_bindings
+from grigri.operations.scope import ControllerScope
+from grigri.store.records.clouds import StoredCloud, StoredCredential
+from grigri.store.records.controller import Site, User
+from grigri.store.records.machines import RetiredToken
+from grigri.store.tables import columns
+from grigri.wire.clouds import (
+    AddCloud,
+    HeldCredential,
+    ListClouds,
+    ListCredentials,
+    PutCredentials,
+    RemoveCloud,
+    RemoveCredential,
+    UpdateCloud,
+)
+from grigri.wire.requests import Outcome
+
+
+def list_clouds(scope: ControllerScope, _request: ListClouds) -> list[CloudDefinition]:
+    clouds = sorted(scope.find(StoredCloud), key=lambda cloud: cloud.name)
+    return [cloud.definition for cloud in clouds if scope.context.level_among(cloud.users)]
+
+
+def add_cloud(scope: ControllerScope, request: AddCloud) -> Outcome:
+    cloud = _checked(request.cloud)
+    if scope.exists(StoredCloud, name=cloud.name):
+        raise Conflict(
+            f"cloud {quoted(cloud.name)} already exists on the controller",
+            cure="change it with 'grigri update-cloud'",
+        )
+    scope.insert(StoredCloud(cloud.name, cloud, {scope.context.user: "admin"}))
+    if request.credential:
+        put_credentials(scope, PutCredentials(cloud.name, (request.credential,)))
+    return Outcome()
+
+
+def update_cloud(scope: ControllerScope, request: UpdateCloud) -> Outcome:
+    cloud = _checked(request.cloud)
+    before = cloud_bindings.stored_cloud(scope, cloud.name)
+    if cloud.type != before.type:
+        raise Conflict(
+            f"cloud {quoted(cloud.name)} is of type {quoted(before.type)}, which cannot change",
+            cure="add the new one under another name",
+        )
+    for credential in scope.pluck(StoredCredential, "credential", cloud=cloud.name):
+        cloud.check_credential(credential)
+    scope.update_where(StoredCloud, {"definition": cloud}, name=cloud.name)
+    cloud_bindings.refresh_sites(scope, cloud)
+    return Outcome()
+
+
+def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
+    name = cloud_bindings.open_cloud(scope, request.name, "admin").name
+    cloud_bindings.remove_sites(
+        scope, cloud_bindings.sites_of(scope, name), f"cloud {quoted(name)}"
+    )
+    scope.delete_where(StoredCredential, cloud=name)
+    scope.delete_where(StoredCloud, name=name)
+    return Outcome()
+
+
+def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[HeldCredential]:
+    own = scope.find(StoredCredential, owner=scope.context.user)
+    return [
+        HeldCredential(
+            stored.cloud,
+            stored.credential if request.show_secrets else stored.credential.without_secrets(),
+            tuple(cloud_bindings.models_on(scope, _sites_under(scope, stored))),
+        )
+        for stored in sorted(own, key=lambda it: (it.cloud, it.name))
+    ]
+
+
+def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
+    cloud, owner = cloud_bindings.stored_cloud(scope, request.cloud), scope.context.user
+    for credential in request.credentials:
+        cloud.check_credential(credential)
+        if not request.replace and scope.exists(
+            StoredCredential, cloud=cloud.name, owner=owner, name=credential.name
+        ):
+            raise Conflict(
+                f"credential {quoted(credential.name)} for cloud {quoted(cloud.name)} "
+                "already exists on the controller",
+                cure="change it with 'grigri update-credential'",
+            )
+        scope.put(StoredCredential(cloud.name, credential.name, credential, owner))
+    cloud_bindings.refresh_sites(scope, cloud)
+    return Outcome()
+
+
+def remove_credential(scope: ControllerScope, request: RemoveCredential) -> Outcome:
+    cloud, owner, name = request.cloud, scope.context.user, request.name
+    credential = cloud_bindings.stored_credential(scope, cloud, owner, name)
+    _drop_credential(scope, StoredCredential(cloud, name, credential, owner))
+    return Outcome()
+
+
+def drop_idle_credentials(scope: ControllerScope, owner: str) -> None:
+    for stored in scope.find(StoredCredential, owner=owner):
+        if not cloud_bindings.models_on(scope, _sites_under(scope, stored)):
+            _drop_credential(scope, stored)
+
+
+def drop_former_users_credentials(scope: ControllerScope, retired_before: float) -> None:
+    """Those that outlived their owner for a model's sake, once no instance can still land."""
+    for stored in scope.find(StoredCredential, owner=scope.pluck(User, "name", removed=True)):
+        under = _sites_under(scope, stored)
+        recent = columns(RetiredToken).retired >= retired_before
+        is_watched = scope.exists(RetiredToken, recent, site=[site.name for site in under])
+        if not (is_watched or cloud_bindings.models_on(scope, under)):
+            _drop_credential(scope, stored)
+
+
+def _drop_credential(scope: ControllerScope, stored: StoredCredential) -> None:
+    cloud_bindings.remove_sites(
+        scope, _sites_under(scope, stored), f"credential {quoted(stored.name)}"
+    )
+    scope.delete(stored)
+
+
+def _sites_under(scope: ControllerScope, stored: StoredCredential) -> list[Site]:
+    return cloud_bindings.sites_under(scope, stored.cloud, stored.owner, stored.name)
+
+
+def _checked(cloud: CloudDefinition) -> CloudDefinition:
+    check_name("cloud", cloud.name)
+    if not cloud.regions:
+        raise Invalid(f"cloud {quoted(cloud.name)} has no region")
+    for region in cloud.regions:
+        check_name("region", region.name)
+    return cloud

@@ -1,0 +1,104 @@
+"""Describing and destroying the controller, and recording the machine that it runs on."""
+
+from grigri import JUJU_VERSION
+from grigri.domain.bases import parse_base
+from grigri.domain.constraints import parse_constraints
+from grigri.domain.errors import Conflict, GrigriError
+from grigri.hosting.subcommands import FirstMachine
+from grigri.operations.history import next_status
+from grigri.operations.machines.launches import record_instance
+from grigri.operations.models.models import CONTROLLER_MODEL
+from grigri.operations.removal.removal import retire_model
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.operations.storage.documents import volume_name
+from grigri.store.records.controller import Site
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Model
+from grigri.store.records.storage import RetiredVolume, Storage
+from grigri.wire.models import ControllerInfo, DestroyController, DestroyModel, ShowController
+from grigri.wire.requests import Outcome
+
+
+def show_controller(scope: ControllerScope, _request: ShowController) -> ControllerInfo:
+    controller = scope.controller
+    cloud = scope.one(Site, controller.site).spec
+    return ControllerInfo(
+        controller.name, controller.uuid, cloud.name, cloud.region, JUJU_VERSION, scope.context.pid
+    )
+
+
+def adopt_machine(model: ModelScope, own: FirstMachine) -> Machine:
+    """Its instance was launched by a client, before there was a store."""
+    name = str(model.next_number("machine"))
+    status = next_status(model, name, "juju-machine", None, "pending", "launched by bootstrap")
+    machine = Machine(
+        id=name,
+        parent=None,
+        base=parse_base(own.base),
+        constraints=parse_constraints(own.constraints),
+        directive=own.directive,
+        site=model.record.site,
+        status=status,
+        instance_status=status,
+        token=own.token,
+        zone=own.hardware.get("availability-zone", ""),
+        runs_controller=True,
+    )
+    model.schedule("provision", name)
+    running = ("running", "Running")
+    return record_instance(
+        model, model.insert(machine), own.instance_id, own.addresses, own.hardware, running
+    )
+
+
+def destroy_controller(scope: ControllerScope, request: DestroyController) -> Outcome:
+    records = sorted(scope.find(Model), key=lambda record: record.uuid)
+    hosted = sorted(r.name for r in records if r.name != CONTROLLER_MODEL and r.life == "alive")
+    if hosted and not request.destroy_all_models:
+        raise Conflict(
+            f"cannot destroy the controller: it has live models: {', '.join(hosted)}",
+            cure="add --destroy-all-models to destroy them with their machines and data",
+        )
+    if not request.destroy_storage and any(record.restored for record in records):
+        _check_no_forgotten_volumes(scope, records, force=request.force)
+    for record in records:
+        _retire(scope.model(record.uuid), request)
+    return Outcome()
+
+
+def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
+    if model.record.name == CONTROLLER_MODEL:
+        raise Conflict(
+            '"controller" is the controller\'s own model',
+            cure="'grigri destroy-controller' destroys it, with every model and its data",
+        )
+    _retire(model, request)
+    return model.outcome()
+
+
+def _check_no_forgotten_volumes(scope: ControllerScope, models: list[Model], force: bool) -> None:
+    """The controller's end takes along every volume that it still has in a cloud."""
+    known, held = set(scope.pluck(RetiredVolume, "name")), set()
+    for model in (scope.model(record.uuid) for record in models):
+        known |= {volume_name(model, storage) for storage in model.find(Storage)}
+    for site in scope.find(Site):
+        try:
+            held |= set(scope.context.volumes(site.spec))
+        except GrigriError:
+            if not force:
+                raise
+    if forgotten := sorted(held - known):
+        raise Conflict(
+            "cannot destroy the controller: it has volumes that were added after the backup that "
+            f"it was restored from: {', '.join(forgotten)}",
+            cure="restore a later backup, or copy their data and add --destroy-storage",
+        )
+
+
+def _retire(model: ModelScope, request: DestroyModel | DestroyController) -> None:
+    retire_model(
+        model,
+        force=request.force,
+        destroy_storage=request.destroy_storage,
+        release_storage=request.release_storage,
+    )

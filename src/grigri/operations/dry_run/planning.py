@@ -1,0 +1,83 @@
+"""Runs an operation and tells what it wrote. Its caller must roll the transaction back."""
+
+from collections.abc import Callable, Iterator
+
+from grigri.domain.names import natural_order
+from grigri.operations.dry_run.formatters import WORDING
+from grigri.operations.dry_run.predicted_effects import (
+    hosts_that_may_go,
+    play_out,
+    told_to_other_models,
+)
+from grigri.operations.dry_run.workload_formatters import relation_name
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.store.journal import Journal, Place
+from grigri.store.records.models import Model
+from grigri.store.records.networks import Space
+from grigri.store.transaction import Transaction
+from grigri.wire.plans import Plan
+from grigri.wire.requests import Outcome
+
+
+def rehearse(scope: ControllerScope | ModelScope, operation: Callable[[], object]) -> Plan:
+    controller = ControllerScope(scope.session, scope.context)
+    asked = scope.session.journal = Journal(WORDING)
+    reply = operation()
+    uuids = {place.model for place in asked.originals} - {""}
+    models = sorted(map(controller.model, uuids), key=lambda m: (m.record.owner, m.record.name))
+
+    def placed(model: ModelScope, line: str) -> str:
+        if isinstance(scope, ModelScope) or len(models) == 1:
+            return line
+        return f"{line} in {model.record.owner}/{model.record.name}"
+
+    changes = list(_lines(controller, "", asked))
+    consequences: list[str] = []
+    for model in models:
+        changes += (placed(model, line) for line in _lines(model, model.record.uuid, asked))
+        consequences += (placed(model, line) for line in _consequences(model, asked))
+    said = dict.fromkeys(changes)
+    news = dict.fromkeys(line for line in consequences if line not in said)
+    return Plan(tuple(said), tuple(news), _warnings(reply))
+
+
+def _consequences(model: ModelScope, asked: Journal) -> Iterator[str]:
+    following = model.session.journal = Journal(WORDING)
+    play_out(model, asked, following)
+    yield from _lines(model, model.record.uuid, following)
+    for host in hosts_that_may_go(model, asked, following):
+        yield f"remove machine {host}, if its containers go before its last unit does"
+    for relation in told_to_other_models(model, asked):
+        yield f"tell the other model about relation {relation_name(relation)}"
+
+
+def _lines(store: Transaction, uuid: str, journal: Journal) -> Iterator[str]:
+    before: dict[tuple[type, str], object] = {}
+    after: dict[tuple[type, str], object] = {}
+    for place, old in journal.originals.items():
+        if place.model == uuid:
+            new = store.get(place.kind, *place.key)
+            before |= {_identity(place, old): old} if old else {}
+            after |= {_identity(place, new): new} if new else {}
+    for kind, name in sorted({*before, *after}, key=_order):
+        if (old := before.get((kind, name))) != (new := after.get((kind, name))):
+            yield from WORDING[kind](store, old, new)
+
+
+def _identity(place: Place, record: object) -> tuple[type, str]:
+    if isinstance(record, Space):  # Its key is its name, which can change.
+        return Space, str(record.id)
+    if isinstance(record, Model):  # Its key is a UUID, which makes no order for a reader.
+        return Model, f"{record.owner}/{record.name}"
+    return place.kind, "/".join(map(str, place.key))
+
+
+def _order(identity: tuple[type, str]) -> tuple[int, object]:
+    kind, name = identity
+    return list(WORDING).index(kind), natural_order(name)
+
+
+def _warnings(reply: object) -> tuple[str, ...]:
+    if isinstance(reply, Outcome):
+        return reply.warnings
+    return tuple(reply.get("warnings", ())) if isinstance(reply, dict) else ()

@@ -1,0 +1,94 @@
+"""Does at once what agents and jobs would do after a request, if every hook and call succeeded.
+
+It decides nothing: each step is the function that they would reach. It starts only from what the
+request wrote, so a removal that was under way already is not laid at the request's door.
+"""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from grigri.domain.names import natural_order
+from grigri.operations.applications.subordinates import add_subordinate
+from grigri.operations.removal import removal
+from grigri.operations.scope import ModelScope
+from grigri.operations.storage import instances
+from grigri.store.journal import Journal
+from grigri.store.records.applications import Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.relations import Member, Relation, Side
+from grigri.store.records.storage import Storage
+
+R = TypeVar("R")
+
+
+def play_out(model: ModelScope, asked: Journal, following: Journal) -> None:
+    def written(kind: type[R], **state: Any) -> list[R]:
+        keys = _originals(model, kind, asked, following)
+        found = filter(None, (model.get(kind, *key) for key in keys))
+        return [record for record in found if state.items() <= vars(record).items()]
+
+    for unit in written(Unit, life="dying"):
+        if remaining := model.get(Unit, unit.name):
+            removal.drop_unit(model, remaining)
+    for relation in written(Relation, life="dying"):
+        _end_relation(model, relation)
+    for machine in sorted(written(Machine, life="dying"), key=lambda each: not each.parent):
+        if not (model.exists(Unit, machine=machine.id) or model.exists(Machine, parent=machine.id)):
+            removal.drop_machine(model, machine)
+    for storage in written(Storage, wanted=False):
+        if storage.fate != "keep":
+            instances.vacate(model, storage)
+    for relation in written(Relation, life="alive"):
+        for side in model.find(Side, relation=relation.id):
+            _bring_subordinates(model, side)
+    for unit in written(Unit, life="alive", principal=None, started=False):
+        for side in model.find(Side, application=unit.application):
+            _bring_subordinates(model, side, name=unit.name)
+
+
+def hosts_that_may_go(model: ModelScope, asked: Journal, following: Journal) -> list[str]:
+    """Those that the sequel has emptied. A host goes with its last unit only if it has no container
+    by then, and nobody knows which of the two will be first."""
+    gone = (unit for unit in _originals(model, Unit, following).values() if unit)
+    containers = (each for each in _originals(model, Machine, asked, following).values() if each)
+    hosts = {unit.machine for unit in gone} & {each.parent for each in containers if each.parent}
+    return [
+        host
+        for host in sorted(hosts, key=natural_order)
+        if model.exists(Machine, id=host, life="alive", runs_controller=False)
+        and not (model.exists(Unit, machine=host) or model.exists(Machine, parent=host))
+    ]
+
+
+def told_to_other_models(model: ModelScope, asked: Journal) -> Iterator[Relation]:
+    """The relations between models that the request makes or ends."""
+    for key, old in _originals(model, Relation, asked).items():
+        new = model.get(Relation, *key)
+        if (relation := old or new) and relation.mirrored and old != new:
+            yield relation
+
+
+def _originals(
+    model: ModelScope, kind: type[R], *journals: Journal
+) -> dict[tuple[Any, ...], R | None]:
+    return {
+        place.key: original
+        for journal in journals
+        for place, original in journal.originals.items()
+        if place.kind is kind and place.model == model.record.uuid
+    }
+
+
+def _end_relation(model: ModelScope, relation: Relation) -> None:
+    model.update(relation, mirrored=False)
+    for member in model.find(Member, relation=relation.id, present=True):
+        removal.leave(model, member)
+    removal.drop_relation_if_done(model, relation.id)
+
+
+def _bring_subordinates(model: ModelScope, side: Side, **only: Any) -> None:
+    if side.endpoint.scope == "container" and model.exists(
+        Relation, id=side.relation, life="alive"
+    ):
+        for unit in model.find(Unit, application=side.application, life="alive", **only):
+            add_subordinate(model, unit, side)

@@ -1,0 +1,1 @@
+"""Machines and containers, and the instances behind them."""

@@ -1,0 +1,85 @@
+"""Containers that their host's agent makes. It is given an errand, and reports how that ends."""
+
+from grigri.domain.errors import Denied
+from grigri.operations.history import set_machine_status
+from grigri.operations.machines import instances, launches
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.machines import Machine, RetiredToken
+from grigri.wire.containers import FindDiscarded, ReportContainer, ReportPower
+
+_SIGHTINGS = {
+    "on": instances.Sighting("running", "Running", ()),
+    "off": instances.Sighting("stopped", instances.POWERED_OFF, ()),
+    "frozen": instances.Sighting("stopped", "Frozen", ()),
+}
+
+
+def ask_to_launch(model: ModelScope, container: Machine) -> None:
+    if not container.errand and container.parent:
+        # Its host finds it by its token, so a repeat cannot make a second container.
+        model.update(launches.begin_attempt(model, container, keep_token=True), errand="launch")
+        model.wake_machine(container.parent)
+
+
+def ask_to_release(model: ModelScope, container: Machine) -> None:
+    host = model.machine(container.parent or "")
+    if container.token is None or not host.up:
+        # It goes with its host's instance; or that agent, once back, deletes what it is not shown.
+        launches.record_release(model, container)
+    elif container.errand != "release":
+        model.update(container, errand="release")
+        model.wake_machine(host.id)
+
+
+def report_container(model: AgentScope, request: ReportContainer) -> None:
+    container = model.get(Machine, request.machine)
+    if container and container.parent != model.caller.id:
+        raise Denied(f"machine {container.id} is not hosted by machine {model.caller.id}")
+    if not container or (container.token, container.attempts) != (request.token, request.attempt):
+        return
+    message = request.message.strip() or "its host gave no reason"
+    if container.errand == "launch" and request.outcome == "working":
+        set_machine_status(model, container, "pending", message, instance=("allocating", message))
+    elif container.errand and request.outcome != "working":
+        _end_errand(model, container, request, message)
+
+
+def report_power(model: AgentScope, request: ReportPower) -> None:
+    for container in model.find(Machine, parent=model.caller.id):
+        seen = _SIGHTINGS.get(request.containers.get(container.token or "", ""))
+        if container.instance_id and seen and instances.is_news(container, seen, model.now):
+            instances.record_sighting(model, container, seen)
+
+
+def find_discarded(model: AgentScope, request: FindDiscarded) -> tuple[str, ...]:
+    """A restored store has never heard of a container that was made after its backup."""
+    wanted = model.pluck(Machine, "token", parent=model.caller.id)
+    return tuple(
+        token
+        for token in request.tokens
+        if token not in wanted
+        and (not model.record.restored or model.exists(RetiredToken, token=token))
+    )
+
+
+def _end_errand(
+    model: AgentScope, container: Machine, report: ReportContainer, message: str
+) -> None:
+    releasing = container.errand == "release"
+    if releasing and report.outcome == "launched":
+        return  # The end of the errand before this one.
+    container = model.update(container, errand="")
+    model.wake_machine(model.caller.id)
+    model.schedule("provision", container.id)
+    if releasing and report.outcome == "released":
+        launches.record_release(model, container)
+    elif releasing:
+        launches.record_release_failure(model, container, message)
+    elif report.outcome == "launched":
+        launches.record_instance(
+            model, container, report.instance_id, (), {}, ("running", "Running")
+        )
+    elif report.outcome == "passing-failure":
+        launches.record_passing_failure(model, container, message)
+    else:
+        launches.record_failure(model, container, message)

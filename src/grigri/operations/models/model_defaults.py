@@ -1,0 +1,47 @@
+"""The settings that new models start with: the controller's, and then their region's."""
+
+from typing import Any
+
+from grigri.domain.errors import NotFound, quoted
+from grigri.domain.model_config import DEFAULTS
+from grigri.operations.models.settings import check_resets, checked_settings
+from grigri.operations.scope import ControllerScope
+from grigri.store.records.controller import Site
+from grigri.wire.models import GetModelDefaults, SetModelDefaults
+from grigri.wire.requests import Document, Outcome
+
+
+def get_model_defaults(scope: ControllerScope, _request: GetModelDefaults) -> Document:
+    controller = scope.controller
+    document: Document = {key: {"default": value} for key, value in sorted(DEFAULTS.items())}
+    for key, value in controller.model_defaults.items():
+        document[key]["controller"] = value
+    for region, settings in sorted(controller.region_defaults.items()):
+        for key, value in settings.items():
+            document[key].setdefault("regions", []).append({"name": region, "value": value})
+    return document
+
+
+def set_model_defaults(scope: ControllerScope, request: SetModelDefaults) -> Outcome:
+    controller = scope.controller
+    warnings: list[str] = []
+    values = checked_settings(request.values, warnings.append)
+    check_resets(request.reset, values)
+
+    def changed(settings: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in settings.items() if key not in request.reset} | values
+
+    if not request.region:
+        scope.update(controller, model_defaults=changed(controller.model_defaults))
+        return Outcome(warnings=tuple(warnings))
+    regions = {spec.region for spec in scope.pluck(Site, "spec") if spec.region}
+    if request.region not in regions:
+        raise NotFound(
+            f"this controller has no region {quoted(request.region)}",
+            cure=f"use {', '.join(sorted(regions))}",
+        )
+    settings = changed(controller.region_defaults.get(request.region, {}))
+    scope.update(
+        controller, region_defaults=controller.region_defaults | {request.region: settings}
+    )
+    return Outcome(warnings=tuple(warnings))

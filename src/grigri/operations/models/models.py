@@ -1,0 +1,223 @@
+"""Adding, describing and configuring models."""
+
+import uuid
+from typing import Any
+
+from grigri import JUJU_VERSION
+from grigri.domain.access import ADMIN
+from grigri.domain.errors import Conflict, Unsupported
+from grigri.domain.model_config import DEFAULTS, NARROWED
+from grigri.domain.names import check_model, natural_order
+from grigri.domain.ssh_keys import parse_keys
+from grigri.operations.access.grantees import grantees
+from grigri.operations.controller.cloud_bindings import follow_project, site_for_model
+from grigri.operations.models.settings import check_resets, checked_settings
+from grigri.operations.networking.firewalls import firewalls_changed, manages_firewalls
+from grigri.operations.networking.spaces import check_space
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.controller import User
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Model
+from grigri.wire.models import (
+    AddModel,
+    GetModelConfig,
+    ListModels,
+    SetModelConfig,
+    Setting,
+    ShowModel,
+)
+from grigri.wire.requests import Document, Outcome
+
+CONTROLLER_MODEL = "controller"
+
+
+def add_model(scope: ControllerScope, request: AddModel) -> Document:
+    return add_model_as(scope, request, str(uuid.uuid4()))
+
+
+def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> Document:
+    name, owner = check_model(request.name), scope.context.user
+    if scope.exists(Model, owner=owner, name=name):
+        raise Conflict(
+            f'model "{name}" for {owner} already exists',
+            cure=f"choose another name, or run 'grigri switch {name}'",
+        )
+    if name == CONTROLLER_MODEL and owner != ADMIN:
+        raise Conflict(f'"{name}" names the controller\'s own model', cure="choose another name")
+    if scope.exists(Model, name=CONTROLLER_MODEL, life="dying"):
+        raise Conflict("the controller is being destroyed")
+    warnings: list[str] = []
+    given = checked_settings(request.config, warnings.append)
+    site = site_for_model(scope, request, given)
+    from_cloud = {key: value for key, value in site.spec.config.items() if key in DEFAULTS}
+    config = checked_settings(from_cloud, warnings.append)
+    config |= scope.controller.defaults_in(site.spec.region)
+    config |= given
+    _check_inherited(config)
+    config, client_keys = _without_client_keys(config, given)
+    record = scope.insert(
+        Model(
+            model_uuid,
+            name,
+            owner,
+            site.name,
+            scope.now,
+            config,
+            users={owner: "admin"},
+            client_keys=dict.fromkeys(client_keys, owner),
+        )
+    )
+    model = scope.model(record.uuid)
+    model.schedule("prune", at=scope.now + 3600)
+    return describe_model(model) | ({"warnings": warnings} if warnings else {})
+
+
+def _check_inherited(config: dict[str, Any]) -> None:
+    for key in sorted(NARROWED.keys() & config.keys()):
+        try:
+            checked_settings({key: config[key]}, lambda _warning: None)
+        except Unsupported as error:
+            error.cure = f"run 'grigri model-defaults --reset {key}'"
+            raise
+
+
+def _without_client_keys(
+    config: dict[str, Any], given: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    """Juju's clients put their own key in the settings of a model that they add."""
+    keys = parse_keys(given.get("authorized-keys", ""))
+    if clients := [str(key) for key in keys if key.is_of_client]:
+        others = "\n".join(str(key) for key in keys if not key.is_of_client)
+        config = config | {"authorized-keys": others}
+    return config, clients
+
+
+def require_alive(model: ModelScope) -> None:
+    if model.record.life != "alive":
+        raise Conflict(f'the model "{model.record.name}" is being destroyed')
+
+
+def list_models(scope: ControllerScope, _request: ListModels) -> list[Document]:
+    records = sorted(scope.find(Model), key=lambda record: (record.owner, record.name))
+    return [
+        describe_model(scope.model(record.uuid))
+        for record in records
+        if scope.context.level_among(record.users)
+    ]
+
+
+def show_model(model: ModelScope, _request: ShowModel) -> Document:
+    return describe_model(model)
+
+
+def model_status(model: ModelScope) -> Document:
+    current = "available" if model.record.life == "alive" else "destroying"
+    document: Document = {"current": current, "since": model.record.since}
+    if current == "destroying":
+        machines, applications = model.count(Machine), model.count(Application)
+        document["message"] = f"waiting for {applications} applications and {machines} machines"
+    return document
+
+
+def describe_model(model: ModelScope) -> Document:
+    record, cloud = model.record, model.site.spec
+    hardware = dict(model.pluck(Machine, "id hardware"))
+    machines = {
+        machine: {"cores": int(hardware[machine].get("cores", 0))}
+        for machine in sorted(hardware, key=natural_order)
+    }
+    return {
+        "name": f"{record.owner}/{record.name}",
+        "short-name": record.name,
+        "model-uuid": record.uuid,
+        "model-type": "iaas",
+        "controller-uuid": model.controller.uuid,
+        "controller-name": model.controller.name,
+        "is-controller": record.name == CONTROLLER_MODEL,
+        "owner": record.owner,
+        "cloud": cloud.name,
+        "region": cloud.region,
+        "type": cloud.type,
+        **(
+            {
+                "credential": {
+                    "name": cloud.credential_name,
+                    "owner": record.owner,
+                    "cloud": cloud.name,
+                }
+            }
+            if cloud.credential_name
+            else {}
+        ),
+        "life": record.life,
+        "status": model_status(model),
+        "users": {
+            user.name: _described_user(model, user, level)
+            for user, level in grantees(model, record.users, model.level)
+        },
+        **({"machines": machines} if machines else {}),
+        "sla": "unsupported",
+        "agent-version": JUJU_VERSION,
+        "machine-count": len(machines),
+        "unit-count": model.count(Unit),
+    }
+
+
+def _described_user(model: ModelScope, user: User, level: str) -> Document:
+    seen = model.now if user.name == model.context.user else user.last_login
+    return {
+        **({"display-name": user.display_name} if user.display_name else {}),
+        "access": level,
+        "last-connection": seen,
+    }
+
+
+def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, Setting]:
+    record, controller = model.record, model.controller
+    regional = controller.region_defaults.get(model.site.spec.region, {})
+    fixed = {
+        "agent-version": JUJU_VERSION,
+        "name": record.name,
+        "type": model.site.spec.type,
+        "uuid": record.uuid,
+    }
+
+    def setting(key: str, value: Any) -> Setting:
+        if (key, value) in regional.items():
+            return Setting(value, "region")
+        if (key, value) in controller.model_defaults.items():
+            return Setting(value, "controller")
+        return Setting(value, "default" if key in DEFAULTS and value == DEFAULTS[key] else "model")
+
+    return {key: setting(key, value) for key, value in sorted((model.config | fixed).items())}
+
+
+def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
+    # The output of `model-config` can be given back, with what could not be set now unchanged.
+    current = get_model_config(model, GetModelConfig())
+    given = {
+        key: value
+        for key, value in request.values.items()
+        if key not in current or key in DEFAULTS.keys() - NARROWED or current[key].value != value
+    }
+    config = model.record.config | checked_settings(given, model.warn)
+    check_resets(request.reset, request.values)
+    inherited = DEFAULTS | model.controller.defaults_in(model.site.spec.region)
+    config |= {key: inherited[key] for key in request.reset}
+    config = {key: value for key, value in config.items() if value != DEFAULTS[key]}
+    if config.get("default-space") not in (None, model.config["default-space"]):
+        check_space(model, config["default-space"])
+    if _firewall_terms(DEFAULTS | config) != _firewall_terms(model.config):
+        firewalls_changed(model, model.pluck(Machine, "id"))
+    if config.get("project") != model.record.config.get("project"):
+        follow_project(model, config)
+    if config != model.record.config:
+        model.change_model(config=config)
+        for machine in model.pluck(Machine, "id"):
+            model.wake_machine(machine)
+    return model.outcome()
+
+
+def _firewall_terms(config: dict[str, Any]) -> str | None:
+    return config["ssh-allow"] if manages_firewalls(config) else None

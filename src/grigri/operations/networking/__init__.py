@@ -1,0 +1,1 @@
+"""Spaces, bindings, exposure and firewalls."""

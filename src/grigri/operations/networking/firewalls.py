@@ -1,0 +1,79 @@
+"""What each machine's firewall should let in. Whatever changes that schedules a `firewall` job."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from grigri.domain.ingress import IngressRule, ingress_rules, rules_for
+from grigri.domain.network import Exposure
+from grigri.domain.ports import PortRange
+from grigri.domain.spaces import ALPHA
+from grigri.hosting.subcommands import API_PORT
+from grigri.operations.networking.spaces import subnets_by_space
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.networks import Space
+
+FIREWALL = "its firewall rules"  # among a machine's troubles
+
+_SSH = PortRange("tcp", 22, 22)
+_API = PortRange("tcp", API_PORT, API_PORT)
+
+
+def manages_firewalls(config: Mapping[str, Any]) -> bool:
+    return bool(config["firewall-mode"] != "none")
+
+
+def standing_ingress(config: Mapping[str, Any], *, runs_controller: bool) -> set[IngressRule]:
+    """What a machine lets in whatever its units are."""
+    if not (manages_firewalls(config) or runs_controller):
+        return set()
+    rules = rules_for(_SSH, filter(None, config["ssh-allow"].split(",")))
+    return rules | rules_for(_API, ["0.0.0.0/0"] if runs_controller else [])
+
+
+def ingress_of(model: ModelScope, machine: str) -> tuple[IngressRule, ...]:
+    """As in Juju, the ports of units in containers are not among them."""
+    runs_controller = model.exists(Machine, id=machine, runs_controller=True)
+    rules = standing_ingress(model.config, runs_controller=runs_controller)
+    if not manages_firewalls(model.config):
+        return tuple(sorted(rules))
+    for application, ports in model.pluck(Unit, "application ports", machine=machine):
+        exposed = model.one(Application, application).exposed if ports else {}
+        rules |= ingress_rules(ports, exposed, _subnets_for(model, exposed))
+    return tuple(sorted(rules))
+
+
+def _subnets_for(model: ModelScope, exposed: Mapping[str, Exposure]) -> dict[str, tuple[str, ...]]:
+    """Only alpha's take a reading of every machine."""
+    if ALPHA in (spaces := _spaces_in(exposed)):
+        return subnets_by_space(model)
+    return {each.name: each.subnets for each in model.find(Space)} if spaces else {}
+
+
+def _spaces_in(exposed: Mapping[str, Exposure]) -> set[str]:
+    return {space for exposure in exposed.values() for space in exposure.spaces}
+
+
+def firewalls_changed(model: ModelScope, machines: Iterable[str]) -> None:
+    for machine in machines:
+        if "/" not in machine:
+            model.schedule("firewall", machine)
+
+
+def ports_changed(model: ModelScope, unit: Unit) -> None:
+    if manages_firewalls(model.config) and model.one(Application, unit.application).exposed:
+        firewalls_changed(model, [unit.machine])
+
+
+def exposure_changed(model: ModelScope, application: str) -> None:
+    if not manages_firewalls(model.config):
+        return  # The rules there are someone else's.
+    units = model.pluck(Unit, "machine ports", application=application)
+    firewalls_changed(model, {machine for machine, ports in units if ports})
+
+
+def subnets_changed(model: ModelScope, *, only_alpha: bool = False) -> None:
+    for name, exposed in model.pluck(Application, "name exposed"):
+        if (spaces := _spaces_in(exposed)) and (ALPHA in spaces or not only_alpha):
+            exposure_changed(model, name)

@@ -1,0 +1,1 @@
+"""Relations, and each unit's part in them."""

@@ -1,0 +1,109 @@
+"""A unit's part in a relation: entering, leaving, and reading and writing its data."""
+
+import ipaddress
+
+from grigri.domain.bags import MAX_BAG_BYTES, changed_bag
+from grigri.domain.errors import Denied, NotFound
+from grigri.operations.agents.leadership import require_leader
+from grigri.operations.applications.subordinates import add_subordinate
+from grigri.operations.networking.spaces import bound_addresses
+from grigri.operations.relations.relations import group_of, takes_part, wake_those_who_see
+from grigri.operations.removal.removal import leave
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.relations import Member, Relation, Side
+from grigri.wire.hooks import Bag, BagChanges, Committed, EnterRelation, LeaveRelation, ReadBags
+
+
+def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
+    unit = model.own_unit(request.unit)
+    side = model.get(Side, request.relation, unit.application)
+    is_open = model.exists(Relation, id=request.relation, life="alive", suspension=None)
+    known = model.exists(Member, relation=request.relation, unit=unit.name, present=True)
+    if side and is_open and unit.life == "alive" and not known and takes_part(model, unit, side):
+        data = _address_data(model, _address_in(model, model.caller, side))
+        now, group = model.revision, group_of(unit, side)
+        member = Member(side.relation, unit.name, unit.application, now, now, data, principal=group)
+        wake_those_who_see(model, model.put(member))  # It may be back from a suspension.
+        model.wake_unit(unit.name)
+        if group:
+            add_subordinate(model, unit, side)
+    return Committed(model.due_of(unit))
+
+
+def leave_relation(model: AgentScope, request: LeaveRelation) -> Committed:
+    unit = model.own_unit(request.unit)
+    for member in model.find(Member, relation=request.relation, unit=unit.name, present=True):
+        leave(model, member)
+    return Committed(model.due_of(unit))
+
+
+def read_bags(model: AgentScope, request: ReadBags) -> dict[str, Bag]:
+    unit = model.own_unit(request.unit)
+    own = model.get(Side, request.relation, unit.application)
+    if own is None:
+        raise NotFound("relation not found")
+    bags = {}
+    for owner in request.owners:
+        if not _may_read(model, unit, own, owner):
+            raise Denied("permission denied")
+        found = model.get(Member, own.relation, owner) or model.get(Side, own.relation, owner)
+        if found:
+            bags[owner] = Bag(found.version, found.data)
+    return bags
+
+
+def _may_read(model: ModelScope, unit: Unit, own: Side, owner: str) -> bool:
+    """Outside a peer relation, only the leader may read its own application's bag."""
+    if owner != unit.application or own.endpoint.role == "peer":
+        return True
+    return model.one(Application, owner).leader == unit.name
+
+
+def write_unit_data(
+    model: ModelScope, unit: Unit, relation: int, changes: BagChanges, limit: int = MAX_BAG_BYTES
+) -> None:
+    for member in model.find(Member, relation=relation, unit=unit.name, present=True):
+        if (data := changed_bag(member.data, changes, limit)) != member.data:
+            model.update(member, data=data, version=model.revision, changed=model.revision)
+            model.wake_unit(unit.name)
+            wake_those_who_see(model, member)
+
+
+def write_application_data(
+    model: ModelScope, unit: Unit, relation: int, changes: BagChanges, limit: int
+) -> None:
+    side = model.get(Side, relation, unit.application)
+    if side and (data := changed_bag(side.data, changes, limit)) != side.data:
+        require_leader(model, unit)
+        model.update(side, data=data, version=model.revision)
+        model.wake_application(side.application)
+        model.wake_application(side.remote)
+
+
+def readdress(model: ModelScope, unit: Unit, old: Machine, new: Machine) -> None:
+    """Follow a change of address in each relation, except where the charm set its own."""
+    for member in model.find(Member, unit=unit.name, present=True):
+        side = model.one(Side, member.relation, unit.application)
+        before, after = (_address_data(model, _address_in(model, m, side)) for m in (old, new))
+        untouched = [key for key in after if member.data.get(key) == before.get(key)]
+        write_unit_data(model, unit, member.relation, {key: after[key] for key in untouched})
+
+
+def _address_in(model: ModelScope, machine: Machine, side: Side) -> str:
+    bound = bound_addresses(model, model.one(Application, side.application), machine)
+    return bound.get(side.endpoint.name, machine.private_address)
+
+
+def _address_data(model: ModelScope, address: str) -> dict[str, str]:
+    try:
+        own_subnet = str(ipaddress.ip_network(address))
+    except ValueError:
+        own_subnet = ""
+    data = {
+        "egress-subnets": model.config["egress-subnets"] or own_subnet,
+        "ingress-address": address,
+        "private-address": address,
+    }
+    return {key: value for key, value in data.items() if value}

@@ -1,0 +1,158 @@
+"""Making relations, and finding the one that a user names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import permutations
+
+from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
+from grigri.domain.names import application_of
+from grigri.domain.relations import End, infer_ends, parse_end, relation_key
+from grigri.operations.history import record_birth
+from grigri.operations.models.models import require_alive
+from grigri.operations.offers.lifecycle import check_offers_admit, choose_user, consume_if_offer
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.relations import Member, Relation, Side
+from grigri.wire.applications import Integrate
+from grigri.wire.requests import Outcome
+
+
+def integrate(model: ModelScope, request: Integrate) -> Outcome:
+    with failing_to(f"add relation {quoted(f'{request.first} {request.second}')}"):
+        require_alive(model)
+        first, second = (consume_if_offer(model, word) for word in (request.first, request.second))
+        names = parse_end(first), parse_end(second)
+        applications = [model.application(name.application, or_remote=True) for name in names]
+        for application in applications:
+            if application.life == "dying":
+                raise Conflict(f'application "{application.name}" is being removed')
+        ends = infer_ends(*names, {each.name: model.meta(each) for each in applications})
+        check_may_relate(model, applications, ends)
+        for application in (each for each in applications if each.remote):
+            choose_user(model, application.name)
+        add_relation(model, ends, mirrored=any(each.remote for each in applications))
+    return model.outcome()
+
+
+def check_may_relate(
+    model: ModelScope, applications: Sequence[Application], ends: Sequence[End]
+) -> None:
+    _check_is_new(model, relation_key(ends))
+    for end in ends:
+        _check_limit(model, end)
+    _check_can_meet(model, applications, ends)
+    check_offers_admit(model, ends)
+
+
+def add_peer_relations(model: ModelScope, application: Application) -> None:
+    """Add those that its charm declares and it does not have yet."""
+    for _, endpoint in sorted(model.meta(application).endpoints.items()):
+        end = End(application.name, endpoint)
+        if endpoint.role == "peer" and not model.exists(Relation, key=str(end)):
+            add_relation(model, [end])
+
+
+def _check_can_meet(
+    model: ModelScope, applications: Sequence[Application], ends: Sequence[End]
+) -> None:
+    if all(each.remote for each in applications):
+        raise Conflict("both are applications of other models")
+    if not any(end.endpoint.scope == "container" for end in ends):
+        return
+    if any(each.remote for each in applications):
+        raise Conflict("a container-scoped relation cannot reach another model")
+    for own, other in permutations(applications, 2):
+        bases = model.meta(own).bases
+        if model.meta(own).subordinate and bases and other.base not in (own.base, *bases):
+            raise Conflict(
+                f'the subordinate "{own.name}" does not support {other.base}, '
+                f'which "{other.name}" runs',
+                cure="deploy it with --base and --force",
+            )
+
+
+def _check_is_new(model: ModelScope, key: str) -> None:
+    for existing in model.find(Relation, key=key):
+        if existing.life == "dying":
+            raise Conflict(
+                f"relation {key} is dying, but not yet removed (already exists)",
+                cure="run 'grigri wait', then try again",
+            )
+        raise Conflict(f"relation {key} already exists")
+
+
+def _check_limit(model: ModelScope, end: End) -> None:
+    endpoints = model.pluck(Side, "endpoint", application=end.application)
+    limit = end.endpoint.limit
+    if limit and sum(endpoint.name == end.endpoint.name for endpoint in endpoints) >= limit:
+        raise Conflict(
+            f"establishing a new relation for {end} would exceed its maximum relation limit "
+            f"of {limit}",
+            cure="remove one of its relations first",
+        )
+
+
+def add_relation(model: ModelScope, ends: Sequence[End], *, mirrored: bool = False) -> Relation:
+    number = model.next_number("relation")
+    relation = model.insert(Relation(number, relation_key(ends), model.now, mirrored=mirrored))
+    record_birth(model, relation.key, str(number))
+    scope = min(end.endpoint.scope for end in ends)  # "container" if either asks for it
+    for end, other in zip(ends, reversed(ends), strict=True):
+        endpoint = replace(end.endpoint, scope=scope)
+        model.insert(Side(relation.id, end.application, endpoint, other.application))
+        model.wake_application(end.application)
+    return relation
+
+
+def find_relation(model: ModelScope, words: Sequence[str]) -> Relation:
+    """The relation with this id, or between these two ends."""
+    found: list[int] = []
+    if len(words) == 1 and words[0].isascii() and words[0].isdigit() and len(words[0]) < 10:
+        found += model.pluck(Relation, "id", id=int(words[0]))
+    elif len(words) == 2:
+        first, second = map(parse_end, words)
+        for name in (first, second):
+            model.application(name.application, or_remote=True)
+        for number in model.pluck(Side, "relation", application=first.application):
+            ends = [End(s.application, s.endpoint) for s in model.find(Side, relation=number)]
+            if any(first.matches(a) and second.matches(b) for a, b in permutations(ends, 2)):
+                found.append(number)
+    else:
+        raise Invalid("a relation is named by its two applications, or by its id")
+    relations = model.find(Relation, id=found)
+    if not relations:
+        raise NotFound(
+            f"relation {quoted(' '.join(words))} not found",
+            cure="run 'grigri status --relations' to list them",
+        )
+    if len(relations) > 1:
+        choices = " or ".join(sorted(f'"{relation.key}"' for relation in relations))
+        raise Conflict(
+            f"ambiguous relation: {quoted(' '.join(words))} could refer to {choices}",
+            cure="name the endpoints",
+        )
+    return relations[0]
+
+
+def takes_part(model: ModelScope, unit: Unit, side: Side) -> bool:
+    """A subordinate has no part in its application's relations with other principals."""
+    if not unit.principal or side.endpoint.scope != "container":
+        return True
+    if side.remote == application_of(unit.principal):
+        return True
+    return model.meta(model.one(Application, side.remote)).subordinate
+
+
+def group_of(unit: Unit, side: Side) -> str:
+    """The principal whose group a unit is in; empty where the relation is global."""
+    return (unit.principal or unit.name) if side.endpoint.scope == "container" else ""
+
+
+def wake_those_who_see(model: ModelScope, member: Member) -> None:
+    remote = model.one(Side, member.relation, member.application).remote
+    if not member.principal:
+        model.wake_application(remote)
+        return
+    model.wake_unit(member.principal)
+    for name in model.pluck(Unit, "name", principal=member.principal, application=remote):
+        model.wake_unit(name)

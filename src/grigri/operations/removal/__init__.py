@@ -1,0 +1,1 @@
+"""Removing units, applications, relations and machines."""

@@ -1,0 +1,104 @@
+"""The requests that start a removal or carry it on. Each takes the one path of `removal`."""
+
+from grigri.domain.errors import Conflict, Invalid, failing_to
+from grigri.operations.controller.nodes import drop_node
+from grigri.operations.offers.lifecycle import check_no_consumers
+from grigri.operations.relations.relations import find_relation
+from grigri.operations.removal.removal import (
+    FORCE_GRACE_SECONDS,
+    drop_unit,
+    retire_application,
+    retire_machine,
+    retire_relation,
+    retire_unit,
+)
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.storage import lifecycle as storage
+from grigri.store.records.applications import Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.relations import Side
+from grigri.wire.agent import FinishUnit
+from grigri.wire.applications import RemoveApplications, RemoveRelation, RemoveUnits
+from grigri.wire.machines import RemoveMachines
+from grigri.wire.requests import Outcome
+
+
+def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
+    force_at = _force_at(model, request.force, request.no_wait)
+    for name in [model.unit(name).name for name in dict.fromkeys(request.units)]:
+        if (unit := model.get(Unit, name)) and unit.principal:
+            raise Conflict(
+                f'cannot remove unit "{name}": it is a subordinate',
+                cure=f"remove their relation, or its principal, {unit.principal}, whose machine "
+                "may be destroyed with it",
+            )
+        model.note(f"will remove unit {name}")
+        if request.destroy_storage:
+            storage.doom_storage(model, name)
+        retire_unit(model, name, force_at)
+    return model.outcome()
+
+
+def remove_applications(model: ModelScope, request: RemoveApplications) -> Outcome:
+    force_at = _force_at(model, request.force, request.no_wait)
+    for application in [model.application(name) for name in dict.fromkeys(request.applications)]:
+        check_no_consumers(model, application, force=request.force)
+        model.note(f"will remove application {application.name}")
+        if request.destroy_storage:
+            for unit in model.pluck(Unit, "name", application=application.name):
+                storage.doom_storage(model, unit)
+        retire_application(model, application.name, force_at)
+    return model.outcome()
+
+
+def remove_relation(model: ModelScope, request: RemoveRelation) -> Outcome:
+    relation = find_relation(model, request.endpoints)
+    if any(side.endpoint.role == "peer" for side in model.find(Side, relation=relation.id)):
+        raise Conflict(f'cannot remove relation "{relation.key}": it is a peer relation')
+    retire_relation(model, relation.id, force=request.force)
+    return model.outcome()
+
+
+def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
+    names = [model.machine(name).id for name in dict.fromkeys(request.machines)]
+    for name in names:
+        with failing_to(f"remove machine {name}"):
+            if (machine := model.one(Machine, name)).runs_controller:
+                drop_node(model, machine, force=request.force)
+            units = model.pluck(Unit, "name", machine=name)
+            others = set(model.pluck(Machine, "id", parent=name, life="alive")) - set(names)
+            if (units or others) and not request.force:
+                hosted = ", ".join(sorted([*units, *others]))
+                cure = "remove them first, or add --force to destroy them with the data on it"
+                raise Conflict(f"it hosts {hosted}", cure=cure)
+    for name in names:
+        model.note(f"will remove machine {name}")
+        retire_machine(model, name, force=request.force)
+    return model.outcome()
+
+
+def finish_unit(model: AgentScope, request: FinishUnit) -> None:
+    if model.exists(Unit, name=request.unit):
+        unit = model.own_unit(request.unit)
+        if unit.life != "dying":
+            raise Conflict(f"the unit {unit.name} is not being removed")
+        if model.exists(Unit, principal=unit.name):
+            model.update(unit, finished=True)
+        else:
+            drop_unit(model, unit)
+
+
+def force_unit(model: ModelScope, name: str) -> float | None:
+    """A job: drop a unit whose forced removal has waited long enough."""
+    unit = model.get(Unit, name)
+    if unit and unit.force_at is not None:
+        if unit.force_at > model.now:
+            return unit.force_at
+        drop_unit(model, unit)
+    return None
+
+
+def _force_at(model: ModelScope, force: bool, no_wait: bool) -> float | None:
+    if no_wait and not force:
+        raise Invalid("--no-wait works only with --force")
+    return model.now + (0 if no_wait else FORCE_GRACE_SECONDS) if force else None

@@ -1,0 +1,1 @@
+"""Reading a model's state: `status`, `wait`, `why` and the `show-` commands."""

@@ -1,0 +1,174 @@
+"""Whether a model has settled: machines started, agents idle, no hook due, nothing half gone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from grigri.domain.errors import NotFound
+from grigri.domain.names import application_of, is_machine, natural_order
+from grigri.operations.derived_status import agent_status, waiting_for
+from grigri.operations.networking.firewalls import FIREWALL
+from grigri.operations.scope import Held, ModelScope
+from grigri.operations.status.why.local_cloud import snap_obstacle
+from grigri.operations.status.why.machines import machine_cure
+from grigri.operations.storage.lifecycle import unsettled_storage
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.history import StatusEvent
+from grigri.store.records.jobs import Job
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Counter
+from grigri.store.records.relations import Relation
+from grigri.store.tables import columns, layout
+from grigri.store.transaction import Condition
+from grigri.wire.status import AwaitSettled, Progress
+
+_MAX_LINES = 20
+
+
+@dataclass
+class _Findings:
+    failures: list[str] = field(default_factory=list)
+    pending: list[str] = field(default_factory=list)
+
+
+def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | Held[Progress]:
+    for name in request.names:
+        _check_was_known(model, name)
+    found = _Findings()
+    _look_at_machines(model, request.names, found)
+    _look_at_units(model, request.names, found)
+    _look_at_removals(model, request.names, found)
+    _look_at_firewalls(model, request.names, found)
+    failures, pending = unsettled_storage(model, request.names, _MAX_LINES)
+    found.failures += failures
+    found.pending += pending
+    for name in model.pluck(Job, "subject", kind="mirror"):
+        found.pending.append(f"{name}: telling its model of a change")
+    progress = Progress(model.revision, _few(found.failures), _few(found.pending))
+    return progress if found.failures or not found.pending else Held(progress)
+
+
+def _check_was_known(model: ModelScope, name: str) -> None:
+    """Something that has been removed is settled, and a name that never existed is a mistake."""
+    try:
+        (model.machine if is_machine(name) else model.unit if "/" in name else model.application)(
+            name
+        )
+    except NotFound:
+        if not model.exists(StatusEvent, entity=name) and not model.get(Counter, f"unit-{name}"):
+            raise
+
+
+def _named_units(names: tuple[str, ...]) -> list[Condition]:
+    if not names:
+        return []
+    return [_UNIT.name.in_(names) | _UNIT.application.in_(names) | _UNIT.machine.in_(names)]
+
+
+def _named_machines(model: ModelScope, names: tuple[str, ...]) -> list[Condition]:
+    if not names:
+        return []
+    hosts = model.exists_for(Unit, _UNIT.machine == _MACHINE.id, *_named_units(names))
+    return [_MACHINE.id.in_(names) | hosts]
+
+
+def _first_of(kind: type, *ways: Condition) -> list[sa.Select[Any]]:
+    """No more than can be shown, as thousands may be unsettled and this runs at each commit."""
+    stored = layout(kind)
+    query = sa.select(*(stored.table.c[name] for name in stored.fields))
+    query = query.where(stored.table.c.model == sa.bindparam("model"))
+    return [query.where(way).order_by(*stored.key).limit(_MAX_LINES) for way in ways]
+
+
+_UNIT, _MACHINE, _JOB = columns(Unit), columns(Machine), columns(Job)
+# A partial index serves only a query that spells out its condition.
+_DYING = sa.literal_column("'dying'", sa.Text)
+_UNSETTLED_UNITS = _first_of(
+    Unit, _UNIT.failure.is_not(None), _UNIT.settled < _UNIT.due, _UNIT.life == _DYING
+)
+_UNSETTLED_MACHINES = _first_of(
+    Machine, _MACHINE.failed == sa.true(), _MACHINE.up == sa.false(), _MACHINE.life == _DYING
+)
+
+
+def _rows(
+    model: ModelScope, queries: list[sa.Select[Any]], named: Sequence[Condition]
+) -> list[Any]:
+    """Each once, in the order of its name, which is its first field."""
+    session, values = model.session, {"model": model.record.uuid}
+    found = {
+        row[0]: row
+        for query in queries
+        for row in (
+            session.run_once(query.where(*named), values)
+            if named
+            else session.select(query, values)
+        )
+    }
+    return [found[name] for name in sorted(found, key=natural_order)]
+
+
+def _unsettled_machines(model: ModelScope, names: tuple[str, ...]) -> list[Machine]:
+    queries = _UNSETTLED_MACHINES
+    if names and (failed := model.pluck(Machine, "id", failed=True)):
+        queries = queries + _first_of(Machine, _MACHINE.parent.in_(failed) & ~_MACHINE.up)
+    return [Machine(*row) for row in _rows(model, queries, _named_machines(model, names))]
+
+
+def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+    for each in _unsettled_machines(model, names):
+        # A container that waits for a failed host has failed with it.
+        host = model.one(Machine, each.parent) if each.parent and names else each
+        cause = host if host.status.state == "error" else each
+        if cause.status.state == "error":
+            cure = f"mend that, then run 'grigri {machine_cure(cause)}'"
+            found.failures.append(f"machine {cause.id} failed: {cause.status.message}; {cure}")
+        else:
+            reason = "being removed" if each.up else each.status.message
+            found.pending.append(f"machine {each.id}: {reason}")
+
+
+def _look_at_units(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+    for row in _rows(model, _UNSETTLED_UNITS, _named_units(names)):
+        each = Unit(*row)
+        if each.failure:
+            last_words = each.failure.output.strip().rpartition("\n")[2].strip()
+            cause = ": ".join(filter(None, [each.failure.message, each.failure.cause, last_words]))
+            cure = f"see 'grigri debug-log -i {each.name}', then run 'grigri resolved {each.name}'"
+            if obstacle := snap_obstacle(model, each.failure.output):
+                cure = f"snaps cannot run in local machines, because {obstacle.cause}"
+                cure += f"; on the host, run: {obstacle.command}" if obstacle.command else ""
+            found.failures.append(f"{each.name}: {cause}; {cure}")
+        elif len(found.pending) < _MAX_LINES:
+            machine = model.one(Machine, each.machine)
+            reason = agent_status(each, machine).message if machine.up else waiting_for(machine)
+            found.pending.append(f"{each.name}: {reason or 'being removed'}")
+
+
+def _look_at_removals(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+    applications = {application_of(name) for name in names}
+    for name in model.pluck(Application, "name", life="dying"):
+        if not names or name in names:
+            found.pending.append(f"{name}: being removed")
+    for key in model.pluck(Relation, "key", life="dying"):
+        if not names or applications & {end.partition(":")[0] for end in key.split()}:
+            found.pending.append(f"relation {key}: being removed")
+    if model.record.life == "dying" and not names:
+        found.pending.append(f"model {model.record.name}: being destroyed")
+
+
+def _look_at_firewalls(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+    """A port is open, or closed, only once the cloud has taken the change."""
+    if not model.exists(Job, kind="firewall"):
+        return
+    changing = model.exists_for(Job, _JOB.kind == "firewall", _JOB.subject == _MACHINE.id)
+    for each in model.find(Machine, changing, *_named_machines(model, names), limit=_MAX_LINES):
+        cause = each.troubles.get(FIREWALL)
+        again = f" again, after: {cause}" if cause else ""
+        found.pending.append(f"machine {each.id}: applying {FIREWALL}{again}")
+
+
+def _few(lines: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(lines))[:_MAX_LINES]

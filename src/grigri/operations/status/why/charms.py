@@ -1,0 +1,145 @@
+"""What is wrong with a charm: a hook that failed, or something that it says it lacks."""
+
+import re
+from collections.abc import Iterator
+
+from grigri.domain.charm import Endpoint
+from grigri.domain.errors import GrigriError
+from grigri.domain.names import natural_order
+from grigri.domain.relations import End
+from grigri.domain.status import CharmStatus, HookFailure
+from grigri.operations.relations.relations import check_may_relate
+from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.local_cloud import blame_local_cloud
+from grigri.operations.status.why.removals import LOSES_MACHINE
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.history import StatusEvent
+from grigri.store.records.relations import Side
+from grigri.store.tables import columns
+from grigri.wire.why import Cause, Link, Severity
+
+MAX_EVIDENCE_LINES = 20
+
+
+def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
+    """Without its last cure, which names every unit that failed in this way."""
+    lines = failure.output.strip("\n").rstrip().splitlines()
+    said = ": ".join(filter(None, [failure.cause, *(line.strip() for line in lines[-1:])]))
+    if (cut := len(lines) - MAX_EVIDENCE_LINES) > 0:
+        lines = [f"({cut} earlier lines are in the log)", *lines[cut:]]
+    advice = "Mend that first: refresh the charm or change its config. Then run the hook again."
+    during = " during a removal" if unit.life == "dying" else ""
+    if during:
+        advice = f"The command skips the hook; 'grigri resolved {unit.name}' would run it again."
+        if not unit.principal:
+            advice += f" {LOSES_MACHINE}"
+    cause = Cause(
+        "error",
+        f"the {failure.hook} hook of {unit.application} failed{during}: {said}",
+        (Link(unit.name, "unit", "error", failure.message),),
+        evidence=tuple(lines),
+        advice=f"{advice} The whole output is in 'grigri debug-log -i {unit.name}'.",
+    )
+    return cause if during else blame_local_cloud(model, cause, unit.application, failure.output)
+
+
+def hook_cure(model: ModelScope, units: list[Unit], *, are_all: bool) -> str:
+    """For units of one application that failed alike. If more did, it must not name only these."""
+    names = " ".join(sorted((unit.name for unit in units), key=natural_order))
+    if units[0].life == "alive":
+        return f"grigri resolved {names if are_all else '--all'}"
+    if units[0].principal:
+        return f"grigri resolved --no-retry {names}"
+    if model.exists(Application, name=units[0].application, life="dying"):
+        return f"grigri remove-application --force {units[0].application}"
+    return f"grigri remove-unit --force {names}"
+
+
+def busy_cause(model: ModelScope, unit: Unit, link: Link) -> Cause:
+    """A hook that is retried has no failure on record, and may take minutes to fail again."""
+    if unit.agent.message.startswith("running "):
+        newest_first = [columns(StatusEvent).id.desc()]
+        events = model.find(
+            StatusEvent, entity=unit.name, kind="juju-unit", order=newest_first, limit=2
+        )
+        if events[1:] and events[1].state == "error":
+            summary = f"{unit.application} is trying again after an error: {events[1].message}"
+            advice = f"The cause is in 'grigri debug-log -i {unit.name}'."
+            return Cause("error", summary, (link,), advice=advice)
+    return Cause("waiting", f"{unit.application} has hooks to run", (link,))
+
+
+def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause:
+    """For a charm that says it is blocked or waiting."""
+    evidence, cures = _matches(model, application, _suspects(model, application, link.message))
+    wants = ["an endpoint above"] if evidence else []
+    if model.meta(application).options:
+        wants.append(f"a setting ('grigri config {application.name}')")
+    advice = f"Follow the charm's message; 'grigri debug-log -i {application.name}' may say more."
+    if wants:
+        advice += f" It may need {' or '.join(wants)}."
+    severity: Severity = "blocked" if link.state == "blocked" else "waiting"
+    summary = ": ".join(filter(None, [f"{application.name} is {link.state}", link.message]))
+    cause = Cause(severity, summary, (link,), evidence, advice=advice, cures=cures)
+    if severity == "waiting":
+        return cause
+    return blame_local_cloud(model, cause, application.name, link.message)
+
+
+def no_principal_cause(model: ModelScope, application: Application) -> Cause:
+    name = application.name
+    link = Link(name, "application", "waiting", "a subordinate with no principal unit")
+    hosts = [each for each in _unmet(model, application) if each.scope == "container"]
+    evidence, cures = _matches(model, application, hosts)
+    advice = "It gets a unit beside each unit of an application that it is integrated with."
+    summary = f"{name} is waiting: {link.message}"
+    return Cause("waiting", summary, (link,), evidence, advice=advice, cures=cures)
+
+
+def lacks_something(status: CharmStatus) -> bool:
+    return status.state in ("blocked", "waiting")
+
+
+def _unmet(model: ModelScope, application: Application) -> list[Endpoint]:
+    related = {side.endpoint.name for side in model.find(Side, application=application.name)}
+    endpoints = model.meta(application).endpoints.values()
+    return [each for each in endpoints if each.role == "requirer" and each.name not in related]
+
+
+def _suspects(model: ModelScope, application: Application, message: str) -> list[Endpoint]:
+    """The unmet endpoints that the message names, or else all that are not optional."""
+    unmet = _unmet(model, application)
+    words = set(re.findall(r"[\w-]+", message.lower()))
+    named = [each for each in unmet if words & {each.name, each.interface}]
+    return named or [each for each in unmet if not each.optional]
+
+
+def _matches(
+    model: ModelScope, application: Application, endpoints: list[Endpoint]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A line of evidence for each endpoint, and a cure for each that something can meet."""
+    evidence, cures = [], []
+    for endpoint in endpoints:
+        own = f"{application.name}:{endpoint.name}"
+        providers = list(_providers(model, application, endpoint))
+        could = ", ".join(providers[:5]) or "nothing in this model"
+        evidence.append(f"{own} ({endpoint.interface}) is not integrated; {could} could meet it")
+        cures += [f"grigri integrate {own} {provider}" for provider in providers[:1]]
+    return tuple(evidence), tuple(cures)
+
+
+def _providers(model: ModelScope, asker: Application, wanted: Endpoint) -> Iterator[str]:
+    """Those that `integrate` would take."""
+    for other in sorted(model.find(Application, life="alive"), key=lambda each: each.name):
+        meta = model.meta(other)
+        if other.name == asker.name or (wanted.scope == "container" and meta.subordinate):
+            continue
+        for endpoint in meta.all_endpoints.values():
+            if endpoint.role != "provider" or endpoint.interface != wanted.interface:
+                continue
+            ends = End(asker.name, wanted), End(other.name, endpoint)
+            try:
+                check_may_relate(model, [asker, other], ends)
+            except GrigriError:
+                continue
+            yield str(ends[1])

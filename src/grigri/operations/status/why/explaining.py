@@ -1,0 +1,129 @@
+"""The answer to `why`. Healthy units and machines are not read, and the rest only up to a limit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from grigri.domain.names import is_machine
+from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.inquiry import Inquiry
+from grigri.operations.status.why.removals import MAX_SUSPECTS
+from grigri.operations.tasks.tasks import receiving_unit
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.relations import Relation, Side
+from grigri.store.records.storage import Storage
+from grigri.store.tables import columns
+from grigri.store.transaction import Condition
+from grigri.wire.why import Explanation, Why
+
+MAX_CAUSES = 50
+
+R = TypeVar("R")
+
+_UNIT, _MACHINE, _STORAGE = columns(Unit), columns(Machine), columns(Storage)
+_RELATION, _SIDE = columns(Relation), columns(Side)
+_WORKLOAD = sa.cast(_UNIT.workload, sa.Text)
+_FAILED = _UNIT.failure.is_not(None)
+_UNIT_TROUBLES = (
+    _FAILED,
+    _WORKLOAD.contains('"blocked"'),
+    _WORKLOAD.contains('"waiting"') | (_UNIT.settled < _UNIT.due) | (_UNIT.life == "dying"),
+)
+_MACHINE_TROUBLES = (
+    _MACHINE.failed == sa.true(),
+    (_MACHINE.up == sa.false()) & (_MACHINE.hostname != ""),
+    (_MACHINE.boot_warning != "") | (sa.cast(_MACHINE.troubles, sa.Text) != "{}"),
+    (_MACHINE.up == sa.false()) | (_MACHINE.life == "dying"),
+)
+_STORAGE_TROUBLES = (_STORAGE.failed == sa.true(), _STORAGE.at_rest == sa.false())
+_ALL, _NONE = sa.true(), sa.false()
+
+
+@dataclass(frozen=True)
+class _Question:
+    """What is asked about, of each kind."""
+
+    applications: Sequence[Application] = ()
+    machines: Condition = _NONE
+    units: Condition = _NONE
+    storage: Condition = _NONE
+    relations: Condition = _NONE
+    from_units: bool = False  # whether chains start at units, and not at their machines
+
+
+def explain(model: ModelScope, request: Why) -> Explanation:
+    question = _question(model, request.entity)
+    machines = _pages(model, Machine, _MACHINE.id, _MACHINE_TROUBLES, question.machines)
+    stranded = _UNIT.machine.in_({each.id for each in chain(*machines) if not each.up})
+    units = _pages(model, Unit, _UNIT.name, (*_UNIT_TROUBLES, stranded), question.units)
+    storage = _pages(model, Storage, _STORAGE.id, _STORAGE_TROUBLES, question.storage)
+    ending = [(_RELATION.life == "dying") | _RELATION.suspension.is_not(None)]
+    relations = _pages(model, Relation, _RELATION.id, ending, question.relations)
+
+    hosts = model.find(Machine, id=list({each.machine for each in chain(*units)}))
+    inquiry = Inquiry(model, chain(hosts, *machines), storage[0])
+    # A root keeps the chain that reached it first, so what was asked about is followed first.
+    for application in question.applications:
+        inquiry.follow_application(application)
+    for machine in () if question.from_units else chain(*machines):
+        inquiry.follow_machine(machine)
+    for unit in {each.name: each for each in chain(*units)}.values():
+        inquiry.follow_unit(unit)
+    for machine in chain(*machines) if question.from_units else ():
+        inquiry.follow_machine(machine)
+    for each in chain(*storage):
+        inquiry.follow_storage(each)
+    for relation in chain(*relations):
+        inquiry.follow_relation(relation)
+
+    causes = inquiry.causes(_partly_read(model, question, units[0]))
+    sizes = [*map(len, machines), *map(len, units), *map(len, storage), *map(len, relations)]
+    is_cut = MAX_SUSPECTS in sizes or len(causes) > MAX_CAUSES
+    return Explanation(tuple(causes[:MAX_CAUSES]), is_cut)
+
+
+def _question(model: ModelScope, name: str) -> _Question:
+    if not name:
+        return _Question(model.find(Application), _ALL, _ALL, _ALL, _ALL)
+    if is_machine(name):
+        model.machine(name)
+        return _Question(
+            machines=(_MACHINE.id == name) | (_MACHINE.parent == name),
+            units=(_UNIT.machine == name) | _UNIT.machine.startswith(f"{name}/"),
+            storage=_STORAGE.machine == name,
+        )
+    if "/" not in name:
+        own = model.exists_for(Side, _SIDE.relation == _RELATION.id, _SIDE.application == name)
+        application = model.application(name, or_remote=True)
+        return _about_units(model, _UNIT.application == name, [application], own)
+    if model.exists(Storage, id=name) and not model.exists(Unit, name=name):
+        return _Question(storage=_STORAGE.id == name)
+    return _about_units(model, _UNIT.name == receiving_unit(model, name).name, [], _NONE)
+
+
+def _about_units(
+    model: ModelScope, units: Condition, applications: list[Application], relations: Condition
+) -> _Question:
+    hosts = model.exists_for(Unit, _UNIT.machine == _MACHINE.id, units)
+    storage = model.exists_for(Unit, _UNIT.name == _STORAGE.unit, units)
+    return _Question(applications, hosts, units, storage, relations, from_units=True)
+
+
+def _pages(
+    model: ModelScope, kind: type[R], key: Any, troubles: Sequence[Condition], asked: Condition
+) -> list[list[R]]:
+    """A page for each trouble, so that many of a mild one cannot hide a grave one."""
+    return [model.find(kind, each, asked, order=[key], limit=MAX_SUSPECTS) for each in troubles]
+
+
+def _partly_read(model: ModelScope, question: _Question, failed: list[Unit]) -> set[str]:
+    """The applications whose failed units go on past the page."""
+    if len(failed) < MAX_SUSPECTS:
+        return set()
+    later = _FAILED, question.units, _UNIT.name > failed[-1].name
+    names = {each.application for each in failed}
+    return {name for name in names if model.exists(Unit, *later, application=name)}

@@ -1,0 +1,1 @@
+"""Actions and commands, and the tasks that run them."""

@@ -1,0 +1,90 @@
+"""Operations and tasks once they are enqueued: finding, logging to and cancelling them."""
+
+from collections import defaultdict
+from typing import get_args
+
+from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.status import clipped
+from grigri.domain.tasks import (
+    MAX_LOG_MESSAGES,
+    UNFINISHED,
+    TaskEnd,
+    TaskMessage,
+    TaskState,
+    operation_status,
+)
+from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.tasks.tasks import own_task, task_info
+from grigri.store.records.tasks import Operation, Task
+from grigri.store.tables import columns
+from grigri.wire.tasks import (
+    CancelTasks,
+    ListOperations,
+    LogTask,
+    OperationInfo,
+    ShowTask,
+    TaskInfo,
+)
+
+_STATES = (*UNFINISHED, *get_args(TaskEnd))
+# What a listing reads of a task: TaskInfo's fields, less those that can be megabytes.
+_BRIEF = "id operation receiver action parameters status message enqueued started completed"
+
+
+def list_operations(model: ModelScope, request: ListOperations) -> list[OperationInfo]:
+    if unknown := sorted(set(request.statuses) - set(_STATES)):
+        raise Invalid(f"{quoted(unknown[0])} is not a status", cure=f"use {', '.join(_STATES)}")
+    if request.limit < 1 or request.offset < 0:
+        raise Invalid("the limit must be at least 1, and the offset at least 0")
+    numbers = _matching(model, request)[request.offset :][: request.limit]
+    if not numbers:
+        return []
+    tasks = defaultdict(list)
+    for row in sorted(model.pluck(Task, _BRIEF, operation=numbers), key=lambda row: row.id):
+        tasks[row.operation].append(TaskInfo(**row._asdict(), results={}, log=()))
+    operations = model.find(Operation, id=numbers, order=[columns(Operation).id])
+    return [OperationInfo(each.id, each.summary, tasks[each.id]) for each in operations]
+
+
+def _matching(model: ModelScope, request: ListOperations) -> list[int]:
+    """Newest first."""
+    states: dict[int, list[TaskState]] = defaultdict(list)
+    wanted = set()
+    anywhere = not (request.receivers or request.applications)
+    for number, receiver, action, state in model.pluck(Task, "operation receiver action status"):
+        states[number].append(state)
+        named = receiver in request.receivers or receiver.split("/")[0] in request.applications
+        if (anywhere or named) and action in (request.actions or (action,)):
+            wanted.add(number)
+    statuses = request.statuses or _STATES
+    return sorted((n for n in wanted if operation_status(states[n]) in statuses), reverse=True)
+
+
+def show_task(model: ModelScope, request: ShowTask) -> TaskInfo:
+    return task_info(_task(model, request.id))
+
+
+def cancel_tasks(model: ModelScope, request: CancelTasks) -> list[TaskInfo]:
+    return [task_info(_cancel(model, _task(model, number))) for number in request.ids]
+
+
+def _cancel(model: ModelScope, task: Task) -> Task:
+    if task.status not in ("pending", "running"):
+        return task
+    model.wake_machine(task.machine)
+    if task.status == "running":
+        return model.update(task, status="aborting")
+    return model.update(task, status="cancelled", message="cancelled", completed=model.now)
+
+
+def log_task(model: AgentScope, request: LogTask) -> None:
+    task = own_task(model, request.id)
+    if task and len(task.log) <= min(request.position, MAX_LOG_MESSAGES - 1):
+        model.update(task, log=(*task.log, TaskMessage(model.now, clipped(request.message))))
+        model.wake_machine(task.machine)
+
+
+def _task(model: ModelScope, number: int) -> Task:
+    if task := model.get(Task, number):
+        return task
+    raise NotFound(f'task "{number}" not found', cure="run 'grigri operations' to list them")
