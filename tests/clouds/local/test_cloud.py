@@ -261,7 +261,7 @@ def test_machines_outlive_a_killed_controller(data):
         "import os, sys; from tests.support.local_machines import *;"
         "cloud_in(sys.argv[1]).launch(launch_spec('kept', token='t')); os.killpg(0, 9)"
     )
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     subprocess.run([sys.executable, "-c", controller, data], cwd=root, start_new_session=True)
     (instance,) = cloud_in(data).find("t")
     assert (instance.state, shell(instance, "hostname")) == ("running", "kept")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from grigri.clouds.lxd import LxdCloud
 from grigri.clouds.protocol import CloudContext
 from grigri.domain.lxd_profile import LxdProfile
-from tests.clouds.test_lxd import BY_SOCKET, machine
+from tests.clouds.lxd.test_cloud import BY_SOCKET, machine
 from tests.support.lxd import lxd_server
 
 

@@ -1,6 +1,6 @@
 """The real agent, with its journal on a disk that fills."""
 
-from tests.agent.test_hooks import resolve
+from tests.agent.unit.test_hooks import resolve
 from tests.support.small_disk import filled, small_disk
 from tests.support.waiting import eventually
 
