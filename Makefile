@@ -45,9 +45,9 @@ format: $(READY) ## Format the code
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-docs: $(READY) ## Write the command reference, docs/commands.md, and the calls in docs/libjuju.md
+docs: $(READY) ## Write the generated parts of docs/reference: commands.md, and the calls in libjuju.md
 	$(BIN)/python -m grigri.cli.reference > .venv/commands.md
-	mv .venv/commands.md docs/commands.md
+	mv .venv/commands.md docs/reference/commands.md
 	$(BIN)/python -m tests.support.served_calls
 
 fuzz: $(READY) ## Fuzz the parsers and the API, ten minutes each: FUZZ='api --seconds 60'

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.scale.plot` draws docs/scale.svg from the last run's figures."""
+"""`python -m benchmarks.scale.plot` draws docs/assets/scale.svg from the last run's figures."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from benchmarks.scale.sizes import SAVED, SIZES, TITLES
 
-_PICTURE = Path(__file__).parents[2] / "docs" / "scale.svg"
+_PICTURE = Path(__file__).parents[2] / "docs/assets/scale.svg"
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""docs/compatibility.md says what the command table and the tool table hold."""
+"""docs/reference/compatibility.md says what the command table and the tool table hold."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from grigri.cli import catalog
 from grigri.cli.juju_commands import JUJU_COMMANDS
 from grigri.cli.parsing import dashed
 
-PAGE = (Path(__file__).parents[2] / "docs/compatibility.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/compatibility.md").read_text()
 _JUJU_TOOLS = """
 action-fail action-get action-log action-set application-version-set close-port
 config-get credential-get goal-state is-leader juju-log juju-reboot k8s-raw-get k8s-raw-set

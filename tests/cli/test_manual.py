@@ -7,7 +7,7 @@ from grigri.cli.reference import reference
 
 ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
-PAGES = sorted(ROOT.glob("docs/*.md"))
+PAGES = sorted(ROOT.glob("docs/**/*.md"))
 
 
 def links(page):
@@ -16,7 +16,7 @@ def links(page):
 
 
 def test_the_command_reference_is_current():
-    assert (ROOT / "docs/commands.md").read_text() == reference(), "run 'make docs'"
+    assert (ROOT / "docs/reference/commands.md").read_text() == reference(), "run 'make docs'"
 
 
 def test_the_readme_leads_to_every_page():

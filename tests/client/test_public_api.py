@@ -59,7 +59,7 @@ def shape(name):
 
 
 def test_the_public_names_are_these_and_each_is_documented():
-    page = (Path(__file__).parents[2] / "docs/python-client.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/python-client.md").read_text()
     assert set(api.__all__) == {*ERRORS, *(name.partition(".")[0] for name in SIGNATURES)}
     assert [name for name in api.__all__ if f"`{name}" not in page] == []
     assert all(issubclass(getattr(api, name), api.GrigriError) for name in ERRORS)

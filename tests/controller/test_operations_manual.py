@@ -28,7 +28,7 @@ from grigri.operations.tasks import action_parameters
 from grigri.store import space
 from grigri.wire import agent, resources
 
-MANUAL = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/how-to/operations.md").read_text()
 
 LIMITS = {
     "A request's body": application.MAX_REQUEST_BYTES,

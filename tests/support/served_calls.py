@@ -1,4 +1,4 @@
-"""The table of served calls in docs/libjuju.md. Run as a module, it writes the table there."""
+"""The table of served calls in docs/reference/libjuju.md. Run as a module, it writes it there."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grigri.controller.juju_api.catalog import all_facades
 
-PAGE = Path(__file__).parents[2] / "docs/libjuju.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/libjuju.md"
 _HEAD = "| Facade | Versions | Calls |\n| --- | --- | --- |\n"
 
 

@@ -1,4 +1,4 @@
-"""The Python client. What `__all__` names is public, and docs/python-client.md describes it.
+"""The Python client. What `__all__` names is public: see docs/reference/python-client.md.
 
 Every command imports this package, so a name that `status` does not need is loaded on first use.
 """

@@ -12,7 +12,7 @@ from tests.support.ec2.faults import Refusal
 
 REGION = "us-east-1"
 CREDENTIAL = {"auth-type": "access-key", "access-key": "STANDIN", "secret-key": "not-a-real-secret"}
-_MANUAL = Path(__file__).parents[3] / "docs" / "ec2.md"
+_MANUAL = Path(__file__).parents[3] / "docs/clouds/ec2.md"
 
 
 def documented_actions():

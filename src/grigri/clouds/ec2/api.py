@@ -43,7 +43,7 @@ _PASSING = {
 _CURES = {
     "AuthFailure": "check the keys and this host's clock, then run 'grigri update-credential'",
     "InstanceLimitExceeded": "ask AWS for a higher quota, or remove machines",
-    "UnauthorizedOperation": "give the credential's IAM user the policy in docs/ec2.md",
+    "UnauthorizedOperation": "give the credential's IAM user the policy in docs/clouds/ec2.md",
     "VcpuLimitExceeded": "ask AWS for a higher quota, or remove machines",
 }
 

@@ -1,6 +1,7 @@
 """Draws a command's coloured output as a picture. At the tutorial's "Break it":
 
-grigri why web/0 --color | python docs/terminal_svg.py 'grigri why web/0' > docs/why.svg
+grigri why web/0 --color |
+    python docs/assets/terminal_svg.py 'grigri why web/0' > docs/assets/why.svg
 """
 
 import re
