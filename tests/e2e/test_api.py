@@ -3,8 +3,7 @@
 import pytest
 import yaml
 
-from grigri.controller.api.dry_runs import PLANNED_ROUTES
-from grigri.controller.api.routes import ROUTES
+from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
 from grigri.controller.daemon.certificates import new_authority
 from grigri.domain.errors import Denied, Invalid, NotFound, Unauthenticated, Unsupported
 from grigri.wire.connection import Connection, Unreachable
@@ -73,6 +72,6 @@ def test_the_description_has_every_route(connect):
     chunks = []
     connect().download("/v1/openapi.json", chunks.append)
     described = yaml.safe_load(b"".join(chunks))["paths"]
-    assert len(described) == len(ROUTES) + len(PLANNED_ROUTES)
+    assert len(described) == len(ROUTES) + len(DRY_RUN_ROUTES)
     assert "/schemas/Plan" in str(described["/v1/models/{model}/plan-deploy"]["post"]["responses"])
     assert described["/v1/models/{model}/deploy"]["post"]["x-access"] == "write"

@@ -2,10 +2,11 @@
 
 import pytest
 
-from grigri.controller.api.dry_runs import PLANNED_ROUTES, plan
+from grigri.controller.api.dry_runs import plan
+from grigri.controller.api.routes import DRY_RUN_ROUTES
 from grigri.controller.auth.authentication import OWNER
 
-PLANNED = {route.request: route for route in PLANNED_ROUTES}
+PLANNED = {route.request: route for route in DRY_RUN_ROUTES}
 
 
 def ask_for_plan(world, request, caller=OWNER, model="default"):

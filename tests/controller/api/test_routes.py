@@ -20,8 +20,8 @@ import uvicorn
 
 import grigri.wire
 from grigri.controller.api.application import Api
+from grigri.controller.api.raw_routes import RAW_ROUTES
 from grigri.controller.api.routes import ROUTES
-from grigri.controller.api.routes.raw import RAW_ROUTES
 from grigri.controller.api.service import Service
 from grigri.domain.passwords import boot_password
 from grigri.store.database import sqlite_url

@@ -14,10 +14,9 @@ from starlette.routing import Route as HttpRoute
 from starlette.routing import Router
 
 from grigri.controller.api.bodies import Endpoint, json_response, parsed, response_of, whole
-from grigri.controller.api.dry_runs import PLANNED_ROUTES
 from grigri.controller.api.lazy_mounts import annexes
-from grigri.controller.api.routes import ROUTES
-from grigri.controller.api.routes.raw import RAW_ROUTES, RawRoute
+from grigri.controller.api.raw_routes import RAW_ROUTES, RawRoute
+from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import OWNER, Caller, UserCaller
 from grigri.controller.auth.authorization import admit, check_kind
@@ -39,7 +38,7 @@ class Api:
         self._authenticator = service.authenticator
         self._owner_only = owner_only
         self._routes = {route.request.path("-"): route for route in ROUTES}
-        self._plans = {plan_path(route.request, "-"): route for route in PLANNED_ROUTES}
+        self._plans = {plan_path(route.request, "-"): route for route in DRY_RUN_ROUTES}
 
     def application(self) -> Router:
         raw = [

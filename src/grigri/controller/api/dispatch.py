@@ -8,9 +8,9 @@ from grigri.controller.api.idempotency import once
 from grigri.controller.auth.authentication import AgentCaller, Caller, UserCaller, unknown
 from grigri.controller.auth.authorization import check_kind, enter
 from grigri.controller.engine import Call, Engine, Work
-from grigri.controller.route import Route
 from grigri.domain.errors import Denied, GrigriError
 from grigri.operations.access.audit_log import record_request
+from grigri.operations.route import Route
 from grigri.operations.scope import AgentScope, Context, ControllerScope, ModelScope
 from grigri.store.records.models import Model
 from grigri.store.transaction import Session, Transaction

@@ -6,26 +6,15 @@ So nothing is stored or announced, and a provider is asked only what `CloudRules
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from grigri.controller.api.routes import ROUTES
 from grigri.controller.auth.authentication import AgentCaller, Caller
 from grigri.controller.auth.authorization import check_kind, enter
 from grigri.controller.engine import Engine
-from grigri.controller.route import Route
 from grigri.operations.dry_run.planning import rehearse
+from grigri.operations.route import Route
 from grigri.operations.scope import Context
 from grigri.store.transaction import Session
-from grigri.wire.access import GrantController, GrantOffers, RevokeController, RevokeOffers
-from grigri.wire.models import AddModel, DestroyController
 from grigri.wire.plans import Plan
-from grigri.wire.requests import ModelRequest, Request
-
-_GRANTS = (GrantController, GrantOffers, RevokeController, RevokeOffers)
-_PLANNED = (ModelRequest, AddModel, DestroyController, *_GRANTS)
-PLANNED_ROUTES = [
-    route
-    for route in ROUTES
-    if route.writes and route.in_transaction and issubclass(route.request, _PLANNED)
-]
+from grigri.wire.requests import Request
 
 
 @dataclass

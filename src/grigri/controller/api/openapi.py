@@ -10,11 +10,10 @@ from starlette.responses import Response
 
 from grigri import VERSION
 from grigri.controller.api.bodies import json_response
-from grigri.controller.api.dry_runs import PLANNED_ROUTES
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.auth.authentication import Caller
 from grigri.controller.engine import Engine
-from grigri.controller.route import Route
+from grigri.operations.route import Route
 from grigri.wire.plans import Plan, plan_path
 from grigri.wire.requests import Document, ModelRequest
 
@@ -42,7 +41,7 @@ def describe_api() -> Document:
     operations = {}
     for route, request, reply in zip(ROUTES, schemas[::2], schemas[1::2], strict=True):
         operations[route.request.path("MODEL")] = _operation(route, request, reply)
-        if route in PLANNED_ROUTES:
+        if route.has_dry_run:
             operations[plan_path(route.request, "MODEL")] = _plan_operation(route, request, plan)
     return {
         "openapi": "3.1.0",

@@ -19,10 +19,10 @@ from grigri.controller.auth.authentication import AgentCaller, Authenticator, Ca
 from grigri.controller.bounded_cache import remember
 from grigri.controller.engine import Engine
 from grigri.controller.queues import Lanes
-from grigri.controller.route import Route
 from grigri.domain.bounds import check_bounds
 from grigri.domain.errors import Denied, NotFound
 from grigri.operations.agents.leadership import heartbeat
+from grigri.operations.route import Route
 from grigri.operations.scope import Held
 from grigri.wire.agent import Watch
 from grigri.wire.plans import Plan

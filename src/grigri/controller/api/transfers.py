@@ -1,7 +1,10 @@
-"""The handlers that carry files: uploads from users, and downloads by agents."""
+"""The handlers that carry files: users' uploads and backups, and agents' downloads."""
 
 import asyncio
+import tempfile
 from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack
+from typing import IO
 
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response, StreamingResponse
@@ -10,11 +13,16 @@ from grigri.controller.api.bodies import json_response, limited
 from grigri.controller.auth.authentication import AgentCaller, Caller, UserCaller
 from grigri.controller.engine import Engine
 from grigri.controller.handlers import uploads
+from grigri.controller.handlers.backups import write_backup
+from grigri.domain.errors import Unavailable
+from grigri.hosting.subcommands import API_PORT
 from grigri.store.blobs import read_blob
+from grigri.wire.backups import check_notes
 from grigri.wire.resources import MAX_RESOURCE_BYTES
 
 # TLS keeps a buffer as large as a connection's largest write, and thousands stay open.
 _PIECE_BYTES = 32 * 1024
+_CHUNK = 1 << 20
 
 
 async def put_charm(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
@@ -51,3 +59,35 @@ async def _receipt(engine: Engine, caller: Caller, digest: str) -> Response:
     if isinstance(caller, UserCaller):
         await asyncio.to_thread(uploads.note_sender, engine, digest, caller.name)
     return json_response(digest)
+
+
+async def get_backup(engine: Engine, http: HttpRequest, _caller: Caller) -> Response:
+    notes = check_notes(http.query_params.get("notes", ""))
+    file = await asyncio.to_thread(_spool, engine, notes)
+    headers = {"content-length": str(file.tell())}
+    return StreamingResponse(_chunks(file), headers=headers, media_type="application/gzip")
+
+
+def _spool(engine: Engine, notes: str) -> IO[bytes]:
+    """A slow client must not hold the snapshot open, and a failure must come before the reply."""
+    with engine.controller() as scope:
+        key = scope.context.secret_key
+    port = next((int(address.rpartition(":")[2]) for address in engine.addresses), API_PORT)
+    try:
+        with ExitStack() as unless_written:
+            file = unless_written.enter_context(tempfile.TemporaryFile())
+            write_backup(file, engine.database, key, port, notes)
+            file.flush()
+            unless_written.pop_all()
+    except OSError as error:
+        raise Unavailable(
+            f"the controller cannot write in {tempfile.gettempdir()}: {error.strerror}",
+            cure="make room there",
+        ) from None
+    return file
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(_CHUNK), b"")

@@ -14,12 +14,12 @@ from grigri.controller.auth.authentication import (
     unknown,
 )
 from grigri.controller.engine import Engine
-from grigri.controller.route import Access, Route
 from grigri.domain.access import ADMIN, MODEL_ACCESS
 from grigri.domain.errors import Denied, Unauthenticated
 from grigri.operations.access.logins import require_active
 from grigri.operations.models.disabled_commands import require_enabled
 from grigri.operations.models.models import CONTROLLER_MODEL
+from grigri.operations.route import Access, Route
 from grigri.operations.scope import (
     Context,
     ControllerScope,

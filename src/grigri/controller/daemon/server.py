@@ -12,8 +12,8 @@ import uvicorn
 import uvloop
 
 from grigri.controller.api.application import Api
+from grigri.controller.api.raw_routes import RAW_ROUTES
 from grigri.controller.api.routes import ROUTES
-from grigri.controller.api.routes.raw import RAW_ROUTES
 from grigri.controller.api.service import Service
 from grigri.controller.api.write_coalescing import CorkedHttp
 from grigri.controller.daemon.certificates import new_server_identity

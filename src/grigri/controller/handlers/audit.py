@@ -13,6 +13,7 @@ from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.errors import GrigriError
 from grigri.operations.machines.instances import record_sighting
 from grigri.operations.models.models import CONTROLLER_MODEL
+from grigri.operations.route import route
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
@@ -21,6 +22,8 @@ from grigri.wire.machines import Audit, AuditReport, Finding
 _RELEASE_SECONDS = 20.0
 
 
+# It sees, and can release, instances that belong to no model.
+@route(access="superuser", writes=True, command_set=None)
 def audit(call: Call, request: Audit) -> AuditReport:
     with call.engine.model(call.model) as model:
         machines = model.find(Machine, hosted=False)

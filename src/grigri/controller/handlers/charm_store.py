@@ -22,6 +22,7 @@ from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Denied, Invalid, Unavailable, Unsupported, quoted
 from grigri.operations.applications.deploy import choose_runtime
 from grigri.operations.models.models import get_model_config
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import User
 from grigri.wire.applications import ChooseRuntime
@@ -37,6 +38,7 @@ from grigri.wire.models import GetModelConfig
 from grigri.wire.resources import GivenResource
 
 
+@route(access="write", writes=False)
 def resolve_charm(call: Call, request: ResolveCharm) -> StoreRelease:
     with _entry(call, request.wish) as entry:
         url = entry.release.download.url
@@ -45,6 +47,8 @@ def resolve_charm(call: Call, request: ResolveCharm) -> StoreRelease:
         )
 
 
+# Like an upload, it changes no model.
+@route(access="write", writes=False)
 def fetch_charm(call: Call, request: FetchCharm) -> AddCharm:
     with _entry(call, request.wish) as entry:
         if entry.listing.type != "charm":
@@ -53,6 +57,8 @@ def fetch_charm(call: Call, request: FetchCharm) -> AddCharm:
         return AddCharm(digest, entry.origin)
 
 
+# Like an upload, it changes no model.
+@route(access="write", writes=False)
 def fetch_resources(call: Call, request: FetchResources) -> dict[str, GivenResource]:
     given = {}
     with _entry(call, request.wish) as entry:

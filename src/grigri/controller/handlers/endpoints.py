@@ -1,10 +1,15 @@
-"""Where a user's client is told to look for the controller."""
+"""Where clients and agents are told to look for the controller."""
 
 from grigri.controller.engine import Call
+from grigri.controller.workers.addresses import addresses_for
+from grigri.operations.route import route
+from grigri.store.records.controller import Site
 from grigri.store.records.nodes import Node
 from grigri.wire.endpoints import Endpoints, ShowEndpoints
+from grigri.wire.nodes import GetControllerAddresses
 
 
+@route(access="login", writes=False)
 def show_endpoints(call: Call, _request: ShowEndpoints) -> Endpoints:
     with call.engine.controller() as scope:
         if not call.engine.is_public():
@@ -12,3 +17,10 @@ def show_endpoints(call: Call, _request: ShowEndpoints) -> Endpoints:
         others = [each for addresses in scope.pluck(Node, "addresses") for each in addresses]
         addresses = dict.fromkeys([*call.engine.addresses, *others])
         return Endpoints(tuple(addresses), scope.controller.ca_cert)
+
+
+@route(access="agent", writes=False)
+def get_controller_addresses(call: Call, _request: GetControllerAddresses) -> list[str]:
+    with call.engine.model(call.model) as model:
+        site = model.one(Site, model.machine(call.machine).site)
+    return list(addresses_for(call.engine, site))

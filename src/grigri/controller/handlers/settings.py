@@ -3,10 +3,12 @@
 from grigri.controller.engine import Call
 from grigri.hosting.subcommands import API_PORT
 from grigri.operations.limits import controller_config
+from grigri.operations.route import route
 from grigri.wire.controller_config import GetControllerConfig
 from grigri.wire.requests import Document
 
 
+@route(access="superuser", writes=False)
 def get_controller_config(call: Call, _request: GetControllerConfig) -> Document:
     ports = (int(address.rpartition(":")[2]) for address in call.engine.addresses)
     with call.engine.controller() as scope:

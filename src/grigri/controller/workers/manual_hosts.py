@@ -1,31 +1,13 @@
-"""Taking on a manual host, and giving it back. The provisioner does all that lies between."""
+"""Giving a manual host back, once the provisioner is done with it."""
 
 import logging
-from dataclasses import replace
 
-from grigri.controller.engine import Call, Engine
-from grigri.domain.errors import Conflict, GrigriError
+from grigri.controller.engine import Engine
+from grigri.domain.errors import GrigriError
 from grigri.operations.machines import manual_hosts
-from grigri.operations.models.models import require_alive
 from grigri.store.records.machines import Machine
-from grigri.wire.manual_hosts import IntroduceHost
 
 _log = logging.getLogger(__name__)
-
-
-def introduce_host(call: Call, request: IntroduceHost) -> None:
-    with call.engine.model(call.model) as model:
-        require_alive(model)
-        site = manual_hosts.proposed_site(model, request)
-    try:
-        call.engine.cloud(site.spec).instances()
-    except GrigriError as error:
-        raise Conflict(
-            f"the controller cannot log in: {error.cause}",
-            cure="it must reach the host directly, and sshd must read ~/.ssh/authorized_keys",
-        ) from None
-    with call.engine.model(call.model, writes=True) as model:
-        model.put(replace(manual_hosts.proposed_site(model, request), owner=call.user))
 
 
 def give_back_host(engine: Engine, uuid: str, machine: Machine) -> None:

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import Invalid
 from grigri.operations.limits import controller_config
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.audit import AuditEntry
 from grigri.store.tables import columns
@@ -49,6 +50,7 @@ def record_request(
         _prune(store)
 
 
+@route(access="superuser", writes=False)
 def read_audit_log(scope: ControllerScope, request: ReadAuditLog) -> list[Document]:
     if not 0 < request.limit <= KEPT_PER_USER:
         raise Invalid(f"the limit is not a number from 1 to {KEPT_PER_USER}")

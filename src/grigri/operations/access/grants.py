@@ -9,6 +9,7 @@ from grigri.operations.access.lost_access import end_lost_access, end_lost_acces
 from grigri.operations.access.users import existing_user, locked_user
 from grigri.operations.controller.cloud_bindings import open_cloud
 from grigri.operations.offers.terms import offer_at
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.clouds import StoredCloud
 from grigri.store.transaction import Transaction
@@ -28,12 +29,14 @@ from grigri.wire.requests import Outcome
 _Step = Callable[[str, str], str]
 
 
+@route(access="superuser", writes=True, command_set=None, dry_run=True)
 def grant_controller(scope: ControllerScope, request: GrantController) -> Outcome:
     user = locked_user(scope, request.user)
     scope.update(user, access=CONTROLLER_ACCESS.granted(user.access, request.access))
     return Outcome()
 
 
+@route(access="superuser", writes=True, command_set=None, dry_run=True)
 def revoke_controller(scope: ControllerScope, request: RevokeController) -> Outcome:
     user = locked_user(scope, request.user)
     if user.name == ADMIN:
@@ -42,29 +45,35 @@ def revoke_controller(scope: ControllerScope, request: RevokeController) -> Outc
     return end_lost_access_everywhere(scope)
 
 
+@route(access="admin", writes=True, command_set=None)
 def grant_model(model: ModelScope, request: GrantModel) -> Outcome:
     model.change_model(users=_changed(model, model.record.users, request, MODEL_ACCESS.granted))
     return Outcome()
 
 
+@route(access="admin", writes=True, command_set=None)
 def revoke_model(model: ModelScope, request: RevokeModel) -> Outcome:
     model.change_model(users=_changed(model, model.record.users, request, MODEL_ACCESS.revoked))
     end_lost_access(model)
     return model.outcome()
 
 
+@route(access="login", writes=True, command_set=None, dry_run=True)
 def grant_offers(scope: ControllerScope, request: GrantOffers) -> Outcome:
     return _change_offers(scope, request, OFFER_ACCESS.granted)
 
 
+@route(access="login", writes=True, command_set=None, dry_run=True)
 def revoke_offers(scope: ControllerScope, request: RevokeOffers) -> Outcome:
     return _change_offers(scope, request, OFFER_ACCESS.revoked)
 
 
+@route(access="login", writes=True, command_set=None)
 def grant_clouds(scope: ControllerScope, request: GrantClouds) -> Outcome:
     return _change_clouds(scope, request, CLOUD_ACCESS.granted)
 
 
+@route(access="login", writes=True, command_set=None)
 def revoke_clouds(scope: ControllerScope, request: RevokeClouds) -> Outcome:
     return _change_clouds(scope, request, CLOUD_ACCESS.revoked)
 

@@ -13,6 +13,7 @@ from grigri.operations.access.users import (
     self_or_subject,
     stored_token,
 )
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import User
 from grigri.wire.requests import Outcome
@@ -30,6 +31,7 @@ SESSION_SECONDS = 30 * 24 * 3600
 MAX_SESSIONS = 20
 
 
+@route(access="anyone", writes=True, command_set=None)
 def register(scope: ControllerScope, request: Register) -> Account:
     scope.lock(User, request.user)
     user = scope.get(User, request.user)
@@ -42,6 +44,7 @@ def register(scope: ControllerScope, request: Register) -> Account:
     return _begin_session(scope, _with_password(scope, user, request.password), request.session)
 
 
+@route(access="login", writes=True, command_set=None)
 def log_in(scope: ControllerScope, request: LogIn) -> Account:
     user = locked_user(scope, scope.context.user)
     if scope.context.proof not in ("", user.password_hash):
@@ -49,6 +52,7 @@ def log_in(scope: ControllerScope, request: LogIn) -> Account:
     return _begin_session(scope, user, request.session)
 
 
+@route(access="login", writes=True, command_set=None)
 def log_out(scope: ControllerScope, request: LogOut) -> Outcome:
     user, ended = locked_user(scope, scope.context.user), hash_token(request.session)
     scope.update(user, sessions=tuple(each for each in user.sessions if each.hash != ended))
@@ -56,6 +60,7 @@ def log_out(scope: ControllerScope, request: LogOut) -> Outcome:
     return Outcome()
 
 
+@route(access="login", writes=True)
 def set_password(scope: ControllerScope, request: SetPassword) -> Outcome:
     user = locked_user(scope, self_or_subject(scope, request.user))
     user = _with_password(scope, user, request.password)
@@ -66,6 +71,7 @@ def set_password(scope: ControllerScope, request: SetPassword) -> Outcome:
     return Outcome(("Your password has been changed.",))
 
 
+@route(access="superuser", writes=True)
 def reset_password(scope: ControllerScope, request: ResetPassword) -> Outcome:
     user = locked_user(scope, request.user)
     if user.name == scope.context.user:

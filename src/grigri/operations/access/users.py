@@ -8,6 +8,7 @@ from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.passwords import hash_token
 from grigri.operations.access.lost_access import end_lost_access_everywhere
 from grigri.operations.controller.clouds import drop_idle_credentials
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import Token, User
 from grigri.store.transaction import Transaction
@@ -19,6 +20,7 @@ _SHORTEST_TOKEN = 32
 _LONGEST_DISPLAY_NAME = 256
 
 
+@route(access="superuser", writes=True)
 def add_user(scope: ControllerScope, request: AddUser) -> Outcome:
     name = check_user(request.user)
     if len(request.display_name) > _LONGEST_DISPLAY_NAME:
@@ -31,6 +33,7 @@ def add_user(scope: ControllerScope, request: AddUser) -> Outcome:
     return Outcome()
 
 
+@route(access="login", writes=False)
 def list_users(scope: ControllerScope, request: ListUsers) -> list[Document]:
     if not scope.context.is_superuser:
         return [show_user(scope, ShowUser())]
@@ -38,22 +41,26 @@ def list_users(scope: ControllerScope, request: ListUsers) -> list[Document]:
     return [_described(scope, user) for user in users if request.disabled_too or not user.disabled]
 
 
+@route(access="login", writes=False)
 def show_user(scope: ControllerScope, request: ShowUser) -> Document:
     name = self_or_subject(scope, request.user or scope.context.user)
     return _described(scope, existing_user(scope, name))
 
 
+@route(access="superuser", writes=True)
 def disable_user(scope: ControllerScope, request: DisableUser) -> Outcome:
     user = locked_user(scope, _dispensable(scope, request.user, "disable"))
     scope.update(user, disabled=True)
     return end_lost_access_everywhere(scope, f'User "{user.name}" disabled')
 
 
+@route(access="superuser", writes=True)
 def enable_user(scope: ControllerScope, request: EnableUser) -> Outcome:
     user = scope.update(locked_user(scope, request.user), disabled=False)
     return Outcome((f'User "{user.name}" enabled',))
 
 
+@route(access="superuser", writes=True)
 def remove_user(scope: ControllerScope, request: RemoveUser) -> Outcome:
     user = locked_user(scope, _dispensable(scope, request.user, "remove"))
     scope.update(user, removed=True, access="", password_hash="", invitation=None, sessions=())

@@ -13,6 +13,7 @@ from grigri.operations.history import record_status
 from grigri.operations.limits import limits_for_agents
 from grigri.operations.networking.firewalls import ports_changed
 from grigri.operations.relations.membership import write_application_data, write_unit_data
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.lifecycle import commit_secret_changes
 from grigri.operations.storage.lifecycle import add_storage_for_hook
@@ -34,6 +35,7 @@ from grigri.wire.hooks import (
 from grigri.wire.requests import Document
 
 
+@route(access="agent", writes=True)
 def commit_hook(model: AgentScope, request: CommitHook) -> Committed:
     unit = model.own_unit(request.unit)
     if request.sequence <= unit.sequence:
@@ -75,10 +77,12 @@ def _state(model: ModelScope, unit: Unit) -> dict[str, str]:
     return state.data if state else {}
 
 
+@route(access="agent", writes=False)
 def read_state(model: AgentScope, request: ReadState) -> dict[str, str]:
     return _state(model, model.own_unit(request.unit))
 
 
+@route(access="agent", writes=True)
 def set_leader_settings(model: AgentScope, request: SetLeaderSettings) -> Committed:
     unit = model.own_unit(request.unit)
     application = require_leader(model, unit)
@@ -89,6 +93,7 @@ def set_leader_settings(model: AgentScope, request: SetLeaderSettings) -> Commit
     return Committed(model.due_of(unit))
 
 
+@route(access="agent", writes=True)
 def set_status(model: AgentScope, request: SetStatus) -> None:
     unit = model.own_unit(request.unit)
     status = CharmStatus(request.state, clipped(request.message), model.now)
@@ -106,6 +111,7 @@ def set_status(model: AgentScope, request: SetStatus) -> None:
         record_status(model, unit.name, "workload", status)
 
 
+@route(access="agent", writes=False)
 def get_status(model: AgentScope, request: GetStatus) -> dict[str, StatusReading]:
     unit = model.own_unit(request.unit)
     if not request.application:
@@ -122,6 +128,7 @@ def get_status(model: AgentScope, request: GetStatus) -> dict[str, StatusReading
     return {name: StatusReading(each.state, each.message) for name, each in statuses.items()}
 
 
+@route(access="agent", writes=True)
 def set_workload_version(model: AgentScope, request: SetWorkloadVersion) -> None:
     unit, version = model.own_unit(request.unit), clipped(request.version)
     if version != unit.workload_version:
@@ -129,6 +136,7 @@ def set_workload_version(model: AgentScope, request: SetWorkloadVersion) -> None
         model.update_where(Application, {"workload_version": version}, name=unit.application)
 
 
+@route(access="agent", writes=False)
 def get_goal_state(model: AgentScope, request: GetGoalState) -> Document:
     unit = model.own_unit(request.unit)
     relations: dict[str, Document] = {}

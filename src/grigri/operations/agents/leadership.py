@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import Conflict
 from grigri.operations.history import set_machine_status
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Heartbeat, Machine
@@ -48,6 +49,7 @@ def require_leader(model: ModelScope, unit: Unit) -> Application:
     return application
 
 
+@route(access="agent", writes=True)
 def hold_leadership(model: AgentScope, request: HoldLeadership) -> float:
     unit = model.own_unit(request.unit)
     heartbeat(model)

@@ -15,6 +15,7 @@ from grigri.operations.models.logs import send_logs
 from grigri.operations.networking.firewalls import subnets_changed
 from grigri.operations.relations.membership import readdress
 from grigri.operations.removal.removal import drop_unit
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, ReportUnits, SendLogs, UnitProgress
@@ -22,6 +23,7 @@ from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, ReportUnits, Sen
 _SHORTEST_PASSWORD = 20
 
 
+@route(access="boot", writes=True)
 def enrol(model: AgentScope, request: Enrol) -> None:
     if len(request.password) < _SHORTEST_PASSWORD:
         raise Invalid(f"an agent's password needs at least {_SHORTEST_PASSWORD} characters")
@@ -31,6 +33,7 @@ def enrol(model: AgentScope, request: Enrol) -> None:
     model.update(model.caller, password_hash=password_hash)
 
 
+@route(access="boot", writes=True)
 def report_boot(model: AgentScope, request: ReportBoot) -> None:
     machine = model.caller
     if request.warning and request.warning not in machine.boot_warning:
@@ -46,6 +49,7 @@ def report_boot(model: AgentScope, request: ReportBoot) -> None:
         set_machine_status(model, machine, "pending", f"booting: {request.stage}")
 
 
+@route(access="agent", writes=True)
 def report_machine(model: AgentScope, request: ReportMachine) -> None:
     before = model.caller
     if not request.hostname:
@@ -75,6 +79,7 @@ def ask_units_to_report(model: ModelScope) -> None:
         model.wake_application(name)
 
 
+@route(access="agent", writes=True)
 def report_units(model: AgentScope, request: ReportUnits) -> None:
     if request.records:
         send_logs(model, SendLogs(request.records))

@@ -13,6 +13,7 @@ from grigri.operations.machines.profiles import profile_of
 from grigri.operations.machines.ssh_keys import machine_config
 from grigri.operations.networking.spaces import bound_addresses
 from grigri.operations.relations.relations import group_of, takes_part
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, Held, ModelScope
 from grigri.operations.secrets.lifecycle import secrets_views
 from grigri.operations.storage.lifecycle import doomed_storage, storage_views
@@ -35,6 +36,7 @@ from grigri.wire.view import (
 )
 
 
+@route(access="agent", writes=False)
 def watch(model: AgentScope, request: Watch) -> View | Held[View]:
     machine = model.caller
     # An agent that has outlived a restore starts afresh.

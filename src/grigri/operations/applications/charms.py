@@ -5,6 +5,7 @@ import re
 from grigri.domain.charm import CharmMeta, Origin
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.operations.applications.uploads import usable_blob
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.charms import Charm
@@ -19,6 +20,7 @@ def uploaded_charm(model: ModelScope, digest: str) -> CharmMeta:
     return blob.charm
 
 
+@route(access="write", writes=True)
 def hold_charm(model: ModelScope, request: AddCharm) -> HeldCharm:
     meta = uploaded_charm(model, request.charm)
     if not re.fullmatch("[a-z0-9]{0,32}", request.series):
@@ -27,6 +29,7 @@ def hold_charm(model: ModelScope, request: AddCharm) -> HeldCharm:
     return HeldCharm(charm.url, charm.digest, charm.revision, meta)
 
 
+@route(access="read", writes=False)
 def find_charm(model: ModelScope, request: FindCharm) -> HeldCharm:
     charm = model.get(Charm, request.url)
     if not charm or charm.url.startswith("remote:"):

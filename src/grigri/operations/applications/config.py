@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from grigri.domain.charm import ConfigValue, Option
 from grigri.domain.config import parse_settings
 from grigri.domain.errors import Invalid, failing_to, quoted
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.wire.applications import GetConfig, SetConfig
 from grigri.wire.requests import Document, Outcome
@@ -12,6 +13,7 @@ from grigri.wire.requests import Document, Outcome
 _TRUST = Option("boolean", False, "Does this application have access to trusted credentials")
 
 
+@route(access="read", writes=False)
 def get_config(model: ModelScope, request: GetConfig) -> Document:
     application = model.application(request.application)
     meta = model.meta(application)
@@ -40,6 +42,7 @@ def _described(options: Mapping[str, Option], given: Mapping[str, ConfigValue]) 
     return settings
 
 
+@route(access="write", writes=True)
 def set_config(model: ModelScope, request: SetConfig) -> Outcome:
     application = model.application(request.application)
     with failing_to(f"configure {quoted(application.name)}"):

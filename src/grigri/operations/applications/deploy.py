@@ -32,6 +32,7 @@ from grigri.operations.machines.profiles import check_profile
 from grigri.operations.models.models import require_alive
 from grigri.operations.networking.spaces import bind
 from grigri.operations.relations.relations import add_peer_relations
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import set_directives
 from grigri.store.records.applications import Application, Unit
@@ -39,6 +40,7 @@ from grigri.wire.applications import ChooseRuntime, Deploy
 from grigri.wire.requests import Outcome
 
 
+@route(access="read", writes=False)
 def choose_runtime(model: ModelScope, request: ChooseRuntime) -> Runtime:
     asked = parse_base(request.base) if request.base else None
     wish = BaseRequest(request.supported, asked, wants_own=request.wants_own, force=request.force)
@@ -47,6 +49,7 @@ def choose_runtime(model: ModelScope, request: ChooseRuntime) -> Runtime:
     return _runtime_for_new(model, wish, request.to, parse_constraints(request.constraints))
 
 
+@route(access="write", writes=True)
 def deploy(model: ModelScope, request: Deploy) -> Outcome:
     meta = uploaded_charm(model, request.charm)
     name = meta.name if request.name is None else request.name

@@ -2,6 +2,7 @@
 
 from grigri.domain.errors import Invalid, NotFound
 from grigri.domain.names import natural_order
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.payloads import Payload
@@ -11,6 +12,7 @@ from grigri.wire.requests import Document
 _MAX_CHARACTERS = 1024
 
 
+@route(access="agent", writes=True)
 def register_payload(model: AgentScope, request: RegisterPayload) -> None:
     unit, required = model.own_unit(request.unit), (request.name, request.type, request.id)
     if not all(required):
@@ -20,16 +22,19 @@ def register_payload(model: AgentScope, request: RegisterPayload) -> None:
     model.put(Payload(unit.name, request.name, request.type, request.id, "running", request.tags))
 
 
+@route(access="agent", writes=True)
 def set_payload_status(model: AgentScope, request: SetPayloadStatus) -> None:
     if (payload := model.get(Payload, model.own_unit(request.unit).name, request.name)) is None:
         raise NotFound("payload not found", cure="register it first")
     model.update(payload, status=request.status)
 
 
+@route(access="agent", writes=True)
 def unregister_payload(model: AgentScope, request: UnregisterPayload) -> None:
     model.delete_where(Payload, unit=model.own_unit(request.unit).name, name=request.name)
 
 
+@route(access="read", writes=False)
 def list_payloads(model: ModelScope, request: ListPayloads) -> list[Document]:
     machines = dict(model.pluck(Unit, "name machine"))
     patterns = {pattern.casefold() for pattern in request.patterns}

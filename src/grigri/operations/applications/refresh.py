@@ -14,6 +14,7 @@ from grigri.operations.networking.rebinding import following_addresses, keeping_
 from grigri.operations.networking.spaces import bind
 from grigri.operations.relations.relations import add_peer_relations
 from grigri.operations.removal.removal import retire_relation
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import set_directives
 from grigri.store.records.applications import Application, Unit
@@ -22,6 +23,7 @@ from grigri.wire.applications import Refresh
 from grigri.wire.requests import Outcome
 
 
+@route(access="write", writes=True)
 def refresh(model: ModelScope, request: Refresh) -> Outcome:
     application = model.application(request.application)
     old, meta = model.charm(application.charm), uploaded_charm(model, request.charm)

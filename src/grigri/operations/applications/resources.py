@@ -8,6 +8,7 @@ from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
 from grigri.domain.times import rfc3339
 from grigri.operations.applications.uploads import usable_blob
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.charms import Blob
@@ -44,6 +45,7 @@ def set_resources(
             model.put(Resource(application.name, name, blob.digest, model.now, resource.revision))
 
 
+@route(access="write", writes=True)
 def attach_resources(model: ModelScope, request: AttachResources) -> Outcome:
     application = model.application(request.application)
     with failing_to(f"attach a resource to {quoted(application.name)}"):
@@ -55,12 +57,14 @@ def attach_resources(model: ModelScope, request: AttachResources) -> Outcome:
     return model.outcome()
 
 
+@route(access="read", writes=False)
 def list_resources(model: ModelScope, request: ListResources) -> list[Document]:
     application = model.application(request.application)
     needs = sorted(model.meta(application).resources.items())
     return [_described(model, application.name, name, need) for name, need in needs]
 
 
+@route(access="read", writes=False)
 def get_charm_source(model: ModelScope, request: GetCharmSource) -> CharmSource:
     application = model.application(request.application)
     origin = None
@@ -72,12 +76,14 @@ def get_charm_source(model: ModelScope, request: GetCharmSource) -> CharmSource:
     return CharmSource(str(base), origin, {each.name: each.revision for each in held})
 
 
+@route(access="read", writes=False)
 def get_charm_in_use(model: ModelScope, request: GetCharmInUse) -> CharmInUse:
     application = model.application(request.application)
     origin = get_charm_source(model, GetCharmSource(application.name)).origin
     return CharmInUse(application.charm, origin, _released_for(model, application, DEFAULT_BASE))
 
 
+@route(access="agent", writes=False)
 def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
     application = model.application(model.own_unit(request.unit).application)
     with failing_to("download resource"):

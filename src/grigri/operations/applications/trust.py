@@ -1,12 +1,14 @@
 """Which applications may read the cloud's credential. It is given on request, never in a view."""
 
 from grigri.domain.errors import Denied
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application
 from grigri.wire.networks import GetCloudCredential, SetTrust
 from grigri.wire.requests import Document, Outcome
 
 
+@route(access="write", writes=True)
 def set_trust(model: ModelScope, request: SetTrust) -> Outcome:
     application = model.application(request.application)
     if application.trust != request.trust:
@@ -15,6 +17,7 @@ def set_trust(model: ModelScope, request: SetTrust) -> Outcome:
     return model.outcome()
 
 
+@route(access="agent", writes=False)
 def get_cloud_credential(model: AgentScope, request: GetCloudCredential) -> Document:
     if not model.one(Application, model.own_unit(request.unit).application).trust:
         raise Denied("cannot access cloud credentials: permission denied")

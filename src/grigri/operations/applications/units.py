@@ -17,6 +17,7 @@ from grigri.operations.history import next_status, record_statuses
 from grigri.operations.machines.machines import check_count, machine_architecture, place
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.models.models import require_alive
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import give_storage
 from grigri.store.records.applications import Application, Unit
@@ -26,6 +27,7 @@ from grigri.wire.applications import AddUnits, Resolve
 from grigri.wire.requests import Outcome
 
 
+@route(access="write", writes=True)
 def add_units(model: ModelScope, request: AddUnits) -> Outcome:
     application = model.application(request.application)
     with failing_to(f"add units to {quoted(application.name)}"):
@@ -110,6 +112,7 @@ def create_units(
     return units
 
 
+@route(access="write", writes=True)
 def resolve(model: ModelScope, request: Resolve) -> Outcome:
     if bool(request.units) == request.all:
         raise Invalid("name the units to resolve, or give --all, but not both")

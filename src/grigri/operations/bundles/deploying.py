@@ -25,6 +25,7 @@ from grigri.operations.models.models import require_alive
 from grigri.operations.offers.consuming import consume
 from grigri.operations.offers.terms import terms_at
 from grigri.operations.relations.relations import integrate
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.offers import Saas
@@ -35,6 +36,8 @@ from grigri.wire.offers import Consume
 from grigri.wire.requests import Outcome
 
 
+# A bundle can make offers, and those are for a model's admin to make.
+@route(access="admin", writes=True)
 def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
     bundle, faults = request.bundle, Faults()
     with failing_to("deploy the bundle"):

@@ -22,6 +22,7 @@ from grigri.domain.spaces import ALPHA
 from grigri.operations.bundles.placing import layout_of, sound_targets
 from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.offers.terms import standing_offers
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import directives_of
 from grigri.store.records.annotations import Annotations
@@ -34,6 +35,7 @@ from grigri.wire.bundles import DiffBundle, ExportBundle
 from grigri.wire.requests import Document
 
 
+@route(access="read", writes=False)
 def export_bundle(model: ModelScope, request: ExportBundle) -> Bundle:
     layout = layout_of(model)
     bundle = _describe(model, layout, defaults=request.charm_defaults)
@@ -48,6 +50,7 @@ def export_bundle(model: ModelScope, request: ExportBundle) -> Bundle:
     )
 
 
+@route(access="read", writes=False)
 def diff_bundle(model: ModelScope, request: DiffBundle) -> Document:
     bundle, layout, faults = request.bundle, layout_of(model), Faults()
     with failing_to("compare the bundle"):

@@ -6,6 +6,7 @@ A credential is its owner's alone: no other user can list, change or use it.
 from grigri.domain.cloud_definitions import CloudDefinition, check_name
 from grigri.domain.errors import Conflict, Invalid, quoted
 from grigri.operations.controller import cloud_bindings
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import Site, User
@@ -24,11 +25,14 @@ from grigri.wire.clouds import (
 from grigri.wire.requests import Outcome
 
 
+@route(access="login", writes=False)
 def list_clouds(scope: ControllerScope, _request: ListClouds) -> list[CloudDefinition]:
     clouds = sorted(scope.find(StoredCloud), key=lambda cloud: cloud.name)
     return [cloud.definition for cloud in clouds if scope.context.level_among(cloud.users)]
 
 
+# A cloud's endpoint decides where its users' credentials are sent.
+@route(access="superuser", writes=True)
 def add_cloud(scope: ControllerScope, request: AddCloud) -> Outcome:
     cloud = _checked(request.cloud)
     if scope.exists(StoredCloud, name=cloud.name):
@@ -42,6 +46,8 @@ def add_cloud(scope: ControllerScope, request: AddCloud) -> Outcome:
     return Outcome()
 
 
+# A cloud's endpoint decides where its users' credentials are sent.
+@route(access="superuser", writes=True)
 def update_cloud(scope: ControllerScope, request: UpdateCloud) -> Outcome:
     cloud = _checked(request.cloud)
     before = cloud_bindings.stored_cloud(scope, cloud.name)
@@ -57,6 +63,7 @@ def update_cloud(scope: ControllerScope, request: UpdateCloud) -> Outcome:
     return Outcome()
 
 
+@route(access="login", writes=True)
 def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
     name = cloud_bindings.open_cloud(scope, request.name, "admin").name
     cloud_bindings.remove_sites(
@@ -67,6 +74,7 @@ def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
     return Outcome()
 
 
+@route(access="login", writes=False)
 def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[HeldCredential]:
     own = scope.find(StoredCredential, owner=scope.context.user)
     return [
@@ -79,6 +87,7 @@ def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[H
     ]
 
 
+@route(access="login", writes=True)
 def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
     cloud, owner = cloud_bindings.stored_cloud(scope, request.cloud), scope.context.user
     for credential in request.credentials:
@@ -96,6 +105,7 @@ def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
     return Outcome()
 
 
+@route(access="login", writes=True)
 def remove_credential(scope: ControllerScope, request: RemoveCredential) -> Outcome:
     cloud, owner, name = request.cloud, scope.context.user, request.name
     credential = cloud_bindings.stored_credential(scope, cloud, owner, name)

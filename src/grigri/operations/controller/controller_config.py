@@ -3,6 +3,7 @@
 from grigri.domain.controller_config import DEFAULTS, agent_limits, parse_controller_config
 from grigri.operations.limits import controller_config
 from grigri.operations.models.logs import trim_log
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
@@ -11,6 +12,7 @@ from grigri.wire.controller_config import SetControllerConfig
 from grigri.wire.requests import Outcome
 
 
+@route(access="superuser", writes=True)
 def set_controller_config(scope: ControllerScope, request: SetControllerConfig) -> Outcome:
     warnings: list[str] = []
     given = dict.fromkeys(request.reset) | request.values

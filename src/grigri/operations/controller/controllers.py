@@ -1,6 +1,6 @@
 """Describing and destroying the controller, and recording the machine that it runs on."""
 
-from grigri import JUJU_VERSION
+from grigri import JUJU_VERSION, VERSION
 from grigri.domain.bases import parse_base
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, GrigriError
@@ -9,16 +9,20 @@ from grigri.operations.history import next_status
 from grigri.operations.machines.launches import record_instance
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.removal.removal import retire_model
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.storage.documents import volume_name
+from grigri.store.migrations import HEAD
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.store.records.storage import RetiredVolume, Storage
+from grigri.wire.backups import Release, ShowRelease
 from grigri.wire.models import ControllerInfo, DestroyController, DestroyModel, ShowController
 from grigri.wire.requests import Outcome
 
 
+@route(access="login", writes=False)
 def show_controller(scope: ControllerScope, _request: ShowController) -> ControllerInfo:
     controller = scope.controller
     cloud = scope.one(Site, controller.site).spec
@@ -51,6 +55,7 @@ def adopt_machine(model: ModelScope, own: FirstMachine) -> Machine:
     )
 
 
+@route(access="superuser", writes=True, command_set="destroy-model", dry_run=True)
 def destroy_controller(scope: ControllerScope, request: DestroyController) -> Outcome:
     records = sorted(scope.find(Model), key=lambda record: record.uuid)
     hosted = sorted(r.name for r in records if r.name != CONTROLLER_MODEL and r.life == "alive")
@@ -66,6 +71,7 @@ def destroy_controller(scope: ControllerScope, request: DestroyController) -> Ou
     return Outcome()
 
 
+@route(access="admin", writes=True, command_set="destroy-model")
 def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
     if model.record.name == CONTROLLER_MODEL:
         raise Conflict(
@@ -102,3 +108,8 @@ def _retire(model: ModelScope, request: DestroyModel | DestroyController) -> Non
         destroy_storage=request.destroy_storage,
         release_storage=request.release_storage,
     )
+
+
+@route(access="superuser", writes=False)
+def show_release(_scope: ControllerScope, _request: ShowRelease) -> Release:
+    return Release(VERSION, HEAD)

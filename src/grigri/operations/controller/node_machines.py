@@ -14,6 +14,7 @@ from grigri.hosting.subcommands import OLDEST_PYTHON, runs_controller
 from grigri.operations.machines.machines import place
 from grigri.operations.machines.manual_hosts import is_host
 from grigri.operations.networking.firewalls import firewalls_changed
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.machines import Machine
 from grigri.store.records.nodes import Node
@@ -40,6 +41,7 @@ def add_node_machines(model: ModelScope, request: EnableHa, count: int) -> list[
     return added
 
 
+@route(access="superuser", writes=False)
 def list_node_machines(model: ModelScope, _request: ListNodeMachines) -> list[NodeMachine]:
     return [
         NodeMachine(

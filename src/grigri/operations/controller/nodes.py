@@ -9,6 +9,7 @@ from grigri.domain.errors import Conflict, Invalid, Unsupported, failing_to
 from grigri.domain.names import natural_order
 from grigri.operations.controller.node_machines import add_node_machines
 from grigri.operations.models.models import CONTROLLER_MODEL
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.controller import Controller
 from grigri.store.records.machines import Machine
@@ -32,6 +33,7 @@ def lock_roster(scope: Transaction) -> dict[str, Node]:
     return {node.id: node for node in scope.find(Node)}
 
 
+@route(access="login", writes=False)
 def list_nodes(scope: ControllerScope, _request: ListNodes) -> Roster:
     instances = _instances(_own_model(scope))
     if nodes := _described(scope, instances):
@@ -45,6 +47,7 @@ def list_nodes(scope: ControllerScope, _request: ListNodes) -> Roster:
     )
 
 
+@route(access="superuser", writes=True)
 def enable_ha(scope: ControllerScope, request: EnableHa) -> Roster:
     with failing_to("enable high availability"):
         if scope.session.connection.dialect.name == "sqlite":

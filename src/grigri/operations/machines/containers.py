@@ -3,6 +3,7 @@
 from grigri.domain.errors import Denied
 from grigri.operations.history import set_machine_status
 from grigri.operations.machines import instances, launches
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.wire.containers import FindDiscarded, ReportContainer, ReportPower
@@ -31,6 +32,7 @@ def ask_to_release(model: ModelScope, container: Machine) -> None:
         model.wake_machine(host.id)
 
 
+@route(access="agent", writes=True)
 def report_container(model: AgentScope, request: ReportContainer) -> None:
     container = model.get(Machine, request.machine)
     if container and container.parent != model.caller.id:
@@ -44,6 +46,7 @@ def report_container(model: AgentScope, request: ReportContainer) -> None:
         _end_errand(model, container, request, message)
 
 
+@route(access="agent", writes=True)
 def report_power(model: AgentScope, request: ReportPower) -> None:
     for container in model.find(Machine, parent=model.caller.id):
         seen = _SIGHTINGS.get(request.containers.get(container.token or "", ""))
@@ -51,6 +54,7 @@ def report_power(model: AgentScope, request: ReportPower) -> None:
             instances.record_sighting(model, container, seen)
 
 
+@route(access="agent", writes=False)
 def find_discarded(model: AgentScope, request: FindDiscarded) -> tuple[str, ...]:
     """A restored store has never heard of a container that was made after its backup."""
     wanted = model.pluck(Machine, "token", parent=model.caller.id)

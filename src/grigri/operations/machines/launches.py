@@ -13,6 +13,7 @@ from grigri.domain.errors import Conflict, failing_to
 from grigri.operations.history import set_machine_status
 from grigri.operations.machines.zones import emptiest_zone
 from grigri.operations.removal.removal import drop_machine
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine, RetiredToken
@@ -206,6 +207,7 @@ def record_release(model: ModelScope, machine: Machine) -> None:
     drop_machine(model, model.one(Machine, machine.id))
 
 
+@route(access="write", writes=True)
 def retry_provisioning(model: ModelScope, request: RetryProvisioning) -> Outcome:
     machines = [model.machine(name) for name in dict.fromkeys(request.machines)]
     if request.all:

@@ -21,6 +21,7 @@ from grigri.operations.machines.bases import default_base, runtime_for
 from grigri.operations.machines.manual_hosts import site_of_host
 from grigri.operations.models.models import require_alive
 from grigri.operations.models.userdata import read_userdata
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import Site
 from grigri.store.records.machines import Machine
@@ -30,6 +31,7 @@ from grigri.wire.requests import Outcome
 MAX_AT_ONCE = 10_000
 
 
+@route(access="write", writes=True)
 def add_machines(model: ModelScope, request: AddMachines) -> Outcome:
     with failing_to("add a machine"):
         require_alive(model)

@@ -4,6 +4,7 @@ from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Denied
 from grigri.domain.lxd_profile import LxdProfile, check_allowed, merged, read_profile
 from grigri.operations.history import record_trouble
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.controller import Site
@@ -34,6 +35,7 @@ def profiles_changed(model: ModelScope, machine: str) -> None:
         model.warn(f"lxd-profile.yaml has no effect on machine {machine}, which LXD does not run")
 
 
+@route(access="agent", writes=True)
 def report_profile(model: AgentScope, request: ReportProfile) -> None:
     for container in model.find(Machine, id=request.machine):
         if container.parent != model.caller.id:

@@ -6,6 +6,7 @@ from grigri.domain.ssh_keys import parse_key
 from grigri.domain.status import clipped
 from grigri.operations.history import record_trouble
 from grigri.operations.machines.ssh_keys import keys_of
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, Held, ModelScope
 from grigri.operations.tasks.tasks import receiving_unit
 from grigri.store.records.controller import Site
@@ -17,6 +18,7 @@ _SSH_PORT = 22
 _KEYS = "the removal of an SSH key"  # among a machine's troubles
 
 
+@route(access="agent", writes=True)
 def report_keys(model: AgentScope, request: ReportKeys) -> None:
     host_keys = tuple(parse_key(line).bare for line in request.host_keys)
     keys = MachineKeys(model.caller.id, host_keys, request.admitted, clipped(request.failure))
@@ -55,6 +57,7 @@ def shell_of(model: ModelScope, machine: Machine) -> Shell:
     return Shell(machine.id, tuple(machine.addresses), port, tuple(dict.fromkeys(host_keys)))
 
 
+@route(access="admin", writes=False)
 def await_ssh_key(model: ModelScope, request: AwaitSshKey) -> bool | Held[bool]:
     machine = model.machine(request.machine)
     reported = model.get(MachineKeys, machine.id)

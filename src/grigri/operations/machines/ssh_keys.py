@@ -9,6 +9,7 @@ from typing import Any
 from grigri.domain.errors import Invalid, NotFound, failing_to, quoted
 from grigri.domain.ssh_keys import PublicKey, parse_keys
 from grigri.operations.models.models import set_model_config
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.machines import Machine
 from grigri.wire.models import SetModelConfig
@@ -18,10 +19,12 @@ from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys
 _SETTING = "authorized-keys"
 
 
+@route(access="read", writes=False)
 def list_ssh_keys(model: ModelScope, _request: ListSshKeys) -> list[str]:
     return [str(key) for key in keys_of(model)]
 
 
+@route(access="admin", writes=True)
 def add_ssh_keys(model: ModelScope, request: AddSshKeys) -> Outcome:
     keys = keys_of(model)
     with failing_to("add the key"):
@@ -38,6 +41,7 @@ def add_ssh_keys(model: ModelScope, request: AddSshKeys) -> Outcome:
     return _store(model, keys)
 
 
+@route(access="admin", writes=True)
 def remove_ssh_keys(model: ModelScope, request: RemoveSshKeys) -> Outcome:
     keys = keys_of(model)
     for name in request.names:

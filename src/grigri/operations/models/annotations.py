@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from grigri.domain.errors import Invalid
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.annotations import Annotations
 from grigri.wire.annotations import GetAnnotations, SetAnnotations
@@ -11,12 +12,14 @@ from grigri.wire.requests import Outcome
 MAX_CHARACTERS = 64 * 1024  # of one entity's keys and values together
 
 
+@route(access="read", writes=False)
 def get_annotations(model: ModelScope, request: GetAnnotations) -> dict[str, str]:
     if request.kind == "application":
         return model.application(request.name).annotations
     return _record(model, request.kind, request.name).data
 
 
+@route(access="write", writes=True)
 def set_annotations(model: ModelScope, request: SetAnnotations) -> Outcome:
     merged = get_annotations(model, GetAnnotations(request.kind, request.name)) | request.values
     data = {key: value for key, value in merged.items() if value}

@@ -7,16 +7,19 @@ from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import failing_to
 from grigri.domain.model_config import cloud_settings
 from grigri.operations.machines.bases import default_base
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.wire.machines import GetConstraints, SetConstraints
 from grigri.wire.requests import Outcome
 
 
+@route(access="read", writes=False)
 def get_constraints(model: ModelScope, request: GetConstraints) -> Constraints:
     owner = model.record if request.application is None else model.application(request.application)
     return owner.constraints
 
 
+@route(access="write", writes=True)
 def set_constraints(model: ModelScope, request: SetConstraints) -> Outcome:
     with failing_to("set constraints"):
         constraints = parse_constraints(request.constraints)

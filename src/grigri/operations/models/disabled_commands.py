@@ -2,6 +2,7 @@
 
 from grigri.domain.command_sets import COMMAND_SETS, CommandSet, sets_holding
 from grigri.domain.errors import Conflict, Invalid, quoted
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.models import Model
 from grigri.wire.access import (
@@ -16,6 +17,7 @@ from grigri.wire.requests import Document, Outcome
 _LONGEST_MESSAGE = 1000
 
 
+@route(access="write", writes=True, command_set=None)
 def disable_commands(model: ModelScope, request: DisableCommands) -> Outcome:
     if len(request.message) > _LONGEST_MESSAGE:
         raise Invalid(f"the message is past the limit of {_LONGEST_MESSAGE} characters")
@@ -23,18 +25,21 @@ def disable_commands(model: ModelScope, request: DisableCommands) -> Outcome:
     return Outcome()
 
 
+@route(access="write", writes=True, command_set=None)
 def enable_commands(model: ModelScope, request: EnableCommands) -> Outcome:
     rest = {name: why for name, why in model.record.disabled.items() if name != request.commands}
     model.change_model(disabled=rest)
     return Outcome()
 
 
+@route(access="superuser", writes=True, command_set=None)
 def enable_destroy_controller(scope: ControllerScope, _request: EnableDestroyController) -> Outcome:
     for uuid in sorted(record.uuid for record in scope.find(Model) if record.disabled):
         scope.model(uuid).change_model(disabled={})
     return Outcome()
 
 
+@route(access="read", writes=False)
 def list_disabled_commands(model: ModelScope, _request: ListDisabledCommands) -> list[Document]:
     disabled = model.record.disabled
     return [
@@ -44,6 +49,7 @@ def list_disabled_commands(model: ModelScope, _request: ListDisabledCommands) ->
     ]
 
 
+@route(access="superuser", writes=False)
 def list_protected_models(scope: ControllerScope, _request: ListProtectedModels) -> list[Document]:
     return [
         {

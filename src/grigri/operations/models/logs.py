@@ -12,6 +12,7 @@ from grigri.domain.errors import Invalid
 from grigri.domain.names import machine_tag, unit_tag
 from grigri.domain.status import clipped
 from grigri.operations.limits import controller_config
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, Held, ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.history import LogEntry
@@ -28,6 +29,7 @@ _MAX_FILTERS = 100
 _LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
 
 
+@route(access="agent", writes=True)
 def send_logs(model: AgentScope, request: SendLogs) -> None:
     if len(request.records) > MAX_LOG_BATCH:
         raise Invalid(f"a batch holds at most {MAX_LOG_BATCH} log records")
@@ -93,6 +95,7 @@ def _trim(model: ModelScope, config: Mapping[str, Any], logged: int) -> None:
         model.delete_where(LogEntry, entry.id < oldest.id)
 
 
+@route(access="read", writes=False)
 def read_log(model: ModelScope, request: ReadLog) -> LogPage | Held[LogPage]:
     number, wanted, after = columns(LogEntry).id, _filters(request), request.after
     counter = model.get(Counter, "log")

@@ -5,12 +5,14 @@ from typing import Any
 from grigri.domain.errors import NotFound, quoted
 from grigri.domain.model_config import DEFAULTS
 from grigri.operations.models.settings import check_resets, checked_settings
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import Site
 from grigri.wire.models import GetModelDefaults, SetModelDefaults
 from grigri.wire.requests import Document, Outcome
 
 
+@route(access="superuser", writes=False)
 def get_model_defaults(scope: ControllerScope, _request: GetModelDefaults) -> Document:
     controller = scope.controller
     document: Document = {key: {"default": value} for key, value in sorted(DEFAULTS.items())}
@@ -22,6 +24,7 @@ def get_model_defaults(scope: ControllerScope, _request: GetModelDefaults) -> Do
     return document
 
 
+@route(access="superuser", writes=True)
 def set_model_defaults(scope: ControllerScope, request: SetModelDefaults) -> Outcome:
     controller = scope.controller
     warnings: list[str] = []

@@ -14,6 +14,7 @@ from grigri.operations.controller.cloud_bindings import follow_project, site_for
 from grigri.operations.models.settings import check_resets, checked_settings
 from grigri.operations.networking.firewalls import firewalls_changed, manages_firewalls
 from grigri.operations.networking.spaces import check_space
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.controller import User
@@ -32,6 +33,7 @@ from grigri.wire.requests import Document, Outcome
 CONTROLLER_MODEL = "controller"
 
 
+@route(access="login", writes=True, dry_run=True)
 def add_model(scope: ControllerScope, request: AddModel) -> Document:
     return add_model_as(scope, request, str(uuid.uuid4()))
 
@@ -98,6 +100,7 @@ def require_alive(model: ModelScope) -> None:
         raise Conflict(f'the model "{model.record.name}" is being destroyed')
 
 
+@route(access="login", writes=False)
 def list_models(scope: ControllerScope, _request: ListModels) -> list[Document]:
     records = sorted(scope.find(Model), key=lambda record: (record.owner, record.name))
     return [
@@ -107,6 +110,7 @@ def list_models(scope: ControllerScope, _request: ListModels) -> list[Document]:
     ]
 
 
+@route(access="read", writes=False)
 def show_model(model: ModelScope, _request: ShowModel) -> Document:
     return describe_model(model)
 
@@ -173,6 +177,7 @@ def _described_user(model: ModelScope, user: User, level: str) -> Document:
     }
 
 
+@route(access="read", writes=False)
 def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, Setting]:
     record, controller = model.record, model.controller
     regional = controller.region_defaults.get(model.site.spec.region, {})
@@ -193,6 +198,7 @@ def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, S
     return {key: setting(key, value) for key, value in sorted((model.config | fixed).items())}
 
 
+@route(access="write", writes=True)
 def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     # The output of `model-config` can be given back, with what could not be set now unchanged.
     current = get_model_config(model, GetModelConfig())

@@ -5,6 +5,7 @@ from grigri.domain.network import Exposure
 from grigri.domain.spaces import parse_cidrs
 from grigri.operations.networking.firewalls import exposure_changed, manages_firewalls
 from grigri.operations.networking.spaces import check_endpoint, check_space
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.wire.networks import Expose, Unexpose
 from grigri.wire.requests import Outcome
@@ -12,6 +13,7 @@ from grigri.wire.requests import Outcome
 _EVERYWHERE = ("0.0.0.0/0", "::/0")
 
 
+@route(access="write", writes=True)
 def expose(model: ModelScope, request: Expose) -> Outcome:
     application = model.application(request.application)
     with failing_to(f"expose {quoted(application.name)}"):
@@ -27,6 +29,7 @@ def expose(model: ModelScope, request: Expose) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True)
 def unexpose(model: ModelScope, request: Unexpose) -> Outcome:
     application = model.application(request.application)
     for endpoint in request.endpoints:

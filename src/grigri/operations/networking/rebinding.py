@@ -8,6 +8,7 @@ from grigri.domain.errors import Conflict, failing_to, quoted
 from grigri.domain.spaces import spaces_by_address
 from grigri.operations.networking.spaces import bind, bindings_of, bound_addresses, spaces_by_subnet
 from grigri.operations.relations.membership import write_unit_data
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
@@ -16,6 +17,7 @@ from grigri.wire.networks import Bind
 from grigri.wire.requests import Outcome
 
 
+@route(access="write", writes=True)
 def rebind(model: ModelScope, request: Bind) -> Outcome:
     application = model.application(request.application)
     with (

@@ -7,6 +7,7 @@ from grigri.domain.spaces import ALPHA, check_space_name, parse_cidrs, subnets_b
 from grigri.operations.networking.firewalls import subnets_changed
 from grigri.operations.networking.rebinding import following_addresses, keeping_addresses
 from grigri.operations.networking.spaces import bindings_of, check_space, subnets_by_space
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.machines import Machine
@@ -22,6 +23,7 @@ from grigri.wire.networks import (
 from grigri.wire.requests import Outcome
 
 
+@route(access="read", writes=False)
 def list_spaces(model: ModelScope, request: ListSpaces) -> list[SpaceDetails]:
     subnets = subnets_by_space(model)
     ids = {ALPHA: 0} | {space.name: space.id for space in model.find(Space)}
@@ -41,6 +43,7 @@ def list_spaces(model: ModelScope, request: ListSpaces) -> list[SpaceDetails]:
     ]
 
 
+@route(access="admin", writes=True)
 def add_space(model: ModelScope, request: AddSpace) -> Outcome:
     name, subnets = _unused(model, request.name), parse_cidrs(request.subnets)
     model.insert(Space(name, model.next_number("space", first=1)))
@@ -50,6 +53,7 @@ def add_space(model: ModelScope, request: AddSpace) -> Outcome:
     return model.outcome()
 
 
+@route(access="admin", writes=True)
 def move_to_space(model: ModelScope, request: MoveToSpace) -> Outcome:
     name, subnets = check_space(model, request.name), parse_cidrs(request.subnets)
     with keeping_addresses(model, force=request.force):
@@ -58,6 +62,7 @@ def move_to_space(model: ModelScope, request: MoveToSpace) -> Outcome:
     return model.outcome()
 
 
+@route(access="admin", writes=True)
 def rename_space(model: ModelScope, request: RenameSpace) -> Outcome:
     space, name = _changeable(model, request.name), _unused(model, request.new_name)
     model.delete(space)
@@ -67,6 +72,7 @@ def rename_space(model: ModelScope, request: RenameSpace) -> Outcome:
     return model.outcome()
 
 
+@route(access="admin", writes=True)
 def remove_space(model: ModelScope, request: RemoveSpace) -> Outcome:
     space = _changeable(model, request.name)
     uses = [f"{name} is bound to it" for name in _bound_to(model, space.name)]

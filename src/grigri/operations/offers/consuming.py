@@ -5,6 +5,7 @@ from grigri.domain.names import check_application
 from grigri.domain.offers import parse_offer_url
 from grigri.operations.offers.remote_applications import put_stand_in
 from grigri.operations.offers.terms import Terms, terms_at, terms_of
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.offers import Saas
@@ -13,6 +14,7 @@ from grigri.wire.offers import Consume
 from grigri.wire.requests import Outcome
 
 
+@route(access="write", writes=True)
 def consume(model: ModelScope, request: Consume) -> Outcome:
     with failing_to(f"consume {quoted(request.url)}"):
         terms = terms_at(model, parse_offer_url(request.url))

@@ -8,6 +8,7 @@ from grigri.domain.status import CharmStatus, Status
 from grigri.operations.access.grantees import grantees
 from grigri.operations.derived_status import application_status, relation_status, workload_status
 from grigri.operations.offers.terms import Terms, standing_offers, terms_of
+from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
@@ -18,10 +19,12 @@ from grigri.wire.offers import FindOffers, ListOffers
 from grigri.wire.requests import Document
 
 
+@route(access="read", writes=False)
 def list_offers(model: ModelScope, _request: ListOffers) -> Document:
     return {terms.offer.name: _listed(terms) for terms in standing_offers(model)}
 
 
+@route(access="login", writes=False)
 def find_offers(scope: ControllerScope, request: FindOffers) -> Document:
     wanted = {"owner": request.owner, "name": request.model}
     found = {}

@@ -26,6 +26,7 @@ from grigri.operations.removal.removal import (
     retire_application,
     retire_relation,
 )
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.offers import Consumer, MirrorMark, Saas
 from grigri.store.records.relations import Member, Relation, Side
@@ -164,6 +165,7 @@ def _let_go(model: ModelScope, news: News) -> None:
     drop_relation_if_done(model, number)
 
 
+@route(access="agent", writes=False)
 def get_relation_model(model: AgentScope, request: GetRelationModel) -> str:
     side = model.get(Side, request.relation, model.own_unit(request.unit).application)
     if side is None:

@@ -4,12 +4,14 @@ from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.names import check_application
 from grigri.operations.offers.terms import Terms, standing_offers
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Offer
 from grigri.wire.offers import AddOffer
 from grigri.wire.requests import Outcome
 
 
+@route(access="admin", writes=True)
 def offer(model: ModelScope, request: AddOffer) -> Outcome:
     with failing_to(f"offer {quoted(request.application)}"):
         application = model.application(request.application)

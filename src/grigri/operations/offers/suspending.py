@@ -8,6 +8,7 @@ from grigri.domain.errors import Conflict, Denied, failing_to
 from grigri.domain.status import Status, clipped
 from grigri.operations.offers.terms import Terms, standing_offers
 from grigri.operations.relations.relations import find_relation
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Consumer, MirrorMark
 from grigri.store.records.relations import Member, Relation, Side
@@ -15,6 +16,7 @@ from grigri.wire.offers import ResumeRelations, SuspendRelations
 from grigri.wire.requests import Outcome
 
 
+@route(access="write", writes=True)
 def suspend_relations(model: ModelScope, request: SuspendRelations) -> Outcome:
     reason = clipped(request.message.strip()) or f"suspended by {model.context.user}"
     for number in request.ids:
@@ -25,6 +27,7 @@ def suspend_relations(model: ModelScope, request: SuspendRelations) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True)
 def resume_relations(model: ModelScope, request: ResumeRelations) -> Outcome:
     for number in request.ids:
         with failing_to(f"resume relation {number}"):

@@ -4,6 +4,7 @@ from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.offers import is_offer_url, parse_offer_url
 from grigri.operations.offers.terms import Terms, standing_offers, terms_at
 from grigri.operations.removal.removal import retire_application, retire_relation
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Side
@@ -11,6 +12,7 @@ from grigri.wire.offers import RemoveOffers, RemoveSaas
 from grigri.wire.requests import Outcome
 
 
+@route(access="admin", writes=True, command_set="remove-object")
 def remove_offers(model: ModelScope, request: RemoveOffers) -> Outcome:
     for terms in [_own_offer(model, word) for word in request.offers]:
         sides = terms.living_sides()
@@ -26,6 +28,7 @@ def remove_offers(model: ModelScope, request: RemoveOffers) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True, command_set="remove-object")
 def remove_saas(model: ModelScope, request: RemoveSaas) -> Outcome:
     for name in request.names:
         if not model.exists(Saas, name=name):

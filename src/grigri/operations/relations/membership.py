@@ -9,6 +9,7 @@ from grigri.operations.applications.subordinates import add_subordinate
 from grigri.operations.networking.spaces import bound_addresses
 from grigri.operations.relations.relations import group_of, takes_part, wake_those_who_see
 from grigri.operations.removal.removal import leave
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
@@ -16,6 +17,7 @@ from grigri.store.records.relations import Member, Relation, Side
 from grigri.wire.hooks import Bag, BagChanges, Committed, EnterRelation, LeaveRelation, ReadBags
 
 
+@route(access="agent", writes=True)
 def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
     unit = model.own_unit(request.unit)
     side = model.get(Side, request.relation, unit.application)
@@ -32,6 +34,7 @@ def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
     return Committed(model.due_of(unit))
 
 
+@route(access="agent", writes=True)
 def leave_relation(model: AgentScope, request: LeaveRelation) -> Committed:
     unit = model.own_unit(request.unit)
     for member in model.find(Member, relation=request.relation, unit=unit.name, present=True):
@@ -39,6 +42,7 @@ def leave_relation(model: AgentScope, request: LeaveRelation) -> Committed:
     return Committed(model.due_of(unit))
 
 
+@route(access="agent", writes=False)
 def read_bags(model: AgentScope, request: ReadBags) -> dict[str, Bag]:
     unit = model.own_unit(request.unit)
     own = model.get(Side, request.relation, unit.application)

@@ -10,6 +10,7 @@ from grigri.domain.relations import End, infer_ends, parse_end, relation_key
 from grigri.operations.history import record_birth
 from grigri.operations.models.models import require_alive
 from grigri.operations.offers.lifecycle import check_offers_admit, choose_user, consume_if_offer
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Member, Relation, Side
@@ -17,6 +18,7 @@ from grigri.wire.applications import Integrate
 from grigri.wire.requests import Outcome
 
 
+@route(access="write", writes=True)
 def integrate(model: ModelScope, request: Integrate) -> Outcome:
     with failing_to(f"add relation {quoted(f'{request.first} {request.second}')}"):
         require_alive(model)

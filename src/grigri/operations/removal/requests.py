@@ -12,6 +12,7 @@ from grigri.operations.removal.removal import (
     retire_relation,
     retire_unit,
 )
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.storage import lifecycle as storage
 from grigri.store.records.applications import Unit
@@ -23,6 +24,7 @@ from grigri.wire.machines import RemoveMachines
 from grigri.wire.requests import Outcome
 
 
+@route(access="write", writes=True, command_set="remove-object")
 def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
     force_at = _force_at(model, request.force, request.no_wait)
     for name in [model.unit(name).name for name in dict.fromkeys(request.units)]:
@@ -39,6 +41,7 @@ def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True, command_set="remove-object")
 def remove_applications(model: ModelScope, request: RemoveApplications) -> Outcome:
     force_at = _force_at(model, request.force, request.no_wait)
     for application in [model.application(name) for name in dict.fromkeys(request.applications)]:
@@ -51,6 +54,7 @@ def remove_applications(model: ModelScope, request: RemoveApplications) -> Outco
     return model.outcome()
 
 
+@route(access="write", writes=True, command_set="remove-object")
 def remove_relation(model: ModelScope, request: RemoveRelation) -> Outcome:
     relation = find_relation(model, request.endpoints)
     if any(side.endpoint.role == "peer" for side in model.find(Side, relation=relation.id)):
@@ -59,6 +63,7 @@ def remove_relation(model: ModelScope, request: RemoveRelation) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True, command_set="remove-object")
 def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
     names = [model.machine(name).id for name in dict.fromkeys(request.machines)]
     for name in names:
@@ -77,6 +82,7 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
     return model.outcome()
 
 
+@route(access="agent", writes=True)
 def finish_unit(model: AgentScope, request: FinishUnit) -> None:
     if model.exists(Unit, name=request.unit):
         unit = model.own_unit(request.unit)

@@ -3,6 +3,7 @@
 from grigri.domain.errors import Conflict, quoted
 from grigri.domain.secrets import check_texts, no_such_secret, not_permitted
 from grigri.operations.offers.remote_applications import look_into
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.borrowing import borrow, is_withheld
 from grigri.operations.secrets.grants import may_read
@@ -13,6 +14,7 @@ from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant, Se
 from grigri.wire.secrets import GetHoldings, Grant, Holdings, Reading, ReadSecret, SecretInfo
 
 
+@route(access="agent", writes=True)
 def read_secret(model: AgentScope, request: ReadSecret) -> Reading:
     unit = model.own_unit(request.unit)
     home, secret = _locate(model, request)
@@ -69,6 +71,7 @@ def check_label(model: ModelScope, unit: Unit, label: str) -> None:
         raise Conflict(f"secret with label {quoted(label)} already exists")
 
 
+@route(access="agent", writes=False)
 def get_holdings(model: AgentScope, request: GetHoldings) -> Holdings:
     unit = model.own_unit(request.unit)
     owned = model.find(Secret, owner=(unit.name, unit.application))

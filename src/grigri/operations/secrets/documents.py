@@ -5,6 +5,7 @@ from hashlib import sha256
 
 from grigri.domain.secrets import as_text, holder_tag
 from grigri.domain.times import rfc3339
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.access import describe
 from grigri.operations.secrets.revisions import content_of
@@ -14,6 +15,7 @@ from grigri.wire.requests import Document
 from grigri.wire.secrets import ListSecrets, RevealSecret, ShowSecret
 
 
+@route(access="read", writes=False)
 def list_secrets(model: ModelScope, request: ListSecrets) -> Document:
     secrets = sorted(
         model.find(Secret, source=""), key=lambda secret: (secret.owner, secret.created)
@@ -25,6 +27,7 @@ def list_secrets(model: ModelScope, request: ListSecrets) -> Document:
     }
 
 
+@route(access="read", writes=False)
 def show_secret(model: ModelScope, request: ShowSecret) -> Document:
     secret = look_up(model, request.secret)
     document = _document(model, secret)
@@ -38,6 +41,7 @@ def show_secret(model: ModelScope, request: ShowSecret) -> Document:
     return {secret.id: document}
 
 
+@route(access="admin", writes=False)
 def reveal_secret(model: ModelScope, request: RevealSecret) -> Document:
     secret = look_up(model, request.secret)
     number = secret.latest if request.revision is None else request.revision

@@ -2,6 +2,7 @@
 
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.secrets import check_texts, is_secret_uri, new_secret_id, secret_id, secret_uri
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import revisions
 from grigri.operations.secrets.grants import revoke
@@ -21,6 +22,7 @@ def look_up(model: ModelScope, reference: str) -> Secret:
     return found[0]
 
 
+@route(access="write", writes=True)
 def add_secret(model: ModelScope, request: AddSecret) -> str:
     _check_name(model, request.name)
     check_texts(request.description)
@@ -36,6 +38,7 @@ def add_secret(model: ModelScope, request: AddSecret) -> str:
     return secret_uri(secret.id)
 
 
+@route(access="write", writes=True)
 def update_secret(model: ModelScope, request: UpdateSecret) -> Outcome:
     secret = _users_own(model, request.secret)
     if request.name is not None and request.name != secret.label:
@@ -57,11 +60,13 @@ def update_secret(model: ModelScope, request: UpdateSecret) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True)
 def remove_secret(model: ModelScope, request: RemoveSecret) -> Outcome:
     revisions.remove(model, _users_own(model, request.secret), request.revision)
     return model.outcome()
 
 
+@route(access="write", writes=True)
 def grant_secret(model: ModelScope, request: GrantSecret) -> Outcome:
     secret = _users_own(model, request.secret)
     for name in request.applications:
@@ -69,6 +74,7 @@ def grant_secret(model: ModelScope, request: GrantSecret) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True)
 def revoke_secret(model: ModelScope, request: RevokeSecret) -> Outcome:
     secret = _users_own(model, request.secret)
     names = [x if request.missing_ok else model.application(x).name for x in request.applications]

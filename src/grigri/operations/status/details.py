@@ -4,6 +4,7 @@ from grigri.domain.errors import NotFound, quoted
 from grigri.domain.names import is_machine, natural_order
 from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.relations.relations import group_of, takes_part
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.history import StatusEvent
@@ -14,6 +15,7 @@ from grigri.wire.requests import Document
 from grigri.wire.status import ShowApplication, ShowStatusLog, ShowUnit
 
 
+@route(access="read", writes=False)
 def show_unit(model: ModelScope, request: ShowUnit) -> Document:
     unit = model.unit(request.unit)
     application = model.application(unit.application)
@@ -65,6 +67,7 @@ def _relation_info(model: ModelScope, unit: Unit, side: Side, request: ShowUnit)
     return info | ({"related-units": others} if others else {})
 
 
+@route(access="read", writes=False)
 def show_application(model: ModelScope, request: ShowApplication) -> Document:
     application = model.application(request.application, or_remote=True)
     meta = model.meta(application)
@@ -86,6 +89,7 @@ def show_application(model: ModelScope, request: ShowApplication) -> Document:
     }
 
 
+@route(access="read", writes=False)
 def show_status_log(model: ModelScope, request: ShowStatusLog) -> list[Document]:
     if not model.exists(StatusEvent, entity=request.entity):
         if "/" in request.entity or is_machine(request.entity):

@@ -10,6 +10,7 @@ from grigri.domain.errors import NotFound
 from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.operations.derived_status import agent_status, waiting_for
 from grigri.operations.networking.firewalls import FIREWALL
+from grigri.operations.route import route
 from grigri.operations.scope import Held, ModelScope
 from grigri.operations.status.why.local_cloud import snap_obstacle
 from grigri.operations.status.why.machines import machine_cure
@@ -33,6 +34,7 @@ class _Findings:
     pending: list[str] = field(default_factory=list)
 
 
+@route(access="read", writes=False)
 def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | Held[Progress]:
     for name in request.names:
         _check_was_known(model, name)

@@ -21,6 +21,7 @@ from grigri.operations.derived_status import (
 from grigri.operations.models.models import model_status
 from grigri.operations.networking.spaces import bindings_of, spaces_by_subnet
 from grigri.operations.offers.lifecycle import offers_status
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.selection import Selection, select
 from grigri.operations.storage.lifecycle import storage_status
@@ -31,6 +32,7 @@ from grigri.wire import status as wire
 from grigri.wire.requests import Document
 
 
+@route(access="read", writes=False)
 def status(model: ModelScope, request: wire.Status) -> Document:
     machines = {m.id: m for m in sorted(model.find(Machine), key=lambda m: natural_order(m.id))}
     applications = sorted(model.find(Application, remote=False), key=lambda each: each.name)

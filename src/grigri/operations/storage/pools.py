@@ -8,6 +8,7 @@ from grigri.domain.storage import (
     MACHINE_PROVIDERS,
     check_pool_name,
 )
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.storage import Storage, StorageDirective, StoragePool
 from grigri.wire.requests import Document, Outcome
@@ -30,6 +31,7 @@ def find_pool(model: ModelScope, name: str) -> StoragePool:
     return pools[name]
 
 
+@route(access="read", writes=False)
 def list_pools(model: ModelScope, request: ListStoragePools) -> Document:
     return {
         name: {"provider": pool.provider} | ({"attrs": pool.attributes} if pool.attributes else {})
@@ -39,6 +41,7 @@ def list_pools(model: ModelScope, request: ListStoragePools) -> Document:
     }
 
 
+@route(access="write", writes=True)
 def create_pool(model: ModelScope, request: CreateStoragePool) -> Outcome:
     with failing_to(f"create the storage pool {quoted(request.name)}"):
         if check_pool_name(request.name) in _pools(model):
@@ -52,6 +55,7 @@ def create_pool(model: ModelScope, request: CreateStoragePool) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True)
 def update_pool(model: ModelScope, request: UpdateStoragePool) -> Outcome:
     with failing_to(f"update the storage pool {quoted(request.name)}"):
         pool = _own_pool(model, request.name)
@@ -59,6 +63,7 @@ def update_pool(model: ModelScope, request: UpdateStoragePool) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True)
 def remove_pool(model: ModelScope, request: RemoveStoragePool) -> Outcome:
     with failing_to(f"remove the storage pool {quoted(request.name)}"):
         pool = _own_pool(model, request.name)

@@ -2,6 +2,7 @@
 
 from grigri.domain.errors import Conflict, Invalid, Unsupported, failing_to, quoted
 from grigri.domain.storage import Directive, check_count, parse_directive, storage_name
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.storage import instances
 from grigri.operations.storage.documents import describe, phase_of
@@ -18,11 +19,13 @@ from grigri.wire.storage import (
 )
 
 
+@route(access="read", writes=False)
 def list_storage(model: ModelScope, request: ListStorage) -> Document:
     named = [instances.find_storage(model, each) for each in request.ids]
     return describe(model, named or model.find(Storage))
 
 
+@route(access="write", writes=True)
 def add_storage(model: ModelScope, request: AddStorage) -> Outcome:
     with failing_to(f"add storage to {quoted(request.unit)}"):
         unit = _living_unit(model, request.unit)
@@ -35,6 +38,7 @@ def add_storage(model: ModelScope, request: AddStorage) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True)
 def attach_storage(model: ModelScope, request: AttachStorage) -> Outcome:
     with failing_to(f"attach storage to {quoted(request.unit)}"):
         unit = _living_unit(model, request.unit)
@@ -49,6 +53,7 @@ def attach_storage(model: ModelScope, request: AttachStorage) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True, command_set="remove-object")
 def detach_storage(model: ModelScope, request: DetachStorage) -> Outcome:
     for each in dict.fromkeys(request.ids):
         storage = instances.find_storage(model, each)
@@ -60,6 +65,7 @@ def detach_storage(model: ModelScope, request: DetachStorage) -> Outcome:
     return model.outcome()
 
 
+@route(access="write", writes=True, command_set="remove-object")
 def remove_storage(model: ModelScope, request: RemoveStorage) -> Outcome:
     for each in dict.fromkeys(request.ids):
         storage = instances.find_storage(model, each)
@@ -81,6 +87,7 @@ def remove_storage(model: ModelScope, request: RemoveStorage) -> Outcome:
     return model.outcome()
 
 
+@route(access="agent", writes=True)
 def report_storage(model: AgentScope, request: ReportStorage) -> int:
     """A report that a user's change has overtaken does nothing; the agent looks again."""
     if not request.unit:

@@ -2,6 +2,7 @@
 
 from grigri.domain.charm import Action, CharmMeta
 from grigri.domain.errors import Invalid, NotFound, failing_to, quoted
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.tasks.action_parameters import checked_parameters
 from grigri.operations.tasks.tasks import enqueue, receiving_unit, starting_tasks
@@ -12,10 +13,12 @@ _UNIT_HOOKS = """install start config-changed upgrade-charm update-status stop r
 _RELATION_EVENTS = ("created", "joined", "changed", "departed", "broken")
 
 
+@route(access="read", writes=False)
 def list_actions(model: ModelScope, request: ListActions) -> dict[str, Action]:
     return model.meta(model.application(request.application)).actions
 
 
+@route(access="write", writes=True)
 def run_action(model: ModelScope, request: RunAction) -> OperationInfo:
     with starting_tasks():
         units = [receiving_unit(model, name) for name in request.units]
@@ -36,6 +39,7 @@ def run_action(model: ModelScope, request: RunAction) -> OperationInfo:
     return enqueue(model, request.action, parameters, action.execution_group, receivers)
 
 
+@route(access="admin", writes=False)
 def find_debug_target(model: ModelScope, request: FindDebugTarget) -> str:
     unit = receiving_unit(model, request.unit)
     known = _hooks_and_actions(model.meta(model.application(unit.application)))

@@ -13,6 +13,7 @@ from grigri.domain.tasks import (
     TaskState,
     operation_status,
 )
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.tasks.tasks import own_task, task_info
 from grigri.store.records.tasks import Operation, Task
@@ -31,6 +32,7 @@ _STATES = (*UNFINISHED, *get_args(TaskEnd))
 _BRIEF = "id operation receiver action parameters status message enqueued started completed"
 
 
+@route(access="read", writes=False)
 def list_operations(model: ModelScope, request: ListOperations) -> list[OperationInfo]:
     if unknown := sorted(set(request.statuses) - set(_STATES)):
         raise Invalid(f"{quoted(unknown[0])} is not a status", cure=f"use {', '.join(_STATES)}")
@@ -60,10 +62,12 @@ def _matching(model: ModelScope, request: ListOperations) -> list[int]:
     return sorted((n for n in wanted if operation_status(states[n]) in statuses), reverse=True)
 
 
+@route(access="read", writes=False)
 def show_task(model: ModelScope, request: ShowTask) -> TaskInfo:
     return task_info(_task(model, request.id))
 
 
+@route(access="write", writes=True)
 def cancel_tasks(model: ModelScope, request: CancelTasks) -> list[TaskInfo]:
     return [task_info(_cancel(model, _task(model, number))) for number in request.ids]
 
@@ -77,6 +81,7 @@ def _cancel(model: ModelScope, task: Task) -> Task:
     return model.update(task, status="cancelled", message="cancelled", completed=model.now)
 
 
+@route(access="agent", writes=True)
 def log_task(model: AgentScope, request: LogTask) -> None:
     task = own_task(model, request.id)
     if task and len(task.log) <= min(request.position, MAX_LOG_MESSAGES - 1):

@@ -8,6 +8,7 @@ from grigri.domain.errors import Conflict, Denied, Invalid, NotFound
 from grigri.domain.names import natural_order
 from grigri.domain.status import clipped
 from grigri.domain.tasks import EXEC_ACTION, UNFINISHED
+from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, Held, ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
@@ -19,6 +20,7 @@ from grigri.wire.tasks import AwaitOperation, Exec, OperationInfo, TaskInfo
 _LONGEST_TIMEOUT = 365 * 24 * 3600
 
 
+@route(access="admin", writes=True)
 def exec_command(model: ModelScope, request: Exec) -> OperationInfo:
     if not request.command.strip() or "\0" in request.command:
         raise Invalid("no commands specified" if not request.command.strip() else "NUL in command")
@@ -88,6 +90,7 @@ def enqueue(
     return _info(operation, tasks)
 
 
+@route(access="read", writes=False)
 def await_operation(
     model: ModelScope, request: AwaitOperation
 ) -> OperationInfo | Held[OperationInfo]:
@@ -102,6 +105,7 @@ def await_operation(
     return Held(info) if any(t.status in UNFINISHED for t in tasks) and not has_news else info
 
 
+@route(access="agent", writes=True)
 def start_task(model: AgentScope, request: StartTask) -> bool:
     task = own_task(model, request.id)
     if task and task.status == "pending":
@@ -109,6 +113,7 @@ def start_task(model: AgentScope, request: StartTask) -> bool:
     return task is not None and task.status == "running"
 
 
+@route(access="agent", writes=True)
 def finish_task(model: AgentScope, request: FinishTask) -> None:
     task = own_task(model, request.id)
     if task and task.status in UNFINISHED:

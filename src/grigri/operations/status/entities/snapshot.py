@@ -6,6 +6,7 @@ from grigri import JUJU_VERSION
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.derived_status import application_status, workload_status
 from grigri.operations.models.models import get_model_config, model_status
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.entities import documents
 from grigri.operations.status.entities.departed import departed_entities
@@ -27,6 +28,7 @@ _FIRST_TASKS = 100  # how far back a new reader is told of tasks that have ended
 _OF_TASK = "id receiver action status message enqueued started completed"
 
 
+@route(access="read", writes=False)
 def read_entities(model: ModelScope, request: ReadEntities) -> Snapshot:
     entities = _standing(model, request.selectors)
     event, task = _last_id(model, StatusEvent), _last_id(model, Task)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from grigri.domain.names import is_machine
+from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.why.inquiry import Inquiry
 from grigri.operations.status.why.removals import MAX_SUSPECTS
@@ -55,6 +56,7 @@ class _Question:
     from_units: bool = False  # whether chains start at units, and not at their machines
 
 
+@route(access="read", writes=False)
 def explain(model: ModelScope, request: Why) -> Explanation:
     question = _question(model, request.entity)
     machines = _pages(model, Machine, _MACHINE.id, _MACHINE_TROUBLES, question.machines)

@@ -11,10 +11,9 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
 from grigri.controller.api import monitoring, openapi, transfers
-from grigri.controller.api.routes.backups import get_backup
 from grigri.controller.auth.authentication import Caller
 from grigri.controller.engine import Engine
-from grigri.controller.route import Access
+from grigri.operations.route import Access
 from grigri.wire import paths
 from grigri.wire.backups import BACKUP_PATH
 
@@ -32,7 +31,7 @@ RAW_ROUTES = [
     RawRoute("GET", "/metrics", "read", monitoring.get_metrics),
     RawRoute("GET", "/introspection/metrics", "read", monitoring.get_metrics),
     RawRoute("GET", "/v1/openapi.json", "login", openapi.get_description),
-    RawRoute("GET", BACKUP_PATH, "superuser", get_backup),
+    RawRoute("GET", BACKUP_PATH, "superuser", transfers.get_backup),
     RawRoute("PUT", paths.CHARMS, "upload", transfers.put_charm),
     RawRoute("PUT", paths.RESOURCES, "upload", transfers.put_resource),
     RawRoute("GET", paths.AGENT_SOFTWARE, "boot", transfers.get_agent_software),
