@@ -1,9 +1,9 @@
-"""Making and ending a controller, in step with the client's files.
+"""Bootstrapping a controller on this host, and registering any new one in the client's files.
 
-One lock covers both, so two commands that each find no controller make only one.
+One lock covers bootstrap, upgrade, restore and destruction, so two commands that each find no
+controller make only one.
 """
 
-import glob
 import os
 
 from grigri import JUJU_VERSION
@@ -73,33 +73,3 @@ def register(files: ClientFiles, founding: Founding, made: Registration, **more:
     models = {f"{made.user}/{short}": uuid for short, uuid in made.models.items()}
     current = model and f"{made.user}/{model}"
     files.add_controller(founding.name, details, account, models, current)
-
-
-def end_controller(files: ClientFiles, name: str, *, force: bool = True) -> list[str]:
-    """Stop the controller, release its instances and forget it. Safe to repeat.
-
-    Returns a line about each site that `force` made it leave as it was.
-    """
-    with bootstrap_lock(files):
-        details = {} if files.is_hosted(name) else files.controllers().get(name, {})
-        if files.is_launched(name):
-            from grigri.installer.on_cloud import end_on_cloud
-
-            left = end_on_cloud(files, name, force=force)
-        elif details.get(SSH_HOST_KEY):
-            from grigri.installer.teardown import end_over_ssh
-
-            left = end_over_ssh(files, name, force=force)
-        else:
-            _rescue_backups(files, name)
-            left = hosted.destroy(files.hosted_folder(name), force=force)
-        files.remove_controller(name)
-    return left
-
-
-def _rescue_backups(files: ClientFiles, name: str) -> None:
-    """One of them may be all that is left of a controller that a restore replaced."""
-    folder = files.backups_folder(name)
-    for path in glob.glob(os.path.join(glob.escape(files.hosted_folder(name)), "backups", "*")):
-        os.makedirs(folder, 0o700, exist_ok=True)
-        os.rename(path, os.path.join(folder, os.path.basename(path)))

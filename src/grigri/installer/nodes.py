@@ -1,36 +1,18 @@
-"""Starting the nodes that a controller wants and does not have, and finding those that it has."""
+"""Finding the nodes of a controller, and keeping their addresses in the client's files."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from grigri.client import hosted
 from grigri.client.api import Client
 from grigri.client.config.files import ClientFiles
 from grigri.domain.errors import GrigriError
 from grigri.domain.loopback import is_on_loopback
-from grigri.wire.nodes import EnableHa, ListNodes, Roster
+from grigri.wire.nodes import ListNodes, Roster
 
 if TYPE_CHECKING:
     from grigri.installer.installation import RootShell
-
-
-def enable_nodes(client: Client, request: EnableHa, progress: Callable[[str], None]) -> Roster:
-    """Returns once they all serve. If it is cut off, running it again goes on from there."""
-    if client.files.is_hosted(client.controller):
-        roster = client.call(request)
-        progress("Starting the nodes")
-        folder = client.files.hosted_folder(client.controller)
-        hosted.add_nodes(folder, [node.id for node in roster.nodes[1:]])
-        hosted.start(folder)
-    else:
-        from grigri.installer.node_machines import enable_machines
-
-        roster = enable_machines(client, request, progress)
-    return replace(learn_addresses(client), added=roster.added)
 
 
 def node_hosts(files: ClientFiles, name: str) -> list[RootShell]:

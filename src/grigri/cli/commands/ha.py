@@ -12,7 +12,7 @@ from grigri.cli.command import (
 from grigri.cli.output import show
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.installer.nodes import enable_nodes
+from grigri.installer.high_availability import enable_nodes
 from grigri.wire.nodes import EnableHa
 
 

@@ -143,7 +143,7 @@ def _contents(models: list[Document]) -> str:
 
 
 def _end(files: ClientFiles, name: str, *, force: bool) -> None:
-    from grigri.installer.bootstrap import end_controller
+    from grigri.installer.destroying import end_controller
 
     terminal.progress("Releasing machines")
     left = end_controller(files, name, force=force)

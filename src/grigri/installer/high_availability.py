@@ -1,14 +1,16 @@
-"""Putting the controller on the machines of its further nodes."""
+"""`enable-ha`: starting further nodes, on this host or on machines of their own."""
 
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from grigri.client import hosted
 from grigri.client.api import Client
 from grigri.domain.database_urls import check_reachable_by_others
 from grigri.domain.errors import Conflict, Unavailable, Unsupported, failing_to
 from grigri.installer import installation
 from grigri.installer.node_hosts import enter_machine, known_hosts
+from grigri.installer.nodes import learn_addresses
 from grigri.installer.upgrading import own_release
 from grigri.wire.backups import ShowRelease
 from grigri.wire.nodes import EnableHa, Joining, ListNodeMachines, ListNodes, NodeMachine, Roster
@@ -19,7 +21,20 @@ _PAUSE = 0.5
 _START_SECONDS = 120.0
 
 
-def enable_machines(client: Client, request: EnableHa, progress: Say) -> Roster:
+def enable_nodes(client: Client, request: EnableHa, progress: Say) -> Roster:
+    """Returns once they all serve. If it is cut off, running it again goes on from there."""
+    if client.files.is_hosted(client.controller):
+        roster = client.call(request)
+        progress("Starting the nodes")
+        folder = client.files.hosted_folder(client.controller)
+        hosted.add_nodes(folder, [node.id for node in roster.nodes[1:]])
+        hosted.start(folder)
+    else:
+        roster = _enable_machines(client, request, progress)
+    return replace(learn_addresses(client), added=roster.added)
+
+
+def _enable_machines(client: Client, request: EnableHa, progress: Say) -> Roster:
     """Returns once every node has served. Each step may be cut off, and is safe to repeat."""
     with failing_to("enable high availability"):
         _check_release(client)
