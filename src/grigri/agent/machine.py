@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from grigri.agent.api.client import Credential, Link, pauses
+from grigri.agent.api.client import Credential, Link
 from grigri.agent.api.controller_addresses import learn_addresses, recall_addresses
 from grigri.agent.containers import host_containers
 from grigri.agent.execution.juju_exec import juju_exec
@@ -30,6 +30,7 @@ from grigri.agent.unit.worker import UnitWorker
 from grigri.agent.upgrade import follow_controller
 from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.durable import write_durably
+from grigri.retry import delays
 from grigri.wire.agent import Enrol, ReportMachine, Watch
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.view import View
@@ -94,7 +95,7 @@ def _enrol(layout: Layout, boot: Credential, facts: ReportMachine) -> Link:
 
 
 def _views(layout: Layout, link: Link) -> Iterator[View]:
-    view, roster, waits = None, 0, pauses(longest=30)
+    view, roster, waits = None, 0, delays(0.02, 30)
     while True:
         try:
             hold = _HOLD_AMONG_NODES if roster else MAX_WAIT
@@ -109,7 +110,7 @@ def _views(layout: Layout, link: Link) -> Iterator[View]:
             view = None  # start again from a whole view
             time.sleep(next(waits))
         else:
-            waits = pauses(longest=30)
+            waits = delays(0.02, 30)
             yield view
 
 

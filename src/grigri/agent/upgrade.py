@@ -5,10 +5,10 @@ import os
 import sys
 from collections.abc import Callable
 
-from grigri.agent.api.client import pauses
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Invalid
 from grigri.durable import write_durably
+from grigri.retry import delays
 from grigri.wire import paths
 
 
@@ -17,7 +17,7 @@ def follow_controller(services: Services, busy: Callable[[], object]) -> None:
     if not services.layout.software.exists():
         return
     own = hashlib.sha256(services.layout.software.read_bytes()).hexdigest()
-    for pause in pauses(5, 300):
+    for pause in delays(5, 300):
         services.wait(lambda: services.view.agent_digest not in (own, ""))
         try:
             _replace(services, _download(services), busy)

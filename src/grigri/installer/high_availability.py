@@ -12,6 +12,7 @@ from grigri.installer import installation
 from grigri.installer.node_hosts import enter_machine, known_hosts
 from grigri.installer.nodes import learn_addresses
 from grigri.installer.upgrading import own_release
+from grigri.retry import polling
 from grigri.wire.backups import ShowRelease
 from grigri.wire.nodes import EnableHa, Joining, ListNodeMachines, ListNodes, NodeMachine, Roster
 
@@ -106,12 +107,11 @@ def _install(client: Client, machine: NodeMachine, joining: Joining, progress: S
 
 
 def _await_nodes(client: Client, progress: Say) -> None:
-    deadline = time.monotonic() + _START_SECONDS
-    while pending := ", ".join(sorted(_pending(client.call(ListNodes())))):
-        if time.monotonic() > deadline:
-            raise Unavailable(
-                f"the controller has not started on machine {pending}",
-                cure=f"see {installation.LOG} there, and run enable-ha again",
-            )
+    for _ in polling(_START_SECONDS, _PAUSE):
+        if not (pending := ", ".join(sorted(_pending(client.call(ListNodes()))))):
+            return
         progress(f"Waiting for the controller on machine {pending}")
-        time.sleep(_PAUSE)
+    raise Unavailable(
+        f"the controller has not started on machine {pending}",
+        cure=f"see {installation.LOG} there, and run enable-ha again",
+    )

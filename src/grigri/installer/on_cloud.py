@@ -3,7 +3,6 @@
 A controller cannot outlive the release of its own machine, so that step is always the client's.
 """
 
-import time
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -24,6 +23,7 @@ from grigri.installer.launch_folder import LaunchFolder
 from grigri.installer.node_hosts import forget_hosts, known_hosts
 from grigri.installer.over_ssh import SshRoot, await_api
 from grigri.installer.teardown import end_nodes
+from grigri.retry import polling
 from grigri.wire.codec import decode
 
 Say = Callable[[str], None]
@@ -118,8 +118,7 @@ def _prepare(folder: LaunchFolder, order: MachineOrder, progress: Say, warn: Say
 
 def _enter(folder: LaunchFolder, addresses: Sequence[str], seconds: float, progress: Say) -> str:
     """Log in, and replace the host key: whoever can read the user data knows the first one."""
-    deadline = time.monotonic() + seconds
-    address = _await_login(folder, [a for a in addresses if ":" not in a], deadline, progress)
+    address = _await_login(folder, [a for a in addresses if ":" not in a], seconds, progress)
     host = folder.host(address)
     progress("Waiting for cloud-init to finish")
     with failing_to("replace the machine's host key"):
@@ -127,14 +126,14 @@ def _enter(folder: LaunchFolder, addresses: Sequence[str], seconds: float, progr
         key = parse_key(read_facts(said)["key"][-1]).bare
         host.run(_SWAP_HOST_KEY, root=True)
     folder.trust(key)
-    return _await_login(folder, [address], time.monotonic() + seconds, progress)
+    return _await_login(folder, [address], seconds, progress)
 
 
 def _await_login(
-    folder: LaunchFolder, addresses: Sequence[str], deadline: float, progress: Say
+    folder: LaunchFolder, addresses: Sequence[str], timeout: float, progress: Say
 ) -> str:
     """Until cloud-init has done its part, sshd may show another key or refuse the login."""
-    while True:
+    for _ in polling(timeout, _PAUSE):
         causes = []
         for address in addresses:
             progress(f"Waiting for SSH at {address}")
@@ -144,12 +143,10 @@ def _await_login(
                 causes.append(error.cause)
             else:
                 return address
-        if time.monotonic() > deadline:
-            raise Unavailable(
-                f"cannot log in to the controller's machine: {'; '.join(causes)}",
-                cure="this host must reach its port 22, and its image must have cloud-init",
-            )
-        time.sleep(_PAUSE)
+    raise Unavailable(
+        f"cannot log in to the controller's machine: {'; '.join(causes)}",
+        cure="this host must reach its port 22, and its image must have cloud-init",
+    )
 
 
 def _as_seen_from(launched: Launched, founding: Founding) -> Founding:

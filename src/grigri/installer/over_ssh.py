@@ -3,7 +3,6 @@
 import contextlib
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +12,7 @@ from grigri.domain.errors import GrigriError, Unavailable
 from grigri.hosting.subcommands import Founding, Registration
 from grigri.installer import installation
 from grigri.installer.bootstrap import SSH_HOST_KEY, check_founding, register
+from grigri.retry import polling
 from grigri.wire.connection import Connection
 from grigri.wire.models import ShowController
 from grigri.wire.requests import send
@@ -61,17 +61,14 @@ def found_over_ssh(files: ClientFiles, founding: Founding, progress: Callable[[s
 
 def await_api(made: Registration, progress: Callable[[str], None]) -> None:
     progress(f"Waiting for the controller at {made.api_endpoints[0]}")
-    deadline = time.monotonic() + _START_SECONDS
     connection = Connection(
         made.api_endpoints[:1], ca_cert=made.ca_cert, user=made.user, password=made.password
     )
     with contextlib.closing(connection):
-        while True:
+        for _ in polling(_START_SECONDS, 0.2):
             try:
                 send(connection, ShowController())
                 return
             except Unavailable as error:
-                if time.monotonic() > deadline:
-                    error.cure = "open that port in the host's firewall"
-                    raise
-            time.sleep(0.2)
+                cause = error.cause
+    raise Unavailable(cause, cure="open that port in the host's firewall")

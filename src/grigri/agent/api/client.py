@@ -5,15 +5,15 @@ the controller has refused.
 """
 
 import hashlib
-import random
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import field
 from pathlib import Path
 from typing import TypeVar
 
 from grigri.domain.errors import Unavailable
 from grigri.domain.frozen import frozen
+from grigri.retry import delays
 from grigri.wire.connection import Connection
 from grigri.wire.requests import AgentRequest, send
 
@@ -33,13 +33,6 @@ class Credential:
     password: str = field(repr=False)
     addresses: tuple[str, ...]
     ca_cert: str | None = None
-
-
-def pauses(first: float = 0.02, longest: float = 2.0) -> Iterator[float]:
-    """Doubling waits, jittered so that agents do not all come back at once."""
-    while True:
-        yield first * random.uniform(0.5, 1)
-        first = min(2 * first, longest)
 
 
 class Link:
@@ -76,7 +69,7 @@ class Link:
         return self._insist(fetch, _NEVER)
 
     def _insist(self, exchange: Callable[[Connection], T], give_up: threading.Event) -> T:
-        waits = pauses()
+        waits = delays(0.02, 2)
         connection = self._borrow()
         connection.patience = self._patience
         try:

@@ -10,8 +10,9 @@ import time
 from collections import deque
 from typing import Any
 
-from grigri.agent.api.client import Link, pauses
+from grigri.agent.api.client import Link
 from grigri.domain.errors import GrigriError
+from grigri.retry import delays
 from grigri.wire.agent import MAX_LOG_BATCH, ReportUnits, SendLogs, UnitProgress
 from grigri.wire.requests import AgentRequest
 from grigri.wire.status import LogRecord
@@ -54,7 +55,7 @@ class Outbox:
             )
 
     def run(self) -> None:
-        waits = pauses(longest=30)
+        waits = delays(0.02, 30)
         while True:
             records, progress = self._take()
             batches = _batches(records)
@@ -62,7 +63,7 @@ class Outbox:
             for batch in batches:
                 self._send(SendLogs(batch))
             if not progress or self._send(ReportUnits(progress, last)):
-                waits = pauses(longest=30)
+                waits = delays(0.02, 30)
                 continue
             with self._changed:
                 self._progress = progress | self._progress

@@ -10,7 +10,6 @@ import traceback
 from functools import partial
 from typing import NoReturn
 
-from grigri.agent.api.client import pauses
 from grigri.agent.containers.images import find_image
 from grigri.agent.containers.inheritance import with_inherited
 from grigri.agent.containers.installation import install_lxd
@@ -26,6 +25,7 @@ from grigri.agent.execution.processes import spawn
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Unavailable
 from grigri.domain.lxd_profile import LxdProfile
+from grigri.retry import delays
 from grigri.wire.containers import (
     FindDiscarded,
     GetContainerBoot,
@@ -123,7 +123,7 @@ class Errands:
         self._instances.delete(token)
 
     def _see_through(self, container: ContainerView) -> None:
-        report, waits = self._attempt(container), pauses(1, longest=30)
+        report, waits = self._attempt(container), delays(1, 30)
         while self._is_wanted(container):
             try:
                 self._services.link.call(report)

@@ -15,6 +15,8 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from grigri.retry import polling
+
 Sink = Callable[[bytes], None]
 
 CONTEXT_VARIABLE = "JUJU_CONTEXT_ID"
@@ -108,12 +110,12 @@ def describe_exit(code: int) -> str:
 def kill_context(context: str) -> None:
     """Kill every process that was started in a context, and the process groups that they lead."""
     mark = f"{CONTEXT_VARIABLE}={context}".encode()
-    deadline = time.monotonic() + _LONGEST_KILL
-    while (found := _marked(mark)) and time.monotonic() < deadline:
+    for _ in polling(_LONGEST_KILL, 0.005):
+        if not (found := _marked(mark)):
+            return
         for pid in found:
             with contextlib.suppress(OSError):
                 (os.killpg if os.getpgid(pid) == pid else os.kill)(pid, signal.SIGKILL)
-        time.sleep(0.005)
 
 
 def _marked(mark: bytes) -> list[int]:

@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import time
 from pathlib import Path
 
 from grigri.agent.storage.commands import run
 from grigri.domain.errors import Conflict, Unavailable
+from grigri.retry import polling
 
 _DEVICE_SECONDS = 60.0
 _BLKID_FOUND_NOTHING = 2
@@ -41,11 +41,8 @@ def detach_loops(image: Path) -> None:
 
 def await_device(device: str) -> None:
     """It appears a moment after its cloud says so, and blkid takes a missing one for blank."""
-    deadline = time.monotonic() + _DEVICE_SECONDS
-    while not Path(device).exists():
-        if time.monotonic() >= deadline:
-            raise Unavailable(f"the device {device} has not appeared on this machine")
-        time.sleep(0.2)
+    if not any(Path(device).exists() for _ in polling(_DEVICE_SECONDS, 0.2)):
+        raise Unavailable(f"the device {device} has not appeared on this machine")
 
 
 def format_if_blank(device: str, *, used: bool) -> None:

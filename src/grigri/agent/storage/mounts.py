@@ -12,7 +12,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from grigri.agent.api.client import pauses
 from grigri.agent.services import Services
 from grigri.agent.storage.boot import enable_boot_service
 from grigri.agent.storage.disks import Disk
@@ -26,6 +25,7 @@ from grigri.agent.storage.receipts import (
 from grigri.agent.unit.hook import Mount, Unmount
 from grigri.domain.errors import GrigriError, failing_to
 from grigri.domain.storage import MACHINE_PROVIDERS, content_path
+from grigri.retry import delays
 from grigri.wire.hooks import Committed
 from grigri.wire.storage import ReportStorage, StorageView
 from grigri.wire.view import UnitView, View
@@ -57,12 +57,12 @@ def restore_mounts(services: Services, unit: UnitView) -> None:
 
 def follow_storage(services: Services) -> None:
     """Tend the storage that no unit has."""
-    waits = pauses(5, 300)
+    waits = delays(5, 300)
     while True:
         view = services.view
         clear_abandoned_storage(services)
         left = [each for each in view.machine.doomed_storage if not _erase_doomed(services, each)]
-        waits = waits if left else pauses(5, 300)
+        waits = waits if left else delays(5, 300)
         services.wait(partial(_has_news, services, view), next(waits) if left else None)
 
 

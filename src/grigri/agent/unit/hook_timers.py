@@ -6,11 +6,12 @@ import time
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.journal import Failed
 from grigri.domain.durations import parse_duration
+from grigri.retry import backoff
 from grigri.wire.view import View
 
 
 def retry_delay(attempts: int) -> float:
-    return float(min(5 * 2 ** min(attempts - 1, 6), 300))
+    return backoff(attempts, 5, 300)
 
 
 class HookTimers:

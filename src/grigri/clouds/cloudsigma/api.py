@@ -6,7 +6,6 @@ a call for each server in the account, so the provider makes those calls itself.
 
 import hashlib
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +19,7 @@ from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import quoted
 from grigri.durable import write_durably
+from grigri.retry import polling
 
 T = TypeVar("T")
 Document = dict[str, Any]
@@ -71,13 +71,10 @@ def listing(driver: Driver, path: str) -> list[Document]:
 
 
 def wait_for(what: str, seconds: float, look: Callable[[], T | None]) -> T:
-    deadline, pause = time.monotonic() + seconds, 0.05
-    while not (seen := look()):
-        if time.monotonic() > deadline:
-            raise PassingFailure(f"CloudSigma did not {what} within {seconds:g}s")
-        time.sleep(pause)
-        pause = min(pause * 2, 5)
-    return seen
+    for _ in polling(seconds, 0.05, 5):
+        if seen := look():
+            return seen
+    raise PassingFailure(f"CloudSigma did not {what} within {seconds:g}s")
 
 
 def _host_and_port(spec: CloudSpec) -> tuple[str, int]:

@@ -8,7 +8,6 @@ import contextlib
 import functools
 import json
 import threading
-import time
 import uuid
 from collections.abc import Iterator
 from http.client import HTTPException
@@ -24,6 +23,7 @@ from grigri.clouds.gce.failures import Missing, operation_failure, reply_failure
 from grigri.clouds.protocol import PassingFailure
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Invalid
+from grigri.retry import polling
 
 Document = dict[str, Any]
 
@@ -82,15 +82,12 @@ class Api:
 
     def finish(self, operation: Document) -> None:
         """Wait for an operation, and raise the error that it ends with."""
-        deadline = time.monotonic() + OPERATION_SECONDS
         where = {"zone": last_part(operation["zone"])} if "zone" in operation else {}
         wait = "zoneOperations.wait" if where else "globalOperations.wait"
-        pause = 0.0
+        polls = polling(OPERATION_SECONDS, FIRST_PAUSE, 5)  # A busy service ends a wait at once.
         while operation["status"] != "DONE":
-            if time.monotonic() > deadline:
+            if not next(polls, False):
                 raise PassingFailure(f"GCE has not finished the operation {operation['name']}")
-            time.sleep(pause)  # A busy service ends a wait at once.
-            pause = min(2 * pause + FIRST_PAUSE, 5)
             try:
                 operation = self.call(wait, operation=operation["name"], **where)
             except Missing as error:  # It is the operation that is missing, not its target.

@@ -9,7 +9,6 @@ import os
 import secrets
 import select
 import subprocess
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from pathlib import Path
 from grigri.clouds.local.programs import PATIENCE, last_line, program, run
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.errors import GrigriError
+from grigri.retry import polling
 
 _JOIN = 'echo $$ > "$0/cgroup.procs" && exec "$@"'
 _SESSION_VARIABLES = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
@@ -70,16 +70,16 @@ def find_parent() -> Parent:
 
 def end_cgroup(cgroup: Path) -> None:
     """End every process in a cgroup and below it, and remove it."""
-    deadline = time.monotonic() + PATIENCE
-    while cgroup.exists():
+    for _ in polling(PATIENCE, 0.005):
         try:
-            (cgroup / "cgroup.kill").write_text("1")
-            for path, _, _ in os.walk(cgroup, topdown=False):
+            if cgroup.exists():
+                (cgroup / "cgroup.kill").write_text("1")
+            for path, _folders, _files in os.walk(cgroup, topdown=False):
                 Path(path).rmdir()
+            return
         except OSError as error:  # busy, until the last process is gone
-            if time.monotonic() > deadline:
-                raise PassingFailure(f"cannot stop {cgroup.name}: {error}") from None
-            time.sleep(0.005)
+            cause = error
+    raise PassingFailure(f"cannot stop {cgroup.name}: {cause}")
 
 
 def end_strays(prefix: str) -> None:

@@ -36,6 +36,7 @@ from grigri.clouds.tags import launch_tags
 from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, failing_to
+from grigri.retry import delays
 
 # A refused allocation repeats the whole request before it says what was searched for.
 _ECHO = re.compile(r'\[\(.*\)\] \(resolved to "(.*)"\)')
@@ -102,7 +103,8 @@ class MaasCloud:
 
         A node that MAAS will not take back, such as a locked one, does not hold up the rest.
         """
-        deadline, pause = time.monotonic() + _CLEARING_SECONDS, _FIRST_PAUSE
+        deadline = time.monotonic() + _CLEARING_SECONDS
+        waits = delays(_FIRST_PAUSE, _LONGEST_PAUSE)
         asked: Counter[str] = Counter()
         refusals: dict[str, GrigriError] = {}
         while left := [n for n in self._holdings.listing() if n[0].status != Status.DISK_ERASING]:
@@ -117,8 +119,7 @@ class MaasCloud:
                         self.release(node.system_id, token)
                     except GrigriError as refusal:
                         refusals[node.fqdn] = refusal
-            time.sleep(pause)
-            pause = min(pause * 2, _LONGEST_PAUSE)
+            time.sleep(next(waits))
 
     @cached_property
     def _api(self) -> Api:

@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from grigri.controller.bounded_cache import remember
 from grigri.domain.errors import Unauthenticated, Unavailable
 from grigri.operations.access.password_hashes import password_matches
+from grigri.retry import backoff
 
 FREE_FAILURES = 5
 MAX_WAITING = 32
@@ -59,7 +60,7 @@ class PasswordChecks:
     def _require_patience(self, who: bytes) -> None:
         count, last = self._failures.get(who, (0, 0))
         if count >= FREE_FAILURES:
-            pause = min(2 ** min(count - FREE_FAILURES, 10), _LONGEST_PAUSE)
+            pause = backoff(count - FREE_FAILURES + 1, 1, _LONGEST_PAUSE)
             if (left := last + pause - self._clock()) > 0:
                 raise Unauthenticated(
                     "too many logins with an invalid entity name or password",

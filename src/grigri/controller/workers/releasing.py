@@ -1,10 +1,10 @@
 """The one way to release an instance: ask, and then look whether the cloud has let go of it."""
 
-import time
 from functools import partial
 
 from grigri.clouds.protocol import Cloud, Instance, PassingFailure
 from grigri.controller.timeouts import CALL_SECONDS, within
+from grigri.retry import polling
 
 _MOST_FAILURES = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
@@ -37,13 +37,13 @@ def check_released(cloud: Cloud, instance_id: str, token: str | None) -> None:
 
 def release_and_wait(cloud: Cloud, instance: Instance, seconds: float) -> None:
     """For a caller that is no job, and so cannot come back later."""
-    deadline, pause, failures = time.monotonic() + seconds, _FIRST_PAUSE, 0
-    while True:
+    failures = 0
+    for _ in polling(seconds, _FIRST_PAUSE, _LONGEST_PAUSE):
         try:
             return release(cloud, instance.id, instance.token)
         except PassingFailure as failure:
-            failures += not isinstance(failure, StillReleasing)
-            if failures == _MOST_FAILURES or time.monotonic() + pause > deadline:
-                raise
-        time.sleep(pause)
-        pause = min(pause * 2, _LONGEST_PAUSE)
+            last = failure
+        failures += not isinstance(last, StillReleasing)
+        if failures == _MOST_FAILURES:
+            break
+    raise last

@@ -15,6 +15,7 @@ from grigri.operations.machines.zones import emptiest_zone
 from grigri.operations.removal.removal import drop_machine
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.retry import backoff
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.nodes import Node
@@ -255,4 +256,4 @@ def _retire_token(model: ModelScope, machine: Machine) -> Machine:
 
 
 def _delay(attempts: int) -> float:
-    return float(min(_FIRST_DELAY * 3 ** min(attempts - 1, 10), _LONGEST_DELAY))
+    return backoff(attempts, _FIRST_DELAY, _LONGEST_DELAY, factor=3)

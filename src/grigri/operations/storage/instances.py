@@ -11,6 +11,7 @@ from grigri.domain.status import Status, clipped
 from grigri.domain.storage import Directive, check_count, check_fit, mount_point, storage_name
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.pools import find_pool
+from grigri.retry import backoff
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage, StorageDirective
@@ -127,7 +128,7 @@ def change(model: ModelScope, storage: Storage, state: tuple[str, str], **change
 
 def fail(model: ModelScope, storage: Storage, cause: str, *, passing: bool = False) -> None:
     """It is tried again however it failed, as only its user can know when the cause is cured."""
-    retry_at = model.now + min(_FIRST_PAUSE * 2 ** min(storage.attempts, 10), _LONGEST_PAUSE)
+    retry_at = model.now + backoff(storage.attempts + 1, _FIRST_PAUSE, _LONGEST_PAUSE)
     state = storage.status.state if passing and storage.attempts < 3 else "error"
     status = Status(state, clipped(cause.strip() or "no reason was given"), model.now)
     attempts = storage.attempts + 1
