@@ -13,10 +13,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from grigri.agent.api.client import Credential, Link
+from grigri.agent.api.client import ApiClient, Credential
 from grigri.agent.api.outbox import Outbox
 from grigri.agent.unit.hook import Hook
-from grigri.agent.unit.local_state import Present, Seen, after_hook
+from grigri.agent.unit.local_state import LocalState, RemoteState, after_hook
 from grigri.agent.unit.resolver import next_hook
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.names import machine_tag, unit_tag
@@ -42,9 +42,9 @@ class Agent:
             tuple(launch["addresses"]),
             launch["ca_cert"],
         )
-        self._link = Link(replace(self._boot, password=os.urandom(24).hex()))
-        self._outbox = Outbox(self._link, machine_tag(self._boot.machine))
-        self._seen: defaultdict[str, Seen] = defaultdict(Seen)
+        self._api = ApiClient(replace(self._boot, password=os.urandom(24).hex()))
+        self._outbox = Outbox(self._api, machine_tag(self._boot.machine))
+        self._seen: defaultdict[str, LocalState] = defaultdict(LocalState)
         self._charms: set[str] = set()
         self.hooks = Counter[str]()
         self.view: View | None = None
@@ -53,7 +53,7 @@ class Agent:
         self._enrol()
         threading.Thread(target=self._outbox.run, daemon=True).start()
         while True:
-            news = self._link.call(Watch(self.view.revision, MAX_WAIT) if self.view else Watch())
+            news = self._api.call(Watch(self.view.revision, MAX_WAIT) if self.view else Watch())
             self.view = view = news.after(self.view)
             for name in news.units:
                 self._catch_up(view, view.units[name])
@@ -63,22 +63,22 @@ class Agent:
         assert self.view
         unit = self.view.unit_names[0]
         for number in count():
-            self._link.call(SendLogs([_record(unit, "chatter " * 10)] * _LINES_IN_A_FLOOD))
-            self._link.call(SetStatus(unit, "active", f"chatter {number}"))
+            self._api.call(SendLogs([_record(unit, "chatter " * 10)] * _LINES_IN_A_FLOOD))
+            self._api.call(SetStatus(unit, "active", f"chatter {number}"))
 
     def _enrol(self) -> None:
-        boot = Link(self._boot)
+        boot = ApiClient(self._boot)
         boot.call(ReportBoot("downloading the agent"))
         boot.call(ReportBoot("starting the agent"))
-        boot.call(Enrol(self._link.credential.password))
+        boot.call(Enrol(self._api.credential.password))
         interfaces = {"eth0": NetworkInterface("02:00:00:00:00:01", (f"{self._address}/16",))}
-        self._link.call(ReportMachine(f"host-{self._boot.machine}", DEFAULT_BASE, interfaces))
+        self._api.call(ReportMachine(f"host-{self._boot.machine}", DEFAULT_BASE, interfaces))
 
     def _catch_up(self, view: View, unit: UnitView) -> None:
         if unit.charm.digest not in self._charms:
             self._charms.add(unit.charm.digest)
-            self._link.download(paths.blob_path(unit.charm.digest), _NOWHERE)
-        present = Present(unit, view.machine.address)
+            self._api.download(paths.blob_path(unit.charm.digest), _NOWHERE)
+        present = RemoteState(unit, view.machine.address)
         seen = self._seen[unit.name].with_first_charm(unit)
         progress = UnitProgress("idle", view.revision, started=True, charm=unit.charm.url)
         while hook := next_hook(seen, present):
@@ -86,7 +86,7 @@ class Agent:
             busy = replace(progress, state="executing", message=f"running {hook.name} hook")
             self._outbox.report(unit.name, busy)
             if hook.kind == "start":
-                self._link.call(SetStatus(unit.name, "active"))
+                self._api.call(SetStatus(unit.name, "active"))
             seen = after_hook(seen, hook, present)
             self.hooks[hook.kind] += 1
             self._outbox.log(_record(unit.name, f'ran "{hook.name}" hook'))

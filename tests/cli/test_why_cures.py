@@ -10,7 +10,7 @@ from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.bases import SnapObstacle
 from grigri.domain.charm import Endpoint
 from grigri.domain.status import CharmStatus, HookFailure
-from grigri.operations.history import record_trouble
+from grigri.operations.history import record_warning
 from grigri.store.database import sqlite_url
 from grigri.store.records.applications import Unit
 from grigri.wire.applications import Deploy, Integrate
@@ -138,7 +138,7 @@ def test_what_cannot_be_applied_to_a_machine_is_a_warning_while_it_lasts(world, 
     world.settle()
     for cause, summaries in (("no", [f"machine 0: cannot apply {what}: no"]), ("", [])):
         with world.engine.model(world.uuid, writes=True) as model:
-            record_trouble(model, "0", what, cause)
+            record_warning(model, "0", what, cause)
         for asked in ((), ("0",), ("plain/0",)):
             assert [each["summary"] for each in why.causes(grigri, *asked)] == summaries
 
@@ -240,7 +240,7 @@ def test_only_on_the_local_cloud_is_a_snap_blamed_on_the_cloud(world, grigri, cl
     failure = HookFailure("install", "exit status 1", "snap: command not found")
     set_on_units(world, "plain", failure=failure)
     with world.engine.model(world.uuid, writes=True) as model:
-        model.update(model.site, spec=replace(model.site.spec, type=cloud))
+        model.update(model.cloud_binding, spec=replace(model.cloud_binding.spec, type=cloud))
     advice = only_cause(grigri, "-m", "default")["advice"]
     assert ("use LXD" in advice) == (cloud == "local")
     assert "'grigri debug-log -i plain/0 -m default'" in grigri("why", "-m", "default")
@@ -251,7 +251,7 @@ def test_a_charm_that_blocks_on_a_snap_is_told_what_forbids_snaps(world, grigri,
     world.settle()
     set_on_units(world, "plain", workload=CharmStatus("blocked", "cannot install snaps", world.now))
     with world.engine.model(world.uuid, writes=True) as model:
-        model.update(model.site, spec=replace(model.site.spec, type="local"))
+        model.update(model.cloud_binding, spec=replace(model.cloud_binding.spec, type="local"))
     obstacle = SnapObstacle("uidmap is not installed", "sudo apt-get install uidmap", True)
     runtime = replace(world.cloud.runtime(None), snap_obstacle=obstacle)
     monkeypatch.setattr(world.cloud, "runtime", lambda base: runtime)

@@ -1,7 +1,7 @@
 import pytest
 
 from grigri.clouds.protocol import HostBound, PassingFailure, Tidied
-from grigri.controller.metrics import REGISTRY, metered_cloud
+from grigri.controller.metrics import REGISTRY, instrumented_cloud
 
 
 class Flaky:
@@ -14,7 +14,7 @@ class Flaky:
 
 
 def test_a_metered_cloud_keeps_its_abilities_and_counts_its_calls_and_failures():
-    cloud = metered_cloud(Flaky(), "flaky")
+    cloud = instrumented_cloud(Flaky(), "flaky")
     assert isinstance(cloud, Tidied) and not isinstance(cloud, HostBound) and cloud.idempotent
     tidy = cloud.tidy
     assert tidy(["a"]) + tidy(["b"]) == ["a", "b"]

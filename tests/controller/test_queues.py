@@ -6,7 +6,7 @@ import threading
 import sqlalchemy as sa
 
 from grigri.controller import queues as module
-from grigri.controller.queues import Lanes
+from grigri.controller.queues import ModelQueues
 from grigri.domain.errors import Conflict
 from grigri.operations.scope import ModelScope
 from grigri.store.records.networks import Space
@@ -27,10 +27,10 @@ def in_one_batch(world, works):
     """The lane is kept busy until all have queued up."""
 
     async def run():
-        lanes, busy, go = Lanes(world.engine), threading.Event(), threading.Event()
-        first = lanes.together(world.uuid, lambda *_: busy.set() or go.wait(60), writes=True)
+        queues, busy, go = ModelQueues(world.engine), threading.Event(), threading.Event()
+        first = queues.run_batched(world.uuid, lambda *_: busy.set() or go.wait(60), writes=True)
         await asyncio.to_thread(busy.wait, 60)
-        replies = [lanes.together(world.uuid, work, writes=True) for work in works]
+        replies = [queues.run_batched(world.uuid, work, writes=True) for work in works]
         go.set()
         await first
         return await asyncio.gather(*replies, return_exceptions=True)
@@ -62,14 +62,16 @@ def test_a_refusal_in_a_batch_undoes_only_its_own_work(world):
 
 def test_a_model_whose_requests_are_stuck_holds_up_no_other(world):
     async def run():
-        lanes, go = Lanes(world.engine), threading.Event()
-        stuck = [lanes.together("stuck", lambda *_: go.wait(60), writes=False) for _ in range(50)]
+        queues, go = ModelQueues(world.engine), threading.Event()
+        stuck = [
+            queues.run_batched("stuck", lambda *_: go.wait(60), writes=False) for _ in range(50)
+        ]
         stuck += [
-            asyncio.ensure_future(lanes.alone("stuck", lambda: go.wait(60), writes=True))
+            asyncio.ensure_future(queues.run("stuck", lambda: go.wait(60), writes=True))
             for _ in range(50)
         ]
-        assert await lanes.together("other", lambda *_: "read", writes=False) == "read"
-        assert await lanes.alone("other", lambda: "written", writes=True) == "written"
+        assert await queues.run_batched("other", lambda *_: "read", writes=False) == "read"
+        assert await queues.run("other", lambda: "written", writes=True) == "written"
         assert not any(each.done() for each in stuck)
         go.set()
         await asyncio.gather(*stuck)

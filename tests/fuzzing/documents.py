@@ -17,7 +17,7 @@ from grigri.clouds.cloud_config import cloud_config
 from grigri.domain.bundles.bundle import MachineMap
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
-from grigri.domain.bundles.plan import Layout, plan_bundle
+from grigri.domain.bundles.plan import ModelContents, plan_bundle
 from grigri.domain.errors import Invalid
 from grigri.operations.bundles.placing import sound_targets
 from grigri.operations.models.userdata import read_userdata
@@ -29,8 +29,8 @@ from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
 _CHARMS = {meta.name: meta for meta in (DB, PLAIN, SIDECAR, WEB)}
 _LAYOUTS = (
-    Layout([], {}),
-    Layout(["0", "0/lxd/0", "1", "2"], {"db": ["0/lxd/0"], "web": ["1", "2"]}),
+    ModelContents([], {}),
+    ModelContents(["0", "0/lxd/0", "1", "2"], {"db": ["0/lxd/0"], "web": ["1", "2"]}),
 )
 
 

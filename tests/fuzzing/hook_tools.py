@@ -15,7 +15,7 @@ from grigri.agent.logs import HookLog, Logbook
 from grigri.agent.tools import TOOLS, actions
 from grigri.agent.tools.command import Caller
 from grigri.agent.unit.hook import Hook
-from grigri.agent.unit.local_state import Seen
+from grigri.agent.unit.local_state import LocalState
 from grigri.domain.errors import Invalid
 from grigri.domain.network import NetworkInterface
 from grigri.wire.agent import Watch
@@ -54,7 +54,7 @@ def _without_the_host():
         yield
 
 
-class StandInLink:
+class StandInApiClient:
     def __init__(self, agent):
         self._agent = agent
         self.used = False
@@ -74,26 +74,26 @@ class HookTools:
         self._folder = folder / "machine"
 
     def __call__(self, choices):
-        link = StandInLink(self._fleet.agent)
-        context = self._context(choices, link)
+        api = StandInApiClient(self._fleet.agent)
+        context = self._context(choices, api)
         try:
             replies = choices.several(lambda: self._call_a_tool(choices, context))
             if (writes := context.close()) != HookWrites():
-                link.call(CommitHook(_UNIT, 1000, writes))
+                api.call(CommitHook(_UNIT, 1000, writes))
                 self._fleet.check_still_works()
         finally:
             for written in self._folder.iterdir():
                 written.unlink()
-            if link.used:
+            if api.used:
                 self._fleet.restore()
         if all(reply.code for reply in replies):
             raise Invalid("no tool accepted its arguments")
 
-    def _context(self, choices, link):
+    def _context(self, choices, api):
         hook = choices.pick((Hook("install"), Hook("relation-changed", 2, "sql", "web"), None))
         log = HookLog(Logbook(self._folder, encode), _UNIT)
         layout = Layout(self._folder, "0")
-        context = HookContext(_UNIT, self._view, Seen(), hook, link, BagCache(), log, layout)
+        context = HookContext(_UNIT, self._view, LocalState(), hook, api, BagCache(), log, layout)
         if hook is None:
             context.action = RunningAction(self._view.tasks[0])
         return context

@@ -34,7 +34,7 @@ class Agent(SimulatedAgent):
         if self.beat_at <= self._sim.now:
             self._beat()
         self._look()
-        worked = [self._run_errand(each) for each in self.view.machine.containers if each.errand]
+        worked = [self._run_operation(each) for each in self.view.machine.containers if each.errand]
         self.busy = any([*worked, *map(self._step_unit, self.view.unit_names)])
 
     def _look(self):
@@ -66,7 +66,7 @@ class Agent(SimulatedAgent):
             self.commit(name, HookWrites(ports=(OpenPort(PortRange("tcp", port, port)),)))
         super()._run(name, hook, present)
 
-    def _run_errand(self, container):
+    def _run_operation(self, container):
         run = self._sim
         report = ReportContainer(container.id, container.token, container.attempt, "released")
         if run.strikes("cloud_fault"):

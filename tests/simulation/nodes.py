@@ -15,7 +15,7 @@ from grigri.controller.workers.jobs import hand_over, run_job
 from grigri.controller.workers.membership import BEAT_SECONDS, SILENT_BEATS, Membership
 from grigri.domain.errors import Interrupted, Unavailable
 from grigri.operations.agents.leadership import heartbeat
-from grigri.operations.scope import Held
+from grigri.operations.scope import KeepWaiting
 from grigri.store.database import Database, sqlite_url
 from tests.simulation.cloud import Provider
 from tests.support.simulated_cloud import Crash
@@ -114,7 +114,7 @@ class Process:
             reply = perform(self.engine, _ROUTES[type(request)], caller, model, request)
         finally:
             self.serving = False
-        return reply.reply if isinstance(reply, Held) else reply
+        return reply.reply if isinstance(reply, KeepWaiting) else reply
 
     def work(self):
         """Run one due job. False if it has none."""

@@ -18,11 +18,11 @@ from grigri.store import clear_text, migrations
 from grigri.store.database import Database
 from grigri.store.records.applications import Application, UnitState
 from grigri.store.records.clouds import StoredCredential
-from grigri.store.records.controller import Controller, Site
+from grigri.store.records.controller import CloudBinding, Controller
 from grigri.store.records.relations import Member, Side
 from grigri.store.records.tasks import Task
 from grigri.store.sealing import SEALED_COLUMNS
-from grigri.store.tables import layout
+from grigri.store.tables import table_info
 from grigri.store.transaction import Transaction
 from grigri.wire.applications import Integrate
 from grigri.wire.backups import Restoration
@@ -72,11 +72,11 @@ def as_released(database):
 
 def holdings(world):
     with world.engine.model(world.uuid) as model:
-        kinds = (Site, StoredCredential, Application, UnitState, Side, Member, Task)
+        kinds = (CloudBinding, StoredCredential, Application, UnitState, Side, Member, Task)
         found = {
             (kind, name): sorted(map(msgspec.json.encode, model.pluck(kind, name)))
             for kind in kinds
-            for name in SEALED_COLUMNS[layout(kind).table.name]
+            for name in SEALED_COLUMNS[table_info(kind).table.name]
         }
         return found, model.controller, model.config
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
-from grigri.store.blobs import drop_unused_blobs, read_blob, save_blob
+from grigri.store.blobs import delete_unused_blobs, read_blob, save_blob
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Blob
 from grigri.store.records.history import LogEntry
@@ -105,5 +105,5 @@ def test_only_blobs_that_nothing_uses_are_dropped(world):
     world.deploy(PLAIN)
     world.upload(DB)
     with world.engine.controller(writes=True) as scope:
-        drop_unused_blobs(scope, uploaded_before=world.now + 1)
+        delete_unused_blobs(scope, uploaded_before=world.now + 1)
         assert [blob.charm.name for blob in scope.find(Blob)] == ["plain"]

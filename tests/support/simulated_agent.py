@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from grigri.agent.unit.hook import Enter, Finish, Leave, Mount, Unmount, Wait
-from grigri.agent.unit.local_state import Present, Seen, after_hook
+from grigri.agent.unit.local_state import LocalState, RemoteState, after_hook
 from grigri.agent.unit.resolver import next_hook
 from grigri.controller.api.dispatch import agent_work
 from grigri.controller.auth.authentication import AgentCaller
@@ -31,7 +31,7 @@ class SimulatedAgent:
         self.caller = AgentCaller(spec.model_uuid, spec.machine, enrolled=True)
         self.view = None
         self.silent = False
-        self._seen = defaultdict(Seen)
+        self._seen = defaultdict(LocalState)
         self._failed = {}  # by unit: the hook, and the revision at which it failed
         self._reported = {}
         self._sequence = 0
@@ -69,7 +69,7 @@ class SimulatedAgent:
         self._look()
         if name not in self.view.units:
             return False
-        present = Present(self.view.units[name], self.view.machine.address)
+        present = RemoteState(self.view.units[name], self.view.machine.address)
         self._seen[name] = self._seen[name].with_first_charm(present.unit)
         step = self._after_failure(name, present) if name in self._failed else None
         if name not in self._failed:

@@ -13,15 +13,15 @@ import sqlalchemy as sa
 from grigri.controller.api.dispatch import perform
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.auth.authentication import OWNER
-from grigri.controller.daemon.bootstrap import found_controller
+from grigri.controller.daemon.bootstrap import bootstrap_controller
 from grigri.controller.engine import Engine
 from grigri.controller.workers.job_queue import due_jobs
 from grigri.controller.workers.jobs import run_job
 from grigri.domain.charm import CharmMeta, Endpoint, Option
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError, Unauthenticated
-from grigri.hosting.subcommands import Founding
-from grigri.operations.scope import Held
+from grigri.hosting.subcommands import BootstrapParams
+from grigri.operations.scope import KeepWaiting
 from grigri.store.blobs import save_blob
 from grigri.store.database import Database
 from grigri.store.migrations import migrate
@@ -66,8 +66,8 @@ class World:
         self.engine = Engine(
             self.database, lambda _spec: self.cloud, b"agent", secret_key=bytes(32)
         )
-        founding = Founding("test", CloudSpec("simulated", cloud_type, "one"), "default")
-        self.registration = found_controller(self.engine, "0" * 32, founding)
+        params = BootstrapParams("test", CloudSpec("simulated", cloud_type, "one"), "default")
+        self.registration = bootstrap_controller(self.engine, "0" * 32, params)
         self.uuid = self.registration.models["default"]
         self.agents = {}  # by instance id
         self.boots = True  # whether instances get as far as starting their agents
@@ -81,7 +81,7 @@ class World:
         """Make a request as the API would, through its JSON."""
         request = msgspec.json.decode(msgspec.json.encode(request), type=type(request))
         reply = perform(self.engine, _ROUTES[type(request)], caller, model, request)
-        return reply.reply if isinstance(reply, Held) else reply
+        return reply.reply if isinstance(reply, KeepWaiting) else reply
 
     def refusal(self, request, **options):
         """Make a request that must be refused and change nothing. Returns the error's text."""

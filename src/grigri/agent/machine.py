@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from grigri.agent.api.client import Credential, Link
+from grigri.agent.api.client import ApiClient, Credential
 from grigri.agent.api.controller_addresses import learn_addresses, recall_addresses
 from grigri.agent.containers import host_containers
 from grigri.agent.execution.juju_exec import juju_exec
@@ -44,9 +44,9 @@ def serve(layout: Layout, boot: Credential) -> None:
     _end_what_was_cut_off(layout)
     install_shim(layout, [*TOOLS, JUJU_EXEC])
     facts = describe_machine()
-    link = _enrol(layout, boot, facts)
-    views = _views(layout, link)
-    services = Services(layout, link, next(views))
+    api = _enrol(layout, boot, facts)
+    views = _views(layout, api)
+    services = Services(layout, api, next(views))
     clear_unit_folders(layout, services.view)
     clear_abandoned_storage(services)
     apply_settings(services, services.view, None)
@@ -78,31 +78,31 @@ def _end_what_was_cut_off(layout: Layout) -> None:
         script.unlink()
 
 
-def _enrol(layout: Layout, boot: Credential, facts: ReportMachine) -> Link:
+def _enrol(layout: Layout, boot: Credential, facts: ReportMachine) -> ApiClient:
     """The password is on disk before the controller hears of it, so no crash can lose it."""
     if first_start := not layout.password.exists():
         write_durably(layout.password, os.urandom(24).hex().encode())
-    link = Link(replace(boot, password=layout.password.read_text()))
-    recall_addresses(layout, link)
+    api = ApiClient(replace(boot, password=layout.password.read_text()))
+    recall_addresses(layout, api)
     if not first_start:
         with contextlib.suppress(Unauthenticated):
-            link.call(facts)
-            return link
+            api.call(facts)
+            return api
     with contextlib.suppress(Unauthenticated):  # it was spent, and only the answer was lost
-        Link(boot).call(Enrol(link.credential.password))
-    link.call(facts)
-    return link
+        ApiClient(boot).call(Enrol(api.credential.password))
+    api.call(facts)
+    return api
 
 
-def _views(layout: Layout, link: Link) -> Iterator[View]:
-    view, roster, waits = None, 0, delays(0.02, 30)
+def _views(layout: Layout, api: ApiClient) -> Iterator[View]:
+    view, known_nodes, waits = None, 0, delays(0.02, 30)
     while True:
         try:
-            hold = _HOLD_AMONG_NODES if roster else MAX_WAIT
-            view = link.call(Watch(view.revision, hold) if view else Watch()).after(view)
-            if view.roster != roster:
-                learn_addresses(layout, link)
-                roster = view.roster
+            hold = _HOLD_AMONG_NODES if known_nodes else MAX_WAIT
+            view = api.call(Watch(view.revision, hold) if view else Watch()).after(view)
+            if view.roster != known_nodes:
+                learn_addresses(layout, api)
+                known_nodes = view.roster
         except Unauthenticated:
             raise
         except (GrigriError, KeyError, ValueError) as error:
@@ -130,7 +130,7 @@ def _follow_addresses(services: Services, reported: ReportMachine) -> None:
     for _ in address_changes():
         if (facts := describe_machine()) != reported:
             try:
-                services.link.call(facts)
+                services.api.call(facts)
                 reported = facts
             except GrigriError as error:
                 services.log("WARNING", f"cannot report the machine's addresses: {error}")

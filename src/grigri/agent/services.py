@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 
-from grigri.agent.api.client import Link
+from grigri.agent.api.client import ApiClient
 from grigri.agent.api.outbox import Outbox
 from grigri.agent.execution.tool_server import ToolServer
 from grigri.agent.host.facts import boot_id
@@ -18,14 +18,14 @@ from grigri.wire.view import View
 
 
 class Services:
-    def __init__(self, layout: Layout, link: Link, view: View) -> None:
+    def __init__(self, layout: Layout, api: ApiClient, view: View) -> None:
         self.layout = layout
-        self.link = link
+        self.api = api
         self.tag = machine_tag(view.machine.id)
         self.boot = boot_id()
-        self.outbox = Outbox(link, self.tag)
+        self.outbox = Outbox(api, self.tag)
         self.logbook = Logbook(layout.logs, self.outbox.log)
-        self.archives = Archives(layout.archives, link)
+        self.archives = Archives(layout.archives, api)
         self.tools = ToolServer(layout.socket)
         self.machine_lock = FairLock()
         self.group_locks: defaultdict[str, FairLock] = defaultdict(FairLock)

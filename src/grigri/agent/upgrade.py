@@ -29,7 +29,7 @@ def follow_controller(services: Services, busy: Callable[[], object]) -> None:
 def _download(services: Services) -> bytes:
     draft = services.layout.software.with_suffix(".part")
     try:
-        if services.link.download(paths.AGENT_SOFTWARE, draft) != services.view.agent_digest:
+        if services.api.download(paths.AGENT_SOFTWARE, draft) != services.view.agent_digest:
             raise Invalid("the download does not match its SHA-256")
         return draft.read_bytes()
     finally:

@@ -84,19 +84,19 @@ class Client:
         from grigri.wire.requests import send
 
         key = _new_key()
-        return self._reaching(lambda: send(self._connection, request, self.model, key))
+        return self._with_retry(lambda: send(self._connection, request, self.model, key))
 
     def plan(self, request: Request[Any]) -> Plan:
         """What `call` would change, or the same refusal. Nothing is changed."""
         from grigri.wire.plans import ask_for_plan
 
-        return self._reaching(lambda: ask_for_plan(self._connection, request, self.model))
+        return self._with_retry(lambda: ask_for_plan(self._connection, request, self.model))
 
     def call_route(self, route: str, **fields: object) -> Any:
         """`call` for a model's request, without the cost of importing its class."""
         path, body = paths.model_path(self.model, route), json.dumps(fields).encode()
         key = _new_key()
-        return self._reaching(lambda: self._connection.post(path, body, key=key))
+        return self._with_retry(lambda: self._connection.post(path, body, key=key))
 
     def upload_charm(self, path: str | os.PathLike[str]) -> str:
         """Store a .charm file in the controller, and return its digest."""
@@ -111,7 +111,7 @@ class Client:
             with open(path, "rb") as file:
                 return str(self._connection.upload(route, file, os.fstat(file.fileno()).st_size))
 
-        return self._reaching(send_file)
+        return self._with_retry(send_file)
 
     def download(self, route: str, file: BinaryIO) -> None:
         def fetch() -> None:
@@ -119,7 +119,7 @@ class Client:
             file.truncate()
             self._connection.download(route, file.write)
 
-        self._reaching(fetch)
+        self._with_retry(fetch)
 
     @property
     def is_on_this_host(self) -> bool:
@@ -154,7 +154,7 @@ class Client:
             password=secret_of(account),
         )
 
-    def _reaching(self, exchange: Callable[[], Reply]) -> Reply:
+    def _with_retry(self, exchange: Callable[[], Reply]) -> Reply:
         first, deadline = self._connection.addresses[:1], 0.0
         while True:
             try:

@@ -16,14 +16,20 @@ from typing import Any
 from grigri.client import process_settings
 from grigri.client.node_folders import node_folders
 from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
-from grigri.hosting.subcommands import LOG_FILE, NODES_FOLDER, PID_FILE, Founding, Registration
+from grigri.hosting.subcommands import (
+    LOG_FILE,
+    NODES_FOLDER,
+    PID_FILE,
+    BootstrapParams,
+    Registration,
+)
 from grigri.linux import pidfd_open, pidfd_send_signal
 from grigri.wire.codec import decode, encode
 
 _FLOCK = "hhqqi"
 
 
-def create(folder: str, founding: Founding) -> Registration:
+def create(folder: str, params: BootstrapParams) -> Registration:
     """Make a controller and leave it serving. If that fails, nothing is left."""
     try:
         os.makedirs(folder, 0o700)
@@ -31,7 +37,7 @@ def create(folder: str, founding: Founding) -> Registration:
         raise Conflict(f"{folder} exists already", cure="choose another name") from None
     try:
         with _one_at_a_time(folder):
-            return decode(Registration, _run("create", folder, encode(founding)))
+            return decode(Registration, _run("create", folder, encode(params)))
     except BaseException:
         stop(folder)
         shutil.rmtree(folder)  # It has not served, so it holds no instance and no mount.
@@ -81,10 +87,10 @@ def destroy(folder: str, *, force: bool = True) -> list[str]:
     return failures
 
 
-def ask(verb: str, folder: str, given: bytes, progress: Callable[[str], object]) -> Any:
+def ask(subcommand: str, folder: str, given: bytes, progress: Callable[[str], object]) -> Any:
     """Run a verb that ends by itself. One that a killed client left running is stopped first."""
     with stopped(folder):
-        return _run(verb, folder, given, progress)
+        return _run(subcommand, folder, given, progress)
 
 
 @contextlib.contextmanager
@@ -143,19 +149,19 @@ def _kill(folder: str) -> None:
 
 
 def _run(
-    verb: str,
+    subcommand: str,
     folder: str,
     given: bytes = b"",
     progress: Callable[[str], object] = str,
     first_node: str = "",
 ) -> Any:
     folder = os.path.abspath(folder)
-    serves = verb in ("create", "serve")
+    serves = subcommand in ("create", "serve")
     stored = process_settings.stored_settings(first_node or folder)
     log = os.path.join(folder, LOG_FILE)
     with open(log, "ab") as errors:
         process = subprocess.Popen(
-            [sys.executable, "-m", "grigri.controller", verb, folder],
+            [sys.executable, "-m", "grigri.controller", subcommand, folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,

@@ -6,7 +6,7 @@ K = TypeVar("K")
 T = TypeVar("T")
 
 
-def remember(memory: dict[K, T], key: K, value: T, most: int) -> None:
+def put_bounded(memory: dict[K, T], key: K, value: T, most: int) -> None:
     memory[key] = value
     if len(memory) > most:
         del memory[next(iter(memory))]

@@ -18,7 +18,13 @@ from grigri.controller.host_addresses import LOOPBACK, host_addresses
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, NotFound
 from grigri.durable import write_durably
-from grigri.hosting.subcommands import API_PORT, CLIENT_SOCKET, NODES_FOLDER, PID_FILE, Founding
+from grigri.hosting.subcommands import (
+    API_PORT,
+    CLIENT_SOCKET,
+    NODES_FOLDER,
+    PID_FILE,
+    BootstrapParams,
+)
 from grigri.store.database import Database, sqlite_url
 from grigri.store.sealing import KEY_CURE
 from grigri.wire.connection import at_socket_path
@@ -40,7 +46,7 @@ class Settings:
     node: str = FIRST_NODE
 
 
-class Home:
+class DataDirectory:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         # A further node on the same host shares the first's key, local machines and sockets.
@@ -64,19 +70,19 @@ class Home:
         os.ftruncate(descriptor, 0)
         os.write(descriptor, f"{os.getpid()}\n".encode())
 
-    def is_founded(self) -> bool:
+    def is_bootstrapped(self) -> bool:
         return self._settings_file.exists()
 
-    def found(self, founding: Founding) -> None:
+    def initialize(self, params: BootstrapParams) -> None:
         if not self.key_file.exists():
             write_durably(self.key_file, os.urandom(32))
-        if own := founding.machine:
-            settings = Settings(own.controller_uuid, "", API_PORT, founding.known_as, own.token)
-        elif needs_network(founding.cloud):
-            settings = Settings(str(uuid.uuid4()), "", API_PORT, founding.known_as)
+        if own := params.machine:
+            settings = Settings(own.controller_uuid, "", API_PORT, params.known_as, own.token)
+        elif needs_network(params.cloud):
+            settings = Settings(str(uuid.uuid4()), "", API_PORT, params.known_as)
         else:
             settings = Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS))
-        self.save(replace(settings, database=founding.database))
+        self.save(replace(settings, database=params.database))
 
     def join(self, joining: Joining) -> None:
         write_durably(self.folder / "secrets.key", bytes.fromhex(joining.secret_key))
@@ -85,8 +91,8 @@ class Home:
 
     def follow_first(self) -> None:
         """Take the first node's settings as they are now, but for a port of its own."""
-        first = Home(self.shared).settings
-        port = self.settings.port if self.is_founded() else random.choice(_SPARE_PORTS)
+        first = DataDirectory(self.shared).settings
+        port = self.settings.port if self.is_bootstrapped() else random.choice(_SPARE_PORTS)
         self.save(replace(first, port=port, node=self.folder.name))
 
     @property
@@ -157,19 +163,19 @@ def needs_network(cloud: CloudSpec) -> bool:
 
 
 class Addresses(Sequence[str]):
-    """`Home.addresses`, as they are whenever they are read."""
+    """`DataDirectory.addresses`, as they are whenever they are read."""
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, data_dir: DataDirectory) -> None:
+        self._data_dir = data_dir
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._home.addresses())
+        return iter(self._data_dir.addresses())
 
     def __len__(self) -> int:
-        return len(self._home.addresses())
+        return len(self._data_dir.addresses())
 
     def __getitem__(self, index: Any) -> Any:
-        return self._home.addresses()[index]
+        return self._data_dir.addresses()[index]
 
 
 def _listen_at(path: Path) -> socket.socket:

@@ -24,7 +24,7 @@ _JOBS = Counter("jobs_run", "Jobs run", ["kind", "outcome"], **_OWN)
 _CALLS = Counter("provider_calls", "Calls to providers", ["type", "call", "outcome"], **_OWN)
 
 
-class MeteredRequests:
+class RequestMetrics:
     """ASGI middleware. A request counts under the one of `paths` that it matches, or "other"."""
 
     def __init__(self, app: ASGIApp, paths: Iterable[str]) -> None:
@@ -54,12 +54,12 @@ class MeteredRequests:
 
 
 @contextmanager
-def metered_job(kind: str) -> Iterator[None]:
+def counted_job(kind: str) -> Iterator[None]:
     with _counted(_JOBS, kind):
         yield
 
 
-def metered_cloud(cloud: Cloud, cloud_type: str) -> Cloud:
+def instrumented_cloud(cloud: Cloud, cloud_type: str) -> Cloud:
     """The same cloud, with its calls counted.
 
     It has exactly the cloud's attributes, as they are how its optional abilities are recognised.

@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 from grigri.controller.engine import Engine, Work
 
 T = TypeVar("T")
-_Lane = tuple[str, bool]  # a model, and whether it is for writes
+_QueueKey = tuple[str, bool]  # a model, and whether it is for writes
 _Waiting = tuple[Work, "asyncio.Future[Any]"]
 _Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
 
@@ -28,18 +28,18 @@ _ALONE_AT_ONCE = 4
 _WAY_GIVEN_SECONDS = 0.02
 
 
-class Lanes:
+class ModelQueues:
     """Used from the event loop alone."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._threads = ThreadPoolExecutor(_THREADS, "lane")
-        self._queues: dict[_Lane, deque[_Waiting]] = {}  # of the lanes that are at work
-        self._places: WeakValueDictionary[_Lane, asyncio.Semaphore] = WeakValueDictionary()
+        self._queues: dict[_QueueKey, deque[_Waiting]] = {}  # of the lanes that are at work
+        self._places: WeakValueDictionary[_QueueKey, asyncio.Semaphore] = WeakValueDictionary()
         self._way_is_clear = threading.Event()
         self._way_is_clear.set()
 
-    async def alone(self, model: str, action: Callable[[], T], *, writes: bool) -> T:
+    async def run(self, model: str, action: Callable[[], T], *, writes: bool) -> T:
         """For what may take long, or ask a provider. It has its own thread and transactions."""
         places = self._places.setdefault((model, writes), asyncio.Semaphore(_ALONE_AT_ONCE))
         async with places:
@@ -54,29 +54,29 @@ class Lanes:
                 timer.cancel()
                 self._way_is_clear.set()
 
-    def together(self, model: str, work: Work, *, writes: bool) -> "asyncio.Future[Any]":
+    def run_batched(self, model: str, work: Work, *, writes: bool) -> "asyncio.Future[Any]":
         """The work must be safe to do again, as it is if another in its batch is refused."""
-        loop, lane = asyncio.get_running_loop(), (model, writes)
-        if is_idle := lane not in self._queues:
-            self._queues[lane] = deque()
-        self._queues[lane].append((work, future := loop.create_future()))
+        loop, key = asyncio.get_running_loop(), (model, writes)
+        if is_idle := key not in self._queues:
+            self._queues[key] = deque()
+        self._queues[key].append((work, future := loop.create_future()))
         if is_idle:
-            self._threads.submit(self._serve, loop, lane)
+            self._threads.submit(self._serve, loop, key)
         return future
 
-    def _serve(self, loop: asyncio.AbstractEventLoop, lane: _Lane) -> None:
-        if len(self._queues[lane]) > 1:
+    def _serve(self, loop: asyncio.AbstractEventLoop, key: _QueueKey) -> None:
+        if len(self._queues[key]) > 1:
             self._way_is_clear.wait(_WAY_GIVEN_SECONDS)
-        outcomes = self._batch(self._queues[lane], writes=lane[1])
-        loop.call_soon_threadsafe(self._answer, loop, lane, outcomes)
+        outcomes = self._batch(self._queues[key], writes=key[1])
+        loop.call_soon_threadsafe(self._answer, loop, key, outcomes)
 
     def _answer(
-        self, loop: asyncio.AbstractEventLoop, lane: _Lane, outcomes: list[_Outcome]
+        self, loop: asyncio.AbstractEventLoop, key: _QueueKey, outcomes: list[_Outcome]
     ) -> None:
-        if self._queues[lane]:
-            self._threads.submit(self._serve, loop, lane)
+        if self._queues[key]:
+            self._threads.submit(self._serve, loop, key)
         else:
-            del self._queues[lane]
+            del self._queues[key]
         for future, reply, error in outcomes:
             if future.done():
                 continue

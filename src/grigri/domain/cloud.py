@@ -9,7 +9,7 @@ from grigri.domain.frozen import frozen
 
 ContainerKind = Literal["lxd", "kvm"]
 # What a host's agent has been asked to do about one of its containers.
-Errand = Literal["", "launch", "release"]
+ContainerOperation = Literal["", "launch", "release"]
 
 
 @frozen

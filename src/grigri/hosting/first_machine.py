@@ -12,7 +12,7 @@ from dataclasses import field
 
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.frozen import frozen
-from grigri.hosting.subcommands import FirstMachine, Founding
+from grigri.hosting.subcommands import BootstrapParams, FirstMachine
 
 
 @frozen
@@ -43,7 +43,7 @@ class FirstKeys:
 @frozen
 class MachineOrder:
     intent: Intent
-    founding: Founding
+    params: BootstrapParams
     wanted: Wanted
     keys: FirstKeys | None = None
 

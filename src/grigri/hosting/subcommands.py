@@ -3,7 +3,7 @@
 It runs `python -m grigri.controller VERB FOLDER`. The process prints one line of JSON: an `error`
 object, or a `ready` value.
 
-    found    reads a `Founding` from standard input, and answers with a `Registration`
+    found    reads a `BootstrapParams` from standard input, and answers with a `Registration`
     create   does the same, and goes on to serve
     join     reads a `wire.nodes.Joining`, and makes the folder a further node's
     serve    answers once it serves
@@ -55,7 +55,7 @@ class FirstMachine:
 
 
 @frozen
-class Founding:
+class BootstrapParams:
     name: str
     cloud: CloudSpec
     model: str | None = None

@@ -13,7 +13,7 @@ from grigri.client.config.known_clouds import LOCAL
 from grigri.client.config.yaml_files import Lock
 from grigri.domain.errors import Conflict, quoted
 from grigri.domain.names import check_model
-from grigri.hosting.subcommands import Founding, Registration
+from grigri.hosting.subcommands import BootstrapParams, Registration
 
 # In controllers.yaml: the [user@]host on which this client installed the controller.
 SSH_HOST_KEY = "ssh-host"
@@ -27,24 +27,24 @@ def bootstrap_lock(files: ClientFiles) -> Lock:
 
 def create_controller(files: ClientFiles, name: str, *, model: str | None = None) -> None:
     """Start a controller of the local cloud. The caller holds `bootstrap_lock`."""
-    found_here(files, Founding(name, LOCAL.spec(), model, definition=LOCAL))
+    bootstrap_here(files, BootstrapParams(name, LOCAL.spec(), model, definition=LOCAL))
 
 
-def found_here(files: ClientFiles, founding: Founding) -> None:
+def bootstrap_here(files: ClientFiles, params: BootstrapParams) -> None:
     """Start a controller on this host and register it. The caller holds `bootstrap_lock`."""
-    check_founding(files, founding)
-    folder = files.hosted_folder(founding.name)
+    check_bootstrap_params(files, params)
+    folder = files.hosted_folder(params.name)
     os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
-    made = hosted.create(folder, founding)
+    made = hosted.create(folder, params)
     try:
-        register(files, founding, made)
+        register(files, params, made)
     except BaseException:
         hosted.destroy(folder)
         raise
 
 
-def check_founding(files: ClientFiles, founding: Founding) -> None:
-    name, model = founding.name, founding.model
+def check_bootstrap_params(files: ClientFiles, params: BootstrapParams) -> None:
+    name, model = params.name, params.model
     folder = files.hosted_folder(name)
     if model is not None:
         check_model(model)
@@ -56,9 +56,11 @@ def check_founding(files: ClientFiles, founding: Founding) -> None:
         )
 
 
-def register(files: ClientFiles, founding: Founding, made: Registration, **more: object) -> None:
+def register(
+    files: ClientFiles, params: BootstrapParams, made: Registration, **more: object
+) -> None:
     """`more` goes into the controller's entry in controllers.yaml."""
-    cloud, model = founding.cloud, founding.model
+    cloud, model = params.cloud, params.model
     details = {
         "uuid": made.uuid,
         "api-endpoints": list(made.api_endpoints),
@@ -72,4 +74,4 @@ def register(files: ClientFiles, founding: Founding, made: Registration, **more:
     account = {"user": made.user, "password": made.password, "last-known-access": "superuser"}
     models = {f"{made.user}/{short}": uuid for short, uuid in made.models.items()}
     current = model and f"{made.user}/{model}"
-    files.add_controller(founding.name, details, account, models, current)
+    files.add_controller(params.name, details, account, models, current)

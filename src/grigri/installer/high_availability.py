@@ -14,7 +14,7 @@ from grigri.installer.nodes import learn_addresses
 from grigri.installer.upgrading import own_release
 from grigri.retry import polling
 from grigri.wire.backups import ShowRelease
-from grigri.wire.nodes import EnableHa, Joining, ListNodeMachines, ListNodes, NodeMachine, Roster
+from grigri.wire.nodes import EnableHa, Joining, ListNodeMachines, ListNodes, NodeList, NodeMachine
 
 Say = Callable[[str], None]
 
@@ -22,32 +22,32 @@ _PAUSE = 0.5
 _START_SECONDS = 120.0
 
 
-def enable_nodes(client: Client, request: EnableHa, progress: Say) -> Roster:
+def enable_nodes(client: Client, request: EnableHa, progress: Say) -> NodeList:
     """Returns once they all serve. If it is cut off, running it again goes on from there."""
     if client.files.is_hosted(client.controller):
-        roster = client.call(request)
+        node_list = client.call(request)
         progress("Starting the nodes")
         folder = client.files.hosted_folder(client.controller)
-        hosted.add_nodes(folder, [node.id for node in roster.nodes[1:]])
+        hosted.add_nodes(folder, [node.id for node in node_list.nodes[1:]])
         hosted.start(folder)
     else:
-        roster = _enable_machines(client, request, progress)
-    return replace(learn_addresses(client), added=roster.added)
+        node_list = _enable_machines(client, request, progress)
+    return replace(learn_addresses(client), added=node_list.added)
 
 
-def _enable_machines(client: Client, request: EnableHa, progress: Say) -> Roster:
+def _enable_machines(client: Client, request: EnableHa, progress: Say) -> NodeList:
     """Returns once every node has served. Each step may be cut off, and is safe to repeat."""
     with failing_to("enable high availability"):
         _check_release(client)
         joining = _read_from_a_node(client)
         check_reachable_by_others(joining.database)
-    roster = client.call(replace(request, on_machines=True))
-    client.model = roster.model
-    for machine in _as_they_start(client, _pending(roster), progress):
+    node_list = client.call(replace(request, on_machines=True))
+    client.model = node_list.model
+    for machine in _as_they_start(client, _pending(node_list), progress):
         with failing_to(f"start the controller on machine {machine.id}"):
             _install(client, machine, joining, progress)
     _await_nodes(client, progress)
-    return roster
+    return node_list
 
 
 def _check_release(client: Client) -> None:
@@ -72,8 +72,8 @@ def _read_from_a_node(client: Client) -> Joining:
     return installation.read_joining(hosts[node])
 
 
-def _pending(roster: Roster) -> set[str]:
-    return {node.id for node in roster.nodes if node.status == "ha-pending"}
+def _pending(node_list: NodeList) -> set[str]:
+    return {node.id for node in node_list.nodes if node.status == "ha-pending"}
 
 
 def _as_they_start(client: Client, wanted: set[str], progress: Say) -> Iterator[NodeMachine]:

@@ -17,7 +17,7 @@ from grigri.hosting.openssh import read_facts
 from grigri.hosting.subcommands import (
     LOG_FILE,
     OLDEST_PYTHON,
-    Founding,
+    BootstrapParams,
     Registration,
     runs_controller,
 )
@@ -112,16 +112,16 @@ class RootShell(Protocol):
 
 def install(
     host: RootShell,
-    founding: Founding,
+    params: BootstrapParams,
     progress: Callable[[str], None],
     accept: Callable[[Registration], None],
 ) -> None:
     """Leave a controller serving, and `accept` it. If any of that fails, nothing is left."""
-    software = software_for(host, founding.cloud.type, progress)
+    software = software_for(host, params.cloud.type, progress)
     claim(host)
     try:
         upload(host, software, progress)
-        accept(found(host, founding, progress))
+        accept(bootstrap(host, params, progress))
     except BaseException as failure:
         progress("Cleaning the host")
         try:
@@ -152,10 +152,12 @@ def upload(
     host.feed(unpack, _chunks(software, progress))
 
 
-def found(host: RootShell, founding: Founding, progress: Callable[[str], None]) -> Registration:
+def bootstrap(
+    host: RootShell, params: BootstrapParams, progress: Callable[[str], None]
+) -> Registration:
     """Make a new controller with the software that the host has, and start its service."""
     progress("Starting the controller")
-    made = decode(Registration, ask(host, "found", encode(founding).decode()))
+    made = decode(Registration, ask(host, "found", encode(params).decode()))
     host.run(_START)
     return made
 
@@ -234,11 +236,11 @@ def _chunks(software: bytes, progress: Callable[[str], None]) -> Iterator[bytes]
         yield software[start : start + _CHUNK]
 
 
-def ask(host: RootShell, verb: str, given: str = "") -> Any:
+def ask(host: RootShell, subcommand: str, given: str = "") -> Any:
     """Run a subcommand of the controller. A failure that it could not report is the script's."""
     script = f"""
 umask 022
-answer=$(printf %s {quote(given)} | sh {HOME}/run {verb})
+answer=$(printf %s {quote(given)} | sh {HOME}/run {subcommand})
 [ -n "$answer" ] && printf 'answer=%s\\n' "$answer"
 """
     return ready_value(json.loads(read_facts(host.run(script))["answer"][-1]))

@@ -37,11 +37,11 @@ class LaunchFolder:
     def path(self) -> Path:
         return Path(self.files.launch_folder(self.name))
 
-    def ask(self, verb: str, given: object, progress: Callable[[str], object] = str) -> Any:
+    def ask(self, subcommand: str, given: object, progress: Callable[[str], object] = str) -> Any:
         """Run a verb of `grigri.hosting.first_machine`."""
         self.path.parent.mkdir(0o700, exist_ok=True)
         self.path.mkdir(0o700, exist_ok=True)
-        return hosted.ask(verb, str(self.path), encode(given), progress)
+        return hosted.ask(subcommand, str(self.path), encode(given), progress)
 
     def commit(self, intent: Intent) -> None:
         write_durably(self.path / _UNFINISHED, b"")

@@ -8,7 +8,7 @@ from shlex import quote
 
 from grigri.client.api import Client
 from grigri.client.config.files import ClientFiles
-from grigri.client.ssh.access import find_door
+from grigri.client.ssh.access import find_ssh_target
 from grigri.client.ssh.login import Host
 from grigri.hosting.openssh import Login
 from grigri.installer.bootstrap import MACHINE_KEY, SSH_HOST_KEY
@@ -71,7 +71,7 @@ def _entries(files: ClientFiles, name: str) -> dict[str, dict[str, str]]:
 def _admit_launch_key(client: Client, machine: str) -> str:
     """It goes in as `grigri ssh` does, which works only while the controller has the machine."""
     folder = LaunchFolder(client.files, client.controller)
-    door = find_door(client, machine, check_host_key=True)
+    door = find_ssh_target(client, machine, check_host_key=True)
     folder.trust(*client.call(FindShell(machine)).host_keys, node=machine)
     login = Login(folder.host(door.address).destination, ("-oBatchMode=yes", *door.settings))
     login.run(_ADMIT.format(key=quote(folder.public_key())))

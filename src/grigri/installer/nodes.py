@@ -9,7 +9,7 @@ from grigri.client.api import Client
 from grigri.client.config.files import ClientFiles
 from grigri.domain.errors import GrigriError
 from grigri.domain.loopback import is_on_loopback
-from grigri.wire.nodes import ListNodes, Roster
+from grigri.wire.nodes import ListNodes, NodeList
 
 if TYPE_CHECKING:
     from grigri.installer.installation import RootShell
@@ -24,23 +24,23 @@ def node_hosts(files: ClientFiles, name: str) -> list[RootShell]:
     return list(known_hosts(files, name).values())
 
 
-def learn_addresses(client: Client) -> Roster:
+def learn_addresses(client: Client) -> NodeList:
     """Put each node's address in the client's files."""
-    roster = client.call(ListNodes())
+    node_list = client.call(ListNodes())
     entry = client.files.controller(client.controller)
     known = entry.get("api-endpoints") or []
-    if any(node.on_machine for node in roster.nodes):
+    if any(node.on_machine for node in node_list.nodes):
         from grigri.installer.node_hosts import forget_hosts
 
-        gone = forget_hosts(client.files, client.controller, but=[n.id for n in roster.nodes])
+        gone = forget_hosts(client.files, client.controller, but=[n.id for n in node_list.nodes])
         known = [each for each in known if each.rpartition(":")[0] not in gone] or known
     # A controller that is known only on loopback listens only there.
     is_private = all(map(is_on_loopback, known))
     found = [
-        each for n in roster.nodes for each in n.addresses if is_on_loopback(each) == is_private
+        each for n in node_list.nodes for each in n.addresses if is_on_loopback(each) == is_private
     ]
     endpoints = list(dict.fromkeys([*known, *found]))
-    if len(roster.nodes) > 1 or "controller-machine-count" in entry:
-        details = {"api-endpoints": endpoints, "controller-machine-count": len(roster.nodes)}
+    if len(node_list.nodes) > 1 or "controller-machine-count" in entry:
+        details = {"api-endpoints": endpoints, "controller-machine-count": len(node_list.nodes)}
         client.files.update_controller(client.controller, details)
-    return roster
+    return node_list

@@ -15,9 +15,9 @@ from grigri.domain.errors import Denied, GrigriError, Unavailable, failing_to
 from grigri.domain.ssh_keys import parse_key
 from grigri.hosting.first_machine import Intent, Launched, MachineOrder, Prospect, Wanted
 from grigri.hosting.openssh import read_facts
-from grigri.hosting.subcommands import API_PORT, Founding, runs_controller
+from grigri.hosting.subcommands import API_PORT, BootstrapParams, runs_controller
 from grigri.installer import installation
-from grigri.installer.bootstrap import MACHINE_KEY, check_founding, register
+from grigri.installer.bootstrap import MACHINE_KEY, check_bootstrap_params, register
 from grigri.installer.controller_software import fetch_dependencies
 from grigri.installer.launch_folder import LaunchFolder
 from grigri.installer.node_hosts import forget_hosts, known_hosts
@@ -46,9 +46,9 @@ systemctl try-reload-or-restart ssh.service || systemctl try-reload-or-restart s
 """
 
 
-def found_on_cloud(
+def bootstrap_on_cloud(
     files: ClientFiles,
-    founding: Founding,
+    params: BootstrapParams,
     wanted: Wanted,
     *,
     keep_broken: bool,
@@ -56,11 +56,11 @@ def found_on_cloud(
     warn: Say,
 ) -> None:
     """Leave a controller serving, or else nothing. The caller holds `bootstrap_lock`."""
-    check_founding(files, founding)
-    check_reachable_by_others(founding.database)
-    folder = LaunchFolder(files, founding.name)
+    check_bootstrap_params(files, params)
+    check_reachable_by_others(params.database)
+    folder = LaunchFolder(files, params.name)
     order = MachineOrder(
-        Intent(founding.cloud, *(str(uuid.uuid4()) for _ in range(3))), founding, wanted
+        Intent(params.cloud, *(str(uuid.uuid4()) for _ in range(3))), params, wanted
     )
     try:
         prospect = _prepare(folder, order, progress, warn)
@@ -69,7 +69,7 @@ def found_on_cloud(
         launched = decode(Launched, folder.ask("launch", order, progress))
         folder.commit(replace(order.intent, token=launched.machine.token))
         address = _enter(folder, launched.machine.addresses, prospect.boot_seconds, progress)
-        _install(folder, _as_seen_from(launched, founding), address, progress)
+        _install(folder, _as_seen_from(launched, params), address, progress)
     except BaseException:
         _give_up(folder, keep_broken, progress, warn)
         raise
@@ -149,30 +149,30 @@ def _await_login(
     )
 
 
-def _as_seen_from(launched: Launched, founding: Founding) -> Founding:
+def _as_seen_from(launched: Launched, params: BootstrapParams) -> BootstrapParams:
     cloud, machine = launched.cloud, launched.machine
-    definition = founding.definition
-    if definition and cloud.endpoint != founding.cloud.endpoint:
+    definition = params.definition
+    if definition and cloud.endpoint != params.cloud.endpoint:
         definition = replace(
             definition, endpoints=definition.endpoints | {"endpoint": cloud.endpoint}
         )
     public = next(each for each in machine.addresses if ":" not in each)
-    return replace(founding, cloud=cloud, definition=definition, known_as=public, machine=machine)
+    return replace(params, cloud=cloud, definition=definition, known_as=public, machine=machine)
 
 
-def _install(folder: LaunchFolder, founding: Founding, address: str, progress: Say) -> None:
+def _install(folder: LaunchFolder, params: BootstrapParams, address: str, progress: Say) -> None:
     host = SshRoot(folder.host(address))
-    software = installation.software_for(host, founding.cloud.type, progress)
+    software = installation.software_for(host, params.cloud.type, progress)
     installation.claim(host)
     installation.upload(host, software, progress)
-    made = installation.found(host, founding, progress)
+    made = installation.bootstrap(host, params, progress)
     others = [each for each in made.api_endpoints if not each.startswith("127.")]
     made = replace(made, api_endpoints=list(dict.fromkeys([f"{address}:{API_PORT}", *others])))
     await_api(made, progress)
     progress("Starting the agent of the controller's machine")
     host.run(f"sh -s <<'GRIGRI_MACHINE'\n{made.boot_script}\nGRIGRI_MACHINE")
     folder.finish()
-    register(folder.files, founding, made, **{MACHINE_KEY: address})
+    register(folder.files, params, made, **{MACHINE_KEY: address})
 
 
 def _give_up(folder: LaunchFolder, keep_broken: bool, progress: Say, warn: Say) -> None:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from grigri.client.config.files import ClientFiles
 from grigri.client.ssh.login import Host, PinnedHost
 from grigri.domain.errors import GrigriError, Unavailable
-from grigri.hosting.subcommands import Founding, Registration
+from grigri.hosting.subcommands import BootstrapParams, Registration
 from grigri.installer import installation
-from grigri.installer.bootstrap import SSH_HOST_KEY, check_founding, register
+from grigri.installer.bootstrap import SSH_HOST_KEY, check_bootstrap_params, register
 from grigri.retry import polling
 from grigri.wire.connection import Connection
 from grigri.wire.models import ShowController
@@ -43,10 +43,12 @@ class SshRoot:
                 raise GrigriError(f"the upload to {self.host.destination} failed: {cause}")
 
 
-def found_over_ssh(files: ClientFiles, founding: Founding, progress: Callable[[str], None]) -> None:
+def bootstrap_over_ssh(
+    files: ClientFiles, params: BootstrapParams, progress: Callable[[str], None]
+) -> None:
     """Install a controller on the cloud's endpoint. The caller holds `bootstrap_lock`."""
-    check_founding(files, founding)
-    host = Host(founding.cloud.endpoint)
+    check_bootstrap_params(files, params)
+    host = Host(params.cloud.endpoint)
     known_as, _ = host.address()
 
     def accept(made: Registration) -> None:
@@ -54,9 +56,9 @@ def found_over_ssh(files: ClientFiles, founding: Founding, progress: Callable[[s
         first, *others = made.api_endpoints
         made = replace(made, api_endpoints=[first, *(a for a in others if a[:4] != "127.")])
         await_api(made, progress)
-        register(files, founding, made, **{SSH_HOST_KEY: host.destination})
+        register(files, params, made, **{SSH_HOST_KEY: host.destination})
 
-    installation.install(SshRoot(host), replace(founding, known_as=known_as), progress, accept)
+    installation.install(SshRoot(host), replace(params, known_as=known_as), progress, accept)
 
 
 def await_api(made: Registration, progress: Callable[[str], None]) -> None:

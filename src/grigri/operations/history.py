@@ -70,7 +70,7 @@ def set_machine_status(
     return model.update(machine, **changes)
 
 
-def record_trouble(model: ModelScope, name: str, what: str, cause: str) -> None:
+def record_warning(model: ModelScope, name: str, what: str, cause: str) -> None:
     """Show why something could not be applied to a machine or, with no cause, that it has been."""
     for machine in model.find(Machine, id=name):
         troubles = {key: text for key, text in (machine.troubles | {what: cause}).items() if text}

@@ -14,10 +14,10 @@ from grigri.domain.names import check_application, check_machine, check_unit
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Charm
-from grigri.store.records.controller import Controller, Site
+from grigri.store.records.controller import CloudBinding, Controller
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
-from grigri.store.tables import layout
+from grigri.store.tables import table_info
 from grigri.store.transaction import Session, Transaction
 from grigri.wire.requests import Outcome
 
@@ -49,7 +49,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Held(Generic[T]):
+class KeepWaiting(Generic[T]):
     """No news yet. The operation runs again on a change; this is the reply if none comes."""
 
     reply: T
@@ -79,7 +79,7 @@ class ControllerScope(Transaction):
 
     def lock(self, kind: type, key: str) -> None:
         """Make other writers of that record wait, so that what is read next stays true."""
-        (name,) = layout(kind).key
+        (name,) = table_info(kind).key
         changes: dict[str, Any] = {name: key}
         self.update_where(kind, changes, **changes)
 
@@ -112,12 +112,12 @@ class ModelScope(ModelTransaction):
         return self.find(Controller)[0]
 
     @cached_property
-    def site(self) -> Site:
-        return self.one(Site, self.record.site)
+    def cloud_binding(self) -> CloudBinding:
+        return self.one(CloudBinding, self.record.site)
 
     @property
     def cloud(self) -> CloudRules:
-        return self.context.rules(self.site.spec)
+        return self.context.rules(self.cloud_binding.spec)
 
     @property
     def config(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def read_blob(database: Database, blob: Blob) -> Iterator[bytes]:
         yield chunk.data
 
 
-def drop_unused_blobs(store: Transaction, uploaded_before: float) -> None:
+def delete_unused_blobs(store: Transaction, uploaded_before: float) -> None:
     """Delete old blobs to which no record of any model refers."""
     blobs = columns(Blob)
     unused = [

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from grigri.store.tables import layout
+from grigri.store.tables import table_info
 
 Condition = sa.ColumnElement[bool]
 # Each field with the number of its values, or with one of these.
@@ -38,52 +38,56 @@ def bind(filters: Mapping[str, object]) -> tuple[Shape, dict[str, object], bool]
 
 @cache
 def select(kind: type, names: tuple[str, ...], shape: Shape) -> sa.Select[Any]:
-    return sa.select(*(layout(kind).table.c[name] for name in names)).where(*_where(kind, shape))
+    return sa.select(*(table_info(kind).table.c[name] for name in names)).where(
+        *_where(kind, shape)
+    )
 
 
 @cache
 def select_ordered(kind: type, shape: Shape, order: tuple[str, ...]) -> sa.Select[Any]:
-    stored = layout(kind)
+    stored = table_info(kind)
     return select(kind, stored.fields, shape).order_by(*(stored.table.c[name] for name in order))
 
 
 @cache
 def select_by_key(kind: type) -> tuple[sa.Select[Any], tuple[str, ...]]:
     """With the names of its parameters."""
-    stored = layout(kind)
+    stored = table_info(kind)
     shape, values, _ = bind(dict.fromkeys(["model"] * stored.in_model + list(stored.key), ""))
     return select(kind, stored.fields, shape), tuple(values)
 
 
 @cache
 def select_first(kind: type, shape: Shape) -> sa.Select[Any]:
-    return select(kind, layout(kind).key, shape).limit(1)
+    return select(kind, table_info(kind).key, shape).limit(1)
 
 
 @cache
 def count(kind: type, shape: Shape) -> sa.Select[Any]:
-    return sa.select(sa.func.count()).select_from(layout(kind).table).where(*_where(kind, shape))
+    return (
+        sa.select(sa.func.count()).select_from(table_info(kind).table).where(*_where(kind, shape))
+    )
 
 
 @cache
 def insert(kind: type) -> sa.Insert:
     # Inline, or SQLAlchemy would ask for a key back that it takes the database to have made.
-    return sa.insert(layout(kind).table).inline()
+    return sa.insert(table_info(kind).table).inline()
 
 
 @cache
 def update(kind: type, shape: Shape) -> sa.Update:
-    return sa.update(layout(kind).table).where(*_where(kind, shape))
+    return sa.update(table_info(kind).table).where(*_where(kind, shape))
 
 
 @cache
 def delete(kind: type, shape: Shape) -> sa.Delete:
-    return sa.delete(layout(kind).table).where(*_where(kind, shape))
+    return sa.delete(table_info(kind).table).where(*_where(kind, shape))
 
 
 def _where(kind: type, shape: Shape) -> Iterator[Condition]:
     for name, number in shape:
-        column = layout(kind).table.c[name]
+        column = table_info(kind).table.c[name]
         listed = [sa.bindparam(f"where_{name}_{n}", type_=column.type) for n in range(number)]
         if number == _NULL:
             yield column.is_(None)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from grigri.store.tables import layout
+from grigri.store.tables import table_info
 
 
 class Place(NamedTuple):
@@ -19,7 +19,7 @@ class Journal:
 
     def note(self, model: str, records: Iterable[object], *, are_new: bool = False) -> None:
         for record in records:
-            stored = layout(type(record))
+            stored = table_info(type(record))
             key = tuple(getattr(record, name) for name in stored.key)
             place = Place(type(record), model if stored.in_model else "", key)
             self.originals.setdefault(place, None if are_new else record)
@@ -27,7 +27,7 @@ class Journal:
     def going_with(self, kind: type) -> Iterator[tuple[type, str, str]]:
         """Each kind that the database deletes with this one, its field, and the field named."""
         for other in self.kinds:
-            for link in layout(other).table.foreign_keys:
+            for link in table_info(other).table.foreign_keys:
                 is_cascade = link.ondelete == "CASCADE" and link.parent.name != "model"
-                if is_cascade and link.column.table is layout(kind).table:
+                if is_cascade and link.column.table is table_info(kind).table:
                     yield other, link.parent.name, link.column.name

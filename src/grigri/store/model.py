@@ -16,11 +16,11 @@ from grigri.store.records.history import LogEntry
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter, Model
-from grigri.store.tables import Layout, columns, layout
+from grigri.store.tables import TableInfo, columns, table_info
 from grigri.store.transaction import Condition, Session, Transaction
 
 _MAX_PARAMETERS = 5000
-_READ = sa.select(layout(Model).table).where(columns(Model).uuid == sa.bindparam("uuid"))
+_READ = sa.select(table_info(Model).table).where(columns(Model).uuid == sa.bindparam("uuid"))
 _LOCK = _READ.with_for_update()
 
 
@@ -84,7 +84,7 @@ class ModelTransaction(Transaction):
         woken = unit.name in self._woken_units or unit.application in self._woken_applications
         return self.revision if woken else unit.due
 
-    def _writing(self, kind: type) -> Layout:
+    def _writing(self, kind: type) -> TableInfo:
         stored = super()._writing(kind)
         self._change.revised |= not stored.quiet
         self._change.logged |= kind is LogEntry

@@ -100,7 +100,7 @@ _SCALARS: dict[Any, Callable[[], sa.types.TypeEngine[Any]]] = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableInfo:
     table: sa.Table
     fields: tuple[str, ...]
     key: tuple[str, ...]
@@ -108,16 +108,16 @@ class Layout:
     quiet: bool  # writing it does not raise the model's revision
 
 
-_layouts: dict[type, Layout] = {}
+_tables: dict[type, TableInfo] = {}
 
 
-def layout(record: type) -> Layout:
-    return _layouts[record]
+def table_info(record: type) -> TableInfo:
+    return _tables[record]
 
 
 def columns(record: type) -> sa.ColumnCollection[str, sa.Column[Any]]:
     """A record's columns, for conditions other than equality."""
-    return _layouts[record].table.c
+    return _tables[record].table.c
 
 
 def table(
@@ -169,7 +169,7 @@ def table(
             *(sa.CheckConstraint(sql, name=label) for label, sql in (checks or {}).items()),
         )
         names = tuple(field.name for field in declared)
-        _layouts[record] = Layout(stored, names, tuple(key.split()), in_model, quiet)
+        _tables[record] = TableInfo(stored, names, tuple(key.split()), in_model, quiet)
         return record
 
     return declare

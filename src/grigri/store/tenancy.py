@@ -5,16 +5,16 @@ import sqlalchemy as sa
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.store.database import Database
 from grigri.store.records.controller import Controller
-from grigri.store.tables import columns, layout, metadata
+from grigri.store.tables import columns, metadata, table_info
 
 
-def check_tenant(database: Database, uuid: str, *, founding: bool = False) -> None:
+def check_tenant(database: Database, uuid: str, *, bootstrapping: bool = False) -> None:
     """Before anything is written: it must be this controller's, or be free for a new one."""
     if not database.is_shared:
         return
     with database.read() as session:
         tables, own = set(sa.inspect(session.connection).get_table_names()), columns(Controller)
-        is_store = layout(Controller).table.name in tables
+        is_store = table_info(Controller).table.name in tables
         query = sa.select(own.uuid, own.name)
         tenant = session.connection.execute(query).first() if is_store else None
     cure = "give each controller an empty database of its own"
@@ -22,7 +22,7 @@ def check_tenant(database: Database, uuid: str, *, founding: bool = False) -> No
         raise Conflict(f"the database holds another controller, {quoted(tenant.name)}", cure=cure)
     if tables and not is_store:
         raise Conflict(f"the database has other tables, such as {quoted(min(tables))}", cure=cure)
-    if not (tenant or founding):
+    if not (tenant or bootstrapping):
         raise NotFound("the database holds no controller", cure="run 'grigri restore-backup'")
 
 

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from grigri.store import filters as sql
 from grigri.store.filters import Condition, Shape
 from grigri.store.session import Session
-from grigri.store.tables import Layout, layout
+from grigri.store.tables import TableInfo, table_info
 
 __all__ = ["Condition", "Session", "Transaction"]
 
@@ -32,7 +32,7 @@ class Transaction:
 
     def get(self, kind: type[R], *key: object) -> R | None:
         query, names = sql.select_by_key(record := cast(type, kind))
-        scope = self._scope.values() if layout(record).in_model else ()
+        scope = self._scope.values() if table_info(record).in_model else ()
         rows = self.session.select(query, dict(zip(names, (*scope, *key), strict=True)))
         return kind(*rows[0]) if rows else None
 
@@ -57,7 +57,7 @@ class Transaction:
             query = sql.select_ordered(record, shape, tuple([each.name for each in order]))
             rows = self.session.select(query, values)
         else:
-            query = sql.select(record, layout(kind).fields, shape).where(*conditions)
+            query = sql.select(record, table_info(kind).fields, shape).where(*conditions)
             rows = self.session.run_once(query.order_by(*order).limit(limit), values)
         return [record(*row) for row in rows]
 
@@ -142,14 +142,14 @@ class Transaction:
                 for other, field, named in journal.going_with(kind):
                     self._note_deletion(other, (), {field: getattr(record, named)})
 
-    def _writing(self, kind: type) -> Layout:
+    def _writing(self, kind: type) -> TableInfo:
         assert self.session.writable, "a write in a read-only transaction"
-        return layout(kind)
+        return table_info(kind)
 
     def _bind(
         self, kind: type, filters: Mapping[str, object]
     ) -> tuple[Shape, dict[str, object], bool]:
-        if layout(kind).in_model:
+        if table_info(kind).in_model:
             filters = {"model": self._scope["model"], **filters}
         return sql.bind(filters)
 
@@ -175,4 +175,4 @@ def _is_column(order: object) -> bool:
 
 
 def _key_of(record: object) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in layout(type(record)).key}
+    return {name: getattr(record, name) for name in table_info(type(record)).key}

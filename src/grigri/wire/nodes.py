@@ -22,19 +22,19 @@ class NodeInfo:
 
 
 @frozen
-class Roster:
+class NodeList:
     nodes: tuple[NodeInfo, ...]
     added: tuple[str, ...] = ()
     model: str = ""  # in the reply to `EnableHa`, the UUID of the controller's own
 
 
 @frozen
-class ListNodes(ControllerRequest[Roster]):
+class ListNodes(ControllerRequest[NodeList]):
     pass
 
 
 @frozen
-class EnableHa(ControllerRequest[Roster]):
+class EnableHa(ControllerRequest[NodeList]):
     """Record the nodes that are wanted. The client then starts those that are not up."""
 
     count: int = 0  # 0: three, or as many as there are

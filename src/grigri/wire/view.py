@@ -5,7 +5,7 @@ from typing import Any
 
 from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue, Endpoint
-from grigri.domain.cloud import ContainerKind, Errand
+from grigri.domain.cloud import ContainerKind, ContainerOperation
 from grigri.domain.constraints import Constraints
 from grigri.domain.frozen import frozen
 from grigri.domain.limits import AgentLimits
@@ -96,7 +96,7 @@ class ContainerView:
     hostname: str
     base: Base
     constraints: Constraints
-    errand: Errand  # what the controller waits for, until a `ReportContainer`
+    errand: ContainerOperation  # what the controller waits for, until a `ReportContainer`
     attempt: int
     profile: LxdProfile = field(default_factory=LxdProfile)
 

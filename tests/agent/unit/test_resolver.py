@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from grigri.agent.unit.hook import Enter, Finish, Hook, Leave
-from grigri.agent.unit.local_state import Present, Seen, after_hook
+from grigri.agent.unit.local_state import LocalState, RemoteState, after_hook
 from grigri.agent.unit.resolver import next_hook
 from tests.agent.views import relation, unit
 
@@ -13,7 +13,7 @@ class Walk:
     """Takes the steps that the resolver asks for, as a unit would."""
 
     def __init__(self, view):
-        self.seen, self.present, self.steps = Seen(), Present(view), []
+        self.seen, self.present, self.steps = LocalState(), RemoteState(view), []
 
     def change(self, **fields):
         self.present = replace(self.present, unit=replace(self.present.unit, **fields))
@@ -128,7 +128,7 @@ def test_the_implicit_endpoint_enters_and_leaves_without_hooks():
 
 
 def test_a_unit_that_was_never_installed_goes_without_hooks():
-    assert next_hook(Seen(), Present(unit(relation(), life="dying"))) == Finish()
+    assert next_hook(LocalState(), RemoteState(unit(relation(), life="dying"))) == Finish()
 
 
 def disturb(walk, chance, version):

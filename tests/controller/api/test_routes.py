@@ -203,10 +203,10 @@ def test_every_request_is_in_the_table_once():
 
 def test_the_server_has_no_path_that_is_not_in_the_table():
     served = Api(Mock(Service, engine=None, authenticator=None), owner_only=False).application()
-    annexes = ["/{path:path}", "/model/{path:path}", "/dashboard{path:path}"]
+    lazy_mounts = ["/{path:path}", "/model/{path:path}", "/dashboard{path:path}"]
     requests = ["/v1/models/{model}/{route}", "/{route:path}"]
     raw = [route.path for route in RAW_ROUTES]
-    assert [each.path for each in served.routes] == [*annexes, *requests, *raw]
+    assert [each.path for each in served.routes] == [*lazy_mounts, *requests, *raw]
 
 
 def test_an_anonymous_caller_is_refused_on_every_route_that_is_not_anyones(world, http, theirs):

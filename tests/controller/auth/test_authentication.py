@@ -7,7 +7,7 @@ import pytest
 from grigri.controller.auth import password_checks
 from grigri.controller.auth.authentication import Anonymous, Authenticator
 from grigri.controller.auth.password_checks import FREE_FAILURES, MAX_WAITING
-from grigri.controller.queues import Lanes
+from grigri.controller.queues import ModelQueues
 from grigri.domain.errors import Unauthenticated, Unavailable
 from grigri.operations.access.logins import SESSION_SECONDS
 from grigri.operations.access.users import INVITATION_SECONDS
@@ -43,7 +43,7 @@ def basic(name, secret):
 
 @pytest.fixture
 def who(world):
-    authenticator = Authenticator(world.engine, Lanes(world.engine))
+    authenticator = Authenticator(world.engine, ModelQueues(world.engine))
     return lambda name, secret: asyncio.run(authenticator.caller(basic(name, secret)))
 
 
@@ -141,7 +141,7 @@ def test_repeated_failures_wait_ever_longer_whether_or_not_the_user_exists(
 def test_many_logins_at_once_keep_no_other_caller_waiting(world, session, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(password_checks, "password_matches", lambda *_: not release.wait())
-    authenticator = Authenticator(world.engine, Lanes(world.engine))
+    authenticator = Authenticator(world.engine, ModelQueues(world.engine))
 
     async def crowd():
         logins = [

@@ -10,7 +10,7 @@ from grigri.controller.daemon import first_machine
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec
 from grigri.hosting.first_machine import FirstKeys, Intent, MachineOrder, Wanted
-from grigri.hosting.subcommands import Founding
+from grigri.hosting.subcommands import BootstrapParams
 from grigri.operations.controller.controllers import adopt_machine
 from grigri.wire.applications import RemoveUnits
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines
@@ -48,10 +48,12 @@ def cloud(monkeypatch):
 
 @pytest.fixture
 def launch(cloud, tmp_path):
-    def run(wanted=None, **founding):
+    def run(wanted=None, **params):
         intent = Intent(SPEC, *(str(uuid.uuid4()) for _ in range(3)))
         keys = FirstKeys("login", "public", "private")
-        order = MachineOrder(intent, Founding("test", SPEC, **founding), wanted or Wanted(), keys)
+        order = MachineOrder(
+            intent, BootstrapParams("test", SPEC, **params), wanted or Wanted(), keys
+        )
         return first_machine.launch(order, tmp_path, print).machine
 
     return run

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from grigri.controller.api.idempotency import once
+from grigri.controller.api.idempotency import idempotent
 from grigri.controller.engine import Engine
 from grigri.controller.workers.job_queue import DueJob, due_jobs
 from grigri.controller.workers.jobs import hand_over
@@ -15,7 +15,7 @@ from grigri.domain.errors import Interrupted
 from grigri.operations.scope import ModelScope
 from grigri.store.database import Database
 from grigri.store.fencing import Fenced
-from grigri.store.records.nodes import Answer, Presence
+from grigri.store.records.nodes import IdempotencyRecord, Presence
 from grigri.wire.machines import AddMachines
 from tests.support.postgresql import postgresql_server, standby_of
 from tests.support.waiting import eventually
@@ -103,7 +103,7 @@ def test_a_change_that_is_sent_to_two_nodes_at_once_is_made_once(world, store_ur
         return {"secret": number}
 
     def send(node, key="key"):
-        return node.engine.run(once(key, count), user="admin", writes=True)
+        return node.engine.run(idempotent(key, count), user="admin", writes=True)
 
     def is_waiting():
         with psycopg.connect(store_url) as connection:
@@ -120,7 +120,7 @@ def test_a_change_that_is_sent_to_two_nodes_at_once_is_made_once(world, store_ur
     assert bytes(send(pair[1])) == b'{"secret":0}'
     assert send(pair[1], "another") == {"secret": 1}
     with pair[0].engine.controller() as scope:
-        assert not any(b"secret" in sealed for sealed in scope.pluck(Answer, "sealed"))
+        assert not any(b"secret" in sealed for sealed in scope.pluck(IdempotencyRecord, "sealed"))
 
 
 def test_a_url_with_two_hosts_follows_a_promotion():

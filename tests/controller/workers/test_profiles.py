@@ -32,7 +32,7 @@ def lxd(world):
     """The world on a cloud of type lxd, with one machine that has no profile."""
     world.cloud = ProfiledCloud()
     with world.engine.model(world.uuid, writes=True) as model:
-        model.update(model.site, spec=replace(model.site.spec, type="lxd"))
+        model.update(model.cloud_binding, spec=replace(model.cloud_binding.spec, type="lxd"))
     world.deploy(PLAIN)
     world.settle()
     return world

@@ -8,7 +8,7 @@ import pytest
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.controller.auth.authentication import AgentCaller
 from grigri.controller.workers import provisioner
-from grigri.controller.workers.instance_poller import survey
+from grigri.controller.workers.instance_poller import poll_instances
 from grigri.operations.machines.launches import MAX_ATTEMPTS
 from grigri.wire.agent import ReportBoot
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
@@ -211,8 +211,8 @@ def test_a_machine_is_down_as_soon_as_its_cloud_says_that_it_is_off(world):
     ((name, instance),) = world.cloud.running.items()
     world.cloud.running[name] = replace(instance, state="stopped", message="powered off")
     with world.engine.model(world.uuid) as model:
-        site = model.site.name
-    survey(world.engine, world.uuid, site)
+        site = model.cloud_binding.name
+    poll_instances(world.engine, world.uuid, site)
 
     assert [cause.severity for cause in world.call(Why()).causes] == ["error"]
     assert world.progress().pending == ("machine 0: powered off",)

@@ -8,7 +8,7 @@ from grigri.domain.access import MODEL_ACCESS, check_user
 from grigri.domain.cloud_definitions import CloudDefinition, Credential, Region
 from grigri.domain.errors import Invalid
 from grigri.operations.access import audit_log
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.uploads import Upload
 from grigri.wire import access, users
 from grigri.wire.access import GrantClouds, GrantModel, GrantOffers, ReadAuditLog
@@ -79,7 +79,7 @@ def test_each_user_has_their_own_credentials_on_the_clouds_that_they_are_granted
     assert world.call(AddModel("big", "rack", offered=credential("old")), **ops)["owner"] == "ops"
     world.call(PutCredentials("rack", (credential("new"),), replace=True), **ops)
     with world.engine.controller() as scope:
-        sites = [site for site in scope.find(Site) if site.spec.name == "rack"]
+        sites = [site for site in scope.find(CloudBinding) if site.spec.name == "rack"]
     passwords = {site.owner: site.spec.credential["password"] for site in sites}
     assert passwords == {"admin": "the admin's", "ops": "new"}
 

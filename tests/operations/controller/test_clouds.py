@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from grigri.domain.cloud_definitions import CloudDefinition, Credential, Region
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.wire.clouds import (
     AddCloud,
     ListClouds,
@@ -32,7 +32,9 @@ def login(name, password="first"):
 
 def specs(world):
     with world.engine.controller() as scope:
-        return {site.name: site.spec for site in scope.find(Site) if site.spec.name == "rack"}
+        return {
+            site.name: site.spec for site in scope.find(CloudBinding) if site.spec.name == "rack"
+        }
 
 
 @pytest.fixture

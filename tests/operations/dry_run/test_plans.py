@@ -8,7 +8,7 @@ from grigri.domain.errors import Denied, GrigriError
 from grigri.domain.storage import CLOUD_PROVIDERS
 from grigri.operations.dry_run.formatters import WORDING
 from grigri.store.records.controller import User
-from grigri.store.tables import layout, metadata
+from grigri.store.tables import metadata, table_info
 from grigri.wire import applications as apps
 from grigri.wire.access import DisableCommands, GrantModel
 from grigri.wire.machines import AddMachines
@@ -88,7 +88,7 @@ def test_a_plan_needs_the_access_of_its_request_and_obeys_its_blocks(world):
 
 
 def test_every_kind_of_record_has_words_or_is_known_to_need_none():
-    worded = {layout(kind).table.name for kind in WORDING}
+    worded = {table_info(kind).table.name for kind in WORDING}
     assert metadata.tables.keys() - worded == set(UNWORDED_TABLES.split())
 
 

@@ -28,8 +28,8 @@ def test_exposure_is_checked_shown_and_undone(world):
 def test_only_a_trusted_application_reads_the_cloud(world):
     login = {"username": "me", "password": "hunter2"}
     with world.engine.model(world.uuid, writes=True) as model:
-        spec = replace(model.site.spec, credential={"auth-type": "userpass", **login})
-        model.update(model.site, spec=spec)
+        spec = replace(model.cloud_binding.spec, credential={"auth-type": "userpass", **login})
+        model.update(model.cloud_binding, spec=spec)
     world.deploy(PLAIN)
     world.settle()
     agent, request = world.agent("0"), networks.GetCloudCredential("plain/0")

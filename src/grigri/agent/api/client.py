@@ -35,7 +35,7 @@ class Credential:
     ca_cert: str | None = None
 
 
-class Link:
+class ApiClient:
     def __init__(self, credential: Credential) -> None:
         self.credential = credential
         self.addresses = list(credential.addresses)  # in the order in which they are tried
@@ -50,7 +50,7 @@ class Link:
         self._patience = _PATIENCE_AMONG_NODES
 
     def call(self, request: AgentRequest[T], give_up: threading.Event = _NEVER) -> T:
-        return self._insist(lambda connection: send(connection, request), give_up)
+        return self._retry(lambda connection: send(connection, request), give_up)
 
     def download(self, path: str, target: Path) -> str:
         """Fetch into a file, and return its SHA-256."""
@@ -66,9 +66,9 @@ class Link:
                 connection.download(path, keep)
             return digest.hexdigest()
 
-        return self._insist(fetch, _NEVER)
+        return self._retry(fetch, _NEVER)
 
-    def _insist(self, exchange: Callable[[Connection], T], give_up: threading.Event) -> T:
+    def _retry(self, exchange: Callable[[Connection], T], give_up: threading.Event) -> T:
         waits = delays(0.02, 2)
         connection = self._borrow()
         connection.patience = self._patience

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from typing import Any
 
-from grigri.agent.api.client import Link
+from grigri.agent.api.client import ApiClient
 from grigri.domain.errors import GrigriError
 from grigri.retry import delays
 from grigri.wire.agent import MAX_LOG_BATCH, ReportUnits, SendLogs, UnitProgress
@@ -24,8 +24,8 @@ _GATHERING = 0.05  # how long news that nobody waits for may gather
 
 
 class Outbox:
-    def __init__(self, link: Link, entity: str) -> None:
-        self._link = link
+    def __init__(self, api: ApiClient, entity: str) -> None:
+        self._api = api
         self._entity = entity
         self._changed = threading.Condition()
         self._records: deque[LogRecord] = deque()
@@ -89,7 +89,7 @@ class Outbox:
 
     def _send(self, request: AgentRequest[Any]) -> bool:
         try:
-            self._link.call(request)
+            self._api.call(request)
         except (GrigriError, ValueError) as error:
             print(f"ERROR cannot send {request.route()}: {error}", file=sys.stderr, flush=True)
             return False

@@ -8,6 +8,6 @@ def host_containers(services: Services) -> None:
     if not any(layout.containers.glob("*")) and not any(layout.guests.glob("*")):
         services.wait(lambda: services.view.machine.containers)
 
-    from grigri.agent.containers.operations import Errands
+    from grigri.agent.containers.operations import ContainerProvisioner
 
-    Errands(services).run()
+    ContainerProvisioner(services).run()

@@ -39,13 +39,13 @@ from grigri.wire.view import ContainerView
 _LOOK_AGAIN_AFTER = 30.0
 
 
-class Errands:
+class ContainerProvisioner:
     def __init__(self, services: Services) -> None:
         layout = services.layout
         self._services = services
         self._lxc = Lxc(lock=layout.home)
         self._instances = Instances(self._lxc, layout.containers)
-        network = Network(layout.guest_subnet, services.link.credential.addresses)
+        network = Network(layout.guest_subnet, services.api.credential.addresses)
         self._guests = Guests(layout.guests, network)
         self._proxies = layout.home / "lxd-proxies.json"
         self._profiles: dict[str, LxdProfile] = {}  # by token, as last applied
@@ -89,7 +89,7 @@ class Errands:
         try:
             found = self._instances.power() | self._guests.power()
             if (power := {token: found[token] for token in launched & found.keys()}) != self._power:
-                self._services.link.call(ReportPower(power))
+                self._services.api.call(ReportPower(power))
                 self._power = power
         except (GrigriError, OSError) as error:
             self._services.log("DEBUG", f"cannot report which containers run: {error}")
@@ -107,7 +107,7 @@ class Errands:
         except (GrigriError, OSError) as error:
             failure = str(error)
         try:
-            self._services.link.call(ReportProfile(container.id, failure))
+            self._services.api.call(ReportProfile(container.id, failure))
         except GrigriError as error:
             self._services.log("WARNING", f"cannot report on {container.id}: {error}")
         return not failure
@@ -115,7 +115,7 @@ class Errands:
     def _delete_unshown(self) -> None:
         shown = {each.token for each in self._shown()}
         if unshown := (self._instances.tokens() | self._guests.tokens()) - shown:
-            for token in self._services.link.call(FindDiscarded(tuple(sorted(unshown)))):
+            for token in self._services.api.call(FindDiscarded(tuple(sorted(unshown)))):
                 self._delete(token)
 
     def _delete(self, token: str) -> None:
@@ -126,7 +126,7 @@ class Errands:
         report, waits = self._attempt(container), delays(1, 30)
         while self._is_wanted(container):
             try:
-                self._services.link.call(report)
+                self._services.api.call(report)
                 return
             except GrigriError as error:
                 self._services.log("WARNING", f"cannot report on {container.id}: {error}")
@@ -159,7 +159,7 @@ class Errands:
                 return
             install_lxd(str(config["lxd-snap-channel"]), say)
             pass_proxies(self._lxc, config, self._proxies)
-            pool = complete_profile(self._lxc, services.link.credential.addresses)
+            pool = complete_profile(self._lxc, services.api.credential.addresses)
             server = str(config["container-image-metadata-url"])
             image = find_image(self._lxc, container, server, say)
         user_data = self._user_data(container)
@@ -190,14 +190,14 @@ class Errands:
     def _user_data(self, container: ContainerView, relays: tuple[str, ...] = ()) -> str:
         services = self._services
         return with_inherited(
-            services.link.call(GetContainerBoot(container.id, relays)),
+            services.api.call(GetContainerBoot(container.id, relays)),
             str(services.view.model.config["container-inherit-properties"]),
             container.base,
             warn=partial(services.log, "WARNING"),
         )
 
     def _say(self, container: ContainerView, doing: str) -> None:
-        self._services.link.call(
+        self._services.api.call(
             ReportContainer(container.id, container.token, container.attempt, "working", doing)
         )
 

@@ -89,10 +89,10 @@ def cut_off(task: int) -> FinishTask:
 def finish_task(services: Services, end: FinishTask) -> None:
     with contextlib.suppress(NotFound):  # it has gone with its receiver
         try:
-            services.link.call(end)
+            services.api.call(end)
         except GrigriError as error:
             cause = f"the controller refused the task's results: {error}"
-            services.link.call(failed_end(FinishTask(end.id, end.status), cause))
+            services.api.call(failed_end(FinishTask(end.id, end.status), cause))
 
 
 def lock_for(services: Services, task: TaskView) -> FairLock:
@@ -115,7 +115,7 @@ def run_task(
     def unwanted() -> bool:
         return not any(each.id == task.id and not each.aborting for each in services.view.tasks)
 
-    if not services.link.call(StartTask(task.id)):
+    if not services.api.call(StartTask(task.id)):
         return CommandResult("cancelled")
     if task.action == EXEC_ACTION:
         command = task.parameters["command"]

@@ -10,12 +10,12 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from grigri.agent.api.client import Link
+from grigri.agent.api.client import ApiClient
 from grigri.agent.execution.databags import BagCache
 from grigri.agent.layout import Layout
 from grigri.agent.logs import HookLog
 from grigri.agent.unit.hook import Hook
-from grigri.agent.unit.local_state import Seen, SeenRelation
+from grigri.agent.unit.local_state import LocalState, RelationState
 from grigri.agent.unit.secret_hooks import implied_changes
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
@@ -90,9 +90,9 @@ class HookContext:
         self,
         unit: str,
         view: View,
-        seen: Seen,
+        seen: LocalState,
         hook: Hook | None,
-        link: Link,
+        api: ApiClient,
         bags: BagCache,
         log: HookLog,
         layout: Layout,
@@ -116,7 +116,7 @@ class HookContext:
         self.leader_settings = self.unit.leader_settings
         self.draft = Draft(secrets=implied_changes(hook))
         self.due = 0  # the revision that its immediate writes have made
-        self.link = link
+        self.api = api
         self.layout = layout
         self._bags = bags
         self._read: dict[tuple[int, str], dict[str, str] | None] = {}
@@ -134,7 +134,7 @@ class HookContext:
 
     def ask(self, request: AgentRequest[T]) -> T:
         """Waits for a controller that is away, for as long as the hook runs."""
-        return self.link.call(request, give_up=self._closed)
+        return self.api.call(request, give_up=self._closed)
 
     def is_leader(self) -> bool:
         now = time.monotonic()
@@ -166,19 +166,19 @@ class HookContext:
             self._bags.tidy(self.unit)
             return HookWrites(**vars(self.draft))
 
-    def _relations(self, seen: Seen) -> dict[int, ContextRelation]:
+    def _relations(self, seen: LocalState) -> dict[int, ContextRelation]:
         entered = {
-            number: SeenRelation(r.endpoint.name, r.remote_application, r.endpoint.role == "peer")
+            number: RelationState(r.endpoint.name, r.remote_application, r.endpoint.role == "peer")
             for number, r in self.unit.relations.items()
             if r.entered and r.life == "alive" and self.unit.life == "alive"
         }
         if self.hook and self.hook.relation is not None:
-            own = SeenRelation(self.hook.endpoint, self.hook.remote_application)
+            own = RelationState(self.hook.endpoint, self.hook.remote_application)
             entered.setdefault(self.hook.relation, own)
         known = entered | seen.relations
         return {number: self._relation(number, known[number]) for number in sorted(known)}
 
-    def _relation(self, number: int, known: SeenRelation) -> ContextRelation:
+    def _relation(self, number: int, known: RelationState) -> ContextRelation:
         members, now = set(known.members), self.unit.relations.get(number)
         # A peer relation that a refresh has ended must never be listed beside its successor.
         ended = now is None or now.life == "dying"

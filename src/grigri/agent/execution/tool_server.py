@@ -60,26 +60,28 @@ class ToolServer:
     def _take_call(self, juju_exec: Callable[[Caller], Reply]) -> None:
         self._accepting.add(threading.get_ident())
         try:
-            link, _ = self._listener.accept()
+            connection, _ = self._listener.accept()
         finally:
             self._accepting.remove(threading.get_ident())
         if not self._accepting:
             spawn(partial(self._stand_by, juju_exec))
         try:
-            with link, contextlib.suppress(EOFError, OSError):
-                self._answer(link, juju_exec)
+            with connection, contextlib.suppress(EOFError, OSError):
+                self._answer(connection, juju_exec)
         except Exception:  # the fault stays with this call
             traceback.print_exc()
 
-    def _answer(self, link: socket.socket, juju_exec: Callable[[Caller], Reply]) -> None:
+    def _answer(self, connection: socket.socket, juju_exec: Callable[[Caller], Reply]) -> None:
         def stdin() -> bytes:
-            link.sendall(b"stdin\n")
+            connection.sendall(b"stdin\n")
             return read_frame(stream)
 
-        with link.makefile("rb") as stream:
+        with connection.makefile("rb") as stream:
             try:
                 context, folder, program, *words = os.fsdecode(read_frame(stream)).split("\0")
-                peer = link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+                peer = connection.getsockopt(
+                    socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size
+                )
                 pid, *_ = _CREDENTIALS.unpack(peer)
                 caller = Caller(words, Path(folder), stdin, context in self._contexts, pid)
                 name = program.rpartition("/")[2]
@@ -88,7 +90,7 @@ class ToolServer:
                 )
             except GrigriError as error:
                 reply = refusal(error, code=2 if isinstance(error, Misuse) else 1)
-        link.sendall(b"exit %d\n" % reply.code + frame(reply.stdout) + frame(reply.stderr))
+        connection.sendall(b"exit %d\n" % reply.code + frame(reply.stdout) + frame(reply.stderr))
 
     def _call(self, name: str, context_id: str, caller: Caller) -> Reply:
         if name not in TOOLS:

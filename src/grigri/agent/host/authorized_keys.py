@@ -52,7 +52,7 @@ def _send(services: Services, report: ReportKeys) -> None:
     if report.failure:
         services.log("WARNING", report.failure)
     try:
-        services.link.call(report)
+        services.api.call(report)
     except GrigriError as error:
         services.log("WARNING", f"cannot report the machine's SSH keys: {error}")
 

@@ -39,7 +39,7 @@ def change_mount(services: Services, unit: UnitView, step: Mount | Unmount) -> C
     storage = unit.storage[step.storage]
     with _nested_set_aside(services, unit, storage):
         report = change(services, unit.name, storage)
-    return Committed(services.link.call(report))
+    return Committed(services.api.call(report))
 
 
 def restore_mounts(services: Services, unit: UnitView) -> None:
@@ -48,7 +48,7 @@ def restore_mounts(services: Services, unit: UnitView) -> None:
     for storage in _outermost_first(unit):
         report = _make_ready(services, unit.name, storage)
         if storage.phase == "mounted":  # Broken storage must still be able to leave.
-            services.link.call(report)
+            services.api.call(report)
             if report.event == "failed":
                 failures.append(f"cannot restore storage {storage.id}: {report.detail}")
     if failures:
@@ -93,7 +93,7 @@ def _erase_doomed(services: Services, storage: StorageView) -> bool:
             report = _take_away(services, "", storage)
         except (GrigriError, OSError) as error:
             report = ReportStorage("", storage.id, "failed", str(error))
-        services.link.call(report)
+        services.api.call(report)
     except GrigriError as error:
         services.log("WARNING", f"cannot report on storage {storage.id}: {error}")
         return False

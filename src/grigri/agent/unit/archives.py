@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from grigri.agent.api.client import Link
+from grigri.agent.api.client import ApiClient
 from grigri.domain.errors import Invalid, quoted
 from grigri.durable import write_durably
 from grigri.wire import paths
@@ -22,9 +22,9 @@ _REVISION_FILE = "revision"  # charm-helpers reads it
 
 
 class Archives:
-    def __init__(self, folder: Path, link: Link) -> None:
+    def __init__(self, folder: Path, api: ApiClient) -> None:
         self._folder = folder
-        self._link = link
+        self._api = api
         self._lock = threading.Lock()
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -76,7 +76,7 @@ class Archives:
         with self._lock:
             if not archive.exists():
                 draft = archive.with_suffix(".part")
-                if self._link.download(paths.blob_path(charm.digest), draft) != charm.digest:
+                if self._api.download(paths.blob_path(charm.digest), draft) != charm.digest:
                     draft.unlink()
                     raise Invalid(f"the download of {charm.url} does not match its SHA-256")
                 draft.rename(archive)

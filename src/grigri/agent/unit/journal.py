@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from grigri.agent.unit.hook import Hook
-from grigri.agent.unit.local_state import Seen
+from grigri.agent.unit.local_state import LocalState
 from grigri.domain.errors import Unsupported
 from grigri.domain.frozen import frozen
 from grigri.domain.status import HookFailure
@@ -35,7 +35,7 @@ class Unsent:
     """The end of what is running. `seen` takes effect once the writes are committed."""
 
     writes: HookWrites = field(default_factory=HookWrites)
-    seen: Seen | None = None
+    seen: LocalState | None = None
     task_end: FinishTask | None = None
     reboot: bool = False
 
@@ -51,7 +51,7 @@ class Failed:
 @frozen
 class Record:
     format: int = FORMAT
-    seen: Seen = field(default_factory=Seen)
+    seen: LocalState = field(default_factory=LocalState)
     sequence: int = 0  # of the last commit that was begun
     running: Running | None = None
     unsent: Unsent | None = None

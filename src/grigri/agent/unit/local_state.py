@@ -5,7 +5,7 @@ import json
 from dataclasses import field, replace
 
 from grigri.agent.unit.hook import Hook
-from grigri.agent.unit.secret_hooks import SeenSecrets, after_secret_hook
+from grigri.agent.unit.secret_hooks import SecretsState, after_secret_hook
 from grigri.domain.frozen import frozen
 from grigri.wire.view import UnitView
 
@@ -14,7 +14,7 @@ UPGRADED = "upgraded"
 
 
 @frozen
-class SeenRelation:
+class RelationState:
     """A relation from its created hook to its broken hook, which may outlast it in the view."""
 
     endpoint: str
@@ -26,7 +26,7 @@ class SeenRelation:
 
 
 @frozen
-class Seen:
+class LocalState:
     installed: bool = False
     started_in: str = ""  # the boot in which start last ran
     stopped: bool = False
@@ -34,21 +34,21 @@ class Seen:
     leader: bool = False
     leader_settings: str = ""  # a fingerprint
     config: str = ""  # a fingerprint
-    relations: dict[int, SeenRelation] = field(default_factory=dict)
+    relations: dict[int, RelationState] = field(default_factory=dict)
     upgrades: int | None = None  # its application's count when it took its charm
     storage: tuple[str, ...] = ()  # between attached and detaching
-    secrets: SeenSecrets = field(default_factory=SeenSecrets)
+    secrets: SecretsState = field(default_factory=SecretsState)
     interrupted: Hook | None = None  # by `juju-reboot --now`; until the next hook has run
 
-    def with_first_charm(self, unit: UnitView) -> "Seen":
+    def with_first_charm(self, unit: UnitView) -> "LocalState":
         return replace(self, upgrades=unit.charm.upgrades) if self.upgrades is None else self
 
-    def without(self, relation: int | None) -> "Seen":
+    def without(self, relation: int | None) -> "LocalState":
         return replace(self, relations={n: r for n, r in self.relations.items() if n != relation})
 
 
 @frozen
-class Present:
+class RemoteState:
     """All that is true now and can make a hook due."""
 
     unit: UnitView
@@ -71,49 +71,49 @@ def _fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def after_hook(seen: Seen, hook: Hook, present: Present) -> Seen:
+def after_hook(local: LocalState, hook: Hook, remote: RemoteState) -> LocalState:
     """What the unit has seen once a hook that began in `present` has succeeded or been skipped."""
-    if seen.interrupted:
-        seen = replace(seen, interrupted=None)
+    if local.interrupted:
+        local = replace(local, interrupted=None)
     match hook.kind:
         case "install":
-            return replace(seen.with_first_charm(present.unit), installed=True)
+            return replace(local.with_first_charm(remote.unit), installed=True)
         case "upgrade-charm":
-            upgrades = present.unit.charm.upgrades
-            config = seen.config and UPGRADED
-            return replace(seen, upgrades=upgrades, config=config, leader_settings="")
+            upgrades = remote.unit.charm.upgrades
+            config = local.config and UPGRADED
+            return replace(local, upgrades=upgrades, config=config, leader_settings="")
         case "storage-attached":
-            return replace(seen, storage=(*seen.storage, hook.storage))
+            return replace(local, storage=(*local.storage, hook.storage))
         case "storage-detaching":
-            return replace(seen, storage=tuple(s for s in seen.storage if s != hook.storage))
+            return replace(local, storage=tuple(s for s in local.storage if s != hook.storage))
         case "leader-elected":
-            return replace(seen, leader=True)
+            return replace(local, leader=True)
         case "leader-settings-changed":
-            return replace(seen, leader=False, leader_settings=present.leader_settings)
+            return replace(local, leader=False, leader_settings=remote.leader_settings)
         case "config-changed":
-            return replace(seen, config=present.config)
+            return replace(local, config=remote.config)
         case "start":
-            return replace(seen, started_in=present.boot)
+            return replace(local, started_in=remote.boot)
         case "stop":
-            return replace(seen, stopped=True)
+            return replace(local, stopped=True)
         case "remove":
-            return replace(seen, removed=True)
+            return replace(local, removed=True)
         case "relation-broken":
-            return seen.without(hook.relation)
+            return local.without(hook.relation)
     if hook.secret:
-        return replace(seen, secrets=after_secret_hook(seen.secrets, hook, present.unit.secrets))
+        return replace(local, secrets=after_secret_hook(local.secrets, hook, remote.unit.secrets))
     if hook.relation is None:
-        return seen
-    relation = _relation_after(seen, hook, hook.relation, present.unit)
-    return replace(seen, relations=seen.relations | {hook.relation: relation})
+        return local
+    relation = _relation_after(local, hook, hook.relation, remote.unit)
+    return replace(local, relations=local.relations | {hook.relation: relation})
 
 
-def _relation_after(seen: Seen, hook: Hook, number: int, unit: UnitView) -> SeenRelation:
+def _relation_after(local: LocalState, hook: Hook, number: int, unit: UnitView) -> RelationState:
     now, member = unit.relations.get(number), hook.remote_unit
     if hook.kind == "relation-created":
         peer = now is not None and now.endpoint.role == "peer"
-        return SeenRelation(hook.endpoint, hook.remote_application, peer)
-    known = seen.relations[number]
+        return RelationState(hook.endpoint, hook.remote_application, peer)
+    known = local.relations[number]
     if hook.kind == "relation-departed":
         return replace(known, members={n: v for n, v in known.members.items() if n != member})
     if not member:

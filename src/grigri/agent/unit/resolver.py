@@ -14,7 +14,7 @@
 from collections.abc import Iterator
 
 from grigri.agent.unit.hook import Enter, Finish, Hook, HookKind, Leave, Step
-from grigri.agent.unit.local_state import UPGRADED, Present, Seen, SeenRelation
+from grigri.agent.unit.local_state import UPGRADED, LocalState, RelationState, RemoteState
 from grigri.agent.unit.secret_hooks import secret_hooks
 from grigri.agent.unit.storage_steps import storage_steps
 from grigri.domain.charm import JUJU_INFO
@@ -22,61 +22,64 @@ from grigri.domain.names import natural_order
 from grigri.wire.view import RelationView, UnitView
 
 
-def next_hook(seen: Seen, present: Present) -> Step | None:
+def next_hook(local: LocalState, remote: RemoteState) -> Step | None:
     """The next hook, or the step without a hook that must come before it. None: it is idle."""
-    if seen.config == UPGRADED:
+    if local.config == UPGRADED:
         return Hook("config-changed")
-    steps = _while_alive if present.unit.life == "alive" else _while_dying
-    return next(steps(seen, present), None)
+    steps = _while_alive if remote.unit.life == "alive" else _while_dying
+    return next(steps(local, remote), None)
 
 
-def _while_alive(seen: Seen, present: Present) -> Iterator[Step]:
-    unit = present.unit
-    if seen.installed and seen.upgrades != unit.charm.upgrades:
+def _while_alive(local: LocalState, remote: RemoteState) -> Iterator[Step]:
+    unit = remote.unit
+    if local.installed and local.upgrades != unit.charm.upgrades:
         yield Hook("upgrade-charm")
-    yield from storage_steps(seen.storage, unit, installed=seen.installed)
-    if not seen.installed:
+    yield from storage_steps(local.storage, unit, installed=local.installed)
+    if not local.installed:
         yield Hook("install")
-    if seen.started_in and seen.started_in != present.boot:
-        if seen.interrupted and seen.interrupted in (*_news(seen, present), Hook("update-status")):
-            yield seen.interrupted
+    if local.started_in and local.started_in != remote.boot:
+        if local.interrupted and local.interrupted in (
+            *_news(local, remote),
+            Hook("update-status"),
+        ):
+            yield local.interrupted
         yield Hook("start")
-    yield from _news(seen, present)
+    yield from _news(local, remote)
 
 
-def _news(seen: Seen, present: Present) -> Iterator[Step]:
-    unit = present.unit
-    yield from _new_relations(seen, unit)
-    if unit.leader and not seen.leader:
+def _news(local: LocalState, remote: RemoteState) -> Iterator[Step]:
+    unit = remote.unit
+    yield from _new_relations(local, unit)
+    if unit.leader and not local.leader:
         yield Hook("leader-elected")
-    if not unit.leader and (seen.leader or seen.leader_settings != present.leader_settings):
+    if not unit.leader and (local.leader or local.leader_settings != remote.leader_settings):
         yield Hook("leader-settings-changed")
-    if seen.config != present.config:
+    if local.config != remote.config:
         yield Hook("config-changed")
-    if not seen.started_in:
+    if not local.started_in:
         yield Hook("start")
-    yield from _known_relations(seen, unit)
-    yield from secret_hooks(seen.secrets, unit.secrets)
-    if present.update_status_due:
+    yield from _known_relations(local, unit)
+    yield from secret_hooks(local.secrets, unit.secrets)
+    if remote.update_status_due:
         yield Hook("update-status")
 
 
-def _while_dying(seen: Seen, present: Present) -> Iterator[Step]:
-    yield from storage_steps(seen.storage, present.unit, installed=seen.installed)
-    yield from _known_relations(seen, present.unit)
-    if seen.started_in and not seen.stopped:
+def _while_dying(local: LocalState, remote: RemoteState) -> Iterator[Step]:
+    yield from storage_steps(local.storage, remote.unit, installed=local.installed)
+    yield from _known_relations(local, remote.unit)
+    if local.started_in and not local.stopped:
         yield Hook("stop")
-    if seen.installed and not seen.removed:
+    if local.installed and not local.removed:
         yield Hook("remove")
-    yield from (Leave(number) for number in seen.relations)
+    yield from (Leave(number) for number in local.relations)
     yield Finish()
 
 
-def _new_relations(seen: Seen, unit: UnitView) -> Iterator[Step]:
+def _new_relations(local: LocalState, unit: UnitView) -> Iterator[Step]:
     alive = [relation for _, relation in sorted(unit.relations.items()) if relation.life == "alive"]
     yield from (Enter(relation.id) for relation in alive if not relation.entered)
     for relation in alive:
-        if relation.id not in seen.relations and not _is_implicit(relation):
+        if relation.id not in local.relations and not _is_implicit(relation):
             endpoint = relation.endpoint.name
             yield Hook("relation-created", relation.id, endpoint, relation.remote_application)
 
@@ -86,16 +89,16 @@ def _is_implicit(relation: RelationView) -> bool:
     return (endpoint.name, endpoint.role) == (JUJU_INFO.name, JUJU_INFO.role)
 
 
-def _known_relations(seen: Seen, unit: UnitView) -> Iterator[Step]:
+def _known_relations(local: LocalState, unit: UnitView) -> Iterator[Step]:
     for number, relation in sorted(unit.relations.items()):
         ending = "dying" in (relation.life, unit.life)
-        if ending and relation.entered and number not in seen.relations:
+        if ending and relation.entered and number not in local.relations:
             yield Leave(number)
-    for number, known in sorted(seen.relations.items()):
+    for number, known in sorted(local.relations.items()):
         yield from _relation_steps(number, known, unit)
 
 
-def _relation_steps(number: int, known: SeenRelation, unit: UnitView) -> Iterator[Step]:
+def _relation_steps(number: int, known: RelationState, unit: UnitView) -> Iterator[Step]:
     def hook(kind: HookKind, member: str = "", departing: str = "") -> Hook:
         return Hook(kind, number, known.endpoint, known.remote_application, member, departing)
 

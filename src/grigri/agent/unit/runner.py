@@ -31,7 +31,7 @@ from grigri.agent.logs import HookLog, Lines
 from grigri.agent.services import Services
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.journal import Failed, Journal, Running, Unsent
-from grigri.agent.unit.local_state import Seen
+from grigri.agent.unit.local_state import LocalState
 from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure
@@ -56,9 +56,9 @@ class Runner:
         self.journal = Journal(services.layout.unit(unit).journal)
         self.due = 0  # nothing may run from a view before this revision
 
-    def run_hook(self, hook: Hook, view: View, seen_after: Seen) -> None:
+    def run_hook(self, hook: Hook, view: View, seen_after: LocalState) -> None:
         if message := _STATUS_DURING.get(hook.kind):
-            self._services.link.call(SetStatus(self._unit, "maintenance", message))
+            self._services.api.call(SetStatus(self._unit, "maintenance", message))
         program = self._program("hooks", hook.name)
         if program is None:
             self.journal.save(seen=seen_after, failed=None)
@@ -71,8 +71,8 @@ class Runner:
             cause = self._execute(program, hook, context)
         writes = self._close(context)
         if context.reboot == "now":  # the hook is still due, so it runs again
-            seen = replace(self.journal.record.seen, interrupted=hook)
-            self.journal.save(running=None, failed=None, seen=seen, reboot_in=self._services.boot)
+            local = replace(self.journal.record.seen, interrupted=hook)
+            self.journal.save(running=None, failed=None, seen=local, reboot_in=self._services.boot)
         elif cause:
             self._fail(running, cause, context.log.tail)
         elif writes == HookWrites() and not context.reboot:
@@ -153,12 +153,12 @@ class Runner:
         return result
 
     def _context(self, view: View, hook: Hook | None) -> HookContext:
-        seen, log = self.journal.record.seen, HookLog(self._services.logbook, self._unit)
-        link, layout = self._services.link, self._services.layout
-        return HookContext(self._unit, view, seen, hook, link, self._bags, log, layout, self._lease)
+        local, log = self.journal.record.seen, HookLog(self._services.logbook, self._unit)
+        api, layout = self._services.api, self._services.layout
+        return HookContext(self._unit, view, local, hook, api, self._bags, log, layout, self._lease)
 
     def _environment(self, context: HookContext) -> dict[str, str]:
-        layout, controller = self._services.layout, self._services.link.credential.addresses
+        layout, controller = self._services.layout, self._services.api.credential.addresses
         variables = unit_environment(context.view, self._unit, context.id, layout, controller)
         if context.action:
             variables |= task_environment(context.action.task)
@@ -203,7 +203,7 @@ class Runner:
         if writes == HookWrites():
             return ""
         try:
-            committed = self._services.link.call(CommitHook(self._unit, sequence, writes))
+            committed = self._services.api.call(CommitHook(self._unit, sequence, writes))
         except Unauthenticated:
             raise
         except GrigriError as error:
@@ -211,9 +211,9 @@ class Runner:
         self.due = max(self.due, committed.due)
         return ""
 
-    def _succeed(self, running: Running, seen: Seen) -> None:
+    def _succeed(self, running: Running, local: LocalState) -> None:
         failed = None if running.hook else self.journal.record.failed
-        self.journal.save(running=None, unsent=None, seen=seen, failed=failed)
+        self.journal.save(running=None, unsent=None, seen=local, failed=failed)
         if running.hook:
             took = "" if self._began is None else f" in {time.monotonic() - self._began:.2f}s"
             ran = f'ran "{running.hook.name}" hook{took}'

@@ -9,21 +9,21 @@ from grigri.wire.secrets import SecretChange, SecretNotice, SecretsView
 
 
 @frozen
-class SeenSecrets:
+class SecretsState:
     serials: dict[str, int] = field(default_factory=dict)  # of the notices heard, by `_topic`
 
 
-def secret_hooks(seen: SeenSecrets, now: SecretsView) -> Iterator[Hook]:
+def secret_hooks(local: SecretsState, now: SecretsView) -> Iterator[Hook]:
     for notice in now.notices:
-        if seen.serials.get(_topic(_hook(notice))) != notice.serial:
+        if local.serials.get(_topic(_hook(notice))) != notice.serial:
             yield _hook(notice)
 
 
-def after_secret_hook(seen: SeenSecrets, hook: Hook, now: SecretsView) -> SeenSecrets:
+def after_secret_hook(local: SecretsState, hook: Hook, now: SecretsView) -> SecretsState:
     """Notices that have been withdrawn are forgotten."""
     standing = {_topic(_hook(notice)): notice.serial for notice in now.notices}
-    heard = seen.serials | {_topic(hook): standing.get(_topic(hook), 0)}
-    return SeenSecrets({topic: serial for topic, serial in heard.items() if topic in standing})
+    heard = local.serials | {_topic(hook): standing.get(_topic(hook), 0)}
+    return SecretsState({topic: serial for topic, serial in heard.items() if topic in standing})
 
 
 def implied_changes(hook: Hook | None) -> tuple[SecretChange, ...]:

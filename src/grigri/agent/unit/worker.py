@@ -21,7 +21,7 @@ from grigri.agent.unit.archives import restore_revision, url_of
 from grigri.agent.unit.folders import clear_unit_folder
 from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
 from grigri.agent.unit.hook_timers import HookTimers, retry_delay
-from grigri.agent.unit.local_state import Present, after_hook
+from grigri.agent.unit.local_state import RemoteState, after_hook
 from grigri.agent.unit.resolver import next_hook
 from grigri.agent.unit.runner import Runner
 from grigri.domain.errors import GrigriError
@@ -70,7 +70,7 @@ class UnitWorker:
                     faults = 0
             except Exception as error:
                 faults += 1
-                self._suffer(error, faults)
+                self._report_and_back_off(error, faults)
         self._gone = True
         self._services.wake()
         clear_abandoned_storage(self._services)
@@ -120,7 +120,7 @@ class UnitWorker:
                 self._await_news(view)
             case Finish():
                 self._services.outbox.flush()
-                self._services.link.call(FinishUnit(self._name))
+                self._services.api.call(FinishUnit(self._name))
                 self._services.wait(lambda: self._name not in self._services.view.units)
             case TaskView() as task if task.parallel or task.execution_group:
                 self._deploy_charm(view)
@@ -153,24 +153,24 @@ class UnitWorker:
         return step
 
     def _due_step(self, view: View) -> Step | None:
-        journal, present = self._runner.journal, self._present(view)
+        journal, remote = self._runner.journal, self._remote_state(view)
         if failed := journal.record.failed:
-            resolution = present.unit.resolution
+            resolution = remote.unit.resolution
             if not resolution or resolution.revision <= failed.revision:
-                charm = present.unit.charm
+                charm = remote.unit.charm
                 forced = charm.forced and url_of(self._runner.charm) != charm.url
                 is_due = forced or self._timers.until_retry(view, failed) == 0
                 return failed.hook if is_due else None
             if resolution.retry:
                 return failed.hook
-            journal.save(seen=after_hook(journal.record.seen, failed.hook, present), failed=None)
+            journal.save(seen=after_hook(journal.record.seen, failed.hook, remote), failed=None)
             self._started = bool(journal.record.seen.started_in)
-        return next_hook(journal.record.seen, present)
+        return next_hook(journal.record.seen, remote)
 
-    def _present(self, view: View) -> Present:
+    def _remote_state(self, view: View) -> RemoteState:
         update_due = self._timers.until_update(view) == 0
         unit = view.units[self._name]
-        return Present(unit, view.machine.address, self._services.boot, update_due)
+        return RemoteState(unit, view.machine.address, self._services.boot, update_due)
 
     def _deploy_charm(self, view: View) -> None:
         unit, journal = view.units[self._name], self._runner.journal
@@ -196,8 +196,8 @@ class UnitWorker:
         match step:
             case Hook() as hook:
                 self._report(self._state_during(hook), view, f"running {hook.name} hook")
-                seen = after_hook(self._runner.journal.record.seen, hook, self._present(view))
-                self._runner.run_hook(hook, view, seen)
+                local = after_hook(self._runner.journal.record.seen, hook, self._remote_state(view))
+                self._runner.run_hook(hook, view, local)
                 self._hooks_before_task += 1
                 self._timers.note_run(hook)
             case TaskView() as task if not (task.parallel or task.execution_group):
@@ -222,7 +222,7 @@ class UnitWorker:
             self._services.wake()
 
     def _change_membership(self, view: View, request: EnterRelation | LeaveRelation) -> None:
-        due = self._services.link.call(request).due
+        due = self._services.api.call(request).due
         now = view.units[self._name].relations.get(request.relation)
         # Even when the request did nothing, asking again from this same view would be no use.
         outdated = now is not None and now.entered == isinstance(request, LeaveRelation)
@@ -242,7 +242,7 @@ class UnitWorker:
     ) -> None:
         self._services.wait(lambda: self._services.view is not view or also(), timeout)
 
-    def _suffer(self, error: Exception, faults: int) -> None:
+    def _report_and_back_off(self, error: Exception, faults: int) -> None:
         """Stay in error until it is time to try again, or a user resolves or removes the unit."""
         known = isinstance(error, GrigriError | OSError)
         details = "" if known else traceback.format_exc(limit=-5)

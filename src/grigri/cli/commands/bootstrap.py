@@ -20,8 +20,8 @@ from grigri.domain.errors import Invalid, Misuse, Unsupported, failing_to, quote
 from grigri.domain.lxd_terms import in_project
 from grigri.domain.placement import NewMachine, parse_placement
 from grigri.hosting.first_machine import Wanted
-from grigri.hosting.subcommands import Founding
-from grigri.installer.bootstrap import bootstrap_lock, found_here
+from grigri.hosting.subcommands import BootstrapParams
+from grigri.installer.bootstrap import bootstrap_here, bootstrap_lock
 
 _MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to")
 
@@ -66,13 +66,13 @@ def bootstrap(args: Arguments) -> None:
     files = ClientFiles()
     with failing_to("bootstrap"):
         _check_version(args.agent_version)
-        founding = _founding(ClientClouds(files), args)
-        wanted = _wanted_machine(founding, args)
-    name, cloud = founding.name, founding.cloud
+        params = _founding(ClientClouds(files), args)
+        wanted = _wanted_machine(params, args)
+    name, cloud = params.name, params.cloud
     terminal.progress(f'Creating controller "{name}" on {cloud.name}/{cloud.region}')
     with failing_to("bootstrap"), bootstrap_lock(files):
         _release_leftover(files, name)
-        _found(files, founding, wanted, args)
+        _found(files, params, wanted, args)
         if not args.no_switch:
             files.switch(name)
     terminal.note(f'Bootstrap complete, controller "{name}" is now available')
@@ -91,31 +91,33 @@ def _check_version(asked: str | None) -> None:
         )
 
 
-def _found(files: ClientFiles, founding: Founding, wanted: Wanted | None, args: Arguments) -> None:
+def _found(
+    files: ClientFiles, params: BootstrapParams, wanted: Wanted | None, args: Arguments
+) -> None:
     # What is half made is undone on these too, as it is on Ctrl-C.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     if wanted:
-        from grigri.installer.on_cloud import found_on_cloud
+        from grigri.installer.on_cloud import bootstrap_on_cloud
 
-        found_on_cloud(
+        bootstrap_on_cloud(
             files,
-            founding,
+            params,
             wanted,
             keep_broken=args.keep_broken,
             progress=terminal.progress,
             warn=terminal.warn,
         )
-    elif args.here or founding.cloud.type == LOCAL.type:
-        found_here(files, founding)
-    elif founding.cloud.endpoint:
-        from grigri.installer.over_ssh import found_over_ssh
+    elif args.here or params.cloud.type == LOCAL.type:
+        bootstrap_here(files, params)
+    elif params.cloud.endpoint:
+        from grigri.installer.over_ssh import bootstrap_over_ssh
 
-        found_over_ssh(files, founding, terminal.progress)
+        bootstrap_over_ssh(files, params, terminal.progress)
     else:
         raise Unsupported(
-            f"cloud {quoted(founding.cloud.name)} names no host for the controller",
+            f"cloud {quoted(params.cloud.name)} names no host for the controller",
             cure="give it an endpoint, or add --here to run the controller on this host",
         )
 
@@ -130,10 +132,10 @@ def _release_leftover(files: ClientFiles, name: str) -> None:
             end_on_cloud(files, name, force=True)
 
 
-def _wanted_machine(founding: Founding, args: Arguments) -> Wanted | None:
+def _wanted_machine(params: BootstrapParams, args: Arguments) -> Wanted | None:
     """None if the controller is to run on a host that exists."""
-    if args.here or founding.cloud.type in (LOCAL.type, "manual"):
-        why = "with --here" if args.here else f"on a {founding.cloud.type} cloud"
+    if args.here or params.cloud.type in (LOCAL.type, "manual"):
+        why = "with --here" if args.here else f"on a {params.cloud.type} cloud"
         for flag in _MACHINE_FLAGS:
             if getattr(args, flag.replace("-", "_")):
                 raise Misuse(f"--{flag} is for a new machine, and {why} none is launched")
@@ -150,7 +152,7 @@ def _wanted_machine(founding: Founding, args: Arguments) -> Wanted | None:
     return Wanted(base, constraints, placement.directive, args.force)
 
 
-def _founding(clouds: ClientClouds, args: Arguments) -> Founding:
+def _founding(clouds: ClientClouds, args: Arguments) -> BootstrapParams:
     definition, region = _find_cloud(clouds, args.word(0) or LOCAL.name)
     cloud = clouds.spec(definition, region, args.credential or "")
     is_plain = cloud.type == LOCAL.type or cloud.region == DEFAULT_REGION
@@ -159,7 +161,7 @@ def _founding(clouds: ClientClouds, args: Arguments) -> Founding:
     config = read_config_flags(args.config)
     of_controller = {key: config.pop(key) for key in list(config) if key in CONTROLLER_KEYS}
     defaults = read_config_flags(args.model_default)
-    return Founding(
+    return BootstrapParams(
         args.word(1) or (cloud.name if is_plain else f"{cloud.name}-{cloud.region}"),
         in_project(cloud, defaults | config),
         args.add_model,

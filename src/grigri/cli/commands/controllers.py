@@ -111,9 +111,9 @@ def _row(title: str, entry: Document) -> list[object]:
 def _details(files: ClientFiles, name: str, show_password: bool) -> Document:
     with Client(files, name) as client:
         info, found = client.call(ShowController()), client.call(ListModels())
-        roster = learn_addresses(client)
+        node_list = learn_addresses(client)
     known, account = files.controller(name), files.account(name)
-    nodes = {node.id: _node_details(node, files.is_hosted(name)) for node in roster.nodes}
+    nodes = {node.id: _node_details(node, files.is_hosted(name)) for node in node_list.nodes}
     details = {
         "uuid": info.uuid,
         "controller-uuid": info.uuid,
@@ -134,7 +134,9 @@ def _details(files: ClientFiles, name: str, show_password: bool) -> Document:
     return without_blanks(
         {
             "details": without_blanks(details),
-            "controller-machines": {n.id: dict(nodes[n.id]) for n in roster.nodes if n.on_machine},
+            "controller-machines": {
+                n.id: dict(nodes[n.id]) for n in node_list.nodes if n.on_machine
+            },
             "controller-nodes": nodes,
             "models": {model["short-name"]: _model_details(model) for model in found},
             "current-model": files.current_model(name),

@@ -5,7 +5,7 @@ import shlex
 
 from grigri.cli.command import MODEL, Arguments, Command, switch
 from grigri.client import Client
-from grigri.client.ssh.access import find_door
+from grigri.client.ssh.access import find_ssh_target
 from grigri.client.ssh.targets import become
 from grigri.domain.errors import Misuse
 from grigri.domain.names import unit_tag
@@ -67,10 +67,10 @@ def debug_hooks(args: Arguments) -> None:
         unit = client.call(FindDebugTarget(target, tuple(names)))
         if not os.isatty(0):
             raise Misuse("debug-hooks needs a terminal", cure="use 'grigri exec' in scripts")
-        door = find_door(client, unit, check_host_key=not args.no_host_key_checks)
+        ssh_target = find_ssh_target(client, unit, check_host_key=not args.no_host_key_checks)
     folder = f"/var/lib/juju/agents/{unit_tag(unit)}/{DEBUG_FOLDER}"
     # With -i the shell takes the terminal, so that each hook's shell can give it back.
     session = ["bash", "--norc", "-ic", _SESSION, "debug-hooks", folder, *names]
-    if door.enter:  # as root, and with no login between, which would hide a hang-up
-        become([*door.enter, *session])
-    become(door.command("", [("-t", ""), ("-t", "")], ["exec sudo", shlex.join(session)]))
+    if ssh_target.enter:  # as root, and with no login between, which would hide a hang-up
+        become([*ssh_target.enter, *session])
+    become(ssh_target.command("", [("-t", ""), ("-t", "")], ["exec sudo", shlex.join(session)]))

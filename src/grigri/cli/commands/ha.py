@@ -38,17 +38,17 @@ def enable_ha(args: Arguments) -> None:
     """
     request = EnableHa(args.n, comma_separated(args.to), " ".join(args.constraints))
     with Client.for_controller(args.controller) as client:
-        roster = enable_nodes(client, request, terminal.progress)
-    for node in roster.nodes:
+        node_list = enable_nodes(client, request, terminal.progress)
+    for node in node_list.nodes:
         if node.on_machine and node.status == "down, lost connection":
             cure = (
                 f"destroy its machine with 'grigri remove-machine -m controller {node.id} --force' "
                 "and run this again"
             )
             terminal.warn(f"node {node.id} is down; to replace it, {cure}")
-    kept = [node.id for node in roster.nodes if node.id not in roster.added]
-    changes = {"maintained": kept, "added": list(roster.added)}
+    kept = [node.id for node in node_list.nodes if node.id not in node_list.added]
+    changes = {"maintained": kept, "added": list(node_list.added)}
     lines = [f"maintaining machines: {', '.join(kept)}"]
-    if roster.added:
-        lines.append(f"adding machines: {', '.join(roster.added)}")
+    if node_list.added:
+        lines.append(f"adding machines: {', '.join(node_list.added)}")
     show(args, {key: ids for key, ids in changes.items() if ids}, lambda: "\n".join(lines) + "\n")

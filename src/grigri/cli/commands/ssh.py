@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grigri.cli.command import MODEL, Arguments, Command, switch
 from grigri.client import Client
-from grigri.client.ssh.access import find_door, ssh_folder
+from grigri.client.ssh.access import find_ssh_target, ssh_folder
 from grigri.client.ssh.targets import become
 from grigri.domain.errors import Misuse
 from grigri.domain.ssh_arguments import joined, remote_path, split_scp, split_ssh, split_user
@@ -43,8 +43,8 @@ def ssh(args: Arguments) -> None:
     if os.isatty(0) if args.pty is None else args.pty:
         options = [("-t", ""), ("-t", ""), *options]
     with Client.for_model(args.model) as client:
-        door = find_door(client, target, check_host_key=not args.no_host_key_checks)
-    become(door.command(user, options, words))
+        ssh_target = find_ssh_target(client, target, check_host_key=not args.no_host_key_checks)
+    become(ssh_target.command(user, options, words))
 
 
 @Command(
@@ -72,14 +72,18 @@ def scp(args: Arguments) -> None:
         raise Misuse("scp's option -S is grigri's own way to the machine", cure="leave it out")
     targets = {split_user(found[0])[1] for found in map(remote_path, paths) if found}
     with Client.for_model(args.model) as client:
-        doors = {
-            _alias(target): find_door(client, target, check_host_key=not args.no_host_key_checks)
+        ssh_targets = {
+            _alias(target): find_ssh_target(
+                client, target, check_host_key=not args.no_host_key_checks
+            )
             for target in sorted(targets)
         }
     own = ["-r"] * args.r
-    if any(door.enter for door in doors.values()):
+    if any(ssh_target.enter for ssh_target in ssh_targets.values()):
         own.append("-O")  # scp's newer protocol needs a part of sshd.
-    os.environ["GRIGRI_DOORS"] = json.dumps({name: vars(door) for name, door in doors.items()})
+    os.environ["GRIGRI_DOORS"] = json.dumps(
+        {name: vars(ssh_target) for name, ssh_target in ssh_targets.items()}
+    )
     own += ["-S", _transport(ssh_folder(client))]
     become(["scp", *own, *joined("scp", options), "--", *map(_for_scp, paths)])
 

@@ -18,7 +18,7 @@ from grigri.client.config.cloud_formats import (
     with_files_read,
 )
 from grigri.client.config.files import ClientFiles
-from grigri.client.config.yaml_files import Lock, drop_copy, write_mapping
+from grigri.client.config.yaml_files import Lock, delete_copy, write_mapping
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.cloud_types import check_type
@@ -93,7 +93,7 @@ class ClientClouds:
 
     def _read(self, kind: str) -> Fields:
         path = Path(self._folder, f"{kind}.yaml")
-        drop_copy(str(path))  # Earlier releases kept one, which nothing reads.
+        delete_copy(str(path))  # Earlier releases kept one, which nothing reads.
         return read_entries(path, kind) if path.exists() else Fields(None, str(path))
 
     def _change(self, kind: str, name: str, make_entry: Callable[[], Entry]) -> None:

@@ -23,7 +23,7 @@ def read_mapping(path: str) -> dict[str, Any]:
             source = file.read().decode("latin-1")
     except FileNotFoundError:
         if os.path.exists(_copy_of(path)):
-            drop_copy(path)
+            delete_copy(path)
         return {}
     try:
         with open(_copy_of(path), "rb") as file:
@@ -46,7 +46,7 @@ def write_mapping(path: str, content: dict[str, Any], *, with_copy: bool = True)
         _keep_copy(path, text, content)
 
 
-def drop_copy(path: str) -> None:
+def delete_copy(path: str) -> None:
     """A hidden copy must not keep a secret that its user has deleted from the file."""
     from contextlib import suppress
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from grigri.client.api import Client
 from grigri.client.config.yaml_files import Lock
 from grigri.client.ssh.login import new_key_pair
-from grigri.client.ssh.targets import Door
+from grigri.client.ssh.targets import SshTarget
 from grigri.domain.errors import Conflict
 from grigri.domain.ssh_keys import CLIENT_COMMENT, PublicKey, parse_key
 from grigri.hosting import openssh
@@ -30,10 +30,10 @@ def ssh_folder(client: Client) -> Path:
     return folder
 
 
-def find_door(client: Client, target: str, *, check_host_key: bool) -> Door:
+def find_ssh_target(client: Client, target: str, *, check_host_key: bool) -> SshTarget:
     shell = client.call(FindShell(target, standpoint()))
     if shell.enter:
-        return Door(enter=shell.enter)
+        return SshTarget(enter=shell.enter)
     folder = ssh_folder(client)
     identity = folder / "id_ed25519"
     _get_admitted(client, shell.machine, _own_key(identity))
@@ -47,7 +47,7 @@ def find_door(client: Client, target: str, *, check_host_key: bool) -> Door:
         "ServerAliveInterval": "30",
     }
     settings |= _checking(folder, shell) if check_host_key else _unchecked()
-    return Door(address=_reachable_address(shell), settings=openssh.as_options(settings))
+    return SshTarget(address=_reachable_address(shell), settings=openssh.as_options(settings))
 
 
 def _own_key(identity: Path) -> PublicKey:

@@ -35,7 +35,7 @@ _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 @dataclass(frozen=True)
-class Door:
+class SshTarget:
     enter: Sequence[str] = ()
     address: str = ""
     settings: Sequence[str] = ()  # for ssh, where the first value of a setting is the one used
@@ -76,10 +76,10 @@ def become(command: Sequence[str]) -> NoReturn:
         raise not_installed(command[0]) from None
 
 
-def _stand_in_for_ssh(doors: str, *arguments: str) -> None:
+def _stand_in_for_ssh(ssh_targets: str, *arguments: str) -> None:
     options, (name, *words) = split_ssh(arguments)
     try:
-        become(Door(**json.loads(doors)[name]).command("", options, words))
+        become(SshTarget(**json.loads(ssh_targets)[name]).command("", options, words))
     except GrigriError as error:
         sys.exit(f"ERROR {error}")
 

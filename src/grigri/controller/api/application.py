@@ -14,7 +14,7 @@ from starlette.routing import Route as HttpRoute
 from starlette.routing import Router
 
 from grigri.controller.api.bodies import Endpoint, json_response, parsed, response_of, whole
-from grigri.controller.api.lazy_mounts import annexes
+from grigri.controller.api.lazy_mounts import lazy_mounts
 from grigri.controller.api.raw_routes import RAW_ROUTES, RawRoute
 from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
 from grigri.controller.api.service import Service
@@ -49,7 +49,7 @@ class Api:
             HttpRoute(path, self._guarded(self._request, is_typed=True), methods=["POST"])
             for path in ("/v1/models/{model}/{route}", "/{route:path}")
         ]
-        return Router([*annexes(self._service), *typed, *raw], redirect_slashes=False)
+        return Router([*lazy_mounts(self._service), *typed, *raw], redirect_slashes=False)
 
     def _guarded(self, handler: _Handler, *, is_typed: bool = False) -> Endpoint:
         async def authenticated(http: HttpRequest) -> Response:
@@ -84,7 +84,7 @@ class Api:
         if isinstance(caller, UserCaller) and paths.REPLACED_DEFAULTS in http.headers:
             replaced = tuple(http.headers[paths.REPLACED_DEFAULTS].split())
             caller = replace(caller, replaced_defaults=replaced)
-        async with self._service.paced(route, caller, len(body)):
+        async with self._service.throttled(route, caller, len(body)):
             request = parsed(body, route.request, f"{route.request.route()} request")
             if path in self._plans:
                 return json_response(await self._service.plan(route, caller, model, request))

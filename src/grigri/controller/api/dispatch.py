@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from grigri.controller.api.idempotency import once
+from grigri.controller.api.idempotency import idempotent
 from grigri.controller.auth.authentication import AgentCaller, Caller, UserCaller, unknown
 from grigri.controller.auth.authorization import check_kind, enter
 from grigri.controller.engine import Call, Engine, Work
@@ -40,7 +40,7 @@ def perform(
             record_request(Transaction(session), user, _model_name(scope), request)
         return reply
 
-    guarded = once(key, work) if key and route.writes and route.in_transaction else work
+    guarded = idempotent(key, work) if key and route.writes and route.in_transaction else work
     reply = engine.run(guarded, user=caller.name, writes=route.writes)
     return reply if route.in_transaction else route.operation(reply, request)
 

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from grigri.controller.engine import Work
 from grigri.operations.scope import Context
-from grigri.store.records.nodes import Answer
+from grigri.store.records.nodes import IdempotencyRecord
 from grigri.store.tables import columns
 from grigri.store.transaction import Session, Transaction
 
@@ -20,20 +20,22 @@ _KEPT_SECONDS = 3600
 _NONCE = 12
 
 
-def once(key: str, work: Work) -> Work:
+def idempotent(key: str, work: Work) -> Work:
     """Should two nodes do the work at once, the second cannot commit, and is asked again."""
 
     def work_or_recall(session: Session, context: Context) -> object:
         store, secret = Transaction(session), sha256(f"{context.user} {key}".encode()).digest()
         name, cipher = sha256(secret).hexdigest(), AESGCM(secret)
-        if answer := store.get(Answer, name):
+        if answer := store.get(IdempotencyRecord, name):
             return msgspec.Raw(cipher.decrypt(answer.sealed[:_NONCE], answer.sealed[_NONCE:], None))
         # First, so that a twin waits here for its outcome, and is not refused as a conflict.
-        answer = store.insert(Answer(name, session.now, b""))
+        answer = store.insert(IdempotencyRecord(name, session.now, b""))
         reply = work(session, context)
         nonce = os.urandom(_NONCE)
         store.update(answer, sealed=nonce + cipher.encrypt(nonce, msgspec.json.encode(reply), None))
-        store.delete_where(Answer, columns(Answer).time < session.now - _KEPT_SECONDS)
+        store.delete_where(
+            IdempotencyRecord, columns(IdempotencyRecord).time < session.now - _KEPT_SECONDS
+        )
         return reply
 
     return work_or_recall

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from grigri.controller.api.service import Service
 
 
-class _Annex:
+class _LazyApplication:
     def __init__(self, package: str, service: Service) -> None:
         self._module = f"grigri.controller.{package}.application"
         self._service = service
@@ -26,10 +26,10 @@ class _Annex:
         await self._application(scope, receive, send)
 
 
-def annexes(service: Service) -> list[BaseRoute]:
-    juju_api = _Annex("juju_api", service)
+def lazy_mounts(service: Service) -> list[BaseRoute]:
+    juju_api = _LazyApplication("juju_api", service)
     return [
         WebSocketRoute("/{path:path}", juju_api),
         Route("/model/{path:path}", juju_api),
-        Route("/dashboard{path:path}", _Annex("dashboard", service)),
+        Route("/dashboard{path:path}", _LazyApplication("dashboard", service)),
     ]

@@ -15,7 +15,7 @@ LOGGED = "logged"
 EVERY_MODEL = "every model"  # in place of a UUID, with the topic REVISED
 
 
-class Waiters:
+class LongPolls:
     """Used from the event loop alone; the feed reaches it from any thread."""
 
     def __init__(self, feed: Feed) -> None:

@@ -12,18 +12,18 @@ from typing import Any, cast
 
 from grigri.controller.api.dispatch import agent_request, agent_work, note_refusal, perform
 from grigri.controller.api.dry_runs import plan
-from grigri.controller.api.long_poll import LOGGED, REVISED, Waiters
+from grigri.controller.api.long_poll import LOGGED, REVISED, LongPolls
 from grigri.controller.api.routes import ROUTES
-from grigri.controller.api.throttling import Pacing
+from grigri.controller.api.throttling import Throttle
 from grigri.controller.auth.authentication import AgentCaller, Authenticator, Caller, UserCaller
-from grigri.controller.bounded_cache import remember
+from grigri.controller.bounded_cache import put_bounded
 from grigri.controller.engine import Engine
-from grigri.controller.queues import Lanes
+from grigri.controller.queues import ModelQueues
 from grigri.domain.bounds import check_bounds
 from grigri.domain.errors import Denied, NotFound
 from grigri.operations.agents.leadership import heartbeat
 from grigri.operations.route import Route
-from grigri.operations.scope import Held
+from grigri.operations.scope import KeepWaiting
 from grigri.wire.agent import Watch
 from grigri.wire.plans import Plan
 from grigri.wire.requests import MAX_WAIT, Reply, Request
@@ -47,10 +47,10 @@ class Service:
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self.waiters = Waiters(engine.database.feed)
-        self._lanes = Lanes(engine)
-        self.authenticator = Authenticator(engine, self._lanes)
-        self._pacing = Pacing()
+        self.long_polls = LongPolls(engine.database.feed)
+        self._queues = ModelQueues(engine)
+        self.authenticator = Authenticator(engine, self._queues)
+        self._throttle = Throttle()
         self._heard: dict[AgentCaller, float] = {}
         self._uuids: dict[tuple[str, str], str] = {}
 
@@ -61,23 +61,25 @@ class Service:
 
     async def plan(self, route: Route, caller: Caller, model: str, request: Request[Any]) -> Plan:
         action = partial(plan, self.engine, route, caller, model, request)
-        return await self._lanes.alone(model, action, writes=True)
+        return await self._queues.run(model, action, writes=True)
 
-    def paced(self, route: Route, caller: Caller, size: int) -> AbstractAsyncContextManager[None]:
+    def throttled(
+        self, route: Route, caller: Caller, size: int
+    ) -> AbstractAsyncContextManager[None]:
         """To be entered before a body of `size` bytes is parsed, which is much of its cost."""
         if (
             isinstance(caller, AgentCaller)
             and route.writes
-            and self._pacing.must_pace(caller.model, caller.machine, size)
+            and self._throttle.must_throttle(caller.model, caller.machine, size)
         ):
-            return self._pacing.turn(caller.model)
+            return self._throttle.turn(caller.model)
         return nullcontext()
 
     async def answer(
         self, route: Route, caller: Caller, model: str, request: Request[Any], key: str = ""
     ) -> object:
         if isinstance(caller, UserCaller):
-            self._pacing.note_use(await self._likely_uuid(caller, model))
+            self._throttle.note_use(await self._likely_uuid(caller, model))
         elif isinstance(caller, AgentCaller) and isinstance(request, Watch):
             await self._hear(caller)
         try:
@@ -96,14 +98,14 @@ class Service:
 
     async def _look_up(self, user: str, model: str) -> str:
         uuid = await asyncio.to_thread(self.engine.model_uuid, model, user)
-        remember(self._uuids, (user, model), uuid, _MOST_HEARD)
+        put_bounded(self._uuids, (user, model), uuid, _MOST_HEARD)
         return uuid
 
     async def _hear(self, agent: AgentCaller) -> None:
         now = self.engine.database.clock()
         if abs(now - self._heard.get(agent, 0)) > _HEARTBEAT_EVERY:
-            await self._lanes.together(agent.model, agent_work(agent, heartbeat), writes=True)
-            remember(self._heard, agent, now, _MOST_HEARD)
+            await self._queues.run_batched(agent.model, agent_work(agent, heartbeat), writes=True)
+            put_bounded(self._heard, agent, now, _MOST_HEARD)
 
     async def _reply(
         self, route: Route, caller: Caller, model: str, request: Request[Any], key: str
@@ -111,15 +113,15 @@ class Service:
         def attempt() -> Awaitable[object]:
             if isinstance(caller, AgentCaller) and route.in_transaction:
                 work = agent_request(route, caller, request)
-                return self._lanes.together(caller.model, work, writes=route.writes)
+                return self._queues.run_batched(caller.model, work, writes=route.writes)
             action = partial(perform, self.engine, route, caller, model, request, key)
-            lane = caller.model if isinstance(caller, AgentCaller) else model
-            return self._lanes.alone(lane, action, writes=route.writes)
+            queue = caller.model if isinstance(caller, AgentCaller) else model
+            return self._queues.run(queue, action, writes=route.writes)
 
         wait = min(getattr(request, "wait", 0), MAX_WAIT)
         if wait <= 0:
             reply = await attempt()
-            return reply.reply if isinstance(reply, Held) else reply
+            return reply.reply if isinstance(reply, KeepWaiting) else reply
         deadline = time.monotonic() + wait
         if isinstance(caller, AgentCaller):
             return await self._hold_for_agent(caller, request, attempt, deadline)
@@ -129,33 +131,35 @@ class Service:
         self, user: str, model: str, request: Request[Any], attempt: _Attempt, deadline: float
     ) -> object:
         uuid = await self._look_up(user, model)
-        with self.waiters.on(uuid, LOGGED if isinstance(request, ReadLog) else REVISED) as changed:
+        with self.long_polls.on(
+            uuid, LOGGED if isinstance(request, ReadLog) else REVISED
+        ) as changed:
             while True:
                 began = time.monotonic()
-                if not isinstance(reply := await attempt(), Held):
+                if not isinstance(reply := await attempt(), KeepWaiting):
                     return reply
                 pause = max(_CLIENT_PAUSE, _RESTS_PER_LOOK * (time.monotonic() - began))
                 await asyncio.sleep(min(pause, _LONGEST_REST, deadline - time.monotonic()))
-                if not await _comes(changed, deadline):
+                if not await _wait_until(changed, deadline):
                     return reply.reply
 
     async def _hold_for_agent(
         self, agent: AgentCaller, request: Request[Any], attempt: _Attempt, deadline: float
     ) -> object:
-        key, told = (agent.model, agent.machine), self.waiters.told
-        with self.waiters.on(*key) as changed:
+        key, told = (agent.model, agent.machine), self.long_polls.told
+        with self.long_polls.on(*key) as changed:
             if isinstance(request, Watch) and told.get(key) == request.since:
-                await _comes(changed, deadline)  # Until then, a look would find no news.
-            while isinstance(reply := await attempt(), Held):
-                if not await _comes(changed, deadline):
+                await _wait_until(changed, deadline)  # Until then, a look would find no news.
+            while isinstance(reply := await attempt(), KeepWaiting):
+                if not await _wait_until(changed, deadline):
                     reply = reply.reply
                     break
             if isinstance(reply, View) and not changed.is_set():
-                remember(told, key, reply.revision, _MOST_HEARD)
+                put_bounded(told, key, reply.revision, _MOST_HEARD)
             return reply
 
 
-async def _comes(event: asyncio.Event, deadline: float) -> bool:
+async def _wait_until(event: asyncio.Event, deadline: float) -> bool:
     """Whether it is set before the deadline. If so it is cleared, for the next change."""
     if (left := deadline - time.monotonic()) <= 0:
         return False

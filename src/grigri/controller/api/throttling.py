@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from weakref import WeakValueDictionary
 
-from grigri.controller.bounded_cache import remember
+from grigri.controller.bounded_cache import put_bounded
 
 BURST = 100  # writes; more than a machine needs to start its units
 RATE = 10  # writes a second
@@ -23,7 +23,7 @@ _LONGEST_QUEUEING = 2.0  # well within an agent's patience
 _MOST_AGENTS = 50_000
 
 
-class Pacing:
+class Throttle:
     """Used from the event loop alone."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
@@ -35,13 +35,13 @@ class Pacing:
 
     def note_use(self, model: str) -> None:
         self._last_uses.pop(model, None)
-        remember(self._last_uses, model, self._clock(), 2)
+        put_bounded(self._last_uses, model, self._clock(), 2)
 
-    def must_pace(self, model: str, machine: str, size: int) -> bool:
+    def must_throttle(self, model: str, machine: str, size: int) -> bool:
         """Charge an agent for a write of `size` bytes."""
         now, agent = self._clock(), (model, machine)
         owed = max(0.0, self._whole_at.get(agent, now) - now) * RATE + 1 + size / BYTES_IN_A_WRITE
-        remember(self._whole_at, agent, now + min(owed, 2 * BURST) / RATE, _MOST_AGENTS)
+        put_bounded(self._whole_at, agent, now + min(owed, 2 * BURST) / RATE, _MOST_AGENTS)
         if owed <= BURST:
             self.note_use(model)
             return False

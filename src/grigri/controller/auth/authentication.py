@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from grigri.controller.auth.password_checks import PasswordChecks
-from grigri.controller.bounded_cache import remember
+from grigri.controller.bounded_cache import put_bounded
 from grigri.controller.engine import Engine
-from grigri.controller.queues import Lanes
+from grigri.controller.queues import ModelQueues
 from grigri.domain.access import ADMIN
 from grigri.domain.errors import NotFound, Unauthenticated
 from grigri.domain.passwords import boot_password, hash_token, token_matches
@@ -55,9 +55,9 @@ def unknown(cure: str | None = None) -> Unauthenticated:
 
 
 class Authenticator:
-    def __init__(self, engine: Engine, lanes: Lanes) -> None:
+    def __init__(self, engine: Engine, queues: ModelQueues) -> None:
         self._engine = engine
-        self._lanes = lanes
+        self._queues = queues
         self._passwords = PasswordChecks(engine.database.clock)
         self._agents: dict[str, AgentCaller] = {}  # by the hash of their header
 
@@ -73,10 +73,10 @@ class Authenticator:
             # In its model's lane, as all of them come at once when the controller has started.
             tag, _, uuid = name.partition("@")
             check = partial(_agent, uuid, tag, secret)
-            agent: AgentCaller | None = await self._lanes.together(uuid, check, writes=False)
+            agent: AgentCaller | None = await self._queues.run_batched(uuid, check, writes=False)
             if agent:
                 if agent.proof:
-                    remember(self._agents, key, agent, _MOST_AGENTS)
+                    put_bounded(self._agents, key, agent, _MOST_AGENTS)
                 return agent
             raise unknown()
         user = await asyncio.to_thread(self._user, name.lower())

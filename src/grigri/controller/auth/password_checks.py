@@ -11,7 +11,7 @@ import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from grigri.controller.bounded_cache import remember
+from grigri.controller.bounded_cache import put_bounded
 from grigri.domain.errors import Unauthenticated, Unavailable
 from grigri.operations.access.password_hashes import password_matches
 from grigri.retry import backoff
@@ -34,7 +34,7 @@ class PasswordChecks:
     async def matches(self, name: str, password: str, stored: str) -> bool:
         """`stored` is empty for a name that is no user's, which is treated like any other."""
         who, attempt = self._digest(name), self._digest(f"{stored} {password}")
-        self._require_patience(who)
+        self._require_not_locked_out(who)
         if attempt in self._matches:
             return True
         if self._waiting >= MAX_WAITING:
@@ -48,16 +48,16 @@ class PasswordChecks:
             self._waiting -= 1
 
     def _check(self, who: bytes, attempt: bytes, password: str, stored: str) -> bool:
-        self._require_patience(who)  # Guesses that were sent together count one by one.
+        self._require_not_locked_out(who)  # Guesses that were sent together count one by one.
         if attempt in self._matches or password_matches(password, stored):
             self._failures.pop(who, None)
-            remember(self._matches, attempt, None, _REMEMBERED)
+            put_bounded(self._matches, attempt, None, _REMEMBERED)
             return True
         count, _ = self._failures.get(who, (0, 0))
-        remember(self._failures, who, (count + 1, self._clock()), _REMEMBERED)
+        put_bounded(self._failures, who, (count + 1, self._clock()), _REMEMBERED)
         return False
 
-    def _require_patience(self, who: bytes) -> None:
+    def _require_not_locked_out(self, who: bytes) -> None:
         count, last = self._failures.get(who, (0, 0))
         if count >= FREE_FAILURES:
             pause = backoff(count - FREE_FAILURES + 1, 1, _LONGEST_PAUSE)

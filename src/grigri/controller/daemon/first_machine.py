@@ -104,7 +104,7 @@ def _config(order: MachineOrder, warn: Callable[[str], None]) -> dict[str, Any]:
     """What the controller's model will have."""
     config = dict(DEFAULTS)
     from_cloud = {key: value for key, value in order.intent.cloud.config.items() if key in DEFAULTS}
-    for layer in (from_cloud, order.founding.model_defaults, order.founding.config):
+    for layer in (from_cloud, order.params.model_defaults, order.params.config):
         config |= checked_settings(layer, warn)
     return config
 
@@ -125,7 +125,7 @@ def _runtime(cloud: Cloud, order: MachineOrder) -> Runtime:
 
 def _wish(order: MachineOrder, runtime: Runtime, config: dict[str, Any]) -> MachineWish:
     constraints = parse_constraints(order.wanted.constraints)
-    constraints = constraints.over(parse_constraints(order.founding.constraints)).over(_USUAL_SIZE)
+    constraints = constraints.over(parse_constraints(order.params.constraints)).over(_USUAL_SIZE)
     return MachineWish(
         runtime.base,
         constraints,

@@ -7,7 +7,7 @@ import threading
 import time
 from typing import NoReturn
 
-from grigri.controller.data_directory import Home
+from grigri.controller.data_directory import DataDirectory
 from grigri.controller.engine import Engine
 from grigri.controller.workers.jobs import JobRunner, hand_over
 from grigri.controller.workers.membership import BEAT_SECONDS, Membership
@@ -15,7 +15,7 @@ from grigri.domain.errors import GrigriError
 from grigri.operations.agents.leadership import extend_leases
 from grigri.operations.agents.reports import ask_units_to_report
 from grigri.store.fencing import Fenced
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 
@@ -25,10 +25,10 @@ _log = logging.getLogger(__name__)
 
 
 class RunningNode:
-    def __init__(self, home: Home, engine: Engine) -> None:
-        self._home = home
+    def __init__(self, data_dir: DataDirectory, engine: Engine) -> None:
+        self._data_dir = data_dir
         self._engine = engine
-        self._membership = Membership(engine, home.settings.node)
+        self._membership = Membership(engine, data_dir.settings.node)
         self._jobs = JobRunner(engine)
 
     def arrive(self) -> None:
@@ -53,14 +53,14 @@ class RunningNode:
     def _work(self) -> None:
         try:
             with self._engine.controller() as scope:
-                sites = scope.find(Site)
+                bindings = scope.find(CloudBinding)
         except GrigriError:
-            sites = []
-        for site in sites:
+            bindings = []
+        for binding in bindings:
             try:
-                self._engine.cloud(site.spec).open()
+                self._engine.cloud(binding.spec).open()
             except Exception:
-                _log.exception("cannot open the cloud %s", site.name)
+                _log.exception("cannot open the cloud %s", binding.name)
         self._jobs.run_forever()
 
     def _beat(self) -> NoReturn:
@@ -89,5 +89,5 @@ class RunningNode:
             hand_over(self._engine, self._jobs.stop())
         except Exception as error:
             _log.error("cannot hand over its jobs: %s", error)
-        command = [sys.executable, *sys.orig_argv[1:-2], "serve", str(self._home.folder)]
+        command = [sys.executable, *sys.orig_argv[1:-2], "serve", str(self._data_dir.folder)]
         os.execv(sys.executable, command)

@@ -11,7 +11,7 @@ from grigri.operations.models.restoring import overtake_agents
 from grigri.store import migrations, snapshots
 from grigri.store.database import Database
 from grigri.store.model import ModelTransaction
-from grigri.store.records.controller import Controller, Site, User
+from grigri.store.records.controller import CloudBinding, Controller, User
 from grigri.store.records.models import Model
 from grigri.store.transaction import Session, Transaction
 from grigri.wire.backups import Manifest, Restoration
@@ -49,6 +49,6 @@ def read_counters(database: Database) -> dict[str, dict[str, int]]:
     return found
 
 
-def read_sites(database: Database) -> list[Site]:
+def read_cloud_bindings(database: Database) -> list[CloudBinding]:
     with database.read() as session:
-        return Transaction(session).find(Site)
+        return Transaction(session).find(CloudBinding)

@@ -15,8 +15,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from grigri.clouds.local.moving import move_cloud
-from grigri.controller.daemon.restored_store import load_store, read_counters, read_sites
-from grigri.controller.data_directory import Home, Settings, needs_network
+from grigri.controller.daemon.restored_store import load_store, read_cloud_bindings, read_counters
+from grigri.controller.data_directory import DataDirectory, Settings, needs_network
 from grigri.controller.handlers.backups import backups_folder, keep_backup
 from grigri.controller.host_addresses import LOOPBACK
 from grigri.domain.cloud import CloudSpec
@@ -26,53 +26,55 @@ from grigri.hosting.backup_archive import read_archive
 from grigri.hosting.subcommands import NODES_FOLDER
 from grigri.store import migrations
 from grigri.store.database import Database, sqlite_url
-from grigri.store.records.controller import Controller, Site
+from grigri.store.records.controller import CloudBinding, Controller
 from grigri.store.tenancy import check_tenant
 from grigri.store.transaction import Transaction
 from grigri.wire.backups import ONE_NODE, Manifest, Restoration, Restored
 
 # Releases all that a controller holds at these sites, and names those where it cannot.
-Release = Callable[[Home, list[Site]], list[str]]
+Release = Callable[[DataDirectory, list[CloudBinding]], list[str]]
 
 _LOCAL = CloudSpec("local", "local")
 _NOTES = "before a restore"
-_UNKNOWN_SITES = "any cloud but this host: its store could not be read"
+_UNKNOWN_CLOUDS = "any cloud but this host: its store could not be read"
 
 
-def restore(home: Home, order: Restoration, release: Release) -> Restored:
-    before = home.settings if home.is_founded() else Settings("", LOOPBACK, 0)
-    url, draft = order.database or before.database, home.folder / "restoring.db"
-    old = Home(Path(order.predecessor)) if order.predecessor else None
+def restore(data_dir: DataDirectory, order: Restoration, release: Release) -> Restored:
+    before = data_dir.settings if data_dir.is_bootstrapped() else Settings("", LOOPBACK, 0)
+    url, draft = order.database or before.database, data_dir.folder / "restoring.db"
+    old = DataDirectory(Path(order.predecessor)) if order.predecessor else None
     with Path(order.archive).open("rb") as file, ExitStack() as loading:
         manifest, key, pieces = read_archive(file)
         database = loading.enter_context(_new_store(url, draft, key))
         migrations.check_known(manifest.release.schema, "its store")
         if url != before.database:
-            check_tenant(database, manifest.uuid, founding=True)
-        if before.uuid == manifest.uuid and not home.key_file.exists():
-            write_durably(home.key_file, key)  # so that the newer store can be backed up
-        sites, warnings = _take_leave(home) if home.is_founded() else ([], [])
+            check_tenant(database, manifest.uuid, bootstrapping=True)
+        if before.uuid == manifest.uuid and not data_dir.key_file.exists():
+            write_durably(data_dir.key_file, key)  # so that the newer store can be backed up
+        bindings, warnings = _take_leave(data_dir) if data_dir.is_bootstrapped() else ([], [])
         is_unsaved = bool(warnings)
         if old and url and url == old.settings.database:
             warnings += _take_leave(old)[1]
         elif url != before.database and migrations.stored_schema(database):
-            keep_backup(home, database, manifest.port, _NOTES)  # It outlived its controller's host.
-        load_store(database, manifest, pieces, order, _counters(old or home))
+            keep_backup(
+                data_dir, database, manifest.port, _NOTES
+            )  # It outlived its controller's host.
+        load_store(database, manifest, pieces, order, _counters(old or data_dir))
     left: list[str] = []
     if before.uuid not in ("", manifest.uuid):
-        left = [_UNKNOWN_SITES] if is_unsaved else release(home, sites)
-        if (home.folder / "cloud").exists():
-            home.cloud(_LOCAL).clear()
+        left = [_UNKNOWN_CLOUDS] if is_unsaved else release(data_dir, bindings)
+        if (data_dir.folder / "cloud").exists():
+            data_dir.cloud(_LOCAL).clear()
     if is_unsaved:
-        warnings.append(f"the files of its folder are kept in {_keep_files(home)}")
-    _delete_sqlite(home.store_file)
+        warnings.append(f"the files of its folder are kept in {_keep_files(data_dir)}")
+    _delete_sqlite(data_dir.store_file)
     if not url:
-        draft.rename(home.store_file)  # Its last connection has closed, so it has no log.
-    write_durably(home.key_file, key)
-    home.save(replace(before, uuid=manifest.uuid, database=url))
+        draft.rename(data_dir.store_file)  # Its last connection has closed, so it has no log.
+    write_durably(data_dir.key_file, key)
+    data_dir.save(replace(before, uuid=manifest.uuid, database=url))
     if old:
-        _take_over(old, home)
-    return _open_as(home, manifest, warnings + _drop_further_nodes(home), left)
+        _take_over(old, data_dir)
+    return _open_as(data_dir, manifest, warnings + _delete_other_nodes(data_dir), left)
 
 
 @contextmanager
@@ -87,28 +89,28 @@ def _new_store(url: str, draft: Path, key: bytes) -> Iterator[Database]:
         raise
 
 
-def _counters(home: Home) -> dict[str, dict[str, int]]:
+def _counters(data_dir: DataDirectory) -> dict[str, dict[str, int]]:
     """Those of the store that is about to be replaced, unless it is lost or damaged."""
     with suppress(GrigriError, OSError, sa.exc.SQLAlchemyError):
-        if home.is_founded():
-            with closing(home.database()) as database:
+        if data_dir.is_bootstrapped():
+            with closing(data_dir.database()) as database:
                 return read_counters(database)
     return {}
 
 
-def _take_leave(home: Home) -> tuple[list[Site], list[str]]:
+def _take_leave(data_dir: DataDirectory) -> tuple[list[CloudBinding], list[str]]:
     """Back up the store that is about to be replaced, which may be lost or damaged."""
     try:
-        with closing(home.database()) as database:
+        with closing(data_dir.database()) as database:
             if not migrations.stored_schema(database):
                 return [], []
-            keep_backup(home, database, home.settings.port, _NOTES)
-            return read_sites(database), []
+            keep_backup(data_dir, database, data_dir.settings.port, _NOTES)
+            return read_cloud_bindings(database), []
     except Unsupported:
         raise
     except OSError as error:
         raise Unavailable(
-            f"cannot first back up what it would replace, in {home.folder}: {error.strerror}",
+            f"cannot first back up what it would replace, in {data_dir.folder}: {error.strerror}",
             cure="make room there, or mend that folder",
         ) from error
     except (GrigriError, sa.exc.SQLAlchemyError) as error:
@@ -117,44 +119,46 @@ def _take_leave(home: Home) -> tuple[list[Site], list[str]]:
         return [], [f"no backup was kept of what the controller held: {cause}"]
 
 
-def _keep_files(home: Home) -> Path:
+def _keep_files(data_dir: DataDirectory) -> Path:
     """A store that could not be read may yet be mended by hand."""
-    folder = backups_folder(home) / f"unreadable-{time.time_ns()}"
+    folder = backups_folder(data_dir) / f"unreadable-{time.time_ns()}"
     folder.mkdir(0o700)
     with suppress(FileNotFoundError):
-        shutil.copy(home.key_file, folder)
-    for file in home.folder.glob(f"{home.store_file.name}*"):
+        shutil.copy(data_dir.key_file, folder)
+    for file in data_dir.folder.glob(f"{data_dir.store_file.name}*"):
         file.rename(folder / file.name)
     return folder
 
 
-def _take_over(old: Home, home: Home) -> None:
+def _take_over(old: DataDirectory, data_dir: DataDirectory) -> None:
     """Local machines have the old folder's `agents` mounted, and follow it wherever it goes."""
     if old.agent_socket.parent.exists():
-        shutil.rmtree(home.agent_socket.parent, ignore_errors=True)
-        old.agent_socket.parent.rename(home.agent_socket.parent)
-    move_cloud(old.folder / "cloud", home.folder / "cloud")
+        shutil.rmtree(data_dir.agent_socket.parent, ignore_errors=True)
+        old.agent_socket.parent.rename(data_dir.agent_socket.parent)
+    move_cloud(old.folder / "cloud", data_dir.folder / "cloud")
 
 
-def _drop_further_nodes(home: Home) -> list[str]:
-    shutil.rmtree(home.folder / NODES_FOLDER, ignore_errors=True)
-    sockets = list(home.agent_socket.parent.glob("agent-*.sock"))
+def _delete_other_nodes(data_dir: DataDirectory) -> list[str]:
+    shutil.rmtree(data_dir.folder / NODES_FOLDER, ignore_errors=True)
+    sockets = list(data_dir.agent_socket.parent.glob("agent-*.sock"))
     for socket in sockets:
         socket.unlink()
     return [ONE_NODE] if sockets else []
 
 
-def _open_as(home: Home, manifest: Manifest, warnings: list[str], left: list[str]) -> Restored:
+def _open_as(
+    data_dir: DataDirectory, manifest: Manifest, warnings: list[str], left: list[str]
+) -> Restored:
     """Listen where the backup's agents look, if any of them comes over the network."""
-    with closing(home.database()) as database, database.read() as session:
+    with closing(data_dir.database()) as database, database.read() as session:
         store = Transaction(session)
         controller = store.one(Controller, manifest.uuid)
-        cloud = store.one(Site, controller.site).spec
-        is_sought = any(map(needs_network, store.pluck(Site, "spec")))
-    if is_sought or not home.is_public:
+        cloud = store.one(CloudBinding, controller.site).spec
+        is_sought = any(map(needs_network, store.pluck(CloudBinding, "spec")))
+    if is_sought or not data_dir.is_public:
         host = "" if is_sought else LOOPBACK
-        home.save(replace(home.settings, host=host, port=manifest.port))
-    endpoints = home.addresses() if home.is_public else home.addresses()[-1:]
+        data_dir.save(replace(data_dir.settings, host=host, port=manifest.port))
+    endpoints = data_dir.addresses() if data_dir.is_public else data_dir.addresses()[-1:]
     ca_cert = controller.ca_cert
     return Restored(endpoints, ca_cert, cloud.name, cloud.region, cloud.type, warnings, left)
 

@@ -18,13 +18,13 @@ from grigri.controller.api.service import Service
 from grigri.controller.api.write_coalescing import CorkedHttp
 from grigri.controller.daemon.certificates import new_server_identity
 from grigri.controller.daemon.node import RunningNode
-from grigri.controller.data_directory import Home, needs_network
+from grigri.controller.data_directory import DataDirectory, needs_network
 from grigri.controller.engine import Engine
-from grigri.controller.metrics import MeteredRequests
+from grigri.controller.metrics import RequestMetrics
 from grigri.domain.errors import Unavailable
 from grigri.linux import memory_file, path_of
 from grigri.store.feed import ANYTHING, Change
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.wire.connection import IDLE_SECONDS
 
 # Most of them wait: for a provider, or for their turn at the store.
@@ -55,11 +55,13 @@ class _Server(uvicorn.Server):
         pass
 
 
-def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable[[], None]) -> None:
+def serve(
+    data_dir: DataDirectory, engine: Engine, network: socket.socket, on_ready: Callable[[], None]
+) -> None:
     with engine.controller() as scope:
         identity = new_server_identity(scope.controller.ca_cert, scope.controller.ca_key)
-    agents, owner = home.listen_for_agents(), home.listen_for_owner()
-    node = RunningNode(home, engine)
+    agents, owner = data_dir.listen_for_agents(), data_dir.listen_for_owner()
+    node = RunningNode(data_dir, engine)
     node.arrive()
 
     async def run() -> None:
@@ -72,10 +74,10 @@ def serve(home: Home, engine: Engine, network: socket.socket, on_ready: Callable
         await for_owner.listen(owner)
         node.work()
         on_ready()
-        if not home.is_public:
+        if not data_dir.is_public:
             await _until_network_is_needed(engine)
             on_network.stop_listening()
-            await on_network.listen(home.listen_on_network(public=True))
+            await on_network.listen(data_dir.listen_on_network(public=True))
         await asyncio.Event().wait()
 
     sys.setswitchinterval(_SWITCH_SECONDS)
@@ -93,7 +95,7 @@ async def _until_network_is_needed(engine: Engine) -> None:
 
     def is_needed() -> bool:
         with contextlib.suppress(Unavailable), engine.controller() as scope:
-            return any(map(needs_network, scope.pluck(Site, "spec")))
+            return any(map(needs_network, scope.pluck(CloudBinding, "spec")))
         return False
 
     engine.database.feed.listen(notice)
@@ -118,7 +120,7 @@ def _web_socket(**arguments: Any) -> asyncio.Protocol:
 def _server(api: Api, identity: str | None) -> _Server:
     with memory_file(identity or "") as file:
         config = uvicorn.Config(
-            MeteredRequests(api.application(), _paths()),
+            RequestMetrics(api.application(), _paths()),
             ssl_certfile=identity and path_of(file),
             http=CorkedHttp,
             ws=cast("type[asyncio.Protocol]", _web_socket),

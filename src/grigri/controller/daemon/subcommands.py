@@ -18,15 +18,15 @@ import msgspec
 
 from grigri.clouds.protocol import Cloud
 from grigri.controller.daemon.logfile import LogFile
-from grigri.controller.data_directory import Addresses, Home, needs_network
+from grigri.controller.data_directory import Addresses, DataDirectory, needs_network
 from grigri.controller.handlers.backups import bring_up_to_date
 from grigri.controller.timeouts import CALL_SECONDS, within
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unavailable
-from grigri.hosting.subcommands import LOG_FILE, Founding
+from grigri.hosting.subcommands import LOG_FILE, BootstrapParams
 from grigri.store.migrations import migrate
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.tenancy import check_tenant, vacate
 from grigri.store.transaction import Transaction
 from grigri.wire.backups import Restoration, Restored
@@ -36,120 +36,122 @@ from grigri.wire.nodes import Joining
 _USUAL_COLLECTION = (10_000, 10, 10)
 
 
-def main(verb: str, folder: str) -> int:
-    home = Home(Path(folder))
+def main(subcommand: str, folder: str) -> int:
+    data_dir = DataDirectory(Path(folder))
     try:
-        home.claim()
-        _prepare_process(home)
-        if verb == "purge":
-            _tell({"ready": _purge(home) if home.is_founded() else []})
-        elif verb == "restore":
-            _tell({"ready": _restore(home)})
-        elif verb == "migrate":
-            bring_up_to_date(home, home.database())
+        data_dir.claim()
+        _prepare_process(data_dir)
+        if subcommand == "purge":
+            _tell({"ready": _purge(data_dir) if data_dir.is_bootstrapped() else []})
+        elif subcommand == "restore":
+            _tell({"ready": _restore(data_dir)})
+        elif subcommand == "migrate":
+            bring_up_to_date(data_dir, data_dir.database())
             _tell({"ready": None})
-        elif verb == "join":
-            _join(home)
+        elif subcommand == "join":
+            _join(data_dir)
             _tell({"ready": None})
-        elif verb in ("check", "launch", "release"):
-            _tell({"ready": _for_first_machine(home.folder, verb)})
+        elif subcommand in ("check", "launch", "release"):
+            _tell({"ready": _for_first_machine(data_dir.folder, subcommand)})
         else:
-            _run(home, verb)
+            _run(data_dir, subcommand)
     except Exception as error:
-        known = error if isinstance(error, GrigriError) else _explained(error, home)
-        logging.error("the controller cannot %s: %s", verb, known, exc_info=known is not error)
+        known = error if isinstance(error, GrigriError) else _explained(error, data_dir)
+        logging.error(
+            "the controller cannot %s: %s", subcommand, known, exc_info=known is not error
+        )
         _tell({"error": {"code": known.code, "cause": known.cause, "cure": known.cure}})
         return 1
     return 0
 
 
-def _explained(error: Exception, home: Home) -> GrigriError:
+def _explained(error: Exception, data_dir: DataDirectory) -> GrigriError:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Unavailable(f"the disk of {home.folder} is full", cure="free some space on it")
+        return Unavailable(f"the disk of {data_dir.folder} is full", cure="free some space on it")
     return GrigriError(repr(error))
 
 
-def _prepare_process(home: Home) -> None:
+def _prepare_process(data_dir: DataDirectory) -> None:
     logging.basicConfig(
         level=logging.WARNING,
         format="%(asctime)s %(levelname)s %(name)s %(message)s",
-        handlers=[LogFile(home.folder / LOG_FILE)],
+        handlers=[LogFile(data_dir.folder / LOG_FILE)],
     )
     # Every agent keeps connections open.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
 
 
-def _run(home: Home, verb: str) -> None:
+def _run(data_dir: DataDirectory, subcommand: str) -> None:
     from grigri.controller.daemon.agent_software import build_agent
-    from grigri.controller.daemon.bootstrap import found_controller
+    from grigri.controller.daemon.bootstrap import bootstrap_controller
     from grigri.controller.daemon.server import serve
     from grigri.controller.engine import Engine
-    from grigri.controller.metrics import metered_cloud
+    from grigri.controller.metrics import instrumented_cloud
 
     gc.freeze()  # What has been imported is here to stay.
     gc.set_threshold(*_USUAL_COLLECTION)
-    create = verb in ("create", "found")
-    founding = msgspec.json.decode(sys.stdin.buffer.read(), type=Founding) if create else None
-    if founding:
-        home.found(founding)
-    elif home.is_beside:
-        create = not home.is_founded()
-        home.follow_first()
-    elif not home.is_founded():
+    create = subcommand in ("create", "found")
+    params = msgspec.json.decode(sys.stdin.buffer.read(), type=BootstrapParams) if create else None
+    if params:
+        data_dir.initialize(params)
+    elif data_dir.is_beside:
+        create = not data_dir.is_bootstrapped()
+        data_dir.follow_first()
+    elif not data_dir.is_bootstrapped():
         cure = "put its files back, or destroy what is left with 'grigri kill-controller'"
-        raise NotFound(f"{home.folder} holds no controller", cure=cure)
-    database = home.database()
-    check_tenant(database, home.settings.uuid, founding=founding is not None)
-    if founding:
+        raise NotFound(f"{data_dir.folder} holds no controller", cure=cure)
+    database = data_dir.database()
+    check_tenant(database, data_dir.settings.uuid, bootstrapping=params is not None)
+    if params:
         migrate(database)
     else:
-        bring_up_to_date(home, database)
-    network = home.listen_on_network(may_move=create and not home.settings.own_token)
+        bring_up_to_date(data_dir, database)
+    network = data_dir.listen_on_network(may_move=create and not data_dir.settings.own_token)
     engine = Engine(
         database,
-        lambda spec: metered_cloud(home.cloud(spec), spec.type),
+        lambda spec: instrumented_cloud(data_dir.cloud(spec), spec.type),
         build_agent(),
-        Addresses(home),
-        secret_key=home.secret_key(),
-        is_public=lambda: home.is_public,
+        Addresses(data_dir),
+        secret_key=data_dir.secret_key(),
+        is_public=lambda: data_dir.is_public,
     )
     registration = None
-    if founding:
-        engine.cloud(founding.cloud).open()
-        registration = found_controller(engine, home.settings.uuid, founding)
-        if not home.is_public:
+    if params:
+        engine.cloud(params.cloud).open()
+        registration = bootstrap_controller(engine, data_dir.settings.uuid, params)
+        if not data_dir.is_public:
             registration = replace(registration, api_endpoints=registration.api_endpoints[-1:])
-    if verb == "found":
+    if subcommand == "found":
         _tell({"ready": registration})
     else:
-        serve(home, engine, network, lambda: _tell({"ready": registration}))
+        serve(data_dir, engine, network, lambda: _tell({"ready": registration}))
 
 
-def _restore(home: Home) -> Restored:
+def _restore(data_dir: DataDirectory) -> Restored:
     from grigri.controller.daemon.restoring import restore
 
     order = msgspec.json.decode(sys.stdin.buffer.read(), type=Restoration)
-    return restore(home, order, _release_all)
+    return restore(data_dir, order, _release_all)
 
 
-def _join(home: Home) -> None:
+def _join(data_dir: DataDirectory) -> None:
     """Whatever would keep the node from serving is found now, while a client is there to hear."""
-    home.join(msgspec.json.decode(sys.stdin.buffer.read(), type=Joining))
-    check_tenant(home.database(), home.settings.uuid)
-    home.listen_on_network().close()
+    data_dir.join(msgspec.json.decode(sys.stdin.buffer.read(), type=Joining))
+    check_tenant(data_dir.database(), data_dir.settings.uuid)
+    data_dir.listen_on_network().close()
 
 
-def _for_first_machine(folder: Path, verb: str) -> object:
+def _for_first_machine(folder: Path, subcommand: str) -> object:
     from grigri.controller.daemon import first_machine
     from grigri.hosting.first_machine import Intent, MachineOrder
 
     given = sys.stdin.buffer.read()
-    if verb == "release":
+    if subcommand == "release":
         first_machine.release(msgspec.json.decode(given, type=Intent), folder)
         return None
     order = msgspec.json.decode(given, type=MachineOrder)
-    if verb == "check":
+    if subcommand == "check":
         return first_machine.check(order, folder)
     _progress("Preparing the launch")
     return first_machine.launch(order, folder, _progress)
@@ -160,39 +162,41 @@ def _progress(text: str) -> None:
     os.write(1, msgspec.json.encode({"progress": text}) + b"\n")
 
 
-def _purge(home: Home) -> list[str]:
+def _purge(data_dir: DataDirectory) -> list[str]:
     """Release all that the controller holds in any cloud, and name the sites where that fails."""
     try:
-        database = home.database()
-        check_tenant(database, home.settings.uuid)
+        database = data_dir.database()
+        check_tenant(database, data_dir.settings.uuid)
         migrate(database)
         with database.read() as session:
-            sites = Transaction(session).find(Site)
+            bindings = Transaction(session).find(CloudBinding)
     except (Unavailable, NotFound, Conflict) as error:
-        home.cloud(CloudSpec("local", "local")).clear()
+        data_dir.cloud(CloudSpec("local", "local")).clear()
         return [f"any cloud but this host: {error.cause}"]
     # A database that was deleted has come back empty, but its local machines are still here.
-    failures = _release_all(home, sites or [Site("local", CloudSpec("local", "local"))])
+    failures = _release_all(
+        data_dir, bindings or [CloudBinding("local", CloudSpec("local", "local"))]
+    )
     if not failures:
         vacate(database)
     return failures
 
 
-def _release_all(home: Home, sites: list[Site]) -> list[str]:
+def _release_all(data_dir: DataDirectory, bindings: list[CloudBinding]) -> list[str]:
     failures = []
-    for site in sites:
-        if needs_network(site.spec) and (cause := _why_not_cleared(home, site.spec)):
-            failures.append(f"{site.name.rstrip('/')}: {cause}")
+    for binding in bindings:
+        if needs_network(binding.spec) and (cause := _why_not_cleared(data_dir, binding.spec)):
+            failures.append(f"{binding.name.rstrip('/')}: {cause}")
     # Local machines live in this folder, so a failure here must stop it from being deleted.
-    for site in sites:
-        if not needs_network(site.spec):
-            home.cloud(site.spec).clear()
+    for binding in bindings:
+        if not needs_network(binding.spec):
+            data_dir.cloud(binding.spec).clear()
     return failures
 
 
-def _why_not_cleared(home: Home, cloud: CloudSpec) -> str | None:
+def _why_not_cleared(data_dir: DataDirectory, cloud: CloudSpec) -> str | None:
     try:
-        _clear(home.cloud(cloud), home.settings.own_token)
+        _clear(data_dir.cloud(cloud), data_dir.settings.own_token)
     except Exception as error:
         logging.exception("cannot clear the cloud %s", cloud.name)
         return error.cause if isinstance(error, GrigriError) else repr(error)

@@ -11,10 +11,10 @@ from grigri.clouds.protocol import Cloud, Instance
 from grigri.controller.engine import Call
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.errors import GrigriError
-from grigri.operations.machines.instances import record_sighting
+from grigri.operations.machines.instances import record_observation
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.route import route
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
 from grigri.wire.machines import Audit, AuditReport, Finding
@@ -27,17 +27,19 @@ _RELEASE_SECONDS = 20.0
 def audit(call: Call, request: Audit) -> AuditReport:
     with call.engine.model(call.model) as model:
         machines = model.find(Machine, hosted=False)
-        sites = model.find(Site, name={model.record.site, *(each.site for each in machines)})
+        bindings = model.find(
+            CloudBinding, name={model.record.site, *(each.site for each in machines)}
+        )
     findings, instances = [], 0
-    for site in sites:
-        cloud = call.engine.cloud(site.spec)
+    for binding in bindings:
+        cloud = call.engine.cloud(binding.spec)
         listed = cloud.instances()
         strays, owned = _sort_out(call, listed)
         instances += owned + len(strays)
         known = {instance.id: instance for instance in listed}
         findings += _fix(cloud, strays, known) if request.fix else strays
         for machine in machines:
-            if machine.site == site.name and machine.instance_id not in (None, *known):
+            if machine.site == binding.name and machine.instance_id not in (None, *known):
                 findings += _missing(call, machine, request.fix)
     return AuditReport(len(machines), instances, findings)
 
@@ -89,7 +91,7 @@ def _missing(call: Call, machine: Machine, fix: bool) -> list[Finding]:
         if not model.exists(Machine, id=machine.id, token=machine.token, life="alive"):
             return []  # It was released on purpose while the cloud was listed.
         if fix:
-            record_sighting(model, machine, None)
+            record_observation(model, machine, None)
     removal = f"grigri remove-machine --force {machine.id}"
     detail = f"the cloud no longer has it; '{removal}' destroys the machine and its units"
     return [Finding("missing", machine.instance_id or "", machine.id, detail)]

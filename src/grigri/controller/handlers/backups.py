@@ -9,7 +9,7 @@ from typing import IO
 import sqlalchemy as sa
 
 from grigri import VERSION
-from grigri.controller.data_directory import Home
+from grigri.controller.data_directory import DataDirectory
 from grigri.domain.errors import NotFound
 from grigri.durable import replacing
 from grigri.hosting.backup_archive import write_archive
@@ -44,22 +44,22 @@ def write_backup(file: IO[bytes], database: Database, key: bytes, port: int, not
         write_archive(file, manifest, key, snapshots.dump(connection))
 
 
-def keep_backup(home: Home, database: Database, port: int, notes: str) -> Path:
+def keep_backup(data_dir: DataDirectory, database: Database, port: int, notes: str) -> Path:
     """Put a backup in the controller's own folder."""
     name = backup_name(time.time()).replace(".tar", f"-{os.urandom(4).hex()}.tar")
-    path = backups_folder(home) / name
+    path = backups_folder(data_dir) / name
     with replacing(path) as file:
         write_backup(file, database, key_of(database.engine.dialect), port, notes)
     return path
 
 
-def backups_folder(home: Home) -> Path:
-    folder = home.folder / "backups"
+def backups_folder(data_dir: DataDirectory) -> Path:
+    folder = data_dir.folder / "backups"
     folder.mkdir(0o700, exist_ok=True)
     return folder
 
 
-def bring_up_to_date(home: Home, database: Database) -> None:
+def bring_up_to_date(data_dir: DataDirectory, database: Database) -> None:
     """Migrate the store of a controller that has been founded, after backing it up."""
     found = migrations.stored_schema(database)
     if found is None:
@@ -70,7 +70,7 @@ def bring_up_to_date(home: Home, database: Database) -> None:
         )
     if found != migrations.HEAD:
         notes = f"before migrating from {found} to {migrations.HEAD}"
-        keep_backup(home, database, home.settings.port, notes)
+        keep_backup(data_dir, database, data_dir.settings.port, notes)
         migrations.migrate(database)
     else:
         erase_remains(database)  # A migration may have been cut off just before it.

@@ -3,7 +3,7 @@
 from grigri.controller.engine import Call
 from grigri.controller.workers.addresses import addresses_for
 from grigri.operations.route import route
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.nodes import Node
 from grigri.wire.endpoints import Endpoints, ShowEndpoints
 from grigri.wire.nodes import GetControllerAddresses
@@ -22,5 +22,5 @@ def show_endpoints(call: Call, _request: ShowEndpoints) -> Endpoints:
 @route(access="agent", writes=False)
 def get_controller_addresses(call: Call, _request: GetControllerAddresses) -> list[str]:
     with call.engine.model(call.model) as model:
-        site = model.one(Site, model.machine(call.machine).site)
-    return list(addresses_for(call.engine, site))
+        binding = model.one(CloudBinding, model.machine(call.machine).site)
+    return list(addresses_for(call.engine, binding))

@@ -9,13 +9,13 @@ from grigri.controller.timeouts import CALL_SECONDS, within
 from grigri.domain.errors import GrigriError
 from grigri.domain.ingress import IngressRule
 from grigri.domain.lxd_profile import LxdProfile
-from grigri.operations.history import record_trouble
+from grigri.operations.history import record_warning
 from grigri.operations.machines.launches import runs_unrecorded
 from grigri.operations.machines.profiles import PROFILE, profile_of
 from grigri.operations.networking.firewalls import FIREWALL, ingress_of
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 
 T = TypeVar("T")
@@ -59,17 +59,17 @@ def _adjust(
         # A removal may be stuck for long, with units that still serve.
         if machine is None or not (machine.life == "alive" or model.exists(Unit, machine=name)):
             return None
-        wanted, site = read(model, name), model.one(Site, machine.site)
+        wanted, binding = read(model, name), model.one(CloudBinding, machine.site)
     if machine.instance_id is None:
         # The next launch reads what is wanted itself, but one in flight may have read it earlier.
         launching = machine.status.state == "pending" or runs_unrecorded(machine)
         return PassingFailure("it is launching") if launching else None
     failure = None
     try:
-        within(CALL_SECONDS, lambda: apply(engine.cloud(site.spec), machine, wanted))
+        within(CALL_SECONDS, lambda: apply(engine.cloud(binding.spec), machine, wanted))
     except GrigriError as error:
         failure = error
     if failure or what in machine.troubles:
         with engine.model(uuid, writes=True) as model:
-            record_trouble(model, name, what, str(failure or ""))
+            record_warning(model, name, what, str(failure or ""))
     return failure

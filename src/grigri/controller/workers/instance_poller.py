@@ -16,7 +16,7 @@ from grigri.controller.workers.releasing import StillReleasing, release
 from grigri.domain.errors import GrigriError
 from grigri.operations.machines import instances
 from grigri.operations.models.models import CONTROLLER_MODEL
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
@@ -46,37 +46,37 @@ def instance_status(instance: Instance) -> tuple[str, str]:
     return _STATUSES.get(instance.state, "allocating"), message
 
 
-def survey_soon(engine: Engine, site: str, *, hurry: bool = True) -> None:
+def poll_soon(engine: Engine, binding: str, *, hurry: bool = True) -> None:
     """Have a site surveyed in a moment, or else within a minute. It is the controller's job."""
     delay = _SOON if hurry else _EVERY
     with engine.controller() as scope:
         owners = scope.pluck(Model, "uuid", name=CONTROLLER_MODEL)
-        jobs = [scope.model(owner).get(Job, "survey", site) for owner in owners]
+        jobs = [scope.model(owner).get(Job, "survey", binding) for owner in owners]
         if all(job and scope.now < job.due <= scope.now + delay for job in jobs):
             return  # Every launch asks, and one that has yet to begin serves them all.
     with engine.controller(writes=True) as scope:
         for owner in scope.pluck(Model, "uuid", name=CONTROLLER_MODEL):
-            scope.model(owner).schedule("survey", site, at=scope.now + delay)
+            scope.model(owner).schedule("survey", binding, at=scope.now + delay)
 
 
-def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
+def poll_instances(engine: Engine, _owner: str, binding_name: str) -> float | None:
     """A job. It runs more often while a machine boots or a token is newly retired."""
     with engine.controller() as scope:
-        site = scope.get(Site, site_name)
-        if site is None:
+        binding = scope.get(CloudBinding, binding_name)
+        if binding is None:
             return None
         # Read before the listing, so that a launch in between is not taken for a vanished one.
         launched = {
-            uuid: scope.model(uuid).find(Machine, _HAS_TOKEN, site=site_name, hosted=False)
+            uuid: scope.model(uuid).find(Machine, _HAS_TOKEN, site=binding_name, hosted=False)
             for uuid in scope.pluck(Model, "uuid")
         }
-    cloud = engine.cloud(site.spec)
+    cloud = engine.cloud(binding.spec)
     by_token: defaultdict[str | None, list[Instance]] = defaultdict(list)
     for instance in within(CALL_SECONDS, cloud.instances):
         by_token[instance.token].append(instance)
     with engine.controller() as scope:
-        retired = dict(scope.pluck(RetiredToken, "token retired", site=site_name))
-        volumes = dict(scope.pluck(RetiredVolume, "name retired", site=site_name))
+        retired = dict(scope.pluck(RetiredToken, "token retired", site=binding_name))
+        volumes = dict(scope.pluck(RetiredVolume, "name retired", site=binding_name))
     unwanted = [each for token in retired.keys() & by_token.keys() for each in by_token[token]]
     for uuid, machines in launched.items():
         for machine in (each for each in machines if each.instance_id):
@@ -96,7 +96,9 @@ def survey(engine: Engine, _owner: str, site_name: str) -> float | None:
     if not kept and any(time < now - _TOKEN_LIFE for time in times):
         with engine.controller(writes=True) as scope:
             for kind in (RetiredToken, RetiredVolume):
-                scope.delete_where(kind, columns(kind).retired < now - _TOKEN_LIFE, site=site_name)
+                scope.delete_where(
+                    kind, columns(kind).retired < now - _TOKEN_LIFE, site=binding_name
+                )
     if any(machine.boot_deadline for machines in launched.values() for machine in machines):
         return now + min(_EVERY, max(_SOON, sum(map(len, launched.values())) / _MACHINES_A_SECOND))
     if not kept and not any(launched.values()) and now - max(times, default=0) > _WATCH_FOR:
@@ -127,8 +129,12 @@ def _own_instance(
 
 
 def _observe(engine: Engine, uuid: str, machine: Machine, instance: Instance | None) -> None:
-    seen = instances.Sighting(*instance_status(instance), instance.addresses) if instance else None
-    if instances.is_news(machine, seen, engine.database.clock()):
+    observed = (
+        instances.ObservedInstance(*instance_status(instance), instance.addresses)
+        if instance
+        else None
+    )
+    if instances.is_news(machine, observed, engine.database.clock()):
         with engine.controller(writes=True) as scope:
             if scope.exists(Model, uuid=uuid):
-                instances.record_sighting(scope.model(uuid), machine, seen)
+                instances.record_observation(scope.model(uuid), machine, observed)

@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from grigri.controller.engine import Engine
-from grigri.controller.metrics import metered_job
+from grigri.controller.metrics import counted_job
 from grigri.controller.workers.firewaller import apply_firewall, apply_profiles
-from grigri.controller.workers.instance_poller import survey
+from grigri.controller.workers.instance_poller import poll_instances
 from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, due_jobs, startable
 from grigri.controller.workers.provisioner import provision
 from grigri.controller.workers.remote_relations import mirror
-from grigri.controller.workers.volumes import tend_volume
+from grigri.controller.workers.volumes import reconcile_volume
 from grigri.domain.errors import GrigriError, Interrupted, NotFound
 from grigri.operations.access import lost_access
 from grigri.operations.agents import leadership
@@ -30,7 +30,7 @@ from grigri.operations.secrets.lifecycle import check_deadlines
 from grigri.store.feed import ANYTHING, Change
 from grigri.store.fencing import Fenced
 from grigri.store.model import ModelTransaction
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.models import Model
 from grigri.store.transaction import Transaction
@@ -64,8 +64,8 @@ _HANDLERS: dict[JobKind, Handler] = {
     "mirror": mirror,
     "profiles": apply_profiles,
     "secrets": _in_one_transaction(check_deadlines),
-    "survey": survey,
-    "volume": tend_volume,
+    "survey": poll_instances,
+    "volume": reconcile_volume,
 }
 
 
@@ -77,7 +77,7 @@ def run_job(engine: Engine, due: DueJob) -> None:
         if before is None or before.due > model.now:
             return
         try:
-            with metered_job(due.kind):
+            with counted_job(due.kind):
                 again = _HANDLERS[due.kind](engine, due.model, due.subject)
         except Interrupted:
             raise
@@ -103,12 +103,12 @@ def hand_over(engine: Engine, unfinished: Iterable[DueJob]) -> None:
     """
     with engine.database.write(despite_fence=True) as session:
         store = Transaction(session)
-        surveys = [
-            DueJob(uuid, "survey", site)
+        polls = [
+            DueJob(uuid, "survey", binding)
             for uuid in store.pluck(Model, "uuid", name=CONTROLLER_MODEL)
-            for site in store.pluck(Site, "name")
+            for binding in store.pluck(CloudBinding, "name")
         ]
-        for job in sorted({*unfinished, *surveys}):
+        for job in sorted({*unfinished, *polls}):
             if store.exists(Model, uuid=job.model):
                 ModelTransaction(session, job.model).schedule(job.kind, job.subject)
 

@@ -17,19 +17,19 @@ from grigri.operations.machines.ssh_keys import machine_config
 from grigri.operations.models.userdata import read_userdata
 from grigri.operations.networking.firewalls import ingress_of
 from grigri.operations.scope import ModelScope
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 
 
 def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
     assert machine.token
     with engine.model(uuid) as model:
-        controller, site = model.controller, model.one(Site, machine.site)
+        controller, binding = model.controller, model.one(CloudBinding, machine.site)
         config = machine_config(model)
     return Boot(
         model_uuid=uuid,
         machine=machine.id,
-        addresses=addresses_for(engine, site),
+        addresses=addresses_for(engine, binding),
         ca_cert=controller.ca_cert,
         password=boot_password(controller.boot_key, machine.token),
         hostname=machine_hostname(uuid, machine.id),

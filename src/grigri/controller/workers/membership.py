@@ -13,7 +13,7 @@ from dataclasses import replace
 from grigri.controller.engine import Engine
 from grigri.domain.errors import NotFound
 from grigri.operations.agents.leadership import extend_leases
-from grigri.operations.controller.nodes import lock_roster
+from grigri.operations.controller.nodes import lock_nodes
 from grigri.store.feed import ANYTHING, Change
 from grigri.store.records.models import Model
 from grigri.store.records.nodes import Lease, Node, Presence
@@ -36,7 +36,7 @@ class Membership:
         """Take a new fencing number, which ends any earlier run of this node."""
         self._engine.database.fence = None
         with self._engine.controller(writes=True) as scope:
-            nodes = lock_roster(scope)
+            nodes = lock_nodes(scope)
             if self._node not in nodes and any(node.on_machine for node in nodes.values()):
                 raise NotFound(f"node {self._node} has been removed from the controller")
             fence = 1 + max((node.fence for node in nodes.values()), default=0)

@@ -20,7 +20,7 @@ from grigri.clouds.protocol import (
 )
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, within
-from grigri.controller.workers.instance_poller import instance_status, survey_soon
+from grigri.controller.workers.instance_poller import instance_status, poll_soon
 from grigri.controller.workers.launch_specs import launch_spec, wish_of
 from grigri.controller.workers.manual_hosts import give_back_host
 from grigri.controller.workers.releasing import NotReleased, StillReleasing, check_released, release
@@ -29,9 +29,9 @@ from grigri.domain.variables import defaults_from_environment
 from grigri.operations.machines import containers, launches
 from grigri.operations.machines.bases import image_server_of
 from grigri.operations.machines.manual_hosts import may_abandon
-from grigri.operations.removal.removal import drop_machine
+from grigri.operations.removal.removal import delete_machine
 from grigri.operations.scope import ModelScope
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine, RetiredToken
 
 _LOOK_AGAIN_AFTER = 5.0
@@ -49,9 +49,9 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
         host = model.one(Machine, machine.parent) if machine.parent else None
         free = machine.life == "dying" and launches.is_free_to_release(model, machine)
         retired = model.pluck(RetiredToken, "token", model_uuid=uuid, machine=name)
-        site, now = model.one(Site, machine.site), model.now
+        binding, now = model.one(CloudBinding, machine.site), model.now
     work = _Provisioning(
-        engine, uuid, name, site.name, lambda: engine.cloud(site.spec), list(retired)
+        engine, uuid, name, binding.name, lambda: engine.cloud(binding.spec), list(retired)
     )
     if (free or launches.wants_launch(machine)) and machine.retry_at > now:
         return machine.retry_at
@@ -62,7 +62,7 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
         return None
     if free and machine.runs_controller:
         with engine.model(uuid, writes=True) as model:
-            drop_machine(model, machine)  # Its token is not retired, so no survey releases it.
+            delete_machine(model, machine)  # Its token is not retired, so no survey releases it.
         return None
     if free:
         return work.release(machine)
@@ -87,7 +87,7 @@ class _Provisioning:
     engine: Engine
     uuid: str
     name: str
-    site: str
+    cloud_binding: str
     cloud: Callable[[], Cloud]
     retired_tokens: list[str]
 
@@ -134,7 +134,9 @@ class _Provisioning:
                 if not launches.wants_launch(machine):
                     return 0
                 counted = True
-                survey_soon(self.engine, self.site, hurry=False)  # first, as a crash may follow
+                poll_soon(
+                    self.engine, self.cloud_binding, hurry=False
+                )  # first, as a crash may follow
                 spec = launch_spec(self.engine, self.uuid, machine, host)
                 found = within(LAUNCH_SECONDS, partial(cloud.launch, spec))
         except Interrupted:
@@ -176,7 +178,7 @@ class _Provisioning:
             )
         )
         if instance.state != "running" or not instance.addresses or machine.attempts > 1:
-            survey_soon(self.engine, self.site)
+            poll_soon(self.engine, self.cloud_binding)
         return machine.boot_deadline
 
     def _failed(self, error: Exception, counted: bool) -> float | None:
@@ -193,7 +195,7 @@ class _Provisioning:
         return self._after_failure(self.commit_unless_booted(record))
 
     def _after_failure(self, machine: Machine) -> float | None:
-        survey_soon(self.engine, self.site)
+        poll_soon(self.engine, self.cloud_binding)
         unfinished = launches.wants_launch(machine) or launches.runs_unrecorded(machine)
         return machine.retry_at if unfinished else None
 
@@ -221,7 +223,7 @@ class _Provisioning:
                     return launches.record_release_failure(model, machine, cause, kept).retry_at
         give_back_host(self.engine, self.uuid, machine)
         if machine.token and (not machine.instance_id or isinstance(self.cloud(), Tidied)):
-            survey_soon(self.engine, self.site)
+            poll_soon(self.engine, self.cloud_binding)
         with self.engine.model(self.uuid, writes=True) as model:
             launches.record_release(model, model.one(Machine, self.name))
         return None

@@ -11,10 +11,10 @@ from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.clouds.volumes import HasVolumes, Volumes, VolumeSpec
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, within
-from grigri.controller.workers.instance_poller import survey_soon
+from grigri.controller.workers.instance_poller import poll_soon
 from grigri.domain.errors import GrigriError
 from grigri.domain.storage import staging_point
-from grigri.operations.removal.removal import drop_model_if_done
+from grigri.operations.removal.removal import delete_model_if_done
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances
 from grigri.operations.storage.documents import volume_name
@@ -22,7 +22,7 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.storage import RetiredVolume, Storage
 
 
-def tend_volume(engine: Engine, uuid: str, storage: str) -> float | None:
+def reconcile_volume(engine: Engine, uuid: str, storage: str) -> float | None:
     """A job: take one storage a step on. Each change to it asks for the job again."""
     with engine.model(uuid, writes=True) as model:
         before = model.get(Storage, storage)
@@ -32,20 +32,20 @@ def tend_volume(engine: Engine, uuid: str, storage: str) -> float | None:
             before = model.update(before, failed=False)
             if before.unit:
                 model.wake_unit(before.unit)
-        step, site = _due_step(model, before), model.site
+        step, binding = _due_step(model, before), model.cloud_binding
         if is_making := step is not None and before.plug == "going-in":
             model.update(before, unanswered=before.unanswered + 1)
     if step is None:
         return None
     try:
-        cloud = engine.cloud(site.spec)
+        cloud = engine.cloud(binding.spec)
         if not isinstance(cloud, HasVolumes):
-            raise PermanentFailure(f"the cloud {site.spec.name} has no volumes")
+            raise PermanentFailure(f"the cloud {binding.spec.name} has no volumes")
         result: str | Exception = within(CALL_SECONDS, partial(step, cloud.volumes())) or ""
     except Exception as error:
         result = error
     if before.unanswered and before.fate == "destroy":
-        survey_soon(engine, site.name)
+        poll_soon(engine, binding.name)
     with engine.model(uuid, writes=True) as model:
         now = model.one(Storage, storage)
         if is_making and isinstance(result, str):
@@ -82,9 +82,9 @@ def _record(model: ModelScope, storage: Storage, result: str | Exception) -> Non
         state = "attaching", f"waiting for the agent of {storage.unit}"
         instances.change(model, storage, state, plug="in", device=result)
     elif storage.plug == "going-out":
-        instances.unplugged(model, storage)
+        instances.record_detached(model, storage)
     else:
         if storage.unanswered and storage.fate == "destroy":
             model.insert(RetiredVolume(volume_name(model, storage), model.record.site, model.now))
         model.delete(storage)
-        drop_model_if_done(model)
+        delete_model_if_done(model)

@@ -18,7 +18,7 @@ Targets = Mapping[str, Sequence[Target]]  # by application, one for each unit
 
 
 @frozen
-class Layout:
+class ModelContents:
     """Where a model's living units are."""
 
     machines: Sequence[str]  # in order, containers too
@@ -26,14 +26,16 @@ class Layout:
 
 
 @frozen
-class Plan:
+class BundlePlan:
     machines: dict[str, str]  # the model's machine for each of the bundle's that it has
     new_machines: list[str]
     units: dict[Slot, str]  # the machine of each unit that the model has
     new_units: dict[Slot, Target]  # each comes after the one that it is to be beside
 
 
-def plan_bundle(bundle: Bundle, targets: Targets, layout: Layout, given: MachineMap) -> Plan:
+def plan_bundle(
+    bundle: Bundle, targets: Targets, layout: ModelContents, given: MachineMap
+) -> BundlePlan:
     machines = match_machines(bundle, targets, layout, given)
     units: dict[Slot, str] = {}
     for name in sorted(targets, key=lambda name: any(each.beside for each in targets[name])):
@@ -45,11 +47,11 @@ def plan_bundle(bundle: Bundle, targets: Targets, layout: Layout, given: Machine
         if (slot := Slot(name, position)) not in units
     }
     new_machines = sorted(bundle.machines.keys() - machines, key=natural_order)
-    return Plan(machines, new_machines, units, _in_order(missing))
+    return BundlePlan(machines, new_machines, units, _in_order(missing))
 
 
 def match_machines(
-    bundle: Bundle, targets: Targets, layout: Layout, given: MachineMap
+    bundle: Bundle, targets: Targets, layout: ModelContents, given: MachineMap
 ) -> dict[str, str]:
     machines = _given_machines(bundle, layout, given)
     taken = set(machines.values())
@@ -74,7 +76,7 @@ def host_of(machine: str) -> str:
     return machine.partition("/")[0]
 
 
-def _given_machines(bundle: Bundle, layout: Layout, given: MachineMap) -> dict[str, str]:
+def _given_machines(bundle: Bundle, layout: ModelContents, given: MachineMap) -> dict[str, str]:
     known = set(layout.machines)
     for number, machine in given.pairs.items():
         if number not in bundle.machines:

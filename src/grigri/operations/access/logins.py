@@ -5,7 +5,7 @@ Each change holds the user's lock, so no session begun with an old password outl
 
 from grigri.domain.errors import Conflict, Denied, Invalid, Unauthenticated
 from grigri.domain.passwords import hash_token
-from grigri.operations.access.lost_access import drop_client_keys
+from grigri.operations.access.lost_access import delete_client_keys
 from grigri.operations.access.password_hashes import hash_password
 from grigri.operations.access.users import (
     INVITATION_SECONDS,
@@ -56,7 +56,7 @@ def log_in(scope: ControllerScope, request: LogIn) -> Account:
 def log_out(scope: ControllerScope, request: LogOut) -> Outcome:
     user, ended = locked_user(scope, scope.context.user), hash_token(request.session)
     scope.update(user, sessions=tuple(each for each in user.sessions if each.hash != ended))
-    drop_client_keys(scope, user.name)
+    delete_client_keys(scope, user.name)
     return Outcome()
 
 
@@ -78,7 +78,7 @@ def reset_password(scope: ControllerScope, request: ResetPassword) -> Outcome:
         raise Conflict("you cannot reset your own password", cure="change it, without --reset")
     invitation = stored_token(request.invitation, scope.now + INVITATION_SECONDS)
     scope.update(user, password_hash="", sessions=(), invitation=invitation)
-    drop_client_keys(scope, user.name)
+    delete_client_keys(scope, user.name)
     return Outcome((f'Password for "{user.name}" has been reset.',))
 
 
@@ -95,7 +95,7 @@ def require_active(user: User) -> None:
 
 
 def _with_password(scope: ControllerScope, user: User, password: str) -> User:
-    drop_client_keys(scope, user.name)
+    delete_client_keys(scope, user.name)
     return scope.update(user, password_hash=hash_password(password), sessions=(), invitation=None)
 
 

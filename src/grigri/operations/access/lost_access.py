@@ -47,7 +47,7 @@ def check_access(model: ModelScope, _subject: str) -> None:
     end_lost_access(model)
 
 
-def drop_client_keys(scope: ControllerScope, user: str) -> None:
+def delete_client_keys(scope: ControllerScope, user: str) -> None:
     """For the end of a session. A client that is still logged in adds its key again."""
     held = scope.pluck(Model, "uuid client_keys")
     for model in _locked(scope, (uuid for uuid, keys in held if user in keys.values())):

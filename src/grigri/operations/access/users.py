@@ -7,7 +7,7 @@ from grigri.domain.access import ADMIN, check_user
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.passwords import hash_token
 from grigri.operations.access.lost_access import end_lost_access_everywhere
-from grigri.operations.controller.clouds import drop_idle_credentials
+from grigri.operations.controller.clouds import delete_unused_credentials
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import Token, User
@@ -64,7 +64,7 @@ def enable_user(scope: ControllerScope, request: EnableUser) -> Outcome:
 def remove_user(scope: ControllerScope, request: RemoveUser) -> Outcome:
     user = locked_user(scope, _dispensable(scope, request.user, "remove"))
     scope.update(user, removed=True, access="", password_hash="", invitation=None, sessions=())
-    drop_idle_credentials(scope, user.name)
+    delete_unused_credentials(scope, user.name)
     return end_lost_access_everywhere(scope)
 
 

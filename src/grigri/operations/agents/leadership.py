@@ -33,7 +33,7 @@ def elect_leader(model: ModelScope, name: str) -> None:
         model.wake_unit(unit.name)
 
 
-def depose(model: ModelScope, unit: Unit) -> None:
+def revoke_leadership(model: ModelScope, unit: Unit) -> None:
     """Pass the lead on, if this unit had it. The unit must be gone, or its lease over."""
     application = model.one(Application, unit.application)
     if application.leader == unit.name:
@@ -81,7 +81,7 @@ def _mark_down(model: ModelScope, machine: Machine) -> None:
     for container in model.pluck(Machine, "id", parent=machine.id):
         model.schedule("provision", container)
     for unit in model.find(Unit, machine=machine.id):
-        depose(model, unit)
+        revoke_leadership(model, unit)
 
 
 def check_presence(model: ModelScope, _subject: str) -> float | None:

@@ -14,7 +14,7 @@ from grigri.operations.machines.launches import fail_machine
 from grigri.operations.models.logs import send_logs
 from grigri.operations.networking.firewalls import subnets_changed
 from grigri.operations.relations.membership import readdress
-from grigri.operations.removal.removal import drop_unit
+from grigri.operations.removal.removal import delete_unit
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
@@ -106,7 +106,7 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
     record_statuses(model, "juju-unit", news)
     for name in doomed:
         for unit in model.find(Unit, name=name):  # It may have gone with its principal.
-            drop_unit(model, unit)
+            delete_unit(model, unit)
 
 
 def _changes(model: ModelScope, unit: Unit, progress: UnitProgress) -> dict[str, Any]:

@@ -7,14 +7,14 @@ from operator import attrgetter
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
-from grigri.operations.controller.nodes import roster_mark
+from grigri.operations.controller.nodes import nodes_fingerprint
 from grigri.operations.limits import limits_for_agents
 from grigri.operations.machines.profiles import profile_of
 from grigri.operations.machines.ssh_keys import machine_config
 from grigri.operations.networking.spaces import bound_addresses
 from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.route import route
-from grigri.operations.scope import AgentScope, Held, ModelScope
+from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.operations.secrets.lifecycle import secrets_views
 from grigri.operations.storage.lifecycle import doomed_storage, storage_views
 from grigri.store.records.applications import Application, Unit
@@ -37,7 +37,7 @@ from grigri.wire.view import (
 
 
 @route(access="agent", writes=False)
-def watch(model: AgentScope, request: Watch) -> View | Held[View]:
+def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
     machine = model.caller
     # An agent that has outlived a restore starts afresh.
     since = request.since if model.record.restored <= request.since <= model.revision else 0
@@ -65,10 +65,10 @@ def watch(model: AgentScope, request: Watch) -> View | Held[View]:
         units=_unit_views(model, changed, since),
         tasks=tuple(map(_task_view, tasks)),
         whole=not since,
-        roster=roster_mark(model),
+        roster=nodes_fingerprint(model),
         restored=model.record.restored,
     )
-    return view if not since or changed or machine.due > since else Held(view)
+    return view if not since or changed or machine.due > since else KeepWaiting(view)
 
 
 def _containers(model: AgentScope) -> tuple[ContainerView, ...]:

@@ -68,6 +68,6 @@ def add_charm(
     return model.insert(Charm(f"local:{name}-{revision}", digest, revision, meta))
 
 
-def drop_charm_if_unused(model: ModelScope, url: str) -> None:
+def delete_charm_if_unused(model: ModelScope, url: str) -> None:
     if not model.exists(Application, charm=url):
         model.delete_where(Charm, url=url)

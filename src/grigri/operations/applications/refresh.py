@@ -6,14 +6,14 @@ from grigri.domain.charm import CharmMeta
 from grigri.domain.config import coerce_option, parse_settings
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
 from grigri.domain.runtime import BaseRequest, check_charm_can_run
-from grigri.operations.applications.charms import charm_for, drop_charm_if_unused, uploaded_charm
+from grigri.operations.applications.charms import charm_for, delete_charm_if_unused, uploaded_charm
 from grigri.operations.applications.deploy import runtime_of
 from grigri.operations.applications.resources import set_resources
 from grigri.operations.machines.profiles import check_profile, profiles_changed
 from grigri.operations.networking.rebinding import following_addresses, keeping_addresses
 from grigri.operations.networking.spaces import bind
 from grigri.operations.relations.relations import add_peer_relations
-from grigri.operations.removal.removal import retire_relation
+from grigri.operations.removal.removal import mark_relation_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import set_directives
@@ -53,7 +53,7 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
             application = bind(model, application, request.bindings)
         set_directives(model, application, request.storage)
         set_resources(model, application, request.resources)
-    drop_charm_if_unused(model, old.url)
+    delete_charm_if_unused(model, old.url)
     model.wake_application(application.name)
     if meta.lxd_profile != old.meta.lxd_profile:
         for machine in set(model.pluck(Unit, "machine", application=application.name)):
@@ -104,5 +104,5 @@ def _follow_endpoints(model: ModelScope, application: Application, meta: CharmMe
                 cure="remove that relation first",
             )
         # No hook announces the end of a peer relation, so it need not wait for any unit.
-        retire_relation(model, side.relation, force=True)
+        mark_relation_dying(model, side.relation, force=True)
     add_peer_relations(model, application)

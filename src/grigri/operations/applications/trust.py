@@ -21,7 +21,7 @@ def set_trust(model: ModelScope, request: SetTrust) -> Outcome:
 def get_cloud_credential(model: AgentScope, request: GetCloudCredential) -> Document:
     if not model.one(Application, model.own_unit(request.unit).application).trust:
         raise Denied("cannot access cloud credentials: permission denied")
-    cloud = model.site.spec
+    cloud = model.cloud_binding.spec
     attributes = dict(cloud.credential)
     credential = {"auth-type": attributes.pop("auth-type", "empty"), "attrs": attributes}
     document = {
@@ -30,6 +30,6 @@ def get_cloud_credential(model: AgentScope, request: GetCloudCredential) -> Docu
         "region": cloud.region,
         "endpoint": cloud.endpoint,
         "credential": cloud.credential and credential,
-        "is-controller-cloud": model.site.name == model.controller.site,
+        "is-controller-cloud": model.cloud_binding.name == model.controller.site,
     }
     return {key: value for key, value in document.items() if value}

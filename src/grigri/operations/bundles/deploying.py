@@ -7,7 +7,7 @@ refuses the request, and its transaction takes every step back.
 from grigri.domain.bundles.bundle import Bundle
 from grigri.domain.bundles.checks import check_bundle, check_size
 from grigri.domain.bundles.faults import Faults
-from grigri.domain.bundles.plan import Plan, plan_bundle
+from grigri.domain.bundles.plan import BundlePlan, plan_bundle
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Invalid, failing_to
 from grigri.domain.offers import parse_offer_url
@@ -18,7 +18,7 @@ from grigri.operations.bundles.applications import ensure_application
 from grigri.operations.bundles.placing import (
     add_machines_and_units,
     check_what_stays,
-    layout_of,
+    contents_of,
     sound_targets,
 )
 from grigri.operations.models.models import require_alive
@@ -45,9 +45,9 @@ def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
         check_size(bundle)
         check_bundle(bundle, _charms(model, request, faults), faults)
         targets = sound_targets(bundle, faults)
-        plan = Plan({}, [], {}, {})
+        plan = BundlePlan({}, [], {}, {})
         with faults.of():
-            plan = plan_bundle(bundle, targets, layout_of(model), request.machines)
+            plan = plan_bundle(bundle, targets, contents_of(model), request.machines)
         for name in targets:
             with faults.of("application", name):
                 first = next(iter(bundle.applications[name].to), "")

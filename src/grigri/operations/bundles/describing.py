@@ -11,7 +11,7 @@ from grigri.domain.bundles.bundle import Bundle, BundleApplication, BundleMachin
 from grigri.domain.bundles.checks import check_bundle, check_size
 from grigri.domain.bundles.difference import difference
 from grigri.domain.bundles.faults import Faults
-from grigri.domain.bundles.plan import Layout, host_of, match_machines
+from grigri.domain.bundles.plan import ModelContents, host_of, match_machines
 from grigri.domain.bundles.targets import Slot
 from grigri.domain.charm import Option
 from grigri.domain.charm_urls import parse_charm_url
@@ -19,7 +19,7 @@ from grigri.domain.config import coerce_option, effective_config
 from grigri.domain.errors import Conflict, Invalid, failing_to
 from grigri.domain.offers import parse_offer_url
 from grigri.domain.spaces import ALPHA
-from grigri.operations.bundles.placing import layout_of, sound_targets
+from grigri.operations.bundles.placing import contents_of, sound_targets
 from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.offers.terms import standing_offers
 from grigri.operations.route import route
@@ -37,7 +37,7 @@ from grigri.wire.requests import Document
 
 @route(access="read", writes=False)
 def export_bundle(model: ModelScope, request: ExportBundle) -> Bundle:
-    layout = layout_of(model)
+    layout = contents_of(model)
     bundle = _describe(model, layout, defaults=request.charm_defaults)
     if not bundle.applications:
         raise Conflict("nothing to export as there are no applications")
@@ -52,7 +52,7 @@ def export_bundle(model: ModelScope, request: ExportBundle) -> Bundle:
 
 @route(access="read", writes=False)
 def diff_bundle(model: ModelScope, request: DiffBundle) -> Document:
-    bundle, layout, faults = request.bundle, layout_of(model), Faults()
+    bundle, layout, faults = request.bundle, contents_of(model), Faults()
     with failing_to("compare the bundle"):
         check_size(bundle)
         check_bundle(bundle, {}, faults)
@@ -119,7 +119,7 @@ def _acls(
     return given | {each.offer.name: each.offer.users for each in offers if each.level == "admin"}
 
 
-def _describe(model: ModelScope, layout: Layout, *, defaults: bool) -> Bundle:
+def _describe(model: ModelScope, layout: ModelContents, *, defaults: bool) -> Bundle:
     """With the model's own machine numbers, and no placements."""
     living = {each.name: each for each in model.find(Application, life="alive")}
     applications = {
@@ -177,7 +177,7 @@ def _application(
     )
 
 
-def _placements(layout: Layout, numbers: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+def _placements(layout: ModelContents, numbers: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     """The first unit in a container makes it, and any others are put beside that one."""
     first_in: dict[str, Slot] = {}
 

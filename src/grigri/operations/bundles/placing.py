@@ -5,7 +5,7 @@ from collections import defaultdict
 from grigri.domain.bases import Base, parse_base
 from grigri.domain.bundles.bundle import Bundle, BundleMachine
 from grigri.domain.bundles.faults import Faults
-from grigri.domain.bundles.plan import Layout, Plan, Targets, host_of
+from grigri.domain.bundles.plan import BundlePlan, ModelContents, Targets, host_of
 from grigri.domain.bundles.targets import Target, targets_of
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, quoted
@@ -22,14 +22,14 @@ from grigri.store.records.machines import Machine
 from grigri.wire.annotations import GetAnnotations, SetAnnotations
 
 
-def layout_of(model: ModelScope) -> Layout:
+def contents_of(model: ModelScope) -> ModelContents:
     units: defaultdict[str, list[str]] = defaultdict(list)
     living = model.pluck(Unit, "name application machine principal", life="alive")
     for _, application, machine, principal in sorted(living, key=lambda row: natural_order(row[0])):
         if not principal:
             units[application].append(machine)
     machines = sorted(model.pluck(Machine, "id", life="alive"), key=natural_order)
-    return Layout(machines, dict(units))
+    return ModelContents(machines, dict(units))
 
 
 def sound_targets(bundle: Bundle, faults: Faults) -> dict[str, list[Target]]:
@@ -39,7 +39,7 @@ def sound_targets(bundle: Bundle, faults: Faults) -> dict[str, list[Target]]:
 
 
 def add_machines_and_units(
-    model: ModelScope, bundle: Bundle, plan: Plan, faults: Faults, *, force: bool
+    model: ModelScope, bundle: Bundle, plan: BundlePlan, faults: Faults, *, force: bool
 ) -> None:
     """Whatever needs something that has a fault is passed over, to spare the user its echo."""
     machines, units = dict(plan.machines), dict(plan.units)
@@ -75,13 +75,13 @@ def _follow_annotations(model: ModelScope, machine: str, wanted: dict[str, str])
 
 
 def check_what_stays(
-    model: ModelScope, bundle: Bundle, targets: Targets, plan: Plan, faults: Faults
+    model: ModelScope, bundle: Bundle, targets: Targets, plan: BundlePlan, faults: Faults
 ) -> None:
     """Name what the bundle asks for that only a removal could bring about."""
     for number, name in plan.machines.items():
         with faults.of("machine", number):
             _check_machine(model, bundle.machines[number], model.machine(name))
-    for name, machines in layout_of(model).units.items():
+    for name, machines in contents_of(model).units.items():
         asked = len(targets.get(name, ()))
         if name in targets and len(machines) > asked:
             model.warn(

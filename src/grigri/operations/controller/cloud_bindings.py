@@ -11,14 +11,14 @@ from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
 from grigri.domain.lxd_terms import in_project
 from grigri.operations.scope import ControllerScope, ModelScope, lacks_access
 from grigri.store.records.clouds import StoredCloud, StoredCredential
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
 from grigri.store.records.storage import Storage
 from grigri.wire.models import AddModel
 
 
-def site_name(spec: CloudSpec, owner: str = ADMIN) -> str:
+def binding_name(spec: CloudSpec, owner: str = ADMIN) -> str:
     name = f"{spec.name}/{spec.region}/{spec.credential_name}" + f"/{owner}" * (owner != ADMIN)
     return f"{name} in {spec.project}" if spec.project else name
 
@@ -49,79 +49,85 @@ def stored_credential(scope: ControllerScope, cloud: str, owner: str, name: str)
     )
 
 
-def site_for_model(scope: ControllerScope, request: AddModel, config: dict[str, Any]) -> Site:
+def binding_for_model(
+    scope: ControllerScope, request: AddModel, config: dict[str, Any]
+) -> CloudBinding:
     """The site that the request and its checked config choose, made if it is new."""
-    own = scope.one(Site, scope.controller.site).spec
+    own = scope.one(CloudBinding, scope.controller.site).spec
     cloud, region = _cloud_and_region(scope, own, request.cloud)
     spec = cloud.spec(region, _credential(scope, own, cloud, request))
     owner = scope.context.user if spec.credential_name else ADMIN
-    return _site(scope, in_project(spec, scope.controller.defaults_in(spec.region) | config), owner)
+    return _find_or_add(
+        scope, in_project(spec, scope.controller.defaults_in(spec.region) | config), owner
+    )
 
 
 def follow_project(model: ModelScope, config: Mapping[str, Any]) -> None:
     """Move a model to the LXD project that its new config names. Instances cannot follow it."""
-    site = model.site
-    spec = in_project(site.spec, config)
-    if spec == site.spec:
+    binding = model.cloud_binding
+    spec = in_project(binding.spec, config)
+    if spec == binding.spec:
         return
     if model.exists(Machine) or model.exists(Storage):
         raise Conflict(
             "cannot change project, as the model has machines or storage in the present one",
             cure="add another model, with --config project=NAME",
         )
-    model.change_model(site=_site(model, spec, site.owner).name)
+    model.change_model(site=_find_or_add(model, spec, binding.owner).name)
 
 
-def _site(scope: ControllerScope | ModelScope, spec: CloudSpec, owner: str) -> Site:
-    if site := scope.get(Site, site_name(spec, owner)):
-        return site
+def _find_or_add(scope: ControllerScope | ModelScope, spec: CloudSpec, owner: str) -> CloudBinding:
+    if binding := scope.get(CloudBinding, binding_name(spec, owner)):
+        return binding
     scope.context.rules(spec).hosts_containers  # noqa: B018 - refuses a type with no provider
-    return scope.insert(Site(site_name(spec, owner), spec, owner))
+    return scope.insert(CloudBinding(binding_name(spec, owner), spec, owner))
 
 
-def sites_of(scope: ControllerScope, cloud: str) -> list[Site]:
+def of_cloud(scope: ControllerScope, cloud: str) -> list[CloudBinding]:
     """Manual hosts, whose sites are made from no cloud, are never among them."""
     return [
-        site
-        for site in scope.find(Site)
-        if site.name == site_name(site.spec, site.owner) and site.spec.name == cloud
+        binding
+        for binding in scope.find(CloudBinding)
+        if binding.name == binding_name(binding.spec, binding.owner) and binding.spec.name == cloud
     ]
 
 
-def sites_under(scope: ControllerScope, cloud: str, owner: str, credential: str) -> list[Site]:
+def under_credential(
+    scope: ControllerScope, cloud: str, owner: str, credential: str
+) -> list[CloudBinding]:
     return [
-        site
-        for site in sites_of(scope, cloud)
-        if (site.owner, site.spec.credential_name) == (owner, credential)
+        binding
+        for binding in of_cloud(scope, cloud)
+        if (binding.owner, binding.spec.credential_name) == (owner, credential)
     ]
 
 
-def models_on(scope: ControllerScope, sites: list[Site]) -> list[str]:
-    names = {site.name for site in sites}
+def models_on(scope: ControllerScope, bindings: list[CloudBinding]) -> list[str]:
+    names = {binding.name for binding in bindings}
     return sorted(model.name for model in scope.find(Model) if model.site in names)
 
 
-def refresh_sites(scope: ControllerScope, cloud: CloudDefinition) -> None:
+def refresh(scope: ControllerScope, cloud: CloudDefinition) -> None:
     """Carry a change to the cloud, or to a credential for it, to its sites."""
-    for site in sites_of(scope, cloud.name):
-        region, name = site.spec.region, site.spec.credential_name
+    for binding in of_cloud(scope, cloud.name):
+        region, name = binding.spec.region, binding.spec.credential_name
         if cloud.has_region(region):
-            credential = stored_credential(scope, cloud.name, site.owner, name) if name else None
+            credential = stored_credential(scope, cloud.name, binding.owner, name) if name else None
             scope.update(
-                site, spec=replace(cloud.spec(region, credential), project=site.spec.project)
+                binding, spec=replace(cloud.spec(region, credential), project=binding.spec.project)
             )
         else:
-            remove_sites(scope, [site], f"region {quoted(region)}")
+            remove(scope, [binding], f"region {quoted(region)}")
 
 
-def remove_sites(scope: ControllerScope, sites: list[Site], what: str) -> None:
-    if models := models_on(scope, sites):
+def remove(scope: ControllerScope, bindings: list[CloudBinding], what: str) -> None:
+    if models := models_on(scope, bindings):
         raise Conflict(
             f"{what} is used by the models {', '.join(models)}", cure="destroy them first"
         )
-    for site in sites:
-        scope.delete_where(RetiredToken, site=site.name)
-        scope.delete(site)
+    for binding in bindings:
+        scope.delete_where(RetiredToken, site=binding.name)
+        scope.delete(binding)
 
 
 def _cloud_and_region(

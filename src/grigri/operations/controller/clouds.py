@@ -9,7 +9,7 @@ from grigri.operations.controller import cloud_bindings
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.clouds import StoredCloud, StoredCredential
-from grigri.store.records.controller import Site, User
+from grigri.store.records.controller import CloudBinding, User
 from grigri.store.records.machines import RetiredToken
 from grigri.store.tables import columns
 from grigri.wire.clouds import (
@@ -59,16 +59,14 @@ def update_cloud(scope: ControllerScope, request: UpdateCloud) -> Outcome:
     for credential in scope.pluck(StoredCredential, "credential", cloud=cloud.name):
         cloud.check_credential(credential)
     scope.update_where(StoredCloud, {"definition": cloud}, name=cloud.name)
-    cloud_bindings.refresh_sites(scope, cloud)
+    cloud_bindings.refresh(scope, cloud)
     return Outcome()
 
 
 @route(access="login", writes=True)
 def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
     name = cloud_bindings.open_cloud(scope, request.name, "admin").name
-    cloud_bindings.remove_sites(
-        scope, cloud_bindings.sites_of(scope, name), f"cloud {quoted(name)}"
-    )
+    cloud_bindings.remove(scope, cloud_bindings.of_cloud(scope, name), f"cloud {quoted(name)}")
     scope.delete_where(StoredCredential, cloud=name)
     scope.delete_where(StoredCloud, name=name)
     return Outcome()
@@ -81,7 +79,7 @@ def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[H
         HeldCredential(
             stored.cloud,
             stored.credential if request.show_secrets else stored.credential.without_secrets(),
-            tuple(cloud_bindings.models_on(scope, _sites_under(scope, stored))),
+            tuple(cloud_bindings.models_on(scope, _bindings_under(scope, stored))),
         )
         for stored in sorted(own, key=lambda it: (it.cloud, it.name))
     ]
@@ -101,7 +99,7 @@ def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
                 cure="change it with 'grigri update-credential'",
             )
         scope.put(StoredCredential(cloud.name, credential.name, credential, owner))
-    cloud_bindings.refresh_sites(scope, cloud)
+    cloud_bindings.refresh(scope, cloud)
     return Outcome()
 
 
@@ -109,35 +107,35 @@ def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
 def remove_credential(scope: ControllerScope, request: RemoveCredential) -> Outcome:
     cloud, owner, name = request.cloud, scope.context.user, request.name
     credential = cloud_bindings.stored_credential(scope, cloud, owner, name)
-    _drop_credential(scope, StoredCredential(cloud, name, credential, owner))
+    _delete_credential(scope, StoredCredential(cloud, name, credential, owner))
     return Outcome()
 
 
-def drop_idle_credentials(scope: ControllerScope, owner: str) -> None:
+def delete_unused_credentials(scope: ControllerScope, owner: str) -> None:
     for stored in scope.find(StoredCredential, owner=owner):
-        if not cloud_bindings.models_on(scope, _sites_under(scope, stored)):
-            _drop_credential(scope, stored)
+        if not cloud_bindings.models_on(scope, _bindings_under(scope, stored)):
+            _delete_credential(scope, stored)
 
 
-def drop_former_users_credentials(scope: ControllerScope, retired_before: float) -> None:
+def delete_former_users_credentials(scope: ControllerScope, retired_before: float) -> None:
     """Those that outlived their owner for a model's sake, once no instance can still land."""
     for stored in scope.find(StoredCredential, owner=scope.pluck(User, "name", removed=True)):
-        under = _sites_under(scope, stored)
+        under = _bindings_under(scope, stored)
         recent = columns(RetiredToken).retired >= retired_before
-        is_watched = scope.exists(RetiredToken, recent, site=[site.name for site in under])
+        is_watched = scope.exists(RetiredToken, recent, site=[binding.name for binding in under])
         if not (is_watched or cloud_bindings.models_on(scope, under)):
-            _drop_credential(scope, stored)
+            _delete_credential(scope, stored)
 
 
-def _drop_credential(scope: ControllerScope, stored: StoredCredential) -> None:
-    cloud_bindings.remove_sites(
-        scope, _sites_under(scope, stored), f"credential {quoted(stored.name)}"
+def _delete_credential(scope: ControllerScope, stored: StoredCredential) -> None:
+    cloud_bindings.remove(
+        scope, _bindings_under(scope, stored), f"credential {quoted(stored.name)}"
     )
     scope.delete(stored)
 
 
-def _sites_under(scope: ControllerScope, stored: StoredCredential) -> list[Site]:
-    return cloud_bindings.sites_under(scope, stored.cloud, stored.owner, stored.name)
+def _bindings_under(scope: ControllerScope, stored: StoredCredential) -> list[CloudBinding]:
+    return cloud_bindings.under_credential(scope, stored.cloud, stored.owner, stored.name)
 
 
 def _checked(cloud: CloudDefinition) -> CloudDefinition:

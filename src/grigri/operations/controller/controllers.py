@@ -8,12 +8,12 @@ from grigri.hosting.subcommands import FirstMachine
 from grigri.operations.history import next_status
 from grigri.operations.machines.launches import record_instance
 from grigri.operations.models.models import CONTROLLER_MODEL
-from grigri.operations.removal.removal import retire_model
+from grigri.operations.removal.removal import mark_model_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.storage.documents import volume_name
 from grigri.store.migrations import HEAD
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.store.records.storage import RetiredVolume, Storage
@@ -25,7 +25,7 @@ from grigri.wire.requests import Outcome
 @route(access="login", writes=False)
 def show_controller(scope: ControllerScope, _request: ShowController) -> ControllerInfo:
     controller = scope.controller
-    cloud = scope.one(Site, controller.site).spec
+    cloud = scope.one(CloudBinding, controller.site).spec
     return ControllerInfo(
         controller.name, controller.uuid, cloud.name, cloud.region, JUJU_VERSION, scope.context.pid
     )
@@ -67,7 +67,7 @@ def destroy_controller(scope: ControllerScope, request: DestroyController) -> Ou
     if not request.destroy_storage and any(record.restored for record in records):
         _check_no_forgotten_volumes(scope, records, force=request.force)
     for record in records:
-        _retire(scope.model(record.uuid), request)
+        _mark_dying(scope.model(record.uuid), request)
     return Outcome()
 
 
@@ -78,7 +78,7 @@ def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
             '"controller" is the controller\'s own model',
             cure="'grigri destroy-controller' destroys it, with every model and its data",
         )
-    _retire(model, request)
+    _mark_dying(model, request)
     return model.outcome()
 
 
@@ -87,9 +87,9 @@ def _check_no_forgotten_volumes(scope: ControllerScope, models: list[Model], for
     known, held = set(scope.pluck(RetiredVolume, "name")), set()
     for model in (scope.model(record.uuid) for record in models):
         known |= {volume_name(model, storage) for storage in model.find(Storage)}
-    for site in scope.find(Site):
+    for binding in scope.find(CloudBinding):
         try:
-            held |= set(scope.context.volumes(site.spec))
+            held |= set(scope.context.volumes(binding.spec))
         except GrigriError:
             if not force:
                 raise
@@ -101,8 +101,8 @@ def _check_no_forgotten_volumes(scope: ControllerScope, models: list[Model], for
         )
 
 
-def _retire(model: ModelScope, request: DestroyModel | DestroyController) -> None:
-    retire_model(
+def _mark_dying(model: ModelScope, request: DestroyModel | DestroyController) -> None:
+    mark_model_dying(
         model,
         force=request.force,
         destroy_storage=request.destroy_storage,

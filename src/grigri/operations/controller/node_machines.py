@@ -81,7 +81,7 @@ def _placements(
             f"--to names more machines than the {count} to be added",
             cure="name fewer, or raise -n",
         )
-    if len(placements) < count and model.site.spec.type == "manual":
+    if len(placements) < count and model.cloud_binding.spec.type == "manual":
         raise Invalid(
             f"a manual cloud launches no machines, and {count} are needed",
             cure="run 'grigri add-machine -m controller ssh:HOST' for each, and name them in --to",

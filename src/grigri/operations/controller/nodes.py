@@ -17,7 +17,7 @@ from grigri.store.records.models import Counter, Model
 from grigri.store.records.nodes import Node, Presence
 from grigri.store.tables import columns
 from grigri.store.transaction import Transaction
-from grigri.wire.nodes import EnableHa, HaStatus, ListNodes, NodeInfo, Roster
+from grigri.wire.nodes import EnableHa, HaStatus, ListNodes, NodeInfo, NodeList
 from grigri.wire.requests import Document
 
 MAX_NODES = 7
@@ -28,18 +28,18 @@ _MOVE = (
 )
 
 
-def lock_roster(scope: Transaction) -> dict[str, Node]:
+def lock_nodes(scope: Transaction) -> dict[str, Node]:
     scope.session.connection.execute(sa.select(columns(Controller).uuid).with_for_update())
     return {node.id: node for node in scope.find(Node)}
 
 
 @route(access="login", writes=False)
-def list_nodes(scope: ControllerScope, _request: ListNodes) -> Roster:
+def list_nodes(scope: ControllerScope, _request: ListNodes) -> NodeList:
     instances = _instances(_own_model(scope))
     if nodes := _described(scope, instances):
-        return Roster(nodes)
+        return NodeList(nodes)
     # On SQLite there is no roster, and the one node is that which answers.
-    return Roster(
+    return NodeList(
         tuple(
             NodeInfo(name, "ha-enabled", True, (), scope.context.pid, instance)
             for name, instance in instances.items()
@@ -48,19 +48,19 @@ def list_nodes(scope: ControllerScope, _request: ListNodes) -> Roster:
 
 
 @route(access="superuser", writes=True)
-def enable_ha(scope: ControllerScope, request: EnableHa) -> Roster:
+def enable_ha(scope: ControllerScope, request: EnableHa) -> NodeList:
     with failing_to("enable high availability"):
         if scope.session.connection.dialect.name == "sqlite":
             raise Unsupported("the controller's store is SQLite, which serves one node", cure=_MOVE)
         model = _own_model(scope)
         if model is None or model.record.life != "alive":
             raise Conflict("the controller is being destroyed")
-        nodes = lock_roster(scope)
+        nodes = lock_nodes(scope)
         count = _checked_count(request.count, len(nodes)) - len(nodes)
         reserve_first_number(model)
         add = add_node_machines if request.on_machines else _add_processes
         added = add(model, request, count)
-    return Roster(_described(model, _instances(model)), tuple(added), model.record.uuid)
+    return NodeList(_described(model, _instances(model)), tuple(added), model.record.uuid)
 
 
 def reserve_first_number(model: ModelScope) -> None:
@@ -69,9 +69,9 @@ def reserve_first_number(model: ModelScope) -> None:
         model.next_number("machine")
 
 
-def drop_node(model: ModelScope, machine: Machine, *, force: bool) -> None:
+def delete_node(model: ModelScope, machine: Machine, *, force: bool) -> None:
     """Make an ordinary machine of one whose node is lost, or never came."""
-    nodes = lock_roster(model)
+    nodes = lock_nodes(model)
     others = [node for node in nodes.values() if node.id != machine.id and node.fence]
     if not others:
         cure = "'grigri destroy-controller' destroys it, with every model and its data"
@@ -137,7 +137,7 @@ def _described(store: Transaction, instances: dict[str, str]) -> tuple[NodeInfo,
     return tuple(map(describe, sorted(store.find(Node), key=lambda node: natural_order(node.id))))
 
 
-def roster_mark(store: Transaction) -> int:
+def nodes_fingerprint(store: Transaction) -> int:
     """It rises whenever a node starts, which is when its addresses can change."""
     fences = store.pluck(Node, "fence")
     return max(fences) if len(fences) > 1 else 0

@@ -29,12 +29,12 @@ def play_out(model: ModelScope, asked: Journal, following: Journal) -> None:
 
     for unit in written(Unit, life="dying"):
         if remaining := model.get(Unit, unit.name):
-            removal.drop_unit(model, remaining)
+            removal.delete_unit(model, remaining)
     for relation in written(Relation, life="dying"):
         _end_relation(model, relation)
     for machine in sorted(written(Machine, life="dying"), key=lambda each: not each.parent):
         if not (model.exists(Unit, machine=machine.id) or model.exists(Machine, parent=machine.id)):
-            removal.drop_machine(model, machine)
+            removal.delete_machine(model, machine)
     for storage in written(Storage, wanted=False):
         if storage.fate != "keep":
             instances.vacate(model, storage)
@@ -83,7 +83,7 @@ def _end_relation(model: ModelScope, relation: Relation) -> None:
     model.update(relation, mirrored=False)
     for member in model.find(Member, relation=relation.id, present=True):
         removal.leave(model, member)
-    removal.drop_relation_if_done(model, relation.id)
+    removal.delete_relation_if_done(model, relation.id)
 
 
 def _bring_subordinates(model: ModelScope, side: Side, **only: Any) -> None:

@@ -8,10 +8,10 @@ from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.wire.containers import FindDiscarded, ReportContainer, ReportPower
 
-_SIGHTINGS = {
-    "on": instances.Sighting("running", "Running", ()),
-    "off": instances.Sighting("stopped", instances.POWERED_OFF, ()),
-    "frozen": instances.Sighting("stopped", "Frozen", ()),
+_OBSERVED = {
+    "on": instances.ObservedInstance("running", "Running", ()),
+    "off": instances.ObservedInstance("stopped", instances.POWERED_OFF, ()),
+    "frozen": instances.ObservedInstance("stopped", "Frozen", ()),
 }
 
 
@@ -43,15 +43,15 @@ def report_container(model: AgentScope, request: ReportContainer) -> None:
     if container.errand == "launch" and request.outcome == "working":
         set_machine_status(model, container, "pending", message, instance=("allocating", message))
     elif container.errand and request.outcome != "working":
-        _end_errand(model, container, request, message)
+        _end_operation(model, container, request, message)
 
 
 @route(access="agent", writes=True)
 def report_power(model: AgentScope, request: ReportPower) -> None:
     for container in model.find(Machine, parent=model.caller.id):
-        seen = _SIGHTINGS.get(request.containers.get(container.token or "", ""))
-        if container.instance_id and seen and instances.is_news(container, seen, model.now):
-            instances.record_sighting(model, container, seen)
+        observed = _OBSERVED.get(request.containers.get(container.token or "", ""))
+        if container.instance_id and observed and instances.is_news(container, observed, model.now):
+            instances.record_observation(model, container, observed)
 
 
 @route(access="agent", writes=False)
@@ -66,7 +66,7 @@ def find_discarded(model: AgentScope, request: FindDiscarded) -> tuple[str, ...]
     )
 
 
-def _end_errand(
+def _end_operation(
     model: AgentScope, container: Machine, report: ReportContainer, message: str
 ) -> None:
     releasing = container.errand == "release"

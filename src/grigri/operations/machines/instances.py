@@ -15,22 +15,22 @@ _LISTING_LAG = 60.0
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ObservedInstance:
     state: str
     message: str
     addresses: tuple[str, ...]
 
 
-def is_news(machine: Machine, seen: Sighting | None, now: float) -> bool:
+def is_news(machine: Machine, observed: ObservedInstance | None, now: float) -> bool:
     """`seen` is None if the instance was not in the provider's listing."""
     known = machine.instance_status
     if machine.life == "dying":
         return False
-    if seen is None:
+    if observed is None:
         return known.state != "provisioning error" and known.since < now - _LISTING_LAG
-    if (seen.state, clipped(seen.message)) != (known.state, known.message):
+    if (observed.state, clipped(observed.message)) != (known.state, known.message):
         return True
-    return bool(seen.addresses) and seen.addresses != machine.provider_addresses
+    return bool(observed.addresses) and observed.addresses != machine.provider_addresses
 
 
 def keep_booted(
@@ -48,24 +48,26 @@ def keep_booted(
     return None
 
 
-def record_sighting(model: ModelScope, before: Machine, seen: Sighting | None) -> None:
+def record_observation(
+    model: ModelScope, before: Machine, observed: ObservedInstance | None
+) -> None:
     for machine in model.find(Machine, id=before.id, token=before.token, life="alive"):
-        if seen is None:
+        if observed is None:
             cause = f"the instance {machine.instance_id} has vanished from the cloud"
             record_failure(model, machine, cause)
-        elif seen.state == "provisioning error":
-            record_failure(model, machine, seen.message)
+        elif observed.state == "provisioning error":
+            record_failure(model, machine, observed.message)
         else:
             state, message = machine.status.state, machine.status.message
             # Its leases still run out by themselves, and a heartbeat undoes a stale sighting.
-            if machine.up and seen.state == "stopped" != machine.instance_status.state:
-                state, message = "down", seen.message
+            if machine.up and observed.state == "stopped" != machine.instance_status.state:
+                state, message = "down", observed.message
             set_machine_status(
                 model,
                 machine,
                 state,
                 message,
-                instance=(seen.state, seen.message),
-                provider_addresses=seen.addresses or machine.provider_addresses,
+                instance=(observed.state, observed.message),
+                provider_addresses=observed.addresses or machine.provider_addresses,
             )
             model.wake_machine(machine.id)

@@ -12,7 +12,7 @@ from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Conflict, failing_to
 from grigri.operations.history import set_machine_status
 from grigri.operations.machines.zones import emptiest_zone
-from grigri.operations.removal.removal import drop_machine
+from grigri.operations.removal.removal import delete_machine
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.retry import backoff
@@ -205,7 +205,7 @@ def record_release_failure(
 
 def record_release(model: ModelScope, machine: Machine) -> None:
     _retire_token(model, machine)
-    drop_machine(model, model.one(Machine, machine.id))
+    delete_machine(model, model.one(Machine, machine.id))
 
 
 @route(access="write", writes=True)

@@ -18,12 +18,12 @@ from grigri.domain.placement import (
 from grigri.domain.runtime import BaseRequest, check_agent_can_run
 from grigri.operations.history import next_status
 from grigri.operations.machines.bases import default_base, runtime_for
-from grigri.operations.machines.manual_hosts import site_of_host
+from grigri.operations.machines.manual_hosts import binding_of_host
 from grigri.operations.models.models import require_alive
 from grigri.operations.models.userdata import read_userdata
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.wire.machines import AddMachines
 from grigri.wire.requests import Outcome
@@ -75,7 +75,7 @@ def _is_manual(placement: Placement) -> bool:
 
 def rules_for(model: ModelScope, placement: Placement) -> CloudRules:
     """The rules of the cloud, or of the manual host, that a placement lands on."""
-    rules = model.context.rules(_site_of(model, placement).spec)
+    rules = model.context.rules(_cloud_binding_of(model, placement).spec)
     is_guest = isinstance(placement, NewContainer) and placement.kind == "kvm"
     return _GuestRules(rules) if is_guest and rules.hosts_containers else rules
 
@@ -97,20 +97,20 @@ class _GuestRules:
 
 def place(model: ModelScope, placement: Placement, base: Base, constraints: Constraints) -> Machine:
     """The machine that a placement names, made now if it is a new one."""
-    site = _site_of(model, placement)
+    binding = _cloud_binding_of(model, placement)
     if isinstance(placement, OnMachine):
         return model.one(Machine, placement.id)
-    rules = model.context.rules(site.spec)
+    rules = model.context.rules(binding.spec)
     constraints = constraints.over(model.record.constraints)
     if isinstance(placement, NewContainer) or constraints.text("container") == "none":
         constraints = Constraints({k: v for k, v in constraints.values.items() if k != "container"})
     userdata = read_userdata(model.config["cloudinit-userdata"])
     wish = MachineWish(base, constraints, userdata_keys=userdata.keys)
     if isinstance(placement, NewMachine):
-        return _add_host(model, site, replace(wish, directive=placement.directive))
+        return _add_host(model, binding, replace(wish, directive=placement.directive))
     if isinstance(placement.host, NewMachine):
         of_host = replace(wish, directive=placement.host.directive, container=placement.kind)
-        host = _add_host(model, site, of_host)
+        host = _add_host(model, binding, of_host)
     else:
         host = model.one(Machine, placement.host.id)
         of_host = MachineWish(host.base, host.constraints, host.directive, placement.kind)
@@ -121,17 +121,19 @@ def place(model: ModelScope, placement: Placement, base: Base, constraints: Cons
         check_agent_can_run(Runtime(base, base.python, ""))
     else:
         wish = replace(wish, base=_runtime(model, rules, base).base)
-    return _add(model, f"{host.id}/{placement.kind}/{number}", host.id, site, wish, hosted=hosted)
+    return _add(
+        model, f"{host.id}/{placement.kind}/{number}", host.id, binding, wish, hosted=hosted
+    )
 
 
-def _site_of(model: ModelScope, placement: Placement) -> Site:
+def _cloud_binding_of(model: ModelScope, placement: Placement) -> CloudBinding:
     check_placement(placement, lambda name: next(iter(model.pluck(Machine, "life", id=name)), None))
     host = placement.host if isinstance(placement, NewContainer) else placement
     if isinstance(host, OnMachine):
-        return model.one(Site, model.one(Machine, host.id).site)
+        return model.one(CloudBinding, model.one(Machine, host.id).site)
     if host.directive and _is_manual(host):
-        return site_of_host(model, host.directive)
-    return model.site
+        return binding_of_host(model, host.directive)
+    return model.cloud_binding
 
 
 def _check(model: ModelScope, rules: CloudRules, wish: MachineWish) -> None:
@@ -144,19 +146,25 @@ def _runtime(model: ModelScope, rules: CloudRules, base: Base) -> Runtime:
     return runtime_for(model, rules, BaseRequest(asked=base))
 
 
-def _add_host(model: ModelScope, site: Site, wish: MachineWish) -> Machine:
-    rules = model.context.rules(site.spec)
+def _add_host(model: ModelScope, binding: CloudBinding, wish: MachineWish) -> Machine:
+    rules = model.context.rules(binding.spec)
     # A manual host is what it is, and a guest's base need not be its host's.
     is_free = wish.container == "kvm" or _is_manual(NewMachine(wish.directive))
     runtime = rules.runtime(wish.base) if is_free else _runtime(model, rules, wish.base)
     check_agent_can_run(runtime)
     _check(model, rules, wish)
     name = str(model.next_number("machine"))
-    return _add(model, name, None, site, replace(wish, base=runtime.base), hosted=False)
+    return _add(model, name, None, binding, replace(wish, base=runtime.base), hosted=False)
 
 
 def _add(
-    model: ModelScope, name: str, parent: str | None, site: Site, wish: MachineWish, *, hosted: bool
+    model: ModelScope,
+    name: str,
+    parent: str | None,
+    binding: CloudBinding,
+    wish: MachineWish,
+    *,
+    hosted: bool,
 ) -> Machine:
     status = next_status(model, name, "juju-machine", None, "pending", "waiting to be launched")
     model.schedule("provision", name)
@@ -166,7 +174,7 @@ def _add(
         base=wish.base,
         constraints=wish.constraints,
         directive=wish.directive,
-        site=site.name,
+        site=binding.name,
         status=status,
         instance_status=status,
         hosted=hosted,

@@ -11,7 +11,7 @@ from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
 from grigri.domain.ssh_keys import parse_key
 from grigri.operations.scope import ModelScope
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.store.tables import columns
 from grigri.wire.manual_hosts import IntroduceHost
@@ -19,25 +19,25 @@ from grigri.wire.manual_hosts import IntroduceHost
 _PREFIX = "ssh:"
 
 
-def site_of_host(model: ModelScope, directive: str) -> Site:
+def binding_of_host(model: ModelScope, directive: str) -> CloudBinding:
     """The site for a directive like ssh:user@host, which no machine may be using.
 
     Only the user who introduced a host has shown that it is theirs to use.
     """
-    site = _unused(model, _site_name(directive))
-    if site and site.spec.credential and site.owner == model.context.user:
-        return site
+    binding = _unused(model, _binding_name(directive))
+    if binding and binding.spec.credential and binding.owner == model.context.user:
+        return binding
     raise NotFound(
         f"the host {quoted(directive)} has not been introduced",
         cure=f"run 'grigri add-machine {directive}'",
     )
 
 
-def proposed_site(model: ModelScope, request: IntroduceHost) -> Site:
+def proposed_binding(model: ModelScope, request: IntroduceHost) -> CloudBinding:
     """The site that an introduction would store."""
     if not request.directive.startswith(_PREFIX):
         raise Invalid(f"{quoted(request.directive)} is not like ssh:user@host")
-    name = _site_name(request.directive)
+    name = _binding_name(request.directive)
     _unused(model, name)
     facts = replace(
         request.facts,
@@ -49,7 +49,9 @@ def proposed_site(model: ModelScope, request: IntroduceHost) -> Site:
         "private-key": request.private_key,
     }
     endpoint = f"{facts.user}@{facts.address}"
-    return Site(name, CloudSpec(name, "manual", "", endpoint, asdict(facts), "", credential))
+    return CloudBinding(
+        name, CloudSpec(name, "manual", "", endpoint, asdict(facts), "", credential)
+    )
 
 
 def may_abandon(machine: Machine) -> bool:
@@ -63,22 +65,22 @@ def is_host(machine: Machine) -> bool:
 
 def forget_key(model: ModelScope, machine: Machine) -> CloudSpec:
     """Erase the key of a machine's host. Returns the spec that had it."""
-    site = model.one(Site, machine.site)
-    model.update(site, spec=replace(site.spec, credential={}))
-    return site.spec
+    binding = model.one(CloudBinding, machine.site)
+    model.update(binding, spec=replace(binding.spec, credential={}))
+    return binding.spec
 
 
-def _site_name(directive: str) -> str:
+def _binding_name(directive: str) -> str:
     return _PREFIX + directive.removeprefix(_PREFIX).rpartition("@")[2].lower()
 
 
-def _unused(model: ModelScope, name: str) -> Site | None:
+def _unused(model: ModelScope, name: str) -> CloudBinding | None:
     if model.session.writable:
         # Takes the row's lock, as a writer to another model does not hold this one's.
-        model.update_where(Site, {"name": name}, name=name)
-    if model.exists(Site, columns(Machine).site == columns(Site).name, name=name):
+        model.update_where(CloudBinding, {"name": name}, name=name)
+    if model.exists(CloudBinding, columns(Machine).site == columns(CloudBinding).name, name=name):
         raise Conflict(
             f"the host {quoted(name.removeprefix(_PREFIX))} can be only one machine, and is taken",
             cure="name that machine by its number",
         )
-    return model.get(Site, name)
+    return model.get(CloudBinding, name)

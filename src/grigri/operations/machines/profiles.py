@@ -3,11 +3,11 @@
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Denied
 from grigri.domain.lxd_profile import LxdProfile, check_allowed, merged, read_profile
-from grigri.operations.history import record_trouble
+from grigri.operations.history import record_warning
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.wire.networks import ReportProfile
 
@@ -29,7 +29,7 @@ def profiles_changed(model: ModelScope, machine: str) -> None:
     found = model.machine(machine)
     if found.hosted and found.parent:
         model.wake_machine(found.parent)
-    elif model.one(Site, found.site).spec.type == "lxd":
+    elif model.one(CloudBinding, found.site).spec.type == "lxd":
         model.schedule("profiles", machine)
     elif profile_of(model, machine):
         model.warn(f"lxd-profile.yaml has no effect on machine {machine}, which LXD does not run")
@@ -40,4 +40,4 @@ def report_profile(model: AgentScope, request: ReportProfile) -> None:
     for container in model.find(Machine, id=request.machine):
         if container.parent != model.caller.id:
             raise Denied(f"machine {container.id} is not hosted by machine {model.caller.id}")
-        record_trouble(model, container.id, PROFILE, request.failure)
+        record_warning(model, container.id, PROFILE, request.failure)

@@ -4,12 +4,12 @@ from grigri.domain.errors import Conflict, Invalid, quoted
 from grigri.domain.names import is_machine
 from grigri.domain.ssh_keys import parse_key
 from grigri.domain.status import clipped
-from grigri.operations.history import record_trouble
+from grigri.operations.history import record_warning
 from grigri.operations.machines.ssh_keys import keys_of
 from grigri.operations.route import route
-from grigri.operations.scope import AgentScope, Held, ModelScope
+from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.operations.tasks.tasks import receiving_unit
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.store.records.ssh import MachineKeys
 from grigri.wire.ssh import AwaitSshKey, ReportKeys, Shell
@@ -32,7 +32,7 @@ def _show_keys_that_stay(model: AgentScope, keys: MachineKeys, old: MachineKeys 
     wanted = {key.sha256 for key in keys_of(model)}
     held = {*keys.admitted, *(old.admitted if old else ())}
     if held - wanted or _KEYS in model.caller.troubles:
-        record_trouble(model, keys.machine, _KEYS, keys.failure)
+        record_warning(model, keys.machine, _KEYS, keys.failure)
 
 
 def launched_machine(model: ModelScope, target: str) -> Machine:
@@ -49,7 +49,7 @@ def launched_machine(model: ModelScope, target: str) -> Machine:
 
 def shell_of(model: ModelScope, machine: Machine) -> Shell:
     """The way in by SSH. A manual host's is known from its introduction, before any report."""
-    spec = model.one(Site, machine.site).spec
+    spec = model.one(CloudBinding, machine.site).spec
     host = spec.config if spec.type == "manual" and not machine.parent else {}
     reported = model.get(MachineKeys, machine.id)
     host_keys = (*(reported.host_keys if reported else ()), *host.get("host_keys", ()))
@@ -58,10 +58,10 @@ def shell_of(model: ModelScope, machine: Machine) -> Shell:
 
 
 @route(access="admin", writes=False)
-def await_ssh_key(model: ModelScope, request: AwaitSshKey) -> bool | Held[bool]:
+def await_ssh_key(model: ModelScope, request: AwaitSshKey) -> bool | KeepWaiting[bool]:
     machine = model.machine(request.machine)
     reported = model.get(MachineKeys, machine.id)
     if reported and request.fingerprint in reported.admitted:
         return True
     hopeless = not machine.up or (reported and reported.failure)
-    return False if hopeless else Held(False)
+    return False if hopeless else KeepWaiting(False)

@@ -13,7 +13,7 @@ from grigri.domain.names import machine_tag, unit_tag
 from grigri.domain.status import clipped
 from grigri.operations.limits import controller_config
 from grigri.operations.route import route
-from grigri.operations.scope import AgentScope, Held, ModelScope
+from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.history import LogEntry
 from grigri.store.records.models import Counter
@@ -96,7 +96,7 @@ def _trim(model: ModelScope, config: Mapping[str, Any], logged: int) -> None:
 
 
 @route(access="read", writes=False)
-def read_log(model: ModelScope, request: ReadLog) -> LogPage | Held[LogPage]:
+def read_log(model: ModelScope, request: ReadLog) -> LogPage | KeepWaiting[LogPage]:
     number, wanted, after = columns(LogEntry).id, _filters(request), request.after
     counter = model.get(Counter, "log")
     newest = counter.next - 1 if counter else 0
@@ -112,7 +112,7 @@ def read_log(model: ModelScope, request: ReadLog) -> LogPage | Held[LogPage]:
         cursor=entries[-1].id if more else newest,
         more=more,
     )
-    return page if entries or request.last is not None else Held(page)
+    return page if entries or request.last is not None else KeepWaiting(page)
 
 
 def _filters(request: ReadLog) -> list[sa.ColumnElement[bool]]:

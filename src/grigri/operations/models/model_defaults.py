@@ -7,7 +7,7 @@ from grigri.domain.model_config import DEFAULTS
 from grigri.operations.models.settings import check_resets, checked_settings
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
-from grigri.store.records.controller import Site
+from grigri.store.records.controller import CloudBinding
 from grigri.wire.models import GetModelDefaults, SetModelDefaults
 from grigri.wire.requests import Document, Outcome
 
@@ -37,7 +37,7 @@ def set_model_defaults(scope: ControllerScope, request: SetModelDefaults) -> Out
     if not request.region:
         scope.update(controller, model_defaults=changed(controller.model_defaults))
         return Outcome(warnings=tuple(warnings))
-    regions = {spec.region for spec in scope.pluck(Site, "spec") if spec.region}
+    regions = {spec.region for spec in scope.pluck(CloudBinding, "spec") if spec.region}
     if request.region not in regions:
         raise NotFound(
             f"this controller has no region {quoted(request.region)}",

@@ -10,7 +10,7 @@ from grigri.domain.model_config import DEFAULTS, NARROWED
 from grigri.domain.names import check_model, natural_order
 from grigri.domain.ssh_keys import parse_keys
 from grigri.operations.access.grantees import grantees
-from grigri.operations.controller.cloud_bindings import follow_project, site_for_model
+from grigri.operations.controller.cloud_bindings import binding_for_model, follow_project
 from grigri.operations.models.settings import check_resets, checked_settings
 from grigri.operations.networking.firewalls import firewalls_changed, manages_firewalls
 from grigri.operations.networking.spaces import check_space
@@ -51,10 +51,10 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
         raise Conflict("the controller is being destroyed")
     warnings: list[str] = []
     given = checked_settings(request.config, warnings.append)
-    site = site_for_model(scope, request, given)
-    from_cloud = {key: value for key, value in site.spec.config.items() if key in DEFAULTS}
+    binding = binding_for_model(scope, request, given)
+    from_cloud = {key: value for key, value in binding.spec.config.items() if key in DEFAULTS}
     config = checked_settings(from_cloud, warnings.append)
-    config |= scope.controller.defaults_in(site.spec.region)
+    config |= scope.controller.defaults_in(binding.spec.region)
     config |= given
     _check_inherited(config)
     config, client_keys = _without_client_keys(config, given)
@@ -63,7 +63,7 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
             model_uuid,
             name,
             owner,
-            site.name,
+            binding.name,
             scope.now,
             config,
             users={owner: "admin"},
@@ -125,7 +125,7 @@ def model_status(model: ModelScope) -> Document:
 
 
 def describe_model(model: ModelScope) -> Document:
-    record, cloud = model.record, model.site.spec
+    record, cloud = model.record, model.cloud_binding.spec
     hardware = dict(model.pluck(Machine, "id hardware"))
     machines = {
         machine: {"cores": int(hardware[machine].get("cores", 0))}
@@ -180,11 +180,11 @@ def _described_user(model: ModelScope, user: User, level: str) -> Document:
 @route(access="read", writes=False)
 def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, Setting]:
     record, controller = model.record, model.controller
-    regional = controller.region_defaults.get(model.site.spec.region, {})
+    regional = controller.region_defaults.get(model.cloud_binding.spec.region, {})
     fixed = {
         "agent-version": JUJU_VERSION,
         "name": record.name,
-        "type": model.site.spec.type,
+        "type": model.cloud_binding.spec.type,
         "uuid": record.uuid,
     }
 
@@ -209,7 +209,7 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     }
     config = model.record.config | checked_settings(given, model.warn)
     check_resets(request.reset, request.values)
-    inherited = DEFAULTS | model.controller.defaults_in(model.site.spec.region)
+    inherited = DEFAULTS | model.controller.defaults_in(model.cloud_binding.spec.region)
     config |= {key: inherited[key] for key in request.reset}
     config = {key: value for key, value in config.items() if value != DEFAULTS[key]}
     if config.get("default-space") not in (None, model.config["default-space"]):

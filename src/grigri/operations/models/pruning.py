@@ -7,11 +7,11 @@ import sqlalchemy as sa
 from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.durations import parse_duration
 from grigri.domain.tasks import UNFINISHED
-from grigri.operations.controller.clouds import drop_former_users_credentials
+from grigri.operations.controller.clouds import delete_former_users_credentials
 from grigri.operations.limits import controller_config
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.scope import ControllerScope, ModelScope
-from grigri.store.blobs import drop_unused_blobs
+from grigri.store.blobs import delete_unused_blobs
 from grigri.store.records.audit import AuditEntry
 from grigri.store.records.history import StatusEvent
 from grigri.store.records.tasks import Operation, Task
@@ -27,10 +27,10 @@ def prune(model: ModelScope, _subject: str) -> float:
     _prune_status_history(model)
     if age := parse_duration(controller_config(model)["audit-log-max-age"]):
         model.delete_where(AuditEntry, columns(AuditEntry).time < model.now - age)
-    drop_unused_blobs(model, uploaded_before=model.now - _HOUR)
+    delete_unused_blobs(model, uploaded_before=model.now - _HOUR)
     if model.record.name == CONTROLLER_MODEL:
         scope = ControllerScope(model.session, model.context)
-        drop_former_users_credentials(scope, retired_before=model.now - _HOUR)
+        delete_former_users_credentials(scope, retired_before=model.now - _HOUR)
     return model.now + _HOUR
 
 

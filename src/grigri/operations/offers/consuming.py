@@ -3,7 +3,7 @@
 from grigri.domain.errors import Conflict, failing_to, quoted
 from grigri.domain.names import check_application
 from grigri.domain.offers import parse_offer_url
-from grigri.operations.offers.remote_applications import put_stand_in
+from grigri.operations.offers.remote_applications import put_remote_application
 from grigri.operations.offers.terms import Terms, terms_at, terms_of
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -30,7 +30,9 @@ def add_saas(model: ModelScope, terms: Terms, name: str) -> None:
     saas = Saas(name, terms.model.record.uuid, terms.offer.serial, terms.url, model.context.user)
     if holder := model.get(Application, name):
         _check_can_replace(model, holder, saas)
-    put_stand_in(model, name, terms.endpoints.values(), terms.application, terms.charm.digest)
+    put_remote_application(
+        model, name, terms.endpoints.values(), terms.application, terms.charm.digest
+    )
     model.put(saas)
 
 

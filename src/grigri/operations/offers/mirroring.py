@@ -16,15 +16,15 @@ from grigri.operations.offers.remote_applications import (
     consumer_name,
     far_side,
     origin_of,
-    put_stand_in,
+    put_remote_application,
 )
 from grigri.operations.offers.suspending import set_suspension
 from grigri.operations.offers.terms import standing_offers, withdrawn
 from grigri.operations.relations.relations import add_relation
 from grigri.operations.removal.removal import (
-    drop_relation_if_done,
-    retire_application,
-    retire_relation,
+    delete_relation_if_done,
+    mark_application_dying,
+    mark_relation_dying,
 )
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
@@ -101,7 +101,7 @@ def deliver(other: ModelScope, news: News) -> None:
     for member in news.members:
         _copy_member(other, side, member)
     if news.ended:
-        retire_relation(other, side.relation, force=False)
+        mark_relation_dying(other, side.relation, force=False)
 
 
 def _open(model: ModelScope, news: News, saas: Saas) -> Side:
@@ -113,7 +113,7 @@ def _open(model: ModelScope, news: News, saas: Saas) -> Side:
         raise Conflict(f"{saas.user} lost access to the offer")
     offered = End(terms.application.name, terms.admit(news.stand_in.endpoint))
     name = consumer_name(news.model, news.own.relation)
-    put_stand_in(model, name, [news.own.endpoint], terms.application, terms.charm.digest)
+    put_remote_application(model, name, [news.own.endpoint], terms.application, terms.charm.digest)
     model.insert(Consumer(name, news.model, news.own.relation, saas.offer, saas.user))
     relation = add_relation(model, [End(name, news.own.endpoint), offered], mirrored=True)
     return model.one(Side, relation.id, name)
@@ -150,7 +150,7 @@ def acknowledge(model: ModelScope, news: News, refusal: str = "") -> None:
     if news.ended:
         _let_go(model, news)
     elif refusal:
-        retire_relation(model, number, force=False)
+        mark_relation_dying(model, number, force=False)
     elif not news.suspension:
         model.put(MirrorMark(number, news.revision))
 
@@ -161,8 +161,8 @@ def _let_go(model: ModelScope, news: News) -> None:
     model.update_where(Relation, {"mirrored": False}, id=number)
     model.update_where(Member, {"present": False}, relation=number, application=name)
     if isinstance(news.origin, Consumer):
-        retire_application(model, name, None)
-    drop_relation_if_done(model, number)
+        mark_application_dying(model, name, None)
+    delete_relation_if_done(model, number)
 
 
 @route(access="agent", writes=False)

@@ -32,7 +32,7 @@ def look_into(model: ModelScope, uuid: str) -> ModelScope | None:
         return None
 
 
-def put_stand_in(
+def put_remote_application(
     model: ModelScope, name: str, endpoints: Iterable[Endpoint], offered: Application, digest: str
 ) -> None:
     """Its charm is only its endpoints. It borrows a base and an archive, and uses neither."""

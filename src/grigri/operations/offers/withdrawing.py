@@ -3,7 +3,7 @@
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.offers import is_offer_url, parse_offer_url
 from grigri.operations.offers.terms import Terms, standing_offers, terms_at
-from grigri.operations.removal.removal import retire_application, retire_relation
+from grigri.operations.removal.removal import mark_application_dying, mark_relation_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Saas
@@ -23,7 +23,7 @@ def remove_offers(model: ModelScope, request: RemoveOffers) -> Outcome:
                 cure="add --force to remove them with it",
             )
         for side in sides:
-            retire_relation(model, side.relation, force=False)
+            mark_relation_dying(model, side.relation, force=False)
         model.delete(terms.offer)
     return model.outcome()
 
@@ -38,8 +38,8 @@ def remove_saas(model: ModelScope, request: RemoveSaas) -> Outcome:
             )
     for name in dict.fromkeys(request.names):
         for number in model.pluck(Side, "relation", application=name):
-            retire_relation(model, number, force=request.force)
-        retire_application(model, name, None)
+            mark_relation_dying(model, number, force=request.force)
+        mark_application_dying(model, name, None)
     return model.outcome()
 
 

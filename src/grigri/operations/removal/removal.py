@@ -8,8 +8,8 @@ that cannot be cleaned; nothing else differs.
 
 from grigri.domain.names import application_of
 from grigri.domain.tasks import UNFINISHED
-from grigri.operations.agents.leadership import depose
-from grigri.operations.applications.charms import drop_charm_if_unused
+from grigri.operations.agents.leadership import revoke_leadership
+from grigri.operations.applications.charms import delete_charm_if_unused
 from grigri.operations.applications.subordinates import add_subordinate
 from grigri.operations.history import set_machine_status
 from grigri.operations.machines.profiles import profiles_changed
@@ -27,43 +27,43 @@ from grigri.store.records.tasks import Task
 FORCE_GRACE_SECONDS = 60.0
 
 
-def retire_model(
+def mark_model_dying(
     model: ModelScope, *, force: bool, destroy_storage: bool, release_storage: bool
 ) -> None:
-    storage.retire_storage(model, destroy=destroy_storage, release=release_storage)
+    storage.mark_storage_dying(model, destroy=destroy_storage, release=release_storage)
     if model.record.life == "alive":
         model.change_model(life="dying", since=model.now)
     # No machine outlives the model, so force has no reason to wait for hooks.
     for application in model.pluck(Application, "name"):
-        retire_application(model, application, model.now if force else None)
+        mark_application_dying(model, application, model.now if force else None)
     for machine in model.pluck(Machine, "id", parent=None):
-        retire_machine(model, machine, force=force)
-    drop_model_if_done(model)
+        mark_machine_dying(model, machine, force=force)
+    delete_model_if_done(model)
 
 
-def retire_application(model: ModelScope, name: str, force_at: float | None) -> None:
+def mark_application_dying(model: ModelScope, name: str, force_at: float | None) -> None:
     model.update_where(Application, {"life": "dying"}, name=name)
     for relation in model.pluck(Side, "relation", application=name):
-        retire_relation(model, relation, force=False)
+        mark_relation_dying(model, relation, force=False)
     # The leader goes last, or each unit in turn might be elected in its place.
     leaders = model.pluck(Application, "leader", name=name)
     for unit in sorted(model.pluck(Unit, "name", application=name), key=lambda u: u in leaders):
-        retire_unit(model, unit, force_at)
-    drop_application_if_done(model, name)
+        mark_unit_dying(model, unit, force_at)
+    delete_application_if_done(model, name)
 
 
-def retire_relation(model: ModelScope, number: int, *, force: bool) -> None:
+def mark_relation_dying(model: ModelScope, number: int, *, force: bool) -> None:
     model.update_where(Relation, {"life": "dying"}, id=number)
     for side in model.find(Side, relation=number):
         model.wake_application(side.application)
         if side.endpoint.scope == "container":
-            _retire_unheld_subordinates(model, side, force=force)
+            _mark_orphaned_subordinates_dying(model, side, force=force)
     if force:
         model.update_where(Member, {"present": False}, relation=number)
-    drop_relation_if_done(model, number)
+    delete_relation_if_done(model, number)
 
 
-def _retire_unheld_subordinates(model: ModelScope, side: Side, *, force: bool) -> None:
+def _mark_orphaned_subordinates_dying(model: ModelScope, side: Side, *, force: bool) -> None:
     """Those of this side's units that no living relation joins to their principal any more."""
     for other in model.find(Side, application=side.application, remote=side.remote):
         alive = model.exists(Relation, id=other.relation, life="alive")
@@ -71,17 +71,17 @@ def _retire_unheld_subordinates(model: ModelScope, side: Side, *, force: bool) -
             return
     for name, principal in model.pluck(Unit, "name principal", application=side.application):
         if principal and application_of(principal) == side.remote:
-            retire_unit(model, name, model.now + FORCE_GRACE_SECONDS if force else None)
+            mark_unit_dying(model, name, model.now + FORCE_GRACE_SECONDS if force else None)
 
 
-def retire_unit(model: ModelScope, name: str, force_at: float | None) -> None:
+def mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> None:
     unit = model.get(Unit, name)
     if unit is None:
         return
     machine = model.one(Machine, unit.machine)
     stuck = unit.failure is not None or not machine.up
     if not machine.hostname or (force_at is not None and (stuck or force_at <= model.now)):
-        drop_unit(model, unit)
+        delete_unit(model, unit)
         return
     if force_at is not None:
         unit = model.update(unit, force_at=min(force_at, unit.force_at or force_at))
@@ -91,10 +91,10 @@ def retire_unit(model: ModelScope, name: str, force_at: float | None) -> None:
     for member in model.find(Member, unit=name, departing=False):
         _depart(model, member, present=member.present)
     for subordinate in model.pluck(Unit, "name", principal=name):
-        retire_unit(model, subordinate, force_at)
+        mark_unit_dying(model, subordinate, force_at)
 
 
-def retire_machine(model: ModelScope, name: str, *, force: bool) -> None:
+def mark_machine_dying(model: ModelScope, name: str, *, force: bool) -> None:
     """Its instance is released once its units and containers have gone."""
     machine = model.one(Machine, name)
     if machine.runs_controller and model.record.life == "alive":
@@ -110,16 +110,16 @@ def retire_machine(model: ModelScope, name: str, *, force: bool) -> None:
     model.wake_machine(name)
     model.schedule("provision", name)
     for container in model.pluck(Machine, "id", parent=name):
-        retire_machine(model, container, force=force)
+        mark_machine_dying(model, container, force=force)
     for unit in model.pluck(Unit, "name", machine=name):
-        retire_unit(model, unit, model.now if force else None)
+        mark_unit_dying(model, unit, model.now if force else None)
 
 
 def leave(model: ModelScope, member: Member) -> None:
     """A unit has run its last hook for a relation."""
     _depart(model, member, present=False)
     model.wake_unit(member.unit)
-    drop_relation_if_done(model, member.relation)
+    delete_relation_if_done(model, member.relation)
 
 
 def _depart(model: ModelScope, member: Member, *, present: bool) -> None:
@@ -128,10 +128,10 @@ def _depart(model: ModelScope, member: Member, *, present: bool) -> None:
         wake_those_who_see(model, member)
 
 
-def drop_unit(model: ModelScope, unit: Unit) -> None:
+def delete_unit(model: ModelScope, unit: Unit) -> None:
     model.update(unit, life="dying", finished=False)
     for subordinate in model.find(Unit, principal=unit.name):
-        drop_unit(model, subordinate)
+        delete_unit(model, subordinate)
     storage.let_go_of_unit(model, unit)
     secrets.forget_owner(model, unit.name)
     model.delete(unit)
@@ -141,22 +141,22 @@ def drop_unit(model: ModelScope, unit: Unit) -> None:
     if model.meta(model.one(Application, unit.application)).lxd_profile:
         profiles_changed(model, unit.machine)
     _end_tasks(model, f"the unit {unit.name} was removed", receiver=unit.name, machine=unit.machine)
-    depose(model, unit)
+    revoke_leadership(model, unit)
     for member in model.find(Member, unit=unit.name, present=True):
         leave(model, member)
     # As in Juju, a machine goes with the last thing on it.
     machine = model.one(Machine, unit.machine)
     empty = not model.exists(Unit, machine=machine.id)
     if empty and (machine.life == "dying" or not model.exists(Machine, parent=machine.id)):
-        retire_machine(model, machine.id, force=False)
-    drop_application_if_done(model, unit.application)
+        mark_machine_dying(model, machine.id, force=False)
+    delete_application_if_done(model, unit.application)
     if unit.principal:
         _after_subordinate(model, model.one(Unit, unit.principal))
 
 
 def _after_subordinate(model: ModelScope, principal: Unit) -> None:
     if principal.finished and not model.exists(Unit, principal=principal.name):
-        drop_unit(model, principal)
+        delete_unit(model, principal)
     elif principal.life == "alive":
         # A relation that was made again while the old subordinate was leaving needs a new one.
         for number in model.pluck(Member, "relation", unit=principal.name, departing=False):
@@ -167,7 +167,7 @@ def _after_subordinate(model: ModelScope, principal: Unit) -> None:
                 add_subordinate(model, principal, side)
 
 
-def drop_relation_if_done(model: ModelScope, number: int) -> None:
+def delete_relation_if_done(model: ModelScope, number: int) -> None:
     if not model.exists(Relation, id=number, life="dying", mirrored=False):
         return
     if model.exists(Member, relation=number, present=True):
@@ -177,10 +177,10 @@ def drop_relation_if_done(model: ModelScope, number: int) -> None:
     model.delete_where(Relation, id=number)
     for application in applications:
         model.wake_application(application)
-        drop_application_if_done(model, application)
+        delete_application_if_done(model, application)
 
 
-def drop_application_if_done(model: ModelScope, name: str) -> None:
+def delete_application_if_done(model: ModelScope, name: str) -> None:
     application = model.get(Application, name)
     if application is None or application.life == "alive":
         return
@@ -188,11 +188,11 @@ def drop_application_if_done(model: ModelScope, name: str) -> None:
         return
     secrets.forget_owner(model, name)
     model.delete(application)
-    drop_charm_if_unused(model, application.charm)
-    drop_model_if_done(model)
+    delete_charm_if_unused(model, application.charm)
+    delete_model_if_done(model)
 
 
-def drop_machine(model: ModelScope, machine: Machine) -> None:
+def delete_machine(model: ModelScope, machine: Machine) -> None:
     """Only for the provisioner, once the machine's instance is released."""
     storage.let_go_of_machine(model, machine)
     model.delete(machine)
@@ -200,10 +200,10 @@ def drop_machine(model: ModelScope, machine: Machine) -> None:
     _end_tasks(model, f"machine {machine.id} was removed", machine=machine.id)
     if machine.parent:
         model.schedule("provision", machine.parent)
-    drop_model_if_done(model)
+    delete_model_if_done(model)
 
 
-def drop_model_if_done(model: ModelScope) -> None:
+def delete_model_if_done(model: ModelScope) -> None:
     if model.record.life == "alive" or storage.holds_model(model):
         return
     if not model.exists(Machine) and not model.exists(Application):

@@ -1,16 +1,16 @@
 """The requests that start a removal or carry it on. Each takes the one path of `removal`."""
 
 from grigri.domain.errors import Conflict, Invalid, failing_to
-from grigri.operations.controller.nodes import drop_node
+from grigri.operations.controller.nodes import delete_node
 from grigri.operations.offers.lifecycle import check_no_consumers
 from grigri.operations.relations.relations import find_relation
 from grigri.operations.removal.removal import (
     FORCE_GRACE_SECONDS,
-    drop_unit,
-    retire_application,
-    retire_machine,
-    retire_relation,
-    retire_unit,
+    delete_unit,
+    mark_application_dying,
+    mark_machine_dying,
+    mark_relation_dying,
+    mark_unit_dying,
 )
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
@@ -37,7 +37,7 @@ def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
         model.note(f"will remove unit {name}")
         if request.destroy_storage:
             storage.doom_storage(model, name)
-        retire_unit(model, name, force_at)
+        mark_unit_dying(model, name, force_at)
     return model.outcome()
 
 
@@ -50,7 +50,7 @@ def remove_applications(model: ModelScope, request: RemoveApplications) -> Outco
         if request.destroy_storage:
             for unit in model.pluck(Unit, "name", application=application.name):
                 storage.doom_storage(model, unit)
-        retire_application(model, application.name, force_at)
+        mark_application_dying(model, application.name, force_at)
     return model.outcome()
 
 
@@ -59,7 +59,7 @@ def remove_relation(model: ModelScope, request: RemoveRelation) -> Outcome:
     relation = find_relation(model, request.endpoints)
     if any(side.endpoint.role == "peer" for side in model.find(Side, relation=relation.id)):
         raise Conflict(f'cannot remove relation "{relation.key}": it is a peer relation')
-    retire_relation(model, relation.id, force=request.force)
+    mark_relation_dying(model, relation.id, force=request.force)
     return model.outcome()
 
 
@@ -69,7 +69,7 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
     for name in names:
         with failing_to(f"remove machine {name}"):
             if (machine := model.one(Machine, name)).runs_controller:
-                drop_node(model, machine, force=request.force)
+                delete_node(model, machine, force=request.force)
             units = model.pluck(Unit, "name", machine=name)
             others = set(model.pluck(Machine, "id", parent=name, life="alive")) - set(names)
             if (units or others) and not request.force:
@@ -78,7 +78,7 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
                 raise Conflict(f"it hosts {hosted}", cure=cure)
     for name in names:
         model.note(f"will remove machine {name}")
-        retire_machine(model, name, force=request.force)
+        mark_machine_dying(model, name, force=request.force)
     return model.outcome()
 
 
@@ -91,7 +91,7 @@ def finish_unit(model: AgentScope, request: FinishUnit) -> None:
         if model.exists(Unit, principal=unit.name):
             model.update(unit, finished=True)
         else:
-            drop_unit(model, unit)
+            delete_unit(model, unit)
 
 
 def force_unit(model: ModelScope, name: str) -> float | None:
@@ -100,7 +100,7 @@ def force_unit(model: ModelScope, name: str) -> float | None:
     if unit and unit.force_at is not None:
         if unit.force_at > model.now:
             return unit.force_at
-        drop_unit(model, unit)
+        delete_unit(model, unit)
     return None
 
 

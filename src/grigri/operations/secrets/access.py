@@ -7,7 +7,11 @@ from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.borrowing import borrow, is_withheld
 from grigri.operations.secrets.grants import may_read
-from grigri.operations.secrets.revisions import content_of, stand_ins_for, tracking_changed
+from grigri.operations.secrets.revisions import (
+    content_of,
+    remote_applications_for,
+    tracking_changed,
+)
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Relation
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant, SecretRevision
@@ -44,7 +48,7 @@ def _locate(model: ModelScope, request: ReadSecret) -> tuple[ModelScope | None, 
     if not source:
         return model, secret
     # A model that has no relation with another learns nothing of it.
-    home = look_into(model, source) if secret or stand_ins_for(model, source) else None
+    home = look_into(model, source) if secret or remote_applications_for(model, source) else None
     return home, borrow(model, home, request.id) if home else None
 
 

@@ -11,7 +11,7 @@ from grigri.domain.names import application_of
 from grigri.operations.offers.remote_applications import far_side, look_into
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.grants import revoke
-from grigri.operations.secrets.revisions import stand_ins_for, tracking_changed, wake_all
+from grigri.operations.secrets.revisions import remote_applications_for, tracking_changed, wake_all
 from grigri.store.records.offers import Consumer
 from grigri.store.records.relations import Relation, Side
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant
@@ -76,7 +76,7 @@ def _lent(model: ModelScope, near: Side, far: Side) -> Iterator[tuple[SecretGran
 
 def _crossings(model: ModelScope, other: ModelScope) -> Iterator[tuple[Side, Side]]:
     """For each relation between two models: the remote side in this one, and that in the other."""
-    for origin in stand_ins_for(model, other.record.uuid):
+    for origin in remote_applications_for(model, other.record.uuid):
         for near in model.find(Side, application=origin.name):
             if far := far_side(other, model.record.uuid, near.relation, origin):
                 yield near, far

@@ -82,7 +82,7 @@ def tracking_changed(model: ModelScope, secret: Secret) -> None:
 
 def wake_owner(model: ModelScope, secret: Secret) -> None:
     if secret.source:
-        for origin in stand_ins_for(model, secret.source):
+        for origin in remote_applications_for(model, secret.source):
             model.wake_application(origin.name)
     elif "/" in secret.owner:
         model.wake_unit(secret.owner)
@@ -104,7 +104,7 @@ def wake_borrowers(model: ModelScope, grants: list[SecretGrant]) -> None:
         model.wake_application(name)
 
 
-def stand_ins_for(model: ModelScope, uuid: str) -> list[Saas | Consumer]:
+def remote_applications_for(model: ModelScope, uuid: str) -> list[Saas | Consumer]:
     """What stands here for the applications of another model."""
     return [*model.find(Saas, source=uuid), *model.find(Consumer, source=uuid)]
 

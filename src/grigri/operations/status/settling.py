@@ -11,7 +11,7 @@ from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.operations.derived_status import agent_status, waiting_for
 from grigri.operations.networking.firewalls import FIREWALL
 from grigri.operations.route import route
-from grigri.operations.scope import Held, ModelScope
+from grigri.operations.scope import KeepWaiting, ModelScope
 from grigri.operations.status.why.local_cloud import snap_obstacle
 from grigri.operations.status.why.machines import machine_cure
 from grigri.operations.storage.lifecycle import unsettled_storage
@@ -21,7 +21,7 @@ from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter
 from grigri.store.records.relations import Relation
-from grigri.store.tables import columns, layout
+from grigri.store.tables import columns, table_info
 from grigri.store.transaction import Condition
 from grigri.wire.status import AwaitSettled, Progress
 
@@ -35,7 +35,7 @@ class _Findings:
 
 
 @route(access="read", writes=False)
-def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | Held[Progress]:
+def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | KeepWaiting[Progress]:
     for name in request.names:
         _check_was_known(model, name)
     found = _Findings()
@@ -49,7 +49,7 @@ def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | Held[P
     for name in model.pluck(Job, "subject", kind="mirror"):
         found.pending.append(f"{name}: telling its model of a change")
     progress = Progress(model.revision, _few(found.failures), _few(found.pending))
-    return progress if found.failures or not found.pending else Held(progress)
+    return progress if found.failures or not found.pending else KeepWaiting(progress)
 
 
 def _check_was_known(model: ModelScope, name: str) -> None:
@@ -78,7 +78,7 @@ def _named_machines(model: ModelScope, names: tuple[str, ...]) -> list[Condition
 
 def _first_of(kind: type, *ways: Condition) -> list[sa.Select[Any]]:
     """No more than can be shown, as thousands may be unsettled and this runs at each commit."""
-    stored = layout(kind)
+    stored = table_info(kind)
     query = sa.select(*(stored.table.c[name] for name in stored.fields))
     query = query.where(stored.table.c.model == sa.bindparam("model"))
     return [query.where(way).order_by(*stored.key).limit(_MAX_LINES) for way in ways]

@@ -40,7 +40,7 @@ def status(model: ModelScope, request: wire.Status) -> Document:
     chosen = select(request.selectors, machines, applications, units)
     sides = model.find(Side)
     units_of, sides_of = _grouped(units, "application"), _grouped(sides, "application")
-    cloud = model.site.spec
+    cloud = model.cloud_binding.spec
     workloads = {unit.name: workload_status(unit, machines[unit.machine]) for unit in units}
     shown = _units(
         [unit for unit in units if unit.name in chosen.units],

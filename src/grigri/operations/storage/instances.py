@@ -100,10 +100,10 @@ def vacate(model: ModelScope, storage: Storage) -> None:
         state = "detaching", f"leaving machine {storage.machine}"
         change(model, storage, state, unit=None, wanted=False, location="", plug="going-out")
     else:
-        unplugged(model, model.update(storage, unit=None, wanted=False))
+        record_detached(model, model.update(storage, unit=None, wanted=False))
 
 
-def unplugged(model: ModelScope, storage: Storage) -> None:
+def record_detached(model: ModelScope, storage: Storage) -> None:
     state = "detached", "no unit has it"
     if storage.unit:
         state = "pending", f"waiting for the agent of {storage.unit}"
@@ -164,7 +164,7 @@ def _check_machine(model: ModelScope, unit: Unit, storage: Storage) -> None:
 
 def _lacks_loop_devices(model: ModelScope, unit: Unit, machine: Machine) -> bool:
     """Only where that is certain. A charm's LXD profile may grant them."""
-    cloud = model.site.spec.type if machine.site == model.record.site else "manual"
+    cloud = model.cloud_binding.spec.type if machine.site == model.record.site else "manual"
     virtual = machine.constraints.text("virt-type") == "virtual-machine" or "/kvm/" in machine.id
     contained = not virtual and (cloud == "lxd" or machine.parent is not None)
     profile = model.meta(model.one(Application, unit.application)).lxd_profile

@@ -92,10 +92,10 @@ def let_go_of_unit(model: ModelScope, unit: Unit) -> None:
 def let_go_of_machine(model: ModelScope, machine: Machine) -> None:
     """A machine whose instance has been released is about to be deleted."""
     for storage in model.find(Storage, machine=machine.id):
-        (instances.unplugged if storage.is_volume else instances.vacate)(model, storage)
+        (instances.record_detached if storage.is_volume else instances.vacate)(model, storage)
 
 
-def retire_storage(model: ModelScope, *, destroy: bool, release: bool) -> None:
+def mark_storage_dying(model: ModelScope, *, destroy: bool, release: bool) -> None:
     """The model is being destroyed. Refuses if storage would outlive it and neither is given."""
     if destroy and release:
         raise Invalid("--destroy-storage and --release-storage cannot be used together")

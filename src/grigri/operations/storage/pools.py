@@ -21,7 +21,7 @@ from grigri.wire.storage import (
 
 
 def cloud_provider(model: ModelScope) -> str | None:
-    return CLOUD_PROVIDERS.get(model.site.spec.type)
+    return CLOUD_PROVIDERS.get(model.cloud_binding.spec.type)
 
 
 def find_pool(model: ModelScope, name: str) -> StoragePool:

@@ -9,7 +9,7 @@ from grigri.domain.names import natural_order
 from grigri.domain.status import clipped
 from grigri.domain.tasks import EXEC_ACTION, UNFINISHED
 from grigri.operations.route import route
-from grigri.operations.scope import AgentScope, Held, ModelScope
+from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.tasks import Operation, Task
@@ -93,7 +93,7 @@ def enqueue(
 @route(access="read", writes=False)
 def await_operation(
     model: ModelScope, request: AwaitOperation
-) -> OperationInfo | Held[OperationInfo]:
+) -> OperationInfo | KeepWaiting[OperationInfo]:
     operation = model.get(Operation, request.id)
     if operation is None:
         raise NotFound(f'operation "{request.id}" not found')
@@ -102,7 +102,9 @@ def await_operation(
     seen = request.messages_seen
     has_news = seen is not None and sum(len(task.log) for task in tasks) > seen
     info = _info(operation, tasks)
-    return Held(info) if any(t.status in UNFINISHED for t in tasks) and not has_news else info
+    return (
+        KeepWaiting(info) if any(t.status in UNFINISHED for t in tasks) and not has_news else info
+    )
 
 
 @route(access="agent", writes=True)

@@ -11,7 +11,7 @@ from grigri.store.tables import table
 
 @table("sites", key="name", in_model=False)
 @dataclass(frozen=True)
-class Site:
+class CloudBinding:
     """One region of a cloud, under one credential."""
 
     name: str

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from grigri.domain.bases import Base
-from grigri.domain.cloud import Errand
+from grigri.domain.cloud import ContainerOperation
 from grigri.domain.constraints import Constraints
 from grigri.domain.network import NetworkInterface
 from grigri.domain.status import Life, Status
@@ -44,7 +44,7 @@ class Machine:
     boot_warning: str = ""
     troubles: dict[str, str] = field(default_factory=dict)  # what could not be applied, and why
     hosted: bool = False  # whether it is a container that its host's agent makes
-    errand: Errand = ""
+    errand: ContainerOperation = ""
     runs_controller: bool = False  # if so, only a client may release its instance
     hardware: dict[str, str] = field(default_factory=dict)
     provider_addresses: tuple[str, ...] = ()

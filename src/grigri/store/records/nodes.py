@@ -43,7 +43,7 @@ class Lease:
 
 @table("answers", key="key_hash", in_model=False, indexes=["time"])
 @dataclass(frozen=True)
-class Answer:
+class IdempotencyRecord:
     """The reply to a user's change, for a client that asks again as it did not get it."""
 
     key_hash: str

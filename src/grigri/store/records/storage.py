@@ -8,7 +8,7 @@ from grigri.domain.storage import MACHINE_PROVIDERS, Directive
 from grigri.store.records import applications  # noqa: F401
 from grigri.store.tables import table
 
-Fate = Literal["keep", "destroy", "release"]
+Disposition = Literal["keep", "destroy", "release"]
 
 
 @table("storage_pools", key="name")
@@ -37,7 +37,7 @@ class Storage:
     size_mib: int
     status: Status
     at_rest: bool = False  # whether it was attached or detached, before any failure
-    fate: Fate = "keep"  # once no unit has it
+    fate: Disposition = "keep"  # once no unit has it
 
     unit: str | None = None  # whose agent tends it; only a volume can be without one
     wanted: bool = False  # whether it is to be attached to that unit

@@ -25,7 +25,7 @@ class _EveryModel:
         self._followers: dict[str, ModelFollower] = {}
 
     async def news(self) -> list[Delta]:
-        with self._peer.service.waiters.on(EVERY_MODEL, REVISED) as changed:
+        with self._peer.service.long_polls.on(EVERY_MODEL, REVISED) as changed:
             while not (deltas := await self._look()):
                 await asyncio.sleep(_PAUSE)
                 await changed.wait()

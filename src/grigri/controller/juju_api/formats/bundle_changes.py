@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import parse_base
 from grigri.domain.bundles.bundle import EVERYONE, Bundle, BundleApplication, MachineMap
-from grigri.domain.bundles.plan import Layout, plan_bundle
+from grigri.domain.bundles.plan import ModelContents, plan_bundle
 from grigri.domain.bundles.targets import Slot, Target, targets_of
 from grigri.domain.errors import Unsupported, quoted
 from grigri.wire.requests import Document
@@ -116,7 +116,7 @@ class _Changes:
 
     def add_machines_and_units(self, default_base: str) -> None:
         targets = {name: targets_of(self._bundle, name) for name in self._bundle.applications}
-        plan = plan_bundle(self._bundle, targets, Layout([], {}), MachineMap())
+        plan = plan_bundle(self._bundle, targets, ModelContents([], {}), MachineMap())
         tenants = {x.machine: slot.application for slot, x in reversed(plan.new_units.items())}
         for number in plan.new_machines:
             machine = self._bundle.machines[number]

@@ -77,7 +77,7 @@ def _standing(model: ModelScope, selectors: tuple[str, ...]) -> Entities:
 
 
 def _model(model: ModelScope) -> Document:
-    record, cloud, status = model.record, model.site.spec, model_status(model)
+    record, cloud, status = model.record, model.cloud_binding.spec, model_status(model)
     config = get_model_config(model, GetModelConfig())
     return {
         "name": record.name,

@@ -15,14 +15,14 @@ _LXD = "use LXD (grigri bootstrap lxd)"
 
 def snap_obstacle(model: ModelScope, said: str) -> SnapObstacle | None:
     """What keeps snaps from the model's machines, if a charm's words are about snaps."""
-    if model.site.spec.type != "local" or not _SNAPS.search(said):
+    if model.cloud_binding.spec.type != "local" or not _SNAPS.search(said):
         return None
     return model.cloud.runtime(None).snap_obstacle
 
 
 def blame_local_cloud(model: ModelScope, cause: Cause, application: str, said: str) -> Cause:
     """The cause, with the local cloud's part in it, if what the charm said points there."""
-    if model.site.spec.type != "local":
+    if model.cloud_binding.spec.type != "local":
         return cause
     if obstacle := snap_obstacle(model, said):
         return _with_obstacle(cause, obstacle, application)

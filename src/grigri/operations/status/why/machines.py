@@ -53,7 +53,7 @@ def _stopped_cause(
         summary, advice = f"{name} is not running: {words}", f"Resume {instance}"
     if machine.hosted:
         advice += f" on machine {machine.parent}"
-    elif model.site.spec.type == "local":
+    elif model.cloud_binding.spec.type == "local":
         advice += (
             " by ending the controller's process (the pid in 'grigri show-controller'), which the "
             "next command starts again"
