@@ -196,6 +196,12 @@ def test_what_a_restore_replaces_is_kept_and_outlasts_the_controller(fresh, tmp_
     kill(home)
     (home / "secrets.key").write_bytes(bytes(32))
     fresh("restore-backup", backup, "-y")
+    assert [file.suffix for file in home.glob("backups/*")] == [".gz", ".gz"]
+
+    kill(home)
+    (home / "controller.db").write_bytes(b"damaged" * 1000)
+    (home / "controller.db-wal").unlink(missing_ok=True)
+    fresh("restore-backup", backup, "-y")
     kill(home)
     (home / "secrets.key").write_bytes(bytes(32))
     assert "is gone, but" in fresh.refused("kill-controller", "local", "--no-prompt")

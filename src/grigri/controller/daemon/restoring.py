@@ -27,6 +27,7 @@ from grigri.hosting.subcommands import NODES_FOLDER
 from grigri.store import migrations
 from grigri.store.database import Database, sqlite_url
 from grigri.store.records.controller import CloudBinding, Controller
+from grigri.store.sealing import KEY_CURE
 from grigri.store.tenancy import check_tenant
 from grigri.store.transaction import Transaction
 from grigri.wire.backups import ONE_NODE, Manifest, Restoration, Restored
@@ -49,7 +50,7 @@ def restore(data_dir: DataDirectory, order: Restoration, release: Release) -> Re
         migrations.check_known(manifest.release.schema, "its store")
         if url != before.database:
             check_tenant(database, manifest.uuid, bootstrapping=True)
-        if before.uuid == manifest.uuid and not data_dir.key_file.exists():
+        if before.uuid == manifest.uuid and _lacks_its_key(data_dir):
             write_durably(data_dir.key_file, key)  # so that the newer store can be backed up
         bindings, warnings = _take_leave(data_dir) if data_dir.is_bootstrapped() else ([], [])
         is_unsaved = bool(warnings)
@@ -87,6 +88,16 @@ def _new_store(url: str, draft: Path, key: bytes) -> Iterator[Database]:
     except BaseException:
         _delete_sqlite(draft)
         raise
+
+
+def _lacks_its_key(data_dir: DataDirectory) -> bool:
+    """Whether the key is missing or does not open the store. A damaged store tells nothing."""
+    try:
+        with suppress(OSError, sa.exc.SQLAlchemyError), closing(data_dir.database()) as database:
+            read_cloud_bindings(database)
+    except GrigriError as error:
+        return error.cure == KEY_CURE
+    return False
 
 
 def _counters(data_dir: DataDirectory) -> dict[str, dict[str, int]]:
