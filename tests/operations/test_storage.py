@@ -6,7 +6,7 @@ import pytest
 
 from grigri.domain.charm import CharmMeta, StorageNeed
 from grigri.domain.storage import CLOUD_PROVIDERS, default_pool
-from grigri.wire.applications import AddUnits, Deploy, Refresh, RemoveUnits
+from grigri.wire.applications import AddUnits, Deploy, Refresh, RemoveApplications, RemoveUnits
 from grigri.wire.models import DestroyModel
 from grigri.wire.storage import (
     AddStorage,
@@ -43,13 +43,19 @@ def test_what_a_charm_cannot_have_is_refused(world):
 
 def test_a_volume_outlives_its_unit_and_joins_another(world, volumes):
     world.settle()
-    world.call(RemoveUnits(("keeper/0",)))
+    assert "- will detach storage data/0" in world.call(RemoveUnits(("keeper/0",))).notes
     world.settle()
     world.call(AddUnits("keeper", attach_storage=("data/0",)))
     world.settle()
     assert world.hook_names("keeper/0")[-3:] == ["data-storage-detaching", "stop", "remove"]
     assert world.hook_names("keeper/1")[:2] == ["data-storage-attached", "install"]
     assert list(volumes.held.values()) == [world.machine("1")["instance-id"]]
+
+
+def test_a_removal_names_the_storage_that_it_destroys(world, volumes):
+    world.settle()
+    outcome = world.call(RemoveApplications(("keeper",), destroy_storage=True))
+    assert outcome.notes == ("will remove application keeper", "- will remove storage data/0")
 
 
 def test_only_what_is_bound_to_a_machine_has_that_in_its_id(world, volumes):

@@ -18,6 +18,7 @@ from grigri.operations.storage import lifecycle as storage
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Side
+from grigri.store.records.storage import Storage
 from grigri.wire.agent import FinishUnit
 from grigri.wire.applications import RemoveApplications, RemoveRelation, RemoveUnits
 from grigri.wire.machines import RemoveMachines
@@ -37,6 +38,7 @@ def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
         model.note(f"will remove unit {name}")
         if request.destroy_storage:
             storage.doom_storage(model, name)
+        _note_storage(model, name)
         mark_unit_dying(model, name, force_at)
     return model.outcome()
 
@@ -47,9 +49,13 @@ def remove_applications(model: ModelScope, request: RemoveApplications) -> Outco
     for application in [model.application(name) for name in dict.fromkeys(request.applications)]:
         check_no_consumers(model, application, force=request.force)
         model.note(f"will remove application {application.name}")
-        if request.destroy_storage:
-            for unit in model.pluck(Unit, "name", application=application.name):
+        holders = set(model.pluck(Storage, "unit"))
+        for unit in model.pluck(Unit, "name", application=application.name):
+            if unit not in holders:
+                continue
+            if request.destroy_storage:
                 storage.doom_storage(model, unit)
+            _note_storage(model, unit)
         mark_application_dying(model, application.name, force_at)
     return model.outcome()
 
@@ -102,6 +108,12 @@ def force_unit(model: ModelScope, name: str) -> float | None:
             return unit.force_at
         delete_unit(model, unit)
     return None
+
+
+def _note_storage(model: ModelScope, unit: str) -> None:
+    for each in model.find(Storage, unit=unit):
+        outlives_unit = each.is_volume and each.fate == "keep"
+        model.note(f"- will {'detach' if outlives_unit else 'remove'} storage {each.id}")
 
 
 def _force_at(model: ModelScope, force: bool, no_wait: bool) -> float | None:
