@@ -32,6 +32,10 @@ class CharmStatus:
     since: float
 
 
+# Stands for the hook's name when it is the agent that failed, outside any hook.
+AGENT_FAULT = "agent"
+
+
 @frozen
 class HookFailure:
     hook: str  # like "db-relation-changed"

@@ -4,7 +4,7 @@ import pytest
 
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.charm import CharmMeta, Endpoint
-from grigri.domain.status import CharmStatus
+from grigri.domain.status import AGENT_FAULT, CharmStatus, HookFailure
 from grigri.store.records.applications import Unit
 from grigri.wire.agent import ReportUnits, UnitProgress
 from grigri.wire.applications import Resolve
@@ -46,6 +46,18 @@ def test_units_that_fail_alike_are_one_cause_with_one_cure(world):
     world.call(Resolve(("plain/0", "plain/1")))
     world.settle()
     assert world.call(Why()).causes == ()
+
+
+def test_a_fault_of_the_agent_is_not_blamed_on_the_charm(world):
+    world.deploy(PLAIN)
+    world.settle()
+    failure = HookFailure(AGENT_FAULT, "cannot mount data/0")
+    agent = world.agent("0")
+    progress = UnitProgress("error", agent.view.revision, failure=failure)
+    agent.call(ReportUnits({"plain/0": progress}))
+    (cause,) = world.call(Why()).causes
+    assert cause.summary == "the agent of plain failed: cannot mount data/0"
+    assert "refresh" not in cause.advice
 
 
 def test_a_failure_still_shows_while_its_hook_is_retried(world):

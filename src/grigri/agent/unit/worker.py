@@ -26,7 +26,7 @@ from grigri.agent.unit.resolver import next_hook
 from grigri.agent.unit.runner import Runner
 from grigri.domain.errors import GrigriError
 from grigri.domain.names import unit_tag
-from grigri.domain.status import HookFailure
+from grigri.domain.status import AGENT_FAULT, HookFailure
 from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
 from grigri.wire.hooks import EnterRelation, LeaveRelation
 from grigri.wire.view import TaskView, View
@@ -246,7 +246,7 @@ class UnitWorker:
         """Stay in error until it is time to try again, or a user resolves or removes the unit."""
         known = isinstance(error, GrigriError | OSError)
         details = "" if known else traceback.format_exc(limit=-5)
-        failure = HookFailure("agent", str(error) if known else repr(error), details)
+        failure = HookFailure(AGENT_FAULT, str(error) if known else repr(error), details)
         self._services.log("ERROR", f"{failure.cause}\n{details}".strip(), unit_tag(self._name))
         since, deadline = self._services.view.revision, time.monotonic() + retry_delay(faults)
         life = (unit := self._services.view.units.get(self._name)) and unit.life

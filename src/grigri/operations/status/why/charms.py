@@ -7,7 +7,7 @@ from grigri.domain.charm import Endpoint
 from grigri.domain.errors import GrigriError
 from grigri.domain.names import natural_order
 from grigri.domain.relations import End
-from grigri.domain.status import CharmStatus, HookFailure
+from grigri.domain.status import AGENT_FAULT, CharmStatus, HookFailure
 from grigri.operations.relations.relations import check_may_relate
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.why.local_cloud import blame_local_cloud
@@ -28,6 +28,10 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
     if (cut := len(lines) - MAX_EVIDENCE_LINES) > 0:
         lines = [f"({cut} earlier lines are in the log)", *lines[cut:]]
     advice = "Mend that first: refresh the charm or change its config. Then run the hook again."
+    what = f"the {failure.hook} hook of {unit.application}"
+    if failure.hook == AGENT_FAULT:
+        what = f"the agent of {unit.application}"
+        advice = "Fix that on the machine. The agent tries again by itself, or at once if resolved."
     during = " during a removal" if unit.life == "dying" else ""
     if during:
         advice = f"The command skips the hook; 'grigri resolved {unit.name}' would run it again."
@@ -35,7 +39,7 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
             advice += f" {LOSES_MACHINE}"
     cause = Cause(
         "error",
-        f"the {failure.hook} hook of {unit.application} failed{during}: {said}",
+        f"{what} failed{during}: {said}",
         (Link(unit.name, "unit", "error", failure.message),),
         evidence=tuple(lines),
         advice=f"{advice} The whole output is in 'grigri debug-log -i {unit.name}'.",
