@@ -4,13 +4,13 @@ Its charm sets a status when it starts, and does nothing else. It has no relatio
 It reports as the boot script does, but does not download the agent's software.
 """
 
+import io
 import os
 import threading
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from grigri.agent.api.client import ApiClient, Credential
@@ -28,7 +28,6 @@ from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import LogRecord
 from grigri.wire.view import UnitView, View
 
-_NOWHERE = Path(os.devnull)
 _LINES_IN_A_FLOOD = 100
 
 
@@ -77,7 +76,7 @@ class Agent:
     def _catch_up(self, view: View, unit: UnitView) -> None:
         if unit.charm.digest not in self._charms:
             self._charms.add(unit.charm.digest)
-            self._api.download(paths.blob_path(unit.charm.digest), _NOWHERE)
+            self._api.download(paths.blob_path(unit.charm.digest), io.BytesIO())
         present = RemoteState(unit, view.machine.address)
         seen = self._seen[unit.name].with_first_charm(unit)
         progress = UnitProgress("idle", view.revision, started=True, charm=unit.charm.url)

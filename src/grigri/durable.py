@@ -1,42 +1,40 @@
-"""Files that are whole or absent, whenever a process dies or the host loses power."""
+"""Atomic writes: a file is whole or absent, whenever a process dies or the host loses power."""
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 
 def write_durably(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """After any crash the file holds its old content or its new, whole."""
+    """An atomic write, for a file that has one writer at a time."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.new")
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:  # A full disk: the part that fitted would only keep it so.
-        draft.unlink(missing_ok=True)
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    draft.replace(path)
-    _sync_folder_of(path)
+    with replacing(path, mode, draft=path.with_name(f"{path.name}.new")) as file:
+        file.write(content)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A private file to write bit by bit, which takes the path only if the block succeeds."""
-    draft = draft_in(path.parent)
-    descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+def replacing(path: Path, mode: int = 0o600, *, draft: Path | None = None) -> Iterator[BinaryIO]:
+    """A file to write bit by bit, which takes the path only if the block succeeds.
+
+    Any number of writers may race. A sole writer can name its `draft`, so that one which a crash
+    left behind is used again.
+    """
+    flags = os.O_RDWR | os.O_CREAT | (os.O_TRUNC if draft else os.O_EXCL)
+    draft = draft or draft_in(path.parent)
     try:
-        with os.fdopen(descriptor, "w+b") as file:
+        with os.fdopen(os.open(draft, flags, mode), "w+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    except BaseException as error:
+        with suppress(OSError):
+            draft.unlink()
+        if isinstance(error, OSError) and error.errno and error.filename in (None, str(draft)):
+            error.filename = str(path)  # A full disk's error names none.
+        raise
     _sync_folder_of(path)
 
 

@@ -1,6 +1,7 @@
 """The agent replaces itself with the one that its controller serves, while nothing runs."""
 
 import hashlib
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -27,13 +28,10 @@ def follow_controller(services: Services, busy: Callable[[], object]) -> None:
 
 
 def _download(services: Services) -> bytes:
-    draft = services.layout.software.with_suffix(".part")
-    try:
-        if services.api.download(paths.AGENT_SOFTWARE, draft) != services.view.agent_digest:
-            raise Invalid("the download does not match its SHA-256")
-        return draft.read_bytes()
-    finally:
-        draft.unlink(missing_ok=True)
+    software = io.BytesIO()
+    if services.api.download(paths.AGENT_SOFTWARE, software) != services.view.agent_digest:
+        raise Invalid("the download does not match its SHA-256")
+    return software.getvalue()
 
 
 def _replace(services: Services, software: bytes, busy: Callable[[], object]) -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from grigri.client import hosted
 from grigri.client.config.files import ClientFiles
-from grigri.client.config.yaml_files import Lock
 from grigri.client.ssh.login import new_key_pair
+from grigri.file_locks import locked
 
 
 def prepare_for_libjuju(files: ClientFiles) -> None:
@@ -23,6 +23,6 @@ def _add_key(folder: Path) -> None:
     """Its `add_model` puts this key in the model. The name is fixed, though the kind is not."""
     identity = folder / "ssh" / "juju_id_rsa"
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    with Lock(str(identity.with_name("lock"))):
+    with locked(identity.with_name("lock"), create=True):
         if not identity.exists():
             new_key_pair(str(identity), "juju-client-key")

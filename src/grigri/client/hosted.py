@@ -16,6 +16,7 @@ from typing import Any
 from grigri.client import process_settings
 from grigri.client.node_folders import node_folders
 from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
+from grigri.file_locks import locked
 from grigri.hosting.subcommands import (
     LOG_FILE,
     NODES_FOLDER,
@@ -118,16 +119,11 @@ def not_cleared(failures: list[str]) -> Unavailable:
 
 @contextlib.contextmanager
 def _one_at_a_time(folder: str) -> Iterator[None]:
-    try:
-        descriptor = os.open(folder, os.O_RDONLY)
-    except FileNotFoundError:
-        cure = "put it back, or destroy what is left with 'grigri kill-controller'"
-        raise Unavailable(f"{folder} is gone", cure=cure) from None
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with locked(folder) as exists:
+        if not exists:
+            cure = "put it back, or destroy what is left with 'grigri kill-controller'"
+            raise Unavailable(f"{folder} is gone", cure=cure)
         yield
-    finally:
-        os.close(descriptor)
 
 
 def stop(folder: str) -> None:

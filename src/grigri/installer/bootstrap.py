@@ -5,14 +5,15 @@ controller make only one.
 """
 
 import os
+from contextlib import AbstractContextManager
 
 from grigri import JUJU_VERSION
 from grigri.client import hosted
 from grigri.client.config.files import ClientFiles
 from grigri.client.config.known_clouds import LOCAL
-from grigri.client.config.yaml_files import Lock
 from grigri.domain.errors import Conflict, quoted
 from grigri.domain.names import check_model
+from grigri.file_locks import locked
 from grigri.hosting.subcommands import BootstrapParams, Registration
 
 # In controllers.yaml: the [user@]host on which this client installed the controller.
@@ -21,8 +22,8 @@ SSH_HOST_KEY = "ssh-host"
 MACHINE_KEY = "machine-address"
 
 
-def bootstrap_lock(files: ClientFiles) -> Lock:
-    return Lock(os.path.join(files.folder, ".bootstrap.lock"))
+def bootstrap_lock(files: ClientFiles) -> AbstractContextManager[bool]:
+    return locked(os.path.join(files.folder, ".bootstrap.lock"), create=True)
 
 
 def create_controller(files: ClientFiles, name: str, *, model: str | None = None) -> None:

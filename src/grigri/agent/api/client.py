@@ -9,11 +9,13 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import field
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
-from grigri.domain.errors import Unavailable
+from grigri.domain.errors import Invalid, Unavailable, quoted
 from grigri.domain.frozen import frozen
+from grigri.durable import replacing
 from grigri.retry import delays
+from grigri.wire import paths
 from grigri.wire.connection import Connection
 from grigri.wire.requests import AgentRequest, send
 
@@ -52,18 +54,26 @@ class ApiClient:
     def call(self, request: AgentRequest[T], give_up: threading.Event = _NEVER) -> T:
         return self._retry(lambda connection: send(connection, request), give_up)
 
-    def download(self, path: str, target: Path) -> str:
+    def download_blob(self, digest: str, target: Path) -> None:
+        """Replace `target` with the charm or resource that has this SHA-256, once it is whole."""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(target, 0o644, draft=target.with_name(f"{target.name}.part")) as file:
+            if self.download(paths.blob_path(digest), file) != digest:
+                raise Invalid(f"the download of {quoted(target.name)} does not match its SHA-256")
+
+    def download(self, path: str, file: BinaryIO) -> str:
         """Fetch into a file, and return its SHA-256."""
 
         def fetch(connection: Connection) -> str:
             digest = hashlib.sha256()
-            with target.open("wb") as file:
+            file.seek(0)
+            file.truncate()
 
-                def keep(chunk: bytes) -> None:
-                    digest.update(chunk)
-                    file.write(chunk)
+            def keep(chunk: bytes) -> None:
+                digest.update(chunk)
+                file.write(chunk)
 
-                connection.download(path, keep)
+            connection.download(path, keep)
             return digest.hexdigest()
 
         return self._retry(fetch, _NEVER)

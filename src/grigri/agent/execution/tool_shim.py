@@ -16,6 +16,7 @@ from pathlib import Path
 
 from grigri.agent.layout import Layout
 from grigri.domain.errors import Invalid
+from grigri.durable import write_durably
 
 MAX_FRAME_BYTES = 64 * 1024 * 1024
 
@@ -66,11 +67,8 @@ def install_shim(layout: Layout, names: Iterable[str], *, perl: bool = True) -> 
     found = shutil.which("perl", path="/usr/bin:/bin") if perl else None
     text = (_PERL if found else _PYTHON).replace("INTERPRETER", found or sys.executable)
     text = text.replace("SOCKET", layout.socket.name).replace("FOLDER", str(layout.socket.parent))
-    layout.tools.mkdir(parents=True, exist_ok=True)
-    shim, draft = layout.tools / "jujuc", layout.tools / "jujuc.new"
-    draft.write_text(text)
-    draft.chmod(0o755)
-    draft.replace(shim)
+    shim = layout.tools / "jujuc"
+    write_durably(shim, text.encode(), 0o755)
     for name in names:
         _link(layout.tools / name, shim)
     with contextlib.suppress(OSError):  # /usr may be read-only; hooks have it on their PATH

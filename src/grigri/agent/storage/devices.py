@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grigri.agent.storage.commands import run
 from grigri.domain.errors import Conflict, Unavailable
+from grigri.durable import replacing
 from grigri.retry import polling
 
 _DEVICE_SECONDS = 60.0
@@ -20,12 +21,8 @@ def create_image(image: Path, size_mib: int) -> None:
     draft.unlink(missing_ok=True)
     if size_mib > (free := shutil.disk_usage(image.parent).free >> 20):
         raise Conflict(f"the machine's disk has {free}M free, and {size_mib}M was asked for")
-    try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-            os.posix_fallocate(file.fileno(), 0, size_mib << 20)
-        draft.rename(image)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(image, draft=draft) as file:
+        os.posix_fallocate(file.fileno(), 0, size_mib << 20)
 
 
 def attach_loop(image: Path, *, read_only: bool) -> str:

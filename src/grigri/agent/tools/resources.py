@@ -3,12 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from grigri.agent.api.client import ApiClient
 from grigri.agent.tools.command import Call, Tool
 from grigri.agent.tools.flags import Misuse
 from grigri.agent.tools.formats import Verbatim
-from grigri.domain.errors import GrigriError, Invalid, quoted
-from grigri.wire import paths
+from grigri.domain.errors import GrigriError, quoted
 from grigri.wire.resources import FindResource
 
 
@@ -25,21 +23,10 @@ def resource_get(call: Call) -> str:
         path = apart
     try:
         if not path.exists() or _digest_of(path) != wanted.digest:
-            _download(context.api, wanted.digest, path)
+            context.api.download_blob(wanted.digest, path)
     except OSError as error:
         raise GrigriError(f"cannot save the resource {quoted(name)}: {error.strerror}") from None
     return Verbatim(path)
-
-
-def _download(api: ApiClient, digest: str, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.part")
-    try:
-        if api.download(paths.blob_path(digest), draft) != digest:
-            raise Invalid(f"the download of {quoted(path.name)} does not match its SHA-256")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _digest_of(path: Path) -> str:

@@ -14,7 +14,6 @@ from pathlib import Path, PurePosixPath
 from grigri.agent.api.client import ApiClient
 from grigri.domain.errors import Invalid, quoted
 from grigri.durable import write_durably
-from grigri.wire import paths
 from grigri.wire.view import CharmView
 
 _URL_FILE = ".juju-charm"
@@ -68,18 +67,14 @@ class Archives:
 
     def keep_only(self, digests: Collection[str]) -> None:
         for path in self._folder.iterdir():
-            if path.stem not in digests:
+            if path.name.partition(".")[0] not in digests:
                 path.unlink(missing_ok=True)
 
     def _fetch(self, charm: CharmView) -> Path:
         archive = self._folder / f"{charm.digest}.charm"
         with self._lock:
             if not archive.exists():
-                draft = archive.with_suffix(".part")
-                if self._api.download(paths.blob_path(charm.digest), draft) != charm.digest:
-                    draft.unlink()
-                    raise Invalid(f"the download of {charm.url} does not match its SHA-256")
-                draft.rename(archive)
+                self._api.download_blob(charm.digest, archive)
         return archive
 
 

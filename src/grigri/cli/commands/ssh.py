@@ -5,7 +5,6 @@ import json
 import os
 import shlex
 import sys
-import tempfile
 from pathlib import Path
 
 from grigri.cli.command import MODEL, Arguments, Command, switch
@@ -14,6 +13,7 @@ from grigri.client.ssh.access import find_ssh_target, ssh_folder
 from grigri.client.ssh.targets import become
 from grigri.domain.errors import Misuse
 from grigri.domain.ssh_arguments import joined, remote_path, split_scp, split_ssh, split_user
+from grigri.durable import replacing
 
 _UNCHECKED = switch("no-host-key-checks", "Accept any host key, which is not secure")
 _LACKS = "container proxy remote"
@@ -105,8 +105,6 @@ def _transport(folder: Path) -> str:
     script = f'#!/bin/sh\nexec {python} -P -m grigri.client.ssh.targets "$GRIGRI_DOORS" "$@"\n'
     path = folder / f"transport-{hashlib.sha256(os.fsencode(script)).hexdigest()[:8]}"
     if not path.exists():
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
+        with replacing(path, 0o700) as draft:
             draft.write(os.fsencode(script))
-        os.chmod(draft.name, 0o700)
-        os.replace(draft.name, path)
     return str(path)

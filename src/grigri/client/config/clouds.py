@@ -18,11 +18,12 @@ from grigri.client.config.cloud_formats import (
     with_files_read,
 )
 from grigri.client.config.files import ClientFiles
-from grigri.client.config.yaml_files import Lock, delete_copy, write_mapping
+from grigri.client.config.yaml_files import delete_copy, write_mapping
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.cloud_types import check_type
 from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.file_locks import locked
 
 
 class ClientClouds:
@@ -98,7 +99,7 @@ class ClientClouds:
 
     def _change(self, kind: str, name: str, make_entry: Callable[[], Entry]) -> None:
         """An empty entry is removed."""
-        with Lock(os.path.join(self._folder, ".files.lock")):
+        with locked(os.path.join(self._folder, ".files.lock"), create=True):
             entries = self._read(kind).raw | {name: make_entry()}
             if not entries[name]:
                 del entries[name]

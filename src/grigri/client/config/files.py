@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from grigri.client.config.yaml_files import Lock, read_mapping, write_mapping
+from grigri.client.config.yaml_files import read_mapping, write_mapping
 from grigri.domain.errors import Invalid, NotFound, quoted
 
 TYPE_CHECKING = False
@@ -166,7 +166,9 @@ class ClientFiles:
         return file
 
     def _change(self, name: str, change: Callable[[Entry], object]) -> None:
-        with Lock(os.path.join(self.folder, ".files.lock")):
+        from grigri.file_locks import locked
+
+        with locked(os.path.join(self.folder, ".files.lock"), create=True):
             file = self._read(name)
             change(file)
             write_mapping(os.path.join(self.folder, name), file)

@@ -54,23 +54,6 @@ def delete_copy(path: str) -> None:
         os.unlink(_copy_of(path))
 
 
-class Lock:
-    """Held by one process at a time, and let go however that process ends."""
-
-    def __init__(self, path: str) -> None:
-        self._path = path
-
-    def __enter__(self) -> None:
-        import fcntl
-
-        os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
-        self._descriptor = os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600)
-        fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-
-    def __exit__(self, *_error: object) -> None:
-        os.close(self._descriptor)
-
-
 def _parse(path: str, source: str) -> dict[str, Any]:
     import yaml
 
@@ -103,10 +86,5 @@ def _replace(path: str, text: str) -> None:
 
     from grigri.durable import replacing
 
-    path = os.path.realpath(path)
-    try:
-        with replacing(Path(path)) as file:
-            file.write(text.encode())
-    except OSError as error:
-        error.filename = path  # A full disk's error names none.
-        raise
+    with replacing(Path(path).resolve()) as file:
+        file.write(text.encode())

@@ -8,15 +8,15 @@ import contextlib
 import hashlib
 import os
 import socket
-import tempfile
 from pathlib import Path
 
 from grigri.client.api import Client
-from grigri.client.config.yaml_files import Lock
 from grigri.client.ssh.login import new_key_pair
 from grigri.client.ssh.targets import SshTarget
 from grigri.domain.errors import Conflict
 from grigri.domain.ssh_keys import CLIENT_COMMENT, PublicKey, parse_key
+from grigri.durable import replacing
+from grigri.file_locks import locked
 from grigri.hosting import openssh
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.ssh import AddSshKeys, AwaitSshKey, FindShell, Shell, standpoint
@@ -52,7 +52,7 @@ def find_ssh_target(client: Client, target: str, *, check_host_key: bool) -> Ssh
 
 def _own_key(identity: Path) -> PublicKey:
     public = identity.with_suffix(".pub")
-    with Lock(str(identity.with_name("lock"))):
+    with locked(identity.with_name("lock"), create=True):
         if not (identity.exists() and public.exists()):
             identity.unlink(missing_ok=True)
             new_key_pair(str(identity), CLIENT_COMMENT)
@@ -75,9 +75,8 @@ def _checking(folder: Path, shell: Shell) -> dict[str, str]:
     # A file is named for its content, so no other command can change it under this one.
     content = openssh.known_hosts(shell.host_keys).encode()
     file = folder / f"known-{hashlib.sha256(content).hexdigest()[:16]}"
-    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
+    with replacing(file) as draft:
         draft.write(content)
-    os.replace(draft.name, file)
     return openssh.trusting_only(str(file))
 
 

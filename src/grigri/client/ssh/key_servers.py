@@ -1,13 +1,12 @@
 """Fetching a person's public SSH keys from GitHub or Launchpad."""
 
-import http.client
 import os
 import re
-import urllib.error
-import urllib.request
 from dataclasses import replace
+from http import HTTPStatus
 
-from grigri.domain.errors import Invalid, NotFound, Unavailable, failing_to, quoted
+from grigri import downloads
+from grigri.domain.errors import Invalid, NotFound, failing_to, quoted
 from grigri.domain.ssh_keys import PublicKey, parse_keys
 
 # The variable that names another server, the usual server, and where a person's keys are.
@@ -16,7 +15,6 @@ _SERVERS = {
     "lp": ("GRIGRI_LAUNCHPAD_URL", "https://launchpad.net", "/~{}/+sshkeys"),
 }
 _MAX_BYTES = 1024 * 1024
-_SECONDS = 30
 
 
 def fetch_keys(identity: str) -> list[PublicKey]:
@@ -34,16 +32,9 @@ def fetch_keys(identity: str) -> list[PublicKey]:
 
 
 def _download(url: str) -> str:
-    try:
-        with urllib.request.urlopen(url, timeout=_SECONDS) as reply:
-            body: bytes = reply.read(_MAX_BYTES + 1)
-    except urllib.error.HTTPError as error:
-        error.close()
-        if error.code == http.HTTPStatus.NOT_FOUND:
-            raise NotFound(f"{url} knows nobody of that name") from None
-        raise Unavailable(f"{url} answered with status {error.code}") from None
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise Unavailable(f"cannot reach {url}: {getattr(error, 'reason', error)}") from None
-    if len(body) > _MAX_BYTES:
-        raise Invalid(f"the answer of {url} is past the limit of {_MAX_BYTES >> 20} MiB")
-    return body.decode(errors="replace")
+    status, body = downloads.request("GET", url, most_bytes=_MAX_BYTES)
+    if status == HTTPStatus.NOT_FOUND:
+        raise NotFound(f"{url} knows nobody of that name")
+    if status != HTTPStatus.OK:
+        raise downloads.refusal(url, status)
+    return body.decode("utf-8-sig", errors="replace")

@@ -22,7 +22,6 @@ from grigri.clouds.local.identities import Identity, current_identity
 from grigri.clouds.local.images.downloads import ImageDownloads
 from grigri.clouds.local.images.store import Images
 from grigri.clouds.local.layers import Layer, Lower
-from grigri.clouds.local.locks import locked
 from grigri.clouds.local.moving import cloud_name
 from grigri.clouds.local.network.network import BRIDGE, Network, mac_of
 from grigri.clouds.local.prerequisites import feature_lacks
@@ -40,6 +39,7 @@ from grigri.domain.bases import Base, Runtime, SnapObstacle, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, failing_to, quoted
 from grigri.domain.images import has_official_image
+from grigri.file_locks import locked
 from grigri.hosting.images import Image
 
 _SOCKET_FOLDER = "/run/grigri"

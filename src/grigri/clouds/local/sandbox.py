@@ -14,10 +14,10 @@ from typing import TypedDict
 from grigri.clouds.local.cgroups import Job
 from grigri.clouds.local.host import hardware
 from grigri.clouds.local.identities import Identity
-from grigri.clouds.local.locks import locked
 from grigri.clouds.local.programs import last_line, script_command
 from grigri.clouds.protocol import Instance, InstanceState
 from grigri.durable import write_durably
+from grigri.file_locks import locked
 
 
 class BootPlan(TypedDict):

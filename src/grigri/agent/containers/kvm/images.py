@@ -5,7 +5,6 @@ Guests' disks are overlays of it, so an image in the cache is whole and is never
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -17,6 +16,7 @@ from grigri.domain.bases import Base
 from grigri.domain.errors import GrigriError, Invalid, NotFound, Unavailable, failing_to
 from grigri.domain.frozen import frozen
 from grigri.domain.lxd_terms import UBUNTU_IMAGES
+from grigri.durable import replacing
 
 DEBIAN_IMAGES = "https://cloud.debian.org/images/cloud"
 
@@ -99,17 +99,13 @@ def _fetch(server: Server, listing: _Listing, image: Path) -> None:
     image.parent.mkdir(parents=True, exist_ok=True)
     draft, digest = image.with_name("draft"), hashlib.new(listing.algorithm)
     try:
-        with draft.open("wb") as file:
+        with replacing(image, 0o644, draft=draft) as file:
             for chunk in server.chunks(listing.path, _MOST_BYTES):
                 digest.update(chunk)
                 file.write(chunk)
             file.flush()
-            os.fsync(file.fileno())
-        if digest.hexdigest() != listing.digest:  # as when a mirror is being updated
-            raise Unavailable(f"{listing.path} does not match its published hash")
-        size_of(draft)
-        draft.rename(image)
+            if digest.hexdigest() != listing.digest:  # as when a mirror is being updated
+                raise Unavailable(f"{listing.path} does not match its published hash")
+            size_of(draft)
     except OSError as error:
         raise GrigriError(f"cannot store it: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from grigri.clouds.local.identities import current_identity
 from grigri.clouds.local.images.store import Images
-from grigri.clouds.local.locks import locked
 from grigri.domain.bases import parse_base
 from grigri.domain.errors import GrigriError
+from grigri.file_locks import locked
 from grigri.hosting.images import Image, Order, Refusal, Report
 from grigri.wire.codec import decode, encode
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from grigri.clouds.local.locks import locked
 from grigri.clouds.local.programs import call_libc
 from grigri.clouds.local.sandbox import read_records
 from grigri.domain.errors import Conflict, NotFound
+from grigri.file_locks import locked
 from grigri.hosting.images import Image, image_root
 
 _FACTS = "image.json"
