@@ -40,7 +40,7 @@ def in_one_batch(world, works):
 
 def spaces(world):
     with world.engine.model(world.uuid) as model:
-        return sorted(model.pluck(Space, "name"))
+        return sorted(model.pluck(Space, lambda s: s.name))
 
 
 def test_writes_that_queued_up_share_a_commit_and_each_has_its_own_revision(world, monkeypatch):

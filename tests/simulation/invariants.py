@@ -154,11 +154,11 @@ class Invariants(logging.Handler):
                 yield f"the agent of machine {machine.id} is not on its instance"
             if server.ingress != set(ingress_of(model, machine.id)):
                 yield f"the firewall of machine {machine.id} is stale"
-        for name in model.pluck(Application, "name", leader=None):
+        for name in model.pluck(Application, lambda a: a.name, leader=None):
             if model.exists(Unit, application=name):
                 yield f"{name} has no leader"
 
 
 def _volumes_of(model):
-    instances = dict(model.pluck(Machine, "id instance_id"))
+    instances = dict(model.pluck(Machine, lambda m: (m.id, m.instance_id)))
     return {volume_name(model, each): instances.get(each.machine) for each in model.find(Storage)}

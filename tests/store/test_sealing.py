@@ -74,7 +74,7 @@ def holdings(world):
     with world.engine.model(world.uuid) as model:
         kinds = (CloudBinding, StoredCredential, Application, UnitState, Side, Member, Task)
         found = {
-            (kind, name): sorted(map(msgspec.json.encode, model.pluck(kind, name)))
+            (kind, name): sorted(msgspec.json.encode(vars(row)[name]) for row in model.find(kind))
             for kind in kinds
             for name in SEALED_COLUMNS[table_info(kind).table.name]
         }

@@ -107,3 +107,13 @@ def test_only_blobs_that_nothing_uses_are_dropped(world):
     with world.engine.controller(writes=True) as scope:
         delete_unused_blobs(scope, uploaded_before=world.now + 1)
         assert [blob.charm.name for blob in scope.find(Blob)] == ["plain"]
+
+
+def test_pluck_reads_the_fields_that_its_function_names_and_refuses_to_compute(world):
+    world.deploy(PLAIN)
+    with world.engine.model(world.uuid) as model:
+        assert model.pluck(Unit, lambda u: u.name) == ["plain/0"]
+        assert model.pluck(Unit, lambda u: (u.machine, u.ports)) == [("0", ())]
+        for computed in (lambda u: u.due + 1, lambda u: u.principal or u.name):
+            with pytest.raises(TypeError):
+                model.pluck(Unit, computed)

@@ -56,8 +56,8 @@ def relation_status(model: ModelScope, relation: Relation) -> Status:
         return Status("broken", "being removed", relation.since)
     if relation.suspension is None:
         return Status("joined", "", relation.since)
-    applications = model.pluck(Side, "application", relation=relation.id)
-    own = model.pluck(Application, "name", name=applications, remote=False)
+    applications = model.pluck(Side, lambda s: s.application, relation=relation.id)
+    own = model.pluck(Application, lambda a: a.name, name=applications, remote=False)
     if model.exists(Member, relation=relation.id, application=own, present=True):
         return replace(relation.suspension, state="suspending")
     return relation.suspension

@@ -70,12 +70,12 @@ class ControllerScope(Transaction):
     def model_uuid(self, reference: str) -> str:
         """Look a model up by its UUID, by "owner:name", or by the name of one of the caller's."""
         owner, _, name = reference.rpartition(":")
-        found = self.pluck(Model, "uuid", uuid=reference) or self.pluck(
-            Model, "uuid", owner=owner or self.context.user, name=name
+        found = self.pluck(Model, lambda m: m.uuid, uuid=reference) or self.pluck(
+            Model, lambda m: m.uuid, owner=owner or self.context.user, name=name
         )
         if not found:
             raise no_such_model(reference)
-        return str(found[0])
+        return found[0]
 
     def lock(self, kind: type, key: str) -> None:
         """Make other writers of that record wait, so that what is read next stays true."""

@@ -5,7 +5,8 @@ the agents whose view it changed with `wake_*`; their `due` becomes that revisio
 "what concerns this machine since N" is one indexed query, and nobody else is woken.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -19,6 +20,7 @@ from grigri.store.records.models import Counter, Model
 from grigri.store.tables import TableInfo, columns, table_info
 from grigri.store.transaction import Condition, Session, Transaction
 
+R = TypeVar("R")
 _MAX_PARAMETERS = 5000
 _READ = sa.select(table_info(Model).table).where(columns(Model).uuid == sa.bindparam("uuid"))
 _LOCK = _READ.with_for_update()
@@ -92,9 +94,9 @@ class ModelTransaction(Transaction):
         return stored
 
     def _finish(self) -> None:
-        self._mark_due(Unit, "name", self._woken_units, "machine")
-        self._mark_due(Unit, "application", self._woken_applications, "machine")
-        self._mark_due(Machine, "id", self._woken_machines, "id")
+        self._mark_due(Unit, "name", self._woken_units, lambda u: u.machine)
+        self._mark_due(Unit, "application", self._woken_applications, lambda u: u.machine)
+        self._mark_due(Machine, "id", self._woken_machines, lambda m: m.id)
         # A machine that was removed has no row to mark, and its agent must hear that too.
         self._change.machines |= self._woken_machines
         if self._deleted:
@@ -103,9 +105,11 @@ class ModelTransaction(Transaction):
             self.update(self.record, revision=self.revision)
         self.session.changes.append(self._change)
 
-    def _mark_due(self, kind: type, by: str, woken: set[str], machine_field: str) -> None:
+    def _mark_due(
+        self, kind: type[R], by: str, woken: set[str], machine: Callable[[R], str]
+    ) -> None:
         names = sorted(woken)
         for start in range(0, len(names), _MAX_PARAMETERS):
             chosen: dict[str, Any] = {by: names[start : start + _MAX_PARAMETERS]}
             self.update_where(kind, {"due": self.revision}, **chosen)
-            self._change.machines.update(self.pluck(kind, machine_field, **chosen))
+            self._change.machines.update(self.pluck(kind, machine, **chosen))

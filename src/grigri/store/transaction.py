@@ -4,10 +4,9 @@ Records are chosen by keywords, as `filters` reads them, and by conditions made 
 `tables.columns`. A call with such a condition costs several times as much as one without.
 """
 
-from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from types import CodeType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
@@ -15,11 +14,12 @@ import sqlalchemy as sa
 from grigri.store import filters as sql
 from grigri.store.filters import Condition, Shape
 from grigri.store.session import Session
-from grigri.store.tables import TableInfo, table_info
+from grigri.store.tables import TableInfo, columns, table_info
 
 __all__ = ["Condition", "Session", "Transaction"]
 
 R = TypeVar("R")
+T = TypeVar("T")
 
 
 class Transaction:
@@ -62,12 +62,17 @@ class Transaction:
         return [record(*row) for row in rows]
 
     def pluck(
-        self, kind: type, names: str, /, *conditions: Condition, **filters: object
-    ) -> Sequence[Any]:
-        """Only some fields, named with spaces between them: a value or a named tuple a row."""
+        self, kind: type[R], fields: Callable[[R], T], /, *conditions: Condition, **filters: object
+    ) -> list[T]:
+        """Read only some fields: `lambda u: u.name`, or `lambda u: (u.name, u.due)`.
+
+        The function only names them, in a way that mypy checks. It is not run on the rows.
+        """
+        names, is_tuple = _named_by(kind, fields)
         shape, values, fixed = self._bind(kind, filters)
-        rows = self._rows(sql.select(kind, tuple(names.split()), shape), conditions, values, fixed)
-        return list(map(_row_maker(names), rows)) if " " in names else [row[0] for row in rows]
+        rows = self._rows(sql.select(cast(type, kind), names, shape), conditions, values, fixed)
+        found: list[Any] = list(map(tuple, rows)) if is_tuple else [row[0] for row in rows]
+        return found
 
     def exists(self, kind: type, /, *conditions: Condition, **filters: object) -> bool:
         shape, values, fixed = self._bind(kind, filters)
@@ -165,9 +170,20 @@ class Transaction:
         return self.session.run_once(query.where(*conditions), values)
 
 
-@cache
-def _row_maker(names: str) -> Callable[[Any], Any]:
-    return partial(tuple.__new__, namedtuple("Row", names))
+# By a lambda's code, as the lambda itself is a new object at each call.
+_plucked: dict[tuple[type, CodeType], tuple[tuple[str, ...], bool]] = {}
+
+
+def _named_by(kind: type, fields: Callable[[Any], object]) -> tuple[tuple[str, ...], bool]:
+    """The names of the fields that the function gives, and whether it gives them as a tuple."""
+    if (known := _plucked.get((kind, fields.__code__))) is None:
+        given = fields(SimpleNamespace(**dict(columns(kind).items())))
+        chosen = given if isinstance(given, tuple) else (given,)
+        if fields.__code__.co_freevars or not all(map(_is_column, chosen)):
+            raise TypeError(f"pluck takes plain fields of {kind.__name__}, and nothing computed")
+        known = tuple(column.name for column in chosen), chosen is given
+        _plucked[kind, fields.__code__] = known
+    return known
 
 
 def _is_column(order: object) -> bool:

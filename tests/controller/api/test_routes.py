@@ -120,7 +120,7 @@ def http(world):
 def theirs(world):
     """By a field's name, something of machine 0's or of the admin's."""
     with world.engine.model(world.uuid) as model:
-        (task,), (secret,) = model.pluck(Task, "id"), model.pluck(Secret, "id")
+        (task,), (secret,) = model.pluck(Task, lambda t: t.id), model.pluck(Secret, lambda s: s.id)
     return {
         "access": "admin",
         "cloud": "simulated",

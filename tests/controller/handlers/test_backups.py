@@ -97,7 +97,7 @@ def test_agents_that_are_ahead_of_a_backup_follow_it_however_often_it_is_restore
 
         restore(busy.database, backup)
         with busy.engine.model(busy.uuid, writes=True) as model:
-            for name in model.pluck(Unit, "name"):
+            for name in model.pluck(Unit, lambda u: u.name):
                 model.wake_unit(name)
             (restored,) = model.find(Member, unit="web/0")
         busy.settle()

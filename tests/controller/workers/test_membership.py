@@ -43,7 +43,7 @@ class Node:
 
     def present(self):
         with self.engine.controller() as scope:
-            return sorted(scope.pluck(Presence, "node"))
+            return sorted(scope.pluck(Presence, lambda p: p.node))
 
 
 @pytest.fixture
@@ -120,7 +120,9 @@ def test_a_change_that_is_sent_to_two_nodes_at_once_is_made_once(world, store_ur
     assert bytes(send(pair[1])) == b'{"secret":0}'
     assert send(pair[1], "another") == {"secret": 1}
     with pair[0].engine.controller() as scope:
-        assert not any(b"secret" in sealed for sealed in scope.pluck(IdempotencyRecord, "sealed"))
+        assert not any(
+            b"secret" in sealed for sealed in scope.pluck(IdempotencyRecord, lambda i: i.sealed)
+        )
 
 
 def test_a_url_with_two_hosts_follows_a_promotion():

@@ -72,11 +72,11 @@ def members(model, relation, application):
 
 def check_halves_agree(world):
     with world.engine.controller() as scope:
-        uuids = dict(scope.pluck(Model, "name uuid"))
+        uuids = dict(scope.pluck(Model, lambda m: (m.name, m.uuid)))
         offering, shop = scope.model(uuids["default"]), scope.model(uuids["shop"])
         consumers = offering.find(Consumer)
         assert not offering.exists(Relation, life="dying")
-        assert {each.relation for each in consumers} == set(shop.pluck(Relation, "id"))
+        assert {each.relation for each in consumers} == set(shop.pluck(Relation, lambda r: r.id))
         for consumer in consumers:
             (side,) = offering.find(Side, application=consumer.name)
             assert shop.exists(Saas, offer=consumer.offer)

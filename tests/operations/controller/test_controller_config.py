@@ -39,7 +39,7 @@ def messages(world):
 def after_pruning(world, kind, field):
     with world.engine.model(world.uuid, writes=True) as model:
         prune(model, "")
-        return sorted(model.pluck(kind, field))
+        return sorted(getattr(row, field) for row in model.find(kind))
 
 
 def test_a_setting_is_typed_and_can_be_reset(world):

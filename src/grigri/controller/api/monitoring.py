@@ -73,9 +73,9 @@ class _Figures(Collector):
 
 def _census(scope: ControllerScope) -> Iterator[Metric]:
     jobs, machines, agents, workloads = (Counter[str]() for _ in range(4))
-    for uuid in scope.pluck(Model, "uuid"):
+    for uuid in scope.pluck(Model, lambda m: m.uuid):
         model = scope.model(uuid)
-        jobs.update(model.pluck(Job, "kind", columns(Job).due <= model.now))
+        jobs.update(model.pluck(Job, lambda j: j.kind, columns(Job).due <= model.now))
         hosts = {machine.id: machine for machine in model.find(Machine)}
         machines.update(machine.status.state for machine in hosts.values())
         for unit in model.find(Unit):

@@ -111,7 +111,7 @@ def _require_on_controller(scope: ControllerScope, access: Access) -> None:
     if access in ("anyone", "login") or scope.context.is_superuser:
         return
     if access == "upload":
-        levels = map(scope.context.level_among, scope.pluck(Model, "users"))
+        levels = map(scope.context.level_among, scope.pluck(Model, lambda m: m.users))
         if not any(MODEL_ACCESS.includes(level, "write") for level in levels):
             raise lacks_access("write", "a model")
     elif access in MODEL_ACCESS.levels and (own := _own(scope)):

@@ -40,11 +40,11 @@ class RunningNode:
             threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
             threading.Thread(target=database.relay_other_nodes, name="feed", daemon=True).start()
         with self._engine.controller(writes=True) as scope:
-            for uuid in sorted(scope.pluck(Model, "uuid")):
+            for uuid in sorted(scope.pluck(Model, lambda m: m.uuid)):
                 model = scope.model(uuid)
                 extend_leases(model)
                 ask_units_to_report(model)
-                for machine in model.pluck(Machine, "id") if database.is_shared else ():
+                for machine in model.pluck(Machine, lambda m: m.id) if database.is_shared else ():
                     model.wake_machine(machine)  # to learn this node's address
 
     def work(self) -> None:

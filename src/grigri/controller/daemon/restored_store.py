@@ -33,7 +33,7 @@ def load_store(
         store.update_where(Controller, {"name": order.name})
         if order.password:
             store.update_where(User, {"password_hash": hash_token(order.password)}, name=ADMIN)
-        for uuid in store.pluck(Model, "uuid"):
+        for uuid in store.pluck(Model, lambda m: m.uuid):
             overtake_agents(ModelTransaction(session, uuid), counters.get(uuid, {}))
         for finish in session.before_commit:
             finish()

@@ -165,7 +165,7 @@ def _open_as(
         store = Transaction(session)
         controller = store.one(Controller, manifest.uuid)
         cloud = store.one(CloudBinding, controller.site).spec
-        is_sought = any(map(needs_network, store.pluck(CloudBinding, "spec")))
+        is_sought = any(map(needs_network, store.pluck(CloudBinding, lambda c: c.spec)))
     if is_sought or not data_dir.is_public:
         host = "" if is_sought else LOOPBACK
         data_dir.save(replace(data_dir.settings, host=host, port=manifest.port))

@@ -95,7 +95,7 @@ async def _until_network_is_needed(engine: Engine) -> None:
 
     def is_needed() -> bool:
         with contextlib.suppress(Unavailable), engine.controller() as scope:
-            return any(map(needs_network, scope.pluck(CloudBinding, "spec")))
+            return any(map(needs_network, scope.pluck(CloudBinding, lambda c: c.spec)))
         return False
 
     engine.database.feed.listen(notice)

@@ -62,10 +62,10 @@ def _sort_out(call: Call, listed: list[Instance]) -> tuple[list[Finding], int]:
     with call.engine.controller() as scope:
         owners = {
             machine.token: (uuid, machine)
-            for uuid in scope.pluck(Model, "uuid")
+            for uuid in scope.pluck(Model, lambda m: m.uuid)
             for machine in scope.model(uuid).find(Machine)
         }
-        retired = dict(scope.pluck(RetiredToken, "token machine"))
+        retired = dict(scope.pluck(RetiredToken, lambda r: (r.token, r.machine)))
         ending = not scope.exists(Model, name=CONTROLLER_MODEL, life="alive")
     strays, owned = [], 0
     for instance in listed:

@@ -85,9 +85,9 @@ def _save(engine: Engine, file: BinaryIO, digest: str, is_charm: bool) -> None:
 def blob_for(engine: Engine, caller: AgentCaller, digest: str) -> Blob:
     """A file that one of the agent's own units needs."""
     with engine.model(caller.model) as model:
-        names = set(model.pluck(Unit, "application", machine=caller.machine))
-        charms = model.pluck(Application, "charm", name=names)
-        resources = model.pluck(Resource, "digest", application=names)
+        names = set(model.pluck(Unit, lambda u: u.application, machine=caller.machine))
+        charms = model.pluck(Application, lambda a: a.charm, name=names)
+        resources = model.pluck(Resource, lambda r: r.digest, application=names)
         if digest not in {*resources, *(model.charm(url).digest for url in charms)}:
             raise NotFound(f"no unit of machine {caller.machine} uses that file")
         return model.one(Blob, digest)

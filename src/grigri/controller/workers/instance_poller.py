@@ -50,12 +50,12 @@ def poll_soon(engine: Engine, binding: str, *, hurry: bool = True) -> None:
     """Have a site surveyed in a moment, or else within a minute. It is the controller's job."""
     delay = _SOON if hurry else _EVERY
     with engine.controller() as scope:
-        owners = scope.pluck(Model, "uuid", name=CONTROLLER_MODEL)
+        owners = scope.pluck(Model, lambda m: m.uuid, name=CONTROLLER_MODEL)
         jobs = [scope.model(owner).get(Job, "survey", binding) for owner in owners]
         if all(job and scope.now < job.due <= scope.now + delay for job in jobs):
             return  # Every launch asks, and one that has yet to begin serves them all.
     with engine.controller(writes=True) as scope:
-        for owner in scope.pluck(Model, "uuid", name=CONTROLLER_MODEL):
+        for owner in scope.pluck(Model, lambda m: m.uuid, name=CONTROLLER_MODEL):
             scope.model(owner).schedule("survey", binding, at=scope.now + delay)
 
 
@@ -68,15 +68,15 @@ def poll_instances(engine: Engine, _owner: str, binding_name: str) -> float | No
         # Read before the listing, so that a launch in between is not taken for a vanished one.
         launched = {
             uuid: scope.model(uuid).find(Machine, _HAS_TOKEN, site=binding_name, hosted=False)
-            for uuid in scope.pluck(Model, "uuid")
+            for uuid in scope.pluck(Model, lambda m: m.uuid)
         }
     cloud = engine.cloud(binding.spec)
     by_token: defaultdict[str | None, list[Instance]] = defaultdict(list)
     for instance in within(CALL_SECONDS, cloud.instances):
         by_token[instance.token].append(instance)
     with engine.controller() as scope:
-        retired = dict(scope.pluck(RetiredToken, "token retired", site=binding_name))
-        volumes = dict(scope.pluck(RetiredVolume, "name retired", site=binding_name))
+        retired = dict(scope.pluck(RetiredToken, lambda r: (r.token, r.retired), site=binding_name))
+        volumes = dict(scope.pluck(RetiredVolume, lambda r: (r.name, r.retired), site=binding_name))
     unwanted = [each for token in retired.keys() & by_token.keys() for each in by_token[token]]
     for uuid, machines in launched.items():
         for machine in (each for each in machines if each.instance_id):

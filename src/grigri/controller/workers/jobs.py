@@ -105,8 +105,8 @@ def hand_over(engine: Engine, unfinished: Iterable[DueJob]) -> None:
         store = Transaction(session)
         polls = [
             DueJob(uuid, "survey", binding)
-            for uuid in store.pluck(Model, "uuid", name=CONTROLLER_MODEL)
-            for binding in store.pluck(CloudBinding, "name")
+            for uuid in store.pluck(Model, lambda m: m.uuid, name=CONTROLLER_MODEL)
+            for binding in store.pluck(CloudBinding, lambda c: c.name)
         ]
         for job in sorted({*unfinished, *polls}):
             if store.exists(Model, uuid=job.model):

@@ -47,7 +47,9 @@ def first_machine_script(engine: Engine, uuid: str, machine: Machine) -> str:
 
 
 def wish_of(model: ModelScope, machine: Machine) -> MachineWish:
-    hosts_guests = any("/kvm/" in name for name in model.pluck(Machine, "id", parent=machine.id))
+    hosts_guests = any(
+        "/kvm/" in name for name in model.pluck(Machine, lambda m: m.id, parent=machine.id)
+    )
     return MachineWish(
         machine.base,
         machine.constraints,

@@ -64,7 +64,7 @@ class Membership:
         self._engine.database.disconnect(presence.node)
         with self._engine.controller(writes=True) as scope:
             # The agents that were waiting on it need time to find another.
-            for uuid in sorted(scope.pluck(Model, "uuid")):
+            for uuid in sorted(scope.pluck(Model, lambda m: m.uuid)):
                 extend_leases(scope.model(uuid))
             scope.delete_where(Presence, fence=presence.fence, beats=presence.beats)
             scope.session.changes.append(Change(ANYTHING))
@@ -73,8 +73,9 @@ class Membership:
 def claim_models(engine: Engine, fence: int) -> None:
     """Take this node's share of the models whose jobs nobody does."""
     with engine.controller() as scope:
-        free = set(scope.pluck(Model, "uuid")) - set(scope.pluck(Lease, "model_uuid"))
-        runs = sorted(scope.pluck(Presence, "fence")) if free else []
+        leased = scope.pluck(Lease, lambda lease: lease.model_uuid)
+        free = set(scope.pluck(Model, lambda m: m.uuid)).difference(leased)
+        runs = sorted(scope.pluck(Presence, lambda p: p.fence)) if free else []
     for uuid in sorted(free):
         if runs and runs[zlib.crc32(uuid.encode()) % len(runs)] == fence:
             with engine.controller(writes=True) as scope:

@@ -48,7 +48,7 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
             return None
         host = model.one(Machine, machine.parent) if machine.parent else None
         free = machine.life == "dying" and launches.is_free_to_release(model, machine)
-        retired = model.pluck(RetiredToken, "token", model_uuid=uuid, machine=name)
+        retired = model.pluck(RetiredToken, lambda r: r.token, model_uuid=uuid, machine=name)
         binding, now = model.one(CloudBinding, machine.site), model.now
     work = _Provisioning(
         engine, uuid, name, binding.name, lambda: engine.cloud(binding.spec), list(retired)

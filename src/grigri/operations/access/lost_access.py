@@ -36,7 +36,7 @@ def end_lost_access(model: ModelScope) -> None:
 
 def end_lost_access_everywhere(scope: ControllerScope, *notes: str) -> Outcome:
     """Every model is locked, so that none admits a relation on the strength of the old access."""
-    for model in _locked(scope, scope.pluck(Model, "uuid")):
+    for model in _locked(scope, scope.pluck(Model, lambda m: m.uuid)):
         end_lost_access(model)
         notes += model.outcome().notes
     return Outcome(notes)
@@ -49,7 +49,7 @@ def check_access(model: ModelScope, _subject: str) -> None:
 
 def delete_client_keys(scope: ControllerScope, user: str) -> None:
     """For the end of a session. A client that is still logged in adds its key again."""
-    held = scope.pluck(Model, "uuid client_keys")
+    held = scope.pluck(Model, lambda m: (m.uuid, m.client_keys))
     for model in _locked(scope, (uuid for uuid, keys in held if user in keys.values())):
         kept = {
             line: holder

@@ -60,7 +60,7 @@ def commit_hook(model: AgentScope, request: CommitHook) -> Committed:
 def _set_ports(model: ModelScope, unit: Unit, ports: tuple[OpenPort, ...]) -> None:
     if ports == unit.ports:
         return
-    for other, theirs in model.pluck(Unit, "name ports", machine=unit.machine):
+    for other, theirs in model.pluck(Unit, lambda u: (u.name, u.ports), machine=unit.machine):
         clashes = ((a.ports, b.ports) for a in ports for b in theirs if a.ports.overlaps(b.ports))
         if other != unit.name and (clash := next(clashes, None)):
             raise Conflict(

@@ -68,9 +68,9 @@ def heartbeat(model: AgentScope) -> None:
     if machine.up or not machine.hostname or failed_to_go:
         return
     model.caller = set_machine_status(model, machine, "started", machine.warning)
-    for application in set(model.pluck(Unit, "application", machine=machine.id)):
+    for application in set(model.pluck(Unit, lambda u: u.application, machine=machine.id)):
         elect_leader(model, application)
-    for container in model.pluck(Machine, "id", parent=machine.id):
+    for container in model.pluck(Machine, lambda m: m.id, parent=machine.id):
         model.schedule("provision", container)
 
 
@@ -78,7 +78,7 @@ def _mark_down(model: ModelScope, machine: Machine) -> None:
     """The machine's leases have run out, and its heartbeat has been deleted."""
     if machine.up:
         set_machine_status(model, machine, "down", "agent is not communicating with the server")
-    for container in model.pluck(Machine, "id", parent=machine.id):
+    for container in model.pluck(Machine, lambda m: m.id, parent=machine.id):
         model.schedule("provision", container)
     for unit in model.find(Unit, machine=machine.id):
         revoke_leadership(model, unit)
@@ -87,7 +87,7 @@ def _mark_down(model: ModelScope, machine: Machine) -> None:
 def check_presence(model: ModelScope, _subject: str) -> float | None:
     """A job: mark silent machines as down. Returns when the next one could fall silent."""
     heard = columns(Heartbeat).time
-    silent = model.pluck(Heartbeat, "machine", heard <= model.now - LEASE_SECONDS)
+    silent = model.pluck(Heartbeat, lambda h: h.machine, heard <= model.now - LEASE_SECONDS)
     # None of them may be elected in another's place.
     model.delete_where(Heartbeat, heard <= model.now - LEASE_SECONDS)
     for machine in silent:

@@ -75,7 +75,7 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
 
 def ask_units_to_report(model: ModelScope) -> None:
     """After the controller's absence no unit counts as settled: its machine may have restarted."""
-    for name in model.pluck(Application, "name", remote=False):
+    for name in model.pluck(Application, lambda a: a.name, remote=False):
         model.wake_application(name)
 
 

@@ -42,7 +42,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
     # An agent that has outlived a restore starts afresh.
     since = request.since if model.record.restored <= request.since <= model.revision else 0
     # Ordered here: SQLite would rather read all the model's rows in order than sort a machine's.
-    units = sorted(model.pluck(Unit, "created name due", machine=machine.id))
+    units = sorted(model.pluck(Unit, lambda u: (u.created, u.name, u.due), machine=machine.id))
     is_news = any(due > since for *_, due in units)
     changed = [u for u in model.find(Unit, machine=machine.id) if u.due > since] if is_news else []
     changed.sort(key=attrgetter("created", "name"))
@@ -170,14 +170,16 @@ def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> Rel
         return None
     others = model.pluck(
         Member,
-        "unit version departing",
+        lambda m: (m.unit, m.version, m.departing),
         columns(Member).changed > since,
         columns(Member).unit != unit.name,
         relation=relation.id,
         application=side.remote,
         principal=group_of(unit, side),
     )
-    (remote_version,) = model.pluck(Side, "version", relation=relation.id, application=side.remote)
+    (remote_version,) = model.pluck(
+        Side, lambda s: s.version, relation=relation.id, application=side.remote
+    )
     return RelationView(
         id=relation.id,
         endpoint=side.endpoint,

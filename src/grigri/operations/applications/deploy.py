@@ -133,7 +133,7 @@ def check_name_is_free(model: ModelScope, name: str) -> None:
 def runtime_of(model: ModelScope, application: Application, request: BaseRequest) -> Runtime:
     """What the machines of an application that exists run."""
     rules = model.cloud
-    if machines := model.pluck(Unit, "machine", application=application.name):
+    if machines := model.pluck(Unit, lambda u: u.machine, application=application.name):
         rules = rules_for(model, OnMachine(machines[0]))
     runtime = runtime_for(model, rules, replace(request, asked=None, present=application.base))
     return replace(runtime, arch=architecture_of(model, application) or runtime.arch)

@@ -36,7 +36,7 @@ def unregister_payload(model: AgentScope, request: UnregisterPayload) -> None:
 
 @route(access="read", writes=False)
 def list_payloads(model: ModelScope, request: ListPayloads) -> list[Document]:
-    machines = dict(model.pluck(Unit, "name machine"))
+    machines = dict(model.pluck(Unit, lambda u: (u.name, u.machine)))
     patterns = {pattern.casefold() for pattern in request.patterns}
     found = []
     for each in sorted(model.find(Payload), key=lambda p: (natural_order(p.unit), p.name)):

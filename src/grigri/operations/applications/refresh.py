@@ -56,7 +56,7 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
     delete_charm_if_unused(model, old.url)
     model.wake_application(application.name)
     if meta.lxd_profile != old.meta.lxd_profile:
-        for machine in set(model.pluck(Unit, "machine", application=application.name)):
+        for machine in set(model.pluck(Unit, lambda u: u.machine, application=application.name)):
             profiles_changed(model, machine)
     source = "charm-hub" if request.origin else "local"
     model.note(f'Added {source} charm "{meta.name}", revision {charm.revision}, to the model')

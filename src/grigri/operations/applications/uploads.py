@@ -13,6 +13,9 @@ def usable_blob(model: ModelScope, digest: str) -> Blob | None:
         or model.exists(Upload, digest=digest, user=model.context.user)
         or model.exists(Resource, digest=digest)
         # An offer's stand-in borrows the digest of another model's charm.
-        or any(not url.startswith("remote:") for url in model.pluck(Charm, "url", digest=digest))
+        or any(
+            not url.startswith("remote:")
+            for url in model.pluck(Charm, lambda c: c.url, digest=digest)
+        )
     )
     return model.get(Blob, digest) if usable else None

@@ -125,7 +125,7 @@ def _follow_bindings_and_storage(
 
 
 def _follow_resources(model: ModelScope, name: str, charm: GivenCharm) -> None:
-    held = dict(model.pluck(Resource, "name digest", application=name))
+    held = dict(model.pluck(Resource, lambda r: (r.name, r.digest), application=name))
     if changed := {
         key: given
         for key, given in charm.resources.items()

@@ -102,7 +102,7 @@ def _resources(model: ModelScope, application: str, given: Mapping[str, str]) ->
         if revision is not None and given.get(name, "").isdecimal()
         else f"sha256:{digest}"
         for name, digest, revision in model.pluck(
-            Resource, "name digest revision", application=application
+            Resource, lambda r: (r.name, r.digest, r.revision), application=application
         )
     }
 
@@ -127,9 +127,13 @@ def _describe(model: ModelScope, layout: ModelContents, *, defaults: bool) -> Bu
         for name, each in sorted(living.items())
         if not each.remote
     }
-    saas = {name: url for name, url in sorted(model.pluck(Saas, "name url")) if name in living}
+    saas = {
+        name: url
+        for name, url in sorted(model.pluck(Saas, lambda s: (s.name, s.url)))
+        if name in living
+    }
     records = {each.id: each for each in model.find(Machine, life="alive")}
-    notes = dict(model.pluck(Annotations, "entity data"))
+    notes = dict(model.pluck(Annotations, lambda a: (a.entity, a.data)))
     machines = {
         name: BundleMachine(
             str(records[name].base), str(records[name].constraints), notes.get(name, {})
@@ -140,7 +144,7 @@ def _describe(model: ModelScope, layout: ModelContents, *, defaults: bool) -> Bu
     known = applications.keys() | saas.keys()
     relations = tuple(
         (ends[0], ends[1])
-        for ends in sorted(map(str.split, model.pluck(Relation, "key", life="alive")))
+        for ends in sorted(map(str.split, model.pluck(Relation, lambda r: r.key, life="alive")))
         if len(ends) == 2 and all(end.partition(":")[0] in known for end in ends)
     )
     return Bundle(applications, machines, relations, saas)
@@ -153,7 +157,11 @@ def _application(
     is_local = charm.url.startswith("local:")
     options = effective_config(charm.meta.options, settings) if defaults else settings
     offers = standing_offers(model, application=application.name)
-    resources = sorted(model.pluck(Resource, "name digest revision", application=application.name))
+    resources = sorted(
+        model.pluck(
+            Resource, lambda r: (r.name, r.digest, r.revision), application=application.name
+        )
+    )
     is_unbound = application.bindings == {"": model.config["default-space"] or ALPHA} == {"": ALPHA}
     store_name = "" if is_local else parse_charm_url(charm.url).name
     return BundleApplication(

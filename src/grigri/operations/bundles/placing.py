@@ -24,11 +24,13 @@ from grigri.wire.annotations import GetAnnotations, SetAnnotations
 
 def contents_of(model: ModelScope) -> ModelContents:
     units: defaultdict[str, list[str]] = defaultdict(list)
-    living = model.pluck(Unit, "name application machine principal", life="alive")
+    living = model.pluck(
+        Unit, lambda u: (u.name, u.application, u.machine, u.principal), life="alive"
+    )
     for _, application, machine, principal in sorted(living, key=lambda row: natural_order(row[0])):
         if not principal:
             units[application].append(machine)
-    machines = sorted(model.pluck(Machine, "id", life="alive"), key=natural_order)
+    machines = sorted(model.pluck(Machine, lambda m: m.id, life="alive"), key=natural_order)
     return ModelContents(machines, dict(units))
 
 

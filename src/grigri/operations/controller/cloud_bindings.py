@@ -145,7 +145,7 @@ def _credential(
 ) -> Credential | None:
     """Always one of the caller's own."""
     owner = scope.context.user
-    names = sorted(scope.pluck(StoredCredential, "name", cloud=cloud.name, owner=owner))
+    names = sorted(scope.pluck(StoredCredential, lambda s: s.name, cloud=cloud.name, owner=owner))
     if (offered := request.offered) and offered.name not in names:
         cloud.check_credential(offered)
         scope.insert(StoredCredential(cloud.name, offered.name, offered, owner))

@@ -56,7 +56,7 @@ def update_cloud(scope: ControllerScope, request: UpdateCloud) -> Outcome:
             f"cloud {quoted(cloud.name)} is of type {quoted(before.type)}, which cannot change",
             cure="add the new one under another name",
         )
-    for credential in scope.pluck(StoredCredential, "credential", cloud=cloud.name):
+    for credential in scope.pluck(StoredCredential, lambda s: s.credential, cloud=cloud.name):
         cloud.check_credential(credential)
     scope.update_where(StoredCloud, {"definition": cloud}, name=cloud.name)
     cloud_bindings.refresh(scope, cloud)
@@ -119,7 +119,9 @@ def delete_unused_credentials(scope: ControllerScope, owner: str) -> None:
 
 def delete_former_users_credentials(scope: ControllerScope, retired_before: float) -> None:
     """Those that outlived their owner for a model's sake, once no instance can still land."""
-    for stored in scope.find(StoredCredential, owner=scope.pluck(User, "name", removed=True)):
+    for stored in scope.find(
+        StoredCredential, owner=scope.pluck(User, lambda u: u.name, removed=True)
+    ):
         under = _bindings_under(scope, stored)
         recent = columns(RetiredToken).retired >= retired_before
         is_watched = scope.exists(RetiredToken, recent, site=[binding.name for binding in under])

@@ -24,10 +24,10 @@ def set_controller_config(scope: ControllerScope, request: SetControllerConfig) 
         if value != DEFAULTS[name]:
             scope.insert(ControllerSetting(name, value))
     after = before | values
-    for uuid in sorted(scope.pluck(Model, "uuid")):
+    for uuid in sorted(scope.pluck(Model, lambda m: m.uuid)):
         model = scope.model(uuid)
         trim_log(model, after)
         if agent_limits(after) != agent_limits(before):
-            for machine in model.pluck(Machine, "id"):
+            for machine in model.pluck(Machine, lambda m: m.id):
                 model.wake_machine(machine)
     return Outcome(warnings=tuple(warnings))

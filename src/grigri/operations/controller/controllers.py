@@ -84,7 +84,7 @@ def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
 
 def _check_no_forgotten_volumes(scope: ControllerScope, models: list[Model], force: bool) -> None:
     """The controller's end takes along every volume that it still has in a cloud."""
-    known, held = set(scope.pluck(RetiredVolume, "name")), set()
+    known, held = set(scope.pluck(RetiredVolume, lambda r: r.name)), set()
     for model in (scope.model(record.uuid) for record in models):
         known |= {volume_name(model, storage) for storage in model.find(Storage)}
     for binding in scope.find(CloudBinding):

@@ -89,7 +89,7 @@ def delete_node(model: ModelScope, machine: Machine, *, force: bool) -> None:
 
 def _own_model(scope: ControllerScope) -> ModelScope | None:
     """It goes before the controller does."""
-    return next(map(scope.model, scope.pluck(Model, "uuid", name=CONTROLLER_MODEL)), None)
+    return next(map(scope.model, scope.pluck(Model, lambda m: m.uuid, name=CONTROLLER_MODEL)), None)
 
 
 def _checked_count(asked: int, present: int) -> int:
@@ -115,12 +115,14 @@ def _add_processes(model: ModelScope, request: EnableHa, count: int) -> list[str
 
 def _instances(model: ModelScope | None) -> dict[str, str]:
     """By node, for those that have a machine."""
-    found = model.pluck(Machine, "id instance_id", runs_controller=True) if model else []
+    found = (
+        model.pluck(Machine, lambda m: (m.id, m.instance_id), runs_controller=True) if model else []
+    )
     return {name: instance or "" for name, instance in found}
 
 
 def _described(store: Transaction, instances: dict[str, str]) -> tuple[NodeInfo, ...]:
-    present = set(store.pluck(Presence, "node"))
+    present = set(store.pluck(Presence, lambda p: p.node))
 
     def describe(node: Node) -> NodeInfo:
         absent: HaStatus = "down, lost connection" if node.fence else "ha-pending"
@@ -139,7 +141,7 @@ def _described(store: Transaction, instances: dict[str, str]) -> tuple[NodeInfo,
 
 def nodes_fingerprint(store: Transaction) -> int:
     """It rises whenever a node starts, which is when its addresses can change."""
-    fences = store.pluck(Node, "fence")
+    fences = store.pluck(Node, lambda n: n.fence)
     return max(fences) if len(fences) > 1 else 0
 
 

@@ -57,7 +57,7 @@ def report_power(model: AgentScope, request: ReportPower) -> None:
 @route(access="agent", writes=False)
 def find_discarded(model: AgentScope, request: FindDiscarded) -> tuple[str, ...]:
     """A restored store has never heard of a container that was made after its backup."""
-    wanted = model.pluck(Machine, "token", parent=model.caller.id)
+    wanted = model.pluck(Machine, lambda m: m.token, parent=model.caller.id)
     return tuple(
         token
         for token in request.tokens

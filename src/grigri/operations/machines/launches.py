@@ -157,7 +157,7 @@ def record_failure(model: ModelScope, machine: Machine, cause: str) -> Machine:
 def fail_machine(
     model: ModelScope, machine: Machine, cause: str, instance: tuple[str, str] | None = None
 ) -> Machine:
-    for container in model.pluck(Machine, "id", parent=machine.id):
+    for container in model.pluck(Machine, lambda m: m.id, parent=machine.id):
         model.schedule("provision", container)  # so that it says why it waits
     return set_machine_status(model, machine, "error", cause, instance=instance, boot_deadline=None)
 

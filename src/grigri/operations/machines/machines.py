@@ -127,7 +127,9 @@ def place(model: ModelScope, placement: Placement, base: Base, constraints: Cons
 
 
 def _cloud_binding_of(model: ModelScope, placement: Placement) -> CloudBinding:
-    check_placement(placement, lambda name: next(iter(model.pluck(Machine, "life", id=name)), None))
+    check_placement(
+        placement, lambda name: next(iter(model.pluck(Machine, lambda m: m.life, id=name)), None)
+    )
     host = placement.host if isinstance(placement, NewContainer) else placement
     if isinstance(host, OnMachine):
         return model.one(CloudBinding, model.one(Machine, host.id).site)

@@ -20,7 +20,7 @@ def check_profile(meta: CharmMeta, *, force: bool) -> None:
 
 def profile_of(model: ModelScope, machine: str) -> LxdProfile:
     """Those of all its units' charms as one."""
-    names = sorted(set(model.pluck(Unit, "application", machine=machine)))
+    names = sorted(set(model.pluck(Unit, lambda u: u.application, machine=machine)))
     return merged(read_profile(model.meta(model.one(Application, n)).lxd_profile) for n in names)
 
 

@@ -62,7 +62,7 @@ def machine_config(model: ModelScope) -> dict[str, Any]:
 def set_client_keys(model: ModelScope, keys: dict[str, str]) -> None:
     if keys != model.record.client_keys:
         model.change_model(client_keys=keys)
-        for machine in model.pluck(Machine, "id"):
+        for machine in model.pluck(Machine, lambda m: m.id):
             model.wake_machine(machine)
 
 

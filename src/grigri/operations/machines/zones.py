@@ -15,7 +15,7 @@ def emptiest_zone(model: ModelScope, machine: Machine, zones: Sequence[str]) -> 
     if len(zones) < 2:
         return next(iter(zones), "")
     units, others = columns(Unit), columns(Machine).id != machine.id
-    own = units.application.in_(model.pluck(Unit, "application", machine=machine.id))
+    own = units.application.in_(model.pluck(Unit, lambda u: u.application, machine=machine.id))
     is_peer: sa.ColumnElement[bool] = model.exists_for(
         Unit, own, units.machine == columns(Machine).id
     )

@@ -34,7 +34,7 @@ def send_logs(model: AgentScope, request: SendLogs) -> None:
     if len(request.records) > MAX_LOG_BATCH:
         raise Invalid(f"a batch holds at most {MAX_LOG_BATCH} log records")
     machine = machine_tag(model.caller.id)
-    units = set(map(unit_tag, model.pluck(Unit, "name", machine=model.caller.id)))
+    units = set(map(unit_tag, model.pluck(Unit, lambda u: u.name, machine=model.caller.id)))
     config = controller_config(model)
     allowed = _allow(model, len(request.records), config["agent-log-rate"])
     # No agent may speak for another's unit. The last words of its own dropped ones land here too.

@@ -37,7 +37,7 @@ def set_model_defaults(scope: ControllerScope, request: SetModelDefaults) -> Out
     if not request.region:
         scope.update(controller, model_defaults=changed(controller.model_defaults))
         return Outcome(warnings=tuple(warnings))
-    regions = {spec.region for spec in scope.pluck(CloudBinding, "spec") if spec.region}
+    regions = {spec.region for spec in scope.pluck(CloudBinding, lambda c: c.spec) if spec.region}
     if request.region not in regions:
         raise NotFound(
             f"this controller has no region {quoted(request.region)}",

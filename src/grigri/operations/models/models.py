@@ -126,7 +126,7 @@ def model_status(model: ModelScope) -> Document:
 
 def describe_model(model: ModelScope) -> Document:
     record, cloud = model.record, model.cloud_binding.spec
-    hardware = dict(model.pluck(Machine, "id hardware"))
+    hardware = dict(model.pluck(Machine, lambda m: (m.id, m.hardware)))
     machines = {
         machine: {"cores": int(hardware[machine].get("cores", 0))}
         for machine in sorted(hardware, key=natural_order)
@@ -215,12 +215,12 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     if config.get("default-space") not in (None, model.config["default-space"]):
         check_space(model, config["default-space"])
     if _firewall_terms(DEFAULTS | config) != _firewall_terms(model.config):
-        firewalls_changed(model, model.pluck(Machine, "id"))
+        firewalls_changed(model, model.pluck(Machine, lambda m: m.id))
     if config.get("project") != model.record.config.get("project"):
         follow_project(model, config)
     if config != model.record.config:
         model.change_model(config=config)
-        for machine in model.pluck(Machine, "id"):
+        for machine in model.pluck(Machine, lambda m: m.id):
             model.wake_machine(machine)
     return model.outcome()
 

@@ -38,7 +38,8 @@ def ingress_of(model: ModelScope, machine: str) -> tuple[IngressRule, ...]:
     rules = standing_ingress(model.config, runs_controller=runs_controller)
     if not manages_firewalls(model.config):
         return tuple(sorted(rules))
-    for application, ports in model.pluck(Unit, "application ports", machine=machine):
+    rows = model.pluck(Unit, lambda u: (u.application, u.ports), machine=machine)
+    for application, ports in rows:
         exposed = model.one(Application, application).exposed if ports else {}
         rules |= ingress_rules(ports, exposed, _subnets_for(model, exposed))
     return tuple(sorted(rules))
@@ -69,11 +70,11 @@ def ports_changed(model: ModelScope, unit: Unit) -> None:
 def exposure_changed(model: ModelScope, application: str) -> None:
     if not manages_firewalls(model.config):
         return  # The rules there are someone else's.
-    units = model.pluck(Unit, "machine ports", application=application)
+    units = model.pluck(Unit, lambda u: (u.machine, u.ports), application=application)
     firewalls_changed(model, {machine for machine, ports in units if ports})
 
 
 def subnets_changed(model: ModelScope, *, only_alpha: bool = False) -> None:
-    for name, exposed in model.pluck(Application, "name exposed"):
+    for name, exposed in model.pluck(Application, lambda a: (a.name, a.exposed)):
         if (spaces := _spaces_in(exposed)) and (ALPHA in spaces or not only_alpha):
             exposure_changed(model, name)

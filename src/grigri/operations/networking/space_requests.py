@@ -125,7 +125,7 @@ def _redirect(model: ModelScope, old: str, new: str | None) -> None:
     if model.config["default-space"] == old:
         config = {k: v for k, v in model.record.config.items() if k != "default-space"}
         model.change_model(config=config | ({"default-space": new} if new else {}))
-        for machine in model.pluck(Machine, "id"):
+        for machine in model.pluck(Machine, lambda m: m.id):
             model.wake_machine(machine)
 
 

@@ -70,7 +70,9 @@ def spaces_by_subnet(model: ModelScope) -> dict[str, str]:
 
 def subnets_by_space(model: ModelScope) -> dict[str, tuple[str, ...]]:
     """Every space. Alpha has those of the machines' subnets that no other has."""
-    interfaces = (nic for each in model.pluck(Machine, "interfaces") for nic in each.values())
+    interfaces = (
+        nic for each in model.pluck(Machine, lambda m: m.interfaces) for nic in each.values()
+    )
     free = set(subnets_by_address(interfaces).values()) - spaces_by_subnet(model).keys()
     return {ALPHA: tuple(sorted(free))} | {each.name: each.subnets for each in model.find(Space)}
 

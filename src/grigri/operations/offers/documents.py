@@ -28,7 +28,7 @@ def list_offers(model: ModelScope, _request: ListOffers) -> Document:
 def find_offers(scope: ControllerScope, request: FindOffers) -> Document:
     wanted = {"owner": request.owner, "name": request.model}
     found = {}
-    for uuid in scope.pluck(Model, "uuid", **without_blanks(wanted)):
+    for uuid in scope.pluck(Model, lambda m: m.uuid, **without_blanks(wanted)):
         for terms in standing_offers(scope.model(uuid)):
             interfaces = {endpoint.interface for endpoint in terms.endpoints.values()}
             matches = request.offer in terms.offer.name and request.interface in ("", *interfaces)
@@ -107,7 +107,9 @@ def _found(terms: Terms) -> Document:
 
 
 def _connection(model: ModelScope, consumer: Consumer, side: Side, relation: Relation) -> Document:
-    bags = model.pluck(Member, "data", relation=relation.id, application=side.remote, present=True)
+    bags = model.pluck(
+        Member, lambda m: m.data, relation=relation.id, application=side.remote, present=True
+    )
     subnets = {each.strip() for bag in bags for each in bag.get("egress-subnets", "").split(",")}
     status = relation_status(model, relation)
     return {

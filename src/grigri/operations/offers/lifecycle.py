@@ -20,7 +20,9 @@ def consume_if_offer(model: ModelScope, word: str) -> str:
         return word
     url = parse_offer_url(word, with_endpoint=True)
     terms = terms_at(model, url)
-    known = model.pluck(Saas, "name", source=terms.model.record.uuid, offer=terms.offer.serial)
+    known = model.pluck(
+        Saas, lambda s: s.name, source=terms.model.record.uuid, offer=terms.offer.serial
+    )
     name = url.offer if url.offer in known else min(known, default=url.offer)
     held = model.get(Saas, name) if known else None
     add_saas(model, terms, name)

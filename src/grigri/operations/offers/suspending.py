@@ -59,7 +59,7 @@ def set_suspension(model: ModelScope, relation: Relation, suspension: Status | N
     if suspension is None:
         # A unit that has left has forgotten the members, and hears only of those that change.
         model.update_where(Member, {"changed": model.revision}, relation=relation.id)
-    for application in model.pluck(Side, "application", relation=relation.id):
+    for application in model.pluck(Side, lambda s: s.application, relation=relation.id):
         model.wake_application(application)
 
 
@@ -67,7 +67,7 @@ def _connection(model: ModelScope, number: int) -> tuple[Terms, Consumer, Relati
     relation = find_relation(model, [str(number)])
     if relation.life == "dying":
         raise Conflict("it is being removed")
-    applications = model.pluck(Side, "application", relation=number)
+    applications = model.pluck(Side, lambda s: s.application, relation=number)
     for consumer in model.find(Consumer, name=applications):
         for terms in standing_offers(model, serial=consumer.offer):
             return terms, consumer, relation

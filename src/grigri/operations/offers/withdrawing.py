@@ -37,7 +37,7 @@ def remove_saas(model: ModelScope, request: RemoveSaas) -> Outcome:
                 cure="run 'grigri status' to list them",
             )
     for name in dict.fromkeys(request.names):
-        for number in model.pluck(Side, "relation", application=name):
+        for number in model.pluck(Side, lambda s: s.relation, application=name):
             mark_relation_dying(model, number, force=request.force)
         mark_application_dying(model, name, None)
     return model.outcome()

@@ -84,7 +84,7 @@ def _check_is_new(model: ModelScope, key: str) -> None:
 
 
 def _check_limit(model: ModelScope, end: End) -> None:
-    endpoints = model.pluck(Side, "endpoint", application=end.application)
+    endpoints = model.pluck(Side, lambda s: s.endpoint, application=end.application)
     limit = end.endpoint.limit
     if limit and sum(endpoint.name == end.endpoint.name for endpoint in endpoints) >= limit:
         raise Conflict(
@@ -110,12 +110,12 @@ def find_relation(model: ModelScope, words: Sequence[str]) -> Relation:
     """The relation with this id, or between these two ends."""
     found: list[int] = []
     if len(words) == 1 and words[0].isascii() and words[0].isdigit() and len(words[0]) < 10:
-        found += model.pluck(Relation, "id", id=int(words[0]))
+        found += model.pluck(Relation, lambda r: r.id, id=int(words[0]))
     elif len(words) == 2:
         first, second = map(parse_end, words)
         for name in (first, second):
             model.application(name.application, or_remote=True)
-        for number in model.pluck(Side, "relation", application=first.application):
+        for number in model.pluck(Side, lambda s: s.relation, application=first.application):
             ends = [End(s.application, s.endpoint) for s in model.find(Side, relation=number)]
             if any(first.matches(a) and second.matches(b) for a, b in permutations(ends, 2)):
                 found.append(number)
@@ -156,5 +156,5 @@ def wake_those_who_see(model: ModelScope, member: Member) -> None:
         model.wake_application(remote)
         return
     model.wake_unit(member.principal)
-    for name in model.pluck(Unit, "name", principal=member.principal, application=remote):
+    for name in model.pluck(Unit, lambda u: u.name, principal=member.principal, application=remote):
         model.wake_unit(name)

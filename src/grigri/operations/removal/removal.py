@@ -34,20 +34,21 @@ def mark_model_dying(
     if model.record.life == "alive":
         model.change_model(life="dying", since=model.now)
     # No machine outlives the model, so force has no reason to wait for hooks.
-    for application in model.pluck(Application, "name"):
+    for application in model.pluck(Application, lambda a: a.name):
         mark_application_dying(model, application, model.now if force else None)
-    for machine in model.pluck(Machine, "id", parent=None):
+    for machine in model.pluck(Machine, lambda m: m.id, parent=None):
         mark_machine_dying(model, machine, force=force)
     delete_model_if_done(model)
 
 
 def mark_application_dying(model: ModelScope, name: str, force_at: float | None) -> None:
     model.update_where(Application, {"life": "dying"}, name=name)
-    for relation in model.pluck(Side, "relation", application=name):
+    for relation in model.pluck(Side, lambda s: s.relation, application=name):
         mark_relation_dying(model, relation, force=False)
     # The leader goes last, or each unit in turn might be elected in its place.
-    leaders = model.pluck(Application, "leader", name=name)
-    for unit in sorted(model.pluck(Unit, "name", application=name), key=lambda u: u in leaders):
+    leaders = model.pluck(Application, lambda a: a.leader, name=name)
+    units = model.pluck(Unit, lambda u: u.name, application=name)
+    for unit in sorted(units, key=lambda u: u in leaders):
         mark_unit_dying(model, unit, force_at)
     delete_application_if_done(model, name)
 
@@ -69,7 +70,8 @@ def _mark_orphaned_subordinates_dying(model: ModelScope, side: Side, *, force: b
         alive = model.exists(Relation, id=other.relation, life="alive")
         if alive and other.endpoint.scope == "container":
             return
-    for name, principal in model.pluck(Unit, "name principal", application=side.application):
+    rows = model.pluck(Unit, lambda u: (u.name, u.principal), application=side.application)
+    for name, principal in rows:
         if principal and application_of(principal) == side.remote:
             mark_unit_dying(model, name, model.now + FORCE_GRACE_SECONDS if force else None)
 
@@ -90,7 +92,7 @@ def mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> Non
     model.wake_unit(name)
     for member in model.find(Member, unit=name, departing=False):
         _depart(model, member, present=member.present)
-    for subordinate in model.pluck(Unit, "name", principal=name):
+    for subordinate in model.pluck(Unit, lambda u: u.name, principal=name):
         mark_unit_dying(model, subordinate, force_at)
 
 
@@ -109,9 +111,9 @@ def mark_machine_dying(model: ModelScope, name: str, *, force: bool) -> None:
         model.update_where(Machine, {"forced": True, "retry_at": 0}, id=name)
     model.wake_machine(name)
     model.schedule("provision", name)
-    for container in model.pluck(Machine, "id", parent=name):
+    for container in model.pluck(Machine, lambda m: m.id, parent=name):
         mark_machine_dying(model, container, force=force)
-    for unit in model.pluck(Unit, "name", machine=name):
+    for unit in model.pluck(Unit, lambda u: u.name, machine=name):
         mark_unit_dying(model, unit, model.now if force else None)
 
 
@@ -159,7 +161,8 @@ def _after_subordinate(model: ModelScope, principal: Unit) -> None:
         delete_unit(model, principal)
     elif principal.life == "alive":
         # A relation that was made again while the old subordinate was leaving needs a new one.
-        for number in model.pluck(Member, "relation", unit=principal.name, departing=False):
+        rows = model.pluck(Member, lambda m: m.relation, unit=principal.name, departing=False)
+        for number in rows:
             side = model.one(Side, number, principal.application)
             if side.endpoint.scope == "container" and model.exists(
                 Relation, id=number, life="alive"
@@ -172,7 +175,7 @@ def delete_relation_if_done(model: ModelScope, number: int) -> None:
         return
     if model.exists(Member, relation=number, present=True):
         return
-    applications = model.pluck(Side, "application", relation=number)
+    applications = model.pluck(Side, lambda s: s.application, relation=number)
     secrets.forget_relation(model, number)
     model.delete_where(Relation, id=number)
     for application in applications:

@@ -49,8 +49,8 @@ def remove_applications(model: ModelScope, request: RemoveApplications) -> Outco
     for application in [model.application(name) for name in dict.fromkeys(request.applications)]:
         check_no_consumers(model, application, force=request.force)
         model.note(f"will remove application {application.name}")
-        holders = set(model.pluck(Storage, "unit"))
-        for unit in model.pluck(Unit, "name", application=application.name):
+        holders = set(model.pluck(Storage, lambda s: s.unit))
+        for unit in model.pluck(Unit, lambda u: u.name, application=application.name):
             if unit not in holders:
                 continue
             if request.destroy_storage:
@@ -76,8 +76,9 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
         with failing_to(f"remove machine {name}"):
             if (machine := model.one(Machine, name)).runs_controller:
                 delete_node(model, machine, force=request.force)
-            units = model.pluck(Unit, "name", machine=name)
-            others = set(model.pluck(Machine, "id", parent=name, life="alive")) - set(names)
+            units = model.pluck(Unit, lambda u: u.name, machine=name)
+            containers = model.pluck(Machine, lambda m: m.id, parent=name, life="alive")
+            others = set(containers) - set(names)
             if (units or others) and not request.force:
                 hosted = ", ".join(sorted([*units, *others]))
                 cure = "remove them first, or add --force to destroy them with the data on it"

@@ -70,8 +70,9 @@ def check_label(model: ModelScope, unit: Unit, label: str) -> None:
     if not label:
         return
     check_texts(label)
-    owned = model.pluck(Secret, "id", owner=(unit.name, unit.application), label=label)
-    if len({*owned, *model.pluck(SecretConsumer, "secret", unit=unit.name, label=label)}) > 1:
+    owned = model.pluck(Secret, lambda s: s.id, owner=(unit.name, unit.application), label=label)
+    read = model.pluck(SecretConsumer, lambda s: s.secret, unit=unit.name, label=label)
+    if len({*owned, *read}) > 1:
         raise Conflict(f"secret with label {quoted(label)} already exists")
 
 
@@ -79,7 +80,7 @@ def check_label(model: ModelScope, unit: Unit, label: str) -> None:
 def get_holdings(model: AgentScope, request: GetHoldings) -> Holdings:
     unit = model.own_unit(request.unit)
     owned = model.find(Secret, owner=(unit.name, unit.application))
-    labels = model.pluck(SecretConsumer, "label secret", unit=unit.name)
+    labels = model.pluck(SecretConsumer, lambda s: (s.label, s.secret), unit=unit.name)
     return Holdings(
         {secret.id: describe(model, secret) for secret in owned},
         {label: identifier for label, identifier in labels if label},
@@ -87,11 +88,13 @@ def get_holdings(model: AgentScope, request: GetHoldings) -> Holdings:
 
 
 def describe(model: ModelScope, secret: Secret) -> SecretInfo:
-    [expires] = model.pluck(SecretRevision, "expires", secret=secret.id, number=secret.latest)
+    [expires] = model.pluck(
+        SecretRevision, lambda s: s.expires, secret=secret.id, number=secret.latest
+    )
     grants = [
-        Grant(subject, "".join(model.pluck(Relation, "key", id=relation)))
+        Grant(subject, "".join(model.pluck(Relation, lambda r: r.key, id=relation)))
         for subject, relation in sorted(
-            model.pluck(SecretGrant, "subject relation", secret=secret.id)
+            model.pluck(SecretGrant, lambda s: (s.subject, s.relation), secret=secret.id)
         )
     ]
     return SecretInfo(

@@ -49,11 +49,13 @@ def catch_up(model: ModelScope, uuid: str) -> None:
     other = look_into(model, uuid) if model.exists(Secret) else None
     if other is None:
         return
-    for identifier in model.pluck(Secret, "id", source=uuid):
+    for identifier in model.pluck(Secret, lambda s: s.id, source=uuid):
         borrow(model, other, identifier)
     for near, far in _crossings(model, other):
         for grant, reader in _lent(model, near, far):
-            consumers = other.pluck(SecretConsumer, "unit revision", secret=grant.secret)
+            consumers = other.pluck(
+                SecretConsumer, lambda s: (s.unit, s.revision), secret=grant.secret
+            )
             numbers = {n for unit, n in consumers if reader in (unit, application_of(unit))}
             if numbers != set(grant.tracked):
                 model.update(grant, tracked=tuple(sorted(numbers)))

@@ -32,7 +32,9 @@ def show_secret(model: ModelScope, request: ShowSecret) -> Document:
     secret = look_up(model, request.secret)
     document = _document(model, secret)
     if request.revisions:
-        rows = model.pluck(SecretRevision, "number created expires", secret=secret.id)
+        rows = model.pluck(
+            SecretRevision, lambda s: (s.number, s.created, s.expires), secret=secret.id
+        )
         document["revisions"] = [
             {"revision": number, "backend": "internal"}
             | _times(created=created, updated=created, expires=expires)

@@ -42,7 +42,8 @@ def _for_owner(model: ModelScope, secret: Secret) -> Iterator[SecretNotice]:
     uri, label = _uri(model, secret), secret.label
     if secret.rotation_notice:
         yield SecretNotice("secret-rotate", uri, label, serial=secret.rotation_notice)
-    for number, notice in model.pluck(SecretRevision, "number expiry_notice", secret=secret.id):
+    rows = model.pluck(SecretRevision, lambda s: (s.number, s.expiry_notice), secret=secret.id)
+    for number, notice in rows:
         if notice:
             yield SecretNotice("secret-expired", uri, label, number, notice)
     for number in revisions.obsolete_revisions(model, secret):
@@ -61,7 +62,7 @@ def _is_suspended(model: ModelScope, secret: Secret, unit: str) -> bool:
     if not secret.source:
         return False
     names = unit, application_of(unit)
-    relations = model.pluck(SecretGrant, "relation", secret=secret.id, subject=names)
+    relations = model.pluck(SecretGrant, lambda s: s.relation, secret=secret.id, subject=names)
     return not model.exists(Relation, id=relations, suspension=None)
 
 
@@ -107,5 +108,8 @@ def check_deadlines(model: ModelScope, subject: str) -> float | None:
         told = {"remind_at": model.now + REMINDER_SECONDS, "expiry_notice": model.revision}
         model.update_where(SecretRevision, told, is_due, secret=subject)
         revisions.wake_owner(model, secret)
-    deadlines = (secret.rotates, *model.pluck(SecretRevision, "remind_at", secret=subject))
+    deadlines = (
+        secret.rotates,
+        *model.pluck(SecretRevision, lambda s: s.remind_at, secret=subject),
+    )
     return min((time for time in deadlines if time is not None), default=None)

@@ -51,11 +51,13 @@ def revise(model: ModelScope, secret: Secret, content: Content) -> Secret:
 
 def obsolete_revisions(model: ModelScope, secret: Secret) -> list[int]:
     """Those that nobody tracks, nor ever will again."""
-    stored = set(model.pluck(SecretRevision, "number", secret=secret.id)) - {secret.latest}
+    stored = set(model.pluck(SecretRevision, lambda s: s.number, secret=secret.id)) - {
+        secret.latest
+    }
     if not stored:
         return []
-    here = model.pluck(SecretConsumer, "revision", secret=secret.id)
-    elsewhere = model.pluck(SecretGrant, "tracked", secret=secret.id)
+    here = model.pluck(SecretConsumer, lambda s: s.revision, secret=secret.id)
+    elsewhere = model.pluck(SecretGrant, lambda s: s.tracked, secret=secret.id)
     return sorted(stored.difference(here, *elsewhere))
 
 
@@ -92,7 +94,7 @@ def wake_owner(model: ModelScope, secret: Secret) -> None:
 
 def wake_all(model: ModelScope, secret: Secret) -> None:
     wake_owner(model, secret)
-    for unit in model.pluck(SecretConsumer, "unit", secret=secret.id):
+    for unit in model.pluck(SecretConsumer, lambda s: s.unit, secret=secret.id):
         model.wake_unit(unit)
     wake_borrowers(model, model.find(SecretGrant, secret=secret.id))
 
@@ -100,7 +102,10 @@ def wake_all(model: ModelScope, secret: Secret) -> None:
 def wake_borrowers(model: ModelScope, grants: list[SecretGrant]) -> None:
     """Have the other models among their subjects catch up."""
     subjects = {application_of(grant.subject) for grant in grants}
-    for name in model.pluck(Application, "name", name=subjects, remote=True) if subjects else ():
+    rows = (
+        model.pluck(Application, lambda a: a.name, name=subjects, remote=True) if subjects else ()
+    )
+    for name in rows:
         model.wake_application(name)
 
 

@@ -46,7 +46,7 @@ def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | KeepWa
     failures, pending = unsettled_storage(model, request.names, _MAX_LINES)
     found.failures += failures
     found.pending += pending
-    for name in model.pluck(Job, "subject", kind="mirror"):
+    for name in model.pluck(Job, lambda j: j.subject, kind="mirror"):
         found.pending.append(f"{name}: telling its model of a change")
     progress = Progress(model.revision, _few(found.failures), _few(found.pending))
     return progress if found.failures or not found.pending else KeepWaiting(progress)
@@ -114,7 +114,7 @@ def _rows(
 
 def _unsettled_machines(model: ModelScope, names: tuple[str, ...]) -> list[Machine]:
     queries = _UNSETTLED_MACHINES
-    if names and (failed := model.pluck(Machine, "id", failed=True)):
+    if names and (failed := model.pluck(Machine, lambda m: m.id, failed=True)):
         queries = queries + _first_of(Machine, _MACHINE.parent.in_(failed) & ~_MACHINE.up)
     return [Machine(*row) for row in _rows(model, queries, _named_machines(model, names))]
 
@@ -151,10 +151,10 @@ def _look_at_units(model: ModelScope, names: tuple[str, ...], found: _Findings) 
 
 def _look_at_removals(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     applications = {application_of(name) for name in names}
-    for name in model.pluck(Application, "name", life="dying"):
+    for name in model.pluck(Application, lambda a: a.name, life="dying"):
         if not names or name in names:
             found.pending.append(f"{name}: being removed")
-    for key in model.pluck(Relation, "key", life="dying"):
+    for key in model.pluck(Relation, lambda r: r.key, life="dying"):
         if not names or applications & {end.partition(":")[0] for end in key.split()}:
             found.pending.append(f"relation {key}: being removed")
     if model.record.life == "dying" and not names:

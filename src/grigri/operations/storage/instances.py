@@ -36,7 +36,7 @@ def need_of(model: ModelScope, application: str, name: str) -> StorageNeed:
 
 
 def count_held(model: ModelScope, unit: str, name: str) -> int:
-    held = model.pluck(Storage, "id", unit=unit, wanted=True)
+    held = model.pluck(Storage, lambda s: s.id, unit=unit, wanted=True)
     return sum(storage_name(each) == name for each in held)
 
 
@@ -150,7 +150,7 @@ def _check_machine(model: ModelScope, unit: Unit, storage: Storage) -> None:
             f"storage {storage.id} needs a loop device, which a sandbox or a container cannot have",
             cure="use a virtual machine or a manual host, or for a filesystem the pool rootfs",
         )
-    neighbours = list(model.pluck(Unit, "name", machine=machine.id))
+    neighbours = list(model.pluck(Unit, lambda u: u.name, machine=machine.id))
     for other in model.find(Storage, unit=neighbours, wanted=True) if storage.mount_point else ():
         first, second = sorted((f"{other.mount_point}/", f"{storage.mount_point}/"))
         # A charm may put one of its storages inside another.

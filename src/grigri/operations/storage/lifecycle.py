@@ -110,7 +110,7 @@ def mark_storage_dying(model: ModelScope, *, destroy: bool, release: bool) -> No
         if not doomed.unit:
             instances.vacate(model, doomed)
     if destroy:  # A manual host outlives its machine, and keeps what has not been erased.
-        for unit in filter(None, set(model.pluck(Storage, "unit", fate="keep"))):
+        for unit in filter(None, set(model.pluck(Storage, lambda s: s.unit, fate="keep"))):
             doom_storage(model, unit)
 
 

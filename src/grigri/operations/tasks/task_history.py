@@ -28,8 +28,6 @@ from grigri.wire.tasks import (
 )
 
 _STATES = (*UNFINISHED, *get_args(TaskEnd))
-# What a listing reads of a task: TaskInfo's fields, less those that can be megabytes.
-_BRIEF = "id operation receiver action parameters status message enqueued started completed"
 
 
 @route(access="read", writes=False)
@@ -42,8 +40,26 @@ def list_operations(model: ModelScope, request: ListOperations) -> list[Operatio
     if not numbers:
         return []
     tasks = defaultdict(list)
-    for row in sorted(model.pluck(Task, _BRIEF, operation=numbers), key=lambda row: row.id):
-        tasks[row.operation].append(TaskInfo(**row._asdict(), results={}, log=()))
+    # Not their results and logs, which can be megabytes.
+    rows = model.pluck(
+        Task,
+        lambda t: (
+            t.id,
+            t.operation,
+            t.receiver,
+            t.action,
+            t.parameters,
+            t.status,
+            t.message,
+            t.enqueued,
+            t.started,
+            t.completed,
+        ),
+        operation=numbers,
+    )
+    for row in sorted(rows):
+        task = TaskInfo(*row[:-3], {}, (), *row[-3:])
+        tasks[task.operation].append(task)
     operations = model.find(Operation, id=numbers, order=[columns(Operation).id])
     return [OperationInfo(each.id, each.summary, tasks[each.id]) for each in operations]
 
@@ -53,7 +69,8 @@ def _matching(model: ModelScope, request: ListOperations) -> list[int]:
     states: dict[int, list[TaskState]] = defaultdict(list)
     wanted = set()
     anywhere = not (request.receivers or request.applications)
-    for number, receiver, action, state in model.pluck(Task, "operation receiver action status"):
+    rows = model.pluck(Task, lambda t: (t.operation, t.receiver, t.action, t.status))
+    for number, receiver, action, state in rows:
         states[number].append(state)
         named = receiver in request.receivers or receiver.split("/")[0] in request.applications
         if (anywhere or named) and action in (request.actions or (action,)):

@@ -33,7 +33,7 @@ def exec_command(model: ModelScope, request: Exec) -> OperationInfo:
         units += sorted(of_application, key=lambda unit: natural_order(unit.name))
     machines = [model.machine(name).id for name in request.machines]
     if request.all:
-        machines += sorted(model.pluck(Machine, "id"), key=natural_order)
+        machines += sorted(model.pluck(Machine, lambda m: m.id), key=natural_order)
     if not units and not machines:
         raise Conflict("there is nothing to run the command on", cure="name a unit or a machine")
     parameters = {"command": request.command, "timeout": int(request.timeout * 1e9)}

@@ -12,12 +12,11 @@ from grigri.wire.requests import Document
 
 def departed_entities(model: ModelScope, standing: Entities, after: int) -> Entities:
     named: Entities = defaultdict(dict)
-    for event in sorted(
-        model.pluck(StatusEvent, "entity message", columns(StatusEvent).id > after)
+    for name, message in sorted(
+        model.pluck(StatusEvent, lambda s: (s.entity, s.message), columns(StatusEvent).id > after)
     ):
-        name = event.entity
         if ":" in name:
-            named["relation"][event.message] = _relation(int(event.message), name)
+            named["relation"][message] = _relation(int(message), name)
         elif is_machine(name):
             named["machine"][name] = {"id": name}
         else:

@@ -1,6 +1,6 @@
 """Charms, applications, units, relations and actions as entities."""
 
-from typing import Any
+from typing import NamedTuple
 
 from grigri import JUJU_VERSION
 from grigri.domain.charm import Endpoint
@@ -109,8 +109,20 @@ def _endpoint(endpoint: Endpoint) -> Document:
     }
 
 
-def action_entity(task: Any) -> Document:
-    """From a task's row, less its parameters, results and log, which can be megabytes."""
+class TaskRow(NamedTuple):
+    """A task less its parameters, results and log, which can be megabytes."""
+
+    id: int
+    receiver: str
+    action: str
+    status: str
+    message: str
+    enqueued: float
+    started: float | None
+    completed: float | None
+
+
+def action_entity(task: TaskRow) -> Document:
     return {
         "id": str(task.id),
         "receiver": task.receiver,

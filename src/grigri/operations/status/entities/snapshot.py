@@ -25,7 +25,6 @@ from grigri.wire.models import GetModelConfig
 from grigri.wire.requests import Document
 
 _FIRST_TASKS = 100  # how far back a new reader is told of tasks that have ended
-_OF_TASK = "id receiver action status message enqueued started completed"
 
 
 @route(access="read", writes=False)
@@ -35,7 +34,21 @@ def read_entities(model: ModelScope, request: ReadEntities) -> Snapshot:
     after = request.after or Bookmark(event, task - _FIRST_TASKS, ())
     column = columns(Task)
     news = (column.id > after.task) | column.id.in_(after.open_tasks)
-    tasks = sorted(model.pluck(Task, _OF_TASK, news | column.status.in_(UNFINISHED)))
+    rows = model.pluck(
+        Task,
+        lambda t: (
+            t.id,
+            t.receiver,
+            t.action,
+            t.status,
+            t.message,
+            t.enqueued,
+            t.started,
+            t.completed,
+        ),
+        news | column.status.in_(UNFINISHED),
+    )
+    tasks = [documents.TaskRow(*row) for row in sorted(rows)]
     entities["action"] = {str(each.id): documents.action_entity(each) for each in tasks}
     still_open = tuple(each.id for each in tasks if each.status in UNFINISHED)
     departed = departed_entities(model, entities, after.event)

@@ -141,7 +141,7 @@ class Inquiry:
         if self._model.exists(Unit, application=name):
             self._keep(removal_cause(link))
             return
-        for number in self._model.pluck(Side, "relation", application=name):
+        for number in self._model.pluck(Side, lambda s: s.relation, application=name):
             self.follow_relation(self._model.one(Relation, number), link)
 
     def _follow_units(self, units: list[Unit], *through: Link) -> bool:

@@ -37,7 +37,7 @@ def suspension_cause(model: ModelScope, relation: Relation) -> Cause:
     number, status = relation.id, relation_status(model, relation)
     link = Link(relation.key, "relation", status.state, status.message)
     cause = Cause("warning", f"relation {number} is suspended: {status.message}", (link,))
-    names = model.pluck(Side, "application", relation=number)
+    names = model.pluck(Side, lambda s: s.application, relation=number)
     removal = f"To end it for good, run 'grigri remove-relation {number}'."
     for saas in model.find(Saas, name=names):
         advice = f"Ask whoever administers the offer {saas.url} to resume it. {removal}"
