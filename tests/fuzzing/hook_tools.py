@@ -11,7 +11,7 @@ from grigri.agent.execution.context import HookContext, RunningAction
 from grigri.agent.execution.databags import BagCache
 from grigri.agent.host import facts
 from grigri.agent.layout import Layout
-from grigri.agent.logs import HookLog, Logbook
+from grigri.agent.logs import AgentLog, HookLog
 from grigri.agent.tools import TOOLS, actions
 from grigri.agent.tools.command import Caller
 from grigri.agent.unit.hook import Hook
@@ -91,7 +91,7 @@ class HookTools:
 
     def _context(self, choices, api):
         hook = choices.pick((Hook("install"), Hook("relation-changed", 2, "sql", "web"), None))
-        log = HookLog(Logbook(self._folder, encode), _UNIT)
+        log = HookLog(AgentLog(self._folder, encode), _UNIT)
         layout = Layout(self._folder, "0")
         context = HookContext(_UNIT, self._view, LocalState(), hook, api, BagCache(), log, layout)
         if hook is None:
@@ -115,14 +115,14 @@ class HookTools:
             settings = json.dumps(choices.changed({"key": "value", "gone": None}, known))
             return choices.damaged(settings).encode(errors="surrogateescape")
 
-        before = repr(context.draft)
+        before = repr(context.pending)
         try:
             with _without_the_host():
                 reply = tool.call(context, Caller(words, self._folder, stdin, in_hook=True))
             if reply.code:
                 check_line(reply.stderr.decode().removesuffix("\n"))
                 is_late = _AFTER_THE_WORK in reply.stderr
-                assert is_late or repr(context.draft) == before, "a refused tool has written"
+                assert is_late or repr(context.pending) == before, "a refused tool has written"
         except Exception as error:
             error.add_note(ascii([tool.name, *words]))
             raise

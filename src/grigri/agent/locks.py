@@ -1,4 +1,4 @@
-"""A lock that is granted in the order of asking, so that a busy unit starves no other."""
+"""The machine lock's type: first come, first served, so that a busy unit starves no other."""
 
 import threading
 from collections import deque

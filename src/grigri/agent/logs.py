@@ -1,4 +1,4 @@
-"""Log records: which are kept, how output becomes them, and each entity's file on the machine."""
+"""Logging: levels from `logging-config`, hook output as records, and the rotated log files."""
 
 import codecs
 import contextlib
@@ -10,7 +10,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
-from grigri.agent.execution.tracebacks import fold_libraries
 from grigri.domain.limits import AgentLimits
 from grigri.domain.names import unit_tag
 from grigri.domain.status import in_parts
@@ -20,6 +19,10 @@ LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
 _LONGEST_LINE = 16 * 1024
 _TAIL_LINES = 20
 _TAIL_LENGTH = 4000
+
+# Its "File" line, then the lines of source, which are indented further.
+_LIBRARY_FRAME = r'  File "(?:[^"\n]*/charm/venv/|/usr/lib/python)[^\n]*\n(?:    [^\n]*\n)*'
+_RUN = re.compile(rf'^(?:{_LIBRARY_FRAME})+(?=  File ")', re.MULTILINE)
 
 
 def level_named(name: str) -> LogLevel | None:
@@ -39,7 +42,7 @@ def threshold(logging_config: str, module: str) -> LogLevel:
     return levels[module]
 
 
-class Logbook:
+class AgentLog:
     def __init__(self, folder: Path, send: Callable[[LogRecord], None]) -> None:
         self.logging_config = ""
         self.limits = AgentLimits()
@@ -82,8 +85,8 @@ def _rotate(path: Path, backups: int) -> None:
 class HookLog:
     """What one hook says, and the last of it for the record of a failure."""
 
-    def __init__(self, logbook: Logbook, unit: str) -> None:
-        self._logbook = logbook
+    def __init__(self, agent_log: AgentLog, unit: str) -> None:
+        self._agent_log = agent_log
         self._unit = unit
         self._tail: deque[str] = deque(maxlen=_TAIL_LINES)
 
@@ -91,14 +94,16 @@ class HookLog:
     def tail(self) -> str:
         return "\n".join(self._tail)[-_TAIL_LENGTH:]
 
-    def write(self, level: LogLevel, source: str, message: str, *, telling: bool = True) -> None:
-        self._logbook.write(unit_tag(self._unit), level, f"unit.{self._unit}.{source}", message)
-        if telling:
+    def write(
+        self, level: LogLevel, source: str, message: str, *, keep_in_tail: bool = True
+    ) -> None:
+        self._agent_log.write(unit_tag(self._unit), level, f"unit.{self._unit}.{source}", message)
+        if keep_in_tail:
             folded = fold_libraries(message[-_LONGEST_LINE:])
             self._tail.extend(folded[-_TAIL_LENGTH:].splitlines())
 
 
-class Lines:
+class LineSplitter:
     """Cuts a stream into lines of bounded length."""
 
     def __init__(self, emit: Callable[[str], None]) -> None:
@@ -118,3 +123,13 @@ class Lines:
         if rest := self._rest + self._decoder.decode(b"", final=True):
             self._emit(rest)
             self._rest = ""
+
+
+def fold_libraries(text: str) -> str:
+    """Each run of libraries' frames becomes one line. The frame that raised is kept."""
+    return _RUN.sub(_note, text)
+
+
+def _note(run: re.Match[str]) -> str:
+    count = len(re.findall(r'^  File "', run[0], re.MULTILINE))
+    return run[0] if count == 1 else f"  ({count} frames of libraries are in the log)\n"

@@ -1,4 +1,4 @@
-"""The agent's life: enrol, watch the controller, and keep a worker for each unit and task."""
+"""The machine agent: enrols, watches the controller, and runs a worker for each unit and task."""
 
 import contextlib
 import os
@@ -9,20 +9,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from grigri.agent.api.client import ApiClient, Credential
-from grigri.agent.api.controller_addresses import learn_addresses, recall_addresses
+from grigri.agent.api.client import ApiClient, Credential, learn_addresses, recall_addresses
 from grigri.agent.containers import host_containers
 from grigri.agent.execution.juju_exec import juju_exec
 from grigri.agent.execution.processes import kill_context, spawn
 from grigri.agent.execution.tool_server import JUJU_EXEC
 from grigri.agent.execution.tool_shim import install_shim
-from grigri.agent.host.authorized_keys import follow_keys
+from grigri.agent.host.authorized_keys import sync_authorized_keys
 from grigri.agent.host.facts import address_changes, describe_machine
 from grigri.agent.host.machine_settings import apply_settings
 from grigri.agent.host.machine_tasks import MachineTasks
 from grigri.agent.layout import Layout
 from grigri.agent.services import Services
-from grigri.agent.storage.mounts import clear_abandoned_storage, follow_storage
+from grigri.agent.storage.mounts import clean_up_storage, clear_abandoned_storage
 from grigri.agent.tools import TOOLS
 from grigri.agent.unit.folders import clear_unit_folders
 from grigri.agent.unit.journal import Journal
@@ -36,12 +35,12 @@ from grigri.wire.requests import MAX_WAIT
 from grigri.wire.view import View
 
 # A node that is paused is noticed only once its answer is overdue.
-_HOLD_AMONG_NODES = 10.0
+_HA_POLL_SECONDS = 10.0
 
 
 def serve(layout: Layout, boot: Credential) -> None:
     """Runs until the machine is removed, which raises Unauthenticated."""
-    _end_what_was_cut_off(layout)
+    _kill_interrupted(layout)
     install_shim(layout, [*TOOLS, JUJU_EXEC])
     facts = describe_machine()
     api = _enrol(layout, boot, facts)
@@ -52,13 +51,15 @@ def serve(layout: Layout, boot: Credential) -> None:
     apply_settings(services, services.view, None)
     units: dict[str, UnitWorker] = {}
     tasks = MachineTasks(services)
-    _spawn_vital(services.outbox.run)
-    _spawn_vital(partial(services.tools.run, partial(juju_exec, services, units)))
-    _spawn_vital(partial(_follow_addresses, services, facts))
-    _spawn_vital(partial(follow_controller, services, lambda: tasks.active or services.view.tasks))
-    _spawn_vital(partial(follow_keys, services))
-    _spawn_vital(partial(follow_storage, services))
-    _spawn_vital(partial(host_containers, services))
+    _spawn_critical(services.outbox.run)
+    _spawn_critical(partial(services.tools.run, partial(juju_exec, services, units)))
+    _spawn_critical(partial(_watch_addresses, services, facts))
+    _spawn_critical(
+        partial(follow_controller, services, lambda: tasks.active or services.view.tasks)
+    )
+    _spawn_critical(partial(sync_authorized_keys, services))
+    _spawn_critical(partial(clean_up_storage, services))
+    _spawn_critical(partial(host_containers, services))
     while True:
         _update_units(services, units)
         tasks.update(services.view)
@@ -67,7 +68,7 @@ def serve(layout: Layout, boot: Credential) -> None:
         services.publish(view)
 
 
-def _end_what_was_cut_off(layout: Layout) -> None:
+def _kill_interrupted(layout: Layout) -> None:
     """Before any hook runs, as a hook that was cut off still holds the machine in effect."""
     for path in (*layout.agents.glob("unit-*/journal.json"), *layout.tasks.glob("*.json")):
         with contextlib.suppress(GrigriError, OSError):  # its own worker reports that
@@ -98,7 +99,7 @@ def _views(layout: Layout, api: ApiClient) -> Iterator[View]:
     view, known_nodes, waits = None, 0, delays(0.02, 30)
     while True:
         try:
-            hold = _HOLD_AMONG_NODES if known_nodes else MAX_WAIT
+            hold = _HA_POLL_SECONDS if known_nodes else MAX_WAIT
             view = api.call(Watch(view.revision, hold) if view else Watch()).after(view)
             if view.roster != known_nodes:
                 learn_addresses(layout, api)
@@ -117,16 +118,16 @@ def _views(layout: Layout, api: ApiClient) -> Iterator[View]:
 def _update_units(services: Services, workers: dict[str, UnitWorker]) -> None:
     units = services.view.units
     if gone := workers.keys() - units.keys():
-        services.archives.keep_only({unit.charm.digest for unit in units.values()})
+        services.charm_deployer.keep_only({unit.charm.digest for unit in units.values()})
     for name in gone:
         del workers[name]
     for name in units:
         if name not in workers:
             workers[name] = UnitWorker(services, name)
-            _spawn_vital(workers[name].run)
+            _spawn_critical(workers[name].run)
 
 
-def _follow_addresses(services: Services, reported: ReportMachine) -> None:
+def _watch_addresses(services: Services, reported: ReportMachine) -> None:
     for _ in address_changes():
         if (facts := describe_machine()) != reported:
             try:
@@ -136,7 +137,7 @@ def _follow_addresses(services: Services, reported: ReportMachine) -> None:
                 services.log("WARNING", f"cannot report the machine's addresses: {error}")
 
 
-def _spawn_vital(work: Callable[[], None]) -> None:
+def _spawn_critical(work: Callable[[], None]) -> None:
     """An agent that has lost this thread would hang in silence; systemd restarts a dead one."""
 
     def guarded() -> None:

@@ -1,4 +1,4 @@
-"""What the units and tasks of one machine share."""
+"""Shared services: the API client, latest view, logs and locks that all workers use."""
 
 import threading
 from collections import defaultdict
@@ -10,8 +10,8 @@ from grigri.agent.execution.tool_server import ToolServer
 from grigri.agent.host.facts import boot_id
 from grigri.agent.layout import Layout
 from grigri.agent.locks import FairLock
-from grigri.agent.logs import Logbook
-from grigri.agent.unit.archives import Archives
+from grigri.agent.logs import AgentLog
+from grigri.agent.unit.charm_deployer import CharmDeployer
 from grigri.domain.names import machine_tag
 from grigri.wire.status import LogLevel
 from grigri.wire.view import View
@@ -24,8 +24,8 @@ class Services:
         self.tag = machine_tag(view.machine.id)
         self.boot = boot_id()
         self.outbox = Outbox(api, self.tag)
-        self.logbook = Logbook(layout.logs, self.outbox.log)
-        self.archives = Archives(layout.archives, api)
+        self.agent_log = AgentLog(layout.logs, self.outbox.log)
+        self.charm_deployer = CharmDeployer(layout.charm_deployer, api)
         self.tools = ToolServer(layout.socket)
         self.machine_lock = FairLock()
         self.group_locks: defaultdict[str, FairLock] = defaultdict(FairLock)
@@ -33,8 +33,8 @@ class Services:
         self.publish(view)
 
     def publish(self, view: View) -> None:
-        self.logbook.logging_config = str(view.model.config.get("logging-config") or "")
-        self.logbook.limits = view.model.limits
+        self.agent_log.logging_config = str(view.model.config.get("logging-config") or "")
+        self.agent_log.limits = view.model.limits
         self.view = view
         self.wake()
 
@@ -48,4 +48,4 @@ class Services:
             return bool(self._changed.wait_for(condition, timeout))
 
     def log(self, level: LogLevel, message: str, entity: str = "") -> None:
-        self.logbook.write(entity or self.tag, level, "grigri.agent", message)
+        self.agent_log.write(entity or self.tag, level, "grigri.agent", message)

@@ -1,4 +1,4 @@
-from grigri.agent.execution.tracebacks import fold_libraries
+from grigri.agent.logs import fold_libraries
 
 CHARM = "/var/lib/juju/agents/unit-web-0/charm"
 OWN = f'  File "{CHARM}/./src/charm.py", line 13, in changed\n    fetch()\n'

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from grigri.agent.main import MACHINE_REMOVED
-from grigri.agent.unit.hook_timers import retry_delay
+from grigri.agent.unit.worker import retry_delay
 from grigri.domain.errors import Denied, Unavailable
 from grigri.wire import paths
 from grigri.wire.agent import ReportMachine, ReportUnits, SendLogs

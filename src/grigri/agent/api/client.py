@@ -1,22 +1,26 @@
-"""The agent's line to its controller, for any number of threads.
+"""The agent's API client, for any number of threads.
 
-Every agent request is safe to send again, so a call outlasts an outage and raises only what
-the controller has refused.
+Every agent request is idempotent, so a call is retried through an outage. It raises only when the
+controller refuses it.
 """
 
+import contextlib
 import hashlib
+import json
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import field
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from grigri.agent.layout import Layout
 from grigri.domain.errors import Invalid, Unavailable, quoted
 from grigri.domain.frozen import frozen
-from grigri.durable import replacing
+from grigri.durable import replacing, write_durably
 from grigri.retry import delays
 from grigri.wire import paths
 from grigri.wire.connection import Connection
+from grigri.wire.nodes import GetControllerAddresses
 from grigri.wire.requests import AgentRequest, send
 
 T = TypeVar("T")
@@ -103,3 +107,15 @@ class ApiClient:
             return Connection(
                 self.addresses, ca_cert=own.ca_cert, user=own.user, password=own.password
             )
+
+
+def recall_addresses(layout: Layout, api: ApiClient) -> None:
+    with contextlib.suppress(OSError, ValueError):
+        api.learn(json.loads(layout.controller_addresses.read_bytes()))
+
+
+def learn_addresses(layout: Layout, api: ApiClient) -> None:
+    addresses = api.call(GetControllerAddresses())
+    api.learn(addresses)
+    with contextlib.suppress(OSError):  # A full disk must not stop it from watching.
+        write_durably(layout.controller_addresses, json.dumps(addresses).encode())

@@ -1,7 +1,7 @@
-"""Progress and log records on their way to the controller. No hook waits for them.
+"""The outbox: status reports and log records, sent in the background so that no hook waits.
 
-Of a unit's progress only the latest is sent, and never before the log records that came
-before it. While the controller is away, the oldest records give way and the loss is logged.
+Only a unit's latest report is sent, and never ahead of the log records that came before it. While
+the controller is unreachable, the oldest records are dropped and the loss is logged.
 """
 
 import sys

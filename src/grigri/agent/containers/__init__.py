@@ -1,4 +1,4 @@
-"""Hosts this machine's containers. Until it has one, nothing more is imported or run."""
+"""LXD and KVM containers on this machine. Nothing more is imported until it has one."""
 
 from grigri.agent.services import Services
 
@@ -8,6 +8,6 @@ def host_containers(services: Services) -> None:
     if not any(layout.containers.glob("*")) and not any(layout.guests.glob("*")):
         services.wait(lambda: services.view.machine.containers)
 
-    from grigri.agent.containers.operations import ContainerProvisioner
+    from grigri.agent.containers.provisioner import ContainerProvisioner
 
     ContainerProvisioner(services).run()

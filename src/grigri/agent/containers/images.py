@@ -1,4 +1,4 @@
-"""The image for a container's base: the host's own if it has one, or else fetched once."""
+"""LXD images. The host's own is used if it has one for the base; otherwise it is fetched once."""
 
 import json
 from collections.abc import Callable
@@ -6,13 +6,15 @@ from urllib.parse import urlsplit
 
 from grigri.agent.containers.instances import host_arch, is_virtual_machine
 from grigri.agent.containers.lxc import Lxc
-from grigri.agent.containers.programs import SLOW
+from grigri.agent.containers.programs import DOWNLOAD_TIMEOUT
 from grigri.domain.errors import GrigriError, NotFound, failing_to
 from grigri.domain.lxd_terms import UBUNTU_IMAGES, image_alias
 from grigri.wire.view import ContainerView
 
 
-def find_image(lxc: Lxc, container: ContainerView, server: str, say: Callable[[str], None]) -> str:
+def find_image(
+    lxc: Lxc, container: ContainerView, server: str, progress: Callable[[str], None]
+) -> str:
     """Returns its local alias, which is the one that Juju gives it."""
     base, arch, virtual = container.base, host_arch(), is_virtual_machine(container)
     alias = image_alias(base, arch, virtual=virtual)
@@ -31,11 +33,20 @@ def find_image(lxc: Lxc, container: ContainerView, server: str, say: Callable[[s
         "image_type": "virtual-machine" if virtual else "container",
     }
     what = f"the image for {base} from {urlsplit(source['server']).hostname}"
-    say(f"fetching {what}")
+    progress(f"fetching {what}")
     request = json.dumps({"source": source, "aliases": [{"name": alias}], "auto_update": True})
     try:
         with failing_to(f"fetch {what}"):
-            lxc("query", "--wait", "-X", "POST", "-d", request, "/1.0/images", timeout=SLOW)
+            lxc(
+                "query",
+                "--wait",
+                "-X",
+                "POST",
+                "-d",
+                request,
+                "/1.0/images",
+                timeout=DOWNLOAD_TIMEOUT,
+            )
     except GrigriError as error:
         error.cure = cure
         raise

@@ -1,9 +1,9 @@
-"""Gets an LXD daemon running on this machine. One that is there already is used as it is."""
+"""Installing LXD on this machine. An LXD that is there already is used as it is."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from grigri.agent.containers.programs import SLOW, install_packages, installing, run
+from grigri.agent.containers.programs import DOWNLOAD_TIMEOUT, install_packages, installing, run
 from grigri.agent.host.facts import describe_machine
 from grigri.domain.errors import GrigriError, Unsupported, failing_to
 from grigri.durable import write_durably
@@ -14,24 +14,24 @@ _IDS_PER_CONTAINER = 65536
 _ROOT_RANGES = ((1_000_000, 1_000_000_000), (100_000, _IDS_PER_CONTAINER))
 
 
-def install_lxd(snap_channel: str, say: Callable[[str], None]) -> None:
+def install_lxd(snap_channel: str, progress: Callable[[str], None]) -> None:
     has_snap = Path("/snap/bin/lxd").exists()
     if not has_snap and _has_debian_package():
         _start_debian_service()
     elif not has_snap:
-        _install(snap_channel, say)
+        _install(snap_channel, progress)
     with failing_to("start LXD"):
         run(["lxd", "waitready", "--timeout=120"])
 
 
-def _install(snap_channel: str, say: Callable[[str], None]) -> None:
+def _install(snap_channel: str, progress: Callable[[str], None]) -> None:
     if (base := describe_machine().base).name == "ubuntu":
-        say(f"installing LXD {snap_channel} on its host")
+        progress(f"installing LXD {snap_channel} on its host")
         with installing("LXD"):
             run(["snap", "wait", "system", "seed.loaded"])
-            run(["snap", "install", "lxd", f"--channel={snap_channel}"], timeout=SLOW)
+            run(["snap", "install", "lxd", f"--channel={snap_channel}"], timeout=DOWNLOAD_TIMEOUT)
     elif base.name == "debian":
-        say("installing LXD on its host")
+        progress("installing LXD on its host")
         with installing("LXD"):
             install_packages(*_PACKAGES)
         _start_debian_service()

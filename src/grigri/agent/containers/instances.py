@@ -10,8 +10,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from grigri.agent.containers.lxc import Lxc
-from grigri.agent.containers.settings import set_profile
+from grigri.agent.containers.lxc import Lxc, set_profile
 from grigri.domain.bases import juju_arch
 from grigri.domain.errors import GrigriError, Unsupported, failing_to
 from grigri.domain.lxd_profile import with_profile

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from grigri.domain.errors import GrigriError, Unavailable
 
-QUICK, SLOW = 300, 3600  # seconds; what is slow downloads something
+DEFAULT_TIMEOUT, DOWNLOAD_TIMEOUT = 300, 3600  # seconds; what is slow downloads something
 
 _APT = ("apt-get", "-qy", "-o", "DPkg::Lock::Timeout=600")
 _ENVIRONMENT = {
@@ -17,7 +17,7 @@ _ENVIRONMENT = {
     "LC_ALL": "C",
     "DEBIAN_FRONTEND": "noninteractive",
 }
-_PASSING = re.compile(
+_TRANSIENT = re.compile(
     r"dial (tcp|udp|unix)|unix[. ]socket|connection (refused|reset)|timeout|timed out|\bEOF\b"
     r"|deadline exceeded|is busy|is locked|shutting down|temporar|\b(429|50[0-4]) [A-Z]",
     re.IGNORECASE,
@@ -25,7 +25,11 @@ _PASSING = re.compile(
 
 
 def run(
-    command: Sequence[str], *, stdin: str = "", timeout: int = QUICK, keep: Sequence[int] = ()
+    command: Sequence[str],
+    *,
+    stdin: str = "",
+    timeout: int = DEFAULT_TIMEOUT,
+    keep: Sequence[int] = (),
 ) -> str:
     """Its standard output. Raises Unavailable where the same command may work later."""
     try:
@@ -46,13 +50,13 @@ def run(
     if done.returncode == 0:
         return done.stdout
     said = " ".join(done.stderr.rpartition("Error: ")[2].split())[-1000:]
-    kind = Unavailable if _PASSING.search(said) else GrigriError
+    kind = Unavailable if _TRANSIENT.search(said) else GrigriError
     raise kind(said or f"{command[0]} exited {done.returncode}")
 
 
 def install_packages(*words: str) -> None:
-    run([*_APT, "update"], timeout=SLOW)
-    run([*_APT, "install", *words], timeout=SLOW)
+    run([*_APT, "update"], timeout=DOWNLOAD_TIMEOUT)
+    run([*_APT, "install", *words], timeout=DOWNLOAD_TIMEOUT)
 
 
 @contextlib.contextmanager

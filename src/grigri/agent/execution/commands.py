@@ -1,4 +1,4 @@
-"""Running a user's shell command or a charm's action, and its end as a task in Juju's form."""
+"""Tasks: running a shell command or a charm's action, and reporting its result in Juju's form."""
 
 import base64
 import codecs
@@ -34,13 +34,13 @@ class Output:
         self.kept += chunk[: MAX_OUTPUT_BYTES - len(self.kept)]
 
     @property
-    def is_cut(self) -> bool:
+    def is_truncated(self) -> bool:
         return self.size > len(self.kept)
 
     def as_results(self, name: str) -> dict[str, str]:
         try:
             # Half a character at the cut does not make the text before it binary.
-            text = codecs.getincrementaldecoder("utf-8")().decode(self.kept, not self.is_cut)
+            text = codecs.getincrementaldecoder("utf-8")().decode(self.kept, not self.is_truncated)
         except UnicodeDecodeError:
             return {name: base64.b64encode(self.kept).decode(), f"{name}-encoding": "base64"}
         return {name: text} if text else {}
@@ -56,10 +56,12 @@ class CommandResult:
     values: dict[str, Any] = field(default_factory=dict)  # from `action-set`
 
     @property
-    def loss(self) -> str:
+    def truncation(self) -> str:
         """What is missing from its output, if anything is."""
         streams = (("stdout", self.stdout), ("stderr", self.stderr))
-        cut = " and ".join(f"{each.size} bytes of {name}" for name, each in streams if each.is_cut)
+        cut = " and ".join(
+            f"{each.size} bytes of {name}" for name, each in streams if each.is_truncated
+        )
         return cut and (
             f"the output is cut: it wrote {cut}, past the limit of {MAX_OUTPUT_BYTES >> 20} MiB; "
             "use 'grigri ssh', or write to a file and fetch that with 'grigri scp'"
@@ -69,7 +71,7 @@ class CommandResult:
         results = self.values | ({} if self.code is None else {"return-code": self.code})
         results |= self.stdout.as_results("stdout") | self.stderr.as_results("stderr")
         end = FinishTask(task, self.status, results, self.message)
-        return failed_end(end, self.loss) if self.loss else end
+        return failed_end(end, self.truncation) if self.truncation else end
 
 
 def failed_end(end: FinishTask, cause: str) -> FinishTask:
@@ -82,7 +84,7 @@ def failed_end(end: FinishTask, cause: str) -> FinishTask:
     )
 
 
-def cut_off(task: int) -> FinishTask:
+def interrupted_end(task: int) -> FinishTask:
     return FinishTask(task, "failed", message="the agent stopped while the task was running")
 
 

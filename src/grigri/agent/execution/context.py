@@ -1,7 +1,7 @@
-"""What one hook or command sees and has written so far.
+"""The hook context: what one hook or command can read, and the writes that it has buffered.
 
-It sees the model as it was when it began, with its own writes laid over that. The writes stay
-here until it has succeeded. Hook tools take `lock`, so calls that come together run in turn.
+It reads the model as it was when it began, with its own writes on top. They are committed only if
+it succeeds. Hook tools take `lock`, so concurrent calls run one at a time.
 """
 
 import os
@@ -29,7 +29,7 @@ from grigri.wire.view import TaskView, View
 T = TypeVar("T")
 
 # ops trusts a true `is-leader` for this many seconds.
-LEADERSHIP_PROMISE = 30.0
+LEADERSHIP_GUARANTEE = 30.0
 
 
 def new_context_id(owner: str) -> str:
@@ -61,7 +61,7 @@ class RelationChoice:
 
 
 @dataclass
-class Draft:
+class PendingWrites:
     unit_data: dict[int, BagChanges] = field(default_factory=dict)
     application_data: dict[int, BagChanges] = field(default_factory=dict)
     state: BagChanges = field(default_factory=dict)
@@ -90,7 +90,7 @@ class HookContext:
         self,
         unit: str,
         view: View,
-        seen: LocalState,
+        local: LocalState,
         hook: Hook | None,
         api: ApiClient,
         bags: BagCache,
@@ -107,14 +107,14 @@ class HookContext:
         self.reboot: Literal["now", "after"] | None = None
         self.log = log
         self.lock = threading.Lock()
-        self.relations = self._relations(seen)
+        self.relations = self._relations(local)
         # The defaults of the relation tools.
         self.relation = (
             self.relations[hook.relation] if hook and hook.relation is not None else None
         )
         self.remote_unit = hook.remote_unit if hook else ""
         self.leader_settings = self.unit.leader_settings
-        self.draft = Draft(secrets=implied_changes(hook))
+        self.pending = PendingWrites(secrets=implied_changes(hook))
         self.due = 0  # the revision that its immediate writes have made
         self.api = api
         self.layout = layout
@@ -132,27 +132,27 @@ class HookContext:
             raise NotFound(f"unknown remote app {quoted(choice.remote_application)}", cure=cure)
         self.relation, self.remote_unit = relation, _remote_unit(choice, relation.members)
 
-    def ask(self, request: AgentRequest[T]) -> T:
+    def call(self, request: AgentRequest[T]) -> T:
         """Waits for a controller that is away, for as long as the hook runs."""
         return self.api.call(request, give_up=self._closed)
 
     def is_leader(self) -> bool:
         now = time.monotonic()
-        if self._lease.until - now < LEADERSHIP_PROMISE:
-            lease = self.ask(HoldLeadership(self.unit.name))
+        if self._lease.until - now < LEADERSHIP_GUARANTEE:
+            lease = self.call(HoldLeadership(self.unit.name))
             self._lease.until = now + lease
-            if lease >= LEADERSHIP_PROMISE and time.monotonic() - now > 1:
+            if lease >= LEADERSHIP_GUARANTEE and time.monotonic() - now > 1:
                 return self.is_leader()  # an outage has eaten into the lease
-        return self._lease.until - now >= LEADERSHIP_PROMISE
+        return self._lease.until - now >= LEADERSHIP_GUARANTEE
 
     def stored_bag(self, relation: int, owner: str) -> dict[str, str] | None:
         if (relation, owner) not in self._read:
-            self._read[relation, owner] = self._bags.read(self.unit, relation, owner, self.ask)
+            self._read[relation, owner] = self._bags.read(self.unit, relation, owner, self.call)
         return self._read[relation, owner]
 
     def stored_state(self) -> dict[str, str]:
         if self._state is None:
-            self._state = self.ask(ReadState(self.unit.name))
+            self._state = self.call(ReadState(self.unit.name))
         return self._state
 
     @property
@@ -163,10 +163,10 @@ class HookContext:
         """End the calls that are still waiting, and give all that was written."""
         self._closed.set()
         with self.lock:
-            self._bags.tidy(self.unit)
-            return HookWrites(**vars(self.draft))
+            self._bags.prune(self.unit)
+            return HookWrites(**vars(self.pending))
 
-    def _relations(self, seen: LocalState) -> dict[int, ContextRelation]:
+    def _relations(self, local: LocalState) -> dict[int, ContextRelation]:
         entered = {
             number: RelationState(r.endpoint.name, r.remote_application, r.endpoint.role == "peer")
             for number, r in self.unit.relations.items()
@@ -175,7 +175,7 @@ class HookContext:
         if self.hook and self.hook.relation is not None:
             own = RelationState(self.hook.endpoint, self.hook.remote_application)
             entered.setdefault(self.hook.relation, own)
-        known = entered | seen.relations
+        known = entered | local.relations
         return {number: self._relation(number, known[number]) for number in sorted(known)}
 
     def _relation(self, number: int, known: RelationState) -> ContextRelation:

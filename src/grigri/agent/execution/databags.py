@@ -1,4 +1,4 @@
-"""One unit's cache of relation data, by version. It is bounded, and a miss costs one request."""
+"""The relation data cache of one unit, keyed by version. It is bounded; a miss costs a request."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ class BagCache:
         self._bags: dict[tuple[int, str], Bag] = {}
 
     def read(
-        self, unit: UnitView, relation: int, owner: str, ask: Callable[[ReadBags], dict[str, Bag]]
+        self, unit: UnitView, relation: int, owner: str, call: Callable[[ReadBags], dict[str, Bag]]
     ) -> dict[str, str] | None:
         """A bag no older than the view says; None if the controller knows no such owner."""
         versions = _versions(unit, relation)
@@ -25,11 +25,11 @@ class BagCache:
         members = unit.relations[relation].members if relation in unit.relations else {}
         stale = [n for n, v in members.items() if n != owner and not self._is_fresh(relation, n, v)]
         others = stale[:_MAX_OWNERS_AT_ONCE] if owner in members else []
-        bags = ask(ReadBags(unit.name, relation, (owner, *others)))
+        bags = call(ReadBags(unit.name, relation, (owner, *others)))
         self._bags.update({(relation, name): bag for name, bag in bags.items()})
         return bags[owner].data if owner in bags else None
 
-    def tidy(self, unit: UnitView) -> None:
+    def prune(self, unit: UnitView) -> None:
         """After a hook: drop the unit's own bags, those that are gone, and what does not fit."""
         own, room, kept = (unit.name, application_of(unit.name)), _MAX_CACHED_BYTES, {}
         versions = {number: _versions(unit, number) for number in unit.relations}

@@ -1,8 +1,8 @@
-"""The agent's half of `debug-hooks`: a stand-in runs in the place of the charm's program.
+"""The agent's half of `debug-hooks`: a wrapper script runs in place of the charm's program.
 
-A session holds a lock on the file `session` in the unit's debug folder, and names what it wants
-in `wanted`. The stand-in leaves its environment in PID.env, and exits as PID.status tells it. It
-fails as soon as the lock is free, so a session that dies holds nothing up.
+A session locks the file `session` in the unit's debug folder, and lists the hooks that it wants in
+`wanted`. The wrapper leaves its environment in PID.env, and exits with the status in PID.status. It
+fails as soon as the lock is free, so a session that dies blocks nothing.
 """
 
 import fcntl
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grigri.domain.tasks import DEBUG_FOLDER
 
-_STAND_IN = """
+_WRAPPER = """
 me=$1/$$
 export -p > "$me.new" && mv "$me.new" "$me.env" || exit
 trap 'rm -f "$me.env" "$me.status"' EXIT
@@ -25,7 +25,7 @@ exit "$(cat "$me.status")"
 """
 
 
-def debug_stand_in(unit_home: Path, name: str) -> list[str] | None:
+def debug_wrapper(unit_home: Path, name: str) -> list[str] | None:
     """The command that hands this hook or action to a session, if a live one wants it."""
     folder = unit_home / DEBUG_FOLDER
     try:
@@ -34,7 +34,7 @@ def debug_stand_in(unit_home: Path, name: str) -> list[str] | None:
             fcntl.flock(session, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         if name in wanted or not wanted:
-            return ["bash", "-c", _STAND_IN, "debug-hooks", str(folder)]
+            return ["bash", "-c", _WRAPPER, "debug-hooks", str(folder)]
     except FileNotFoundError:
         pass
     return None

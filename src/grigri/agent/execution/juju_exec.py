@@ -105,8 +105,8 @@ def _run_without_context(services: Services, script: str, caller: Caller) -> Com
 
 def _reply(result: CommandResult) -> Reply:
     stdout, stderr = bytes(result.stdout.kept), bytes(result.stderr.kept)
-    if result.status == "completed" and not result.loss:
+    if result.status == "completed" and not result.truncation:
         return Reply(result.code or 0, stdout, stderr)
-    error = refusal("; ".join(filter(None, (result.message, result.loss)))).stderr
+    error = refusal("; ".join(filter(None, (result.message, result.truncation)))).stderr
     separator = b"\n" if stderr and not stderr.endswith(b"\n") else b""
     return Reply(result.code or 1, stdout, stderr + separator + error)

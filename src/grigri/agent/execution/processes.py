@@ -1,7 +1,7 @@
-"""Running a charm's or a user's program.
+"""Child processes: running a charm's or a user's program in a session of its own.
 
-Each runs in a session of its own. A child that outlives it is not killed.
-One that is stopped, or that a crash of the agent has cut off, is killed with all it started.
+Its children are left running when it exits. If it is stopped, or interrupted by a crash of the
+agent, it is killed with everything that it started.
 """
 
 import contextlib
@@ -62,14 +62,14 @@ class Process:
             os.close(exited)
         if linger:
             _pump(sinks, deadline=time.monotonic() + linger)
-        spawn(lambda: self._outlast(list(sinks)))
+        spawn(lambda: self._drain(list(sinks)))
         return self._child.wait()
 
     def _close_at_exit(self, pipe: int) -> None:
         self._child.wait()
         os.close(pipe)
 
-    def _outlast(self, pipes: list[int]) -> None:
+    def _drain(self, pipes: list[int]) -> None:
         """Read on for the children that are left, which a closed pipe would kill."""
         _pump({pipe: lambda _: None for pipe in pipes})
         for stream in (self._child.stdout, self._child.stderr):
@@ -88,8 +88,8 @@ def _pump(sinks: dict[int, Sink], until: int | None = None, deadline: float = 0)
     while watched:
         if deadline and time.monotonic() >= deadline:
             return
-        patience = max(deadline - time.monotonic(), 0) * 1000 if deadline else None
-        ready = {pipe for pipe, _ in poller.poll(patience)}
+        timeout_ms = max(deadline - time.monotonic(), 0) * 1000 if deadline else None
+        ready = {pipe for pipe, _ in poller.poll(timeout_ms)}
         if until in ready:
             # One more look, and a read of each whole pipe, takes all that it wrote.
             ready, watched = {pipe for pipe, _ in poller.poll(0)} & sinks.keys(), set()
@@ -111,14 +111,14 @@ def kill_context(context: str) -> None:
     """Kill every process that was started in a context, and the process groups that they lead."""
     mark = f"{CONTEXT_VARIABLE}={context}".encode()
     for _ in polling(_LONGEST_KILL, 0.005):
-        if not (found := _marked(mark)):
+        if not (found := _with_variable(mark)):
             return
         for pid in found:
             with contextlib.suppress(OSError):
                 (os.killpg if os.getpgid(pid) == pid else os.kill)(pid, signal.SIGKILL)
 
 
-def _marked(mark: bytes) -> list[int]:
+def _with_variable(mark: bytes) -> list[int]:
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):

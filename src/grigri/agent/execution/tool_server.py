@@ -1,4 +1,4 @@
-"""Answers hook tools on a socket that only the agent's own user can reach.
+"""The hook tool server (Juju's jujuc server), on a socket that only the agent's user can reach.
 
 A call names a context, and works only while that hook runs. Each has a thread of its own, so
 a caller that stalls or is killed holds up no other. The thread that accepts a call answers it,
@@ -52,7 +52,7 @@ class ToolServer:
         while True:
             self._take_call(juju_exec)
 
-    def _stand_by(self, juju_exec: Callable[[Caller], Reply]) -> None:
+    def _serve_as_spare(self, juju_exec: Callable[[Caller], Reply]) -> None:
         self._take_call(juju_exec)
         while len(self._accepting) < _SPARE_THREADS:
             self._take_call(juju_exec)
@@ -64,7 +64,7 @@ class ToolServer:
         finally:
             self._accepting.remove(threading.get_ident())
         if not self._accepting:
-            spawn(partial(self._stand_by, juju_exec))
+            spawn(partial(self._serve_as_spare, juju_exec))
         try:
             with connection, contextlib.suppress(EOFError, OSError):
                 self._answer(connection, juju_exec)

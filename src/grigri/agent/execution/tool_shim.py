@@ -1,4 +1,4 @@
-"""The program behind every hook tool's name, and the two ends of what it says to the agent.
+"""The hook tool client (`jujuc`), to which every tool's name links, and its wire protocol.
 
 It is Perl without modules, which starts in a third of Python's time; a machine without Perl
 gets the same in Python. It sends a frame of NUL-separated context, folder and argv. The agent

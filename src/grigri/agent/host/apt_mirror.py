@@ -1,4 +1,4 @@
-"""Points apt at a mirror, and can undo that."""
+"""The `apt-mirror` setting: points apt's sources at a mirror, and can undo that."""
 
 import json
 import re

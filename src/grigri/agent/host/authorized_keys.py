@@ -1,4 +1,4 @@
-"""Keeps the model's SSH keys in the ubuntu user's authorized_keys, and reports the host's keys.
+"""The SSH key updater: syncs ubuntu's authorized_keys with the model, and reports host keys.
 
 Only lines that bear the mark are ever changed. The file is read and written as its user, so that
 a link in that home leads nowhere that the user could not go. It runs only when a view arrives.
@@ -28,7 +28,7 @@ mv "$file.grigri" "$file"
 """
 
 
-def follow_keys(services: Services) -> None:
+def sync_authorized_keys(services: Services) -> None:
     if not services.layout.agents.is_relative_to("/var/lib/juju"):
         return  # An agent under a root of its own has no part in the host's logins.
     written, reported = None, None
@@ -37,7 +37,7 @@ def follow_keys(services: Services) -> None:
         wanted, failure = view.model.config.get("authorized-keys") or "", ""
         try:
             if wanted != written:
-                _admit(parse_authorized_keys(wanted))
+                _write_keys(parse_authorized_keys(wanted))
                 written = wanted
         except (GrigriError, OSError) as error:
             failure = f"cannot give the {_USER} user the model's SSH keys: {error}"
@@ -65,7 +65,7 @@ def _host_keys() -> tuple[str, ...]:
     return tuple(keys)
 
 
-def _admit(lines: list[str]) -> None:
+def _write_keys(lines: list[str]) -> None:
     user = _user()
     if lines or Path(user.pw_dir, ".ssh/authorized_keys").exists():
         content = _run(["sh", "-ec", _READ], user)

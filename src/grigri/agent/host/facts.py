@@ -1,4 +1,4 @@
-"""What the agent can see of its own machine."""
+"""Machine facts: the host name, base, boot id and network interfaces."""
 
 import errno
 import os

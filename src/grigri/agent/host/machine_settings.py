@@ -26,7 +26,7 @@ def apply_settings(services: Services, view: View, earlier: View | None) -> None
         return
     root, mirror = services.layout.agents.parents[3], str(config.get("apt-mirror") or "")
     for name, text in managed_files(config).items():
-        _try(services, f"write /{name}", partial(_keep_file, root / name, text))
+        _try(services, f"write /{name}", partial(_sync_file, root / name, text))
     _try(services, "set apt-mirror", partial(set_apt_mirror, root, home / "mirror.json", mirror))
     record, wanted = home / "snap.json", snap_settings(config)
     if (wanted or record.exists()) and (root / "usr/bin/snap").exists():
@@ -34,7 +34,7 @@ def apply_settings(services: Services, view: View, earlier: View | None) -> None
         _snapd.do(partial(_try, services, "set up snapd", configure))
 
 
-def _keep_file(path: Path, text: str) -> None:
+def _sync_file(path: Path, text: str) -> None:
     wanted, present = (HEADER + text).encode(), path.read_bytes() if path.exists() else b""
     if text and present != wanted:
         write_durably(path, wanted, 0o644)

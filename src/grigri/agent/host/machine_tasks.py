@@ -4,7 +4,13 @@ import pwd
 from functools import partial
 from pathlib import Path
 
-from grigri.agent.execution.commands import CommandResult, cut_off, finish_task, lock_for, run_task
+from grigri.agent.execution.commands import (
+    CommandResult,
+    finish_task,
+    interrupted_end,
+    lock_for,
+    run_task,
+)
 from grigri.agent.execution.context import new_context_id
 from grigri.agent.execution.environment import machine_environment
 from grigri.agent.execution.processes import spawn
@@ -42,7 +48,7 @@ class MachineTasks:
 
     def _work(self, task: TaskView) -> None:
         try:
-            self._carry_out(task)
+            self._run_once(task)
         except Exception as error:  # the fault stays with this task
             failure = CommandResult("failed", f"cannot run the task: {error}")
             finish_task(self._services, failure.as_end_of(task.id))
@@ -50,7 +56,7 @@ class MachineTasks:
             self.active.discard(task.id)
             self._services.wake()
 
-    def _carry_out(self, task: TaskView) -> None:
+    def _run_once(self, task: TaskView) -> None:
         journal = Journal(self._services.layout.tasks / f"{task.id}.json")
         if journal.record.running is None:
             with lock_for(self._services, task).held():
@@ -62,4 +68,4 @@ class MachineTasks:
                 result = run_task(self._services, task, Path("/"), environment, user=user)
                 journal.save(unsent=Unsent(task_end=result.as_end_of(task.id)))
         unsent = journal.record.unsent
-        finish_task(self._services, (unsent and unsent.task_end) or cut_off(task.id))
+        finish_task(self._services, (unsent and unsent.task_end) or interrupted_end(task.id))

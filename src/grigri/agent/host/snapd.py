@@ -18,7 +18,7 @@ from grigri.domain.proxies import snap_options
 from grigri.durable import write_durably
 
 _BUSY = 409  # another change is under way, as one is for a while after the first boot
-_PATIENCE = 120
+_TIMEOUT = 120
 _PAUSE = 0.2
 _MAX_REPLY_BYTES = 1 << 20
 
@@ -54,7 +54,7 @@ def _store_at(url: str) -> tuple[str, str]:
     if login:
         basic = base64.b64encode(unquote(login).encode()).decode()
         request.add_unredirected_header("Authorization", f"Basic {basic}")
-    with urlopen(request, timeout=_PATIENCE) as reply:
+    with urlopen(request, timeout=_TIMEOUT) as reply:
         assertions = reply.read(_MAX_REPLY_BYTES).decode()
     if found := re.search(r"^store: (\S+)", assertions, re.MULTILINE):
         return assertions, found[1]
@@ -67,7 +67,7 @@ class _Snapd:
     def __init__(self, address: Path, settings: dict[str, str]) -> None:
         self._address = address
         self._logins = [url.rpartition("@")[0].split("://", 1)[-1] for url in settings.values()]
-        self._deadline = time.monotonic() + _PATIENCE
+        self._deadline = time.monotonic() + _TIMEOUT
 
     def ask(self, method: str, path: str, body: str = "") -> Any:
         while (reply := self._exchange(method, path, body))["status-code"] == _BUSY:
@@ -87,7 +87,7 @@ class _Snapd:
 
         with closing(HTTPConnection("localhost")) as connection:
             connection.sock = socket.socket(socket.AF_UNIX)
-            connection.sock.settimeout(_PATIENCE)
+            connection.sock.settimeout(_TIMEOUT)
             try:
                 connection.sock.connect(str(self._address))
             except OSError as error:
@@ -97,7 +97,7 @@ class _Snapd:
 
     def _pause(self) -> None:
         if time.monotonic() > self._deadline:
-            raise GrigriError(f"it is still busy after {_PATIENCE} seconds")
+            raise GrigriError(f"it is still busy after {_TIMEOUT} seconds")
         time.sleep(_PAUSE)
 
     def _refusal(self, message: str) -> GrigriError:

@@ -1,7 +1,7 @@
-"""Storage at boot, with no controller: after /etc/fstab's mounts, and before any service.
+"""Mounting storage at boot, with no controller: after /etc/fstab, and before any service.
 
-It does what that table cannot: block devices, volumes that the cloud mounts, and shutting the
-location of storage that has failed.
+This covers what fstab cannot: block devices, volumes that the cloud mounts, and making the location
+of failed storage read-only.
 """
 
 import sys

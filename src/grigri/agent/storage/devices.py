@@ -1,11 +1,12 @@
-"""Block devices: loop devices over files, and the filesystem that a blank device gets."""
+"""Block devices and mounts: the mount table, loop devices, and formatting a blank device."""
 
 import os
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
-from grigri.agent.storage.commands import run
-from grigri.domain.errors import Conflict, Unavailable
+from grigri.domain.errors import Conflict, GrigriError, Unavailable
 from grigri.durable import replacing
 from grigri.retry import polling
 
@@ -13,6 +14,8 @@ _DEVICE_SECONDS = 60.0
 _BLKID_FOUND_NOTHING = 2
 # Where ext4 has its first spare superblock, with blocks of 1 KiB and of 4 KiB.
 _SPARE_SUPERBLOCKS = (8193 << 10, 32768 << 12)
+
+_COMMAND_SECONDS = 600
 
 
 def create_image(image: Path, size_mib: int) -> None:
@@ -43,11 +46,11 @@ def await_device(device: str) -> None:
 
 
 def format_if_blank(device: str, *, used: bool) -> None:
-    """blkid also finds nothing on a damaged filesystem, which can be mended."""
+    """blkid also finds nothing on a damaged filesystem, which can be repaired."""
     if run("blkid", "--probe", device, allowed=_BLKID_FOUND_NOTHING):
         return
     if used or _has_spare_superblock(device):
-        raise Conflict(f"the filesystem on {device} is damaged", cure="mend it with e2fsck")
+        raise Conflict(f"the filesystem on {device} is damaged", cure="repair it with e2fsck")
     run("mkfs.ext4", "-q", "-E", "nodiscard", device)  # A discard would make an image sparse.
 
 
@@ -62,3 +65,40 @@ def _loops(image: Path) -> list[str]:
     if not (image.exists() and shutil.which("losetup")):
         return []
     return run("losetup", "--noheadings", "-O", "NAME", "--associated", image).split()
+
+
+def run(*command: str | Path, allowed: int = 0) -> str:
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=_COMMAND_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Unavailable(f"cannot run {command[0]}: {error}") from None
+    if done.returncode not in (0, allowed):
+        raise GrigriError(" ".join(done.stderr.split()) or f"{command[0]} failed")
+    return done.stdout.strip()
+
+
+def mounts() -> dict[Path, str]:
+    """The source of what is uppermost at each mount point."""
+    found = {}
+    for line in Path("/proc/self/mountinfo").read_bytes().splitlines():
+        point = re.sub(rb"\\([0-7]{3})", _unescape, line.split(b" ")[4])
+        source = line.partition(b" - ")[2].split(b" ")[1]
+        found[Path(os.fsdecode(point))] = os.fsdecode(source)
+    return found
+
+
+def mounts_inside(folder: Path) -> list[Path]:
+    top = folder.resolve()
+    return [point for point in mounts() if point.is_relative_to(top)]
+
+
+def unmount(point: Path) -> None:
+    # Lazily, as a workload may use it until its stop hook, which comes later.
+    if point.resolve() in mounts():
+        run("umount", "--lazy", point.resolve())
+
+
+def _unescape(octal: re.Match[bytes]) -> bytes:
+    return bytes([int(octal[1], 8)])

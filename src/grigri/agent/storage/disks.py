@@ -1,4 +1,4 @@
-"""One storage's folders and mounts. Every step looks first, and may be repeated.
+"""One storage's folders and mounts. Each step checks the present state, so it is idempotent.
 
 A filesystem lives at its staging point, and is bound from there to where its charm wants it.
 Storage that has been in place is never made anew, a mount hides no file, and nothing is erased
@@ -13,12 +13,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from grigri.agent.storage import devices, fstab
-from grigri.agent.storage.commands import mounts, mounts_inside, run, unmount
+from grigri.agent.storage.devices import mounts, mounts_inside, run, unmount
 from grigri.domain.errors import Conflict, GrigriError, Unavailable
 from grigri.domain.storage import DEFAULT_SIZE_MIB, MACHINE_PROVIDERS, staging_point
 from grigri.wire.storage import StorageView
 
-# The source of the empty, read-only filesystem that stands in for storage that is missing.
+# The source of the empty, read-only filesystem that takes the place of missing storage.
 _GUARD = "grigri-storage-missing"
 _NO_DEVICE = "/dev/null/missing"  # Nothing can be made there.
 _COPY_BENEATH = 'umount --lazy "$1"; [ -z "$(find "$1/" ! -type d)" ] || cp -aT "$1/" "$2"'
@@ -100,7 +100,7 @@ class Disk:
     def copy_out_hidden_files(self) -> None:
         """Bring to light what lies beneath the bind, which stays in place meanwhile."""
         if self._storage.mount_point and self._is_bound() and not self._is_linked():
-            aside = self._place_aside()
+            aside = self._displaced_path()
             run("unshare", "--mount", "sh", "-ec", _COPY_BENEATH, "sh", self._target, aside)
             self.displaced = aside if aside.exists() else None
 
@@ -116,7 +116,7 @@ class Disk:
         if not self._is_bound():
             self._lift_guard()
             self._unbind_nested()
-            self._keep_files_in_sight()
+            self._preserve_existing_files()
         self.bind()
         self._mount_at_boot(list(self._boot_entries(device)))
         return str(self._target)
@@ -164,7 +164,7 @@ class Disk:
             if self._storage.location and _identity(point) in staged:
                 unmount(point)
 
-    def _keep_files_in_sight(self) -> None:
+    def _preserve_existing_files(self) -> None:
         """Empty storage starts with a copy of its location's files. Otherwise they move aside."""
         if not (self._target.is_dir() and any(self._target.iterdir())):
             return
@@ -174,13 +174,13 @@ class Disk:
             run("sync", "--file-system", self._staging)
             self._copying.unlink()
         elif any(files for _, _, files in os.walk(self._target)):
-            self.displaced, bare = self._place_aside(), self._target.resolve()
+            self.displaced, bare = self._displaced_path(), self._target.resolve()
             if live := mounts_inside(bare):
                 raise Conflict(f"something is mounted at {live[0]}", cure="unmount it")
             run("mv", "-T", bare, self.displaced)
             bare.mkdir()
 
-    def _place_aside(self) -> Path:
+    def _displaced_path(self) -> Path:
         names = (Path(f"{self._target.resolve()}.displaced-{n}") for n in itertools.count(1))
         return next(name for name in names if not os.path.lexists(name))
 

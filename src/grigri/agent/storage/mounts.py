@@ -1,8 +1,8 @@
-"""Making a unit's storage ready on the machine, and taking it away.
+"""The storage worker: attaches a unit's storage on the machine, and detaches it.
 
-Content is erased only on the controller's word that a user has asked for that. Storage whose unit
-was removed by force is unmounted. Storage that a restore has made the controller forget stays in
-place, as its workload runs on, until other storage needs its location.
+Content is erased only when the controller says that a user asked for that. Storage whose unit was
+removed by force is unmounted. Storage that the controller has forgotten in a restore stays mounted,
+as its workload is still running, until other storage needs its location.
 """
 
 import contextlib
@@ -35,7 +35,7 @@ _mounting = threading.RLock()
 
 
 def change_mount(services: Services, unit: UnitView, step: Mount | Unmount) -> Committed:
-    change = _make_ready if isinstance(step, Mount) else _take_away
+    change = _attach if isinstance(step, Mount) else _detach
     storage = unit.storage[step.storage]
     with _nested_set_aside(services, unit, storage):
         report = change(services, unit.name, storage)
@@ -46,7 +46,7 @@ def restore_mounts(services: Services, unit: UnitView) -> None:
     """At the unit's start or a restore, mount what is missing. No hook runs while any is."""
     failures = []
     for storage in _outermost_first(unit):
-        report = _make_ready(services, unit.name, storage)
+        report = _attach(services, unit.name, storage)
         if storage.phase == "mounted":  # Broken storage must still be able to leave.
             services.api.call(report)
             if report.event == "failed":
@@ -55,15 +55,15 @@ def restore_mounts(services: Services, unit: UnitView) -> None:
         raise GrigriError(failures[0])
 
 
-def follow_storage(services: Services) -> None:
+def clean_up_storage(services: Services) -> None:
     """Tend the storage that no unit has."""
     waits = delays(5, 300)
     while True:
         view = services.view
         clear_abandoned_storage(services)
-        left = [each for each in view.machine.doomed_storage if not _erase_doomed(services, each)]
+        left = [each for each in view.machine.doomed_storage if not _erase_dying(services, each)]
         waits = waits if left else delays(5, 300)
-        services.wait(partial(_has_news, services, view), next(waits) if left else None)
+        services.wait(partial(_has_changed, services, view), next(waits) if left else None)
 
 
 def clear_abandoned_storage(services: Services) -> None:
@@ -82,15 +82,15 @@ def clear_abandoned_storage(services: Services) -> None:
                 services.log("WARNING", f"cannot unmount storage {receipt.storage.id}: {error}")
 
 
-def _has_news(services: Services, seen: View) -> bool:
+def _has_changed(services: Services, seen: View) -> bool:
     now = services.view
     return now.restored != seen.restored or now.machine != seen.machine
 
 
-def _erase_doomed(services: Services, storage: StorageView) -> bool:
+def _erase_dying(services: Services, storage: StorageView) -> bool:
     try:
         try:
-            report = _take_away(services, "", storage)
+            report = _detach(services, "", storage)
         except (GrigriError, OSError) as error:
             report = ReportStorage("", storage.id, "failed", str(error))
         services.api.call(report)
@@ -125,7 +125,7 @@ def _nested_set_aside(services: Services, unit: UnitView, outer: StorageView) ->
                 disk.bind()
 
 
-def _make_ready(services: Services, unit: str, storage: StorageView) -> ReportStorage:
+def _attach(services: Services, unit: str, storage: StorageView) -> ReportStorage:
     if storage.phase == "unasked":
         return ReportStorage(unit, storage.id, "wanted")
     try:
@@ -138,7 +138,7 @@ def _make_ready(services: Services, unit: str, storage: StorageView) -> ReportSt
 def _mount(services: Services, unit: str, storage: StorageView) -> str:
     disk, layout = _disk(services, storage), services.layout
     clear_abandoned_storage(services)
-    _make_way(services, storage)
+    _unmount_overlapping(services, storage)
     enable_boot_service(layout)
     earlier = read_receipt(receipt_file(layout, storage.id))
     if earlier and earlier.restored is None:  # That agent mounted it after services had started.
@@ -156,7 +156,7 @@ def _mount(services: Services, unit: str, storage: StorageView) -> str:
     return storage.location
 
 
-def _make_way(services: Services, storage: StorageView) -> None:
+def _unmount_overlapping(services: Services, storage: StorageView) -> None:
     """Unmount what the controller has forgotten, where it would overlap this storage."""
     is_in_place = storage.location and receipt_file(services.layout, storage.id).exists()
     if is_in_place or not storage.mount_point:
@@ -175,7 +175,7 @@ def _unmount(services: Services, receipt: Receipt) -> None:
     _note_kept(services, receipt.storage)
 
 
-def _take_away(services: Services, unit: str, storage: StorageView) -> ReportStorage:
+def _detach(services: Services, unit: str, storage: StorageView) -> ReportStorage:
     disk, ending = _disk(services, storage), storage.phase == "ending"
     with _mounting, failing_to(f"take away storage {storage.id}"):
         disk.unmount()

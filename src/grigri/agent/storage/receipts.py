@@ -1,4 +1,4 @@
-"""The machine's own record of the storage that it has in place, which needs no controller."""
+"""Mount records: the storage that this machine has mounted, readable without a controller."""
 
 import json
 from pathlib import Path

@@ -2,7 +2,6 @@
 
 from grigri.agent.tools import (
     actions,
-    cloud,
     leadership,
     network,
     payloads,
@@ -19,7 +18,6 @@ from grigri.agent.tools.command import Tool
 
 _FAMILIES = (
     actions,
-    cloud,
     leadership,
     network,
     payloads,

@@ -46,9 +46,9 @@ def action_log(call: Call) -> None:
     action = _action(call)
     for part in in_parts(" ".join(call.words)):
         if overflows := action.logged >= MAX_LOG_MESSAGES - 1:
-            call.context.log.write("INFO", "action-log", part, telling=False)
+            call.context.log.write("INFO", "action-log", part, keep_in_tail=False)
         if action.logged < MAX_LOG_MESSAGES:
-            call.context.ask(LogTask(action.task.id, action.logged, _FULL if overflows else part))
+            call.context.call(LogTask(action.task.id, action.logged, _FULL if overflows else part))
             action.logged += 1
 
 

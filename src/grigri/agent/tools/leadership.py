@@ -26,7 +26,7 @@ def leader_set(call: Call) -> None:
     context, changes = call.context, call.settings()
     if not context.is_leader():
         raise Denied("cannot write leadership settings: cannot write settings: not the leader")
-    context.due = max(context.due, context.ask(SetLeaderSettings(context.unit.name, changes)).due)
+    context.due = max(context.due, context.call(SetLeaderSettings(context.unit.name, changes)).due)
     context.leader_settings = with_changes(context.leader_settings, changes)
 
 

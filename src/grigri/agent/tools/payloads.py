@@ -18,7 +18,7 @@ def payload_register(call: Call) -> None:
     if kind != declared[name]:
         expected = f"expected {quoted(declared[name])}"
         raise Invalid(f"incorrect type {quoted(kind)} for payload {quoted(name)}, {expected}")
-    call.context.ask(RegisterPayload(call.context.unit.name, name, kind, identifier, tuple(tags)))
+    call.context.call(RegisterPayload(call.context.unit.name, name, kind, identifier, tuple(tags)))
 
 
 def payload_status_set(call: Call) -> None:
@@ -29,13 +29,13 @@ def payload_status_set(call: Call) -> None:
     if (state := next((state for state in states if state == word), None)) is None:
         choices = ", ".join(map(quoted, states))
         raise Invalid(f"status {quoted(word)} not supported; expected one of [{choices}]")
-    call.context.ask(SetPayloadStatus(call.context.unit.name, name, state))
+    call.context.call(SetPayloadStatus(call.context.unit.name, name, state))
 
 
 def payload_unregister(call: Call) -> None:
     """Say that a payload has gone."""
     _require(call, 2)
-    call.context.ask(UnregisterPayload(call.context.unit.name, call.at_most(2)[0]))
+    call.context.call(UnregisterPayload(call.context.unit.name, call.at_most(2)[0]))
 
 
 def _require(call: Call, count: int) -> None:

@@ -12,7 +12,7 @@ def open_port(call: Call) -> None:
     """Open a port or a range of ports."""
     ports, endpoints = _request(call, "open")
     opened = _opened(call.context)
-    call.context.draft.ports = tuple(sorted(opened | {OpenPort(ports, e) for e in endpoints}))
+    call.context.pending.ports = tuple(sorted(opened | {OpenPort(ports, e) for e in endpoints}))
 
 
 def close_port(call: Call) -> None:
@@ -24,7 +24,7 @@ def close_port(call: Call) -> None:
         endpoints = set(call.context.unit.charm.bindings) - {JUJU_INFO.name}
     left = set() if "" in closing else endpoints - closing
     others = {each for each in opened if each.ports != ports}
-    call.context.draft.ports = tuple(sorted(others | {OpenPort(ports, e) for e in left}))
+    call.context.pending.ports = tuple(sorted(others | {OpenPort(ports, e) for e in left}))
 
 
 def opened_ports(call: Call) -> list[str]:
@@ -39,7 +39,7 @@ def opened_ports(call: Call) -> list[str]:
 
 
 def _opened(context: HookContext) -> set[OpenPort]:
-    return set(context.unit.ports if context.draft.ports is None else context.draft.ports)
+    return set(context.unit.ports if context.pending.ports is None else context.pending.ports)
 
 
 def _request(call: Call, verb: str) -> tuple[PortRange, set[str]]:

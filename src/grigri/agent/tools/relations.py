@@ -65,8 +65,8 @@ def relation_get(call: Call) -> object:
         if owner != context.remote_unit:
             raise NotFound(f"cannot read settings for unit {quoted(owner)}: settings not found")
     drafts = {
-        context.unit.name: context.draft.unit_data,
-        context.application: context.draft.application_data,
+        context.unit.name: context.pending.unit_data,
+        context.application: context.pending.application_data,
     }
     data = with_changes(data or {}, drafts.get(owner, {}).get(relation.id, {}))
     return data if key in ("", "-") else data.get(key)
@@ -94,7 +94,7 @@ def relation_set(call: Call) -> None:
     context, relation, changes = call.context, chosen_relation(call), call.settings()
     if "app" in call.flags and not context.is_leader():
         raise Denied("cannot write relation settings: this unit is not the leader")
-    drafts = context.draft.application_data if "app" in call.flags else context.draft.unit_data
+    drafts = context.pending.application_data if "app" in call.flags else context.pending.unit_data
     if changes:
         owner = context.application if "app" in call.flags else context.unit.name
         limit = context.view.model.limits.relation_data_bytes
@@ -109,7 +109,7 @@ def relation_model_get(call: Call) -> object:
     """Print the details of the model that holds the other side of a relation."""
     call.at_most(0)
     request = GetRelationModel(call.context.unit.name, chosen_relation(call).id)
-    return {"uuid": call.context.ask(request)}
+    return {"uuid": call.context.call(request)}
 
 
 _APP = Flag(("app",), "the application, not a unit")

@@ -15,7 +15,7 @@ def resource_get(call: Call) -> str:
     [name], context = call.at_most(1), call.context
     if not name:
         raise Misuse("missing required resource name")
-    wanted = context.ask(FindResource(context.unit.name, name))
+    wanted = context.call(FindResource(context.unit.name, name))
     folder = context.layout.unit(context.unit.name).home / "resources"
     path, apart = folder / wanted.filename, folder / name / wanted.filename
     # An earlier agent kept each file apart, and a charm may have stored that path.

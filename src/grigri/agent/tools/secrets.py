@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from datetime import datetime
 
-from grigri.agent.execution.secret_draft import SecretDraft, not_leader
+from grigri.agent.execution.pending_secrets import PendingSecrets, not_leader
 from grigri.agent.tools.command import FILE, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse, as_misuse
 from grigri.agent.tools.formats import Fields, Timestamp, parse_settings
@@ -33,14 +33,14 @@ def secret_add(call: Call) -> str:
         owner = context.application
     else:
         raise not_leader()
-    SecretDraft(context).write(replace(change, kind="add", owner=owner))
+    PendingSecrets(context).write(replace(change, kind="add", owner=owner))
     return secrets.secret_uri(change.id, context.view.model.uuid)
 
 
 def secret_set(call: Call) -> None:
     """Give a secret new content, or change its details."""
     change = _written(call, _id(call, "".join(call.words[:1])), call.words[1:])
-    draft = SecretDraft(call.context)
+    draft = PendingSecrets(call.context)
     draft.managed(change.id)
     draft.write(change)
 
@@ -56,7 +56,7 @@ def secret_get(call: Call) -> object:
     if peek and refresh:
         raise Misuse("specify one of --peek or --refresh but not both")
     secrets.check_texts(label)
-    draft = SecretDraft(call.context)
+    draft = PendingSecrets(call.context)
     here = call.context.view.model.uuid
     source, identifier = secrets.split_uri(uri or draft.labelled(label), here)
     name = key.removesuffix("#base64")
@@ -77,7 +77,7 @@ def secret_info_get(call: Call) -> object:
     _check_reference(uri, label)
     if uri and label:
         raise Misuse("specify either a secret URI or label but not both")
-    draft = SecretDraft(call.context)
+    draft = PendingSecrets(call.context)
     identifier = _id(call, uri) if uri else draft.labelled(label)
     if not draft.manages(identifier):
         raise secrets.no_such_secret(identifier)
@@ -98,7 +98,7 @@ def secret_info_get(call: Call) -> object:
 def secret_ids(call: Call) -> list[str]:
     """List the secrets that the unit manages."""
     call.at_most(0)
-    draft = SecretDraft(call.context)
+    draft = PendingSecrets(call.context)
     return sorted(filter(draft.manages, draft.owned))
 
 
@@ -110,7 +110,7 @@ def secret_grant(call: Call) -> None:
     if unit and application_of(unit) != relation.remote_application:
         remote = quoted(relation.remote_application)
         raise Misuse(f"cannot specify unit {quoted(unit)} in relation to application {remote}")
-    draft = SecretDraft(call.context)
+    draft = PendingSecrets(call.context)
     if not draft.manages(identifier):
         raise secrets.no_such_secret(identifier)
     subject = unit or relation.remote_application
@@ -127,7 +127,7 @@ def secret_revoke(call: Call) -> None:
     if "relation" in call.flags or not subject:
         relation = chosen_relation(call)
         number, subject = relation.id, subject or relation.remote_application
-    draft = SecretDraft(call.context)
+    draft = PendingSecrets(call.context)
     draft.managed(identifier)
     draft.append(SecretChange("revoke", identifier, relation=number, subject=subject))
 
@@ -137,7 +137,7 @@ def secret_remove(call: Call) -> None:
     identifier, revision = _id(call, *call.at_most(1)), call.flags.get("revision")
     if revision is not None and not re.fullmatch("[0-9]{1,9}", revision):
         raise call.flags.invalid("revision", "expected a revision's number")
-    SecretDraft(call.context).remove(identifier, None if revision is None else int(revision))
+    PendingSecrets(call.context).remove(identifier, None if revision is None else int(revision))
 
 
 def _id(call: Call, uri: str) -> str:

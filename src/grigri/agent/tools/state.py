@@ -9,7 +9,7 @@ from grigri.domain.errors import NotFound, failing_to, quoted
 def state_get(call: Call) -> object:
     """Print the unit's stored state, or one value of it."""
     [key] = call.at_most(1)
-    state = with_changes(call.context.stored_state(), call.context.draft.state)
+    state = with_changes(call.context.stored_state(), call.context.pending.state)
     if key in ("", "-"):
         return state
     if key not in state and "strict" in call.flags:
@@ -22,15 +22,15 @@ def state_set(call: Call) -> None:
     context, changes = call.context, {key: value or "" for key, value in call.settings().items()}
     stored, limit = context.stored_state(), context.view.model.limits.charm_state_bytes
     with failing_to("write the unit's state"):
-        changed_bag(stored, context.draft.state | changes, limit)
-    context.draft.state.update(changes)
+        changed_bag(stored, context.pending.state | changes, limit)
+    context.pending.state.update(changes)
 
 
 def state_delete(call: Call) -> None:
     """Remove a stored value."""
     [key] = call.at_most(1)
     if key:
-        call.context.draft.state[key] = None
+        call.context.pending.state[key] = None
 
 
 _STRICT = Flag(("strict",), "fail if the key does not exist")

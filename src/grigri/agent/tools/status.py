@@ -17,14 +17,14 @@ def status_set(call: Call) -> None:
     state = next((state for state in _SETTABLE if state == word), None)
     if state is None:
         raise Misuse(f"invalid status {quoted(word)}, expected one of [{' '.join(_SETTABLE)}]")
-    call.context.ask(SetStatus(call.context.unit.name, state, message, _for_application(call)))
+    call.context.call(SetStatus(call.context.unit.name, state, message, _for_application(call)))
 
 
 def status_get(call: Call) -> object:
     """Print the status of the unit or, as its leader, of the application."""
     call.at_most(0)
     context, application = call.context, _for_application(call)
-    readings = context.ask(GetStatus(context.unit.name, application))
+    readings = context.call(GetStatus(context.unit.name, application))
     own = readings.pop(context.application if application else context.unit.name)
     if "include-data" not in call.flags and call.flags.get("format", "smart") == "smart":
         return own.state

@@ -46,7 +46,7 @@ def storage_add(call: Call) -> None:
         if match[1] in counts:
             raise Misuse(f"storage {quoted(match[1])} specified more than once")
         counts[match[1]] = int(match[2] or 1)
-    added = call.context.draft.added_storage
+    added = call.context.pending.added_storage
     added.update({name: added.get(name, 0) + count for name, count in counts.items()})
 
 

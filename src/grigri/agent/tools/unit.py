@@ -1,4 +1,4 @@
-"""Tools about the unit itself: its config, its log, its version and its goal."""
+"""Tools about the unit itself: its config, log, version, goal state and cloud credential."""
 
 from grigri.agent.logs import level_named
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
@@ -6,6 +6,7 @@ from grigri.agent.tools.flags import Flag, Misuse
 from grigri.agent.tools.formats import Fields, Timestamp
 from grigri.domain.errors import quoted
 from grigri.wire.hooks import GetGoalState, SetWorkloadVersion
+from grigri.wire.networks import GetCloudCredential
 from grigri.wire.requests import Document
 
 
@@ -26,23 +27,31 @@ def juju_log(call: Call) -> None:
     named = "DEBUG" if "debug" in call.flags else call.flags.get("log-level", "INFO")
     level, relation = level_named(named) or "INFO", call.context.relation
     prefix = f"{relation.label}: " if relation else ""
-    telling = level in ("ERROR", "CRITICAL")
-    call.context.log.write(level, "juju-log", prefix + " ".join(call.words), telling=telling)
+    keep_in_tail = level in ("ERROR", "CRITICAL")
+    call.context.log.write(
+        level, "juju-log", prefix + " ".join(call.words), keep_in_tail=keep_in_tail
+    )
 
 
 def application_version_set(call: Call) -> None:
     """Say which version of the workload is running."""
     if not call.words:
         raise Misuse("no version specified")
-    call.context.ask(SetWorkloadVersion(call.context.unit.name, call.at_most(1)[0]))
+    call.context.call(SetWorkloadVersion(call.context.unit.name, call.at_most(1)[0]))
 
 
 def goal_state(call: Call) -> object:
     """Print the units and relations that the application is meant to have."""
     call.at_most(0)
-    goals = call.context.ask(GetGoalState(call.context.unit.name))
+    goals = call.context.call(GetGoalState(call.context.unit.name))
     relations = {endpoint: _in_order(each) for endpoint, each in goals["relations"].items()}
     return Fields(units=_in_order(goals["units"]), relations=relations)
+
+
+def credential_get(call: Call) -> object:
+    """Print the model's cloud and its credential. The application must be trusted."""
+    call.at_most(0)
+    return Fields(call.context.call(GetCloudCredential(call.context.unit.name)))
 
 
 def _in_order(goals: Document) -> Document:
@@ -64,4 +73,5 @@ TOOLS = (
     Tool("juju-log", "<message>", juju_log, _LOG_FLAGS),
     Tool("application-version-set", "<new-version>", application_version_set),
     Tool("goal-state", "", goal_state, prints=True),
+    Tool("credential-get", "", credential_get, prints=True),
 )

@@ -1,7 +1,7 @@
-"""The folders of units that have left the machine.
+"""Cleaning up the folders of units that have left the machine.
 
-Nobody asked for the end of a unit that a restore has made the controller forget, so its folder is
-moved aside. Its name may be given again.
+A unit that the controller forgot in a restore was never removed by a user, so its folder is moved
+aside and not deleted. Its name may be used again.
 """
 
 import contextlib
@@ -9,7 +9,7 @@ import shutil
 from pathlib import Path
 
 from grigri.agent.layout import Layout
-from grigri.agent.storage.commands import mounts_inside, unmount
+from grigri.agent.storage.devices import mounts_inside, unmount
 from grigri.domain.errors import GrigriError
 from grigri.durable import write_durably
 from grigri.wire.view import View

@@ -1,4 +1,4 @@
-"""The steps that a unit can take: hooks, and what must happen between them."""
+"""Hooks, and the other steps that the resolver can choose for a unit."""
 
 from typing import Literal
 

@@ -1,7 +1,8 @@
-"""What must survive a crash: one small file for each unit, and for each task of the machine.
+"""The journal: the state that must survive a crash, in one file for each unit and machine task.
 
-A hook or task is synced as `running` before it starts, and as `unsent` when it has ended. So
-one found running was cut off, and one found unsent needs only to be sent again.
+A hook or task is synced as `running` before it starts, and as `unsent` when it has ended. So one
+that is found running was interrupted, and one that is found unsent only needs sending again. Field
+names are part of the file's format.
 """
 
 import json
@@ -51,7 +52,7 @@ class Failed:
 @frozen
 class Record:
     format: int = FORMAT
-    seen: LocalState = field(default_factory=LocalState)
+    seen: LocalState = field(default_factory=LocalState)  # the name under which it is stored
     sequence: int = 0  # of the last commit that was begun
     running: Running | None = None
     unsent: Unsent | None = None

@@ -1,4 +1,4 @@
-"""What a unit has seen once its hooks have run. No I/O."""
+"""Local state (what a unit's hooks have seen) and remote state (what is true now). No I/O."""
 
 import hashlib
 import json
@@ -72,7 +72,7 @@ def _fingerprint(value: object) -> str:
 
 
 def after_hook(local: LocalState, hook: Hook, remote: RemoteState) -> LocalState:
-    """What the unit has seen once a hook that began in `present` has succeeded or been skipped."""
+    """The local state once a hook that began in `remote` has succeeded or been skipped."""
     if local.interrupted:
         local = replace(local, interrupted=None)
     match hook.kind:

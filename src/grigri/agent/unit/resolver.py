@@ -1,4 +1,4 @@
-"""Which step a unit takes next: a pure function of what it has seen and what is true now.
+"""The hook resolver: a pure function from local and remote state to the unit's next step.
 
 - A unit's life is storage-attached, install, relation-created, a leadership hook, config-changed,
   start; any number of other hooks; then stop and remove. No member joins before start.
@@ -11,12 +11,11 @@
   stays among its peers until it is removed, as stop and remove may read their data.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from grigri.agent.unit.hook import Enter, Finish, Hook, HookKind, Leave, Step
+from grigri.agent.unit.hook import Enter, Finish, Hook, HookKind, Leave, Mount, Step, Unmount, Wait
 from grigri.agent.unit.local_state import UPGRADED, LocalState, RelationState, RemoteState
 from grigri.agent.unit.secret_hooks import secret_hooks
-from grigri.agent.unit.storage_steps import storage_steps
 from grigri.domain.charm import JUJU_INFO
 from grigri.domain.names import natural_order
 from grigri.wire.view import RelationView, UnitView
@@ -39,15 +38,15 @@ def _while_alive(local: LocalState, remote: RemoteState) -> Iterator[Step]:
         yield Hook("install")
     if local.started_in and local.started_in != remote.boot:
         if local.interrupted and local.interrupted in (
-            *_news(local, remote),
+            *_changes(local, remote),
             Hook("update-status"),
         ):
             yield local.interrupted
         yield Hook("start")
-    yield from _news(local, remote)
+    yield from _changes(local, remote)
 
 
-def _news(local: LocalState, remote: RemoteState) -> Iterator[Step]:
+def _changes(local: LocalState, remote: RemoteState) -> Iterator[Step]:
     unit = remote.unit
     yield from _new_relations(local, unit)
     if unit.leader and not local.leader:
@@ -127,3 +126,18 @@ def _relation_steps(number: int, known: RelationState, unit: UnitView) -> Iterat
 
 def _first(members: set[str]) -> list[str]:
     return [min(members, key=natural_order)] if members else []
+
+
+def storage_steps(attached: Collection[str], unit: UnitView, *, installed: bool) -> Iterator[Step]:
+    """`attached` holds the storage whose attached hook has run, and whose detaching has not."""
+    phases = {name: unit.storage[name].phase for name in sorted(unit.storage, key=natural_order)}
+    for name, phase in phases.items():
+        if phase in ("leaving", "ending"):
+            yield Hook("storage-detaching", storage=name) if name in attached else Unmount(name)
+    yield from (Mount(name) for name, phase in phases.items() if phase in ("unasked", "ready"))
+    awaited = [name for name, phase in phases.items() if phase == "waiting"]
+    if awaited and not installed:
+        yield Wait(f"waiting for storage {', '.join(awaited)}")
+    for name, phase in phases.items():
+        if phase == "mounted" and name not in attached:
+            yield Hook("storage-attached", storage=name)

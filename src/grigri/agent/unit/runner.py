@@ -1,4 +1,4 @@
-"""Runs one unit's hooks, actions and commands under its journal. The caller holds their lock.
+"""The hook runner: runs one unit's hooks, actions and commands. The caller holds their lock.
 
 Whatever runs is journalled first, and its writes reach the controller only after its end is
 journalled too. `settle` does the rest, whether the run ended just now or before a crash.
@@ -11,15 +11,15 @@ from functools import partial
 
 from grigri.agent.execution.commands import (
     CommandResult,
-    cut_off,
     failed_end,
     finish_task,
+    interrupted_end,
     run_command,
     run_task,
 )
 from grigri.agent.execution.context import HookContext, Lease, RelationChoice, RunningAction
 from grigri.agent.execution.databags import BagCache
-from grigri.agent.execution.debugging import debug_stand_in
+from grigri.agent.execution.debugging import debug_wrapper
 from grigri.agent.execution.environment import (
     hook_environment,
     relation_environment,
@@ -27,7 +27,7 @@ from grigri.agent.execution.environment import (
     unit_environment,
 )
 from grigri.agent.execution.processes import Process, describe_exit, kill_context, spawn
-from grigri.agent.logs import HookLog, Lines
+from grigri.agent.logs import HookLog, LineSplitter
 from grigri.agent.services import Services
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.journal import Failed, Journal, Running, Unsent
@@ -56,12 +56,12 @@ class Runner:
         self.journal = Journal(services.layout.unit(unit).journal)
         self.due = 0  # nothing may run from a view before this revision
 
-    def run_hook(self, hook: Hook, view: View, seen_after: LocalState) -> None:
+    def run_hook(self, hook: Hook, view: View, local_after: LocalState) -> None:
         if message := _STATUS_DURING.get(hook.kind):
             self._services.api.call(SetStatus(self._unit, "maintenance", message))
         program = self._program("hooks", hook.name)
         if program is None:
-            self.journal.save(seen=seen_after, failed=None)
+            self.journal.save(seen=local_after, failed=None)
             return
         context = self._context(view, hook)
         running = Running(context.id, view.revision, hook)
@@ -76,9 +76,9 @@ class Runner:
         elif cause:
             self._fail(running, cause, context.log.tail)
         elif writes == HookWrites() and not context.reboot:
-            self._succeed(running, seen_after)
+            self._succeed(running, local_after)
         else:
-            self._end(Unsent(writes, seen_after, reboot=bool(context.reboot)))
+            self._end(Unsent(writes, local_after, reboot=bool(context.reboot)))
 
     def run_task(self, task: TaskView, view: View) -> None:
         program = None if task.action == EXEC_ACTION else self._program("actions", task.action)
@@ -111,7 +111,7 @@ class Runner:
         if unsent is None:
             kill_context(running.context)
             cause = "the agent stopped while it was running"
-            end = None if running.task is None else cut_off(running.task)
+            end = None if running.task is None else interrupted_end(running.task)
         else:
             cause, end = self._commit(record.sequence, unsent.writes), unsent.task_end
             if cause and end:
@@ -127,8 +127,8 @@ class Runner:
         return cause
 
     def _program(self, folder: str, name: str) -> list[str] | None:
-        if stand_in := debug_stand_in(self.charm.parent, name):
-            return stand_in
+        if wrapper := debug_wrapper(self.charm.parent, name):
+            return wrapper
         programs = (self.charm / "dispatch", self.charm / folder / name)
         return next(([str(path)] for path in programs if path.exists()), None)
 
@@ -153,7 +153,7 @@ class Runner:
         return result
 
     def _context(self, view: View, hook: Hook | None) -> HookContext:
-        local, log = self.journal.record.seen, HookLog(self._services.logbook, self._unit)
+        local, log = self.journal.record.seen, HookLog(self._services.agent_log, self._unit)
         api, layout = self._services.api, self._services.layout
         return HookContext(self._unit, view, local, hook, api, self._bags, log, layout, self._lease)
 
@@ -176,8 +176,8 @@ class Runner:
         except OSError as error:
             cause = f"cannot run {program[0]}: {(error.strerror or str(error)).lower()}"
             return f"{cause}; check its #! line, its line endings and its mode"
-        stdout = Lines(partial(context.log.write, "DEBUG", hook.name))
-        stderr = Lines(partial(context.log.write, "WARNING", hook.name))
+        stdout = LineSplitter(partial(context.log.write, "DEBUG", hook.name))
+        stderr = LineSplitter(partial(context.log.write, "WARNING", hook.name))
         spawn(partial(self._kill_if_unit_goes, process))
         code = process.wait(stdout.feed, stderr.feed)
         self._services.wake()

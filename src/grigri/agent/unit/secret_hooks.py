@@ -1,4 +1,4 @@
-"""Which secret hooks are due: one for each notice that the unit has not yet heard. No I/O."""
+"""Resolving secret hooks: one is due for each notice that the unit has not yet seen. No I/O."""
 
 from collections.abc import Iterator
 from dataclasses import field

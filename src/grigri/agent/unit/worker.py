@@ -1,38 +1,44 @@
-"""One unit's loop: look at the latest view, take one step, and say where it stands.
+"""The unit worker (Juju's uniter): reads the latest view, takes one step, and reports status.
 
-It is idle only when nothing but update-status is due and its view holds its own writes. A fault
-here becomes this unit's error and is retried; it never reaches another unit.
+A unit is idle only when nothing but update-status is due and its view includes its own writes. An
+error here becomes this unit's status and is retried; it never reaches another unit.
 """
 
+import random
+import subprocess
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NoReturn
 
 from grigri.agent.execution.commands import CommandResult, lock_for
 from grigri.agent.execution.context import RelationChoice
 from grigri.agent.execution.tool_shim import link_unit_tools
-from grigri.agent.host.reboot import reboot
 from grigri.agent.services import Services
 from grigri.agent.storage.mounts import change_mount, clear_abandoned_storage, restore_mounts
-from grigri.agent.unit.archives import restore_revision, url_of
+from grigri.agent.unit.charm_deployer import restore_revision, url_of
 from grigri.agent.unit.folders import clear_unit_folder
 from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
-from grigri.agent.unit.hook_timers import HookTimers, retry_delay
+from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import RemoteState, after_hook
 from grigri.agent.unit.resolver import next_hook
 from grigri.agent.unit.runner import Runner
+from grigri.domain.durations import parse_duration
 from grigri.domain.errors import GrigriError
 from grigri.domain.names import unit_tag
 from grigri.domain.status import AGENT_FAULT, HookFailure
+from grigri.retry import backoff
 from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
 from grigri.wire.hooks import EnterRelation, LeaveRelation
 from grigri.wire.view import TaskView, View
 
 # A task lets this many due hooks go first. A charm that keeps making hooks due cannot starve it.
 MAX_HOOKS_BEFORE_TASK = 50
+
+_LONGEST_SHUTDOWN = 600
 
 
 @dataclass
@@ -66,7 +72,7 @@ class UnitWorker:
                     if last_seen != view.restored:  # The backup may list other storage.
                         last_seen = view.restored
                         restore_mounts(self._services, view.units[self._name])
-                    self._turn(view)
+                    self._step(view)
                     faults = 0
             except Exception as error:
                 faults += 1
@@ -98,14 +104,14 @@ class UnitWorker:
         if unit := self._services.view.units.get(self._name):
             restore_mounts(self._services, unit)
 
-    def _turn(self, view: View) -> None:
+    def _step(self, view: View) -> None:
         self._started = bool(self._runner.journal.record.seen.started_in)
         if view.revision < self._runner.due:
-            self._await_news(view)
+            self._wait_for_change(view)
             return
         match self._choose(view):
             case None:
-                self._rest(view)
+                self._idle(view)
             case Enter(number):
                 self._change_membership(view, EnterRelation(self._name, number))
             case Leave(number):
@@ -117,7 +123,7 @@ class UnitWorker:
                 self._runner.due = max(due, view.revision + 1)
             case Wait(reason):
                 self._report("executing", view, reason)
-                self._await_news(view)
+                self._wait_for_change(view)
             case Finish():
                 self._services.outbox.flush()
                 self._services.api.call(FinishUnit(self._name))
@@ -177,7 +183,7 @@ class UnitWorker:
         if not self._runner.charm.exists():
             self._report_busy(view, "downloading the charm")
             journal.save(seen=journal.record.seen.with_first_charm(unit))
-            self._services.archives.deploy(unit.charm, self._runner.charm)
+            self._services.charm_deployer.deploy(unit.charm, self._runner.charm)
 
     def _take_new_charm(self, view: View, step: object) -> None:
         """New files arrive with upgrade-charm, or sooner for a failed hook if a user says so."""
@@ -186,7 +192,7 @@ class UnitWorker:
         wanted = step == Hook("upgrade-charm") or (failed and (resolved or unit.charm.forced))
         if wanted and url_of(self._runner.charm) != unit.charm.url:
             self._report_busy(view, "downloading the charm")
-            self._services.archives.upgrade(unit.charm, self._runner.charm)
+            self._services.charm_deployer.upgrade(unit.charm, self._runner.charm)
 
     def _run_under_lock(self) -> None:
         view = self._services.view  # it may have moved on during the wait for the lock
@@ -204,7 +210,7 @@ class UnitWorker:
                 self._run_task(task, view)
             case LocalCommand():
                 self._report_busy(view, "running commands")
-                self._answer(self._commands.popleft(), view)
+                self._run_local_command(self._commands.popleft(), view)
                 self._hooks_before_task = 0
 
     def _run_task(self, task: TaskView, view: View) -> None:
@@ -213,7 +219,7 @@ class UnitWorker:
         self._tasks_run.add(task.id)
         self._hooks_before_task = 0
 
-    def _answer(self, request: LocalCommand, view: View) -> None:
+    def _run_local_command(self, request: LocalCommand, view: View) -> None:
         result = CommandResult("failed", "the agent met a fault; see the unit's status")
         try:
             result = self._runner.run_command(request.command, view, request.relation)
@@ -228,16 +234,16 @@ class UnitWorker:
         outdated = now is not None and now.entered == isinstance(request, LeaveRelation)
         self._runner.due = max(due, view.revision + outdated)
 
-    def _rest(self, view: View) -> None:
+    def _idle(self, view: View) -> None:
         if failed := self._runner.journal.record.failed:
             self._report("error", view, failure=failed.failure)
             timeout = self._timers.until_retry(view, failed)
         else:
             self._report("idle", view)
             timeout = self._timers.until_update(view)
-        self._await_news(view, timeout, lambda: bool(self._commands))
+        self._wait_for_change(view, timeout, lambda: bool(self._commands))
 
-    def _await_news(
+    def _wait_for_change(
         self, view: View, timeout: float | None = None, also: Callable[[], bool] = lambda: False
     ) -> None:
         self._services.wait(lambda: self._services.view is not view or also(), timeout)
@@ -256,7 +262,7 @@ class UnitWorker:
             if left <= 0 or resolved or unit.life != life:
                 return
             self._report("error", view, failure=failure)
-            self._await_news(view, left)
+            self._wait_for_change(view, left)
 
     def _state_during(self, step: object) -> AgentState:
         """As in Juju, or clients that wait for a spell of idleness might never see one."""
@@ -279,3 +285,40 @@ class UnitWorker:
         if progress != self._reported:
             self._reported = progress
             self._services.outbox.report(self._name, progress)
+
+
+def retry_delay(attempts: int) -> float:
+    return backoff(attempts, 5, 300)
+
+
+class HookTimers:
+    """One unit's. They start afresh with the agent."""
+
+    def __init__(self) -> None:
+        self._last_hook_at = self._status_updated_at = time.monotonic()
+        self._jitter = random.uniform(0.8, 1.2)  # so that units do not all update at once
+
+    def note_run(self, hook: Hook) -> None:
+        self._last_hook_at = time.monotonic()
+        if hook.kind in ("start", "update-status"):
+            self._status_updated_at = self._last_hook_at
+
+    def until_update(self, view: View) -> float:
+        interval = parse_duration(view.model.config.get("update-status-hook-interval") or "5m")
+        return max(0, self._status_updated_at + interval * self._jitter - time.monotonic())
+
+    def until_retry(self, view: View, failed: Failed) -> float | None:
+        if not view.model.config.get("automatically-retry-hooks", True):
+            return None
+        return max(0, self._last_hook_at + retry_delay(failed.attempts) - time.monotonic())
+
+
+def reboot(services: Services) -> NoReturn:
+    services.log("INFO", "rebooting, as a charm has asked")
+    services.outbox.flush()
+    # Found through the layout, so that an agent rooted in a folder cannot reboot its host.
+    systemctl = services.layout.juju_exec.with_name("systemctl")
+    asked = subprocess.run([systemctl, "reboot"], capture_output=True, text=True, check=False)
+    if asked.returncode <= 0:  # the shutdown may have killed it
+        services.wait(lambda: False, _LONGEST_SHUTDOWN)
+    raise GrigriError(f"cannot reboot: {asked.stderr.strip() or 'the machine is still up'}")

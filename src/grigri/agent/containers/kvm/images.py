@@ -32,11 +32,11 @@ class _Listing:
 
 
 def find_image(
-    cache: Path, base: Base, arch: str, config: Mapping[str, Any], say: Callable[[str], None]
+    cache: Path, base: Base, arch: str, config: Mapping[str, Any], progress: Callable[[str], None]
 ) -> Path:
     url, look_up = str(config["container-image-metadata-url"]), _in_simplestreams
     if not url and base.name == "debian" and base.series:
-        url, look_up = DEBIAN_IMAGES, _among_debians
+        url, look_up = DEBIAN_IMAGES, _in_debian_listing
     elif not url and base.name != "ubuntu":
         raise NotFound(f"its host knows no image of {base}", cure=_CURE)
     try:
@@ -45,7 +45,7 @@ def find_image(
         image = cache / f"{base.name}-{base.channel}-{arch}-{source}.qcow2"
         if not image.exists():
             what = f"the image for {base} from {server.host}"
-            say(f"fetching {what}")
+            progress(f"fetching {what}")
             with failing_to(f"fetch {what}"):
                 _fetch(server, look_up(server, base, arch), image)
     except GrigriError as error:
@@ -87,7 +87,7 @@ def _disks(server: Server, base: Base, arch: str) -> Iterator[tuple[str, _Listin
                 )
 
 
-def _among_debians(server: Server, base: Base, arch: str) -> _Listing:
+def _in_debian_listing(server: Server, base: Base, arch: str) -> _Listing:
     folder, name = f"{base.series}/latest", f"debian-{base.channel}-genericcloud-{arch}.qcow2"
     sums = server.document(f"{folder}/SHA512SUMS").decode(errors="replace")
     if not (listed := re.search(rf"([0-9a-f]{{128}}) [ *]{re.escape(name)}\s*$", sums, re.M)):

@@ -86,10 +86,10 @@ def choose_accelerator(*, may_emulate: bool, devices: Path = Path("/dev")) -> st
     return "tcg" if no_kvm else "kvm"
 
 
-def install_qemu(platform: Platform, say: Callable[[str], None]) -> None:
+def install_qemu(platform: Platform, progress: Callable[[str], None]) -> None:
     programs = (platform.program, "qemu-img", "genisoimage")
     if not all(map(shutil.which, programs)) or not Path(platform.firmware or "/").exists():
-        say("installing QEMU on its host")
+        progress("installing QEMU on its host")
         with installing("QEMU"):
             packages = (*platform.packages, "qemu-utils", "genisoimage")
             install_packages("--no-install-recommends", *packages)

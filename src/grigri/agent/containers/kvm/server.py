@@ -11,7 +11,7 @@ from grigri.domain.errors import Invalid, NotFound, Unavailable
 from grigri.domain.proxies import lxd_proxies
 
 _MOST_DOCUMENT_BYTES = 128 << 20
-_PATIENCE = 60  # seconds of silence
+_TIMEOUT = 60  # seconds of silence
 _CHUNK = 1 << 20
 
 
@@ -36,7 +36,7 @@ class Server:
     def chunks(self, path: str, limit: int) -> Iterator[bytes]:
         size = 0
         try:
-            with self._opener.open(f"{self.url}/{path}", timeout=_PATIENCE) as reply:
+            with self._opener.open(f"{self.url}/{path}", timeout=_TIMEOUT) as reply:
                 while chunk := reply.read(_CHUNK):
                     if (size := size + len(chunk)) > limit:
                         raise Invalid(f"{path} is larger than {limit >> 20} MiB")

@@ -1,7 +1,7 @@
-"""Does what the controller asks for each container, and reports how that went.
+"""The container provisioner: launches and releases this machine's containers on request.
 
-Each errand has a thread, so a release never waits for a download. Whatever goes wrong in one
-becomes its container's failure.
+Each operation has its own thread, so a release never waits for a download. An error in one is
+reported as that container's failure.
 """
 
 import threading
@@ -18,9 +18,7 @@ from grigri.agent.containers.kvm import images as guest_images
 from grigri.agent.containers.kvm.guests import Guests
 from grigri.agent.containers.kvm.network import Network
 from grigri.agent.containers.kvm.qemu import choose_accelerator, install_qemu, platform_of
-from grigri.agent.containers.lxc import Lxc
-from grigri.agent.containers.profile import complete_profile
-from grigri.agent.containers.settings import pass_proxies
+from grigri.agent.containers.lxc import Lxc, complete_profile, pass_proxies
 from grigri.agent.execution.processes import spawn
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Unavailable
@@ -36,7 +34,7 @@ from grigri.wire.containers import (
 from grigri.wire.networks import ReportProfile
 from grigri.wire.view import ContainerView
 
-_LOOK_AGAIN_AFTER = 30.0
+_POLL_SECONDS = 30.0
 
 
 class ContainerProvisioner:
@@ -56,35 +54,35 @@ class ContainerProvisioner:
     def run(self) -> NoReturn:
         begun: set[tuple[str, int, str]] = set()
         while True:
-            shown = self._shown()
-            asked = {_identity(each): each for each in shown if each.errand}
+            assigned = self._assigned()
+            asked = {_identity(each): each for each in assigned if each.errand}
             for identity in asked.keys() - begun:
-                spawn(partial(self._see_through, asked[identity]))
+                spawn(partial(self._run_operation, asked[identity]))
             begun = set(asked)
-            tidy = all([self._sweep(), *map(self._follow_profile, shown)])
-            self._report_power(shown)
-            self._await_change(shown, None if tidy and not shown else _LOOK_AGAIN_AFTER)
+            in_sync = all([self._sweep(), *map(self._sync_profile, assigned)])
+            self._report_power(assigned)
+            self._wait_for_change(assigned, None if in_sync and not assigned else _POLL_SECONDS)
 
-    def _shown(self) -> tuple[ContainerView, ...]:
+    def _assigned(self) -> tuple[ContainerView, ...]:
         return self._services.view.machine.containers
 
-    def _await_change(self, shown: tuple[ContainerView, ...], timeout: float | None) -> None:
-        self._services.wait(lambda: self._shown() != shown, timeout)
+    def _wait_for_change(self, assigned: tuple[ContainerView, ...], timeout: float | None) -> None:
+        self._services.wait(lambda: self._assigned() != assigned, timeout)
 
     def _is_wanted(self, container: ContainerView) -> bool:
-        return _identity(container) in map(_identity, self._shown())
+        return _identity(container) in map(_identity, self._assigned())
 
     def _sweep(self) -> bool:
         try:
             with self._changing:
-                self._delete_unshown()
+                self._delete_unassigned()
         except (GrigriError, OSError) as error:
             self._services.log("WARNING", f"cannot delete a container, and will try again: {error}")
             return False
         return True
 
-    def _report_power(self, shown: tuple[ContainerView, ...]) -> None:
-        if not (launched := {each.token for each in shown if not each.errand}):
+    def _report_power(self, assigned: tuple[ContainerView, ...]) -> None:
+        if not (launched := {each.token for each in assigned if not each.errand}):
             return
         try:
             found = self._instances.power() | self._guests.power()
@@ -94,7 +92,7 @@ class ContainerProvisioner:
         except (GrigriError, OSError) as error:
             self._services.log("DEBUG", f"cannot report which containers run: {error}")
 
-    def _follow_profile(self, container: ContainerView) -> bool:
+    def _sync_profile(self, container: ContainerView) -> bool:
         """False if it is to be tried again."""
         if container.errand or self._profiles.get(container.token) == container.profile:
             return True
@@ -112,17 +110,17 @@ class ContainerProvisioner:
             self._services.log("WARNING", f"cannot report on {container.id}: {error}")
         return not failure
 
-    def _delete_unshown(self) -> None:
-        shown = {each.token for each in self._shown()}
-        if unshown := (self._instances.tokens() | self._guests.tokens()) - shown:
-            for token in self._services.api.call(FindDiscarded(tuple(sorted(unshown)))):
+    def _delete_unassigned(self) -> None:
+        assigned = {each.token for each in self._assigned()}
+        if unassigned := (self._instances.tokens() | self._guests.tokens()) - assigned:
+            for token in self._services.api.call(FindDiscarded(tuple(sorted(unassigned)))):
                 self._delete(token)
 
     def _delete(self, token: str) -> None:
         self._guests.delete(token)
         self._instances.delete(token)
 
-    def _see_through(self, container: ContainerView) -> None:
+    def _run_operation(self, container: ContainerView) -> None:
         report, waits = self._attempt(container), delays(1, 30)
         while self._is_wanted(container):
             try:
@@ -152,39 +150,39 @@ class ContainerProvisioner:
 
     def _launch_in_lxd(self, container: ContainerView) -> None:
         services, config = self._services, self._services.view.model.config
-        say = partial(self._say, container)
-        say("preparing LXD on its host")
+        progress = partial(self._report_progress, container)
+        progress("preparing LXD on its host")
         with self._preparing:
             if not self._is_wanted(container):
                 return
-            install_lxd(str(config["lxd-snap-channel"]), say)
+            install_lxd(str(config["lxd-snap-channel"]), progress)
             pass_proxies(self._lxc, config, self._proxies)
             pool = complete_profile(self._lxc, services.api.credential.addresses)
             server = str(config["container-image-metadata-url"])
-            image = find_image(self._lxc, container, server, say)
+            image = find_image(self._lxc, container, server, progress)
         user_data = self._user_data(container)
-        say("creating the container")
+        progress("creating the container")
         with self._changing:
             if self._is_wanted(container):
-                self._delete_unshown()  # an earlier launch of this machine has the same name
+                self._delete_unassigned()  # an earlier launch of this machine has the same name
                 self._instances.launch(container, image, pool, user_data)
 
     def _launch_guest(self, guest: ContainerView) -> None:
         config, arch = self._services.view.model.config, host_arch()
-        say = partial(self._say, guest)
+        progress = partial(self._report_progress, guest)
         platform = platform_of(arch)
         accelerator = choose_accelerator(may_emulate=bool(config["kvm-emulation"]))
-        say("preparing QEMU on its host")
+        progress("preparing QEMU on its host")
         with self._preparing:
             if not self._is_wanted(guest):
                 return
-            install_qemu(platform, say)
+            install_qemu(platform, progress)
             cache = self._services.layout.guest_images
-            image = guest_images.find_image(cache, guest.base, arch, config, say)
-        say("creating the guest")
+            image = guest_images.find_image(cache, guest.base, arch, config, progress)
+        progress("creating the guest")
         with self._changing:
             if self._is_wanted(guest):
-                self._delete_unshown()
+                self._delete_unassigned()
                 self._guests.launch(guest, image, accelerator, partial(self._user_data, guest))
 
     def _user_data(self, container: ContainerView, relays: tuple[str, ...] = ()) -> str:
@@ -196,7 +194,7 @@ class ContainerProvisioner:
             warn=partial(services.log, "WARNING"),
         )
 
-    def _say(self, container: ContainerView, doing: str) -> None:
+    def _report_progress(self, container: ContainerView, doing: str) -> None:
         self._services.api.call(
             ReportContainer(container.id, container.token, container.attempt, "working", doing)
         )

@@ -1,4 +1,4 @@
-"""Charms on the machine: each is downloaded once, checked, and unpacked whole for each unit."""
+"""The charm deployer: downloads and verifies each charm once, and unpacks a copy for each unit."""
 
 import contextlib
 import json
@@ -20,7 +20,7 @@ _URL_FILE = ".juju-charm"
 _REVISION_FILE = "revision"  # charm-helpers reads it
 
 
-class Archives:
+class CharmDeployer:
     def __init__(self, folder: Path, api: ApiClient) -> None:
         self._folder = folder
         self._api = api
@@ -29,15 +29,15 @@ class Archives:
 
     def deploy(self, charm: CharmView, target: Path) -> None:
         """Make `target` a private copy of the charm. It appears whole or not at all."""
-        draft = self._draft(charm, target)
-        _write_listing(target, _files_in(draft))
+        draft = self._stage(charm, target)
+        _write_manifest(target, _files_in(draft))
         draft.rename(target)
 
     def upgrade(self, charm: CharmView, target: Path) -> None:
         """Replace the old archive's files, and keep all that the unit has made. Safe to repeat."""
-        draft = self._draft(charm, target)
-        old, new = _read_listing(target), _files_in(draft)
-        _write_listing(target, old | new)
+        draft = self._stage(charm, target)
+        old, new = _read_manifest(target), _files_in(draft)
+        _write_manifest(target, old | new)
         for name in old - new:
             _remove_file(target, target / name)
         for parent, folders, files in os.walk(draft):
@@ -47,10 +47,10 @@ class Archives:
         # The URL goes last, so that an upgrade that is cut off is done again.
         for name in sorted(new, key=lambda name: name == _URL_FILE):
             _move_into_place(draft / name, target, target / name)
-        _write_listing(target, new)
+        _write_manifest(target, new)
         shutil.rmtree(draft)
 
-    def _draft(self, charm: CharmView, target: Path) -> Path:
+    def _stage(self, charm: CharmView, target: Path) -> Path:
         draft = target.with_name(f"{target.name}.new")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
@@ -105,11 +105,11 @@ def _files_in(folder: Path) -> set[str]:
     }
 
 
-def _read_listing(target: Path) -> set[str]:
+def _read_manifest(target: Path) -> set[str]:
     return set(json.loads(target.with_suffix(".files").read_bytes()))
 
 
-def _write_listing(target: Path, names: set[str]) -> None:
+def _write_manifest(target: Path, names: set[str]) -> None:
     write_durably(target.with_suffix(".files"), json.dumps(sorted(names)).encode())
 
 

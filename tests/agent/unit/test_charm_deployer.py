@@ -1,7 +1,7 @@
 import os
 import zipfile
 
-from grigri.agent.unit.archives import Archives, unpack
+from grigri.agent.unit.charm_deployer import CharmDeployer, unpack
 from grigri.wire.view import CharmView
 
 
@@ -24,7 +24,7 @@ def test_hooks_become_executable_and_other_files_keep_their_modes(tmp_path):
 
 
 def test_a_refresh_moves_aside_a_units_own_folder_where_the_new_charm_has_a_file(tmp_path):
-    archives, charm = Archives(tmp_path, None), tmp_path / "unit/charm"
+    archives, charm = CharmDeployer(tmp_path, None), tmp_path / "unit/charm"
     for digest, name in (("old", "dispatch"), ("new", "data")):
         with zipfile.ZipFile(tmp_path / f"{digest}.charm", "w") as archive:
             archive.writestr(name, digest)

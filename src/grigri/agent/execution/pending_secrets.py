@@ -1,4 +1,4 @@
-"""A hook's changes to secrets, laid over what the controller holds.
+"""A hook's uncommitted changes to secrets, on top of what the controller holds.
 
 Its writes to one secret are merged, so that a hook makes at most one revision of it.
 """
@@ -12,18 +12,18 @@ from grigri.domain.secrets import NEVER, Content, check_removable, no_such_secre
 from grigri.wire.secrets import GetHoldings, ReadSecret, SecretChange, SecretInfo
 
 
-class SecretDraft:
+class PendingSecrets:
     """It is good for one call of a tool."""
 
     def __init__(self, context: HookContext) -> None:
         self._context = context
-        holdings = context.ask(GetHoldings(context.unit.name))
+        holdings = context.call(GetHoldings(context.unit.name))
         self.owned = {
             id_: replace(i, rotation=i.rotation or NEVER) for id_, i in holdings.owned.items()
         }
         self._removed: set[str] = set()
-        for change in context.draft.secrets:
-            self._lay_over(change)
+        for change in context.pending.secrets:
+            self._overlay(change)
         # The owner's label comes last, and so wins.
         labels = holdings.labels | {i.label: i.id for i in self.owned.values() if i.label}
         self._labels = {label: id_ for label, id_ in labels.items() if id_ not in self._removed}
@@ -47,7 +47,7 @@ class SecretDraft:
     def write(self, change: SecretChange) -> None:
         """Add a secret, or set one that the unit manages."""
         self._check_label(change.id, change.label or "")
-        earlier = self._pending(change.id)
+        earlier = self._earlier_write(change.id)
         merged = change
         if earlier:
             given = {k: v for k, v in vars(change).items() if v is not None}
@@ -58,16 +58,16 @@ class SecretDraft:
         self._put(earlier, merged)
 
     def append(self, change: SecretChange) -> None:
-        self._context.draft.secrets += (change,)
+        self._context.pending.secrets += (change,)
 
     def remove(self, identifier: str, revision: int | None) -> None:
         """What has gone already is no error."""
         if identifier not in self.owned and not self._exists(identifier):
             return
-        latest, draft = self.managed(identifier).revision, self._context.draft
-        pending = self._pending(identifier)
+        latest, buffered = self.managed(identifier).revision, self._context.pending
+        pending = self._earlier_write(identifier)
         if revision is None:
-            draft.secrets = tuple(each for each in draft.secrets if each.id != identifier)
+            buffered.secrets = tuple(each for each in buffered.secrets if each.id != identifier)
             if pending and pending.kind == "add":
                 return
         elif not (pending and pending.content):
@@ -85,7 +85,7 @@ class SecretDraft:
         elif label and self.manages(identifier):
             self.write(SecretChange("set", identifier, label=label))
             label = ""
-        pending = self._pending(identifier)
+        pending = self._earlier_write(identifier)
         if pending and pending.content:
             if refresh or (pending.kind == "add" and not peek):
                 self._put(pending, replace(pending, track=True))
@@ -94,13 +94,13 @@ class SecretDraft:
         request = ReadSecret(self._context.unit.name, identifier, label=label, source=source)
         if peek or refresh:
             request = replace(request, mode="peek" if peek else "refresh")
-        reading = self._context.ask(request)
+        reading = self._context.call(request)
         self._context.due = max(self._context.due, reading.due)
         return reading.content
 
     def has_key(self, identifier: str, source: str, key: str, *, newest: bool) -> bool:
         """A look that sets no label, and moves the unit to no other revision."""
-        pending = self._pending(identifier)
+        pending = self._earlier_write(identifier)
         peek = newest or (pending is not None and pending.kind == "add")
         return key in self.read(identifier, source, "", peek=peek, refresh=False)
 
@@ -113,24 +113,26 @@ class SecretDraft:
         return identifier not in self._removed
 
     def _newest(self, identifier: str) -> Content:
-        return self._context.ask(ReadSecret(self._context.unit.name, identifier, "inspect")).content
+        return self._context.call(
+            ReadSecret(self._context.unit.name, identifier, "inspect")
+        ).content
 
     def _check_label(self, identifier: str, label: str) -> None:
         if self._labels.get(label, identifier) != identifier:
             raise Conflict(f"secret with label {quoted(label)} already exists")
 
-    def _pending(self, identifier: str) -> SecretChange | None:
-        writes = (each for each in self._context.draft.secrets if each.kind in ("add", "set"))
+    def _earlier_write(self, identifier: str) -> SecretChange | None:
+        writes = (each for each in self._context.pending.secrets if each.kind in ("add", "set"))
         return next((each for each in writes if each.id == identifier), None)
 
     def _put(self, old: SecretChange | None, new: SecretChange) -> None:
-        draft = self._context.draft
+        buffered = self._context.pending
         if old is None:
             self.append(new)
         else:
-            draft.secrets = tuple(new if each is old else each for each in draft.secrets)
+            buffered.secrets = tuple(new if each is old else each for each in buffered.secrets)
 
-    def _lay_over(self, change: SecretChange) -> None:
+    def _overlay(self, change: SecretChange) -> None:
         if change.kind == "add":
             self.owned[change.id] = SecretInfo(change.id, change.owner)
         if (info := self.owned.get(change.id)) is None:
