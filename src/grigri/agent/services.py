@@ -25,7 +25,7 @@ class Services:
         self.boot = boot_id()
         self.outbox = Outbox(api, self.tag)
         self.agent_log = AgentLog(layout.logs, self.outbox.log)
-        self.charm_deployer = CharmDeployer(layout.charm_deployer, api)
+        self.charm_deployer = CharmDeployer(layout.archives, api)
         self.tools = ToolServer(layout.socket)
         self.machine_lock = FairLock()
         self.group_locks: defaultdict[str, FairLock] = defaultdict(FairLock)
