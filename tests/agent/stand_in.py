@@ -204,10 +204,7 @@ class StandIn:
             case resources.FindResource(_, name):
                 return self.resources[name]
             case hooks.GetGoalState(unit):
-                return {
-                    "units": {unit: {"status": "active", "since": "1970-01-02 00:00:00Z"}},
-                    "relations": {},
-                }
+                return hooks.GoalState({unit: hooks.Goal("active", "1970-01-02 00:00:00Z")}, {})
         return None
 
     def _commit(self, unit, sequence, writes):

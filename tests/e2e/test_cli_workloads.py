@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from grigri.client import Client, ClientFiles
-from grigri.wire.applications import GetConfig
+from grigri.wire.documents import GetConfig
 from grigri.wire.status import Status
 from tests.support.charm_files import Link, write_folder, zipped
 from tests.support.cli import PROGRAM

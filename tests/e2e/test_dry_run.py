@@ -12,7 +12,7 @@ from grigri.cli.changes import fetch_plan
 from grigri.cli.command import DRY_RUN
 from grigri.client import Client, ClientFiles
 from grigri.domain.errors import Unsupported
-from grigri.wire.models import ListModels
+from grigri.wire.documents import ListModels
 from tests.support.cli import Grigri
 from tests.support.key_server import serving_keys
 from tests.support.sandboxes import require_sandboxes

@@ -10,8 +10,9 @@ from grigri.domain.bundles.bundle import MachineMap, held_digest
 from grigri.domain.charm import Origin, ResourceNeed, StorageNeed
 from grigri.domain.errors import Unsupported
 from grigri.store.records.offers import Offer
-from grigri.wire.applications import GetConfig, RemoveUnits, SetConfig
+from grigri.wire.applications import RemoveUnits, SetConfig
 from grigri.wire.bundles import DeployBundle, DiffBundle, ExportBundle, GivenCharm
+from grigri.wire.documents import GetConfig
 from grigri.wire.machines import AddMachines, RemoveMachines
 from grigri.wire.models import AddModel
 from grigri.wire.networks import AddSpace

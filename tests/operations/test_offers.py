@@ -14,8 +14,9 @@ from grigri.wire.applications import (
     RemoveRelation,
     RemoveUnits,
 )
+from grigri.wire.documents import ListModels
 from grigri.wire.hooks import HookWrites, ReadBags
-from grigri.wire.models import DestroyModel, ListModels
+from grigri.wire.models import DestroyModel
 from grigri.wire.offers import (
     AddOffer,
     Consume,

@@ -2,8 +2,9 @@ import pytest
 
 from grigri.domain.errors import NotFound
 from grigri.wire.applications import Integrate, RemoveApplications, RemoveUnits, Resolve
+from grigri.wire.documents import ListModels
 from grigri.wire.machines import AddMachines, RemoveMachines
-from grigri.wire.models import DestroyController, DestroyModel, ListModels
+from grigri.wire.models import DestroyController, DestroyModel
 from tests.support.world import DB, PLAIN, WEB
 
 

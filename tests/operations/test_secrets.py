@@ -66,8 +66,7 @@ def secret_hooks(world, unit):
 
 
 def revisions(world, secret=ID):
-    [shown] = world.call(ShowSecret(secret, revisions=True)).values()
-    return [each["revision"] for each in shown["revisions"]]
+    return [each.number for each in world.call(ShowSecret(secret, revisions=True)).revisions]
 
 
 def skip(world, seconds):
@@ -95,8 +94,7 @@ def add_unit(world, application):
 
 def test_a_users_secret_is_stored_encrypted(world):
     world.call(AddSecret("login", OLD))
-    [shown] = world.call(RevealSecret("login")).values()
-    assert shown["content"] == {"Data": {"password": "hunter2"}}
+    assert world.call(RevealSecret("login")).content == OLD
     assert OLD["password"] not in repr(world.dump())
 
 
@@ -139,7 +137,7 @@ def test_a_grant_to_one_unit_leaves_out_its_peers_and_goes_with_it(related):
     related.call(RemoveUnits(("web/1",)))
     related.settle()
     assert secret_hooks(related, "db/0") == ["remove"]
-    assert "access" not in related.call(ShowSecret(ID))[ID]
+    assert not related.call(ShowSecret(ID)).info.grants
 
 
 def test_a_units_secret_is_shared_with_peers_only_by_a_grant_and_goes_with_the_unit(world):
@@ -151,7 +149,7 @@ def test_a_units_secret_is_shared_with_peers_only_by_a_grant_and_goes_with_the_u
     assert read(world, "db/0") == OLD
     world.call(RemoveUnits(("db/1",)))
     world.settle()
-    assert world.call(ListSecrets()) == {}
+    assert world.call(ListSecrets()) == []
 
 
 def test_a_reader_whose_revision_was_removed_gets_the_newest(related):
@@ -263,7 +261,7 @@ def test_a_reader_in_another_model_tracks_revisions_and_holds_no_content(lent):
     assert secret_hooks(lent, "db/0") == []
     assert read(lent, "web/0", "refresh") == NEW
     assert secret_hooks(lent, "db/0") == ["remove"]
-    assert in_shop(lent, ListSecrets()) == {}
+    assert in_shop(lent, ListSecrets()) == []
     assert "not found" in lent.refusal(RevealSecret(ID), model="shop")
     assert all(lent.uuid in row for row in lent.dump()["secret_revisions"])
 

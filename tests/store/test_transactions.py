@@ -40,7 +40,7 @@ def test_a_unit_without_a_machine_cannot_be_stored(world):
 
 def test_a_model_sees_only_its_own_rows(world):
     world.deploy(PLAIN)
-    other = world.call(AddModel("other"))["model-uuid"]
+    other = world.call(AddModel("other")).model.uuid
     with world.engine.model(other, writes=True) as model:
         assert model.find(Unit) == []
         model.update_where(Application, {"life": "dying"})

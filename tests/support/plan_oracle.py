@@ -7,7 +7,7 @@ from a kind and a name, like ("unit", "web/0"), to what else is known of that th
 import re
 from collections import Counter
 
-from grigri.wire.applications import GetConfig
+from grigri.wire.documents import GetConfig
 from grigri.wire.status import Status
 from grigri.wire.storage import ListStorage
 

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from grigri.client.waiting import Failed, TimedOut, wait
     from grigri.wire.applications import (
         AddUnits,
-        GetConfig,
         Integrate,
         RemoveApplications,
         RemoveRelation,
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
         Resolve,
         SetConfig,
     )
-    from grigri.wire.models import ListModels
+    from grigri.wire.documents import GetConfig, ListModels
     from grigri.wire.plans import Plan
     from grigri.wire.requests import Outcome
     from grigri.wire.status import Status
@@ -45,9 +44,9 @@ else:
         "client.deploying": "deploy",
         "client.models": "add_model destroy_model",
         "client.waiting": "Failed TimedOut wait",
-        "wire.applications": "AddUnits GetConfig Integrate RemoveApplications RemoveRelation"
+        "wire.applications": "AddUnits Integrate RemoveApplications RemoveRelation"
         " RemoveUnits Resolve SetConfig",
-        "wire.models": "ListModels",
+        "wire.documents": "GetConfig ListModels",
         "wire.plans": "Plan",
         "wire.requests": "Outcome",
         "wire.status": "Status",

@@ -8,8 +8,7 @@ from grigri.client.api import Client
 from grigri.client.notices import notices
 from grigri.client.waiting import TimedOut, next_progress
 from grigri.domain.errors import Conflict, NotFound, quoted
-from grigri.wire.models import AddModel, DestroyModel, ShowModel
-from grigri.wire.requests import Document
+from grigri.wire.models import AddModel, DestroyModel, ModelInfo, ShowModel
 from grigri.wire.status import AwaitSettled
 
 # The controller answers at once while there is a failure, even one that force will pass.
@@ -25,13 +24,14 @@ def add_model(
     config: Mapping[str, object] | None = None,
 ) -> Client:
     """A client for the new model, which shares this one's connection."""
-    model = client.call(AddModel(name, cloud, dict(config or {}), credential))
+    reply = client.call(AddModel(name, cloud, dict(config or {}), credential))
+    model = reply.model
     if client.uses_files:
-        client.files.add_model(client.controller, model["name"], model["model-uuid"])
-    for warning in model.get("warnings", ()):
+        client.files.add_model(client.controller, model.full_name, model.uuid)
+    for warning in reply.warnings:
         notices.warn(warning)
     added = copy.copy(client)
-    added.model = model["name"]
+    added.model = model.full_name
     return added
 
 
@@ -50,10 +50,10 @@ def destroy_model(
     await_removal(client, model, force, timeout)
 
 
-def await_removal(client: Client, model: Document, force: bool, timeout: float | None) -> None:
+def await_removal(client: Client, model: ModelInfo, force: bool, timeout: float | None) -> None:
     client = copy.copy(client)
-    client.model = model["model-uuid"]  # Its name may be taken again as soon as it is gone.
-    action = f"destroy model {quoted(model['short-name'])}"
+    client.model = model.uuid  # Its name may be taken again as soon as it is gone.
+    action = f"destroy model {quoted(model.name)}"
     deadline = time.monotonic() + (timeout or float("inf"))
     try:
         progress = client.call(AwaitSettled())
@@ -67,7 +67,7 @@ def await_removal(client: Client, model: Document, force: bool, timeout: float |
             progress = next_progress(client, (), left)
     except NotFound:
         if client.uses_files:
-            client.files.remove_model(client.controller, model["name"])
+            client.files.remove_model(client.controller, model.full_name)
         return
     raise Conflict(
         f"cannot {action}: {'; '.join(progress.failures)}", cure="or run this again with --force"

@@ -12,6 +12,7 @@ from grigri.domain.names import unit_tag
 # Values are in base64, as they need not be text.
 Content = dict[str, str]
 
+MODEL_OWNER = "<model>"  # owns the secrets that users add
 MAX_CONTENT_BYTES = 1024 * 1024
 MAX_TEXT_LENGTH = 1024  # of a label, a name or a description
 
@@ -61,6 +62,10 @@ def secret_uri(identifier: str, model_uuid: str = "") -> str:
 
 def holder_tag(name: str) -> str:
     return unit_tag(name) if "/" in name else f"application-{name}"
+
+
+def owner_tag(owner: str, model_uuid: str) -> str:
+    return f"model-{model_uuid}" if owner == MODEL_OWNER else holder_tag(owner)
 
 
 def no_such_secret(reference: str) -> NotFound:

@@ -12,3 +12,8 @@ def rfc3339(seconds: float) -> str:
 def timestamp(seconds: float | None) -> str:
     """For a field that always holds a time. Go's zero time stands for none."""
     return "0001-01-01T00:00:00Z" if seconds is None else rfc3339(seconds)
+
+
+def known_times(times: dict[str, float | None]) -> dict[str, str]:
+    """For fields that are left out when they hold no time."""
+    return {key: rfc3339(seconds) for key, seconds in times.items() if seconds is not None}

@@ -20,7 +20,7 @@ from grigri.installer.node_hosts import forget_hosts
 from grigri.installer.retiring import names_of, retire, set_aside, uuid_in
 from grigri.wire.backups import ONE_NODE, Manifest, Restoration, Restored
 from grigri.wire.codec import decode, encode
-from grigri.wire.models import ListModels
+from grigri.wire.models import FindModels
 
 _ADMIN = "admin"
 _OWN_MODEL = "admin/controller"
@@ -62,7 +62,7 @@ class Restore:
         # Asking would start one that is stopped on this host.
         if not files.is_hosted(controller) or hosted.pid(files.hosted_folder(controller)):
             with suppress(GrigriError), Client(files, controller) as client:
-                known = {each["name"]: each["model-uuid"] for each in client.call(ListModels())}
+                known = {each.full_name: each.uuid for each in client.call(FindModels())}
         kept = self._manifest.models.values()
         lost = sorted(name for name in known if name != _OWN_MODEL and known[name] not in kept)
         return f"; it loses the models {', '.join(lost)}" if lost else ""

@@ -1,6 +1,6 @@
 """What an operation works in: its transaction, its caller and its cloud's rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -19,7 +19,7 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.store.tables import table_info
 from grigri.store.transaction import Session, Transaction
-from grigri.wire.requests import Outcome
+from grigri.wire.requests import Added, Outcome
 
 T = TypeVar("T")
 
@@ -136,6 +136,9 @@ class ModelScope(ModelTransaction):
 
     def outcome(self) -> Outcome:
         return Outcome(tuple(self._notes), tuple(self._warnings))
+
+    def added(self, names: Iterable[str]) -> Added:
+        return Added(tuple(self._notes), tuple(self._warnings), tuple(names))
 
     def wake_application(self, name: str) -> None:
         if name not in self._woken_applications and self.exists(

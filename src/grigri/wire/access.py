@@ -1,8 +1,10 @@
 """Requests about who may do what, which commands are disabled, and who did what."""
 
+from typing import Any
+
 from grigri.domain.command_sets import CommandSet
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import ControllerRequest, Document, ModelRequest, Outcome
+from grigri.wire.requests import ControllerRequest, ModelRequest, Outcome
 
 
 @frozen
@@ -69,12 +71,20 @@ class EnableCommands(ModelRequest[Outcome]):
 
 
 @frozen
-class ListDisabledCommands(ModelRequest[list[Document]]):
-    pass
+class ListDisabledCommands(ModelRequest[dict[CommandSet, str]]):
+    """Each set that is disabled, with its message."""
 
 
 @frozen
-class ListProtectedModels(ControllerRequest[list[Document]]):
+class ProtectedModel:
+    name: str
+    model_uuid: str
+    owner: str
+    disabled_commands: tuple[CommandSet, ...]
+
+
+@frozen
+class ListProtectedModels(ControllerRequest[list[ProtectedModel]]):
     """The models in which some commands are disabled."""
 
 
@@ -84,7 +94,17 @@ class EnableDestroyController(ControllerRequest[Outcome]):
 
 
 @frozen
-class ReadAuditLog(ControllerRequest[list[Document]]):
+class AuditedRequest:
+    time: float
+    user: str
+    model: str  # as owner/name, or empty
+    request: str
+    arguments: dict[str, Any]  # as the user gave them, less what may be secret
+    refused: str | None  # the cause
+
+
+@frozen
+class ReadAuditLog(ControllerRequest[list[AuditedRequest]]):
     """The newest entries, oldest first. An empty field matches any."""
 
     user: str = ""

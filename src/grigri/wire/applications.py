@@ -4,9 +4,9 @@ from dataclasses import field
 from typing import Any
 
 from grigri.domain.bases import Base, Runtime
-from grigri.domain.charm import Origin
+from grigri.domain.charm import ConfigValue, Endpoint, Option, Origin
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import Document, ModelRequest, Outcome
+from grigri.wire.requests import Added, ModelRequest, Outcome
 from grigri.wire.resources import GivenResource
 
 
@@ -61,7 +61,7 @@ class Refresh(ModelRequest[Outcome]):
 
 
 @frozen
-class AddUnits(ModelRequest[Outcome]):
+class AddUnits(ModelRequest[Added]):
     application: str
     num_units: int = 1
     to: tuple[str, ...] = ()
@@ -92,9 +92,21 @@ class Resolve(ModelRequest[Outcome]):
 
 
 @frozen
-class GetConfig(ModelRequest[Document]):
-    """Juju's `config APP` document."""
+class ConfigSetting:
+    option: Option
+    value: ConfigValue | None  # in force, be it the user's or the default
 
+
+@frozen
+class ApplicationConfig:
+    application: str
+    charm: str  # its name
+    trust: ConfigSetting
+    settings: dict[str, ConfigSetting]
+
+
+@frozen
+class ShowConfig(ModelRequest[ApplicationConfig]):
     application: str
 
 
@@ -106,7 +118,12 @@ class SetConfig(ModelRequest[Outcome]):
 
 
 @frozen
-class Integrate(ModelRequest[Outcome]):
+class Related(Outcome):
+    endpoints: dict[str, Endpoint] = field(default_factory=dict)  # by application
+
+
+@frozen
+class Integrate(ModelRequest[Related]):
     first: str  # "application" or "application:endpoint"
     second: str
 

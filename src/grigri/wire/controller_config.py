@@ -3,11 +3,11 @@
 from typing import Any
 
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import ControllerRequest, Document, Outcome
+from grigri.wire.requests import ControllerRequest, Outcome
 
 
 @frozen
-class GetControllerConfig(ControllerRequest[Document]):
+class GetControllerConfig(ControllerRequest[dict[str, Any]]):
     """Every setting that takes effect, and the read-only ones."""
 
 

@@ -5,7 +5,7 @@ from dataclasses import field
 from grigri.domain.frozen import frozen
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import WorkloadState
-from grigri.wire.requests import AgentRequest, Document
+from grigri.wire.requests import AgentRequest
 from grigri.wire.secrets import SecretChange
 
 # Changes to a bag of text values. None removes the key.
@@ -118,7 +118,17 @@ class SetWorkloadVersion(AgentRequest[None]):
 
 
 @frozen
-class GetGoalState(AgentRequest[Document]):
-    """What `goal-state` prints."""
+class Goal:
+    status: str
+    since: str  # as `goal-state` prints it
 
+
+@frozen
+class GoalState:
+    units: dict[str, Goal]
+    relations: dict[str, dict[str, Goal]]  # by endpoint, then by unit, application or offer
+
+
+@frozen
+class GetGoalState(AgentRequest[GoalState]):
     unit: str

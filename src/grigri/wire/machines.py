@@ -4,11 +4,13 @@ from typing import Literal
 
 from grigri.domain.constraints import Constraints
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import ModelRequest, Outcome
+from grigri.wire.requests import Added, ModelRequest, Outcome
 
 
 @frozen
-class AddMachines(ModelRequest[Outcome]):
+class AddMachines(ModelRequest[Added]):
+    """The reply names the containers, and not the hosts that were made for them."""
+
     placement: str | None = None
     count: int = 1
     base: str | None = None

@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from grigri.domain.cloud_definitions import Credential
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import ControllerRequest, Document, ModelRequest, Outcome
+from grigri.domain.status import Life, Status
+from grigri.wire.requests import ControllerRequest, ModelRequest, Outcome
+from grigri.wire.users import Grantee
 
 
 @frozen
@@ -25,7 +27,7 @@ class ShowController(ControllerRequest[ControllerInfo]):
 
 @frozen
 class DestroyController(ControllerRequest[Outcome]):
-    """Start to destroy every model. The controller is empty once `ListModels` is."""
+    """Start to destroy every model. The controller is empty once `FindModels` is."""
 
     destroy_all_models: bool = False
     force: bool = False
@@ -34,14 +36,46 @@ class DestroyController(ControllerRequest[Outcome]):
 
 
 @frozen
-class ListModels(ControllerRequest[list[Document]]):
-    """Each model as `ShowModel` gives it."""
+class ModelInfo:
+    name: str
+    owner: str
+    uuid: str
+    controller_name: str
+    controller_uuid: str
+    is_controller: bool
+    cloud: str
+    region: str
+    cloud_type: str
+    credential: str  # the name of one of its owner's; empty if it has none
+    life: Life
+    status: Status
+    users: dict[str, Grantee]  # all of them to its admins; anyone else sees themselves
+    cores: dict[str, int]  # by machine, for every machine; 0 where they are not known
+    unit_count: int
+    agent_version: str
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+    @property
+    def machine_count(self) -> int:
+        return len(self.cores)
 
 
 @frozen
-class AddModel(ControllerRequest[Document]):
-    """The reply is as `ShowModel`'s, with any "warnings" about its config."""
+class FindModels(ControllerRequest[list[ModelInfo]]):
+    """The models that the caller has access to."""
 
+
+@frozen
+class ModelAdded:
+    model: ModelInfo
+    warnings: tuple[str, ...]  # about its config
+
+
+@frozen
+class AddModel(ControllerRequest[ModelAdded]):
     name: str
     cloud: str = ""  # "cloud", "region" or "cloud/region"
     config: dict[str, Any] = field(default_factory=dict)
@@ -50,8 +84,8 @@ class AddModel(ControllerRequest[Document]):
 
 
 @frozen
-class ShowModel(ModelRequest[Document]):
-    """One entry of Juju's `show-model`, with the counts "machine-count" and "unit-count"."""
+class ShowModel(ModelRequest[ModelInfo]):
+    pass
 
 
 @frozen
@@ -81,8 +115,17 @@ class SetModelConfig(ModelRequest[Outcome]):
 
 
 @frozen
-class GetModelDefaults(ControllerRequest[Document]):
-    """Juju's `model-defaults` document: each key's "default", "controller" and "regions"."""
+class Defaults:
+    """What a setting of a new model starts as."""
+
+    built_in: Any
+    controller: Any  # None unless it is set
+    regions: dict[str, Any]
+
+
+@frozen
+class GetModelDefaults(ControllerRequest[dict[str, Defaults]]):
+    pass
 
 
 @frozen

@@ -1,9 +1,10 @@
 """Requests about exposure, trust, spaces and containers' profiles."""
 
 from dataclasses import field
+from typing import Any, TypedDict
 
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
+from grigri.wire.requests import AgentRequest, ModelRequest, Outcome
 
 
 @frozen
@@ -28,8 +29,23 @@ class SetTrust(ModelRequest[Outcome]):
     trust: bool = True
 
 
+# Agents print these keys as they are, so they are Juju's. One whose value is empty is left out.
+CloudAccess = TypedDict(
+    "CloudAccess",
+    {
+        "type": str,
+        "name": str,
+        "region": str,
+        "endpoint": str,
+        "credential": dict[str, Any],  # "auth-type", and the provider's "attrs"
+        "is-controller-cloud": bool,
+    },
+    total=False,
+)
+
+
 @frozen
-class GetCloudCredential(AgentRequest[Document]):
+class GetCloudCredential(AgentRequest[CloudAccess]):
     """The model's cloud with its credential, for a unit of a trusted application."""
 
     unit: str

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import AgentRequest, Document, ModelRequest
+from grigri.wire.requests import AgentRequest, ModelRequest
 
 PayloadState = Literal["running", "starting", "stopped", "stopping"]
 
@@ -33,7 +33,18 @@ class UnregisterPayload(AgentRequest[None]):
 
 
 @frozen
-class ListPayloads(ModelRequest[list[Document]]):
+class PayloadInfo:
+    unit: str
+    machine: str
+    id: str
+    type: str
+    payload_class: str
+    status: str
+    tags: tuple[str, ...]
+
+
+@frozen
+class ListPayloads(ModelRequest[list[PayloadInfo]]):
     """Those with a field or a tag that equals any pattern, in either case; without one, all."""
 
     patterns: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from grigri.wire import paths
 from grigri.wire.codec import decode, encode
 from grigri.wire.connection import Connection
 
-Reply = TypeVar("Reply")
+Reply = TypeVar("Reply", covariant=True)
 
 # A document with Juju's own keys, ready to print. Times in it are seconds since the epoch.
 Document = dict[str, Any]
@@ -57,6 +57,11 @@ class Outcome:
 
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+@frozen
+class Added(Outcome):
+    names: tuple[str, ...] = ()  # of what was made, in that order
 
 
 def send(connection: Connection, request: Request[Reply], model: str = "", key: str = "") -> Reply:

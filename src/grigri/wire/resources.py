@@ -1,8 +1,10 @@
 """Requests about resources."""
 
-from grigri.domain.charm import Origin
+from typing import Literal
+
+from grigri.domain.charm import Origin, ResourceNeed
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
+from grigri.wire.requests import AgentRequest, ModelRequest, Outcome
 
 MAX_RESOURCE_BYTES = 1024**3
 
@@ -21,7 +23,23 @@ class AttachResources(ModelRequest[Outcome]):
 
 
 @frozen
-class ListResources(ModelRequest[list[Document]]):
+class ResourceInfo:
+    """A resource that the charm declares. The defaults are those of one that has no file yet."""
+
+    name: str
+    need: ResourceNeed
+    revision: int | None = None  # in the store; None for a user's own file
+    digest: str = ""
+    size: int = 0
+    since: float | None = None
+
+    @property
+    def origin(self) -> Literal["upload", "store"]:
+        return "upload" if self.revision is None else "store"
+
+
+@frozen
+class ListResources(ModelRequest[list[ResourceInfo]]):
     application: str
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from grigri.domain.frozen import frozen
 from grigri.domain.secrets import Content, holder_tag
-from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
+from grigri.wire.requests import AgentRequest, ModelRequest, Outcome
 
 
 @frozen
@@ -47,10 +47,15 @@ class Grant:
     subject: str
     relation: str  # its key; empty for a user's grant
 
-    def document(self, model_uuid: str) -> Document:
+    def tags(self, model_uuid: str, suffix: str = "") -> dict[str, str]:
+        """As Juju shows it. In its API, the keys of tags have a suffix."""
         relation = self.relation.replace(":", ".").replace(" ", "#")
         scope = f"relation-{relation}" if relation else f"model-{model_uuid}"
-        return {"target": holder_tag(self.subject), "scope": scope, "role": "view"}
+        return {
+            f"target{suffix}": holder_tag(self.subject),
+            f"scope{suffix}": scope,
+            "role": "view",
+        }
 
 
 @frozen
@@ -132,18 +137,43 @@ class RevokeSecret(ModelRequest[Outcome]):
 
 
 @frozen
-class ListSecrets(ModelRequest[Document]):
-    owner: str | None = None
+class RevisionInfo:
+    number: int
+    created: float
+    expires: float | None
 
 
 @frozen
-class ShowSecret(ModelRequest[Document]):
+class SecretDetails:
+    """A secret as users see it."""
+
+    info: SecretInfo
+    model_uuid: str
+    created: float
+    updated: float
+    revisions: tuple[RevisionInfo, ...] = ()  # where they are asked for
+
+
+@frozen
+class RevealedSecret:
+    details: SecretDetails
+    content: Content = field(repr=False)
+    checksum: str = field(repr=False)
+
+
+@frozen
+class ListSecrets(ModelRequest[list[SecretDetails]]):
+    owner: str | None = None
+    revisions: bool = False
+
+
+@frozen
+class ShowSecret(ModelRequest[SecretDetails]):
     secret: str
     revisions: bool = False
 
 
 @frozen
-class RevealSecret(ModelRequest[Document]):
+class RevealSecret(ModelRequest[RevealedSecret]):
     secret: str
     revision: int | None = None
-    base64: bool = False  # the values as they are stored, which keeps binary ones whole

@@ -4,7 +4,7 @@ from dataclasses import field
 from typing import Literal
 
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import AgentRequest, Document, ModelRequest, Outcome
+from grigri.wire.requests import Added, AgentRequest, Document, ModelRequest, Outcome
 
 # unasked: its cloud has not been asked for it. waiting: for its cloud, or for another try.
 # ready: to be mounted. leaving: to be unmounted. ending: to be unmounted and erased.
@@ -42,7 +42,7 @@ class ListStorage(ModelRequest[Document]):
 
 
 @frozen
-class AddStorage(ModelRequest[Outcome]):
+class AddStorage(ModelRequest[Added]):
     unit: str
     directives: dict[str, str]  # by the storage's name; an empty one adds one of the usual
 
@@ -66,7 +66,13 @@ class RemoveStorage(ModelRequest[Outcome]):
 
 
 @frozen
-class ListStoragePools(ModelRequest[Document]):
+class PoolInfo:
+    provider: str
+    attrs: dict[str, str]
+
+
+@frozen
+class ListStoragePools(ModelRequest[dict[str, PoolInfo]]):
     names: tuple[str, ...] = ()
     providers: tuple[str, ...] = ()
 

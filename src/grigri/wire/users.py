@@ -8,7 +8,7 @@ from dataclasses import field
 
 from grigri.domain.errors import Invalid
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import ControllerRequest, Document, Outcome
+from grigri.wire.requests import ControllerRequest, Outcome
 
 # It tells a session's token from a password, which costs far more to check.
 SESSION_PREFIX = "grigri-session-"
@@ -83,14 +83,33 @@ class ResetPassword(ControllerRequest[Outcome]):
 
 
 @frozen
-class ListUsers(ControllerRequest[list[Document]]):
+class UserInfo:
+    user_name: str
+    display_name: str
+    access: str  # to the controller
+    date_created: float
+    last_connection: float | None
+    disabled: bool
+
+
+@frozen
+class Grantee:
+    """A user who has access to a model or an offer."""
+
+    display_name: str
+    access: str
+    last_connection: float | None = None  # told only of a model's users
+
+
+@frozen
+class ListUsers(ControllerRequest[list[UserInfo]]):
     """All of them for a superuser; anyone else sees themselves."""
 
     disabled_too: bool = False
 
 
 @frozen
-class ShowUser(ControllerRequest[Document]):
+class ShowUser(ControllerRequest[UserInfo]):
     user: str = ""  # the caller by default
 
 

@@ -52,7 +52,7 @@ def names(text):
 ANYONES = names("register /health")
 ANY_USERS = ANYONES | names("""
     find-offers list-clouds list-credentials list-models list-nodes list-users log-in log-out
-    show-controller show-endpoints /v1/openapi.json
+    find-models show-controller show-endpoints /v1/openapi.json
 """)
 READERS = names("""
     await-change
@@ -61,7 +61,7 @@ READERS = names("""
     list-operations list-payloads list-resources list-secrets list-spaces list-ssh-keys list-storage
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
     find-charm get-annotations get-charm-in-use
-    show-unit status read-entities why
+    show-config show-unit status read-entities why
 """)
 # Nothing in these can name another machine's things, or else what does is ignored.
 ANY_AGENTS = names("""
@@ -226,7 +226,7 @@ def test_a_reader_is_refused_on_every_route_that_is_not_theirs(world, http, thei
     assert {statuses[name] for name in READERS} <= {200, 400, 404, 409}
     assert stored(world) == before
     entries = world.call(ReadAuditLog("reader", "admin/default"))
-    assert "write access" in next(e["refused"] for e in entries if e["request"] == "deploy")
+    assert "write access" in next(e.refused for e in entries if e.request == "deploy")
 
 
 def test_a_model_that_a_user_may_not_see_is_like_one_that_is_not_there(world, http, theirs):

@@ -13,7 +13,8 @@ from grigri.operations.access.logins import SESSION_SECONDS
 from grigri.operations.access.users import INVITATION_SECONDS
 from grigri.store.database import sqlite_url
 from grigri.wire.access import GrantModel, RevokeController
-from grigri.wire.models import GetModelConfig, ListModels
+from grigri.wire.documents import ListModels
+from grigri.wire.models import GetModelConfig
 from grigri.wire.users import (
     SESSION_PREFIX,
     AddUser,

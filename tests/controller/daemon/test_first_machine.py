@@ -13,8 +13,9 @@ from grigri.hosting.first_machine import FirstKeys, Intent, MachineOrder, Wanted
 from grigri.hosting.subcommands import BootstrapParams
 from grigri.operations.controller.controllers import adopt_machine
 from grigri.wire.applications import RemoveUnits
+from grigri.wire.documents import ListModels
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines
-from grigri.wire.models import DestroyController, ListModels, SetModelConfig
+from grigri.wire.models import DestroyController, SetModelConfig
 from tests.support.simulated_cloud import SimulatedCloud
 from tests.support.world import PLAIN, World
 

@@ -31,7 +31,7 @@ def test_no_number_of_hung_providers_holds_up_a_job_in_the_store():
 
 def test_a_backlog_does_not_hide_another_models_job(world):
     world.call(AddMachines(count=80))
-    other = world.call(AddModel("other"))["model-uuid"]
+    other = world.call(AddModel("other")).model.uuid
     world.now += 1
     world.call(AddMachines(), model="other")
     due, _ = due_jobs(world.engine)

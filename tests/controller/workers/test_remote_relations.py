@@ -19,7 +19,8 @@ from grigri.wire.applications import (
     RemoveRelation,
     RemoveUnits,
 )
-from grigri.wire.models import DestroyModel, ListModels
+from grigri.wire.documents import ListModels
+from grigri.wire.models import DestroyModel
 from grigri.wire.offers import AddOffer, RemoveOffers, RemoveSaas
 from tests.support.relation_order import check_relation
 from tests.support.simulated_cloud import Crash

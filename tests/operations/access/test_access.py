@@ -14,7 +14,8 @@ from grigri.wire import access, users
 from grigri.wire.access import GrantClouds, GrantModel, GrantOffers, ReadAuditLog
 from grigri.wire.applications import AddUnits, Deploy, Integrate, RemoveUnits, SetConfig
 from grigri.wire.clouds import AddCloud, ListClouds, ListCredentials, PutCredentials, UpdateCloud
-from grigri.wire.models import AddModel, DestroyController, DestroyModel, ListModels, ShowModel
+from grigri.wire.documents import ListModels
+from grigri.wire.models import AddModel, DestroyController, DestroyModel, ShowModel
 from grigri.wire.offers import AddOffer, Consume, FindOffers
 from grigri.wire.secrets import AddSecret
 from tests.support.accounts import add_user
@@ -48,9 +49,9 @@ def test_a_user_sees_and_does_what_their_level_allows(world):
     world.deploy(PLAIN)
     world.call(AddUnits("plain"), **ops)
     assert [model["name"] for model in world.call(ListModels(), **ops)] == ["admin/default"]
-    assert list(world.call(ShowModel(), **ops)["users"]) == ["ops"]
-    assert list(world.call(ShowModel())["users"]) == ["admin", "ops"]
-    assert [user["user-name"] for user in world.call(users.ListUsers(), **ops)] == ["ops"]
+    assert list(world.call(ShowModel(), **ops).users) == ["ops"]
+    assert list(world.call(ShowModel()).users) == ["admin", "ops"]
+    assert [user.user_name for user in world.call(users.ListUsers(), **ops)] == ["ops"]
     assert "needs admin access" in world.refusal(GrantModel("ops", "admin"), **ops)
     assert "or greater" in world.refusal(GrantModel("ops", "read"))
     world.call(access.RevokeModel("ops", "write"))
@@ -60,7 +61,7 @@ def test_a_user_sees_and_does_what_their_level_allows(world):
     for request in (users.DisableUser("admin"), access.RevokeController("admin", "superuser")):
         assert "controller's owner" in world.refusal(request, **ops)
     world.call(users.RemoveUser("ops"))
-    assert list(world.call(ShowModel())["users"]) == ["admin"]
+    assert list(world.call(ShowModel()).users) == ["admin"]
     assert "used once" in world.refusal(users.AddUser("OPS", "x" * 32))
 
 
@@ -76,7 +77,9 @@ def test_each_user_has_their_own_credentials_on_the_clouds_that_they_are_granted
     assert world.call(ListCredentials(show_secrets=True), **ops) == []
     assert "no credential" in world.refusal(AddModel("big", "rack", credential="main"), **ops)
     assert "own model" in world.refusal(AddModel("controller", "rack"), **ops)
-    assert world.call(AddModel("big", "rack", offered=credential("old")), **ops)["owner"] == "ops"
+    assert (
+        world.call(AddModel("big", "rack", offered=credential("old")), **ops).model.owner == "ops"
+    )
     world.call(PutCredentials("rack", (credential("new"),), replace=True), **ops)
     with world.engine.controller() as scope:
         sites = [site for site in scope.find(CloudBinding) if site.spec.name == "rack"]
@@ -143,13 +146,14 @@ def test_the_audit_log_says_who_changed_what_and_keeps_no_value(world):
     world.refusal(SetConfig("plain", {"size": "many"}), **ops)
     world.call(ShowModel(), **ops)
     entries = world.call(ReadAuditLog("ops"))
-    assert [entry["request"] for entry in entries] == ["set-config", "add-secret", "set-password"]
-    assert entries[0] == {
+    assert [entry.request for entry in entries] == ["set-config", "add-secret", "set-password"]
+    assert vars(entries[0]) == {
         "time": world.now,
         "user": "ops",
         "model": "admin/default",
         "request": "set-config",
         "arguments": {"application": "plain", "values": {"note": "<redacted>"}},
+        "refused": None,
     }
     assert "hush" not in str(world.dump()["audit_entries"])
 
@@ -161,4 +165,4 @@ def test_a_busy_user_pushes_only_their_own_entries_out_of_the_audit_log(world, m
     for _ in range(5):
         world.call(access.EnableCommands("all"), **ops)
     monkeypatch.undo()
-    assert [entry["user"] for entry in world.call(ReadAuditLog())] == ["admin"] * 2 + ["ops"] * 3
+    assert [entry.user for entry in world.call(ReadAuditLog())] == ["admin"] * 2 + ["ops"] * 3

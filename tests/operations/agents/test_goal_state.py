@@ -6,7 +6,7 @@ from tests.support.world import PLAIN, SIDECAR
 
 def related(world, unit):
     agent = next(each for each in world.agents.values() if unit in each.view.units)
-    relations = agent.call(GetGoalState(unit))["relations"]
+    relations = agent.call(GetGoalState(unit)).relations
     return {endpoint: sorted(goals) for endpoint, goals in relations.items()}
 
 
@@ -22,7 +22,7 @@ def test_a_unit_that_has_started_and_set_no_status_is_unknown(world):
     world.deploy(PLAIN)
     world.settle()
     goals = world.agent("0").call(GetGoalState("plain/0"))
-    assert goals["units"]["plain/0"]["status"] == "unknown"
+    assert goals.units["plain/0"].status == "unknown"
 
 
 def test_an_offer_goes_by_its_url(world):

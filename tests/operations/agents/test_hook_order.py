@@ -20,7 +20,8 @@ from grigri.wire.applications import (
     RemoveUnits,
     SetConfig,
 )
-from grigri.wire.models import DestroyModel, ListModels
+from grigri.wire.documents import ListModels
+from grigri.wire.models import DestroyModel
 from tests.support.relation_order import check_relation
 from tests.support.world import DB, PLAIN, SIDECAR, WEB, World, endpoints
 

@@ -3,14 +3,8 @@ from dataclasses import replace
 import pytest
 
 from grigri.domain.bases import Base
-from grigri.wire.applications import (
-    AddUnits,
-    ChooseRuntime,
-    Deploy,
-    GetConfig,
-    RemoveApplications,
-    SetConfig,
-)
+from grigri.wire.applications import AddUnits, ChooseRuntime, Deploy, RemoveApplications, SetConfig
+from grigri.wire.documents import GetConfig
 from grigri.wire.machines import AddMachines, SetConstraints
 from grigri.wire.models import DestroyModel, GetModelConfig, SetModelConfig, Setting
 from tests.support.world import DB, PLAIN

@@ -8,7 +8,7 @@ def register(world, *fields):
 
 
 def ids(world, *patterns):
-    return [each["id"] for each in world.call(ListPayloads(patterns))]
+    return [each.id for each in world.call(ListPayloads(patterns))]
 
 
 def test_a_unit_has_one_payload_of_each_class_until_either_goes(world):

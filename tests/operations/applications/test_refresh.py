@@ -4,7 +4,8 @@ import pytest
 
 from grigri.domain.charm import Endpoint, Option, Origin
 from grigri.domain.errors import GrigriError
-from grigri.wire.applications import GetConfig, Integrate, Refresh, Resolve
+from grigri.wire.applications import Integrate, Refresh, Resolve
+from grigri.wire.documents import GetConfig
 from tests.support.world import DB, PLAIN, WEB, endpoints
 
 

@@ -11,7 +11,7 @@ CHARM = replace(PLAIN, resources=NEEDS)
 
 def held(world):
     listed = world.call(ListResources("plain"))
-    return {each["name"]: (each["origin"], each["revision"]) for each in listed if each["used"]}
+    return {each.name: (each.origin, each.revision) for each in listed if each.digest}
 
 
 def test_a_released_resource_replaces_the_stores_file_and_never_a_users(world):
@@ -22,10 +22,10 @@ def test_a_released_resource_replaces_the_stores_file_and_never_a_users(world):
     digest = world.upload(CHARM)
     world.deploy(CHARM, resources={"site": GivenResource(digest, 1)})
     refresh(2)
-    assert held(world) == {"site": ("store", "2")}
+    assert held(world) == {"site": ("store", 2)}
     world.call(AttachResources("plain", {"site": GivenResource(digest)}))
     refresh(3)
-    assert held(world) == {"site": ("upload", "-")}
+    assert held(world) == {"site": ("upload", None)}
 
 
 def test_a_resource_goes_with_the_charm_that_declared_it(world):

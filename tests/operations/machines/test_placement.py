@@ -124,7 +124,7 @@ def test_add_machine_and_deploy_agree_on_any_placement(shared_world, text):
     digest = world.upload(PLAIN)
 
     def attempt(request):
-        model = world.call(AddModel(f"m{next(world.numbers)}"))["model-uuid"]
+        model = world.call(AddModel(f"m{next(world.numbers)}")).model.uuid
         world.call(AddMachines("lxd"), model=model)
         try:
             world.call(request, model=model)

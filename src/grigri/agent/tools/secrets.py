@@ -87,7 +87,7 @@ def secret_info_get(call: Call) -> object:
         "rotation": info.rotation,
         "expiry": info.expires and Timestamp(rfc3339(info.expires)),
         "rotates": info.rotates and Timestamp(rfc3339(info.rotates)),
-        "access": [Fields(grant.document(call.context.view.model.uuid)) for grant in info.grants],
+        "access": [Fields(grant.tags(call.context.view.model.uuid)) for grant in info.grants],
     }
     owner = "unit" if "/" in info.owner else "application"
     details = Fields(revision=info.revision, label=info.label, owner=owner)

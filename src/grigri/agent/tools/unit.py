@@ -5,9 +5,8 @@ from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.flags import Flag, Misuse
 from grigri.agent.tools.formats import Fields, Timestamp
 from grigri.domain.errors import quoted
-from grigri.wire.hooks import GetGoalState, SetWorkloadVersion
+from grigri.wire.hooks import GetGoalState, Goal, SetWorkloadVersion
 from grigri.wire.networks import GetCloudCredential
-from grigri.wire.requests import Document
 
 
 def config_get(call: Call) -> object:
@@ -44,8 +43,8 @@ def goal_state(call: Call) -> object:
     """Print the units and relations that the application is meant to have."""
     call.at_most(0)
     goals = call.context.call(GetGoalState(call.context.unit.name))
-    relations = {endpoint: _in_order(each) for endpoint, each in goals["relations"].items()}
-    return Fields(units=_in_order(goals["units"]), relations=relations)
+    relations = {endpoint: _in_order(each) for endpoint, each in goals.relations.items()}
+    return Fields(units=_in_order(goals.units), relations=relations)
 
 
 def credential_get(call: Call) -> object:
@@ -54,9 +53,9 @@ def credential_get(call: Call) -> object:
     return Fields(call.context.call(GetCloudCredential(call.context.unit.name)))
 
 
-def _in_order(goals: Document) -> Document:
+def _in_order(goals: dict[str, Goal]) -> dict[str, Fields]:
     return {
-        name: Fields(status=goal["status"], since=Timestamp(goal["since"]))
+        name: Fields(status=goal.status, since=Timestamp(goal.since))
         for name, goal in goals.items()
     }
 

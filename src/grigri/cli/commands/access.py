@@ -20,9 +20,11 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.client.config.targets import choose_model
 from grigri.domain.access import CONTROLLER_ACCESS, MODEL_ACCESS
+from grigri.domain.documents import Json, hyphenated
 from grigri.domain.errors import Misuse
 from grigri.domain.offers import is_offer_url
 from grigri.wire.access import (
+    AuditedRequest,
     GrantClouds,
     GrantController,
     GrantModel,
@@ -34,7 +36,6 @@ from grigri.wire.access import (
     RevokeOffers,
 )
 from grigri.wire.models import ShowModel
-from grigri.wire.requests import Document
 
 _USAGE = "<user name> <permission> [<model name or offer url>...]"
 _CLOUD_USAGE = "<user name> <permission> <cloud name>..."
@@ -100,9 +101,9 @@ def audit_log(args: Arguments) -> None:
     with Client.for_controller(args.controller) as client:
         model = _qualified(client, args.model) if args.model else ""
         found = client.call(ReadAuditLog(args.user or "", model, args.limit))
-    entries = [entry | {"time": date_and_time(entry["time"], args.utc)} for entry in found]
+    entries = [_entry(each, args.utc) for each in found]
     headers = ("Time", "User", "Model", "Request", "Outcome", "Arguments")
-    show(args, entries, lambda: table(headers, map(_row, entries)))
+    show(args, entries, lambda: table(headers, (_row(each, args.utc) for each in found)))
     if len(entries) == args.limit:
         terminal.note(f"These are the newest {args.limit}; raise --limit to see earlier ones")
 
@@ -139,7 +140,7 @@ def _uuids(client: Client, models: list[str]) -> list[str]:
     found: dict[str, None] = {}
     for model in models:
         client.model = _qualified(client, model)
-        found[client.call(ShowModel())["model-uuid"]] = None
+        found[client.call(ShowModel()).uuid] = None
     return list(found)
 
 
@@ -152,11 +153,15 @@ def _qualified(client: Client, model: str) -> str:
     return name
 
 
-def _row(entry: Document) -> list[object]:
+def _entry(entry: AuditedRequest, utc: bool) -> Json:
+    document = hyphenated(entry, time=date_and_time(entry.time, utc))
+    return {key: value for key, value in document.items() if value or key in ("user", "arguments")}
+
+
+def _row(entry: AuditedRequest, utc: bool) -> list[object]:
     words = (
         f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
-        for key, value in entry["arguments"].items()
+        for key, value in entry.arguments.items()
     )
-    outcome = "refused" if "refused" in entry else "done"
-    who = [entry["time"], entry["user"], entry.get("model", "-")]
-    return [*who, entry["request"], outcome, " ".join(words)]
+    who = [date_and_time(entry.time, utc), entry.user, entry.model or "-"]
+    return [*who, entry.request, "refused" if entry.refused else "done", " ".join(words)]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeVar
 
 from grigri.cli.changes import submit
 from grigri.cli.command import (
@@ -35,9 +35,10 @@ from grigri.domain.errors import Misuse, NotFound, Unsupported, quoted
 from grigri.domain.model_config import READ_ONLY
 from grigri.domain.names import check_application
 from grigri.domain.variables import defaults_from_environment
-from grigri.wire.applications import GetConfig, SetConfig
+from grigri.wire.applications import SetConfig, ShowConfig
 from grigri.wire.clouds import ListClouds
 from grigri.wire.controller_config import GetControllerConfig, SetControllerConfig
+from grigri.wire.documents import config_document
 from grigri.wire.models import (
     GetModelConfig,
     GetModelDefaults,
@@ -46,6 +47,7 @@ from grigri.wire.models import (
     Setting,
 )
 
+T = TypeVar("T")
 _FLAGS = (
     MODEL,
     Flag("file", "A YAML file of settings; - is standard input", repeats=True),
@@ -78,12 +80,11 @@ def config(args: Arguments) -> None:
         if change:
             submit(args, client, SetConfig(application, *change))
             return
-        document = client.call(GetConfig(application))
+        found = client.call(ShowConfig(application))
     if not words:
-        show(args, document)
+        show(args, config_document(found))
         return
-    settings = document.get("application-config", {}) | document.get("settings", {})
-    value = _find(settings, words[0], f"config {application}").get("value")
+    value = _find({"trust": found.trust} | found.settings, words[0], f"config {application}").value
     _show_value(args, value, plain_format="yaml")
 
 
@@ -154,16 +155,19 @@ def model_defaults(args: Arguments) -> None:
         defaults = client.call(GetModelDefaults())
     if args.words:
         defaults = {args.words[0]: _find(defaults, args.words[0], "model-defaults")}
-    rows = []
+    rows, document = [], {}
     for key, entry in defaults.items():
-        if region and "regions" in entry:
-            entry["regions"] = [each for each in entry["regions"] if each["name"] == region]
-        rows.append((key, _cell(entry["default"]), _cell(entry.get("controller", "-"))))
-        rows += [
-            (f"{key} in {r['name']}", _cell(r["value"]), "-") for r in entry.get("regions", ())
-        ]
+        regions = {name: value for name, value in entry.regions.items() if region in ("", name)}
+        own = "-" if entry.controller is None else entry.controller
+        rows.append((key, _cell(entry.built_in), _cell(own)))
+        rows += [(f"{key} in {name}", _cell(value), "-") for name, value in regions.items()]
+        document[key] = {"default": entry.built_in}
+        if entry.controller is not None:
+            document[key]["controller"] = entry.controller
+        if entry.regions:
+            document[key]["regions"] = [{"name": n, "value": v} for n, v in regions.items()]
     headers = ("Attribute", "Default", "Controller")
-    show(args, defaults, lambda: table(headers, rows, color=wants_color(args)))
+    show(args, document, lambda: table(headers, rows, color=wants_color(args)))
 
 
 @Command(
@@ -306,7 +310,7 @@ def _read_model_file(path: str, args: Arguments) -> Settings:
     }
 
 
-def _find(settings: dict[str, Any], key: str, listing: str) -> Any:
+def _find(settings: dict[str, T], key: str, listing: str) -> T:
     if key in settings:
         return settings[key]
     is_file = key.endswith((".yaml", ".yml"))

@@ -11,12 +11,11 @@ from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller
-from grigri.domain.documents import without_blanks
+from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import GrigriError
 from grigri.installer.nodes import learn_addresses
-from grigri.wire.models import ListModels, ShowController
+from grigri.wire.models import FindModels, ModelInfo, ShowController
 from grigri.wire.nodes import NodeInfo
-from grigri.wire.requests import Document
 
 _HEADERS = (
     "Controller",
@@ -75,17 +74,17 @@ def show_controller(args: Arguments) -> None:
 def _refresh(files: ClientFiles, name: str) -> None:
     try:
         with Client(files, name) as client:
-            version, found = client.call(ShowController()).agent_version, client.call(ListModels())
+            version, found = client.call(ShowController()).agent_version, client.call(FindModels())
             learn_addresses(client)
     except GrigriError as error:
         terminal.warn(f'cannot refresh controller "{name}": {error}')
         return
-    machines = sum(model.get("machine-count", 0) for model in found)
+    machines = sum(model.machine_count for model in found)
     files.update_controller(name, {"agent-version": version, "machine-count": machines})
-    files.replace_models(name, {model["name"]: model["model-uuid"] for model in found})
+    files.replace_models(name, {model.full_name: model.uuid for model in found})
 
 
-def _listed(files: ClientFiles, name: str) -> Document:
+def _listed(files: ClientFiles, name: str) -> Json:
     details, account = files.controller(name), files.account(name)
     entry = {
         "current-model": (files.current_model(name) or "").removeprefix(f"{account.get('user')}/"),
@@ -101,16 +100,17 @@ def _listed(files: ClientFiles, name: str) -> Document:
     return without_blanks(entry)
 
 
-def _row(title: str, entry: Document) -> list[object]:
+def _row(title: str, entry: Json) -> list[object]:
     who = [entry.get(key, "-") for key in ("current-model", "user", "access")]
     counts = [entry.get(key, "-") for key in ("model-count", "machine-count")]
     nodes = entry.get("controller-machines", {}).get("total", "none")
-    return [title, *who, cloud_and_region(entry), *counts, nodes, entry.get("agent-version")]
+    place = cloud_and_region(entry.get("cloud"), entry.get("region"))
+    return [title, *who, place, *counts, nodes, entry.get("agent-version")]
 
 
-def _details(files: ClientFiles, name: str, show_password: bool) -> Document:
+def _details(files: ClientFiles, name: str, show_password: bool) -> Json:
     with Client(files, name) as client:
-        info, found = client.call(ShowController()), client.call(ListModels())
+        info, found = client.call(ShowController()), client.call(FindModels())
         node_list = learn_addresses(client)
     known, account = files.controller(name), files.account(name)
     nodes = {node.id: _node_details(node, files.is_hosted(name)) for node in node_list.nodes}
@@ -138,14 +138,14 @@ def _details(files: ClientFiles, name: str, show_password: bool) -> Document:
                 n.id: dict(nodes[n.id]) for n in node_list.nodes if n.on_machine
             },
             "controller-nodes": nodes,
-            "models": {model["short-name"]: _model_details(model) for model in found},
+            "models": {model.name: _model_details(model) for model in found},
             "current-model": files.current_model(name),
             "account": without_blanks(login),
         }
     )
 
 
-def _node_details(node: NodeInfo, is_here: bool) -> Document:
+def _node_details(node: NodeInfo, is_here: bool) -> Json:
     details = {
         "instance-id": node.instance_id,
         "ha-status": node.status,
@@ -154,13 +154,9 @@ def _node_details(node: NodeInfo, is_here: bool) -> Document:
     return without_blanks(details)
 
 
-def _model_details(model: Document) -> Document:
-    counts = {key: model.get(key) for key in ("machine-count", "unit-count")}
-    return {
-        "uuid": model["model-uuid"],
-        "model-uuid": model["model-uuid"],
-        **without_blanks(counts),
-    }
+def _model_details(model: ModelInfo) -> Json:
+    counts = {"machine-count": model.machine_count, "unit-count": model.unit_count}
+    return {"uuid": model.uuid, "model-uuid": model.uuid, **without_blanks(counts)}
 
 
 def _fingerprint(certificate: str) -> str | None:

@@ -66,7 +66,7 @@ def _reach(model: str | None) -> tuple[ClientFiles, str, str]:
     files = ClientFiles()
     controller, chosen = choose_model(files, model)
     with Client(files, controller, chosen, account=files.account(controller)) as client:
-        return files, controller, client.call(ShowModel())["name"]
+        return files, controller, client.call(ShowModel()).full_name
 
 
 def _open(link: str, private_folder: str) -> None:

@@ -8,6 +8,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.client.config.targets import split_model
 from grigri.domain.command_sets import check_command_set
+from grigri.domain.documents import hyphenated, without_blanks
 from grigri.wire.access import (
     DisableCommands,
     EnableCommands,
@@ -46,17 +47,16 @@ def disabled_commands(args: Arguments) -> None:
     """List the sets of commands that are disabled."""
     if args.all:
         with Client.for_controller(split_model(args.model or "")[0]) as client:
-            found = client.call(ListProtectedModels())
+            models = client.call(ListProtectedModels())
         headers = ["Name", "Model UUID", "Owner", "Disabled commands"]
-        rows = [
-            [each["name"], each["model-uuid"], each["owner"], ", ".join(each["disabled-commands"])]
-            for each in found
-        ]
+        rows = [[m.name, m.model_uuid, m.owner, ", ".join(m.disabled_commands)] for m in models]
+        found = [hyphenated(model) for model in models]
     else:
         with Client.for_model(args.model) as client:
-            found = client.call(ListDisabledCommands())
+            disabled = client.call(ListDisabledCommands())
         headers = ["Disabled commands", "Message"]
-        rows = [[each["command-set"], each.get("message")] for each in found]
+        rows = [[name, message] for name, message in disabled.items()]
+        found = [without_blanks({"command-set": k, "message": v}) for k, v in disabled.items()]
     if not found and args.format == "tabular":
         terminal.note("No commands are currently disabled.")
     else:

@@ -12,6 +12,7 @@ from grigri.client.config.accounts import not_logged_in
 from grigri.client.config.invitations import Invitation, parse_invitation
 from grigri.client.config.targets import choose_controller, choose_model
 from grigri.domain.access import check_user
+from grigri.domain.documents import Json
 from grigri.domain.errors import (
     Conflict,
     GrigriError,
@@ -22,8 +23,8 @@ from grigri.domain.errors import (
     quoted,
 )
 from grigri.wire.connection import Connection
-from grigri.wire.models import ListModels, ShowController
-from grigri.wire.requests import Document, send
+from grigri.wire.models import FindModels, ShowController
+from grigri.wire.requests import send
 from grigri.wire.users import SESSION_PREFIX, Account, LogIn, LogOut, Register, new_token
 
 
@@ -129,7 +130,7 @@ def whoami(args: Arguments) -> None:
     show(args, {"controller": controller, **model, "user": user}, lambda: text)
 
 
-def _entry(account: Account, session: str) -> Document:
+def _entry(account: Account, session: str) -> Json:
     return {"user": account.user, "session": session, "last-known-access": account.access}
 
 
@@ -182,10 +183,10 @@ def _end_session(files: ClientFiles, name: str, session: str) -> None:
 
 def _welcome(files: ClientFiles, name: str, user: str) -> None:
     with Client(files, name) as client:
-        info, found = client.call(ShowController()), client.call(ListModels())
+        info, found = client.call(ShowController()), client.call(FindModels())
     place = {"cloud": info.cloud, "region": info.region}
     files.update_controller(name, {"uuid": info.uuid, "agent-version": info.agent_version} | place)
-    models = {model["name"]: model["model-uuid"] for model in found}
+    models = {model.full_name: model.uuid for model in found}
     files.replace_models(name, models)
     if files.current_model(name) not in models:
         files.forget_current_model(name)

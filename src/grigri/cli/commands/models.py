@@ -1,6 +1,7 @@
 """Commands that add, list, show and choose models."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 
 from grigri.cli.changes import show_plan
@@ -18,16 +19,25 @@ from grigri.cli.first_use import FIRST_MODEL, ensure_controller
 from grigri.cli.flags.settings import read_config_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
-from grigri.cli.render.times import date_and_time, time_ago, with_times
-from grigri.cli.render.users import with_connection
+from grigri.cli.render.times import exact_time, time_ago, with_times
+from grigri.cli.render.users import grantee_documents, last_seen
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller, choose_model, split_model
+from grigri.domain.documents import Json
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.names import check_model
 from grigri.wire.clouds import ListClouds
-from grigri.wire.models import AddModel, ListModels, ShowController, ShowModel
-from grigri.wire.requests import Document
+from grigri.wire.documents import model_document
+from grigri.wire.models import (
+    AddModel,
+    FindModels,
+    ModelInfo,
+    ShowController,
+    ShowModel,
+)
+
+_COLUMNS = ("Cloud/Region", "Type", "Status", "Machines", "Units", "Access", "Last connection")
 
 
 @Command(
@@ -57,16 +67,17 @@ def add_model(args: Arguments) -> None:
         if args.dry_run:
             show_plan(args, client, request)
             return
-        model = client.call(request)
-    client.files.add_model(client.controller, model["name"], model["model-uuid"])
+        added = client.call(request)
+    model = added.model
+    client.files.add_model(client.controller, model.full_name, model.uuid)
     if not args.no_switch:
-        client.files.switch(client.controller, model["name"])
-    for warning in model.get("warnings", ()):
+        client.files.switch(client.controller, model.full_name)
+    for warning in added.warnings:
         terminal.warn(warning)
-    place = cloud_and_region(model)
-    if "credential" in model:
-        place += f" with credential '{model['credential']['name']}'"
-    terminal.note(f"Added '{name}' model on {place} for user '{model['owner']}'")
+    place = cloud_and_region(model.cloud, model.region)
+    if model.credential:
+        place += f" with credential '{model.credential}'"
+    terminal.note(f"Added '{name}' model on {place} for user '{model.owner}'")
 
 
 @Command(
@@ -81,29 +92,43 @@ def add_model(args: Arguments) -> None:
 def models(args: Arguments) -> None:
     """List the models that you have been granted."""
     with Client.for_controller(args.controller) as client:
-        found = [_shown(client, model, args.exact_time) for model in client.call(ListModels())]
-    found.sort(key=lambda model: model["name"])
+        found = sorted(client.call(FindModels()), key=lambda model: model.full_name)
     user = client.files.account(client.controller).get("user", "")
     if args.user or not args.all:
-        found = [model for model in found if (args.user or user).lower() in model["users"]]
+        found = [model for model in found if (args.user or user).lower() in model.users]
     current = client.files.current_model(client.controller)
-    document: Document = {"models": [model | _standing_of(user, model) for model in found]}
+    time = exact_time if args.exact_time else time_ago
+    listed, rows = [], []
+    for model in found:
+        own = model.users.get(user)
+        access, seen = (own.access, last_seen(own, time)) if own else ("", "")
+        standing = {"access": access, "last-connection": seen}
+        listed.append(_document(client, model, time, counts=True) | standing)
+        rows.append(
+            [
+                model.full_name.removeprefix(f"{user}/") + "*" * (model.full_name == current),
+                *[model.uuid] * args.uuid,
+                cloud_and_region(model.cloud, model.region),
+                model.cloud_type,
+                model.status.state,
+                model.machine_count,
+                *(cell or "-" for cell in (model.unit_count, access, seen)),
+            ]
+        )
+    document: Json = {"models": listed}
     if current:
         document["current-model"] = current.removeprefix(f"{user}/")
-
-    def render() -> str:
-        return f"Controller: {client.controller}\n\n{_model_table(found, user, current, args.uuid)}"
-
-    show(args, document, render)
+    headers = ("Model", *["UUID"] * args.uuid, *_COLUMNS) if rows else ()
+    heading = f"Controller: {client.controller}\n\n"
+    show(args, document, lambda: heading + table(headers, rows, right={"Machines", "Units"}))
 
 
 @Command("[<model>]", MODEL, *output_flags("yaml", "json"))
 def show_model(args: Arguments) -> None:
     """Show a model in detail."""
     with Client.for_model(args.word(0) or args.model) as client:
-        model = _shown(client, client.call(ShowModel()), exact_time=False)
-    details = {key: value for key, value in model.items() if not key.endswith("-count")}
-    show(args, {model["short-name"]: details})
+        model = client.call(ShowModel())
+    show(args, {model.name: _document(client, model, time_ago, counts=False)})
 
 
 @Command("[<controller, model or controller:model>]", MODEL, CONTROLLER)
@@ -134,8 +159,8 @@ def switch_to(args: Arguments) -> None:
     terminal.note(f"{after} (no change)" if after == before else f"{before} -> {after}".strip())
 
 
-def cloud_and_region(entry: Document) -> str:
-    return "/".join(filter(None, (entry.get("cloud"), entry.get("region"))))
+def cloud_and_region(cloud: str | None, region: str | None) -> str:
+    return "/".join(filter(None, (cloud, region)))
 
 
 def _with_client_choices(client: Client, request: AddModel) -> AddModel:
@@ -154,7 +179,7 @@ def _with_client_choices(client: Client, request: AddModel) -> AddModel:
     offered = None
     if request.credential or keyring.default_credential or len(keyring.credentials) == 1:
         offered = known.credential(cloud or own, request.credential)
-    place = "/".join(filter(None, (cloud, region or (cloud and keyring.default_region))))
+    place = cloud_and_region(cloud, region or (cloud and keyring.default_region))
     return replace(request, cloud=place, offered=offered)
 
 
@@ -171,8 +196,8 @@ def _switch(files: ClientFiles, target: str) -> None:
                 f"{quoted(target)} is not the name of a model or controller",
                 cure="run 'grigri models' or 'grigri controllers' to list them",
             ) from None
-    files.add_model(client.controller, found["name"], found["model-uuid"])
-    files.switch(client.controller, found["name"])
+    files.add_model(client.controller, found.full_name, found.uuid)
+    files.switch(client.controller, found.full_name)
 
 
 def _selection(files: ClientFiles) -> str:
@@ -183,32 +208,8 @@ def _selection(files: ClientFiles) -> str:
         return controller
 
 
-def _shown(client: Client, model: Document, exact_time: bool) -> Document:
-    render = (lambda at: date_and_time(at, True)) if exact_time else time_ago
-    users = {name: with_connection(user, render) for name, user in model["users"].items()}
-    return {**with_times(model, render), "controller-name": client.controller, "users": users}
-
-
-def _standing_of(user: str, model: Document) -> Document:
-    own = model["users"].get(user, {})
-    return {key: own.get(key, "") for key in ("access", "last-connection")}
-
-
-def _model_table(found: list[Document], user: str, current: str | None, with_uuid: bool) -> str:
-    rows = [
-        {
-            "Model": model["name"].removeprefix(f"{user}/") + "*" * (model["name"] == current),
-            "UUID": model["model-uuid"],
-            "Cloud/Region": cloud_and_region(model),
-            "Type": model.get("type"),
-            "Status": model.get("status", {}).get("current"),
-            "Machines": model.get("machine-count", 0),
-            "Units": model.get("unit-count") or "-",
-            "Access": model.get("users", {}).get(user, {}).get("access", "-"),
-            "Last connection": model.get("users", {}).get(user, {}).get("last-connection", "-"),
-        }
-        for model in found
-    ]
-    headers = [header for row in rows[:1] for header in row if header != "UUID" or with_uuid]
-    cells = [[row[header] for header in headers] for row in rows]
-    return table(headers, cells, right={"Machines", "Units"})
+def _document(
+    client: Client, model: ModelInfo, time: Callable[[float], str], *, counts: bool
+) -> Json:
+    document = model_document(replace(model, controller_name=client.controller), counts=counts)
+    return {**with_times(document, time), "users": grantee_documents(model.users, time)}

@@ -5,10 +5,10 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.documents import hyphenated, without_blanks
 from grigri.wire.payloads import ListPayloads
 
 _HEADERS = ("Unit", "Machine", "Payload class", "Status", "Type", "Id", "Tags")
-_KEYS = ("unit", "machine", "payload-class", "status", "type", "id")
 
 
 @Command("[<pattern> ...]", MODEL, *output_flags("tabular", "json", "yaml"))
@@ -19,8 +19,11 @@ def payloads(args: Arguments) -> None:
     """
     with Client.for_model(args.model) as client:
         found = client.call(ListPayloads(tuple(args.words)))
-    rows = [(*(each[key] for key in _KEYS), " ".join(each.get("tags", ()))) for each in found]
+    rows = [
+        (p.unit, p.machine, p.payload_class, p.status, p.type, p.id, " ".join(p.tags))
+        for p in found
+    ]
     if rows or args.format != "tabular":
-        show(args, found, lambda: table(_HEADERS, rows))
+        show(args, [without_blanks(hyphenated(p)) for p in found], lambda: table(_HEADERS, rows))
     else:
         terminal.note("No payloads to display.")

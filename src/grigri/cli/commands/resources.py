@@ -14,9 +14,10 @@ from grigri.client import Client
 from grigri.client.charm_sources import is_revision, upload_resource
 from grigri.client.store_entries import look_up, store_of, wanted_charm
 from grigri.domain.charm_urls import CharmUrl
+from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported
-from grigri.wire.requests import Document
-from grigri.wire.resources import AttachResources, GetCharmSource, ListResources
+from grigri.domain.times import rfc3339
+from grigri.wire.resources import AttachResources, GetCharmSource, ListResources, ResourceInfo
 
 
 @Command("<application> <name=file or revision>", MODEL, DRY_RUN)
@@ -45,8 +46,9 @@ def resources(args: Arguments) -> None:
         raise Unsupported("resources are not listed by unit", cure="name the unit's application")
     with Client.for_model(args.model) as client:
         found = client.call(ListResources(application))
-    rows = [(x["name"], x["origin"], _edition(x)) for x in found]
-    _show(args, {"resources": found}, ("Resource", "Supplied by", "Revision"), rows)
+    rows = [(each.name, each.origin, _edition(each)) for each in found]
+    listed = [_in_application(application, each) for each in found]
+    _show(args, {"resources": listed}, ("Resource", "Supplied by", "Revision"), rows)
 
 
 @Command("<charm>", *STORE_FLAGS, CHANNEL, *FORMATS)
@@ -54,27 +56,44 @@ def charm_resources(args: Arguments) -> None:
     """List the resources that the store releases with a charm."""
     url = wanted_charm(args.words[0], None, None)
     release = look_up(chosen_store(args), url, args.channel).release
-    released = [_described(name, each) for name, each in sorted(release.resources.items())]
-    rows = [(each["name"], each["revision"]) for each in released]
-    _show(args, released, ("Resource", "Revision"), rows)
+    found = [_released(name, each) for name, each in sorted(release.resources.items())]
+    rows = [(each.name, each.revision) for each in found]
+    _show(args, [_document(each) for each in found], ("Resource", "Revision"), rows)
 
 
-def _edition(resource: Document) -> object:
+def _edition(resource: ResourceInfo) -> object:
     """A user's own file has no revision, so it goes by the minute of its upload."""
-    uploaded = resource["origin"] == "upload" and resource["used"]
-    return resource["timestamp"][:16] if uploaded else resource["revision"]
+    if resource.revision is not None:
+        return resource.revision
+    return "-" if resource.since is None else rfc3339(resource.since)[:16]
 
 
-def _described(name: str, resource: StoreResource) -> Document:
+def _released(name: str, resource: StoreResource) -> ResourceInfo:
+    digest, size = (file.hash, file.size) if (file := resource.download) else ("", 0)
+    return ResourceInfo(name, resource.need, resource.revision, digest, size)
+
+
+def _document(resource: ResourceInfo) -> Json:
     return {
-        "name": name,
+        "name": resource.name,
         "type": resource.need.type,
         "path": resource.need.filename,
         "description": resource.need.description,
         "revision": resource.revision,
-        "fingerprint": resource.download.hash if resource.download else "",
-        "size": resource.download.size if resource.download else 0,
-        "origin": "store",
+        "fingerprint": resource.digest,
+        "size": resource.size,
+        "origin": resource.origin,
+    }
+
+
+def _in_application(application: str, resource: ResourceInfo) -> Json:
+    return {
+        "resourceid": f"{application}/{resource.name}",
+        "applicationId": application,
+        **_document(resource),
+        "revision": "-" if resource.revision is None else str(resource.revision),
+        "used": resource.since is not None,
+        **({} if resource.since is None else {"timestamp": rfc3339(resource.since)}),
     }
 
 

@@ -19,9 +19,19 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import Invalid, Misuse, quoted
-from grigri.domain.secrets import NEVER, Content, parse_content, read_value_file, split_pairs
-from grigri.wire.requests import Document, ModelRequest, Outcome
+from grigri.domain.secrets import (
+    MODEL_OWNER,
+    NEVER,
+    Content,
+    as_text,
+    parse_content,
+    read_value_file,
+    split_pairs,
+)
+from grigri.domain.times import known_times, rfc3339
+from grigri.wire.requests import ModelRequest, Outcome
 from grigri.wire.secrets import (
     AddSecret,
     GrantSecret,
@@ -29,6 +39,8 @@ from grigri.wire.secrets import (
     RemoveSecret,
     RevealSecret,
     RevokeSecret,
+    SecretDetails,
+    SecretInfo,
     ShowSecret,
     UpdateSecret,
 )
@@ -118,7 +130,7 @@ def secrets(args: Arguments) -> None:
     """
     with Client.for_model(args.model) as client:
         listed = client.call(ListSecrets(args.owner))
-    show(args, listed, lambda: _table(listed))
+    show(args, {each.info.id: _document(each) for each in listed}, lambda: _table(listed))
 
 
 @Command(
@@ -141,12 +153,13 @@ def show_secret(args: Arguments) -> None:
         raise Misuse("--revision needs --reveal", cure="list the revisions with --revisions")
     with Client.for_model(args.model) as client:
         if args.reveal:
-            shown = client.call(RevealSecret(args.words[0], args.revision))
+            revealed = client.call(RevealSecret(args.words[0], args.revision))
+            secret, text = revealed.details, as_text(revealed.content)
+            content = text if args.format == "yaml" else {"Data": text}  # as in Juju
+            more = {"checksum": revealed.checksum, "content": content}
         else:
-            shown = client.call(ShowSecret(args.words[0], args.revisions))
-    if args.reveal and args.format == "yaml":  # Only Juju's JSON has the level "Data".
-        shown = {key: each | {"content": each["content"]["Data"]} for key, each in shown.items()}
-    show(args, shown)
+            secret, more = client.call(ShowSecret(args.words[0], args.revisions)), {}
+    show(args, {secret.info.id: _document(secret) | more})
 
 
 def _change(args: Arguments, request: ModelRequest[Outcome]) -> None:
@@ -174,16 +187,31 @@ def _read_pairs(path: str) -> list[tuple[str, str]]:
     return [(str(key), value) for key, value in pairs.items()]
 
 
-def _table(listed: Document) -> str:
-    rows = [
-        [
-            identifier,
-            secret.get("name", "-"),
-            secret["owner"],
-            secret.get("rotation", NEVER),
-            secret["revision"],
-            secret["updated"],
-        ]
-        for identifier, secret in listed.items()
+def _document(secret: SecretDetails) -> Json:
+    info = secret.info
+    revisions = [
+        {"revision": each.number, "backend": "internal"}
+        | known_times({"created": each.created, "updated": each.created, "expires": each.expires})
+        for each in secret.revisions
     ]
+    document = {
+        "revision": info.revision,
+        "owner": info.owner,
+        "name" if info.owner == MODEL_OWNER else "label": info.label,
+        "description": info.description,
+        "rotation": info.rotation,
+        **known_times({"rotates": info.rotates, "expires": info.expires}),
+        **known_times({"created": secret.created, "updated": secret.updated}),
+        "access": [grant.tags(secret.model_uuid) for grant in info.grants],
+        "revisions": revisions,
+    }
+    return without_blanks(document)
+
+
+def _table(listed: list[SecretDetails]) -> str:
+    def row(info: SecretInfo, updated: float) -> list[object]:
+        name = info.label if info.owner == MODEL_OWNER else "-"
+        return [info.id, name, info.owner, info.rotation or NEVER, info.revision, rfc3339(updated)]
+
+    rows = (row(secret.info, secret.updated) for secret in listed)
     return table(("ID", "Name", "Owner", "Rotation", "Revision", "Last updated"), rows)

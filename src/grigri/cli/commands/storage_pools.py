@@ -15,6 +15,7 @@ from grigri.cli.command import (
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.client import Client
+from grigri.domain.documents import hyphenated, without_blanks
 from grigri.domain.errors import Misuse, quoted
 from grigri.wire.storage import (
     CreateStoragePool,
@@ -37,10 +38,11 @@ def storage_pools(args: Arguments) -> None:
     with Client.for_model(args.model) as client:
         pools = client.call(request)
     rows = [
-        (name, pool["provider"], " ".join(map("=".join, sorted(pool.get("attrs", {}).items()))))
+        (name, pool.provider, " ".join(map("=".join, sorted(pool.attrs.items()))))
         for name, pool in pools.items()
     ]
-    show(args, pools, lambda: table(("Name", "Provider", "Attributes"), rows))
+    document = {name: without_blanks(hyphenated(pool)) for name, pool in pools.items()}
+    show(args, document, lambda: table(("Name", "Provider", "Attributes"), rows))
 
 
 @Command("<name> <provider> [<key=value>...]", MODEL, DRY_RUN)

@@ -21,9 +21,14 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.models import await_removal
 from grigri.domain.errors import Misuse, Unavailable, Unsupported, quoted
-from grigri.wire.models import DestroyController, DestroyModel, ListModels, ShowModel
+from grigri.wire.models import (
+    DestroyController,
+    DestroyModel,
+    FindModels,
+    ModelInfo,
+    ShowModel,
+)
 from grigri.wire.plans import Plan
-from grigri.wire.requests import Document
 
 _FORCE = switch("force", "Remove units without waiting for their hooks")
 
@@ -56,7 +61,7 @@ def destroy_model(args: Arguments) -> None:
             show_plan(args, client, request)
             return
         model = client.call(ShowModel())
-        confirm_name(args, "model", model["short-name"], _contents([model]))
+        confirm_name(args, "model", model.name, _contents([model]))
         terminal.report(client.call(request))
         terminal.note("Destroying model")
         await_removal(client, model, args.force, args.timeout)
@@ -90,10 +95,10 @@ def destroy_controller(args: Arguments) -> None:
             ending = (*plan.consequences, f"destroy controller {name}")
             write_plan(args, Plan(plan.changes, ending, plan.warnings))
             return
-        confirm_name(args, "controller", name, _contents(client.call(ListModels())))
+        confirm_name(args, "controller", name, _contents(client.call(FindModels())))
         terminal.report(client.call(request))
         terminal.note("Destroying controller")
-        for model in client.call(ListModels()):
+        for model in client.call(FindModels()):
             await_removal(client, model, args.force, args.model_timeout)
     _end(files, name, force=args.force)
 
@@ -135,9 +140,9 @@ def _check_own(files: ClientFiles, name: str) -> None:
         )
 
 
-def _contents(models: list[Document]) -> str:
-    machines = sum(model.get("machine-count", 0) for model in models)
-    units = sum(model.get("unit-count", 0) for model in models)
+def _contents(models: list[ModelInfo]) -> str:
+    machines = sum(model.machine_count for model in models)
+    units = sum(model.unit_count for model in models)
     counts = f"{plural(machines, 'machine')} and {plural(units, 'unit')}"
     return f"all its resources: {counts}" + ", with all data on their own disks" * bool(machines)
 

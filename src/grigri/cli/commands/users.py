@@ -3,15 +3,19 @@
 from grigri.cli.command import CONTROLLER, Arguments, Command, output_flags, switch
 from grigri.cli.output import show
 from grigri.cli.passwords import read_new_password, read_password
-from grigri.cli.render.times import date_and_time, time_ago
-from grigri.cli.render.users import user_table, with_connection
+from grigri.cli.render.times import exact_time, time_ago
+from grigri.cli.render.users import (
+    grantee_documents,
+    grantee_table,
+    user_document,
+    user_table,
+)
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.client.config.invitations import Invitation
 from grigri.domain.access import check_user
 from grigri.domain.errors import GrigriError
 from grigri.wire.models import ShowModel
-from grigri.wire.requests import Document
 from grigri.wire.users import (
     SESSION_PREFIX,
     AddUser,
@@ -59,25 +63,27 @@ def add_user(args: Arguments) -> None:
 )
 def users(args: Arguments) -> None:
     """List the controller's users, or a model's."""
+    time = exact_time if args.exact_time else time_ago
     if model := args.word(0):
         prefix = f"{args.controller}:" if args.controller else ""
         with Client.for_model(prefix + model) as client:
-            granted = client.call(ShowModel())["users"]
-        document = {name: _shown(user, args) for name, user in granted.items()}
-        rows = [{"user-name": name, **user} for name, user in document.items()]
-        show(args, document, lambda: user_table(rows, _own_name(client), with_dates=False))
+            granted = client.call(ShowModel()).users
+        document = grantee_documents(granted, time)
+        show(args, document, lambda: grantee_table(granted, _own_name(client), time))
         return
     with Client.for_controller(args.controller) as client:
-        found = [_shown(user, args) for user in client.call(ListUsers(args.all))]
+        found = client.call(ListUsers(args.all))
     heading = f"Controller: {client.controller}\n\n"
-    show(args, found, lambda: heading + user_table(found, _own_name(client), with_dates=True))
+    documents = [user_document(user, time) for user in found]
+    show(args, documents, lambda: heading + user_table(found, _own_name(client), time))
 
 
 @Command("[<user name>]", CONTROLLER, *output_flags("yaml", "json"), _EXACT_TIME)
 def show_user(args: Arguments) -> None:
     """Show a user, by default yourself."""
     with Client.for_controller(args.controller) as client:
-        show(args, _shown(client.call(ShowUser(args.word(0) or "")), args))
+        user = client.call(ShowUser(args.word(0) or ""))
+    show(args, user_document(user, exact_time if args.exact_time else time_ago))
 
 
 @Command(
@@ -154,9 +160,3 @@ def _invitation(client: Client, user: str) -> Invitation:
 
 def _own_name(client: Client) -> str:
     return str(client.files.account(client.controller).get("user", ""))
-
-
-def _shown(user: Document, args: Arguments) -> Document:
-    render = (lambda at: date_and_time(at, True)) if args.exact_time else time_ago
-    dates = {"date-created": render(user["date-created"])} if "date-created" in user else {}
-    return with_connection(user, render) | dates

@@ -34,6 +34,10 @@ def log_time(seconds: float, *, utc: bool, date: bool, milliseconds: bool) -> st
     return f"{text}.{int(seconds % 1 * 1000):03}" if milliseconds else text
 
 
+def exact_time(seconds: float) -> str:
+    return date_and_time(seconds, utc=True)
+
+
 def time_ago(seconds: float) -> str:
     age = int(time.time() - seconds)
     if age >= 24 * 3600:

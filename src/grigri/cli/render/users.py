@@ -1,26 +1,47 @@
-"""Users as tables, and their times as text."""
+"""Users as documents and tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 
 from grigri.cli.render.table import table
-from grigri.wire.requests import Document
+from grigri.domain.documents import Json, hyphenated, without_blanks
+from grigri.wire.users import Grantee, UserInfo
+
+_Time = Callable[[float], str]
 
 
-def with_connection(user: Document, render: Callable[[float], str]) -> Document:
-    seen = user["last-connection"]
-    return user | {"last-connection": "never connected" if seen is None else render(seen)}
+def user_document(user: UserInfo, time: _Time) -> Json:
+    dates = {"date_created": time(user.date_created), "last_connection": last_seen(user, time)}
+    return without_blanks(hyphenated(user, **dates))
 
 
-def user_table(users: list[Document], own_name: str, *, with_dates: bool) -> str:
+def grantee_documents(users: Mapping[str, Grantee], time: _Time) -> Json:
+    return {
+        name: without_blanks(hyphenated(user, last_connection=last_seen(user, time)))
+        for name, user in users.items()
+    }
+
+
+def user_table(users: Iterable[UserInfo], own_name: str, time: _Time) -> str:
     rows = [
         [
-            user["user-name"] + "*" * (user["user-name"] == own_name),
-            user.get("display-name"),
-            user["access"],
-            *([user["date-created"]] if with_dates else []),
-            user["last-connection"] + " (disabled)" * user.get("disabled", False),
+            user.user_name + "*" * (user.user_name == own_name),
+            user.display_name,
+            user.access,
+            time(user.date_created),
+            last_seen(user, time) + " (disabled)" * user.disabled,
         ]
         for user in users
     ]
-    dates = ["Date created"] if with_dates else []
-    return table(["Name", "Display name", "Access", *dates, "Last connection"], rows)
+    return table(("Name", "Display name", "Access", "Date created", "Last connection"), rows)
+
+
+def grantee_table(users: Mapping[str, Grantee], own_name: str, time: _Time) -> str:
+    rows = [
+        [name + "*" * (name == own_name), user.display_name, user.access, last_seen(user, time)]
+        for name, user in users.items()
+    ]
+    return table(("Name", "Display name", "Access", "Last connection"), rows)
+
+
+def last_seen(user: UserInfo | Grantee, time: _Time) -> str:
+    return "never connected" if user.last_connection is None else time(user.last_connection)

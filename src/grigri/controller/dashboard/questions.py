@@ -10,7 +10,7 @@ from grigri.controller.auth.authentication import UserCaller
 from grigri.controller.dashboard.overview import overview
 from grigri.controller.dashboard.timeline import AGENT_MODULE, timeline
 from grigri.domain.names import is_machine, unit_tag
-from grigri.wire.models import ListModels
+from grigri.wire.models import FindModels
 from grigri.wire.requests import MAX_WAIT, Document, Reply, Request
 from grigri.wire.revisions import AwaitChange
 from grigri.wire.status import LogPage, ReadLog, ShowStatusLog, ShowUnit, Status
@@ -66,8 +66,8 @@ async def log_out(visitor: Visitor, asked: LogOut) -> Document:
 
 
 async def models(visitor: Visitor, asked: Nothing) -> list[str]:
-    listed = sorted(await visitor.call(ListModels()), key=lambda m: (m["is-controller"], m["name"]))
-    return [model["name"] for model in listed]
+    listed = sorted(await visitor.call(FindModels()), key=lambda m: (m.is_controller, m.full_name))
+    return [model.full_name for model in listed]
 
 
 async def model_overview(visitor: Visitor, asked: AboutModel) -> Document | None:

@@ -1,15 +1,16 @@
 """The controller's settings as users read them, with the facts that only a node knows."""
 
+from typing import Any
+
 from grigri.controller.engine import Call
 from grigri.hosting.subcommands import API_PORT
 from grigri.operations.limits import controller_config
 from grigri.operations.route import route
 from grigri.wire.controller_config import GetControllerConfig
-from grigri.wire.requests import Document
 
 
 @route(access="superuser", writes=False)
-def get_controller_config(call: Call, _request: GetControllerConfig) -> Document:
+def get_controller_config(call: Call, _request: GetControllerConfig) -> dict[str, Any]:
     ports = (int(address.rpartition(":")[2]) for address in call.engine.addresses)
     with call.engine.controller() as scope:
         return controller_config(scope) | {

@@ -19,9 +19,9 @@ from grigri.operations.scope import ControllerScope
 from grigri.store.records.audit import AuditEntry
 from grigri.store.tables import columns
 from grigri.store.transaction import Transaction
-from grigri.wire.access import ReadAuditLog
+from grigri.wire.access import AuditedRequest, ReadAuditLog
 from grigri.wire.controller_config import SetControllerConfig
-from grigri.wire.requests import Document, Request
+from grigri.wire.requests import Request
 
 KEPT_PER_USER = 10_000
 PRUNE_EVERY = 256
@@ -51,7 +51,7 @@ def record_request(
 
 
 @route(access="superuser", writes=False)
-def read_audit_log(scope: ControllerScope, request: ReadAuditLog) -> list[Document]:
+def read_audit_log(scope: ControllerScope, request: ReadAuditLog) -> list[AuditedRequest]:
     if not 0 < request.limit <= KEPT_PER_USER:
         raise Invalid(f"the limit is not a number from 1 to {KEPT_PER_USER}")
     wanted = {"user": request.user.lower(), "model": request.model}
@@ -60,19 +60,12 @@ def read_audit_log(scope: ControllerScope, request: ReadAuditLog) -> list[Docume
         AuditEntry, order=[columns(AuditEntry).id.desc()], limit=request.limit, **filters
     )
     return [
-        {
-            "time": entry.time,
-            "user": entry.user,
-            **({"model": entry.model} if entry.model else {}),
-            "request": entry.request,
-            "arguments": entry.arguments,
-            **({"refused": entry.refusal} if entry.refusal else {}),
-        }
-        for entry in reversed(newest)
+        AuditedRequest(each.time, each.user, each.model, each.request, each.arguments, each.refusal)
+        for each in reversed(newest)
     ]
 
 
-def _arguments(request: Any) -> Document:
+def _arguments(request: Any) -> dict[str, Any]:
     given = {each: getattr(request, each.name) for each in fields(request)}
     return {
         each.name.replace("_", "-"): _redacted(value, shown=each.name in _SHOWN)

@@ -1,6 +1,6 @@
 """The users who have access to something, as the caller may see them."""
 
-from grigri.operations.scope import ModelScope
+from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.controller import User
 from grigri.store.transaction import Transaction
 
@@ -10,6 +10,10 @@ def grantees(model: ModelScope, grants: dict[str, str], own_level: str) -> list[
     names = [name for name in grants if own_level == "admin" or name == model.context.user]
     users = sorted(model.find(User, name=names, removed=False), key=lambda user: user.name)
     return [(user, grants[user.name]) for user in users]
+
+
+def last_connection(scope: ControllerScope | ModelScope, user: User) -> float | None:
+    return scope.now if user.name == scope.context.user else user.last_login
 
 
 def level_of(store: Transaction, name: str, grants: dict[str, str]) -> str:

@@ -6,14 +6,23 @@ A removed user's name is never given again, so a grant or an audit entry means o
 from grigri.domain.access import ADMIN, check_user
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.passwords import hash_token
+from grigri.operations.access.grantees import last_connection
 from grigri.operations.access.lost_access import end_lost_access_everywhere
 from grigri.operations.controller.clouds import delete_unused_credentials
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import Token, User
 from grigri.store.transaction import Transaction
-from grigri.wire.requests import Document, Outcome
-from grigri.wire.users import AddUser, DisableUser, EnableUser, ListUsers, RemoveUser, ShowUser
+from grigri.wire.requests import Outcome
+from grigri.wire.users import (
+    AddUser,
+    DisableUser,
+    EnableUser,
+    ListUsers,
+    RemoveUser,
+    ShowUser,
+    UserInfo,
+)
 
 INVITATION_SECONDS = 7 * 24 * 3600
 _SHORTEST_TOKEN = 32
@@ -34,7 +43,7 @@ def add_user(scope: ControllerScope, request: AddUser) -> Outcome:
 
 
 @route(access="login", writes=False)
-def list_users(scope: ControllerScope, request: ListUsers) -> list[Document]:
+def list_users(scope: ControllerScope, request: ListUsers) -> list[UserInfo]:
     if not scope.context.is_superuser:
         return [show_user(scope, ShowUser())]
     users = sorted(scope.find(User, removed=False), key=lambda user: user.name)
@@ -42,7 +51,7 @@ def list_users(scope: ControllerScope, request: ListUsers) -> list[Document]:
 
 
 @route(access="login", writes=False)
-def show_user(scope: ControllerScope, request: ShowUser) -> Document:
+def show_user(scope: ControllerScope, request: ShowUser) -> UserInfo:
     name = self_or_subject(scope, request.user or scope.context.user)
     return _described(scope, existing_user(scope, name))
 
@@ -101,12 +110,6 @@ def _dispensable(scope: ControllerScope, name: str, verb: str) -> str:
     return name
 
 
-def _described(scope: ControllerScope, user: User) -> Document:
-    return {
-        "user-name": user.name,
-        **({"display-name": user.display_name} if user.display_name else {}),
-        "access": user.access,
-        "date-created": user.created,
-        "last-connection": scope.now if user.name == scope.context.user else user.last_login,
-        **({"disabled": True} if user.disabled else {}),
-    }
+def _described(scope: ControllerScope, user: User) -> UserInfo:
+    seen = last_connection(scope, user)
+    return UserInfo(user.name, user.display_name, user.access, user.created, seen, user.disabled)

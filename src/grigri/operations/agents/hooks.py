@@ -26,13 +26,14 @@ from grigri.wire.hooks import (
     Committed,
     GetGoalState,
     GetStatus,
+    Goal,
+    GoalState,
     ReadState,
     SetLeaderSettings,
     SetStatus,
     SetWorkloadVersion,
     StatusReading,
 )
-from grigri.wire.requests import Document
 
 
 @route(access="agent", writes=True)
@@ -137,9 +138,9 @@ def set_workload_version(model: AgentScope, request: SetWorkloadVersion) -> None
 
 
 @route(access="agent", writes=False)
-def get_goal_state(model: AgentScope, request: GetGoalState) -> Document:
+def get_goal_state(model: AgentScope, request: GetGoalState) -> GoalState:
     unit = model.own_unit(request.unit)
-    relations: dict[str, Document] = {}
+    relations: dict[str, dict[str, Goal]] = {}
     for side in model.find(Side, application=unit.application):
         if side.endpoint.role != "peer":
             relation = model.one(Relation, side.relation)
@@ -152,10 +153,10 @@ def get_goal_state(model: AgentScope, request: GetGoalState) -> Document:
                 u for u in others if u.principal in (None, unit.principal or unit.name)
             )
     units = _unit_goals(model.find(Unit, application=unit.application))
-    return {"units": units, "relations": relations}
+    return GoalState(units, relations)
 
 
-def _unit_goals(units: Iterable[Unit]) -> Document:
+def _unit_goals(units: Iterable[Unit]) -> dict[str, Goal]:
     goals = {}
     for unit in units:
         status = unit.workload or CharmStatus(
@@ -166,5 +167,5 @@ def _unit_goals(units: Iterable[Unit]) -> Document:
     return goals
 
 
-def _goal(state: str, since: float) -> Document:
-    return {"status": state, "since": time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(since))}
+def _goal(state: str, since: float) -> Goal:
+    return Goal(state, time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(since)))

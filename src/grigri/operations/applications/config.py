@@ -1,45 +1,25 @@
 """Reading and changing an application's config."""
 
-from collections.abc import Mapping
-
-from grigri.domain.charm import ConfigValue, Option
+from grigri.domain.charm import Option
 from grigri.domain.config import parse_settings
 from grigri.domain.errors import Invalid, failing_to, quoted
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
-from grigri.wire.applications import GetConfig, SetConfig
-from grigri.wire.requests import Document, Outcome
+from grigri.wire.applications import ApplicationConfig, ConfigSetting, SetConfig, ShowConfig
+from grigri.wire.requests import Outcome
 
 _TRUST = Option("boolean", False, "Does this application have access to trusted credentials")
 
 
 @route(access="read", writes=False)
-def get_config(model: ModelScope, request: GetConfig) -> Document:
+def show_config(model: ModelScope, request: ShowConfig) -> ApplicationConfig:
     application = model.application(request.application)
-    meta = model.meta(application)
-    trust = _described({"trust": _TRUST}, {"trust": application.trust})["trust"]
-    return {
-        "application": application.name,
-        "application-config": {"trust": trust | {"type": "bool"}},  # Juju's word, only here
-        "charm": meta.name,
-        "settings": _described(meta.options, application.settings),
+    meta, trust = model.meta(application), ConfigSetting(_TRUST, application.trust)
+    settings = {
+        name: ConfigSetting(option, application.settings.get(name, option.default))
+        for name, option in sorted(meta.options.items())
     }
-
-
-def _described(options: Mapping[str, Option], given: Mapping[str, ConfigValue]) -> Document:
-    settings = {}
-    for name, option in sorted(options.items()):
-        value = given.get(name, option.default)
-        source = "unset" if value is None else "default" if value == option.default else "user"
-        entry = {
-            "default": option.default,
-            "description": option.description,
-            "source": source,
-            "type": option.type,
-            "value": value,
-        }
-        settings[name] = {key: item for key, item in entry.items() if item is not None}
-    return settings
+    return ApplicationConfig(application.name, meta.name, trust, settings)
 
 
 @route(access="write", writes=True)

@@ -6,8 +6,13 @@ from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.payloads import Payload
-from grigri.wire.payloads import ListPayloads, RegisterPayload, SetPayloadStatus, UnregisterPayload
-from grigri.wire.requests import Document
+from grigri.wire.payloads import (
+    ListPayloads,
+    PayloadInfo,
+    RegisterPayload,
+    SetPayloadStatus,
+    UnregisterPayload,
+)
 
 _MAX_CHARACTERS = 1024
 
@@ -35,19 +40,12 @@ def unregister_payload(model: AgentScope, request: UnregisterPayload) -> None:
 
 
 @route(access="read", writes=False)
-def list_payloads(model: ModelScope, request: ListPayloads) -> list[Document]:
+def list_payloads(model: ModelScope, request: ListPayloads) -> list[PayloadInfo]:
     machines = dict(model.pluck(Unit, lambda u: (u.name, u.machine)))
     patterns = {pattern.casefold() for pattern in request.patterns}
     found = []
     for each in sorted(model.find(Payload), key=lambda p: (natural_order(p.unit), p.name)):
-        fields = {
-            "unit": each.unit,
-            "machine": machines[each.unit],
-            "id": each.id,
-            "type": each.type,
-            "payload-class": each.name,
-            "status": each.status,
-        }
-        if not patterns or patterns & {text.casefold() for text in (*fields.values(), *each.tags)}:
-            found.append(fields | ({"tags": list(each.tags)} if each.tags else {}))
+        fields = each.unit, machines[each.unit], each.id, each.type, each.name, each.status
+        if not patterns or patterns & {text.casefold() for text in (*fields, *each.tags)}:
+            found.append(PayloadInfo(*fields, each.tags))
     return found

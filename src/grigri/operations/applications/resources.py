@@ -6,7 +6,6 @@ from grigri.domain.bases import DEFAULT_BASE, Base
 from grigri.domain.charm import Origin, ResourceNeed
 from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
-from grigri.domain.times import rfc3339
 from grigri.operations.applications.uploads import usable_blob
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
@@ -14,7 +13,7 @@ from grigri.store.records.applications import Application
 from grigri.store.records.charms import Blob
 from grigri.store.records.resources import Resource
 from grigri.wire.charms import CharmInUse, GetCharmInUse
-from grigri.wire.requests import Document, Outcome
+from grigri.wire.requests import Outcome
 from grigri.wire.resources import (
     AttachResources,
     CharmSource,
@@ -23,6 +22,7 @@ from grigri.wire.resources import (
     GivenResource,
     ListResources,
     ResourceFile,
+    ResourceInfo,
 )
 
 
@@ -58,7 +58,7 @@ def attach_resources(model: ModelScope, request: AttachResources) -> Outcome:
 
 
 @route(access="read", writes=False)
-def list_resources(model: ModelScope, request: ListResources) -> list[Document]:
+def list_resources(model: ModelScope, request: ListResources) -> list[ResourceInfo]:
     application = model.application(request.application)
     needs = sorted(model.meta(application).resources.items())
     return [_described(model, application.name, name, need) for name, need in needs]
@@ -116,20 +116,8 @@ def _need(model: ModelScope, application: Application, name: str) -> ResourceNee
     return needs[name]
 
 
-def _described(model: ModelScope, application: str, name: str, need: ResourceNeed) -> Document:
-    held = model.get(Resource, application, name)
-    revision = held.revision if held else None
-    return {
-        "resourceid": f"{application}/{name}",
-        "applicationId": application,
-        "name": name,
-        "type": need.type,
-        "path": need.filename,
-        "description": need.description,
-        "revision": "-" if revision is None else str(revision),
-        "fingerprint": held.digest if held else "",
-        "size": model.one(Blob, held.digest).size if held else 0,
-        "origin": "upload" if revision is None else "store",
-        "used": held is not None,
-        **({"timestamp": rfc3339(held.since)} if held else {}),
-    }
+def _described(model: ModelScope, application: str, name: str, need: ResourceNeed) -> ResourceInfo:
+    if (held := model.get(Resource, application, name)) is None:
+        return ResourceInfo(name, need)
+    size = model.one(Blob, held.digest).size
+    return ResourceInfo(name, need, held.revision, held.digest, size, held.since)

@@ -1,11 +1,14 @@
 """Which applications may read the cloud's credential. It is given on request, never in a view."""
 
+from typing import cast
+
+from grigri.domain.documents import without_blanks
 from grigri.domain.errors import Denied
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application
-from grigri.wire.networks import GetCloudCredential, SetTrust
-from grigri.wire.requests import Document, Outcome
+from grigri.wire.networks import CloudAccess, GetCloudCredential, SetTrust
+from grigri.wire.requests import Outcome
 
 
 @route(access="write", writes=True)
@@ -18,7 +21,7 @@ def set_trust(model: ModelScope, request: SetTrust) -> Outcome:
 
 
 @route(access="agent", writes=False)
-def get_cloud_credential(model: AgentScope, request: GetCloudCredential) -> Document:
+def get_cloud_credential(model: AgentScope, request: GetCloudCredential) -> CloudAccess:
     if not model.one(Application, model.own_unit(request.unit).application).trust:
         raise Denied("cannot access cloud credentials: permission denied")
     cloud = model.cloud_binding.spec
@@ -32,4 +35,4 @@ def get_cloud_credential(model: AgentScope, request: GetCloudCredential) -> Docu
         "credential": cloud.credential and credential,
         "is-controller-cloud": model.cloud_binding.name == model.controller.site,
     }
-    return {key: value for key, value in document.items() if value}
+    return cast(CloudAccess, without_blanks(document))

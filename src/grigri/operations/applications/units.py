@@ -24,11 +24,11 @@ from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Heartbeat, Machine
 from grigri.store.tables import columns
 from grigri.wire.applications import AddUnits, Resolve
-from grigri.wire.requests import Outcome
+from grigri.wire.requests import Added, Outcome
 
 
 @route(access="write", writes=True)
-def add_units(model: ModelScope, request: AddUnits) -> Outcome:
+def add_units(model: ModelScope, request: AddUnits) -> Added:
     application = model.application(request.application)
     with failing_to(f"add units to {quoted(application.name)}"):
         require_alive(model)
@@ -37,8 +37,10 @@ def add_units(model: ModelScope, request: AddUnits) -> Outcome:
         if model.meta(application).subordinate:
             raise Conflict("it is a subordinate", cure="add units to its principal")
         check_count(request.num_units, "units", least=1)
-        add_units_to(model, application, request.num_units, request.to, request.attach_storage)
-    return model.outcome()
+        units = add_units_to(
+            model, application, request.num_units, request.to, request.attach_storage
+        )
+    return model.added(unit.name for unit in units)
 
 
 def add_units_to(

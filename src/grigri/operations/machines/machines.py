@@ -26,13 +26,13 @@ from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.wire.machines import AddMachines
-from grigri.wire.requests import Outcome
+from grigri.wire.requests import Added
 
 MAX_AT_ONCE = 10_000
 
 
 @route(access="write", writes=True)
-def add_machines(model: ModelScope, request: AddMachines) -> Outcome:
+def add_machines(model: ModelScope, request: AddMachines) -> Added:
     with failing_to("add a machine"):
         require_alive(model)
         check_count(request.count, "machines", least=1)
@@ -47,12 +47,12 @@ def add_machines(model: ModelScope, request: AddMachines) -> Outcome:
         asked = parse_base(request.base) if request.base else default_base_for(model, placement)
         runtime = runtime_for(model, rules_for(model, placement), BaseRequest(asked=asked))
         constraints = parse_constraints(request.constraints)
-        for _ in range(request.count):
-            machine = place(model, placement, runtime.base, constraints)
+        made = [place(model, placement, runtime.base, constraints) for _ in range(request.count)]
+        for machine in made:
             if isinstance(placement, NewContainer) and isinstance(placement.host, NewMachine):
                 model.note(f"created machine {machine.parent}")
             model.note(f"created {'container' if machine.parent else 'machine'} {machine.id}")
-    return model.outcome()
+    return model.added(machine.id for machine in made)
 
 
 def check_count(count: int, what: str, *, least: int) -> None:

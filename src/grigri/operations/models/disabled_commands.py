@@ -11,8 +11,9 @@ from grigri.wire.access import (
     EnableDestroyController,
     ListDisabledCommands,
     ListProtectedModels,
+    ProtectedModel,
 )
-from grigri.wire.requests import Document, Outcome
+from grigri.wire.requests import Outcome
 
 _LONGEST_MESSAGE = 1000
 
@@ -40,27 +41,25 @@ def enable_destroy_controller(scope: ControllerScope, _request: EnableDestroyCon
 
 
 @route(access="read", writes=False)
-def list_disabled_commands(model: ModelScope, _request: ListDisabledCommands) -> list[Document]:
-    disabled = model.record.disabled
-    return [
-        {"command-set": name, **({"message": disabled[name]} if disabled[name] else {})}
-        for name in COMMAND_SETS
-        if name in disabled
-    ]
+def list_disabled_commands(
+    model: ModelScope, _request: ListDisabledCommands
+) -> dict[CommandSet, str]:
+    return _disabled(model.record)
 
 
 @route(access="superuser", writes=False)
-def list_protected_models(scope: ControllerScope, _request: ListProtectedModels) -> list[Document]:
+def list_protected_models(
+    scope: ControllerScope, _request: ListProtectedModels
+) -> list[ProtectedModel]:
     return [
-        {
-            "name": record.name,
-            "model-uuid": record.uuid,
-            "owner": record.owner,
-            "disabled-commands": [name for name in COMMAND_SETS if name in record.disabled],
-        }
+        ProtectedModel(record.name, record.uuid, record.owner, tuple(_disabled(record)))
         for record in sorted(scope.find(Model), key=lambda record: (record.name, record.owner))
         if record.disabled
     ]
+
+
+def _disabled(record: Model) -> dict[CommandSet, str]:
+    return {name: record.disabled[name] for name in COMMAND_SETS if name in record.disabled}
 
 
 def require_enabled(record: Model, narrowest: CommandSet) -> None:

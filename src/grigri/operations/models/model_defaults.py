@@ -8,20 +8,17 @@ from grigri.operations.models.settings import check_resets, checked_settings
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import CloudBinding
-from grigri.wire.models import GetModelDefaults, SetModelDefaults
-from grigri.wire.requests import Document, Outcome
+from grigri.wire.models import Defaults, GetModelDefaults, SetModelDefaults
+from grigri.wire.requests import Outcome
 
 
 @route(access="superuser", writes=False)
-def get_model_defaults(scope: ControllerScope, _request: GetModelDefaults) -> Document:
-    controller = scope.controller
-    document: Document = {key: {"default": value} for key, value in sorted(DEFAULTS.items())}
-    for key, value in controller.model_defaults.items():
-        document[key]["controller"] = value
-    for region, settings in sorted(controller.region_defaults.items()):
-        for key, value in settings.items():
-            document[key].setdefault("regions", []).append({"name": region, "value": value})
-    return document
+def get_model_defaults(scope: ControllerScope, _request: GetModelDefaults) -> dict[str, Defaults]:
+    own, regions = scope.controller.model_defaults, sorted(scope.controller.region_defaults.items())
+    return {
+        key: Defaults(value, own.get(key), {name: its[key] for name, its in regions if key in its})
+        for key, value in sorted(DEFAULTS.items())
+    }
 
 
 @route(access="superuser", writes=True)

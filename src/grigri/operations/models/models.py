@@ -9,7 +9,8 @@ from grigri.domain.errors import Conflict, Unsupported
 from grigri.domain.model_config import DEFAULTS, NARROWED
 from grigri.domain.names import check_model, natural_order
 from grigri.domain.ssh_keys import parse_keys
-from grigri.operations.access.grantees import grantees
+from grigri.domain.status import Status
+from grigri.operations.access.grantees import grantees, last_connection
 from grigri.operations.controller.cloud_bindings import binding_for_model, follow_project
 from grigri.operations.models.settings import check_resets, checked_settings
 from grigri.operations.networking.firewalls import firewalls_changed, manages_firewalls
@@ -17,28 +18,30 @@ from grigri.operations.networking.spaces import check_space
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.controller import User
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.wire.models import (
     AddModel,
+    FindModels,
     GetModelConfig,
-    ListModels,
+    ModelAdded,
+    ModelInfo,
     SetModelConfig,
     Setting,
     ShowModel,
 )
-from grigri.wire.requests import Document, Outcome
+from grigri.wire.requests import Outcome
+from grigri.wire.users import Grantee
 
 CONTROLLER_MODEL = "controller"
 
 
 @route(access="login", writes=True, dry_run=True)
-def add_model(scope: ControllerScope, request: AddModel) -> Document:
+def add_model(scope: ControllerScope, request: AddModel) -> ModelAdded:
     return add_model_as(scope, request, str(uuid.uuid4()))
 
 
-def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> Document:
+def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> ModelAdded:
     name, owner = check_model(request.name), scope.context.user
     if scope.exists(Model, owner=owner, name=name):
         raise Conflict(
@@ -72,7 +75,7 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
     )
     model = scope.model(record.uuid)
     model.schedule("prune", at=scope.now + 3600)
-    return describe_model(model) | ({"warnings": warnings} if warnings else {})
+    return ModelAdded(describe_model(model), tuple(warnings))
 
 
 def _check_inherited(config: dict[str, Any]) -> None:
@@ -101,7 +104,7 @@ def require_alive(model: ModelScope) -> None:
 
 
 @route(access="login", writes=False)
-def list_models(scope: ControllerScope, _request: ListModels) -> list[Document]:
+def find_models(scope: ControllerScope, _request: FindModels) -> list[ModelInfo]:
     records = sorted(scope.find(Model), key=lambda record: (record.owner, record.name))
     return [
         describe_model(scope.model(record.uuid))
@@ -111,70 +114,41 @@ def list_models(scope: ControllerScope, _request: ListModels) -> list[Document]:
 
 
 @route(access="read", writes=False)
-def show_model(model: ModelScope, _request: ShowModel) -> Document:
+def show_model(model: ModelScope, _request: ShowModel) -> ModelInfo:
     return describe_model(model)
 
 
-def model_status(model: ModelScope) -> Document:
-    current = "available" if model.record.life == "alive" else "destroying"
-    document: Document = {"current": current, "since": model.record.since}
-    if current == "destroying":
-        machines, applications = model.count(Machine), model.count(Application)
-        document["message"] = f"waiting for {applications} applications and {machines} machines"
-    return document
+def model_status(model: ModelScope) -> Status:
+    if model.record.life == "alive":
+        return Status("available", "", model.record.since)
+    left = f"{model.count(Application)} applications and {model.count(Machine)} machines"
+    return Status("destroying", f"waiting for {left}", model.record.since)
 
 
-def describe_model(model: ModelScope) -> Document:
+def describe_model(model: ModelScope) -> ModelInfo:
     record, cloud = model.record, model.cloud_binding.spec
     hardware = dict(model.pluck(Machine, lambda m: (m.id, m.hardware)))
-    machines = {
-        machine: {"cores": int(hardware[machine].get("cores", 0))}
-        for machine in sorted(hardware, key=natural_order)
-    }
-    return {
-        "name": f"{record.owner}/{record.name}",
-        "short-name": record.name,
-        "model-uuid": record.uuid,
-        "model-type": "iaas",
-        "controller-uuid": model.controller.uuid,
-        "controller-name": model.controller.name,
-        "is-controller": record.name == CONTROLLER_MODEL,
-        "owner": record.owner,
-        "cloud": cloud.name,
-        "region": cloud.region,
-        "type": cloud.type,
-        **(
-            {
-                "credential": {
-                    "name": cloud.credential_name,
-                    "owner": record.owner,
-                    "cloud": cloud.name,
-                }
-            }
-            if cloud.credential_name
-            else {}
-        ),
-        "life": record.life,
-        "status": model_status(model),
-        "users": {
-            user.name: _described_user(model, user, level)
+    return ModelInfo(
+        name=record.name,
+        owner=record.owner,
+        uuid=record.uuid,
+        controller_name=model.controller.name,
+        controller_uuid=model.controller.uuid,
+        is_controller=record.name == CONTROLLER_MODEL,
+        cloud=cloud.name,
+        region=cloud.region,
+        cloud_type=cloud.type,
+        credential=cloud.credential_name,
+        life=record.life,
+        status=model_status(model),
+        users={
+            user.name: Grantee(user.display_name, level, last_connection(model, user))
             for user, level in grantees(model, record.users, model.level)
         },
-        **({"machines": machines} if machines else {}),
-        "sla": "unsupported",
-        "agent-version": JUJU_VERSION,
-        "machine-count": len(machines),
-        "unit-count": model.count(Unit),
-    }
-
-
-def _described_user(model: ModelScope, user: User, level: str) -> Document:
-    seen = model.now if user.name == model.context.user else user.last_login
-    return {
-        **({"display-name": user.display_name} if user.display_name else {}),
-        "access": level,
-        "last-connection": seen,
-    }
+        cores={m: int(hardware[m].get("cores", 0)) for m in sorted(hardware, key=natural_order)},
+        unit_count=model.count(Unit),
+        agent_version=JUJU_VERSION,
+    )
 
 
 @route(access="read", writes=False)

@@ -14,12 +14,11 @@ from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Member, Relation, Side
-from grigri.wire.applications import Integrate
-from grigri.wire.requests import Outcome
+from grigri.wire.applications import Integrate, Related
 
 
 @route(access="write", writes=True)
-def integrate(model: ModelScope, request: Integrate) -> Outcome:
+def integrate(model: ModelScope, request: Integrate) -> Related:
     with failing_to(f"add relation {quoted(f'{request.first} {request.second}')}"):
         require_alive(model)
         first, second = (consume_if_offer(model, word) for word in (request.first, request.second))
@@ -32,8 +31,9 @@ def integrate(model: ModelScope, request: Integrate) -> Outcome:
         check_may_relate(model, applications, ends)
         for application in (each for each in applications if each.remote):
             choose_user(model, application.name)
-        add_relation(model, ends, mirrored=any(each.remote for each in applications))
-    return model.outcome()
+        relation = add_relation(model, ends, mirrored=any(each.remote for each in applications))
+    outcome, sides = model.outcome(), model.find(Side, relation=relation.id)
+    return Related(outcome.notes, outcome.warnings, {s.application: s.endpoint for s in sides})
 
 
 def check_may_relate(

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from grigri.domain.names import application_of
-from grigri.domain.secrets import ROTATION_SECONDS, secret_uri
+from grigri.domain.secrets import MODEL_OWNER, ROTATION_SECONDS, secret_uri
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import access, revisions
 from grigri.operations.secrets.changes import apply_change
@@ -11,7 +11,6 @@ from grigri.operations.secrets.grants import revoke
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Relation
 from grigri.store.records.secrets import (
-    MODEL_OWNER,
     Secret,
     SecretConsumer,
     SecretGrant,

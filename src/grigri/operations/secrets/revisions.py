@@ -8,12 +8,11 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from grigri.domain.errors import Conflict, NotFound
 from grigri.domain.names import application_of
-from grigri.domain.secrets import Content, check_content, check_removable
+from grigri.domain.secrets import MODEL_OWNER, Content, check_content, check_removable
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.offers import Consumer, Saas
 from grigri.store.records.secrets import (
-    MODEL_OWNER,
     Secret,
     SecretConsumer,
     SecretGrant,

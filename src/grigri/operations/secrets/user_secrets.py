@@ -1,12 +1,19 @@
 """The secrets that users add. A charm's secrets are only its own to change."""
 
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
-from grigri.domain.secrets import check_texts, is_secret_uri, new_secret_id, secret_id, secret_uri
+from grigri.domain.secrets import (
+    MODEL_OWNER,
+    check_texts,
+    is_secret_uri,
+    new_secret_id,
+    secret_id,
+    secret_uri,
+)
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import revisions
 from grigri.operations.secrets.grants import revoke
-from grigri.store.records.secrets import MODEL_OWNER, Secret, SecretGrant
+from grigri.store.records.secrets import Secret, SecretGrant
 from grigri.wire.requests import Outcome
 from grigri.wire.secrets import AddSecret, GrantSecret, RemoveSecret, RevokeSecret, UpdateSecret
 

@@ -40,7 +40,7 @@ def status(model: ModelScope, request: wire.Status) -> Document:
     chosen = select(request.selectors, machines, applications, units)
     sides = model.find(Side)
     units_of, sides_of = _grouped(units, "application"), _grouped(sides, "application")
-    cloud = model.cloud_binding.spec
+    cloud, own = model.cloud_binding.spec, model_status(model)
     workloads = {unit.name: workload_status(unit, machines[unit.machine]) for unit in units}
     shown = _units(
         [unit for unit in units if unit.name in chosen.units],
@@ -62,7 +62,8 @@ def status(model: ModelScope, request: wire.Status) -> Document:
                 "cloud": cloud.name,
                 "region": cloud.region,
                 "version": JUJU_VERSION,
-                "model-status": model_status(model),
+                "model-status": {"current": own.state, "since": own.since}
+                | without_blanks({"message": own.message}),
                 "sla": "unsupported",
             }
         ),

@@ -11,10 +11,11 @@ from grigri.domain.storage import (
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.storage import Storage, StorageDirective, StoragePool
-from grigri.wire.requests import Document, Outcome
+from grigri.wire.requests import Outcome
 from grigri.wire.storage import (
     CreateStoragePool,
     ListStoragePools,
+    PoolInfo,
     RemoveStoragePool,
     UpdateStoragePool,
 )
@@ -32,9 +33,9 @@ def find_pool(model: ModelScope, name: str) -> StoragePool:
 
 
 @route(access="read", writes=False)
-def list_pools(model: ModelScope, request: ListStoragePools) -> Document:
+def list_pools(model: ModelScope, request: ListStoragePools) -> dict[str, PoolInfo]:
     return {
-        name: {"provider": pool.provider} | ({"attrs": pool.attributes} if pool.attributes else {})
+        name: PoolInfo(pool.provider, pool.attributes)
         for name, pool in _pools(model).items()
         if name in (request.names or [name])
         and pool.provider in (request.providers or [pool.provider])

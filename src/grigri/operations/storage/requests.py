@@ -8,7 +8,7 @@ from grigri.operations.storage import instances
 from grigri.operations.storage.documents import describe, phase_of
 from grigri.store.records.applications import Unit
 from grigri.store.records.storage import Storage
-from grigri.wire.requests import Document, Outcome
+from grigri.wire.requests import Added, Document, Outcome
 from grigri.wire.storage import (
     AddStorage,
     AttachStorage,
@@ -26,16 +26,18 @@ def list_storage(model: ModelScope, request: ListStorage) -> Document:
 
 
 @route(access="write", writes=True)
-def add_storage(model: ModelScope, request: AddStorage) -> Outcome:
+def add_storage(model: ModelScope, request: AddStorage) -> Added:
+    made: list[str] = []
     with failing_to(f"add storage to {quoted(request.unit)}"):
         unit = _living_unit(model, request.unit)
         for name, text in request.directives.items():
             asked = (parse_directive(text) if text else Directive()).over(Directive(count=1))
             if not asked.count:
                 raise Invalid("the count must be at least 1")
-            for added in instances.add(model, unit, name, asked):
-                model.note(f"added storage {added} to {unit.name}")
-    return model.outcome()
+            made += instances.add(model, unit, name, asked)
+    for storage in made:
+        model.note(f"added storage {storage} to {unit.name}")
+    return model.added(made)
 
 
 @route(access="write", writes=True)

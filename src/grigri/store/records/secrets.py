@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from grigri.store.records import applications  # noqa: F401
 from grigri.store.tables import table
 
-MODEL_OWNER = "<model>"  # owns the secrets that users add
 NO_RELATION = -1
 
 
@@ -13,7 +12,7 @@ NO_RELATION = -1
 @dataclass(frozen=True)
 class Secret:
     id: str
-    owner: str  # a unit, an application or `MODEL_OWNER`
+    owner: str  # a unit, an application or `domain.secrets.MODEL_OWNER`
     created: float
     updated: float
     latest: int = 0  # its newest revision, which is never removed alone

@@ -8,9 +8,9 @@ from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.formats.tags import tag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.wire.endpoints import ShowEndpoints
 from grigri.wire.models import ShowController, ShowModel
-from grigri.wire.requests import Document
 from grigri.wire.users import ShowUser
 
 ADMIN = Facade("Admin", (3,), "both")
@@ -24,7 +24,7 @@ class Login(Params):
 
 
 @ADMIN.method("Login")
-async def login(peer: Peer, params: Login) -> Document:
+async def login(peer: Peer, params: Login) -> Json:
     await peer.log_in(params.auth_tag, params.credentials)
     try:
         return await _welcome(peer)
@@ -38,13 +38,13 @@ async def ping(peer: Peer, _params: Params) -> None:
     await peer.caller()
 
 
-async def _welcome(peer: Peer) -> Document:
+async def _welcome(peer: Peer) -> Json:
     user, model_access = await peer.call(ShowUser()), ""
     if peer.model:
         model = await peer.call(ShowModel())
-        peer.model = model["model-uuid"]
-        is_superuser = user["access"] == "superuser"
-        model_access = "admin" if is_superuser else model["users"][peer.user]["access"]
+        peer.model = model.uuid
+        is_superuser = user.access == "superuser"
+        model_access = "admin" if is_superuser else model.users[peer.user].access
     controller, endpoints = await peer.call(ShowController()), await peer.call(ShowEndpoints())
     versions = {each.name: each.versions for each in offered_to(peer)}
     return {
@@ -53,8 +53,8 @@ async def _welcome(peer: Peer) -> Document:
         "model-tag": peer.model and tag("model", peer.model),
         "user-info": {
             "identity": tag("user", peer.user),
-            "display-name": user.get("display-name", ""),
-            "controller-access": user["access"],
+            "display-name": user.display_name,
+            "controller-access": user.access,
             "model-access": model_access,
         },
         "servers": [[_host_port(address)] for address in endpoints.addresses],
@@ -62,7 +62,7 @@ async def _welcome(peer: Peer) -> Document:
     }
 
 
-def _host_port(address: str) -> Document:
+def _host_port(address: str) -> Json:
     host, _, port = address.rpartition(":")
     host = host.strip("[]")
     try:

@@ -10,7 +10,7 @@ from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.watchers import ModelFollower, Watchers
 from grigri.domain.errors import NotFound
-from grigri.wire.models import ListModels
+from grigri.wire.models import FindModels
 from grigri.wire.requests import Document
 
 CONTROLLER = Facade("Controller", (11, 12), "controller")
@@ -33,7 +33,7 @@ class _EveryModel:
             return deltas
 
     async def _look(self) -> list[Delta]:
-        present = {model["model-uuid"] for model in await self._peer.call(ListModels())}
+        present = {model.uuid for model in await self._peer.call(FindModels())}
         for uuid in sorted(present - self._followers.keys()):
             self._followers[uuid] = ModelFollower(self._peer, uuid)
         deltas = []

@@ -15,7 +15,7 @@ from grigri.domain.offers import parse_offer_url
 from grigri.domain.times import timestamp
 from grigri.wire import offers as wire
 from grigri.wire.access import GrantOffers, RevokeOffers
-from grigri.wire.models import ListModels, ShowController
+from grigri.wire.models import FindModels, ModelInfo, ShowController
 from grigri.wire.requests import Document
 
 OFFERS = Facade("ApplicationOffers", (4, 5), "controller")
@@ -82,12 +82,12 @@ async def offer(peer: Peer, params: NewOffers) -> Document:
 @OFFERS.method("ListApplicationOffers")
 async def list_offers(peer: Peer, params: Filters) -> Document:
     found = {}
-    for model in await peer.call(ListModels()):
+    for model in await peer.call(FindModels()):
         filters = [each for each in params.filters or [Filter()] if _covers(each, model)]
-        offers = await peer.call(wire.ListOffers(), model["model-uuid"]) if filters else {}
+        offers = await peer.call(wire.ListOffers(), model.uuid) if filters else {}
         for name, each in offers.items():
             if any(wanted.offer_name in name for wanted in filters):
-                found[each["offer-url"]] = _administered(each, model["model-uuid"])
+                found[each["offer-url"]] = _administered(each, model.uuid)
     return {"results": list(found.values())}
 
 
@@ -138,9 +138,9 @@ async def modify_access(peer: Peer, params: AccessChanges) -> Document:
     return await results(params.changes, modify)
 
 
-def _covers(wanted: Filter, model: Document) -> bool:
-    owned = wanted.owner_name in ("", model["owner"])
-    return owned and wanted.model_name in ("", model["short-name"])
+def _covers(wanted: Filter, model: ModelInfo) -> bool:
+    owned = wanted.owner_name in ("", model.owner)
+    return owned and wanted.model_name in ("", model.name)
 
 
 async def _look_up(peer: Peer, text: str) -> Document:

@@ -9,8 +9,9 @@ from grigri.controller.juju_api.formats.constraints import GivenConstraints, con
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.wire.applications import GetConfig, SetConfig
+from grigri.wire.applications import SetConfig, ShowConfig
 from grigri.wire.charms import GetCharmInUse
+from grigri.wire.documents import config_document
 from grigri.wire.machines import GetConstraints, SetConstraints
 from grigri.wire.networks import Expose, Unexpose
 from grigri.wire.requests import Document
@@ -53,12 +54,11 @@ class Unexposing(Named):
 
 @APPLICATION.method("Get")
 async def get(peer: Peer, params: Named) -> Document:
-    config = await peer.call(GetConfig(params.application))
+    config = config_document(await peer.call(ShowConfig(params.application)), settings="config")
     shown = await _shown(peer, params.application)
     return {
         **{key: shown[key] for key in ("base", "channel", "constraints", "endpoint-bindings")},
-        **{key: config[key] for key in ("application", "application-config", "charm")},
-        "config": config["settings"],
+        **config,
     }
 
 

@@ -13,7 +13,6 @@ from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Invalid
-from grigri.wire.additions import CreateRelation, CreateUnits
 from grigri.wire.applications import (
     AddUnits,
     Integrate,
@@ -88,8 +87,8 @@ class RelationRemoval(Params):
 @APPLICATION.method("AddUnits")
 async def add_units(peer: Peer, params: NewUnits) -> Document:
     to, storage = placement_texts(peer, params.placement), storage_ids(params.attach_storage)
-    wish = AddUnits(params.application, params.num_units, to, storage)
-    return {"units": await peer.call(CreateUnits(wish))}
+    added = await peer.call(AddUnits(params.application, params.num_units, to, storage))
+    return {"units": added.names}
 
 
 @APPLICATION.method("DestroyUnit")
@@ -128,8 +127,7 @@ async def units_info(peer: Peer, params: Entities) -> Document:
 
 @APPLICATION.method("AddRelation")
 async def add_relation(peer: Peer, params: NewRelation) -> Document:
-    ends = await peer.call(CreateRelation(Integrate(*params.endpoints)))
-    return {"endpoints": ends}
+    return {"endpoints": (await peer.call(Integrate(*params.endpoints))).endpoints}
 
 
 @APPLICATION.method("DestroyRelation")

@@ -7,8 +7,8 @@ from grigri.controller.juju_api.formats.tags import tag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.command_sets import CommandSet
+from grigri.domain.documents import Json
 from grigri.wire.access import DisableCommands, EnableCommands, ListDisabledCommands
-from grigri.wire.requests import Document
 
 BLOCKS = Facade("Block", (2,))
 
@@ -29,11 +29,11 @@ class ExplainedBlock(Block):
 
 
 @BLOCKS.method("List")
-async def list_blocks(peer: Peer, _params: Params) -> Document:
+async def list_blocks(peer: Peer, _params: Params) -> Json:
     model = tag("model", peer.model)
     blocks = [
-        {"tag": model, "type": _TYPES[each["command-set"]], "message": each.get("message", "")}
-        for each in await peer.call(ListDisabledCommands())
+        {"tag": model, "type": _TYPES[commands], "message": message}
+        for commands, message in (await peer.call(ListDisabledCommands())).items()
     ]
     return {"results": [{"result": block} for block in blocks]}
 

@@ -11,12 +11,12 @@ from grigri.controller.juju_api.formats.model_documents import user_model
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported
 from grigri.wire.access import EnableDestroyController, GrantController, RevokeController
 from grigri.wire.controller_config import GetControllerConfig, SetControllerConfig
 from grigri.wire.endpoints import ShowEndpoints
-from grigri.wire.models import ListModels, ShowModel
-from grigri.wire.requests import Document
+from grigri.wire.models import FindModels, ShowModel
 from grigri.wire.users import ShowUser
 
 CONTROLLER = Facade("Controller", (11, 12), "controller")
@@ -41,13 +41,13 @@ class AllBlocks(Params):
 
 
 @CONTROLLER.method("AllModels")
-async def all_models(peer: Peer, _params: Params) -> Document:
-    return {"user-models": [user_model(it, peer.user) for it in await peer.call(ListModels())]}
+async def all_models(peer: Peer, _params: Params) -> Json:
+    return {"user-models": [user_model(it, peer.user) for it in await peer.call(FindModels())]}
 
 
 @CONTROLLER.method("ControllerAPIInfoForModels")
-async def api_info(peer: Peer, params: Entities) -> Document:
-    async def locate(entity: Entity) -> Document:
+async def api_info(peer: Peer, params: Entities) -> Json:
+    async def locate(entity: Entity) -> Json:
         await peer.call(ShowModel(), untag("model", entity.tag))
         endpoints = await peer.call(ShowEndpoints())
         return {"addresses": endpoints.addresses, "cacert": endpoints.ca_cert}
@@ -56,13 +56,13 @@ async def api_info(peer: Peer, params: Entities) -> Document:
 
 
 @CONTROLLER.method("ControllerVersion")
-async def version(peer: Peer, _params: Params) -> Document:
+async def version(peer: Peer, _params: Params) -> Json:
     await peer.caller()
     return {"version": JUJU_VERSION, "git-commit": ""}
 
 
 @CONTROLLER.method("ControllerConfig")
-async def get_config(peer: Peer, _params: Params) -> Document:
+async def get_config(peer: Peer, _params: Params) -> Json:
     return {"config": await peer.call(GetControllerConfig())}
 
 
@@ -72,16 +72,16 @@ async def set_config(peer: Peer, params: Settings) -> None:
 
 
 @CONTROLLER.method("GetControllerAccess")
-async def get_access(peer: Peer, params: Entities) -> Document:
-    async def access(entity: Entity) -> Document:
+async def get_access(peer: Peer, params: Entities) -> Json:
+    async def access(entity: Entity) -> Json:
         user = await peer.call(ShowUser(untag("user", entity.tag)))
-        return {"result": {"user-tag": entity.tag, "access": user["access"]}}
+        return {"result": {"user-tag": entity.tag, "access": user.access}}
 
     return await results(params.entities, access)
 
 
 @CONTROLLER.method("ModifyControllerAccess")
-async def modify_access(peer: Peer, params: AccessChanges) -> Document:
+async def modify_access(peer: Peer, params: AccessChanges) -> Json:
     async def modify(change: AccessChange) -> None:
         kind = GrantController if change.action == "grant" else RevokeController
         await peer.call(kind(untag("user", change.user_tag), change.access))

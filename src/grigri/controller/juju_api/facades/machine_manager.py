@@ -13,7 +13,6 @@ from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Invalid
-from grigri.wire.additions import CreateMachines
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
 from grigri.wire.requests import Document
 
@@ -48,7 +47,7 @@ async def add_machines(peer: Peer, params: NewMachines) -> Document:
     async def add(given: NewMachine) -> Document:
         constraints = constraints_text(given.constraints)
         wish = AddMachines(_placement(peer, given), 1, given.base.text, constraints)
-        return {"machine": (await peer.call(CreateMachines(wish)))[-1]}
+        return {"machine": (await peer.call(wish)).names[0]}
 
     return {"machines": (await results(params.params, add))["results"]}
 

@@ -10,10 +10,10 @@ from grigri.controller.juju_api.formats.model_documents import model_info, model
 from grigri.controller.juju_api.formats.tags import own_credential, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported
 from grigri.wire.access import GrantModel, RevokeModel
-from grigri.wire.models import AddModel, DestroyModel, ListModels, ShowModel
-from grigri.wire.requests import Document
+from grigri.wire.models import AddModel, DestroyModel, FindModels, ModelInfo, ShowModel
 from grigri.wire.users import ShowUser
 
 MODELS = Facade("ModelManager", (9, 10), "controller")
@@ -57,7 +57,7 @@ class AccessChanges(Params):
 
 
 @MODELS.method("CreateModel")
-async def create_model(peer: Peer, params: NewModel) -> Document:
+async def create_model(peer: Peer, params: NewModel) -> Json:
     if params.owner_tag and untag("user", params.owner_tag) != peer.user:
         raise Unsupported("grigri does not add a model for another owner", cure="log in as them")
     place, credential = params.region, ""
@@ -65,32 +65,33 @@ async def create_model(peer: Peer, params: NewModel) -> Document:
         place = f"{untag('cloud', params.cloud_tag)}/{params.region}"
     if params.credential:
         _, credential = own_credential(params.credential, peer.user)
-    return model_info(await peer.call(AddModel(params.name, place, params.config, credential)))
+    added = await peer.call(AddModel(params.name, place, params.config, credential))
+    return model_info(added.model)
 
 
 @MODELS.method("ModelInfo")
-async def show_models(peer: Peer, params: Entities) -> Document:
-    async def show(entity: Entity) -> Document:
+async def show_models(peer: Peer, params: Entities) -> Json:
+    async def show(entity: Entity) -> Json:
         return {"result": model_info(await peer.call(ShowModel(), untag("model", entity.tag)))}
 
     return await results(params.entities, show)
 
 
 @MODELS.method("ListModels")
-async def list_models(peer: Peer, params: Entity) -> Document:
+async def list_models(peer: Peer, params: Entity) -> Json:
     user = untag("user", params.tag)
     return {"user-models": [user_model(model, user) for model in await _models_of(peer, user)]}
 
 
 @MODELS.method("ListModelSummaries")
-async def list_summaries(peer: Peer, params: Whose) -> Document:
+async def list_summaries(peer: Peer, params: Whose) -> Json:
     user = untag("user", params.user_tag)
     models = await _models_of(peer, user, ungranted_too=params.all)
     return {"results": [{"result": model_summary(model, user)} for model in models]}
 
 
 @MODELS.method("DestroyModels")
-async def destroy_models(peer: Peer, params: Destructions) -> Document:
+async def destroy_models(peer: Peer, params: Destructions) -> Json:
     async def destroy(it: Destruction) -> None:
         request = DestroyModel(it.force, it.destroy_storage is True, it.destroy_storage is False)
         await peer.call(request, untag("model", it.model_tag))
@@ -99,7 +100,7 @@ async def destroy_models(peer: Peer, params: Destructions) -> Document:
 
 
 @MODELS.method("ModifyModelAccess")
-async def modify_access(peer: Peer, params: AccessChanges) -> Document:
+async def modify_access(peer: Peer, params: AccessChanges) -> Json:
     async def modify(change: AccessChange) -> None:
         kind = GrantModel if change.action == "grant" else RevokeModel
         request = kind(untag("user", change.user_tag), change.access)
@@ -108,8 +109,8 @@ async def modify_access(peer: Peer, params: AccessChanges) -> Document:
     return await results(params.changes, modify)
 
 
-async def _models_of(peer: Peer, user: str, *, ungranted_too: bool = False) -> list[Document]:
+async def _models_of(peer: Peer, user: str, *, ungranted_too: bool = False) -> list[ModelInfo]:
     """Only a superuser may ask about another user, or sees a model without a grant."""
-    access = (await peer.call(ShowUser(user)))["access"]
+    access = (await peer.call(ShowUser(user))).access
     sees_all = ungranted_too and access == "superuser"
-    return [model for model in await peer.call(ListModels()) if sees_all or user in model["users"]]
+    return [model for model in await peer.call(FindModels()) if sees_all or user in model.users]

@@ -11,9 +11,10 @@ from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.pending import announce
+from grigri.domain.documents import Json
+from grigri.domain.times import rfc3339
 from grigri.wire.charms import FetchResources
-from grigri.wire.requests import Document
-from grigri.wire.resources import ListResources
+from grigri.wire.resources import ListResources, ResourceInfo
 
 RESOURCES = Facade("Resources", (3,))
 
@@ -37,7 +38,7 @@ class Announcement(Params):
 
 
 @RESOURCES.method("AddPendingResources")
-async def add_pending_resources(peer: Peer, params: Announcement) -> Document:
+async def add_pending_resources(peer: Peer, params: Announcement) -> Json:
     revisions = {
         each.name: None if each.revision < 0 else each.revision
         for each in params.resources
@@ -54,23 +55,29 @@ async def add_pending_resources(peer: Peer, params: Announcement) -> Document:
 
 
 @RESOURCES.method("ListResources")
-async def list_resources(peer: Peer, params: Entities) -> Document:
-    async def listed(entity: Entity) -> Document:
-        held = await peer.call(ListResources(untag("application", entity.tag)))
-        return {"resources": [_resource(each) for each in held]}
+async def list_resources(peer: Peer, params: Entities) -> Json:
+    async def listed(entity: Entity) -> Json:
+        application = untag("application", entity.tag)
+        held = await peer.call(ListResources(application))
+        return {"resources": [_resource(application, each) for each in held]}
 
     return await results(params.entities, listed)
 
 
-def _resource(shown: Document) -> Document:
-    described = {key: shown[key] for key in ("name", "type", "path", "description", "size")} | {
-        "origin": shown["origin"],
-        "fingerprint": shown["fingerprint"],
-        "revision": 0 if shown["revision"] == "-" else int(shown["revision"]),
+def _resource(application: str, resource: ResourceInfo) -> Json:
+    described = {
+        "name": resource.name,
+        "type": resource.need.type,
+        "path": resource.need.filename,
+        "description": resource.need.description,
+        "size": resource.size,
+        "origin": resource.origin,
+        "fingerprint": resource.digest,
+        "revision": resource.revision or 0,
     }
     return described | {
         "CharmResource": described,  # python-libjuju reads both forms.
-        "id": shown["resourceid"],
-        "application": shown["applicationId"],
-        "timestamp": shown.get("timestamp"),
+        "id": f"{application}/{resource.name}",
+        "application": application,
+        "timestamp": None if resource.since is None else rfc3339(resource.since),
     }

@@ -9,32 +9,14 @@ from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import Invalid
-from grigri.domain.secrets import holder_tag, secret_uri
+from grigri.domain.secrets import owner_tag, secret_uri
+from grigri.domain.times import known_times
 from grigri.wire import secrets as wire
-from grigri.wire.requests import Document, Outcome, Request
+from grigri.wire.requests import Outcome, Request
 
 SECRETS = Facade("Secrets", (1, 2))
-
-_KEYS = {
-    "revision": "latest-revision",
-    "checksum": "latest-revision-checksum",
-    "name": "label",
-    "label": "label",
-    "description": "description",
-    "rotation": "rotate-policy",
-    "rotates": "next-rotate-time",
-    "expires": "latest-expire-time",
-    "created": "create-time",
-    "updated": "update-time",
-}
-_REVISION_KEYS = {
-    "revision": "revision",
-    "backend": "backend-name",
-    "created": "create-time",
-    "updated": "update-time",
-    "expires": "expire-time",
-}
 
 
 class Content(Params):
@@ -91,8 +73,8 @@ class Listing(Params):
 
 
 @SECRETS.method("CreateSecrets")
-async def create(peer: Peer, params: Creations) -> Document:
-    async def add(each: Creation) -> Document:
+async def create(peer: Peer, params: Creations) -> Json:
+    async def add(each: Creation) -> Json:
         request = wire.AddSecret(each.label, each.content.data, each.description)
         return {"result": await peer.call(request)}
 
@@ -100,7 +82,7 @@ async def create(peer: Peer, params: Creations) -> Document:
 
 
 @SECRETS.method("UpdateSecrets")
-async def update(peer: Peer, params: Updates) -> Document:
+async def update(peer: Peer, params: Updates) -> Json:
     async def change(each: Update) -> None:
         secret, content = _reference(each.uri, each.existing_label), each.content.data or None
         name, description = each.label or None, each.description or None
@@ -110,7 +92,7 @@ async def update(peer: Peer, params: Updates) -> Document:
 
 
 @SECRETS.method("RemoveSecrets")
-async def remove(peer: Peer, params: Removals) -> Document:
+async def remove(peer: Peer, params: Removals) -> Json:
     async def remove_one(each: Removal) -> None:
         for revision in each.revisions or (None,):
             await peer.call(wire.RemoveSecret(_reference(each.uri, each.label), revision))
@@ -119,33 +101,33 @@ async def remove(peer: Peer, params: Removals) -> Document:
 
 
 @SECRETS.method("GrantSecret")
-async def grant(peer: Peer, params: Granting) -> Document:
+async def grant(peer: Peer, params: Granting) -> Json:
     return await _share(peer, params, wire.GrantSecret)
 
 
 @SECRETS.method("RevokeSecret")
-async def revoke(peer: Peer, params: Granting) -> Document:
+async def revoke(peer: Peer, params: Granting) -> Json:
     return await _share(peer, params, partial(wire.RevokeSecret, missing_ok=True))
 
 
 @SECRETS.method("ListSecrets")
-async def list_secrets(peer: Peer, params: Listing) -> Document:
+async def list_secrets(peer: Peer, params: Listing) -> Json:
     wanted, listed = params.filter, []
-    found = await peer.call(wire.ListSecrets(wanted.owner_tag))
-    for name, brief in found.items():
-        is_named = not wanted.uri or wanted.uri.endswith(name)
-        if is_named and wanted.label in ("", brief.get("name"), brief.get("label")):
-            secret = (await peer.call(wire.ShowSecret(name, revisions=True)))[name]
+    for secret in await peer.call(wire.ListSecrets(wanted.owner_tag, revisions=True)):
+        is_named = not wanted.uri or wanted.uri.endswith(secret.info.id)
+        if is_named and wanted.label in ("", secret.info.label):
+            entry = _listed(secret)
             if params.show_secrets:
-                request = wire.RevealSecret(name, wanted.revision, base64=True)
-                secret |= (await peer.call(request))[name]
-            listed.append(_listed(name, secret, peer.model))
+                revealed = await peer.call(wire.RevealSecret(secret.info.id, wanted.revision))
+                entry["latest-revision-checksum"] = revealed.checksum
+                entry["value"] = {"data": revealed.content}
+            listed.append(entry)
     return {"results": listed}
 
 
 async def _share(
     peer: Peer, params: Granting, kind: Callable[[str, tuple[str, ...]], Request[Outcome]]
-) -> Document:
+) -> Json:
     """One result for all the applications, which is what python-libjuju insists on."""
 
     async def share(each: Granting) -> None:
@@ -160,20 +142,23 @@ def _reference(uri: str, label: str) -> str:
     return uri or label
 
 
-def _listed(name: str, secret: Document, model: str) -> Document:
-    is_users = "name" in secret
-    return _renamed(secret, _KEYS) | {
-        "uri": secret_uri(name),
+def _listed(secret: wire.SecretDetails) -> Json:
+    info = secret.info
+    texts = {"label": info.label, "description": info.description, "rotate-policy": info.rotation}
+    return without_blanks(texts) | {
+        "uri": secret_uri(info.id),
         "version": 1,
-        "owner-tag": f"model-{model}" if is_users else holder_tag(secret["owner"]),
-        "revisions": [_renamed(each, _REVISION_KEYS) for each in secret["revisions"]],
-        "access": [
-            {"target-tag": each["target"], "scope-tag": each["scope"], "role": each["role"]}
-            for each in secret.get("access", ())
-        ],
-        "value": {"data": secret["content"]["Data"]} if "content" in secret else None,
+        "owner-tag": owner_tag(info.owner, secret.model_uuid),
+        "latest-revision": info.revision,
+        **known_times({"next-rotate-time": info.rotates, "latest-expire-time": info.expires}),
+        **known_times({"create-time": secret.created, "update-time": secret.updated}),
+        "revisions": [_revision(each) for each in secret.revisions],
+        "access": [grant.tags(secret.model_uuid, "-tag") for grant in info.grants],
+        "value": None,
     }
 
 
-def _renamed(document: Document, keys: dict[str, str]) -> Document:
-    return {new: document[old] for old, new in keys.items() if old in document}
+def _revision(revision: wire.RevisionInfo) -> Json:
+    made, expires = revision.created, revision.expires
+    times = known_times({"create-time": made, "update-time": made, "expire-time": expires})
+    return {"revision": revision.number, "backend-name": "internal", **times}

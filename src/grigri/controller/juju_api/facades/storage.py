@@ -93,9 +93,8 @@ async def show(peer: Peer, params: Entities) -> Document:
 async def add(peer: Peer, params: Additions) -> Document:
     async def add_one(each: Addition) -> Document:
         directive = structs.replace(each.storage, count=each.storage.count or None).text
-        outcome = await peer.call(wire.AddStorage(untag("unit", each.unit), {each.name: directive}))
-        # Each note is like "added storage data/0 to web/0".
-        return {"result": {"storage-tags": [tag("storage", n.split()[2]) for n in outcome.notes]}}
+        added = await peer.call(wire.AddStorage(untag("unit", each.unit), {each.name: directive}))
+        return {"result": {"storage-tags": [tag("storage", name) for name in added.names]}}
 
     return await results(params.storages, add_one)
 

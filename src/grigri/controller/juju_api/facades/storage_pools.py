@@ -6,8 +6,8 @@ from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json, hyphenated
 from grigri.wire import storage as wire
-from grigri.wire.requests import Document
 
 STORAGE = Facade("Storage", (6,))
 
@@ -46,16 +46,16 @@ class Filters(Params):
 
 
 @STORAGE.method("ListPools")
-async def list_pools(peer: Peer, params: Filters) -> Document:
-    async def matching(each: Filter) -> Document:
+async def list_pools(peer: Peer, params: Filters) -> Json:
+    async def matching(each: Filter) -> Json:
         pools = await peer.call(wire.ListStoragePools(each.names, each.providers))
-        return {"storage-pools": [{"name": n, "attrs": {}, **pool} for n, pool in pools.items()]}
+        return {"storage-pools": [hyphenated(pool, name=name) for name, pool in pools.items()]}
 
     return await results(params.filters, matching)
 
 
 @STORAGE.method("CreatePool")
-async def create(peer: Peer, params: Creations) -> Document:
+async def create(peer: Peer, params: Creations) -> Json:
     async def create_one(pool: New) -> None:
         await peer.call(wire.CreateStoragePool(pool.name, pool.provider, pool.attrs))
 
@@ -63,7 +63,7 @@ async def create(peer: Peer, params: Creations) -> Document:
 
 
 @STORAGE.method("UpdatePool")
-async def update(peer: Peer, params: Updates) -> Document:
+async def update(peer: Peer, params: Updates) -> Json:
     async def update_one(pool: Revised) -> None:
         await peer.call(wire.UpdateStoragePool(pool.name, pool.attrs))
 
@@ -71,7 +71,7 @@ async def update(peer: Peer, params: Updates) -> Document:
 
 
 @STORAGE.method("RemovePool")
-async def remove(peer: Peer, params: Removals) -> Document:
+async def remove(peer: Peer, params: Removals) -> Json:
     async def remove_one(pool: Named) -> None:
         await peer.call(wire.RemoveStoragePool(pool.name))
 

@@ -6,8 +6,8 @@ from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.formats.times import timestamp
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import Denied, NotFound, failing_to
-from grigri.wire.requests import Document
 from grigri.wire.users import (
     AddUser,
     DisableUser,
@@ -17,6 +17,7 @@ from grigri.wire.users import (
     ResetPassword,
     SetPassword,
     ShowUser,
+    UserInfo,
     check_password,
     new_token,
 )
@@ -48,8 +49,8 @@ class NewPasswords(Params):
 
 
 @USERS.method("AddUser")
-async def add_users(peer: Peer, params: NewUsers) -> Document:
-    async def add(user: NewUser) -> Document:
+async def add_users(peer: Peer, params: NewUsers) -> Json:
+    async def add(user: NewUser) -> Json:
         added, invitation = {"tag": tag("user", user.username)}, new_token()
         if user.password:
             check_password(user.password)
@@ -64,8 +65,8 @@ async def add_users(peer: Peer, params: NewUsers) -> Document:
 
 
 @USERS.method("UserInfo")
-async def show_users(peer: Peer, params: Wanted) -> Document:
-    async def show(entity: Entity) -> Document:
+async def show_users(peer: Peer, params: Wanted) -> Json:
+    async def show(entity: Entity) -> Json:
         try:
             return _result(await peer.call(ShowUser(untag("user", entity.tag))))
         except (Denied, NotFound):
@@ -78,7 +79,7 @@ async def show_users(peer: Peer, params: Wanted) -> Document:
 
 
 @USERS.method("SetPassword")
-async def set_passwords(peer: Peer, params: NewPasswords) -> Document:
+async def set_passwords(peer: Peer, params: NewPasswords) -> Json:
     async def change(new: NewPassword) -> None:
         user = untag("user", new.tag)
         await peer.call(SetPassword(user, new.password))
@@ -89,8 +90,8 @@ async def set_passwords(peer: Peer, params: NewPasswords) -> Document:
 
 
 @USERS.method("ResetPassword")
-async def reset_passwords(peer: Peer, params: Entities) -> Document:
-    async def reset(entity: Entity) -> Document:
+async def reset_passwords(peer: Peer, params: Entities) -> Json:
+    async def reset(entity: Entity) -> Json:
         invitation = new_token()
         await peer.call(ResetPassword(untag("user", entity.tag), invitation))
         return {"tag": entity.tag, "secret-key": invitation}
@@ -99,36 +100,36 @@ async def reset_passwords(peer: Peer, params: Entities) -> Document:
 
 
 @USERS.method("DisableUser")
-async def disable_users(peer: Peer, params: Entities) -> Document:
+async def disable_users(peer: Peer, params: Entities) -> Json:
     return await _for_each(peer, params, DisableUser)
 
 
 @USERS.method("EnableUser")
-async def enable_users(peer: Peer, params: Entities) -> Document:
+async def enable_users(peer: Peer, params: Entities) -> Json:
     return await _for_each(peer, params, EnableUser)
 
 
 @USERS.method("RemoveUser")
-async def remove_users(peer: Peer, params: Entities) -> Document:
+async def remove_users(peer: Peer, params: Entities) -> Json:
     return await _for_each(peer, params, RemoveUser)
 
 
 async def _for_each(
     peer: Peer, params: Entities, kind: type[DisableUser | EnableUser | RemoveUser]
-) -> Document:
+) -> Json:
     async def act(entity: Entity) -> None:
         await peer.call(kind(untag("user", entity.tag)))
 
     return await results(params.entities, act)
 
 
-def _result(user: Document) -> Document:
+def _result(user: UserInfo) -> Json:
     info = {
-        "username": user["user-name"],
-        "display-name": user.get("display-name", ""),
-        "access": user["access"],
-        "date-created": timestamp(user["date-created"]),
-        "last-connection": timestamp(user["last-connection"]),
-        "disabled": user.get("disabled", False),
+        "username": user.user_name,
+        "display-name": user.display_name,
+        "access": user.access,
+        "date-created": timestamp(user.date_created),
+        "last-connection": timestamp(user.last_connection),
+        "disabled": user.disabled,
     }
     return {"result": info}

@@ -1,68 +1,60 @@
-"""What `ShowModel` says of a model, in each of the forms that Juju's API has for it."""
+"""A model, in each of the forms that Juju's API has for it."""
 
 from grigri.controller.juju_api.formats.tags import credential_tag, tag
 from grigri.controller.juju_api.formats.times import timestamp
-from grigri.wire.requests import Document
+from grigri.domain.documents import Json, hyphenated
+from grigri.wire.models import ModelInfo
+from grigri.wire.users import Grantee
+
+_NO_ACCESS = Grantee("", "")
 
 
-def model_info(model: Document) -> Document:
+def model_info(model: ModelInfo) -> Json:
     users = [
-        {
-            "user": name,
-            "display-name": user.get("display-name", ""),
-            "access": user["access"],
-            "last-connection": timestamp(user["last-connection"]),
-            "model-tag": tag("model", model["model-uuid"]),
-        }
-        for name, user in model["users"].items()
+        hyphenated(user, last_connection=timestamp(user.last_connection))
+        | {"user": name, "model-tag": tag("model", model.uuid)}
+        for name, user in model.users.items()
     ]
-    machines = [{"id": name, "hardware": it} for name, it in model.get("machines", {}).items()]
+    machines = [{"id": name, "hardware": {"cores": cores}} for name, cores in model.cores.items()]
     return _described(model) | {"users": users, "machines": machines}
 
 
-def model_summary(model: Document, user: str) -> Document:
-    granted = model["users"].get(user, {})
-    counts = {
-        "machines": model["machine-count"],
-        "cores": sum(machine["cores"] for machine in model.get("machines", {}).values()),
-        "units": model["unit-count"],
-    }
+def model_summary(model: ModelInfo, user: str) -> Json:
+    granted, cores = model.users.get(user, _NO_ACCESS), sum(model.cores.values())
+    counts = {"machines": model.machine_count, "cores": cores, "units": model.unit_count}
     return _described(model) | {
-        "user-access": granted.get("access", ""),
-        "last-connection": timestamp(granted.get("last-connection")),
+        "user-access": granted.access,
+        "last-connection": timestamp(granted.last_connection),
         "counts": [{"entity": kind, "count": count} for kind, count in counts.items() if count],
     }
 
 
-def user_model(model: Document, user: str) -> Document:
-    seen = model["users"].get(user, {}).get("last-connection")
+def user_model(model: ModelInfo, user: str) -> Json:
+    seen = model.users.get(user, _NO_ACCESS).last_connection
     return {"model": _identity(model), "last-connection": timestamp(seen)}
 
 
-def _identity(model: Document) -> Document:
-    return {
-        "name": model["short-name"],
-        "uuid": model["model-uuid"],
-        "type": model["model-type"],
-        "owner-tag": tag("user", model["owner"]),
-    }
+def _identity(model: ModelInfo) -> Json:
+    owner = tag("user", model.owner)
+    return {"name": model.name, "uuid": model.uuid, "type": "iaas", "owner-tag": owner}
 
 
-def _described(model: Document) -> Document:
-    status, credential = model["status"], model.get("credential")
+def _described(model: ModelInfo) -> Json:
+    status = model.status
+    credential = model.credential and credential_tag(model.cloud, model.owner, model.credential)
     return _identity(model) | {
-        "controller-uuid": model["controller-uuid"],
-        "is-controller": model["is-controller"],
-        "provider-type": model["type"],
-        "cloud-tag": tag("cloud", model["cloud"]),
-        "cloud-region": model["region"],
-        "cloud-credential-tag": credential_tag(**credential) if credential else "",
-        "life": model["life"],
+        "controller-uuid": model.controller_uuid,
+        "is-controller": model.is_controller,
+        "provider-type": model.cloud_type,
+        "cloud-tag": tag("cloud", model.cloud),
+        "cloud-region": model.region,
+        "cloud-credential-tag": credential,
+        "life": model.life,
         "status": {
-            "status": status["current"],
-            "info": status.get("message", ""),
-            "since": timestamp(status["since"]),
+            "status": status.state,
+            "info": status.message,
+            "since": timestamp(status.since),
         },
-        "sla": {"level": model["sla"], "owner": ""},
-        "agent-version": model["agent-version"],
+        "sla": {"level": "unsupported", "owner": ""},
+        "agent-version": model.agent_version,
     }

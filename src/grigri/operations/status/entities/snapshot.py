@@ -102,7 +102,7 @@ def _model(model: ModelScope) -> Document:
         "cloud-region": cloud.region,
         "version": JUJU_VERSION,
         "config": {key: setting.value for key, setting in config.items()},
-        "status": documents.status_info(status["current"], status.get("message", ""), record.since),
+        "status": documents.status_info(status.state, status.message, record.since),
         "constraints": record.constraints.as_document(),
         "sla": {"level": "unsupported", "owner": ""},
     }
