@@ -8,7 +8,7 @@ from grigri.agent.containers.instances import host_arch, is_virtual_machine
 from grigri.agent.containers.lxc import Lxc
 from grigri.agent.containers.programs import DOWNLOAD_TIMEOUT
 from grigri.domain.errors import GrigriError, NotFound, failing_to
-from grigri.domain.lxd_terms import UBUNTU_IMAGES, image_alias
+from grigri.domain.lxd_config import UBUNTU_IMAGES, image_alias
 from grigri.wire.view import ContainerView
 
 

@@ -13,8 +13,8 @@ from typing import Any
 from grigri.agent.containers.lxc import Lxc, set_profile
 from grigri.domain.bases import juju_arch
 from grigri.domain.errors import GrigriError, Unsupported, failing_to
+from grigri.domain.lxd_config import TOKEN_KEY, instance_config, root_disk_settings
 from grigri.domain.lxd_profile import with_profile
-from grigri.domain.lxd_terms import TOKEN_KEY, instance_config, root_disk_settings
 from grigri.durable import write_durably
 from grigri.wire.containers import Power
 from grigri.wire.view import ContainerView

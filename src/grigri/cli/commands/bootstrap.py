@@ -17,7 +17,7 @@ from grigri.domain.constraints import parse_constraints
 from grigri.domain.controller_config import KEYS as CONTROLLER_KEYS
 from grigri.domain.controller_config import parse_controller_config
 from grigri.domain.errors import Invalid, Misuse, Unsupported, failing_to, quoted
-from grigri.domain.lxd_terms import in_project
+from grigri.domain.lxd_config import in_project
 from grigri.domain.placement import NewMachine, parse_placement
 from grigri.hosting.first_machine import Wanted
 from grigri.hosting.subcommands import BootstrapParams

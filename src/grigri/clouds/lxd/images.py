@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from grigri.clouds.protocol import LaunchSpec
 from grigri.domain.bases import DEFAULT_BASE, Base
-from grigri.domain.lxd_terms import UBUNTU_IMAGES, image_alias
+from grigri.domain.lxd_config import UBUNTU_IMAGES, image_alias
 from grigri.domain.names import natural_order
 
 # Incus takes only images with metadata of its own, which Ubuntu's server does not list.

@@ -5,7 +5,7 @@ import re
 from grigri.clouds.lxd.documents import Guest, Profile, root_disk
 from grigri.clouds.protocol import Instance, InstanceState, LaunchSpec
 from grigri.domain.bases import juju_arch
-from grigri.domain.lxd_terms import TOKEN_KEY, instance_config, root_disk_settings
+from grigri.domain.lxd_config import TOKEN_KEY, instance_config, root_disk_settings
 
 _CONTROLLER = "user.grigri-controller"
 

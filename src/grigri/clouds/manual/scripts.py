@@ -6,7 +6,7 @@ It is made before all else and removed after all else, and no script touches ano
 
 from shlex import quote
 
-from grigri.domain.lxd_terms import TOKEN_KEY
+from grigri.domain.lxd_config import TOKEN_KEY
 from grigri.domain.managed_files import HEADER, managed_files
 from grigri.domain.ssh_keys import MARK
 from grigri.domain.storage import BOOT_SERVICE, FSTAB_MARK

@@ -8,7 +8,7 @@ from grigri.domain.access import ADMIN, CLOUD_ACCESS
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
-from grigri.domain.lxd_terms import in_project
+from grigri.domain.lxd_config import in_project
 from grigri.operations.scope import ControllerScope, ModelScope, lacks_access
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import CloudBinding

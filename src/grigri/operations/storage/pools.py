@@ -1,6 +1,6 @@
 """Storage pools. Each provider that a model can use is also a pool of its own name."""
 
-from grigri.domain.ebs import volume_parameters
+from grigri.clouds.ec2.ebs import volume_parameters
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.storage import (
     CLOUD_PROVIDERS,

@@ -15,7 +15,7 @@ from grigri.agent.containers.programs import run
 from grigri.domain.bases import Base
 from grigri.domain.errors import GrigriError, Invalid, NotFound, Unavailable, failing_to
 from grigri.domain.frozen import frozen
-from grigri.domain.lxd_terms import UBUNTU_IMAGES
+from grigri.domain.lxd_config import UBUNTU_IMAGES
 from grigri.durable import replacing
 
 DEBIAN_IMAGES = "https://cloud.debian.org/images/cloud"

@@ -1,6 +1,6 @@
 import pytest
 
-from grigri.domain.ebs import volume_parameters
+from grigri.clouds.ec2.ebs import volume_parameters
 from grigri.domain.errors import Invalid
 
 
