@@ -11,7 +11,7 @@ from pathlib import Path
 
 import grigri as package
 from benchmarks.frame import Figure, interleaved, timed
-from grigri.clouds.local import LocalCloud
+from grigri.clouds.local.cloud import LocalCloud
 from tests.support.cli import Grigri
 from tests.support.local_machines import cloud_in, disk_of, launch_spec
 from tests.support.lxd import LxdServer, lxd_server

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from libcloud.common.cloudsigma import API_ENDPOINTS_2_0
 
-from grigri.client.config.known_clouds import PUBLIC
+from grigri.clouds.cloudsigma.descriptor import DESCRIPTOR
+from grigri.clouds.factory import make_cloud
 from grigri.clouds.protocol import CloudContext, LaunchSpec, PassingFailure, PermanentFailure
-from grigri.clouds.registry import make_cloud
 from grigri.domain.bases import DEFAULT_BASE, parse_base
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import parse_constraints
@@ -49,7 +49,7 @@ def held(service):
 
 
 def test_the_public_cloud_has_the_regions_that_libcloud_knows():
-    (public,) = [each for each in PUBLIC if each.type == "cloudsigma"]
+    (public,) = DESCRIPTOR.public_clouds
     assert {region.name for region in public.regions} == API_ENDPOINTS_2_0.keys()
 
 

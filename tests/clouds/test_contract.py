@@ -16,8 +16,8 @@ import pytest
 
 from grigri.client.ssh.login import Host
 from grigri.client.ssh.manual_hosts import examine
+from grigri.clouds.factory import make_cloud
 from grigri.clouds.protocol import CloudContext, Firewalled, LaunchSpec, Tidied, Zoned
-from grigri.clouds.registry import make_cloud
 from grigri.controller.workers.instance_poller import instance_status
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.bases import parse_base

@@ -7,7 +7,7 @@ import pytest
 
 from grigri.client.ssh.login import Host
 from grigri.client.ssh.manual_hosts import examine
-from grigri.clouds.manual import ManualCloud
+from grigri.clouds.manual.cloud import ManualCloud
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.cloud import CloudSpec, MachineWish

@@ -1,12 +1,15 @@
+import re
+import subprocess
 import sys
 
 import pytest
 
+from grigri.clouds.factory import make_cloud
 from grigri.clouds.protocol import CloudContext
-from grigri.clouds.registry import _PROVIDERS, make_cloud
 from grigri.domain.cloud import CloudSpec
-from grigri.domain.cloud_types import BUILT_IN_TYPES
 from grigri.domain.errors import GrigriError
+
+IMPORT = "from grigri.clouds.protocol import Descriptor"
 
 
 def refusal(kind, folder):
@@ -15,15 +18,23 @@ def refusal(kind, folder):
     return str(raised.value)
 
 
-def install(folder, package, source):
+def install(folder, package, source, group="grigri.clouds"):
     (folder / f"{package}.py").write_text(source)
     (about := folder / f"{package}-1.dist-info").mkdir()
     (about / "METADATA").write_text(f"Name: {package}\nVersion: 1\n")
-    (about / "entry_points.txt").write_text(f"[grigri.clouds]\nmine = {package}:Mine\n")
+    (about / "entry_points.txt").write_text(f"[{group}]\nmine = {package}:Mine\n")
 
 
-def test_clients_know_the_types_that_are_built_in():
-    assert set(BUILT_IN_TYPES) == _PROVIDERS.keys()
+def test_descriptors_and_the_protocol_load_no_provider_and_no_sdk():
+    code = (
+        "import sys; before = set(sys.modules); import grigri.clouds.protocol;"
+        "from grigri.clouds.registry import *; assert (*descriptors(),) == BUILT_IN_TYPES;"
+        "print(*(name for name in set(sys.modules) - before if name[0] != '_'))"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    packages = {name.partition(".")[0] for name in loaded}
+    assert packages - sys.stdlib_module_names <= {"grigri", "yaml", "cython_runtime"}
+    assert not [name for name in loaded if re.match(r"grigri\.(wire|clouds\.\w+\.cloud)", name)]
 
 
 @pytest.mark.parametrize(
@@ -56,6 +67,21 @@ def test_a_missing_library_is_named_with_its_extra(monkeypatch, tmp_path, kind, 
 )
 def test_a_broken_plug_in_is_named(monkeypatch, tmp_path, package, source, cause):
     install(tmp_path, package, source)
+    monkeypatch.syspath_prepend(tmp_path)
+    error = refusal("mine", tmp_path)
+    assert cause in error and error.endswith(f"the package {package}")
+
+
+@pytest.mark.parametrize(
+    ("package", "source", "cause"),
+    [
+        ("no_descriptor", "Mine = 1", "is not a Descriptor"),
+        ("bad_descriptor", "import not_there", "ModuleNotFoundError"),
+        ("no_cloud", f"{IMPORT}; Mine = Descriptor('no_cloud:Gone')", "AttributeError"),
+    ],
+)
+def test_a_broken_descriptor_is_named(monkeypatch, tmp_path, package, source, cause):
+    install(tmp_path, package, source, "grigri.providers")
     monkeypatch.syspath_prepend(tmp_path)
     error = refusal("mine", tmp_path)
     assert cause in error and error.endswith(f"the package {package}")

@@ -1,7 +1,7 @@
 import pytest
 
 from grigri.domain.errors import Invalid
-from grigri.domain.model_config import parse_model_config
+from grigri.domain.model_config import SETTINGS, parse_model_config
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ from grigri.domain.model_config import parse_model_config
     ],
 )
 def test_default_series_sets_the_default_base(given, base):
-    assert parse_model_config(given, pytest.fail) == {"default-base": base}
+    assert parse_model_config(given, SETTINGS, pytest.fail) == {"default-base": base}
 
 
 @pytest.mark.parametrize(
@@ -26,11 +26,11 @@ def test_default_series_sets_the_default_base(given, base):
 )
 def test_a_default_series_that_is_unknown_or_at_odds_with_the_base_is_refused(given, cause):
     with pytest.raises(Invalid, match=cause):
-        parse_model_config(given, pytest.fail)
+        parse_model_config(given, SETTINGS, pytest.fail)
 
 
 def test_a_setting_for_a_part_that_grigri_lacks_is_kept_with_a_warning():
     warnings = []
     given = {"num-provision-workers": "1"}
-    assert parse_model_config(given, warnings.append) == {"num-provision-workers": 1}
+    assert parse_model_config(given, SETTINGS, warnings.append) == {"num-provision-workers": 1}
     assert warnings == ["the model setting num-provision-workers has no effect in grigri"]

@@ -8,7 +8,7 @@ import uuid
 import pytest
 
 from grigri.client import ClientFiles
-from grigri.clouds.lxd import LxdCloud
+from grigri.clouds.lxd.cloud import LxdCloud
 from grigri.clouds.protocol import CloudContext, PermanentFailure
 from grigri.domain.cloud import CloudSpec
 from grigri.installer.bootstrap import MACHINE_KEY

@@ -42,6 +42,6 @@ def test_a_plug_in_goes_with_its_entry_point_and_dependencies(fetched, tmp_path,
     packed = controller_software.pack_software(PYTHON, "moon", print)
     with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
         archive.extractall(tmp_path / "lib", filter="data")
-    code = "from grigri.domain.cloud_types import *; print(find_plug_in('moon').load())"
+    code = "from grigri.clouds.registry import *; print(find_plug_in('moon').load())"
     loaded = subprocess.check_output([sys.executable, "-Sc", code], cwd=tmp_path / "lib", text=True)
     assert loaded == "crater\n" and "sdk" in fetched and "grigri" not in fetched

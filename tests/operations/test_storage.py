@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from grigri.clouds.registry import descriptor_of
 from grigri.domain.charm import CharmMeta, StorageNeed
-from grigri.domain.storage import CLOUD_PROVIDERS, default_pool
+from grigri.domain.storage import default_pool
 from grigri.wire.applications import AddUnits, Deploy, Refresh, RemoveApplications, RemoveUnits
 from grigri.wire.models import DestroyModel
 from grigri.wire.storage import (
@@ -18,7 +19,7 @@ from grigri.wire.storage import (
     RemoveStoragePool,
     UpdateStoragePool,
 )
-from tests.support.simulated_volumes import KEEPER, NEED, deploy_keeper
+from tests.support.simulated_volumes import KEEPER, NEED, deploy_keeper, use_storage_of
 
 SPARE = CharmMeta("spare", storage={"data": replace(NEED, count_min=0, count_max=3)})
 
@@ -168,16 +169,16 @@ def test_only_one_units_own_storage_may_lie_one_inside_another(world):
 @pytest.mark.parametrize(
     ("cloud", "settings", "kind", "directive", "pool"),
     [
-        ("ebs", {}, "block", "100G", "ebs"),
+        ("ec2", {}, "block", "100G", "ebs"),
         ("gce", {}, "block", "2", "gce"),
         ("lxd", {}, "block", "1G", "loop"),
         (None, {}, "block", "1G", "loop"),
-        ("ebs", {}, "block", None, "loop"),
-        ("ebs", {}, "filesystem", "100G", "ebs"),
-        ("ebs", {}, "filesystem", None, "rootfs"),
-        ("ebs", {"block": "ebs-ssd"}, "filesystem", "100G", "ebs-ssd"),
-        ("ebs", {"block": "ebs-ssd"}, "filesystem", None, "rootfs"),
-        ("ebs", {"block": "ebs-ssd", "filesystem": "tmpfs"}, "filesystem", "1G", "tmpfs"),
+        ("ec2", {}, "block", None, "loop"),
+        ("ec2", {}, "filesystem", "100G", "ebs"),
+        ("ec2", {}, "filesystem", None, "rootfs"),
+        ("ec2", {"block": "ebs-ssd"}, "filesystem", "100G", "ebs-ssd"),
+        ("ec2", {"block": "ebs-ssd"}, "filesystem", None, "rootfs"),
+        ("ec2", {"block": "ebs-ssd", "filesystem": "tmpfs"}, "filesystem", "1G", "tmpfs"),
         ("lxd", {"block": "loop"}, "filesystem", "1G", "lxd"),
         (None, {"block": "loop"}, "filesystem", "1G", "loop"),
         (None, {"filesystem": "tmpfs"}, "filesystem", None, "tmpfs"),
@@ -185,11 +186,14 @@ def test_only_one_units_own_storage_may_lie_one_inside_another(world):
 )
 def test_the_default_pool(cloud, settings, kind, directive, pool):
     config = {f"storage-default-{k}-source": settings.get(k, "") for k in ("block", "filesystem")}
-    assert default_pool(kind, config, cloud, asked=bool(directive)) == pool
+    assert (
+        default_pool(kind, config, cloud and descriptor_of(cloud).storage, asked=bool(directive))
+        == pool
+    )
 
 
 def test_a_sized_block_store_is_a_volume_and_a_refresh_keeps_its_pool(world, monkeypatch):
-    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "ebs")
+    use_storage_of("ec2", monkeypatch)
     meta = CharmMeta("raw", storage={"disk": StorageNeed("block")})
     world.call(Deploy(world.upload(meta), storage={"disk": "100G"}))
     monkeypatch.setattr("grigri.operations.storage.lifecycle.cloud_provider", lambda _: None)

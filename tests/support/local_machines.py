@@ -9,7 +9,7 @@ import sys
 import uuid
 from pathlib import Path
 
-from grigri.clouds.local import LocalCloud
+from grigri.clouds.local.cloud import LocalCloud
 from grigri.clouds.local.roots import base_of
 from grigri.clouds.protocol import CloudContext, LaunchSpec
 from grigri.domain.cloud import CloudSpec, MachineWish

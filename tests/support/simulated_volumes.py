@@ -1,8 +1,9 @@
 """A simulated cloud's volumes, and charms that want them."""
 
+from grigri.clouds.descriptor import Descriptor
 from grigri.clouds.protocol import PermanentFailure
+from grigri.clouds.registry import descriptor_of, descriptors
 from grigri.domain.charm import CharmMeta, StorageNeed
-from grigri.domain.storage import CLOUD_PROVIDERS
 
 NEED = StorageNeed("filesystem", minimum_size_mib=8)
 KEEPER = CharmMeta("keeper", storage={"data": NEED})
@@ -28,9 +29,15 @@ class SimulatedVolumes:
         self.held[name] = "disowned"
 
 
+def use_storage_of(cloud_type, monkeypatch):
+    """Give the simulated type of cloud the storage provider of a real one."""
+    descriptor = Descriptor("", storage=descriptor_of(cloud_type).storage)
+    monkeypatch.setitem(descriptors(), "simulated", descriptor)
+
+
 def deploy_keeper(world, monkeypatch):
     """Give the world's cloud volumes, and deploy a unit that asks for one. Returns them."""
-    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "lxd")
+    use_storage_of("lxd", monkeypatch)
     simulated = SimulatedVolumes()
     world.cloud.volumes = lambda: simulated
     world.deploy(KEEPER, storage={"data": "1G"})

@@ -19,9 +19,9 @@ from grigri.durable import write_durably
 FILE = "process.json"
 
 _STORED = re.compile(
-    r"(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL|AWS)_CA_BUNDLE"
+    r"(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE"
     r"|PATH|HOME|USER|LOGNAME|LANG|LC_\w+|TZ|XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS"
-    r"|(?:LXD|INCUS)_(?:DIR|SOCKET)|PG[A-Z_]+|AWS_EC2_METADATA_DISABLED|PYTHONDONTWRITEBYTECODE"
+    r"|PG[A-Z_]+|PYTHONDONTWRITEBYTECODE"
 )
 # Like the interpreter, these say where the installed grigri is.
 _INSTALLATION = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH")
@@ -68,8 +68,15 @@ def whole_environment(stored: ProcessSettings | None) -> dict[str, str]:
 
 
 def _current_environment() -> dict[str, str]:
-    names = (name for name in os.environ if _STORED.fullmatch(name) or name in VARIABLES.values())
-    return {name: os.environ[name] for name in names}
+    from grigri.clouds.registry import descriptors  # Most commands start no controller.
+
+    named = {
+        *VARIABLES.values(),
+        *(name for each in descriptors().values() for name in each.environment),
+    }
+    return {
+        name: os.environ[name] for name in os.environ if name in named or _STORED.fullmatch(name)
+    }
 
 
 def stored_settings(folder: str) -> ProcessSettings | None:

@@ -1,1 +1,4 @@
-"""One module per provider behind one small protocol, and what makes a host a machine."""
+"""One package per provider behind one small protocol, and what makes a host a machine.
+
+Only the controller imports a provider. Clients and operations read its descriptor.
+"""

@@ -29,6 +29,8 @@ from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Invalid, Unsupported, quoted
 from grigri.domain.instance_types import DEFAULT_ARCH, InstanceType, choose_type
 
+__all__ = ["Driver", "InstanceType", "LibcloudCloud"]
+
 T = TypeVar("T")
 
 _LISTING_SECONDS = 600

@@ -3,20 +3,64 @@
 A provider marks each instance with its controller and launch token in the very call that
 creates it, so that no crash can leave an instance that `find` and `instances` do not see.
 It never touches an instance that is not its controller's.
+
+This module is public: a plug-in imports from it every type that it builds or is given.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
-from grigri.clouds.boot import Boot
-from grigri.domain.bases import Base
+from grigri.clouds.descriptor import CredentialForm, Descriptor, FoundCredential
+from grigri.domain.bases import Base, Runtime
 from grigri.domain.cloud import CloudRules, CloudSpec, ContainerKind, MachineWish
+from grigri.domain.cloud_definitions import CloudDefinition, Credential, Region
 from grigri.domain.constraints import Constraints
-from grigri.domain.errors import GrigriError
+from grigri.domain.errors import GrigriError, Invalid, Unsupported
 from grigri.domain.ingress import IngressRule
 from grigri.domain.lxd_profile import LxdProfile
+from grigri.domain.storage import StorageProvider
+
+if TYPE_CHECKING:  # A client loads this module with a plug-in's descriptor.
+    from grigri.clouds.boot import Boot
+
+__all__ = [
+    "Base",
+    "Cloud",
+    "CloudContext",
+    "CloudDefinition",
+    "CloudSpec",
+    "Constraints",
+    "Credential",
+    "CredentialForm",
+    "Descriptor",
+    "DownloadsImages",
+    "Enterable",
+    "Firewalled",
+    "FoundCredential",
+    "HasVolumes",
+    "HostBound",
+    "IngressRule",
+    "Instance",
+    "InstanceState",
+    "Invalid",
+    "LaunchSpec",
+    "LxdProfile",
+    "MachineWish",
+    "PassingFailure",
+    "PermanentFailure",
+    "Profiled",
+    "Region",
+    "Runtime",
+    "StorageProvider",
+    "Tidied",
+    "Unsupported",
+    "VolumeSpec",
+    "Volumes",
+    "ZoneFull",
+    "Zoned",
+]
 
 
 class PermanentFailure(GrigriError):
@@ -28,7 +72,7 @@ class ZoneFull(PermanentFailure):
 
 
 class PassingFailure(GrigriError):
-    """The provider failed or did not answer, and may succeed later. It may have acted."""
+    """A transient failure: the provider may succeed later. It may have acted all the same."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +99,10 @@ class LaunchSpec:
     profile: LxdProfile = field(default_factory=LxdProfile)  # for a cloud that is `Profiled`
     zone: str = ""  # for a cloud that is `Zoned`; a token is only ever launched in one zone
     ingress: tuple[IngressRule, ...] = ()  # for a cloud that is `Firewalled`
-    settings: dict[str, str] = field(default_factory=dict)  # the model's, of `CLOUD_SETTINGS`
+    settings: dict[str, str] = field(default_factory=dict)  # the model's, of those for providers
     container: ContainerKind | None = None  # "kvm" if it is to host such guests
     self_contained: bool = False  # the script runs nobody else's commands, so needs no service
-    boot: Boot | None = field(default=None, repr=False)  # what the script and user data came from
+    boot: "Boot | None" = field(default=None, repr=False)  # the source of the script and user data
 
 
 InstanceState = Literal[
@@ -173,3 +217,40 @@ class Enterable(Protocol):
 
     def enter_command(self, instance_id: str) -> list[str]:
         """The start of a command line that runs the words after it in the machine, as root."""
+
+
+@dataclass(frozen=True)
+class VolumeSpec:
+    name: str
+    size_mib: int
+    path: str  # where to mount it, for a cloud that mounts its volumes itself
+    attributes: dict[str, str] = field(default_factory=dict)  # its pool's
+
+
+class Volumes(Protocol):
+    """A volume is known by its name, which is stored before any call and never given twice.
+
+    Every call is safe to repeat, and leaves alone what is not this controller's.
+    """
+
+    def attach(self, spec: VolumeSpec, instance_id: str) -> str:
+        """Make it beside the instance if it is new. Returns its device, or "" if it is mounted."""
+
+    def names(self) -> list[str]:
+        """Of all this controller's."""
+
+    def detach(self, name: str, instance_id: str) -> None:
+        """Either may be gone."""
+
+    def destroy(self, name: str) -> None:
+        """It may be gone, or never have been made."""
+
+    def disown(self, name: str) -> None:
+        """Leave it in the cloud, where not even `Cloud.clear` will touch it."""
+
+
+@runtime_checkable
+class HasVolumes(Protocol):
+    """A cloud whose volumes outlive its instances. Its descriptor names their `storage`."""
+
+    def volumes(self) -> Volumes: ...

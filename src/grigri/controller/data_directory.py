@@ -12,8 +12,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from grigri.clouds.factory import make_cloud
 from grigri.clouds.protocol import Cloud, CloudContext
-from grigri.clouds.registry import make_cloud
 from grigri.controller.host_addresses import LOOPBACK, host_addresses
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, NotFound

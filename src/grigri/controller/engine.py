@@ -9,8 +9,7 @@ from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar
 
-from grigri.clouds.protocol import Cloud
-from grigri.clouds.volumes import HasVolumes
+from grigri.clouds.protocol import Cloud, HasVolumes
 from grigri.controller.timeouts import CALL_SECONDS, within
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime

@@ -23,7 +23,7 @@ class CloudSpec:
     config: dict[str, Any] = field(default_factory=dict)
     credential_name: str = ""
     credential: dict[str, str] = field(default_factory=dict, repr=False)  # with its "auth-type"
-    project: str = ""  # a model's LXD project, where that is not the one in `config`
+    project: str = ""  # a model's project, where that is not the one in `config`
 
 
 @frozen
@@ -35,7 +35,7 @@ class MachineWish:
     directive: str | None = None  # the provider's own placement, such as "zone=a"
     container: ContainerKind | None = None  # the kind of container that it is to host
     userdata_keys: tuple[str, ...] = ()  # the keys of the model's cloudinit-userdata
-    settings: dict[str, str] = field(default_factory=dict)  # the model's, of `CLOUD_SETTINGS`
+    settings: dict[str, str] = field(default_factory=dict)  # the model's, of those for providers
 
 
 class CloudRules(Protocol):

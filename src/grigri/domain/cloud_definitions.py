@@ -5,7 +5,6 @@ from dataclasses import field
 from typing import Any
 
 from grigri.domain.cloud import CloudSpec
-from grigri.domain.cloud_types import CREDENTIAL_FORMS, check_attributes
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
 
@@ -66,30 +65,6 @@ class CloudDefinition:
             f"cloud {quoted(self.name)} has no region {quoted(name)}",
             cure=f"run 'grigri regions {self.name}' to list them",
         )
-
-    def check_credential(self, credential: Credential) -> None:
-        check_name("credential", credential.name)
-        forms = CREDENTIAL_FORMS.get(self.type, {})
-        taken = [kind for kind in self.auth_types if not forms or kind in forms] or list(forms)
-        if taken and credential.auth_type not in taken:
-            raise Invalid(
-                f"credential {quoted(credential.name)} has the auth-type "
-                f"{quoted(credential.auth_type)}, which cloud {quoted(self.name)} does not take",
-                cure=f"use {' or '.join(taken)}",
-            )
-        if forms:
-            check_attributes(credential.name, forms[credential.auth_type], credential.attributes)
-
-    @property
-    def needs_credential(self) -> bool:
-        # LXD on this host is opened by its socket's permissions, and a manual host by SSH.
-        if self.type in ("local", "manual"):
-            return False
-        if self.type == "lxd":
-            return self.spec().endpoint.startswith("https:")
-        if self.type in CREDENTIAL_FORMS:
-            return True
-        return bool(self.auth_types) and "empty" not in self.auth_types
 
     def spec(self, region_name: str = "", credential: Credential | None = None) -> CloudSpec:
         """What a provider is given. All that `CloudSpec` has no field for goes in its config."""

@@ -1,22 +1,10 @@
 """How a machine is described to LXD, by the lxd cloud and by an agent that hosts containers."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
-
 from grigri.domain.bases import Base
-from grigri.domain.cloud import CloudSpec
 from grigri.domain.constraints import Constraints
 
 TOKEN_KEY = "user.grigri-token"
 UBUNTU_IMAGES = "https://cloud-images.ubuntu.com/releases"
-
-
-def in_project(cloud: CloudSpec, config: Mapping[str, Any]) -> CloudSpec:
-    """The cloud as a model with that config uses it."""
-    usual = cloud.config.get("project") or "default"
-    wanted = config.get("project") or usual
-    return replace(cloud, project=wanted if cloud.type == "lxd" and wanted != usual else "")
 
 
 def image_alias(base: Base, arch: str, *, virtual: bool) -> str:

@@ -98,7 +98,7 @@ NARROWED = {
     ),
 }
 
-_PROXY = Setting("", _one_line)
+LINE = Setting("", _one_line)
 _NO_PROXY = Setting("127.0.0.1,localhost,::1", _one_line)
 
 _WITHOUT_EFFECT: dict[str, str | int | bool] = {
@@ -123,12 +123,13 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "transmit-vendor-metrics": False,
 }
 
+# Providers add theirs; see `clouds.settings`.
 SETTINGS: dict[str, Setting] = {
-    "apt-ftp-proxy": _PROXY,
-    "apt-http-proxy": _PROXY,
-    "apt-https-proxy": _PROXY,
-    "apt-mirror": Setting("", _one_line),
-    "apt-no-proxy": _PROXY,
+    "apt-ftp-proxy": LINE,
+    "apt-http-proxy": LINE,
+    "apt-https-proxy": LINE,
+    "apt-mirror": LINE,
+    "apt-no-proxy": LINE,
     "authorized-keys": Setting("", parse_authorized_keys),
     "automatically-retry-hooks": Setting(True),
     "boot-timeout": Setting("20m", _duration("1s", "24h")),
@@ -137,72 +138,66 @@ SETTINGS: dict[str, Setting] = {
     "cloudinit-userdata": Setting("", longest=4 * MAX_VALUE_LENGTH),
     "container-inherit-properties": Setting("", check_inherited_properties),
     "default-base": Setting("", parse_base),
-    "default-space": Setting("", _one_line),
+    "default-space": LINE,
     "egress-subnets": Setting("", _subnets),
     "enable-os-refresh-update": Setting(True),
     "enable-os-upgrade": Setting(False),
     "extra-info": Setting(""),
-    "ftp-proxy": _PROXY,
-    "http-proxy": _PROXY,
-    "https-proxy": _PROXY,
+    "ftp-proxy": LINE,
+    "http-proxy": LINE,
+    "https-proxy": LINE,
     "image-metadata-url": Setting("", _web_address),  # a mirror of Ubuntu's cloud images
-    "juju-ftp-proxy": _PROXY,
-    "juju-http-proxy": _PROXY,
-    "juju-https-proxy": _PROXY,
+    "juju-ftp-proxy": LINE,
+    "juju-http-proxy": LINE,
+    "juju-https-proxy": LINE,
     "juju-no-proxy": _NO_PROXY,
     "kvm-emulation": Setting(False),
     "lxd-snap-channel": Setting("5.21/stable", _one_line),
     "logging-config": Setting("<root>=INFO", _logging_config),
     # A simplestreams server, for containers that agents make. Empty: Ubuntu's.
-    "container-image-metadata-url": Setting("", _one_line),
+    "container-image-metadata-url": LINE,
     "max-action-results-age": Setting("336h", _duration("1m", "87600h")),
     "max-action-results-size": Setting("5G", size_between("1M", "1T")),
     "max-status-history-age": Setting("336h", _duration("1m", "87600h")),
     "max-status-history-size": Setting("5G", size_between("1M", "1T")),
     "mode": Setting("requires-prompts", _one_line),
     "no-proxy": _NO_PROXY,
-    "project": Setting("", _one_line),  # of LXD. Empty: the cloud's, or "default".
     "resource-tags": Setting("", parse_resource_tags),
-    "snap-http-proxy": _PROXY,
-    "snap-https-proxy": _PROXY,
+    "snap-http-proxy": LINE,
+    "snap-https-proxy": LINE,
     "snap-store-assertions": Setting(""),
-    "snap-store-proxy": _PROXY,
-    "snap-store-proxy-url": _PROXY,
+    "snap-store-proxy": LINE,
+    "snap-store-proxy-url": LINE,
     "ssh-allow": Setting("0.0.0.0/0,::/0", _subnets),
-    "storage-default-block-source": Setting("", _one_line),
-    "storage-default-filesystem-source": Setting("", _one_line),
+    "storage-default-block-source": LINE,
+    "storage-default-filesystem-source": LINE,
     "substitute-host-base": Setting(False),
     "update-status-hook-interval": Setting("5m", _duration("1s", "24h")),
-    "vpc-id": Setting("", _one_line),
     **NARROWED,
     **{key: Setting(value, effective=False) for key, value in _WITHOUT_EFFECT.items()},
 }
 DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
-# Those that providers are told.
-CLOUD_SETTINGS = ("resource-tags", "vpc-id")
 
 _TYPES: dict[type, OptionType] = {str: "string", int: "int", bool: "boolean"}
 
 
-def setting_named(key: str) -> Setting:
+def setting_named(key: str, known: Mapping[str, Setting]) -> Setting:
     if key in READ_ONLY:
         raise Invalid(f"the model setting {quoted(key)} cannot be changed")
-    if key not in SETTINGS:
-        near = get_close_matches(key[:100], SETTINGS, n=1)
+    if key not in known:
+        near = get_close_matches(key[:100], known, n=1)
         cure = f'did you mean "{near[0]}"?' if near else "run 'grigri model-config' to list them"
         raise Invalid(f"unknown model setting {quoted(key)}", cure=cure)
-    return SETTINGS[key]
+    return known[key]
 
 
-def cloud_settings(config: Mapping[str, Any]) -> dict[str, str]:
-    return {key: config[key] for key in CLOUD_SETTINGS if config.get(key)}
-
-
-def parse_model_config(given: Mapping[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
+def parse_model_config(
+    given: Mapping[str, Any], known: Mapping[str, Setting], warn: Callable[[str], None]
+) -> dict[str, Any]:
     """Typed and checked values, from typed ones or from text."""
     parsed = {}
     for key, raw in _with_base_for_series(given).items():
-        setting = setting_named(key)
+        setting = setting_named(key, known)
         with failing_to(f"set {key}"):
             value = parsed[key] = parse_setting(key, setting, raw)
         if not setting.effective and value != setting.default:

@@ -1,7 +1,8 @@
 """Storage directives, and which providers can serve them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import field
 from typing import Any
 
 from grigri.domain.charm import StorageNeed
@@ -16,12 +17,19 @@ MAX_COUNT = 256  # of one name on one unit
 MACHINE_PROVIDERS = ("loop", "rootfs", "tmpfs")
 FSTAB_MARK = "x-grigri"  # the option by which a manual host's cleaner knows storage
 BOOT_SERVICE = "grigri-storage.service"
-# A cloud's volumes outlive units. By the cloud's type.
-CLOUD_PROVIDERS = {"ec2": "ebs", "gce": "gce", "lxd": "lxd"}
-_FILESYSTEMS_ONLY = ("lxd", "rootfs", "tmpfs")
 
 _POOL = r"[a-zA-Z][a-zA-Z0-9_-]{0,62}"
 _DIRECTIVE_CURE = "write a pool, a count and a size, or some of them, like rootfs,2,10G"
+
+
+@frozen
+class StorageProvider:
+    """What makes storage. It is also a pool of its own name, with no attributes."""
+
+    name: str
+    makes_devices: bool = True  # False: only filesystems
+    pools: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # built in: attributes
+    check_pool: Callable[[Mapping[str, str]], object] | None = None  # raises `Invalid`
 
 
 @frozen
@@ -72,12 +80,12 @@ def check_count(name: str, need: StorageNeed, count: int) -> None:
         raise Conflict(f'a unit takes {allowed} of the storage "{name}", and would have {count}')
 
 
-def check_fit(name: str, need: StorageNeed, provider: str, size_mib: int) -> None:
+def check_fit(name: str, need: StorageNeed, provider: StorageProvider, size_mib: int) -> None:
     if need.shared:
         raise Unsupported(f'the storage "{name}" is shared, and no provider can share storage')
-    if need.type == "block" and provider in _FILESYSTEMS_ONLY:
+    if need.type == "block" and not provider.makes_devices:
         raise Unsupported(
-            f'the storage "{name}" is a block device, and {provider} makes only filesystems',
+            f'the storage "{name}" is a block device, and {provider.name} makes only filesystems',
             cure="choose another pool",
         )
     if size_mib < need.minimum_size_mib:
@@ -106,14 +114,15 @@ def content_path(storage: str, provider: str) -> str:
     return staging_point(storage) + (".img" if provider == "loop" else "")
 
 
-def default_pool(kind: str, config: Mapping[str, Any], cloud: str | None, *, asked: bool) -> str:
+def default_pool(
+    kind: str, config: Mapping[str, Any], cloud: StorageProvider | None, *, asked: bool
+) -> str:
     """`cloud` is its provider of volumes, which serves only storage that has a directive."""
     block, filesystem = (config[f"storage-default-{k}-source"] for k in ("block", "filesystem"))
-    cloud = cloud if asked else None
-    makes_devices = cloud not in _FILESYSTEMS_ONLY
+    volumes, makes_devices = (cloud.name, cloud.makes_devices) if cloud and asked else ("", True)
     if kind == "block":
-        return str(block or (makes_devices and cloud) or "loop")
-    return str(filesystem or (asked and makes_devices and block) or cloud or "rootfs")
+        return str(block or (makes_devices and volumes) or "loop")
+    return str(filesystem or (asked and makes_devices and block) or volumes or "rootfs")
 
 
 def storage_name(storage: str) -> str:

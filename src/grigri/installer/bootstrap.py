@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from grigri import JUJU_VERSION
 from grigri.client import hosted
 from grigri.client.config.files import ClientFiles
-from grigri.client.config.known_clouds import LOCAL
+from grigri.clouds.local.descriptor import LOCAL
 from grigri.domain.errors import Conflict, quoted
 from grigri.domain.names import check_model
 from grigri.file_locks import locked

@@ -19,7 +19,7 @@ from grigri.charms import tree
 from grigri.charms.build.python.requirements import Requirements
 from grigri.charms.build.python.venv import Interpreter, venv_files
 from grigri.client.config.files import user_folder
-from grigri.domain.cloud_types import BUILT_IN_TYPES, EXTRAS, find_plug_in
+from grigri.clouds.registry import BUILT_IN_TYPES, descriptor_of, find_plug_in
 from grigri.domain.errors import GrigriError, Unsupported
 
 _LAYOUT = "fast-sugiyama"
@@ -48,7 +48,7 @@ def fetch_dependencies(
 ) -> tree.Tree:
     """They are cached, so only the first call for a Python and a cloud needs a package index."""
     driver = "postgresql" if python.arch in _HAVE_DRIVER_WHEELS else ""
-    wanted = _requirements(metadata.distribution("grigri"), EXTRAS.get(cloud_type, ""), driver)
+    wanted = _requirements(metadata.distribution("grigri"), descriptor_of(cloud_type).extra, driver)
     plug_in_files: tree.Tree = {}
     if cloud_type not in BUILT_IN_TYPES:
         plug_in = find_plug_in(cloud_type)

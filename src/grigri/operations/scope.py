@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from grigri.clouds.settings import default_config
 from grigri.domain.access import ADMIN
 from grigri.domain.charm import CharmMeta
 from grigri.domain.cloud import CloudRules, CloudSpec
 from grigri.domain.errors import Conflict, Denied, NotFound, Unauthenticated, quoted
-from grigri.domain.model_config import DEFAULTS
 from grigri.domain.names import check_application, check_machine, check_unit
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
@@ -121,7 +121,7 @@ class ModelScope(ModelTransaction):
 
     @property
     def config(self) -> dict[str, Any]:
-        return DEFAULTS | self.record.config
+        return default_config() | self.record.config
 
     @property
     def level(self) -> str:

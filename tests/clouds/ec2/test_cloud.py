@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 from botocore.session import Session
 
-from grigri.client.config.known_clouds import PUBLIC
 from grigri.clouds.ec2 import session
+from grigri.clouds.ec2.descriptor import DESCRIPTOR
 from grigri.clouds.protocol import PassingFailure, PermanentFailure, ZoneFull
 from grigri.domain.bases import DEFAULT_BASE, parse_base
 from grigri.domain.cloud import MachineWish
@@ -296,6 +296,8 @@ def test_what_the_free_plan_cannot_give_is_refused_with_the_cure(ec2, cloud, con
 
 
 def test_the_known_regions_are_botocores():
-    known = {cloud.name: {region.name for region in cloud.regions} for cloud in PUBLIC}
+    known = {
+        cloud.name: {region.name for region in cloud.regions} for cloud in DESCRIPTOR.public_clouds
+    }
     for name, partition in {"aws": "aws", "aws-china": "aws-cn", "aws-gov": "aws-us-gov"}.items():
         assert known[name] == set(Session().get_available_regions("ec2", partition))

@@ -3,8 +3,7 @@
 import pytest
 from moto.iam.models import iam_backends
 
-from grigri.clouds.protocol import PermanentFailure
-from grigri.clouds.volumes import VolumeSpec
+from grigri.clouds.protocol import PermanentFailure, VolumeSpec
 from grigri.domain.ingress import IngressRule
 from grigri.domain.ports import PortRange
 from tests.support.ec2 import HANG_UP, ZONES, harness

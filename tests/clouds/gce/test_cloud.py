@@ -10,8 +10,7 @@ from dataclasses import replace
 import pytest
 
 from grigri.clouds.gce.account import token_url
-from grigri.clouds.protocol import PassingFailure, PermanentFailure, ZoneFull
-from grigri.clouds.volumes import VolumeSpec
+from grigri.clouds.protocol import PassingFailure, PermanentFailure, VolumeSpec, ZoneFull
 from grigri.domain.errors import Invalid
 from grigri.domain.ingress import IngressRule
 from grigri.domain.ports import PortRange

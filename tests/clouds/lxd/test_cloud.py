@@ -13,7 +13,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from grigri.clouds.lxd import LxdCloud
+from grigri.clouds.lxd.cloud import LxdCloud
 from grigri.clouds.protocol import CloudContext, LaunchSpec, PassingFailure, PermanentFailure
 from grigri.domain.bases import Runtime, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish

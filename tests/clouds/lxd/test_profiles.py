@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from grigri.clouds.lxd import LxdCloud
+from grigri.clouds.lxd.cloud import LxdCloud
 from grigri.clouds.protocol import CloudContext
 from grigri.domain.lxd_profile import LxdProfile
 from tests.clouds.lxd.test_cloud import BY_SOCKET, machine

@@ -4,9 +4,8 @@ import uuid
 
 import pytest
 
-from grigri.clouds.lxd import LxdCloud
-from grigri.clouds.protocol import CloudContext, LaunchSpec, PermanentFailure
-from grigri.clouds.volumes import VolumeSpec
+from grigri.clouds.lxd.cloud import LxdCloud
+from grigri.clouds.protocol import CloudContext, LaunchSpec, PermanentFailure, VolumeSpec
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.constraints import parse_constraints

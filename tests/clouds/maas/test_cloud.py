@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from grigri.clouds.maas import MaasCloud
+from grigri.clouds.maas.cloud import MaasCloud
 from grigri.clouds.protocol import (
     CloudContext,
     LaunchSpec,

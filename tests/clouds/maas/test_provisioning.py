@@ -2,7 +2,7 @@
 
 import pytest
 
-from grigri.clouds.maas import MaasCloud
+from grigri.clouds.maas.cloud import MaasCloud
 from grigri.clouds.protocol import CloudContext, PassingFailure
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
 from grigri.wire.why import Why

@@ -13,10 +13,9 @@ from grigri.clouds.protocol import PermanentFailure
 from grigri.controller.juju_api.catalog import all_facades, find_method
 from grigri.controller.juju_api.params import read_params
 from grigri.domain.charm import CharmMeta, StorageNeed
-from grigri.domain.storage import CLOUD_PROVIDERS
 from grigri.wire.machines import AddMachines
 from grigri.wire.storage import CreateStoragePool
-from tests.support.simulated_volumes import SimulatedVolumes
+from tests.support.simulated_volumes import SimulatedVolumes, use_storage_of
 
 
 class Wire:
@@ -37,7 +36,7 @@ class Wire:
 
 
 def test_volumes_are_listed_by_their_machines(world, monkeypatch):
-    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "ebs")
+    use_storage_of("ec2", monkeypatch)
     world.cloud.volumes = SimulatedVolumes
     world.deploy(CharmMeta("raw", storage={"disk": StorageNeed("block")}), storage={"disk": "1G"})
     world.settle()
@@ -50,7 +49,7 @@ def test_volumes_are_listed_by_their_machines(world, monkeypatch):
 
 
 def test_a_pools_attributes_are_replaced(world, monkeypatch):
-    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "lxd")
+    use_storage_of("lxd", monkeypatch)
     world.call(CreateStoragePool("tuned", "lxd", {"driver": "zfs", "lxd-pool": "old"}))
     facade = client.StorageFacade.from_connection(Wire(world))
     asyncio.run(facade.UpdatePool([client.StoragePool({"lxd-pool": "new"}, "tuned")]))

@@ -12,7 +12,6 @@ import pytest
 from grigri.charms.bundles.reading import read_bundle
 from grigri.domain.charm import CharmMeta, StorageNeed
 from grigri.domain.errors import GrigriError
-from grigri.domain.storage import CLOUD_PROVIDERS
 from grigri.wire import applications as apps
 from grigri.wire import storage
 from grigri.wire.bundles import DeployBundle, GivenCharm
@@ -22,7 +21,7 @@ from grigri.wire.networks import Expose, Unexpose
 from tests.support.plan_oracle import comparable, facts, foretold
 from tests.support.plans import ask_for_plan
 from tests.support.simulated_agent import SimulatedAgent
-from tests.support.simulated_volumes import SimulatedVolumes
+from tests.support.simulated_volumes import SimulatedVolumes, use_storage_of
 from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
 HISTORIES = {"sqlite": int(os.environ.get("PLAN_HISTORIES", "15")), "postgresql": 1}
@@ -138,7 +137,7 @@ def run_history(world, requests, seed):
 
 def test_the_plan_is_the_change_that_the_request_then_makes(world, tmp_path, monkeypatch):
     monkeypatch.setattr(SimulatedAgent, "checks_view", False)
-    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "lxd")
+    use_storage_of("lxd", monkeypatch)
     volumes, requests = SimulatedVolumes(), Requests(world, tmp_path)
     world.cloud.volumes = lambda: volumes
     histories = HISTORIES[world.database.engine.name]

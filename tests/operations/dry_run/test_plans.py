@@ -5,7 +5,6 @@ import pytest
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.auth.authentication import UserCaller
 from grigri.domain.errors import Denied, GrigriError
-from grigri.domain.storage import CLOUD_PROVIDERS
 from grigri.operations.dry_run.formatters import WORDING
 from grigri.store.records.controller import User
 from grigri.store.tables import metadata, table_info
@@ -16,7 +15,7 @@ from grigri.wire.models import SetModelConfig
 from grigri.wire.secrets import AddSecret, UpdateSecret
 from grigri.wire.storage import CreateStoragePool, UpdateStoragePool
 from tests.support.plans import PLANNED, planned
-from tests.support.simulated_volumes import KEEPER
+from tests.support.simulated_volumes import KEEPER, use_storage_of
 from tests.support.world import PLAIN, SIDECAR
 
 # Bookkeeping, parts of what a plan does name, and what no planned request writes.
@@ -57,7 +56,7 @@ def test_a_removal_tells_what_will_follow_from_it(world):
 
 
 def test_a_plan_names_the_attributes_of_a_pool_that_change(world, monkeypatch):
-    monkeypatch.setitem(CLOUD_PROVIDERS, "simulated", "lxd")
+    use_storage_of("lxd", monkeypatch)
     world.call(CreateStoragePool("fast", "lxd", {"lxd-pool": "ssd"}))
     promise = planned(world, UpdateStoragePool("fast", {"lxd-pool": "nvme"}))
     assert promise.changes == ("set pool fast lxd-pool: ssd -> nvme",)

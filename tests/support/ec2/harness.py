@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from grigri.clouds.ec2 import Ec2Cloud, api
+from grigri.clouds.ec2 import api
+from grigri.clouds.ec2.cloud import Ec2Cloud
 from grigri.clouds.protocol import CloudContext, LaunchSpec
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.constraints import parse_constraints

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from grigri.clouds.gce import GceCloud
+from grigri.clouds.gce.cloud import GceCloud
 from grigri.clouds.protocol import CloudContext, LaunchSpec
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.constraints import parse_constraints

@@ -4,7 +4,13 @@ from grigri.cli.command import Arguments, Command
 from grigri.cli.flags.cloud_stores import STORES, Stores
 from grigri.cli.terminal import terminal
 from grigri.client.config.cloud_formats import Keyring
-from grigri.client.config.found_credentials import FINDERS, Found, find_credentials
+from grigri.clouds.credentials import (
+    check_credential,
+    find_credentials,
+    needs_credential,
+    searchable_types,
+)
+from grigri.clouds.descriptor import FoundCredential
 from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import GrigriError, Invalid, NotFound, Unsupported, quoted
 from grigri.wire.clouds import ListClouds, ListCredentials
@@ -27,15 +33,16 @@ def autoload_credentials(args: Arguments) -> None:
     """
     stores = Stores.to_change(args)
     clouds = stores.known.all() | {cloud.name: cloud for cloud in stores.listed(ListClouds())}
-    found = find_credentials(_type(args.word(0) or "", clouds), terminal.warn)
+    types = _types(args.word(0) or "", clouds)
+    found = [(kind, each) for kind in types for each in find_credentials(kind, terminal.warn)]
     if not found:
         terminal.note("No cloud credentials found.")
         return
     while True:
-        holders = [_holders(stores, clouds, each) for each in found]
+        holders = [_holders(stores, clouds, kind, each) for kind, each in found]
         menu = "".join(
             f"{number}. {each.label} ({'existing, will overwrite' if held else 'new'})\n"
-            for number, (each, held) in enumerate(zip(found, holders, strict=True), 1)
+            for number, ((_, each), held) in enumerate(zip(found, holders, strict=True), 1)
         )
         answer = _ask(f"\n{menu}Select a credential to save by number, or type Q to quit: ")
         if answer is None:
@@ -43,30 +50,30 @@ def autoload_credentials(args: Arguments) -> None:
         if answer not in map(str, range(1, len(found) + 1)):
             terminal.note(f"Invalid choice, enter a number between 1 and {len(found)}")
             continue
-        chosen = found[int(answer) - 1]
-        likely = next(iter(holders[int(answer) - 1] or _likely_clouds(clouds, chosen)), "")
+        kind, chosen = found[int(answer) - 1]
+        likely = next(iter(holders[int(answer) - 1] or _likely_clouds(clouds, kind, chosen)), "")
         name = _ask(f"Select the cloud it belongs to, or type Q to quit [{likely}]: ")
         if name is None:
             return
         try:
-            cloud = _fitting(clouds, name or likely, chosen)
+            cloud = _fitting(clouds, name or likely, kind, chosen)
         except GrigriError as error:
             terminal.warn(str(error))
         else:
             _save(stores, cloud, chosen)
 
 
-def _type(word: str, clouds: Clouds) -> str:
-    """The type that is named, or that of the cloud that is."""
-    kind = word.lower()
-    if kind not in FINDERS and word in clouds:
+def _types(word: str, clouds: Clouds) -> list[str]:
+    """The type that is named, or that of the cloud that is, or else all."""
+    kind, searchable = word.lower(), searchable_types()
+    if kind not in searchable and word in clouds:
         kind = clouds[word].type
-    if kind and kind not in FINDERS:
+    if kind and kind not in searchable:
         raise Unsupported(
             f"cannot look for credentials of {quoted(word)}",
-            cure=f"name one of {', '.join(FINDERS)}, or use 'grigri add-credential'",
+            cure=f"name one of {', '.join(searchable)}, or use 'grigri add-credential'",
         )
-    return kind
+    return [kind] if kind else searchable
 
 
 def _ask(question: str) -> str | None:
@@ -78,34 +85,36 @@ def _ask(question: str) -> str | None:
     return None if answer.lower() == "q" else answer
 
 
-def _likely_clouds(clouds: Clouds, found: Found) -> list[str]:
-    names = [
-        n for n, cloud in clouds.items() if cloud.type == found.type and cloud.needs_credential
-    ]
+def _likely_clouds(clouds: Clouds, kind: str, found: FoundCredential) -> list[str]:
+    names = [n for n, cloud in clouds.items() if cloud.type == kind and needs_credential(cloud)]
     return sorted(names, key=lambda name: (name != found.credential.name, name))
 
 
-def _holders(stores: Stores, clouds: Clouds, found: Found) -> list[str]:
+def _holders(stores: Stores, clouds: Clouds, kind: str, found: FoundCredential) -> list[str]:
     """The clouds that have a credential of its name already."""
     held = {(each.cloud, each.credential.name) for each in stores.listed(ListCredentials())}
     if stores.client:
         held |= {(c, n) for c, ring in stores.known.keyrings().items() for n in ring.credentials}
-    return [name for name in _likely_clouds(clouds, found) if (name, found.credential.name) in held]
+    return [
+        name
+        for name in _likely_clouds(clouds, kind, found)
+        if (name, found.credential.name) in held
+    ]
 
 
-def _fitting(clouds: Clouds, name: str, found: Found) -> CloudDefinition:
+def _fitting(clouds: Clouds, name: str, kind: str, found: FoundCredential) -> CloudDefinition:
     if name not in clouds:
         raise NotFound(
             f"unknown cloud {quoted(name)}" if name else "no cloud name entered",
-            cure=f"name one of type {found.type}, or add one first with 'grigri add-cloud'",
+            cure=f"name one of type {kind}, or add one first with 'grigri add-cloud'",
         )
-    if clouds[name].type != found.type:
+    if clouds[name].type != kind:
         raise Invalid(f"chosen credential not compatible with {quoted(clouds[name].type)} cloud")
-    clouds[name].check_credential(found.credential)
+    check_credential(clouds[name], found.credential)
     return clouds[name]
 
 
-def _save(stores: Stores, cloud: CloudDefinition, found: Found) -> None:
+def _save(stores: Stores, cloud: CloudDefinition, found: FoundCredential) -> None:
     """A default region that the user has chosen stays."""
     region = "" if stores.known.keyring(cloud.name).default_region else found.region
     if region and not cloud.has_region(region):

@@ -10,14 +10,14 @@ from grigri.cli.flags.settings import read_config_flags
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
 from grigri.client.config.clouds import ClientClouds
-from grigri.client.config.known_clouds import LOCAL, manual_cloud
+from grigri.clouds.local.descriptor import LOCAL
+from grigri.clouds.settings import in_project
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud_definitions import DEFAULT_REGION, CloudDefinition
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.controller_config import KEYS as CONTROLLER_KEYS
 from grigri.domain.controller_config import parse_controller_config
 from grigri.domain.errors import Invalid, Misuse, Unsupported, failing_to, quoted
-from grigri.domain.lxd_config import in_project
 from grigri.domain.placement import NewMachine, parse_placement
 from grigri.hosting.first_machine import Wanted
 from grigri.hosting.subcommands import BootstrapParams
@@ -180,4 +180,4 @@ def _find_cloud(clouds: ClientClouds, text: str) -> tuple[CloudDefinition, str]:
         return clouds.cloud(name), rest
     if not re.fullmatch(r"(\w[\w.-]*@)?\w[\w.-]*", rest, re.ASCII):
         raise Invalid(f"{quoted(text)} names no host", cure="write it like manual/ubuntu@10.0.0.5")
-    return manual_cloud(rest), ""
+    return CloudDefinition("manual", "manual", endpoints={"endpoint": rest}), ""

@@ -11,11 +11,16 @@ from grigri.cli.render.clouds import client_cloud, cloud_tables, controller_clou
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
-from grigri.client.config import known_clouds
 from grigri.client.config.cloud_formats import parse_cloud, unknown_keys
-from grigri.client.config.clouds import ClientClouds, no_credential, read_entries
+from grigri.client.config.clouds import (
+    ClientClouds,
+    built_in_clouds,
+    no_credential,
+    read_entries,
+    unaliased,
+)
+from grigri.clouds.registry import descriptor_of, load_descriptor
 from grigri.domain.cloud_definitions import CloudDefinition
-from grigri.domain.cloud_types import CREDENTIAL_FORMS, check_type
 from grigri.domain.errors import Conflict, Invalid, Misuse, NotFound, quoted
 from grigri.wire.clouds import AddCloud, ListClouds, RemoveCloud, UpdateCloud
 from grigri.wire.requests import Document
@@ -91,7 +96,7 @@ def add_cloud(args: Arguments) -> None:
         raise Misuse("cannot specify cloud file with option and argument")
     cloud = _given_cloud(stores, args.words[0], args.file or args.word(1))
     if stores.client or not args.force:
-        check_type(cloud.type)
+        load_descriptor(cloud.type)
     if stores.client and stores.known.find(cloud.name):
         _check_not_built_in(cloud.name)
         raise Conflict(
@@ -115,7 +120,7 @@ def update_cloud(args: Arguments) -> None:
     stores = Stores.to_change(args)
     cloud = _given_cloud(stores, args.words[0], args.file)
     if stores.client:
-        check_type(cloud.type)
+        load_descriptor(cloud.type)
         _check_not_built_in(cloud.name)
         stores.known.cloud(cloud.name)
     if stores.controller:
@@ -190,20 +195,20 @@ def _given_cloud(stores: Stores, name: str, path: str | None) -> CloudDefinition
 
 
 def _usable(cloud: CloudDefinition) -> CloudDefinition:
-    forms = CREDENTIAL_FORMS.get(cloud.type, {})
+    descriptor = descriptor_of(cloud.type)
+    forms, example = descriptor.credential_forms, descriptor.example_endpoint
     if forms and cloud.auth_types and forms.keys().isdisjoint(cloud.auth_types):
         raise Invalid(
             f"cloud {quoted(cloud.name)} has no auth-type that the type {cloud.type} takes",
             cure=f"use {' or '.join(forms)}",
         )
-    if cloud.type == "maas" and not all(cloud.spec(each.name).endpoint for each in cloud.regions):
+    if example and not all(cloud.spec(each.name).endpoint for each in cloud.regions):
         raise Invalid(
-            f"cloud {quoted(cloud.name)} has no endpoint",
-            cure="give it one like http://HOST:5240/MAAS",
+            f"cloud {quoted(cloud.name)} has no endpoint", cure=f"give it one like {example}"
         )
     return cloud
 
 
 def _check_not_built_in(name: str) -> None:
-    if name in known_clouds.ALIASES or any(name == each.name for each in known_clouds.BUILT_IN):
+    if unaliased(name) in built_in_clouds():
         raise Invalid(f"{quoted(name)} is the name of a built-in cloud", cure="choose another")

@@ -12,6 +12,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
 from grigri.client.config.cloud_formats import Keyring, with_files_read
 from grigri.client.config.clouds import ClientClouds, keyrings_in, no_credential, read_entries
+from grigri.clouds.credentials import check_credential
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict, Misuse, NotFound, quoted
 from grigri.wire.clouds import ListCredentials, RemoveCredential
@@ -193,7 +194,7 @@ def _checked(
         where = quoted(args.file, 300) if args.file else "this client"
         raise NotFound(f"{where} has no {which} for cloud {quoted(name)}")
     for credential in chosen.values():
-        cloud.check_credential(credential)
+        check_credential(cloud, credential)
     region = args.region or keyring.default_region
     default = keyring.default_credential if keyring.default_credential in chosen else ""
     return cloud.name, Keyring(chosen, default, region and cloud.region(region).name)

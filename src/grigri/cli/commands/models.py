@@ -165,15 +165,14 @@ def cloud_and_region(cloud: str | None, region: str | None) -> str:
 
 def _with_client_choices(client: Client, request: AddModel) -> AddModel:
     """Add what only this client knows: a cloud's other name, its defaults and its credential."""
-    from grigri.client.config.clouds import ClientClouds
-    from grigri.client.config.known_clouds import ALIASES
+    from grigri.client.config.clouds import ClientClouds, unaliased
 
     known, held = ClientClouds(client.files), {each.name for each in client.call(ListClouds())}
     own = client.call(ShowController()).cloud
     cloud, slash, region = request.cloud.partition("/")
-    if cloud not in held and ALIASES.get(cloud) in held:
-        cloud = ALIASES[cloud]
-    if cloud not in held and not slash and not known.find(cloud):
+    if cloud and cloud not in held and unaliased(cloud) in held:
+        cloud = unaliased(cloud)
+    if cloud and cloud not in held and not slash and not known.find(cloud):
         cloud, region = "", cloud  # A region of the controller's own cloud, or nothing.
     keyring = known.keyring(cloud or own)
     offered = None

@@ -1,8 +1,8 @@
 """Clouds and credentials in the documents and tables that Juju shows them in."""
 
 from grigri.cli.render.table import table
-from grigri.client.config import known_clouds
 from grigri.client.config.cloud_formats import Keyring, cloud_entry
+from grigri.client.config.clouds import built_in_clouds, public_clouds
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.wire.requests import Document
 
@@ -10,8 +10,8 @@ _CLOUD_HEADERS = ("Cloud", "Regions", "Default", "Type", "Credentials", "Source"
 
 
 def client_cloud(cloud: CloudDefinition, keyring: Keyring) -> Document:
-    source = "public" if cloud in known_clouds.PUBLIC else "local"
-    source = "built-in" if cloud in known_clouds.BUILT_IN else source
+    source = "public" if cloud in public_clouds().values() else "local"
+    source = "built-in" if cloud in built_in_clouds().values() else source
     extras = {
         "default-region": keyring.default_region,
         "credential-count": len(keyring.credentials),

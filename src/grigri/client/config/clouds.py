@@ -6,7 +6,6 @@ from pathlib import Path
 
 from grigri.charms.documents import read_yaml
 from grigri.charms.fields import Fields
-from grigri.client.config import known_clouds
 from grigri.client.config.cloud_formats import (
     Entry,
     Keyring,
@@ -19,9 +18,10 @@ from grigri.client.config.cloud_formats import (
 )
 from grigri.client.config.files import ClientFiles
 from grigri.client.config.yaml_files import delete_copy, write_mapping
+from grigri.clouds.credentials import check_credential, needs_credential
+from grigri.clouds.registry import JUJU_CLOUD_TYPES, descriptor_of, descriptors, load_descriptor
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
-from grigri.domain.cloud_types import check_type
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.file_locks import locked
 
@@ -35,18 +35,17 @@ class ClientClouds:
 
     def all(self) -> dict[str, CloudDefinition]:
         """A personal cloud hides a public one of the same name."""
-        known = (*known_clouds.PUBLIC, *known_clouds.BUILT_IN)
-        return {cloud.name: cloud for cloud in known} | self.personal()
+        return public_clouds() | built_in_clouds() | self.personal()
 
     def find(self, name: str) -> CloudDefinition | None:
         clouds = self.all()
-        return clouds.get(name) or clouds.get(known_clouds.ALIASES.get(name, ""))
+        return clouds.get(name) or clouds.get(unaliased(name))
 
     def cloud(self, name: str) -> CloudDefinition:
         if cloud := self.find(name):
             return cloud
-        if name in known_clouds.UNSERVED:
-            check_type(known_clouds.UNSERVED[name])
+        if name in JUJU_CLOUD_TYPES:
+            load_descriptor(JUJU_CLOUD_TYPES[name])
         raise NotFound(
             f"unknown cloud {quoted(name)}",
             cure="run 'grigri clouds --all' to list them, or 'grigri add-cloud' to add one",
@@ -83,12 +82,12 @@ class ClientClouds:
 
     def spec(self, cloud: CloudDefinition, region: str, credential_name: str) -> CloudSpec:
         """A region and a credential of the cloud, with this client's defaults for blanks."""
-        check_type(cloud.type)
+        load_descriptor(cloud.type)
         region = cloud.region(region or self.keyring(cloud.name).default_region).name
         credential = self.credential(cloud.name, credential_name)
         if credential:
-            cloud.check_credential(credential)
-        elif credential_name or cloud.needs_credential:
+            check_credential(cloud, credential)
+        elif credential_name or needs_credential(cloud):
             raise no_credential(cloud.name, credential_name)
         return cloud.spec(region, credential)
 
@@ -106,6 +105,22 @@ class ClientClouds:
             path = Path(self._folder, f"{kind}.yaml")
             others = (read_yaml(path) if path.exists() else None) or {}
             write_mapping(str(path), {**others, kind: entries}, with_copy=False)
+
+
+def public_clouds() -> dict[str, CloudDefinition]:
+    last_first = reversed(descriptors().values())  # so that no plug-in hides one of grigri's
+    return {cloud.name: cloud for each in last_first for cloud in each.public_clouds}
+
+
+def built_in_clouds() -> dict[str, CloudDefinition]:
+    clouds = filter(None, (each.built_in_cloud for each in reversed(descriptors().values())))
+    return {cloud.name: cloud for cloud in clouds}
+
+
+def unaliased(name: str) -> str:
+    """The name of a type also means its built-in cloud: "lxd" is "localhost"."""
+    cloud = descriptor_of(name).built_in_cloud
+    return cloud.name if cloud else name
 
 
 def read_entries(path: Path, kind: str) -> Fields:

@@ -7,9 +7,8 @@ from grigri.clouds.ec2.api import Api, Document, tagging, tags_of, wait_for
 from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.clouds.ec2.ebs import volume_parameters
 from grigri.clouds.ec2.instances import Instances, has_ended, zone_of
-from grigri.clouds.protocol import PermanentFailure
+from grigri.clouds.protocol import PermanentFailure, VolumeSpec
 from grigri.clouds.tags import CONTROLLER, MACHINE, TOKEN
-from grigri.clouds.volumes import VolumeSpec
 
 _NAME = "grigri-volume"
 _LETTERS = "fghijklmnopqrstuvwxyz"  # Those before are for root disks and instance stores.

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from grigri.clouds import tags
 from grigri.clouds.gce.api import Api, Document, last_part
 from grigri.clouds.gce.failures import Exists, Missing
-from grigri.clouds.protocol import PermanentFailure
-from grigri.clouds.volumes import VolumeSpec
+from grigri.clouds.protocol import PermanentFailure, VolumeSpec
 from grigri.domain.errors import Invalid, quoted
 
 _TYPES = ("pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced")

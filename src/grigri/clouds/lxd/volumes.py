@@ -9,8 +9,7 @@ from msgspec import Struct
 
 from grigri.clouds.lxd.api import Api, Missing
 from grigri.clouds.lxd.documents import Profile, root_disk
-from grigri.clouds.protocol import PermanentFailure
-from grigri.clouds.volumes import VolumeSpec
+from grigri.clouds.protocol import PermanentFailure, VolumeSpec
 from grigri.domain.errors import quoted
 
 _CONTROLLER = "user.grigri-controller"

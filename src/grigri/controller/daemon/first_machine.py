@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from grigri.clouds.cloud_config import controller_config
+from grigri.clouds.factory import make_cloud
 from grigri.clouds.protocol import (
     Cloud,
     CloudContext,
@@ -25,14 +26,13 @@ from grigri.clouds.protocol import (
     Zoned,
     ZoneFull,
 )
-from grigri.clouds.registry import make_cloud
+from grigri.clouds.settings import cloud_settings, default_config
 from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, within
 from grigri.domain.bases import DEFAULT_BASE, Runtime, parse_base
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.durations import parse_duration
 from grigri.domain.errors import GrigriError, Unsupported
-from grigri.domain.model_config import DEFAULTS, cloud_settings
 from grigri.domain.names import machine_hostname
 from grigri.domain.ssh_keys import parse_authorized_keys
 from grigri.hosting.first_machine import Intent, Launched, MachineOrder, Prospect
@@ -102,8 +102,10 @@ def _cloud(intent: Intent, folder: Path) -> Cloud:
 
 def _config(order: MachineOrder, warn: Callable[[str], None]) -> dict[str, Any]:
     """What the controller's model will have."""
-    config = dict(DEFAULTS)
-    from_cloud = {key: value for key, value in order.intent.cloud.config.items() if key in DEFAULTS}
+    config = dict(default_config())
+    from_cloud = {
+        key: value for key, value in order.intent.cloud.config.items() if key in default_config()
+    }
     for layer in (from_cloud, order.params.model_defaults, order.params.config):
         config |= checked_settings(layer, warn)
     return config

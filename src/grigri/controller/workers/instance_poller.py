@@ -8,8 +8,7 @@ left alone: it may belong to a store that is newer than this one.
 from collections import defaultdict
 from functools import partial
 
-from grigri.clouds.protocol import Cloud, Instance, Tidied
-from grigri.clouds.volumes import HasVolumes
+from grigri.clouds.protocol import Cloud, HasVolumes, Instance, Tidied
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, within
 from grigri.controller.workers.releasing import StillReleasing, release

@@ -5,10 +5,10 @@ from dataclasses import replace
 from grigri.clouds.boot import Boot, boot_script
 from grigri.clouds.cloud_config import cloud_config
 from grigri.clouds.protocol import LaunchSpec
+from grigri.clouds.settings import cloud_settings
 from grigri.controller.engine import Engine
 from grigri.controller.workers.addresses import addresses_for
 from grigri.domain.cloud import MachineWish
-from grigri.domain.model_config import cloud_settings
 from grigri.domain.names import machine_hostname
 from grigri.domain.passwords import boot_password
 from grigri.domain.ssh_keys import parse_authorized_keys

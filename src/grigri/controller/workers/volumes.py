@@ -7,8 +7,7 @@ its volume has. So a step may be cut off and repeated. Whatever goes wrong is th
 from collections.abc import Callable
 from functools import partial
 
-from grigri.clouds.protocol import PassingFailure, PermanentFailure
-from grigri.clouds.volumes import HasVolumes, Volumes, VolumeSpec
+from grigri.clouds.protocol import HasVolumes, PassingFailure, PermanentFailure, Volumes, VolumeSpec
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, within
 from grigri.controller.workers.instance_poller import poll_soon

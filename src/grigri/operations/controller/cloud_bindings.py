@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from grigri.clouds.credentials import check_credential, needs_credential
+from grigri.clouds.settings import in_project
 from grigri.domain.access import ADMIN, CLOUD_ACCESS
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
-from grigri.domain.lxd_config import in_project
 from grigri.operations.scope import ControllerScope, ModelScope, lacks_access
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import CloudBinding
@@ -147,12 +148,12 @@ def _credential(
     owner = scope.context.user
     names = sorted(scope.pluck(StoredCredential, lambda s: s.name, cloud=cloud.name, owner=owner))
     if (offered := request.offered) and offered.name not in names:
-        cloud.check_credential(offered)
+        check_credential(cloud, offered)
         scope.insert(StoredCredential(cloud.name, offered.name, offered, owner))
     name = request.credential or (offered.name if offered else "")
     if not name and cloud.name == own.name and owner == ADMIN:
         name = own.credential_name
-    elif not name and (len(names) == 1 or cloud.needs_credential):
+    elif not name and (len(names) == 1 or needs_credential(cloud)):
         if len(names) != 1:
             raise Invalid(
                 f"cloud {quoted(cloud.name)} has {len(names) or 'no'} credentials here",

@@ -3,6 +3,7 @@
 A credential is its owner's alone: no other user can list, change or use it.
 """
 
+from grigri.clouds.credentials import check_credential
 from grigri.domain.cloud_definitions import CloudDefinition, check_name
 from grigri.domain.errors import Conflict, Invalid, quoted
 from grigri.operations.controller import cloud_bindings
@@ -57,7 +58,7 @@ def update_cloud(scope: ControllerScope, request: UpdateCloud) -> Outcome:
             cure="add the new one under another name",
         )
     for credential in scope.pluck(StoredCredential, lambda s: s.credential, cloud=cloud.name):
-        cloud.check_credential(credential)
+        check_credential(cloud, credential)
     scope.update_where(StoredCloud, {"definition": cloud}, name=cloud.name)
     cloud_bindings.refresh(scope, cloud)
     return Outcome()
@@ -89,7 +90,7 @@ def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[H
 def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
     cloud, owner = cloud_bindings.stored_cloud(scope, request.cloud), scope.context.user
     for credential in request.credentials:
-        cloud.check_credential(credential)
+        check_credential(cloud, credential)
         if not request.replace and scope.exists(
             StoredCredential, cloud=cloud.name, owner=owner, name=credential.name
         ):

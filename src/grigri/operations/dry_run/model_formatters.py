@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from grigri.domain.model_config import DEFAULTS
+from grigri.clouds.settings import default_config
 from grigri.domain.spaces import ALPHA
 from grigri.domain.ssh_keys import PublicKey, parse_keys
 from grigri.operations.dry_run.differences import access, fields, settings, shown
@@ -22,7 +22,7 @@ def model(_store: Transaction, old: Model | None, new: Model) -> Iterator[str]:
     name = f"model {new.owner}/{new.name}"
     if old is None:
         yield f"add {name}"
-    before, after = DEFAULTS | (old.config if old else {}), DEFAULTS | new.config
+    before, after = default_config() | (old.config if old else {}), default_config() | new.config
     old_keys = "\n".join([str(before.pop(_KEYS)), *(old.client_keys if old else ())])
     yield from _ssh_keys(old_keys, "\n".join([str(after.pop(_KEYS)), *new.client_keys]))
     yield from settings("model", before, after)

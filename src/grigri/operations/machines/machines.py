@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from grigri.clouds.settings import cloud_settings
 from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.cloud import CloudRules, MachineWish
 from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import Invalid, failing_to
-from grigri.domain.model_config import cloud_settings
 from grigri.domain.placement import (
     NewContainer,
     NewMachine,

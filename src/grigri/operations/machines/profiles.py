@@ -1,5 +1,6 @@
 """The LXD profiles that charms bring. A hosted container gets its own from its host's agent."""
 
+from grigri.clouds.registry import descriptor_of
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Denied
 from grigri.domain.lxd_profile import LxdProfile, check_allowed, merged, read_profile
@@ -29,7 +30,7 @@ def profiles_changed(model: ModelScope, machine: str) -> None:
     found = model.machine(machine)
     if found.hosted and found.parent:
         model.wake_machine(found.parent)
-    elif model.one(CloudBinding, found.site).spec.type == "lxd":
+    elif descriptor_of(model.one(CloudBinding, found.site).spec.type).runs_lxd:
         model.schedule("profiles", machine)
     elif profile_of(model, machine):
         model.warn(f"lxd-profile.yaml has no effect on machine {machine}, which LXD does not run")

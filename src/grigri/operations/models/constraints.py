@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from grigri.clouds.settings import cloud_settings
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import Constraints, parse_constraints
 from grigri.domain.errors import failing_to
-from grigri.domain.model_config import cloud_settings
 from grigri.operations.machines.bases import default_base
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from grigri.clouds.settings import default_config
 from grigri.domain.errors import NotFound, quoted
-from grigri.domain.model_config import DEFAULTS
 from grigri.operations.models.settings import check_resets, checked_settings
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
@@ -17,7 +17,7 @@ def get_model_defaults(scope: ControllerScope, _request: GetModelDefaults) -> di
     own, regions = scope.controller.model_defaults, sorted(scope.controller.region_defaults.items())
     return {
         key: Defaults(value, own.get(key), {name: its[key] for name, its in regions if key in its})
-        for key, value in sorted(DEFAULTS.items())
+        for key, value in sorted(default_config().items())
     }
 
 

@@ -4,9 +4,10 @@ import uuid
 from typing import Any
 
 from grigri import JUJU_VERSION
+from grigri.clouds.settings import default_config
 from grigri.domain.access import ADMIN
 from grigri.domain.errors import Conflict, Unsupported
-from grigri.domain.model_config import DEFAULTS, NARROWED
+from grigri.domain.model_config import NARROWED
 from grigri.domain.names import check_model, natural_order
 from grigri.domain.ssh_keys import parse_keys
 from grigri.domain.status import Status
@@ -55,7 +56,9 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
     warnings: list[str] = []
     given = checked_settings(request.config, warnings.append)
     binding = binding_for_model(scope, request, given)
-    from_cloud = {key: value for key, value in binding.spec.config.items() if key in DEFAULTS}
+    from_cloud = {
+        key: value for key, value in binding.spec.config.items() if key in default_config()
+    }
     config = checked_settings(from_cloud, warnings.append)
     config |= scope.controller.defaults_in(binding.spec.region)
     config |= given
@@ -167,7 +170,7 @@ def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, S
             return Setting(value, "region")
         if (key, value) in controller.model_defaults.items():
             return Setting(value, "controller")
-        return Setting(value, "default" if key in DEFAULTS and value == DEFAULTS[key] else "model")
+        return Setting(value, "default" if (key, value) in default_config().items() else "model")
 
     return {key: setting(key, value) for key, value in sorted((model.config | fixed).items())}
 
@@ -179,16 +182,18 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     given = {
         key: value
         for key, value in request.values.items()
-        if key not in current or key in DEFAULTS.keys() - NARROWED or current[key].value != value
+        if key not in current
+        or key in default_config().keys() - NARROWED
+        or current[key].value != value
     }
     config = model.record.config | checked_settings(given, model.warn)
     check_resets(request.reset, request.values)
-    inherited = DEFAULTS | model.controller.defaults_in(model.cloud_binding.spec.region)
+    inherited = default_config() | model.controller.defaults_in(model.cloud_binding.spec.region)
     config |= {key: inherited[key] for key in request.reset}
-    config = {key: value for key, value in config.items() if value != DEFAULTS[key]}
+    config = {key: value for key, value in config.items() if value != default_config().get(key)}
     if config.get("default-space") not in (None, model.config["default-space"]):
         check_space(model, config["default-space"])
-    if _firewall_terms(DEFAULTS | config) != _firewall_terms(model.config):
+    if _firewall_terms(default_config() | config) != _firewall_terms(model.config):
         firewalls_changed(model, model.pluck(Machine, lambda m: m.id))
     if config.get("project") != model.record.config.get("project"):
         follow_project(model, config)

@@ -5,12 +5,13 @@ An agent tends whatever names its unit. The volume job tends a cloud's volumes, 
 
 from typing import Any
 
+from grigri.clouds.registry import descriptor_of
 from grigri.domain.charm import StorageNeed
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unsupported, quoted
 from grigri.domain.status import Status, clipped
 from grigri.domain.storage import Directive, check_count, check_fit, mount_point, storage_name
 from grigri.operations.scope import ModelScope
-from grigri.operations.storage.pools import find_pool
+from grigri.operations.storage.pools import find_pool, provider_of
 from grigri.retry import backoff
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
@@ -67,7 +68,7 @@ def attach(model: ModelScope, unit: Unit, storage: Storage) -> None:
         raise Conflict(f"storage {storage.id} cannot leave machine {storage.machine}")
     if storage.kind != need.type:
         raise Conflict(f"storage {storage.id} is of type {storage.kind}, not {need.type}")
-    check_fit(name, need, storage.pool.provider, storage.size_mib)
+    check_fit(name, need, provider_of(model, storage.pool), storage.size_mib)
     storage = change(
         model,
         storage,
@@ -166,6 +167,6 @@ def _lacks_loop_devices(model: ModelScope, unit: Unit, machine: Machine) -> bool
     """Only where that is certain. A charm's LXD profile may grant them."""
     cloud = model.cloud_binding.spec.type if machine.site == model.record.site else "manual"
     virtual = machine.constraints.text("virt-type") == "virtual-machine" or "/kvm/" in machine.id
-    contained = not virtual and (cloud == "lxd" or machine.parent is not None)
+    contained = not virtual and (descriptor_of(cloud).runs_lxd or machine.parent is not None)
     profile = model.meta(model.one(Application, unit.application)).lxd_profile
     return cloud == "local" or (contained and not profile)

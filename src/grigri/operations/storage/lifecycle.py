@@ -22,7 +22,7 @@ from grigri.operations.storage.documents import (
     storage_views,
     unsettled_storage,
 )
-from grigri.operations.storage.pools import cloud_provider, find_pool
+from grigri.operations.storage.pools import cloud_provider, find_pool, provider_of
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage, StorageDirective
@@ -48,7 +48,7 @@ def set_directives(model: ModelScope, application: Application, given: Mapping[s
         resolved = asked.over(_defaults(model, need, asked_for=bool(text)))
         check_count(name, need, resolved.count or 0)
         pool = find_pool(model, resolved.pool or "")
-        check_fit(name, need, pool.provider, resolved.size_mib or 0)
+        check_fit(name, need, provider_of(model, pool), resolved.size_mib or 0)
         model.insert(StorageDirective(application.name, name, text, resolved))
     for unit in model.find(Unit, application=application.name, life="alive"):
         _follow_charm(model, unit, needs)

@@ -1,11 +1,10 @@
 """Storage pools. Each provider that a model can use is also a pool of its own name."""
 
-from grigri.clouds.ec2.ebs import volume_parameters
+from grigri.clouds.registry import descriptor_of
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.storage import (
-    CLOUD_PROVIDERS,
-    DEFAULT_SIZE_MIB,
     MACHINE_PROVIDERS,
+    StorageProvider,
     check_pool_name,
 )
 from grigri.operations.route import route
@@ -21,8 +20,13 @@ from grigri.wire.storage import (
 )
 
 
-def cloud_provider(model: ModelScope) -> str | None:
-    return CLOUD_PROVIDERS.get(model.cloud_binding.spec.type)
+def cloud_provider(model: ModelScope) -> StorageProvider | None:
+    """Its volumes outlive units."""
+    return descriptor_of(model.cloud_binding.spec.type).storage
+
+
+def provider_of(model: ModelScope, pool: StoragePool) -> StorageProvider:
+    return _providers(model).get(pool.provider) or StorageProvider(pool.provider)
 
 
 def find_pool(model: ModelScope, name: str) -> StoragePool:
@@ -52,7 +56,9 @@ def create_pool(model: ModelScope, request: CreateStoragePool) -> Outcome:
                 f"this model has no storage provider {quoted(request.provider)}",
                 cure=f"use {', '.join(providers)}",
             )
-        model.insert(_checked(StoragePool(request.name, request.provider, request.attributes)))
+        model.insert(
+            _checked(model, StoragePool(request.name, request.provider, request.attributes))
+        )
     return model.outcome()
 
 
@@ -60,7 +66,7 @@ def create_pool(model: ModelScope, request: CreateStoragePool) -> Outcome:
 def update_pool(model: ModelScope, request: UpdateStoragePool) -> Outcome:
     with failing_to(f"update the storage pool {quoted(request.name)}"):
         pool = _own_pool(model, request.name)
-        model.put(_checked(StoragePool(pool.name, pool.provider, request.attributes)))
+        model.put(_checked(model, StoragePool(pool.name, pool.provider, request.attributes)))
     return model.outcome()
 
 
@@ -77,15 +83,18 @@ def remove_pool(model: ModelScope, request: RemoveStoragePool) -> Outcome:
     return model.outcome()
 
 
-def _providers(model: ModelScope) -> list[str]:
-    return sorted(filter(None, [*MACHINE_PROVIDERS, cloud_provider(model)]))
+def _providers(model: ModelScope) -> dict[str, StorageProvider]:
+    providers = [StorageProvider(name, makes_devices=name == "loop") for name in MACHINE_PROVIDERS]
+    providers += filter(None, [cloud_provider(model)])
+    return {each.name: each for each in sorted(providers, key=lambda each: each.name)}
 
 
 def _built_in(model: ModelScope) -> list[StoragePool]:
-    pools = [StoragePool(name, name) for name in _providers(model)]
-    if cloud_provider(model) == "ebs":
-        pools.append(StoragePool("ebs-ssd", "ebs", {"volume-type": "ssd"}))
-    return pools
+    return [
+        StoragePool(name, provider.name, dict(attributes))
+        for provider in _providers(model).values()
+        for name, attributes in {provider.name: {}, **provider.pools}.items()
+    ]
 
 
 def _pools(model: ModelScope) -> dict[str, StoragePool]:
@@ -99,14 +108,9 @@ def _own_pool(model: ModelScope, name: str) -> StoragePool:
     return find_pool(model, name)
 
 
-def _checked(pool: StoragePool) -> StoragePool:
-    given = pool.attributes.keys()
-    if given and pool.provider in MACHINE_PROVIDERS:
+def _checked(model: ModelScope, pool: StoragePool) -> StoragePool:
+    if pool.attributes and pool.provider in MACHINE_PROVIDERS:
         raise Invalid(f"the provider {pool.provider} takes no attributes")
-    if pool.provider == "lxd" and given - {"lxd-pool"} and not {"lxd-pool", "driver"} <= given:
-        raise Invalid(
-            "these attributes describe a new pool in LXD", cure="give both lxd-pool and driver"
-        )
-    if pool.provider == "ebs":
-        volume_parameters(pool.attributes, DEFAULT_SIZE_MIB)
+    if check := provider_of(model, pool).check_pool:
+        check(pool.attributes)
     return pool

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from grigri.clouds.credentials import check_credential, needs_credential
+from grigri.clouds.registry import load_descriptor
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
-from grigri.domain.cloud_types import check_type
 from grigri.domain.errors import GrigriError
 
 KEY = json.dumps({"client_email": "a@example.com", "private_key": "SECRET", "project_id": "p"})
@@ -19,7 +20,7 @@ GOOD = [
 
 def refusal(kind, auth_type, attributes):
     with pytest.raises(GrigriError) as raised:
-        CloudDefinition("some", kind).check_credential(Credential("me", auth_type, attributes))
+        check_credential(CloudDefinition("some", kind), Credential("me", auth_type, attributes))
     assert "SECRET" not in str(raised.value)
     return raised.value.cause
 
@@ -27,8 +28,8 @@ def refusal(kind, auth_type, attributes):
 @pytest.mark.parametrize(("kind", "auth_type", "attributes"), GOOD)
 def test_a_credential_has_exactly_the_attributes_of_its_auth_type(kind, auth_type, attributes):
     cloud = CloudDefinition("some", kind)
-    cloud.check_credential(Credential("me", auth_type, attributes))
-    assert cloud.needs_credential
+    check_credential(cloud, Credential("me", auth_type, attributes))
+    assert needs_credential(cloud)
     for key in attributes:
         assert f"has no {key}" in refusal(kind, auth_type, attributes | {key: " "})
     assert 'attribute "extra"' in refusal(kind, auth_type, attributes | {"extra": "SECRET"})
@@ -51,4 +52,4 @@ def test_a_key_of_the_wrong_shape_is_refused():
 )
 def test_a_type_with_no_provider_is_refused_with_its_reason(kind, reason):
     with pytest.raises(GrigriError, match=reason):
-        check_type(kind)
+        load_descriptor(kind)

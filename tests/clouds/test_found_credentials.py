@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from grigri.client.config.found_credentials import find_credentials
+from grigri.clouds.credentials import find_credentials, searchable_types
 
 AWS = """\
 # work
@@ -15,7 +15,7 @@ aws_access_key_id=AKIA2
 aws_secret_access_key=secret2
 [half]
 aws_access_key_id = AKIA3
-[passing]
+[temporary]
 aws_access_key_id = ASIA4
 aws_secret_access_key = secret4
 aws_session_token = token
@@ -38,7 +38,7 @@ def look(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text, encoding, newline=newline)
         warnings = []
-        found = find_credentials("", warnings.append)
+        found = [e for kind in searchable_types() for e in find_credentials(kind, warnings.append)]
         return {
             e.credential.name: (*e.credential.attributes.values(), e.region) for e in found
         }, warnings
