@@ -18,7 +18,7 @@ from grigri.charms.build.context import Context
 from grigri.charms.build.grammar import HOME
 from grigri.charms.build.parts import Part
 from grigri.charms.build.sandbox import apt, roots, tools
-from grigri.charms.build.sandbox.init import Plan
+from grigri.charms.build.sandbox.init import Mounts
 from grigri.charms.build.sandbox.runner import Answer, CommandFailed, Sandbox
 from grigri.charms.build.sandbox.settings import Settings
 from grigri.charms.build.sandbox.tools import TOOLS
@@ -181,14 +181,14 @@ class Environment:
     def _sandbox(self) -> Sandbox:
         folder, image = self.work.parent, self._image
         self.context.progress("Starting the build's sandbox")
-        plan = roots.image_root(folder, image) if image else roots.host_root(folder)
+        mounts = roots.image_root(folder, image) if image else roots.host_root(folder)
         (folder / "root").mkdir(exist_ok=True)
-        self._furnish(plan)
-        sandbox = Sandbox(folder, plan)
+        self._furnish(mounts)
+        sandbox = Sandbox(folder, mounts)
         self._exits.callback(sandbox.close)
         return sandbox
 
-    def _furnish(self, plan: Plan) -> None:
+    def _furnish(self, mounts: Mounts) -> None:
         own = self.work.parent / "tools"
         settings = Settings(f"{TOOLS}/host")
         programs = dict(tools.PROGRAMS)
@@ -205,8 +205,8 @@ class Environment:
         _write(own, {"apt.conf": apt.SETTINGS}, 0o644)
         _write(self.work / ".local/bin", tools.USER_PROGRAMS, 0o755)
         _write(self.work, settings.files | {".cargo/env": "", ".local/bin/env": ""}, 0o600)
-        plan["writable"] |= {HOME[1:]: str(self.work), TOOLS[1:]: str(own)}
-        plan["read_only"] |= {place[1:]: path for place, path in lent.items()}
+        mounts["writable"] |= {HOME[1:]: str(self.work), TOOLS[1:]: str(own)}
+        mounts["read_only"] |= {place[1:]: path for place, path in lent.items()}
         self._variables = settings.variables | {
             "PATH": PATH,
             "HOME": HOME,

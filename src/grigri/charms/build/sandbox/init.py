@@ -1,6 +1,6 @@
 """The sandbox's supervisor, its first process and its way in. It needs only the standard library.
 
-Without arguments it makes a user namespace, says so with a line, and reads its plan once the ids
+Without arguments it makes a user namespace, says so with a line, and reads its mounts once the ids
 are mapped. The first process then mounts the root and waits for the end of its input. Whether the
 build closes that or is killed, every process of the sandbox ends and the supervisor deletes the
 build's folder. With arguments it runs a command in there; see `_enter`.
@@ -25,7 +25,7 @@ _DROP_CAPABILITY, _SYS_PTRACE, _SYS_ADMIN = 24, 19, 21
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 
 
-class Plan(TypedDict):
+class Mounts(TypedDict):
     """What to mount on the folder `root`. Keys are paths in it."""
 
     overlays: dict[str, str]  # the lower folder of each; the upper is under `upper`
@@ -76,21 +76,21 @@ def _overlay(lower: str, path: str) -> None:
     os.close(below)
 
 
-def _mount_root(plan: Plan) -> None:
+def _mount_root(mounts: Mounts) -> None:
     root = Path("root")
     _call("unshare", _NEW_MOUNTS | _NEW_UTS | _NEW_IPC)
     _mount("none", Path("/"), flags=_RECURSIVE | _PRIVATE)
     _bind("root", root, writable=True)
-    for path, lower in plan["overlays"].items():
+    for path, lower in mounts["overlays"].items():
         _overlay(lower, path)
-    for path in plan["hidden"]:
+    for path in mounts["hidden"]:
         if (root / path).is_dir():
             _mount("tmpfs", root / path, "tmpfs")
         else:
             _bind(os.devnull, root / path)
-    for path, source in plan["writable"].items():
+    for path, source in mounts["writable"].items():
         _bind(source, root / path, writable=True)
-    for path, source in plan["read_only"].items():
+    for path, source in mounts["read_only"].items():
         _bind(source, root / path)
     _mount_system(root)
     pivot_root = os.environ["PIVOT_ROOT"]
@@ -113,10 +113,10 @@ def _mount_system(root: Path) -> None:
         (root / "dev" / name).symlink_to(f"/proc/self/fd/{target}")
 
 
-def _first_process(plan: Plan) -> None:
+def _first_process(mounts: Mounts) -> None:
     try:
         own = Path("/proc/self").readlink()  # as the host knows it
-        _mount_root(plan)
+        _mount_root(mounts)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # orphans need no reaping
         print(own, flush=True)
         sys.stdin.read()

@@ -11,7 +11,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from grigri.charms.build.sandbox.init import Plan
+from grigri.charms.build.sandbox.init import Mounts
 from grigri.domain.bases import Base
 
 _PROGRAMS = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
@@ -32,12 +32,12 @@ def host_base() -> Base | None:
     return None
 
 
-def image_root(folder: Path, image: Path) -> Plan:
+def image_root(folder: Path, image: Path) -> Mounts:
     _share_resolver(folder / "upper")
-    return Plan(overlays={"": str(image)}, writable={}, read_only={}, hidden=[])
+    return Mounts(overlays={"": str(image)}, writable={}, read_only={}, hidden=[])
 
 
-def host_root(folder: Path) -> Plan:
+def host_root(folder: Path) -> Mounts:
     """Only the host's programs, packages and the part of /etc that any user may read."""
     root, upper = folder / "root", folder / "upper"
     for name in _EMPTY:
@@ -64,7 +64,7 @@ def host_root(folder: Path) -> Plan:
     if Path("/usr") in (home := Path.home().resolve()).parents:
         private.append(home)
     hidden = [str(path)[1:] for path in private]
-    return Plan(overlays=overlays, writable={}, read_only={}, hidden=hidden)
+    return Mounts(overlays=overlays, writable={}, read_only={}, hidden=hidden)
 
 
 def _cover(private: Iterator[Path], upper: Path) -> None:

@@ -40,7 +40,7 @@ class CommandFailed(GrigriError):
 
 
 class Sandbox:
-    def __init__(self, folder: Path, plan: init.Plan) -> None:
+    def __init__(self, folder: Path, mounts: init.Mounts) -> None:
         """The sandbox takes over `folder`, and deletes it when it is closed."""
         self._running = 0  # an answer may run commands of its own, while its script waits
         self._supervisor = subprocess.Popen(
@@ -54,19 +54,19 @@ class Sandbox:
             start_new_session=True,  # it outlives a Ctrl-C, to clean up
         )
         try:
-            self._pid = self._start(plan)
+            self._pid = self._start(mounts)
         except BaseException:
             self.close()
             raise
 
-    def _start(self, plan: init.Plan) -> str:
+    def _start(self, mounts: init.Mounts) -> str:
         supervisor = self._supervisor
         assert supervisor.stdin and supervisor.stdout
         if complaint := supervisor.stdout.readline().strip():
             raise _no_sandbox(complaint)
         try:
             map_ids(supervisor.pid, os.geteuid(), os.getegid(), subordinate_ids(os.geteuid()))
-            print(json.dumps(plan), file=supervisor.stdin, flush=True)
+            print(json.dumps(mounts), file=supervisor.stdin, flush=True)
         except OSError as error:
             raise _no_sandbox(f"cannot map its users: {error}") from None
         if not (said := supervisor.stdout.readline().strip()).isdigit():
