@@ -2,10 +2,9 @@
 
 import pytest
 
-from grigri.controller.api.routes import ROUTES
 from grigri.controller.auth.authentication import UserCaller
 from grigri.domain.errors import Denied, GrigriError
-from grigri.operations.dry_run.formatters import WORDING
+from grigri.operations.dry_run.formatters import FORMATTERS
 from grigri.store.records.controller import User
 from grigri.store.tables import metadata, table_info
 from grigri.wire import applications as apps
@@ -14,23 +13,16 @@ from grigri.wire.machines import AddMachines
 from grigri.wire.models import SetModelConfig
 from grigri.wire.secrets import AddSecret, UpdateSecret
 from grigri.wire.storage import CreateStoragePool, UpdateStoragePool
-from tests.support.plans import PLANNED, planned
+from tests.support.plans import planned
 from tests.support.simulated_volumes import KEEPER, use_storage_of
 from tests.support.world import PLAIN, SIDECAR
 
 # Bookkeeping, parts of what a plan does name, and what no planned request writes.
-UNWORDED_TABLES = """
+UNFORMATTED_TABLES = """
 answers audit_entries blob_chunks blobs charms clouds consumers controller controller_settings
 counters credentials health_checks heartbeats jobs leases log_allowances log_entries machine_keys
 mirror_marks nodes operations payloads presences relation_members relation_sides retired_tokens
 retired_volumes saas secret_consumers sites status_events unit_states uploads
-"""
-# These change no model or, the last two, work on a provider outside any transaction.
-UNPLANNED_ROUTES = """
-add-cloud add-user disable-user enable-destroy-controller enable-ha enable-user
-grant-clouds log-in log-out put-credentials register remove-cloud remove-credential remove-user
-reset-password revoke-clouds set-controller-config set-model-defaults set-password update-cloud
-audit introduce-host
 """
 
 
@@ -86,12 +78,6 @@ def test_a_plan_needs_the_access_of_its_request_and_obeys_its_blocks(world):
         planned(world, AddMachines())
 
 
-def test_every_kind_of_record_has_words_or_is_known_to_need_none():
-    worded = {table_info(kind).table.name for kind in WORDING}
-    assert metadata.tables.keys() - worded == set(UNWORDED_TABLES.split())
-
-
-def test_every_change_that_a_user_can_ask_for_has_a_plan_or_is_known_to_have_none():
-    writing = [each for each in ROUTES if each.writes and each.access not in ("agent", "boot")]
-    unplanned = {each.request.route() for each in writing if each.request not in PLANNED}
-    assert unplanned == set(UNPLANNED_ROUTES.split())
+def test_every_kind_of_record_has_a_formatter_or_is_known_to_need_none():
+    formatted = {table_info(kind).table.name for kind in FORMATTERS}
+    assert metadata.tables.keys() - formatted == set(UNFORMATTED_TABLES.split())

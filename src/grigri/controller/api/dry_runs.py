@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from grigri.controller.auth.authentication import AgentCaller, Caller
 from grigri.controller.auth.authorization import check_kind, enter
 from grigri.controller.engine import Engine
-from grigri.operations.dry_run.planning import rehearse
+from grigri.operations.dry_run.planning import dry_run
 from grigri.operations.route import Route
 from grigri.operations.scope import Context
 from grigri.store.transaction import Session
@@ -18,7 +18,7 @@ from grigri.wire.requests import Request
 
 
 @dataclass
-class _Rehearsed(Exception):
+class _RollBack(Exception):
     """The only way out of the transaction is one that rolls it back."""
 
     plan: Plan
@@ -30,9 +30,9 @@ def plan(engine: Engine, route: Route, caller: Caller, model: str, request: Requ
 
     def work(session: Session, context: Context) -> NoReturn:
         scope = enter(session, context, route, caller, model)
-        raise _Rehearsed(rehearse(scope, lambda: route.operation(scope, request)))
+        raise _RollBack(dry_run(scope, lambda: route.operation(scope, request)))
 
     try:
         engine.run(work, user=caller.name, writes=True)
-    except _Rehearsed as rehearsed:
-        return rehearsed.plan
+    except _RollBack as rolled_back:
+        return rolled_back.plan

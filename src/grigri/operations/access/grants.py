@@ -1,6 +1,6 @@
 """Granting and revoking access. Each thing holds its own grants, so a check costs no query."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from grigri.domain.access import ADMIN, CLOUD_ACCESS, CONTROLLER_ACCESS, MODEL_ACCESS, OFFER_ACCESS
 from grigri.domain.errors import Conflict
@@ -8,10 +8,13 @@ from grigri.domain.offers import parse_offer_url
 from grigri.operations.access.lost_access import end_lost_access, end_lost_access_everywhere
 from grigri.operations.access.users import existing_user, locked_user
 from grigri.operations.controller.cloud_bindings import open_cloud
+from grigri.operations.dry_run.formatters import access_changes, formatter
 from grigri.operations.offers.terms import offer_at
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.clouds import StoredCloud
+from grigri.store.records.controller import User
+from grigri.store.records.models import Model
 from grigri.store.transaction import Transaction
 from grigri.wire.access import (
     GrantClouds,
@@ -109,3 +112,14 @@ def _changed(
     name = existing_user(store, request.user).name
     after = grants | {name: step(grants.get(name, ""), request.access)}
     return {user: level for user, level in after.items() if level}
+
+
+@formatter(User)
+def format_user(_store: Transaction, old: User, new: User) -> Iterator[str]:
+    return access_changes("the controller", {old.name: old.access}, {new.name: new.access})
+
+
+@formatter(Model, "users")
+def format_model_access(_store: Transaction, old: Model | None, new: Model) -> Iterator[str]:
+    if old:
+        yield from access_changes(f"model {new.owner}/{new.name}", old.users, new.users)

@@ -1,10 +1,14 @@
 """Reading and changing an application's config."""
 
+from collections.abc import Iterator
+
 from grigri.domain.charm import Option
 from grigri.domain.config import parse_settings
 from grigri.domain.errors import Invalid, failing_to, quoted
+from grigri.operations.dry_run.formatters import formatter, setting_changes
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Application
 from grigri.wire.applications import ApplicationConfig, ConfigSetting, SetConfig, ShowConfig
 from grigri.wire.requests import Outcome
 
@@ -40,3 +44,10 @@ def set_config(model: ModelScope, request: SetConfig) -> Outcome:
         model.update(application, settings=settings, trust=trust)
         model.wake_application(application.name)
     return model.outcome()
+
+
+@formatter(Application, "settings")
+def format_settings(model: ModelScope, old: Application | None, new: Application) -> Iterator[str]:
+    defaults = {key: option.default for key, option in model.meta(new).options.items()}
+    before = old.settings if old else {}
+    return setting_changes(new.name, defaults | before, defaults | new.settings)

@@ -1,6 +1,6 @@
 """Deploying a charm as a new application."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from grigri.domain.bases import Runtime, parse_base
@@ -20,6 +20,13 @@ from grigri.domain.runtime import BaseRequest, check_charm_can_run
 from grigri.operations.applications.charms import charm_for, uploaded_charm
 from grigri.operations.applications.resources import set_resources
 from grigri.operations.applications.units import add_units_to, architecture_of
+from grigri.operations.dry_run.formatters import (
+    field_changes,
+    formatter,
+    is_consumer,
+    is_going,
+    with_constraints,
+)
 from grigri.operations.history import record_birth
 from grigri.operations.machines.bases import runtime_for
 from grigri.operations.machines.machines import (
@@ -36,6 +43,7 @@ from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import set_directives
 from grigri.store.records.applications import Application, Unit
+from grigri.store.records.offers import Saas
 from grigri.wire.applications import ChooseRuntime, Deploy
 from grigri.wire.requests import Outcome
 
@@ -156,3 +164,22 @@ def _runtime_for_new(
         arch = machine_architecture(model.machine(host.id))
     runtime = runtime_for(model, rules, request)
     return replace(runtime, arch=arch or runtime.arch)
+
+
+@formatter(Application)
+def format_application(
+    model: ModelScope, old: Application | None, new: Application | None
+) -> Iterator[str]:
+    if old and is_consumer(old.name):
+        return  # Its relation's line says it all.
+    if old and is_going(old, new):
+        yield f"remove {'saas' if old.remote else 'application'} {old.name}"
+    elif new and new.remote:
+        yield from () if old else [f"add saas {new.name} of {model.one(Saas, new.name).url}"]
+    elif new:
+        if old:
+            yield from field_changes(new.name, old, new, "charm channel base constraints trust")
+        else:
+            wish = with_constraints(new.constraints)
+            yield f"add application {new.name} from {new.charm} on {new.base}{wish}"
+            yield from [f"set {new.name} trust: false -> true"] if new.trust else ()

@@ -1,12 +1,13 @@
 """The files that an application's charm asks for. One may be missing until a hook wants it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from grigri.domain.bases import DEFAULT_BASE, Base
 from grigri.domain.charm import Origin, ResourceNeed
 from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
 from grigri.operations.applications.uploads import usable_blob
+from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application
@@ -121,3 +122,12 @@ def _described(model: ModelScope, application: str, name: str, need: ResourceNee
         return ResourceInfo(name, need)
     size = model.one(Blob, held.digest).size
     return ResourceInfo(name, need, held.revision, held.digest, size, held.since)
+
+
+@formatter(Resource)
+def format_resource(model: ModelScope, old: Resource | None, new: Resource | None) -> Iterator[str]:
+    if new and (old is None or (old.digest, old.revision) != (new.digest, new.revision)):
+        edition = f"file {new.digest[:12]}" if new.revision is None else f"revision {new.revision}"
+        yield f"attach resource {new.name} to {new.application}: {edition}"
+    elif old and not new and model.exists(Application, name=old.application):
+        yield f"remove resource {old.name} from {old.application}"

@@ -1,6 +1,6 @@
 """Adding units, and getting them out of error."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
@@ -13,6 +13,7 @@ from grigri.domain.placement import (
 from grigri.domain.runtime import check_architecture
 from grigri.domain.status import Status
 from grigri.operations.agents.leadership import elect_leader
+from grigri.operations.dry_run.formatters import formatter, is_going
 from grigri.operations.history import next_status, record_statuses
 from grigri.operations.machines.machines import check_count, machine_architecture, place
 from grigri.operations.machines.profiles import profiles_changed
@@ -135,3 +136,17 @@ def resolve(model: ModelScope, request: Resolve) -> Outcome:
         )
         model.wake_unit(unit.name)
     return model.outcome()
+
+
+@formatter(Unit)
+def format_unit(_model: ModelScope, old: Unit | None, new: Unit | None) -> Iterator[str]:
+    if old and is_going(old, new):
+        yield f"remove unit {old.name}"
+    elif new and not old and new.principal:  # Its number depends on which agent is first.
+        yield f"add a unit of {new.application} beside {new.principal}"
+    elif new and not old:
+        yield f"add unit {new.name} on {new.machine}"
+    elif old and new and old.force_at != new.force_at:
+        yield f"remove unit {old.name}"
+    elif old and new and old.resolved != new.resolved:
+        yield f"{'retry' if new.resolved_with_retry else 'skip'} the failed hook of {new.name}"

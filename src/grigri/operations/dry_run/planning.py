@@ -3,25 +3,40 @@
 from collections.abc import Callable, Iterator
 
 from grigri.domain.names import natural_order
-from grigri.operations.dry_run.formatters import WORDING
+from grigri.operations.dry_run.formatters import FORMATTERS, format_change, relation_name
 from grigri.operations.dry_run.predicted_effects import (
+    apply_predicted_effects,
     hosts_that_may_go,
-    play_out,
     told_to_other_models,
 )
-from grigri.operations.dry_run.workload_formatters import relation_name
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.journal import Journal, Place
+from grigri.store.records.annotations import Annotations
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.controller import User
+from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.store.records.networks import Space
+from grigri.store.records.offers import Offer
+from grigri.store.records.relations import Relation
+from grigri.store.records.resources import Resource
+from grigri.store.records.secrets import Secret, SecretGrant, SecretRevision
+from grigri.store.records.storage import Storage, StorageDirective, StoragePool
+from grigri.store.records.tasks import Task
 from grigri.store.transaction import Transaction
 from grigri.wire.plans import Plan
 from grigri.wire.requests import Outcome
 
+# A plan names a thing before what rests on it. Any other kind of record comes after these.
+_ORDER = (
+    *(Model, User, Space, StoragePool, Application, Resource, StorageDirective, Machine, Unit),
+    *(Storage, Relation, Offer, Secret, SecretRevision, SecretGrant, Annotations, Task),
+)
 
-def rehearse(scope: ControllerScope | ModelScope, operation: Callable[[], object]) -> Plan:
+
+def dry_run(scope: ControllerScope | ModelScope, operation: Callable[[], object]) -> Plan:
     controller = ControllerScope(scope.session, scope.context)
-    asked = scope.session.journal = Journal(WORDING)
+    asked = scope.session.journal = Journal(FORMATTERS)
     reply = operation()
     uuids = {place.model for place in asked.originals} - {""}
     models = sorted(map(controller.model, uuids), key=lambda m: (m.record.owner, m.record.name))
@@ -42,8 +57,8 @@ def rehearse(scope: ControllerScope | ModelScope, operation: Callable[[], object
 
 
 def _consequences(model: ModelScope, asked: Journal) -> Iterator[str]:
-    following = model.session.journal = Journal(WORDING)
-    play_out(model, asked, following)
+    following = model.session.journal = Journal(FORMATTERS)
+    apply_predicted_effects(model, asked, following)
     yield from _lines(model, model.record.uuid, following)
     for host in hosts_that_may_go(model, asked, following):
         yield f"remove machine {host}, if its containers go before its last unit does"
@@ -61,7 +76,7 @@ def _lines(store: Transaction, uuid: str, journal: Journal) -> Iterator[str]:
             after |= {_identity(place, new): new} if new else {}
     for kind, name in sorted({*before, *after}, key=_order):
         if (old := before.get((kind, name))) != (new := after.get((kind, name))):
-            yield from WORDING[kind](store, old, new)
+            yield from format_change(store, kind, old, new)
 
 
 def _identity(place: Place, record: object) -> tuple[type, str]:
@@ -72,9 +87,9 @@ def _identity(place: Place, record: object) -> tuple[type, str]:
     return place.kind, "/".join(map(str, place.key))
 
 
-def _order(identity: tuple[type, str]) -> tuple[int, object]:
+def _order(identity: tuple[type, str]) -> tuple[int, str, object]:
     kind, name = identity
-    return list(WORDING).index(kind), natural_order(name)
+    return _ORDER.index(kind) if kind in _ORDER else len(_ORDER), kind.__name__, natural_order(name)
 
 
 def _warnings(reply: object) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
-"""Does at once what agents and jobs would do after a request, if every hook and call succeeded.
+"""Predicted effects: what agents and jobs would do after a request, if nothing failed.
 
 It decides nothing: each step is the function that they would reach. It starts only from what the
-request wrote, so a removal that was under way already is not laid at the request's door.
+request wrote, so a removal that was under way already is not put down to the request.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from grigri.store.records.storage import Storage
 R = TypeVar("R")
 
 
-def play_out(model: ModelScope, asked: Journal, following: Journal) -> None:
+def apply_predicted_effects(model: ModelScope, asked: Journal, following: Journal) -> None:
     def written(kind: type[R], **state: Any) -> list[R]:
         keys = _originals(model, kind, asked, following)
         found = filter(None, (model.get(kind, *key) for key in keys))
@@ -47,8 +47,8 @@ def play_out(model: ModelScope, asked: Journal, following: Journal) -> None:
 
 
 def hosts_that_may_go(model: ModelScope, asked: Journal, following: Journal) -> list[str]:
-    """Those that the sequel has emptied. A host goes with its last unit only if it has no container
-    by then, and nobody knows which of the two will be first."""
+    """Those that the predicted effects empty. A host goes with its last unit only if it has no
+    container by then, and nobody knows which of the two will be first."""
     gone = (unit for unit in _originals(model, Unit, following).values() if unit)
     containers = (each for each in _originals(model, Machine, asked, following).values() if each)
     hosts = {unit.machine for unit in gone} & {each.parent for each in containers if each.parent}

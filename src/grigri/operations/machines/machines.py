@@ -1,5 +1,6 @@
 """Adding machines. `place` is the one way in which a machine comes to be."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from grigri.clouds.settings import cloud_settings
@@ -16,6 +17,7 @@ from grigri.domain.placement import (
     parse_placement,
 )
 from grigri.domain.runtime import BaseRequest, check_agent_can_run
+from grigri.operations.dry_run.formatters import formatter, is_going, shown, with_constraints
 from grigri.operations.history import next_status
 from grigri.operations.machines.bases import default_base, runtime_for
 from grigri.operations.machines.manual_hosts import binding_of_host
@@ -182,3 +184,16 @@ def _add(
         hosted=hosted,
     )
     return model.insert(machine)
+
+
+@formatter(Machine)
+def format_machine(_model: ModelScope, old: Machine | None, new: Machine | None) -> Iterator[str]:
+    if old and is_going(old, new):
+        yield f"remove machine {old.id}"
+    elif new and not old:
+        place = f" at {shown(new.directive)}" if new.directive else ""
+        yield f"add machine {new.id} on {new.base}{place}{with_constraints(new.constraints)}"
+    elif old and new and new.forced and not old.forced:
+        yield f"remove machine {old.id}"
+    elif old and new and old.failed and not new.failed:
+        yield f"retry machine {new.id}"

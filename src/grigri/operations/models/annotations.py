@@ -1,11 +1,15 @@
 """Reading and changing annotations. They mean nothing to grigri, and go with what they are on."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from grigri.domain.errors import Invalid
+from grigri.operations.dry_run.formatters import formatter, setting_changes
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.annotations import Annotations
+from grigri.store.records.applications import Application
+from grigri.store.transaction import Transaction
 from grigri.wire.annotations import GetAnnotations, SetAnnotations
 from grigri.wire.requests import Outcome
 
@@ -41,3 +45,21 @@ def _record(model: ModelScope, kind: str, name: str) -> Annotations:
     unit = model.unit(name).name if kind == "unit" else None
     entity = machine or unit or ""
     return model.get(Annotations, entity) or Annotations(entity, {}, machine, unit)
+
+
+@formatter(Annotations)
+def format_annotations(
+    _store: Transaction, old: Annotations | None, new: Annotations | None
+) -> Iterator[str]:
+    if new:
+        yield from setting_changes(
+            f"{new.entity or 'model'} annotation", old.data if old else {}, new.data
+        )
+
+
+@formatter(Application, "annotations")
+def format_application_annotations(
+    _store: Transaction, old: Application | None, new: Application
+) -> Iterator[str]:
+    before = old.annotations if old else {}
+    return setting_changes(f"{new.name} annotation", before, new.annotations)

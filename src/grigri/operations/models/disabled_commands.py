@@ -1,10 +1,14 @@
 """Disabling commands in a model. It guards against accidents: any writer can enable them again."""
 
+from collections.abc import Iterator
+
 from grigri.domain.command_sets import COMMAND_SETS, CommandSet, sets_holding
 from grigri.domain.errors import Conflict, Invalid, quoted
+from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.models import Model
+from grigri.store.transaction import Transaction
 from grigri.wire.access import (
     DisableCommands,
     EnableCommands,
@@ -71,3 +75,11 @@ def require_enabled(record: Model, narrowest: CommandSet) -> None:
                 f'the operation has been disabled for model "{model}"{reason}',
                 cure=f"run 'grigri enable-command {name} -m {model}'",
             )
+
+
+@formatter(Model, "disabled")
+def format_disabled(_store: Transaction, old: Model | None, new: Model) -> Iterator[str]:
+    before = old.disabled if old else {}
+    for commands in sorted({*before, *new.disabled}):
+        if before.get(commands) != new.disabled.get(commands):
+            yield f"{'disable' if commands in new.disabled else 'enable'} commands: {commands}"

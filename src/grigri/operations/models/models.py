@@ -1,6 +1,7 @@
 """Adding, describing and configuring models."""
 
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 from grigri import JUJU_VERSION
@@ -9,10 +10,11 @@ from grigri.domain.access import ADMIN
 from grigri.domain.errors import Conflict, Unsupported
 from grigri.domain.model_config import NARROWED
 from grigri.domain.names import check_model, natural_order
-from grigri.domain.ssh_keys import parse_keys
+from grigri.domain.ssh_keys import PublicKey, parse_keys
 from grigri.domain.status import Status
 from grigri.operations.access.grantees import grantees, last_connection
 from grigri.operations.controller.cloud_bindings import binding_for_model, follow_project
+from grigri.operations.dry_run.formatters import field_changes, formatter, setting_changes
 from grigri.operations.models.settings import check_resets, checked_settings
 from grigri.operations.networking.firewalls import firewalls_changed, manages_firewalls
 from grigri.operations.networking.spaces import check_space
@@ -21,6 +23,7 @@ from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
+from grigri.store.transaction import Transaction
 from grigri.wire.models import (
     AddModel,
     FindModels,
@@ -206,3 +209,30 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
 
 def _firewall_terms(config: dict[str, Any]) -> str | None:
     return config["ssh-allow"] if manages_firewalls(config) else None
+
+
+@formatter(Model)
+def format_model(_store: Transaction, old: Model | None, new: Model) -> Iterator[str]:
+    name = f"model {new.owner}/{new.name}"
+    if old is None:
+        yield f"add {name}"
+    before, after = default_config() | (old.config if old else {}), default_config() | new.config
+    old_keys = [str(before.pop("authorized-keys")), *(old.client_keys if old else ())]
+    new_keys = [str(after.pop("authorized-keys")), *new.client_keys]
+    yield from _key_changes("\n".join(old_keys), "\n".join(new_keys))
+    yield from setting_changes("model", before, after)
+    if old is None:
+        return
+    if old.life != new.life:
+        yield f"destroy {name}"
+    yield from field_changes("model", old, new, "constraints")
+
+
+def _key_changes(old: str, new: str) -> Iterator[str]:
+    before, after = parse_keys(old), parse_keys(new)
+    yield from (f"remove SSH key {_key_name(key)}" for key in before if key not in after)
+    yield from (f"add SSH key {_key_name(key)}" for key in after if key not in before)
+
+
+def _key_name(key: PublicKey) -> str:
+    return f"{key.fingerprint} ({key.comment})" if key.comment else key.fingerprint

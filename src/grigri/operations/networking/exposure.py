@@ -1,12 +1,16 @@
 """Who may reach an application's open ports."""
 
+from collections.abc import Iterator
+
 from grigri.domain.errors import NotFound, failing_to, quoted
 from grigri.domain.network import Exposure
 from grigri.domain.spaces import parse_cidrs
+from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.networking.firewalls import exposure_changed, manages_firewalls
 from grigri.operations.networking.spaces import check_endpoint, check_space
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Application
 from grigri.wire.networks import Expose, Unexpose
 from grigri.wire.requests import Outcome
 
@@ -43,3 +47,14 @@ def unexpose(model: ModelScope, request: Unexpose) -> Outcome:
     model.update(application, exposed=kept)
     exposure_changed(model, application.name)
     return model.outcome()
+
+
+@formatter(Application, "exposed")
+def format_exposure(_model: ModelScope, old: Application | None, new: Application) -> Iterator[str]:
+    before = old.exposed if old else {}
+    for endpoint in sorted({*before, *new.exposed}):
+        subject = f"{new.name}:{endpoint}" if endpoint else new.name
+        if (to := new.exposed.get(endpoint)) is None:
+            yield f"unexpose {subject}"
+        elif to != before.get(endpoint):
+            yield f"expose {subject} to {', '.join((*to.cidrs, *to.spaces))}"

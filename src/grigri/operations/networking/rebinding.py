@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from ipaddress import ip_network
 
 from grigri.domain.errors import Conflict, failing_to, quoted
-from grigri.domain.spaces import spaces_by_address
+from grigri.domain.spaces import ALPHA, spaces_by_address
+from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.networking.spaces import bind, bindings_of, bound_addresses, spaces_by_subnet
 from grigri.operations.relations.membership import write_unit_data
 from grigri.operations.route import route
@@ -84,3 +85,13 @@ def _republish(model: ModelScope, unit: Unit, old: dict[str, str], new: dict[str
             moves["egress-subnets"] = str(ip_network(was)), str(ip_network(now))
         ours = {key: to for key, (start, to) in moves.items() if member.data.get(key) == start}
         write_unit_data(model, unit, member.relation, dict(ours))
+
+
+@formatter(Application, "bindings")
+def format_bindings(_model: ModelScope, old: Application | None, new: Application) -> Iterator[str]:
+    """An endpoint with no binding of its own has the default one, which is kept under ""."""
+    before, after = ({"": ALPHA} | held for held in (old.bindings if old else {}, new.bindings))
+    for endpoint in sorted({*before, *after}):
+        was, becomes = (held.get(endpoint, held[""]) for held in (before, after))
+        if was != becomes:
+            yield f"set {new.name} binding of {endpoint or 'other endpoints'}: {was} -> {becomes}"

@@ -1,9 +1,11 @@
 """Listing, adding, renaming and removing spaces, and moving subnets between them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.spaces import ALPHA, check_space_name, parse_cidrs, subnets_by_address
+from grigri.operations.dry_run.formatters import formatter, shown
 from grigri.operations.networking.firewalls import subnets_changed
 from grigri.operations.networking.rebinding import following_addresses, keeping_addresses
 from grigri.operations.networking.spaces import bindings_of, check_space, subnets_by_space
@@ -12,6 +14,7 @@ from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.machines import Machine
 from grigri.store.records.networks import Space
+from grigri.store.transaction import Transaction
 from grigri.wire.networks import (
     AddSpace,
     ListSpaces,
@@ -144,3 +147,18 @@ def _changeable(model: ModelScope, name: str) -> Space:
     if check_space(model, name) == ALPHA:
         raise Conflict('the "alpha" space cannot be renamed or removed')
     return model.one(Space, name)
+
+
+@formatter(Space)
+def format_space(_store: Transaction, old: Space | None, new: Space | None) -> Iterator[str]:
+    if old and new:
+        if old.name != new.name:
+            yield f"rename space {old.name} to {new.name}"
+        for subnet in sorted({*old.subnets} ^ {*new.subnets}):
+            way = "to" if subnet in new.subnets else "from"
+            yield f"move subnet {subnet} {way} space {new.name}"
+    elif new:
+        yield f"add space {new.name}" + (f" with {shown(new.subnets)}" if new.subnets else "")
+    elif old:
+        yield f"remove space {old.name}"
+        yield from (f"move subnet {subnet} to space {ALPHA}" for subnet in old.subnets)

@@ -1,12 +1,16 @@
 """Offering an application's endpoints to other models."""
 
+from collections.abc import Iterator
+
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.names import check_application
+from grigri.operations.dry_run.formatters import access_changes, field_changes, formatter
 from grigri.operations.offers.terms import Terms, standing_offers
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Offer
+from grigri.store.transaction import Transaction
 from grigri.wire.offers import AddOffer
 from grigri.wire.requests import Outcome
 
@@ -59,3 +63,14 @@ def _check_change(old: Terms, application: str, endpoints: tuple[str, ...]) -> N
                 f'the endpoint "{side.endpoint.name}" has consumers',
                 cure=f"keep it in the offer, or run 'grigri remove-relation {side.relation}'",
             )
+
+
+@formatter(Offer)
+def format_offer(_store: Transaction, old: Offer | None, new: Offer | None) -> Iterator[str]:
+    if old and new:
+        yield from field_changes(f"offer {new.name}", old, new, "application endpoints")
+        yield from access_changes(f"offer {new.name}", old.users, new.users)
+    elif new:
+        yield f"add offer {new.name} of {new.application}:{','.join(new.endpoints)}"
+    elif old:
+        yield f"remove offer {old.name}"

@@ -1,12 +1,13 @@
 """Making relations, and finding the one that a user names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.names import application_of
 from grigri.domain.relations import End, infer_ends, parse_end, relation_key
+from grigri.operations.dry_run.formatters import formatter, is_going, relation_name
 from grigri.operations.history import record_birth
 from grigri.operations.models.models import require_alive
 from grigri.operations.offers.lifecycle import check_offers_admit, choose_user, consume_if_offer
@@ -158,3 +159,15 @@ def wake_those_who_see(model: ModelScope, member: Member) -> None:
     model.wake_unit(member.principal)
     for name in model.pluck(Unit, lambda u: u.name, principal=member.principal, application=remote):
         model.wake_unit(name)
+
+
+@formatter(Relation)
+def format_relation(
+    _model: ModelScope, old: Relation | None, new: Relation | None
+) -> Iterator[str]:
+    if old and is_going(old, new):
+        yield f"remove relation {relation_name(old)}"
+    elif new and not old:
+        yield f"add relation {relation_name(new)}"
+    elif old and new and old.suspension != new.suspension:
+        yield f"{'suspend' if new.suspension else 'resume'} relation {relation_name(new)}"

@@ -1,5 +1,7 @@
 """The secrets that users add. A charm's secrets are only its own to change."""
 
+from collections.abc import Iterator
+
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.secrets import (
     MODEL_OWNER,
@@ -9,11 +11,13 @@ from grigri.domain.secrets import (
     secret_id,
     secret_uri,
 )
+from grigri.operations.dry_run.formatters import field_changes, formatter, shown
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import revisions
 from grigri.operations.secrets.grants import revoke
-from grigri.store.records.secrets import Secret, SecretGrant
+from grigri.store.records.secrets import Secret, SecretGrant, SecretRevision
+from grigri.store.transaction import Transaction
 from grigri.wire.requests import Outcome
 from grigri.wire.secrets import AddSecret, GrantSecret, RemoveSecret, RevokeSecret, UpdateSecret
 
@@ -106,3 +110,39 @@ def _check_name(model: ModelScope, name: str) -> None:
     if model.exists(Secret, owner=MODEL_OWNER, label=name):
         cure = "change it with 'grigri update-secret'"
         raise Conflict(f"secret with name {quoted(name)} already exists", cure=cure)
+
+
+@formatter(Secret)
+def format_secret(_store: Transaction, old: Secret | None, new: Secret | None) -> Iterator[str]:
+    if old and new:
+        if old.label != new.label:
+            yield f"rename secret {_shown_name(old)} to {_shown_name(new)}"
+        yield from field_changes(f"secret {_shown_name(new)}", old, new, "description auto_prune")
+        if new.latest != old.latest:
+            yield f"add revision {new.latest} of secret {_shown_name(new)}"
+    elif new:
+        yield f"add secret {_shown_name(new)}"
+    elif old:
+        yield f"remove secret {_shown_name(old)}"
+
+
+@formatter(SecretRevision)
+def format_revision(
+    store: Transaction, old: SecretRevision | None, new: SecretRevision | None
+) -> Iterator[str]:
+    if old and not new and (held := store.get(Secret, old.secret)):
+        yield f"remove revision {old.number} of secret {_shown_name(held)}"
+
+
+@formatter(SecretGrant)
+def format_grant(
+    store: Transaction, old: SecretGrant | None, new: SecretGrant | None
+) -> Iterator[str]:
+    if new and not old:
+        yield f"grant secret {_shown_name(store.one(Secret, new.secret))} to {new.subject}"
+    elif old and not new and (held := store.get(Secret, old.secret)):
+        yield f"revoke secret {_shown_name(held)} from {old.subject}"
+
+
+def _shown_name(held: Secret) -> str:
+    return shown(held.label or held.id)

@@ -1,5 +1,7 @@
 """Storage pools. Each provider that a model can use is also a pool of its own name."""
 
+from collections.abc import Iterator
+
 from grigri.clouds.registry import descriptor_of
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.storage import (
@@ -7,9 +9,11 @@ from grigri.domain.storage import (
     StorageProvider,
     check_pool_name,
 )
+from grigri.operations.dry_run.formatters import formatter, setting_changes
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.storage import Storage, StorageDirective, StoragePool
+from grigri.store.transaction import Transaction
 from grigri.wire.requests import Outcome
 from grigri.wire.storage import (
     CreateStoragePool,
@@ -114,3 +118,17 @@ def _checked(model: ModelScope, pool: StoragePool) -> StoragePool:
     if check := provider_of(model, pool).check_pool:
         check(pool.attributes)
     return pool
+
+
+@formatter(StoragePool)
+def format_pool(
+    _store: Transaction, old: StoragePool | None, new: StoragePool | None
+) -> Iterator[str]:
+    if new:
+        if old is None:
+            yield f"add pool {new.name} of {new.provider}"
+        yield from setting_changes(
+            f"pool {new.name}", old.attributes if old else {}, new.attributes
+        )
+    elif old:
+        yield f"remove pool {old.name}"

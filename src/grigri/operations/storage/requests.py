@@ -1,13 +1,23 @@
 """What users ask of storage, and what agents report of it."""
 
+from collections.abc import Iterator
+
 from grigri.domain.errors import Conflict, Invalid, Unsupported, failing_to, quoted
-from grigri.domain.storage import Directive, check_count, parse_directive, storage_name
+from grigri.domain.storage import (
+    Directive,
+    check_count,
+    content_path,
+    parse_directive,
+    storage_name,
+)
+from grigri.operations.dry_run.formatters import formatter, setting_changes
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.storage import instances
 from grigri.operations.storage.documents import describe, phase_of
 from grigri.store.records.applications import Unit
-from grigri.store.records.storage import Storage
+from grigri.store.records.machines import Machine
+from grigri.store.records.storage import Storage, StorageDirective
 from grigri.wire.requests import Added, Document, Outcome
 from grigri.wire.storage import (
     AddStorage,
@@ -151,3 +161,35 @@ def _check_count(model: ModelScope, unit: Unit, storage: Storage) -> None:
     name = storage_name(storage.id)
     need = instances.need_of(model, unit.application, name)
     check_count(name, need, instances.count_held(model, unit.name, name))
+
+
+@formatter(StorageDirective)
+def format_directive(
+    _model: ModelScope, old: StorageDirective | None, new: StorageDirective | None
+) -> Iterator[str]:
+    if new:
+        key, before = f"storage {new.name}", old.given if old else ""
+        yield from setting_changes(new.application, {key: before or None}, {key: new.given or None})
+
+
+@formatter(Storage)
+def format_storage(model: ModelScope, old: Storage | None, new: Storage | None) -> Iterator[str]:
+    if new and not old:
+        yield f"add storage {new.id} to {new.unit}: {new.size_mib}M from {new.pool.name}"
+    elif old and not new:
+        yield _end_of_storage(model, old)
+    elif old and new:
+        if old.wanted and not new.wanted:
+            yield f"detach storage {old.id} from {old.unit}"
+        elif new.wanted and not old.wanted:
+            yield f"attach storage {new.id} to {new.unit}"
+        if new.fate != old.fate:
+            yield f"{new.fate} storage {new.id}"
+
+
+def _end_of_storage(model: ModelScope, old: Storage) -> str:
+    is_kept = old.fate == "keep" and not old.is_volume and (old.location or old.parked)
+    if is_kept and model.exists(Machine, id=old.machine, life="alive"):
+        where = f"{content_path(old.id, old.pool.provider)} on machine {old.machine}"
+        return f"remove storage {old.id} and leave its content in {where}"
+    return f"destroy storage {old.id}"

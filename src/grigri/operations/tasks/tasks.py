@@ -8,6 +8,7 @@ from grigri.domain.errors import Conflict, Denied, Invalid, NotFound
 from grigri.domain.names import natural_order
 from grigri.domain.status import clipped
 from grigri.domain.tasks import EXEC_ACTION, UNFINISHED
+from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.store.records.applications import Unit
@@ -155,3 +156,17 @@ def task_info(task: Task) -> TaskInfo:
         started=task.started,
         completed=task.completed,
     )
+
+
+@formatter(Task)
+def format_task(_model: ModelScope, old: Task | None, new: Task | None) -> Iterator[str]:
+    """Parameters and commands may hold secrets, and are left out."""
+    if new and not old:
+        action = "a command" if new.action == EXEC_ACTION else new.action
+        yield f"run {action} on {_shown_receiver(new)} as task {new.id}"
+    elif old and new and old.status != new.status:
+        yield f"cancel task {new.id} on {_shown_receiver(new)}"
+
+
+def _shown_receiver(held: Task) -> str:
+    return f"machine {held.machine}" if held.receiver == held.machine else held.receiver
