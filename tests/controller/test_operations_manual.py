@@ -4,14 +4,17 @@ import json
 import re
 from pathlib import Path
 
+from grigri.agent.execution import tool_shim
 from grigri.charms import documents, layout
 from grigri.controller.api import application
-from grigri.controller.daemon import logfile
+from grigri.controller.daemon import logfile, server
+from grigri.controller.juju_api import rpc, watchers
 from grigri.domain import (
     bags,
     controller_config,
     model_config,
     names,
+    resource_tags,
     secrets,
     ssh_keys,
     status,
@@ -20,65 +23,84 @@ from grigri.domain import (
 )
 from grigri.domain.bundles import checks
 from grigri.domain.limits import AgentLimits
+from grigri.hosting import backup_archive
 from grigri.operations import history
-from grigri.operations.access import audit_log
+from grigri.operations.access import audit_log, logins
 from grigri.operations.machines import machines
-from grigri.operations.models import logs, userdata
+from grigri.operations.models import annotations, logs, userdata
+from grigri.operations.status.why import charms, explaining, removals
 from grigri.operations.tasks import action_parameters
 from grigri.store import space
-from grigri.wire import agent, resources
+from grigri.wire import agent, resources, users
 
-MANUAL = (Path(__file__).parents[2] / "docs/how-to/operations.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+UNITS = {"": 1, " KiB": 2**10, " MiB": 2**20, " GiB": 2**30}
 
 LIMITS = {
-    "A request's body": application.MAX_REQUEST_BYTES,
-    "A charm, packed": layout.MAX_ARCHIVE_BYTES,
-    "A charm, unpacked": layout.MAX_UNPACKED_BYTES,
-    "Files in a charm": layout.MAX_FILES,
-    "Links in a charm": layout.MAX_LINKS,
-    "Bytes of a path": layout.MAX_PATH_BYTES,
+    "Packed size": layout.MAX_ARCHIVE_BYTES,
+    "Unpacked size": layout.MAX_UNPACKED_BYTES,
+    "Files": layout.MAX_FILES,
+    "Links": layout.MAX_LINKS,
+    "Bytes in a path": layout.MAX_PATH_BYTES,
     "A resource": resources.MAX_RESOURCE_BYTES,
-    "A YAML document": documents.MAX_DOCUMENT_BYTES,
+    "A document": documents.MAX_DOCUMENT_BYTES,
     "Levels of nesting": documents.MAX_DEPTH,
-    "Values in YAML": documents.MAX_VALUES,
-    "One bag": bags.MAX_BAG_BYTES,
+    "Values": documents.MAX_VALUES,
+    "Characters in a name": names.MAX_NAME_LENGTH,
+    "Machines or units": machines.MAX_AT_ONCE,
+    "Applications in a bundle": checks.MAX_APPLICATIONS,
+    "Storage instances": storage.MAX_COUNT,
+    "SSH keys": ssh_keys.MAX_KEYS,
+    "Characters in an SSH key": ssh_keys.MAX_LINE,
+    "Tags": resource_tags.MAX_TAGS,
+    "`cloudinit-userdata`": userdata.MAX_USERDATA_BYTES,
+    "Characters in any other": model_config.MAX_VALUE_LENGTH,
+    "Characters in an entity's": annotations.MAX_CHARACTERS,
+    "One databag": bags.MAX_BAG_BYTES,
     "A unit's state": AgentLimits.charm_state_bytes,
-    "A secret's content": secrets.MAX_CONTENT_BYTES,
-    "Bytes of `cloudinit-userdata`": userdata.MAX_USERDATA_BYTES,
-    "Characters of any other": model_config.MAX_VALUE_LENGTH,
+    "A hook tool's input": tool_shim.MAX_FRAME_BYTES,
+    "Characters in a status": status.MAX_MESSAGE_LENGTH,
+    "Content": secrets.MAX_CONTENT_BYTES,
+    "Characters in a label": secrets.MAX_TEXT_LENGTH,
     "An action's parameters": action_parameters.MAX_PARAMETER_BYTES,
-    "Each of a task's output": tasks.MAX_OUTPUT_BYTES,
-    "A task's log": tasks.MAX_LOG_MESSAGES,
-    "Characters of a status": status.MAX_MESSAGE_LENGTH,
-    "Log records": agent.MAX_LOG_BATCH,
-    "Seconds of": logs.BURST_SECONDS,
+    "Parts in a parameter's": tasks.MAX_KEY_DEPTH,
+    "Each of stdout": tasks.MAX_OUTPUT_BYTES,
+    "`action-log`": tasks.MAX_LOG_MESSAGES,
+    "Characters in a password": users.MAX_PASSWORD_LENGTH,
+    "Sessions": logins.MAX_SESSIONS,
     "Past statuses": history.MAX_STATUS_EVENTS,
     "Audit entries": audit_log.KEPT_PER_USER,
     "The controller's log": logfile.MAX_LOG_BYTES,
-    "Characters of a name": names.MAX_NAME_LENGTH,
-    "Machines or units": machines.MAX_AT_ONCE,
-    "Applications in a bundle": checks.MAX_APPLICATIONS,
-    "SSH keys": ssh_keys.MAX_KEYS,
-    "Storage instances": storage.MAX_COUNT,
-    "Disk that an upload": space.RESERVE_BYTES,
+    "Seconds' worth": logs.BURST_SECONDS,
+    "Causes": explaining.MAX_CAUSES,
+    "Entities examined": removals.MAX_SUSPECTS,
+    "Lines shown": charms.MAX_EVIDENCE_LINES,
+    "A request's body": application.MAX_REQUEST_BYTES,
+    "Log records": agent.MAX_LOG_BATCH,
+    "Disk space": space.RESERVE_BYTES,
+    "A message": server.MAX_MESSAGE_BYTES,
+    "A message before": rpc.MAX_LOGIN_BYTES,
+    "Calls in progress": rpc.MAX_CALLS_AT_ONCE,
+    "Watchers": watchers.MAX_WATCHERS,
+    "One member": backup_archive.MAX_MEMBER_BYTES,
+    "The whole archive": backup_archive.MAX_UNPACKED_BYTES,
 }
 
 
-def section(title):
-    return MANUAL.partition(f"## {title}\n")[2].partition("\n## ")[0]
-
-
 def test_the_table_of_limits_is_the_codes():
-    rows = re.findall(r"^\| (.+) \| ([0-9,]+)( MiB)? \|$", section("Limits"), re.MULTILINE)
-    for (what, number, in_mib), (start, limit) in zip(rows, LIMITS.items(), strict=True):
+    page = (DOCS / "reference/limits.md").read_text()
+    rows = re.findall(r"^\|[^|]+\| (.+) \| ([0-9,]+)( .iB)? \|$", page, re.MULTILINE)
+    for (what, number, unit), (start, limit) in zip(rows, LIMITS.items(), strict=True):
         assert what.startswith(start)
-        assert int(number.replace(",", "")) << (20 if in_mib else 0) == limit, what
+        assert int(number.replace(",", "")) * UNITS[unit] == limit, what
 
 
 def test_the_tables_of_settings_give_every_default():
     of_models = {key: v for key, v in model_config.DEFAULTS.items() if key.startswith("max-")}
     defaults = controller_config.DEFAULTS | of_models
-    rows = re.findall(r"^\| `(.+?)` \| (.+?) \|", section("Settings"), re.MULTILINE)
+    page = (DOCS / "how-to/operations.md").read_text()
+    section = page.partition("## Settings\n")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(.+?)` \| (.+?) \|", section, re.MULTILINE)
     assert dict(rows) == {key: json.dumps(value).strip('"') for key, value in defaults.items()}
 
 
