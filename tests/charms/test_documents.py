@@ -1,4 +1,5 @@
 import contextlib
+import importlib
 import json
 
 import pytest
@@ -15,8 +16,10 @@ from grigri.domain.errors import Invalid, NotFound
 def parser(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "pure Python parser":
-            patch.setattr(documents, "_Parser", yaml.SafeLoader)
+            patch.delattr(yaml, "CSafeLoader")
+        importlib.reload(documents)
         yield
+    importlib.reload(documents)
 
 
 def load(text):
@@ -43,6 +46,7 @@ def load(text):
         ("1e999", "1e999"),
         ("=", "="),
         ("!!str 5", "5"),
+        ("! 5", "5"),
         ("!!float 5", 5.0),
         ("!!binary aGk=", "hi"),
         ("9" * 5000, "9" * 5000),
@@ -67,6 +71,10 @@ def test_an_alias_is_a_copy():
     loaded = load("a: &a [1]\nb: *a")
     loaded["a"].append(2)
     assert loaded["b"] == [1]
+
+
+def test_an_anchor_may_be_defined_again():
+    assert load("[&a 1, *a, &a [*a], *a]") == [1, 1, [1], [1]]
 
 
 def test_documents_are_read_in_order():
@@ -126,9 +134,18 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path, encoding):
     assert read_yaml(tmp_path / "f") == {"a": "é\nx\n"}
 
 
-def test_another_encoding_is_refused_with_its_line(tmp_path):
+@pytest.mark.parametrize("read", [read_text, read_yaml])
+def test_another_encoding_is_refused_with_its_line(tmp_path, read):
     (tmp_path / "f").write_bytes("a: 1\nb: é".encode("latin-1"))
     with pytest.raises(Invalid, match="line 2: not UTF-8"):
+        read(tmp_path / "f")
+
+
+def test_text_other_than_yaml_is_utf8(tmp_path):
+    (tmp_path / "f").write_bytes("é\r\n".encode("utf-8-sig"))
+    assert read_text(tmp_path / "f") == "é\n"
+    (tmp_path / "f").write_bytes("é\r\n".encode("utf-16"))
+    with pytest.raises(Invalid, match="line 1: not UTF-8 text"):
         read_text(tmp_path / "f")
 
 

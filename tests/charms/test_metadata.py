@@ -45,7 +45,7 @@ ping:
 
 def parse(files):
     files = {"metadata.yaml": METADATA, **files}
-    return parse_charm(Description.load(lambda name: files.get(name, "")))
+    return parse_charm(Description.load(lambda name: files.get(name, "").encode()))
 
 
 def test_a_version_that_bazaar_wrote_is_read_without_its_label():

@@ -46,7 +46,7 @@ def look(tmp_path, monkeypatch):
     return among
 
 
-@pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_aws_profiles_and_the_environment_are_found(look, monkeypatch, saved):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "AKIA0")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret0")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from grigri.charms import layout
-from grigri.charms.documents import MAX_DOCUMENT_BYTES, decode_text
+from grigri.charms.documents import MAX_DOCUMENT_BYTES
 from grigri.charms.layout import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_UNPACKED_BYTES
 from grigri.charms.metadata import Description, parse_charm
 from grigri.domain.charm import CharmMeta
@@ -57,7 +57,7 @@ def _read(file: BinaryIO) -> CharmMeta:
                 "the archive has no metadata.yaml at its top",
                 cure="make it with 'grigri pack', or zip the folder's contents, not the folder",
             )
-        meta = parse_charm(Description.load(members.text), python=layout.tied_python(members.paths))
+        meta = parse_charm(Description.load(members.read), python=layout.tied_python(members.paths))
         members.verify()
     return meta
 
@@ -102,9 +102,9 @@ class _Members:
     def has_file(self, name: str) -> bool:
         return layout.resolve(name, self._links) in self._leaves
 
-    def text(self, name: str) -> str:
+    def read(self, name: str) -> bytes:
         entry = self._leaves.get(layout.resolve(name, self._links))
-        return decode_text(self._content(entry, MAX_DOCUMENT_BYTES), source=name) if entry else ""
+        return self._content(entry, MAX_DOCUMENT_BYTES) if entry else b""
 
     def verify(self) -> None:
         """Read every entry to its end, where zipfile compares its checksum."""

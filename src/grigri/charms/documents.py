@@ -1,104 +1,209 @@
-"""The one reader of text and YAML files.
+"""Reading the text and YAML files that users write, within limits.
 
-Values are built from the parser's events in a loop, so no input can exhaust a stack, and each
-limit stops the reading where it is passed. A result is always fit for JSON: keys are text as
-written, timestamps stay text, numbers are finite, and no two parts of it share an object.
+A YAML result is always fit for JSON: keys are text as written, timestamps stay text, numbers are
+finite, and no two parts of it share an object.
 """
 
-import codecs
-import copy
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
 
-from grigri.charms.yaml_scalars import TAG, scalar_value
+from grigri.charms.yaml_scalars import PLAIN, TAG, scalar_value
 from grigri.domain.errors import Invalid, NotFound, quoted
+
+try:
+    from yaml import CSafeLoader as SafeLoader
+except ImportError:  # PyYAML was built without libyaml.
+    from yaml import SafeLoader  # type: ignore[assignment]
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
 MAX_DEPTH = 64
 MAX_VALUES = 200_000  # like the depth and the size, counted with every alias expanded
 
-_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_MERGE = "<<"
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 
 
-def read_text(path: Path) -> str:
-    """A text file's content, with "\\n" for line ends, however an editor saved it."""
+def read_bytes(path: Path) -> bytes:
+    """At most one byte past the limit, so that whatever parses it can tell."""
     source = quoted(path, limit=300)
     try:
         with path.open("rb") as file:
-            return decode_text(file.read(MAX_DOCUMENT_BYTES + 1), source=source)
+            return file.read(MAX_DOCUMENT_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         raise NotFound(f"file {source} not found") from None
     except OSError as error:
         raise Invalid(f"cannot read {source}: {error.strerror}") from None
 
 
+def read_text(path: Path) -> str:
+    return decode_text(read_bytes(path), source=quoted(path, limit=300))
+
+
 def decode_text(data: bytes, *, source: str) -> str:
-    """Decode UTF-8, or UTF-16 that starts with its byte order mark."""
-    if len(data) > MAX_DOCUMENT_BYTES:
-        raise _too_large(source)
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    """UTF-8 text, with "\\n" for its line ends."""
+    _check_size(len(data), source)
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{source}, line {line}: not UTF-8 text", cure="save it as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise _not_utf8(_place(source, error.object, error.start)) from None
 
 
 def read_yaml(path: Path) -> Any:
-    return load_yaml(read_text(path), source=quoted(path, limit=300))
+    return load_yaml(read_bytes(path), source=quoted(path, limit=300))
 
 
-def load_yaml(text: str, *, source: str, as_written: bool = False) -> Any:
-    """The one document in `text`, or None. `source` names the text in errors.
+def load_yaml(data: bytes | str, *, source: str, as_written: bool = False) -> Any:
+    """The one document in `data`, or None. `source` names it in errors.
 
     With `as_written`, plain scalars within it stay text: 0644 is not 420, and yes is not True.
     """
-    found = load_yaml_documents(text, source=source, as_written=as_written)
+    found = load_yaml_documents(data, source=source, as_written=as_written)
     documents = [each for each in found if each is not None]
     if len(documents) > 1:
         raise Invalid(f"{source} holds {len(documents)} YAML documents", cure="keep one")
     return documents[0] if documents else None
 
 
-def load_yaml_documents(text: str, *, source: str, as_written: bool = False) -> list[Any]:
-    if len(text) > MAX_DOCUMENT_BYTES:
-        raise _too_large(source)
-    if bad := yaml.reader.Reader.NON_PRINTABLE.search(text):
-        line = text.count("\n", 0, bad.start()) + 1
-        raise Invalid(f"{source}, line {line}: character {quoted(bad[0])} is not allowed in YAML")
-    builder = _Builder(as_written)
+def load_yaml_documents(data: bytes | str, *, source: str, as_written: bool = False) -> list[Any]:
+    """Give a file as bytes: the parser decodes them, from UTF-8 or UTF-16 as YAML allows."""
+    if isinstance(data, str):
+        data = data.encode(errors="surrogatepass")
+    _check_size(len(data), source)
     try:
-        for event in yaml.parse(text, Loader=_Parser):
-            builder.take(event)
+        return list(_Loader(data, source, as_written).documents())
+    except yaml.reader.ReaderError as error:
+        place = _place(source, data, error.position)
+        if "not allowed" not in error.reason:
+            raise _not_utf8(place) from None
+        character = quoted(chr(error.character))
+        raise Invalid(f"{place}: character {character} is not allowed in YAML") from None
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, text, source) from None
-    except (ValueError, OverflowError):  # how the pure Python parser meets such as "\UFFFFFFFF"
-        raise Invalid(f"{source}, line {builder.line}: invalid Unicode escape") from None
-    except Invalid as error:
-        raise Invalid(f"{source}, line {builder.line}: {error.cause}", cure=error.cure) from None
-    return builder.documents
+        raise _syntax_error(error, data, source) from None
 
 
-def _too_large(source: str) -> Invalid:
-    return Invalid(f"{source} is larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB")
+class _Loader(SafeLoader, Composer):
+    """PyYAML's safe loader, with limits on what it composes and with Juju's meaning of scalars.
+
+    It composes in Python even beside libyaml, whose composer cannot be stopped at a limit.
+    """
+
+    def __init__(self, data: bytes, source: str, as_written: bool) -> None:
+        super().__init__(data)
+        self._source, self._as_written = source, as_written
+        self._finished: dict[str, yaml.Node] = {}  # by anchor
+        self._line = self._depth = self._values = self._size = 0
+
+    def documents(self) -> Iterator[Any]:
+        try:
+            while Composer.check_node(self):
+                yield self.construct_object(self.compose_document())
+        except (ValueError, OverflowError):  # how the Python parser meets such as "\UFFFFFFFF"
+            raise Invalid(f"{self._place}: invalid Unicode escape") from None
+        except Invalid as error:
+            raise Invalid(f"{self._place}: {error.cause}", cure=error.cure) from None
+
+    @property
+    def _place(self) -> str:
+        return f"{self._source}, line {self._line + 1}"
+
+    def resolve(self, kind: type, value: str | None, implicit: Any) -> str:
+        return PLAIN if kind is yaml.ScalarNode and implicit[0] else "!"
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        event: Any = self.peek_event()
+        self._line = event.start_mark.line
+        if isinstance(event, yaml.AliasEvent):
+            self.get_event()
+            if (name := str(event.anchor)) not in self._finished:
+                raise Invalid(f"alias {quoted(name)} names no earlier, finished anchor")
+            self._count_copy(self._finished[name], self._depth)
+            return self._finished[name]
+        self._count(getattr(event, "value", None), self._depth)
+        self.anchors = {}  # or PyYAML would refuse to define an anchor again, as YAML allows
+        self._depth += 1
+        node: Any = super().compose_node(parent, index)
+        self._depth -= 1
+        node.tag = event.tag or node.tag  # PyYAML takes "!" for no tag
+        if event.anchor:
+            self._finished[event.anchor] = node
+        return node
+
+    def _count_copy(self, node: yaml.Node, depth: int) -> None:
+        self._count(node.value, depth)
+        if isinstance(node, yaml.CollectionNode):
+            for item in node.value:
+                for child in item if isinstance(item, tuple) else (item,):
+                    self._count_copy(child, depth + 1)
+
+    def _count(self, value: object, depth: int) -> None:
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise Invalid(f"more than the limit of {MAX_VALUES} values, with aliases expanded")
+        if isinstance(value, str):
+            self._size += len(value.encode())
+            _check_size(self._size, "the text, with aliases expanded,")
+        elif depth >= MAX_DEPTH:
+            raise Invalid(_TOO_DEEP)
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        """Unlike PyYAML's, it makes a node anew for each alias."""
+        self._line = node.start_mark.line
+        if isinstance(node, yaml.ScalarNode):
+            value = scalar_value(node)
+            keeps_text = self._as_written and deep and not isinstance(value, str)
+            return node.value if keeps_text else value
+        if node.tag not in ("!", TAG + "map", TAG + "seq"):
+            raise Invalid(f"unsupported tag {quoted(node.tag)}")
+        if isinstance(node, yaml.MappingNode):
+            return self.construct_mapping(node, deep=True)
+        return self.construct_sequence(node, deep=True)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, child in node.value:
+            self._line = key.start_mark.line
+            if not isinstance(key, yaml.ScalarNode):
+                cure = "quote text that starts with { or ["
+                raise Invalid("a key is a list or a mapping", cure=cure)
+            if key.value in own:
+                raise Invalid(f"key {quoted(key.value)} appears twice", cure="keep one")
+            value = self.construct_object(child, deep)
+            if key.value != "<<":
+                own[key.value] = value
+                continue
+            self._line = key.start_mark.line
+            for mapping in value if isinstance(value, list) else [value]:
+                if not isinstance(mapping, dict):
+                    raise Invalid("<< can merge only mappings")
+                merged = mapping | merged
+        return merged | own
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str) -> Invalid:
-    mark = error.problem_mark
-    line = mark.line if mark else 0
+def _check_size(size: int, source: str) -> None:
+    if size > MAX_DOCUMENT_BYTES:
+        raise Invalid(f"{source} is larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB")
+
+
+def _place(source: str, data: bytes, offset: int) -> str:
+    line = data.count(b"\n", 0, offset) + 1
+    return f"{source}, line {line}"
+
+
+def _not_utf8(place: str) -> Invalid:
+    return Invalid(f"{place}: not UTF-8 text", cure="save it as UTF-8")
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, data: bytes, source: str) -> Invalid:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
     if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may notice first
-        return Invalid(f"{source}, line {line + 1}: {_TOO_DEEP}")
+        return Invalid(f"{source}, line {line}: {_TOO_DEEP}")
     problem = " ".join(f"{error.problem} {error.context or ''}".split())
-    return Invalid(
-        f"{source}, line {line + 1}: invalid YAML: {problem}",
-        cure=_likely_cure(text.split("\n")[: line + 1]),
-    )
+    cure = _likely_cure(data.decode("utf-8-sig", "replace").split("\n")[:line])
+    return Invalid(f"{source}, line {line}: invalid YAML: {problem}", cure=cure)
 
 
 def _likely_cure(lines: list[str]) -> str | None:
@@ -110,111 +215,3 @@ def _likely_cure(lines: list[str]) -> str | None:
     if any("\xa0" in line for line in lines[-3:]):
         return "replace its no-break spaces with plain ones"
     return None
-
-
-@dataclass
-class _Node:
-    """A value, with what it costs to repeat it through an alias."""
-
-    value: Any
-    text: str | None = None  # a scalar as it was written
-    values: int = 1
-    size: int = 0
-    height: int = 0
-
-
-@dataclass
-class _OpenCollection:
-    node: _Node
-    anchor: str | None
-    key: str | None = None
-    merged: dict[str, Any] | None = None
-
-    def add(self, child: _Node) -> None:
-        self.node.values += child.values
-        self.node.size += child.size
-        self.node.height = max(self.node.height, child.height + 1)
-        if isinstance(self.node.value, list):
-            self.node.value.append(child.value)
-        elif self.key is None:
-            self.key = self._new_key(child)
-        else:
-            self._set(self.key, child.value)
-            self.key = None
-
-    def close(self) -> _Node:
-        if self.merged:
-            self.node.value = self.merged | self.node.value
-        return self.node
-
-    def _new_key(self, child: _Node) -> str:
-        if child.text is None:
-            raise Invalid("a key is a list or a mapping", cure="quote text that starts with { or [")
-        if child.text in self.node.value:
-            raise Invalid(f"key {quoted(child.text)} appears twice", cure="keep one")
-        return child.text
-
-    def _set(self, key: str, value: Any) -> None:
-        if key != _MERGE:
-            self.node.value[key] = value
-            return
-        for mapping in value if isinstance(value, list) else [value]:
-            if not isinstance(mapping, dict):
-                raise Invalid("<< can merge only mappings")
-            self.merged = mapping | (self.merged or {})
-
-
-class _Builder:
-    def __init__(self, as_written: bool) -> None:
-        self._as_written = as_written
-        self.documents: list[Any] = []
-        self.line = 1
-        self._open: list[_OpenCollection] = []
-        self._anchors: dict[str, _Node] = {}
-        self._values = 0
-        self._size = 0
-
-    def take(self, event: yaml.Event) -> None:
-        if event.start_mark:
-            self.line = event.start_mark.line + 1
-        if isinstance(event, yaml.ScalarEvent):
-            value = scalar_value(event)
-            if self._as_written and self._open and not isinstance(value, str):
-                value = event.value
-            node = _Node(value, text=event.value, size=len(event.value.encode()))
-            self._finish(self._admit(node), event.anchor)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            node = _Node(_empty_collection(event), height=1)
-            self._open.append(_OpenCollection(self._admit(node), event.anchor))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            collection = self._open.pop()
-            self._finish(collection.close(), collection.anchor)
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise Invalid(f"alias {quoted(event.anchor)} names no earlier, finished anchor")
-            self._finish(copy.deepcopy(self._admit(self._anchors[event.anchor])), None)
-
-    def _admit(self, node: _Node) -> _Node:
-        self._values += node.values
-        self._size += node.size
-        if len(self._open) + node.height > MAX_DEPTH:
-            raise Invalid(_TOO_DEEP)
-        if self._values > MAX_VALUES:
-            raise Invalid(f"more than the limit of {MAX_VALUES} values, with aliases expanded")
-        if self._size > MAX_DOCUMENT_BYTES:
-            raise _too_large("the text, with aliases expanded,")
-        return node
-
-    def _finish(self, node: _Node, anchor: str | None) -> None:
-        if anchor:
-            self._anchors[anchor] = node
-        if self._open:
-            self._open[-1].add(node)
-        else:
-            self.documents.append(node.value)
-
-
-def _empty_collection(event: yaml.CollectionStartEvent) -> dict[str, Any] | list[Any]:
-    if event.tag not in (None, "!", TAG + "map", TAG + "seq"):
-        raise Invalid(f"unsupported tag {quoted(event.tag)}")
-    return {} if isinstance(event, yaml.MappingStartEvent) else []

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 from grigri import JUJU_VERSION
-from grigri.charms.documents import load_yaml
+from grigri.charms.documents import decode_text, load_yaml
 from grigri.charms.fields import Fields
 from grigri.charms.needs import parse_resource, parse_storage
 from grigri.charms.platforms import Platform, manifest_platforms, series_platforms
@@ -37,8 +37,8 @@ class Description:
     version: str
 
     @classmethod
-    def load(cls, read: Callable[[str], str]) -> "Description":
-        """`read` gives a file's text by its name, or "" if the charm has no such file."""
+    def load(cls, read: Callable[[str], bytes]) -> "Description":
+        """`read` gives a file's content by its name, or nothing if the charm has no such file."""
 
         def document(name: str) -> Fields:
             return Fields(load_yaml(read(name), source=name), name)
@@ -49,8 +49,8 @@ class Description:
             config=document("config.yaml"),
             actions=document("actions.yaml"),
             lxd_profile=document("lxd-profile.yaml"),
-            revision=read("revision").strip(),
-            version=read("version").strip(),
+            revision=decode_text(read("revision"), source="revision").strip(),
+            version=decode_text(read("version"), source="version").strip(),
         )
 
     @property

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grigri.charms.archive import read_archive
-from grigri.charms.documents import load_yaml, read_text
+from grigri.charms.documents import load_yaml, read_bytes
 from grigri.charms.fields import Fields
 from grigri.charms.ignore import built_files
 from grigri.charms.layout import tied_python
@@ -54,8 +54,8 @@ def read_charm(path: Path) -> CharmMeta:
 
 
 def read_source(folder: Path) -> Source:
-    def read(name: str) -> str:
-        return read_text(folder / name) if (folder / name).is_file() else ""
+    def read(name: str) -> bytes:
+        return read_bytes(folder / name) if (folder / name).is_file() else b""
 
     _check_is_charm(folder)
     is_built = _is_built(folder)

@@ -10,6 +10,7 @@ import yaml
 from grigri.domain.errors import Invalid, quoted
 
 TAG = "tag:yaml.org,2002:"
+PLAIN = "?"  # the tag of a scalar with neither quotes nor a tag of its own
 
 # Plain scalars resolve as they do for Juju: 1e3 is a number, while 22:22 and dates are text.
 _NULLS = {"", "~", "null", "Null", "NULL"}
@@ -25,20 +26,20 @@ _LONGEST_NUMBER = 100
 _NUMBER_STARTS = tuple("+-.0123456789")
 
 
-def scalar_value(event: yaml.ScalarEvent) -> Any:
-    if event.tag is None:
-        return event.value if event.style else _plain(event.value)
-    tag = event.tag.removeprefix(TAG)
+def scalar_value(node: yaml.ScalarNode) -> Any:
+    if node.tag == PLAIN:
+        return _plain(node.value)
+    tag = node.tag.removeprefix(TAG)
     if tag in ("!", "str", "timestamp"):
-        return event.value
+        return node.value
     if tag == "binary":
-        return _binary(event.value)
-    value = _plain(event.value)
+        return _binary(node.value)
+    value = _plain(node.value)
     if tag == "float" and type(value) is int:
         return float(value)
     if {"null": type(None), "bool": bool, "int": int, "float": float}.get(tag) is type(value):
         return value
-    raise Invalid(f"cannot read {quoted(event.value)} as {quoted(tag)}", cure="quote the value")
+    raise Invalid(f"cannot read {quoted(node.value)} as {quoted(tag)}", cure="quote the value")
 
 
 def _plain(text: str) -> Any:

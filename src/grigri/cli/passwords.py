@@ -19,9 +19,10 @@ def read_answer(prompt: str, *, secret: bool = False) -> str:
     line = sys.stdin.readline()
     if prompt and not sys.stdin.isatty():
         sys.stderr.write("\n")
-    if any("\ud800" <= letter <= "\udfff" for letter in line):
-        raise Invalid("the answer is not UTF-8")
-    return line.removeprefix("\ufeff").rstrip("\r\n")
+    try:
+        return line.encode().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeError:
+        raise Invalid("the answer is not UTF-8") from None
 
 
 def read_password(prompt: str, *, no_prompt: bool = False) -> str:

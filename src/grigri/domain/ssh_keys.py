@@ -62,7 +62,7 @@ class PublicKey:
 
 def parse_key(line: str) -> PublicKey:
     """A line that is no public key may be a secret, so a refusal never repeats much of it."""
-    line = line.removeprefix("\ufeff").strip()
+    line = line.strip()
     if "PRIVATE KEY" in line:
         raise Invalid("that is a private key", cure=_CURE)
     if len(line) > MAX_LINE:
@@ -90,7 +90,8 @@ def _is_whole(key: PublicKey) -> bool:
 
 
 def parse_keys(text: str) -> list[PublicKey]:
-    lines = [line.strip() for line in text.removeprefix("\ufeff").splitlines()]
+    # It may be several files as they were saved, as from $(cat *.pub).
+    lines = [x.encode(errors="replace").decode("utf-8-sig").strip() for x in text.splitlines()]
     lines = [line for line in lines if line and not line.startswith("#")]
     if len(lines) > MAX_KEYS:
         raise Invalid(f"{len(lines)} keys are past the limit of {MAX_KEYS}")

@@ -1,6 +1,5 @@
 """The scripts by which the agent starts a charm: making the missing one, and making all run."""
 
-import codecs
 import re
 import shlex
 
@@ -65,7 +64,7 @@ def _runnable(script: Entry) -> Entry:
     """A script saved with a byte order mark or CRLF names no interpreter that Linux can find."""
     with script.open() as file:
         first = file.readline(512)
-        shebang = first.removeprefix(codecs.BOM_UTF8)
+        shebang = first.decode("utf-8-sig", "surrogateescape").encode(errors="surrogateescape")
         if not shebang.startswith(b"#!") or (shebang == first and not first.endswith(b"\r\n")):
             return script.executable()
         content = (shebang + file.read()).replace(b"\r\n", b"\n")

@@ -11,12 +11,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from grigri.charms.documents import (
-    MAX_DOCUMENT_BYTES,
-    decode_text,
-    load_yaml_documents,
-    read_text,
-)
+from grigri.charms.documents import MAX_DOCUMENT_BYTES, load_yaml_documents, read_bytes
 from grigri.charms.fields import Fields
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
@@ -40,12 +35,10 @@ class BundleFile:
     def documents(self) -> list[Fields]:
         source = quoted(self.path, limit=300)
         if self.sent is not None:
-            text = self.sent
-        elif self.is_archive:
-            text = decode_text(self.read(BUNDLE_FILE), source=source)
+            found = load_yaml_documents(self.sent, source=source)
         else:
-            text = read_text(self.path)
-        found = load_yaml_documents(text, source=source)
+            data = self.read(BUNDLE_FILE) if self.is_archive else read_bytes(self.path)
+            found = load_yaml_documents(data, source=source)
         return [Fields(each, source) for each in found if each is not None]
 
     def is_upload(self, name: str) -> bool:

@@ -100,7 +100,7 @@ def _meta(revision: Json) -> CharmMeta | None:
     """Only what `info` shows is read, so a charm that cannot run here is described too."""
     texts = {f"{name}.yaml": revision.get(f"{name}-yaml") for name in ("metadata", "config")}
     try:
-        files = Description.load(lambda name: texts.get(name) or "")
+        files = Description.load(lambda name: (texts.get(name) or "").encode(errors="replace"))
         keys = ("name", "subordinate", "provides", "requires")
         shown = {key: files.metadata.raw.get(key) for key in keys}
         return parse_charm(replace(files, metadata=Fields(shown, "metadata.yaml")))

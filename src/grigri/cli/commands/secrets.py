@@ -173,13 +173,15 @@ def _content(args: Arguments) -> Content:
 
 
 def _read_pairs(path: str) -> list[tuple[str, str]]:
-    from grigri.charms.documents import load_yaml, read_text
+    from grigri.charms.documents import load_yaml, read_bytes
 
-    text = read_text(Path("/dev/stdin" if path == "-" else path).expanduser())
+    data = read_bytes(Path("/dev/stdin" if path == "-" else path).expanduser())
     try:
-        pairs = load_yaml(text, source="", as_written=True)
+        pairs = load_yaml(data, source="", as_written=True)
     except Invalid as error:
-        # The parser's own words may quote the content.
+        if error.cause.endswith(("not UTF-8 text", " MiB")):
+            raise Invalid(quoted(path) + error.cause, cure=error.cure) from None
+        # The parser's other words may quote the content.
         line = "".join(re.findall(r"^, line \d+", error.cause))
         raise Invalid(f"{quoted(path)}{line}: invalid YAML", cure="quote the values") from None
     if not isinstance(pairs, dict) or not all(isinstance(each, str) for each in pairs.values()):

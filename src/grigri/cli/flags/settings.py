@@ -30,7 +30,7 @@ def read_settings_file(path: str) -> Settings:
     """A YAML mapping. The path "-" is standard input."""
     from grigri.charms.documents import load_yaml
 
-    content = load_yaml(_read_text(path), source=quoted(path, 300))
+    content = load_yaml(_read(path), source=quoted(path, 300))
     if not isinstance(content, dict | None):
         raise Invalid(f"{quoted(path)} is not a YAML mapping", cure="write it as key: value lines")
     return content or {}
@@ -70,10 +70,16 @@ def read_application_file(path: str, application: str) -> Settings:
 
 
 def _read_text(path: str) -> str:
+    from grigri.charms.documents import decode_text
+
+    return decode_text(_read(path), source="standard input" if path == "-" else quoted(path, 300))
+
+
+def _read(path: str) -> bytes:
     from pathlib import Path
 
-    from grigri.charms.documents import MAX_DOCUMENT_BYTES, decode_text, read_text
+    from grigri.charms.documents import MAX_DOCUMENT_BYTES, read_bytes
 
     if path == "-":
-        return decode_text(sys.stdin.buffer.read(MAX_DOCUMENT_BYTES + 1), source="standard input")
-    return read_text(Path(os.path.expanduser(path)))
+        return sys.stdin.buffer.read(MAX_DOCUMENT_BYTES + 1)
+    return read_bytes(Path(os.path.expanduser(path)))

@@ -80,7 +80,7 @@ def _key_file(text: str) -> dict[str, object]:
     if len(text) > _MAX_KEY_FILE:
         raise Invalid(f"the GCE key file is over {_MAX_KEY_FILE // 1024} KiB", cure=_CURE)
     try:
-        key = json.loads(text.removeprefix("\ufeff"))
+        key = json.loads(text.encode())
     except (ValueError, RecursionError):
         raise Invalid("the GCE key file is not JSON", cure=_CURE) from None
     if not isinstance(key, dict) or key.get("type") != "service_account":

@@ -62,7 +62,9 @@ def endpoint_url(endpoint: str) -> httpx.URL:
 def _pinned(credential: dict[str, str]) -> ssl.SSLContext:
     if missing := [key for key in _CREDENTIAL_KEYS if not credential.get(key)]:
         raise PermanentFailure(f"the credential has no {missing[0]}", cure=_CREDENTIAL_CURE)
-    certificate, key, server = (credential[key].lstrip("\ufeff") for key in _CREDENTIAL_KEYS)
+    certificate, key, server = (
+        credential[key].encode().decode("utf-8-sig") for key in _CREDENTIAL_KEYS
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # The server's own certificate is the only one trusted, whatever names it bears.
     context.check_hostname = False

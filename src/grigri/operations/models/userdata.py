@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from grigri.charms.documents import decode_text, load_yaml
+from grigri.charms.documents import load_yaml
 from grigri.domain.errors import Invalid
 from grigri.domain.userdata import UserData, parse_userdata
 
@@ -17,6 +17,5 @@ def read_userdata(text: str) -> UserData:
     data = text.encode(errors="surrogatepass")
     if len(data) > MAX_USERDATA_BYTES:
         raise Invalid(f"{_SOURCE} is larger than the limit of {MAX_USERDATA_BYTES // 2**10} KiB")
-    text = decode_text(data, source=_SOURCE)
-    document = load_yaml(text, source=_SOURCE)
-    return parse_userdata(document, load_yaml(text, source=_SOURCE, as_written=True))
+    document = load_yaml(data, source=_SOURCE)
+    return parse_userdata(document, load_yaml(data, source=_SOURCE, as_written=True))

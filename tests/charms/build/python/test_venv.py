@@ -87,7 +87,6 @@ def with_part(part):
         ({"requirements.txt": "# none\n", "pyproject.toml": project("beta")}, ""),
         ({"pyproject.toml": "[tool.ruff]\n"}, ""),
         ({"requirements.txt": "\ufeffalpha<2  # old\r\n"}, "alpha-1.0"),
-        ({"requirements.txt": "alpha<2\r\n".encode("utf-16")}, "alpha-1.0"),
         ({"pyproject.toml": "\ufeff" + project("alpha")}, "alpha-2.0"),
         (
             {"lib/charms/a/v0/a.py": 'PYDEPS = [\n    "beta",  # why\n]\nraise SystemExit'},
