@@ -5,11 +5,12 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grigri.cli.render.status_document import port_summary
+from grigri.cli.render.status import port_summary
 from grigri.cli.render.table import table
 from grigri.cli.render.text import MAX_CELL_LENGTH, abridged, printable
 from grigri.cli.render.times import date_and_time, time_of_day, with_times
 from grigri.cli.render.yaml_text import to_yaml
+from grigri.domain.ports import parse_port_range
 
 TEXTS = st.text() | st.text("ab :#\n\r\t\x1b[m\x85\x9b\u202e'\"é.")
 
@@ -58,7 +59,7 @@ def test_columns_line_up_around_wide_characters():
 
 def test_ports_are_grouped_as_juju_groups_them():
     ports = ["443/tcp", "80/tcp", "81/tcp", "82-90/tcp", "53/udp", "icmp"]
-    assert port_summary(ports) == "icmp 80-90,443/tcp 53/udp"
+    assert port_summary(map(parse_port_range, ports)) == "icmp 80-90,443/tcp 53/udp"
 
 
 @pytest.fixture

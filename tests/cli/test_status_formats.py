@@ -1,62 +1,78 @@
+from dataclasses import replace
+
 import pytest
 
-from grigri.cli.render.status_digests import oneline, summary
-from grigri.cli.render.status_tables import tabular
+from grigri.cli.render.status import has_problems, oneline, summary, tabular
 from grigri.cli.render.text import printable
+from grigri.domain.bases import DEFAULT_BASE
+from grigri.domain.charm import Endpoint
+from grigri.domain.constraints import Constraints
+from grigri.domain.ports import PortRange
+from grigri.wire.snapshot import (
+    ApplicationStatus,
+    CharmSummary,
+    MachineStatus,
+    ModelSnapshot,
+    ModelStatus,
+    RelationEnd,
+    RelationStatus,
+    StatusInfo,
+    UnitStatus,
+)
 
 
-def condition(current, message=""):
-    return {"current": current, "message": message}
+def info(state, message=""):
+    return StatusInfo(state, message, 0)
 
 
-def status_with(container):
-    unit = {
-        "workload-status": condition("active", "ready"),
-        "juju-status": condition("executing", "running config-changed hook"),
-        "leader": True,
-        "machine": "0",
-        "public-address": "10.0.0.2",
-        "open-ports": ["80/tcp"],
+def machine(name, agent, instance):
+    return MachineStatus(name, "alive", agent, "", instance, "", (), {}, {}, Constraints())
+
+
+def status_with(agent, instance=("pending",)):
+    """Those are the statuses of the container."""
+    host = replace(
+        machine("0", info("started"), info("running", "Running")),
+        addresses=("10.0.0.2",),
+        instance_id="i-0",
+        base=DEFAULT_BASE,
+        hardware={"arch": "amd64", "availability-zone": "a"},
+    )
+    busy = info("active", "ready"), info("executing", "running config-changed hook")
+    waiting = info("waiting", "waiting for machine 0/lxd/0"), info("allocating")
+    ports = (PortRange("tcp", 80, 80),)
+    units = {
+        "web/9": UnitStatus("web/9", "web", "alive", *busy, "0", "10.0.0.2", "", ports, True),
+        "web/10": UnitStatus("web/10", "web", "alive", *waiting, "0/lxd/0"),
     }
-    waiting = {
-        "workload-status": condition("waiting", "waiting for machine 0/lxd/0"),
-        "juju-status": condition("allocating"),
-        "machine": "0/lxd/0",
-    }
-    return {
-        "model": {"name": "m", "controller": "c", "cloud": "local", "version": "3.6.9"},
-        "machines": {
-            "0": {
-                "juju-status": condition("started"),
-                "machine-status": condition("running", "Running"),
-                "dns-name": "10.0.0.2",
-                "instance-id": "i-0",
-                "base": {"name": "ubuntu", "channel": "24.04"},
-                "hardware": "arch=amd64 availability-zone=a",
-                "containers": {"0/lxd/0": container},
-            }
-        },
-        "applications": {
-            "web": {
-                "charm-name": "web",
-                "charm-rev": 0,
-                "application-status": condition("waiting"),
-                "units": {"web/10": waiting, "web/9": unit},
-            }
-        },
-    }
+    charm, none = CharmSummary("local:web-0", "web", 0), Constraints()
+    web = ApplicationStatus("web", "alive", info("waiting"), charm, DEFAULT_BASE, none, {}, {}, {})
+    peers = (RelationEnd("web", Endpoint("p", "peer", "p")),)
+    return ModelSnapshot(
+        revision=1,
+        time=0,
+        model=ModelStatus(
+            "m", "", "", "alive", info("available"), "", "", "local", "", "3.6.9", none
+        ),
+        machines={"0": host, "0/lxd/0": machine("0/lxd/0", info(*agent), info(*instance))},
+        applications={"web": web},
+        units=units,
+        relations=[RelationStatus(0, "web:p", "alive", info("joined"), peers)],
+        remote_applications={},
+        offers={},
+        storage={},
+    )
 
 
-FAILED = status_with({"juju-status": condition("error", "no such image")})
-PEERS = {"provider": "web:p", "requirer": "web:p", "interface": "p", "type": "peer"}
+FAILED = status_with(("error", "no such image"))
 
 
 def test_the_tables_have_jujus_columns():
     assert (
-        tabular(FAILED, [{**PEERS, "status": "joined"}], color=False)
+        tabular(FAILED, "c", "12:00:00", relations=True, color=False)
         == """\
-Model  Controller  Cloud/Region  Version
-m      c           local         3.6.9
+Model  Controller  Cloud/Region  Version  SLA          Timestamp
+m      c           local         3.6.9    unsupported  12:00:00
 
 App  Version  Status   Scale  Charm  Channel  Rev  Exposed  Message
 web           waiting    1/2  web               0  no
@@ -67,7 +83,7 @@ web/10  waiting   allocating  0/lxd/0                          waiting for machi
 
 Machine  State    Address   Inst id  Base          AZ  Message
 0        started  10.0.0.2  i-0      ubuntu@24.04  a   Running
-0/lxd/0  error                                         no such image
+0/lxd/0  error              pending                    no such image
 
 Integration provider  Requirer  Interface  Type  Message
 web:p                 web:p     p          peer
@@ -89,24 +105,26 @@ def test_the_summary_counts_a_failed_container():
     assert lines[2:5] == ["# Machines: (2)", "error: 1", "started: 1"]
 
 
+def test_only_a_failure_is_a_problem():
+    assert has_problems(FAILED)
+    assert not has_problems(status_with(("pending", "launching")))
+
+
 def tables(status, color):
-    return tabular(status, [], color)
+    return tabular(status, "c", "", relations=False, color=color)
 
 
 @pytest.mark.parametrize("render", [tables, oneline, summary])
 class TestEveryFormat:
     def test_a_providers_failure_is_an_error_though_the_agent_is_pending(self, render):
-        container = {
-            "juju-status": condition("pending"),
-            "machine-status": condition("provisioning error", "no such image"),
-        }
-        last = render(status_with(container), False).splitlines()[-1]
+        status = status_with(("pending",), ("provisioning error", "no such image"))
+        last = render(status, False).splitlines()[-1]
         assert "error" in last
         assert last.endswith("no such image")
 
     def test_a_long_message_stays_in_one_row_with_its_cause(self, render):
         message = "\x1b[2Jlaunch\n" + "step\r\n" * 400 + "\x1b[31mno such image\x1b[0m\x07"
-        text = render(status_with({"juju-status": condition("error", message)}), False)
+        text = render(status_with(("error", message)), False)
         assert text.count("\n") == render(FAILED, False).count("\n")
         assert text.endswith("no such image\n")
         assert text == printable(text)

@@ -3,11 +3,11 @@
 import logging
 from collections import Counter
 
+from grigri.controller.handlers.documents import status
 from grigri.domain.names import application_of
 from grigri.operations.machines.launches import MAX_ATTEMPTS
 from grigri.operations.networking.firewalls import ingress_of
 from grigri.operations.status.settling import await_settled
-from grigri.operations.status.status import status
 from grigri.operations.storage.documents import volume_name
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine

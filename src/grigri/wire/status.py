@@ -10,11 +10,11 @@ LogLevel = Literal["TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
 
 @frozen
 class Status(ModelRequest[Document]):
-    """Juju's `status --format json` document, which every format renders.
+    """A model's snapshot, rendered as Juju's `status --format json`. `ReadSnapshot` is typed.
 
     Each "since", and "controller.timestamp", is in seconds since the epoch. One more key,
-    "relations", is for the table alone: a list of {id, provider, requirer, interface, type,
-    status, message}, where type is regular, peer or subordinate.
+    "relations", is a list of {id, provider, requirer, interface, type, status, message}, where
+    type is regular, peer or subordinate.
     """
 
     selectors: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grigri.controller.juju_api.formats.deltas import batches, last_deltas
+from grigri.controller.juju_api.formats.deltas import Look
 from grigri.controller.juju_api.formats.full_status import full_status
 from grigri.domain.charm import CharmMeta, Endpoint
 from grigri.wire.annotations import SetAnnotations
@@ -13,8 +13,9 @@ from grigri.wire.applications import (
     RemoveRelation,
     RemoveUnits,
 )
-from grigri.wire.entities import ReadEntities
+from grigri.wire.changes import ReadChanges
 from grigri.wire.machines import AddMachines
+from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.tasks import Exec
 from tests.support.world import DB, WEB
 
@@ -23,11 +24,12 @@ from tests.support.world import DB, WEB
 def first(world):
     world.deploy(CharmMeta("web"))
     world.settle()
-    return world.call(ReadEntities())
+    return Look(world.call(ReadChanges()))
 
 
 def told_since(world, old):
-    return batches("uuid", old, world.call(ReadEntities(after=old.bookmark)))
+    new = Look(world.call(ReadChanges(old.changes.bookmark)))
+    return [batch.deltas for batch in new.batches_since(old)]
 
 
 def named(deltas):
@@ -35,10 +37,10 @@ def named(deltas):
 
 
 def test_an_entity_comes_after_those_that_it_refers_to_and_goes_before_them(first):
-    [deltas] = batches("uuid", None, first)
+    [batch] = first.batches_since(None)
     kinds = ["model", "charm", "machine", "application", "unit"]
-    assert [kind for kind, _, _ in deltas] == kinds
-    assert [kind for kind, _, _ in last_deltas("uuid", first)] == kinds[::-1]
+    assert [kind for kind, _, _ in batch.deltas] == kinds
+    assert [kind for kind, _, _ in first.last_deltas()] == kinds[::-1]
 
 
 def test_nothing_is_told_twice(world, first):
@@ -73,7 +75,7 @@ def test_an_application_with_no_units_that_came_and_went_is_told_of(world, first
 def test_a_relation_that_came_and_went_is_alive_first(world):
     world.deploy(DB, num_units=0)
     world.deploy(WEB, num_units=0)
-    before = world.call(ReadEntities())
+    before = Look(world.call(ReadChanges()))
     world.call(Integrate("web", "db"))
     world.call(RemoveRelation(("web", "db")))
     world.settle()
@@ -105,7 +107,7 @@ def test_an_action_that_ended_between_two_looks_is_pending_first(world, first):
 
 def test_a_selector_narrows_the_full_status(world, first):
     world.deploy(CharmMeta("db"))
-    status = full_status(world.call(ReadEntities(("db",))).entities)
+    status = full_status(world.call(ReadSnapshot(("db",))))
     assert (list(status["applications"]), list(status["machines"])) == (["db"], ["1"])
 
 
@@ -125,10 +127,10 @@ def test_the_full_status_nests_containers_and_subordinates(world, first):
     world.call(Integrate("web", "logs"))
     world.call(AddMachines(placement="lxd:0"))
     world.settle()
-    status = full_status(world.call(ReadEntities()).entities)
+    status = full_status(world.call(ReadSnapshot()))
     web, logs = status["applications"]["web"], status["applications"]["logs"]
     assert list(status["machines"]["0"]["containers"]) == ["0/lxd/0"]
     assert list(web["units"]["web/0"]["subordinates"]) == ["logs/0"]
     assert (logs["subordinate-to"], logs["units"]) == (["web"], {})
     for selector in ("logs", "logs/0", "web", "0/lxd/0"):
-        assert "0" in full_status(world.call(ReadEntities((selector,))).entities)["machines"]
+        assert "0" in full_status(world.call(ReadSnapshot((selector,))))["machines"]

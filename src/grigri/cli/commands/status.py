@@ -1,7 +1,8 @@
-"""status, machines and show-machine: views of the one status document.
+"""status, machines and show-machine: renderings of a model's snapshot.
 
-Test suites call `status --format json` hundreds of times, so this module imports a renderer
-only when its format is asked for.
+Test suites call `status --format json` hundreds of times, and importing and decoding the
+snapshot's classes would slow that. So for json and yaml the controller renders the snapshot, and
+only the other formats import it.
 """
 
 from __future__ import annotations
@@ -29,9 +30,12 @@ from grigri.domain.errors import NotFound, Unavailable, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable
+    from typing import TypeVar
 
     from grigri.wire.requests import Document
+
+    T = TypeVar("T")
 
 _CLEAR_SCREEN = "\x1b[H\x1b[2J"
 
@@ -64,10 +68,10 @@ def status(args: Arguments) -> None:
     color = wants_color(args)
     with Client.for_model(args.model) as client:
         while True:
-            document = _fetch_patiently(client, args)
-            if args.watch and terminal.is_screen:
-                terminal.write(_CLEAR_SCREEN)
-            _show_status(args, document, client.model, color)
+            if args.format in ("json", "yaml"):
+                _show_document(args, client)
+            else:
+                _show_text(args, client, color)
             if not args.watch:
                 return
             time.sleep(args.watch)
@@ -89,71 +93,81 @@ def show_machine(args: Arguments) -> None:
     _show_machines(args)
 
 
-def _fetch(client: Client, selectors: Sequence[str], utc: bool) -> Document:
-    reply = client.call_route("status", selectors=selectors)
-    document: Document = with_times(reply, lambda seconds: date_and_time(seconds, utc))
-    document["model"]["controller"] = client.controller
-    if "timestamp" in (controller := document.get("controller", {})):
-        controller["timestamp"] = time_of_day(controller["timestamp"], utc)
-    return document
-
-
-def _fetch_patiently(client: Client, args: Arguments) -> Document:
+def _with_retries(args: Arguments, call: Callable[[], T]) -> T:
     for _ in range(args.retry_count):
         try:
-            return _fetch(client, args.words, args.utc)
+            return call()
         except Unavailable:
             time.sleep(args.retry_delay)
-    return _fetch(client, args.words, args.utc)
+    return call()
 
 
-def _show_status(args: Arguments, document: Document, model: str, color: bool) -> None:
-    relations = document.pop("relations", [])
+def _with_local_times(args: Arguments, document: Document) -> Document:
+    local: Document = with_times(document, lambda seconds: date_and_time(seconds, args.utc))
+    return local
 
-    def render() -> str:
-        if args.format == "tabular":
-            from grigri.cli.render.status_tables import tabular
-            from grigri.cli.render.storage import storage_table
 
-            tables = tabular(document, relations if args.relations else [], color)
-            storage = storage_table(document.get("storage", {}), color) if args.storage else ""
-            return f"{tables}\n{storage}" if storage else tables
-        from grigri.cli.render.status_digests import oneline, summary
+def _show_document(args: Arguments, client: Client) -> None:
+    reply = _with_retries(args, lambda: client.call_route("status", selectors=args.words))
+    document = _with_local_times(args, reply)
+    document["model"]["controller"] = client.controller
+    document["controller"]["timestamp"] = time_of_day(reply["controller"]["timestamp"], args.utc)
+    del document["relations"]
+    _clear_screen(args)
+    show(args, document)
+    sections = "machines", "applications", "application-endpoints"
+    if args.words and not any(map(document.get, sections)):
+        _note_no_match(args)
 
-        return (summary if args.format == "summary" else oneline)(document, color)
 
-    show(args, document, render)
-    if not any(map(document.get, ("machines", "applications", "application-endpoints"))):
+def _show_text(args: Arguments, client: Client, color: bool) -> None:
+    from grigri.cli.render.commands import in_model
+    from grigri.cli.render.status import has_problems, oneline, summary, tabular
+    from grigri.cli.render.storage import storage_table
+    from grigri.wire.snapshot import ReadSnapshot
+
+    snapshot = _with_retries(args, lambda: client.call(ReadSnapshot(tuple(args.words))))
+    if is_table := args.format == "tabular":
+        now = time_of_day(snapshot.time, args.utc)
+        text = tabular(snapshot, client.controller, now, relations=args.relations, color=color)
+        if args.storage and (storage := storage_table(snapshot.storage, color)):
+            text += f"\n{storage}"
+    else:
+        text = (summary if args.format == "summary" else oneline)(snapshot, color)
+    _clear_screen(args)
+    show(args, None, lambda: text)
+    if not (snapshot.machines or snapshot.applications or snapshot.remote_applications):
         if args.words:
-            terminal.note(f"Nothing matched specified filter{'s' * (len(args.words) > 1)}.")
-        elif args.format == "tabular":
-            terminal.note(f"\nModel {quoted(args.model or model)} is empty.")
-    elif args.format == "tabular" and _shows_trouble(document):
-        from grigri.cli.render.commands import in_model
-
+            _note_no_match(args)
+        elif is_table:
+            terminal.note(f"\nModel {quoted(args.model or client.model)} is empty.")
+    elif is_table and has_problems(snapshot):
         why = in_model("grigri why", args.model)
         terminal.note(f"\nSomething is wrong: '{why}' gives the cause and the cure.")
 
 
-def _shows_trouble(part: Document) -> bool:
-    return part.get("current") in ("error", "down", "blocked", "terminated") or any(
-        _shows_trouble(each) for each in part.values() if isinstance(each, dict)
-    )
+def _clear_screen(args: Arguments) -> None:
+    if args.watch and terminal.is_screen:
+        terminal.write(_CLEAR_SCREEN)
+
+
+def _note_no_match(args: Arguments) -> None:
+    terminal.note(f"Nothing matched specified filter{'s' * (len(args.words) > 1)}.")
 
 
 def _show_machines(args: Arguments) -> None:
-    from grigri.cli.render.status_document import walk_machines
-    from grigri.cli.render.status_tables import machine_table
+    from grigri.cli.render.status import machine_table
+    from grigri.wire.snapshot import ReadSnapshot
+    from grigri.wire.status_document import machine_document
 
     with Client.for_model(args.model) as client:
-        document = _fetch(client, (), args.utc)
-    shown = document.get("machines", {})
-    if args.words:
-        known = dict(walk_machines(shown))
-        if missing := [name for name in args.words if name not in known]:
-            raise NotFound(
-                f"machine {quoted(missing[0])} not found", cure="run 'grigri machines' to list them"
-            )
-        shown = {name: known[name] for name in args.words}
-    listing = {"model": document["model"]["name"], "machines": shown}
-    show(args, listing, lambda: machine_table(shown, wants_color(args)))
+        snapshot = client.call(ReadSnapshot())
+    if missing := [name for name in args.words if name not in snapshot.machines]:
+        raise NotFound(
+            f"machine {quoted(missing[0])} not found", cure="run 'grigri machines' to list them"
+        )
+    chosen = [snapshot.machines[name] for name in args.words] or snapshot.hosts
+    documents = {each.id: machine_document(snapshot, each) for each in chosen}
+    listing = {"model": snapshot.model.name, "machines": _with_local_times(args, documents)}
+    rows = (m for m in snapshot.machines.values() if m.id in documents or m.host in documents)
+    show(args, listing, lambda: machine_table(rows, wants_color(args)))

@@ -1,33 +1,18 @@
 """Offers as Juju's tables. An offer's own cells fill only the first of its rows."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from grigri.cli.render.status_document import Entry, in_order, state
 from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
+from grigri.domain.names import natural_order
 
 _ENDPOINT = ("Endpoint", "Interface", "Role")
+Entry = dict[str, Any]
 
 
-def saas_table(consumed: dict[str, Entry], color: bool) -> str:
-    """For status. Every offer is of this controller, which Juju calls the local store."""
-    rows = [
-        [name, state(saas, "application-status"), "local", saas["url"]]
-        for name, saas in in_order(consumed)
-    ]
-    return table(("SAAS", "Status", "Store", "URL"), rows, states={"Status"}, color=color)
-
-
-def offer_table(offers: dict[str, Entry], color: bool) -> str:
-    """For status."""
-    rows: list[list[object]] = []
-    for name, offer in in_order(offers):
-        charm, _, revision = offer["charm"].partition(":")[2].rpartition("/")[2].rpartition("-")
-        counts = (offer.get(f"{kind}-connected-count", 0) for kind in ("active", "total"))
-        own = [name, offer["application"], charm, revision, "/".join(map(str, counts))]
-        rows += _beside(own, _endpoint_rows(offer))
-    headers = ("Offer", "Application", "Charm", "Rev", "Connected", *_ENDPOINT)
-    return table(headers, rows, color=color)
+def in_order(entries: dict[str, Entry] | None) -> list[tuple[str, Entry]]:
+    return sorted((entries or {}).items(), key=lambda item: natural_order(item[0]))
 
 
 def connection_table(offers: dict[str, Entry]) -> str:

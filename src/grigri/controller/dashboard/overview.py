@@ -1,74 +1,83 @@
-"""The status document, flattened to what the page draws."""
-
-from collections.abc import Iterator
+"""A model's snapshot, cut down to what the page draws."""
 
 from grigri.controller.dashboard.layout import lay_out
 from grigri.wire.requests import Document
+from grigri.wire.snapshot import (
+    ApplicationStatus,
+    MachineStatus,
+    ModelSnapshot,
+    RelationStatus,
+    StatusInfo,
+    UnitStatus,
+)
 
 
-def overview(status: Document) -> Document:
-    own, consumed = status["applications"], status.get("application-endpoints", {})
-    applications = [_application(name, each) for name, each in (own | consumed).items()]
-    relations = [each | {"ends": _ends(each)} for each in status["relations"]]
-    links = {each["ends"] for each in relations if each["type"] != "peer"}
-    names = {each["name"] for each in applications}.union(*links)
+def overview(snapshot: ModelSnapshot) -> Document:
+    model = snapshot.model
+    links = {_ends(each) for each in snapshot.relations if each.type != "peer"}
+    names = {*snapshot.applications, *snapshot.remote_applications}.union(*links)
+    remotes = [
+        _state(each.status) | {"name": each.name, "offer": each.url}
+        for each in snapshot.remote_applications.values()
+    ]
     return {
-        "model": status["model"],
-        "applications": applications,
-        "relations": relations,
+        "model": {"name": model.name, "cloud": model.cloud, "region": model.region},
+        "applications": [*map(_application, snapshot.applications.values()), *remotes],
+        "relations": [_relation(each) for each in snapshot.relations],
         "graph": lay_out(tuple(sorted(names)), tuple(sorted(links))),
-        "machines": list(_machines(status["machines"])),
-        "units": [unit for each in own.values() for unit in _units(each.get("units", {}))],
+        "machines": [_machine(each) for each in snapshot.machines.values()],
+        "units": [_unit(each) for each in snapshot.nested_units],
     }
 
 
-def _ends(relation: Document) -> tuple[str, str]:
-    return relation["requirer"].partition(":")[0], relation["provider"].partition(":")[0]
+def _state(status: StatusInfo) -> Document:
+    return {"state": status.state, "message": status.message}
 
 
-def _state(status: Document) -> Document:
-    return {"state": status.get("current", "unknown"), "message": status.get("message", "")}
+def _ends(relation: RelationStatus) -> tuple[str, str]:
+    return relation.requirer.application, relation.provider.application
 
 
-def _base(entity: Document) -> str:
-    return "{name}@{channel}".format(**entity["base"]) if "base" in entity else ""
-
-
-def _application(name: str, application: Document) -> Document:
-    return _state(application.get("application-status", {})) | {
-        "name": name,
-        "charm": application.get("charm", ""),
-        "base": _base(application),
-        "version": application.get("version", ""),
-        "exposed": application.get("exposed", False),
-        "offer": application.get("url", ""),
+def _relation(relation: RelationStatus) -> Document:
+    return {
+        "id": relation.id,
+        "type": relation.type,
+        "interface": relation.interface,
+        "requirer": str(relation.requirer),
+        "provider": str(relation.provider),
+        "ends": _ends(relation),
     }
 
 
-def _machines(machines: Document, host: str = "") -> Iterator[Document]:
-    """Each is followed by its containers."""
-    for name, machine in machines.items():
-        yield _state(machine["juju-status"]) | {
-            "name": name,
-            "host": host,
-            "address": machine.get("dns-name", ""),
-            "instance": machine["instance-id"],
-            "base": _base(machine),
-            "hardware": machine.get("hardware", ""),
-        }
-        yield from _machines(machine.get("containers", {}), name)
+def _application(application: ApplicationStatus) -> Document:
+    return _state(application.status) | {
+        "name": application.name,
+        "charm": application.charm.label,
+        "base": str(application.base),
+        "version": application.workload_version,
+        "exposed": bool(application.exposed),
+    }
 
 
-def _units(units: Document, principals_machine: str = "") -> Iterator[Document]:
-    """Each is followed by its subordinates."""
-    for name, unit in units.items():
-        machine = unit.get("machine", principals_machine)
-        yield _state(unit["workload-status"]) | {
-            "name": name,
-            "machine": machine,
-            "agent": _state(unit["juju-status"]),
-            "leader": unit.get("leader", False),
-            "address": unit.get("public-address", ""),
-            "ports": unit.get("open-ports", []),
-        }
-        yield from _units(unit.get("subordinates", {}), machine)
+def _machine(machine: MachineStatus) -> Document:
+    return _state(machine.agent) | {
+        "name": machine.id,
+        "host": machine.host,
+        "address": machine.public_address,
+        "instance": machine.instance_id or "pending",
+        "base": str(machine.base or ""),
+        "hardware": machine.hardware_text,
+    }
+
+
+def _unit(unit: UnitStatus) -> Document:
+    return {
+        "name": unit.name,
+        "state": unit.workload.state,
+        "message": unit.message,
+        "machine": unit.machine,
+        "agent": _state(unit.agent),
+        "leader": unit.leader,
+        "address": unit.public_address,
+        "ports": [str(each) for each in unit.ports],
+    }

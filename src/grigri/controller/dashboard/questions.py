@@ -10,10 +10,11 @@ from grigri.controller.auth.authentication import UserCaller
 from grigri.controller.dashboard.overview import overview
 from grigri.controller.dashboard.timeline import AGENT_MODULE, timeline
 from grigri.domain.names import is_machine, unit_tag
+from grigri.wire.changes import AwaitChange
 from grigri.wire.models import FindModels
 from grigri.wire.requests import MAX_WAIT, Document, Reply, Request
-from grigri.wire.revisions import AwaitChange
-from grigri.wire.status import LogPage, ReadLog, ShowStatusLog, ShowUnit, Status
+from grigri.wire.snapshot import ReadSnapshot
+from grigri.wire.status import LogPage, ReadLog, ShowStatusLog, ShowUnit
 from grigri.wire.users import SESSION_PREFIX, LogIn, LogOut, new_token
 from grigri.wire.why import Why
 
@@ -76,12 +77,11 @@ async def model_overview(visitor: Visitor, asked: AboutModel) -> Document | None
         return None
     if asked.since >= 0:
         await asyncio.sleep(_GATHERING)
-    # Read first, so that a change which the rest misses brings the page back at once.
-    revision = await visitor.call(AwaitChange(), asked.model)
-    status = await visitor.call(Status(), asked.model)
+    # Read first, so that a change which `why` misses brings the page back at once.
+    snapshot = await visitor.call(ReadSnapshot(), asked.model)
     why = await visitor.call(Why(), asked.model)
-    drawn = await asyncio.to_thread(overview, status)
-    return {"revision": revision, "causes": why.causes, "cut": why.cut} | drawn
+    drawn = await asyncio.to_thread(overview, snapshot)
+    return {"revision": snapshot.revision, "causes": why.causes, "cut": why.cut} | drawn
 
 
 async def details(visitor: Visitor, asked: AboutEntity) -> Document:

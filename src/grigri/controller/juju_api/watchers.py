@@ -11,12 +11,11 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from grigri.controller.juju_api.faults import Coded
-from grigri.controller.juju_api.formats.deltas import Delta, batches, last_deltas
+from grigri.controller.juju_api.formats.deltas import Batch, Delta, Look
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Conflict, NotFound, quoted
-from grigri.wire.entities import ReadEntities, Snapshot
+from grigri.wire.changes import AwaitChange, ReadChanges
 from grigri.wire.requests import MAX_WAIT
-from grigri.wire.revisions import AwaitChange
 
 MAX_WATCHERS = 16
 _RESTS_PER_LOOK = 4  # times as long as the look took, so that a busy model is not read endlessly
@@ -28,8 +27,8 @@ _RELATION_SECONDS = 1.0  # python-libjuju looks for the relation that it added t
 class ModelFollower:
     def __init__(self, peer: Peer, model: str) -> None:
         self._peer, self._model = peer, model
-        self._seen: Snapshot | None = None
-        self._untold: deque[list[Delta]] = deque()
+        self._seen: Look | None = None
+        self._untold: deque[Batch] = deque()
         self._rested_at = self._relations_noticed_at = 0.0
 
     async def news(self) -> list[Delta]:
@@ -46,31 +45,29 @@ class ModelFollower:
             seen, self._seen = self._seen, None
             if seen is None:
                 raise
-            return last_deltas(self._model, seen)
+            return seen.last_deltas()
         return await self._next_batch() if self._untold else []
 
     async def _next_batch(self) -> list[Delta]:
         """A relation's removal waits until the client has had time to notice that it was there."""
-        lives = {each["life"] for kind, _, each in self._untold[0] if kind == "relation"}
-        if "dead" in lives:
+        if self._untold[0].removes_relation:
             await asyncio.sleep(self._relations_noticed_at - time.monotonic())
-        if "alive" in lives:
+        if self._untold[0].adds_relation:
             self._relations_noticed_at = time.monotonic() + _RELATION_SECONDS
-        return self._untold.popleft()
+        return self._untold.popleft().deltas
 
     async def _look(self, wait: float) -> None:
         if seen := self._seen:
-            consumes = bool(seen.entities["remoteApplication"])
-            change = AwaitChange(
-                seen.revision, min(wait, _OFFER_LOOK_SECONDS) if consumes else wait
-            )
-            if await self._peer.call(change, self._model) == seen.revision and not consumes:
+            snapshot = seen.changes.snapshot
+            revision, consumes = snapshot.revision, bool(snapshot.remote_applications)
+            change = AwaitChange(revision, min(wait, _OFFER_LOOK_SECONDS) if consumes else wait)
+            if await self._peer.call(change, self._model) == revision and not consumes:
                 return
             await asyncio.sleep(self._rested_at - time.monotonic())
         began = time.monotonic()
-        request = ReadEntities(after=seen.bookmark if seen else None)
-        self._seen = await self._peer.call(request, self._model)
-        self._untold.extend(batches(self._model, seen, self._seen))
+        request = ReadChanges(seen.changes.bookmark if seen else None)
+        self._seen = await asyncio.to_thread(Look, await self._peer.call(request, self._model))
+        self._untold.extend(self._seen.batches_since(seen))
         now = time.monotonic()
         self._rested_at = now + min(_RESTS_PER_LOOK * (now - began), _LONGEST_REST)
 

@@ -1,10 +1,7 @@
 """The controller's roster of nodes, and how they show in its own model."""
 
-from typing import Any
-
 import sqlalchemy as sa
 
-from grigri import JUJU_VERSION
 from grigri.domain.errors import Conflict, Invalid, Unsupported, failing_to
 from grigri.domain.names import natural_order
 from grigri.operations.controller.node_machines import add_node_machines
@@ -18,7 +15,6 @@ from grigri.store.records.nodes import Node, Presence
 from grigri.store.tables import columns
 from grigri.store.transaction import Transaction
 from grigri.wire.nodes import EnableHa, HaStatus, ListNodes, NodeInfo, NodeList
-from grigri.wire.requests import Document
 
 MAX_NODES = 7
 _USUAL_NODES = 3
@@ -145,30 +141,7 @@ def nodes_fingerprint(store: Transaction) -> int:
     return max(fences) if len(fences) > 1 else 0
 
 
-def show_nodes(model: ModelScope, machines: dict[str, Any]) -> None:
-    """As in Juju, each node is a machine of the controller's model, even if it is a process."""
-    is_own = model.record.name == CONTROLLER_MODEL
-    nodes = _described(model, _instances(model)) if is_own else ()
-    for node in nodes if len(nodes) > 1 else ():
-        if node.id not in machines and node.on_machine:
-            continue
-        entry = machines.setdefault(node.id, _as_machine(node, model.one(Node, node.id).since))
-        vote = "adding-vote" if node.status == "ha-pending" else "has-vote"
-        entry |= {"controller-member-status": vote, "ha-status": node.status}
-
-
-def _as_machine(node: NodeInfo, since: float) -> Document:
-    cure = "run 'grigri enable-ha' to start it"
-    state, instance, message = {
-        "ha-enabled": ("started", "running", f"process {node.pid}"),
-        "ha-pending": ("pending", "pending", f"its process has not started; {cure}"),
-        "down, lost connection": ("down", "stopped", f"its process is silent; {cure}"),
-    }[node.status]
-    status = {"current": state, "since": since, "version": JUJU_VERSION}
-    address = node.addresses[-1].rpartition(":")[0] if node.addresses else ""
-    return {
-        "juju-status": status if node.pid else status | {"message": message},
-        **({"dns-name": address, "ip-addresses": [address]} if address else {}),
-        "instance-id": f"node-{node.id}",
-        "machine-status": {"current": instance, "message": message, "since": since},
-    }
+def nodes_in_status(model: ModelScope) -> tuple[NodeInfo, ...]:
+    """The controller's own model shows them, where there are several."""
+    nodes = _described(model, _instances(model)) if model.record.name == CONTROLLER_MODEL else ()
+    return nodes if len(nodes) > 1 else ()

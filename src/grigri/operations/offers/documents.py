@@ -1,19 +1,14 @@
 """Offers and consumed offers as documents, with Juju's keys."""
 
-from collections import defaultdict
-
 from grigri.domain.charm import Endpoint
 from grigri.domain.documents import without_blanks
-from grigri.domain.status import CharmStatus, Status
 from grigri.operations.access.grantees import grantees
-from grigri.operations.derived_status import application_status, relation_status, workload_status
-from grigri.operations.offers.terms import Terms, standing_offers, terms_of
+from grigri.operations.derived_status import relation_status
+from grigri.operations.offers.terms import Terms, standing_offers
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
-from grigri.store.records.applications import Application, Unit
-from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
-from grigri.store.records.offers import Consumer, Saas
+from grigri.store.records.offers import Consumer
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.wire.offers import FindOffers, ListOffers
 from grigri.wire.requests import Document
@@ -35,52 +30,6 @@ def find_offers(scope: ControllerScope, request: FindOffers) -> Document:
             if matches and terms.level:
                 found[f"{scope.controller.name}:{terms.url}"] = _found(terms)
     return dict(sorted(found.items()))
-
-
-def offer_status(terms: Terms) -> Document:
-    relations = [relation for _, _, relation in terms.connections()]
-    counts = {
-        "total-connected-count": len(relations),
-        "active-connected-count": sum(r.life == "alive" and not r.suspension for r in relations),
-    }
-    return {
-        "application": terms.application.name,
-        "charm": terms.charm.url,
-        **without_blanks(counts),
-        "endpoints": _endpoints(terms.endpoints),
-    }
-
-
-def saas_status(model: ModelScope, saas: Saas) -> Document:
-    application = model.one(Application, saas.name)
-    relations = defaultdict(list)
-    for side in sorted(model.find(Side, application=saas.name), key=lambda side: side.remote):
-        relations[side.endpoint.name].append(side.remote)
-    status: Status | CharmStatus
-    if (terms := terms_of(model, saas)) and terms.is_open_to(saas.user):
-        status = saas.refusal or _offered_status(terms)
-    elif terms:
-        lost = Status("unknown", f"{saas.user} lost access to the offer", application.since)
-        status = saas.refusal or lost
-    else:
-        status = Status("terminated", "offer has been removed", application.since)
-    return without_blanks(
-        {
-            "url": saas.url,
-            "endpoints": _endpoints(model.meta(application).endpoints),
-            "life": application.life if application.life != "alive" else "",
-            "application-status": without_blanks(
-                {"current": status.state, "message": status.message, "since": status.since}
-            ),
-            "relations": dict(relations),
-        }
-    )
-
-
-def _offered_status(terms: Terms) -> Status | CharmStatus:
-    units = terms.model.find(Unit, application=terms.application.name)
-    workloads = (workload_status(unit, terms.model.one(Machine, unit.machine)) for unit in units)
-    return application_status(terms.application, workloads)
 
 
 def _listed(terms: Terms) -> Document:

@@ -6,12 +6,10 @@ from grigri.domain.errors import Conflict
 from grigri.domain.offers import is_offer_url, parse_offer_url
 from grigri.domain.relations import End
 from grigri.operations.offers.consuming import add_saas
-from grigri.operations.offers.documents import offer_status, saas_status
 from grigri.operations.offers.terms import standing_offers, terms_at, terms_of, withdrawn
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.offers import Consumer, Saas
-from grigri.wire.requests import Document
 
 
 def consume_if_offer(model: ModelScope, word: str) -> str:
@@ -66,13 +64,3 @@ def check_no_consumers(model: ModelScope, application: Application, *, force: bo
             f"application is used by {count} consumer{'s' * (count > 1)}",
             cure="remove the relations that 'grigri offers' lists, or add --force",
         )
-
-
-def offers_status(model: ModelScope) -> Document:
-    """Status's "offers" and "application-endpoints", where there are any."""
-    consumed = sorted(model.find(Saas), key=lambda saas: saas.name)
-    sections = {
-        "application-endpoints": {saas.name: saas_status(model, saas) for saas in consumed},
-        "offers": {terms.offer.name: offer_status(terms) for terms in standing_offers(model)},
-    }
-    return {key: section for key, section in sections.items() if section}

@@ -7,11 +7,14 @@ from grigri.domain.access import OFFER_ACCESS
 from grigri.domain.charm import Endpoint
 from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
 from grigri.domain.offers import OfferUrl
+from grigri.domain.status import CharmStatus, Status
 from grigri.operations.access.grantees import level_of
+from grigri.operations.derived_status import application_status, workload_status
 from grigri.operations.offers.remote_applications import look_into, outside
 from grigri.operations.scope import ControllerScope, ModelScope, lacks_access, no_such_model
-from grigri.store.records.applications import Application
+from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Charm
+from grigri.store.records.machines import Machine
 from grigri.store.records.offers import Consumer, Offer, Saas
 from grigri.store.records.relations import Relation, Side
 
@@ -124,6 +127,20 @@ def terms_of(model: ModelScope, saas: Saas) -> Terms | None:
     """The offer that was consumed, if it still stands."""
     source = look_into(model, saas.source)
     return next(iter(standing_offers(source, serial=saas.offer)), None) if source else None
+
+
+def saas_status(model: ModelScope, saas: Saas) -> Status | CharmStatus:
+    """That of the offered application, while the consumer may see it."""
+    since = model.one(Application, saas.name).since
+    if (terms := terms_of(model, saas)) is None:
+        return Status("terminated", "offer has been removed", since)
+    if saas.refusal:
+        return saas.refusal
+    if not terms.is_open_to(saas.user):
+        return Status("unknown", f"{saas.user} lost access to the offer", since)
+    units = terms.model.find(Unit, application=terms.application.name)
+    workloads = (workload_status(unit, terms.model.one(Machine, unit.machine)) for unit in units)
+    return application_status(terms.application, workloads)
 
 
 def withdrawn(saas: Saas) -> Conflict:

@@ -1,42 +1,26 @@
-"""Status selectors: which part of a model the words after `status` pick out."""
+"""Status selectors: which part of a model's snapshot the words after `status` pick out."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from ipaddress import ip_address, ip_network
 from typing import TypeVar
 
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.ports import parse_port_range
-from grigri.operations.derived_status import agent_status, workload_status
-from grigri.store.records.applications import Application, Unit
-from grigri.store.records.machines import Machine
+from grigri.wire.snapshot import ModelSnapshot, UnitStatus
 
 _MAX_LENGTH = 256
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class Selection:
-    machines: set[str]
-    applications: set[str]
-    units: set[str]
-
-
-def select(
-    selectors: Sequence[str],
-    machines: Mapping[str, Machine],
-    applications: Sequence[Application],
-    units: Sequence[Unit],
-) -> Selection:
+def select(snapshot: ModelSnapshot, selectors: Sequence[str]) -> ModelSnapshot:
     """A selector is a name, a state or an address, which may hold `*`; a subnet; a range of
     ports; or the words "exposed" or "not exposed".
 
     A unit brings its application, its machine and its family, and a machine all that is on it.
     """
-    if not selectors:
-        return Selection(set(machines), {a.name for a in applications}, {u.name for u in units})
     for selector in selectors:
         if len(selector) > _MAX_LENGTH:
             raise Invalid(f"the selector {quoted(selector)} is past {_MAX_LENGTH} characters")
@@ -46,43 +30,61 @@ def select(
 
     subnets = list(_parsed(selectors, lambda text: ip_network(text, strict=False)))
     ranges = list(_parsed([each for each in selectors if "/" in each], parse_port_range))
-    by_exposure = _by_exposure(selectors, applications)
-    named = {
+    by_exposure = _by_exposure(snapshot, selectors)
+    machines = {
         machine.id
-        for machine in machines.values()
-        if matches(machine.id, machine.status.state, *machine.addresses)
+        for machine in snapshot.machines.values()
+        if matches(machine.id, machine.agent.state, *machine.addresses)
         or any(ip in subnet for subnet in subnets for ip in _parsed(machine.addresses, ip_address))
     }
-    named |= {m.id for m in machines.values() if m.parent in named}
-    leaders = {each.leader: f"{each.name}/leader" for each in applications}
+    machines |= {each.id for each in snapshot.machines.values() if each.host in machines}
 
-    def wanted(unit: Unit) -> bool:
-        machine = machines[unit.machine]
-        states = workload_status(unit, machine).state, agent_status(unit, machine).state
-        names = unit.name, unit.application, leaders.get(unit.name, "")
+    def wanted(unit: UnitStatus) -> bool:
+        names = unit.name, unit.application, f"{unit.application}/leader" if unit.leader else ""
         return (
-            machine.id in named
+            unit.machine in machines
             or unit.application in by_exposure
-            or matches(*names, *states, *(str(each.ports) for each in unit.ports))
-            or any(each.ports.overlaps(asked) for each in unit.ports for asked in ranges)
+            or matches(*names, unit.workload.state, unit.agent.state, *map(str, unit.ports))
+            or any(ports.overlaps(asked) for ports in unit.ports for asked in ranges)
         )
 
-    families = {unit.principal or unit.name for unit in units if wanted(unit)}
-    picked = [unit for unit in units if (unit.principal or unit.name) in families]
-    shown = named | {unit.machine for unit in picked}
-    return Selection(
-        machines=shown | {machines[name].parent or name for name in shown},
-        applications={a.name for a in applications if matches(a.name)}
-        | by_exposure
-        | {unit.application for unit in picked},
-        units={unit.name for unit in picked},
+    families = {unit.principal or unit.name for unit in snapshot.units.values() if wanted(unit)}
+    units = {name: u for name, u in snapshot.units.items() if (u.principal or name) in families}
+    machines |= {unit.machine for unit in units.values()}
+    machines |= {snapshot.machines[name].host or name for name in machines}
+    applications = {*filter(matches, snapshot.applications), *by_exposure}
+    applications |= {unit.application for unit in units.values()}
+    return _narrowed(snapshot, machines, applications, units)
+
+
+def _narrowed(
+    whole: ModelSnapshot, machines: set[str], applications: set[str], units: dict[str, UnitStatus]
+) -> ModelSnapshot:
+    return replace(
+        whole,
+        machines={
+            name: replace(each, containers=tuple(c for c in each.containers if c in machines))
+            for name, each in whole.machines.items()
+            if name in machines
+        },
+        applications={
+            name: replace(each, units=tuple(unit for unit in each.units if unit in units))
+            for name, each in whole.applications.items()
+            if name in applications
+        },
+        units=units,
+        relations=[
+            relation
+            for relation in whole.relations
+            if any(end.application in applications for end in relation.ends)
+        ],
     )
 
 
-def _by_exposure(selectors: Sequence[str], applications: Sequence[Application]) -> set[str]:
+def _by_exposure(snapshot: ModelSnapshot, selectors: Sequence[str]) -> set[str]:
     for words, exposed in ((["exposed"], True), (["not", "exposed"], False)):
         if list(selectors[: len(words)]) == words:
-            return {each.name for each in applications if bool(each.exposed) == exposed}
+            return {a.name for a in snapshot.applications.values() if bool(a.exposed) == exposed}
     return set()
 
 

@@ -4,8 +4,8 @@ from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.watchers import ModelFollower, Watchers
+from grigri.wire.changes import AwaitChange
 from grigri.wire.requests import Document
-from grigri.wire.revisions import AwaitChange
 
 CLIENT = Facade("Client", (6, 7, 8))
 ALL_WATCHER = Facade("AllWatcher", (3,))

@@ -6,7 +6,6 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.formats.full_status import remote_endpoints
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
@@ -160,7 +159,7 @@ def _details(text: str, found: Document) -> Document:
         "offer-url": str(url),
         "offer-name": url.offer,
         "application-description": found.get("description", ""),
-        "endpoints": remote_endpoints(found["endpoints"]),
+        "endpoints": [{"name": name, "limit": 0, **e} for name, e in found["endpoints"].items()],
         "users": [{"user": name, **each} for name, each in found.get("users", {}).items()],
     }
 

@@ -1,5 +1,6 @@
 """Client: a model's status, now and in the past."""
 
+import asyncio
 import time
 from datetime import datetime
 
@@ -14,8 +15,8 @@ from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.times import timestamp
-from grigri.wire.entities import ReadEntities
 from grigri.wire.requests import Document
+from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.status import ShowStatusLog
 from grigri.wire.storage import ListStorage
 
@@ -53,8 +54,8 @@ class HistoryRequests(Params):
 
 @CLIENT.method("FullStatus")
 async def status(peer: Peer, params: StatusParams) -> Document:
-    snapshot = await peer.call(ReadEntities(params.patterns))
-    document = full_status(snapshot.entities) | {"controller-timestamp": timestamp(time.time())}
+    snapshot = await peer.call(ReadSnapshot(params.patterns))
+    document = await asyncio.to_thread(full_status, snapshot)
     if params.include_storage:
         details = StorageDetails(await peer.call(ListStorage()))
         document["storage"] = details.instances()

@@ -1,75 +1,107 @@
-"""What a watcher must be told to get from one snapshot of a model to the next. It does no I/O.
+"""What a watcher must be told to get from one look at a model to the next. It does no I/O.
 
 An entity is told of after those that it refers to, and removed before them. Clients wait for a
-delta of whatever they make, so one that came and went between two snapshots is removed too.
+delta of whatever they make, so one that came and went between two looks is removed too.
 """
 
+from dataclasses import dataclass, replace
+
+from grigri.controller.juju_api.formats.entities import (
+    Entities,
+    action_entity,
+    departed_entities,
+    departed_relation,
+    entities,
+)
 from grigri.domain.tasks import UNFINISHED
-from grigri.domain.times import timestamp
-from grigri.wire.entities import Entities, Snapshot
+from grigri.wire.changes import ModelChanges, TaskSummary
 from grigri.wire.requests import Document
 
 Delta = tuple[str, str, Document]  # a kind, "change" or "remove", and the entity
 
-_NOT_BEGUN = {"status": "pending", "message": ""} | dict.fromkeys(
-    ("started", "completed"), timestamp(None)
-)
+
+@dataclass(frozen=True)
+class Batch:
+    """The reply to one `Next`."""
+
+    deltas: list[Delta]
+    adds_relation: bool
+
+    @property
+    def removes_relation(self) -> bool:
+        return any((kind, verb) == ("relation", "remove") for kind, verb, _ in self.deltas)
 
 
-def batches(model: str, old: Snapshot | None, new: Snapshot) -> list[list[Delta]]:
-    """None is empty. A new action is first pending, and a new relation alive, whatever followed."""
-    known = old.entities if old else {kind: {} for kind in new.entities}
-    first, second = _removals(known, new), []
-    for kind, entities in new.entities.items():
-        before = known[kind]
-        for name, entity in entities.items():
-            if before.get(name) == entity:
-                continue
-            if old and kind == "action" and name not in before and entity["status"] != "pending":
-                first.append((kind, "change", entity | _NOT_BEGUN))
-                second.append((kind, "change", entity))
-            else:
-                first.append((kind, "change", entity))
-    for relation in _fleeting_relations(known, new):
-        first.remove(removal := ("relation", "remove", relation | {"life": "dead"}))
-        first.append(("relation", "change", relation | {"life": "alive"}))
-        second.append(removal)
-    return [_in_model(model, batch) for batch in (first, second) if batch]
+class Look:
+    """A model at one moment. A client hears of a change only if it shows in an entity."""
+
+    def __init__(self, changes: ModelChanges) -> None:
+        self.changes = changes
+        self._entities = entities(changes)
+        self._tasks = {task.id: task for task in changes.tasks}
+        self._relations = {each.id for each in changes.snapshot.relations}
+
+    def batches_since(self, old: "Look | None") -> list[Batch]:
+        """A new action is first pending, and a new relation alive, whatever followed."""
+        known = old._entities if old else {kind: {} for kind in self._entities}
+        brief = self._brief_relations(old._relations if old else set())
+        departed = self.changes.departed
+        others = {number: key for number, key in departed.relations.items() if number not in brief}
+        gone = departed_entities(replace(departed, relations=others))
+        first: list[Delta] = _removals(
+            {k: gone.get(k, {}) | known[k] for k in known}, self._entities
+        )
+        second: list[Delta] = []
+        for kind, present in self._entities.items():
+            before = known[kind]
+            first += [(kind, "change", e) for name, e in present.items() if before.get(name) != e]
+        for task in self._tasks.values():
+            if old and task.id not in old._tasks and task.status != "pending":
+                pending = replace(task, status="pending", message="", started=None, completed=None)
+                first.append(_action(pending))
+                second.append(_action(task))
+            elif not old or old._tasks.get(task.id) != task:
+                first.append(_action(task))
+        for relation in (departed_relation(*each) for each in brief.items()):
+            first.append(("relation", "change", relation | {"life": "alive"}))
+            second.append(("relation", "remove", relation | {"life": "dead"}))
+        adds_relation = bool(brief or self._relations - (old._relations if old else set()))
+        batches = Batch(self._in_model(first), adds_relation), Batch(self._in_model(second), False)
+        return [batch for batch in batches if batch.deltas]
+
+    def last_deltas(self) -> list[Delta]:
+        """For a model that has gone: the end of each action under way, then of everything else."""
+        ended = [
+            _action(replace(task, status="failed", message="the model has gone"))
+            for task in self._tasks.values()
+            if task.status in UNFINISHED
+        ]
+        return self._in_model(ended + _removals(self._entities, {}))
+
+    def _brief_relations(self, known: set[int]) -> dict[int, str]:
+        """Those that came and went between applications that are still there."""
+        snapshot = self.changes.snapshot
+        applications = snapshot.applications.keys() | snapshot.remote_applications.keys()
+        return {
+            number: key
+            for number, key in self.changes.departed.relations.items()
+            if number not in known
+            and all(end.partition(":")[0] in applications for end in key.split())
+        }
+
+    def _in_model(self, deltas: list[Delta]) -> list[Delta]:
+        model = {"model-uuid": self.changes.snapshot.model.uuid}
+        return [(kind, verb, model | entity) for kind, verb, entity in deltas]
 
 
-def last_deltas(model: str, old: Snapshot) -> list[Delta]:
-    """For a model that has gone: the end of each action under way, then of everything else."""
-    ended: list[Delta] = [
-        ("action", "change", each | {"status": "failed", "message": "the model has gone"})
-        for each in old.entities["action"].values()
-        if each["status"] in UNFINISHED
-    ]
-    nothing = Snapshot(old.revision, {kind: {} for kind in old.entities}, old.bookmark, {})
-    return _in_model(model, ended + _removals(old.entities, nothing))
+def _action(task: TaskSummary) -> Delta:
+    return "action", "change", action_entity(task)
 
 
-def _removals(known: Entities, new: Snapshot) -> list[Delta]:
-    removals: list[Delta] = []
-    for kind in reversed(known):
-        if kind != "action":  # One that has ended is left out of later snapshots, and stays.
-            removals += [
-                (kind, "remove", entity | {"life": "dead"})
-                for name, entity in (new.departed.get(kind, {}) | known[kind]).items()
-                if name not in new.entities[kind]
-            ]
-    return removals
-
-
-def _fleeting_relations(known: Entities, new: Snapshot) -> list[Document]:
-    """Those that came and went between applications that are still there."""
-    applications = new.entities["application"].keys() | new.entities["remoteApplication"].keys()
+def _removals(known: Entities, present: Entities) -> list[Delta]:
     return [
-        relation
-        for name, relation in new.departed.get("relation", {}).items()
-        if name not in known["relation"]
-        and all(end["application-name"] in applications for end in relation["endpoints"])
+        (kind, "remove", entity | {"life": "dead"})
+        for kind in reversed(known)
+        for name, entity in known[kind].items()
+        if name not in present.get(kind, ())
     ]
-
-
-def _in_model(model: str, deltas: list[Delta]) -> list[Delta]:
-    return [(kind, verb, {"model-uuid": model} | entity) for kind, verb, entity in deltas]

@@ -1,187 +1,170 @@
-"""Juju's FullStatus, from the entities that watchers get, so that the two always agree."""
-
-from collections import defaultdict
+"""A snapshot as the reply of Juju's FullStatus."""
 
 from grigri.controller.juju_api.formats.bases import base_document
+from grigri.controller.juju_api.formats.entities import exposed_endpoints, jobs_and_votes
 from grigri.controller.juju_api.formats.tags import tag
-from grigri.domain.ports import PortRange
-from grigri.wire.entities import Entities
+from grigri.domain.charm import Endpoint
+from grigri.domain.status import Life
+from grigri.domain.times import timestamp
 from grigri.wire.requests import Document
+from grigri.wire.snapshot import (
+    ApplicationStatus,
+    MachineStatus,
+    ModelSnapshot,
+    OfferStatus,
+    RelatedApplication,
+    RelationStatus,
+    RemoteApplicationStatus,
+    StatusInfo,
+    UnitStatus,
+)
+from grigri.wire.status_document import interfaces_document
 
 
-def full_status(entities: Entities) -> Document:
-    [model] = entities["model"].values()
-    units, relations = _units(entities), list(entities["relation"].values())
-    related = _related(relations)
+def full_status(snapshot: ModelSnapshot) -> Document:
+    model = snapshot.model
     return {
         "model": {
-            "name": model["name"],
-            "type": model["type"],
-            "cloud-tag": tag("cloud", model["cloud"]),
-            "region": model["cloud-region"],
-            "version": model["version"],
+            "name": model.name,
+            "type": "iaas",
+            "cloud-tag": tag("cloud", model.cloud),
+            "region": model.region,
+            "version": model.version,
             "available-version": "",
-            "model-status": _detailed(model["status"]),
-            "sla": model["sla"]["level"],
+            "model-status": _status(model.status),
+            "sla": "unsupported",
         },
-        "machines": _machines(entities["machine"]),
+        "machines": {each.id: _machine(snapshot, each) for each in snapshot.hosts},
         "applications": {
-            name: _application(each, entities) | {"units": units[name], "relations": related[name]}
-            for name, each in entities["application"].items()
+            name: _application(snapshot, each) for name, each in snapshot.applications.items()
         },
         "remote-applications": {
-            name: _remote(each) | {"relations": related[name]}
-            for name, each in entities["remoteApplication"].items()
+            name: _remote(each) for name, each in snapshot.remote_applications.items()
         },
-        "offers": {name: _offer(each) for name, each in entities["applicationOffer"].items()},
-        "relations": [_relation(each, entities["application"]) for each in relations],
+        "offers": {name: _offer(each) for name, each in snapshot.offers.items()},
+        "relations": [_relation(snapshot, each) for each in snapshot.relations],
         "branches": {},
+        "controller-timestamp": timestamp(snapshot.time),
     }
 
 
-def remote_endpoints(endpoints: Document) -> list[Document]:
-    return [{"name": name, "limit": 0, **each} for name, each in endpoints.items()]
-
-
-def _detailed(info: Document, life: str = "alive") -> Document:
+def _status(status: StatusInfo, version: str = "", life: Life = "alive") -> Document:
     return {
-        "status": info["current"],
-        "info": info["message"],
-        "since": info["since"],
-        "version": info["version"],
+        "status": status.state,
+        "info": status.message,
+        "since": timestamp(status.since),
+        "version": version,
         "data": {},
         "kind": "",
         "life": _unless_alive(life),
     }
 
 
-def _unless_alive(life: str) -> str:
+def _unless_alive(life: Life) -> str:
     return "" if life == "alive" else life
 
 
-def _machines(machines: dict[str, Document]) -> Document:
-    hosts: Document = {}
-    for name, machine in machines.items():  # A host comes before its containers.
-        holder = hosts[name.partition("/")[0]]["containers"] if "/" in name else hosts
-        holder[name] = _machine(machine)
-    return hosts
-
-
-def _machine(machine: Document) -> Document:
-    addresses = [each["value"] for each in machine["addresses"]]
-    same = "id hostname constraints hardware jobs network-interfaces has-vote wants-vote"
-    return {key: machine[key] for key in same.split()} | {
-        "agent-status": _detailed(machine["agent-status"], machine["life"]),
-        "instance-status": _detailed(machine["instance-status"]),
-        "instance-id": machine["instance-id"] or "pending",
-        "dns-name": next(iter(addresses), ""),
-        "ip-addresses": addresses,
-        "base": base_document(machine["base"]),
-        "containers": {},
+def _machine(snapshot: ModelSnapshot, machine: MachineStatus) -> Document:
+    return {
+        "id": machine.id,
+        "agent-status": _status(machine.agent, machine.agent_version, machine.life),
+        "instance-status": _status(machine.instance),
+        "modification-status": _status(StatusInfo("idle", "", machine.instance.since)),
+        "instance-id": machine.instance_id or "pending",
+        "hostname": machine.hostname,
+        "dns-name": machine.public_address,
+        "ip-addresses": machine.addresses,
+        "network-interfaces": interfaces_document(machine),
+        "base": base_document(machine.base) if machine.base else {"name": "", "channel": ""},
+        "constraints": str(machine.constraints),
+        "hardware": machine.hardware_text,
+        "containers": {c: _machine(snapshot, snapshot.machines[c]) for c in machine.containers},
+        **jobs_and_votes(machine),
     }
 
 
-def _application(application: Document, entities: Entities) -> Document:
-    url = application["charm-url"]
-    same = "charm-channel exposed exposed-endpoints workload-version endpoint-bindings"
-    return {key: application[key] for key in same.split()} | {
-        "charm": url,
-        "charm-rev": int(url.rpartition("-")[2]),
-        "charm-version": entities["charm"][url]["charm-version"],
-        "base": base_document(application["base"]),
-        "life": _unless_alive(application["life"]),
-        "status": _detailed(application["status"]),
-        "subordinate-to": _principals(application, entities["relation"]),
+def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Document:
+    return {
+        "charm": application.charm.url,
+        "charm-rev": application.charm.revision,
+        "charm-version": application.charm.version,
+        "charm-channel": application.channel,
         "can-upgrade-to": "",
+        "base": base_document(application.base),
+        "life": _unless_alive(application.life),
+        "status": _status(application.status),
+        "exposed": bool(application.exposed),
+        "exposed-endpoints": exposed_endpoints(application),
+        "workload-version": application.workload_version,
+        "endpoint-bindings": application.bindings,
+        "relations": _related(application.relations),
+        "subordinate-to": list(application.subordinate_to),
+        "units": {name: _unit(snapshot, snapshot.units[name]) for name in application.units},
     }
 
 
-def _principals(application: Document, relations: dict[str, Document]) -> list[str]:
-    if not application["subordinate"]:
-        return []
-    principals: set[str] = set()
-    for relation in relations.values():
-        ends = relation["endpoints"]
-        names = {each["application-name"] for each in ends}
-        if application["name"] in names and ends[0]["relation"]["scope"] == "container":
-            principals |= names - {application["name"]}
-    return sorted(principals)
-
-
-def _units(entities: Entities) -> defaultdict[str, Document]:
-    """By application, each principal with its subordinates inside."""
-    shown = {
-        name: _unit(unit, entities["application"][unit["application"]])
-        for name, unit in entities["unit"].items()
-    }
-    grouped: defaultdict[str, Document] = defaultdict(dict)
-    for name, unit in entities["unit"].items():
-        principal = unit["principal"]
-        holder = shown[principal]["subordinates"] if principal else grouped[unit["application"]]
-        holder[name] = shown[name]
-    return grouped
-
-
-def _unit(unit: Document, application: Document) -> Document:
-    ranges = (PortRange(r["protocol"], r["from-port"], r["to-port"]) for r in unit["port-ranges"])
+def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Document:
+    version = snapshot.machines[unit.machine].agent_version
+    is_current = unit.charm == snapshot.applications[unit.application].charm.url
     return {
-        "agent-status": _detailed(unit["agent-status"], unit["life"]),
-        "workload-status": _detailed(unit["workload-status"]),
-        "workload-version": unit["workload-version"],
-        "machine": unit["machine-id"],
-        "opened-ports": [str(each) for each in ranges],
-        "public-address": unit["public-address"],
-        "charm": "" if unit["charm-url"] == application["charm-url"] else unit["charm-url"],
-        "leader": unit["leader"],
-        "subordinates": {},
+        "agent-status": _status(unit.agent, version, unit.life),
+        "workload-status": _status(unit.workload),
+        "workload-version": unit.workload_version,
+        "machine": "" if unit.principal else unit.machine,
+        "opened-ports": [str(each) for each in unit.ports],
+        "public-address": unit.public_address,
+        "charm": "" if is_current else unit.charm,
+        "leader": unit.leader,
+        "subordinates": {name: _unit(snapshot, snapshot.units[name]) for name in unit.subordinates},
     }
 
 
-def _related(relations: list[Document]) -> defaultdict[str, dict[str, list[str]]]:
-    """By application and endpoint, the applications on the other side."""
-    related: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
-    for ends in (relation["endpoints"] for relation in relations):
-        for end, other in zip(ends, reversed(ends), strict=True):
-            others = related[end["application-name"]].setdefault(end["relation"]["name"], [])
-            others.append(other["application-name"])
-    return related
+def _related(relations: dict[str, list[RelatedApplication]]) -> dict[str, list[str]]:
+    return {endpoint: sorted({each.name for each in to}) for endpoint, to in relations.items()}
 
 
-def _relation(relation: Document, applications: dict[str, Document]) -> Document:
-    ends = relation["endpoints"]
-    reason = relation.get("suspended", "")
-    state = "broken" if relation["life"] != "alive" else "suspended" if reason else "joined"
+def _relation(snapshot: ModelSnapshot, relation: RelationStatus) -> Document:
+    applications = snapshot.applications
     return {
-        "id": relation["id"],
-        "key": relation["key"],
-        "interface": ends[0]["relation"]["interface"],
-        "scope": ends[0]["relation"]["scope"],
+        "id": relation.id,
+        "key": relation.key,
+        "interface": relation.interface,
+        "scope": relation.requirer.endpoint.scope,
         "endpoints": [
             {
-                "application": (name := end["application-name"]),
-                "name": end["relation"]["name"],
-                "role": end["relation"]["role"],
-                "subordinate": applications.get(name, {}).get("subordinate", False),
+                "application": (name := end.application),
+                "name": end.endpoint.name,
+                "role": end.endpoint.role,
+                "subordinate": name in applications and applications[name].subordinate,
             }
-            for end in ends
+            for end in relation.ends
         ],
-        "status": {"status": state, "info": reason, "since": relation["since"]},
+        "status": _status(relation.status),
     }
 
 
-def _remote(remote: Document) -> Document:
+def _remote_endpoint(endpoint: Endpoint) -> Document:
+    name, role, interface = endpoint.name, endpoint.role, endpoint.interface
+    return {"name": name, "role": role, "interface": interface, "limit": 0}
+
+
+def _remote(remote: RemoteApplicationStatus) -> Document:
     return {
-        "offer-url": remote["offer-url"],
-        "offer-name": remote["offer-url"].rpartition(".")[2],
-        "endpoints": remote_endpoints(remote["endpoints"]),
-        "life": _unless_alive(remote["life"]),
-        "status": _detailed(remote["status"]),
+        "offer-url": remote.url,
+        "offer-name": remote.url.rpartition(".")[2],
+        "endpoints": [_remote_endpoint(each) for each in remote.endpoints.values()],
+        "life": _unless_alive(remote.life),
+        "status": _status(remote.status),
+        "relations": _related(remote.relations),
     }
 
 
-def _offer(offer: Document) -> Document:
-    same = "offer-name application-name active-connected-count total-connected-count"
-    return {key: offer[key] for key in same.split()} | {
-        "charm": offer["charm-url"],
-        "endpoints": {each["name"]: each for each in remote_endpoints(offer["endpoints"])},
+def _offer(offer: OfferStatus) -> Document:
+    return {
+        "offer-name": offer.name,
+        "application-name": offer.application,
+        "charm": offer.charm.url,
+        "endpoints": {name: _remote_endpoint(each) for name, each in offer.endpoints.items()},
+        "active-connected-count": offer.active_connections,
+        "total-connected-count": offer.connections,
     }

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from grigri.operations.derived_status import relation_status
-from grigri.operations.offers.documents import saas_status
-from grigri.operations.offers.terms import standing_offers
+from grigri.operations.offers.terms import saas_status, standing_offers
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Consumer, Saas
 from grigri.store.records.relations import Relation, Side
@@ -12,8 +11,8 @@ from grigri.wire.why import Cause, Link, Severity
 
 
 def saas_cause(model: ModelScope, saas: Saas) -> Cause | None:
-    status = saas_status(model, saas)["application-status"]
-    link = Link(saas.name, "saas", status["current"], status.get("message", ""))
+    status = saas_status(model, saas)
+    link = Link(saas.name, "saas", status.state, status.message)
     offer, removal = f"the offer {saas.url}", f"grigri remove-saas {saas.name}"
     if link.state == "terminated":
         advice = "Remove what stands for it here. If it is offered anew, consume it again."

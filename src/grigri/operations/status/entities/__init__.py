@@ -1,1 +1,0 @@
-"""A model as flat entities with the keys of Juju's AllWatcher, all from one snapshot."""

@@ -1,0 +1,204 @@
+"""A snapshot as the document of Juju's `status --format json`, with times left as numbers."""
+
+from grigri.domain.bases import Base
+from grigri.domain.charm import Endpoint
+from grigri.domain.documents import without_blanks
+from grigri.domain.status import Life
+from grigri.wire.requests import Document
+from grigri.wire.snapshot import (
+    ApplicationStatus,
+    MachineStatus,
+    ModelSnapshot,
+    ModelStatus,
+    OfferStatus,
+    RelationStatus,
+    RemoteApplicationStatus,
+    StatusInfo,
+    UnitStatus,
+)
+
+
+def status_document(snapshot: ModelSnapshot) -> Document:
+    """Juju's has no "relations"."""
+    remotes = {name: _remote(each) for name, each in snapshot.remote_applications.items()}
+    offers = {name: _offer(each) for name, each in snapshot.offers.items()}
+    return {
+        "model": _model(snapshot.model),
+        "machines": {each.id: machine_document(snapshot, each) for each in snapshot.hosts},
+        "applications": {
+            name: _application(snapshot, each) for name, each in snapshot.applications.items()
+        },
+        **without_blanks({"application-endpoints": remotes, "offers": offers}),
+        "storage": snapshot.storage,
+        "controller": {"timestamp": snapshot.time},
+        "relations": [_relation(each) for each in snapshot.relations],
+    }
+
+
+def _status(status: StatusInfo, version: str = "", life: Life = "alive") -> Document:
+    document: Document = {"current": status.state}
+    if status.message:
+        document["message"] = status.message
+    if status.since:
+        document["since"] = status.since
+    if version:
+        document["version"] = version
+    if life != "alive":
+        document["life"] = life
+    return document
+
+
+def _base(base: Base) -> Document:
+    return {"name": base.name, "channel": base.channel}
+
+
+def _model(model: ModelStatus) -> Document:
+    return without_blanks(
+        {
+            "name": model.name,
+            "type": "iaas",
+            "controller": model.controller,
+            "cloud": model.cloud,
+            "region": model.region,
+            "version": model.version,
+            "model-status": _status(model.status),
+            "sla": "unsupported",
+        }
+    )
+
+
+def interfaces_document(machine: MachineStatus) -> Document:
+    return {
+        name: {
+            "ip-addresses": list(interface.addresses),
+            "mac-address": interface.mac_address,
+            "space": interface.space,
+            "is-up": interface.is_up,
+        }
+        for name, interface in machine.interfaces.items()
+    }
+
+
+def machine_document(snapshot: ModelSnapshot, machine: MachineStatus) -> Document:
+    containers = (snapshot.machines[name] for name in machine.containers)
+    return without_blanks(
+        {
+            "juju-status": _status(machine.agent, machine.agent_version, machine.life),
+            "hostname": machine.hostname,
+            "dns-name": machine.public_address,
+            "ip-addresses": list(machine.addresses),
+            "instance-id": machine.instance_id or "pending",
+            "machine-status": _status(machine.instance),
+            "modification-status": {"current": "idle", "since": machine.instance.since},
+            "base": machine.base and _base(machine.base),
+            "network-interfaces": interfaces_document(machine),
+            "containers": {each.id: machine_document(snapshot, each) for each in containers},
+            "constraints": str(machine.constraints),
+            "hardware": machine.hardware_text,
+            "controller-member-status": machine.vote,
+            "ha-status": machine.ha_status,
+        }
+    )
+
+
+def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Document:
+    charm = application.charm
+    relations = {
+        endpoint: [
+            {"related-application": each.name, "interface": each.interface, "scope": each.scope}
+            for each in related
+        ]
+        for endpoint, related in application.relations.items()
+    }
+    always = {
+        "charm": charm.label,
+        "base": _base(application.base),
+        "charm-origin": "local" if charm.is_local else "charmhub",
+        "charm-name": charm.name,
+        "charm-rev": charm.revision,
+        "exposed": bool(application.exposed),
+    }
+    return always | without_blanks(
+        {
+            "charm-channel": application.channel,
+            "charm-version": charm.version,
+            "life": application.life if application.life != "alive" else "",
+            "application-status": _status(application.status),
+            "relations": relations,
+            "subordinate-to": list(application.subordinate_to),
+            "units": _units(snapshot, application.units),
+            "version": application.workload_version,
+            "endpoint-bindings": application.bindings,
+        }
+    )
+
+
+def _units(snapshot: ModelSnapshot, names: tuple[str, ...]) -> Document:
+    return {name: _unit(snapshot, snapshot.units[name]) for name in names}
+
+
+def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Document:
+    version = snapshot.machines[unit.machine].agent_version
+    document: Document = {
+        "workload-status": _status(unit.workload),
+        "juju-status": _status(unit.agent, version, unit.life),
+    }
+    if unit.failed_for:
+        document["workload-status"]["message"] = unit.message
+    if unit.leader:
+        document["leader"] = True
+    if unit.charm and unit.charm != snapshot.applications[unit.application].charm.url:
+        document["upgrading-from"] = unit.charm
+    if not unit.principal:
+        document["machine"] = unit.machine
+    if unit.ports:
+        document["open-ports"] = [str(each) for each in unit.ports]
+    if unit.public_address:
+        document["public-address"] = unit.public_address
+    if unit.subordinates:
+        document["subordinates"] = _units(snapshot, unit.subordinates)
+    return document
+
+
+def _endpoints(endpoints: dict[str, Endpoint]) -> Document:
+    return {name: {"interface": e.interface, "role": e.role} for name, e in endpoints.items()}
+
+
+def _remote(remote: RemoteApplicationStatus) -> Document:
+    return without_blanks(
+        {
+            "url": remote.url,
+            "endpoints": _endpoints(remote.endpoints),
+            "life": remote.life if remote.life != "alive" else "",
+            "application-status": _status(remote.status),
+            "relations": {
+                endpoint: [each.name for each in related]
+                for endpoint, related in remote.relations.items()
+            },
+        }
+    )
+
+
+def _offer(offer: OfferStatus) -> Document:
+    counts = {
+        "total-connected-count": offer.connections,
+        "active-connected-count": offer.active_connections,
+    }
+    return {
+        "application": offer.application,
+        "charm": offer.charm.url,
+        **without_blanks(counts),
+        "endpoints": _endpoints(offer.endpoints),
+    }
+
+
+def _relation(relation: RelationStatus) -> Document:
+    return {
+        "id": relation.id,
+        "provider": str(relation.provider),
+        "requirer": str(relation.requirer),
+        "interface": relation.interface,
+        "type": relation.type,
+        "status": relation.status.state,
+        "message": relation.status.message,
+    }
