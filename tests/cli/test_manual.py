@@ -9,6 +9,7 @@ import pytest
 from grigri.cli import catalog
 from grigri.cli.command import GLOBAL_FLAGS
 from grigri.cli.reference import reference
+from grigri.clouds import libcloud_base, protocol
 
 ROOT = Path(__file__).parents[2].resolve()
 SOURCE = ROOT / "src/grigri"
@@ -33,6 +34,13 @@ def links(page):
 def anchors(page):
     headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def code_of(page):
+    """Its shell blocks and its inline code."""
+    text = page.read_text()
+    blocks = re.findall(r"^```(?:sh|console)\n(.*?)^```", text, re.M | re.S)
+    return "\n".join([*blocks, *re.findall(r"`grigri [^`\n]+`", text)])
 
 
 def test_the_command_reference_is_current():
@@ -71,8 +79,6 @@ def test_the_commands_that_a_page_shows_exist_with_their_flags(page):
         assert set(re.findall(r" --([\w-]+)", rest.partition(" -- ")[0])) <= known, name + rest
 
 
-def code_of(page):
-    """Its shell blocks and its inline code."""
-    text = page.read_text()
-    blocks = re.findall(r"^```(?:sh|console)\n(.*?)^```", text, re.M | re.S)
-    return "\n".join([*blocks, *re.findall(r"`grigri [^`\n]+`", text)])
+def test_the_plug_in_page_names_every_public_type():
+    page = (ROOT / "docs/clouds/cloud-plug-ins.md").read_text()
+    assert {*protocol.__all__, *libcloud_base.__all__} - set(re.findall(r"`(\w+)", page)) == set()
