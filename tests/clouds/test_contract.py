@@ -15,7 +15,7 @@ from dataclasses import asdict, replace
 import pytest
 
 from grigri.client.ssh.login import Host
-from grigri.client.ssh.manual_hosts import examine
+from grigri.client.ssh.manual_hosts import inspect_host
 from grigri.clouds.factory import make_cloud
 from grigri.clouds.protocol import CloudContext, Firewalled, LaunchSpec, Tidied, Zoned
 from grigri.controller.workers.instance_poller import instance_status
@@ -26,7 +26,7 @@ from grigri.domain.constraints import ARCHITECTURES, Constraints, parse_constrai
 from grigri.domain.errors import GrigriError
 from grigri.domain.ingress import IngressRule
 from grigri.domain.ports import PortRange
-from grigri.wire.manual_hosts import admit_for_a_day
+from grigri.hosting.manual_hosts import authorize_for_a_day
 from tests.support.ground import Ground
 from tests.support.local_machines import enter
 from tests.support.lxd import lxd_server
@@ -66,9 +66,9 @@ def manual(folder):
         public = " ".join(new_key(folder / "key").split()[:2])
         credential = {"public-key": public, "private-key": (folder / "key").read_text()}
         yield Ground(
-            CloudSpec("host", "manual", config=asdict(examine(login)), credential=credential),
+            CloudSpec("host", "manual", config=asdict(inspect_host(login)), credential=credential),
             lambda _, __, script: host.shell(script),
-            admit=lambda: login.run(admit_for_a_day(public)),
+            admit=lambda: login.run(authorize_for_a_day(public)),
             has_directives=False,
             room=1,
         )

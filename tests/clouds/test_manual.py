@@ -6,14 +6,14 @@ from dataclasses import asdict
 import pytest
 
 from grigri.client.ssh.login import Host
-from grigri.client.ssh.manual_hosts import examine
+from grigri.client.ssh.manual_hosts import inspect_host
 from grigri.clouds.manual.cloud import ManualCloud
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Unsupported
-from grigri.wire.manual_hosts import admit_for_a_day
+from grigri.hosting.manual_hosts import authorize_for_a_day
 from tests.support.local_machines import context_in, launch_spec
 from tests.support.ssh_host import new_key, ssh_host
 from tests.support.waiting import eventually
@@ -27,7 +27,7 @@ def host(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def facts(host):
-    return examine(Host(host.destination))
+    return inspect_host(Host(host.destination))
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def new_cloud(host, facts, tmp_path):
     def make():
         key = tmp_path / str(uuid.uuid4())
         credential = {"public-key": new_key(key, ""), "private-key": key.read_text()}
-        Host(host.destination).run(admit_for_a_day(credential["public-key"]))
+        Host(host.destination).run(authorize_for_a_day(credential["public-key"]))
         spec = CloudSpec("host", "manual", config=asdict(facts), credential=credential)
         made.append(ManualCloud(spec, context_in(tmp_path)))
         return made[-1]

@@ -30,7 +30,7 @@ from grigri.operations.machines import machines
 from grigri.operations.models import annotations, logs, userdata
 from grigri.operations.status.why import charms, explaining, removals
 from grigri.operations.tasks import action_parameters
-from grigri.store import space
+from grigri.store import disk_space
 from grigri.wire import agent, resources, users
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -77,7 +77,7 @@ LIMITS = {
     "Lines shown": charms.MAX_EVIDENCE_LINES,
     "A request's body": application.MAX_REQUEST_BYTES,
     "Log records": agent.MAX_LOG_BATCH,
-    "Disk space": space.RESERVE_BYTES,
+    "Disk space": disk_space.RESERVE_BYTES,
     "A message": server.MAX_MESSAGE_BYTES,
     "A message before": rpc.MAX_LOGIN_BYTES,
     "Calls in progress": rpc.MAX_CALLS_AT_ONCE,

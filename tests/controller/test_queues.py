@@ -9,7 +9,7 @@ from grigri.controller import queues as module
 from grigri.controller.queues import ModelQueues
 from grigri.domain.errors import Conflict
 from grigri.operations.scope import ModelScope
-from grigri.store.records.networks import Space
+from grigri.store.records.models import Space
 
 
 def add_space(world, name, *, refused=False):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from grigri.wire.manual_hosts import CLEANER
+from grigri.hosting.manual_hosts import CLEANER
 from tests.support.charm_files import METADATA
 from tests.support.cli import Grigri
 from tests.support.shell_charms import write_shell_charm

@@ -4,16 +4,18 @@ import pytest
 
 from grigri.client import ClientFiles
 from grigri.domain.cloud import CloudSpec
-from grigri.hosting.first_machine import Intent
+from grigri.hosting.bootstrap_machine import LaunchIntent
 from grigri.installer.launch_folder import LaunchFolder
-from grigri.installer.retiring import retire
+from grigri.installer.restoring import decommission
 from tests.support.cli import Grigri
 
 
 @pytest.fixture
 def folder(tmp_path):
     folder = LaunchFolder(ClientFiles(str(tmp_path / "data")), "prod")
-    folder.commit(Intent(CloudSpec("rack", "lxd", endpoint="https://127.0.0.1:1"), "a", "b", "c"))
+    folder.commit(
+        LaunchIntent(CloudSpec("rack", "lxd", endpoint="https://127.0.0.1:1"), "a", "b", "c")
+    )
     assert folder.is_leftover()
     folder.finish()
     return folder
@@ -26,6 +28,6 @@ def test_bootstrap_spares_a_controller_that_the_clients_files_have_lost(folder, 
 
 
 def test_a_retired_controllers_key_is_kept(folder, tmp_path):
-    retire(folder.files, "prod", "heir")
+    decommission(folder.files, "prod", "heir")
     assert not folder.files.is_launched("prod")
     assert list(tmp_path.glob("data/retired/prod-*/intent.json"))

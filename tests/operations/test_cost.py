@@ -45,11 +45,14 @@ class MeteredModel:
 
     @contextmanager
     def measuring(self, name):
-        tally = self.world.database.tally
+        query_stats = self.world.database.query_stats
         self._meter.clear()
-        statements, rows = tally.statements, tally.rows
+        statements, rows = query_stats.statements, query_stats.rows
         yield
-        counted = {"statements": tally.statements - statements, "rows": tally.rows - rows}
+        counted = {
+            "statements": query_stats.statements - statements,
+            "rows": query_stats.rows - rows,
+        }
         self.costs[name] = {**self._meter, **counted}
 
     def call(self, machine, request):

@@ -25,7 +25,7 @@ from grigri.store.sealing import SEALED_COLUMNS
 from grigri.store.tables import table_info
 from grigri.store.transaction import Transaction
 from grigri.wire.applications import Integrate
-from grigri.wire.backups import Restoration
+from grigri.wire.backups import RestoreParams
 from grigri.wire.clouds import AddCloud, PutCredentials
 from grigri.wire.models import AddModel, SetModelConfig
 from grigri.wire.tasks import Exec
@@ -120,7 +120,7 @@ def test_a_released_store_opens_whole_and_keeps_no_clear_copy(
     if is_backup:
         write_backup(file := io.BytesIO(), database, bytes(32), 17070, "")
         manifest, _, pieces = read_archive(io.BytesIO(file.getvalue()))
-        load_store(database, manifest, pieces, Restoration("", "test"), {})
+        load_store(database, manifest, pieces, RestoreParams("", "test"), {})
     else:
         migrations.migrate(database)
     assert not shown(secretive, store_url, request)

@@ -1,8 +1,7 @@
-"""A connection to one controller, aimed at one of its models or at none.
+"""The API client: a connection to one controller, and optionally to one of its models.
 
-A controller on this host is started if it is not running, and `admin` reaches it by its
-owner-only socket. A request that is cut off is sent again, to any node, with a key that has
-it done once.
+A controller on this host is started if it is not running, and `admin` reaches it by its owner-only
+socket. A request that is interrupted is sent again, to any node, under an idempotency key.
 """
 
 from __future__ import annotations
@@ -11,8 +10,7 @@ import json
 import os
 import time
 
-from grigri.client.config.accounts import is_owner, not_logged_in, secret_of
-from grigri.client.config.files import ClientFiles
+from grigri.client.config.files import ClientFiles, is_owner, not_logged_in, secret_of
 from grigri.client.config.targets import choose_controller, choose_model
 from grigri.client.node_folders import owner_sockets, prefer_socket
 from grigri.domain.errors import Interrupted, Invalid, Unavailable, Unsupported, quoted

@@ -1,4 +1,4 @@
-"""A controller that runs on this host: making it, starting it again, and ending it."""
+"""A controller on this host, as a process: creating, starting, stopping and destroying it."""
 
 import contextlib
 import fcntl
@@ -37,7 +37,7 @@ def create(folder: str, params: BootstrapParams) -> Registration:
     except FileExistsError:
         raise Conflict(f"{folder} exists already", cure="choose another name") from None
     try:
-        with _one_at_a_time(folder):
+        with _folder_lock(folder):
             return decode(Registration, _run("create", folder, encode(params)))
     except BaseException:
         stop(folder)
@@ -47,7 +47,7 @@ def create(folder: str, params: BootstrapParams) -> Registration:
 
 def start(folder: str) -> None:
     """Return once the controller serves, on each node that it has on this host."""
-    with failing_to("start the controller"), _one_at_a_time(folder):
+    with failing_to("start the controller"), _folder_lock(folder):
         for each in node_folders(folder).values():
             if pid(each) is None:
                 _run("serve", each, first_node=folder)
@@ -55,7 +55,7 @@ def start(folder: str) -> None:
 
 def add_nodes(folder: str, names: Iterable[str]) -> None:
     """Make folders for further nodes, which `start` then starts."""
-    with _one_at_a_time(folder):
+    with _folder_lock(folder):
         for name in names:
             os.makedirs(os.path.join(folder, NODES_FOLDER, name), 0o700, exist_ok=True)
 
@@ -74,12 +74,12 @@ def pid(folder: str) -> int | None:
 def destroy(folder: str, *, force: bool = True) -> list[str]:
     """Stop the controller, release every instance that it has, and delete its folder.
 
-    Returns why each site that could not be cleared was not. Without `force`, such a site keeps
+    Returns why each cloud that could not be cleared was not. Without `force`, such a cloud keeps
     the folder from being deleted.
     """
     if not os.path.isdir(folder):
         return []
-    with failing_to("destroy the controller"), _one_at_a_time(folder):
+    with failing_to("destroy the controller"), _folder_lock(folder):
         stop(folder)
         failures: list[str] = _run("purge", folder)
         if failures and not force:
@@ -88,8 +88,10 @@ def destroy(folder: str, *, force: bool = True) -> list[str]:
     return failures
 
 
-def ask(subcommand: str, folder: str, given: bytes, progress: Callable[[str], object]) -> Any:
-    """Run a verb that ends by itself. One that a killed client left running is stopped first."""
+def run_subcommand(
+    subcommand: str, folder: str, given: bytes, progress: Callable[[str], object]
+) -> Any:
+    """Run one that ends by itself. One that a killed client left running is stopped first."""
     with stopped(folder):
         return _run(subcommand, folder, given, progress)
 
@@ -97,7 +99,7 @@ def ask(subcommand: str, folder: str, given: bytes, progress: Callable[[str], ob
 @contextlib.contextmanager
 def stopped(folder: str) -> Iterator[None]:
     """Stop all that works in the folder, and let no other command start it meanwhile."""
-    with _one_at_a_time(folder):
+    with _folder_lock(folder):
         stop(folder)
         yield
 
@@ -118,7 +120,7 @@ def not_cleared(failures: list[str]) -> Unavailable:
 
 
 @contextlib.contextmanager
-def _one_at_a_time(folder: str) -> Iterator[None]:
+def _folder_lock(folder: str) -> Iterator[None]:
     with locked(folder) as exists:
         if not exists:
             cure = "put it back, or destroy what is left with 'grigri kill-controller'"

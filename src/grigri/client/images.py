@@ -12,7 +12,7 @@ from grigri.domain.errors import Unavailable, failing_to
 from grigri.domain.images import has_official_image, image_server
 from grigri.domain.model_config import DEFAULTS
 from grigri.domain.variables import defaults_from_environment
-from grigri.hosting.images import Image, Order, image_root, run_order
+from grigri.hosting.images import Image, ImageRequest, image_root, run_image_program
 from grigri.wire.models import GetModelConfig
 from grigri.wire.requests import Request
 
@@ -23,23 +23,27 @@ class LocalImages:
         self._progress = progress
 
     def all(self) -> tuple[Image, ...]:
-        return run_order(Order("list", self._data), self._progress)
+        return run_image_program(ImageRequest("list", self._data), self._progress)
 
     def add(self, base: Base, source: str, sha256: str) -> Image:
-        return run_order(Order("add", self._data, str(base), source, sha256), self._progress)[0]
+        return run_image_program(
+            ImageRequest("add", self._data, str(base), source, sha256), self._progress
+        )[0]
 
     def add_official(self, base: Base, server: str) -> Image:
         """The server's current one, in place of any other."""
-        return run_order(Order("update", self._data, str(base), server), self._progress)[0]
+        return run_image_program(
+            ImageRequest("update", self._data, str(base), server), self._progress
+        )[0]
 
     def ensure(self, base: Base, server: str) -> None:
         """Download the official image, unless the base has one."""
         with failing_to(f"download the image of {base}"):
-            order = Order("ensure", self._data, str(base), server)
-            run_order(order, lambda text: self._progress(f"Image of {base}: {text}"))
+            request = ImageRequest("ensure", self._data, str(base), server)
+            run_image_program(request, lambda text: self._progress(f"Image of {base}: {text}"))
 
     def remove(self, base: Base) -> None:
-        run_order(Order("remove", self._data, str(base)), self._progress)
+        run_image_program(ImageRequest("remove", self._data, str(base)), self._progress)
 
 
 def download_images(client: Client, request: Request[Any], runtimes: Iterable[Runtime]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-# As in `wire.hosting`, which the start-up path cannot afford to import.
+# As in `hosting.subcommands`, which the start-up path cannot afford to import.
 _NODES, _SOCKET = "nodes", "client.sock"
 _PREFERRED = "nodes/.preferred"
 

@@ -1,4 +1,4 @@
-"""What the client has to say while it works. It goes to the logger `grigri`, or to a listener."""
+"""Progress messages and warnings. They go to the logger `grigri`, or to a listener."""
 
 from __future__ import annotations
 

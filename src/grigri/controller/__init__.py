@@ -1,1 +1,1 @@
-"""The server: HTTP API, authentication and reconcilers."""
+"""The controller: its HTTP API, authentication and background workers."""

@@ -1,4 +1,4 @@
-"""The controller's process: `python -m grigri.controller VERB FOLDER`."""
+"""The controller's process: `python -m grigri.controller SUBCOMMAND FOLDER`."""
 
 import atexit
 import gc

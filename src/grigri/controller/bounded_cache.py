@@ -1,4 +1,4 @@
-"""A dict that forgets its oldest key, for what callers could otherwise make grow without end."""
+"""Bounded caches: a dict that drops its oldest key, so that callers cannot make it grow."""
 
 from typing import TypeVar
 
@@ -6,7 +6,7 @@ K = TypeVar("K")
 T = TypeVar("T")
 
 
-def put_bounded(memory: dict[K, T], key: K, value: T, most: int) -> None:
-    memory[key] = value
-    if len(memory) > most:
-        del memory[next(iter(memory))]
+def put_bounded(cache: dict[K, T], key: K, value: T, max_size: int) -> None:
+    cache[key] = value
+    if len(cache) > max_size:
+        del cache[next(iter(cache))]

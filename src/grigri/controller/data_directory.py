@@ -1,4 +1,4 @@
-"""A controller's folder: its database, its sockets and the little that is not in the store."""
+"""The controller's data directory: its database, key, sockets and settings.json."""
 
 import errno
 import fcntl
@@ -28,7 +28,7 @@ from grigri.hosting.subcommands import (
 from grigri.store.database import Database, sqlite_url
 from grigri.store.sealing import KEY_CURE
 from grigri.wire.connection import at_socket_path
-from grigri.wire.nodes import FIRST_NODE, Joining
+from grigri.wire.nodes import FIRST_NODE, JoinParams
 
 # Below the ports that the kernel hands to outgoing connections, so a restart finds it free.
 _SPARE_PORTS = range(17071, 32000)
@@ -50,9 +50,9 @@ class DataDirectory:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         # A further node on the same host shares the first's key, local machines and sockets.
-        self.is_beside = folder.parent.name == NODES_FOLDER and (folder / _BESIDE).exists()
-        self.shared = folder.parents[1] if self.is_beside else folder
-        name = f"agent-{folder.name}.sock" if self.is_beside else "agent.sock"
+        self.is_colocated = folder.parent.name == NODES_FOLDER and (folder / _BESIDE).exists()
+        self.shared = folder.parents[1] if self.is_colocated else folder
+        name = f"agent-{folder.name}.sock" if self.is_colocated else "agent.sock"
         self.agent_socket = self.shared / "agents" / name
         self.store_file = folder / "controller.db"
         self.key_file = self.shared / "secrets.key"
@@ -84,12 +84,12 @@ class DataDirectory:
             settings = Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS))
         self.save(replace(settings, database=params.database))
 
-    def join(self, joining: Joining) -> None:
-        write_durably(self.folder / "secrets.key", bytes.fromhex(joining.secret_key))
-        settings = Settings(joining.uuid, "", API_PORT, joining.known_as, joining.own_token)
-        self.save(replace(settings, database=joining.database, node=joining.node))
+    def join(self, params: JoinParams) -> None:
+        write_durably(self.folder / "secrets.key", bytes.fromhex(params.secret_key))
+        settings = Settings(params.uuid, "", API_PORT, params.known_as, params.own_token)
+        self.save(replace(settings, database=params.database, node=params.node))
 
-    def follow_first(self) -> None:
+    def copy_first_settings(self) -> None:
         """Take the first node's settings as they are now, but for a port of its own."""
         first = DataDirectory(self.shared).settings
         port = self.settings.port if self.is_bootstrapped() else random.choice(_SPARE_PORTS)

@@ -1,4 +1,4 @@
-"""Runs operations: one transaction each, with every call to a provider kept outside it."""
+"""The transaction runner: one for each operation, with every provider call kept outside it."""
 
 import os
 import threading
@@ -10,7 +10,7 @@ from hashlib import sha256
 from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud, HasVolumes
-from grigri.controller.timeouts import CALL_SECONDS, within
+from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.cloud import CloudRules, CloudSpec, MachineWish
@@ -22,7 +22,7 @@ from grigri.store.transaction import Session
 
 T = TypeVar("T")
 Work = Callable[[Session, Context], object]
-# With the jobs' workers and the lanes, these leave the heartbeat one of the store's connections.
+# With the jobs' workers and the queues, these leave the heartbeat one of the store's connections.
 _REQUESTS_AT_ONCE = 8
 
 
@@ -46,7 +46,7 @@ class Engine:
         self._replaced_defaults = tuple(defaults_from_environment())
         self._make_cloud = make_cloud
         self._clouds: list[tuple[CloudSpec, Cloud]] = []
-        self._turns = threading.Semaphore(_REQUESTS_AT_ONCE)
+        self._slots = threading.Semaphore(_REQUESTS_AT_ONCE)
         self._clouds_lock = threading.Lock()
 
     def cloud(self, spec: CloudSpec) -> Cloud:
@@ -63,16 +63,16 @@ class Engine:
         Work that has a question for a provider is rolled back, and begun again with the answer.
         """
         answers: dict[str, Any] = {}
-        context = self._context(user, lambda spec: _KnownRules(spec, answers))
-        context = replace(context, volumes=lambda spec: _KnownRules(spec, answers).volumes())
+        context = self._context(user, lambda spec: _CachedRules(spec, answers))
+        context = replace(context, volumes=lambda spec: _CachedRules(spec, answers).volumes())
         while True:
             try:
-                with self._turns, self._transaction(writes) as session:
+                with self._slots, self._transaction(writes) as session:
                     return work(session, context)
-            except _Question as question:
+            except _NeedsProvider as question:
                 try:
-                    answers[question.key] = within(
-                        CALL_SECONDS, question.put_to(self.cloud(question.spec))
+                    answers[question.key] = with_timeout(
+                        CALL_SECONDS, question.bound_to(self.cloud(question.spec))
                     )
                 except GrigriError as refusal:
                     answers[question.key] = refusal
@@ -80,7 +80,7 @@ class Engine:
     @contextmanager
     def batch(self, *, writes: bool) -> Iterator[Callable[[Work], object]]:
         """One transaction for the work of many agents. If any of it raises, none is done."""
-        context = self._context("", lambda spec: _KnownRules(spec, {}))
+        context = self._context("", lambda spec: _CachedRules(spec, {}))
         with self._transaction(writes) as session:
 
             def run(work: Work) -> object:
@@ -134,17 +134,17 @@ def _no_rules(spec: CloudSpec) -> CloudRules:
 
 
 @dataclass
-class _Question(Exception):
+class _NeedsProvider(Exception):
     spec: CloudSpec
     key: str
     ask: Callable[[CloudRules], object]
 
-    def put_to(self, cloud: CloudRules) -> Callable[[], object]:
+    def bound_to(self, cloud: CloudRules) -> Callable[[], object]:
         return partial(self.ask, cloud)
 
 
 @dataclass(frozen=True)
-class _KnownRules:
+class _CachedRules:
     spec: CloudSpec
     answers: dict[str, Any]
 
@@ -167,7 +167,7 @@ class _KnownRules:
     def _answer(self, question: str, ask: Callable[[CloudRules], T]) -> T:
         key = f"{self.spec} {question}"
         if key not in self.answers:
-            raise _Question(self.spec, key, ask)
+            raise _NeedsProvider(self.spec, key, ask)
         answer: T = self.answers[key]
         if isinstance(answer, GrigriError):
             raise answer

@@ -1,4 +1,4 @@
-"""What this node counts as it works. No label's value comes from a caller, so all are bounded."""
+"""Prometheus metrics of this node. No label's value comes from a caller, so all are bounded."""
 
 import re
 import time

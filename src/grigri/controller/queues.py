@@ -1,9 +1,9 @@
-"""Where requests wait their turn, so that no model can hold up another.
+"""Per-model request queues, so that no model can hold up another.
 
-Each model has a lane for reads and one for writes. Its agents' requests, which are many and
-short, go through a lane in batches: one snapshot or one synced commit serves all that queued up
-during the last. Lanes take turns at a few threads, a batch at a time, and one with a backlog
-gives way for a moment to a request that comes alone, as a user's does.
+Each model has a queue for reads and one for writes. Its agents' requests are many and short, so
+they run in batches: one snapshot or one synced commit serves all that queued up during the last.
+Queues share a few threads, a batch at a time. One with a backlog yields briefly to an unbatched
+request, such as a user's.
 """
 
 import asyncio
@@ -19,13 +19,13 @@ from grigri.controller.engine import Engine, Work
 
 T = TypeVar("T")
 _QueueKey = tuple[str, bool]  # a model, and whether it is for writes
-_Waiting = tuple[Work, "asyncio.Future[Any]"]
+_Queued = tuple[Work, "asyncio.Future[Any]"]
 _Outcome = tuple["asyncio.Future[Any]", object, BaseException | None]
 
 _THREADS = 4
 _BATCH_SECONDS = 0.025
-_ALONE_AT_ONCE = 4
-_WAY_GIVEN_SECONDS = 0.02
+_MAX_UNBATCHED = 4
+_YIELD_SECONDS = 0.02
 
 
 class ModelQueues:
@@ -33,26 +33,24 @@ class ModelQueues:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._threads = ThreadPoolExecutor(_THREADS, "lane")
-        self._queues: dict[_QueueKey, deque[_Waiting]] = {}  # of the lanes that are at work
-        self._places: WeakValueDictionary[_QueueKey, asyncio.Semaphore] = WeakValueDictionary()
-        self._way_is_clear = threading.Event()
-        self._way_is_clear.set()
+        self._threads = ThreadPoolExecutor(_THREADS, "queue")
+        self._queues: dict[_QueueKey, deque[_Queued]] = {}  # only those that have work
+        self._slots: WeakValueDictionary[_QueueKey, asyncio.Semaphore] = WeakValueDictionary()
+        self._may_batch = threading.Event()
+        self._may_batch.set()
 
     async def run(self, model: str, action: Callable[[], T], *, writes: bool) -> T:
         """For what may take long, or ask a provider. It has its own thread and transactions."""
-        places = self._places.setdefault((model, writes), asyncio.Semaphore(_ALONE_AT_ONCE))
-        async with places:
-            self._way_is_clear.clear()
+        slots = self._slots.setdefault((model, writes), asyncio.Semaphore(_MAX_UNBATCHED))
+        async with slots:
+            self._may_batch.clear()
             # One that takes longer may be waiting for a provider.
-            timer = asyncio.get_running_loop().call_later(
-                _WAY_GIVEN_SECONDS, self._way_is_clear.set
-            )
+            timer = asyncio.get_running_loop().call_later(_YIELD_SECONDS, self._may_batch.set)
             try:
                 return await asyncio.to_thread(action)
             finally:
                 timer.cancel()
-                self._way_is_clear.set()
+                self._may_batch.set()
 
     def run_batched(self, model: str, work: Work, *, writes: bool) -> "asyncio.Future[Any]":
         """The work must be safe to do again, as it is if another in its batch is refused."""
@@ -66,11 +64,11 @@ class ModelQueues:
 
     def _serve(self, loop: asyncio.AbstractEventLoop, key: _QueueKey) -> None:
         if len(self._queues[key]) > 1:
-            self._way_is_clear.wait(_WAY_GIVEN_SECONDS)
+            self._may_batch.wait(_YIELD_SECONDS)
         outcomes = self._batch(self._queues[key], writes=key[1])
-        loop.call_soon_threadsafe(self._answer, loop, key, outcomes)
+        loop.call_soon_threadsafe(self._deliver, loop, key, outcomes)
 
-    def _answer(
+    def _deliver(
         self, loop: asyncio.AbstractEventLoop, key: _QueueKey, outcomes: list[_Outcome]
     ) -> None:
         if self._queues[key]:
@@ -85,24 +83,22 @@ class ModelQueues:
             else:
                 future.set_result(reply)
 
-    def _batch(self, queue: deque[_Waiting], *, writes: bool) -> list[_Outcome]:
+    def _batch(self, queue: deque[_Queued], *, writes: bool) -> list[_Outcome]:
         # A snapshot may serve only what was asked before it was taken.
         others, taken = len(queue) - 1, [queue.popleft()]
         if not others:
-            return [self._by_itself(*taken[0], writes=writes)]
+            return [self._run_singly(*taken[0], writes=writes)]
         try:
             with self._engine.batch(writes=writes) as run:
                 end, replies = time.monotonic() + _BATCH_SECONDS, [run(taken[0][0])]
-                while (
-                    len(taken) <= others and time.monotonic() < end and self._way_is_clear.is_set()
-                ):
+                while len(taken) <= others and time.monotonic() < end and self._may_batch.is_set():
                     taken.append(queue.popleft())
                     replies.append(run(taken[-1][0]))
         except Exception:
-            return [self._by_itself(*each, writes=writes) for each in taken]
+            return [self._run_singly(*each, writes=writes) for each in taken]
         return [(future, reply, None) for (_, future), reply in zip(taken, replies, strict=True)]
 
-    def _by_itself(self, work: Work, future: "asyncio.Future[Any]", *, writes: bool) -> _Outcome:
+    def _run_singly(self, work: Work, future: "asyncio.Future[Any]", *, writes: bool) -> _Outcome:
         try:
             return future, self._engine.run(work, user="", writes=writes), None
         except Exception as error:

@@ -1,4 +1,4 @@
-"""A limit on how long the controller waits for a provider, whatever that provider's own are."""
+"""Timeouts on calls to a provider, whatever limits that provider has of its own."""
 
 import threading
 from collections.abc import Callable
@@ -13,8 +13,8 @@ LAUNCH_SECONDS = 1800.0  # It may have to fetch an image.
 CALL_SECONDS = 300.0
 
 
-def within(seconds: float, call: Callable[[], T]) -> T:
-    """A call that runs late is left to end by itself; the survey releases whatever it lands."""
+def with_timeout(seconds: float, call: Callable[[], T]) -> T:
+    """A late call is left to end by itself; the instance poller releases what it makes."""
     result: Future[T] = Future()
 
     def run() -> None:

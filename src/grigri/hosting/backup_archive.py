@@ -105,13 +105,13 @@ def _checked(members: Iterator[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]
 
 
 def _members(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
-    stream, total = _Rationed(gzip.GzipFile(mode="rb", fileobj=file)), 0
+    stream, total = _LimitedReader(gzip.GzipFile(mode="rb", fileobj=file)), 0
     try:
         with tarfile.open(fileobj=cast("IO[bytes]", stream), mode="r|") as archive:
             for member in archive:
                 total += max(member.size, tarfile.BLOCKSIZE)
                 _check_size(member.size, total)
-                stream.ration = member.size + _MAX_HEADER_BYTES
+                stream.limit = member.size + _MAX_HEADER_BYTES
                 if not member.isfile() or not (content := archive.extractfile(member)):
                     raise _damaged(f"its member {quoted(member.name)} is not a file")
                 yield member.name, content.read()
@@ -123,17 +123,17 @@ def _members(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
         raise _damaged("it is not a sound .tar.gz") from None
 
 
-class _Rationed:
+class _LimitedReader:
     """`tarfile` would read a header of any size into memory."""
 
     def __init__(self, stream: gzip.GzipFile) -> None:
         self._stream = stream
-        self.ration = _MAX_HEADER_BYTES
+        self.limit = _MAX_HEADER_BYTES
 
     def read(self, size: int) -> bytes:
         data = self._stream.read(size)
-        self.ration -= len(data)
-        if self.ration < 0:
+        self.limit -= len(data)
+        if self.limit < 0:
             raise _damaged("it holds more than its members")
         return data
 

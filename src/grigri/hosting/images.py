@@ -1,7 +1,7 @@
-"""The local cloud's image program, as a client or a controller runs it.
+"""The protocol of the local cloud's image program, which a client or a controller runs.
 
-Images belong to a user, not to a controller, so none need run. The program reads one `Order` and
-prints one `Report` a line. The last holds an error or the images that the order was about.
+Images belong to a user and not to a controller, so none need be running. The program reads one
+`ImageRequest` and prints one `ImageReport` a line. The last holds an error or the images.
 """
 
 import json
@@ -20,7 +20,7 @@ ROOT = "root"
 
 
 @frozen
-class Order:
+class ImageRequest:
     verb: str  # list, add or remove; for an official image, update, or ensure if there is none
     data_folder: str
     base: str = ""
@@ -46,7 +46,7 @@ class Refusal:
 
 
 @frozen
-class Report:
+class ImageReport:
     progress: str = ""
     images: tuple[Image, ...] | None = None
     error: Refusal | None = None
@@ -56,14 +56,14 @@ def image_root(data: Path, base: str) -> Path:
     return data / "images" / base / ROOT
 
 
-def run_order(order: Order, progress: Callable[[str], None]) -> tuple[Image, ...]:
+def run_image_program(request: ImageRequest, progress: Callable[[str], None]) -> tuple[Image, ...]:
     pipe = subprocess.PIPE
     command = [sys.executable, "-m", PROGRAM]
     with subprocess.Popen(
         command, stdin=pipe, stdout=pipe, cwd="/", start_new_session=True
     ) as program:
         try:
-            return _follow(program, order, progress)
+            return _follow(program, request, progress)
         except BaseException:
             program.terminate()
             program.wait()  # while it removes what it had made
@@ -71,13 +71,13 @@ def run_order(order: Order, progress: Callable[[str], None]) -> tuple[Image, ...
 
 
 def _follow(
-    program: subprocess.Popen[bytes], order: Order, progress: Callable[[str], None]
+    program: subprocess.Popen[bytes], request: ImageRequest, progress: Callable[[str], None]
 ) -> tuple[Image, ...]:
     assert program.stdin and program.stdout
     with program.stdin:
-        program.stdin.write(encode(order))
+        program.stdin.write(encode(request))
     for line in program.stdout:
-        report = decode(Report, json.loads(line))
+        report = decode(ImageReport, json.loads(line))
         if error := report.error:
             raise error_class(error.code)(error.cause, cure=error.cure)
         if report.images is not None:

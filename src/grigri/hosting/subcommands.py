@@ -1,16 +1,16 @@
-"""How a client makes, starts and ends a controller, by running it on its host.
+"""The controller's subcommands, by which a client makes, starts and destroys it on its host.
 
-It runs `python -m grigri.controller VERB FOLDER`. The process prints one line of JSON: an `error`
-object, or a `ready` value.
+It runs `python -m grigri.controller SUBCOMMAND FOLDER`. The process prints one line of JSON: an
+`error` object, or a `ready` value.
 
-    found    reads a `BootstrapParams` from standard input, and answers with a `Registration`
+    found    bootstraps: reads `BootstrapParams` on standard input, and answers a `Registration`
     create   does the same, and goes on to serve
-    join     reads a `wire.nodes.Joining`, and makes the folder a further node's
+    join     reads a `wire.nodes.JoinParams`, and makes the folder a further node's
     serve    answers once it serves
-    restore  reads a `Restoration`, loads that backup, and answers with a `Restored`
+    restore  reads a `RestoreParams`, loads that backup, and answers with a `Restored`
     migrate  backs up and migrates an older store, as `serve` would
-    purge    releases every instance, and answers with a line about each site where it cannot;
-             the site of the controller's own machine keeps that machine, for the client to release
+    purge    releases every instance, and answers with a line about each cloud where it cannot;
+             the controller's own machine is left for the client to release
 """
 
 from dataclasses import field
@@ -40,7 +40,7 @@ def runs_controller(python: str) -> bool:
 
 
 @frozen
-class FirstMachine:
+class BootstrapMachine:
     """The instance that was launched for a controller, and what it was tagged with."""
 
     controller_uuid: str
@@ -64,7 +64,7 @@ class BootstrapParams:
     constraints: str = ""  # of the first models
     definition: CloudDefinition | None = None  # the whole cloud, if it has more than that region
     known_as: str = ""  # the name or address by which the client reached the controller's host
-    machine: FirstMachine | None = None  # if that host is an instance of the cloud
+    machine: BootstrapMachine | None = None  # if that host is an instance of the cloud
     database: str = field(default="", repr=False)  # PostgreSQL's URL; empty for SQLite
     controller_config: dict[str, Any] = field(default_factory=dict)
 
@@ -77,4 +77,4 @@ class Registration:
     user: str
     password: str = field(repr=False)
     models: dict[str, str]  # UUIDs by name
-    boot_script: str = field(default="", repr=False)  # gives the `FirstMachine` its agent
+    boot_script: str = field(default="", repr=False)  # gives the `BootstrapMachine` its agent

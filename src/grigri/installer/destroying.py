@@ -6,21 +6,21 @@ import os
 from grigri.client import hosted
 from grigri.client.config.files import ClientFiles
 from grigri.installer.bootstrap import SSH_HOST_KEY, bootstrap_lock
-from grigri.installer.on_cloud import end_on_cloud
-from grigri.installer.teardown import end_over_ssh
+from grigri.installer.on_cloud import destroy_on_cloud
+from grigri.installer.teardown import destroy_over_ssh
 
 
-def end_controller(files: ClientFiles, name: str, *, force: bool = True) -> list[str]:
+def destroy(files: ClientFiles, name: str, *, force: bool = True) -> list[str]:
     """Stop the controller, release its instances and forget it. Safe to repeat.
 
-    Returns a line about each site that `force` made it leave as it was.
+    Returns a line about each cloud that `force` made it leave as it was.
     """
     with bootstrap_lock(files):
         details = {} if files.is_hosted(name) else files.controllers().get(name, {})
         if files.is_launched(name):
-            left = end_on_cloud(files, name, force=force)
+            left = destroy_on_cloud(files, name, force=force)
         elif details.get(SSH_HOST_KEY):
-            left = end_over_ssh(files, name, force=force)
+            left = destroy_over_ssh(files, name, force=force)
         else:
             _rescue_backups(files, name)
             left = hosted.destroy(files.hosted_folder(name), force=force)

@@ -9,20 +9,27 @@ from grigri.client.api import Client
 from grigri.domain.database_urls import check_reachable_by_others
 from grigri.domain.errors import Conflict, Unavailable, Unsupported, failing_to
 from grigri.installer import installation
-from grigri.installer.node_hosts import enter_machine, known_hosts
+from grigri.installer.node_hosts import known_hosts, root_login_to
 from grigri.installer.nodes import learn_addresses
 from grigri.installer.upgrading import own_release
 from grigri.retry import polling
 from grigri.wire.backups import ShowRelease
-from grigri.wire.nodes import EnableHa, Joining, ListNodeMachines, ListNodes, NodeList, NodeMachine
+from grigri.wire.nodes import (
+    EnableHa,
+    JoinParams,
+    ListNodeMachines,
+    ListNodes,
+    NodeList,
+    NodeMachine,
+)
 
-Say = Callable[[str], None]
+Notify = Callable[[str], None]
 
 _PAUSE = 0.5
 _START_SECONDS = 120.0
 
 
-def enable_nodes(client: Client, request: EnableHa, progress: Say) -> NodeList:
+def enable_nodes(client: Client, request: EnableHa, progress: Notify) -> NodeList:
     """Returns once they all serve. If it is cut off, running it again goes on from there."""
     if client.files.is_hosted(client.controller):
         node_list = client.call(request)
@@ -35,17 +42,17 @@ def enable_nodes(client: Client, request: EnableHa, progress: Say) -> NodeList:
     return replace(learn_addresses(client), added=node_list.added)
 
 
-def _enable_machines(client: Client, request: EnableHa, progress: Say) -> NodeList:
+def _enable_machines(client: Client, request: EnableHa, progress: Notify) -> NodeList:
     """Returns once every node has served. Each step may be cut off, and is safe to repeat."""
     with failing_to("enable high availability"):
         _check_release(client)
-        joining = _read_from_a_node(client)
-        check_reachable_by_others(joining.database)
+        params = _read_from_a_node(client)
+        check_reachable_by_others(params.database)
     node_list = client.call(replace(request, on_machines=True))
     client.model = node_list.model
     for machine in _as_they_start(client, _pending(node_list), progress):
         with failing_to(f"start the controller on machine {machine.id}"):
-            _install(client, machine, joining, progress)
+            _install(client, machine, params, progress)
     _await_nodes(client, progress)
     return node_list
 
@@ -59,7 +66,7 @@ def _check_release(client: Client) -> None:
         )
 
 
-def _read_from_a_node(client: Client) -> Joining:
+def _read_from_a_node(client: Client) -> JoinParams:
     """By SSH, so that no route of the API need give out the database's password."""
     hosts = known_hosts(client.files, client.controller)
     if not hosts:
@@ -76,7 +83,7 @@ def _pending(node_list: NodeList) -> set[str]:
     return {node.id for node in node_list.nodes if node.status == "ha-pending"}
 
 
-def _as_they_start(client: Client, wanted: set[str], progress: Say) -> Iterator[NodeMachine]:
+def _as_they_start(client: Client, wanted: set[str], progress: Notify) -> Iterator[NodeMachine]:
     """The controller turns a machine that never boots into an error, so this ends."""
     while machines := [each for each in client.call(ListNodeMachines()) if each.id in wanted]:
         for machine in machines:
@@ -94,19 +101,19 @@ def _as_they_start(client: Client, wanted: set[str], progress: Say) -> Iterator[
             time.sleep(_PAUSE)
 
 
-def _install(client: Client, machine: NodeMachine, joining: Joining, progress: Say) -> None:
+def _install(client: Client, machine: NodeMachine, params: JoinParams, progress: Notify) -> None:
     progress(f"Logging in to machine {machine.id}")
-    host, address = enter_machine(client, machine)
+    host, address = root_login_to(client, machine)
     token = "" if machine.ssh_host else machine.token
     installation.join(
         host,
-        replace(joining, node=machine.id, known_as=address, own_token=token),
+        replace(params, node=machine.id, known_as=address, own_token=token),
         client.files.controller(client.controller)["type"],
         lambda step: progress(f"Machine {machine.id}: {step}"),
     )
 
 
-def _await_nodes(client: Client, progress: Say) -> None:
+def _await_nodes(client: Client, progress: Notify) -> None:
     for _ in polling(_START_SECONDS, _PAUSE):
         if not (pending := ", ".join(sorted(_pending(client.call(ListNodes()))))):
             return

@@ -1,4 +1,4 @@
-"""A controller as a systemd service on another host, however that host is reached.
+"""Installing a controller as a systemd service on another host, however that is reached.
 
 Making `HOME` claims the host. Nothing is removed from a host that another controller has claimed.
 """
@@ -23,7 +23,7 @@ from grigri.hosting.subcommands import (
 )
 from grigri.installer.controller_software import pack_software
 from grigri.wire.codec import decode, encode
-from grigri.wire.nodes import Joining
+from grigri.wire.nodes import JoinParams
 
 HOME = "/opt/grigri-controller"
 REMOVER = f"{HOME}/remove"
@@ -157,28 +157,28 @@ def bootstrap(
 ) -> Registration:
     """Make a new controller with the software that the host has, and start its service."""
     progress("Starting the controller")
-    made = decode(Registration, ask(host, "found", encode(params).decode()))
+    made = decode(Registration, run_subcommand(host, "found", encode(params).decode()))
     host.run(_START)
     return made
 
 
-def read_joining(host: RootShell) -> Joining:
+def read_joining(host: RootShell) -> JoinParams:
     """What the node on this host shares with the others."""
     facts = read_facts(host.run(_READ_SHARED))
     settings = json.loads(facts["settings"][-1])
-    return Joining(settings["uuid"], settings.get("database", ""), facts["key"][-1])
+    return JoinParams(settings["uuid"], settings.get("database", ""), facts["key"][-1])
 
 
 def join(
-    host: RootShell, joining: Joining, cloud_type: str, progress: Callable[[str], None]
+    host: RootShell, params: JoinParams, cloud_type: str, progress: Callable[[str], None]
 ) -> None:
     """Start a further node. What an earlier try left goes first, so this is safe to repeat."""
-    remove(host, joining.uuid)
+    remove(host, params.uuid)
     software = software_for(host, cloud_type, progress)
-    host.run(f"{_CLAIM}printf %s {quote(json.dumps(joining.uuid))} > {_JOINER}")
+    host.run(f"{_CLAIM}printf %s {quote(json.dumps(params.uuid))} > {_JOINER}")
     upload(host, software, progress)
     progress("Starting the controller")
-    ask(host, "join", encode(joining).decode())
+    run_subcommand(host, "join", encode(params).decode())
     host.run(_START)
 
 
@@ -199,7 +199,7 @@ def remove(host: RootShell, uuid: str) -> None:
 
 def purge(host: RootShell, *, force: bool) -> list[str]:
     """Release the machines of a controller that is stopped. See `hosted.destroy`."""
-    failures: list[str] = ask(host, "purge")
+    failures: list[str] = run_subcommand(host, "purge")
     if failures and not force:
         raise not_cleared(failures)
     return failures
@@ -236,7 +236,7 @@ def _chunks(software: bytes, progress: Callable[[str], None]) -> Iterator[bytes]
         yield software[start : start + _CHUNK]
 
 
-def ask(host: RootShell, subcommand: str, given: str = "") -> Any:
+def run_subcommand(host: RootShell, subcommand: str, given: str = "") -> Any:
     """Run a subcommand of the controller. A failure that it could not report is the script's."""
     script = f"""
 umask 022

@@ -1,4 +1,4 @@
-"""What this client keeps about a machine that it launches for a controller.
+"""The launch folder: the client's record of a bootstrap machine that it launches in a cloud.
 
 The intent is on disk before the launch, and the folder goes only after the release. So whenever
 the client dies, whatever the cloud has made can still be found.
@@ -19,7 +19,7 @@ from grigri.client.ssh.login import PinnedHost, new_key_pair
 from grigri.domain.errors import GrigriError, Invalid
 from grigri.domain.ssh_keys import parse_key
 from grigri.durable import write_durably
-from grigri.hosting.first_machine import FirstKeys, Intent
+from grigri.hosting.bootstrap_machine import BootstrapKeys, LaunchIntent
 from grigri.hosting.openssh import known_hosts
 from grigri.wire.codec import decode, encode
 from grigri.wire.nodes import FIRST_NODE
@@ -37,13 +37,15 @@ class LaunchFolder:
     def path(self) -> Path:
         return Path(self.files.launch_folder(self.name))
 
-    def ask(self, subcommand: str, given: object, progress: Callable[[str], object] = str) -> Any:
-        """Run a verb of `grigri.hosting.first_machine`."""
+    def run_subcommand(
+        self, subcommand: str, given: object, progress: Callable[[str], object] = str
+    ) -> Any:
+        """Run a subcommand of `grigri.hosting.bootstrap_machine`."""
         self.path.parent.mkdir(0o700, exist_ok=True)
         self.path.mkdir(0o700, exist_ok=True)
-        return hosted.ask(subcommand, str(self.path), encode(given), progress)
+        return hosted.run_subcommand(subcommand, str(self.path), encode(given), progress)
 
-    def commit(self, intent: Intent) -> None:
+    def commit(self, intent: LaunchIntent) -> None:
         write_durably(self.path / _UNFINISHED, b"")
         write_durably(self.path / "intent.json", encode(intent))
 
@@ -55,11 +57,11 @@ class LaunchFolder:
         """Whether it is known to be of a bootstrap that failed."""
         return (self.path / _UNFINISHED).exists() or not (self.path / "intent.json").exists()
 
-    def intent(self) -> Intent | None:
+    def intent(self) -> LaunchIntent | None:
         """With the client's present credential of that name, as the first may have expired."""
         file = self.path / "intent.json"
         try:
-            intent = decode(Intent, json.loads(file.read_bytes()))
+            intent = decode(LaunchIntent, json.loads(file.read_bytes()))
         except FileNotFoundError:
             return None
         except (ValueError, TypeError, AttributeError):
@@ -73,12 +75,12 @@ class LaunchFolder:
                     cloud = replace(cloud, credential=now.credential)
         return replace(intent, cloud=cloud)
 
-    def new_keys(self) -> FirstKeys:
+    def new_keys(self) -> BootstrapKeys:
         """The host's private key is not kept here: it goes into the user data."""
         new_key_pair(str(self.path / "id_ed25519"), "grigri-bootstrap")
         host = self.path / "first_host_key"
         new_key_pair(str(host), "")
-        keys = FirstKeys(
+        keys = BootstrapKeys(
             self.public_key(),
             parse_key(host.with_suffix(".pub").read_text()).bare,
             host.read_text(),
@@ -101,7 +103,7 @@ class LaunchFolder:
     def clear(self) -> None:
         """Remove all that the cloud has of the controller."""
         if intent := self.intent():
-            self.ask("release", intent)
+            self.run_subcommand("release", intent)
 
     def release(self) -> None:
         self.clear()

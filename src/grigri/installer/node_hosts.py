@@ -1,19 +1,22 @@
-"""What this client keeps in order to be root on each node's host, even with no node serving.
+"""Root logins to each node's host, kept in the client's files for when no node is serving.
 
-A host is remembered before anything is installed on it, so the controller's end finds them all.
+A host is recorded before anything is installed on it, so destroying the controller finds them all.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from shlex import quote
 
 from grigri.client.api import Client
-from grigri.client.config.files import ClientFiles
+from grigri.client.config.files import ClientFiles, secret_of
 from grigri.client.ssh.access import find_ssh_target
 from grigri.client.ssh.login import Host
+from grigri.domain.errors import Unauthenticated, Unsupported, quoted
 from grigri.hosting.openssh import Login
+from grigri.hosting.subcommands import Registration
 from grigri.installer.bootstrap import MACHINE_KEY, SSH_HOST_KEY
 from grigri.installer.launch_folder import LaunchFolder
-from grigri.installer.over_ssh import SshRoot
+from grigri.installer.over_ssh import SshRoot, await_api
 from grigri.wire.nodes import FIRST_NODE, NodeMachine
 from grigri.wire.ssh import FindShell
 
@@ -38,7 +41,7 @@ def known_hosts(files: ClientFiles, name: str) -> dict[str, SshRoot]:
     }
 
 
-def enter_machine(client: Client, machine: NodeMachine) -> tuple[SshRoot, str]:
+def root_login_to(client: Client, machine: NodeMachine) -> tuple[SshRoot, str]:
     """Get a lasting way into a machine of the client's model. Returns that, and its address."""
     files, name = client.files, client.controller
     if machine.ssh_host:
@@ -71,8 +74,25 @@ def _entries(files: ClientFiles, name: str) -> dict[str, dict[str, str]]:
 def _admit_launch_key(client: Client, machine: str) -> str:
     """It goes in as `grigri ssh` does, which works only while the controller has the machine."""
     folder = LaunchFolder(client.files, client.controller)
-    door = find_ssh_target(client, machine, check_host_key=True)
+    target = find_ssh_target(client, machine, check_host_key=True)
     folder.trust(*client.call(FindShell(machine)).host_keys, node=machine)
-    login = Login(folder.host(door.address).destination, ("-oBatchMode=yes", *door.settings))
+    login = Login(folder.host(target.address).destination, ("-oBatchMode=yes", *target.settings))
     login.run(_ADMIT.format(key=quote(folder.public_key())))
-    return door.address
+    return target.address
+
+
+def hosts_of(files: ClientFiles, name: str) -> dict[str, SshRoot]:
+    """By node."""
+    if hosts := known_hosts(files, name):
+        return hosts
+    raise Unsupported(
+        f"this client has no way into the host of the controller {quoted(name)}",
+        cure="use the client that bootstrapped it",
+    )
+
+
+def await_service(files: ClientFiles, name: str, progress: Callable[[str], None]) -> None:
+    details, account = files.controller(name), files.account(name)
+    known = details["uuid"], details["api-endpoints"], details["ca-cert"]
+    with suppress(Unauthenticated):  # It serves, then; the next command says to log in.
+        await_api(Registration(*known, account.get("user", ""), secret_of(account), {}), progress)

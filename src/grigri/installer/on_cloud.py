@@ -1,4 +1,4 @@
-"""Making and ending a controller on a machine that the client launches for it in a cloud.
+"""Bootstrapping and destroying a controller on a machine that the client launches in a cloud.
 
 A controller cannot outlive the release of its own machine, so that step is always the client's.
 """
@@ -13,7 +13,13 @@ from grigri.client.hosted import not_cleared
 from grigri.domain.database_urls import check_reachable_by_others
 from grigri.domain.errors import Denied, GrigriError, Unavailable, failing_to
 from grigri.domain.ssh_keys import parse_key
-from grigri.hosting.first_machine import Intent, Launched, MachineOrder, Prospect, Wanted
+from grigri.hosting.bootstrap_machine import (
+    Launched,
+    LaunchIntent,
+    LaunchRequest,
+    MachineOptions,
+    Preflight,
+)
 from grigri.hosting.openssh import read_facts
 from grigri.hosting.subcommands import API_PORT, BootstrapParams, runs_controller
 from grigri.installer import installation
@@ -22,11 +28,11 @@ from grigri.installer.controller_software import fetch_dependencies
 from grigri.installer.launch_folder import LaunchFolder
 from grigri.installer.node_hosts import forget_hosts, known_hosts
 from grigri.installer.over_ssh import SshRoot, await_api
-from grigri.installer.teardown import end_nodes
+from grigri.installer.teardown import destroy_nodes
 from grigri.retry import polling
 from grigri.wire.codec import decode
 
-Say = Callable[[str], None]
+Notify = Callable[[str], None]
 
 _PAUSE = 0.5
 _HOST_KEY = "/etc/ssh/ssh_host_ed25519_key"
@@ -49,38 +55,38 @@ systemctl try-reload-or-restart ssh.service || systemctl try-reload-or-restart s
 def bootstrap_on_cloud(
     files: ClientFiles,
     params: BootstrapParams,
-    wanted: Wanted,
+    wanted: MachineOptions,
     *,
     keep_broken: bool,
-    progress: Say,
-    warn: Say,
+    progress: Notify,
+    warn: Notify,
 ) -> None:
     """Leave a controller serving, or else nothing. The caller holds `bootstrap_lock`."""
     check_bootstrap_params(files, params)
     check_reachable_by_others(params.database)
     folder = LaunchFolder(files, params.name)
-    order = MachineOrder(
-        Intent(params.cloud, *(str(uuid.uuid4()) for _ in range(3))), params, wanted
+    request = LaunchRequest(
+        LaunchIntent(params.cloud, *(str(uuid.uuid4()) for _ in range(3))), params, wanted
     )
     try:
-        prospect = _prepare(folder, order, progress, warn)
-        order = replace(order, keys=folder.new_keys())
-        folder.commit(order.intent)
-        launched = decode(Launched, folder.ask("launch", order, progress))
-        folder.commit(replace(order.intent, token=launched.machine.token))
-        address = _enter(folder, launched.machine.addresses, prospect.boot_seconds, progress)
+        preflight = _prepare(folder, request, progress, warn)
+        request = replace(request, keys=folder.new_keys())
+        folder.commit(request.intent)
+        launched = decode(Launched, folder.run_subcommand("launch", request, progress))
+        folder.commit(replace(request.intent, token=launched.machine.token))
+        address = _first_login(folder, launched.machine.addresses, preflight.boot_seconds, progress)
         _install(folder, _as_seen_from(launched, params), address, progress)
     except BaseException:
         _give_up(folder, keep_broken, progress, warn)
         raise
 
 
-def end_on_cloud(files: ClientFiles, name: str, *, force: bool) -> list[str]:
+def destroy_on_cloud(files: ClientFiles, name: str, *, force: bool) -> list[str]:
     """Workloads go first. If the controller's own cloud is out of reach, even `force` fails."""
     folder, left = LaunchFolder(files, name), []
     if hosts := known_hosts(files, name):
         try:
-            left = end_nodes(hosts, files.controller(name).get("uuid") or "", force=force)
+            left = destroy_nodes(hosts, files.controller(name).get("uuid") or "", force=force)
             # Should the release be cut short, the next try has no more use for the machines.
             forget_hosts(files, name)
             files.update_controller(name, {MACHINE_KEY: ""})
@@ -104,19 +110,23 @@ def end_on_cloud(files: ClientFiles, name: str, *, force: bool) -> list[str]:
     return left
 
 
-def _prepare(folder: LaunchFolder, order: MachineOrder, progress: Say, warn: Say) -> Prospect:
+def _prepare(
+    folder: LaunchFolder, request: LaunchRequest, progress: Notify, warn: Notify
+) -> Preflight:
     """All that can fail before a machine costs anything."""
     progress("Checking the cloud")
-    prospect = decode(Prospect, folder.ask("check", order))
-    for warning in prospect.warnings:
+    preflight = decode(Preflight, folder.run_subcommand("check", request))
+    for warning in preflight.warnings:
         warn(warning)
-    if prospect.python and runs_controller(prospect.python):
-        python = Interpreter(prospect.python, prospect.arch)
-        fetch_dependencies(python, order.intent.cloud.type, progress)
-    return prospect
+    if preflight.python and runs_controller(preflight.python):
+        python = Interpreter(preflight.python, preflight.arch)
+        fetch_dependencies(python, request.intent.cloud.type, progress)
+    return preflight
 
 
-def _enter(folder: LaunchFolder, addresses: Sequence[str], seconds: float, progress: Say) -> str:
+def _first_login(
+    folder: LaunchFolder, addresses: Sequence[str], seconds: float, progress: Notify
+) -> str:
     """Log in, and replace the host key: whoever can read the user data knows the first one."""
     address = _await_login(folder, [a for a in addresses if ":" not in a], seconds, progress)
     host = folder.host(address)
@@ -130,7 +140,7 @@ def _enter(folder: LaunchFolder, addresses: Sequence[str], seconds: float, progr
 
 
 def _await_login(
-    folder: LaunchFolder, addresses: Sequence[str], timeout: float, progress: Say
+    folder: LaunchFolder, addresses: Sequence[str], timeout: float, progress: Notify
 ) -> str:
     """Until cloud-init has done its part, sshd may show another key or refuse the login."""
     for _ in polling(timeout, _PAUSE):
@@ -160,7 +170,7 @@ def _as_seen_from(launched: Launched, params: BootstrapParams) -> BootstrapParam
     return replace(params, cloud=cloud, definition=definition, known_as=public, machine=machine)
 
 
-def _install(folder: LaunchFolder, params: BootstrapParams, address: str, progress: Say) -> None:
+def _install(folder: LaunchFolder, params: BootstrapParams, address: str, progress: Notify) -> None:
     host = SshRoot(folder.host(address))
     software = installation.software_for(host, params.cloud.type, progress)
     installation.claim(host)
@@ -175,7 +185,7 @@ def _install(folder: LaunchFolder, params: BootstrapParams, address: str, progre
     register(folder.files, params, made, **{MACHINE_KEY: address})
 
 
-def _give_up(folder: LaunchFolder, keep_broken: bool, progress: Say, warn: Say) -> None:
+def _give_up(folder: LaunchFolder, keep_broken: bool, progress: Notify, warn: Notify) -> None:
     cure = f"run 'grigri kill-controller {folder.name}' to destroy it"
     if keep_broken and folder.intent():
         key = folder.path / "id_ed25519"

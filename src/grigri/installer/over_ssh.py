@@ -1,4 +1,4 @@
-"""Making a controller on a host that the user can log in to, and registering it."""
+"""Bootstrapping a controller on a host that the user can log in to by SSH."""
 
 import contextlib
 import subprocess

@@ -1,9 +1,15 @@
-"""Restoring a backup: onto which controller, by which way, and what the client then knows."""
+"""Restoring a backup, on the client's side: picks the controller, loads it, and registers it.
+
+Two controllers must never own the same machines. So if a backup is restored under another name, the
+old controller is stopped first, and decommissioned so that nothing runs it or clears its clouds.
+"""
 
 import glob
+import json
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
@@ -15,10 +21,9 @@ from grigri.client.config.targets import controller_from_environment
 from grigri.domain.errors import Conflict, GrigriError, quoted
 from grigri.installer import installation, maintenance
 from grigri.installer.bootstrap import bootstrap_lock
-from grigri.installer.controller_hosts import await_service, hosts_of
-from grigri.installer.node_hosts import forget_hosts
-from grigri.installer.retiring import names_of, retire, set_aside, uuid_in
-from grigri.wire.backups import ONE_NODE, Manifest, Restoration, Restored
+from grigri.installer.node_hosts import await_service, forget_hosts, hosts_of, known_hosts
+from grigri.installer.over_ssh import SshRoot
+from grigri.wire.backups import ONE_NODE, Manifest, Restored, RestoreParams
 from grigri.wire.codec import decode, encode
 from grigri.wire.models import FindModels
 
@@ -46,12 +51,14 @@ class Restore:
 
     def losses(self) -> dict[str, str]:
         """What it would do to each controller that exists, by name."""
-        fates = dict.fromkeys(self._others, "is stopped for good, and its machines are taken over")
+        effects = dict.fromkeys(
+            self._others, "is stopped for good, and its machines are taken over"
+        )
         if self._is_same:
-            fates[self.name] = "is rolled back"
+            effects[self.name] = "is rolled back"
         elif self._is_remote or self._files.is_hosted(self.name):
-            fates[self.name] = "is overwritten, and its machines are released with their storage"
-        losses = {name: fate + self._lost_models(name) for name, fate in fates.items()}
+            effects[self.name] = "is overwritten, and its machines are released with their storage"
+        losses = {name: effect + self._lost_models(name) for name, effect in effects.items()}
         if self._database:  # It may hold the store of a controller that this client does not know.
             losses.setdefault(self.name, "replaces any later state of it that the database holds")
         return losses
@@ -77,7 +84,9 @@ class Restore:
                 if old:
                     set_aside(files, old)
             self._register(restored)
-            warnings = [line for name in self._others for line in retire(files, name, self.name)]
+            warnings = [
+                line for name in self._others for line in decommission(files, name, self.name)
+            ]
             progress("Starting the controller")
             if self._is_remote:
                 maintenance.start(next(iter(hosts_of(files, self.name).values())))
@@ -89,8 +98,8 @@ class Restore:
         restored.warnings.extend(warnings)
         return restored
 
-    def _order(self, archive: str, predecessor: str = "") -> Restoration:
-        return Restoration(archive, self.name, self._new_password, self._database, predecessor)
+    def _params(self, archive: str, predecessor: str = "") -> RestoreParams:
+        return RestoreParams(archive, self.name, self._new_password, self._database, predecessor)
 
     def _here(self, old: str) -> Restored:
         is_new = not os.path.isdir(self._folder)
@@ -98,8 +107,8 @@ class Restore:
         os.makedirs(self._folder, 0o700, exist_ok=True)
         try:
             with _serving_again_on_failure(self._folder):
-                given = encode(self._order(self._archive, old))
-                return decode(Restored, hosted.ask("restore", self._folder, given, str))
+                given = encode(self._params(self._archive, old))
+                return decode(Restored, hosted.run_subcommand("restore", self._folder, given, str))
         except GrigriError:
             if is_new and not uuid_in(self._folder):
                 shutil.rmtree(self._folder)
@@ -112,13 +121,13 @@ class Restore:
                 cure="restore it on this host, or remove those machines first",
             )
         (first, host), *further = hosts_of(self._files, self.name).items()
-        uuid, order = self._files.controller(self.name)["uuid"], self._order(maintenance.ARCHIVE)
+        uuid, params = self._files.controller(self.name)["uuid"], self._params(maintenance.ARCHIVE)
         with ExitStack() as on_failure:
             for _, each in further:
                 installation.stop(each, uuid)
                 on_failure.callback(installation.resume, each)
             cloud_type = self._manifest.cloud_type
-            restored = maintenance.restore(host, cloud_type, self._archive, order, progress)
+            restored = maintenance.restore(host, cloud_type, self._archive, params, progress)
             on_failure.pop_all()
         for _, each in further:
             installation.remove(each, uuid)
@@ -162,3 +171,50 @@ def _serving_again_on_failure(folder: str) -> Iterator[None]:
             with suppress(GrigriError):
                 hosted.start(folder)
         raise
+
+
+def names_of(files: ClientFiles, uuid: str) -> list[str]:
+    """A folder counts even if the client's files have lost it."""
+    folders = glob.glob(os.path.join(glob.escape(files.folder), "controllers", "*"))
+    names = {os.path.basename(folder) for folder in folders if uuid_in(folder) == uuid}
+    listed = {name for name, entry in files.controllers().items() if entry.get("uuid") == uuid}
+    return sorted(names | listed)
+
+
+def uuid_in(folder: str) -> str | None:
+    try:
+        with open(os.path.join(folder, "settings.json"), "rb") as file:
+            return str(json.load(file)["uuid"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def set_aside(files: ClientFiles, folder: str) -> None:
+    """Its store may be newer than the backup. A launch folder has the only key to such a store."""
+    retired = os.path.join(files.folder, "retired")
+    os.makedirs(retired, 0o700, exist_ok=True)
+    os.rename(folder, os.path.join(retired, f"{os.path.basename(folder)}-{time.time_ns()}"))
+
+
+def decommission(files: ClientFiles, name: str, successor: str) -> list[str]:
+    """Forget it, as destroying it would release what is now the successor's. Returns warnings."""
+    taken = set(
+        map(_address, known_hosts(files, successor).values())
+    )  # as when a host is made anew
+    hosts = [each for each in known_hosts(files, name).values() if _address(each) not in taken]
+    warnings = []
+    for host in hosts:
+        try:
+            maintenance.decommission(host, files.controller(name)["uuid"])
+        except GrigriError as error:
+            warnings.append(f"make sure that {quoted(name)} never runs again: {error.cause}")
+    if hosts:
+        warnings.append(f"agents find the controller only if it has the address of {quoted(name)}")
+    if files.is_launched(name):
+        set_aside(files, files.launch_folder(name))
+    files.remove_controller(name)
+    return warnings
+
+
+def _address(host: SshRoot) -> str:
+    return host.host.destination.rpartition("@")[2]

@@ -1,4 +1,4 @@
-"""Ending a controller on other hosts, of which any but one may be lost.
+"""Destroying a controller on other hosts, of which all but one may be lost.
 
 Every node is stopped first, so that none launches behind the one that releases the machines.
 """
@@ -16,18 +16,18 @@ from grigri.installer.node_hosts import known_hosts
 from grigri.installer.over_ssh import SshRoot
 
 
-def end_over_ssh(files: ClientFiles, name: str, *, force: bool) -> list[str]:
+def destroy_over_ssh(files: ClientFiles, name: str, *, force: bool) -> list[str]:
     """With `force`, hosts that are all out of reach are left as they are, and named."""
     hosts = known_hosts(files, name)
     try:
-        return end_nodes(hosts, files.controller(name).get("uuid") or "", force=force)
+        return destroy_nodes(hosts, files.controller(name).get("uuid") or "", force=force)
     except Unavailable as error:
         if not force:
             raise
         return [_left_on(host, error) for host in hosts.values()]
 
 
-def end_nodes(hosts: Mapping[str, SshRoot], uuid: str, *, force: bool) -> list[str]:
+def destroy_nodes(hosts: Mapping[str, SshRoot], uuid: str, *, force: bool) -> list[str]:
     """Returns a line about each thing that is left. It fails if every host is out of reach.
 
     A host that is the user's own is cleaned. One that was launched is the cloud's to release.

@@ -1,4 +1,4 @@
-"""Bringing a controller to this client's release. All that can be refused is, before it stops."""
+"""Upgrading a controller to this client's release. Every check is made before it is stopped."""
 
 import os
 from collections.abc import Callable
@@ -12,11 +12,11 @@ from grigri.domain.errors import GrigriError, Unsupported
 from grigri.installer import maintenance
 from grigri.installer.backups import add_backup
 from grigri.installer.bootstrap import bootstrap_lock
-from grigri.installer.controller_hosts import await_service, hosts_of
+from grigri.installer.node_hosts import await_service, hosts_of
 from grigri.installer.nodes import node_hosts
 from grigri.wire.backups import Release, ShowRelease
 
-Say = Callable[[str], None]
+Notify = Callable[[str], None]
 
 
 def own_release() -> Release:
@@ -41,7 +41,7 @@ def check_upgrade(files: ClientFiles, name: str) -> Release | None:
     return running
 
 
-def upgrade(files: ClientFiles, name: str, progress: Say, note: Say) -> None:
+def upgrade(files: ClientFiles, name: str, progress: Notify, note: Notify) -> None:
     """Returns once the controller serves again."""
     with bootstrap_lock(files):
         progress("Taking a backup")

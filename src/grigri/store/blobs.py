@@ -10,8 +10,8 @@ from typing import BinaryIO
 import sqlalchemy as sa
 
 from grigri.store.database import Database
+from grigri.store.disk_space import require_room
 from grigri.store.records.charms import Blob, BlobChunk
-from grigri.store.space import require_room
 from grigri.store.tables import columns, metadata
 from grigri.store.transaction import Transaction
 

@@ -18,7 +18,7 @@ from grigri.domain.errors import Interrupted, Invalid, Unavailable
 from grigri.store import fencing, postgresql
 from grigri.store.feed import ANYTHING, Change, Feed, merged
 from grigri.store.sealing import use_key
-from grigri.store.session import Session, Tally
+from grigri.store.session import QueryStats, Session
 
 _PAST_A_LIMIT = "54000"  # PostgreSQL's, such as on the size of a key. Repeating cannot help.
 _POOL_SIZE = 16
@@ -46,7 +46,7 @@ class Database:
         Without the `key`, a sealed column can be neither read nor written.
         """
         self.feed = Feed()
-        self.tally = Tally()
+        self.query_stats = QueryStats()
         self.fence: int | None = None  # once it is set, every write checks it
         self._clock, self._skew = clock, 0.0
         self._server = None if str(url).startswith("sqlite") else postgresql.Server(str(url), node)
@@ -99,7 +99,7 @@ class Database:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             else:
                 connection.exec_driver_sql("BEGIN")
-            yield Session(connection, self.clock(), False, self.tally, answers={})
+            yield Session(connection, self.clock(), False, self.query_stats, query_cache={})
             connection.commit()  # A rollback would make psycopg forget what it has prepared.
 
     @contextmanager
@@ -109,7 +109,7 @@ class Database:
             connection.begin()  # SQLAlchemy does not see what is run on the driver's own cursor.
             if not self.is_shared:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            session = Session(connection, self.clock(), True, self.tally)
+            session = Session(connection, self.clock(), True, self.query_stats)
             if self.fence is not None and not despite_fence:
                 fencing.check_fence(session, self.fence)
             yield session
@@ -143,11 +143,11 @@ class Database:
                 raise Invalid(cause, cure="shorten it") from error
             if self._server and (refusal := self._server.tls_refusal(error.orig)):
                 raise refusal from error
-            passing = self.is_shared and postgresql.is_worth_repeating(error.orig)
-            if isinstance(error, sa.exc.IntegrityError) and not passing:
+            transient = self.is_shared and postgresql.is_transient(error.orig)
+            if isinstance(error, sa.exc.IntegrityError) and not transient:
                 raise
             cause = str(error.orig).strip().partition("\n")[0]
-            raise (Interrupted if passing else Unavailable)(
+            raise (Interrupted if transient else Unavailable)(
                 f"the controller's database failed: {cause}",
                 cure="check its disk space and its server, then try again",
             ) from error

@@ -1,4 +1,4 @@
-"""The change feed: who needs to look again after a commit. It carries no data of its own."""
+"""The change feed: says who should read again after a commit. It carries no data itself."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field

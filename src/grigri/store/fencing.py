@@ -1,4 +1,4 @@
-"""What keeps a node that was given up for dead from changing anything when it wakes."""
+"""Fencing: a node that the others have given up for dead can commit nothing when it wakes."""
 
 import sqlalchemy as sa
 

@@ -1,4 +1,4 @@
-"""The records that a transaction has written, each as it was before its first write."""
+"""The undo journal of a dry run: each record that it wrote, as it was before the first write."""
 
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from grigri.store.tables import table_info
 
 
-class Place(NamedTuple):
+class RecordKey(NamedTuple):
     kind: type
     model: str  # a UUID; empty for a controller-wide record
     key: tuple[Any, ...]
@@ -15,16 +15,16 @@ class Place(NamedTuple):
 class Journal:
     def __init__(self, kinds: Collection[type]) -> None:
         self.kinds = kinds  # Writes of any other kind cost nothing more.
-        self.originals: dict[Place, Any] = {}  # None for a record that was inserted
+        self.originals: dict[RecordKey, Any] = {}  # None for a record that was inserted
 
     def note(self, model: str, records: Iterable[object], *, are_new: bool = False) -> None:
         for record in records:
             stored = table_info(type(record))
             key = tuple(getattr(record, name) for name in stored.key)
-            place = Place(type(record), model if stored.in_model else "", key)
+            place = RecordKey(type(record), model if stored.in_model else "", key)
             self.originals.setdefault(place, None if are_new else record)
 
-    def going_with(self, kind: type) -> Iterator[tuple[type, str, str]]:
+    def cascades_from(self, kind: type) -> Iterator[tuple[type, str, str]]:
         """Each kind that the database deletes with this one, its field, and the field named."""
         for other in self.kinds:
             for link in table_info(other).table.foreign_keys:

@@ -99,7 +99,7 @@ def disconnect(connection: sa.Connection, node: str) -> None:
     connection.execute(_DISCONNECT, {"name": _name(node)})
 
 
-def is_worth_repeating(error: BaseException | None) -> bool:
+def is_transient(error: BaseException | None) -> bool:
     """Whether a transaction lost its server, or a race with another node's."""
     state = getattr(error, "sqlstate", None) or "08"
     return state.startswith(("08", "40", "57P", "23505"))

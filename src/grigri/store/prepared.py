@@ -1,4 +1,4 @@
-"""Statements that are compiled once, and then run on the driver's own cursor.
+"""Prepared statements: compiled once, and then run on the driver's own cursor.
 
 SQLAlchemy's execution costs ten times what SQLite's does for a look-up by key, and nearly all of
 the controller's queries are such.

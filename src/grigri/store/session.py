@@ -1,4 +1,4 @@
-"""One database transaction, as the views of it share it."""
+"""A session: one database transaction, shared by the scopes that work in it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ Values = Mapping[str, object]
 
 
 @dataclass
-class Tally:
+class QueryStats:
     """What a database has been asked, for tests that guard a cost by counting."""
 
     statements: int = 0
@@ -28,9 +28,9 @@ class Session:
     connection: sa.Connection
     now: float
     writable: bool
-    tally: Tally = field(default_factory=Tally)
+    query_stats: QueryStats = field(default_factory=QueryStats)
     # Given for a snapshot, which cannot change, so that a question is put to it only once.
-    answers: dict[object, list[Any]] | None = None
+    query_cache: dict[object, list[Any]] | None = None
     before_commit: list[Callable[[], None]] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     journal: Journal | None = None  # kept only for a dry run
@@ -45,10 +45,10 @@ class Session:
         """The rows for a statement that is kept, and so need be compiled only once."""
         prepared = prepare(statement, self._database, self._key)
         arguments = prepared.arguments(values)
-        if self.answers is None:
+        if self.query_cache is None:
             return self._rows(prepared, arguments)
-        if (rows := self.answers.get((prepared, arguments))) is None:
-            rows = self.answers[prepared, arguments] = self._rows(prepared, arguments)
+        if (rows := self.query_cache.get((prepared, arguments))) is None:
+            rows = self.query_cache[prepared, arguments] = self._rows(prepared, arguments)
         return rows.copy()
 
     def change(
@@ -60,19 +60,19 @@ class Session:
             self._execute(self._cursor.execute, prepared, prepared.arguments(rows[0]))
         else:  # PostgreSQL's driver sends them all before it waits for an answer.
             self._execute(self._cursor.executemany, prepared, list(map(prepared.arguments, rows)))
-        self.tally.rows += self._cursor.rowcount
+        self.query_stats.rows += self._cursor.rowcount
 
     def run_once(self, statement: Statement, values: Values) -> list[Any]:
         """For a statement that was made just now."""
         result = self.connection.execute(statement, values)
         rows = list(result) if result.returns_rows else []
-        self.tally.statements += 1
-        self.tally.rows += len(rows) if result.returns_rows else result.rowcount
+        self.query_stats.statements += 1
+        self.query_stats.rows += len(rows) if result.returns_rows else result.rowcount
         return rows
 
     def _rows(self, prepared: Prepared, arguments: tuple[object, ...]) -> list[Any]:
         rows = self._execute(self._cursor.execute, prepared, arguments, fetch=True)
-        self.tally.rows += len(rows)
+        self.query_stats.rows += len(rows)
         return prepared.read(rows)
 
     def _execute(
@@ -83,7 +83,7 @@ class Session:
         *,
         fetch: bool = False,
     ) -> list[Any]:
-        self.tally.statements += 1
+        self.query_stats.statements += 1
         try:
             run(prepared.sql, arguments)
             return self._cursor.fetchall() if fetch else []

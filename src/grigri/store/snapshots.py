@@ -1,4 +1,4 @@
-"""Every table as pieces that either database can load, at any revision of the schema.
+"""Dumping and loading every table for a backup, on either database and at any schema.
 
 A piece is MessagePack: `[column names, rows]`. The tables are reflected from the database, so
 nothing here depends on the records, and a new table is in a backup without being named.

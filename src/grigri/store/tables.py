@@ -125,8 +125,8 @@ def table(
     *,
     key: str,
     in_model: bool = True,
-    needs: Mapping[str, str] | None = None,
-    goes_with: Mapping[str, str] | None = None,
+    restrict: Mapping[str, str] | None = None,
+    cascade: Mapping[str, str] | None = None,
     indexes: Sequence[str] = (),
     partial_indexes: Mapping[str, tuple[str, str]] | None = None,
     unique: Sequence[str] = (),
@@ -135,9 +135,8 @@ def table(
 ) -> Callable[[type[R]], type[R]]:
     """Store a dataclass. Keys and indexes are field names with spaces between them.
 
-    `needs` and `goes_with` map a field to the "table.column" that it names. That row cannot be
-    deleted before one that needs it, and takes with it those that go with it. A partial index has
-    its fields, and the SQL that is true of the few rows in it.
+    `restrict` and `cascade` are foreign keys, from a field to a "table.column", by what deleting
+    that row does. A partial index has its fields, and the SQL that is true of the few rows in it.
     """
     scope = ["model"] if in_model else []
 
@@ -161,8 +160,8 @@ def table(
             *(sa.Column(column, _Text, owner, nullable=False) for column in scope),
             *(_column(name, field.name, field.type) for field in declared),
             sa.PrimaryKeyConstraint(*scope, *key.split()),
-            *(reference(field, to, None) for field, to in (needs or {}).items()),
-            *(reference(field, to, "CASCADE") for field, to in (goes_with or {}).items()),
+            *(reference(field, to, None) for field, to in (restrict or {}).items()),
+            *(reference(field, to, "CASCADE") for field, to in (cascade or {}).items()),
             *(sa.Index(None, *scope, *index.split()) for index in indexes),
             *(partial_index(label, *index) for label, index in (partial_indexes or {}).items()),
             *(sa.UniqueConstraint(*scope, *together.split()) for together in unique),

@@ -1,4 +1,4 @@
-"""Whose a PostgreSQL database is. It holds one controller, and outlasts that one's folder."""
+"""Ownership of a PostgreSQL database. It holds one controller, and outlasts that one's folder."""
 
 import sqlalchemy as sa
 
@@ -26,7 +26,7 @@ def check_tenant(database: Database, uuid: str, *, bootstrapping: bool = False) 
         raise NotFound("the database holds no controller", cure="run 'grigri restore-backup'")
 
 
-def vacate(database: Database) -> None:
+def drop_tables(database: Database) -> None:
     """Drop a destroyed controller's tables, with its keys and credentials."""
     if database.is_shared:
         with database.write() as session:

@@ -144,7 +144,7 @@ class Transaction:
     ) -> None:
         if journal := self.session.journal:
             for record in self._note_originals(kind, conditions, filters):
-                for other, field, named in journal.going_with(kind):
+                for other, field, named in journal.cascades_from(kind):
                     self._note_deletion(other, (), {field: getattr(record, named)})
 
     def _writing(self, kind: type) -> TableInfo:

@@ -44,7 +44,7 @@ class Manifest:
 
 
 @frozen
-class Restoration:
+class RestoreParams:
     """What the verb `restore` reads."""
 
     archive: str  # a path on the controller's host

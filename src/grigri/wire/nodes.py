@@ -58,7 +58,7 @@ class ListNodeMachines(ModelRequest[list[NodeMachine]]):
 
 
 @frozen
-class Joining:
+class JoinParams:
     """All that a further node's host must hold. The rest is in the database."""
 
     uuid: str  # the controller's

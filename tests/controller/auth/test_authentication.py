@@ -162,9 +162,9 @@ def test_many_logins_at_once_keep_no_other_caller_waiting(world, session, monkey
 
 def test_knowing_a_caller_costs_one_query_and_allowing_them_one_more(world, who, session):
     world.call(GrantModel("ops", "read"))
-    tally = world.database.tally
-    before = tally.statements
+    query_stats = world.database.query_stats
+    before = query_stats.statements
     world.call(GetModelConfig())
-    owners = tally.statements - before
+    owners = query_stats.statements - before
     world.call(GetModelConfig(), caller=who("ops", session), model="admin:default")
-    assert tally.statements - before - owners == owners + 2
+    assert query_stats.statements - before - owners == owners + 2

@@ -20,7 +20,7 @@ from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Member
 from grigri.store.tables import metadata
 from grigri.wire.applications import Integrate
-from grigri.wire.backups import Manifest, Release, Restoration
+from grigri.wire.backups import Manifest, Release, RestoreParams
 from grigri.wire.hooks import HookWrites
 from grigri.wire.machines import AddMachines
 from tests.support.later_release import LATER_SCHEMA, add_migration
@@ -38,7 +38,7 @@ def backup_of(world):
 
 def restore(database, backup):
     manifest, _, pieces = read_archive(io.BytesIO(backup))
-    load_store(database, manifest, pieces, Restoration("", "test"), read_counters(database))
+    load_store(database, manifest, pieces, RestoreParams("", "test"), read_counters(database))
 
 
 def rows(database):

@@ -8,8 +8,8 @@ from grigri.domain.access import MODEL_ACCESS, check_user
 from grigri.domain.cloud_definitions import CloudDefinition, Credential, Region
 from grigri.domain.errors import Invalid
 from grigri.operations.access import audit_log
+from grigri.store.records.charms import Upload
 from grigri.store.records.controller import CloudBinding
-from grigri.store.records.uploads import Upload
 from grigri.wire import access, users
 from grigri.wire.access import GrantClouds, GrantModel, GrantOffers, ReadAuditLog
 from grigri.wire.applications import AddUnits, Deploy, Integrate, RemoveUnits, SetConfig

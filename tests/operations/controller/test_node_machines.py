@@ -7,7 +7,7 @@ import pytest
 from grigri.clouds.protocol import PermanentFailure
 from grigri.controller.workers.membership import Membership
 from grigri.domain.errors import NotFound
-from grigri.hosting.subcommands import FirstMachine
+from grigri.hosting.subcommands import BootstrapMachine
 from grigri.operations.controller.controllers import adopt_machine
 from grigri.store.records.machines import Machine
 from grigri.store.records.nodes import Presence
@@ -65,7 +65,7 @@ def with_first_machine(url):
     world = World(url, ZonedCloud())
     world.boots, uuid = False, world.registration.models["controller"]
     hardware = {"availability-zone": "a"}
-    first = FirstMachine("", uuid, "token", "i-0", "debian@12", "mem=4G", None, (), hardware)
+    first = BootstrapMachine("", uuid, "token", "i-0", "debian@12", "mem=4G", None, (), hardware)
     with world.engine.model(uuid, writes=True) as model:
         adopt_machine(model, first)
     return world

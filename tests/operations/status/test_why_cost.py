@@ -34,10 +34,10 @@ def costs_at(folder, units):
             with world.engine.model(world.uuid, writes=True) as model:
                 model.update_where(Unit, well_unit | of_units)
                 model.update_where(Machine, well_machine | of_machines)
-            tally = world.database.tally
-            statements, rows = tally.statements, tally.rows
+            query_stats = world.database.query_stats
+            statements, rows = query_stats.statements, query_stats.rows
             assert bool(world.call(Why()).causes) == (name != "none")
-            costs[name] = tally.statements - statements, tally.rows - rows
+            costs[name] = query_stats.statements - statements, query_stats.rows - rows
     return costs
 
 

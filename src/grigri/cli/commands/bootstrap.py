@@ -19,7 +19,7 @@ from grigri.domain.controller_config import KEYS as CONTROLLER_KEYS
 from grigri.domain.controller_config import parse_controller_config
 from grigri.domain.errors import Invalid, Misuse, Unsupported, failing_to, quoted
 from grigri.domain.placement import NewMachine, parse_placement
-from grigri.hosting.first_machine import Wanted
+from grigri.hosting.bootstrap_machine import MachineOptions
 from grigri.hosting.subcommands import BootstrapParams
 from grigri.installer.bootstrap import bootstrap_here, bootstrap_lock
 
@@ -92,7 +92,7 @@ def _check_version(asked: str | None) -> None:
 
 
 def _found(
-    files: ClientFiles, params: BootstrapParams, wanted: Wanted | None, args: Arguments
+    files: ClientFiles, params: BootstrapParams, wanted: MachineOptions | None, args: Arguments
 ) -> None:
     # What is half made is undone on these too, as it is on Ctrl-C.
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -125,14 +125,14 @@ def _found(
 def _release_leftover(files: ClientFiles, name: str) -> None:
     if files.is_launched(name) and name not in files.controllers():
         from grigri.installer.launch_folder import LaunchFolder
-        from grigri.installer.on_cloud import end_on_cloud
+        from grigri.installer.on_cloud import destroy_on_cloud
 
         if LaunchFolder(files, name).is_leftover():
             terminal.note(f'Releasing what an earlier bootstrap of "{name}" left')
-            end_on_cloud(files, name, force=True)
+            destroy_on_cloud(files, name, force=True)
 
 
-def _wanted_machine(params: BootstrapParams, args: Arguments) -> Wanted | None:
+def _wanted_machine(params: BootstrapParams, args: Arguments) -> MachineOptions | None:
     """None if the controller is to run on a host that exists."""
     if args.here or params.cloud.type in (LOCAL.type, "manual"):
         why = "with --here" if args.here else f"on a {params.cloud.type} cloud"
@@ -149,7 +149,7 @@ def _wanted_machine(params: BootstrapParams, args: Arguments) -> Wanted | None:
     constraints = " ".join(args.bootstrap_constraints)
     parse_constraints(constraints)
     base = str(args.bootstrap_base) if args.bootstrap_base else None
-    return Wanted(base, constraints, placement.directive, args.force)
+    return MachineOptions(base, constraints, placement.directive, args.force)
 
 
 def _founding(clouds: ClientClouds, args: Arguments) -> BootstrapParams:

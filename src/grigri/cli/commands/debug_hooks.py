@@ -6,7 +6,7 @@ import shlex
 from grigri.cli.command import MODEL, Arguments, Command, switch
 from grigri.client import Client
 from grigri.client.ssh.access import find_ssh_target
-from grigri.client.ssh.targets import become
+from grigri.client.ssh.targets import exec_program
 from grigri.domain.errors import Misuse
 from grigri.domain.names import unit_tag
 from grigri.domain.tasks import DEBUG_FOLDER
@@ -72,5 +72,7 @@ def debug_hooks(args: Arguments) -> None:
     # With -i the shell takes the terminal, so that each hook's shell can give it back.
     session = ["bash", "--norc", "-ic", _SESSION, "debug-hooks", folder, *names]
     if ssh_target.enter:  # as root, and with no login between, which would hide a hang-up
-        become([*ssh_target.enter, *session])
-    become(ssh_target.command("", [("-t", ""), ("-t", "")], ["exec sudo", shlex.join(session)]))
+        exec_program([*ssh_target.enter, *session])
+    exec_program(
+        ssh_target.command("", [("-t", ""), ("-t", "")], ["exec sudo", shlex.join(session)])
+    )

@@ -8,7 +8,7 @@ from grigri.cli.passwords import read_answer, read_new_password, read_password
 from grigri.cli.render.text import one_line, plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.config.accounts import not_logged_in
+from grigri.client.config.files import not_logged_in
 from grigri.client.config.invitations import Invitation, parse_invitation
 from grigri.client.config.targets import choose_controller, choose_model
 from grigri.domain.access import check_user

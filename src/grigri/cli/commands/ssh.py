@@ -10,7 +10,7 @@ from pathlib import Path
 from grigri.cli.command import MODEL, Arguments, Command, switch
 from grigri.client import Client
 from grigri.client.ssh.access import find_ssh_target, ssh_folder
-from grigri.client.ssh.targets import become
+from grigri.client.ssh.targets import exec_program
 from grigri.domain.errors import Misuse
 from grigri.domain.ssh_arguments import joined, remote_path, split_scp, split_ssh, split_user
 from grigri.durable import replacing
@@ -44,7 +44,7 @@ def ssh(args: Arguments) -> None:
         options = [("-t", ""), ("-t", ""), *options]
     with Client.for_model(args.model) as client:
         ssh_target = find_ssh_target(client, target, check_host_key=not args.no_host_key_checks)
-    become(ssh_target.command(user, options, words))
+    exec_program(ssh_target.command(user, options, words))
 
 
 @Command(
@@ -85,7 +85,7 @@ def scp(args: Arguments) -> None:
         {name: vars(ssh_target) for name, ssh_target in ssh_targets.items()}
     )
     own += ["-S", _transport(ssh_folder(client))]
-    become(["scp", *own, *joined("scp", options), "--", *map(_for_scp, paths)])
+    exec_program(["scp", *own, *joined("scp", options), "--", *map(_for_scp, paths)])
 
 
 def _alias(target: str) -> str:

@@ -148,10 +148,10 @@ def _contents(models: list[ModelInfo]) -> str:
 
 
 def _end(files: ClientFiles, name: str, *, force: bool) -> None:
-    from grigri.installer.destroying import end_controller
+    from grigri.installer.destroying import destroy
 
     terminal.progress("Releasing machines")
-    left = end_controller(files, name, force=force)
+    left = destroy(files, name, force=force)
     if os.path.isdir(backups := files.backups_folder(name)):
         terminal.note(f"Its automatic backups are kept in {backups}")
     if left:

@@ -12,8 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 
 from grigri.cli.dashboard.tickets import Tickets, basic
-from grigri.client.config.accounts import secret_of
-from grigri.client.config.files import ClientFiles
+from grigri.client.config.files import ClientFiles, secret_of
 from grigri.domain.errors import Unavailable
 from grigri.wire.connection import SERVER_NAME
 from grigri.wire.dashboard import MAX_QUESTION_BYTES, PAGE, QUESTION

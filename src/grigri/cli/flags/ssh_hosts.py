@@ -22,7 +22,7 @@ def introduce_hosts(client: Client, placements: Sequence[str], args: Arguments) 
             cure="add the host with 'grigri add-machine', and name that machine by its number",
         )
     from grigri.client.ssh.login import Host
-    from grigri.client.ssh.manual_hosts import examine, introduce
+    from grigri.client.ssh.manual_hosts import inspect_host, register_host
     from grigri.domain.placement import parse_placement
 
     for text in placements:
@@ -32,7 +32,7 @@ def introduce_hosts(client: Client, placements: Sequence[str], args: Arguments) 
     terminal.end_progress()  # ssh may have questions
     for directive, host in hosts.items():
         with failing_to(f"use the host {host.destination}"):
-            facts[directive] = examine(host)
+            facts[directive] = inspect_host(host)
     for directive, host in hosts.items():
         with failing_to(f"use the host {host.destination}"):
-            introduce(client, directive, host, facts[directive])
+            register_host(client, directive, host, facts[directive])

@@ -1,4 +1,4 @@
-"""What this user knows of controllers: controllers.yaml, accounts.yaml and models.yaml.
+"""The client's files on controllers: controllers.yaml, accounts.yaml and models.yaml.
 
 They have Juju's formats, and keys that grigri does not know are kept. Changes are made under
 one lock. A controller is in controllers.yaml only while the other two files describe it.
@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from grigri.client.config.yaml_files import read_mapping, write_mapping
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import Invalid, NotFound, Unauthenticated, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -211,3 +211,18 @@ def _fault(entries: object) -> str | None:
 def is_address(text: object) -> bool:
     host, _, port = str(text).rpartition(":")
     return bool(host) and port.isdecimal() and len(port) < 6 and int(port) < 65536
+
+
+def is_owner(account: Entry) -> bool:
+    """Whether it is the user that a hosted controller's owner-only socket stands for."""
+    return account.get("user") == "admin"
+
+
+def secret_of(account: Entry) -> str:
+    return account.get("password") or account.get("session") or ""
+
+
+def not_logged_in(controller: str) -> Unauthenticated:
+    return Unauthenticated(
+        f"you are not logged in to controller {quoted(controller)}", cure="run 'grigri login'"
+    )

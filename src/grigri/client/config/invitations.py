@@ -1,4 +1,4 @@
-"""Registration strings: all that a new user's client needs to find, trust and join a controller."""
+"""Registration strings: what a new user's client needs to find, trust and join a controller."""
 
 import base64
 import json

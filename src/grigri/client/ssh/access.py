@@ -1,4 +1,4 @@
-"""Finds the door to a machine, and sees to it that this client's own key opens it.
+"""SSH access to a machine: finds its SSH target, and has this client's key authorized there.
 
 The key pair, and the host keys that agents have reported, are in the folder `ssh` of the client's
 data. The user's known_hosts is neither read nor written.
@@ -36,7 +36,7 @@ def find_ssh_target(client: Client, target: str, *, check_host_key: bool) -> Ssh
         return SshTarget(enter=shell.enter)
     folder = ssh_folder(client)
     identity = folder / "id_ed25519"
-    _get_admitted(client, shell.machine, _own_key(identity))
+    _authorize_key(client, shell.machine, _own_key(identity))
     if check_host_key and not shell.host_keys:
         shell = client.call(FindShell(shell.machine))  # Its first report may have come since.
     settings = {
@@ -59,7 +59,7 @@ def _own_key(identity: Path) -> PublicKey:
         return parse_key(public.read_text())
 
 
-def _get_admitted(client: Client, machine: str, key: PublicKey) -> None:
+def _authorize_key(client: Client, machine: str, key: PublicKey) -> None:
     """Where the agent cannot see to it, ssh is still tried, as another key may be let in."""
     if not client.call(AwaitSshKey(machine, key.sha256)):
         client.call(AddSshKeys((str(key),)))

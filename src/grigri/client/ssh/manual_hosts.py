@@ -1,4 +1,4 @@
-"""Looks a host over with the user's own login, and hands it to the controller."""
+"""Manual provisioning: inspects a host with the user's login, and registers it."""
 
 import contextlib
 import tempfile
@@ -10,10 +10,11 @@ from grigri.domain.bases import Runtime, juju_arch, parse_base
 from grigri.domain.errors import Conflict, GrigriError, Unsupported
 from grigri.domain.runtime import check_agent_can_run
 from grigri.domain.ssh_keys import parse_key
+from grigri.hosting.manual_hosts import CLEANER, authorize_for_a_day, revoke_key
 from grigri.hosting.openssh import read_facts
-from grigri.wire.manual_hosts import CLEANER, HostFacts, IntroduceHost, admit_for_a_day, shut_out
+from grigri.wire.manual_hosts import HostFacts, IntroduceHost
 
-_LOOK = r"""
+_INSPECT = r"""
 PATH=/usr/bin:/bin:/usr/sbin:$PATH
 echo "user=${SUDO_USER:-root}"
 [ ! -d /run/systemd/system ] || echo systemd=yes
@@ -30,9 +31,9 @@ true
 """
 
 
-def examine(host: Host) -> HostFacts:
+def inspect_host(host: Host) -> HostFacts:
     """Refuse a host that cannot become a machine. Nothing on it is changed."""
-    facts = read_facts(host.run(_LOOK, root=True))
+    facts = read_facts(host.run(_INSPECT, root=True))
     if "machine" in facts:
         raise Conflict(
             "it is a machine already",
@@ -51,16 +52,16 @@ def examine(host: Host) -> HostFacts:
     return HostFacts(one["user"], *host.address(), host_keys, one["base"], one["python"], hardware)
 
 
-def introduce(client: Client, directive: str, host: Host, facts: HostFacts) -> None:
+def register_host(client: Client, directive: str, host: Host, facts: HostFacts) -> None:
     """Let a new key in, and give it to the controller."""
     with tempfile.TemporaryDirectory() as folder:
         new_key_pair(f"{folder}/key", "")
         private = Path(folder, "key").read_text()
         public = parse_key(Path(folder, "key.pub").read_text()).bare
-    host.run(admit_for_a_day(public))
+    host.run(authorize_for_a_day(public))
     try:
         client.call(IntroduceHost(directive, facts, public, private))
     except GrigriError:
         with contextlib.suppress(GrigriError):  # then it expires
-            host.run(shut_out(public))
+            host.run(revoke_key(public))
         raise

@@ -1,7 +1,7 @@
-"""A door is all that it takes to run a command on one machine, with ssh's own arguments.
+"""SSH targets: what it takes to run a command on one machine, given ssh's own arguments.
 
-It is either the system's ssh with the right settings, or a way into a local machine, which needs
-no sshd. Run as a program, this module stands in for ssh under scp.
+A target is either the system's ssh with the right settings, or an exec into a local machine, which
+needs no sshd. Run as a program, this module takes the place of ssh under scp.
 """
 
 import json
@@ -18,7 +18,7 @@ from grigri.hosting.openssh import not_installed
 
 DEFAULT_USER = "ubuntu"
 # These shape a connection, and a local machine is entered without one.
-_IDLE_LETTERS = "46CFabceikmopqvxy"
+_IGNORED_OPTIONS = "46CFabceikmopqvxy"
 
 # Its arguments are the user, --pty or nothing, and then -c with the command, if there is one.
 # Where a user namespace has a single user, runuser cannot work and root is all that there is.
@@ -55,7 +55,7 @@ def _log_in(user: str, options: Options, words: Sequence[str]) -> list[str]:
             pty = flag == "-t"
         elif flag == "-n":
             script = f"exec </dev/null{_LOG_IN}"
-        elif flag != "-l" and flag[1] not in _IDLE_LETTERS:
+        elif flag != "-l" and flag[1] not in _IGNORED_OPTIONS:
             raise Unsupported(
                 f"ssh's option {flag} needs a connection, and a local machine is entered directly",
                 cure="leave it out",
@@ -65,7 +65,7 @@ def _log_in(user: str, options: Options, words: Sequence[str]) -> list[str]:
     return [*environment, "sh", "-c", script, "sh", user, "--pty" * pty, *command]
 
 
-def become(command: Sequence[str]) -> NoReturn:
+def exec_program(command: Sequence[str]) -> NoReturn:
     """Be that program from here on, so that its exit status and its signals are the caller's."""
     sys.stdout.flush()
     sys.stderr.flush()
@@ -76,13 +76,13 @@ def become(command: Sequence[str]) -> NoReturn:
         raise not_installed(command[0]) from None
 
 
-def _stand_in_for_ssh(ssh_targets: str, *arguments: str) -> None:
+def _run_as_ssh(ssh_targets: str, *arguments: str) -> None:
     options, (name, *words) = split_ssh(arguments)
     try:
-        become(SshTarget(**json.loads(ssh_targets)[name]).command("", options, words))
+        exec_program(SshTarget(**json.loads(ssh_targets)[name]).command("", options, words))
     except GrigriError as error:
         sys.exit(f"ERROR {error}")
 
 
 if __name__ == "__main__":
-    _stand_in_for_ssh(*sys.argv[1:])
+    _run_as_ssh(*sys.argv[1:])

@@ -22,9 +22,10 @@ from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, Unavailable, Unsupported
 from grigri.domain.userdata import keys_needing_cloud_init
 from grigri.hosting import openssh
+from grigri.hosting.manual_hosts import CLEANER, authorize_permanently, revoke_key
 from grigri.linux import memory_file, path_of
 from grigri.wire.codec import decode
-from grigri.wire.manual_hosts import CLEANER, HostFacts, admit_for_good, shut_out
+from grigri.wire.manual_hosts import HostFacts
 
 
 class ManualCloud:
@@ -77,7 +78,7 @@ class ManualCloud:
 
     def launch(self, spec: LaunchSpec) -> Instance:
         self._run(scripts.claim(f"{self._owner}:{spec.token}", self._host.user, self._public_key))
-        self._run(admit_for_good(self._public_key), root=False)
+        self._run(authorize_permanently(self._public_key), root=False)
         self._run(scripts.boot(spec.boot_script))
         return self._instance(spec.token, launched=True)
 
@@ -110,7 +111,7 @@ class ManualCloud:
             return
         try:
             self._run(scripts.clean(f"{self._owner}:"))
-            self._run(shut_out(self._public_key), root=False)
+            self._run(revoke_key(self._public_key), root=False)
         except GrigriError as error:
             error.cause += f" (to clean the host by hand, run 'sudo {CLEANER}' there)"
             raise

@@ -10,7 +10,7 @@ from grigri.domain.lxd_config import TOKEN_KEY
 from grigri.domain.managed_files import HEADER, managed_files
 from grigri.domain.ssh_keys import MARK
 from grigri.domain.storage import BOOT_SERVICE, FSTAB_MARK
-from grigri.wire.manual_hosts import CLEANER, shut_out
+from grigri.hosting.manual_hosts import CLEANER, revoke_key
 
 _CLAIM = "/var/lib/grigri-claim"
 _STATE = "/var/lib/juju/manual"
@@ -86,7 +86,7 @@ rm {_STATE}/boot
 
 def claim(name: str, user: str, public_key: str) -> str:
     """It leaves a cleaner that works with no controller, and so takes that one's key out too."""
-    cleaner = f"{_CLEANER_TEXT}runuser -u {quote(user)} -- sh -c {quote(shut_out(public_key))}\n"
+    cleaner = f"{_CLEANER_TEXT}runuser -u {quote(user)} -- sh -c {quote(revoke_key(public_key))}\n"
     return f"""
 {_ALONE}
 if [ "$(readlink {_CLAIM})" != {quote(name)} ]; then

@@ -13,13 +13,13 @@ from starlette.responses import Response
 from starlette.routing import Route as HttpRoute
 from starlette.routing import Router
 
-from grigri.controller.api.bodies import Endpoint, json_response, parsed, response_of, whole
+from grigri.controller.api.bodies import Endpoint, json_response, parse_body, read_body, response_of
 from grigri.controller.api.lazy_mounts import lazy_mounts
 from grigri.controller.api.raw_routes import RAW_ROUTES, RawRoute
 from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import OWNER, Caller, UserCaller
-from grigri.controller.auth.authorization import admit, check_kind
+from grigri.controller.auth.authorization import authorize, check_caller_kind
 from grigri.domain.errors import Unauthenticated, Unsupported, quoted
 from grigri.wire import paths
 from grigri.wire.agent import Enrol
@@ -77,19 +77,19 @@ class Api:
                 cure="use a client of the controller's version",
             )
         # Before the body is read; and for what goes in a batch, `dispatch` does not check again.
-        check_kind(caller, route.access, repeats_enrolment=route.request is Enrol)
+        check_caller_kind(caller, route.access, repeats_enrolment=route.request is Enrol)
         limit = MAX_ANONYMOUS_BYTES if route.access == "anyone" else MAX_REQUEST_BYTES
-        body = await whole(http, limit)
+        body = await read_body(http, limit)
         key = http.headers.get("idempotency-key", "")
         if isinstance(caller, UserCaller) and paths.REPLACED_DEFAULTS in http.headers:
             replaced = tuple(http.headers[paths.REPLACED_DEFAULTS].split())
             caller = replace(caller, replaced_defaults=replaced)
         async with self._service.throttled(route, caller, len(body)):
-            request = parsed(body, route.request, f"{route.request.route()} request")
+            request = parse_body(body, route.request, f"{route.request.route()} request")
             if path in self._plans:
                 return json_response(await self._service.plan(route, caller, model, request))
             return json_response(await self._service.answer(route, caller, model, request, key))
 
     async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
-        await asyncio.to_thread(admit, self._engine, caller, route.access)
+        await asyncio.to_thread(authorize, self._engine, caller, route.access)
         return await route.handler(self._engine, http, caller)

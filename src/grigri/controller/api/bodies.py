@@ -28,7 +28,7 @@ _STATUS = {
 }
 
 
-async def limited(http: HttpRequest, limit: int) -> AsyncIterator[bytes]:
+async def stream_body(http: HttpRequest, limit: int) -> AsyncIterator[bytes]:
     """The request's body, refused as soon as it is known to be past the limit."""
     too_large = Invalid(f"the request is past the limit of {limit >> 20} MiB")
     if int(http.headers.get("content-length", 0)) > limit:
@@ -39,11 +39,11 @@ async def limited(http: HttpRequest, limit: int) -> AsyncIterator[bytes]:
         yield chunk
 
 
-async def whole(http: HttpRequest, limit: int) -> bytes:
-    return b"".join([chunk async for chunk in limited(http, limit)])
+async def read_body(http: HttpRequest, limit: int) -> bytes:
+    return b"".join([chunk async for chunk in stream_body(http, limit)])
 
 
-def parsed(body: bytes, kind: type[T], what: str) -> T:
+def parse_body(body: bytes, kind: type[T], what: str) -> T:
     """A JSON body of the right shape, and within bounds. `what` names it in the refusal."""
     try:
         value = msgspec.json.decode(body or b"{}", type=kind)

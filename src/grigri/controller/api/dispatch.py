@@ -1,12 +1,12 @@
-"""From a checked request to its reply, whatever protocol carried it."""
+"""Dispatch: authorizes a request, runs its operation, and writes the audit log."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from grigri.controller.api.idempotency import idempotent
-from grigri.controller.auth.authentication import AgentCaller, Caller, UserCaller, unknown
-from grigri.controller.auth.authorization import check_kind, enter
+from grigri.controller.auth.authentication import AgentCaller, Caller, UserCaller, bad_credentials
+from grigri.controller.auth.authorization import authorized_scope, check_caller_kind
 from grigri.controller.engine import Call, Engine, Work
 from grigri.domain.errors import Denied, GrigriError
 from grigri.operations.access.audit_log import record_request
@@ -23,12 +23,12 @@ def perform(
     engine: Engine, route: Route, caller: Caller, model: str, request: Request[Any], key: str = ""
 ) -> object:
     """Run the request's operation. `model` is how a user named it; an agent has only its own."""
-    check_kind(caller, route.access, repeats_enrolment=isinstance(request, Enrol))
+    check_caller_kind(caller, route.access, repeats_enrolment=isinstance(request, Enrol))
     if isinstance(caller, AgentCaller):
         return _perform_for_agent(engine, route, caller, request)
 
     def work(session: Session, context: Context) -> object:
-        scope = enter(session, context, route, caller, model)
+        scope = authorized_scope(session, context, route, caller, model)
         if route.in_transaction:
             reply = route.operation(scope, request)
         else:  # Its operation comes after the entry that says it was asked for.
@@ -45,7 +45,7 @@ def perform(
     return reply if route.in_transaction else route.operation(reply, request)
 
 
-def note_refusal(
+def audit_refusal(
     engine: Engine, caller: UserCaller, model: str, request: Request[Any], refusal: Denied
 ) -> None:
     """Tell the audit log, in a transaction of its own: the request's has been rolled back."""
@@ -67,7 +67,7 @@ def agent_work(caller: AgentCaller, operation: Callable[[AgentScope], object]) -
     def work(session: Session, context: Context) -> object:
         model = AgentScope(session, caller.model, caller.machine, context)
         if caller.proof and caller.proof != model.caller.password_hash:
-            raise unknown()
+            raise bad_credentials()
         return operation(model)
 
     return work

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from grigri.controller.auth.authentication import AgentCaller, Caller
-from grigri.controller.auth.authorization import check_kind, enter
+from grigri.controller.auth.authorization import authorized_scope, check_caller_kind
 from grigri.controller.engine import Engine
 from grigri.operations.dry_run.planning import dry_run
 from grigri.operations.route import Route
@@ -25,11 +25,11 @@ class _RollBack(Exception):
 
 
 def plan(engine: Engine, route: Route, caller: Caller, model: str, request: Request[Any]) -> Plan:
-    check_kind(caller, route.access)
+    check_caller_kind(caller, route.access)
     assert not isinstance(caller, AgentCaller), "no agent's request is planned"
 
     def work(session: Session, context: Context) -> NoReturn:
-        scope = enter(session, context, route, caller, model)
+        scope = authorized_scope(session, context, route, caller, model)
         raise _RollBack(dry_run(scope, lambda: route.operation(scope, request)))
 
     try:

@@ -1,7 +1,8 @@
-"""Makes a user's change once, however often its client has to send it.
+"""Idempotency keys. A client that sends a change again gets the first reply.
 
-The client's key is stored, with the reply, by the transaction that makes the change. A reply may
-hold a secret, so it is sealed under that key, of which the store keeps only a hash.
+The key is stored with the reply, by the transaction that makes the change, so nothing is done
+twice. A reply may hold a secret, so it is encrypted under the key, and only the key's hash is
+stored.
 """
 
 import os
@@ -23,19 +24,19 @@ _NONCE = 12
 def idempotent(key: str, work: Work) -> Work:
     """Should two nodes do the work at once, the second cannot commit, and is asked again."""
 
-    def work_or_recall(session: Session, context: Context) -> object:
+    def work_or_replay(session: Session, context: Context) -> object:
         store, secret = Transaction(session), sha256(f"{context.user} {key}".encode()).digest()
         name, cipher = sha256(secret).hexdigest(), AESGCM(secret)
-        if answer := store.get(IdempotencyRecord, name):
-            return msgspec.Raw(cipher.decrypt(answer.sealed[:_NONCE], answer.sealed[_NONCE:], None))
+        if record := store.get(IdempotencyRecord, name):
+            return msgspec.Raw(cipher.decrypt(record.sealed[:_NONCE], record.sealed[_NONCE:], None))
         # First, so that a twin waits here for its outcome, and is not refused as a conflict.
-        answer = store.insert(IdempotencyRecord(name, session.now, b""))
+        record = store.insert(IdempotencyRecord(name, session.now, b""))
         reply = work(session, context)
         nonce = os.urandom(_NONCE)
-        store.update(answer, sealed=nonce + cipher.encrypt(nonce, msgspec.json.encode(reply), None))
+        store.update(record, sealed=nonce + cipher.encrypt(nonce, msgspec.json.encode(reply), None))
         store.delete_where(
             IdempotencyRecord, columns(IdempotencyRecord).time < session.now - _KEPT_SECONDS
         )
         return reply
 
-    return work_or_recall
+    return work_or_replay

@@ -1,4 +1,4 @@
-"""Requests that are held until a commit concerns them."""
+"""Long polling. A request that asks for changes waits until a commit concerns it."""
 
 import asyncio
 from collections import defaultdict
@@ -21,7 +21,7 @@ class LongPolls:
     def __init__(self, feed: Feed) -> None:
         self._events: defaultdict[tuple[str, str], set[asyncio.Event]] = defaultdict(set)
         # The revision at which each agent was last answered, while nothing has concerned it since.
-        self.told: dict[tuple[str, str], int] = {}
+        self.last_sent: dict[tuple[str, str], int] = {}
         loop = asyncio.get_running_loop()
 
         def announce(change: Change) -> None:
@@ -44,7 +44,7 @@ class LongPolls:
 
     def _wake(self, change: Change) -> None:
         if change.model == ANYTHING:
-            self.told.clear()
+            self.last_sent.clear()
             for event in chain.from_iterable(self._events.values()):
                 event.set()
         if change.revised or change.scheduled:  # A new model has only scheduled its first job.
@@ -56,6 +56,6 @@ class LongPolls:
             *[LOGGED] * change.logged,
         ]
         for topic in topics:
-            self.told.pop((change.model, topic), None)
+            self.last_sent.pop((change.model, topic), None)
             for event in self._events.get((change.model, topic), ()):
                 event.set()

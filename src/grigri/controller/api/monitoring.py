@@ -1,10 +1,17 @@
-"""The health and metrics routes. Figures from the store are read only when they are asked for."""
+"""The health check and the metrics route.
+
+A node is healthy if it can commit to its database. Anyone may ask, so all callers share one check
+at a time, and its result is cached for a second. Metrics from the store are read only when they are
+scraped.
+"""
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
+from uuid import uuid4
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -13,23 +20,26 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
 from grigri.controller.api.bodies import json_response
-from grigri.controller.api.health import Health
 from grigri.controller.auth.authentication import Caller
 from grigri.controller.engine import Engine
 from grigri.controller.metrics import REGISTRY
-from grigri.domain.errors import Unavailable
+from grigri.domain.errors import GrigriError, Unavailable
 from grigri.operations.derived_status import agent_status, workload_status
 from grigri.operations.scope import ControllerScope
+from grigri.store.database import Database
+from grigri.store.disk_space import database_bytes, free_bytes, require_room
 from grigri.store.records.applications import Unit
 from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.store.records.nodes import Node, Presence
-from grigri.store.space import database_bytes, free_bytes
+from grigri.store.records.running import HealthCheck
 from grigri.store.tables import columns
+from grigri.store.transaction import Transaction
 
 _log = logging.getLogger(__name__)
-_health_of = cache(Health)
+_CACHE_SECONDS = 1.0
+_TIMEOUT_SECONDS = 5.0
 
 
 async def get_health(engine: Engine, _http: HttpRequest, _caller: Caller) -> Response:
@@ -42,10 +52,10 @@ async def get_metrics(engine: Engine, _http: HttpRequest, _caller: Caller) -> Re
 
 
 def scrape(engine: Engine) -> bytes:
-    return generate_latest(_Figures(engine))
+    return generate_latest(_StoreCollector(engine))
 
 
-class _Figures(Collector):
+class _StoreCollector(Collector):
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
@@ -68,10 +78,10 @@ class _Figures(Collector):
             present = scope.count(Presence) if database.is_shared else 1
             yield _gauge("nodes_present", "Controller nodes that are not lost", present)
             yield _gauge("models", "Models", scope.count(Model))
-            yield from _census(scope)
+            yield from _status_gauges(scope)
 
 
-def _census(scope: ControllerScope) -> Iterator[Metric]:
+def _status_gauges(scope: ControllerScope) -> Iterator[Metric]:
     jobs, machines, agents, workloads = (Counter[str]() for _ in range(4))
     for uuid in scope.pluck(Model, lambda m: m.uuid):
         model = scope.model(uuid)
@@ -96,3 +106,37 @@ def _gauges(name: str, meaning: str, label: str, counts: Mapping[str, int]) -> M
     for value, count in sorted(counts.items()):
         family.add_metric([value], count)
     return family
+
+
+class Health:
+    """Used from the event loop alone."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._check: asyncio.Task[bool] | None = None
+        self._checked = 0.0
+
+    async def is_good(self) -> bool:
+        stale = time.monotonic() - self._checked > _CACHE_SECONDS
+        if self._check is None or (self._check.done() and stale):
+            self._check = asyncio.create_task(asyncio.to_thread(self._can_commit))
+        try:
+            return await asyncio.wait_for(asyncio.shield(self._check), _TIMEOUT_SECONDS)
+        except TimeoutError:
+            return False
+
+    def _can_commit(self) -> bool:
+        try:
+            require_room(self._database, 0)
+            with self._database.write() as session:
+                store = Transaction(session)
+                store.delete(store.insert(HealthCheck(str(uuid4()))))
+        except GrigriError as error:
+            _log.error("this node is not healthy: %s", error)
+            return False
+        finally:
+            self._checked = time.monotonic()
+        return True
+
+
+_health_of = cache(Health)

@@ -1,6 +1,6 @@
-"""Answers checked requests, whatever protocol carried them.
+"""The request service: answers checked requests, whatever protocol carried them.
 
-Each takes its turn in its model's lane, and one that may wait is held until a commit concerns it.
+It throttles agents, puts each request in its model's queue, and runs the long polls.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from functools import partial
 from typing import Any, cast
 
-from grigri.controller.api.dispatch import agent_request, agent_work, note_refusal, perform
+from grigri.controller.api.dispatch import agent_request, agent_work, audit_refusal, perform
 from grigri.controller.api.dry_runs import plan
 from grigri.controller.api.long_poll import LOGGED, REVISED, LongPolls
 from grigri.controller.api.routes import ROUTES
@@ -32,11 +32,11 @@ from grigri.wire.view import View
 
 # A busy model would otherwise have each waiting client look again at every single commit.
 _CLIENT_PAUSE = 0.02
-_RESTS_PER_LOOK = 8  # times as long as the look took
-_LONGEST_REST = 0.3
+_PAUSE_FACTOR = 8  # times as long as the last attempt took
+_LONGEST_PAUSE = 0.3
 # With a poll at least every 25 s, this keeps a lease of 60 s well alive at few writes.
 _HEARTBEAT_EVERY = 10.0
-_MOST_HEARD = 50_000
+_CACHE_SIZE = 50_000
 
 _ROUTES = {route.request: route for route in ROUTES}
 _Attempt = Callable[[], Awaitable[object]]
@@ -51,7 +51,7 @@ class Service:
         self._queues = ModelQueues(engine)
         self.authenticator = Authenticator(engine, self._queues)
         self._throttle = Throttle()
-        self._heard: dict[AgentCaller, float] = {}
+        self._heartbeats: dict[AgentCaller, float] = {}
         self._uuids: dict[tuple[str, str], str] = {}
 
     async def call(self, caller: UserCaller, request: Request[Reply], model: str = "") -> Reply:
@@ -81,16 +81,16 @@ class Service:
         if isinstance(caller, UserCaller):
             self._throttle.note_use(await self._likely_uuid(caller, model))
         elif isinstance(caller, AgentCaller) and isinstance(request, Watch):
-            await self._hear(caller)
+            await self._record_heartbeat(caller)
         try:
             return await self._reply(route, caller, model, request, key)
         except Denied as refusal:
             if isinstance(caller, UserCaller):
-                await asyncio.to_thread(note_refusal, self.engine, caller, model, request, refusal)
+                await asyncio.to_thread(audit_refusal, self.engine, caller, model, request, refusal)
             raise
 
     async def _likely_uuid(self, user: UserCaller, model: str) -> str:
-        """Good enough for pacing, though the name may have passed to another model."""
+        """Good enough for throttling, though the name may have passed to another model."""
         if model and (user.name, model) not in self._uuids:
             with suppress(NotFound):
                 await self._look_up(user.name, model)
@@ -98,14 +98,14 @@ class Service:
 
     async def _look_up(self, user: str, model: str) -> str:
         uuid = await asyncio.to_thread(self.engine.model_uuid, model, user)
-        put_bounded(self._uuids, (user, model), uuid, _MOST_HEARD)
+        put_bounded(self._uuids, (user, model), uuid, _CACHE_SIZE)
         return uuid
 
-    async def _hear(self, agent: AgentCaller) -> None:
+    async def _record_heartbeat(self, agent: AgentCaller) -> None:
         now = self.engine.database.clock()
-        if abs(now - self._heard.get(agent, 0)) > _HEARTBEAT_EVERY:
+        if abs(now - self._heartbeats.get(agent, 0)) > _HEARTBEAT_EVERY:
             await self._queues.run_batched(agent.model, agent_work(agent, heartbeat), writes=True)
-            put_bounded(self._heard, agent, now, _MOST_HEARD)
+            put_bounded(self._heartbeats, agent, now, _CACHE_SIZE)
 
     async def _reply(
         self, route: Route, caller: Caller, model: str, request: Request[Any], key: str
@@ -124,10 +124,10 @@ class Service:
             return reply.reply if isinstance(reply, KeepWaiting) else reply
         deadline = time.monotonic() + wait
         if isinstance(caller, AgentCaller):
-            return await self._hold_for_agent(caller, request, attempt, deadline)
-        return await self._hold_for_user(caller.name, model, request, attempt, deadline)
+            return await self._long_poll_agent(caller, request, attempt, deadline)
+        return await self._long_poll_user(caller.name, model, request, attempt, deadline)
 
-    async def _hold_for_user(
+    async def _long_poll_user(
         self, user: str, model: str, request: Request[Any], attempt: _Attempt, deadline: float
     ) -> object:
         uuid = await self._look_up(user, model)
@@ -138,24 +138,24 @@ class Service:
                 began = time.monotonic()
                 if not isinstance(reply := await attempt(), KeepWaiting):
                     return reply
-                pause = max(_CLIENT_PAUSE, _RESTS_PER_LOOK * (time.monotonic() - began))
-                await asyncio.sleep(min(pause, _LONGEST_REST, deadline - time.monotonic()))
+                pause = max(_CLIENT_PAUSE, _PAUSE_FACTOR * (time.monotonic() - began))
+                await asyncio.sleep(min(pause, _LONGEST_PAUSE, deadline - time.monotonic()))
                 if not await _wait_until(changed, deadline):
                     return reply.reply
 
-    async def _hold_for_agent(
+    async def _long_poll_agent(
         self, agent: AgentCaller, request: Request[Any], attempt: _Attempt, deadline: float
     ) -> object:
-        key, told = (agent.model, agent.machine), self.long_polls.told
+        key, last_sent = (agent.model, agent.machine), self.long_polls.last_sent
         with self.long_polls.on(*key) as changed:
-            if isinstance(request, Watch) and told.get(key) == request.since:
+            if isinstance(request, Watch) and last_sent.get(key) == request.since:
                 await _wait_until(changed, deadline)  # Until then, a look would find no news.
             while isinstance(reply := await attempt(), KeepWaiting):
                 if not await _wait_until(changed, deadline):
                     reply = reply.reply
                     break
             if isinstance(reply, View) and not changed.is_set():
-                put_bounded(told, key, reply.revision, _MOST_HEARD)
+                put_bounded(last_sent, key, reply.revision, _CACHE_SIZE)
             return reply
 
 

@@ -1,7 +1,7 @@
-"""Back-pressure on agents that write without pause, so that their model slows no other.
+"""Throttling of agents that write without pause, so that their model slows no other.
 
-Each agent has an allowance of writes. One that has spent it goes on at full speed for as long as
-its model has the controller to itself. Otherwise such agents go one at a time, and rest after
+Each agent has a token bucket of writes. One that has emptied it goes on at full speed while its
+model has the controller to itself. Otherwise such agents write one at a time, with a pause after
 each write, so that together they take a small share of the controller. Nothing is refused.
 """
 
@@ -17,9 +17,9 @@ BURST = 100  # writes; more than a machine needs to start its units
 RATE = 10  # writes a second
 BYTES_IN_A_WRITE = 2048  # A larger request counts as several.
 IN_USE_SECONDS = 2.0  # how long a model counts as in use after a request
-_RESTS_PER_WRITE = 9
-_LONGEST_REST = 0.05
-_LONGEST_QUEUEING = 2.0  # well within an agent's patience
+_PAUSE_FACTOR = 9
+_LONGEST_PAUSE = 0.05
+_LONGEST_QUEUEING = 2.0  # well within an agent's timeout
 _MOST_AGENTS = 50_000
 
 
@@ -28,10 +28,10 @@ class Throttle:
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        # For each agent, the time at which its allowance will be whole again.
-        self._whole_at: dict[tuple[str, str], float] = {}
+        # For each agent, the time at which its token bucket will be full again.
+        self._full_at: dict[tuple[str, str], float] = {}
         self._last_uses: dict[str, float] = {}  # of the two models that were used last
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def note_use(self, model: str) -> None:
         self._last_uses.pop(model, None)
@@ -40,8 +40,8 @@ class Throttle:
     def must_throttle(self, model: str, machine: str, size: int) -> bool:
         """Charge an agent for a write of `size` bytes."""
         now, agent = self._clock(), (model, machine)
-        owed = max(0.0, self._whole_at.get(agent, now) - now) * RATE + 1 + size / BYTES_IN_A_WRITE
-        put_bounded(self._whole_at, agent, now + min(owed, 2 * BURST) / RATE, _MOST_AGENTS)
+        owed = max(0.0, self._full_at.get(agent, now) - now) * RATE + 1 + size / BYTES_IN_A_WRITE
+        put_bounded(self._full_at, agent, now + min(owed, 2 * BURST) / RATE, _MOST_AGENTS)
         if owed <= BURST:
             self.note_use(model)
             return False
@@ -50,8 +50,8 @@ class Throttle:
 
     @asynccontextmanager
     async def turn(self, model: str) -> AsyncIterator[None]:
-        """The rest delays the next in the queue, and not the answer to this one."""
-        turn, has_turn = self._turns.setdefault(model, asyncio.Lock()), False
+        """The pause delays the next in the queue, and not the answer to this one."""
+        turn, has_turn = self._locks.setdefault(model, asyncio.Lock()), False
         with suppress(TimeoutError):
             async with asyncio.timeout(_LONGEST_QUEUEING):
                 has_turn = await turn.acquire()
@@ -60,5 +60,5 @@ class Throttle:
             yield
         finally:
             if has_turn:
-                rest = min(_RESTS_PER_WRITE * (time.monotonic() - began), _LONGEST_REST)
-                asyncio.get_running_loop().call_later(rest, turn.release)
+                pause = min(_PAUSE_FACTOR * (time.monotonic() - began), _LONGEST_PAUSE)
+                asyncio.get_running_loop().call_later(pause, turn.release)

@@ -1,4 +1,4 @@
-"""The handlers that carry files: users' uploads and backups, and agents' downloads."""
+"""File transfers: uploads from users, and downloads by agents."""
 
 import asyncio
 import tempfile
@@ -9,7 +9,7 @@ from typing import IO
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response, StreamingResponse
 
-from grigri.controller.api.bodies import json_response, limited
+from grigri.controller.api.bodies import json_response, stream_body
 from grigri.controller.auth.authentication import AgentCaller, Caller, UserCaller
 from grigri.controller.engine import Engine
 from grigri.controller.handlers import uploads
@@ -26,12 +26,12 @@ _CHUNK = 1 << 20
 
 
 async def put_charm(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
-    chunks = limited(http, uploads.MAX_CHARM_BYTES)
+    chunks = stream_body(http, uploads.MAX_CHARM_BYTES)
     return await _receipt(engine, caller, await uploads.receive(engine, chunks, is_charm=True))
 
 
 async def put_resource(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
-    chunks = limited(http, MAX_RESOURCE_BYTES)
+    chunks = stream_body(http, MAX_RESOURCE_BYTES)
     return await _receipt(engine, caller, await uploads.receive(engine, chunks, is_charm=False))
 
 

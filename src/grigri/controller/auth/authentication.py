@@ -1,4 +1,4 @@
-"""Who is calling. It is checked against the store for each request, so a change holds at once."""
+"""Authentication. It is checked against the store for each request, so changes apply at once."""
 
 import asyncio
 import base64
@@ -50,7 +50,7 @@ Caller = UserCaller | AgentCaller | Anonymous
 OWNER = UserCaller(ADMIN)
 
 
-def unknown(cure: str | None = None) -> Unauthenticated:
+def bad_credentials(cure: str | None = None) -> Unauthenticated:
     return Unauthenticated("invalid entity name or password", cure=cure)
 
 
@@ -70,7 +70,7 @@ class Authenticator:
             return self._agents[key]
         name, secret = _basic_credential(authorization)
         if name.startswith("machine-") and "@" in name:
-            # In its model's lane, as all of them come at once when the controller has started.
+            # In its model's queue, as all of them come at once when the controller has started.
             tag, _, uuid = name.partition("@")
             check = partial(_agent, uuid, tag, secret)
             agent: AgentCaller | None = await self._queues.run_batched(uuid, check, writes=False)
@@ -78,7 +78,7 @@ class Authenticator:
                 if agent.proof:
                     put_bounded(self._agents, key, agent, _MOST_AGENTS)
                 return agent
-            raise unknown()
+            raise bad_credentials()
         user = await asyncio.to_thread(self._user, name.lower())
         proof = await self._proof(user, secret)
         require_active(user)
@@ -97,13 +97,13 @@ class Authenticator:
         if secret.startswith(SESSION_PREFIX):
             if any(each.opens(secret, self._engine.database.clock()) for each in user.sessions):
                 return hash_token(secret)
-            raise unknown("the session has ended, so run 'grigri login'")
+            raise bad_credentials("the session has ended, so run 'grigri login'")
         stored = user.password_hash
         if token_matches(secret, stored) or await self._passwords.matches(
             user.name, secret, stored
         ):
             return stored
-        raise unknown()
+        raise bad_credentials()
 
 
 def _basic_credential(authorization: str) -> tuple[str, str]:
@@ -111,9 +111,9 @@ def _basic_credential(authorization: str) -> tuple[str, str]:
     try:
         name, _, secret = base64.b64decode(encoded, validate=True).decode().partition(":")
     except ValueError:
-        raise unknown() from None
+        raise bad_credentials() from None
     if scheme.lower() != "basic" or not secret:
-        raise unknown()
+        raise bad_credentials()
     return name, secret
 
 

@@ -1,4 +1,4 @@
-"""Whether a caller may use a route.
+"""Authorization: whether a caller may use a route.
 
 What a user may do is read in the transaction that does it. That costs one query, and none on
 the owner's socket: a model's grants and disabled commands come with its own record.
@@ -11,7 +11,7 @@ from grigri.controller.auth.authentication import (
     Anonymous,
     Caller,
     UserCaller,
-    unknown,
+    bad_credentials,
 )
 from grigri.controller.engine import Engine
 from grigri.domain.access import ADMIN, MODEL_ACCESS
@@ -33,11 +33,11 @@ from grigri.store.transaction import Session, Transaction
 from grigri.wire.requests import ModelRequest
 
 
-def check_kind(caller: Caller, access: Access, *, repeats_enrolment: bool = False) -> None:
+def check_caller_kind(caller: Caller, access: Access, *, repeats_enrolment: bool = False) -> None:
     """All that can be told without the store: whether the route is for callers of this kind."""
     if isinstance(caller, Anonymous):
         if access != "anyone":
-            raise unknown()
+            raise bad_credentials()
         return
     if isinstance(caller, UserCaller):
         allowed = access not in ("boot", "agent")
@@ -49,7 +49,7 @@ def check_kind(caller: Caller, access: Access, *, repeats_enrolment: bool = Fals
         raise Denied("this credential may not make that request")
 
 
-def enter(
+def authorized_scope(
     session: Session, context: Context, route: Route, caller: UserCaller | Anonymous, model: str
 ) -> ControllerScope | ModelScope:
     """The scope for the route's operation, if the caller may have it."""
@@ -74,11 +74,11 @@ def enter(
     return inside
 
 
-def admit(engine: Engine, caller: Caller, access: Access) -> None:
+def authorize(engine: Engine, caller: Caller, access: Access) -> None:
     """For a route that has no transaction of its own."""
     if access == "anyone":
         return
-    check_kind(caller, access)
+    check_caller_kind(caller, access)
     if isinstance(caller, AgentCaller) or caller.name == ADMIN:
         return
     engine.run(
@@ -102,7 +102,7 @@ def _scope_of(
         return ControllerScope(session, context)
     user = Transaction(session).get(User, caller.name)
     if user is None or caller.proof not in ("", *user.proofs):
-        raise unknown()
+        raise bad_credentials()
     require_active(user)
     return ControllerScope(session, replace(context, access=user.access))
 

@@ -1,4 +1,4 @@
-"""Checking passwords at a bounded cost, and slowing whoever guesses at them.
+"""Password verification at a bounded cost, with a growing lockout after repeated failures.
 
 One hash is worked out at a time, on a thread of its own, and few may wait for it. A match is
 remembered together with the stored hash, so it is worth nothing once the password has changed.

@@ -1,4 +1,4 @@
-"""Filling an empty store with a controller, its first user and its first models."""
+"""Bootstrap, on the controller's side: fills an empty store with its first user and models."""
 
 import secrets
 from uuid import uuid4
@@ -10,7 +10,7 @@ from grigri.controller.workers.launch_specs import first_machine_script
 from grigri.domain.access import ADMIN
 from grigri.domain.cloud_definitions import CloudDefinition, Region, credential_of
 from grigri.domain.passwords import hash_token
-from grigri.hosting.subcommands import BootstrapParams, FirstMachine, Registration
+from grigri.hosting.subcommands import BootstrapMachine, BootstrapParams, Registration
 from grigri.operations.controller.cloud_bindings import binding_name
 from grigri.operations.controller.controller_config import set_controller_config
 from grigri.operations.controller.controllers import adopt_machine
@@ -63,7 +63,7 @@ def bootstrap_controller(engine: Engine, uuid: str, params: BootstrapParams) -> 
     return Registration(uuid, list(engine.addresses), ca_cert, ADMIN, password, models, script)
 
 
-def _adopt(engine: Engine, own: FirstMachine) -> str:
+def _adopt(engine: Engine, own: BootstrapMachine) -> str:
     """Returns the script that gives the machine its agent."""
     with engine.model(own.model_uuid, writes=True) as model:
         machine = adopt_machine(model, own)

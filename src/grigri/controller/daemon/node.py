@@ -1,4 +1,4 @@
-"""A node's life beside its API: its jobs, its heartbeat, and its restart if it is expelled."""
+"""A node's background threads: its jobs, its heartbeat, and its restart if it is expelled."""
 
 import logging
 import os
@@ -31,7 +31,7 @@ class RunningNode:
         self._membership = Membership(engine, data_dir.settings.node)
         self._jobs = JobRunner(engine)
 
-    def arrive(self) -> None:
+    def join(self) -> None:
         """Before it answers any request. On SQLite the lock on its folder is all that it needs."""
         database = self._engine.database
         if database.is_shared:
@@ -64,7 +64,7 @@ class RunningNode:
         self._jobs.run_forever()
 
     def _beat(self) -> NoReturn:
-        beats, trouble = 0, ""
+        beats, outage = 0, ""
         while True:
             time.sleep(BEAT_SECONDS)
             try:
@@ -74,13 +74,13 @@ class RunningNode:
             except Fenced:
                 self._restart()
             except Exception as error:
-                if not trouble:
+                if not outage:
                     _log.error("%s", error, exc_info=not isinstance(error, GrigriError))
-                trouble = str(error)
+                outage = str(error)
             else:
-                if trouble:
+                if outage:
                     _log.warning("the database answers again")
-                trouble = ""
+                outage = ""
 
     def _restart(self) -> NoReturn:
         """That also drops the requests that queued up here, which others have since answered."""

@@ -14,7 +14,7 @@ from grigri.store.model import ModelTransaction
 from grigri.store.records.controller import CloudBinding, Controller, User
 from grigri.store.records.models import Model
 from grigri.store.transaction import Session, Transaction
-from grigri.wire.backups import Manifest, Restoration
+from grigri.wire.backups import Manifest, RestoreParams
 
 _COUNTERS = sa.text("SELECT model, name, next FROM counters")
 
@@ -23,16 +23,16 @@ def load_store(
     database: Database,
     manifest: Manifest,
     pieces: Iterable[Piece],
-    order: Restoration,
+    params: RestoreParams,
     counters: Mapping[str, Mapping[str, int]],
 ) -> None:
     with migrations.changing_schema(database) as connection:
         snapshots.load(connection, manifest.release.schema, pieces)
         session = Session(connection, database.clock(), writable=True)
         store = Transaction(session)
-        store.update_where(Controller, {"name": order.name})
-        if order.password:
-            store.update_where(User, {"password_hash": hash_token(order.password)}, name=ADMIN)
+        store.update_where(Controller, {"name": params.name})
+        if params.password:
+            store.update_where(User, {"password_hash": hash_token(params.password)}, name=ADMIN)
         for uuid in store.pluck(Model, lambda m: m.uuid):
             overtake_agents(ModelTransaction(session, uuid), counters.get(uuid, {}))
         for finish in session.before_commit:

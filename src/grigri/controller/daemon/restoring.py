@@ -1,4 +1,4 @@
-"""The verb `restore`: a folder becomes the home of a backup's controller.
+"""The `restore` subcommand: turns a folder into the data directory of a backup's controller.
 
 Nothing changes until the whole backup has been loaded. From then on each step is safe to repeat,
 so a restore that was cut off is finished by running it again.
@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from grigri.clouds.local.moving import move_cloud
 from grigri.controller.daemon.restored_store import load_store, read_cloud_bindings, read_counters
 from grigri.controller.data_directory import DataDirectory, Settings, needs_network
-from grigri.controller.handlers.backups import backups_folder, keep_backup
+from grigri.controller.handlers.backups import backups_folder, save_backup
 from grigri.controller.host_addresses import LOOPBACK
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError, Unavailable, Unsupported
@@ -30,9 +30,9 @@ from grigri.store.records.controller import CloudBinding, Controller
 from grigri.store.sealing import KEY_CURE
 from grigri.store.tenancy import check_tenant
 from grigri.store.transaction import Transaction
-from grigri.wire.backups import ONE_NODE, Manifest, Restoration, Restored
+from grigri.wire.backups import ONE_NODE, Manifest, Restored, RestoreParams
 
-# Releases all that a controller holds at these sites, and names those where it cannot.
+# Releases all that a controller holds in these clouds, and names those where it cannot.
 Release = Callable[[DataDirectory, list[CloudBinding]], list[str]]
 
 _LOCAL = CloudSpec("local", "local")
@@ -40,11 +40,11 @@ _NOTES = "before a restore"
 _UNKNOWN_CLOUDS = "any cloud but this host: its store could not be read"
 
 
-def restore(data_dir: DataDirectory, order: Restoration, release: Release) -> Restored:
+def restore(data_dir: DataDirectory, params: RestoreParams, release: Release) -> Restored:
     before = data_dir.settings if data_dir.is_bootstrapped() else Settings("", LOOPBACK, 0)
-    url, draft = order.database or before.database, data_dir.folder / "restoring.db"
-    old = DataDirectory(Path(order.predecessor)) if order.predecessor else None
-    with Path(order.archive).open("rb") as file, ExitStack() as loading:
+    url, draft = params.database or before.database, data_dir.folder / "restoring.db"
+    old = DataDirectory(Path(params.predecessor)) if params.predecessor else None
+    with Path(params.archive).open("rb") as file, ExitStack() as loading:
         manifest, key, pieces = read_archive(file)
         database = loading.enter_context(_new_store(url, draft, key))
         migrations.check_known(manifest.release.schema, "its store")
@@ -57,10 +57,10 @@ def restore(data_dir: DataDirectory, order: Restoration, release: Release) -> Re
         if old and url and url == old.settings.database:
             warnings += _take_leave(old)[1]
         elif url != before.database and migrations.stored_schema(database):
-            keep_backup(
+            save_backup(
                 data_dir, database, manifest.port, _NOTES
             )  # It outlived its controller's host.
-        load_store(database, manifest, pieces, order, _counters(old or data_dir))
+        load_store(database, manifest, pieces, params, _counters(old or data_dir))
     left: list[str] = []
     if before.uuid not in ("", manifest.uuid):
         left = [_UNKNOWN_CLOUDS] if is_unsaved else release(data_dir, bindings)
@@ -115,7 +115,7 @@ def _take_leave(data_dir: DataDirectory) -> tuple[list[CloudBinding], list[str]]
         with closing(data_dir.database()) as database:
             if not migrations.stored_schema(database):
                 return [], []
-            keep_backup(data_dir, database, data_dir.settings.port, _NOTES)
+            save_backup(data_dir, database, data_dir.settings.port, _NOTES)
             return read_cloud_bindings(database), []
     except Unsupported:
         raise

@@ -62,7 +62,7 @@ def serve(
         identity = new_server_identity(scope.controller.ca_cert, scope.controller.ca_key)
     agents, owner = data_dir.listen_for_agents(), data_dir.listen_for_owner()
     node = RunningNode(data_dir, engine)
-    node.arrive()
+    node.join()
 
     async def run() -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_REQUEST_THREADS, "api"))
@@ -86,7 +86,7 @@ def serve(
 
 
 async def _until_network_is_needed(engine: Engine) -> None:
-    """A new site comes with a new model or machine, and each of those schedules a job."""
+    """A new cloud comes with a new model or machine, and each of those schedules a job."""
     loop, scheduled, waiting = asyncio.get_running_loop(), asyncio.Event(), True
 
     def notice(change: Change) -> None:

@@ -1,6 +1,6 @@
-"""The verbs of `grigri.hosting.subcommands`, each on a controller's folder.
+"""The subcommands that `grigri.hosting.subcommands` describes, each on a data directory.
 
-A verb imports what it alone needs, so that ending a controller does not load its server.
+Each imports what it alone needs, so that destroying a controller does not load its server.
 """
 
 import errno
@@ -19,18 +19,18 @@ import msgspec
 from grigri.clouds.protocol import Cloud
 from grigri.controller.daemon.logfile import LogFile
 from grigri.controller.data_directory import Addresses, DataDirectory, needs_network
-from grigri.controller.handlers.backups import bring_up_to_date
-from grigri.controller.timeouts import CALL_SECONDS, within
+from grigri.controller.handlers.backups import migrate_store
+from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unavailable
 from grigri.hosting.subcommands import LOG_FILE, BootstrapParams
 from grigri.store.migrations import migrate
 from grigri.store.records.controller import CloudBinding
-from grigri.store.tenancy import check_tenant, vacate
+from grigri.store.tenancy import check_tenant, drop_tables
 from grigri.store.transaction import Transaction
-from grigri.wire.backups import Restoration, Restored
-from grigri.wire.nodes import Joining
+from grigri.wire.backups import Restored, RestoreParams
+from grigri.wire.nodes import JoinParams
 
 # Rarer than Python's own, under which a large status spends much of its time collecting.
 _USUAL_COLLECTION = (10_000, 10, 10)
@@ -42,17 +42,17 @@ def main(subcommand: str, folder: str) -> int:
         data_dir.claim()
         _prepare_process(data_dir)
         if subcommand == "purge":
-            _tell({"ready": _purge(data_dir) if data_dir.is_bootstrapped() else []})
+            _reply({"ready": _purge(data_dir) if data_dir.is_bootstrapped() else []})
         elif subcommand == "restore":
-            _tell({"ready": _restore(data_dir)})
+            _reply({"ready": _restore(data_dir)})
         elif subcommand == "migrate":
-            bring_up_to_date(data_dir, data_dir.database())
-            _tell({"ready": None})
+            migrate_store(data_dir, data_dir.database())
+            _reply({"ready": None})
         elif subcommand == "join":
             _join(data_dir)
-            _tell({"ready": None})
+            _reply({"ready": None})
         elif subcommand in ("check", "launch", "release"):
-            _tell({"ready": _for_first_machine(data_dir.folder, subcommand)})
+            _reply({"ready": _for_first_machine(data_dir.folder, subcommand)})
         else:
             _run(data_dir, subcommand)
     except Exception as error:
@@ -60,7 +60,7 @@ def main(subcommand: str, folder: str) -> int:
         logging.error(
             "the controller cannot %s: %s", subcommand, known, exc_info=known is not error
         )
-        _tell({"error": {"code": known.code, "cause": known.cause, "cure": known.cure}})
+        _reply({"error": {"code": known.code, "cause": known.cause, "cure": known.cure}})
         return 1
     return 0
 
@@ -95,9 +95,9 @@ def _run(data_dir: DataDirectory, subcommand: str) -> None:
     params = msgspec.json.decode(sys.stdin.buffer.read(), type=BootstrapParams) if create else None
     if params:
         data_dir.initialize(params)
-    elif data_dir.is_beside:
+    elif data_dir.is_colocated:
         create = not data_dir.is_bootstrapped()
-        data_dir.follow_first()
+        data_dir.copy_first_settings()
     elif not data_dir.is_bootstrapped():
         cure = "put its files back, or destroy what is left with 'grigri kill-controller'"
         raise NotFound(f"{data_dir.folder} holds no controller", cure=cure)
@@ -106,7 +106,7 @@ def _run(data_dir: DataDirectory, subcommand: str) -> None:
     if params:
         migrate(database)
     else:
-        bring_up_to_date(data_dir, database)
+        migrate_store(data_dir, database)
     network = data_dir.listen_on_network(may_move=create and not data_dir.settings.own_token)
     engine = Engine(
         database,
@@ -123,38 +123,38 @@ def _run(data_dir: DataDirectory, subcommand: str) -> None:
         if not data_dir.is_public:
             registration = replace(registration, api_endpoints=registration.api_endpoints[-1:])
     if subcommand == "found":
-        _tell({"ready": registration})
+        _reply({"ready": registration})
     else:
-        serve(data_dir, engine, network, lambda: _tell({"ready": registration}))
+        serve(data_dir, engine, network, lambda: _reply({"ready": registration}))
 
 
 def _restore(data_dir: DataDirectory) -> Restored:
     from grigri.controller.daemon.restoring import restore
 
-    order = msgspec.json.decode(sys.stdin.buffer.read(), type=Restoration)
+    order = msgspec.json.decode(sys.stdin.buffer.read(), type=RestoreParams)
     return restore(data_dir, order, _release_all)
 
 
 def _join(data_dir: DataDirectory) -> None:
     """Whatever would keep the node from serving is found now, while a client is there to hear."""
-    data_dir.join(msgspec.json.decode(sys.stdin.buffer.read(), type=Joining))
+    data_dir.join(msgspec.json.decode(sys.stdin.buffer.read(), type=JoinParams))
     check_tenant(data_dir.database(), data_dir.settings.uuid)
     data_dir.listen_on_network().close()
 
 
 def _for_first_machine(folder: Path, subcommand: str) -> object:
-    from grigri.controller.daemon import first_machine
-    from grigri.hosting.first_machine import Intent, MachineOrder
+    from grigri.controller.daemon import bootstrap_machine
+    from grigri.hosting.bootstrap_machine import LaunchIntent, LaunchRequest
 
     given = sys.stdin.buffer.read()
     if subcommand == "release":
-        first_machine.release(msgspec.json.decode(given, type=Intent), folder)
+        bootstrap_machine.release(msgspec.json.decode(given, type=LaunchIntent), folder)
         return None
-    order = msgspec.json.decode(given, type=MachineOrder)
+    order = msgspec.json.decode(given, type=LaunchRequest)
     if subcommand == "check":
-        return first_machine.check(order, folder)
+        return bootstrap_machine.check(order, folder)
     _progress("Preparing the launch")
-    return first_machine.launch(order, folder, _progress)
+    return bootstrap_machine.launch(order, folder, _progress)
 
 
 def _progress(text: str) -> None:
@@ -163,7 +163,7 @@ def _progress(text: str) -> None:
 
 
 def _purge(data_dir: DataDirectory) -> list[str]:
-    """Release all that the controller holds in any cloud, and name the sites where that fails."""
+    """Release all that the controller holds in any cloud, and name those where that fails."""
     try:
         database = data_dir.database()
         check_tenant(database, data_dir.settings.uuid)
@@ -178,7 +178,7 @@ def _purge(data_dir: DataDirectory) -> list[str]:
         data_dir, bindings or [CloudBinding("local", CloudSpec("local", "local"))]
     )
     if not failures:
-        vacate(database)
+        drop_tables(database)
     return failures
 
 
@@ -204,21 +204,21 @@ def _why_not_cleared(data_dir: DataDirectory, cloud: CloudSpec) -> str | None:
 
 
 def _clear(cloud: Cloud, own_token: str) -> None:
-    """Any site may show the controller's own instance, as two credentials may open one account."""
-    listed = within(CALL_SECONDS, cloud.instances) if own_token else []
+    """Any binding may show the controller's own instance, as credentials may share an account."""
+    listed = with_timeout(CALL_SECONDS, cloud.instances) if own_token else []
     if all(instance.token != own_token for instance in listed):
-        within(CALL_SECONDS, cloud.clear)
+        with_timeout(CALL_SECONDS, cloud.clear)
         return
     for instance in listed:
         if instance.token != own_token:
-            within(CALL_SECONDS, partial(cloud.release, instance.id, instance.token))
+            with_timeout(CALL_SECONDS, partial(cloud.release, instance.id, instance.token))
     deadline = time.monotonic() + CALL_SECONDS
     for instance in listed:
         if instance.token != own_token:
             release_and_wait(cloud, instance, deadline - time.monotonic())
 
 
-def _tell(line: object) -> None:
+def _reply(line: object) -> None:
     """Answer the client that started this process, and let go of its pipe."""
     try:
         os.write(1, msgspec.json.encode(line) + b"\n")

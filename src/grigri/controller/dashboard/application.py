@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route, Router
 
-from grigri.controller.api.bodies import Endpoint, json_response, parsed, response_of, whole
+from grigri.controller.api.bodies import Endpoint, json_response, parse_body, read_body, response_of
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import UserCaller
 from grigri.controller.dashboard.questions import QUESTIONS, Visitor
@@ -48,8 +48,8 @@ def application(service: Service) -> Router:
             raise Unauthenticated("the dashboard is for users", cure="log in")
         if (answer := QUESTIONS.get(name := http.path_params["name"])) is None:
             raise NotFound(f"the dashboard has no question {quoted(name)}")
-        body = await whole(http, MAX_QUESTION_BYTES)
-        asked = parsed(body, get_type_hints(answer)["asked"], "question")
+        body = await read_body(http, MAX_QUESTION_BYTES)
+        asked = parse_body(body, get_type_hints(answer)["asked"], "question")
         return json_response(await answer(Visitor(service, caller), asked))
 
     routes = [

@@ -1,6 +1,6 @@
-"""`audit`: the cloud's instances beside the model's machines.
+"""`audit`: compares the cloud's instances with the model's machines.
 
-The survey mends the same faults by itself, except for instances of launches that the store has
+The instance poller fixes the same faults by itself, except for instances whose launch the store has
 no record of. Only a user's `--fix` releases those.
 """
 
@@ -34,7 +34,7 @@ def audit(call: Call, request: Audit) -> AuditReport:
     for binding in bindings:
         cloud = call.engine.cloud(binding.spec)
         listed = cloud.instances()
-        strays, owned = _sort_out(call, listed)
+        strays, owned = _classify(call, listed)
         instances += owned + len(strays)
         known = {instance.id: instance for instance in listed}
         findings += _fix(cloud, strays, known) if request.fix else strays
@@ -56,7 +56,7 @@ def _fix(cloud: Cloud, strays: list[Finding], known: dict[str, Instance]) -> lis
     return findings
 
 
-def _sort_out(call: Call, listed: list[Instance]) -> tuple[list[Finding], int]:
+def _classify(call: Call, listed: list[Instance]) -> tuple[list[Finding], int]:
     """The instances that no machine wants, and how many belong to this model's machines."""
     # Read after the listing: a token is stored before its instance can exist.
     with call.engine.controller() as scope:

@@ -44,7 +44,7 @@ def write_backup(file: IO[bytes], database: Database, key: bytes, port: int, not
         write_archive(file, manifest, key, snapshots.dump(connection))
 
 
-def keep_backup(data_dir: DataDirectory, database: Database, port: int, notes: str) -> Path:
+def save_backup(data_dir: DataDirectory, database: Database, port: int, notes: str) -> Path:
     """Put a backup in the controller's own folder."""
     name = backup_name(time.time()).replace(".tar", f"-{os.urandom(4).hex()}.tar")
     path = backups_folder(data_dir) / name
@@ -59,8 +59,8 @@ def backups_folder(data_dir: DataDirectory) -> Path:
     return folder
 
 
-def bring_up_to_date(data_dir: DataDirectory, database: Database) -> None:
-    """Migrate the store of a controller that has been founded, after backing it up."""
+def migrate_store(data_dir: DataDirectory, database: Database) -> None:
+    """Migrate the store of a controller that has been bootstrapped, after backing it up."""
     found = migrations.stored_schema(database)
     if found is None:
         raise NotFound(
@@ -70,7 +70,7 @@ def bring_up_to_date(data_dir: DataDirectory, database: Database) -> None:
         )
     if found != migrations.HEAD:
         notes = f"before migrating from {found} to {migrations.HEAD}"
-        keep_backup(data_dir, database, data_dir.settings.port, notes)
+        save_backup(data_dir, database, data_dir.settings.port, notes)
         migrations.migrate(database)
     else:
         erase_remains(database)  # A migration may have been cut off just before it.

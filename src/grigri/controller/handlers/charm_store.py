@@ -1,4 +1,4 @@
-"""The controller as a client of a model's store, between transactions and on a thread of its own.
+"""Fetching charms from a model's store on the controller, outside any transaction.
 
 Whoever may write to a model may set its `charmhub-url`, which names a URL or a folder of this
 host. So a model's own setting is followed only for a superuser; the defaults, which only

@@ -1,7 +1,7 @@
 """Where clients and agents are told to look for the controller."""
 
 from grigri.controller.engine import Call
-from grigri.controller.workers.addresses import addresses_for
+from grigri.controller.workers.launch_specs import addresses_for
 from grigri.operations.route import route
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.nodes import Node

@@ -1,4 +1,4 @@
-"""Files on their way in from clients and out to agents."""
+"""Uploaded files: checking and storing them, and deciding which an agent may download."""
 
 import asyncio
 import hashlib
@@ -15,10 +15,8 @@ from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.errors import Invalid, NotFound, Unavailable
 from grigri.operations.limits import controller_config
 from grigri.store.blobs import save_blob
-from grigri.store.records.applications import Application, Unit
-from grigri.store.records.charms import Blob
-from grigri.store.records.resources import Resource
-from grigri.store.records.uploads import Upload
+from grigri.store.records.applications import Application, Resource, Unit
+from grigri.store.records.charms import Blob, Upload
 
 MAX_CHARM_BYTES = MAX_ARCHIVE_BYTES
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grigri.controller.api.service import Service
-from grigri.controller.auth.authentication import UserCaller, unknown
+from grigri.controller.auth.authentication import UserCaller, bad_credentials
 from grigri.wire.requests import Reply, Request
 
 
@@ -35,5 +35,5 @@ class Peer:
     async def _user_of(self, authorization: str) -> UserCaller:
         caller = await self.service.authenticator.caller(authorization)
         if not isinstance(caller, UserCaller):
-            raise unknown()
+            raise bad_credentials()
         return caller

@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
-from grigri.controller.api.bodies import json_response, limited
-from grigri.controller.auth.authorization import admit
+from grigri.controller.api.bodies import json_response, stream_body
+from grigri.controller.auth.authorization import authorize
 from grigri.controller.handlers import uploads
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.pending import find_pending
@@ -18,7 +18,7 @@ from grigri.wire.resources import MAX_RESOURCE_BYTES, AttachResources, GivenReso
 
 
 async def post_charm(peer: Peer, http: HttpRequest) -> Response:
-    digest = await _receive(peer, limited(http, uploads.MAX_CHARM_BYTES), is_charm=True)
+    digest = await _receive(peer, stream_body(http, uploads.MAX_CHARM_BYTES), is_charm=True)
     # python-libjuju writes "None" for a charm that has no series.
     series = http.query_params.get("series", "").removeprefix("None")
     return json_response({"charm-url": (await peer.call(AddCharm(digest, series=series))).url})
@@ -37,7 +37,7 @@ async def put_resource(peer: Peer, http: HttpRequest) -> Response:
 
 async def _receive(peer: Peer, chunks: AsyncIterator[bytes], *, is_charm: bool) -> str:
     engine = peer.service.engine
-    await asyncio.to_thread(admit, engine, await peer.caller(), "upload")
+    await asyncio.to_thread(authorize, engine, await peer.caller(), "upload")
     digest = await uploads.receive(engine, chunks, is_charm=is_charm)
     await asyncio.to_thread(uploads.note_sender, engine, digest, peer.user)
     return digest
@@ -45,7 +45,7 @@ async def _receive(peer: Peer, chunks: AsyncIterator[bytes], *, is_charm: bool) 
 
 async def _checked(http: HttpRequest) -> AsyncIterator[bytes]:
     digest = hashlib.sha384()
-    async for chunk in limited(http, MAX_RESOURCE_BYTES):
+    async for chunk in stream_body(http, MAX_RESOURCE_BYTES):
         digest.update(chunk)
         yield chunk
     if http.headers.get("content-sha384", digest.hexdigest()) != digest.hexdigest():

@@ -1,8 +1,9 @@
-"""Compares a cloud's instances with the machines, in one listing for all models.
+"""The instance poller: compares a cloud's instances with the machines of all models.
 
-It releases latecomers (instances and volumes) and second instances under one token, and brings
-each instance's state and addresses into status. An instance whose token it has never heard of is
-left alone: it may belong to a store that is newer than this one.
+It copies each instance's state and addresses into status. It releases instances and volumes that
+appear after their launch was given up, and duplicates under one launch token. An instance with an
+unknown token is left alone: it may belong to a store that is newer than this one. Its jobs are
+stored under the kind `survey`.
 """
 
 from collections import defaultdict
@@ -10,7 +11,7 @@ from functools import partial
 
 from grigri.clouds.protocol import Cloud, HasVolumes, Instance, Tidied
 from grigri.controller.engine import Engine
-from grigri.controller.timeouts import CALL_SECONDS, within
+from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.releasing import StillReleasing, release
 from grigri.domain.errors import GrigriError
 from grigri.operations.machines import instances
@@ -24,7 +25,7 @@ from grigri.store.tables import columns
 
 _EVERY = 60.0
 _SOON = 2.0
-# A large site is surveyed less often while it boots, or surveys would crowd out launches.
+# A large cloud is polled less often while it boots, or polls would crowd out launches.
 _MACHINES_A_SECOND = 100
 # Launches land late by seconds or minutes. A week also covers a controller that was stopped.
 _WATCH_FOR = 3600.0
@@ -46,7 +47,7 @@ def instance_status(instance: Instance) -> tuple[str, str]:
 
 
 def poll_soon(engine: Engine, binding: str, *, hurry: bool = True) -> None:
-    """Have a site surveyed in a moment, or else within a minute. It is the controller's job."""
+    """Schedule a poll in a moment, or else within a minute. The controller's model owns it."""
     delay = _SOON if hurry else _EVERY
     with engine.controller() as scope:
         owners = scope.pluck(Model, lambda m: m.uuid, name=CONTROLLER_MODEL)
@@ -71,7 +72,7 @@ def poll_instances(engine: Engine, _owner: str, binding_name: str) -> float | No
         }
     cloud = engine.cloud(binding.spec)
     by_token: defaultdict[str | None, list[Instance]] = defaultdict(list)
-    for instance in within(CALL_SECONDS, cloud.instances):
+    for instance in with_timeout(CALL_SECONDS, cloud.instances):
         by_token[instance.token].append(instance)
     with engine.controller() as scope:
         retired = dict(scope.pluck(RetiredToken, lambda r: (r.token, r.retired), site=binding_name))
@@ -85,10 +86,10 @@ def poll_instances(engine: Engine, _owner: str, binding_name: str) -> float | No
             _observe(engine, uuid, machine, own)
     kept = _release_each(cloud, unwanted)
     if retired and isinstance(cloud, Tidied):
-        within(CALL_SECONDS, partial(cloud.tidy, retired.keys()))
+        with_timeout(CALL_SECONDS, partial(cloud.tidy, retired.keys()))
     for name in volumes:
         if isinstance(cloud, HasVolumes):
-            within(CALL_SECONDS, partial(cloud.volumes().destroy, name))
+            with_timeout(CALL_SECONDS, partial(cloud.volumes().destroy, name))
     now, times = engine.database.clock(), [*retired.values(), *volumes.values()]
     if failures := [each for each in kept if not isinstance(each, StillReleasing)]:
         raise failures[0]

@@ -1,4 +1,4 @@
-"""Which stored jobs are due, and which of them may start.
+"""The job queue: which stored jobs are due, and which of them may start.
 
 Each kind of job has its own workers, which the models share. A job that calls a provider may hang
 on to its worker, so a model that has less than its share of those gets more workers, not a wait.
@@ -28,7 +28,7 @@ _WORKERS_AT_PROVIDERS: dict[JobKind, int] = {
 }
 _WORKERS_IN_STORE = 2
 # Left over when hung providers hold all the others.
-_SPARED_FOR_STORE = 10
+_RESERVED_FOR_STORE = 10
 _LOOK_AHEAD = 64
 
 
@@ -69,7 +69,7 @@ def startable(due: Sequence[DueJob], running: Collection[DueJob]) -> Iterator[Du
     for ahead, job in sorted(turns, key=lambda turn: turn[0]):
         if workers := _WORKERS_AT_PROVIDERS.get(job.kind):
             has_room = of_kind[job.kind] < workers or ahead < max(1, workers // rivals[job.kind])
-            has_room &= of_kind.total() < MOST_WORKERS - _SPARED_FOR_STORE
+            has_room &= of_kind.total() < MOST_WORKERS - _RESERVED_FOR_STORE
         else:
             has_room = of_kind[job.kind] < _WORKERS_IN_STORE
         if has_room:

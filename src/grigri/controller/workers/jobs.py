@@ -1,8 +1,8 @@
-"""Runs the jobs that transactions have stored.
+"""The job runner: runs the background jobs that transactions have stored.
 
-A job looks at the store, does what is due, and returns when it should look again. It may run
-early, late or twice; one subject's job never runs beside itself. Nothing here polls: the runner
-sleeps until the next job is due or a commit adds one.
+A job reads the store, does what is due, and returns when it should run again. It may run early,
+late or twice, but never beside itself. Nothing here polls: the runner sleeps until the next job is
+due or a commit adds one.
 """
 
 import logging
@@ -13,11 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from grigri.controller.engine import Engine
 from grigri.controller.metrics import counted_job
-from grigri.controller.workers.firewaller import apply_firewall, apply_profiles
+from grigri.controller.workers.firewall_and_profiles import apply_firewall, apply_profiles
 from grigri.controller.workers.instance_poller import poll_instances
 from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, due_jobs, startable
 from grigri.controller.workers.provisioner import provision
-from grigri.controller.workers.remote_relations import mirror
+from grigri.controller.workers.remote_relations import sync_remote_relations
 from grigri.controller.workers.volumes import reconcile_volume
 from grigri.domain.errors import GrigriError, Interrupted, NotFound
 from grigri.operations.access import lost_access
@@ -39,9 +39,9 @@ Handler = Callable[[Engine, str, str], float | None]
 
 _PAUSE_AFTER_FAULT = 5.0
 _PAUSE_AFTER_INTERRUPTION = 0.5
-_CHEAP_LOOK = 0.001
-_RESTS_PER_LOOK = 20
-_LONGEST_REST = 0.1
+_CHEAP_SCAN = 0.001
+_PAUSE_FACTOR = 20
+_LONGEST_PAUSE = 0.1
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ _HANDLERS: dict[JobKind, Handler] = {
     "presence": _in_one_transaction(leadership.check_presence),
     "provision": provision,
     "prune": _in_one_transaction(pruning.prune),
-    "mirror": mirror,
+    "mirror": sync_remote_relations,
     "profiles": apply_profiles,
     "secrets": _in_one_transaction(check_deadlines),
     "survey": poll_instances,
@@ -125,12 +125,12 @@ class JobRunner:
         self._running: set[DueJob] = set()
         self._stopped = False
         self._lock = threading.Lock()
-        self._look = threading.Event()
+        self._wakeup = threading.Event()
         engine.database.feed.listen(self._on_change)
 
     def run_forever(self) -> None:
         while True:
-            self._look.clear()
+            self._wakeup.clear()
             began = time.thread_time()
             try:
                 due, later = due_jobs(self._engine)
@@ -138,9 +138,9 @@ class JobRunner:
                 due, later = [], self._engine.database.clock() + _pause(error, "read the jobs")
             self._start(due)
             # A look at a long backlog costs more, and each job that ends asks for another.
-            if (cost := time.thread_time() - began) > _CHEAP_LOOK:
-                time.sleep(min(_RESTS_PER_LOOK * cost, _LONGEST_REST))
-            self._look.wait(None if later is None else later - self._engine.database.clock())
+            if (cost := time.thread_time() - began) > _CHEAP_SCAN:
+                time.sleep(min(_PAUSE_FACTOR * cost, _LONGEST_PAUSE))
+            self._wakeup.wait(None if later is None else later - self._engine.database.clock())
 
     def stop(self) -> set[DueJob]:
         """Start no more jobs. Returns those that are unfinished."""
@@ -150,7 +150,7 @@ class JobRunner:
 
     def _on_change(self, change: Change) -> None:
         if change.scheduled or change.model == ANYTHING:
-            self._look.set()
+            self._wakeup.set()
 
     def _start(self, due: list[DueJob]) -> None:
         with self._lock:
@@ -168,7 +168,7 @@ class JobRunner:
             threading.Event().wait(_pause(error, f"end the {job.kind} job of {job.subject!r}"))
         with self._lock:
             self._running.discard(job)
-        self._look.set()
+        self._wakeup.set()
 
 
 def _pause(error: Exception, action: str) -> float:

@@ -1,4 +1,4 @@
-"""What a provider is told about the machine that it is to launch."""
+"""Launch specs: what a provider is told about a machine, and where that finds the controller."""
 
 from dataclasses import replace
 
@@ -7,7 +7,6 @@ from grigri.clouds.cloud_config import cloud_config
 from grigri.clouds.protocol import LaunchSpec
 from grigri.clouds.settings import cloud_settings
 from grigri.controller.engine import Engine
-from grigri.controller.workers.addresses import addresses_for
 from grigri.domain.cloud import MachineWish
 from grigri.domain.names import machine_hostname
 from grigri.domain.passwords import boot_password
@@ -19,6 +18,7 @@ from grigri.operations.networking.firewalls import ingress_of
 from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
+from grigri.store.records.nodes import Node
 
 
 def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
@@ -84,3 +84,13 @@ def launch_spec(engine: Engine, uuid: str, machine: Machine, host: Machine | Non
         self_contained=boot.is_self_contained,
         boot=boot,
     )
+
+
+def addresses_for(engine: Engine, binding: CloudBinding) -> tuple[str, ...]:
+    """This node's come first, as it is known to be up."""
+    with engine.controller() as scope:
+        others = [
+            each for addresses in scope.pluck(Node, lambda n: n.addresses) for each in addresses
+        ]
+    public = list(dict.fromkeys([*engine.addresses, *others]))
+    return tuple(engine.cloud(binding.spec).controller_addresses(public))

@@ -1,7 +1,7 @@
-"""A node's place among the others: joining, being heard, and taking over from a silent one.
+"""Cluster membership: joining, heartbeats, and taking over from a silent node.
 
-Silence is counted in this node's own beats, not in seconds. So no clocks need agree, and an outage
-of the database, in which nobody can beat, expels nobody.
+Silence is counted in this node's own heartbeats, not in seconds. So clocks need not agree, and an
+outage of the database, in which no node can send one, expels nobody.
 """
 
 import logging

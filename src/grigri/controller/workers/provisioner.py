@@ -1,7 +1,7 @@
-"""Gives each machine its one instance, and takes it away again.
+"""The provisioner: launches each machine's one instance, and releases it.
 
-Every step may be cut off and repeated: it looks at the store, then at the provider, and commits
-what it is about to do before it does it. Whatever goes wrong is that machine's status.
+Every step may be interrupted and repeated: it reads the store, then the provider, and commits what
+it is about to do before it does it. Any failure becomes that machine's status.
 """
 
 import logging
@@ -19,11 +19,16 @@ from grigri.clouds.protocol import (
     ZoneFull,
 )
 from grigri.controller.engine import Engine
-from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, within
+from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeout
 from grigri.controller.workers.instance_poller import instance_status, poll_soon
 from grigri.controller.workers.launch_specs import launch_spec, wish_of
-from grigri.controller.workers.manual_hosts import give_back_host
-from grigri.controller.workers.releasing import NotReleased, StillReleasing, check_released, release
+from grigri.controller.workers.releasing import (
+    NotReleased,
+    StillReleasing,
+    check_released,
+    release,
+    release_host,
+)
 from grigri.domain.errors import GrigriError, Interrupted, Unavailable
 from grigri.domain.variables import defaults_from_environment
 from grigri.operations.machines import containers, launches
@@ -34,8 +39,8 @@ from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine, RetiredToken
 
-_LOOK_AGAIN_AFTER = 5.0
-_LOOK_AT_DOWNLOAD_AFTER = 1.0
+_POLL_SECONDS = 5.0
+_DOWNLOAD_POLL_SECONDS = 1.0
 
 _log = logging.getLogger(__name__)
 
@@ -62,7 +67,7 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
         return None
     if free and machine.runs_controller:
         with engine.model(uuid, writes=True) as model:
-            delete_machine(model, machine)  # Its token is not retired, so no survey releases it.
+            delete_machine(model, machine)  # Its token is not retired, so it is not released.
         return None
     if free:
         return work.release(machine)
@@ -108,7 +113,7 @@ class _Provisioning:
             return self._adopt(found[0])
         if not machine.up:  # It was down before the listing, which cannot lag so far.
             self.commit(launches.record_unlisted)
-        return self.engine.database.clock() + _LOOK_AGAIN_AFTER
+        return self.engine.database.clock() + _POLL_SECONDS
 
     def launch(self, machine: Machine, host: Machine | None) -> float | None:
         counted = False
@@ -117,7 +122,7 @@ class _Provisioning:
             cloud = self.cloud()
             if progress := self._download_image(cloud, machine):
                 self.commit(partial(launches.wait_for_image, progress=progress))
-                return self.engine.database.clock() + _LOOK_AT_DOWNLOAD_AFTER
+                return self.engine.database.clock() + _DOWNLOAD_POLL_SECONDS
             # Never hold two at once: first let go of what earlier launches left.
             self._release_all(cloud, self.retired_tokens)
             held = _find(cloud, machine.token)
@@ -138,12 +143,12 @@ class _Provisioning:
                     self.engine, self.cloud_binding, hurry=False
                 )  # first, as a crash may follow
                 spec = launch_spec(self.engine, self.uuid, machine, host)
-                found = within(LAUNCH_SECONDS, partial(cloud.launch, spec))
+                found = with_timeout(LAUNCH_SECONDS, partial(cloud.launch, spec))
         except Interrupted:
             raise  # The store's trouble is not the machine's.
         except StillReleasing as slow:
             self.commit(partial(launches.wait_for_release, progress=slow.instance.message))
-            return self.engine.database.clock() + _LOOK_AGAIN_AFTER
+            return self.engine.database.clock() + _POLL_SECONDS
         except ZoneFull as full:
             step = partial(launches.record_full_zone, zones=zones, cause=self._cause(full))
             return self._after_failure(self.commit_unless_booted(step))
@@ -164,7 +169,7 @@ class _Provisioning:
             return ()
         with self.engine.model(self.uuid) as model:
             wish = wish_of(model, machine)
-        return within(CALL_SECONDS, partial(cloud.zones, wish))
+        return with_timeout(CALL_SECONDS, partial(cloud.zones, wish))
 
     def _adopt(self, instance: Instance) -> float | None:
         machine = self.commit(
@@ -221,7 +226,7 @@ class _Provisioning:
                         instance_status(error.instance) if isinstance(error, NotReleased) else None
                     )
                     return launches.record_release_failure(model, machine, cause, kept).retry_at
-        give_back_host(self.engine, self.uuid, machine)
+        release_host(self.engine, self.uuid, machine)
         if machine.token and (not machine.instance_id or isinstance(self.cloud(), Tidied)):
             poll_soon(self.engine, self.cloud_binding)
         with self.engine.model(self.uuid, writes=True) as model:
@@ -241,4 +246,4 @@ class _Provisioning:
 
 
 def _find(cloud: Cloud, token: str | None) -> list[Instance]:
-    return within(CALL_SECONDS, partial(cloud.find, token)) if token else []
+    return with_timeout(CALL_SECONDS, partial(cloud.find, token)) if token else []

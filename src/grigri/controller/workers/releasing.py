@@ -1,13 +1,20 @@
-"""The one way to release an instance: ask, and then look whether the cloud has let go of it."""
+"""Releasing an instance: ask the cloud, then check that it has gone. There is no other way."""
 
+import logging
 from functools import partial
 
 from grigri.clouds.protocol import Cloud, Instance, PassingFailure
-from grigri.controller.timeouts import CALL_SECONDS, within
+from grigri.controller.engine import Engine
+from grigri.controller.timeouts import CALL_SECONDS, with_timeout
+from grigri.domain.errors import GrigriError
+from grigri.operations.machines import manual_hosts
 from grigri.retry import polling
+from grigri.store.records.machines import Machine
 
 _MOST_FAILURES = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+
+_log = logging.getLogger(__name__)
 
 
 class NotReleased(PassingFailure):
@@ -25,12 +32,14 @@ class StillReleasing(NotReleased):
 
 def release(cloud: Cloud, instance_id: str, token: str | None) -> None:
     """Returns only if the instance is gone."""
-    within(CALL_SECONDS, partial(cloud.release, instance_id, token))
+    with_timeout(CALL_SECONDS, partial(cloud.release, instance_id, token))
     check_released(cloud, instance_id, token)
 
 
 def check_released(cloud: Cloud, instance_id: str, token: str | None) -> None:
-    for instance in within(CALL_SECONDS, partial(cloud.find, token) if token else cloud.instances):
+    for instance in with_timeout(
+        CALL_SECONDS, partial(cloud.find, token) if token else cloud.instances
+    ):
         if instance.id == instance_id:
             raise (StillReleasing if instance.state == "releasing" else NotReleased)(instance)
 
@@ -47,3 +56,17 @@ def release_and_wait(cloud: Cloud, instance: Instance, seconds: float) -> None:
         if failures == _MOST_FAILURES:
             break
     raise last
+
+
+def release_host(engine: Engine, uuid: str, machine: Machine) -> None:
+    """The last step of a removal, and no part of a release, after which a launch may follow.
+
+    The store forgets the key first, so no repeat of the removal meets a host that shuts it out.
+    """
+    if manual_hosts.is_host(machine):
+        with engine.model(uuid, writes=True) as model:
+            spec = manual_hosts.forget_key(model, machine)
+        try:
+            engine.cloud(spec).clear()
+        except GrigriError as error:
+            _log.warning("the host %s is left as it is: %s", spec.endpoint, error.cause)

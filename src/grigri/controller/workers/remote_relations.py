@@ -1,4 +1,4 @@
-"""Keeps the two halves of each relation between models in step.
+"""The remote relations worker: keeps both halves of each cross-model relation in step.
 
 No transaction here touches two models, so none holds two models' locks.
 """
@@ -12,7 +12,7 @@ from grigri.operations.offers.remote_applications import origin_of
 from grigri.operations.secrets.borrowing import catch_up
 
 
-def mirror(engine: Engine, uuid: str, application: str) -> float | None:
+def sync_remote_relations(engine: Engine, uuid: str, application: str) -> float | None:
     """A job, due whenever a remote application would be woken if it had units here."""
     with engine.model(uuid) as model:
         gathered, origin = gather(model, application), origin_of(model, application)

@@ -1,7 +1,7 @@
-"""Makes, attaches and releases the storage that a provider holds.
+"""The storage provisioner: creates, attaches and releases a provider's volumes.
 
-What is to be done is in the store before the provider hears of it, and a record goes only once
-its volume has. So a step may be cut off and repeated. Whatever goes wrong is that storage's status.
+Intent is stored before the provider is called, and a record is deleted only after its volume. So a
+step may be interrupted and repeated. Any failure becomes that storage's status.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from functools import partial
 
 from grigri.clouds.protocol import HasVolumes, PassingFailure, PermanentFailure, Volumes, VolumeSpec
 from grigri.controller.engine import Engine
-from grigri.controller.timeouts import CALL_SECONDS, within
+from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.instance_poller import poll_soon
 from grigri.domain.errors import GrigriError
 from grigri.domain.storage import staging_point
@@ -40,7 +40,7 @@ def reconcile_volume(engine: Engine, uuid: str, storage: str) -> float | None:
         cloud = engine.cloud(binding.spec)
         if not isinstance(cloud, HasVolumes):
             raise PermanentFailure(f"the cloud {binding.spec.name} has no volumes")
-        result: str | Exception = within(CALL_SECONDS, partial(step, cloud.volumes())) or ""
+        result: str | Exception = with_timeout(CALL_SECONDS, partial(step, cloud.volumes())) or ""
     except Exception as error:
         result = error
     if before.unanswered and before.fate == "destroy":

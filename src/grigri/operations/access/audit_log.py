@@ -16,7 +16,7 @@ from grigri.domain.errors import Invalid
 from grigri.operations.limits import controller_config
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
-from grigri.store.records.audit import AuditEntry
+from grigri.store.records.history import AuditEntry
 from grigri.store.tables import columns
 from grigri.store.transaction import Transaction
 from grigri.wire.access import AuditedRequest, ReadAuditLog

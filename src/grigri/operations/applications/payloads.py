@@ -4,8 +4,7 @@ from grigri.domain.errors import Invalid, NotFound
 from grigri.domain.names import natural_order
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
-from grigri.store.records.applications import Unit
-from grigri.store.records.payloads import Payload
+from grigri.store.records.applications import Payload, Unit
 from grigri.wire.payloads import (
     ListPayloads,
     PayloadInfo,

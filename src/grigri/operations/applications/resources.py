@@ -10,9 +10,8 @@ from grigri.operations.applications.uploads import usable_blob
 from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
-from grigri.store.records.applications import Application
+from grigri.store.records.applications import Application, Resource
 from grigri.store.records.charms import Blob
-from grigri.store.records.resources import Resource
 from grigri.wire.charms import CharmInUse, GetCharmInUse
 from grigri.wire.requests import Outcome
 from grigri.wire.resources import (

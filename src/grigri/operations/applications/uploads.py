@@ -1,9 +1,8 @@
 """Which uploaded files a user may put to use. Knowing a digest is not enough."""
 
 from grigri.operations.scope import ModelScope
-from grigri.store.records.charms import Blob, Charm
-from grigri.store.records.resources import Resource
-from grigri.store.records.uploads import Upload
+from grigri.store.records.applications import Resource
+from grigri.store.records.charms import Blob, Charm, Upload
 
 
 def usable_blob(model: ModelScope, digest: str) -> Blob | None:

@@ -23,10 +23,9 @@ from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.offers.offering import offer
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import directives_of, set_directives
-from grigri.store.records.applications import Application
+from grigri.store.records.applications import Application, Resource
 from grigri.store.records.controller import User
 from grigri.store.records.offers import Offer
-from grigri.store.records.resources import Resource
 from grigri.wire.applications import Deploy, Refresh, SetConfig
 from grigri.wire.bundles import DeployBundle, GivenCharm
 from grigri.wire.machines import SetConstraints

@@ -26,11 +26,10 @@ from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import directives_of
 from grigri.store.records.annotations import Annotations
-from grigri.store.records.applications import Application
+from grigri.store.records.applications import Application, Resource
 from grigri.store.records.machines import Machine
 from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Relation
-from grigri.store.records.resources import Resource
 from grigri.wire.bundles import DiffBundle, ExportBundle
 from grigri.wire.requests import Document
 

@@ -4,7 +4,7 @@ from grigri import JUJU_VERSION, VERSION
 from grigri.domain.bases import parse_base
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, GrigriError
-from grigri.hosting.subcommands import FirstMachine
+from grigri.hosting.subcommands import BootstrapMachine
 from grigri.operations.history import next_status
 from grigri.operations.machines.launches import record_instance
 from grigri.operations.models.models import CONTROLLER_MODEL
@@ -31,7 +31,7 @@ def show_controller(scope: ControllerScope, _request: ShowController) -> Control
     )
 
 
-def adopt_machine(model: ModelScope, own: FirstMachine) -> Machine:
+def adopt_machine(model: ModelScope, own: BootstrapMachine) -> Machine:
     """Its instance was launched by a client, before there was a store."""
     name = str(model.next_number("machine"))
     status = next_status(model, name, "juju-machine", None, "pending", "launched by bootstrap")

@@ -10,16 +10,14 @@ from grigri.operations.dry_run.predicted_effects import (
     told_to_other_models,
 )
 from grigri.operations.scope import ControllerScope, ModelScope
-from grigri.store.journal import Journal, Place
+from grigri.store.journal import Journal, RecordKey
 from grigri.store.records.annotations import Annotations
-from grigri.store.records.applications import Application, Unit
+from grigri.store.records.applications import Application, Resource, Unit
 from grigri.store.records.controller import User
 from grigri.store.records.machines import Machine
-from grigri.store.records.models import Model
-from grigri.store.records.networks import Space
+from grigri.store.records.models import Model, Space
 from grigri.store.records.offers import Offer
 from grigri.store.records.relations import Relation
-from grigri.store.records.resources import Resource
 from grigri.store.records.secrets import Secret, SecretGrant, SecretRevision
 from grigri.store.records.storage import Storage, StorageDirective, StoragePool
 from grigri.store.records.tasks import Task
@@ -79,7 +77,7 @@ def _lines(store: Transaction, uuid: str, journal: Journal) -> Iterator[str]:
             yield from format_change(store, kind, old, new)
 
 
-def _identity(place: Place, record: object) -> tuple[type, str]:
+def _identity(place: RecordKey, record: object) -> tuple[type, str]:
     if isinstance(record, Space):  # Its key is its name, which can change.
         return Space, str(record.id)
     if isinstance(record, Model):  # Its key is a UUID, which makes no order for a reader.

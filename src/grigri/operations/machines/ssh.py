@@ -10,8 +10,7 @@ from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.operations.tasks.tasks import receiving_unit
 from grigri.store.records.controller import CloudBinding
-from grigri.store.records.machines import Machine
-from grigri.store.records.ssh import MachineKeys
+from grigri.store.records.machines import Machine, MachineKeys
 from grigri.wire.ssh import AwaitSshKey, ReportKeys, Shell
 
 _SSH_PORT = 22

@@ -12,8 +12,7 @@ from grigri.operations.limits import controller_config
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.blobs import delete_unused_blobs
-from grigri.store.records.audit import AuditEntry
-from grigri.store.records.history import StatusEvent
+from grigri.store.records.history import AuditEntry, StatusEvent
 from grigri.store.records.tasks import Operation, Task
 from grigri.store.tables import columns
 

@@ -12,7 +12,7 @@ from grigri.operations.networking.spaces import subnets_by_space
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
-from grigri.store.records.networks import Space
+from grigri.store.records.models import Space
 
 FIREWALL = "its firewall rules"  # among a machine's troubles
 

@@ -13,7 +13,7 @@ from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.machines import Machine
-from grigri.store.records.networks import Space
+from grigri.store.records.models import Space
 from grigri.store.transaction import Transaction
 from grigri.wire.networks import (
     AddSpace,

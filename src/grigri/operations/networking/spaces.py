@@ -10,7 +10,7 @@ from grigri.domain.spaces import ALPHA, spaces_by_address, subnets_by_address
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.machines import Machine
-from grigri.store.records.networks import Space
+from grigri.store.records.models import Space
 
 
 def check_space(model: ModelScope, name: str) -> str:

@@ -21,7 +21,7 @@ from grigri.store.transaction import Session
 
 def outside(model: ModelScope) -> ControllerScope:
     """The rest of the controller, to read only."""
-    session = Session(model.session.connection, model.now, False, model.session.tally)
+    session = Session(model.session.connection, model.now, False, model.session.query_stats)
     return ControllerScope(session, model.context)
 
 

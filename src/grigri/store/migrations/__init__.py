@@ -17,7 +17,7 @@ import grigri.store.records  # noqa: F401
 from grigri.domain.errors import Conflict, Unavailable, Unsupported, quoted
 from grigri.store.clear_text import erase_remains, seal_all
 from grigri.store.database import Database
-from grigri.store.space import require_room
+from grigri.store.disk_space import require_room
 from grigri.store.tables import metadata
 
 if TYPE_CHECKING:

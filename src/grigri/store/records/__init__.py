@@ -3,7 +3,6 @@
 from grigri.store.records import (
     annotations,
     applications,
-    audit,
     charms,
     clouds,
     controller,
@@ -11,18 +10,13 @@ from grigri.store.records import (
     jobs,
     machines,
     models,
-    networks,
     nodes,
     offers,
-    payloads,
     relations,
-    resources,
     running,
     secrets,
-    ssh,
     storage,
     tasks,
-    uploads,
 )
 
 __all__ = [

@@ -9,7 +9,7 @@ from grigri.store.tables import table
 @table(
     "annotations",
     key="entity",
-    goes_with={"machine": "machines.id", "unit": "units.name"},
+    cascade={"machine": "machines.id", "unit": "units.name"},
     indexes=["machine", "unit"],
 )
 @dataclass(frozen=True)

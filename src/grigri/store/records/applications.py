@@ -1,4 +1,4 @@
-"""Applications and their units."""
+"""Applications, and their units, resources and payloads."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ from grigri.store.records import charms, machines  # noqa: F401
 from grigri.store.tables import table
 
 
-@table("applications", key="name", needs={"charm": "charms.url"})
+@table("applications", key="name", restrict={"charm": "charms.url"})
 @dataclass(frozen=True)
 class Application:
     name: str
@@ -39,7 +39,11 @@ class Application:
 @table(
     "units",
     key="name",
-    needs={"application": "applications.name", "machine": "machines.id", "principal": "units.name"},
+    restrict={
+        "application": "applications.name",
+        "machine": "machines.id",
+        "principal": "units.name",
+    },
     indexes=["application", "machine", "principal application"],
     partial_indexes={
         "unsettled": ("name", "settled < due"),
@@ -71,10 +75,36 @@ class Unit:
     ports: tuple[OpenPort, ...] = ()
 
 
-@table("unit_states", key="unit", goes_with={"unit": "units.name"})
+@table("unit_states", key="unit", cascade={"unit": "units.name"})
 @dataclass(frozen=True)
 class UnitState:
     """What a charm keeps with `state-set`."""
 
     unit: str
     data: dict[str, str]
+
+
+@table(
+    "resources",
+    key="application name",
+    restrict={"digest": "blobs.digest"},
+    cascade={"application": "applications.name"},
+)
+@dataclass(frozen=True)
+class Resource:
+    application: str
+    name: str
+    digest: str
+    since: float
+    revision: int | None = None  # in the store; None for a user's own file
+
+
+@table("payloads", key="unit name", cascade={"unit": "units.name"})
+@dataclass(frozen=True)
+class Payload:
+    unit: str
+    name: str  # of its class
+    type: str
+    id: str
+    status: str
+    tags: tuple[str, ...]

@@ -16,7 +16,7 @@ class Blob:
     charm: CharmMeta | None = None
 
 
-@table("blob_chunks", key="digest number", in_model=False, goes_with={"digest": "blobs.digest"})
+@table("blob_chunks", key="digest number", in_model=False, cascade={"digest": "blobs.digest"})
 @dataclass(frozen=True)
 class BlobChunk:
     digest: str
@@ -24,10 +24,17 @@ class BlobChunk:
     data: bytes
 
 
-@table("charms", key="url", needs={"digest": "blobs.digest"})
+@table("charms", key="url", restrict={"digest": "blobs.digest"})
 @dataclass(frozen=True)
 class Charm:
     url: str
     digest: str
     revision: int
     meta: CharmMeta
+
+
+@table("uploads", key="digest user", in_model=False, cascade={"digest": "blobs.digest"})
+@dataclass(frozen=True)
+class Upload:
+    digest: str
+    user: str

@@ -15,7 +15,7 @@ class StoredCloud:
     users: dict[str, str] = field(default_factory=dict)  # each one's level of access
 
 
-@table("credentials", key="cloud owner name", in_model=False, needs={"cloud": "clouds.name"})
+@table("credentials", key="cloud owner name", in_model=False, restrict={"cloud": "clouds.name"})
 @dataclass(frozen=True)
 class StoredCredential:
     cloud: str

@@ -12,14 +12,14 @@ from grigri.store.tables import table
 @table("sites", key="name", in_model=False)
 @dataclass(frozen=True)
 class CloudBinding:
-    """One region of a cloud, under one credential."""
+    """One region of a cloud, under one credential. Columns that name one are called `site`."""
 
     name: str
     spec: CloudSpec
     owner: str = ADMIN  # whose credential it is
 
 
-@table("controller", key="uuid", in_model=False, needs={"site": "sites.name"})
+@table("controller", key="uuid", in_model=False, restrict={"site": "sites.name"})
 @dataclass(frozen=True)
 class Controller:
     uuid: str

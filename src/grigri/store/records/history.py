@@ -1,7 +1,7 @@
-"""What has happened in a model: its log and its past statuses. Both are trimmed as they grow."""
+"""History: a model's log and past statuses, and the controller's audit log."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from grigri.store.tables import table
 
@@ -29,3 +29,15 @@ class StatusEvent:
     state: str
     message: str
     since: float
+
+
+@table("audit_entries", key="id", in_model=False, indexes=["user refusal id"], quiet=True)
+@dataclass(frozen=True)
+class AuditEntry:
+    id: str  # sorts by time
+    time: float
+    user: str
+    model: str  # as owner/name, or empty
+    request: str
+    arguments: dict[str, Any]
+    refusal: str | None = None

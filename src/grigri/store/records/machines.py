@@ -1,4 +1,4 @@
-"""Machines, their heartbeats, and the launch tokens that outlive them."""
+"""Machines, their heartbeats and SSH keys, and the launch tokens that outlive them."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ from grigri.store.tables import table
 @table(
     "machines",
     key="id",
-    needs={"parent": "machines.id", "site": "sites.name"},
+    restrict={"parent": "machines.id", "site": "sites.name"},
     indexes=["parent", "up id", "failed id", "life id"],
     checks={"instance_has_token": "instance_id IS NULL OR token IS NOT NULL"},
 )
@@ -42,9 +42,9 @@ class Machine:
     zone: str = ""  # the one that its token is for
     full_zones: tuple[str, ...] = ()  # those that had no room for it
     boot_warning: str = ""
-    troubles: dict[str, str] = field(default_factory=dict)  # what could not be applied, and why
+    troubles: dict[str, str] = field(default_factory=dict)  # warnings, by their subject
     hosted: bool = False  # whether it is a container that its host's agent makes
-    errand: ContainerOperation = ""
+    errand: ContainerOperation = ""  # what its host's agent has been asked to do
     runs_controller: bool = False  # if so, only a client may release its instance
     hardware: dict[str, str] = field(default_factory=dict)
     provider_addresses: tuple[str, ...] = ()
@@ -79,7 +79,7 @@ class Machine:
 
 
 @table(
-    "heartbeats", key="machine", goes_with={"machine": "machines.id"}, indexes=["time"], quiet=True
+    "heartbeats", key="machine", cascade={"machine": "machines.id"}, indexes=["time"], quiet=True
 )
 @dataclass(frozen=True)
 class Heartbeat:
@@ -93,7 +93,7 @@ class Heartbeat:
     "retired_tokens",
     key="token",
     in_model=False,
-    needs={"site": "sites.name"},
+    restrict={"site": "sites.name"},
     indexes=["model_uuid machine"],
 )
 @dataclass(frozen=True)
@@ -105,3 +105,12 @@ class RetiredToken:
     model_uuid: str
     machine: str
     retired: float
+
+
+@table("machine_keys", key="machine", cascade={"machine": "machines.id"})
+@dataclass(frozen=True)
+class MachineKeys:
+    machine: str
+    host_keys: tuple[str, ...]
+    admitted: tuple[str, ...]  # fingerprints of the model's keys
+    failure: str

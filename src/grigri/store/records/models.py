@@ -1,4 +1,4 @@
-"""Models, and the counters that number what is in them."""
+"""Models, their counters and their network spaces."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +13,7 @@ from grigri.store.tables import table
     "models",
     key="uuid",
     in_model=False,
-    needs={"site": "sites.name", "owner": "users.name"},
+    restrict={"site": "sites.name", "owner": "users.name"},
     unique=["owner name"],
 )
 @dataclass(frozen=True)
@@ -39,3 +39,11 @@ class Model:
 class Counter:
     name: str
     next: int
+
+
+@table("spaces", key="name")
+@dataclass(frozen=True)
+class Space:
+    name: str
+    id: int
+    subnets: tuple[str, ...] = ()

@@ -17,7 +17,7 @@ class Node:
     pid: int = 0
 
 
-@table("presences", key="fence", in_model=False, goes_with={"node": "nodes.id"}, unique=["node"])
+@table("presences", key="fence", in_model=False, cascade={"node": "nodes.id"}, unique=["node"])
 @dataclass(frozen=True)
 class Presence:
     """One run of a node. Its key is a fencing number: without this row, it can commit nothing."""
@@ -31,7 +31,7 @@ class Presence:
     "leases",
     key="model_uuid",
     in_model=False,
-    goes_with={"model_uuid": "models.uuid", "fence": "presences.fence"},
+    cascade={"model_uuid": "models.uuid", "fence": "presences.fence"},
 )
 @dataclass(frozen=True)
 class Lease:

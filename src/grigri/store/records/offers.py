@@ -10,7 +10,7 @@ from grigri.store.records import relations  # noqa: F401
 from grigri.store.tables import table
 
 
-@table("offers", key="name", goes_with={"application": "applications.name"})
+@table("offers", key="name", cascade={"application": "applications.name"})
 @dataclass(frozen=True)
 class Offer:
     name: str
@@ -21,7 +21,7 @@ class Offer:
     maker: str = ""  # who administers it only for having made it, as the model's admin
 
 
-@table("saas", key="name", goes_with={"name": "applications.name"})
+@table("saas", key="name", cascade={"name": "applications.name"})
 @dataclass(frozen=True)
 class Saas:
     """In a consuming model: the offer that a remote application stands for."""
@@ -34,7 +34,7 @@ class Saas:
     refusal: Status | None = None  # why the offer turned down the last relation
 
 
-@table("consumers", key="name", goes_with={"name": "applications.name"}, indexes=["offer"])
+@table("consumers", key="name", cascade={"name": "applications.name"}, indexes=["offer"])
 @dataclass(frozen=True)
 class Consumer:
     """In an offering model: whom a remote application stands for, in its one relation."""
@@ -46,7 +46,7 @@ class Consumer:
     user: str
 
 
-@table("mirror_marks", key="relation", goes_with={"relation": "relations.id"}, quiet=True)
+@table("mirror_marks", key="relation", cascade={"relation": "relations.id"}, quiet=True)
 @dataclass(frozen=True)
 class MirrorMark:
     """The other half of a relation has all that this model held at this revision."""

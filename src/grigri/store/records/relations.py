@@ -22,8 +22,8 @@ class Relation:
 @table(
     "relation_sides",
     key="relation application",
-    goes_with={"relation": "relations.id"},
-    needs={"application": "applications.name"},
+    cascade={"relation": "relations.id"},
+    restrict={"application": "applications.name"},
     indexes=["application"],
 )
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Side:
 @table(
     "relation_members",
     key="relation unit",
-    goes_with={"relation": "relations.id"},
+    cascade={"relation": "relations.id"},
     indexes=["relation application principal changed", "relation present", "unit"],
 )
 @dataclass(frozen=True)

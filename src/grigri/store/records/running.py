@@ -15,7 +15,7 @@ class ControllerSetting:
     value: str | int | bool
 
 
-@table("log_allowances", key="machine", goes_with={"machine": "machines.id"}, quiet=True)
+@table("log_allowances", key="machine", cascade={"machine": "machines.id"}, quiet=True)
 @dataclass(frozen=True)
 class LogAllowance:
     """How many more log records a machine could send at `time`."""

@@ -25,7 +25,7 @@ class Secret:
     source: str = ""  # of a borrowed one, which has no owner or revisions here: its model's UUID
 
 
-@table("secret_revisions", key="secret number", goes_with={"secret": "secrets.id"})
+@table("secret_revisions", key="secret number", cascade={"secret": "secrets.id"})
 @dataclass(frozen=True)
 class SecretRevision:
     secret: str
@@ -40,7 +40,7 @@ class SecretRevision:
 @table(
     "secret_grants",
     key="secret subject relation",
-    goes_with={"secret": "secrets.id"},
+    cascade={"secret": "secrets.id"},
     indexes=["subject", "relation"],
 )
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class SecretGrant:
 @table(
     "secret_consumers",
     key="secret unit",
-    goes_with={"secret": "secrets.id", "unit": "units.name"},
+    cascade={"secret": "secrets.id", "unit": "units.name"},
     indexes=["unit"],
 )
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ class StoragePool:
     attributes: dict[str, str] = field(default_factory=dict)
 
 
-@table("storage_directives", key="application name", goes_with={"application": "applications.name"})
+@table("storage_directives", key="application name", cascade={"application": "applications.name"})
 @dataclass(frozen=True)
 class StorageDirective:
     application: str
@@ -47,7 +47,7 @@ class Storage:
     location: str = ""  # set while the agent has it mounted
 
     machine: str | None = None  # that has it; for a volume, stored before the cloud is asked
-    plug: Literal["out", "going-in", "in", "going-out"] = "out"  # a volume, in that machine
+    plug: Literal["out", "going-in", "in", "going-out"] = "out"  # its attachment state
     device: str = ""
     unanswered: int = 0  # calls that could make the volume, and whose outcome is not known
 
@@ -64,7 +64,7 @@ class Storage:
         return self.id.partition("/")[2]
 
 
-@table("retired_volumes", key="name", in_model=False, goes_with={"site": "sites.name"})
+@table("retired_volumes", key="name", in_model=False, cascade={"site": "sites.name"})
 @dataclass(frozen=True)
 class RetiredVolume:
     """One that was destroyed while a call that makes it might yet land."""

@@ -18,7 +18,7 @@ class Operation:
 @table(
     "tasks",
     key="id",
-    goes_with={"operation": "operations.id"},
+    cascade={"operation": "operations.id"},
     indexes=["operation", "machine status"],
 )
 @dataclass(frozen=True)

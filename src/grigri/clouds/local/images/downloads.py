@@ -6,11 +6,11 @@ from pathlib import Path
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.bases import Base
 from grigri.domain.errors import GrigriError
-from grigri.hosting.images import Order, run_order
+from grigri.hosting.images import ImageRequest, run_image_program
 
 
 class _Download(threading.Thread):
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: ImageRequest) -> None:
         super().__init__(name="image", daemon=True)
         self._order = order
         self.progress = "Starting"
@@ -18,7 +18,7 @@ class _Download(threading.Thread):
 
     def run(self) -> None:
         try:
-            run_order(self._order, lambda text: setattr(self, "progress", text))
+            run_image_program(self._order, lambda text: setattr(self, "progress", text))
         except (GrigriError, OSError) as error:
             self.failure = error
 
@@ -44,6 +44,8 @@ class ImageDownloads:
 
     def _running(self, base: Base, server: str) -> _Download:
         if not (base in self._latest and self._latest[base].is_alive()):
-            self._latest[base] = _Download(Order("ensure", str(self._data), str(base), server))
+            self._latest[base] = _Download(
+                ImageRequest("ensure", str(self._data), str(base), server)
+            )
             self._latest[base].start()
         return self._latest[base]

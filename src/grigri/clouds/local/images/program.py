@@ -18,11 +18,11 @@ from grigri.clouds.local.images.store import Images
 from grigri.domain.bases import parse_base
 from grigri.domain.errors import GrigriError
 from grigri.file_locks import locked
-from grigri.hosting.images import Image, Order, Refusal, Report
+from grigri.hosting.images import Image, ImageReport, ImageRequest, Refusal
 from grigri.wire.codec import decode, encode
 
 
-def carry_out(order: Order, progress: Callable[[str], None]) -> tuple[Image, ...]:
+def carry_out(order: ImageRequest, progress: Callable[[str], None]) -> tuple[Image, ...]:
     images = Images(Path(order.data_folder))
     if order.verb == "list":
         return tuple(images.all())
@@ -67,9 +67,9 @@ class _Reporter:
     def progress(self, text: str) -> None:
         if text != self._last:
             self._last = text
-            self.send(Report(text))
+            self.send(ImageReport(text))
 
-    def send(self, report: Report) -> None:
+    def send(self, report: ImageReport) -> None:
         os.write(1, encode(report) + b"\n")
 
 
@@ -78,12 +78,12 @@ def main() -> None:
     os.umask(0o022)
     reporter = _Reporter()
     try:
-        images = carry_out(decode(Order, json.load(sys.stdin)), reporter.progress)
-        report = Report(images=images)
+        images = carry_out(decode(ImageRequest, json.load(sys.stdin)), reporter.progress)
+        report = ImageReport(images=images)
     except GrigriError as error:
-        report = Report(error=Refusal(error.code, error.cause, error.cure))
+        report = ImageReport(error=Refusal(error.code, error.cause, error.cure))
     except OSError as error:
-        report = Report(error=Refusal(GrigriError.code, str(error), None))
+        report = ImageReport(error=Refusal(GrigriError.code, str(error), None))
     with contextlib.suppress(BrokenPipeError):  # the client was killed
         reporter.send(report)
 

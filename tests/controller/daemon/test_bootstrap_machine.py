@@ -6,10 +6,15 @@ import pytest
 import yaml
 
 from grigri.clouds.protocol import PermanentFailure, ZoneFull
-from grigri.controller.daemon import first_machine
+from grigri.controller.daemon import bootstrap_machine
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec
-from grigri.hosting.first_machine import FirstKeys, Intent, MachineOrder, Wanted
+from grigri.hosting.bootstrap_machine import (
+    BootstrapKeys,
+    LaunchIntent,
+    LaunchRequest,
+    MachineOptions,
+)
 from grigri.hosting.subcommands import BootstrapParams
 from grigri.operations.controller.controllers import adopt_machine
 from grigri.wire.applications import RemoveUnits
@@ -42,20 +47,20 @@ def shown(rules):
 @pytest.fixture
 def cloud(monkeypatch):
     made = ZonedCloud()
-    monkeypatch.setattr(first_machine, "make_cloud", lambda *_: made)
-    monkeypatch.setattr(first_machine, "_PAUSE", 0)
+    monkeypatch.setattr(bootstrap_machine, "make_cloud", lambda *_: made)
+    monkeypatch.setattr(bootstrap_machine, "_PAUSE", 0)
     return made
 
 
 @pytest.fixture
 def launch(cloud, tmp_path):
     def run(wanted=None, **params):
-        intent = Intent(SPEC, *(str(uuid.uuid4()) for _ in range(3)))
-        keys = FirstKeys("login", "public", "private")
-        order = MachineOrder(
-            intent, BootstrapParams("test", SPEC, **params), wanted or Wanted(), keys
+        intent = LaunchIntent(SPEC, *(str(uuid.uuid4()) for _ in range(3)))
+        keys = BootstrapKeys("login", "public", "private")
+        order = LaunchRequest(
+            intent, BootstrapParams("test", SPEC, **params), wanted or MachineOptions(), keys
         )
-        return first_machine.launch(order, tmp_path, print).machine
+        return bootstrap_machine.launch(order, tmp_path, print).machine
 
     return run
 
@@ -90,7 +95,7 @@ def test_it_is_launched_with_its_keys_and_open_ports(cloud, launch):
     ],
 )
 def test_its_own_constraints_come_before_the_models(launch, own, of_models, expected):
-    assert launch(Wanted(constraints=own), constraints=of_models).constraints == expected
+    assert launch(MachineOptions(constraints=own), constraints=of_models).constraints == expected
 
 
 def test_a_default_base_with_an_old_python_is_passed_over(cloud, launch):

@@ -1,4 +1,4 @@
-"""How much room the database takes, and how much it has left."""
+"""Disk space: how much the database takes, and how much it has left."""
 
 import shutil
 from pathlib import Path

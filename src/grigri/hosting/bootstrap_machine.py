@@ -1,22 +1,22 @@
-"""How a client, which has no provider of its own, gets a machine for a new controller.
+"""The subcommands by which a client, which has no provider, gets a bootstrap machine.
 
 These are more of `grigri.hosting.subcommands`. They run on the client's host and read standard
 input, and they may print `progress` lines before their answer.
 
-    check     reads a `MachineOrder`, makes nothing, and answers with a `Prospect`
-    launch    reads a `MachineOrder` with keys, and answers with a `Launched`
-    release   reads an `Intent`, and removes all that the cloud has of that controller
+    check     reads a `LaunchRequest`, makes nothing, and answers with a `Preflight`
+    launch    reads a `LaunchRequest` with keys, and answers with a `Launched`
+    release   reads a `LaunchIntent`, and removes all that the cloud has of that controller
 """
 
 from dataclasses import field
 
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.frozen import frozen
-from grigri.hosting.subcommands import BootstrapParams, FirstMachine
+from grigri.hosting.subcommands import BootstrapMachine, BootstrapParams
 
 
 @frozen
-class Intent:
+class LaunchIntent:
     """All that is needed to undo a launch."""
 
     cloud: CloudSpec
@@ -26,7 +26,7 @@ class Intent:
 
 
 @frozen
-class Wanted:
+class MachineOptions:
     base: str | None = None
     constraints: str = ""
     directive: str | None = None
@@ -34,22 +34,22 @@ class Wanted:
 
 
 @frozen
-class FirstKeys:
+class BootstrapKeys:
     login: str  # the public key that the client logs in with
     host_public: str
     host_private: str = field(repr=False)
 
 
 @frozen
-class MachineOrder:
-    intent: Intent
+class LaunchRequest:
+    intent: LaunchIntent
     params: BootstrapParams
-    wanted: Wanted
-    keys: FirstKeys | None = None
+    wanted: MachineOptions
+    keys: BootstrapKeys | None = None
 
 
 @frozen
-class Prospect:
+class Preflight:
     python: str | None
     arch: str
     boot_seconds: float
@@ -58,5 +58,5 @@ class Prospect:
 
 @frozen
 class Launched:
-    machine: FirstMachine
+    machine: BootstrapMachine
     cloud: CloudSpec  # as that machine reaches it

@@ -1,15 +1,19 @@
-"""Reaching hosts by SSH: a shell for a client, and the first login to a manual host."""
+"""Access to a machine: how a client gets a shell on it, and a container's user data."""
 
 from dataclasses import replace
 
+from grigri.clouds.cloud_config import cloud_config
 from grigri.clouds.protocol import Enterable
 from grigri.controller.engine import Call
-from grigri.domain.errors import Conflict, GrigriError
+from grigri.controller.workers.launch_specs import boot_of
+from grigri.domain.errors import Conflict, Denied, GrigriError
 from grigri.operations.machines import manual_hosts
 from grigri.operations.machines.ssh import launched_machine, shell_of
 from grigri.operations.models.models import require_alive
 from grigri.operations.route import route
 from grigri.store.records.controller import CloudBinding
+from grigri.store.records.machines import Machine
+from grigri.wire.containers import GetContainerBoot
 from grigri.wire.manual_hosts import IntroduceHost
 from grigri.wire.ssh import FindShell, Shell, standpoint
 
@@ -42,3 +46,13 @@ def introduce_host(call: Call, request: IntroduceHost) -> None:
         ) from None
     with call.engine.model(call.model, writes=True) as model:
         model.put(replace(manual_hosts.proposed_binding(model, request), owner=call.user))
+
+
+@route(access="agent", writes=False)
+def get_container_boot(call: Call, request: GetContainerBoot) -> str:
+    with call.engine.model(call.model) as model:
+        found = model.find(Machine, id=request.machine, parent=call.machine, errand="launch")
+    if not found:
+        raise Denied(f"machine {call.machine} has not been asked to launch that container")
+    boot = boot_of(call.engine, call.model, found[0])
+    return cloud_config(replace(boot, addresses=request.relays or boot.addresses))

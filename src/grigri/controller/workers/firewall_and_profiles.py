@@ -1,11 +1,15 @@
-"""Jobs that bring a running instance in step with its units: LXD profiles and firewall rules."""
+"""The firewaller and the LXD profile updater: two jobs that keep an instance in step.
+
+Each reads what the machine's units call for, and applies it through the provider. A failure is
+shown as a warning in the machine's status.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar
 
 from grigri.clouds.protocol import Cloud, Firewalled, PassingFailure, Profiled
 from grigri.controller.engine import Engine
-from grigri.controller.timeouts import CALL_SECONDS, within
+from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.domain.errors import GrigriError
 from grigri.domain.ingress import IngressRule
 from grigri.domain.lxd_profile import LxdProfile
@@ -20,8 +24,8 @@ from grigri.store.records.machines import Machine
 
 T = TypeVar("T")
 
-_AGAIN_AFTER = 5.0
-_AGAIN_AFTER_REFUSAL = 60.0
+_RETRY_SECONDS = 5.0
+_RETRY_REFUSED_SECONDS = 60.0
 
 
 def apply_profiles(engine: Engine, uuid: str, name: str) -> float | None:
@@ -29,8 +33,8 @@ def apply_profiles(engine: Engine, uuid: str, name: str) -> float | None:
         if isinstance(cloud, Profiled) and machine.instance_id:
             cloud.set_profile(machine.instance_id, profile)
 
-    failure = _adjust(engine, uuid, name, PROFILE, profile_of, apply)
-    return engine.database.clock() + _AGAIN_AFTER if isinstance(failure, PassingFailure) else None
+    failure = _apply_to_instance(engine, uuid, name, PROFILE, profile_of, apply)
+    return engine.database.clock() + _RETRY_SECONDS if isinstance(failure, PassingFailure) else None
 
 
 def apply_firewall(engine: Engine, uuid: str, name: str) -> float | None:
@@ -38,14 +42,14 @@ def apply_firewall(engine: Engine, uuid: str, name: str) -> float | None:
         if isinstance(cloud, Firewalled) and machine.token:
             cloud.set_ingress(machine.token, rules)
 
-    if (failure := _adjust(engine, uuid, name, FIREWALL, ingress_of, apply)) is None:
+    if (failure := _apply_to_instance(engine, uuid, name, FIREWALL, ingress_of, apply)) is None:
         return None
     # Never given up: a port that should be closed must not stay open.
-    pause = _AGAIN_AFTER if isinstance(failure, PassingFailure) else _AGAIN_AFTER_REFUSAL
+    pause = _RETRY_SECONDS if isinstance(failure, PassingFailure) else _RETRY_REFUSED_SECONDS
     return engine.database.clock() + pause
 
 
-def _adjust(
+def _apply_to_instance(
     engine: Engine,
     uuid: str,
     name: str,
@@ -66,7 +70,7 @@ def _adjust(
         return PassingFailure("it is launching") if launching else None
     failure = None
     try:
-        within(CALL_SECONDS, lambda: apply(engine.cloud(binding.spec), machine, wanted))
+        with_timeout(CALL_SECONDS, lambda: apply(engine.cloud(binding.spec), machine, wanted))
     except GrigriError as error:
         failure = error
     if failure or what in machine.troubles:

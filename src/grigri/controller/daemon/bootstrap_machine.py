@@ -1,7 +1,8 @@
-"""The machine that a new controller will run on. This runs on the client's host, with no store.
+"""The bootstrap machine: checks, launches and releases the instance of a new controller.
 
-The client has the `Intent` on its disk before a launch. All that the cloud makes bears that
-controller's UUID, so `release` finds it wherever the launch stopped.
+This runs on the client's host, with no store. The client saves the `LaunchIntent` before a launch.
+All that the cloud makes is tagged with the controller's UUID, so `release` finds it wherever the
+launch stopped.
 """
 
 import time
@@ -27,7 +28,7 @@ from grigri.clouds.protocol import (
     ZoneFull,
 )
 from grigri.clouds.settings import cloud_settings, default_config
-from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, within
+from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeout
 from grigri.domain.bases import DEFAULT_BASE, Runtime, parse_base
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import parse_constraints
@@ -35,8 +36,8 @@ from grigri.domain.durations import parse_duration
 from grigri.domain.errors import GrigriError, Unsupported
 from grigri.domain.names import machine_hostname
 from grigri.domain.ssh_keys import parse_authorized_keys
-from grigri.hosting.first_machine import Intent, Launched, MachineOrder, Prospect
-from grigri.hosting.subcommands import OLDEST_PYTHON, FirstMachine, runs_controller
+from grigri.hosting.bootstrap_machine import Launched, LaunchIntent, LaunchRequest, Preflight
+from grigri.hosting.subcommands import OLDEST_PYTHON, BootstrapMachine, runs_controller
 from grigri.operations.models.settings import checked_settings
 from grigri.operations.models.userdata import read_userdata
 from grigri.operations.networking.firewalls import standing_ingress
@@ -49,29 +50,29 @@ _PAUSE = 1.0
 _LONGEST_PAUSE = 5.0
 
 
-def check(order: MachineOrder, folder: Path) -> Prospect:
+def check(request: LaunchRequest, folder: Path) -> Preflight:
     """Refuse what cannot work. Nothing is made in the cloud."""
     warnings: list[str] = []
-    config = _config(order, warnings.append)
-    cloud = _cloud(order.intent, folder)
+    config = _config(request, warnings.append)
+    cloud = _cloud(request.intent, folder)
     cloud.open()
-    runtime = _runtime(cloud, order)
-    wish = _wish(order, runtime, config)
+    runtime = _runtime(cloud, request)
+    wish = _wish(request, runtime, config)
     warnings += cloud.check(wish)
     arch = wish.constraints.text("arch") or runtime.arch
-    return Prospect(runtime.python, arch, parse_duration(config["boot-timeout"]), warnings)
+    return Preflight(runtime.python, arch, parse_duration(config["boot-timeout"]), warnings)
 
 
-def launch(order: MachineOrder, folder: Path, progress: Progress) -> Launched:
+def launch(request: LaunchRequest, folder: Path, progress: Progress) -> Launched:
     """Returns once the instance runs and has an address."""
-    intent, config = order.intent, _config(order, lambda _: None)
+    intent, config = request.intent, _config(request, lambda _: None)
     cloud = _cloud(intent, folder)
-    wish = _wish(order, _runtime(cloud, order), config)
+    wish = _wish(request, _runtime(cloud, request), config)
     from_machine = cloud.admit_machines() if isinstance(cloud, HostBound) else intent.cloud
     zones = cloud.zones(wish) if isinstance(cloud, Zoned) else ()
-    instance = _launch_in_any(cloud, _spec(order, wish, config), zones, progress)
+    instance = _launch_in_any(cloud, _spec(request, wish, config), zones, progress)
     instance = _await_address(cloud, instance, config["boot-timeout"], progress)
-    machine = FirstMachine(
+    machine = BootstrapMachine(
         controller_uuid=intent.controller_uuid,
         model_uuid=intent.model_uuid,
         token=instance.token,
@@ -85,34 +86,34 @@ def launch(order: MachineOrder, folder: Path, progress: Progress) -> Launched:
     return Launched(machine, from_machine)
 
 
-def release(intent: Intent, folder: Path) -> None:
+def release(intent: LaunchIntent, folder: Path) -> None:
     """The controller's own instance goes first, so that it cannot launch behind the clearing."""
     cloud = _cloud(intent, folder)
-    for instance in within(CALL_SECONDS, partial(cloud.find, intent.token)):
-        within(CALL_SECONDS, partial(cloud.release, instance.id, intent.token))
-    within(LAUNCH_SECONDS, cloud.clear)
+    for instance in with_timeout(CALL_SECONDS, partial(cloud.find, intent.token)):
+        with_timeout(CALL_SECONDS, partial(cloud.release, instance.id, intent.token))
+    with_timeout(LAUNCH_SECONDS, cloud.clear)
     if isinstance(cloud, HostBound):
         cloud.expel_machines()
 
 
-def _cloud(intent: Intent, folder: Path) -> Cloud:
+def _cloud(intent: LaunchIntent, folder: Path) -> Cloud:
     context = CloudContext(intent.controller_uuid, folder / "cloud", folder / "no-agent.sock")
     return make_cloud(intent.cloud, context)
 
 
-def _config(order: MachineOrder, warn: Callable[[str], None]) -> dict[str, Any]:
+def _config(request: LaunchRequest, warn: Callable[[str], None]) -> dict[str, Any]:
     """What the controller's model will have."""
     config = dict(default_config())
     from_cloud = {
-        key: value for key, value in order.intent.cloud.config.items() if key in default_config()
+        key: value for key, value in request.intent.cloud.config.items() if key in default_config()
     }
-    for layer in (from_cloud, order.params.model_defaults, order.params.config):
+    for layer in (from_cloud, request.params.model_defaults, request.params.config):
         config |= checked_settings(layer, warn)
     return config
 
 
-def _runtime(cloud: Cloud, order: MachineOrder) -> Runtime:
-    wanted = order.wanted
+def _runtime(cloud: Cloud, request: LaunchRequest) -> Runtime:
+    wanted = request.wanted
     runtime = cloud.runtime(parse_base(wanted.base) if wanted.base else None)
     if wanted.force or runtime.python is None or runs_controller(runtime.python):
         return runtime
@@ -125,28 +126,28 @@ def _runtime(cloud: Cloud, order: MachineOrder) -> Runtime:
     )
 
 
-def _wish(order: MachineOrder, runtime: Runtime, config: dict[str, Any]) -> MachineWish:
-    constraints = parse_constraints(order.wanted.constraints)
-    constraints = constraints.over(parse_constraints(order.params.constraints)).over(_USUAL_SIZE)
+def _wish(request: LaunchRequest, runtime: Runtime, config: dict[str, Any]) -> MachineWish:
+    constraints = parse_constraints(request.wanted.constraints)
+    constraints = constraints.over(parse_constraints(request.params.constraints)).over(_USUAL_SIZE)
     return MachineWish(
         runtime.base,
         constraints,
-        order.wanted.directive,
+        request.wanted.directive,
         userdata_keys=read_userdata(config["cloudinit-userdata"]).keys,
         settings=cloud_settings(config),
     )
 
 
-def _spec(order: MachineOrder, wish: MachineWish, config: dict[str, Any]) -> LaunchSpec:
+def _spec(request: LaunchRequest, wish: MachineWish, config: dict[str, Any]) -> LaunchSpec:
     """It has no boot script: the agent is installed later, when there is a controller."""
-    assert order.keys
-    logins = (order.keys.login, *parse_authorized_keys(config["authorized-keys"]))
-    host_key = (order.keys.host_private, order.keys.host_public)
+    assert request.keys
+    logins = (request.keys.login, *parse_authorized_keys(config["authorized-keys"]))
+    host_key = (request.keys.host_private, request.keys.host_public)
     return LaunchSpec(
-        token=order.intent.token,
-        model_uuid=order.intent.model_uuid,
+        token=request.intent.token,
+        model_uuid=request.intent.model_uuid,
         machine="0",
-        hostname=machine_hostname(order.intent.model_uuid, "0"),
+        hostname=machine_hostname(request.intent.model_uuid, "0"),
         base=wish.base,
         constraints=wish.constraints,
         boot_script="",
@@ -177,7 +178,7 @@ def _launch_in_any(
 
 
 def _launch(cloud: Cloud, spec: LaunchSpec, progress: Progress) -> Instance:
-    """Should a lost attempt land beside a later one, the controller's survey releases it."""
+    """Should a lost attempt land beside a later one, the instance poller releases it."""
 
     def attempt() -> Instance:
         found = [each for each in cloud.find(spec.token) if each.state != "incomplete"]
@@ -185,11 +186,11 @@ def _launch(cloud: Cloud, spec: LaunchSpec, progress: Progress) -> Instance:
 
     for number in range(1, _ATTEMPTS):
         try:
-            return within(LAUNCH_SECONDS, attempt)
+            return with_timeout(LAUNCH_SECONDS, attempt)
         except PassingFailure as failure:
             progress(f"Launching again, attempt {number + 1} of {_ATTEMPTS}: {failure}")
             time.sleep(_PAUSE * number)
-    return within(LAUNCH_SECONDS, attempt)
+    return with_timeout(LAUNCH_SECONDS, attempt)
 
 
 def _await_address(cloud: Cloud, instance: Instance, limit: str, progress: Progress) -> Instance:
@@ -207,7 +208,7 @@ def _await_address(cloud: Cloud, instance: Instance, limit: str, progress: Progr
         progress(f"Waiting for {instance.id}: {state}")
         time.sleep(min(max(_PAUSE, waited / 10), _LONGEST_PAUSE))
         try:
-            found = within(CALL_SECONDS, partial(cloud.find, instance.token))
+            found = with_timeout(CALL_SECONDS, partial(cloud.find, instance.token))
         except PassingFailure:
             continue
         instance = next((each for each in found if each.id == instance.id), instance)
