@@ -19,7 +19,8 @@ secret-ids secret-info-get secret-remove secret-revoke secret-set state-delete s
 status-get status-set storage-add storage-get storage-list unit-get
 """
 JUJU_TOOLS = set(_JUJU_TOOLS.split())
-SPELLINGS = {each for name in catalog.COMMANDS for each in (name, *catalog.aliases(name))}
+COMMANDS = {command.name: command for command in catalog.all_commands()}
+SPELLINGS = {name for command in COMMANDS.values() for name in command.names}
 
 
 def section(title):
@@ -38,14 +39,14 @@ def rows(title):
 
 def test_each_of_jujus_commands_is_listed_once_as_what_it_is():
     present = [*names(section("Commands that work")), *rows("Commands that differ")]
-    assert sorted(present) == sorted(JUJU_COMMANDS & catalog.COMMANDS.keys())
+    assert sorted(present) == sorted(JUJU_COMMANDS & COMMANDS.keys())
     assert sorted(names(section("Missing commands"))) == sorted(JUJU_COMMANDS - SPELLINGS)
 
 
 def test_the_options_that_commands_lack_are_listed():
     listed = {name: names(cells[0]) for name, cells in rows("Commands that differ").items()}
-    for name in JUJU_COMMANDS & catalog.COMMANDS.keys():
-        assert listed.get(name, []) == list(map(dashed, catalog.load(name).lacks)), name
+    for name in JUJU_COMMANDS & COMMANDS.keys():
+        assert listed.get(name, []) == list(map(dashed, COMMANDS[name].lacks)), name
 
 
 def test_each_missing_command_is_refused_by_name(run):

@@ -60,7 +60,7 @@ def test_bad_input_gets_one_error_line_and_starts_nothing(run, data, line, code,
 
 def test_help_lists_every_command(run):
     listed = [line.split()[0] for line in run("help", "commands").out.splitlines()]
-    assert listed == sorted(catalog.COMMANDS)
+    assert listed == [command.name for command in catalog.all_commands()]
     assert run().out == run("--help").out == run("help").out
 
 

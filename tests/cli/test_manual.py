@@ -74,7 +74,7 @@ def test_the_files_and_modules_that_a_page_names_exist(page):
 def test_the_commands_that_a_page_shows_exist_with_their_flags(page):
     shown = re.findall(r"(?:^|^\$ |`)grigri ([a-z-]+)([^`#|&>\n]*)", code_of(page), re.M)
     for name, rest in shown:
-        command = catalog.load(catalog.canonical(name))
+        command = catalog.load(name)
         known = {each for flag in (*command.flags, *GLOBAL_FLAGS) for each in flag.names}
         assert set(re.findall(r" --([\w-]+)", rest.partition(" -- ")[0])) <= known, name + rest
 

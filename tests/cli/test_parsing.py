@@ -7,10 +7,12 @@ from grigri.cli.command import GLOBAL_FLAGS
 from grigri.cli.parsing import parse
 from grigri.domain.errors import Misuse
 
+COMMANDS = catalog.all_commands()
+
 
 def parsed(line):
     name, *rest = line.split() if isinstance(line, str) else line
-    return parse(name, catalog.load(catalog.canonical(name)), rest)
+    return parse(catalog.load(name), rest)
 
 
 @pytest.mark.parametrize(
@@ -68,21 +70,30 @@ def test_a_wrong_line_is_refused_with_its_cause(line, message):
         parsed(line)
 
 
-@pytest.mark.parametrize("name", catalog.COMMANDS)
-def test_a_command_is_declared_soundly(name):
-    command = catalog.load(name)
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
+def test_a_command_is_declared_soundly(command):
     names = [each for flag in (*GLOBAL_FLAGS, *command.flags) for each in flag.names]
     assert len({*names, *command.lacks}) == len(names) + len(command.lacks)
     assert command.summary.endswith(".")
 
 
 def test_no_two_commands_share_a_name():
-    names = [each for name in catalog.COMMANDS for each in (name, *catalog.aliases(name))]
+    names = [name for command in COMMANDS for name in command.names]
     assert len(names) == len(set(names))
 
 
+def test_a_command_is_found_without_importing_another_commands_module(monkeypatch):
+    imported, declared_in = [], catalog._declared_in
+    monkeypatch.setattr(catalog, "_declared_in", lambda m: imported.append(m) or declared_in(m))
+    for command in COMMANDS:
+        for name in command.names:
+            imported.clear()
+            assert catalog.load(name) is command
+            assert imported == [command.run.__module__.rpartition(".")[2]], name
+
+
 @given(
-    st.sampled_from(sorted(catalog.COMMANDS)),
+    st.sampled_from([command.name for command in COMMANDS]),
     st.lists(st.text("-=nmqo 1é") | st.sampled_from(["--", "--format", "--to", "--base"])),
 )
 def test_any_line_is_parsed_or_refused(name, line):

@@ -130,7 +130,7 @@ def traces(own):
 
 
 def test_every_command_that_has_the_flag_is_tried_here():
-    flagged = {name for name in catalog.COMMANDS if DRY_RUN in catalog.load(name).flags}
+    flagged = {command.name for command in catalog.all_commands() if DRY_RUN in command.flags}
     assert {command.split()[0] for command in PLANS} | TESTED_APART == flagged
 
 

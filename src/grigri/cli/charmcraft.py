@@ -36,6 +36,7 @@ _VERBOSITY = Flag("verbosity", "|".join(_VERBOSITIES), read=_one_of(*_VERBOSITIE
     _VERBOSITY,
     switch("destructive-mode", "Build without a container, as grigri always does"),
     switch("force", "Let no linter stop the build; grigri runs none"),
+    name="pack",
 )
 def _pack(args: Arguments) -> None:
     from grigri.cli.packing import pack_folder
@@ -50,7 +51,7 @@ def _pack(args: Arguments) -> None:
         terminal.note(f"Packed {file}")
 
 
-@Command("<command>", _PROJECT, _VERBOSITY)
+@Command("<command>", _PROJECT, _VERBOSITY, name="fetch-libs")
 def _fetch_libs(args: Arguments) -> None:
     from grigri.charms.build.builder import default_store_url
     from grigri.charms.build.libraries import update_libraries
@@ -61,11 +62,12 @@ def _fetch_libs(args: Arguments) -> None:
 
 def run(line: list[str]) -> None:
     _refuse_the_rest(line)
-    name, command = ("fetch-libs", _fetch_libs) if "fetch-libs" in line else ("pack", _pack)
-    args = parse(name, command, line or ["--help"])
+    command = _fetch_libs if "fetch-libs" in line else _pack
+    args = parse(command, line or ["--help"])
     if args.help:
         flags = " ".join(f"[{dashed(flag.names[0])}]" for flag in command.flags)
-        terminal.write(f"grigri, standing in for charmcraft.\nUsage: charmcraft {name} {flags}\n")
+        usage = f"Usage: charmcraft {command.name} {flags}"
+        terminal.write(f"grigri, standing in for charmcraft.\n{usage}\n")
         return
     terminal.quiet = args.quiet or args.verbosity == "quiet"
     terminal.verbose = args.verbose or args.verbosity in _VERBOSITIES[2:]

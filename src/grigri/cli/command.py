@@ -55,12 +55,21 @@ class Command:
     run: Callable[[Arguments], None]
 
     def __init__(
-        self, usage: str, *flags: Flag, lacks: str = "", flags_end_at_word: bool = False
+        self,
+        usage: str,
+        *flags: Flag,
+        name: str = "",
+        alias: str = "",
+        lacks: str = "",
+        flags_end_at_word: bool = False,
     ) -> None:
         """
         `usage` decides how many words are taken: "<needed> [<optional>] [<any number>...]".
+        `name` is by default the function's, with hyphens for its underscores.
         `lacks` names the flags that Juju has here and grigri refuses.
         """
+        self.name = name
+        self.alias = alias
         self.usage = usage
         self.flags = flags
         self.lacks = lacks.split()
@@ -68,7 +77,12 @@ class Command:
 
     def __call__(self, run: Callable[[Arguments], None]) -> Command:
         self.run = run
+        self.name = self.name or run.__name__.replace("_", "-")
         return self
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, self.alias) if self.alias else (self.name,)
 
     @property
     def needed_words(self) -> list[str]:

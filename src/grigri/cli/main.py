@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
 _BEFORE_COMMAND = Command(
-    "[<command>...]", switch("version", "Show the version"), flags_end_at_word=True
+    "[<command>...]", switch("version", "Show the version"), name="help", flags_end_at_word=True
 )
 
 
@@ -60,13 +60,13 @@ def exit_code_of(run: Callable[[list[str]], None], line: list[str]) -> int:
 
 
 def _run(line: list[str], load: Callable[[str], Command]) -> None:
-    leading = parse("help", _BEFORE_COMMAND, line)
+    leading = parse(_BEFORE_COMMAND, line)
     word, *rest = leading.words or ["version" if leading.version else "help"]
-    name = catalog.canonical(word)
-    command = load(name)
+    command = load(word)
+    name = command.name
     values = {flag.names[0]: getattr(leading, flag.key) for flag in GLOBAL_FLAGS}
     given = [f"--{flag}={value}" for flag, value in values.items() if value]
-    args = parse(name, command, given + rest)
+    args = parse(command, given + rest)
     terminal.quiet, terminal.verbose, terminal.debug = args.quiet, args.verbose, args.debug
     if args.show_log or args.log_file or args.logging_config:
         from grigri.cli.command_log import open_log

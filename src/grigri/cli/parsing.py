@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def parse(name: str, command: Command, line: Sequence[str]) -> Arguments:
+def parse(command: Command, line: Sequence[str]) -> Arguments:
+    name = command.name
     flags = (*GLOBAL_FLAGS, *command.flags)
     values: dict[str, Any] = {flag.key: [] if flag.repeats else flag.default for flag in flags}
     reader = _FlagReader(name, command, rest := iter(line))

@@ -14,13 +14,13 @@ declarations, and a test holds it to them.
 
 
 def reference() -> str:
-    names = sorted(catalog.COMMANDS)
-    rows = "".join(f"| [`{name}`](#{name}) | {catalog.load(name).summary} |\n" for name in names)
+    commands = catalog.all_commands()
+    rows = "".join(f"| [`{each.name}`](#{each.name}) | {each.summary} |\n" for each in commands)
     sections = [
         _INTRODUCTION,
         f"| Command | What it does |\n| --- | --- |\n{rows}",
         _section("Options of every command", global_options()),
-        *(_section(name, command_help(name)) for name in names),
+        *(_section(command.name, command_help(command)) for command in commands),
     ]
     return "\n".join(sections)
 

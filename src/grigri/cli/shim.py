@@ -23,6 +23,6 @@ def charmcraft() -> int:
 def _load_as_juju(name: str) -> Command:
     if name != "version":
         return catalog.load(name)
-    from grigri.cli.commands.about import juju_version
+    from grigri.cli.commands.about import juju_version, version
 
-    return juju_version
+    return Command("", *version.flags, name=name)(juju_version)

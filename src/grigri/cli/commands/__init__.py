@@ -1,1 +1,1 @@
-"""One module for each family of commands. `grigri.cli.catalog` lists them."""
+"""One module for each family of commands. `grigri.cli.catalog` finds them here."""

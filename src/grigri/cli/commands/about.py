@@ -20,7 +20,7 @@ grigri deploys and operates Juju machine charms. With nothing set up, start with
 """
 
 
-@Command("[<command>]")
+@Command("[<command>]", name="help")
 def show_help(args: Arguments) -> None:
     """Show help for a command, or list the commands."""
     match args.word(0):
@@ -33,7 +33,7 @@ def show_help(args: Arguments) -> None:
         case "commands":
             terminal.write(_listing(""))
         case word:
-            terminal.write(command_help(catalog.canonical(word)))
+            terminal.write(command_help(catalog.load(word)))
 
 
 @Command("", *output_flags("smart", "json", "yaml"), switch("all", "Show every detail"))
@@ -43,7 +43,6 @@ def version(args: Arguments) -> None:
     _show_version(args, VERSION, {"juju-compatibility": JUJU_VERSION, "python": python})
 
 
-@Command("", *version.flags)
 def juju_version(args: Arguments) -> None:
     """Print the version of Juju that grigri stands in for."""
     _show_version(args, JUJU_VERSION, {"grigri": VERSION})
@@ -57,17 +56,17 @@ def _show_version(args: Arguments, number: str, details: dict[str, str]) -> None
         show(args, text, lambda: f"{text}\n")
 
 
-def command_help(name: str) -> str:
-    command = catalog.load(name)
-    sections = [f"Usage: grigri {name} [options] {command.usage}".rstrip(), command.description]
+def command_help(command: Command) -> str:
+    usage = f"Usage: grigri {command.name} [options] {command.usage}"
+    sections = [usage.rstrip(), command.description]
     if command.flags:
         sections.append(f"Options:\n{_options(command.flags)}".rstrip())
     if command.lacks:
         sections.append(
             f"Juju's options that grigri lacks: {', '.join(map(dashed, command.lacks))}"
         )
-    if aliases := catalog.aliases(name):
-        sections.append(f"Aliases: {', '.join(aliases)}")
+    if command.alias:
+        sections.append(f"Aliases: {command.alias}")
     return "\n\n".join(sections) + "\n"
 
 
@@ -76,7 +75,7 @@ def global_options() -> str:
 
 
 def _listing(indent: str) -> str:
-    return _columns({name: catalog.load(name).summary for name in sorted(catalog.COMMANDS)}, indent)
+    return _columns({command.name: command.summary for command in catalog.all_commands()}, indent)
 
 
 def _options(flags: tuple[Flag, ...]) -> str:

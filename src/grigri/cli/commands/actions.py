@@ -105,6 +105,7 @@ def _typed(key: str, text: str) -> Any:
     MODEL,
     switch("schema", "Show each action's whole schema"),
     *output_flags("default", "tabular", "json", "yaml"),
+    alias="list-actions",
 )
 def actions(args: Arguments) -> None:
     """List an application's actions."""

@@ -94,6 +94,7 @@ def remove_application(args: Arguments) -> None:
     switch("all", "Every unit that is in error"),
     switch("no-retry", "Go on as if the failed hook had passed"),
     DRY_RUN,
+    alias="resolve",
 )
 def resolved(args: Arguments) -> None:
     """Mark units' errors as resolved, and run their failed hooks again."""

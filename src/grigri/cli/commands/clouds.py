@@ -33,6 +33,7 @@ _FILE = Flag("file f", "A file in the format of clouds.yaml")
     *STORES,
     *output_flags("tabular", "json", "yaml"),
     switch("all", "Also list the public clouds that have no credential"),
+    alias="list-clouds",
 )
 def clouds(args: Arguments) -> None:
     """List the clouds of this client and of the current controller."""
@@ -147,7 +148,7 @@ def remove_cloud(args: Arguments) -> None:
         terminal.note(f'Removed details of cloud "{own.name}" from this client')
 
 
-@Command("<cloud>", *STORES, *output_flags("tabular", "json", "yaml"))
+@Command("<cloud>", *STORES, *output_flags("tabular", "json", "yaml"), alias="list-regions")
 def regions(args: Arguments) -> None:
     """List a cloud's regions."""
     copies = Stores.to_read(args).copies(args.words[0])
@@ -163,7 +164,9 @@ def regions(args: Arguments) -> None:
     show(args, {f"{place}-cloud-regions": found[place] for place in found}, lambda: "".join(lists))
 
 
-@Command("<cloud name> [<region>]", switch("reset", "Have no default region"))
+@Command(
+    "<cloud name> [<region>]", switch("reset", "Have no default region"), alias="set-default-region"
+)
 def default_region(args: Arguments) -> None:
     """Show or set the region that this client uses where none is named."""
     known = ClientClouds(ClientFiles())

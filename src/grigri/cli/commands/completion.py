@@ -1,4 +1,4 @@
-"""completion: a script for each shell, made from the command table."""
+"""completion: a script for each shell, made from the commands' declarations."""
 
 import shlex
 
@@ -64,30 +64,26 @@ def completion(args: Arguments) -> None:
             raise Misuse(f"unknown shell {quoted(shell)}", cure="use bash, zsh or fish")
 
 
-def _commands() -> dict[tuple[str, ...], Command]:
-    return {(name, *catalog.aliases(name)): catalog.load(name) for name in catalog.COMMANDS}
-
-
 def _filled(template: str) -> str:
     def spelled(flags: tuple[Flag, ...]) -> str:
         return " ".join(dashed(name) for flag in flags for name in flag.names)
 
-    commands = _commands()
+    commands = catalog.all_commands()
     cases = (
-        f'            {"|".join(names)}) choices="{spelled(command.flags)}" ;;'
-        for names, command in commands.items()
+        f'            {"|".join(command.names)}) choices="{spelled(command.flags)}" ;;'
+        for command in commands
     )
     return template.format(
         cases="\n".join(cases),
         global_flags=spelled(GLOBAL_FLAGS),
-        names=" ".join(name for names in commands for name in names),
+        names=" ".join(name for command in commands for name in command.names),
     )
 
 
 def _fish_rules() -> list[str]:
     rules = [_fish_flag(flag) for flag in GLOBAL_FLAGS]
-    for names, command in _commands().items():
-        words = " ".join(names)
+    for command in catalog.all_commands():
+        words = " ".join(command.names)
         rules.append(f"-n __fish_use_subcommand -f -a '{words}' -d {shlex.quote(command.summary)}")
         condition = f"-n '__fish_seen_subcommand_from {words}'"
         rules += [f"{condition} {_fish_flag(flag)}" for flag in command.flags]

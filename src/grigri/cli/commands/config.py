@@ -133,6 +133,7 @@ def model_config(args: Arguments) -> None:
     Flag("cloud", "The controller's cloud that the settings are for", default=""),
     Flag("region", "Only for models in this region: [<cloud>/]<region>", default=""),
     switch("ignore-read-only-fields", "Skip the keys of a file that cannot be changed"),
+    alias="model-default",
 )
 def model_defaults(args: Arguments) -> None:
     """Show, set or reset the settings that new models start with.

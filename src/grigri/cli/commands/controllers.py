@@ -35,6 +35,7 @@ _LISTED_KEYS = ("uuid", "api-endpoints", "ca-cert", "cloud", "region", "agent-ve
     "",
     *output_flags("tabular", "json", "yaml"),
     switch("refresh", "Ask each controller for its latest details"),
+    alias="list-controllers",
 )
 def controllers(args: Arguments) -> None:
     """List the controllers that this client knows."""

@@ -23,7 +23,13 @@ _REGION = Flag("region", "Make this the cloud's default region on this client")
 _SECRETS = switch("show-secrets", "Show the secret attributes too")
 
 
-@Command("[<cloud name>]", *STORES, *output_flags("tabular", "json", "yaml"), _SECRETS)
+@Command(
+    "[<cloud name>]",
+    *STORES,
+    *output_flags("tabular", "json", "yaml"),
+    _SECRETS,
+    alias="list-credentials",
+)
 def credentials(args: Arguments) -> None:
     """List the credentials of this client and of the current controller."""
     stores = Stores.to_read(args)
@@ -52,7 +58,13 @@ def credentials(args: Arguments) -> None:
     show(args, document, lambda: tables or f"No credentials from {stores} to display.\n")
 
 
-@Command("[<cloud name> <credential name>]", *STORES, *output_flags("yaml", "json"), _SECRETS)
+@Command(
+    "[<cloud name> <credential name>]",
+    *STORES,
+    *output_flags("yaml", "json"),
+    _SECRETS,
+    alias="show-credentials",
+)
 def show_credential(args: Arguments) -> None:
     """Show one credential, or all, with the models that use it."""
     if len(args.words) == 1:
@@ -111,7 +123,14 @@ def add_credential(args: Arguments) -> None:
     _put(stores, cloud, given, verb="added")
 
 
-@Command("[<cloud name>] [<credential name>]", *STORES, _FILE, _REGION, lacks="force")
+@Command(
+    "[<cloud name>] [<credential name>]",
+    *STORES,
+    _FILE,
+    _REGION,
+    lacks="force",
+    alias="update-credentials",
+)
 def update_credential(args: Arguments) -> None:
     """Replace credentials. The models that use one have the new one at once.
 
@@ -153,7 +172,11 @@ def remove_credential(args: Arguments) -> None:
     terminal.note(f'Credential "{name}" for cloud "{cloud}" removed from {stores}.')
 
 
-@Command("<cloud name> [<credential name>]", switch("reset", "Have no default credential"))
+@Command(
+    "<cloud name> [<credential name>]",
+    switch("reset", "Have no default credential"),
+    alias="set-default-credentials",
+)
 def default_credential(args: Arguments) -> None:
     """Show or set the credential that this client uses where none is named."""
     known = ClientClouds(ClientFiles())

@@ -51,6 +51,7 @@ done
     MODEL,
     switch("no-host-key-checks", "Accept any host key, which is not secure"),
     lacks="container proxy pty remote",
+    alias="debug-hook",
 )
 def debug_hooks(args: Arguments) -> None:
     """Get a shell in the place of a unit's next hooks and actions.

@@ -42,7 +42,13 @@ def enable_command(args: Arguments) -> None:
         submit_quietly(args, client, request)
 
 
-@Command("", MODEL, *output_flags("tabular", "json", "yaml"), switch("all", "List for all models"))
+@Command(
+    "",
+    MODEL,
+    *output_flags("tabular", "json", "yaml"),
+    switch("all", "List for all models"),
+    alias="list-disabled-commands",
+)
 def disabled_commands(args: Arguments) -> None:
     """List the sets of commands that are disabled."""
     if args.all:

@@ -24,7 +24,7 @@ def _digest(text: str) -> str:
     return digest
 
 
-@Command("", *output_flags("tabular", "json", "yaml"))
+@Command("", *output_flags("tabular", "json", "yaml"), alias="list-images")
 def images(args: Arguments) -> None:
     """List the images that the local cloud boots, and how to add Ubuntu's."""
     found = _images().all()

@@ -88,6 +88,7 @@ def add_model(args: Arguments) -> None:
     switch("uuid", "Show each model's UUID"),
     switch("exact-time", "Show full timestamps"),
     Flag("user", "List the models that this user has been granted"),
+    alias="list-models",
 )
 def models(args: Arguments) -> None:
     """List the models that you have been granted."""
@@ -131,7 +132,7 @@ def show_model(args: Arguments) -> None:
     show(args, {model.name: _document(client, model, time_ago, counts=False)})
 
 
-@Command("[<controller, model or controller:model>]", MODEL, CONTROLLER)
+@Command("[<controller, model or controller:model>]", MODEL, CONTROLLER, name="switch")
 def switch_to(args: Arguments) -> None:
     """Choose the current controller and model, or print them.
 

@@ -57,6 +57,7 @@ def offer(args: Arguments) -> None:
     Flag("connected-user", "Only offers that this user has a relation to"),
     Flag("allowed-consumer", "Only offers that this user may consume"),
     switch("active-only", "Only offers that are in use"),
+    alias="list-offers",
 )
 def offers(args: Arguments) -> None:
     """List the model's offers and the relations to them.

@@ -52,6 +52,7 @@ _WAITING = (
     Flag("offset", "How many of the newest to leave out", read=count, default=0),
     *output_flags("plain", "json", "yaml"),
     UTC,
+    alias="list-operations",
 )
 def operations(args: Arguments) -> None:
     """List the latest operations: each is one `run` or `exec`."""

@@ -11,7 +11,7 @@ from grigri.wire.payloads import ListPayloads
 _HEADERS = ("Unit", "Machine", "Payload class", "Status", "Type", "Id", "Tags")
 
 
-@Command("[<pattern> ...]", MODEL, *output_flags("tabular", "json", "yaml"))
+@Command("[<pattern> ...]", MODEL, *output_flags("tabular", "json", "yaml"), alias="list-payloads")
 def payloads(args: Arguments) -> None:
     """List the payloads that charms have registered.
 

@@ -8,7 +8,7 @@ from grigri.wire.applications import Integrate, RemoveRelation
 from grigri.wire.offers import ResumeRelations, SuspendRelations
 
 
-@Command("<application> <other application>", MODEL, DRY_RUN, lacks="via")
+@Command("<application> <other application>", MODEL, DRY_RUN, lacks="via", alias="relate")
 def integrate(args: Arguments) -> None:
     """Relate two applications.
 

@@ -38,7 +38,7 @@ def attach_resource(args: Arguments) -> None:
         submit(args, client, AttachResources(application, {name: given}))
 
 
-@Command("<application>", MODEL, *FORMATS, lacks="details")
+@Command("<application>", MODEL, *FORMATS, lacks="details", alias="list-resources")
 def resources(args: Arguments) -> None:
     """List an application's resources."""
     application, slash, _ = args.words[0].partition("/")
@@ -51,7 +51,7 @@ def resources(args: Arguments) -> None:
     _show(args, {"resources": listed}, ("Resource", "Supplied by", "Revision"), rows)
 
 
-@Command("<charm>", *STORE_FLAGS, CHANNEL, *FORMATS)
+@Command("<charm>", *STORE_FLAGS, CHANNEL, *FORMATS, alias="list-charm-resources")
 def charm_resources(args: Arguments) -> None:
     """List the resources that the store releases with a charm."""
     url = wanted_charm(args.words[0], None, None)

@@ -21,7 +21,13 @@ from grigri.wire.requests import ModelRequest, Outcome
 _FORCE = switch("force", "Even if a unit's machine is left with no address in its space")
 
 
-@Command("", MODEL, *output_flags("tabular", "json", "yaml"), switch("short", "Only their names"))
+@Command(
+    "",
+    MODEL,
+    *output_flags("tabular", "json", "yaml"),
+    switch("short", "Only their names"),
+    alias="list-spaces",
+)
 def spaces(args: Arguments) -> None:
     """List the model's spaces and their subnets."""
     found = _spaces(args)
@@ -66,6 +72,7 @@ def show_space(args: Arguments) -> None:
     *output_flags("yaml", "json"),
     Flag("space", "Only those in this space", default=""),
     lacks="zone",
+    alias="list-subnets",
 )
 def subnets(args: Arguments) -> None:
     """List the subnets that the model's machines are in."""

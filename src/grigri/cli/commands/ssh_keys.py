@@ -8,7 +8,9 @@ from grigri.domain.ssh_keys import PublicKey, parse_key
 from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys
 
 
-@Command("", MODEL, switch("full", "Show whole keys, not their fingerprints"))
+@Command(
+    "", MODEL, switch("full", "Show whole keys, not their fingerprints"), alias="list-ssh-keys"
+)
 def ssh_keys(args: Arguments) -> None:
     """List the keys that may log in to the model's machines as ubuntu."""
     with Client.for_model(args.model) as client:

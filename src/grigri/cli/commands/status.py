@@ -77,7 +77,7 @@ def status(args: Arguments) -> None:
             time.sleep(args.watch)
 
 
-@Command("", MODEL, *output_flags("tabular", "json", "yaml"), UTC, COLOR)
+@Command("", MODEL, *output_flags("tabular", "json", "yaml"), UTC, COLOR, alias="list-machines")
 def machines(args: Arguments) -> None:
     """List the machines of the model."""
     _show_machines(args)

@@ -18,6 +18,7 @@ from grigri.wire.storage import AddStorage, AttachStorage, DetachStorage, ListSt
     *output_flags("tabular", "json", "yaml"),
     switch("filesystem", "List only filesystems"),
     switch("volume", "List only block devices"),
+    alias="list-storage",
 )
 def storage(args: Arguments) -> None:
     """List the storage of the model."""

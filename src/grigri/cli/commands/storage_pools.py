@@ -31,6 +31,7 @@ from grigri.wire.storage import (
     *output_flags("tabular", "json", "yaml"),
     Flag("name", "Show only pools of these names", repeats=True),
     Flag("provider", "Show only pools of these providers", repeats=True),
+    alias="list-storage-pools",
 )
 def storage_pools(args: Arguments) -> None:
     """List the storage pools of the model."""

@@ -45,6 +45,7 @@ _DEFAULT_WAIT = 300.0
     NO_COLOR,
     DRY_RUN,
     lacks="operator",
+    name="exec",
 )
 def exec_command(args: Arguments) -> None:
     """Run a command on units or machines.

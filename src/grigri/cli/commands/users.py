@@ -60,6 +60,7 @@ def add_user(args: Arguments) -> None:
     *output_flags("tabular", "json", "yaml"),
     switch("all", "Include disabled users"),
     _EXACT_TIME,
+    alias="list-users",
 )
 def users(args: Arguments) -> None:
     """List the controller's users, or a model's."""
