@@ -60,7 +60,7 @@ def status_with(agent, instance=("pending",)):
         relations=[RelationStatus(0, "web:p", "alive", info("joined"), peers)],
         remote_applications={},
         offers={},
-        storage={},
+        storage=[],
     )
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.bundles.writing import bundle_documents
+from grigri.cli.commands.bundles import difference_document
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.controller.juju_api.formats.bundle_changes import check_can_follow
 from grigri.domain.bundles.bundle import MachineMap, held_digest
@@ -62,6 +63,10 @@ def ask(world, read):
         return DeployBundle(bundle, given, **options)
 
     return ask
+
+
+def diff(world, bundle, **options):
+    return difference_document(world.call(DiffBundle(bundle, **options)))
 
 
 def machines_of(world, application, model="default"):
@@ -201,11 +206,11 @@ def test_an_offers_acl_sets_the_access_of_those_that_it_names(world, ask):
     assert offer_users(world) == {"admin": "admin", "ann": "consume"}
     assert world.call(request).notes == ("No changes to apply.",)
     lower = ask(offering_to("{Ann: read}"))
-    acl = world.call(DiffBundle(lower.bundle))["applications"]["db"]["acl"]
+    acl = diff(world, lower.bundle)["applications"]["db"]["acl"]
     assert acl == {"o": {"ann": {"bundle": "read", "model": "consume"}}}
     world.call(lower)
     assert offer_users(world) == {"admin": "admin", "ann": "read"}
-    assert world.call(DiffBundle(lower.bundle)) == {}
+    assert diff(world, lower.bundle) == {}
 
 
 def test_an_acl_is_refused_for_a_bad_level_or_an_unknown_user(world, ask):
@@ -241,13 +246,13 @@ def test_what_a_bundle_takes_away_goes_as_its_plan_and_its_difference_say(
     world.call(ask(db_with(before), trust=True))
     request = ask(db_with(after))
     difference = world.call(DiffBundle(request.bundle))
-    assert difference and planned(world, request).changes
+    assert difference.mismatches and planned(world, request).changes
     assert world.call(ask(db_with("num_units: 0"))).notes == ("No changes to apply.",)
     if "exposed-endpoints: {''" not in after or "sql" in before:  # The library can replace a rule.
         with pytest.raises(Unsupported, match="python-libjuju cannot change"):
             check_can_follow(request.bundle, difference)
     world.call(request)
-    assert world.call(DiffBundle(request.bundle)) == {}
+    assert diff(world, request.bundle) == {}
     assert world.call(request).notes == ("No changes to apply.",)
     world.call(AddModel("fresh"))
     world.call(request, model="fresh")
@@ -258,17 +263,17 @@ def test_a_difference_has_the_bindings_that_a_bundle_would_set(world, ask):
     world.call(AddSpace("inner"))
     world.call(ask(db_with("num_units: 0")))
     request = ask(db_with("bindings: {sql: inner}"))
-    bindings = world.call(DiffBundle(request.bundle))["applications"]["db"]["bindings"]
+    bindings = diff(world, request.bundle)["applications"]["db"]["bindings"]
     assert bindings == {"sql": {"bundle": "inner", "model": "alpha"}}
     world.call(request)
-    assert world.call(DiffBundle(request.bundle)) == {}
+    assert diff(world, request.bundle) == {}
 
 
 def test_a_machines_annotations_are_set_and_exported(world, ask):
     text = "machines: {0: {annotations: {rack: %s}}}\n" + db_with("num_units: 1, to: [0]")
     world.call(ask(text % "a"))
     request = ask(text % "b")
-    assert world.call(DiffBundle(request.bundle, annotations=True))["machines"]
+    assert diff(world, request.bundle, annotations=True)["machines"]
     world.call(request)
     assert "rack: b" in exported(world)
 
@@ -319,7 +324,7 @@ def test_storage_bindings_and_resources_are_set_changed_and_exported(world, ask)
         "- attach the resources of db: seed",
     )
     stated = ask(db_with(f"storage: {{data: 5G}}, resources: {{seed: 'sha256:{old}'}}"), charms)
-    assert world.call(DiffBundle(stated.bundle))["applications"]["db"] == {
+    assert diff(world, stated.bundle)["applications"]["db"] == {
         "resources": {"seed": {"bundle": f"sha256:{old}", "model": f"sha256:{new}"}},
         "storage": {"data": {"bundle": "5G", "model": "tmpfs,2G"}},
     }
@@ -337,13 +342,13 @@ def test_a_store_charm_is_exported_by_name_channel_and_revision(world, read):
 
 def test_a_diff_is_empty_until_the_model_or_the_bundle_moves(world, ask, read):
     world.call(ask(SHOP))
-    assert world.call(DiffBundle(read(SHOP), annotations=True)) == {}
+    assert diff(world, read(SHOP), annotations=True) == {}
     world.call(SetConfig("idle", {"size": 9}))
     world.call(AddMachines())
     moved = SHOP.replace("[sidecar, web]", "[sidecar, extra]").replace(
         "  idle:", "  extra: {charm: db}\n  idle:"
     )
-    assert world.call(DiffBundle(read(moved))) == {
+    assert diff(world, read(moved)) == {
         "applications": {
             "extra": {"missing": "model"},
             "idle": {"options": {"size": {"bundle": 1, "model": 9}}},

@@ -120,8 +120,8 @@ def test_wait_holds_until_the_other_model_has_the_change(world):
     assert in_shop(world, AwaitSettled()).pending == ("db: telling its model of a change",)
     world.run_jobs()
     assert in_shop(world, AwaitSettled()).pending == ()
-    assert len(connections := world.call(ListOffers())["db"]["connections"]) == 1
-    assert connections[0]["ingress-subnets"]
+    assert len(connections := world.call(ListOffers())[0].connections) == 1
+    assert connections[0].ingress_subnets
 
 
 def test_status_and_listings_show_both_sides(world):
@@ -139,8 +139,8 @@ def test_status_and_listings_show_both_sides(world):
     saas = shop_status(world)["application-endpoints"]["db"]
     assert (saas["url"], saas["endpoints"]) == ("admin/default.db", SQL)
     assert saas["relations"] == {"sql": ["web"]}
-    assert list(world.call(FindOffers(interface="sql"))) == ["test:admin/default.db"]
-    assert world.call(FindOffers(model="shop")) == world.call(FindOffers(interface="http")) == {}
+    assert [each.url for each in world.call(FindOffers(interface="sql"))] == ["admin/default.db"]
+    assert world.call(FindOffers(model="shop")) == world.call(FindOffers(interface="http")) == []
 
 
 @pytest.mark.parametrize(

@@ -62,11 +62,8 @@ def test_a_removal_names_the_storage_that_it_destroys(world, volumes):
 def test_only_what_is_bound_to_a_machine_has_that_in_its_id(world, volumes):
     world.deploy(SPARE, storage={"data": "rootfs"})
     world.settle()
-    listed = world.call(ListStorage())["filesystems"]
-    assert {key: each["storage"] for key, each in listed.items()} == {
-        "0": "data/0",
-        "1/1": "data/1",
-    }
+    listed = world.call(ListStorage())
+    assert {each.backing_id: each.id for each in listed} == {"0": "data/0", "1/1": "data/1"}
 
 
 def test_a_failure_is_shown_holds_install_and_is_tried_again(world, volumes):
@@ -76,7 +73,7 @@ def test_a_failure_is_shown_holds_install_and_is_tried_again(world, volumes):
     assert world.hook_names("keeper/0") == []
     volumes.full = False
     world.advance(6)
-    assert world.call(ListStorage())["storage"]["data/0"]["status"]["current"] == "attached"
+    assert states(world)["data/0"] == "attached"
 
 
 @pytest.mark.parametrize(("flag", "left"), [("destroy", []), ("release", ["disowned"])])
@@ -91,8 +88,8 @@ def test_a_model_with_attached_storage_ends_as_it_is_told(world, volumes, flag, 
 
 def states(world):
     world.settle()
-    listed = world.call(ListStorage()).get("storage", {})
-    return {name: each["status"]["current"] for name, each in listed.items()}
+    listed = world.call(ListStorage())
+    return {each.id: each.status.state for each in listed}
 
 
 def test_a_pool_gives_its_attributes_to_storage_that_is_added_later(world, volumes):
@@ -199,7 +196,7 @@ def test_a_sized_block_store_is_a_volume_and_a_refresh_keeps_its_pool(world, mon
     monkeypatch.setattr("grigri.operations.storage.lifecycle.cloud_provider", lambda _: None)
     world.call(Refresh("raw", world.upload(replace(meta, summary="newer"))))
     world.call(AddUnits("raw"))
-    assert [each["pool"] for each in world.call(ListStorage())["volumes"].values()] == ["ebs"] * 2
+    assert [each.pool for each in world.call(ListStorage()) if each.kind == "block"] == ["ebs"] * 2
 
 
 @pytest.mark.parametrize("destroy", [False, True])
@@ -208,6 +205,6 @@ def test_a_machine_is_told_to_erase_only_what_a_forced_removal_destroys(world, d
     world.deploy(CharmMeta("neighbour"), to=("0",))
     world.settle()
     world.call(RemoveUnits(("keeper/0",), True, True, destroy))
-    listed = world.call(ListStorage()).get("storage", {})
-    assert [each["status"]["current"] for each in listed.values()] == ["destroying"] * destroy
+    listed = world.call(ListStorage())
+    assert [each.status.state for each in listed] == ["destroying"] * destroy
     assert states(world) == {}

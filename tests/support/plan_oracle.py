@@ -24,8 +24,8 @@ def facts(world, model):
         for unit, details in application.get("units", {}).items():
             found["unit", unit] = details["machine"]
             found |= {("unit", each): unit for each in details.get("subordinates", ())}
-    for name, storage in world.call(ListStorage(), model=model).get("storage", {}).items():
-        found["storage", name] = " ".join(storage.get("attachments", {}).get("units", ()))
+    for storage in world.call(ListStorage(), model=model):
+        found["storage", storage.id] = storage.attachment.unit if storage.attachment else ""
     if "plain" in status["applications"]:
         size = world.call(GetConfig("plain"), model=model)["settings"]["size"]["value"]
         found["size", "plain"] = str(size)

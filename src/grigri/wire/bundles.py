@@ -3,9 +3,10 @@
 from dataclasses import field
 
 from grigri.domain.bundles.bundle import Bundle, MachineMap
+from grigri.domain.bundles.difference import Difference
 from grigri.domain.charm import Origin
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import Document, ModelRequest, Outcome
+from grigri.wire.requests import ModelRequest, Outcome
 from grigri.wire.resources import GivenResource
 
 
@@ -34,8 +35,8 @@ class ExportBundle(ModelRequest[Bundle]):
 
 
 @frozen
-class DiffBundle(ModelRequest[Document]):
-    """Juju's `diff-bundle` document. Each application's `charm` is a bare name."""
+class DiffBundle(ModelRequest[Difference]):
+    """Each application's `charm` in the bundle is a bare name."""
 
     bundle: Bundle
     machines: MachineMap = field(default_factory=MachineMap)

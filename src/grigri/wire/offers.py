@@ -1,7 +1,10 @@
 """Requests about offers, and about the applications of other models that they bring in."""
 
+from grigri.domain.charm import Endpoint
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import AgentRequest, ControllerRequest, Document, ModelRequest, Outcome
+from grigri.domain.status import Status
+from grigri.wire.requests import AgentRequest, ControllerRequest, ModelRequest, Outcome
+from grigri.wire.users import Grantee
 
 
 @frozen
@@ -20,13 +23,45 @@ class RemoveOffers(ModelRequest[Outcome]):
 
 
 @frozen
-class ListOffers(ModelRequest[Document]):
-    """The model's offers by name, each with its connections."""
+class OfferInfo:
+    """An offer, as anyone who has access to it may see it."""
+
+    name: str
+    url: str  # without its controller
+    controller: str
+    description: str
+    access: str  # the caller's
+    endpoints: dict[str, Endpoint]
+    users: dict[str, Grantee]
 
 
 @frozen
-class FindOffers(ControllerRequest[Document]):
-    """The offers of all models, by URL. An empty field matches any."""
+class OfferConnection:
+    source_model_uuid: str
+    username: str
+    relation_id: int
+    endpoint: str
+    status: Status
+    ingress_subnets: tuple[str, ...]
+
+
+@frozen
+class OfferDetails(OfferInfo):
+    """With what only the users of its own model may see."""
+
+    application: str
+    charm: str  # its URL
+    connections: tuple[OfferConnection, ...]
+
+
+@frozen
+class ListOffers(ModelRequest[list[OfferDetails]]):
+    pass
+
+
+@frozen
+class FindOffers(ControllerRequest[list[OfferInfo]]):
+    """The offers of all models, in the order of their URLs. An empty field matches any."""
 
     owner: str = ""
     model: str = ""

@@ -13,7 +13,8 @@ from grigri.domain.frozen import frozen
 from grigri.domain.network import Exposure
 from grigri.domain.ports import PortRange
 from grigri.domain.status import Life
-from grigri.wire.requests import Document, ModelRequest
+from grigri.wire.requests import ModelRequest
+from grigri.wire.storage import StorageInfo
 
 Vote = Literal["", "adding-vote", "has-vote"]
 
@@ -214,7 +215,7 @@ class ModelSnapshot:
     relations: list[RelationStatus]  # by provider, then by requirer
     remote_applications: dict[str, RemoteApplicationStatus]
     offers: dict[str, OfferStatus]
-    storage: Document
+    storage: list[StorageInfo]
 
     @property
     def hosts(self) -> list[MachineStatus]:

@@ -16,6 +16,7 @@ from grigri.wire.snapshot import (
     StatusInfo,
     UnitStatus,
 )
+from grigri.wire.storage import StorageInfo
 
 
 def status_document(snapshot: ModelSnapshot) -> Document:
@@ -29,7 +30,7 @@ def status_document(snapshot: ModelSnapshot) -> Document:
             name: _application(snapshot, each) for name, each in snapshot.applications.items()
         },
         **without_blanks({"application-endpoints": remotes, "offers": offers}),
-        "storage": snapshot.storage,
+        "storage": storage_document(snapshot.storage),
         "controller": {"timestamp": snapshot.time},
         "relations": [_relation(each) for each in snapshot.relations],
     }
@@ -202,3 +203,34 @@ def _relation(relation: RelationStatus) -> Document:
         "status": relation.status.state,
         "message": relation.status.message,
     }
+
+
+def storage_document(listed: list[StorageInfo]) -> Document:
+    """Each is in "storage", and again in "filesystems" or "volumes"."""
+    document: Document = {}
+    for storage in listed:
+        status = StatusInfo(storage.status.state, storage.message, storage.status.since)
+        standing, units = {"life": storage.life, "status": _status(status)}, {}
+        if held := storage.attachment:
+            where = {"machine": held.machine, "location": storage.location, "life": held.life}
+            units[held.unit] = without_blanks(where)
+        instance = {"kind": storage.kind, **standing, "persistent": storage.persistent}
+        if units:
+            instance["attachments"] = {"units": units}
+        document.setdefault("storage", {})[storage.id] = instance
+        section = "volumes" if storage.kind == "block" else "filesystems"
+        document.setdefault(section, {})[storage.backing_id] = _backing(storage, units) | standing
+    return document
+
+
+def _backing(storage: StorageInfo, units: Document) -> Document:
+    backing: Document = {"storage": storage.id, "pool": storage.pool, "size": storage.size_mib}
+    if storage.provider_id:
+        backing["provider-id"] = storage.provider_id
+    where = {"mount-point": storage.location}
+    if storage.kind == "block":
+        backing["persistent"], where = storage.persistent, {"device": storage.device_name}
+    if storage.machine:
+        machines = {storage.machine: {**where, "read-only": storage.read_only, "life": "alive"}}
+        backing["attachments"] = {"machines": machines, "units": units}
+    return backing

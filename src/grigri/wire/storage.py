@@ -4,7 +4,8 @@ from dataclasses import field
 from typing import Literal
 
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import Added, AgentRequest, Document, ModelRequest, Outcome
+from grigri.domain.status import Life, Status
+from grigri.wire.requests import Added, AgentRequest, ModelRequest, Outcome
 
 # unasked: its cloud has not been asked for it. waiting: for its cloud, or for another try.
 # ready: to be mounted. leaving: to be unmounted. ending: to be unmounted and erased.
@@ -35,9 +36,45 @@ class ReportStorage(AgentRequest[int]):
 
 
 @frozen
-class ListStorage(ModelRequest[Document]):
-    """The keys are storage, filesystems and volumes, as in status."""
+class Attachment:
+    unit: str
+    machine: str
+    life: Life
 
+
+@frozen
+class StorageInfo:
+    id: str  # like data/0
+    kind: Literal["filesystem", "block"]
+    life: Life
+    status: Status
+    pool: str
+    size_mib: int
+    persistent: bool  # it is a volume of its cloud, which can outlive its machine
+    provider_id: str  # of such a volume
+    attachment: Attachment | None
+    machine: str | None  # that has it, with a unit or without
+    location: str  # where it is mounted, or its device's path
+    read_only: bool
+
+    @property
+    def message(self) -> str:
+        """Juju has none for storage that is at rest."""
+        return "" if self.status.state in ("attached", "detached") else self.status.message
+
+    @property
+    def backing_id(self) -> str:
+        """Of its filesystem or volume. It starts with the machine's if it cannot leave that."""
+        number = self.id.partition("/")[2]
+        return f"{self.machine}/{number}" if self.machine and not self.persistent else number
+
+    @property
+    def device_name(self) -> str:
+        return self.location.rpartition("/")[2]
+
+
+@frozen
+class ListStorage(ModelRequest[list[StorageInfo]]):
     ids: tuple[str, ...] = ()  # all by default
 
 

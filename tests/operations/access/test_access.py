@@ -94,11 +94,12 @@ def test_an_offer_is_found_with_read_and_consumed_with_consume(world):
     world.call(Deploy(world.upload(WEB)), model="shop")
     world.deploy(DB)
     world.call(AddOffer("db", ("sql",)))
-    assert world.call(FindOffers(), **ops) == {}
+    assert world.call(FindOffers(), **ops) == []
     assert 'model "admin/default" not found' in world.refusal(Consume(url), **ops)
     world.call(GrantOffers("ops", "read", (url,)))
     world.call(AddOffer("db", ("sql",)))
-    assert world.call(FindOffers(), **ops)[f"test:{url}"]["users"] == {"ops": {"access": "read"}}
+    [found] = world.call(FindOffers(), **ops)
+    assert (found.url, found.users) == (url, {"ops": users.Grantee("", "read")})
     assert "needs consume access" in world.refusal(Integrate("web", url), **ops)
     world.call(GrantOffers("ops", "consume", (url,)))
     world.call(Consume(url), **ops)

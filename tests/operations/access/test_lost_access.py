@@ -111,9 +111,13 @@ def passwords_in_shop(world):
     return [bag.data.get("password") for bag in bags.values()]
 
 
+def listed(world, name="db"):
+    return next(offer for offer in world.call(ListOffers()) if offer.name == name)
+
+
 def state(world):
-    (connection,) = world.call(ListOffers())["db"]["connections"]
-    return connection["status"]["current"]
+    (connection,) = listed(world).connections
+    return connection.status.state
 
 
 def members(world, unit, relation):
@@ -246,10 +250,10 @@ def test_a_relation_that_is_on_its_way_when_access_is_revoked_is_not_made(world)
     world.call(Integrate("web", URL), **bob)
     world.call(LOSSES["read"][1])
     world.settle()
-    assert "connections" not in world.call(ListOffers())["db"]
+    assert not listed(world).connections
     in_shop(world, Integrate("web", "db"))
     world.settle()
-    assert world.call(ListOffers())["db"]["connections"][0]["username"] == "admin"
+    assert listed(world).connections[0].username == "admin"
 
 
 def test_only_the_offering_model_suspends_and_all_or_none(world):
@@ -281,9 +285,9 @@ def test_whoever_made_an_offer_loses_it_with_the_model(world):
     world.call(AddOffer("db", ("sql",)), **bob)
     world.call(users.DisableUser("bob"))
     world.call(users.EnableUser("bob"))
-    assert list(world.call(ListOffers())["db"]["users"]) == ["bob"]
+    assert list(listed(world).users) == ["bob"]
     world.call(access.RevokeModel("bob", "read"))
-    assert world.call(FindOffers(), **bob) == {}
+    assert world.call(FindOffers(), **bob) == []
 
 
 def key(number, comment="grigri-client-key"):
@@ -405,8 +409,8 @@ def test_an_upgrade_ends_the_relations_and_offers_of_users_who_were_revoked_befo
     upgrade(world)
     assert state(world) == "suspended"
     assert is_withheld(world)
-    assert world.call(FindOffers(), **bob) == {}
-    assert list(world.call(ListOffers())["given"]["users"]) == ["eve"]
+    assert world.call(FindOffers(), **bob) == []
+    assert list(listed(world, "given").users) == ["eve"]
 
 
 @pytest.mark.parametrize("alone", [True, False])

@@ -19,9 +19,11 @@ from grigri.client.charm_sources import prepare_charm, upload_resource
 from grigri.domain.bases import Runtime
 from grigri.domain.bundles.bundle import Bundle, BundleApplication, MachineMap, held_digest
 from grigri.domain.bundles.checks import check_bundle
+from grigri.domain.bundles.difference import Difference
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.charm import CharmMeta
 from grigri.domain.charm_urls import parse_channel, parse_charm_url
+from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import failing_to
 from grigri.wire.applications import ChooseRuntime
 from grigri.wire.bundles import DeployBundle, DiffBundle, ExportBundle, GivenCharm
@@ -88,7 +90,24 @@ def diff_bundle(args: Arguments) -> None:
         named = {n: _in_models_terms(a) for n, a in bundle.applications.items()}
     with Client.for_model(args.model) as client:
         request = DiffBundle(replace(bundle, applications=named), machines, args.annotations)
-        terminal.write(to_yaml(client.call(request)))
+        terminal.write(to_yaml(difference_document(client.call(request))))
+
+
+def difference_document(difference: Difference) -> Json:
+    document: Json = {}
+    for each in difference.mismatches:
+        entry = document
+        for key in (each.section, each.name, *each.path):
+            entry = entry.setdefault(key, {})
+        if each.path:
+            entry.update(bundle=each.bundle, model=each.model)
+        else:
+            entry["missing"] = "model" if each.bundle else "bundle"
+    relations = {
+        "bundle-additions": [list(ends) for ends in difference.relations_only_in_bundle],
+        "model-additions": [list(ends) for ends in difference.relations_only_in_model],
+    }
+    return without_blanks(document | {"relations": without_blanks(relations)})
 
 
 def _read(args: Arguments, path: Path) -> Bundle:

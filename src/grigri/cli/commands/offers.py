@@ -14,14 +14,20 @@ from grigri.cli.command import (
 )
 from grigri.cli.confirmation import check_force_flags
 from grigri.cli.output import show
-from grigri.cli.render import offers as tables
-from grigri.cli.render.times import time_ago, with_times
+from grigri.cli.render import offers as render
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import GrigriError, Misuse, NotFound, quoted
 from grigri.domain.offers import is_offer_url, parse_offer_url
-from grigri.wire.offers import AddOffer, Consume, FindOffers, ListOffers, RemoveOffers, RemoveSaas
-from grigri.wire.requests import Document
+from grigri.wire.offers import (
+    AddOffer,
+    Consume,
+    FindOffers,
+    ListOffers,
+    OfferDetails,
+    RemoveOffers,
+    RemoveSaas,
+)
 
 _INTERFACE = Flag("interface", "Only offers with an endpoint of this interface", default="")
 
@@ -67,21 +73,19 @@ def offers(args: Arguments) -> None:
         grigri offers --interface mysql --format summary
     """
     with Client.for_model(args.model) as client:
-        listed = with_times(client.call(ListOffers()), time_ago)
-    chosen = {name: each for name, each in listed.items() if _is_wanted(args, name, each)}
-    render = tables.summary_table if args.format == "summary" else tables.connection_table
-    show(args, chosen, lambda: render(chosen))
+        chosen = [each for each in client.call(ListOffers()) if _is_wanted(args, each)]
+    tabulate = render.summary_table if args.format == "summary" else render.connection_table
+    show(args, render.listed_document(chosen), lambda: tabulate(chosen))
 
 
-def _is_wanted(args: Arguments, name: str, listed: Document) -> bool:
-    users = [connection["username"] for connection in listed.get("connections", ())]
-    interfaces = [endpoint["interface"] for endpoint in listed.get("endpoints", {}).values()]
+def _is_wanted(args: Arguments, listed: OfferDetails) -> bool:
+    users = [connection.username for connection in listed.connections]
     return (
-        (args.word(0) or "") in name
-        and args.application in (None, listed["application"])
-        and args.interface in ("", *interfaces)
+        (args.word(0) or "") in listed.name
+        and args.application in (None, listed.application)
+        and args.interface in ("", *(each.interface for each in listed.endpoints.values()))
         and args.connected_user in (None, *users)
-        and args.allowed_consumer in (None, *listed["users"])
+        and args.allowed_consumer in (None, *listed.users)
         and (bool(users) or not args.active_only)
     )
 
@@ -96,14 +100,13 @@ def show_offer(args: Arguments) -> None:
     model, name = _model_and_offer(args.words[0])
     with _client(args, model) as client:
         owner, _, model = client.model.rpartition("/")
-        found = client.call(FindOffers(owner, model, name))
-    found = {url: each for url, each in found.items() if url.endswith(f".{name}")}
+        found = [each for each in client.call(FindOffers(owner, model, name)) if each.name == name]
     if not found:
         raise NotFound(
             f"application offer {quoted(args.words[0])} not found",
             cure="run 'grigri find-offers' to list them",
         )
-    show(args, found, lambda: tables.detail_table(found))
+    show(args, render.found_document(found), lambda: render.detail_table(found))
 
 
 @Command(
@@ -132,7 +135,7 @@ def find_offers(args: Arguments) -> None:
         found = client.call(FindOffers(owner, model, name or args.offer, args.interface))
     if not found:
         raise NotFound("no matching application offers found", cure="make one with 'grigri offer'")
-    show(args, found, lambda: tables.found_table(found))
+    show(args, render.found_document(found), lambda: render.found_table(found))
 
 
 @Command("<offer URL> [<name here>]", MODEL, DRY_RUN)

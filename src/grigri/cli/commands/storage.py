@@ -7,9 +7,17 @@ from grigri.cli.render.storage import storage_table
 from grigri.cli.render.times import date_and_time, with_times
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.documents import Json
 from grigri.domain.errors import Misuse, quoted
-from grigri.wire.requests import Document
-from grigri.wire.storage import AddStorage, AttachStorage, DetachStorage, ListStorage, RemoveStorage
+from grigri.wire.status_document import storage_document
+from grigri.wire.storage import (
+    AddStorage,
+    AttachStorage,
+    DetachStorage,
+    ListStorage,
+    RemoveStorage,
+    StorageInfo,
+)
 
 
 @Command(
@@ -24,14 +32,10 @@ def storage(args: Arguments) -> None:
     """List the storage of the model."""
     if args.filesystem and args.volume:
         raise Misuse("--filesystem and --volume cannot be used together")
-    document = _fetch(args)
-    if args.filesystem or args.volume:
-        section = "volumes" if args.volume else "filesystems"
-        backings = document.get(section, {})
-        kept = {each["storage"]: document["storage"][each["storage"]] for each in backings.values()}
-        document = {"storage": kept, section: backings} if kept else {}
-    show(args, document, lambda: storage_table(document))
-    if not document and args.format == "tabular":
+    hidden = "filesystem" if args.volume else "block" if args.filesystem else None
+    listed = [each for each in _fetch(args) if each.kind != hidden]
+    show(args, _document(listed), lambda: storage_table(listed))
+    if not listed and args.format == "tabular":
         terminal.note("No storage to display.")
 
 
@@ -42,7 +46,7 @@ def show_storage(args: Arguments) -> None:
     Examples:
         grigri show-storage data/0
     """
-    show(args, _fetch(args)["storage"])
+    show(args, _document(_fetch(args))["storage"])
 
 
 @Command("<unit> <name[=directive]>...", MODEL, DRY_RUN)
@@ -98,8 +102,10 @@ def remove_storage(args: Arguments) -> None:
         submit(args, client, request)
 
 
-def _fetch(args: Arguments) -> Document:
+def _fetch(args: Arguments) -> list[StorageInfo]:
     with Client.for_model(args.model) as client:
-        reply = client.call(ListStorage(tuple(args.words)))
-    document: Document = with_times(reply, lambda seconds: date_and_time(seconds, False))
-    return document
+        return client.call(ListStorage(tuple(args.words)))
+
+
+def _document(listed: list[StorageInfo]) -> Json:
+    return dict(with_times(storage_document(listed), lambda seconds: date_and_time(seconds, False)))

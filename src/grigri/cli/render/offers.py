@@ -1,70 +1,106 @@
-"""Offers as Juju's tables. An offer's own cells fill only the first of its rows."""
+"""Offers as Juju's documents and tables. An offer's own cells fill only the first of its rows."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
+from grigri.cli.render.times import time_ago
+from grigri.domain.documents import Json, hyphenated, without_blanks
 from grigri.domain.names import natural_order
+from grigri.wire.offers import OfferConnection, OfferDetails, OfferInfo
 
 _ENDPOINT = ("Endpoint", "Interface", "Role")
-Entry = dict[str, Any]
 
 
-def in_order(entries: dict[str, Entry] | None) -> list[tuple[str, Entry]]:
-    return sorted((entries or {}).items(), key=lambda item: natural_order(item[0]))
+def listed_document(offers: Iterable[OfferDetails]) -> Json:
+    return {
+        offer.name: without_blanks(
+            {
+                "application": offer.application,
+                "store": offer.controller,
+                "charm": offer.charm,
+                "offer-url": offer.url,
+                "endpoints": _endpoints(offer),
+                "connections": [_connection(each) for each in offer.connections],
+                "users": _users(offer),
+            }
+        )
+        for offer in offers
+    }
 
 
-def connection_table(offers: dict[str, Entry]) -> str:
+def found_document(offers: Iterable[OfferInfo]) -> Json:
+    return {
+        f"{offer.controller}:{offer.url}": without_blanks({"description": offer.description})
+        | {"access": offer.access, "endpoints": _endpoints(offer), "users": _users(offer)}
+        for offer in offers
+    }
+
+
+def connection_table(offers: Iterable[OfferDetails]) -> str:
     rows: list[list[object]] = []
-    for name, offer in in_order(offers):
-        connections = [_connection_row(offer, each) for each in offer.get("connections", ())]
-        rows += _beside([name], connections or [["-", *[""] * 6]])
+    for offer in sorted(offers, key=lambda each: natural_order(each.name)):
+        connections = [_connection_row(offer, each) for each in offer.connections]
+        rows += _beside([offer.name], connections or [["-", *[""] * 6]])
     return table(("Offer", "User", "Relation ID", "Status", *_ENDPOINT, "Ingress subnets"), rows)
 
 
-def summary_table(offers: dict[str, Entry]) -> str:
+def summary_table(offers: Iterable[OfferDetails]) -> str:
     rows: list[list[object]] = []
-    for name, offer in in_order(offers):
-        states = [each["status"]["current"] for each in offer.get("connections", ())]
+    for offer in sorted(offers, key=lambda each: natural_order(each.name)):
+        states = [each.status.state for each in offer.connections]
         connected = f"{states.count('joined')}/{len(states)}"
-        own = [name, offer["application"], offer["charm"], connected]
-        rows += _beside([*own, offer["store"], offer["offer-url"]], _endpoint_rows(offer))
+        own = [offer.name, offer.application, offer.charm, connected, offer.controller, offer.url]
+        rows += _beside(own, _endpoint_rows(offer))
     return table(("Offer", "Application", "Charm", "Connected", "Store", "URL", *_ENDPOINT), rows)
 
 
-def found_table(offers: dict[str, Entry]) -> str:
+def found_table(offers: Iterable[OfferInfo]) -> str:
     rows = []
-    for url, offer in offers.items():
-        interfaces = sorted(f"{e['interface']}:{name}" for name, e in offer["endpoints"].items())
-        rows.append([*url.split(":", 1), offer["access"], ", ".join(interfaces)])
+    for offer in offers:
+        interfaces = sorted(f"{each.interface}:{name}" for name, each in offer.endpoints.items())
+        rows.append([offer.controller, offer.url, offer.access, ", ".join(interfaces)])
     return table(("Store", "URL", "Access", "Interfaces"), rows)
 
 
-def detail_table(offers: dict[str, Entry]) -> str:
+def detail_table(offers: Iterable[OfferInfo]) -> str:
     rows: list[list[object]] = []
-    for url, offer in offers.items():
-        own = [*url.split(":", 1), offer["access"], abridged(offer.get("description", "-"))]
+    for offer in offers:
+        own = [offer.controller, offer.url, offer.access, abridged(offer.description or "-")]
         rows += _beside(own, _endpoint_rows(offer))
     return table(("Store", "URL", "Access", "Description", *_ENDPOINT), rows)
 
 
-def _connection_row(offer: Entry, connection: Entry) -> list[object]:
-    endpoint = offer.get("endpoints", {}).get(connection["endpoint"], {})
+def _endpoints(offer: OfferInfo) -> Json:
+    return {name: {"interface": e.interface, "role": e.role} for name, e in offer.endpoints.items()}
+
+
+def _users(offer: OfferInfo) -> Json:
+    return {name: without_blanks(hyphenated(user)) for name, user in offer.users.items()}
+
+
+def _connection(connection: OfferConnection) -> Json:
+    status = connection.status
+    shown = {"current": status.state, "message": status.message, "since": time_ago(status.since)}
+    document = hyphenated(connection, status=without_blanks(shown))
+    return {key: value for key, value in document.items() if value != ()}
+
+
+def _connection_row(offer: OfferInfo, connection: OfferConnection) -> list[object]:
+    endpoint = offer.endpoints.get(connection.endpoint)  # A refresh may have taken it away.
     return [
-        connection["username"],
-        connection["relation-id"],
-        connection["status"]["current"],
-        connection["endpoint"],
-        endpoint.get("interface"),
-        endpoint.get("role"),
-        ",".join(connection.get("ingress-subnets", ())),
+        connection.username,
+        connection.relation_id,
+        connection.status.state,
+        connection.endpoint,
+        *((endpoint.interface, endpoint.role) if endpoint else ("", "")),
+        ",".join(connection.ingress_subnets),
     ]
 
 
-def _endpoint_rows(offer: Entry) -> list[list[str]]:
-    rows = [[name, e["interface"], e["role"]] for name, e in in_order(offer.get("endpoints"))]
-    return rows or [["-", "", ""]]
+def _endpoint_rows(offer: OfferInfo) -> list[list[str]]:
+    endpoints = sorted(offer.endpoints.values(), key=lambda each: natural_order(each.name))
+    return [[each.name, each.interface, each.role] for each in endpoints] or [["-", "", ""]]
 
 
 def _beside(own: Sequence[object], rows: Sequence[Sequence[object]]) -> Iterator[list[object]]:

@@ -78,7 +78,7 @@ def has_problems(snapshot: ModelSnapshot) -> bool:
         *(each.status for each in snapshot.applications.values()),
         *(each.status for each in snapshot.remote_applications.values()),
     ]
-    stored = [each["status"]["current"] for each in snapshot.storage.get("storage", {}).values()]
+    stored = [each.status.state for each in snapshot.storage]
     return "error" in stored or any(status.state in _PROBLEMS for status in statuses)
 
 

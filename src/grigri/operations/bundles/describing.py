@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from grigri.domain.bundles.bundle import Bundle, BundleApplication, BundleMachine, held_charm
 from grigri.domain.bundles.checks import check_bundle, check_size
-from grigri.domain.bundles.difference import difference
+from grigri.domain.bundles.difference import Difference, difference
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.bundles.plan import ModelContents, host_of, match_machines
 from grigri.domain.bundles.targets import Slot
@@ -31,7 +31,6 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Relation
 from grigri.wire.bundles import DiffBundle, ExportBundle
-from grigri.wire.requests import Document
 
 
 @route(access="read", writes=False)
@@ -50,7 +49,7 @@ def export_bundle(model: ModelScope, request: ExportBundle) -> Bundle:
 
 
 @route(access="read", writes=False)
-def diff_bundle(model: ModelScope, request: DiffBundle) -> Document:
+def diff_bundle(model: ModelScope, request: DiffBundle) -> Difference:
     bundle, layout, faults = request.bundle, contents_of(model), Faults()
     with failing_to("compare the bundle"):
         check_size(bundle)

@@ -24,7 +24,7 @@ from grigri.operations.offers.terms import Terms, saas_status, standing_offers
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.selection import select
-from grigri.operations.storage.lifecycle import storage_status
+from grigri.operations.storage.documents import describe_storage
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Charm
 from grigri.store.records.machines import Machine
@@ -68,7 +68,7 @@ def read_snapshot(model: ModelScope, request: ReadSnapshot) -> ModelSnapshot:
         relations=records.relations(),
         remote_applications=_in_order({s.name: records.remote(s) for s in model.find(Saas)}),
         offers=_in_order({terms.offer.name: _offer(terms) for terms in standing_offers(model)}),
-        storage=storage_status(model),
+        storage=describe_storage(model),
     )
     return select(whole, request.selectors) if request.selectors else whole
 

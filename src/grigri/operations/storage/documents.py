@@ -1,14 +1,13 @@
 """Storage as agents, `status` and `wait` see it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from grigri.domain.names import natural_order
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.storage import Storage
 from grigri.store.tables import columns
-from grigri.wire.requests import Document
-from grigri.wire.storage import Phase, StorageView
+from grigri.wire.storage import Attachment, Phase, StorageInfo, StorageView
 
 
 def storage_views(
@@ -61,26 +60,31 @@ def volume_name(model: ModelScope, storage: Storage) -> str:
     return f"juju-{model.record.uuid}-{storage.number}"
 
 
-def storage_status(model: ModelScope) -> Document:
-    return describe(model, model.find(Storage))
+def describe_storage(model: ModelScope, chosen: Sequence[Storage] = ()) -> list[StorageInfo]:
+    """All of the model's, unless some is chosen."""
+    ordered = sorted(chosen or model.find(Storage), key=lambda each: natural_order(each.id))
+    return [_info(model, storage) for storage in ordered]
 
 
-def describe(model: ModelScope, chosen: Iterable[Storage]) -> Document:
-    document: Document = {}
-    for storage in sorted(chosen, key=lambda each: natural_order(each.id)):
-        shared: Document = {
-            "life": "alive" if storage.fate == "keep" else "dying",
-            "status": _status(storage),
-        }
-        units = _units(model, storage)
-        instance = {"kind": storage.kind, **shared, "persistent": storage.is_volume}
-        document.setdefault("storage", {})[storage.id] = instance | (
-            {"attachments": {"units": units}} if units else {}
-        )
-        section = "volumes" if storage.kind == "block" else "filesystems"
-        backing = _backing(model, storage, units) | shared
-        document.setdefault(section, {})[_backing_id(storage)] = backing
-    return document
+def _info(model: ModelScope, storage: Storage) -> StorageInfo:
+    attachment = None
+    if storage.unit and not storage.parked:
+        machine = model.one(Unit, storage.unit).machine
+        attachment = Attachment(storage.unit, machine, "alive" if storage.wanted else "dying")
+    return StorageInfo(
+        id=storage.id,
+        kind=storage.kind,
+        life="alive" if storage.fate == "keep" else "dying",
+        status=storage.status,
+        pool=storage.pool.name,
+        size_mib=storage.size_mib,
+        persistent=storage.is_volume,
+        provider_id=volume_name(model, storage) if storage.is_volume else "",
+        attachment=attachment,
+        machine=storage.machine,
+        location=storage.location,
+        read_only=storage.read_only,
+    )
 
 
 def unsettled_storage(
@@ -106,39 +110,3 @@ def unsettled_storage(
         elif storage.status.state not in ("attached", "detached"):
             pending.append(line)
     return failures, pending
-
-
-def _status(storage: Storage) -> Document:
-    status = storage.status
-    said = {} if status.state in ("attached", "detached") else {"message": status.message}
-    return {"current": status.state, **said, "since": status.since}
-
-
-def _units(model: ModelScope, storage: Storage) -> Document:
-    if not storage.unit or storage.parked:
-        return {}
-    machine = model.one(Unit, storage.unit).machine
-    where = {"location": storage.location} if storage.location else {}
-    life = "alive" if storage.wanted else "dying"
-    return {storage.unit: {"machine": machine, **where, "life": life}}
-
-
-def _backing_id(storage: Storage) -> str:
-    """As in Juju, the id of what cannot leave its machine starts with the machine's."""
-    is_bound = storage.machine and not storage.is_volume
-    return f"{storage.machine}/{storage.number}" if is_bound else str(storage.number)
-
-
-def _backing(model: ModelScope, storage: Storage, units: Document) -> Document:
-    backing: Document = {"storage": storage.id, "pool": storage.pool.name, "size": storage.size_mib}
-    if storage.is_volume:
-        backing["provider-id"] = volume_name(model, storage)
-    if storage.kind == "block":
-        backing["persistent"] = storage.is_volume
-        where = {"device": storage.location.rpartition("/")[2]}
-    else:
-        where = {"mount-point": storage.location}
-    if storage.machine:
-        machines = {storage.machine: {**where, "read-only": storage.read_only, "life": "alive"}}
-        backing["attachments"] = {"machines": machines, "units": units}
-    return backing

@@ -18,7 +18,6 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances
 from grigri.operations.storage.documents import (
     doomed_storage,
-    storage_status,
     storage_views,
     unsettled_storage,
 )
@@ -27,7 +26,7 @@ from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage, StorageDirective
 
-__all__ = ["doomed_storage", "storage_status", "storage_views", "unsettled_storage"]
+__all__ = ["doomed_storage", "storage_views", "unsettled_storage"]
 
 
 def set_directives(model: ModelScope, application: Application, given: Mapping[str, str]) -> None:

@@ -14,11 +14,11 @@ from grigri.operations.dry_run.formatters import formatter, setting_changes
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.storage import instances
-from grigri.operations.storage.documents import describe, phase_of
+from grigri.operations.storage.documents import describe_storage, phase_of
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage, StorageDirective
-from grigri.wire.requests import Added, Document, Outcome
+from grigri.wire.requests import Added, Outcome
 from grigri.wire.storage import (
     AddStorage,
     AttachStorage,
@@ -26,13 +26,14 @@ from grigri.wire.storage import (
     ListStorage,
     RemoveStorage,
     ReportStorage,
+    StorageInfo,
 )
 
 
 @route(access="read", writes=False)
-def list_storage(model: ModelScope, request: ListStorage) -> Document:
-    named = [instances.find_storage(model, each) for each in request.ids]
-    return describe(model, named or model.find(Storage))
+def list_storage(model: ModelScope, request: ListStorage) -> list[StorageInfo]:
+    named = [instances.find_storage(model, each) for each in dict.fromkeys(request.ids)]
+    return describe_storage(model, named)
 
 
 @route(access="write", writes=True)

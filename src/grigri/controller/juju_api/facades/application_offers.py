@@ -6,16 +6,17 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.full_status import remote_endpoint
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json, hyphenated, without_blanks
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.domain.offers import parse_offer_url
 from grigri.domain.times import timestamp
 from grigri.wire import offers as wire
 from grigri.wire.access import GrantOffers, RevokeOffers
 from grigri.wire.models import FindModels, ModelInfo, ShowController
-from grigri.wire.requests import Document
 
 OFFERS = Facade("ApplicationOffers", (4, 5), "controller")
 
@@ -68,7 +69,7 @@ class AccessChanges(Params):
 
 
 @OFFERS.method("Offer")
-async def offer(peer: Peer, params: NewOffers) -> Document:
+async def offer(peer: Peer, params: NewOffers) -> Json:
     async def add(each: NewOffer) -> None:
         if any(alias != name for alias, name in each.endpoints.items()):
             raise Unsupported("an offered endpoint cannot have another name")
@@ -79,39 +80,40 @@ async def offer(peer: Peer, params: NewOffers) -> Document:
 
 
 @OFFERS.method("ListApplicationOffers")
-async def list_offers(peer: Peer, params: Filters) -> Document:
-    found = {}
+async def list_offers(peer: Peer, params: Filters) -> Json:
+    found = []
     for model in await peer.call(FindModels()):
         filters = [each for each in params.filters or [Filter()] if _covers(each, model)]
-        offers = await peer.call(wire.ListOffers(), model.uuid) if filters else {}
-        for name, each in offers.items():
-            if any(wanted.offer_name in name for wanted in filters):
-                found[each["offer-url"]] = _administered(each, model.uuid)
-    return {"results": list(found.values())}
+        offers = await peer.call(wire.ListOffers(), model.uuid) if filters else []
+        for each in offers:
+            if any(wanted.offer_name in each.name for wanted in filters):
+                found.append(_administered(each, model.uuid))
+    return {"results": found}
 
 
 @OFFERS.method("FindApplicationOffers")
-async def find_offers(peer: Peer, params: Filters) -> Document:
-    found: Document = {}
+async def find_offers(peer: Peer, params: Filters) -> Json:
+    found: dict[str, Json] = {}
     for each in params.filters or [Filter()]:
-        found |= await peer.call(wire.FindOffers(each.owner_name, each.model_name, each.offer_name))
-    return {"results": [_details(url, each) for url, each in found.items()]}
+        offers = await peer.call(wire.FindOffers(each.owner_name, each.model_name, each.offer_name))
+        found |= {offer.url: _details(offer) for offer in offers}
+    return {"results": list(found.values())}
 
 
 @OFFERS.method("ApplicationOffers")
-async def show_offers(peer: Peer, params: Urls) -> Document:
-    async def show(url: str) -> Document:
+async def show_offers(peer: Peer, params: Urls) -> Json:
+    async def show(url: str) -> Json:
         return {"result": await _look_up(peer, url)}
 
     return await results(params.offer_urls, show)
 
 
 @OFFERS.method("GetConsumeDetails")
-async def consume_details(peer: Peer, params: ConsumeQuery) -> Document:
+async def consume_details(peer: Peer, params: ConsumeQuery) -> Json:
     controller = await peer.call(ShowController())
     source = {"controller-tag": tag("controller", controller.uuid)}
 
-    async def details(url: str) -> Document:
+    async def details(url: str) -> Json:
         found = await _look_up(peer, url)
         return {"offer": found, "macaroon": _NO_MACAROON, "external-controller": source}
 
@@ -119,7 +121,7 @@ async def consume_details(peer: Peer, params: ConsumeQuery) -> Document:
 
 
 @OFFERS.method("DestroyOffers")
-async def destroy_offers(peer: Peer, params: Withdrawal) -> Document:
+async def destroy_offers(peer: Peer, params: Withdrawal) -> Json:
     async def destroy(text: str) -> None:
         url = parse_offer_url(text)
         model = f"{url.owner or peer.user}:{url.model}"
@@ -129,7 +131,7 @@ async def destroy_offers(peer: Peer, params: Withdrawal) -> Document:
 
 
 @OFFERS.method("ModifyOfferAccess")
-async def modify_access(peer: Peer, params: AccessChanges) -> Document:
+async def modify_access(peer: Peer, params: AccessChanges) -> Json:
     async def modify(each: AccessChange) -> None:
         kind = GrantOffers if each.action == "grant" else RevokeOffers
         await peer.call(kind(untag("user", each.user_tag), each.access, (each.offer_url,)))
@@ -142,45 +144,47 @@ def _covers(wanted: Filter, model: ModelInfo) -> bool:
     return owned and wanted.model_name in ("", model.name)
 
 
-async def _look_up(peer: Peer, text: str) -> Document:
+async def _look_up(peer: Peer, text: str) -> Json:
     url = parse_offer_url(text)
     if url.controller:
         raise Invalid(f"the offer URL {quoted(text)} should not name a controller")
-    found = await peer.call(wire.FindOffers(url.owner or peer.user, url.model, url.offer))
-    for each, document in found.items():
-        if parse_offer_url(each).offer == url.offer:
-            return _details(each, document)
+    for each in await peer.call(wire.FindOffers(url.owner or peer.user, url.model, url.offer)):
+        if each.name == url.offer:
+            return _details(each)
     raise NotFound(f"application offer {quoted(text)} not found")
 
 
-def _details(text: str, found: Document) -> Document:
-    url = parse_offer_url(text)
+def _details(offer: wire.OfferInfo) -> Json:
+    users = offer.users.items()
     return {
-        "offer-url": str(url),
-        "offer-name": url.offer,
-        "application-description": found.get("description", ""),
-        "endpoints": [{"name": name, "limit": 0, **e} for name, e in found["endpoints"].items()],
-        "users": [{"user": name, **each} for name, each in found.get("users", {}).items()],
+        "offer-url": offer.url,
+        "offer-name": offer.name,
+        "application-description": offer.description,
+        "endpoints": [remote_endpoint(each) for each in offer.endpoints.values()],
+        "users": [without_blanks(hyphenated(each, user=name)) for name, each in users],
     }
 
 
-def _administered(listed: Document, model: str) -> Document:
-    return _details(listed["offer-url"], listed) | {
+def _administered(offer: wire.OfferDetails, model: str) -> Json:
+    return _details(offer) | {
         "source-model-tag": tag("model", model),
-        "application-name": listed["application"],
-        "charm-url": listed["charm"],
-        "connections": [_connection(each) for each in listed.get("connections", ())],
+        "application-name": offer.application,
+        "charm-url": offer.charm,
+        "connections": [_connection(each) for each in offer.connections],
     }
 
 
-def _connection(connection: Document) -> Document:
-    status = connection["status"]
-    return {key: connection[key] for key in ("username", "relation-id", "endpoint")} | {
-        "source-model-tag": tag("model", connection["source-model-uuid"]),
-        "ingress-subnets": connection.get("ingress-subnets", ()),
+def _connection(connection: wire.OfferConnection) -> Json:
+    status = connection.status
+    return {
+        "username": connection.username,
+        "relation-id": connection.relation_id,
+        "endpoint": connection.endpoint,
+        "source-model-tag": tag("model", connection.source_model_uuid),
+        "ingress-subnets": connection.ingress_subnets,
         "status": {
-            "status": status["current"],
-            "info": status.get("message", ""),
-            "since": timestamp(status["since"]),
+            "status": status.state,
+            "info": status.message,
+            "since": timestamp(status.since),
         },
     }

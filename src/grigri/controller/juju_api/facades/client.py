@@ -9,7 +9,7 @@ from msgspec import field
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.full_status import full_status
-from grigri.controller.juju_api.formats.storage_details import StorageDetails
+from grigri.controller.juju_api.formats.storage_details import filesystems, storage_details, volumes
 from grigri.controller.juju_api.formats.tags import parse_tag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
@@ -18,7 +18,6 @@ from grigri.domain.times import timestamp
 from grigri.wire.requests import Document
 from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.status import ShowStatusLog
-from grigri.wire.storage import ListStorage
 
 CLIENT = Facade("Client", (6, 7, 8))
 
@@ -57,9 +56,9 @@ async def status(peer: Peer, params: StatusParams) -> Document:
     snapshot = await peer.call(ReadSnapshot(params.patterns))
     document = await asyncio.to_thread(full_status, snapshot)
     if params.include_storage:
-        details = StorageDetails(await peer.call(ListStorage()))
-        document["storage"] = details.instances()
-        document |= {"filesystems": details.filesystems(), "volumes": details.volumes()}
+        listed = snapshot.storage
+        document["storage"] = [storage_details(each) for each in listed]
+        document |= {"filesystems": filesystems(listed), "volumes": volumes(listed)}
     return document
 
 

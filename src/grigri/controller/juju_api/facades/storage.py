@@ -5,13 +5,13 @@ from msgspec import field, structs
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.placements import GivenStorage
-from grigri.controller.juju_api.formats.storage_details import StorageDetails
+from grigri.controller.juju_api.formats.storage_details import filesystems, storage_details, volumes
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import NotFound
 from grigri.wire import storage as wire
-from grigri.wire.requests import Document
 
 STORAGE = Facade("Storage", (6,))
 
@@ -64,34 +64,35 @@ class Removals(Params):
 
 
 @STORAGE.method("ListStorageDetails")
-async def list_instances(peer: Peer, params: NoFilters) -> Document:
-    instances = (await _details(peer)).instances()
+async def list_instances(peer: Peer, params: NoFilters) -> Json:
+    instances = [storage_details(each) for each in await peer.call(wire.ListStorage())]
     return {"results": [{"result": instances} for _ in params.filters]}
 
 
 @STORAGE.method("ListFilesystems")
-async def list_filesystems(peer: Peer, params: MachineFilters) -> Document:
-    details = await _details(peer)
-    return {"results": [{"result": details.filesystems(e.machines)} for e in params.filters]}
+async def list_filesystems(peer: Peer, params: MachineFilters) -> Json:
+    listed = await peer.call(wire.ListStorage())
+    return {"results": [{"result": filesystems(listed, e.machines)} for e in params.filters]}
 
 
 @STORAGE.method("ListVolumes")
-async def list_volumes(peer: Peer, params: MachineFilters) -> Document:
-    details = await _details(peer)
-    return {"results": [{"result": details.volumes(each.machines)} for each in params.filters]}
+async def list_volumes(peer: Peer, params: MachineFilters) -> Json:
+    listed = await peer.call(wire.ListStorage())
+    return {"results": [{"result": volumes(listed, each.machines)} for each in params.filters]}
 
 
 @STORAGE.method("StorageDetails")
-async def show(peer: Peer, params: Entities) -> Document:
-    async def show_one(entity: Entity) -> Document:
-        return {"result": (await _details(peer, untag("storage", entity.tag))).instances()[0]}
+async def show(peer: Peer, params: Entities) -> Json:
+    async def show_one(entity: Entity) -> Json:
+        [storage] = await peer.call(wire.ListStorage((untag("storage", entity.tag),)))
+        return {"result": storage_details(storage)}
 
     return await results(params.entities, show_one)
 
 
 @STORAGE.method("AddToUnit")
-async def add(peer: Peer, params: Additions) -> Document:
-    async def add_one(each: Addition) -> Document:
+async def add(peer: Peer, params: Additions) -> Json:
+    async def add_one(each: Addition) -> Json:
         directive = structs.replace(each.storage, count=each.storage.count or None).text
         added = await peer.call(wire.AddStorage(untag("unit", each.unit), {each.name: directive}))
         return {"result": {"storage-tags": [tag("storage", name) for name in added.names]}}
@@ -100,7 +101,7 @@ async def add(peer: Peer, params: Additions) -> Document:
 
 
 @STORAGE.method("Attach")
-async def attach(peer: Peer, params: Attachments) -> Document:
+async def attach(peer: Peer, params: Attachments) -> Json:
     async def attach_one(each: Attachment) -> None:
         storage = untag("storage", each.storage_tag)
         await peer.call(wire.AttachStorage(untag("unit", each.unit_tag), (storage,)))
@@ -109,11 +110,12 @@ async def attach(peer: Peer, params: Attachments) -> Document:
 
 
 @STORAGE.method("DetachStorage")
-async def detach(peer: Peer, params: Detachments) -> Document:
+async def detach(peer: Peer, params: Detachments) -> Json:
     async def detach_one(each: Attachment) -> None:
         storage = untag("storage", each.storage_tag)
-        [details] = (await _details(peer, storage)).instances()
-        if each.unit_tag and each.unit_tag not in details["attachments"]:
+        [found] = await peer.call(wire.ListStorage((storage,)))
+        holder = found.attachment and tag("unit", found.attachment.unit)
+        if each.unit_tag not in ("", holder):
             raise NotFound(f"storage {storage} is not attached to {untag('unit', each.unit_tag)}")
         await peer.call(wire.DetachStorage((storage,)))
 
@@ -121,13 +123,9 @@ async def detach(peer: Peer, params: Detachments) -> Document:
 
 
 @STORAGE.method("Remove")
-async def remove(peer: Peer, params: Removals) -> Document:
+async def remove(peer: Peer, params: Removals) -> Json:
     async def remove_one(each: Removal) -> None:
         ids, force = (untag("storage", each.tag),), each.force or each.destroy_attachments
         await peer.call(wire.RemoveStorage(ids, force, each.destroy_storage))
 
     return await results(params.storage, remove_one)
-
-
-async def _details(peer: Peer, *ids: str) -> StorageDetails:
-    return StorageDetails(await peer.call(wire.ListStorage(ids)))

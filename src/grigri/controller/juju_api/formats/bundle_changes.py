@@ -5,17 +5,19 @@ placed by the change that makes its machine, as python-libjuju cannot place one 
 """
 
 from collections.abc import Mapping
+from itertools import groupby
 
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import parse_base
 from grigri.domain.bundles.bundle import EVERYONE, Bundle, BundleApplication, MachineMap
+from grigri.domain.bundles.difference import Difference, Mismatch
 from grigri.domain.bundles.plan import ModelContents, plan_bundle
 from grigri.domain.bundles.targets import Slot, Target, targets_of
+from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported, quoted
-from grigri.wire.requests import Document
 
 
-def changes_for(bundle: Bundle, bases: Mapping[str, str], default_base: str) -> list[Document]:
+def changes_for(bundle: Bundle, bases: Mapping[str, str], default_base: str) -> list[Json]:
     """`bases` has each application's, for its machines."""
     _check_trust(bundle)
     changes = _Changes(bundle, bases)
@@ -29,10 +31,13 @@ def changes_for(bundle: Bundle, bases: Mapping[str, str], default_base: str) -> 
     return changes.listed
 
 
-def check_can_follow(bundle: Bundle, difference: Document) -> None:
+def check_can_follow(bundle: Bundle, difference: Difference) -> None:
     """Refuse what the client would pass over in an application that the model has already."""
-    for name, differs in difference.get("applications", {}).items():
-        if "missing" not in differs and (keys := _passed_over(bundle.applications[name], differs)):
+    changed = (
+        each for each in difference.mismatches if each.section == "applications" and each.path
+    )
+    for name, mismatches in groupby(changed, lambda each: each.name):
+        if keys := _passed_over(bundle.applications[name], list(mismatches)):
             raise Unsupported(
                 f"python-libjuju cannot change the {', '.join(keys)} of {quoted(name)}, "
                 "which the model has already",
@@ -40,14 +45,16 @@ def check_can_follow(bundle: Bundle, difference: Document) -> None:
             )
 
 
-def _passed_over(wanted: BundleApplication, differs: Document) -> list[str]:
-    rules = differs.get("exposed_endpoints", {}).values()
+def _passed_over(wanted: BundleApplication, mismatches: list[Mismatch]) -> list[str]:
+    differs = {each.path[0] for each in mismatches}
+    rules = (each for each in mismatches if each.path[0] == "exposed_endpoints")
+    options = {each.path[1] for each in mismatches if each.path[0] == "options"}
     is_stated: dict[str, object] = {
         "trust": wanted.trust or "trust" in wanted.cleared,
         "expose": "expose" in wanted.cleared,
-        "exposed_endpoints": any(each["bundle"] is None for each in rules),
+        "exposed_endpoints": any(each.bundle is None for each in rules),
         "constraints": wanted.constraints or "constraints" in wanted.cleared,
-        "options": wanted.options.keys() & differs.get("options", {}).keys(),
+        "options": wanted.options.keys() & options,
     } | dict.fromkeys(("revision", "bindings", "storage"), True)
     return [key.replace("_", "-") for key, stated in is_stated.items() if stated and key in differs]
 
@@ -68,12 +75,12 @@ class _Changes:
 
     def __init__(self, bundle: Bundle, bases: Mapping[str, str]) -> None:
         self._bundle, self._bases = bundle, bases
-        self.listed: list[Document] = []
+        self.listed: list[Json] = []
         self.names: dict[str, str] = {}  # placeholders, by application
         self._machines: dict[str, str] = {}
         self._places: dict[Slot, tuple[str, str]] = {}  # a unit's machine, and that one's host
 
-    def add(self, method: str, args: Document) -> str:
+    def add(self, method: str, args: Json) -> str:
         """Returns the placeholder for what the change makes."""
         key = f"{method}-{len(self.listed)}"
         requires = [each["id"] for each in self.listed[-1:]]

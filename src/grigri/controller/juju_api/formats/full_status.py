@@ -143,7 +143,7 @@ def _relation(snapshot: ModelSnapshot, relation: RelationStatus) -> Document:
     }
 
 
-def _remote_endpoint(endpoint: Endpoint) -> Document:
+def remote_endpoint(endpoint: Endpoint) -> Document:
     name, role, interface = endpoint.name, endpoint.role, endpoint.interface
     return {"name": name, "role": role, "interface": interface, "limit": 0}
 
@@ -152,7 +152,7 @@ def _remote(remote: RemoteApplicationStatus) -> Document:
     return {
         "offer-url": remote.url,
         "offer-name": remote.url.rpartition(".")[2],
-        "endpoints": [_remote_endpoint(each) for each in remote.endpoints.values()],
+        "endpoints": [remote_endpoint(each) for each in remote.endpoints.values()],
         "life": _unless_alive(remote.life),
         "status": _status(remote.status),
         "relations": _related(remote.relations),
@@ -164,7 +164,7 @@ def _offer(offer: OfferStatus) -> Document:
         "offer-name": offer.name,
         "application-name": offer.application,
         "charm": offer.charm.url,
-        "endpoints": {name: _remote_endpoint(each) for name, each in offer.endpoints.items()},
+        "endpoints": {name: remote_endpoint(each) for name, each in offer.endpoints.items()},
         "active-connected-count": offer.active_connections,
         "total-connected-count": offer.connections,
     }

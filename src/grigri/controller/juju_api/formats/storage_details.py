@@ -1,74 +1,72 @@
-"""The reply to `ListStorage`, as the three lists that Juju's API has for it."""
+"""Storage, as the three lists that Juju's API has for it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from grigri.controller.juju_api.formats.tags import tag
+from grigri.domain.documents import Json
 from grigri.domain.times import timestamp
-from grigri.wire.requests import Document
+from grigri.wire.storage import StorageInfo
 
 _KINDS = {"block": 1, "filesystem": 2}
 
 
-@dataclass(frozen=True)
-class StorageDetails:
-    listed: Document
-
-    def instances(self) -> list[Document]:
-        return [self._instance(name) for name in self.listed.get("storage", ())]
-
-    def filesystems(self, machines: tuple[str, ...] = ()) -> list[Document]:
-        return self._backings("filesystem", machines)
-
-    def volumes(self, machines: tuple[str, ...] = ()) -> list[Document]:
-        return self._backings("volume", machines)
-
-    def _instance(self, name: str) -> Document:
-        storage = self.listed["storage"][name]
-        attachments = {
-            tag("unit", unit): {
-                "storage-tag": tag("storage", name),
-                "unit-tag": tag("unit", unit),
-                "machine-tag": tag("machine", each["machine"]),
-                "location": each.get("location", ""),
-                "life": each["life"],
-            }
-            for unit, each in storage.get("attachments", {}).get("units", {}).items()
+def storage_details(storage: StorageInfo) -> Json:
+    owner, attachments = "", {}
+    if held := storage.attachment:
+        owner = tag("unit", held.unit)
+        attachments[owner] = {
+            "storage-tag": tag("storage", storage.id),
+            "unit-tag": owner,
+            "machine-tag": tag("machine", held.machine),
+            "location": storage.location,
+            "life": held.life,
         }
-        return _standing(storage) | {
-            "storage-tag": tag("storage", name),
-            "owner-tag": next(iter(attachments), ""),
-            "kind": _KINDS[storage["kind"]],
-            "persistent": storage["persistent"],
-            "attachments": attachments,
-        }
-
-    def _backings(self, kind: str, machines: tuple[str, ...]) -> list[Document]:
-        """All, or those that are attached to one of the machines, which are tags."""
-        every = [self._backing(kind, *each) for each in self.listed.get(f"{kind}s", {}).items()]
-        return [e for e in every if not machines or e["machine-attachments"].keys() & set(machines)]
-
-    def _backing(self, kind: str, number: object, backing: Document) -> Document:
-        info = {key: backing[key] for key in ("pool", "size", "persistent") if key in backing}
-        return _standing(backing) | {
-            f"{kind}-tag": tag(kind, str(number)),
-            "info": info | {f"{kind}-id": backing.get("provider-id", "")},
-            "storage": self._instance(backing["storage"]),
-            "machine-attachments": {
-                tag("machine", machine): {
-                    key.replace("device", "device-name"): value for key, value in each.items()
-                }
-                for machine, each in backing.get("attachments", {}).get("machines", {}).items()
-            },
-        }
+    return _standing(storage) | {
+        "storage-tag": tag("storage", storage.id),
+        "owner-tag": owner,
+        "kind": _KINDS[storage.kind],
+        "persistent": storage.persistent,
+        "attachments": attachments,
+    }
 
 
-def _standing(thing: Document) -> Document:
-    status = thing["status"]
+def filesystems(listed: list[StorageInfo], machine_tags: Sequence[str] = ()) -> list[Json]:
+    return [
+        _backing(each, "filesystem", {}, {"mount-point": each.location})
+        for each in listed
+        if each.kind == "filesystem" and _is_on_any(each, machine_tags)
+    ]
+
+
+def volumes(listed: list[StorageInfo], machine_tags: Sequence[str] = ()) -> list[Json]:
+    return [
+        _backing(each, "volume", {"persistent": each.persistent}, {"device-name": each.device_name})
+        for each in listed
+        if each.kind == "block" and _is_on_any(each, machine_tags)
+    ]
+
+
+def _is_on_any(storage: StorageInfo, machine_tags: Sequence[str]) -> bool:
+    """No machines stand for all."""
+    own = storage.machine and tag("machine", storage.machine)
+    return not machine_tags or (bool(own) and own in machine_tags)
+
+
+def _backing(storage: StorageInfo, kind: str, info: Json, where: Json) -> Json:
+    attachment = where | {"read-only": storage.read_only, "life": "alive"}
+    machines = {tag("machine", storage.machine): attachment} if storage.machine else {}
+    return _standing(storage) | {
+        f"{kind}-tag": tag(kind, storage.backing_id),
+        "info": {"pool": storage.pool, "size": storage.size_mib, f"{kind}-id": storage.provider_id}
+        | info,
+        "storage": storage_details(storage),
+        "machine-attachments": machines,
+    }
+
+
+def _standing(storage: StorageInfo) -> Json:
+    state, since = storage.status.state, timestamp(storage.status.since)
     return {
-        "life": thing["life"],
-        "status": {
-            "status": status["current"],
-            "info": status.get("message", ""),
-            "since": timestamp(status["since"]),
-        },
+        "life": storage.life,
+        "status": {"status": state, "info": storage.message, "since": since},
     }
