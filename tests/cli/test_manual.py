@@ -65,7 +65,8 @@ def test_the_files_and_modules_that_a_page_names_exist(page):
         assert (SOURCE / path).exists()
     for path in re.findall(r"`((?:src/grigri|tests|benchmarks)/[\w/.]*(?:/|\.py))`", text):
         assert (ROOT / path).exists()
-    for name in re.findall(r"(?:`|from |-m )((?:grigri|tests|benchmarks)(?:\.\w+)+)", text):
+    dotted = re.findall(r"(?:`|from |-m )((?:grigri|tests|benchmarks)(?:\.\w+)+)", text)
+    for name in set(dotted) - set(re.findall(r'entry-points\."(.+)"', text)):
         path = (ROOT / "src" if name.startswith("grigri") else ROOT) / name.replace(".", "/")
         assert path.is_dir() or path.with_suffix(".py").exists() or pkgutil.resolve_name(name)
 
