@@ -121,6 +121,13 @@ def test_clutter_and_jujuignore_matches_are_left_out(build):
     assert contents(archive).keys() - DESCRIPTIVE == kept
 
 
+def test_keeping_a_folder_brings_back_nothing_that_is_ignored_in_it(build):
+    ignore = "*.key\n!src\nlogs/**\n!logs/keep\nbad\\\n"
+    left_out, kept = ("src/a.key", "src/.git/HEAD", "logs/a"), {"src/a", "logs/keep", "bad"}
+    archive = build(dict.fromkeys((*left_out, *kept), "") | {".jujuignore": ignore})
+    assert contents(archive).keys() - DESCRIPTIVE == kept
+
+
 def test_an_unpacked_archive_is_taken_as_it_is(build):
     files = {
         "manifest.yaml": b"bases: []  # as packed",

@@ -3,12 +3,12 @@
 import contextlib
 import glob
 import stat
+from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from grigri.charms import layout
 from grigri.charms.fields import Fields
-from grigri.charms.ignore import matched
 from grigri.charms.tree import Tree, links_of
 from grigri.domain.errors import Invalid, quoted
 
@@ -61,12 +61,23 @@ def steps_of(pattern: str) -> list[str]:
     return [step for step in pattern.split("/") if step not in ("", ".")]
 
 
+def _matched(pattern: Sequence[str], steps: Sequence[str]) -> set[int]:
+    """The lengths of the leading parts of a path that a glob matches. `**` spans folders."""
+    lengths = {0}
+    for wanted in pattern:
+        if wanted == "**" and lengths:
+            lengths = set(range(min(lengths), len(steps) + 1))
+        else:
+            lengths = {n + 1 for n in lengths if n < len(steps) and fnmatchcase(steps[n], wanted)}
+    return lengths
+
+
 def _through_links(pattern: list[str], links: dict[str, str]) -> list[list[str]]:
     patterns = []
     for link in links:
         steps = link.split("/")
         head, rest = pattern[: len(steps)], pattern[len(steps) :]
-        if rest and "**" not in head and len(steps) in matched(head, steps):
+        if rest and "**" not in head and len(steps) in _matched(head, steps):
             # The archive's check reports a link that leads outside.
             with contextlib.suppress(Invalid):
                 patterns.append([*steps_of(glob.escape(layout.resolve(link, links))), *rest])
@@ -76,13 +87,13 @@ def _through_links(pattern: list[str], links: dict[str, str]) -> list[list[str]]
 def _selects(patterns: list[list[str]], path: str) -> bool:
     """Whether a pattern matches the path or a folder above it."""
     steps = path.split("/")
-    return any(matched(pattern, steps) for pattern in patterns)
+    return any(_matched(pattern, steps) for pattern in patterns)
 
 
 def _moved(path: str, pattern: str, destination: str) -> str:
     """A glob's matches, or a file sent to `folder/`, go into the destination; others become it."""
     steps = path.split("/")
-    lengths = matched(steps_of(pattern), steps)
+    lengths = _matched(steps_of(pattern), steps)
     if not lengths:
         return path
     length = min(lengths)
