@@ -6,7 +6,7 @@ from pathlib import Path
 from grigri.agent.tools import TOOLS
 from grigri.cli import catalog
 from grigri.cli.juju_commands import JUJU_COMMANDS
-from grigri.cli.parsing import dashed
+from grigri.domain.flags import dashed
 
 PAGE = (Path(__file__).parents[2] / "docs/reference/compatibility.md").read_text()
 _JUJU_TOOLS = """

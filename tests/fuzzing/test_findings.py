@@ -9,13 +9,12 @@ import pytest
 
 from grigri.agent.tools import TOOLS
 from grigri.agent.tools.command import Call, Caller
-from grigri.agent.tools.flags import Misuse
 from grigri.charms.bundles.reading import read_bundle
 from grigri.controller.api.application import Api
 from grigri.controller.api.service import Service
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.constraints import parse_constraints
-from grigri.domain.errors import Invalid
+from grigri.domain.errors import Invalid, Misuse
 from grigri.domain.network import NetworkInterface
 from grigri.store.database import Database
 from grigri.wire.agent import ReportMachine

@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from grigri.cli.command import Arguments, Command, Flag, count, switch
-from grigri.cli.parsing import dashed, parse
+from grigri.cli.command import Arguments, Command, count
+from grigri.cli.parsing import parse
 from grigri.cli.terminal import terminal
 from grigri.domain.errors import Invalid, Misuse, Unsupported, quoted
+from grigri.domain.flags import Flag, dashed, switch
 
 _LACKS = ("use-lxd", "shell", "shell-after", "build-for", "measure", "pro", "debug")
 _VERBOSITIES = ("quiet", "brief", "verbose", "debug", "trace")

@@ -3,34 +3,12 @@
 from __future__ import annotations
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.flags import Flag, switch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
-
-
-class Flag:
-    def __init__(
-        self,
-        names: str,
-        summary: str,
-        *,
-        read: Callable[[str], Any] = str,
-        default: Any = None,
-        repeats: bool = False,
-    ) -> None:
-        """`names` is like "num-units n". The first, as `num_units`, holds the value."""
-        self.names = names.split()
-        self.key = self.names[0].replace("-", "_")
-        self.summary = summary
-        self.read = read
-        self.default = default
-        self.repeats = repeats
-
-    @property
-    def takes_value(self) -> bool:
-        return self.read is not boolean
 
 
 class Arguments:
@@ -103,12 +81,6 @@ class Command:
         return getdoc(self.run) or ""
 
 
-def boolean(text: str) -> bool:
-    if text.lower() not in ("true", "t", "1", "false", "f", "0"):
-        raise Invalid(f"{quoted(text)} is not true or false")
-    return text.lower() in ("true", "t", "1")
-
-
 def count(text: str) -> int:
     if not (text.isascii() and text.isdigit() and len(text) < 10):
         raise Invalid(f"{quoted(text)} is not a whole number from 0 to 999999999")
@@ -119,10 +91,6 @@ def duration(text: str) -> float:
     from grigri.domain.durations import parse_duration
 
     return parse_duration(text)
-
-
-def switch(names: str, summary: str, *, default: bool | None = False) -> Flag:
-    return Flag(names, summary, read=boolean, default=default)
 
 
 def comma_separated(values: Sequence[str]) -> tuple[str, ...]:

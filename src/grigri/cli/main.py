@@ -8,10 +8,11 @@ import os
 import sys
 
 from grigri.cli import catalog
-from grigri.cli.command import GLOBAL_FLAGS, Command, switch
+from grigri.cli.command import GLOBAL_FLAGS, Command
 from grigri.cli.parsing import parse
 from grigri.cli.terminal import terminal
 from grigri.domain.errors import GrigriError, Misuse, quoted
+from grigri.domain.flags import switch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

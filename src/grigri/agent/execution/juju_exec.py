@@ -10,21 +10,21 @@ from grigri.agent.execution.context import RelationChoice, new_context_id
 from grigri.agent.execution.environment import machine_environment
 from grigri.agent.execution.processes import CONTEXT_VARIABLE
 from grigri.agent.services import Services
-from grigri.agent.tools.command import Caller, Reply, refusal
-from grigri.agent.tools.flags import HELP, Flag, Given, Misuse, describe, parse
+from grigri.agent.tools.command import HELP, Caller, Given, Reply, describe, parse, refusal
 from grigri.agent.tools.relations import relation_number
 from grigri.agent.unit.worker import UnitWorker
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import Invalid, Misuse, NotFound, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.names import is_unit
 
 _FLAGS = (
-    Flag(("u",), "the unit; if empty, the machine's only one", takes_value=True),
-    Flag(("no-context",), "run as no unit, but still between hooks"),
-    Flag(("r", "relation"), "run as in a hook of this relation", takes_value=True),
-    Flag(("remote-unit",), "the remote unit; by default the only one", takes_value=True),
-    Flag(("remote-app",), "the remote application", takes_value=True),
-    Flag(("force-remote-unit",), "take any remote unit, or none"),
-    Flag(("operator",), "run where the charm runs, which on a machine is always so"),
+    Flag("u", "the unit; if empty, the machine's only one"),
+    switch("no-context", "run as no unit, but still between hooks"),
+    Flag("relation r", "run as in a hook of this relation"),
+    Flag("remote-unit", "the remote unit; by default the only one"),
+    Flag("remote-app", "the remote application"),
+    switch("force-remote-unit", "take any remote unit, or none"),
+    switch("operator", "run where the charm runs, which on a machine is always so"),
     HELP,
 )
 

@@ -20,8 +20,7 @@ from grigri.agent.execution.processes import spawn
 from grigri.agent.execution.tool_shim import frame, read_frame
 from grigri.agent.tools import TOOLS
 from grigri.agent.tools.command import Caller, Reply, refusal
-from grigri.agent.tools.flags import Misuse
-from grigri.domain.errors import GrigriError, quoted
+from grigri.domain.errors import GrigriError, Misuse, quoted
 from grigri.wire.connection import at_socket_path
 
 JUJU_EXEC = "juju-exec"

@@ -5,8 +5,8 @@ import re
 from grigri.agent.execution.context import RunningAction
 from grigri.agent.execution.processes import kill_context
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse
-from grigri.domain.errors import Conflict, quoted
+from grigri.domain.errors import Conflict, Misuse, quoted
+from grigri.domain.flags import switch
 from grigri.domain.status import in_parts
 from grigri.domain.tasks import MAX_LOG_MESSAGES, set_nested
 from grigri.wire.tasks import LogTask
@@ -86,7 +86,7 @@ def _result(word: str) -> tuple[list[str], str]:
     return keys, value
 
 
-_NOW = Flag(("now",), "stop the hook here, reboot, and run the hook again")
+_NOW = switch("now", "stop the hook here, reboot, and run the hook again")
 
 TOOLS = (
     Tool("action-get", "[<key>[.<key>...]]", action_get, prints=True),

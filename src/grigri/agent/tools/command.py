@@ -1,19 +1,21 @@
 """What a hook tool is: flags, and a function from a call to the value that it prints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from grigri.agent.execution.context import HookContext
 from grigri.agent.execution.tool_shim import MAX_FRAME_BYTES
-from grigri.agent.tools.flags import HELP, Flag, Given, Misuse, describe, parse
 from grigri.agent.tools.formats import FORMATS, parse_settings, render, valid_text
-from grigri.domain.errors import Conflict, GrigriError, Invalid, escaped, quoted
+from grigri.domain.errors import Conflict, GrigriError, Invalid, Misuse, escaped, quoted
+from grigri.domain.flags import Flag, UnknownFlag, dashed, scan, switch
 from grigri.domain.frozen import frozen
 
-_FORMAT = Flag(("format",), "output format (json|smart|yaml)", takes_value=True)
-_OUTPUT = Flag(("o", "output"), "write the output to this file", takes_value=True)
-FILE = Flag(("file",), "a YAML or JSON file of key-value pairs; - is stdin", takes_value=True)
-IGNORED_FORMAT = Flag(("format",), "deprecated, as this tool prints nothing", takes_value=True)
+HELP = switch("help h", "show this help")
+_FORMAT = Flag("format", "output format (json|smart|yaml)")
+_OUTPUT = Flag("output o", "write the output to this file")
+FILE = Flag("file", "a YAML or JSON file of key-value pairs; - is stdin")
+IGNORED_FORMAT = Flag("format", "deprecated, as this tool prints nothing")
 
 
 @frozen
@@ -35,6 +37,26 @@ class Reply:
 def refusal(cause: object, code: int = 1) -> Reply:
     """One printable line, whatever words of the caller's are in the cause."""
     return Reply(code, stderr=f"ERROR {escaped(str(cause))}\n".encode())
+
+
+class Given(dict[str, str]):
+    """The values of the flags that were given, by first name. A switch that is off is left out."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}  # as the caller chose them
+
+    def take(self, flag: Flag, name: str, text: str) -> None:
+        key = flag.names[0]
+        self[key], self.names[key] = text, name
+        try:
+            if not (flag.takes_value or flag.read(text)):
+                del self[key]
+        except Invalid:
+            raise self.invalid(key, "expected true or false") from None
+
+    def invalid(self, key: str, cause: str) -> Misuse:
+        option = dashed(self.names[key])
+        return Misuse(f"invalid value {quoted(self[key])} for option {option}: {cause}")
 
 
 @frozen
@@ -102,6 +124,51 @@ class Tool:
             _write(caller.folder / flags["output"], text)
             return ""
         return text
+
+
+def parse(
+    line: Sequence[str], flags: Sequence[Flag], *, takes_command: bool = False
+) -> tuple[Given, list[str]]:
+    """The flags, and the other words.
+
+    If those words are a command, an unknown flag among them is its own, as is all that follows.
+    """
+    given, words = Given(), []
+    try:
+        for item in scan(line, flags):
+            if isinstance(item, str):
+                words.append(item)
+            else:
+                given.take(*item)
+    except UnknownFlag as unknown:
+        if not (takes_command and words):
+            raise
+        words += unknown.unread
+    return given, words
+
+
+def describe(
+    program: str, usage: str, summary: str, flags: Sequence[Flag], defaults: Mapping[str, str] = {}
+) -> str:
+    """What `--help` prints. `defaults`, by key, are in Juju's form, which libraries read."""
+    options = ""
+    for flag in flags:
+        default = defaults.get(flag.names[0])
+        options += ", ".join(map(dashed, reversed(flag.names))) + (
+            f"  (= {default})" if default else ""
+        )
+        options += f"\n    {flag.summary}\n"
+    line = f"{program} [options] {usage}".rstrip()
+    return f"Usage: {line}\n\nSummary:\n{summary}\n\nOptions:\n{options}"
+
+
+@contextmanager
+def as_misuse() -> Iterator[None]:
+    """Around the parsing of an argument."""
+    try:
+        yield
+    except Invalid as error:
+        raise Misuse(error.cause, cure=error.cure) from None
 
 
 def _read(caller: Caller, name: str) -> bytes:

@@ -1,9 +1,8 @@
 """Tools for leadership. The leader's settings change at once, even if the hook then fails."""
 
 from grigri.agent.tools.command import Call, Tool
-from grigri.agent.tools.flags import Misuse
 from grigri.domain.bags import with_changes
-from grigri.domain.errors import Denied, quoted
+from grigri.domain.errors import Denied, Misuse, quoted
 from grigri.wire.hooks import SetLeaderSettings
 
 

@@ -4,10 +4,10 @@ from ipaddress import ip_interface
 
 from grigri.agent.host import facts
 from grigri.agent.tools.command import Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse
 from grigri.agent.tools.formats import Fields
 from grigri.agent.tools.relations import RELATION, chosen_relation
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import Invalid, Misuse, NotFound, quoted
+from grigri.domain.flags import switch
 from grigri.domain.network import NetworkInterface
 
 
@@ -75,10 +75,10 @@ def _describe(
 
 _FLAGS = (
     RELATION,
-    Flag(("bind-address",), "the address to listen on"),
-    Flag(("ingress-address",), "the address at which others reach the unit"),
-    Flag(("egress-subnets",), "the subnets from which the unit's traffic comes"),
-    Flag(("primary-address",), "deprecated; the same as --bind-address"),
+    switch("bind-address", "the address to listen on"),
+    switch("ingress-address", "the address at which others reach the unit"),
+    switch("egress-subnets", "the subnets from which the unit's traffic comes"),
+    switch("primary-address", "deprecated; the same as --bind-address"),
 )
 
 TOOLS = (

@@ -3,8 +3,7 @@
 from typing import get_args
 
 from grigri.agent.tools.command import Call, Tool
-from grigri.agent.tools.flags import Misuse
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import Invalid, Misuse, NotFound, quoted
 from grigri.wire.payloads import PayloadState, RegisterPayload, SetPayloadStatus, UnregisterPayload
 
 

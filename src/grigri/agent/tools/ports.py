@@ -1,10 +1,10 @@
 """Tools for ports, which change when the hook succeeds. An empty endpoint means every one."""
 
 from grigri.agent.execution.context import HookContext
-from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse, as_misuse
+from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool, as_misuse
 from grigri.domain.charm import JUJU_INFO
-from grigri.domain.errors import Conflict, NotFound, quoted
+from grigri.domain.errors import Conflict, Misuse, NotFound, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.ports import OpenPort, PortRange, parse_port_range
 
 
@@ -64,8 +64,8 @@ def _request(call: Call, verb: str) -> tuple[PortRange, set[str]]:
 
 
 _USAGE = "<port>[/<protocol>] or <from>-<to>[/<protocol>] or icmp"
-_FOR_ENDPOINTS = Flag(("endpoints",), "only for these, separated by commas", takes_value=True)
-_WITH_ENDPOINTS = Flag(("endpoints",), "show the endpoints of each range")
+_FOR_ENDPOINTS = Flag("endpoints", "only for these, separated by commas")
+_WITH_ENDPOINTS = switch("endpoints", "show the endpoints of each range")
 
 TOOLS = (
     Tool("open-port", _USAGE, open_port, (_FOR_ENDPOINTS, IGNORED_FORMAT)),

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from grigri.agent.execution.context import ContextRelation
 from grigri.agent.tools.command import FILE, IGNORED_FORMAT, Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse
 from grigri.domain.bags import changed_bag, with_changes
-from grigri.domain.errors import Denied, NotFound, failing_to, quoted
+from grigri.domain.errors import Denied, Misuse, NotFound, failing_to, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.names import application_of, is_application, is_unit
 from grigri.wire.offers import GetRelationModel
 
-RELATION = Flag(("r", "relation"), "the relation's id; by default the hook's", takes_value=True)
+RELATION = Flag("relation r", "the relation's id; by default the hook's")
 
 
 def chosen_relation(call: Call) -> ContextRelation:
@@ -112,7 +112,7 @@ def relation_model_get(call: Call) -> object:
     return {"uuid": call.context.call(request)}
 
 
-_APP = Flag(("app",), "the application, not a unit")
+_APP = switch("app", "the application, not a unit")
 
 TOOLS = (
     Tool("relation-ids", "<name>", relation_ids, prints=True),

@@ -4,9 +4,8 @@ import hashlib
 from pathlib import Path
 
 from grigri.agent.tools.command import Call, Tool
-from grigri.agent.tools.flags import Misuse
 from grigri.agent.tools.formats import Verbatim
-from grigri.domain.errors import GrigriError, quoted
+from grigri.domain.errors import GrigriError, Misuse, quoted
 from grigri.wire.resources import FindResource
 
 

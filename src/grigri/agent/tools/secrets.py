@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from grigri.agent.execution.pending_secrets import PendingSecrets, not_leader
-from grigri.agent.tools.command import FILE, Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse, as_misuse
+from grigri.agent.tools.command import FILE, Call, Tool, as_misuse
 from grigri.agent.tools.formats import Fields, Timestamp, parse_settings
 from grigri.agent.tools.relations import RELATION, chosen_relation
 from grigri.domain import secrets
 from grigri.domain.durations import parse_duration
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import Invalid, Misuse, NotFound, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.names import application_of, is_application, is_unit
 from grigri.domain.times import rfc3339
 from grigri.wire.secrets import SecretChange
@@ -204,24 +204,20 @@ def _expiry(text: str) -> float:
     return moment
 
 
-def _valued(name: str, summary: str) -> Flag:
-    return Flag((name,), summary, takes_value=True)
-
-
-_LABEL = _valued("label", "the unit's own name for the secret")
-_UNIT = _valued("unit", "only this unit")
+_LABEL = Flag("label", "the unit's own name for the secret")
+_UNIT = Flag("unit", "only this unit")
 _DETAILS = (
     FILE,
     _LABEL,
-    _valued("description", "what the secret is for"),
-    _valued("expire", "a duration, or a time in RFC 3339"),
-    _valued("rotate", "how often secret-rotate runs"),
-    _valued("owner", "application (the default) or unit; it is fixed when the secret is added"),
+    Flag("description", "what the secret is for"),
+    Flag("expire", "a duration, or a time in RFC 3339"),
+    Flag("rotate", "how often secret-rotate runs"),
+    Flag("owner", "application (the default) or unit; it is fixed when the secret is added"),
 )
 _READING = (
     _LABEL,
-    Flag(("peek",), "read the newest revision, this once"),
-    Flag(("refresh",), "read the newest revision, and track it from now on"),
+    switch("peek", "read the newest revision, this once"),
+    switch("refresh", "read the newest revision, and track it from now on"),
 )
 _CONTENT = "[key[#base64|#file]=value ...]"
 
@@ -243,7 +239,7 @@ TOOLS = (
         "secret-revoke",
         "<ID>",
         secret_revoke,
-        (RELATION, _UNIT, Flag(("application", "app"), "this application", takes_value=True)),
+        (RELATION, _UNIT, Flag("app application", "this application")),
     ),
-    Tool("secret-remove", "<ID>", secret_remove, (_valued("revision", "only this revision"),)),
+    Tool("secret-remove", "<ID>", secret_remove, (Flag("revision", "only this revision"),)),
 )

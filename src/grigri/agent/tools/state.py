@@ -1,9 +1,9 @@
 """Tools for the state that a unit keeps on the controller. It commits when the hook succeeds."""
 
 from grigri.agent.tools.command import FILE, Call, Tool
-from grigri.agent.tools.flags import Flag
 from grigri.domain.bags import changed_bag, with_changes
 from grigri.domain.errors import NotFound, failing_to, quoted
+from grigri.domain.flags import switch
 
 
 def state_get(call: Call) -> object:
@@ -33,7 +33,7 @@ def state_delete(call: Call) -> None:
         call.context.pending.state[key] = None
 
 
-_STRICT = Flag(("strict",), "fail if the key does not exist")
+_STRICT = switch("strict", "fail if the key does not exist")
 
 TOOLS = (
     Tool("state-get", "[<key>]", state_get, (_STRICT,), prints=True),

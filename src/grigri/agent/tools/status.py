@@ -1,8 +1,8 @@
 """Tools for the workload's status, which changes at once."""
 
 from grigri.agent.tools.command import Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse
-from grigri.domain.errors import Denied, quoted
+from grigri.domain.errors import Denied, Misuse, quoted
+from grigri.domain.flags import switch
 from grigri.domain.status import WorkloadState
 from grigri.wire.hooks import GetStatus, SetStatus, StatusReading
 
@@ -46,8 +46,8 @@ def _details(call: Call, reading: StatusReading) -> dict[str, object]:
     return {"status": reading.state, "message": reading.message, "status-data": {}}
 
 
-_APPLICATION = Flag(("application",), "the application's status; for the leader only")
-_INCLUDE_DATA = Flag(("include-data",), "print the message and data too")
+_APPLICATION = switch("application", "the application's status; for the leader only")
+_INCLUDE_DATA = switch("include-data", "print the message and data too")
 
 TOOLS = (
     Tool("status-set", f"<{' | '.join(_SETTABLE)}> [message]", status_set, (_APPLICATION,)),

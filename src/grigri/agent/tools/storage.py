@@ -3,8 +3,8 @@
 import re
 
 from grigri.agent.tools.command import Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import Invalid, Misuse, NotFound, quoted
+from grigri.domain.flags import Flag
 from grigri.domain.names import natural_order
 from grigri.domain.storage import storage_name
 
@@ -50,7 +50,7 @@ def storage_add(call: Call) -> None:
     added.update({name: added.get(name, 0) + count for name, count in counts.items()})
 
 
-_INSTANCE = Flag(("s",), "the storage's id, like data/0", takes_value=True)
+_INSTANCE = Flag("s", "the storage's id, like data/0")
 
 TOOLS = (
     Tool("storage-get", "[<key>]", storage_get, (_INSTANCE,), prints=True),

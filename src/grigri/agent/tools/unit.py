@@ -2,9 +2,9 @@
 
 from grigri.agent.logs import level_named
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
-from grigri.agent.tools.flags import Flag, Misuse
 from grigri.agent.tools.formats import Fields, Timestamp
-from grigri.domain.errors import quoted
+from grigri.domain.errors import Misuse, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.wire.hooks import GetGoalState, Goal, SetWorkloadVersion
 from grigri.wire.networks import GetCloudCredential
 
@@ -60,10 +60,10 @@ def _in_order(goals: dict[str, Goal]) -> dict[str, Fields]:
     }
 
 
-_ALL = Flag(("a", "all"), "include the options that have no value")
+_ALL = switch("all a", "include the options that have no value")
 _LOG_FLAGS = (
-    Flag(("l", "log-level"), "the message's level; INFO by default", takes_value=True),
-    Flag(("debug",), "log at DEBUG level"),
+    Flag("log-level l", "the message's level; INFO by default"),
+    switch("debug", "log at DEBUG level"),
     IGNORED_FORMAT,
 )
 

@@ -4,11 +4,11 @@ import platform
 
 from grigri import JUJU_VERSION, VERSION
 from grigri.cli import catalog
-from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command, Flag, output_flags, switch
+from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command, output_flags
 from grigri.cli.output import show
-from grigri.cli.parsing import dashed
 from grigri.cli.terminal import terminal
 from grigri.domain.bases import juju_arch
+from grigri.domain.flags import Flag, dashed, switch
 
 _INTRODUCTION = """\
 Usage: grigri [options] <command> [<argument>...]

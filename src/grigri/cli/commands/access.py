@@ -3,16 +3,7 @@
 import json
 
 from grigri.cli.changes import submit_quietly
-from grigri.cli.command import (
-    CONTROLLER,
-    DRY_RUN,
-    UTC,
-    Arguments,
-    Command,
-    Flag,
-    count,
-    output_flags,
-)
+from grigri.cli.command import CONTROLLER, DRY_RUN, UTC, Arguments, Command, count, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.render.times import date_and_time
@@ -22,6 +13,7 @@ from grigri.client.config.targets import choose_model
 from grigri.domain.access import CONTROLLER_ACCESS, MODEL_ACCESS
 from grigri.domain.documents import Json, hyphenated
 from grigri.domain.errors import Misuse
+from grigri.domain.flags import Flag
 from grigri.domain.offers import is_offer_url
 from grigri.wire.access import (
     AuditedRequest,

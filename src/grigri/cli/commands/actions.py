@@ -14,10 +14,8 @@ from grigri.cli.command import (
     UTC,
     Arguments,
     Command,
-    Flag,
     duration,
     output_flags,
-    switch,
 )
 from grigri.cli.flags.settings import read_pairs, read_settings_file
 from grigri.cli.output import show, show_verbatim
@@ -29,6 +27,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.charm import Action
 from grigri.domain.errors import Invalid, Misuse, NotFound, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.tasks import set_nested
 from grigri.wire.tasks import ListActions, RunAction
 

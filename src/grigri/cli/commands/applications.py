@@ -9,16 +9,15 @@ from grigri.cli.command import (
     NO_WAIT,
     Arguments,
     Command,
-    Flag,
     comma_separated,
     count,
-    switch,
 )
 from grigri.cli.confirmation import check_force_flags, confirm_removal
 from grigri.cli.flags.machines import TO, placements
 from grigri.cli.flags.ssh_hosts import introduce_hosts
 from grigri.client import Client
 from grigri.domain.errors import Misuse
+from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_application, check_unit
 from grigri.wire.applications import AddUnits, RemoveApplications, RemoveUnits, Resolve
 

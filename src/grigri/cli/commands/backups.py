@@ -2,13 +2,14 @@
 
 import time
 
-from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command, Flag, switch
+from grigri.cli.command import CONTROLLER, MODEL, Arguments, Command
 from grigri.cli.flags.database import read_database_url
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_model
 from grigri.domain.errors import GrigriError, Misuse, Unavailable, failing_to
+from grigri.domain.flags import Flag, switch
 from grigri.hosting.backup_archive import FORMAT
 from grigri.installer.backups import add_backup, download_backup, read_backup
 from grigri.wire.backups import Manifest

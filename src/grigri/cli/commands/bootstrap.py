@@ -4,7 +4,7 @@ import re
 import signal
 
 from grigri import JUJU_VERSION, VERSION
-from grigri.cli.command import Arguments, Command, Flag, switch
+from grigri.cli.command import Arguments, Command
 from grigri.cli.flags.database import read_database_url
 from grigri.cli.flags.settings import read_config_flags
 from grigri.cli.terminal import terminal
@@ -18,6 +18,7 @@ from grigri.domain.constraints import parse_constraints
 from grigri.domain.controller_config import KEYS as CONTROLLER_KEYS
 from grigri.domain.controller_config import parse_controller_config
 from grigri.domain.errors import Invalid, Misuse, Unsupported, failing_to, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.placement import NewMachine, parse_placement
 from grigri.hosting.bootstrap_machine import MachineOptions
 from grigri.hosting.subcommands import BootstrapParams

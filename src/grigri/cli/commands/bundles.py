@@ -8,7 +8,7 @@ from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.bundles.writing import bundle_documents
 from grigri.charms.source import read_charm
 from grigri.cli.changes import submit_with_images
-from grigri.cli.command import MODEL, Arguments, Command, Flag, switch
+from grigri.cli.command import MODEL, Arguments, Command
 from grigri.cli.first_use import model_client
 from grigri.cli.flags.bundles import machine_map, with_storage
 from grigri.cli.output_files import writing
@@ -25,6 +25,7 @@ from grigri.domain.charm import CharmMeta
 from grigri.domain.charm_urls import parse_channel, parse_charm_url
 from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import failing_to
+from grigri.domain.flags import Flag, switch
 from grigri.wire.applications import ChooseRuntime
 from grigri.wire.bundles import DeployBundle, DiffBundle, ExportBundle, GivenCharm
 from grigri.wire.resources import GivenResource

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from grigri.charms.charmhub import store_url
 from grigri.charms.charmhub.listings import Store
-from grigri.cli.command import MODEL, Arguments, Command, Flag, output_flags, switch
+from grigri.cli.command import MODEL, Arguments, Command, output_flags
 from grigri.cli.flags.charms import CHANNEL, REVISION
 from grigri.cli.flags.machines import BASE, SERIES, chosen_base
 from grigri.cli.output import show
@@ -19,6 +19,7 @@ from grigri.client import Client, ClientFiles
 from grigri.client.store_entries import look_up, store_at, store_of, wanted_charm
 from grigri.domain.charm_urls import ARCHITECTURES, parse_channel
 from grigri.domain.errors import Invalid, Misuse, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.model_config import SETTINGS
 
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from grigri.cli.command import Arguments, Command, Flag, output_flags, switch
+from grigri.cli.command import Arguments, Command, output_flags
 from grigri.cli.flags.cloud_stores import STORES, Stores
 from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.clouds import client_cloud, cloud_tables, controller_cloud
@@ -22,6 +22,7 @@ from grigri.client.config.clouds import (
 from grigri.clouds.registry import descriptor_of, load_descriptor
 from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import Conflict, Invalid, Misuse, NotFound, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.wire.clouds import AddCloud, ListClouds, RemoveCloud, UpdateCloud
 from grigri.wire.requests import Document
 

@@ -3,10 +3,10 @@
 import shlex
 
 from grigri.cli import catalog
-from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command, Flag
-from grigri.cli.parsing import dashed
+from grigri.cli.command import GLOBAL_FLAGS, Arguments, Command
 from grigri.cli.terminal import terminal
 from grigri.domain.errors import Misuse, quoted
+from grigri.domain.flags import Flag, dashed
 
 _BASH = """\
 _grigri() {{

@@ -14,10 +14,8 @@ from grigri.cli.command import (
     NO_COLOR,
     Arguments,
     Command,
-    Flag,
     comma_separated,
     output_flags,
-    switch,
 )
 from grigri.cli.flags.settings import (
     Settings,
@@ -32,6 +30,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.controller_config import READ_ONLY as READ_ONLY_IN_CONTROLLER
 from grigri.domain.errors import Misuse, NotFound, Unsupported, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.model_config import READ_ONLY
 from grigri.domain.names import check_application
 from grigri.domain.variables import defaults_from_environment

@@ -4,7 +4,7 @@ import hashlib
 from base64 import b64decode
 from contextlib import suppress
 
-from grigri.cli.command import Arguments, Command, output_flags, switch
+from grigri.cli.command import Arguments, Command, output_flags
 from grigri.cli.commands.models import cloud_and_region
 from grigri.cli.output import show
 from grigri.cli.render.table import table
@@ -13,6 +13,7 @@ from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller
 from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import GrigriError
+from grigri.domain.flags import switch
 from grigri.installer.nodes import learn_addresses
 from grigri.wire.models import FindModels, ModelInfo, ShowController
 from grigri.wire.nodes import NodeInfo

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from grigri.cli.command import Arguments, Command, Flag, output_flags, switch
+from grigri.cli.command import Arguments, Command, output_flags
 from grigri.cli.flags.cloud_stores import STORES, Stores
 from grigri.cli.output import show
 from grigri.cli.render.clouds import attributes, keyring_document, keyring_table, keyring_yaml
@@ -15,6 +15,7 @@ from grigri.client.config.clouds import ClientClouds, keyrings_in, no_credential
 from grigri.clouds.credentials import check_credential
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict, Misuse, NotFound, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.wire.clouds import ListCredentials, RemoveCredential
 from grigri.wire.requests import Document
 

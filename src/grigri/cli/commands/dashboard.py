@@ -8,12 +8,13 @@ import webbrowser
 from contextlib import suppress
 from urllib.parse import urlencode
 
-from grigri.cli.command import MODEL, Arguments, Command, Flag, count, switch
+from grigri.cli.command import MODEL, Arguments, Command, count
 from grigri.cli.dashboard.tickets import TICKET_SECONDS
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_model
 from grigri.domain.errors import Invalid
+from grigri.domain.flags import Flag, switch
 from grigri.wire.models import ShowModel
 
 _LAST_PORT = 65535

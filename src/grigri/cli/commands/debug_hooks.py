@@ -3,11 +3,12 @@
 import os
 import shlex
 
-from grigri.cli.command import MODEL, Arguments, Command, switch
+from grigri.cli.command import MODEL, Arguments, Command
 from grigri.client import Client
 from grigri.client.ssh.access import find_ssh_target
 from grigri.client.ssh.targets import exec_program
 from grigri.domain.errors import Misuse
+from grigri.domain.flags import switch
 from grigri.domain.names import unit_tag
 from grigri.domain.tasks import DEBUG_FOLDER
 from grigri.wire.tasks import FindDebugTarget

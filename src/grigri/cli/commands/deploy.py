@@ -4,16 +4,7 @@ from pathlib import Path
 
 from grigri.charms.source import read_charm
 from grigri.cli.changes import submit_with_images
-from grigri.cli.command import (
-    DRY_RUN,
-    MODEL,
-    Arguments,
-    Command,
-    Flag,
-    comma_separated,
-    count,
-    switch,
-)
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, comma_separated, count
 from grigri.cli.first_use import model_client
 from grigri.cli.flags import charms as flags
 from grigri.cli.flags.machines import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
@@ -29,6 +20,7 @@ from grigri.client.charm_sources import (
     upload,
 )
 from grigri.domain.errors import Misuse
+from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_application
 from grigri.wire.applications import ChooseRuntime, Deploy
 

@@ -2,7 +2,7 @@
 
 import time
 
-from grigri.cli.command import MODEL, UTC, Arguments, Command, Flag, count, output_flags, switch
+from grigri.cli.command import MODEL, UTC, Arguments, Command, count, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
@@ -10,6 +10,7 @@ from grigri.cli.render.times import date_and_time, with_times
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Invalid, Misuse, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.names import is_machine
 from grigri.wire.status import ShowApplication, ShowStatusLog, ShowUnit
 

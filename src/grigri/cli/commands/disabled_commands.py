@@ -1,7 +1,7 @@
 """Commands that guard a model against accidents by disabling other commands."""
 
 from grigri.cli.changes import submit_quietly
-from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, Arguments, Command, output_flags, switch
+from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
@@ -9,6 +9,7 @@ from grigri.client import Client
 from grigri.client.config.targets import split_model
 from grigri.domain.command_sets import check_command_set
 from grigri.domain.documents import hyphenated, without_blanks
+from grigri.domain.flags import switch
 from grigri.wire.access import (
     DisableCommands,
     EnableCommands,

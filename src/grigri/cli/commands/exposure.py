@@ -1,9 +1,10 @@
 """Commands that open an application to the network, or the cloud to an application."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, comma_separated, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, comma_separated
 from grigri.client import Client
 from grigri.domain.errors import Misuse
+from grigri.domain.flags import Flag, switch
 from grigri.wire.networks import Expose, SetTrust, Unexpose
 
 _ENDPOINTS = Flag("endpoints", "Only these endpoints, separated by commas", repeats=True)

@@ -1,17 +1,10 @@
 """enable-ha: run the controller on several nodes."""
 
-from grigri.cli.command import (
-    CONTROLLER,
-    Arguments,
-    Command,
-    Flag,
-    comma_separated,
-    count,
-    output_flags,
-)
+from grigri.cli.command import CONTROLLER, Arguments, Command, comma_separated, count, output_flags
 from grigri.cli.output import show
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.flags import Flag
 from grigri.installer.high_availability import enable_nodes
 from grigri.wire.nodes import EnableHa
 

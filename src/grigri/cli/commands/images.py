@@ -3,7 +3,7 @@
 import os
 import re
 
-from grigri.cli.command import Arguments, Command, Flag, output_flags
+from grigri.cli.command import Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
@@ -11,6 +11,7 @@ from grigri.client import ClientFiles
 from grigri.client.images import LocalImages
 from grigri.domain.bases import Runtime, parse_base
 from grigri.domain.errors import Invalid, Misuse, failing_to, quoted
+from grigri.domain.flags import Flag
 from grigri.domain.images import LONG_TERM_BASES, OFFICIAL_SERVER, has_official_image
 from grigri.domain.runtime import check_agent_can_run
 from grigri.domain.variables import defaults_from_environment

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from grigri.cli.command import CONTROLLER, NO_PROMPT, Arguments, Command, Flag, output_flags, switch
+from grigri.cli.command import CONTROLLER, NO_PROMPT, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.passwords import read_answer, read_new_password, read_password
 from grigri.cli.render.text import one_line, plural
@@ -22,6 +22,7 @@ from grigri.domain.errors import (
     Unsupported,
     quoted,
 )
+from grigri.domain.flags import Flag, switch
 from grigri.wire.connection import Connection
 from grigri.wire.models import FindModels, ShowController
 from grigri.wire.requests import send

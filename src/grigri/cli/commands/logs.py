@@ -8,18 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import get_args
 
-from grigri.cli.command import (
-    COLOR,
-    MODEL,
-    UTC,
-    Arguments,
-    Command,
-    Flag,
-    count,
-    duration,
-    output_flags,
-    switch,
-)
+from grigri.cli.command import COLOR, MODEL, UTC, Arguments, Command, count, duration, output_flags
 from grigri.cli.output import wants_color
 from grigri.cli.render.colors import color_of, paint
 from grigri.cli.render.text import printable
@@ -27,6 +16,7 @@ from grigri.cli.render.times import log_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Invalid, Misuse, Unavailable, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.names import machine_tag, unit_tag
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import LogLevel, LogRecord, ReadLog

@@ -10,10 +10,8 @@ from grigri.cli.command import (
     NO_WAIT,
     Arguments,
     Command,
-    Flag,
     count,
     output_flags,
-    switch,
 )
 from grigri.cli.confirmation import check_force_flags, confirm_removal
 from grigri.cli.first_use import model_client
@@ -23,6 +21,7 @@ from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.client import Client
 from grigri.domain.errors import Conflict, GrigriError, Misuse
+from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_machine
 from grigri.wire.applications import ChooseRuntime
 from grigri.wire.machines import AddMachines, Audit, Finding, RemoveMachines, RetryProvisioning

@@ -5,16 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from grigri.cli.changes import show_plan
-from grigri.cli.command import (
-    CONTROLLER,
-    DRY_RUN,
-    MODEL,
-    Arguments,
-    Command,
-    Flag,
-    output_flags,
-    switch,
-)
+from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.first_use import FIRST_MODEL, ensure_controller
 from grigri.cli.flags.settings import read_config_flags
 from grigri.cli.output import show
@@ -26,6 +17,7 @@ from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller, choose_model, split_model
 from grigri.domain.documents import Json
 from grigri.domain.errors import Conflict, NotFound, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_model
 from grigri.wire.clouds import ListClouds
 from grigri.wire.documents import model_document

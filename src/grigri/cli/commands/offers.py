@@ -1,23 +1,14 @@
 """Commands that offer applications to other models, and consume those offers."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import (
-    CONTROLLER,
-    DRY_RUN,
-    MODEL,
-    NO_WAIT,
-    Arguments,
-    Command,
-    Flag,
-    output_flags,
-    switch,
-)
+from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, NO_WAIT, Arguments, Command, output_flags
 from grigri.cli.confirmation import check_force_flags
 from grigri.cli.output import show
 from grigri.cli.render import offers as render
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import GrigriError, Misuse, NotFound, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.offers import is_offer_url, parse_offer_url
 from grigri.wire.offers import (
     AddOffer,

@@ -11,12 +11,10 @@ from grigri.cli.command import (
     UTC,
     Arguments,
     Command,
-    Flag,
     comma_separated,
     count,
     duration,
     output_flags,
-    switch,
 )
 from grigri.cli.output import show, show_streams
 from grigri.cli.render.operations import operation_document, operations_table
@@ -25,6 +23,7 @@ from grigri.cli.tasks.awaiting import await_tasks, check_in_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Misuse
+from grigri.domain.flags import Flag, switch
 from grigri.wire.tasks import (
     AwaitOperation,
     CancelTasks,

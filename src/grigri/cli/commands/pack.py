@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from grigri.cli.command import Arguments, Command, Flag
+from grigri.cli.command import Arguments, Command
 from grigri.cli.terminal import terminal
+from grigri.domain.flags import Flag
 
 
 @Command(

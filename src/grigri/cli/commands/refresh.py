@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from grigri.cli.changes import submit
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.flags import charms as flags
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.client.charm_sources import Located, PreparedCharm, download, local_path, upload
 from grigri.domain.errors import GrigriError, Invalid, Misuse, NotFound, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.wire.applications import ChooseRuntime, Refresh
 from grigri.wire.resources import GetCharmSource
 

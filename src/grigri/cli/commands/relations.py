@@ -1,9 +1,10 @@
 """Commands that relate applications."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, count, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, count
 from grigri.client import Client
 from grigri.domain.errors import Invalid, Misuse
+from grigri.domain.flags import Flag, switch
 from grigri.wire.applications import Integrate, RemoveRelation
 from grigri.wire.offers import ResumeRelations, SuspendRelations
 

@@ -9,11 +9,9 @@ from grigri.cli.command import (
     MODEL,
     Arguments,
     Command,
-    Flag,
     comma_separated,
     count,
     output_flags,
-    switch,
 )
 from grigri.cli.output import show
 from grigri.cli.render.table import table
@@ -21,6 +19,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import Invalid, Misuse, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.secrets import (
     MODEL_OWNER,
     NEVER,

@@ -5,11 +5,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from grigri.cli.command import Arguments, Command, switch
+from grigri.cli.command import Arguments, Command
 from grigri.cli.libjuju import prepare_for_libjuju
 from grigri.cli.terminal import terminal
 from grigri.client.config.files import ClientFiles
 from grigri.domain.errors import Conflict, GrigriError, quoted
+from grigri.domain.flags import switch
 
 _HEADER = "#!/bin/sh\n# Written by grigri juju-shim.\n"
 

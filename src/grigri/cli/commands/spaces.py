@@ -1,11 +1,12 @@
 """Commands for spaces, subnets and bindings."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, Flag, output_flags, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.flags import Flag, switch
 from grigri.domain.spaces import parse_bindings
 from grigri.wire.networks import (
     AddSpace,

@@ -7,11 +7,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from grigri.cli.command import MODEL, Arguments, Command, switch
+from grigri.cli.command import MODEL, Arguments, Command
 from grigri.client import Client
 from grigri.client.ssh.access import find_ssh_target, ssh_folder
 from grigri.client.ssh.targets import exec_program
 from grigri.domain.errors import Misuse
+from grigri.domain.flags import switch
 from grigri.domain.ssh_arguments import joined, remote_path, split_scp, split_ssh, split_user
 from grigri.durable import replacing
 

@@ -1,9 +1,10 @@
 """Commands for the keys that may log in to a model's machines."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.flags import switch
 from grigri.domain.ssh_keys import PublicKey, parse_key
 from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys
 

@@ -16,17 +16,16 @@ from grigri.cli.command import (
     UTC,
     Arguments,
     Command,
-    Flag,
     count,
     duration,
     output_flags,
-    switch,
 )
 from grigri.cli.output import show, wants_color
 from grigri.cli.render.times import date_and_time, time_of_day, with_times
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import NotFound, Unavailable, quoted
+from grigri.domain.flags import Flag, switch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

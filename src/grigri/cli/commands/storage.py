@@ -1,7 +1,7 @@
 """Commands that list, add, move and remove storage."""
 
 from grigri.cli.changes import submit
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags, switch
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.storage import storage_table
 from grigri.cli.render.times import date_and_time, with_times
@@ -9,6 +9,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.documents import Json
 from grigri.domain.errors import Misuse, quoted
+from grigri.domain.flags import switch
 from grigri.wire.status_document import storage_document
 from grigri.wire.storage import (
     AddStorage,

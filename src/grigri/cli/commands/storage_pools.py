@@ -3,20 +3,13 @@
 from collections.abc import Sequence
 
 from grigri.cli.changes import submit
-from grigri.cli.command import (
-    DRY_RUN,
-    MODEL,
-    Arguments,
-    Command,
-    Flag,
-    comma_separated,
-    output_flags,
-)
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, comma_separated, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.client import Client
 from grigri.domain.documents import hyphenated, without_blanks
 from grigri.domain.errors import Misuse, quoted
+from grigri.domain.flags import Flag
 from grigri.wire.storage import (
     CreateStoragePool,
     ListStoragePools,

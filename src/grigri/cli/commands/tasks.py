@@ -12,17 +12,16 @@ from grigri.cli.command import (
     UTC,
     Arguments,
     Command,
-    Flag,
     comma_separated,
     duration,
     output_flags,
-    switch,
 )
 from grigri.cli.render.task_results import plain_output
 from grigri.cli.tasks.awaiting import await_tasks
 from grigri.cli.tasks.outcome import BACKGROUND, check_background, show_outcome, show_scheduled
 from grigri.client import Client
 from grigri.domain.errors import Misuse
+from grigri.domain.flags import Flag, switch
 from grigri.wire.tasks import Exec
 
 _DEFAULT_WAIT = 300.0

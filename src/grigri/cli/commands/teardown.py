@@ -11,9 +11,7 @@ from grigri.cli.command import (
     RELEASE_STORAGE,
     Arguments,
     Command,
-    Flag,
     duration,
-    switch,
 )
 from grigri.cli.confirmation import check_force_flags, confirm_name
 from grigri.cli.render.text import plural
@@ -21,6 +19,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.models import await_removal
 from grigri.domain.errors import Misuse, Unavailable, Unsupported, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.wire.models import (
     DestroyController,
     DestroyModel,

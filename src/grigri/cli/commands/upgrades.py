@@ -1,10 +1,11 @@
 """upgrade-controller and upgrade-model."""
 
-from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, Arguments, Command, switch
+from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller
 from grigri.domain.errors import failing_to
+from grigri.domain.flags import switch
 from grigri.wire.models import ShowModel
 
 _YES = switch("yes y", "Do not ask for confirmation")

@@ -1,6 +1,6 @@
 """Commands that add, show, disable and remove users, and change their passwords."""
 
-from grigri.cli.command import CONTROLLER, Arguments, Command, output_flags, switch
+from grigri.cli.command import CONTROLLER, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.passwords import read_new_password, read_password
 from grigri.cli.render.times import exact_time, time_ago
@@ -15,6 +15,7 @@ from grigri.client import Client
 from grigri.client.config.invitations import Invitation
 from grigri.domain.access import check_user
 from grigri.domain.errors import GrigriError
+from grigri.domain.flags import switch
 from grigri.wire.models import ShowModel
 from grigri.wire.users import (
     SESSION_PREFIX,

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from grigri.cli.command import Arguments, Flag, count
+from grigri.cli.command import Arguments, count
 from grigri.cli.flags.settings import read_application_file, read_config_flags, read_pairs
 from grigri.domain.errors import Misuse, quoted
+from grigri.domain.flags import Flag
 
 CHANNEL = Flag("channel", "The store's channel, like stable or 14/edge")
 REVISION = Flag("revision", "The revision in the store", read=count)

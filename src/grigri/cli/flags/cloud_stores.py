@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from grigri.cli.command import Arguments, Flag, switch
+from grigri.cli.command import Arguments
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.cloud_formats import Keyring
@@ -10,6 +10,7 @@ from grigri.client.config.clouds import ClientClouds
 from grigri.client.config.targets import choose_controller, controller_from_environment
 from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import Misuse, NotFound, Unavailable, quoted
+from grigri.domain.flags import Flag, switch
 from grigri.domain.frozen import frozen
 from grigri.wire.clouds import ListClouds, PutCredentials
 from grigri.wire.requests import Request

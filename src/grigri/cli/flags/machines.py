@@ -1,9 +1,10 @@
 """The flags that say what machines a command wants."""
 
-from grigri.cli.command import Arguments, Flag, comma_separated
+from grigri.cli.command import Arguments, comma_separated
 from grigri.cli.terminal import terminal
 from grigri.domain.bases import base_of_series, parse_base
 from grigri.domain.errors import Misuse
+from grigri.domain.flags import Flag
 
 BASE = Flag("base", "The operating system, like ubuntu@24.04", read=parse_base)
 SERIES = Flag("series", "Deprecated: use --base", read=base_of_series)

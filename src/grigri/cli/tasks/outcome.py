@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-from grigri.cli.command import Arguments, switch
+from grigri.cli.command import Arguments
 from grigri.cli.output import show, show_streams
 from grigri.cli.render.task_results import Streams, task_document
 from grigri.cli.tasks.awaiting import check_in_time
 from grigri.cli.terminal import terminal
 from grigri.domain.errors import GrigriError, Misuse
+from grigri.domain.flags import switch
 from grigri.domain.tasks import UNFINISHED
 from grigri.wire.tasks import OperationInfo, TaskInfo
 
