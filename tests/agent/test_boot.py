@@ -15,7 +15,7 @@ from grigri import JUJU_VERSION
 from grigri.clouds.boot import Boot, boot_script
 from grigri.controller.daemon.agent_software import build_agent
 from grigri.controller.daemon.certificates import new_authority, new_server_identity
-from grigri.operations.models.userdata import read_userdata
+from grigri.operations.models.settings import read_userdata
 from grigri.wire.agent import ReportBoot, ReportMachine
 from tests.agent.stand_in import StandIn
 from tests.support.cli import AS_ROOT

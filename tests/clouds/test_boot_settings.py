@@ -12,8 +12,7 @@ from grigri.clouds.boot_settings import setting_mirror
 from grigri.clouds.cloud_config import cloud_config, controller_config
 from grigri.domain.errors import Invalid
 from grigri.domain.model_config import DEFAULTS
-from grigri.operations.models.settings import checked_settings
-from grigri.operations.models.userdata import read_userdata
+from grigri.operations.models.settings import checked_settings, read_userdata
 
 MIRROR = "http://me:a&b@near.test/os"
 UBUNTU = {

@@ -5,7 +5,7 @@ import yaml
 from grigri.clouds.boot import Boot, runcmd_script
 from grigri.clouds.cloud_config import cloud_config
 from grigri.controller.daemon.certificates import new_authority
-from grigri.operations.models.userdata import read_userdata
+from grigri.operations.models.settings import read_userdata
 
 CA_CERT, _ = new_authority("test")
 

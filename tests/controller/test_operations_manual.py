@@ -27,7 +27,7 @@ from grigri.hosting import backup_archive
 from grigri.operations import history
 from grigri.operations.access import audit_log, logins
 from grigri.operations.machines import machines
-from grigri.operations.models import annotations, logs, userdata
+from grigri.operations.models import annotations, logs, settings
 from grigri.operations.status.why import charms, explaining, removals
 from grigri.operations.tasks import action_parameters
 from grigri.store import disk_space
@@ -53,7 +53,7 @@ LIMITS = {
     "SSH keys": ssh_keys.MAX_KEYS,
     "Characters in an SSH key": ssh_keys.MAX_LINE,
     "Tags": resource_tags.MAX_TAGS,
-    "`cloudinit-userdata`": userdata.MAX_USERDATA_BYTES,
+    "`cloudinit-userdata`": settings.MAX_USERDATA_BYTES,
     "Characters in any other": model_config.MAX_VALUE_LENGTH,
     "Characters in an entity's": annotations.MAX_CHARACTERS,
     "One databag": bags.MAX_BAG_BYTES,

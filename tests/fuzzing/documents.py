@@ -19,8 +19,8 @@ from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.bundles.plan import ModelContents, plan_bundle
 from grigri.domain.errors import Invalid
-from grigri.operations.bundles.placing import sound_targets
-from grigri.operations.models.userdata import read_userdata
+from grigri.operations.bundles.placing import valid_targets
+from grigri.operations.models.settings import read_userdata
 from grigri.operations.tasks.action_parameters import checked_parameters
 from tests.fuzzing import samples
 from tests.fuzzing.choices import words_in
@@ -62,7 +62,7 @@ def bundles(folder):
         bundle, faults = read_bundle(main, overlays, check_line), Faults()
         _check_travels(bundle)
         check_bundle(bundle, _CHARMS, faults)
-        targets = sound_targets(bundle, faults)
+        targets = valid_targets(bundle, faults)
         faults.refuse_if_any()
         given = MachineMap(existing=choices.one_in(3))
         plan = plan_bundle(bundle, targets, choices.pick(_LAYOUTS), given)

@@ -1,4 +1,4 @@
-"""The statuses that users see, worked out from those that are stored."""
+"""Derived status: the statuses that users see, worked out from those that are stored."""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The one way to change a status, so that every change is also in the model's history."""
+"""Status history. Every change of status goes through here, so that it is also recorded."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -34,7 +34,7 @@ def record_statuses(
         model.delete_where(StatusEvent, columns(StatusEvent).id < mark - MAX_STATUS_EVENTS)
 
 
-def record_birth(model: ModelScope, entity: str, identity: str) -> None:
+def record_creation(model: ModelScope, entity: str, identity: str) -> None:
     """For what may never have a status, so that a watcher hears of it however soon it goes."""
     record_status(model, entity, "birth", Status("alive", identity, model.now))
 

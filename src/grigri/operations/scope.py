@@ -1,4 +1,4 @@
-"""What an operation works in: its transaction, its caller and its cloud's rules."""
+"""Scopes: an operation's transaction, with its caller and its cloud's rules."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field

@@ -8,7 +8,7 @@ from grigri.domain.status import CharmStatus
 from grigri.operations.history import record_status
 from grigri.operations.models.logs import BURST_SECONDS
 from grigri.operations.models.pruning import prune
-from grigri.operations.models.userdata import MAX_USERDATA_BYTES
+from grigri.operations.models.settings import MAX_USERDATA_BYTES
 from grigri.store.records.history import AuditEntry, StatusEvent
 from grigri.store.records.tasks import Task
 from grigri.wire.agent import FinishTask, SendLogs, Watch

@@ -7,7 +7,7 @@ from grigri.domain.userdata import (
     check_inherited_properties,
     keys_needing_cloud_init,
 )
-from grigri.operations.models.userdata import MAX_USERDATA_BYTES, read_userdata
+from grigri.operations.models.settings import MAX_USERDATA_BYTES, read_userdata
 
 
 @pytest.mark.parametrize("text", ["", " \n", "#cloud-config\n", "\ufeff", "{}", "postruncmd:\n"])

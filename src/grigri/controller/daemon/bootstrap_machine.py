@@ -38,9 +38,8 @@ from grigri.domain.names import machine_hostname
 from grigri.domain.ssh_keys import parse_authorized_keys
 from grigri.hosting.bootstrap_machine import Launched, LaunchIntent, LaunchRequest, Preflight
 from grigri.hosting.subcommands import OLDEST_PYTHON, BootstrapMachine, runs_controller
-from grigri.operations.models.settings import checked_settings
-from grigri.operations.models.userdata import read_userdata
-from grigri.operations.networking.firewalls import standing_ingress
+from grigri.operations.models.settings import checked_settings, read_userdata
+from grigri.operations.networking.firewalls import base_ingress
 
 Progress = Callable[[str], None]
 
@@ -155,7 +154,7 @@ def _spec(request: LaunchRequest, wish: MachineWish, config: dict[str, Any]) -> 
             read_userdata(config["cloudinit-userdata"]), config, logins, host_key
         ),
         directive=wish.directive,
-        ingress=tuple(sorted(standing_ingress(config, runs_controller=True))),
+        ingress=tuple(sorted(base_ingress(config, runs_controller=True))),
         settings=wish.settings,
     )
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from grigri.domain.access import ADMIN
 from grigri.domain.passwords import hash_token
 from grigri.hosting.backup_archive import Piece
-from grigri.operations.models.restoring import overtake_agents
+from grigri.operations.models.restoring import advance_past_agents
 from grigri.store import migrations, snapshots
 from grigri.store.database import Database
 from grigri.store.model import ModelTransaction
@@ -34,7 +34,7 @@ def load_store(
         if params.password:
             store.update_where(User, {"password_hash": hash_token(params.password)}, name=ADMIN)
         for uuid in store.pluck(Model, lambda m: m.uuid):
-            overtake_agents(ModelTransaction(session, uuid), counters.get(uuid, {}))
+            advance_past_agents(ModelTransaction(session, uuid), counters.get(uuid, {}))
         for finish in session.before_commit:
             finish()
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from grigri.controller.engine import Call
 from grigri.hosting.subcommands import API_PORT
-from grigri.operations.limits import controller_config
+from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
 from grigri.wire.controller_config import GetControllerConfig
 

@@ -13,7 +13,7 @@ from grigri.controller.engine import Engine
 from grigri.domain.access import ADMIN
 from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.errors import Invalid, NotFound, Unavailable
-from grigri.operations.limits import controller_config
+from grigri.operations.controller_settings import controller_config
 from grigri.store.blobs import save_blob
 from grigri.store.records.applications import Application, Resource, Unit
 from grigri.store.records.charms import Blob, Upload

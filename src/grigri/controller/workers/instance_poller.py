@@ -134,7 +134,7 @@ def _observe(engine: Engine, uuid: str, machine: Machine, instance: Instance | N
         if instance
         else None
     )
-    if instances.is_news(machine, observed, engine.database.clock()):
+    if instances.has_changed(machine, observed, engine.database.clock()):
         with engine.controller(writes=True) as scope:
             if scope.exists(Model, uuid=uuid):
                 instances.record_observation(scope.model(uuid), machine, observed)

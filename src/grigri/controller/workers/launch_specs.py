@@ -13,7 +13,7 @@ from grigri.domain.passwords import boot_password
 from grigri.domain.ssh_keys import parse_authorized_keys
 from grigri.operations.machines.profiles import profile_of
 from grigri.operations.machines.ssh_keys import machine_config
-from grigri.operations.models.userdata import read_userdata
+from grigri.operations.models.settings import read_userdata
 from grigri.operations.networking.firewalls import ingress_of
 from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import CloudBinding

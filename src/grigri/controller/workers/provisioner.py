@@ -82,7 +82,7 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
             return None
         return work.launch(machine, host)
     if machine.boot_deadline is not None and machine.boot_deadline <= now:
-        work.commit(launches.record_silence)
+        work.commit(launches.record_boot_timeout)
         return None
     return machine.boot_deadline
 
@@ -195,7 +195,7 @@ class _Provisioning:
                 return
             if not counted:
                 machine = model.update(machine, attempts=machine.attempts + 1)
-            launches.record_passing_failure(model, machine, cause)
+            launches.record_transient_failure(model, machine, cause)
 
         return self._after_failure(self.commit_unless_booted(record))
 

@@ -7,31 +7,31 @@ from contextlib import suppress
 
 from grigri.controller.engine import Engine
 from grigri.domain.errors import Conflict, NotFound
-from grigri.operations.offers.mirroring import News, acknowledge, deliver, gather
+from grigri.operations.offers.mirroring import RelationUpdate, acknowledge, deliver, gather
 from grigri.operations.offers.remote_applications import origin_of
-from grigri.operations.secrets.borrowing import catch_up
+from grigri.operations.secrets.cross_model import sync_remote_secrets
 
 
 def sync_remote_relations(engine: Engine, uuid: str, application: str) -> float | None:
     """A job, due whenever a remote application would be woken if it had units here."""
     with engine.model(uuid) as model:
         gathered, origin = gather(model, application), origin_of(model, application)
-    for news in gathered:
-        refusal = _tell(engine, news)
+    for update in gathered:
+        refusal = _tell(engine, update)
         with engine.model(uuid, writes=True) as model:
-            acknowledge(model, news, refusal)
+            acknowledge(model, update, refusal)
     if origin:
         # The other model may have gone.
         with suppress(NotFound), engine.model(origin.source, writes=True) as other:
-            catch_up(other, uuid)
+            sync_remote_secrets(other, uuid)
     return None
 
 
-def _tell(engine: Engine, news: News) -> str:
+def _tell(engine: Engine, update: RelationUpdate) -> str:
     """Returns why the other model will not have the relation, if it will not."""
     try:
-        with engine.model(news.origin.source, writes=True) as other:
-            deliver(other, news)
+        with engine.model(update.origin.source, writes=True) as other:
+            deliver(other, update)
     except (Conflict, NotFound) as refusal:
         return str(refusal)
     return ""

@@ -76,7 +76,7 @@ def _due_step(model: ModelScope, storage: Storage) -> Callable[[Volumes], str | 
 def _record(model: ModelScope, storage: Storage, result: str | Exception) -> None:
     if isinstance(result, Exception):
         cause = str(result) if isinstance(result, GrigriError) else f"unexpected {result!r}"
-        instances.fail(model, storage, cause, passing=isinstance(result, PassingFailure))
+        instances.fail(model, storage, cause, transient=isinstance(result, PassingFailure))
     elif storage.plug == "going-in":
         state = "attaching", f"waiting for the agent of {storage.unit}"
         instances.change(model, storage, state, plug="in", device=result)

@@ -34,12 +34,12 @@ class BundlePlan:
 
 
 def plan_bundle(
-    bundle: Bundle, targets: Targets, layout: ModelContents, given: MachineMap
+    bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
 ) -> BundlePlan:
-    machines = match_machines(bundle, targets, layout, given)
+    machines = match_machines(bundle, targets, contents, given)
     units: dict[Slot, str] = {}
     for name in sorted(targets, key=lambda name: any(each.beside for each in targets[name])):
-        units |= _match_units(name, targets[name], layout.units.get(name, ()), machines, units)
+        units |= _match_units(name, targets[name], contents.units.get(name, ()), machines, units)
     missing = {
         slot: target
         for name in targets
@@ -51,21 +51,21 @@ def plan_bundle(
 
 
 def match_machines(
-    bundle: Bundle, targets: Targets, layout: ModelContents, given: MachineMap
+    bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
 ) -> dict[str, str]:
-    machines = _given_machines(bundle, layout, given)
+    machines = _given_machines(bundle, contents, given)
     taken = set(machines.values())
     # An application that lacks units says less surely which of them is where.
-    for name in sorted(targets, key=lambda n: len(layout.units.get(n, ())) < len(targets[n])):
-        for target, machine in zip(targets[name], layout.units.get(name, ()), strict=False):
+    for name in sorted(targets, key=lambda n: len(contents.units.get(n, ())) < len(targets[n])):
+        for target, machine in zip(targets[name], contents.units.get(name, ()), strict=False):
             host = host_of(machine) if target.container else machine
             if target.machine and target.machine not in machines and host not in taken:
                 machines[target.machine] = host
                 taken.add(host)
-    if layout.units.keys() & bundle.applications:
+    if contents.units.keys() & bundle.applications:
         # The bundle has been here before, and has left those of its machines that are idle.
-        taken |= {host_of(machine) for each in layout.units.values() for machine in each}
-        idle = [each for each in layout.machines if "/" not in each and each not in taken]
+        taken |= {host_of(machine) for each in contents.units.values() for machine in each}
+        idle = [each for each in contents.machines if "/" not in each and each not in taken]
         used = {target.machine for each in targets.values() for target in each}
         unused = sorted(bundle.machines.keys() - used - machines.keys(), key=natural_order)
         machines.update(zip(unused, idle, strict=False))
@@ -76,8 +76,8 @@ def host_of(machine: str) -> str:
     return machine.partition("/")[0]
 
 
-def _given_machines(bundle: Bundle, layout: ModelContents, given: MachineMap) -> dict[str, str]:
-    known = set(layout.machines)
+def _given_machines(bundle: Bundle, contents: ModelContents, given: MachineMap) -> dict[str, str]:
+    known = set(contents.machines)
     for number, machine in given.pairs.items():
         if number not in bundle.machines:
             raise NotFound(f"--map-machines names {quoted(number)}, which the bundle does not have")

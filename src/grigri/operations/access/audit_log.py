@@ -1,4 +1,4 @@
-"""Who changed what. An entry is stored by the transaction that makes its change.
+"""The audit log: who changed what. An entry is stored by the transaction that makes the change.
 
 Text is kept only from fields that are known to hold names, so a new field is hidden until it
 is listed here. Each user's changes and refusals are bounded apart: nobody can push out another's.
@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from grigri.domain.errors import Invalid
-from grigri.operations.limits import controller_config
+from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.history import AuditEntry

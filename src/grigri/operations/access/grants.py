@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator
 from grigri.domain.access import ADMIN, CLOUD_ACCESS, CONTROLLER_ACCESS, MODEL_ACCESS, OFFER_ACCESS
 from grigri.domain.errors import Conflict
 from grigri.domain.offers import parse_offer_url
-from grigri.operations.access.lost_access import end_lost_access, end_lost_access_everywhere
+from grigri.operations.access.lost_access import (
+    revoke_lapsed_access,
+    revoke_lapsed_access_everywhere,
+)
 from grigri.operations.access.users import existing_user, locked_user
-from grigri.operations.controller.cloud_bindings import open_cloud
+from grigri.operations.controller.cloud_bindings import require_cloud
 from grigri.operations.dry_run.formatters import access_changes, formatter
-from grigri.operations.offers.terms import offer_at
+from grigri.operations.offers.lookup import find_offer
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.clouds import StoredCloud
@@ -45,7 +48,7 @@ def revoke_controller(scope: ControllerScope, request: RevokeController) -> Outc
     if user.name == ADMIN:
         raise Conflict(f'cannot revoke access from the controller\'s owner "{ADMIN}"')
     scope.update(user, access=CONTROLLER_ACCESS.revoked(user.access, request.access))
-    return end_lost_access_everywhere(scope)
+    return revoke_lapsed_access_everywhere(scope)
 
 
 @route(access="admin", writes=True, command_set=None)
@@ -57,7 +60,7 @@ def grant_model(model: ModelScope, request: GrantModel) -> Outcome:
 @route(access="admin", writes=True, command_set=None)
 def revoke_model(model: ModelScope, request: RevokeModel) -> Outcome:
     model.change_model(users=_changed(model, model.record.users, request, MODEL_ACCESS.revoked))
-    end_lost_access(model)
+    revoke_lapsed_access(model)
     return model.outcome()
 
 
@@ -86,10 +89,10 @@ def _change_offers(
 ) -> Outcome:
     notes: tuple[str, ...] = ()
     for url in sorted(set(request.offers)):
-        terms = offer_at(scope, parse_offer_url(url), "admin")
-        terms.model.update(terms.offer, users=_changed(scope, terms.offer.users, request, step))
-        end_lost_access(terms.model)
-        notes += terms.model.outcome().notes
+        active = find_offer(scope, parse_offer_url(url), "admin")
+        active.model.update(active.offer, users=_changed(scope, active.offer.users, request, step))
+        revoke_lapsed_access(active.model)
+        notes += active.model.outcome().notes
     return Outcome(notes)
 
 
@@ -98,7 +101,7 @@ def _change_clouds(
 ) -> Outcome:
     for name in sorted(set(request.clouds)):
         scope.lock(StoredCloud, name)
-        cloud = open_cloud(scope, name, "admin")
+        cloud = require_cloud(scope, name, "admin")
         scope.update(cloud, users=_changed(scope, cloud.users, request, step))
     return Outcome()
 

@@ -10,7 +10,7 @@ from grigri.operations.access.password_hashes import hash_password
 from grigri.operations.access.users import (
     INVITATION_SECONDS,
     locked_user,
-    self_or_subject,
+    require_self_or_superuser,
     stored_token,
 )
 from grigri.operations.route import route
@@ -62,7 +62,7 @@ def log_out(scope: ControllerScope, request: LogOut) -> Outcome:
 
 @route(access="login", writes=True)
 def set_password(scope: ControllerScope, request: SetPassword) -> Outcome:
-    user = locked_user(scope, self_or_subject(scope, request.user))
+    user = locked_user(scope, require_self_or_superuser(scope, request.user))
     user = _with_password(scope, user, request.password)
     if user.name != scope.context.user:
         return Outcome((f'Password for "{user.name}" has been changed.',))

@@ -1,7 +1,7 @@
-"""What ends with a user's access, in the transaction that takes the access away.
+"""Revocation: what ends with a user's access, in the transaction that takes the access away.
 
-These are their relations to offers, their clients' SSH keys, and their hold on the offers that
-they made. Each function looks only at what is true now, so it fits every way of losing access.
+That is their relations to offers, their clients' SSH keys, and their admin level on the offers that
+they made. Each function reads only the present state, so it fits every way of losing access.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,8 +11,8 @@ from grigri.domain.errors import NotFound
 from grigri.domain.ssh_keys import CLIENT_COMMENT, parse_key
 from grigri.operations.access.grantees import level_of
 from grigri.operations.machines.ssh_keys import set_client_keys
+from grigri.operations.offers.lookup import active_offers
 from grigri.operations.offers.suspending import suspend_revoked
-from grigri.operations.offers.terms import standing_offers
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
@@ -20,7 +20,7 @@ from grigri.store.records.offers import Offer
 from grigri.wire.requests import Outcome
 
 
-def end_lost_access(model: ModelScope) -> None:
+def revoke_lapsed_access(model: ModelScope) -> None:
     grants, keys = model.record.users, model.record.client_keys
     admins = {user for user in {*keys.values()} if level_of(model, user, grants) == "admin"}
     set_client_keys(model, {line: user for line, user in keys.items() if user in admins})
@@ -30,21 +30,21 @@ def end_lost_access(model: ModelScope) -> None:
         elif offer.maker and not _is_granted_admin(model, offer.maker):
             others = {user: level for user, level in offer.users.items() if user != offer.maker}
             model.update(offer, users=others, maker="")
-    for terms in standing_offers(model):
-        suspend_revoked(terms)
+    for active in active_offers(model):
+        suspend_revoked(active)
 
 
-def end_lost_access_everywhere(scope: ControllerScope, *notes: str) -> Outcome:
+def revoke_lapsed_access_everywhere(scope: ControllerScope, *notes: str) -> Outcome:
     """Every model is locked, so that none admits a relation on the strength of the old access."""
     for model in _locked(scope, scope.pluck(Model, lambda m: m.uuid)):
-        end_lost_access(model)
+        revoke_lapsed_access(model)
         notes += model.outcome().notes
     return Outcome(notes)
 
 
 def check_access(model: ModelScope, _subject: str) -> None:
     """A job, for access that was lost under a release that ended nothing with it."""
-    end_lost_access(model)
+    revoke_lapsed_access(model)
 
 
 def delete_client_keys(scope: ControllerScope, user: str) -> None:

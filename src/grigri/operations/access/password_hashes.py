@@ -1,4 +1,4 @@
-"""Argon2id, for the passwords that people choose. A hash names its own costs, so they can rise."""
+"""Password hashing with Argon2id. A hash names its own costs, so they can be raised."""
 
 import os
 import unicodedata

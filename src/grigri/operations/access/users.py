@@ -7,7 +7,7 @@ from grigri.domain.access import ADMIN, check_user
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.passwords import hash_token
 from grigri.operations.access.grantees import last_connection
-from grigri.operations.access.lost_access import end_lost_access_everywhere
+from grigri.operations.access.lost_access import revoke_lapsed_access_everywhere
 from grigri.operations.controller.clouds import delete_unused_credentials
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
@@ -52,15 +52,15 @@ def list_users(scope: ControllerScope, request: ListUsers) -> list[UserInfo]:
 
 @route(access="login", writes=False)
 def show_user(scope: ControllerScope, request: ShowUser) -> UserInfo:
-    name = self_or_subject(scope, request.user or scope.context.user)
+    name = require_self_or_superuser(scope, request.user or scope.context.user)
     return _described(scope, existing_user(scope, name))
 
 
 @route(access="superuser", writes=True)
 def disable_user(scope: ControllerScope, request: DisableUser) -> Outcome:
-    user = locked_user(scope, _dispensable(scope, request.user, "disable"))
+    user = locked_user(scope, _check_not_owner_or_self(scope, request.user, "disable"))
     scope.update(user, disabled=True)
-    return end_lost_access_everywhere(scope, f'User "{user.name}" disabled')
+    return revoke_lapsed_access_everywhere(scope, f'User "{user.name}" disabled')
 
 
 @route(access="superuser", writes=True)
@@ -71,10 +71,10 @@ def enable_user(scope: ControllerScope, request: EnableUser) -> Outcome:
 
 @route(access="superuser", writes=True)
 def remove_user(scope: ControllerScope, request: RemoveUser) -> Outcome:
-    user = locked_user(scope, _dispensable(scope, request.user, "remove"))
+    user = locked_user(scope, _check_not_owner_or_self(scope, request.user, "remove"))
     scope.update(user, removed=True, access="", password_hash="", invitation=None, sessions=())
     delete_unused_credentials(scope, user.name)
-    return end_lost_access_everywhere(scope)
+    return revoke_lapsed_access_everywhere(scope)
 
 
 def existing_user(store: Transaction, name: str) -> User:
@@ -89,7 +89,7 @@ def locked_user(scope: ControllerScope, name: str) -> User:
     return existing_user(scope, name)
 
 
-def self_or_subject(scope: ControllerScope, name: str) -> str:
+def require_self_or_superuser(scope: ControllerScope, name: str) -> str:
     """The name, if it is the caller's own or the caller is a superuser."""
     if name.lower() != scope.context.user and not scope.context.is_superuser:
         raise Denied("permission denied", cure="only a superuser may do that for another user")
@@ -102,7 +102,7 @@ def stored_token(token: str, expires: float) -> Token:
     return Token(hash_token(token), expires)
 
 
-def _dispensable(scope: ControllerScope, name: str, verb: str) -> str:
+def _check_not_owner_or_self(scope: ControllerScope, name: str, verb: str) -> str:
     if name.lower() == ADMIN:
         raise Conflict(f'cannot {verb} the controller\'s owner "{ADMIN}"')
     if name.lower() == scope.context.user:

@@ -8,9 +8,9 @@ from grigri.domain.errors import Conflict
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import CharmStatus, clipped
 from grigri.operations.agents.leadership import require_leader
+from grigri.operations.controller_settings import limits_for_agents
 from grigri.operations.derived_status import application_status, relation_status, workload_status
 from grigri.operations.history import record_status
-from grigri.operations.limits import limits_for_agents
 from grigri.operations.networking.firewalls import ports_changed
 from grigri.operations.relations.membership import write_application_data, write_unit_data
 from grigri.operations.route import route

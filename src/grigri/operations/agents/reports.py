@@ -84,8 +84,8 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
     if request.records:
         send_logs(model, SendLogs(request.records))
     changed: dict[str, dict[str, Any]] = {}
-    news: dict[str, Status] = {}
-    doomed = []
+    statuses: dict[str, Status] = {}
+    forced = []
     for unit in model.find(Unit, machine=model.caller.id):
         if (progress := request.units.get(unit.name)) is None:
             continue
@@ -95,16 +95,16 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
         if failed and progress.seen < unit.resolved:
             continue  # The user has answered this failure already.
         if failed and unit.force_at is not None:
-            doomed.append(unit.name)
+            forced.append(unit.name)
         elif changes := _changes(model, unit, progress):
             changed[unit.name] = changes
             if "agent" in changes and not _stays_idle(unit, progress):
-                news[unit.name] = changes["agent"]
+                statuses[unit.name] = changes["agent"]
     # A machine's units mostly report the same, and each statement holds the model's lock longer.
     for changes, names in groupby(changed, key=changed.__getitem__):
         model.update_where(Unit, changes, name=list(names))
-    record_statuses(model, "juju-unit", news)
-    for name in doomed:
+    record_statuses(model, "juju-unit", statuses)
+    for name in forced:
         for unit in model.find(Unit, name=name):  # It may have gone with its principal.
             delete_unit(model, unit)
 

@@ -1,4 +1,4 @@
-"""An agent's view of its machine. Whatever changes what is read here must wake it."""
+"""The agent's watcher: its view of its machine. Whatever changes that view must wake it."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,7 +8,7 @@ from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.controller.nodes import nodes_fingerprint
-from grigri.operations.limits import limits_for_agents
+from grigri.operations.controller_settings import limits_for_agents
 from grigri.operations.machines.profiles import profile_of
 from grigri.operations.machines.ssh_keys import machine_config
 from grigri.operations.networking.spaces import bound_addresses
@@ -16,7 +16,7 @@ from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.operations.secrets.lifecycle import secrets_views
-from grigri.operations.storage.lifecycle import doomed_storage, storage_views
+from grigri.operations.storage.documents import doomed_storage, storage_views
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side

@@ -1,14 +1,13 @@
-"""The charms of a model, each an upload under a URL."""
+"""The charms of a model, each an upload under a URL, and which uploads a user may use."""
 
 import re
 
 from grigri.domain.charm import CharmMeta, Origin
 from grigri.domain.errors import Invalid, NotFound, quoted
-from grigri.operations.applications.uploads import usable_blob
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
-from grigri.store.records.applications import Application
-from grigri.store.records.charms import Charm
+from grigri.store.records.applications import Application, Resource
+from grigri.store.records.charms import Blob, Charm, Upload
 from grigri.wire.applications import Deploy, Refresh
 from grigri.wire.charms import AddCharm, FindCharm, HeldCharm
 
@@ -71,3 +70,18 @@ def add_charm(
 def delete_charm_if_unused(model: ModelScope, url: str) -> None:
     if not model.exists(Application, charm=url):
         model.delete_where(Charm, url=url)
+
+
+def usable_blob(model: ModelScope, digest: str) -> Blob | None:
+    """The file, if the caller has sent it, or the model has it already, or they are a superuser."""
+    usable = (
+        model.context.is_superuser
+        or model.exists(Upload, digest=digest, user=model.context.user)
+        or model.exists(Resource, digest=digest)
+        # A remote application borrows the digest of another model's charm.
+        or any(
+            not url.startswith("remote:")
+            for url in model.pluck(Charm, lambda c: c.url, digest=digest)
+        )
+    )
+    return model.get(Blob, digest) if usable else None

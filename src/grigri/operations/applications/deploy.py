@@ -27,7 +27,7 @@ from grigri.operations.dry_run.formatters import (
     is_going,
     with_constraints,
 )
-from grigri.operations.history import record_birth
+from grigri.operations.history import record_creation
 from grigri.operations.machines.bases import runtime_for
 from grigri.operations.machines.machines import (
     check_count,
@@ -105,7 +105,7 @@ def add_application(model: ModelScope, name: str, request: Deploy) -> Applicatio
         trust=request.trust,
     )
     application = bind(model, model.insert(application), request.bindings)
-    record_birth(model, name, name)
+    record_creation(model, name, name)
     set_directives(model, application, request.storage)
     set_resources(model, application, request.resources)
     add_peer_relations(model, application)

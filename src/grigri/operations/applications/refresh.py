@@ -1,4 +1,4 @@
-"""Giving an application a new charm."""
+"""`refresh`: giving an application a new charm."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ from grigri.operations.applications.charms import charm_for, delete_charm_if_unu
 from grigri.operations.applications.deploy import runtime_of
 from grigri.operations.applications.resources import set_resources
 from grigri.operations.machines.profiles import check_profile, profiles_changed
-from grigri.operations.networking.rebinding import following_addresses, keeping_addresses
+from grigri.operations.networking.rebinding import republishing_addresses, requiring_addresses
 from grigri.operations.networking.spaces import bind
 from grigri.operations.relations.relations import add_peer_relations
 from grigri.operations.removal.removal import mark_relation_dying
@@ -30,7 +30,7 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
     with failing_to(f"refresh {quoted(application.name)}"):
         if application.life == "dying":
             raise Conflict("it is being removed")
-        _check_can_follow(old.meta, meta, switch=request.switch)
+        _check_compatible(old.meta, meta, switch=request.switch)
         runtime = runtime_of(model, application, BaseRequest(meta.bases, force=request.force))
         check_charm_can_run(meta, runtime, force=request.force)
         check_profile(meta, force=request.force)
@@ -45,10 +45,10 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
             force_upgrade=request.force_units,
             trust=application.trust if request.trust is None else request.trust,
         )
-        _follow_endpoints(model, application, meta)
+        _update_endpoints(model, application, meta)
         with (
-            keeping_addresses(model, force=request.force),
-            following_addresses(model, application=application.name),
+            requiring_addresses(model, force=request.force),
+            republishing_addresses(model, application=application.name),
         ):
             application = bind(model, application, request.bindings)
         set_directives(model, application, request.storage)
@@ -63,7 +63,7 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
     return model.outcome()
 
 
-def _check_can_follow(old: CharmMeta, new: CharmMeta, *, switch: bool) -> None:
+def _check_compatible(old: CharmMeta, new: CharmMeta, *, switch: bool) -> None:
     if old.name != new.name and not switch:
         raise Conflict(
             f'it runs the charm "{old.name}", and this one is "{new.name}"', cure="use --switch"
@@ -92,7 +92,7 @@ def _carried_over(
     return settings | {key: value for key, value in given.items() if value is not None}
 
 
-def _follow_endpoints(model: ModelScope, application: Application, meta: CharmMeta) -> None:
+def _update_endpoints(model: ModelScope, application: Application, meta: CharmMeta) -> None:
     """Relations that exist must still fit. Peer relations come and go with their endpoints."""
     for side in model.find(Side, application=application.name):
         old, new = side.endpoint, meta.all_endpoints.get(side.endpoint.name)

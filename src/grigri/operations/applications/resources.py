@@ -1,4 +1,4 @@
-"""The files that an application's charm asks for. One may be missing until a hook wants it."""
+"""Resources: the files that a charm asks for. One may be missing until a hook wants it."""
 
 from collections.abc import Iterator, Mapping
 
@@ -6,7 +6,7 @@ from grigri.domain.bases import DEFAULT_BASE, Base
 from grigri.domain.charm import Origin, ResourceNeed
 from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
-from grigri.operations.applications.uploads import usable_blob
+from grigri.operations.applications.charms import usable_blob
 from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope

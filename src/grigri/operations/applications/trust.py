@@ -1,4 +1,4 @@
-"""Which applications may read the cloud's credential. It is given on request, never in a view."""
+"""Trust: which applications may read the cloud's credential. It is never put in a view."""
 
 from typing import cast
 

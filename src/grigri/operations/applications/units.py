@@ -1,4 +1,8 @@
-"""Adding units, and getting them out of error."""
+"""Adding units and their subordinates, and resolving units that are in error.
+
+A subordinate lives beside a principal for as long as a relation joins the two. In such a
+container-scoped relation each member is in its principal's group, and sees only that group.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,6 +27,7 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import give_storage
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Heartbeat, Machine
+from grigri.store.records.relations import Side
 from grigri.store.tables import columns
 from grigri.wire.applications import AddUnits, Resolve
 from grigri.wire.requests import Added, Outcome
@@ -150,3 +155,12 @@ def format_unit(_model: ModelScope, old: Unit | None, new: Unit | None) -> Itera
         yield f"remove unit {old.name}"
     elif old and new and old.resolved != new.resolved:
         yield f"{'retry' if new.resolved_with_retry else 'skip'} the failed hook of {new.name}"
+
+
+def add_subordinate(model: ModelScope, principal: Unit, side: Side) -> None:
+    """A unit has entered a container-scoped relation."""
+    if principal.principal or model.exists(Unit, principal=principal.name, application=side.remote):
+        return
+    application = model.one(Application, side.remote)
+    if model.meta(application).subordinate:
+        create_units(model, application, [principal.machine], principal.name)

@@ -41,11 +41,11 @@ def ensure_application(
     wanted, charm = request.bundle.applications[name], request.charms[name]
     base = request.bundle.base_of(name)
     if model.exists(Application, name=name):
-        _check_can_follow(model, model.application(name), base)
-        _follow_charm(model, name, wanted, charm, force=request.force)
-        _follow_settings(model, name, wanted)
-        _follow_bindings_and_storage(model, name, wanted, force=request.force)
-        _follow_resources(model, name, charm)
+        _check_compatible(model, model.application(name), base)
+        _sync_charm(model, name, wanted, charm, force=request.force)
+        _sync_settings(model, name, wanted)
+        _sync_bindings_and_storage(model, name, wanted, force=request.force)
+        _sync_resources(model, name, charm)
     else:
         deploy = Deploy(
             charm.digest,
@@ -61,19 +61,19 @@ def ensure_application(
         )
         added = add_application(model, name, deploy)
         model.note(f"- deploy application {name} from {added.charm} on {added.base}")
-    _follow_trust(model, model.application(name), wanted, request)
-    _follow_annotations(model, model.application(name), wanted)
-    _follow_exposure(model, name, wanted)
-    _follow_offers(model, name, wanted, force=request.force)
+    _sync_trust(model, model.application(name), wanted, request)
+    _sync_annotations(model, model.application(name), wanted)
+    _sync_exposure(model, name, wanted)
+    _sync_offers(model, name, wanted, force=request.force)
 
 
-def _check_can_follow(model: ModelScope, application: Application, base: str) -> None:
+def _check_compatible(model: ModelScope, application: Application, base: str) -> None:
     if application.life == "dying":
         raise Conflict("it is being removed", cure="run 'grigri wait', then try again")
     check_base(model, application.base, base)
 
 
-def _follow_charm(
+def _sync_charm(
     model: ModelScope, name: str, wanted: BundleApplication, charm: GivenCharm, *, force: bool
 ) -> None:
     application = model.application(name)
@@ -96,7 +96,7 @@ def _follow_charm(
         model.note(f"- set the channel of {name} to {channel}")
 
 
-def _follow_settings(model: ModelScope, name: str, wanted: BundleApplication) -> None:
+def _sync_settings(model: ModelScope, name: str, wanted: BundleApplication) -> None:
     application = model.application(name)
     options = parse_settings(model.meta(application).options, wanted.options)
     if changed := {k: v for k, v in options.items() if application.settings.get(k) != v}:
@@ -109,7 +109,7 @@ def _follow_settings(model: ModelScope, name: str, wanted: BundleApplication) ->
         model.note(f'- set the constraints of {name} to "{constraints}"')
 
 
-def _follow_bindings_and_storage(
+def _sync_bindings_and_storage(
     model: ModelScope, name: str, wanted: BundleApplication, *, force: bool
 ) -> None:
     application = model.application(name)
@@ -123,7 +123,7 @@ def _follow_bindings_and_storage(
         model.note(f"- set the storage of {name}, for new units")
 
 
-def _follow_resources(model: ModelScope, name: str, charm: GivenCharm) -> None:
+def _sync_resources(model: ModelScope, name: str, charm: GivenCharm) -> None:
     held = dict(model.pluck(Resource, lambda r: (r.name, r.digest), application=name))
     if changed := {
         key: given
@@ -134,7 +134,7 @@ def _follow_resources(model: ModelScope, name: str, charm: GivenCharm) -> None:
         model.note(f"- attach the resources of {name}: {', '.join(sorted(changed))}")
 
 
-def _follow_trust(
+def _sync_trust(
     model: ModelScope, application: Application, wanted: BundleApplication, request: DeployBundle
 ) -> None:
     if application.trust and "trust" in wanted.cleared:
@@ -154,7 +154,7 @@ def _follow_trust(
         )
 
 
-def _follow_annotations(
+def _sync_annotations(
     model: ModelScope, application: Application, wanted: BundleApplication
 ) -> None:
     if not wanted.annotations.items() <= application.annotations.items():
@@ -162,7 +162,7 @@ def _follow_annotations(
         model.note(f"- set the annotations of {application.name}")
 
 
-def _follow_exposure(model: ModelScope, name: str, wanted: BundleApplication) -> None:
+def _sync_exposure(model: ModelScope, name: str, wanted: BundleApplication) -> None:
     """A bundle that speaks of exposure gives all of it, or a wider rule would outlive its own."""
     if not (wanted.exposed or "expose" in wanted.cleared):
         return
@@ -177,18 +177,16 @@ def _follow_exposure(model: ModelScope, name: str, wanted: BundleApplication) ->
         model.note(f"- expose {name}" if after else f"- unexpose {name}")
 
 
-def _follow_offers(model: ModelScope, name: str, wanted: BundleApplication, *, force: bool) -> None:
+def _sync_offers(model: ModelScope, name: str, wanted: BundleApplication, *, force: bool) -> None:
     for offer_name, endpoints in wanted.offers.items():
         known = model.get(Offer, offer_name)
         if not known or (known.application, set(known.endpoints)) != (name, set(endpoints)):
             offer(model, AddOffer(name, endpoints, offer_name))
         for user, level in wanted.acls.get(offer_name, {}).items():
-            _follow_access(model, model.one(Offer, offer_name), user.lower(), level, force=force)
+            _sync_access(model, model.one(Offer, offer_name), user.lower(), level, force=force)
 
 
-def _follow_access(
-    model: ModelScope, offered: Offer, user: str, level: str, *, force: bool
-) -> None:
+def _sync_access(model: ModelScope, offered: Offer, user: str, level: str, *, force: bool) -> None:
     """A bundle from Juju may name users of an outside identity service, who cannot log in here."""
     held = offered.users.get(user, "")
     if held == OFFER_ACCESS.check(level):

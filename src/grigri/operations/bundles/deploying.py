@@ -12,18 +12,18 @@ from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Invalid, failing_to
 from grigri.domain.offers import parse_offer_url
 from grigri.domain.relations import infer_ends, parse_end, relation_key
-from grigri.operations.access.lost_access import end_lost_access
+from grigri.operations.access.lost_access import revoke_lapsed_access
 from grigri.operations.applications.charms import uploaded_charm
 from grigri.operations.bundles.applications import ensure_application
 from grigri.operations.bundles.placing import (
     add_machines_and_units,
-    check_what_stays,
     contents_of,
-    sound_targets,
+    valid_targets,
+    warn_of_what_stays,
 )
 from grigri.operations.models.models import require_alive
 from grigri.operations.offers.consuming import consume
-from grigri.operations.offers.terms import terms_at
+from grigri.operations.offers.lookup import consumable_offer
 from grigri.operations.relations.relations import integrate
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -44,7 +44,7 @@ def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
         require_alive(model)
         check_size(bundle)
         check_bundle(bundle, _charms(model, request, faults), faults)
-        targets = sound_targets(bundle, faults)
+        targets = valid_targets(bundle, faults)
         plan = BundlePlan({}, [], {}, {})
         with faults.of():
             plan = plan_bundle(bundle, targets, contents_of(model), request.machines)
@@ -52,12 +52,12 @@ def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
             with faults.of("application", name):
                 first = next(iter(bundle.applications[name].to), "")
                 ensure_application(model, request, name, plan.machines.get(first))
-        check_what_stays(model, bundle, targets, plan, faults)
+        warn_of_what_stays(model, bundle, targets, plan, faults)
         add_machines_and_units(model, bundle, plan, faults, force=request.force)
         _consume_offers(model, bundle, faults)
         _add_relations(model, bundle, faults)
         faults.refuse_if_any()
-    end_lost_access(model)  # An offer's acl may have been lowered.
+    revoke_lapsed_access(model)  # An offer's acl may have been lowered.
     model.note("Deploy of bundle completed." if model.outcome().notes else "No changes to apply.")
     return model.outcome()
 
@@ -77,8 +77,8 @@ def _consume_offers(model: ModelScope, bundle: Bundle, faults: Faults) -> None:
         if faults.concern("saas", name):
             continue
         with faults.of("saas", name):
-            terms, known = terms_at(model, parse_offer_url(url)), model.get(Saas, name)
-            if not known or (known.url, known.offer) != (terms.url, terms.offer.serial):
+            active, known = consumable_offer(model, parse_offer_url(url)), model.get(Saas, name)
+            if not known or (known.url, known.offer) != (active.url, active.offer.serial):
                 consume(model, Consume(url, name))
 
 

@@ -19,9 +19,9 @@ from grigri.domain.config import coerce_option, effective_config
 from grigri.domain.errors import Conflict, Invalid, failing_to
 from grigri.domain.offers import parse_offer_url
 from grigri.domain.spaces import ALPHA
-from grigri.operations.bundles.placing import contents_of, sound_targets
+from grigri.operations.bundles.placing import contents_of, valid_targets
 from grigri.operations.networking.spaces import bindings_of
-from grigri.operations.offers.terms import standing_offers
+from grigri.operations.offers.lookup import active_offers
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import directives_of
@@ -35,12 +35,12 @@ from grigri.wire.bundles import DiffBundle, ExportBundle
 
 @route(access="read", writes=False)
 def export_bundle(model: ModelScope, request: ExportBundle) -> Bundle:
-    layout = contents_of(model)
-    bundle = _describe(model, layout, defaults=request.charm_defaults)
+    contents = contents_of(model)
+    bundle = _describe(model, contents, defaults=request.charm_defaults)
     if not bundle.applications:
         raise Conflict("nothing to export as there are no applications")
     numbers = {machine: str(number) for number, machine in enumerate(bundle.machines)}
-    to = _placements(layout, numbers)
+    to = _placements(contents, numbers)
     return replace(
         bundle,
         applications={n: replace(a, to=to.get(n, ())) for n, a in bundle.applications.items()},
@@ -50,13 +50,13 @@ def export_bundle(model: ModelScope, request: ExportBundle) -> Bundle:
 
 @route(access="read", writes=False)
 def diff_bundle(model: ModelScope, request: DiffBundle) -> Difference:
-    bundle, layout, faults = request.bundle, contents_of(model), Faults()
+    bundle, contents, faults = request.bundle, contents_of(model), Faults()
     with failing_to("compare the bundle"):
         check_size(bundle)
         check_bundle(bundle, {}, faults)
         faults.refuse_if_any()
-        matched = match_machines(bundle, sound_targets(bundle, faults), layout, request.machines)
-    ours, theirs = dict(bundle.applications), _describe(model, layout, defaults=True)
+        matched = match_machines(bundle, valid_targets(bundle, faults), contents, request.machines)
+    ours, theirs = dict(bundle.applications), _describe(model, contents, defaults=True)
     for name in ours.keys() & theirs.applications.keys():
         application = model.application(name)
         meta = model.meta(application)
@@ -82,7 +82,7 @@ def diff_bundle(model: ModelScope, request: DiffBundle) -> Difference:
         for number, machine in bundle.machines.items()
     }
     # One that was made for a unit of the bundle's is implied by it, without being listed.
-    implied = {host_of(each) for name in ours for each in layout.units.get(name, ())}
+    implied = {host_of(each) for name in ours for each in contents.units.get(name, ())}
     machines = dict.fromkeys(implied & theirs.machines.keys(), BundleMachine()) | machines
     bundle = replace(bundle, applications=ours, machines=machines, saas=saas)
     return difference(bundle, theirs, annotations=request.annotations)
@@ -113,15 +113,15 @@ def _acls(
     model: ModelScope, application: str, given: dict[str, dict[str, str]]
 ) -> dict[str, dict[str, str]]:
     """Only an offer's admin may see its users. For anyone else they make no difference."""
-    offers = standing_offers(model, application=application)
+    offers = active_offers(model, application=application)
     return given | {each.offer.name: each.offer.users for each in offers if each.level == "admin"}
 
 
-def _describe(model: ModelScope, layout: ModelContents, *, defaults: bool) -> Bundle:
+def _describe(model: ModelScope, contents: ModelContents, *, defaults: bool) -> Bundle:
     """With the model's own machine numbers, and no placements."""
     living = {each.name: each for each in model.find(Application, life="alive")}
     applications = {
-        name: _application(model, each, len(layout.units.get(name, ())), defaults=defaults)
+        name: _application(model, each, len(contents.units.get(name, ())), defaults=defaults)
         for name, each in sorted(living.items())
         if not each.remote
     }
@@ -136,7 +136,7 @@ def _describe(model: ModelScope, layout: ModelContents, *, defaults: bool) -> Bu
         name: BundleMachine(
             str(records[name].base), str(records[name].constraints), notes.get(name, {})
         )
-        for name in layout.machines
+        for name in contents.machines
         if not records[name].parent
     }
     known = applications.keys() | saas.keys()
@@ -154,7 +154,7 @@ def _application(
     charm, settings = model.charm(application.charm), application.settings
     is_local = charm.url.startswith("local:")
     options = effective_config(charm.meta.options, settings) if defaults else settings
-    offers = standing_offers(model, application=application.name)
+    offers = active_offers(model, application=application.name)
     resources = sorted(
         model.pluck(
             Resource, lambda r: (r.name, r.digest, r.revision), application=application.name
@@ -179,11 +179,11 @@ def _application(
         annotations=dict(sorted(application.annotations.items())),
         trust=application.trust,
         exposed=dict(sorted(application.exposed.items())),
-        offers={terms.offer.name: tuple(terms.offer.endpoints) for terms in offers},
+        offers={active.offer.name: tuple(active.offer.endpoints) for active in offers},
     )
 
 
-def _placements(layout: ModelContents, numbers: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+def _placements(contents: ModelContents, numbers: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     """The first unit in a container makes it, and any others are put beside that one."""
     first_in: dict[str, Slot] = {}
 
@@ -196,7 +196,7 @@ def _placements(layout: ModelContents, numbers: Mapping[str, str]) -> dict[str, 
 
     return {
         name: tuple(placement(Slot(name, n), machine) for n, machine in enumerate(machines))
-        for name, machines in sorted(layout.units.items())
+        for name, machines in sorted(contents.units.items())
     }
 
 

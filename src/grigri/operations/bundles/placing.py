@@ -34,7 +34,7 @@ def contents_of(model: ModelScope) -> ModelContents:
     return ModelContents(machines, dict(units))
 
 
-def sound_targets(bundle: Bundle, faults: Faults) -> dict[str, list[Target]]:
+def valid_targets(bundle: Bundle, faults: Faults) -> dict[str, list[Target]]:
     """Those of the applications in which no fault has been found."""
     sound = (name for name in bundle.applications if not faults.concern("application", name))
     return {name: targets_of(bundle, name) for name in sound}
@@ -56,7 +56,7 @@ def add_machines_and_units(
                 machines[number] = _add_machine(model, bundle, number, tenants.get(number))
     for number, machine in machines.items():
         with faults.of("machine", number):
-            _follow_annotations(model, machine, bundle.machines[number].annotations)
+            _sync_annotations(model, machine, bundle.machines[number].annotations)
     for slot, target in plan.new_units.items():
         host = units.get(target.beside) if target.beside else machines.get(target.machine or "")
         if faults.concern("application", slot.application):
@@ -69,14 +69,14 @@ def add_machines_and_units(
                 model.note(f"- add unit {unit.name} to machine {unit.machine}")
 
 
-def _follow_annotations(model: ModelScope, machine: str, wanted: dict[str, str]) -> None:
+def _sync_annotations(model: ModelScope, machine: str, wanted: dict[str, str]) -> None:
     held = get_annotations(model, GetAnnotations("machine", machine)) if wanted else {}
     if any(held.get(key, "") != value for key, value in wanted.items()):
         set_annotations(model, SetAnnotations("machine", wanted, machine))
         model.note(f"- set the annotations of machine {machine}")
 
 
-def check_what_stays(
+def warn_of_what_stays(
     model: ModelScope, bundle: Bundle, targets: Targets, plan: BundlePlan, faults: Faults
 ) -> None:
     """Name what the bundle asks for that only a removal could bring about."""

@@ -1,4 +1,7 @@
-"""Sites: a cloud's region under a credential. Each is kept in step with what it was made from."""
+"""Cloud bindings: one region of a cloud under one credential, as models and machines use it.
+
+Each is updated whenever its cloud or its credential changes.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -25,10 +28,10 @@ def binding_name(spec: CloudSpec, owner: str = ADMIN) -> str:
 
 
 def stored_cloud(scope: ControllerScope, name: str) -> CloudDefinition:
-    return open_cloud(scope, name, "add-model").definition
+    return require_cloud(scope, name, "add-model").definition
 
 
-def open_cloud(scope: ControllerScope, name: str, level: str) -> StoredCloud:
+def require_cloud(scope: ControllerScope, name: str, level: str) -> StoredCloud:
     """The cloud, if the caller has that level of access to it."""
     stored = scope.get(StoredCloud, name)
     if not CLOUD_ACCESS.includes(scope.context.level_among(stored.users if stored else {}), level):
@@ -53,7 +56,7 @@ def stored_credential(scope: ControllerScope, cloud: str, owner: str, name: str)
 def binding_for_model(
     scope: ControllerScope, request: AddModel, config: dict[str, Any]
 ) -> CloudBinding:
-    """The site that the request and its checked config choose, made if it is new."""
+    """The binding that the request and its checked config choose, made if it is new."""
     own = scope.one(CloudBinding, scope.controller.site).spec
     cloud, region = _cloud_and_region(scope, own, request.cloud)
     spec = cloud.spec(region, _credential(scope, own, cloud, request))
@@ -63,7 +66,7 @@ def binding_for_model(
     )
 
 
-def follow_project(model: ModelScope, config: Mapping[str, Any]) -> None:
+def move_to_project(model: ModelScope, config: Mapping[str, Any]) -> None:
     """Move a model to the LXD project that its new config names. Instances cannot follow it."""
     binding = model.cloud_binding
     spec = in_project(binding.spec, config)
@@ -85,7 +88,7 @@ def _find_or_add(scope: ControllerScope | ModelScope, spec: CloudSpec, owner: st
 
 
 def of_cloud(scope: ControllerScope, cloud: str) -> list[CloudBinding]:
-    """Manual hosts, whose sites are made from no cloud, are never among them."""
+    """Manual hosts, whose bindings are made from no cloud, are never among them."""
     return [
         binding
         for binding in scope.find(CloudBinding)
@@ -109,7 +112,7 @@ def models_on(scope: ControllerScope, bindings: list[CloudBinding]) -> list[str]
 
 
 def refresh(scope: ControllerScope, cloud: CloudDefinition) -> None:
-    """Carry a change to the cloud, or to a credential for it, to its sites."""
+    """Carry a change to the cloud, or to a credential for it, to its bindings."""
     for binding in of_cloud(scope, cloud.name):
         region, name = binding.spec.region, binding.spec.credential_name
         if cloud.has_region(region):

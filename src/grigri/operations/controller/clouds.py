@@ -66,7 +66,7 @@ def update_cloud(scope: ControllerScope, request: UpdateCloud) -> Outcome:
 
 @route(access="login", writes=True)
 def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
-    name = cloud_bindings.open_cloud(scope, request.name, "admin").name
+    name = cloud_bindings.require_cloud(scope, request.name, "admin").name
     cloud_bindings.remove(scope, cloud_bindings.of_cloud(scope, name), f"cloud {quoted(name)}")
     scope.delete_where(StoredCredential, cloud=name)
     scope.delete_where(StoredCloud, name=name)

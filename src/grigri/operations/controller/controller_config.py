@@ -1,7 +1,7 @@
 """Changing the controller's settings, and carrying a change to the models that it concerns."""
 
 from grigri.domain.controller_config import DEFAULTS, agent_limits, parse_controller_config
-from grigri.operations.limits import controller_config
+from grigri.operations.controller_settings import controller_config
 from grigri.operations.models.logs import trim_log
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope

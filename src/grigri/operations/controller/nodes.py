@@ -1,4 +1,4 @@
-"""The controller's roster of nodes, and how they show in its own model."""
+"""High availability: the controller's nodes, and how they show in its own model."""
 
 import sqlalchemy as sa
 
@@ -34,7 +34,7 @@ def list_nodes(scope: ControllerScope, _request: ListNodes) -> NodeList:
     instances = _instances(_own_model(scope))
     if nodes := _described(scope, instances):
         return NodeList(nodes)
-    # On SQLite there is no roster, and the one node is that which answers.
+    # On SQLite no node has a record, and the one node is that which answers.
     return NodeList(
         tuple(
             NodeInfo(name, "ha-enabled", True, (), scope.context.pid, instance)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from grigri.domain.names import natural_order
-from grigri.operations.applications.subordinates import add_subordinate
+from grigri.operations.applications.units import add_subordinate
 from grigri.operations.removal import removal
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances

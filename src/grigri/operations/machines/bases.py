@@ -1,4 +1,4 @@
-"""What the model's settings say about bases, applied to the choice of a machine's."""
+"""Base selection: applies the model's settings to the choice of a machine's base."""
 
 from grigri.domain.bases import Base, Runtime, parse_base
 from grigri.domain.cloud import CloudRules

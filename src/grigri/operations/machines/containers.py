@@ -1,4 +1,4 @@
-"""Containers that their host's agent makes. It is given an errand, and reports how that ends."""
+"""Container operations: a host's agent is asked to launch or release one, and reports back."""
 
 from grigri.domain.errors import Denied
 from grigri.operations.history import set_machine_status
@@ -50,7 +50,11 @@ def report_container(model: AgentScope, request: ReportContainer) -> None:
 def report_power(model: AgentScope, request: ReportPower) -> None:
     for container in model.find(Machine, parent=model.caller.id):
         observed = _OBSERVED.get(request.containers.get(container.token or "", ""))
-        if container.instance_id and observed and instances.is_news(container, observed, model.now):
+        if (
+            container.instance_id
+            and observed
+            and instances.has_changed(container, observed, model.now)
+        ):
             instances.record_observation(model, container, observed)
 
 
@@ -71,7 +75,7 @@ def _end_operation(
 ) -> None:
     releasing = container.errand == "release"
     if releasing and report.outcome == "launched":
-        return  # The end of the errand before this one.
+        return  # The end of the operation before this one.
     container = model.update(container, errand="")
     model.wake_machine(model.caller.id)
     model.schedule("provision", container.id)
@@ -84,6 +88,6 @@ def _end_operation(
             model, container, report.instance_id, (), {}, ("running", "Running")
         )
     elif report.outcome == "passing-failure":
-        launches.record_passing_failure(model, container, message)
+        launches.record_transient_failure(model, container, message)
     else:
         launches.record_failure(model, container, message)

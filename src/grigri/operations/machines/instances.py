@@ -1,4 +1,4 @@
-"""What the provider says of an instance after its launch."""
+"""Observed instances: recording what the provider says of an instance after its launch."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,8 +21,8 @@ class ObservedInstance:
     addresses: tuple[str, ...]
 
 
-def is_news(machine: Machine, observed: ObservedInstance | None, now: float) -> bool:
-    """`seen` is None if the instance was not in the provider's listing."""
+def has_changed(machine: Machine, observed: ObservedInstance | None, now: float) -> bool:
+    """`observed` is None if the instance was not in the provider's listing."""
     known = machine.instance_status
     if machine.life == "dying":
         return False
@@ -34,14 +34,14 @@ def is_news(machine: Machine, observed: ObservedInstance | None, now: float) -> 
 
 
 def keep_booted(
-    model: ModelScope, before: Machine, twins: Mapping[str, tuple[str, ...]]
+    model: ModelScope, before: Machine, duplicates: Mapping[str, tuple[str, ...]]
 ) -> str | None:
     """Given the addresses of instances that share its token, returns the machine's own."""
     for machine in model.find(Machine, id=before.id, token=before.token):
         heard = {a.partition("/")[0] for nic in machine.interfaces.values() for a in nic.addresses}
-        booted = [name for name, addresses in twins.items() if heard.intersection(addresses)]
+        booted = [name for name, addresses in duplicates.items() if heard.intersection(addresses)]
         if booted and machine.instance_id not in booted:
-            model.update(machine, instance_id=booted[0], provider_addresses=twins[booted[0]])
+            model.update(machine, instance_id=booted[0], provider_addresses=duplicates[booted[0]])
             model.wake_machine(machine.id)
             return booted[0]
         return machine.instance_id
@@ -59,7 +59,7 @@ def record_observation(
             record_failure(model, machine, observed.message)
         else:
             state, message = machine.status.state, machine.status.message
-            # Its leases still run out by themselves, and a heartbeat undoes a stale sighting.
+            # Its leases still run out by themselves, and a heartbeat undoes a stale listing.
             if machine.up and observed.state == "stopped" != machine.instance_status.state:
                 state, message = "down", observed.message
             set_machine_status(

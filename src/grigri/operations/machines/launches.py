@@ -1,17 +1,18 @@
-"""A machine's way to its one instance: each step that the provisioner commits.
+"""Provisioning steps: each state change that the provisioner commits for a machine.
 
-A token is stored before the provider hears of it, and a token that is given up is retired, so
-that the survey releases whatever lands under it later. Attempts are counted before they are made,
-so a launch that kills the controller is still bounded.
+A launch token is stored before the provider hears of it. A token that is given up is retired, so
+that the instance poller releases whatever appears under it later. Attempts are counted before they
+are made, so even a launch that kills the controller is not retried for ever.
 """
 
 import uuid
 from collections.abc import Mapping, Sequence
 
+import sqlalchemy as sa
+
 from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Conflict, failing_to
 from grigri.operations.history import set_machine_status
-from grigri.operations.machines.zones import emptiest_zone
 from grigri.operations.removal.removal import delete_machine
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -19,13 +20,14 @@ from grigri.retry import backoff
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.nodes import Node
+from grigri.store.tables import columns
 from grigri.wire.machines import RetryProvisioning
 from grigri.wire.requests import Outcome
 
 MAX_ATTEMPTS = 5
 _FIRST_DELAY = 1.0
 _LONGEST_DELAY = 300.0
-_LONGEST_LOOK = 30.0
+_LONGEST_POLL = 30.0
 _NOT_RELEASED = "cannot release its instance, and will try again"
 
 
@@ -113,7 +115,7 @@ def record_instance(
     return set_machine_status(model, machine, state, message, instance=status)
 
 
-def record_passing_failure(model: ModelScope, machine: Machine, cause: str) -> Machine:
+def record_transient_failure(model: ModelScope, machine: Machine, cause: str) -> Machine:
     if machine.attempts >= MAX_ATTEMPTS:
         return record_failure(model, machine, f"gave up after {MAX_ATTEMPTS} attempts: {cause}")
     reason = f"retrying, attempt {machine.attempts + 1} of {MAX_ATTEMPTS}: {cause}"
@@ -162,7 +164,7 @@ def fail_machine(
     return set_machine_status(model, machine, "error", cause, instance=instance, boot_deadline=None)
 
 
-def record_silence(model: ModelScope, machine: Machine) -> Machine:
+def record_boot_timeout(model: ModelScope, machine: Machine) -> Machine:
     if machine.boot_deadline is None:
         return machine  # Its agent has just come up after all.
     limit = model.config["boot-timeout"]
@@ -181,7 +183,7 @@ def record_releasing(model: ModelScope, machine: Machine, progress: str) -> Mach
     if not message.startswith(_NOT_RELEASED):
         state, message = "pending", f"waiting for the cloud to take its instance back: {progress}"
     waited = model.now - machine.instance_status.since if is_being_released(machine) else 0
-    retry_at = model.now + min(max(waited / 4, _FIRST_DELAY), _LONGEST_LOOK)
+    retry_at = model.now + min(max(waited / 4, _FIRST_DELAY), _LONGEST_POLL)
     return set_machine_status(
         model, machine, state, message, instance=("stopping", progress), retry_at=retry_at
     )
@@ -257,3 +259,23 @@ def _retire_token(model: ModelScope, machine: Machine) -> Machine:
 
 def _delay(attempts: int) -> float:
     return backoff(attempts, _FIRST_DELAY, _LONGEST_DELAY, factor=3)
+
+
+def emptiest_zone(model: ModelScope, machine: Machine, zones: Sequence[str]) -> str:
+    """The one with the fewest machines of its kind, then of the model. Full ones last."""
+    if len(zones) < 2:
+        return next(iter(zones), "")
+    units, others = columns(Unit), columns(Machine).id != machine.id
+    own = units.application.in_(model.pluck(Unit, lambda u: u.application, machine=machine.id))
+    is_peer: sa.ColumnElement[bool] = model.exists_for(
+        Unit, own, units.machine == columns(Machine).id
+    )
+    if machine.runs_controller:
+        is_peer = columns(Machine).runs_controller.is_(True)
+
+    def crowding(zone: str) -> tuple[bool, int, int]:
+        peers = model.count(Machine, others, is_peer, zone=zone, life="alive")
+        everyone = model.count(Machine, others, zone=zone, life="alive")
+        return zone in machine.full_zones, peers, everyone
+
+    return min(zones, key=crowding)

@@ -22,7 +22,7 @@ from grigri.operations.history import next_status
 from grigri.operations.machines.bases import default_base, runtime_for
 from grigri.operations.machines.manual_hosts import binding_of_host
 from grigri.operations.models.models import require_alive
-from grigri.operations.models.userdata import read_userdata
+from grigri.operations.models.settings import read_userdata
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import CloudBinding

@@ -1,7 +1,7 @@
-"""Hosts that are reached by SSH. Each is a site of its own, with at most one instance.
+"""Manual hosts, reached by SSH. Each has a cloud binding of its own, with at most one instance.
 
-The site holds the controller's key for the host from the introduction until the machine is
-removed. It outlives that, without the key, as retired tokens refer to it.
+The binding holds the controller's key for the host, from its registration until the machine is
+removed. It then stays, without the key, as retired tokens refer to it.
 """
 
 from dataclasses import asdict, replace
@@ -20,7 +20,7 @@ _PREFIX = "ssh:"
 
 
 def binding_of_host(model: ModelScope, directive: str) -> CloudBinding:
-    """The site for a directive like ssh:user@host, which no machine may be using.
+    """The binding for a directive like ssh:user@host, which no machine may be using.
 
     Only the user who introduced a host has shown that it is theirs to use.
     """
@@ -34,7 +34,7 @@ def binding_of_host(model: ModelScope, directive: str) -> CloudBinding:
 
 
 def proposed_binding(model: ModelScope, request: IntroduceHost) -> CloudBinding:
-    """The site that an introduction would store."""
+    """The binding that an introduction would store."""
     if not request.directive.startswith(_PREFIX):
         raise Invalid(f"{quoted(request.directive)} is not like ssh:user@host")
     name = _binding_name(request.directive)

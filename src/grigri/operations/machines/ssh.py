@@ -14,7 +14,7 @@ from grigri.store.records.machines import Machine, MachineKeys
 from grigri.wire.ssh import AwaitSshKey, ReportKeys, Shell
 
 _SSH_PORT = 22
-_KEYS = "the removal of an SSH key"  # among a machine's troubles
+_KEYS = "the removal of an SSH key"  # the subject of a machine's warning
 
 
 @route(access="agent", writes=True)

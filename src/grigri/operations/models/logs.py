@@ -11,7 +11,7 @@ from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.errors import Invalid
 from grigri.domain.names import machine_tag, unit_tag
 from grigri.domain.status import clipped
-from grigri.operations.limits import controller_config
+from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.store.records.applications import Unit

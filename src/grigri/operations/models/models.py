@@ -13,7 +13,7 @@ from grigri.domain.names import check_model, natural_order
 from grigri.domain.ssh_keys import PublicKey, parse_keys
 from grigri.domain.status import Status
 from grigri.operations.access.grantees import grantees, last_connection
-from grigri.operations.controller.cloud_bindings import binding_for_model, follow_project
+from grigri.operations.controller.cloud_bindings import binding_for_model, move_to_project
 from grigri.operations.dry_run.formatters import field_changes, formatter, setting_changes
 from grigri.operations.models.settings import check_resets, checked_settings
 from grigri.operations.networking.firewalls import firewalls_changed, manages_firewalls
@@ -196,10 +196,10 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     config = {key: value for key, value in config.items() if value != default_config().get(key)}
     if config.get("default-space") not in (None, model.config["default-space"]):
         check_space(model, config["default-space"])
-    if _firewall_terms(default_config() | config) != _firewall_terms(model.config):
+    if _firewall_settings(default_config() | config) != _firewall_settings(model.config):
         firewalls_changed(model, model.pluck(Machine, lambda m: m.id))
     if config.get("project") != model.record.config.get("project"):
-        follow_project(model, config)
+        move_to_project(model, config)
     if config != model.record.config:
         model.change_model(config=config)
         for machine in model.pluck(Machine, lambda m: m.id):
@@ -207,7 +207,7 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     return model.outcome()
 
 
-def _firewall_terms(config: dict[str, Any]) -> str | None:
+def _firewall_settings(config: dict[str, Any]) -> str | None:
     return config["ssh-allow"] if manages_firewalls(config) else None
 
 

@@ -1,4 +1,4 @@
-"""The hourly job that bounds results, history and the audit log, and drops what nothing uses."""
+"""The pruner: an hourly job that trims results and history, and deletes what nothing uses."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.durations import parse_duration
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.controller.clouds import delete_former_users_credentials
-from grigri.operations.limits import controller_config
+from grigri.operations.controller_settings import controller_config
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.blobs import delete_unused_blobs

@@ -12,7 +12,7 @@ _SKIPPED_NUMBERS = {"task": 100_000, "relation": 1000, "storage": 1000}
 _TASK_MESSAGE = "the controller was restored from a backup; this task may or may not have run"
 
 
-def overtake_agents(model: ModelTransaction, counters: Mapping[str, int]) -> None:
+def advance_past_agents(model: ModelTransaction, counters: Mapping[str, int]) -> None:
     """A hook's sequence number stays as it is: only one that is behind its agent's is harmless."""
     # No model changes a million times a second, so this also passes any earlier restore's.
     model.revision = max(model.revision, int(model.now * 1_000_000))

@@ -1,4 +1,4 @@
-"""Who may reach an application's open ports."""
+"""`expose` and `unexpose`: who may reach an application's open ports."""
 
 from collections.abc import Iterator
 

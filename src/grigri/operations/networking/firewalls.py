@@ -1,4 +1,4 @@
-"""What each machine's firewall should let in. Whatever changes that schedules a `firewall` job."""
+"""Ingress rules for each machine. Whatever changes them schedules a `firewall` job."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -14,7 +14,7 @@ from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Space
 
-FIREWALL = "its firewall rules"  # among a machine's troubles
+FIREWALL = "its firewall rules"  # the subject of a machine's warning
 
 _SSH = PortRange("tcp", 22, 22)
 _API = PortRange("tcp", API_PORT, API_PORT)
@@ -24,7 +24,7 @@ def manages_firewalls(config: Mapping[str, Any]) -> bool:
     return bool(config["firewall-mode"] != "none")
 
 
-def standing_ingress(config: Mapping[str, Any], *, runs_controller: bool) -> set[IngressRule]:
+def base_ingress(config: Mapping[str, Any], *, runs_controller: bool) -> set[IngressRule]:
     """What a machine lets in whatever its units are."""
     if not (manages_firewalls(config) or runs_controller):
         return set()
@@ -35,7 +35,7 @@ def standing_ingress(config: Mapping[str, Any], *, runs_controller: bool) -> set
 def ingress_of(model: ModelScope, machine: str) -> tuple[IngressRule, ...]:
     """As in Juju, the ports of units in containers are not among them."""
     runs_controller = model.exists(Machine, id=machine, runs_controller=True)
-    rules = standing_ingress(model.config, runs_controller=runs_controller)
+    rules = base_ingress(model.config, runs_controller=runs_controller)
     if not manages_firewalls(model.config):
         return tuple(sorted(rules))
     rows = model.pluck(Unit, lambda u: (u.application, u.ports), machine=machine)

@@ -23,15 +23,15 @@ def rebind(model: ModelScope, request: Bind) -> Outcome:
     application = model.application(request.application)
     with (
         failing_to(f"bind {quoted(application.name)}"),
-        keeping_addresses(model, force=request.force),
-        following_addresses(model, application=application.name),
+        requiring_addresses(model, force=request.force),
+        republishing_addresses(model, application=application.name),
     ):
         bind(model, application, request.bindings)
     return model.outcome()
 
 
 @contextmanager
-def following_addresses(model: ModelScope, application: str = "") -> Iterator[None]:
+def republishing_addresses(model: ModelScope, application: str = "") -> Iterator[None]:
     """Tell the units, and those related to them, of each address that the block changes."""
     units = model.find(Unit, application=application) if application else model.find(Unit)
     before = [_addresses(model, unit) for unit in units]
@@ -43,7 +43,7 @@ def following_addresses(model: ModelScope, application: str = "") -> Iterator[No
 
 
 @contextmanager
-def keeping_addresses(model: ModelScope, *, force: bool) -> Iterator[None]:
+def requiring_addresses(model: ModelScope, *, force: bool) -> Iterator[None]:
     """Refuse a block that leaves a unit bound to a space in which its machine has no address."""
     before = _stranded(model)
     yield

@@ -7,7 +7,7 @@ from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.spaces import ALPHA, check_space_name, parse_cidrs, subnets_by_address
 from grigri.operations.dry_run.formatters import formatter, shown
 from grigri.operations.networking.firewalls import subnets_changed
-from grigri.operations.networking.rebinding import following_addresses, keeping_addresses
+from grigri.operations.networking.rebinding import republishing_addresses, requiring_addresses
 from grigri.operations.networking.spaces import bindings_of, check_space, subnets_by_space
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -59,7 +59,7 @@ def add_space(model: ModelScope, request: AddSpace) -> Outcome:
 @route(access="admin", writes=True)
 def move_to_space(model: ModelScope, request: MoveToSpace) -> Outcome:
     name, subnets = check_space(model, request.name), parse_cidrs(request.subnets)
-    with keeping_addresses(model, force=request.force):
+    with requiring_addresses(model, force=request.force):
         for subnet, source in _move(model, subnets, name).items():
             model.note(f"Subnet {subnet} moved from {source} to {name}")
     return model.outcome()
@@ -89,7 +89,7 @@ def remove_space(model: ModelScope, request: RemoveSpace) -> Outcome:
             f'cannot remove space "{space.name}": {", ".join(uses)}',
             cure="with --force its bindings move to alpha",
         )
-    with following_addresses(model):
+    with republishing_addresses(model):
         model.delete(space)
         _redirect(model, space.name, None)
     model.note(f'removed space "{space.name}"')
@@ -104,7 +104,7 @@ def _move(model: ModelScope, subnets: tuple[str, ...], target: str) -> dict[str,
             f"subnet {quoted(unknown[0])} not found",
             cure="'grigri subnets' lists those that the model's machines are in",
         )
-    with following_addresses(model):
+    with republishing_addresses(model):
         for space in model.find(Space):
             held = set(space.subnets)
             held = held.union(subnets) if space.name == target else held.difference(subnets)

@@ -1,4 +1,4 @@
-"""The space of each endpoint, and the address that follows from it.
+"""Endpoint bindings: the space of each endpoint, and the address that follows from it.
 
 An application stores only the bindings that differ from its default, so the others follow that.
 """

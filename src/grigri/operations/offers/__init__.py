@@ -1,1 +1,1 @@
-"""Offers, and the remote applications that stand for them in other models."""
+"""Cross-model relations: offers, and the remote applications that represent them elsewhere."""

@@ -3,8 +3,8 @@
 from grigri.domain.errors import Conflict, failing_to, quoted
 from grigri.domain.names import check_application
 from grigri.domain.offers import parse_offer_url
+from grigri.operations.offers.lookup import ActiveOffer, consumable_offer, consumed_offer
 from grigri.operations.offers.remote_applications import put_remote_application
-from grigri.operations.offers.terms import Terms, terms_at, terms_of
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
@@ -17,21 +17,21 @@ from grigri.wire.requests import Outcome
 @route(access="write", writes=True)
 def consume(model: ModelScope, request: Consume) -> Outcome:
     with failing_to(f"consume {quoted(request.url)}"):
-        terms = terms_at(model, parse_offer_url(request.url))
-        name = check_application(request.alias or terms.offer.name)
-        add_saas(model, terms, name)
-    model.note(f"Added {terms.url} as {name}")
+        active = consumable_offer(model, parse_offer_url(request.url))
+        name = check_application(request.alias or active.offer.name)
+        add_saas(model, active, name)
+    model.note(f"Added {active.url} as {name}")
     return model.outcome()
 
 
-def add_saas(model: ModelScope, terms: Terms, name: str) -> None:
+def add_saas(model: ModelScope, active: ActiveOffer, name: str) -> None:
     if model.record.life != "alive":
         raise Conflict(f'model "{model.record.name}" is being destroyed')
-    saas = Saas(name, terms.model.record.uuid, terms.offer.serial, terms.url, model.context.user)
+    saas = Saas(name, active.model.record.uuid, active.offer.serial, active.url, model.context.user)
     if holder := model.get(Application, name):
         _check_can_replace(model, holder, saas)
     put_remote_application(
-        model, name, terms.endpoints.values(), terms.application, terms.charm.digest
+        model, name, active.endpoints.values(), active.application, active.charm.digest
     )
     model.put(saas)
 
@@ -43,7 +43,7 @@ def _check_can_replace(model: ModelScope, holder: Application, new: Saas) -> Non
     if old := model.get(Saas, new.name):
         if (old.source, old.offer) == (new.source, new.offer):
             return
-        if not terms_of(model, old) and not model.exists(Side, application=old.name):
+        if not consumed_offer(model, old) and not model.exists(Side, application=old.name):
             return
     raise Conflict(
         f'{"saas " if old else ""}application "{new.name}" already exists',

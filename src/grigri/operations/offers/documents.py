@@ -3,7 +3,7 @@
 from grigri.domain.documents import without_blanks
 from grigri.operations.access.grantees import grantees
 from grigri.operations.derived_status import relation_status
-from grigri.operations.offers.terms import Terms, standing_offers
+from grigri.operations.offers.lookup import ActiveOffer, active_offers
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.models import Model
@@ -17,12 +17,12 @@ from grigri.wire.users import Grantee
 def list_offers(model: ModelScope, _request: ListOffers) -> list[OfferDetails]:
     return [
         OfferDetails(
-            **vars(_info(terms)),
-            application=terms.application.name,
-            charm=terms.charm.url,
-            connections=tuple(_connection(model, *each) for each in terms.connections()),
+            **vars(_info(active)),
+            application=active.application.name,
+            charm=active.charm.url,
+            connections=tuple(_connection(model, *each) for each in active.connections()),
         )
-        for terms in standing_offers(model)
+        for active in active_offers(model)
     ]
 
 
@@ -31,23 +31,23 @@ def find_offers(scope: ControllerScope, request: FindOffers) -> list[OfferInfo]:
     wanted = {"owner": request.owner, "name": request.model}
     found = []
     for uuid in scope.pluck(Model, lambda m: m.uuid, **without_blanks(wanted)):
-        for terms in standing_offers(scope.model(uuid)):
-            interfaces = {endpoint.interface for endpoint in terms.endpoints.values()}
-            matches = request.offer in terms.offer.name and request.interface in ("", *interfaces)
-            if matches and terms.level:
-                found.append(_info(terms))
+        for active in active_offers(scope.model(uuid)):
+            interfaces = {endpoint.interface for endpoint in active.endpoints.values()}
+            matches = request.offer in active.offer.name and request.interface in ("", *interfaces)
+            if matches and active.level:
+                found.append(_info(active))
     return sorted(found, key=lambda offer: offer.url)
 
 
-def _info(terms: Terms) -> OfferInfo:
-    users = grantees(terms.model, terms.offer.users, terms.level)
+def _info(active: ActiveOffer) -> OfferInfo:
+    users = grantees(active.model, active.offer.users, active.level)
     return OfferInfo(
-        name=terms.offer.name,
-        url=terms.url,
-        controller=terms.model.controller.name,
-        description=terms.charm.meta.description,
-        access=terms.level,
-        endpoints=terms.endpoints,
+        name=active.offer.name,
+        url=active.url,
+        controller=active.model.controller.name,
+        description=active.charm.meta.description,
+        access=active.level,
+        endpoints=active.endpoints,
         users={user.name: Grantee(user.display_name, level) for user, level in users},
     )
 

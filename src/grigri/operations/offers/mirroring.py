@@ -1,9 +1,9 @@
-"""The three steps that carry one half of a relation to the other, each in its own transaction.
+"""Mirroring: three steps that copy one half of a cross-model relation to the other.
 
-`gather` reads what is new, `deliver` writes it into the other model, and `acknowledge` records
-that. Any of them may be repeated. A half is written only from its other half's job, so news
-arrives in order. A half stays until its own job has told the other of its end, so neither is
-ever left alone.
+`gather` reads what has changed, `deliver` writes it into the other model, and `acknowledge` records
+that. Each has its own transaction and may be repeated. A half is written only by the other half's
+job, so updates arrive in order. A half stays until its job has told the other of its end, so
+neither is ever orphaned.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from functools import partial
 from grigri.domain.errors import Conflict, NotFound
 from grigri.domain.relations import End
 from grigri.domain.status import Status
+from grigri.operations.offers.lookup import active_offers, offer_removed
 from grigri.operations.offers.remote_applications import (
     consumer_name,
     far_side,
@@ -19,7 +20,6 @@ from grigri.operations.offers.remote_applications import (
     put_remote_application,
 )
 from grigri.operations.offers.suspending import set_suspension
-from grigri.operations.offers.terms import standing_offers, withdrawn
 from grigri.operations.relations.relations import add_relation
 from grigri.operations.removal.removal import (
     delete_relation_if_done,
@@ -35,40 +35,42 @@ from grigri.wire.offers import GetRelationModel
 
 
 @dataclass(frozen=True)
-class News:
+class RelationUpdate:
     """What has happened in one half of a relation since the other last heard."""
 
     model: str  # the UUID of the model that tells
     revision: int
     origin: Saas | Consumer
     own: Side
-    stand_in: Side
+    remote_side: Side
     members: list[Member]  # only those that changed
     opening: bool  # the offering model may not have its half yet
     ended: bool
     suspension: Status | None = None  # from the offering half, which then passes on no data
 
 
-def gather(model: ModelScope, application: str) -> list[News]:
-    """The news in each relation of a remote application."""
+def gather(model: ModelScope, application: str) -> list[RelationUpdate]:
+    """What has changed in each relation of a remote application."""
     origin = origin_of(model, application)
     if origin is None:
         return []
-    found = (_news(model, origin, side) for side in model.find(Side, application=application))
-    return [news for news in found if news]
+    found = (_update_for(model, origin, side) for side in model.find(Side, application=application))
+    return [update for update in found if update]
 
 
-def _news(model: ModelScope, origin: Saas | Consumer, stand_in: Side) -> News | None:
-    relation = model.one(Relation, stand_in.relation)
+def _update_for(
+    model: ModelScope, origin: Saas | Consumer, remote_side: Side
+) -> RelationUpdate | None:
+    relation = model.one(Relation, remote_side.relation)
     if not relation.mirrored:
         return None
     mark = model.get(MirrorMark, relation.id)
     since = mark.revision if mark else 0
-    own = model.one(Side, relation.id, stand_in.remote)
+    own = model.one(Side, relation.id, remote_side.remote)
     opening, ended = mark is None and isinstance(origin, Saas), relation.life == "dying"
-    news = partial(News, model.record.uuid, model.revision, origin, own, stand_in)
+    update = partial(RelationUpdate, model.record.uuid, model.revision, origin, own, remote_side)
     if relation.suspension and isinstance(origin, Consumer):
-        return news([], opening, ended, relation.suspension)
+        return update([], opening, ended, relation.suspension)
     members = model.find(
         Member,
         columns(Member).changed > since,
@@ -78,44 +80,46 @@ def _news(model: ModelScope, origin: Saas | Consumer, stand_in: Side) -> News | 
     )
     if mark and not (ended or members or own.version > since):
         return None
-    return news(members, opening, ended)
+    return update(members, opening, ended)
 
 
-def deliver(other: ModelScope, news: News) -> None:
+def deliver(other: ModelScope, update: RelationUpdate) -> None:
     """Raises `Conflict` if the other model has no half of the relation, and will make none."""
-    side = far_side(other, news.model, news.own.relation, news.origin)
+    side = far_side(other, update.model, update.own.relation, update.origin)
     if side is None:
-        if news.ended:
+        if update.ended:
             return
-        if not (news.opening and isinstance(news.origin, Saas)):
+        if not (update.opening and isinstance(update.origin, Saas)):
             raise Conflict("the other model has removed the relation")
-        side = _open(other, news, news.origin)
+        side = _create_offering_half(other, update, update.origin)
     relation = other.one(Relation, side.relation)
     if relation.life != "alive":
         return
-    if isinstance(news.origin, Consumer) and relation.suspension != news.suspension:
-        set_suspension(other, relation, news.suspension)
-    if side.data != news.own.data and not news.suspension:
-        other.update(side, data=news.own.data, version=other.revision)
+    if isinstance(update.origin, Consumer) and relation.suspension != update.suspension:
+        set_suspension(other, relation, update.suspension)
+    if side.data != update.own.data and not update.suspension:
+        other.update(side, data=update.own.data, version=other.revision)
         other.wake_application(side.remote)
-    for member in news.members:
+    for member in update.members:
         _copy_member(other, side, member)
-    if news.ended:
+    if update.ended:
         mark_relation_dying(other, side.relation, force=False)
 
 
-def _open(model: ModelScope, news: News, saas: Saas) -> Side:
+def _create_offering_half(model: ModelScope, update: RelationUpdate, saas: Saas) -> Side:
     """Make the offering model's half."""
-    terms = next(iter(standing_offers(model, serial=saas.offer)), None)
-    if terms is None:
-        raise withdrawn(saas)
-    if not terms.is_open_to(saas.user):
+    active = next(iter(active_offers(model, serial=saas.offer)), None)
+    if active is None:
+        raise offer_removed(saas)
+    if not active.is_open_to(saas.user):
         raise Conflict(f"{saas.user} lost access to the offer")
-    offered = End(terms.application.name, terms.admit(news.stand_in.endpoint))
-    name = consumer_name(news.model, news.own.relation)
-    put_remote_application(model, name, [news.own.endpoint], terms.application, terms.charm.digest)
-    model.insert(Consumer(name, news.model, news.own.relation, saas.offer, saas.user))
-    relation = add_relation(model, [End(name, news.own.endpoint), offered], mirrored=True)
+    offered = End(active.application.name, active.admit(update.remote_side.endpoint))
+    name = consumer_name(update.model, update.own.relation)
+    put_remote_application(
+        model, name, [update.own.endpoint], active.application, active.charm.digest
+    )
+    model.insert(Consumer(name, update.model, update.own.relation, saas.offer, saas.user))
+    relation = add_relation(model, [End(name, update.own.endpoint), offered], mirrored=True)
     return model.one(Side, relation.id, name)
 
 
@@ -139,28 +143,28 @@ def _copy_member(model: ModelScope, side: Side, member: Member) -> None:
     model.wake_application(side.remote)
 
 
-def acknowledge(model: ModelScope, news: News, refusal: str = "") -> None:
+def acknowledge(model: ModelScope, update: RelationUpdate, refusal: str = "") -> None:
     """A relation that was refused ends here too, and its offer's status says why."""
-    number, name = news.own.relation, news.origin.name
+    number, name = update.own.relation, update.origin.name
     if not model.exists(Relation, id=number, mirrored=True):
         return
-    if news.opening and not news.ended:
+    if update.opening and not update.ended:
         status = Status("error", refusal, model.now) if refusal else None
         model.update_where(Saas, {"refusal": status}, name=name)
-    if news.ended:
-        _let_go(model, news)
+    if update.ended:
+        _end_mirroring(model, update)
     elif refusal:
         mark_relation_dying(model, number, force=False)
-    elif not news.suspension:
-        model.put(MirrorMark(number, news.revision))
+    elif not update.suspension:
+        model.put(MirrorMark(number, update.revision))
 
 
-def _let_go(model: ModelScope, news: News) -> None:
+def _end_mirroring(model: ModelScope, update: RelationUpdate) -> None:
     """From here on, only this model's own units hold the relation."""
-    number, name = news.own.relation, news.origin.name
+    number, name = update.own.relation, update.origin.name
     model.update_where(Relation, {"mirrored": False}, id=number)
     model.update_where(Member, {"present": False}, relation=number, application=name)
-    if isinstance(news.origin, Consumer):
+    if isinstance(update.origin, Consumer):
         mark_application_dying(model, name, None)
     delete_relation_if_done(model, number)
 

@@ -1,17 +1,20 @@
-"""Offering an application's endpoints to other models."""
+"""Making an offer, and removing an offer or a consumed one."""
 
 from collections.abc import Iterator
 
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.names import check_application
+from grigri.domain.offers import is_offer_url, parse_offer_url
 from grigri.operations.dry_run.formatters import access_changes, field_changes, formatter
-from grigri.operations.offers.terms import Terms, standing_offers
+from grigri.operations.offers.lookup import ActiveOffer, active_offers, consumable_offer
+from grigri.operations.removal.removal import mark_application_dying, mark_relation_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
-from grigri.store.records.offers import Offer
+from grigri.store.records.offers import Offer, Saas
+from grigri.store.records.relations import Side
 from grigri.store.transaction import Transaction
-from grigri.wire.offers import AddOffer
+from grigri.wire.offers import AddOffer, RemoveOffers, RemoveSaas
 from grigri.wire.requests import Outcome
 
 
@@ -24,13 +27,13 @@ def offer(model: ModelScope, request: AddOffer) -> Outcome:
         name = check_application(request.name or application.name)
         endpoints = tuple(sorted(set(request.endpoints)))
         _check_endpoints(model.meta(application), endpoints)
-        if known := standing_offers(model, name=name):
+        if known := active_offers(model, name=name):
             _check_change(known[0], application.name, endpoints)
             model.update(known[0].offer, endpoints=endpoints)
         else:
             serial, user = model.next_number("offer"), model.context.user
             model.put(Offer(name, serial, application.name, endpoints, {user: "admin"}, user))
-    url = standing_offers(model, name=name)[0].url
+    url = active_offers(model, name=name)[0].url
     model.note(
         f'Application "{application.name}" endpoints [{", ".join(endpoints)}] available at "{url}"'
     )
@@ -51,7 +54,7 @@ def _check_endpoints(meta: CharmMeta, names: tuple[str, ...]) -> None:
             raise Conflict(f'"{name}" is {kind}, and cannot reach another model', cure=cure)
 
 
-def _check_change(old: Terms, application: str, endpoints: tuple[str, ...]) -> None:
+def _check_change(old: ActiveOffer, application: str, endpoints: tuple[str, ...]) -> None:
     if old.application.name != application:
         raise Conflict(
             f'the offer "{old.offer.name}" already exists, for "{old.application.name}"',
@@ -74,3 +77,46 @@ def format_offer(_store: Transaction, old: Offer | None, new: Offer | None) -> I
         yield f"add offer {new.name} of {new.application}:{','.join(new.endpoints)}"
     elif old:
         yield f"remove offer {old.name}"
+
+
+@route(access="admin", writes=True, command_set="remove-object")
+def remove_offers(model: ModelScope, request: RemoveOffers) -> Outcome:
+    for active in [_own_offer(model, word) for word in request.offers]:
+        sides = active.living_sides()
+        if sides and not request.force:
+            raise Conflict(
+                f'cannot delete application offer "{active.offer.name}": '
+                f"offer has {len(sides)} relation{'s' * (len(sides) > 1)}",
+                cure="add --force to remove them with it",
+            )
+        for side in sides:
+            mark_relation_dying(model, side.relation, force=False)
+        model.delete(active.offer)
+    return model.outcome()
+
+
+@route(access="write", writes=True, command_set="remove-object")
+def remove_saas(model: ModelScope, request: RemoveSaas) -> Outcome:
+    for name in request.names:
+        if not model.exists(Saas, name=name):
+            raise NotFound(
+                f"saas application {quoted(name)} not found",
+                cure="run 'grigri status' to list them",
+            )
+    for name in dict.fromkeys(request.names):
+        for number in model.pluck(Side, lambda s: s.relation, application=name):
+            mark_relation_dying(model, number, force=request.force)
+        mark_application_dying(model, name, None)
+    return model.outcome()
+
+
+def _own_offer(model: ModelScope, word: str) -> ActiveOffer:
+    with failing_to(f"remove offer {quoted(word)}"):
+        if is_offer_url(word):
+            active = consumable_offer(model, parse_offer_url(word))
+            if active.model.record.uuid != model.record.uuid:
+                raise Invalid("all offers must be of one model", cure="run the command for each")
+            return active
+        for active in active_offers(model, name=word):
+            return active
+        raise NotFound("application offer not found", cure="run 'grigri offers' to list them")

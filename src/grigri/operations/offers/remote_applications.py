@@ -1,7 +1,7 @@
-"""The remote applications that stand for those of other models, and looking into those models.
+"""Remote applications, which represent those of other models, and reading those models.
 
-A look takes no lock, so two models that look at each other cannot deadlock. What it finds may be
-out of date by the time of the commit; the mirror checks again under the other model's lock.
+Such a read takes no lock, so two models that read each other cannot deadlock. What it finds may be
+stale by the commit; the remote relations worker checks again under the other model's lock.
 """
 
 from collections.abc import Iterable
@@ -19,15 +19,15 @@ from grigri.store.records.relations import Side
 from grigri.store.transaction import Session
 
 
-def outside(model: ModelScope) -> ControllerScope:
+def controller_reader(model: ModelScope) -> ControllerScope:
     """The rest of the controller, to read only."""
     session = Session(model.session.connection, model.now, False, model.session.query_stats)
     return ControllerScope(session, model.context)
 
 
-def look_into(model: ModelScope, uuid: str) -> ModelScope | None:
+def read_other_model(model: ModelScope, uuid: str) -> ModelScope | None:
     try:
-        return outside(model).model(uuid)
+        return controller_reader(model).model(uuid)
     except NotFound:
         return None
 

@@ -6,7 +6,7 @@ offer's data or secrets reach the consuming model.
 
 from grigri.domain.errors import Conflict, Denied, failing_to
 from grigri.domain.status import Status, clipped
-from grigri.operations.offers.terms import Terms, standing_offers
+from grigri.operations.offers.lookup import ActiveOffer, active_offers
 from grigri.operations.relations.relations import find_relation
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -31,10 +31,10 @@ def suspend_relations(model: ModelScope, request: SuspendRelations) -> Outcome:
 def resume_relations(model: ModelScope, request: ResumeRelations) -> Outcome:
     for number in request.ids:
         with failing_to(f"resume relation {number}"):
-            terms, consumer, relation = _connection(model, number)
-            if not terms.is_open_to(consumer.user):
+            active, consumer, relation = _connection(model, number)
+            if not active.is_open_to(consumer.user):
                 raise Denied(
-                    f"permission denied: {consumer.user} may not consume {terms.url}",
+                    f"permission denied: {consumer.user} may not consume {active.url}",
                     cure=f"give that access back, or run 'grigri remove-relation {number}'",
                 )
         if relation.suspension:
@@ -43,15 +43,15 @@ def resume_relations(model: ModelScope, request: ResumeRelations) -> Outcome:
     return model.outcome()
 
 
-def suspend_revoked(terms: Terms) -> None:
+def suspend_revoked(active: ActiveOffer) -> None:
     """Suspend the relations of the users who may consume the offer no longer."""
-    model = terms.model
-    for consumer, _, relation in terms.connections():
+    model = active.model
+    for consumer, _, relation in active.connections():
         # One that is being removed too, as its secrets last as long as its hooks take.
-        if not relation.suspension and not terms.is_open_to(consumer.user):
+        if not relation.suspension and not active.is_open_to(consumer.user):
             reason = f"{consumer.user} lost access to the offer"
             set_suspension(model, relation, Status("suspended", reason, model.now))
-            model.note(f"Suspended relation {relation.id} of {consumer.user} to {terms.url}")
+            model.note(f"Suspended relation {relation.id} of {consumer.user} to {active.url}")
 
 
 def set_suspension(model: ModelScope, relation: Relation, suspension: Status | None) -> None:
@@ -63,14 +63,14 @@ def set_suspension(model: ModelScope, relation: Relation, suspension: Status | N
         model.wake_application(application)
 
 
-def _connection(model: ModelScope, number: int) -> tuple[Terms, Consumer, Relation]:
+def _connection(model: ModelScope, number: int) -> tuple[ActiveOffer, Consumer, Relation]:
     relation = find_relation(model, [str(number)])
     if relation.life == "dying":
         raise Conflict("it is being removed")
     applications = model.pluck(Side, lambda s: s.application, relation=number)
     for consumer in model.find(Consumer, name=applications):
-        for terms in standing_offers(model, serial=consumer.offer):
-            return terms, consumer, relation
+        for active in active_offers(model, serial=consumer.offer):
+            return active, consumer, relation
     raise Conflict(
         f'"{relation.key}" is not associated with an offer of this model',
         cure="use the offering model, and an id that 'grigri offers' lists there",

@@ -1,13 +1,13 @@
-"""A unit's part in a relation: entering, leaving, and reading and writing its data."""
+"""Relation scope: a unit enters and leaves a relation, and reads and writes its data."""
 
 import ipaddress
 
 from grigri.domain.bags import MAX_BAG_BYTES, changed_bag
 from grigri.domain.errors import Denied, NotFound
 from grigri.operations.agents.leadership import require_leader
-from grigri.operations.applications.subordinates import add_subordinate
+from grigri.operations.applications.units import add_subordinate
 from grigri.operations.networking.spaces import bound_addresses
-from grigri.operations.relations.relations import group_of, takes_part, wake_those_who_see
+from grigri.operations.relations.relations import group_of, takes_part, wake_related_units
 from grigri.operations.removal.removal import leave
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
@@ -27,7 +27,7 @@ def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
         data = _address_data(model, _address_in(model, model.caller, side))
         now, group = model.revision, group_of(unit, side)
         member = Member(side.relation, unit.name, unit.application, now, now, data, principal=group)
-        wake_those_who_see(model, model.put(member))  # It may be back from a suspension.
+        wake_related_units(model, model.put(member))  # It may be back from a suspension.
         model.wake_unit(unit.name)
         if group:
             add_subordinate(model, unit, side)
@@ -72,7 +72,7 @@ def write_unit_data(
         if (data := changed_bag(member.data, changes, limit)) != member.data:
             model.update(member, data=data, version=model.revision, changed=model.revision)
             model.wake_unit(unit.name)
-            wake_those_who_see(model, member)
+            wake_related_units(model, member)
 
 
 def write_application_data(

@@ -8,7 +8,7 @@ from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.names import application_of
 from grigri.domain.relations import End, infer_ends, parse_end, relation_key
 from grigri.operations.dry_run.formatters import formatter, is_going, relation_name
-from grigri.operations.history import record_birth
+from grigri.operations.history import record_creation
 from grigri.operations.models.models import require_alive
 from grigri.operations.offers.lifecycle import check_offers_admit, choose_user, consume_if_offer
 from grigri.operations.route import route
@@ -43,7 +43,7 @@ def check_may_relate(
     _check_is_new(model, relation_key(ends))
     for end in ends:
         _check_limit(model, end)
-    _check_can_meet(model, applications, ends)
+    _check_scope(model, applications, ends)
     check_offers_admit(model, ends)
 
 
@@ -55,7 +55,7 @@ def add_peer_relations(model: ModelScope, application: Application) -> None:
             add_relation(model, [end])
 
 
-def _check_can_meet(
+def _check_scope(
     model: ModelScope, applications: Sequence[Application], ends: Sequence[End]
 ) -> None:
     if all(each.remote for each in applications):
@@ -98,7 +98,7 @@ def _check_limit(model: ModelScope, end: End) -> None:
 def add_relation(model: ModelScope, ends: Sequence[End], *, mirrored: bool = False) -> Relation:
     number = model.next_number("relation")
     relation = model.insert(Relation(number, relation_key(ends), model.now, mirrored=mirrored))
-    record_birth(model, relation.key, str(number))
+    record_creation(model, relation.key, str(number))
     scope = min(end.endpoint.scope for end in ends)  # "container" if either asks for it
     for end, other in zip(ends, reversed(ends), strict=True):
         endpoint = replace(end.endpoint, scope=scope)
@@ -151,7 +151,7 @@ def group_of(unit: Unit, side: Side) -> str:
     return (unit.principal or unit.name) if side.endpoint.scope == "container" else ""
 
 
-def wake_those_who_see(model: ModelScope, member: Member) -> None:
+def wake_related_units(model: ModelScope, member: Member) -> None:
     remote = model.one(Side, member.relation, member.application).remote
     if not member.principal:
         model.wake_application(remote)

@@ -1,20 +1,19 @@
-"""The one removal path.
+"""Removal, by one path: an entity is marked as dying, and deleted once nothing holds it.
 
-`retire_*` marks something as dying. `drop_*` deletes it once nothing holds it, and goes on to
-whatever it held up, in the same transaction. Between the two, agents run hooks and the
-provisioner releases instances. Force drops a unit without waiting for its hooks, and a manual host
-that cannot be cleaned; nothing else differs.
+Between `mark_*_dying` and `delete_*`, agents run hooks and the provisioner releases instances. A
+deletion goes on to whatever it was holding up, in the same transaction. Force deletes a unit
+without waiting for its hooks, and a manual host that cannot be cleaned; nothing else differs.
 """
 
 from grigri.domain.names import application_of
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.agents.leadership import revoke_leadership
 from grigri.operations.applications.charms import delete_charm_if_unused
-from grigri.operations.applications.subordinates import add_subordinate
+from grigri.operations.applications.units import add_subordinate
 from grigri.operations.history import set_machine_status
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.networking.firewalls import ports_changed
-from grigri.operations.relations.relations import wake_those_who_see
+from grigri.operations.relations.relations import wake_related_units
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import lifecycle as secrets
 from grigri.operations.storage import lifecycle as storage
@@ -127,14 +126,14 @@ def leave(model: ModelScope, member: Member) -> None:
 def _depart(model: ModelScope, member: Member, *, present: bool) -> None:
     model.update(member, present=present, departing=True, changed=model.revision)
     if not member.departing:
-        wake_those_who_see(model, member)
+        wake_related_units(model, member)
 
 
 def delete_unit(model: ModelScope, unit: Unit) -> None:
     model.update(unit, life="dying", finished=False)
     for subordinate in model.find(Unit, principal=unit.name):
         delete_unit(model, subordinate)
-    storage.let_go_of_unit(model, unit)
+    storage.detach_from_unit(model, unit)
     secrets.forget_owner(model, unit.name)
     model.delete(unit)
     model.wake_machine(unit.machine)
@@ -197,7 +196,7 @@ def delete_application_if_done(model: ModelScope, name: str) -> None:
 
 def delete_machine(model: ModelScope, machine: Machine) -> None:
     """Only for the provisioner, once the machine's instance is released."""
-    storage.let_go_of_machine(model, machine)
+    storage.detach_from_machine(model, machine)
     model.delete(machine)
     model.wake_machine(machine.id)
     _end_tasks(model, f"machine {machine.id} was removed", machine=machine.id)

@@ -37,7 +37,7 @@ def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
             )
         model.note(f"will remove unit {name}")
         if request.destroy_storage:
-            storage.doom_storage(model, name)
+            storage.mark_for_destruction(model, name)
         _note_storage(model, name)
         mark_unit_dying(model, name, force_at)
     return model.outcome()
@@ -54,7 +54,7 @@ def remove_applications(model: ModelScope, request: RemoveApplications) -> Outco
             if unit not in holders:
                 continue
             if request.destroy_storage:
-                storage.doom_storage(model, unit)
+                storage.mark_for_destruction(model, unit)
             _note_storage(model, unit)
         mark_application_dying(model, application.name, force_at)
     return model.outcome()
@@ -102,7 +102,7 @@ def finish_unit(model: AgentScope, request: FinishUnit) -> None:
 
 
 def force_unit(model: ModelScope, name: str) -> float | None:
-    """A job: drop a unit whose forced removal has waited long enough."""
+    """A job: delete a unit whose forced removal has waited long enough."""
     unit = model.get(Unit, name)
     if unit and unit.force_at is not None:
         if unit.force_at > model.now:

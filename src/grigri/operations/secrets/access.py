@@ -2,10 +2,10 @@
 
 from grigri.domain.errors import Conflict, quoted
 from grigri.domain.secrets import check_texts, no_such_secret, not_permitted
-from grigri.operations.offers.remote_applications import look_into
+from grigri.operations.offers.remote_applications import read_other_model
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
-from grigri.operations.secrets.borrowing import borrow, is_withheld
+from grigri.operations.secrets.cross_model import is_suspended, sync_remote_secret
 from grigri.operations.secrets.grants import may_read
 from grigri.operations.secrets.revisions import (
     content_of,
@@ -21,21 +21,21 @@ from grigri.wire.secrets import GetHoldings, Grant, Holdings, Reading, ReadSecre
 @route(access="agent", writes=True)
 def read_secret(model: AgentScope, request: ReadSecret) -> Reading:
     unit = model.own_unit(request.unit)
-    home, secret = _locate(model, request)
-    if home is None or not home.exists(Secret, id=request.id):
+    owner_model, secret = _locate(model, request)
+    if owner_model is None or not owner_model.exists(Secret, id=request.id):
         raise no_such_secret(request.id)
     if secret is None or not may_read(model, unit.name, secret):
         raise not_permitted()
-    if secret.source and is_withheld(model, home, secret.id, unit.name):
+    if secret.source and is_suspended(model, owner_model, secret.id, unit.name):
         raise not_permitted()
     number = secret.latest
     if request.mode != "inspect":
         old = model.get(SecretConsumer, secret.id, unit.name)
         wanted = old.revision if old and request.mode != "refresh" else number
-        if home.exists(SecretRevision, secret=secret.id, number=wanted):  # or it was removed
+        if owner_model.exists(SecretRevision, secret=secret.id, number=wanted):  # or it was removed
             number = wanted
         track(model, unit, secret, number, request.label)
-    content = content_of(home, secret, secret.latest if request.mode == "peek" else number)
+    content = content_of(owner_model, secret, secret.latest if request.mode == "peek" else number)
     return Reading(content, model.due_of(unit))
 
 
@@ -48,8 +48,12 @@ def _locate(model: ModelScope, request: ReadSecret) -> tuple[ModelScope | None, 
     if not source:
         return model, secret
     # A model that has no relation with another learns nothing of it.
-    home = look_into(model, source) if secret or remote_applications_for(model, source) else None
-    return home, borrow(model, home, request.id) if home else None
+    owner_model = (
+        read_other_model(model, source)
+        if secret or remote_applications_for(model, source)
+        else None
+    )
+    return owner_model, sync_remote_secret(model, owner_model, request.id) if owner_model else None
 
 
 def track(model: ModelScope, unit: Unit, secret: Secret, number: int, label: str = "") -> None:

@@ -2,7 +2,7 @@
 
 from grigri.domain.names import application_of
 from grigri.operations.scope import ModelScope
-from grigri.operations.secrets.revisions import tracking_changed, wake_borrowers
+from grigri.operations.secrets.revisions import tracking_changed, wake_remote_readers
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant
 
 
@@ -13,7 +13,7 @@ def may_read(model: ModelScope, unit: str, secret: Secret) -> bool:
 
 def revoke(model: ModelScope, grants: list[SecretGrant]) -> None:
     """Whoever loses its access lets go of its revision and its label too."""
-    wake_borrowers(model, grants)
+    wake_remote_readers(model, grants)
     for grant in grants:
         model.delete(grant)
     for identifier in {grant.secret for grant in grants}:

@@ -29,7 +29,7 @@ def content_of(model: ModelScope, secret: Secret, number: int) -> Content:
         raise _no_such_revision(secret, number)
     nonce, sealed = revision.sealed[:_NONCE_BYTES], revision.sealed[_NONCE_BYTES:]
     try:
-        plain = _cipher(model).decrypt(nonce, sealed, _place(model, secret, number))
+        plain = _cipher(model).decrypt(nonce, sealed, _associated_data(model, secret, number))
     except InvalidTag:
         raise _wrong_key() from None
     content: Content = json.loads(plain)
@@ -43,7 +43,7 @@ def revise(model: ModelScope, secret: Secret, content: Content) -> Secret:
         return secret
     number, nonce = secret.latest + 1, os.urandom(_NONCE_BYTES)
     plain = json.dumps(content).encode()
-    sealed = _cipher(model).encrypt(nonce, plain, _place(model, secret, number))
+    sealed = _cipher(model).encrypt(nonce, plain, _associated_data(model, secret, number))
     model.insert(SecretRevision(secret.id, number, nonce + sealed, model.now))
     return model.update(secret, latest=number)
 
@@ -95,10 +95,10 @@ def wake_all(model: ModelScope, secret: Secret) -> None:
     wake_owner(model, secret)
     for unit in model.pluck(SecretConsumer, lambda s: s.unit, secret=secret.id):
         model.wake_unit(unit)
-    wake_borrowers(model, model.find(SecretGrant, secret=secret.id))
+    wake_remote_readers(model, model.find(SecretGrant, secret=secret.id))
 
 
-def wake_borrowers(model: ModelScope, grants: list[SecretGrant]) -> None:
+def wake_remote_readers(model: ModelScope, grants: list[SecretGrant]) -> None:
     """Have the other models among their subjects catch up."""
     subjects = {application_of(grant.subject) for grant in grants}
     rows = (
@@ -119,7 +119,7 @@ def _cipher(model: ModelScope) -> AESGCM:
     return AESGCM(model.context.secret_key)
 
 
-def _place(model: ModelScope, secret: Secret, number: int) -> bytes:
+def _associated_data(model: ModelScope, secret: Secret, number: int) -> bytes:
     return f"{model.record.uuid}/{secret.id}/{number}".encode()
 
 

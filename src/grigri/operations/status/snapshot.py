@@ -20,7 +20,7 @@ from grigri.operations.derived_status import (
 )
 from grigri.operations.models.models import model_status
 from grigri.operations.networking.spaces import bindings_of, spaces_by_subnet
-from grigri.operations.offers.terms import Terms, saas_status, standing_offers
+from grigri.operations.offers.lookup import ActiveOffer, active_offers, saas_status
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.selection import select
@@ -67,7 +67,7 @@ def read_snapshot(model: ModelScope, request: ReadSnapshot) -> ModelSnapshot:
         units=records.all_units(),
         relations=records.relations(),
         remote_applications=_in_order({s.name: records.remote(s) for s in model.find(Saas)}),
-        offers=_in_order({terms.offer.name: _offer(terms) for terms in standing_offers(model)}),
+        offers=_in_order({active.offer.name: _offer(active) for active in active_offers(model)}),
         storage=describe_storage(model),
     )
     return select(whole, request.selectors) if request.selectors else whole
@@ -221,13 +221,13 @@ def _charm(charm: Charm) -> CharmSummary:
     return CharmSummary(charm.url, name, charm.revision, charm.meta.version)
 
 
-def _offer(terms: Terms) -> OfferStatus:
-    relations = [relation for _, _, relation in terms.connections()]
+def _offer(active: ActiveOffer) -> OfferStatus:
+    relations = [relation for _, _, relation in active.connections()]
     return OfferStatus(
-        name=terms.offer.name,
-        application=terms.application.name,
-        charm=_charm(terms.charm),
-        endpoints=terms.endpoints,
+        name=active.offer.name,
+        application=active.application.name,
+        charm=_charm(active.charm),
+        endpoints=active.endpoints,
         connections=len(relations),
         active_connections=sum(r.life == "alive" and not r.suspension for r in relations),
     )

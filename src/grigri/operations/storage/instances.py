@@ -1,6 +1,6 @@
-"""A storage instance's steps: added, given to a unit, and let go of.
+"""Storage instances: adding one, attaching it to a unit, and detaching it.
 
-An agent tends whatever names its unit. The volume job tends a cloud's volumes, and all retries.
+An agent manages whatever names its unit. The volume job manages a cloud's volumes and all retries.
 """
 
 from typing import Any
@@ -114,7 +114,7 @@ def record_detached(model: ModelScope, storage: Storage) -> None:
 
 
 def change(model: ModelScope, storage: Storage, state: tuple[str, str], **changes: Any) -> Storage:
-    """Move on, forgetting any failure, and tell whoever tends it."""
+    """Move on, forgetting any failure, and tell whoever manages it."""
     changes |= {
         "status": Status(*state, model.now),
         "at_rest": state[0] in ("attached", "detached"),
@@ -127,10 +127,10 @@ def change(model: ModelScope, storage: Storage, state: tuple[str, str], **change
     return storage
 
 
-def fail(model: ModelScope, storage: Storage, cause: str, *, passing: bool = False) -> None:
+def fail(model: ModelScope, storage: Storage, cause: str, *, transient: bool = False) -> None:
     """It is tried again however it failed, as only its user can know when the cause is cured."""
     retry_at = model.now + backoff(storage.attempts + 1, _FIRST_PAUSE, _LONGEST_PAUSE)
-    state = storage.status.state if passing and storage.attempts < 3 else "error"
+    state = storage.status.state if transient and storage.attempts < 3 else "error"
     status = Status(state, clipped(cause.strip() or "no reason was given"), model.now)
     attempts = storage.attempts + 1
     model.update(storage, status=status, failed=True, attempts=attempts, retry_at=retry_at)

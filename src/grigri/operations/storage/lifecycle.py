@@ -16,17 +16,10 @@ from grigri.domain.storage import (
 )
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances
-from grigri.operations.storage.documents import (
-    doomed_storage,
-    storage_views,
-    unsettled_storage,
-)
 from grigri.operations.storage.pools import cloud_provider, find_pool, provider_of
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage, StorageDirective
-
-__all__ = ["doomed_storage", "storage_views", "unsettled_storage"]
 
 
 def set_directives(model: ModelScope, application: Application, given: Mapping[str, str]) -> None:
@@ -50,7 +43,7 @@ def set_directives(model: ModelScope, application: Application, given: Mapping[s
         check_fit(name, need, provider_of(model, pool), resolved.size_mib or 0)
         model.insert(StorageDirective(application.name, name, text, resolved))
     for unit in model.find(Unit, application=application.name, life="alive"):
-        _follow_charm(model, unit, needs)
+        _fit_new_charm(model, unit, needs)
 
 
 def directives_of(model: ModelScope, application: Application) -> dict[str, str]:
@@ -69,14 +62,14 @@ def give_storage(model: ModelScope, unit: Unit, existing: Sequence[str]) -> None
         instances.add(model, unit, directive.name, Directive(count=lacking))
 
 
-def doom_storage(model: ModelScope, unit: str) -> None:
+def mark_for_destruction(model: ModelScope, unit: str) -> None:
     """The unit's storage is to be destroyed when it is detached."""
     for storage in model.find(Storage, unit=unit, fate="keep"):
         model.update(storage, fate="destroy")
         model.wake_unit(unit)
 
 
-def let_go_of_unit(model: ModelScope, unit: Unit) -> None:
+def detach_from_unit(model: ModelScope, unit: Unit) -> None:
     """A unit is about to be deleted, perhaps by force."""
     for storage in model.find(Storage, unit=unit.name):
         is_doomed = storage.fate == "destroy" and not storage.is_volume
@@ -88,7 +81,7 @@ def let_go_of_unit(model: ModelScope, unit: Unit) -> None:
             instances.vacate(model, storage)
 
 
-def let_go_of_machine(model: ModelScope, machine: Machine) -> None:
+def detach_from_machine(model: ModelScope, machine: Machine) -> None:
     """A machine whose instance has been released is about to be deleted."""
     for storage in model.find(Storage, machine=machine.id):
         (instances.record_detached if storage.is_volume else instances.vacate)(model, storage)
@@ -110,7 +103,7 @@ def mark_storage_dying(model: ModelScope, *, destroy: bool, release: bool) -> No
             instances.vacate(model, doomed)
     if destroy:  # A manual host outlives its machine, and keeps what has not been erased.
         for unit in filter(None, set(model.pluck(Storage, lambda s: s.unit, fate="keep"))):
-            doom_storage(model, unit)
+            mark_for_destruction(model, unit)
 
 
 def holds_model(model: ModelScope) -> bool:
@@ -130,7 +123,7 @@ def _defaults(model: ModelScope, need: StorageNeed, *, asked_for: bool) -> Direc
     return Directive(pool, max(need.count_min, int(asked_for)), size)
 
 
-def _follow_charm(model: ModelScope, unit: Unit, needs: Mapping[str, StorageNeed]) -> None:
+def _fit_new_charm(model: ModelScope, unit: Unit, needs: Mapping[str, StorageNeed]) -> None:
     for storage in model.find(Storage, unit=unit.name, wanted=True):
         need = needs.get(storage_name(storage.id))
         if need is None or need.type != storage.kind:

@@ -1,4 +1,4 @@
-"""Operations and tasks once they are enqueued: finding, logging to and cancelling them."""
+"""Operations and tasks once they are enqueued: listing, logging to and cancelling them."""
 
 from collections import defaultdict
 from typing import get_args

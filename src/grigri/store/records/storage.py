@@ -39,7 +39,7 @@ class Storage:
     at_rest: bool = False  # whether it was attached or detached, before any failure
     fate: Disposition = "keep"  # once no unit has it
 
-    unit: str | None = None  # whose agent tends it; only a volume can be without one
+    unit: str | None = None  # whose agent manages it; only a volume can be without one
     wanted: bool = False  # whether it is to be attached to that unit
     parked: bool = False  # it is detached, and waits on its machine
     mount_point: str = ""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from grigri.operations.derived_status import relation_status
-from grigri.operations.offers.terms import saas_status, standing_offers
+from grigri.operations.offers.lookup import active_offers, saas_status
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Consumer, Saas
 from grigri.store.records.relations import Relation, Side
@@ -42,7 +42,7 @@ def suspension_cause(model: ModelScope, relation: Relation) -> Cause:
         advice = f"Ask whoever administers the offer {saas.url} to resume it. {removal}"
         return replace(cause, severity="blocked", advice=advice)
     (consumer,) = model.find(Consumer, name=names)
-    if any(t.is_open_to(consumer.user) for t in standing_offers(model, serial=consumer.offer)):
+    if any(t.is_open_to(consumer.user) for t in active_offers(model, serial=consumer.offer)):
         return replace(cause, advice=removal, cures=(f"grigri resume-relation {number}",))
     advice = f"It can be resumed once {consumer.user} may consume the offer again. {removal}"
     return replace(cause, advice=advice)

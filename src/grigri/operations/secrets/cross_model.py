@@ -1,14 +1,14 @@
-"""Secrets that were granted over a relation to another model.
+"""Cross-model secrets: those that were granted over a relation to another model.
 
 Content stays in the owner's model. The reader's model keeps a record without revisions, and the
-grants under its own names; every read renews both, so a revoked grant never lingers. Each model
-only looks into the other and writes to itself, so a step may be repeated, in any order.
+grants under its own names; every read refreshes both, so a revoked grant never lingers. Each model
+only reads the other and writes to itself, so the steps may be repeated, in any order.
 """
 
 from collections.abc import Iterator
 
 from grigri.domain.names import application_of
-from grigri.operations.offers.remote_applications import far_side, look_into
+from grigri.operations.offers.remote_applications import far_side, read_other_model
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.grants import revoke
 from grigri.operations.secrets.revisions import remote_applications_for, tracking_changed, wake_all
@@ -17,12 +17,16 @@ from grigri.store.records.relations import Relation, Side
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant
 
 
-def borrow(model: ModelScope, home: ModelScope, identifier: str) -> Secret | None:
-    """Renew the record of a secret in `home`. None if nothing in this model may read it."""
-    lent, old = home.get(Secret, identifier), model.get(Secret, identifier)
+def sync_remote_secret(
+    model: ModelScope, owner_model: ModelScope, identifier: str
+) -> Secret | None:
+    """Renew the record of another model's secret. None if nothing in this model may read it."""
+    original, old = owner_model.get(Secret, identifier), model.get(Secret, identifier)
     granted, held = set(), set(model.find(SecretGrant, secret=identifier))
-    if lent and (granted := set(_granted(model, home, identifier))):
-        new = Secret(identifier, "", lent.created, 0, lent.latest, source=home.record.uuid)
+    if original and (granted := set(_granted(model, owner_model, identifier))):
+        new = Secret(
+            identifier, "", original.created, 0, original.latest, source=owner_model.record.uuid
+        )
         if new != old:
             wake_all(model, model.put(new))
     model.insert_all(list(granted - held))
@@ -30,29 +34,32 @@ def borrow(model: ModelScope, home: ModelScope, identifier: str) -> Secret | Non
     return model.get(Secret, identifier)
 
 
-def is_withheld(model: ModelScope, home: ModelScope, identifier: str, unit: str) -> bool:
-    """Whether all its grants to the unit are over suspended relations to `home`'s offers.
+def is_suspended(model: ModelScope, owner_model: ModelScope, identifier: str, unit: str) -> bool:
+    """Whether all its grants to the unit are over suspended relations to the owner's offers.
 
     The grants stay, and so do the reader's revision and label, for when a relation is resumed.
     """
     wanted = {(identifier, unit), (identifier, application_of(unit))}
-    for near, far in _crossings(model, home):
-        if any((grant.secret, reader) in wanted for grant, reader in _lent(home, far, near)):
-            suspension = home.one(Relation, far.relation).suspension
-            if not (suspension and home.exists(Consumer, name=far.application)):
+    for near, far in _shared_relations(model, owner_model):
+        if any(
+            (grant.secret, reader) in wanted
+            for grant, reader in _grants_over(owner_model, far, near)
+        ):
+            suspension = owner_model.one(Relation, far.relation).suspension
+            if not (suspension and owner_model.exists(Consumer, name=far.application)):
                 return False
     return True
 
 
-def catch_up(model: ModelScope, uuid: str) -> None:
+def sync_remote_secrets(model: ModelScope, uuid: str) -> None:
     """Learn what another model has done to the secrets that it lends, and to those it reads."""
-    other = look_into(model, uuid) if model.exists(Secret) else None
+    other = read_other_model(model, uuid) if model.exists(Secret) else None
     if other is None:
         return
     for identifier in model.pluck(Secret, lambda s: s.id, source=uuid):
-        borrow(model, other, identifier)
-    for near, far in _crossings(model, other):
-        for grant, reader in _lent(model, near, far):
+        sync_remote_secret(model, other, identifier)
+    for near, far in _shared_relations(model, other):
+        for grant, reader in _grants_over(model, near, far):
             consumers = other.pluck(
                 SecretConsumer, lambda s: (s.unit, s.revision), secret=grant.secret
             )
@@ -62,21 +69,21 @@ def catch_up(model: ModelScope, uuid: str) -> None:
                 tracking_changed(model, model.one(Secret, grant.secret))
 
 
-def _granted(model: ModelScope, home: ModelScope, identifier: str) -> Iterator[SecretGrant]:
-    for near, far in _crossings(model, home):
-        for grant, reader in _lent(home, far, near):
+def _granted(model: ModelScope, owner_model: ModelScope, identifier: str) -> Iterator[SecretGrant]:
+    for near, far in _shared_relations(model, owner_model):
+        for grant, reader in _grants_over(owner_model, far, near):
             if grant.secret == identifier:
                 yield SecretGrant(identifier, reader, near.relation)
 
 
-def _lent(model: ModelScope, near: Side, far: Side) -> Iterator[tuple[SecretGrant, str]]:
+def _grants_over(model: ModelScope, near: Side, far: Side) -> Iterator[tuple[SecretGrant, str]]:
     """The grants to the other model over one relation, each with its subject's name there."""
     for grant in model.find(SecretGrant, relation=near.relation):
         if application_of(grant.subject) == near.application:
             yield grant, far.remote + grant.subject.removeprefix(near.application)
 
 
-def _crossings(model: ModelScope, other: ModelScope) -> Iterator[tuple[Side, Side]]:
+def _shared_relations(model: ModelScope, other: ModelScope) -> Iterator[tuple[Side, Side]]:
     """For each relation between two models: the remote side in this one, and that in the other."""
     for origin in remote_applications_for(model, other.record.uuid):
         for near in model.find(Side, application=origin.name):

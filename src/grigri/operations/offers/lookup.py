@@ -1,4 +1,4 @@
-"""What an offer is at this moment: whether it stands, what it holds and whom it takes."""
+"""Active offers: finding one, its endpoints and connections, and who may consume it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from grigri.domain.offers import OfferUrl
 from grigri.domain.status import CharmStatus, Status
 from grigri.operations.access.grantees import level_of
 from grigri.operations.derived_status import application_status, workload_status
-from grigri.operations.offers.remote_applications import look_into, outside
+from grigri.operations.offers.remote_applications import controller_reader, read_other_model
 from grigri.operations.scope import ControllerScope, ModelScope, lacks_access, no_such_model
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Charm
@@ -20,7 +20,7 @@ from grigri.store.records.relations import Relation, Side
 
 
 @dataclass(frozen=True)
-class Terms:
+class ActiveOffer:
     model: ModelScope  # the offering model
     offer: Offer
     application: Application
@@ -88,22 +88,22 @@ class Terms:
         return endpoint
 
 
-def standing_offers(model: ModelScope, **filters: Any) -> list[Terms]:
+def active_offers(model: ModelScope, **filters: Any) -> list[ActiveOffer]:
     """An offer ends as soon as its application starts to go."""
     return [
-        Terms(model, offer, application, charm)
+        ActiveOffer(model, offer, application, charm)
         for offer in sorted(model.find(Offer, **filters), key=lambda offer: offer.name)
         for application in model.find(Application, name=offer.application, life="alive")
         for charm in model.find(Charm, url=application.charm)
     ]
 
 
-def terms_at(model: ModelScope, url: OfferUrl) -> Terms:
+def consumable_offer(model: ModelScope, url: OfferUrl) -> ActiveOffer:
     """The offer that a user of `model` names, and may consume."""
-    return offer_at(outside(model), url, "consume")
+    return find_offer(controller_reader(model), url, "consume")
 
 
-def offer_at(scope: ControllerScope, url: OfferUrl, level: str) -> Terms:
+def find_offer(scope: ControllerScope, url: OfferUrl, level: str) -> ActiveOffer:
     """The offer, if the caller has that level of access. Without any, it is not found."""
     if url.controller not in ("", scope.controller.name):
         raise Unsupported(
@@ -112,10 +112,10 @@ def offer_at(scope: ControllerScope, url: OfferUrl, level: str) -> Terms:
         )
     reference = f"{url.owner}:{url.model}"
     source = scope.model(scope.model_uuid(reference))
-    for terms in standing_offers(source, name=url.offer):
-        if terms.level:
-            terms.require(level)
-            return terms
+    for active in active_offers(source, name=url.offer):
+        if active.level:
+            active.require(level)
+            return active
     if not source.level:
         raise no_such_model(reference)
     raise NotFound(
@@ -123,27 +123,27 @@ def offer_at(scope: ControllerScope, url: OfferUrl, level: str) -> Terms:
     )
 
 
-def terms_of(model: ModelScope, saas: Saas) -> Terms | None:
+def consumed_offer(model: ModelScope, saas: Saas) -> ActiveOffer | None:
     """The offer that was consumed, if it still stands."""
-    source = look_into(model, saas.source)
-    return next(iter(standing_offers(source, serial=saas.offer)), None) if source else None
+    source = read_other_model(model, saas.source)
+    return next(iter(active_offers(source, serial=saas.offer)), None) if source else None
 
 
 def saas_status(model: ModelScope, saas: Saas) -> Status | CharmStatus:
     """That of the offered application, while the consumer may see it."""
     since = model.one(Application, saas.name).since
-    if (terms := terms_of(model, saas)) is None:
+    if (active := consumed_offer(model, saas)) is None:
         return Status("terminated", "offer has been removed", since)
     if saas.refusal:
         return saas.refusal
-    if not terms.is_open_to(saas.user):
+    if not active.is_open_to(saas.user):
         return Status("unknown", f"{saas.user} lost access to the offer", since)
-    units = terms.model.find(Unit, application=terms.application.name)
-    workloads = (workload_status(unit, terms.model.one(Machine, unit.machine)) for unit in units)
-    return application_status(terms.application, workloads)
+    units = active.model.find(Unit, application=active.application.name)
+    workloads = (workload_status(unit, active.model.one(Machine, unit.machine)) for unit in units)
+    return application_status(active.application, workloads)
 
 
-def withdrawn(saas: Saas) -> Conflict:
+def offer_removed(saas: Saas) -> Conflict:
     return Conflict(
         f"the offer {saas.url} has been removed", cure=f"run 'grigri remove-saas {saas.name}'"
     )
