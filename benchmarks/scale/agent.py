@@ -21,6 +21,7 @@ from grigri.agent.unit.resolver import next_hook
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.names import machine_tag, unit_tag
 from grigri.domain.network import NetworkInterface
+from grigri.domain.status import HookRun
 from grigri.wire import paths
 from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, SendLogs, UnitProgress, Watch
 from grigri.wire.hooks import SetStatus
@@ -88,10 +89,10 @@ class Agent:
                 self._api.call(SetStatus(unit.name, "active"))
             seen = after_hook(seen, hook, present)
             self.hooks[hook.kind] += 1
-            self._outbox.log(_record(unit.name, f'ran "{hook.name}" hook'))
+            self._outbox.log(_record(unit.name, f'ran "{hook.name}" hook', HookRun(hook.name, 0)))
         self._seen[unit.name] = seen
         self._outbox.report(unit.name, progress)
 
 
-def _record(unit: str, message: str) -> LogRecord:
-    return LogRecord(time.time(), unit_tag(unit), "INFO", "grigri", message)
+def _record(unit: str, message: str, hook: HookRun | None = None) -> LogRecord:
+    return LogRecord(time.time(), unit_tag(unit), "INFO", "grigri", message, hook)

@@ -12,7 +12,7 @@ from typing import get_args
 
 from grigri.domain.limits import AgentLimits
 from grigri.domain.names import unit_tag
-from grigri.domain.status import in_parts
+from grigri.domain.status import HookRun, in_parts
 from grigri.wire.status import LogLevel, LogRecord
 
 LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
@@ -51,12 +51,15 @@ class AgentLog:
         self._lock = threading.Lock()
         folder.mkdir(parents=True, exist_ok=True)
 
-    def write(self, entity: str, level: LogLevel, module: str, message: str) -> None:
+    def write(
+        self, entity: str, level: LogLevel, module: str, message: str, hook: HookRun | None = None
+    ) -> None:
         if LEVELS.index(level) < LEVELS.index(threshold(self.logging_config, module)):
             return
         record = LogRecord(time.time(), entity, level, module, message)
         for part in in_parts(message):
-            self._send(LogRecord(record.time, entity, level, module, part))
+            self._send(LogRecord(record.time, entity, level, module, part, hook))
+            hook = None  # or a long message would tell of several runs
         with self._lock, contextlib.suppress(OSError):  # a full disk must not fail a hook
             self._append(record)
 

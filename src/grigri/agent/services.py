@@ -13,6 +13,7 @@ from grigri.agent.locks import FairLock
 from grigri.agent.logs import AgentLog
 from grigri.agent.unit.charm_deployer import CharmDeployer
 from grigri.domain.names import machine_tag
+from grigri.domain.status import HookRun
 from grigri.wire.status import LogLevel
 from grigri.wire.view import View
 
@@ -47,5 +48,7 @@ class Services:
         with self._changed:
             return bool(self._changed.wait_for(condition, timeout))
 
-    def log(self, level: LogLevel, message: str, entity: str = "") -> None:
-        self.agent_log.write(entity or self.tag, level, "grigri.agent", message)
+    def log(
+        self, level: LogLevel, message: str, entity: str = "", hook: HookRun | None = None
+    ) -> None:
+        self.agent_log.write(entity or self.tag, level, "grigri.agent", message, hook)

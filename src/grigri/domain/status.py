@@ -48,6 +48,15 @@ class HookFailure:
         return f'hook failed: "{self.hook}"'
 
 
+@frozen
+class HookRun:
+    """A hook that has ended."""
+
+    name: str  # like "db-relation-changed"
+    seconds: float | None = None  # unknown if it began before its agent did
+    failure: str = ""  # like "exit status 1"
+
+
 def severity(state: str) -> int:
     """Lower is worse. An application without its own status shows its worst unit's."""
     return _WORST_FIRST.index(state) if state in _WORST_FIRST else len(_WORST_FIRST)

@@ -2,14 +2,16 @@
 
 from typing import Literal
 
+from grigri.domain.documents import Json
 from grigri.domain.frozen import frozen
-from grigri.wire.requests import Document, ModelRequest
+from grigri.domain.status import HookRun
+from grigri.wire.requests import ModelRequest
 
 LogLevel = Literal["TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
 
 
 @frozen
-class Status(ModelRequest[Document]):
+class Status(ModelRequest[Json]):
     """A model's snapshot, rendered as Juju's `status --format json`. `ReadSnapshot` is typed.
 
     Each "since", and "controller.timestamp", is in seconds since the epoch. One more key,
@@ -44,6 +46,7 @@ class LogRecord:
     level: LogLevel
     module: str  # like unit.web/0.juju-log
     message: str
+    hook: HookRun | None = None  # in the record of a hook's end
 
 
 @frozen
@@ -65,30 +68,4 @@ class ReadLog(ModelRequest[LogPage]):
     include_modules: tuple[str, ...] = ()  # each with its submodules
     exclude_modules: tuple[str, ...] = ()
     wait: float = 0
-
-
-@frozen
-class ShowUnit(ModelRequest[Document]):
-    """One entry of Juju's `show-unit`."""
-
-    unit: str
-    endpoint: str = ""
-    related_unit: str = ""
-    application_only: bool = False
-
-
-@frozen
-class ShowApplication(ModelRequest[Document]):
-    """One entry of Juju's `show-application`."""
-
-    application: str
-
-
-@frozen
-class ShowStatusLog(ModelRequest[list[Document]]):
-    """Past statuses, oldest first, each with "status", "message", "since" and "type"."""
-
-    entity: str
-    kinds: tuple[str, ...]
-    last: int | None = None
-    after: float = 0  # a time
+    only_hooks: bool = False  # the records that have a `hook`

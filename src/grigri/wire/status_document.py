@@ -2,9 +2,8 @@
 
 from grigri.domain.bases import Base
 from grigri.domain.charm import Endpoint
-from grigri.domain.documents import without_blanks
+from grigri.domain.documents import Json, without_blanks
 from grigri.domain.status import Life
-from grigri.wire.requests import Document
 from grigri.wire.snapshot import (
     ApplicationStatus,
     MachineStatus,
@@ -19,7 +18,7 @@ from grigri.wire.snapshot import (
 from grigri.wire.storage import StorageInfo
 
 
-def status_document(snapshot: ModelSnapshot) -> Document:
+def status_document(snapshot: ModelSnapshot) -> Json:
     """Juju's has no "relations"."""
     remotes = {name: _remote(each) for name, each in snapshot.remote_applications.items()}
     offers = {name: _offer(each) for name, each in snapshot.offers.items()}
@@ -36,8 +35,8 @@ def status_document(snapshot: ModelSnapshot) -> Document:
     }
 
 
-def _status(status: StatusInfo, version: str = "", life: Life = "alive") -> Document:
-    document: Document = {"current": status.state}
+def _status(status: StatusInfo, version: str = "", life: Life = "alive") -> Json:
+    document: Json = {"current": status.state}
     if status.message:
         document["message"] = status.message
     if status.since:
@@ -49,11 +48,11 @@ def _status(status: StatusInfo, version: str = "", life: Life = "alive") -> Docu
     return document
 
 
-def _base(base: Base) -> Document:
+def _base(base: Base) -> Json:
     return {"name": base.name, "channel": base.channel}
 
 
-def _model(model: ModelStatus) -> Document:
+def _model(model: ModelStatus) -> Json:
     return without_blanks(
         {
             "name": model.name,
@@ -68,7 +67,7 @@ def _model(model: ModelStatus) -> Document:
     )
 
 
-def interfaces_document(machine: MachineStatus) -> Document:
+def interfaces_document(machine: MachineStatus) -> Json:
     return {
         name: {
             "ip-addresses": list(interface.addresses),
@@ -80,7 +79,7 @@ def interfaces_document(machine: MachineStatus) -> Document:
     }
 
 
-def machine_document(snapshot: ModelSnapshot, machine: MachineStatus) -> Document:
+def machine_document(snapshot: ModelSnapshot, machine: MachineStatus) -> Json:
     containers = (snapshot.machines[name] for name in machine.containers)
     return without_blanks(
         {
@@ -102,7 +101,7 @@ def machine_document(snapshot: ModelSnapshot, machine: MachineStatus) -> Documen
     )
 
 
-def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Document:
+def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Json:
     charm = application.charm
     relations = {
         endpoint: [
@@ -134,13 +133,13 @@ def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Doc
     )
 
 
-def _units(snapshot: ModelSnapshot, names: tuple[str, ...]) -> Document:
+def _units(snapshot: ModelSnapshot, names: tuple[str, ...]) -> Json:
     return {name: _unit(snapshot, snapshot.units[name]) for name in names}
 
 
-def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Document:
+def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Json:
     version = snapshot.machines[unit.machine].agent_version
-    document: Document = {
+    document: Json = {
         "workload-status": _status(unit.workload),
         "juju-status": _status(unit.agent, version, unit.life),
     }
@@ -161,11 +160,11 @@ def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Document:
     return document
 
 
-def _endpoints(endpoints: dict[str, Endpoint]) -> Document:
+def _endpoints(endpoints: dict[str, Endpoint]) -> Json:
     return {name: {"interface": e.interface, "role": e.role} for name, e in endpoints.items()}
 
 
-def _remote(remote: RemoteApplicationStatus) -> Document:
+def _remote(remote: RemoteApplicationStatus) -> Json:
     return without_blanks(
         {
             "url": remote.url,
@@ -180,7 +179,7 @@ def _remote(remote: RemoteApplicationStatus) -> Document:
     )
 
 
-def _offer(offer: OfferStatus) -> Document:
+def _offer(offer: OfferStatus) -> Json:
     counts = {
         "total-connected-count": offer.connections,
         "active-connected-count": offer.active_connections,
@@ -193,7 +192,7 @@ def _offer(offer: OfferStatus) -> Document:
     }
 
 
-def _relation(relation: RelationStatus) -> Document:
+def _relation(relation: RelationStatus) -> Json:
     return {
         "id": relation.id,
         "provider": str(relation.provider),
@@ -205,9 +204,9 @@ def _relation(relation: RelationStatus) -> Document:
     }
 
 
-def storage_document(listed: list[StorageInfo]) -> Document:
+def storage_document(listed: list[StorageInfo]) -> Json:
     """Each is in "storage", and again in "filesystems" or "volumes"."""
-    document: Document = {}
+    document: Json = {}
     for storage in listed:
         status = StatusInfo(storage.status.state, storage.message, storage.status.since)
         standing, units = {"life": storage.life, "status": _status(status)}, {}
@@ -223,8 +222,8 @@ def storage_document(listed: list[StorageInfo]) -> Document:
     return document
 
 
-def _backing(storage: StorageInfo, units: Document) -> Document:
-    backing: Document = {"storage": storage.id, "pool": storage.pool, "size": storage.size_mib}
+def _backing(storage: StorageInfo, units: Json) -> Json:
+    backing: Json = {"storage": storage.id, "pool": storage.pool, "size": storage.size_mib}
     if storage.provider_id:
         backing["provider-id"] = storage.provider_id
     where = {"mount-point": storage.location}

@@ -2,8 +2,8 @@
 
 from grigri.wire.agent import ReportUnits, UnitProgress
 from grigri.wire.applications import Integrate
+from grigri.wire.details import ShowStatusLog
 from grigri.wire.hooks import SetLeaderSettings
-from grigri.wire.status import ShowStatusLog
 from tests.support.world import DB, PLAIN, WEB
 
 UPDATING = "running update-status hook"

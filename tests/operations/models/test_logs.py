@@ -1,5 +1,6 @@
 import pytest
 
+from grigri.domain.status import MAX_MESSAGE_LENGTH, HookRun
 from grigri.wire.agent import SendLogs
 from grigri.wire.status import LogRecord, ReadLog
 from tests.support.world import PLAIN
@@ -11,7 +12,7 @@ def logged(world):
     world.settle()
     records = [
         LogRecord(1, "unit-plain-0", "DEBUG", "unit.plain/0.juju-log", "a"),
-        LogRecord(2, "unit-plain-0", "ERROR", "unit.plain/0.install", "b"),
+        LogRecord(2, "unit-plain-0", "ERROR", "unit.plain/0.install", "b", HookRun("start", 1.5)),
         LogRecord(3, "unit-other-0", "INFO", "unity", "c"),
     ]
     world.agent("0").call(SendLogs(records))
@@ -24,6 +25,7 @@ def logged(world):
         ({}, "abc"),
         ({"last": 2}, "bc"),
         ({"last": 0}, ""),
+        ({"only_hooks": True, "last": 1}, "b"),
         ({"after": 2}, "c"),
         ({"level": "INFO"}, "bc"),
         ({"include": ("unit-*",)}, "ab"),
@@ -36,3 +38,11 @@ def logged(world):
 def test_the_log_is_filtered(logged, options, expected):
     page = logged.call(ReadLog(**options))
     assert ("".join(record.message for record in page.records), page.cursor) == (expected, 3)
+
+
+def test_a_hook_run_is_kept_with_its_record_and_within_bounds(logged):
+    run = HookRun("h" * 1000, failure="x" * 20_000)
+    logged.agent("0").call(SendLogs([LogRecord(4, "unit-plain-0", "ERROR", "m", "d", run)]))
+    first, second = (each.hook for each in logged.call(ReadLog(only_hooks=True)).records)
+    assert first == HookRun("start", 1.5)
+    assert len(second.name) == 256 and 0 < len(second.failure) <= MAX_MESSAGE_LENGTH

@@ -34,7 +34,7 @@ from grigri.agent.unit.journal import Failed, Journal, Running, Unsent
 from grigri.agent.unit.local_state import LocalState
 from grigri.domain.errors import GrigriError, Unauthenticated
 from grigri.domain.names import unit_tag
-from grigri.domain.status import HookFailure
+from grigri.domain.status import HookFailure, HookRun
 from grigri.domain.tasks import EXEC_ACTION
 from grigri.wire.hooks import CommitHook, HookWrites, SetStatus
 from grigri.wire.view import TaskView, View
@@ -215,9 +215,8 @@ class Runner:
         failed = None if running.hook else self.journal.record.failed
         self.journal.save(running=None, unsent=None, seen=local, failed=failed)
         if running.hook:
-            took = "" if self._began is None else f" in {time.monotonic() - self._began:.2f}s"
-            ran = f'ran "{running.hook.name}" hook{took}'
-            self._services.log("INFO", ran, unit_tag(self._unit))
+            seconds = None if self._began is None else time.monotonic() - self._began
+            self._log_run(HookRun(running.hook.name, seconds))
 
     def _fail(self, running: Running, cause: str, output: str = "") -> None:
         failed = self.journal.record.failed
@@ -225,5 +224,13 @@ class Runner:
             attempts = failed.attempts + 1 if failed else 1
             failure = HookFailure(hook.name, cause, output, hook.relation)
             failed = Failed(hook, failure, running.revision, attempts)
-            self._services.log("ERROR", f'hook "{hook.name}" failed: {cause}', unit_tag(self._unit))
+            self._log_run(HookRun(hook.name, failure=cause))
         self.journal.save(running=None, unsent=None, failed=failed)
+
+    def _log_run(self, run: HookRun) -> None:
+        tag = unit_tag(self._unit)
+        if run.failure:
+            self._services.log("ERROR", f'hook "{run.name}" failed: {run.failure}', tag, run)
+        else:
+            took = "" if run.seconds is None else f" in {run.seconds:.2f}s"
+            self._services.log("INFO", f'ran "{run.name}" hook{took}', tag, run)

@@ -6,13 +6,21 @@ from grigri.cli.command import MODEL, UTC, Arguments, Command, count, output_fla
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
-from grigri.cli.render.times import date_and_time, with_times
+from grigri.cli.render.times import date_and_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.documents import Json, hyphenated, without_blanks
 from grigri.domain.errors import Invalid, Misuse, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import is_machine
-from grigri.wire.status import ShowApplication, ShowStatusLog, ShowUnit
+from grigri.wire.details import (
+    ApplicationDetails,
+    RelationData,
+    ShowApplication,
+    ShowStatusLog,
+    ShowUnit,
+    UnitDetails,
+)
 
 _KINDS = {
     "application": ("application",),
@@ -38,14 +46,62 @@ def show_unit(args: Arguments) -> None:
     """Show units, with the data of their relations."""
     with Client.for_model(args.model) as client:
         filters = args.endpoint, args.related_unit, args.app
-        show(args, {name: client.call(ShowUnit(name, *filters)) for name in args.words})
+        show(args, {name: _unit(client.call(ShowUnit(name, *filters))) for name in args.words})
+
+
+def _unit(unit: UnitDetails) -> Json:
+    document = {
+        "workload-version": unit.workload_version,
+        "machine": unit.machine,
+        "opened-ports": [str(each) for each in unit.ports],
+        "public-address": unit.public_address,
+        "charm": unit.charm,
+        "leader": unit.leader,
+        "life": unit.life,
+        "relation-info": [_relation(each) for each in unit.relations],
+    }
+    always = ("opened-ports", "leader")
+    return {key: value for key, value in document.items() if value or key in always}
+
+
+def _relation(relation: RelationData) -> Json:
+    units = {
+        "local-unit": relation.local_unit and hyphenated(relation.local_unit),
+        "related-units": {name: hyphenated(each) for name, each in relation.related_units.items()},
+    }
+    return {
+        "relation-id": relation.id,
+        "endpoint": relation.endpoint,
+        **without_blanks({"cross-model": relation.cross_model}),
+        "related-endpoint": relation.related_endpoint,
+        "application-data": relation.application_data,
+        **without_blanks(units),
+    }
 
 
 @Command("<application>...", MODEL, *output_flags("yaml", "json"))
 def show_application(args: Arguments) -> None:
     """Show applications."""
     with Client.for_model(args.model) as client:
-        show(args, {name: client.call(ShowApplication(name)) for name in args.words})
+        show(args, {name: _application(client.call(ShowApplication(name))) for name in args.words})
+
+
+def _application(application: ApplicationDetails) -> Json:
+    exposed = {
+        endpoint: {"expose-to-cidrs": each.cidrs, "expose-to-spaces": each.spaces}
+        for endpoint, each in application.exposed.items()
+    }
+    return {
+        **without_blanks({"channel": application.channel, "exposed-endpoints": exposed}),
+        "charm": application.charm,
+        "base": str(application.base),
+        "constraints": application.constraints.as_document(),
+        "principal": not application.subordinate,
+        "exposed": bool(exposed),
+        "remote": application.remote,
+        "life": application.life,
+        "endpoint-bindings": application.bindings,
+    }
 
 
 def _kinds(text: str) -> tuple[str, ...]:
@@ -90,8 +146,11 @@ def show_status_log(args: Arguments) -> None:
     last = None if after else 20 if args.n is None else args.n
     with Client.for_model(args.model) as client:
         events = client.call(ShowStatusLog(entity, args.type or own_kinds, last, after))
-    events = with_times(events, lambda since: date_and_time(since, args.utc))
-    rows = [(e["since"], e["type"], e["status"], abridged(e["message"])) for e in events]
-    show(args, events, lambda: table(("Time", "Type", "Status", "Message"), rows))
+    dated = [(date_and_time(each.since, args.utc), each) for each in events]
+    listed = [
+        {"status": e.state, "message": e.message, "since": t, "type": e.kind} for t, e in dated
+    ]
+    rows = [(since, each.kind, each.state, abridged(each.message)) for since, each in dated]
+    show(args, listed, lambda: table(("Time", "Type", "Status", "Message"), rows))
     if args.n is None and len(events) == last:
         terminal.note(f"These are the last {last}; add -n or --days to see earlier ones")

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypeVar
 
-    from grigri.wire.requests import Document
+    from grigri.domain.documents import Json
 
     T = TypeVar("T")
 
@@ -101,8 +101,8 @@ def _with_retries(args: Arguments, call: Callable[[], T]) -> T:
     return call()
 
 
-def _with_local_times(args: Arguments, document: Document) -> Document:
-    local: Document = with_times(document, lambda seconds: date_and_time(seconds, args.utc))
+def _with_local_times(args: Arguments, document: Json) -> Json:
+    local: Json = with_times(document, lambda seconds: date_and_time(seconds, args.utc))
     return local
 
 

@@ -1,7 +1,7 @@
 """A model's snapshot, cut down to what the page draws."""
 
 from grigri.controller.dashboard.layout import lay_out
-from grigri.wire.requests import Document
+from grigri.domain.documents import Json
 from grigri.wire.snapshot import (
     ApplicationStatus,
     MachineStatus,
@@ -12,7 +12,7 @@ from grigri.wire.snapshot import (
 )
 
 
-def overview(snapshot: ModelSnapshot) -> Document:
+def overview(snapshot: ModelSnapshot) -> Json:
     model = snapshot.model
     links = {_ends(each) for each in snapshot.relations if each.type != "peer"}
     names = {*snapshot.applications, *snapshot.remote_applications}.union(*links)
@@ -30,7 +30,7 @@ def overview(snapshot: ModelSnapshot) -> Document:
     }
 
 
-def _state(status: StatusInfo) -> Document:
+def _state(status: StatusInfo) -> Json:
     return {"state": status.state, "message": status.message}
 
 
@@ -38,7 +38,7 @@ def _ends(relation: RelationStatus) -> tuple[str, str]:
     return relation.requirer.application, relation.provider.application
 
 
-def _relation(relation: RelationStatus) -> Document:
+def _relation(relation: RelationStatus) -> Json:
     return {
         "id": relation.id,
         "type": relation.type,
@@ -49,7 +49,7 @@ def _relation(relation: RelationStatus) -> Document:
     }
 
 
-def _application(application: ApplicationStatus) -> Document:
+def _application(application: ApplicationStatus) -> Json:
     return _state(application.status) | {
         "name": application.name,
         "charm": application.charm.label,
@@ -59,7 +59,7 @@ def _application(application: ApplicationStatus) -> Document:
     }
 
 
-def _machine(machine: MachineStatus) -> Document:
+def _machine(machine: MachineStatus) -> Json:
     return _state(machine.agent) | {
         "name": machine.id,
         "host": machine.host,
@@ -70,7 +70,7 @@ def _machine(machine: MachineStatus) -> Document:
     }
 
 
-def _unit(unit: UnitStatus) -> Document:
+def _unit(unit: UnitStatus) -> Json:
     return {
         "name": unit.name,
         "state": unit.workload.state,

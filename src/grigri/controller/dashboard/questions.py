@@ -8,13 +8,15 @@ from typing import Any
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import UserCaller
 from grigri.controller.dashboard.overview import overview
-from grigri.controller.dashboard.timeline import AGENT_MODULE, timeline
+from grigri.domain.documents import Json
 from grigri.domain.names import is_machine, unit_tag
+from grigri.domain.status import HookRun
 from grigri.wire.changes import AwaitChange
+from grigri.wire.details import ShowStatusLog, ShowUnit
 from grigri.wire.models import FindModels
-from grigri.wire.requests import MAX_WAIT, Document, Reply, Request
+from grigri.wire.requests import MAX_WAIT, Reply, Request
 from grigri.wire.snapshot import ReadSnapshot
-from grigri.wire.status import LogPage, ReadLog, ShowStatusLog, ShowUnit
+from grigri.wire.status import LogPage, ReadLog
 from grigri.wire.users import SESSION_PREFIX, LogIn, LogOut, new_token
 from grigri.wire.why import Why
 
@@ -55,13 +57,13 @@ class AboutLog:
     read: ReadLog
 
 
-async def log_in(visitor: Visitor, asked: Nothing) -> Document:
+async def log_in(visitor: Visitor, asked: Nothing) -> Json:
     session = new_token(SESSION_PREFIX)
     account = await visitor.call(LogIn(session))
     return {"user": account.user, "session": session}
 
 
-async def log_out(visitor: Visitor, asked: LogOut) -> Document:
+async def log_out(visitor: Visitor, asked: LogOut) -> Json:
     await visitor.call(asked)
     return {}
 
@@ -71,7 +73,7 @@ async def models(visitor: Visitor, asked: Nothing) -> list[str]:
     return [model.full_name for model in listed]
 
 
-async def model_overview(visitor: Visitor, asked: AboutModel) -> Document | None:
+async def model_overview(visitor: Visitor, asked: AboutModel) -> Json | None:
     """Held until the model changes. There is no answer if it has not."""
     if await visitor.call(AwaitChange(asked.since, MAX_WAIT), asked.model) == asked.since:
         return None
@@ -84,22 +86,26 @@ async def model_overview(visitor: Visitor, asked: AboutModel) -> Document | None
     return {"revision": snapshot.revision, "causes": why.causes, "cut": why.cut} | drawn
 
 
-async def details(visitor: Visitor, asked: AboutEntity) -> Document:
+async def details(visitor: Visitor, asked: AboutEntity) -> Json:
     name, model = asked.entity, asked.model
     is_unit = "/" in name and not is_machine(name)
     kinds = ("workload", "juju-machine", "application")
     statuses = await visitor.call(ShowStatusLog(name, kinds, _MOST_EVENTS), model)
-    if not is_unit:
-        return {"timeline": timeline(statuses, []), "relations": []}
-    agents_words = ReadLog(
-        last=_MOST_EVENTS, level="INFO", include=(unit_tag(name),), include_modules=(AGENT_MODULE,)
-    )
-    page = await visitor.call(agents_words, model)
-    unit = await visitor.call(ShowUnit(name), model)
-    return {
-        "timeline": timeline(statuses, page.records),
-        "relations": unit.get("relation-info", []),
-    }
+    events = [(each.since, {"state": each.state, "message": each.message}) for each in statuses]
+    relations = []
+    if is_unit:
+        hooks = ReadLog(last=_MOST_EVENTS, include=(unit_tag(name),), only_hooks=True)
+        records = (await visitor.call(hooks, model)).records
+        events += [(each.time, _hook_event(each.hook)) for each in records if each.hook]
+        relations = (await visitor.call(ShowUnit(name), model)).relations
+    events.sort(key=lambda event: event[0])
+    timeline = [{"time": time} | event for time, event in reversed(events)]
+    return {"timeline": timeline, "relations": relations}
+
+
+def _hook_event(run: HookRun) -> Json:
+    state = "failed" if run.failure else "ran"
+    return {"hook": run.name, "state": state, "message": run.failure, "seconds": run.seconds}
 
 
 async def log(visitor: Visitor, asked: AboutLog) -> LogPage:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.errors import Invalid
 from grigri.domain.names import machine_tag, unit_tag
-from grigri.domain.status import clipped
+from grigri.domain.status import HookRun, clipped
 from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
@@ -24,6 +24,7 @@ from grigri.wire.status import LogLevel, LogPage, LogRecord, ReadLog
 
 BURST_SECONDS = 60  # A machine that has been quiet may send this long's records at once.
 _ROW_OVERHEAD = 100
+_MAX_NAME = 256
 _PAGE = 2000
 _MAX_FILTERS = 100
 _LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
@@ -68,18 +69,31 @@ def _should_tell_of_loss(model: AgentScope) -> bool:
 
 def _append(model: ModelScope, records: list[LogRecord]) -> int:
     """Returns how many bytes the model has logged in all."""
-    kept = [(r.module[:256], clipped(r.message)) for r in records]
-    sizes = [len((module + message).encode()) + _ROW_OVERHEAD for module, message in kept]
+    kept = [_bounded(record) for record in records]
+    sizes = [_size(record) for record in kept]
     numbers = count(model.next_number("log", len(kept), first=1))
     before = model.next_number("log-bytes", sum(sizes))
     positions = accumulate(sizes, initial=before)
     model.insert_all(
         [
-            LogEntry(n, r.time, r.entity, _LEVELS.index(r.level), *texts, position)
-            for r, texts, n, position in zip(records, kept, numbers, positions, strict=False)
+            LogEntry(n, r.time, r.entity, _LEVELS.index(r.level), r.module, r.message, at, r.hook)
+            for r, n, at in zip(kept, numbers, positions, strict=False)
         ]
     )
     return before + sum(sizes)
+
+
+def _bounded(record: LogRecord) -> LogRecord:
+    run = record.hook and HookRun(
+        record.hook.name[:_MAX_NAME], record.hook.seconds, clipped(record.hook.failure)
+    )
+    module, message = record.module[:_MAX_NAME], clipped(record.message)
+    return LogRecord(record.time, record.entity, record.level, module, message, run)
+
+
+def _size(record: LogRecord) -> int:
+    of_hook = record.hook.name + record.hook.failure if record.hook else ""
+    return len((record.module + record.message + of_hook).encode()) + _ROW_OVERHEAD
 
 
 def trim_log(model: ModelScope, config: Mapping[str, Any]) -> None:
@@ -108,7 +122,10 @@ def read_log(model: ModelScope, request: ReadLog) -> LogPage | KeepWaiting[LogPa
     entries = model.find(LogEntry, number > after, *wanted, order=[number], limit=_PAGE)
     more = len(entries) == _PAGE
     page = LogPage(
-        [LogRecord(e.time, e.entity, _LEVELS[e.level], e.module, e.message) for e in entries],
+        [
+            LogRecord(e.time, e.entity, _LEVELS[e.level], e.module, e.message, e.hook)
+            for e in entries
+        ],
         cursor=entries[-1].id if more else newest,
         more=more,
     )
@@ -129,6 +146,8 @@ def _filters(request: ReadLog) -> list[sa.ColumnElement[bool]]:
         return (entry.module == name) | entry.module.startswith(f"{name}.", autoescape=True)
 
     conditions = [entry.level >= _LEVELS.index(request.level)]
+    if request.only_hooks:
+        conditions.append(entry.hook.is_not(None))
     if request.include:
         conditions.append(sa.or_(*map(entity, request.include)))
     if request.include_modules:

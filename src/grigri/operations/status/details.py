@@ -1,4 +1,4 @@
-"""One unit, one application or one entity's past, with Juju's keys."""
+"""One unit, one application or one entity's past, in detail."""
 
 from grigri.domain.errors import NotFound, quoted
 from grigri.domain.names import is_machine, natural_order
@@ -11,45 +11,55 @@ from grigri.store.records.history import StatusEvent
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.store.tables import columns
-from grigri.wire.requests import Document
-from grigri.wire.status import ShowApplication, ShowStatusLog, ShowUnit
+from grigri.wire.details import (
+    ApplicationDetails,
+    PastStatus,
+    RelationData,
+    ShowApplication,
+    ShowStatusLog,
+    ShowUnit,
+    UnitData,
+    UnitDetails,
+)
 
 
 @route(access="read", writes=False)
-def show_unit(model: ModelScope, request: ShowUnit) -> Document:
+def show_unit(model: ModelScope, request: ShowUnit) -> UnitDetails:
     unit = model.unit(request.unit)
     application = model.application(unit.application)
     sides = sorted(model.find(Side, application=unit.application), key=lambda side: side.relation)
-    relations = [
-        _relation_info(model, unit, side, request)
-        for side in sides
-        if request.endpoint in ("", side.endpoint.name) and takes_part(model, unit, side)
-    ]
-    document = {
-        "workload-version": unit.workload_version,
-        "machine": unit.machine,
-        "opened-ports": list(dict.fromkeys(str(each.ports) for each in unit.ports)),
-        "public-address": model.one(Machine, unit.machine).public_address,
-        "charm": application.charm,
-        "leader": application.leader == unit.name,
-        "life": unit.life,
-        "relation-info": relations,
-    }
-    always = ("opened-ports", "leader")
-    return {key: value for key, value in document.items() if value or key in always}
+    return UnitDetails(
+        life=unit.life,
+        charm=application.charm,
+        machine=unit.machine,
+        leader=application.leader == unit.name,
+        public_address=model.one(Machine, unit.machine).public_address,
+        ports=tuple(dict.fromkeys(each.ports for each in unit.ports)),
+        workload_version=unit.workload_version,
+        relations=[
+            _relation_data(model, unit, side, request)
+            for side in sides
+            if request.endpoint in ("", side.endpoint.name) and takes_part(model, unit, side)
+        ],
+    )
 
 
-def _relation_info(model: ModelScope, unit: Unit, side: Side, request: ShowUnit) -> Document:
+def _relation_data(model: ModelScope, unit: Unit, side: Side, request: ShowUnit) -> RelationData:
     remote = model.one(Side, side.relation, side.remote)
-    info = {
-        "relation-id": side.relation,
-        "endpoint": side.endpoint.name,
-        **({"cross-model": True} if model.one(Relation, side.relation).mirrored else {}),
-        "related-endpoint": remote.endpoint.name,
-        "application-data": remote.data,
-    }
-    if request.application_only:
-        return info
+    units = {} if request.application_only else _unit_data(model, unit, side)
+    own = units.pop(unit.name, None)
+    return RelationData(
+        id=side.relation,
+        endpoint=side.endpoint.name,
+        related_endpoint=remote.endpoint.name,
+        cross_model=model.one(Relation, side.relation).mirrored,
+        application_data=remote.data,
+        local_unit=own,
+        related_units={n: data for n, data in units.items() if request.related_unit in ("", n)},
+    )
+
+
+def _unit_data(model: ModelScope, unit: Unit, side: Side) -> dict[str, UnitData]:
     members = model.find(
         Member,
         relation=side.relation,
@@ -57,40 +67,29 @@ def _relation_info(model: ModelScope, unit: Unit, side: Side, request: ShowUnit)
         principal=group_of(unit, side),
         present=True,
     )
-    others = {}
-    for member in sorted(members, key=lambda member: natural_order(member.unit)):
-        entry = {"in-scope": not member.departing, "data": member.data}
-        if member.unit == unit.name:
-            info["local-unit"] = entry
-        elif request.related_unit in ("", member.unit):
-            others[member.unit] = entry
-    return info | ({"related-units": others} if others else {})
+    members.sort(key=lambda member: natural_order(member.unit))
+    return {member.unit: UnitData(not member.departing, member.data) for member in members}
 
 
 @route(access="read", writes=False)
-def show_application(model: ModelScope, request: ShowApplication) -> Document:
+def show_application(model: ModelScope, request: ShowApplication) -> ApplicationDetails:
     application = model.application(request.application, or_remote=True)
     meta = model.meta(application)
-    exposed = {
-        endpoint: {"expose-to-cidrs": each.cidrs, "expose-to-spaces": each.spaces}
-        for endpoint, each in application.exposed.items()
-    }
-    return {
-        **({"channel": application.channel} if application.channel else {}),
-        **({"exposed-endpoints": exposed} if exposed else {}),
-        "charm": meta.name,
-        "base": str(application.base),
-        "constraints": application.constraints.as_document(),
-        "principal": not meta.subordinate,
-        "exposed": bool(exposed),
-        "remote": application.remote,
-        "life": application.life,
-        "endpoint-bindings": bindings_of(model, application),
-    }
+    return ApplicationDetails(
+        life=application.life,
+        charm=meta.name,
+        channel=application.channel,
+        base=application.base,
+        constraints=application.constraints,
+        subordinate=meta.subordinate,
+        remote=application.remote,
+        exposed=application.exposed,
+        bindings=bindings_of(model, application),
+    )
 
 
 @route(access="read", writes=False)
-def show_status_log(model: ModelScope, request: ShowStatusLog) -> list[Document]:
+def show_status_log(model: ModelScope, request: ShowStatusLog) -> list[PastStatus]:
     if not model.exists(StatusEvent, entity=request.entity):
         if "/" in request.entity or is_machine(request.entity):
             raise NotFound(f"no status history of {quoted(request.entity)} was found")
@@ -102,7 +101,4 @@ def show_status_log(model: ModelScope, request: ShowStatusLog) -> list[Document]
         order=[columns(StatusEvent).id.desc()],
     )
     kept = [event for event in events if event.since >= request.after][: request.last]
-    return [
-        {"status": event.state, "message": event.message, "since": event.since, "type": event.kind}
-        for event in reversed(kept)
-    ]
+    return [PastStatus(e.kind, e.state, e.message, e.since) for e in reversed(kept)]

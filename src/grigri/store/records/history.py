@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from grigri.domain.status import HookRun
 from grigri.store.tables import table
 
 StatusKind = Literal["juju-machine", "machine", "juju-unit", "workload", "application", "birth"]
@@ -18,6 +19,7 @@ class LogEntry:
     module: str
     message: str
     position: int = 0  # how many bytes the model had logged before it
+    hook: HookRun | None = None
 
 
 @table("status_events", key="id", indexes=["entity id"], quiet=True)

@@ -6,14 +6,14 @@ import { pairs } from "./parts.js";
 const MOST_UNITS = 50;
 
 export function relationData(relation) {
-  const { endpoint, "relation-id": id, "local-unit": own } = relation;
-  const others = Object.entries(relation["related-units"] ?? {});
+  const { endpoint, id, local_unit: own } = relation;
+  const others = Object.entries(relation.related_units);
   const left = others.length - MOST_UNITS;
   return h(
     "details",
     { key: id, class: "relation" },
-    h("summary", {}, `${endpoint}:${id} ↔ ${relation["related-endpoint"]}`),
-    bag("Related application", relation["application-data"]),
+    h("summary", {}, `${endpoint}:${id} ↔ ${relation.related_endpoint}`),
+    bag("Related application", relation.application_data),
     own && bag("This unit", own.data),
     others.slice(0, MOST_UNITS).map(([name, unit]) => bag(name, unit.data)),
     left > 0 && h("p", { class: "quiet" }, `'grigri show-unit' has ${left} more units.`),

@@ -4,8 +4,8 @@ from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.watchers import ModelFollower, Watchers
+from grigri.domain.documents import Json
 from grigri.wire.changes import AwaitChange
-from grigri.wire.requests import Document
 
 CLIENT = Facade("Client", (6, 7, 8))
 ALL_WATCHER = Facade("AllWatcher", (3,))
@@ -16,13 +16,13 @@ class OfWatcher(Params):
 
 
 @CLIENT.method("WatchAll")
-async def watch_all(peer: Peer, _params: Params) -> Document:
+async def watch_all(peer: Peer, _params: Params) -> Json:
     await peer.call(AwaitChange())
     return {"watcher-id": Watchers.of(peer).start(ModelFollower(peer, peer.model).news)}
 
 
 @ALL_WATCHER.method("Next")
-async def next_deltas(peer: Peer, params: OfWatcher) -> Document:
+async def next_deltas(peer: Peer, params: OfWatcher) -> Json:
     deltas = await Watchers.of(peer).next(params.id)
     # python-libjuju fails on its own model's removal, so that is told as a change to "dead".
     told = [(kind, "change" if kind == "model" else verb, each) for kind, verb, each in deltas]

@@ -6,16 +6,17 @@ from grigri.controller.juju_api.facades.application_charms import APPLICATION, N
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.bases import base_document
 from grigri.controller.juju_api.formats.constraints import GivenConstraints, constraints_text
+from grigri.controller.juju_api.formats.entities import exposed_endpoints
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.wire.applications import SetConfig, ShowConfig
 from grigri.wire.charms import GetCharmInUse
+from grigri.wire.details import ApplicationDetails, ShowApplication
 from grigri.wire.documents import config_document
 from grigri.wire.machines import GetConstraints, SetConstraints
 from grigri.wire.networks import Expose, Unexpose
 from grigri.wire.requests import Document
-from grigri.wire.status import ShowApplication
 
 
 class Change(Named):
@@ -55,18 +56,25 @@ class Unexposing(Named):
 @APPLICATION.method("Get")
 async def get(peer: Peer, params: Named) -> Document:
     config = config_document(await peer.call(ShowConfig(params.application)), settings="config")
-    shown = await _shown(peer, params.application)
-    return {
-        **{key: shown[key] for key in ("base", "channel", "constraints", "endpoint-bindings")},
-        **config,
-    }
+    application = await peer.call(ShowApplication(params.application))
+    return await _settings(peer, params.application, application) | config
 
 
 @APPLICATION.method("ApplicationsInfo")
 async def applications_info(peer: Peer, params: Entities) -> Document:
     async def info(entity: Entity) -> Document:
-        shown = await _shown(peer, untag("application", entity.tag))
-        return {"result": shown | {"tag": entity.tag}}
+        name = untag("application", entity.tag)
+        application = await peer.call(ShowApplication(name))
+        result = {
+            "tag": entity.tag,
+            "charm": application.charm,
+            "principal": not application.subordinate,
+            "exposed": bool(application.exposed),
+            "exposed-endpoints": exposed_endpoints(application.exposed),
+            "remote": application.remote,
+            "life": application.life,
+        }
+        return {"result": result | await _settings(peer, name, application)}
 
     return await results(params.entities, info)
 
@@ -114,8 +122,12 @@ async def unexpose(peer: Peer, params: Unexposing) -> None:
     await peer.call(Unexpose(params.application, params.exposed_endpoints))
 
 
-async def _shown(peer: Peer, application: str) -> Document:
+async def _settings(peer: Peer, name: str, application: ApplicationDetails) -> Document:
     """python-libjuju cannot refresh on a base that it has no series for, such as a stand-in."""
-    shown = await peer.call(ShowApplication(application))
-    base = shown["base"] if shown["remote"] else (await peer.call(GetCharmInUse(application))).base
-    return {"channel": ""} | shown | {"base": base_document(base)}
+    base = application.base if application.remote else (await peer.call(GetCharmInUse(name))).base
+    return {
+        "base": base_document(base),
+        "channel": application.channel,
+        "constraints": application.constraints.as_document(),
+        "endpoint-bindings": application.bindings,
+    }

@@ -21,9 +21,9 @@ from grigri.wire.applications import (
     RemoveUnits,
     Resolve,
 )
+from grigri.wire.details import RelationData, ShowUnit
 from grigri.wire.offers import ResumeRelations, SuspendRelations
 from grigri.wire.requests import Document
-from grigri.wire.status import ShowUnit
 
 
 class NewUnits(Named):
@@ -118,9 +118,19 @@ async def resolve_unit_errors(peer: Peer, params: Resolving) -> Document:
 @APPLICATION.method("UnitsInfo")
 async def units_info(peer: Peer, params: Entities) -> Document:
     async def info(entity: Entity) -> Document:
-        shown = dict(await peer.call(ShowUnit(untag("unit", entity.tag))))
-        relations = [_relation_data(each) for each in shown.pop("relation-info", ())]
-        return {"result": shown | {"tag": entity.tag, "relation-data": relations}}
+        unit = await peer.call(ShowUnit(untag("unit", entity.tag)))
+        result = {
+            "tag": entity.tag,
+            "workload-version": unit.workload_version,
+            "machine": unit.machine,
+            "opened-ports": [str(each) for each in unit.ports],
+            "public-address": unit.public_address,
+            "charm": unit.charm,
+            "leader": unit.leader,
+            "life": unit.life,
+            "relation-data": [_relation_data(each) for each in unit.relations],
+        }
+        return {"result": result}
 
     return await results(params.entities, info)
 
@@ -148,13 +158,15 @@ async def set_relations_suspended(peer: Peer, params: Suspensions) -> Document:
     return await results(params.args, change)
 
 
-def _relation_data(shown: Document) -> Document:
+def _relation_data(relation: RelationData) -> Document:
     return {
-        **{key: shown[key] for key in ("relation-id", "endpoint", "related-endpoint")},
-        "cross-model": shown.get("cross-model", False),
-        "ApplicationData": shown["application-data"],
+        "relation-id": relation.id,
+        "endpoint": relation.endpoint,
+        "related-endpoint": relation.related_endpoint,
+        "cross-model": relation.cross_model,
+        "ApplicationData": relation.application_data,
         "unit-relation-data": {
-            unit: {"InScope": each["in-scope"], "UnitData": each["data"]}
-            for unit, each in shown.get("related-units", {}).items()
+            unit: {"InScope": each.in_scope, "UnitData": each.data}
+            for unit, each in relation.related_units.items()
         },
     }

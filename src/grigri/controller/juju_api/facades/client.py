@@ -13,11 +13,11 @@ from grigri.controller.juju_api.formats.storage_details import filesystems, stor
 from grigri.controller.juju_api.formats.tags import parse_tag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.times import timestamp
-from grigri.wire.requests import Document
+from grigri.wire.details import PastStatus, ShowStatusLog
 from grigri.wire.snapshot import ReadSnapshot
-from grigri.wire.status import ShowStatusLog
 
 CLIENT = Facade("Client", (6, 7, 8))
 
@@ -52,7 +52,7 @@ class HistoryRequests(Params):
 
 
 @CLIENT.method("FullStatus")
-async def status(peer: Peer, params: StatusParams) -> Document:
+async def status(peer: Peer, params: StatusParams) -> Json:
     snapshot = await peer.call(ReadSnapshot(params.patterns))
     document = await asyncio.to_thread(full_status, snapshot)
     if params.include_storage:
@@ -63,8 +63,8 @@ async def status(peer: Peer, params: StatusParams) -> Document:
 
 
 @CLIENT.method("StatusHistory")
-async def status_history(peer: Peer, params: HistoryRequests) -> Document:
-    async def history(asked: HistoryRequest) -> Document:
+async def status_history(peer: Peer, params: HistoryRequests) -> Json:
+    async def history(asked: HistoryRequest) -> Json:
         if asked.history_kind not in _HISTORIES:
             cure = f"use {', '.join(_HISTORIES)}"
             raise Invalid(f"{quoted(asked.history_kind)} is not a kind of history", cure=cure)
@@ -72,7 +72,7 @@ async def status_history(peer: Peer, params: HistoryRequests) -> Document:
             raise Invalid("the size of a history cannot be negative")
         entity = parse_tag(asked.tag, "unit", "machine", "application")[1]
         request = ShowStatusLog(entity, _HISTORIES[asked.history_kind], after=_start(asked.filter))
-        kept = [e for e in await peer.call(request) if e["message"] not in asked.filter.exclude]
+        kept = [e for e in await peer.call(request) if e.message not in asked.filter.exclude]
         return {"history": {"statuses": [_past(each) for each in kept[-size:]]}}
 
     return await results(params.requests, history)
@@ -84,10 +84,10 @@ def _start(wanted: HistoryFilter) -> float:
     return wanted.date.timestamp() if wanted.date else 0
 
 
-def _past(event: Document) -> Document:
+def _past(event: PastStatus) -> Json:
     return {
-        "status": event["status"],
-        "info": event["message"],
-        "since": timestamp(event["since"]),
-        "kind": event["type"],
+        "status": event.state,
+        "info": event.message,
+        "since": timestamp(event.since),
+        "kind": event.kind,
     }

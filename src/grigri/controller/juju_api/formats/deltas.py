@@ -13,11 +13,11 @@ from grigri.controller.juju_api.formats.entities import (
     departed_relation,
     entities,
 )
+from grigri.domain.documents import Json
 from grigri.domain.tasks import UNFINISHED
 from grigri.wire.changes import ModelChanges, TaskSummary
-from grigri.wire.requests import Document
 
-Delta = tuple[str, str, Document]  # a kind, "change" or "remove", and the entity
+Delta = tuple[str, str, Json]  # a kind, "change" or "remove", and the entity
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from functools import lru_cache
 from ipaddress import ip_address
 
 from grigri.domain.charm import Endpoint
+from grigri.domain.documents import Json
 from grigri.domain.names import application_of
+from grigri.domain.network import Exposure
 from grigri.domain.times import timestamp
 from grigri.wire.changes import Departed, ModelChanges, TaskSummary
-from grigri.wire.requests import Document
 from grigri.wire.snapshot import (
     ApplicationStatus,
     CharmSummary,
@@ -22,7 +23,7 @@ from grigri.wire.snapshot import (
 )
 
 # By kind, then by id. An entity comes after those that it refers to.
-Entities = dict[str, dict[str, Document]]
+Entities = dict[str, dict[str, Json]]
 
 _COUNTED = {"cores": "cpu-cores", "cpu-power": "cpu-power", "mem": "mem", "root-disk": "root-disk"}
 
@@ -58,7 +59,7 @@ def departed_entities(departed: Departed) -> Entities:
     }
 
 
-def departed_relation(number: int, key: str) -> Document:
+def departed_relation(number: int, key: str) -> Json:
     ends = [end.split(":") for end in key.split()]
     roles = ("requirer", "provider") if len(ends) == 2 else ("peer",)
     unknown = {"interface": "", "scope": ""}
@@ -69,7 +70,7 @@ def departed_relation(number: int, key: str) -> Document:
     return {"id": number, "key": key, "endpoints": endpoints}
 
 
-def action_entity(task: TaskSummary) -> Document:
+def action_entity(task: TaskSummary) -> Json:
     return {
         "id": str(task.id),
         "receiver": task.receiver,
@@ -82,12 +83,12 @@ def action_entity(task: TaskSummary) -> Document:
     }
 
 
-def _status(status: StatusInfo, version: str = "") -> Document:
+def _status(status: StatusInfo, version: str = "") -> Json:
     since = timestamp(status.since)
     return {"current": status.state, "message": status.message, "since": since, "version": version}
 
 
-def _model(changes: ModelChanges) -> Document:
+def _model(changes: ModelChanges) -> Json:
     model = changes.snapshot.model
     return {
         "name": model.name,
@@ -105,11 +106,11 @@ def _model(changes: ModelChanges) -> Document:
     }
 
 
-def _charm(charm: CharmSummary) -> Document:
+def _charm(charm: CharmSummary) -> Json:
     return {"charm-url": charm.url, "charm-version": charm.version, "life": "alive"}
 
 
-def _machine(machine: MachineStatus) -> Document:
+def _machine(machine: MachineStatus) -> Json:
     return {
         "id": machine.id,
         "instance-id": machine.instance_id,
@@ -125,7 +126,7 @@ def _machine(machine: MachineStatus) -> Document:
     }
 
 
-def jobs_and_votes(machine: MachineStatus) -> Document:
+def jobs_and_votes(machine: MachineStatus) -> Json:
     return {
         "jobs": ["JobHostUnits", "JobManageModel"] if machine.vote else ["JobHostUnits"],
         "has-vote": machine.vote == "has-vote",
@@ -133,8 +134,8 @@ def jobs_and_votes(machine: MachineStatus) -> Document:
     }
 
 
-def _hardware(hardware: dict[str, str]) -> Document:
-    typed: Document = {}
+def _hardware(hardware: dict[str, str]) -> Json:
+    typed: Json = {}
     for key, text in hardware.items():
         if key in _COUNTED and text.removesuffix("M").isdecimal():
             typed[_COUNTED[key]] = int(text.removesuffix("M"))
@@ -144,7 +145,7 @@ def _hardware(hardware: dict[str, str]) -> Document:
 
 
 @lru_cache(maxsize=16_384)
-def _address(text: str) -> Document:
+def _address(text: str) -> Json:
     with suppress(ValueError):
         address = ip_address(text)
         scope = "public" if address.is_global else "local-cloud"
@@ -152,11 +153,11 @@ def _address(text: str) -> Document:
     return {"value": text, "type": "hostname", "scope": "public"}
 
 
-def _application(changes: ModelChanges, application: ApplicationStatus) -> Document:
+def _application(changes: ModelChanges, application: ApplicationStatus) -> Json:
     return {
         "name": application.name,
         "exposed": bool(application.exposed),
-        "exposed-endpoints": exposed_endpoints(application),
+        "exposed-endpoints": exposed_endpoints(application.exposed),
         "charm-url": application.charm.url,
         "owner-tag": "",
         "life": application.life,
@@ -169,14 +170,14 @@ def _application(changes: ModelChanges, application: ApplicationStatus) -> Docum
     }
 
 
-def exposed_endpoints(application: ApplicationStatus) -> Document:
+def exposed_endpoints(exposed: dict[str, Exposure]) -> Json:
     return {
         name: {"expose-to-cidrs": each.cidrs or None, "expose-to-spaces": each.spaces or None}
-        for name, each in application.exposed.items()
+        for name, each in exposed.items()
     }
 
 
-def _remote(remote: RemoteApplicationStatus) -> Document:
+def _remote(remote: RemoteApplicationStatus) -> Json:
     return {
         "name": remote.name,
         "offer-url": remote.url,
@@ -185,7 +186,7 @@ def _remote(remote: RemoteApplicationStatus) -> Document:
     }
 
 
-def _offer(offer: OfferStatus) -> Document:
+def _offer(offer: OfferStatus) -> Json:
     return {
         "offer-name": offer.name,
         "application-name": offer.application,
@@ -195,7 +196,7 @@ def _offer(offer: OfferStatus) -> Document:
     }
 
 
-def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Document:
+def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Json:
     return {
         "name": unit.name,
         "application": unit.application,
@@ -216,7 +217,7 @@ def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Document:
     }
 
 
-def _relation(relation: RelationStatus) -> Document:
+def _relation(relation: RelationStatus) -> Json:
     return {
         "id": relation.id,
         "key": relation.key,
@@ -228,7 +229,7 @@ def _relation(relation: RelationStatus) -> Document:
     }
 
 
-def _endpoint(endpoint: Endpoint) -> Document:
+def _endpoint(endpoint: Endpoint) -> Json:
     return {
         "name": endpoint.name,
         "role": endpoint.role,

@@ -4,9 +4,9 @@ from grigri.controller.juju_api.formats.bases import base_document
 from grigri.controller.juju_api.formats.entities import exposed_endpoints, jobs_and_votes
 from grigri.controller.juju_api.formats.tags import tag
 from grigri.domain.charm import Endpoint
+from grigri.domain.documents import Json
 from grigri.domain.status import Life
 from grigri.domain.times import timestamp
-from grigri.wire.requests import Document
 from grigri.wire.snapshot import (
     ApplicationStatus,
     MachineStatus,
@@ -21,7 +21,7 @@ from grigri.wire.snapshot import (
 from grigri.wire.status_document import interfaces_document
 
 
-def full_status(snapshot: ModelSnapshot) -> Document:
+def full_status(snapshot: ModelSnapshot) -> Json:
     model = snapshot.model
     return {
         "model": {
@@ -48,7 +48,7 @@ def full_status(snapshot: ModelSnapshot) -> Document:
     }
 
 
-def _status(status: StatusInfo, version: str = "", life: Life = "alive") -> Document:
+def _status(status: StatusInfo, version: str = "", life: Life = "alive") -> Json:
     return {
         "status": status.state,
         "info": status.message,
@@ -64,7 +64,7 @@ def _unless_alive(life: Life) -> str:
     return "" if life == "alive" else life
 
 
-def _machine(snapshot: ModelSnapshot, machine: MachineStatus) -> Document:
+def _machine(snapshot: ModelSnapshot, machine: MachineStatus) -> Json:
     return {
         "id": machine.id,
         "agent-status": _status(machine.agent, machine.agent_version, machine.life),
@@ -83,7 +83,7 @@ def _machine(snapshot: ModelSnapshot, machine: MachineStatus) -> Document:
     }
 
 
-def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Document:
+def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Json:
     return {
         "charm": application.charm.url,
         "charm-rev": application.charm.revision,
@@ -94,7 +94,7 @@ def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Doc
         "life": _unless_alive(application.life),
         "status": _status(application.status),
         "exposed": bool(application.exposed),
-        "exposed-endpoints": exposed_endpoints(application),
+        "exposed-endpoints": exposed_endpoints(application.exposed),
         "workload-version": application.workload_version,
         "endpoint-bindings": application.bindings,
         "relations": _related(application.relations),
@@ -103,7 +103,7 @@ def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Doc
     }
 
 
-def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Document:
+def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Json:
     version = snapshot.machines[unit.machine].agent_version
     is_current = unit.charm == snapshot.applications[unit.application].charm.url
     return {
@@ -123,7 +123,7 @@ def _related(relations: dict[str, list[RelatedApplication]]) -> dict[str, list[s
     return {endpoint: sorted({each.name for each in to}) for endpoint, to in relations.items()}
 
 
-def _relation(snapshot: ModelSnapshot, relation: RelationStatus) -> Document:
+def _relation(snapshot: ModelSnapshot, relation: RelationStatus) -> Json:
     applications = snapshot.applications
     return {
         "id": relation.id,
@@ -143,12 +143,12 @@ def _relation(snapshot: ModelSnapshot, relation: RelationStatus) -> Document:
     }
 
 
-def remote_endpoint(endpoint: Endpoint) -> Document:
+def remote_endpoint(endpoint: Endpoint) -> Json:
     name, role, interface = endpoint.name, endpoint.role, endpoint.interface
     return {"name": name, "role": role, "interface": interface, "limit": 0}
 
 
-def _remote(remote: RemoteApplicationStatus) -> Document:
+def _remote(remote: RemoteApplicationStatus) -> Json:
     return {
         "offer-url": remote.url,
         "offer-name": remote.url.rpartition(".")[2],
@@ -159,7 +159,7 @@ def _remote(remote: RemoteApplicationStatus) -> Document:
     }
 
 
-def _offer(offer: OfferStatus) -> Document:
+def _offer(offer: OfferStatus) -> Json:
     return {
         "offer-name": offer.name,
         "application-name": offer.application,

@@ -1,0 +1,84 @@
+"""One unit, one application or one entity's past, in more detail than a model's snapshot has."""
+
+from grigri.domain.bases import Base
+from grigri.domain.constraints import Constraints
+from grigri.domain.frozen import frozen
+from grigri.domain.network import Exposure
+from grigri.domain.ports import PortRange
+from grigri.domain.status import Life
+from grigri.wire.requests import ModelRequest
+
+
+@frozen
+class UnitData:
+    in_scope: bool
+    data: dict[str, str]
+
+
+@frozen
+class RelationData:
+    """What a unit can read in one relation."""
+
+    id: int
+    endpoint: str
+    related_endpoint: str
+    cross_model: bool
+    application_data: dict[str, str]  # the related application's
+    local_unit: UnitData | None  # among peers
+    related_units: dict[str, UnitData]
+
+
+@frozen
+class UnitDetails:
+    life: Life
+    charm: str  # its application's, by URL
+    machine: str
+    leader: bool
+    public_address: str
+    ports: tuple[PortRange, ...]
+    workload_version: str
+    relations: list[RelationData]
+
+
+@frozen
+class ShowUnit(ModelRequest[UnitDetails]):
+    unit: str
+    endpoint: str = ""
+    related_unit: str = ""
+    application_only: bool = False
+
+
+@frozen
+class ApplicationDetails:
+    life: Life
+    charm: str  # its name
+    channel: str
+    base: Base
+    constraints: Constraints
+    subordinate: bool
+    remote: bool
+    exposed: dict[str, Exposure]  # by endpoint; "" is all of them
+    bindings: dict[str, str]
+
+
+@frozen
+class ShowApplication(ModelRequest[ApplicationDetails]):
+    application: str
+
+
+@frozen
+class PastStatus:
+    kind: str  # like workload or juju-machine
+    state: str
+    message: str
+    since: float
+
+
+@frozen
+class ShowStatusLog(ModelRequest[list[PastStatus]]):
+    """Oldest first."""
+
+    entity: str
+    kinds: tuple[str, ...]
+    last: int | None = None
+    after: float = 0  # a time
