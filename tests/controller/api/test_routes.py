@@ -23,6 +23,7 @@ from grigri.controller.api.application import Api
 from grigri.controller.api.raw_routes import RAW_ROUTES
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.api.service import Service
+from grigri.controller.daemon.lazy_mounts import lazy_mounts
 from grigri.domain.passwords import boot_password
 from grigri.store.database import sqlite_url
 from grigri.store.records.machines import Machine
@@ -191,7 +192,7 @@ def agent(world, machine, password):
     return f"machine-{machine}@{world.uuid}", password
 
 
-def test_every_request_is_in_the_table_once():
+def test_every_request_has_one_declared_operation():
     for module in pkgutil.iter_modules(grigri.wire.__path__, "grigri.wire."):
         importlib.import_module(module.name)
     kinds = (AgentRequest, ControllerRequest, ModelRequest)
@@ -202,11 +203,12 @@ def test_every_request_is_in_the_table_once():
 
 
 def test_the_server_has_no_path_that_is_not_in_the_table():
-    served = Api(Mock(Service, engine=None, authenticator=None), owner_only=False).application()
-    lazy_mounts = ["/{path:path}", "/model/{path:path}", "/dashboard{path:path}"]
+    service = Mock(Service, engine=None, authenticator=None)
+    served = Api(service, owner_only=False).application(lazy_mounts(service))
+    mounts = ["/{path:path}", "/model/{path:path}", "/dashboard{path:path}"]
     requests = ["/v1/models/{model}/{route}", "/{route:path}"]
     raw = [route.path for route in RAW_ROUTES]
-    assert [each.path for each in served.routes] == [*lazy_mounts, *requests, *raw]
+    assert [each.path for each in served.routes] == [*mounts, *requests, *raw]
 
 
 def test_an_anonymous_caller_is_refused_on_every_route_that_is_not_anyones(world, http, theirs):

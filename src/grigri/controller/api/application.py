@@ -4,17 +4,16 @@ No request can stop the controller: `bodies.response_of` answers whatever it rai
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
+from starlette.routing import BaseRoute, Router
 from starlette.routing import Route as HttpRoute
-from starlette.routing import Router
 
 from grigri.controller.api.bodies import Endpoint, json_response, parse_body, read_body, response_of
-from grigri.controller.api.lazy_mounts import lazy_mounts
 from grigri.controller.api.raw_routes import RAW_ROUTES, RawRoute
 from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
 from grigri.controller.api.service import Service
@@ -40,7 +39,8 @@ class Api:
         self._routes = {route.request.path("-"): route for route in ROUTES}
         self._plans = {plan_path(route.request, "-"): route for route in DRY_RUN_ROUTES}
 
-    def application(self) -> Router:
+    def application(self, mounts: Sequence[BaseRoute] = ()) -> Router:
+        """`mounts` are other applications, which are tried first and check their own callers."""
         raw = [
             HttpRoute(route.path, self._guarded(partial(self._raw, route)), methods=[route.method])
             for route in RAW_ROUTES
@@ -49,7 +49,7 @@ class Api:
             HttpRoute(path, self._guarded(self._request, is_typed=True), methods=["POST"])
             for path in ("/v1/models/{model}/{route}", "/{route:path}")
         ]
-        return Router([*lazy_mounts(self._service), *typed, *raw], redirect_slashes=False)
+        return Router([*mounts, *typed, *raw], redirect_slashes=False)
 
     def _guarded(self, handler: _Handler, *, is_typed: bool = False) -> Endpoint:
         async def authenticated(http: HttpRequest) -> Response:

@@ -17,6 +17,7 @@ from grigri.controller.api.routes import ROUTES
 from grigri.controller.api.service import Service
 from grigri.controller.api.write_coalescing import CorkedHttp
 from grigri.controller.daemon.certificates import new_server_identity
+from grigri.controller.daemon.lazy_mounts import lazy_mounts
 from grigri.controller.daemon.node import RunningNode
 from grigri.controller.data_directory import DataDirectory, needs_network
 from grigri.controller.engine import Engine
@@ -66,9 +67,9 @@ def serve(
 
     async def run() -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_REQUEST_THREADS, "api"))
-        api = Api(service := Service(engine), owner_only=False)
-        on_network, for_agents = _server(api, identity), _server(api, identity)
-        for_owner = _server(Api(service, owner_only=True), None)
+        service = Service(engine)
+        on_network, for_agents = _server(service, identity), _server(service, identity)
+        for_owner = _server(service, None, owner_only=True)
         await on_network.listen(network)
         await for_agents.listen(agents)
         await for_owner.listen(owner)
@@ -117,10 +118,11 @@ def _web_socket(**arguments: Any) -> asyncio.Protocol:
     return WebSocketsSansIOProtocol(**arguments)
 
 
-def _server(api: Api, identity: str | None) -> _Server:
+def _server(service: Service, identity: str | None, *, owner_only: bool = False) -> _Server:
+    application = Api(service, owner_only=owner_only).application(lazy_mounts(service))
     with memory_file(identity or "") as file:
         config = uvicorn.Config(
-            RequestMetrics(api.application(), _paths()),
+            RequestMetrics(application, _paths()),
             ssl_certfile=identity and path_of(file),
             http=CorkedHttp,
             ws=cast("type[asyncio.Protocol]", _web_socket),

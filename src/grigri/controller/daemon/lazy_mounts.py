@@ -5,31 +5,45 @@ API is admitted and kept as any other upload is.
 """
 
 import asyncio
-from importlib import import_module
+from collections.abc import Callable
 
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from grigri.controller.api.service import Service
 
+_Factory = Callable[[Service], ASGIApp]
+
 
 class _LazyApplication:
-    def __init__(self, package: str, service: Service) -> None:
-        self._module = f"grigri.controller.{package}.application"
+    def __init__(self, load: Callable[[], _Factory], service: Service) -> None:
+        self._load = load
         self._service = service
         self._application: ASGIApp | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._application is None:
-            module = await asyncio.to_thread(import_module, self._module)
-            self._application = self._application or module.application(self._service)
+            make = await asyncio.to_thread(self._load)
+            self._application = self._application or make(self._service)
         await self._application(scope, receive, send)
 
 
 def lazy_mounts(service: Service) -> list[BaseRoute]:
-    juju_api = _LazyApplication("juju_api", service)
+    juju_api = _LazyApplication(_import_juju_api, service)
     return [
         WebSocketRoute("/{path:path}", juju_api),
         Route("/model/{path:path}", juju_api),
-        Route("/dashboard{path:path}", _LazyApplication("dashboard", service)),
+        Route("/dashboard{path:path}", _LazyApplication(_import_dashboard, service)),
     ]
+
+
+def _import_juju_api() -> _Factory:
+    from grigri.controller.juju_api.application import application
+
+    return application
+
+
+def _import_dashboard() -> _Factory:
+    from grigri.controller.dashboard.application import application
+
+    return application
