@@ -5,7 +5,8 @@ import json
 import pytest
 import yaml
 
-from grigri.agent.tools.formats import Fields, Timestamp, render
+from grigri.agent.tools.formats import Fields, Timestamp
+from grigri.agent.tools.output import render
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from grigri.agent.execution.context import HookContext
 from grigri.agent.execution.tool_shim import MAX_FRAME_BYTES
-from grigri.agent.tools.formats import FORMATS, parse_settings, render, valid_text
+from grigri.agent.tools.formats import parse_settings, valid_text
+from grigri.agent.tools.output import FORMATS, render
 from grigri.domain.errors import Conflict, GrigriError, Invalid, Misuse, escaped, quoted
 from grigri.domain.flags import Flag, UnknownFlag, dashed, scan, switch
 from grigri.domain.frozen import frozen

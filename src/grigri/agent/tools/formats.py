@@ -1,11 +1,9 @@
-"""What hook tools print, and the files of settings that they read. YAML is imported on need."""
+"""The values that hook tools print in a way of their own, and the files of settings they read."""
 
 import json
 import re
 
 from grigri.domain.errors import Invalid
-
-FORMATS = ("smart", "json", "yaml")
 
 
 class Verbatim(str):
@@ -23,36 +21,6 @@ class Fields(dict[str, object]):
 def valid_text(text: str) -> str:
     """Bytes that are not UTF-8 become U+FFFD, as in Juju."""
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
-
-
-def render(value: object, form: str) -> str:
-    if form == "json":
-        text = json.dumps(_as_in_go(value), ensure_ascii=False, separators=(",", ":"))
-        return re.sub("[<>&\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
-    if value is None:
-        return ""
-    if form == "smart" and isinstance(value, Verbatim):
-        return value
-    if form == "smart" and isinstance(value, str | int | list):
-        text = "\n".join(value) if isinstance(value, list) else str(value)
-        return f"{text}\n" if text else ""
-    from grigri.agent.tools.yaml_output import as_yaml
-
-    return as_yaml(_as_in_go(value))
-
-
-def _as_in_go(value: object) -> object:
-    """With its keys sorted, and with no fraction on a whole number."""
-    match value:
-        case Fields():
-            return Fields({key: _as_in_go(each) for key, each in value.items()})
-        case dict():
-            return {key: _as_in_go(value[key]) for key in sorted(value)}
-        case list() | tuple():
-            return [_as_in_go(each) for each in value]
-        case float() if value.is_integer() and abs(value) < 2**53:
-            return int(value)
-    return str(value) if isinstance(value, Verbatim) else value
 
 
 def parse_settings(content: bytes) -> dict[str, str]:
