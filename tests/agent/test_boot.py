@@ -12,7 +12,7 @@ import zipfile
 import pytest
 
 from grigri import JUJU_VERSION
-from grigri.clouds.boot import Boot, boot_script
+from grigri.clouds.boot.script import Boot, boot_script
 from grigri.controller.daemon.agent_software import build_agent
 from grigri.controller.daemon.certificates import new_authority, new_server_identity
 from grigri.operations.models.settings import read_userdata

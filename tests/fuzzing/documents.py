@@ -12,8 +12,8 @@ from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.bundles.writing import bundle_documents
 from grigri.charms.source import read_source, reporting_os_errors
 from grigri.cli.render.yaml_text import to_yaml
-from grigri.clouds.boot import Boot, boot_script, runcmd_script
-from grigri.clouds.cloud_config import cloud_config
+from grigri.clouds.boot.cloud_config import cloud_config
+from grigri.clouds.boot.script import Boot, boot_script, runcmd_script
 from grigri.domain.bundles.bundle import MachineMap
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults

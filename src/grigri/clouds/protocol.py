@@ -23,7 +23,7 @@ from grigri.domain.lxd_profile import LxdProfile
 from grigri.domain.storage import StorageProvider
 
 if TYPE_CHECKING:  # A client loads this module with a plug-in's descriptor.
-    from grigri.clouds.boot import Boot
+    from grigri.clouds.boot.script import Boot
 
 __all__ = [
     "Base",

@@ -13,7 +13,7 @@ from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.clouds.ec2.groups import Groups
 from grigri.clouds.ec2.instances import Instances, describe
 from grigri.clouds.ec2.launch_request import launch_request
-from grigri.clouds.ec2.plan import Plan, free_plan_wish, make_plan
+from grigri.clouds.ec2.selection import Plan, free_plan_wish, make_plan
 from grigri.clouds.ec2.volumes import EbsVolumes
 from grigri.clouds.protocol import (
     CloudContext,

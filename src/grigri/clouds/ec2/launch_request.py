@@ -3,7 +3,7 @@
 import gzip
 
 from grigri.clouds.ec2.api import Document, tagging
-from grigri.clouds.ec2.plan import Plan
+from grigri.clouds.ec2.selection import Plan
 from grigri.clouds.protocol import LaunchSpec, PermanentFailure
 
 MAX_USER_DATA = 16 * 1024

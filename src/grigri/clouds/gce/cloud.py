@@ -15,7 +15,7 @@ from grigri.clouds.gce.disks import Disks
 from grigri.clouds.gce.failures import Exists
 from grigri.clouds.gce.firewalls import Firewalls
 from grigri.clouds.gce.instances import describe, instance_request
-from grigri.clouds.gce.plans import plan_machine, warnings
+from grigri.clouds.gce.selection import plan_machine, warnings
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,

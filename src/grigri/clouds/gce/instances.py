@@ -6,7 +6,7 @@ import gzip
 from grigri.clouds import tags
 from grigri.clouds.gce.api import Document, last_part
 from grigri.clouds.gce.firewalls import machine_tag, model_tag
-from grigri.clouds.gce.plans import Plan
+from grigri.clouds.gce.selection import Plan
 from grigri.clouds.protocol import Instance, InstanceState, LaunchSpec, PermanentFailure
 from grigri.domain.instance_types import InstanceType
 

@@ -17,13 +17,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from grigri.clouds.addresses import reachable_addresses
+from grigri.clouds.maas.allocations import Holdings
 from grigri.clouds.maas.api import Api, Clash, Form
 from grigri.clouds.maas.documents import RETURNING, Node, Status
-from grigri.clouds.maas.holdings import Holdings
 from grigri.clouds.maas.images import default_arch
 from grigri.clouds.maas.instances import describe
 from grigri.clouds.maas.inventory import Inventory
-from grigri.clouds.maas.orders import Order, misfit, order_for, warnings_for
+from grigri.clouds.maas.selection import Order, misfit, order_for, warnings_for
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,

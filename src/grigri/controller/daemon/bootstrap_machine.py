@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grigri.clouds.cloud_config import controller_config
+from grigri.clouds.boot.cloud_config import controller_config
 from grigri.clouds.factory import make_cloud
 from grigri.clouds.protocol import (
     Cloud,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from grigri.clouds.cloud_config import cloud_config
+from grigri.clouds.boot.cloud_config import cloud_config
 from grigri.clouds.protocol import Enterable
 from grigri.controller.engine import Call
 from grigri.controller.workers.launch_specs import boot_of

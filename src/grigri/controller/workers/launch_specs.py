@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from grigri.clouds.boot import Boot, boot_script
-from grigri.clouds.cloud_config import cloud_config
+from grigri.clouds.boot.cloud_config import cloud_config
+from grigri.clouds.boot.script import Boot, boot_script
 from grigri.clouds.protocol import LaunchSpec
 from grigri.clouds.settings import cloud_settings
 from grigri.controller.engine import Engine

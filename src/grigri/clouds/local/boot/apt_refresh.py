@@ -5,9 +5,9 @@ reads a package list or takes a lock. So a script in dpkg's place sees the first
 was started. It updates the lists once, and takes itself out of apt's configuration.
 """
 
+from grigri.clouds.boot.user_commands import REFRESH
 from grigri.clouds.local.layers import Layer
 from grigri.clouds.local.roots import within
-from grigri.clouds.user_commands import REFRESH
 
 _SETTING = "etc/apt/apt.conf.d/99grigri-refresh"
 _SCRIPT = "var/lib/grigri-boot/dpkg"

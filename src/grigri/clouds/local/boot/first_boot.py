@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from grigri.clouds.boot import boot_script
+from grigri.clouds.boot.script import boot_script
 from grigri.clouds.local.boot import cloud_init, system
 from grigri.clouds.local.boot.apt_refresh import refresh_at_first_use
 from grigri.clouds.local.layers import Layer
@@ -19,7 +19,7 @@ def arrange_first_boot(layer: Layer, spec: LaunchSpec) -> None:
     boot = replace(spec.boot, config=config, authorized_keys=())  # the agent keeps the keys
     userdata = boot.userdata
     if (userdata.others or userdata.users) and cloud_init.has_cloud_init(layer.lower.root):
-        from grigri.clouds.cloud_config import cloud_config  # YAML is slow to import
+        from grigri.clouds.boot.cloud_config import cloud_config  # YAML is slow to import
 
         cloud_init.seed(layer, spec.token, cloud_config(boot, keep_sources=True))
         system.arrange_boot(layer, cloud_init.STAGES, early=False)

@@ -34,7 +34,7 @@ def carry_out(order: ImageRequest, progress: Callable[[str], None]) -> tuple[Ima
             progress("Removing")
             images.withdraw(str(base), draft)
             return ()
-        from grigri.clouds.local.images.intake import Intake  # slow to import
+        from grigri.clouds.local.images.importer import Intake  # slow to import
 
         intake = Intake(images, base, draft, identity.many_users, progress)
         if order.verb == "add":

@@ -2,8 +2,8 @@
 
 import yaml
 
-from grigri.clouds.boot import Boot, runcmd_script
-from grigri.clouds.cloud_config import cloud_config
+from grigri.clouds.boot.cloud_config import cloud_config
+from grigri.clouds.boot.script import Boot, runcmd_script
 from grigri.controller.daemon.certificates import new_authority
 from grigri.operations.models.settings import read_userdata
 

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Callable, Iterator
 
-from grigri.clouds.user_commands import part
+from grigri.clouds.boot.user_commands import part
 from grigri.domain.errors import Invalid
 from grigri.domain.userdata import UserData, single_quoted
 from grigri.domain.userdata_files import File, parse_certificates, parse_files

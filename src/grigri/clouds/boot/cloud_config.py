@@ -5,9 +5,9 @@ from typing import Any
 
 import yaml
 
-from grigri.clouds.boot import Boot, bootcmd_shell, runcmd_script
-from grigri.clouds.boot_settings import before_agent, setting_apt, setting_mirror, setting_snapd
-from grigri.clouds.user_commands import FUNCTIONS, WORK
+from grigri.clouds.boot.proxies import before_agent, setting_apt, setting_mirror, setting_snapd
+from grigri.clouds.boot.script import Boot, bootcmd_shell, runcmd_script
+from grigri.clouds.boot.user_commands import FUNCTIONS, WORK
 from grigri.domain.userdata import LOGIN_GROUPS, Package, UserData, single_quoted
 
 _LOGIN = "ubuntu"

@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from grigri.clouds.boot_program import SNAPD
+from grigri.clouds.boot.program import SNAPD
 from grigri.domain.apt_sources import SOURCES, UBUNTU_SECURITY
 from grigri.domain.managed_files import HEADER
 from grigri.domain.names import machine_tag

@@ -14,8 +14,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from grigri.clouds.boot_program import MAIN, PROGRAM, STEPS
-from grigri.clouds.boot_settings import (
+from grigri.clouds.boot.program import MAIN, PROGRAM, STEPS
+from grigri.clouds.boot.proxies import (
     before_agent,
     exporting_proxies,
     setting_apt,
@@ -23,7 +23,7 @@ from grigri.clouds.boot_settings import (
     setting_snapd,
     writing,
 )
-from grigri.clouds.user_commands import (
+from grigri.clouds.boot.user_commands import (
     FUNCTIONS,
     REFRESH,
     WORK,
@@ -34,7 +34,7 @@ from grigri.clouds.user_commands import (
     part,
     upgrading,
 )
-from grigri.clouds.user_files import certificate_parts, file_parts
+from grigri.clouds.boot.user_files import certificate_parts, file_parts
 from grigri.domain.managed_files import NEEDRESTART_FILE, NEEDRESTART_TEXT
 from grigri.domain.names import machine_tag
 from grigri.domain.proxies import snap_settings

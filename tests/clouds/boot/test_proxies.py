@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from grigri.agent.host.apt_mirror import set_apt_mirror
-from grigri.clouds.boot import Boot, boot_script
-from grigri.clouds.boot_settings import setting_mirror
-from grigri.clouds.cloud_config import cloud_config, controller_config
+from grigri.clouds.boot.cloud_config import cloud_config, controller_config
+from grigri.clouds.boot.proxies import setting_mirror
+from grigri.clouds.boot.script import Boot, boot_script
 from grigri.domain.errors import Invalid
 from grigri.domain.model_config import DEFAULTS
 from grigri.operations.models.settings import checked_settings, read_userdata

@@ -1,0 +1,1 @@
+"""The boot script and the cloud-config that turn a host into a machine, on every cloud."""
