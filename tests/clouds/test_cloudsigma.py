@@ -104,7 +104,7 @@ def test_a_refusal_is_sorted_and_keeps_its_words(service, cloud, status, kind, f
         cloud.instances()
 
 
-def test_a_gateway_page_is_a_passing_failure(service, cloud):
+def test_a_gateway_page_is_a_transient_failure(service, cloud):
     service.refusals["GET"] = page = Refusal(502, "", "")
     page.body = "<html>Bad Gateway</html>"
     with pytest.raises(PassingFailure):

@@ -8,13 +8,16 @@ import hashlib
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from libcloud.common.exceptions import BaseHTTPError
+from libcloud.common.types import InvalidCredsError, LibcloudError
+from requests.exceptions import SSLError  # type: ignore[import-untyped,unused-ignore]
+
 from grigri.clouds.addresses import reachable_addresses
-from grigri.clouds.libcloud_sessions import Driver, session
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -41,6 +44,9 @@ _STATES: dict[str, InstanceState] = {
     **dict.fromkeys(("stopped", "stopping"), "stopped"),
     **dict.fromkeys(("paused", "suspended"), "paused"),
 }
+Driver = Any  # a libcloud.compute.base.NodeDriver
+
+_TRANSIENT_STATUSES = (408, 409, 429)
 
 
 class LibcloudCloud(ABC):
@@ -113,7 +119,7 @@ class LibcloudCloud(ABC):
         return max(found, key=lambda each: (-len(each.name or ""), each.name or ""))
 
     def session(self) -> AbstractContextManager[Driver]:
-        return session(self.spec.name, self.connect)
+        return _session(self.spec.name, self.connect)
 
     def remembered(self, name: str, fetch: Callable[[Driver], T]) -> T:
         """A listing that seldom changes."""
@@ -161,7 +167,7 @@ class LibcloudCloud(ABC):
     def instances(self) -> list[Instance]:
         with self.session() as driver:
             listed = self.list_instances(driver)
-        return [replace(it, state="releasing") if self._is_going(it) else it for it in listed]
+        return [replace(it, state="releasing") if self._is_releasing(it) else it for it in listed]
 
     def release(self, instance_id: str, token: str | None = None) -> None:
         with self.session() as driver:
@@ -182,11 +188,11 @@ class LibcloudCloud(ABC):
             time.sleep(1)
 
     def _destroy_once(self, driver: Driver, instance: Instance) -> None:
-        if not self._is_going(instance):
+        if not self._is_releasing(instance):
             self.destroy(driver, instance)
             self._destroyed[instance.token + instance.id] = time.monotonic()
 
-    def _is_going(self, instance: Instance) -> bool:
+    def _is_releasing(self, instance: Instance) -> bool:
         since = self._destroyed.get(instance.token + instance.id)
         return since is not None and time.monotonic() < since + _DESTROY_SECONDS
 
@@ -202,3 +208,33 @@ class LibcloudCloud(ABC):
         addresses = (*node.public_ips, *node.private_ips)
         known = _STATES.get(state, "starting")
         return Instance(str(node.id), token, known, state.capitalize(), addresses, hardware)
+
+
+@contextmanager
+def _session(service: str, connect: Callable[[], Driver]) -> Iterator[Driver]:
+    """A driver keeps its last reply in itself, so calls that may overlap each get their own."""
+    try:
+        yield connect()
+    except InvalidCredsError:
+        raise PermanentFailure(
+            f"{service} refused the credential", cure="replace it with 'grigri update-credential'"
+        ) from None
+    except (LibcloudError, BaseHTTPError) as error:
+        status = _status_of(error)
+        words = error.message if isinstance(error, BaseHTTPError) else error.value
+        is_final = 400 <= status < 500 and status not in _TRANSIENT_STATUSES
+        kind = PermanentFailure if is_final else PassingFailure
+        raise kind(f"{service}: {words or f'HTTP status {status}'}") from None
+    except OSError as error:
+        if isinstance(error, SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise PermanentFailure(
+                f"the certificate of {service} is not trusted",
+                cure="check the cloud's endpoint, or give it ca-certificates",
+            ) from None
+        # Its text may hold the URL, where some drivers put their key.
+        raise PassingFailure(f"{service} did not answer: {type(error).__name__}") from None
+
+
+def _status_of(error: Exception) -> int:
+    """The HTTP status behind one of Libcloud's errors, or 0."""
+    return int(getattr(error, "http_code", None) or getattr(error, "code", None) or 0)

@@ -214,7 +214,7 @@ def test_failures_are_sorted_and_told_in_ec2s_words(ec2, cloud):
         assert type(failure.value) is kind
 
 
-def test_a_reply_that_never_comes_is_a_passing_failure(ec2, monkeypatch):
+def test_a_reply_that_never_comes_is_a_transient_failure(ec2, monkeypatch):
     monkeypatch.setattr(session, "REPLY_SECONDS", 0.05)
     over = threading.Event()
 

@@ -74,7 +74,7 @@ def test_user_data_is_packed_and_refused_past_the_limit(service, cloud):
     assert gzip.decompress(sent).decode() == long
 
 
-def test_a_quota_error_is_permanent_and_not_replayed_once_it_is_mended(service, cloud):
+def test_a_quota_error_is_permanent_and_not_replayed_once_it_is_fixed(service, cloud):
     spec, service.compute.switches.out_of_quota = machine(), True
     with pytest.raises(PermanentFailure) as raised:
         cloud.launch(spec)
@@ -105,7 +105,7 @@ def test_one_fault_in_each_call_of_a_launch_leaves_one_instance(service, cloud, 
     assert not any(service.faults.values())
 
 
-def test_silence_is_passing_and_leaves_one_instance(service, cloud, monkeypatch):
+def test_silence_is_transient_and_leaves_one_instance(service, cloud, monkeypatch):
     spec = machine()
     service.faults["instances.insert"] = [SILENT] * 3
     with monkeypatch.context() as patch:
@@ -116,7 +116,7 @@ def test_silence_is_passing_and_leaves_one_instance(service, cloud, monkeypatch)
     assert [cloud.launch(spec).id] == names(service, "instances")
 
 
-def test_an_operation_that_never_ends_is_passing(service, cloud, monkeypatch):
+def test_an_operation_that_never_ends_is_transient(service, cloud, monkeypatch):
     service.compute.switches.stalled = True
     monkeypatch.setattr("grigri.clouds.gce.api.OPERATION_SECONDS", 0.05)
     with pytest.raises(PassingFailure, match="has not finished the operation"):

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from grigri.clouds.local import sandbox
 from grigri.clouds.local.cgroups import end_strays
 from grigri.clouds.local.cloud import cloud_name
 from grigri.clouds.local.layers import Lower
+from grigri.clouds.local.programs import script_command
 from grigri.clouds.local.unmasked_disks import upgrade_disk
 from tests.support.local_machines import cloud_in, context_in, disk_of, launch_spec, shell
 from tests.support.ordinary_user import NOBODY
@@ -120,11 +122,12 @@ def test_a_machine_from_before_masks_gets_one_and_keeps_its_data(data, places, r
         write(state / name, name, 0o600, SERVICE_USER)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Lower, "needs_mask", False)
+        patch.setattr(sandbox, "script_command", lambda _: supervisor_named("keeper.py", data))
         machine = cloud_in(data).launch(launch_spec("old"))
     boot_id = "cat /proc/sys/kernel/random/boot_id"
     changes = f"cd {state}; echo more >> changed; rm removed; echo own > {other}/closed/own"
     first_boot = shell(machine, f"{changes}; {boot_id}")
-    # The keeper of such a machine finds its layers under another key, and only there.
+    # The supervisor of such a machine finds its layers under another key, and only there.
     file = disk_of(data, machine).with_name("plan.json")
     plan = json.loads(file.read_text())
     del plan["masked"]
@@ -136,7 +139,7 @@ def test_a_machine_from_before_masks_gets_one_and_keeps_its_data(data, places, r
     if restart == "machine":
         assert shell(machine, boot_id) == first_boot
         assert "reboot it to hide" in cloud_in(data).find(machine.token)[0].message
-        older_keeper_ends_at_a_reboot(data, machine)
+        older_supervisor_ends_at_a_reboot(data, machine)
     eventually(lambda: shell(machine, boot_id) not in ("", first_boot))
 
     assert shell(machine, f"cat {state}/* {other}/closed/*") == "changed\nmore\nuntouched\nown"
@@ -144,15 +147,22 @@ def test_a_machine_from_before_masks_gets_one_and_keeps_its_data(data, places, r
     assert cloud_in(data).find(machine.token)[0].message == "running"
 
 
-def older_keeper_ends_at_a_reboot(data, machine):
-    """Stands in for that keeper, by ending the first one together with its machine."""
+def supervisor_named(name, folder):
+    """The supervisor's command, with the script's name as an older release had it."""
+    *python, script = script_command("supervisor.py")
+    copy = shutil.copytree(Path(script).parent, folder / "scripts", dirs_exist_ok=True)
+    return [*python, str((copy / "supervisor.py").rename(copy / name))]
+
+
+def older_supervisor_ends_at_a_reboot(data, machine):
+    """Stands in for that supervisor, by ending the first one together with its machine."""
     cgroup = disk_of(data, machine).with_name("cgroup")
-    keepers = {
+    supervisors = {
         Path("/proc", pid, "cmdline").read_bytes().count(0): int(pid)
         for pid in (cgroup / "cgroup.procs").read_text().split()
     }
-    assert len(keepers) == 2
-    older = keepers[min(keepers)]
+    assert len(supervisors) == 2
+    older = supervisors[min(supervisors)]
     os.kill(older, signal.SIGSTOP)
     (cgroup / "machine/cgroup.kill").write_text("1")
     eventually(lambda: "populated 0" in (cgroup / "machine/cgroup.events").read_text())

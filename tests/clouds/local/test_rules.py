@@ -2,7 +2,7 @@ import pytest
 
 from grigri.clouds.local.host import check_release
 from grigri.clouds.local.identities import Identity
-from grigri.clouds.local.prerequisites import command_for, feature_lacks, kernel_lacks
+from grigri.clouds.local.prerequisites import command_for, unmet_by_kernel, unmet_for_features
 from grigri.clouds.local.rules import check_wish
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.bases import DEFAULT_BASE, Base
@@ -72,7 +72,7 @@ def test_a_base_whose_image_is_gone_is_not_launched_on_the_hosts_root(tmp_path):
     ],
 )
 def test_a_kernel_that_forbids_sandboxes_is_refused_with_the_cure(tmp_path, changes, cure):
-    lacks = list(kernel_lacks(simulated_kernel(tmp_path, changes), privileged=False))
+    lacks = list(unmet_by_kernel(simulated_kernel(tmp_path, changes), privileged=False))
     assert cure in command_for(lacks)
 
 
@@ -82,7 +82,7 @@ def test_a_kernel_that_is_too_old_is_refused():
 
 
 def test_apparmor_does_not_restrict_root(tmp_path):
-    assert list(kernel_lacks(simulated_kernel(tmp_path, {APPARMOR: 1}), privileged=True)) == []
+    assert list(unmet_by_kernel(simulated_kernel(tmp_path, {APPARMOR: 1}), privileged=True)) == []
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_the_hosts_profile_for_snaps_needs_a_namespace(tmp_path, uid, present, n
     for name in ("sys/module/apparmor/parameters/enabled", *present):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("Y\n")
-    lacks = feature_lacks(Identity(uid, uid, (100000, 100000)), tmp_path)
+    lacks = unmet_for_features(Identity(uid, uid, (100000, 100000)), tmp_path)
     assert ("apparmor_parser -r /etc/apparmor.d/grigri" in command_for(lacks)) == needs_command
 
 

@@ -162,7 +162,7 @@ def image_server(folder):
             web.shutdown()
 
 
-def test_ubuntu_comes_from_an_image_server_whose_absence_is_passing(cloud, context, tmp_path):
+def test_ubuntu_comes_from_an_image_server_whose_absence_is_transient(cloud, context, tmp_path):
     def launch_from(url, base):
         spec = replace(BY_SOCKET, config={"image-metadata-url": url})
         return LxdCloud(spec, context).launch(machine(base=parse_base(base)))
@@ -187,7 +187,7 @@ def test_ubuntu_comes_from_an_image_server_whose_absence_is_passing(cloud, conte
         (answer(["not", "an", "operation"]), PermanentFailure),
     ],
 )
-def test_failures_are_sorted_into_passing_and_permanent(cloud, proxy, reply, kind):
+def test_failures_are_sorted_into_transient_and_permanent(cloud, proxy, reply, kind):
     proxy.before = at("create", reply)
     with pytest.raises(kind):
         cloud.launch(machine())

@@ -36,8 +36,8 @@ def exchange(address, route, body):
     if status != b"200" or len(body) < size:
         raise OSError("no whole answer from " + address)
     return body
-def ask(route, body=b"", patience=600):
-    end, pause = time.monotonic() + patience, 0.05
+def ask(route, body=b"", timeout=600):
+    end, pause = time.monotonic() + timeout, 0.05
     while True:
         for address in conf["addresses"]:
             try:
@@ -47,10 +47,10 @@ def ask(route, body=b"", patience=600):
                     raise OSError("cannot reach the controller at %s: %s" % (address, error))
         time.sleep(pause)
         pause = min(pause * 2, 5)
-def report(now, patience=600, **news):
+def report(now, timeout=600, **news):
     global stage
     stage = now
-    ask("POST " + B["report"], json.dumps(dict(news, stage=now)).encode(), patience)
+    ask("POST " + B["report"], json.dumps(dict(news, stage=now)).encode(), timeout)
 def write(path, data, mode):
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(os.open(path + ".new", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from libcloud.common.cloudsigma import API_ENDPOINTS_2_0
 from libcloud.compute.drivers.cloudsigma import CloudSigma_2_0_NodeDriver, CloudSigmaError
 
-from grigri.clouds.libcloud_sessions import Driver
+from grigri.clouds.libcloud_base import Driver
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import quoted
@@ -22,10 +22,10 @@ from grigri.durable import write_durably
 from grigri.retry import polling
 
 T = TypeVar("T")
-Document = dict[str, Any]
+Json = dict[str, Any]
 
 _REPLY_SECONDS = 60
-_PASSING_ERRORS = ("backend", "concurrency", "database")
+_TRANSIENT_ERRORS = ("backend", "concurrency", "database")
 _writing = threading.Lock()
 
 
@@ -44,23 +44,23 @@ def connect(spec: CloudSpec, folder: Path) -> Driver:
     return driver
 
 
-def call(driver: Driver, method: str, path: str, body: Document | None = None, **query: str) -> Any:
+def call(driver: Driver, method: str, path: str, body: Json | None = None, **query: str) -> Any:
     """The reply's document. What is gone already is None to a GET or a DELETE."""
     try:
         return driver.connection.request(path, params=query, data=body, method=method).object
     except CloudSigmaError as error:
         if error.error_type == "notexist" and method in ("GET", "DELETE"):
             return None
-        if error.error_type in _PASSING_ERRORS:
+        if error.error_type in _TRANSIENT_ERRORS:
             raise PassingFailure(f"CloudSigma: {error.error_msg}") from None
         if error.error_point:
             error.value = f"{error.error_point}: {error.error_msg}"
         raise
 
 
-def listing(driver: Driver, path: str) -> list[Document]:
+def listing(driver: Driver, path: str) -> list[Json]:
     """Libcloud asks for all in one page. A reply that is cut short all the same is followed."""
-    found: list[Document] = []
+    found: list[Json] = []
     while True:
         page = call(driver, "GET", path, offset=str(len(found)))
         if not isinstance(page, dict) or "objects" not in page:

@@ -12,10 +12,9 @@ from libcloud.compute.base import NodeImage
 
 from grigri.clouds import tags
 from grigri.clouds.cloudsigma import api, servers
-from grigri.clouds.cloudsigma.api import Document, call, listing, wait_for
+from grigri.clouds.cloudsigma.api import Json, call, listing, wait_for
 from grigri.clouds.cloudsigma.servers import MIB
-from grigri.clouds.libcloud_base import LibcloudCloud
-from grigri.clouds.libcloud_sessions import Driver
+from grigri.clouds.libcloud_base import Driver, LibcloudCloud
 from grigri.clouds.protocol import Instance, LaunchSpec, PassingFailure
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import Constraints
@@ -101,7 +100,7 @@ class CloudSigmaCloud(LibcloudCloud):
         with self.session() as driver:
             wait_for("free the drives", _STOP_SECONDS, lambda: self._delete_drives(driver, None))
 
-    def _servers(self, driver: Driver) -> list[Document]:
+    def _servers(self, driver: Driver) -> list[Json]:
         return [
             server
             for server in listing(driver, "/servers/detail/")
@@ -109,7 +108,7 @@ class CloudSigmaCloud(LibcloudCloud):
             and tags.TOKEN in server["meta"]
         ]
 
-    def _drives(self, driver: Driver, tokens: Collection[str] | None) -> list[Document]:
+    def _drives(self, driver: Driver, tokens: Collection[str] | None) -> list[Json]:
         return [
             drive
             for drive in listing(driver, "/drives/detail/")

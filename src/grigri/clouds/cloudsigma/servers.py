@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping
 
 from grigri.clouds import tags
-from grigri.clouds.cloudsigma.api import Document
+from grigri.clouds.cloudsigma.api import Json
 from grigri.clouds.protocol import Instance, InstanceState, LaunchSpec
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.instance_types import DEFAULT_ARCH, InstanceType
@@ -31,7 +31,7 @@ def check_tags(wanted: Mapping[str, str]) -> None:
             )
 
 
-def new_server(controller: str, spec: LaunchSpec, kind: InstanceType, drive: str) -> Document:
+def new_server(controller: str, spec: LaunchSpec, kind: InstanceType, drive: str) -> Json:
     for_cloud_init = {
         _USER_DATA: base64.b64encode(spec.user_data.encode()).decode(),
         "base64_fields": _USER_DATA,
@@ -49,7 +49,7 @@ def new_server(controller: str, spec: LaunchSpec, kind: InstanceType, drive: str
     }
 
 
-def instance_of(server: Document) -> Instance:
+def instance_of(server: Json) -> Instance:
     running = [nic["runtime"] for nic in server["nics"] if nic.get("runtime")]
     addresses = (nic[kind]["uuid"] for kind in ("ip_v4", "ip_v6") for nic in running if nic[kind])
     return Instance(

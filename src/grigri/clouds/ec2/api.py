@@ -17,7 +17,7 @@ from grigri.clouds.protocol import PassingFailure, PermanentFailure, ZoneFull
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError
 
-Document = dict[str, Any]
+Json = dict[str, Any]
 T = TypeVar("T")
 
 PAUSE_SECONDS = 1.0  # The first between two tries. Each is twice the last, up to eight times this.
@@ -26,7 +26,7 @@ _POLLS = 32  # About three minutes.
 _PAGE = 1000
 
 _NO_ROOM = {"InsufficientInstanceCapacity", "InsufficientFreeAddressesInSubnet"}
-_PASSING = {
+_TRANSIENT = {
     "DependencyViolation",
     "IdempotentParameterMismatch",  # An earlier try did act, and will soon be listed.
     "IncorrectInstanceState",
@@ -60,7 +60,7 @@ class Api:
     def _client(self) -> Any:
         return ec2_client(self._spec)
 
-    def call(self, action: str, *, unless: Collection[str] = (), **parameters: object) -> Document:
+    def call(self, action: str, *, unless: Collection[str] = (), **parameters: object) -> Json:
         """The reply, or an empty one if EC2 answers with one of the error codes in `unless`."""
         pauses = _pauses(_TRIES - 1)
         while True:
@@ -73,10 +73,10 @@ class Api:
 
     def listing(
         self, action: str, key: str, where: Mapping[str, str], *, page: int = _PAGE, **more: object
-    ) -> list[Document]:
+    ) -> list[Json]:
         """Every page's items. A page may be empty and yet not the last."""
         more |= {"MaxResults": page, "Filters": filters(where)}
-        found: list[Document] = []
+        found: list[Json] = []
         while True:
             reply = self.call(action, unless=(), **more)
             found += reply.get(key, [])
@@ -84,13 +84,13 @@ class Api:
                 return found
             more["NextToken"] = reply["NextToken"]
 
-    def _send(self, action: str, unless: Collection[str], parameters: Document) -> Document:
+    def _send(self, action: str, unless: Collection[str], parameters: Json) -> Json:
         try:
             return dict(getattr(self._client, action)(**parameters))
         except exceptions.ClientError as error:
             if error.response["Error"].get("Code") in unless:
                 return {}
-            raise _sorted(error.response) from None
+            raise _classified(error.response) from None
         except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
             raise PassingFailure(f"EC2 did not answer: {error}") from None
         except (ResponseParserError, KeyError):
@@ -99,7 +99,7 @@ class Api:
             raise PermanentFailure(" ".join(str(error).split())) from None
 
 
-def _sorted(response: Document) -> GrigriError:
+def _classified(response: Json) -> GrigriError:
     status = response["ResponseMetadata"].get("HTTPStatusCode", 0)
     code, message = response["Error"].get("Code") or status, response["Error"].get("Message") or ""
     # What follows these words is a kilobyte that only AWS can read.
@@ -109,7 +109,7 @@ def _sorted(response: Document) -> GrigriError:
         return ZoneFull(words)
     if code == "InvalidParameterCombination" and "eligible for Free Tier" in message:
         return NotOnFreePlan(words)
-    if code in _PASSING or status == 429 or status >= 500:
+    if code in _TRANSIENT or status == 429 or status >= 500:
         return PassingFailure(words)
     return PermanentFailure(words, cure=_CURES.get(code))
 
@@ -126,14 +126,14 @@ def wait_for(what: str, look: Callable[[], T | None]) -> T:
     raise PassingFailure(f"gave up waiting for {what}")
 
 
-def filters(where: Mapping[str, str]) -> list[Document]:
+def filters(where: Mapping[str, str]) -> list[Json]:
     return [{"Name": name, "Values": [value]} for name, value in where.items()]
 
 
-def tags_of(resource: Document) -> dict[str, str]:
+def tags_of(resource: Json) -> dict[str, str]:
     return {tag["Key"]: tag.get("Value", "") for tag in resource.get("Tags", ())}
 
 
-def tagging(tags: Mapping[str, str], *kinds: str) -> list[Document]:
+def tagging(tags: Mapping[str, str], *kinds: str) -> list[Json]:
     listed = [{"Key": key, "Value": value} for key, value in tags.items()]
     return [{"ResourceType": kind, "Tags": listed} for kind in kinds]

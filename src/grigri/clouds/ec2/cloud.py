@@ -8,12 +8,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from grigri.clouds.addresses import reachable_addresses
-from grigri.clouds.ec2.api import Api, Document, NotOnFreePlan, wait_for
+from grigri.clouds.ec2.api import Api, Json, NotOnFreePlan, wait_for
 from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.clouds.ec2.groups import Groups
-from grigri.clouds.ec2.instances import Instances, describe
-from grigri.clouds.ec2.launch_request import launch_request
-from grigri.clouds.ec2.selection import Plan, free_plan_wish, make_plan
+from grigri.clouds.ec2.instances import Instances, describe, launch_request
+from grigri.clouds.ec2.selection import Selection, free_plan_wish, select_machine
 from grigri.clouds.ec2.volumes import EbsVolumes
 from grigri.clouds.protocol import (
     CloudContext,
@@ -50,7 +49,7 @@ class Ec2Cloud:
             self._catalogue.zones()
 
     def check(self, wish: MachineWish) -> list[str]:
-        self._plan(wish)
+        self._select(wish)
         if ignored := [key for key in _IGNORED if wish.constraints.text(key)]:
             return [f"the ec2 cloud ignores these constraints: {', '.join(ignored)}"]
         return []
@@ -60,7 +59,7 @@ class Ec2Cloud:
         return Runtime(base, base.python, DEFAULT_ARCH)
 
     def zones(self, wish: MachineWish) -> Sequence[str]:
-        return list(self._plan(wish).subnets)
+        return list(self._select(wish).subnets)
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         return reachable_addresses(public)
@@ -71,11 +70,13 @@ class Ec2Cloud:
         wish = MachineWish(
             spec.base, spec.constraints, spec.directive, spec.container, settings=spec.settings
         )
-        plan = self._plan(wish)
+        selection = self._select(wish)
         try:
-            return self._launch(spec, plan)
+            return self._launch(spec, selection)
         except NotOnFreePlan:  # Only a launch tells. A refused one has not spent its token.
-            return self._launch(spec, self._plan(free_plan_wish(self._catalogue, wish, plan)))
+            return self._launch(
+                spec, self._select(free_plan_wish(self._catalogue, wish, selection))
+            )
 
     def find(self, token: str) -> list[Instance]:
         return self._described(self._instances.held(token=token))
@@ -105,25 +106,25 @@ class Ec2Cloud:
     def volumes(self) -> EbsVolumes:
         return self._volumes
 
-    def _launch(self, spec: LaunchSpec, plan: Plan) -> Instance:
-        subnet = plan.subnets.get(spec.zone or min(plan.subnets))
+    def _launch(self, spec: LaunchSpec, selection: Selection) -> Instance:
+        subnet = selection.subnets.get(spec.zone or min(selection.subnets))
         if subnet is None:
-            raise ZoneFull(f"{spec.zone} has no subnet for a {plan.type.name}")
+            raise ZoneFull(f"{spec.zone} has no subnet for a {selection.type.name}")
         tags = launch_tags(self._controller, spec)
-        request = launch_request(spec, plan, subnet["SubnetId"], tags)
+        request = launch_request(spec, selection, subnet["SubnetId"], tags)
         request["NetworkInterfaces"][0]["Groups"] = self._groups.prepare(
             spec, subnet["VpcId"], tags
         )
         return self._described([self._instances.run(request)])[0]
 
-    def _plan(self, wish: MachineWish) -> Plan:
-        return make_plan(self._catalogue, self._spec.region, wish)
+    def _select(self, wish: MachineWish) -> Selection:
+        return select_machine(self._catalogue, self._spec.region, wish)
 
-    def _described(self, instances: list[Document]) -> list[Instance]:
+    def _described(self, instances: list[Json]) -> list[Instance]:
         types = self._catalogue.types() if instances else {}
         return [
             replace(describe(each, types), state="releasing")
-            if self._instances.is_going(each)
+            if self._instances.is_releasing(each)
             else describe(each, types)
             for each in instances
         ]

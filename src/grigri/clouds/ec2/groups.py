@@ -8,7 +8,7 @@ import threading
 from collections.abc import Collection, Mapping
 from ipaddress import ip_network
 
-from grigri.clouds.ec2.api import Api, Document, tagging, tags_of, wait_for
+from grigri.clouds.ec2.api import Api, Json, tagging, tags_of, wait_for
 from grigri.clouds.protocol import LaunchSpec
 from grigri.clouds.tags import CONTROLLER, MACHINE, MODEL, TOKEN
 from grigri.domain.ingress import IngressRule
@@ -55,14 +55,14 @@ class Groups:
                     needed.add(tags.get(MODEL))
         return not needed
 
-    def _own(self, where: Mapping[str, str]) -> list[Document]:
+    def _own(self, where: Mapping[str, str]) -> list[Json]:
         own = {**where, f"tag:{CONTROLLER}": self._controller}
         return self._api.listing("describe_security_groups", "SecurityGroups", own)
 
-    def _ensure(self, purpose: str, vpc: str, tags: Mapping[str, str]) -> Document:
+    def _ensure(self, purpose: str, vpc: str, tags: Mapping[str, str]) -> Json:
         name = f"grigri-{self._controller}-{purpose}"
 
-        def find_or_make() -> Document:
+        def find_or_make() -> Json:
             for group in self._own({"group-name": name, "vpc-id": vpc}):
                 return group
             return self._api.call(
@@ -76,7 +76,7 @@ class Groups:
 
         return wait_for(f"the security group {name} to be listed", find_or_make)
 
-    def _set_rules(self, group: Document, rules: Collection[IngressRule]) -> None:
+    def _set_rules(self, group: Json, rules: Collection[IngressRule]) -> None:
         """One rule to a call: EC2 refuses a whole batch if any of it is done already."""
         present, wanted = _rules_of(group), set(map(_rule, rules))
         for rule in sorted(present - wanted):
@@ -89,7 +89,7 @@ class Groups:
         for rule in sorted(wanted - present):
             self._authorize(group, _permission(rule))
 
-    def _authorize(self, group: Document, permission: Document) -> None:
+    def _authorize(self, group: Json, permission: Json) -> None:
         self._api.call(
             "authorize_security_group_ingress",
             unless=["InvalidPermission.Duplicate"],
@@ -97,7 +97,7 @@ class Groups:
             IpPermissions=[permission],
         )
 
-    def _delete(self, group: Document) -> bool:
+    def _delete(self, group: Json) -> bool:
         """False if an instance still holds it, or if it had gone already."""
         codes = ["DependencyViolation", "InvalidGroup.NotFound"]
         return bool(self._api.call("delete_security_group", unless=codes, GroupId=group["GroupId"]))
@@ -109,7 +109,7 @@ def _rule(rule: IngressRule) -> _Rule:
     return protocol, ports.first, ports.last, str(source)
 
 
-def _rules_of(group: Document) -> set[_Rule]:
+def _rules_of(group: Json) -> set[_Rule]:
     return {
         (
             "icmpv6" if each["IpProtocol"] == "58" else each["IpProtocol"],
@@ -122,7 +122,7 @@ def _rules_of(group: Document) -> set[_Rule]:
     }
 
 
-def _permission(rule: _Rule) -> Document:
+def _permission(rule: _Rule) -> Json:
     protocol, first, last, source = rule
     ranges, key = ("Ipv6Ranges", "CidrIpv6") if ":" in source else ("IpRanges", "CidrIp")
     return {"IpProtocol": protocol, "FromPort": first, "ToPort": last, ranges: [{key: source}]}

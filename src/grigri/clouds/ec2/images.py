@@ -2,7 +2,7 @@
 
 import re
 
-from grigri.clouds.ec2.api import Document
+from grigri.clouds.ec2.api import Json
 from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.clouds.ec2.types import ARCHITECTURES
 from grigri.domain.bases import Base
@@ -15,7 +15,7 @@ _OWNERS = {
 }
 
 
-def official_image(catalogue: Catalogue, region: str, base: Base, arch: str) -> Document:
+def official_image(catalogue: Catalogue, region: str, base: Base, arch: str) -> Json:
     name = {
         "ubuntu": f"ubuntu/images/hvm-ssd*/ubuntu-*-{base.channel}-{arch}-server-*",
         "debian": f"debian-{base.channel}-{arch}-2*",
@@ -32,7 +32,7 @@ def official_image(catalogue: Catalogue, region: str, base: Base, arch: str) -> 
     return max(found, key=lambda image: (image["CreationDate"], image["Name"]))
 
 
-def named_image(catalogue: Catalogue, region: str, image_id: str) -> Document:
+def named_image(catalogue: Catalogue, region: str, image_id: str) -> Json:
     if not re.fullmatch(r"ami-[0-9a-f]{8,17}", image_id):
         raise Invalid(f"{quoted(image_id)} is not an AMI's id", cure="write it like ami-0abc1234")
     for image in catalogue.images({"image-id": image_id}, IncludeDeprecated=True):

@@ -4,11 +4,13 @@ An instance that was just launched counts as there before EC2 lists it. After a 
 memory is gone, and the launch's ClientToken alone keeps a second instance from being made.
 """
 
+import gzip
 import time
 from collections.abc import Mapping
 
-from grigri.clouds.ec2.api import Api, Document, tags_of
-from grigri.clouds.protocol import Instance, InstanceState
+from grigri.clouds.ec2.api import Api, Json, tagging, tags_of
+from grigri.clouds.ec2.selection import Selection
+from grigri.clouds.protocol import Instance, InstanceState, LaunchSpec, PermanentFailure
 from grigri.clouds.tags import CONTROLLER, TOKEN
 from grigri.domain.instance_types import InstanceType
 
@@ -20,22 +22,23 @@ _STATES: dict[str, InstanceState] = {
     "stopping": "stopped",
     "stopped": "stopped",
 }
+MAX_USER_DATA = 16 * 1024
 
 
 class Instances:
     def __init__(self, api: Api, controller: str) -> None:
         self._api = api
         self._controller = controller
-        self._fresh: dict[str, tuple[float, Document]] = {}
+        self._fresh: dict[str, tuple[float, Json]] = {}
         self._released: dict[str, float] = {}
 
-    def run(self, request: Document) -> Document:
+    def run(self, request: Json) -> Json:
         (launched,) = self._api.call("run_instances", **request)["Instances"]
-        instance: Document = launched | {"Tags": request["TagSpecifications"][0]["Tags"]}
+        instance: Json = launched | {"Tags": request["TagSpecifications"][0]["Tags"]}
         self._fresh[instance["InstanceId"]] = time.monotonic() + _LAG_SECONDS, instance
         return instance
 
-    def held(self, *, token: str | None = None, instance_id: str | None = None) -> list[Document]:
+    def held(self, *, token: str | None = None, instance_id: str | None = None) -> list[Json]:
         """Those not yet released. One that EC2 itself ended is kept, to tell why."""
         where = {f"tag:{TOKEN}": token, "instance-id": instance_id}
         listed = self._listed({name: value for name, value in where.items() if value is not None})
@@ -49,14 +52,14 @@ class Instances:
             and token in (None, tags_of(each).get(TOKEN))
         ]
 
-    def terminate(self, instance: Document) -> None:
-        if not self.is_going(instance):
+    def terminate(self, instance: Json) -> None:
+        if not self.is_releasing(instance):
             if not has_ended(instance):
                 self._api.call("terminate_instances", InstanceIds=[instance["InstanceId"]])
             self._released[instance["InstanceId"]] = time.monotonic() + _LAG_SECONDS
         self._fresh.pop(instance["InstanceId"], None)
 
-    def is_going(self, instance: Document) -> bool:
+    def is_releasing(self, instance: Json) -> bool:
         """Whether EC2 has lately agreed to terminate it, which a listing may not show yet."""
         return self._released.get(instance["InstanceId"], 0) > time.monotonic()
 
@@ -66,19 +69,19 @@ class Instances:
             self.terminate(instance)
         return all(each["State"]["Name"] == "terminated" for each in self._listed({}))
 
-    def _listed(self, where: Mapping[str, str]) -> list[Document]:
+    def _listed(self, where: Mapping[str, str]) -> list[Json]:
         own = {**where, f"tag:{CONTROLLER}": self._controller}
         reservations = self._api.listing("describe_instances", "Reservations", own)
         return [each for reservation in reservations for each in reservation["Instances"]]
 
-    def _recent(self) -> dict[str, Document]:
+    def _recent(self) -> dict[str, Json]:
         for name, (until, _) in self._fresh.copy().items():
             if until < time.monotonic():
                 self._fresh.pop(name, None)
         return {name: instance for name, (_, instance) in self._fresh.copy().items()}
 
 
-def describe(instance: Document, types: Mapping[str, InstanceType]) -> Instance:
+def describe(instance: Json, types: Mapping[str, InstanceType]) -> Instance:
     state = instance["State"]["Name"]
     reason = instance.get("StateReason", {}).get("Message") if state != "pending" else None
     kind = types.get(instance["InstanceType"])
@@ -95,14 +98,52 @@ def describe(instance: Document, types: Mapping[str, InstanceType]) -> Instance:
     )
 
 
-def zone_of(instance: Document) -> str:
+def zone_of(instance: Json) -> str:
     return str(instance["Placement"]["AvailabilityZone"])
 
 
-def has_ended(instance: Document) -> bool:
+def has_ended(instance: Json) -> bool:
     return instance["State"]["Name"] in _ENDED
 
 
-def _was_terminated(instance: Document) -> bool:
+def _was_terminated(instance: Json) -> bool:
     code = instance.get("StateReason", {}).get("Code") or "Client.UserInitiatedShutdown"
     return has_ended(instance) and code == "Client.UserInitiatedShutdown"
+
+
+def launch_request(
+    spec: LaunchSpec, selection: Selection, subnet: str, tags: dict[str, str]
+) -> Json:
+    """All but its security groups, which are made only once the rest is known to be sound."""
+    interface: Json = {"DeviceIndex": 0, "SubnetId": subnet, "DeleteOnTermination": True}
+    if public := spec.constraints.text("allocate-public-ip"):
+        interface["AssociatePublicIpAddress"] = public == "true"
+    request = {
+        "ClientToken": spec.token,
+        "MinCount": 1,
+        "MaxCount": 1,
+        "ImageId": selection.image,
+        "InstanceType": selection.type.name,
+        "BlockDeviceMappings": [selection.root_disk],
+        "NetworkInterfaces": [interface],
+        "UserData": _packed(spec.user_data),
+        # The user data holds a credential: keep it from forged requests and from containers.
+        "MetadataOptions": {"HttpTokens": "required", "HttpPutResponseHopLimit": 1},
+        "TagSpecifications": tagging({"Name": spec.hostname} | tags, "instance", "volume"),
+    }
+    if role := spec.constraints.text("instance-role"):
+        request["IamInstanceProfile"] = {"Arn" if role.startswith("arn:") else "Name": role}
+    if selection.nested:
+        request["CpuOptions"] = {"NestedVirtualization": "enabled"}
+    return request
+
+
+def _packed(user_data: str) -> bytes:
+    # With no time in its header, a repeated launch sends the same bytes, as its token demands.
+    packed = gzip.compress(user_data.encode(), mtime=0)
+    if len(packed) > MAX_USER_DATA:
+        raise PermanentFailure(
+            f"the user data is {len(packed)} bytes when compressed, and EC2 takes {MAX_USER_DATA}",
+            cure="shorten the model's cloudinit-userdata, then run 'grigri retry-provisioning'",
+        )
+    return packed

@@ -1,12 +1,12 @@
 """Where in a model's VPC a machine may go: one subnet for each zone that its wish allows."""
 
-from grigri.clouds.ec2.api import Document, tags_of
+from grigri.clouds.ec2.api import Json, tags_of
 from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.domain.cloud import MachineWish
 from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
 
 
-def subnets_by_zone(catalogue: Catalogue, wish: MachineWish) -> dict[str, Document]:
+def subnets_by_zone(catalogue: Catalogue, wish: MachineWish) -> dict[str, Json]:
     asked = _directive(wish.directive)
     known, allowed = catalogue.zones(), wish.constraints.names("zones")
     for zone in (*allowed, asked.get("zone")):
@@ -51,7 +51,7 @@ def _vpc(catalogue: Catalogue, wanted: str) -> str:
     )
 
 
-def _named(subnets: list[Document], name: str, vpc: str) -> list[Document]:
+def _named(subnets: list[Json], name: str, vpc: str) -> list[Json]:
     found = [
         each
         for each in subnets
@@ -63,7 +63,7 @@ def _named(subnets: list[Document], name: str, vpc: str) -> list[Document]:
     return found
 
 
-def _preference(subnet: Document) -> tuple[bool, bool, bool, str]:
+def _preference(subnet: Json) -> tuple[bool, bool, bool, str]:
     """The best sorts last: one with room, the zone's default, one that is public."""
     room = subnet.get("AvailableIpAddressCount", 0) > 0
     public = subnet.get("MapPublicIpOnLaunch", False)

@@ -1,31 +1,38 @@
 """Turns a wish into a type, an image, a root disk and subnets, or refuses it. Nothing is made."""
 
 import contextlib
+import math
 from dataclasses import dataclass, replace
 
-from grigri.clouds.ec2.api import Document
+from grigri.clouds.ec2.api import Json
 from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.clouds.ec2.images import named_image, official_image
 from grigri.clouds.ec2.placement import subnets_by_zone
-from grigri.clouds.ec2.root_disk import root_disk
 from grigri.clouds.ec2.types import ARCHITECTURES, nests
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import Constraints
-from grigri.domain.errors import Conflict, Invalid, Unsupported
+from grigri.domain.errors import Conflict, Invalid, Unsupported, quoted
 from grigri.domain.instance_types import InstanceType, choose_type
+
+_ROOT_SOURCES = {
+    **dict.fromkeys(["ebs", "ebs-ssd", "ssd", "gp2"], "gp2"),
+    "gp3": "gp3",
+    **dict.fromkeys(["magnetic", "standard"], "standard"),
+}
+_LEAST_ROOT_GIB = 8
 
 
 @dataclass(frozen=True)
-class Plan:
+class Selection:
     type: InstanceType
     image: str
-    root_disk: Document
-    subnets: dict[str, Document]  # by zone; never empty
+    root_disk: Json
+    subnets: dict[str, Json]  # by zone; never empty
     nested: bool
 
 
-def make_plan(catalogue: Catalogue, region: str, wish: MachineWish) -> Plan:
+def select_machine(catalogue: Catalogue, region: str, wish: MachineWish) -> Selection:
     constraints, image = wish.constraints, None
     if (arch := constraints.text("arch")) and arch not in ARCHITECTURES.values():
         raise Unsupported(f"EC2 has no {arch} machines", cure="use arch=amd64 or arch=arm64")
@@ -53,16 +60,16 @@ def make_plan(catalogue: Catalogue, region: str, wish: MachineWish) -> Plan:
     if wish.container == "kvm" and not chosen.virtualises:
         raise _cannot_virtualise(chosen, near)
     image = image or official_image(catalogue, region, wish.base, chosen.arch)
-    return Plan(
+    return Selection(
         chosen,
         image["ImageId"],
-        root_disk(image, constraints),
+        _root_disk(image, constraints),
         {zone: subnet for zone, subnet in subnets.items() if zone in offered[chosen.name]},
         nested=wish.container == "kvm" and nests(catalogue.type_document(chosen.name)),
     )
 
 
-def free_plan_wish(catalogue: Catalogue, wish: MachineWish, refused: Plan) -> MachineWish:
+def free_plan_wish(catalogue: Catalogue, wish: MachineWish, refused: Selection) -> MachineWish:
     """The same wish, with the cheapest type that meets it and that AWS's Free plan allows."""
     offered = catalogue.zones_by_type()
     eligible = [
@@ -99,3 +106,20 @@ def _cannot_virtualise(chosen: InstanceType, others: list[InstanceType]) -> Unsu
         f"the instance type {chosen.name} cannot virtualise, so it cannot host a kvm container",
         cure=cure,
     )
+
+
+def _root_disk(image: Json, constraints: Constraints) -> Json:
+    """A block device mapping. It is never smaller than the image, and ends with its instance."""
+    device = image["RootDeviceName"]
+    own = [each for each in image.get("BlockDeviceMappings", ()) if each["DeviceName"] == device]
+    sizes = [each["Ebs"]["VolumeSize"] for each in own]
+    size = max(_LEAST_ROOT_GIB, math.ceil((constraints.number("root-disk") or 0) / 1024), *sizes)
+    disk: Json = {"VolumeSize": size, "DeleteOnTermination": True}
+    if source := constraints.text("root-disk-source"):
+        if source not in _ROOT_SOURCES:
+            raise Invalid(
+                f"EC2 has no root-disk-source {quoted(source)}",
+                cure=f"use {', '.join(_ROOT_SOURCES)}",
+            )
+        disk["VolumeType"] = _ROOT_SOURCES[source]
+    return {"DeviceName": device, "Ebs": disk}

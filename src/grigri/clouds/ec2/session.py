@@ -52,7 +52,7 @@ def ec2_client(spec: CloudSpec) -> Any:
     try:
         return session.client("ec2", spec.region, endpoint_url=spec.endpoint or None, config=config)
     except ValueError as error:
-        raise PermanentFailure(str(error), cure="mend the cloud with 'update-cloud'") from None
+        raise PermanentFailure(str(error), cure="fix the cloud with 'update-cloud'") from None
 
 
 def _keys(credential: dict[str, str]) -> tuple[str, str]:

@@ -7,7 +7,7 @@ that it gives is used, and between near neighbours that order can be wrong.
 import math
 import re
 
-from grigri.clouds.ec2.api import Document
+from grigri.clouds.ec2.api import Json
 from grigri.domain.instance_types import InstanceType
 
 ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
@@ -24,7 +24,7 @@ _XEN = 1.15
 _EVERYDAY = {"c": 5, "m": 5, "r": 5, "t": 2, "x": 2}
 
 
-def instance_type(document: Document) -> InstanceType | None:
+def instance_type(document: Json) -> InstanceType | None:
     """None for one that cannot run a Linux of ours, such as a Mac."""
     name, processor = document["InstanceType"], document["ProcessorInfo"]
     usable = [each for each in processor["SupportedArchitectures"] if each in ARCHITECTURES]
@@ -44,13 +44,13 @@ def instance_type(document: Document) -> InstanceType | None:
     )
 
 
-def nests(document: Document) -> bool:
+def nests(document: Json) -> bool:
     """Whether it is a virtual machine that can have guests, if its launch asks for that."""
     features = document["ProcessorInfo"].get("SupportedFeatures", ())
     return "nested-virtualization" in features and not document.get("BareMetal")
 
 
-def _estimate(document: Document, generation: int, letters: str) -> float:
+def _estimate(document: Json, generation: int, letters: str) -> float:
     gib = document["MemoryInfo"]["SizeInMiB"] / 1024
     if document.get("BurstablePerformanceSupported"):
         cost = gib * _PER_BURSTABLE_GIB

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 
-from grigri.clouds.ec2.api import Api, Document, tagging, tags_of, wait_for
+from grigri.clouds.ec2.api import Api, Json, tagging, tags_of, wait_for
 from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.clouds.ec2.ebs import volume_parameters
 from grigri.clouds.ec2.instances import Instances, has_ended, zone_of
@@ -30,30 +30,36 @@ class EbsVolumes:
         if not self._own(spec.name):
             self._create(spec, instance)
         with self._locks.setdefault(instance_id, threading.Lock()):
-            plug = wait_for(f"{spec.name} to attach", lambda: self._plug(spec.name, instance))
+            attachment = wait_for(
+                f"{spec.name} to attach", lambda: self._advance_attachment(spec.name, instance)
+            )
         ebs = self._catalogue.type_document(instance["InstanceType"]).get("EbsInfo", {})
         # NVMe disks are numbered as they answer, whatever name was asked for.
         if ebs.get("NvmeSupport") == "required":
-            return _NVME_LINK + str(plug["VolumeId"]).replace("-", "")
-        return str(plug["Device"]).replace("/dev/sd", "/dev/xvd")
+            return _NVME_LINK + str(attachment["VolumeId"]).replace("-", "")
+        return str(attachment["Device"]).replace("/dev/sd", "/dev/xvd")
 
     def names(self) -> list[str]:
         return [tags_of(volume)[_NAME] for volume in self._own(None)]
 
     def detach(self, name: str, instance_id: str) -> None:
-        def unplugged() -> bool:
-            plugs = [plug for volume in self._own(name) for plug in _plugs(volume, instance_id)]
-            for plug in plugs:
-                if plug["State"] == "attached":
+        def detached() -> bool:
+            attachments = [
+                attachment
+                for volume in self._own(name)
+                for attachment in _attachments(volume, instance_id)
+            ]
+            for attachment in attachments:
+                if attachment["State"] == "attached":
                     self._api.call(
                         "detach_volume",
                         unless=["IncorrectState", "InvalidAttachment.NotFound"],
-                        VolumeId=plug["VolumeId"],
+                        VolumeId=attachment["VolumeId"],
                         InstanceId=instance_id,
                     )
-            return not plugs
+            return not attachments
 
-        wait_for(f"{name} to detach", unplugged)
+        wait_for(f"{name} to detach", detached)
 
     def destroy(self, name: str | None = None) -> None:
         """With no name, all of this controller's."""
@@ -72,19 +78,19 @@ class EbsVolumes:
             tags = [{"Key": CONTROLLER}]
             self._api.call("delete_tags", Resources=[volume["VolumeId"]], Tags=tags)
 
-    def _own(self, name: str | None) -> list[Document]:
+    def _own(self, name: str | None) -> list[Json]:
         where = {f"tag:{CONTROLLER}": self._controller}
         where |= {"tag-key": _NAME} if name is None else {f"tag:{_NAME}": name}
         listed = self._api.listing("describe_volumes", "Volumes", where, page=500)
         return [each for each in listed if each["State"] not in ("deleting", "deleted")]
 
-    def _started(self, instance_id: str) -> Document | None:
+    def _started(self, instance_id: str) -> Json | None:
         for instance in self._instances.held(instance_id=instance_id):
             if not has_ended(instance):
                 return None if instance["State"]["Name"] == "pending" else instance
         raise PermanentFailure(f"the instance {instance_id} is gone")
 
-    def _create(self, spec: VolumeSpec, instance: Document) -> None:
+    def _create(self, spec: VolumeSpec, instance: Json) -> None:
         inherited = {
             key: value
             for key, value in tags_of(instance).items()
@@ -99,13 +105,13 @@ class EbsVolumes:
             **volume_parameters(spec.attributes, spec.size_mib),
         )
 
-    def _plug(self, name: str, instance: Document) -> Document | None:
+    def _advance_attachment(self, name: str, instance: Json) -> Json | None:
         """Take the attachment a step on. Returns it once it is whole."""
         instance_id = instance["InstanceId"]
         for volume in self._own(name):
             _check_usable(volume, instance)
-            for plug in _plugs(volume, instance_id):
-                return plug if plug["State"] == "attached" else None
+            for attachment in _attachments(volume, instance_id):
+                return attachment if attachment["State"] == "attached" else None
             if volume["State"] == "available":
                 self._api.call(
                     "attach_volume",
@@ -128,12 +134,14 @@ class EbsVolumes:
         raise PermanentFailure(f"{instance_id} has {len(_LETTERS)} volumes, and takes no more")
 
 
-def _plugs(volume: Document, instance_id: str) -> list[Document]:
-    plugs = volume.get("Attachments", ())
-    return [p for p in plugs if p.get("InstanceId") == instance_id and p["State"] != "detached"]
+def _attachments(volume: Json, instance_id: str) -> list[Json]:
+    attachments = volume.get("Attachments", ())
+    return [
+        a for a in attachments if a.get("InstanceId") == instance_id and a["State"] != "detached"
+    ]
 
 
-def _check_usable(volume: Document, instance: Document) -> None:
+def _check_usable(volume: Json, instance: Json) -> None:
     name, zone = volume["VolumeId"], volume["AvailabilityZone"]
     if volume["State"] == "error":
         raise PermanentFailure(f"EBS reports the volume {name} as failed")

@@ -25,7 +25,7 @@ from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Invalid
 from grigri.retry import polling
 
-Document = dict[str, Any]
+Json = dict[str, Any]
 
 REPLY_SECONDS = 30.0
 OPERATION_SECONDS = 280.0
@@ -47,7 +47,7 @@ class Api:
         self._account = Account(spec.credential, self.endpoint)
         self.project = self._account.project
 
-    def call(self, method: str, **parameters: object) -> Document:
+    def call(self, method: str, **parameters: object) -> Json:
         request = self._request(method, {"project": self.project} | parameters)
         seconds = _WAIT_SECONDS if method.endswith(".wait") else REPLY_SECONDS
         try:
@@ -57,19 +57,19 @@ class Api:
         except (OSError, HTTPException, httplib2.HttpLib2Error, TransportError) as error:
             raise PassingFailure(f"cannot reach GCE at {self.endpoint}: {error}") from None
 
-    def get(self, method: str, **parameters: object) -> Document | None:
+    def get(self, method: str, **parameters: object) -> Json | None:
         with contextlib.suppress(Missing):
             return self.call(method, **parameters)
         return None
 
-    def listed(self, collection: str, **parameters: object) -> list[Document]:
+    def listed(self, collection: str, **parameters: object) -> list[Json]:
         pages = self._pages(f"{collection}.list", parameters)
         return [item for page in pages for item in page.get("items", [])]
 
-    def labelled(self, collection: str, labels: dict[str, str]) -> list[Document]:
+    def labelled(self, collection: str, labels: dict[str, str]) -> list[Json]:
         """The region's instances or disks with these labels. A part is never passed for all."""
         wanted = " ".join(f'(labels.{key} = "{value}")' for key, value in labels.items())
-        found: list[Document] = []
+        found: list[Json] = []
         for page in self._pages(f"{collection}.aggregatedList", {"filter": wanted}):
             if lost := [scope for scope in page.get("unreachables", []) if self._is_here(scope)]:
                 raise PassingFailure(f"GCE cannot reach {', '.join(lost)}")
@@ -77,10 +77,10 @@ class Api:
                 found += content.get(collection, []) if self._is_here(scope) else []
         return found
 
-    def begin(self, method: str, request_id: str = "", **parameters: object) -> Document:
+    def begin(self, method: str, request_id: str = "", **parameters: object) -> Json:
         return self.call(method, requestId=request_id or str(uuid.uuid4()), **parameters)
 
-    def finish(self, operation: Document) -> None:
+    def finish(self, operation: Json) -> None:
         """Wait for an operation, and raise the error that it ends with."""
         where = {"zone": last_part(operation["zone"])} if "zone" in operation else {}
         wait = "zoneOperations.wait" if where else "globalOperations.wait"
@@ -98,7 +98,7 @@ class Api:
     def change(self, method: str, **parameters: object) -> None:
         self.finish(self.begin(method, "", **parameters))
 
-    def delete(self, kind: str, resources: list[Document]) -> None:
+    def delete(self, kind: str, resources: list[Json]) -> None:
         """Delete instances, disks or firewalls side by side. One that is gone is no error."""
         operations = []
         for each in resources:
@@ -112,7 +112,7 @@ class Api:
     def _is_here(self, scope: str) -> bool:
         return last_part(scope).rpartition("-")[0] == self.region
 
-    def _pages(self, method: str, parameters: dict[str, object]) -> Iterator[Document]:
+    def _pages(self, method: str, parameters: dict[str, object]) -> Iterator[Json]:
         page = self.call(method, **parameters)
         yield page
         while token := page.get("nextPageToken"):  # Even an empty page may have a next one.
@@ -128,7 +128,7 @@ class Api:
         except TypeError as error:  # The client holds names to the document's patterns.
             raise Invalid(f"GCE would not take this name: {error}") from None
 
-    def _send(self, request: Any, seconds: float, *, renew: bool = False) -> Document:
+    def _send(self, request: Any, seconds: float, *, renew: bool = False) -> Json:
         request.headers["authorization"] = f"Bearer {self._account.token(renew=renew)}"
         try:
             with contextlib.closing(httplib2.Http(timeout=seconds)) as http:

@@ -9,13 +9,13 @@ from collections.abc import Collection, Sequence
 
 from grigri.clouds import tags
 from grigri.clouds.addresses import reachable_addresses
-from grigri.clouds.gce.api import Api, Document, last_part
+from grigri.clouds.gce.api import Api, Json, last_part
 from grigri.clouds.gce.catalogue import Catalogue
 from grigri.clouds.gce.disks import Disks
 from grigri.clouds.gce.failures import Exists
 from grigri.clouds.gce.firewalls import Firewalls
 from grigri.clouds.gce.instances import describe, instance_request
-from grigri.clouds.gce.selection import plan_machine, warnings
+from grigri.clouds.gce.selection import select_machine, warnings
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -48,11 +48,11 @@ class GceCloud:
         return Runtime(base, base.python, DEFAULT_ARCH)
 
     def check(self, wish: MachineWish) -> list[str]:
-        plan_machine(wish, self._catalogue)
+        select_machine(wish, self._catalogue)
         return warnings(wish)
 
     def zones(self, wish: MachineWish) -> Sequence[str]:
-        return plan_machine(wish, self._catalogue).zones
+        return select_machine(wish, self._catalogue).zones
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         return reachable_addresses(public)
@@ -61,10 +61,12 @@ class GceCloud:
         wish = MachineWish(
             spec.base, spec.constraints, spec.directive, spec.container, settings=spec.settings
         )
-        plan = plan_machine(wish, self._catalogue)
-        zone = spec.zone or plan.zones[0]
-        request = instance_request(spec, plan, zone, self._controller)
-        self._firewalls.admit(spec.model_uuid, spec.token, plan.attachment["network"], spec.ingress)
+        selection = select_machine(wish, self._catalogue)
+        zone = spec.zone or selection.zones[0]
+        request = instance_request(spec, selection, zone, self._controller)
+        self._firewalls.admit(
+            spec.model_uuid, spec.token, selection.attachment["network"], spec.ingress
+        )
         with contextlib.suppress(Exists):
             self._insert(request, zone, spec.token)
         found = self._own("instance", request["name"], [zone])
@@ -101,13 +103,13 @@ class GceCloud:
         self._api.delete("disk", self._api.labelled("disks", {tags.CONTROLLER: self._controller}))
         self._firewalls.clear()
 
-    def _insert(self, request: Document, zone: str, token: str) -> None:
+    def _insert(self, request: Json, zone: str, token: str) -> None:
         operation = self._api.begin("instances.insert", token, zone=zone, body=request)
-        if "error" in operation:  # An earlier attempt's, whose cause may since have been mended.
+        if "error" in operation:  # An earlier attempt's, whose cause may since have been fixed.
             operation = self._api.begin("instances.insert", zone=zone, body=request)
         self._api.finish(operation)
 
-    def _listed(self) -> list[Document]:
+    def _listed(self) -> list[Json]:
         expected = dict(self._launched)
         listed = self._api.labelled("instances", {tags.CONTROLLER: self._controller})
         listed = [
@@ -123,7 +125,7 @@ class GceCloud:
                 self._launched.pop(name, None)
         return listed
 
-    def _own(self, kind: str, name: str, zones: Sequence[str] = ()) -> Document | None:
+    def _own(self, kind: str, name: str, zones: Sequence[str] = ()) -> Json | None:
         """This controller's "instance" or "disk" of a name."""
         for zone in zones or self._catalogue.zones():
             found = self._api.get(f"{kind}s.get", zone=zone, **{kind: name})
@@ -131,7 +133,7 @@ class GceCloud:
                 return found
         return None
 
-    def _describe(self, found: Document) -> Instance:
+    def _describe(self, found: Json) -> Instance:
         types = self._catalogue.types(last_part(found["zone"]))
         name = last_part(found["machineType"])
         return describe(found, next((each for each in types if each.name == name), None))

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 
 from grigri.clouds import tags
-from grigri.clouds.gce.api import Api, Document, last_part
+from grigri.clouds.gce.api import Api, Json, last_part
 from grigri.clouds.gce.failures import Exists, Missing
 from grigri.clouds.protocol import PermanentFailure, VolumeSpec
 from grigri.domain.errors import Invalid, quoted
@@ -21,9 +21,7 @@ def checked_disk_type(name: str) -> str:
 
 
 class Disks:
-    def __init__(
-        self, api: Api, controller: str, own: Callable[[str, str], Document | None]
-    ) -> None:
+    def __init__(self, api: Api, controller: str, own: Callable[[str, str], Json | None]) -> None:
         """`own` gives this controller's "instance" or "disk" of a name, in whichever zone."""
         self._api = api
         self._controller = controller
@@ -67,7 +65,7 @@ class Disks:
             zone = last_part(disk["zone"])
             self._api.change("disks.setLabels", zone=zone, resource=name, body=body)
 
-    def _create(self, spec: VolumeSpec, instance: Document) -> Document:
+    def _create(self, spec: VolumeSpec, instance: Json) -> Json:
         zone = last_part(instance["zone"])
         labels = instance["labels"]
         body = {
@@ -89,5 +87,5 @@ def _pool_disk_type(attributes: dict[str, str]) -> str:
     return checked_disk_type(attributes.get("disk-type") or attributes.get("type") or _TYPES[0])
 
 
-def _holds(instance: Document, disk: str) -> bool:
+def _holds(instance: Json, disk: str) -> bool:
     return any(last_part(each.get("source", "")) == disk for each in instance.get("disks", []))

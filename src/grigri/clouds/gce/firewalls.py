@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 
 from grigri.clouds import tags
-from grigri.clouds.gce.api import Api, Document
+from grigri.clouds.gce.api import Api, Json
 from grigri.clouds.gce.failures import Exists
 from grigri.domain.ingress import IngressRule
 from grigri.domain.ports import PortRange
@@ -27,7 +27,7 @@ def model_tag(model_uuid: str) -> str:
 
 
 class Firewalls:
-    def __init__(self, api: Api, controller: str, instances: Callable[[], list[Document]]) -> None:
+    def __init__(self, api: Api, controller: str, instances: Callable[[], list[Json]]) -> None:
         self._api = api
         self._owner = f"{tags.CONTROLLER}={controller} region={api.region}"
         self._instances = instances
@@ -80,7 +80,7 @@ class Firewalls:
         self._insert([wanted[name] for name in wanted.keys() - present.keys()])
         self._api.delete("firewall", [present[name] for name in present.keys() - wanted.keys()])
 
-    def _rule(self, target: str, network: str, marks: str, content: Document) -> Document:
+    def _rule(self, target: str, network: str, marks: str, content: Json) -> Json:
         rule = content | {
             "description": f"{self._owner} {marks}",
             "network": network,
@@ -90,12 +90,12 @@ class Firewalls:
         digest = hashlib.sha256(json.dumps(rule, sort_keys=True).encode()).hexdigest()
         return rule | {"name": f"{target}-{digest[:12]}"}
 
-    def _insert(self, rules: list[Document]) -> None:
+    def _insert(self, rules: list[Json]) -> None:
         for rule in rules:
             with contextlib.suppress(Exists):
                 self._api.change("firewalls.insert", body=rule)
 
-    def _own(self, token: str = "") -> list[Document]:
+    def _own(self, token: str = "") -> list[Json]:
         """All of this controller's in the region, or one machine's."""
         listed = self._api.listed("firewalls", filter=f"name eq {machine_tag(token)}.*")
         return [
@@ -103,12 +103,12 @@ class Firewalls:
         ]
 
 
-def _mark(rule: Document, key: str) -> str:
+def _mark(rule: Json, key: str) -> str:
     words = (word.partition("=") for word in rule["description"].split())
     return next((value for name, _, value in words if name == key), "")
 
 
-def _grouped(rules: Collection[IngressRule]) -> list[Document]:
+def _grouped(rules: Collection[IngressRule]) -> list[Json]:
     """One rule for all the ranges that may reach the same ports. Instances have no IPv6."""
     ports: defaultdict[str, list[PortRange]] = defaultdict(list)
     for rule in sorted(set(rules)):
@@ -123,7 +123,7 @@ def _grouped(rules: Collection[IngressRule]) -> list[Document]:
     ]
 
 
-def _allowed(ports: PortRange) -> Document:
+def _allowed(ports: PortRange) -> Json:
     if ports.protocol == "icmp":
         return {"IPProtocol": "icmp"}
     return {"IPProtocol": ports.protocol, "ports": [str(ports).partition("/")[0]]}

@@ -4,9 +4,9 @@ import base64
 import gzip
 
 from grigri.clouds import tags
-from grigri.clouds.gce.api import Document, last_part
+from grigri.clouds.gce.api import Json, last_part
 from grigri.clouds.gce.firewalls import machine_tag, model_tag
-from grigri.clouds.gce.selection import Plan
+from grigri.clouds.gce.selection import Selection
 from grigri.clouds.protocol import Instance, InstanceState, LaunchSpec, PermanentFailure
 from grigri.domain.instance_types import InstanceType
 
@@ -23,18 +23,18 @@ _STATES: dict[str, InstanceState] = {
 }
 
 
-def instance_request(spec: LaunchSpec, plan: Plan, zone: str, controller: str) -> Document:
+def instance_request(spec: LaunchSpec, selection: Selection, zone: str, controller: str) -> Json:
     labels = tags.launch_tags(controller, spec)
-    disk = {"sourceImage": plan.image, "diskSizeGb": str(plan.disk_gib), "labels": labels}
+    disk = {"sourceImage": selection.image, "diskSizeGb": str(selection.disk_gib), "labels": labels}
     if source := spec.constraints.text("root-disk-source"):
         disk["diskType"] = f"zones/{zone}/diskTypes/{source}"
-    interface: Document = dict(plan.attachment)
+    interface: Json = dict(selection.attachment)
     if spec.constraints.text("allocate-public-ip") != "false":
         interface["accessConfigs"] = [{"name": "external-nat", "type": "ONE_TO_ONE_NAT"}]
-    request: Document = {
+    request: Json = {
         # The token in the name stops a second instance even when the requestId is forgotten.
         "name": f"{spec.hostname[:50]}-{spec.token[:8]}",
-        "machineType": f"zones/{zone}/machineTypes/{plan.type.name}",
+        "machineType": f"zones/{zone}/machineTypes/{selection.type.name}",
         "labels": labels,
         "tags": {"items": [machine_tag(spec.token), model_tag(spec.model_uuid)]},
         "disks": [{"boot": True, "autoDelete": True, "initializeParams": disk}],
@@ -46,7 +46,7 @@ def instance_request(spec: LaunchSpec, plan: Plan, zone: str, controller: str) -
     return request
 
 
-def describe(found: Document, kind: InstanceType | None) -> Instance:
+def describe(found: Json, kind: InstanceType | None) -> Instance:
     interfaces = found.get("networkInterfaces", [])
     public = [nat.get("natIP") for each in interfaces for nat in each.get("accessConfigs", [])]
     private = [each.get("networkIP") for each in interfaces]

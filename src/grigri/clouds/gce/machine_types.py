@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from grigri.clouds.gce.api import Document
+from grigri.clouds.gce.api import Json
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import Invalid, Unsupported, quoted
 from grigri.domain.instance_types import InstanceType, choose_type
@@ -25,7 +25,7 @@ _NESTING_SERIES = ("n1", "n2", "n4", "c2", "c3", "c4")
 _ARM_SERIES = ("t2a", "c4a", "n4a")  # for a listing that gives no architecture
 
 
-def instance_type(listed: Document) -> InstanceType:
+def instance_type(listed: Json) -> InstanceType:
     name, cores, mem_mib = listed["name"], listed["guestCpus"], listed["memoryMb"]
     series = name.partition("-")[0]
     per_core, per_gib = _RATES.get(series, (0.0, 0.0))

@@ -1,12 +1,11 @@
-"""What a wished machine comes to on GCE, or why it cannot be had. Planning makes nothing."""
+"""What a wished machine comes to on GCE, or why it cannot be had. Selecting makes nothing."""
 
 import math
 import re
 from dataclasses import dataclass
 
-from grigri.clouds.gce.catalogue import Catalogue
+from grigri.clouds.gce.catalogue import Catalogue, family_of
 from grigri.clouds.gce.disks import checked_disk_type
-from grigri.clouds.gce.images import family_of
 from grigri.clouds.gce.machine_types import cheapest
 from grigri.domain.cloud import MachineWish
 from grigri.domain.errors import Conflict, Invalid, NotFound, Unavailable, Unsupported, quoted
@@ -18,7 +17,7 @@ _MAX_DISK_GIB = 65536
 
 
 @dataclass(frozen=True)
-class Plan:
+class Selection:
     type: InstanceType
     zones: list[str]  # those that are allowed, are up and offer the type
     image: str
@@ -26,7 +25,7 @@ class Plan:
     attachment: dict[str, str]
 
 
-def plan_machine(wish: MachineWish, catalogue: Catalogue) -> Plan:
+def select_machine(wish: MachineWish, catalogue: Catalogue) -> Selection:
     constraints = wish.constraints
     _check_labels(wish.settings.get("resource-tags", ""))
     if source := constraints.text("root-disk-source"):
@@ -39,7 +38,7 @@ def plan_machine(wish: MachineWish, catalogue: Catalogue) -> Plan:
     chosen = cheapest(types, constraints, nests=wish.container == "kvm")
     image_id = constraints.text("image-id") or family_of(wish.base, chosen.arch)
     image = catalogue.image(image_id, chosen.arch)
-    return Plan(
+    return Selection(
         chosen,
         [zone for zone in offered if any(each.name == chosen.name for each in offered[zone])],
         image["selfLink"],

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from grigri.clouds.local.programs import PATIENCE, last_line, program, run
+from grigri.clouds.local.programs import TIMEOUT_SECONDS, last_line, program, run
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.errors import GrigriError
 from grigri.retry import polling
@@ -70,7 +70,7 @@ def find_parent() -> Parent:
 
 def end_cgroup(cgroup: Path) -> None:
     """End every process in a cgroup and below it, and remove it."""
-    for _ in polling(PATIENCE, 0.005):
+    for _ in polling(TIMEOUT_SECONDS, 0.005):
         try:
             if cgroup.exists():
                 (cgroup / "cgroup.kill").write_text("1")
@@ -146,8 +146,8 @@ class Job:
             assert process.stdout
             answer = select.poll()
             answer.register(process.stdout, select.POLLIN)
-            if not answer.poll(PATIENCE * 1000):
-                raise PassingFailure(f"{self._name} did not start within {PATIENCE} s")
+            if not answer.poll(TIMEOUT_SECONDS * 1000):
+                raise PassingFailure(f"{self._name} did not start within {TIMEOUT_SECONDS} s")
             if ready := str(process.stdout.readline()).strip():
                 return ready
         raise PermanentFailure(last_line(self.log) or f"{self._name} ended as it started")

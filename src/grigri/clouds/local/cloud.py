@@ -24,10 +24,10 @@ from grigri.clouds.local.images.store import Images
 from grigri.clouds.local.layers import Layer, Lower
 from grigri.clouds.local.moving import cloud_name
 from grigri.clouds.local.network.network import BRIDGE, Network, mac_of
-from grigri.clouds.local.prerequisites import feature_lacks
+from grigri.clouds.local.prerequisites import unmet_for_features
 from grigri.clouds.local.programs import program
 from grigri.clouds.local.rules import check_may_download, check_wish, host_limits, snap_obstacle
-from grigri.clouds.local.sandbox import BootPlan, Record, Sandbox, read_records
+from grigri.clouds.local.sandbox import BootConfig, Record, Sandbox, read_records
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -66,11 +66,11 @@ class LocalCloud:
     def check(self, wish: MachineWish) -> list[str]:
         if wish.userdata_keys and self._has_cloud_init(wish.base):
             wish = replace(wish, userdata_keys=())
-        runtime, lacks = self.runtime(wish.base), feature_lacks(self._identity)
+        runtime, unmet = self.runtime(wish.base), unmet_for_features(self._identity)
         warnings = check_wish(wish, runtime.arch)
         if runtime.can_download and wish.container != "kvm":
-            check_may_download(wish.base, lacks)
-        return warnings + host_limits(lacks)
+            check_may_download(wish.base, unmet)
+        return warnings + host_limits(unmet)
 
     def runtime(self, base: Base | None) -> Runtime:
         runtime = replace(host.runtime_of(self._host.root), snap_obstacle=self._snap_obstacle())
@@ -108,7 +108,7 @@ class LocalCloud:
             host.check_host(self._host.root)
         if self._sandboxes():
             with self._changing():
-                self._revive(self._hub())
+                self._restart_stopped(self._hub())
 
     def launch(self, spec: LaunchSpec) -> Instance:
         for name in (spec.token, spec.hostname):
@@ -119,18 +119,18 @@ class LocalCloud:
             box = self._sandbox_for(spec)
             if self._lower(box.record).needs_skeleton and not self._skeleton.exists():
                 self._make_skeleton()
-        with _passing_failures(), box.held() as exists:
+        with _os_errors_as_transient(), box.held() as exists:
             if not exists:
                 raise PassingFailure(f"{box.record.id} was released while it was being launched")
             if box.state != "running":
                 box.make_disk(lambda top: self._fill_disk(top, spec, box.record), self._identity)
-                box.boot(self._plan(box.record, hub))
+                box.boot(self._boot_config(box.record, hub))
             return box.describe()
 
     def release(self, instance_id: str, token: str | None = None) -> None:
         for box in self._sandboxes():
             if box.record.id == instance_id and token in (None, box.record.token):
-                with _passing_failures():
+                with _os_errors_as_transient():
                     box.destroy(self._identity)
 
     def clear(self) -> None:
@@ -148,14 +148,14 @@ class LocalCloud:
 
     def _snap_obstacle(self) -> SnapObstacle | None:
         has_old_ids = self._network.has_old_ids and self._any_running()
-        return snap_obstacle(feature_lacks(self._identity), has_old_ids=has_old_ids)
+        return snap_obstacle(unmet_for_features(self._identity), has_old_ids=has_old_ids)
 
     def _any_running(self) -> bool:
         return any(box.state == "running" for box in self._sandboxes())
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[None]:
-        with _passing_failures():
+        with _os_errors_as_transient():
             while True:
                 self._folder.mkdir(0o700, parents=True, exist_ok=True)
                 with locked(self._folder) as exists:
@@ -213,23 +213,23 @@ class LocalCloud:
                 box.stop()
         end_strays(self._name)
         hub = self._network.start(keep_subnet=bool(boxes))
-        self._revive(hub)
+        self._restart_stopped(hub)
         return hub
 
-    def _revive(self, hub: int) -> None:
+    def _restart_stopped(self, hub: int) -> None:
         for box in self._sandboxes():
             try:
                 with box.held():
                     if box.state == "stopped":
-                        box.boot(self._plan(box.record, hub))
+                        box.boot(self._boot_config(box.record, hub))
                     elif box.state == "running":
-                        box.renew_keeper(self._plan(box.record, hub))
+                        box.renew_supervisor(self._boot_config(box.record, hub))
             except GrigriError as error:  # the fault stays with its machine
                 _log.warning("cannot boot %s again: %s", box.record.id, error)
 
     def _fill_disk(self, top: Path, spec: LaunchSpec, record: Record) -> None:
         layer = Layer(top, self._lower(record))
-        system.hide_past(layer, _private_folders(self._folder))
+        system.reset_state(layer, _private_folders(self._folder))
         system.name_machine(layer, record.hostname, record.address, str(self._network.resolver))
         arrange_first_boot(layer, spec)
         snaps.arrange_snapd(layer)
@@ -242,9 +242,9 @@ class LocalCloud:
         fill_skeleton(Layer(draft, self._host), _private_folders(self._folder))
         draft.rename(self._skeleton)
 
-    def _plan(self, record: Record, hub: int) -> BootPlan:
+    def _boot_config(self, record: Record, hub: int) -> BootConfig:
         self._socket.parent.mkdir(0o700, parents=True, exist_ok=True)
-        return BootPlan(
+        return BootConfig(
             hostname=record.hostname,
             init=f"/{roots.SYSTEMD}",
             privileged=self._identity.privileged,
@@ -262,7 +262,7 @@ class LocalCloud:
 
 
 @contextlib.contextmanager
-def _passing_failures() -> Iterator[None]:
+def _os_errors_as_transient() -> Iterator[None]:
     try:
         yield
     except OSError as error:

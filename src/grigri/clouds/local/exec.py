@@ -17,8 +17,8 @@ from typing import NoReturn
 _BEFORE_FORK = ("user", "pid")
 _AFTER_FORK = ("cgroup", "ipc", "mnt", "net", "time", "uts")
 _NEVER_BEGAN = 255  # as with ssh
-_PATIENCE = 20  # seconds, for a machine that is booting
-_CARRIED = "GRIGRI_DOOR_ARGUMENTS"
+_TIMEOUT_SECONDS = 20  # for a machine that is booting
+_CARRIED = "GRIGRI_EXEC_ARGUMENTS"
 _FORWARDED = (signal.SIGHUP, signal.SIGTERM)
 _FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT, signal.SIGTTOU)  # the command gets its own
 _ENVIRONMENT = {
@@ -34,7 +34,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 def _open_namespaces(cgroup: Path) -> dict[str, int]:
     """Those of the machine's systemd, which may still be starting."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while _populated(cgroup) and time.monotonic() < deadline:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             for pid in (cgroup / "machine/init.scope/cgroup.procs").read_text().split():

@@ -1,7 +1,6 @@
 """What this host is, and whether it can hold sandboxes."""
 
 import functools
-import os
 import platform
 import re
 from collections.abc import Iterator
@@ -9,7 +8,13 @@ from pathlib import Path
 
 from grigri.clouds.local.cgroups import cgroup_mount, find_parent
 from grigri.clouds.local.identities import Identity, current_identity
-from grigri.clouds.local.prerequisites import Lack, causes_of, cure_for, feature_lacks, kernel_lacks
+from grigri.clouds.local.prerequisites import (
+    Prerequisite,
+    causes_of,
+    cure_for,
+    unmet_by_kernel,
+    unmet_for_features,
+)
 from grigri.clouds.local.programs import find_program, run
 from grigri.clouds.local.roots import PYTHON, SYSTEMD, base_of, named_python
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
@@ -30,24 +35,15 @@ def _python_version(root: Path) -> str | None:
     return named_python(root) or ".".join(run(str(python), "--version").split()[1].split(".")[:2])
 
 
-def hardware() -> dict[str, str]:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return {
-        "arch": juju_arch(platform.machine()),
-        "cores": str(os.cpu_count()),
-        "mem": f"{memory // 2**20}M",
-    }
-
-
 def check_host(root: Path) -> None:
     """Refuse, saying what to enable, unless sandboxes over this root filesystem can work."""
     if platform.system() != "Linux":
         raise PermanentFailure("sandboxes need Linux", cure="use a Linux virtual machine")
     check_release(platform.release())
     identity = current_identity()
-    if lacks := list(_lacks(root, identity)):
-        lacks += feature_lacks(identity)
-        raise PermanentFailure(causes_of(lacks), cure=cure_for(lacks))
+    if unmet := list(_unmet(root, identity)):
+        unmet += unmet_for_features(identity)
+        raise PermanentFailure(causes_of(unmet), cure=cure_for(unmet))
     try:
         run("unshare", "--map-root-user", "--mount", "--net", "true")
     except PassingFailure as error:
@@ -61,17 +57,17 @@ def check_release(release: str) -> None:
         raise PermanentFailure(cause, cure="use 5.14 or later")
 
 
-def _lacks(root: Path, identity: Identity) -> Iterator[Lack]:
-    yield from kernel_lacks(Path("/"), privileged=identity.privileged)
+def _unmet(root: Path, identity: Identity) -> Iterator[Prerequisite]:
+    yield from unmet_by_kernel(Path("/"), privileged=identity.privileged)
     for path, package in ((SYSTEMD, "systemd"), (PYTHON, "python3")):
         if not (root / path).exists():
-            yield Lack("machines", f"machines need {root / path}", packages=(package,))
+            yield Prerequisite("machines", f"machines need {root / path}", packages=(package,))
     for name, package in _PROGRAMS.items():
         if not find_program(name):
-            yield Lack("machines", f"this host has no {name} command", packages=(package,))
+            yield Prerequisite("machines", f"this host has no {name} command", packages=(package,))
     cgroup_mount()
     try:
         find_parent()
     except PermanentFailure as error:
         cause = f"{error.cause} (log in again after the command)"
-        yield Lack("machines", cause, steps=(f"loginctl enable-linger {identity.uid}",))
+        yield Prerequisite("machines", cause, steps=(f"loginctl enable-linger {identity.uid}",))

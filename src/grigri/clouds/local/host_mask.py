@@ -1,7 +1,7 @@
 """The mask: a layer between the host's root and a machine's disk that hides what is private.
 
-A file that not every user may read is left out, and such a folder is empty. The keeper makes the
-mask anew for each boot, so this module needs only the standard library's quickest parts.
+A file that not every user may read is left out, and such a folder is empty. The supervisor makes
+the mask anew for each boot, so this module needs only the standard library's quickest parts.
 """
 
 # pathlib is slow to import.

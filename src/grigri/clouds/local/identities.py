@@ -64,7 +64,7 @@ class Identity:
             return
         remove = ["rm", "-rf", "--one-file-system", "--", str(folder)]
         if self.privileged:
-            run(*remove, patience=None)  # a whole system takes long on a slow disk
+            run(*remove, timeout=None)  # a whole system takes long on a slow disk
             return
         once_mapped = [program("unshare"), "--user", "sh", "-c", 'echo; read _ && exec "$@"', "sh"]
         pipe = subprocess.PIPE

@@ -30,11 +30,11 @@ def move_cloud(source: Path, target: Path) -> None:
     write_durably(source / _KEPT_NAME, cloud_name(source).encode())
     # A later cloud at the same path must not take these machines for strays of its own.
     write_durably(_salt_file(source.resolve()), secrets.token_hex(8).encode())
-    for plan in source.glob("machines/*/plan.json"):
-        text = plan.read_text()
+    for config in source.glob("machines/*/plan.json"):
+        text = config.read_text()
         for form in (Path.resolve, Path.absolute):
             text = text.replace(_as_prefix(form(source.parent)), _as_prefix(form(target.parent)))
-        write_durably(plan, text.encode(), 0o644)
+        write_durably(config, text.encode(), 0o644)
     source.rename(target)
 
 

@@ -1,6 +1,6 @@
 """What an administrator has yet to give this host, and the one command that gives it all.
 
-Whatever a message is about, its command mends every lack, so that nobody has to ask twice.
+Whatever a message is about, its command meets every prerequisite, so that nobody has to ask twice.
 """
 
 import os
@@ -29,46 +29,48 @@ _PROFILE_SWITCH = "kernel.apparmor_restrict_unprivileged_unconfined"
 
 
 @dataclass(frozen=True)
-class Lack:
+class Prerequisite:
+    """One that this host does not meet."""
+
     stops: Feature
     cause: str
     packages: tuple[str, ...] = ()  # as Debian and Ubuntu name them
     steps: tuple[str, ...] = ()  # for root's shell
 
 
-def command_for(lacks: Sequence[Lack]) -> str:
+def command_for(unmet: Sequence[Prerequisite]) -> str:
     """Empty if there are only packages to install, and no apt to do it."""
-    steps = [step for lack in lacks for step in lack.steps]
-    if (packages := _packages(lacks)) and find_program("apt-get"):
+    steps = [step for each in unmet for step in each.steps]
+    if (packages := _packages(unmet)) and find_program("apt-get"):
         steps.insert(0, f"apt-get update; apt-get -y install {packages}")
     return f"sudo sh -c {shlex.quote(' && '.join(steps))}" if steps else ""
 
 
-def cure_for(lacks: Sequence[Lack]) -> str:
-    by_hand = "" if find_program("apt-get") else _packages(lacks)
-    command = command_for(lacks)
+def cure_for(unmet: Sequence[Prerequisite]) -> str:
+    by_hand = "" if find_program("apt-get") else _packages(unmet)
+    command = command_for(unmet)
     return ", and ".join(
         filter(None, [by_hand and f"install {by_hand}", command and f"run: {command}"])
     )
 
 
-def causes_of(lacks: Sequence[Lack]) -> str:
-    return "; ".join(lack.cause for lack in lacks)
+def causes_of(unmet: Sequence[Prerequisite]) -> str:
+    return "; ".join(each.cause for each in unmet)
 
 
-def _packages(lacks: Sequence[Lack]) -> str:
-    return " ".join(dict.fromkeys(name for lack in lacks for name in lack.packages))
+def _packages(unmet: Sequence[Prerequisite]) -> str:
+    return " ".join(dict.fromkeys(name for each in unmet for name in each.packages))
 
 
-def kernel_lacks(root: Path, *, privileged: bool) -> Iterator[Lack]:
+def unmet_by_kernel(root: Path, *, privileged: bool) -> Iterator[Prerequisite]:
     """Going by the `proc` and the modules under a root."""
     for name, forbidding, allowing, binds_root in _SWITCHES:
         if (binds_root or not privileged) and _setting(root, name) == forbidding:
             cause = f"the kernel forbids user namespaces ({name} is {forbidding})"
-            yield Lack("machines", cause, steps=(_set_for_good(name, allowing),))
+            yield Prerequisite("machines", cause, steps=(_set_for_good(name, allowing),))
     module = root / "lib/modules" / _setting(root, "kernel.osrelease") / "kernel/fs/overlayfs"
     if "overlay" not in (root / "proc/filesystems").read_text().split() and not module.exists():
-        yield Lack("machines", "the kernel has no overlayfs", steps=("modprobe overlay",))
+        yield Prerequisite("machines", "the kernel has no overlayfs", steps=("modprobe overlay",))
 
 
 def _setting(root: Path, name: str) -> str:
@@ -80,42 +82,44 @@ def _set_for_good(name: str, value: str) -> str:
     return f"sysctl -w {name}={value} >> {_SETTINGS_FILE}"  # it prints the line that belongs there
 
 
-def feature_lacks(identity: Identity, root: Path = Path("/")) -> list[Lack]:
+def unmet_for_features(identity: Identity, root: Path = Path("/")) -> list[Prerequisite]:
     """Machines boot without these."""
     return [
-        *_id_lacks(identity),
-        *_port_lacks(root),
-        *_device_lacks("fuse", root, "fuse"),
-        *_apparmor_lacks(identity, root),
+        *_unmet_for_ids(identity),
+        *_unmet_for_ports(root),
+        *_unmet_for_device("fuse", root, "fuse"),
+        *_unmet_for_apparmor(identity, root),
     ]
 
 
-def _id_lacks(identity: Identity) -> Iterator[Lack]:
+def _unmet_for_ids(identity: Identity) -> Iterator[Prerequisite]:
     if identity.many_users:
         return
     if not can_map_ids():
-        yield Lack("users", "uidmap is not installed", packages=("uidmap",))
+        yield Prerequisite("users", "uidmap is not installed", packages=("uidmap",))
     if tables := [each for each in ("subuid", "subgid") if not spare_ids(each, identity.uid)]:
         steps = (f"echo {identity.uid}:{unassigned_id(t)}:{IDS} >> /etc/{t}" for t in tables)
         where = " and ".join(f"/etc/{table}" for table in tables)
-        yield Lack("users", f"you have no {IDS} subordinate ids in {where}", steps=tuple(steps))
+        yield Prerequisite(
+            "users", f"you have no {IDS} subordinate ids in {where}", steps=tuple(steps)
+        )
 
 
-def _port_lacks(root: Path) -> Iterator[Lack]:
+def _unmet_for_ports(root: Path) -> Iterator[Prerequisite]:
     if not find_program("slirp4netns"):
-        yield Lack("ports", "slirp4netns is not installed", packages=("slirp4netns",))
-    yield from _device_lacks("ports", root, "net/tun")
+        yield Prerequisite("ports", "slirp4netns is not installed", packages=("slirp4netns",))
+    yield from _unmet_for_device("ports", root, "net/tun")
 
 
-def _device_lacks(stops: Feature, root: Path, name: str) -> Iterator[Lack]:
+def _unmet_for_device(stops: Feature, root: Path, name: str) -> Iterator[Prerequisite]:
     if not (device := root / "dev" / name).exists():
         cause = f"there is no /dev/{name} (a container has to be given that device)"
-        yield Lack(stops, cause, steps=(f"modprobe {device.name}",))
+        yield Prerequisite(stops, cause, steps=(f"modprobe {device.name}",))
     elif not os.access(device, os.R_OK | os.W_OK):
-        yield Lack(stops, f"you may not use /dev/{name}", steps=(f"chmod 666 /dev/{name}",))
+        yield Prerequisite(stops, f"you may not use /dev/{name}", steps=(f"chmod 666 /dev/{name}",))
 
 
-def _apparmor_lacks(identity: Identity, root: Path) -> Iterator[Lack]:
+def _unmet_for_apparmor(identity: Identity, root: Path) -> Iterator[Prerequisite]:
     """Profiles attach by path, so the host's would keep a machine's snap-confine from working.
 
     None attaches in an AppArmor namespace that is empty, which only root can make.
@@ -132,7 +136,7 @@ def _apparmor_lacks(identity: Identity, root: Path) -> Iterator[Lack]:
         steps.append(_set_for_good(_PROFILE_SWITCH, "0"))
     if steps:
         cause = "the host's AppArmor profiles would confine the snapd of a machine"
-        yield Lack("apparmor", cause, steps=tuple(steps))
+        yield Prerequisite("apparmor", cause, steps=tuple(steps))
 
 
 def _has_apparmor_namespace(identity: Identity, root: Path) -> bool:

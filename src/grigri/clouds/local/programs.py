@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 
-PATIENCE = 60  # seconds
+TIMEOUT_SECONDS = 60
 _SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -24,13 +24,13 @@ def program(name: str) -> str:
     raise PermanentFailure(f"this host has no {name} command", cure=f"install {package}")
 
 
-def run(name: str, *arguments: str, feed: str = "", patience: int | None = PATIENCE) -> str:
+def run(name: str, *arguments: str, feed: str = "", timeout: int | None = TIMEOUT_SECONDS) -> str:
     """Run a program to its end, and return what it printed."""
     command = [program(name), *arguments]
     try:
-        done = subprocess.run(command, input=feed, capture_output=True, text=True, timeout=patience)
+        done = subprocess.run(command, input=feed, capture_output=True, text=True, timeout=timeout)
     except subprocess.TimeoutExpired:
-        raise PassingFailure(f"{name} did not end within {patience} s") from None
+        raise PassingFailure(f"{name} did not end within {timeout} s") from None
     if done.returncode:
         raise PassingFailure(f"{name} failed: {' '.join(done.stderr.split())}")
     return done.stdout

@@ -2,7 +2,13 @@
 
 from collections.abc import Sequence
 
-from grigri.clouds.local.prerequisites import Feature, Lack, causes_of, command_for, cure_for
+from grigri.clouds.local.prerequisites import (
+    Feature,
+    Prerequisite,
+    causes_of,
+    command_for,
+    cure_for,
+)
 from grigri.domain.bases import Base, SnapObstacle
 from grigri.domain.cloud import MachineWish
 from grigri.domain.errors import Unsupported, quoted
@@ -38,33 +44,33 @@ def check_wish(wish: MachineWish, arch: str) -> list[str]:
     return warnings
 
 
-def host_limits(lacks: Sequence[Lack]) -> list[str]:
+def host_limits(unmet: Sequence[Prerequisite]) -> list[str]:
     """The warning for what any charm may miss. What only snaps need is left to `why`."""
-    limits = [text for feature, text in _LIMITS.items() if _stopping(lacks, feature)]
+    limits = [text for feature, text in _LIMITS.items() if _stopping(unmet, feature)]
     if not limits:
         return []
     return [
-        f"local machines {', and '.join(limits)}, because {causes_of(lacks)}; {cure_for(lacks)}"
+        f"local machines {', and '.join(limits)}, because {causes_of(unmet)}; {cure_for(unmet)}"
     ]
 
 
-def check_may_download(base: Base, lacks: Sequence[Lack]) -> None:
-    """Refuse before the download, as neither the image nor its machines could be mended after."""
-    if _stopping(lacks, "users", "apparmor"):
+def check_may_download(base: Base, unmet: Sequence[Prerequisite]) -> None:
+    """Refuse before the download, as neither the image nor its machines could be fixed after."""
+    if _stopping(unmet, "users", "apparmor"):
         raise Unsupported(
-            f"machines of {base} could not run snaps on this host, because {causes_of(lacks)}",
-            cure=f"to do without snaps, first run 'grigri add-image {base}'; or {cure_for(lacks)}",
+            f"machines of {base} could not run snaps on this host, because {causes_of(unmet)}",
+            cure=f"to do without snaps, first run 'grigri add-image {base}'; or {cure_for(unmet)}",
         )
 
 
-def snap_obstacle(lacks: Sequence[Lack], *, has_old_ids: bool) -> SnapObstacle | None:
-    if stopping := _stopping(lacks, "users", "fuse", "apparmor"):
-        outlasts_reboot = has_old_ids or bool(_stopping(lacks, "users"))
-        return SnapObstacle(causes_of(stopping), command_for(lacks), outlasts_reboot)
+def snap_obstacle(unmet: Sequence[Prerequisite], *, has_old_ids: bool) -> SnapObstacle | None:
+    if stopping := _stopping(unmet, "users", "fuse", "apparmor"):
+        outlasts_reboot = has_old_ids or bool(_stopping(unmet, "users"))
+        return SnapObstacle(causes_of(stopping), command_for(unmet), outlasts_reboot)
     if has_old_ids:
         return SnapObstacle("the running machines started without snapd's user ids", "", True)
     return None
 
 
-def _stopping(lacks: Sequence[Lack], *features: Feature) -> list[Lack]:
-    return [lack for lack in lacks if lack.stops in features]
+def _stopping(unmet: Sequence[Prerequisite], *features: Feature) -> list[Prerequisite]:
+    return [each for each in unmet if each.stops in features]

@@ -5,6 +5,8 @@ Its disk appears whole, by a rename, and disappears the same way.
 """
 
 import json
+import os
+import platform
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
@@ -12,23 +14,23 @@ from pathlib import Path
 from typing import TypedDict
 
 from grigri.clouds.local.cgroups import Job
-from grigri.clouds.local.host import hardware
 from grigri.clouds.local.identities import Identity
 from grigri.clouds.local.programs import last_line, script_command
 from grigri.clouds.protocol import Instance, InstanceState
+from grigri.domain.bases import juju_arch
 from grigri.durable import write_durably
 from grigri.file_locks import locked
 
 
-class BootPlan(TypedDict):
-    """All that the keeper needs to know."""
+class BootConfig(TypedDict):
+    """All that the supervisor needs to know."""
 
     hostname: str
     init: str
     privileged: bool
     many_users: bool
     layers: dict[str, list[str]]  # those under each overlaid folder, from the top down
-    masked: bool  # whether the keeper must hide what is private in them
+    masked: bool  # whether the supervisor must hide what is private in them
     shared: dict[str, str]  # the host's folders, by their place in the machine
     hub: int
     ip: str  # the program
@@ -56,7 +58,7 @@ class Sandbox:
         self._file = machines / f"{record.token}.json"
         self._folder = machines / record.token
         self._launched = self._folder / "launched"
-        self._plan = self._folder / "plan.json"
+        self._config_file = self._folder / "plan.json"
         self._disk = self._folder / "disk"
         self._scrap = self._folder / "scrap"  # a disk that is half made or half removed
         self._job = Job(f"{cloud_name}-{record.token}", self._folder)
@@ -72,12 +74,12 @@ class Sandbox:
         message = state if state == "running" else last_line(self._job.log) or state
         if state == "running" and self._awaits_mask():
             message += "; reboot it to hide the host's private files from it"
-        return Instance(record.id, record.token, state, message, (record.address,), hardware())
+        return Instance(record.id, record.token, state, message, (record.address,), _hardware())
 
     def _awaits_mask(self) -> bool:
-        """Whether it was booted by a release that had no masks. The keeper marks the first mask."""
+        """Whether a release that had no masks booted it. The supervisor marks the first mask."""
         try:
-            is_due = json.loads(self._plan.read_text()).get("masked", False)
+            is_due = json.loads(self._config_file.read_text()).get("masked", False)
         except (FileNotFoundError, json.JSONDecodeError):  # being booted or removed
             return False
         return is_due and not (self._folder / "masked").exists()
@@ -98,17 +100,17 @@ class Sandbox:
             fill(self._scrap)
             self._scrap.rename(self._disk)
 
-    def boot(self, plan: BootPlan) -> None:
-        self._plan.write_text(json.dumps(plan))
+    def boot(self, config: BootConfig) -> None:
+        self._config_file.write_text(json.dumps(config))
         self._job.start([*script_command("supervisor.py"), str(self._folder)])
         self._launched.touch()
 
-    def renew_keeper(self, plan: BootPlan) -> None:
-        """Have a new keeper do the next boot, if the one that runs knows nothing of masks."""
-        is_older = plan["masked"] and "masked" not in json.loads(self._plan.read_text())
-        if is_older and (keeper := self._job.find("keeper.py")):
-            write_durably(self._plan, json.dumps(plan).encode(), 0o644)
-            self._job.add([*script_command("supervisor.py"), str(self._folder), str(keeper)])
+    def renew_supervisor(self, config: BootConfig) -> None:
+        """Have a new supervisor do the next boot, if the one that runs knows nothing of masks."""
+        is_older = config["masked"] and "masked" not in json.loads(self._config_file.read_text())
+        if is_older and (older := self._job.find("keeper.py")):  # as that release named it
+            write_durably(self._config_file, json.dumps(config).encode(), 0o644)
+            self._job.add([*script_command("supervisor.py"), str(self._folder), str(older)])
 
     def enter_command(self) -> list[str]:
         return [*script_command("exec.py"), str(self._job.cgroup)]
@@ -135,3 +137,12 @@ def read_records(machines: Path) -> list[Record]:
         except FileNotFoundError:
             continue  # released meanwhile
     return records
+
+
+def _hardware() -> dict[str, str]:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return {
+        "arch": juju_arch(platform.machine()),
+        "cores": str(os.cpu_count()),
+        "mem": f"{memory // 2**20}M",
+    }

@@ -1,7 +1,7 @@
 """The process that boots one sandbox, and boots it again when it asks to be rebooted.
 
 It runs as a script, on the standard library alone, so that it starts fast and stays small. It
-reads its plan from the machine's folder, prints a line as systemd starts, and leaves the reason
+reads its config from the machine's folder, prints a line as systemd starts, and leaves the reason
 for its end on standard error. Every mount is private to the sandbox, and ends with it.
 """
 
@@ -21,7 +21,7 @@ from collections.abc import Callable
 
 TYPE_CHECKING = False  # typing is slow to import
 if TYPE_CHECKING:
-    from grigri.clouds.local.sandbox import BootPlan
+    from grigri.clouds.local.sandbox import BootConfig
 
 if TYPE_CHECKING or __package__:
     from grigri.clouds.local import host_mask, unmasked_disks
@@ -95,43 +95,44 @@ def _fork(work: Callable[[], object]) -> int:
     os._exit(0)
 
 
-def _ip(plan: "BootPlan", commands: str, namespace: int | None = None) -> None:
+def _ip(config: "BootConfig", commands: str, namespace: int | None = None) -> None:
     def become_ip() -> None:
         if namespace is not None:
             _enter(namespace)
         reader, writer = os.pipe()
         os.write(writer, commands.encode())
         os.dup2(reader, 0)
-        os.execv(plan["ip"], ["ip", "-batch", "-"])
+        os.execv(config["ip"], ["ip", "-batch", "-"])
 
     if os.waitpid(_fork(become_ip), 0)[1]:
         raise OSError("cannot connect the machine to its network")
 
 
-def _connect(plan: "BootPlan", hub: int) -> None:
+def _connect(config: "BootConfig", hub: int) -> None:
     _unshare(_NEW_NETWORK)
     port = f"port{os.getpid()}"  # the last boot's may not be gone yet
     _ip(
-        plan,
+        config,
         "link set lo up\n"
-        f"link add eth0 address {plan['mac']} up type veth peer name {port} netns {plan['hub']}\n"
-        f"address add {plan['address']} dev eth0\n"
-        f"route add default via {plan['gateway']}\n",
+        f"link add eth0 address {config['mac']} up "
+        f"type veth peer name {port} netns {config['hub']}\n"
+        f"address add {config['address']} dev eth0\n"
+        f"route add default via {config['gateway']}\n",
     )
-    _ip(plan, f"link set {port} master {plan['bridge']} up\n", hub)
+    _ip(config, f"link set {port} master {config['bridge']} up\n", hub)
 
 
-def _mount_disk(plan: "BootPlan") -> None:
+def _mount_disk(config: "BootConfig") -> None:
     _unshare(_NEW_MOUNTS)
     _mount("none", "/", flags=_RECURSIVE | _PRIVATE)
     os.makedirs("root", exist_ok=True)
-    if "." not in plan["layers"]:
+    if "." not in config["layers"]:
         _mount("disk", "root", flags=_BIND)
-    if plan["masked"]:
-        _mount_over_host(plan)
+    if config["masked"]:
+        _mount_over_host(config)
     else:
-        for name, lowers in plan["layers"].items():
-            _mount_overlay(plan, name, lowers)
+        for name, lowers in config["layers"].items():
+            _mount_overlay(config, name, lowers)
 
 
 def _by_descriptor(folder: str) -> str:
@@ -139,23 +140,23 @@ def _by_descriptor(folder: str) -> str:
     return f"/proc/self/fd/{os.open(folder, os.O_PATH)}"
 
 
-def _mount_overlay(plan: "BootPlan", name: str, lowers: list[str]) -> None:
+def _mount_overlay(config: "BootConfig", name: str, lowers: list[str]) -> None:
     os.makedirs(f"work/{name}", exist_ok=True)
     below = ":".join(map(_by_descriptor, lowers))
     options = f"lowerdir={below},upperdir=disk/{name},workdir=work/{name},index=off"
-    options += ",redirect_dir=on" if plan["privileged"] else ",userxattr"
+    options += ",redirect_dir=on" if config["privileged"] else ",userxattr"
     try:
         _mount("overlay", f"root/{name}", "overlay", options=options)
     except OSError as error:
         cure = "keep GRIGRI_DATA on ext4, XFS or Btrfs"
-        cure += "" if plan["privileged"] else f", and be root if /{name} holds mounts"
+        cure += "" if config["privileged"] else f", and be root if /{name} holds mounts"
         raise OSError(f"{error}; {cure}") from None
 
 
-def _mount_over_host(plan: "BootPlan") -> None:
+def _mount_over_host(config: "BootConfig") -> None:
     """From the top down: the disk, the mask, and the host's root as any user may read it."""
     _mount_new("tmpfs", "below", options="mode=755")
-    views = {name: _mount_public_view(name, lower) for name, (lower,) in plan["layers"].items()}
+    views = {name: _mount_public_view(name, lower) for name, (lower,) in config["layers"].items()}
     private = host_mask.private_paths("below/host", "disk", everywhere=not all(views.values()))
     if not os.path.exists("masked"):
         unmasked_disks.upgrade_disk("below/host", "disk", private)
@@ -164,7 +165,7 @@ def _mount_over_host(plan: "BootPlan") -> None:
         os.makedirs(f"below/mask/{name}", exist_ok=True)
     host_mask.Mask("below/mask", "below/host").hide(private)
     for name, view in views.items():
-        _mount_overlay(plan, name, [f"below/mask/{name}", view or f"below/host/{name}"])
+        _mount_overlay(config, name, [f"below/mask/{name}", view or f"below/host/{name}"])
 
 
 def _mount_public_view(name: str, lower: str) -> str | None:
@@ -232,41 +233,41 @@ def _copy_devices() -> None:
     os.umask(mask)
 
 
-def _mount_devices(plan: "BootPlan") -> None:
+def _mount_devices(config: "BootConfig") -> None:
     _mount_new("tmpfs", "dev", options="mode=755")
     os.makedirs("dev/net")
-    nodes = "../devices" if plan["privileged"] else "/dev"
+    nodes = "../devices" if config["privileged"] else "/dev"
     for name in _host_devices():
         os.mknod(f"dev/{name}")
         _mount(f"{nodes}/{name}", f"dev/{name}", flags=_BIND)
     for name, target in _DEVICE_LINKS.items():
         os.symlink(target, f"dev/{name}")
-    terminals = "newinstance,ptmxmode=666,mode=620" + (",gid=5" if plan["many_users"] else "")
+    terminals = "newinstance,ptmxmode=666,mode=620" + (",gid=5" if config["many_users"] else "")
     _mount_new("devpts", "dev/pts", options=terminals)
     _mount_new("tmpfs", "dev/shm", options="mode=1777")
 
 
-def _become_init(plan: "BootPlan") -> None:
+def _become_init(config: "BootConfig") -> None:
     _mount("root", "root", flags=_BIND | _RECURSIVE)  # an inherited mount cannot become the root
     os.chdir("root")
     _mount_kernel_folders()
-    _mount_devices(plan)
+    _mount_devices(config)
     _mount_new("tmpfs", "run", options="mode=755")
     _mount_boot_id()
-    for target, source in plan["shared"].items():
+    for target, source in config["shared"].items():
         os.makedirs(f"./{target}")
         _bind_read_only(source, f"./{target}")
     _check(_libc.pivot_root(b".", b"."), "change the root")
     _check(_libc.umount2(b".", _DETACH), "let go of the host's root")
     os.chdir("/")
     _mount("none", "/", flags=_RECURSIVE | _SHARED)  # as systemd does, but not in a container
-    hostname = plan["hostname"].encode()
+    hostname = config["hostname"].encode()
     _check(_libc.sethostname(hostname, len(hostname)), "set the hostname")
     os.setsid()
     with contextlib.suppress(BrokenPipeError):  # nobody waits for a reboot
         os.write(1, b"up\n")
     os.dup2(2, 1)
-    os.execve(plan["init"], [plan["init"]], {"container": "grigri"})
+    os.execve(config["init"], [config["init"]], {"container": "grigri"})
 
 
 def _restart_clocks() -> None:
@@ -289,36 +290,36 @@ def _enter_apparmor_namespace() -> None:
         label.write("changeprofile :grigri:unconfined")
 
 
-def _boot(plan: "BootPlan", users: int, hub: int) -> None:
+def _boot(config: "BootConfig", users: int, hub: int) -> None:
     _enter_apparmor_namespace()
     os.makedirs("cgroup/machine", exist_ok=True)
     os.write(os.open("cgroup/machine/cgroup.procs", os.O_WRONLY), b"0")
-    if plan["privileged"]:  # only the host's root may overlay the whole of a filesystem
-        _mount_disk(plan)
+    if config["privileged"]:  # only the host's root may overlay the whole of a filesystem
+        _mount_disk(config)
         _copy_devices()
         _enter(users)
     else:
         _enter(users)
-        _mount_disk(plan)
-    if plan["many_users"]:
+        _mount_disk(config)
+    if config["many_users"]:
         os.setgroups([])
     os.setgid(0)
-    _connect(plan, hub)
+    _connect(config, hub)
     _unshare(_NEW_MOUNTS | _NEW_CGROUP | _NEW_UTS | _NEW_IPC | _NEW_PIDS)
     _restart_clocks()
-    _fork(lambda: _become_init(plan))
+    _fork(lambda: _become_init(config))
 
 
-def _read_plan() -> "BootPlan":
+def _read_config() -> "BootConfig":
     """For each boot, as the paths in it change if the cloud's folder is moved."""
     with open("plan.json") as file:
-        plan: BootPlan = json.load(file)
-    return plan
+        config: BootConfig = json.load(file)
+    return config
 
 
-def _succeed(keeper: int) -> None:
-    """Wait for the end of an older keeper, which cannot read the plan and so ends at a reboot."""
-    process = _libc.syscall(_PIDFD_OPEN, keeper, 0)
+def _wait_for_predecessor(supervisor: int) -> None:
+    """Wait for an older supervisor, which cannot read the config and so ends at a reboot."""
+    process = _libc.syscall(_PIDFD_OPEN, supervisor, 0)
     os.write(1, b"waiting\n")
     if process >= 0:
         select.select([process], [], [])
@@ -327,15 +328,15 @@ def _succeed(keeper: int) -> None:
             sys.exit()
 
 
-def keep(folder: str, older_keeper: str = "") -> None:
+def supervise(folder: str, older_supervisor: str = "") -> None:
     os.chdir(folder)
-    if older_keeper:
-        _succeed(int(older_keeper))
+    if older_supervisor:
+        _wait_for_predecessor(int(older_supervisor))
     os.umask(0o022)
-    plan = _read_plan()
-    users, hub = (os.open(f"/proc/{plan['hub']}/ns/{n}", os.O_RDONLY) for n in ("user", "net"))
+    config = _read_config()
+    users, hub = (os.open(f"/proc/{config['hub']}/ns/{n}", os.O_RDONLY) for n in ("user", "net"))
     _check(_libc.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "adopt the machine's init")
-    while not os.waitpid(_fork(lambda: _boot(_read_plan(), users, hub)), 0)[1]:
+    while not os.waitpid(_fork(lambda: _boot(_read_config(), users, hub)), 0)[1]:
         end = os.waitstatus_to_exitcode(os.wait()[1])
         # The kernel reports a reboot in a pid namespace as SIGHUP, and a halt as SIGINT.
         if end == -signal.SIGHUP:
@@ -346,4 +347,4 @@ def keep(folder: str, older_keeper: str = "") -> None:
 
 
 if __name__ == "__main__":
-    keep(*sys.argv[1:])
+    supervise(*sys.argv[1:])

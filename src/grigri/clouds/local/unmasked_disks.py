@@ -1,6 +1,6 @@
 """Upgrading the disk of a machine that has run over the host's root with no mask.
 
-The keeper does it in the machine's folder, while the machine is down.
+The supervisor does it in the machine's folder, while the machine is down.
 Each step is safe to repeat.
 """
 

@@ -1,4 +1,4 @@
-"""LXD's REST API. Every call has a time limit, and every failure is permanent or passing."""
+"""LXD's REST API. Every call has a time limit, and every failure is permanent or transient."""
 
 import contextlib
 import re
@@ -20,9 +20,9 @@ _CONNECT_SECONDS = 10.0
 _CALL_SECONDS = 60.0
 _OPERATION_SECONDS = 1500.0  # It may have to fetch an image.
 
-_PASSING_CODES = (409, 429, 502, 503, 504)
+_TRANSIENT_CODES = (409, 429, 502, 503, 504)
 # LXD gives most failures the code 500, and a failed operation only its text.
-_PASSING_WORDS = re.compile(
+_TRANSIENT_WORDS = re.compile(
     r"is busy|already (exists|running|stopped)|database is locked|shutting down|dqlite|is offline"
     r"|time(d )?out|deadline exceeded|context canceled|temporar|try again|\bEOF\b"
     r"|connection (refused|reset)|unreachable|no route to host|no such host|server misbehaving"
@@ -42,8 +42,8 @@ class NoProject(Missing):
 def failure(words: str, code: int = 0) -> GrigriError:
     if code == 404:
         return Missing(words)
-    passing = code in _PASSING_CODES or _PASSING_WORDS.search(words)
-    return PassingFailure(words) if passing else PermanentFailure(words)
+    transient = code in _TRANSIENT_CODES or _TRANSIENT_WORDS.search(words)
+    return PassingFailure(words) if transient else PermanentFailure(words)
 
 
 class Api:
@@ -83,7 +83,7 @@ class Api:
         unfinished = operations.get("pending", []) + operations.get("running", [])
         return [each for each in unfinished if each.description in _CHANGES]
 
-    def outwait(self, operation: Operation, seconds: float = _OPERATION_SECONDS) -> None:
+    def wait_for_other(self, operation: Operation, seconds: float = _OPERATION_SECONDS) -> None:
         """Wait for another caller's operation. What came of it shows in the instance."""
         with contextlib.suppress(PermanentFailure):
             self._wait(operation, seconds)

@@ -31,7 +31,7 @@ from grigri.domain.errors import failing_to, quoted
 from grigri.domain.lxd_profile import LxdProfile, with_profile
 
 _NAME_PREFIX = "juju-"
-_LATECOMER_SECONDS = 120.0
+_LATE_LAUNCH_SECONDS = 120.0
 
 
 class LxdCloud:
@@ -144,7 +144,7 @@ class LxdCloud:
         for operation in self._api.in_flight():
             if any(name.startswith(_NAME_PREFIX) for name in operation.instances):
                 with contextlib.suppress(PassingFailure):
-                    self._api.outwait(operation, _LATECOMER_SECONDS)
+                    self._api.wait_for_other(operation, _LATE_LAUNCH_SECONDS)
         for instance in self.instances():
             self.release(instance.id)
         self.volumes().destroy()
@@ -191,7 +191,7 @@ class LxdCloud:
         with self._locks.setdefault(name, threading.Lock()):
             for operation in self._api.in_flight():
                 if name in operation.instances:
-                    self._api.outwait(operation)
+                    self._api.wait_for_other(operation)
             yield
 
     def _launched(self, spec: LaunchSpec) -> Guest | None:

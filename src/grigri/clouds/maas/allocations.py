@@ -25,7 +25,7 @@ _FIRST_PAGE, _LATER_PAGES = 100, 1000
 _TRUST_SECONDS = 300.0
 
 
-class Holdings:
+class Allocations:
     def __init__(self, api: Api, controller_uuid: str) -> None:
         self._api = api
         self._controller = controller_uuid

@@ -26,7 +26,7 @@ _ENDPOINT_CURE = "give the cloud an endpoint like http://HOST:5240/MAAS"
 _KEY_CURE = "set the credential's maas-oauth to what 'maas apikey --username NAME' prints"
 
 
-class Clash(PermanentFailure):
+class NodeConflict(PermanentFailure):
     """A 409 with a reason: no node is free, or the node's state rules the request out."""
 
 
@@ -90,7 +90,7 @@ def _failure(reply: httpx.Response) -> GrigriError:
     reason = clipped(words or f"{status} {reply.reason_phrase}")
     if status == HTTPStatus.CONFLICT:
         # One without words is a transaction that MAAS gave up retrying.
-        return Clash(words) if words else PassingFailure(f"MAAS is busy: {reason}")
+        return NodeConflict(words) if words else PassingFailure(f"MAAS is busy: {reason}")
     if reply.is_server_error or status == HTTPStatus.TOO_MANY_REQUESTS:
         return PassingFailure(f"MAAS failed: {reason}")
     if status == HTTPStatus.UNAUTHORIZED:

@@ -17,13 +17,17 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from grigri.clouds.addresses import reachable_addresses
-from grigri.clouds.maas.allocations import Holdings
-from grigri.clouds.maas.api import Api, Clash, Form
-from grigri.clouds.maas.documents import RETURNING, Node, Status
-from grigri.clouds.maas.images import default_arch
-from grigri.clouds.maas.instances import describe
+from grigri.clouds.maas.allocations import Allocations
+from grigri.clouds.maas.api import Api, Form, NodeConflict
+from grigri.clouds.maas.documents import RELEASING, Node, Status, describe
 from grigri.clouds.maas.inventory import Inventory
-from grigri.clouds.maas.selection import Order, misfit, order_for, warnings_for
+from grigri.clouds.maas.selection import (
+    Selection,
+    default_arch,
+    mismatch,
+    select_machine,
+    warnings_for,
+)
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -56,14 +60,14 @@ class MaasCloud:
 
     def open(self) -> None:
         with failing_to("use MAAS"):
-            self._holdings.listing()
+            self._allocations.listing()
 
     def check(self, wish: MachineWish) -> list[str]:
-        self._order(wish)
+        self._select(wish)
         return warnings_for(wish.constraints)
 
     def zones(self, wish: MachineWish) -> Sequence[str]:
-        return self._order(wish).zones
+        return self._select(wish).zones
 
     def runtime(self, base: Base | None) -> Runtime:
         base = base or DEFAULT_BASE
@@ -75,28 +79,28 @@ class MaasCloud:
 
     def launch(self, spec: LaunchSpec) -> Instance:
         with self._lock(spec.token):
-            held = self._holdings.of_launch(spec.token)
-            node = next((each for each in held if each.status not in RETURNING), None)
+            held = self._allocations.of_launch(spec.token)
+            node = next((each for each in held if each.status not in RELEASING), None)
             if node is None or node.status == Status.ALLOCATED:
-                order = self._order(spec)
-                node = self._deploy(node or self._allocate(spec, order), spec, order)
+                selection = self._select(spec)
+                node = self._deploy(node or self._allocate(spec, selection), spec, selection)
         return describe(node, spec.token)
 
     def find(self, token: str) -> list[Instance]:
-        return [describe(node, token) for node in self._holdings.of_launch(token)]
+        return [describe(node, token) for node in self._allocations.of_launch(token)]
 
     def instances(self) -> list[Instance]:
-        return [describe(node, token) for node, token in self._holdings.listing()]
+        return [describe(node, token) for node, token in self._allocations.listing()]
 
     def release(self, instance_id: str, token: str | None = None) -> None:
-        token = token or next((held for _, held in self._holdings.by_id(instance_id)), None)
+        token = token or next((held for _, held in self._allocations.by_id(instance_id)), None)
         if token is None:
             return
         # MAAS has no conditional release: under the lock, ours cannot overtake one another.
         with self._lock(token):
-            for node, held in self._holdings.by_id(instance_id):
+            for node, held in self._allocations.by_id(instance_id):
                 if held == token:
-                    self._give_back(node, token)
+                    self._release_node(node, token)
 
     def clear(self) -> None:
         """Waits for MAAS, but not for the hours that it may take to erase a disk.
@@ -107,13 +111,15 @@ class MaasCloud:
         waits = delays(_FIRST_PAUSE, _LONGEST_PAUSE)
         asked: Counter[str] = Counter()
         refusals: dict[str, GrigriError] = {}
-        while left := [n for n in self._holdings.listing() if n[0].status != Status.DISK_ERASING]:
-            stuck = (n.status not in RETURNING and asked[n.fqdn] >= _MOST_RELEASES for n, _ in left)
+        while left := [
+            n for n in self._allocations.listing() if n[0].status != Status.DISK_ERASING
+        ]:
+            stuck = (n.status not in RELEASING and asked[n.fqdn] >= _MOST_RELEASES for n, _ in left)
             if all(stuck) or time.monotonic() > deadline:
                 states = [f"{n.fqdn}: {refusals.get(n.fqdn, n.status_name)}" for n, _ in left]
                 raise PassingFailure(f"cannot release {'; '.join(states)}")
             for node, token in left:
-                if node.status not in RETURNING and asked[node.fqdn] < _MOST_RELEASES:
+                if node.status not in RELEASING and asked[node.fqdn] < _MOST_RELEASES:
                     asked[node.fqdn] += 1
                     try:
                         self.release(node.system_id, token)
@@ -126,8 +132,8 @@ class MaasCloud:
         return Api(self._spec)
 
     @cached_property
-    def _holdings(self) -> Holdings:
-        return Holdings(self._api, self._controller)
+    def _allocations(self) -> Allocations:
+        return Allocations(self._api, self._controller)
 
     @cached_property
     def _inventory(self) -> Inventory:
@@ -136,56 +142,60 @@ class MaasCloud:
     def _lock(self, token: str) -> threading.Lock:
         return self._locks.setdefault(token, threading.Lock())
 
-    def _order(self, wish: MachineWish | LaunchSpec) -> Order:
-        return order_for(self._inventory, wish.base, wish.constraints, wish.directive)
+    def _select(self, wish: MachineWish | LaunchSpec) -> Selection:
+        return select_machine(self._inventory, wish.base, wish.constraints, wish.directive)
 
-    def _allocate(self, spec: LaunchSpec, order: Order) -> Node:
-        form = {**order.filters, "zone": _zones(spec, order), **self._holdings.mark(spec.token)}
+    def _allocate(self, spec: LaunchSpec, selection: Selection) -> Node:
+        form = {
+            **selection.filters,
+            "zone": _zones(spec, selection),
+            **self._allocations.mark(spec.token),
+        }
         try:
             node = self._api.post("machines/", "allocate", form, Node)
-        except Clash as clash:
-            raise _shortage(_ECHO.sub(r"\1", clash.cause), order.node) from None
-        self._holdings.note(node, spec.token)
+        except NodeConflict as conflict:
+            raise _shortage(_ECHO.sub(r"\1", conflict.cause), selection.node) from None
+        self._allocations.note(node, spec.token)
         return node
 
-    def _give_back(self, node: Node, token: str) -> None:
+    def _release_node(self, node: Node, token: str) -> None:
         if node.locked:
             raise PermanentFailure(f"{node.hostname} is locked", cure="unlock it in MAAS")
-        if node.status not in RETURNING:
-            self._act(node, "release", {"comment": self._holdings.name(token)})
+        if node.status not in RELEASING:
+            self._act(node, "release", {"comment": self._allocations.name(token)})
 
-    def _deploy(self, node: Node, spec: LaunchSpec, order: Order) -> Node:
-        if fault := misfit(node, order, spec.constraints, _zones(spec, order)):
-            self._give_back(node, spec.token)
-            kind = PermanentFailure if order.node else ZoneFull
+    def _deploy(self, node: Node, spec: LaunchSpec, selection: Selection) -> Node:
+        if fault := mismatch(node, selection, spec.constraints, _zones(spec, selection)):
+            self._release_node(node, spec.token)
+            kind = PermanentFailure if selection.node else ZoneFull
             raise kind(f"MAAS allocated {node.fqdn}, which {fault}, so it is given back")
         form = {
-            "distro_series": order.distro_series,
+            "distro_series": selection.distro_series,
             "user_data": base64.b64encode(spec.user_data.encode()).decode(),
             # MAAS allocates a free node that it is asked to deploy, as one released meanwhile is.
-            **self._holdings.mark(spec.token),
+            **self._allocations.mark(spec.token),
         }
         notes = launch_tags(self._controller, spec)
         try:
             self._act(node, "set_workload_annotations", {_key(k): v for k, v in notes.items()})
             return self._act(node, "deploy", form)
-        except Clash as clash:
+        except NodeConflict as conflict:
             # It was released, or a killed controller's request got there first. A retry looks.
-            raise PassingFailure(clash.cause) from None
+            raise PassingFailure(conflict.cause) from None
 
     def _act(self, node: Node, operation: str, form: Form) -> Node:
         return self._api.post(f"machines/{node.system_id}/", operation, form, Node)
 
 
-def _zones(spec: LaunchSpec, order: Order) -> list[str]:
-    return [spec.zone] if spec.zone else order.zones
+def _zones(spec: LaunchSpec, selection: Selection) -> list[str]:
+    return [spec.zone] if spec.zone else selection.zones
 
 
 def _shortage(reason: str, named: Node | None) -> GrigriError:
     if named is None:
         return ZoneFull(reason)
     reason = f"{reason} ({named.hostname} is {named.status_name})"
-    return PassingFailure(reason) if named.status in RETURNING else PermanentFailure(reason)
+    return PassingFailure(reason) if named.status in RELEASING else PermanentFailure(reason)
 
 
 def _key(tag: str) -> str:

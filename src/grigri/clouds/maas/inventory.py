@@ -10,7 +10,7 @@ from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
 T = TypeVar("T")
 
 # Long enough for one command's many machines, and too short to hide what an operator just added.
-_FRESH_SECONDS = 2.0
+_CACHE_SECONDS = 2.0
 _PLACEMENTS = "it takes a node's host name or full domain name, system-id=ID and zone=NAME"
 
 
@@ -63,7 +63,7 @@ class Inventory:
     def _listing(self, path: str, shape: type[T]) -> T:
         if path not in self._listings or self._listings[path][0] < time.monotonic():
             fetched = self._api.get(path, shape)
-            self._listings[path] = time.monotonic() + _FRESH_SECONDS, fetched
+            self._listings[path] = time.monotonic() + _CACHE_SECONDS, fetched
         listing: T = self._listings[path][1]
         return listing
 

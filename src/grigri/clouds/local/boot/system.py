@@ -92,7 +92,7 @@ exit $status
 """
 
 
-def hide_past(layer: Layer, private: Iterable[Path]) -> None:
+def reset_state(layer: Layer, private: Iterable[Path]) -> None:
     """Leave out temporary files and enabled services; of a host, also homes and private folders."""
     hidden, fresh = list(_HOST_ONLY), dict(_FRESH_FOLDERS)
     if not layer.lower.is_image:

@@ -23,7 +23,7 @@ MOST_DOWNLOAD_BYTES = 4 * 2**30
 
 
 @dataclass(frozen=True)
-class Intake:
+class Importer:
     images: Images
     base: Base
     draft: Path  # for whatever is unfinished; the caller removes it

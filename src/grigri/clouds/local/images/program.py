@@ -32,16 +32,16 @@ def carry_out(order: ImageRequest, progress: Callable[[str], None]) -> tuple[Ima
     with _draft(images) as draft:
         if order.verb == "remove":
             progress("Removing")
-            images.withdraw(str(base), draft)
+            images.remove(str(base), draft)
             return ()
-        from grigri.clouds.local.images.importer import Intake  # slow to import
+        from grigri.clouds.local.images.importer import Importer  # slow to import
 
-        intake = Intake(images, base, draft, identity.many_users, progress)
+        importer = Importer(images, base, draft, identity.many_users, progress)
         if order.verb == "add":
-            return (intake.add(order.source, order.sha256),)
+            return (importer.add(order.source, order.sha256),)
         if order.verb == "ensure" and (image := images.get(str(base))):
             return (image,)
-        return (intake.add_official(order.source),)
+        return (importer.add_official(order.source),)
 
 
 @contextlib.contextmanager

@@ -64,7 +64,7 @@ class Images:
             else:
                 draft.rename(place)
 
-    def withdraw(self, base: str, scrap: Path) -> None:
+    def remove(self, base: str, scrap: Path) -> None:
         with self.unchanging():
             if not (self.folder / base).exists():
                 raise NotFound("there is none", cure="run 'grigri images' to list them")

@@ -2,6 +2,9 @@
 
 Every path is resolved as the machine would resolve it, so no entry lands outside the root. Devices
 and pipes are left out, and of extended attributes only file capabilities are kept.
+
+GNU tar cannot do this job: it makes devices, takes a tarball that is cut between two entries for
+a whole one, has no limits on size or ids, and will not write through a link that holds "..".
 """
 
 import lzma

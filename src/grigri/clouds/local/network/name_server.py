@@ -20,7 +20,7 @@ from pathlib import Path
 from threading import Thread
 
 _PORT = 53
-_PATIENCE = 30  # seconds
+_TIMEOUT_SECONDS = 30
 _LARGEST = 65535
 _HEADER = struct.Struct("!6H")  # an id, flags, and the sizes of the four sections
 _A, _PTR, _ANY = 1, 12, 255
@@ -130,14 +130,14 @@ def _forward_datagram(message: bytes) -> bytes:
         _host_name_server(), _PORT, type=socket.SOCK_DGRAM
     )[0]
     with socket.socket(family, kind) as upstream:
-        upstream.settimeout(_PATIENCE)
+        upstream.settimeout(_TIMEOUT_SECONDS)
         upstream.connect(server)
         upstream.send(message)
         return upstream.recv(_LARGEST)
 
 
 def _forward_stream(message: bytes) -> bytes:
-    with socket.create_connection((_host_name_server(), _PORT), _PATIENCE) as upstream:
+    with socket.create_connection((_host_name_server(), _PORT), _TIMEOUT_SECONDS) as upstream:
         _send(upstream, message)
         return _receive(upstream)
 
@@ -162,7 +162,7 @@ class Server:
 
     def _answer_stream(self, asker: socket.socket) -> None:
         with asker:
-            asker.settimeout(_PATIENCE)
+            asker.settimeout(_TIMEOUT_SECONDS)
             while message := _receive(asker):
                 _send(asker, self._answer(message, _forward_stream))
 

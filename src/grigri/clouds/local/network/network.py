@@ -29,7 +29,7 @@ _GATEWAY, _FORWARDER = 2, 3  # as in slirp4netns; the oldest machines ask the se
 _NEVER = 2**31 - 1
 
 
-def _full_way_out() -> bool:
+def _has_full_egress() -> bool:
     """Whether machines can reach any port outside, and not just the web."""
     return bool(find_program("slirp4netns")) and os.access("/dev/net/tun", os.R_OK | os.W_OK)
 
@@ -152,7 +152,7 @@ class Network:
             self._way_out.stop()  # the relay of an earlier release holds the name server's port
             self._start_name_server(hub)
         if not self._way_out.running:
-            self._open_way_out(hub)
+            self._open_egress(hub)
 
     def _start_name_server(self, hub: int) -> None:
         self._machines.mkdir(exist_ok=True)
@@ -164,8 +164,8 @@ class Network:
         facts = (hub, self._machines, DOMAIN, self.subnet, self.resolver, self.subnet[_FORWARDER])
         self._names.start([*script_command("network/name_server.py"), *map(str, facts)])
 
-    def _open_way_out(self, hub: int) -> None:
-        if _full_way_out():
+    def _open_egress(self, hub: int) -> None:
+        if _has_full_egress():
             options = [f"--cidr={self.subnet}", "--disable-host-loopback", "--ready-fd=3"]
             slirp = [program("slirp4netns"), *options, str(hub), "out"]
             self._way_out.start(["/bin/sh", "-c", 'exec "$@" 3>&1 >/dev/null', "sh", *slirp])

@@ -15,7 +15,7 @@ from ipaddress import IPv4Address, IPv4Network
 from threading import Thread
 
 _WEB_PORTS = (80, 443, 3128, 3142, 8000, 8080)  # with those of the usual proxies
-_PATIENCE = 30  # seconds
+_TIMEOUT_SECONDS = 30
 _CHUNK = 65536
 
 
@@ -45,7 +45,7 @@ def _carry(inside: socket.socket, subnet: IPv4Network) -> None:
         address, port = inside.getsockname()
         if IPv4Address(address) in subnet:
             return  # the gateway itself, which would connect to itself without end
-        with socket.create_connection((address, port), _PATIENCE) as outside:
+        with socket.create_connection((address, port), _TIMEOUT_SECONDS) as outside:
             outside.settimeout(None)
             sending = Thread(target=_copy, args=(inside, outside))
             sending.start()
