@@ -199,6 +199,11 @@ def test_listings_are_read_past_empty_pages_and_throttling(ec2, cloud):
     assert all(each.hardware["cores"] == "2" for each in seen)
 
 
+def test_a_group_that_is_not_known_everywhere_yet_is_waited_for(ec2, cloud):
+    ec2.fail("RunInstances", *[Refusal("InvalidGroup.NotFound", "No such group")] * 3)
+    assert [cloud.launch(machine()).id] == [each.id for each in ec2.instances()]
+
+
 def test_failures_are_sorted_and_told_in_ec2s_words(ec2, cloud):
     for fault, kind, words in [
         (THROTTLED, PassingFailure, "RequestLimitExceeded: Request limit exceeded"),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from botocore.retries.standard import ExponentialBackoff
 
 from grigri.clouds.ec2 import api
 from grigri.clouds.ec2.cloud import Ec2Cloud
@@ -19,6 +20,7 @@ MODEL = str(uuid.UUID(int=1))
 @pytest.fixture
 def ec2(monkeypatch):
     monkeypatch.setattr(api, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(ExponentialBackoff, "delay_amount", lambda *_: 0)
     with ec2_stand_in() as stand_in:
         yield stand_in
 

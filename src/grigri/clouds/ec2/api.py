@@ -1,9 +1,10 @@
-"""Calls to EC2: paging, repeating what may pass, and sorting failures in EC2's own words.
+"""Calls to EC2, and its failures sorted in its own words. botocore retries and pages.
 
 Every call that this package makes is safe to repeat, so one whose reply is lost is sent again.
 """
 
-import random
+import contextlib
+import itertools
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
@@ -12,21 +13,24 @@ from typing import Any, TypeVar
 from botocore import exceptions
 from botocore.parsers import ResponseParserError
 
-from grigri.clouds.ec2.session import ec2_client
+from grigri.clouds.ec2.session import ATTEMPTS, ec2_client
 from grigri.clouds.protocol import PassingFailure, PermanentFailure, ZoneFull
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError
+from grigri.retry import backoff, delays
 
 Json = dict[str, Any]
 T = TypeVar("T")
 
 PAUSE_SECONDS = 1.0  # The first between two tries. Each is twice the last, up to eight times this.
-_TRIES = 4
 _POLLS = 32  # About three minutes.
 _PAGE = 1000
 
 _NO_ROOM = {"InsufficientInstanceCapacity", "InsufficientFreeAddressesInSubnet"}
+# Ids come from EC2 itself, and one that it has just given may not be known everywhere yet.
+_NOT_KNOWN_YET = {"InvalidGroup.NotFound", "InvalidInstanceID.NotFound", "InvalidVolume.NotFound"}
 _TRANSIENT = {
+    *_NOT_KNOWN_YET,
     "DependencyViolation",
     "IdempotentParameterMismatch",  # An earlier try did act, and will soon be listed.
     "IncorrectInstanceState",
@@ -35,10 +39,6 @@ _TRANSIENT = {
     "RequestResourceCountExceeded",
     "Throttling",
     "VolumeInUse",
-    # Ids come from EC2 itself, and one that it has just given may not be known everywhere yet.
-    "InvalidGroup.NotFound",
-    "InvalidInstanceID.NotFound",
-    "InvalidVolume.NotFound",
 }
 _CURES = {
     "AuthFailure": "check the keys and this host's clock, then run 'grigri update-credential'",
@@ -58,45 +58,47 @@ class Api:
 
     @cached_property
     def _client(self) -> Any:
-        return ec2_client(self._spec)
+        client = ec2_client(self._spec)
+        client.meta.events.register("needs-retry.ec2", _retry_unknown_id)
+        return client
 
     def call(self, action: str, *, unless: Collection[str] = (), **parameters: object) -> Json:
         """The reply, or an empty one if EC2 answers with one of the error codes in `unless`."""
-        pauses = _pauses(_TRIES - 1)
-        while True:
-            try:
-                return self._send(action, unless, parameters)
-            except PassingFailure:
-                if (pause := next(pauses, None)) is None:
-                    raise
-                time.sleep(pause)
+        with _failures(unless):
+            return dict(getattr(self._client, action)(**parameters))
+        return {}
 
     def listing(
         self, action: str, key: str, where: Mapping[str, str], *, page: int = _PAGE, **more: object
     ) -> list[Json]:
-        """Every page's items. A page may be empty and yet not the last."""
-        more |= {"MaxResults": page, "Filters": filters(where)}
-        found: list[Json] = []
-        while True:
-            reply = self.call(action, unless=(), **more)
-            found += reply.get(key, [])
-            if not reply.get("NextToken"):
-                return found
-            more["NextToken"] = reply["NextToken"]
+        with _failures():
+            pages = self._client.get_paginator(action).paginate(
+                Filters=filters(where), PaginationConfig={"PageSize": page}, **more
+            )
+            return [item for reply in pages for item in reply.get(key, [])]
 
-    def _send(self, action: str, unless: Collection[str], parameters: Json) -> Json:
-        try:
-            return dict(getattr(self._client, action)(**parameters))
-        except exceptions.ClientError as error:
-            if error.response["Error"].get("Code") in unless:
-                return {}
+
+def _retry_unknown_id(response: Any, attempts: int, operation: Any, **_: object) -> float | None:
+    """botocore knows nothing of EC2's eventual consistency. To a deletion, unknown means gone."""
+    code = response and response[1].get("Error", {}).get("Code")
+    if code in _NOT_KNOWN_YET and attempts < ATTEMPTS and not operation.name.startswith("Delete"):
+        return backoff(attempts, PAUSE_SECONDS, 8 * PAUSE_SECONDS)
+    return None
+
+
+@contextlib.contextmanager
+def _failures(ignored: Collection[str] = ()) -> Iterator[None]:
+    try:
+        yield
+    except exceptions.ClientError as error:
+        if error.response["Error"].get("Code") not in ignored:
             raise _classified(error.response) from None
-        except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
-            raise PassingFailure(f"EC2 did not answer: {error}") from None
-        except (ResponseParserError, KeyError):
-            raise PassingFailure("the endpoint's reply is not one of EC2's") from None
-        except exceptions.BotoCoreError as error:
-            raise PermanentFailure(" ".join(str(error).split())) from None
+    except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
+        raise PassingFailure(f"EC2 did not answer: {error}") from None
+    except (ResponseParserError, KeyError):
+        raise PassingFailure("the endpoint's reply is not one of EC2's") from None
+    except exceptions.BotoCoreError as error:
+        raise PermanentFailure(" ".join(str(error).split())) from None
 
 
 def _classified(response: Json) -> GrigriError:
@@ -114,12 +116,8 @@ def _classified(response: Json) -> GrigriError:
     return PermanentFailure(words, cure=_CURES.get(code))
 
 
-def _pauses(count: int) -> Iterator[float]:
-    return (PAUSE_SECONDS * min(2**n, 8) * random.uniform(0.5, 1) for n in range(count))
-
-
 def wait_for(what: str, look: Callable[[], T | None]) -> T:
-    for pause in _pauses(_POLLS):
+    for pause in itertools.islice(delays(PAUSE_SECONDS, 8 * PAUSE_SECONDS), _POLLS):
         if found := look():
             return found
         time.sleep(pause)

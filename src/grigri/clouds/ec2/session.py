@@ -16,6 +16,7 @@ from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import quoted
 
+ATTEMPTS = 4
 CONNECT_SECONDS = 10.0
 REPLY_SECONDS = 40.0
 
@@ -45,7 +46,7 @@ def ec2_client(spec: CloudSpec) -> Any:
     config = Config(
         connect_timeout=CONNECT_SECONDS,
         read_timeout=REPLY_SECONDS,
-        retries={"mode": "standard", "total_max_attempts": 1},  # `Api` knows what to repeat.
+        retries={"mode": "standard", "total_max_attempts": ATTEMPTS},
         user_agent_extra="grigri",
     )
     session = boto3.Session(key, secret, botocore_session=_SealedSession())
