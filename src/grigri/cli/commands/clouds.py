@@ -7,7 +7,13 @@ from pathlib import Path
 from grigri.cli.command import Arguments, Command, output_flags
 from grigri.cli.flags.cloud_stores import STORES, Stores
 from grigri.cli.output import show, show_verbatim
-from grigri.cli.render.clouds import client_cloud, cloud_tables, controller_cloud
+from grigri.cli.render.clouds import (
+    ShownCloud,
+    client_cloud,
+    cloud_document,
+    cloud_tables,
+    controller_cloud,
+)
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
@@ -24,7 +30,6 @@ from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import Conflict, Invalid, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.wire.clouds import AddCloud, ListClouds, RemoveCloud, UpdateCloud
-from grigri.wire.requests import Document
 
 _FILE = Flag("file f", "A file in the format of clouds.yaml")
 
@@ -44,12 +49,13 @@ def clouds(args: Arguments) -> None:
     shown = {
         name: cloud
         for name, cloud in on_client.items()
-        if args.all or cloud["defined"] != "public" or "credential-count" in cloud
+        if args.all or cloud.defined != "public" or cloud.credential_count
     }
     held = {cloud.name: controller_cloud(cloud) for cloud in stores.listed(ListClouds())}
     if shown != on_client:
         terminal.note("There are more clouds, use --all to see them.")
-    show(args, dict(sorted((shown | held).items())), lambda: cloud_tables(shown, held))
+    document = {name: cloud_document(each) for name, each in sorted((shown | held).items())}
+    show(args, document, lambda: cloud_tables(shown, held))
 
 
 @Command("<cloud name>", *STORES, *output_flags("display", "json", "yaml"), lacks="include-config")
@@ -57,16 +63,18 @@ def show_cloud(args: Arguments) -> None:
     """Show a cloud in detail, as this client and the current controller know it."""
     stores, name = Stores.to_read(args), args.words[0]
     own, held = stores.copies(name)
-    views: dict[str, Document] = {}
+    views: dict[str, ShownCloud] = {}
     if held:
         views[f'Cloud "{name}" from controller "{stores.controller}"'] = controller_cloud(held)
     if own:
         views[f'Client cloud "{name}"'] = client_cloud(own, stores.known.keyring(own.name))
-    documents = [{"name": name, "summary": title, **view} for title, view in views.items()]
+    documents = [
+        {"name": name, "summary": title, **cloud_document(view)} for title, view in views.items()
+    ]
     if args.format == "yaml":  # Juju writes a document for each, not a list.
         show_verbatim(args, "---\n".join(map(to_yaml, documents)))
     else:
-        parts = (f"{title}:\n\n{to_yaml(view)}" for title, view in views.items())
+        parts = (f"{title}:\n\n{to_yaml(cloud_document(view))}" for title, view in views.items())
         show(args, documents, lambda: "\n".join(parts))
 
 

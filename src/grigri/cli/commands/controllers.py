@@ -53,7 +53,7 @@ def controllers(args: Arguments) -> None:
         if args.refresh
         else "Use --refresh option with this command to see the latest information.\n\n"
     )
-    rows = [_row(name + "*" * (name == current), entry) for name, entry in listed.items()]
+    rows = [[name + "*" * (name == current), *_cells(files, name)] for name in listed]
     show(
         args,
         {"controllers": listed, "current-controller": current},
@@ -89,7 +89,7 @@ def _refresh(files: ClientFiles, name: str) -> None:
 def _listed(files: ClientFiles, name: str) -> Json:
     details, account = files.controller(name), files.account(name)
     entry = {
-        "current-model": (files.current_model(name) or "").removeprefix(f"{account.get('user')}/"),
+        "current-model": _current_model(files, name),
         "user": account.get("user"),
         "access": account.get("last-known-access"),
         "recent-server": next(iter(details.get("api-endpoints") or ()), None),
@@ -102,12 +102,21 @@ def _listed(files: ClientFiles, name: str) -> Json:
     return without_blanks(entry)
 
 
-def _row(title: str, entry: Json) -> list[object]:
-    who = [entry.get(key, "-") for key in ("current-model", "user", "access")]
-    counts = [entry.get(key, "-") for key in ("model-count", "machine-count")]
-    nodes = entry.get("controller-machines", {}).get("total", "none")
-    place = cloud_and_region(entry.get("cloud"), entry.get("region"))
-    return [title, *who, place, *counts, nodes, entry.get("agent-version")]
+def _cells(files: ClientFiles, name: str) -> list[object]:
+    details, account = files.controller(name), files.account(name)
+    who = _current_model(files, name), account.get("user"), account.get("last-known-access")
+    counts = len(files.models(name)), details.get("machine-count")
+    return [
+        *(cell or "-" for cell in who),
+        cloud_and_region(details.get("cloud"), details.get("region")),
+        *(cell or "-" for cell in counts),
+        details.get("controller-machine-count") or "none",
+        details.get("agent-version"),
+    ]
+
+
+def _current_model(files: ClientFiles, name: str) -> str:
+    return (files.current_model(name) or "").removeprefix(f"{files.account(name).get('user')}/")
 
 
 def _details(files: ClientFiles, name: str, show_password: bool) -> Json:

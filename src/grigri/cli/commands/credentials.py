@@ -7,7 +7,7 @@ from pathlib import Path
 from grigri.cli.command import Arguments, Command, output_flags
 from grigri.cli.flags.cloud_stores import STORES, Stores
 from grigri.cli.output import show
-from grigri.cli.render.clouds import attributes, keyring_document, keyring_table, keyring_yaml
+from grigri.cli.render.clouds import attributes, keyring_document, keyring_table
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
 from grigri.client.config.cloud_formats import Keyring, with_files_read
@@ -47,8 +47,7 @@ def credentials(args: Arguments) -> None:
     }
 
     def entry(keyring: Keyring) -> Document:
-        document = keyring_document(keyring, args.show_secrets)
-        return keyring_yaml(document) if args.format == "yaml" else document
+        return keyring_document(keyring, args.show_secrets, for_json=args.format != "yaml")
 
     document = {
         f"{place}-credentials": {cloud: entry(keyring) for cloud, keyring in found.items()}

@@ -1,29 +1,44 @@
 """Clouds and credentials in the documents and tables that Juju shows them in."""
 
+from typing import Literal
+
 from grigri.cli.render.table import table
 from grigri.client.config.cloud_formats import Keyring, cloud_entry
 from grigri.client.config.clouds import built_in_clouds, public_clouds
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
-from grigri.wire.requests import Document
+from grigri.domain.documents import Json, without_blanks
+from grigri.domain.frozen import frozen
 
 _CLOUD_HEADERS = ("Cloud", "Regions", "Default", "Type", "Credentials", "Source", "Description")
 
 
-def client_cloud(cloud: CloudDefinition, keyring: Keyring) -> Document:
-    source = "public" if cloud in public_clouds().values() else "local"
-    source = "built-in" if cloud in built_in_clouds().values() else source
-    extras = {
-        "default-region": keyring.default_region,
-        "credential-count": len(keyring.credentials),
-    }
-    return _cloud(cloud, source) | {key: value for key, value in extras.items() if value}
+@frozen
+class ShownCloud:
+    cloud: CloudDefinition
+    defined: Literal["built-in", "local", "public"]
+    default_region: str = ""
+    credential_count: int = 0
 
 
-def controller_cloud(cloud: CloudDefinition) -> Document:
-    return _cloud(cloud, "public")  # Juju's word for whatever a controller holds
+def client_cloud(cloud: CloudDefinition, keyring: Keyring) -> ShownCloud:
+    own = keyring.default_region, len(keyring.credentials)
+    if cloud in built_in_clouds().values():
+        return ShownCloud(cloud, "built-in", *own)
+    return ShownCloud(cloud, "public" if cloud in public_clouds().values() else "local", *own)
 
 
-def cloud_tables(on_client: dict[str, Document], on_controller: dict[str, Document]) -> str:
+def controller_cloud(cloud: CloudDefinition) -> ShownCloud:
+    return ShownCloud(cloud, "public")  # Juju's word for whatever a controller holds
+
+
+def cloud_document(shown: ShownCloud) -> Json:
+    renamed = {"ca-certificates": "ca-credentials"}
+    entry = {renamed.get(key, key): value for key, value in cloud_entry(shown.cloud).items()}
+    own = {"default-region": shown.default_region, "credential-count": shown.credential_count}
+    return {"defined": shown.defined, **entry, **without_blanks(own)}
+
+
+def cloud_tables(on_client: dict[str, ShownCloud], on_controller: dict[str, ShownCloud]) -> str:
     text = ""
     if on_controller:
         rows = [_cloud_row(name, cloud)[:4] for name, cloud in sorted(on_controller.items())]
@@ -36,26 +51,20 @@ def cloud_tables(on_client: dict[str, Document], on_controller: dict[str, Docume
     return text
 
 
-def keyring_document(keyring: Keyring, show_secrets: bool) -> Document:
-    def entry(credential: Credential) -> Document:
-        details = attributes(credential, show_secrets)
-        return {"auth-type": credential.auth_type, **({"details": details} if details else {})}
+def keyring_document(keyring: Keyring, show_secrets: bool, *, for_json: bool) -> Json:
+    """Juju's YAML leaves out two levels of keys that its JSON has."""
 
-    document = {
+    def entry(credential: Credential) -> Json:
+        details: Json = attributes(credential, show_secrets)
+        nested = without_blanks({"details": details})
+        return {"auth-type": credential.auth_type} | (nested if for_json else details)
+
+    entries = {name: entry(each) for name, each in keyring.credentials.items()}
+    defaults = {
         "default-credential": keyring.default_credential,
         "default-region": keyring.default_region,
-        "cloud-credentials": {name: entry(each) for name, each in keyring.credentials.items()},
     }
-    return {key: value for key, value in document.items() if value}
-
-
-def keyring_yaml(document: Document) -> Document:
-    """Juju's YAML leaves out two levels of keys that its JSON has."""
-    defaults = {key: value for key, value in document.items() if key != "cloud-credentials"}
-    return defaults | {
-        name: {"auth-type": entry["auth-type"], **entry.get("details", {})}
-        for name, entry in document.get("cloud-credentials", {}).items()
-    }
+    return without_blanks({**defaults, **({"cloud-credentials": entries} if for_json else entries)})
 
 
 def keyring_table(title: str, keyrings: dict[str, Keyring]) -> str:
@@ -73,13 +82,8 @@ def attributes(credential: Credential, show_secrets: bool) -> dict[str, str]:
     return dict(sorted(shown.attributes.items()))
 
 
-def _cloud(cloud: CloudDefinition, source: str) -> Document:
-    renamed = {"ca-certificates": "ca-credentials"}
-    entry = {renamed.get(key, key): value for key, value in cloud_entry(cloud).items()}
-    return {"defined": source, **entry}
-
-
-def _cloud_row(name: str, cloud: Document) -> list[object]:
-    default = cloud.get("default-region") or next(iter(cloud["regions"]))
-    tail = [cloud.get("credential-count", 0), cloud["defined"], cloud.get("description", "")[:40]]
-    return [name, len(cloud["regions"]), default, cloud["type"], *tail]
+def _cloud_row(name: str, shown: ShownCloud) -> list[object]:
+    cloud = shown.cloud
+    default = shown.default_region or cloud.regions[0].name
+    tail = [shown.credential_count, shown.defined, cloud.description[:40]]
+    return [name, len(cloud.regions), default, cloud.type, *tail]

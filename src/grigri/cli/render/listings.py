@@ -9,10 +9,10 @@ from grigri.cli.render.yaml_text import to_yaml
 from grigri.domain.bases import Base
 from grigri.domain.charm import CharmMeta, Option
 from grigri.domain.charm_urls import ARCHITECTURES, RISKS
-from grigri.wire.requests import Document
+from grigri.domain.documents import Json
 
 
-def found_document(listing: Listing) -> Document:
+def found_document(listing: Listing) -> Json:
     bases = listing.default.bases
     return {
         **_identity(listing),
@@ -33,8 +33,8 @@ def found_table(listings: Iterable[Listing]) -> str:
     return table(("Name", "Bundle", "Version", "Publisher", "Summary"), rows)
 
 
-def info_document(listing: Listing, builds: Sequence[Build], *, for_json: bool) -> Document:
-    channels: dict[str, dict[str, list[Document]]] = {}
+def info_document(listing: Listing, builds: Sequence[Build], *, for_json: bool) -> Json:
+    channels: dict[str, dict[str, list[Json]]] = {}
     for build in _in_order(builds):
         risks = channels.setdefault(build.channel.track, {})
         risks.setdefault(build.channel.risk, []).append(_build(build))
@@ -53,7 +53,8 @@ def info_document(listing: Listing, builds: Sequence[Build], *, for_json: bool) 
 
 
 def info_text(listing: Listing, builds: Sequence[Build], *, with_config: bool) -> str:
-    charm = _charm(listing.meta, for_json=False) if listing.meta else {}
+    meta = listing.meta
+    options = _options(meta, for_json=False) if meta and with_config else {}
     about = {
         "name": listing.name,
         "publisher": listing.publisher,
@@ -64,16 +65,16 @@ def info_text(listing: Listing, builds: Sequence[Build], *, with_config: bool) -
         "supports": ", ".join(map(str, listing.default.bases)),
         "tags": ", ".join(listing.tags),
         "charms": ", ".join(listing.charms),
-        "subordinate": charm.get("subordinate"),
-        "relations": charm.get("relations"),
-        "config": with_config and "config" in charm and {"settings": charm["config"]["options"]},
+        "subordinate": meta and meta.subordinate,
+        "relations": meta and _relations(meta),
+        "config": options and {"settings": options},
     }
     headers = ("Channel", "Version", "Released", "Revision", "Size", "Architectures", "Bases")
     channels = textwrap.indent(table(headers, map(_row, _in_order(builds))), "  ")
     return f"{to_yaml(_present(**about))}channels: |\n{channels}"
 
 
-def _identity(listing: Listing) -> Document:
+def _identity(listing: Listing) -> Json:
     keys = ("type", "id", "name", "publisher", "summary")
     return {key: getattr(listing, key) for key in keys} | {"store-url": listing.store_url}
 
@@ -88,7 +89,7 @@ def _in_order(builds: Sequence[Build]) -> list[Build]:
     )
 
 
-def _build(build: Build) -> Document:
+def _build(build: Build) -> Json:
     return {
         "track": build.channel.track,
         "risk": build.channel.risk,
@@ -113,20 +114,28 @@ def _row(build: Build) -> tuple[object, ...]:
     )
 
 
-def _charm(meta: CharmMeta, *, for_json: bool) -> Document:
-    options = {name: _option(each, for_json=for_json) for name, each in meta.options.items()}
-    relations = {
-        key: {name: each.interface for name, each in meta.endpoints.items() if each.role == role}
-        for key, role in (("provides", "provider"), ("requires", "requirer"))
-    }
+def _charm(meta: CharmMeta, *, for_json: bool) -> Json:
+    options = _options(meta, for_json=for_json)
     return _present(
         config=options and {"Options" if for_json else "options": options},
-        relations=_present(**relations),
+        relations=_relations(meta),
         subordinate=meta.subordinate,
     )
 
 
-def _option(option: Option, *, for_json: bool) -> Document:
+def _relations(meta: CharmMeta) -> Json:
+    relations = {
+        key: {name: each.interface for name, each in meta.endpoints.items() if each.role == role}
+        for key, role in (("provides", "provider"), ("requires", "requirer"))
+    }
+    return _present(**relations)
+
+
+def _options(meta: CharmMeta, *, for_json: bool) -> Json:
+    return {name: _option(each, for_json=for_json) for name, each in meta.options.items()}
+
+
+def _option(option: Option, *, for_json: bool) -> Json:
     """Juju's JSON has capitals here, and its YAML has not."""
     parts = {"type": option.type, "description": option.description, "default": option.default}
     if for_json:
@@ -134,9 +143,9 @@ def _option(option: Option, *, for_json: bool) -> Document:
     return {key: value for key, value in parts.items() if value is not None}
 
 
-def _bases(bases: Iterable[Base]) -> list[Document]:
+def _bases(bases: Iterable[Base]) -> list[Json]:
     return [{"name": base.name, "channel": base.channel} for base in bases]
 
 
-def _present(**values: object) -> Document:
+def _present(**values: object) -> Json:
     return {key: value for key, value in values.items() if value}
