@@ -76,6 +76,8 @@ def test_it_deploys_from_a_store_and_from_a_file_and_plans(grigri, model, tmp_pa
         api.deploy(model, "db", channel="14/stable", revision=1, base="ubuntu@24.04")
         (tmp_path / "db.charm").write_bytes(hub.files["/files/db_2"])
     api.deploy(model, tmp_path / "db.charm", "copy", to="0")
+    model.upload_charm = lambda path: pytest.fail("the controller has this charm already")
+    api.deploy(model, tmp_path / "db.charm", "again", to="0")
     assert any("db/1" in line for line in model.plan(api.AddUnits("db")).changes)
     applications = model.call(api.Status())["applications"]
     assert (applications["db"]["charm-rev"], list(applications["db"]["units"])) == (1, ["db/0"])

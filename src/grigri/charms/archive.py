@@ -30,20 +30,23 @@ _MAX_INDEX_BYTES = 200 * MAX_FILES
 _REPACK = "pack or download the charm again"
 
 
-def read_archive(file: Path | BinaryIO) -> CharmMeta:
-    """Check the whole archive, and return what it declares. An open file must be seekable."""
+def read_archive(file: Path | BinaryIO, *, verify: bool = True) -> CharmMeta:
+    """Check the archive, and return what it declares. An open file must be seekable.
+
+    Without `verify`, the checksums of the files that declare nothing are not compared.
+    """
     if not isinstance(file, Path):
-        return _read(file)
+        return _read(file, verify)
     try:
         with file.open("rb") as opened:
-            return _read(opened)
+            return _read(opened, verify)
     except (FileNotFoundError, NotADirectoryError):
         raise NotFound(f"no charm was found at {quoted(file, limit=300)}") from None
     except OSError as error:
         raise Invalid(f"cannot read {quoted(file, limit=300)}: {error.strerror}") from None
 
 
-def _read(file: BinaryIO) -> CharmMeta:
+def _read(file: BinaryIO, verify: bool) -> CharmMeta:
     if file.seek(0, os.SEEK_END) > MAX_ARCHIVE_BYTES:
         raise Invalid(f"the charm is larger than the limit of {MAX_ARCHIVE_BYTES >> 20} MiB")
     try:
@@ -58,7 +61,8 @@ def _read(file: BinaryIO) -> CharmMeta:
                 cure="make it with 'grigri pack', or zip the folder's contents, not the folder",
             )
         meta = parse_charm(Description.load(members.read), python=layout.tied_python(members.paths))
-        members.verify()
+        if verify:
+            members.verify()
     return meta
 
 

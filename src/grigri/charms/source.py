@@ -48,9 +48,9 @@ class Source:
 
 
 def read_charm(path: Path) -> CharmMeta:
-    """What a `.charm` file or a source folder declares."""
+    """What a `.charm` file or a source folder declares. The controller verifies an upload."""
     with reporting_os_errors():
-        return read_archive(path) if path.is_file() else read_source(path).meta
+        return read_archive(path, verify=False) if path.is_file() else read_source(path).meta
 
 
 def read_source(folder: Path) -> Source:

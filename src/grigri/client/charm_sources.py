@@ -5,11 +5,13 @@ What only the store or a resource needs is imported on use, as a local charm is 
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import zipfile
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +24,7 @@ from grigri.domain.charm import CharmMeta, Origin
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.domain.frozen import frozen
 from grigri.wire.applications import ChooseRuntime
-from grigri.wire.charms import FindCharm
+from grigri.wire.charms import FindCharm, HasUpload
 from grigri.wire.resources import MAX_RESOURCE_BYTES, GivenResource
 
 if TYPE_CHECKING:
@@ -34,6 +36,10 @@ class Located:
     path: Path
     entry: StoreEntry | None = None
     base: str | None = None  # that its URL implies
+
+    @cached_property
+    def meta(self) -> CharmMeta:
+        return read_charm(self.path)
 
 
 @frozen
@@ -132,8 +138,7 @@ def download(
 def upload(
     client: Client, located: Located, wish: ChooseRuntime, resources: Mapping[str, str | int]
 ) -> PreparedCharm:
-    path, entry = located.path, located.entry
-    meta = read_charm(path)
+    path, entry, meta = located.path, located.entry, located.meta
     given = _upload_resources(client, meta, resources, entry)
     wish = replace(wish, supported=meta.bases, base=wish.base or located.base)
     runtime = client.call(replace(wish, wants_own=entry is not None))
@@ -144,10 +149,10 @@ def upload(
     if entry:
         files = {name for name, need in meta.resources.items() if need.type == "file"}
         given |= _released_with(client, entry, files - given.keys())
-    notices.progress(f"Uploading {meta.name}")
+    digest = _upload_if_missing(client, meta.name, path, is_charm=True)
     origin = entry.origin if entry else None
     base = str(runtime.base) if runtime.needs_image else located.base
-    return PreparedCharm(client.upload_charm(path), meta, origin, base, given, runtime)
+    return PreparedCharm(digest, meta, origin, base, given, runtime)
 
 
 def _runs_on(path: Path, meta: CharmMeta, python: str | None) -> bool:
@@ -233,5 +238,13 @@ def _send(client: Client, name: str, path: Path) -> str:
     if path.stat().st_size > MAX_RESOURCE_BYTES:
         limit = MAX_RESOURCE_BYTES >> 20
         raise Invalid(f"the resource {quoted(name)} is past the limit of {limit} MiB")
+    return _upload_if_missing(client, name, path, is_charm=False)
+
+
+def _upload_if_missing(client: Client, name: str, path: Path, *, is_charm: bool) -> str:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if client.call(HasUpload(digest, is_charm)):
+        return digest
     notices.progress(f"Uploading {name}")
-    return client.upload_resource(path)
+    return client.upload_charm(path) if is_charm else client.upload_resource(path)

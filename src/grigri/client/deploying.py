@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from grigri.client.api import Client
-from grigri.client.charm_sources import Located, download, is_bundle, local_path, upload
-from grigri.client.images import download_images
+from grigri.client.charm_sources import Located, download, held_charm, is_bundle, local_path, upload
+from grigri.domain.bases import Runtime
 from grigri.domain.errors import Invalid, Unsupported, quoted
 from grigri.wire.applications import ChooseRuntime, Deploy
 from grigri.wire.requests import Outcome
@@ -31,29 +32,54 @@ def deploy(
     force: bool = False,
 ) -> Outcome:
     """Build or download the charm, upload it, and deploy it. It does not wait for the units."""
+    from grigri.client.images import download_images  # The command seldom needs it.
+
     placements = tuple(to.split(",") if isinstance(to, str) else to)
     wish = ChooseRuntime(base=base, to=placements, force=force, constraints=constraints)
     located = _locate(client, charm, channel, revision, wish)
     if is_bundle(located.path):
         raise Unsupported(f"{quoted(charm, 400)} is a bundle", cure="use 'grigri deploy' for it")
-    prepared = upload(client, located, wish, resources or {})
-    request = Deploy(
-        charm=prepared.digest,
-        name=name or prepared.meta.name,
+    draft = Deploy(
+        charm="",
+        name=name or located.meta.name,
         num_units=num_units,
-        to=placements,
         config=dict(config or {}),
-        constraints=constraints,
-        base=base or prepared.base,
-        force=force,
-        origin=prepared.origin,
         trust=trust,
         bindings=dict(bindings or {}),
         storage=dict(storage or {}),
-        resources=prepared.resources,
     )
-    download_images(client, request, prepared.runtimes)
+    request, runtimes = prepare_deploy(client, located, wish, draft, resources or {})
+    download_images(client, request, runtimes)
     return client.call(request)
+
+
+def prepare_deploy(
+    client: Client,
+    charm: Located | str,
+    wish: ChooseRuntime,
+    draft: Deploy,
+    resources: Mapping[str, str | int],
+) -> tuple[Deploy, list[Runtime]]:
+    """Give the controller the charm, and complete the request with it and with where it is to run.
+
+    Text is the URL of a charm that the model has. Also returns what the new machines will run.
+    """
+    if isinstance(charm, str):
+        prepared = held_charm(client, charm, wish, resources)
+    else:
+        prepared = upload(client, charm, wish, resources)
+    request = replace(
+        draft,
+        charm=prepared.digest,
+        url=prepared.url,
+        origin=prepared.origin,
+        resources=prepared.resources,
+        base=wish.base or prepared.base,
+        to=wish.to,
+        constraints=wish.constraints,
+        force=wish.force,
+    )
+    return request, prepared.runtimes
 
 
 def _locate(

@@ -7,6 +7,7 @@ from contextlib import suppress
 import grigri
 from grigri.client import hosted
 from grigri.client.api import Client
+from grigri.client.cache import cache_folder
 from grigri.client.config.files import ClientFiles
 from grigri.domain.errors import GrigriError, Unsupported
 from grigri.installer import maintenance
@@ -43,6 +44,8 @@ def check_upgrade(files: ClientFiles, name: str) -> Release | None:
 
 def upgrade(files: ClientFiles, name: str, progress: Notify, note: Notify) -> None:
     """Returns once the controller serves again."""
+    with suppress(OSError):  # An earlier release let every user read the charms that it built.
+        (cache_folder() / "archives").chmod(0o700)
     with bootstrap_lock(files):
         progress("Taking a backup")
         note(f"Backed up to {_back_up(files, name)}")

@@ -43,11 +43,18 @@ def read_blob(database: Database, blob: Blob) -> Iterator[bytes]:
 
 def delete_unused_blobs(store: Transaction, uploaded_before: float) -> None:
     """Delete old blobs to which no record of any model refers."""
-    blobs = columns(Blob)
-    unused = [
-        ~sa.exists().where(key.parent == blobs.digest)
+    store.delete_where(Blob, columns(Blob).uploaded < uploaded_before, *_unused())
+
+
+def is_in_use(store: Transaction, blob: Blob) -> bool:
+    return not store.exists(Blob, *_unused(), digest=blob.digest)
+
+
+def _unused() -> list[sa.ColumnElement[bool]]:
+    digest = columns(Blob).digest
+    return [
+        ~sa.exists().where(key.parent == digest)
         for table in metadata.tables.values()
         for key in table.foreign_keys
-        if key.column is blobs.digest and key.ondelete is None
+        if key.column is digest and key.ondelete is None
     ]
-    store.delete_where(Blob, blobs.uploaded < uploaded_before, *unused)

@@ -30,6 +30,14 @@ class FindCharm(ModelRequest[HeldCharm]):
 
 
 @frozen
+class HasUpload(ModelRequest[bool]):
+    """Whether the caller can use a charm or a resource by its digest, without uploading it."""
+
+    digest: str
+    is_charm: bool
+
+
+@frozen
 class CharmInUse:
     url: str
     origin: Origin | None  # None: a local charm

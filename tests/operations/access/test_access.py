@@ -13,6 +13,7 @@ from grigri.store.records.controller import CloudBinding
 from grigri.wire import access, users
 from grigri.wire.access import GrantClouds, GrantModel, GrantOffers, ReadAuditLog
 from grigri.wire.applications import AddUnits, Deploy, Integrate, RemoveUnits, SetConfig
+from grigri.wire.charms import HasUpload
 from grigri.wire.clouds import AddCloud, ListClouds, ListCredentials, PutCredentials, UpdateCloud
 from grigri.wire.documents import ListModels
 from grigri.wire.models import AddModel, DestroyController, DestroyModel, ShowModel
@@ -113,8 +114,10 @@ def test_a_digest_is_of_no_use_without_the_file(world):
     ops = {"caller": add_user(world, "ops", "write"), "model": "admin:default"}
     digest = world.upload(PLAIN)
     assert world.refusal(Deploy(digest), **ops) == world.refusal(Deploy("0" * 64), **ops)
+    assert not world.call(HasUpload(digest, is_charm=True), **ops)
     with world.engine.controller(writes=True) as scope:
         scope.insert(Upload(digest, "ops"))
+    assert world.call(HasUpload(digest, is_charm=True), **ops)
     world.call(Deploy(digest), **ops)
 
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from grigri.charms.source import read_charm
 from grigri.cli.changes import submit_with_images
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, comma_separated, count
 from grigri.cli.first_use import model_client
@@ -10,15 +9,8 @@ from grigri.cli.flags import charms as flags
 from grigri.cli.flags.machines import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
 from grigri.cli.flags.ssh_hosts import introduce_hosts
 from grigri.cli.terminal import terminal
-from grigri.client.charm_sources import (
-    Located,
-    download,
-    held_charm,
-    is_bundle,
-    is_held,
-    local_path,
-    upload,
-)
+from grigri.client.charm_sources import Located, download, is_bundle, is_held, local_path
+from grigri.client.deploying import prepare_deploy
 from grigri.domain.errors import Misuse
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_application
@@ -81,37 +73,26 @@ def deploy(args: Arguments) -> None:
             "specifying a revision requires a channel for future upgrades", cure="add --channel"
         )
     name = check_application(args.words[1] if args.words[1:] else _charm_name(args, located))
-    config = flags.settings(args, name)
+    draft = Deploy(
+        charm="",
+        name=name,
+        num_units=args.num_units,
+        config=flags.settings(args, name),
+        trust=args.trust,
+        bindings=bindings,
+        storage=storage,
+        attach_storage=comma_separated(args.attach_storage),
+    )
     with model_client(args.model, dry_run=args.dry_run) as client:
         if not (located and located.entry):
             introduce_hosts(client, wish.to, args)
-        if located:
-            prepared = upload(client, located, wish, resources)
-        else:
-            prepared = held_charm(client, args.words[0], wish, resources)
-        request = Deploy(
-            charm=prepared.digest,
-            name=name,
-            num_units=args.num_units,
-            to=wish.to,
-            config=config,
-            constraints=constraints,
-            base=wish.base or prepared.base,
-            force=args.force,
-            origin=prepared.origin,
-            trust=args.trust,
-            bindings=bindings,
-            storage=storage,
-            attach_storage=comma_separated(args.attach_storage),
-            resources=prepared.resources,
-            url=prepared.url,
-        )
-        submit_with_images(args, client, request, prepared.runtimes)
+        request, runtimes = prepare_deploy(client, located or args.words[0], wish, draft, resources)
+        submit_with_images(args, client, request, runtimes)
 
 
 def _charm_name(args: Arguments, located: Located | None) -> str:
     if located:
-        return read_charm(located.path).name
+        return located.meta.name
     return args.words[0].removeprefix("local:").rpartition("/")[2].rpartition("-")[0]
 
 

@@ -3,13 +3,18 @@
 import re
 
 from grigri.domain.charm import CharmMeta, Origin
+from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.store.blobs import is_in_use
 from grigri.store.records.applications import Application, Resource
 from grigri.store.records.charms import Blob, Charm, Upload
 from grigri.wire.applications import Deploy, Refresh
-from grigri.wire.charms import AddCharm, FindCharm, HeldCharm
+from grigri.wire.charms import AddCharm, FindCharm, HasUpload, HeldCharm
+
+UNUSED_SECONDS = 3600  # for which an upload is kept that nothing uses
 
 
 def uploaded_charm(model: ModelScope, digest: str) -> CharmMeta:
@@ -70,6 +75,17 @@ def add_charm(
 def delete_charm_if_unused(model: ModelScope, url: str) -> None:
     if not model.exists(Application, charm=url):
         model.delete_where(Charm, url=url)
+
+
+@route(access="read", writes=False)
+def has_upload(model: ModelScope, request: HasUpload) -> bool:
+    """Not one that pruning may soon delete, nor one that the limits would now refuse."""
+    blob = usable_blob(model, request.digest)
+    if not blob or not blob.complete or (request.is_charm and not blob.charm):
+        return False
+    setting = "max-charm-size" if request.is_charm else "max-resource-size"
+    lasts = model.now - blob.uploaded < UNUSED_SECONDS / 2 or is_in_use(model, blob)
+    return lasts and blob.size <= size_in_bytes(controller_config(model), setting)
 
 
 def usable_blob(model: ModelScope, digest: str) -> Blob | None:

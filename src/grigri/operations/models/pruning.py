@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.durations import parse_duration
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.applications.charms import UNUSED_SECONDS
 from grigri.operations.controller.clouds import delete_former_users_credentials
 from grigri.operations.controller_settings import controller_config
 from grigri.operations.models.models import CONTROLLER_MODEL
@@ -26,7 +27,7 @@ def prune(model: ModelScope, _subject: str) -> float:
     _prune_status_history(model)
     if age := parse_duration(controller_config(model)["audit-log-max-age"]):
         model.delete_where(AuditEntry, columns(AuditEntry).time < model.now - age)
-    delete_unused_blobs(model, uploaded_before=model.now - _HOUR)
+    delete_unused_blobs(model, uploaded_before=model.now - UNUSED_SECONDS)
     if model.record.name == CONTROLLER_MODEL:
         scope = ControllerScope(model.session, model.context)
         delete_former_users_credentials(scope, retired_before=model.now - _HOUR)
