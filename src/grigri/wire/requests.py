@@ -1,7 +1,7 @@
 """What every request is: a frozen dataclass whose name is its route, and that names its reply."""
 
 import re
-from typing import Any, Generic, TypeVar, cast, get_args
+from typing import Generic, TypeVar, cast, get_args
 
 from grigri.domain.frozen import frozen
 from grigri.wire import paths
@@ -9,9 +9,6 @@ from grigri.wire.codec import decode, encode
 from grigri.wire.connection import Connection
 
 Reply = TypeVar("Reply", covariant=True)
-
-# A document with Juju's own keys, ready to print. Times in it are seconds since the epoch.
-Document = dict[str, Any]
 
 # A request with a `wait` field is held for up to that many seconds, until there is news.
 MAX_WAIT = 25.0

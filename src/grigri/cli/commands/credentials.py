@@ -14,10 +14,10 @@ from grigri.client.config.cloud_formats import Keyring, with_files_read
 from grigri.client.config.clouds import ClientClouds, keyrings_in, no_credential, read_entries
 from grigri.clouds.credentials import check_credential
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
+from grigri.domain.documents import Json
 from grigri.domain.errors import Conflict, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.wire.clouds import ListCredentials, RemoveCredential
-from grigri.wire.requests import Document
 
 _FILE = Flag("file f", "A file in the format of credentials.yaml")
 _REGION = Flag("region", "Make this the cloud's default region on this client")
@@ -46,7 +46,7 @@ def credentials(args: Arguments) -> None:
         for place, found in (("controller", held), ("client", own))
     }
 
-    def entry(keyring: Keyring) -> Document:
+    def entry(keyring: Keyring) -> Json:
         return keyring_document(keyring, args.show_secrets, for_json=args.format != "yaml")
 
     document = {
@@ -71,7 +71,7 @@ def show_credential(args: Arguments) -> None:
         raise Misuse("both cloud and credential name are needed")
     stores = Stores.to_read(args)
     wanted = (_cloud(stores, args.words[0]).name, args.words[1]) if args.words else None
-    document: Document = {}
+    document: Json = {}
 
     def add(place: str, cloud: str, credential: Credential, models: tuple[str, ...] = ()) -> None:
         if wanted in (None, (cloud, credential.name)):

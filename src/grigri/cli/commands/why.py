@@ -7,7 +7,7 @@ from grigri.cli.output import show, wants_color
 from grigri.cli.render.commands import in_model, prose_in_model
 from grigri.cli.render.why import cause_text
 from grigri.client import Client
-from grigri.wire.requests import Document
+from grigri.domain.documents import Json
 from grigri.wire.why import Cause, Why
 
 
@@ -42,7 +42,7 @@ def _for_model(cause: Cause, model: str | None) -> Cause:
     return replace(cause, advice=prose_in_model(cause.advice, model), cures=cures)
 
 
-def _document(cause: Cause) -> Document:
+def _document(cause: Cause) -> Json:
     return {
         "severity": cause.severity,
         "summary": cause.summary,

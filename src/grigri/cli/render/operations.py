@@ -3,12 +3,12 @@
 from grigri.cli.render.table import table
 from grigri.cli.render.task_results import task_document
 from grigri.cli.render.times import date_and_time, task_time
+from grigri.domain.documents import Json
 from grigri.domain.tasks import operation_status
-from grigri.wire.requests import Document
 from grigri.wire.tasks import OperationInfo, TaskInfo
 
 
-def operation_document(operation: OperationInfo, utc: bool) -> Document:
+def operation_document(operation: OperationInfo, utc: bool) -> Json:
     tasks = operation.tasks
     return {
         "summary": operation.summary,
@@ -32,7 +32,7 @@ def operations_table(operations: list[OperationInfo], utc: bool) -> str:
     return table(headers, map(row, operations), right=("ID",))
 
 
-def _task(task: TaskInfo, utc: bool) -> Document:
+def _task(task: TaskInfo, utc: bool) -> Json:
     facts = task_document(task, utc).items()
     return {"host": task.receiver} | {k: v for k, v in facts if k not in ("id", "unit", "machine")}
 

@@ -4,9 +4,9 @@ import base64
 from collections.abc import Callable
 
 from grigri.cli.render.times import task_time
+from grigri.domain.documents import Json
 from grigri.domain.names import is_machine, natural_order
 from grigri.domain.tasks import UNFINISHED
-from grigri.wire.requests import Document
 from grigri.wire.tasks import TaskInfo
 
 Streams = tuple[bytes, bytes]  # stdout and stderr
@@ -14,7 +14,7 @@ Streams = tuple[bytes, bytes]  # stdout and stderr
 _OF_THE_PROCESS = ("return-code", "stdout", "stdout-encoding", "stderr", "stderr-encoding")
 
 
-def task_document(task: TaskInfo, utc: bool) -> Document:
+def task_document(task: TaskInfo, utc: bool) -> Json:
     moments = {"completed": task.completed, "enqueued": task.enqueued, "started": task.started}
     document = {
         "id": str(task.id),

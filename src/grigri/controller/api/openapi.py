@@ -13,9 +13,10 @@ from grigri.controller.api.bodies import json_response
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.auth.authentication import Caller
 from grigri.controller.engine import Engine
+from grigri.domain.documents import Json
 from grigri.operations.route import Route
 from grigri.wire.plans import Plan, plan_path
-from grigri.wire.requests import Document, ModelRequest
+from grigri.wire.requests import ModelRequest
 
 _TEXT = {"type": "string"}
 _REFUSAL = {
@@ -33,7 +34,7 @@ async def get_description(_engine: Engine, _http: HttpRequest, _caller: Caller) 
     return json_response(await asyncio.to_thread(describe_api))
 
 
-def describe_api() -> Document:
+def describe_api() -> Json:
     kinds = [kind for route in ROUTES for kind in (route.request, route.request.reply_type())]
     (plan, *schemas), components = msgspec.json.schema_components(
         [Plan, *kinds], ref_template="#/components/schemas/{name}"
@@ -57,7 +58,7 @@ def describe_api() -> Document:
     }
 
 
-def _operation(route: Route, request: Any, reply: Any) -> Document:
+def _operation(route: Route, request: Any, reply: Any) -> Json:
     model = {"name": "model", "in": "path", "required": True, "schema": _TEXT}
     return {
         "operationId": route.request.route(),
@@ -72,7 +73,7 @@ def _operation(route: Route, request: Any, reply: Any) -> Document:
     }
 
 
-def _plan_operation(route: Route, request: Any, plan: Any) -> Document:
+def _plan_operation(route: Route, request: Any, plan: Any) -> Json:
     name = route.request.route()
     return _operation(route, request, plan) | {
         "operationId": f"plan-{name}",
@@ -80,5 +81,5 @@ def _plan_operation(route: Route, request: Any, plan: Any) -> Document:
     }
 
 
-def _content(schema: Any) -> Document:
+def _content(schema: Any) -> Json:
     return {"content": {"application/json": {"schema": schema}}}

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 from grigri.controller.api.bodies import unexpected
+from grigri.domain.documents import Json
 from grigri.domain.errors import GrigriError, escaped
-from grigri.wire.requests import Document
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ class Coded(GrigriError):
         self.juju_code = juju_code
 
 
-def fault(error: Exception) -> Document:
+def fault(error: Exception) -> Json:
     if not isinstance(error, GrigriError):
         _log.error("a call to Juju's API failed", exc_info=error)
         error = unexpected(error)
@@ -41,7 +41,7 @@ def fault(error: Exception) -> Document:
     return {"message": escaped(str(error).replace("\n", " ")), "code": code}
 
 
-async def results(items: Iterable[T], act: Callable[[T], Awaitable[Document | None]]) -> Document:
+async def results(items: Iterable[T], act: Callable[[T], Awaitable[Json | None]]) -> Json:
     """The reply to a bulk call, in which each item succeeds or is refused by itself."""
     outcomes = []
     for item in items:

@@ -9,9 +9,10 @@ from starlette.websockets import WebSocket
 
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid
 from grigri.domain.times import timestamp
-from grigri.wire.requests import MAX_WAIT, Document
+from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import LogLevel, LogRecord, ReadLog
 
 _REPEATABLE = ("includeEntity", "excludeEntity", "includeModule", "excludeModule")
@@ -79,7 +80,7 @@ async def _send_records(peer: Peer, socket: WebSocket, query: _Query) -> None:
         page = await peer.call(replace(request, after=page.cursor, last=None, wait=wait))
 
 
-def _message(record: LogRecord) -> Document:
+def _message(record: LogRecord) -> Json:
     return {
         "tag": record.entity,
         "ts": timestamp(record.time),

@@ -9,12 +9,12 @@ from grigri.controller.juju_api.faults import fault, results
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
 from grigri.domain.names import is_machine
 from grigri.domain.tasks import operation_status
 from grigri.domain.times import timestamp
 from grigri.wire import tasks as wire
-from grigri.wire.requests import Document
 
 ACTION = Facade("Action", (7,))
 
@@ -53,7 +53,7 @@ class OperationQuery(Params):
 
 
 @ACTION.method("EnqueueOperation")
-async def enqueue(peer: Peer, params: GivenActions) -> Document:
+async def enqueue(peer: Peer, params: GivenActions) -> Json:
     if not params.actions:
         raise Invalid("no actions specified")
     first = params.actions[0]
@@ -69,27 +69,27 @@ async def enqueue(peer: Peer, params: GivenActions) -> Document:
 
 
 @ACTION.method("Run")
-async def run(peer: Peer, params: TargetedCommand) -> Document:
+async def run(peer: Peer, params: TargetedCommand) -> Json:
     targets = {"units": params.units, "applications": params.applications}
     return await _exec(peer, params, machines=params.machines, **targets)
 
 
 @ACTION.method("RunOnAllMachines")
-async def run_on_all_machines(peer: Peer, params: Command) -> Document:
+async def run_on_all_machines(peer: Peer, params: Command) -> Json:
     return await _exec(peer, params, all=True)
 
 
 @ACTION.method("Actions")
-async def actions(peer: Peer, params: Entities) -> Document:
-    async def show(entity: Entity) -> Document:
+async def actions(peer: Peer, params: Entities) -> Json:
+    async def show(entity: Entity) -> Json:
         return _result(await peer.call(wire.ShowTask(_number("action", entity))))
 
     return await results(params.entities, show)
 
 
 @ACTION.method("Cancel")
-async def cancel(peer: Peer, params: Entities) -> Document:
-    async def cancel_one(entity: Entity) -> Document:
+async def cancel(peer: Peer, params: Entities) -> Json:
+    async def cancel_one(entity: Entity) -> Json:
         [task] = await peer.call(wire.CancelTasks((_number("action", entity),)))
         return _result(task)
 
@@ -97,15 +97,15 @@ async def cancel(peer: Peer, params: Entities) -> Document:
 
 
 @ACTION.method("Operations")
-async def operations(peer: Peer, params: Entities) -> Document:
-    async def show(entity: Entity) -> Document:
+async def operations(peer: Peer, params: Entities) -> Json:
+    async def show(entity: Entity) -> Json:
         return _operation(await peer.call(wire.AwaitOperation(_number("operation", entity))))
 
     return await results(params.entities, show)
 
 
 @ACTION.method("ListOperations")
-async def list_operations(peer: Peer, params: OperationQuery) -> Document:
+async def list_operations(peer: Peer, params: OperationQuery) -> Json:
     limit, receivers = params.limit or wire.ListOperations().limit, params.units + params.machines
     request = wire.ListOperations(
         params.applications, receivers, params.actions, params.status, limit + 1, params.offset
@@ -115,8 +115,8 @@ async def list_operations(peer: Peer, params: OperationQuery) -> Document:
 
 
 @ACTION.method("ApplicationsCharmsActions")
-async def charm_actions(peer: Peer, params: Entities) -> Document:
-    async def show(entity: Entity) -> Document:
+async def charm_actions(peer: Peer, params: Entities) -> Json:
+    async def show(entity: Entity) -> Json:
         defined = await peer.call(wire.ListActions(untag("application", entity.tag)))
         specs = {n: {"description": a.description, "params": a.schema} for n, a in defined.items()}
         return {"application-tag": entity.tag, "actions": specs}
@@ -124,7 +124,7 @@ async def charm_actions(peer: Peer, params: Entities) -> Document:
     return await results(params.entities, show)
 
 
-async def _exec(peer: Peer, params: Command, **targets: Any) -> Document:
+async def _exec(peer: Peer, params: Command, **targets: Any) -> Json:
     request = wire.Exec(
         params.commands,
         timeout=params.timeout / 1e9,
@@ -146,14 +146,14 @@ def _number(kind: str, entity: Entity) -> int:
     return int(name)
 
 
-def _enqueued(operation: wire.OperationInfo) -> Document:
+def _enqueued(operation: wire.OperationInfo) -> Json:
     return {
         "operation": f"operation-{operation.id}",
         "actions": [_result(task) for task in operation.tasks],
     }
 
 
-def _operation(operation: wire.OperationInfo) -> Document:
+def _operation(operation: wire.OperationInfo) -> Json:
     tasks = operation.tasks
     ends = [task.completed for task in tasks if task.completed]
     return _enqueued(operation) | {
@@ -165,7 +165,7 @@ def _operation(operation: wire.OperationInfo) -> Document:
     }
 
 
-def _result(task: wire.TaskInfo) -> Document:
+def _result(task: wire.TaskInfo) -> Json:
     return {
         "action": {
             "tag": f"action-{task.id}",

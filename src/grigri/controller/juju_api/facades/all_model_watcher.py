@@ -9,9 +9,9 @@ from grigri.controller.juju_api.formats.deltas import Delta
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.watchers import ModelFollower, Watchers
+from grigri.domain.documents import Json
 from grigri.domain.errors import NotFound
 from grigri.wire.models import FindModels
-from grigri.wire.requests import Document
 
 CONTROLLER = Facade("Controller", (11, 12), "controller")
 ALL_MODEL_WATCHER = Facade("AllModelWatcher", (4,), "controller")
@@ -46,13 +46,13 @@ class _EveryModel:
 
 
 @CONTROLLER.method("WatchAllModels")
-async def watch_all_models(peer: Peer, _params: Params) -> Document:
+async def watch_all_models(peer: Peer, _params: Params) -> Json:
     await peer.caller()
     return {"watcher-id": Watchers.of(peer).start(_EveryModel(peer).news)}
 
 
 @ALL_MODEL_WATCHER.method("Next")
-async def next_deltas(peer: Peer, params: OfWatcher) -> Document:
+async def next_deltas(peer: Peer, params: OfWatcher) -> Json:
     return {"deltas": await Watchers.of(peer).next(params.id)}
 
 

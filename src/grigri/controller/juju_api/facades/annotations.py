@@ -9,9 +9,9 @@ from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.tags import parse_tag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import NotFound, quoted
 from grigri.wire.annotations import Annotated, GetAnnotations, SetAnnotations
-from grigri.wire.requests import Document
 
 ANNOTATIONS = Facade("Annotations", (2,))
 
@@ -26,8 +26,8 @@ class Changes(Params):
 
 
 @ANNOTATIONS.method("Get")
-async def get(peer: Peer, params: Entities) -> Document:
-    async def read(entity: Entity) -> Document:
+async def get(peer: Peer, params: Entities) -> Json:
+    async def read(entity: Entity) -> Json:
         values = await peer.call(GetAnnotations(*_entity(peer, entity.tag)))
         return {"entity": entity.tag, "annotations": values}
 
@@ -35,7 +35,7 @@ async def get(peer: Peer, params: Entities) -> Document:
 
 
 @ANNOTATIONS.method("Set")
-async def change(peer: Peer, params: Changes) -> Document:
+async def change(peer: Peer, params: Changes) -> Json:
     async def write(given: Change) -> None:
         kind, name = _entity(peer, given.entity)
         await peer.call(SetAnnotations(kind, given.annotations, name))

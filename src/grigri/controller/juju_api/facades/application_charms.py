@@ -27,13 +27,13 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.pending import given_resources
 from grigri.domain.charm import CharmMeta, Option
 from grigri.domain.config import coerce_option
+from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, quoted
 from grigri.wire.applications import Deploy, Refresh
 from grigri.wire.charms import (
     GetCharmInUse,
     HeldCharm,
 )
-from grigri.wire.requests import Document
 
 APPLICATION = Facade("Application", (19, 20))
 
@@ -77,7 +77,7 @@ class Named(Params):
 
 
 @APPLICATION.method("Deploy")
-async def deploy(peer: Peer, params: Deployments) -> Document:
+async def deploy(peer: Peer, params: Deployments) -> Json:
     async def deploy_one(given: Deployment) -> None:
         request = deploy_request(peer, given, await held_at(peer, given.charm_url))
         await peer.call(replace(request, resources=given_resources(peer, given.resources)))
@@ -108,7 +108,7 @@ async def set_charm(peer: Peer, params: NewCharm) -> None:
 
 
 @APPLICATION.method("GetCharmURLOrigin")
-async def get_charm_url_origin(peer: Peer, params: Named) -> Document:
+async def get_charm_url_origin(peer: Peer, params: Named) -> Json:
     charm = await peer.call(GetCharmInUse(params.application))
     # python-libjuju would ask for this very revision again, and so never refresh.
     origin = origin_document(charm.origin, charm.base) | {"revision": None}

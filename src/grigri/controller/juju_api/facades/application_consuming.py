@@ -7,11 +7,11 @@ from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported
 from grigri.domain.offers import parse_offer_url
 from grigri.wire.models import ShowController
 from grigri.wire.offers import Consume, RemoveSaas
-from grigri.wire.requests import Document
 
 APPLICATION = Facade("Application", (19, 20))
 
@@ -45,7 +45,7 @@ class Removals(Params):
 
 
 @APPLICATION.method("Consume")
-async def consume(peer: Peer, params: Consumptions) -> Document:
+async def consume(peer: Peer, params: Consumptions) -> Json:
     own = (await peer.call(ShowController())).uuid
 
     async def consume_one(each: Consumption) -> None:
@@ -60,7 +60,7 @@ async def consume(peer: Peer, params: Consumptions) -> Document:
 
 
 @APPLICATION.method("DestroyConsumedApplications")
-async def remove(peer: Peer, params: Removals) -> Document:
+async def remove(peer: Peer, params: Removals) -> Json:
     async def remove_one(each: Removal) -> None:
         await peer.call(RemoveSaas((untag("application", each.application_tag),), each.force))
 

@@ -16,6 +16,7 @@ from grigri.controller.juju_api.formats.origins import GivenOrigin, held_at, sto
 from grigri.controller.juju_api.formats.placements import GivenPlacement, GivenStorage
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import GrigriError, NotFound, quoted
 from grigri.wire.charms import (
     FetchCharm,
@@ -25,7 +26,6 @@ from grigri.wire.charms import (
     ResolveCharm,
     StoreWish,
 )
-from grigri.wire.requests import Document
 
 
 class StoreDeployment(Params):
@@ -52,7 +52,7 @@ class StoreDeployments(Params):
 
 
 @APPLICATION.method("DeployFromRepository")
-async def deploy_from_repository(peer: Peer, params: StoreDeployments) -> Document:
+async def deploy_from_repository(peer: Peer, params: StoreDeployments) -> Json:
     outcomes = []
     for given in params.args:
         try:
@@ -62,7 +62,7 @@ async def deploy_from_repository(peer: Peer, params: StoreDeployments) -> Docume
     return {"Results": outcomes}
 
 
-async def _deploy_from_store(peer: Peer, given: StoreDeployment) -> Document:
+async def _deploy_from_store(peer: Peer, given: StoreDeployment) -> Json:
     origin = GivenOrigin(revision=given.revision, base=given.base)
     wish = replace(origin.wish(given.charmname), channel=given.channel or None)
     charm, channel = await _from_store(peer, wish)

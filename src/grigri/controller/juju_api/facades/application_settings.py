@@ -10,13 +10,13 @@ from grigri.controller.juju_api.formats.entities import exposed_endpoints
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.wire.applications import SetConfig, ShowConfig
 from grigri.wire.charms import GetCharmInUse
 from grigri.wire.details import ApplicationDetails, ShowApplication
 from grigri.wire.documents import config_document
 from grigri.wire.machines import GetConstraints, SetConstraints
 from grigri.wire.networks import Expose, Unexpose
-from grigri.wire.requests import Document
 
 
 class Change(Named):
@@ -54,15 +54,15 @@ class Unexposing(Named):
 
 
 @APPLICATION.method("Get")
-async def get(peer: Peer, params: Named) -> Document:
+async def get(peer: Peer, params: Named) -> Json:
     config = config_document(await peer.call(ShowConfig(params.application)), settings="config")
     application = await peer.call(ShowApplication(params.application))
     return await _settings(peer, params.application, application) | config
 
 
 @APPLICATION.method("ApplicationsInfo")
-async def applications_info(peer: Peer, params: Entities) -> Document:
-    async def info(entity: Entity) -> Document:
+async def applications_info(peer: Peer, params: Entities) -> Json:
+    async def info(entity: Entity) -> Json:
         name = untag("application", entity.tag)
         application = await peer.call(ShowApplication(name))
         result = {
@@ -80,7 +80,7 @@ async def applications_info(peer: Peer, params: Entities) -> Document:
 
 
 @APPLICATION.method("SetConfigs")
-async def set_configs(peer: Peer, params: Changes) -> Document:
+async def set_configs(peer: Peer, params: Changes) -> Json:
     async def change(given: Change) -> None:
         values = settings_in(given.config_yaml, given.application) | given.config
         await peer.call(SetConfig(given.application, values))
@@ -89,7 +89,7 @@ async def set_configs(peer: Peer, params: Changes) -> Document:
 
 
 @APPLICATION.method("UnsetApplicationsConfig")
-async def unset_configs(peer: Peer, params: Resets) -> Document:
+async def unset_configs(peer: Peer, params: Resets) -> Json:
     async def reset(given: Reset) -> None:
         await peer.call(SetConfig(given.application, reset=given.options))
 
@@ -97,8 +97,8 @@ async def unset_configs(peer: Peer, params: Resets) -> Document:
 
 
 @APPLICATION.method("GetConstraints")
-async def get_constraints(peer: Peer, params: Entities) -> Document:
-    async def read(entity: Entity) -> Document:
+async def get_constraints(peer: Peer, params: Entities) -> Json:
+    async def read(entity: Entity) -> Json:
         constraints = await peer.call(GetConstraints(untag("application", entity.tag)))
         return {"constraints": constraints.as_document()}
 
@@ -122,7 +122,7 @@ async def unexpose(peer: Peer, params: Unexposing) -> None:
     await peer.call(Unexpose(params.application, params.exposed_endpoints))
 
 
-async def _settings(peer: Peer, name: str, application: ApplicationDetails) -> Document:
+async def _settings(peer: Peer, name: str, application: ApplicationDetails) -> Json:
     """python-libjuju cannot refresh on a base that it has no series for, such as a stand-in."""
     base = application.base if application.remote else (await peer.call(GetCharmInUse(name))).base
     return {

@@ -12,6 +12,7 @@ from grigri.controller.juju_api.formats.placements import (
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid
 from grigri.wire.applications import (
     AddUnits,
@@ -23,7 +24,6 @@ from grigri.wire.applications import (
 )
 from grigri.wire.details import RelationData, ShowUnit
 from grigri.wire.offers import ResumeRelations, SuspendRelations
-from grigri.wire.requests import Document
 
 
 class NewUnits(Named):
@@ -85,14 +85,14 @@ class RelationRemoval(Params):
 
 
 @APPLICATION.method("AddUnits")
-async def add_units(peer: Peer, params: NewUnits) -> Document:
+async def add_units(peer: Peer, params: NewUnits) -> Json:
     to, storage = placement_texts(peer, params.placement), storage_ids(params.attach_storage)
     added = await peer.call(AddUnits(params.application, params.num_units, to, storage))
     return {"units": added.names}
 
 
 @APPLICATION.method("DestroyUnit")
-async def destroy_unit(peer: Peer, params: UnitRemovals) -> Document:
+async def destroy_unit(peer: Peer, params: UnitRemovals) -> Json:
     async def remove(given: UnitRemoval) -> None:
         await peer.call(RemoveUnits((untag("unit", given.unit_tag),), *given.terms))
 
@@ -100,7 +100,7 @@ async def destroy_unit(peer: Peer, params: UnitRemovals) -> Document:
 
 
 @APPLICATION.method("DestroyApplication")
-async def destroy_application(peer: Peer, params: ApplicationRemovals) -> Document:
+async def destroy_application(peer: Peer, params: ApplicationRemovals) -> Json:
     async def remove(given: ApplicationRemoval) -> None:
         name = untag("application", given.application_tag)
         await peer.call(RemoveApplications((name,), *given.terms))
@@ -109,15 +109,15 @@ async def destroy_application(peer: Peer, params: ApplicationRemovals) -> Docume
 
 
 @APPLICATION.method("ResolveUnitErrors")
-async def resolve_unit_errors(peer: Peer, params: Resolving) -> Document:
+async def resolve_unit_errors(peer: Peer, params: Resolving) -> Json:
     units = tuple(untag("unit", each.tag) for each in (params.tags or Entities()).entities)
     await peer.call(Resolve(units, params.all, params.retry))
     return {"results": [{} for _ in units]}
 
 
 @APPLICATION.method("UnitsInfo")
-async def units_info(peer: Peer, params: Entities) -> Document:
-    async def info(entity: Entity) -> Document:
+async def units_info(peer: Peer, params: Entities) -> Json:
+    async def info(entity: Entity) -> Json:
         unit = await peer.call(ShowUnit(untag("unit", entity.tag)))
         result = {
             "tag": entity.tag,
@@ -136,7 +136,7 @@ async def units_info(peer: Peer, params: Entities) -> Document:
 
 
 @APPLICATION.method("AddRelation")
-async def add_relation(peer: Peer, params: NewRelation) -> Document:
+async def add_relation(peer: Peer, params: NewRelation) -> Json:
     return {"endpoints": (await peer.call(Integrate(*params.endpoints))).endpoints}
 
 
@@ -148,7 +148,7 @@ async def destroy_relation(peer: Peer, params: RelationRemoval) -> None:
 
 
 @APPLICATION.method("SetRelationsSuspended")
-async def set_relations_suspended(peer: Peer, params: Suspensions) -> Document:
+async def set_relations_suspended(peer: Peer, params: Suspensions) -> Json:
     async def change(each: Suspension) -> None:
         ids = (each.relation_id,)
         await peer.call(
@@ -158,7 +158,7 @@ async def set_relations_suspended(peer: Peer, params: Suspensions) -> Document:
     return await results(params.args, change)
 
 
-def _relation_data(relation: RelationData) -> Document:
+def _relation_data(relation: RelationData) -> Json:
     return {
         "relation-id": relation.id,
         "endpoint": relation.endpoint,

@@ -16,11 +16,11 @@ from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.bundles.bundle import Bundle
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
+from grigri.domain.documents import Json
 from grigri.domain.errors import GrigriError, failing_to
 from grigri.wire.bundles import DiffBundle, ExportBundle
 from grigri.wire.charms import FindCharm, ResolveCharm, StoreWish
 from grigri.wire.models import GetModelConfig
-from grigri.wire.requests import Document
 
 BUNDLE = Facade("Bundle", (6,))
 
@@ -36,7 +36,7 @@ class Export(Params):
 
 
 @BUNDLE.method("GetChangesMapArgs")
-async def get_changes(peer: Peer, params: Sent) -> Document:
+async def get_changes(peer: Peer, params: Sent) -> Json:
     default = (await peer.call(GetModelConfig()))["default-base"].value or str(DEFAULT_BASE)
     try:
         with failing_to("deploy the bundle"):
@@ -50,13 +50,13 @@ async def get_changes(peer: Peer, params: Sent) -> Document:
 
 
 @BUNDLE.method("ExportBundle")
-async def export_bundle(peer: Peer, params: Export) -> Document:
+async def export_bundle(peer: Peer, params: Export) -> Json:
     bundle = await peer.call(ExportBundle(params.include_charm_defaults))
     documents = bundle_documents(bundle, with_series=params.include_series)
     return {"result": await asyncio.to_thread(_as_yaml, documents)}
 
 
-def _as_yaml(documents: list[Document]) -> str:
+def _as_yaml(documents: list[Json]) -> str:
     return yaml.dump_all(documents, Dumper=QuotingDumper, sort_keys=False)
 
 

@@ -18,9 +18,9 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.bases import parse_base
 from grigri.domain.charm import CharmMeta
 from grigri.domain.charm_urls import parse_charm_url
+from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported
 from grigri.wire.charms import FetchCharm, ResolveCharm
-from grigri.wire.requests import Document
 
 CHARMS = Facade("Charms", (6,))
 
@@ -56,8 +56,8 @@ class Downloads(Params):
 
 
 @CHARMS.method("ResolveCharms")
-async def resolve_charms(peer: Peer, params: Resolving) -> Document:
-    async def resolve(given: Wanted) -> Document:
+async def resolve_charms(peer: Peer, params: Resolving) -> Json:
+    async def resolve(given: Wanted) -> Json:
         url = parse_charm_url(given.reference)
         # A refresh sends the URL that is in use, to ask for what has come since.
         reference = store_reference(url.name, url.arch, None) if url.arch else given.reference
@@ -78,7 +78,7 @@ async def resolve_charms(peer: Peer, params: Resolving) -> Document:
 
 
 @CHARMS.method("AddCharm")
-async def add_charm(peer: Peer, params: Adding) -> Document:
+async def add_charm(peer: Peer, params: Adding) -> Json:
     wish = params.charm_origin.wish(params.url)
     if wish.base and params.charm_origin.revision is None:
         # python-libjuju resolves a name first, and only then applies its user's base.
@@ -92,7 +92,7 @@ async def add_charm(peer: Peer, params: Adding) -> Document:
 
 
 @CHARMS.method("GetDownloadInfos")
-async def get_download_infos(peer: Peer, params: Downloads) -> Document:
+async def get_download_infos(peer: Peer, params: Downloads) -> Json:
     infos = []
     for given in params.entities:
         wish = given.charm_origin.wish(given.charm_url)
@@ -105,7 +105,7 @@ async def get_download_infos(peer: Peer, params: Downloads) -> Document:
 
 
 @CHARMS.method("CharmInfo")
-async def charm_info(peer: Peer, params: Url) -> Document:
+async def charm_info(peer: Peer, params: Url) -> Json:
     charm = await held_at(peer, params.url)
     actions = {
         name: {"description": each.description, "params": each.schema}
@@ -122,7 +122,7 @@ async def charm_info(peer: Peer, params: Url) -> Document:
     }
 
 
-def _metadata(meta: CharmMeta) -> Document:
+def _metadata(meta: CharmMeta) -> Json:
     endpoints = {
         section: {name: each for name, each in meta.endpoints.items() if each.role == role}
         for section, role in _SECTIONS.items()

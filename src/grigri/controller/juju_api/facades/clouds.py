@@ -17,6 +17,7 @@ from grigri.domain.cloud_definitions import (
     check_name,
     names_a_file,
 )
+from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.wire.clouds import (
     AddCloud,
@@ -27,7 +28,6 @@ from grigri.wire.clouds import (
     UpdateCloud,
 )
 from grigri.wire.models import ShowController
-from grigri.wire.requests import Document
 
 CLOUDS = Facade("Cloud", (7,), "controller")
 
@@ -89,7 +89,7 @@ class Revocations(Params):
 
 
 @CLOUDS.method("Clouds")
-async def list_clouds(peer: Peer, _params: Params) -> Document:
+async def list_clouds(peer: Peer, _params: Params) -> Json:
     """python-libjuju takes the first for the controller's own."""
     own = (await peer.call(ShowController())).cloud
     clouds = sorted(await peer.call(ListClouds()), key=lambda cloud: cloud.name != own)
@@ -97,10 +97,10 @@ async def list_clouds(peer: Peer, _params: Params) -> Document:
 
 
 @CLOUDS.method("Cloud")
-async def show_clouds(peer: Peer, params: Entities) -> Document:
+async def show_clouds(peer: Peer, params: Entities) -> Json:
     clouds = (await list_clouds(peer, params))["clouds"]
 
-    async def show(entity: Entity) -> Document:
+    async def show(entity: Entity) -> Json:
         if entity.tag not in clouds:
             raise NotFound(f"cloud {quoted(untag('cloud', entity.tag))} not found")
         return {"cloud": clouds[entity.tag]}
@@ -114,7 +114,7 @@ async def add_cloud(peer: Peer, params: NamedCloud) -> None:
 
 
 @CLOUDS.method("UpdateCloud")
-async def update_clouds(peer: Peer, params: NamedClouds) -> Document:
+async def update_clouds(peer: Peer, params: NamedClouds) -> Json:
     async def update(cloud: NamedCloud) -> None:
         await peer.call(UpdateCloud(_definition(cloud)))
 
@@ -122,7 +122,7 @@ async def update_clouds(peer: Peer, params: NamedClouds) -> Document:
 
 
 @CLOUDS.method("RemoveClouds")
-async def remove_clouds(peer: Peer, params: Entities) -> Document:
+async def remove_clouds(peer: Peer, params: Entities) -> Json:
     async def remove(entity: Entity) -> None:
         await peer.call(RemoveCloud(untag("cloud", entity.tag)))
 
@@ -130,8 +130,8 @@ async def remove_clouds(peer: Peer, params: Entities) -> Document:
 
 
 @CLOUDS.method("UpdateCredentialsCheckModels")
-async def put_credentials(peer: Peer, params: TaggedCredentials) -> Document:
-    async def put(given: TaggedCredential) -> Document:
+async def put_credentials(peer: Peer, params: TaggedCredentials) -> Json:
+    async def put(given: TaggedCredential) -> Json:
         cloud, name = own_credential(given.tag, peer.user)
         for key, value in given.credential.attrs.items():
             # add_model sends credentials.yaml as it is, and must not spoil the stored credential.
@@ -145,7 +145,7 @@ async def put_credentials(peer: Peer, params: TaggedCredentials) -> Document:
 
 
 @CLOUDS.method("RevokeCredentialsCheckModels")
-async def remove_credentials(peer: Peer, params: Revocations) -> Document:
+async def remove_credentials(peer: Peer, params: Revocations) -> Json:
     async def remove(entity: Entity) -> None:
         await peer.call(RemoveCredential(*own_credential(entity.tag, peer.user)))
 
@@ -168,7 +168,7 @@ def _definition(named: NamedCloud) -> CloudDefinition:
     )
 
 
-def _document(cloud: CloudDefinition, own: str) -> Document:
+def _document(cloud: CloudDefinition, own: str) -> Json:
     return cloud.endpoints | {
         "type": cloud.type,
         "auth-types": cloud.auth_types,

@@ -12,9 +12,9 @@ from grigri.controller.juju_api.formats.placements import GivenPlacement
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
-from grigri.wire.requests import Document
 
 MACHINE_MANAGER = Facade("MachineManager", (10,))
 
@@ -43,8 +43,8 @@ class Retries(Params):
 
 
 @MACHINE_MANAGER.method("AddMachines")
-async def add_machines(peer: Peer, params: NewMachines) -> Document:
-    async def add(given: NewMachine) -> Document:
+async def add_machines(peer: Peer, params: NewMachines) -> Json:
+    async def add(given: NewMachine) -> Json:
         constraints = constraints_text(given.constraints)
         wish = AddMachines(_placement(peer, given), 1, given.base.text, constraints)
         return {"machine": (await peer.call(wish)).names[0]}
@@ -53,8 +53,8 @@ async def add_machines(peer: Peer, params: NewMachines) -> Document:
 
 
 @MACHINE_MANAGER.method("DestroyMachineWithParams")
-async def destroy_machines(peer: Peer, params: Removals) -> Document:
-    async def remove(tag: str) -> Document:
+async def destroy_machines(peer: Peer, params: Removals) -> Json:
+    async def remove(tag: str) -> Json:
         machine = untag("machine", tag)
         await peer.call(RemoveMachines((machine,), params.force))
         return {"info": {"machine-id": machine}}
@@ -63,7 +63,7 @@ async def destroy_machines(peer: Peer, params: Removals) -> Document:
 
 
 @MACHINE_MANAGER.method("RetryProvisioning")
-async def retry_provisioning(peer: Peer, params: Retries) -> Document:
+async def retry_provisioning(peer: Peer, params: Retries) -> Json:
     machines = tuple(untag("machine", tag) for tag in params.machines)
     await peer.call(RetryProvisioning(machines, params.all))
     return {"results": [{} for _ in machines]}

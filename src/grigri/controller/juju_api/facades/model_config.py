@@ -8,9 +8,9 @@ from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.formats.constraints import GivenConstraints, constraints_text
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.wire.machines import GetConstraints, SetConstraints
 from grigri.wire.models import GetModelConfig, SetModelConfig
-from grigri.wire.requests import Document
 
 MODEL_CONFIG = Facade("ModelConfig", (3,))
 
@@ -33,7 +33,7 @@ class NewConstraints(Params):
 
 
 @MODEL_CONFIG.method("ModelGet")
-async def get_config(peer: Peer, _params: Params) -> Document:
+async def get_config(peer: Peer, _params: Params) -> Json:
     config = await peer.call(GetModelConfig())
     absent = {key for key in _ABSENT_UNTIL_SET if not config[key].value}
     return {"config": {key: setting for key, setting in config.items() if key not in absent}}
@@ -50,7 +50,7 @@ async def unset_config(peer: Peer, params: Keys) -> None:
 
 
 @MODEL_CONFIG.method("GetModelConstraints")
-async def get_constraints(peer: Peer, _params: Params) -> Document:
+async def get_constraints(peer: Peer, _params: Params) -> Json:
     return {"constraints": (await peer.call(GetConstraints())).as_document()}
 
 

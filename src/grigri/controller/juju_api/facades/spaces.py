@@ -5,8 +5,8 @@ from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.wire.networks import AddSpace, ListSpaces, RenameSpace, SpaceDetails
-from grigri.wire.requests import Document
 
 SPACES = Facade("Spaces", (6,))
 SUBNETS = Facade("Subnets", (5,))
@@ -36,7 +36,7 @@ class InSpace(Params):
 
 
 @SPACES.method("CreateSpaces")
-async def create_spaces(peer: Peer, params: NewSpaces) -> Document:
+async def create_spaces(peer: Peer, params: NewSpaces) -> Json:
     async def create(space: NewSpace) -> None:
         await peer.call(AddSpace(untag("space", space.space_tag), space.cidrs))
 
@@ -44,13 +44,13 @@ async def create_spaces(peer: Peer, params: NewSpaces) -> Document:
 
 
 @SPACES.method("ListSpaces")
-async def list_spaces(peer: Peer, _params: Params) -> Document:
+async def list_spaces(peer: Peer, _params: Params) -> Json:
     spaces = await peer.call(ListSpaces())
     return {"results": [{"id": str(s.id), "name": s.name, "subnets": _subnets(s)} for s in spaces]}
 
 
 @SPACES.method("RenameSpace")
-async def rename_spaces(peer: Peer, params: Renamings) -> Document:
+async def rename_spaces(peer: Peer, params: Renamings) -> Json:
     async def rename(change: Renaming) -> None:
         old, new = untag("space", change.from_space_tag), untag("space", change.to_space_tag)
         await peer.call(RenameSpace(old, new))
@@ -59,11 +59,11 @@ async def rename_spaces(peer: Peer, params: Renamings) -> Document:
 
 
 @SUBNETS.method("ListSubnets")
-async def list_subnets(peer: Peer, params: InSpace) -> Document:
+async def list_subnets(peer: Peer, params: InSpace) -> Json:
     spaces = await peer.call(ListSpaces(params.space_tag and untag("space", params.space_tag)))
     return {"results": [subnet for space in spaces for subnet in _subnets(space)]}
 
 
-def _subnets(space: SpaceDetails) -> list[Document]:
+def _subnets(space: SpaceDetails) -> list[Json]:
     owner = tag("space", space.name)
     return [{"cidr": cidr, "space-tag": owner, "life": "alive"} for cidr in space.subnets]

@@ -7,8 +7,8 @@ from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.tags import parse_tag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.documents import Json
 from grigri.domain.ssh_keys import parse_key
-from grigri.wire.requests import Document
 from grigri.wire.ssh import AddSshKeys, FindShell, ListSshKeys, RemoveSshKeys, Shell
 
 KEYS = Facade("KeyManager", (1,))
@@ -26,7 +26,7 @@ class Listing(Params):
 
 
 @KEYS.method("ListKeys")
-async def list_keys(peer: Peer, params: Listing) -> Document:
+async def list_keys(peer: Peer, params: Listing) -> Json:
     """As in Juju, the key that a client put in when it added the model is left out."""
     lines = [x for x in await peer.call(ListSshKeys()) if parse_key(x).comment != "juju-client-key"]
     shown = lines if params.mode else [_summary(line) for line in lines]
@@ -34,7 +34,7 @@ async def list_keys(peer: Peer, params: Listing) -> Document:
 
 
 @KEYS.method("AddKeys")
-async def add_keys(peer: Peer, params: Keys) -> Document:
+async def add_keys(peer: Peer, params: Keys) -> Json:
     async def add(key: str) -> None:
         await peer.call(AddSshKeys((key,)))
 
@@ -42,7 +42,7 @@ async def add_keys(peer: Peer, params: Keys) -> Document:
 
 
 @KEYS.method("DeleteKeys")
-async def delete_keys(peer: Peer, params: Keys) -> Document:
+async def delete_keys(peer: Peer, params: Keys) -> Json:
     async def delete(name: str) -> None:
         await peer.call(RemoveSshKeys((name,)))
 
@@ -50,17 +50,17 @@ async def delete_keys(peer: Peer, params: Keys) -> Document:
 
 
 @SSH.method("AllAddresses")
-async def all_addresses(peer: Peer, params: Entities) -> Document:
+async def all_addresses(peer: Peer, params: Entities) -> Json:
     return await _of_shells(peer, params, lambda shell: {"addresses": shell.addresses})
 
 
 @SSH.method("PublicKeys")
-async def host_keys(peer: Peer, params: Entities) -> Document:
+async def host_keys(peer: Peer, params: Entities) -> Json:
     return await _of_shells(peer, params, lambda shell: {"public-keys": shell.host_keys})
 
 
-async def _of_shells(peer: Peer, params: Entities, tell: Callable[[Shell], Document]) -> Document:
-    async def find(entity: Entity) -> Document:
+async def _of_shells(peer: Peer, params: Entities, tell: Callable[[Shell], Json]) -> Json:
+    async def find(entity: Entity) -> Json:
         _, target = parse_tag(entity.tag, "machine", "unit")
         return tell(await peer.call(FindShell(target)))
 

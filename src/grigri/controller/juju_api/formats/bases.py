@@ -2,7 +2,7 @@
 
 from grigri.controller.juju_api.params import Params
 from grigri.domain.bases import Base, parse_base
-from grigri.wire.requests import Document
+from grigri.domain.documents import Json
 
 
 class GivenBase(Params):
@@ -17,6 +17,6 @@ class GivenBase(Params):
         return f"{self.name or 'ubuntu'}@{self.channel.removeprefix('latest/')}"
 
 
-def base_document(base: Base | str) -> Document:
+def base_document(base: Base | str) -> Json:
     base = parse_base(base) if isinstance(base, str) else base
     return {"name": base.name, "channel": f"{base.channel}/stable"}

@@ -8,8 +8,8 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.bases import Base
 from grigri.domain.charm import Origin
 from grigri.domain.charm_urls import Channel, parse_channel, parse_charm_url
+from grigri.domain.documents import Json
 from grigri.wire.charms import FindCharm, HeldCharm, StoreWish
-from grigri.wire.requests import Document
 
 
 class GivenOrigin(Params):
@@ -56,9 +56,7 @@ def origin_of(charm: HeldCharm, channel: str) -> Origin | None:
     return Origin(url.name, charm.revision, str(parse_channel(channel)), url.arch or "")
 
 
-def origin_document(
-    origin: Origin | None, base: Base | str | None, kind: str = "charm"
-) -> Document:
+def origin_document(origin: Origin | None, base: Base | str | None, kind: str = "charm") -> Json:
     document = {"source": "local", "type": kind, "base": base_document(base) if base else None}
     if origin is None:
         return document
