@@ -24,8 +24,7 @@ from grigri.domain.bases import parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import ARCHITECTURES, Constraints, parse_constraints
 from grigri.domain.errors import GrigriError
-from grigri.domain.ingress import IngressRule
-from grigri.domain.ports import PortRange
+from grigri.domain.ports import IngressRule, PortRange
 from grigri.hosting.manual_hosts import authorize_for_a_day
 from tests.support.ground import Ground
 from tests.support.local_machines import enter

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from grigri.domain.bases import Base, parse_base
 from grigri.domain.constraints import parse_constraints
-from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.names import check_application, check_machine, check_unit, natural_order
 from grigri.domain.placement import parse_placement
 from grigri.domain.ports import parse_port_range
 from grigri.domain.relations import parse_end
 from grigri.domain.status import MAX_MESSAGE_LENGTH, Status, clipped
+from grigri.domain.times import parse_duration
 
 
 @pytest.mark.parametrize(

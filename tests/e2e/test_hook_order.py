@@ -81,13 +81,13 @@ def test_a_peer_sees_the_leader_depart_and_takes_the_lead(grigri, tmp_path):
 
 def test_a_failed_hook_shows_its_cause_and_yields_to_resolved(grigri, tmp_path):
     grigri("model-config", "automatically-retry-hooks=false")
-    script = "script=state-set a=b; test -e /mended || { echo no disk >&2; exit 7; }"
+    script = "script=state-set a=b; test -e /fixed || { echo no disk >&2; exit 7; }"
     grigri("deploy", probe(tmp_path), "--config", script)
     assert "exit status 7" in grigri.run("wait").stderr
     status = grigri.unit("probe/0")["workload-status"]
     assert (status["current"], status["message"]) == ("error", 'hook failed: "config-changed"')
     assert "no disk" in grigri("debug-log", "--replay", "--no-tail")
-    assert json.loads(grigri.shell("probe/0", "touch /mended; state-get --format json")) == {}
+    assert json.loads(grigri.shell("probe/0", "touch /fixed; state-get --format json")) == {}
 
     grigri("resolved", "probe/0")
     grigri.wait()

@@ -165,7 +165,7 @@ def test_a_refused_request_leaves_only_a_key_that_expires(own, host):
 
 
 def test_a_failed_boot_can_be_retried(own, host):
-    own("model-config", "cloudinit-userdata=preruncmd: ['test -e /mended || exit 9']")
+    own("model-config", "cloudinit-userdata=preruncmd: ['test -e /fixed || exit 9']")
     name = own.run("add-machine", f"ssh:{host.destination}").stderr.split()[-1]
     assert "preruncmd[0]" in own.refused("wait")
     own("model-config", "--reset", "cloudinit-userdata")

@@ -1,4 +1,4 @@
-"""An ordinary user deploys a charm with snaps, on hosts that forbid them until they are mended."""
+"""An ordinary user deploys a charm with snaps, on hosts that forbid them until they are fixed."""
 
 import contextlib
 import os
@@ -40,11 +40,11 @@ def test_a_host_that_forbids_fuse_is_named_and_the_cure_leads_to_working_snaps()
         grigri("add-image", BASE, shutil.copy(noble_tarball(), home))
         grigri("deploy", charm, "--base", BASE)
 
-        mending = "sudo sh -c 'chmod 666 /dev/fuse'"
-        assert f"you may not use /dev/fuse; on the host, run: {mending}" in grigri.refused("wait")
+        fixing = "sudo sh -c 'chmod 666 /dev/fuse'"
+        assert f"you may not use /dev/fuse; on the host, run: {fixing}" in grigri.refused("wait")
         (cause,) = grigri.json("why", "-m", "default")["causes"]
         assert "you may not use /dev/fuse" in cause["advice"] and "LXD" in cause["advice"]
-        assert cause["cures"][0] == mending
+        assert cause["cures"][0] == fixing
 
         (home / "fuse").chmod(0o666)
         for cure in cause["cures"][1:]:

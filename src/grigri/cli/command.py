@@ -88,7 +88,7 @@ def count(text: str) -> int:
 
 
 def duration(text: str) -> float:
-    from grigri.domain.durations import parse_duration
+    from grigri.domain.times import parse_duration
 
     return parse_duration(text)
 

@@ -1,4 +1,4 @@
-"""With no controller registered, the commands that add things make the local one first."""
+"""Automatic bootstrap: with no controller registered, adding something makes the local one."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Juju 3.6's commands and aliases, so that one which grigri lacks is refused by name."""
+"""Juju 3.6's commands and aliases, so that one which grigri lacks is reported as not supported."""
 
 _NAMES = """
  actions add-cloud add-credential add-k8s add-machine add-model add-secret add-secret-backend

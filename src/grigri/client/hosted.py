@@ -114,7 +114,7 @@ def ready_value(answer: dict[str, Any]) -> Any:
 def not_cleared(failures: list[str]) -> Unavailable:
     return Unavailable(
         f"cannot clear {'; '.join(failures)}",
-        cure="mend that and try again, or run 'grigri kill-controller' to destroy all else and "
+        cure="fix that and try again, or run 'grigri kill-controller' to destroy all else and "
         "leave that as it is",
     )
 

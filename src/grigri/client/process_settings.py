@@ -91,7 +91,7 @@ def stored_settings(folder: str) -> ProcessSettings | None:
     except FileNotFoundError:
         return None
     except (ValueError, TypeError, AttributeError) as error:
-        cure = "mend it, or delete it to store this command's settings"
+        cure = "fix it, or delete it to store this command's settings"
         raise Invalid(f"cannot read {file}: {error}", cure=cure) from None
     return settings
 

@@ -18,8 +18,8 @@ from grigri.domain.cloud import CloudRules, CloudSpec, ContainerKind, MachineWis
 from grigri.domain.cloud_definitions import CloudDefinition, Credential, Region
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import GrigriError, Invalid, Unsupported
-from grigri.domain.ingress import IngressRule
 from grigri.domain.lxd_profile import LxdProfile
+from grigri.domain.ports import IngressRule
 from grigri.domain.storage import StorageProvider
 
 if TYPE_CHECKING:  # A client loads this module with a plug-in's descriptor.

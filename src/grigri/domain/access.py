@@ -1,4 +1,4 @@
-"""Users' names, and the ladders of access: a level includes those below it, and "" is none."""
+"""User names, and access levels: each level includes those below it, and "" is none."""
 
 import re
 
@@ -13,7 +13,7 @@ _AGENT_PREFIXES = ("machine-", "unit-", "application-", "controller-")
 
 
 @frozen
-class Ladder:
+class AccessLevels:
     subject: str
     levels: tuple[str, ...]  # lowest first
 
@@ -40,10 +40,10 @@ class Ladder:
         return ("", *self.levels)[self.levels.index(level)]
 
 
-CONTROLLER_ACCESS = Ladder("controller", ("login", "superuser"))
-MODEL_ACCESS = Ladder("model", ("read", "write", "admin"))
-OFFER_ACCESS = Ladder("offer", ("read", "consume", "admin"))
-CLOUD_ACCESS = Ladder("cloud", ("add-model", "admin"))
+CONTROLLER_ACCESS = AccessLevels("controller", ("login", "superuser"))
+MODEL_ACCESS = AccessLevels("model", ("read", "write", "admin"))
+OFFER_ACCESS = AccessLevels("offer", ("read", "consume", "admin"))
+CLOUD_ACCESS = AccessLevels("cloud", ("add-model", "admin"))
 
 
 def check_user(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Bags of text values: relation data, leader settings and a unit's state."""
+"""Databags: text values by key, for relation data, leader settings and a unit's state."""
 
 from collections.abc import Mapping
 

@@ -64,7 +64,7 @@ class SnapObstacle:
     """Why a cloud's machines cannot run snaps."""
 
     cause: str
-    command: str  # that mends it on the controller's host, if one does
+    command: str  # that fixes it on the controller's host, if one does
     outlasts_reboot: bool  # in the machines that exist by then
 
 

@@ -1,4 +1,4 @@
-"""The bounds on the numbers and the nesting in any request, checked once where it comes in.
+"""Limits on the numbers and the nesting in any request, checked once where it comes in.
 
 Within them, no value overflows a column, a date or a stack, so an operation checks only what its
 own meaning calls for.

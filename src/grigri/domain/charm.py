@@ -1,4 +1,4 @@
-"""What a charm declares about itself, after it has been read and checked."""
+"""Charm metadata: what a charm declares about itself, once it has been read and checked."""
 
 from dataclasses import field
 from typing import Any, Literal

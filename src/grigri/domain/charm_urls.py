@@ -1,4 +1,4 @@
-"""How a user names a charm in a store, and a channel of it."""
+"""Charm URLs and channels: how a user names a charm in a store."""
 
 import re
 

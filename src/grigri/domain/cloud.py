@@ -1,4 +1,4 @@
-"""Where a model's machines run, and what a planner may ask of that place."""
+"""Cloud specs: where a model's machines run, and what a planner may ask of that cloud."""
 
 from dataclasses import field
 from typing import Any, Literal, Protocol

@@ -6,10 +6,10 @@ from typing import Any
 
 from grigri.domain.bags import MAX_BAG_BYTES
 from grigri.domain.constraints import parse_size_mib
-from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 from grigri.domain.limits import AgentLimits
 from grigri.domain.model_config import Setting, parse_setting, size_between
+from grigri.domain.times import parse_duration
 
 READ_ONLY = ("api-port", "ca-cert", "controller-name", "controller-uuid")
 

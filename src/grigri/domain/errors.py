@@ -1,4 +1,4 @@
-"""Refusals. Each has a cause and, where one is known, a cure; it prints as one line."""
+"""Errors. Each has a cause and, where one is known, a cure; it prints as one line."""
 
 
 class GrigriError(Exception):

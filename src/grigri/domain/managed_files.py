@@ -1,4 +1,4 @@
-"""The files that grigri keeps on every machine: the boot script writes them, then the agent."""
+"""The files that grigri manages on every machine, written by the boot script and the agent."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +11,11 @@ HEADER = "# Written by grigri from the model's config. Changes here are lost.\n"
 NEEDRESTART_FILE = "etc/needrestart/conf.d/grigri.conf"
 # A restart of these would cut off the very hook or boot that upgraded a library, or stop guests.
 NEEDRESTART_TEXT = "$nrconf{override_rc}{qr(^(jujud|grigri)-)} = 0;\n"
+
+# Under /etc/apt. The first archive in the first of these that has one is the distribution's.
+SOURCES = ("sources.list.d/ubuntu.sources", "sources.list.d/debian.sources", "sources.list")
+# Its suites are in Ubuntu's main archive too, and so in any mirror. Debian's are not.
+UBUNTU_SECURITY = "http://security.ubuntu.com/ubuntu"
 
 
 def managed_files(config: Mapping[str, Any]) -> dict[str, str]:

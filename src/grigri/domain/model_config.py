@@ -10,11 +10,11 @@ from grigri.domain.bases import base_of_series, parse_base
 from grigri.domain.charm import Option, OptionType
 from grigri.domain.config import coerce_option
 from grigri.domain.constraints import parse_size_mib
-from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 from grigri.domain.frozen import frozen
 from grigri.domain.resource_tags import parse_resource_tags
 from grigri.domain.ssh_keys import parse_authorized_keys
+from grigri.domain.times import parse_duration
 from grigri.domain.userdata import check_inherited_properties
 
 MAX_VALUE_LENGTH = 64 * 1024

@@ -1,9 +1,12 @@
-"""Port ranges that units open, in Juju's syntax: 80/tcp, 8000-8099/udp, icmp."""
+"""Port ranges in Juju's syntax (80/tcp, 8000-8099/udp, icmp), and their ingress rules."""
 
+import ipaddress
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.network import Exposure
 
 
 @dataclass(frozen=True, order=True)
@@ -50,3 +53,27 @@ def parse_port_range(text: str) -> PortRange:
     if not match:
         raise Invalid(f"invalid port {quoted(text)}", cure="write it like 80/tcp or 8000-8099/udp")
     return PortRange(match[3] or "tcp", int(match[1]), int(match[2] or match[1]))
+
+
+@dataclass(frozen=True, order=True)
+class IngressRule:
+    ports: PortRange
+    cidr: str
+
+
+def rules_for(ports: PortRange, cidrs: Iterable[str]) -> set[IngressRule]:
+    """Clouds list a range by its network address, so that is how it is sent and compared."""
+    return {IngressRule(ports, str(ipaddress.ip_network(c.strip(), strict=False))) for c in cidrs}
+
+
+def ingress_rules(
+    ports: Iterable[OpenPort], exposed: Mapping[str, Exposure], subnets: Mapping[str, Sequence[str]]
+) -> set[IngressRule]:
+    """An endpoint's own exposure replaces the one for all. `subnets` are by space."""
+    rules = set()
+    for port in ports:
+        own = exposed.get(port.endpoint, exposed.get("", Exposure()))
+        for exposure in [own] if port.endpoint else exposed.values():
+            in_spaces = [cidr for space in exposure.spaces for cidr in subnets.get(space, ())]
+            rules |= rules_for(port.ports, (*exposure.cidrs, *in_spaces))
+    return rules

@@ -1,4 +1,4 @@
-"""Deciding which endpoints a user means to relate."""
+"""Endpoint inference: which endpoints a user means to relate."""
 
 from collections.abc import Iterable, Mapping
 from itertools import product

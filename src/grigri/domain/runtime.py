@@ -1,4 +1,4 @@
-"""Choosing the base that a machine runs.
+"""Base selection: choosing the base that a machine runs.
 
 A base that was asked for is run or refused. Where none was, the host's own system may stand in for
 the charm's, on the local cloud and on manual hosts.

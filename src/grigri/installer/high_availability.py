@@ -90,7 +90,7 @@ def _as_they_start(client: Client, wanted: set[str], progress: Notify) -> Iterat
             if machine.state in ("error", "down"):
                 raise Conflict(
                     f"cannot use machine {machine.id}: {machine.message}",
-                    cure=f"mend it, or destroy it with 'grigri remove-machine -m controller "
+                    cure=f"fix it, or destroy it with 'grigri remove-machine -m controller "
                     f"{machine.id} --force'; then run enable-ha again",
                 )
         if started := next((each for each in machines if each.state == "started"), None):

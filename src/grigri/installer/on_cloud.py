@@ -103,7 +103,7 @@ def destroy_on_cloud(files: ClientFiles, name: str, *, force: bool) -> list[str]
             folder.release()
     except GrigriError as error:
         error.cure = (
-            f"mend that and run 'grigri kill-controller {name}' to destroy it, or release it by "
+            f"fix that and run 'grigri kill-controller {name}' to destroy it, or release it by "
             f"hand and delete {folder.path}"
         )
         raise

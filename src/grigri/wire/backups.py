@@ -45,7 +45,7 @@ class Manifest:
 
 @frozen
 class RestoreParams:
-    """What the verb `restore` reads."""
+    """What the subcommand `restore` reads."""
 
     archive: str  # a path on the controller's host
     name: str

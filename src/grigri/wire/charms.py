@@ -8,7 +8,7 @@ from grigri.wire.resources import GivenResource
 
 
 @frozen
-class HeldCharm:
+class CharmInfo:
     url: str
     digest: str
     revision: int
@@ -16,7 +16,7 @@ class HeldCharm:
 
 
 @frozen
-class AddCharm(ModelRequest[HeldCharm]):
+class AddCharm(ModelRequest[CharmInfo]):
     """Give an upload its URL. A local charm gets a new revision each time."""
 
     charm: str  # the digest that its upload returned
@@ -25,7 +25,7 @@ class AddCharm(ModelRequest[HeldCharm]):
 
 
 @frozen
-class FindCharm(ModelRequest[HeldCharm]):
+class FindCharm(ModelRequest[CharmInfo]):
     url: str
 
 
@@ -50,7 +50,7 @@ class GetCharmInUse(ModelRequest[CharmInUse]):
 
 
 @frozen
-class StoreWish:
+class CharmQuery:
     reference: str  # like mysql or ch:amd64/mysql-7
     channel: str | None = None
     base: str | None = None
@@ -68,19 +68,19 @@ class StoreRelease:
 class ResolveCharm(ModelRequest[StoreRelease]):
     """What the model's store has under a name. This and the next two make the controller ask it."""
 
-    wish: StoreWish
+    wish: CharmQuery
 
 
 @frozen
 class FetchCharm(ModelRequest[AddCharm]):
     """Download a charm as if the caller had uploaded it."""
 
-    wish: StoreWish
+    wish: CharmQuery
 
 
 @frozen
 class FetchResources(ModelRequest[dict[str, GivenResource]]):
     """Download resources as if the caller had uploaded them. The channel may lack some."""
 
-    wish: StoreWish
+    wish: CharmQuery
     revisions: dict[str, int | None]  # None: the channel's

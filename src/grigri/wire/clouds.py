@@ -29,14 +29,14 @@ class RemoveCloud(ControllerRequest[Outcome]):
 
 
 @frozen
-class HeldCredential:
+class CredentialInfo:
     cloud: str
     credential: Credential
     models: tuple[str, ...]
 
 
 @frozen
-class ListCredentials(ControllerRequest[list[HeldCredential]]):
+class ListCredentials(ControllerRequest[list[CredentialInfo]]):
     show_secrets: bool = False
 
 

@@ -1,6 +1,6 @@
 """One kept-alive HTTP connection to a controller, for one thread at a time.
 
-It turns to another address when one fails or falls silent. A request is never sent twice from
+It fails over to another address when one fails or falls silent. A request is never sent twice from
 here, as only the caller knows whether that is safe.
 """
 
@@ -13,7 +13,7 @@ import time
 from binascii import b2a_base64
 
 from grigri.domain.errors import Interrupted, Unavailable, error_class
-from grigri.wire.line import CHUNK, Line, words
+from grigri.wire.http_socket import CHUNK, HttpSocket, describe_os_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,14 +58,14 @@ class Connection:
         One that fails goes to the end. Connections that are given one list learn from each other.
         """
         self.addresses = addresses if isinstance(addresses, list) else list(addresses)
-        # How long an address may be silent before it is doubted, if there is another to turn to.
-        self.patience: float | None = 2.0
+        # How long an address may be silent before it is probed, if there is another to try.
+        self.failover_timeout: float | None = 2.0
         self._ca_cert = ca_cert
         self._headers = f"Host: {SERVER_NAME}\r\n"
         if user is not None:
             basic = b2a_base64(f"{user}:{password}".encode(), newline=False).decode()
             self._headers += f"Authorization: Basic {basic}\r\n"
-        self._line: Line | None = None
+        self._http: HttpSocket | None = None
         self._address = ""
         self._last_used = 0.0
 
@@ -91,9 +91,9 @@ class Connection:
         self._exchange("GET", path, [], 0, sink)
 
     def close(self) -> None:
-        if self._line:
-            self._line.close()
-            self._line = None
+        if self._http:
+            self._http.close()
+            self._http = None
 
     def _exchange(
         self,
@@ -105,19 +105,19 @@ class Connection:
         wait: float = 0,
         key: str = "",
     ) -> None:
-        line = self._connected()
+        http = self._connected()
         headers = self._headers + (f"Idempotency-Key: {key}\r\n" if key else "")
         head = f"{method} {path} HTTP/1.1\r\n{headers}Content-Length: {size}\r\n\r\n"
         refusal: list[bytes] = []
         try:
             longest = wait + 20 if wait else _LONGEST_SILENCE
-            if patience := self._patience:
-                line.allow(wait + patience, longest, self._answers)
+            if timeout := self._failover_timeout:
+                http.set_timeouts(wait + timeout, longest, self._is_responsive)
             else:
-                line.allow(longest, longest)
-            line.send(head.encode(), body)
-            status, length = line.read_head()
-            line.read_body(length, sink if status == 200 else refusal.append)
+                http.set_timeouts(longest, longest)
+            http.send(head.encode(), body)
+            status, length = http.read_head()
+            http.read_body(length, sink if status == 200 else refusal.append)
             if status != 200:
                 raise _refusal(status, b"".join(refusal))
         except BaseException as error:
@@ -127,73 +127,75 @@ class Connection:
             raise
         self._last_used = time.monotonic()
 
-    def _connected(self) -> Line:
-        if self._line:
+    def _connected(self) -> HttpSocket:
+        if self._http:
             is_fresh = time.monotonic() - self._last_used < IDLE_SECONDS
-            if is_fresh and self._address == self.addresses[0] and self._line.is_quiet():
-                return self._line
+            if is_fresh and self._address == self.addresses[0] and self._http.is_idle():
+                return self._http
             self.close()
         causes = {}
         # Where there is a choice, none is waited for until each has had a brief chance.
-        turns = [(each, self._patience) for each in self.addresses]
-        for address, patience in turns:
+        attempts = [(each, self._failover_timeout) for each in self.addresses]
+        for address, timeout in attempts:
             try:
-                self._line = self._dial(address, patience or _CONNECT_SECONDS)
+                self._http = self._dial(address, timeout or _CONNECT_SECONDS)
             except OSError as error:
-                causes[address] = f"{address}: {words(error)}"
+                causes[address] = f"{address}: {describe_os_error(error)}"
                 self._demote(address)
-                if patience and isinstance(error, TimeoutError):
-                    turns.append((address, None))
+                if timeout and isinstance(error, TimeoutError):
+                    attempts.append((address, None))
                 continue
             self._address = address
             self.addresses[:] = sorted(self.addresses, key=lambda each: each != address)
-            return self._line
+            return self._http
         places = ", ".join(causes.values()) or "any address"
         raise Unreachable(f"cannot reach the controller at {places}")
 
     @property
-    def _patience(self) -> float | None:
-        return self.patience if len(self.addresses) > 1 else None
+    def _failover_timeout(self) -> float | None:
+        return self.failover_timeout if len(self.addresses) > 1 else None
 
     def _demote(self, address: str) -> None:
         self.addresses[:] = sorted(self.addresses, key=lambda each: each == address)
 
-    def _answers(self) -> bool:
+    def _is_responsive(self) -> bool:
         """Whether the process at the other end is at work. A paused one still takes connections."""
-        patience = self._patience or _CONNECT_SECONDS
+        timeout = self._failover_timeout or _CONNECT_SECONDS
         try:
-            line = self._dial(self._address, patience)
+            http = self._dial(self._address, timeout)
         except OSError:
             return False
         try:
-            line.allow(patience, patience)
-            line.send(f"OPTIONS / HTTP/1.1\r\nHost: {SERVER_NAME}\r\n\r\n".encode(), [])
-            line.read_head()
+            http.set_timeouts(timeout, timeout)
+            http.send(f"OPTIONS / HTTP/1.1\r\nHost: {SERVER_NAME}\r\n\r\n".encode(), [])
+            http.read_head()
         except Unavailable:
             return False
         finally:
-            line.close()
+            http.close()
         return True
 
-    def _dial(self, address: str, seconds: float) -> Line:
+    def _dial(self, address: str, seconds: float) -> HttpSocket:
         if address.startswith("unix:"):
-            link = socket.socket(socket.AF_UNIX)
+            sock = socket.socket(socket.AF_UNIX)
             try:
-                at_socket_path(link.connect, address.removeprefix("unix:"))
+                at_socket_path(sock.connect, address.removeprefix("unix:"))
             except OSError:
-                link.close()
+                sock.close()
                 raise
         else:
             host, _, port = address.rpartition(":")
-            link = socket.create_connection((host.strip("[]"), int(port)), min(seconds, 5))
-            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            sock = socket.create_connection((host.strip("[]"), int(port)), min(seconds, 5))
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self._ca_cert is None:
-            return Line(link)
-        link.settimeout(seconds)
-        return Line(_trusting(self._ca_cert).wrap_socket(link, server_hostname=SERVER_NAME))
+            return HttpSocket(sock)
+        sock.settimeout(seconds)
+        return HttpSocket(
+            _tls_context(self._ca_cert).wrap_socket(sock, server_hostname=SERVER_NAME)
+        )
 
 
-def _trusting(ca_cert: str) -> ssl.SSLContext:
+def _tls_context(ca_cert: str) -> ssl.SSLContext:
     if ca_cert not in _contexts:
         import ssl
 

@@ -1,4 +1,4 @@
-"""What an agent asks and reports about the containers that it hosts."""
+"""Container operations: what an agent asks and reports about the containers that it hosts."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ from grigri.wire.requests import AgentRequest
 
 @frozen
 class GetContainerBoot(AgentRequest[str]):
-    """The cloud-init user data for a container whose errand is `launch`."""
+    """The cloud-init user data for a container that its host has been asked to launch."""
 
     machine: str
     relays: tuple[str, ...] = ()  # where it is to find the controller, if not where its host does
@@ -16,7 +16,7 @@ class GetContainerBoot(AgentRequest[str]):
 
 @frozen
 class ReportContainer(AgentRequest[None]):
-    """How an errand stands. A report on an earlier token or attempt does nothing."""
+    """How an operation stands. A report on an earlier token or attempt does nothing."""
 
     machine: str
     token: str

@@ -1,4 +1,4 @@
-"""Requests about the controller and its models."""
+"""Requests about the controller and its models, and the settings of each."""
 
 from dataclasses import field
 from typing import Any, Literal
@@ -135,3 +135,14 @@ class SetModelDefaults(ControllerRequest[Outcome]):
     values: dict[str, Any] = field(default_factory=dict)
     reset: tuple[str, ...] = ()
     region: str = ""  # only in this region
+
+
+@frozen
+class GetControllerConfig(ControllerRequest[dict[str, Any]]):
+    """Every setting that takes effect, and the read-only ones."""
+
+
+@frozen
+class SetControllerConfig(ControllerRequest[Outcome]):
+    values: dict[str, Any]
+    reset: tuple[str, ...] = ()

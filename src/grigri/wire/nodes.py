@@ -1,4 +1,4 @@
-"""The nodes of a controller: the processes that serve it side by side."""
+"""High availability: the nodes that serve a controller side by side, and their addresses."""
 
 from dataclasses import field
 from typing import Literal
@@ -72,3 +72,14 @@ class JoinParams:
 @frozen
 class GetControllerAddresses(AgentRequest[list[str]]):
     """Where the calling machine reaches each node."""
+
+
+@frozen
+class Endpoints:
+    addresses: tuple[str, ...]  # as "host:port", those of the answering node first
+    ca_cert: str
+
+
+@frozen
+class ShowEndpoints(ControllerRequest[Endpoints]):
+    pass

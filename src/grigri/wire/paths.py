@@ -11,6 +11,10 @@ REPLACED_DEFAULTS = "Grigri-Replaced-Defaults"
 # How a controller of any version begins to refuse a path that it lacks.
 UNKNOWN_REQUEST = "the controller does not know the request"
 
+PAGE = "/dashboard/"
+QUESTION = f"{PAGE}api/"
+MAX_QUESTION_BYTES = 1024 * 1024
+
 
 def controller_path(route: str) -> str:
     return f"/v1/{route}"

@@ -58,7 +58,7 @@ class AwaitSshKey(ModelRequest[bool]):
     wait: float = 0
 
 
-def standpoint() -> str:
+def host_identity() -> str:
     """Equal for two processes that see the same files and processes, as the same user."""
     try:
         with open("/proc/sys/kernel/random/boot_id") as file:

@@ -29,7 +29,7 @@ class StorageView:
 class ReportStorage(AgentRequest[int]):
     """The reply is the revision at which the unit's view shows it."""
 
-    unit: str  # empty for the machine's doomed storage
+    unit: str  # empty for storage that the machine is to erase
     storage: str
     event: Literal["wanted", "mounted", "failed", "unmounted", "erased"]
     detail: str = ""  # the location, or the failure's cause

@@ -1,4 +1,4 @@
-"""What the controller tells an agent about its machine: all that decides the next hook."""
+"""The view: what the controller tells an agent about its machine, to resolve the next hook."""
 
 from dataclasses import field, replace
 from typing import Any
@@ -127,7 +127,7 @@ class View:
     units: dict[str, UnitView] = field(default_factory=dict)
     tasks: tuple[TaskView, ...] = ()  # every unfinished one, oldest first
     whole: bool = True
-    roster: int = 0  # changes whenever the controller's addresses may have; 0 for a single node
+    roster: int = 0  # a fingerprint of the controller's addresses; 0 for a single node
     restored: int = 0  # the revision at which the model was last restored from a backup
 
     def after(self, earlier: "View | None") -> "View":

@@ -25,7 +25,7 @@ class Cause:
     chain: tuple[Link, ...]  # from what was asked about, to the root, which comes last
     evidence: tuple[str, ...] = ()  # lines, such as a traceback
     holds_up: tuple[str, ...] = ()  # entities
-    advice: str = ""  # what to mend first, in words
+    advice: str = ""  # what to fix first, in words
     cures: tuple[str, ...] = ()  # whole commands, to run in this order
 
 

@@ -15,8 +15,7 @@ from grigri.domain.bases import DEFAULT_BASE, parse_base
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import GrigriError
-from grigri.domain.ingress import IngressRule
-from grigri.domain.ports import parse_port_range
+from grigri.domain.ports import IngressRule, parse_port_range
 from tests.support.ec2 import HANG_UP, THROTTLED, ZONES, Refusal, harness
 from tests.support.ec2.access import CREDENTIAL
 from tests.support.ec2.harness import machine, provider

@@ -4,8 +4,7 @@ import pytest
 from moto.iam.models import iam_backends
 
 from grigri.clouds.protocol import PermanentFailure, VolumeSpec
-from grigri.domain.ingress import IngressRule
-from grigri.domain.ports import PortRange
+from grigri.domain.ports import IngressRule, PortRange
 from tests.support.ec2 import HANG_UP, ZONES, harness
 from tests.support.ec2.access import documented_actions, needed_actions
 from tests.support.ec2.harness import machine, provider

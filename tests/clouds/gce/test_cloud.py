@@ -12,8 +12,7 @@ import pytest
 from grigri.clouds.gce.account import token_url
 from grigri.clouds.protocol import PassingFailure, PermanentFailure, VolumeSpec, ZoneFull
 from grigri.domain.errors import Invalid
-from grigri.domain.ingress import IngressRule
-from grigri.domain.ports import PortRange
+from grigri.domain.ports import IngressRule, PortRange
 from tests.support.gce import discovery
 from tests.support.gce.compute import QUOTA
 from tests.support.gce.fixtures import (  # noqa: F401

@@ -6,12 +6,12 @@ from grigri.controller.auth.authentication import UserCaller
 from grigri.domain.errors import Denied, Invalid, NotFound
 from grigri.wire.access import GrantModel
 from grigri.wire.applications import Deploy
-from grigri.wire.charms import FetchCharm, FetchResources, ResolveCharm, StoreWish
+from grigri.wire.charms import CharmQuery, FetchCharm, FetchResources, ResolveCharm
 from grigri.wire.models import SetModelConfig, SetModelDefaults
 from tests.support.accounts import add_registered_user
 from tests.support.charm_files import METADATA, zipped
 
-DEMO = StoreWish("demo")
+DEMO = CharmQuery("demo")
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_a_models_own_store_is_followed_only_for_a_superuser(world, folder, writ
 def test_a_folder_gives_away_no_path_and_no_bundle_as_a_charm(world, folder):
     assert world.call(ResolveCharm(DEMO)).download == ""
     with pytest.raises(Invalid, match="is a bundle"):
-        world.call(FetchCharm(StoreWish("shop")))
+        world.call(FetchCharm(CharmQuery("shop")))
 
 
 def test_a_charms_url_is_good_only_for_its_own_content(world, folder):

@@ -6,7 +6,7 @@ from grigri.store.blobs import save_blob
 from grigri.store.records.charms import Blob
 from grigri.wire.applications import Deploy
 from grigri.wire.charms import HasUpload
-from grigri.wire.controller_config import SetControllerConfig
+from grigri.wire.models import SetControllerConfig
 from tests.support.world import DB, PLAIN
 
 

@@ -12,9 +12,8 @@ from grigri.operations.models.settings import MAX_USERDATA_BYTES
 from grigri.store.records.history import AuditEntry, StatusEvent
 from grigri.store.records.tasks import Task
 from grigri.wire.agent import FinishTask, SendLogs, Watch
-from grigri.wire.controller_config import GetControllerConfig, SetControllerConfig
 from grigri.wire.hooks import HookWrites, ReadState
-from grigri.wire.models import SetModelConfig
+from grigri.wire.models import GetControllerConfig, SetControllerConfig, SetModelConfig
 from grigri.wire.status import LogRecord, ReadLog
 from grigri.wire.tasks import Exec
 from tests.support.world import PLAIN

@@ -11,8 +11,7 @@ from grigri.clouds.gce.cloud import GceCloud
 from grigri.clouds.protocol import CloudContext, LaunchSpec
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.constraints import parse_constraints
-from grigri.domain.ingress import IngressRule
-from grigri.domain.ports import PortRange
+from grigri.domain.ports import IngressRule, PortRange
 from tests.support.gce import gce_stand_in
 from tests.support.gce.offerings import ZONES
 

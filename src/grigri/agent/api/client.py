@@ -26,7 +26,7 @@ from grigri.wire.requests import AgentRequest, send
 T = TypeVar("T")
 
 _MAX_IDLE_CONNECTIONS = 4
-_PATIENCE_AMONG_NODES = 4.0
+_FAILOVER_TIMEOUT = 4.0
 _NEVER = threading.Event()
 
 
@@ -46,14 +46,14 @@ class ApiClient:
         self.credential = credential
         self.addresses = list(credential.addresses)  # in the order in which they are tried
         self._idle: list[Connection] = []
-        # With one node, thousands of agents that doubted it when it is busy would only swamp it.
-        self._patience: float | None = None
+        # With one node, thousands of agents that probed it when it is busy would only swamp it.
+        self._failover_timeout: float | None = None
 
     def learn(self, addresses: Sequence[str]) -> None:
         """Those of the boot credential stay, as they may lead through a relay."""
         kept = [each for each in self.addresses if each in (*addresses, *self.credential.addresses)]
         self.addresses[:] = dict.fromkeys([*kept, *addresses])
-        self._patience = _PATIENCE_AMONG_NODES
+        self._failover_timeout = _FAILOVER_TIMEOUT
 
     def call(self, request: AgentRequest[T], give_up: threading.Event = _NEVER) -> T:
         return self._retry(lambda connection: send(connection, request), give_up)
@@ -85,7 +85,7 @@ class ApiClient:
     def _retry(self, exchange: Callable[[Connection], T], give_up: threading.Event) -> T:
         waits = delays(0.02, 2)
         connection = self._borrow()
-        connection.patience = self._patience
+        connection.failover_timeout = self._failover_timeout
         try:
             while True:
                 try:

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from grigri.domain.apt_sources import SOURCES, UBUNTU_SECURITY
+from grigri.domain.managed_files import SOURCES, UBUNTU_SECURITY
 from grigri.durable import write_durably
 
 _FIRST_ARCHIVE = re.compile(r"^(?:deb[ \t]+(?:\[.*?\][ \t]+)?|URIs:[ \t]*)(\S+)", re.MULTILINE)

@@ -10,11 +10,10 @@ from grigri.agent.tools.command import FILE, Call, Tool, as_misuse
 from grigri.agent.tools.formats import Fields, Timestamp, parse_settings
 from grigri.agent.tools.relations import RELATION, chosen_relation
 from grigri.domain import secrets
-from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Invalid, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import application_of, is_application, is_unit
-from grigri.domain.times import rfc3339
+from grigri.domain.times import parse_duration, rfc3339
 from grigri.wire.secrets import SecretChange
 
 _TIME = r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d)?"

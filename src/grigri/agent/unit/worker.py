@@ -26,10 +26,10 @@ from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import RemoteState, after_hook
 from grigri.agent.unit.resolver import next_hook
 from grigri.agent.unit.runner import Runner
-from grigri.domain.durations import parse_duration
 from grigri.domain.errors import GrigriError
 from grigri.domain.names import unit_tag
 from grigri.domain.status import AGENT_FAULT, HookFailure
+from grigri.domain.times import parse_duration
 from grigri.retry import backoff
 from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
 from grigri.wire.hooks import EnterRelation, LeaveRelation

@@ -1,6 +1,6 @@
 """charmcraft's `parts`: which files each contributes, and where they go.
 
-A part that grigri cannot build as charmcraft would is refused by name before any work starts.
+A part that grigri cannot build as charmcraft would is reported as not supported at once.
 """
 
 import re

@@ -21,8 +21,13 @@ from grigri.cli.flags.settings import read_pairs, read_settings_file
 from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.table import table
 from grigri.cli.render.task_results import plain_results
-from grigri.cli.tasks.awaiting import await_tasks
-from grigri.cli.tasks.outcome import BACKGROUND, check_background, show_outcome, show_scheduled
+from grigri.cli.task_runs import (
+    BACKGROUND,
+    await_tasks,
+    check_background,
+    show_outcome,
+    show_scheduled,
+)
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.charm import Action

@@ -1,4 +1,4 @@
-"""Commands that scale, mend and remove applications and their units."""
+"""Commands that scale, fix and remove applications and their units."""
 
 from grigri.cli.changes import submit
 from grigri.cli.command import (
@@ -12,9 +12,9 @@ from grigri.cli.command import (
     comma_separated,
     count,
 )
-from grigri.cli.confirmation import check_force_flags, confirm_removal
 from grigri.cli.flags.machines import TO, placements
-from grigri.cli.flags.ssh_hosts import introduce_hosts
+from grigri.cli.flags.ssh_hosts import register_hosts
+from grigri.cli.prompts import check_force_flags, confirm_removal
 from grigri.client import Client
 from grigri.domain.errors import Misuse
 from grigri.domain.flags import Flag, switch
@@ -48,7 +48,7 @@ def add_unit(args: Arguments) -> None:
     if args.num_units == 0:
         raise Misuse("--num-units must be a positive integer")
     with Client.for_model(args.model) as client:
-        introduce_hosts(client, placements(args), args)
+        register_hosts(client, placements(args), args)
         submit(
             args,
             client,

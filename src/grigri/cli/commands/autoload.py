@@ -1,7 +1,7 @@
 """autoload-credentials: offer the credentials that are on this host, and save the chosen ones."""
 
 from grigri.cli.command import Arguments, Command
-from grigri.cli.flags.cloud_stores import STORES, Stores
+from grigri.cli.flags.cloud_stores import STORES, CloudTargets
 from grigri.cli.terminal import terminal
 from grigri.client.config.cloud_formats import Keyring
 from grigri.clouds.credentials import (
@@ -31,15 +31,15 @@ def autoload_credentials(args: Arguments) -> None:
         grigri autoload-credentials --client
         grigri autoload-credentials ec2 --controller dev
     """
-    stores = Stores.to_change(args)
-    clouds = stores.known.all() | {cloud.name: cloud for cloud in stores.listed(ListClouds())}
+    targets = CloudTargets.to_change(args)
+    clouds = targets.known.all() | {cloud.name: cloud for cloud in targets.listed(ListClouds())}
     types = _types(args.word(0) or "", clouds)
     found = [(kind, each) for kind in types for each in find_credentials(kind, terminal.warn)]
     if not found:
         terminal.note("No cloud credentials found.")
         return
     while True:
-        holders = [_holders(stores, clouds, kind, each) for kind, each in found]
+        holders = [_holders(targets, clouds, kind, each) for kind, each in found]
         menu = "".join(
             f"{number}. {each.label} ({'existing, will overwrite' if held else 'new'})\n"
             for number, ((_, each), held) in enumerate(zip(found, holders, strict=True), 1)
@@ -60,7 +60,7 @@ def autoload_credentials(args: Arguments) -> None:
         except GrigriError as error:
             terminal.warn(str(error))
         else:
-            _save(stores, cloud, chosen)
+            _save(targets, cloud, chosen)
 
 
 def _types(word: str, clouds: Clouds) -> list[str]:
@@ -90,11 +90,11 @@ def _likely_clouds(clouds: Clouds, kind: str, found: FoundCredential) -> list[st
     return sorted(names, key=lambda name: (name != found.credential.name, name))
 
 
-def _holders(stores: Stores, clouds: Clouds, kind: str, found: FoundCredential) -> list[str]:
+def _holders(targets: CloudTargets, clouds: Clouds, kind: str, found: FoundCredential) -> list[str]:
     """The clouds that have a credential of its name already."""
-    held = {(each.cloud, each.credential.name) for each in stores.listed(ListCredentials())}
-    if stores.client:
-        held |= {(c, n) for c, ring in stores.known.keyrings().items() for n in ring.credentials}
+    held = {(each.cloud, each.credential.name) for each in targets.listed(ListCredentials())}
+    if targets.client:
+        held |= {(c, n) for c, ring in targets.known.keyrings().items() for n in ring.credentials}
     return [
         name
         for name in _likely_clouds(clouds, kind, found)
@@ -114,12 +114,12 @@ def _fitting(clouds: Clouds, name: str, kind: str, found: FoundCredential) -> Cl
     return clouds[name]
 
 
-def _save(stores: Stores, cloud: CloudDefinition, found: FoundCredential) -> None:
+def _save(targets: CloudTargets, cloud: CloudDefinition, found: FoundCredential) -> None:
     """A default region that the user has chosen stays."""
-    region = "" if stores.known.keyring(cloud.name).default_region else found.region
+    region = "" if targets.known.keyring(cloud.name).default_region else found.region
     if region and not cloud.has_region(region):
         terminal.warn(f"cloud {quoted(cloud.name)} has no region {quoted(region)} to default to")
         region = ""
     given = Keyring({found.credential.name: found.credential}, default_region=region)
-    stores.put_credentials(cloud.name, given, replace=True)
-    terminal.note(f"Saved {found.label} to cloud {cloud.name} on {stores}")
+    targets.put_credentials(cloud.name, given, replace=True)
+    terminal.note(f"Saved {found.label} to cloud {cloud.name} on {targets}")

@@ -67,13 +67,13 @@ def bootstrap(args: Arguments) -> None:
     files = ClientFiles()
     with failing_to("bootstrap"):
         _check_version(args.agent_version)
-        params = _founding(ClientClouds(files), args)
-        wanted = _wanted_machine(params, args)
+        params = _bootstrap_params(ClientClouds(files), args)
+        wanted = _machine_options(params, args)
     name, cloud = params.name, params.cloud
     terminal.progress(f'Creating controller "{name}" on {cloud.name}/{cloud.region}')
     with failing_to("bootstrap"), bootstrap_lock(files):
         _release_leftover(files, name)
-        _found(files, params, wanted, args)
+        _bootstrap(files, params, wanted, args)
         if not args.no_switch:
             files.switch(name)
     terminal.note(f'Bootstrap complete, controller "{name}" is now available')
@@ -92,7 +92,7 @@ def _check_version(asked: str | None) -> None:
         )
 
 
-def _found(
+def _bootstrap(
     files: ClientFiles, params: BootstrapParams, wanted: MachineOptions | None, args: Arguments
 ) -> None:
     # What is half made is undone on these too, as it is on Ctrl-C.
@@ -133,7 +133,7 @@ def _release_leftover(files: ClientFiles, name: str) -> None:
             destroy_on_cloud(files, name, force=True)
 
 
-def _wanted_machine(params: BootstrapParams, args: Arguments) -> MachineOptions | None:
+def _machine_options(params: BootstrapParams, args: Arguments) -> MachineOptions | None:
     """None if the controller is to run on a host that exists."""
     if args.here or params.cloud.type in (LOCAL.type, "manual"):
         why = "with --here" if args.here else f"on a {params.cloud.type} cloud"
@@ -153,7 +153,7 @@ def _wanted_machine(params: BootstrapParams, args: Arguments) -> MachineOptions 
     return MachineOptions(base, constraints, placement.directive, args.force)
 
 
-def _founding(clouds: ClientClouds, args: Arguments) -> BootstrapParams:
+def _bootstrap_params(clouds: ClientClouds, args: Arguments) -> BootstrapParams:
     definition, region = _find_cloud(clouds, args.word(0) or LOCAL.name)
     cloud = clouds.spec(definition, region, args.credential or "")
     is_plain = cloud.type == LOCAL.type or cloud.region == DEFAULT_REGION

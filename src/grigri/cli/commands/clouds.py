@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grigri.cli.command import Arguments, Command, output_flags
-from grigri.cli.flags.cloud_stores import STORES, Stores
+from grigri.cli.flags.cloud_stores import STORES, CloudTargets
 from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.clouds import (
     ShownCloud,
@@ -43,15 +43,15 @@ _FILE = Flag("file f", "A file in the format of clouds.yaml")
 )
 def clouds(args: Arguments) -> None:
     """List the clouds of this client and of the current controller."""
-    stores = Stores.to_read(args)
-    known = stores.known.all() if stores.client else {}
-    on_client = {name: client_cloud(known[name], stores.known.keyring(name)) for name in known}
+    targets = CloudTargets.to_read(args)
+    known = targets.known.all() if targets.client else {}
+    on_client = {name: client_cloud(known[name], targets.known.keyring(name)) for name in known}
     shown = {
         name: cloud
         for name, cloud in on_client.items()
         if args.all or cloud.defined != "public" or cloud.credential_count
     }
-    held = {cloud.name: controller_cloud(cloud) for cloud in stores.listed(ListClouds())}
+    held = {cloud.name: controller_cloud(cloud) for cloud in targets.listed(ListClouds())}
     if shown != on_client:
         terminal.note("There are more clouds, use --all to see them.")
     document = {name: cloud_document(each) for name, each in sorted((shown | held).items())}
@@ -61,13 +61,13 @@ def clouds(args: Arguments) -> None:
 @Command("<cloud name>", *STORES, *output_flags("display", "json", "yaml"), lacks="include-config")
 def show_cloud(args: Arguments) -> None:
     """Show a cloud in detail, as this client and the current controller know it."""
-    stores, name = Stores.to_read(args), args.words[0]
-    own, held = stores.copies(name)
+    targets, name = CloudTargets.to_read(args), args.words[0]
+    own, held = targets.copies(name)
     views: dict[str, ShownCloud] = {}
     if held:
-        views[f'Cloud "{name}" from controller "{stores.controller}"'] = controller_cloud(held)
+        views[f'Cloud "{name}" from controller "{targets.controller}"'] = controller_cloud(held)
     if own:
-        views[f'Client cloud "{name}"'] = client_cloud(own, stores.known.keyring(own.name))
+        views[f'Client cloud "{name}"'] = client_cloud(own, targets.known.keyring(own.name))
     documents = [
         {"name": name, "summary": title, **cloud_document(view)} for title, view in views.items()
     ]
@@ -101,66 +101,66 @@ def add_cloud(args: Arguments) -> None:
         grigri add-cloud rack -f clouds.yaml --client
         grigri add-cloud lxd --controller local
     """
-    stores = Stores.to_change(args)
+    targets = CloudTargets.to_change(args)
     if args.file and args.word(1):
         raise Misuse("cannot specify cloud file with option and argument")
-    cloud = _given_cloud(stores, args.words[0], args.file or args.word(1))
-    if stores.client or not args.force:
+    cloud = _given_cloud(targets, args.words[0], args.file or args.word(1))
+    if targets.client or not args.force:
         load_descriptor(cloud.type)
-    if stores.client and stores.known.find(cloud.name):
+    if targets.client and targets.known.find(cloud.name):
         _check_not_built_in(cloud.name)
         raise Conflict(
             f"cloud {quoted(cloud.name)} already exists on this client",
             cure="change it with 'grigri update-cloud', or choose another name",
         )
-    if stores.controller:
-        credential = stores.known.credential(cloud.name, args.credential or "")
+    if targets.controller:
+        credential = targets.known.credential(cloud.name, args.credential or "")
         if args.credential and not credential:
             raise no_credential(cloud.name, args.credential)
-        stores.call(AddCloud(cloud, credential))
-        terminal.note(f'Cloud "{cloud.name}" added to controller "{stores.controller}".')
-    if stores.client:
-        stores.known.put_cloud(cloud)
+        targets.call(AddCloud(cloud, credential))
+        terminal.note(f'Cloud "{cloud.name}" added to controller "{targets.controller}".')
+    if targets.client:
+        targets.known.put_cloud(cloud)
         terminal.note(f'Cloud "{cloud.name}" successfully added to your local client.')
 
 
 @Command("<cloud name>", *STORES, _FILE)
 def update_cloud(args: Arguments) -> None:
     """Replace a cloud's definition. With no file, the controller gets this client's."""
-    stores = Stores.to_change(args)
-    cloud = _given_cloud(stores, args.words[0], args.file)
-    if stores.client:
+    targets = CloudTargets.to_change(args)
+    cloud = _given_cloud(targets, args.words[0], args.file)
+    if targets.client:
         load_descriptor(cloud.type)
         _check_not_built_in(cloud.name)
-        stores.known.cloud(cloud.name)
-    if stores.controller:
-        stores.call(UpdateCloud(cloud))
-    if stores.client:
-        stores.known.put_cloud(cloud)
-    terminal.note(f'Cloud "{cloud.name}" updated on {stores}.')
+        targets.known.cloud(cloud.name)
+    if targets.controller:
+        targets.call(UpdateCloud(cloud))
+    if targets.client:
+        targets.known.put_cloud(cloud)
+    terminal.note(f'Cloud "{cloud.name}" updated on {targets}.')
 
 
 @Command("<cloud name>", *STORES, lacks="target-controller")
 def remove_cloud(args: Arguments) -> None:
     """Remove a cloud that was added. A controller keeps one that has models."""
-    stores = Stores.to_change(args)
-    own, held = stores.copies(args.words[0])
-    if own and own.name not in stores.known.personal():
+    targets = CloudTargets.to_change(args)
+    own, held = targets.copies(args.words[0])
+    if own and own.name not in targets.known.personal():
         raise Conflict(f"cannot remove cloud {quoted(own.name)} from this client: it is built in")
     if held:
-        stores.call(RemoveCloud(held.name))
+        targets.call(RemoveCloud(held.name))
         terminal.note(
-            f'Removed details of cloud "{held.name}" from controller "{stores.controller}"'
+            f'Removed details of cloud "{held.name}" from controller "{targets.controller}"'
         )
     if own:
-        stores.known.remove_cloud(own.name)
+        targets.known.remove_cloud(own.name)
         terminal.note(f'Removed details of cloud "{own.name}" from this client')
 
 
 @Command("<cloud>", *STORES, *output_flags("tabular", "json", "yaml"), alias="list-regions")
 def regions(args: Arguments) -> None:
     """List a cloud's regions."""
-    copies = Stores.to_read(args).copies(args.words[0])
+    copies = CloudTargets.to_read(args).copies(args.words[0])
     found = {
         place: {region.name: region.endpoints for region in cloud.regions}
         for place, cloud in zip(("client", "controller"), copies, strict=True)
@@ -190,11 +190,11 @@ def default_region(args: Arguments) -> None:
     terminal.note(f'Default region for cloud "{cloud.name}" is {state} on this client.')
 
 
-def _given_cloud(stores: Stores, name: str, path: str | None) -> CloudDefinition:
+def _given_cloud(targets: CloudTargets, name: str, path: str | None) -> CloudDefinition:
     if not path:
-        if stores.client:
+        if targets.client:
             raise Misuse("grigri does not ask for a cloud's details", cure="give them with -f FILE")
-        return stores.known.cloud(name)
+        return targets.known.cloud(name)
     entries = read_entries(Path(os.path.expanduser(path)), "clouds")
     if name not in entries.raw:
         raise NotFound(

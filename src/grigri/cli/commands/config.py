@@ -36,11 +36,12 @@ from grigri.domain.names import check_application
 from grigri.domain.variables import defaults_from_environment
 from grigri.wire.applications import SetConfig, ShowConfig
 from grigri.wire.clouds import ListClouds
-from grigri.wire.controller_config import GetControllerConfig, SetControllerConfig
 from grigri.wire.documents import config_document
 from grigri.wire.models import (
+    GetControllerConfig,
     GetModelConfig,
     GetModelDefaults,
+    SetControllerConfig,
     SetModelConfig,
     SetModelDefaults,
     Setting,

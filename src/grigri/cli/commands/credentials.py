@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grigri.cli.command import Arguments, Command, output_flags
-from grigri.cli.flags.cloud_stores import STORES, Stores
+from grigri.cli.flags.cloud_stores import STORES, CloudTargets
 from grigri.cli.output import show
 from grigri.cli.render.clouds import attributes, keyring_document, keyring_table
 from grigri.cli.terminal import terminal
@@ -33,14 +33,14 @@ _SECRETS = switch("show-secrets", "Show the secret attributes too")
 )
 def credentials(args: Arguments) -> None:
     """List the credentials of this client and of the current controller."""
-    stores = Stores.to_read(args)
-    wanted = _cloud(stores, args.words[0]).name if args.words else None
+    targets = CloudTargets.to_read(args)
+    wanted = _cloud(targets, args.words[0]).name if args.words else None
     if args.show_secrets and args.format == "tabular":
         terminal.note("secrets are not shown in tabular format")
     held: dict[str, Keyring] = {}
-    for each in stores.listed(ListCredentials(args.show_secrets)):
+    for each in targets.listed(ListCredentials(args.show_secrets)):
         held.setdefault(each.cloud, Keyring()).credentials[each.credential.name] = each.credential
-    own = stores.known.keyrings() if stores.client else {}
+    own = targets.known.keyrings() if targets.client else {}
     places = {
         place: {c: ring for c, ring in found.items() if ring.credentials and wanted in (None, c)}
         for place, found in (("controller", held), ("client", own))
@@ -55,7 +55,7 @@ def credentials(args: Arguments) -> None:
         if found
     }
     tables = "".join(keyring_table(place.title(), found) for place, found in places.items())
-    show(args, document, lambda: tables or f"No credentials from {stores} to display.\n")
+    show(args, document, lambda: tables or f"No credentials from {targets} to display.\n")
 
 
 @Command(
@@ -69,8 +69,8 @@ def show_credential(args: Arguments) -> None:
     """Show one credential, or all, with the models that use it."""
     if len(args.words) == 1:
         raise Misuse("both cloud and credential name are needed")
-    stores = Stores.to_read(args)
-    wanted = (_cloud(stores, args.words[0]).name, args.words[1]) if args.words else None
+    targets = CloudTargets.to_read(args)
+    wanted = (_cloud(targets, args.words[0]).name, args.words[1]) if args.words else None
     document: Json = {}
 
     def add(place: str, cloud: str, credential: Credential, models: tuple[str, ...] = ()) -> None:
@@ -81,13 +81,13 @@ def show_credential(args: Arguments) -> None:
             clouds = document.setdefault(f"{place}-credentials", {})
             clouds.setdefault(cloud, {})[credential.name] = entry
 
-    for held in stores.listed(ListCredentials(args.show_secrets)):
+    for held in targets.listed(ListCredentials(args.show_secrets)):
         add("controller", held.cloud, held.credential, held.models)
-    for cloud, keyring in stores.known.keyrings().items() if stores.client else ():
+    for cloud, keyring in targets.known.keyrings().items() if targets.client else ():
         for credential in keyring.credentials.values():
             add("client", cloud, credential)
     if wanted and not document:
-        raise _not_found(stores, *wanted)
+        raise _not_found(targets, *wanted)
     show(args, document)
 
 
@@ -108,19 +108,19 @@ def add_credential(args: Arguments) -> None:
     Examples:
         grigri add-credential rack -f credentials.yaml --client
     """
-    stores = Stores.to_change(args)
+    targets = CloudTargets.to_change(args)
     if not args.file:
         raise Misuse(
             "grigri does not ask for a credential's details", cure="give them with -f FILE"
         )
-    cloud, given = _checked(stores, args.words[0], _read(args.file), args)
-    taken = stores.known.keyring(cloud).credentials if stores.client else {}
+    cloud, given = _checked(targets, args.words[0], _read(args.file), args)
+    taken = targets.known.keyring(cloud).credentials if targets.client else {}
     for name in given.credentials.keys() & taken:
         raise Conflict(
             f"credential {quoted(name)} for cloud {quoted(cloud)} already exists on this client",
             cure="change it with 'grigri update-credential'",
         )
-    _put(stores, cloud, given, verb="added")
+    _put(targets, cloud, given, verb="added")
 
 
 @Command(
@@ -140,25 +140,25 @@ def update_credential(args: Arguments) -> None:
         grigri update-credential rack me --controller dev
         grigri update-credential -f credentials.yaml --client --controller dev
     """
-    stores = Stores.to_change(args)
-    if not args.file and (stores.client or not args.words):
+    targets = CloudTargets.to_change(args)
+    if not args.file and (targets.client or not args.words):
         raise Misuse("no credentials given", cure="use -f FILE, or name a cloud and --controller")
-    source = _read(args.file) if args.file else stores.known.keyrings()
+    source = _read(args.file) if args.file else targets.known.keyrings()
     if not (names := args.words[:1] or list(source)):
         raise NotFound(f"{quoted(args.file, 300)} has no credentials")
-    for cloud, given in [_checked(stores, name, source, args) for name in names]:
-        _put(stores, cloud, given, verb="updated")
+    for cloud, given in [_checked(targets, name, source, args) for name in names]:
+        _put(targets, cloud, given, verb="updated")
 
 
 @Command("<cloud name> <credential name>", *STORES, lacks="force")
 def remove_credential(args: Arguments) -> None:
     """Remove a credential. A controller keeps one that a model uses."""
-    stores, (cloud, name) = Stores.to_change(args), args.words
-    cloud = known.name if (known := stores.known.find(cloud)) else cloud
-    own = stores.client and name in stores.known.keyring(cloud).credentials
-    held = [(each.cloud, each.credential.name) for each in stores.listed(ListCredentials())]
+    targets, (cloud, name) = CloudTargets.to_change(args), args.words
+    cloud = known.name if (known := targets.known.find(cloud)) else cloud
+    own = targets.client and name in targets.known.keyring(cloud).credentials
+    held = [(each.cloud, each.credential.name) for each in targets.listed(ListCredentials())]
     if not own and (cloud, name) not in held:
-        raise _not_found(stores, cloud, name)
+        raise _not_found(targets, cloud, name)
 
     def without(keyring: Keyring) -> Keyring:
         rest = {key: value for key, value in keyring.credentials.items() if key != name}
@@ -166,10 +166,10 @@ def remove_credential(args: Arguments) -> None:
         return Keyring(rest, default, keyring.default_region)
 
     if (cloud, name) in held:
-        stores.call(RemoveCredential(cloud, name))
+        targets.call(RemoveCredential(cloud, name))
     if own:
-        stores.known.change_keyring(cloud, without)
-    terminal.note(f'Credential "{name}" for cloud "{cloud}" removed from {stores}.')
+        targets.known.change_keyring(cloud, without)
+    terminal.note(f'Credential "{name}" for cloud "{cloud}" removed from {targets}.')
 
 
 @Command(
@@ -192,9 +192,9 @@ def default_credential(args: Arguments) -> None:
     terminal.note(f'Default credential for cloud "{cloud}" is {state} on this client.')
 
 
-def _cloud(stores: Stores, name: str) -> CloudDefinition:
-    own, held = stores.copies(name)
-    return held or own or stores.known.cloud(name)
+def _cloud(targets: CloudTargets, name: str) -> CloudDefinition:
+    own, held = targets.copies(name)
+    return held or own or targets.known.cloud(name)
 
 
 def _read(path: str) -> dict[str, Keyring]:
@@ -202,10 +202,10 @@ def _read(path: str) -> dict[str, Keyring]:
 
 
 def _checked(
-    stores: Stores, name: str, source: dict[str, Keyring], args: Arguments
+    targets: CloudTargets, name: str, source: dict[str, Keyring], args: Arguments
 ) -> tuple[str, Keyring]:
     """The cloud's own name, and those of its credentials in `source` that the command means."""
-    cloud = _cloud(stores, name)
+    cloud = _cloud(targets, name)
     keyring = source.get(name) or source.get(cloud.name) or Keyring()
     chosen = {
         key: with_files_read(credential)
@@ -223,14 +223,14 @@ def _checked(
     return cloud.name, Keyring(chosen, default, region and cloud.region(region).name)
 
 
-def _put(stores: Stores, cloud: str, given: Keyring, *, verb: str) -> None:
-    stores.put_credentials(cloud, given, replace=verb == "updated")
+def _put(targets: CloudTargets, cloud: str, given: Keyring, *, verb: str) -> None:
+    targets.put_credentials(cloud, given, replace=verb == "updated")
     for name in given.credentials:
-        terminal.note(f'Credential "{name}" for cloud "{cloud}" {verb} on {stores}.')
+        terminal.note(f'Credential "{name}" for cloud "{cloud}" {verb} on {targets}.')
 
 
-def _not_found(stores: Stores, cloud: str, name: str) -> NotFound:
+def _not_found(targets: CloudTargets, cloud: str, name: str) -> NotFound:
     return NotFound(
-        f"credential {quoted(name)} for cloud {quoted(cloud)} not found on {stores}",
+        f"credential {quoted(name)} for cloud {quoted(cloud)} not found on {targets}",
         cure="run 'grigri credentials' to list them",
     )

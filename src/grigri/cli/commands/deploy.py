@@ -7,7 +7,7 @@ from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, comma_separat
 from grigri.cli.first_use import model_client
 from grigri.cli.flags import charms as flags
 from grigri.cli.flags.machines import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
-from grigri.cli.flags.ssh_hosts import introduce_hosts
+from grigri.cli.flags.ssh_hosts import register_hosts
 from grigri.cli.terminal import terminal
 from grigri.client.charm_sources import Located, download, is_bundle, is_held, local_path
 from grigri.client.deploying import prepare_deploy
@@ -85,7 +85,7 @@ def deploy(args: Arguments) -> None:
     )
     with model_client(args.model, dry_run=args.dry_run) as client:
         if not (located and located.entry):
-            introduce_hosts(client, wish.to, args)
+            register_hosts(client, wish.to, args)
         request, runtimes = prepare_deploy(client, located or args.words[0], wish, draft, resources)
         submit_with_images(args, client, request, runtimes)
 
@@ -111,7 +111,7 @@ def _locate(args: Arguments, wish: ChooseRuntime) -> Located | None:
         _check_local(args, "a local charm or bundle")
         return Located(path)
     with model_client(args.model, dry_run=args.dry_run) as client:
-        introduce_hosts(client, wish.to, args)  # Their bases decide which revision is fetched.
+        register_hosts(client, wish.to, args)  # Their bases decide which revision is fetched.
         return download(client, args.words[0], args.channel, args.revision, wish)
 
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from grigri.cli.command import CONTROLLER, NO_PROMPT, Arguments, Command, output_flags
 from grigri.cli.output import show
-from grigri.cli.passwords import read_answer, read_new_password, read_password
+from grigri.cli.prompts import read_answer, read_new_password, read_password
 from grigri.cli.render.text import one_line, plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles

@@ -1,4 +1,4 @@
-"""Commands that add, mend and remove machines."""
+"""Commands that add, fix and remove machines."""
 
 import contextlib
 
@@ -13,11 +13,11 @@ from grigri.cli.command import (
     count,
     output_flags,
 )
-from grigri.cli.confirmation import check_force_flags, confirm_removal
 from grigri.cli.first_use import model_client
 from grigri.cli.flags.machines import BASE, CONSTRAINTS, SERIES, chosen_base
-from grigri.cli.flags.ssh_hosts import introduce_hosts
+from grigri.cli.flags.ssh_hosts import register_hosts
 from grigri.cli.output import show
+from grigri.cli.prompts import check_force_flags, confirm_removal
 from grigri.cli.render.table import table
 from grigri.client import Client
 from grigri.domain.errors import Conflict, GrigriError, Misuse
@@ -52,7 +52,7 @@ def add_machine(args: Arguments) -> None:
         raise Misuse("-n must be a positive integer")
     request = AddMachines(args.word(0), args.n, chosen_base(args), " ".join(args.constraints))
     with model_client(args.model, dry_run=args.dry_run) as client:
-        introduce_hosts(client, args.words, args)
+        register_hosts(client, args.words, args)
         runtimes = []
         with contextlib.suppress(GrigriError):  # The request itself gives any refusal.
             runtimes.append(client.call(ChooseRuntime(base=request.base, to=tuple(args.words))))
@@ -80,7 +80,7 @@ def remove_machine(args: Arguments) -> None:
 
 @Command("[<machine>...]", MODEL, switch("all", "Every machine that failed to start"), DRY_RUN)
 def retry_provisioning(args: Arguments) -> None:
-    """Launch machines that are in error again, once the cause has been mended."""
+    """Launch machines that are in error again, once the cause has been fixed."""
     if args.all == bool(args.words):
         raise Misuse("specify either --all or machines")
     with Client.for_model(args.model) as client:
@@ -104,7 +104,7 @@ def audit(args: Arguments) -> None:
         report = client.call(Audit(args.fix and not args.dry_run))
     findings = report.findings
     if args.fix and args.dry_run:
-        write_plan(args, Plan(tuple(map(_mending, findings))))
+        write_plan(args, Plan(tuple(map(_fix_advice, findings))))
         return
     rows = [(f.kind, f.instance, f.machine, "released" if f.fixed else f.detail) for f in findings]
     agreed = f"Machines: {report.machines}. Instances: {report.instances}. They agree.\n"
@@ -120,7 +120,7 @@ def audit(args: Arguments) -> None:
         raise Conflict(f"the cloud and the model disagree in {len(left)} place(s)", cure=cure)
 
 
-def _mending(finding: Finding) -> str:
+def _fix_advice(finding: Finding) -> str:
     if finding.kind == "missing":
         return f"put machine {finding.machine} in error: its instance {finding.instance} has gone"
     return f"release instance {finding.instance}: {finding.detail}"

@@ -2,8 +2,8 @@
 
 from grigri.cli.changes import submit
 from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, NO_WAIT, Arguments, Command, output_flags
-from grigri.cli.confirmation import check_force_flags
 from grigri.cli.output import show
+from grigri.cli.prompts import check_force_flags
 from grigri.cli.render import offers as render
 from grigri.cli.terminal import terminal
 from grigri.client import Client

@@ -19,7 +19,7 @@ from grigri.cli.command import (
 from grigri.cli.output import show, show_streams
 from grigri.cli.render.operations import operation_document, operations_table
 from grigri.cli.render.task_results import plain_results, task_document
-from grigri.cli.tasks.awaiting import await_tasks, check_in_time
+from grigri.cli.task_runs import await_tasks, check_in_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Misuse

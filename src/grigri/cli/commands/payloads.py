@@ -1,4 +1,4 @@
-"""payloads."""
+"""payloads: list what charms say that they run."""
 
 from grigri.cli.command import MODEL, Arguments, Command, output_flags
 from grigri.cli.output import show

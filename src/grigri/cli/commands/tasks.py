@@ -17,8 +17,13 @@ from grigri.cli.command import (
     output_flags,
 )
 from grigri.cli.render.task_results import plain_output
-from grigri.cli.tasks.awaiting import await_tasks
-from grigri.cli.tasks.outcome import BACKGROUND, check_background, show_outcome, show_scheduled
+from grigri.cli.task_runs import (
+    BACKGROUND,
+    await_tasks,
+    check_background,
+    show_outcome,
+    show_scheduled,
+)
 from grigri.client import Client
 from grigri.domain.errors import Misuse
 from grigri.domain.flags import Flag, switch

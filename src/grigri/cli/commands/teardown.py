@@ -13,7 +13,7 @@ from grigri.cli.command import (
     Command,
     duration,
 )
-from grigri.cli.confirmation import check_force_flags, confirm_name
+from grigri.cli.prompts import check_force_flags, confirm_name
 from grigri.cli.render.text import plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
@@ -99,7 +99,7 @@ def destroy_controller(args: Arguments) -> None:
         terminal.note("Destroying controller")
         for model in client.call(FindModels()):
             await_removal(client, model, args.force, args.model_timeout)
-    _end(files, name, force=args.force)
+    _destroy(files, name, force=args.force)
 
 
 @Command(
@@ -115,7 +115,7 @@ def kill_controller(args: Arguments) -> None:
     files, name = ClientFiles(), args.words[0]
     _check_own(files, name)
     confirm_name(args, "controller", name, "all its models, machines and storage")
-    _end(files, name, force=True)
+    _destroy(files, name, force=True)
 
 
 def _check_flags(args: Arguments, timeout_flag: str, timeout: float | None) -> None:
@@ -146,7 +146,7 @@ def _contents(models: list[ModelInfo]) -> str:
     return f"all its resources: {counts}" + ", with all data on their own disks" * bool(machines)
 
 
-def _end(files: ClientFiles, name: str, *, force: bool) -> None:
+def _destroy(files: ClientFiles, name: str, *, force: bool) -> None:
     from grigri.installer.destroying import destroy
 
     terminal.progress("Releasing machines")

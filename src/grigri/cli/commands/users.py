@@ -2,7 +2,7 @@
 
 from grigri.cli.command import CONTROLLER, Arguments, Command, output_flags
 from grigri.cli.output import show
-from grigri.cli.passwords import read_new_password, read_password
+from grigri.cli.prompts import read_new_password, read_password
 from grigri.cli.render.times import exact_time, time_ago
 from grigri.cli.render.users import (
     grantee_documents,

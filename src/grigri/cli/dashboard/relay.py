@@ -15,7 +15,7 @@ from grigri.cli.dashboard.tickets import Tickets, basic
 from grigri.client.config.files import ClientFiles, secret_of
 from grigri.domain.errors import Unavailable
 from grigri.wire.connection import SERVER_NAME
-from grigri.wire.dashboard import MAX_QUESTION_BYTES, PAGE, QUESTION
+from grigri.wire.paths import MAX_QUESTION_BYTES, PAGE, QUESTION
 from grigri.wire.requests import MAX_WAIT
 
 _ADDRESS = "127.0.0.1"

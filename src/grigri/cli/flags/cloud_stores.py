@@ -22,14 +22,14 @@ STORES = (switch("client", "Act on this client"), Flag("controller c", "Act on t
 
 
 @frozen
-class Stores:
+class CloudTargets:
     known: ClientClouds
     client: bool
     controller: str
     were_named: bool = True
 
     @classmethod
-    def to_read(cls, args: Arguments) -> "Stores":
+    def to_read(cls, args: Arguments) -> "CloudTargets":
         """With neither flag: the client, and the current controller if there is one."""
         files = ClientFiles()
         if args.client or args.controller:
@@ -40,7 +40,7 @@ class Stores:
         return cls(ClientClouds(files), True, name, were_named=False)
 
     @classmethod
-    def to_change(cls, args: Arguments) -> "Stores":
+    def to_change(cls, args: Arguments) -> "CloudTargets":
         """With neither flag: the client, but only while it knows of no controller."""
         if not (args.client or args.controller) and ClientFiles().controllers():
             raise Misuse(

@@ -1,4 +1,4 @@
-"""Introducing the hosts that `ssh:` placements name to the controller."""
+"""Registering the hosts that `ssh:` placements name with the controller."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from grigri.client import Client
 from grigri.domain.errors import Misuse, Unsupported, failing_to
 
 
-def introduce_hosts(client: Client, placements: Sequence[str], args: Arguments) -> None:
+def register_hosts(client: Client, placements: Sequence[str], args: Arguments) -> None:
     """Every host is looked over before any is changed."""
     directives = [text.strip() for text in placements if text.strip().startswith("ssh:")]
     private_key = getattr(args, "private_key", None)

@@ -162,7 +162,7 @@ class ClientFiles:
         file = read_mapping(path)
         file["controllers"] = file.get("controllers") or {}
         if fault := _fault(file["controllers"]):
-            raise Invalid(f"cannot read {path}: {fault}", cure="mend the file")
+            raise Invalid(f"cannot read {path}: {fault}", cure="fix the file")
         return file
 
     def _change(self, name: str, change: Callable[[Entry], object]) -> None:

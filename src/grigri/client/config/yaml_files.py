@@ -62,9 +62,9 @@ def _parse(path: str, source: str) -> dict[str, Any]:
         content = json.loads(json.dumps(content, default=str))
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
-        raise Invalid(f"cannot read {path}: {cause}", cure="mend its YAML") from None
+        raise Invalid(f"cannot read {path}: {cause}", cure="fix its YAML") from None
     if not isinstance(content, dict):
-        raise Invalid(f"cannot read {path}: it is not a mapping", cure="mend its YAML")
+        raise Invalid(f"cannot read {path}: it is not a mapping", cure="fix its YAML")
     _keep_copy(path, source, content)
     return content
 

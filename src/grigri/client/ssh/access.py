@@ -19,7 +19,7 @@ from grigri.durable import replacing
 from grigri.file_locks import locked
 from grigri.hosting import openssh
 from grigri.wire.requests import MAX_WAIT
-from grigri.wire.ssh import AddSshKeys, AwaitSshKey, FindShell, Shell, standpoint
+from grigri.wire.ssh import AddSshKeys, AwaitSshKey, FindShell, Shell, host_identity
 
 _PROBE_SECONDS = 3
 
@@ -31,7 +31,7 @@ def ssh_folder(client: Client) -> Path:
 
 
 def find_ssh_target(client: Client, target: str, *, check_host_key: bool) -> SshTarget:
-    shell = client.call(FindShell(target, standpoint()))
+    shell = client.call(FindShell(target, host_identity()))
     if shell.enter:
         return SshTarget(enter=shell.enter)
     folder = ssh_folder(client)

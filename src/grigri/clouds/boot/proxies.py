@@ -9,8 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from grigri.clouds.boot.program import SNAPD
-from grigri.domain.apt_sources import SOURCES, UBUNTU_SECURITY
-from grigri.domain.managed_files import HEADER
+from grigri.domain.managed_files import HEADER, SOURCES, UBUNTU_SECURITY
 from grigri.domain.names import machine_tag
 from grigri.domain.proxies import PROXY_SCRIPT, proxy_files, snap_options, snap_settings
 from grigri.domain.userdata import single_quoted

@@ -25,8 +25,8 @@ from grigri.clouds.tags import launch_tags
 from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import failing_to
-from grigri.domain.ingress import IngressRule
 from grigri.domain.instance_types import DEFAULT_ARCH
+from grigri.domain.ports import IngressRule
 
 _IGNORED = ("container", "cpu-power", "spaces", "tags", "virt-type")
 

@@ -11,7 +11,7 @@ from ipaddress import ip_network
 from grigri.clouds.ec2.api import Api, Json, tagging, tags_of, wait_for
 from grigri.clouds.protocol import LaunchSpec
 from grigri.clouds.tags import CONTROLLER, MACHINE, MODEL, TOKEN
-from grigri.domain.ingress import IngressRule
+from grigri.domain.ports import IngressRule
 
 _Rule = tuple[str, int, int, str]  # protocol, first port, last port, source
 

@@ -24,8 +24,8 @@ from grigri.clouds.protocol import (
 )
 from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
 from grigri.domain.cloud import CloudSpec, MachineWish
-from grigri.domain.ingress import IngressRule
 from grigri.domain.instance_types import DEFAULT_ARCH
+from grigri.domain.ports import IngressRule
 
 
 class GceCloud:

@@ -14,8 +14,7 @@ from collections.abc import Callable, Collection
 from grigri.clouds import tags
 from grigri.clouds.gce.api import Api, Json
 from grigri.clouds.gce.failures import Exists
-from grigri.domain.ingress import IngressRule
-from grigri.domain.ports import PortRange
+from grigri.domain.ports import IngressRule, PortRange
 
 
 def machine_tag(token: str) -> str:

@@ -22,9 +22,8 @@ from grigri.operations.scope import Context, ModelScope
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import CloudBinding, Controller, User
 from grigri.store.transaction import Session
-from grigri.wire.controller_config import SetControllerConfig
 from grigri.wire.machines import SetConstraints
-from grigri.wire.models import AddModel
+from grigri.wire.models import AddModel, SetControllerConfig
 
 
 def bootstrap_controller(engine: Engine, uuid: str, params: BootstrapParams) -> Registration:

@@ -32,10 +32,10 @@ from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeou
 from grigri.domain.bases import DEFAULT_BASE, Runtime, parse_base
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import parse_constraints
-from grigri.domain.durations import parse_duration
 from grigri.domain.errors import GrigriError, Unsupported
 from grigri.domain.names import machine_hostname
 from grigri.domain.ssh_keys import parse_authorized_keys
+from grigri.domain.times import parse_duration
 from grigri.hosting.bootstrap_machine import Launched, LaunchIntent, LaunchRequest, Preflight
 from grigri.hosting.subcommands import OLDEST_PYTHON, BootstrapMachine, runs_controller
 from grigri.operations.models.settings import checked_settings, read_userdata

@@ -122,7 +122,7 @@ def _take_leave(data_dir: DataDirectory) -> tuple[list[CloudBinding], list[str]]
     except OSError as error:
         raise Unavailable(
             f"cannot first back up what it would replace, in {data_dir.folder}: {error.strerror}",
-            cure="make room there, or mend that folder",
+            cure="make room there, or fix that folder",
         ) from error
     except (GrigriError, sa.exc.SQLAlchemyError) as error:
         logging.exception("cannot back up the store before a restore")
@@ -131,7 +131,7 @@ def _take_leave(data_dir: DataDirectory) -> tuple[list[CloudBinding], list[str]]
 
 
 def _keep_files(data_dir: DataDirectory) -> Path:
-    """A store that could not be read may yet be mended by hand."""
+    """A store that could not be read may yet be fixed by hand."""
     folder = backups_folder(data_dir) / f"unreadable-{time.time_ns()}"
     folder.mkdir(0o700)
     with suppress(FileNotFoundError):

@@ -16,7 +16,7 @@ from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import UserCaller
 from grigri.controller.dashboard.questions import QUESTIONS, Visitor
 from grigri.domain.errors import NotFound, Unauthenticated, quoted
-from grigri.wire.dashboard import MAX_QUESTION_BYTES, PAGE, QUESTION
+from grigri.wire.paths import MAX_QUESTION_BYTES, PAGE, QUESTION
 
 _HEADERS = {
     "Content-Security-Policy": (

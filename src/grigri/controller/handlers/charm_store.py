@@ -28,11 +28,11 @@ from grigri.store.records.controller import User
 from grigri.wire.applications import ChooseRuntime
 from grigri.wire.charms import (
     AddCharm,
+    CharmQuery,
     FetchCharm,
     FetchResources,
     ResolveCharm,
     StoreRelease,
-    StoreWish,
 )
 from grigri.wire.models import GetModelConfig
 from grigri.wire.resources import GivenResource
@@ -75,7 +75,7 @@ def fetch_resources(call: Call, request: FetchResources) -> dict[str, GivenResou
 
 
 @contextmanager
-def _entry(call: Call, wish: StoreWish) -> Iterator[StoreEntry]:
+def _entry(call: Call, wish: CharmQuery) -> Iterator[StoreEntry]:
     def runtime(bases: tuple[Base, ...]) -> Runtime:
         return call.engine.run(
             lambda session, context: choose_runtime(

@@ -5,8 +5,7 @@ from grigri.controller.workers.launch_specs import addresses_for
 from grigri.operations.route import route
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.nodes import Node
-from grigri.wire.endpoints import Endpoints, ShowEndpoints
-from grigri.wire.nodes import GetControllerAddresses
+from grigri.wire.nodes import Endpoints, GetControllerAddresses, ShowEndpoints
 
 
 @route(access="login", writes=False)

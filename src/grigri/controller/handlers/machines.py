@@ -15,7 +15,7 @@ from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.wire.containers import GetContainerBoot
 from grigri.wire.manual_hosts import IntroduceHost
-from grigri.wire.ssh import FindShell, Shell, standpoint
+from grigri.wire.ssh import FindShell, Shell, host_identity
 
 
 @route(access="admin", writes=False)
@@ -24,7 +24,7 @@ def find_shell(call: Call, request: FindShell) -> Shell:
     with call.engine.model(call.model) as model:
         machine = launched_machine(model, request.target)
         shell, binding = shell_of(model, machine), model.one(CloudBinding, machine.site)
-    beside = request.standpoint and request.standpoint == standpoint()
+    beside = request.standpoint and request.standpoint == host_identity()
     if beside and machine.instance_id and not machine.hosted:
         cloud = call.engine.cloud(binding.spec)
         if isinstance(cloud, Enterable):

@@ -6,7 +6,7 @@ from grigri.controller.engine import Call
 from grigri.hosting.subcommands import API_PORT
 from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
-from grigri.wire.controller_config import GetControllerConfig
+from grigri.wire.models import GetControllerConfig
 
 
 @route(access="superuser", writes=False)

@@ -1,6 +1,6 @@
 """A call's parameters, read as Go reads them: keys in any case, and null as the zero value.
 
-A key that a method does not declare is refused by name, unless its value is a zero one.
+A key that a method does not declare is reported as not supported, unless its value is zero.
 """
 
 from functools import cache

@@ -11,8 +11,8 @@ from grigri.clouds.protocol import Cloud, Firewalled, PassingFailure, Profiled
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.domain.errors import GrigriError
-from grigri.domain.ingress import IngressRule
 from grigri.domain.lxd_profile import LxdProfile
+from grigri.domain.ports import IngressRule
 from grigri.operations.history import record_warning
 from grigri.operations.machines.launches import runs_unrecorded
 from grigri.operations.machines.profiles import PROFILE, profile_of

@@ -1,4 +1,4 @@
-"""The faults that a bundle has whatever the model holds."""
+"""Validation of a bundle: the errors that it has whatever the model holds."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Gathering a bundle's faults, so that one refusal can list them all."""
+"""Collecting a bundle's errors, so that one message can list them all."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ class Faults:
             self._subjects.add((kind, name))
             self._found[f"{kind} {quoted(name)}: {error}" if kind else str(error)] = None
 
-    def concern(self, kind: str, name: str) -> bool:
+    def has(self, kind: str, name: str) -> bool:
         return (kind, name) in self._subjects
 
     def refuse_if_any(self) -> None:

@@ -1,4 +1,4 @@
-"""Which machines and units a bundle would add to a model. Nothing is ever moved or removed.
+"""The bundle planner: which machines and units a bundle adds. Nothing is moved or removed.
 
 A model does not record which bundle made what. What it already has of one is worked out from
 where its units are, so a model that was built by hand counts the same.

@@ -20,7 +20,7 @@ from grigri.store.records.history import AuditEntry
 from grigri.store.tables import columns
 from grigri.store.transaction import Transaction
 from grigri.wire.access import AuditedRequest, ReadAuditLog
-from grigri.wire.controller_config import SetControllerConfig
+from grigri.wire.models import SetControllerConfig
 from grigri.wire.requests import Request
 
 KEPT_PER_USER = 10_000

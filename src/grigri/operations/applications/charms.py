@@ -12,7 +12,7 @@ from grigri.store.blobs import is_in_use
 from grigri.store.records.applications import Application, Resource
 from grigri.store.records.charms import Blob, Charm, Upload
 from grigri.wire.applications import Deploy, Refresh
-from grigri.wire.charms import AddCharm, FindCharm, HasUpload, HeldCharm
+from grigri.wire.charms import AddCharm, CharmInfo, FindCharm, HasUpload
 
 UNUSED_SECONDS = 3600  # for which an upload is kept that nothing uses
 
@@ -25,20 +25,20 @@ def uploaded_charm(model: ModelScope, digest: str) -> CharmMeta:
 
 
 @route(access="write", writes=True)
-def hold_charm(model: ModelScope, request: AddCharm) -> HeldCharm:
+def hold_charm(model: ModelScope, request: AddCharm) -> CharmInfo:
     meta = uploaded_charm(model, request.charm)
     if not re.fullmatch("[a-z0-9]{0,32}", request.series):
         raise Invalid(f"invalid series {quoted(request.series)}", cure="write it like jammy")
     charm = add_charm(model, request.charm, meta, request.origin, anew=True, series=request.series)
-    return HeldCharm(charm.url, charm.digest, charm.revision, meta)
+    return CharmInfo(charm.url, charm.digest, charm.revision, meta)
 
 
 @route(access="read", writes=False)
-def find_charm(model: ModelScope, request: FindCharm) -> HeldCharm:
+def find_charm(model: ModelScope, request: FindCharm) -> CharmInfo:
     charm = model.get(Charm, request.url)
     if not charm or charm.url.startswith("remote:"):
         raise NotFound(f"charm {quoted(request.url)} not found", cure="add it to the model first")
-    return HeldCharm(charm.url, charm.digest, charm.revision, charm.meta)
+    return CharmInfo(charm.url, charm.digest, charm.revision, charm.meta)
 
 
 def charm_for(model: ModelScope, request: Deploy | Refresh, meta: CharmMeta) -> Charm:

@@ -74,7 +74,7 @@ def _charms(model: ModelScope, request: DeployBundle, faults: Faults) -> dict[st
 
 def _consume_offers(model: ModelScope, bundle: Bundle, faults: Faults) -> None:
     for name, url in bundle.saas.items():
-        if faults.concern("saas", name):
+        if faults.has("saas", name):
             continue
         with faults.of("saas", name):
             active, known = consumable_offer(model, parse_offer_url(url)), model.get(Saas, name)
@@ -84,7 +84,7 @@ def _consume_offers(model: ModelScope, bundle: Bundle, faults: Faults) -> None:
 
 def _add_relations(model: ModelScope, bundle: Bundle, faults: Faults) -> None:
     for pair in bundle.relations:
-        if not faults.concern("relation", " ".join(pair)):
+        if not faults.has("relation", " ".join(pair)):
             with faults.of("relation", " ".join(pair)):
                 _ensure_relation(model, pair, faults)
 
@@ -92,7 +92,7 @@ def _add_relations(model: ModelScope, bundle: Bundle, faults: Faults) -> None:
 def _ensure_relation(model: ModelScope, pair: tuple[str, str], faults: Faults) -> None:
     first, second = map(parse_end, pair)
     names = (first.application, second.application)
-    if any(faults.concern(kind, name) for kind in ("application", "saas") for name in names):
+    if any(faults.has(kind, name) for kind in ("application", "saas") for name in names):
         return
     charms = {name: model.meta(model.one(Application, name)) for name in names}
     key = relation_key(infer_ends(first, second, charms))

@@ -36,7 +36,7 @@ def contents_of(model: ModelScope) -> ModelContents:
 
 def valid_targets(bundle: Bundle, faults: Faults) -> dict[str, list[Target]]:
     """Those of the applications in which no fault has been found."""
-    sound = (name for name in bundle.applications if not faults.concern("application", name))
+    sound = (name for name in bundle.applications if not faults.has("application", name))
     return {name: targets_of(bundle, name) for name in sound}
 
 
@@ -51,7 +51,7 @@ def add_machines_and_units(
         if target.machine and not target.container
     }
     for number in plan.new_machines:
-        if not faults.concern("machine", number):
+        if not faults.has("machine", number):
             with faults.of("machine", number):
                 machines[number] = _add_machine(model, bundle, number, tenants.get(number))
     for number, machine in machines.items():
@@ -59,7 +59,7 @@ def add_machines_and_units(
             _sync_annotations(model, machine, bundle.machines[number].annotations)
     for slot, target in plan.new_units.items():
         host = units.get(target.beside) if target.beside else machines.get(target.machine or "")
-        if faults.concern("application", slot.application):
+        if faults.has("application", slot.application):
             continue
         if host or not (target.beside or target.machine):
             with faults.of("application", slot.application):

@@ -15,7 +15,7 @@ from grigri.store.records.machines import RetiredToken
 from grigri.store.tables import columns
 from grigri.wire.clouds import (
     AddCloud,
-    HeldCredential,
+    CredentialInfo,
     ListClouds,
     ListCredentials,
     PutCredentials,
@@ -74,10 +74,10 @@ def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
 
 
 @route(access="login", writes=False)
-def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[HeldCredential]:
+def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[CredentialInfo]:
     own = scope.find(StoredCredential, owner=scope.context.user)
     return [
-        HeldCredential(
+        CredentialInfo(
             stored.cloud,
             stored.credential if request.show_secrets else stored.credential.without_secrets(),
             tuple(cloud_bindings.models_on(scope, _bindings_under(scope, stored))),

@@ -8,7 +8,7 @@ from grigri.operations.scope import ControllerScope
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.store.records.running import ControllerSetting
-from grigri.wire.controller_config import SetControllerConfig
+from grigri.wire.models import SetControllerConfig
 from grigri.wire.requests import Outcome
 
 

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from grigri.domain.durations import parse_duration
 from grigri.domain.errors import Conflict, failing_to
+from grigri.domain.times import parse_duration
 from grigri.operations.history import set_machine_status
 from grigri.operations.removal.removal import delete_machine
 from grigri.operations.route import route

@@ -5,8 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from grigri.domain.controller_config import size_in_bytes
-from grigri.domain.durations import parse_duration
 from grigri.domain.tasks import UNFINISHED
+from grigri.domain.times import parse_duration
 from grigri.operations.applications.charms import UNUSED_SECONDS
 from grigri.operations.controller.clouds import delete_former_users_credentials
 from grigri.operations.controller_settings import controller_config

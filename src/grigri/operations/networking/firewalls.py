@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from grigri.domain.ingress import IngressRule, ingress_rules, rules_for
 from grigri.domain.network import Exposure
-from grigri.domain.ports import PortRange
+from grigri.domain.ports import IngressRule, PortRange, ingress_rules, rules_for
 from grigri.domain.spaces import ALPHA
 from grigri.hosting.subcommands import API_PORT
 from grigri.operations.networking.spaces import subnets_by_space

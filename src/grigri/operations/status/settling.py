@@ -125,7 +125,7 @@ def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Finding
         host = model.one(Machine, each.parent) if each.parent and names else each
         cause = host if host.status.state == "error" else each
         if cause.status.state == "error":
-            cure = f"mend that, then run 'grigri {machine_cure(cause)}'"
+            cure = f"fix that, then run 'grigri {machine_cure(cause)}'"
             found.failures.append(f"machine {cause.id} failed: {cause.status.message}; {cure}")
         else:
             reason = "being removed" if each.up else each.status.message

@@ -27,7 +27,7 @@ def checked_parameters(
         errors = list(Draft4Validator(schema, registry=Registry()).iter_errors(parameters))
     except Exception as error:  # a malformed schema can make the library raise anything
         reason = quoted(str(error).partition("\n")[0])
-        raise Invalid(f"its schema is not valid: {reason}", cure="mend actions.yaml") from None
+        raise Invalid(f"its schema is not valid: {reason}", cure="fix actions.yaml") from None
     if errors:
         faults = ", ".join(sorted(map(_fault, errors[:10])))
         raise Invalid(f"validation failed: {faults}", cure=cure)

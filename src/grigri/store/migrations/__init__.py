@@ -70,7 +70,7 @@ def _schema_in_file(file: Path) -> str | None:
             return str(reader.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchone()[0])
     except sqlite3.Error as error:
         raise Unavailable(
-            f"cannot read {file}: {error}", cure="mend that, or run 'grigri restore-backup FILE'"
+            f"cannot read {file}: {error}", cure="fix that, or run 'grigri restore-backup FILE'"
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""The clouds and credentials that the controller has been given. Sites are made from them."""
+"""The clouds and credentials that the controller has been given."""
 
 from dataclasses import dataclass, field
 

@@ -122,7 +122,7 @@ class _Builder:
             except CommandFailed as failure:
                 error = wheels.uv_failure(failure.output, version)
                 if isinstance(error, Unavailable):
-                    raise error from None  # no compiler mends a download
+                    raise error from None  # no compiler fixes a download
                 said = wheels.one_line(failure.output)
                 package = re.search(r"Failed to (?:download and )?build `([^`]+)`", said)
                 compiles = package is not None and _COMPILING.search(said) is not None

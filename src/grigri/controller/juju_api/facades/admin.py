@@ -9,8 +9,8 @@ from grigri.controller.juju_api.formats.tags import tag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
-from grigri.wire.endpoints import ShowEndpoints
 from grigri.wire.models import ShowController, ShowModel
+from grigri.wire.nodes import ShowEndpoints
 from grigri.wire.users import ShowUser
 
 ADMIN = Facade("Admin", (3,), "both")

@@ -31,8 +31,8 @@ from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, quoted
 from grigri.wire.applications import Deploy, Refresh
 from grigri.wire.charms import (
+    CharmInfo,
     GetCharmInUse,
-    HeldCharm,
 )
 
 APPLICATION = Facade("Application", (19, 20))
@@ -130,7 +130,7 @@ def _take_trust(config: dict[str, Any], meta: CharmMeta) -> bool | None:
     return bool(coerce_option("trust", Option("boolean"), config.pop("trust")))
 
 
-def deploy_request(peer: Peer, given: Deployment, charm: HeldCharm) -> Deploy:
+def deploy_request(peer: Peer, given: Deployment, charm: CharmInfo) -> Deploy:
     config = settings_in(given.config_yaml, given.application) | given.config
     trust = _take_trust(config, charm.meta)
     return Deploy(

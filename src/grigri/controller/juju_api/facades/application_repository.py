@@ -19,12 +19,12 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import GrigriError, NotFound, quoted
 from grigri.wire.charms import (
+    CharmInfo,
+    CharmQuery,
     FetchCharm,
     FetchResources,
     GetCharmInUse,
-    HeldCharm,
     ResolveCharm,
-    StoreWish,
 )
 
 
@@ -107,7 +107,7 @@ async def _deploy_from_store(peer: Peer, given: StoreDeployment) -> Json:
     }
 
 
-async def _from_store(peer: Peer, wish: StoreWish) -> tuple[HeldCharm, str]:
+async def _from_store(peer: Peer, wish: CharmQuery) -> tuple[CharmInfo, str]:
     """The charm and its whole channel. A client has often added it by now."""
     origin = (await peer.call(ResolveCharm(wish))).origin
     url = store_reference(origin.name, origin.arch, origin.revision)

@@ -19,7 +19,7 @@ from grigri.domain.bundles.faults import Faults
 from grigri.domain.documents import Json
 from grigri.domain.errors import GrigriError, failing_to
 from grigri.wire.bundles import DiffBundle, ExportBundle
-from grigri.wire.charms import FindCharm, ResolveCharm, StoreWish
+from grigri.wire.charms import CharmQuery, FindCharm, ResolveCharm
 from grigri.wire.models import GetModelConfig
 
 BUNDLE = Facade("Bundle", (6,))
@@ -70,7 +70,7 @@ async def _checked_bases(peer: Peer, bundle: Bundle, default: str) -> dict[str, 
                 charms[name] = (await peer.call(FindCharm(wanted.charm))).meta
                 offered = charms[name].bases
             else:
-                wish = StoreWish(wanted.charm, wanted.channel or None, base or None)
+                wish = CharmQuery(wanted.charm, wanted.channel or None, base or None)
                 offered = (await peer.call(ResolveCharm(wish))).bases
             bases[name] = base or str(next(iter(offered), default))
     await asyncio.to_thread(check_bundle, bundle, charms, faults)

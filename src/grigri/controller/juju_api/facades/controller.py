@@ -14,9 +14,8 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported
 from grigri.wire.access import EnableDestroyController, GrantController, RevokeController
-from grigri.wire.controller_config import GetControllerConfig, SetControllerConfig
-from grigri.wire.endpoints import ShowEndpoints
-from grigri.wire.models import FindModels, ShowModel
+from grigri.wire.models import FindModels, GetControllerConfig, SetControllerConfig, ShowModel
+from grigri.wire.nodes import ShowEndpoints
 from grigri.wire.users import ShowUser
 
 CONTROLLER = Facade("Controller", (11, 12), "controller")

@@ -9,7 +9,7 @@ from grigri.domain.bases import Base
 from grigri.domain.charm import Origin
 from grigri.domain.charm_urls import Channel, parse_channel, parse_charm_url
 from grigri.domain.documents import Json
-from grigri.wire.charms import FindCharm, HeldCharm, StoreWish
+from grigri.wire.charms import CharmInfo, CharmQuery, FindCharm
 
 
 class GivenOrigin(Params):
@@ -28,20 +28,20 @@ class GivenOrigin(Params):
     def channel(self) -> str:
         return str(Channel(self.track, self.risk or "stable", self.branch))
 
-    def wish(self, reference: str) -> StoreWish:
+    def wish(self, reference: str) -> CharmQuery:
         """The origin's revision, or else the URL's."""
         url = parse_charm_url(reference)
         revision = url.revision if self.revision is None or self.revision < 0 else self.revision
         base = self.base.text or (str(url.base) if url.base else None)
         named = store_reference(url.name, url.arch or self.architecture, revision)
-        return StoreWish(named, self.channel, base)
+        return CharmQuery(named, self.channel, base)
 
 
 def store_reference(name: str, arch: str | None, revision: int | None) -> str:
     return f"ch:{f'{arch}/' if arch else ''}{name}{'' if revision is None else f'-{revision}'}"
 
 
-async def held_at(peer: Peer, url: str) -> HeldCharm:
+async def held_at(peer: Peer, url: str) -> CharmInfo:
     """A client may put a series into the URL of a store's charm. The model's has none."""
     if not url.startswith("local:"):
         named = parse_charm_url(url)
@@ -49,7 +49,7 @@ async def held_at(peer: Peer, url: str) -> HeldCharm:
     return await peer.call(FindCharm(url))
 
 
-def origin_of(charm: HeldCharm, channel: str) -> Origin | None:
+def origin_of(charm: CharmInfo, channel: str) -> Origin | None:
     if charm.url.startswith("local:"):
         return None
     url = parse_charm_url(charm.url)

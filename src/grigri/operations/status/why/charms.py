@@ -27,7 +27,7 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
     said = ": ".join(filter(None, [failure.cause, *(line.strip() for line in lines[-1:])]))
     if (cut := len(lines) - MAX_EVIDENCE_LINES) > 0:
         lines = [f"({cut} earlier lines are in the log)", *lines[cut:]]
-    advice = "Mend that first: refresh the charm or change its config. Then run the hook again."
+    advice = "Fix that first: refresh the charm or change its config. Then run the hook again."
     what = f"the {failure.hook} hook of {unit.application}"
     if failure.hook == AGENT_FAULT:
         what = f"the agent of {unit.application}"

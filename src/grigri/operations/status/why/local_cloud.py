@@ -39,10 +39,10 @@ def _with_obstacle(cause: Cause, obstacle: SnapObstacle, application: str) -> Ca
     advice = f"Snaps cannot run in local machines, because {obstacle.cause}. "
     cures = [obstacle.command] if obstacle.command else []
     if obstacle.outlasts_reboot:
-        advice += "Mend that on the controller's host. Then remove all of the controller's "
+        advice += "Fix that on the controller's host. Then remove all of the controller's "
         advice += "machines, which destroys their data, and any image that was added without "
         advice += "subordinate ids, and deploy again"
     else:
-        advice += "Mend that on the controller's host, and reboot the machines"
+        advice += "Fix that on the controller's host, and reboot the machines"
         cures.append(f"grigri exec --background --application {application} -- reboot")
     return replace(cause, advice=f"{advice}; or {_LXD}.", cures=tuple(cures))

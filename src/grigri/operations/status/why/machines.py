@@ -27,7 +27,7 @@ def machine_cause(model: ModelScope, chain: list[Machine]) -> Cause | None:
         return _stopped_cause(model, name, root, links)
     if root.status.state == "down":
         advice = (
-            "Start the machine or mend its network, and its agent comes back by itself. If it is "
+            "Start the machine or fix its network, and its agent comes back by itself. If it is "
             f"gone for good, use this command. {LOSES_DISKS}"
         )
         cures = (f"grigri remove-machine --force {root.id}",)
@@ -79,24 +79,24 @@ def machine_cure(failed: Machine) -> str:
 def _after_failure(machine: Machine) -> str:
     if machine.life == "dying":
         return (
-            "Mend that first. It is tried again by itself, or at once by this command. "
+            "Fix that first. It is tried again by itself, or at once by this command. "
             + LOSES_DISKS
         )
     if machine.hostname:
         return (
-            "It has run before, so it cannot be launched again. If it cannot be mended in its "
+            "It has run before, so it cannot be launched again. If it cannot be fixed in its "
             f"cloud, use this command, and add units anew. {LOSES_DISKS}"
         )
     if "cloudinit-userdata" in machine.status.message:
         return "Correct the model's cloudinit-userdata first: a new launch reads it afresh."
     if machine.instance_id:
-        return "Its instance did not finish booting. Mend that first: a retry replaces it."
-    return "Mend that first, or the launch fails in the same way."
+        return "Its instance did not finish booting. Fix that first: a retry replaces it."
+    return "Fix that first, or the launch fails in the same way."
 
 
 def _after_warning(machine: Machine) -> str:
     if not machine.boot_warning:
-        return "The machine runs without it until the cause is mended."
+        return "The machine runs without it until the cause is fixed."
     return (
         "The machine runs, and its user data does not run again. Read /var/log/grigri-*.log on "
         "it, do there what was missed, and correct cloudinit-userdata for later machines."

@@ -20,7 +20,7 @@ def saas_cause(model: ModelScope, saas: Saas) -> Cause | None:
         return Cause("error", summary, (link,), advice=advice, cures=(removal,))
     if saas.refusal:
         advice = (
-            "Mend that in the offer's model and integrate again, which clears this. To give the "
+            "Fix that in the offer's model and integrate again, which clears this. To give the "
             f"offer up, with its relations, run '{removal}'."
         )
         return Cause("error", f"{offer} refused a relation: {link.message}", (link,), advice=advice)

@@ -28,7 +28,7 @@ def _after_failure(storage: Storage, unit: Unit | None) -> tuple[str, tuple[str,
         )
         ends = f"{unit.application} {application_of(unit.principal)}"
         return advice, (f"grigri remove-relation {ends}",)
-    advice = "Mend that first. It is tried again by itself within five minutes"
+    advice = "Fix that first. It is tried again by itself within five minutes"
     if unit and unit.life == "alive" and storage.wanted:
         command = f"grigri attach-storage {unit.name} {storage.id}"
     elif storage.fate != "keep":

@@ -1,13 +1,15 @@
-"""Asking before something is destroyed, as Juju 3.6 asks."""
+"""Prompts: confirmation before something is destroyed, as Juju 3.6 asks it, and passwords."""
 
 import contextlib
+import getpass
+import sys
 from collections.abc import Iterable
 
 from grigri.cli.command import Arguments
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import GrigriError, Misuse, Unsupported
+from grigri.domain.errors import GrigriError, Invalid, Misuse, Unsupported
 from grigri.wire.models import GetModelConfig
 from grigri.wire.requests import Outcome, Request
 
@@ -45,3 +47,36 @@ def confirm_name(args: Arguments, kind: str, name: str, contents: str) -> None:
     terminal.warn(f'This command will destroy the "{name}" {kind} and {contents}.')
     if terminal.ask(f"\nTo continue, enter the name of the {kind} to be destroyed: ") != name:
         raise GrigriError(f"{kind} destruction: aborted", cure=f'the answer was not "{name}"')
+
+
+def read_answer(prompt: str, *, secret: bool = False) -> str:
+    """Empty at the end of the input. Spaces are part of a password, so only its line end goes."""
+    if secret and sys.stdin.isatty():
+        try:
+            return getpass.getpass(prompt, sys.stderr)
+        except EOFError:
+            return ""
+    sys.stderr.write(prompt)
+    sys.stderr.flush()
+    line = sys.stdin.readline()
+    if prompt and not sys.stdin.isatty():
+        sys.stderr.write("\n")
+    try:
+        return line.encode().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeError:
+        raise Invalid("the answer is not UTF-8") from None
+
+
+def read_password(prompt: str, *, no_prompt: bool = False) -> str:
+    if no_prompt:
+        terminal.note("reading password from stdin...")
+    if password := read_answer("" if no_prompt else prompt, secret=True):
+        return password
+    raise Invalid("you must enter a password")
+
+
+def read_new_password(prompt: str, again: str) -> str:
+    password = read_password(prompt)
+    if read_answer(again, secret=True) != password:
+        raise Invalid("passwords do not match", cure="run the command again")
+    return password

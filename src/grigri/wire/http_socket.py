@@ -1,4 +1,4 @@
-"""One open socket to a controller, and as much HTTP as that needs.
+"""A minimal HTTP client on one open socket to a controller.
 
 The controller always sends Content-Length. http.client would take longer to import than a whole
 `status` call takes to answer.
@@ -23,35 +23,35 @@ _LONGEST_HEAD = 16384
 _CURE = "check whether the change was made, then try again"
 
 
-class Line:
-    def __init__(self, link: socket.socket) -> None:
-        self._link = link
+class HttpSocket:
+    def __init__(self, sock: socket.socket) -> None:
+        self._socket = sock
         self._unread = b""
-        self._doubts = 0
+        self._retries = 0
         self._is_alive: Callable[[], bool] | None = None
 
-    def allow(
+    def set_timeouts(
         self, silence: float, longest: float, is_alive: Callable[[], bool] | None = None
     ) -> None:
         """After each `silence` ask whether the other end is alive, and give up at `longest`."""
-        self._link.settimeout(silence)
-        self._doubts, self._is_alive = int(longest / silence) - 1, is_alive
+        self._socket.settimeout(silence)
+        self._retries, self._is_alive = int(longest / silence) - 1, is_alive
 
-    def is_quiet(self) -> bool:
+    def is_idle(self) -> bool:
         """Between requests, anything to read means that the other end has closed it."""
         poller = select.poll()
-        poller.register(self._link, select.POLLIN)
+        poller.register(self._socket, select.POLLIN)
         return not poller.poll(0)
 
     def close(self) -> None:
-        self._link.close()
+        self._socket.close()
 
     def send(self, head: bytes, body: Iterable[bytes]) -> None:
         chunks = iter(body)
         pending = memoryview(head + next(chunks, b""))
         while pending:
             try:
-                sent = self._patiently(self._link.send, pending)
+                sent = self._with_timeout(self._socket.send, pending)
             except Interrupted as error:
                 if isinstance(error.__cause__, BrokenPipeError | ConnectionResetError):
                     return  # The controller may have refused early; its reply says why.
@@ -76,25 +76,25 @@ class Line:
             sink(chunk)
 
     def _receive(self) -> bytes:
-        if data := self._patiently(self._link.recv, CHUNK):
+        if data := self._with_timeout(self._socket.recv, CHUNK):
             return data
         raise _lost("it closed before it answered")
 
-    def _patiently(self, action: Callable[..., T], argument: object) -> T:
-        doubts = self._doubts
+    def _with_timeout(self, action: Callable[..., T], argument: object) -> T:
+        retries = self._retries
         while True:
             try:
                 return action(argument)
             except TimeoutError:
                 if self._is_alive and not self._is_alive():
                     raise _lost("it has fallen silent") from None
-                if (doubts := doubts - 1) < 0:
+                if (retries := retries - 1) < 0:
                     raise Unavailable("the controller did not answer in time", cure=_CURE) from None
             except OSError as error:
-                raise _lost(words(error)) from error
+                raise _lost(describe_os_error(error)) from error
 
 
-def words(error: OSError) -> str:
+def describe_os_error(error: OSError) -> str:
     # Charms read "not found" and "permission denied" from a hook tool as facts about the model.
     text = str(error.strerror or error).lower()
     return text.replace("permission denied", "access refused").replace("not found", "unknown")
