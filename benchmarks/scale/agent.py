@@ -78,16 +78,16 @@ class Agent:
         if unit.charm.digest not in self._charms:
             self._charms.add(unit.charm.digest)
             self._api.download(paths.blob_path(unit.charm.digest), io.BytesIO())
-        present = RemoteState(unit, view.machine.address)
+        remote = RemoteState(unit, view.machine.address)
         seen = self._seen[unit.name].with_first_charm(unit)
         progress = UnitProgress("idle", view.revision, started=True, charm=unit.charm.url)
-        while hook := next_hook(seen, present):
+        while hook := next_hook(seen, remote):
             assert isinstance(hook, Hook)
             busy = replace(progress, state="executing", message=f"running {hook.name} hook")
             self._outbox.report(unit.name, busy)
             if hook.kind == "start":
                 self._api.call(SetStatus(unit.name, "active"))
-            seen = after_hook(seen, hook, present)
+            seen = after_hook(seen, hook, remote)
             self.hooks[hook.kind] += 1
             self._outbox.log(_record(unit.name, f'ran "{hook.name}" hook', HookRun(hook.name, 0)))
         self._seen[unit.name] = seen

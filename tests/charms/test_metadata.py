@@ -101,7 +101,7 @@ def test_known_series_stand_in_for_a_manifest():
     "line",
     ["containers: {a: {}}", "series: [kubernetes]", "assumes: [k8s-api]", "deployment: {a: b}"],
 )
-def test_a_kubernetes_charm_is_refused_by_name(line):
+def test_a_kubernetes_charm_is_reported_as_not_supported(line):
     with pytest.raises(Unsupported, match="Kubernetes charms are not supported"):
         parse({"metadata.yaml": METADATA + line})
 
@@ -142,7 +142,7 @@ def test_bad_metadata_is_refused_with_its_place(line, message):
         ("revision", "-1", "expected a whole number"),
     ],
 )
-def test_a_bad_file_is_refused_by_name(name, text, message):
+def test_a_bad_file_is_named_in_the_error(name, text, message):
     with pytest.raises(Invalid, match=f"^{name}: .*{message}"):
         parse({name: text})
 

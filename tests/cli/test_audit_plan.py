@@ -15,7 +15,7 @@ def store_url(tmp_path):
     return sqlite_url(tmp_path / "store.db")
 
 
-def test_the_plan_names_what_would_be_mended_and_mends_nothing(run, world, monkeypatch):
+def test_the_plan_names_what_would_be_fixed_and_fixes_nothing(run, world, monkeypatch):
     monkeypatch.setattr(Client, "for_model", lambda _name: nullcontext(world))
     world.call(AddMachines())
     world.settle()

@@ -49,7 +49,7 @@ def test_the_options_that_commands_lack_are_listed():
         assert listed.get(name, []) == list(map(dashed, COMMANDS[name].lacks)), name
 
 
-def test_each_missing_command_is_refused_by_name(run):
+def test_each_missing_command_is_reported_as_not_supported(run):
     for name in names(section("Missing commands")):
         assert f'does not support Juju\'s command "{name}"' in run(name).err
 

@@ -38,7 +38,7 @@ def test_a_file_for_another_application_is_refused(file):
 
 
 @pytest.mark.parametrize("text", ["- a\n", "a: [", "words"])
-def test_a_file_that_holds_no_settings_is_refused_by_name(file, text):
+def test_a_file_that_holds_no_settings_is_named_in_the_error(file, text):
     file.write_text(text)
     with pytest.raises(Invalid, match=r"settings\.yaml"):
         read_settings_file(str(file))

@@ -101,7 +101,7 @@ def test_a_controller_keeps_a_cloud_that_it_cannot_use(controller, tmp_path):
     assert controller.json("credentials") == {}
 
 
-def test_a_local_controller_listens_beyond_loopback_once_a_site_needs_it(fresh, tmp_path):
+def test_a_local_controller_listens_beyond_loopback_once_a_cloud_needs_it(fresh, tmp_path):
     fresh("bootstrap", "--constraints", "mem=1G", "--add-model", "first")
     assert fresh("model-constraints") == "mem=1024M\n"
     (endpoint,) = fresh.json("show-controller")["local"]["details"]["api-endpoints"]
@@ -126,7 +126,7 @@ def add_model_out_of_reach(fresh, tmp_path):
     fresh("add-model", "far", "away")
 
 
-def test_a_restore_fails_if_it_cannot_clear_a_site_of_what_it_overwrites(fresh, tmp_path):
+def test_a_restore_fails_if_it_cannot_clear_a_cloud_of_what_it_overwrites(fresh, tmp_path):
     fresh("bootstrap", "local", "other", "--add-model", "kept")
     fresh("create-backup", "--filename", backup := tmp_path / "backup")
     fresh("bootstrap", "local", "local")
@@ -136,7 +136,7 @@ def test_a_restore_fails_if_it_cannot_clear_a_site_of_what_it_overwrites(fresh, 
     assert fresh.status()["model"]["name"] == "kept"
 
 
-def test_a_site_out_of_reach_stops_destroy_but_not_kill(fresh, tmp_path):
+def test_a_cloud_out_of_reach_stops_destroy_but_not_kill(fresh, tmp_path):
     fresh("bootstrap", "--add-model", "near")
     fresh("add-machine")
     fresh.wait()

@@ -54,7 +54,7 @@ def test_an_unknown_placement_is_refused_and_changes_nothing(grigri, tmp_path):
     assert not status["machines"] and not status["applications"]
 
 
-def test_a_quota_error_shows_everywhere_until_it_is_mended_and_retried(service, grigri, tmp_path):
+def test_a_quota_error_shows_everywhere_until_it_is_fixed_and_retried(service, grigri, tmp_path):
     compute = service.compute
     compute.switches.out_of_quota = True
     grigri("add-model", "story")

@@ -96,7 +96,7 @@ def test_an_oversized_call_ends_the_connection(controller, as_admin, limit):
         line.log_in("admin", "x" * limit)
 
 
-def test_what_is_not_served_is_refused_by_name(shared_model):
+def test_what_is_not_served_is_reported_as_not_supported(shared_model):
     with opened(shared_model, shared_model.model, as_admin=True) as line:
         unknown = line("Backups.Create")
         assert unknown["error-code"] == "not implemented" and "Backups.Create" in unknown["error"]

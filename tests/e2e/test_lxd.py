@@ -101,7 +101,7 @@ def test_cloud_init_runs_list_commands_and_the_charm_goes_active(lxd, grigri, tm
     assert grigri.controller_pid(CONTROLLER) == pid
 
 
-def test_a_missing_image_is_an_error_until_it_is_mended_and_retried(lxd, grigri, tmp_path):
+def test_a_missing_image_is_an_error_until_it_is_fixed_and_retried(lxd, grigri, tmp_path):
     alias = f"juju/debian@13/{ARCH}"
     grigri("deploy", write_shell_charm(tmp_path / "demo"), "--base", "debian@13", "--force")
 

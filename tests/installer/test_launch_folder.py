@@ -27,7 +27,7 @@ def test_bootstrap_spares_a_controller_that_the_clients_files_have_lost(folder, 
     assert folder.intent()
 
 
-def test_a_retired_controllers_key_is_kept(folder, tmp_path):
+def test_a_decommissioned_controllers_key_is_kept(folder, tmp_path):
     decommission(folder.files, "prod", "heir")
     assert not folder.files.is_launched("prod")
     assert list(tmp_path.glob("data/retired/prod-*/intent.json"))

@@ -55,7 +55,7 @@ class Agent(SimulatedAgent):
         if seconds := self.call(HoldLeadership(unit)):
             self._sim.invariants.on_lease(self.caller.model, unit, sent + seconds)
 
-    def _run(self, name, hook, present):
+    def _run(self, name, hook, remote):
         if self._sim.strikes("hook_failure"):
             self._failed[name] = hook, self.view.revision
             return
@@ -64,7 +64,7 @@ class Agent(SimulatedAgent):
         if hook.kind == "start" and name.startswith("web/"):
             port = 8000 + int(name.partition("/")[2])
             self.commit(name, HookWrites(ports=(OpenPort(PortRange("tcp", port, port)),)))
-        super()._run(name, hook, present)
+        super()._run(name, hook, remote)
 
     def _run_operation(self, container):
         run = self._sim

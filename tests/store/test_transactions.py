@@ -101,7 +101,7 @@ def test_a_blob_of_many_chunks_reads_back_whole(world):
     assert b"".join(read_blob(world.database, blob)) == content
 
 
-def test_only_blobs_that_nothing_uses_are_dropped(world):
+def test_only_blobs_that_nothing_uses_are_deleted(world):
     world.deploy(PLAIN)
     world.upload(DB)
     with world.engine.controller(writes=True) as scope:

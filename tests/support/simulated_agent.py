@@ -69,11 +69,11 @@ class SimulatedAgent:
         self._look()
         if name not in self.view.units:
             return False
-        present = RemoteState(self.view.units[name], self.view.machine.address)
-        self._seen[name] = self._seen[name].with_first_charm(present.unit)
-        step = self._after_failure(name, present) if name in self._failed else None
+        remote = RemoteState(self.view.units[name], self.view.machine.address)
+        self._seen[name] = self._seen[name].with_first_charm(remote.unit)
+        step = self._after_failure(name, remote) if name in self._failed else None
         if name not in self._failed:
-            step = step or next_hook(self._seen[name], present)
+            step = step or next_hook(self._seen[name], remote)
         match step:
             case None:
                 return self._rest(name)
@@ -83,7 +83,7 @@ class SimulatedAgent:
                 self.call(LeaveRelation(name, number))
                 self._seen[name] = self._seen[name].without(number)
             case Mount(storage) | Unmount(storage):
-                seen = present.unit.storage[storage]
+                seen = remote.unit.storage[storage]
                 where = seen.mount_point or "/dev/simulated"
                 self.call(ReportStorage(name, storage, _STORAGE_EVENTS[seen.phase], where))
             case Wait():
@@ -92,28 +92,28 @@ class SimulatedAgent:
                 self.call(FinishUnit(name))
                 return name not in self.call(Watch()).unit_names
             case hook:
-                self._run(name, hook, present)
+                self._run(name, hook, remote)
         return True
 
-    def _after_failure(self, name, present):
+    def _after_failure(self, name, remote):
         hook, revision = self._failed[name]
-        resolution = present.unit.resolution
+        resolution = remote.unit.resolution
         if not resolution or resolution.revision <= revision:
             return None
         del self._failed[name]
         if resolution.retry:
             return hook
-        self._seen[name] = after_hook(self._seen[name], hook, present)
+        self._seen[name] = after_hook(self._seen[name], hook, remote)
         return None
 
-    def _run(self, name, hook, present):
+    def _run(self, name, hook, remote):
         self.world.hooks[name].append(hook)
         if (name, hook.name) in self.world.failing_hooks:
             self._failed[name] = hook, self.view.revision
             return
         if hook.kind == "relation-joined":
             self.commit(name, HookWrites(unit_data={hook.relation: {"met": hook.remote_unit}}))
-        self._seen[name] = after_hook(self._seen[name], hook, present)
+        self._seen[name] = after_hook(self._seen[name], hook, remote)
 
     def _rest(self, name):
         progress = UnitProgress("idle", self.view.revision, started=True)

@@ -80,7 +80,7 @@ def test_the_bridges_subnet_avoids_those_in_use():
     ("words", "kind"),
     [("dial tcp: lookup images: no such host", Unavailable), ("Image not found", GrigriError)],
 )
-def test_a_failure_keeps_its_words_and_passes_only_if_it_may_mend_itself(words, kind):
+def test_a_failure_keeps_its_words_and_is_transient_only_if_it_may_fix_itself(words, kind):
     with pytest.raises(GrigriError) as caught:
         run(["sh", "-c", "cat >&2; exit 1"], stdin=f"Creating it\nError: {words}\n")
     assert (type(caught.value), str(caught.value)) == (kind, words)

@@ -177,7 +177,7 @@ def test_the_order_holds_however_the_model_changes_between_hooks(seed):
             disturb(walk, chance, version)
             for _ in range(chance.randrange(3)):
                 walk.step()
-                peers |= {number for number, seen in walk.seen.relations.items() if seen.peer}
+                peers |= {number for number, local in walk.seen.relations.items() if local.peer}
         walk.change(life="dying")
         walk.settle()
 

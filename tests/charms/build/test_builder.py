@@ -241,7 +241,7 @@ def test_a_part_chooses_and_places_its_files(build, part, expected):
         ("plugin: python", Invalid, 'entry point "src/charm.py" is missing'),
     ],
 )
-def test_a_part_that_cannot_be_built_is_refused_by_name(build, part, error, message):
+def test_a_part_that_cannot_be_built_is_reported_as_not_supported(build, part, error, message):
     with pytest.raises(error, match=message):
         build({"charmcraft.yaml": f"parts: {{p: {{{part}}}}}"})
 

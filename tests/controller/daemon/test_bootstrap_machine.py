@@ -116,7 +116,7 @@ def test_a_lost_reply_makes_no_second_instance(cloud, launch):
     assert [launch().instance_id] == list(cloud.running)
 
 
-def test_no_request_or_survey_releases_it(world):
+def test_no_request_or_poll_releases_it(world):
     assert "the controller runs on it" in world.refusal(RemoveMachines(("0",), force=True))
     world.deploy(PLAIN, to=("0",))
     world.call(RemoveUnits(("plain/0",)))

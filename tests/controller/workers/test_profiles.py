@@ -62,7 +62,7 @@ def test_a_new_instance_is_launched_with_its_profile(lxd):
     assert lxd.cloud.specs["i-2"].profile == LxdProfile(NESTING)
 
 
-def test_a_passing_failure_is_shown_until_a_retry_works(lxd):
+def test_a_transient_failure_is_shown_until_a_retry_works(lxd):
     lxd.cloud.profile_faults.append(PassingFailure("LXD is away"))
     lxd.deploy(NESTED, to=("0",))
     assert status(lxd) == ("started", "cannot apply lxd-profile.yaml: LXD is away")

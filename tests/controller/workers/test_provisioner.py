@@ -55,7 +55,7 @@ def test_a_unit_in_a_container_names_its_failed_host(world):
     assert "retry-provisioning 0'" in world.progress("plain").failures[0]
 
 
-def test_passing_failures_show_the_attempt_and_then_vanish(world):
+def test_transient_failures_show_the_attempt_and_then_vanish(world):
     world.cloud.faults.extend([PassingFailure("throttled"), PassingFailure("try later")])
     world.call(AddMachines())
     world.settle()
@@ -67,7 +67,7 @@ def test_passing_failures_show_the_attempt_and_then_vanish(world):
     assert world.machine("0")["machine-status"]["message"] == "Running"
 
 
-def test_passing_failures_end_in_an_error(world):
+def test_transient_failures_end_in_an_error(world):
     world.cloud.faults.extend([PassingFailure("throttled")] * 20)
     world.call(AddMachines())
     world.advance(600)
@@ -161,7 +161,7 @@ def test_a_machine_that_is_removed_during_its_launch_is_released(world):
     assert (world.cloud.launches, world.cloud.running, world.machine_ids()) == (1, {}, [])
 
 
-def test_a_provider_that_never_answers_is_a_passing_failure(world, monkeypatch):
+def test_a_provider_that_never_answers_is_a_transient_failure(world, monkeypatch):
     answered = threading.Event()
     monkeypatch.setattr(provisioner, "LAUNCH_SECONDS", 0.01)
     world.cloud.launch = lambda _spec: answered.wait()
@@ -191,7 +191,7 @@ def test_an_instance_that_vanishes_is_shown_as_such(world):
     assert state(world, "0") == ("error", "the instance i-1 has vanished from the cloud")
 
 
-def test_the_survey_releases_a_duplicate_and_leaves_a_stranger_to_audit(world):
+def test_the_poller_releases_a_duplicate_and_leaves_a_stranger_to_audit(world):
     world.call(AddMachines())
     world.settle()
     own = world.cloud.running["i-1"]
@@ -211,8 +211,8 @@ def test_a_machine_is_down_as_soon_as_its_cloud_says_that_it_is_off(world):
     ((name, instance),) = world.cloud.running.items()
     world.cloud.running[name] = replace(instance, state="stopped", message="powered off")
     with world.engine.model(world.uuid) as model:
-        site = model.cloud_binding.name
-    poll_instances(world.engine, world.uuid, site)
+        binding = model.cloud_binding.name
+    poll_instances(world.engine, world.uuid, binding)
 
     assert [cause.severity for cause in world.call(Why()).causes] == ["error"]
     assert world.progress().pending == ("machine 0: powered off",)

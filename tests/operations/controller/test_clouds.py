@@ -43,7 +43,7 @@ def rack(world):
     return world
 
 
-def test_models_in_one_region_under_one_credential_share_a_site(rack):
+def test_models_in_one_region_under_one_credential_share_a_binding(rack):
     rack.call(AddModel("a", "rack"))
     rack.call(AddModel("b", "rack/NORTH", credential="me"))
     rack.call(AddModel("c", "rack/south", offered=login("you")))
@@ -54,7 +54,7 @@ def test_models_in_one_region_under_one_credential_share_a_site(rack):
     assert "2 credentials" in rack.refusal(AddModel("d", "rack"))
 
 
-def test_an_update_reaches_every_site_made_from_it(rack):
+def test_an_update_reaches_every_binding_made_from_it(rack):
     rack.call(AddModel("a", "rack/north"))
     rack.call(AddModel("b", "rack/south"))
     rack.call(PutCredentials("rack", (login("me", "second"),), replace=True))

@@ -48,7 +48,7 @@ def test_a_setting_is_typed_and_can_be_reset(world):
     assert shown.keys() - DEFAULTS.keys() == set(READ_ONLY)
 
 
-def test_a_key_that_cannot_be_honoured_is_refused_by_name_or_warned_of(world):
+def test_a_key_that_cannot_be_honoured_is_reported_as_not_supported_or_warned_of(world):
     for key, value, words in [
         ("api-port", 1, "cannot be changed"),
         ("identity-url", "x", "is not supported"),
