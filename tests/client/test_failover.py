@@ -45,7 +45,7 @@ def test_an_address_that_refuses_goes_to_the_end(listen, tmp_path):
 def test_a_paused_node_is_left_and_the_caller_decides_whether_to_ask_again(listen):
     addresses = [listen("paused"), listen("good", answer)]
     first, second = Connection(addresses), Connection(addresses)
-    first.patience = 0.05
+    first.failover_timeout = 0.05
     with pytest.raises(Interrupted, match="fallen silent"):
         first.post("/")
     with contextlib.closing(second):
