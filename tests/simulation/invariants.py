@@ -8,7 +8,7 @@ from grigri.domain.names import application_of
 from grigri.operations.machines.launches import MAX_ATTEMPTS
 from grigri.operations.networking.firewalls import ingress_of
 from grigri.operations.status.settling import await_settled
-from grigri.operations.storage.documents import volume_name
+from grigri.operations.storage.views import volume_name
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage

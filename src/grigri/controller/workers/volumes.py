@@ -16,7 +16,7 @@ from grigri.domain.storage import staging_point
 from grigri.operations.removal.removal import delete_model_if_done
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances
-from grigri.operations.storage.documents import volume_name
+from grigri.operations.storage.views import volume_name
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import RetiredVolume, Storage
 

@@ -16,7 +16,7 @@ from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.operations.secrets.lifecycle import secrets_views
-from grigri.operations.storage.documents import doomed_storage, storage_views
+from grigri.operations.storage.views import doomed_storage, storage_views
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side

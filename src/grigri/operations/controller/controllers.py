@@ -11,7 +11,7 @@ from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.removal.removal import mark_model_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
-from grigri.operations.storage.documents import volume_name
+from grigri.operations.storage.views import volume_name
 from grigri.store.migrations import HEAD
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine

@@ -14,7 +14,7 @@ from grigri.operations.route import route
 from grigri.operations.scope import KeepWaiting, ModelScope
 from grigri.operations.status.why.local_cloud import snap_obstacle
 from grigri.operations.status.why.machines import machine_cure
-from grigri.operations.storage.documents import unsettled_storage
+from grigri.operations.storage.views import unsettled_storage
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.history import StatusEvent
 from grigri.store.records.jobs import Job

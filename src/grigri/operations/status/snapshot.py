@@ -24,7 +24,7 @@ from grigri.operations.offers.lookup import ActiveOffer, active_offers, saas_sta
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.selection import select
-from grigri.operations.storage.documents import describe_storage
+from grigri.operations.storage.views import describe_storage
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Charm
 from grigri.store.records.machines import Machine

@@ -14,7 +14,7 @@ from grigri.operations.dry_run.formatters import formatter, setting_changes
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.storage import instances
-from grigri.operations.storage.documents import describe_storage, phase_of
+from grigri.operations.storage.views import describe_storage, phase_of
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage, StorageDirective
