@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from grigri.cli.render.status import port_summary
 from grigri.cli.render.table import table
 from grigri.cli.render.text import MAX_CELL_LENGTH, abridged, printable
-from grigri.cli.render.times import date_and_time, time_of_day, with_times
+from grigri.cli.render.times import date_and_time, format_times, time_of_day
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.domain.ports import parse_port_range
 
@@ -78,4 +78,4 @@ def test_times_have_jujus_formats(india):
 
 
 def test_an_application_named_since_is_not_taken_for_a_time():
-    assert with_times({"since": {"since": 1}}, str) == {"since": {"since": "1"}}
+    assert format_times({"since": {"since": 1}}, str) == {"since": {"since": "1"}}

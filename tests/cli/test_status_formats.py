@@ -8,6 +8,7 @@ from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.charm import Endpoint
 from grigri.domain.constraints import Constraints
 from grigri.domain.ports import PortRange
+from grigri.domain.status import StatusInfo
 from grigri.wire.snapshot import (
     ApplicationStatus,
     CharmSummary,
@@ -16,7 +17,6 @@ from grigri.wire.snapshot import (
     ModelStatus,
     RelationEnd,
     RelationStatus,
-    StatusInfo,
     UnitStatus,
 )
 

@@ -15,21 +15,24 @@ _WORST_FIRST = ("error", "blocked", "maintenance", "waiting", "active", "termina
 
 
 @frozen
-class Status:
+class StatusInfo:
+    """Any status, whoever set it."""
+
     state: str
     message: str
     since: float
 
+
+@frozen
+class Status(StatusInfo):
     def __post_init__(self) -> None:
         if self.state not in _NEEDS_NO_REASON and not self.message.strip():
             raise ValueError(f"the status {self.state!r} needs its reason")
 
 
 @frozen
-class CharmStatus:
+class CharmStatus(StatusInfo):
     state: WorkloadState
-    message: str
-    since: float
 
 
 # Stands for the hook's name when it is the agent that failed, outside any hook.
@@ -62,7 +65,7 @@ def severity(state: str) -> int:
     return _WORST_FIRST.index(state) if state in _WORST_FIRST else len(_WORST_FIRST)
 
 
-def worst(statuses: Iterable[Status | CharmStatus]) -> Status | CharmStatus | None:
+def worst(statuses: Iterable[StatusInfo]) -> StatusInfo | None:
     return min(statuses, key=lambda status: severity(status.state), default=None)
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from grigri.domain.status import CharmStatus, Status, worst
+from grigri.domain.status import CharmStatus, Status, StatusInfo, worst
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 
 
-def workload_status(unit: Unit, machine: Machine) -> Status | CharmStatus:
+def workload_status(unit: Unit, machine: Machine) -> StatusInfo:
     if machine.hostname and not machine.up:
         reason = f"agent lost, as machine {machine.id} is {machine.status.state}"
         return Status("unknown", f"{reason}: {machine.status.message}", machine.status.since)
@@ -42,9 +42,7 @@ def agent_status(unit: Unit, machine: Machine) -> Status:
     return Status("idle", "", unit.agent.since)
 
 
-def application_status(
-    application: Application, workloads: Iterable[Status | CharmStatus]
-) -> Status | CharmStatus:
+def application_status(application: Application, workloads: Iterable[StatusInfo]) -> StatusInfo:
     of_units = worst(workloads)
     if of_units and of_units.state == "error":
         return of_units

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from grigri.domain.status import CharmStatus, Status, clipped
+from grigri.domain.status import Status, StatusInfo, clipped
 from grigri.operations.scope import ModelScope
 from grigri.store.records.history import StatusEvent, StatusKind
 from grigri.store.records.machines import Machine
@@ -13,14 +13,12 @@ MAX_STATUS_EVENTS = 100_000
 _TRIM_EVERY = 1000
 
 
-def record_status(
-    model: ModelScope, entity: str, kind: StatusKind, status: Status | CharmStatus
-) -> None:
+def record_status(model: ModelScope, entity: str, kind: StatusKind, status: StatusInfo) -> None:
     record_statuses(model, kind, {entity: status})
 
 
 def record_statuses(
-    model: ModelScope, kind: StatusKind, statuses: Mapping[str, Status | CharmStatus]
+    model: ModelScope, kind: StatusKind, statuses: Mapping[str, StatusInfo]
 ) -> None:
     if not statuses:
         return

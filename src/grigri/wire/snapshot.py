@@ -12,18 +12,11 @@ from grigri.domain.constraints import Constraints
 from grigri.domain.frozen import frozen
 from grigri.domain.network import Exposure
 from grigri.domain.ports import PortRange
-from grigri.domain.status import Life
+from grigri.domain.status import Life, StatusInfo
 from grigri.wire.requests import ModelRequest
 from grigri.wire.storage import StorageInfo
 
 Vote = Literal["", "adding-vote", "has-vote"]
-
-
-@frozen
-class StatusInfo:
-    state: str
-    message: str
-    since: float
 
 
 @frozen

@@ -3,7 +3,7 @@
 from grigri.domain.bases import Base
 from grigri.domain.charm import Endpoint
 from grigri.domain.documents import Json, without_blanks
-from grigri.domain.status import Life
+from grigri.domain.status import Life, StatusInfo
 from grigri.wire.snapshot import (
     ApplicationStatus,
     MachineStatus,
@@ -12,7 +12,6 @@ from grigri.wire.snapshot import (
     OfferStatus,
     RelationStatus,
     RemoteApplicationStatus,
-    StatusInfo,
     UnitStatus,
 )
 from grigri.wire.storage import StorageInfo

@@ -15,8 +15,10 @@ from grigri.wire.applications import (
 )
 from grigri.wire.changes import ReadChanges
 from grigri.wire.machines import AddMachines
+from grigri.wire.offers import SuspendRelations
 from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.tasks import Exec
+from tests.support.two_models import relate_db_to_web
 from tests.support.world import DB, WEB
 
 
@@ -134,3 +136,15 @@ def test_the_full_status_nests_containers_and_subordinates(world, first):
     assert (logs["subordinate-to"], logs["units"]) == (["web"], {})
     for selector in ("logs", "logs/0", "web", "0/lxd/0"):
         assert "0" in full_status(world.call(ReadSnapshot((selector,))))["machines"]
+
+
+def test_the_full_status_agrees_with_the_command_line_on_relations_and_spaces(world):
+    relate_db_to_web(world)
+    [offered] = (each for each in world.status()["relations"] if each["type"] == "regular")
+    world.call(SuspendRelations((offered["id"],), "unpaid"))
+    status = full_status(world.call(ReadSnapshot()))
+    states = {each["id"]: each["status"]["status"] for each in status["relations"]}
+    assert states == {each["id"]: each["status"] for each in world.status()["relations"]}
+    assert states[offered["id"]] == "suspending"
+    interfaces = status["machines"]["0"]["network-interfaces"]
+    assert [each["space"] for each in interfaces.values()] == ["alpha"]

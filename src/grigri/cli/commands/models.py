@@ -10,7 +10,7 @@ from grigri.cli.first_use import FIRST_MODEL, ensure_controller
 from grigri.cli.flags.settings import read_config_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
-from grigri.cli.render.times import exact_time, time_ago, with_times
+from grigri.cli.render.times import exact_time, format_times, time_ago
 from grigri.cli.render.users import grantee_documents, last_seen
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
@@ -204,4 +204,4 @@ def _document(
     client: Client, model: ModelInfo, time: Callable[[float], str], *, counts: bool
 ) -> Json:
     document = model_document(replace(model, controller_name=client.controller), counts=counts)
-    return {**with_times(document, time), "users": grantee_documents(model.users, time)}
+    return {**format_times(document, time), "users": grantee_documents(model.users, time)}

@@ -21,7 +21,7 @@ from grigri.cli.command import (
     output_flags,
 )
 from grigri.cli.output import show, wants_color
-from grigri.cli.render.times import date_and_time, time_of_day, with_times
+from grigri.cli.render.times import date_and_time, format_times, time_of_day
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import NotFound, Unavailable, quoted
@@ -102,8 +102,7 @@ def _with_retries(args: Arguments, call: Callable[[], T]) -> T:
 
 
 def _with_local_times(args: Arguments, document: Json) -> Json:
-    local: Json = with_times(document, lambda seconds: date_and_time(seconds, args.utc))
-    return local
+    return format_times(document, lambda seconds: date_and_time(seconds, args.utc))
 
 
 def _show_document(args: Arguments, client: Client) -> None:

@@ -4,7 +4,7 @@ from grigri.cli.changes import submit
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.storage import storage_table
-from grigri.cli.render.times import date_and_time, with_times
+from grigri.cli.render.times import date_and_time, format_times
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.documents import Json
@@ -109,4 +109,4 @@ def _fetch(args: Arguments) -> list[StorageInfo]:
 
 
 def _document(listed: list[StorageInfo]) -> Json:
-    return dict(with_times(storage_document(listed), lambda seconds: date_and_time(seconds, False)))
+    return format_times(storage_document(listed), lambda seconds: date_and_time(seconds, False))

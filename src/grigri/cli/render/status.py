@@ -77,9 +77,9 @@ def has_problems(snapshot: ModelSnapshot) -> bool:
         *(status for each in snapshot.units.values() for status in (each.agent, each.workload)),
         *(each.status for each in snapshot.applications.values()),
         *(each.status for each in snapshot.remote_applications.values()),
+        *(each.status for each in snapshot.storage),
     ]
-    stored = [each.status.state for each in snapshot.storage]
-    return "error" in stored or any(status.state in _PROBLEMS for status in statuses)
+    return any(status.state in _PROBLEMS for status in statuses)
 
 
 def port_summary(ranges: Iterable[PortRange]) -> str:

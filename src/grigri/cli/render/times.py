@@ -7,7 +7,8 @@ import time
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+
+    from grigri.domain.documents import Json
 
 
 def date_and_time(seconds: float, utc: bool) -> str:
@@ -48,23 +49,17 @@ def time_ago(seconds: float) -> str:
     return "just now"
 
 
-def with_times(document: Any, render: Callable[[float], str]) -> Any:
-    """A copy of the document in which each "since" is text, to the second."""
+def format_times(document: Json, render: Callable[[float], str]) -> Json:
+    """Turn each "since" in nested objects to text, to the second. In place, as a copy is slow."""
     texts: dict[int, str] = {}  # A large model has thousands of times in each second.
-
-    def copied(part: Any) -> Any:
-        if isinstance(part, list):
-            return [copied(item) for item in part]
-        if not isinstance(part, dict):
-            return part
-        copy = {key: each if type(each) is str else copied(each) for key, each in part.items()}
-        if "since" in copy and isinstance(since := copy["since"], int | float):
+    parts = [document]
+    for part in parts:
+        parts += [each for each in part.values() if type(each) is dict]
+        if isinstance(since := part.get("since"), (int, float)):
             if (second := int(since)) not in texts:
                 texts[second] = render(since)
-            copy["since"] = texts[second]
-        return copy
-
-    return copied(document)
+            part["since"] = texts[second]
+    return document
 
 
 def _with_offset(pattern: str, seconds: float) -> str:

@@ -2,12 +2,12 @@
 
 from grigri.controller.dashboard.layout import lay_out
 from grigri.domain.documents import Json
+from grigri.domain.status import StatusInfo
 from grigri.wire.snapshot import (
     ApplicationStatus,
     MachineStatus,
     ModelSnapshot,
     RelationStatus,
-    StatusInfo,
     UnitStatus,
 )
 

@@ -7,7 +7,7 @@ from grigri.domain.access import OFFER_ACCESS
 from grigri.domain.charm import Endpoint
 from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
 from grigri.domain.offers import OfferUrl
-from grigri.domain.status import CharmStatus, Status
+from grigri.domain.status import Status, StatusInfo
 from grigri.operations.access.grantees import level_of
 from grigri.operations.derived_status import application_status, workload_status
 from grigri.operations.offers.remote_applications import controller_reader, read_other_model
@@ -129,7 +129,7 @@ def consumed_offer(model: ModelScope, saas: Saas) -> ActiveOffer | None:
     return next(iter(active_offers(source, serial=saas.offer)), None) if source else None
 
 
-def saas_status(model: ModelScope, saas: Saas) -> Status | CharmStatus:
+def saas_status(model: ModelScope, saas: Saas) -> StatusInfo:
     """That of the offered application, while the consumer may see it."""
     since = model.one(Application, saas.name).since
     if (active := consumed_offer(model, saas)) is None:

@@ -10,7 +10,7 @@ from grigri.domain.constraints import Constraints
 from grigri.domain.names import natural_order
 from grigri.domain.network import NetworkInterface
 from grigri.domain.spaces import ALPHA, spaces_by_address
-from grigri.domain.status import CharmStatus, Status
+from grigri.domain.status import StatusInfo
 from grigri.operations.controller.nodes import nodes_in_status
 from grigri.operations.derived_status import (
     agent_status,
@@ -45,7 +45,6 @@ from grigri.wire.snapshot import (
     RelationEnd,
     RelationStatus,
     RemoteApplicationStatus,
-    StatusInfo,
     UnitStatus,
     Vote,
 )
@@ -73,10 +72,6 @@ def read_snapshot(model: ModelScope, request: ReadSnapshot) -> ModelSnapshot:
     return select(whole, request.selectors) if request.selectors else whole
 
 
-def _info(status: Status | CharmStatus) -> StatusInfo:
-    return StatusInfo(status.state, status.message, status.since)
-
-
 def _in_order(by_name: dict[str, _T]) -> dict[str, _T]:
     return {name: by_name[name] for name in sorted(by_name, key=natural_order)}
 
@@ -95,7 +90,7 @@ def _model(model: ModelScope) -> ModelStatus:
         uuid=record.uuid,
         owner=record.owner,
         life=record.life,
-        status=_info(model_status(model)),
+        status=model_status(model),
         controller=model.controller.name,
         controller_uuid=model.controller.uuid,
         cloud=cloud.name,
@@ -130,7 +125,7 @@ class _Records:
         return ApplicationStatus(
             name=application.name,
             life=application.life,
-            status=_info(application_status(application, workloads)),
+            status=application_status(application, workloads),
             charm=_charm(charm),
             base=application.base,
             constraints=application.constraints,
@@ -149,7 +144,7 @@ class _Records:
         return RemoteApplicationStatus(
             name=saas.name,
             life=application.life,
-            status=_info(saas_status(self._model, saas)),
+            status=saas_status(self._model, saas),
             url=saas.url,
             endpoints=self._model.meta(application).endpoints,
             relations=self._related(saas.name),
@@ -181,8 +176,8 @@ class _Records:
             name=unit.name,
             application=unit.application,
             life=unit.life,
-            workload=_info(workload),
-            agent=_info(agent_status(unit, self.machines[unit.machine])),
+            workload=workload,
+            agent=agent_status(unit, self.machines[unit.machine]),
             machine=unit.machine,
             public_address=public,
             private_address=private,
@@ -206,9 +201,9 @@ class _Records:
         return sorted(relations, key=lambda each: (str(each.provider), str(each.requirer)))
 
     def _relation(self, relation: Relation) -> RelationStatus:
-        info = _info(relation_status(self._model, relation))
+        status = relation_status(self._model, relation)
         ends = self._ends(relation.id)
-        return RelationStatus(relation.id, relation.key, relation.life, info, ends)
+        return RelationStatus(relation.id, relation.key, relation.life, status, ends)
 
     def _ends(self, relation: int) -> tuple[RelationEnd, ...]:
         sides = sorted(self._sides_in[relation], key=lambda side: side.endpoint.role != "requirer")
@@ -242,9 +237,9 @@ def _machine(machine: Machine, containers: list[Machine], spaces: dict[str, str]
     return MachineStatus(
         id=machine.id,
         life=machine.life,
-        agent=_info(machine.status),
+        agent=machine.status,
         agent_version=JUJU_VERSION if machine.hostname else "",
-        instance=_info(machine.instance_status),
+        instance=machine.instance_status,
         instance_id=machine.instance_id or "",
         addresses=tuple(machine.addresses),
         interfaces={name: _interface(each, spaces) for name, each in machine.interfaces.items()},

@@ -8,6 +8,7 @@ from grigri.domain.charm import Endpoint
 from grigri.domain.documents import Json
 from grigri.domain.names import application_of
 from grigri.domain.network import Exposure
+from grigri.domain.status import StatusInfo
 from grigri.domain.times import timestamp
 from grigri.wire.changes import Departed, ModelChanges, TaskSummary
 from grigri.wire.snapshot import (
@@ -18,7 +19,6 @@ from grigri.wire.snapshot import (
     OfferStatus,
     RelationStatus,
     RemoteApplicationStatus,
-    StatusInfo,
     UnitStatus,
 )
 

@@ -5,7 +5,7 @@ from grigri.controller.juju_api.formats.entities import exposed_endpoints, jobs_
 from grigri.controller.juju_api.formats.tags import tag
 from grigri.domain.charm import Endpoint
 from grigri.domain.documents import Json
-from grigri.domain.status import Life
+from grigri.domain.status import Life, StatusInfo
 from grigri.domain.times import timestamp
 from grigri.wire.snapshot import (
     ApplicationStatus,
@@ -15,7 +15,6 @@ from grigri.wire.snapshot import (
     RelatedApplication,
     RelationStatus,
     RemoteApplicationStatus,
-    StatusInfo,
     UnitStatus,
 )
 from grigri.wire.status_document import interfaces_document
