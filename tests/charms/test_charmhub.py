@@ -5,7 +5,7 @@ import json
 import pytest
 
 from grigri.charms.charmhub import open_store
-from grigri.client.store_entries import look_up
+from grigri.charms.charmhub.entries import look_up
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.charm_urls import Channel, CharmUrl, parse_channel, parse_charm_url
 from grigri.domain.errors import Invalid, NotFound, Unavailable

@@ -9,12 +9,10 @@ from typing import BinaryIO
 
 from grigri.charms import layout
 from grigri.charms.documents import MAX_DOCUMENT_BYTES
-from grigri.charms.layout import MAX_ARCHIVE_BYTES, MAX_FILES, MAX_UNPACKED_BYTES
+from grigri.charms.layout import MAX_ARCHIVE_BYTES, MAX_FILES
 from grigri.charms.metadata import Description, parse_charm
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Invalid, NotFound, quoted
-
-__all__ = ["MAX_ARCHIVE_BYTES", "MAX_FILES", "MAX_UNPACKED_BYTES", "read_archive"]
 
 # Everything that zipfile raises for damaged input.
 _DAMAGE = (

@@ -28,7 +28,7 @@ from grigri.wire.charms import FindCharm, HasUpload
 from grigri.wire.resources import MAX_RESOURCE_BYTES, GivenResource
 
 if TYPE_CHECKING:
-    from grigri.client.store_entries import StoreEntry
+    from grigri.charms.charmhub.entries import StoreEntry
 
 
 @frozen
@@ -122,7 +122,8 @@ def is_bundle(path: Path) -> bool:
 def download(
     client: Client, reference: str, channel: str | None, revision: int | None, wish: ChooseRuntime
 ) -> Located:
-    from grigri.client.store_entries import look_up, store_of, wanted_charm
+    from grigri.charms.charmhub.entries import look_up
+    from grigri.client.store_entries import store_of, wanted_charm
 
     url = wanted_charm(reference, revision, wish.base)
     base = str(url.base) if url.base else None

@@ -3,9 +3,7 @@
 from dataclasses import replace
 
 from grigri.charms.charmhub import open_store, store_url
-from grigri.charms.charmhub.entries import StoreEntry, look_up
 from grigri.charms.charmhub.listings import Store
-from grigri.charms.source import HOST_ARCH
 from grigri.client.api import Client
 from grigri.client.cache import cache_folder
 from grigri.client.notices import notices
@@ -13,8 +11,6 @@ from grigri.domain.bases import parse_base
 from grigri.domain.charm_urls import CharmUrl, parse_charm_url
 from grigri.domain.errors import Misuse
 from grigri.wire.models import GetModelConfig
-
-__all__ = ["HOST_ARCH", "StoreEntry", "look_up", "store_at", "store_of", "wanted_charm"]
 
 
 def store_at(url: str) -> Store:

@@ -18,7 +18,7 @@ from grigri.domain.errors import GrigriError
 from grigri.domain.variables import defaults_from_environment
 from grigri.operations.scope import Context, ControllerScope, ModelScope
 from grigri.store.database import Database
-from grigri.store.transaction import Session
+from grigri.store.session import Session
 
 T = TypeVar("T")
 Work = Callable[[Session, Context], object]

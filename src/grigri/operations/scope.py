@@ -17,8 +17,9 @@ from grigri.store.records.charms import Charm
 from grigri.store.records.controller import CloudBinding, Controller
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
+from grigri.store.session import Session
 from grigri.store.tables import table_info
-from grigri.store.transaction import Session, Transaction
+from grigri.store.transaction import Transaction
 from grigri.wire.requests import Added, Outcome
 
 T = TypeVar("T")

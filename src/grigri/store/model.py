@@ -12,13 +12,15 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import NotFound, quoted
 from grigri.store.feed import Change
+from grigri.store.filters import Condition
 from grigri.store.records.applications import Unit
 from grigri.store.records.history import LogEntry
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter, Model
+from grigri.store.session import Session
 from grigri.store.tables import TableInfo, columns, table_info
-from grigri.store.transaction import Condition, Session, Transaction
+from grigri.store.transaction import Transaction
 
 R = TypeVar("R")
 _MAX_PARAMETERS = 5000

@@ -16,8 +16,6 @@ from grigri.store.filters import Condition, Shape
 from grigri.store.session import Session
 from grigri.store.tables import TableInfo, columns, table_info
 
-__all__ = ["Condition", "Session", "Transaction"]
-
 R = TypeVar("R")
 T = TypeVar("T")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grigri.controller.juju_api.formats.deltas import Look
+from grigri.controller.juju_api.formats.deltas import WatchedState
 from grigri.controller.juju_api.formats.full_status import full_status
 from grigri.domain.charm import CharmMeta, Endpoint
 from grigri.wire.annotations import SetAnnotations
@@ -26,11 +26,11 @@ from tests.support.world import DB, WEB
 def first(world):
     world.deploy(CharmMeta("web"))
     world.settle()
-    return Look(world.call(ReadChanges()))
+    return WatchedState(world.call(ReadChanges()))
 
 
 def told_since(world, old):
-    new = Look(world.call(ReadChanges(old.changes.bookmark)))
+    new = WatchedState(world.call(ReadChanges(old.changes.bookmark)))
     return [batch.deltas for batch in new.batches_since(old)]
 
 
@@ -77,7 +77,7 @@ def test_an_application_with_no_units_that_came_and_went_is_told_of(world, first
 def test_a_relation_that_came_and_went_is_alive_first(world):
     world.deploy(DB, num_units=0)
     world.deploy(WEB, num_units=0)
-    before = Look(world.call(ReadChanges()))
+    before = WatchedState(world.call(ReadChanges()))
     world.call(Integrate("web", "db"))
     world.call(RemoveRelation(("web", "db")))
     world.settle()

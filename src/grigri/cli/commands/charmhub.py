@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grigri.charms.charmhub import store_url
+from grigri.charms.charmhub.entries import look_up
 from grigri.charms.charmhub.listings import Store
 from grigri.cli.command import MODEL, Arguments, Command, output_flags
 from grigri.cli.flags.charms import CHANNEL, REVISION
@@ -16,7 +17,7 @@ from grigri.cli.output_files import writing
 from grigri.cli.render.listings import found_document, found_table, info_document, info_text
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.store_entries import look_up, store_at, store_of, wanted_charm
+from grigri.client.store_entries import store_at, store_of, wanted_charm
 from grigri.domain.charm_urls import ARCHITECTURES, parse_channel
 from grigri.domain.errors import Invalid, Misuse, quoted
 from grigri.domain.flags import Flag, switch

@@ -1,4 +1,4 @@
-"""debug-hooks: a shell in the place of a unit's hooks. agent/debugging.py is the other half."""
+"""debug-hooks: a shell in the place of a unit's hooks. The agent has the other half."""
 
 import os
 import shlex

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from grigri.charms.charmhub.entries import look_up
 from grigri.charms.charmhub.listings import StoreResource
 from grigri.cli.changes import submit
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
@@ -12,7 +13,7 @@ from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.client.charm_sources import is_revision, upload_resource
-from grigri.client.store_entries import look_up, store_of, wanted_charm
+from grigri.client.store_entries import store_of, wanted_charm
 from grigri.domain.charm_urls import CharmUrl
 from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported

@@ -13,7 +13,8 @@ from grigri.operations.access.audit_log import record_request
 from grigri.operations.route import Route
 from grigri.operations.scope import AgentScope, Context, ControllerScope, ModelScope
 from grigri.store.records.models import Model
-from grigri.store.transaction import Session, Transaction
+from grigri.store.session import Session
+from grigri.store.transaction import Transaction
 from grigri.wire.agent import Enrol
 from grigri.wire.requests import Request
 from grigri.wire.users import Register

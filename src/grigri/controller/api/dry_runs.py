@@ -12,7 +12,7 @@ from grigri.controller.engine import Engine
 from grigri.operations.dry_run.planning import dry_run
 from grigri.operations.route import Route
 from grigri.operations.scope import Context
-from grigri.store.transaction import Session
+from grigri.store.session import Session
 from grigri.wire.plans import Plan
 from grigri.wire.requests import Request
 

@@ -14,8 +14,9 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from grigri.controller.engine import Work
 from grigri.operations.scope import Context
 from grigri.store.records.nodes import IdempotencyRecord
+from grigri.store.session import Session
 from grigri.store.tables import columns
-from grigri.store.transaction import Session, Transaction
+from grigri.store.transaction import Transaction
 
 _KEPT_SECONDS = 3600
 _NONCE = 12

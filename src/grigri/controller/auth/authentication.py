@@ -17,7 +17,7 @@ from grigri.operations.access.logins import require_active
 from grigri.operations.scope import Context, ControllerScope
 from grigri.store.records.controller import User
 from grigri.store.records.machines import Machine
-from grigri.store.transaction import Session
+from grigri.store.session import Session
 from grigri.wire.users import SESSION_PREFIX
 
 _MOST_AGENTS = 50_000

@@ -29,7 +29,8 @@ from grigri.operations.scope import (
 )
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
-from grigri.store.transaction import Session, Transaction
+from grigri.store.session import Session
+from grigri.store.transaction import Transaction
 from grigri.wire.requests import ModelRequest
 
 

@@ -21,7 +21,7 @@ from grigri.operations.models.settings import checked_settings
 from grigri.operations.scope import Context, ModelScope
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import CloudBinding, Controller, User
-from grigri.store.transaction import Session
+from grigri.store.session import Session
 from grigri.wire.machines import SetConstraints
 from grigri.wire.models import AddModel, SetControllerConfig
 

@@ -13,7 +13,8 @@ from grigri.store.database import Database
 from grigri.store.model import ModelTransaction
 from grigri.store.records.controller import CloudBinding, Controller, User
 from grigri.store.records.models import Model
-from grigri.store.transaction import Session, Transaction
+from grigri.store.session import Session
+from grigri.store.transaction import Transaction
 from grigri.wire.backups import Manifest, RestoreParams
 
 _COUNTERS = sa.text("SELECT model, name, next FROM counters")

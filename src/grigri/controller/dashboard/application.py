@@ -14,7 +14,7 @@ from starlette.routing import Route, Router
 from grigri.controller.api.bodies import Endpoint, json_response, parse_body, read_body, response_of
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import UserCaller
-from grigri.controller.dashboard.questions import QUESTIONS, Visitor
+from grigri.controller.dashboard.queries import QUERIES, Visitor
 from grigri.domain.errors import NotFound, Unauthenticated, quoted
 from grigri.wire.paths import MAX_QUESTION_BYTES, PAGE, QUESTION
 
@@ -46,7 +46,7 @@ def application(service: Service) -> Router:
         caller = await service.authenticator.caller(http.headers.get("authorization", ""))
         if not isinstance(caller, UserCaller):
             raise Unauthenticated("the dashboard is for users", cure="log in")
-        if (answer := QUESTIONS.get(name := http.path_params["name"])) is None:
+        if (answer := QUERIES.get(name := http.path_params["name"])) is None:
             raise NotFound(f"the dashboard has no question {quoted(name)}")
         body = await read_body(http, MAX_QUESTION_BYTES)
         asked = parse_body(body, get_type_hints(answer)["asked"], "question")

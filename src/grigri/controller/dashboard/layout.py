@@ -1,4 +1,4 @@
-"""Where the graph's applications go, in columns and rows; the page decides how large those are.
+"""Graph layout: the column and row of each application. The page decides their sizes.
 
 Related ones are layered by fast-sugiyama, with each requirer before its provider where no cycle
 forbids that. The rest make a grid below, as all do without the library or past `MOST_LINKS`.
@@ -19,7 +19,7 @@ Link = tuple[str, str]
 
 
 @dataclass
-class Layout:
+class GraphLayout:
     places: dict[str, Point] = field(default_factory=dict)
     # A link that skips columns is led between their applications.
     detours: list[tuple[Link, list[Point]]] = field(default_factory=list)
@@ -31,8 +31,8 @@ class Layout:
 
 
 @lru_cache(maxsize=64)
-def lay_out(names: tuple[str, ...], links: tuple[Link, ...]) -> Layout:
-    layout = Layout()
+def lay_out(names: tuple[str, ...], links: tuple[Link, ...]) -> GraphLayout:
+    layout = GraphLayout()
     if len(links) <= MOST_LINKS:
         with suppress(ImportError):
             for group in _groups(links):
@@ -53,7 +53,7 @@ def _groups(links: Sequence[Link]) -> list[list[str]]:
     return sorted(map(sorted, groups), key=lambda group: (-len(group), group))
 
 
-def _add_group(layout: Layout, group: list[str], links: Sequence[Link]) -> None:
+def _add_group(layout: GraphLayout, group: list[str], links: Sequence[Link]) -> None:
     """The library's nodes are indexes into `group`. Higher numbers are the bends of long links."""
     from fast_sugiyama import from_edges
 

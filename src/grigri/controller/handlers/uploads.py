@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from grigri.charms.archive import MAX_ARCHIVE_BYTES, read_archive
+from grigri.charms.archive import read_archive
+from grigri.charms.layout import MAX_ARCHIVE_BYTES
 from grigri.controller.auth.authentication import AgentCaller
 from grigri.controller.engine import Engine
 from grigri.domain.access import ADMIN

@@ -17,7 +17,7 @@ from grigri.controller.juju_api.catalog import all_facades
 from grigri.controller.juju_api.faults import fault
 from grigri.controller.juju_api.log_stream import stream_log
 from grigri.controller.juju_api.peer import Peer
-from grigri.controller.juju_api.rpc import converse
+from grigri.controller.juju_api.rpc import serve_connection
 from grigri.controller.juju_api.uploads import post_charm, put_resource
 from grigri.domain.errors import GrigriError
 
@@ -47,7 +47,7 @@ def application(service: Service) -> Router:
 
 
 async def _connection(service: Service, socket: WebSocket) -> None:
-    await converse(socket, Peer(service, socket.path_params.get("model", "")))
+    await serve_connection(socket, Peer(service, socket.path_params.get("model", "")))
 
 
 async def _transfer(service: Service, transfer: Transfer, http: HttpRequest) -> Response:

@@ -1,4 +1,4 @@
-"""Who is at the other end of a connection, and the one way in which a facade acts for them."""
+"""The peer: who is at the other end of a connection. A facade acts only through it."""
 
 import base64
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Resources that a client has announced, and will name by their ids when it deploys or refreshes.
+"""Pending resources: those that a client has announced, and names by id when it deploys.
 
 Each lasts as long as the connection that announced it. Its file comes by another connection, which
 finds it by an id that cannot be guessed.

@@ -1,4 +1,4 @@
-"""One connection's calls. They run side by side, and end with the connection."""
+"""RPC on one connection. Its calls run concurrently, and end with the connection."""
 
 import asyncio
 from contextlib import suppress
@@ -30,7 +30,7 @@ class _Call(msgspec.Struct, rename="kebab"):
     params: dict[str, Any] | None = None
 
 
-async def converse(socket: WebSocket, peer: Peer) -> None:
+async def serve_connection(socket: WebSocket, peer: Peer) -> None:
     await socket.accept()
     with suppress(TimeoutError):
         async with asyncio.timeout(_LOGIN_SECONDS):

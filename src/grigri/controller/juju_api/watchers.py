@@ -1,6 +1,6 @@
 """Watchers: each works only while a `Next` is under way.
 
-Every look is a request of the peer's, so a watcher outlives neither its model nor their access.
+Every read is a request of the peer's, so a watcher outlives neither its model nor their access.
 """
 
 import asyncio
@@ -11,70 +11,72 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from grigri.controller.juju_api.faults import Coded
-from grigri.controller.juju_api.formats.deltas import Batch, Delta, Look
+from grigri.controller.juju_api.formats.deltas import Batch, Delta, WatchedState
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.wire.changes import AwaitChange, ReadChanges
 from grigri.wire.requests import MAX_WAIT
 
 MAX_WATCHERS = 16
-_RESTS_PER_LOOK = 4  # times as long as the look took, so that a busy model is not read endlessly
-_LONGEST_REST = 1.0
-_OFFER_LOOK_SECONDS = 2.0  # A consumed offer's status changes with no revision of this model.
+_PAUSE_FACTOR = 4  # times as long as the read took, so that a busy model is not read endlessly
+_LONGEST_PAUSE = 1.0
+_OFFER_POLL_SECONDS = 2.0  # A consumed offer's status changes with no revision of this model.
 _RELATION_SECONDS = 1.0  # python-libjuju looks for the relation that it added twice a second.
 
 
 class ModelFollower:
     def __init__(self, peer: Peer, model: str) -> None:
         self._peer, self._model = peer, model
-        self._seen: Look | None = None
-        self._untold: deque[Batch] = deque()
-        self._rested_at = self._relations_noticed_at = 0.0
+        self._seen: WatchedState | None = None
+        self._unsent: deque[Batch] = deque()
+        self._pause_until = self._relations_noticed_at = 0.0
 
-    async def news(self) -> list[Delta]:
-        while not (deltas := await self.news_within(MAX_WAIT)):
+    async def wait_for_deltas(self) -> list[Delta]:
+        while not (deltas := await self.deltas_within(MAX_WAIT)):
             pass
         return deltas
 
-    async def news_within(self, seconds: float) -> list[Delta]:
-        """The model's end is news once, and NotFound from then on."""
+    async def deltas_within(self, seconds: float) -> list[Delta]:
+        """The model's end is reported once, and is NotFound from then on."""
         try:
-            if not self._untold:
-                await self._look(seconds)
+            if not self._unsent:
+                await self._read(seconds)
         except NotFound:
             seen, self._seen = self._seen, None
             if seen is None:
                 raise
             return seen.last_deltas()
-        return await self._next_batch() if self._untold else []
+        return await self._next_batch() if self._unsent else []
 
     async def _next_batch(self) -> list[Delta]:
         """A relation's removal waits until the client has had time to notice that it was there."""
-        if self._untold[0].removes_relation:
+        if self._unsent[0].removes_relation:
             await asyncio.sleep(self._relations_noticed_at - time.monotonic())
-        if self._untold[0].adds_relation:
+        if self._unsent[0].adds_relation:
             self._relations_noticed_at = time.monotonic() + _RELATION_SECONDS
-        return self._untold.popleft().deltas
+        return self._unsent.popleft().deltas
 
-    async def _look(self, wait: float) -> None:
+    async def _read(self, wait: float) -> None:
         if seen := self._seen:
             snapshot = seen.changes.snapshot
             revision, consumes = snapshot.revision, bool(snapshot.remote_applications)
-            change = AwaitChange(revision, min(wait, _OFFER_LOOK_SECONDS) if consumes else wait)
+            change = AwaitChange(revision, min(wait, _OFFER_POLL_SECONDS) if consumes else wait)
             if await self._peer.call(change, self._model) == revision and not consumes:
                 return
-            await asyncio.sleep(self._rested_at - time.monotonic())
+            await asyncio.sleep(self._pause_until - time.monotonic())
         began = time.monotonic()
         request = ReadChanges(seen.changes.bookmark if seen else None)
-        self._seen = await asyncio.to_thread(Look, await self._peer.call(request, self._model))
-        self._untold.extend(self._seen.batches_since(seen))
+        self._seen = await asyncio.to_thread(
+            WatchedState, await self._peer.call(request, self._model)
+        )
+        self._unsent.extend(self._seen.batches_since(seen))
         now = time.monotonic()
-        self._rested_at = now + min(_RESTS_PER_LOOK * (now - began), _LONGEST_REST)
+        self._pause_until = now + min(_PAUSE_FACTOR * (now - began), _LONGEST_PAUSE)
 
 
 @dataclass
 class _Watcher:
-    news: Callable[[], Awaitable[list[Delta]]]
+    wait_for_deltas: Callable[[], Awaitable[list[Delta]]]
     waiting: asyncio.Future[list[Delta]] | None = None
 
 
@@ -90,17 +92,17 @@ class Watchers:
         watchers: Watchers = peer.kept.setdefault("watchers", Watchers())
         return watchers
 
-    def start(self, news: Callable[[], Awaitable[list[Delta]]]) -> str:
+    def start(self, wait_for_deltas: Callable[[], Awaitable[list[Delta]]]) -> str:
         if len(self._by_id) >= MAX_WATCHERS:
             raise Conflict(f"a connection has at most {MAX_WATCHERS} watchers", cure="stop one")
-        self._by_id[name := str(next(self._ids))] = _Watcher(news)
+        self._by_id[name := str(next(self._ids))] = _Watcher(wait_for_deltas)
         return name
 
     async def next(self, name: str) -> list[Delta]:
         watcher = self._find(name)
         if watcher.waiting:
             raise Conflict(f"watcher {name} already has a Next under way")
-        watcher.waiting = waiting = asyncio.ensure_future(watcher.news())
+        watcher.waiting = waiting = asyncio.ensure_future(watcher.wait_for_deltas())
         try:
             await asyncio.wait([waiting])
         finally:

@@ -145,7 +145,7 @@ class _Provisioning:
                 spec = launch_spec(self.engine, self.uuid, machine, host)
                 found = with_timeout(LAUNCH_SECONDS, partial(cloud.launch, spec))
         except Interrupted:
-            raise  # The store's trouble is not the machine's.
+            raise  # The store's failure is not the machine's.
         except StillReleasing as slow:
             self.commit(partial(launches.wait_for_release, progress=slow.instance.message))
             return self.engine.database.clock() + _POLL_SECONDS

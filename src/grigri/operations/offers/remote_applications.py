@@ -16,7 +16,7 @@ from grigri.store.records.applications import Application
 from grigri.store.records.charms import Charm
 from grigri.store.records.offers import Consumer, Saas
 from grigri.store.records.relations import Side
-from grigri.store.transaction import Session
+from grigri.store.session import Session
 
 
 def controller_reader(model: ModelScope) -> ControllerScope:

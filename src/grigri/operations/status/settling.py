@@ -1,4 +1,4 @@
-"""Whether a model has settled: machines started, agents idle, no hook due, nothing half gone."""
+"""`wait`: whether a model has settled, with machines started, agents idle and no hook due."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,9 +12,10 @@ from grigri.operations.derived_status import agent_status, waiting_for
 from grigri.operations.networking.firewalls import FIREWALL
 from grigri.operations.route import route
 from grigri.operations.scope import KeepWaiting, ModelScope
-from grigri.operations.status.why.local_cloud import snap_obstacle
+from grigri.operations.status.why.charms import snap_obstacle
 from grigri.operations.status.why.machines import machine_cure
 from grigri.operations.storage.views import unsettled_storage
+from grigri.store.filters import Condition
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.history import StatusEvent
 from grigri.store.records.jobs import Job
@@ -22,7 +23,6 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter
 from grigri.store.records.relations import Relation
 from grigri.store.tables import columns, table_info
-from grigri.store.transaction import Condition
 from grigri.wire.status import AwaitSettled, Progress
 
 _MAX_LINES = 20
@@ -39,10 +39,10 @@ def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | KeepWa
     for name in request.names:
         _check_was_known(model, name)
     found = _Findings()
-    _look_at_machines(model, request.names, found)
-    _look_at_units(model, request.names, found)
-    _look_at_removals(model, request.names, found)
-    _look_at_firewalls(model, request.names, found)
+    _check_machines(model, request.names, found)
+    _check_units(model, request.names, found)
+    _check_removals(model, request.names, found)
+    _check_firewalls(model, request.names, found)
     failures, pending = unsettled_storage(model, request.names, _MAX_LINES)
     found.failures += failures
     found.pending += pending
@@ -119,7 +119,7 @@ def _unsettled_machines(model: ModelScope, names: tuple[str, ...]) -> list[Machi
     return [Machine(*row) for row in _rows(model, queries, _named_machines(model, names))]
 
 
-def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+def _check_machines(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     for each in _unsettled_machines(model, names):
         # A container that waits for a failed host has failed with it.
         host = model.one(Machine, each.parent) if each.parent and names else each
@@ -132,7 +132,7 @@ def _look_at_machines(model: ModelScope, names: tuple[str, ...], found: _Finding
             found.pending.append(f"machine {each.id}: {reason}")
 
 
-def _look_at_units(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+def _check_units(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     for row in _rows(model, _UNSETTLED_UNITS, _named_units(names)):
         each = Unit(*row)
         if each.failure:
@@ -149,7 +149,7 @@ def _look_at_units(model: ModelScope, names: tuple[str, ...], found: _Findings) 
             found.pending.append(f"{each.name}: {reason or 'being removed'}")
 
 
-def _look_at_removals(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+def _check_removals(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     applications = {application_of(name) for name in names}
     for name in model.pluck(Application, lambda a: a.name, life="dying"):
         if not names or name in names:
@@ -161,7 +161,7 @@ def _look_at_removals(model: ModelScope, names: tuple[str, ...], found: _Finding
         found.pending.append(f"model {model.record.name}: being destroyed")
 
 
-def _look_at_firewalls(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+def _check_firewalls(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     """A port is open, or closed, only once the cloud has taken the change."""
     if not model.exists(Job, kind="firewall"):
         return

@@ -1,6 +1,6 @@
 """The schema: one module of records per subject. Importing this package declares them all."""
 
-from grigri.store.records import (
+from grigri.store.records import (  # noqa: F401
     annotations,
     applications,
     charms,
@@ -18,28 +18,3 @@ from grigri.store.records import (
     storage,
     tasks,
 )
-
-__all__ = [
-    "annotations",
-    "applications",
-    "audit",
-    "charms",
-    "clouds",
-    "controller",
-    "history",
-    "jobs",
-    "machines",
-    "models",
-    "networks",
-    "nodes",
-    "offers",
-    "payloads",
-    "relations",
-    "resources",
-    "running",
-    "secrets",
-    "ssh",
-    "storage",
-    "tasks",
-    "uploads",
-]

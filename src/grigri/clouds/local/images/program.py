@@ -1,4 +1,4 @@
-"""The program that lists, adds and removes a user's images; see `wire.images`.
+"""The program that lists, adds and removes a user's images; see `hosting.images`.
 
 It is a process of its own because it becomes the machines' root, to give files their owners.
 Changes run one at a time. Each removes its draft however it ends, and a killed one's as it begins.
@@ -22,26 +22,26 @@ from grigri.hosting.images import Image, ImageReport, ImageRequest, Refusal
 from grigri.wire.codec import decode, encode
 
 
-def carry_out(order: ImageRequest, progress: Callable[[str], None]) -> tuple[Image, ...]:
-    images = Images(Path(order.data_folder))
-    if order.verb == "list":
+def handle(request: ImageRequest, progress: Callable[[str], None]) -> tuple[Image, ...]:
+    images = Images(Path(request.data_folder))
+    if request.verb == "list":
         return tuple(images.all())
-    base, identity = parse_base(order.base), current_identity()
+    base, identity = parse_base(request.base), current_identity()
     identity.become_root()
     progress("Waiting for other changes to images")
     with _draft(images) as draft:
-        if order.verb == "remove":
+        if request.verb == "remove":
             progress("Removing")
             images.remove(str(base), draft)
             return ()
         from grigri.clouds.local.images.importer import Importer  # slow to import
 
         importer = Importer(images, base, draft, identity.many_users, progress)
-        if order.verb == "add":
-            return (importer.add(order.source, order.sha256),)
-        if order.verb == "ensure" and (image := images.get(str(base))):
+        if request.verb == "add":
+            return (importer.add(request.source, request.sha256),)
+        if request.verb == "ensure" and (image := images.get(str(base))):
             return (image,)
-        return (importer.add_official(order.source),)
+        return (importer.add_official(request.source),)
 
 
 @contextlib.contextmanager
@@ -78,7 +78,7 @@ def main() -> None:
     os.umask(0o022)
     reporter = _Reporter()
     try:
-        images = carry_out(decode(ImageRequest, json.load(sys.stdin)), reporter.progress)
+        images = handle(decode(ImageRequest, json.load(sys.stdin)), reporter.progress)
         report = ImageReport(images=images)
     except GrigriError as error:
         report = ImageReport(error=Refusal(error.code, error.cause, error.cure))

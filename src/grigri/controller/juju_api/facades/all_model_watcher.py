@@ -24,7 +24,7 @@ class _EveryModel:
         self._peer = peer
         self._followers: dict[str, ModelFollower] = {}
 
-    async def news(self) -> list[Delta]:
+    async def wait_for_deltas(self) -> list[Delta]:
         with self._peer.service.long_polls.on(EVERY_MODEL, REVISED) as changed:
             while not (deltas := await self._look()):
                 await asyncio.sleep(_PAUSE)
@@ -39,7 +39,7 @@ class _EveryModel:
         deltas = []
         for uuid, follower in list(self._followers.items()):
             try:
-                deltas += await follower.news_within(0)
+                deltas += await follower.deltas_within(0)
             except NotFound:
                 del self._followers[uuid]
         return deltas
@@ -48,7 +48,7 @@ class _EveryModel:
 @CONTROLLER.method("WatchAllModels")
 async def watch_all_models(peer: Peer, _params: Params) -> Json:
     await peer.caller()
-    return {"watcher-id": Watchers.of(peer).start(_EveryModel(peer).news)}
+    return {"watcher-id": Watchers.of(peer).start(_EveryModel(peer).wait_for_deltas)}
 
 
 @ALL_MODEL_WATCHER.method("Next")

@@ -18,7 +18,7 @@ class OfWatcher(Params):
 @CLIENT.method("WatchAll")
 async def watch_all(peer: Peer, _params: Params) -> Json:
     await peer.call(AwaitChange())
-    return {"watcher-id": Watchers.of(peer).start(ModelFollower(peer, peer.model).news)}
+    return {"watcher-id": Watchers.of(peer).start(ModelFollower(peer, peer.model).wait_for_deltas)}
 
 
 @ALL_WATCHER.method("Next")

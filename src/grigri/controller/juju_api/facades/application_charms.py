@@ -8,19 +8,20 @@ from msgspec import field
 from grigri.charms.documents import load_yaml
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.formats.constraints import GivenConstraints, constraints_text
+from grigri.controller.juju_api.formats.directives import (
+    GivenConstraints,
+    GivenPlacement,
+    GivenStorage,
+    constraints_text,
+    placement_texts,
+    storage_ids,
+    storage_texts,
+)
 from grigri.controller.juju_api.formats.origins import (
     GivenOrigin,
     held_at,
     origin_document,
     origin_of,
-)
-from grigri.controller.juju_api.formats.placements import (
-    GivenPlacement,
-    GivenStorage,
-    placement_texts,
-    storage_ids,
-    storage_texts,
 )
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer

@@ -11,9 +11,12 @@ from grigri.controller.juju_api.facades.application_charms import (
 )
 from grigri.controller.juju_api.faults import fault
 from grigri.controller.juju_api.formats.bases import GivenBase, base_document
-from grigri.controller.juju_api.formats.constraints import GivenConstraints
+from grigri.controller.juju_api.formats.directives import (
+    GivenConstraints,
+    GivenPlacement,
+    GivenStorage,
+)
 from grigri.controller.juju_api.formats.origins import GivenOrigin, held_at, store_reference
-from grigri.controller.juju_api.formats.placements import GivenPlacement, GivenStorage
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json

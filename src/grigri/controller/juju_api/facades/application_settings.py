@@ -5,7 +5,7 @@ from msgspec import field
 from grigri.controller.juju_api.facades.application_charms import APPLICATION, Named, settings_in
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.bases import base_document
-from grigri.controller.juju_api.formats.constraints import GivenConstraints, constraints_text
+from grigri.controller.juju_api.formats.directives import GivenConstraints, constraints_text
 from grigri.controller.juju_api.formats.entities import exposed_endpoints
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params

@@ -4,7 +4,7 @@ from typing import Literal
 
 from grigri.controller.juju_api.facades.application_charms import APPLICATION, Named
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.formats.placements import (
+from grigri.controller.juju_api.formats.directives import (
     GivenPlacement,
     placement_texts,
     storage_ids,

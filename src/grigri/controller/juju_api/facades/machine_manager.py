@@ -7,8 +7,11 @@ from msgspec import field
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.bases import GivenBase
-from grigri.controller.juju_api.formats.constraints import GivenConstraints, constraints_text
-from grigri.controller.juju_api.formats.placements import GivenPlacement
+from grigri.controller.juju_api.formats.directives import (
+    GivenConstraints,
+    GivenPlacement,
+    constraints_text,
+)
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
-from grigri.controller.juju_api.formats.constraints import GivenConstraints, constraints_text
+from grigri.controller.juju_api.formats.directives import GivenConstraints, constraints_text
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json

@@ -4,7 +4,7 @@ from msgspec import field, structs
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.formats.placements import GivenStorage
+from grigri.controller.juju_api.formats.directives import GivenStorage
 from grigri.controller.juju_api.formats.storage_details import filesystems, storage_details, volumes
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params

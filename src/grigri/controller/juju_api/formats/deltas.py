@@ -32,7 +32,7 @@ class Batch:
         return any((kind, verb) == ("relation", "remove") for kind, verb, _ in self.deltas)
 
 
-class Look:
+class WatchedState:
     """A model at one moment. A client hears of a change only if it shows in an entity."""
 
     def __init__(self, changes: ModelChanges) -> None:
@@ -41,7 +41,7 @@ class Look:
         self._tasks = {task.id: task for task in changes.tasks}
         self._relations = {each.id for each in changes.snapshot.relations}
 
-    def batches_since(self, old: "Look | None") -> list[Batch]:
+    def batches_since(self, old: "WatchedState | None") -> list[Batch]:
         """A new action is first pending, and a new relation alive, whatever followed."""
         known = old._entities if old else {kind: {} for kind in self._entities}
         brief = self._brief_relations(old._relations if old else set())

@@ -10,15 +10,15 @@ import sqlalchemy as sa
 from grigri.domain.names import is_machine
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
-from grigri.operations.status.why.inquiry import Inquiry
 from grigri.operations.status.why.removals import MAX_SUSPECTS
+from grigri.operations.status.why.root_causes import RootCauseSearch
 from grigri.operations.tasks.tasks import receiving_unit
+from grigri.store.filters import Condition
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Relation, Side
 from grigri.store.records.storage import Storage
 from grigri.store.tables import columns
-from grigri.store.transaction import Condition
 from grigri.wire.why import Explanation, Why
 
 MAX_CAUSES = 50
@@ -29,18 +29,18 @@ _UNIT, _MACHINE, _STORAGE = columns(Unit), columns(Machine), columns(Storage)
 _RELATION, _SIDE = columns(Relation), columns(Side)
 _WORKLOAD = sa.cast(_UNIT.workload, sa.Text)
 _FAILED = _UNIT.failure.is_not(None)
-_UNIT_TROUBLES = (
+_UNIT_PROBLEMS = (
     _FAILED,
     _WORKLOAD.contains('"blocked"'),
     _WORKLOAD.contains('"waiting"') | (_UNIT.settled < _UNIT.due) | (_UNIT.life == "dying"),
 )
-_MACHINE_TROUBLES = (
+_MACHINE_PROBLEMS = (
     _MACHINE.failed == sa.true(),
     (_MACHINE.up == sa.false()) & (_MACHINE.hostname != ""),
     (_MACHINE.boot_warning != "") | (sa.cast(_MACHINE.troubles, sa.Text) != "{}"),
     (_MACHINE.up == sa.false()) | (_MACHINE.life == "dying"),
 )
-_STORAGE_TROUBLES = (_STORAGE.failed == sa.true(), _STORAGE.at_rest == sa.false())
+_STORAGE_PROBLEMS = (_STORAGE.failed == sa.true(), _STORAGE.at_rest == sa.false())
 _ALL, _NONE = sa.true(), sa.false()
 
 
@@ -59,30 +59,30 @@ class _Question:
 @route(access="read", writes=False)
 def explain(model: ModelScope, request: Why) -> Explanation:
     question = _question(model, request.entity)
-    machines = _pages(model, Machine, _MACHINE.id, _MACHINE_TROUBLES, question.machines)
+    machines = _pages(model, Machine, _MACHINE.id, _MACHINE_PROBLEMS, question.machines)
     stranded = _UNIT.machine.in_({each.id for each in chain(*machines) if not each.up})
-    units = _pages(model, Unit, _UNIT.name, (*_UNIT_TROUBLES, stranded), question.units)
-    storage = _pages(model, Storage, _STORAGE.id, _STORAGE_TROUBLES, question.storage)
+    units = _pages(model, Unit, _UNIT.name, (*_UNIT_PROBLEMS, stranded), question.units)
+    storage = _pages(model, Storage, _STORAGE.id, _STORAGE_PROBLEMS, question.storage)
     ending = [(_RELATION.life == "dying") | _RELATION.suspension.is_not(None)]
     relations = _pages(model, Relation, _RELATION.id, ending, question.relations)
 
     hosts = model.find(Machine, id=list({each.machine for each in chain(*units)}))
-    inquiry = Inquiry(model, chain(hosts, *machines), storage[0])
+    search = RootCauseSearch(model, chain(hosts, *machines), storage[0])
     # A root keeps the chain that reached it first, so what was asked about is followed first.
     for application in question.applications:
-        inquiry.follow_application(application)
+        search.follow_application(application)
     for machine in () if question.from_units else chain(*machines):
-        inquiry.follow_machine(machine)
+        search.follow_machine(machine)
     for unit in {each.name: each for each in chain(*units)}.values():
-        inquiry.follow_unit(unit)
+        search.follow_unit(unit)
     for machine in chain(*machines) if question.from_units else ():
-        inquiry.follow_machine(machine)
+        search.follow_machine(machine)
     for each in chain(*storage):
-        inquiry.follow_storage(each)
+        search.follow_storage(each)
     for relation in chain(*relations):
-        inquiry.follow_relation(relation)
+        search.follow_relation(relation)
 
-    causes = inquiry.causes(_partly_read(model, question, units[0]))
+    causes = search.causes(_partly_read(model, question, units[0]))
     sizes = [*map(len, machines), *map(len, units), *map(len, storage), *map(len, relations)]
     is_cut = MAX_SUSPECTS in sizes or len(causes) > MAX_CAUSES
     return Explanation(tuple(causes[:MAX_CAUSES]), is_cut)
@@ -116,10 +116,10 @@ def _about_units(
 
 
 def _pages(
-    model: ModelScope, kind: type[R], key: Any, troubles: Sequence[Condition], asked: Condition
+    model: ModelScope, kind: type[R], key: Any, conditions: Sequence[Condition], asked: Condition
 ) -> list[list[R]]:
-    """A page for each trouble, so that many of a mild one cannot hide a grave one."""
-    return [model.find(kind, each, asked, order=[key], limit=MAX_SUSPECTS) for each in troubles]
+    """A page for each problem, so that many of a mild one cannot hide a grave one."""
+    return [model.find(kind, each, asked, order=[key], limit=MAX_SUSPECTS) for each in conditions]
 
 
 def _partly_read(model: ModelScope, question: _Question, failed: list[Unit]) -> set[str]:

@@ -4,14 +4,14 @@ import sqlalchemy as sa
 
 from grigri.domain.names import application_of
 from grigri.operations.scope import ModelScope
+from grigri.store.filters import Condition
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation
 from grigri.store.tables import columns
-from grigri.store.transaction import Condition
 from grigri.wire.why import Cause, Link
 
-MAX_SUSPECTS = 200  # of each kind of trouble
+MAX_SUSPECTS = 200  # of each kind of problem
 LOSES_MACHINE = "A machine that is left with no unit is destroyed, with the data on its own disks."
 
 _UNIT, _MACHINE, _MEMBER = columns(Unit), columns(Machine), columns(Member)

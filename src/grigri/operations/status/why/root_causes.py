@@ -1,4 +1,4 @@
-"""Following entities to their root causes, and keeping each root once.
+"""Root cause analysis: follows entities to their root causes, and keeps each root once.
 
 Whatever waits for something else is not a root: it is a link of that thing's chain.
 """
@@ -46,7 +46,7 @@ class _Root:
         return replace(cause, holds_up=tuple(held))
 
 
-class Inquiry:
+class RootCauseSearch:
     def __init__(
         self, model: ModelScope, machines: Iterable[Machine], storage: Iterable[Storage]
     ) -> None:

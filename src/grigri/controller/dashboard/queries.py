@@ -1,4 +1,4 @@
-"""What the page may ask. Each answer is made of requests, under its visitor's permissions."""
+"""The dashboard's queries. Each is answered by ordinary requests, with the user's permissions."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -114,7 +114,7 @@ async def log(visitor: Visitor, asked: AboutLog) -> LogPage:
     return await visitor.call(asked.read, asked.model)
 
 
-QUESTIONS: dict[str, Callable[[Visitor, Any], Awaitable[object]]] = {
+QUERIES: dict[str, Callable[[Visitor, Any], Awaitable[object]]] = {
     "log-in": log_in,
     "log-out": log_out,
     "models": models,
