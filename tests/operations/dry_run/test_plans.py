@@ -10,7 +10,7 @@ from grigri.store.tables import metadata, table_info
 from grigri.wire import applications as apps
 from grigri.wire.access import DisableCommands, GrantModel
 from grigri.wire.machines import AddMachines
-from grigri.wire.models import SetModelConfig
+from grigri.wire.models import AddModel, SetModelConfig
 from grigri.wire.secrets import AddSecret, UpdateSecret
 from grigri.wire.storage import CreateStoragePool, UpdateStoragePool
 from tests.support.plans import planned
@@ -52,6 +52,12 @@ def test_a_plan_names_the_attributes_of_a_pool_that_change(world, monkeypatch):
     world.call(CreateStoragePool("fast", "lxd", {"lxd-pool": "ssd"}))
     promise = planned(world, UpdateStoragePool("fast", {"lxd-pool": "nvme"}))
     assert promise.changes == ("set pool fast lxd-pool: ssd -> nvme",)
+
+
+def test_a_plan_to_add_a_model_has_the_warnings_about_its_config(world):
+    request = AddModel("other", config={"development": True})
+    [warning] = planned(world, request).warnings
+    assert "development" in warning and world.call(request).warnings == (warning,)
 
 
 def test_a_plan_shows_no_secret_or_credential(world):

@@ -22,6 +22,7 @@ from grigri.store.records.secrets import Secret, SecretGrant, SecretRevision
 from grigri.store.records.storage import Storage, StorageDirective, StoragePool
 from grigri.store.records.tasks import Task
 from grigri.store.transaction import Transaction
+from grigri.wire.models import ModelAdded
 from grigri.wire.plans import Plan
 from grigri.wire.requests import Outcome
 
@@ -91,6 +92,4 @@ def _order(identity: tuple[type, str]) -> tuple[int, str, object]:
 
 
 def _warnings(reply: object) -> tuple[str, ...]:
-    if isinstance(reply, Outcome):
-        return reply.warnings
-    return tuple(reply.get("warnings", ())) if isinstance(reply, dict) else ()
+    return reply.warnings if isinstance(reply, Outcome | ModelAdded) else ()
