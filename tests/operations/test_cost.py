@@ -17,6 +17,7 @@ from grigri.store.database import sqlite_url
 from grigri.wire.agent import ReportMachine, ReportUnits, UnitProgress, Watch
 from grigri.wire.applications import AddUnits, RemoveApplications, SetConfig
 from grigri.wire.machines import AddMachines
+from tests.support.simulated_volumes import KEEPER
 from tests.support.world import PLAIN, World
 
 SMALL, LARGE = 20, 200
@@ -143,3 +144,15 @@ def test_wait_reads_no_more_unsettled_units_than_it_can_name(costs):
 def test_status_takes_no_more_statements_in_a_large_model(costs):
     small, large = (each["status"]["statements"] for each in costs)
     assert large == small
+
+
+def test_status_takes_no_statement_for_each_storage(world):
+    def statements():
+        before = world.database.query_stats.statements
+        assert world.status()["storage"]
+        return world.database.query_stats.statements - before
+
+    world.deploy(KEEPER)
+    with_one = statements()
+    world.call(AddUnits("keeper", 5))
+    assert statements() == with_one

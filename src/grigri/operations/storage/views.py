@@ -63,13 +63,14 @@ def volume_name(model: ModelScope, storage: Storage) -> str:
 def describe_storage(model: ModelScope, chosen: Sequence[Storage] = ()) -> list[StorageInfo]:
     """All of the model's, unless some is chosen."""
     ordered = sorted(chosen or model.find(Storage), key=lambda each: natural_order(each.id))
-    return [_info(model, storage) for storage in ordered]
+    machines = dict(model.pluck(Unit, lambda u: (u.name, u.machine))) if ordered else {}
+    return [_info(model, storage, machines) for storage in ordered]
 
 
-def _info(model: ModelScope, storage: Storage) -> StorageInfo:
+def _info(model: ModelScope, storage: Storage, machines: Mapping[str, str]) -> StorageInfo:
     attachment = None
     if storage.unit and not storage.parked:
-        machine = model.one(Unit, storage.unit).machine
+        machine = machines[storage.unit]
         attachment = Attachment(storage.unit, machine, "alive" if storage.wanted else "dying")
     return StorageInfo(
         id=storage.id,
