@@ -134,7 +134,7 @@ SETTINGS: dict[str, Setting] = {
     "automatically-retry-hooks": Setting(True),
     "boot-timeout": Setting("20m", _duration("1s", "24h")),
     "charmhub-url": Setting("https://api.charmhub.io", _one_line),  # or a folder of charms
-    # Its text is YAML, which `operations.settings` reads and checks.
+    # Its text is YAML, which `operations.models.settings` reads and checks.
     "cloudinit-userdata": Setting("", longest=4 * MAX_VALUE_LENGTH),
     "container-inherit-properties": Setting("", check_inherited_properties),
     "default-base": Setting("", parse_base),

@@ -98,12 +98,13 @@ async def list_clouds(peer: Peer, _params: Params) -> Json:
 
 @CLOUDS.method("Cloud")
 async def show_clouds(peer: Peer, params: Entities) -> Json:
-    clouds = (await list_clouds(peer, params))["clouds"]
+    own = (await peer.call(ShowController())).cloud
+    clouds = {tag("cloud", cloud.name): cloud for cloud in await peer.call(ListClouds())}
 
     async def show(entity: Entity) -> Json:
         if entity.tag not in clouds:
             raise NotFound(f"cloud {quoted(untag('cloud', entity.tag))} not found")
-        return {"cloud": clouds[entity.tag]}
+        return {"cloud": _document(clouds[entity.tag], own)}
 
     return await results(params.entities, show)
 
