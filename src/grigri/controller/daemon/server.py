@@ -15,7 +15,6 @@ from grigri.controller.api.application import Api
 from grigri.controller.api.raw_routes import RAW_ROUTES
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.api.service import Service
-from grigri.controller.api.write_coalescing import CorkedHttp
 from grigri.controller.daemon.certificates import new_server_identity
 from grigri.controller.daemon.lazy_mounts import lazy_mounts
 from grigri.controller.daemon.node import RunningNode
@@ -124,7 +123,7 @@ def _server(service: Service, identity: str | None, *, owner_only: bool = False)
         config = uvicorn.Config(
             RequestMetrics(application, _paths()),
             ssl_certfile=identity and path_of(file),
-            http=CorkedHttp,
+            http="httptools",
             ws=cast("type[asyncio.Protocol]", _web_socket),
             ws_max_size=MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,
