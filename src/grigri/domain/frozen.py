@@ -1,8 +1,11 @@
 """`@frozen` is `@dataclass(frozen=True)`, put off until the class is first used.
 
 Making a dataclass compiles six methods. A command or an agent imports hundreds of classes and
-uses a few, so that was most of its start-up. A class is used when it is called, or when anything
-asks for its fields; no instance can exist before then.
+uses a few. A class is used when it is called, or when anything asks for its fields; no instance
+can exist before then.
+
+With plain dataclasses, the agent's imports take 418 ms of CPU instead of 128, and those of `deploy`
+163 instead of 103 (medians of seven, with Python 3.11 on a busy two-core host).
 """
 
 from contextlib import suppress

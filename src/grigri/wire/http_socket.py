@@ -1,7 +1,7 @@
 """A minimal HTTP client on one open socket to a controller.
 
-The controller always sends Content-Length. http.client would take longer to import than a whole
-`status` call takes to answer.
+The controller always sends Content-Length. Importing http.client would add 43 ms of CPU to `status`
+(the median of seven, with Python 3.11 on a busy two-core host).
 """
 
 from __future__ import annotations
