@@ -8,6 +8,7 @@ from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.charm import Endpoint
 from grigri.domain.constraints import Constraints
 from grigri.domain.ports import PortRange
+from grigri.domain.relations import End
 from grigri.domain.status import StatusInfo
 from grigri.wire.snapshot import (
     ApplicationStatus,
@@ -15,7 +16,6 @@ from grigri.wire.snapshot import (
     MachineStatus,
     ModelSnapshot,
     ModelStatus,
-    RelationEnd,
     RelationStatus,
     UnitStatus,
 )
@@ -47,7 +47,7 @@ def status_with(agent, instance=("pending",)):
     }
     charm, none = CharmSummary("local:web-0", "web", 0), Constraints()
     web = ApplicationStatus("web", "alive", info("waiting"), charm, DEFAULT_BASE, none, {}, {}, {})
-    peers = (RelationEnd("web", Endpoint("p", "peer", "p")),)
+    peers = (End("web", Endpoint("p", "peer", "p")),)
     return ModelSnapshot(
         revision=1,
         time=0,

@@ -42,6 +42,10 @@ class PublicKey:
         return hashlib.md5(base64.b64decode(self.data), usedforsecurity=False).digest().hex(":")
 
     @property
+    def summary(self) -> str:
+        return f"{self.fingerprint} ({self.comment})" if self.comment else self.fingerprint
+
+    @property
     def sha256(self) -> str:
         """As OpenSSH shows it."""
         digest = hashlib.sha256(base64.b64decode(self.data)).digest()

@@ -12,6 +12,7 @@ from grigri.domain.constraints import Constraints
 from grigri.domain.frozen import frozen
 from grigri.domain.network import Exposure
 from grigri.domain.ports import PortRange
+from grigri.domain.relations import End
 from grigri.domain.status import Life, StatusInfo
 from grigri.wire.requests import ModelRequest
 from grigri.wire.storage import StorageInfo
@@ -160,28 +161,19 @@ class OfferStatus:
 
 
 @frozen
-class RelationEnd:
-    application: str
-    endpoint: Endpoint
-
-    def __str__(self) -> str:
-        return f"{self.application}:{self.endpoint.name}"
-
-
-@frozen
 class RelationStatus:
     id: int
     key: str
     life: Life
     status: StatusInfo
-    ends: tuple[RelationEnd, ...]  # the requirer's and the provider's, or the peers' one
+    ends: tuple[End, ...]  # the requirer's and the provider's, or the peers' one
 
     @property
-    def requirer(self) -> RelationEnd:
+    def requirer(self) -> End:
         return self.ends[0]
 
     @property
-    def provider(self) -> RelationEnd:
+    def provider(self) -> End:
         return self.ends[-1]
 
     @property

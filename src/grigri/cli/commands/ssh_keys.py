@@ -5,7 +5,7 @@ from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.flags import switch
-from grigri.domain.ssh_keys import PublicKey, parse_key
+from grigri.domain.ssh_keys import parse_key
 from grigri.wire.ssh import AddSshKeys, ListSshKeys, RemoveSshKeys
 
 
@@ -19,7 +19,7 @@ def ssh_keys(args: Arguments) -> None:
     if not keys:
         terminal.note("No keys to display.")
         return
-    lines = keys if args.full else [_summary(parse_key(key)) for key in keys]
+    lines = keys if args.full else [parse_key(key).summary for key in keys]
     terminal.write("\n".join([f"Keys used in model: {client.model}", *lines, ""]))
 
 
@@ -58,7 +58,3 @@ def import_ssh_key(args: Arguments) -> None:
     with Client.for_model(args.model) as client:
         keys = tuple(str(key) for identity in args.words for key in fetch_keys(identity))
         submit(args, client, AddSshKeys(keys))
-
-
-def _summary(key: PublicKey) -> str:
-    return f"{key.fingerprint} ({key.comment})" if key.comment else key.fingerprint

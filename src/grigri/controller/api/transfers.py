@@ -9,6 +9,7 @@ from typing import IO
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response, StreamingResponse
 
+from grigri.charms.layout import MAX_ARCHIVE_BYTES
 from grigri.controller.api.bodies import json_response, stream_body
 from grigri.controller.auth.authentication import AgentCaller, Caller, UserCaller
 from grigri.controller.engine import Engine
@@ -26,7 +27,7 @@ _CHUNK = 1 << 20
 
 
 async def put_charm(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
-    chunks = stream_body(http, uploads.MAX_CHARM_BYTES)
+    chunks = stream_body(http, MAX_ARCHIVE_BYTES)
     return await _receipt(engine, caller, await uploads.receive(engine, chunks, is_charm=True))
 
 

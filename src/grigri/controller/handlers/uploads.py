@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from grigri.charms.archive import read_archive
-from grigri.charms.layout import MAX_ARCHIVE_BYTES
 from grigri.controller.auth.authentication import AgentCaller
 from grigri.controller.engine import Engine
 from grigri.domain.access import ADMIN
@@ -18,8 +17,6 @@ from grigri.operations.controller_settings import controller_config
 from grigri.store.blobs import save_blob
 from grigri.store.records.applications import Application, Resource, Unit
 from grigri.store.records.charms import Blob, Upload
-
-MAX_CHARM_BYTES = MAX_ARCHIVE_BYTES
 
 
 async def receive(engine: Engine, chunks: AsyncIterator[bytes], *, is_charm: bool) -> str:

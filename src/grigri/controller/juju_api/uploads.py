@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
+from grigri.charms.layout import MAX_ARCHIVE_BYTES
 from grigri.controller.api.bodies import json_response, stream_body
 from grigri.controller.auth.authorization import authorize
 from grigri.controller.handlers import uploads
@@ -18,7 +19,7 @@ from grigri.wire.resources import MAX_RESOURCE_BYTES, AttachResources, GivenReso
 
 
 async def post_charm(peer: Peer, http: HttpRequest) -> Response:
-    digest = await _receive(peer, stream_body(http, uploads.MAX_CHARM_BYTES), is_charm=True)
+    digest = await _receive(peer, stream_body(http, MAX_ARCHIVE_BYTES), is_charm=True)
     # python-libjuju writes "None" for a charm that has no series.
     series = http.query_params.get("series", "").removeprefix("None")
     return json_response({"charm-url": (await peer.call(AddCharm(digest, series=series))).url})

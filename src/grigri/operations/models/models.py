@@ -10,7 +10,7 @@ from grigri.domain.access import ADMIN
 from grigri.domain.errors import Conflict, Unsupported
 from grigri.domain.model_config import NARROWED
 from grigri.domain.names import check_model, natural_order
-from grigri.domain.ssh_keys import PublicKey, parse_keys
+from grigri.domain.ssh_keys import parse_keys
 from grigri.domain.status import Status
 from grigri.operations.access.grantees import grantees, last_connection
 from grigri.operations.controller.cloud_bindings import binding_for_model, move_to_project
@@ -230,9 +230,5 @@ def format_model(_store: Transaction, old: Model | None, new: Model) -> Iterator
 
 def _key_changes(old: str, new: str) -> Iterator[str]:
     before, after = parse_keys(old), parse_keys(new)
-    yield from (f"remove SSH key {_key_name(key)}" for key in before if key not in after)
-    yield from (f"add SSH key {_key_name(key)}" for key in after if key not in before)
-
-
-def _key_name(key: PublicKey) -> str:
-    return f"{key.fingerprint} ({key.comment})" if key.comment else key.fingerprint
+    yield from (f"remove SSH key {key.summary}" for key in before if key not in after)
+    yield from (f"add SSH key {key.summary}" for key in after if key not in before)

@@ -9,6 +9,7 @@ from grigri import JUJU_VERSION
 from grigri.domain.constraints import Constraints
 from grigri.domain.names import natural_order
 from grigri.domain.network import NetworkInterface
+from grigri.domain.relations import End
 from grigri.domain.spaces import ALPHA, spaces_by_address
 from grigri.domain.status import StatusInfo
 from grigri.operations.controller.nodes import nodes_in_status
@@ -42,7 +43,6 @@ from grigri.wire.snapshot import (
     OfferStatus,
     ReadSnapshot,
     RelatedApplication,
-    RelationEnd,
     RelationStatus,
     RemoteApplicationStatus,
     UnitStatus,
@@ -205,9 +205,9 @@ class _Records:
         ends = self._ends(relation.id)
         return RelationStatus(relation.id, relation.key, relation.life, status, ends)
 
-    def _ends(self, relation: int) -> tuple[RelationEnd, ...]:
+    def _ends(self, relation: int) -> tuple[End, ...]:
         sides = sorted(self._sides_in[relation], key=lambda side: side.endpoint.role != "requirer")
-        return tuple(RelationEnd(side.application, side.endpoint) for side in sides)
+        return tuple(End(side.application, side.endpoint) for side in sides)
 
 
 def _charm(charm: Charm) -> CharmSummary:

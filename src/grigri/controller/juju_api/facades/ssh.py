@@ -29,7 +29,7 @@ class Listing(Params):
 async def list_keys(peer: Peer, params: Listing) -> Json:
     """As in Juju, the key that a client put in when it added the model is left out."""
     lines = [x for x in await peer.call(ListSshKeys()) if parse_key(x).comment != "juju-client-key"]
-    shown = lines if params.mode else [_summary(line) for line in lines]
+    shown = lines if params.mode else [parse_key(line).summary for line in lines]
     return {"results": [{"result": shown or None} for _ in params.entities.entities]}
 
 
@@ -65,8 +65,3 @@ async def _of_shells(peer: Peer, params: Entities, tell: Callable[[Shell], Json]
         return tell(await peer.call(FindShell(target)))
 
     return await results(params.entities, find)
-
-
-def _summary(line: str) -> str:
-    key = parse_key(line)
-    return f"{key.fingerprint} ({key.comment})" if key.comment else key.fingerprint
