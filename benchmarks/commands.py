@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.ansible_baseline import ansible_on
 from benchmarks.deploying import deploy_demo, empty_data
 from benchmarks.frame import Figure, Series, interleaved, timed
-from benchmarks.meters import processor_seconds, resident_bytes
+from benchmarks.process_metrics import processor_seconds, resident_bytes
 from tests.support.cli import Grigri
 
 _MACHINES = 20

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.deploying import empty_data
 from benchmarks.frame import Figure, Series, interleaved
-from benchmarks.meters import processor_seconds, resident_bytes
+from benchmarks.process_metrics import processor_seconds, resident_bytes
 from grigri.client.api import Client
 from grigri.client.config.files import ClientFiles
 from grigri.wire.applications import SetConfig

@@ -1,4 +1,4 @@
-"""One real controller on the simulated cloud, its fleet, and the meters on its process."""
+"""One real controller on the simulated cloud, its fleet, and the metrics of its process."""
 
 import json
 import os

@@ -24,7 +24,7 @@ def add_space(world, name, *, refused=False):
 
 
 def in_one_batch(world, works):
-    """The lane is kept busy until all have queued up."""
+    """The queue is kept busy until all have queued up."""
 
     async def run():
         queues, busy, go = ModelQueues(world.engine), threading.Event(), threading.Event()

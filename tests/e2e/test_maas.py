@@ -102,11 +102,11 @@ def test_why_names_a_taken_node_and_its_cure_works_once_the_node_is_free(maas, g
 def test_why_cures_launches_that_fail_at_length_after_allocating_one_node(maas, grigri):
     maas.before["deploy"] = refuse(400, "first\n\x1b[2J" + "x" * 2000 + "\nno rack can be reached")
     grigri("add-machine")
-    for is_mended in (False, True):
+    for is_fixed in (False, True):
         grigri.refused("wait")
         text = grigri("why")
         assert "no rack can be reached" in text and "\x1b" not in text and len(text) < 1000
-        if is_mended:
+        if is_fixed:
             maas.before.clear()
         assert "x" * 2000 in cure(grigri, "no rack can be reached")["summary"]
     eventually(lambda: is_running(grigri, "0"))

@@ -71,8 +71,8 @@ def set_machine_status(
 def record_warning(model: ModelScope, name: str, what: str, cause: str) -> None:
     """Show why something could not be applied to a machine or, with no cause, that it has been."""
     for machine in model.find(Machine, id=name):
-        troubles = {key: text for key, text in (machine.troubles | {what: cause}).items() if text}
-        if troubles != machine.troubles:
-            machine = model.update(machine, troubles={k: clipped(v) for k, v in troubles.items()})
+        warnings = {key: text for key, text in (machine.troubles | {what: cause}).items() if text}
+        if warnings != machine.troubles:
+            machine = model.update(machine, troubles={k: clipped(v) for k, v in warnings.items()})
             if machine.up:
                 set_machine_status(model, machine, "started", machine.warning)

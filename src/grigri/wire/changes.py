@@ -9,7 +9,7 @@ from grigri.wire.snapshot import ModelSnapshot
 
 @frozen
 class AwaitChange(ModelRequest[int]):
-    """Held while the model's revision is `since`. The reply is its revision."""
+    """A long poll, held while the model's revision is `since`. The reply is its revision."""
 
     since: int = -1
     wait: float = 0

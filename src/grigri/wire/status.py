@@ -33,7 +33,7 @@ class Progress:
 
 @frozen
 class AwaitSettled(ModelRequest[Progress]):
-    """Held until the model has settled or failed."""
+    """A long poll, held until the model has settled or failed."""
 
     names: tuple[str, ...] = ()  # applications, units or machines; none: the whole model
     wait: float = 0
@@ -58,7 +58,7 @@ class LogPage:
 
 @frozen
 class ReadLog(ModelRequest[LogPage]):
-    """Held until there is a record."""
+    """A long poll, held until there is a record."""
 
     after: int = 0
     last: int | None = None  # start this many matching records before the end, not at `after`

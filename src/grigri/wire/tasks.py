@@ -46,7 +46,7 @@ class Exec(ModelRequest[OperationInfo]):
 
 @frozen
 class AwaitOperation(ModelRequest[OperationInfo]):
-    """Held until every task has ended, or their logs hold more than `messages_seen`."""
+    """A long poll, held until every task has ended or their logs hold more than `messages_seen`."""
 
     id: int
     messages_seen: int | None = None

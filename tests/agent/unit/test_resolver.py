@@ -13,27 +13,27 @@ class Walk:
     """Takes the steps that the resolver asks for, as a unit would."""
 
     def __init__(self, view):
-        self.seen, self.present, self.steps = LocalState(), RemoteState(view), []
+        self.local, self.remote, self.steps = LocalState(), RemoteState(view), []
 
     def change(self, **fields):
-        self.present = replace(self.present, unit=replace(self.present.unit, **fields))
+        self.remote = replace(self.remote, unit=replace(self.remote.unit, **fields))
 
     def change_relation(self, number, **fields):
-        relations = self.present.unit.relations
+        relations = self.remote.unit.relations
         if number in relations:
             self.change(relations=relations | {number: replace(relations[number], **fields)})
 
     def step(self):
-        match step := next_hook(self.seen, self.present):
+        match step := next_hook(self.local, self.remote):
             case None | Finish():
                 return None
             case Hook():
-                self.seen = after_hook(self.seen, step, self.present)
+                self.local = after_hook(self.local, step, self.remote)
             case Enter(number):
                 self.change_relation(number, entered=True)
             case Leave(number):
                 self.change_relation(number, entered=False)
-                self.seen = self.seen.without(number)
+                self.local = self.local.without(number)
         self.steps.append(step)
         return step
 
@@ -92,7 +92,7 @@ def test_a_change_to_the_unit_makes_hooks_due(change, hooks):
 )
 def test_a_change_to_the_machine_makes_hooks_due(change, hooks):
     walk = settled(unit())
-    walk.present = replace(walk.present, **change)
+    walk.remote = replace(walk.remote, **change)
     assert walk.settle() == hooks
 
 
@@ -115,7 +115,7 @@ def test_a_change_to_a_relation_makes_hooks_due(change, hooks):
 def test_a_dying_peer_departs_itself_and_leaves_only_after_remove():
     walk = settled(unit(relation(name="ring", role="peer", members={"app/1": 1})))
     walk.change(life="dying")
-    assert next_hook(walk.seen, walk.present).departing_unit == "app/0"
+    assert next_hook(walk.local, walk.remote).departing_unit == "app/0"
     assert walk.settle() == ["ring-relation-departed app/1", "stop", "remove", "Leave"]
 
 
@@ -132,7 +132,7 @@ def test_a_unit_that_was_never_installed_goes_without_hooks():
 
 
 def disturb(walk, chance, version):
-    view = walk.present.unit
+    view = walk.remote.unit
     number = chance.choice([*view.relations, version])
     if number == version:
         added = relation(number, role=chance.choice(["requirer", "peer"]))
@@ -177,7 +177,7 @@ def test_the_order_holds_however_the_model_changes_between_hooks(seed):
             disturb(walk, chance, version)
             for _ in range(chance.randrange(3)):
                 walk.step()
-                peers |= {number for number, local in walk.seen.relations.items() if local.peer}
+                peers |= {number for number, local in walk.local.relations.items() if local.peer}
         walk.change(life="dying")
         walk.settle()
 
@@ -191,7 +191,7 @@ def test_the_order_holds_however_the_model_changes_between_hooks(seed):
             assert kinds.index("start") < kinds.index("relation-joined")
         for number in {hook.relation for hook in hooks} - {None}:
             check_relation([hook for hook in hooks if hook.relation == number], number in peers)
-        assert not any(each.entered for each in walk.present.unit.relations.values())
+        assert not any(each.entered for each in walk.remote.unit.relations.values())
 
 
 @pytest.mark.parametrize(
@@ -207,13 +207,13 @@ def test_the_order_holds_however_the_model_changes_between_hooks(seed):
 def test_a_hook_that_a_reboot_interrupted_runs_before_start(interrupted, changes, hooks):
     walk = settled(unit(leader=False))
     walk.change(**changes)
-    walk.seen = replace(walk.seen, interrupted=Hook(interrupted))
-    walk.present = replace(walk.present, boot="next")
+    walk.local = replace(walk.local, interrupted=Hook(interrupted))
+    walk.remote = replace(walk.remote, boot="next")
     assert walk.settle() == hooks
 
 
 @pytest.mark.parametrize(("leader", "more"), [(True, []), (False, ["leader-settings-changed"])])
 def test_a_follower_hears_of_its_leaders_settings_after_an_upgrade(leader, more):
     walk = settled(unit(leader=leader))
-    walk.change(charm=replace(walk.present.unit.charm, upgrades=1))
+    walk.change(charm=replace(walk.remote.unit.charm, upgrades=1))
     assert walk.settle() == ["upgrade-charm", "config-changed", *more]

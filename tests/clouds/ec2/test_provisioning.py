@@ -1,4 +1,4 @@
-"""The real provisioner and survey, on a virtual clock, with the EC2 provider and its stand-in."""
+"""The provisioner and instance poller on a virtual clock, with the EC2 provider's stand-in."""
 
 from grigri.wire.machines import AddMachines, RemoveMachines
 from tests.support.ec2 import HANG_UP, ZONES, harness

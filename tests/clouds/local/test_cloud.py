@@ -220,9 +220,9 @@ def test_ending_the_way_in_ends_the_command(pair):
 
 
 def test_the_way_in_needs_no_function_that_some_builds_of_python_lack(pair):
-    *python, door, cgroup = pair.cloud.enter_command(pair.one.id)
+    *python, program, cgroup = pair.cloud.enter_command(pair.one.id)
     lacking = "import os, runpy; vars(os).pop('pidfd_open', 0); "
-    lacking += f"runpy.run_path({door!r}, run_name='__main__')"
+    lacking += f"runpy.run_path({program!r}, run_name='__main__')"
     assert subprocess.check_output([*python, "-c", lacking, cgroup, "hostname"]) == b"one\n"
 
 

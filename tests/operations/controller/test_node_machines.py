@@ -57,7 +57,7 @@ def machines(world):
         return {machine.id: machine for machine in model.find(Machine)}
 
 
-def roster(world):
+def node_machines_of(world):
     return {node.id: node for node in world.call(ListNodes()).nodes}
 
 
@@ -85,7 +85,7 @@ def test_new_nodes_are_like_the_first_in_other_zones_with_the_api_open(world):
     found = machines(world)
     assert {machine.zone for machine in found.values()} == {"a", "b", "c"}
     for name in "12":
-        machine, node = found[name], roster(world)[name]
+        machine, node = found[name], node_machines_of(world)[name]
         assert (machine.base, machine.constraints) == (found["0"].base, found["0"].constraints)
         assert API in world.cloud.ports[machine.token]
         assert (node.status, node.instance_id) == ("ha-pending", machine.instance_id)
@@ -127,7 +127,7 @@ def test_a_lost_node_is_removed_by_force_replaced_and_kept_out(world):
     assert "is serving on it" in world.refusal(RemoveMachines(("1",), force=True), **OWN)
     lose(world, "1")
     assert "add --force" in world.refusal(RemoveMachines(("1",)), **OWN)
-    instance = roster(world)["1"].instance_id
+    instance = node_machines_of(world)["1"].instance_id
     world.call(RemoveMachines(("1",), force=True), **OWN)
     world.settle()
     assert instance not in world.cloud.running and "1" not in machines(world)
@@ -150,7 +150,7 @@ def test_a_node_that_failed_to_launch_says_why_and_can_be_retried(world):
     assert failed.state == "error" and "over quota" in failed.message
     world.call(RetryProvisioning(("1",)), **OWN)
     world.settle()
-    assert roster(world)["1"].instance_id in world.cloud.running
+    assert node_machines_of(world)["1"].instance_id in world.cloud.running
 
 
 def test_the_controller_leaves_its_nodes_instances_for_the_client_to_release(world):
@@ -159,7 +159,7 @@ def test_the_controller_leaves_its_nodes_instances_for_the_client_to_release(wor
     world.call(DestroyController(destroy_all_models=True))
     assert "being destroyed" in world.refusal(ha(5))
     world.settle()
-    assert len(world.cloud.running) == 2 and list(roster(world)) == ["0", "1", "2"]
+    assert len(world.cloud.running) == 2 and list(node_machines_of(world)) == ["0", "1", "2"]
 
 
 def test_a_manual_cloud_asks_for_machines(postgresql):
@@ -171,5 +171,7 @@ def test_a_manual_cloud_asks_for_machines(postgresql):
 
 def test_the_one_machine_of_a_controller_on_sqlite_is_listed(tmp_path):
     world = with_first_machine(f"sqlite:///{tmp_path}/store.db")
-    assert [(node.id, node.instance_id) for node in roster(world).values()] == [("0", "i-0")]
+    assert [(node.id, node.instance_id) for node in node_machines_of(world).values()] == [
+        ("0", "i-0")
+    ]
     world.database.close()

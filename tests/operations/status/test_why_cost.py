@@ -12,7 +12,7 @@ from grigri.wire.machines import AddMachines
 from grigri.wire.why import Why
 from tests.support.world import WEB, World
 
-TROUBLES = {
+FAULTS = {
     "none": ({}, {}),
     "failed hooks": ({"failure": HookFailure("install", "exit status 1")}, {}),
     "blocked": ({"workload": CharmStatus("blocked", "no data", 0)}, {}),
@@ -30,7 +30,7 @@ def costs_at(folder, units):
     with closing(world.database):
         world.call(AddMachines(count=units // 2))
         world.deploy(WEB, num_units=units, to=[str(each // 2) for each in range(units)])
-        for name, (of_units, of_machines) in TROUBLES.items():
+        for name, (of_units, of_machines) in FAULTS.items():
             with world.engine.model(world.uuid, writes=True) as model:
                 model.update_where(Unit, well_unit | of_units)
                 model.update_where(Machine, well_machine | of_machines)
@@ -45,5 +45,5 @@ def test_more_troubled_units_than_a_page_take_no_more_statements_or_rows(tmp_pat
     for module in ("explaining", "removals"):
         monkeypatch.setattr(f"grigri.operations.status.why.{module}.MAX_SUSPECTS", 5)
     small, large = costs_at(tmp_path, 20), costs_at(tmp_path, 100)
-    for name in TROUBLES:
+    for name in FAULTS:
         assert large[name] == pytest.approx(small[name], abs=3), name

@@ -82,7 +82,7 @@ def scp(args: Arguments) -> None:
     own = ["-r"] * args.r
     if any(ssh_target.enter for ssh_target in ssh_targets.values()):
         own.append("-O")  # scp's newer protocol needs a part of sshd.
-    os.environ["GRIGRI_DOORS"] = json.dumps(
+    os.environ["GRIGRI_TARGETS"] = json.dumps(
         {name: vars(ssh_target) for name, ssh_target in ssh_targets.items()}
     )
     own += ["-S", _transport(ssh_folder(client))]
@@ -103,7 +103,7 @@ def _for_scp(word: str) -> str:
 def _transport(folder: Path) -> str:
     """The program that scp runs in the place of ssh."""
     python = shlex.quote(sys.executable)
-    script = f'#!/bin/sh\nexec {python} -P -m grigri.client.ssh.targets "$GRIGRI_DOORS" "$@"\n'
+    script = f'#!/bin/sh\nexec {python} -P -m grigri.client.ssh.targets "$GRIGRI_TARGETS" "$@"\n'
     path = folder / f"transport-{hashlib.sha256(os.fsencode(script)).hexdigest()[:8]}"
     if not path.exists():
         with replacing(path, 0o700) as draft:

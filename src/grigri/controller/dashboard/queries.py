@@ -74,7 +74,7 @@ async def models(visitor: Visitor, asked: Nothing) -> list[str]:
 
 
 async def model_overview(visitor: Visitor, asked: AboutModel) -> Json | None:
-    """Held until the model changes. There is no answer if it has not."""
+    """A long poll, held until the model changes. There is no answer if it has not."""
     if await visitor.call(AwaitChange(asked.since, MAX_WAIT), asked.model) == asked.since:
         return None
     if asked.since >= 0:

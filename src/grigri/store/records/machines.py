@@ -56,8 +56,8 @@ class Machine:
     @property
     def warning(self) -> str:
         """What its status says while it is started."""
-        troubles = [f"cannot apply {what}: {cause}" for what, cause in self.troubles.items()]
-        return "; ".join(filter(None, [self.boot_warning, *troubles]))
+        warnings = [f"cannot apply {what}: {cause}" for what, cause in self.troubles.items()]
+        return "; ".join(filter(None, [self.boot_warning, *warnings]))
 
     @property
     def addresses(self) -> list[str]:

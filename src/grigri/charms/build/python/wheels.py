@@ -25,8 +25,8 @@ _NO_WHEEL = re.compile(
     r"--no-build|no usable wheels|(?i:building .{0,80}disabled)|no binary distribution"
 )
 _OTHER_PYTHON = re.compile(r"does not satisfy Python\s*([<>=~][\d.,<>=! ]*\d)")
-_NETWORK_TROUBLE = re.compile(r"Failed to fetch|error sending request|network was disabled")
-_GIT_TROUBLE = re.compile(r"`([^`]+)`[^`]*Git operation failed(?:.* fatal: (.{1,200}))?")
+_NETWORK_FAILURE = re.compile(r"Failed to fetch|error sending request|network was disabled")
+_GIT_FAILURE = re.compile(r"`([^`]+)`[^`]*Git operation failed(?:.* fatal: (.{1,200}))?")
 
 
 class NoWheel(Invalid):
@@ -86,13 +86,13 @@ def uv_failure(output: str, version: str) -> GrigriError:
     said = re.sub(r"(?<=://)[^/\s]+@", "", one_line(output))  # a URL may hold a password
     if other := _OTHER_PYTHON.search(said):
         return WrongPython(other[1], version)
-    if git := _GIT_TROUBLE.search(said):
+    if git := _GIT_FAILURE.search(said):
         cause = ": ".join(filter(None, [f"git cannot fetch {quoted(git[1], 300)}", git[2]]))
         return Unavailable(cause, cure="check that its repository answers, and has that revision")
     cause = (f"{said[:250]} … {said[-250:]}" if len(said) > 500 else said).rstrip(".")
     if _NO_WHEEL.search(said):
         return NoWheel(cause)
-    if _NETWORK_TROUBLE.search(said):
+    if _NETWORK_FAILURE.search(said):
         return Unavailable(cause, cure="check the network, or set UV_DEFAULT_INDEX to a mirror")
     return Invalid(cause)
 

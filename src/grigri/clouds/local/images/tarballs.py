@@ -42,7 +42,7 @@ def unpack(tarball: BinaryIO, root: Path, *, owners: bool, advanced: Callable[[]
             _check_end(archive)
             return size
     except (*_DAMAGE, OSError) as error:
-        if isinstance(error, OSError) and error.errno:  # the host's trouble, not the tarball's
+        if isinstance(error, OSError) and error.errno:  # the host's fault, not the tarball's
             raise
         raise Invalid(f"the tarball is damaged: {error}", cure="fetch or make it again") from None
 
