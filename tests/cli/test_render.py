@@ -49,6 +49,10 @@ def test_yaml_quotes_text_that_would_read_as_another_type():
     assert to_yaml({"0": "22.04", "b": "yes", "c": 1}) == '"0": "22.04"\nb: "yes"\nc: 1\n'
 
 
+def test_yaml_has_an_empty_key_on_the_line_of_its_value():
+    assert to_yaml({"": "alpha", "db": ""}) == '"": alpha\ndb: ""\n'
+
+
 def test_columns_line_up_around_wide_characters():
     assert table(("A", "Count"), [("日本", 1), ("x", 10)], right={"Count"}).splitlines() == [
         "A     Count",

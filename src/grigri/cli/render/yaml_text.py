@@ -17,6 +17,10 @@ class _Dumper(yaml.SafeDumper):
             return self.represent_scalar(_TEXT, text, style='"')
         return self.represent_scalar(_TEXT, text, style="|" if "\n" in text else None)
 
+    def check_simple_key(self) -> bool:
+        # PyYAML would write the empty key of a default binding on two lines, after a "?".
+        return getattr(self.event, "value", None) == "" or super().check_simple_key()
+
     def write_double_quoted(self, text: str, split: bool = True) -> None:
         # PyYAML would pass invisible characters, such as those that reverse a line, as they are.
         self.allow_unicode = all(c.isprintable() or c.isascii() for c in text)
