@@ -68,6 +68,12 @@ def outcome(cloud, policy, **request):
             "run debian@12; the charm is made for ubuntu@24.04, and its machines will run "
             "debian@12; for its own base, add it",
         ),
+        (
+            OFFLINE,
+            {"supported": [NOBLE, JAMMY]},
+            "run debian@12; the charm is made for ubuntu@24.04 or ubuntu@22.04, and its machines "
+            "will run debian@12; for its own base, add it",
+        ),
     ],
 )
 def test_without_an_image(policy, request_, expected):

@@ -141,4 +141,4 @@ def is_too_old(python: str | None) -> bool:
 
 
 def _listed(items: Sequence[object]) -> str:
-    return ", ".join(map(str, items))
+    return " or ".join(map(str, items))
