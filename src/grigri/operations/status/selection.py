@@ -19,7 +19,7 @@ def select(snapshot: ModelSnapshot, selectors: Sequence[str]) -> ModelSnapshot:
     """A selector is a name, a state or an address, which may hold `*`; a subnet; a range of
     ports; or the words "exposed" or "not exposed".
 
-    A unit brings its application, its machine and its family, and a machine all that is on it.
+    A unit brings its application, machine, storage and family, and a machine all that is on it.
     """
     for selector in selectors:
         if len(selector) > _MAX_LENGTH:
@@ -77,6 +77,9 @@ def _narrowed(
             relation
             for relation in whole.relations
             if any(end.application in applications for end in relation.ends)
+        ],
+        storage=[
+            each for each in whole.storage if each.attachment and each.attachment.unit in units
         ],
     )
 
