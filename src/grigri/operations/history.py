@@ -5,6 +5,7 @@ from typing import Any
 
 from grigri.domain.status import Status, StatusInfo, clipped
 from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Unit
 from grigri.store.records.history import StatusEvent, StatusKind
 from grigri.store.records.machines import Machine
 from grigri.store.tables import columns
@@ -47,6 +48,17 @@ def next_status(
     status = Status(state, message, model.now)
     record_status(model, entity, kind, status)
     return status
+
+
+def error_being_retried(model: ModelScope, unit: Unit) -> str | None:
+    """While a hook is retried its unit has no failure on record, so only the history tells."""
+    if not unit.agent.message.startswith("running "):
+        return None
+    newest_first = [columns(StatusEvent).id.desc()]
+    events = model.find(
+        StatusEvent, entity=unit.name, kind="juju-unit", order=newest_first, limit=2
+    )
+    return events[1].message if events[1:] and events[1].state == "error" else None
 
 
 def set_machine_status(

@@ -4,6 +4,7 @@ import pytest
 
 from grigri.domain.charm import Endpoint, Option, Origin
 from grigri.domain.errors import GrigriError
+from grigri.wire.agent import ReportUnits, UnitProgress
 from grigri.wire.applications import Integrate, Refresh, Resolve
 from grigri.wire.documents import GetConfig
 from tests.support.world import DB, PLAIN, WEB, endpoints
@@ -61,6 +62,23 @@ def test_a_unit_in_error_is_upgraded_once_it_is_resolved(world):
     world.call(Resolve(all=True))
     world.settle()
     assert world.hook_names("plain/0")[:3] == ["install", "install", "upgrade-charm"]
+
+
+@pytest.mark.parametrize("request_", [Resolve(("plain/0",)), Resolve(all=True)])
+def test_a_unit_can_be_resolved_while_its_hook_is_retried_automatically(world, request_):
+    world.failing_hooks.add(("plain/0", "install"))
+    world.deploy(PLAIN)
+    world.settle()
+    refresh(world, PLAIN)
+    agent = world.agent("0")
+    retrying = UnitProgress("executing", agent.view.revision, "running install hook")
+    agent.call(ReportUnits({"plain/0": retrying}))
+    assert "failed hook again" in world.refusal(Resolve(("plain/0",), retry=False))
+    world.call(request_)
+    world.failing_hooks.clear()
+    world.settle()
+    assert world.hook_names("plain/0")[:3] == ["install", "install", "upgrade-charm"]
+    assert "not in an error state" in world.refusal(Resolve(("plain/0",)))
 
 
 def test_a_charm_that_cannot_follow_is_refused(world):

@@ -18,7 +18,7 @@ from grigri.domain.runtime import check_architecture
 from grigri.domain.status import Status
 from grigri.operations.agents.leadership import elect_leader
 from grigri.operations.dry_run.formatters import formatter, is_going
-from grigri.operations.history import next_status, record_statuses
+from grigri.operations.history import error_being_retried, next_status, record_statuses
 from grigri.operations.machines.machines import check_count, machine_architecture, place
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.models.models import require_alive
@@ -126,15 +126,25 @@ def resolve(model: ModelScope, request: Resolve) -> Outcome:
         raise Invalid("name the units to resolve, or give --all, but not both")
     if request.all:
         units = model.find(Unit, columns(Unit).failure.is_not(None))
+        if request.retry:
+            units += [u for u in model.find(Unit, settled=0) if error_being_retried(model, u)]
     else:
         units = [model.unit(name) for name in dict.fromkeys(request.units)]
     for unit in units:
-        if not unit.failure:
+        agent = unit.agent
+        if unit.failure:
+            reason = f"{'retrying' if request.retry else 'skipping'} {unit.failure.hook} hook"
+            agent = next_status(model, unit.name, "juju-unit", agent, "executing", reason)
+        elif not error_being_retried(model, unit):
             raise Conflict(f'unit "{unit.name}" is not in an error state')
-        reason = f"{'retrying' if request.retry else 'skipping'} {unit.failure.hook} hook"
+        elif not request.retry:  # The retry may succeed, and then a later hook would be skipped.
+            raise Conflict(
+                f'unit "{unit.name}" is running its failed hook again',
+                cure="wait until that ends",
+            )
         model.update(
             unit,
-            agent=next_status(model, unit.name, "juju-unit", unit.agent, "executing", reason),
+            agent=agent,
             failure=None,
             resolved=model.revision,
             resolved_with_retry=request.retry,

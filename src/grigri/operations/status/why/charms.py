@@ -10,13 +10,12 @@ from grigri.domain.errors import GrigriError
 from grigri.domain.names import natural_order
 from grigri.domain.relations import End
 from grigri.domain.status import AGENT_FAULT, CharmStatus, HookFailure
+from grigri.operations.history import error_being_retried
 from grigri.operations.relations.relations import check_may_relate
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.why.removals import LOSES_MACHINE
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.history import StatusEvent
 from grigri.store.records.relations import Side
-from grigri.store.tables import columns
 from grigri.wire.why import Cause, Link, Severity
 
 MAX_EVIDENCE_LINES = 20
@@ -66,16 +65,11 @@ def hook_cure(model: ModelScope, units: list[Unit], *, are_all: bool) -> str:
 
 
 def busy_cause(model: ModelScope, unit: Unit, link: Link) -> Cause:
-    """A hook that is retried has no failure on record, and may take minutes to fail again."""
-    if unit.agent.message.startswith("running "):
-        newest_first = [columns(StatusEvent).id.desc()]
-        events = model.find(
-            StatusEvent, entity=unit.name, kind="juju-unit", order=newest_first, limit=2
-        )
-        if events[1:] and events[1].state == "error":
-            summary = f"{unit.application} is trying again after an error: {events[1].message}"
-            advice = f"The cause is in 'grigri debug-log -i {unit.name}'."
-            return Cause("error", summary, (link,), advice=advice)
+    """A hook that is retried may take minutes to fail again."""
+    if error := error_being_retried(model, unit):
+        summary = f"{unit.application} is trying again after an error: {error}"
+        advice = f"The cause is in 'grigri debug-log -i {unit.name}'."
+        return Cause("error", summary, (link,), advice=advice)
     return Cause("waiting", f"{unit.application} has hooks to run", (link,))
 
 
