@@ -28,11 +28,11 @@ _BEFORE_COMMAND = Command(
 def main(line: list[str] | None = None, load: Callable[[str], Command] = catalog.load) -> int:
     if line is None:
         line = sys.argv[1:]
-        _collect_seldom()
+        _raise_gc_threshold()
     return exit_code_of(lambda words: _run(words, load), line)
 
 
-def _collect_seldom() -> None:
+def _raise_gc_threshold() -> None:
     """Most commands end before they have garbage worth a search, and the end frees it all."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -81,12 +81,12 @@ def _write_private(files: tree.Tree, destination: Path) -> None:
 def _nearest(source: Source, runtime: Runtime) -> Target:
     """The declared platform that is most like the machine."""
 
-    def likeness(target: Target) -> tuple[bool, bool]:
+    def match_rank(target: Target) -> tuple[bool, bool]:
         archs = [each.architectures or (runtime.arch,) for each in target.platforms]
         bases = [each.base for each in target.platforms]
         return any(runtime.arch in each for each in archs), runtime.base in bases
 
-    return max(source.targets, key=likeness, default=Target(runtime.arch, ()))
+    return max(source.targets, key=match_rank, default=Target(runtime.arch, ()))
 
 
 def _targets(source: Source, only: Sequence[str | int]) -> list[Target]:

@@ -183,12 +183,12 @@ class Environment:
         self.context.progress("Starting the build's sandbox")
         mounts = roots.image_root(folder, image) if image else roots.host_root(folder)
         (folder / "root").mkdir(exist_ok=True)
-        self._furnish(mounts)
+        self._add_tool_mounts(mounts)
         sandbox = Sandbox(folder, mounts)
         self._exits.callback(sandbox.close)
         return sandbox
 
-    def _furnish(self, mounts: Mounts) -> None:
+    def _add_tool_mounts(self, mounts: Mounts) -> None:
         own = self.work.parent / "tools"
         settings = Settings(f"{TOOLS}/host")
         programs = dict(tools.PROGRAMS)

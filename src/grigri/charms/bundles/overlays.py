@@ -26,7 +26,7 @@ def merge(files: Iterable[BundleFile], warn: Callable[[str], None]) -> _Document
     for file in files:
         if not (found := file.documents()):
             warn(f"{quoted(file.path, 300)} is empty")
-        documents += [_respelled(each, file) for each in found]
+        documents += [_with_current_keys(each, file) for each in found]
     for overlay in documents[1:]:
         _lay_over(documents[0], overlay)
     return documents[0] if documents else {}
@@ -70,7 +70,7 @@ def _names(relation: object, name: str) -> bool:
     return isinstance(relation, list) and any(str(e).partition(":")[0] == name for e in relation)
 
 
-def _respelled(document: Fields, file: BundleFile) -> _Document:
+def _with_current_keys(document: Fields, file: BundleFile) -> _Document:
     if document.has("services") and document.has("applications"):
         raise document.invalid('it has both "services" and "applications"', cure="keep one")
     applications = document.section("services" if document.has("services") else "applications")

@@ -68,7 +68,7 @@ def _read(files: Sequence[BundleFile], warn: Warn) -> Bundle:
 def _check_sections(document: Fields, warn: Warn) -> None:
     """Bundles keep anchors and comments under keys of their own, so only near misses count."""
     for key in sorted(document.raw.keys() - _SECTIONS):
-        if near := _meant(key, _SECTIONS):
+        if near := _closest_key(key, _SECTIONS):
             value = document.raw[key]
             # What holds anchors is a mapping, and stands beside the section that uses them.
             if value and not (isinstance(value, dict) and document.raw.get(near)):
@@ -78,12 +78,12 @@ def _check_sections(document: Fields, warn: Warn) -> None:
 
 def _check_keys(entry: dict[str, Any], known: Sequence[str], owner: str, warn: Warn) -> None:
     for key in sorted(entry.keys() - {*known, "comment"}):
-        if (near := _meant(key, known) or _MISTAKEN.get(key, "")) in known:
+        if (near := _closest_key(key, known) or _MISTAKEN.get(key, "")) in known:
             raise _misspelt(key, near)
         warn(f"{owner}: the key {quoted(key)} is ignored")
 
 
-def _meant(key: str, known: Sequence[str]) -> str:
+def _closest_key(key: str, known: Sequence[str]) -> str:
     return next(iter(difflib.get_close_matches(key[:100].lower(), known, n=1, cutoff=0.75)), "")
 
 

@@ -37,7 +37,7 @@ class OnlineStore:
 
     def find(self, query: str, filters: Mapping[str, str]) -> list[Listing]:
         params = {"q": query, "fields": ",".join(replies.FIND_FIELDS), **filters}
-        with self._talking():
+        with self._translating_errors():
             reply = self._ask("GET", "find", params=params)
             return [replies.read_listing(each) for each in reply.get("results") or ()]
 
@@ -45,7 +45,7 @@ class OnlineStore:
         params = {"fields": ",".join(replies.INFO_FIELDS)}
         if channel:
             params["channel"] = str(channel)
-        with self._talking():
+        with self._translating_errors():
             try:
                 listing = replies.read_listing(self._ask("GET", f"info/{name}", params=params))
             except NotFound as error:
@@ -60,7 +60,7 @@ class OnlineStore:
     def release(
         self, listing: Listing, channel: Channel, revision: int | None, base: Base | None, arch: str
     ) -> Release:
-        with self._talking():
+        with self._translating_errors():
             if revision is None:
                 return self._in_channel(listing, channel, base, arch)
             result = self._install(listing, {"revision": revision, "base": None})
@@ -70,7 +70,7 @@ class OnlineStore:
             return replace(pinned, resources=self._resources_for(listing, pinned, base, arch))
 
     def resource(self, listing: Listing, name: str, revision: int) -> StoreResource:
-        with self._talking():
+        with self._translating_errors():
             path = f"resources/{listing.name}/{quote(name, safe='')}/revisions"
             for each in self._ask("GET", path)["revisions"]:
                 if each["revision"] == revision:
@@ -146,7 +146,7 @@ class OnlineStore:
         return reply
 
     @contextlib.contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -176,10 +176,10 @@ def _extra(error: Json, key: str) -> list[Json]:
 
 def _refusal(error: Json) -> GrigriError:
     kind = NotFound if error["code"].endswith("not-found") else Unavailable
-    return kind(f"the store says {_said(error)}")
+    return kind(f"the store says {_error_message(error)}")
 
 
-def _said(error: Json) -> str:
+def _error_message(error: Json) -> str:
     return quoted(error.get("message") or error["code"], 300)
 
 

@@ -46,7 +46,7 @@ def register(args: Arguments) -> None:
     kept = known if known.get("ca-cert") == invitation.ca_cert else {}
     files.add_controller(name, kept | details, _entry(account, session), {}, None)
     terminal.note(f"Initial password successfully set for {account.user}.")
-    _welcome(files, name, account.user)
+    _finish_login(files, name, account.user)
 
 
 @Command("<controller name>", NO_PROMPT)
@@ -92,7 +92,7 @@ def login(args: Arguments) -> None:
     with Client(files, name, account={"user": user, "password": password}) as client:
         account = client.call(LogIn(session))
     files.set_account(name, before | _entry(account, session))
-    _welcome(files, name, user)
+    _finish_login(files, name, user)
 
 
 @Command("", CONTROLLER, switch("force", "Log out though the password is recorded only here"))
@@ -182,7 +182,7 @@ def _end_session(files: ClientFiles, name: str, session: str) -> None:
         terminal.warn(f"the session is forgotten here, but was not ended: {error.cause}")
 
 
-def _welcome(files: ClientFiles, name: str, user: str) -> None:
+def _finish_login(files: ClientFiles, name: str, user: str) -> None:
     with Client(files, name) as client:
         info, found = client.call(ShowController()), client.call(FindModels())
     place = {"cloud": info.cloud, "region": info.region}

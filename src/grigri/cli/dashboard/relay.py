@@ -92,7 +92,7 @@ class _Exchange(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        if refusal := self._objection():
+        if refusal := self._check_request():
             self.close_connection = True
             self._send(refusal)
             return
@@ -105,7 +105,7 @@ class _Exchange(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: object) -> None:
         """The terminal is not an access log."""
 
-    def _objection(self) -> httpx.Response | None:
+    def _check_request(self) -> httpx.Response | None:
         headers = {key.lower(): value for key, value in self.headers.items()}
         host, length = headers.get("host", ""), headers.get("content-length", "0")
         # Any port will do, as an SSH tunnel may change it. Another name is DNS rebinding.

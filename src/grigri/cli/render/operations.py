@@ -14,7 +14,7 @@ def operation_document(operation: OperationInfo, utc: bool) -> Json:
         "summary": operation.summary,
         "status": operation_status([task.status for task in tasks]),
         "action": {"name": tasks[0].action, "parameters": tasks[0].parameters},
-        "timing": {name: task_time(moment, utc) for name, moment in _moments(tasks).items()},
+        "timing": {name: task_time(moment, utc) for name, moment in _timing(tasks).items()},
         "tasks": {str(task.id): _task(task, utc) for task in tasks},
     }
 
@@ -22,7 +22,7 @@ def operation_document(operation: OperationInfo, utc: bool) -> Json:
 def operations_table(operations: list[OperationInfo], utc: bool) -> str:
     def row(operation: OperationInfo) -> tuple[object, ...]:
         tasks = operation.tasks
-        times = {name: date_and_time(moment, utc) for name, moment in _moments(tasks).items()}
+        times = {name: date_and_time(moment, utc) for name, moment in _timing(tasks).items()}
         status = operation_status([task.status for task in tasks])
         ids = ",".join(str(task.id) for task in tasks)
         started, finished = times.get("started"), times.get("completed")
@@ -37,7 +37,7 @@ def _task(task: TaskInfo, utc: bool) -> Json:
     return {"host": task.receiver} | {k: v for k, v in facts if k not in ("id", "unit", "machine")}
 
 
-def _moments(tasks: list[TaskInfo]) -> dict[str, float]:
+def _timing(tasks: list[TaskInfo]) -> dict[str, float]:
     moments = {"enqueued": tasks[0].enqueued}
     if starts := [task.started for task in tasks if task.started]:
         moments["started"] = min(starts)

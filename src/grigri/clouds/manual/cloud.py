@@ -71,7 +71,7 @@ class ManualCloud:
         if not self._public_key:
             return public
         ports = dict.fromkeys(address.rpartition(":")[2] for address in public)
-        facing = _facing(self._host)
+        facing = _source_address(self._host)
         own = [f"[{facing}]:{port}" if ":" in facing else f"{facing}:{port}" for port in ports]
         others = [each for each in public if not each.startswith(("127.", "[::1]", "localhost:"))]
         return list(dict.fromkeys(own + others))
@@ -156,7 +156,7 @@ def _resolve(host: HostFacts) -> tuple[int, tuple[object, ...]]:
     return family, address
 
 
-def _facing(host: HostFacts) -> str:
+def _source_address(host: HostFacts) -> str:
     family, address = _resolve(host)
     try:
         with socket.socket(family, socket.SOCK_DGRAM) as probe:

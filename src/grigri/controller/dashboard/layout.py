@@ -62,7 +62,7 @@ def _add_group(layout: GraphLayout, group: list[str], links: Sequence[Link]) -> 
     [(positions, _width, _height, edges)] = laid
     points = _points(dict(positions), layout.next_row)
     layout.places |= {name: points[node] for node, name in enumerate(group)}
-    for first, *bends, last in _long_ways(edges or [], len(group)):
+    for first, *bends, last in _long_edges(edges or [], len(group)):
         layout.detours.append(((group[first], group[last]), [points[node] for node in bends]))
 
 
@@ -73,7 +73,7 @@ def _points(positions: dict[int, Point], top: float) -> dict[int, Point]:
     return {n: (layers.index(y), top + (x - left) / _SPACING) for n, (x, y) in positions.items()}
 
 
-def _long_ways(edges: Sequence[tuple[int, int]], first_bend: int) -> Iterator[list[int]]:
+def _long_edges(edges: Sequence[tuple[int, int]], first_bend: int) -> Iterator[list[int]]:
     onward = dict(edges)  # A bend has one way on.
     for start, end in edges:
         if start < first_bend <= end:

@@ -28,7 +28,7 @@ class Entities(Params):
 
 def read_params(given: object, kind: type[T]) -> T:
     try:
-        return msgspec.convert(_tidied(given, _shape(cast(type, kind))), kind)
+        return msgspec.convert(_normalized(given, _shape(cast(type, kind))), kind)
     except msgspec.ValidationError as error:
         raise Invalid(f"malformed parameters: {error}") from None
 
@@ -38,29 +38,29 @@ def _shape(kind: type) -> inspect.Type:
     return inspect.type_info(kind)
 
 
-def _tidied(given: Any, shape: inspect.Type) -> Any:
+def _normalized(given: Any, shape: inspect.Type) -> Any:
     match shape, given:
         case inspect.StructType(), dict():
-            return _tidied_fields(given, shape)
+            return _normalized_fields(given, shape)
         case inspect.CollectionType(), list():
-            return [_tidied(item, shape.item_type) for item in given]
+            return [_normalized(item, shape.item_type) for item in given]
         case inspect.DictType(), dict():
-            return {key: _tidied(item, shape.value_type) for key, item in given.items()}
+            return {key: _normalized(item, shape.value_type) for key, item in given.items()}
         case inspect.UnionType(), _:
             for choice in shape.types:
-                given = _tidied(given, choice)
+                given = _normalized(given, choice)
     return given
 
 
-def _tidied_fields(given: dict[str, Any], shape: inspect.StructType) -> dict[str, Any]:
-    fields, tidied = {each.encode_name.lower(): each for each in shape.fields}, {}
+def _normalized_fields(given: dict[str, Any], shape: inspect.StructType) -> dict[str, Any]:
+    fields, normalized = {each.encode_name.lower(): each for each in shape.fields}, {}
     for key, value in given.items():
         if field := fields.get(key.lower()):
             if value is not None:
-                tidied[field.encode_name] = _tidied(value, field.type)
+                normalized[field.encode_name] = _normalized(value, field.type)
         elif not _is_zero(value):
             raise Unsupported(f"grigri does not support the parameter {quoted(key)}")
-    return tidied
+    return normalized
 
 
 def _is_zero(value: object) -> bool:

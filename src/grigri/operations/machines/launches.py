@@ -273,9 +273,9 @@ def emptiest_zone(model: ModelScope, machine: Machine, zones: Sequence[str]) -> 
     if machine.runs_controller:
         is_peer = columns(Machine).runs_controller.is_(True)
 
-    def crowding(zone: str) -> tuple[bool, int, int]:
+    def zone_load(zone: str) -> tuple[bool, int, int]:
         peers = model.count(Machine, others, is_peer, zone=zone, life="alive")
         everyone = model.count(Machine, others, zone=zone, life="alive")
         return zone in machine.full_zones, peers, everyone
 
-    return min(zones, key=crowding)
+    return min(zones, key=zone_load)

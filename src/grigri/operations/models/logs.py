@@ -42,7 +42,7 @@ def send_logs(model: AgentScope, request: SendLogs) -> None:
     records = [
         r if r.entity in units else replace(r, entity=machine) for r in request.records[:allowed]
     ]
-    if allowed < len(request.records) and _should_tell_of_loss(model):
+    if allowed < len(request.records) and _should_warn_of_loss(model):
         loss = "dropping log records that come faster than agent-log-rate; /var/log/juju has them"
         records.append(LogRecord(model.now, machine, "WARNING", "grigri", loss))
     if records:
@@ -59,7 +59,7 @@ def _allow(model: AgentScope, wanted: int, rate: int) -> int:
     return allowed
 
 
-def _should_tell_of_loss(model: AgentScope) -> bool:
+def _should_warn_of_loss(model: AgentScope) -> bool:
     """Seldom, or the warnings would be a flood of their own."""
     allowance = model.one(LogAllowance, model.caller.id)
     if is_due := model.now - allowance.warned >= BURST_SECONDS:

@@ -45,16 +45,16 @@ def republishing_addresses(model: ModelScope, application: str = "") -> Iterator
 @contextmanager
 def requiring_addresses(model: ModelScope, *, force: bool) -> Iterator[None]:
     """Refuse a block that leaves a unit bound to a space in which its machine has no address."""
-    before = _stranded(model)
+    before = _bindings_without_address(model)
     yield
-    for unit, space in sorted(_stranded(model) - before):
+    for unit, space in sorted(_bindings_without_address(model) - before):
         problem = f"the machine of {unit} would have no address in space {quoted(space)}"
         if not force:
             raise Conflict(problem, cure="with --force it uses its private address")
         model.warn(problem)
 
 
-def _stranded(model: ModelScope) -> set[tuple[str, str]]:
+def _bindings_without_address(model: ModelScope) -> set[tuple[str, str]]:
     spaces = spaces_by_subnet(model)
     held = {
         machine.id: set(spaces_by_address(machine.interfaces.values(), spaces).values())

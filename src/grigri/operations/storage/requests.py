@@ -104,7 +104,7 @@ def remove_storage(model: ModelScope, request: RemoveStorage) -> Outcome:
 def report_storage(model: AgentScope, request: ReportStorage) -> int:
     """A report that a user's change has overtaken does nothing; the agent looks again."""
     if not request.unit:
-        return _report_doomed(model, request)
+        return _report_erasure(model, request)
     unit = model.own_unit(request.unit)
     storage = model.get(Storage, request.storage)
     if storage is None or storage.unit != unit.name:
@@ -126,7 +126,7 @@ def report_storage(model: AgentScope, request: ReportStorage) -> int:
     return model.due_of(unit)
 
 
-def _report_doomed(model: AgentScope, request: ReportStorage) -> int:
+def _report_erasure(model: AgentScope, request: ReportStorage) -> int:
     storage = model.get(Storage, request.storage)
     if storage and storage.machine == model.caller.id and not (storage.unit or storage.is_volume):
         if request.event == "erased":

@@ -44,14 +44,14 @@ _BOUNDED_SEEDING = "[Unit]\nConditionPathExists=/dev/fuse\n[Service]\nTimeoutSta
 def arrange_snapd(layer: Layer) -> None:
     """Start snapd if the machine has it, and let it work if a charm installs it."""
     for unit in _UDEV:
-        _amend(layer, unit, _UDEV_FOR_SNAPD)
-    _amend(layer, "snapd.service", _NEEDS_UDEV)
+        _write_drop_in(layer, unit, _UDEV_FOR_SNAPD)
+    _write_drop_in(layer, "snapd.service", _NEEDS_UDEV)
     if not within(layer.lower.root, _SNAPD).exists():
         return
     for unit, target in _ENABLED.items():
         layer.link(f"{UNITS}/{target}.target.wants/{unit}", f"/lib/systemd/system/{unit}")
-    _amend(layer, "snapd.seeded.service", _BOUNDED_SEEDING)
-    _amend(layer, "grigri-boot.service", _AFTER_SEEDING)
+    _write_drop_in(layer, "snapd.seeded.service", _BOUNDED_SEEDING)
+    _write_drop_in(layer, "grigri-boot.service", _AFTER_SEEDING)
     if layer.lower.is_image and not _only_for_lxd(layer.lower):
         keep_units(layer, "snap[-.]*")  # their mounts and services
     else:
@@ -60,7 +60,7 @@ def arrange_snapd(layer: Layer) -> None:
     layer.write("var/cache/snapd/names", "")
 
 
-def _amend(layer: Layer, unit: str, text: str) -> None:
+def _write_drop_in(layer: Layer, unit: str, text: str) -> None:
     layer.write(f"{UNITS}/{unit}.d/grigri-snaps.conf", text)
 
 

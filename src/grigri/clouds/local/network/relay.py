@@ -40,7 +40,7 @@ def _copy(source: socket.socket, sink: socket.socket) -> None:
         sink.shutdown(socket.SHUT_WR)
 
 
-def _carry(inside: socket.socket, subnet: IPv4Network) -> None:
+def _forward(inside: socket.socket, subnet: IPv4Network) -> None:
     with inside:
         address, port = inside.getsockname()
         if IPv4Address(address) in subnet:
@@ -56,7 +56,7 @@ def _carry(inside: socket.socket, subnet: IPv4Network) -> None:
 def _accept(listener: socket.socket, subnet: IPv4Network) -> None:
     while True:
         with contextlib.suppress(ConnectionError):
-            _in_background(_carry, listener.accept()[0], subnet)
+            _in_background(_forward, listener.accept()[0], subnet)
 
 
 def _listen(network: int) -> list[socket.socket]:

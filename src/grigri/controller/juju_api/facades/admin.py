@@ -27,7 +27,7 @@ class Login(Params):
 async def login(peer: Peer, params: Login) -> Json:
     await peer.log_in(params.auth_tag, params.credentials)
     try:
-        return await _welcome(peer)
+        return await _login_result(peer)
     except Exception:
         peer.user = ""
         raise
@@ -38,7 +38,7 @@ async def ping(peer: Peer, _params: Params) -> None:
     await peer.caller()
 
 
-async def _welcome(peer: Peer) -> Json:
+async def _login_result(peer: Peer) -> Json:
     user, model_access = await peer.call(ShowUser()), ""
     if peer.model:
         model = await peer.call(ShowModel())

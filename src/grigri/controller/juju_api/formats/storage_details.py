@@ -21,7 +21,7 @@ def storage_details(storage: StorageInfo) -> Json:
             "location": storage.location,
             "life": held.life,
         }
-    return _standing(storage) | {
+    return _life_and_status(storage) | {
         "storage-tag": tag("storage", storage.id),
         "owner-tag": owner,
         "kind": _KINDS[storage.kind],
@@ -55,7 +55,7 @@ def _is_on_any(storage: StorageInfo, machine_tags: Sequence[str]) -> bool:
 def _backing(storage: StorageInfo, kind: str, info: Json, where: Json) -> Json:
     attachment = where | {"read-only": storage.read_only, "life": "alive"}
     machines = {tag("machine", storage.machine): attachment} if storage.machine else {}
-    return _standing(storage) | {
+    return _life_and_status(storage) | {
         f"{kind}-tag": tag(kind, storage.backing_id),
         "info": {"pool": storage.pool, "size": storage.size_mib, f"{kind}-id": storage.provider_id}
         | info,
@@ -64,7 +64,7 @@ def _backing(storage: StorageInfo, kind: str, info: Json, where: Json) -> Json:
     }
 
 
-def _standing(storage: StorageInfo) -> Json:
+def _life_and_status(storage: StorageInfo) -> Json:
     state, since = storage.status.state, timestamp(storage.status.since)
     return {
         "life": storage.life,

@@ -100,7 +100,7 @@ def no_principal_cause(model: ModelScope, application: Application) -> Cause:
     return Cause("waiting", summary, (link,), evidence, advice=advice, cures=cures)
 
 
-def lacks_something(status: CharmStatus) -> bool:
+def is_blocked_or_waiting(status: CharmStatus) -> bool:
     return status.state in ("blocked", "waiting")
 
 

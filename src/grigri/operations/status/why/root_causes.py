@@ -15,8 +15,8 @@ from grigri.operations.status.why.charms import (
     busy_cause,
     hook_cause,
     hook_cure,
+    is_blocked_or_waiting,
     lack_cause,
-    lacks_something,
     no_principal_cause,
 )
 from grigri.operations.status.why.machines import machine_cause, machine_chain, machine_link
@@ -37,7 +37,7 @@ class _Root:
     held: set[str] = field(default_factory=set)
     failed_units: dict[str, Unit] = field(default_factory=dict)
 
-    def concluded(self, model: ModelScope, partly_read: Collection[str]) -> Cause:
+    def to_cause(self, model: ModelScope, partly_read: Collection[str]) -> Cause:
         cause = self.cause
         if units := list(self.failed_units.values()):
             cure = hook_cure(model, units, are_all=units[0].application not in partly_read)
@@ -62,7 +62,7 @@ class RootCauseSearch:
 
     def causes(self, partly_read: Collection[str]) -> list[Cause]:
         """`partly_read` are the applications with more failed units than were followed."""
-        found = [root.concluded(self._model, partly_read) for root in self._roots.values()]
+        found = [root.to_cause(self._model, partly_read) for root in self._roots.values()]
         return sorted(found, key=lambda cause: get_args(Severity).index(cause.severity))
 
     def follow_machine(self, machine: Machine, *through: Link) -> None:
@@ -92,7 +92,7 @@ class RootCauseSearch:
             for storage in self._failed_storage[unit.name]:
                 link = replace(link, message=f"needs storage {storage.id}")
                 self._keep(storage_cause(storage, unit), (*through, link))
-        elif unit.workload and lacks_something(unit.workload):
+        elif unit.workload and is_blocked_or_waiting(unit.workload):
             self._keep(self._lack(unit.application, link), through)
         elif unit.settled < unit.due:
             agent = agent_status(unit, machine)
@@ -107,7 +107,7 @@ class RootCauseSearch:
             saas = self._model.get(Saas, name)
             if saas and (cause := saas_cause(self._model, saas)):
                 self._keep(cause)
-        elif status and lacks_something(status):
+        elif status and is_blocked_or_waiting(status):
             self._keep(self._lack(name, Link(name, "application", status.state, status.message)))
         elif self._model.meta(application).subordinate and not self._model.exists(
             Unit, application=name
