@@ -105,6 +105,7 @@ REFUSALS = {
     "a key is a list or a mapping": "a: {{ template }}",
     "unsupported tag": "a: !!python/object/apply:os.getcwd []",
     'cannot read "x" as "int"': "a: !!int x",
+    'line 2: cannot read "b" as "!z"': "a: 1\n!z b: 2",
     "line 2: character": "a: 1\nb: \x1b",
     "line 1: .*(escape|UTF-8)": r'a: "\ud800"',
     "line 1: .*(escape|Unicode)": r'a: "\UFFFFFFFF"',

@@ -169,6 +169,7 @@ class _Loader(SafeLoader, Composer):
             if not isinstance(key, yaml.ScalarNode):
                 cure = "quote text that starts with { or ["
                 raise Invalid("a key is a list or a mapping", cure=cure)
+            scalar_value(key)  # Its text is what counts, but a tag must still fit.
             if key.value in own:
                 raise Invalid(f"key {quoted(key.value)} appears twice", cure="keep one")
             value = self.construct_object(child, deep)
