@@ -106,6 +106,22 @@ def test_deploying_a_local_charm_imports_nothing_of_the_store_or_of_bundles():
     assert [name for name in imported if "charmhub" in name or "bundle" in name] == []
 
 
+@pytest.mark.parametrize(
+    ("command", "heavy"),
+    [
+        ("config", "secrets"),
+        ("remove-unit", "secrets getpass"),
+        ("switch", "secrets grigri.wire.applications"),
+    ],
+)
+def test_a_quick_command_loads_nothing_that_only_others_need(command, heavy):
+    script = (
+        f"import sys; from grigri.cli.catalog import load; load({command!r}); print(*sys.modules)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert set(heavy.split()) & set(imported) == set()
+
+
 def test_watching_shows_the_status_again_and_ends_with_its_reader(cli):
     line = [PROGRAM, "status", "--watch=10ms", "--format=json"]
     with subprocess.Popen(line, env=cli.env, stdout=subprocess.PIPE) as watch:

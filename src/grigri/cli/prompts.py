@@ -1,7 +1,6 @@
 """Prompts: confirmation before something is destroyed, as Juju 3.6 asks it, and passwords."""
 
 import contextlib
-import getpass
 import sys
 from collections.abc import Iterable
 
@@ -52,6 +51,8 @@ def confirm_name(args: Arguments, kind: str, name: str, contents: str) -> None:
 def read_answer(prompt: str, *, secret: bool = False) -> str:
     """Empty at the end of the input. Spaces are part of a password, so only its line end goes."""
     if secret and sys.stdin.isatty():
+        import getpass
+
         try:
             return getpass.getpass(prompt, sys.stderr)
         except EOFError:

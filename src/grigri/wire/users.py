@@ -3,7 +3,7 @@
 The client makes every token, so no reply holds a secret and a request is safe to send again.
 """
 
-import secrets
+import os
 from dataclasses import field
 
 from grigri.domain.errors import Invalid
@@ -16,7 +16,7 @@ MAX_PASSWORD_LENGTH = 1024
 
 
 def new_token(prefix: str = "") -> str:
-    return prefix + secrets.token_hex(24)
+    return prefix + os.urandom(24).hex()  # `secrets` would slow most commands' start.
 
 
 def check_password(password: str) -> None:

@@ -20,7 +20,6 @@ from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_model
 from grigri.wire.clouds import ListClouds
-from grigri.wire.documents import model_document
 from grigri.wire.models import (
     AddModel,
     FindModels,
@@ -203,5 +202,7 @@ def _selection(files: ClientFiles) -> str:
 def _document(
     client: Client, model: ModelInfo, time: Callable[[float], str], *, counts: bool
 ) -> Json:
+    from grigri.wire.documents import model_document  # `switch` and `add-model` do without it.
+
     document = model_document(replace(model, controller_name=client.controller), counts=counts)
     return {**format_times(document, time), "users": grantee_documents(model.users, time)}
