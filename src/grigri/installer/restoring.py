@@ -198,9 +198,8 @@ def set_aside(files: ClientFiles, folder: str) -> None:
 
 def decommission(files: ClientFiles, name: str, successor: str) -> list[str]:
     """Forget it, as destroying it would release what is now the successor's. Returns warnings."""
-    taken = set(
-        map(_address, known_hosts(files, successor).values())
-    )  # as when a host is made anew
+    # The successor may be on the same address, as when a host is made anew.
+    taken = set(map(_address, known_hosts(files, successor).values()))
     hosts = [each for each in known_hosts(files, name).values() if _address(each) not in taken]
     warnings = []
     for host in hosts:

@@ -129,7 +129,11 @@ def _first(members: set[str]) -> list[str]:
 
 
 def storage_steps(attached: Collection[str], unit: UnitView, *, installed: bool) -> Iterator[Step]:
-    """`attached` holds the storage whose attached hook has run, and whose detaching has not."""
+    """`attached` holds the storage whose attached hook has run, and whose detaching has not.
+
+    Storage is mounted before its attached hook, and stays so until after its detaching hook.
+    Install waits for all of a unit's storage; no later hook waits for any.
+    """
     phases = {name: unit.storage[name].phase for name in sorted(unit.storage, key=natural_order)}
     for name, phase in phases.items():
         if phase in ("leaving", "ending"):
