@@ -29,7 +29,7 @@ demo-clean: $(READY) ## Remove all that the demo made
 test: $(READY) ## Run the tests, and name any left out for want of a service
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
-test-fast: $(READY) ## Run the tests that start no machine
+test-fast: $(READY) ## Test the planners and the operations, on SQLite
 	$(BIN)/pytest -q tests/domain tests/operations -k "not postgresql"
 
 simulate: $(READY) ## Run the fault simulation: SEEDS=10000 FIRST=0 JOBS=2
