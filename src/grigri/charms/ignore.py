@@ -1,6 +1,7 @@
 """Which files of a source folder stay out of its archive: clutter, and `.jujuignore` matches."""
 
 import contextlib
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -45,7 +46,8 @@ def _without(folder: Path, lines: Sequence[str]) -> Tree:
 
     rules = []
     for line in reversed(lines):
-        with contextlib.suppress(ValueError):  # As in git, an invalid pattern matches nothing.
+        # As in git, an invalid pattern matches nothing. `re` would warn of a valid `[[]`.
+        with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
             rules.append((GitIgnoreSpecPattern(line.rstrip("/")), line.endswith("/")))
 
     def skip(path: str, is_folder: bool) -> bool:

@@ -286,3 +286,9 @@ def test_pack_refuses_an_output_that_cannot_be_right(packed):
         packed("", Path("charm/charmcraft.yaml"))
     with pytest.raises(Invalid, match="several files"):
         packed("platforms:\n  ubuntu@22.04:all:\n  ubuntu@24.04:all:", Path("x.charm"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_bracket_in_jujuignore_matches_without_a_warning(build):
+    archive = build({"a[": "", "ab": "", ".jujuignore": "a[[]"})
+    assert {"a[", "ab"} & contents(archive).keys() == {"ab"}
