@@ -1,5 +1,7 @@
 """Following a model: waiting for it to change, and reading what a watcher must be told."""
 
+from typing import Any
+
 from grigri.domain.charm import ConfigValue
 from grigri.domain.frozen import frozen
 from grigri.domain.tasks import TaskState
@@ -51,7 +53,7 @@ class Departed:
 @frozen
 class ModelChanges:
     snapshot: ModelSnapshot
-    model_config: dict[str, object]
+    model_config: dict[str, Any]
     application_config: dict[str, dict[str, ConfigValue]]  # only what a user has set
     annotations: dict[str, dict[str, str]]  # by tag
     tasks: list[TaskSummary]  # those that may have changed since the bookmark, or else the newest
