@@ -71,6 +71,7 @@ class StandIn:
         self.changed = threading.Condition()
         self.password = "boot"
         self.requests, self.downloads = [], []
+        self.other_view = None  # what to send in place of `view`, as another release might
         self.refusals = {}  # by the type of request
         self.resources = {}  # by name
         self.progress, self.ends, self.bags, self.state, self.sequences = {}, {}, {}, {}, {}
@@ -169,9 +170,11 @@ class StandIn:
         match request:
             case agent.Enrol(password):
                 self.password = password
+            case agent.ReportRelease():
+                return self.view.agent_digest
             case agent.Watch(since, wait):
                 self.changed.wait_for(lambda: self.view.revision > since, wait)
-                return self.view
+                return self.view if self.other_view is None else self.other_view
             case agent.ReportUnits(units):
                 self.progress |= units
             case agent.FinishUnit(unit):

@@ -8,11 +8,7 @@ import pytest
 import yaml
 
 from grigri.cli import catalog
-from grigri.cli.changes import fetch_plan
 from grigri.cli.command import DRY_RUN
-from grigri.client import Client, ClientFiles
-from grigri.domain.errors import Unsupported
-from grigri.wire.documents import ListModels
 from tests.support.cli import Grigri
 from tests.support.key_server import serving_keys
 from tests.support.sandboxes import require_sandboxes
@@ -178,12 +174,3 @@ def test_a_plan_obeys_format_and_output(own, tmp_path):
 def test_a_dry_run_starts_no_first_controller(fresh):
     assert "grigri bootstrap" in fresh.refused("add-machine", "--dry-run")
     assert not list(fresh.data.glob("controllers/*"))
-
-
-def test_a_controller_that_lacks_the_plan_is_said_to_be_too_old(own):
-    client = Client(ClientFiles(str(own.data)), "local")
-    with (
-        client,
-        pytest.raises(Unsupported, match="too old for it; run 'grigri upgrade-controller'"),
-    ):
-        fetch_plan(client, ListModels())  # No controller has a plan for it.

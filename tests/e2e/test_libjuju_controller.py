@@ -129,17 +129,12 @@ def test_the_controller_tells_its_settings_and_addresses(libjuju, controller):
     libjuju.in_controller(scenario)
 
 
-def test_the_shim_readies_older_files_a_session_and_a_stopped_controller(libjuju, fresh, tmp_path):
+def test_the_shim_readies_a_session_and_a_stopped_controller(libjuju, fresh, tmp_path):
     async def whoami(controller):
         return (await controller.get_current_user()).username
 
     fresh("bootstrap", "local", "local")
     fresh("change-user-password", "--no-prompt", stdin="a chosen password\n")
-    accounts = yaml.safe_load((fresh.data / "accounts.yaml").read_text())
-    account = accounts["controllers"]["local"]
-    assert account.pop("password") == account["session"]
-    (fresh.data / "accounts.yaml").write_text(yaml.safe_dump(accounts))
-    (fresh.data / "cookies/local.json").unlink()
     hosted.stop(str(fresh.data / "controllers/local"))
 
     lines = fresh("juju-shim", tmp_path / "shims", "--env").splitlines()

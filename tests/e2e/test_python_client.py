@@ -104,8 +104,6 @@ def test_an_address_and_a_login_need_no_files(controller, tmp_path, monkeypatch)
     assert not (tmp_path / "none").exists()
 
 
-def test_a_request_that_the_controller_lacks_asks_for_its_upgrade(model):
-    with pytest.raises(
-        api.Unsupported, match=r"from-the-future.*; run 'grigri upgrade-controller'"
-    ):
+def test_a_request_that_the_controller_lacks_is_named(model):
+    with pytest.raises(api.Unsupported, match='does not know the request "from-the-future"'):
         model.call_route("from-the-future")

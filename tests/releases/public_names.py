@@ -84,17 +84,21 @@ def commands_in(reference):
             yield from (f"{name} {flag}" for flag in flags.split(", "))
 
 
-def outputs(grigri):
-    """What each command prints as JSON, and what the Python client returns."""
+def printed(grigri, commands):
+    """What each prints as JSON."""
     shop, found = grigri.on("shop"), {}
-    for line in _COMMANDS:
+    for line in commands:
         command, *words = line.split()
         done = shop.run(command, "--format", "json", *words)  # `why` exits 1 if it finds a cause
         assert done.stdout, f"{line}: {done.stderr}"
         found[line] = json.loads(done.stdout)
-    return found | json.loads(
-        subprocess.check_output([sys.executable, "-c", _PYTHON], env=shop.env)
-    )
+    return found
+
+
+def outputs(grigri):
+    """Of every command that has keys to keep, and of the Python client."""
+    returned = subprocess.check_output([sys.executable, "-c", _PYTHON], env=grigri.env)
+    return printed(grigri, _COMMANDS) | json.loads(returned)
 
 
 def key_paths(documents):

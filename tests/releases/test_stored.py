@@ -26,19 +26,7 @@ from grigri.store.transaction import Transaction
 from grigri.wire.codec import encode
 from tests.releases.public_names import lines_of
 from tests.releases.stored_names import records, stored_names
-
-
-def assert_kept(stored, read, place):
-    """A later release may add fields, at any depth."""
-    if isinstance(stored, dict) and isinstance(read, dict):
-        for key, value in stored.items():
-            assert key in read, f"{place}.{key} is lost"
-            assert_kept(value, read[key], f"{place}.{key}")
-    elif isinstance(stored, list) and isinstance(read, list):
-        for before, after in zip(stored, read, strict=True):
-            assert_kept(before, after, place)
-    else:
-        assert read == stored, place
+from tests.support.releases import assert_kept
 
 
 def assert_rows_kept(database, table, rows):

@@ -10,6 +10,7 @@ from grigri.store.migrations import HEAD
 from tests.support.cli import Grigri
 
 LATER_SCHEMA = f"{int(HEAD) + 1:04}"
+LATER_VERSION = f"{grigri.VERSION.rpartition('.')[0]}.99"
 AGENT_MARK = "# the later agent"
 # Nearly every table goes with `models`, which SQLite must copy and drop to alter.
 MIGRATION = """
@@ -48,6 +49,7 @@ def later_release(command, folder, last_step=""):
     package = shutil.copytree(Path(grigri.__file__).parent, folder / "grigri")
     add_migration(package / "store/migrations", last_step)
     _edit(package / "store/migrations/__init__.py", f'HEAD = "{HEAD}"', f'HEAD = "{LATER_SCHEMA}"')
+    _edit(package / "__init__.py", f'"{grigri.VERSION}"', f'"{LATER_VERSION}"')
     _edit(package / "agent/main.py", "import json\n", f"import json  {AGENT_MARK}\n")
     return LaterGrigri(command.data, command.cache, command.model, folder)
 

@@ -1,6 +1,7 @@
 """Earlier releases, run from the repository's history, and one deployment for each to make."""
 
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -82,8 +83,10 @@ credentials:
 def unpack(version, folder):
     """The release's files, in `folder`."""
     commit = RELEASES[version]
+    require(shutil.which("git"), f"git, to unpack release {version}")
     archive = subprocess.run(["git", "archive", commit], cwd=REPOSITORY, capture_output=True)
-    require(archive.returncode == 0, f"the commit {commit} (run 'git fetch --unshallow')")
+    cure = "clone with the whole history, or run 'git fetch --unshallow'"
+    require(archive.returncode == 0, f"the commit {commit} of release {version} ({cure})")
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "src"], check=True)
     return folder
@@ -92,6 +95,26 @@ def unpack(version, folder):
 def installed_in(source, command):
     """The command as the package under `source` has it, on the same data folder."""
     return replace(command, variables=command.variables | {"PYTHONPATH": os.fspath(source)})
+
+
+def assert_kept(stored, read, place):
+    """A later release may add fields, at any depth."""
+    changes = list(_changes(stored, read, place))
+    assert not changes, "\n".join(changes)
+
+
+def _changes(stored, read, place):
+    if isinstance(stored, dict) and isinstance(read, dict):
+        for key, value in stored.items():
+            if key in read:
+                yield from _changes(value, read[key], f"{place}.{key}")
+            else:
+                yield f"{place}.{key} is lost"
+    elif isinstance(stored, list) and isinstance(read, list) and len(stored) == len(read):
+        for before, after in zip(stored, read, strict=True):
+            yield from _changes(before, after, place)
+    elif read != stored:
+        yield f"{place} was {stored!r}, and is {read!r}"
 
 
 def populate(grigri, folder, *bootstrap_options):

@@ -1,4 +1,4 @@
-"""The machine lock's type: first come, first served, so that a busy unit starves no other."""
+"""The locks under which hooks and tasks run."""
 
 import threading
 from collections import deque
@@ -6,22 +6,53 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
-class FairLock:
+class Activity:
+    """Counts all that holds or awaits any lock, so that the agent can restart in between."""
+
     def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._count = 0
+
+    @contextmanager
+    def counted(self) -> Iterator[None]:
+        self._add(1)
+        try:
+            yield
+        finally:
+            self._add(-1)
+
+    @contextmanager
+    def paused(self, timeout: float) -> Iterator[bool]:
+        """Gives whether all has ended in time. Inside, nothing begins."""
+        with self._changed:
+            yield self._changed.wait_for(lambda: not self._count, timeout)
+
+    def _add(self, change: int) -> None:
+        with self._changed:
+            self._count += change
+            self._changed.notify_all()
+
+
+class FairLock:
+    """First come, first served, so that a busy unit starves no other."""
+
+    def __init__(self, activity: Activity) -> None:
+        self._activity = activity
         self._changed = threading.Condition()
         self._queue: deque[object] = deque()
 
     @contextmanager
     def held(self, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
         ticket = object()
-        try:
-            with self._changed:
-                self._queue.append(ticket)
-                if self._queue[0] is not ticket:
-                    on_wait()
-                self._changed.wait_for(lambda: self._queue[0] is ticket)
-            yield
-        finally:
-            with self._changed:
-                self._queue.remove(ticket)
-                self._changed.notify_all()
+        with self._activity.counted():
+            try:
+                with self._changed:
+                    self._queue.append(ticket)
+                    if self._queue[0] is not ticket:
+                        on_wait()
+                    self._changed.wait_for(lambda: self._queue[0] is ticket)
+                yield
+            finally:
+                with self._changed:
+                    self._queue.remove(ticket)
+                    self._changed.notify_all()

@@ -26,8 +26,8 @@ from grigri.agent.tools import TOOLS
 from grigri.agent.unit.folders import clear_unit_folders
 from grigri.agent.unit.journal import Journal
 from grigri.agent.unit.worker import UnitWorker
-from grigri.agent.upgrade import follow_controller
-from grigri.domain.errors import GrigriError, Unauthenticated
+from grigri.agent.upgrade import Upgrader
+from grigri.domain.errors import GrigriError, Unauthenticated, Unsupported
 from grigri.durable import write_durably
 from grigri.retry import delays
 from grigri.wire.agent import Enrol, ReportMachine, Watch
@@ -42,10 +42,10 @@ def serve(layout: Layout, boot: Credential) -> None:
     """Runs until the machine is removed, which raises Unauthenticated."""
     _kill_interrupted(layout)
     install_shim(layout, [*TOOLS, JUJU_EXEC])
-    facts = describe_machine()
-    api = _enrol(layout, boot, facts)
-    views = _views(layout, api)
-    services = Services(layout, api, next(views))
+    api, upgrader = _enrol(layout, boot)
+    api.call(facts := describe_machine())
+    views = _views(layout, api, upgrader)
+    services = upgrader.services = Services(layout, api, next(views))
     clear_unit_folders(layout, services.view)
     clear_abandoned_storage(services)
     apply_settings(services, services.view, None)
@@ -54,9 +54,6 @@ def serve(layout: Layout, boot: Credential) -> None:
     _spawn_critical(services.outbox.run)
     _spawn_critical(partial(services.tools.run, partial(juju_exec, services, units)))
     _spawn_critical(partial(_watch_addresses, services, facts))
-    _spawn_critical(
-        partial(follow_controller, services, lambda: tasks.active or services.view.tasks)
-    )
     _spawn_critical(partial(sync_authorized_keys, services))
     _spawn_critical(partial(clean_up_storage, services))
     _spawn_critical(partial(host_containers, services))
@@ -79,39 +76,53 @@ def _kill_interrupted(layout: Layout) -> None:
         script.unlink()
 
 
-def _enrol(layout: Layout, boot: Credential, facts: ReportMachine) -> ApiClient:
-    """The password is on disk before the controller hears of it, so no crash can lose it."""
+def _enrol(layout: Layout, boot: Credential) -> tuple[ApiClient, Upgrader]:
+    """Returns once the controller knows this agent, and serves no other.
+
+    The password is on disk before the controller hears of it, so no crash can lose it.
+    """
     if first_start := not layout.password.exists():
         write_durably(layout.password, os.urandom(24).hex().encode())
     api = ApiClient(replace(boot, password=layout.password.read_text()))
     recall_addresses(layout, api)
+    upgrader = Upgrader(layout.software, api)
     if not first_start:
         with contextlib.suppress(Unauthenticated):
-            api.call(facts)
-            return api
+            upgrader.follow_controller()
+            return api, upgrader
     with contextlib.suppress(Unauthenticated):  # it was spent, and only the answer was lost
         ApiClient(boot).call(Enrol(api.credential.password))
-    api.call(facts)
-    return api
+    upgrader.follow_controller()
+    return api, upgrader
 
 
-def _views(layout: Layout, api: ApiClient) -> Iterator[View]:
-    view, known_nodes, waits = None, 0, delays(0.02, 30)
+def _views(layout: Layout, api: ApiClient, upgrader: Upgrader) -> Iterator[View]:
+    """Only those that are meant for this agent. Any failure may be that of another release."""
+    view, known_nodes, restored, waits = None, 0, None, delays(0.02, 30)
+    has_failed = False
     while True:
         try:
+            if has_failed:
+                upgrader.follow_controller()
             hold = _HA_POLL_SECONDS if known_nodes else MAX_WAIT
-            view = api.call(Watch(view.revision, hold) if view else Watch()).after(view)
+            news = api.call(Watch(view.revision, hold) if view else Watch())
+            if news.agent_digest != upgrader.digest:
+                raise Unsupported("the controller serves another agent")
+            view = news.after(view)
+            if restored not in (None, view.restored):  # The backup may know an earlier release.
+                upgrader.follow_controller()
+            restored = view.restored
             if view.roster != known_nodes:
                 learn_addresses(layout, api)
                 known_nodes = view.roster
         except Unauthenticated:
             raise
-        except (GrigriError, KeyError, ValueError) as error:
+        except Exception as error:
             print(f"ERROR cannot watch the model: {error}", file=sys.stderr, flush=True)
-            view = None  # start again from a whole view
+            view, has_failed = None, True  # start again from a whole view
             time.sleep(next(waits))
         else:
-            waits = delays(0.02, 30)
+            waits, has_failed = delays(0.02, 30), False
             yield view
 
 

@@ -3,13 +3,14 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 from grigri.agent.api.client import ApiClient
 from grigri.agent.api.outbox import Outbox
 from grigri.agent.execution.tool_server import ToolServer
 from grigri.agent.host.facts import boot_id
 from grigri.agent.layout import Layout
-from grigri.agent.locks import FairLock
+from grigri.agent.locks import Activity, FairLock
 from grigri.agent.logs import AgentLog
 from grigri.agent.unit.charm_deployer import CharmDeployer
 from grigri.domain.names import machine_tag
@@ -28,8 +29,9 @@ class Services:
         self.agent_log = AgentLog(layout.logs, self.outbox.log)
         self.charm_deployer = CharmDeployer(layout.archives, api)
         self.tools = ToolServer(layout.socket)
-        self.machine_lock = FairLock()
-        self.group_locks: defaultdict[str, FairLock] = defaultdict(FairLock)
+        self.activity = Activity()
+        self.machine_lock = FairLock(self.activity)
+        self.group_locks: defaultdict[str, FairLock] = defaultdict(partial(FairLock, self.activity))
         self._changed = threading.Condition()
         self.publish(view)
 

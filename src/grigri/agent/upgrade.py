@@ -1,46 +1,85 @@
-"""The agent replaces itself with the one that its controller serves, while nothing runs."""
+"""Self-upgrade: the agent states its release, and becomes the one that its controller serves.
+
+It does that before it asks anything else, and acts on no view that is meant for another agent. So
+only `Enrol`, `ReportRelease`, the download and `jujud version` must stay alike between releases.
+"""
 
 import hashlib
 import io
 import os
+import subprocess
 import sys
-from collections.abc import Callable
+import time
+from pathlib import Path
 
+from grigri import VERSION
+from grigri.agent.api.client import ApiClient
 from grigri.agent.services import Services
-from grigri.domain.errors import GrigriError, Invalid
+from grigri.domain.errors import GrigriError, Invalid, Unauthenticated, Unsupported
 from grigri.durable import write_durably
 from grigri.retry import delays
 from grigri.wire import paths
+from grigri.wire.agent import ReportRelease
+
+# An agent that is out of date does not watch, so its reports are its heartbeat.
+_REPORT_SECONDS = 15.0
+_TRIAL_SECONDS = 120
 
 
-def follow_controller(services: Services, busy: Callable[[], object]) -> None:
-    """Returns only if the agent was not started from a zipapp."""
-    if not services.layout.software.exists():
-        return
-    own = hashlib.sha256(services.layout.software.read_bytes()).hexdigest()
-    for pause in delays(5, 300):
-        services.wait(lambda: services.view.agent_digest not in (own, ""))
+class Upgrader:
+    def __init__(self, software: Path, api: ApiClient) -> None:
+        self.digest = hashlib.sha256(software.read_bytes()).hexdigest()
+        self.services: Services | None = None  # once hooks and tasks can run
+        self._software = software
+        self._draft = software.with_suffix(".new")
+        self._api = api
+
+    def follow_controller(self) -> None:
+        """Returns only once this is the controller's agent. Until then, status says why not."""
+        failure, ready, retry_at, waits = "", "", 0.0, delays(2, 300)
+        while (wanted := self._report(failure, waiting=bool(ready))) != self.digest:
+            if (pause := retry_at - time.monotonic()) > 0:
+                time.sleep(min(pause, _REPORT_SECONDS))
+                continue
+            try:
+                if ready != wanted:
+                    self._fetch(wanted)
+                failure, ready = "", wanted
+                self._restart_when_idle()
+            except Unauthenticated:
+                raise
+            except (GrigriError, OSError, subprocess.TimeoutExpired) as error:
+                failure, ready, retry_at = str(error), "", time.monotonic() + next(waits)
+
+    def _report(self, failure: str, *, waiting: bool) -> str:
         try:
-            _replace(services, _download(services), busy)
-        except (GrigriError, OSError) as error:
-            services.log("WARNING", f"cannot upgrade the agent: {error}")
-        services.wait(lambda: False, pause)
+            return self._api.call(ReportRelease(VERSION, self.digest, failure, waiting))
+        except Unsupported:  # Its user has gone back to 0.1.0, by restoring a backup.
+            return self._api.download(paths.AGENT_SOFTWARE, io.BytesIO())
 
+    def _fetch(self, digest: str) -> None:
+        """An agent that could not start could not upgrade again either, so it is tried first."""
+        software = io.BytesIO()
+        if self._api.download(paths.AGENT_SOFTWARE, software) != digest:
+            raise Invalid("the download does not match its SHA-256")
+        write_durably(self._draft, software.getvalue(), 0o644)
+        command = [sys.executable, "-IS", str(self._draft), "version"]
+        trial = subprocess.run(command, capture_output=True, timeout=_TRIAL_SECONDS, check=False)
+        if trial.returncode:
+            last_line = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise Invalid(f"the new agent does not start: {last_line or 'it said nothing'}")
 
-def _download(services: Services) -> bytes:
-    software = io.BytesIO()
-    if services.api.download(paths.AGENT_SOFTWARE, software) != services.view.agent_digest:
-        raise Invalid("the download does not match its SHA-256")
-    return software.getvalue()
-
-
-def _replace(services: Services, software: bytes, busy: Callable[[], object]) -> None:
-    while True:
-        services.wait(lambda: not busy())
-        with services.machine_lock.held():
-            if not busy():  # a task may have come, and be waiting for this lock
+    def _restart_when_idle(self) -> None:
+        """Returns if a hook or a task is still running when the next report is due."""
+        if (services := self.services) is None:
+            self._restart()
+            return
+        with services.activity.paused(_REPORT_SECONDS) as is_idle:
+            if is_idle:
                 services.log("INFO", "restarting as the controller's version of the agent")
                 services.outbox.flush()
-                if not busy():
-                    write_durably(services.layout.software, software, 0o644)
-                    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+                self._restart()
+
+    def _restart(self) -> None:
+        self._draft.replace(self._software)
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])

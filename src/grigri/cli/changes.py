@@ -5,8 +5,6 @@ from __future__ import annotations
 from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
-from grigri.domain.errors import Unsupported
-from grigri.wire.paths import UNKNOWN_REQUEST
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,19 +48,7 @@ def submit_quietly(args: Arguments, client: Client, request: Request[Any]) -> No
 
 
 def show_plan(args: Arguments, client: Client, request: Request[Any]) -> None:
-    write_plan(args, fetch_plan(client, request))
-
-
-def fetch_plan(client: Client, request: Request[Any]) -> Plan:
-    try:
-        return client.plan(request)
-    except Unsupported as error:
-        if not error.cause.startswith(UNKNOWN_REQUEST):
-            raise
-        raise Unsupported(
-            "cannot do a dry run: the controller is too old for it",
-            cure="run 'grigri upgrade-controller'",
-        ) from None
+    write_plan(args, client.plan(request))
 
 
 def write_plan(args: Arguments, plan: Plan) -> None:

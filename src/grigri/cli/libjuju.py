@@ -9,11 +9,6 @@ from grigri.file_locks import locked
 
 
 def prepare_for_libjuju(files: ClientFiles) -> None:
-    """Files from an earlier grigri gain their cookie jars, and their sessions as passwords."""
-    for name in files.controllers():
-        files.add_cookie_jar(name)
-        if (account := files.account(name)).get("session"):
-            files.set_account(name, account)
     if (current := files.current_controller()) and files.is_hosted(current):
         hosted.start(files.hosted_folder(current))
     _add_key(Path(files.folder))

@@ -1,6 +1,5 @@
 """Prompts: confirmation before something is destroyed, as Juju 3.6 asks it, and passwords."""
 
-import contextlib
 import sys
 from collections.abc import Iterable
 
@@ -8,7 +7,7 @@ from grigri.cli.command import Arguments
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import GrigriError, Invalid, Misuse, Unsupported
+from grigri.domain.errors import GrigriError, Invalid, Misuse
 from grigri.wire.models import GetModelConfig
 from grigri.wire.requests import Outcome, Request
 
@@ -27,10 +26,8 @@ def confirm_removal(
     mode = client.call(GetModelConfig()).get("mode")
     if mode and "requires-prompts" not in str(mode.value):
         return
-    steps = [f"remove {kind} {name}" for name in names]
-    with contextlib.suppress(Unsupported):  # A controller may be too old for a dry run.
-        found = client.plan(request)
-        steps += [*found.changes, *found.consequences]
+    found = client.plan(request)
+    steps = [*(f"remove {kind} {name}" for name in names), *found.changes, *found.consequences]
     plan = "".join(f"will {one_line(step)}\n" for step in dict.fromkeys(steps))
     answer = terminal.ask(
         f"WARNING This command will perform the following actions:\n{plan}\nContinue [y/N]? "

@@ -13,9 +13,9 @@ import time
 from grigri.client.config.files import ClientFiles, is_owner, not_logged_in, secret_of
 from grigri.client.config.targets import choose_controller, choose_model
 from grigri.client.node_folders import owner_sockets, prefer_socket
-from grigri.domain.errors import Interrupted, Invalid, Unavailable, Unsupported, quoted
+from grigri.domain.errors import Interrupted, Invalid, Unavailable, quoted
 from grigri.domain.variables import defaults_from_environment
-from grigri.wire import paths
+from grigri.wire import paths, releases
 from grigri.wire.connection import Connection, Unreachable
 
 TYPE_CHECKING = False
@@ -92,8 +92,8 @@ class Client:
 
     def call_route(self, route: str, **fields: object) -> Any:
         """`call` for a model's request, without the cost of importing its class."""
-        path, body = paths.model_path(self.model, route), json.dumps(fields).encode()
-        key = _new_key()
+        path = paths.model_path(self.model, route) + releases.SUFFIX
+        body, key = json.dumps(fields).encode(), _new_key()
         return self._with_retry(lambda: self._connection.post(path, body, key=key))
 
     def upload_charm(self, path: str | os.PathLike[str]) -> str:
@@ -160,10 +160,6 @@ class Client:
             except (Interrupted, Unreachable) as error:
                 deadline = self._recover(error, deadline)
                 continue
-            except Unsupported as error:
-                if error.cause.startswith(paths.UNKNOWN_REQUEST):  # It is older than this client.
-                    error.cure = "run 'grigri upgrade-controller'"
-                raise
             if self.uses_files and self._connection.addresses[:1] != first:
                 self._remember_order()
             return reply

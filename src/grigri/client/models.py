@@ -1,18 +1,40 @@
-"""Adding and destroying a model, with the client files kept in step."""
+"""Listing, adding and destroying models, with the client files kept in step."""
 
 import copy
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from grigri.client.api import Client
 from grigri.client.notices import notices
 from grigri.client.waiting import TimedOut, next_progress
-from grigri.domain.errors import Conflict, NotFound, quoted
-from grigri.wire.models import AddModel, DestroyModel, ModelInfo, ShowModel
+from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
+from grigri.wire.models import AddModel, DestroyModel, FindModels, ModelInfo, ShowModel
 from grigri.wire.status import AwaitSettled
 
 # The controller answers at once while there is a failure, even one that force will pass.
 _PAUSE_AT_FAILURE = 0.2
+
+
+class ModelSummary(NamedTuple):
+    """The part of a `ModelInfo` that a controller of any release can give."""
+
+    name: str
+    full_name: str
+    uuid: str
+    machine_count: int
+    unit_count: int
+
+
+def find_models(client: Client) -> Sequence[ModelInfo | ModelSummary]:
+    """For commands that must work without an upgrade. Releases share only the public listing."""
+    try:
+        return client.call(FindModels())
+    except Unsupported:
+        from grigri.wire.documents import ListModels
+
+        keys = ("short-name", "name", "model-uuid", "machine-count", "unit-count")
+        return [ModelSummary(*(model[key] for key in keys)) for model in client.call(ListModels())]
 
 
 def add_model(
@@ -50,7 +72,9 @@ def destroy_model(
     await_removal(client, model, force, timeout)
 
 
-def await_removal(client: Client, model: ModelInfo, force: bool, timeout: float | None) -> None:
+def await_removal(
+    client: Client, model: ModelInfo | ModelSummary, force: bool, timeout: float | None
+) -> None:
     client = copy.copy(client)
     client.model = model.uuid  # Its name may be taken again as soon as it is gone.
     action = f"destroy model {quoted(model.name)}"

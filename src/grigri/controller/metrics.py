@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from grigri.clouds.protocol import Cloud
+from grigri.wire import releases
 
 REGISTRY = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)
@@ -42,7 +43,7 @@ class RequestMetrics:
         try:
             await self._app(scope, receive, noting_status)
         finally:
-            route = self._route_of(scope["path"])
+            route = self._route_of(scope["path"].removesuffix(releases.SUFFIX))
             outcome = "ok" if status < 400 else "refused" if status < 500 else "failed"
             _REQUESTS.labels(route, outcome).inc()
             _LATENCY.labels(route).observe(time.monotonic() - began)

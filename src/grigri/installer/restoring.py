@@ -18,6 +18,7 @@ from grigri.client import hosted
 from grigri.client.api import Client
 from grigri.client.config.files import ClientFiles
 from grigri.client.config.targets import controller_from_environment
+from grigri.client.models import find_models
 from grigri.domain.errors import Conflict, GrigriError, quoted
 from grigri.installer import installation, maintenance
 from grigri.installer.bootstrap import bootstrap_lock
@@ -25,7 +26,6 @@ from grigri.installer.node_hosts import await_service, forget_hosts, hosts_of, k
 from grigri.installer.over_ssh import SshRoot
 from grigri.wire.backups import ONE_NODE, Manifest, Restored, RestoreParams
 from grigri.wire.codec import decode, encode
-from grigri.wire.models import FindModels
 
 _ADMIN = "admin"
 _OWN_MODEL = "admin/controller"
@@ -69,7 +69,7 @@ class Restore:
         # Asking would start one that is stopped on this host.
         if not files.is_hosted(controller) or hosted.pid(files.hosted_folder(controller)):
             with suppress(GrigriError), Client(files, controller) as client:
-                known = {each.full_name: each.uuid for each in client.call(FindModels())}
+                known = {each.full_name: each.uuid for each in find_models(client)}
         kept = self._manifest.models.values()
         lost = sorted(name for name in known if name != _OWN_MODEL and known[name] not in kept)
         return f"; it loses the models {', '.join(lost)}" if lost else ""

@@ -16,6 +16,7 @@ from grigri.installer.bootstrap import bootstrap_lock
 from grigri.installer.node_hosts import await_service, hosts_of
 from grigri.installer.nodes import node_hosts
 from grigri.wire.backups import Release, ShowRelease
+from grigri.wire.releases import numbers
 
 Notify = Callable[[str], None]
 
@@ -34,7 +35,7 @@ def check_upgrade(files: ClientFiles, name: str) -> Release | None:
         return None
     with Client(files, name) as client:
         running = client.call(ShowRelease())
-    if running.schema > own_release().schema:
+    if running.schema > own_release().schema or numbers(running.version) > numbers(grigri.VERSION):
         raise Unsupported(
             f"it runs {running}, which is newer than this client's {own_release()}",
             cure="install a newer grigri",

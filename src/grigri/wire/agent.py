@@ -41,6 +41,19 @@ class Enrol(AgentRequest[None]):
 
 
 @frozen
+class ReportRelease(AgentRequest[str]):
+    """An agent's first request. The reply is the digest of the agent that it should be.
+
+    Every later controller must take this from every earlier agent, so it never changes.
+    """
+
+    release: str
+    digest: str  # SHA-256 of its zipapp
+    failure: str = ""  # why it could not upgrade
+    waiting: bool = False  # whether it would upgrade, but for a hook or a task that is running
+
+
+@frozen
 class ReportMachine(AgentRequest[None]):
     """The agent is up. Sent at each start, before the first `Watch`, and when these change."""
 

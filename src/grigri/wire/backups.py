@@ -26,7 +26,7 @@ class Release:
 
 @frozen
 class ShowRelease(ControllerRequest[Release]):
-    pass
+    any_release = True
 
 
 @frozen

@@ -12,7 +12,9 @@ import socket
 import time
 from binascii import b2a_base64
 
+from grigri import VERSION
 from grigri.domain.errors import Interrupted, Unavailable, error_class
+from grigri.wire import releases
 from grigri.wire.http_socket import CHUNK, HttpSocket, describe_os_error
 
 TYPE_CHECKING = False
@@ -61,7 +63,7 @@ class Connection:
         # How long an address may be silent before it is probed, if there is another to try.
         self.failover_timeout: float | None = 2.0
         self._ca_cert = ca_cert
-        self._headers = f"Host: {SERVER_NAME}\r\n"
+        self._headers = f"Host: {SERVER_NAME}\r\nUser-Agent: grigri/{VERSION}\r\n"
         if user is not None:
             basic = b2a_base64(f"{user}:{password}".encode(), newline=False).decode()
             self._headers += f"Authorization: Basic {basic}\r\n"
@@ -119,7 +121,7 @@ class Connection:
             status, length = http.read_head()
             http.read_body(length, sink if status == 200 else refusal.append)
             if status != 200:
-                raise _refusal(status, b"".join(refusal))
+                raise _refusal(path, status, b"".join(refusal))
         except BaseException as error:
             self.close()
             if isinstance(error, Interrupted):
@@ -205,9 +207,12 @@ def _tls_context(ca_cert: str) -> ssl.SSLContext:
     return _contexts[ca_cert]
 
 
-def _refusal(status: int, body: bytes) -> Exception:
+def _refusal(path: str, status: int, body: bytes) -> Exception:
     try:
         error = json.loads(body)["error"]
+        if error["code"] == "unsupported" and path.endswith(releases.SUFFIX):
+            controller = error.get("release", releases.FIRST_RELEASE)
+            releases.check_releases(client=VERSION, controller=controller)
         return error_class(error["code"])(error["cause"], cure=error["cure"])
     except (ValueError, KeyError, TypeError):
         return Unavailable(f"the controller answered with HTTP status {status}")

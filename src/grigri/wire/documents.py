@@ -21,6 +21,8 @@ class GetConfig(ModelRequest[Json]):
 class ListModels(ControllerRequest[list[Json]]):
     """Each model as in Juju's `show-model`, with its "machine-count" and "unit-count"."""
 
+    any_release = True
+
 
 def config_document(config: ApplicationConfig, *, settings: str = "settings") -> Json:
     """Juju's API has another key for the `settings`."""

@@ -30,6 +30,29 @@ class RetryProvisioning(ModelRequest[Outcome]):
 
 
 @frozen
+class AgentUpgrade:
+    """An agent that is not yet the one that its controller serves."""
+
+    machine: str
+    release: str
+    up: bool
+    waiting: bool  # for a hook or a task to end
+    failure: str
+
+
+@frozen
+class AgentUpgrades:
+    release: str  # the controller's
+    agents: int  # how many have ever reported
+    outdated: tuple[AgentUpgrade, ...]
+
+
+@frozen
+class ShowAgentUpgrades(ModelRequest[AgentUpgrades]):
+    pass
+
+
+@frozen
 class Finding:
     """An instance and a machine that do not agree."""
 

@@ -22,12 +22,14 @@ class ControllerInfo:
 
 @frozen
 class ShowController(ControllerRequest[ControllerInfo]):
-    pass
+    any_release = True
 
 
 @frozen
 class DestroyController(ControllerRequest[Outcome]):
     """Start to destroy every model. The controller is empty once `FindModels` is."""
+
+    any_release = True
 
     destroy_all_models: bool = False
     force: bool = False

@@ -30,7 +30,7 @@ class NodeList:
 
 @frozen
 class ListNodes(ControllerRequest[NodeList]):
-    pass
+    any_release = True
 
 
 @frozen

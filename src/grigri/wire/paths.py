@@ -8,8 +8,6 @@ RESOURCES = "/v1/resources"
 AGENT_SOFTWARE = "/v1/agent/software"
 # The header that names the settings whose defaults a client's environment replaces.
 REPLACED_DEFAULTS = "Grigri-Replaced-Defaults"
-# How a controller of any version begins to refuse a path that it lacks.
-UNKNOWN_REQUEST = "the controller does not know the request"
 
 PAGE = "/dashboard/"
 QUESTION = f"{PAGE}api/"

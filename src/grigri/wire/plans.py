@@ -1,8 +1,9 @@
-"""Asking what a request would change, by a path of its own that an older controller refuses."""
+"""Asking what a request would change, by a path of its own, so that it is never carried out."""
 
 from typing import Any
 
 from grigri.domain.frozen import frozen
+from grigri.wire import releases
 from grigri.wire.codec import decode, encode
 from grigri.wire.connection import Connection
 from grigri.wire.requests import Request
@@ -22,4 +23,5 @@ def plan_path(kind: type[Request[Any]], model: str = "") -> str:
 
 
 def ask_for_plan(connection: Connection, request: Request[Any], model: str = "") -> Plan:
-    return decode(Plan, connection.post(plan_path(type(request), model), encode(request)))
+    path = plan_path(type(request), model) + releases.SUFFIX
+    return decode(Plan, connection.post(path, encode(request)))

@@ -1,10 +1,10 @@
 """What every request is: a frozen dataclass whose name is its route, and that names its reply."""
 
 import re
-from typing import Generic, TypeVar, cast, get_args
+from typing import ClassVar, Generic, TypeVar, cast, get_args
 
 from grigri.domain.frozen import frozen
-from grigri.wire import paths
+from grigri.wire import paths, releases
 from grigri.wire.codec import decode, encode
 from grigri.wire.connection import Connection
 
@@ -15,6 +15,9 @@ MAX_WAIT = 25.0
 
 
 class Request(Generic[Reply]):
+    # For those that log in to, upgrade or destroy a controller of any release. They never change.
+    any_release: ClassVar[bool] = False
+
     @classmethod
     def route(cls) -> str:
         return re.sub(r"(?<=.)(?=[A-Z])", "-", cls.__name__).lower()
@@ -43,6 +46,8 @@ class ModelRequest(Request[Reply]):
 class AgentRequest(Request[Reply]):
     """Its credential names the model and the machine. Every one is safe to send again."""
 
+    any_release = True  # An agent states its release once, and its running hooks must finish.
+
     @classmethod
     def path(cls, model: str = "") -> str:
         return paths.agent_path(cls.route())
@@ -63,5 +68,6 @@ class Added(Outcome):
 
 def send(connection: Connection, request: Request[Reply], model: str = "", key: str = "") -> Reply:
     wait = min(max(getattr(request, "wait", 0), 0), MAX_WAIT)
-    reply = connection.post(request.path(model), encode(request), wait=wait, key=key)
+    path = request.path(model) + ("" if request.any_release else releases.SUFFIX)
+    reply = connection.post(path, encode(request), wait=wait, key=key)
     return decode(request.reply_type(), reply)

@@ -55,6 +55,7 @@ class MachineStatus:
     interfaces: dict[str, InterfaceStatus]
     hardware: dict[str, str]
     constraints: Constraints
+    agent_release: str = ""  # of grigri; `agent_version` is that of Juju, for Juju's clients
     hostname: str = ""
     base: Base | None = None  # None for a controller's node that is only a process
     host: str = ""  # of a container

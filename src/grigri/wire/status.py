@@ -35,6 +35,8 @@ class Progress:
 class AwaitSettled(ModelRequest[Progress]):
     """A long poll, held until the model has settled or failed."""
 
+    any_release = True
+
     names: tuple[str, ...] = ()  # applications, units or machines; none: the whole model
     wait: float = 0
 

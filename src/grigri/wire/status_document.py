@@ -82,7 +82,8 @@ def machine_document(snapshot: ModelSnapshot, machine: MachineStatus) -> Json:
     containers = (snapshot.machines[name] for name in machine.containers)
     return without_blanks(
         {
-            "juju-status": _status(machine.agent, machine.agent_version, machine.life),
+            "juju-status": _status(machine.agent, machine.agent_version, machine.life)
+            | without_blanks({"release": machine.agent_release}),
             "hostname": machine.hostname,
             "dns-name": machine.public_address,
             "ip-addresses": list(machine.addresses),

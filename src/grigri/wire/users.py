@@ -57,6 +57,8 @@ class Register(ControllerRequest[Account]):
 class LogIn(ControllerRequest[Account]):
     """Made with a password. From now on the session's token can stand in for that."""
 
+    any_release = True
+
     session: str = field(repr=False)
 
 

@@ -122,7 +122,9 @@ class View:
     revision: int
     model: ModelView
     machine: MachineView
-    agent_digest: str  # SHA-256 of the zipapp that the agent should be running
+    # SHA-256 of the zipapp that this view is for. An agent of 0.1.0 learns of an upgrade only
+    # here, and so must still be able to read one view.
+    agent_digest: str
     unit_names: tuple[str, ...] = ()
     units: dict[str, UnitView] = field(default_factory=dict)
     tasks: tuple[TaskView, ...] = ()  # every unfinished one, oldest first

@@ -1,6 +1,5 @@
 """The real agent and real hook processes, against a stand-in controller."""
 
-import hashlib
 import os
 import signal
 from dataclasses import replace
@@ -11,8 +10,7 @@ import pytest
 from grigri.agent.main import MACHINE_REMOVED
 from grigri.agent.unit.worker import retry_delay
 from grigri.domain.errors import Denied, Unavailable
-from grigri.wire import paths
-from grigri.wire.agent import ReportMachine, ReportUnits, SendLogs
+from grigri.wire.agent import ReportUnits, SendLogs
 from grigri.wire.hooks import CommitHook, SetStatus
 from grigri.wire.view import Resolution
 from tests.agent.views import relation
@@ -259,17 +257,6 @@ def test_a_task_that_was_cut_off_has_failed_and_never_runs_again(machine, receiv
     assert machine.end_of(task).status == "failed"
     assert machine.settled("app/0").state == "idle"
     assert pid_in(machine.root / "pid") == pid and not is_running(pid)
-
-
-def test_the_agent_becomes_the_one_that_its_controller_serves(machine):
-    machine.deploy("app/0")
-    machine.settled("app/0")
-    newer = machine.files[paths.AGENT_SOFTWARE] = b"#!newer\n" + machine.files[paths.AGENT_SOFTWARE]
-    machine.update(agent_digest=hashlib.sha256(newer).hexdigest())
-    eventually(lambda: len(machine.sent(ReportMachine)) == 2)
-    assert machine.run("app/0", "true").status == "completed"
-    assert machine.layout.software.read_bytes() == newer
-    assert machine.hooks("app/0") == START_UP
 
 
 def test_the_agent_stops_when_its_machine_is_removed(machine):

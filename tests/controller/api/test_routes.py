@@ -19,6 +19,7 @@ import pytest
 import uvicorn
 
 import grigri.wire
+from grigri import VERSION
 from grigri.controller.api.application import Api
 from grigri.controller.api.raw_routes import RAW_ROUTES
 from grigri.controller.api.routes import ROUTES
@@ -62,12 +63,12 @@ READERS = names("""
     list-operations list-payloads list-resources list-secrets list-spaces list-ssh-keys list-storage
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
     find-charm get-annotations get-charm-in-use has-upload
-    show-config show-unit status read-changes read-snapshot why
+    show-agent-upgrades show-config show-unit status read-changes read-snapshot why
 """)
 # Nothing in these can name another machine's things, or else what does is ignored.
 ANY_AGENTS = names("""
     enrol find-discarded get-controller-addresses report-boot report-keys report-machine
-    report-power report-units send-logs watch /health /v1/agent/software
+    report-power report-release report-units send-logs watch /health /v1/agent/software
 """)
 # To a caller who may not have them, these do not exist.
 HIDDEN = names("grant-offers remove-credential revoke-offers /v1/agent/blobs/{digest}")
@@ -273,3 +274,19 @@ def test_a_boot_credential_only_enrols_and_does_that_once(world, http, theirs):
     assert not_refused(walk(http, theirs, boot, skip={"enrol", "/health"}), 401) == set()
     assert post(http, Watch(), agent(world, "0", first)).status_code == 200
     assert post(http, Watch(), agent(world, "0", second)).status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("release", "cure"),
+    [("0.1.9", f"install grigri {VERSION}"), ("99.0.0", "upgrade-controller"), ("new", "")],
+)
+def test_a_client_of_another_release_is_refused_and_changes_nothing(world, http, release, cure):
+    auth, before = ("admin", world.registration.password), world.dump()
+    reply = http.post(f"{AddMachines.path('default')}@{release}", auth=auth)
+    assert reply.status_code == 422 and cure in (reply.json()["error"]["cure"] or "")
+    assert world.dump() == before
+
+
+def test_releases_that_differ_in_their_last_number_speak_alike(world, http):
+    path = f"/v1/list-models@{VERSION.rpartition('.')[0]}.99"
+    assert http.post(path, auth=("admin", world.registration.password)).status_code == 200

@@ -101,7 +101,7 @@ def lock_for(services: Services, task: TaskView) -> FairLock:
     """Its group's, one that nothing else wants if it is parallel, or else the machine lock."""
     if task.execution_group:
         return services.group_locks[task.execution_group]
-    return FairLock() if task.parallel else services.machine_lock
+    return FairLock(services.activity) if task.parallel else services.machine_lock
 
 
 def run_task(

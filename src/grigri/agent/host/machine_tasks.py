@@ -34,16 +34,16 @@ class MachineTasks:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._taken: set[int] = set()
-        self.active: set[int] = set()
+        self._active: set[int] = set()
 
     def update(self, view: View) -> None:
         tasks = {task.id: task for task in view.tasks if task.receiver == view.machine.id}
         for number in sorted(tasks.keys() - self._taken):
-            self.active.add(number)
+            self._active.add(number)
             spawn(partial(self._work, tasks[number]))
         self._taken = set(tasks)
         for path in self._services.layout.tasks.glob("*.json"):
-            if int(path.stem) not in self._taken | self.active:
+            if int(path.stem) not in self._taken | self._active:
                 path.unlink(missing_ok=True)
 
     def _work(self, task: TaskView) -> None:
@@ -53,8 +53,7 @@ class MachineTasks:
             failure = CommandResult("failed", f"cannot run the task: {error}")
             finish_task(self._services, failure.as_end_of(task.id))
         finally:
-            self.active.discard(task.id)
-            self._services.wake()
+            self._active.discard(task.id)
 
     def _run_once(self, task: TaskView) -> None:
         journal = Journal(self._services.layout.tasks / f"{task.id}.json")

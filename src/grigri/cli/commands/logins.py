@@ -11,6 +11,7 @@ from grigri.client import Client, ClientFiles
 from grigri.client.config.files import not_logged_in
 from grigri.client.config.invitations import Invitation, parse_invitation
 from grigri.client.config.targets import choose_controller, choose_model
+from grigri.client.models import find_models
 from grigri.domain.access import check_user
 from grigri.domain.documents import Json
 from grigri.domain.errors import (
@@ -24,7 +25,7 @@ from grigri.domain.errors import (
 )
 from grigri.domain.flags import Flag, switch
 from grigri.wire.connection import Connection
-from grigri.wire.models import FindModels, ShowController
+from grigri.wire.models import ShowController
 from grigri.wire.requests import send
 from grigri.wire.users import SESSION_PREFIX, Account, LogIn, LogOut, Register, new_token
 
@@ -184,7 +185,7 @@ def _end_session(files: ClientFiles, name: str, session: str) -> None:
 
 def _finish_login(files: ClientFiles, name: str, user: str) -> None:
     with Client(files, name) as client:
-        info, found = client.call(ShowController()), client.call(FindModels())
+        info, found = client.call(ShowController()), find_models(client)
     place = {"cloud": info.cloud, "region": info.region}
     files.update_controller(name, {"uuid": info.uuid, "agent-version": info.agent_version} | place)
     models = {model.full_name: model.uuid for model in found}

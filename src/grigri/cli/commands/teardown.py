@@ -1,8 +1,9 @@
 """destroy-model, destroy-controller and kill-controller. Each returns when its work is done."""
 
 import os
+from collections.abc import Sequence
 
-from grigri.cli.changes import fetch_plan, show_plan, write_plan
+from grigri.cli.changes import show_plan, write_plan
 from grigri.cli.command import (
     DESTROY_STORAGE,
     DRY_RUN,
@@ -17,16 +18,10 @@ from grigri.cli.prompts import check_force_flags, confirm_name
 from grigri.cli.render.text import plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.models import await_removal
+from grigri.client.models import ModelSummary, await_removal, find_models
 from grigri.domain.errors import Misuse, Unavailable, Unsupported, quoted
 from grigri.domain.flags import Flag, switch
-from grigri.wire.models import (
-    DestroyController,
-    DestroyModel,
-    FindModels,
-    ModelInfo,
-    ShowModel,
-)
+from grigri.wire.models import DestroyController, DestroyModel, ModelInfo, ShowModel
 from grigri.wire.plans import Plan
 
 _FORCE = switch("force", "Remove units without waiting for their hooks")
@@ -90,14 +85,14 @@ def destroy_controller(args: Arguments) -> None:
     request = DestroyController(args.destroy_all_models, args.force, *_storage(args))
     with Client(files, name) as client:
         if args.dry_run:
-            plan = fetch_plan(client, request)
+            plan = client.plan(request)
             ending = (*plan.consequences, f"destroy controller {name}")
             write_plan(args, Plan(plan.changes, ending, plan.warnings))
             return
-        confirm_name(args, "controller", name, _contents(client.call(FindModels())))
+        confirm_name(args, "controller", name, _contents(find_models(client)))
         terminal.report(client.call(request))
         terminal.note("Destroying controller")
-        for model in client.call(FindModels()):
+        for model in find_models(client):
             await_removal(client, model, args.force, args.model_timeout)
     _destroy(files, name, force=args.force)
 
@@ -139,7 +134,7 @@ def _check_own(files: ClientFiles, name: str) -> None:
         )
 
 
-def _contents(models: list[ModelInfo]) -> str:
+def _contents(models: Sequence[ModelInfo | ModelSummary]) -> str:
     machines = sum(model.machine_count for model in models)
     units = sum(model.unit_count for model in models)
     counts = f"{plural(machines, 'machine')} and {plural(units, 'unit')}"

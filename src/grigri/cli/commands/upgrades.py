@@ -1,12 +1,13 @@
 """upgrade-controller and upgrade-model."""
 
 from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, Arguments, Command
+from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller
-from grigri.domain.errors import failing_to
+from grigri.domain.errors import GrigriError, failing_to
 from grigri.domain.flags import switch
-from grigri.wire.models import ShowModel
+from grigri.wire.machines import AgentUpgrade, ShowAgentUpgrades
 
 _YES = switch("yes y", "Do not ask for confirmation")
 _LACKS = "agent-stream agent-version ignore-agent-versions reset-previous-upgrade timeout"
@@ -39,8 +40,30 @@ def upgrade_controller(args: Arguments) -> None:
 
 @Command("", MODEL, DRY_RUN, _YES, lacks=_LACKS)
 def upgrade_model(args: Arguments) -> None:
-    """Say how a model is upgraded: its agents follow their controller by themselves."""
+    """Say which of a model's agents do not yet run their controller's release.
+
+    Agents upgrade by themselves after upgrade-controller, so this changes nothing. It exits 1 if
+    one has failed to.
+    """
     with Client.for_model(args.model) as client:
-        client.call(ShowModel())
-    terminal.write("no upgrades available\n")
-    terminal.note("Agents follow their controller's version; run 'grigri upgrade-controller'")
+        found = client.call(ShowAgentUpgrades())
+    if not found.outdated:
+        terminal.write("no upgrades available\n")
+    for agent in found.outdated:
+        line = f"machine {agent.machine} runs {agent.release}: {_progress(agent)}"
+        terminal.write(f"{one_line(line)}\n")
+    done = found.agents - len(found.outdated)
+    terminal.note(f"Agents at the controller's release, {found.release}: {done} of {found.agents}")
+    if failed := [agent.machine for agent in found.outdated if agent.failure]:
+        raise GrigriError(
+            f"cannot upgrade the agent of machine {', '.join(failed)}",
+            cure="fix the cause above, and it tries again by itself",
+        )
+
+
+def _progress(agent: AgentUpgrade) -> str:
+    if agent.failure:
+        return f"its upgrade failed: {agent.failure}"
+    if not agent.up:
+        return "it upgrades when its machine is up again"
+    return "it waits for a hook or a task to end" if agent.waiting else "it has not upgraded yet"

@@ -93,7 +93,7 @@ class ClientFiles:
         if current:
             known["current-model"] = current
         self.set_account(name, account)
-        self.add_cookie_jar(name)
+        self._add_cookie_jar(name)
         self._change(_MODELS, lambda file: file["controllers"].update({name: known}))
         self._change(_CONTROLLERS, lambda file: file["controllers"].update({name: details}))
 
@@ -103,7 +103,7 @@ class ClientFiles:
             account = account | {"password": account["session"]}
         self._change(_ACCOUNTS, lambda file: file["controllers"].update({controller: account}))
 
-    def add_cookie_jar(self, controller: str) -> None:
+    def _add_cookie_jar(self, controller: str) -> None:
         """python-libjuju needs the file, though grigri sets no cookie."""
         if is_controller_name(controller) and not os.path.exists(jar := self._jar(controller)):
             os.makedirs(os.path.dirname(jar), mode=0o700, exist_ok=True)

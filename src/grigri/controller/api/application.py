@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Router
 from starlette.routing import Route as HttpRoute
 
+from grigri import VERSION
 from grigri.controller.api.bodies import Endpoint, json_response, parse_body, read_body, response_of
 from grigri.controller.api.raw_routes import RAW_ROUTES, RawRoute
 from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
@@ -20,8 +21,9 @@ from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import OWNER, Caller, UserCaller
 from grigri.controller.auth.authorization import authorize, check_caller_kind
 from grigri.domain.errors import Unauthenticated, Unsupported, quoted
-from grigri.wire import paths
+from grigri.wire import paths, releases
 from grigri.wire.agent import Enrol
+from grigri.wire.connection import SERVER_NAME
 from grigri.wire.plans import plan_path
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
@@ -68,12 +70,15 @@ class Api:
         return await self._authenticator.caller(credential, is_checked_later=is_typed)
 
     async def _request(self, http: HttpRequest, caller: Caller) -> Response:
-        model, name = http.path_params.get("model", ""), http.path_params["route"]
+        model = http.path_params.get("model", "")
+        name, _, release = http.path_params["route"].partition(releases.SEPARATOR)
+        if release := release or _unstated_release(http):
+            releases.check_releases(client=release, controller=VERSION)
         path = paths.model_path("-", name) if model else f"/{name}"
         route = self._routes.get(path) or self._plans.get(path)
         if route is None:
             raise Unsupported(
-                f"{paths.UNKNOWN_REQUEST} {quoted(name)}",
+                f"the controller does not know the request {quoted(name)}",
                 cure="use a client of the controller's version",
             )
         # Before the body is read; and for what goes in a batch, `dispatch` does not check again.
@@ -93,3 +98,10 @@ class Api:
     async def _raw(self, route: RawRoute, http: HttpRequest, caller: Caller) -> Response:
         await asyncio.to_thread(authorize, self._engine, caller, route.access)
         return await route.handler(self._engine, http, caller)
+
+
+def _unstated_release(http: HttpRequest) -> str:
+    """The first release's client would misread today's replies. Its headers tell it from others."""
+    headers = http.headers
+    is_first = headers.get("host") == SERVER_NAME and "user-agent" not in headers
+    return releases.FIRST_RELEASE if is_first and "idempotency-key" in headers else ""

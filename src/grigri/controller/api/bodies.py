@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
+from grigri import VERSION
 from grigri.domain.bounds import check_bounds
 from grigri.domain.errors import GrigriError, Invalid, escaped
 
@@ -73,7 +74,7 @@ def json_response(reply: object, status: int = 200) -> Response:
 def refusal_response(error: GrigriError) -> Response:
     """One printable line, whatever text of the caller's is in it."""
     cause, cure = (text and escaped(text.replace("\n", " ")) for text in (error.cause, error.cure))
-    body = {"error": {"code": error.code, "cause": cause, "cure": cure}}
+    body = {"error": {"code": error.code, "cause": cause, "cure": cure, "release": VERSION}}
     return json_response(body, status_of(error))
 
 

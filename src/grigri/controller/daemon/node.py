@@ -14,6 +14,7 @@ from grigri.controller.workers.membership import BEAT_SECONDS, Membership
 from grigri.domain.errors import GrigriError
 from grigri.operations.agents.leadership import extend_leases
 from grigri.operations.agents.reports import ask_units_to_report
+from grigri.operations.agents.upgrades import wake_outdated_agents
 from grigri.store.fencing import Fenced
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
@@ -44,6 +45,7 @@ class RunningNode:
                 model = scope.model(uuid)
                 extend_leases(model)
                 ask_units_to_report(model)
+                wake_outdated_agents(model)
                 for machine in model.pluck(Machine, lambda m: m.id) if database.is_shared else ():
                     model.wake_machine(machine)  # to learn this node's address
 

@@ -239,6 +239,7 @@ def _machine(machine: Machine, containers: list[Machine], spaces: dict[str, str]
         life=machine.life,
         agent=machine.status,
         agent_version=JUJU_VERSION if machine.hostname else "",
+        agent_release=machine.agent_release,
         instance=machine.instance_status,
         instance_id=machine.instance_id or "",
         addresses=tuple(machine.addresses),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from grigri.operations.agents.upgrades import UPGRADE_FAILED, UPGRADE_WAITING
 from grigri.operations.machines.instances import POWERED_OFF
 from grigri.operations.scope import ModelScope
 from grigri.store.records.machines import Machine
@@ -95,6 +96,8 @@ def _after_failure(machine: Machine) -> str:
 
 
 def _after_warning(machine: Machine) -> str:
+    if machine.troubles.keys() & {UPGRADE_FAILED, UPGRADE_WAITING}:
+        return "Its workloads run, but it takes no new work until its agent has upgraded itself."
     if not machine.boot_warning:
         return "The machine runs without it until the cause is fixed."
     return (

@@ -1,0 +1,83 @@
+"""The real agent replaces itself, against a stand-in controller."""
+
+import hashlib
+
+import pytest
+
+from grigri import VERSION
+from grigri.domain.errors import Unsupported
+from grigri.wire import paths
+from grigri.wire.agent import ReportMachine, ReportRelease
+from tests.support.waiting import eventually
+
+START_UP = ["install", "leader-elected", "config-changed", "start"]
+
+
+def serve_newer(machine, software=None, **view):
+    software = software or b"#!newer\n" + machine.layout.software.read_bytes()
+    machine.files[paths.AGENT_SOFTWARE] = software
+    machine.update(agent_digest=hashlib.sha256(software).hexdigest(), **view)
+
+
+def is_upgraded(machine):
+    return machine.sent(ReportRelease)[-1].digest == machine.view.agent_digest
+
+
+@pytest.fixture
+def settled(machine):
+    machine.deploy("app/0")
+    machine.settled("app/0")
+    return machine
+
+
+def test_an_agent_that_starts_out_of_date_replaces_itself_before_it_asks_anything_else(settled):
+    settled.kill()
+    serve_newer(settled)
+    settled.requests.clear()
+    settled.start()
+    eventually(lambda: settled.sent(ReportMachine))
+    old, new, facts = settled.requests[:3]
+    assert old.release == VERSION and old.digest != new.digest == settled.view.agent_digest
+    assert isinstance(facts, ReportMachine)
+
+
+@pytest.mark.parametrize("fields", [{"units": "renamed"}, {"units": {}, "unit_names": []}])
+def test_a_view_of_another_release_is_never_acted_on(settled, fields):
+    with settled.changed:
+        serve_newer(settled)
+        settled.other_view = vars(settled.view) | fields
+    eventually(lambda: settled.downloads[-1] == paths.AGENT_SOFTWARE)
+    settled.other_view = None
+    eventually(lambda: is_upgraded(settled))
+    assert settled.run("app/0", "true").status == "completed"
+    assert settled.hooks("app/0") == START_UP
+
+
+def test_a_running_task_ends_first(settled):
+    gate = settled.root / "gate"
+    script = f"touch {gate}; while [ -e {gate} ]; do sleep 0.02; done"
+    task = settled.enqueue("app/0", script, parallel=True)
+    eventually(gate.exists)
+    serve_newer(settled)
+    eventually(settled.layout.software.with_suffix(".new").exists)
+    gate.unlink()
+    assert settled.end_of(task).status == "completed"
+    eventually(lambda: is_upgraded(settled))
+
+
+def test_an_agent_that_cannot_start_is_not_installed_and_the_cause_is_reported(settled):
+    good = settled.layout.software.read_bytes()
+    serve_newer(settled, b"raise SystemExit('it needs a newer Python')")
+    failure = eventually(lambda: settled.sent(ReportRelease)[-1].failure)
+    assert failure == "the new agent does not start: it needs a newer Python"
+    assert settled.layout.software.read_bytes() == good
+    serve_newer(settled)
+    eventually(lambda: is_upgraded(settled))
+    assert settled.sent(ReportRelease)[-1].failure == ""
+
+
+def test_an_agent_follows_a_controller_that_is_too_old_to_hear_its_release(settled):
+    settled.refusals[ReportRelease] = Unsupported("unknown request")
+    serve_newer(settled)
+    eventually(lambda: len(settled.sent(ReportMachine)) == 2)
+    assert settled.layout.software.read_bytes() == settled.files[paths.AGENT_SOFTWARE]

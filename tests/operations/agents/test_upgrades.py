@@ -1,0 +1,35 @@
+from hashlib import sha256
+
+from grigri import VERSION
+from grigri.operations.agents.leadership import LEASE_SECONDS
+from grigri.wire.agent import ReportRelease
+from grigri.wire.machines import AgentUpgrade, AgentUpgrades, ShowAgentUpgrades
+from grigri.wire.why import Why
+from tests.support.world import PLAIN
+
+
+def test_status_has_each_agents_release_and_why_it_is_behind(world):
+    world.deploy(PLAIN)
+    world.settle()
+    agent, wanted = world.agent("0"), sha256(world.engine.agent_software).hexdigest()
+
+    def shown():
+        status = world.machine("0")["juju-status"]
+        return status["current"], status["release"], status.get("message", "")
+
+    assert agent.call(ReportRelease("0.1.5", "old", failure="no room")) == wanted
+    assert shown() == ("started", "0.1.5", "cannot apply the agent's upgrade: no room")
+    assert world.call(ShowAgentUpgrades()).outdated == (
+        AgentUpgrade("0", "0.1.5", up=True, waiting=False, failure="no room"),
+    )
+    assert "takes no new work" in world.call(Why()).causes[0].advice
+
+    agent.silent = True  # It does not watch while it is behind, and must not count as down.
+    for _ in range(3):
+        world.advance(LEASE_SECONDS / 2)
+        agent.call(ReportRelease("0.1.5", "old", waiting=True))
+    assert shown()[2] == "cannot apply the agent's upgrade yet: a hook or a task is running"
+
+    agent.call(ReportRelease(VERSION, wanted))
+    assert shown() == ("started", VERSION, "")
+    assert world.call(ShowAgentUpgrades()) == AgentUpgrades(VERSION, 1, ())
