@@ -5,6 +5,7 @@ from __future__ import annotations
 from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
+from grigri.client import Client
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from grigri.cli.command import Arguments
-    from grigri.client import Client
     from grigri.domain.bases import Runtime
     from grigri.wire.plans import Plan
     from grigri.wire.requests import Outcome, Request
@@ -23,6 +23,11 @@ def submit(args: Arguments, client: Client, request: Request[Outcome]) -> None:
         show_plan(args, client, request)
     else:
         terminal.report(client.call(request))
+
+
+def submit_to_model(args: Arguments, request: Request[Outcome]) -> None:
+    with Client.for_model(args.model) as client:
+        submit(args, client, request)
 
 
 def submit_with_images(

@@ -18,17 +18,17 @@ from grigri.charms.documents import load_yaml
 from grigri.charms.fields import Fields
 from grigri.charms.layout import MAX_UNPACKED_BYTES
 from grigri.charms.source import HOST_ARCH
+from grigri.domain.charm_urls import RISKS
 from grigri.domain.errors import Invalid, NotFound, Unavailable, failing_to, quoted
 
 _STORE = "https://api.snapcraft.io"
-_RISKS = ("stable", "candidate", "beta", "edge")
 _MOST_REPLY_BYTES = 2**24
 
 
 def add(arguments: list[str], environment: Environment) -> None:
     """Do what `snap install` would. A name may be followed by /CHANNEL, as in `build-snaps`."""
     text = " ".join(arguments)
-    chosen = re.search(rf"--channel[= ](\S+)|--({'|'.join(_RISKS)})\b", text)
+    chosen = re.search(rf"--channel[= ](\S+)|--({'|'.join(RISKS)})\b", text)
     for snap in re.sub(r"--channel \S+|--\S+", "", text).split():
         name = snap_name(snap)
         channel = (chosen[1] or chosen[2]) if chosen else snap.partition("/")[2]
@@ -56,8 +56,8 @@ def _released(name: str, channel: str) -> tuple[str, str]:
     from grigri import downloads
 
     words = channel.split("/")
-    risk = next((word for word in words if word in _RISKS), "stable")
-    track = words[0] if words[0] not in ("", *_RISKS) else "latest"
+    risk = next((word for word in words if word in RISKS), "stable")
+    track = words[0] if words[0] not in ("", *RISKS) else "latest"
     url = f"{os.environ.get('SNAPPY_FORCE_API_URL', _STORE).rstrip('/')}/v2/snaps/info/{name}"
     status, body = downloads.request(
         "GET",
@@ -78,7 +78,7 @@ def _released(name: str, channel: str) -> tuple[str, str]:
         raise Unavailable(
             f"{downloads.shown(url)} does not answer as the snap store does"
         ) from None
-    for each in _RISKS[_RISKS.index(risk) :: -1]:
+    for each in RISKS[RISKS.index(risk) :: -1]:
         if each in releases:
             return releases[each]
     raise NotFound(f"it has no release in {quoted(f'{track}/{risk}')} for {HOST_ARCH}")

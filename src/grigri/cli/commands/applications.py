@@ -1,6 +1,6 @@
 """Commands that scale, fix and remove applications and their units."""
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit, submit_to_model
 from grigri.cli.command import (
     DESTROY_STORAGE,
     DRY_RUN,
@@ -101,5 +101,4 @@ def resolved(args: Arguments) -> None:
         raise Misuse("specify either --all or units, not both")
     if not (args.all or args.words):
         raise Misuse("no unit specified", cure="name one, or use --all")
-    with Client.for_model(args.model) as client:
-        submit(args, client, Resolve(tuple(args.words), args.all, not args.no_retry))
+    submit_to_model(args, Resolve(tuple(args.words), args.all, not args.no_retry))

@@ -1,6 +1,6 @@
 """Commands that show and set what new machines must have."""
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit_to_model
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.client import Client
@@ -44,5 +44,4 @@ def _show(args: Arguments, application: str | None) -> None:
 
 
 def _set(args: Arguments, application: str | None, words: list[str]) -> None:
-    with Client.for_model(args.model) as client:
-        submit(args, client, SetConstraints(" ".join(words), application))
+    submit_to_model(args, SetConstraints(" ".join(words), application))

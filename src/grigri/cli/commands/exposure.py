@@ -1,8 +1,7 @@
 """Commands that open an application to the network, or the cloud to an application."""
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit_to_model
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, comma_separated
-from grigri.client import Client
 from grigri.domain.errors import Misuse
 from grigri.domain.flags import Flag, switch
 from grigri.wire.networks import Expose, SetTrust, Unexpose
@@ -26,15 +25,13 @@ def expose(args: Arguments) -> None:
         grigri expose web --endpoints admin --to-cidrs 10.0.0.0/24
     """
     lists = (args.endpoints, args.to_cidrs, args.to_spaces)
-    with Client.for_model(args.model) as client:
-        submit(args, client, Expose(args.words[0], *map(_items, lists)))
+    submit_to_model(args, Expose(args.words[0], *map(_items, lists)))
 
 
 @Command("<application name>", MODEL, _ENDPOINTS, DRY_RUN)
 def unexpose(args: Arguments) -> None:
     """Undo `expose`, for an application or some of its endpoints."""
-    with Client.for_model(args.model) as client:
-        submit(args, client, Unexpose(args.words[0], _items(args.endpoints)))
+    submit_to_model(args, Unexpose(args.words[0], _items(args.endpoints)))
 
 
 @Command(
@@ -53,8 +50,7 @@ def trust(args: Arguments) -> None:
     """
     if args.scope not in (None, "cluster"):
         raise Misuse("--scope can only be 'cluster'", cure="leave it out")
-    with Client.for_model(args.model) as client:
-        submit(args, client, SetTrust(args.words[0], not args.remove))
+    submit_to_model(args, SetTrust(args.words[0], not args.remove))
 
 
 def _items(values: list[str]) -> tuple[str, ...]:

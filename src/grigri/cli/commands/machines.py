@@ -2,7 +2,7 @@
 
 import contextlib
 
-from grigri.cli.changes import submit, submit_with_images, write_plan
+from grigri.cli.changes import submit, submit_to_model, submit_with_images, write_plan
 from grigri.cli.command import (
     DRY_RUN,
     MODEL,
@@ -83,8 +83,7 @@ def retry_provisioning(args: Arguments) -> None:
     """Launch machines that are in error again, once the cause has been fixed."""
     if args.all == bool(args.words):
         raise Misuse("specify either --all or machines")
-    with Client.for_model(args.model) as client:
-        submit(args, client, RetryProvisioning(tuple(args.words), args.all))
+    submit_to_model(args, RetryProvisioning(tuple(args.words), args.all))
 
 
 @Command(

@@ -1,6 +1,6 @@
 """Commands that offer applications to other models, and consume those offers."""
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit, submit_to_model
 from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, NO_WAIT, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.prompts import check_force_flags
@@ -137,8 +137,7 @@ def consume(args: Arguments) -> None:
         grigri consume prod.mysql
         grigri consume admin/prod.mysql orders-db
     """
-    with Client.for_model(args.model) as client:
-        submit(args, client, Consume(*args.words))
+    submit_to_model(args, Consume(*args.words))
 
 
 @Command(
@@ -175,8 +174,7 @@ def remove_saas(args: Arguments) -> None:
         grigri remove-saas mysql
     """
     check_force_flags(args)
-    with Client.for_model(args.model) as client:
-        submit(args, client, RemoveSaas(tuple(args.words), args.force))
+    submit_to_model(args, RemoveSaas(tuple(args.words), args.force))
 
 
 def _model_and_offer(word: str) -> tuple[str, str]:

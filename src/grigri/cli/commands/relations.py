@@ -1,8 +1,7 @@
 """Commands that relate applications."""
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit_to_model
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, count
-from grigri.client import Client
 from grigri.domain.errors import Invalid, Misuse
 from grigri.domain.flags import Flag, switch
 from grigri.wire.applications import Integrate, RemoveRelation
@@ -21,8 +20,7 @@ def integrate(args: Arguments) -> None:
         grigri integrate web:database db
         grigri integrate web prod.mysql
     """
-    with Client.for_model(args.model) as client:
-        submit(args, client, Integrate(*args.words))
+    submit_to_model(args, Integrate(*args.words))
 
 
 @Command(
@@ -40,8 +38,7 @@ def remove_relation(args: Arguments) -> None:
     """
     if len(args.words) == 1 and not args.words[0].isdecimal():
         raise Misuse("a relation must involve two applications", cure="name both, or give its id")
-    with Client.for_model(args.model) as client:
-        submit(args, client, RemoveRelation(tuple(args.words), args.force))
+    submit_to_model(args, RemoveRelation(tuple(args.words), args.force))
 
 
 @Command("<relation id> ...", MODEL, Flag("message", "The reason, which both models see"), DRY_RUN)
@@ -55,8 +52,7 @@ def suspend_relation(args: Arguments) -> None:
         grigri suspend-relation 4 7 --message "until the audit ends"
     """
     request = SuspendRelations(_relation_ids(args), args.message or "")
-    with Client.for_model(args.model) as client:
-        submit(args, client, request)
+    submit_to_model(args, request)
 
 
 @Command("<relation id> ...", MODEL, DRY_RUN)
@@ -69,8 +65,7 @@ def resume_relation(args: Arguments) -> None:
         grigri resume-relation 4
     """
     request = ResumeRelations(_relation_ids(args))
-    with Client.for_model(args.model) as client:
-        submit(args, client, request)
+    submit_to_model(args, request)
 
 
 def _relation_ids(args: Arguments) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from grigri.cli.changes import show_plan, submit
+from grigri.cli.changes import show_plan, submit_to_model
 from grigri.cli.command import (
     DRY_RUN,
     MODEL,
@@ -30,7 +30,6 @@ from grigri.domain.secrets import (
     split_pairs,
 )
 from grigri.domain.times import known_times, rfc3339
-from grigri.wire.requests import ModelRequest, Outcome
 from grigri.wire.secrets import (
     AddSecret,
     GrantSecret,
@@ -82,7 +81,9 @@ def update_secret(args: Arguments) -> None:
     if "=" in args.words[0]:
         raise Misuse("missing secret URI or name", cure="give it before the content")
     content = _content(args) or None
-    _change(args, UpdateSecret(args.words[0], content, args.name, args.info, args.auto_prune))
+    submit_to_model(
+        args, UpdateSecret(args.words[0], content, args.name, args.info, args.auto_prune)
+    )
 
 
 @Command("<ID or name>", MODEL, Flag("revision", "Remove only this revision", read=count), DRY_RUN)
@@ -92,7 +93,7 @@ def remove_secret(args: Arguments) -> None:
     Examples:
         grigri remove-secret api-token --revision 1
     """
-    _change(args, RemoveSecret(args.words[0], args.revision))
+    submit_to_model(args, RemoveSecret(args.words[0], args.revision))
 
 
 @Command("<ID or name> <application[,...]>", MODEL, DRY_RUN)
@@ -102,7 +103,7 @@ def grant_secret(args: Arguments) -> None:
     Examples:
         grigri grant-secret api-token web,worker
     """
-    _change(args, GrantSecret(args.words[0], comma_separated(args.words[1:])))
+    submit_to_model(args, GrantSecret(args.words[0], comma_separated(args.words[1:])))
 
 
 @Command("<ID or name> <application[,...]>", MODEL, DRY_RUN)
@@ -112,7 +113,7 @@ def revoke_secret(args: Arguments) -> None:
     Examples:
         grigri revoke-secret api-token worker
     """
-    _change(args, RevokeSecret(args.words[0], comma_separated(args.words[1:])))
+    submit_to_model(args, RevokeSecret(args.words[0], comma_separated(args.words[1:])))
 
 
 @Command(
@@ -160,11 +161,6 @@ def show_secret(args: Arguments) -> None:
         else:
             secret, more = client.call(ShowSecret(args.words[0], args.revisions)), {}
     show(args, {secret.info.id: _document(secret) | more})
-
-
-def _change(args: Arguments, request: ModelRequest[Outcome]) -> None:
-    with Client.for_model(args.model) as client:
-        submit(args, client, request)
 
 
 def _content(args: Arguments) -> Content:

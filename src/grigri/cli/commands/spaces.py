@@ -1,6 +1,6 @@
 """Commands for spaces, subnets and bindings."""
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit_to_model
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
@@ -17,7 +17,6 @@ from grigri.wire.networks import (
     RenameSpace,
     SpaceDetails,
 )
-from grigri.wire.requests import ModelRequest, Outcome
 
 _FORCE = switch("force", "Even if a unit's machine is left with no address in its space")
 
@@ -89,19 +88,19 @@ def add_space(args: Arguments) -> None:
     Examples:
         grigri add-space internal 10.0.1.0/24
     """
-    _change(args, AddSpace(args.words[0], tuple(args.words[1:])))
+    submit_to_model(args, AddSpace(args.words[0], tuple(args.words[1:])))
 
 
 @Command("<name> <CIDR> [<CIDR>...]", MODEL, _FORCE, DRY_RUN, lacks="format o output")
 def move_to_space(args: Arguments) -> None:
     """Move subnets into a space."""
-    _change(args, MoveToSpace(args.words[0], tuple(args.words[1:]), args.force))
+    submit_to_model(args, MoveToSpace(args.words[0], tuple(args.words[1:]), args.force))
 
 
 @Command("<old name> <new name>", MODEL, DRY_RUN, lacks="rename")
 def rename_space(args: Arguments) -> None:
     """Rename a space. Bindings, exposures and default-space follow it."""
-    _change(args, RenameSpace(args.words[0], args.words[1]))
+    submit_to_model(args, RenameSpace(args.words[0], args.words[1]))
 
 
 @Command(
@@ -113,7 +112,7 @@ def rename_space(args: Arguments) -> None:
 )
 def remove_space(args: Arguments) -> None:
     """Remove a space. Its subnets go back to alpha."""
-    _change(args, RemoveSpace(args.words[0], args.force))
+    submit_to_model(args, RemoveSpace(args.words[0], args.force))
 
 
 @Command("<application> <binding> [<binding>...]", MODEL, _FORCE, DRY_RUN)
@@ -126,17 +125,12 @@ def bind(args: Arguments) -> None:
         grigri bind db internal
         grigri bind db internal admin=alpha
     """
-    _change(args, Bind(args.words[0], parse_bindings(args.words[1:]), args.force))
+    submit_to_model(args, Bind(args.words[0], parse_bindings(args.words[1:]), args.force))
 
 
 def _spaces(args: Arguments, name: str = "") -> list[SpaceDetails]:
     with Client.for_model(args.model) as client:
         return client.call(ListSpaces(name))
-
-
-def _change(args: Arguments, request: ModelRequest[Outcome]) -> None:
-    with Client.for_model(args.model) as client:
-        submit(args, client, request)
 
 
 def _subnet(cidr: str) -> dict[str, object]:

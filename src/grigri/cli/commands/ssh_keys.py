@@ -1,6 +1,6 @@
 """Commands for the keys that may log in to a model's machines."""
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit, submit_to_model
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.terminal import terminal
 from grigri.client import Client
@@ -30,8 +30,7 @@ def add_ssh_key(args: Arguments) -> None:
     Examples:
         grigri add-ssh-key "$(cat ~/.ssh/id_ed25519.pub)"
     """
-    with Client.for_model(args.model) as client:
-        submit(args, client, AddSshKeys(tuple(args.words)))
+    submit_to_model(args, AddSshKeys(tuple(args.words)))
 
 
 @Command("<ssh key id>...", MODEL, DRY_RUN)
@@ -42,8 +41,7 @@ def remove_ssh_key(args: Arguments) -> None:
         grigri remove-ssh-key me@laptop
         grigri remove-ssh-key gh:octocat
     """
-    with Client.for_model(args.model) as client:
-        submit(args, client, RemoveSshKeys(tuple(args.words)))
+    submit_to_model(args, RemoveSshKeys(tuple(args.words)))
 
 
 @Command("<identity>...", MODEL, DRY_RUN)

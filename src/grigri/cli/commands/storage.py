@@ -1,6 +1,6 @@
 """Commands that list, add, move and remove storage."""
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit_to_model
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.storage import storage_table
@@ -67,8 +67,7 @@ def add_storage(args: Arguments) -> None:
         if name in directives:
             raise Misuse(f"the storage {quoted(name)} is given more than once")
         directives[name] = directive
-    with Client.for_model(args.model) as client:
-        submit(args, client, AddStorage(args.words[0], directives))
+    submit_to_model(args, AddStorage(args.words[0], directives))
 
 
 @Command("<unit> <storage>...", MODEL, DRY_RUN)
@@ -78,15 +77,13 @@ def attach_storage(args: Arguments) -> None:
     Examples:
         grigri attach-storage db/1 data/0
     """
-    with Client.for_model(args.model) as client:
-        submit(args, client, AttachStorage(args.words[0], tuple(args.words[1:])))
+    submit_to_model(args, AttachStorage(args.words[0], tuple(args.words[1:])))
 
 
 @Command("<storage>...", MODEL, DRY_RUN, lacks="force")
 def detach_storage(args: Arguments) -> None:
     """Detach storage from its unit, and keep its content."""
-    with Client.for_model(args.model) as client:
-        submit(args, client, DetachStorage(tuple(args.words)))
+    submit_to_model(args, DetachStorage(tuple(args.words)))
 
 
 @Command(
@@ -99,8 +96,7 @@ def detach_storage(args: Arguments) -> None:
 def remove_storage(args: Arguments) -> None:
     """Remove storage from the model, and destroy its content."""
     request = RemoveStorage(tuple(args.words), args.force, not args.no_destroy)
-    with Client.for_model(args.model) as client:
-        submit(args, client, request)
+    submit_to_model(args, request)
 
 
 def _fetch(args: Arguments) -> list[StorageInfo]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from grigri.cli.changes import submit
+from grigri.cli.changes import submit_to_model
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, comma_separated, output_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
@@ -47,23 +47,20 @@ def create_storage_pool(args: Arguments) -> None:
         grigri create-storage-pool fast lxd lxd-pool=nvme
     """
     request = CreateStoragePool(args.words[0], args.words[1], _attributes(args.words[2:]))
-    with Client.for_model(args.model) as client:
-        submit(args, client, request)
+    submit_to_model(args, request)
 
 
 @Command("<name> <key=value>...", MODEL, DRY_RUN)
 def update_storage_pool(args: Arguments) -> None:
     """Replace a storage pool's attributes, for storage that is added from now on."""
     request = UpdateStoragePool(args.words[0], _attributes(args.words[1:]))
-    with Client.for_model(args.model) as client:
-        submit(args, client, request)
+    submit_to_model(args, request)
 
 
 @Command("<name>", MODEL, DRY_RUN)
 def remove_storage_pool(args: Arguments) -> None:
     """Remove a storage pool that nothing uses."""
-    with Client.for_model(args.model) as client:
-        submit(args, client, RemoveStoragePool(args.words[0]))
+    submit_to_model(args, RemoveStoragePool(args.words[0]))
 
 
 def _attributes(words: Sequence[str]) -> dict[str, str]:
