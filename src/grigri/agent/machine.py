@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from grigri.agent.api.client import ApiClient, Credential, learn_addresses, recall_addresses
+from grigri.agent.api.client import ApiClient, Credential, learn_addresses, load_addresses
 from grigri.agent.containers import host_containers
 from grigri.agent.execution.juju_exec import juju_exec
 from grigri.agent.execution.processes import kill_context, spawn
@@ -84,7 +84,7 @@ def _enrol(layout: Layout, boot: Credential) -> tuple[ApiClient, Upgrader]:
     if first_start := not layout.password.exists():
         write_durably(layout.password, os.urandom(24).hex().encode())
     api = ApiClient(replace(boot, password=layout.password.read_text()))
-    recall_addresses(layout, api)
+    load_addresses(layout, api)
     upgrader = Upgrader(layout.software, api)
     if not first_start:
         with contextlib.suppress(Unauthenticated):

@@ -109,7 +109,7 @@ class ApiClient:
             )
 
 
-def recall_addresses(layout: Layout, api: ApiClient) -> None:
+def load_addresses(layout: Layout, api: ApiClient) -> None:
     with contextlib.suppress(OSError, ValueError):
         api.learn(json.loads(layout.controller_addresses.read_bytes()))
 
