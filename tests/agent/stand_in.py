@@ -171,7 +171,8 @@ class StandIn:
             case agent.Enrol(password):
                 self.password = password
             case agent.ReportRelease():
-                return self.view.agent_digest
+                wanted = tuple(task.id for task in self.view.tasks if not task.aborting)
+                return agent.AgentTarget(self.view.agent_digest, self.view.unit_names, wanted)
             case agent.Watch(since, wait):
                 self.changed.wait_for(lambda: self.view.revision > since, wait)
                 return self.view if self.other_view is None else self.other_view

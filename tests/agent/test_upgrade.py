@@ -1,6 +1,9 @@
 """The real agent replaces itself, against a stand-in controller."""
 
 import hashlib
+import io
+import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -63,6 +66,26 @@ def test_a_running_task_ends_first(settled):
     gate.unlink()
     assert settled.end_of(task).status == "completed"
     eventually(lambda: is_upgraded(settled))
+
+
+def test_a_cancelled_task_and_a_removed_units_hook_do_not_hold_it_up(machine):
+    task = machine.enqueue("0", f"touch {machine.root}/task; sleep 600", parallel=True)
+    machine.deploy("stuck/0", f"touch {machine.root}/hook; sleep 600")
+    eventually(lambda: (machine.root / "task").exists() and (machine.root / "hook").exists())
+    serve_newer(machine, units={}, tasks=(replace(machine.view.tasks[0], aborting=True),))
+    assert machine.end_of(task).status == "aborted"
+    eventually(lambda: is_upgraded(machine))
+
+
+def test_an_agent_with_a_module_that_does_not_load_is_not_installed(settled):
+    good, broken = settled.layout.software.read_bytes(), io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(good)) as old, zipfile.ZipFile(broken, "w") as new:
+        for name in old.namelist():
+            if not name.startswith("grigri/agent/unit/resolver."):
+                new.writestr(name, old.read(name))
+    serve_newer(settled, broken.getvalue())
+    assert "resolver" in eventually(lambda: settled.sent(ReportRelease)[-1].failure)
+    assert settled.layout.software.read_bytes() == good
 
 
 def test_an_agent_that_cannot_start_is_not_installed_and_the_cause_is_reported(settled):

@@ -16,6 +16,8 @@ MACHINE_REMOVED = 3
 def main() -> None:
     match sys.argv[1:]:
         case ["version" | "--version"]:
+            # An upgrade tries a new agent with this, so it loads all that an agent runs.
+            import grigri.agent.machine  # noqa: F401
             from grigri.agent.host.facts import describe_machine
 
             print(f"{JUJU_VERSION}-{describe_machine().base.name}-{juju_arch(os.uname().machine)}")

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from grigri.agent.api.client import ApiClient
@@ -38,7 +38,14 @@ class Services:
     def publish(self, view: View) -> None:
         self.agent_log.logging_config = str(view.model.config.get("logging-config") or "")
         self.agent_log.limits = view.model.limits
+        # First, or a worker could start something of the new view and kill it at once.
+        self.keep_running(view.units, [task.id for task in view.tasks if not task.aborting])
         self.view = view
+        self.wake()
+
+    def keep_running(self, units: Collection[str], tasks: Collection[int]) -> None:
+        """The hooks of any other unit are killed, and so is any other task."""
+        self.wanted_units, self.wanted_tasks = units, tasks
         self.wake()
 
     def wake(self) -> None:

@@ -52,10 +52,15 @@ class Upgrader:
                 failure, ready, retry_at = str(error), "", time.monotonic() + next(waits)
 
     def _report(self, failure: str, *, waiting: bool) -> str:
+        """Returns the digest of the agent that this should be."""
         try:
-            return self._api.call(ReportRelease(VERSION, self.digest, failure, waiting))
+            target = self._api.call(ReportRelease(VERSION, self.digest, failure, waiting))
         except Unsupported:  # Its user has gone back to 0.1.0, by restoring a backup.
             return self._api.download(paths.AGENT_SOFTWARE, io.BytesIO())
+        if self.services and target.digest != self.digest:
+            # It reads no view now, and a stuck hook or task would hold up the upgrade for ever.
+            self.services.keep_running(target.units, target.tasks)
+        return target.digest
 
     def _fetch(self, digest: str) -> None:
         """An agent that could not start could not upgrade again either, so it is tried first."""

@@ -41,10 +41,19 @@ class Enrol(AgentRequest[None]):
 
 
 @frozen
-class ReportRelease(AgentRequest[str]):
-    """An agent's first request. The reply is the digest of the agent that it should be.
+class AgentTarget:
+    """What an agent should be and, if it is not, all that it may still run until it is."""
 
-    Every later controller must take this from every earlier agent, so it never changes.
+    digest: str  # SHA-256 of the zipapp
+    units: tuple[str, ...] = ()
+    tasks: tuple[int, ...] = ()
+
+
+@frozen
+class ReportRelease(AgentRequest[AgentTarget]):
+    """An agent's first request.
+
+    Every later controller must answer every earlier agent, so it and its reply never change.
     """
 
     release: str

@@ -2,8 +2,9 @@ from hashlib import sha256
 
 from grigri import VERSION
 from grigri.operations.agents.leadership import LEASE_SECONDS
-from grigri.wire.agent import ReportRelease
+from grigri.wire.agent import AgentTarget, ReportRelease, StartTask
 from grigri.wire.machines import AgentUpgrade, AgentUpgrades, ShowAgentUpgrades
+from grigri.wire.tasks import CancelTasks, Exec
 from grigri.wire.why import Why
 from tests.support.world import PLAIN
 
@@ -17,7 +18,7 @@ def test_status_has_each_agents_release_and_why_it_is_behind(world):
         status = world.machine("0")["juju-status"]
         return status["current"], status["release"], status.get("message", "")
 
-    assert agent.call(ReportRelease("0.1.5", "old", failure="no room")) == wanted
+    assert agent.call(ReportRelease("0.1.5", "old", failure="no room")).digest == wanted
     assert shown() == ("started", "0.1.5", "cannot apply the agent's upgrade: no room")
     assert world.call(ShowAgentUpgrades()).outdated == (
         AgentUpgrade("0", "0.1.5", up=True, waiting=False, failure="no room"),
@@ -33,3 +34,13 @@ def test_status_has_each_agents_release_and_why_it_is_behind(world):
     agent.call(ReportRelease(VERSION, wanted))
     assert shown() == ("started", VERSION, "")
     assert world.call(ShowAgentUpgrades()) == AgentUpgrades(VERSION, 1, ())
+
+
+def test_an_agent_that_is_behind_is_told_what_it_may_still_run(world):
+    world.deploy(PLAIN)
+    world.settle()
+    agent, wanted = world.agent("0"), sha256(world.engine.agent_software).hexdigest()
+    kept, cancelled = (world.call(Exec("sleep 1d", machines=("0",))).tasks[0].id for _ in range(2))
+    assert agent.call(StartTask(kept)) and agent.call(StartTask(cancelled))
+    world.call(CancelTasks((cancelled,)))
+    assert agent.call(ReportRelease("0.1.5", "old")) == AgentTarget(wanted, ("plain/0",), (kept,))

@@ -115,7 +115,7 @@ def run_task(
     """`program` is the charm's for an action, if it has one."""
 
     def unwanted() -> bool:
-        return not any(each.id == task.id and not each.aborting for each in services.view.tasks)
+        return task.id not in services.wanted_tasks
 
     if not services.api.call(StartTask(task.id)):
         return CommandResult("cancelled")

@@ -187,7 +187,7 @@ class Runner:
 
     def _kill_if_unit_goes(self, process: Process) -> None:
         """Or a stuck hook would hold the machine lock after its unit was removed by force."""
-        self._services.wait(lambda: process.ended or self._unit not in self._services.view.units)
+        self._services.wait(lambda: process.ended or self._unit not in self._services.wanted_units)
         process.kill()
 
     def _close(self, context: HookContext) -> HookWrites:

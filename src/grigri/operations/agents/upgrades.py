@@ -7,9 +7,11 @@ from grigri.operations.agents.leadership import heartbeat
 from grigri.operations.history import record_warning
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
+from grigri.store.records.tasks import Task
 from grigri.store.tables import columns
-from grigri.wire.agent import ReportRelease
+from grigri.wire.agent import AgentTarget, ReportRelease
 from grigri.wire.machines import AgentUpgrade, AgentUpgrades, ShowAgentUpgrades
 
 # Among a machine's troubles, each of which reads "cannot apply …".
@@ -17,7 +19,7 @@ UPGRADE_FAILED, UPGRADE_WAITING = "the agent's upgrade", "the agent's upgrade ye
 
 
 @route(access="agent", writes=True)
-def report_release(model: AgentScope, request: ReportRelease) -> str:
+def report_release(model: AgentScope, request: ReportRelease) -> AgentTarget:
     machine, wanted = model.caller, model.context.agent_digest
     release, digest = clipped(request.release), clipped(request.digest)
     if (machine.agent_release, machine.agent_digest) != (release, digest):
@@ -28,7 +30,11 @@ def report_release(model: AgentScope, request: ReportRelease) -> str:
     for what, cause in ((UPGRADE_FAILED, request.failure), (UPGRADE_WAITING, waiting)):
         if (is_outdated and cause) or what in machine.troubles:
             record_warning(model, machine.id, what, cause * is_outdated)
-    return wanted
+    if not is_outdated:
+        return AgentTarget(wanted)
+    units = model.pluck(Unit, lambda u: u.name, machine=machine.id)
+    tasks = model.pluck(Task, lambda t: t.id, machine=machine.id, status=("pending", "running"))
+    return AgentTarget(wanted, tuple(units), tuple(tasks))
 
 
 def wake_outdated_agents(model: ModelScope) -> None:
