@@ -15,7 +15,7 @@ from grigri.agent.execution.juju_exec import juju_exec
 from grigri.agent.execution.processes import kill_context, spawn
 from grigri.agent.execution.tool_server import JUJU_EXEC
 from grigri.agent.execution.tool_shim import install_shim
-from grigri.agent.host.authorized_keys import sync_authorized_keys
+from grigri.agent.host.authorized_keys import AuthorizedKeys, sync_authorized_keys
 from grigri.agent.host.facts import address_changes, describe_machine
 from grigri.agent.host.machine_settings import apply_settings
 from grigri.agent.host.machine_tasks import MachineTasks
@@ -42,7 +42,8 @@ def serve(layout: Layout, boot: Credential) -> None:
     """Runs until the machine is removed, which raises Unauthenticated."""
     _kill_interrupted(layout)
     install_shim(layout, [*TOOLS, JUJU_EXEC])
-    api, upgrader = _enrol(layout, boot)
+    keys = AuthorizedKeys(layout)
+    api, upgrader = _enrol(layout, boot, keys)
     api.call(facts := describe_machine())
     views = _views(layout, api, upgrader)
     services = upgrader.services = Services(layout, api, next(views))
@@ -54,7 +55,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     _spawn_critical(services.outbox.run)
     _spawn_critical(partial(services.tools.run, partial(juju_exec, services, units)))
     _spawn_critical(partial(_watch_addresses, services, facts))
-    _spawn_critical(partial(sync_authorized_keys, services))
+    _spawn_critical(partial(sync_authorized_keys, services, keys))
     _spawn_critical(partial(clean_up_storage, services))
     _spawn_critical(partial(host_containers, services))
     while True:
@@ -76,7 +77,7 @@ def _kill_interrupted(layout: Layout) -> None:
         script.unlink()
 
 
-def _enrol(layout: Layout, boot: Credential) -> tuple[ApiClient, Upgrader]:
+def _enrol(layout: Layout, boot: Credential, keys: AuthorizedKeys) -> tuple[ApiClient, Upgrader]:
     """Returns once the controller knows this agent, and serves no other.
 
     The password is on disk before the controller hears of it, so no crash can lose it.
@@ -85,7 +86,7 @@ def _enrol(layout: Layout, boot: Credential) -> tuple[ApiClient, Upgrader]:
         write_durably(layout.password, os.urandom(24).hex().encode())
     api = ApiClient(replace(boot, password=layout.password.read_text()))
     load_addresses(layout, api)
-    upgrader = Upgrader(layout.software, api)
+    upgrader = Upgrader(layout.software, api, keys)
     if not first_start:
         with contextlib.suppress(Unauthenticated):
             upgrader.follow_controller()

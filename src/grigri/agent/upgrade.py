@@ -14,6 +14,7 @@ from pathlib import Path
 
 from grigri import VERSION
 from grigri.agent.api.client import ApiClient
+from grigri.agent.host.authorized_keys import AuthorizedKeys
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, Invalid, Unauthenticated, Unsupported
 from grigri.durable import write_durably
@@ -27,12 +28,13 @@ _TRIAL_SECONDS = 120
 
 
 class Upgrader:
-    def __init__(self, software: Path, api: ApiClient) -> None:
+    def __init__(self, software: Path, api: ApiClient, keys: AuthorizedKeys) -> None:
         self.digest = hashlib.sha256(software.read_bytes()).hexdigest()
         self.services: Services | None = None  # once hooks and tasks can run
         self._software = software
         self._draft = software.with_suffix(".new")
         self._api = api
+        self._keys = keys
 
     def follow_controller(self) -> None:
         """Returns only once this is the controller's agent. Until then, status says why not."""
@@ -57,9 +59,11 @@ class Upgrader:
             target = self._api.call(ReportRelease(VERSION, self.digest, failure, waiting))
         except Unsupported:  # Its user has gone back to 0.1.0, by restoring a backup.
             return self._api.download(paths.AGENT_SOFTWARE, io.BytesIO())
-        if self.services and target.digest != self.digest:
-            # It reads no view now, and a stuck hook or task would hold up the upgrade for ever.
-            self.services.keep_running(target.units, target.tasks)
+        if target.digest != self.digest:
+            # It reads no view now, yet a revoked key must go, and so must a stuck hook or task.
+            self._keys.write(target.authorized_keys)
+            if self.services:
+                self.services.keep_running(target.units, target.tasks)
         return target.digest
 
     def _fetch(self, digest: str) -> None:

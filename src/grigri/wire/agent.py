@@ -42,11 +42,12 @@ class Enrol(AgentRequest[None]):
 
 @frozen
 class AgentTarget:
-    """What an agent should be and, if it is not, all that it may still run until it is."""
+    """What an agent should be and, if it is not, what it may run and who may log in until it is."""
 
     digest: str  # SHA-256 of the zipapp
     units: tuple[str, ...] = ()
     tasks: tuple[int, ...] = ()
+    authorized_keys: str = ""
 
 
 @frozen

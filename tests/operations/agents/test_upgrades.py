@@ -4,6 +4,7 @@ from grigri import VERSION
 from grigri.operations.agents.leadership import LEASE_SECONDS
 from grigri.wire.agent import AgentTarget, ReportRelease, StartTask
 from grigri.wire.machines import AgentUpgrade, AgentUpgrades, ShowAgentUpgrades
+from grigri.wire.ssh import AddSshKeys, RemoveSshKeys
 from grigri.wire.tasks import CancelTasks, Exec
 from grigri.wire.why import Why
 from tests.support.world import PLAIN
@@ -44,3 +45,13 @@ def test_an_agent_that_is_behind_is_told_what_it_may_still_run(world):
     assert agent.call(StartTask(kept)) and agent.call(StartTask(cancelled))
     world.call(CancelTasks((cancelled,)))
     assert agent.call(ReportRelease("0.1.5", "old")) == AgentTarget(wanted, ("plain/0",), (kept,))
+
+
+def test_an_agent_that_is_behind_hears_that_a_key_is_removed(world):
+    world.deploy(PLAIN)
+    world.settle()
+    key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f bob"
+    world.call(AddSshKeys((key,)))
+    assert world.agent("0").call(ReportRelease("0.1.5", "old")).authorized_keys == key
+    world.call(RemoveSshKeys(("bob",)))
+    assert world.agent("0").call(ReportRelease("0.1.5", "old")).authorized_keys == ""

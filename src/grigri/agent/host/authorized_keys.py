@@ -1,14 +1,16 @@
 """The SSH key updater: syncs ubuntu's authorized_keys with the model, and reports host keys.
 
 Only lines that bear the mark are ever changed. The file is read and written as its user, so that
-a link in that home leads nowhere that the user could not go. It runs only when a view arrives.
+a link in that home leads nowhere that the user could not go.
 """
 
 import contextlib
 import pwd
 import subprocess
+import threading
 from pathlib import Path
 
+from grigri.agent.layout import Layout
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError
 from grigri.domain.ssh_keys import parse_authorized_keys, parse_key, parse_keys, with_own_lines
@@ -28,20 +30,31 @@ mv "$file.grigri" "$file"
 """
 
 
-def sync_authorized_keys(services: Services) -> None:
-    if not services.layout.agents.is_relative_to("/var/lib/juju"):
-        return  # An agent under a root of its own has no part in the host's logins.
-    written, reported = None, None
-    while True:
+class AuthorizedKeys:
+    def __init__(self, layout: Layout) -> None:
+        # An agent under a root of its own has no part in the host's logins.
+        self.is_managed = layout.agents.is_relative_to("/var/lib/juju")
+        self.written: str | None = None
+        self._lock = threading.Lock()
+
+    def write(self, wanted: str) -> str:
+        """Returns why it could not, if so."""
+        with self._lock:
+            try:
+                if self.is_managed and wanted != self.written:
+                    _write_keys(parse_authorized_keys(wanted))
+                    self.written = wanted
+            except (GrigriError, OSError) as error:
+                return f"cannot give the {_USER} user the model's SSH keys: {error}"
+        return ""
+
+
+def sync_authorized_keys(services: Services, keys: AuthorizedKeys) -> None:
+    reported = None
+    while keys.is_managed:
         view = services.view
-        wanted, failure = view.model.config.get("authorized-keys") or "", ""
-        try:
-            if wanted != written:
-                _write_keys(parse_authorized_keys(wanted))
-                written = wanted
-        except (GrigriError, OSError) as error:
-            failure = f"cannot give the {_USER} user the model's SSH keys: {error}"
-        admitted = tuple(key.sha256 for key in parse_keys(written or ""))
+        failure = keys.write(view.model.config.get("authorized-keys") or "")
+        admitted = tuple(key.sha256 for key in parse_keys(keys.written or ""))
         if (report := ReportKeys(_host_keys(), admitted, failure)) != reported:
             _send(services, report)
             reported = report

@@ -5,6 +5,7 @@ from grigri.domain.names import natural_order
 from grigri.domain.status import clipped
 from grigri.operations.agents.leadership import heartbeat
 from grigri.operations.history import record_warning
+from grigri.operations.machines.ssh_keys import machine_config
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Unit
@@ -34,7 +35,8 @@ def report_release(model: AgentScope, request: ReportRelease) -> AgentTarget:
         return AgentTarget(wanted)
     units = model.pluck(Unit, lambda u: u.name, machine=machine.id)
     tasks = model.pluck(Task, lambda t: t.id, machine=machine.id, status=("pending", "running"))
-    return AgentTarget(wanted, tuple(units), tuple(tasks))
+    keys = machine_config(model)["authorized-keys"]
+    return AgentTarget(wanted, tuple(units), tuple(tasks), keys)
 
 
 def wake_outdated_agents(model: ModelScope) -> None:
