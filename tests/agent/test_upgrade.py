@@ -102,5 +102,6 @@ def test_an_agent_that_cannot_start_is_not_installed_and_the_cause_is_reported(s
 def test_an_agent_follows_a_controller_that_is_too_old_to_hear_its_release(settled):
     settled.refusals[ReportRelease] = Unsupported("unknown request")
     serve_newer(settled)
-    eventually(lambda: len(settled.sent(ReportMachine)) == 2)
+    eventually(lambda: is_upgraded(settled))
+    assert settled.run("app/0", "true").status == "completed"
     assert settled.layout.software.read_bytes() == settled.files[paths.AGENT_SOFTWARE]
