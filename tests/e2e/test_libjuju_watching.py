@@ -293,6 +293,7 @@ def test_an_offer_is_consumed_and_related_in_another_model(web, grigri, charm):
         for suspended, shown in ((True, ("suspended", "audit")), (False, ("joined", ""))):
             change = client.RelationSuspendedArg("audit", connection.relation_id, suspended)
             assert (await facade.SetRelationsSuspended(args=[change])).results[0].error is None
+            await asyncio.to_thread(web.wait)  # It is suspending until the units have left.
             statuses = {each.id_: each.status for each in (await model.get_status()).relations}
             status = statuses[connection.relation_id]
             assert (status.status, status.info) == shown
