@@ -2,7 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-PYTEST_FLAGS ?= -n 2 --dist loadfile --no-loadscope-reorder
+# Tests often wait for a machine, so three workers keep two cores busy.
+PYTEST_FLAGS ?= -n 3 --dist loadfile --no-loadscope-reorder
 # The tests start grigri hundreds of times, and it starts three times as fast from bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -29,8 +30,8 @@ demo-clean: $(READY) ## Remove all that the demo made
 test: $(READY) ## Run the tests, and name any left out for want of a service
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
-test-fast: $(READY) ## Test the planners and the operations, on SQLite
-	$(BIN)/pytest -q tests/domain tests/operations -k "not postgresql"
+test-fast: $(READY) ## Test every layer that needs no machine or service, in under a minute
+	$(BIN)/pytest -q -n 2 --dist worksteal --ignore tests/e2e -m "not slow"
 
 simulate: $(READY) ## Run the fault simulation: SEEDS=10000 FIRST=0 JOBS=2
 	$(BIN)/python -m tests.simulation --seeds $(or $(SEEDS),10000) --first $(or $(FIRST),0) --jobs $(or $(JOBS),2)

@@ -1,11 +1,14 @@
 import contextlib
+import gc
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from grigri.store.database import sqlite_url
+from grigri.store.database import Database, sqlite_url
+from grigri.store.migrations import migrate
 from tests.support.postgresql import postgresql_server
 from tests.support.waiting import eventually
 from tests.support.world import World
@@ -20,6 +23,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+_DATABASES = ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
+
 
 @pytest.fixture(scope="session")
 def postgresql():
@@ -27,7 +32,7 @@ def postgresql():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=_DATABASES)
 def database_url(request, tmp_path):
     """An empty database of each kind."""
     if request.param == "sqlite":
@@ -35,11 +40,20 @@ def database_url(request, tmp_path):
     return request.getfixturevalue("postgresql").new_database()
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """An SQLite file with the tables, which is quicker to copy than to make."""
+    file = tmp_path_factory.mktemp("empty") / "store.db"
+    migrate(database := Database(sqlite_url(file), key=bytes(32)))
+    database.close()
+    return file
+
+
+@pytest.fixture(params=_DATABASES)
 def store_url(request, tmp_path):
     """A database of each kind for a `World`, which may have its tables already."""
     if request.param == "sqlite":
-        yield sqlite_url(tmp_path / "store.db")
+        yield sqlite_url(shutil.copy(request.getfixturevalue("empty_store"), tmp_path / "store.db"))
         return
     server = request.getfixturevalue("postgresql")
     yield (url := server.new_store())
@@ -89,3 +103,9 @@ def pytest_configure():
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: (item.path.name != "test_kvm.py", item.path.parent.name != "e2e"))
+
+
+def pytest_collection_finish():
+    # Every full collection would otherwise walk all that the test modules import.
+    gc.freeze()
+    gc.set_threshold(20_000)

@@ -43,6 +43,7 @@ def save(server, file, path="/f", most_bytes=2000):
 
 
 @pytest.mark.parametrize("fault", ["empty", "cut", (429, {}), (502, {}), (503, {})])
+@pytest.mark.slow
 def test_a_transient_failure_is_retried(server, fault):
     server.faults["/f"] = iter([fault, fault])
     assert get(server) == (200, BODY)

@@ -24,6 +24,8 @@ from tests.support.sandboxes import require_sandboxes
 from tests.support.services import require
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 CA_CERT, CA_KEY = new_authority("test")
 AGENT = "$(systemctl show --property MainPID --value jujud-machine-0)"
 

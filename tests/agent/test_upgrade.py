@@ -13,6 +13,8 @@ from grigri.wire import paths
 from grigri.wire.agent import ReportMachine, ReportRelease
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 START_UP = ["install", "leader-elected", "config-changed", "start"]
 
 

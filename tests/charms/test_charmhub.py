@@ -43,6 +43,7 @@ def store(hub, tmp_path):
         ("shop-9", None, 9, "latest/stable", None),
     ],
 )
+@pytest.mark.slow
 def test_a_name_resolves_to_a_revision_with_its_channels_resources(
     store, reference, channel, revision, tracked, seed
 ):
@@ -81,6 +82,7 @@ def test_a_resource_is_found_by_its_revision(store):
 
 
 @pytest.mark.parametrize("spoil", [bytes.swapcase, lambda good: good[:-1], lambda good: good * 9])
+@pytest.mark.slow
 def test_a_download_with_the_wrong_hash_is_not_kept(hub, store, tmp_path, spoil):
     hub.files["/files/db_2"] = spoil(hub.files["/files/db_2"])
     with pytest.raises(Invalid, match=r"does not match its hash|is larger than"):
@@ -118,6 +120,7 @@ def test_a_download_that_is_described_wrongly_is_not_begun(hub, store, change, s
         (403, json.dumps({"error-list": [{"code": "permission-required"}]}), "permission"),
     ],
 )
+@pytest.mark.slow
 def test_a_store_that_fails_is_not_taken_for_a_missing_charm(
     hub, store, status, body, said, monkeypatch
 ):

@@ -115,6 +115,7 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize("message", REFUSALS)
+@pytest.mark.slow
 def test_a_refusal_is_one_line_that_names_the_source(message):
     with pytest.raises(Invalid, match=message) as refusal:
         load(REFUSALS[message])

@@ -155,6 +155,7 @@ def places(value):
 
 
 @given(st.data(), st.sampled_from([None, True, -1, 0.5, "", "x", [], [[]], {}, {"x": [1]}]))
+@pytest.mark.slow
 def test_a_wrong_value_anywhere_never_ends_in_a_traceback(data, wrong):
     documents = {name: yaml.safe_load(text) for name, text in FULL.items() if "." in name}
     everywhere = list(places(documents))

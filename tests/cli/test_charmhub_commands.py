@@ -106,6 +106,7 @@ def test_info_describes_a_charm_that_needs_kubernetes(document, hub):
         ("shop", "shop_r9.bundle", "shop_9"),
     ],
 )
+@pytest.mark.slow
 def test_download_writes_the_stores_file(run, hub, tmp_path, line, file, hosted):
     assert f"grigri deploy ./{file}\n" in run("download", *line.split()).err
     assert (tmp_path / file).read_bytes() == hub.files[f"/files/{hosted}"]
@@ -123,6 +124,7 @@ def test_a_wrong_hash_leaves_an_earlier_download_alone(run, hub, tmp_path):
     assert (tmp_path / "db_r2.charm").read_text() == "earlier"
 
 
+@pytest.mark.slow
 def test_charm_resources_has_jujus_keys(run, document):
     assert document("charm-resources", "db", "--channel", "14/edge") == [
         {
@@ -140,6 +142,7 @@ def test_charm_resources_has_jujus_keys(run, document):
     assert run("charm-resources", "shop").err == "No resources to display.\n"
 
 
+@pytest.mark.slow
 def test_downloads_make_an_offline_store(run, document, monkeypatch, tmp_path):
     for reference in ("db-2", "db-3", "shop"):
         run("download", reference)
@@ -174,6 +177,7 @@ def test_a_refusal_is_one_line(run, line, said):
     assert "secret" not in error
 
 
+@pytest.mark.slow
 def test_download_with_a_hyphen_writes_the_archive_alone_to_standard_output(hub, data, tmp_path):
     done = subprocess.run([PROGRAM, "download", "db", "-"], capture_output=True, check=True)
     assert (done.stdout, done.stderr) == (hub.files["/files/db_2"], b"")

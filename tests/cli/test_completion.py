@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.services import require
 
+pytestmark = pytest.mark.slow
+
 ASKING = {
     "bash": """
         COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))

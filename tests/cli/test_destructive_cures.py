@@ -4,6 +4,8 @@ import ast
 import re
 from pathlib import Path
 
+import pytest
+
 import grigri
 
 SUGGESTS = re.compile(
@@ -22,6 +24,7 @@ def suggestions():
                     yield f"{path.name}:{node.lineno}", text
 
 
+@pytest.mark.slow
 def test_every_suggestion_of_a_destructive_command_says_that_it_destroys():
     found = dict(suggestions())
     assert len(found) > 10

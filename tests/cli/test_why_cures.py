@@ -182,6 +182,7 @@ def test_a_subordinate_whose_storage_cannot_be_had_is_removed(world, grigri, mon
 
 
 @pytest.mark.parametrize(("unit", "held"), [("plain/0", []), ("sidecar/0", ["plain/0"])])
+@pytest.mark.slow
 def test_a_removal_that_is_stuck_on_a_hook_goes_on_without_it(world, grigri, unit, held):
     world.deploy(PLAIN)
     world.deploy(SIDECAR)
@@ -193,6 +194,7 @@ def test_a_removal_that_is_stuck_on_a_hook_goes_on_without_it(world, grigri, uni
     assert world.status()["applications"] == {}
 
 
+@pytest.mark.slow
 def test_a_removal_is_followed_through_its_relation_to_the_other_side(world, grigri):
     world.deploy(DB)
     world.deploy(WEB)
@@ -207,6 +209,7 @@ def test_a_removal_is_followed_through_its_relation_to_the_other_side(world, gri
 @pytest.mark.parametrize(
     "removal", ["remove-relation web db", "remove-unit web/0", "remove-application web"]
 )
+@pytest.mark.slow
 def test_a_removal_whose_hooks_do_not_end_names_a_way_to_force_it(world, grigri, removal):
     world.deploy(DB)
     world.deploy(WEB)
@@ -222,6 +225,7 @@ def test_a_removal_whose_hooks_do_not_end_names_a_way_to_force_it(world, grigri,
 
 
 @pytest.mark.parametrize("is_leaving", [False, True])
+@pytest.mark.slow
 def test_a_cure_covers_more_units_than_are_read(world, grigri, monkeypatch, is_leaving):
     for module in ("explaining", "removals"):
         monkeypatch.setattr(f"grigri.operations.status.why.{module}.MAX_SUSPECTS", 2)
@@ -278,6 +282,7 @@ def test_a_provider_at_its_limit_is_not_suggested(world, grigri):
     assert only_cause(grigri)["cures"] == []
 
 
+@pytest.mark.slow
 def test_an_offer_that_was_removed_is_let_go_of(world, grigri):
     relate_db_to_web(world)
     grigri("remove-offer", "db", "--force", "-y")

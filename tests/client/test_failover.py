@@ -52,6 +52,7 @@ def test_a_paused_node_is_left_and_the_caller_decides_whether_to_ask_again(liste
         assert second.post("/") is True
 
 
+@pytest.mark.slow
 def test_a_node_that_is_only_slow_is_waited_for(listen):
     def answer_once_probed(server):
         with server.accept()[0] as asker:

@@ -19,6 +19,8 @@ from tests.support.cloudsigma import CloudSigma
 from tests.support.cloudsigma.account import GIB, LIBRARY, Refusal
 from tests.support.world import World
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def service(tmp_path):

@@ -34,6 +34,8 @@ from tests.support.sandboxes import require_sandboxes
 from tests.support.ssh_host import new_key, ssh_host
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 MODEL = str(uuid.uuid4())
 
 

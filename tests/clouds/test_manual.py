@@ -18,6 +18,8 @@ from tests.support.local_machines import context_in, launch_spec
 from tests.support.ssh_host import new_key, ssh_host
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):

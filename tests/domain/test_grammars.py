@@ -80,6 +80,7 @@ def test_names_sort_by_their_numbers():
     ],
 )
 @given(text=st.text() | st.text("0123456789.-/:=@ mMGhs²٣lxd"))
+@pytest.mark.slow
 def test_any_text_is_read_or_refused_in_one_printable_line(parse, text):
     try:
         parse(text)

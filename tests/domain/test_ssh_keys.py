@@ -11,6 +11,7 @@ KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZG
 
 
 @pytest.mark.parametrize("kind", ["rsa", "ecdsa", "ed25519"])
+@pytest.mark.slow
 def test_fingerprints_are_those_of_openssh(tmp_path, kind):
     def keygen(*words):
         return subprocess.check_output(["ssh-keygen", *words, "-f", tmp_path / "id"], text=True)

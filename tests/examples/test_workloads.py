@@ -13,6 +13,8 @@ import pytest
 
 from grigri.charms.source import read_charm
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

@@ -17,6 +17,7 @@ from grigri.agent.tools.command import Caller
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.local_state import LocalState
 from grigri.domain.errors import Invalid
+from grigri.domain.flags import dashed
 from grigri.domain.network import NetworkInterface
 from grigri.wire.agent import Watch
 from grigri.wire.codec import decode, encode
@@ -104,7 +105,7 @@ class HookTools:
         words = [choices.text(known) for _ in range(choices.below(3))]
         for flag in tool.flags:
             if choices.one_in(2 if "r" in flag.names else 4):
-                words.append(choices.pick(flag.spelling.split(", ")))
+                words.append(dashed(choices.pick(flag.names)))
                 words += [choices.text(known)] if flag.takes_value else []
         if choices.one_in(3):
             words += [choices.text(("--format", "--format", "-o")), choices.text(_FORMATS)]

@@ -85,6 +85,7 @@ def test_the_apis_refusal_is_one_printable_line(world):
     assert post(world, AddCloud, body).json()["error"]["cure"] == r"use c\x00\x1b"
 
 
+@pytest.mark.slow
 def test_a_key_that_postgresql_cannot_index_is_refused_for_good(postgresql):
     database = Database(postgresql.new_database())
     with pytest.raises(Invalid, match="too long"), database.write() as session:

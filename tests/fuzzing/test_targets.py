@@ -9,6 +9,8 @@ from tests.fuzzing import TARGETS
 from tests.fuzzing.confinement import confined
 from tests.fuzzing.trial import Trial, seeded_inputs
 
+pytestmark = pytest.mark.slow
+
 INPUTS = {"bundles": 100, "metadata": 100, "user-data": 60, "hook-tools": 400}
 
 

@@ -1,6 +1,7 @@
 """What is uploaded for a type of cloud. No package index is asked."""
 
 import io
+import re
 import subprocess
 import sys
 import tarfile
@@ -28,10 +29,11 @@ def fetched(monkeypatch):
 )
 def test_only_the_clouds_own_sdk_is_fetched(fetched, cloud_type, sdks):
     controller_software.fetch_dependencies(PYTHON, cloud_type, print)
-    names = {line.partition(">")[0] for line in fetched}
+    names = {re.split("[<>]", line)[0] for line in fetched}
     assert "sqlalchemy" in names and names & {"boto3", "oauthlib", "google-auth", "uv"} == sdks
 
 
+@pytest.mark.slow
 def test_a_plug_in_goes_with_its_entry_point_and_dependencies(fetched, tmp_path, monkeypatch):
     info = tmp_path / "site/grigri_moon-1.dist-info"
     info.mkdir(parents=True)

@@ -119,6 +119,7 @@ def test_every_fault_is_listed_and_none_is_echoed(world, ask):
     assert "default.nothing" in error
 
 
+@pytest.mark.slow
 def test_deploying_again_changes_nothing_and_says_so(world, ask):
     request = ask(SHOP)
     assert world.call(request).notes[-1] == "Deploy of bundle completed."
@@ -240,6 +241,7 @@ INSIDE = "{expose-to-cidrs: [10.1.2.3/8]}"
         ("constraints: mem=2G", "constraints: ''"),
     ],
 )
+@pytest.mark.slow
 def test_what_a_bundle_takes_away_goes_as_its_plan_and_its_difference_say(
     world, ask, before, after
 ):
@@ -288,6 +290,7 @@ def test_what_only_a_removal_could_change_is_named(world, ask):
     assert 'a unit of "db" stays on machine 0' in moved
 
 
+@pytest.mark.slow
 def test_a_bundle_consumes_and_relates_to_anothers_offer(world, ask):
     world.call(ask(SHOP))
     world.call(AddModel("front"))

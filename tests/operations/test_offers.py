@@ -68,6 +68,7 @@ def saas_status(world):
     return status["current"], status.get("message", "")
 
 
+@pytest.mark.slow
 def test_data_and_members_cross_in_both_directions(world):
     relate_db_to_web(world)
     write(world, "db/0", {"port": "5432"}, {"name": "orders"})
@@ -96,6 +97,7 @@ def test_each_side_learns_the_others_model_and_peers_their_own(world):
     assert world.refusal(GetRelationModel("db/0", 9), caller=db.caller) == "relation not found"
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_carried_and_carrying_it_twice_changes_nothing(world):
     relate_db_to_web(world)
     in_shop(world, AddUnits("web", 2))
@@ -155,6 +157,7 @@ def test_status_and_listings_show_both_sides(world):
         ("default", DestroyModel()),
     ],
 )
+@pytest.mark.slow
 def test_however_one_side_ends_the_other_runs_departed_and_broken(world, model, ending):
     relate_db_to_web(world)
     world.call(ending, model=model)

@@ -77,6 +77,7 @@ def test_force_does_not_wait_for_ever_on_a_silent_agent(world):
 
 @pytest.mark.parametrize("force", [False, True])
 @pytest.mark.parametrize("steps", [0, 3, 30])
+@pytest.mark.slow
 def test_a_destroyed_model_leaves_no_instance_and_no_row(world, force, steps):
     world.deploy(DB, num_units=2, to=("lxd",))
     world.deploy(WEB)

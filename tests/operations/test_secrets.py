@@ -128,6 +128,7 @@ def test_only_its_owner_removes_a_secret(related):
     assert refused_commit(related, SecretChange("remove", ID), unit="web/0") == "permission denied"
 
 
+@pytest.mark.slow
 def test_a_grant_to_one_unit_leaves_out_its_peers_and_goes_with_it(related):
     add_unit(related, "web")
     commit(related, grant(related, "web/1"))
@@ -195,6 +196,7 @@ def test_an_owner_is_reminded_of_an_expired_revision_until_it_removes_it(related
 
 
 @pytest.mark.parametrize(("rotated", "inherited"), [(False, ["rotate"]), (True, [])])
+@pytest.mark.slow
 def test_a_new_leader_takes_over_the_secrets_and_what_is_still_due(related, rotated, inherited):
     add_unit(related, "db")
     assert read(related, "db/1", "inspect") == OLD
@@ -302,6 +304,7 @@ def test_a_grant_through_an_offer_of_the_same_model_is_refused(world):
     assert "directly" in refused_commit(world, SecretChange("add", ID, "db", OLD), grant(world))
 
 
+@pytest.mark.slow
 def test_a_consuming_model_grants_to_one_unit_of_the_offer(world):
     relate_db_to_web(world)
     add_unit(world, "db")

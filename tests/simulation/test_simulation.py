@@ -16,6 +16,8 @@ from tests.simulation.invariants import Violation
 from tests.simulation.run import Run
 from tests.simulation.weather import CALM
 
+pytestmark = pytest.mark.slow
+
 
 def simulate(*arguments, hash_seed="0"):
     result = subprocess.run(

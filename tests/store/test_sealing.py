@@ -108,6 +108,7 @@ def test_a_new_store_shows_no_secret(secretive, store_url, request):
 
 
 @pytest.mark.parametrize("is_backup", [False, True])
+@pytest.mark.slow
 def test_a_released_store_opens_whole_and_keeps_no_clear_copy(
     secretive, store_url, request, is_backup
 ):
@@ -128,6 +129,7 @@ def test_a_released_store_opens_whole_and_keeps_no_clear_copy(
 
 
 @pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+@pytest.mark.slow
 def test_an_upgrade_that_was_cut_off_erases_the_rest_later(secretive, store_url, request):
     as_released(secretive.database)
     with pytest.MonkeyPatch.context() as patch:

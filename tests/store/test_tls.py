@@ -11,6 +11,8 @@ from grigri.domain.errors import Unavailable
 from grigri.store.database import Database
 from tests.support.postgresql import postgresql_server
 
+pytestmark = pytest.mark.slow
+
 # Only the resolver knows that these lead to 127.0.0.1, so they count as other hosts.
 NAME, OTHER_NAME = "127.1", "127.0.1"
 

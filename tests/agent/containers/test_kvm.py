@@ -19,6 +19,8 @@ from tests.support.charm_files import write_folder
 from tests.support.disk_images import product, streams
 from tests.support.services import require
 
+pytestmark = pytest.mark.slow
+
 NOBLE = "ubuntu@24.04"
 
 

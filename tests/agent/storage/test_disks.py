@@ -12,6 +12,8 @@ from grigri.domain.errors import Conflict, Unavailable
 from grigri.wire.storage import StorageView
 from tests.support.services import require
 
+pytestmark = pytest.mark.slow
+
 LIFE = """
 import subprocess, sys
 from pathlib import Path

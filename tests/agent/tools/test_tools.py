@@ -84,6 +84,7 @@ def machine(tmp_path_factory):
         ("timeout -s KILL 0.1 state-set --file - < <(sleep 0.2); is-leader", "True"),
     ],
 )
+@pytest.mark.slow
 def test_a_tool_prints_what_jujus_does(machine, command, output):
     assert machine.run("app/0", command).results.get("stdout") == f"{output}\n"
 
@@ -131,6 +132,7 @@ def test_a_tool_prints_what_jujus_does(machine, command, output):
         ("juju-exec app/1 true", 2, "cannot be called from within a hook"),
     ],
 )
+@pytest.mark.slow
 def test_a_tool_refuses_in_one_line_with_jujus_exit_code(machine, command, code, cause):
     results = machine.run("app/1", command).results
     [line] = results["stderr"].splitlines()
@@ -171,6 +173,7 @@ def test_resources_with_one_filename_do_not_overwrite_each_other(machine):
     assert [Path(path).read_text() for path in paths] == ["x", "y"]
 
 
+@pytest.mark.slow
 def test_messages_past_a_tasks_log_are_in_the_units(machine):
     # Each call is ten messages long.
     fill = f'x=$(printf %{10 * MAX_MESSAGE_LENGTH}s); for n in $(seq 100); do action-log "$x"; done'

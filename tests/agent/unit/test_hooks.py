@@ -16,6 +16,8 @@ from grigri.wire.view import Resolution
 from tests.agent.views import relation
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 START_UP = ["install", "leader-elected", "config-changed", "start"]
 
 

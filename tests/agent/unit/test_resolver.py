@@ -169,6 +169,7 @@ def check_relation(hooks, peer):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.slow
 def test_the_order_holds_however_the_model_changes_between_hooks(seed):
     chance = random.Random(seed)
     for _ in range(60):

@@ -16,6 +16,8 @@ from tests.support.charm_files import METADATA, contents, modes, write_folder
 from tests.support.file_server import file_server
 from tests.support.sandboxes import require_sandboxes
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def warnings():

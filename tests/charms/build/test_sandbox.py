@@ -28,6 +28,8 @@ from tests.support.sandboxes import require_sandboxes
 from tests.support.services import require
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 STRAY = Path("/usr/local/bin/grigri-test-stray")
 OWN_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 # A build backend that needs no package, and whose wheel holds what it saw.

@@ -55,6 +55,7 @@ def test_an_edit_by_hand_is_seen_and_kept(files, tmp_path, encoding):
     ],
     ids=range(7),
 )
+@pytest.mark.slow
 def test_a_broken_file_is_named_and_left_alone(files, tmp_path, text):
     (tmp_path / "controllers.yaml").write_text(text)
     with pytest.raises(Invalid, match=r"cannot read .*controllers\.yaml"):

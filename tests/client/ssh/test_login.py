@@ -6,6 +6,8 @@ from grigri.client.ssh.login import Host
 from grigri.domain.errors import GrigriError
 from tests.support.ssh_host import USER, new_key, ssh_host
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):

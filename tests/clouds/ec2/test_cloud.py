@@ -20,6 +20,8 @@ from tests.support.ec2 import HANG_UP, THROTTLED, ZONES, Refusal, harness
 from tests.support.ec2.access import CREDENTIAL
 from tests.support.ec2.harness import machine, provider
 
+pytestmark = pytest.mark.slow
+
 ec2, cloud = harness.ec2, harness.cloud
 
 

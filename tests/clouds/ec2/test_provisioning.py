@@ -1,10 +1,14 @@
 """The provisioner and instance poller on a virtual clock, with the EC2 provider's stand-in."""
 
+import pytest
+
 from grigri.wire.machines import AddMachines, RemoveMachines
 from tests.support.ec2 import HANG_UP, ZONES, harness
 from tests.support.ec2.harness import provider
 from tests.support.provisioning import world_fixture  # noqa: F401
 from tests.support.world import PLAIN
+
+pytestmark = pytest.mark.slow
 
 ec2, cloud = harness.ec2, harness.cloud
 

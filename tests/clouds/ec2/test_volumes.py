@@ -9,6 +9,8 @@ from tests.support.ec2 import HANG_UP, ZONES, harness
 from tests.support.ec2.access import documented_actions, needed_actions
 from tests.support.ec2.harness import machine, provider
 
+pytestmark = pytest.mark.slow
+
 ec2, cloud = harness.ec2, harness.cloud
 DATA = VolumeSpec("data-0", 1500, "")
 

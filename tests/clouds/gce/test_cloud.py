@@ -97,6 +97,7 @@ def test_a_launch_that_was_cut_short_still_learns_how_its_operation_ends(service
 
 
 @pytest.mark.parametrize("fault", [LOST, THROTTLED, Refusal(503, "backendError", "Try again")])
+@pytest.mark.slow
 def test_one_fault_in_each_call_of_a_launch_leaves_one_instance(service, cloud, fault):
     for method in ("firewalls.insert", "instances.insert", "zoneOperations.wait", "instances.get"):
         service.faults[method] = [fault]
@@ -104,6 +105,7 @@ def test_one_fault_in_each_call_of_a_launch_leaves_one_instance(service, cloud, 
     assert not any(service.faults.values())
 
 
+@pytest.mark.slow
 def test_silence_is_transient_and_leaves_one_instance(service, cloud, monkeypatch):
     spec = machine()
     service.faults["instances.insert"] = [SILENT] * 3
@@ -139,6 +141,7 @@ def test_a_listing_that_lags_neither_loses_nor_doubles_nor_leaks_an_instance(ser
     assert cloud.instances() == names(service, "instances") == []
 
 
+@pytest.mark.slow
 def test_instances_come_from_every_page_and_never_from_part_of_the_region(service, cloud):
     made = [cloud.launch(machine(zone=ZONES[n % 3], ingress=())).id for n in range(9)]
     service.compute.destroy(service.compute.instance(made.pop()))

@@ -35,6 +35,7 @@ def wish(constraints="", base="ubuntu@24.04", **fields):
         ("", {"container": "kvm"}, "n1-standard-1", NOBLE),
     ],
 )
+@pytest.mark.slow
 def test_the_cheapest_type_that_fits_boots_its_bases_image(
     service, cloud, constraints, fields, kind, family
 ):
@@ -79,6 +80,7 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize("words", REFUSALS)
+@pytest.mark.slow
 def test_what_cannot_work_is_refused_with_its_cause(cloud, words):
     with pytest.raises(GrigriError, match=words):
         cloud.check(REFUSALS[words])

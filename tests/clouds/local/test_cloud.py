@@ -38,6 +38,8 @@ from tests.support.sandboxes import leftovers, processes, require_sandboxes
 from tests.support.services import require
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @contextlib.contextmanager
 def data_folder():

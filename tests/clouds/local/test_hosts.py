@@ -11,6 +11,8 @@ from tests.support.ordinary_user import NOBODY
 from tests.support.services import require
 from tests.support.simulated_hosts import copy_code, simulated_host
 
+pytestmark = pytest.mark.slow
+
 FETCH = (
     'python3 -c "import sys, urllib.request as r; '
     'print(r.urlopen(sys.argv[1], timeout=20).read().decode().strip())"'

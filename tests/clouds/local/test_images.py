@@ -23,6 +23,8 @@ from tests.support.sandboxes import require_sandboxes
 from tests.support.services import require
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 TINY = tiny_tarball()
 DIGEST = hashlib.sha256(TINY).hexdigest()
 

@@ -17,6 +17,8 @@ from tests.support.root_filesystems import entry, tiny_tarball
 from tests.support.services import require
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 BASE = Base("ubuntu", "22.04" if HOST_BASE.channel == "24.04" else "24.04")
 RELEASE = entry("etc/os-release", f"ID=ubuntu\nVERSION_ID={BASE.channel}\n".encode())
 TARBALL = tiny_tarball(RELEASE, compression="xz")

@@ -23,6 +23,8 @@ from tests.support.services import require
 from tests.support.simulated_hosts import simulated_host
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 SERVICE_USER = 2  # bin, on every Debian and Ubuntu
 
 

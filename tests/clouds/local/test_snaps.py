@@ -27,6 +27,8 @@ from tests.support.simulated_hosts import simulated_host
 from tests.support.ubuntu_image import noble_tarball
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 BASE = "ubuntu@24.04"
 # A boot script runs again if a reboot cuts it short.
 INSTALL_REBOOT_AND_USE = f"""

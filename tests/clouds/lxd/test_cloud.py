@@ -25,6 +25,8 @@ from tests.support.lxd_image import ALIAS, ARCH, BASE, IDLE_BASE, write_idle_ima
 from tests.support.lxd_proxy import HANG_UP, answer, lxd_proxy, refusal
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 DEBIAN, IDLE = parse_base(BASE), parse_base(IDLE_BASE)
 BY_SOCKET = CloudSpec("localhost", "lxd")
 

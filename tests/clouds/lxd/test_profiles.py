@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
+import pytest
+
 from grigri.clouds.lxd.cloud import LxdCloud
 from grigri.clouds.protocol import CloudContext
 from grigri.domain.lxd_profile import LxdProfile
 from tests.clouds.lxd.test_cloud import BY_SOCKET, machine
 from tests.support.lxd import lxd_server
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_profile_is_there_at_launch_and_gives_way_to_the_next(tmp_path, monkeypatch):

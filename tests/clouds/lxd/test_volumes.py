@@ -12,6 +12,8 @@ from grigri.domain.constraints import parse_constraints
 from tests.support.lxd import lxd_server
 from tests.support.lxd_image import IDLE_BASE
 
+pytestmark = pytest.mark.slow
+
 
 def test_every_step_may_be_repeated_and_only_a_disowned_volume_stays(tmp_path, monkeypatch):
     with lxd_server() as lxd, lxd.network():

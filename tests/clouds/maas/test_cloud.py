@@ -207,6 +207,7 @@ def test_a_node_being_erased_is_still_ours_and_worth_waiting_for(maas, cloud):
 
 
 @pytest.mark.parametrize("fault", ["power-off", "timeout", "erasure"])
+@pytest.mark.slow
 def test_a_node_whose_release_failed_is_ours_after_a_restart(maas, cloud, tmp_path, fault):
     maas.erases_disks = fault == "erasure"
     instance = cloud.launch(machine())
@@ -220,6 +221,7 @@ def test_a_node_whose_release_failed_is_ours_after_a_restart(maas, cloud, tmp_pa
     assert maas.taken() == []
 
 
+@pytest.mark.slow
 def test_clearing_fails_if_a_node_never_powers_off(maas, cloud):
     maas.node(cloud.launch(machine()).id).faults = ["timeout"] * 10
     with pytest.raises(PassingFailure, match=r"cannot release node-0\.maas: Releasing failed"):
@@ -298,6 +300,7 @@ def test_a_composed_vm_is_used_only_if_it_fits(maas, cloud):
     assert len(maas.nodes) == 10
 
 
+@pytest.mark.slow
 def test_a_locked_node_is_named_and_does_not_stop_the_clearing(maas, cloud):
     for _ in range(2):
         cloud.launch(machine())

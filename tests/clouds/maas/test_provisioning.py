@@ -10,6 +10,8 @@ from tests.support.maas import hang_up, maas_stand_in, refuse
 from tests.support.simulated_cloud import Crash
 from tests.support.world import PLAIN, World
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def maas():

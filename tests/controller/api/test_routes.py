@@ -219,6 +219,7 @@ def test_an_anonymous_caller_is_refused_on_every_route_that_is_not_anyones(world
     assert world.dump() == before
 
 
+@pytest.mark.slow
 def test_a_reader_is_refused_on_every_route_that_is_not_theirs(world, http, theirs):
     auth = "reader", add_registered_user(world, "reader", "a password")
     world.call(GrantModel("reader", "read"))
@@ -232,6 +233,7 @@ def test_a_reader_is_refused_on_every_route_that_is_not_theirs(world, http, thei
     assert "write access" in next(e.refused for e in entries if e.request == "deploy")
 
 
+@pytest.mark.slow
 def test_a_model_that_a_user_may_not_see_is_like_one_that_is_not_there(world, http, theirs):
     auth = "stranger", add_registered_user(world, "stranger", "a password")
     for route in ROUTES:
@@ -260,6 +262,7 @@ def test_an_agents_password_is_worth_nothing_for_another_machine(world, http):
     assert post(http, Watch(), agent(world, "0", AGENT_PASSWORD)).status_code == 401
 
 
+@pytest.mark.slow
 def test_a_boot_credential_only_enrols_and_does_that_once(world, http, theirs):
     with world.engine.model(world.uuid) as model:
         token = model.one(Machine, "0").token

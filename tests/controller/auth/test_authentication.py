@@ -125,6 +125,7 @@ def test_an_invitation_works_once_and_for_a_week(world):
 
 
 @pytest.mark.parametrize("name", ["ops", "nobody"])
+@pytest.mark.slow
 def test_repeated_failures_wait_ever_longer_whether_or_not_the_user_exists(
     world, who, session, name
 ):

@@ -27,6 +27,8 @@ from tests.support.later_release import LATER_SCHEMA, add_migration
 from tests.support.old_stores import downgrade
 from tests.support.world import DB, SIDECAR, WEB
 
+pytestmark = pytest.mark.slow
+
 MANIFEST = Manifest(Release("1", "0001"), 1.0, "remark", "uuid", "name", 17070, {}, "local")
 
 

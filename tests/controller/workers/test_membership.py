@@ -125,6 +125,7 @@ def test_a_change_that_is_sent_to_two_nodes_at_once_is_made_once(world, store_ur
         )
 
 
+@pytest.mark.slow
 def test_a_url_with_two_hosts_follows_a_promotion():
     with postgresql_server() as primary:
         url = primary.new_database()

@@ -117,6 +117,7 @@ def test_a_retried_machine_keeps_its_number_and_its_units_go_on(world):
 
 @pytest.mark.parametrize("fault", [Crash(), "crash-after", "lost-reply", "late", "crash-and-late"])
 @pytest.mark.parametrize("times", [1, 3, 20])
+@pytest.mark.slow
 def test_an_interrupted_launch_ends_with_one_instance_at_most(world, fault, times):
     world.cloud.faults.extend([fault] * times)
     world.call(AddMachines())

@@ -27,6 +27,8 @@ from tests.support.simulated_cloud import Crash
 from tests.support.two_models import relate_db_to_web
 from tests.support.world import DB, WEB, World
 
+pytestmark = pytest.mark.slow
+
 
 def change_something(world, chance):
     force, number = chance.random() < 0.5, chance.randrange(4)

@@ -69,6 +69,7 @@ def open_port(world, unit, machine, port):
     world.settle()
 
 
+@pytest.mark.slow
 def test_each_application_is_spread_over_the_zones(world):
     world.deploy(DB)
     world.deploy(PLAIN, num_units=5)
@@ -184,6 +185,7 @@ def test_firewall_mode_none_opens_nothing_and_leaves_others_rules_alone(world):
     assert {"22/tcp 10.0.0.0/8", "80/tcp 0.0.0.0/0"} <= next(iter(world.cloud.firewalls.values()))
 
 
+@pytest.mark.slow
 def test_an_upgrade_closes_the_ports_of_a_model_whose_firewall_mode_is_none(world):
     world.call(AddMachines())
     world.settle()

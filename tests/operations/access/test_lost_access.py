@@ -39,6 +39,8 @@ from tests.support.plans import planned
 from tests.support.two_models import in_shop, relate_db_to_web, relation_hooks
 from tests.support.world import DB, WEB
 
+pytestmark = pytest.mark.slow
+
 URL, ID, SECRET = "admin/default.db", 1, "a" * 20
 OLD, NEW = (parse_content([("password", f"hunter{n}")], bytes) for n in (2, 3))
 

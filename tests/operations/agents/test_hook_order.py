@@ -25,6 +25,8 @@ from grigri.wire.models import DestroyModel
 from tests.support.relation_order import check_relation
 from tests.support.world import DB, PLAIN, SIDECAR, WEB, World, endpoints
 
+pytestmark = pytest.mark.slow
+
 WITH_PEERS = replace(WEB, endpoints=WEB.endpoints | endpoints(Endpoint("ring", "peer", "ring")))
 CHARMS = {"db": [DB], "web": [WEB, WITH_PEERS], "plain": [PLAIN], "sidecar": [SIDECAR]}
 PAIRS = [("web", "db"), ("web", "db"), ("sidecar", "db"), ("sidecar", "web")]

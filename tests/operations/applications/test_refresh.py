@@ -42,6 +42,7 @@ def test_settings_are_kept_where_the_new_charm_can_take_them(world):
     )
 
 
+@pytest.mark.slow
 def test_a_peer_endpoint_that_comes_goes_and_comes_again_has_one_relation(world):
     peers = replace(PLAIN, endpoints=endpoints(Endpoint("ring", "peer", "ring")))
     world.deploy(PLAIN, num_units=2)

@@ -24,6 +24,8 @@ from tests.support.simulated_agent import SimulatedAgent
 from tests.support.simulated_volumes import SimulatedVolumes, use_storage_of
 from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
+pytestmark = pytest.mark.slow
+
 HISTORIES = {"sqlite": int(os.environ.get("PLAN_HISTORIES", "15")), "postgresql": 1}
 STEPS = 30
 

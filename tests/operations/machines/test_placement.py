@@ -51,6 +51,7 @@ def test_an_application_can_decline_the_models_container_constraint(world):
 
 
 @pytest.mark.parametrize("to", ["lxd:", ":0", "lxd:lxd", "0/lxd", "0/lxd/", "", "-1", "a b"])
+@pytest.mark.slow
 def test_a_malformed_placement_is_quoted_beside_the_valid_forms(world, to):
     error = world.refusal(Deploy(world.upload(PLAIN), to=(to,)))
     assert f'"{to}"' in error and "0/lxd/0, lxd, lxd:3" in error
@@ -119,6 +120,7 @@ TEXTS = st.one_of(
 
 @settings(max_examples=80)
 @given(TEXTS)
+@pytest.mark.slow
 def test_add_machine_and_deploy_agree_on_any_placement(shared_world, text):
     world = shared_world
     digest = world.upload(PLAIN)

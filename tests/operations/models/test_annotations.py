@@ -30,6 +30,7 @@ def test_annotations_past_the_limit_change_nothing(world):
 
 
 @pytest.mark.parametrize("is_backup", [False, True])
+@pytest.mark.slow
 def test_a_store_of_the_first_format_is_migrated(world, is_backup):
     world.deploy(DB)
     downgrade(world.database, "0001")

@@ -111,6 +111,7 @@ def with_part(part):
         ),
     ],
 )
+@pytest.mark.slow
 def test_dependencies_are_found_wherever_they_are_declared(build, files, expected):
     assert installed(build(files)) == set(expected.split())
 
