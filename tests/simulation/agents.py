@@ -57,7 +57,7 @@ class Agent(SimulatedAgent):
 
     def _run(self, name, hook, remote):
         if self._sim.strikes("hook_failure"):
-            self._failed[name] = hook, self.view.revision
+            self._fail(name, hook, "exit status 1")
             return
         if hook.kind == "leader-elected":
             self._lead(name)

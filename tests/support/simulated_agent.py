@@ -1,11 +1,12 @@
-"""A simulated agent: the real hook chooser and the real requests, with no hook processes."""
+"""A simulated agent: the real resolver and the real requests, with no hook processes."""
 
 from collections import defaultdict
 from dataclasses import replace
 
-from grigri.agent.unit.hook import Enter, Finish, Leave, Mount, Unmount, Wait
+from grigri.agent.unit.hook import Enter, Finish, Leave, Mount, Skip, Unmount, Wait
+from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import LocalState, RemoteState, after_hook
-from grigri.agent.unit.resolver import next_hook
+from grigri.agent.unit.resolver import next_step, takes_new_charm
 from grigri.controller.api.dispatch import agent_work
 from grigri.controller.auth.authentication import AgentCaller
 from grigri.domain.network import NetworkInterface
@@ -32,7 +33,8 @@ class SimulatedAgent:
         self.view = None
         self.silent = False
         self._seen = defaultdict(LocalState)
-        self._failed = {}  # by unit: the hook, and the revision at which it failed
+        self._failed = {}  # by unit
+        self.charms = {}  # by unit: the one whose files it has
         self._reported = {}
         self._sequence = 0
         self._heard = None
@@ -69,12 +71,11 @@ class SimulatedAgent:
         self._look()
         if name not in self.view.units:
             return False
-        remote = RemoteState(self.view.units[name], self.view.machine.address)
-        self._seen[name] = self._seen[name].with_first_charm(remote.unit)
-        step = self._after_failure(name, remote) if name in self._failed else None
-        if name not in self._failed:
-            step = step or next_hook(self._seen[name], remote)
-        match step:
+        unit = self.view.units[name]
+        self._seen[name] = self._seen[name].with_first_charm(unit)
+        self.charms.setdefault(name, unit.charm)
+        remote, failed = self._remote_state(name), self._failed.get(name)
+        match next_step(self._seen[name], failed, remote):
             case None:
                 return self._rest(name)
             case Enter(number):
@@ -91,36 +92,41 @@ class SimulatedAgent:
             case Finish():
                 self.call(FinishUnit(name))
                 return name not in self.call(Watch()).unit_names
+            case Skip(hook):
+                self._succeed(name, hook, remote)
             case hook:
-                self._run(name, hook, remote)
+                if takes_new_charm(hook, failed, remote):
+                    self.charms[name] = unit.charm
+                self._run(name, hook, self._remote_state(name))
         return True
 
-    def _after_failure(self, name, remote):
-        hook, revision = self._failed[name]
-        resolution = remote.unit.resolution
-        if not resolution or resolution.revision <= revision:
-            return None
-        del self._failed[name]
-        if resolution.retry:
-            return hook
-        self._seen[name] = after_hook(self._seen[name], hook, remote)
-        return None
+    def _remote_state(self, name):
+        unit = self.view.units[name]
+        has_charm = self.charms[name].url == unit.charm.url
+        return RemoteState(unit, self.view.machine.address, has_charm=has_charm)
 
     def _run(self, name, hook, remote):
         self.world.hooks[name].append(hook)
         if (name, hook.name) in self.world.failing_hooks:
-            self._failed[name] = hook, self.view.revision
+            self._fail(name, hook, "exit status 1")
             return
         if hook.kind == "relation-joined":
             self.commit(name, HookWrites(unit_data={hook.relation: {"met": hook.remote_unit}}))
+        self._succeed(name, hook, remote)
+
+    def _succeed(self, name, hook, remote):
+        self._failed.pop(name, None)
         self._seen[name] = after_hook(self._seen[name], hook, remote)
+
+    def _fail(self, name, hook, cause):
+        attempts = self._failed[name].attempts + 1 if name in self._failed else 1
+        failure = HookFailure(hook.name, cause, relation=hook.relation)
+        self._failed[name] = Failed(hook, failure, self.view.revision, attempts)
 
     def _rest(self, name):
         progress = UnitProgress("idle", self.view.revision, started=True)
         if name in self._failed:
-            hook = self._failed[name][0]
-            failure = HookFailure(hook.name, "exit status 1", relation=hook.relation)
-            progress = replace(progress, state="error", failure=failure)
+            progress = replace(progress, state="error", failure=self._failed[name].failure)
         if self._reported.get(name) == progress:
             return False
         self._reported[name] = progress

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from grigri.agent.main import MACHINE_REMOVED
-from grigri.agent.unit.worker import retry_delay
+from grigri.agent.unit.resolver import retry_delay
 from grigri.domain.errors import Denied, Unavailable
 from grigri.wire.agent import ReportUnits, SendLogs
 from grigri.wire.hooks import CommitHook, SetStatus

@@ -3,9 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from grigri.agent.unit.hook import Enter, Finish, Hook, Leave
+from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Skip
+from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import LocalState, RemoteState, after_hook
-from grigri.agent.unit.resolver import next_hook
+from grigri.agent.unit.resolver import next_hook, next_step, takes_new_charm
+from grigri.domain.status import HookFailure
+from grigri.wire.view import Resolution
 from tests.agent.views import relation, unit
 
 
@@ -218,3 +221,36 @@ def test_a_follower_hears_of_its_leaders_settings_after_an_upgrade(leader, more)
     walk = settled(unit(leader=leader))
     walk.change(charm=replace(walk.remote.unit.charm, upgrades=1))
     assert walk.settle() == ["upgrade-charm", "config-changed", *more]
+
+
+START = Hook("start")
+
+
+@pytest.mark.parametrize(
+    ("resolution", "forced", "conditions", "step", "new_files"),
+    [
+        (None, False, {}, None, False),
+        (None, False, {"retry_due": True, "has_charm": False}, START, False),
+        (Resolution(7, retry=True), False, {"has_charm": False}, None, False),
+        (Resolution(8, retry=True), False, {}, START, False),
+        (Resolution(8, retry=True), False, {"has_charm": False}, START, True),
+        (Resolution(8, retry=False), False, {"retry_due": True}, Skip(START), False),
+        (None, True, {}, None, False),
+        (None, True, {"has_charm": False}, START, True),
+    ],
+)
+def test_what_follows_a_failed_hook(resolution, forced, conditions, step, new_files):
+    failed = Failed(START, HookFailure("start", "exit status 1"), revision=7)
+    view = unit(resolution=resolution, charm=replace(unit().charm, forced=forced))
+    remote = RemoteState(view, **conditions)
+    assert next_step(LocalState(installed=True), failed, remote) == step
+    assert takes_new_charm(step, failed, remote) == new_files
+
+
+def test_skipping_a_failed_upgrade_does_not_skip_a_later_refresh():
+    walk = settled(unit())
+    walk.change(charm=replace(unit().charm, url="local:app-2", upgrades=2))
+    walk.local = after_hook(
+        walk.local, Hook("upgrade-charm"), replace(walk.remote, has_charm=False)
+    )
+    assert walk.settle() == ["config-changed", "upgrade-charm", "config-changed"]

@@ -75,8 +75,15 @@ class Wait:
 
 
 @frozen
+class Skip:
+    """Count a failed hook as done, as `resolved --no-retry` asks."""
+
+    hook: Hook
+
+
+@frozen
 class Finish:
     pass
 
 
-Step = Hook | Enter | Leave | Mount | Unmount | Wait | Finish
+Step = Hook | Enter | Leave | Mount | Unmount | Wait | Skip | Finish

@@ -55,6 +55,8 @@ class RemoteState:
     address: str = ""
     boot: str = "boot"
     update_status_due: bool = False
+    retry_due: bool = False  # whether a failed hook has waited for long enough
+    has_charm: bool = True  # whether the unit's files are those of its application's charm
 
     @property
     def config(self) -> str:
@@ -79,7 +81,8 @@ def after_hook(local: LocalState, hook: Hook, remote: RemoteState) -> LocalState
         case "install":
             return replace(local.with_first_charm(remote.unit), installed=True)
         case "upgrade-charm":
-            upgrades = remote.unit.charm.upgrades
+            # One that is skipped brings no files, so it does not count for a later refresh.
+            upgrades = remote.unit.charm.upgrades if remote.has_charm else local.upgrades
             config = local.config and UPGRADED
             return replace(local, upgrades=upgrades, config=config, leader_settings="")
         case "storage-attached":

@@ -9,16 +9,56 @@
   is followed at once by changed for that member. A peer relation is never broken.
 - A unit enters a relation before its created hook, and leaves after its last. A dying unit
   stays among its peers until it is removed, as stop and remove may read their data.
+- A failed hook holds up all others until it is retried with success, or a user skips it.
 """
 
 from collections.abc import Collection, Iterator
 
-from grigri.agent.unit.hook import Enter, Finish, Hook, HookKind, Leave, Mount, Step, Unmount, Wait
+from grigri.agent.unit.hook import (
+    Enter,
+    Finish,
+    Hook,
+    HookKind,
+    Leave,
+    Mount,
+    Skip,
+    Step,
+    Unmount,
+    Wait,
+)
+from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import UPGRADED, LocalState, RelationState, RemoteState
 from grigri.agent.unit.secret_hooks import secret_hooks
 from grigri.domain.charm import JUJU_INFO
 from grigri.domain.names import natural_order
-from grigri.wire.view import RelationView, UnitView
+from grigri.retry import backoff
+from grigri.wire.view import RelationView, Resolution, UnitView
+
+
+def next_step(local: LocalState, failed: Failed | None, remote: RemoteState) -> Step | None:
+    """What a unit does next, which may have a failed hook. None: it is idle, or stays in error."""
+    if failed is None:
+        return next_hook(local, remote)
+    if resolution := _resolution_of(failed, remote.unit):
+        return failed.hook if resolution.retry else Skip(failed.hook)
+    is_forced = remote.unit.charm.forced and not remote.has_charm
+    return failed.hook if is_forced or remote.retry_due else None
+
+
+def takes_new_charm(step: object, failed: Failed | None, remote: RemoteState) -> bool:
+    """New files arrive with upgrade-charm, or sooner for a failed hook if a user says so."""
+    unit = remote.unit
+    is_asked = failed is not None and bool(unit.charm.forced or _resolution_of(failed, unit))
+    return not remote.has_charm and (step == Hook("upgrade-charm") or is_asked)
+
+
+def retry_delay(attempts: int) -> float:
+    return backoff(attempts, 5, 300)
+
+
+def _resolution_of(failed: Failed, unit: UnitView) -> Resolution | None:
+    resolution = unit.resolution
+    return resolution if resolution and resolution.revision > failed.revision else None
 
 
 def next_hook(local: LocalState, remote: RemoteState) -> Step | None:

@@ -21,16 +21,15 @@ from grigri.agent.services import Services
 from grigri.agent.storage.mounts import change_mount, clear_abandoned_storage, restore_mounts
 from grigri.agent.unit.charm_deployer import restore_revision, url_of
 from grigri.agent.unit.folders import clear_unit_folder
-from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Mount, Step, Unmount, Wait
+from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Mount, Skip, Step, Unmount, Wait
 from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import RemoteState, after_hook
-from grigri.agent.unit.resolver import next_hook
+from grigri.agent.unit.resolver import next_step, retry_delay, takes_new_charm
 from grigri.agent.unit.runner import Runner
 from grigri.domain.errors import GrigriError
 from grigri.domain.names import unit_tag
 from grigri.domain.status import AGENT_FAULT, HookFailure
 from grigri.domain.times import parse_duration
-from grigri.retry import backoff
 from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
 from grigri.wire.hooks import EnterRelation, LeaveRelation
 from grigri.wire.view import TaskView, View
@@ -160,23 +159,23 @@ class UnitWorker:
 
     def _due_step(self, view: View) -> Step | None:
         journal, remote = self._runner.journal, self._remote_state(view)
-        if failed := journal.record.failed:
-            resolution = remote.unit.resolution
-            if not resolution or resolution.revision <= failed.revision:
-                charm = remote.unit.charm
-                forced = charm.forced and url_of(self._runner.charm) != charm.url
-                is_due = forced or self._timers.until_retry(view, failed) == 0
-                return failed.hook if is_due else None
-            if resolution.retry:
-                return failed.hook
-            journal.save(seen=after_hook(journal.record.seen, failed.hook, remote), failed=None)
+        step = next_step(journal.record.seen, journal.record.failed, remote)
+        if isinstance(step, Skip):
+            journal.save(seen=after_hook(journal.record.seen, step.hook, remote), failed=None)
             self._started = bool(journal.record.seen.started_in)
-        return next_hook(journal.record.seen, remote)
+            return self._due_step(view)
+        return step
 
     def _remote_state(self, view: View) -> RemoteState:
-        update_due = self._timers.until_update(view) == 0
-        unit = view.units[self._name]
-        return RemoteState(unit, view.machine.address, self._services.boot, update_due)
+        unit, failed = view.units[self._name], self._runner.journal.record.failed
+        return RemoteState(
+            unit,
+            view.machine.address,
+            self._services.boot,
+            update_status_due=self._timers.until_update(view) == 0,
+            retry_due=failed is not None and self._timers.until_retry(view, failed) == 0,
+            has_charm=url_of(self._runner.charm) == unit.charm.url,
+        )
 
     def _deploy_charm(self, view: View) -> None:
         unit, journal = view.units[self._name], self._runner.journal
@@ -186,11 +185,8 @@ class UnitWorker:
             self._services.charm_deployer.deploy(unit.charm, self._runner.charm)
 
     def _take_new_charm(self, view: View, step: object) -> None:
-        """New files arrive with upgrade-charm, or sooner for a failed hook if a user says so."""
         unit, failed = view.units[self._name], self._runner.journal.record.failed
-        resolved = failed and unit.resolution and unit.resolution.revision > failed.revision
-        wanted = step == Hook("upgrade-charm") or (failed and (resolved or unit.charm.forced))
-        if wanted and url_of(self._runner.charm) != unit.charm.url:
+        if takes_new_charm(step, failed, self._remote_state(view)):
             self._report_busy(view, "downloading the charm")
             self._services.charm_deployer.upgrade(unit.charm, self._runner.charm)
 
@@ -285,10 +281,6 @@ class UnitWorker:
         if progress != self._reported:
             self._reported = progress
             self._services.outbox.report(self._name, progress)
-
-
-def retry_delay(attempts: int) -> float:
-    return backoff(attempts, 5, 300)
 
 
 class HookTimers:
