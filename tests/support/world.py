@@ -17,6 +17,7 @@ from grigri.controller.daemon.bootstrap import bootstrap_controller
 from grigri.controller.engine import Engine
 from grigri.controller.workers.job_queue import due_jobs
 from grigri.controller.workers.jobs import run_job
+from grigri.controller.workers.timekeeper import Timekeeper
 from grigri.domain.charm import CharmMeta, Endpoint, Option
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError, Unauthenticated
@@ -59,7 +60,10 @@ class World:
     def __init__(self, url, cloud=None, cloud_type="simulated"):
         self.now = 1_800_000_000.0
         self.cloud = cloud or SimulatedCloud()
-        self.database = Database(url, clock=lambda: self.now, key=bytes(32))
+        self.stepped = 0.0  # how much of `now` is steps of the wall clock, and no time that passed
+        self.database = Database(
+            url, lambda: self.now, steady=lambda: self.now - self.stepped, key=bytes(32)
+        )
         if self.database.engine.name == "sqlite":  # No power is cut here, and syncing is slow.
             sa.event.listen(self.database.engine, "connect", _stop_syncing)
         migrate(self.database)
@@ -176,6 +180,15 @@ class World:
             if not self.step():
                 return
         pytest.fail("the model does not settle")
+
+    def step_clock(self, seconds):
+        """Set the wall clock on or back, under a job runner that notices it."""
+        timekeeper = Timekeeper(self.engine)
+        timekeeper.tick()
+        self.settle()
+        self.now += seconds
+        self.stepped += seconds
+        timekeeper.tick()
 
     def advance(self, seconds):
         """Let time pass, stopping for each job, and often enough for heartbeats."""

@@ -41,6 +41,8 @@ class Engine:
         self.agent_software = agent_software
         self.addresses = addresses  # as "host:port", with loopback last
         self.is_public = is_public  # Until then, the API listens on the last address alone.
+        # By model, for the presence job: when it last ran, and when it first saw each heartbeat.
+        self.silences: dict[str, tuple[float, dict[tuple[str, float], float]]] = {}
         self._agent_digest = sha256(agent_software).hexdigest()
         self._secret_key = secret_key
         self._replaced_defaults = tuple(defaults_from_environment())

@@ -14,6 +14,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from grigri.domain.clocks import steady_time
 from grigri.domain.errors import Interrupted, Invalid, Unavailable
 from grigri.store import fencing, postgresql
 from grigri.store.feed import ANYTHING, Change, Feed, merged
@@ -36,19 +37,23 @@ class Database:
     def __init__(
         self,
         url: sa.URL | str,
-        clock: Callable[[], float] = time.time,
+        clock: Callable[[], float] | None = None,
         *,
+        steady: Callable[[], float] | None = None,
         node: str = "",
         key: bytes = b"",
     ) -> None:
         """A URL for PostgreSQL is text in libpq's own form, which may name several hosts.
 
-        Without the `key`, a sealed column can be neither read nor written.
+        Without the `key`, a sealed column can be neither read nor written. A `clock` stands for
+        the wall clock, and for the steady one too unless that is given.
         """
         self.feed = Feed()
         self.query_stats = QueryStats()
         self.fence: int | None = None  # once it is set, every write checks it
-        self._clock, self._skew = clock, 0.0
+        self.failures = 0  # of transactions, for lack of a server or of room
+        self.steady = steady or clock or steady_time
+        self.clock = clock or time.time
         self._server = None if str(url).startswith("sqlite") else postgresql.Server(str(url), node)
         self.engine = sa.create_engine(
             "postgresql+psycopg://" if self._server else url,
@@ -71,16 +76,14 @@ class Database:
         """Whether other nodes can use it too."""
         return self._server is not None
 
-    def clock(self) -> float:
-        return self._clock() + self._skew
-
     def follow_server_clock(self) -> None:
-        """Leases are compared across nodes, so those must agree on the time."""
+        """Nodes share their jobs' times, so each keeps the server's, whatever its host's does."""
         with self.read() as session:
-            asked = self._clock()
+            asked = self.steady()
             now = session.connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
-            if self._clock() - asked < _PROMPT:
-                self._skew = now.timestamp() - asked
+            if self.steady() - asked < _PROMPT:
+                offset = now.timestamp() - asked
+                self.clock = lambda: self.steady() + offset
 
     def relay_other_nodes(self) -> None:
         """Put their changes on the feed, for ever."""
@@ -146,6 +149,7 @@ class Database:
             transient = self.is_shared and postgresql.is_transient(error.orig)
             if isinstance(error, sa.exc.IntegrityError) and not transient:
                 raise
+            self.failures += isinstance(error, sa.exc.OperationalError)
             cause = str(error.orig).strip().partition("\n")[0]
             raise (Interrupted if transient else Unavailable)(
                 f"the controller's database failed: {cause}",

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import psycopg
 import pytest
@@ -10,7 +11,7 @@ from grigri.controller.api.idempotency import idempotent
 from grigri.controller.engine import Engine
 from grigri.controller.workers.job_queue import DueJob, due_jobs
 from grigri.controller.workers.jobs import hand_over
-from grigri.controller.workers.membership import SILENT_BEATS, Membership
+from grigri.controller.workers.membership import RECONNECT_BEATS, SILENT_BEATS, Membership
 from grigri.domain.errors import Interrupted
 from grigri.operations.scope import ModelScope
 from grigri.store.database import Database
@@ -66,6 +67,18 @@ def test_a_node_that_beats_keeps_its_models(pair):
     assert (first.jobs(), second.jobs(), second.present()) == (["0"], [], ["0", "1"])
 
 
+def test_a_node_has_time_to_reconnect_after_an_outage_of_the_database(pair):
+    second = pair[1]
+    away = mock.patch.object(second.database, "write", side_effect=Interrupted("it is away"))
+    with away, pytest.raises(Interrupted):
+        second.membership.beat()
+    for _ in range(RECONNECT_BEATS):
+        second.membership.beat()
+    assert second.present() == ["0", "1"]
+    second.membership.beat()
+    assert second.present() == ["1"]
+
+
 def test_a_node_that_is_paused_in_a_transaction_loses_its_locks_and_its_commit(world, pair):
     first, second = pair
     with pytest.raises(Interrupted), first.engine.model(world.uuid, writes=True) as model:
@@ -103,7 +116,7 @@ def test_a_change_that_is_sent_to_two_nodes_at_once_is_made_once(world, store_ur
         return {"secret": number}
 
     def send(node, key="key"):
-        return node.engine.run(idempotent(key, count), user="admin", writes=True)
+        return node.engine.run(idempotent(key, "count", count), user="admin", writes=True)
 
     def is_waiting():
         with psycopg.connect(store_url) as connection:

@@ -1,7 +1,11 @@
+import contextlib
+
 import pytest
 
 from grigri.clouds.protocol import PermanentFailure
-from grigri.operations.agents.leadership import LEASE_SECONDS, extend_leases
+from grigri.domain.errors import Unavailable
+from grigri.operations.agents.leadership import CHECK_SECONDS, LEASE_SECONDS
+from grigri.store.session import Session
 from grigri.wire.applications import RemoveUnits
 from grigri.wire.hooks import HoldLeadership
 from tests.support.world import DB
@@ -33,7 +37,7 @@ def test_a_silent_leader_keeps_the_lead_for_its_whole_lease_and_no_longer(pair):
     pair.agent("0").silent = True
     pair.advance(LEASE_SECONDS - 1)
     assert leaders(pair) == ["db/0"]
-    pair.advance(4)
+    pair.advance(CHECK_SECONDS + 1)
     assert leaders(pair) == ["db/1"]
     assert pair.machine("0")["juju-status"]["current"] == "down"
     assert pair.unit("db/0")["juju-status"]["current"] == "lost"
@@ -45,12 +49,52 @@ def test_a_silent_leader_keeps_the_lead_for_its_whole_lease_and_no_longer(pair):
     assert pair.hook_names("db/0")[-1] == "leader-settings-changed"
 
 
-def test_time_that_the_controller_was_stopped_ends_no_lease(pair):
-    pair.now += 3600
-    with pair.engine.model(pair.uuid, writes=True) as model:
-        extend_leases(model)
-    pair.run_jobs()
+def assert_lasts_one_more_lease(pair):
+    """For a leader that is silent from now on."""
+    pair.agent("0").silent = True
+    pair.advance(LEASE_SECONDS - 1)
     assert leaders(pair) == ["db/0"]
+    assert {pair.machine(name)["juju-status"]["current"] for name in "01"} == {"started"}
+    pair.advance(CHECK_SECONDS + 1)
+    assert leaders(pair) == ["db/1"]
+
+
+@pytest.mark.parametrize("seconds", [25, 70, 3600])
+def test_time_that_the_controller_was_stopped_or_suspended_ends_no_lease(pair, seconds):
+    pair.advance(CHECK_SECONDS)
+    pair.now += seconds
+    pair.run_jobs()
+    assert_lasts_one_more_lease(pair)
+
+
+def test_time_that_the_store_could_be_read_but_not_written_ends_no_lease(pair, monkeypatch):
+    def refuse(*_arguments, **_options):
+        raise Unavailable("the disk is full")
+
+    pair.advance(CHECK_SECONDS)
+    with monkeypatch.context() as patched:
+        patched.setattr(Session, "change", refuse)
+        for _ in range(14):
+            pair.now += 5
+            with contextlib.suppress(Unavailable):
+                pair.run_jobs()
+    pair.run_jobs()
+    assert_lasts_one_more_lease(pair)
+
+
+@pytest.mark.parametrize("seconds", [-86_400, -600, -15, 15, 55, 600, 86_400])
+def test_a_step_of_the_clock_neither_shortens_nor_lengthens_a_lease(pair, seconds):
+    pair.advance(CHECK_SECONDS + 5)
+    pair.agent("0").silent = True
+    pair.step_clock(seconds)
+    assert_lasts_one_more_lease(pair)
+
+
+def test_a_healthy_leader_is_heard_while_the_clock_is_behind_its_last_heartbeat(pair):
+    pair.step_clock(-600)
+    pair.advance(2 * LEASE_SECONDS)
+    assert leaders(pair) == ["db/0"]
+    assert "leader-elected" not in pair.hook_names("db/1")
 
 
 def test_a_unit_without_a_machine_never_leads(world):

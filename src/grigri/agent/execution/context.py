@@ -7,6 +7,7 @@ it succeeds. Hook tools take `lock`, so concurrent calls run one at a time.
 import os
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -17,6 +18,7 @@ from grigri.agent.logs import HookLog
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.local_state import LocalState, RelationState
 from grigri.agent.unit.secret_hooks import implied_changes
+from grigri.domain.clocks import steady_time
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
 from grigri.domain.names import application_of, natural_order
@@ -72,9 +74,19 @@ class PendingWrites:
 
 @dataclass
 class Lease:
-    """Until when a unit is sure to lead, by the monotonic clock. It outlasts a hook."""
+    """For how long a unit is sure to lead. It outlasts a hook."""
 
-    until: float = 0.0
+    seconds: float = 0.0
+    since: tuple[float, float] = (0.0, 0.0)
+
+    def renew(self, ask: Callable[[], float]) -> None:
+        since = steady_time(), time.time()
+        self.seconds, self.since = ask(), since
+
+    @property
+    def left(self) -> float:
+        # Only the wall clock may show that a virtual machine was paused.
+        return self.seconds - max(steady_time() - self.since[0], time.time() - self.since[1])
 
 
 @dataclass
@@ -137,13 +149,11 @@ class HookContext:
         return self.api.call(request, give_up=self._closed)
 
     def is_leader(self) -> bool:
-        now = time.monotonic()
-        if self._lease.until - now < LEADERSHIP_GUARANTEE:
-            lease = self.call(HoldLeadership(self.unit.name))
-            self._lease.until = now + lease
-            if lease >= LEADERSHIP_GUARANTEE and time.monotonic() - now > 1:
-                return self.is_leader()  # an outage has eaten into the lease
-        return self._lease.until - now >= LEADERSHIP_GUARANTEE
+        while self._lease.left < LEADERSHIP_GUARANTEE:  # An outage may eat into a new lease.
+            self._lease.renew(lambda: self.call(HoldLeadership(self.unit.name)))
+            if self._lease.seconds <= LEADERSHIP_GUARANTEE:
+                return False
+        return True
 
     def stored_bag(self, relation: int, owner: str) -> dict[str, str] | None:
         if (relation, owner) not in self._read:

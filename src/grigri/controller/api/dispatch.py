@@ -41,7 +41,8 @@ def perform(
             record_request(Transaction(session), user, _model_name(scope), request)
         return reply
 
-    guarded = idempotent(key, work) if key and route.writes and route.in_transaction else work
+    is_guarded = key and route.writes and route.in_transaction
+    guarded = idempotent(key, (request.route(), model, request), work) if is_guarded else work
     reply = engine.run(guarded, user=caller.name, writes=route.writes)
     return reply if route.in_transaction else route.operation(reply, request)
 

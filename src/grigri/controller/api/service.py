@@ -102,8 +102,8 @@ class Service:
         return uuid
 
     async def _record_heartbeat(self, agent: AgentCaller) -> None:
-        now = self.engine.database.clock()
-        if abs(now - self._heartbeats.get(agent, 0)) > _HEARTBEAT_EVERY:
+        now = self.engine.database.steady()
+        if agent not in self._heartbeats or now - self._heartbeats[agent] > _HEARTBEAT_EVERY:
             await self._queues.run_batched(agent.model, agent_work(agent, heartbeat), writes=True)
             put_bounded(self._heartbeats, agent, now, _CACHE_SIZE)
 

@@ -1,8 +1,8 @@
 """The job runner: runs the background jobs that transactions have stored.
 
 A job reads the store, does what is due, and returns when it should run again. It may run early,
-late or twice, but never beside itself. Nothing here polls: the runner sleeps until the next job is
-due or a commit adds one.
+late or twice, but never beside itself. The runner sleeps until the next job is due, a commit adds
+one, or it is time to check the clock.
 """
 
 import logging
@@ -16,12 +16,13 @@ from grigri.controller.metrics import counted_job
 from grigri.controller.workers.firewall_and_profiles import apply_firewall, apply_profiles
 from grigri.controller.workers.instance_poller import poll_instances
 from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, due_jobs, startable
+from grigri.controller.workers.presence import check_presence
 from grigri.controller.workers.provisioner import provision
 from grigri.controller.workers.remote_relations import sync_remote_relations
+from grigri.controller.workers.timekeeper import TICK_SECONDS, Timekeeper
 from grigri.controller.workers.volumes import reconcile_volume
 from grigri.domain.errors import GrigriError, Interrupted, NotFound
 from grigri.operations.access import lost_access
-from grigri.operations.agents import leadership
 from grigri.operations.models import pruning
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.removal import requests
@@ -58,7 +59,7 @@ _HANDLERS: dict[JobKind, Handler] = {
     "access": _in_one_transaction(lost_access.check_access),
     "firewall": apply_firewall,
     "force-unit": _in_one_transaction(requests.force_unit),
-    "presence": _in_one_transaction(leadership.check_presence),
+    "presence": check_presence,
     "provision": provision,
     "prune": _in_one_transaction(pruning.prune),
     "mirror": sync_remote_relations,
@@ -129,10 +130,12 @@ class JobRunner:
         engine.database.feed.listen(self._on_change)
 
     def run_forever(self) -> None:
+        timekeeper = Timekeeper(self._engine)
         while True:
             self._wakeup.clear()
             began = time.thread_time()
             try:
+                timekeeper.tick()
                 due, later = due_jobs(self._engine)
             except Exception as error:
                 due, later = [], self._engine.database.clock() + _pause(error, "read the jobs")
@@ -140,7 +143,8 @@ class JobRunner:
             # A look at a long backlog costs more, and each job that ends asks for another.
             if (cost := time.thread_time() - began) > _CHEAP_SCAN:
                 time.sleep(min(_PAUSE_FACTOR * cost, _LONGEST_PAUSE))
-            self._wakeup.wait(None if later is None else later - self._engine.database.clock())
+            left = TICK_SECONDS if later is None else later - self._engine.database.clock()
+            self._wakeup.wait(min(left, TICK_SECONDS))
 
     def stop(self) -> set[DueJob]:
         """Start no more jobs. Returns those that are unfinished."""

@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import replace
 
 from grigri.controller.engine import Engine
-from grigri.domain.errors import NotFound
+from grigri.domain.errors import NotFound, Unavailable
 from grigri.operations.agents.leadership import extend_leases
 from grigri.operations.controller.nodes import lock_nodes
 from grigri.store.feed import ANYTHING, Change
@@ -21,6 +21,8 @@ from grigri.store.tables import columns
 
 BEAT_SECONDS = 0.5
 SILENT_BEATS = 6
+# After an outage of the database, another node may take ten seconds to find its connection dead.
+RECONNECT_BEATS = 20
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ class Membership:
     def __init__(self, engine: Engine, node: str) -> None:
         self._engine = engine
         self._node = node
-        self._beats = 0
+        self._beats = self._trusting_until = 0
         self._unchanged: Counter[Presence] = Counter()
 
     def join(self) -> None:
@@ -51,12 +53,16 @@ class Membership:
     def beat(self) -> None:
         """Raises `Fenced` if this node has been expelled."""
         self._beats += 1
-        with self._engine.controller(writes=True) as scope:
-            scope.update_where(Presence, {"beats": self._beats}, node=self._node)
-            others = scope.find(Presence, columns(Presence).node != self._node)
+        try:
+            with self._engine.controller(writes=True) as scope:
+                scope.update_where(Presence, {"beats": self._beats}, node=self._node)
+                others = scope.find(Presence, columns(Presence).node != self._node)
+        except Unavailable:
+            self._trusting_until = self._beats + RECONNECT_BEATS
+            raise
         self._unchanged = Counter({each: self._unchanged[each] + 1 for each in others})
         for presence, count in self._unchanged.items():
-            if count > SILENT_BEATS:
+            if count > SILENT_BEATS and self._beats > self._trusting_until:
                 self._expel(presence)
 
     def _expel(self, presence: Presence) -> None:

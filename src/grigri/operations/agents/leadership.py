@@ -2,8 +2,11 @@
 
 A unit's lease is its machine's heartbeat: it leads until it is removed, or until its machine
 has been silent for `LEASE_SECONDS`. So one write renews every lease on a machine, outside the
-model's revision, and two units of an application can never both be sure that they lead.
+model's revision, and two units of an application can never both be sure that they lead. The
+presence job measures the silence.
 """
+
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
@@ -17,7 +20,8 @@ from grigri.store.tables import columns
 from grigri.wire.hooks import HoldLeadership
 
 LEASE_SECONDS = 60.0
-_CHECK_AT_MOST_EVERY = 2.0
+CHECK_SECONDS = 10.0  # between two runs of the presence job
+_TICK = 0.001
 
 
 def elect_leader(model: ModelScope, name: str) -> None:
@@ -60,10 +64,10 @@ def heartbeat(model: AgentScope) -> None:
     """Note that the calling machine's agent is up."""
     machine = model.caller
     if beat := model.get(Heartbeat, machine.id):
-        model.update(beat, time=max(beat.time, model.now))
+        model.update(beat, time=max(beat.time + _TICK, model.now))
     elif machine.hostname:  # or else it has not yet said who it is
         model.insert(Heartbeat(machine.id, model.now))
-        model.schedule("presence", at=model.now + LEASE_SECONDS)
+        model.schedule("presence", at=model.now + CHECK_SECONDS)
     failed_to_go = machine.life == "dying" and machine.attempts > 0
     if machine.up or not machine.hostname or failed_to_go:
         return
@@ -84,19 +88,14 @@ def _mark_down(model: ModelScope, machine: Machine) -> None:
         revoke_leadership(model, unit)
 
 
-def check_presence(model: ModelScope, _subject: str) -> float | None:
-    """A job: mark silent machines as down. Returns when the next one could fall silent."""
-    heard = columns(Heartbeat).time
-    silent = model.pluck(Heartbeat, lambda h: h.machine, heard <= model.now - LEASE_SECONDS)
-    # None of them may be elected in another's place.
-    model.delete_where(Heartbeat, heard <= model.now - LEASE_SECONDS)
+def expire_leases(model: ModelScope, silent: Sequence[str]) -> None:
+    """These machines have not been heard for a whole lease."""
+    for machine in silent:  # First, as none of them may be elected in another's place.
+        model.delete_where(Heartbeat, machine=machine)
     for machine in silent:
         _mark_down(model, model.one(Machine, machine))
-    for oldest in model.find(Heartbeat, order=[heard], limit=1):
-        return max(oldest.time + LEASE_SECONDS, model.now + _CHECK_AT_MOST_EVERY)
-    return None
 
 
 def extend_leases(model: ModelScope) -> None:
-    """Agents could not be heard while the controller was stopped; do not hold that against them."""
-    model.update_where(Heartbeat, {"time": model.now}, columns(Heartbeat).time < model.now)
+    """Agents that were waiting on a node that has stopped need time to find another."""
+    model.update_where(Heartbeat, {"time": model.now})

@@ -85,7 +85,7 @@ class Machine:
 )
 @dataclass(frozen=True)
 class Heartbeat:
-    """When an agent that is thought to be up was last heard. Its units' leases run from here."""
+    """An agent that is thought to be up. Its units' leases run from when this last changed."""
 
     machine: str
     time: float

@@ -1,0 +1,52 @@
+"""Resetting a model's timers after a break in time. Each of these is safe to repeat."""
+
+from grigri.domain.secrets import ROTATION_SECONDS
+from grigri.domain.times import parse_duration
+from grigri.operations.removal.removal import FORCE_GRACE_SECONDS
+from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.lifecycle import REMINDER_SECONDS
+from grigri.store.records.applications import Unit
+from grigri.store.records.jobs import Job
+from grigri.store.records.machines import Machine
+from grigri.store.records.secrets import Secret, SecretRevision
+from grigri.store.records.storage import Storage
+from grigri.store.tables import columns
+
+_PRUNED_EVERY = 3600
+
+
+def restart_timeouts(model: ModelScope) -> None:
+    """A machine may have booted while it could not say so, so it gets its whole time again."""
+    deadline = model.now + parse_duration(model.config["boot-timeout"])
+    for machine in model.find(Machine, columns(Machine).boot_deadline.is_not(None)):
+        model.update(machine, boot_deadline=deadline)
+
+
+def bring_timers_forward(model: ModelScope) -> None:
+    """The clock may have gone back, and nothing is to wait until it has caught up."""
+    for machine in model.find(Machine, columns(Machine).retry_at > model.now):
+        model.update(machine, retry_at=model.now)
+    for storage in model.find(Storage, columns(Storage).retry_at > model.now):
+        model.update(storage, retry_at=model.now)
+    latest = model.now + FORCE_GRACE_SECONDS
+    for unit in model.find(Unit, columns(Unit).force_at > latest):
+        model.update(unit, force_at=latest)
+    _bring_secrets_forward(model)
+    # A job may run early, and then says when it is really due.
+    for job in model.find(Job, columns(Job).due > model.now):
+        is_in_order = job.kind == "prune" and job.due <= model.now + _PRUNED_EVERY
+        if job.kind != "secrets" and not is_in_order:
+            model.schedule(job.kind, job.subject)
+
+
+def _bring_secrets_forward(model: ModelScope) -> None:
+    """A date of expiry stands. Only rotations and reminders are intervals."""
+    for secret in model.find(Secret, columns(Secret).rotates.is_not(None)):
+        latest = model.now + ROTATION_SECONDS[secret.rotation]
+        if secret.rotates and secret.rotates > latest:
+            model.update(secret, rotates=latest)
+            model.schedule("secrets", secret.id, at=latest)
+    latest, stored = model.now + REMINDER_SECONDS, columns(SecretRevision)
+    for each in model.find(SecretRevision, stored.expiry_notice > 0, stored.remind_at > latest):
+        model.update(each, remind_at=max(latest, each.expires or 0))
+        model.schedule("secrets", each.secret, at=latest)

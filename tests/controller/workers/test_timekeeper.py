@@ -1,0 +1,60 @@
+import pytest
+
+from grigri.clouds.protocol import PassingFailure
+from grigri.controller.workers.timekeeper import Timekeeper
+from grigri.wire.machines import AddMachines
+from grigri.wire.models import SetModelConfig
+
+
+def state(world):
+    return world.machine("0")["juju-status"]["current"]
+
+
+@pytest.fixture
+def booting(world):
+    world.boots = False
+    world.call(SetModelConfig({"boot-timeout": "20s"}))
+    world.call(AddMachines())
+    world.settle()
+    return world
+
+
+def assert_has_its_whole_time(world):
+    world.advance(19)
+    assert state(world) == "pending"
+    world.advance(2)
+    assert state(world) == "error"
+
+
+@pytest.mark.parametrize("seconds", [-600, 600])
+def test_a_step_of_the_clock_neither_ends_nor_postpones_a_boot_timeout(booting, seconds):
+    booting.step_clock(seconds)
+    assert_has_its_whole_time(booting)
+
+
+@pytest.mark.parametrize(("seconds", "failures"), [(600, 0), (25, 1)])
+def test_a_suspension_or_an_outage_does_not_count_against_a_boot(booting, seconds, failures):
+    timekeeper = Timekeeper(booting.engine)
+    timekeeper.tick()
+    booting.now += seconds
+    booting.database.failures += failures
+    timekeeper.tick()
+    assert_has_its_whole_time(booting)
+
+
+def test_time_that_passes_as_usual_writes_nothing(booting):
+    timekeeper = Timekeeper(booting.engine)
+    timekeeper.tick()
+    before = booting.dump()
+    booting.now += 10
+    timekeeper.tick()
+    assert booting.dump() == before
+
+
+def test_a_retry_does_not_wait_for_a_clock_that_went_back(world):
+    world.cloud.faults += [PassingFailure("busy"), PassingFailure("busy")]
+    world.call(AddMachines())
+    world.settle()
+    world.step_clock(-86_400)
+    world.settle()
+    assert state(world) == "started"
