@@ -56,6 +56,12 @@ def draft_in(folder: Path) -> Path:
     return folder / f".grigri-{os.urandom(6).hex()}.part"
 
 
+def delete_drafts(folder: Path) -> None:
+    """Those that killed writers left, in a folder that has no writer now."""
+    for draft in folder.glob(".grigri-*.part"):
+        draft.unlink(missing_ok=True)
+
+
 def _sync_folder_of(path: Path) -> None:
     folder = os.open(path.parent, os.O_RDONLY)
     try:

@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler
 from grigri.agent.layout import Layout
 from grigri.controller.daemon.agent_software import build_agent
 from grigri.domain.bags import with_changes
-from grigri.domain.errors import GrigriError, Unauthenticated
+from grigri.domain.errors import GrigriError, Outdated, Unauthenticated
 from grigri.wire import agent, hooks, paths, resources, ssh, tasks
 from grigri.wire.codec import decode, encode
 from grigri.wire.connection import at_socket_path
@@ -164,6 +164,8 @@ class StandIn:
             self.requests.append(request)
             if refusal := self.refusals.get(type(request)):
                 raise refusal
+            if getattr(request, "history", None) not in (None, self.view.restored):
+                raise Outdated("it has been restored")
             return self._carry_out(request)
 
     def _carry_out(self, request):

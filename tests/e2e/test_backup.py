@@ -70,6 +70,10 @@ def test_a_backup_is_restored_in_each_way_and_its_unit_goes_on(fresh, tmp_path, 
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
     before, link = holdings(fresh), cloud_name(homes / "local/cloud")
     assert runs_hooks(fresh, "after-the-backup")
+    fresh("refresh", "demo", "--path", tmp_path / "charm")
+    fresh.wait()
+    asked = fresh.run("restore-backup", backup).stderr
+    assert '"demo" goes back from local:demo-1 to local:demo-0' in asked
 
     # Into an empty controller of another name, while the old one still runs.
     fresh("bootstrap", "local", "new")
@@ -186,6 +190,8 @@ def test_what_a_restore_replaces_is_kept_and_outlasts_the_controller(fresh, tmp_
     (home / "backups").unlink()
 
     kill(home)
+    (home / "backups").mkdir()
+    (home / "backups/.grigri-0123456789ab.part").write_text("of a restore that was killed")
     (home / "secrets.key").unlink()
     assert "put secrets.key back" in fresh.refused("status")
     assert not (home / "secrets.key").exists()

@@ -58,7 +58,10 @@ def serve(layout: Layout, boot: Credential) -> None:
     _spawn_critical(partial(sync_authorized_keys, services, keys))
     _spawn_critical(partial(clean_up_storage, services))
     _spawn_critical(partial(host_containers, services))
+    charms: set[str] | None = None
     while True:
+        if charms != (charms := {unit.charm.digest for unit in services.view.units.values()}):
+            services.charm_deployer.keep_only(charms)
         _update_units(services, units)
         tasks.update(services.view)
         view = next(views)
@@ -129,9 +132,7 @@ def _views(layout: Layout, api: ApiClient, upgrader: Upgrader) -> Iterator[View]
 
 def _update_units(services: Services, workers: dict[str, UnitWorker]) -> None:
     units = services.view.units
-    if gone := workers.keys() - units.keys():
-        services.charm_deployer.keep_only({unit.charm.digest for unit in units.values()})
-    for name in gone:
+    for name in workers.keys() - units.keys():
         del workers[name]
     for name in units:
         if name not in workers:

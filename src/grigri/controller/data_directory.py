@@ -55,6 +55,7 @@ class DataDirectory:
         name = f"agent-{folder.name}.sock" if self.is_colocated else "agent.sock"
         self.agent_socket = self.shared / "agents" / name
         self.store_file = folder / "controller.db"
+        self.draft_store_file = folder / "restoring.db"
         self.key_file = self.shared / "secrets.key"
         self._settings_file = folder / "settings.json"
 

@@ -37,6 +37,12 @@ class Conflict(GrigriError):
     code = "conflict"
 
 
+class Outdated(Conflict):
+    """An agent decided this before the controller was restored from a backup."""
+
+    code = "outdated"
+
+
 class Unsupported(GrigriError):
     """The input asks for something that grigri or this cloud cannot do."""
 
@@ -84,7 +90,8 @@ class failing_to:
 def error_class(code: str) -> type[GrigriError]:
     """The class that a code on the wire stands for."""
     kinds = (Invalid, NotFound, Conflict, Unsupported, Unauthenticated, Denied, Unavailable)
-    return next((kind for kind in (*kinds, Interrupted) if kind.code == code), GrigriError)
+    narrower = (Outdated, Interrupted)
+    return next((kind for kind in (*kinds, *narrower) if kind.code == code), GrigriError)
 
 
 def escaped(text: str) -> str:

@@ -20,10 +20,12 @@ from grigri.client.config.files import ClientFiles
 from grigri.client.config.targets import controller_from_environment
 from grigri.client.models import find_models
 from grigri.domain.errors import Conflict, GrigriError, quoted
+from grigri.hosting.backup_archive import read_archive
 from grigri.installer import installation, maintenance
 from grigri.installer.bootstrap import bootstrap_lock
 from grigri.installer.node_hosts import await_service, forget_hosts, hosts_of, known_hosts
 from grigri.installer.over_ssh import SshRoot
+from grigri.installer.undone import Contents, backed_up, running, undone
 from grigri.wire.backups import ONE_NODE, Manifest, Restored, RestoreParams
 from grigri.wire.codec import decode, encode
 
@@ -63,11 +65,36 @@ class Restore:
             losses.setdefault(self.name, "replaces any later state of it that the database holds")
         return losses
 
+    def undone_changes(self) -> list[str]:
+        """In the models that it keeps, as far as the backup's controller can be asked."""
+        names = [self.name] if self._is_same else self._others
+        if not names:
+            return []
+        now: dict[str, Contents] = {}
+        for name in filter(self._may_ask, names):
+            with suppress(GrigriError), Client(self._files, name) as client:
+                present = {each.uuid for each in find_models(client)}
+                kept = present.intersection(self._manifest.models.values())
+                now = {uuid: running(client, uuid) for uuid in kept}
+        if not now:
+            return ["An application that was refreshed since then goes back to its earlier charm"]
+        with open(self._archive, "rb") as file:
+            then = backed_up(read_archive(file)[2])
+        return [
+            f"In model {name}, {change}"
+            for name, uuid in sorted(self._manifest.models.items())
+            for change in (undone(now[uuid], then.get(uuid, Contents())) if uuid in now else ())
+        ]
+
+    def _may_ask(self, controller: str) -> bool:
+        """Asking would start one that is stopped on this host."""
+        files = self._files
+        return not files.is_hosted(controller) or bool(hosted.pid(files.hosted_folder(controller)))
+
     def _lost_models(self, controller: str) -> str:
         files = self._files
         known = {name: entry.get("uuid") for name, entry in files.models(controller).items()}
-        # Asking would start one that is stopped on this host.
-        if not files.is_hosted(controller) or hosted.pid(files.hosted_folder(controller)):
+        if self._may_ask(controller):
             with suppress(GrigriError), Client(files, controller) as client:
                 known = {each.full_name: each.uuid for each in find_models(client)}
         kept = self._manifest.models.values()

@@ -9,7 +9,7 @@ from grigri.clouds.settings import default_config
 from grigri.domain.access import ADMIN
 from grigri.domain.charm import CharmMeta
 from grigri.domain.cloud import CloudRules, CloudSpec
-from grigri.domain.errors import Conflict, Denied, NotFound, Unauthenticated, quoted
+from grigri.domain.errors import Conflict, Denied, NotFound, Outdated, Unauthenticated, quoted
 from grigri.domain.names import check_application, check_machine, check_unit
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
@@ -186,6 +186,11 @@ class AgentScope(ModelScope):
             self.caller = self.machine(machine)
         except NotFound:
             raise Unauthenticated(f"machine {machine} has been removed") from None
+
+    def check_history(self, history: int | None) -> None:
+        """The numbers in a request mean nothing in another history. Agents of 0.1.0 name none."""
+        if history not in (None, self.record.restored):
+            raise Outdated("the controller has since been restored from a backup")
 
     def own_unit(self, name: str) -> Unit:
         unit = self.unit(name)

@@ -22,6 +22,7 @@ from grigri.store.sealing import use_key
 from grigri.store.session import QueryStats, Session
 
 _PAST_A_LIMIT = "54000"  # PostgreSQL's, such as on the size of a key. Repeating cannot help.
+_NOT_PERMITTED, _NOT_IN_ENCODING = "42501", "22P05"
 _POOL_SIZE = 16
 # With these, every thread of a node can wait for a lock, and its heartbeat still gets through.
 _MORE_AT_NEED = 14
@@ -155,6 +156,16 @@ class Database:
                 f"the controller's database failed: {cause}",
                 cure="check its disk space and its server, then try again",
             ) from error
+        except (sa.exc.ProgrammingError, sa.exc.DataError) as error:
+            state = getattr(error.orig, "sqlstate", None)
+            if state == _NOT_PERMITTED:
+                cause = str(error.orig).strip().partition("\n")[0]
+                cure = "use the role that owns its tables, or grant this one that right"
+                raise Unavailable(f"the controller's database says: {cause}", cure=cure) from error
+            if state == _NOT_IN_ENCODING:
+                cure = "restore a backup into a database whose encoding is UTF8"
+                raise Invalid("the controller's database lacks a character", cure=cure) from error
+            raise
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -49,7 +49,7 @@ class Server:
         given = _parse(url)
         self._tls = _tls_defaults(given)
         self._settings: dict[str, Any] = _DEFAULTS | self._tls | given
-        self._settings["application_name"] = _name(node)
+        self._settings |= {"application_name": _name(node), "client_encoding": "UTF8"}
         self._node = node
 
     def connect(self, *, autocommit: bool = False) -> "Connection[Any]":

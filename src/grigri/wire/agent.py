@@ -118,6 +118,7 @@ class StartTask(AgentRequest[bool]):
     """False if the task was cancelled first, and must not run."""
 
     id: int
+    history: int | None = None  # `View.restored`; any other is refused as Outdated
 
 
 @frozen
@@ -126,3 +127,4 @@ class FinishTask(AgentRequest[None]):
     status: TaskEnd
     results: dict[str, Any] = field(default_factory=dict)
     message: str = ""
+    history: int | None = None

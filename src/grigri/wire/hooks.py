@@ -38,6 +38,7 @@ class CommitHook(AgentRequest[Committed]):
     unit: str
     sequence: int
     writes: HookWrites
+    history: int | None = None  # `View.restored`; any other is refused as Outdated
 
 
 @frozen
@@ -46,6 +47,7 @@ class EnterRelation(AgentRequest[Committed]):
 
     unit: str
     relation: int
+    history: int | None = None
 
 
 @frozen
@@ -54,6 +56,7 @@ class LeaveRelation(AgentRequest[Committed]):
 
     unit: str
     relation: int
+    history: int | None = None
 
 
 @frozen

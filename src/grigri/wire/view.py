@@ -37,7 +37,7 @@ class CharmView:
     url: str  # like local:web-0
     digest: str  # SHA-256 of the archive
     bindings: tuple[str, ...]  # every endpoint and extra binding
-    upgrades: int = 0  # raised by each refresh and each new resource
+    upgrades: int = 0  # the revision of the last refresh or new resource
     forced: bool = False  # whether a unit in error takes its files without being resolved
 
 
@@ -65,6 +65,7 @@ class UnitView:
     addresses: dict[str, str] = field(default_factory=dict)  # by binding, if not the machine's
     storage: dict[str, StorageView] = field(default_factory=dict)
     secrets: SecretsView = field(default_factory=SecretsView)
+    created: int = 0  # a revision, which tells it from a namesake in another history
 
 
 @frozen
@@ -76,6 +77,7 @@ class TaskView:
     parallel: bool = False
     execution_group: str = ""
     aborting: bool = False
+    history: int = 0  # the one in which its id stands for it
 
 
 @frozen
@@ -130,7 +132,11 @@ class View:
     tasks: tuple[TaskView, ...] = ()  # every unfinished one, oldest first
     whole: bool = True
     roster: int = 0  # a fingerprint of the controller's addresses; 0 for a single node
-    restored: int = 0  # the revision at which the model was last restored from a backup
+    restored: int = 0  # the history's id: the revision at which the model was last restored
+
+    def follows(self, revision: int) -> bool:
+        """Whether an earlier view at that revision was of the same history."""
+        return self.restored <= revision <= self.revision
 
     def after(self, earlier: "View | None") -> "View":
         """This news laid over the whole view that it was asked from."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from grigri.controller.daemon.restored_store import load_store, read_counters
+from grigri.controller.daemon.restored_store import load_store, read_replaced
 from grigri.controller.handlers.backups import write_backup
 from grigri.domain.errors import GrigriError, Invalid, Unsupported
 from grigri.hosting import backup_archive
@@ -40,7 +40,7 @@ def backup_of(world):
 
 def restore(database, backup):
     manifest, _, pieces = read_archive(io.BytesIO(backup))
-    load_store(database, manifest, pieces, RestoreParams("", "test"), read_counters(database))
+    load_store(database, manifest, pieces, RestoreParams("", "test"), read_replaced(database))
 
 
 def rows(database):

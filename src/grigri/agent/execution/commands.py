@@ -6,14 +6,14 @@ import contextlib
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from grigri.agent.execution.processes import Process, describe_exit, spawn
 from grigri.agent.locks import FairLock
 from grigri.agent.services import Services
-from grigri.domain.errors import GrigriError, NotFound, quoted
+from grigri.domain.errors import GrigriError, NotFound, Outdated, quoted
 from grigri.domain.tasks import EXEC_ACTION, MAX_OUTPUT_BYTES, TaskEnd
 from grigri.wire.agent import FinishTask, StartTask
 from grigri.wire.view import TaskView
@@ -88,13 +88,14 @@ def interrupted_end(task: int) -> FinishTask:
     return FinishTask(task, "failed", message="the agent stopped while the task was running")
 
 
-def finish_task(services: Services, end: FinishTask) -> None:
-    with contextlib.suppress(NotFound):  # it has gone with its receiver
+def finish_task(services: Services, end: FinishTask, history: int) -> None:
+    with contextlib.suppress(NotFound, Outdated):  # it has gone with its receiver or its history
         try:
-            services.api.call(end)
+            services.api.call(replace(end, history=history))
         except GrigriError as error:
             cause = f"the controller refused the task's results: {error}"
-            services.api.call(failed_end(FinishTask(end.id, end.status), cause))
+            refused = failed_end(FinishTask(end.id, end.status), cause)
+            services.api.call(replace(refused, history=history))
 
 
 def lock_for(services: Services, task: TaskView) -> FairLock:
@@ -115,9 +116,9 @@ def run_task(
     """`program` is the charm's for an action, if it has one."""
 
     def unwanted() -> bool:
-        return task.id not in services.wanted_tasks
+        return task.id not in services.wanted_tasks or task.history != services.view.restored
 
-    if not services.api.call(StartTask(task.id)):
+    if not services.api.call(StartTask(task.id, task.history)):
         return CommandResult("cancelled")
     if task.action == EXEC_ACTION:
         command = task.parameters["command"]

@@ -30,20 +30,25 @@ def _command_user(layout: Layout) -> str:
     return "ubuntu" if has_tools and has_ubuntu and not has_one_user else ""
 
 
+def _journal_name(task: TaskView) -> str:
+    return f"{task.id}-{task.history}.json" if task.history else f"{task.id}.json"
+
+
 class MachineTasks:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._taken: set[int] = set()
-        self._active: set[int] = set()
+        self._taken: set[str] = set()  # by the names of their journals
+        self._active: set[str] = set()
 
     def update(self, view: View) -> None:
-        tasks = {task.id: task for task in view.tasks if task.receiver == view.machine.id}
-        for number in sorted(tasks.keys() - self._taken):
-            self._active.add(number)
-            spawn(partial(self._work, tasks[number]))
+        tasks = {_journal_name(t): t for t in view.tasks if t.receiver == view.machine.id}
+        for name, task in tasks.items():
+            if name not in self._taken:
+                self._active.add(name)
+                spawn(partial(self._work, task))
         self._taken = set(tasks)
         for path in self._services.layout.tasks.glob("*.json"):
-            if int(path.stem) not in self._taken | self._active:
+            if path.name not in self._taken | self._active:
                 path.unlink(missing_ok=True)
 
     def _work(self, task: TaskView) -> None:
@@ -51,12 +56,12 @@ class MachineTasks:
             self._run_once(task)
         except Exception as error:  # the fault stays with this task
             failure = CommandResult("failed", f"cannot run the task: {error}")
-            finish_task(self._services, failure.as_end_of(task.id))
+            finish_task(self._services, failure.as_end_of(task.id), task.history)
         finally:
-            self._active.discard(task.id)
+            self._active.discard(_journal_name(task))
 
     def _run_once(self, task: TaskView) -> None:
-        journal = Journal(self._services.layout.tasks / f"{task.id}.json")
+        journal = Journal(self._services.layout.tasks / _journal_name(task))
         if journal.record.running is None:
             with lock_for(self._services, task).held():
                 context = new_context_id(f"task-{task.id}")
@@ -67,4 +72,5 @@ class MachineTasks:
                 result = run_task(self._services, task, Path("/"), environment, user=user)
                 journal.save(unsent=Unsent(task_end=result.as_end_of(task.id)))
         unsent = journal.record.unsent
-        finish_task(self._services, (unsent and unsent.task_end) or interrupted_end(task.id))
+        end = (unsent and unsent.task_end) or interrupted_end(task.id)
+        finish_task(self._services, end, task.history)

@@ -25,18 +25,21 @@ class CharmDeployer:
         self._folder = folder
         self._api = api
         self._lock = threading.Lock()
+        self._in_use: list[str] = []  # the digests that are being fetched or unpacked
         folder.mkdir(parents=True, exist_ok=True)
 
     def deploy(self, charm: CharmView, target: Path) -> None:
         """Make `target` a private copy of the charm. It appears whole or not at all."""
         draft = self._stage(charm, target)
         _write_manifest(target, _files_in(draft))
+        _write_digest(target, charm.digest)
         draft.rename(target)
 
     def upgrade(self, charm: CharmView, target: Path) -> None:
         """Replace the old archive's files, and keep all that the unit has made. Safe to repeat."""
         draft = self._stage(charm, target)
         old, new = _read_manifest(target), _files_in(draft)
+        _write_digest(target, "")  # From here on, the files are those of neither charm.
         _write_manifest(target, old | new)
         for name in old - new:
             _remove_file(target, target / name)
@@ -44,22 +47,34 @@ class CharmDeployer:
             kept = target / os.path.relpath(parent, draft)
             if not (folders or files or os.path.lexists(kept)):
                 _make_folders(target, kept)
-        # The URL goes last, so that an upgrade that is cut off is done again.
+        # The URL goes last, as status shows it.
         for name in sorted(new, key=lambda name: name == _URL_FILE):
             _move_into_place(draft / name, target, target / name)
         _write_manifest(target, new)
+        _write_digest(target, charm.digest)
         shutil.rmtree(draft)
+
+    def has_unpacked(self, charm: CharmView, target: Path) -> bool:
+        """Whether these are that charm's files. After a restore, its URL may be another's."""
+        if url_of(target) != charm.url:
+            return False
+        try:
+            return target.with_suffix(".digest").read_text() == charm.digest
+        except FileNotFoundError:  # An agent of 0.1.0 noted none, but kept what it had fetched.
+            return self._archive(charm).exists()
 
     def _stage(self, charm: CharmView, target: Path) -> Path:
         draft = target.with_name(f"{target.name}.new")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
-        archive = self._fetch(charm)
+        self._in_use.append(charm.digest)
         try:
-            unpack(archive, draft)
+            unpack(self._fetch(charm), draft)
         except zipfile.BadZipFile:
-            archive.unlink()  # A power cut has damaged it. The next attempt fetches it anew.
+            self._archive(charm).unlink()  # A power cut has damaged it, so it is fetched anew.
             raise
+        finally:
+            self._in_use.remove(charm.digest)
         for name, text in ((_URL_FILE, charm.url), (_REVISION_FILE, _revision_in(charm.url))):
             (draft / name).unlink(missing_ok=True)  # or a link of that name would be followed
             (draft / name).write_text(text)
@@ -67,11 +82,14 @@ class CharmDeployer:
 
     def keep_only(self, digests: Collection[str]) -> None:
         for path in self._folder.iterdir():
-            if path.name.partition(".")[0] not in digests:
+            if path.name.partition(".")[0] not in (*digests, *self._in_use):
                 path.unlink(missing_ok=True)
 
+    def _archive(self, charm: CharmView) -> Path:
+        return self._folder / f"{charm.digest}.charm"
+
     def _fetch(self, charm: CharmView) -> Path:
-        archive = self._folder / f"{charm.digest}.charm"
+        archive = self._archive(charm)
         with self._lock:
             if not archive.exists():
                 self._api.download_blob(charm.digest, archive)
@@ -111,6 +129,10 @@ def _read_manifest(target: Path) -> set[str]:
 
 def _write_manifest(target: Path, names: set[str]) -> None:
     write_durably(target.with_suffix(".files"), json.dumps(sorted(names)).encode())
+
+
+def _write_digest(target: Path, digest: str) -> None:
+    write_durably(target.with_suffix(".digest"), digest.encode())
 
 
 def _remove_file(top: Path, path: Path) -> None:

@@ -20,14 +20,18 @@ def clear_unit_folder(layout: Layout, home: Path, view: View, last_seen: int) ->
     layout.tools.with_name(home.name).unlink(missing_ok=True)
     with contextlib.suppress(GrigriError, OSError):  # The agent's next start tries again.
         if last_seen != view.restored:
-            layout.forgotten_units.mkdir(mode=0o700, exist_ok=True)
-            home.rename(layout.forgotten_units / f"{home.name}-{view.restored}")
+            set_aside_folder(layout, home, view)
             return
         # What a charm has mounted in its folder is not the unit's to take along.
         for point in sorted(mounts_inside(home), reverse=True):
             unmount(point)
         if not mounts_inside(home):
             shutil.rmtree(home, ignore_errors=True)
+
+
+def set_aside_folder(layout: Layout, home: Path, view: View) -> None:
+    layout.forgotten_units.mkdir(mode=0o700, exist_ok=True)
+    home.rename(layout.forgotten_units / f"{home.name}-{view.restored}")
 
 
 def clear_unit_folders(layout: Layout, view: View) -> None:

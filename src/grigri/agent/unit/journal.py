@@ -58,6 +58,8 @@ class Record:
     unsent: Unsent | None = None
     failed: Failed | None = None
     reboot_in: str = ""  # the boot that `juju-reboot` has asked to end
+    history: int = 0  # the `View.restored` that `seen` and `failed` belong to
+    created: int = 0  # the revision at which its unit was added; 0 if unknown
 
 
 class Journal:

@@ -23,6 +23,7 @@ class RelationState:
     members: dict[str, int] = field(default_factory=dict)
     application_version: int = 0
     just_joined: str = ""  # the member whose first relation-changed is still owed
+    forgotten: bool = False  # by a restore; it must end, though another may have its id
 
 
 @frozen
@@ -35,7 +36,7 @@ class LocalState:
     leader_settings: str = ""  # a fingerprint
     config: str = ""  # a fingerprint
     relations: dict[int, RelationState] = field(default_factory=dict)
-    upgrades: int | None = None  # its application's count when it took its charm
+    upgrades: int | None = None  # `CharmView.upgrades` when it took its charm
     storage: tuple[str, ...] = ()  # between attached and detaching
     secrets: SecretsState = field(default_factory=SecretsState)
     interrupted: Hook | None = None  # by `juju-reboot --now`; until the next hook has run

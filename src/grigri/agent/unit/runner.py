@@ -29,10 +29,11 @@ from grigri.agent.execution.environment import (
 from grigri.agent.execution.processes import Process, describe_exit, kill_context, spawn
 from grigri.agent.logs import HookLog, LineSplitter
 from grigri.agent.services import Services
+from grigri.agent.unit.history import without_forgotten, writes_without_forgotten
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.journal import Failed, Journal, Running, Unsent
 from grigri.agent.unit.local_state import LocalState
-from grigri.domain.errors import GrigriError, Unauthenticated
+from grigri.domain.errors import GrigriError, Outdated, Unauthenticated
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure, HookRun
 from grigri.domain.tasks import EXEC_ACTION
@@ -110,14 +111,19 @@ class Runner:
             return ""
         if unsent is None:
             kill_context(running.context)
+        if not (view := self._services.view).follows(running.revision):
+            self.journal.save(running=None, unsent=None)  # A hook that is still due runs again.
+            return "the controller was restored from a backup while it was running"
+        if unsent is None:
             cause = "the agent stopped while it was running"
             end = None if running.task is None else interrupted_end(running.task)
         else:
-            cause, end = self._commit(record.sequence, unsent.writes), unsent.task_end
+            cause = self._commit(record.sequence, unsent.writes, view.restored)
+            end = unsent.task_end
             if cause and end:
                 end = failed_end(end, cause)
         if end:
-            finish_task(self._services, end)
+            finish_task(self._services, end, view.restored)
         if cause:
             self._fail(running, cause)
         else:
@@ -155,6 +161,7 @@ class Runner:
     def _context(self, view: View, hook: Hook | None) -> HookContext:
         local, log = self.journal.record.seen, HookLog(self._services.agent_log, self._unit)
         api, layout = self._services.api, self._services.layout
+        view = without_forgotten(view, self._unit, local)
         return HookContext(self._unit, view, local, hook, api, self._bags, log, layout, self._lease)
 
     def _environment(self, context: HookContext) -> dict[str, str]:
@@ -191,7 +198,7 @@ class Runner:
         process.kill()
 
     def _close(self, context: HookContext) -> HookWrites:
-        writes = context.close()
+        writes = writes_without_forgotten(context.close(), self.journal.record.seen)
         self.due = max(self.due, context.due)
         return writes
 
@@ -199,12 +206,12 @@ class Runner:
         self.journal.save(unsent=unsent, sequence=self.journal.record.sequence + 1)
         return self.settle()
 
-    def _commit(self, sequence: int, writes: HookWrites) -> str:
+    def _commit(self, sequence: int, writes: HookWrites, history: int) -> str:
         if writes == HookWrites():
             return ""
         try:
-            committed = self._services.api.call(CommitHook(self._unit, sequence, writes))
-        except Unauthenticated:
+            committed = self._services.api.call(CommitHook(self._unit, sequence, writes, history))
+        except (Unauthenticated, Outdated):
             raise
         except GrigriError as error:
             return f"cannot commit its writes: {error}"

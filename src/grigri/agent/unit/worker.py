@@ -20,13 +20,14 @@ from grigri.agent.execution.tool_shim import link_unit_tools
 from grigri.agent.services import Services
 from grigri.agent.storage.mounts import change_mount, clear_abandoned_storage, restore_mounts
 from grigri.agent.unit.charm_deployer import restore_revision, url_of
-from grigri.agent.unit.folders import clear_unit_folder
+from grigri.agent.unit.folders import clear_unit_folder, set_aside_folder
+from grigri.agent.unit.history import is_another_unit, reconciled, without_forgotten
 from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Mount, Skip, Step, Unmount, Wait
 from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import RemoteState, after_hook
 from grigri.agent.unit.resolver import next_step, retry_delay, takes_new_charm
 from grigri.agent.unit.runner import Runner
-from grigri.domain.errors import GrigriError
+from grigri.domain.errors import GrigriError, Outdated
 from grigri.domain.names import unit_tag
 from grigri.domain.status import AGENT_FAULT, HookFailure
 from grigri.domain.times import parse_duration
@@ -61,25 +62,29 @@ class UnitWorker:
         self._reported: UnitProgress | None = None
         self._started = False
         self._gone = False
+        self._history = services.view.restored  # the last in which the model had this unit
 
     def run(self) -> None:
-        faults, layout, last_seen = 0, self._services.layout, self._services.view.restored
-        while self._name in self._services.view.units:
+        faults, layout = 0, self._services.layout
+        while self._name in (view := self._services.view).units:
             try:
-                self._recover()
-                while self._name in (view := self._services.view).units:
-                    if last_seen != view.restored:  # The backup may list other storage.
-                        last_seen = view.restored
-                        restore_mounts(self._services, view.units[self._name])
+                self._recover(view)
+                while self._goes_on_in(view := self._services.view):
                     self._step(view)
                     faults = 0
+            except Outdated:
+                self._services.wait(lambda: not self._goes_on_in(self._services.view))
             except Exception as error:
                 faults += 1
                 self._report_and_back_off(error, faults)
         self._gone = True
         self._services.wake()
         clear_abandoned_storage(self._services)
-        clear_unit_folder(layout, layout.unit(self._name).home, self._services.view, last_seen)
+        clear_unit_folder(layout, layout.unit(self._name).home, self._services.view, self._history)
+
+    def _goes_on_in(self, view: View) -> bool:
+        """If not, the unit has gone, or must first be reconciled with a restored controller."""
+        return self._name in view.units and view.restored == self._history
 
     def execute(self, command: str, relation: RelationChoice | None) -> CommandResult:
         """Run a command in the unit's context when its turn comes. For any thread."""
@@ -89,19 +94,36 @@ class UnitWorker:
         self._services.wait(lambda: request.result or self._gone)
         return request.result or CommandResult("failed", f"unit {self._name} has been removed")
 
-    def _recover(self) -> None:
-        self._runner = Runner(self._services, self._name)
+    def _recover(self, view: View) -> None:
+        if view.restored != self._history:
+            self._history, self._tasks_run = view.restored, set()
+        layout, self._runner = self._services.layout, Runner(self._services, self._name)
+        if is_another_unit(self._runner.journal.record, view.units[self._name]):
+            set_aside_folder(layout, layout.unit(self._name).home, view)
+            self._runner = Runner(self._services, self._name)
         restore_revision(self._runner.charm)
-        link_unit_tools(self._services.layout, self._name)
+        link_unit_tools(layout, self._name)
         running = self._runner.journal.record.running
-        if running and running.task is not None:
+        if running and running.task is not None and view.follows(running.revision):
             self._tasks_run.add(running.task)
         self._runner.settle()
+        self._reconcile(view)
         if self._runner.wants_reboot:
             with self._services.machine_lock.held():
                 self._reboot()
         if unit := self._services.view.units.get(self._name):
             restore_mounts(self._services, unit)
+
+    def _reconcile(self, view: View) -> None:
+        journal = self._runner.journal
+        has_charm = not self._runner.charm.exists() or self._has_charm(view)
+        record = reconciled(journal.record, view, self._name, has_charm=has_charm)
+        if record != journal.record:
+            journal.save(**vars(record))
+
+    def _has_charm(self, view: View) -> bool:
+        charm = view.units[self._name].charm
+        return self._services.charm_deployer.has_unpacked(charm, self._runner.charm)
 
     def _step(self, view: View) -> None:
         self._started = bool(self._runner.journal.record.seen.started_in)
@@ -112,9 +134,9 @@ class UnitWorker:
             case None:
                 self._idle(view)
             case Enter(number):
-                self._change_membership(view, EnterRelation(self._name, number))
+                self._change_membership(view, EnterRelation(self._name, number, view.restored))
             case Leave(number):
-                self._change_membership(view, LeaveRelation(self._name, number))
+                self._change_membership(view, LeaveRelation(self._name, number, view.restored))
                 self._runner.journal.save(seen=self._runner.journal.record.seen.without(number))
             case Mount() | Unmount() as step:
                 self._report("executing", view, f"preparing storage {step.storage}")
@@ -126,12 +148,12 @@ class UnitWorker:
             case Finish():
                 self._services.outbox.flush()
                 self._services.api.call(FinishUnit(self._name))
-                self._services.wait(lambda: self._name not in self._services.view.units)
+                self._services.wait(lambda: not self._goes_on_in(self._services.view))
             case TaskView() as task if task.parallel or task.execution_group:
                 self._deploy_charm(view)
                 waiting = partial(self._report_busy, view, "waiting for its execution group")
                 with lock_for(self._services, task).held(waiting):
-                    if self._name in (latest := self._services.view).units:
+                    if self._goes_on_in(latest := self._services.view):
                         self._run_task(task, latest)
             case step:
                 self._deploy_charm(view)
@@ -167,14 +189,14 @@ class UnitWorker:
         return step
 
     def _remote_state(self, view: View) -> RemoteState:
-        unit, failed = view.units[self._name], self._runner.journal.record.failed
+        local, failed = self._runner.journal.record.seen, self._runner.journal.record.failed
         return RemoteState(
-            unit,
+            without_forgotten(view, self._name, local).units[self._name],
             view.machine.address,
             self._services.boot,
             update_status_due=self._timers.until_update(view) == 0,
             retry_due=failed is not None and self._timers.until_retry(view, failed) == 0,
-            has_charm=url_of(self._runner.charm) == unit.charm.url,
+            has_charm=self._has_charm(view),
         )
 
     def _deploy_charm(self, view: View) -> None:
@@ -192,7 +214,7 @@ class UnitWorker:
 
     def _run_under_lock(self) -> None:
         view = self._services.view  # it may have moved on during the wait for the lock
-        if self._name not in view.units:
+        if not self._goes_on_in(view):
             return
         self._take_new_charm(view, step := self._choose(view))
         match step:
@@ -255,7 +277,7 @@ class UnitWorker:
         while (unit := (view := self._services.view).units.get(self._name)) is not None:
             left = deadline - time.monotonic()
             resolved = unit.resolution and unit.resolution.revision > since
-            if left <= 0 or resolved or unit.life != life:
+            if left <= 0 or resolved or unit.life != life or view.restored != self._history:
                 return
             self._report("error", view, failure=failure)
             self._wait_for_change(view, left)

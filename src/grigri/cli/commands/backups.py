@@ -73,7 +73,7 @@ def restore_backup(args: Arguments) -> None:
     with failing_to("restore the backup"):
         manifest = read_backup(path)
         restore = Restore(files, path, manifest, args.controller, database)
-        _confirm(args, restore.losses(), manifest)
+        _confirm(args, restore.losses(), restore.undone_changes(), manifest)
         restored = restore.run(terminal.progress)
     for warning in restored.warnings:
         terminal.warn(warning)
@@ -87,12 +87,16 @@ def restore_backup(args: Arguments) -> None:
         )
 
 
-def _confirm(args: Arguments, losses: dict[str, str], manifest: Manifest) -> None:
+def _confirm(
+    args: Arguments, losses: dict[str, str], changes: list[str], manifest: Manifest
+) -> None:
     if not losses:
         return
     terminal.warn(f"This restore undoes every change since {_when(manifest)}.")
     for name, loss in losses.items():
         terminal.warn(f'Controller "{name}" {loss}.')
+    for change in changes:
+        terminal.warn(f"{change}.")
     for name in () if args.no_prompt else losses:
         if terminal.ask(f'\nTo continue, enter the name of the controller "{name}": ') != name:
             raise GrigriError("aborted", cure=f'the answer was not "{name}"')

@@ -23,6 +23,7 @@ _STATUS = {
     "denied": 403,
     "not-found": 404,
     "conflict": 409,
+    "outdated": 409,
     "unsupported": 422,
     "unavailable": 503,
     "interrupted": 503,

@@ -18,7 +18,9 @@ from grigri.controller.handlers.backups import write_backup
 from grigri.domain.errors import Unavailable
 from grigri.hosting.subcommands import API_PORT
 from grigri.store.blobs import read_blob
+from grigri.store.records.nodes import Node
 from grigri.wire.backups import check_notes
+from grigri.wire.nodes import FIRST_NODE
 from grigri.wire.resources import MAX_RESOURCE_BYTES
 
 # TLS keeps a buffer as large as a connection's largest write, and thousands stay open.
@@ -72,8 +74,10 @@ async def get_backup(engine: Engine, http: HttpRequest, _caller: Caller) -> Resp
 def _spool(engine: Engine, notes: str) -> IO[bytes]:
     """A slow client must not hold the snapshot open, and a failure must come before the reply."""
     with engine.controller() as scope:
-        key = scope.context.secret_key
-    port = next((int(address.rpartition(":")[2]) for address in engine.addresses), API_PORT)
+        key, first = scope.context.secret_key, scope.get(Node, FIRST_NODE)
+    # Further nodes on the same host have ports of their own, and are not restored.
+    addresses = (first and first.addresses) or engine.addresses
+    port = next((int(address.rpartition(":")[2]) for address in addresses), API_PORT)
     try:
         with ExitStack() as unless_written:
             file = unless_written.enter_context(tempfile.TemporaryFile())

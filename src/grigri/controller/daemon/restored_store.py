@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from grigri.domain.access import ADMIN
 from grigri.domain.passwords import hash_token
 from grigri.hosting.backup_archive import Piece
-from grigri.operations.models.restoring import advance_past_agents
+from grigri.operations.models.restoring import Replaced, start_history
 from grigri.store import migrations, snapshots
 from grigri.store.database import Database
 from grigri.store.model import ModelTransaction
@@ -17,7 +17,9 @@ from grigri.store.session import Session
 from grigri.store.transaction import Transaction
 from grigri.wire.backups import Manifest, RestoreParams
 
+_REVISIONS = sa.text("SELECT uuid, revision FROM models")
 _COUNTERS = sa.text("SELECT model, name, next FROM counters")
+_LEADERS = sa.text("SELECT model, leader FROM applications WHERE leader IS NOT NULL")
 
 
 def load_store(
@@ -25,7 +27,7 @@ def load_store(
     manifest: Manifest,
     pieces: Iterable[Piece],
     params: RestoreParams,
-    counters: Mapping[str, Mapping[str, int]],
+    replaced: Mapping[str, Replaced],
 ) -> None:
     with migrations.changing_schema(database) as connection:
         snapshots.load(connection, manifest.release.schema, pieces)
@@ -35,18 +37,20 @@ def load_store(
         if params.password:
             store.update_where(User, {"password_hash": hash_token(params.password)}, name=ADMIN)
         for uuid in store.pluck(Model, lambda m: m.uuid):
-            advance_past_agents(ModelTransaction(session, uuid), counters.get(uuid, {}))
+            start_history(ModelTransaction(session, uuid), replaced.get(uuid, Replaced()))
         for finish in session.before_commit:
             finish()
 
 
-def read_counters(database: Database) -> dict[str, dict[str, int]]:
-    """By model, those of storage and containers, which outlast a restore. Any schema will do."""
-    found: dict[str, dict[str, int]] = {}
+def read_replaced(database: Database) -> dict[str, Replaced]:
+    """By model, from a store that is about to be replaced. Any schema will do."""
     with database.read() as session:
-        for uuid, name, number in session.connection.execute(_COUNTERS):
-            if name == "storage" or name.startswith("machine-"):
-                found.setdefault(uuid, {})[name] = number
+        rows = session.connection.execute
+        found = {uuid: Replaced(revision) for uuid, revision in rows(_REVISIONS)}
+        for uuid, name, number in rows(_COUNTERS):
+            found[uuid].counters[name] = number
+        for uuid, leader in rows(_LEADERS):
+            found[uuid].leaders.append(leader)
     return found
 
 

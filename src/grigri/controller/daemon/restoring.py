@@ -15,7 +15,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from grigri.clouds.local.moving import move_cloud
-from grigri.controller.daemon.restored_store import load_store, read_cloud_bindings, read_counters
+from grigri.controller.daemon.restored_store import load_store, read_cloud_bindings, read_replaced
 from grigri.controller.data_directory import DataDirectory, Settings, needs_network
 from grigri.controller.handlers.backups import backups_folder, save_backup
 from grigri.controller.host_addresses import LOOPBACK
@@ -24,6 +24,7 @@ from grigri.domain.errors import GrigriError, Unavailable, Unsupported
 from grigri.durable import write_durably
 from grigri.hosting.backup_archive import read_archive
 from grigri.hosting.subcommands import NODES_FOLDER
+from grigri.operations.models.restoring import Replaced
 from grigri.store import migrations
 from grigri.store.database import Database, sqlite_url
 from grigri.store.records.controller import CloudBinding, Controller
@@ -42,7 +43,7 @@ _UNKNOWN_CLOUDS = "any cloud but this host: its store could not be read"
 
 def restore(data_dir: DataDirectory, params: RestoreParams, release: Release) -> Restored:
     before = data_dir.settings if data_dir.is_bootstrapped() else Settings("", LOOPBACK, 0)
-    url, draft = params.database or before.database, data_dir.folder / "restoring.db"
+    url, draft = params.database or before.database, data_dir.draft_store_file
     old = DataDirectory(Path(params.predecessor)) if params.predecessor else None
     with Path(params.archive).open("rb") as file, ExitStack() as loading:
         manifest, key, pieces = read_archive(file)
@@ -53,14 +54,17 @@ def restore(data_dir: DataDirectory, params: RestoreParams, release: Release) ->
         if before.uuid == manifest.uuid and _lacks_its_key(data_dir):
             write_durably(data_dir.key_file, key)  # so that the newer store can be backed up
         bindings, warnings = _take_leave(data_dir) if data_dir.is_bootstrapped() else ([], [])
-        is_unsaved = bool(warnings)
+        is_unsaved, replaced = bool(warnings), _replaced(old or data_dir)
         if old and url and url == old.settings.database:
             warnings += _take_leave(old)[1]
         elif url != before.database and migrations.stored_schema(database):
-            save_backup(
-                data_dir, database, manifest.port, _NOTES
-            )  # It outlived its controller's host.
-        load_store(database, manifest, pieces, params, _counters(old or data_dir))
+            # It outlived its controller's host.
+            save_backup(data_dir, database, manifest.port, _NOTES)
+            replaced = read_replaced(database) | replaced
+        load_store(database, manifest, pieces, params, replaced)
+    known = old.settings if old else before
+    if known.uuid == manifest.uuid:  # The backup may be older than its port, or another node's.
+        manifest = replace(manifest, port=known.port)
     left: list[str] = []
     if before.uuid not in ("", manifest.uuid):
         left = [_UNKNOWN_CLOUDS] if is_unsaved else release(data_dir, bindings)
@@ -100,12 +104,12 @@ def _lacks_its_key(data_dir: DataDirectory) -> bool:
     return False
 
 
-def _counters(data_dir: DataDirectory) -> dict[str, dict[str, int]]:
-    """Those of the store that is about to be replaced, unless it is lost or damaged."""
-    with suppress(GrigriError, OSError, sa.exc.SQLAlchemyError):
+def _replaced(data_dir: DataDirectory) -> dict[str, Replaced]:
+    """From the store that is about to be replaced, unless it is lost or damaged."""
+    with suppress(GrigriError, OSError, KeyError, sa.exc.SQLAlchemyError):
         if data_dir.is_bootstrapped():
             with closing(data_dir.database()) as database:
-                return read_counters(database)
+                return read_replaced(database)
     return {}
 
 

@@ -24,6 +24,7 @@ from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unavailable
+from grigri.durable import delete_drafts
 from grigri.hosting.subcommands import LOG_FILE, BootstrapParams
 from grigri.store.migrations import migrate
 from grigri.store.records.controller import CloudBinding
@@ -41,6 +42,7 @@ def main(subcommand: str, folder: str) -> int:
     try:
         data_dir.claim()
         _prepare_process(data_dir)
+        _delete_unfinished(data_dir)
         if subcommand == "purge":
             _reply({"ready": _purge(data_dir) if data_dir.is_bootstrapped() else []})
         elif subcommand == "restore":
@@ -63,6 +65,13 @@ def main(subcommand: str, folder: str) -> int:
         _reply({"error": {"code": known.code, "cause": known.cause, "cure": known.cure}})
         return 1
     return 0
+
+
+def _delete_unfinished(data_dir: DataDirectory) -> None:
+    """What a restore or a migration left as it was killed. Each starts again from the beginning."""
+    delete_drafts(data_dir.folder / "backups")
+    for file in data_dir.folder.glob(f"{data_dir.draft_store_file.name}*"):
+        file.unlink()
 
 
 def _explained(error: Exception, data_dir: DataDirectory) -> GrigriError:

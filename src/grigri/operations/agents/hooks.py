@@ -38,6 +38,7 @@ from grigri.wire.hooks import (
 
 @route(access="agent", writes=True)
 def commit_hook(model: AgentScope, request: CommitHook) -> Committed:
+    model.check_history(request.history)
     unit = model.own_unit(request.unit)
     if request.sequence <= unit.sequence:
         return Committed(unit.due)

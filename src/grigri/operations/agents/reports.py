@@ -89,6 +89,8 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
     for unit in model.find(Unit, machine=model.caller.id):
         if (progress := request.units.get(unit.name)) is None:
             continue
+        if model.record.restored and not model.record.restored <= progress.seen <= model.revision:
+            continue  # It is of another history.
         failed = progress.state == "error"
         if failed and not progress.failure:
             raise Invalid("a unit in error needs its failure")

@@ -63,7 +63,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
         agent_digest=model.context.agent_digest,
         unit_names=tuple(name for _, name, _ in units),
         units=_unit_views(model, changed, since),
-        tasks=tuple(map(_task_view, tasks)),
+        tasks=tuple(_task_view(task, model.record.restored) for task in tasks),
         whole=not since,
         roster=nodes_fingerprint(model),
         restored=model.record.restored,
@@ -89,7 +89,7 @@ def _containers(model: AgentScope) -> tuple[ContainerView, ...]:
     )
 
 
-def _task_view(task: Task) -> TaskView:
+def _task_view(task: Task, history: int) -> TaskView:
     return TaskView(
         id=task.id,
         receiver=task.receiver,
@@ -98,6 +98,7 @@ def _task_view(task: Task) -> TaskView:
         parallel=task.parallel,
         execution_group=task.execution_group,
         aborting=task.status == "aborting",
+        history=history,
     )
 
 
@@ -122,6 +123,7 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
             principal=unit.principal or "",
             storage=storage[name],
             secrets=secrets[name],
+            created=unit.created,
         )
         for name, unit in named.items()
     }

@@ -41,7 +41,7 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
             charm=charm.url,
             channel=request.origin.channel if request.origin else "",
             settings=_carried_over(model, application, meta, given),
-            upgrades=application.upgrades + 1,
+            upgrades=model.revision,
             force_upgrade=request.force_units,
             trust=application.trust if request.trust is None else request.trust,
         )

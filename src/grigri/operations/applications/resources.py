@@ -52,7 +52,7 @@ def attach_resources(model: ModelScope, request: AttachResources) -> Outcome:
         if application.life == "dying":
             raise Conflict("it is being removed")
         set_resources(model, application, request.resources)
-    model.update(application, upgrades=application.upgrades + 1)
+    model.update(application, upgrades=model.revision)
     model.wake_application(application.name)
     return model.outcome()
 

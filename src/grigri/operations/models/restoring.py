@@ -1,28 +1,65 @@
-"""Making a restored model fit for agents that have lived on since its backup."""
+"""Starting a new history of a model, for agents that have lived on since its backup.
 
-from collections.abc import Mapping
+A restore moves the model's revision to a range that no earlier history has used. The first revision
+of that range, `Model.restored`, is the history's id. The controller refuses what an agent decided
+in another history, and an agent that sees a new id reconciles its journals with the view
+(`agent/unit/history.py`). So numbers such as those of units, relations and tasks can be used again.
+"""
+
+import os
+from dataclasses import dataclass, field
 
 from grigri.domain.tasks import UNFINISHED
 from grigri.store.model import ModelTransaction
+from grigri.store.records.applications import Application, Unit
+from grigri.store.records.machines import Heartbeat, Machine
 from grigri.store.records.relations import Member, Side
+from grigri.store.records.secrets import SecretConsumer
 from grigri.store.records.tasks import Task
 
-# Agents keep notes and data under these numbers, so those given since the backup are skipped.
-_SKIPPED_NUMBERS = {"task": 100_000, "relation": 1000, "storage": 1000}
+# Content stays on a machine under its storage's number, even if the replaced store is lost.
+_SKIPPED_STORAGE = 1000
 _TASK_MESSAGE = "the controller was restored from a backup; this task may or may not have run"
 
 
-def advance_past_agents(model: ModelTransaction, counters: Mapping[str, int]) -> None:
-    """A hook's sequence number stays as it is: only one that is behind its agent's is harmless."""
-    # No model changes a million times a second, so this also passes any earlier restore's.
-    model.revision = max(model.revision, int(model.now * 1_000_000))
+@dataclass
+class Replaced:
+    """What is known of the model that a restore replaces. Nothing, if its store was lost."""
+
+    revision: int = 0
+    counters: dict[str, int] = field(default_factory=dict)
+    leaders: list[str] = field(default_factory=list)
+
+
+def start_history(model: ModelTransaction, replaced: Replaced) -> None:
+    # The random part keeps two restores apart even if the clock is wrong and the store is lost.
+    past = max(model.revision, replaced.revision, int(model.now * 1_000_000))
+    model.revision = past + 1 + int.from_bytes(os.urandom(5))
     model.change_model(restored=model.revision)
-    # Agents cache relation data by version, and may hold some that no longer exists.
+    model.update_where(Unit, {"sequence": 0, "due": model.revision})
+    # Any of this may differ from what a unit last read, so its hooks hear of it again.
     model.update_where(Side, {"version": model.revision})
     model.update_where(Member, {"version": model.revision, "changed": model.revision})
-    for name, count in _SKIPPED_NUMBERS.items():
-        model.next_number(name, count)
-    for name, given in counters.items():  # as the replaced store had them
-        model.next_number(name, max(given - model.next_number(name, 0), 0))
+    model.update_where(SecretConsumer, {"restored": model.revision})
     ended = {"status": "failed", "message": _TASK_MESSAGE, "completed": model.now}
     model.update_where(Task, ended, status=UNFINISHED)
+    _spare_data_on_machines(model, replaced)
+    for leader in replaced.leaders:
+        _keep_leader(model, leader)
+
+
+def _spare_data_on_machines(model: ModelTransaction, replaced: Replaced) -> None:
+    """Storage and containers made since the backup stay where they are, under their numbers."""
+    model.next_number("storage", _SKIPPED_STORAGE)
+    for name, given in replaced.counters.items():
+        if name == "storage" or name.startswith("machine-"):
+            model.next_number(name, max(given - model.next_number(name, 0), 0))
+
+
+def _keep_leader(model: ModelTransaction, name: str) -> None:
+    """Its lease may still be running, so the lead cannot go back to the backup's leader."""
+    unit = model.get(Unit, name)
+    if unit and model.one(Machine, unit.machine).hostname:
+        model.update_where(Application, {"leader": name}, name=unit.application)
+        model.put(Heartbeat(unit.machine, model.now))
+        model.schedule("presence")

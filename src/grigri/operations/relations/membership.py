@@ -19,6 +19,7 @@ from grigri.wire.hooks import Bag, BagChanges, Committed, EnterRelation, LeaveRe
 
 @route(access="agent", writes=True)
 def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
+    model.check_history(request.history)
     unit = model.own_unit(request.unit)
     side = model.get(Side, request.relation, unit.application)
     is_open = model.exists(Relation, id=request.relation, life="alive", suspension=None)
@@ -36,6 +37,7 @@ def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
 
 @route(access="agent", writes=True)
 def leave_relation(model: AgentScope, request: LeaveRelation) -> Committed:
+    model.check_history(request.history)
     unit = model.own_unit(request.unit)
     for member in model.find(Member, relation=request.relation, unit=unit.name, present=True):
         leave(model, member)

@@ -59,7 +59,9 @@ def _locate(model: ModelScope, request: ReadSecret) -> tuple[ModelScope | None, 
 def track(model: ModelScope, unit: Unit, secret: Secret, number: int, label: str = "") -> None:
     """The unit reads this revision from now on."""
     old = model.get(SecretConsumer, secret.id, unit.name)
-    new = SecretConsumer(secret.id, unit.name, number, label or (old.label if old else ""))
+    restored = old.restored if old and old.revision == number else 0
+    label = label or (old.label if old else "")
+    new = SecretConsumer(secret.id, unit.name, number, label, restored)
     if new != old:
         model.put(new)
         check_label(model, unit, new.label)

@@ -51,10 +51,11 @@ def _for_owner(model: ModelScope, secret: Secret) -> Iterator[SecretNotice]:
 
 def _for_consumer(model: ModelScope, consumer: SecretConsumer) -> Iterator[SecretNotice]:
     secret = model.one(Secret, consumer.secret)
-    if consumer.revision < secret.latest and not _is_suspended(model, secret, consumer.unit):
+    serial = secret.latest if consumer.revision < secret.latest else consumer.restored
+    if serial and not _is_suspended(model, secret, consumer.unit):
         own = secret.owner in (consumer.unit, application_of(consumer.unit))
         label = consumer.label or (secret.label if own else "")
-        yield SecretNotice("secret-changed", _uri(model, secret), label, serial=secret.latest)
+        yield SecretNotice("secret-changed", _uri(model, secret), label, serial=serial)
 
 
 def _is_suspended(model: ModelScope, secret: Secret, unit: str) -> bool:

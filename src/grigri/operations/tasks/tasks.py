@@ -110,6 +110,7 @@ def await_operation(
 
 @route(access="agent", writes=True)
 def start_task(model: AgentScope, request: StartTask) -> bool:
+    model.check_history(request.history)
     task = own_task(model, request.id)
     if task and task.status == "pending":
         task = model.update(task, status="running", started=model.now)
@@ -118,7 +119,10 @@ def start_task(model: AgentScope, request: StartTask) -> bool:
 
 @route(access="agent", writes=True)
 def finish_task(model: AgentScope, request: FinishTask) -> None:
+    model.check_history(request.history)
     task = own_task(model, request.id)
+    if task and task.status == "pending" and request.history is None and model.record.restored:
+        return  # An agent of 0.1.0 has ended the task that had this id before the restore.
     if task and task.status in UNFINISHED:
         model.update(
             task,

@@ -27,7 +27,7 @@ class Application:
     status: CharmStatus | None = None  # as its leader gave it
     workload_version: str = ""
     channel: str = ""
-    upgrades: int = 0
+    upgrades: int = 0  # the revision of its last refresh or new resource
     force_upgrade: bool = False
     trust: bool = False
     bindings: dict[str, str] = field(default_factory=dict)

@@ -27,7 +27,7 @@ class Model:
     constraints: Constraints = field(default_factory=Constraints)
     life: Life = "alive"
     revision: int = 0
-    restored: int = 0  # the revision at which it last came back from a backup
+    restored: int = 0  # its history's id: the revision at which it last came back from a backup
     users: dict[str, str] = field(default_factory=dict)  # each one's level of access
     disabled: dict[str, str] = field(default_factory=dict)  # command sets, each with its message
     # The SSH keys that clients added by themselves, each with the user whose access it shares.

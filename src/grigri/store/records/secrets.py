@@ -65,3 +65,4 @@ class SecretConsumer:
     unit: str
     revision: int  # the one that it tracks
     label: str = ""
+    restored: int = 0  # the restore that may have changed that revision's content

@@ -1,0 +1,86 @@
+"""Reconciling a unit's journal with a controller that was restored from a backup. No I/O.
+
+The journal names the history that its numbers belong to. In another history the same number may
+stand for something else, so the journal keeps only what the view bears out.
+"""
+
+from dataclasses import replace
+
+from grigri.agent.unit.journal import Failed, Record
+from grigri.agent.unit.local_state import LocalState, RelationState
+from grigri.agent.unit.secret_hooks import SecretsState
+from grigri.wire.hooks import HookWrites
+from grigri.wire.view import RelationView, UnitView, View
+
+_UPGRADE_OWED = -1
+
+
+def is_another_unit(record: Record, unit: UnitView) -> bool:
+    """Whether the journal is that of a unit which had the same name in another history."""
+    return record.created not in (0, unit.created)
+
+
+def reconciled(record: Record, view: View, name: str, *, has_charm: bool) -> Record:
+    """The journal in the view's history. Nothing may be running."""
+    unit = view.units[name]
+    if record.history == view.restored:
+        return replace(record, created=unit.created)
+    local, failed = _local_state(record.seen, unit, has_charm), _failure(record.failed, view)
+    return replace(record, history=view.restored, created=unit.created, seen=local, failed=failed)
+
+
+def _local_state(local: LocalState, unit: UnitView, has_charm: bool) -> LocalState:
+    if unit.life == "alive" and local.removed:
+        local = LocalState(upgrades=local.upgrades)
+    elif unit.life == "alive" and local.stopped:
+        local = replace(local, stopped=False, started_in="")
+    return replace(
+        local,
+        relations={
+            number: replace(known, forgotten=_is_forgotten(known, unit.relations.get(number)))
+            for number, known in local.relations.items()
+        },
+        upgrades=local.upgrades if has_charm else _UPGRADE_OWED,
+        secrets=SecretsState(),
+    )
+
+
+def _is_forgotten(known: RelationState, now: RelationView | None) -> bool:
+    """The unit cannot be in a relation that was made since the restore, as it has taken no step."""
+    if known.forgotten or now is None or not now.entered:
+        return True
+    return (now.endpoint.name, now.remote_application) != (known.endpoint, known.remote_application)
+
+
+def _failure(failed: Failed | None, view: View) -> Failed | None:
+    """A hook whose cause may be gone runs again only if the resolver finds it due."""
+    if failed is None or view.follows(failed.revision):
+        return failed
+    hook = failed.hook
+    if hook.relation is not None or hook.storage or hook.secret or hook.kind in ("stop", "remove"):
+        return None
+    return replace(failed, revision=view.restored)
+
+
+def without_forgotten(view: View, name: str, local: LocalState) -> View:
+    """A relation that has a forgotten one's id is hidden until that one's last hook has run."""
+    unit = view.units[name]
+    if not (hidden := _forgotten(local) & unit.relations.keys()):
+        return view
+    relations = {number: each for number, each in unit.relations.items() if number not in hidden}
+    return replace(view, units=view.units | {name: replace(unit, relations=relations)})
+
+
+def writes_without_forgotten(writes: HookWrites, local: LocalState) -> HookWrites:
+    """What a hook wrote to a forgotten relation must not reach one that now has its id."""
+    gone = _forgotten(local)
+    return replace(
+        writes,
+        unit_data={n: data for n, data in writes.unit_data.items() if n not in gone},
+        application_data={n: data for n, data in writes.application_data.items() if n not in gone},
+        secrets=tuple(c for c in writes.secrets if not (c.subject and c.relation in gone)),
+    )
+
+
+def _forgotten(local: LocalState) -> set[int]:
+    return {number for number, known in local.relations.items() if known.forgotten}
