@@ -1,12 +1,12 @@
 """EBS volumes. Each is made in its instance's zone, and is found again by a tag of its name."""
 
 import hashlib
-import threading
 
 from grigri.clouds.ec2.api import Api, Json, tagging, tags_of, wait_for
 from grigri.clouds.ec2.catalogue import Catalogue
 from grigri.clouds.ec2.ebs import volume_parameters
 from grigri.clouds.ec2.instances import Instances, has_ended, zone_of
+from grigri.clouds.named_locks import NamedLocks
 from grigri.clouds.protocol import PermanentFailure, VolumeSpec
 from grigri.clouds.tags import CONTROLLER, MACHINE, TOKEN
 
@@ -23,13 +23,13 @@ class EbsVolumes:
         self._controller = controller
         self._instances = instances
         self._catalogue = catalogue
-        self._locks: dict[str, threading.Lock] = {}
+        self._locks = NamedLocks()
 
     def attach(self, spec: VolumeSpec, instance_id: str) -> str:
         instance = wait_for(f"{instance_id} to start", lambda: self._started(instance_id))
         if not self._own(spec.name):
             self._create(spec, instance)
-        with self._locks.setdefault(instance_id, threading.Lock()):
+        with self._locks[instance_id]:
             attachment = wait_for(
                 f"{spec.name} to attach", lambda: self._advance_attachment(spec.name, instance)
             )

@@ -5,7 +5,6 @@ An operation outlives the caller that asked for it, so each change first waits f
 """
 
 import contextlib
-import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +17,7 @@ from grigri.clouds.lxd.api import CREATING, STARTING, Api, Missing, NoProject
 from grigri.clouds.lxd.documents import Guest, Server
 from grigri.clouds.lxd.instances import creation, describe, token_of
 from grigri.clouds.lxd.volumes import LxdVolumes
+from grigri.clouds.named_locks import NamedLocks
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -43,7 +43,7 @@ class LxdCloud:
         self._controller = context.controller_uuid
         # A controller that is restarted under another LXD_DIR must still find its machines.
         self._socket_link = context.folder / "lxd.socket"
-        self._locks: dict[str, threading.Lock] = {}
+        self._locks = NamedLocks()
 
     def open(self) -> None:
         with failing_to("use the lxd cloud"):
@@ -188,7 +188,7 @@ class LxdCloud:
 
     @contextlib.contextmanager
     def _changing(self, name: str) -> Iterator[None]:
-        with self._locks.setdefault(name, threading.Lock()):
+        with self._locks[name]:
             for operation in self._api.in_flight():
                 if name in operation.instances:
                     self._api.wait_for_other(operation)

@@ -10,7 +10,6 @@ goes back to the state that it had. So a node is listed for as long as it has ou
 
 import base64
 import re
-import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -28,6 +27,7 @@ from grigri.clouds.maas.selection import (
     select_machine,
     warnings_for,
 )
+from grigri.clouds.named_locks import NamedLocks
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -56,7 +56,7 @@ class MaasCloud:
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
         self._spec = spec
         self._controller = context.controller_uuid
-        self._locks: dict[str, threading.Lock] = {}
+        self._locks = NamedLocks()
 
     def open(self) -> None:
         with failing_to("use MAAS"):
@@ -78,7 +78,7 @@ class MaasCloud:
         return reachable_addresses(public, server=self._api.url.host, cure=cure)
 
     def launch(self, spec: LaunchSpec) -> Instance:
-        with self._lock(spec.token):
+        with self._locks[spec.token]:
             held = self._allocations.of_launch(spec.token)
             node = next((each for each in held if each.status not in RELEASING), None)
             if node is None or node.status == Status.ALLOCATED:
@@ -97,7 +97,7 @@ class MaasCloud:
         if token is None:
             return
         # MAAS has no conditional release: under the lock, ours cannot overtake one another.
-        with self._lock(token):
+        with self._locks[token]:
             for node, held in self._allocations.by_id(instance_id):
                 if held == token:
                     self._release_node(node, token)
@@ -138,9 +138,6 @@ class MaasCloud:
     @cached_property
     def _inventory(self) -> Inventory:
         return Inventory(self._api)
-
-    def _lock(self, token: str) -> threading.Lock:
-        return self._locks.setdefault(token, threading.Lock())
 
     def _select(self, wish: MachineWish | LaunchSpec) -> Selection:
         return select_machine(self._inventory, wish.base, wish.constraints, wish.directive)
