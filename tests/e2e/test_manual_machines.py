@@ -17,7 +17,7 @@ from tests.support.waiting import eventually
 TRACES = f"""
 ls -d /var/lib/juju /var/log/juju /var/lib/grigri-claim /usr/bin/juju-exec {CLEANER} \\
     /etc/systemd/system/jujud* /etc/systemd/system/*/jujud* /etc/sudoers.d/*grigri* \\
-    /etc/systemd/system/grigri-storage* /etc/systemd/system/*/grigri-storage* \\
+    /etc/systemd/system/grigri-storage* /etc/systemd/system/*/grigri-storage* /var/log/grigri* \\
     2>/dev/null || true
 grep -s juju /etc/fstab || true
 grep -hs grigri /home/*/.ssh/authorized_keys || true

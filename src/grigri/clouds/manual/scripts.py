@@ -61,7 +61,7 @@ keys=$(getent passwd ubuntu | cut -d: -f6)/.ssh/authorized_keys
 if grep -qs ' {MARK}' "$keys"; then
     runuser -u ubuntu -- sed -Ei --follow-symlinks '/^[^#].* AAAA[^ ]+ {MARK}/d' "$keys"
 fi
-rm -f /usr/bin/juju-exec /etc/sudoers.d/90-grigri-ubuntu /var/log/grigri-boot.log
+rm -f /usr/bin/juju-exec /etc/sudoers.d/90-grigri-ubuntu /var/log/grigri-*.log
 grep -slxF {quote(HEADER.strip())} {_MANAGED_FILES} | xargs rm -f
 kept=
 for content in /var/lib/juju/filesystems/*; do
