@@ -26,6 +26,36 @@ def test_a_unit_whose_machine_never_came_up_goes_at_once(world):
     assert (world.status()["applications"], world.cloud.running) == ({}, {})
 
 
+@pytest.mark.parametrize("boots", [True, False])
+@pytest.mark.parametrize(
+    "request_",
+    [
+        RemoveUnits(("plain/0", "db/0")),
+        RemoveUnits(("plain/0", "db/0"), force=True, no_wait=True),
+        RemoveApplications(("db", "plain")),
+        RemoveApplications(("plain", "db")),
+    ],
+)
+def test_a_host_that_loses_its_last_unit_and_container_together_goes(world, request_, boots):
+    world.boots = boots
+    world.deploy(PLAIN)
+    world.deploy(DB, to=("lxd:0",))
+    world.settle()
+    world.call(request_)
+    world.settle()
+    assert (world.machine_ids(), world.cloud.running) == ([], {})
+
+
+def test_a_host_stays_for_a_container_that_is_not_going(world):
+    world.deploy(PLAIN)
+    world.deploy(DB, to=("lxd:0",))
+    world.call(AddMachines("lxd:0"))
+    world.settle()
+    world.call(RemoveApplications(("plain", "db")))
+    world.settle()
+    assert world.machine_ids() == ["0", "0/lxd/1"]
+
+
 def test_a_machine_with_units_needs_force(world):
     world.deploy(PLAIN)
     world.call(AddMachines())

@@ -32,11 +32,8 @@ def facts(world, model):
     return found
 
 
-def foretold(before, lines, after):
-    """The facts as the lines would leave them. A line that is untrue or unknown is an error.
-
-    `after` is consulted only where the plan says that it cannot know.
-    """
+def foretold(before, lines):
+    """The facts as the lines would leave them. A line that is untrue or unknown is an error."""
     found = dict(before)
 
     def add(fact, value=""):
@@ -71,9 +68,6 @@ def foretold(before, lines, after):
                 del found["storage", name]
             case ["remove", "relation", *ends]:
                 del found[_relation(*ends)]
-            case ["remove", "machine", name, "if", *_]:
-                if (host := ("machine", name.removesuffix(","))) not in after:
-                    del found[host]
             case ["remove" | "destroy" | "release", kind, name]:
                 del found[kind, name]
                 for detail in ("exposure", "size") if kind == "application" else ():

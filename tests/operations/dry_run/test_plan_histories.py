@@ -117,7 +117,7 @@ def check_plan_comes_true(world, model, request, before):
     assert world.call(request, model=model).warnings == promise.warnings
     world.settle()
     after = facts(world, model)
-    expected = foretold(before, promise.changes + promise.consequences, after)
+    expected = foretold(before, promise.changes + promise.consequences)
     assert comparable(after) == comparable(expected), promise
     return after
 

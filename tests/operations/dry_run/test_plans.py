@@ -26,14 +26,14 @@ retired_volumes saas secret_consumers sites status_events unit_states uploads
 """
 
 
-def test_a_host_that_loses_its_last_unit_and_container_together_may_go(world):
+def test_a_host_that_loses_its_last_unit_and_container_together_goes(world):
     world.deploy(PLAIN)
     world.call(apps.AddUnits("plain", to=("lxd:0",)))
     world.settle()
     assert planned(world, apps.RemoveUnits(("plain/0",))).consequences == ()
     assert planned(world, apps.RemoveUnits(("plain/0", "plain/1"))).consequences == (
+        "remove machine 0",
         "remove machine 0/lxd/0",
-        "remove machine 0, if its containers go before its last unit does",
     )
 
 

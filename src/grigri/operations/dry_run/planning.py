@@ -6,7 +6,6 @@ from grigri.domain.names import natural_order
 from grigri.operations.dry_run.formatters import FORMATTERS, format_change, relation_name
 from grigri.operations.dry_run.predicted_effects import (
     apply_predicted_effects,
-    hosts_that_may_go,
     told_to_other_models,
 )
 from grigri.operations.scope import ControllerScope, ModelScope
@@ -59,8 +58,6 @@ def _consequences(model: ModelScope, asked: Journal) -> Iterator[str]:
     following = model.session.journal = Journal(FORMATTERS)
     apply_predicted_effects(model, asked, following)
     yield from _lines(model, model.record.uuid, following)
-    for host in hosts_that_may_go(model, asked, following):
-        yield f"remove machine {host}, if its containers go before its last unit does"
     for relation in told_to_other_models(model, asked):
         yield f"tell the other model about relation {relation_name(relation)}"
 

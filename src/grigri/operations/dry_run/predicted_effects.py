@@ -7,7 +7,6 @@ request wrote, so a removal that was under way already is not put down to the re
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from grigri.domain.names import natural_order
 from grigri.operations.applications.units import add_subordinate
 from grigri.operations.removal import removal
 from grigri.operations.scope import ModelScope
@@ -44,20 +43,6 @@ def apply_predicted_effects(model: ModelScope, asked: Journal, following: Journa
     for unit in written(Unit, life="alive", principal=None, started=False):
         for side in model.find(Side, application=unit.application):
             _bring_subordinates(model, side, name=unit.name)
-
-
-def hosts_that_may_go(model: ModelScope, asked: Journal, following: Journal) -> list[str]:
-    """Those that the predicted effects empty. A host goes with its last unit only if it has no
-    container by then, and nobody knows which of the two will be first."""
-    gone = (unit for unit in _originals(model, Unit, following).values() if unit)
-    containers = (each for each in _originals(model, Machine, asked, following).values() if each)
-    hosts = {unit.machine for unit in gone} & {each.parent for each in containers if each.parent}
-    return [
-        host
-        for host in sorted(hosts, key=natural_order)
-        if model.exists(Machine, id=host, life="alive", runs_controller=False)
-        and not (model.exists(Unit, machine=host) or model.exists(Machine, parent=host))
-    ]
 
 
 def told_to_other_models(model: ModelScope, asked: Journal) -> Iterator[Relation]:

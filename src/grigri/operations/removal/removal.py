@@ -148,11 +148,19 @@ def delete_unit(model: ModelScope, unit: Unit) -> None:
     # As in Juju, a machine goes with the last thing on it.
     machine = model.one(Machine, unit.machine)
     empty = not model.exists(Unit, machine=machine.id)
-    if empty and (machine.life == "dying" or not model.exists(Machine, parent=machine.id)):
+    if empty and (machine.life == "dying" or not _keeps_a_container(model, machine)):
         mark_machine_dying(model, machine.id, force=False)
     delete_application_if_done(model, unit.application)
     if unit.principal:
         _after_subordinate(model, model.one(Unit, unit.principal))
+
+
+def _keeps_a_container(model: ModelScope, host: Machine) -> bool:
+    """One that is going, or will go with its units, does not count: either may be the slower."""
+    for container in model.pluck(Machine, lambda m: m.id, parent=host.id, life="alive"):
+        if set(model.pluck(Unit, lambda u: u.life, machine=container, principal=None)) != {"dying"}:
+            return True
+    return False
 
 
 def _after_subordinate(model: ModelScope, principal: Unit) -> None:

@@ -28,7 +28,8 @@ from grigri.wire.requests import Outcome
 @route(access="write", writes=True, command_set="remove-object")
 def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
     force_at = _force_at(model, request.force, request.no_wait)
-    for name in [model.unit(name).name for name in dict.fromkeys(request.units)]:
+    names = [model.unit(name).name for name in dict.fromkeys(request.units)]
+    for name in names:
         if (unit := model.get(Unit, name)) and unit.principal:
             raise Conflict(
                 f'cannot remove unit "{name}": it is a subordinate',
@@ -39,6 +40,8 @@ def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
         if request.destroy_storage:
             storage.mark_for_destruction(model, name)
         _note_storage(model, name)
+    model.update_where(Unit, {"life": "dying"}, name=names)  # first, so that no order matters
+    for name in names:
         mark_unit_dying(model, name, force_at)
     return model.outcome()
 
@@ -46,7 +49,8 @@ def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
 @route(access="write", writes=True, command_set="remove-object")
 def remove_applications(model: ModelScope, request: RemoveApplications) -> Outcome:
     force_at = _force_at(model, request.force, request.no_wait)
-    for application in [model.application(name) for name in dict.fromkeys(request.applications)]:
+    applications = [model.application(name) for name in dict.fromkeys(request.applications)]
+    for application in applications:
         check_no_consumers(model, application, force=request.force)
         model.note(f"will remove application {application.name}")
         holders = set(model.pluck(Storage, lambda s: s.unit))
@@ -56,7 +60,10 @@ def remove_applications(model: ModelScope, request: RemoveApplications) -> Outco
             if request.destroy_storage:
                 storage.mark_for_destruction(model, unit)
             _note_storage(model, unit)
-        mark_application_dying(model, application.name, force_at)
+    names = [application.name for application in applications]
+    model.update_where(Unit, {"life": "dying"}, application=names)  # first, so no order matters
+    for name in names:
+        mark_application_dying(model, name, force_at)
     return model.outcome()
 
 
