@@ -54,6 +54,7 @@ __all__ = [
     "Region",
     "Runtime",
     "StorageProvider",
+    "Supervised",
     "Tidied",
     "Unsupported",
     "VolumeSpec",
@@ -179,6 +180,14 @@ class Tidied(Protocol):
 
     def tidy(self, retired_tokens: Collection[str]) -> None:
         """Remove what these launches left. What is still in use is left for the next call."""
+
+
+@runtime_checkable
+class Supervised(Protocol):
+    """A cloud whose instances need processes on this host, which something may end."""
+
+    def revive(self) -> None:
+        """Start those that have ended, with no harm to what runs. Each poll begins with this."""
 
 
 @runtime_checkable

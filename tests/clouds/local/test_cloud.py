@@ -5,6 +5,7 @@ import os
 import pty
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -354,10 +355,59 @@ def test_a_machine_that_powers_off_says_so(data):
     cloud = cloud_in(data)
     instance = cloud.launch(launch_spec("off", "poweroff"))
     eventually(lambda: cloud.instances()[0].state == "stopped")
+    cloud.revive()
     assert cloud.instances()[0].message == "powered off"
     refused = enter(cloud, instance, "true")
     assert refused.returncode == 255
     assert refused.stderr.startswith("ERROR cannot enter the machine: it is not running")
+
+
+def kill_top_of(cgroup):
+    """The helper's own process, and not the machine below it."""
+    procs = cgroup / "cgroup.procs"
+    for pid in procs.read_text().split():
+        os.kill(int(pid), signal.SIGKILL)
+    eventually(lambda: not procs.exists() or not procs.read_text())
+
+
+def test_helpers_that_are_killed_come_back_and_no_machine_reboots_unasked(data):
+    cloud, folder = cloud_in(data), context_in(data).folder
+    one, boot_id = cloud.launch(launch_spec("one")), "cat /proc/sys/kernel/random/boot_id"
+    machine = folder / "machines" / one.token / "cgroup"
+
+    def boot_now():
+        with contextlib.suppress(OSError):
+            return shell(one, boot_id)
+
+    def reboot():
+        shell(one, "systemd-run --no-block reboot")
+
+    first = boot_now()
+    kill_top_of(folder / "network/cgroup")
+    two = cloud.launch(launch_spec("two"))
+    assert "one.grigri.internal" in shell(two, "getent hosts one")
+    assert boot_now() == first
+
+    for helper in ("cgroup", "names/cgroup", "out/cgroup"):
+        kill_top_of(folder / "network" / helper)
+    reboot()
+    eventually(lambda: boot_now() not in (None, "", first))
+    cloud.revive()
+    assert "two.grigri.internal" in shell(one, "getent hosts two")
+    assert cloud.find(one.token) == [one]
+
+    kill_top_of(machine)
+    reboot()
+    eventually(lambda: cloud.find(one.token)[0].state == "stopped")
+    assert "supervisor was killed" in cloud.find(one.token)[0].message
+    cloud.revive()
+    assert shell(one, "hostname") == "one"
+    assert "booted again, as it shut down after" in cloud.find(one.token)[0].message
+
+    (machine / "cgroup.kill").write_text("1")
+    eventually(lambda: cloud.find(one.token)[0].state == "stopped")
+    cloud.revive()
+    assert cloud.find(one.token)[0].state == "stopped"
 
 
 def test_a_sandbox_that_cannot_boot_says_why(data, tmp_path):

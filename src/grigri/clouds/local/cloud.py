@@ -7,7 +7,7 @@ under a lock of its own, which is never held while waiting for the other. Questi
 import contextlib
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -44,6 +44,8 @@ from grigri.hosting.images import Image
 
 _SOCKET_FOLDER = "/run/grigri"
 _HOST_ROOT = Path("/")
+_SUPERVISOR_KILLED = "it shut down after its supervisor was killed"
+_NETWORK_LOST = "its network's processes were killed"
 
 _log = logging.getLogger(__name__)
 
@@ -108,7 +110,15 @@ class LocalCloud:
             host.check_host(self._host.root)
         if self._sandboxes():
             with self._changing():
-                self._restart_stopped(self._hub())
+                self._boot_again(self._hub())
+
+    def revive(self) -> None:
+        if not self._needs_reviving():
+            return
+        # Not `_changing`, which would make the folder again if it has just been cleared.
+        with failing_to("restart its helpers"), _os_errors_as_transient(), locked(self._folder):
+            if self._needs_reviving():
+                self._boot_again(self._hub(), lambda box: box.missed_reboot, _SUPERVISOR_KILLED)
 
     def launch(self, spec: LaunchSpec) -> Instance:
         for name in (spec.token, spec.hostname):
@@ -149,6 +159,11 @@ class LocalCloud:
     def _snap_obstacle(self) -> SnapObstacle | None:
         has_old_ids = self._network.has_old_ids and self._any_running()
         return snap_obstacle(unmet_for_features(self._identity), has_old_ids=has_old_ids)
+
+    def _needs_reviving(self) -> bool:
+        if not self._network.is_whole and self._any_running():
+            return True
+        return any(box.missed_reboot for box in self._sandboxes())
 
     def _any_running(self) -> bool:
         return any(box.state == "running" for box in self._sandboxes())
@@ -204,24 +219,36 @@ class LocalCloud:
 
     def _hub(self) -> int:
         """Start the network unless it is up. Machines cannot change hubs, so they boot again."""
-        if (hub := self._network.hub) and (not self._network.has_old_ids or self._any_running()):
+        hub = self._network.hub or self._replace_hub()
+        if hub and (not self._network.has_old_ids or self._any_running()):
             self._network.start_helpers(hub)
             return hub
         boxes = self._sandboxes()
+        were_running = {box.record for box in boxes if box.state == "running"}
         for box in boxes:
             with box.held():
                 box.stop()
         end_strays(self._name)
         hub = self._network.start(keep_subnet=bool(boxes))
-        self._restart_stopped(hub)
+        self._boot_again(hub, lambda box: box.record in were_running, _NETWORK_LOST)
+        self._boot_again(hub)
         return hub
 
-    def _restart_stopped(self, hub: int) -> None:
+    def _replace_hub(self) -> int | None:
+        """If only its process was killed, the supervisors still hold its namespaces open."""
+        for box in self._sandboxes():
+            if namespaces := box.hub_namespaces():
+                return self._network.replace_hub(*namespaces)
+        return None
+
+    def _boot_again(
+        self, hub: int, is_chosen: Callable[[Sandbox], bool] = lambda _: True, reason: str = ""
+    ) -> None:
         for box in self._sandboxes():
             try:
                 with box.held():
-                    if box.state == "stopped":
-                        box.boot(self._boot_config(box.record, hub))
+                    if box.state == "stopped" and is_chosen(box):
+                        box.boot(self._boot_config(box.record, hub), reason)
                     elif box.state == "running":
                         box.renew_supervisor(self._boot_config(box.record, hub))
             except GrigriError as error:  # the fault stays with its machine

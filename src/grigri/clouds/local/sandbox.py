@@ -4,6 +4,7 @@ The record is made first and removed last, so nothing of a machine exists that a
 Its disk appears whole, by a rename, and disappears the same way.
 """
 
+import contextlib
 import json
 import os
 import platform
@@ -59,6 +60,7 @@ class Sandbox:
         self._folder = machines / record.token
         self._launched = self._folder / "launched"
         self._config_file = self._folder / "plan.json"
+        self._boot_reason = self._folder / "boot-reason"  # if grigri booted it again unasked
         self._disk = self._folder / "disk"
         self._scrap = self._folder / "scrap"  # a disk that is half made or half removed
         self._job = Job(f"{cloud_name}-{record.token}", self._folder)
@@ -69,9 +71,32 @@ class Sandbox:
             return "incomplete"
         return "running" if self._job.running else "stopped"
 
+    @property
+    def missed_reboot(self) -> bool:
+        """Whether it shut down with no supervisor to boot it again, or to say why it stopped.
+
+        A system that was killed outright leaves the cgroups of its services behind.
+        """
+        if self.state != "stopped" or last_line(self._job.log):
+            return False
+        return not any((self._job.cgroup / "machine/system.slice").glob("*.service"))
+
+    def hub_namespaces(self) -> tuple[Path, Path] | None:
+        """The user and network namespaces of the hub, as its supervisor holds them open."""
+        with contextlib.suppress(OSError, KeyError):
+            if supervisor := self._job.find("supervisor.py") or self._job.find("keeper.py"):
+                files = Path(f"/proc/{supervisor}/fd").iterdir()
+                held = {str(file.readlink()).partition(":")[0]: file for file in files}
+                return held["user"], held["net"]
+        return None
+
     def describe(self) -> Instance:
         record, state = self.record, self.state
         message = state if state == "running" else last_line(self._job.log) or state
+        if message == "stopped":
+            message = "its supervisor was killed, or the host restarted"
+        if state == "running" and (reason := last_line(self._boot_reason)):
+            message += f"; booted again, as {reason}"
         if state == "running" and self._awaits_mask():
             message += "; reboot it to hide the host's private files from it"
         return Instance(record.id, record.token, state, message, (record.address,), _hardware())
@@ -100,7 +125,8 @@ class Sandbox:
             fill(self._scrap)
             self._scrap.rename(self._disk)
 
-    def boot(self, config: BootConfig) -> None:
+    def boot(self, config: BootConfig, reason: str = "") -> None:
+        self._boot_reason.write_text(reason)
         self._config_file.write_text(json.dumps(config))
         self._job.start([*script_command("supervisor.py"), str(self._folder)])
         self._launched.touch()

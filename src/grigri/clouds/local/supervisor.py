@@ -111,14 +111,16 @@ def _ip(config: "BootConfig", commands: str, namespace: int | None = None) -> No
 def _connect(config: "BootConfig", hub: int) -> None:
     _unshare(_NEW_NETWORK)
     port = f"port{os.getpid()}"  # the last boot's may not be gone yet
+    os.set_inheritable(hub, True)  # Its process may have been replaced, so its pid will not do.
     _ip(
         config,
         "link set lo up\n"
         f"link add eth0 address {config['mac']} up "
-        f"type veth peer name {port} netns {config['hub']}\n"
+        f"type veth peer name {port} netns /proc/self/fd/{hub}\n"
         f"address add {config['address']} dev eth0\n"
         f"route add default via {config['gateway']}\n",
     )
+    os.set_inheritable(hub, False)
     _ip(config, f"link set {port} master {config['bridge']} up\n", hub)
 
 

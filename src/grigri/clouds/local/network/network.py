@@ -27,6 +27,8 @@ DOMAIN = "grigri.internal"
 _HOST, _NAME_SERVER, _FIRST_MACHINE = 1, 4, 10
 _GATEWAY, _FORWARDER = 2, 3  # as in slirp4netns; the oldest machines ask the second for names
 _NEVER = 2**31 - 1
+# Not `$$`, which systemd-run would expand.
+_IDLE = ("sh", "-c", "read pid _ < /proc/self/stat; echo $pid; exec sleep infinity")
 
 
 def _has_full_egress() -> bool:
@@ -57,6 +59,10 @@ class Network:
             return pid if self._job.holds(pid) else None
         except (OSError, ValueError):
             return None
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.hub) and self._names.running and self._way_out.running
 
     @property
     def many_users(self) -> bool:
@@ -92,9 +98,7 @@ class Network:
     def start(self, *, keep_subnet: bool) -> int:
         """Build the network afresh, and return the hub's pid."""
         self.stop()
-        # Not `$$`, which systemd-run would expand.
-        idle = "read pid _ < /proc/self/stat; echo $pid; exec sleep infinity"
-        hub = int(self._job.start([program("unshare"), "--user", "--net", "sh", "-c", idle]))
+        hub = int(self._job.start([program("unshare"), "--user", "--net", *_IDLE]))
         current_identity().map_into(hub)
         _configure(hub, f"link add {BRIDGE} up type bridge ageing_time {_NEVER}", "link set lo up")
         if self._privileged:
@@ -106,6 +110,15 @@ class Network:
             cure = "remove that route, or destroy this controller"
             raise PermanentFailure(f"the host routes {self.subnet} elsewhere", cure=cure)
         self.start_helpers(hub)
+        self._hub_file.write_text(str(hub))
+        return hub
+
+    def replace_hub(self, user: Path, net: Path) -> int | None:
+        """Put a new process in the namespaces of one that has ended, if their network is whole."""
+        if not self._hub_file.exists():
+            return None
+        enter = [program("nsenter"), f"--user={user}", f"--net={net}", "--preserve-credentials"]
+        hub = int(self._job.start([*enter, *_IDLE]))
         self._hub_file.write_text(str(hub))
         return hub
 
