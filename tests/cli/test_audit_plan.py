@@ -21,6 +21,7 @@ def test_the_plan_names_what_would_be_fixed_and_fixes_nothing(run, world, monkey
     world.settle()
     lost = world.cloud.running.pop("i-1")
     world.cloud.running["stranger"] = replace(lost, id="stranger", token="other")
+    world.now += 61
     before = world.dump()["machines"]
     release, mark = run("audit", "--fix", "--dry-run").out.splitlines()
     assert release.startswith("release instance stranger: it is marked as this controller's")

@@ -37,6 +37,8 @@ class CharmStatus(StatusInfo):
 
 # Stands for the hook's name when it is the agent that failed, outside any hook.
 AGENT_FAULT = "agent"
+# An agent's message, by which `why` knows that the unit waits for another.
+WAITING_FOR_LOCK = "waiting for the machine lock"
 
 
 @frozen

@@ -25,6 +25,13 @@ def known_times(times: dict[str, float | None]) -> dict[str, str]:
     return {key: rfc3339(seconds) for key, seconds in times.items() if seconds is not None}
 
 
+def format_duration(seconds: float) -> str:
+    """To the whole second, like 45s or 1h0m5s."""
+    minutes, whole = divmod(max(0, round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}h" * bool(hours) + f"{minutes}m" * bool(hours or minutes) + f"{whole}s"
+
+
 def parse_duration(text: str) -> float:
     """The duration in seconds."""
     if text != "0" and not re.fullmatch(f"(?:{_PART}){{1,6}}", text):

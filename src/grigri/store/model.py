@@ -48,6 +48,10 @@ class ModelTransaction(Transaction):
     def change_model(self, **changes: Any) -> None:
         self.record = self.update(self.record, **changes)
 
+    def raise_revision(self) -> None:
+        """For a change that status shows, and that no record of this model's would announce."""
+        self._change.revised = True
+
     def delete_model(self) -> None:
         """Delete the model and all its records, as this transaction's last write."""
         self._deleted = self._change.revised = True

@@ -54,9 +54,9 @@ class ShowAgentUpgrades(ModelRequest[AgentUpgrades]):
 
 @frozen
 class Finding:
-    """An instance and a machine that do not agree."""
+    """An instance and a machine that do not agree, or a cloud that could not be listed."""
 
-    kind: Literal["orphan", "duplicate", "unknown", "missing"]
+    kind: Literal["orphan", "duplicate", "undecided", "unknown", "missing", "unlisted"]
     instance: str
     machine: str
     detail: str

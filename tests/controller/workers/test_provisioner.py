@@ -187,8 +187,8 @@ def test_an_instance_that_vanishes_is_shown_as_such(world):
     world.call(AddMachines())
     world.settle()
     world.cloud.running.clear()
-    assert [finding.kind for finding in world.call(Audit()).findings] == ["missing"]
     world.advance(130)
+    assert [finding.kind for finding in world.call(Audit()).findings] == ["missing"]
     assert state(world, "0") == ("error", "the instance i-1 has vanished from the cloud")
 
 

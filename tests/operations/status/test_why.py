@@ -2,13 +2,17 @@ from dataclasses import replace
 
 import pytest
 
+from grigri.cli.render.commands import in_model
 from grigri.clouds.protocol import PermanentFailure
-from grigri.domain.charm import CharmMeta, Endpoint
-from grigri.domain.status import AGENT_FAULT, CharmStatus, HookFailure
+from grigri.domain.charm import CharmMeta, Endpoint, Option
+from grigri.domain.status import AGENT_FAULT, WAITING_FOR_LOCK, CharmStatus, HookFailure
 from grigri.store.records.applications import Unit
+from grigri.store.records.nodes import Node, Presence
+from grigri.store.records.tasks import Operation, Task
 from grigri.wire.agent import ReportUnits, UnitProgress
-from grigri.wire.applications import Resolve
+from grigri.wire.applications import RemoveApplications, RemoveUnits, Resolve
 from grigri.wire.machines import RetryProvisioning
+from grigri.wire.status import AwaitSettled
 from grigri.wire.why import Why
 from tests.support.world import PLAIN, SIDECAR, WEB, endpoints
 
@@ -98,6 +102,101 @@ def test_a_blocked_charm_is_taken_at_its_word(world, message, suspects):
     (cause,) = world.call(Why()).causes
     assert sorted(line.split()[0].removeprefix("app:") for line in cause.evidence) == suspects
     assert cause.advice.startswith("Follow the charm's") and "grigri config app" in cause.advice
+
+
+@pytest.mark.parametrize(
+    ("message", "advice", "endpoints_listed"),
+    [
+        ("invalid config: see the log", "a setting ('grigri config app')", 0),
+        ("Log level must be debug or info", "'grigri config app log-level=VALUE'", 0),
+        ("the option e3 is wrong", "a setting ('grigri config app')", 0),
+        ("bad password", "a setting ('grigri config app')", 0),
+        ("write failed: No space left on device", "disk of its machine is full", 0),
+        ("missing relations", "an endpoint above", 10),
+    ],
+)
+def test_a_charm_with_many_endpoints_gets_only_the_advice_that_fits(
+    world, message, advice, endpoints_listed
+):
+    needs = endpoints(*(Endpoint(f"e{n}", "requirer", f"i{n}") for n in range(10)))
+    world.deploy(CharmMeta("app", endpoints=needs, options={"log-level": Option("string")}))
+    world.settle()
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.update_where(Unit, {"workload": CharmStatus("blocked", message, world.now)})
+    (cause,) = world.call(Why()).causes
+    assert advice in cause.advice and len(cause.evidence) == endpoints_listed
+
+
+@pytest.mark.parametrize(
+    ("failure", "advice"),
+    [
+        (HookFailure("install", "exit status 1", "OSError: No space left on device"), "is full"),
+        (HookFailure("start", "exit status 1", "database or disk is full\nbye"), "is full"),
+        (HookFailure(AGENT_FAULT, "[Errno 28] No space left on device"), "is full"),
+        (HookFailure("install", "exit status 1", "MemoryError"), "out of memory"),
+        (HookFailure("install", "exit status 100", "Temporary failure resolving 'a'"), "its DNS"),
+    ],
+)
+def test_a_fault_of_the_machine_is_not_blamed_on_the_charm(world, failure, advice):
+    world.deploy(PLAIN)
+    world.settle()
+    agent = world.agent("0")
+    progress = UnitProgress("error", agent.view.revision, failure=failure)
+    agent.call(ReportUnits({"plain/0": progress}))
+    (cause,) = world.call(Why()).causes
+    assert advice in cause.advice and "refresh" not in cause.advice
+    assert cause.cures == ("grigri resolved plain/0",)
+
+
+def queue_behind(world, doing):
+    """plain/0 waits for the lock of its machine, on which hang/0 has been busy for 90 s."""
+    world.deploy(replace(PLAIN, name="hang"))
+    world.deploy(PLAIN, to=("0",))
+    world.settle()
+    agent = world.agent("0")
+    said = {"hang/0": doing, "plain/0": WAITING_FOR_LOCK}
+    seen = agent.view.revision
+    agent.call(ReportUnits({k: UnitProgress("executing", seen, v) for k, v in said.items()}))
+    world.now += 90
+    return agent
+
+
+@pytest.mark.parametrize(
+    "request_", [None, RemoveUnits(("plain/0",)), RemoveApplications(("plain",))]
+)
+def test_a_unit_that_waits_for_the_machine_lock_names_the_hook_that_holds_it(world, request_):
+    queue_behind(world, "running install hook")
+    if request_:
+        world.call(request_)
+    for name in ("plain/0", "plain", ""):
+        (cause,) = world.call(Why(name)).causes
+        summary = "hang/0 has held the lock of machine 0 for 1m30s: running install hook"
+        assert cause.summary == summary and "plain/0" in cause.holds_up
+        assert "--force" not in cause.advice
+
+
+def test_a_task_that_holds_the_machine_lock_is_named(world):
+    queue_behind(world, "running action backup")
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.insert(Operation(1, "backup", world.now))
+        task = Task(2, 1, "hang/0", "0", "backup", {}, False, "", world.now)
+        model.insert(replace(task, status="running", started=world.now - 5))
+    (cause,) = world.call(Why("plain/0")).causes
+    assert cause.summary.startswith("task 2 has held the lock of machine 0 for 5s")
+    assert "'grigri cancel-task 2'" in cause.advice
+
+
+def test_a_controller_node_that_is_down_is_named_with_its_cure(world):
+    with world.engine.controller(writes=True) as scope:
+        scope.insert_all([Node(str(n), world.now, fence=n + 1) for n in range(3)])
+        scope.insert_all([Presence(1, "0"), Presence(3, "2")])
+    for name in ("", "1"):
+        (cause,) = world.call(Why(name), model="controller").causes
+        assert (cause.summary, cause.cures) == ("controller node 1 is down", ("grigri enable-ha",))
+    assert world.call(Why("2"), model="controller").causes == world.call(Why()).causes == ()
+    assert world.call(AwaitSettled(), model="controller").pending == (cause.summary,)
+    cures = [in_model(cause.cures[0], model) for model in ("controller", "far:controller")]
+    assert cures == ["grigri enable-ha", "grigri enable-ha -c far"]
 
 
 def test_a_subordinate_with_no_principal_is_offered_one(world):

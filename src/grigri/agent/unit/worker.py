@@ -29,7 +29,7 @@ from grigri.agent.unit.resolver import next_step, retry_delay, takes_new_charm
 from grigri.agent.unit.runner import Runner
 from grigri.domain.errors import GrigriError, Outdated
 from grigri.domain.names import unit_tag
-from grigri.domain.status import AGENT_FAULT, HookFailure
+from grigri.domain.status import AGENT_FAULT, WAITING_FOR_LOCK, HookFailure
 from grigri.domain.times import parse_duration
 from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
 from grigri.wire.hooks import EnterRelation, LeaveRelation
@@ -158,7 +158,7 @@ class UnitWorker:
             case step:
                 self._deploy_charm(view)
                 state = self._state_during(step)
-                waiting = partial(self._report_busy, view, "waiting for the machine lock", state)
+                waiting = partial(self._report_busy, view, WAITING_FOR_LOCK, state)
                 with self._services.machine_lock.held(waiting):
                     self._run_under_lock()
                     if self._runner.wants_reboot:

@@ -103,7 +103,8 @@ def audit(args: Arguments) -> None:
         report = client.call(Audit(args.fix and not args.dry_run))
     findings = report.findings
     if args.fix and args.dry_run:
-        write_plan(args, Plan(tuple(map(_fix_advice, findings))))
+        write_plan(args, Plan(tuple(filter(None, map(_fix_advice, findings)))))
+        _require_listings(findings)
         return
     rows = [(f.kind, f.instance, f.machine, "released" if f.fixed else f.detail) for f in findings]
     agreed = f"Machines: {report.machines}. Instances: {report.instances}. They agree.\n"
@@ -112,6 +113,7 @@ def audit(args: Arguments) -> None:
         vars(report) | {"findings": [vars(finding) for finding in findings]},
         lambda: table(("Problem", "Instance", "Machine", "Detail"), rows) if rows else agreed,
     )
+    _require_listings(findings)
     if left := [finding for finding in findings if not finding.fixed]:
         cure = (
             None if args.fix else "'grigri audit --fix' destroys stray instances, with their data"
@@ -119,7 +121,14 @@ def audit(args: Arguments) -> None:
         raise Conflict(f"the cloud and the model disagree in {len(left)} place(s)", cure=cure)
 
 
+def _require_listings(findings: list[Finding]) -> None:
+    if causes := [finding.detail for finding in findings if finding.kind == "unlisted"]:
+        raise GrigriError("; ".join(causes))
+
+
 def _fix_advice(finding: Finding) -> str:
+    if finding.kind in ("undecided", "unlisted"):
+        return ""
     if finding.kind == "missing":
         return f"put machine {finding.machine} in error: its instance {finding.instance} has gone"
     return f"release instance {finding.instance}: {finding.detail}"

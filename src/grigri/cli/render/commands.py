@@ -10,9 +10,11 @@ def in_model(command: str, model: str | None) -> str:
     """One that names a model already gets only the controller."""
     if not model or not command.startswith("grigri "):
         return command
+    controller, colon, _ = model.rpartition(":")
+    if command == "grigri enable-ha":  # which acts on a controller
+        return f"{command} -c {shlex.quote(controller)}" if controller else command
     command, dashes, words = command.partition(" -- ")
     start, flag, other = command.partition(" -m ")
-    controller, colon, _ = model.rpartition(":")
     return f"{start} -m {shlex.quote(controller + colon + other if flag else model)}{dashes}{words}"
 
 

@@ -79,7 +79,8 @@ def has_problems(snapshot: ModelSnapshot) -> bool:
         *(each.status for each in snapshot.remote_applications.values()),
         *(each.status for each in snapshot.storage),
     ]
-    return any(status.state in _PROBLEMS for status in statuses)
+    has_failing_job = snapshot.model.life == "alive" and bool(snapshot.model.status.message)
+    return has_failing_job or any(status.state in _PROBLEMS for status in statuses)
 
 
 def port_summary(ranges: Iterable[PortRange]) -> str:

@@ -82,16 +82,21 @@ class _StoreCollector(Collector):
 
 
 def _status_gauges(scope: ControllerScope) -> Iterator[Metric]:
-    jobs, machines, agents, workloads = (Counter[str]() for _ in range(4))
+    jobs, failing, attempts, machines, agents, workloads = (Counter[str]() for _ in range(6))
     for uuid in scope.pluck(Model, lambda m: m.uuid):
         model = scope.model(uuid)
         jobs.update(model.pluck(Job, lambda j: j.kind, columns(Job).due <= model.now))
+        for job in model.find(Job, columns(Job).attempts > 0):
+            failing[job.kind] += 1
+            attempts[job.kind] = max(attempts[job.kind], job.attempts)
         hosts = {machine.id: machine for machine in model.find(Machine)}
         machines.update(machine.status.state for machine in hosts.values())
         for unit in model.find(Unit):
             agents[agent_status(unit, hosts[unit.machine]).state] += 1
             workloads[workload_status(unit, hosts[unit.machine]).state] += 1
     yield _gauges("jobs_due", "Jobs that are due or running", "kind", jobs)
+    yield _gauges("jobs_failing", "Jobs whose last attempt failed", "kind", failing)
+    yield _gauges("job_attempts", "The most failed attempts in a row of any job", "kind", attempts)
     yield _gauges("machines", "Machines", "state", machines)
     yield _gauges("unit_agents", "Units, by the status of their agents", "state", agents)
     yield _gauges("units", "Units, by the status of their workloads", "state", workloads)

@@ -5,9 +5,10 @@ shown as a warning in the machine's status.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
-from grigri.clouds.protocol import Cloud, Firewalled, PassingFailure, Profiled
+from grigri.clouds.protocol import Cloud, Firewalled, PermanentFailure, Profiled
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.domain.errors import GrigriError
@@ -24,8 +25,7 @@ from grigri.store.records.machines import Machine
 
 T = TypeVar("T")
 
-_RETRY_SECONDS = 5.0
-_RETRY_REFUSED_SECONDS = 60.0
+_WHILE_LAUNCHING = 5.0
 
 
 def apply_profiles(engine: Engine, uuid: str, name: str) -> float | None:
@@ -33,8 +33,9 @@ def apply_profiles(engine: Engine, uuid: str, name: str) -> float | None:
         if isinstance(cloud, Profiled) and machine.instance_id:
             cloud.set_profile(machine.instance_id, profile)
 
-    failure = _apply_to_instance(engine, uuid, name, PROFILE, profile_of, apply)
-    return engine.database.clock() + _RETRY_SECONDS if isinstance(failure, PassingFailure) else None
+    with suppress(PermanentFailure):  # It is the charm's to change, which asks for the job again.
+        return _apply_to_instance(engine, uuid, name, PROFILE, profile_of, apply)
+    return None
 
 
 def apply_firewall(engine: Engine, uuid: str, name: str) -> float | None:
@@ -42,11 +43,8 @@ def apply_firewall(engine: Engine, uuid: str, name: str) -> float | None:
         if isinstance(cloud, Firewalled) and machine.token:
             cloud.set_ingress(machine.token, rules)
 
-    if (failure := _apply_to_instance(engine, uuid, name, FIREWALL, ingress_of, apply)) is None:
-        return None
     # Never given up: a port that should be closed must not stay open.
-    pause = _RETRY_SECONDS if isinstance(failure, PassingFailure) else _RETRY_REFUSED_SECONDS
-    return engine.database.clock() + pause
+    return _apply_to_instance(engine, uuid, name, FIREWALL, ingress_of, apply)
 
 
 def _apply_to_instance(
@@ -56,8 +54,8 @@ def _apply_to_instance(
     what: str,
     read: Callable[[ModelScope, str], T],
     apply: Callable[[Cloud, Machine, T], None],
-) -> GrigriError | None:
-    """Returns the failure, if there was one. The machine's status shows it too."""
+) -> float | None:
+    """The cloud's refusal is raised, once the machine's status shows it."""
     with engine.model(uuid) as model:
         machine = model.get(Machine, name)
         # A removal may be stuck for long, with units that still serve.
@@ -67,7 +65,7 @@ def _apply_to_instance(
     if machine.instance_id is None:
         # The next launch reads what is wanted itself, but one in flight may have read it earlier.
         launching = machine.status.state == "pending" or runs_unrecorded(machine)
-        return PassingFailure("it is launching") if launching else None
+        return engine.database.clock() + _WHILE_LAUNCHING if launching else None
     failure = None
     try:
         with_timeout(CALL_SECONDS, lambda: apply(engine.cloud(binding.spec), machine, wanted))
@@ -76,4 +74,6 @@ def _apply_to_instance(
     if failure or what in machine.troubles:
         with engine.model(uuid, writes=True) as model:
             record_warning(model, name, what, str(failure or ""))
-    return failure
+    if failure:
+        raise failure
+    return None

@@ -1,36 +1,38 @@
 """The instance poller: compares a cloud's instances with the machines of all models.
 
-It copies each instance's state and addresses into status. It releases instances and volumes that
-appear after their launch was given up, and duplicates under one launch token. An instance with an
-unknown token is left alone: it may belong to a store that is newer than this one. Its jobs are
-stored under the kind `survey`.
+It copies each instance's state and addresses into status. What it finds to release or to tidy
+becomes a job of its own, so that a failure there holds up nothing else. An instance with an unknown
+token is left alone: it may belong to a store that is newer than this one. Its jobs are stored under
+the kind `survey`.
 """
 
-from collections import defaultdict
+from collections.abc import Collection
 from functools import partial
 
-from grigri.clouds.protocol import Cloud, HasVolumes, Instance, Tidied
+from grigri.clouds.protocol import Cloud, HasVolumes, Instance, Supervised, Tidied
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, with_timeout
+from grigri.controller.workers.comparison import Pairing, Stray, compare
+from grigri.controller.workers.failures import Batch
 from grigri.controller.workers.releasing import StillReleasing, release
-from grigri.domain.errors import GrigriError
+from grigri.domain.errors import Conflict
 from grigri.operations.machines import instances
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.store.records.controller import CloudBinding
-from grigri.store.records.jobs import Job
-from grigri.store.records.machines import Machine, RetiredToken
+from grigri.store.records.jobs import Job, JobKind
+from grigri.store.records.machines import RetiredToken
 from grigri.store.records.models import Model
 from grigri.store.records.storage import RetiredVolume
 from grigri.store.tables import columns
 
 _EVERY = 60.0
 _SOON = 2.0
+_WHILE_RELEASING = 10.0
 # A large cloud is polled less often while it boots, or polls would crowd out launches.
 _MACHINES_A_SECOND = 100
 # Launches land late by seconds or minutes. A week also covers a controller that was stopped.
 _WATCH_FOR = 3600.0
 _TOKEN_LIFE = 7 * 24 * 3600
-_HAS_TOKEN = columns(Machine).token.is_not(None)
 _STATUSES = {
     "running": "running",
     "stopped": "stopped",
@@ -59,82 +61,114 @@ def poll_soon(engine: Engine, binding: str, *, hurry: bool = True) -> None:
             scope.model(owner).schedule("survey", binding, at=scope.now + delay)
 
 
-def poll_instances(engine: Engine, _owner: str, binding_name: str) -> float | None:
+def poll_instances(engine: Engine, owner: str, binding: str) -> float | None:
     """A job. It runs more often while a machine boots or a token is newly retired."""
+    if (cloud := _cloud_of(engine, binding)) is None:
+        return None
+    with Batch() as batch:
+        if isinstance(cloud, Supervised):
+            with batch.item():
+                with_timeout(CALL_SECONDS, cloud.revive)
+        found = compare(engine, cloud, binding)
+        strays = [each for each in found.strays if each.kind != "unknown"]
+        for pairing in found.pairings:
+            with batch.item():
+                observe(engine, pairing)
+        for stray in (each for each in strays if each.verdict != "too early"):
+            _start(engine, [stray.model, owner], "release", f"{stray.instance.token} {binding}")
+        last_retired = _watch_retired(engine, owner, cloud, binding, has_strays=bool(strays))
+    now, machines = engine.database.clock(), [each.machine for each in found.pairings]
+    if any(machine.boot_deadline for machine in machines):
+        return now + min(_EVERY, max(_SOON, len(machines) / _MACHINES_A_SECOND))
+    if not strays and not machines and now - last_retired > _WATCH_FOR:
+        return None  # The next launch here asks for it again.
+    return now + min(_EVERY, max(_SOON, (now - last_retired) / 2))
+
+
+def observe(engine: Engine, pairing: Pairing) -> None:
+    """Record which instance a machine has, and its state."""
+    machine, own = pairing.machine, pairing.own
+    if own is None and not pairing.vanished:
+        return
+    observed = own and instances.ObservedInstance(*instance_status(own), own.addresses, own.id)
+    if instances.has_changed(machine, observed):
+        with engine.controller(writes=True) as scope:
+            if scope.exists(Model, uuid=pairing.model):
+                instances.record_observation(scope.model(pairing.model), machine, observed)
+
+
+def release_strays(engine: Engine, _uuid: str, subject: str) -> float | None:
+    """A job: release what is not wanted under one launch token. It decides afresh each time."""
+    token, _, binding = subject.partition(" ")
+    if (cloud := _cloud_of(engine, binding)) is None:
+        return None
+    found, again = compare(engine, cloud, binding, token), None
+    for pairing in found.pairings if found.strays else ():
+        observe(engine, pairing)  # first, as the stray may be the instance on record
+    with Batch() as batch:
+        for stray in found.strays:
+            with batch.item(stray.instance.id):
+                if not _is_done_with(cloud, stray):
+                    again = engine.database.clock() + _WHILE_RELEASING
+    return again
+
+
+def _is_done_with(cloud: Cloud, stray: Stray) -> bool:
+    if stray.verdict == "doubtful":
+        raise Conflict(stray.reason)
+    if stray.verdict == "release" and stray.kind != "unknown":
+        try:
+            release(cloud, stray.instance.id, stray.instance.token)
+        except StillReleasing:
+            return False
+    return True
+
+
+def tidy(engine: Engine, _owner: str, binding: str) -> None:
+    """A job: remove what launches left besides instances, and volumes that were made too late."""
+    if (cloud := _cloud_of(engine, binding)) is None:
+        return
     with engine.controller() as scope:
-        binding = scope.get(CloudBinding, binding_name)
-        if binding is None:
-            return None
-        # Read before the listing, so that a launch in between is not taken for a vanished one.
-        launched = {
-            uuid: scope.model(uuid).find(Machine, _HAS_TOKEN, site=binding_name, hosted=False)
-            for uuid in scope.pluck(Model, lambda m: m.uuid)
-        }
-    cloud = engine.cloud(binding.spec)
-    by_token: defaultdict[str | None, list[Instance]] = defaultdict(list)
-    for instance in with_timeout(CALL_SECONDS, cloud.instances):
-        by_token[instance.token].append(instance)
-    with engine.controller() as scope:
-        retired = dict(scope.pluck(RetiredToken, lambda r: (r.token, r.retired), site=binding_name))
-        volumes = dict(scope.pluck(RetiredVolume, lambda r: (r.name, r.retired), site=binding_name))
-    unwanted = [each for token in retired.keys() & by_token.keys() for each in by_token[token]]
-    for uuid, machines in launched.items():
-        for machine in (each for each in machines if each.instance_id):
-            found = [each for each in by_token.get(machine.token, []) if each.state != "releasing"]
-            own = _own_instance(engine, uuid, machine, found)
-            unwanted += [each for each in found if own and each is not own]
-            _observe(engine, uuid, machine, own)
-    kept = _release_each(cloud, unwanted)
-    if retired and isinstance(cloud, Tidied):
-        with_timeout(CALL_SECONDS, partial(cloud.tidy, retired.keys()))
-    for name in volumes:
-        if isinstance(cloud, HasVolumes):
-            with_timeout(CALL_SECONDS, partial(cloud.volumes().destroy, name))
-    now, times = engine.database.clock(), [*retired.values(), *volumes.values()]
-    if failures := [each for each in kept if not isinstance(each, StillReleasing)]:
-        raise failures[0]
-    if not kept and any(time < now - _TOKEN_LIFE for time in times):
+        tokens = scope.pluck(RetiredToken, lambda r: r.token, site=binding)
+        volumes = scope.pluck(RetiredVolume, lambda r: r.name, site=binding)
+    with Batch() as batch:
+        if tokens and isinstance(cloud, Tidied):
+            with batch.item():
+                with_timeout(CALL_SECONDS, partial(cloud.tidy, tokens))
+        for name in volumes:
+            if isinstance(cloud, HasVolumes):
+                with batch.item(f"volume {name}"):
+                    with_timeout(CALL_SECONDS, partial(cloud.volumes().destroy, name))
+
+
+def _watch_retired(
+    engine: Engine, owner: str, cloud: Cloud, binding: str, *, has_strays: bool
+) -> float:
+    """Have retired launches and volumes tidied, and forget old ones. Returns the newest's time."""
+    with engine.model(owner) as model:
+        tokens = model.pluck(RetiredToken, lambda r: r.retired, site=binding)
+        volumes = model.pluck(RetiredVolume, lambda r: r.retired, site=binding)
+        is_tidy = not model.exists(Job, kind="tidy", subject=binding)
+    oldest = model.now - _TOKEN_LIFE
+    if is_tidy and not has_strays and any(time < oldest for time in (*tokens, *volumes)):
         with engine.controller(writes=True) as scope:
             for kind in (RetiredToken, RetiredVolume):
-                scope.delete_where(
-                    kind, columns(kind).retired < now - _TOKEN_LIFE, site=binding_name
-                )
-    if any(machine.boot_deadline for machines in launched.values() for machine in machines):
-        return now + min(_EVERY, max(_SOON, sum(map(len, launched.values())) / _MACHINES_A_SECOND))
-    if not kept and not any(launched.values()) and now - max(times, default=0) > _WATCH_FOR:
-        return None  # The next launch here asks for it again.
-    return now + min(_EVERY, max(_SOON, (now - max(times, default=0)) / 2))
+                scope.delete_where(kind, columns(kind).retired < oldest, site=binding)
+    if volumes or (tokens and isinstance(cloud, Tidied)):
+        _start(engine, [owner], "tidy", binding)
+    return max((*tokens, *volumes), default=0)
 
 
-def _release_each(cloud: Cloud, unwanted: list[Instance]) -> list[GrigriError]:
-    """Why some are not gone. One that the cloud keeps does not hold up the others."""
-    kept = []
-    for instance in unwanted:
-        try:
-            release(cloud, instance.id, instance.token)
-        except GrigriError as error:
-            kept.append(error)
-    return kept
+def _start(engine: Engine, models: Collection[str], kind: JobKind, subject: str) -> None:
+    """In the first of the models that exists. A job that is there already keeps its back-off."""
+    with engine.controller(writes=True) as scope:
+        for uuid in [each for each in models if scope.exists(Model, uuid=each)][:1]:
+            model = scope.model(uuid)
+            if not model.get(Job, kind, subject):
+                model.schedule(kind, subject)
 
 
-def _own_instance(
-    engine: Engine, uuid: str, machine: Machine, found: list[Instance]
-) -> Instance | None:
-    """Of two under one token only the first to boot can enrol, so that is the one to keep."""
-    own_id = machine.instance_id
-    if len(found) > 1:
-        with engine.model(uuid, writes=True) as model:
-            own_id = instances.keep_booted(model, machine, {i.id: i.addresses for i in found})
-    return next((each for each in found if each.id == own_id), None)
-
-
-def _observe(engine: Engine, uuid: str, machine: Machine, instance: Instance | None) -> None:
-    observed = (
-        instances.ObservedInstance(*instance_status(instance), instance.addresses)
-        if instance
-        else None
-    )
-    if instances.has_changed(machine, observed, engine.database.clock()):
-        with engine.controller(writes=True) as scope:
-            if scope.exists(Model, uuid=uuid):
-                instances.record_observation(scope.model(uuid), machine, observed)
+def _cloud_of(engine: Engine, binding: str) -> Cloud | None:
+    with engine.controller() as scope:
+        record = scope.get(CloudBinding, binding)
+    return engine.cloud(record.spec) if record else None

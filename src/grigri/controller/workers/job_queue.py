@@ -23,7 +23,9 @@ _WORKERS_AT_PROVIDERS: dict[JobKind, int] = {
     "firewall": 8,
     "profiles": 4,
     "provision": 12,
+    "release": 4,
     "survey": 4,
+    "tidy": 2,
     "volume": 8,
 }
 _WORKERS_IN_STORE = 2

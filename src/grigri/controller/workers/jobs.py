@@ -1,8 +1,8 @@
 """The job runner: runs the background jobs that transactions have stored.
 
 A job reads the store, does what is due, and returns when it should run again. It may run early,
-late or twice, but never beside itself. The runner sleeps until the next job is due, a commit adds
-one, or it is time to check the clock.
+late or twice, but never beside itself. One that raises keeps its error, and backs off. The runner
+sleeps until the next job is due, a commit adds one, or it is time to check the clock.
 """
 
 import logging
@@ -10,11 +10,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from grigri.controller.engine import Engine
 from grigri.controller.metrics import counted_job
+from grigri.controller.workers.failures import cause_of
 from grigri.controller.workers.firewall_and_profiles import apply_firewall, apply_profiles
-from grigri.controller.workers.instance_poller import poll_instances
+from grigri.controller.workers.instance_poller import poll_instances, release_strays, tidy
 from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, due_jobs, startable
 from grigri.controller.workers.presence import check_presence
 from grigri.controller.workers.provisioner import provision
@@ -23,6 +25,7 @@ from grigri.controller.workers.timekeeper import TICK_SECONDS, Timekeeper
 from grigri.controller.workers.volumes import reconcile_volume
 from grigri.domain.errors import GrigriError, Interrupted, NotFound
 from grigri.operations.access import lost_access
+from grigri.operations.job_failures import record_failure, record_success
 from grigri.operations.models import pruning
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.removal import requests
@@ -33,6 +36,7 @@ from grigri.store.fencing import Fenced
 from grigri.store.model import ModelTransaction
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.jobs import Job, JobKind
+from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.store.transaction import Transaction
 
@@ -65,14 +69,15 @@ _HANDLERS: dict[JobKind, Handler] = {
     "mirror": sync_remote_relations,
     "profiles": apply_profiles,
     "secrets": _in_one_transaction(check_deadlines),
+    "release": release_strays,
     "survey": poll_instances,
+    "tidy": tidy,
     "volume": reconcile_volume,
 }
 
 
 def run_job(engine: Engine, due: DueJob) -> None:
-    """Run one job. A fault in it is logged, and the job is tried again later."""
-    try:
+    with suppress(NotFound):  # The model has gone, and its jobs with it.
         with engine.model(due.model) as model:
             before = model.get(Job, due.kind, due.subject)
         if before is None or before.due > model.now:
@@ -85,16 +90,28 @@ def run_job(engine: Engine, due: DueJob) -> None:
         except Exception as error:
             if not _model_exists(engine, due.model):
                 return
-            trace = not isinstance(error, GrigriError)  # A host that is away is no fault of ours.
-            _log.error("the %s job of %r failed: %s", due.kind, due.subject, error, exc_info=trace)
-            again = engine.database.clock() + _PAUSE_AFTER_FAULT
+            cause = cause_of(error)
+            _log.error("the %s job of %r failed: %s", due.kind, due.subject, cause)
+            with engine.model(due.model, writes=True) as model:
+                record_failure(model, before, cause)
+            _announce_poll(engine, due)
+            return
         with engine.model(due.model, writes=True) as model:
-            if again is None:
-                model.delete_where(Job, kind=due.kind, subject=due.subject, serial=before.serial)
-            elif model.one(Job, due.kind, due.subject).serial == before.serial:
-                model.update(before, due=again)
-    except NotFound:
-        pass  # The model has gone, and its jobs with it.
+            record_success(model, before, again)
+        if before.attempts:
+            _announce_poll(engine, due)
+
+
+def _announce_poll(engine: Engine, due: DueJob) -> None:
+    """The state of a cloud's poller shows in each model that has a machine there."""
+    if due.kind != "survey":
+        return
+    with engine.controller() as scope:
+        models = scope.pluck(Model, lambda m: m.uuid)
+        models = [each for each in models if scope.model(each).exists(Machine, site=due.subject)]
+    for uuid in models:
+        with suppress(NotFound), engine.model(uuid, writes=True) as model:
+            model.raise_revision()
 
 
 def hand_over(engine: Engine, unfinished: Iterable[DueJob]) -> None:

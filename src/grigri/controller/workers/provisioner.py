@@ -4,7 +4,6 @@ Every step may be interrupted and repeated: it reads the store, then the provide
 it is about to do before it does it. Any failure becomes that machine's status.
 """
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +19,7 @@ from grigri.clouds.protocol import (
 )
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeout
+from grigri.controller.workers.failures import cause_of
 from grigri.controller.workers.instance_poller import instance_status, poll_soon
 from grigri.controller.workers.launch_specs import launch_spec, wish_of
 from grigri.controller.workers.releasing import (
@@ -41,8 +41,6 @@ from grigri.store.records.machines import Machine, RetiredToken
 
 _POLL_SECONDS = 5.0
 _DOWNLOAD_POLL_SECONDS = 1.0
-
-_log = logging.getLogger(__name__)
 
 
 def provision(engine: Engine, uuid: str, name: str) -> float | None:
@@ -150,7 +148,7 @@ class _Provisioning:
             self.commit(partial(launches.wait_for_release, progress=slow.instance.message))
             return self.engine.database.clock() + _POLL_SECONDS
         except ZoneFull as full:
-            step = partial(launches.record_full_zone, zones=zones, cause=self._cause(full))
+            step = partial(launches.record_full_zone, zones=zones, cause=cause_of(full))
             return self._after_failure(self.commit_unless_booted(step))
         except Exception as error:
             return self._failed(error, counted)
@@ -187,7 +185,7 @@ class _Provisioning:
         return machine.boot_deadline
 
     def _failed(self, error: Exception, counted: bool) -> float | None:
-        cause = self._cause(error)
+        cause = cause_of(error)
 
         def record(model: ModelScope, machine: Machine) -> None:
             if not isinstance(error, PassingFailure | Unavailable):
@@ -221,7 +219,7 @@ class _Provisioning:
             with self.engine.model(self.uuid, writes=True) as model:
                 machine = model.one(Machine, self.name)
                 if not may_abandon(machine):
-                    cause = self._cause(error)
+                    cause = cause_of(error)
                     kept = (
                         instance_status(error.instance) if isinstance(error, NotReleased) else None
                     )
@@ -234,15 +232,16 @@ class _Provisioning:
         return None
 
     def _release_all(self, cloud: Cloud, tokens: list[str]) -> None:
+        """Each gets its turn. A failure is raised ahead of a release that is only slow."""
+        kept: list[GrigriError] = []
         for token in tokens:
             for instance in _find(cloud, token):
-                release(cloud, instance.id, token)
-
-    def _cause(self, error: Exception) -> str:
-        if isinstance(error, GrigriError):
-            return str(error).strip() or "the provider gave no reason"
-        _log.error("work on machine %s of %s failed", self.name, self.uuid, exc_info=error)
-        return f"unexpected {type(error).__name__}: {error}"
+                try:
+                    release(cloud, instance.id, token)
+                except GrigriError as error:
+                    kept.append(error)
+        if kept:
+            raise min(kept, key=lambda error: isinstance(error, StillReleasing))
 
 
 def _find(cloud: Cloud, token: str | None) -> list[Instance]:

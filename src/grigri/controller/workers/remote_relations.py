@@ -6,6 +6,7 @@ No transaction here touches two models, so none holds two models' locks.
 from contextlib import suppress
 
 from grigri.controller.engine import Engine
+from grigri.controller.workers.failures import Batch
 from grigri.domain.errors import Conflict, NotFound
 from grigri.operations.offers.mirroring import RelationUpdate, acknowledge, deliver, gather
 from grigri.operations.offers.remote_applications import origin_of
@@ -16,14 +17,16 @@ def sync_remote_relations(engine: Engine, uuid: str, application: str) -> float 
     """A job, due whenever a remote application would be woken if it had units here."""
     with engine.model(uuid) as model:
         gathered, origin = gather(model, application), origin_of(model, application)
-    for update in gathered:
-        refusal = _tell(engine, update)
-        with engine.model(uuid, writes=True) as model:
-            acknowledge(model, update, refusal)
-    if origin:
-        # The other model may have gone.
-        with suppress(NotFound), engine.model(origin.source, writes=True) as other:
-            sync_remote_secrets(other, uuid)
+    with Batch() as batch:
+        for update in gathered:
+            with batch.item(f"relation {update.own.relation}"):
+                refusal = _tell(engine, update)
+                with engine.model(uuid, writes=True) as model:
+                    acknowledge(model, update, refusal)
+        if origin:
+            # The other model may have gone.
+            with suppress(NotFound), engine.model(origin.source, writes=True) as other:
+                sync_remote_secrets(other, uuid)
     return None
 
 

@@ -10,8 +10,8 @@ from functools import partial
 from grigri.clouds.protocol import HasVolumes, PassingFailure, PermanentFailure, Volumes, VolumeSpec
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, with_timeout
+from grigri.controller.workers.failures import cause_of
 from grigri.controller.workers.instance_poller import poll_soon
-from grigri.domain.errors import GrigriError
 from grigri.domain.storage import staging_point
 from grigri.operations.removal.removal import delete_model_if_done
 from grigri.operations.scope import ModelScope
@@ -75,7 +75,7 @@ def _due_step(model: ModelScope, storage: Storage) -> Callable[[Volumes], str | 
 
 def _record(model: ModelScope, storage: Storage, result: str | Exception) -> None:
     if isinstance(result, Exception):
-        cause = str(result) if isinstance(result, GrigriError) else f"unexpected {result!r}"
+        cause = cause_of(result)
         instances.fail(model, storage, cause, transient=isinstance(result, PassingFailure))
     elif storage.plug == "going-in":
         state = "attaching", f"waiting for the agent of {storage.unit}"

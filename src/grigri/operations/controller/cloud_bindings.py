@@ -13,6 +13,7 @@ from grigri.domain.access import ADMIN, CLOUD_ACCESS
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
+from grigri.operations.job_failures import retry_at_cloud
 from grigri.operations.scope import ControllerScope, ModelScope, lacks_access
 from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import CloudBinding
@@ -120,6 +121,7 @@ def refresh(scope: ControllerScope, cloud: CloudDefinition) -> None:
             scope.update(
                 binding, spec=replace(cloud.spec(region, credential), project=binding.spec.project)
             )
+            retry_at_cloud(scope, binding.name)
         else:
             remove(scope, [binding], f"region {quoted(region)}")
 

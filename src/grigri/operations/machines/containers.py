@@ -50,11 +50,7 @@ def report_container(model: AgentScope, request: ReportContainer) -> None:
 def report_power(model: AgentScope, request: ReportPower) -> None:
     for container in model.find(Machine, parent=model.caller.id):
         observed = _OBSERVED.get(request.containers.get(container.token or "", ""))
-        if (
-            container.instance_id
-            and observed
-            and instances.has_changed(container, observed, model.now)
-        ):
+        if container.instance_id and observed and instances.has_changed(container, observed):
             instances.record_observation(model, container, observed)
 
 

@@ -1,6 +1,5 @@
 """Observed instances: recording what the provider says of an instance after its launch."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from grigri.domain.status import clipped
@@ -19,39 +18,38 @@ class ObservedInstance:
     state: str
     message: str
     addresses: tuple[str, ...]
+    id: str = ""  # if it may be another than the one on record
 
 
-def has_changed(machine: Machine, observed: ObservedInstance | None, now: float) -> bool:
-    """`observed` is None if the instance was not in the provider's listing."""
+def has_vanished(machine: Machine, listed_at: float) -> bool:
+    """For a machine whose instance was not in a listing that began at that time."""
+    known = machine.instance_status
+    is_overdue = known.state == "provisioning error" or known.since < listed_at - _LISTING_LAG
+    return machine.life == "alive" and is_overdue
+
+
+def has_changed(machine: Machine, observed: ObservedInstance | None) -> bool:
+    """`observed` is None if the instance has vanished."""
     known = machine.instance_status
     if machine.life == "dying":
         return False
     if observed is None:
-        return known.state != "provisioning error" and known.since < now - _LISTING_LAG
+        return known.state != "provisioning error"
+    if observed.id not in ("", machine.instance_id):
+        return True
     if (observed.state, clipped(observed.message)) != (known.state, known.message):
         return True
     return bool(observed.addresses) and observed.addresses != machine.provider_addresses
 
 
-def keep_booted(
-    model: ModelScope, before: Machine, duplicates: Mapping[str, tuple[str, ...]]
-) -> str | None:
-    """Given the addresses of instances that share its token, returns the machine's own."""
-    for machine in model.find(Machine, id=before.id, token=before.token):
-        heard = {a.partition("/")[0] for nic in machine.interfaces.values() for a in nic.addresses}
-        booted = [name for name, addresses in duplicates.items() if heard.intersection(addresses)]
-        if booted and machine.instance_id not in booted:
-            model.update(machine, instance_id=booted[0], provider_addresses=duplicates[booted[0]])
-            model.wake_machine(machine.id)
-            return booted[0]
-        return machine.instance_id
-    return None
-
-
 def record_observation(
     model: ModelScope, before: Machine, observed: ObservedInstance | None
 ) -> None:
-    for machine in model.find(Machine, id=before.id, token=before.token, life="alive"):
+    for machine in model.find(
+        Machine, id=before.id, token=before.token, instance_id=before.instance_id, life="alive"
+    ):
+        if observed and observed.id not in ("", machine.instance_id):
+            machine = model.update(machine, instance_id=observed.id)
         if observed is None:
             cause = f"the instance {machine.instance_id} has vanished from the cloud"
             record_failure(model, machine, cause)

@@ -9,10 +9,12 @@ import sqlalchemy as sa
 from grigri.domain.errors import NotFound
 from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.operations.derived_status import agent_status, waiting_for
+from grigri.operations.job_failures import failing_jobs
 from grigri.operations.networking.firewalls import FIREWALL
 from grigri.operations.route import route
 from grigri.operations.scope import KeepWaiting, ModelScope
 from grigri.operations.status.why.charms import snap_obstacle
+from grigri.operations.status.why.controller import concerning, node_causes
 from grigri.operations.status.why.machines import machine_cure
 from grigri.operations.storage.views import unsettled_storage
 from grigri.store.filters import Condition
@@ -46,8 +48,9 @@ def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | KeepWa
     failures, pending = unsettled_storage(model, request.names, _MAX_LINES)
     found.failures += failures
     found.pending += pending
-    for name in model.pluck(Job, lambda j: j.subject, kind="mirror"):
-        found.pending.append(f"{name}: telling its model of a change")
+    for name, error in model.pluck(Job, lambda j: (j.subject, j.error), kind="mirror"):
+        found.pending.append(f"{name}: telling its model of a change{_again_after(error)}")
+    _check_controller(model, request.names, found)
     progress = Progress(model.revision, _few(found.failures), _few(found.pending))
     return progress if found.failures or not found.pending else KeepWaiting(progress)
 
@@ -167,9 +170,22 @@ def _check_firewalls(model: ModelScope, names: tuple[str, ...], found: _Findings
         return
     changing = model.exists_for(Job, _JOB.kind == "firewall", _JOB.subject == _MACHINE.id)
     for each in model.find(Machine, changing, *_named_machines(model, names), limit=_MAX_LINES):
-        cause = each.troubles.get(FIREWALL)
-        again = f" again, after: {cause}" if cause else ""
+        again = _again_after(each.troubles.get(FIREWALL, ""))
         found.pending.append(f"machine {each.id}: applying {FIREWALL}{again}")
+
+
+def _check_controller(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+    """A job's transient failure changes nothing here. One that is being retried may yet work."""
+    persistent = [each for each in failing_jobs(model) if each.is_persistent]
+    for each in concerning(model, persistent, names):
+        (found.pending if each.is_being_retried else found.failures).append(each.message)
+    for cause in node_causes(model):
+        if not names or cause.chain[0].entity in names:
+            found.pending.append(cause.summary)
+
+
+def _again_after(error: str) -> str:
+    return f" again, after: {error}" if error else ""
 
 
 def _few(lines: list[str]) -> tuple[str, ...]:

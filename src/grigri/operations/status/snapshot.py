@@ -19,6 +19,7 @@ from grigri.operations.derived_status import (
     relation_status,
     workload_status,
 )
+from grigri.operations.job_failures import failures_to_show
 from grigri.operations.models.models import model_status
 from grigri.operations.networking.spaces import bindings_of, spaces_by_subnet
 from grigri.operations.offers.lookup import ActiveOffer, active_offers, saas_status
@@ -90,7 +91,7 @@ def _model(model: ModelScope) -> ModelStatus:
         uuid=record.uuid,
         owner=record.owner,
         life=record.life,
-        status=model_status(model),
+        status=_with_job_failures(model, model_status(model)),
         controller=model.controller.name,
         controller_uuid=model.controller.uuid,
         cloud=cloud.name,
@@ -98,6 +99,14 @@ def _model(model: ModelScope) -> ModelStatus:
         version=JUJU_VERSION,
         constraints=record.constraints,
     )
+
+
+def _with_job_failures(model: ModelScope, status: StatusInfo) -> StatusInfo:
+    if not (failures := failures_to_show(model)):
+        return status
+    more = f"and {len(failures) - 1} more" if failures[1:] else ""
+    parts = status.message, failures[0].message, more
+    return replace(status, message="; ".join(filter(None, parts)))
 
 
 class _Records:

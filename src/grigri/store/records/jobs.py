@@ -16,19 +16,24 @@ JobKind = Literal[
     "profiles",
     "provision",
     "prune",
+    "release",
     "secrets",
     "survey",
+    "tidy",
     "volume",
 ]
 
 
-@table("jobs", key="kind subject", indexes=["kind due"], quiet=True)
+@table("jobs", key="kind subject", indexes=["kind due", "attempts"], quiet=True)
 @dataclass(frozen=True)
 class Job:
     kind: JobKind
     subject: str
     due: float
     serial: int = 0  # raised by each request, so that one made while the job runs is not lost
+    attempts: int = 0  # those that have failed since it last succeeded
+    error: str = ""  # of the last of them
+    failing_since: float = 0  # the time of the first
 
 
 sa.Index(None, columns(Job).due)

@@ -24,6 +24,22 @@ _SNAPS = re.compile(r"(?i)\bsnap(?!shot|py)|squashfs")
 _NO_SNAPD = re.compile(r"snap: (command )?not found|snapd is not installed|directory: 'snap'")
 _REAL_ROOT = re.compile(r"(?i)are you root|operation not permitted|sysctl|modprobe")
 _LXD = "use LXD (grigri bootstrap lxd)"
+# Faults of the machine, which no change to the charm cures.
+_MACHINE_FAULTS = {
+    r"no space left|disk quota exceeded|disk is full|enough free space|ENOSPC": (
+        "The disk of its machine is full: free some space there, or enlarge it."
+    ),
+    r"read-only file system": "A filesystem of its machine is read-only: repair or mount it.",
+    r"cannot allocate memory|out of memory|MemoryError": (
+        "Its machine is out of memory: free some, or give it more."
+    ),
+    r"temporary failure (resolving|in name resolution)|network is unreachable": (
+        "Its machine cannot reach the network: check its DNS, its routes and the model's proxies."
+    ),
+}
+_ABOUT_CONFIG = re.compile(r"(?i)\b(config(uration)?s?|options?|settings?)\b")
+_ABOUT_RELATIONS = re.compile(r"(?i)\b(relat(e|ed|ions?)|integrat\w+|endpoints?)\b")
+_MOST_GUESSES = 3
 
 
 def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
@@ -37,11 +53,14 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
     if failure.hook == AGENT_FAULT:
         what = f"the agent of {unit.application}"
         advice = "Fix that on the machine. The agent tries again by itself, or at once if resolved."
+    if fault := _machine_fault(f"{failure.cause}\n{failure.output}"):
+        advice = f"{fault} Then the command tries again."
     during = " during a removal" if unit.life == "dying" else ""
     if during:
         advice = f"The command skips the hook; 'grigri resolved {unit.name}' would run it again."
         if not unit.principal:
             advice += f" {LOSES_MACHINE}"
+        advice = f"{fault} {advice}".lstrip()
     cause = Cause(
         "error",
         f"{what} failed{during}: {said}",
@@ -50,6 +69,11 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
         advice=f"{advice} The whole output is in 'grigri debug-log -i {unit.name}'.",
     )
     return cause if during else blame_local_cloud(model, cause, unit.application, failure.output)
+
+
+def _machine_fault(said: str) -> str:
+    found = (cure for signs, cure in _MACHINE_FAULTS.items() if re.search(signs, said, re.I))
+    return next(found, "")
 
 
 def hook_cure(model: ModelScope, units: list[Unit], *, are_all: bool) -> str:
@@ -75,12 +99,20 @@ def busy_cause(model: ModelScope, unit: Unit, link: Link) -> Cause:
 
 def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause:
     """For a charm that says it is blocked or waiting."""
-    evidence, cures = _matches(model, application, _suspects(model, application, link.message))
+    options = _named_options(model, application, link.message)
+    fault = _machine_fault(link.message)
+    suspects = [] if fault else _suspects(model, application, link.message, options)
+    evidence, cures = _matches(model, application, suspects)
     wants = ["an endpoint above"] if evidence else []
-    if model.meta(application).options:
+    if options:
+        setting = f"'grigri config {application.name} {options[0]}=VALUE'"
+        wants.append(f"another value of {' or '.join(options)} ({setting})")
+    elif model.meta(application).options:
         wants.append(f"a setting ('grigri config {application.name}')")
     advice = f"Follow the charm's message; 'grigri debug-log -i {application.name}' may say more."
-    if wants:
+    if fault:
+        advice = f"{fault} {advice}"
+    elif wants:
         advice += f" It may need {' or '.join(wants)}."
     severity: Severity = "blocked" if link.state == "blocked" else "waiting"
     summary = ": ".join(filter(None, [f"{application.name} is {link.state}", link.message]))
@@ -110,12 +142,37 @@ def _unmet(model: ModelScope, application: Application) -> list[Endpoint]:
     return [each for each in endpoints if each.role == "requirer" and each.name not in related]
 
 
-def _suspects(model: ModelScope, application: Application, message: str) -> list[Endpoint]:
-    """The unmet endpoints that the message names, or else all that are not optional."""
+def _named_options(model: ModelScope, application: Application, message: str) -> list[str]:
+    """However it joins their words. None if it speaks only of relations."""
+    if _ABOUT_RELATIONS.search(message) and not _ABOUT_CONFIG.search(message):
+        return []
+    said = _spaced(message)
+    named = [name for name in model.meta(application).options if _spaced(name) in said]
+    return sorted(named, key=len, reverse=True)[:_MOST_GUESSES]
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(re.findall(r'[a-z0-9]+', text.lower()))} "
+
+
+def _suspects(
+    model: ModelScope, application: Application, message: str, options: list[str]
+) -> list[Endpoint]:
+    """The unmet endpoints that the message names, or else those that are not optional.
+
+    None if it points to the config, or if it points nowhere and there are many.
+    """
+    is_about_relations = bool(_ABOUT_RELATIONS.search(message))
+    has_options = bool(model.meta(application).options)
+    if has_options and _ABOUT_CONFIG.search(message) and not is_about_relations:
+        return []
     unmet = _unmet(model, application)
     words = set(re.findall(r"[\w-]+", message.lower()))
-    named = [each for each in unmet if words & {each.name, each.interface}]
-    return named or [each for each in unmet if not each.optional]
+    if named := [each for each in unmet if words & {each.name, each.interface}]:
+        return named
+    required = [each for each in unmet if not each.optional]
+    is_fair_guess = not options and len(required) <= _MOST_GUESSES
+    return required if is_about_relations or is_fair_guess else []
 
 
 def _matches(

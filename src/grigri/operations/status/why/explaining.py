@@ -8,14 +8,18 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from grigri.domain.names import is_machine
+from grigri.operations.controller.nodes import nodes_in_status
+from grigri.operations.job_failures import failures_to_show
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.controller import concerning, job_cause, node_causes
 from grigri.operations.status.why.removals import MAX_SUSPECTS
 from grigri.operations.status.why.root_causes import RootCauseSearch
 from grigri.operations.tasks.tasks import receiving_unit
 from grigri.store.filters import Condition
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
+from grigri.store.records.nodes import Node
 from grigri.store.records.relations import Relation, Side
 from grigri.store.records.storage import Storage
 from grigri.store.tables import columns
@@ -58,6 +62,11 @@ class _Question:
 
 @route(access="read", writes=False)
 def explain(model: ModelScope, request: Why) -> Explanation:
+    names = _names(model, request.entity)
+    nodes = [each for each in node_causes(model) if not names or each.chain[0].entity in names]
+    is_process = model.exists(Node, id=request.entity, on_machine=False) if names else False
+    if is_process and nodes_in_status(model) and not model.exists(Machine, id=request.entity):
+        return Explanation(tuple(nodes))
     question = _question(model, request.entity)
     machines = _pages(model, Machine, _MACHINE.id, _MACHINE_PROBLEMS, question.machines)
     stranded = _UNIT.machine.in_({each.id for each in chain(*machines) if not each.up})
@@ -81,11 +90,18 @@ def explain(model: ModelScope, request: Why) -> Explanation:
         search.follow_storage(each)
     for relation in chain(*relations):
         search.follow_relation(relation)
+    search.add(*nodes, *map(job_cause, concerning(model, failures_to_show(model), names)))
 
     causes = search.causes(_partly_read(model, question, units[0]))
     sizes = [*map(len, machines), *map(len, units), *map(len, storage), *map(len, relations)]
     is_cut = MAX_SUSPECTS in sizes or len(causes) > MAX_CAUSES
     return Explanation(tuple(causes[:MAX_CAUSES]), is_cut)
+
+
+def _names(model: ModelScope, entity: str) -> list[str]:
+    if entity.endswith("/leader"):
+        return [receiving_unit(model, entity).name]
+    return [entity] if entity else []
 
 
 def _question(model: ModelScope, name: str) -> _Question:

@@ -1,8 +1,9 @@
-"""What a removal waits for. It is stuck on a unit that is in error or has no agent."""
+"""What a removal waits for: a unit that is in error, has no agent, or waits for a lock."""
 
 import sqlalchemy as sa
 
 from grigri.domain.names import application_of
+from grigri.domain.status import WAITING_FOR_LOCK
 from grigri.operations.scope import ModelScope
 from grigri.store.filters import Condition
 from grigri.store.records.applications import Unit
@@ -20,7 +21,8 @@ _UNIT, _MACHINE, _MEMBER = columns(Unit), columns(Machine), columns(Member)
 def stuck_units(model: ModelScope, *among: Condition, **filters: str) -> list[Unit]:
     """Those that cannot go on, and those that wait only for their subordinates."""
     lost = model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.up == sa.false())
-    stuck = _UNIT.failure.is_not(None) | lost | _UNIT.finished
+    queued = sa.cast(_UNIT.agent, sa.Text).contains(WAITING_FOR_LOCK)
+    stuck = _UNIT.failure.is_not(None) | lost | queued | _UNIT.finished
     return model.find(Unit, stuck, *among, order=[_UNIT.name], limit=MAX_SUSPECTS, **filters)
 
 

@@ -19,6 +19,7 @@ from grigri.operations.status.why.charms import (
     lack_cause,
     no_principal_cause,
 )
+from grigri.operations.status.why.machine_lock import lock_cause, may_hold_lock, waits_for_lock
 from grigri.operations.status.why.machines import machine_cause, machine_chain, machine_link
 from grigri.operations.status.why.offers import saas_cause, suspension_cause
 from grigri.operations.status.why.removals import removal_cause, stuck_members, stuck_units
@@ -59,6 +60,11 @@ class RootCauseSearch:
                 self._failed_storage[each.unit].append(each)
         self._roots: dict[str, _Root] = {}  # by summary
         self._lacks: dict[tuple[str, str, str], Cause] = {}
+        self._locks: dict[str, Cause | None] = {}  # by machine
+
+    def add(self, *roots: Cause) -> None:
+        for cause in roots:
+            self._keep(cause)
 
     def causes(self, partly_read: Collection[str]) -> list[Cause]:
         """`partly_read` are the applications with more failed units than were followed."""
@@ -83,6 +89,10 @@ class RootCauseSearch:
         elif unit.failure:
             root = self._keep(hook_cause(self._model, unit, unit.failure), through)
             root.failed_units[unit.name] = unit
+        elif waits_for_lock(unit) and (lock := self._lock(machine.id)):
+            self._keep(lock, (*through, Link(unit.name, "unit", "waiting", unit.agent.message)))
+            if unit.life == "alive" and unit.workload and is_blocked_or_waiting(unit.workload):
+                self._keep(self._lack(unit.application, link), through)
         elif unit.life == "dying":
             link = Link(unit.name, "unit", "dying", agent_status(unit, machine).message)
             stuck = stuck_units(self._model, principal=unit.name) if unit.finished else []
@@ -97,7 +107,11 @@ class RootCauseSearch:
         elif unit.settled < unit.due:
             agent = agent_status(unit, machine)
             link = Link(unit.name, "unit", agent.state, agent.message)
-            self._keep(busy_cause(self._model, unit, link), through)
+            cause = busy_cause(self._model, unit, link)
+            lock = self._lock(machine.id) if may_hold_lock(unit) else None
+            if lock and lock.chain[0].entity == unit.name and cause.severity == "waiting":
+                cause = lock
+            self._keep(cause, through)
 
     def follow_application(self, application: Application) -> None:
         name, status = application.name, application.status
@@ -153,6 +167,11 @@ class RootCauseSearch:
         if name not in self._machines:
             self._machines[name] = self._model.one(Machine, name)
         return self._machines[name]
+
+    def _lock(self, machine: str) -> Cause | None:
+        if machine not in self._locks:
+            self._locks[machine] = lock_cause(self._model, machine)
+        return self._locks[machine]
 
     def _lack(self, application: str, link: Link) -> Cause:
         key = application, link.state, link.message

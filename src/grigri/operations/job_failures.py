@@ -1,0 +1,152 @@
+"""Job failures: how they are recorded, and which of them a model shows.
+
+A job that fails is never given up. It backs off, and keeps its attempts and its last error until it
+succeeds. `status` and `why` show a failure at once, but it fails a `wait` only when it is
+persistent. A cloud's poller belongs to the controller's model, and shows in each model that has a
+machine there.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from grigri.domain.errors import NotFound
+from grigri.domain.status import clipped
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.retry import backoff
+from grigri.store.records.jobs import Job, JobKind
+from grigri.store.records.machines import Machine
+from grigri.store.records.models import Model
+from grigri.store.tables import columns, table_info
+
+MAX_SHOWN = 50
+FIRST_PAUSE, LONGEST_PAUSE = 5.0, 60.0
+_PERSISTENT_ATTEMPTS, _PERSISTENT_SECONDS = 5, 60.0
+
+_PURPOSES: dict[JobKind, str] = {
+    "access": "end lapsed access",
+    "firewall": "apply the firewall rules of machine {}",
+    "force-unit": "remove {} by force",
+    "mirror": "tell the model of {} of a change",
+    "presence": "check which agents are silent",
+    "profiles": "apply the LXD profile of machine {}",
+    "provision": "provision machine {}",
+    "prune": "prune the model's history",
+    "release": "release a stray instance of cloud {}",
+    "secrets": "rotate or expire secret {}",
+    "survey": "poll the instances of cloud {}",
+    "tidy": "remove what launches left in cloud {}",
+    "volume": "provision storage {}",
+}
+
+
+@dataclass(frozen=True)
+class JobFailure:
+    job: Job
+    now: float
+
+    @property
+    def summary(self) -> str:
+        name = _named_by(self.job.kind, self.job.subject).rstrip("/")
+        return f"cannot {_PURPOSES[self.job.kind].format(name)}: {self.job.error}"
+
+    @property
+    def message(self) -> str:
+        return f"{self.summary} (attempt {self.job.attempts})"
+
+    @property
+    def is_persistent(self) -> bool:
+        """Attempts alone do not tell, as each request for the job makes one at once."""
+        has_lasted = self.now - self.job.failing_since >= _PERSISTENT_SECONDS
+        return has_lasted and self.job.attempts >= _PERSISTENT_ATTEMPTS
+
+    @property
+    def is_being_retried(self) -> bool:
+        return self.job.due <= self.now
+
+
+def record_failure(model: ModelScope, before: Job, error: str) -> None:
+    """A request that came during the attempt starts the back-off afresh."""
+    if (job := model.get(Job, before.kind, before.subject)) is None:
+        return
+    step = job.attempts + 1 if job.serial == before.serial else 1
+    model.update(
+        job,
+        due=model.now + backoff(step, FIRST_PAUSE, LONGEST_PAUSE),
+        attempts=job.attempts + 1,
+        error=clipped(error),
+        failing_since=job.failing_since if job.attempts else model.now,
+    )
+    model.raise_revision()
+
+
+def record_success(model: ModelScope, before: Job, again: float | None) -> None:
+    """A request that came during the run keeps the job due."""
+    if before.attempts:
+        model.update(before, attempts=0, error="", failing_since=0)
+        model.raise_revision()
+    unasked = {"kind": before.kind, "subject": before.subject, "serial": before.serial}
+    if again is None:
+        model.delete_where(Job, **unasked)
+    else:
+        model.update_where(Job, {"due": again}, **unasked)
+
+
+def failing_jobs(model: ModelScope) -> list[JobFailure]:
+    """Its clouds' pollers, and then its own jobs, from the one with the most attempts."""
+    polls = [
+        job for job in _failing(model, _of_pollers()) if model.exists(Machine, site=job.subject)
+    ]
+    return [JobFailure(job, model.now) for job in (*polls, *_failing(model, _in_model()))]
+
+
+def failures_to_show(model: ModelScope) -> list[JobFailure]:
+    """Less those that a machine shows as its own warning."""
+
+    def is_warning(job: Job) -> bool:
+        machine = model.get(Machine, job.subject) if job.kind in ("firewall", "profiles") else None
+        return machine is not None and job.error in machine.troubles.values()
+
+    return [each for each in failing_jobs(model) if not is_warning(each.job)]
+
+
+def retry_at_cloud(scope: ControllerScope, binding: str) -> None:
+    """End the back-off of a binding's jobs, when there is reason to think that they would work."""
+    job = columns(Job)
+    query = sa.select(job.model, job.kind, job.subject).where(
+        job.attempts > 0, job.kind.in_(("release", "survey", "tidy"))
+    )
+    for uuid, kind, subject in sorted(scope.session.run_once(query, {})):
+        if _named_by(kind, subject) == binding:
+            with suppress(NotFound):  # The model has just been destroyed.
+                scope.model(uuid).schedule(kind, subject)
+
+
+def _named_by(kind: JobKind, subject: str) -> str:
+    """The subject of a release is a launch token, and then its cloud binding."""
+    return subject.partition(" ")[2] if kind == "release" else subject
+
+
+def _failing(model: ModelScope, query: sa.Select[Any]) -> list[Job]:
+    return [Job(*row) for row in model.session.select(query, {"model": model.record.uuid})]
+
+
+def _select_failing() -> sa.Select[Any]:
+    job = columns(Job)
+    query = sa.select(*(job[name] for name in table_info(Job).fields))
+    return query.where(job.attempts > 0).order_by(job.attempts.desc())
+
+
+@cache
+def _in_model() -> sa.Select[Any]:
+    return _select_failing().where(columns(Job).model == sa.bindparam("model")).limit(MAX_SHOWN)
+
+
+@cache
+def _of_pollers() -> sa.Select[Any]:
+    job, model = columns(Job), columns(Model)
+    others = sa.select(model.uuid).where(model.uuid != sa.bindparam("model"))
+    return _select_failing().where(job.model.in_(others), job.kind == "survey")

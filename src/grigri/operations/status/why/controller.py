@@ -1,0 +1,80 @@
+"""What is wrong with the controller's own work: a job that fails, or a node that is down."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from grigri.domain.times import format_duration
+from grigri.operations.controller.nodes import nodes_in_status
+from grigri.operations.job_failures import JobFailure
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Unit
+from grigri.store.records.machines import Machine
+from grigri.store.tables import columns
+from grigri.wire.nodes import NodeInfo
+from grigri.wire.why import Cause, Link
+
+_UNIT, _MACHINE = columns(Unit), columns(Machine)
+_AT_CLOUD = "Fix that in the cloud, or correct its credential with 'update-credential'."
+_ADVICE = {
+    "survey": f"{_AT_CLOUD} Until then status may miss a change to an instance.",
+    "release": f"{_AT_CLOUD} Until then the instance stays, and may cost money.",
+    "tidy": _AT_CLOUD,
+}
+
+
+def job_cause(failure: JobFailure) -> Cause:
+    job = failure.job
+    again = "now" if failure.is_being_retried else f"in {format_duration(job.due - failure.now)}"
+    lasted = format_duration(failure.now - job.failing_since)
+    attempts = f"attempt {job.attempts} failed, {lasted} after the first; trying again {again}"
+    link = Link(job.kind, "job", "failing" if failure.is_persistent else "retrying", attempts)
+    advice = _ADVICE.get(job.kind, "The controller's log may say more.")
+    return Cause(
+        "error" if failure.is_persistent else "waiting",
+        failure.summary,
+        (link,),
+        advice=f"{advice} The controller tries again by itself.",
+    )
+
+
+def concerning(
+    model: ModelScope, failures: list[JobFailure], names: Collection[str]
+) -> list[JobFailure]:
+    """Those that are about the named entities, their machines, or those machines' clouds."""
+    if not failures or not names:
+        return failures
+    named = sa.or_(*(each.in_(names) for each in (_UNIT.name, _UNIT.application, _UNIT.machine)))
+    hosts = model.exists_for(Unit, _UNIT.machine == _MACHINE.id, named)
+    machines = model.pluck(Machine, lambda m: (m.id, m.site), _MACHINE.id.in_(names) | hosts)
+    subjects = {*names, *model.pluck(Unit, lambda u: u.name, named), *(id_ for id_, _ in machines)}
+    sites = {site for _, site in machines}
+    return [
+        each
+        for each in failures
+        if each.job.subject in (sites if each.job.kind == "survey" else subjects)
+    ]
+
+
+def node_causes(model: ModelScope) -> list[Cause]:
+    """For the controller's model. A node's machine that does not run is a cause by itself."""
+    absent = [node for node in nodes_in_status(model) if node.status != "ha-enabled"]
+    return [_node_cause(node) for node in absent if not model.exists(Machine, id=node.id, up=False)]
+
+
+def _node_cause(node: NodeInfo) -> Cause:
+    link = Link(node.id, "node", node.status, "")
+    if node.status == "ha-pending":
+        advice = "If nobody is running 'grigri enable-ha', run it again to go on."
+        return Cause(
+            "waiting", f"controller node {node.id} has not started", (link,), advice=advice
+        )
+    advice = "The other nodes do its work, and the controller can now lose one fewer."
+    restart = f"grigri exec --machine {node.id} -- systemctl restart grigri-controller.service"
+    return Cause(
+        "error",
+        f"controller node {node.id} is down",
+        (link,),
+        advice=f"{advice} Its log may say why it stopped.",
+        cures=(restart if node.on_machine else "grigri enable-ha",),
+    )

@@ -1,0 +1,60 @@
+"""Who holds a machine's lock. It lets one hook run at a time, so a hook that hangs stops all."""
+
+import re
+
+from grigri.domain.status import WAITING_FOR_LOCK
+from grigri.domain.times import format_duration
+from grigri.operations.scope import ModelScope
+from grigri.store.records.applications import Unit
+from grigri.store.records.tasks import Task
+from grigri.wire.why import Cause, Link
+
+_HOLDING = re.compile(r"running (\S+ hook|commands)")
+_OTHERS_WAIT = "The machine's other units are not at fault, and go on when it ends."
+
+
+def waits_for_lock(unit: Unit) -> bool:
+    return unit.agent.message == WAITING_FOR_LOCK
+
+
+def may_hold_lock(unit: Unit) -> bool:
+    return unit.agent.message.startswith("running ")
+
+
+def lock_cause(model: ModelScope, machine: str) -> Cause | None:
+    """None if no unit waits for it."""
+    units = model.find(Unit, machine=machine)
+    if not any(map(waits_for_lock, units)):
+        return None
+    if holders := [each for each in units if _HOLDING.fullmatch(each.agent.message)]:
+        return _held_by_hook(model, max(holders, key=lambda each: each.agent.since))
+    running = model.find(Task, machine=machine, status="running")
+    for task in (each for each in running if not (each.parallel or each.execution_group)):
+        return _held_by_task(model, task)
+    link = Link(machine, "machine", "started", "")
+    advice = f"A download of a charm or a juju-exec there may hold it. {_OTHERS_WAIT}"
+    return Cause("waiting", f"the lock of machine {machine} is held", (link,), advice=advice)
+
+
+def _held_by_hook(model: ModelScope, unit: Unit) -> Cause:
+    agent, lock = unit.agent, f"the lock of machine {unit.machine}"
+    # A unit stays idle through update-status, so the time of its status is not the hook's.
+    held = f"has held {lock} for {format_duration(model.now - agent.since)}"
+    summary = f"{unit.name} {f'holds {lock}' if agent.state == 'idle' else held}: {agent.message}"
+    advice = (
+        f"{_OTHERS_WAIT} 'grigri debug-log -i {unit.name}' shows what it does. If it hangs, end "
+        f"its process through 'grigri ssh {unit.machine}'."
+    )
+    link = Link(unit.name, "unit", agent.state, agent.message)
+    return Cause("waiting", summary, (link,), advice=advice)
+
+
+def _held_by_task(model: ModelScope, task: Task) -> Cause:
+    lasted = format_duration(model.now - (task.started or task.enqueued))
+    doing = f"running action {task.action} on {task.receiver}"
+    return Cause(
+        "waiting",
+        f"task {task.id} has held the lock of machine {task.machine} for {lasted}: {doing}",
+        (Link(str(task.id), "task", "running", doing),),
+        advice=f"{_OTHERS_WAIT} If it hangs, 'grigri cancel-task {task.id}' ends it.",
+    )
