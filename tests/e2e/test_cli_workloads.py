@@ -84,7 +84,8 @@ def test_every_status_format_tells_the_same_story(cli):
 
 def test_status_takes_selectors_and_writes_to_a_file(cli, tmp_path):
     assert cli("status", "w*", "--format=json", "-o", tmp_path / "out") == ""
-    assert list(json.loads((tmp_path / "out").read_text())["applications"]) == ["web"]
+    applications = json.loads((tmp_path / "out").read_text())["applications"]
+    assert [name for name, each in applications.items() if "units" in each] == ["web"]
     assert "Nothing matched" in cli.run("status", "nothing").stderr
 
 

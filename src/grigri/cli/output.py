@@ -9,12 +9,14 @@ import sys
 from grigri.cli.command import Arguments
 from grigri.cli.render.text import printable
 from grigri.cli.terminal import terminal
-from grigri.domain.errors import Misuse
+from grigri.domain.errors import Misuse, failing_to
+from grigri.domain.flags import boolean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+_ISO_TIME = "JUJU_STATUS_ISO_TIME"
 _REVEALING = ("reveal", "show_secrets", "show_password")
 
 
@@ -56,6 +58,14 @@ def wants_color(args: Arguments) -> bool:
         raise Misuse("cannot mix --no-color and --color")
     to_screen = terminal.is_screen and not getattr(args, "output", None)
     return bool(args.color or (to_screen and not refused and "NO_COLOR" not in os.environ))
+
+
+def wants_utc(args: Arguments) -> bool:
+    """For status and its history, where Juju also takes a variable."""
+    if args.utc or not (text := os.environ.get(_ISO_TIME)):
+        return bool(args.utc)
+    with failing_to(f"read {_ISO_TIME}"):
+        return boolean(text)
 
 
 def _deliver(args: Arguments, text: str) -> None:

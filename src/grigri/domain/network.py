@@ -8,6 +8,7 @@ class NetworkInterface:
     mac_address: str
     addresses: tuple[str, ...]  # each with its prefix length, like 10.0.0.5/24
     is_up: bool = True
+    gateway: str = ""  # of the default IPv4 route, if that leaves by this interface
 
 
 @frozen

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from grigri.client.api import Client
 from grigri.client.config.files import ClientFiles
+from grigri.domain.documents import Json
 from grigri.domain.errors import GrigriError
 from grigri.domain.loopback import is_on_loopback
 from grigri.wire.nodes import ListNodes, NodeList
@@ -40,7 +41,13 @@ def learn_addresses(client: Client) -> NodeList:
         each for n in node_list.nodes for each in n.addresses if is_on_loopback(each) == is_private
     ]
     endpoints = list(dict.fromkeys([*known, *found]))
-    if len(node_list.nodes) > 1 or "controller-machine-count" in entry:
-        details = {"api-endpoints": endpoints, "controller-machine-count": len(node_list.nodes)}
+    details: Json = {}
+    if len(node_list.nodes) > 1 or entry.get("controller-machine-count", 0) > 1:
+        details["api-endpoints"] = endpoints
+    if node_list.nodes or "controller-machine-count" in entry:
+        active = sum(node.status == "ha-enabled" for node in node_list.nodes)
+        details["controller-machine-count"] = len(node_list.nodes)
+        details["active-controller-machine-count"] = active
+    if any(entry.get(key) != value for key, value in details.items()):
         client.files.update_controller(client.controller, details)
     return node_list

@@ -1,6 +1,6 @@
 """Status history. Every change of status goes through here, so that it is also recorded."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 from grigri.domain.status import Status, StatusInfo, clipped
@@ -15,18 +15,18 @@ _TRIM_EVERY = 1000
 
 
 def record_status(model: ModelScope, entity: str, kind: StatusKind, status: StatusInfo) -> None:
-    record_statuses(model, kind, {entity: status})
+    record_statuses(model, kind, [(entity, status)])
 
 
 def record_statuses(
-    model: ModelScope, kind: StatusKind, statuses: Mapping[str, StatusInfo]
+    model: ModelScope, kind: StatusKind, statuses: Sequence[tuple[str, StatusInfo]]
 ) -> None:
     if not statuses:
         return
     first = model.next_number("status-event", len(statuses))
     events = [
         StatusEvent(number, entity, kind, status.state, status.message, status.since)
-        for number, (entity, status) in enumerate(statuses.items(), first)
+        for number, (entity, status) in enumerate(statuses, first)
     ]
     model.insert_all(events)
     if (mark := events[-1].id // _TRIM_EVERY * _TRIM_EVERY) >= first:

@@ -18,6 +18,7 @@ from grigri.wire.status import LogRecord
 from grigri.wire.view import View
 
 MAX_LOG_BATCH = 1000
+MAX_ACTIVITIES = 200  # of one unit, in one report
 
 
 def agent_user(model_uuid: str, machine: str) -> str:
@@ -94,11 +95,20 @@ class UnitProgress:
 
 
 @frozen
+class Activity:
+    """A hook or a task that a unit has begun."""
+
+    message: str  # like "running install hook"
+    age: float  # in seconds, as the two clocks may differ
+
+
+@frozen
 class ReportUnits(AgentRequest[None]):
     """A unit is settled once it is idle at the last revision that concerns it."""
 
     units: dict[str, UnitProgress]  # those that are gone are passed over
     records: list[LogRecord] = field(default_factory=list)  # as in `SendLogs`, which they spare
+    began: dict[str, list[Activity]] = field(default_factory=dict)  # since the last report, by unit
 
 
 @frozen

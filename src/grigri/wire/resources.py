@@ -32,6 +32,7 @@ class ResourceInfo:
     digest: str = ""
     size: int = 0
     since: float | None = None
+    uploader: str = ""
 
     @property
     def origin(self) -> Literal["upload", "store"]:

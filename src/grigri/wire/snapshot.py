@@ -41,6 +41,7 @@ class InterfaceStatus:
     addresses: tuple[str, ...]
     space: str
     is_up: bool
+    gateway: str = ""
 
 
 @frozen

@@ -71,6 +71,7 @@ def interfaces_document(machine: MachineStatus) -> Json:
         name: {
             "ip-addresses": list(interface.addresses),
             "mac-address": interface.mac_address,
+            **without_blanks({"gateway": interface.gateway}),
             "space": interface.space,
             "is-up": interface.is_up,
         }
@@ -205,7 +206,7 @@ def _relation(relation: RelationStatus) -> Json:
 
 
 def storage_document(listed: list[StorageInfo]) -> Json:
-    """Each is in "storage", and again in "filesystems" or "volumes"."""
+    """Each is in "storage", and again in "filesystems" or "volumes", or in both."""
     document: Json = {}
     for storage in listed:
         status = StatusInfo(storage.status.state, storage.message, storage.status.since)
@@ -217,18 +218,22 @@ def storage_document(listed: list[StorageInfo]) -> Json:
         if units:
             instance["attachments"] = {"units": units}
         document.setdefault("storage", {})[storage.id] = instance
-        section = "volumes" if storage.kind == "block" else "filesystems"
-        document.setdefault(section, {})[storage.backing_id] = _backing(storage, units) | standing
+        if storage.kind == "filesystem":
+            filesystem = _backing(storage, units, {"mount-point": storage.location}) | standing
+            filesystem |= {"volume": storage.backing_id} if storage.on_device else {}
+            document.setdefault("filesystems", {})[storage.backing_id] = filesystem
+        if storage.on_device:
+            volume = _backing(storage, units, {"device": storage.device_name}) | standing
+            volume["persistent"] = storage.persistent
+            document.setdefault("volumes", {})[storage.backing_id] = volume
     return document
 
 
-def _backing(storage: StorageInfo, units: Json) -> Json:
+def _backing(storage: StorageInfo, units: Json, where: Json) -> Json:
     backing: Json = {"storage": storage.id, "pool": storage.pool, "size": storage.size_mib}
-    if storage.provider_id:
-        backing["provider-id"] = storage.provider_id
-    where = {"mount-point": storage.location}
-    if storage.kind == "block":
-        backing["persistent"], where = storage.persistent, {"device": storage.device_name}
+    # What a machine makes for itself has no other name than its id.
+    if provider_id := storage.provider_id or (storage.machine and storage.backing_id):
+        backing["provider-id"] = provider_id
     if storage.machine:
         machines = {storage.machine: {**where, "read-only": storage.read_only, "life": "alive"}}
         backing["attachments"] = {"machines": machines, "units": units}

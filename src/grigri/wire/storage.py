@@ -56,6 +56,8 @@ class StorageInfo:
     machine: str | None  # that has it, with a unit or without
     location: str  # where it is mounted, or its device's path
     read_only: bool
+    on_device: bool  # it is a block device, or a filesystem on one of its own
+    device: str  # that its cloud has attached
 
     @property
     def message(self) -> str:
@@ -70,7 +72,7 @@ class StorageInfo:
 
     @property
     def device_name(self) -> str:
-        return self.location.rpartition("/")[2]
+        return (self.location if self.kind == "block" else self.device).rpartition("/")[2]
 
 
 @frozen

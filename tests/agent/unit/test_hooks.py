@@ -130,6 +130,15 @@ def test_update_status_follows_the_models_interval(machine):
     eventually(lambda: machine.hooks("app/0").count("update-status") > 1)
 
 
+def test_every_hook_is_reported_however_quick_it_is(machine):
+    machine.deploy("app/0", relations={1: relation(members={"pg/0": 1})})
+    eventually(lambda: machine.settled("app/0") and "db-relation-changed" in machine.hooks("app/0"))
+    machine.settled("app/0")
+    began = [a.message for each in machine.sent(ReportUnits) for a in each.began.get("app/0", ())]
+    assert [each.split()[1] for each in began] == machine.hooks("app/0")
+    assert "running db-relation-joined hook for pg/0" in began
+
+
 def test_a_unit_stays_idle_while_it_runs_update_status_or_waits_to(machine):
     for unit in ("app/0", "app/1"):
         machine.deploy(

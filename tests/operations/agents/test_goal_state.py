@@ -28,3 +28,8 @@ def test_a_unit_that_has_started_and_set_no_status_is_unknown(world):
 def test_an_offer_goes_by_its_url(world):
     relate_db_to_web(world)
     assert related(world, "web/0") == {"data": ["admin/default.db"]}
+
+
+def test_an_offers_consumer_is_left_out(world):
+    relate_db_to_web(world)
+    assert related(world, "db/0") == {}

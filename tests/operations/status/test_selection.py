@@ -2,10 +2,11 @@
 
 from grigri.domain.charm import CharmMeta, StorageNeed
 from grigri.domain.ports import OpenPort, PortRange
-from grigri.wire.applications import Deploy
+from grigri.wire.applications import Deploy, Integrate
 from grigri.wire.hooks import HookWrites
 from grigri.wire.networks import Expose
-from tests.support.world import DB, WEB
+from grigri.wire.snapshot import ReadSnapshot
+from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
 
 def test_exposure_subnets_and_ports_are_selectors(world):
@@ -39,3 +40,43 @@ def test_only_the_selected_units_storage_is_shown(world):
     assert list(world.status("keeper")["storage"]["storage"]) == ["data/0", "data/1"]
     assert list(world.status("keeper/1")["storage"]["storage"]) == ["data/1"]
     assert not world.status("db").get("storage")
+
+
+def test_names_states_and_wildcards_pick_what_they_pick_in_juju(world):
+    world.failing_hooks = {("sidecar/1", "install")}
+    world.deploy(DB, num_units=2)
+    world.deploy(WEB, name="idle-web", to=("lxd:1",))
+    world.deploy(SIDECAR)
+    world.call(Integrate("sidecar", "db"))
+    world.settle()
+    first, second, web = {"db/0", "sidecar/0"}, {"db/1", "sidecar/1"}, {"idle-web/0"}
+    expected = {
+        "db": first | second,
+        "DB": first | second,
+        "sidecar": first | second,
+        "sidecar/0": first,
+        "db/leader": first,
+        "d*/1 idle-*": second | web,
+        "error": second,
+        "1": second | web,
+        "1/lxd/0": web,
+        "1/lxd/*": web,
+        "*": first | second | web,
+        # None of these is to be taken for a state, a leader, an address or a container.
+        "i*": web,
+        "st* *or *er": set(),
+        "10*": set(),
+        "1/*": set(),
+    }
+    found = {w: set(world.call(ReadSnapshot(tuple(w.split()))).units) for w in expected}
+    assert found == expected
+
+
+def test_an_application_on_the_same_machine_is_listed_without_its_units(world):
+    world.deploy(DB)
+    world.deploy(WEB, to=("0",))
+    world.deploy(PLAIN)
+    world.settle()
+    shown = world.call(ReadSnapshot(("web",)))
+    assert (list(shown.applications), list(shown.units)) == (["db", "web"], ["web/0"])
+    assert shown.relations == []

@@ -1,7 +1,8 @@
 """The outbox: status reports and log records, sent in the background so that no hook waits.
 
-Only a unit's latest report is sent, and never ahead of the log records that came before it. While
-the controller is unreachable, the oldest records are dropped and the loss is logged.
+Only a unit's latest report is sent, with a list of the hooks and tasks that it has begun, and never
+ahead of the log records that came before it. While the controller is unreachable, the oldest
+records are dropped and the loss is logged.
 """
 
 import sys
@@ -13,7 +14,14 @@ from typing import Any
 from grigri.agent.api.client import ApiClient
 from grigri.domain.errors import GrigriError
 from grigri.retry import delays
-from grigri.wire.agent import MAX_LOG_BATCH, ReportUnits, SendLogs, UnitProgress
+from grigri.wire.agent import (
+    MAX_ACTIVITIES,
+    MAX_LOG_BATCH,
+    Activity,
+    ReportUnits,
+    SendLogs,
+    UnitProgress,
+)
 from grigri.wire.requests import AgentRequest
 from grigri.wire.status import LogRecord
 
@@ -21,6 +29,8 @@ _MAX_HELD_BYTES = 2 * 1024 * 1024
 _MAX_BATCH_BYTES = 256 * 1024
 _RECORD_OVERHEAD = 200
 _GATHERING = 0.05  # how long news that nobody waits for may gather
+
+_Began = dict[str, deque[tuple[str, float]]]  # by unit: each message, with its monotonic time
 
 
 class Outbox:
@@ -32,6 +42,7 @@ class Outbox:
         self._held_bytes = 0
         self._dropped = 0
         self._progress: dict[str, UnitProgress] = {}
+        self._began: _Began = {}
         self._sending = False
 
     def log(self, record: LogRecord) -> None:
@@ -46,6 +57,9 @@ class Outbox:
     def report(self, unit: str, progress: UnitProgress) -> None:
         with self._changed:
             self._progress[unit] = progress
+            if progress.state == "executing" and progress.message.startswith("running "):
+                began = self._began.setdefault(unit, deque(maxlen=MAX_ACTIVITIES))
+                began.append((progress.message, time.monotonic()))
             self._changed.notify_all()
 
     def flush(self, timeout: float = 10) -> None:
@@ -57,19 +71,19 @@ class Outbox:
     def run(self) -> None:
         waits = delays(0.02, 30)
         while True:
-            records, progress = self._take()
+            records, progress, began = self._take()
             batches = _batches(records)
             last = batches.pop() if progress and batches else []
             for batch in batches:
                 self._send(SendLogs(batch))
-            if not progress or self._send(ReportUnits(progress, last)):
+            if not progress or self._send(ReportUnits(progress, last, _aged(began))):
                 waits = delays(0.02, 30)
                 continue
             with self._changed:
                 self._progress = progress | self._progress
             time.sleep(next(waits))
 
-    def _take(self) -> tuple[list[LogRecord], dict[str, UnitProgress]]:
+    def _take(self) -> tuple[list[LogRecord], dict[str, UnitProgress], _Began]:
         with self._changed:
             self._sending = False
             self._changed.notify_all()
@@ -81,7 +95,8 @@ class Outbox:
                 records.append(LogRecord(time.time(), self._entity, "WARNING", "grigri", loss))
             self._records.clear()
             self._progress, self._held_bytes, self._dropped, self._sending = {}, 0, 0, True
-            return records, progress
+            began, self._began = self._began, {}
+            return records, progress, began
 
     def _is_urgent(self) -> bool:
         resting = any(progress.state != "executing" for progress in self._progress.values())
@@ -94,6 +109,11 @@ class Outbox:
             print(f"ERROR cannot send {request.route()}: {error}", file=sys.stderr, flush=True)
             return False
         return True
+
+
+def _aged(began: _Began) -> dict[str, list[Activity]]:
+    now = time.monotonic()
+    return {unit: [Activity(text, now - at) for text, at in each] for unit, each in began.items()}
 
 
 def _size(record: LogRecord) -> int:

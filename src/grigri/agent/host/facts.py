@@ -45,12 +45,23 @@ def interfaces() -> dict[str, NetworkInterface]:
     for index, address in _addresses():
         if names.get(index, "lo") not in ("lo", GUEST_UPLINK):
             found.setdefault(names[index], []).append(address)
-    routes = [line.split() for line in Path("/proc/net/route").read_text().splitlines()]
-    default = next((route[0] for route in routes if route[1] == route[7] == "00000000"), None)
+    gateways = default_gateways(Path("/proc/net/route").read_text())
+    default = next(iter(gateways), None)
     return {
-        name: NetworkInterface(_mac_address(name), tuple(found[name]))
+        name: NetworkInterface(_mac_address(name), tuple(found[name]), True, gateways.get(name, ""))
         for name in sorted(found, key=lambda name: name != default)
     }
+
+
+def default_gateways(routing_table: str) -> dict[str, str]:
+    """By interface, the preferred first. A route over a point-to-point link has no gateway."""
+    gateways: dict[str, str] = {}
+    for route in map(str.split, routing_table.splitlines()):
+        if route[1] == route[7] == "00000000":
+            number = int(route[2], 16)  # in the host's byte order
+            address = socket.inet_ntoa(struct.pack("=I", number)) if number else ""
+            gateways.setdefault(route[0], address)
+    return gateways
 
 
 def address_changes() -> Iterator[None]:

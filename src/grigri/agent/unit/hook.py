@@ -46,6 +46,14 @@ class Hook:
         owner = self.endpoint or self.storage.partition("/")[0]
         return f"{owner}-{self.kind}" if owner else self.kind
 
+    @property
+    def running_message(self) -> str:
+        """Its unit's status, in Juju's words."""
+        subject = self.remote_unit or self.secret
+        if self.kind in ("secret-expired", "secret-remove") and self.secret_revision:
+            subject += f"/{self.secret_revision}"
+        return f"running {self.name} hook" + (f" for {subject}" if subject else "")
+
 
 @frozen
 class Enter:

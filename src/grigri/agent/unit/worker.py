@@ -219,7 +219,7 @@ class UnitWorker:
         self._take_new_charm(view, step := self._choose(view))
         match step:
             case Hook() as hook:
-                self._report(self._state_during(hook), view, f"running {hook.name} hook")
+                self._report(self._state_during(hook), view, hook.running_message)
                 local = after_hook(self._runner.journal.record.seen, hook, self._remote_state(view))
                 self._runner.run_hook(hook, view, local)
                 self._hooks_before_task += 1

@@ -46,7 +46,7 @@ def controllers(args: Arguments) -> None:
     if args.refresh:
         for name in files.controllers():
             _refresh(files, name)
-    listed = {name: _listed(files, name) for name in sorted(files.controllers())}
+    listed = {name: _listed(files, name, args.format) for name in sorted(files.controllers())}
     current = files.current_controller() or ""
     hint = (
         ""
@@ -86,20 +86,35 @@ def _refresh(files: ClientFiles, name: str) -> None:
     files.replace_models(name, {model.full_name: model.uuid for model in found})
 
 
-def _listed(files: ClientFiles, name: str) -> Json:
+def _listed(files: ClientFiles, name: str, output_format: str) -> Json:
     details, account = files.controller(name), files.account(name)
     entry = {
         "current-model": _current_model(files, name),
         "user": account.get("user"),
         "access": account.get("last-known-access"),
         "recent-server": next(iter(details.get("api-endpoints") or ()), None),
+        "controller-uuid": details.get("uuid"),
         **{key: details.get(key) for key in _LISTED_KEYS},
         "model-count": len(files.models(name)),
         "machine-count": details.get("machine-count"),
-        "controller-machines": (nodes := details.get("controller-machine-count"))
-        and {"total": nodes},
+        "controller-machines": _node_counts(details, output_format),
     }
     return without_blanks(entry)
+
+
+def _node_counts(details: Json, output_format: str) -> Json:
+    """Juju's JSON has capitals here, and its YAML has not."""
+    if not (total := details.get("controller-machine-count")):
+        return {}
+    counts = {"active": details.get("active-controller-machine-count", total), "total": total}
+    capitals = {key.title(): number for key, number in counts.items()}
+    return capitals | counts if output_format == "json" else counts
+
+
+def _ha_cell(details: Json) -> str:
+    total = details.get("controller-machine-count", 0)
+    active = details.get("active-controller-machine-count", total)
+    return "none" if total < 2 else str(total) if active == total else f"{active}/{total}"
 
 
 def _cells(files: ClientFiles, name: str) -> list[object]:
@@ -110,7 +125,7 @@ def _cells(files: ClientFiles, name: str) -> list[object]:
         *(cell or "-" for cell in who),
         cloud_and_region(details.get("cloud"), details.get("region")),
         *(cell or "-" for cell in counts),
-        details.get("controller-machine-count") or "none",
+        _ha_cell(details),
         details.get("agent-version"),
     ]
 
@@ -145,9 +160,7 @@ def _details(files: ClientFiles, name: str, show_password: bool) -> Json:
     return without_blanks(
         {
             "details": without_blanks(details),
-            "controller-machines": {
-                n.id: dict(nodes[n.id]) for n in node_list.nodes if n.on_machine
-            },
+            "controller-machines": nodes,
             "controller-nodes": nodes,
             "models": {model.name: _model_details(model) for model in found},
             "current-model": files.current_model(name),
@@ -158,7 +171,7 @@ def _details(files: ClientFiles, name: str, show_password: bool) -> Json:
 
 def _node_details(node: NodeInfo, is_here: bool) -> Json:
     details = {
-        "instance-id": node.instance_id,
+        "instance-id": node.instance_id if node.on_machine else f"node-{node.id}",  # as in status
         "ha-status": node.status,
         "pid": node.pid if is_here else None,
     }
@@ -166,7 +179,11 @@ def _node_details(node: NodeInfo, is_here: bool) -> Json:
 
 
 def _model_details(model: ModelInfo) -> Json:
-    counts = {"machine-count": model.machine_count, "unit-count": model.unit_count}
+    counts = {
+        "machine-count": model.machine_count,
+        "core-count": sum(model.cores.values()),
+        "unit-count": model.unit_count,
+    }
     return {"uuid": model.uuid, "model-uuid": model.uuid, **without_blanks(counts)}
 
 

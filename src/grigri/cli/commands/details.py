@@ -1,9 +1,10 @@
 """Commands that show one unit, one application, or one entity's past."""
 
 import time
+from dataclasses import replace
 
 from grigri.cli.command import MODEL, UTC, Arguments, Command, count, output_flags
-from grigri.cli.output import show
+from grigri.cli.output import show, wants_utc
 from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
 from grigri.cli.render.times import date_and_time
@@ -13,6 +14,7 @@ from grigri.domain.documents import Json, hyphenated, without_blanks
 from grigri.domain.errors import Invalid, Misuse, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import is_machine
+from grigri.domain.times import rfc3339
 from grigri.wire.details import (
     ApplicationDetails,
     RelationData,
@@ -29,6 +31,7 @@ _KINDS = {
     "juju-machine": ("juju-machine",),
     "juju-unit": ("juju-unit",),
     "machine": ("machine",),
+    "model": ("model",),
     "unit": ("juju-unit", "workload"),
     "workload": ("workload",),
 }
@@ -46,10 +49,11 @@ def show_unit(args: Arguments) -> None:
     """Show units, with the data of their relations."""
     with Client.for_model(args.model) as client:
         filters = args.endpoint, args.related_unit, args.app
-        show(args, {name: _unit(client.call(ShowUnit(name, *filters))) for name in args.words})
+        units = {name: client.call(ShowUnit(name, *filters)) for name in args.words}
+    show(args, {name: _unit(unit, args.format) for name, unit in units.items()})
 
 
-def _unit(unit: UnitDetails) -> Json:
+def _unit(unit: UnitDetails, output_format: str) -> Json:
     document = {
         "workload-version": unit.workload_version,
         "machine": unit.machine,
@@ -58,15 +62,17 @@ def _unit(unit: UnitDetails) -> Json:
         "charm": unit.charm,
         "leader": unit.leader,
         "life": unit.life,
-        "relation-info": [_relation(each) for each in unit.relations],
+        "relation-info": [_relation(each, output_format) for each in unit.relations],
     }
     always = ("opened-ports", "leader")
     return {key: value for key, value in document.items() if value or key in always}
 
 
-def _relation(relation: RelationData) -> Json:
+def _relation(relation: RelationData, output_format: str) -> Json:
+    # Only a peer has its own data here, yet Juju's JSON always has the key.
+    absent = {"in-scope": False, "data": None} if output_format == "json" else None
     units = {
-        "local-unit": relation.local_unit and hyphenated(relation.local_unit),
+        "local-unit": hyphenated(relation.local_unit) if relation.local_unit else absent,
         "related-units": {name: hyphenated(each) for name, each in relation.related_units.items()},
     }
     return {
@@ -104,10 +110,26 @@ def _application(application: ApplicationDetails) -> Json:
     }
 
 
-def _kinds(text: str) -> tuple[str, ...]:
+def _history_type(text: str) -> str:
     if text not in _KINDS:
         raise Invalid(f"unknown type {quoted(text)}", cure=f"use {', '.join(_KINDS)}")
-    return _KINDS[text]
+    return text
+
+
+def _kinds(entity: str, history_type: str | None) -> tuple[str, ...]:
+    if history_type == "model":
+        return _KINDS["model"]
+    if not entity:
+        raise Misuse("entity name is missing", cure="name a unit, a machine or an application")
+    own = (
+        ("juju-machine", "machine")
+        if is_machine(entity)
+        else _KINDS["unit" if "/" in entity else "application"]
+    )
+    if history_type and not set(_KINDS[history_type]) <= set(own):
+        cure = f"use --type {' or '.join(own)}"
+        raise Misuse(f"{quoted(entity)} has no history of type {history_type}", cure=cure)
+    return _KINDS[history_type] if history_type else own
 
 
 def _date(text: str) -> float:
@@ -118,39 +140,38 @@ def _date(text: str) -> float:
 
 
 @Command(
-    "<entity>",
+    "[<entity>]",
     MODEL,
     *output_flags("tabular", "json", "yaml"),
     UTC,
-    Flag("type", f"Which statuses ({'|'.join(_KINDS)})", read=_kinds),
+    Flag("type", f"Which statuses ({'|'.join(_KINDS)})", read=_history_type),
     Flag("n", "Only the last so many (default 20)", read=count),
     Flag("days", "Only those of the last so many days", read=count),
     Flag("from-date", "Only those from this date on", read=_date),
 )
 def show_status_log(args: Arguments) -> None:
-    """Show the past statuses of a unit, a machine or an application.
+    """Show the past statuses of a unit, a machine, an application or the model.
 
     Examples:
         grigri show-status-log web/0
         grigri show-status-log 0/lxd/0 --type juju-machine
+        grigri show-status-log --type model
     """
     if sum(limit is not None for limit in (args.n, args.days, args.from_date)) > 1:
         raise Misuse("-n, --days and --from-date cannot be given together")
-    entity = args.words[0]
-    own_kinds = (
-        ("juju-machine", "machine")
-        if is_machine(entity)
-        else _KINDS["unit" if "/" in entity else "application"]
-    )
+    entity, utc = args.word(0) or "", wants_utc(args)
+    kinds = _kinds(entity, args.type)
     after = args.from_date or (time.time() - args.days * 86400 if args.days is not None else 0)
     last = None if after else 20 if args.n is None else args.n
     with Client.for_model(args.model) as client:
-        events = client.call(ShowStatusLog(entity, args.type or own_kinds, last, after))
-    dated = [(date_and_time(each.since, args.utc), each) for each in events]
+        events = client.call(ShowStatusLog(entity, kinds, last, after))
+    if args.type in ("container", "juju-container"):
+        events = [replace(each, kind=args.type) for each in events]
     listed = [
-        {"status": e.state, "message": e.message, "since": t, "type": e.kind} for t, e in dated
+        {"status": e.state, "message": e.message, "since": rfc3339(e.since), "type": e.kind}
+        for e in events
     ]
-    rows = [(since, each.kind, each.state, abridged(each.message)) for since, each in dated]
+    rows = [(date_and_time(e.since, utc), e.kind, e.state, abridged(e.message)) for e in events]
     show(args, listed, lambda: table(("Time", "Type", "Status", "Message"), rows))
     if args.n is None and len(events) == last:
         terminal.note(f"These are the last {last}; add -n or --days to see earlier ones")

@@ -11,7 +11,7 @@ from grigri.cli.flags.settings import read_config_flags
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.render.times import exact_time, format_times, time_ago
-from grigri.cli.render.users import grantee_documents, last_seen
+from grigri.cli.render.users import NEVER_CONNECTED, grantee_documents, last_seen
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller, choose_model, split_model
@@ -92,9 +92,9 @@ def models(args: Arguments) -> None:
     time = exact_time if args.exact_time else time_ago
     listed, rows = [], []
     for model in found:
-        own = model.users.get(user)
+        own = model.users.get((args.user or user).lower())
         access, seen = (own.access, last_seen(own, time)) if own else ("", "")
-        standing = {"access": access, "last-connection": seen}
+        standing = {"access": access, "last-connection": seen or NEVER_CONNECTED}
         listed.append(_document(client, model, time, counts=True) | standing)
         rows.append(
             [
@@ -120,7 +120,13 @@ def show_model(args: Arguments) -> None:
     """Show a model in detail."""
     with Client.for_model(args.word(0) or args.model) as client:
         model = client.call(ShowModel())
-    show(args, {model.name: _document(client, model, time_ago, counts=False)})
+    document = _document(client, model, time_ago, counts=False)
+    if model.secret_count:
+        backend = {"num-secrets": model.secret_count, "status": "active"}
+        document["secret-backends"] = {"internal": backend}
+    feature = {"name": "juju", "description": "the version of Juju that charms may assume"}
+    document["supported-features"] = [feature | {"version": model.agent_version}]
+    show(args, {model.name: document})
 
 
 @Command("[<controller, model or controller:model>]", MODEL, CONTROLLER, name="switch")

@@ -18,7 +18,7 @@ from grigri.cli.command import (
 )
 from grigri.cli.output import show, show_streams
 from grigri.cli.render.operations import operation_document, operations_table
-from grigri.cli.render.task_results import plain_results, task_document
+from grigri.cli.render.task_results import cancelled_document, plain_results, task_document
 from grigri.cli.task_runs import await_tasks, check_in_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
@@ -108,9 +108,7 @@ def cancel_task(args: Arguments) -> None:
             show_plan(args, client, request)
             return
         tasks = client.call(request)
-    briefs = (task_document(task, utc=True) for task in tasks)
-    kept = ("id", "machine", "status", "unit")
-    show(args, {"actions": [{key: each[key] for key in kept if key in each} for each in briefs]})
+    show(args, {"actions": [cancelled_document(task) for task in tasks]})
 
 
 def _awaited(args: Arguments, client: Client, tasks: list[TaskInfo]) -> list[TaskInfo]:

@@ -15,9 +15,9 @@ from grigri.client import Client
 from grigri.client.charm_sources import is_revision, upload_resource
 from grigri.client.store_entries import store_of, wanted_charm
 from grigri.domain.charm_urls import CharmUrl
-from grigri.domain.documents import Json
+from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import Unsupported
-from grigri.domain.times import rfc3339
+from grigri.domain.times import rfc3339, timestamp
 from grigri.wire.resources import AttachResources, GetCharmSource, ListResources, ResourceInfo
 
 
@@ -92,9 +92,10 @@ def _in_application(application: str, resource: ResourceInfo) -> Json:
         "resourceid": f"{application}/{resource.name}",
         "applicationId": application,
         **_document(resource),
-        "revision": "-" if resource.revision is None else str(resource.revision),
+        "revision": "-" if resource.since is None else str(resource.revision or 0),
         "used": resource.since is not None,
-        **({} if resource.since is None else {"timestamp": rfc3339(resource.since)}),
+        "timestamp": timestamp(resource.since),
+        **without_blanks({"username": resource.uploader}),
     }
 
 

@@ -57,7 +57,8 @@ def reload_spaces(args: Arguments) -> None:
 def show_space(args: Arguments) -> None:
     """Show a space's subnets, and what is bound to it."""
     space = _spaces(args, args.words[0])[0]
-    held = [{"cidr": cidr, "vlan-tag": 0} for cidr in space.subnets]
+    common = {"vlan-tag": 0, "space-id": str(space.id), "space-name": space.name}
+    held = [{"cidr": cidr, **common} for cidr in space.subnets]
     document = {
         "space": {"id": str(space.id), "name": space.name, "subnets": held},
         "applications": list(space.applications),

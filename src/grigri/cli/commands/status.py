@@ -20,7 +20,7 @@ from grigri.cli.command import (
     duration,
     output_flags,
 )
-from grigri.cli.output import show, wants_color
+from grigri.cli.output import show, wants_color, wants_utc
 from grigri.cli.render.times import date_and_time, format_times, time_of_day
 from grigri.cli.terminal import terminal
 from grigri.client import Client
@@ -102,14 +102,16 @@ def _with_retries(args: Arguments, call: Callable[[], T]) -> T:
 
 
 def _with_local_times(args: Arguments, document: Json) -> Json:
-    return format_times(document, lambda seconds: date_and_time(seconds, args.utc))
+    return format_times(document, lambda seconds: date_and_time(seconds, wants_utc(args)))
 
 
 def _show_document(args: Arguments, client: Client) -> None:
     reply = _with_retries(args, lambda: client.call_route("status", selectors=args.words))
     document = _with_local_times(args, reply)
     document["model"]["controller"] = client.controller
-    document["controller"]["timestamp"] = time_of_day(reply["controller"]["timestamp"], args.utc)
+    document["controller"]["timestamp"] = time_of_day(
+        reply["controller"]["timestamp"], wants_utc(args)
+    )
     del document["relations"]
     _clear_screen(args)
     show(args, document)
@@ -126,7 +128,7 @@ def _show_text(args: Arguments, client: Client, color: bool) -> None:
 
     snapshot = _with_retries(args, lambda: client.call(ReadSnapshot(tuple(args.words))))
     if is_table := args.format == "tabular":
-        now = time_of_day(snapshot.time, args.utc)
+        now = time_of_day(snapshot.time, wants_utc(args))
         text = tabular(snapshot, client.controller, now, relations=args.relations, color=color)
         if args.storage and (storage := storage_table(snapshot.storage, color)):
             text += f"\n{storage}"

@@ -26,15 +26,18 @@ from grigri.wire.storage import (
     MODEL,
     *output_flags("tabular", "json", "yaml"),
     switch("filesystem", "List only filesystems"),
-    switch("volume", "List only block devices"),
+    switch("volume", "List only block devices, and the filesystems on them"),
     alias="list-storage",
 )
 def storage(args: Arguments) -> None:
     """List the storage of the model."""
     if args.filesystem and args.volume:
         raise Misuse("--filesystem and --volume cannot be used together")
-    hidden = "filesystem" if args.volume else "block" if args.filesystem else None
-    listed = [each for each in _fetch(args) if each.kind != hidden]
+    listed = [
+        each
+        for each in _fetch(args)
+        if (each.on_device or not args.volume) and (each.kind != "block" or not args.filesystem)
+    ]
     show(args, _document(listed), lambda: storage_table(listed))
     if not listed and args.format == "tabular":
         terminal.note("No storage to display.")

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Callable
 
-from grigri.cli.render.times import task_time
+from grigri.cli.render.times import date_and_time, task_time
 from grigri.domain.documents import Json
 from grigri.domain.names import is_machine, natural_order
 from grigri.domain.tasks import UNFINISHED
@@ -26,6 +26,13 @@ def task_document(task: TaskInfo, utc: bool) -> Json:
         "timing": {name: task_time(moment, utc) for name, moment in moments.items() if moment},
     }
     return {key: value for key, value in sorted(document.items()) if value}
+
+
+def cancelled_document(task: TaskInfo) -> Json:
+    ended = date_and_time(task.completed, utc=True).removesuffix("Z") if task.completed else "n/a"
+    facts = task_document(task, utc=True).items()
+    brief = {key: value for key, value in facts if key in ("id", "machine", "status", "unit")}
+    return {"action": task.action, "completed at": ended, **brief}
 
 
 def plain_output(tasks: list[TaskInfo]) -> Streams:

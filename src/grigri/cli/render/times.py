@@ -36,7 +36,7 @@ def log_time(seconds: float, *, utc: bool, date: bool, milliseconds: bool) -> st
 
 
 def exact_time(seconds: float) -> str:
-    return date_and_time(seconds, utc=True)
+    return task_time(seconds, utc=True)
 
 
 def time_ago(seconds: float) -> str:

@@ -6,6 +6,8 @@ from grigri.cli.render.table import table
 from grigri.domain.documents import Json, hyphenated, without_blanks
 from grigri.wire.users import Grantee, UserInfo
 
+NEVER_CONNECTED = "never connected"
+
 _Time = Callable[[float], str]
 
 
@@ -44,4 +46,4 @@ def grantee_table(users: Mapping[str, Grantee], own_name: str, time: _Time) -> s
 
 
 def last_seen(user: UserInfo | Grantee, time: _Time) -> str:
-    return "never connected" if user.last_connection is None else time(user.last_connection)
+    return NEVER_CONNECTED if user.last_connection is None else time(user.last_connection)

@@ -146,8 +146,10 @@ def get_goal_state(model: AgentScope, request: GetGoalState) -> GoalState:
         if side.endpoint.role != "peer":
             relation = model.one(Relation, side.relation)
             state = relation_status(model, relation).state
-            goals = relations.setdefault(side.endpoint.name, {})
             saas = model.get(Saas, side.remote)
+            if relation.mirrored and not saas:
+                continue  # As in Juju, an offer's consumer is left out: it has no URL.
+            goals = relations.setdefault(side.endpoint.name, {})
             goals[saas.url if saas else side.remote] = _goal(state, relation.since)
             others = model.find(Unit, application=side.remote)
             goals |= _unit_goals(

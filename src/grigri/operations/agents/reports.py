@@ -18,7 +18,16 @@ from grigri.operations.removal.removal import delete_unit
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
-from grigri.wire.agent import Enrol, ReportBoot, ReportMachine, ReportUnits, SendLogs, UnitProgress
+from grigri.wire.agent import (
+    MAX_ACTIVITIES,
+    Activity,
+    Enrol,
+    ReportBoot,
+    ReportMachine,
+    ReportUnits,
+    SendLogs,
+    UnitProgress,
+)
 
 _SHORTEST_PASSWORD = 20
 
@@ -84,7 +93,7 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
     if request.records:
         send_logs(model, SendLogs(request.records))
     changed: dict[str, dict[str, Any]] = {}
-    statuses: dict[str, Status] = {}
+    statuses: list[tuple[str, Status]] = []
     forced = []
     for unit in model.find(Unit, machine=model.caller.id):
         if (progress := request.units.get(unit.name)) is None:
@@ -98,10 +107,16 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
             continue  # The user has answered this failure already.
         if failed and unit.force_at is not None:
             forced.append(unit.name)
-        elif changes := _changes(model, unit, progress):
+            continue
+        changes, began = _changes(model, unit, progress), request.began.get(unit.name, [])
+        if not changes and not (failed and began):
+            continue  # A report that was sent again adds nothing; a retry that failed again does.
+        agent = changes.get("agent", unit.agent)
+        if history := _history(model, unit, began, agent):
+            changes["agent"] = replace(agent, since=model.now)
+            statuses += [(unit.name, status) for status in history]
+        if changes:
             changed[unit.name] = changes
-            if "agent" in changes and not _stays_idle(unit, progress):
-                statuses[unit.name] = changes["agent"]
     # A machine's units mostly report the same, and each statement holds the model's lock longer.
     for changes, names in groupby(changed, key=changed.__getitem__):
         model.update_where(Unit, changes, name=list(names))
@@ -127,6 +142,22 @@ def _changes(model: ModelScope, unit: Unit, progress: UnitProgress) -> dict[str,
         "charm": progress.charm or unit.charm,
     }
     return {key: value for key, value in reported.items() if value != getattr(unit, key)}
+
+
+def _history(model: ModelScope, unit: Unit, began: list[Activity], latest: Status) -> list[Status]:
+    """The statuses that a unit has had since its last report, without repeats."""
+    passed = [
+        Status("executing", text, min(model.now, max(model.now - each.age, unit.agent.since)))
+        for each in began[-MAX_ACTIVITIES:]
+        if (text := clipped(each.message.strip()))
+    ]
+    statuses = [unit.agent, *passed, replace(latest, since=model.now)]
+    return [next(same) for _, same in groupby(statuses, key=_wording)][1:]
+
+
+def _wording(status: Status) -> tuple[str, str]:
+    """A unit that is idle has a message only for update-status, which history leaves out."""
+    return status.state, "" if status.state == "idle" else status.message
 
 
 def _stays_idle(unit: Unit, progress: UnitProgress) -> bool:

@@ -42,7 +42,10 @@ def set_resources(
             raise NotFound(f"the resource {quoted(name)} has not been uploaded", cure="try again")
         old = model.get(Resource, application.name, name)
         if not (resource.implied and old and old.revision is None):
-            model.put(Resource(application.name, name, blob.digest, model.now, resource.revision))
+            user = model.context.user if resource.revision is None else ""
+            model.put(
+                Resource(application.name, name, blob.digest, model.now, resource.revision, user)
+            )
 
 
 @route(access="write", writes=True)
@@ -120,7 +123,7 @@ def _described(model: ModelScope, application: str, name: str, need: ResourceNee
     if (held := model.get(Resource, application, name)) is None:
         return ResourceInfo(name, need)
     size = model.one(Blob, held.digest).size
-    return ResourceInfo(name, need, held.revision, held.digest, size, held.since)
+    return ResourceInfo(name, need, held.revision, held.digest, size, held.since, held.uploader)
 
 
 @formatter(Resource)

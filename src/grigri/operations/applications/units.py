@@ -108,7 +108,7 @@ def create_units(
         units.append(Unit(name, application.name, machine, agent, now, now, principal=principal))
         model.wake_unit(name)
     model.insert_all(units)
-    record_statuses(model, "juju-unit", {unit.name: unit.agent for unit in units})
+    record_statuses(model, "juju-unit", [(unit.name, unit.agent) for unit in units])
     meta = model.meta(application)
     for unit in units if storage or meta.storage else ():
         give_storage(model, unit, storage)

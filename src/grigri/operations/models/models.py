@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from grigri import JUJU_VERSION
@@ -23,6 +24,7 @@ from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
+from grigri.store.records.secrets import Secret
 from grigri.store.transaction import Transaction
 from grigri.wire.models import (
     AddModel,
@@ -121,7 +123,7 @@ def find_models(scope: ControllerScope, _request: FindModels) -> list[ModelInfo]
 
 @route(access="read", writes=False)
 def show_model(model: ModelScope, _request: ShowModel) -> ModelInfo:
-    return describe_model(model)
+    return replace(describe_model(model), secret_count=model.count(Secret, source=""))
 
 
 def model_status(model: ModelScope) -> Status:

@@ -2,6 +2,7 @@
 
 from grigri.domain.errors import NotFound, quoted
 from grigri.domain.names import is_machine, natural_order
+from grigri.operations.models.models import model_status
 from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.route import route
@@ -60,15 +61,15 @@ def _relation_data(model: ModelScope, unit: Unit, side: Side, request: ShowUnit)
 
 
 def _unit_data(model: ModelScope, unit: Unit, side: Side) -> dict[str, UnitData]:
+    """As in Juju, a unit that has yet to join the relation is listed, with no data."""
+    group = group_of(unit, side)
     members = model.find(
-        Member,
-        relation=side.relation,
-        application=side.remote,
-        principal=group_of(unit, side),
-        present=True,
+        Member, relation=side.relation, application=side.remote, principal=group, present=True
     )
-    members.sort(key=lambda member: natural_order(member.unit))
-    return {member.unit: UnitData(not member.departing, member.data) for member in members}
+    others = model.pluck(Unit, lambda u: (u.name, u.principal), application=side.remote)
+    data = {name: UnitData(False, {}) for name, host in others if group in ("", host or name)}
+    data |= {member.unit: UnitData(not member.departing, member.data) for member in members}
+    return {name: data[name] for name in sorted(data, key=natural_order)}
 
 
 @route(access="read", writes=False)
@@ -90,6 +91,10 @@ def show_application(model: ModelScope, request: ShowApplication) -> Application
 
 @route(access="read", writes=False)
 def show_status_log(model: ModelScope, request: ShowStatusLog) -> list[PastStatus]:
+    if request.kinds == ("model",):  # A model has one status for as long as it is alive.
+        now = model_status(model)
+        wanted = now.since >= request.after
+        return [PastStatus("model", now.state, now.message, now.since)][: request.last] * wanted
     if not model.exists(StatusEvent, entity=request.entity):
         if "/" in request.entity or is_machine(request.entity):
             raise NotFound(f"no status history of {quoted(request.entity)} was found")
@@ -100,5 +105,7 @@ def show_status_log(model: ModelScope, request: ShowStatusLog) -> list[PastStatu
         kind=request.kinds,
         order=[columns(StatusEvent).id.desc()],
     )
+    # An agent reports its hooks after what they set has been recorded.
+    events.sort(key=lambda event: event.since, reverse=True)
     kept = [event for event in events if event.since >= request.after][: request.last]
     return [PastStatus(e.kind, e.state, e.message, e.since) for e in reversed(kept)]

@@ -9,52 +9,81 @@ from typing import TypeVar
 
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.ports import parse_port_range
-from grigri.wire.snapshot import ModelSnapshot, UnitStatus
+from grigri.wire.snapshot import MachineStatus, ModelSnapshot, UnitStatus
 
 _MAX_LENGTH = 256
 _T = TypeVar("_T")
 
 
 def select(snapshot: ModelSnapshot, selectors: Sequence[str]) -> ModelSnapshot:
-    """A selector is a name, a state or an address, which may hold `*`; a subnet; a range of
+    """A selector is a name or an address, which may hold `*`; a state; a subnet; a range of
     ports; or the words "exposed" or "not exposed".
 
     A unit brings its application, machine, storage and family, and a machine all that is on it.
+    As in Juju, other applications on a unit's machine are listed too, without their units.
     """
     for selector in selectors:
         if len(selector) > _MAX_LENGTH:
             raise Invalid(f"the selector {quoted(selector)} is past {_MAX_LENGTH} characters")
 
-    def matches(*words: str) -> bool:
-        return any(fnmatchcase(word, selector) for word in words if word for selector in selectors)
-
-    subnets = list(_parsed(selectors, lambda text: ip_network(text, strict=False)))
-    ranges = list(_parsed([each for each in selectors if "/" in each], parse_port_range))
-    by_exposure = _by_exposure(snapshot, selectors)
-    machines = {
-        machine.id
-        for machine in snapshot.machines.values()
-        if matches(machine.id, machine.agent.state, *machine.addresses)
-        or any(ip in subnet for subnet in subnets for ip in _parsed(machine.addresses, ip_address))
-    }
+    asked = _Selectors(selectors)
+    machines = {each.id for each in snapshot.machines.values() if asked.has_machine(each)}
     machines |= {each.id for each in snapshot.machines.values() if each.host in machines}
-
-    def wanted(unit: UnitStatus) -> bool:
-        names = unit.name, unit.application, f"{unit.application}/leader" if unit.leader else ""
-        return (
-            unit.machine in machines
-            or unit.application in by_exposure
-            or matches(*names, unit.workload.state, unit.agent.state, *map(str, unit.ports))
-            or any(ports.overlaps(asked) for ports in unit.ports for asked in ranges)
-        )
-
-    families = {unit.principal or unit.name for unit in snapshot.units.values() if wanted(unit)}
+    applications = {*filter(asked.names, snapshot.applications), *_by_exposure(snapshot, selectors)}
+    families = {
+        unit.principal or unit.name
+        for unit in snapshot.units.values()
+        if unit.machine in machines or unit.application in applications or asked.has_unit(unit)
+    }
     units = {name: u for name, u in snapshot.units.items() if (u.principal or name) in families}
     machines |= {unit.machine for unit in units.values()}
-    machines |= {snapshot.machines[name].host or name for name in machines}
-    applications = {*filter(matches, snapshot.applications), *by_exposure}
     applications |= {unit.application for unit in units.values()}
-    return _narrowed(snapshot, machines, applications, units)
+    neighbours = {unit.application for unit in snapshot.units.values() if unit.machine in machines}
+    machines |= {snapshot.machines[name].host or name for name in machines}
+    relations = [
+        relation
+        for relation in snapshot.relations
+        if any(end.application in applications for end in relation.ends)
+    ]
+    narrowed = _narrowed(snapshot, machines, applications | neighbours, units)
+    return replace(narrowed, relations=relations)
+
+
+class _Selectors:
+    """A wildcard stays within one part of a name, and never stands for a state or a port."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._words = {word.lower() for word in words}
+        self._names = [word.split("/") for word in self._words]
+        self._addresses = [word for word in self._words if "." in word or ":" in word]
+        self._subnets = list(_parsed(words, lambda text: ip_network(text, strict=False)))
+        self._ports = list(_parsed([word for word in words if "/" in word], parse_port_range))
+
+    def names(self, name: str) -> bool:
+        parts = name.split("/")
+        return any(
+            len(pattern) == len(parts) and all(map(fnmatchcase, parts, pattern))
+            for pattern in self._names
+        )
+
+    def has_machine(self, machine: MachineStatus) -> bool:
+        ips = list(_parsed(machine.addresses, ip_address))
+        return (
+            self.names(machine.id)
+            or machine.agent.state in self._words
+            or any(fnmatchcase(a.lower(), p) for a in machine.addresses for p in self._addresses)
+            or any(ip in subnet for subnet in self._subnets for ip in ips)
+        )
+
+    def has_unit(self, unit: UnitStatus) -> bool:
+        facts = unit.workload.state, unit.agent.state, *map(str, unit.ports)
+        leads = (fnmatchcase(unit.application, p[0]) for p in self._names if p[1:] == ["leader"])
+        return (
+            self.names(unit.name)
+            or (unit.leader and any(leads))
+            or not self._words.isdisjoint(facts)
+            or any(ports.overlaps(asked) for ports in unit.ports for asked in self._ports)
+        )
 
 
 def _narrowed(
@@ -73,11 +102,6 @@ def _narrowed(
             if name in applications
         },
         units=units,
-        relations=[
-            relation
-            for relation in whole.relations
-            if any(end.application in applications for end in relation.ends)
-        ],
         storage=[
             each for each in whole.storage if each.attachment and each.attachment.unit in units
         ],

@@ -62,7 +62,7 @@ def read_snapshot(model: ModelScope, request: ReadSnapshot) -> ModelSnapshot:
         revision=model.revision,
         time=model.now,
         model=_model(model),
-        machines=machines if request.selectors else _with_nodes(model, machines),
+        machines=_with_nodes(model, machines),
         applications={name: records.application(a) for name, a in records.applications.items()},
         units=records.all_units(),
         relations=records.relations(),
@@ -267,7 +267,9 @@ def _interface(interface: NetworkInterface, spaces: dict[str, str]) -> Interface
     held = spaces_by_address([interface], spaces) if spaces else {}
     addresses = tuple(address.partition("/")[0] for address in interface.addresses)
     space = next(iter(held.values()), ALPHA)
-    return InterfaceStatus(interface.mac_address, addresses, space, interface.is_up)
+    return InterfaceStatus(
+        interface.mac_address, addresses, space, interface.is_up, interface.gateway
+    )
 
 
 def _with_nodes(model: ModelScope, machines: dict[str, MachineStatus]) -> dict[str, MachineStatus]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from grigri.domain.names import natural_order
 from grigri.operations.scope import ModelScope
+from grigri.operations.storage.pools import provider_of
 from grigri.store.records.applications import Unit
 from grigri.store.records.storage import Storage
 from grigri.store.tables import columns
@@ -85,6 +86,8 @@ def _info(model: ModelScope, storage: Storage, machines: Mapping[str, str]) -> S
         machine=storage.machine,
         location=storage.location,
         read_only=storage.read_only,
+        on_device=provider_of(model, storage.pool).makes_devices,
+        device=storage.device,
     )
 
 

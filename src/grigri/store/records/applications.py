@@ -97,6 +97,7 @@ class Resource:
     digest: str
     since: float
     revision: int | None = None  # in the store; None for a user's own file
+    uploader: str = ""  # of such a file
 
 
 @table("payloads", key="unit name", cascade={"unit": "units.name"})
