@@ -104,5 +104,13 @@ def test_model_defaults_takes_a_cloud_a_region_and_its_own_output(fresh):
     other = json.dumps({"clouds": {"other": {"type": "manual"}}})
     (file := fresh.data / "other.yaml").write_text(other)
     fresh("add-cloud", "other", "-f", file, "-c", "local", "--force")
-    assert "several clouds" in fresh.refused("model-defaults", "--cloud", "local", "extra-info=x")
+    fresh("model-defaults", "--cloud", "other", "extra-info=x")
     assert fresh("model-defaults", "--format=yaml") == saved
+
+    fresh("add-model", "tagged", "--config", "resource-tags=team=web")
+    for form in ("json", "yaml"):
+        saved = fresh("model-config", "--format", form)
+        assert {"team": "web"} in yaml.safe_load(saved)["resource-tags"].values()
+        fresh("model-config", "resource-tags=team=other", "extra-info=changed")
+        fresh("model-config", "--file", "-", stdin=saved)
+        assert fresh("model-config", "--format", form) == saved

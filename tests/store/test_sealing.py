@@ -41,7 +41,7 @@ def secretive(world):
     """With the word wherever a user or a charm may put a password."""
     world.call(AddCloud(CloudDefinition("rack", "simulated", auth_types=("userpass",))))
     login = Credential("mine", "userpass", {"username": "me", "password": WORD})
-    world.call(PutCredentials("rack", (login,)))
+    world.call(PutCredentials({"rack": (login,)}))
     world.call(AddModel("other", cloud="rack"))
     world.call(SetModelConfig({"juju-http-proxy": f"http://me:{WORD}@proxy.invalid"}))
     world.deploy(DB)

@@ -39,6 +39,12 @@ def _words(text: str) -> str:
     return text
 
 
+def _zones(text: str) -> str:
+    """A zone's name may hold spaces."""
+    _words(text.replace(" ", "-"))
+    return text
+
+
 def _one_of(*choices: str) -> Callable[[str], str]:
     def check(text: str) -> str:
         if text.lower() not in choices:
@@ -62,7 +68,7 @@ _KEYS: dict[str, Callable[[str], str]] = {
     "tags": _words,
     "spaces": _words,
     "virt-type": _words,
-    "zones": _words,
+    "zones": _zones,
     "allocate-public-ip": _one_of("true", "false"),
     "image-id": _words,
 }
@@ -76,7 +82,8 @@ class Constraints:
     values: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return " ".join(f"{key}={self.values[key]}" for key in _KEYS if key in self.values)
+        words = (f"{key}={self.values[key]}" for key in _KEYS if key in self.values)
+        return " ".join(word.replace(" ", "\\ ") for word in words)
 
     def text(self, key: str) -> str | None:
         return self.values.get(key) or None
@@ -114,8 +121,8 @@ class Constraints:
 
 def parse_constraints(text: str) -> Constraints:
     values: dict[str, str] = {}
-    for word in text.split():
-        key, equals, value = word.partition("=")
+    for word in re.findall(r"(?:\\ |\S)+", text):
+        key, equals, value = word.replace("\\ ", " ").partition("=")
         key = "cores" if key == "cpu-cores" else key
         if not equals or not key:
             raise Invalid(f"malformed constraint {quoted(word)}", cure="write it like mem=4G")

@@ -1,6 +1,7 @@
 """Model settings: each one's type, default and check. A value is checked when it is set."""
 
 import ipaddress
+import math
 import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
@@ -12,12 +13,14 @@ from grigri.domain.config import coerce_option
 from grigri.domain.constraints import parse_size_mib
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 from grigri.domain.frozen import frozen
+from grigri.domain.proxies import has_proxy
 from grigri.domain.resource_tags import parse_resource_tags
 from grigri.domain.ssh_keys import parse_authorized_keys
 from grigri.domain.times import parse_duration
 from grigri.domain.userdata import check_inherited_properties
 
 MAX_VALUE_LENGTH = 64 * 1024
+MAX_UNKNOWN_KEYS = 100
 READ_ONLY = ("agent-version", "name", "type", "uuid")
 
 
@@ -70,6 +73,18 @@ def _subnets(text: str) -> None:
             raise Invalid(f"{quoted(part)} is not a subnet", cure="write 10.0.0.0/24") from None
 
 
+def _egress_subnets(text: str) -> None:
+    _subnets(text)
+    if "0.0.0.0/0" in map(str.strip, text.split(",")):
+        raise Invalid("0.0.0.0/0 would admit everybody", cure="name the subnets that units use")
+
+
+def _modes(text: str) -> None:
+    for mode in filter(None, map(str.strip, text.split(","))):
+        if mode not in ("requires-prompts", "strict"):
+            raise Invalid(f"{quoted(mode)} is not a mode", cure="use requires-prompts or strict")
+
+
 def _only(*values: object, since: str) -> Callable[[object], None]:
     def check(value: object) -> None:
         if value not in values:
@@ -105,6 +120,7 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "agent-metadata-url": "",
     "agent-stream": "released",
     "backup-dir": "",
+    "container-image-metadata-defaults-disabled": False,
     "container-image-stream": "released",
     "container-networking-method": "",
     "development": False,
@@ -112,16 +128,24 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
     "disable-telemetry": True,
     "fan-config": "",
     "ignore-machine-addresses": False,
+    "image-metadata-defaults-disabled": False,
     "image-stream": "released",
     "logging-output": "",
     "net-bond-reconfigure-delay": 17,
     "num-container-provision-workers": 4,
     "num-provision-workers": 16,
     "proxy-ssh": False,
+    "saas-ingress-allow": "0.0.0.0/0,::/0",
     "ssl-hostname-verification": True,
     "test-mode": False,
     "transmit-vendor-metrics": False,
 }
+
+# Juju's too, and without effect, but listed only where they are set.
+_WITHOUT_DEFAULT = (
+    *("base-image-path", "vpc-id-force"),
+    *("syslog-ca-cert", "syslog-client-cert", "syslog-client-key", "syslog-host"),
+)
 
 # Providers add theirs; see `clouds.settings`.
 SETTINGS: dict[str, Setting] = {
@@ -139,7 +163,7 @@ SETTINGS: dict[str, Setting] = {
     "container-inherit-properties": Setting("", check_inherited_properties),
     "default-base": Setting("", parse_base),
     "default-space": LINE,
-    "egress-subnets": Setting("", _subnets),
+    "egress-subnets": Setting("", _egress_subnets),
     "enable-os-refresh-update": Setting(True),
     "enable-os-upgrade": Setting(False),
     "extra-info": Setting(""),
@@ -156,11 +180,12 @@ SETTINGS: dict[str, Setting] = {
     "logging-config": Setting("<root>=INFO", _logging_config),
     # A simplestreams server, for containers that agents make. Empty: Ubuntu's.
     "container-image-metadata-url": LINE,
-    "max-action-results-age": Setting("336h", _duration("1m", "87600h")),
-    "max-action-results-size": Setting("5G", size_between("1M", "1T")),
-    "max-status-history-age": Setting("336h", _duration("1m", "87600h")),
-    "max-status-history-size": Setting("5G", size_between("1M", "1T")),
-    "mode": Setting("requires-prompts", _one_line),
+    # Zero is no limit.
+    "max-action-results-age": Setting("336h", parse_duration),
+    "max-action-results-size": Setting("5G", parse_size_mib),
+    "max-status-history-age": Setting("336h", parse_duration),
+    "max-status-history-size": Setting("5G", parse_size_mib),
+    "mode": Setting("requires-prompts", _modes),
     "no-proxy": _NO_PROXY,
     "resource-tags": Setting("", parse_resource_tags),
     "snap-http-proxy": LINE,
@@ -172,7 +197,7 @@ SETTINGS: dict[str, Setting] = {
     "storage-default-block-source": LINE,
     "storage-default-filesystem-source": LINE,
     "substitute-host-base": Setting(False),
-    "update-status-hook-interval": Setting("5m", _duration("1s", "24h")),
+    "update-status-hook-interval": Setting("5m", _duration("1s", "876000h")),
     **NARROWED,
     **{key: Setting(value, effective=False) for key, value in _WITHOUT_EFFECT.items()},
 }
@@ -181,28 +206,66 @@ DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
 _TYPES: dict[type, OptionType] = {str: "string", int: "int", bool: "boolean"}
 
 
-def setting_named(key: str, known: Mapping[str, Setting]) -> Setting:
+def check_changeable(key: str) -> None:
     if key in READ_ONLY:
         raise Invalid(f"the model setting {quoted(key)} cannot be changed")
-    if key not in known:
-        near = get_close_matches(key[:100], known, n=1)
-        cure = f'did you mean "{near[0]}"?' if near else "run 'grigri model-config' to list them"
-        raise Invalid(f"unknown model setting {quoted(key)}", cure=cure)
-    return known[key]
+
+
+def unknown_setting(key: str, known: Mapping[str, Setting]) -> str:
+    near = get_close_matches(key[:100], known, n=1)
+    hint = f'did you mean "{near[0]}"?' if near else "it has no effect"
+    return f"unknown model setting {quoted(key)}; {hint}"
 
 
 def parse_model_config(
     given: Mapping[str, Any], known: Mapping[str, Setting], warn: Callable[[str], None]
 ) -> dict[str, Any]:
-    """Typed and checked values, from typed ones or from text."""
+    """Typed and checked values, from typed ones or from text. As in Juju, unknown keys are kept."""
+    check_unknown_keys(given := _with_base_for_series(given), known)
     parsed = {}
-    for key, raw in _with_base_for_series(given).items():
-        setting = setting_named(key, known)
+    for key, raw in given.items():
+        check_changeable(key)
+        setting = known.get(key)
         with failing_to(f"set {key}"):
-            value = parsed[key] = parse_setting(key, setting, raw)
-        if not setting.effective and value != setting.default:
+            value = parsed[key] = parse_setting(key, setting, raw) if setting else _plain(raw)
+        if key in _WITHOUT_DEFAULT or (
+            setting and not setting.effective and value != setting.default
+        ):
             warn(f"the model setting {key} has no effect in grigri")
+        elif not setting:
+            warn(unknown_setting(key, known))
     return parsed
+
+
+def check_unknown_keys(config: Mapping[str, Any], known: Mapping[str, Setting]) -> None:
+    unknown = config.keys() - known.keys()
+    if len(unknown) > MAX_UNKNOWN_KEYS:
+        raise Invalid(f"there are more than the limit of {MAX_UNKNOWN_KEYS} unknown model settings")
+    for key in sorted(unknown):
+        if not re.fullmatch(r"\w[\w.-]{0,127}", key, re.ASCII):
+            cure = "use up to 128 letters, digits and any of . _ -"
+            raise Invalid(f"{quoted(key)} is not the name of a setting", cure=cure)
+
+
+def check_proxies(config: Mapping[str, Any]) -> None:
+    """Charms would be told of one proxy, and the machine's other programs of another."""
+    if has_proxy(config, "") and has_proxy(config, "juju-"):
+        raise Invalid(
+            "cannot specify both legacy proxy values and juju proxy values",
+            cure="use either http-proxy, https-proxy and ftp-proxy, or their juju- forms",
+        )
+
+
+def _plain(value: object) -> object:
+    """The value of an unknown key. A mapping is more likely a wrong indent than a value."""
+    is_words = isinstance(value, list) and all(isinstance(each, str) for each in value)
+    if not (is_words or isinstance(value, str | int | float | None)):
+        raise Invalid("it is no model setting, and its value is nested", cure="check the indent")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise Invalid(f"{value} is not a number")
+    if len(str(value)) > MAX_VALUE_LENGTH:
+        raise Invalid(f"it is longer than the limit of {MAX_VALUE_LENGTH} characters")
+    return "" if value is None else value
 
 
 def _with_base_for_series(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -222,6 +285,8 @@ def _with_base_for_series(given: Mapping[str, Any]) -> dict[str, Any]:
 def parse_setting(key: str, setting: Setting, raw: object) -> object:
     if raw is None:
         return setting.default
+    if key == "resource-tags" and isinstance(raw, dict):  # as `model-config` prints it
+        raw = " ".join(f"{name}={text}" for name, text in raw.items())
     value = coerce_option(key, Option(_TYPES[type(setting.default)]), raw)
     if isinstance(value, str) and len(value) > setting.longest:
         raise Invalid(f"it is longer than the limit of {setting.longest} characters")

@@ -12,7 +12,7 @@ from grigri.domain.status import Life
 
 _KINDS: dict[str, ContainerKind] = {"lxd": "lxd", "lxc": "lxd", "kvm": "kvm"}
 _HOST_NAME = r"(?=.*[A-Za-z])[A-Za-z0-9][A-Za-z0-9._-]{0,252}"
-_KEY_VALUE = r"[a-z][a-z-]{0,31}=[A-Za-z0-9][A-Za-z0-9._:/-]{0,252}"
+_KEY_VALUE = r"[a-z][a-z-]{0,31}=[A-Za-z0-9][A-Za-z0-9._:/ -]{0,252}"
 _SSH = r"ssh:(?:[A-Za-z_][A-Za-z0-9._-]{0,31}@)?[A-Za-z0-9\[][A-Za-z0-9.:\]_-]{0,252}"
 _FORMS = "use a form like 3, 0/lxd/0, lxd, lxd:3, kvm, kvm:3, zone=a, a host name or ssh:user@host"
 

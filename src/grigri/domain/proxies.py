@@ -19,7 +19,7 @@ _SOURCING = '[ -f "/etc/juju-proxy.conf" ] && . "/etc/juju-proxy.conf"'
 
 def proxy_files(config: Mapping[str, Any]) -> dict[str, str]:
     """By path from the root. A file that should not exist is empty."""
-    proxied = _has_proxy(config, "")
+    proxied = has_proxy(config, "")
     pairs = [
         (name, value)
         for kind in (*_SCHEMES, "no")
@@ -39,7 +39,7 @@ def proxy_files(config: Mapping[str, Any]) -> dict[str, str]:
 def lxd_proxies(config: Mapping[str, Any]) -> dict[str, str]:
     """The server settings of a hosted LXD; none if there is no proxy."""
     keys = {f"core.proxy_{s}": _first(config, s, "juju-", "") for s in ("http", "https")}
-    exempt = _first(config, "no", "juju-" if _has_proxy(config, "juju-") else "")
+    exempt = _first(config, "no", "juju-" if has_proxy(config, "juju-") else "")
     return keys | {"core.proxy_ignore_hosts": exempt} if any(keys.values()) else {}
 
 
@@ -53,7 +53,7 @@ def snap_options(settings: dict[str, str]) -> dict[str, str]:
 
 
 def _apt_lines(config: Mapping[str, Any]) -> list[str]:
-    exempt = _first(config, "no", "apt-", "" if _has_proxy(config, "") else "juju-")
+    exempt = _first(config, "no", "apt-", "" if has_proxy(config, "") else "juju-")
     lines = []
     for scheme in _SCHEMES:
         if proxy := _first(config, scheme, "apt-", "juju-", ""):
@@ -64,7 +64,7 @@ def _apt_lines(config: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def _has_proxy(config: Mapping[str, Any], prefix: str) -> bool:
+def has_proxy(config: Mapping[str, Any], prefix: str) -> bool:
     return any(config.get(f"{prefix}{scheme}-proxy") for scheme in _SCHEMES)
 
 

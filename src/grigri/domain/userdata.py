@@ -1,6 +1,7 @@
 """A model's cloudinit-userdata, checked whole when it is set so that no launch meets a surprise."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
 from typing import Any
 
@@ -26,6 +27,8 @@ INHERITABLE = ("apt-primary", "apt-security", "apt-sources", "ca-certs")
 _COMMAND_KEYS = ("bootcmd", "preruncmd", "postruncmd")
 _WITHOUT_CLOUD_INIT = (*_COMMAND_KEYS, *FILE_KEYS, "packages", "package_update", "package_upgrade")
 _PACKAGE_MANAGERS = ("apt", "snap")
+_OPERATOR = r"&&?|\|\|?|;|[0-9]?[<>]&[0-9-]|[0-9]?(?:>>?|<)(?:/[\w/.,:@%+=-]*)?"
+_GLOB = r"(?=.*[*?\[])[\w*?\[\]!^/.,:@%+=-]+"
 _QUOTE_IT = 'quote the line, as it contains ": "'
 
 
@@ -101,17 +104,23 @@ def single_quoted(word: str) -> str:
 
 
 def _commands(key: str, entries: Any, as_written: Any) -> tuple[str, ...]:
+    quote = single_quoted if key == "bootcmd" else _shell_word  # bootcmd is cloud-init's own.
     return tuple(
-        "" if entry is None else _command(f"{key}[{index}]", as_written[index])
+        "" if entry is None else _command(f"{key}[{index}]", as_written[index], quote)
         for index, entry in enumerate(_listed(key, entries))
     )
 
 
-def _command(place: str, entry: Any) -> str:
+def _shell_word(word: str) -> str:
+    """Juju leaves operators and globs to the shell, and charms' guides rely on it."""
+    return word if re.fullmatch(f"{_OPERATOR}|{_GLOB}", word) else single_quoted(word)
+
+
+def _command(place: str, entry: Any, quote: Callable[[str], str]) -> str:
     if not isinstance(entry, list):
         return _text(place, entry, "a command")
     words = (_text(f"{place}[{index}]", word, "an argument") for index, word in enumerate(entry))
-    return " ".join(map(single_quoted, words))
+    return " ".join(map(quote, words))
 
 
 def _packages(key: str, entries: Any, manager: str = "") -> tuple[Package, ...]:

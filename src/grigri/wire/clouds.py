@@ -42,8 +42,7 @@ class ListCredentials(ControllerRequest[list[CredentialInfo]]):
 
 @frozen
 class PutCredentials(ControllerRequest[Outcome]):
-    cloud: str
-    credentials: tuple[Credential, ...]
+    credentials: dict[str, tuple[Credential, ...]]  # by cloud
     replace: bool = False
 
 

@@ -121,14 +121,15 @@ class SetModelConfig(ModelRequest[Outcome]):
 class Defaults:
     """What a setting of a new model starts as."""
 
-    built_in: Any
+    built_in: Any  # None for an unknown key
     controller: Any  # None unless it is set
     regions: dict[str, Any]
 
 
 @frozen
 class GetModelDefaults(ControllerRequest[dict[str, Defaults]]):
-    pass
+    cloud: str = ""
+    region: str = ""
 
 
 @frozen
@@ -138,6 +139,7 @@ class SetModelDefaults(ControllerRequest[Outcome]):
     values: dict[str, Any] = field(default_factory=dict)
     reset: tuple[str, ...] = ()
     region: str = ""  # only in this region
+    cloud: str = ""  # only on this cloud
 
 
 @frozen

@@ -2,6 +2,7 @@
 
 import pytest
 
+from grigri.clouds.protocol import VolumeSpec
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud import MachineWish
 from grigri.domain.constraints import parse_constraints
@@ -94,3 +95,21 @@ def test_a_controller_with_only_a_loopback_address_is_refused(cloud):
 def test_an_unknown_region_is_refused_with_the_known_ones(service):
     with pytest.raises(NotFound, match="use one of europe-west1, us-east1"):
         provider(service, region="mars1").open()
+
+
+@pytest.mark.parametrize(
+    ("kind", "disk_type", "maintenance"),
+    [
+        ("e2-small", "pd-standard", None),
+        ("c4-highcpu-2", "hyperdisk-balanced", None),
+        ("g2-standard-4", "pd-balanced", "TERMINATE"),
+    ],
+)
+def test_a_series_gets_the_disks_and_the_maintenance_that_it_supports(
+    service, cloud, kind, disk_type, maintenance
+):
+    instance = cloud.launch(machine(f"instance-type={kind}", zone=ZONES[0]))
+    cloud.volumes().attach(VolumeSpec("data", 1024, "/unused", {}), instance.id)
+    made = service.compute.instance(instance.id)
+    assert made.get("scheduling", {}).get("onHostMaintenance") == maintenance
+    assert service.compute.look_up(f"zones/{ZONES[0]}/disks/data")["type"].endswith(disk_type)

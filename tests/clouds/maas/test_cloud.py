@@ -80,6 +80,9 @@ def test_a_node_is_marked_deployed_and_described(maas, cloud):
         ("", "system-id=x7k7ab", {}),
         ("", "zone=north", {"zone": "north"}),
         ("zones=north", None, {"zone": "north"}),
+        (r"zones=Hall\ A", None, {"zone": "Hall A"}),
+        ("spaces=public-api", None, {"spaces": ("Public API",)}),
+        ("spaces=^main,^public-api", None, {"spaces": ("storage",)}),
         ("cores=8", None, {"cores": 8}),
         ("mem=16G", None, {"memory": 16384}),
         ("root-disk=100G", None, {"disk_gb": 108}),
@@ -92,7 +95,8 @@ def test_a_node_is_marked_deployed_and_described(maas, cloud):
     ],
 )
 def test_placement_and_constraints_choose_the_node(maas, cloud, constraints, directive, trait):
-    maas.zones.append("north")
+    maas.zones += ["north", "Hall A"]
+    maas.spaces["Public API"] = ["10.22.0.0/24"]
     maas.images.append(("ubuntu/noble", "arm64/generic"))
     for node in maas.nodes:
         node.tags = ("ssd",)

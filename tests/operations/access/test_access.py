@@ -81,7 +81,7 @@ def test_each_user_has_their_own_credentials_on_the_clouds_that_they_are_granted
     assert (
         world.call(AddModel("big", "rack", offered=credential("old")), **ops).model.owner == "ops"
     )
-    world.call(PutCredentials("rack", (credential("new"),), replace=True), **ops)
+    world.call(PutCredentials({"rack": (credential("new"),)}, replace=True), **ops)
     with world.engine.controller() as scope:
         sites = [site for site in scope.find(CloudBinding) if site.spec.name == "rack"]
     passwords = {site.owner: site.spec.credential["password"] for site in sites}

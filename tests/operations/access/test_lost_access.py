@@ -371,7 +371,7 @@ def test_a_removed_users_credential_goes_after_their_last_model(world):
     )
     world.call(access.GrantClouds("bob", "add-model", ("rack",)))
     credential = Credential("main", "userpass", {"username": "bob", "password": "hunter2"})
-    world.call(PutCredentials("rack", (credential,)), caller=bob)
+    world.call(PutCredentials({"rack": (credential,)}), caller=bob)
     world.call(AddModel("own", "rack"), caller=bob)
     world.call(users.RemoveUser("bob"))
     world.now += 7200

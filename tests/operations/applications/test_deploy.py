@@ -104,7 +104,12 @@ def test_config_is_changed_whole_or_not_at_all(world):
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
-        ({"automaticaly-retry-hooks": False}, 'did you mean "automatically-retry-hooks"'),
+        ({"web": {"port": 80}}, "its value is nested"),
+        ({"a b": "c"}, "not the name of a setting"),
+        ({f"key{n}": n for n in range(101)}, "limit of 100 unknown"),
+        ({"http-proxy": "a", "juju-https-proxy": "b"}, "both legacy proxy values and juju proxy"),
+        ({"egress-subnets": "10.0.0.0/8, 0.0.0.0/0"}, "would admit everybody"),
+        ({"mode": "requires-prompts,lax"}, '"lax" is not a mode'),
         ({"update-status-hook-interval": "soon"}, "not a duration"),
         ({"name": "other"}, "cannot be changed"),
         ({"http-proxy": "a\nb"}, "line break"),

@@ -57,7 +57,7 @@ def test_models_in_one_region_under_one_credential_share_a_binding(rack):
 def test_an_update_reaches_every_binding_made_from_it(rack):
     rack.call(AddModel("a", "rack/north"))
     rack.call(AddModel("b", "rack/south"))
-    rack.call(PutCredentials("rack", (login("me", "second"),), replace=True))
+    rack.call(PutCredentials({"rack": (login("me", "second"),)}, replace=True))
     rack.call(UpdateCloud(replace(RACK, endpoints={"endpoint": "moved.invalid"})))
     assert {spec.credential["password"] for spec in specs(rack).values()} == {"second"}
     assert specs(rack)["rack/north/me"].endpoint == "moved.invalid"
@@ -82,8 +82,8 @@ def test_a_refusal_names_its_cause_and_changes_nothing(rack):
         (AddCloud(RACK), "already exists"),
         (AddCloud(replace(RACK, name="a/b")), "invalid cloud name"),
         (UpdateCloud(replace(RACK, type="lxd")), "cannot change"),
-        (PutCredentials("rack", (login("new"), login("me"))), "already exists"),
-        (PutCredentials("rack", (Credential("key", "oauth1"),)), "use userpass"),
+        (PutCredentials({"rack": (login("new"), login("me"))}), "already exists"),
+        (PutCredentials({"rack": (Credential("key", "oauth1"),)}), "use userpass"),
         (AddModel("a", "rack/west"), 'no region "west"'),
         (AddModel("a", "nowhere"), 'no cloud "nowhere"'),
         (AddModel("a", "rack", credential="you"), 'no credential "you"'),

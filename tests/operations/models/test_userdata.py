@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from grigri.domain.errors import Invalid
@@ -19,6 +21,16 @@ def test_words_are_taken_as_they_were_written():
     text = "bootcmd:\n- true\n-\n- [echo, 0644, 1.10, yes, ~, '', it's]"
     quoted = "'echo' '0644' '1.10' 'yes' '~' '' 'it'\\''s'"
     assert read_userdata(text).bootcmd == ("true", "", quoted)
+
+
+def test_operators_act_and_globs_expand_but_any_other_word_is_one_argument(tmp_path):
+    text = """postruncmd:
+    - [echo, answer=42, '>>', a.conf, '&&', touch, 'b c; touch d', '$e*', 2>/dev/null]
+    - [cat, '*.conf', '|', tr, '4', '5', '>', copy, 2>&1]"""
+    subprocess.run("\n".join(read_userdata(text).postruncmd), shell=True, cwd=tmp_path, check=True)
+    assert {each.name for each in tmp_path.iterdir()} == {"a.conf", "b c; touch d", "$e*", "copy"}
+    assert (tmp_path / "copy").read_text() == "answer=52\n"
+    assert read_userdata("bootcmd: [[a, '>', '*']]").bootcmd == ("'a' '>' '*'",)
 
 
 def test_commands_may_come_through_aliases_and_merges():

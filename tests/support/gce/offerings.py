@@ -16,6 +16,7 @@ _TYPES = {
     "n1-standard-1": (1, 3840),
     "n2-standard-4": (4, 16384),
     "c4-highcpu-2": (2, 4096),
+    "g2-standard-4": (4, 16384),
 }
 _FAMILIES = {
     "ubuntu-2204-lts": ("ubuntu-os-cloud", "X86_64"),

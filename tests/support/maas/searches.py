@@ -48,7 +48,7 @@ def shortage(form):
 
 
 def _spaces(labelled):
-    return re.findall(r"(?:^|;)[a-zA-Z0-9][\w-]*:space=([\w-]+)", labelled)
+    return re.findall(r"(?:^|;)[a-zA-Z0-9][\w-]*:space=([\w -]+)", labelled)
 
 
 def _fault(region, key, value):

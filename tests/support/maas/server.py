@@ -125,15 +125,20 @@ class _Handler(BaseHTTPRequestHandler):
         with contextlib.suppress(ConnectionError):  # The client may have been killed.
             self.send_response(status)
             self.send_header("Content-Type", "text/plain" if plain else "application/json")
+            if status == 301:
+                self.send_header("Location", body + self.path)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)
 
 
 @contextlib.contextmanager
-def maas_stand_in(guests=None):
+def maas_stand_in(guests=None, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.maas = Maas(f"http://127.0.0.1:{server.server_port}", guests)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        host = "https://localhost" if tls else "http://127.0.0.1"
+        server.maas = Maas(f"{host}:{server.server_port}", guests)
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         try:

@@ -121,5 +121,5 @@ def _save(targets: CloudTargets, cloud: CloudDefinition, found: FoundCredential)
         terminal.warn(f"cloud {quoted(cloud.name)} has no region {quoted(region)} to default to")
         region = ""
     given = Keyring({found.credential.name: found.credential}, default_region=region)
-    targets.put_credentials(cloud.name, given, replace=True)
+    targets.put_credentials({cloud.name: given}, replace=True)
     terminal.note(f"Saved {found.label} to cloud {cloud.name} on {targets}")

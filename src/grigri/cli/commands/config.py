@@ -29,13 +29,13 @@ from grigri.cli.render.text import abridged
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.controller_config import READ_ONLY as READ_ONLY_IN_CONTROLLER
-from grigri.domain.errors import Misuse, NotFound, Unsupported, quoted
+from grigri.domain.errors import Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.model_config import READ_ONLY
 from grigri.domain.names import check_application
+from grigri.domain.resource_tags import parse_resource_tags
 from grigri.domain.variables import defaults_from_environment
 from grigri.wire.applications import SetConfig, ShowConfig
-from grigri.wire.clouds import ListClouds
 from grigri.wire.documents import config_document
 from grigri.wire.models import (
     GetControllerConfig,
@@ -118,11 +118,11 @@ def model_config(args: Arguments) -> None:
     # Juju's JSON has these two keys in capitals, and its clients depend on that.
     value, source = ("Value", "Source") if args.format == "json" else ("value", "source")
     rows = [(key, s.source, _model_cell(key, s.value)) for key, s in settings.items()]
-    show(
-        args,
-        {key: {value: setting.value, source: setting.source} for key, setting in settings.items()},
-        lambda: table(("Attribute", "From", "Value"), rows, color=wants_color(args)),
-    )
+    document = {key: {value: each.value, source: each.source} for key, each in settings.items()}
+    if tags := document.get("resource-tags"):
+        tags[value] = parse_resource_tags(tags[value])
+    headers = ("Attribute", "From", "Value")
+    show(args, document, lambda: table(headers, rows, color=wants_color(args)))
 
 
 @Command(
@@ -138,7 +138,7 @@ def model_config(args: Arguments) -> None:
 def model_defaults(args: Arguments) -> None:
     """Show, set or reset the settings that new models start with.
 
-    Settings with no region hold on all the controller's clouds. A file may be this command's
+    Settings with no cloud hold on all the controller's clouds. A file may be this command's
     own YAML or JSON, of which the values for the controller, or for the region given, are set.
 
     Examples:
@@ -148,25 +148,21 @@ def model_defaults(args: Arguments) -> None:
     cloud, region = _cloud_and_region(args)
     change = _model_change(args, lambda path: _read_defaults_file(path, args, region))
     with Client.for_controller(args.controller) as client:
-        if cloud:
-            _check_cloud(client, cloud, changes_all=bool(change) and not region)
         if change:
-            terminal.report(client.call(SetModelDefaults(*change, region)))
+            terminal.report(client.call(SetModelDefaults(*change, region, cloud)))
             return
-        defaults = client.call(GetModelDefaults())
+        defaults = client.call(GetModelDefaults(cloud, region))
     if args.words:
         defaults = {args.words[0]: _find(defaults, args.words[0], "model-defaults")}
     rows, document = [], {}
     for key, entry in defaults.items():
-        regions = {name: value for name, value in entry.regions.items() if region in ("", name)}
-        own = "-" if entry.controller is None else entry.controller
-        rows.append((key, _cell(entry.built_in), _cell(own)))
-        rows += [(f"{key} in {name}", _cell(value), "-") for name, value in regions.items()]
-        document[key] = {"default": entry.built_in}
-        if entry.controller is not None:
-            document[key]["controller"] = entry.controller
-        if entry.regions:
-            document[key]["regions"] = [{"name": n, "value": v} for n, v in regions.items()]
+        levels = {"default": entry.built_in, "controller": entry.controller}
+        regions = entry.regions.items()
+        rows.append((key, *("-" if v is None else _model_cell(key, v) for v in levels.values())))
+        rows += [(f"{key} in {name}", _model_cell(key, value), "-") for name, value in regions]
+        document[key] = {level: value for level, value in levels.items() if value is not None}
+        if regions:
+            document[key]["regions"] = [{"name": n, "value": v} for n, v in regions]
     headers = ("Attribute", "Default", "Controller")
     show(args, document, lambda: table(headers, rows, color=wants_color(args)))
 
@@ -233,18 +229,6 @@ def _cloud_and_region(args: Arguments) -> tuple[str, str]:
     return cloud or args.cloud, region
 
 
-def _check_cloud(client: Client, cloud: str, *, changes_all: bool) -> None:
-    known = [each.name for each in client.call(ListClouds())]
-    if cloud not in known:
-        cure = f"use {', '.join(known)}"
-        raise NotFound(f"this controller has no cloud {quoted(cloud)}", cure=cure)
-    if changes_all and len(known) > 1:
-        raise Unsupported(
-            "defaults are kept for a region or for all clouds, not for one of several clouds",
-            cure="give --region, or leave out --cloud",
-        )
-
-
 def _read_defaults_file(path: str, args: Arguments, region: str) -> Settings:
     """Plain settings, or what `model-defaults` or `model-config` printed."""
     settings: Settings = {}
@@ -301,14 +285,19 @@ def _change(
 
 
 def _read_model_file(path: str, args: Arguments) -> Settings:
-    """Plain settings, or what `model-config --format yaml` printed."""
+    """Plain settings, or what `model-config` printed as YAML or JSON."""
     return {
-        key: value["value"]
-        if isinstance(value, dict) and value.keys() == {"value", "source"}
-        else value
+        key: _without_source(value)
         for key, value in read_settings_file(path).items()
         if not (args.ignore_read_only_fields and key in READ_ONLY)
     }
+
+
+def _without_source(entry: object) -> object:
+    match entry:
+        case {"value": value, "source": _} | {"Value": value, "Source": _}:
+            return value
+    return entry
 
 
 def _find(settings: dict[str, T], key: str, listing: str) -> T:

@@ -120,7 +120,7 @@ def add_credential(args: Arguments) -> None:
             f"credential {quoted(name)} for cloud {quoted(cloud)} already exists on this client",
             cure="change it with 'grigri update-credential'",
         )
-    _put(targets, cloud, given, verb="added")
+    _put(targets, {cloud: given}, verb="added")
 
 
 @Command(
@@ -146,8 +146,7 @@ def update_credential(args: Arguments) -> None:
     source = _read(args.file) if args.file else targets.known.keyrings()
     if not (names := args.words[:1] or list(source)):
         raise NotFound(f"{quoted(args.file, 300)} has no credentials")
-    for cloud, given in [_checked(targets, name, source, args) for name in names]:
-        _put(targets, cloud, given, verb="updated")
+    _put(targets, dict(_checked(targets, name, source, args) for name in names), verb="updated")
 
 
 @Command("<cloud name> <credential name>", *STORES, lacks="force")
@@ -169,7 +168,8 @@ def remove_credential(args: Arguments) -> None:
         targets.call(RemoveCredential(cloud, name))
     if own:
         targets.known.change_keyring(cloud, without)
-    terminal.note(f'Credential "{name}" for cloud "{cloud}" removed from {targets}.')
+    changed = CloudTargets(targets.known, own, targets.controller * ((cloud, name) in held))
+    terminal.note(f'Credential "{name}" for cloud "{cloud}" removed from {changed}.')
 
 
 @Command(
@@ -223,10 +223,11 @@ def _checked(
     return cloud.name, Keyring(chosen, default, region and cloud.region(region).name)
 
 
-def _put(targets: CloudTargets, cloud: str, given: Keyring, *, verb: str) -> None:
-    targets.put_credentials(cloud, given, replace=verb == "updated")
-    for name in given.credentials:
-        terminal.note(f'Credential "{name}" for cloud "{cloud}" {verb} on {targets}.')
+def _put(targets: CloudTargets, given: dict[str, Keyring], *, verb: str) -> None:
+    targets.put_credentials(given, replace=verb == "updated")
+    for cloud, keyring in given.items():
+        for name in keyring.credentials:
+            terminal.note(f'Credential "{name}" for cloud "{cloud}" {verb} on {targets}.')
 
 
 def _not_found(targets: CloudTargets, cloud: str, name: str) -> NotFound:

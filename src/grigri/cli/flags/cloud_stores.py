@@ -1,5 +1,6 @@
 """Where a command about clouds or credentials acts: on this client, on a controller, or both."""
 
+from functools import partial
 from typing import TypeVar
 
 from grigri.cli.command import Arguments
@@ -75,18 +76,19 @@ class CloudTargets:
             )
         return copies
 
-    def put_credentials(self, cloud: str, given: Keyring, *, replace: bool) -> None:
-        def merged(keyring: Keyring) -> Keyring:
+    def put_credentials(self, given: dict[str, Keyring], *, replace: bool) -> None:
+        def merged(new: Keyring, keyring: Keyring) -> Keyring:
             return Keyring(
-                keyring.credentials | given.credentials,
-                given.default_credential or keyring.default_credential,
-                given.default_region or keyring.default_region,
+                keyring.credentials | new.credentials,
+                new.default_credential or keyring.default_credential,
+                new.default_region or keyring.default_region,
             )
 
         if self.controller:
-            self.call(PutCredentials(cloud, tuple(given.credentials.values()), replace))
-        if self.client:
-            self.known.change_keyring(cloud, merged)
+            by_cloud = {cloud: tuple(given[cloud].credentials.values()) for cloud in given}
+            self.call(PutCredentials(by_cloud, replace))
+        for cloud in given if self.client else ():
+            self.known.change_keyring(cloud, partial(merged, given[cloud]))
 
     def __str__(self) -> str:
         places = ["this client"] if self.client else []

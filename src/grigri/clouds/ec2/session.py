@@ -51,7 +51,13 @@ def ec2_client(spec: CloudSpec) -> Any:
     )
     session = boto3.Session(key, secret, botocore_session=_SealedSession())
     try:
-        return session.client("ec2", spec.region, endpoint_url=spec.endpoint or None, config=config)
+        return session.client(
+            "ec2",
+            spec.region,
+            endpoint_url=spec.endpoint or None,
+            verify=False if spec.config.get("skip-tls-verify") else None,
+            config=config,
+        )
     except ValueError as error:
         raise PermanentFailure(str(error), cure="fix the cloud with 'update-cloud'") from None
 

@@ -11,6 +11,14 @@ from grigri.clouds.protocol import PermanentFailure, VolumeSpec
 from grigri.domain.errors import Invalid, quoted
 
 _TYPES = ("pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced")
+# The cheapest type that a series of machines can attach, where that is not pd-standard.
+_TYPE_BY_SERIES = {
+    **dict.fromkeys(("a3", "c3", "c3d", "g2", "h3", "m3", "z3"), "pd-balanced"),
+    **dict.fromkeys(
+        ("a4", "a4x", "c4", "c4a", "c4d", "g4", "h4d", "m4", "n4", "n4a", "n4d", "x4"),
+        "hyperdisk-balanced",
+    ),
+}
 _LEAST_GIB = 10
 
 
@@ -71,7 +79,7 @@ class Disks:
         body = {
             "name": spec.name,
             "sizeGb": str(max(_LEAST_GIB, math.ceil(spec.size_mib / 1024))),
-            "type": f"zones/{zone}/diskTypes/{_pool_disk_type(spec.attributes)}",
+            "type": f"zones/{zone}/diskTypes/{_pool_disk_type(spec.attributes, instance)}",
             "labels": {key: labels[key] for key in labels.keys() - {tags.MACHINE, tags.TOKEN}},
         }
         with contextlib.suppress(Exists):
@@ -81,10 +89,14 @@ class Disks:
         raise PermanentFailure(f"the disk {spec.name} in {zone} is not this controller's")
 
 
-def _pool_disk_type(attributes: dict[str, str]) -> str:
+def _pool_disk_type(attributes: dict[str, str], instance: Json) -> str:
     if unknown := sorted(attributes.keys() - {"disk-type", "type"}):
         raise Invalid(f"a gce pool has no attribute {quoted(unknown[0])}", cure="use disk-type")
-    return checked_disk_type(attributes.get("disk-type") or attributes.get("type") or _TYPES[0])
+    if named := attributes.get("disk-type") or attributes.get("type"):
+        return checked_disk_type(named)
+    if (machine := last_part(instance["machineType"])).endswith("-metal"):
+        return "hyperdisk-balanced"
+    return _TYPE_BY_SERIES.get(machine.partition("-")[0], "pd-standard")
 
 
 def _holds(instance: Json, disk: str) -> bool:

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import re
 
 from grigri.clouds import tags
 from grigri.clouds.gce.api import Json, last_part
@@ -21,6 +22,8 @@ _STATES: dict[str, InstanceState] = {
     "SUSPENDING": "paused",
     "SUSPENDED": "paused",
 }
+# Types with GPUs, those for HPC and bare metal. GCE refuses them the default, live migration.
+_CANNOT_MIGRATE = r"(?:a[2-9]x?|g[2-9]|h[3-9]d?)-.*|.*-metal"
 
 
 def instance_request(spec: LaunchSpec, selection: Selection, zone: str, controller: str) -> Json:
@@ -41,6 +44,8 @@ def instance_request(spec: LaunchSpec, selection: Selection, zone: str, controll
         "networkInterfaces": [interface],
         "metadata": {"items": _metadata(spec.user_data)},
     }
+    if re.fullmatch(_CANNOT_MIGRATE, selection.type.name):
+        request["scheduling"] = {"onHostMaintenance": "TERMINATE", "automaticRestart": True}
     if spec.container == "kvm":
         request["advancedMachineFeatures"] = {"enableNestedVirtualization": True}
     return request

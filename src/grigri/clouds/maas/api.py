@@ -15,7 +15,7 @@ from oauthlib import oauth1
 
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.cloud import CloudSpec
-from grigri.domain.errors import GrigriError
+from grigri.domain.errors import GrigriError, quoted
 from grigri.domain.status import clipped
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ class Api:
         self.url = _api_url(spec.endpoint)
         self._signer = _signer(spec.credential.get("maas-oauth", ""))
         self._client = httpx.Client(
-            verify=ssl.create_default_context() if self.url.scheme == "https" else False,
+            verify=self.url.scheme == "https" and _trust(spec),
             headers={"Accept": "application/json"},
             timeout=_TIMEOUT,
             limits=httpx.Limits(max_keepalive_connections=0),
@@ -58,6 +58,9 @@ class Api:
             reply = self._client.request(method, url, params=query, data=form, headers=headers)
         except httpx.HTTPError as error:
             cause = str(error).rstrip(".") or type(error).__name__
+            if "CERTIFICATE_VERIFY_FAILED" in cause:
+                cure = "add its authority to the cloud's ca-certificates"
+                raise PermanentFailure(f"cannot trust {self.url}: {cause}", cure=cure) from None
             raise PassingFailure(f"MAAS at {self.url} did not answer: {cause}") from None
         if not reply.is_success:
             raise _failure(reply)
@@ -65,6 +68,19 @@ class Api:
             return msgspec.json.decode(reply.content, type=shape)
         except msgspec.DecodeError as error:
             raise PassingFailure(f"the reply from {url} is not MAAS's: {error}") from None
+
+
+def _trust(spec: CloudSpec) -> ssl.SSLContext | bool:
+    if spec.config.get("skip-tls-verify"):
+        return False
+    context = ssl.create_default_context()
+    for certificate in spec.config.get("ca-certificates", ()):
+        try:
+            context.load_verify_locations(cadata=certificate)
+        except (ssl.SSLError, TypeError, ValueError):
+            cause = "one of the cloud's ca-certificates is not a certificate in PEM"
+            raise PermanentFailure(cause, cure="fix it with 'grigri update-cloud'") from None
+    return context
 
 
 def _api_url(endpoint: str) -> httpx.URL:
@@ -99,6 +115,10 @@ def _failure(reply: httpx.Response) -> GrigriError:
         # The rest of that sentence is the signature that was expected, which is the secret.
         reason = re.sub(r"(?<=Invalid signature).*", "", reason)
         return PermanentFailure(f"MAAS refused the API key: {reason}", cure=_KEY_CURE)
+    if reply.next_request:  # Not followed, as the API key would go with it.
+        target = str(reply.next_request.url).partition("/api/2.0")[0]
+        cure = f"give the cloud the endpoint {quoted(target, 300)}"
+        return PermanentFailure(f"the endpoint redirects: {reason}", cure=cure)
     if reply.is_redirect or (status == HTTPStatus.NOT_FOUND and reply.request.method == "GET"):
         return PermanentFailure(f"{reply.url.path} is not MAAS's: {reason}", cure=_ENDPOINT_CURE)
     return PermanentFailure(f"MAAS refused: {reason}")

@@ -1,5 +1,6 @@
 """What a MAAS has to offer: zones, tags, spaces, images, and nodes by name."""
 
+import re
 import time
 from typing import Any, TypeVar
 
@@ -26,7 +27,9 @@ class Inventory:
         return sorted(tag.name for tag in self._listing("tags/", list[Named]))
 
     def spaces(self) -> dict[str, Space]:
-        return {space.name: space for space in self._listing("spaces/", list[Space])}
+        """By their own names, and by those that Juju gives them."""
+        found = self._listing("spaces/", list[Space])
+        return {juju_name(each.name): each for each in found} | {each.name: each for each in found}
 
     def images(self) -> list[Image]:
         return self._listing("boot-resources/", list[Image])
@@ -43,8 +46,8 @@ class Inventory:
             found = self._nodes_named(directive)
         if not found:
             # Only an administrator is shown the nodes that other users hold.
-            cure = f"{_PLACEMENTS}, and hides a node that another user holds"
-            raise NotFound(f"MAAS has no node {quoted(directive)}", cure=cure)
+            cause = f"MAAS has no node {quoted(directive)}, or another user holds it"
+            raise NotFound(cause, cure=_PLACEMENTS)
         if len(found) > 1:
             names = ", ".join(node.fqdn for node in found)
             raise Conflict(f"{quoted(directive)} names several nodes", cure=f"use one of {names}")
@@ -66,6 +69,12 @@ class Inventory:
             self._listings[path] = time.monotonic() + _CACHE_SECONDS, fetched
         listing: T = self._listings[path][1]
         return listing
+
+
+def juju_name(space: str) -> str:
+    """The space "Public API" is public-api."""
+    kept = re.sub(r"[^a-z0-9-]", "", space.lower().replace(" ", "-"))
+    return re.sub(r"-+", "-", kept).strip("-") or "empty"
 
 
 def _domain(node: Node) -> str:

@@ -56,7 +56,8 @@ def mismatch(
     """How a node differs from the selection. A VM that MAAS composes heeds only part of one."""
     needed, excluded = _split(wanted.names("tags"))
     subnets = (link.subnet for each in node.interface_set for link in each.links if link.subnet)
-    spaces = {subnet.space for subnet in subnets}.intersection(_split(wanted.names("spaces"))[1])
+    ruled_out = selection.filters.get("not_subnets", ())
+    spaces = [subnet for subnet in subnets if f"space:{subnet.space}" in ruled_out]
     faults = {
         f"is not {selection.node and selection.node.fqdn}": (
             selection.node and selection.node.system_id != node.system_id
@@ -124,9 +125,9 @@ def _spaces(inventory: Inventory, wanted: Constraints) -> Form:
     known = inventory.spaces() if needed or excluded else {}
     _require("space", needed + excluded, known)
     return {
-        "interfaces": ";".join(f"{name}:space={name}" for name in needed),
+        "interfaces": ";".join(f"{name}:space={known[name].name}" for name in needed),
         # MAAS refuses to exclude a space that has no subnets.
-        "not_subnets": [f"space:{name}" for name in excluded if known[name].subnets],
+        "not_subnets": [f"space:{known[name].name}" for name in excluded if known[name].subnets],
     }
 
 

@@ -62,9 +62,7 @@ def binding_for_model(
     cloud, region = _cloud_and_region(scope, own, request.cloud)
     spec = cloud.spec(region, _credential(scope, own, cloud, request))
     owner = scope.context.user if spec.credential_name else ADMIN
-    return _find_or_add(
-        scope, in_project(spec, scope.controller.defaults_in(spec.region) | config), owner
-    )
+    return _find_or_add(scope, in_project(spec, scope.controller.defaults_in(spec) | config), owner)
 
 
 def move_to_project(model: ModelScope, config: Mapping[str, Any]) -> None:

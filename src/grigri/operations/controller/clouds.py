@@ -3,8 +3,10 @@
 A credential is its owner's alone: no other user can list, change or use it.
 """
 
+from collections.abc import Iterable
+
 from grigri.clouds.credentials import check_credential
-from grigri.domain.cloud_definitions import CloudDefinition, check_name
+from grigri.domain.cloud_definitions import CloudDefinition, Credential, check_name
 from grigri.domain.errors import Conflict, Invalid, quoted
 from grigri.operations.controller import cloud_bindings
 from grigri.operations.route import route
@@ -43,7 +45,7 @@ def add_cloud(scope: ControllerScope, request: AddCloud) -> Outcome:
         )
     scope.insert(StoredCloud(cloud.name, cloud, {scope.context.user: "admin"}))
     if request.credential:
-        put_credentials(scope, PutCredentials(cloud.name, (request.credential,)))
+        put_credentials(scope, PutCredentials({cloud.name: (request.credential,)}))
     return Outcome()
 
 
@@ -70,6 +72,9 @@ def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
     cloud_bindings.remove(scope, cloud_bindings.of_cloud(scope, name), f"cloud {quoted(name)}")
     scope.delete_where(StoredCredential, cloud=name)
     scope.delete_where(StoredCloud, name=name)
+    defaults = scope.controller.region_defaults
+    kept = {place: defaults[place] for place in defaults if not place.startswith(f"{name}/")}
+    scope.update(scope.controller, region_defaults=kept)
     return Outcome()
 
 
@@ -88,10 +93,18 @@ def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[C
 
 @route(access="login", writes=True)
 def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
-    cloud, owner = cloud_bindings.stored_cloud(scope, request.cloud), scope.context.user
-    for credential in request.credentials:
+    for cloud, credentials in request.credentials.items():
+        _put(scope, cloud_bindings.stored_cloud(scope, cloud), credentials, request.replace)
+    return Outcome()
+
+
+def _put(
+    scope: ControllerScope, cloud: CloudDefinition, credentials: Iterable[Credential], replace: bool
+) -> None:
+    owner = scope.context.user
+    for credential in credentials:
         check_credential(cloud, credential)
-        if not request.replace and scope.exists(
+        if not replace and scope.exists(
             StoredCredential, cloud=cloud.name, owner=owner, name=credential.name
         ):
             raise Conflict(
@@ -101,7 +114,6 @@ def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
             )
         scope.put(StoredCredential(cloud.name, credential.name, credential, owner))
     cloud_bindings.refresh(scope, cloud)
-    return Outcome()
 
 
 @route(access="login", writes=True)

@@ -16,7 +16,7 @@ from grigri.domain.status import Status
 from grigri.operations.access.grantees import grantees, last_connection
 from grigri.operations.controller.cloud_bindings import binding_for_model, move_to_project
 from grigri.operations.dry_run.formatters import field_changes, formatter, setting_changes
-from grigri.operations.models.settings import check_resets, checked_settings
+from grigri.operations.models.settings import changed_settings, check_new_proxies, checked_settings
 from grigri.operations.networking.firewalls import firewalls_changed, manages_firewalls
 from grigri.operations.networking.spaces import check_space
 from grigri.operations.route import route
@@ -65,9 +65,10 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
         key: value for key, value in binding.spec.config.items() if key in default_config()
     }
     config = checked_settings(from_cloud, warnings.append)
-    config |= scope.controller.defaults_in(binding.spec.region)
+    config |= scope.controller.defaults_in(binding.spec)
     config |= given
     _check_inherited(config)
+    check_new_proxies({}, config)
     config, client_keys = _without_client_keys(config, given)
     record = scope.insert(
         Model(
@@ -161,19 +162,20 @@ def describe_model(model: ModelScope) -> ModelInfo:
 
 @route(access="read", writes=False)
 def get_model_config(model: ModelScope, _request: GetModelConfig) -> dict[str, Setting]:
-    record, controller = model.record, model.controller
-    regional = controller.region_defaults.get(model.cloud_binding.spec.region, {})
+    record, cloud = model.record, model.cloud_binding.spec
+    regional = model.controller.defaults_of_region(cloud.name, cloud.region)
+    of_cloud = model.controller.defaults_of_cloud(cloud.name)
     fixed = {
         "agent-version": JUJU_VERSION,
         "name": record.name,
-        "type": model.cloud_binding.spec.type,
+        "type": cloud.type,
         "uuid": record.uuid,
     }
 
     def setting(key: str, value: Any) -> Setting:
         if (key, value) in regional.items():
             return Setting(value, "region")
-        if (key, value) in controller.model_defaults.items():
+        if (key, value) in of_cloud.items():
             return Setting(value, "controller")
         return Setting(value, "default" if (key, value) in default_config().items() else "model")
 
@@ -191,10 +193,10 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
         or key in default_config().keys() - NARROWED
         or current[key].value != value
     }
-    config = model.record.config | checked_settings(given, model.warn)
-    check_resets(request.reset, request.values)
-    inherited = default_config() | model.controller.defaults_in(model.cloud_binding.spec.region)
-    config |= {key: inherited[key] for key in request.reset}
+    config = changed_settings(model.record.config, given, request.reset, model.warn)
+    inherited = model.controller.defaults_in(model.cloud_binding.spec)
+    config |= {key: inherited[key] for key in request.reset if key in inherited}
+    check_new_proxies(model.config, default_config() | config)
     config = {key: value for key, value in config.items() if value != default_config().get(key)}
     if config.get("default-space") not in (None, model.config["default-space"]):
         check_space(model, config["default-space"])

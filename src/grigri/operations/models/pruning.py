@@ -36,7 +36,7 @@ def prune(model: ModelScope, _subject: str) -> float:
 
 def _prune_operations(model: ModelScope) -> None:
     operation, task = columns(Operation), columns(Task)
-    oldest = model.now - parse_duration(model.config["max-action-results-age"])
+    oldest = _oldest_kept(model, "max-action-results-age")
     texts = [task.parameters, task.results, task.log, task.message]
     surplus = _last_surplus(model, task.operation, texts, "max-action-results-size")
     in_use = task.status.in_(UNFINISHED) | (task.completed > model.now - _TIME_TO_COLLECT)
@@ -46,15 +46,22 @@ def _prune_operations(model: ModelScope) -> None:
 
 def _prune_status_history(model: ModelScope) -> None:
     event = columns(StatusEvent)
-    oldest = model.now - parse_duration(model.config["max-status-history-age"])
+    oldest = _oldest_kept(model, "max-status-history-age")
     surplus = _last_surplus(model, event.id, [event.message], "max-status-history-size")
     model.delete_where(StatusEvent, (event.since < oldest) | (event.id <= surplus))
+
+
+def _oldest_kept(model: ModelScope, setting: str) -> float:
+    age = parse_duration(model.config[setting])
+    return model.now - age if age else 0
 
 
 def _last_surplus(
     model: ModelScope, number: sa.Column[int], texts: list[sa.Column[Any]], setting: str
 ) -> int:
     """The highest number that must go for the later rows to fit the setting; -1 if all do."""
+    if not (most := size_in_bytes(model.config, setting)):
+        return -1
     size = sum((sa.func.length(text, type_=sa.Integer) for text in texts), start=_ROW_OVERHEAD)
     total = sa.func.sum(size).over(order_by=number.desc())
     rows = (
@@ -62,6 +69,6 @@ def _last_surplus(
         .where(number.table.c.model == model.record.uuid)
         .subquery()
     )
-    limit = sa.literal(size_in_bytes(model.config, setting), sa.BigInteger)
+    limit = sa.literal(most, sa.BigInteger)
     query = sa.select(sa.func.coalesce(sa.func.max(rows.c.number), -1)).where(rows.c.total > limit)
     return int(model.session.connection.execute(query).scalar_one())

@@ -7,7 +7,13 @@ from typing import Any
 from grigri.charms.documents import load_yaml
 from grigri.clouds.settings import model_settings
 from grigri.domain.errors import Invalid, failing_to, quoted
-from grigri.domain.model_config import parse_model_config, setting_named
+from grigri.domain.model_config import (
+    check_changeable,
+    check_proxies,
+    check_unknown_keys,
+    parse_model_config,
+    unknown_setting,
+)
 from grigri.domain.userdata import UserData, parse_userdata
 from grigri.domain.userdata_files import parse_certificates, parse_files
 
@@ -25,12 +31,29 @@ def checked_settings(given: Mapping[str, Any], warn: Callable[[str], None]) -> d
     return settings
 
 
-def check_resets(keys: Collection[str], being_set: Collection[str]) -> None:
-    for key in keys:
+def changed_settings(
+    old: Mapping[str, Any],
+    given: Mapping[str, Any],
+    reset: Collection[str],
+    warn: Callable[[str], None],
+) -> dict[str, Any]:
+    """`old` with the given values, once they are checked, and without the keys to reset."""
+    for key in reset:
         with failing_to(f"reset {quoted(key)}"):
-            setting_named(key, model_settings())
-            if key in being_set:
+            check_changeable(key)
+            if key in given:
                 raise Invalid("it is also being set")
+        if key not in old and key not in model_settings():
+            warn(unknown_setting(key, model_settings()))
+    new = {key: old[key] for key in old if key not in reset} | checked_settings(given, warn)
+    check_unknown_keys(new, model_settings())
+    return new
+
+
+def check_new_proxies(old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    """A mix that an earlier release stored stays, until a proxy is next set."""
+    if any(key.endswith("-proxy") and new[key] not in ("", old.get(key)) for key in new):
+        check_proxies(new)
 
 
 @lru_cache(maxsize=32)

@@ -29,10 +29,18 @@ class Controller:
     ca_key: str = field(repr=False)
     boot_key: bytes = field(repr=False)  # boot credentials are derived from it
     model_defaults: dict[str, Any]
+    # By "CLOUD/", by "CLOUD/REGION", and by "REGION" for that of any cloud.
     region_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def defaults_in(self, region: str) -> dict[str, Any]:
-        return self.model_defaults | self.region_defaults.get(region, {})
+    def defaults_of_cloud(self, cloud: str) -> dict[str, Any]:
+        return self.model_defaults | self.region_defaults.get(f"{cloud}/", {})
+
+    def defaults_of_region(self, cloud: str, region: str) -> dict[str, Any]:
+        anywhere = self.region_defaults.get(region, {})
+        return anywhere | self.region_defaults.get(f"{cloud}/{region}", {})
+
+    def defaults_in(self, spec: CloudSpec) -> dict[str, Any]:
+        return self.defaults_of_cloud(spec.name) | self.defaults_of_region(spec.name, spec.region)
 
 
 @dataclass(frozen=True)

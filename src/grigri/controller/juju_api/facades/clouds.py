@@ -139,7 +139,7 @@ async def put_credentials(peer: Peer, params: TaggedCredentials) -> Json:
             if names_a_file(key, value):
                 raise Invalid(f"the {key} is a file's name", cure="send the file's content")
         credential = Credential(name, given.credential.auth_type, given.credential.attrs)
-        await peer.call(PutCredentials(cloud, (credential,), replace=True))
+        await peer.call(PutCredentials({cloud: (credential,)}, replace=True))
         return {"tag": given.tag}
 
     return await results(params.credentials, put)

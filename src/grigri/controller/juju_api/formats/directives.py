@@ -56,9 +56,9 @@ def constraints_text(given: Mapping[str, object]) -> str:
     for key, value in given.items():
         if value is not None:
             word = f"{key.replace('_', '-')}={_text(value)}"
-            if len(word.split()) > 1:
+            if len(word.split()) > 1 and key != "zones":
                 raise Invalid(f"malformed constraint {quoted(word)}", cure="leave out the spaces")
-            words.append(word)
+            words.append("\\ ".join(word.split()))
     return " ".join(words)
 
 
