@@ -94,9 +94,13 @@ def test_a_controller_keeps_a_cloud_that_it_cannot_use(controller, tmp_path):
     changed = credential_file(tmp_path, "held", "a", password="changed")
     controller("update-credential", "-f", changed, *there)
     assert "https://127.0.0.1:1/v3" in controller("show-cloud", "held", *there)
+    assert controller.json("clouds", *there)["held"]["users"]["admin"]["access"] == "admin"
     assert "changed" not in controller("show-credential", "held", "a")
     assert "changed" in controller("show-credential", "held", "a", "--show-secrets")
     assert 'of type "openstack"' in controller.refused("add-model", "unusable", "held/south")
+    controller("add-credential", "held", "-f", credential_file(tmp_path, "held", "b"), *there)
+    removed = controller.run("remove-credential", "held", "b", "--client", *there)
+    assert removed.stderr.endswith('removed from controller "local".\n')
     controller("remove-cloud", "held", *there)
     assert controller.json("credentials") == {}
 

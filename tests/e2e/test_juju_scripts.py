@@ -87,7 +87,7 @@ def test_model_config_shows_the_store_that_is_in_force(grigri):
 
 
 def test_model_defaults_takes_a_cloud_a_region_and_its_own_output(fresh):
-    fresh("bootstrap")
+    assert 'did you mean "extra-info"' in fresh.run("bootstrap", "--config=extra-inf=x").stderr
     fresh("model-defaults", "--cloud", "local", "extra-info=all")
     fresh("model-defaults", "local/localhost", "extra-info=here")
     saved = fresh("model-defaults", "--format=yaml")

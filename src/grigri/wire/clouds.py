@@ -3,11 +3,17 @@
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.frozen import frozen
 from grigri.wire.requests import ControllerRequest, Outcome
+from grigri.wire.users import Grantee
 
 
 @frozen
 class ListClouds(ControllerRequest[list[CloudDefinition]]):
     pass
+
+
+@frozen
+class ListCloudUsers(ControllerRequest[dict[str, dict[str, Grantee]]]):
+    """By cloud, and then by name."""
 
 
 @frozen

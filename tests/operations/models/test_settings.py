@@ -57,10 +57,8 @@ def test_an_unknown_key_is_kept_with_the_nearest_name_until_it_is_reset(world):
 )
 def test_a_key_of_jujus_that_has_no_effect_says_so(world, key, given):
     (warning,) = world.call(SetModelConfig({key: given})).warnings
-    assert (warning, value(world, key)) == (
-        f"the model setting {key} has no effect in grigri",
-        given,
-    )
+    assert warning == f"the model setting {key} has no effect in grigri"
+    assert value(world, key) == given
 
 
 def test_a_limit_of_zero_keeps_all_history(world):

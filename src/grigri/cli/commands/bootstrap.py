@@ -11,7 +11,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
 from grigri.client.config.clouds import ClientClouds
 from grigri.clouds.local.descriptor import LOCAL
-from grigri.clouds.settings import in_project
+from grigri.clouds.settings import in_project, model_settings
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud_definitions import DEFAULT_REGION, CloudDefinition
 from grigri.domain.constraints import parse_constraints
@@ -19,6 +19,7 @@ from grigri.domain.controller_config import KEYS as CONTROLLER_KEYS
 from grigri.domain.controller_config import parse_controller_config
 from grigri.domain.errors import Invalid, Misuse, Unsupported, failing_to, quoted
 from grigri.domain.flags import Flag, switch
+from grigri.domain.model_config import parse_model_config
 from grigri.domain.placement import NewMachine, parse_placement
 from grigri.hosting.bootstrap_machine import MachineOptions
 from grigri.hosting.subcommands import BootstrapParams
@@ -162,6 +163,7 @@ def _bootstrap_params(clouds: ClientClouds, args: Arguments) -> BootstrapParams:
     config = read_config_flags(args.config)
     of_controller = {key: config.pop(key) for key in list(config) if key in CONTROLLER_KEYS}
     defaults = read_config_flags(args.model_default)
+    parse_model_config(defaults | config, model_settings(), terminal.warn)
     return BootstrapParams(
         args.word(1) or (cloud.name if is_plain else f"{cloud.name}-{cloud.region}"),
         in_project(cloud, defaults | config),

@@ -29,7 +29,7 @@ from grigri.clouds.registry import descriptor_of, load_descriptor
 from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import Conflict, Invalid, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
-from grigri.wire.clouds import AddCloud, ListClouds, RemoveCloud, UpdateCloud
+from grigri.wire.clouds import AddCloud, ListClouds, ListCloudUsers, RemoveCloud, UpdateCloud
 
 _FILE = Flag("file f", "A file in the format of clouds.yaml")
 
@@ -51,7 +51,7 @@ def clouds(args: Arguments) -> None:
         for name, cloud in on_client.items()
         if args.all or cloud.defined != "public" or cloud.credential_count
     }
-    held = {cloud.name: controller_cloud(cloud) for cloud in targets.listed(ListClouds())}
+    held = _held(targets, targets.listed(ListClouds()))
     if shown != on_client:
         terminal.note("There are more clouds, use --all to see them.")
     document = {name: cloud_document(each) for name, each in sorted((shown | held).items())}
@@ -65,7 +65,8 @@ def show_cloud(args: Arguments) -> None:
     own, held = targets.copies(name)
     views: dict[str, ShownCloud] = {}
     if held:
-        views[f'Cloud "{name}" from controller "{targets.controller}"'] = controller_cloud(held)
+        (on_controller,) = _held(targets, [held]).values()
+        views[f'Cloud "{name}" from controller "{targets.controller}"'] = on_controller
     if own:
         views[f'Client cloud "{name}"'] = client_cloud(own, targets.known.keyring(own.name))
     documents = [
@@ -188,6 +189,11 @@ def default_region(args: Arguments) -> None:
     region = known.keyring(cloud.name).default_region
     state = quoted(region) if region else "not set"
     terminal.note(f'Default region for cloud "{cloud.name}" is {state} on this client.')
+
+
+def _held(targets: CloudTargets, clouds: list[CloudDefinition]) -> dict[str, ShownCloud]:
+    users = targets.call(ListCloudUsers()) if clouds else {}
+    return {cloud.name: controller_cloud(cloud, users.get(cloud.name, {})) for cloud in clouds}
 
 
 def _given_cloud(targets: CloudTargets, name: str, path: str | None) -> CloudDefinition:

@@ -1,5 +1,6 @@
 """Clouds and credentials in the documents and tables that Juju shows them in."""
 
+from dataclasses import field
 from typing import Literal
 
 from grigri.cli.render.table import table
@@ -8,6 +9,7 @@ from grigri.client.config.clouds import built_in_clouds, public_clouds
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.documents import Json, without_blanks
 from grigri.domain.frozen import frozen
+from grigri.wire.users import Grantee
 
 _CLOUD_HEADERS = ("Cloud", "Regions", "Default", "Type", "Credentials", "Source", "Description")
 
@@ -18,6 +20,7 @@ class ShownCloud:
     defined: Literal["built-in", "local", "public"]
     default_region: str = ""
     credential_count: int = 0
+    users: dict[str, Grantee] = field(default_factory=dict)
 
 
 def client_cloud(cloud: CloudDefinition, keyring: Keyring) -> ShownCloud:
@@ -27,15 +30,19 @@ def client_cloud(cloud: CloudDefinition, keyring: Keyring) -> ShownCloud:
     return ShownCloud(cloud, "public" if cloud in public_clouds().values() else "local", *own)
 
 
-def controller_cloud(cloud: CloudDefinition) -> ShownCloud:
-    return ShownCloud(cloud, "public")  # Juju's word for whatever a controller holds
+def controller_cloud(cloud: CloudDefinition, users: dict[str, Grantee]) -> ShownCloud:
+    return ShownCloud(cloud, "public", users=users)  # Juju's word for whatever a controller holds
 
 
 def cloud_document(shown: ShownCloud) -> Json:
     renamed = {"ca-certificates": "ca-credentials"}
     entry = {renamed.get(key, key): value for key, value in cloud_entry(shown.cloud).items()}
     own = {"default-region": shown.default_region, "credential-count": shown.credential_count}
-    return {"defined": shown.defined, **entry, **without_blanks(own)}
+    users = {
+        name: without_blanks({"display-name": user.display_name, "access": user.access})
+        for name, user in shown.users.items()
+    }
+    return {"defined": shown.defined, **entry, **without_blanks({**own, "users": users})}
 
 
 def cloud_tables(on_client: dict[str, ShownCloud], on_controller: dict[str, ShownCloud]) -> str:

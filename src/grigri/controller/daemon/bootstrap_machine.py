@@ -38,7 +38,7 @@ from grigri.domain.ssh_keys import parse_authorized_keys
 from grigri.domain.times import parse_duration
 from grigri.hosting.bootstrap_machine import Launched, LaunchIntent, LaunchRequest, Preflight
 from grigri.hosting.subcommands import OLDEST_PYTHON, BootstrapMachine, runs_controller
-from grigri.operations.models.settings import checked_settings, read_userdata
+from grigri.operations.models.settings import check_new_proxies, checked_settings, read_userdata
 from grigri.operations.networking.firewalls import base_ingress
 
 Progress = Callable[[str], None]
@@ -106,8 +106,10 @@ def _config(request: LaunchRequest, warn: Callable[[str], None]) -> dict[str, An
     from_cloud = {
         key: value for key, value in request.intent.cloud.config.items() if key in default_config()
     }
-    for layer in (from_cloud, request.params.model_defaults, request.params.config):
-        config |= checked_settings(layer, warn)
+    config |= checked_settings(from_cloud, warn)
+    for layer in (request.params.model_defaults, request.params.config):
+        config |= checked_settings(layer, lambda _: None)  # The command has warned of these.
+    check_new_proxies({}, config)
     return config
 
 

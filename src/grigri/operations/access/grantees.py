@@ -5,10 +5,12 @@ from grigri.store.records.controller import User
 from grigri.store.transaction import Transaction
 
 
-def grantees(model: ModelScope, grants: dict[str, str], own_level: str) -> list[tuple[User, str]]:
+def grantees(
+    scope: ControllerScope | ModelScope, grants: dict[str, str], own_level: str
+) -> list[tuple[User, str]]:
     """Its admins see everyone, and others only themselves."""
-    names = [name for name in grants if own_level == "admin" or name == model.context.user]
-    users = sorted(model.find(User, name=names, removed=False), key=lambda user: user.name)
+    names = [name for name in grants if own_level == "admin" or name == scope.context.user]
+    users = sorted(scope.find(User, name=names, removed=False), key=lambda user: user.name)
     return [(user, grants[user.name]) for user in users]
 
 

@@ -6,8 +6,10 @@ A credential is its owner's alone: no other user can list, change or use it.
 from collections.abc import Iterable
 
 from grigri.clouds.credentials import check_credential
+from grigri.domain.access import ADMIN
 from grigri.domain.cloud_definitions import CloudDefinition, Credential, check_name
 from grigri.domain.errors import Conflict, Invalid, quoted
+from grigri.operations.access.grantees import grantees
 from grigri.operations.controller import cloud_bindings
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
@@ -19,6 +21,7 @@ from grigri.wire.clouds import (
     AddCloud,
     CredentialInfo,
     ListClouds,
+    ListCloudUsers,
     ListCredentials,
     PutCredentials,
     RemoveCloud,
@@ -26,12 +29,27 @@ from grigri.wire.clouds import (
     UpdateCloud,
 )
 from grigri.wire.requests import Outcome
+from grigri.wire.users import Grantee
 
 
 @route(access="login", writes=False)
 def list_clouds(scope: ControllerScope, _request: ListClouds) -> list[CloudDefinition]:
     clouds = sorted(scope.find(StoredCloud), key=lambda cloud: cloud.name)
     return [cloud.definition for cloud in clouds if scope.context.level_among(cloud.users)]
+
+
+@route(access="login", writes=False)
+def list_cloud_users(
+    scope: ControllerScope, _request: ListCloudUsers
+) -> dict[str, dict[str, Grantee]]:
+    return {
+        cloud.name: {
+            user.name: Grantee(user.display_name, access)
+            for user, access in grantees(scope, {ADMIN: "admin"} | cloud.users, level)
+        }
+        for cloud in scope.find(StoredCloud)
+        if (level := scope.context.level_among(cloud.users))
+    }
 
 
 # A cloud's endpoint decides where its users' credentials are sent.
