@@ -92,11 +92,65 @@ def test_overlays_merge_by_jujus_rules(read):
     """
     bundle = read(BASE, overlay, "applications: {web2: {charm: web}, web: {num_units: 2}}")
     web, db, _ = bundle.applications.values()
-    assert (web.num_units, web.options) == (2, {"a": 1, "b": None, "c": 3})
+    assert (web.num_units, web.options) == (2, {"a": 1, "c": 3})
     assert web.bindings == {"db": "inner"}
     assert (db.charm, db.base, db.options) == ("mysql", "ubuntu@24.04", {})
     assert list(bundle.machines) == ["5"]
     assert bundle.relations == (("web", "db"), ("web", "web2"))
+
+
+@pytest.mark.parametrize(
+    ("entry", "field", "value"),
+    [
+        ("channel: 1.30", "channel", "1.30"),
+        ("annotations: {a: 010, b: Yes, c: }", "annotations", {"a": "010", "b": "Yes", "c": ""}),
+        ("bindings: {db: 1e3}", "bindings", {"db": "1e3"}),
+        ("options: {a: 1.30, b: no}", "options", {"a": 1.3, "b": False}),
+        ("resources: {site: -1, theme: 2}", "resources", {"theme": "2"}),
+        ("revision: -1", "revision", None),
+        ("expose: y", "exposed", {"": EVERYONE}),
+        ("trust: N", "cleared", ("trust",)),
+        ("options: {trust: true}", "trust", True),
+        ("scale: 2, num_units: 0", "num_units", 2),
+    ],
+)
+def test_a_field_means_what_it_does_to_juju(read, entry, field, value):
+    web = read(f"applications: {{web: {{charm: web, {entry}}}}}").applications["web"]
+    assert getattr(web, field) == value
+
+
+OFFER = "offers: {o: {endpoints: [www], acl: {ann: admin}}}"
+
+
+@pytest.mark.parametrize(
+    ("before", "overlay", "after"),
+    [
+        ("options: {a: 1}", "", "options: {a: 1}"),
+        ("options: {a: 1}", "options: {}", "options: {a: 1}"),
+        ("options: {a: 1}", "options: ", ""),
+        ("options: {a: 1}", "options: {a: ''}", "options: {a: ''}"),
+        ("options: {a: 1}", "charm: other, options: {a: }", "charm: other"),
+        ("", "options: {a: }", ""),
+        ("resources: {a: 1, b: 2}", "resources: {a: -1, b: }", ""),
+        ("num_units: 2, to: [new]", "num_units: , to: []", ""),
+        ("exposed-endpoints: {www: {}}", "exposed-endpoints: {www: {}}", "exposed-endpoints: "),
+        ("exposed-endpoints: {www: {}}", "expose: n", "expose: false"),
+        (OFFER, "offers: {o: {endpoints: [db]}}", "offers: {o: {endpoints: [db]}}"),
+        (OFFER, "offers: {o: }", ""),
+    ],
+)
+def test_an_overlays_entry_merges_as_in_juju(read, before, overlay, after):
+    whole = "applications: {web: {<<: {charm: web}, %s}}"
+    assert read(whole % before, f"applications: {{web: {{{overlay}}}}}") == read(whole % after)
+
+
+def test_an_overlays_resource_is_beside_it_or_the_bundle_but_not_both(read, tmp_path):
+    overlay = "applications: {web: {resources: {site: site.tar}}}"
+    (tmp_path / "site.tar").touch()
+    assert read(BASE, overlay).applications["web"].resources == {"site": f"{tmp_path}/site.tar"}
+    (tmp_path / "site/site.tar").touch()
+    with pytest.raises(GrigriError, match="beside both"):
+        read(BASE, overlay)
 
 
 def test_a_bundle_need_be_whole_only_once_it_is_merged(read):
@@ -107,14 +161,14 @@ def test_a_bundle_need_be_whole_only_once_it_is_merged(read):
 
 def test_paths_are_relative_to_the_file_that_names_them(read, tmp_path):
     (tmp_path / "site").mkdir()
-    (tmp_path / "motd").write_text("bundle's\n")
+    (tmp_path / "motd").write_bytes(b"bundle's\r\n")
     (tmp_path / "site/motd").write_bytes(b"\xff")
     bundle = read(
         "applications: {web: {charm: ./web, options: {a: include-file://motd}}}",
         "applications: {web: {options: {b: include-base64://motd}}, db: {charm: ./db}}",
     )
     web, db = bundle.applications.values()
-    assert web.options == {"a": "bundle's\n", "b": "/w=="}
+    assert web.options == {"a": "bundle's\r\n", "b": "/w=="}
     assert (web.charm, db.charm) == (str(tmp_path / "web"), str(tmp_path / "site/db"))
 
 
@@ -180,6 +234,7 @@ def test_an_empty_overlay_changes_nothing_and_is_warned_of(read, warnings, tmp_p
         ("series:\xa0jammy\napplications:\n", "no-break spaces"),
         ("- web", "expected a mapping, got a list"),
         ("bundle: kubernetes", "Kubernetes"),
+        ("applications: {a: {charm: a, scale: 1, num_units: 2}}", 'both "scale" and "num_units"'),
         ("applications: {a: {charm: a, num_units: 10001}}", "past the limit of 10000"),
         ("applications: {a: {charm: a, to: [lxd: 0]}}", "expected a list of placements"),
         ("applications: {a: , b: {charm: b, num_units: -1}}\nrelations: [[a]]", "3 faults"),

@@ -17,7 +17,8 @@ from grigri.clouds.boot.script import Boot, boot_script, runcmd_script
 from grigri.domain.bundles.bundle import MachineMap
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
-from grigri.domain.bundles.plan import ModelContents, plan_bundle
+from grigri.domain.bundles.matching import ModelContents
+from grigri.domain.bundles.plan import plan_bundle
 from grigri.domain.errors import Invalid
 from grigri.operations.bundles.placing import valid_targets
 from grigri.operations.models.settings import read_userdata

@@ -94,7 +94,7 @@ def test_a_key_that_postgresql_cannot_index_is_refused_for_good(postgresql):
     database.close()
 
 
-@pytest.mark.parametrize("value", ["1e308", "-1", "true"])
+@pytest.mark.parametrize("value", ["1e308", "-2", "true"])
 def test_a_bundles_resource_is_a_revision_or_a_path(tmp_path, value):
     path = tmp_path / "bundle.yaml"
     path.write_text(f"applications: {{web: {{charm: web, resources: {{data: {value}}}}}}}")

@@ -20,6 +20,7 @@ from grigri.wire.networks import AddSpace
 from grigri.wire.resources import GivenResource
 from grigri.wire.status import Status
 from grigri.wire.users import AddUser
+from tests.support.accounts import add_user
 from tests.support.plans import planned
 from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
@@ -153,6 +154,68 @@ def test_a_unit_that_was_removed_comes_back_where_the_bundle_has_it(world, ask):
     world.call(RemoveUnits(("db/1",)))
     world.settle()
     assert world.call(request).notes[:-1] == ("- add unit db/3 to machine 1",)
+
+
+BIG_AND_SMALL = """
+machines: {0: {constraints: mem=8G}, 1: {constraints: mem=1G}}
+applications: {db: {charm: db, num_units: 2, to: [0, 1]}}
+"""
+
+
+@pytest.mark.slow
+def test_a_lost_machine_is_made_again_and_the_others_stay(world, ask):
+    world.call(request := ask(BIG_AND_SMALL))
+    world.call(RemoveMachines(("0",), force=True))
+    world.settle()
+    assert world.call(request).notes[:-1] == (
+        "- add machine 2 (bundle machine 0)",
+        "- add unit db/2 to machine 2",
+    )
+    assert "mem=8192M" in world.machine("2")["constraints"]
+    for again in (request, ask(exported(world))):
+        outcome = world.call(again)
+        assert (outcome.notes, outcome.warnings) == (("No changes to apply.",), ())
+        assert diff(world, again.bundle) == {}
+
+
+def test_a_writer_deploys_a_bundle_but_makes_no_offer_and_grants_nothing(world, ask):
+    bob = add_user(world, "bob", "write")
+    world.call(ask(db_with("num_units: 1")), caller=bob)
+    assert machines_of(world, "db") == ["0"]
+    assert "needs admin access to the model" in world.refusal(ask(offering_to("{}")), caller=bob)
+    world.call(ask(offering_to("{}")))
+    assert world.call(ask(offering_to("{}")), caller=bob).notes == ("No changes to apply.",)
+    granting = ask(offering_to("{bob: admin}"))
+    assert 'needs admin access to the offer "o"' in world.refusal(granting, caller=bob)
+
+
+@pytest.mark.parametrize(
+    ("revision", "channel", "cause"),
+    [(39, "16/stable", "it follows 14/edge"), (37, "14/edge", "newer than the bundle's 37")],
+)
+def test_another_channel_or_an_older_revision_takes_force(world, read, revision, channel, cause):
+    world.deploy(DB, origin=Origin("db", 38, "14/edge", "amd64"))
+    digest = world.upload(replace(DB, summary="other"))
+    charms = {"db": GivenCharm(digest, Origin("db", revision, channel, "amd64"))}
+    request = DeployBundle(read(db_with("num_units: 1")), charms)
+    assert cause in world.refusal(request)
+    world.call(replace(request, force=True))
+    db = world.call(ExportBundle()).applications["db"]
+    assert (db.channel, db.revision) == (channel, revision)
+
+
+def test_an_overlay_switches_the_charm_and_drops_an_option_that_it_lacks(world, ask):
+    text = "applications: {app: {charm: plain, options: {size: 3}}}\n"
+    world.call(ask(text))
+    overlay = "---\napplications: {app: {charm: db, options: {size: null}}}"
+    assert "- refresh app to local:db-0" in world.call(ask(text + overlay)).notes
+
+
+def test_an_applications_annotations_can_be_removed_and_have_their_limit(world, ask):
+    world.call(ask(db_with("annotations: {a: 1, b: 2}")))
+    world.call(ask(db_with("annotations: {a: }")))
+    assert world.call(ExportBundle()).applications["db"].annotations == {"b": "2"}
+    assert "past the limit" in world.refusal(ask(db_with(f"annotations: {{a: {'x' * 2**16}}}")))
 
 
 def test_an_export_deploys_to_a_new_model_and_exports_the_same(world, ask, read):

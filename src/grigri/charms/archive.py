@@ -1,6 +1,7 @@
 """Reading a `.charm` file. One that is accepted is whole, within limits, and safe to unpack."""
 
 import os
+import re
 import stat
 import zipfile
 import zlib
@@ -48,7 +49,11 @@ def _read(file: BinaryIO, verify: bool) -> CharmMeta:
     if file.seek(0, os.SEEK_END) > MAX_ARCHIVE_BYTES:
         raise Invalid(f"the charm is larger than the limit of {MAX_ARCHIVE_BYTES >> 20} MiB")
     try:
-        archive = zipfile.ZipFile(_BoundedReads(file))
+        archive = zipfile.ZipFile(_BoundedReads(file), metadata_encoding="utf-8")
+    except UnicodeDecodeError:
+        raise Invalid(
+            "a file's name in the charm is not UTF-8", cure="make the archive with 'grigri pack'"
+        ) from None
     except _DAMAGE:
         raise Invalid("the charm is not a zip archive, or is cut short", cure=_REPACK) from None
     with archive:
@@ -142,6 +147,12 @@ def _by_path(entries: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
         path = layout.clean_path(entry.orig_filename)
         if not path and not entry.filename.endswith("/"):
             raise Invalid("the archive has a file without a name")
+        # A name on Linux may hold a backslash too, such as a systemd unit's with \x2d.
+        if "/" not in path and re.search(r"\\(?!x[0-9a-f]{2})", path):
+            raise Invalid(
+                f"the path {quoted(path)} has Windows' backslashes between its folders",
+                cure="make the archive with 'grigri pack', or with zip",
+            )
         if path in paths:
             raise Invalid(f"{quoted(path)} is in the archive twice", cure=_REPACK)
         _check_kind(entry)

@@ -4,6 +4,8 @@ A YAML result is always fit for JSON: keys are text as written, timestamps stay 
 finite, and no two parts of it share an object.
 """
 
+import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,9 @@ MAX_DEPTH = 64
 MAX_VALUES = 200_000  # like the depth and the size, counted with every alias expanded
 
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+_RESPACE = "replace its no-break spaces with plain ones"
+_ODD_SPACING = "(?:-|[a-z0-9_-]+:)?[\xa0\u2000-\u200b\u202f\u3000\ufeff]"
+_SURROGATE_PAIR = rb"\\u[dD][89abAB]..\\u[dD][c-fC-F].."
 
 
 def read_bytes(path: Path) -> bytes:
@@ -44,9 +49,15 @@ def read_text(path: Path) -> str:
 
 def decode_text(data: bytes, *, source: str) -> str:
     """UTF-8 text, with "\\n" for its line ends."""
+    text = exact_text(data, source=source, encoding="utf-8-sig")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def exact_text(data: bytes, *, source: str, encoding: str = "utf-8") -> str:
+    """For a value that is passed on, and so must keep every byte."""
     _check_size(len(data), source)
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
         raise _not_utf8(_place(source, error.object, error.start)) from None
 
@@ -73,7 +84,7 @@ def load_yaml_documents(data: bytes | str, *, source: str, as_written: bool = Fa
         data = data.encode(errors="surrogatepass")
     _check_size(len(data), source)
     try:
-        return list(_Loader(data, source, as_written).documents())
+        return list(_Loader(_without_surrogates(data), source, as_written).documents())
     except yaml.reader.ReaderError as error:
         place = _place(source, data, error.position)
         if "not allowed" not in error.reason:
@@ -127,6 +138,8 @@ class _Loader(SafeLoader, Composer):
         node: Any = super().compose_node(parent, index)
         self._depth -= 1
         node.tag = event.tag or node.tag  # PyYAML takes "!" for no tag
+        if node.tag == PLAIN:
+            _check_spaces(node, index)
         if event.anchor:
             self._finished[event.anchor] = node
         return node
@@ -184,6 +197,33 @@ class _Loader(SafeLoader, Composer):
         return merged | own
 
 
+def _without_surrogates(data: bytes) -> bytes:
+    """JSON escapes a character past U+FFFF as a pair, which is the only JSON that YAML lacks."""
+    if not re.search(_SURROGATE_PAIR, data):
+        return data
+    try:
+        json.loads(data)
+    except (ValueError, RecursionError):
+        return data
+    return re.sub(
+        _SURROGATE_PAIR + rb"|\\\\",
+        lambda m: m[0] if len(m[0]) == 2 else json.loads(b'"%s"' % m[0]).encode(),
+        data,
+    )
+
+
+def _check_spaces(node: yaml.ScalarNode, index: object) -> None:
+    """To YAML a no-break space is a letter, so a line that is indented with them is misread.
+
+    `index` is a value's key, an item's number, or None for a key.
+    """
+    if node.value.isascii() or isinstance(index, int):
+        return
+    follows_key = isinstance(index, yaml.Node) and index.end_mark.line == node.start_mark.line
+    if not follows_key and re.match(_ODD_SPACING, node.value):
+        raise Invalid("it is laid out with characters that only look like spaces", cure=_RESPACE)
+
+
 def _check_size(size: int, source: str) -> None:
     if size > MAX_DOCUMENT_BYTES:
         raise Invalid(f"{source} is larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB")
@@ -214,5 +254,5 @@ def _likely_cure(lines: list[str]) -> str | None:
     if lines[-1].startswith("```"):
         return "remove the ``` lines of Markdown"
     if any("\xa0" in line for line in lines[-3:]):
-        return "replace its no-break spaces with plain ones"
+        return _RESPACE
     return None

@@ -1,8 +1,10 @@
 """Typed access to a YAML mapping. A refusal names the file and the path to the field."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import Any, TypeVar
 
+from grigri.charms.yaml_scalars import truth_of
 from grigri.domain.errors import Invalid, quoted
 
 _Choice = TypeVar("_Choice", bound=str)
@@ -25,6 +27,16 @@ class Fields:
     def holding(self, raw: dict[str, Any]) -> "Fields":
         """Other values, from the same place in the file."""
         return Fields(raw, self._source, self._path)
+
+    def check_indent(self, sections: Collection[str], others: Collection[str] = ()) -> None:
+        """Refuse an empty section that an unknown key follows, which was meant to be in it."""
+        for key, following in pairwise(self.raw):
+            is_known = following in sections or following in others
+            if key in sections and self.raw[key] is None and not is_known:
+                raise self.invalid(
+                    f"{quoted(key)} is empty, and the line after it has lost its indent",
+                    cure="indent what belongs under it",
+                )
 
     def has(self, key: str) -> bool:
         return self.raw.get(key) is not None
@@ -64,9 +76,8 @@ class Fields:
         return items
 
     def flag(self, key: str) -> bool:
-        value = self.raw.get(key)
-        if value in ("true", "True", "false", "False"):
-            return value in ("true", "True")
+        if (value := truth_of(self.raw.get(key))) is not None:
+            return value
         return bool(self._get(key, bool, "true or false", False))
 
     def count(self, key: str) -> int:

@@ -20,7 +20,18 @@ from grigri.domain.frozen import frozen
 from grigri.domain.names import is_application
 
 _ROLES: dict[str, Role] = {"provides": "provider", "requires": "requirer", "peers": "peer"}
+_SECTIONS = (*_ROLES, "extra-bindings", "storage", "resources")
+_OTHER_KEYS = (
+    *("name", "display-name", "summary", "description", "maintainer", "maintainers", "license"),
+    *("docs", "issues", "source", "website", "tags", "categories", "terms", "format", "revision"),
+    *("version", "series", "bases", "platforms", "assumes", "min-juju-version", "subordinate"),
+    *("charm-user", "devices", "containers", "deployment", "payloads"),
+)
 _ENDPOINT_NAME = r"[a-zA-Z][a-zA-Z0-9_-]{0,127}"
+_ACTION_KEYS = (
+    *("description", "title", "type", "properties", "required", "additionalProperties"),
+    *("parallel", "execution-group", "examples"),
+)
 _ACTION_NAME = r"[a-z0-9](?:[a-z0-9-]{0,126}[a-z0-9])?"
 
 
@@ -61,6 +72,8 @@ class Description:
 
 def parse_charm(description: Description, *, python: str | None = None) -> CharmMeta:
     metadata = description.metadata
+    metadata.check_indent(_SECTIONS, _OTHER_KEYS)
+    description.lxd_profile.check_indent(("config", "devices"), ("name", "description", "used_by"))
     name = _name(metadata)
     _check_supported(metadata)
     platforms = description.platforms
@@ -177,6 +190,7 @@ def _extra_bindings(metadata: Fields, endpoints: dict[str, Endpoint]) -> tuple[s
 def _options(config: Fields) -> dict[str, Option]:
     if config.raw and "options" not in config.raw:
         raise config.invalid("options is missing", cure="put the options under an options: key")
+    config.check_indent(("options",))
     return {name: _option(name, spec) for name, spec in config.section("options").sections()}
 
 
@@ -196,6 +210,7 @@ def _action(name: str, spec: Fields, charm: str) -> Action:
         raise spec.invalid("invalid action name", cure="use lowercase letters, digits and hyphens")
     if _is_reserved(name, charm):
         raise spec.invalid(f"{quoted(name)} is a reserved name")
+    spec.check_indent(("params",), _ACTION_KEYS)
     description = spec.prose("description", "No description")
     own_keys = ("params", "parallel", "execution-group")
     schema = {

@@ -26,6 +26,14 @@ _METADATA_KEYS = (
     *("provides", "requires", "peers", "extra-bindings"),
     *("storage", "resources", "devices", "containers"),
 )
+_SECTIONS = (
+    *("provides", "requires", "peers", "extra-bindings", "storage", "resources"),
+    *("config", "actions", "parts", "platforms", "links"),
+)
+_OTHER_KEYS = (
+    *("type", "title", "base", "build-base", "bases", "charm-libs", "analysis", "charmhub"),
+    *("extensions", "package-repositories", "adopt-info", "license", "version"),
+)
 _LINK_KEYS = {
     "documentation": "docs",
     "contact": "maintainers",
@@ -102,6 +110,7 @@ def _is_built(folder: Path) -> bool:
 
 
 def _check_project(charmcraft: Fields) -> None:
+    charmcraft.check_indent(_SECTIONS, (*_METADATA_KEYS, *_OTHER_KEYS))
     if (kind := charmcraft.text("type", "charm")) != "charm":
         raise charmcraft.invalid(f"its type is {quoted(kind)}, not charm")
     if extensions := charmcraft.texts("extensions"):

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from grigri.domain.config import SHORT_BOOLEANS
 from grigri.domain.errors import Invalid, quoted
 
 TAG = "tag:yaml.org,2002:"
@@ -42,6 +43,13 @@ def scalar_value(node: yaml.ScalarNode) -> Any:
     raise Invalid(f"cannot read {quoted(node.value)} as {quoted(tag)}", cure="quote the value")
 
 
+def truth_of(value: object) -> bool | None:
+    """A field that is known to be a boolean. There y and n count too, as they do for Juju."""
+    if isinstance(value, str):
+        return _BOOLEANS.get(value, SHORT_BOOLEANS.get(value))
+    return value if isinstance(value, bool) else None
+
+
 def _plain(text: str) -> Any:
     if text in _NULLS:
         return None
@@ -72,7 +80,7 @@ def needs_quotes(text: str) -> bool:
     PyYAML knows nothing of these, and adds only the quotes that its own reader needs.
     """
     if not text.startswith(_NUMBER_STARTS):
-        return text in ("y", "Y", "n", "N")
+        return text in SHORT_BOOLEANS
     digits = text.replace("_", "").lower()
     return bool(_INTEGER.fullmatch(digits) or _FLOAT.fullmatch(digits))
 

@@ -67,7 +67,8 @@ def prepare_charm(
     revision: int | None,
     resources: Mapping[str, str | int],
 ) -> PreparedCharm:
-    if path := local_path(reference):
+    """`reference` is a bundle's: an absolute path, or else a name in the store."""
+    if os.path.isabs(reference) and (path := local_path(reference)):
         located = Located(path)
     else:
         located = download(client, reference, channel, revision, wish)
@@ -116,7 +117,7 @@ def is_bundle(path: Path) -> bool:
         with zipfile.ZipFile(path) as archive:
             return {"bundle.yaml", "metadata.yaml"} & set(archive.namelist()) == {"bundle.yaml"}
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        return path.suffix.lower() in (".yaml", ".yml")
+        return path.suffix.lower() in (".yaml", ".yml", ".json")
 
 
 def download(
@@ -170,7 +171,8 @@ def _upload_resources(
     for name in resources.keys() - meta.resources.keys():
         declared = ", ".join(sorted(meta.resources)) or "none"
         raise NotFound(f"unrecognized resource {quoted(name)}", cure=f"the charm has {declared}")
-    return {name: upload_resource(client, name, value, entry) for name, value in resources.items()}
+    chosen = {name: value for name, value in resources.items() if str(value) != "-1"}
+    return {name: upload_resource(client, name, value, entry) for name, value in chosen.items()}
 
 
 def _build(client: Client, folder: Path, runtime: Runtime) -> Path:

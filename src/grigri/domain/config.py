@@ -7,7 +7,10 @@ from collections.abc import Callable, Mapping
 from grigri.domain.charm import ConfigValue, Option, OptionType
 from grigri.domain.errors import Invalid, quoted
 
+# Juju's YAML has these too. They are read as text, and count only where a boolean is expected.
+SHORT_BOOLEANS = {"y": True, "Y": True, "n": False, "N": False}
 _BOOLEANS = {
+    **SHORT_BOOLEANS,
     **dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True),
     **dict.fromkeys(("0", "f", "F", "false", "False", "FALSE"), False),
 }

@@ -15,7 +15,7 @@ from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 from grigri.domain.frozen import frozen
 from grigri.domain.proxies import has_proxy
 from grigri.domain.resource_tags import parse_resource_tags
-from grigri.domain.ssh_keys import parse_authorized_keys
+from grigri.domain.ssh_keys import MAX_KEYS, MAX_LINE, check_authorized_keys
 from grigri.domain.times import parse_duration
 from grigri.domain.userdata import check_inherited_properties
 
@@ -154,7 +154,7 @@ SETTINGS: dict[str, Setting] = {
     "apt-https-proxy": LINE,
     "apt-mirror": LINE,
     "apt-no-proxy": LINE,
-    "authorized-keys": Setting("", parse_authorized_keys),
+    "authorized-keys": Setting("", check_authorized_keys, longest=MAX_KEYS * (MAX_LINE + 2)),
     "automatically-retry-hooks": Setting(True),
     "boot-timeout": Setting("20m", _duration("1s", "24h")),
     "charmhub-url": Setting("https://api.charmhub.io", _one_line),  # or a folder of charms

@@ -96,10 +96,13 @@ def _is_whole(key: PublicKey) -> bool:
 def parse_keys(text: str) -> list[PublicKey]:
     # It may be several files as they were saved, as from $(cat *.pub).
     lines = [x.encode(errors="replace").decode("utf-8-sig").strip() for x in text.splitlines()]
-    lines = [line for line in lines if line and not line.startswith("#")]
-    if len(lines) > MAX_KEYS:
-        raise Invalid(f"{len(lines)} keys are past the limit of {MAX_KEYS}")
-    return [parse_key(line) for line in lines]
+    return [parse_key(line) for line in lines if line and not line.startswith("#")]
+
+
+def check_authorized_keys(text: str) -> None:
+    """The limit is on the setting. The keys that clients add by themselves come on top."""
+    if (count := len(parse_keys(text))) > MAX_KEYS:
+        raise Invalid(f"{count} keys are past the limit of {MAX_KEYS}")
 
 
 def parse_authorized_keys(text: str) -> list[str]:

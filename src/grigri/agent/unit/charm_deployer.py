@@ -166,7 +166,7 @@ def unpack(archive: Path, folder: Path) -> None:
     links: dict[Path, bytes] = {}
     with zipfile.ZipFile(archive) as zipped:
         for entry in zipped.infolist():
-            name = PurePosixPath(entry.filename)
+            name = PurePosixPath(_name_of(entry))
             if name.is_absolute() or ".." in name.parts:
                 raise Invalid(f"the charm's path {quoted(name)} leads out of it")
             path, mode = folder / name, entry.external_attr >> 16
@@ -180,6 +180,12 @@ def unpack(archive: Path, folder: Path) -> None:
                     os.fchmod(file.fileno(), 0o755 if runs else 0o644)
     for path, target in links.items():
         path.symlink_to(os.fsdecode(target))
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """zip does not mark its names as UTF-8, and zipfile takes an unmarked one for CP437."""
+    encoding = "utf-8" if entry.flag_bits & 0x800 else "cp437"
+    return os.fsdecode(entry.orig_filename.encode(encoding))
 
 
 def _is_hook(name: PurePosixPath) -> bool:

@@ -4,18 +4,15 @@ import base64
 from typing import Any
 
 from grigri.charms.bundles.overlays import Written
-from grigri.charms.documents import decode_text
+from grigri.charms.documents import exact_text
 from grigri.charms.fields import Fields
+from grigri.charms.yaml_scalars import truth_of
 from grigri.domain.bases import base_of_series, parse_base
 from grigri.domain.bundles.bundle import EVERYONE, BundleApplication, held_digest
 from grigri.domain.errors import Invalid, Unsupported, quoted
 from grigri.domain.network import Exposure
 
-APPLICATION_KEYS = (
-    *("charm", "channel", "revision", "base", "num_units", "to", "options", "constraints"),
-    *("storage", "bindings", "resources", "annotations", "trust", "expose", "exposed-endpoints"),
-    *("offers", "devices"),
-)
+_NO_REVISION = "-1"  # as Juju exports it
 
 
 def read_application(fields: Fields) -> BundleApplication:
@@ -23,11 +20,14 @@ def read_application(fields: Fields) -> BundleApplication:
         raise Unsupported("devices are for Kubernetes", cure="remove them")
     _refuse_other_keys(fields.section("exposed-endpoints"), "expose-to-cidrs", "expose-to-spaces")
     _refuse_other_keys(fields.section("offers"), "endpoints", "acl")
+    fields = _with_trust_moved(fields)
     offers = dict(fields.section("offers").sections())
+    has_revision = fields.has("revision") and str(fields.raw["revision"]) != _NO_REVISION
+    resources = _scalars(fields, "resources")
     return BundleApplication(
         charm=_charm(fields),
-        channel=fields.prose("channel"),
-        revision=fields.count("revision") if fields.has("revision") else None,
+        channel=fields.text("channel"),
+        revision=fields.count("revision") if has_revision else None,
         base=read_base(fields, "base"),
         num_units=fields.count("num_units"),
         to=_placements(fields),
@@ -35,7 +35,7 @@ def read_application(fields: Fields) -> BundleApplication:
         constraints=fields.text("constraints"),
         storage=_scalars(fields, "storage"),
         bindings=_scalars(fields, "bindings"),
-        resources={key: _resource(value) for key, value in _scalars(fields, "resources").items()},
+        resources={key: _resource(v) for key, v in resources.items() if v != _NO_REVISION},
         annotations=read_annotations(fields),
         trust=fields.flag("trust"),
         exposed=_exposed(fields),
@@ -43,6 +43,14 @@ def read_application(fields: Fields) -> BundleApplication:
         acls={name: acl for name, each in offers.items() if (acl := _scalars(each, "acl"))},
         cleared=_cleared(fields),
     )
+
+
+def _with_trust_moved(fields: Fields) -> Fields:
+    """Juju also takes `trust` among the options."""
+    options = dict(fields.section("options").raw)
+    if (trust := truth_of(options.pop("trust", None))) is None:
+        return fields
+    return fields.holding(fields.raw | {"options": options, "trust": trust or fields.flag("trust")})
 
 
 def _cleared(fields: Fields) -> tuple[str, ...]:
@@ -63,11 +71,12 @@ def _refuse_other_keys(section: Fields, *known: str) -> None:
 
 
 def read_annotations(fields: Fields) -> dict[str, str]:
-    return {key: _included(value) for key, value in _scalars(fields, "annotations").items()}
+    given = {key: _included(value) for key, value in _scalars(fields, "annotations").items()}
+    return dict.fromkeys(fields.section("annotations").raw, "") | given
 
 
 def read_base(fields: Fields, key: str) -> str:
-    if not (text := fields.prose(key)):
+    if not (text := fields.text(key)):
         return ""
     return str(base_of_series(text) if text.isalnum() else parse_base(text))
 
@@ -85,7 +94,7 @@ def _charm(fields: Fields) -> str:
 def _placements(fields: Fields) -> tuple[str, ...]:
     value = fields.raw.get("to")
     items = [] if value is None else value if isinstance(value, list) else [value]
-    if any(type(item) not in (str, int) for item in items):
+    if not all(isinstance(item, str) for item in items):
         raise fields.invalid("expected a list of placements", "to", cure="write it like [lxd:0]")
     return tuple(str(item).strip() for item in items)
 
@@ -112,7 +121,7 @@ def _included(value: object) -> Any:
         return base64.b64encode(value.file.read(name)).decode()
     if scheme != "include-file":
         return str(value)
-    return decode_text(value.file.read(name), source=quoted(name))
+    return exact_text(value.file.read(name), source=quoted(name))
 
 
 def _resource(value: str) -> str:
@@ -122,7 +131,19 @@ def _resource(value: str) -> str:
         raise Invalid(
             f"the resource {quoted(value)} is no revision", cure="quote it if it is a path"
         )
-    return str(value if value.file.is_upload(value) else value.file.locate(value))
+    if value.file.is_upload(value):
+        return str(value)
+    path = value.file.locate(value)
+    if value.bundle.is_archive:
+        return str(path)
+    # Juju looks beside the bundle, even for an overlay's resource.
+    other = value.bundle.locate(value)
+    if other != path and other.exists() and path.exists():
+        raise Invalid(
+            f"the resource {quoted(value)} is beside both the overlay and the bundle",
+            cure="give its full path",
+        )
+    return str(other if other.exists() else path)
 
 
 def _exposed(fields: Fields) -> dict[str, Exposure]:

@@ -10,6 +10,7 @@ import re
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 from grigri.charms.documents import MAX_DOCUMENT_BYTES, load_yaml_documents, read_bytes
 from grigri.charms.fields import Fields
@@ -17,6 +18,7 @@ from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
 
 BUNDLE_FILE = "bundle.yaml"
+_TYPED_FIELDS = ("options", "resources", "revision", "num_units", "scale", "expose", "trust")
 
 
 @frozen
@@ -34,11 +36,12 @@ class BundleFile:
 
     def documents(self) -> list[Fields]:
         source = quoted(self.path, limit=300)
-        if self.sent is not None:
-            found = load_yaml_documents(self.sent, source=source)
-        else:
+        data: bytes | str | None = self.sent
+        if data is None:
             data = self.read(BUNDLE_FILE) if self.is_archive else read_bytes(self.path)
-            found = load_yaml_documents(data, source=source)
+        typed = load_yaml_documents(data, source=source)
+        written = load_yaml_documents(data, source=source, as_written=True)
+        found = map(_with_text, typed, written)
         return [Fields(each, source) for each in found if each is not None]
 
     def is_upload(self, name: str) -> bool:
@@ -81,5 +84,19 @@ class BundleFile:
             return file.read(MAX_DOCUMENT_BYTES + 1)
 
     def _read_member(self, name: str) -> bytes:
-        with zipfile.ZipFile(self.path) as archive, archive.open(posixpath.normpath(name)) as file:
+        with (
+            zipfile.ZipFile(self.path, metadata_encoding="utf-8") as archive,
+            archive.open(posixpath.normpath(name)) as file,
+        ):
             return file.read(MAX_DOCUMENT_BYTES + 1)
+
+
+def _with_text(typed: Any, written: Any, path: tuple[str, ...] = ()) -> Any:
+    """A scalar in a text field keeps its text, so that the channel 1.30 is not 1.3."""
+    if typed is None or (len(path) == 3 and path[2] in _TYPED_FIELDS):
+        return typed
+    if isinstance(typed, dict):
+        return {key: _with_text(typed[key], written[key], (*path, key)) for key in typed}
+    if isinstance(typed, list):
+        return [_with_text(*pair, (*path, "")) for pair in zip(typed, written, strict=True)]
+    return written

@@ -4,29 +4,42 @@ Each is first put in today's spelling, so that `series` can override `base`. Tex
 file remembers the file that it is relative to; nothing is opened until the merge is done.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from grigri.charms.bundles.files import BundleFile
 from grigri.charms.fields import Fields
+from grigri.charms.yaml_scalars import truth_of
 from grigri.domain.errors import quoted
+
+APPLICATION_MAPPINGS = (
+    *("options", "storage", "bindings", "resources", "annotations"),
+    *("exposed-endpoints", "offers", "devices"),
+)
+APPLICATION_KEYS = (
+    *("charm", "channel", "revision", "base", "num_units", "to", "constraints", "trust", "expose"),
+    *APPLICATION_MAPPINGS,
+)
+SECTIONS = ("applications", "services", "machines", "relations", "saas", "default-base")
 
 _Document = dict[str, Any]
 _MAY_NAME_FILES = ("options", "annotations", "resources")
+_ABOUT = ("name", "description", "tags", "bundle", "type", "docs", "issues", "source", "website")
 
 
 class Written(str):
-    """Text, with the file in which it was written."""
+    """Text, with the file in which it was written and the bundle's own."""
 
     file: BundleFile
+    bundle: BundleFile
 
 
-def merge(files: Iterable[BundleFile], warn: Callable[[str], None]) -> _Document:
+def merge(files: Sequence[BundleFile], warn: Callable[[str], None]) -> _Document:
     documents = []
     for file in files:
         if not (found := file.documents()):
             warn(f"{quoted(file.path, 300)} is empty")
-        documents += [_with_current_keys(each, file) for each in found]
+        documents += [_with_current_keys(each, (file, files[0])) for each in found]
     for overlay in documents[1:]:
         _lay_over(documents[0], overlay)
     return documents[0] if documents else {}
@@ -35,86 +48,105 @@ def merge(files: Iterable[BundleFile], warn: Callable[[str], None]) -> _Document
 def _lay_over(merged: _Document, overlay: _Document) -> None:
     for section in ("applications", "saas"):
         for name, entry in overlay.pop(section).items():
-            if entry:
-                _merge_entry(merged[section].setdefault(name, {}), entry)
-            elif merged[section].pop(name, None) is not None:
+            if entry is None:
+                merged[section].pop(name, None)
                 merged["relations"] = [r for r in merged["relations"] if not _names(r, name)]
+            elif merged[section].get(name) is None:
+                merged[section][name] = entry
+            else:
+                _merge_entry(merged[section][name], entry)
     merged["relations"] += overlay.pop("relations")
-    merged.update({key: value for key, value in overlay.items() if value is not None})
+    merged.update({key: value for key, value in overlay.items() if value not in (None, "")})
 
 
 def _merge_entry(entry: _Document, overlay: _Document) -> None:
-    if overlay.get("expose") in (False, "false", "False"):
+    if truth_of(overlay.get("expose")) is False:
         entry.pop("exposed-endpoints", None)  # Juju would leave those exposed.
     for key, value in overlay.items():
-        if value and isinstance(value, dict) and isinstance(entry.get(key), dict):
-            entry[key] = {
-                name: _offer(entry[key].get(name), item) if key == "offers" else item
-                for name, item in (entry[key] | value).items()
-                if item is not None or name not in value or key == "options"
-            }
-        else:
+        earlier = entry.get(key) or {}
+        if not (isinstance(value, dict) and isinstance(earlier, dict)):
             entry[key] = value
+        elif value:
+            entry[key] = earlier
+            for name, item in value.items():
+                if _deletes(key, item):
+                    earlier.pop(name, None)
+                else:
+                    earlier[name] = _offer(earlier.get(name), item) if key == "offers" else item
+
+
+def _deletes(key: str, item: object) -> bool:
+    if key == "exposed-endpoints" and isinstance(item, dict):
+        return all(each is None for each in item.values())
+    return item is None and key != "annotations"  # An empty annotation removes the model's.
 
 
 def _offer(earlier: object, later: object) -> object:
-    """An overlay may give an offer's acl and keep its endpoints, or the other way round."""
-    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+    """An offer is replaced whole. One without endpoints, which Juju refuses, adds to the acl."""
+    if not (isinstance(earlier, dict) and isinstance(later, dict)) or "endpoints" in later:
         return later
-    merged = dict(earlier)
-    _merge_entry(merged, later)
-    return merged
+    _merge_entry(earlier, later)
+    return earlier
 
 
 def _names(relation: object, name: str) -> bool:
     return isinstance(relation, list) and any(str(e).partition(":")[0] == name for e in relation)
 
 
-def _with_current_keys(document: Fields, file: BundleFile) -> _Document:
+def _with_current_keys(document: Fields, files: tuple[BundleFile, BundleFile]) -> _Document:
+    document.check_indent(SECTIONS[:-1], (*SECTIONS, *_ABOUT, "series", "variables", "comment"))
     if document.has("services") and document.has("applications"):
         raise document.invalid('it has both "services" and "applications"', cure="keep one")
     applications = document.section("services" if document.has("services") else "applications")
     relations = document.raw.get("relations") or []
     if not isinstance(relations, list):
         raise document.invalid("expected a list", "relations", cure="write each like - [web, db]")
+    saas = document.section("saas")
     respelled = _renamed(document.raw, "series", "default-base") | {
-        "applications": {name: _application(each, file) for name, each in applications.sections()},
-        "saas": {name: each.raw for name, each in document.section("saas").sections()},
+        "applications": {
+            name: _with_files(_application(each), files) if applications.has(name) else None
+            for name, each in applications.sections()
+        },
+        "saas": {name: each.raw if saas.has(name) else None for name, each in saas.sections()},
         "relations": relations,
     }
     if document.has("machines"):
         machines = document.section("machines").sections()
-        respelled["machines"] = {n: _machine(each, file) for n, each in machines}
+        respelled["machines"] = {n: _with_files(_machine(each), files) for n, each in machines}
     return respelled
 
 
-def _application(fields: Fields, file: BundleFile) -> _Document:
-    entry = _renamed(_renamed(fields.raw, "series", "base"), "scale", "num_units")
+def _application(fields: Fields) -> _Document:
+    fields.check_indent(APPLICATION_MAPPINGS, (*APPLICATION_KEYS, "series", "scale", "comment"))
+    entry = _renamed(fields.raw, "series", "base")
+    if entry.get("scale") and entry.pop("num_units", None):
+        raise fields.invalid('it has both "scale" and "num_units"', cure="keep one")
+    return _renamed(entry, "scale", "num_units")
+
+
+def _machine(fields: Fields) -> _Document:
+    fields.check_indent(("annotations",), ("base", "series", "constraints", "comment"))
+    return _renamed(fields.raw, "series", "base")
+
+
+def _with_files(entry: _Document, files: tuple[BundleFile, BundleFile]) -> _Document:
     if "charm" in entry:
-        entry["charm"] = _written(entry["charm"], file)
-    return _with_file(entry, file)
-
-
-def _machine(fields: Fields, file: BundleFile) -> _Document:
-    return _with_file(_renamed(fields.raw, "series", "base"), file)
-
-
-def _with_file(entry: _Document, file: BundleFile) -> _Document:
+        entry["charm"] = _written(entry["charm"], files)
     for key in _MAY_NAME_FILES:
         if isinstance(entry.get(key), dict):
-            entry[key] = {name: _written(value, file) for name, value in entry[key].items()}
+            entry[key] = {name: _written(value, files) for name, value in entry[key].items()}
     return entry
 
 
 def _renamed(entry: _Document, old: str, new: str) -> _Document:
     """The new spelling wins where both are given."""
     rest = {key: value for key, value in entry.items() if key != old}
-    return rest | {new: entry[old]} if old in entry and rest.get(new) is None else rest
+    return rest | {new: entry[old]} if old in entry and rest.get(new) in (None, "") else rest
 
 
-def _written(value: object, file: BundleFile) -> object:
+def _written(value: object, files: tuple[BundleFile, BundleFile]) -> object:
     if not isinstance(value, str):
         return value
     text = Written(value)
-    text.file = file
+    text.file, text.bundle = files
     return text

@@ -5,14 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from grigri.charms.bundles.applications import (
-    APPLICATION_KEYS,
-    read_annotations,
-    read_application,
-    read_base,
-)
+from grigri.charms.bundles.applications import read_annotations, read_application, read_base
 from grigri.charms.bundles.files import BUNDLE_FILE, BundleFile
-from grigri.charms.bundles.overlays import merge
+from grigri.charms.bundles.overlays import APPLICATION_KEYS, SECTIONS, merge
 from grigri.charms.fields import Fields
 from grigri.domain.bundles.bundle import Bundle, BundleMachine
 from grigri.domain.bundles.checks import check_size
@@ -21,14 +16,13 @@ from grigri.domain.errors import Invalid, Unsupported, quoted
 
 Warn = Callable[[str], None]
 
-_SECTIONS = ("applications", "services", "machines", "relations", "saas", "default-base")
 _MACHINE_KEYS = ("base", "constraints", "annotations")
 # What the command line calls them.
 _MISTAKEN = {"config": "options", "units": "num_units", "bind": "bindings", "placement": "to"}
 
 
 def read_bundle(path: Path, overlays: Sequence[Path], warn: Warn) -> Bundle:
-    return _read([BundleFile.at(path), *map(BundleFile, overlays)], warn)
+    return _read([BundleFile.at(each) for each in (path, *overlays)], warn)
 
 
 def read_sent_bundle(text: str) -> Bundle:
@@ -47,7 +41,7 @@ def _read(files: Sequence[BundleFile], warn: Warn) -> Bundle:
         default_base = read_base(document, "default-base")
     for name, entry in document.section("applications").raw.items():
         with faults.of("application", name):
-            _check_keys(entry, APPLICATION_KEYS, f"application {quoted(name)}", warn)
+            _check_keys(entry or {}, APPLICATION_KEYS, f"application {quoted(name)}", warn)
             applications[name] = read_application(Fields(entry, ""))
     for name, entry in document.section("machines").raw.items():
         with faults.of("machine", name):
@@ -67,8 +61,8 @@ def _read(files: Sequence[BundleFile], warn: Warn) -> Bundle:
 
 def _check_sections(document: Fields, warn: Warn) -> None:
     """Bundles keep anchors and comments under keys of their own, so only near misses count."""
-    for key in sorted(document.raw.keys() - _SECTIONS):
-        if near := _closest_key(key, _SECTIONS):
+    for key in sorted(document.raw.keys() - SECTIONS):
+        if near := _closest_key(key, SECTIONS):
             value = document.raw[key]
             # What holds anchors is a mapping, and stands beside the section that uses them.
             if value and not (isinstance(value, dict) and document.raw.get(near)):

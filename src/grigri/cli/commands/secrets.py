@@ -173,15 +173,18 @@ def _read_pairs(path: str) -> list[tuple[str, str]]:
 
     data = read_bytes(Path("/dev/stdin" if path == "-" else path).expanduser())
     try:
+        typed = load_yaml(data, source="")
         pairs = load_yaml(data, source="", as_written=True)
     except Invalid as error:
-        if error.cause.endswith(("not UTF-8 text", " MiB")):
+        if error.cause.endswith(("not UTF-8 text", " MiB", "look like spaces")):
             raise Invalid(quoted(path) + error.cause, cure=error.cure) from None
         # The parser's other words may quote the content.
         line = "".join(re.findall(r"^, line \d+", error.cause))
         raise Invalid(f"{quoted(path)}{line}: invalid YAML", cure="quote the values") from None
     if not isinstance(pairs, dict) or not all(isinstance(each, str) for each in pairs.values()):
         raise Invalid(f"{quoted(path)} must map keys to text", cure="write it as key: value lines")
+    if any(text and typed[key] is None for key, text in pairs.items()):
+        raise Invalid(f"a value in {quoted(path)} is null", cure="remove its key, or quote it")
     return [(str(key), value) for key, value in pairs.items()]
 
 

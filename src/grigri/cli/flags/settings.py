@@ -53,7 +53,11 @@ def read_config_flags(
 
 def read_application_file(path: str, application: str) -> Settings:
     """Settings under the application's name, or as `config APP` prints them."""
+    from grigri.charms.fields import Fields
+
     content = read_settings_file(path)
+    applications = [name for name, value in content.items() if isinstance(value, dict)]
+    Fields(content, quoted(path, 300)).check_indent([application], applications)
     if isinstance(content.get("settings"), dict) and "application" in content:
         return {
             key: setting["value"]
@@ -70,9 +74,9 @@ def read_application_file(path: str, application: str) -> Settings:
 
 
 def _read_text(path: str) -> str:
-    from grigri.charms.documents import decode_text
+    from grigri.charms.documents import exact_text
 
-    return decode_text(_read(path), source="standard input" if path == "-" else quoted(path, 300))
+    return exact_text(_read(path), source="standard input" if path == "-" else quoted(path, 300))
 
 
 def _read(path: str) -> bytes:

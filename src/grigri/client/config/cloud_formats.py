@@ -38,6 +38,7 @@ class Keyring:
 
 
 def parse_cloud(name: str, fields: Fields) -> CloudDefinition:
+    fields.check_indent(("regions", "config", "region-config"), _CLOUD_KEYS)
     regions = tuple(
         Region(check_name("region", region), _endpoints(entry))
         for region, entry in fields.section("regions").sections()

@@ -137,7 +137,9 @@ def read_entries(path: Path, kind: str) -> Fields:
         raise Invalid(f"{source}{place}: invalid YAML", cure=cure) from None
     if content and not (isinstance(content, dict) and kind in content):
         raise Invalid(f"{source} has no {kind}", cure=f'indent them under a line "{kind}:"')
-    return private_section(Fields(content or None, source), kind)
+    document = Fields(content or None, source)
+    document.check_indent(("clouds", "credentials"))
+    return private_section(document, kind)
 
 
 def keyrings_in(entries: Fields) -> dict[str, Keyring]:

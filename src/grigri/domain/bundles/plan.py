@@ -1,28 +1,15 @@
-"""The bundle planner: which machines and units a bundle adds. Nothing is moved or removed.
-
-A model does not record which bundle made what. What it already has of one is worked out from
-where its units are, so a model that was built by hand counts the same.
-"""
+"""The bundle planner: which machines and units a bundle adds. Nothing is moved or removed."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from grigri.domain.bundles.bundle import Bundle, MachineMap
+from grigri.domain.bundles.matching import ModelContents, Targets, host_of, match_machines
 from grigri.domain.bundles.targets import Slot, Target
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import Conflict, Invalid
 from grigri.domain.frozen import frozen
 from grigri.domain.names import natural_order
-
-Targets = Mapping[str, Sequence[Target]]  # by application, one for each unit
-
-
-@frozen
-class ModelContents:
-    """Where a model's living units are."""
-
-    machines: Sequence[str]  # in order, containers too
-    units: Mapping[str, Sequence[str]]  # by application, its units' machines in order
 
 
 @frozen
@@ -39,7 +26,7 @@ def plan_bundle(
     machines = match_machines(bundle, targets, contents, given)
     units: dict[Slot, str] = {}
     for name in sorted(targets, key=lambda name: any(each.beside for each in targets[name])):
-        units |= _match_units(name, targets[name], contents.units.get(name, ()), machines, units)
+        units |= _match_units(name, targets[name], contents, machines, units)
     missing = {
         slot: target
         for name in targets
@@ -47,58 +34,33 @@ def plan_bundle(
         if (slot := Slot(name, position)) not in units
     }
     new_machines = sorted(bundle.machines.keys() - machines, key=natural_order)
+    _check_needed(new_machines, targets, missing)
     return BundlePlan(machines, new_machines, units, _in_order(missing))
 
 
-def match_machines(
-    bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
-) -> dict[str, str]:
-    machines = _given_machines(bundle, contents, given)
-    taken = set(machines.values())
-    # An application that lacks units says less surely which of them is where.
-    for name in sorted(targets, key=lambda n: len(contents.units.get(n, ())) < len(targets[n])):
-        for target, machine in zip(targets[name], contents.units.get(name, ()), strict=False):
-            host = host_of(machine) if target.container else machine
-            if target.machine and target.machine not in machines and host not in taken:
-                machines[target.machine] = host
-                taken.add(host)
-    if contents.units.keys() & bundle.applications:
-        # The bundle has been here before, and has left those of its machines that are idle.
-        taken |= {host_of(machine) for each in contents.units.values() for machine in each}
-        idle = [each for each in contents.machines if "/" not in each and each not in taken]
-        used = {target.machine for each in targets.values() for target in each}
-        unused = sorted(bundle.machines.keys() - used - machines.keys(), key=natural_order)
-        machines.update(zip(unused, idle, strict=False))
-    return machines
-
-
-def host_of(machine: str) -> str:
-    return machine.partition("/")[0]
-
-
-def _given_machines(bundle: Bundle, contents: ModelContents, given: MachineMap) -> dict[str, str]:
-    known = set(contents.machines)
-    for number, machine in given.pairs.items():
-        if number not in bundle.machines:
-            raise NotFound(f"--map-machines names {quoted(number)}, which the bundle does not have")
-        if machine not in known:
-            raise NotFound(
-                f"--map-machines names {quoted(machine)}, which the model does not have",
-                cure="run 'grigri machines' to list them",
+def _check_needed(new: Sequence[str], targets: Targets, missing: Mapping[Slot, Target]) -> None:
+    """A machine whose units are all elsewhere would stay empty, and be made again every time."""
+    named = {target.machine for each in targets.values() for target in each}
+    needed = {target.machine for target in missing.values()}
+    for number in new:
+        if number in named and number not in needed:
+            raise Conflict(
+                f"no machine of the model stands for the bundle's machine {number}, "
+                "and its units are on others",
+                cure=f"name one with --map-machines {number}=MACHINE",
             )
-    same = known & bundle.machines.keys() if given.existing else set()
-    return {number: number for number in same} | given.pairs
 
 
 def _match_units(
     name: str,
     targets: Sequence[Target],
-    present: Sequence[str],
+    contents: ModelContents,
     machines: Mapping[str, str],
     others: Mapping[Slot, str],
 ) -> dict[Slot, str]:
-    """Units that are where a target asks take that one; the rest take the first that are left."""
-    spare = dict(enumerate(present))
+    """A unit takes the target that asks for its machine, or that of its number, or any other."""
+    positions = contents.positions(name, len(targets))
+    spare = dict(zip(positions, contents.units.get(name, ()), strict=True))
     at: defaultdict[tuple[str, bool], list[int]] = defaultdict(list)
     for index, machine in spare.items():
         at[machine, False].append(index)
@@ -111,7 +73,11 @@ def _match_units(
             there = at[host_of(wanted), True] if target.container else at[wanted, False]
             if (found := next((each for each in there if each in spare), None)) is not None:
                 matched[Slot(name, position)] = spare.pop(found)
+    for position in range(len(targets)):
+        if position in spare and Slot(name, position) not in matched:
+            matched[Slot(name, position)] = spare.pop(position)
     left = [slot for n in range(len(targets)) if (slot := Slot(name, n)) not in matched]
+    left.sort(key=lambda slot: targets[slot.position] != Target())
     return matched | dict(zip(left, spare.values(), strict=False))
 
 

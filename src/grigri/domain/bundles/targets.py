@@ -35,7 +35,10 @@ class Target:
 
 
 def targets_of(bundle: Bundle, name: str) -> list[Target]:
-    """One for each unit. The last of `to` repeats, and an application's name walks its units."""
+    """One for each unit. An application's name walks its units.
+
+    The last of `to` repeats, unless it names a machine or a unit: then the rest get new machines.
+    """
     count, to = bundle.applications[name].num_units, bundle.applications[name].to
     if len(to) > count:
         raise Invalid(
@@ -43,7 +46,10 @@ def targets_of(bundle: Bundle, name: str) -> list[Target]:
             cure=f"set num_units to {len(to)}, or name fewer",
         )
     walked: Counter[str] = Counter()
-    texts = [*to, *(to[-1:] or ("new",)) * (count - len(to))]
+    last = to[-1] if to else "new"
+    host = last.rpartition(":")[2]
+    filler = "new" if is_machine_number(host) or is_unit(host) else last
+    texts = [*to, *[filler] * (count - len(to))]
     return [_target(bundle, text, walked) for text in texts]
 
 
@@ -67,7 +73,8 @@ def _target(bundle: Bundle, text: str, walked: Counter[str]) -> Target:
         return replace(target, machine=host)
     if not (is_application(host) or is_unit(host)):
         raise Invalid(f"invalid placement {quoted(text)}", cure=_FORMS)
-    return replace(target, beside=_slot(bundle, host, walked))
+    slot = _slot(bundle, host, walked)
+    return replace(target, beside=slot) if slot else Target()
 
 
 def _slot(bundle: Bundle, text: str, walked: Counter[str]) -> Slot | None:

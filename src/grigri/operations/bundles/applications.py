@@ -6,6 +6,8 @@ What the bundle does not mention is left alone, and what is already so is not wr
 from grigri.domain.access import OFFER_ACCESS
 from grigri.domain.bundles.bundle import BundleApplication
 from grigri.domain.bundles.difference import in_order
+from grigri.domain.charm import Origin
+from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.config import parse_settings
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
@@ -16,16 +18,19 @@ from grigri.operations.applications.refresh import refresh
 from grigri.operations.applications.resources import attach_resources
 from grigri.operations.applications.trust import set_trust
 from grigri.operations.bundles.placing import check_base
+from grigri.operations.models.annotations import set_annotations
 from grigri.operations.models.constraints import set_constraints
 from grigri.operations.networking.exposure import expose, unexpose
 from grigri.operations.networking.rebinding import rebind
 from grigri.operations.networking.spaces import bindings_of
+from grigri.operations.offers.lookup import active_offers
 from grigri.operations.offers.offering import offer
-from grigri.operations.scope import ModelScope
+from grigri.operations.scope import ModelScope, lacks_access
 from grigri.operations.storage.lifecycle import directives_of, set_directives
 from grigri.store.records.applications import Application, Resource
 from grigri.store.records.controller import User
 from grigri.store.records.offers import Offer
+from grigri.wire.annotations import SetAnnotations
 from grigri.wire.applications import Deploy, Refresh, SetConfig
 from grigri.wire.bundles import DeployBundle, GivenCharm
 from grigri.wire.machines import SetConstraints
@@ -78,11 +83,14 @@ def _sync_charm(
 ) -> None:
     application = model.application(name)
     channel = charm.origin.channel if charm.origin else application.channel
+    if charm.origin and application.channel and not force:
+        _check_upgrade(model, application, charm.origin)
     if model.charm(application.charm).digest != charm.digest:
         request = Refresh(
             name,
             charm.digest,
             charm.origin,
+            switch=True,
             force=force,
             config=wanted.options,
             bindings=wanted.bindings,
@@ -94,6 +102,23 @@ def _sync_charm(
     elif channel != application.channel:
         model.update(application, channel=channel)
         model.note(f"- set the channel of {name} to {channel}")
+
+
+def _check_upgrade(model: ModelScope, application: Application, origin: Origin) -> None:
+    """A bundle that is out of date must not take an application back, or to another track."""
+    held = model.charm(application.charm)
+    if parse_charm_url(held.url).name != origin.name:
+        return
+    if origin.channel.removeprefix("latest/") != application.channel.removeprefix("latest/"):
+        raise Conflict(
+            f"it follows {application.channel}, and the bundle's channel is {origin.channel}",
+            cure="give it that channel in the bundle, or add --force to change channels",
+        )
+    if origin.revision < held.revision:
+        raise Conflict(
+            f"it runs revision {held.revision}, which is newer than the bundle's {origin.revision}",
+            cure="give it that revision in the bundle, or add --force to downgrade",
+        )
 
 
 def _sync_settings(model: ModelScope, name: str, wanted: BundleApplication) -> None:
@@ -157,8 +182,8 @@ def _sync_trust(
 def _sync_annotations(
     model: ModelScope, application: Application, wanted: BundleApplication
 ) -> None:
-    if not wanted.annotations.items() <= application.annotations.items():
-        model.update(application, annotations=application.annotations | wanted.annotations)
+    if any(application.annotations.get(k, "") != v for k, v in wanted.annotations.items()):
+        set_annotations(model, SetAnnotations("application", wanted.annotations, application.name))
         model.note(f"- set the annotations of {application.name}")
 
 
@@ -181,8 +206,13 @@ def _sync_offers(model: ModelScope, name: str, wanted: BundleApplication, *, for
     for offer_name, endpoints in wanted.offers.items():
         known = model.get(Offer, offer_name)
         if not known or (known.application, set(known.endpoints)) != (name, set(endpoints)):
+            if model.level != "admin":
+                raise lacks_access("admin", f"the model, to make the offer {quoted(offer_name)}")
             offer(model, AddOffer(name, endpoints, offer_name))
-        for user, level in wanted.acls.get(offer_name, {}).items():
+        acl = wanted.acls.get(offer_name, {})
+        if acl and active_offers(model, name=offer_name)[0].level != "admin":
+            raise lacks_access("admin", f"the offer {quoted(offer_name)}, to apply its acl")
+        for user, level in acl.items():
             _sync_access(model, model.one(Offer, offer_name), user.lower(), level, force=force)
 
 

@@ -36,8 +36,7 @@ from grigri.wire.offers import Consume
 from grigri.wire.requests import Outcome
 
 
-# A bundle can make offers, and those are for a model's admin to make.
-@route(access="admin", writes=True)
+@route(access="write", writes=True)
 def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
     bundle, faults = request.bundle, Faults()
     with failing_to("deploy the bundle"):

@@ -11,7 +11,7 @@ from grigri.domain.bundles.bundle import Bundle, BundleApplication, BundleMachin
 from grigri.domain.bundles.checks import check_bundle, check_size
 from grigri.domain.bundles.difference import Difference, difference
 from grigri.domain.bundles.faults import Faults
-from grigri.domain.bundles.plan import ModelContents, host_of, match_machines
+from grigri.domain.bundles.matching import ModelContents, host_of, match_machines
 from grigri.domain.bundles.targets import Slot
 from grigri.domain.charm import Option
 from grigri.domain.charm_urls import parse_charm_url
@@ -25,9 +25,7 @@ from grigri.operations.offers.lookup import active_offers
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import directives_of
-from grigri.store.records.annotations import Annotations
 from grigri.store.records.applications import Application, Resource
-from grigri.store.records.machines import Machine
 from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Relation
 from grigri.wire.bundles import DiffBundle, ExportBundle
@@ -64,6 +62,7 @@ def diff_bundle(model: ModelScope, request: DiffBundle) -> Difference:
         ours[name] = replace(
             ours[name],
             options=options,
+            annotations={key: value for key, value in ours[name].annotations.items() if value},
             base=bundle.base_of(name),
             bindings={key: space or ALPHA for key, space in ours[name].bindings.items()},
             acls={key: _by_user(acl) for key, acl in ours[name].acls.items()},
@@ -130,15 +129,7 @@ def _describe(model: ModelScope, contents: ModelContents, *, defaults: bool) -> 
         for name, url in sorted(model.pluck(Saas, lambda s: (s.name, s.url)))
         if name in living
     }
-    records = {each.id: each for each in model.find(Machine, life="alive")}
-    notes = dict(model.pluck(Annotations, lambda a: (a.entity, a.data)))
-    machines = {
-        name: BundleMachine(
-            str(records[name].base), str(records[name].constraints), notes.get(name, {})
-        )
-        for name in contents.machines
-        if not records[name].parent
-    }
+    machines = {name: contents.details[name] for name in contents.machines if "/" not in name}
     known = applications.keys() | saas.keys()
     relations = tuple(
         (ends[0], ends[1])

@@ -5,7 +5,8 @@ from collections import defaultdict
 from grigri.domain.bases import Base, parse_base
 from grigri.domain.bundles.bundle import Bundle, BundleMachine
 from grigri.domain.bundles.faults import Faults
-from grigri.domain.bundles.plan import BundlePlan, ModelContents, Targets, host_of
+from grigri.domain.bundles.matching import ModelContents, Targets, host_of
+from grigri.domain.bundles.plan import BundlePlan
 from grigri.domain.bundles.targets import Target, targets_of
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, quoted
@@ -17,6 +18,7 @@ from grigri.operations.machines.bases import default_base, policy_of, runtime_fo
 from grigri.operations.machines.machines import place
 from grigri.operations.models.annotations import get_annotations, set_annotations
 from grigri.operations.scope import ModelScope
+from grigri.store.records.annotations import Annotations
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.wire.annotations import GetAnnotations, SetAnnotations
@@ -24,14 +26,20 @@ from grigri.wire.annotations import GetAnnotations, SetAnnotations
 
 def contents_of(model: ModelScope) -> ModelContents:
     units: defaultdict[str, list[str]] = defaultdict(list)
+    numbers: defaultdict[str, list[int]] = defaultdict(list)
     living = model.pluck(
         Unit, lambda u: (u.name, u.application, u.machine, u.principal), life="alive"
     )
-    for _, application, machine, principal in sorted(living, key=lambda row: natural_order(row[0])):
+    for name, application, machine, principal in sorted(living, key=lambda u: natural_order(u[0])):
         if not principal:
             units[application].append(machine)
-    machines = sorted(model.pluck(Machine, lambda m: m.id, life="alive"), key=natural_order)
-    return ModelContents(machines, dict(units))
+            numbers[application].append(int(name.rpartition("/")[2]))
+    notes = dict(model.pluck(Annotations, lambda a: (a.entity, a.data)))
+    details = {
+        each.id: BundleMachine(str(each.base), str(each.constraints), notes.get(each.id, {}))
+        for each in model.find(Machine, life="alive")
+    }
+    return ModelContents(sorted(details, key=natural_order), dict(units), dict(numbers), details)
 
 
 def valid_targets(bundle: Bundle, faults: Faults) -> dict[str, list[Target]]:

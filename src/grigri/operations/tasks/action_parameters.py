@@ -3,9 +3,9 @@
 No reference is ever fetched, and no refusal repeats a value, which may be secret.
 """
 
-import json
 from typing import TYPE_CHECKING, Any
 
+from grigri.domain.config import SHORT_BOOLEANS
 from grigri.domain.errors import Invalid, quoted
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def checked_parameters(
     from jsonschema import Draft4Validator  # slow to import, and few controllers need it at once
     from referencing import Registry
 
-    if len(json.dumps(given)) > MAX_PARAMETER_BYTES:
+    if _size(given) > MAX_PARAMETER_BYTES:
         raise Invalid("the parameters are larger than 1 MiB", cure="attach the data as a resource")
     parameters = _with_defaults(schema, given)
     try:
@@ -34,6 +34,14 @@ def checked_parameters(
     return parameters
 
 
+def _size(value: object) -> int:
+    """Of its keys and values, in UTF-8."""
+    if isinstance(value, dict | list):
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        return sum(map(_size, parts)) or 1
+    return len(str(value).encode(errors="replace")) or 1
+
+
 def _with_defaults(schema: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     values, properties = dict(given), schema.get("properties")
     for name, inner in properties.items() if isinstance(properties, dict) else ():
@@ -42,6 +50,8 @@ def _with_defaults(schema: dict[str, Any], given: dict[str, Any]) -> dict[str, A
         if name not in values and inner.get("default") is not None:
             values[name] = inner["default"]
         nested = values.get(name, {})
+        if inner.get("type") == "boolean" and isinstance(nested, str):
+            values[name] = SHORT_BOOLEANS.get(nested, nested)
         if isinstance(nested, dict) and (completed := _with_defaults(inner, nested)):
             values[name] = completed
     return values

@@ -11,7 +11,8 @@ from grigri.domain.access import ADMIN
 from grigri.domain.bases import parse_base
 from grigri.domain.bundles.bundle import EVERYONE, Bundle, BundleApplication, MachineMap
 from grigri.domain.bundles.difference import Difference, Mismatch
-from grigri.domain.bundles.plan import ModelContents, plan_bundle
+from grigri.domain.bundles.matching import ModelContents
+from grigri.domain.bundles.plan import plan_bundle
 from grigri.domain.bundles.targets import Slot, Target, targets_of
 from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported, quoted

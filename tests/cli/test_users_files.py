@@ -1,0 +1,160 @@
+"""Each kind of file that users bring reads the same however it was saved, or names the cause."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from grigri.agent.unit.charm_deployer import unpack
+from grigri.charms.bundles.reading import read_bundle
+from grigri.charms.source import read_charm
+from grigri.cli.commands.secrets import _read_pairs
+from grigri.cli.flags.settings import read_application_file, read_pairs, read_settings_file
+from grigri.client import charm_sources
+from grigri.client.config.cloud_formats import parse_cloud
+from grigri.client.config.clouds import keyrings_in, read_entries
+from grigri.domain.errors import Invalid
+from grigri.wire.applications import ChooseRuntime
+from tests.support.charm_files import METADATA, write_folder, zipped
+
+TEXT = "café 🚀"
+
+
+def overlaid(path):
+    (bundle := path.with_name("bundle.yaml")).write_text("applications: {web: {charm: web}}")
+    return read_bundle(bundle, [path], pytest.fail)
+
+
+def charm(path):
+    if path.name in ("config.yaml", "actions.yaml"):
+        path.with_name("metadata.yaml").write_text(METADATA)
+    return read_charm(path.parent)
+
+
+FILES = {
+    "bundle.yaml": (
+        f"applications:\n  web:\n    charm: web\n    options:\n      motd: {TEXT}\n",
+        lambda path: read_bundle(path, [], pytest.fail),
+    ),
+    "overlay.yaml": (f"applications:\n  web:\n    options:\n      motd: {TEXT}\n", overlaid),
+    "metadata.yaml": (f"name: a\nsummary: {TEXT}\nrequires:\n  db:\n    interface: sql\n", charm),
+    "config.yaml": (f"options:\n  motd:\n    default: {TEXT}\n", charm),
+    "actions.yaml": (f"greet:\n  params:\n    text:\n      default: {TEXT}\n", charm),
+    "charmcraft.yaml": (f"name: a\nconfig:\n  options:\n    motd:\n      default: {TEXT}\n", charm),
+    "settings.yaml": (
+        f"web:\n  motd: {TEXT}\n  port: 80\n",
+        lambda path: read_application_file(str(path), "web"),
+    ),
+    "params.yaml": (f"text: {TEXT}\nlevel: 9\n", lambda path: read_settings_file(str(path))),
+    "secret.yaml": (f"password: {TEXT}\npin: '0123'\n", lambda path: _read_pairs(str(path))),
+    "clouds.yaml": (
+        f"clouds:\n  lab:\n    type: maas\n    description: {TEXT}\n    regions:\n      one: {{}}\n",
+        lambda path: [parse_cloud(*each) for each in read_entries(path, "clouds").sections()],
+    ),
+    "credentials.yaml": (
+        f"credentials:\n  lab:\n    me:\n      auth-type: userpass\n      password: {TEXT}\n",
+        lambda path: keyrings_in(read_entries(path, "credentials")),
+    ),
+}
+NESTED = [name for name, (text, _) in FILES.items() if "\n " in text]
+
+
+def read(folder, name, data):
+    (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    return FILES[name][1](folder / name)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_reads_the_same_as_other_programs_save_it(tmp_path, name):
+    text = FILES[name][0]
+    expected = read(tmp_path, name, text)
+    assert TEXT in repr(expected)
+    for saved in (
+        text.replace("\n", "\r\n").encode("utf-8-sig"),
+        text.replace("\n", "\r\n").encode("utf-16"),
+        text.replace("\n", "\r"),
+        text.replace("\n", "  \n\n").rstrip(),
+        f"---\n{text}...\n",
+        json.dumps(yaml.safe_load(text)),
+        json.dumps(yaml.safe_load(text), indent="\t").encode("utf-8-sig"),
+    ):
+        assert read(tmp_path, name, saved) == expected, saved
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_that_was_damaged_on_its_way_is_refused_with_the_cause(tmp_path, name):
+    text = FILES[name][0]
+    damaged = {"UTF-8": text.encode("cp1252", "replace")}
+    damaged["no-break"] = text.replace("  ", "\xa0\xa0") if name in NESTED else f"\xa0{text}"
+    if name in NESTED:
+        damaged["indent"] = re.sub("(?m)^ +", "", text)
+    for cause, saved in damaged.items():
+        with pytest.raises(Invalid, match=cause):
+            read(tmp_path, name, saved)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("overlay.yaml", "applications:\n  web:\n    options:\n    port: 1\n", "lost its indent"),
+        ("settings.yaml", "web:\n  port:\xa080\n", "no-break"),
+        ("secret.yaml", '{"password": null}', "is null"),
+    ],
+)
+def test_a_line_that_would_be_misread_is_refused(tmp_path, name, text, cause):
+    with pytest.raises(Invalid, match=cause):
+        read(tmp_path, name, text)
+
+
+def test_text_that_only_looks_damaged_is_kept(tmp_path):
+    text = "web:\ndb:\n  motd: \xa0a\xa0b\n"
+    assert read(tmp_path, "settings.yaml", text) == {}
+    assert read(tmp_path, "params.yaml", text)["db"] == {"motd": "\xa0a\xa0b"}
+    escapes = {"a": "\\ud83d\\ude80 \\🚀"}
+    assert read(tmp_path, "params.yaml", json.dumps(escapes)) == escapes
+
+
+def test_a_value_from_a_file_has_its_exact_bytes(tmp_path):
+    (tmp_path / "motd").write_bytes(data := "\ufeffé\r\n\r".encode())
+    assert read_pairs([f"a=@{tmp_path}/motd"], from_files=True)["a"].encode() == data
+
+
+def as_zip_saves(path, name):
+    """zip writes a name's bytes as they are, and does not mark them as UTF-8."""
+    data = zipped({"metadata.yaml": METADATA, "#" * len(name): "x"}).getvalue()
+    path.write_bytes(data.replace(b"#" * len(name), name))
+    return path
+
+
+@pytest.mark.parametrize("name", ["src/café.txt", r"files/var-a\x2db.mount"])
+def test_a_name_in_an_archive_reaches_the_machine(tmp_path, name):
+    archive = as_zip_saves(tmp_path / "a.charm", name.encode())
+    assert read_charm(archive).name == "demo"
+    unpack(archive, tmp_path / "out")
+    assert (tmp_path / "out" / name).read_text() == "x"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [(rb"hooks\install", "backslashes"), ("café".encode("cp437"), "not UTF-8")]
+)
+def test_an_archive_from_windows_is_refused_with_the_cause(tmp_path, name, cause):
+    with pytest.raises(Invalid, match=cause):
+        read_charm(as_zip_saves(tmp_path / "a.charm", name))
+
+
+def test_a_bundles_charm_is_the_stores_whatever_lies_nearby(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_folder(tmp_path, {"web/metadata.yaml": METADATA}))
+    monkeypatch.setattr(charm_sources, "download", lambda *_: charm_sources.Located(Path("store")))
+    monkeypatch.setattr(charm_sources, "upload", lambda _client, located, *_: located.path)
+
+    def prepare(name):
+        text = f"applications: {{web: {{charm: '{name}'}}}}"
+        reference = read(tmp_path, "bundle.yaml", text).applications["web"].charm
+        return charm_sources.prepare_charm(
+            None, reference, ChooseRuntime(), channel=None, revision=None, resources={}
+        )
+
+    assert prepare("web") == Path("store")
+    assert prepare("./web") == prepare("local:web") == tmp_path / "web"
