@@ -50,7 +50,7 @@ FILES = {
     "params.yaml": (f"text: {TEXT}\nlevel: 9\n", lambda path: read_settings_file(str(path))),
     "secret.yaml": (f"password: {TEXT}\npin: '0123'\n", lambda path: _read_pairs(str(path))),
     "clouds.yaml": (
-        f"clouds:\n  lab:\n    type: maas\n    description: {TEXT}\n    regions:\n      one: {{}}\n",
+        f"clouds:\n  lab:\n    type: maas\n    description: {TEXT}\n    regions:\n      a: {{}}\n",
         lambda path: [parse_cloud(*each) for each in read_entries(path, "clouds").sections()],
     ),
     "credentials.yaml": (

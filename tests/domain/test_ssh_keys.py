@@ -6,6 +6,8 @@ import pytest
 
 from grigri.domain.errors import Invalid
 from grigri.domain.ssh_keys import parse_authorized_keys, parse_key, parse_keys, with_own_lines
+from grigri.wire.models import SetModelConfig
+from grigri.wire.ssh import AddSshKeys, ListSshKeys
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"
 
@@ -41,13 +43,21 @@ def test_options_are_kept_and_the_mark_goes_on_the_comment():
         (f"{KEY} \x1b[2J", "not an SSH public key"),
         ("-----BEGIN OPENSSH PRIVATE KEY-----\nsecret", "^that is a private key"),
         (f"{KEY} {'x' * 9000}", "limit of 8192"),
-        (f"{KEY}\n" * 1001, "limit of 1000"),
     ],
-    ids=["no data", "cut short", "wrong kind", "control", "private", "long", "many"],
+    ids=["no data", "cut short", "wrong kind", "control", "private", "long"],
 )
 def test_what_is_no_public_key_is_refused(text, cause):
     with pytest.raises(Invalid, match=cause):
         parse_keys(text)
+
+
+@pytest.mark.slow
+def test_a_model_takes_as_many_long_keys_as_its_limit_says_and_a_clients_too(world):
+    keys = f"{KEY} {'é' * 700}\n" * 1000
+    world.call(SetModelConfig({"authorized-keys": keys}))
+    assert "limit of 1000" in world.refusal(SetModelConfig({"authorized-keys": keys + KEY}))
+    world.call(AddSshKeys((f"{KEY[:-1]}g grigri-client-key",)))
+    assert len(world.call(ListSshKeys())) == 1001
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,19 @@ def test_defaults_fill_in_nested_parameters():
     assert checked_parameters(SCHEMA, {"to": "x"}) == {"to": "x", "file": {"level": 3}}
 
 
+@pytest.mark.parametrize("character", ["é", "🚀", "\n"])
+def test_the_limit_on_parameters_counts_their_utf8(character):
+    text = character * ((2**20 - len("to")) // len(character.encode()))
+    assert checked_parameters(SCHEMA, {"to": text})["to"] == text
+    with pytest.raises(Invalid, match="larger than 1 MiB"):
+        checked_parameters(SCHEMA, {"to": text + character})
+
+
+def test_y_and_n_are_booleans_where_one_is_expected():
+    schema = {"properties": {"a": {"type": "boolean"}, "b": {"type": "boolean", "default": "n"}}}
+    assert checked_parameters(schema, {"a": "y", "c": "y"}) == {"a": True, "b": False, "c": "y"}
+
+
 def test_a_refusal_names_the_parameter_and_not_its_value():
     with pytest.raises(Invalid, match=r'"file\.level" must have type integer') as refused:
         checked_parameters(SCHEMA, {"to": "x", "file": {"level": "hunter2"}})
