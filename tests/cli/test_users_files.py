@@ -55,7 +55,7 @@ FILES = {
     ),
     "credentials.yaml": (
         f"credentials:\n  lab:\n    me:\n      auth-type: userpass\n      password: {TEXT}\n",
-        lambda path: keyrings_in(read_entries(path, "credentials")),
+        lambda path: vars(keyrings_in(read_entries(path, "credentials"))["lab"].credentials["me"]),
     ),
 }
 NESTED = [name for name, (text, _) in FILES.items() if "\n " in text]

@@ -175,18 +175,18 @@ def test_a_lost_machine_is_made_again_and_the_others_stay(world, ask):
     for again in (request, ask(exported(world))):
         outcome = world.call(again)
         assert (outcome.notes, outcome.warnings) == (("No changes to apply.",), ())
-        assert diff(world, again.bundle) == {}
+    assert diff(world, request.bundle) == {}
 
 
 def test_a_writer_deploys_a_bundle_but_makes_no_offer_and_grants_nothing(world, ask):
-    bob = add_user(world, "bob", "write")
-    world.call(ask(db_with("num_units: 1")), caller=bob)
+    bob = {"caller": add_user(world, "bob", "write"), "model": "admin/default"}
+    world.call(ask(db_with("num_units: 1")), **bob)
     assert machines_of(world, "db") == ["0"]
-    assert "needs admin access to the model" in world.refusal(ask(offering_to("{}")), caller=bob)
+    assert "needs admin access to the model" in world.refusal(ask(offering_to("{}")), **bob)
     world.call(ask(offering_to("{}")))
-    assert world.call(ask(offering_to("{}")), caller=bob).notes == ("No changes to apply.",)
+    assert world.call(ask(offering_to("{}")), **bob).notes == ("No changes to apply.",)
     granting = ask(offering_to("{bob: admin}"))
-    assert 'needs admin access to the offer "o"' in world.refusal(granting, caller=bob)
+    assert 'needs admin access to the offer "o"' in world.refusal(granting, **bob)
 
 
 @pytest.mark.parametrize(

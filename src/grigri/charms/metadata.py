@@ -74,6 +74,7 @@ def parse_charm(description: Description, *, python: str | None = None) -> Charm
     metadata = description.metadata
     metadata.check_indent(_SECTIONS, _OTHER_KEYS)
     description.lxd_profile.check_indent(("config", "devices"), ("name", "description", "used_by"))
+    description.actions.check_indent(description.actions.raw.keys() - {"description", "params"})
     name = _name(metadata)
     _check_supported(metadata)
     platforms = description.platforms

@@ -59,6 +59,7 @@ _Key = Callable[[_Place, _Traits], Hashable]
 _LIKENESSES: tuple[tuple[_Key, bool], ...] = (
     (lambda place, traits: (place.in_container, traits), True),
     (lambda place, traits: (place.in_container, traits.tenants), True),
+    (lambda place, traits: (place.in_container, traits.constraints), True),
     (lambda place, _: place.in_container, True),
     (lambda place, _: place.in_container, False),
     (lambda _, __: None, False),
@@ -108,7 +109,12 @@ class _Matcher:
     def __init__(
         self, machines: dict[str, str], ours: Mapping[str, _Traits], theirs: Mapping[str, _Traits]
     ) -> None:
-        self._machines, self._ours, self._theirs = machines, ours, theirs
+        self._machines, self._ours = machines, ours
+        # What no machine of the bundle asks for, such as the model's constraints, says nothing.
+        asked = frozenset(item for each in ours.values() for item in each.constraints)
+        self._theirs = defaultdict(
+            _Traits, {n: t._replace(constraints=t.constraints & asked) for n, t in theirs.items()}
+        )
         self._taken = set(machines.values())
 
     def pair(self, sides: Sequence[_Sides], likeness: _Key, must_fit: bool) -> None:
@@ -129,7 +135,8 @@ class _Matcher:
             return
         asked = self._ours[number].constraints
         for machine in candidates:
-            if not must_fit or asked <= self._theirs[machine].constraints:
+            fits = not must_fit or asked <= self._theirs[machine].constraints
+            if fits and machine not in self._taken:
                 self._machines[number] = machine
                 self._taken.add(machine)
                 del candidates[machine]
@@ -174,7 +181,7 @@ def _traits(machines: Mapping[str, BundleMachine], places: Iterable[_Place]) -> 
     tenants: defaultdict[str, Counter[tuple[str, bool]]] = defaultdict(Counter)
     for place in places:
         tenants[place.machine][place.application, place.in_container] += 1
-    traits: defaultdict[str, _Traits] = defaultdict(_Traits)
+    traits = {}
     for name in {*machines, *tenants}:
         machine = machines.get(name, BundleMachine())
         traits[name] = _Traits(

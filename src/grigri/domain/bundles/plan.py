@@ -58,7 +58,10 @@ def _match_units(
     machines: Mapping[str, str],
     others: Mapping[Slot, str],
 ) -> dict[Slot, str]:
-    """A unit takes the target that asks for its machine, or that of its number, or any other."""
+    """A unit takes the target that asks for its machine, or else that of its number.
+
+    Failing that it takes one that asks for a new machine, and last of all any other.
+    """
     positions = contents.positions(name, len(targets))
     spare = dict(zip(positions, contents.units.get(name, ()), strict=True))
     at: defaultdict[tuple[str, bool], list[int]] = defaultdict(list)
@@ -73,11 +76,16 @@ def _match_units(
             there = at[host_of(wanted), True] if target.container else at[wanted, False]
             if (found := next((each for each in there if each in spare), None)) is not None:
                 matched[Slot(name, position)] = spare.pop(found)
-    for position in range(len(targets)):
-        if position in spare and Slot(name, position) not in matched:
+    for position, target in enumerate(targets):
+        is_alike = position in spare and ("/" in spare[position]) == bool(target.container)
+        if is_alike and Slot(name, position) not in matched:
             matched[Slot(name, position)] = spare.pop(position)
+    for position, target in enumerate(targets):
+        if not (target.machine or target.beside or Slot(name, position) in matched):
+            alike = (each for each in spare if ("/" in spare[each]) == bool(target.container))
+            if (found := next(alike, None)) is not None:
+                matched[Slot(name, position)] = spare.pop(found)
     left = [slot for n in range(len(targets)) if (slot := Slot(name, n)) not in matched]
-    left.sort(key=lambda slot: targets[slot.position] != Target())
     return matched | dict(zip(left, spare.values(), strict=False))
 
 
