@@ -179,7 +179,8 @@ def test_a_lost_machine_is_made_again_and_the_others_stay(world, ask):
 
 
 def test_a_writer_deploys_a_bundle_but_makes_no_offer_and_grants_nothing(world, ask):
-    bob = {"caller": add_user(world, "bob", "write"), "model": "admin/default"}
+    bob = {"caller": add_user(world, "bob", "write"), "model": "admin:default"}
+    world.deploy(DB, name="other", num_units=0)  # so that bob may use the upload
     world.call(ask(db_with("num_units: 1")), **bob)
     assert machines_of(world, "db") == ["0"]
     assert "needs admin access to the model" in world.refusal(ask(offering_to("{}")), **bob)

@@ -33,7 +33,8 @@ class ModelContents:
     def positions(self, application: str, count: int) -> list[int]:
         """Its units' numbers, less those that earlier deploys of `count` units used up."""
         numbers = self.numbers.get(application) or range(len(self.units.get(application, ())))
-        used = min(numbers, default=0) // count * count if count else 0
+        is_whole = 0 < count == len(numbers) and max(numbers) - min(numbers) < count
+        used = min(numbers) if is_whole and min(numbers) % count == 0 else 0
         return [number - used for number in numbers]
 
 
@@ -84,7 +85,8 @@ def match_machines(
         _traits(bundle.machines, _tenants(targets)),
         _traits(contents.details, (_at(n, each) for n in present for each in present[n])),
     )
-    places = {name: _places(name, targets[name], contents) for name in present}
+    lookalikes = matcher.lookalikes()
+    places = {name: _places(name, targets[name], contents, lookalikes) for name in present}
     whole = [name for name in present if len(present[name]) >= len(targets[name])]
     for rank, (likeness, must_fit) in enumerate(_LIKENESSES):
         names = whole if rank < 2 else present
@@ -117,6 +119,11 @@ class _Matcher:
         )
         self._taken = set(machines.values())
 
+    def lookalikes(self) -> set[str]:
+        """The model's machines that have the constraints and the units of one of the bundle's."""
+        ours = {(each.constraints, each.tenants) for each in self._ours.values()}
+        return {n for n, each in self._theirs.items() if (each.constraints, each.tenants) in ours}
+
     def pair(self, sides: Sequence[_Sides], likeness: _Key, must_fit: bool) -> None:
         for tie_break in _TIE_BREAKS:
             for wanted, held in sides:
@@ -147,7 +154,9 @@ def _at(application: str, machine: str, position: int | None = None) -> _Place:
     return _Place(application, host_of(machine), "/" in machine, position)
 
 
-def _places(name: str, targets: Sequence[Target], contents: ModelContents) -> _Sides:
+def _places(
+    name: str, targets: Sequence[Target], contents: ModelContents, lookalikes: set[str]
+) -> _Sides:
     """Those on the bundle's machines, and those of the units that may be on them."""
     wanted = [
         _Place(name, target.machine, bool(target.container), position)
@@ -156,13 +165,21 @@ def _places(name: str, targets: Sequence[Target], contents: ModelContents) -> _S
     ]
     numbered = zip(contents.units[name], contents.positions(name, len(targets)), strict=True)
     held = [_at(name, machine, position) for machine, position in numbered]
+    free = {position for position, target in enumerate(targets) if not target.machine}
+    if len(held) < len(targets):
+        # A unit that replaced another may stand for any that is gone, so its machine must tell.
+        is_in_doubt = bool(free - {each.position for each in held})
+        pinned = {each.position for each in wanted}
+        return wanted, [
+            each
+            for each in held
+            if each.position in pinned
+            or (each.position not in free and (each.machine in lookalikes or not is_in_doubt))
+        ]
     if {each.machine for each in held} == {each.machine for each in wanted}:
         # The machines have the bundle's numbers, in whatever order the units came.
         wanted = [each._replace(position=None) for each in wanted]
         return wanted, [each._replace(position=None) for each in held]
-    free = {position for position, target in enumerate(targets) if not target.machine}
-    if len(held) < len(targets):
-        return wanted, [each for each in held if each.position not in free]
     return wanted, sorted(held, key=lambda each: each.position in free)
 
 
