@@ -176,7 +176,7 @@ class _Loader(SafeLoader, Composer):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
+        merged: list[dict[str, Any]] = []
         for key, child in node.value:
             self._line = key.start_mark.line
             if not isinstance(key, yaml.ScalarNode):
@@ -193,8 +193,8 @@ class _Loader(SafeLoader, Composer):
             for mapping in value if isinstance(value, list) else [value]:
                 if not isinstance(mapping, dict):
                     raise Invalid("<< can merge only mappings")
-                merged = mapping | merged
-        return merged | own
+                merged.append(mapping)
+        return {k: v for mapping in (*reversed(merged), own) for k, v in mapping.items()}
 
 
 def _without_surrogates(data: bytes) -> bytes:
