@@ -3,6 +3,7 @@
 import json
 import re
 
+from grigri.agent.tools.flat_yaml import read_flat_mapping
 from grigri.domain.errors import Invalid
 
 
@@ -32,7 +33,7 @@ def parse_settings(content: bytes) -> dict[str, str]:
         settings = None
     texts = isinstance(settings, dict) and all(isinstance(v, str | None) for v in settings.values())
     if not texts:
-        settings = _parse_yaml(text)
+        settings = read_flat_mapping(text) or _parse_yaml(text)
     return {valid_text(key): valid_text(value or "") for key, value in settings.items()}
 
 
@@ -41,7 +42,7 @@ def _parse_yaml(text: str) -> dict[str, str]:
 
     try:
         document = yaml.compose(text, yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         # The error's own text quotes the input, which may be secret.
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""
