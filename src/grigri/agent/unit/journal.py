@@ -3,15 +3,20 @@
 A hook or task is synced as `running` before it starts, and as `unsent` when it has ended. So one
 that is found running was interrupted, and one that is found unsent only needs sending again. Field
 names are part of the file's format.
+
+A large local state is kept in a `StateLog` beside the file, so that a hook writes only what it
+changed of it. The file then names the log, and an unsent state is its changes from the log's.
 """
 
 import json
+from copy import deepcopy
 from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.local_state import LocalState
+from grigri.agent.unit.state_log import StateLog, apply_changes, changes_between
 from grigri.domain.errors import Unsupported
 from grigri.domain.frozen import frozen
 from grigri.domain.status import HookFailure
@@ -21,6 +26,8 @@ from grigri.wire.codec import decode, encode
 from grigri.wire.hooks import HookWrites
 
 FORMAT = 1
+FORMAT_WITH_LOG = 2
+_MAX_INLINE_BYTES = 4096
 
 
 @frozen
@@ -65,25 +72,51 @@ class Record:
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.record = _read(path)
+        self.record, self._log = _read(path)
 
     def save(self, **changes: Any) -> None:
         record = replace(self.record, **changes)
-        write_durably(self.path, encode(record))
-        self.record = record
+        log = self._log_for(record.seen)
+        write_durably(self.path, encode(_beside_log(record, log) if log else record))
+        earlier, self.record, self._log = self._log, record, log
+        if earlier and not (log and log.name == earlier.name):
+            self.path.with_name(earlier.name).unlink(missing_ok=True)
+
+    def _log_for(self, seen: LocalState) -> StateLog | None:
+        if self._log and not self._log.is_long:
+            return self._log.append(self.path.parent, changes_between(self.record.seen, seen))
+        if len(whole := encode(seen)) <= _MAX_INLINE_BYTES:
+            return None
+        return StateLog.begin(self.path.parent, whole, after=self._log)
 
 
-def _read(path: Path) -> Record:
+def _beside_log(record: Record, log: StateLog) -> dict[str, object]:
+    data = vars(record) | {"format": FORMAT_WITH_LOG, "seen": log}
+    if (unsent := record.unsent) and unsent.seen:
+        data["unsent"] = vars(unsent) | {"seen": changes_between(record.seen, unsent.seen)}
+    return data
+
+
+def _with_states(data: dict[str, Any], seen: dict[str, Any]) -> dict[str, Any]:
+    if (unsent := data["unsent"]) and unsent["seen"] is not None:
+        unsent["seen"] = apply_changes(deepcopy(seen), unsent["seen"])
+    return data | {"format": FORMAT, "seen": seen}
+
+
+def _read(path: Path) -> tuple[Record, StateLog | None]:
     try:
         data = json.loads(path.read_bytes())
-        if data["format"] > FORMAT:
+        if data["format"] > FORMAT_WITH_LOG:
             raise Unsupported(
                 f"cannot read {path}: its format is {data['format']}, newer than this agent's",
                 cure="upgrade the controller",
             )
-        return decode(Record, data)
+        if data["format"] != FORMAT_WITH_LOG:
+            return decode(Record, data), None
+        log = decode(StateLog, data["seen"])
+        return decode(Record, _with_states(data, log.read(path.parent))), log
     except FileNotFoundError:
-        return Record()
+        return Record(), None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Unsupported(
             f"cannot read {path}: it is damaged ({error})",

@@ -1,0 +1,97 @@
+"""An append-only log of a unit's local state: the whole as JSON, then a line of changes at a time.
+
+The journal stores the log's length, and only so much of it counts. So a line takes effect when the
+journal is replaced, and one that a crash cut short is never read.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from grigri.domain.frozen import frozen
+from grigri.durable import write_durably
+from grigri.wire.codec import encode
+
+# The path of keys to a value, and then the new value, or nothing if it was removed.
+Change = list[Any]
+
+_NAMES = ("seen-0.log", "seen-1.log")
+
+
+@frozen
+class StateLog:
+    name: str
+    length: int
+    first_length: int  # of the line with the whole state
+
+    @classmethod
+    def begin(cls, folder: Path, whole: bytes, *, after: "StateLog | None") -> "StateLog":
+        """The log that it follows is left whole, for as long as the journal names that."""
+        name = next(name for name in _NAMES if not after or name != after.name)
+        write_durably(folder / name, whole + b"\n")
+        return cls(name, len(whole) + 1, len(whole) + 1)
+
+    @property
+    def is_long(self) -> bool:
+        """Its changes outweigh its first line, and so have paid for writing a new log."""
+        return self.length > 2 * self.first_length
+
+    def append(self, folder: Path, changes: list[Change]) -> "StateLog":
+        if not changes:
+            return self
+        line, path = encode(changes) + b"\n", folder / self.name
+        try:
+            with path.open("r+b") as file:
+                file.seek(self.length)
+                file.write(line)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            error.filename = str(path)  # A full disk's error names none.
+            raise
+        return replace(self, length=self.length + len(line))
+
+    def read(self, folder: Path) -> dict[str, Any]:
+        path = folder / self.name
+        if len(content := path.read_bytes() if path.exists() else b"") < self.length:
+            raise ValueError(f"{self.name} is missing or cut short")
+        state: dict[str, Any]
+        state, *lines = map(json.loads, content[: self.length].splitlines())
+        for changes in lines:
+            apply_changes(state, changes)
+        return state
+
+
+def changes_between(old: object, new: object) -> list[Change]:
+    return list(_changes([], old, new))
+
+
+def _changes(path: list[str], old: object, new: object) -> Iterator[Change]:
+    if old is new:
+        return
+    before, after = (vars(each) if is_dataclass(each) else each for each in (old, new))
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        yield from [[path, new]] if old != new else ()
+        return
+    yield from ([[*path, str(key)]] for key in before.keys() - after.keys())
+    for key, value in after.items():
+        if key not in before:
+            yield [[*path, str(key)], value]
+        elif before[key] is not value:
+            yield from _changes([*path, str(key)], before[key], value)
+
+
+def apply_changes(state: dict[str, Any], changes: list[Change]) -> dict[str, Any]:
+    """To parsed JSON, in place."""
+    for (*parents, key), *value in changes:
+        holder = state
+        for parent in parents:
+            holder = holder[parent]
+        if value:
+            holder[key] = value[0]
+        else:
+            del holder[key]
+    return state

@@ -1,0 +1,81 @@
+"""The journal of a unit whose local state is large."""
+
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from grigri.agent.unit import journal as journal_module
+from grigri.agent.unit.hook import Hook
+from grigri.agent.unit.journal import Journal, Running, Unsent
+from grigri.agent.unit.local_state import LocalState, RelationState
+from grigri.domain.errors import Unsupported
+from grigri.wire.hooks import HookWrites
+
+
+@pytest.fixture(autouse=True)
+def _without_syncing(monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda _descriptor: None)
+
+
+def with_members(members):
+    return LocalState(installed=True, relations={3: RelationState("db", "web", members=members)})
+
+
+def many(count):
+    return {f"wordpress/{number}": 1 for number in range(count)}
+
+
+def saves_of_a_hook(seen):
+    yield {"running": Running("context", 1, Hook("relation-changed", 3))}
+    yield {"unsent": Unsent(HookWrites(state={"password": "hunter2"}), seen)}
+    yield {"running": None, "unsent": None, "seen": seen}
+
+
+def bytes_written():
+    return int(Path("/proc/thread-self/io").read_text().partition("wchar:")[2].split()[0])
+
+
+def test_a_hook_writes_as_much_among_ten_times_the_members(tmp_path):
+    def written(count):
+        journal, members = Journal(tmp_path / str(count) / "journal.json"), many(count)
+        journal.save(seen=with_members(members))
+        before = bytes_written()
+        for number in range(100):
+            members = members | {f"wordpress/{number}": 2}
+            for changes in saves_of_a_hook(with_members(members)):
+                journal.save(**changes)
+        return bytes_written() - before
+
+    assert 0 < written(3000) <= 1.1 * written(300)
+
+
+@pytest.mark.slow
+def test_it_reads_back_as_it_grows_and_shrinks_whichever_save_fails(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("the disk is full")
+
+    chance, path, files = random.Random(1), tmp_path / "journal.json", set()
+    journal = Journal(path)
+    for _ in range(60):
+        seen = with_members(many(chance.choice((0, 10, 300, 400, 500))))
+        seen = replace(seen, interrupted=chance.choice((None, Hook("start"), Hook("stop"))))
+        for changes in saves_of_a_hook(seen.without(chance.randrange(3, 9))):
+            with monkeypatch.context() as patch, pytest.raises(OSError, match="full"):
+                patch.setattr(journal_module, "write_durably", fail)
+                journal.save(**changes)
+            assert Journal(path).record == journal.record
+            journal.save(**changes)
+            assert Journal(path).record == journal.record
+        journal = chance.choice((journal, Journal(path)))
+        files.add(" ".join(sorted(each.name for each in tmp_path.iterdir())))
+        assert not any(b"hunter2" in each.read_bytes() for each in tmp_path.iterdir())
+    assert files == {"journal.json", "journal.json seen-0.log", "journal.json seen-1.log"}
+
+
+def test_one_whose_log_is_lost_is_damaged_and_not_new(tmp_path):
+    Journal(tmp_path / "journal.json").save(seen=with_members(many(300)))
+    (tmp_path / "seen-0.log").unlink()
+    with pytest.raises(Unsupported, match=r"damaged \(seen-0.log is missing"):
+        Journal(tmp_path / "journal.json")
