@@ -18,6 +18,7 @@ from grigri.domain.errors import GrigriError
 from grigri.domain.variables import defaults_from_environment
 from grigri.operations.scope import Context, ControllerScope, ModelScope
 from grigri.store.database import Database
+from grigri.store.scratch import ScratchCopy
 from grigri.store.session import Session
 
 T = TypeVar("T")
@@ -59,8 +60,15 @@ class Engine:
             self._clouds.append((spec, self._make_cloud(spec)))
             return self._clouds[-1][1]
 
-    def run(self, work: Callable[[Session, Context], T], *, user: str, writes: bool) -> T:
-        """Do the work in one transaction.
+    def run(
+        self,
+        work: Callable[[Session, Context], T],
+        *,
+        user: str,
+        writes: bool,
+        copy: ScratchCopy | None = None,
+    ) -> T:
+        """Do the work in one transaction, on the store or on a copy of it.
 
         Work that has a question for a provider is rolled back, and begun again with the answer.
         """
@@ -69,7 +77,7 @@ class Engine:
         context = replace(context, volumes=lambda spec: _CachedRules(spec, answers).volumes())
         while True:
             try:
-                with self._slots, self._transaction(writes) as session:
+                with self._slots, copy.write() if copy else self._transaction(writes) as session:
                     return work(session, context)
             except _NeedsProvider as question:
                 try:

@@ -23,6 +23,10 @@ class QueryStats:
     rows: int = 0  # read or written
 
 
+class OverBudget(Exception):
+    """A session has done more than it was allowed."""
+
+
 @dataclass
 class Session:
     connection: sa.Connection
@@ -34,6 +38,7 @@ class Session:
     before_commit: list[Callable[[], None]] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     journal: Journal | None = None  # kept only for a dry run
+    budget: int | None = None  # how many more statements it may run
 
     def finish(self) -> None:
         """Make the writes that its views leave to the last. New views may follow."""
@@ -55,6 +60,7 @@ class Session:
         self, statement: Statement, *rows: Values, written: Sequence[str] | None = None
     ) -> None:
         """Run a kept statement for each set of values. `written` names the columns that it sets."""
+        self._spend(len(rows))
         prepared = prepare(statement, self._database, self._key, written)
         if len(rows) == 1:
             self._execute(self._cursor.execute, prepared, prepared.arguments(rows[0]))
@@ -64,13 +70,21 @@ class Session:
 
     def run_once(self, statement: Statement, values: Values) -> list[Any]:
         """For a statement that was made just now."""
+        self._spend(1)
         result = self.connection.execute(statement, values)
         rows = list(result) if result.returns_rows else []
         self.query_stats.statements += 1
         self.query_stats.rows += len(rows) if result.returns_rows else result.rowcount
         return rows
 
+    def _spend(self, statements: int) -> None:
+        if self.budget is not None:
+            self.budget -= statements
+            if self.budget < 0:
+                raise OverBudget
+
     def _rows(self, prepared: Prepared, arguments: tuple[object, ...]) -> list[Any]:
+        self._spend(1)
         rows = self._execute(self._cursor.execute, prepared, arguments, fetch=True)
         self.query_stats.rows += len(rows)
         return prepared.read(rows)
