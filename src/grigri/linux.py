@@ -8,6 +8,7 @@ import os
 from typing import IO
 
 _MEMFD_CLOEXEC = 1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434  # the same on every architecture
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -34,6 +35,17 @@ def pidfd_open(pid: int) -> int:
 
 def pidfd_send_signal(pidfd: int, number: int) -> None:
     _checked(_libc.syscall(_PIDFD_SEND_SIGNAL, pidfd, number, None, 0))
+
+
+def return_freed_memory() -> None:
+    """Have glibc's allocator give back what is freed. Call it before any thread starts.
+
+    By default each thread gets a heap of its own, which keeps twice the largest block ever freed.
+    """
+    if hasattr(_libc, "gnu_get_libc_version"):
+        _libc.mallopt(_M_ARENA_MAX, 1)
+        _libc.mallopt(_M_MMAP_THRESHOLD, 192 * 1024)
+        _libc.mallopt(_M_TRIM_THRESHOLD, 2 * 1024 * 1024)
 
 
 def _checked(result: int) -> int:

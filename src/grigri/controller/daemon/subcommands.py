@@ -26,6 +26,7 @@ from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unavailable
 from grigri.durable import delete_drafts
 from grigri.hosting.subcommands import LOG_FILE, BootstrapParams
+from grigri.linux import return_freed_memory
 from grigri.store.migrations import migrate
 from grigri.store.records.controller import CloudBinding
 from grigri.store.tenancy import check_tenant, drop_tables
@@ -86,6 +87,7 @@ def _prepare_process(data_dir: DataDirectory) -> None:
         format="%(asctime)s %(levelname)s %(name)s %(message)s",
         handlers=[LogFile(data_dir.folder / LOG_FILE)],
     )
+    return_freed_memory()
     # Every agent keeps connections open.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
