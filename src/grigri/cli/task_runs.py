@@ -6,6 +6,7 @@ Their logs are printed as they come. Jubilant reads the texts here.
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from grigri.cli.command import Arguments
 from grigri.cli.output import show, show_streams
@@ -16,7 +17,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import GrigriError, Misuse
 from grigri.domain.flags import switch
-from grigri.domain.tasks import UNFINISHED
+from grigri.domain.tasks import UNFINISHED, TaskMessage
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.tasks import AwaitOperation, OperationInfo, TaskInfo
 
@@ -32,19 +33,19 @@ def await_tasks(
     utc: bool = False,
 ) -> list[TaskInfo]:
     """One task or all of an operation's, once they have ended or as they are at the deadline."""
-    told = dict.fromkeys((task.id for task in tasks), 0)
+    heard: dict[int, list[TaskMessage]] = {}
     only = tasks[0].id if len(tasks) == 1 else None
     while (late := _late(tasks)) and (left := deadline - time.monotonic()) > 0:
         terminal.progress(f"Waiting for {plural(len(late), 'task')} on {', '.join(late)}")
-        seen = sum(told.values()) if logs else None
+        seen = {number: len(log) for number, log in heard.items() if log}
         request = AwaitOperation(tasks[0].operation, seen, min(left, MAX_WAIT), only)
         tasks = client.call(request).tasks
-        for task in tasks if logs else ():
-            for entry in task.log[told[task.id] :]:
+        for task in tasks:
+            heard.setdefault(task.id, []).extend(task.log)
+            for entry in task.log if logs else ():
                 when = log_time(entry.time, utc=utc, date=False, milliseconds=False)
                 terminal.note(f"{when} {'' if only else f'{task.receiver}: '}{entry.message}")
-            told[task.id] = len(task.log)
-    return tasks
+    return [replace(task, log=tuple(heard.get(task.id, task.log))) for task in tasks]
 
 
 def check_in_time(tasks: list[TaskInfo]) -> None:

@@ -2,8 +2,10 @@
 
 import ipaddress
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left, insort
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
 
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.network import Exposure
@@ -44,6 +46,45 @@ class PortRange:
 class OpenPort:
     ports: PortRange
     endpoint: str = ""  # empty: every endpoint
+
+
+_END = attrgetter("protocol", "last")
+
+
+@dataclass
+class PortSet:
+    """A unit's open ports, kept in order. No two of its ranges overlap."""
+
+    _ranges: list[PortRange] = field(default_factory=list)
+    _endpoints: dict[PortRange, set[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, opened: Iterable[OpenPort]) -> "PortSet":
+        found = cls()
+        for each in opened:
+            found.set_endpoints(each.ports, found.endpoints(each.ports) | {each.endpoint})
+        return found
+
+    def __iter__(self) -> Iterator[OpenPort]:
+        return (OpenPort(p, name) for p in self._ranges for name in sorted(self._endpoints[p]))
+
+    def endpoints(self, ports: PortRange) -> set[str]:
+        return self._endpoints.get(ports, set())
+
+    def set_endpoints(self, ports: PortRange, endpoints: set[str]) -> None:
+        """With none, the range is closed."""
+        if self._endpoints.pop(ports, None):
+            del self._ranges[bisect_left(self._ranges, _END(ports), key=_END)]
+        if endpoints:
+            self._endpoints[ports] = endpoints
+            insort(self._ranges, ports, key=_END)
+
+    def overlapping(self, ports: PortRange) -> PortRange | None:
+        """The first of its ranges that overlaps this one."""
+        index = bisect_left(self._ranges, (ports.protocol, ports.first), key=_END)
+        return next(
+            (held for held in self._ranges[index : index + 1] if held.overlaps(ports)), None
+        )
 
 
 def parse_port_range(text: str) -> PortRange:

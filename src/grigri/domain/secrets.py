@@ -13,6 +13,7 @@ from grigri.domain.names import unit_tag
 Content = dict[str, str]
 
 MODEL_OWNER = "<model>"  # owns the secrets that users add
+ID_LENGTH = 20  # A URI ends with the id.
 MAX_CONTENT_BYTES = 1024 * 1024
 MAX_TEXT_LENGTH = 1024  # of a label, a name or a description
 

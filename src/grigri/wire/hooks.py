@@ -72,6 +72,7 @@ class ReadBags(AgentRequest[dict[str, Bag]]):
     unit: str
     relation: int
     owners: tuple[str, ...]
+    ahead: tuple[str, ...] = ()  # units that may be wanted next; they come while the reply is small
 
 
 @frozen

@@ -1,10 +1,12 @@
 """What a unit sees of secrets, what its hooks do to them, and what users ask."""
 
+from collections.abc import Iterable
 from dataclasses import field
+from operator import attrgetter
 from typing import Literal
 
 from grigri.domain.frozen import frozen
-from grigri.domain.secrets import Content, holder_tag
+from grigri.domain.secrets import ID_LENGTH, Content, holder_tag
 from grigri.wire.requests import AgentRequest, ModelRequest, Outcome
 
 
@@ -22,6 +24,23 @@ class SecretNotice:
 @frozen
 class SecretsView:
     notices: tuple[SecretNotice, ...] = ()
+    # Only in news: the ids of the secrets that it is about. Notices of any other still stand.
+    changed: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(
+        cls, notices: Iterable[SecretNotice], changed: tuple[str, ...] | None = None
+    ) -> "SecretsView":
+        return cls(tuple(sorted(notices, key=attrgetter("kind", "uri", "revision"))), changed)
+
+    def after(self, earlier: "SecretsView") -> "SecretsView":
+        if self.changed is None:
+            return self
+        if not self.changed:
+            return earlier
+        changed = set(self.changed)
+        kept = [each for each in earlier.notices if each.uri[-ID_LENGTH:] not in changed]
+        return SecretsView.of((*kept, *self.notices))
 
 
 @frozen
@@ -79,7 +98,12 @@ class Holdings:
 
 @frozen
 class GetHoldings(AgentRequest[Holdings]):
+    """All of the unit's, or only the secret with this id, or only those with this label."""
+
     unit: str
+    id: str | None = None
+    label: str | None = None
+    grants: bool = False  # whether each `SecretInfo` lists them
 
 
 @frozen

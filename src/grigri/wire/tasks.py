@@ -46,10 +46,14 @@ class Exec(ModelRequest[OperationInfo]):
 
 @frozen
 class AwaitOperation(ModelRequest[OperationInfo]):
-    """A long poll, held until every task has ended or their logs hold more than `messages_seen`."""
+    """A long poll, held until every task has ended.
+
+    With `messages_seen`, which counts by task, any later message ends it too, and the reply's logs
+    hold only those.
+    """
 
     id: int
-    messages_seen: int | None = None
+    messages_seen: dict[int, int] | None = None
     wait: float = 0
     task: int | None = None  # leave the operation's other tasks out
 

@@ -118,7 +118,7 @@ class View:
     """The machine at one revision.
 
     As news since an earlier revision, `units` holds only those that changed, and their
-    relations only the members that changed. `after` makes it whole again.
+    relations and notices only the members and secrets that changed. `after` makes it whole again.
     """
 
     revision: int
@@ -159,4 +159,5 @@ def _unit_after(news: UnitView, earlier: UnitView | None) -> UnitView:
         for name in relation.departed:
             members.pop(name, None)
         relations[number] = replace(relation, members=members, departed=())
-    return replace(news, relations=relations)
+    secrets = news.secrets.after(earlier.secrets if earlier else SecretsView())
+    return replace(news, relations=relations, secrets=secrets)

@@ -7,7 +7,7 @@ it succeeds. Hook tools take `lock`, so concurrent calls run one at a time.
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -18,11 +18,12 @@ from grigri.agent.logs import HookLog
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.local_state import LocalState, RelationState
 from grigri.agent.unit.secret_hooks import implied_changes
+from grigri.domain.bags import BagDraft
 from grigri.domain.clocks import steady_time
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
 from grigri.domain.names import application_of, natural_order
-from grigri.domain.ports import OpenPort
+from grigri.domain.ports import PortSet
 from grigri.wire.hooks import BagChanges, HoldLeadership, HookWrites, ReadState
 from grigri.wire.requests import AgentRequest
 from grigri.wire.secrets import SecretChange
@@ -44,12 +45,16 @@ class ContextRelation:
     endpoint: str
     remote_application: str
     peer: bool
-    members: list[str]
+    units: set[str]
     broken: bool  # it can still be named, but `relation-ids` leaves it out
 
     @property
     def label(self) -> str:
         return f"{self.endpoint}:{self.id}"
+
+    @property
+    def members(self) -> list[str]:
+        return sorted(self.units, key=natural_order)
 
 
 @frozen
@@ -67,9 +72,14 @@ class PendingWrites:
     unit_data: dict[int, BagChanges] = field(default_factory=dict)
     application_data: dict[int, BagChanges] = field(default_factory=dict)
     state: BagChanges = field(default_factory=dict)
-    ports: tuple[OpenPort, ...] | None = None
-    secrets: tuple[SecretChange, ...] = ()
+    ports: PortSet | None = None
+    secrets: dict[str, list[SecretChange]] = field(default_factory=dict)  # by id
     added_storage: dict[str, int] = field(default_factory=dict)
+
+    def to_commit(self) -> HookWrites:
+        ports = None if self.ports is None else tuple(self.ports)
+        secrets = tuple(change for changes in self.secrets.values() for change in changes)
+        return HookWrites(**vars(self) | {"ports": ports, "secrets": secrets})
 
 
 @dataclass
@@ -126,13 +136,17 @@ class HookContext:
         )
         self.remote_unit = hook.remote_unit if hook else ""
         self.leader_settings = self.unit.leader_settings
-        self.pending = PendingWrites(secrets=implied_changes(hook))
+        self.pending = PendingWrites(secrets={each.id: [each] for each in implied_changes(hook)})
+        self.secret_labels: dict[str, str] = {}  # the id to which it last gave each label
         self.due = 0  # the revision that its immediate writes have made
         self.api = api
         self.layout = layout
         self._bags = bags
         self._read: dict[tuple[int, str], dict[str, str] | None] = {}
+        self._drafts: dict[tuple[int, str], BagDraft] = {}
         self._state: dict[str, str] | None = None
+        self._state_draft: BagDraft | None = None
+        self._ports: dict[str, PortSet] = {}
         self._lease = lease if lease and self.unit.leader else Lease()
         self._closed = threading.Event()
 
@@ -165,6 +179,33 @@ class HookContext:
             self._state = self.call(ReadState(self.unit.name))
         return self._state
 
+    def change_bag(self, relation: int, owner: str, changes: BagChanges) -> None:
+        """The owner is the unit or its application."""
+        pending = self.pending
+        written = pending.unit_data if owner == self.unit.name else pending.application_data
+        earlier = written.get(relation, {})
+        try:
+            if (relation, owner) not in self._drafts:
+                stored = self.stored_bag(relation, owner) or {}
+                limit = self.view.model.limits.relation_data_bytes
+                self._drafts[relation, owner] = BagDraft(stored, limit)
+            self._drafts[relation, owner].add(earlier, changes)
+        except NotFound:  # What is written to a relation that has gone is dropped, and has no size.
+            earlier.update(changes)
+        written[relation] = earlier
+
+    def change_state(self, changes: Mapping[str, str | None]) -> None:
+        if self._state_draft is None:
+            limit = self.view.model.limits.charm_state_bytes
+            self._state_draft = BagDraft(self.stored_state(), limit)
+        self._state_draft.add(self.pending.state, changes)
+
+    def stored_ports(self) -> dict[str, PortSet]:
+        """Those of each unit on the machine."""
+        if not self._ports:
+            self._ports = {name: PortSet.of(unit.ports) for name, unit in self.view.units.items()}
+        return self._ports
+
     @property
     def closed(self) -> bool:
         return self._closed.is_set()
@@ -174,7 +215,7 @@ class HookContext:
         self._closed.set()
         with self.lock:
             self._bags.prune(self.unit)
-            return HookWrites(**vars(self.pending))
+            return self.pending.to_commit()
 
     def _relations(self, local: LocalState) -> dict[int, ContextRelation]:
         entered = {
@@ -199,9 +240,8 @@ class HookContext:
             elif self.hook.kind == "relation-departed":
                 members.discard(self.hook.remote_unit)
             broken = self.hook.kind == "relation-broken" or (known.peer and now is None)
-        names = sorted(members, key=natural_order)
         return ContextRelation(
-            number, known.endpoint, known.remote_application, known.peer, names, broken
+            number, known.endpoint, known.remote_application, known.peer, members, broken
         )
 
 

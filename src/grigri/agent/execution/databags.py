@@ -1,56 +1,74 @@
-"""The relation data cache of one unit, keyed by version. It is bounded; a miss costs a request."""
+"""The relation data cache of one unit, keyed by version. It is bounded; a miss costs a request.
 
+A hook that has read several members usually reads them all. So a miss reads ahead, by as many
+members as the hook has read so far. One that reads a single member gets no other.
+"""
+
+from collections import Counter
 from collections.abc import Callable
+from itertools import islice
 
+from grigri.domain.bags import bag_size
 from grigri.domain.names import application_of
 from grigri.wire.hooks import Bag, ReadBags
 from grigri.wire.view import UnitView
 
 _MAX_CACHED_BYTES = 1024 * 1024
-_MAX_OWNERS_AT_ONCE = 100
+_BAG_OVERHEAD = 100
+_MAX_READ_AHEAD = 100
 
 
 class BagCache:
     def __init__(self) -> None:
         self._bags: dict[tuple[int, str], Bag] = {}
+        self._bytes = 0  # of what was kept at the last pruning, and of all that was read since
+        self._members_read: Counter[int] = Counter()  # by this hook, in each relation
 
     def read(
         self, unit: UnitView, relation: int, owner: str, call: Callable[[ReadBags], dict[str, Bag]]
     ) -> dict[str, str] | None:
         """A bag no older than the view says; None if the controller knows no such owner."""
-        versions = _versions(unit, relation)
-        if owner in versions and self._is_fresh(relation, owner, versions[owner]):
-            return self._bags[relation, owner].data
-        # A charm that reads one member usually reads them all.
         members = unit.relations[relation].members if relation in unit.relations else {}
-        stale = [n for n, v in members.items() if n != owner and not self._is_fresh(relation, n, v)]
-        others = stale[:_MAX_OWNERS_AT_ONCE] if owner in members else []
-        bags = call(ReadBags(unit.name, relation, (owner, *others)))
+        ahead = min(self._members_read[relation], _MAX_READ_AHEAD) if owner in members else 0
+        self._members_read[relation] += owner in members
+        if self._is_fresh(relation, owner, _version(unit, relation, owner)):
+            return self._bags[relation, owner].data
+        stale = (n for n, v in members.items() if n != owner and not self._is_fresh(relation, n, v))
+        bags = call(ReadBags(unit.name, relation, (owner,), tuple(islice(stale, ahead))))
         self._bags.update({(relation, name): bag for name, bag in bags.items()})
+        self._bytes += sum(map(_size, bags.values()))
         return bags[owner].data if owner in bags else None
 
     def prune(self, unit: UnitView) -> None:
-        """After a hook: drop the unit's own bags, those that are gone, and what does not fit."""
-        own, room, kept = (unit.name, application_of(unit.name)), _MAX_CACHED_BYTES, {}
-        versions = {number: _versions(unit, number) for number in unit.relations}
-        for (relation, owner), bag in self._bags.items():
-            size = sum(len(key) + len(value) for key, value in bag.data.items())
-            if owner not in own and owner in versions.get(relation, ()) and size <= room:
-                kept[relation, owner] = bag
-                room -= size
-        self._bags = kept
+        """After a hook: drop the unit's own bags and, once it is full, what is gone or oldest."""
+        for relation in self._members_read:
+            for owner in (unit.name, application_of(unit.name)):
+                self._bags.pop((relation, owner), None)
+        self._members_read.clear()
+        if self._bytes <= _MAX_CACHED_BYTES:
+            return
+        # Some room is left, so that the next hook need not go through them all again.
+        limit, self._bytes, kept = _MAX_CACHED_BYTES * 3 // 4, 0, {}
+        for key, bag in reversed(self._bags.items()):
+            if _version(unit, *key) is not None and self._bytes + (size := _size(bag)) <= limit:
+                kept[key] = bag
+                self._bytes += size
+        self._bags = dict(reversed(kept.items()))
 
-    def _is_fresh(self, relation: int, owner: str, version: int) -> bool:
+    def _is_fresh(self, relation: int, owner: str, version: int | None) -> bool:
         bag = self._bags.get((relation, owner))
-        return bag is not None and bag.version >= version
+        return bag is not None and version is not None and bag.version >= version
 
 
-def _versions(unit: UnitView, number: int) -> dict[str, int]:
+def _size(bag: Bag) -> int:
+    return bag_size(bag.data) + _BAG_OVERHEAD
+
+
+def _version(unit: UnitView, number: int, owner: str) -> int | None:
     if (relation := unit.relations.get(number)) is None:
-        return {}
+        return None
     return {
-        **relation.members,
         relation.remote_application: relation.remote_application_version,
         unit.name: relation.own_version,
         application_of(unit.name): relation.own_application_version,
-    }
+    }.get(owner, relation.members.get(owner))

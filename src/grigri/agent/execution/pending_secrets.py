@@ -9,40 +9,52 @@ from dataclasses import replace
 from grigri.agent.execution.context import HookContext
 from grigri.domain.errors import Conflict, Denied, NotFound, quoted
 from grigri.domain.secrets import NEVER, Content, check_removable, no_such_secret, not_permitted
-from grigri.wire.secrets import GetHoldings, ReadSecret, SecretChange, SecretInfo
+from grigri.wire.secrets import GetHoldings, Holdings, ReadSecret, SecretChange, SecretInfo
 
 
 class PendingSecrets:
-    """It is good for one call of a tool."""
+    """It is good for one call of a tool, and asks only about the secrets which that names."""
 
-    def __init__(self, context: HookContext) -> None:
+    def __init__(self, context: HookContext, *, with_grants: bool = False) -> None:
         self._context = context
-        holdings = context.call(GetHoldings(context.unit.name))
-        self.owned = {
-            id_: replace(i, rotation=i.rotation or NEVER) for id_, i in holdings.owned.items()
-        }
-        self._removed: set[str] = set()
-        for change in context.pending.secrets:
-            self._overlay(change)
-        # The owner's label comes last, and so wins.
-        labels = holdings.labels | {i.label: i.id for i in self.owned.values() if i.label}
-        self._labels = {label: id_ for label, id_ in labels.items() if id_ not in self._removed}
+        self._with_grants = with_grants
+        self._changes = context.pending.secrets
+        self._stored: dict[str, SecretInfo | None] = {}
+        self._labels: dict[str, str | None] = {}
+
+    def owned(self, identifier: str) -> SecretInfo | None:
+        """If it is the unit's or its application's."""
+        changes = self._changes.get(identifier, [])
+        if self._is_removed(identifier):
+            return None
+        if changes and changes[0].kind == "add":
+            info: SecretInfo | None = SecretInfo(identifier, changes[0].owner)
+        else:
+            if identifier not in self._stored:
+                self._ask(identifier)
+            if info := self._stored.setdefault(identifier, None):
+                info = replace(info, rotation=info.rotation or NEVER)
+        write = self._earlier_write(identifier)
+        return _after_write(info, write) if info and write else info
+
+    def managed_ids(self) -> list[str]:
+        return sorted(filter(self.manages, {*self._ask().owned, *self._changes}))
 
     def labelled(self, label: str) -> str:
-        if label not in self._labels:
+        if (identifier := self._with_label(label)) is None:
             raise NotFound(f"secret with label {quoted(label)} not found")
-        return self._labels[label]
+        return identifier
 
     def manages(self, identifier: str) -> bool:
-        info = self.owned.get(identifier)
+        info = self.owned(identifier)
         return info is not None and ("/" in info.owner or self._context.is_leader())
 
     def managed(self, identifier: str) -> SecretInfo:
-        if identifier not in self.owned:
+        if (info := self.owned(identifier)) is None:
             raise not_permitted() if self._exists(identifier) else no_such_secret(identifier)
         if not self.manages(identifier):
             raise not_leader()
-        return self.owned[identifier]
+        return info
 
     def write(self, change: SecretChange) -> None:
         """Add a secret, or set one that the unit manages."""
@@ -56,18 +68,20 @@ class PendingSecrets:
         if merged.kind == "set" and change.content and change.content == self._newest(change.id):
             merged = replace(merged, content=None)
         self._put(earlier, merged)
+        if merged.label:
+            self._context.secret_labels[merged.label] = change.id
 
     def append(self, change: SecretChange) -> None:
-        self._context.pending.secrets += (change,)
+        self._changes.setdefault(change.id, []).append(change)
 
     def remove(self, identifier: str, revision: int | None) -> None:
         """What has gone already is no error."""
-        if identifier not in self.owned and not self._exists(identifier):
+        if not self.owned(identifier) and not self._exists(identifier):
             return
-        latest, buffered = self.managed(identifier).revision, self._context.pending
+        latest = self.managed(identifier).revision
         pending = self._earlier_write(identifier)
         if revision is None:
-            buffered.secrets = tuple(each for each in buffered.secrets if each.id != identifier)
+            self._changes.pop(identifier, None)
             if pending and pending.kind == "add":
                 return
         elif not (pending and pending.content):
@@ -77,10 +91,10 @@ class PendingSecrets:
     def read(
         self, identifier: str, source: str, label: str, *, peek: bool, refresh: bool
     ) -> Content:
-        if identifier in self._removed:
+        if self._is_removed(identifier):
             raise no_such_secret(identifier)
         self._check_label(identifier, label)
-        if self._labels.get(label) == identifier:
+        if self._with_label(label) == identifier:
             label = ""
         elif label and self.manages(identifier):
             self.write(SecretChange("set", identifier, label=label))
@@ -110,7 +124,7 @@ class PendingSecrets:
                 self._newest(identifier)
         except NotFound:
             return False
-        return identifier not in self._removed
+        return not self._is_removed(identifier)
 
     def _newest(self, identifier: str) -> Content:
         return self._context.call(
@@ -118,30 +132,39 @@ class PendingSecrets:
         ).content
 
     def _check_label(self, identifier: str, label: str) -> None:
-        if self._labels.get(label, identifier) != identifier:
+        if self._with_label(label) not in (None, identifier):
             raise Conflict(f"secret with label {quoted(label)} already exists")
 
+    def _with_label(self, label: str) -> str | None:
+        """An owner's label comes before one that the unit gave as a reader."""
+        if label and label not in self._labels:
+            holdings, given = self._ask(label=label), self._context.secret_labels.get(label)
+            owned = filter(None, map(self.owned, filter(None, (given, *holdings.owned))))
+            found = [*(info.id for info in owned if info.label == label), *holdings.labels.values()]
+            self._labels[label] = next((each for each in found if not self._is_removed(each)), None)
+        return self._labels.get(label)
+
+    def _ask(self, identifier: str | None = None, label: str | None = None) -> Holdings:
+        request = GetHoldings(self._context.unit.name, identifier, label, self._with_grants)
+        holdings = self._context.call(request)
+        self._stored.update(holdings.owned)
+        return holdings
+
+    def _is_removed(self, identifier: str) -> bool:
+        """Its removal takes the place of all earlier changes, and so comes first."""
+        first = self._changes.get(identifier, [])[:1]
+        return any(each.kind == "remove" and each.revision is None for each in first)
+
     def _earlier_write(self, identifier: str) -> SecretChange | None:
-        writes = (each for each in self._context.pending.secrets if each.kind in ("add", "set"))
-        return next((each for each in writes if each.id == identifier), None)
+        changes = self._changes.get(identifier, [])
+        return next((each for each in changes if each.kind in ("add", "set")), None)
 
     def _put(self, old: SecretChange | None, new: SecretChange) -> None:
-        buffered = self._context.pending
         if old is None:
             self.append(new)
         else:
-            buffered.secrets = tuple(new if each is old else each for each in buffered.secrets)
-
-    def _overlay(self, change: SecretChange) -> None:
-        if change.kind == "add":
-            self.owned[change.id] = SecretInfo(change.id, change.owner)
-        if (info := self.owned.get(change.id)) is None:
-            return
-        if change.kind in ("add", "set"):
-            self.owned[change.id] = _after_write(info, change)
-        elif change.kind == "remove" and change.revision is None:
-            del self.owned[change.id]
-            self._removed.add(change.id)
+            changes = self._changes[new.id]
+            changes[changes.index(old)] = new
 
 
 def not_leader() -> Denied:

@@ -1,11 +1,10 @@
 """Tools for relations. Clients match "relation not found" and "permission denied" by text."""
 
 import re
-from contextlib import suppress
 
 from grigri.agent.execution.context import ContextRelation
 from grigri.agent.tools.command import FILE, IGNORED_FORMAT, Call, Tool
-from grigri.domain.bags import changed_bag, with_changes
+from grigri.domain.bags import with_changes
 from grigri.domain.errors import Denied, Misuse, NotFound, failing_to, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import application_of, is_application, is_unit
@@ -59,7 +58,7 @@ def relation_get(call: Call) -> object:
         raise Denied("permission denied")
     data = context.stored_bag(relation.id, owner)
     ours = owner in (context.unit.name, context.application, relation.remote_application)
-    if data is None and not ours and owner not in relation.members:
+    if data is None and not ours and owner not in relation.units:
         if application_of(owner) not in (context.application, relation.remote_application):
             raise Denied("permission denied")
         if owner != context.remote_unit:
@@ -68,8 +67,8 @@ def relation_get(call: Call) -> object:
         context.unit.name: context.pending.unit_data,
         context.application: context.pending.application_data,
     }
-    data = with_changes(data or {}, drafts.get(owner, {}).get(relation.id, {}))
-    return data if key in ("", "-") else data.get(key)
+    stored, changes = data or {}, drafts.get(owner, {}).get(relation.id, {})
+    return with_changes(stored, changes) if key in ("", "-") else changes.get(key, stored.get(key))
 
 
 def _owner(call: Call, relation: ContextRelation, named: str) -> str:
@@ -94,15 +93,10 @@ def relation_set(call: Call) -> None:
     context, relation, changes = call.context, chosen_relation(call), call.settings()
     if "app" in call.flags and not context.is_leader():
         raise Denied("cannot write relation settings: this unit is not the leader")
-    drafts = context.pending.application_data if "app" in call.flags else context.pending.unit_data
     if changes:
         owner = context.application if "app" in call.flags else context.unit.name
-        limit = context.view.model.limits.relation_data_bytes
-        # What is written to a relation that has gone is dropped, and so has no size.
-        with suppress(NotFound), failing_to("write relation settings"):
-            stored = context.stored_bag(relation.id, owner) or {}
-            changed_bag(stored, drafts.get(relation.id, {}) | changes, limit)
-        drafts.setdefault(relation.id, {}).update(changes)
+        with failing_to("write relation settings"):
+            context.change_bag(relation.id, owner, changes)
 
 
 def relation_model_get(call: Call) -> object:

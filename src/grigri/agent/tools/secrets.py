@@ -76,11 +76,11 @@ def secret_info_get(call: Call) -> object:
     _check_reference(uri, label)
     if uri and label:
         raise Misuse("specify either a secret URI or label but not both")
-    draft = PendingSecrets(call.context)
+    draft = PendingSecrets(call.context, with_grants=True)
     identifier = _id(call, uri) if uri else draft.labelled(label)
     if not draft.manages(identifier):
         raise secrets.no_such_secret(identifier)
-    info = draft.owned[identifier]
+    info = draft.managed(identifier)
     optional = {
         "description": info.description,
         "rotation": info.rotation,
@@ -97,8 +97,7 @@ def secret_info_get(call: Call) -> object:
 def secret_ids(call: Call) -> list[str]:
     """List the secrets that the unit manages."""
     call.at_most(0)
-    draft = PendingSecrets(call.context)
-    return sorted(filter(draft.manages, draft.owned))
+    return PendingSecrets(call.context).managed_ids()
 
 
 def secret_grant(call: Call) -> None:

@@ -1,7 +1,7 @@
 """Tools for the state that a unit keeps on the controller. It commits when the hook succeeds."""
 
 from grigri.agent.tools.command import FILE, Call, Tool
-from grigri.domain.bags import changed_bag, with_changes
+from grigri.domain.bags import with_changes
 from grigri.domain.errors import NotFound, failing_to, quoted
 from grigri.domain.flags import switch
 
@@ -9,28 +9,26 @@ from grigri.domain.flags import switch
 def state_get(call: Call) -> object:
     """Print the unit's stored state, or one value of it."""
     [key] = call.at_most(1)
-    state = with_changes(call.context.stored_state(), call.context.pending.state)
+    stored, changes = call.context.stored_state(), call.context.pending.state
     if key in ("", "-"):
-        return state
-    if key not in state and "strict" in call.flags:
+        return with_changes(stored, changes)
+    if (value := changes.get(key, stored.get(key))) is None and "strict" in call.flags:
         raise NotFound(f"{quoted(key)} not found")
-    return state.get(key, "")
+    return value or ""
 
 
 def state_set(call: Call) -> None:
     """Store values for the unit."""
-    context, changes = call.context, {key: value or "" for key, value in call.settings().items()}
-    stored, limit = context.stored_state(), context.view.model.limits.charm_state_bytes
+    changes = {key: value or "" for key, value in call.settings().items()}
     with failing_to("write the unit's state"):
-        changed_bag(stored, context.pending.state | changes, limit)
-    context.pending.state.update(changes)
+        call.context.change_state(changes)
 
 
 def state_delete(call: Call) -> None:
     """Remove a stored value."""
     [key] = call.at_most(1)
     if key:
-        call.context.pending.state[key] = None
+        call.context.change_state({key: None})
 
 
 _STRICT = switch("strict", "fail if the key does not exist")

@@ -165,7 +165,8 @@ def _relation_steps(number: int, known: RelationState, unit: UnitView) -> Iterat
 
 
 def _first(members: set[str]) -> list[str]:
-    return [min(members, key=natural_order)] if members else []
+    """By number. They are of one application, so the shortest name has the fewest digits."""
+    return [min(zip(map(len, members), members, strict=True))[1]] if members else []
 
 
 def storage_steps(attached: Collection[str], unit: UnitView, *, installed: bool) -> Iterator[Step]:

@@ -15,14 +15,15 @@ class SecretsState:
 
 def secret_hooks(local: SecretsState, now: SecretsView) -> Iterator[Hook]:
     for notice in now.notices:
-        if local.serials.get(_topic(_hook(notice))) != notice.serial:
+        if local.serials.get(_topic(notice.kind, notice.uri, notice.revision)) != notice.serial:
             yield _hook(notice)
 
 
 def after_secret_hook(local: SecretsState, hook: Hook, now: SecretsView) -> SecretsState:
     """Notices that have been withdrawn are forgotten."""
-    standing = {_topic(_hook(notice)): notice.serial for notice in now.notices}
-    heard = local.serials | {_topic(hook): standing.get(_topic(hook), 0)}
+    standing = {_topic(each.kind, each.uri, each.revision): each.serial for each in now.notices}
+    own = _topic(hook.kind, hook.secret, hook.secret_revision)
+    heard = local.serials | {own: standing.get(own, 0)}
     return SecretsState({topic: serial for topic, serial in heard.items() if topic in standing})
 
 
@@ -39,5 +40,5 @@ def _hook(notice: SecretNotice) -> Hook:
     )
 
 
-def _topic(hook: Hook) -> str:
-    return f"{hook.kind} {hook.secret} {hook.secret_revision}"
+def _topic(kind: str, uri: str, revision: int) -> str:
+    return f"{kind} {uri} {revision}"

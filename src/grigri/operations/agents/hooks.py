@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from grigri.domain.bags import changed_bag
 from grigri.domain.errors import Conflict
-from grigri.domain.ports import OpenPort
+from grigri.domain.ports import OpenPort, PortSet
 from grigri.domain.status import CharmStatus, clipped
 from grigri.operations.agents.leadership import require_leader
 from grigri.operations.controller_settings import limits_for_agents
@@ -63,8 +63,11 @@ def _set_ports(model: ModelScope, unit: Unit, ports: tuple[OpenPort, ...]) -> No
     if ports == unit.ports:
         return
     for other, theirs in model.pluck(Unit, lambda u: (u.name, u.ports), machine=unit.machine):
-        clashes = ((a.ports, b.ports) for a in ports for b in theirs if a.ports.overlaps(b.ports))
-        if other != unit.name and (clash := next(clashes, None)):
+        if other == unit.name or not theirs:
+            continue
+        taken = PortSet.of(theirs)
+        clashes = ((each.ports, held) for each in ports if (held := taken.overlapping(each.ports)))
+        if clash := next(clashes, None):
             raise Conflict(
                 f'cannot open {clash[0]} (unit "{unit.name}"): '
                 f'port range conflicts with {clash[1]} (unit "{other}")'

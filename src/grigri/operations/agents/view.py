@@ -111,7 +111,7 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
     leaders = {name: a.leader for name, a in applications.items() if a.leader and a.leader in named}
     sides = {name: model.find(Side, application=name) for name in applications}
     shared = {name: _shared_by_units(model, each) for name, each in applications.items()}
-    storage, secrets = storage_views(model, named), secrets_views(model, named, leaders)
+    storage, secrets = storage_views(model, named), secrets_views(model, named, leaders, since)
     return {
         name: shared[unit.application](
             name=name,

@@ -10,8 +10,10 @@ from grigri.operations.offers.lookup import ActiveOffer, active_offers
 from grigri.operations.relations.relations import find_relation
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.revisions import wake_readers
 from grigri.store.records.offers import Consumer, MirrorMark
 from grigri.store.records.relations import Member, Relation, Side
+from grigri.store.records.secrets import SecretGrant
 from grigri.wire.offers import ResumeRelations, SuspendRelations
 from grigri.wire.requests import Outcome
 
@@ -61,6 +63,8 @@ def set_suspension(model: ModelScope, relation: Relation, suspension: Status | N
         model.update_where(Member, {"changed": model.revision}, relation=relation.id)
     for application in model.pluck(Side, lambda s: s.application, relation=relation.id):
         model.wake_application(application)
+    for secret in set(model.pluck(SecretGrant, lambda g: g.secret, relation=relation.id)):
+        wake_readers(model, secret)
 
 
 def _connection(model: ModelScope, number: int) -> tuple[ActiveOffer, Consumer, Relation]:

@@ -2,7 +2,7 @@
 
 import ipaddress
 
-from grigri.domain.bags import MAX_BAG_BYTES, changed_bag
+from grigri.domain.bags import MAX_BAG_BYTES, bag_size, changed_bag
 from grigri.domain.errors import Denied, NotFound
 from grigri.operations.agents.leadership import require_leader
 from grigri.operations.applications.units import add_subordinate
@@ -15,6 +15,8 @@ from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.wire.hooks import Bag, BagChanges, Committed, EnterRelation, LeaveRelation, ReadBags
+
+_READ_AHEAD_BYTES = 128 * 1024
 
 
 @route(access="agent", writes=True)
@@ -57,6 +59,11 @@ def read_bags(model: AgentScope, request: ReadBags) -> dict[str, Bag]:
         found = model.get(Member, own.relation, owner) or model.get(Side, own.relation, owner)
         if found:
             bags[owner] = Bag(found.version, found.data)
+    room = _READ_AHEAD_BYTES - sum(bag_size(bag.data) for bag in bags.values())
+    for owner in request.ahead:
+        if room > 0 and (member := model.get(Member, own.relation, owner)):
+            bags[owner] = Bag(member.version, member.data)
+            room -= bag_size(member.data)
     return bags
 
 

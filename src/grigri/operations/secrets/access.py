@@ -1,5 +1,7 @@
 """A unit's reading of secrets."""
 
+from typing import Any
+
 from grigri.domain.errors import Conflict, quoted
 from grigri.domain.secrets import check_texts, no_such_secret, not_permitted
 from grigri.operations.offers.remote_applications import read_other_model
@@ -7,6 +9,7 @@ from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.cross_model import is_suspended, sync_remote_secret
 from grigri.operations.secrets.grants import may_read
+from grigri.operations.secrets.marks import wake_for_secret
 from grigri.operations.secrets.revisions import (
     content_of,
     remote_applications_for,
@@ -66,7 +69,7 @@ def track(model: ModelScope, unit: Unit, secret: Secret, number: int, label: str
         model.put(new)
         check_label(model, unit, new.label)
         if old:
-            model.wake_unit(unit.name)
+            wake_for_secret(model, secret.id, [unit.name])
         if old or secret.source:
             tracking_changed(model, secret)
 
@@ -85,15 +88,21 @@ def check_label(model: ModelScope, unit: Unit, label: str) -> None:
 @route(access="agent", writes=False)
 def get_holdings(model: AgentScope, request: GetHoldings) -> Holdings:
     unit = model.own_unit(request.unit)
-    owned = model.find(Secret, owner=(unit.name, unit.application))
-    labels = model.pluck(SecretConsumer, lambda s: (s.label, s.secret), unit=unit.name)
+    owners = unit.name, unit.application
+    if request.id is not None:
+        secret = model.get(Secret, request.id)
+        owned, labels = [secret] if secret and secret.owner in owners else [], []
+    else:
+        only: dict[str, Any] = {} if request.label is None else {"label": request.label}
+        owned = model.find(Secret, owner=owners, **only)
+        labels = model.pluck(SecretConsumer, lambda s: (s.label, s.secret), unit=unit.name, **only)
     return Holdings(
-        {secret.id: describe(model, secret) for secret in owned},
+        {secret.id: describe(model, secret, with_grants=request.grants) for secret in owned},
         {label: identifier for label, identifier in labels if label},
     )
 
 
-def describe(model: ModelScope, secret: Secret) -> SecretInfo:
+def describe(model: ModelScope, secret: Secret, *, with_grants: bool = True) -> SecretInfo:
     [expires] = model.pluck(
         SecretRevision, lambda s: s.expires, secret=secret.id, number=secret.latest
     )
@@ -101,6 +110,8 @@ def describe(model: ModelScope, secret: Secret) -> SecretInfo:
         Grant(subject, "".join(model.pluck(Relation, lambda r: r.key, id=relation)))
         for subject, relation in sorted(
             model.pluck(SecretGrant, lambda s: (s.subject, s.relation), secret=secret.id)
+            if with_grants
+            else ()
         )
     ]
     return SecretInfo(

@@ -6,6 +6,7 @@ only reads the other and writes to itself, so the steps may be repeated, in any 
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 from grigri.domain.names import application_of
 from grigri.operations.offers.remote_applications import far_side, read_other_model
@@ -27,7 +28,7 @@ def sync_remote_secret(
         new = Secret(
             identifier, "", original.created, 0, original.latest, source=owner_model.record.uuid
         )
-        if new != old:
+        if new != old or not granted <= held:
             wake_all(model, model.put(new))
     model.insert_all(list(granted - held))
     revoke(model, list(held - granted))
@@ -39,12 +40,9 @@ def is_suspended(model: ModelScope, owner_model: ModelScope, identifier: str, un
 
     The grants stay, and so do the reader's revision and label, for when a relation is resumed.
     """
-    wanted = {(identifier, unit), (identifier, application_of(unit))}
     for near, far in _shared_relations(model, owner_model):
-        if any(
-            (grant.secret, reader) in wanted
-            for grant, reader in _grants_over(owner_model, far, near)
-        ):
+        grants = _grants_over(owner_model, far, near, secret=identifier)
+        if any(reader in (unit, application_of(unit)) for _, reader in grants):
             suspension = owner_model.one(Relation, far.relation).suspension
             if not (suspension and owner_model.exists(Consumer, name=far.application)):
                 return False
@@ -71,14 +69,15 @@ def sync_remote_secrets(model: ModelScope, uuid: str) -> None:
 
 def _granted(model: ModelScope, owner_model: ModelScope, identifier: str) -> Iterator[SecretGrant]:
     for near, far in _shared_relations(model, owner_model):
-        for grant, reader in _grants_over(owner_model, far, near):
-            if grant.secret == identifier:
-                yield SecretGrant(identifier, reader, near.relation)
+        for _, reader in _grants_over(owner_model, far, near, secret=identifier):
+            yield SecretGrant(identifier, reader, near.relation)
 
 
-def _grants_over(model: ModelScope, near: Side, far: Side) -> Iterator[tuple[SecretGrant, str]]:
+def _grants_over(
+    model: ModelScope, near: Side, far: Side, **only: Any
+) -> Iterator[tuple[SecretGrant, str]]:
     """The grants to the other model over one relation, each with its subject's name there."""
-    for grant in model.find(SecretGrant, relation=near.relation):
+    for grant in model.find(SecretGrant, relation=near.relation, **only):
         if application_of(grant.subject) == near.application:
             yield grant, far.remote + grant.subject.removeprefix(near.application)
 

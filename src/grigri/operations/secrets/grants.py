@@ -2,6 +2,7 @@
 
 from grigri.domain.names import application_of
 from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.marks import wake_for_secret
 from grigri.operations.secrets.revisions import tracking_changed, wake_remote_readers
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant
 
@@ -16,12 +17,16 @@ def revoke(model: ModelScope, grants: list[SecretGrant]) -> None:
     wake_remote_readers(model, grants)
     for grant in grants:
         model.delete(grant)
+    subjects = {grant.subject for grant in grants}
     for identifier in {grant.secret for grant in grants}:
         secret = model.one(Secret, identifier)
         for consumer in model.find(SecretConsumer, secret=identifier):
-            if not may_read(model, consumer.unit, secret):
+            if subjects.isdisjoint((consumer.unit, application_of(consumer.unit))):
+                continue
+            if is_lost := not may_read(model, consumer.unit, secret):
                 model.delete(consumer)
-                model.wake_unit(consumer.unit)
+            if is_lost or secret.source:  # The grants that are left may all be suspended.
+                wake_for_secret(model, identifier, [consumer.unit])
         tracking_changed(model, secret)
         if secret.source and not model.exists(SecretGrant, secret=identifier):
             model.delete(secret)

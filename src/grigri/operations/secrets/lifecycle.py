@@ -1,6 +1,6 @@
 """Where secrets follow time, and the lives of units, applications and relations."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from grigri.domain.names import application_of
 from grigri.domain.secrets import MODEL_OWNER, ROTATION_SECONDS, secret_uri
@@ -8,9 +8,11 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import access, revisions
 from grigri.operations.secrets.changes import apply_change
 from grigri.operations.secrets.grants import revoke
+from grigri.operations.secrets.marks import changed_secrets
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Relation
 from grigri.store.records.secrets import (
+    EVERY_SECRET,
     Secret,
     SecretConsumer,
     SecretGrant,
@@ -23,18 +25,42 @@ REMINDER_SECONDS = 300.0
 
 
 def secrets_views(
-    model: ModelScope, units: Collection[str], leaders: Mapping[str, str]
+    model: ModelScope, units: Mapping[str, Unit], leaders: Mapping[str, str], since: int
 ) -> dict[str, SecretsView]:
-    """For each of the units. `leaders` has those of them that lead, by application."""
+    """For each of the units, as news since a revision. `leaders` has those that lead."""
+    changed = changed_secrets(
+        model, [n for n, unit in units.items() if unit.created <= since], since
+    )
+    news = {
+        name: _news(model, name, leaders.get(units[name].application) == name, identifiers)
+        for name, identifiers in changed.items()
+        if EVERY_SECRET not in identifiers
+    }
+    others = [name for name in units if name not in news]
+    return news | _whole_views(model, others, {a: n for a, n in leaders.items() if n not in news})
+
+
+def _whole_views(
+    model: ModelScope, units: list[str], leaders: Mapping[str, str]
+) -> dict[str, SecretsView]:
+    if not units:
+        return {}
     notices: dict[str, list[SecretNotice]] = {name: [] for name in units}
     for secret in model.find(Secret, owner=[*units, *leaders]):
         notices[leaders.get(secret.owner, secret.owner)] += _for_owner(model, secret)
-    for consumer in model.find(SecretConsumer, unit=list(units)):
+    for consumer in model.find(SecretConsumer, unit=units):
         notices[consumer.unit] += _for_consumer(model, consumer)
-    return {
-        name: SecretsView(tuple(sorted(own, key=lambda n: (n.kind, n.uri, n.revision))))
-        for name, own in notices.items()
-    }
+    return {name: SecretsView.of(own) for name, own in notices.items()}
+
+
+def _news(model: ModelScope, unit: str, leads: bool, identifiers: list[str]) -> SecretsView:
+    notices: list[SecretNotice] = []
+    for secret in filter(None, (model.get(Secret, each) for each in identifiers)):
+        if secret.owner == unit or (leads and secret.owner == application_of(unit)):
+            notices += _for_owner(model, secret)
+        if consumer := model.get(SecretConsumer, secret.id, unit):
+            notices += _for_consumer(model, consumer)
+    return SecretsView.of(notices, tuple(identifiers))
 
 
 def _for_owner(model: ModelScope, secret: Secret) -> Iterator[SecretNotice]:

@@ -10,6 +10,7 @@ from grigri.domain.errors import Conflict, NotFound
 from grigri.domain.names import application_of
 from grigri.domain.secrets import MODEL_OWNER, Content, check_content, check_removable
 from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.marks import wake_for_secret
 from grigri.store.records.applications import Application
 from grigri.store.records.offers import Consumer, Saas
 from grigri.store.records.secrets import (
@@ -18,6 +19,7 @@ from grigri.store.records.secrets import (
     SecretGrant,
     SecretRevision,
 )
+from grigri.store.tables import columns
 
 _NONCE_BYTES = 12
 _KEY_BYTES = 32
@@ -50,14 +52,17 @@ def revise(model: ModelScope, secret: Secret, content: Content) -> Secret:
 
 def obsolete_revisions(model: ModelScope, secret: Secret) -> list[int]:
     """Those that nobody tracks, nor ever will again."""
-    stored = set(model.pluck(SecretRevision, lambda s: s.number, secret=secret.id)) - {
-        secret.latest
-    }
-    if not stored:
+    if model.count(SecretRevision, secret=secret.id) < 2:
         return []
-    here = model.pluck(SecretConsumer, lambda s: s.revision, secret=secret.id)
+    reader, number = columns(SecretConsumer), columns(SecretRevision).number
+    is_read = model.exists_for(
+        SecretConsumer, reader.secret == secret.id, reader.revision == number
+    )
+    unread = model.pluck(SecretRevision, lambda s: s.number, ~is_read, secret=secret.id)
+    if not (older := set(unread) - {secret.latest}):
+        return []
     elsewhere = model.pluck(SecretGrant, lambda s: s.tracked, secret=secret.id)
-    return sorted(stored.difference(here, *elsewhere))
+    return sorted(older.difference(*elsewhere))
 
 
 def remove(model: ModelScope, secret: Secret, number: int | None = None) -> None:
@@ -86,16 +91,20 @@ def wake_owner(model: ModelScope, secret: Secret) -> None:
         for origin in remote_applications_for(model, secret.source):
             model.wake_application(origin.name)
     elif "/" in secret.owner:
-        model.wake_unit(secret.owner)
+        wake_for_secret(model, secret.id, [secret.owner])
     elif secret.owner != MODEL_OWNER:
-        model.wake_application(secret.owner)
+        leaders = model.pluck(Application, lambda a: a.leader, name=secret.owner)
+        wake_for_secret(model, secret.id, list(filter(None, leaders)))
 
 
 def wake_all(model: ModelScope, secret: Secret) -> None:
     wake_owner(model, secret)
-    for unit in model.pluck(SecretConsumer, lambda s: s.unit, secret=secret.id):
-        model.wake_unit(unit)
+    wake_readers(model, secret.id)
     wake_remote_readers(model, model.find(SecretGrant, secret=secret.id))
+
+
+def wake_readers(model: ModelScope, secret: str) -> None:
+    wake_for_secret(model, secret, model.pluck(SecretConsumer, lambda s: s.unit, secret=secret))
 
 
 def wake_remote_readers(model: ModelScope, grants: list[SecretGrant]) -> None:

@@ -9,14 +9,13 @@ from grigri.domain.tasks import (
     MAX_LOG_MESSAGES,
     UNFINISHED,
     TaskEnd,
-    TaskMessage,
     TaskState,
     operation_status,
 )
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.tasks.tasks import own_task, task_info
-from grigri.store.records.tasks import Operation, Task
+from grigri.store.records.tasks import Operation, Task, TaskLogLine
 from grigri.store.tables import columns
 from grigri.wire.tasks import (
     CancelTasks,
@@ -81,12 +80,12 @@ def _matching(model: ModelScope, request: ListOperations) -> list[int]:
 
 @route(access="read", writes=False)
 def show_task(model: ModelScope, request: ShowTask) -> TaskInfo:
-    return task_info(_task(model, request.id))
+    return task_info(model, _task(model, request.id))
 
 
 @route(access="write", writes=True)
 def cancel_tasks(model: ModelScope, request: CancelTasks) -> list[TaskInfo]:
-    return [task_info(_cancel(model, _task(model, number))) for number in request.ids]
+    return [task_info(model, _cancel(model, _task(model, number))) for number in request.ids]
 
 
 def _cancel(model: ModelScope, task: Task) -> Task:
@@ -100,10 +99,12 @@ def _cancel(model: ModelScope, task: Task) -> Task:
 
 @route(access="agent", writes=True)
 def log_task(model: AgentScope, request: LogTask) -> None:
-    task = own_task(model, request.id)
-    if task and len(task.log) <= min(request.position, MAX_LOG_MESSAGES - 1):
-        model.update(task, log=(*task.log, TaskMessage(model.now, clipped(request.message))))
-        model.wake_machine(task.machine)
+    if (task := own_task(model, request.id)) is None:
+        return
+    position = len(task.log) + task.log_lines
+    if position <= min(request.position, MAX_LOG_MESSAGES - 1):
+        model.insert(TaskLogLine(task.id, position, model.now, clipped(request.message)))
+        model.update(task, log_lines=task.log_lines + 1)
 
 
 def _task(model: ModelScope, number: int) -> Task:

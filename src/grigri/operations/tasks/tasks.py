@@ -7,13 +7,13 @@ from typing import Any
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound
 from grigri.domain.names import natural_order
 from grigri.domain.status import clipped
-from grigri.domain.tasks import EXEC_ACTION, UNFINISHED
+from grigri.domain.tasks import EXEC_ACTION, UNFINISHED, TaskMessage
 from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
-from grigri.store.records.tasks import Operation, Task
+from grigri.store.records.tasks import Operation, Task, TaskLogLine
 from grigri.store.tables import columns
 from grigri.wire.agent import FinishTask, StartTask
 from grigri.wire.tasks import AwaitOperation, Exec, OperationInfo, TaskInfo
@@ -88,7 +88,7 @@ def enqueue(
     model.insert_all(tasks)
     for task in tasks:
         model.wake_machine(task.machine)
-    return _info(operation, tasks)
+    return OperationInfo(operation.id, summary, [task_info(model, task) for task in tasks])
 
 
 @route(access="read", writes=False)
@@ -98,11 +98,12 @@ def await_operation(
     operation = model.get(Operation, request.id)
     if operation is None:
         raise NotFound(f'operation "{request.id}" not found')
-    tasks = model.find(Task, operation=operation.id, order=[columns(Task).id])
-    tasks = [task for task in tasks if request.task in (None, task.id)]
-    seen = request.messages_seen
-    has_news = seen is not None and sum(len(task.log) for task in tasks) > seen
-    info = _info(operation, tasks)
+    only: dict[str, Any] = {} if request.task is None else {"id": request.task}
+    tasks = model.find(Task, operation=operation.id, order=[columns(Task).id], **only)
+    seen = request.messages_seen or {}
+    infos = [task_info(model, task, seen.get(task.id, 0)) for task in tasks]
+    has_news = request.messages_seen is not None and any(each.log for each in infos)
+    info = OperationInfo(operation.id, operation.summary, infos)
     return (
         KeepWaiting(info) if any(t.status in UNFINISHED for t in tasks) and not has_news else info
     )
@@ -130,7 +131,11 @@ def finish_task(model: AgentScope, request: FinishTask) -> None:
             results=request.results,
             message=clipped(request.message),
             completed=model.now,
+            log=_log_after(model, task, 0),
+            log_lines=0,
         )
+        if task.log_lines:
+            model.delete_where(TaskLogLine, task=task.id)
         model.wake_machine(task.machine)
 
 
@@ -141,11 +146,15 @@ def own_task(model: AgentScope, number: int) -> Task | None:
     return task
 
 
-def _info(operation: Operation, tasks: list[Task]) -> OperationInfo:
-    return OperationInfo(operation.id, operation.summary, [task_info(task) for task in tasks])
+def _log_after(model: ModelScope, task: Task, seen: int) -> tuple[TaskMessage, ...]:
+    if not task.log_lines or seen >= len(task.log) + task.log_lines:
+        return task.log[seen:]
+    position = columns(TaskLogLine).position
+    lines = model.find(TaskLogLine, position >= seen, task=task.id, order=[position])
+    return (*task.log[seen:], *(TaskMessage(line.time, line.message) for line in lines))
 
 
-def task_info(task: Task) -> TaskInfo:
+def task_info(model: ModelScope, task: Task, messages_seen: int = 0) -> TaskInfo:
     return TaskInfo(
         id=task.id,
         operation=task.operation,
@@ -155,7 +164,7 @@ def task_info(task: Task) -> TaskInfo:
         status=task.status,
         message=task.message,
         results=task.results,
-        log=task.log,
+        log=_log_after(model, task, messages_seen),
         enqueued=task.enqueued,
         started=task.started,
         completed=task.completed,

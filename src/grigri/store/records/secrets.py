@@ -6,6 +6,7 @@ from grigri.store.records import applications  # noqa: F401
 from grigri.store.tables import table
 
 NO_RELATION = -1
+EVERY_SECRET = ""
 
 
 @table("secrets", key="id", indexes=["owner label"])
@@ -55,7 +56,7 @@ class SecretGrant:
     "secret_consumers",
     key="secret unit",
     cascade={"secret": "secrets.id", "unit": "units.name"},
-    indexes=["unit"],
+    indexes=["unit label", "secret revision"],
 )
 @dataclass(frozen=True)
 class SecretConsumer:
@@ -66,3 +67,13 @@ class SecretConsumer:
     revision: int  # the one that it tracks
     label: str = ""
     restored: int = 0  # the restore that may have changed that revision's content
+
+
+@table("secret_marks", key="unit secret", cascade={"unit": "units.name"}, indexes=["unit changed"])
+@dataclass(frozen=True)
+class SecretMark:
+    """When a unit's notices of one secret last changed, so that its agent is sent only those."""
+
+    unit: str
+    secret: str  # an id, which may have been removed since; or `EVERY_SECRET`
+    changed: int  # the model's revision

@@ -38,3 +38,15 @@ class Task:
     message: str = ""
     results: dict[str, Any] = field(default_factory=dict)
     log: tuple[TaskMessage, ...] = ()
+    log_lines: int = 0  # how many `TaskLogLine`s follow `log`
+
+
+@table("task_log_lines", key="task position", cascade={"task": "tasks.id"})
+@dataclass(frozen=True)
+class TaskLogLine:
+    """A message of a running task. When the task ends, they move to its `log` in one write."""
+
+    task: int
+    position: int  # how many messages came before
+    time: float
+    message: str

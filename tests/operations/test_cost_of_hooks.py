@@ -1,0 +1,277 @@
+"""What hooks cost at a size and at ten times that, with the real tools on a simulated model."""
+
+import json
+import shutil
+from collections import Counter
+from contextlib import closing, contextmanager
+
+import pytest
+import sqlalchemy as sa
+
+from grigri.agent.execution.context import HookContext, RunningAction
+from grigri.agent.execution.databags import BagCache
+from grigri.agent.layout import Layout
+from grigri.agent.logs import AgentLog, HookLog
+from grigri.agent.tools import TOOLS
+from grigri.agent.tools.command import Caller
+from grigri.agent.unit.local_state import LocalState
+from grigri.controller.api.dry_runs import MAX_STATEMENTS_IN_PLACE
+from grigri.operations.models.pruning import prune
+from grigri.store.database import sqlite_url
+from grigri.store.records.secrets import SecretMark
+from grigri.store.records.tasks import TaskLogLine
+from grigri.store.scratch import ScratchCopy
+from grigri.wire.agent import FinishTask, StartTask, Watch
+from grigri.wire.applications import AddUnits, Integrate, SetConfig
+from grigri.wire.codec import decode, encode
+from grigri.wire.hooks import EnterRelation, HookWrites, ReadBags
+from grigri.wire.tasks import AwaitOperation, Exec, LogTask, ShowTask
+from tests.support.plans import ask_for_plan, planned
+from tests.support.work import assert_linear, work_of
+from tests.support.world import DB, PLAIN, WEB, World
+
+SQL = 1  # the relation between db and web
+
+
+class Agent:
+    """Runs one unit's tools, and counts the bytes of its replies."""
+
+    def __init__(self, model, unit, machine):
+        self.model, self.unit, self.simulated = model, unit, model.world.agent(machine)
+        self.bags, self.view = BagCache(), self.simulated.call(Watch())
+
+    def call(self, request, give_up=None):
+        reply = encode(self.simulated.call(request))
+        self.model.meter["bytes"] += len(reply)
+        return decode(request.reply_type(), json.loads(reply))
+
+    def look(self):
+        self.view = self.call(Watch(self.view.revision)).after(self.view)
+        return self.view.units[self.unit]
+
+    @contextmanager
+    def hook(self):
+        self.look()
+        folder = self.model.folder
+        log, layout = HookLog(AgentLog(folder, encode), self.unit), Layout(folder, "0")
+        context = HookContext(
+            self.unit, self.view, LocalState(), None, self, self.bags, log, layout
+        )
+        context.action = RunningAction(self.view.tasks[0]) if self.view.tasks else None
+
+        def tool(name, *words):
+            reply = TOOLS[name].call(context, Caller(list(map(str, words)), folder, bytes, True))
+            assert not reply.code, reply.stderr
+            return reply.stdout.decode().strip()
+
+        yield tool
+        if (writes := context.close()) != HookWrites():
+            self.simulated.commit(self.unit, writes)
+
+
+class Related:
+    def __init__(self, folder, store):
+        folder.mkdir()
+        self.folder, self.meter = folder, Counter()
+        self.world = world = World(sqlite_url(shutil.copy(store, folder / "store.db")))
+        for meta in (DB, WEB):
+            world.deploy(meta)
+        world.call(Integrate("db", "web"))
+        world.settle()
+        self.db, self.web = Agent(self, "db/0", "0"), Agent(self, "web/0", "1")
+        sa.event.listen(world.database.engine, "connect", self._count_steps)
+        world.database.engine.dispose()
+
+    def _count_steps(self, connection, _record):
+        connection.set_progress_handler(lambda: self.meter.update(["steps"]), 10)
+
+    def cost_of(self, action):
+        stats = self.world.database.query_stats
+        self.meter.clear()
+        stats.statements = stats.rows = 0
+        action()
+        return {**self.meter, **vars(stats)}
+
+
+@pytest.fixture
+def related(tmp_path, empty_store):
+    model = Related(tmp_path / "one", empty_store)
+    with closing(model.world.database):
+        yield model
+
+
+@pytest.fixture
+def at_sizes(tmp_path, empty_store):
+    def at(size, measure):
+        model = Related(tmp_path / str(size), empty_store)
+        with closing(model.world.database):
+            return measure(model, size)
+
+    return lambda size, measure: (at(size, measure), at(10 * size, measure))
+
+
+def publish(model, count, size):
+    """So many units of web, each with a value of that size."""
+    names = [f"web/{number}" for number in range(count)]
+    model.world.call(AddUnits("web", count - 1, to=("1",) * (count - 1)))
+    for name in names:
+        model.web.simulated.call(EnterRelation(name, SQL))
+        writes = HookWrites(unit_data={SQL: {"name": name, "bulk": "x" * size}})
+        model.web.simulated.commit(name, writes)
+    return names
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("also", [(), ("web/0",)])
+def test_a_server_that_reads_the_unit_that_changed_is_sent_little_else(at_sizes, also):
+    def measure(model, count):
+        def serve():
+            for name in names:
+                with model.db.hook() as tool:
+                    for each in (*also, name):
+                        assert tool("relation-get", "-r", SQL, "name", each) == each
+
+        names = publish(model, count, 200_000)
+        cost = model.cost_of(serve)
+        assert cost["bytes"] < 1.1 * (1 + len(also)) * count * 200_000
+        return {"bytes": cost["bytes"] / (1 + len(also)), "statements": cost["statements"]}
+
+    small, large = at_sizes(4, measure)
+    assert large["statements"] <= 13 * small["statements"]
+
+
+@pytest.mark.slow
+def test_a_hook_that_reads_every_member_takes_few_requests(related, monkeypatch):
+    names, requests, call = publish(related, 60, 10), [], related.db.call
+    monkeypatch.setattr(related.db, "call", lambda r, **_: requests.append(r) or call(r))
+    for _ in range(2):  # The second hook finds them cached.
+        with related.db.hook() as tool:
+            assert [tool("relation-get", "-r", SQL, "name", name) for name in names] == names
+        assert sum(isinstance(each, ReadBags) for each in requests) == 6
+
+
+def add_secrets(model, count):
+    with model.db.hook() as tool:
+        uris = [tool("secret-add", "key=1", "--label", f"own-{n}") for n in range(count)]
+        for uri in uris:
+            tool("secret-grant", uri, "-r", SQL)
+    with model.web.hook() as tool:
+        for number, uri in enumerate(uris):
+            tool("secret-get", uri, "--label", f"read-{number}")
+    return uris
+
+
+@pytest.mark.slow
+def test_revising_and_refreshing_secrets_is_linear(at_sizes):
+    def measure(model, count):
+        def rotate():
+            uris = add_secrets(model, count)
+            with model.db.hook() as tool:
+                for uri in uris:
+                    tool("secret-set", uri, "key=2")
+            for number in range(count):
+                assert len(model.web.look().secrets.notices) == count - number
+                with model.web.hook() as tool:
+                    assert (
+                        tool("secret-get", "--label", f"read-{number}", "--refresh") == 'key: "2"'
+                    )
+                assert len(model.db.look().secrets.notices) == number + 1
+            for number, uri in enumerate(uris):
+                with model.db.hook() as tool:
+                    tool("secret-remove", uri, *(["--revision", 1] if number % 2 else []))
+            assert not model.db.look().secrets.notices
+
+        return model.cost_of(rotate)
+
+    assert_linear(*at_sizes(6, measure))
+
+
+def test_an_agent_that_was_away_while_marks_were_pruned_hears_of_a_removed_secret(related):
+    [uri] = add_secrets(related, 1)
+    with related.db.hook() as tool:
+        tool("secret-set", uri, "key=2")
+    assert related.web.look().secrets.notices
+    with related.db.hook() as tool:
+        tool("secret-remove", uri)
+    with related.world.engine.model(related.world.uuid, writes=True) as model:
+        prune(model, "")
+        assert not any(model.pluck(SecretMark, lambda m: m.secret))
+    assert not related.web.look().secrets.notices
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "line",
+    ["open-port {}", "state-set key{}=value", f"relation-set -r {SQL} key{{}}=value"],
+)
+def test_the_last_of_many_calls_in_a_hook_costs_what_the_first_does(related, line):
+    with related.db.hook() as tool:
+
+        def calls(first, count):
+            for number in range(first, first + count):
+                tool(*line.format(number).split())
+
+        calls(1, 1)
+        early = work_of(lambda: calls(1000, 10))
+        calls(2000, 1000)
+        late = work_of(lambda: calls(4000, 10))
+    assert all(late[meter] <= 1.5 * early[meter] for meter in late), (early, late)
+
+
+def start_task(model):
+    [task] = model.world.call(Exec("true", ("db/0",))).tasks
+    model.db.call(StartTask(task.id))
+    return task
+
+
+@pytest.mark.slow
+def test_logging_and_following_an_action_is_linear(at_sizes):
+    def measure(model, count):
+        def log():
+            with model.db.hook() as tool:
+                for number in range(count):
+                    tool("action-log", f"step {number}")
+                    reply = model.world.call(AwaitOperation(task.operation, {task.id: number}))
+                    assert [each.message for each in reply.tasks[0].log] == [f"step {number}"]
+
+        task = start_task(model)
+        cost = model.cost_of(log)
+        with model.world.engine.model(model.world.uuid) as scope:
+            assert scope.count(TaskLogLine) == count  # so no message was written twice
+        return cost
+
+    assert_linear(*at_sizes(10, measure))
+
+
+def test_a_tasks_log_is_whole_while_it_runs_and_afterwards(related):
+    def messages():
+        return [each.message for each in related.world.call(ShowTask(task.id)).log]
+
+    task = start_task(related)
+    for position, message in ((0, "one"), (1, "two"), (1, "two")):
+        related.db.call(LogTask(task.id, position, message))
+    assert messages() == ["one", "two"]
+    related.db.call(FinishTask(task.id, "completed"))
+    assert messages() == ["one", "two"]
+    assert not related.world.dump()["task_log_lines"]
+
+
+@pytest.mark.slow
+def test_a_large_dry_run_gives_up_the_stores_one_writer(related, monkeypatch):
+    world, write = related.world, ScratchCopy.write
+    world.deploy(PLAIN)
+    request = AddUnits("plain", 150)
+    plan = planned(world, request)
+    assert (len(plan.changes), plan.changes[-1]) == (300, "add unit plain/150 on 152")
+    cost = related.cost_of(lambda: ask_for_plan(world, request))
+    assert cost["statements"] < 1.1 * MAX_STATEMENTS_IN_PLACE
+
+    @contextmanager
+    def write_meanwhile(copy):
+        with write(copy) as session:
+            world.call(SetConfig("plain", {"size": 7}))
+            yield session
+
+    monkeypatch.setattr(ScratchCopy, "write", write_meanwhile)
+    assert ask_for_plan(world, request) == plan
+    assert "size: 7 -> 8" in planned(world, SetConfig("plain", {"size": 8})).changes[0]
