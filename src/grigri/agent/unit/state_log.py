@@ -58,10 +58,10 @@ class StateLog:
         path = folder / self.name
         if len(content := path.read_bytes() if path.exists() else b"") < self.length:
             raise ValueError(f"{self.name} is missing or cut short")
-        state: dict[str, Any]
-        state, *lines = map(json.loads, content[: self.length].splitlines())
-        for changes in lines:
-            apply_changes(state, changes)
+        first, *lines = content[: self.length].splitlines()
+        state: dict[str, Any] = json.loads(first)
+        for line in lines:
+            apply_changes(state, json.loads(line))
         return state
 
 
