@@ -15,6 +15,7 @@ from grigri.domain.errors import GrigriError
 from grigri.operations.agents.leadership import extend_leases
 from grigri.operations.agents.reports import ask_units_to_report
 from grigri.operations.agents.upgrades import wake_outdated_agents
+from grigri.operations.controller.nodes import announce_nodes
 from grigri.store.fencing import Fenced
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
@@ -46,6 +47,7 @@ class RunningNode:
                 extend_leases(model)
                 ask_units_to_report(model)
                 wake_outdated_agents(model)
+                announce_nodes(model)
                 for machine in model.pluck(Machine, lambda m: m.id) if database.is_shared else ():
                     model.wake_machine(machine)  # to learn this node's address
 

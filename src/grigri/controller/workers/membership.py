@@ -13,7 +13,7 @@ from dataclasses import replace
 from grigri.controller.engine import Engine
 from grigri.domain.errors import NotFound, Unavailable
 from grigri.operations.agents.leadership import extend_leases
-from grigri.operations.controller.nodes import lock_nodes
+from grigri.operations.controller.nodes import announce_nodes, lock_nodes
 from grigri.store.feed import ANYTHING, Change
 from grigri.store.records.models import Model
 from grigri.store.records.nodes import Lease, Node, Presence
@@ -71,7 +71,8 @@ class Membership:
         with self._engine.controller(writes=True) as scope:
             # The agents that were waiting on it need time to find another.
             for uuid in sorted(scope.pluck(Model, lambda m: m.uuid)):
-                extend_leases(scope.model(uuid))
+                extend_leases(model := scope.model(uuid))
+                announce_nodes(model)
             scope.delete_where(Presence, fence=presence.fence, beats=presence.beats)
             scope.session.changes.append(Change(ANYTHING))
 

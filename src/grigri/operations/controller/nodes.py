@@ -141,6 +141,12 @@ def nodes_fingerprint(store: Transaction) -> int:
     return max(fences) if len(fences) > 1 else 0
 
 
+def announce_nodes(model: ModelScope) -> None:
+    """One has come or gone, which is news to whoever watches the controller's model."""
+    if nodes_in_status(model):
+        model.raise_revision()
+
+
 def nodes_in_status(model: ModelScope) -> tuple[NodeInfo, ...]:
     """The controller's own model shows them, where there are several."""
     nodes = _described(model, _instances(model)) if model.record.name == CONTROLLER_MODEL else ()
