@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from grigri.clouds.protocol import Cloud, Instance
 from grigri.controller.engine import Engine
@@ -72,7 +72,7 @@ def compare(engine: Engine, cloud: Cloud, binding: str, token: str | None = None
     return result
 
 
-def _owners(scope: ControllerScope, **filters: object) -> dict[str, tuple[str, Machine]]:
+def _owners(scope: ControllerScope, **filters: Any) -> dict[str, tuple[str, Machine]]:
     return {
         machine.token: (uuid, machine)
         for uuid in scope.pluck(Model, lambda m: m.uuid)

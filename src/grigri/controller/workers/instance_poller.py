@@ -90,7 +90,9 @@ def observe(engine: Engine, pairing: Pairing) -> None:
     machine, own = pairing.machine, pairing.own
     if own is None and not pairing.vanished:
         return
-    observed = own and instances.ObservedInstance(*instance_status(own), own.addresses, own.id)
+    observed = None
+    if own:
+        observed = instances.ObservedInstance(*instance_status(own), own.addresses, own.id)
     if instances.has_changed(machine, observed):
         with engine.controller(writes=True) as scope:
             if scope.exists(Model, uuid=pairing.model):
