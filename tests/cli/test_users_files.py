@@ -100,6 +100,7 @@ def test_a_file_that_was_damaged_on_its_way_is_refused_with_the_cause(tmp_path, 
     [
         ("overlay.yaml", "applications:\n  web:\n    options:\n    port: 1\n", "lost its indent"),
         ("settings.yaml", "web:\n  port:\xa080\n", "no-break"),
+        ("params.yaml", "cloudinit-userdata: |\npostruncmd:\n- reboot\n", "lost its indent"),
         ("secret.yaml", '{"password": null}', "is null"),
     ],
 )

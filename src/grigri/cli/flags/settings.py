@@ -6,6 +6,7 @@ A value from the command line stays text. The controller, which knows each key's
 import os
 import sys
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import Any
 
 from grigri.domain.errors import Invalid, Misuse, quoted
@@ -31,9 +32,17 @@ def read_settings_file(path: str) -> Settings:
     from grigri.charms.documents import load_yaml
 
     content = load_yaml(_read(path), source=quoted(path, 300))
-    if not isinstance(content, dict | None):
+    content = {} if content is None else content
+    if not isinstance(content, dict):
         raise Invalid(f"{quoted(path)} is not a YAML mapping", cure="write it as key: value lines")
-    return content or {}
+    for key, following in pairwise(content):
+        # Text that lost its indent would pass for settings, of which unknown ones are kept.
+        if key == "cloudinit-userdata" and not content[key] and type(content[following]) is list:
+            raise Invalid(
+                f'{quoted(path)}: "{key}" is empty, and the line after it has lost its indent',
+                cure="indent what belongs under it",
+            )
+    return content
 
 
 def read_config_flags(
