@@ -3,6 +3,7 @@
 import base64
 import codecs
 import contextlib
+import json
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from grigri.wire.agent import FinishTask, StartTask
 from grigri.wire.view import TaskView
 
 _NANOSECONDS = 1e9
+_MAX_ESCAPED_BYTES = 60 * 2**20  # JSON takes six bytes for a NUL, and a request holds 64 MiB
 _LINGER = 2.0  # seconds for a child such as `>(tee log)` to pass on the last of the output
 
 
@@ -42,8 +44,12 @@ class Output:
             # Half a character at the cut does not make the text before it binary.
             text = codecs.getincrementaldecoder("utf-8")().decode(self.kept, not self.is_truncated)
         except UnicodeDecodeError:
-            return {name: base64.b64encode(self.kept).decode(), f"{name}-encoding": "base64"}
+            return self.in_base64(name)
         return {name: text} if text else {}
+
+    def in_base64(self, name: str) -> dict[str, str]:
+        encoded = base64.b64encode(self.kept).decode()
+        return {name: encoded, f"{name}-encoding": "base64"} if encoded else {}
 
 
 @dataclass
@@ -69,8 +75,10 @@ class CommandResult:
 
     def as_end_of(self, task: int) -> FinishTask:
         results = self.values | ({} if self.code is None else {"return-code": self.code})
-        results |= self.stdout.as_results("stdout") | self.stderr.as_results("stderr")
-        end = FinishTask(task, self.status, results, self.message)
+        streams = self.stdout.as_results("stdout") | self.stderr.as_results("stderr")
+        if len(json.dumps(streams)) > _MAX_ESCAPED_BYTES:
+            streams = self.stdout.in_base64("stdout") | self.stderr.in_base64("stderr")
+        end = FinishTask(task, self.status, results | streams, self.message)
         return failed_end(end, self.truncation) if self.truncation else end
 
 
