@@ -108,7 +108,8 @@ def test_a_release_is_upgraded_and_its_backup_restored(
     for line in ran:
         since.remove(line)
     # A restore tells units of all that may have gone back in time.
-    assert [line for line in since if "-relation-changed" not in line] == ["web/0 config-changed"]
+    told = ("-relation-changed", " secret-changed")
+    assert [line for line in since if not line.endswith(told)] == ["web/0 config-changed"]
     assert fresh.shell("db/0", "cat $(storage-get -s data/0 location)/note") == "kept\n"
 
 
