@@ -121,9 +121,9 @@ def _show_document(args: Arguments, client: Client) -> None:
 
 
 def _show_text(args: Arguments, client: Client, color: bool) -> None:
-    from grigri.cli.render.commands import in_model
     from grigri.cli.render.status import has_problems, oneline, summary, tabular
     from grigri.cli.render.storage import storage_table
+    from grigri.domain.suggested_commands import in_model
     from grigri.wire.snapshot import ReadSnapshot
 
     snapshot = _with_retries(args, lambda: client.call(ReadSnapshot(tuple(args.words))))

@@ -1,9 +1,9 @@
 """wait: return when the model has settled."""
 
 from grigri.cli.command import MODEL, Arguments, Command, duration
-from grigri.cli.render.commands import prose_in_model
 from grigri.client import Client, waiting
 from grigri.domain.flags import Flag
+from grigri.domain.suggested_commands import prose_in_model
 
 
 @Command(

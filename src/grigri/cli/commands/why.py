@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from grigri.cli.command import COLOR, MODEL, NO_COLOR, Arguments, Command, output_flags
 from grigri.cli.output import show, wants_color
-from grigri.cli.render.commands import in_model, prose_in_model
 from grigri.cli.render.why import cause_text
 from grigri.client import Client
 from grigri.domain.documents import Json
+from grigri.domain.suggested_commands import in_model, prose_in_model
 from grigri.wire.why import Cause, Why
 
 

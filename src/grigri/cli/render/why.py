@@ -3,8 +3,8 @@
 from textwrap import wrap
 
 from grigri.cli.render.colors import BOLD, CYAN, RED, YELLOW, paint
-from grigri.cli.render.commands import unbroken
 from grigri.cli.render.text import abridged, one_line, printable
+from grigri.domain.suggested_commands import unbroken
 from grigri.wire.why import Cause
 
 _MOST_NAMED = 10
