@@ -1,6 +1,7 @@
 """The dashboard in a real browser, through `grigri dashboard`, on real machines."""
 
 import re
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from grigri.client import hosted
+from grigri.client import Client, ClientFiles, hosted
+from grigri.wire.models import DestroyModel
 from tests.support.browser import chromium, dashboard, fail_a_machine, steady_context
 from tests.support.charm_files import METADATA
 from tests.support.shell_charms import write_shell_charm
@@ -19,6 +21,7 @@ HOOKS = f"""
 case $hook in
     start) status-set blocked "{MARKUP}"; juju-log -l WARNING "{MARKUP}" ;;
     ring-relation-joined) relation-set "note={MARKUP}" ;;
+    config-changed) seq "$(config-get filler)" >&2 ;;
 esac
 """
 NO_TIMERS = "window.setTimeout = window.setInterval = () => 0"
@@ -26,6 +29,25 @@ SHOW_PROBLEMS = """async overview => {
     (await import("./problems.js")).showProblems(overview);
     return document.body.textContent;
 }"""
+ROUTER_ENDPOINTS = """
+provides: {database: {interface: postgresql_client}}
+requires: {backend: {interface: postgresql_client}}
+"""
+ROUTER_HOOKS = """
+case $hook in
+    start) status-set waiting "for backend" ;;
+    *-relation-joined) relation-set "unit=$JUJU_UNIT_NAME"; relation-set --app "side=$hook" ;;
+    backend-relation-broken) sleep 600 ;;
+esac
+"""
+SUBORDINATE = "subordinate: true\nrequires: {host: {interface: juju-info, scope: container}}\n"
+EAST, WEST = "mysql-router-east", "mysql-router-west"
+# Whether each is whole, within its box and on the screen.
+FITS = """all => all.length > 0 && all.every(each => {
+    const { left, right } = each.getBoundingClientRect();
+    const box = each.parentNode.querySelector(":scope > .box") ?? each.closest(".pane");
+    return left >= 0 && right <= Math.min(innerWidth, box.getBoundingClientRect().right);
+})"""
 PASSWORD = "pässwörd: 鍵"
 expect.set_options(timeout=60_000)
 
@@ -34,6 +56,7 @@ expect.set_options(timeout=60_000)
 def demo(shared_model, tmp_path_factory):
     """Two peers on one machine, whose every text is markup."""
     files = {"metadata.yaml": f"{METADATA}peers: {{ring: {{interface: ring}}}}\n"}
+    files["config.yaml"] = "options: {filler: {type: int, default: 0}}"
     charm = write_shell_charm(tmp_path_factory.mktemp("charm"), HOOKS, files)
     shared_model("add-machine")
     shared_model("deploy", charm, "-n", 2, "--to", "0,0")
@@ -160,24 +183,136 @@ def test_the_log_opens_at_its_end_and_holds_still_while_it_is_read(page, demo):
         expect(page.get_by_text("the newest")).to_be_attached()
 
 
+def test_a_filter_searches_more_of_the_log_than_is_shown(opened, demo):
+    demo("exec", "--unit", "demo/0", "--", "juju-log -l INFO 'An ÉARLY (line)'")
+    expect(opened.locator("#log")).to_contain_text("ÉARLY")
+    demo("config", "demo", "filler=260")
+    expect(opened.locator("#log")).to_contain_text("the last 500 lines")
+    expect(opened.locator("#log")).not_to_contain_text("ÉARLY")
+    opened.get_by_label("Log text").fill("éarly (")
+    expect(opened.locator("#log .line")).to_have_text([re.compile("An ÉARLY")])
+    opened.get_by_label("Log text").fill("nowhere")
+    expect(opened.locator("#log")).to_have_text("No line matches, at INFO or above.")
+    filters = opened.evaluate("import('./tags.js').then(m => m.filtersFor('machine-learning/0'))")
+    assert filters == {"include": ["unit-machine-learning-0"]}
+
+
+def test_a_model_is_followed_from_waiting_to_destroyed_and_made_again(page, grigri, tmp_path):
+    files = {"metadata.yaml": METADATA + ROUTER_ENDPOINTS}
+    router = write_shell_charm(tmp_path / "router", ROUTER_HOOKS, files)
+    sidecar = write_shell_charm(
+        tmp_path / "sidecar", files={"metadata.yaml": METADATA + SUBORDINATE}
+    )
+    grigri("add-machine")
+    for name in (EAST, WEST):
+        grigri("deploy", router, name, "--to", "0")
+    grigri("deploy", sidecar, "sidecar")
+    with dashboard(grigri) as link:
+        page.goto(link)
+        check_what_waits(page, grigri)
+        grigri("integrate", f"{EAST}:backend", f"{WEST}:database")
+        check_both_sides_of_the_relation(page)
+        with consumer_of(grigri, router):
+            check_the_names_and_the_consumer(page)
+        check_the_removals(page, grigri)
+
+        grigri("destroy-model", grigri.model, "--force", "--no-prompt")
+        expect(page.locator("#notice")).to_contain_text("not found")
+        grigri("add-model", grigri.model, "--no-switch")
+        expect(page.locator("#graph")).to_contain_text("Nothing is deployed")
+        expect(page.locator("#log")).to_contain_text("No line matches")
+        expect(page.locator("#notice")).to_be_hidden()
+
+
+def check_what_waits(page, grigri):
+    for name in (EAST, WEST):
+        expect(page.locator("#problems")).to_contain_text(f"{name} is waiting: for backend")
+    expect(page.locator("#verdict")).to_contain_text("Waiting on 3 things")
+    causes = grigri.json("why", "-m", f"admin/{grigri.model}")["causes"]
+    expect(page.locator(".problem h3 > :last-child")).to_have_text([c["summary"] for c in causes])
+    expect(page.locator(".cure code")).to_have_text([each["cures"][0] for each in causes])
+
+
+def check_both_sides_of_the_relation(page):
+    page.get_by_role("link", name=f"{EAST}/0, waiting").click()
+    expect(page.locator(".relation summary")).to_contain_text(f"{WEST}:database")
+    bags = [
+        f"Application {EAST}sidebackend-relation-joined",
+        re.compile(rf"^{EAST}/0 \(this unit\).*unit{EAST}/0"),
+        f"Application {WEST}sidedatabase-relation-joined",
+        re.compile(f"^{WEST}/0.*unit{WEST}/0"),
+    ]
+    expect(page.locator(".relation > div")).to_have_text(bags)
+    page.keyboard.press("Escape")
+
+
+@contextmanager
+def consumer_of(grigri, charm):
+    other = grigri.on(f"{grigri.model}-consumer")
+    grigri("offer", f"{WEST}:database")
+    grigri("add-model", other.model, "--no-switch")
+    try:
+        other("deploy", charm)
+        other("integrate", "demo:backend", f"{grigri.model}.{WEST}")
+        yield
+    finally:
+        other("destroy-model", other.model, "--force", "--no-prompt")
+
+
+def check_the_names_and_the_consumer(page):
+    names = [EAST, WEST, "sidecar", re.compile("^remote-[0-9a-f]{32}$")]
+    for width in (360, 1280):
+        page.set_viewport_size({"width": width, "height": 720})
+        expect(page.locator(".node .name")).to_have_text(names)
+        expect(page.locator(".edge")).to_have_count(2)
+        eventually(lambda: page.locator(".node .name, .chip").evaluate_all(FITS))
+    page.locator(".node", has_text="consumer").click()
+    expect(page.locator("#details")).to_contain_text(f":backend → {WEST}:database")
+    page.keyboard.press("Escape")
+
+
+def check_the_removals(page, grigri):
+    grigri("remove-relation", f"{EAST}:backend", f"{WEST}:database")
+    expect(page.locator(".edge.leaving", has_text=EAST).locator("text")).to_have_text("removing")
+    expect(page.locator("#problems")).to_contain_text(f"{WEST}:database is being removed")
+    with Client.for_model(grigri.model, ClientFiles(str(grigri.data))) as client:
+        client.call(DestroyModel())
+    expect(page.locator("#verdict")).to_contain_text("The model is being destroyed")
+    expect(page.locator(".node", has_text=EAST)).to_contain_text("removing")
+    expect(page.locator(".chip", has_text=EAST)).to_contain_text("removing")
+
+
 def test_a_user_logs_in_to_their_own_models_until_they_are_shut_out(page, demo, grigri):
     demo("add-user", "viewer")
     demo("change-user-password", "viewer", "--no-prompt", stdin=f"{PASSWORD}\n")
-    demo("grant", "viewer", "read", demo.model)
+    own = f"admin/{demo.model}"
     with dashboard(grigri, "--hide-credential") as link:
-        page.goto(link)
+        page.goto(link.partition("#")[0])
         log_in(page, "viewer", "a guess")
         expect(page.locator("#login-refusal")).to_contain_text("invalid entity name or password")
         log_in(page, "viewer", PASSWORD)
+        expect(page.locator("#notice")).to_contain_text("you have no model")
+        page.get_by_label("Model", exact=True).focus()
+        demo("grant", "viewer", "read", demo.model)
+        expect(page.locator("#graph")).to_contain_text("2 units")
+
+        page.goto(link)
         expect(page.locator("#notice")).to_contain_text("not found")
-        expect(page.locator("#models option")).to_have_text([f"admin/{demo.model}"])
-        page.get_by_label("Model").select_option(f"admin/{demo.model}")
+        expect(page.locator("#models option")).to_have_text(["Choose a model", own])
+        expect(page.locator("#choices a")).to_have_text([own])
+        page.locator("#choices a").click()
         expect(page.locator("#graph")).to_contain_text("2 units")
 
         session = page.evaluate("JSON.parse(sessionStorage.account).session")
         page.get_by_role("button", name="Log out").click()
         expect(page.locator("#login")).to_be_visible()
         assert ask(link, "models", auth=("viewer", session)).status_code == 401
+
+        log_in(page, "viewer", PASSWORD)
+        expect(page.locator("#graph")).to_contain_text("2 units")
+        demo("change-user-password", "viewer", "--no-prompt", stdin=f"{PASSWORD}\n")
+        page.reload()
+        expect(page.locator("#login-refusal")).to_have_text("your session has ended")
 
         log_in(page, "viewer", PASSWORD)
         expect(page.locator("#graph")).to_contain_text("2 units")
@@ -197,6 +332,13 @@ def test_the_page_says_when_the_controller_is_away_and_recovers(page, fresh):
         fresh("status")
         expect(page.locator("#connection")).to_contain_text("Live")
         expect(page.locator("#notice")).to_be_hidden()
+
+        hosted.stop(str(fresh.data / "controllers/local"))
+        page.reload()
+        expect(page.get_by_role("heading")).to_have_text("Reconnecting")
+        fresh("status")
+        expect(page.locator("#connection")).to_contain_text("Live")
+        expect(page).to_have_title(re.compile("^first"))
 
 
 def ask(link, question, **options):
@@ -220,7 +362,11 @@ def test_the_port_lends_the_login_only_to_the_first_who_brings_the_link(demo):
         assert malformed.status_code == 400
         assert "default-src 'none'" in malformed.headers["content-security-policy"]
         ask(link, "log-out", auth=auth)
-        assert ask(link, "models", auth=auth).status_code == 401
+        ended = ask(link, "models", auth=auth)
+        assert (ended.status_code, ended.json()["error"]["cause"]) == (
+            401,
+            "your session has ended",
+        )
 
         port = httpx.URL(link).port
         assert "choose another with --port" in demo.refused("dashboard", "--port", port)

@@ -26,6 +26,9 @@ class RelationData:
     application_data: dict[str, str]  # the related application's
     local_unit: UnitData | None  # among peers
     related_units: dict[str, UnitData]
+    related_application: str
+    own_application_data: dict[str, str]
+    own_data: dict[str, str] | None  # the unit's, once it has entered the relation
 
 
 @frozen

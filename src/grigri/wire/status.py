@@ -71,3 +71,4 @@ class ReadLog(ModelRequest[LogPage]):
     exclude_modules: tuple[str, ...] = ()
     wait: float = 0
     only_hooks: bool = False  # the records that have a `hook`
+    text: str = ""  # to be found in the entity, module and message, whatever its case

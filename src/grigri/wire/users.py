@@ -12,6 +12,7 @@ from grigri.wire.requests import ControllerRequest, Outcome
 
 # It tells a session's token from a password, which costs far more to check.
 SESSION_PREFIX = "grigri-session-"
+BROWSER_SESSION_PREFIX = f"{SESSION_PREFIX}browser-"
 MAX_PASSWORD_LENGTH = 1024
 
 

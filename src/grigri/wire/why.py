@@ -1,8 +1,10 @@
 """Asking why something is wrong."""
 
+from dataclasses import replace
 from typing import Literal
 
 from grigri.domain.frozen import frozen
+from grigri.domain.suggested_commands import in_model, prose_in_model
 from grigri.wire.requests import ModelRequest
 
 Severity = Literal["error", "blocked", "warning", "waiting"]  # worst first
@@ -27,6 +29,11 @@ class Cause:
     holds_up: tuple[str, ...] = ()  # entities
     advice: str = ""  # what to fix first, in words
     cures: tuple[str, ...] = ()  # whole commands, to run in this order
+
+    def in_model(self, model: str | None) -> "Cause":
+        """With commands that act on that model, whichever is the shell's current one."""
+        cures = tuple(in_model(cure, model) for cure in self.cures)
+        return replace(self, advice=prose_in_model(self.advice, model), cures=cures)
 
 
 @frozen

@@ -9,13 +9,14 @@ from grigri.controller.auth.authentication import Anonymous, Authenticator
 from grigri.controller.auth.password_checks import FREE_FAILURES, MAX_WAITING
 from grigri.controller.queues import ModelQueues
 from grigri.domain.errors import Unauthenticated, Unavailable
-from grigri.operations.access.logins import SESSION_SECONDS
+from grigri.operations.access.logins import MAX_SESSIONS, SESSION_SECONDS
 from grigri.operations.access.users import INVITATION_SECONDS
 from grigri.store.database import sqlite_url
 from grigri.wire.access import GrantModel, RevokeController
 from grigri.wire.documents import ListModels
 from grigri.wire.models import GetModelConfig
 from grigri.wire.users import (
+    BROWSER_SESSION_PREFIX,
     SESSION_PREFIX,
     AddUser,
     DisableUser,
@@ -98,6 +99,20 @@ def test_only_the_right_password_learns_that_a_user_is_disabled(world, who, sess
     assert refusal(who, "ops", "wrong") == refusal(who, "nobody", "wrong")
     world.call(EnableUser("ops"))
     assert who("ops", session).name == "ops"
+
+
+@pytest.mark.parametrize("in_browser", [True, False])
+def test_logins_in_browsers_and_elsewhere_push_out_only_their_own_kind(
+    world, who, session, in_browser
+):
+    prefixes = BROWSER_SESSION_PREFIX, SESSION_PREFIX
+    many, single = prefixes if in_browser else reversed(prefixes)
+    tokens = [new_token(single), *(new_token(many) for _ in range(MAX_SESSIONS + 1))]
+    caller = who("ops", PASSWORD)
+    for token in tokens:
+        world.call(LogIn(token), caller=caller)
+    assert who("ops", tokens[0]).name == who("ops", tokens[2]).name == "ops"
+    assert "has ended" in refusal(who, "ops", tokens[1])
 
 
 def test_a_session_ends_at_logout_or_of_age_and_cannot_begin_another(world, who, session):

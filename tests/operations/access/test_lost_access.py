@@ -327,6 +327,8 @@ def test_a_clients_key_is_no_setting_and_can_be_removed_by_name(world):
     world.call(RemoveSshKeys(("grigri-client-key",)))
     world.call(AddSshKeys((key(2),)))
     assert world.call(ListSshKeys()) == [key(2)]
+    world.call(users.LogOut(users.new_token(users.BROWSER_SESSION_PREFIX)))
+    assert world.call(ListSshKeys()) == [key(2)]
     world.call(users.LogOut("any"))
     assert world.call(ListSshKeys()) == []
 

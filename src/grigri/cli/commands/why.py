@@ -1,13 +1,10 @@
 """why: the root causes of what is wrong, and their cures."""
 
-from dataclasses import replace
-
 from grigri.cli.command import COLOR, MODEL, NO_COLOR, Arguments, Command, output_flags
 from grigri.cli.output import show, wants_color
 from grigri.cli.render.why import cause_text
 from grigri.client import Client
 from grigri.domain.documents import Json
-from grigri.domain.suggested_commands import in_model, prose_in_model
 from grigri.wire.why import Cause, Why
 
 
@@ -25,7 +22,7 @@ def why(args: Arguments) -> None:
     entity, color = args.word(0) or "", wants_color(args)
     with Client.for_model(args.model) as client:
         answer = client.call(Why(entity))
-    causes = [_for_model(cause, args.model) for cause in answer.causes]
+    causes = [cause.in_model(args.model) for cause in answer.causes]
 
     def text() -> str:
         parts = [cause_text(cause, color) for cause in causes]
@@ -35,11 +32,6 @@ def why(args: Arguments) -> None:
 
     document = {"healthy": not causes, "causes": list(map(_document, causes)), "cut": answer.cut}
     show(args, document, text)
-
-
-def _for_model(cause: Cause, model: str | None) -> Cause:
-    cures = tuple(in_model(cure, model) for cure in cause.cures)
-    return replace(cause, advice=prose_in_model(cause.advice, model), cures=cures)
 
 
 def _document(cause: Cause) -> Json:

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
+from grigri.cli.dashboard.reconnecting import reconnecting_page
 from grigri.cli.dashboard.tickets import Tickets, basic
 from grigri.client.config.files import ClientFiles, secret_of
 from grigri.domain.errors import Unavailable
@@ -78,6 +79,8 @@ class Relay(ThreadingHTTPServer):
                 )
             except httpx.TransportError:
                 self._addresses = sorted(self._addresses, key=address.__eq__)
+        if path in (PAGE, f"{PAGE}index.html"):
+            return reconnecting_page()
         return _refusal(503, "cannot reach the controller", "'grigri status' says more")
 
 

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Callable
 
 from grigri.domain.passwords import hash_token
-from grigri.wire.users import new_token
+from grigri.wire.users import BROWSER_SESSION_PREFIX, new_token
 
 TICKET_SECONDS = 300
 
@@ -32,7 +32,8 @@ class Tickets:
         """A login that only this relay honours."""
         if self._expiries.pop(hash_token(ticket), -1) < self._clock():
             return None
-        session = new_token()
+        # So a tab that outlives the relay has a session that ended, and not a wrong password.
+        session = new_token(BROWSER_SESSION_PREFIX)
         self._admitted.add(hash_token(basic(self._user, session)))
         return {"user": self._user, "session": session}
 

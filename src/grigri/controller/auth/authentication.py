@@ -50,8 +50,12 @@ Caller = UserCaller | AgentCaller | Anonymous
 OWNER = UserCaller(ADMIN)
 
 
+class BadCredentials(Unauthenticated):
+    """The password or session is not, or is no longer, the user's."""
+
+
 def bad_credentials(cure: str | None = None) -> Unauthenticated:
-    return Unauthenticated("invalid entity name or password", cure=cure)
+    return BadCredentials("invalid entity name or password", cure=cure)
 
 
 class Authenticator:

@@ -13,7 +13,7 @@ from starlette.routing import Route, Router
 
 from grigri.controller.api.bodies import Endpoint, json_response, parse_body, read_body, response_of
 from grigri.controller.api.service import Service
-from grigri.controller.auth.authentication import UserCaller
+from grigri.controller.auth.authentication import BadCredentials, UserCaller
 from grigri.controller.dashboard.queries import QUERIES, Visitor
 from grigri.domain.errors import NotFound, Unauthenticated, quoted
 from grigri.wire.paths import MAX_QUESTION_BYTES, PAGE, QUESTION
@@ -43,6 +43,14 @@ def application(service: Service) -> Router:
         return Response(page[name], media_type=_MEDIA[name.rpartition(".")[2]])
 
     async def question(http: Request) -> Response:
+        try:
+            return await answered(http)
+        except BadCredentials:
+            if http.path_params["name"] == "log-in":
+                raise
+            raise Unauthenticated("your session has ended", cure="log in again") from None
+
+    async def answered(http: Request) -> Response:
         caller = await service.authenticator.caller(http.headers.get("authorization", ""))
         if not isinstance(caller, UserCaller):
             raise Unauthenticated("the dashboard is for users", cure="log in")

@@ -2,36 +2,44 @@
 
 from grigri.controller.dashboard.layout import lay_out
 from grigri.domain.documents import Json
-from grigri.domain.status import StatusInfo
+from grigri.domain.status import Life, StatusInfo
 from grigri.wire.snapshot import (
     ApplicationStatus,
     MachineStatus,
     ModelSnapshot,
     RelationStatus,
+    RemoteApplicationStatus,
     UnitStatus,
 )
+
+_FAULTS = ("error", "down")
 
 
 def overview(snapshot: ModelSnapshot) -> Json:
     model = snapshot.model
     links = {_ends(each) for each in snapshot.relations if each.type != "peer"}
-    names = {*snapshot.applications, *snapshot.remote_applications}.union(*links)
-    remotes = [
-        _state(each.status) | {"name": each.name, "offer": each.url}
-        for each in snapshot.remote_applications.values()
+    applications = [
+        *(_application(each, snapshot) for each in snapshot.applications.values()),
+        *map(_consumed_offer, snapshot.remote_applications.values()),
+        *_consumers(snapshot),
     ]
+    names = sorted(each["name"] for each in applications)
+    about = {"name": model.name, "uuid": model.uuid, "cloud": model.cloud, "region": model.region}
     return {
-        "model": {"name": model.name, "cloud": model.cloud, "region": model.region},
-        "applications": [*map(_application, snapshot.applications.values()), *remotes],
+        "model": _state(model.status, model.life) | about,
+        "applications": applications,
         "relations": [_relation(each) for each in snapshot.relations],
-        "graph": lay_out(tuple(sorted(names)), tuple(sorted(links))),
+        "graph": lay_out(tuple(names), tuple(sorted(links))),
         "machines": [_machine(each) for each in snapshot.machines.values()],
         "units": [_unit(each) for each in snapshot.nested_units],
     }
 
 
-def _state(status: StatusInfo) -> Json:
-    return {"state": status.state, "message": status.message}
+def _state(status: StatusInfo, life: Life = "alive") -> Json:
+    """What is being removed keeps its last status, which may look healthy."""
+    is_leaving = life != "alive"
+    state = "removing" if is_leaving and status.state not in _FAULTS else status.state
+    return {"state": state, "message": status.message, "leaving": is_leaving}
 
 
 def _ends(relation: RelationStatus) -> tuple[str, str]:
@@ -39,7 +47,7 @@ def _ends(relation: RelationStatus) -> tuple[str, str]:
 
 
 def _relation(relation: RelationStatus) -> Json:
-    return {
+    return _state(relation.status, relation.life) | {
         "id": relation.id,
         "type": relation.type,
         "interface": relation.interface,
@@ -49,18 +57,36 @@ def _relation(relation: RelationStatus) -> Json:
     }
 
 
-def _application(application: ApplicationStatus) -> Json:
-    return _state(application.status) | {
+def _application(application: ApplicationStatus, snapshot: ModelSnapshot) -> Json:
+    offers = snapshot.offers.values()
+    return _state(application.status, application.life) | {
         "name": application.name,
         "charm": application.charm.label,
         "base": str(application.base),
         "version": application.workload_version,
         "exposed": bool(application.exposed),
+        "offers": [each.name for each in offers if each.application == application.name],
     }
 
 
+def _consumed_offer(remote: RemoteApplicationStatus) -> Json:
+    about = {"name": remote.name, "remote": "offer", "url": remote.url}
+    return _state(remote.status, remote.life) | about
+
+
+def _consumers(snapshot: ModelSnapshot) -> list[Json]:
+    """Other models' applications that use an offer. Each is known only by its one relation."""
+    listed = {*snapshot.applications, *snapshot.remote_applications}
+    return [
+        _state(relation.status, relation.life) | {"name": name, "remote": "consumer"}
+        for relation in snapshot.relations
+        for name in _ends(relation)
+        if name not in listed
+    ]
+
+
 def _machine(machine: MachineStatus) -> Json:
-    return _state(machine.agent) | {
+    return _state(machine.agent, machine.life) | {
         "name": machine.id,
         "host": machine.host,
         "address": machine.public_address,
@@ -71,9 +97,8 @@ def _machine(machine: MachineStatus) -> Json:
 
 
 def _unit(unit: UnitStatus) -> Json:
-    return {
+    return _state(unit.workload, unit.life) | {
         "name": unit.name,
-        "state": unit.workload.state,
         "message": unit.message,
         "machine": unit.machine,
         "agent": _state(unit.agent),

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 from grigri.controller.api.service import Service
@@ -14,13 +15,14 @@ from grigri.domain.status import HookRun
 from grigri.wire.changes import AwaitChange
 from grigri.wire.details import ShowStatusLog, ShowUnit
 from grigri.wire.models import FindModels
-from grigri.wire.requests import MAX_WAIT, Reply, Request
+from grigri.wire.requests import Reply, Request
 from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.status import LogPage, ReadLog
-from grigri.wire.users import SESSION_PREFIX, LogIn, LogOut, new_token
-from grigri.wire.why import Why
+from grigri.wire.users import BROWSER_SESSION_PREFIX, LogIn, LogOut, new_token
+from grigri.wire.why import Explanation, Why
 
 _GATHERING = 0.1  # Changes come in bursts, and one look can show a whole burst.
+_RECHECK_SECONDS = 10  # A cause can come with no change to the model, as when a node falls silent.
 _MOST_EVENTS = 100
 
 
@@ -43,6 +45,7 @@ class Nothing:
 class AboutModel:
     model: str
     since: int = -1  # the revision that the page shows
+    explained: str = ""  # the digest of the causes that it shows
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class AboutLog:
 
 
 async def log_in(visitor: Visitor, asked: Nothing) -> Json:
-    session = new_token(SESSION_PREFIX)
+    session = new_token(BROWSER_SESSION_PREFIX)
     account = await visitor.call(LogIn(session))
     return {"user": account.user, "session": session}
 
@@ -74,16 +77,22 @@ async def models(visitor: Visitor, asked: Nothing) -> list[str]:
 
 
 async def model_overview(visitor: Visitor, asked: AboutModel) -> Json | None:
-    """A long poll, held until the model changes. There is no answer if it has not."""
-    if await visitor.call(AwaitChange(asked.since, MAX_WAIT), asked.model) == asked.since:
-        return None
-    if asked.since >= 0:
+    """A long poll, held until the model changes. There is no answer if nothing has."""
+    if await visitor.call(AwaitChange(asked.since, _RECHECK_SECONDS), asked.model) == asked.since:
+        if _digest(await visitor.call(Why(), asked.model)) == asked.explained:
+            return None
+    elif asked.since >= 0:
         await asyncio.sleep(_GATHERING)
     # Read first, so that a change which `why` misses brings the page back at once.
     snapshot = await visitor.call(ReadSnapshot(), asked.model)
     why = await visitor.call(Why(), asked.model)
-    drawn = await asyncio.to_thread(overview, snapshot)
-    return {"revision": snapshot.revision, "causes": why.causes, "cut": why.cut} | drawn
+    causes = [cause.in_model(asked.model) for cause in why.causes]
+    explained = {"causes": causes, "cut": why.cut, "explained": _digest(why)}
+    return {"revision": snapshot.revision} | explained | await asyncio.to_thread(overview, snapshot)
+
+
+def _digest(why: Explanation) -> str:
+    return sha256(repr(why).encode()).hexdigest()
 
 
 async def details(visitor: Visitor, asked: AboutEntity) -> Json:

@@ -3,6 +3,8 @@
 Each change holds the user's lock, so no session begun with an old password outlives it.
 """
 
+from dataclasses import replace
+
 from grigri.domain.errors import Conflict, Denied, Invalid, Unauthenticated
 from grigri.domain.passwords import hash_token
 from grigri.operations.access.lost_access import delete_client_keys
@@ -18,6 +20,7 @@ from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import User
 from grigri.wire.requests import Outcome
 from grigri.wire.users import (
+    BROWSER_SESSION_PREFIX,
     SESSION_PREFIX,
     Account,
     LogIn,
@@ -28,7 +31,7 @@ from grigri.wire.users import (
 )
 
 SESSION_SECONDS = 30 * 24 * 3600
-MAX_SESSIONS = 20
+MAX_SESSIONS = 20  # in browsers, and as many elsewhere
 
 
 @route(access="anyone", writes=True, command_set=None)
@@ -56,7 +59,8 @@ def log_in(scope: ControllerScope, request: LogIn) -> Account:
 def log_out(scope: ControllerScope, request: LogOut) -> Outcome:
     user, ended = locked_user(scope, scope.context.user), hash_token(request.session)
     scope.update(user, sessions=tuple(each for each in user.sessions if each.hash != ended))
-    delete_client_keys(scope, user.name)
+    if not request.session.startswith(BROWSER_SESSION_PREFIX):
+        delete_client_keys(scope, user.name)
     return Outcome()
 
 
@@ -102,6 +106,10 @@ def _with_password(scope: ControllerScope, user: User, password: str) -> User:
 def _begin_session(scope: ControllerScope, user: User, token: str) -> Account:
     if not token.startswith(SESSION_PREFIX):
         raise Invalid(f'a session\'s token starts with "{SESSION_PREFIX}"')
-    sessions = (*user.sessions, stored_token(token, scope.now + SESSION_SECONDS))
-    scope.update(user, sessions=sessions[-MAX_SESSIONS:], last_login=scope.now)
+    of_browser = token.startswith(BROWSER_SESSION_PREFIX)
+    new = replace(stored_token(token, scope.now + SESSION_SECONDS), of_browser=of_browser)
+    # A closed tab leaves its session behind, which must not push out a command line's.
+    alike = [each for each in (*user.sessions, new) if each.of_browser == of_browser]
+    others = [each for each in user.sessions if each.of_browser != of_browser]
+    scope.update(user, sessions=(*others, *alike[-MAX_SESSIONS:]), last_login=scope.now)
     return Account(user.name, user.access)

@@ -1,5 +1,6 @@
 """The model's log, which keeps its newest `model-logs-size` and takes each machine's at a rate."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import accumulate, count
@@ -135,7 +136,7 @@ def read_log(model: ModelScope, request: ReadLog) -> LogPage | KeepWaiting[LogPa
 def _filters(request: ReadLog) -> list[sa.ColumnElement[bool]]:
     entry = columns(LogEntry)
     given = request.include + request.exclude + request.include_modules + request.exclude_modules
-    if len(given) > _MAX_FILTERS or any(len(text) > 256 for text in given):
+    if len(given) > _MAX_FILTERS or any(len(text) > 256 for text in (*given, request.text)):
         raise Invalid(f"the log takes at most {_MAX_FILTERS} filters of 256 characters")
 
     def entity(pattern: str) -> sa.ColumnElement[bool]:
@@ -148,6 +149,10 @@ def _filters(request: ReadLog) -> list[sa.ColumnElement[bool]]:
     conditions = [entry.level >= _LEVELS.index(request.level)]
     if request.only_hooks:
         conditions.append(entry.hook.is_not(None))
+    if request.text:
+        # Not LIKE, for which SQLite knows the case of ASCII letters alone.
+        line = entry.entity + " " + entry.module + " " + entry.message
+        conditions.append(line.regexp_match(f"(?i){re.escape(request.text)}"))
     if request.include:
         conditions.append(sa.or_(*map(entity, request.include)))
     if request.include_modules:

@@ -49,6 +49,7 @@ def _relation_data(model: ModelScope, unit: Unit, side: Side, request: ShowUnit)
     remote = model.one(Side, side.relation, side.remote)
     units = {} if request.application_only else _unit_data(model, unit, side)
     own = units.pop(unit.name, None)
+    member = model.get(Member, side.relation, unit.name)
     return RelationData(
         id=side.relation,
         endpoint=side.endpoint.name,
@@ -57,6 +58,9 @@ def _relation_data(model: ModelScope, unit: Unit, side: Side, request: ShowUnit)
         application_data=remote.data,
         local_unit=own,
         related_units={n: data for n, data in units.items() if request.related_unit in ("", n)},
+        related_application=side.remote,
+        own_application_data=side.data,
+        own_data=member.data if member else None,
     )
 
 

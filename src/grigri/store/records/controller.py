@@ -47,6 +47,7 @@ class Controller:
 class Token:
     hash: str = field(repr=False)
     expires: float
+    of_browser: bool = False  # a session of the dashboard
 
     def opens(self, token: str, now: float) -> bool:
         return now < self.expires and token_matches(token, self.hash)

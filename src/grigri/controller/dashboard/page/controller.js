@@ -8,10 +8,6 @@ export class Refusal extends Error {
     this.status = status;
     this.reason = cause;
   }
-
-  get mayPass() {
-    return this.status >= 500;
-  }
 }
 
 export const account = () => JSON.parse(sessionStorage.getItem("account"));
@@ -30,8 +26,11 @@ export function ask(name, question = {}, signal = undefined) {
   return post(name, JSON.stringify(question), basic(user, session), signal);
 }
 
-/** Repeats `step` until the signal, or a refusal that will not pass. */
-export async function follow(signal, step, onRefusal = () => {}) {
+const mayPass = (refusal) => refusal.status >= 500;
+export const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+
+/** Repeats `step` until the signal, or a refusal that is not worth another try. */
+export async function follow(signal, step, onRefusal = () => {}, shouldRetry = mayPass) {
   while (!signal.aborted) {
     try {
       await step();
@@ -39,8 +38,8 @@ export async function follow(signal, step, onRefusal = () => {}) {
       if (signal.aborted) return;
       if (!(error instanceof Refusal)) throw error;
       onRefusal(error);
-      if (!error.mayPass) return;
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      if (!shouldRetry(error)) return;
+      await pause();
     }
   }
 }

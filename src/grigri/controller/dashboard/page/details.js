@@ -5,7 +5,7 @@ import { byId, draw, h } from "./dom.js";
 import { applicationOf, badge, empty, link, pairs, unitChip } from "./parts.js";
 import { address, place } from "./place.js";
 import { relationData } from "./relation-data.js";
-import { tagsOf } from "./tags.js";
+import { filtersFor } from "./tags.js";
 import { timeline } from "./timeline.js";
 
 const nextTurn = turns();
@@ -30,7 +30,7 @@ export function showDetails(overview) {
 /** A hook that changes nothing shows only in the log. */
 function followHooks(panel) {
   const { model, entity, signal } = panel;
-  const filters = { include: tagsOf(entity), include_modules: ["grigri.agent"] };
+  const filters = { ...filtersFor(entity), include_modules: ["grigri.agent"] };
   let position = { last: 0 };
   follow(signal, async () => {
     const page = await ask("log", { model, read: { ...filters, ...position } }, signal);
@@ -67,11 +67,14 @@ function paint({ entity, overview, past }) {
       "div",
       { key: entity, class: "body" },
       !found && empty("The model has no unit, machine or application of this name."),
+      found?.leaving && h("p", { key: "leaving" }, "It is being removed."),
       found?.message && h("p", { key: "message", class: "message" }, found.message),
       unit && aboutUnit(unit),
       machine && aboutMachine(machine, overview),
       application && aboutApplication(application, overview),
-      past?.relations.length && part("Relation data", past.relations.map(relationData)),
+      unit &&
+        past?.relations.length &&
+        part("Relation data", past.relations.map((each) => relationData(each, unit))),
       past?.timeline.length &&
         part(unit ? "Hooks and statuses" : "Statuses", timeline(past.timeline)),
     ),
@@ -104,13 +107,25 @@ function aboutMachine({ name, host, address, instance, base, hardware }, { units
   ];
 }
 
-function aboutApplication({ name, charm, base, version, exposed, offer }, { units, relations }) {
+function aboutApplication(application, { units, relations }) {
+  const { name, charm, base, version, exposed, offers, remote, url } = application;
   const own = relations.filter((each) => each.ends.includes(name));
-  const line = ({ id, requirer, provider, type }) =>
-    h("li", { key: id }, type === "peer" ? `${provider} (peers)` : `${requirer} → ${provider}`);
   return [
-    facts({ Charm: charm, Offer: offer, Base: base, Version: version, Exposed: exposed && "yes" }),
-    own.length && part("Relations", h("ul", {}, own.map(line))),
+    facts({
+      Kind: remote === "consumer" && "An application of another model, which uses an offer",
+      Charm: charm,
+      Offer: url,
+      Base: base,
+      Version: version,
+      Exposed: exposed && "yes",
+      "Offered as": offers?.join(", "),
+    }),
+    own.length && part("Relations", h("ul", {}, own.map(relationLine))),
     unitsPart(units.filter((unit) => applicationOf(unit) === name)),
   ];
+}
+
+function relationLine({ id, requirer, provider, type, state }) {
+  const ends = type === "peer" ? `${provider} (peers)` : `${requirer} → ${provider}`;
+  return h("li", { key: id }, ends, state !== "joined" && [" ", badge(state)]);
 }

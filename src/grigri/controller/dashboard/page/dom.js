@@ -29,7 +29,8 @@ function reconcile(parent, children) {
     update(node, child, identity);
     return node;
   });
-  for (const node of old.values()) node.remove();
+  const kept = new Set(nodes);
+  for (const node of [...parent.childNodes]) if (!kept.has(node)) node.remove();
   let next = parent.firstChild;
   for (const node of nodes) {
     if (node === next) next = next.nextSibling;

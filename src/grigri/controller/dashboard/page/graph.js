@@ -1,38 +1,98 @@
 // Applications and their relations, drawn from the columns and rows that the controller gives.
+// No name is cut short. Where a narrow screen would hide columns, there is only one.
 
 import { byId, draw, h } from "./dom.js";
+import { LABEL_FONT, NAME_FONT, widthOf, wrapped } from "./lettering.js";
 import { applicationOf, counted, empty, signOf, toneOf } from "./parts.js";
 import { addressOf, place } from "./place.js";
 
-const [WIDTH, HEIGHT, COLUMN, ROW, MARGIN] = [156, 54, 232, 74, 16];
-const [LONGEST_NAME, LONGEST_LABEL] = [13, 11];
+const [NARROWEST, WIDEST, AROUND_NAME, HEIGHT, LINE] = [164, 230, 46, 54, 17];
+const [SMALLEST_GAP, WIDEST_LABEL, ROW_GAP, MARGIN, PADDING] = [76, 110, 20, 16, 8];
+const [NARROW_SCREEN, WIDE_GRAPH, ARC] = [640, 720, 48];
 
 export function showGraph({ applications, relations, units, graph }) {
+  const pane = byId("graph");
   if (!applications.length) {
-    draw(byId("graph"), empty("Nothing is deployed. 'grigri deploy' adds an application."));
+    draw(pane, empty("Nothing is deployed. 'grigri deploy' adds an application."));
     return;
   }
-  const points = [...Object.values(graph.places), ...graph.detours.flatMap(([, way]) => way)];
-  const [right, bottom] = corner([0, 1].map((axis) => Math.max(...points.map((p) => p[axis]))));
-  const [width, height] = [right + WIDTH + MARGIN, bottom + HEIGHT + MARGIN];
-  const unitsOf = Map.groupBy(units, applicationOf);
   const between = relations.filter((each) => each.type !== "peer");
-  const links = Map.groupBy(between, (each) => pairOf(each.ends));
-  const detours = new Map(graph.detours.map(([ends, way]) => [pairOf(ends), way]));
-  const edges = [...links].map(([pair, all]) => edge(pair, all, graph.places, detours.get(pair)));
-  const nodes = applications.map((each) =>
-    node(each, unitsOf.get(each.name) ?? [], graph.places[each.name]),
-  );
-  const size = { width, height, class: width > 3 * COLUMN && "wide" };
-  draw(byId("graph"), h("svg", size, h("g", {}, edges), h("g", {}, nodes)));
+  const links = [...Map.groupBy(between, (each) => pairOf(each.ends)).values()];
+  const names = applications.map((each) => each.name);
+  const room = pane.clientWidth - 2 * PADDING;
+  let plan = inColumns(names, links, graph);
+  if (innerWidth < NARROW_SCREEN && plan.width > room) plan = stacked(names, graph, room);
+  const unitsOf = Map.groupBy(units, applicationOf);
+  const nodes = applications.map((each) => node(each, unitsOf.get(each.name) ?? [], plan));
+  const edges = links.map((all) => edge(all, plan));
+  const { width, height } = plan;
+  const size = { width, height, class: width > WIDE_GRAPH && "wide" };
+  draw(pane, h("svg", size, h("g", {}, edges), h("g", {}, nodes)));
 }
 
 const pairOf = (ends) => ends.toSorted().join(" ");
-const corner = ([column, row]) => [MARGIN + column * COLUMN, MARGIN + row * ROW];
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
 
-function node({ name, state, offer }, units, point) {
-  const size = offer ? "offer" : counted(units.length, "unit");
+/** One size for all boxes, and each name's lines. */
+function boxFor(names, widest) {
+  const wanted = largest(names.map((name) => widthOf(name, NAME_FONT))) + AROUND_NAME;
+  const width = Math.max(NARROWEST, Math.min(widest, wanted));
+  const lines = new Map(names.map((name) => [name, wrapped(name, NAME_FONT, width - AROUND_NAME)]));
+  const height = HEIGHT + LINE * (largest([...lines.values()].map((each) => each.length)) - 1);
+  return { width, height, lines };
+}
+
+function inColumns(names, links, { places, detours }) {
+  const box = boxFor(names, WIDEST);
+  const label = largest(links.map((all) => widthOf(labelOf(all), LABEL_FONT)));
+  const gap = Math.max(SMALLEST_GAP, Math.min(WIDEST_LABEL, label) + MARGIN);
+  const corner = ([column, row]) => [
+    MARGIN + column * (box.width + gap),
+    MARGIN + row * (box.height + ROW_GAP),
+  ];
+  const ways = new Map(detours.map(([ends, way]) => [pairOf(ends), way]));
+  const corners = [...Object.values(places), ...[...ways.values()].flat()].map(corner);
+  const stops = (ends) => [...ends.map((name) => places[name]), ...(ways.get(pairOf(ends)) ?? [])];
+  return {
+    box,
+    width: largest(corners.map(([x]) => x)) + box.width + MARGIN,
+    height: largest(corners.map(([, y]) => y)) + box.height + MARGIN,
+    cornerOf: (name) => corner(places[name]),
+    route: (ends) => across(stops(ends).map(corner), box),
+  };
+}
+
+function stacked(names, { places }, room) {
+  const box = boxFor(names, room - ARC - 2 * PADDING);
+  const byPlace = (a, b) => places[a][1] - places[b][1] || places[a][0] - places[b][0];
+  const rows = new Map(names.toSorted(byPlace).map((name, row) => [name, row]));
+  const top = (row) => PADDING + row * (box.height + PADDING);
+  const right = PADDING + box.width;
+  function route(ends) {
+    const [first, last] = ends.map((name) => rows.get(name));
+    const [from, to] = [first, last].map((row) => top(row) + box.height / 2);
+    const far = right + Math.min(ARC * 1.3, 12 + 12 * Math.abs(first - last));
+    return { d: `M${right},${from} C${far},${from} ${far},${to} ${right},${to}` };
+  }
+  const cornerOf = (name) => [PADDING, top(rows.get(name))];
+  return { box, width: right + ARC + PADDING, height: top(names.length), cornerOf, route };
+}
+
+/** A line from left to right through these boxes' places, and where its label goes. */
+function across(corners, { width, height }) {
+  const stops = corners.map(([x, y]) => [x, y + height / 2]).sort(([a], [b]) => a - b);
+  const curves = stops.slice(1).map(([x, y], index) => {
+    const [fromX, fromY] = stops[index];
+    const middle = (fromX + width + x) / 2;
+    return `L${fromX + width},${fromY} C${middle},${fromY} ${middle},${y} ${x},${y}`;
+  });
+  const [[x, y], [nextX, nextY]] = stops;
+  const halfway = { x: (x + width + nextX) / 2, y: (y + nextY) / 2 - 5 };
+  return { d: `M${x + width},${y} ${curves.join(" ")}`, halfway };
+}
+
+function node({ name, state, remote }, units, { box, cornerOf }) {
+  const size = remote ?? counted(units.length, "unit");
   const attributes = {
     key: name,
     class: `node ${toneOf(state)}`,
@@ -41,41 +101,43 @@ function node({ name, state, offer }, units, point) {
     "aria-label": `${name}, ${state}, ${size}`,
     "aria-current": place().show === name,
   };
+  const line = (text, index) => h("tspan", { x: 34, y: 23 + index * LINE }, text);
   return h(
     "svg:a",
     attributes,
-    h("title", {}, name),
     h(
       "g",
-      { transform: `translate(${corner(point)})` },
-      h("rect", { class: "box", width: WIDTH, height: HEIGHT, rx: 10 }),
+      { transform: `translate(${cornerOf(name)})` },
+      h("rect", { class: "box", width: box.width, height: box.height, rx: 10 }),
       h("rect", { class: "disc", x: 11, y: 10, width: 16, height: 16, rx: 8 }),
       h("text", { class: "mark", x: 19, y: 22 }, signOf(state)),
-      h("text", { class: "name", x: 34, y: 23 }, shortened(name, LONGEST_NAME)),
-      h("text", { class: "state", x: 12, y: 43 }, `${state} · ${size}`),
+      h("text", { class: "name" }, box.lines.get(name).map(line)),
+      h("text", { class: "state", x: 12, y: box.height - 11 }, `${state} · ${size}`),
     ),
   );
 }
 
-function edge(key, relations, places, detour = []) {
-  const stops = [...relations[0].ends.map((name) => places[name]), ...detour]
-    .map(corner)
-    .map(([x, y]) => [x, y + HEIGHT / 2])
-    .sort(([a], [b]) => a - b);
-  const curves = stops.slice(1).map(([x, y], index) => {
-    const [fromX, fromY] = stops[index];
-    const middle = (fromX + WIDTH + x) / 2;
-    return `L${fromX + WIDTH},${fromY} C${middle},${fromY} ${middle},${y} ${x},${y}`;
-  });
-  const [[x, y], [nextX, nextY]] = stops;
-  const halfway = { x: (x + WIDTH + nextX) / 2, y: (y + nextY) / 2 - 5 };
-  const words = relations.map((each) => `${each.requirer} requires ${each.provider}`).join("\n");
-  const label = relations.length > 1 ? `${relations.length} relations` : relations[0].interface;
+const unusual = (relations) => relations.find((each) => each.state !== "joined");
+
+function labelOf(relations) {
+  const state = unusual(relations)?.state;
+  if (relations.length === 1) return state ?? relations[0].interface;
+  const alike = relations.filter((each) => each.state === state).length;
+  return state ? `${alike} of ${relations.length} ${state}` : `${relations.length} relations`;
+}
+
+function edge(relations, { route }) {
+  const [{ ends, type }] = relations;
+  const { d, halfway } = route(ends);
+  const words = relations.map((each) => `${each.requirer} requires ${each.provider}: ${each.state}`);
+  const lines = wrapped(labelOf(relations), LABEL_FONT, WIDEST_LABEL);
+  const line = (text, index) =>
+    h("tspan", { x: halfway.x, y: halfway.y - 12 * (lines.length - 1 - index) }, text);
   return h(
     "g",
-    { key, class: `edge ${relations[0].type}`, role: "img" },
-    h("title", {}, words),
-    h("path", { d: `M${x + WIDTH},${y} ${curves.join(" ")}` }),
-    h("text", halfway, shortened(label, LONGEST_LABEL)),
+    { key: pairOf(ends), class: `edge ${type} ${toneOf(unusual(relations)?.state)}`, role: "img" },
+    h("title", {}, words.join("\n")),
+    h("path", { d }),
+    halfway && h("text", {}, lines.map(line)),
   );
 }

@@ -3,7 +3,7 @@
 import { account, ask, forgetAccount, logIn, redeem } from "./controller.js";
 import { byId, draw } from "./dom.js";
 import { onKey } from "./keyboard.js";
-import { showLog, watchLog } from "./log.js";
+import { filterLog } from "./log.js";
 import { goToPlace, listModels, showModel, stopWatching, watchModel } from "./model.js";
 import { address, place, rewrite } from "./place.js";
 import { restoreTheme, switchTheme } from "./theme.js";
@@ -64,13 +64,8 @@ on("theme", "click", switchTheme);
 on("models", "focus", () => listModels().catch(() => {}));
 on("models", "change", ({ target }) => (location.hash = address({ model: target.value })));
 on("machine-filter", "input", showModel);
-on("log-text", "input", showLog);
-for (const id of ["log-entity", "log-level"]) {
-  on(id, "input", () => {
-    showLog();
-    watchLog(place().model);
-  });
-}
+for (const id of ["log-entity", "log-text", "log-level"]) on(id, "input", filterLog);
+addEventListener("resize", showModel);
 addEventListener("keydown", onKey);
 addEventListener("hashchange", () => {
   if (place().ticket) arrive();

@@ -1,46 +1,52 @@
 // Keeps the views true to one model. The controller holds each question until there is news.
 
-import { ask, follow, turns } from "./controller.js";
+import { ask, follow, pause, turns } from "./controller.js";
 import { showDetails, watchDetails } from "./details.js";
 import { byId, draw, h } from "./dom.js";
 import { showGraph } from "./graph.js";
 import { watchLog } from "./log.js";
 import { showMachines } from "./machines.js";
 import { badge } from "./parts.js";
-import { place, rewrite } from "./place.js";
+import { address, place, rewrite } from "./place.js";
 import { showProblems } from "./problems.js";
 
+const NO_MODEL = "you have no model; one opens here as soon as you are granted it";
 const nextTurn = turns();
+let readable = []; // the names of the user's models
 let watched = null;
 let overview = null;
 let opener = null;
 
+/** A model that is not there is asked for again and again, as it may be made or granted. */
 export function watchModel(onLoggedOut) {
   const signal = nextTurn();
-  let since = null;
+  let shown = null; // the overview, unless the questions have been interrupted since
   if (place().model !== watched) forgetModel();
 
   async function step() {
-    if (since === null) await begin(signal);
-    if (!watched) return stopWatching();
-    const news = await ask("overview", { model: watched, since: since ?? -1 }, signal);
-    since = news?.revision ?? since;
-    overview = news ?? overview;
-    byId("workspace").hidden = false;
-    showConnection("active", "Live");
-    if (news) showModel();
+    if (!shown) await listModels(signal);
+    const { model } = place();
+    if (!model) {
+      offerModels(NO_MODEL);
+      return pause();
+    }
+    const question = { model, since: shown?.revision, explained: shown?.explained };
+    const news = await ask("overview", question, signal);
+    if (!news) return;
+    if (news.model.uuid !== shown?.model.uuid) begin(model);
+    shown = overview = news;
+    showModel();
   }
 
-  follow(signal, step, (refusal) => {
-    since = null;
+  function onRefusal(refusal) {
+    shown = null;
     if (refusal.status === 401) return onLoggedOut(refusal.reason);
-    if (refusal.mayPass) {
-      const notice = `${refusal.message}. What is shown may be out of date.`;
-      return showConnection("lost", "Reconnecting", notice);
-    }
-    forgetModel();
-    showConnection("unknown", "No model", refusal.message);
-  });
+    if (refusal.status < 500) return offerModels(refusal.reason);
+    const notice = `${refusal.message}.${overview ? " What is shown may be out of date." : ""}`;
+    showConnection("lost", "Reconnecting", notice);
+  }
+
+  follow(signal, step, onRefusal, (refusal) => refusal.status !== 401);
 }
 
 export function stopWatching() {
@@ -65,23 +71,40 @@ export function showModel() {
 }
 
 export async function listModels(signal) {
-  const names = await ask("models", {}, signal);
-  if (!place().model) rewrite({ model: names[0] });
-  draw(byId("models"), names.map((name) => h("option", { key: name }, name)));
-  byId("models").value = place().model;
+  readable = await ask("models", {}, signal);
+  if (!place().model && readable.length) rewrite({ model: readable[0] });
+  const { model = "" } = place();
+  const options = readable.map((name) => h("option", { key: name }, name));
+  const prompt = h("option", { key: "", value: "", disabled: "" }, "Choose a model");
+  draw(byId("models"), !readable.includes(model) && prompt, options);
+  // Setting it would move the choice of a user who has the list open.
+  const chosen = readable.includes(model) ? model : "";
+  if (byId("models").value !== chosen) byId("models").value = chosen;
 }
 
-async function begin(signal) {
-  await listModels(signal);
-  watched = place().model;
-  if (!watched) showConnection("unknown", "No model", "you have no model; ask for a grant");
-  watchLog(watched);
-  watchDetails(watched, place().show);
+function begin(model) {
+  watched = model;
+  byId("workspace").hidden = false;
+  byId("choices").hidden = true;
+  showConnection("active", "Live");
+  watchLog(model);
+  watchDetails(model, place().show);
 }
 
 function forgetModel() {
+  watchLog(null);
+  watchDetails(watched, null);
   watched = overview = null;
-  byId("workspace").hidden = true;
+  byId("workspace").hidden = byId("choices").hidden = true;
+  document.title = "grigri";
+}
+
+function offerModels(reason) {
+  if (watched) forgetModel();
+  showConnection("unknown", "No model", reason);
+  const item = (model) => h("li", { key: model }, h("a", { href: address({ model }) }, model));
+  draw(byId("choices"), h("h2", {}, "Models that you can open"), h("ul", {}, readable.map(item)));
+  byId("choices").hidden = !readable.length;
 }
 
 function showConnection(state, word, notice = "") {

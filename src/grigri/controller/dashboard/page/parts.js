@@ -5,12 +5,14 @@ import { addressOf } from "./place.js";
 
 const TONES = {
   good: ["active", "started", "idle", "ran", "joined"],
-  bad: ["error", "failed", "down", "lost", "broken"],
+  bad: ["error", "failed", "down", "lost", "broken", "terminated"],
   stuck: ["blocked", "warning", "suspending", "suspended"],
   busy: ["waiting", "maintenance", "pending", "executing", "allocating", "rebooting"],
+  leaving: ["removing"],
 };
-const SIGNS = { good: "✓", bad: "✕", stuck: "!", busy: "…", plain: "–" };
+const SIGNS = { good: "✓", bad: "✕", stuck: "!", busy: "…", leaving: "↓", plain: "–" };
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
 export const toneOf = (state) =>
   Object.keys(TONES).find((tone) => TONES[tone].includes(state)) ?? "plain";
@@ -29,11 +31,12 @@ export const badge = (state, text = state) =>
 
 export function time(seconds) {
   const moment = new Date(seconds * 1000);
-  return h("time", { title: moment.toString() }, CLOCK.format(moment));
+  const day = moment.toDateString() !== new Date().toDateString() && `${DAY.format(moment)} `;
+  return h("time", { title: moment.toString() }, day, CLOCK.format(moment));
 }
 
 /** For a pane whose links are reached by the arrow keys. */
-export function unitChip({ name, state, message, leader }) {
+export function unitChip({ name, state, message, leader, leaving }) {
   const attributes = {
     key: name,
     class: `chip ${toneOf(state)}`,
@@ -42,7 +45,7 @@ export function unitChip({ name, state, message, leader }) {
     title: message ? `${state}: ${message}` : state,
     "aria-label": `${name}, ${state}${leader ? ", leader" : ""}`,
   };
-  return h("a", attributes, sign(state), name, leader && "*");
+  return h("a", attributes, sign(state), name, leader && "*", leaving && h("small", {}, "removing"));
 }
 
 export function pairs(entries) {

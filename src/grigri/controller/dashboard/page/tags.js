@@ -1,12 +1,15 @@
 // The log knows entities by their tags.
 
-/** The patterns that a machine, a unit, an application or a tag stands for. */
-export function tagsOf(name) {
+// "machine-learning" and "unit-tests" are applications.
+const TAG = /^(machine-[\d*][^/]*|unit-[^/]*(-\d+|\*))$/;
+
+/** The log's filters for a machine, a unit, an application or a tag. */
+export function filtersFor(name) {
   const dashed = name.replaceAll("/", "-");
-  if (!name) return [];
-  if (/^(unit|machine)-/.test(name)) return [name];
-  if (/^\d/.test(name)) return [`machine-${dashed}`];
-  if (/[/*]/.test(name)) return [`unit-${dashed}`];
-  // With a bare * for the number, "web" would take in the units of "web-db".
-  return [..."0123456789"].map((digit) => `unit-${name}-${digit}*`);
+  if (!name) return {};
+  if (TAG.test(name)) return { include: [name] };
+  if (/^\d/.test(name)) return { include: [`machine-${dashed}`] };
+  if (/[/*]/.test(name)) return { include: [`unit-${dashed}`] };
+  // "web" must not take in the units of "web-db", or those of "web-2fa".
+  return { include: [`unit-${name}-*`], exclude: [`unit-${name}-*-*`] };
 }
