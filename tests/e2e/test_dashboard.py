@@ -1,20 +1,31 @@
 """The dashboard in a real browser, through `grigri dashboard`, on real machines."""
 
+import asyncio
 import re
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import httpx
+import msgspec
 import pytest
 from playwright.sync_api import expect
 
 from grigri.client import Client, ClientFiles, hosted
+from grigri.clouds.protocol import PermanentFailure
+from grigri.controller.api.service import Service
+from grigri.controller.auth.authentication import OWNER
+from grigri.controller.dashboard import queries
+from grigri.store.database import sqlite_url
+from grigri.store.records.nodes import Node, Presence
+from grigri.wire.machines import AddMachines
 from grigri.wire.models import DestroyModel
 from tests.support.browser import chromium, dashboard, fail_a_machine, steady_context
 from tests.support.charm_files import METADATA
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
+from tests.support.world import World
 
 MARKUP = "<script>document.title='run'</script><img src=x>"
 HOOKS = f"""
@@ -105,9 +116,9 @@ def test_a_machines_failure_is_pushed_to_the_open_page(page, grigri):
         page.evaluate("window.isFirstLoad = true")
         page.locator("#log-text").focus()
         fail_a_machine(grigri)
-        expect(page.locator(".problem")).to_contain_text("the agent did not connect")
+        expect(page.locator(".problem.error")).to_contain_text("the agent did not connect")
         cure = f"grigri retry-provisioning 0 -m admin/{grigri.model}"
-        expect(page.locator(".problem")).to_contain_text(cure)
+        expect(page.locator(".problem.error")).to_contain_text(cure)
         expect(page.locator("#machines")).to_contain_text("error")
         expect(page.locator("#log-text")).to_be_focused()
         assert page.evaluate("window.isFirstLoad")
@@ -125,6 +136,38 @@ def test_the_page_says_when_there_may_be_more_problems(page, demo):
         # A real cut takes hundreds of failures.
         shown = page.evaluate(SHOW_PROBLEMS, overview | {"cut": True})
         assert "At least 1 problem" in shown and "There may be more" in shown
+
+
+def test_a_failing_job_and_a_dead_node_are_shown(opened, tmp_path, monkeypatch):
+    """The controller is a simulation, whose answers the real page draws."""
+
+    def refuse(*_):
+        raise PermanentFailure(MARKUP)
+
+    def overview(*shown):
+        visitor = queries.Visitor(Service(world.engine), OWNER)
+        asking = queries.model_overview(visitor, queries.AboutModel("admin/controller", *shown))
+        with ThreadPoolExecutor() as thread:  # Playwright has this one's event loop.
+            return msgspec.to_builtins(thread.submit(asyncio.run, asking).result())
+
+    monkeypatch.setattr(queries, "_RECHECK_SECONDS", 0)
+    world = World(sqlite_url(tmp_path / "store.db"))
+    with closing(world.database):
+        world.call(AddMachines())
+        world.settle()
+        world.cloud.instances = refuse
+        world.advance(200)
+        first = overview()
+        assert overview(first["revision"], first["explained"]) is None
+        with world.engine.controller(writes=True) as scope:
+            scope.insert_all([Node(str(n), world.now, fence=n + 1) for n in range(3)])
+            scope.insert_all([Presence(1, "0"), Presence(3, "2")])
+        second = overview(first["revision"], first["explained"])
+    assert second["revision"] == first["revision"]
+    shown = opened.evaluate(SHOW_PROBLEMS, second)
+    assert f"cannot poll the instances of cloud simulated/one: {MARKUP}" in shown
+    assert "trying again" in shown and "2 problems" in shown
+    assert "controller node 1 is down" in shown and "grigri enable-haCopy" in shown
 
 
 def test_an_application_that_set_no_status_has_no_empty_history(opened):

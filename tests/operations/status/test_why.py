@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from grigri.cli.render.commands import in_model
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.charm import CharmMeta, Endpoint, Option
 from grigri.domain.status import AGENT_FAULT, WAITING_FOR_LOCK, CharmStatus, HookFailure
+from grigri.domain.suggested_commands import in_model
 from grigri.store.records.applications import Unit
 from grigri.store.records.nodes import Node, Presence
 from grigri.store.records.tasks import Operation, Task

@@ -6,7 +6,7 @@ import { LABEL_FONT, NAME_FONT, widthOf, wrapped } from "./lettering.js";
 import { applicationOf, counted, empty, signOf, toneOf } from "./parts.js";
 import { addressOf, place } from "./place.js";
 
-const [NARROWEST, WIDEST, AROUND_NAME, HEIGHT, LINE] = [164, 230, 46, 54, 17];
+const [NARROWEST, WIDEST, AROUND_NAME, HEIGHT, LINE] = [164, 250, 46, 54, 17];
 const [SMALLEST_GAP, WIDEST_LABEL, ROW_GAP, MARGIN, PADDING] = [76, 110, 20, 16, 8];
 const [NARROW_SCREEN, WIDE_GRAPH, ARC] = [640, 720, 48];
 
