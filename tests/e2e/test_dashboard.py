@@ -317,7 +317,7 @@ def check_the_names_and_the_consumer(page):
 def check_the_removals(page, grigri):
     grigri("remove-relation", f"{EAST}:backend", f"{WEST}:database")
     expect(page.locator(".edge.leaving", has_text=EAST).locator("text")).to_have_text("removing")
-    expect(page.locator("#problems")).to_contain_text(f"{WEST}:database is being removed")
+    expect(page.locator("#problems")).to_contain_text(f"{EAST}:backend {WEST}:database")
     with Client.for_model(grigri.model, ClientFiles(str(grigri.data))) as client:
         client.call(DestroyModel())
     expect(page.locator("#verdict")).to_contain_text("The model is being destroyed")
