@@ -129,14 +129,14 @@ function labelOf(relations) {
 function edge(relations, { route }) {
   const [{ ends, type }] = relations;
   const { d, halfway } = route(ends);
-  const words = relations.map((each) => `${each.requirer} requires ${each.provider}: ${each.state}`);
+  const words = (each) => `${each.requirer} requires ${each.provider}: ${each.state}`;
   const lines = wrapped(labelOf(relations), LABEL_FONT, WIDEST_LABEL);
   const line = (text, index) =>
     h("tspan", { x: halfway.x, y: halfway.y - 12 * (lines.length - 1 - index) }, text);
   return h(
     "g",
     { key: pairOf(ends), class: `edge ${type} ${toneOf(unusual(relations)?.state)}`, role: "img" },
-    h("title", {}, words.join("\n")),
+    h("title", {}, relations.map(words).join("\n")),
     h("path", { d }),
     halfway && h("text", {}, lines.map(line)),
   );

@@ -45,7 +45,8 @@ export function unitChip({ name, state, message, leader, leaving }) {
     title: message ? `${state}: ${message}` : state,
     "aria-label": `${name}, ${state}${leader ? ", leader" : ""}`,
   };
-  return h("a", attributes, sign(state), name, leader && "*", leaving && h("small", {}, "removing"));
+  const note = leaving && h("small", {}, "removing");
+  return h("a", attributes, sign(state), name, leader && "*", note);
 }
 
 export function pairs(entries) {
