@@ -22,7 +22,8 @@ UNFORMATTED_TABLES = """
 answers audit_entries blob_chunks blobs charms clouds consumers controller controller_settings
 counters credentials health_checks heartbeats jobs leases log_allowances log_entries machine_keys
 mirror_marks nodes operations payloads presences relation_members relation_sides retired_tokens
-retired_volumes saas secret_consumers sites status_events unit_states uploads
+retired_volumes saas secret_consumers secret_marks sites status_events task_log_lines unit_states
+uploads
 """
 
 
