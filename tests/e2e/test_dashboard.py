@@ -21,6 +21,7 @@ from grigri.store.database import sqlite_url
 from grigri.store.records.nodes import Node, Presence
 from grigri.wire.machines import AddMachines
 from grigri.wire.models import DestroyModel
+from grigri.wire.users import BROWSER_SESSION_PREFIX
 from tests.support.browser import chromium, dashboard, fail_a_machine, steady_context
 from tests.support.charm_files import METADATA
 from tests.support.shell_charms import write_shell_charm
@@ -347,6 +348,7 @@ def test_a_user_logs_in_to_their_own_models_until_they_are_shut_out(page, demo, 
         expect(page.locator("#graph")).to_contain_text("2 units")
 
         session = page.evaluate("JSON.parse(sessionStorage.account).session")
+        assert session.startswith(BROWSER_SESSION_PREFIX)  # Those are counted apart.
         page.get_by_role("button", name="Log out").click()
         expect(page.locator("#login")).to_be_visible()
         assert ask(link, "models", auth=("viewer", session)).status_code == 401
