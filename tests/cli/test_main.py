@@ -38,6 +38,8 @@ from grigri.cli import catalog
         ("config web a=1 --reset a", 2, "set and reset"),
         ("config web a=@missing", 1, "missing"),
         ("debug-log --level loud", 2, "is not one of"),
+        ("debug-log --replay -n 5", 2, "--lines cannot"),
+        ("switch a -m b", 2, "not both"),
         ("destroy-model m --no-wait", 2, "without --force"),
         ("destroy-model m --timeout 1m", 2, "only be used with --force"),
         ("exec ls", 2, "no target"),
@@ -104,3 +106,19 @@ def test_a_full_disk_is_one_error_line():
     result = version_into(full)
     os.close(full)
     assert (result.returncode, result.stderr) == (1, "ERROR no space left on device\n")
+
+
+@pytest.mark.parametrize("entry", ["main import main", "shim import juju as main"])
+def test_ctrl_c_during_the_imports_is_one_error_line(entry):
+    script = f"""
+import sys
+class Interrupting:
+    def find_spec(name, *_):
+        if name not in ("grigri", "grigri.cli", "grigri.cli.main", "grigri.cli.shim"):
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupting)
+from grigri.cli.{entry}
+sys.exit(main())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "ERROR interrupted\n")

@@ -43,8 +43,8 @@ SIGNATURES = {
     "deploy": "client, charm, name=None, *, num_units=None, to=(), config=None, "
     "constraints='', base=None, channel=None, revision=None, "
     "resources=None, storage=None, bindings=None, trust=False, force=False",
-    "destroy_model": "client, *, force=False, destroy_storage=False, release_storage=False, "
-    "timeout=None",
+    "destroy_model": "client, *, force=False, no_wait=False, destroy_storage=False, "
+    "release_storage=False, timeout=None",
     "run_action": "client, unit, action, parameters=None, *, timeout=60",
     "wait": "client, *names, timeout=300",
 }

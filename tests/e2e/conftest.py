@@ -44,7 +44,9 @@ def _new_model(controller):
     name = f"test-{next(_numbers)}"
     controller("add-model", name, "--no-switch")
     yield controller.on(name)
-    controller.run("destroy-model", name, "--force", "--no-prompt", "--destroy-storage")
+    controller.run(
+        "destroy-model", name, "--force", "--no-wait", "--no-prompt", "--destroy-storage"
+    )
 
 
 @pytest.fixture

@@ -43,6 +43,8 @@ def test_a_pinned_revision_runs_with_its_resource_and_follows_its_channel(grigri
     assert message() == "r2 seed1"
     assert grigri("resources", "db").splitlines()[1].split() == ["seed", "store", "1"]
     (tmp_path / "empty.txt").touch()
+    (tmp_path / "seed.zip").touch()
+    assert "extension" in grigri.refused("attach-resource", "db", f"seed={tmp_path}/seed.zip")
     grigri("attach-resource", "db", f"seed={tmp_path}/empty.txt")
     assert message().strip() == "r2"
 

@@ -20,7 +20,7 @@ name: web
 provides: {site: {interface: http}}
 requires: {upstream: {interface: http}}
 storage: {data: {type: filesystem, multiple: {range: 0-3}}}
-resources: {theme: {type: file, filename: theme.txt}}
+resources: {theme: {type: file, filename: theme.yaml}}
 """
 FILES = {
     "metadata.yaml": METADATA,

@@ -80,7 +80,7 @@ def model(grigri, site, request):
     grigri("add-model", name)
     site[2].web.asked.clear()
     yield grigri
-    grigri("destroy-model", name, "--force", "--no-prompt")
+    grigri("destroy-model", name, "--force", "--no-wait", "--no-prompt")
 
 
 def is_empty(grigri):

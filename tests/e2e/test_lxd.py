@@ -43,7 +43,7 @@ def grigri(lxd, proxy, on_lxd):
     on_lxd("add-model", name, "--no-switch")
     yield on_lxd.on(name)
     proxy.stand_aside()
-    on_lxd("destroy-model", name, "--force", "--no-prompt", "--destroy-storage")
+    on_lxd("destroy-model", name, "--force", "--no-wait", "--no-prompt", "--destroy-storage")
     assert lxd.names() == []
 
 

@@ -59,7 +59,7 @@ def grigri(maas, on_maas):
     """The command in a new model, whose end must give every node back."""
     on_maas("add-model", "work", "--no-switch")
     yield on_maas.on("work")
-    on_maas("destroy-model", "work", "--force", "--no-prompt")
+    on_maas("destroy-model", "work", "--force", "--no-wait", "--no-prompt")
     assert maas.taken() == []
 
 

@@ -201,7 +201,14 @@ def test_the_end_of_a_controller_cleans_a_host_or_passes_it_over(fresh, host, aw
     host.shell("echo kept > /srv/logs/note")
     if away:
         host.shell("systemctl stop ssh")
-        fresh("destroy-controller", "local", "--destroy-all-models", "--force", "--no-prompt")
+        fresh(
+            "destroy-controller",
+            "local",
+            "--destroy-all-models",
+            "--force",
+            "--no-wait",
+            "--no-prompt",
+        )
         host.shell(f"systemctl start ssh; {CLEANER}")
     else:
         fresh("kill-controller", "local", "--no-prompt")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from grigri.domain.errors import NotFound
@@ -5,6 +7,8 @@ from grigri.wire.applications import Integrate, RemoveApplications, RemoveUnits,
 from grigri.wire.documents import ListModels
 from grigri.wire.machines import AddMachines, RemoveMachines
 from grigri.wire.models import DestroyController, DestroyModel
+from grigri.wire.offers import RemoveSaas
+from tests.support.two_models import in_shop, relate_db_to_web, shop_status
 from tests.support.world import DB, PLAIN, WEB
 
 
@@ -103,6 +107,62 @@ def test_force_does_not_wait_for_ever_on_a_silent_agent(world):
     world.call(RemoveUnits(("plain/0",), force=True))
     world.advance(61)
     assert world.cloud.running == {}
+
+
+FORCED = [
+    RemoveUnits(("plain/0",), force=True),
+    RemoveApplications(("plain",), force=True),
+    RemoveMachines(("0",), force=True),
+    DestroyModel(force=True),
+    DestroyController(destroy_all_models=True, force=True),
+]
+
+
+@pytest.mark.parametrize("removal", FORCED, ids=lambda each: each.route())
+@pytest.mark.parametrize("case", ["prompt", "failing", "no wait", "down", "hung"])
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+def test_force_waits_only_for_hooks_that_can_run_and_for_a_minute(world, removal, case):
+    world.deploy(PLAIN)
+    world.settle()
+    world.failing_hooks |= {("plain/0", "stop")} if case == "failing" else set()
+    world.agent("0").silent = case in ("down", "hung")
+    world.advance(120 if case == "down" else 0)
+    world.call(replace(removal, no_wait=case == "no wait"))
+    world.settle()
+    if case == "hung":
+        assert world.cloud.running
+        world.advance(61)
+    assert world.cloud.running == {}
+    assert ("stop" in world.hook_names("plain/0")) == (case in ("prompt", "failing"))
+
+
+def test_a_forced_application_is_not_held_by_a_related_unit(world):
+    world.deploy(DB)
+    world.deploy(WEB)
+    world.call(Integrate("web", "db"))
+    world.settle()
+    world.failing_hooks.add(("web/0", "data-relation-broken"))
+    world.call(RemoveApplications(("db",), force=True))
+    world.settle()
+    assert list(world.status()["applications"]) == ["web"]
+
+
+@pytest.mark.parametrize("case", ["prompt", "failing", "no wait", "hung"])
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+@pytest.mark.slow
+def test_a_consumed_offer_that_is_forced_waits_for_hooks_likewise(world, case):
+    def is_there():
+        return "db" in shop_status(world).get("application-endpoints", {})
+
+    relate_db_to_web(world)
+    world.failing_hooks |= {("web/0", "data-relation-departed")} if case == "failing" else set()
+    for agent in world.agents.values():
+        agent.silent = case in ("hung", "no wait") and agent.caller.model != world.uuid
+    in_shop(world, RemoveSaas(("db",), force=True, no_wait=case == "no wait"))
+    world.settle()
+    assert is_there() == (case == "hung")
+    world.advance(61)
+    assert not is_there()
 
 
 @pytest.mark.parametrize("force", [False, True])

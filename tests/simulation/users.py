@@ -111,12 +111,13 @@ class Users:
 
     def _removals(self, machines, units, applications):
         force = self._maybe()
-        how = {"force": force, "no_wait": self._maybe(0.3), "destroy_storage": self._maybe()}
+        no_wait = self._maybe(0.3)
+        how = {"force": force, "no_wait": no_wait, "destroy_storage": self._maybe()}
         return [
-            (3, RemoveMachines((self._one(machines, "9"),), force=force)),
+            (3, RemoveMachines((self._one(machines, "9"),), force, force and no_wait)),
             (2 * bool(units), RemoveUnits((self._one(units, "none/0"),), **how)),
             (1, RemoveApplications((self._one(applications, "none"),), **how)),
-            (0.7, DestroyModel(force=force, destroy_storage=self._maybe(0.8))),
+            (0.7, DestroyModel(force, self._maybe(0.8), no_wait=force and no_wait)),
         ]
 
     def cure_errors(self):

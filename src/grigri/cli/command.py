@@ -121,7 +121,8 @@ COLOR = switch("color", "Use colour, even when the output is not a terminal")
 NO_COLOR = switch("no-color", "Use no colour")
 DESTROY_STORAGE = switch("destroy-storage", "Destroy attached storage")
 RELEASE_STORAGE = switch("release-storage", "Leave storage in the cloud")
-NO_WAIT = switch("no-wait", "With --force, do not wait for any step")
+FORCE_REMOVAL = switch("force", "Skip hooks that fail, or that have not ended within a minute")
+NO_WAIT = switch("no-wait", "With --force, do not wait for any hook")
 
 GLOBAL_FLAGS = (
     switch("help h", "Show help"),

@@ -27,9 +27,10 @@ def ensure_controller(
             "cannot plan: there is no controller, and a dry run starts none",
             cure="run 'grigri bootstrap local', then 'grigri add-model default'",
         )
+    from grigri.cli.signals import undoing_on_termination
     from grigri.installer.bootstrap import bootstrap_lock, create_controller
 
-    with bootstrap_lock(files):
+    with bootstrap_lock(files), undoing_on_termination():
         if not files.controllers():
             terminal.progress("Starting a controller on this host")
             create_controller(files, FIRST_CONTROLLER, model=model)

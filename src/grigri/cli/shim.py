@@ -2,25 +2,40 @@
 
 import sys
 
-from grigri.cli import catalog
-from grigri.cli.command import Command
-from grigri.cli.main import main
-from grigri.cli.terminal import terminal
+from grigri.cli.main import as_program
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from grigri.cli.command import Command
 
 
 def juju() -> int:
-    terminal.program = "juju"
-    return main(load=_load_as_juju)
+    return as_program(_run_juju)
 
 
 def charmcraft() -> int:
+    return as_program(_run_charmcraft)
+
+
+def _run_juju() -> int:
+    from grigri.cli.running import run_line
+    from grigri.cli.terminal import terminal
+
+    terminal.program = "juju"
+    return run_line(sys.argv[1:], _load_as_juju)
+
+
+def _run_charmcraft() -> int:
     from grigri.cli.charmcraft import run
-    from grigri.cli.main import exit_code_of
+    from grigri.cli.running import exit_code_of
 
     return exit_code_of(run, sys.argv[1:])
 
 
-def _load_as_juju(name: str) -> Command:
+def _load_as_juju(name: str) -> "Command":
+    from grigri.cli import catalog
+    from grigri.cli.command import Command
+
     if name != "version":
         return catalog.load(name)
     from grigri.cli.commands.about import juju_version, version

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from grigri.cli.command import Arguments
+from grigri.cli.command import Arguments, duration
 from grigri.cli.output import show, show_streams
 from grigri.cli.render.task_results import Streams, task_document
 from grigri.cli.render.text import plural
@@ -22,6 +22,12 @@ from grigri.wire.requests import MAX_WAIT
 from grigri.wire.tasks import AwaitOperation, OperationInfo, TaskInfo
 
 BACKGROUND = switch("background", "Print the operation's id, and do not wait for it")
+
+
+def wait_time(text: str) -> float:
+    """The value of --wait. Zero or less is no limit."""
+    seconds = duration(text.removeprefix("-"))
+    return seconds if seconds and not text.startswith("-") else math.inf
 
 
 def await_tasks(
@@ -61,7 +67,7 @@ def _late(tasks: list[TaskInfo]) -> list[str]:
 
 
 def check_background(args: Arguments) -> None:
-    if args.background and args.wait is not None:
+    if args.background and args.wait not in (None, math.inf):
         raise Misuse("cannot specify both --wait and --background")
 
 

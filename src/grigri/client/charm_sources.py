@@ -212,7 +212,8 @@ def upload_resource(
     if digest := held_digest(str(value)):
         return GivenResource(digest)
     if not is_revision(value):
-        return GivenResource(_send(client, name, Path(os.path.expanduser(str(value)))))
+        path = Path(os.path.expanduser(str(value)))
+        return GivenResource(_send(client, name, path), filename=path.name)
     if entry is None:
         raise Invalid(
             f"a local charm's resource {quoted(name)} has no revisions", cure="give a file's path"

@@ -28,6 +28,8 @@ from grigri.linux import pidfd_open, pidfd_send_signal
 from grigri.wire.codec import decode, encode
 
 _FLOCK = "hhqqi"
+# In a controller's folder until it has first answered: no client can have used it.
+_UNFINISHED = "unfinished"
 
 
 def create(folder: str, params: BootstrapParams) -> Registration:
@@ -38,11 +40,24 @@ def create(folder: str, params: BootstrapParams) -> Registration:
         raise Conflict(f"{folder} exists already", cure="choose another name") from None
     try:
         with _folder_lock(folder):
-            return decode(Registration, _run("create", folder, encode(params)))
+            with open(mark := os.path.join(folder, _UNFINISHED), "x"):
+                made = decode(Registration, _run("create", folder, encode(params)))
+            os.unlink(mark)
+            return made
     except BaseException:
-        stop(folder)
-        shutil.rmtree(folder)  # It has not served, so it holds no instance and no mount.
+        _discard(folder)
         raise
+
+
+def discard_if_unfinished(folder: str) -> None:
+    """Clear what a client left that was killed in `create`."""
+    if os.path.exists(os.path.join(folder, _UNFINISHED)):
+        _discard(folder)
+
+
+def _discard(folder: str) -> None:
+    stop(folder)
+    shutil.rmtree(folder)  # It has not served, so it holds no instance and no mount.
 
 
 def start(folder: str) -> None:

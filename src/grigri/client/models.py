@@ -61,13 +61,15 @@ def destroy_model(
     client: Client,
     *,
     force: bool = False,
+    no_wait: bool = False,
     destroy_storage: bool = False,
     release_storage: bool = False,
     timeout: float | None = None,
 ) -> None:
     """Return when the client's model is gone."""
     model = client.call(ShowModel())
-    for warning in client.call(DestroyModel(force, destroy_storage, release_storage)).warnings:
+    request = DestroyModel(force, destroy_storage, release_storage, no_wait)
+    for warning in client.call(request).warnings:
         notices.warn(warning)
     await_removal(client, model, force, timeout)
 

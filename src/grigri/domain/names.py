@@ -8,7 +8,6 @@ MAX_NAME_LENGTH = 128
 
 _NUMBER = r"(?:0|[1-9][0-9]{0,8})"
 _APPLICATION = r"[a-z][a-z0-9]*(?:-[0-9]*[a-z][a-z0-9]*)*"
-_UNIT = rf"{_APPLICATION}/{_NUMBER}"
 _MACHINE = rf"{_NUMBER}(?:/(?:lxd|kvm)/{_NUMBER})?"
 _MODEL = r"[a-z0-9][a-z0-9-]*"
 
@@ -22,7 +21,8 @@ def is_application(text: str) -> bool:
 
 
 def is_unit(text: str) -> bool:
-    return _matches(_UNIT, text)
+    application, _, number = text.partition("/")
+    return is_application(application) and _matches(_NUMBER, number)
 
 
 def is_machine(text: str) -> bool:

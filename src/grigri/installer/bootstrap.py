@@ -33,8 +33,10 @@ def create_controller(files: ClientFiles, name: str, *, model: str | None = None
 
 def bootstrap_here(files: ClientFiles, params: BootstrapParams) -> None:
     """Start a controller on this host and register it. The caller holds `bootstrap_lock`."""
-    check_bootstrap_params(files, params)
     folder = files.hosted_folder(params.name)
+    if params.name not in files.controllers():
+        hosted.discard_if_unfinished(folder)
+    check_bootstrap_params(files, params)
     os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
     made = hosted.create(folder, params)
     try:

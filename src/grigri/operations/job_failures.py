@@ -29,6 +29,7 @@ _PERSISTENT_ATTEMPTS, _PERSISTENT_SECONDS = 5, 60.0
 _PURPOSES: dict[JobKind, str] = {
     "access": "end lapsed access",
     "firewall": "apply the firewall rules of machine {}",
+    "force-relation": "remove relation {} by force",
     "force-unit": "remove {} by force",
     "mirror": "tell the model of {} of a change",
     "presence": "check which agents are silent",

@@ -23,12 +23,14 @@ class RevokeController(ControllerRequest[Outcome]):
 class GrantModel(ModelRequest[Outcome]):
     user: str
     access: str
+    other_models: tuple[str, ...] = ()  # UUIDs, which sort after this model's
 
 
 @frozen
 class RevokeModel(ModelRequest[Outcome]):
     user: str
     access: str
+    other_models: tuple[str, ...] = ()  # UUIDs, which sort after this model's
 
 
 @frozen

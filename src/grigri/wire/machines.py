@@ -20,7 +20,8 @@ class AddMachines(ModelRequest[Added]):
 @frozen
 class RemoveMachines(ModelRequest[Outcome]):
     machines: tuple[str, ...]
-    force: bool = False  # take its units and containers with it, without their hooks
+    force: bool = False  # take its units and containers with it
+    no_wait: bool = False  # with force: without their hooks
 
 
 @frozen

@@ -35,6 +35,7 @@ class DestroyController(ControllerRequest[Outcome]):
     force: bool = False
     destroy_storage: bool = False
     release_storage: bool = False
+    no_wait: bool = False  # with force: run no hooks
 
 
 @frozen
@@ -98,6 +99,7 @@ class DestroyModel(ModelRequest[Outcome]):
     force: bool = False
     destroy_storage: bool = False
     release_storage: bool = False
+    no_wait: bool = False  # with force: run no hooks
 
 
 @frozen

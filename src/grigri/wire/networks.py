@@ -18,6 +18,13 @@ class Expose(ModelRequest[Outcome]):
 
 
 @frozen
+class ExposeEach(ModelRequest[Outcome]):
+    """Endpoints that each have their own audience, all or none."""
+
+    exposures: tuple[Expose, ...]
+
+
+@frozen
 class Unexpose(ModelRequest[Outcome]):
     application: str
     endpoints: tuple[str, ...] = ()

@@ -80,7 +80,8 @@ class Consume(ModelRequest[Outcome]):
 @frozen
 class RemoveSaas(ModelRequest[Outcome]):
     names: tuple[str, ...]
-    force: bool = False  # do not wait for this model's relation hooks
+    force: bool = False  # skip this model's relation hooks that fail or take too long
+    no_wait: bool = False  # with force: wait for none
 
 
 @frozen

@@ -14,6 +14,7 @@ class GivenResource:
     digest: str  # that its upload returned
     revision: int | None = None  # in the store; None for a user's own file
     implied: bool = False  # it came with the charm, so it does not replace a user's own file
+    filename: str = ""  # of a user's own file
 
 
 @frozen
@@ -41,7 +42,7 @@ class ResourceInfo:
 
 @frozen
 class ListResources(ModelRequest[list[ResourceInfo]]):
-    application: str
+    application: str  # or one of its units
 
 
 @frozen

@@ -144,7 +144,7 @@ class UpdateSecret(ModelRequest[Outcome]):
 @frozen
 class RemoveSecret(ModelRequest[Outcome]):
     secret: str
-    revision: int | None = None
+    revisions: tuple[int, ...] = ()  # none: the whole secret
 
 
 @frozen

@@ -65,7 +65,7 @@ class ReadLog(ModelRequest[LogPage]):
     after: int = 0
     last: int | None = None  # start this many matching records before the end, not at `after`
     level: LogLevel = "TRACE"
-    include: tuple[str, ...] = ()  # tags, with * wildcards
+    include: tuple[str, ...] = ()  # tags, with * wildcards; an application's is for its units
     exclude: tuple[str, ...] = ()
     include_modules: tuple[str, ...] = ()  # each with its submodules
     exclude_modules: tuple[str, ...] = ()

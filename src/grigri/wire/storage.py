@@ -129,6 +129,7 @@ class UpdateStoragePool(ModelRequest[Outcome]):
 
     name: str
     attributes: dict[str, str]
+    provider: str = ""  # by default, the one that it has
 
 
 @frozen

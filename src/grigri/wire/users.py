@@ -45,6 +45,13 @@ class AddUser(ControllerRequest[Outcome]):
 
 
 @frozen
+class AddUserWithPassword(ControllerRequest[Outcome]):
+    user: str
+    password: str = field(repr=False)
+    display_name: str = ""
+
+
+@frozen
 class Register(ControllerRequest[Account]):
     """Spend an invitation on a first password and a first session."""
 

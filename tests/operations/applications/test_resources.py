@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from grigri.domain.charm import ResourceNeed
-from grigri.wire.applications import Refresh
+from grigri.wire.applications import Deploy, Refresh
 from grigri.wire.resources import AttachResources, FindResource, GivenResource, ListResources
 from tests.support.world import PLAIN
 
@@ -53,3 +53,15 @@ def test_an_agent_is_told_when_two_resources_have_one_filename(world):
     world.settle()
     files = [world.agent("0").call(FindResource("plain/0", name)) for name in ("site", "old")]
     assert [file.shared for file in files] == [False, True]
+
+
+def test_a_file_with_another_extension_is_refused(world):
+    def given(filename):
+        return {"site": GivenResource(world.upload(CHARM), filename=filename)}
+
+    wrong = given("site.tar.zip")
+    assert 'expected ".tar"' in world.refusal(Deploy(world.upload(CHARM), resources=wrong))
+    world.deploy(CHARM, resources=given("OTHER.TAR"))
+    assert "incorrect extension" in world.refusal(AttachResources("plain", wrong))
+    world.call(AttachResources("plain", given("bare")))
+    assert held(world) == {"site": ("upload", None)}

@@ -10,8 +10,9 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member
 from grigri.wire import networks
 from grigri.wire.agent import ReportMachine
-from grigri.wire.applications import Deploy, Integrate, Refresh
+from grigri.wire.applications import AddUnits, Deploy, Integrate, Refresh
 from grigri.wire.bundles import DeployBundle, GivenCharm
+from grigri.wire.details import ShowApplication
 from tests.support.world import DB, PLAIN, WEB
 
 
@@ -23,6 +24,14 @@ def test_exposure_is_checked_shown_and_undone(world):
     assert world.status()["applications"]["web"]["exposed"]
     world.call(networks.Unexpose("web"))
     assert not world.status()["applications"]["web"]["exposed"]
+
+
+def test_endpoints_with_their_own_audiences_are_exposed_all_or_none(world):
+    world.deploy(DB)
+    good = networks.Expose("db", ("sql",), ("10.0.0.0/8",))
+    assert "not found" in world.refusal(networks.ExposeEach((good, networks.Expose("db", ("x",)))))
+    world.call(networks.ExposeEach((good, networks.Expose("db"))))
+    assert world.call(ShowApplication("db")).exposed.keys() == {"", "sql"}
 
 
 def test_only_a_trusted_application_reads_the_cloud(world):
@@ -89,6 +98,15 @@ def test_refresh_binds_only_where_the_machines_have_addresses(world, usual):
     assert published(world) == "192.0.2.7"
     world.call(Refresh("web", world.upload(WEB)))
     assert published(world) == "192.0.2.7"
+
+
+def test_deploy_binds_only_where_a_named_machine_has_an_address(world, usual):
+    request = Deploy(world.upload(PLAIN), to=("1",), bindings={"": "inner"})
+    problem = 'machine 1 has no address in space "inner"'
+    assert problem in world.refusal(request)
+    assert world.call(replace(request, to=("0",))).warnings == ()
+    assert world.call(AddUnits("plain", 1, ("1",))).warnings == (problem,)
+    assert world.call(replace(request, name="forced", force=True)).warnings == (problem,)
 
 
 def test_a_subnet_leaves_a_space_that_needs_it_only_by_force(world, usual):

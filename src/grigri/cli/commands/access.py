@@ -122,18 +122,17 @@ def _change(
         elif not targets:
             submit_quietly(args, client, on_controller(user, level))
         else:
-            for uuid in _uuids(client, targets):
-                client.model = uuid
-                submit_quietly(args, client, on_model(user, level))
+            client.model, *others = _uuids(client, targets)
+            submit_quietly(args, client, on_model(user, level, tuple(others)))
 
 
 def _uuids(client: Client, models: list[str]) -> list[str]:
-    """All are looked up first, so that a mistyped name changes nothing."""
-    found: dict[str, None] = {}
+    """In the order in which every request locks models."""
+    found = set()
     for model in models:
         client.model = _qualified(client, model)
-        found[client.call(ShowModel()).uuid] = None
-    return list(found)
+        found.add(client.call(ShowModel()).uuid)
+    return sorted(found)
 
 
 def _qualified(client: Client, model: str) -> str:

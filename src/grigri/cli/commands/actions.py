@@ -14,7 +14,6 @@ from grigri.cli.command import (
     UTC,
     Arguments,
     Command,
-    duration,
     output_flags,
 )
 from grigri.cli.flags.settings import read_pairs, read_settings_file
@@ -27,6 +26,7 @@ from grigri.cli.task_runs import (
     check_background,
     show_outcome,
     show_scheduled,
+    wait_time,
 )
 from grigri.cli.terminal import terminal
 from grigri.client import Client
@@ -44,7 +44,7 @@ _DEFAULT_WAIT = 60.0
     MODEL,
     Flag("params", "A YAML file of parameters; those on the command line win"),
     switch("string-args", "Take values as text, and not as YAML"),
-    Flag("wait", "How long to wait for results (default 1m)", read=duration),
+    Flag("wait", "How long to wait for results (default 1m); 0 is no limit", read=wait_time),
     BACKGROUND,
     *output_flags("plain", "json", "yaml"),
     UTC,

@@ -4,6 +4,7 @@ from grigri.cli.changes import submit, submit_to_model
 from grigri.cli.command import (
     DESTROY_STORAGE,
     DRY_RUN,
+    FORCE_REMOVAL,
     MODEL,
     NO_PROMPT,
     NO_WAIT,
@@ -24,7 +25,7 @@ from grigri.wire.applications import AddUnits, RemoveApplications, RemoveUnits, 
 _REMOVAL_FLAGS = (
     MODEL,
     NO_PROMPT,
-    switch("force", "Skip hooks that fail, or that have not ended within a minute"),
+    FORCE_REMOVAL,
     NO_WAIT,
     DESTROY_STORAGE,
 )

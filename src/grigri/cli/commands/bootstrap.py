@@ -1,12 +1,12 @@
 """bootstrap: make a controller."""
 
 import re
-import signal
 
 from grigri import JUJU_VERSION, VERSION
 from grigri.cli.command import Arguments, Command
 from grigri.cli.flags.database import read_database_url
 from grigri.cli.flags.settings import read_config_flags
+from grigri.cli.signals import undoing_on_termination
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
 from grigri.client.config.clouds import ClientClouds
@@ -72,7 +72,7 @@ def bootstrap(args: Arguments) -> None:
         wanted = _machine_options(params, args)
     name, cloud = params.name, params.cloud
     terminal.progress(f'Creating controller "{name}" on {cloud.name}/{cloud.region}')
-    with failing_to("bootstrap"), bootstrap_lock(files):
+    with failing_to("bootstrap"), bootstrap_lock(files), undoing_on_termination():
         _release_leftover(files, name)
         _bootstrap(files, params, wanted, args)
         if not args.no_switch:
@@ -96,10 +96,6 @@ def _check_version(asked: str | None) -> None:
 def _bootstrap(
     files: ClientFiles, params: BootstrapParams, wanted: MachineOptions | None, args: Arguments
 ) -> None:
-    # What is half made is undone on these too, as it is on Ctrl-C.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
     if wanted:
         from grigri.installer.on_cloud import bootstrap_on_cloud
 

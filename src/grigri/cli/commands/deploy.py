@@ -38,7 +38,7 @@ _BUNDLE_ONLY = "map-machines overlay"
     switch("trust", "Let the charm use the cloud's credential"),
     Flag("overlay", "A file to lay over the bundle", repeats=True),
     Flag("map-machines", "The model's machines for the bundle's, like existing,3=4"),
-    switch("force", "Allow a base that the charm does not list, or any LXD profile"),
+    switch("force", "Allow an unlisted base, any LXD profile, or a space with no address"),
     DRY_RUN,
     lacks="device",
 )

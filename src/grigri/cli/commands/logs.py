@@ -17,7 +17,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Invalid, Misuse, Unavailable, quoted
 from grigri.domain.flags import Flag, switch
-from grigri.domain.names import machine_tag, unit_tag
+from grigri.domain.names import is_application, machine_tag, unit_tag
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import LogLevel, LogRecord, ReadLog
 
@@ -62,11 +62,13 @@ def debug_log(args: Arguments) -> None:
     """
     if args.tail and (args.no_tail or args.limit is not None):
         raise Misuse("--tail cannot be used with --no-tail or --limit")
+    if args.lines is not None and (args.replay or args.limit is not None):
+        raise Misuse("--lines cannot be used with --replay or --limit")
     request = ReadLog(
         last=_backlog(args),
         level=args.level,
-        include=tuple(tag for text in args.include for tag in _tag_patterns(text)),
-        exclude=tuple(tag for text in args.exclude for tag in _tag_patterns(text)),
+        include=tuple(map(_tag_pattern, args.include)),
+        exclude=tuple(map(_tag_pattern, args.exclude)),
         include_modules=tuple(args.include_module),
         exclude_modules=tuple(args.exclude_module),
     )
@@ -76,16 +78,17 @@ def debug_log(args: Arguments) -> None:
             terminal.write(_line(record, args, color) + "\n")
 
 
-def _tag_patterns(text: str) -> list[str]:
-    """The tags that a machine, a unit, an application or a tag stands for."""
-    if text.startswith(("unit-", "machine-")) or text == "*":
-        return [text]
+def _tag_pattern(text: str) -> str:
+    """For a machine, a unit, an application or a tag. No unit's or machine's tag is a name."""
+    if is_application(application := text.removesuffix("/*")):
+        return f"application-{application}"
     if text[:1].isdigit():
-        return [machine_tag(text)]
-    if "/" in text or "*" in text:
-        return [unit_tag(text)]
-    # With a bare * for the number, "web" would take in the units of "web-db".
-    return [unit_tag(f"{text.removeprefix('application-')}/{digit}*") for digit in range(10)]
+        return machine_tag(text)
+    if "/" not in text and text.startswith(("unit-", "machine-", "*")):
+        return text
+    if "/" not in text and "*" not in text:
+        terminal.warn(f"{quoted(text)} is not the name of an application, a machine or a unit")
+    return unit_tag(text)
 
 
 def _backlog(args: Arguments) -> int | None:

@@ -63,7 +63,7 @@ def add_machine(args: Arguments) -> None:
     "<machine>...",
     MODEL,
     NO_PROMPT,
-    switch("force", "Take its units and containers with it, without their hooks"),
+    switch("force", "Take its units and containers with it; their hooks get a minute"),
     NO_WAIT,
     DRY_RUN,
     lacks="keep-instance",
@@ -73,7 +73,7 @@ def remove_machine(args: Arguments) -> None:
     check_force_flags(args)
     machines = tuple(map(check_machine, args.words))
     with Client.for_model(args.model) as client:
-        request = RemoveMachines(machines, args.force)
+        request = RemoveMachines(machines, args.force, args.no_wait)
         confirm_removal(args, client, request, "machine", machines)
         submit(args, client, request)
 

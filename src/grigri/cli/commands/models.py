@@ -16,7 +16,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller, choose_model, split_model
 from grigri.domain.documents import Json
-from grigri.domain.errors import Conflict, NotFound, quoted
+from grigri.domain.errors import Conflict, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_model
 from grigri.wire.clouds import ListClouds
@@ -141,6 +141,8 @@ def switch_to(args: Arguments) -> None:
     """
     files = ClientFiles()
     target = args.word(0) or ""
+    if target and args.model:
+        raise Misuse("specify either a name or --model, not both")
     if args.controller or args.model:
         controller, model = split_model(args.model or target)
         target = f"{args.controller or controller}:{model}"

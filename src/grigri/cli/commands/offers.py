@@ -1,7 +1,16 @@
 """Commands that offer applications to other models, and consume those offers."""
 
 from grigri.cli.changes import submit, submit_to_model
-from grigri.cli.command import CONTROLLER, DRY_RUN, MODEL, NO_WAIT, Arguments, Command, output_flags
+from grigri.cli.command import (
+    CONTROLLER,
+    DRY_RUN,
+    FORCE_REMOVAL,
+    MODEL,
+    NO_WAIT,
+    Arguments,
+    Command,
+    output_flags,
+)
 from grigri.cli.output import show
 from grigri.cli.prompts import check_force_flags
 from grigri.cli.render import offers as render
@@ -164,9 +173,7 @@ def remove_offer(args: Arguments) -> None:
         submit(args, client, RemoveOffers(tuple(args.words), args.force))
 
 
-@Command(
-    "<name>...", MODEL, switch("force", "Remove it though relation hooks fail"), NO_WAIT, DRY_RUN
-)
+@Command("<name>...", MODEL, FORCE_REMOVAL, NO_WAIT, DRY_RUN)
 def remove_saas(args: Arguments) -> None:
     """Remove consumed offers from the model, with their relations.
 
@@ -174,7 +181,7 @@ def remove_saas(args: Arguments) -> None:
         grigri remove-saas mysql
     """
     check_force_flags(args)
-    submit_to_model(args, RemoveSaas(tuple(args.words), args.force))
+    submit_to_model(args, RemoveSaas(tuple(args.words), args.force, args.no_wait))
 
 
 def _model_and_offer(word: str) -> tuple[str, str]:

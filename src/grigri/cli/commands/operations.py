@@ -13,13 +13,12 @@ from grigri.cli.command import (
     Command,
     comma_separated,
     count,
-    duration,
     output_flags,
 )
 from grigri.cli.output import show, show_streams
 from grigri.cli.render.operations import operation_document, operations_table
 from grigri.cli.render.task_results import cancelled_document, plain_results, task_document
-from grigri.cli.task_runs import await_tasks, check_in_time
+from grigri.cli.task_runs import await_tasks, check_in_time, wait_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Misuse
@@ -33,8 +32,15 @@ from grigri.wire.tasks import (
     TaskInfo,
 )
 
+
+def _wait_or_look(text: str) -> float:
+    """As in Juju, a negative time is here the same as not to wait."""
+    seconds = wait_time(text)
+    return 0 if text.startswith("-") else seconds
+
+
 _WAITING = (
-    Flag("wait", "Wait this long for it to end", read=duration),
+    Flag("wait", "Wait this long for it to end; 0 is no limit", read=_wait_or_look),
     switch("watch", "Wait for as long as it takes"),
 )
 

@@ -16,7 +16,6 @@ from grigri.client.charm_sources import is_revision, upload_resource
 from grigri.client.store_entries import store_of, wanted_charm
 from grigri.domain.charm_urls import CharmUrl
 from grigri.domain.documents import Json, without_blanks
-from grigri.domain.errors import Unsupported
 from grigri.domain.times import rfc3339, timestamp
 from grigri.wire.resources import AttachResources, GetCharmSource, ListResources, ResourceInfo
 
@@ -39,17 +38,18 @@ def attach_resource(args: Arguments) -> None:
         submit(args, client, AttachResources(application, {name: given}))
 
 
-@Command("<application>", MODEL, *FORMATS, lacks="details", alias="list-resources")
+@Command("<application or unit>", MODEL, *FORMATS, lacks="details", alias="list-resources")
 def resources(args: Arguments) -> None:
-    """List an application's resources."""
-    application, slash, _ = args.words[0].partition("/")
-    if slash:
-        raise Unsupported("resources are not listed by unit", cure="name the unit's application")
+    """List an application's resources, or those that resource-get gives a unit."""
+    application, is_unit, _ = args.words[0].partition("/")
     with Client.for_model(args.model) as client:
-        found = client.call(ListResources(application))
+        found = client.call(ListResources(args.words[0]))
     rows = [(each.name, each.origin, _edition(each)) for each in found]
     listed = [_in_application(application, each) for each in found]
-    _show(args, {"resources": listed}, ("Resource", "Supplied by", "Revision"), rows)
+    if is_unit:
+        _show(args, listed, ("Resource", "Revision"), [(each[0], each[2]) for each in rows])
+    else:
+        _show(args, {"resources": listed}, ("Resource", "Supplied by", "Revision"), rows)
 
 
 @Command("<charm>", *STORE_FLAGS, CHANNEL, *FORMATS, alias="list-charm-resources")

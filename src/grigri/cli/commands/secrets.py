@@ -93,7 +93,8 @@ def remove_secret(args: Arguments) -> None:
     Examples:
         grigri remove-secret api-token --revision 1
     """
-    submit_to_model(args, RemoveSecret(args.words[0], args.revision))
+    revisions = () if args.revision is None else (args.revision,)
+    submit_to_model(args, RemoveSecret(args.words[0], revisions))
 
 
 @Command("<ID or name> <application[,...]>", MODEL, DRY_RUN)

@@ -126,7 +126,8 @@ def bind(args: Arguments) -> None:
         grigri bind db internal
         grigri bind db internal admin=alpha
     """
-    submit_to_model(args, Bind(args.words[0], parse_bindings(args.words[1:]), args.force))
+    bindings = parse_bindings(" ".join(args.words[1:]).split())
+    submit_to_model(args, Bind(args.words[0], bindings, args.force))
 
 
 def _spaces(args: Arguments, name: str = "") -> list[SpaceDetails]:

@@ -10,6 +10,7 @@ from grigri.client import Client
 from grigri.domain.documents import Json
 from grigri.domain.errors import Misuse, quoted
 from grigri.domain.flags import switch
+from grigri.domain.names import check_machine
 from grigri.wire.status_document import storage_document
 from grigri.wire.storage import (
     AddStorage,
@@ -22,7 +23,7 @@ from grigri.wire.storage import (
 
 
 @Command(
-    "",
+    "[<machine>...]",
     MODEL,
     *output_flags("tabular", "json", "yaml"),
     switch("filesystem", "List only filesystems"),
@@ -30,14 +31,21 @@ from grigri.wire.storage import (
     alias="list-storage",
 )
 def storage(args: Arguments) -> None:
-    """List the storage of the model."""
+    """List the storage of the model.
+
+    With --filesystem or --volume, machines may be named, and only theirs is listed.
+    """
     if args.filesystem and args.volume:
         raise Misuse("--filesystem and --volume cannot be used together")
+    if args.words and not (args.filesystem or args.volume):
+        raise Misuse("machines can be named only with --filesystem or --volume")
+    machines = set(map(check_machine, args.words))
     listed = [
         each
-        for each in _fetch(args)
+        for each in _fetch(args, ())
         if (each.on_device or not args.volume) and (each.kind != "block" or not args.filesystem)
     ]
+    listed = [each for each in listed if each.machine in machines or not machines]
     show(args, _document(listed), lambda: storage_table(listed))
     if not listed and args.format == "tabular":
         terminal.note("No storage to display.")
@@ -50,7 +58,7 @@ def show_storage(args: Arguments) -> None:
     Examples:
         grigri show-storage data/0
     """
-    show(args, _document(_fetch(args))["storage"])
+    show(args, _document(_fetch(args, tuple(args.words)))["storage"])
 
 
 @Command("<unit> <name[=directive]>...", MODEL, DRY_RUN)
@@ -102,9 +110,9 @@ def remove_storage(args: Arguments) -> None:
     submit_to_model(args, request)
 
 
-def _fetch(args: Arguments) -> list[StorageInfo]:
+def _fetch(args: Arguments, ids: tuple[str, ...]) -> list[StorageInfo]:
     with Client.for_model(args.model) as client:
-        return client.call(ListStorage(tuple(args.words)))
+        return client.call(ListStorage(ids))
 
 
 def _document(listed: list[StorageInfo]) -> Json:

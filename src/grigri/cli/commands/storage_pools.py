@@ -52,8 +52,13 @@ def create_storage_pool(args: Arguments) -> None:
 
 @Command("<name> <key=value>...", MODEL, DRY_RUN)
 def update_storage_pool(args: Arguments) -> None:
-    """Replace a storage pool's attributes, for storage that is added from now on."""
-    request = UpdateStoragePool(args.words[0], _attributes(args.words[1:]))
+    """Replace a storage pool's attributes, for storage that is added from now on.
+
+    The key "type" changes its provider.
+    """
+    attributes = _attributes(args.words[1:])
+    provider = attributes.pop("type", "")
+    request = UpdateStoragePool(args.words[0], attributes, provider)
     submit_to_model(args, request)
 
 

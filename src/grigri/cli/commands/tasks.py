@@ -1,5 +1,6 @@
 """exec: run a command on units or machines."""
 
+import math
 import shlex
 import time
 
@@ -13,7 +14,6 @@ from grigri.cli.command import (
     Arguments,
     Command,
     comma_separated,
-    duration,
     output_flags,
 )
 from grigri.cli.render.task_results import plain_output
@@ -23,6 +23,7 @@ from grigri.cli.task_runs import (
     check_background,
     show_outcome,
     show_scheduled,
+    wait_time,
 )
 from grigri.client import Client
 from grigri.domain.errors import Misuse
@@ -39,7 +40,7 @@ _DEFAULT_WAIT = 300.0
     Flag("application app a", "Every unit of these applications", repeats=True),
     Flag("machine", "Machines", repeats=True),
     switch("all", "Every machine"),
-    Flag("wait", "How long the command may take (default 5m)", read=duration),
+    Flag("wait", "How long the command may take (default 5m); 0 is no limit", read=wait_time),
     switch("parallel", "On a machine, do not wait for running hooks", default=True),
     Flag("execution-group", "Commands of one group run one at a time", default=""),
     BACKGROUND,
@@ -63,7 +64,7 @@ def exec_command(args: Arguments) -> None:
     """
     check_background(args)
     request = _exec_request(args)
-    deadline = time.monotonic() + request.timeout
+    deadline = time.monotonic() + (request.timeout or math.inf)
     with Client.for_model(args.model) as client:
         if args.dry_run:
             show_plan(args, client, request)
@@ -88,7 +89,7 @@ def _exec_request(args: Arguments) -> Exec:
         applications=comma_separated(args.application),
         machines=comma_separated(args.machine),
         all=args.all,
-        timeout=0 if args.background else args.wait or _DEFAULT_WAIT,
+        timeout=0 if args.background or args.wait == math.inf else args.wait or _DEFAULT_WAIT,
         parallel=args.parallel,
         execution_group=args.execution_group,
     )

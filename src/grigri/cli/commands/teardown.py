@@ -7,6 +7,7 @@ from grigri.cli.changes import show_plan, write_plan
 from grigri.cli.command import (
     DESTROY_STORAGE,
     DRY_RUN,
+    FORCE_REMOVAL,
     NO_PROMPT,
     NO_WAIT,
     RELEASE_STORAGE,
@@ -24,13 +25,11 @@ from grigri.domain.flags import Flag, switch
 from grigri.wire.models import DestroyController, DestroyModel, ModelInfo, ShowModel
 from grigri.wire.plans import Plan
 
-_FORCE = switch("force", "Remove units without waiting for their hooks")
-
 
 @Command(
     "<model>",
     NO_PROMPT,
-    _FORCE,
+    FORCE_REMOVAL,
     NO_WAIT,
     DESTROY_STORAGE,
     RELEASE_STORAGE,
@@ -49,7 +48,7 @@ def destroy_model(args: Arguments) -> None:
     _check_flags(args, "timeout", args.timeout)
     if not args.words[0].rpartition(":")[2]:
         raise Misuse("no model specified", cure="run 'grigri models' to list them")
-    request = DestroyModel(args.force, *_storage(args))
+    request = DestroyModel(*_terms(args))
     with Client.for_model(args.words[0]) as client:
         if args.dry_run:
             show_plan(args, client, request)
@@ -66,7 +65,7 @@ def destroy_model(args: Arguments) -> None:
     "<controller name>",
     NO_PROMPT,
     switch("destroy-all-models", "Destroy the controller's models too"),
-    _FORCE,
+    FORCE_REMOVAL,
     NO_WAIT,
     DESTROY_STORAGE,
     RELEASE_STORAGE,
@@ -82,7 +81,7 @@ def destroy_controller(args: Arguments) -> None:
     _check_flags(args, "model-timeout", args.model_timeout)
     files, name = ClientFiles(), args.words[0]
     _check_own(files, name)
-    request = DestroyController(args.destroy_all_models, args.force, *_storage(args))
+    request = DestroyController(args.destroy_all_models, *_terms(args))
     with Client(files, name) as client:
         if args.dry_run:
             plan = client.plan(request)
@@ -156,5 +155,5 @@ def _destroy(files: ClientFiles, name: str, *, force: bool) -> None:
     terminal.note(f'Controller "{name}" destroyed.')
 
 
-def _storage(args: Arguments) -> tuple[bool, bool]:
-    return args.destroy_storage, args.release_storage
+def _terms(args: Arguments) -> tuple[bool, bool, bool, bool]:
+    return args.force, args.destroy_storage, args.release_storage, args.no_wait

@@ -26,6 +26,15 @@ class Entities(Params):
     entities: tuple[Entity, ...] = ()
 
 
+class Forcing(Params):
+    force: bool = False
+    max_wait: float | None = None  # grigri waits for its own time, or at 0 not at all
+
+    @property
+    def no_wait(self) -> bool:
+        return self.force and self.max_wait == 0
+
+
 def read_params(given: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(_normalized(given, _shape(cast(type, kind))), kind)

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator
+from email.message import Message
 
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
@@ -28,7 +29,10 @@ async def post_charm(peer: Peer, http: HttpRequest) -> Response:
 async def put_resource(peer: Peer, http: HttpRequest) -> Response:
     """Without the id of a pending resource, the file is attached at once."""
     application, name = http.path_params["application"], http.path_params["name"]
-    file = GivenResource(await _receive(peer, _checked(http), is_charm=False))
+    headers = Message()
+    headers["content-disposition"] = http.headers.get("content-disposition", "")
+    digest = await _receive(peer, _checked(http), is_charm=False)
+    file = GivenResource(digest, filename=headers.get_filename(""))
     if key := http.query_params.get("pendingid"):
         find_pending(peer, name, key).file = file
     else:

@@ -62,6 +62,7 @@ def _in_one_transaction(operation: Callable[[ModelScope, str], float | None]) ->
 _HANDLERS: dict[JobKind, Handler] = {
     "access": _in_one_transaction(lost_access.check_access),
     "firewall": apply_firewall,
+    "force-relation": _in_one_transaction(requests.force_relation),
     "force-unit": _in_one_transaction(requests.force_unit),
     "presence": check_presence,
     "provision": provision,

@@ -29,8 +29,8 @@ REDACTED = "<redacted>"
 _MOST_ITEMS, _LONGEST_TEXT = 50, 200
 _NAMING_FIELDS = """
 access action alias application applications base cidrs cloud clouds commands constraints
-directive display_name endpoints first ids machines name names new_name offers placement provider
-region reset second secret spaces subnets to unit units url user
+directive display_name endpoints first ids machines name names new_name offers other_models
+placement provider region reset second secret spaces subnets to unit units url user
 """
 _SHOWN = frozenset(_NAMING_FIELDS.split())
 
@@ -83,6 +83,8 @@ def _redacted(value: Any, *, shown: bool) -> Any:
         return [_redacted(item, shown=shown) for item in value[:_MOST_ITEMS]]
     if isinstance(value, dict):
         return {str(key)[:_LONGEST_TEXT]: REDACTED for key in itertools.islice(value, _MOST_ITEMS)}
+    if isinstance(value, Request):
+        return _arguments(value)
     if is_dataclass(value) and (name := getattr(value, "name", None)):
         return _redacted(name, shown=True)
     return REDACTED

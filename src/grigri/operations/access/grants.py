@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from grigri.domain.access import ADMIN, CLOUD_ACCESS, CONTROLLER_ACCESS, MODEL_ACCESS, OFFER_ACCESS
-from grigri.domain.errors import Conflict
+from grigri.domain.errors import Conflict, failing_to
 from grigri.domain.offers import parse_offer_url
+from grigri.operations.access.audit_log import record_request
 from grigri.operations.access.lost_access import (
     revoke_lapsed_access,
     revoke_lapsed_access_everywhere,
@@ -14,7 +15,7 @@ from grigri.operations.controller.cloud_bindings import require_cloud
 from grigri.operations.dry_run.formatters import access_changes, formatter
 from grigri.operations.offers.lookup import find_offer
 from grigri.operations.route import route
-from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.operations.scope import ControllerScope, ModelScope, lacks_access, no_such_model
 from grigri.store.records.clouds import StoredCloud
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
@@ -53,15 +54,17 @@ def revoke_controller(scope: ControllerScope, request: RevokeController) -> Outc
 
 @route(access="admin", writes=True, command_set=None)
 def grant_model(model: ModelScope, request: GrantModel) -> Outcome:
-    model.change_model(users=_changed(model, model.record.users, request, MODEL_ACCESS.granted))
+    _change_models(model, request, MODEL_ACCESS.granted)
     return Outcome()
 
 
 @route(access="admin", writes=True, command_set=None)
 def revoke_model(model: ModelScope, request: RevokeModel) -> Outcome:
-    model.change_model(users=_changed(model, model.record.users, request, MODEL_ACCESS.revoked))
-    revoke_lapsed_access(model)
-    return model.outcome()
+    notes: tuple[str, ...] = ()
+    for each in _change_models(model, request, MODEL_ACCESS.revoked):
+        revoke_lapsed_access(each)
+        notes += each.outcome().notes
+    return Outcome(notes)
 
 
 @route(access="login", writes=True, command_set=None, dry_run=True)
@@ -82,6 +85,27 @@ def grant_clouds(scope: ControllerScope, request: GrantClouds) -> Outcome:
 @route(access="login", writes=True, command_set=None)
 def revoke_clouds(scope: ControllerScope, request: RevokeClouds) -> Outcome:
     return _change_clouds(scope, request, CLOUD_ACCESS.revoked)
+
+
+def _change_models(
+    first: ModelScope, request: GrantModel | RevokeModel, step: _Step
+) -> list[ModelScope]:
+    scope, models = ControllerScope(first.session, first.context), [first]
+    for uuid in sorted(set(request.other_models) - {first.record.uuid}):
+        models.append(model := scope.model(scope.model_uuid(uuid)))
+        if not model.level:
+            raise no_such_model(uuid)
+        if model.level != "admin":
+            raise lacks_access("admin", f'model "{_full_name(model)}"')
+        record_request(scope, scope.context.user, _full_name(model), request)
+    for model in models:
+        with failing_to(f'change access to "{_full_name(model)}"'):
+            model.change_model(users=_changed(model, model.record.users, request, step))
+    return models
+
+
+def _full_name(model: ModelScope) -> str:
+    return f"{model.record.owner}/{model.record.name}"
 
 
 def _change_offers(

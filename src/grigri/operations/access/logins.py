@@ -11,6 +11,7 @@ from grigri.operations.access.lost_access import delete_client_keys
 from grigri.operations.access.password_hashes import hash_password
 from grigri.operations.access.users import (
     INVITATION_SECONDS,
+    add_user,
     locked_user,
     require_self_or_superuser,
     stored_token,
@@ -23,11 +24,14 @@ from grigri.wire.users import (
     BROWSER_SESSION_PREFIX,
     SESSION_PREFIX,
     Account,
+    AddUser,
+    AddUserWithPassword,
     LogIn,
     LogOut,
     Register,
     ResetPassword,
     SetPassword,
+    new_token,
 )
 
 SESSION_SECONDS = 30 * 24 * 3600
@@ -73,6 +77,13 @@ def set_password(scope: ControllerScope, request: SetPassword) -> Outcome:
     if request.session:
         _begin_session(scope, user, request.session)
     return Outcome(("Your password has been changed.",))
+
+
+@route(access="superuser", writes=True)
+def add_user_with_password(scope: ControllerScope, request: AddUserWithPassword) -> Outcome:
+    add_user(scope, AddUser(request.user, new_token(), request.display_name))
+    _with_password(scope, locked_user(scope, request.user), request.password)
+    return Outcome()
 
 
 @route(access="superuser", writes=True)

@@ -14,7 +14,7 @@ from grigri.operations.machines.launches import fail_machine
 from grigri.operations.models.logs import send_logs
 from grigri.operations.networking.firewalls import subnets_changed
 from grigri.operations.relations.membership import readdress
-from grigri.operations.removal.removal import delete_unit
+from grigri.operations.removal.removal import delete_unit, leave_forced_relations
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Unit
@@ -121,6 +121,9 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
     for changes, names in groupby(changed, key=changed.__getitem__):
         model.update_where(Unit, changes, name=list(names))
     record_statuses(model, "juju-unit", statuses)
+    for name, changes in changed.items():
+        if changes.get("failure"):
+            leave_forced_relations(model, name)
     for name in forced:
         for unit in model.find(Unit, name=name):  # It may have gone with its principal.
             delete_unit(model, unit)

@@ -65,7 +65,13 @@ def deploy(model: ModelScope, request: Deploy) -> Outcome:
         count = _unit_count(meta, request)
         application = add_application(model, name, request)
         add_units_to(
-            model, application, count, request.to, request.attach_storage, force=request.force
+            model,
+            application,
+            count,
+            request.to,
+            request.attach_storage,
+            force=request.force,
+            needs_addresses=True,
         )
     revision = model.charm(application.charm).revision
     source = "charm-hub" if request.origin else "local"

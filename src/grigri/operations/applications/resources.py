@@ -1,11 +1,12 @@
 """Resources: the files that a charm asks for. One may be missing until a hook wants it."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import PurePath
 
 from grigri.domain.bases import DEFAULT_BASE, Base
 from grigri.domain.charm import Origin, ResourceNeed
 from grigri.domain.charm_urls import parse_charm_url
-from grigri.domain.errors import Conflict, NotFound, Unsupported, failing_to, quoted
+from grigri.domain.errors import Conflict, Invalid, NotFound, Unsupported, failing_to, quoted
 from grigri.operations.applications.charms import usable_blob
 from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.route import route
@@ -35,8 +36,9 @@ def set_resources(
         if need is None or need.type != "file":
             model.delete(held)
     for name, resource in given.items():
-        if _need(model, application, name).type != "file":
+        if (need := _need(model, application, name)).type != "file":
             raise Unsupported(f"the resource {quoted(name)} is an image, which needs Kubernetes")
+        _check_extension(name, need, resource.filename)
         blob = usable_blob(model, resource.digest)
         if not blob or not blob.complete:
             raise NotFound(f"the resource {quoted(name)} has not been uploaded", cure="try again")
@@ -62,7 +64,8 @@ def attach_resources(model: ModelScope, request: AttachResources) -> Outcome:
 
 @route(access="read", writes=False)
 def list_resources(model: ModelScope, request: ListResources) -> list[ResourceInfo]:
-    application = model.application(request.application)
+    named = request.application
+    application = model.application(model.unit(named).application if "/" in named else named)
     needs = sorted(model.meta(application).resources.items())
     return [_described(model, application.name, name, need) for name, need in needs]
 
@@ -117,6 +120,17 @@ def _need(model: ModelScope, application: Application, name: str) -> ResourceNee
             cure=f"the charm declares {', '.join(sorted(needs)) or 'none'}",
         )
     return needs[name]
+
+
+def _check_extension(name: str, need: ResourceNeed, filename: str) -> None:
+    """The charm gets the file under its own name for it, and would take it for what it is not."""
+    given, expected = (PurePath(each).suffix.lower() for each in (filename, need.filename))
+    if given and expected and given != expected:
+        raise Invalid(
+            f"incorrect extension on resource upload {quoted(filename)}, "
+            f"expected {quoted(expected)}",
+            cure=f"the charm reads {quoted(name)} as {quoted(need.filename)}; give such a file",
+        )
 
 
 def _described(model: ModelScope, application: str, name: str, need: ResourceNeed) -> ResourceInfo:

@@ -22,6 +22,7 @@ from grigri.operations.history import error_being_retried, next_status, record_s
 from grigri.operations.machines.machines import check_count, machine_architecture, place
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.models.models import require_alive
+from grigri.operations.networking.spaces import lacking_spaces
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.lifecycle import give_storage
@@ -57,6 +58,7 @@ def add_units_to(
     storage: Sequence[str] = (),
     *,
     force: bool = False,
+    needs_addresses: bool = False,
 ) -> list[Unit]:
     if storage and count != 1:
         raise Invalid("--attach-storage works with exactly one unit")
@@ -76,6 +78,12 @@ def add_units_to(
                 f"machine {machine.id} runs {machine.base}, and the application {application.base}",
                 cure="choose another machine",
             )
+        for space in lacking_spaces(model, application, machine):
+            problem = f"machine {machine.id} has no address in space {quoted(space)}"
+            if needs_addresses and not force:
+                cure = "choose another machine; with --force the unit uses its private address"
+                raise Conflict(problem, cure=cure)
+            model.warn(problem)
         if arch := machine_architecture(machine):
             check_architecture(meta, arch)
         machines.append(machine.id)

@@ -8,7 +8,7 @@ from grigri.hosting.subcommands import BootstrapMachine
 from grigri.operations.history import next_status
 from grigri.operations.machines.launches import record_instance
 from grigri.operations.models.models import CONTROLLER_MODEL
-from grigri.operations.removal.removal import mark_model_dying
+from grigri.operations.removal.removal import force_deadline, mark_model_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.storage.views import volume_name
@@ -104,7 +104,7 @@ def _check_no_forgotten_volumes(scope: ControllerScope, models: list[Model], for
 def _mark_dying(model: ModelScope, request: DestroyModel | DestroyController) -> None:
     mark_model_dying(
         model,
-        force=request.force,
+        force_deadline(model, request.force, request.no_wait),
         destroy_storage=request.destroy_storage,
         release_storage=request.release_storage,
     )

@@ -140,6 +140,9 @@ def _filters(request: ReadLog) -> list[sa.ColumnElement[bool]]:
         raise Invalid(f"the log takes at most {_MAX_FILTERS} filters of 256 characters")
 
     def entity(pattern: str) -> sa.ColumnElement[bool]:
+        kind, _, name = pattern.partition("-")
+        if kind == "application" and "*" not in name:
+            return sa.func.rtrim(entry.entity, "0123456789") == unit_tag(f"{name}/")
         escaped = pattern.replace("!", "!!").replace("%", "!%").replace("_", "!_")
         return entry.entity.like(escaped.replace("*", "%"), escape="!")
 

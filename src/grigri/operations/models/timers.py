@@ -35,7 +35,9 @@ def bring_timers_forward(model: ModelScope) -> None:
     # A job may run early, and then says when it is really due.
     for job in model.find(Job, columns(Job).due > model.now):
         is_in_order = job.kind == "prune" and job.due <= model.now + _PRUNED_EVERY
-        if job.kind != "secrets" and not is_in_order:
+        if job.kind == "force-relation":  # Its time is the only record of its deadline.
+            model.schedule(job.kind, job.subject, at=latest)
+        elif job.kind != "secrets" and not is_in_order:
             model.schedule(job.kind, job.subject)
 
 

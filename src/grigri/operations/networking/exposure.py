@@ -11,7 +11,7 @@ from grigri.operations.networking.spaces import check_endpoint, check_space
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
-from grigri.wire.networks import Expose, Unexpose
+from grigri.wire.networks import Expose, ExposeEach, Unexpose
 from grigri.wire.requests import Outcome
 
 _EVERYWHERE = ("0.0.0.0/0", "::/0")
@@ -30,6 +30,13 @@ def expose(model: ModelScope, request: Expose) -> Outcome:
     if not manages_firewalls(model.config):
         model.warn("no port is opened, as the model's firewall-mode is none")
     exposure_changed(model, application.name)
+    return model.outcome()
+
+
+@route(access="write", writes=True)
+def expose_each(model: ModelScope, request: ExposeEach) -> Outcome:
+    for exposure in request.exposures:
+        expose(model, exposure)
     return model.outcome()
 
 

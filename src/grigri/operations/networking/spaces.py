@@ -63,6 +63,15 @@ def bound_addresses(
     }
 
 
+def lacking_spaces(model: ModelScope, application: Application, machine: Machine) -> list[str]:
+    """Those of its bindings, alpha aside, in which a machine that has reported has no address."""
+    needed = set(application.bindings.values()) - {ALPHA}
+    if not (needed and machine.interfaces):
+        return []
+    held = spaces_by_address(machine.interfaces.values(), spaces_by_subnet(model))
+    return sorted(needed - set(held.values()))
+
+
 def spaces_by_subnet(model: ModelScope) -> dict[str, str]:
     """Every subnet that is not in alpha."""
     return {subnet: space.name for space in model.find(Space) for subnet in space.subnets}

@@ -8,11 +8,15 @@ from grigri.domain.names import check_application
 from grigri.domain.offers import is_offer_url, parse_offer_url
 from grigri.operations.dry_run.formatters import access_changes, field_changes, formatter
 from grigri.operations.offers.lookup import ActiveOffer, active_offers, consumable_offer
-from grigri.operations.removal.removal import mark_application_dying, mark_relation_dying
+from grigri.operations.removal.removal import (
+    force_deadline,
+    force_relations,
+    mark_application_dying,
+    mark_relation_dying,
+)
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Offer, Saas
-from grigri.store.records.relations import Side
 from grigri.store.transaction import Transaction
 from grigri.wire.offers import AddOffer, RemoveOffers, RemoveSaas
 from grigri.wire.requests import Outcome
@@ -97,6 +101,7 @@ def remove_offers(model: ModelScope, request: RemoveOffers) -> Outcome:
 
 @route(access="write", writes=True, command_set="remove-object")
 def remove_saas(model: ModelScope, request: RemoveSaas) -> Outcome:
+    force_at = force_deadline(model, request.force, request.no_wait)
     for name in request.names:
         if not model.exists(Saas, name=name):
             raise NotFound(
@@ -104,9 +109,9 @@ def remove_saas(model: ModelScope, request: RemoveSaas) -> Outcome:
                 cure="run 'grigri status' to list them",
             )
     for name in dict.fromkeys(request.names):
-        for number in model.pluck(Side, lambda s: s.relation, application=name):
-            mark_relation_dying(model, number, force=request.force)
         mark_application_dying(model, name, None)
+        if force_at is not None:
+            force_relations(model, name, force_at)
     return model.outcome()
 
 

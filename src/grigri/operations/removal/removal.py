@@ -1,10 +1,12 @@
 """Removal, by one path: an entity is marked as dying, and deleted once nothing holds it.
 
 Between `mark_*_dying` and `delete_*`, agents run hooks and the provisioner releases instances. A
-deletion goes on to whatever it was holding up, in the same transaction. Force deletes a unit
-without waiting for its hooks, and a manual host that cannot be cleaned; nothing else differs.
+deletion goes on to whatever it was holding up, in the same transaction. Force waits for a
+unit's hooks only while they can run and until a deadline, `force_at`, and gives up a manual host
+that cannot be cleaned; nothing else differs.
 """
 
+from grigri.domain.errors import Invalid
 from grigri.domain.names import application_of
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.agents.leadership import revoke_leadership
@@ -18,6 +20,7 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import lifecycle as secrets
 from grigri.operations.storage import lifecycle as storage
 from grigri.store.records.applications import Application, Unit
+from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.store.records.tasks import Task
@@ -26,17 +29,23 @@ from grigri.store.records.tasks import Task
 FORCE_GRACE_SECONDS = 60.0
 
 
+def force_deadline(model: ModelScope, force: bool, no_wait: bool) -> float | None:
+    """When a removal stops waiting for hooks. None: never."""
+    if no_wait and not force:
+        raise Invalid("--no-wait works only with --force")
+    return model.now + (0 if no_wait else FORCE_GRACE_SECONDS) if force else None
+
+
 def mark_model_dying(
-    model: ModelScope, *, force: bool, destroy_storage: bool, release_storage: bool
+    model: ModelScope, force_at: float | None, *, destroy_storage: bool, release_storage: bool
 ) -> None:
     storage.mark_storage_dying(model, destroy=destroy_storage, release=release_storage)
     if model.record.life == "alive":
         model.change_model(life="dying", since=model.now)
-    # No machine outlives the model, so force has no reason to wait for hooks.
     for application in model.pluck(Application, lambda a: a.name):
-        mark_application_dying(model, application, model.now if force else None)
+        mark_application_dying(model, application, force_at)
     for machine in model.pluck(Machine, lambda m: m.id, parent=None):
-        mark_machine_dying(model, machine, force=force)
+        mark_machine_dying(model, machine, force_at)
     delete_model_if_done(model)
 
 
@@ -63,6 +72,30 @@ def mark_relation_dying(model: ModelScope, number: int, *, force: bool) -> None:
     delete_relation_if_done(model, number)
 
 
+def force_relations(model: ModelScope, application: str, force_at: float) -> None:
+    """Let a dying application's relations wait for hooks only while those can run."""
+    for number in model.pluck(Side, lambda s: s.relation, application=application):
+        if force_at <= model.now:
+            mark_relation_dying(model, number, force=True)
+            continue
+        model.schedule("force-relation", str(number), at=force_at)
+        for member in model.find(Member, relation=number, present=True):
+            unit = model.get(Unit, member.unit)  # None for one of another model
+            if unit and _is_stuck(unit, model.one(Machine, unit.machine)):
+                leave(model, member)
+
+
+def leave_forced_relations(model: ModelScope, unit: str) -> None:
+    """A hook of the unit has failed."""
+    if forced := model.pluck(Job, lambda j: j.subject, kind="force-relation"):
+        for member in model.find(Member, unit=unit, relation=list(map(int, forced)), present=True):
+            leave(model, member)
+
+
+def _is_stuck(unit: Unit, machine: Machine) -> bool:
+    return unit.failure is not None or not machine.up
+
+
 def _mark_orphaned_subordinates_dying(model: ModelScope, side: Side, *, force: bool) -> None:
     """Those of this side's units that no living relation joins to their principal any more."""
     for other in model.find(Side, application=side.application, remote=side.remote):
@@ -80,8 +113,8 @@ def mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> Non
     if unit is None:
         return
     machine = model.one(Machine, unit.machine)
-    stuck = unit.failure is not None or not machine.up
-    if not machine.hostname or (force_at is not None and (stuck or force_at <= model.now)):
+    given_up = force_at is not None and (force_at <= model.now or _is_stuck(unit, machine))
+    if given_up or not machine.hostname:
         delete_unit(model, unit)
         return
     if force_at is not None:
@@ -95,7 +128,7 @@ def mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> Non
         mark_unit_dying(model, subordinate, force_at)
 
 
-def mark_machine_dying(model: ModelScope, name: str, *, force: bool) -> None:
+def mark_machine_dying(model: ModelScope, name: str, force_at: float | None) -> None:
     """Its instance is released once its units and containers have gone."""
     machine = model.one(Machine, name)
     if machine.runs_controller and model.record.life == "alive":
@@ -106,14 +139,14 @@ def mark_machine_dying(model: ModelScope, name: str, *, force: bool) -> None:
             model.wake_machine(machine.parent)
         if not machine.up:
             set_machine_status(model, machine, "pending", "waiting to be removed")
-    if force:
+    if force_at is not None:
         model.update_where(Machine, {"forced": True, "retry_at": 0}, id=name)
     model.wake_machine(name)
     model.schedule("provision", name)
     for container in model.pluck(Machine, lambda m: m.id, parent=name):
-        mark_machine_dying(model, container, force=force)
+        mark_machine_dying(model, container, force_at)
     for unit in model.pluck(Unit, lambda u: u.name, machine=name):
-        mark_unit_dying(model, unit, model.now if force else None)
+        mark_unit_dying(model, unit, force_at)
 
 
 def leave(model: ModelScope, member: Member) -> None:
@@ -149,7 +182,7 @@ def delete_unit(model: ModelScope, unit: Unit) -> None:
     machine = model.one(Machine, unit.machine)
     empty = not model.exists(Unit, machine=machine.id)
     if empty and (machine.life == "dying" or not _keeps_a_container(model, machine)):
-        mark_machine_dying(model, machine.id, force=False)
+        mark_machine_dying(model, machine.id, None)
     delete_application_if_done(model, unit.application)
     if unit.principal:
         _after_subordinate(model, model.one(Unit, unit.principal))

@@ -1,12 +1,15 @@
 """The requests that start a removal or carry it on. Each takes the one path of `removal`."""
 
-from grigri.domain.errors import Conflict, Invalid, failing_to
+from grigri.domain.errors import Conflict, failing_to
+from grigri.domain.names import natural_order
 from grigri.operations.controller.nodes import delete_node
 from grigri.operations.offers.lifecycle import check_no_consumers
 from grigri.operations.relations.relations import find_relation
 from grigri.operations.removal.removal import (
     FORCE_GRACE_SECONDS,
     delete_unit,
+    force_deadline,
+    force_relations,
     mark_application_dying,
     mark_machine_dying,
     mark_relation_dying,
@@ -17,7 +20,7 @@ from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.storage import lifecycle as storage
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
-from grigri.store.records.relations import Side
+from grigri.store.records.relations import Relation, Side
 from grigri.store.records.storage import Storage
 from grigri.wire.agent import FinishUnit
 from grigri.wire.applications import RemoveApplications, RemoveRelation, RemoveUnits
@@ -27,7 +30,7 @@ from grigri.wire.requests import Outcome
 
 @route(access="write", writes=True, command_set="remove-object")
 def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
-    force_at = _force_at(model, request.force, request.no_wait)
+    force_at = force_deadline(model, request.force, request.no_wait)
     names = [model.unit(name).name for name in dict.fromkeys(request.units)]
     for name in names:
         if (unit := model.get(Unit, name)) and unit.principal:
@@ -48,7 +51,7 @@ def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
 
 @route(access="write", writes=True, command_set="remove-object")
 def remove_applications(model: ModelScope, request: RemoveApplications) -> Outcome:
-    force_at = _force_at(model, request.force, request.no_wait)
+    force_at = force_deadline(model, request.force, request.no_wait)
     applications = [model.application(name) for name in dict.fromkeys(request.applications)]
     for application in applications:
         check_no_consumers(model, application, force=request.force)
@@ -64,6 +67,9 @@ def remove_applications(model: ModelScope, request: RemoveApplications) -> Outco
     model.update_where(Unit, {"life": "dying"}, application=names)  # first, so no order matters
     for name in names:
         mark_application_dying(model, name, force_at)
+    for name in names if request.force else ():
+        # The units that stay get their time, even with --no-wait.
+        force_relations(model, name, model.now + FORCE_GRACE_SECONDS)
     return model.outcome()
 
 
@@ -78,6 +84,7 @@ def remove_relation(model: ModelScope, request: RemoveRelation) -> Outcome:
 
 @route(access="write", writes=True, command_set="remove-object")
 def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
+    force_at = force_deadline(model, request.force, request.no_wait)
     names = [model.machine(name).id for name in dict.fromkeys(request.machines)]
     for name in names:
         with failing_to(f"remove machine {name}"):
@@ -92,7 +99,13 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
                 raise Conflict(f"it hosts {hosted}", cure=cure)
     for name in names:
         model.note(f"will remove machine {name}")
-        mark_machine_dying(model, name, force=request.force)
+        containers = model.pluck(Machine, lambda m: m.id, parent=name)
+        for container in sorted(set(containers) - set(names), key=natural_order):
+            model.note(f"- will remove machine {container}")
+        units = model.pluck(Unit, lambda u: u.name, machine=[name, *containers])
+        for unit in sorted(units, key=natural_order):
+            model.note(f"- will remove unit {unit}")
+        mark_machine_dying(model, name, force_at)
     return model.outcome()
 
 
@@ -118,13 +131,13 @@ def force_unit(model: ModelScope, name: str) -> float | None:
     return None
 
 
+def force_relation(model: ModelScope, subject: str) -> None:
+    """A job, which is due when a relation's forced removal has waited long enough."""
+    if model.exists(Relation, id=int(subject), life="dying"):
+        mark_relation_dying(model, int(subject), force=True)
+
+
 def _note_storage(model: ModelScope, unit: str) -> None:
     for each in model.find(Storage, unit=unit):
         outlives_unit = each.is_volume and each.fate == "keep"
         model.note(f"- will {'detach' if outlives_unit else 'remove'} storage {each.id}")
-
-
-def _force_at(model: ModelScope, force: bool, no_wait: bool) -> float | None:
-    if no_wait and not force:
-        raise Invalid("--no-wait works only with --force")
-    return model.now + (0 if no_wait else FORCE_GRACE_SECONDS) if force else None

@@ -73,7 +73,9 @@ def update_secret(model: ModelScope, request: UpdateSecret) -> Outcome:
 
 @route(access="write", writes=True)
 def remove_secret(model: ModelScope, request: RemoveSecret) -> Outcome:
-    revisions.remove(model, _users_own(model, request.secret), request.revision)
+    secret = _users_own(model, request.secret)
+    for number in request.revisions or (None,):
+        revisions.remove(model, secret, number)
     return model.outcome()
 
 

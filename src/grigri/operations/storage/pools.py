@@ -55,11 +55,7 @@ def create_pool(model: ModelScope, request: CreateStoragePool) -> Outcome:
     with failing_to(f"create the storage pool {quoted(request.name)}"):
         if check_pool_name(request.name) in _pools(model):
             raise Conflict("it already exists")
-        if request.provider not in (providers := _providers(model)):
-            raise NotFound(
-                f"this model has no storage provider {quoted(request.provider)}",
-                cure=f"use {', '.join(providers)}",
-            )
+        _check_provider(model, request.provider)
         model.insert(
             _checked(model, StoragePool(request.name, request.provider, request.attributes))
         )
@@ -70,7 +66,11 @@ def create_pool(model: ModelScope, request: CreateStoragePool) -> Outcome:
 def update_pool(model: ModelScope, request: UpdateStoragePool) -> Outcome:
     with failing_to(f"update the storage pool {quoted(request.name)}"):
         pool = _own_pool(model, request.name)
-        model.put(_checked(model, StoragePool(pool.name, pool.provider, request.attributes)))
+        provider = request.provider or pool.provider
+        if provider != pool.provider:
+            _check_provider(model, provider)
+            _check_unused(model, pool)
+        model.put(_checked(model, StoragePool(pool.name, provider, request.attributes)))
     return model.outcome()
 
 
@@ -78,13 +78,24 @@ def update_pool(model: ModelScope, request: UpdateStoragePool) -> Outcome:
 def remove_pool(model: ModelScope, request: RemoveStoragePool) -> Outcome:
     with failing_to(f"remove the storage pool {quoted(request.name)}"):
         pool = _own_pool(model, request.name)
-        users = {each.id for each in model.find(Storage) if each.pool.name == pool.name}
-        directives = model.find(StorageDirective)
-        users |= {each.application for each in directives if each.resolved.pool == pool.name}
-        if users:
-            raise Conflict(f"it is used by {', '.join(sorted(users))}", cure="remove them first")
+        _check_unused(model, pool)
         model.delete(pool)
     return model.outcome()
+
+
+def _check_provider(model: ModelScope, name: str) -> None:
+    if name not in (providers := _providers(model)):
+        raise NotFound(
+            f"this model has no storage provider {quoted(name)}", cure=f"use {', '.join(providers)}"
+        )
+
+
+def _check_unused(model: ModelScope, pool: StoragePool) -> None:
+    users = {each.id for each in model.find(Storage) if each.pool.name == pool.name}
+    directives = model.find(StorageDirective)
+    users |= {each.application for each in directives if each.resolved.pool == pool.name}
+    if users:
+        raise Conflict(f"it is used by {', '.join(sorted(users))}", cure="remove them first")
 
 
 def _providers(model: ModelScope) -> dict[str, StorageProvider]:
@@ -127,6 +138,8 @@ def format_pool(
     if new:
         if old is None:
             yield f"add pool {new.name} of {new.provider}"
+        elif old.provider != new.provider:
+            yield f"set pool {new.name} provider: {old.provider} -> {new.provider}"
         yield from setting_changes(
             f"pool {new.name}", old.attributes if old else {}, new.attributes
         )

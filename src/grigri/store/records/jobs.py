@@ -10,6 +10,7 @@ from grigri.store.tables import columns, table
 JobKind = Literal[
     "access",
     "firewall",
+    "force-relation",
     "force-unit",
     "mirror",
     "presence",

@@ -5,7 +5,7 @@ from typing import Any
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.tags import untag
-from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.params import Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported
@@ -35,9 +35,8 @@ class Consumptions(Params):
     args: tuple[Consumption, ...] = ()
 
 
-class Removal(Params):
+class Removal(Forcing, kw_only=True):
     application_tag: str
-    force: bool = False
 
 
 class Removals(Params):
@@ -62,6 +61,7 @@ async def consume(peer: Peer, params: Consumptions) -> Json:
 @APPLICATION.method("DestroyConsumedApplications")
 async def remove(peer: Peer, params: Removals) -> Json:
     async def remove_one(each: Removal) -> None:
-        await peer.call(RemoveSaas((untag("application", each.application_tag),), each.force))
+        name = untag("application", each.application_tag)
+        await peer.call(RemoveSaas((name,), each.force, each.no_wait))
 
     return await results(params.applications, remove_one)

@@ -16,7 +16,7 @@ from grigri.wire.charms import GetCharmInUse
 from grigri.wire.details import ApplicationDetails, ShowApplication
 from grigri.wire.documents import config_document
 from grigri.wire.machines import GetConstraints, SetConstraints
-from grigri.wire.networks import Expose, Unexpose
+from grigri.wire.networks import Expose, ExposeEach, Unexpose
 
 
 class Change(Named):
@@ -112,9 +112,11 @@ async def set_constraints(peer: Peer, params: NewConstraints) -> None:
 
 @APPLICATION.method("Expose")
 async def expose(peer: Peer, params: Exposing) -> None:
-    for endpoint, to in (params.exposed_endpoints or {"": Audience()}).items():
-        named = (endpoint,) if endpoint else ()
-        await peer.call(Expose(params.application, named, to.expose_to_cidrs, to.expose_to_spaces))
+    exposures = tuple(
+        Expose(params.application, (name,) if name else (), to.expose_to_cidrs, to.expose_to_spaces)
+        for name, to in (params.exposed_endpoints or {"": Audience()}).items()
+    )
+    await peer.call(ExposeEach(exposures))
 
 
 @APPLICATION.method("Unexpose")

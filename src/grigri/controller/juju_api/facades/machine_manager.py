@@ -13,7 +13,7 @@ from grigri.controller.juju_api.formats.directives import (
     constraints_text,
 )
 from grigri.controller.juju_api.formats.tags import untag
-from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.params import Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid
@@ -35,9 +35,8 @@ class NewMachines(Params):
     params: tuple[NewMachine, ...] = ()
 
 
-class Removals(Params):
+class Removals(Forcing):
     machine_tags: tuple[str, ...] = ()
-    force: bool = False
 
 
 class Retries(Params):
@@ -59,7 +58,7 @@ async def add_machines(peer: Peer, params: NewMachines) -> Json:
 async def destroy_machines(peer: Peer, params: Removals) -> Json:
     async def remove(tag: str) -> Json:
         machine = untag("machine", tag)
-        await peer.call(RemoveMachines((machine,), params.force))
+        await peer.call(RemoveMachines((machine,), params.force, params.no_wait))
         return {"info": {"machine-id": machine}}
 
     return await results(params.machine_tags, remove)

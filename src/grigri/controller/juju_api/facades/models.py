@@ -8,7 +8,7 @@ from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.model_documents import model_info, model_summary, user_model
 from grigri.controller.juju_api.formats.tags import own_credential, untag
-from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.params import Entities, Entity, Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported
@@ -33,12 +33,9 @@ class Whose(Params):
     all: bool = False
 
 
-class Destruction(Params):
+class Destruction(Forcing, kw_only=True):
     model_tag: str
     destroy_storage: bool | None = None  # false releases it
-    force: bool = False
-    # No effect: pytest-operator always sends it, and grigri makes no pause before a forced step.
-    max_wait: float = 0
 
 
 class Destructions(Params):
@@ -93,7 +90,8 @@ async def list_summaries(peer: Peer, params: Whose) -> Json:
 @MODELS.method("DestroyModels")
 async def destroy_models(peer: Peer, params: Destructions) -> Json:
     async def destroy(it: Destruction) -> None:
-        request = DestroyModel(it.force, it.destroy_storage is True, it.destroy_storage is False)
+        storage = it.destroy_storage is True, it.destroy_storage is False
+        request = DestroyModel(it.force, *storage, it.no_wait)
         await peer.call(request, untag("model", it.model_tag))
 
     return await results(params.models, destroy)

@@ -94,8 +94,7 @@ async def update(peer: Peer, params: Updates) -> Json:
 @SECRETS.method("RemoveSecrets")
 async def remove(peer: Peer, params: Removals) -> Json:
     async def remove_one(each: Removal) -> None:
-        for revision in each.revisions or (None,):
-            await peer.call(wire.RemoveSecret(_reference(each.uri, each.label), revision))
+        await peer.call(wire.RemoveSecret(_reference(each.uri, each.label), each.revisions))
 
     return await results(params.args, remove_one)
 

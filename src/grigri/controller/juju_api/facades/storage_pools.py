@@ -16,20 +16,13 @@ class Named(Params):
     name: str
 
 
-class Revised(Named):
+class Pool(Named):
     attrs: dict[str, str] = field(default_factory=dict)
-
-
-class New(Revised):
     provider: str = ""
 
 
-class Creations(Params):
-    pools: tuple[New, ...] = ()
-
-
-class Updates(Params):
-    pools: tuple[Revised, ...] = ()
+class Pools(Params):
+    pools: tuple[Pool, ...] = ()
 
 
 class Removals(Params):
@@ -55,17 +48,17 @@ async def list_pools(peer: Peer, params: Filters) -> Json:
 
 
 @STORAGE.method("CreatePool")
-async def create(peer: Peer, params: Creations) -> Json:
-    async def create_one(pool: New) -> None:
+async def create(peer: Peer, params: Pools) -> Json:
+    async def create_one(pool: Pool) -> None:
         await peer.call(wire.CreateStoragePool(pool.name, pool.provider, pool.attrs))
 
     return await results(params.pools, create_one)
 
 
 @STORAGE.method("UpdatePool")
-async def update(peer: Peer, params: Updates) -> Json:
-    async def update_one(pool: Revised) -> None:
-        await peer.call(wire.UpdateStoragePool(pool.name, pool.attrs))
+async def update(peer: Peer, params: Pools) -> Json:
+    async def update_one(pool: Pool) -> None:
+        await peer.call(wire.UpdateStoragePool(pool.name, pool.attrs, pool.provider))
 
     return await results(params.pools, update_one)
 

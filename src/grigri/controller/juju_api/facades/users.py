@@ -7,9 +7,10 @@ from grigri.controller.juju_api.formats.times import timestamp
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
-from grigri.domain.errors import Denied, NotFound, failing_to
+from grigri.domain.errors import Denied, NotFound
 from grigri.wire.users import (
     AddUser,
+    AddUserWithPassword,
     DisableUser,
     EnableUser,
     ListUsers,
@@ -18,7 +19,6 @@ from grigri.wire.users import (
     SetPassword,
     ShowUser,
     UserInfo,
-    check_password,
     new_token,
 )
 
@@ -53,13 +53,10 @@ async def add_users(peer: Peer, params: NewUsers) -> Json:
     async def add(user: NewUser) -> Json:
         added, invitation = {"tag": tag("user", user.username)}, new_token()
         if user.password:
-            check_password(user.password)
+            await peer.call(AddUserWithPassword(user.username, user.password, user.display_name))
+            return added
         await peer.call(AddUser(user.username, invitation, user.display_name))
-        if not user.password:
-            return added | {"secret-key": invitation}
-        with failing_to("set the password of the user, who was added"):
-            await peer.call(SetPassword(user.username, user.password))
-        return added
+        return added | {"secret-key": invitation}
 
     return await results(params.users, add)
 
