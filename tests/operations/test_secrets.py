@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from grigri.domain.errors import Invalid
@@ -266,6 +268,29 @@ def test_a_reader_in_another_model_tracks_revisions_and_holds_no_content(lent):
     assert in_shop(lent, ListSecrets()) == []
     assert "not found" in lent.refusal(RevealSecret(ID), model="shop")
     assert all(lent.uuid in row for row in lent.dump()["secret_revisions"])
+
+
+@pytest.mark.slow
+def test_a_revision_for_another_model_takes_no_statement_for_each_other_secret(lent):
+    def statements(content):
+        before = lent.database.query_stats.statements
+        agent_of(lent, "db/0").commit(
+            "db/0", HookWrites(secrets=(replace(revise, content=content),))
+        )
+        lent.run_jobs()
+        agent_of(lent, "web/0").call(ReadSecret("web/0", ID, "refresh"))
+        lent.run_jobs()
+        return lent.database.query_stats.statements - before
+
+    revise = SecretChange("set", ID)
+    statements(NEW)
+    with_one = statements(NEWER)
+    for other in (f"{number:020}" for number in range(10)):
+        changes = SecretChange("add", other, "db", OLD), replace(grant(lent), id=other)
+        agent_of(lent, "db/0").commit("db/0", HookWrites(secrets=changes))
+        agent_of(lent, "web/0").call(ReadSecret("web/0", other, source=lent.uuid))
+    lent.run_jobs()
+    assert statements(OLD) == with_one
 
 
 def test_a_grant_to_another_model_ends_at_once_when_it_is_revoked(lent):

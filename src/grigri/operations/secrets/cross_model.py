@@ -5,6 +5,7 @@ grants under its own names; every read refreshes both, so a revoked grant never 
 only reads the other and writes to itself, so the steps may be repeated, in any order.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,9 +14,11 @@ from grigri.operations.offers.remote_applications import far_side, read_other_mo
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.grants import revoke
 from grigri.operations.secrets.revisions import remote_applications_for, tracking_changed, wake_all
+from grigri.store.filters import Condition
 from grigri.store.records.offers import Consumer
 from grigri.store.records.relations import Relation, Side
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant
+from grigri.store.tables import columns
 
 
 def sync_remote_secret(
@@ -24,7 +27,7 @@ def sync_remote_secret(
     """Renew the record of another model's secret. None if nothing in this model may read it."""
     original, old = owner_model.get(Secret, identifier), model.get(Secret, identifier)
     granted, held = set(), set(model.find(SecretGrant, secret=identifier))
-    if original and (granted := set(_granted(model, owner_model, identifier))):
+    if original and (granted := set(_granted(model, owner_model, secret=identifier))):
         new = Secret(
             identifier, "", original.created, 0, original.latest, source=owner_model.record.uuid
         )
@@ -54,23 +57,40 @@ def sync_remote_secrets(model: ModelScope, uuid: str) -> None:
     other = read_other_model(model, uuid) if model.exists(Secret) else None
     if other is None:
         return
-    for identifier in model.pluck(Secret, lambda s: s.id, source=uuid):
+    for identifier in sorted(_outdated(model, other)):
         sync_remote_secret(model, other, identifier)
+    tracked: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
+    for each in other.find(SecretConsumer, _is_borrowed(other, SecretConsumer, model.record.uuid)):
+        for reader in (each.unit, application_of(each.unit)):
+            tracked[each.secret, reader].add(each.revision)
     for near, far in _shared_relations(model, other):
         for grant, reader in _grants_over(model, near, far):
-            consumers = other.pluck(
-                SecretConsumer, lambda s: (s.unit, s.revision), secret=grant.secret
-            )
-            numbers = {n for unit, n in consumers if reader in (unit, application_of(unit))}
+            numbers = tracked[grant.secret, reader]
             if numbers != set(grant.tracked):
                 model.update(grant, tracked=tuple(sorted(numbers)))
                 tracking_changed(model, model.one(Secret, grant.secret))
 
 
-def _granted(model: ModelScope, owner_model: ModelScope, identifier: str) -> Iterator[SecretGrant]:
+def _outdated(model: ModelScope, owner_model: ModelScope) -> set[str]:
+    """The borrowed secrets whose revision or grants differ from the owner's, in a few queries."""
+    uuid = owner_model.record.uuid
+    if not (known := dict(model.pluck(Secret, lambda s: (s.id, s.latest), source=uuid))):
+        return set()
+    latest = dict(owner_model.pluck(Secret, lambda s: (s.id, s.latest)))
+    held = set(model.find(SecretGrant, _is_borrowed(model, SecretGrant, uuid)))
+    regranted = {grant.secret for grant in held.symmetric_difference(_granted(model, owner_model))}
+    return {each for each in known if each in regranted or known[each] != latest.get(each)}
+
+
+def _is_borrowed(model: ModelScope, kind: type, source: str) -> Condition:
+    secret = columns(Secret)
+    return model.exists_for(Secret, secret.id == columns(kind).secret, secret.source == source)
+
+
+def _granted(model: ModelScope, owner_model: ModelScope, **only: Any) -> Iterator[SecretGrant]:
     for near, far in _shared_relations(model, owner_model):
-        for _, reader in _grants_over(owner_model, far, near, secret=identifier):
-            yield SecretGrant(identifier, reader, near.relation)
+        for grant, reader in _grants_over(owner_model, far, near, **only):
+            yield SecretGrant(grant.secret, reader, near.relation)
 
 
 def _grants_over(
