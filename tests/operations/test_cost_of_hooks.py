@@ -1,7 +1,9 @@
 """What hooks cost at a size and at ten times that, with the real tools on a simulated model."""
 
+import gc
 import json
 import shutil
+import tracemalloc
 from collections import Counter
 from contextlib import closing, contextmanager
 
@@ -148,6 +150,19 @@ def test_a_hook_that_reads_every_member_takes_few_requests(related, monkeypatch)
         with related.db.hook() as tool:
             assert [tool("relation-get", "-r", SQL, "name", name) for name in names] == names
         assert sum(isinstance(each, ReadBags) for each in requests) == 6
+
+
+def test_what_was_read_is_freed_without_the_cycle_collector(related):
+    [name] = publish(related, 2, 200_000)[:1]
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(20):
+            related.db.simulated.call(ReadBags("db/0", SQL, (name,)))
+        assert tracemalloc.get_traced_memory()[0] < 1_000_000
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def add_secrets(model, count):

@@ -103,7 +103,12 @@ class Database:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             else:
                 connection.exec_driver_sql("BEGIN")
-            yield Session(connection, self.clock(), False, self.query_stats, query_cache={})
+            session = Session(connection, self.clock(), False, self.query_stats, query_cache={})
+            try:
+                yield session
+            finally:  # Its scopes refer back to it, so its rows would wait for the cycle collector.
+                session.query_cache = None
+                session.before_commit.clear()
             connection.commit()  # A rollback would make psycopg forget what it has prepared.
 
     @contextmanager
