@@ -61,7 +61,7 @@ def running_instance(grigri, machine):
 
 
 def remove(grigri, machine):
-    grigri("remove-machine", machine, "--force", "--no-prompt")
+    grigri("remove-machine", machine, "--force", "--no-wait", "--no-prompt")
     eventually(lambda: machine not in machines(grigri))
 
 
