@@ -1,17 +1,18 @@
-"""The machines' agents: they boot when their instances do, host containers, lead and fall silent.
+"""The machines' agents: they boot, host containers, run hooks and actions, lead and fall silent.
 
 An agent looks only when the feed wakes it, so a change that fails to wake it never converges.
 """
 
-from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
-from grigri.domain.errors import Unauthenticated
-from grigri.domain.ports import OpenPort, PortRange
-from grigri.wire.agent import Watch
+from grigri.agent.unit.resolver import retry_delay
+from grigri.domain.errors import GrigriError, NotFound, Outdated, Unauthenticated
+from grigri.wire.agent import FinishTask, StartTask
 from grigri.wire.containers import ReportContainer
-from grigri.wire.hooks import HoldLeadership, HookWrites
+from grigri.wire.hooks import EnterRelation, HoldLeadership, HookWrites
+from tests.simulation.charm import Charm
 from tests.support.simulated_agent import SimulatedAgent
 
 HEARTBEAT_EVERY = 45
@@ -24,47 +25,127 @@ class Agent(SimulatedAgent):
         self.woken = self.busy = True
         self.beat_at = run.now + HEARTBEAT_EVERY
         self.silent_until = 0
+        self.fell_silent = False  # since its last heartbeat, and not for the controller's absence
+        self.programs = {}  # by unit
+        self.retry_at = {}  # by unit
         super().__init__(run.agents, spec, address)
+
+    @property
+    def key(self):
+        return self.caller.model, self.caller.machine
 
     def call(self, request):
         self._sim.note(f"agent {self.caller.machine}: {type(request).__name__}")
-        return self._sim.cluster.call(request, self.caller)
+        if isinstance(request, EnterRelation):
+            self._sim.unit_checks.on_entry(self.caller.model, request.unit, request.relation)
+        return self._sim.cluster.call(request, self.caller, sender=self)
 
     def step(self):
         if self.beat_at <= self._sim.now:
             self._beat()
         self._look()
+        self.retry_at = {name: at for name, at in self.retry_at.items() if at > self._sim.now}
         worked = [self._run_operation(each) for each in self.view.machine.containers if each.errand]
         self.busy = any([*worked, *map(self._step_unit, self.view.unit_names)])
 
     def _look(self):
         if self.woken:
             self.woken = False
-            self.view = self.call(Watch(self.view.revision if self.view else 0)).after(self.view)
+            self._watch()
 
     def _beat(self):
         self.beat_at = self._sim.now + HEARTBEAT_EVERY
         self._sim.cluster.heartbeat(self.caller)
+        self.fell_silent = False
         self._look()
         for name, unit in self.view.units.items():
             if unit.leader:
-                self._lead(name)
+                with suppress(GrigriError):  # A restore may just have taken the unit away.
+                    self._lead(name)
 
     def _lead(self, unit):
         sent = self._sim.now
         if seconds := self.call(HoldLeadership(unit)):
             self._sim.invariants.on_lease(self.caller.model, unit, sent + seconds)
 
+    def _forget(self, name):
+        super()._forget(name)
+        self.programs.pop(name, None)
+
+    def _take_step(self, name):
+        if name not in self.programs:
+            self.programs[name] = Charm(self._sim, self, name)
+        try:
+            return super()._take_step(name)
+        except Unauthenticated:
+            raise
+        except GrigriError:
+            if not self.woken:  # Only a view that is out of date excuses a refusal.
+                raise
+            return True
+
+    def _remote_state(self, name):
+        retries = self.view.model.config["automatically-retry-hooks"]
+        return replace(super()._remote_state(name), retry_due=retries and name not in self.retry_at)
+
     def _run(self, name, hook, remote):
-        if self._sim.strikes("hook_failure"):
+        run, charm = self._sim, self.programs[name]
+        run.note(f"{name}: {hook.name} {hook.remote_unit}{hook.secret}")
+        is_broken = hook.kind == "upgrade-charm" and self.charms[name].digest in run.store.broken
+        if is_broken or run.strikes("hook_failure"):
             self._fail(name, hook, "exit status 1")
             return
-        if hook.kind == "leader-elected":
-            self._lead(name)
-        if hook.kind == "start" and name.startswith("web/"):
-            port = 8000 + int(name.partition("/")[2])
-            self.commit(name, HookWrites(ports=(OpenPort(PortRange("tcp", port, port)),)))
-        super()._run(name, hook, remote)
+        try:
+            if hook.kind == "leader-elected":
+                self._lead(name)
+            charm.read(hook)
+            self._commit_writes(name, charm.writes_in(hook))
+        except (Outdated, Unauthenticated):
+            raise
+        except GrigriError as refusal:
+            self._fail(name, hook, str(refusal))
+        else:
+            self._succeed(name, hook, remote)
+
+    def _commit_writes(self, name, writes):
+        if writes != HookWrites():
+            writes = super()._commit_writes(name, writes)
+            self._sim.unit_checks.on_acknowledgement(self.caller.model, name, writes)
+
+    def _skip(self, name, hook, remote):
+        self._sim.note(f"{name}: skips {hook.name}")
+        self.programs[name].read(hook)  # The user who skips it has seen to that.
+        super()._skip(name, hook, remote)
+
+    def _fail(self, name, hook, cause):
+        self._sim.note(f"{name}: {hook.name} fails: {cause}")
+        super()._fail(name, hook, cause)
+        self.retry_at[name] = self._sim.now + retry_delay(self.records[name].failed.attempts)
+        super()._rest(name)
+
+    def _finish(self, name):
+        return self._run_action(name) or super()._finish(name)
+
+    def _rest(self, name):
+        return self._run_action(name) or super()._rest(name)
+
+    def _progress(self, name):
+        return replace(super()._progress(name), charm=self.charms[name].url)
+
+    def _run_action(self, name):
+        task = next((each for each in self.view.tasks if each.receiver == name), None)
+        if task and self.call(StartTask(task.id, task.history)):
+            self._sim.unit_checks.on_action(task)
+            status = "completed"
+            try:
+                self._commit_writes(name, self.programs[name].writes_in_action())
+            except (Outdated, Unauthenticated):
+                raise
+            except GrigriError:
+                status = "failed"
+            with suppress(NotFound):
+                self.call(FinishTask(task.id, status, history=task.history))
+        return task is not None
 
     def _run_operation(self, container):
         run = self._sim
@@ -83,12 +164,10 @@ class Agent(SimulatedAgent):
 
 
 class Agents:
-    failing_hooks = frozenset()
-
     def __init__(self, run):
         self._run = run
-        self.hooks = defaultdict(list)
         self._agents = {}  # by model and machine
+        self._unknown = []  # to a restored controller
 
     def wake(self, change):
         for machine in change.machines:
@@ -101,12 +180,27 @@ class Agents:
         rival = self._agents.get(key)
         if self._token_of(key) != spec.token or (rival and rival.token == spec.token):
             return False
-        self._agents[key] = Agent(self._run, spec, address, server)
+        try:
+            self._agents[key] = Agent(self._run, spec, address, server)
+        except Unauthenticated:
+            return False
         return True
+
+    def authenticate(self, agent):
+        if self._token_of(agent.key) != agent.token or agent in self._unknown:
+            raise Unauthenticated("its machine has gone, or has been launched again")
 
     def _token_of(self, key):
         query = "SELECT token FROM machines WHERE model = ? AND id = ?"
         return next(iter(self._run.store.column(query, *key)), None)
+
+    def on_restore(self):
+        """An agent that first started after the backup has a password that it does not hold."""
+        known = self._run.store.rows("SELECT model, id, token FROM machines WHERE hostname != ''")
+        for key, agent in list(self._agents.items()):
+            agent.woken = True
+            if (*key, agent.token) not in known:
+                self._unknown.append(self._agents.pop(key))
 
     def work(self):
         """Boot one instance, or step one agent. False if none has anything to do."""
@@ -117,35 +211,54 @@ class Agents:
                 server.used = self.boot(server.spec, server.instance.addresses[0], server)
                 return True
         ready = [
-            (key, agent)
-            for key, agent in self._living().items()
+            agent
+            for agent in self.living()
             if agent.silent_until <= run.now
-            and (agent.woken or agent.busy or agent.beat_at <= run.now)
+            and (agent.woken or agent.busy or min(_alarms(agent)) <= run.now)
         ]
         if ready:
-            self._step(*run.random.choice(ready))
+            self._step(run.random.choice(ready))
         return bool(ready)
 
-    def _step(self, key, agent):
+    def _step(self, agent):
         try:
-            if self._token_of(key) != agent.token:
-                raise Unauthenticated("its machine has gone, or has been launched again")
+            self.authenticate(agent)
             agent.step()
         except Unauthenticated:
-            del self._agents[key]
+            if self._agents.get(agent.key) is agent:
+                del self._agents[agent.key]
 
-    def _living(self):
+    def living(self):
         servers = self._run.cloud.servers.values()
-        return {key: agent for key, agent in self._agents.items() if agent.server in servers}
+        return [agent for agent in self._agents.values() if agent.server in servers]
+
+    def accepted(self):
+        return [agent for agent in self.living() if self._token_of(agent.key) == agent.token]
+
+    def of(self, model, machine):
+        return next((each for each in self.accepted() if each.key == (model, machine)), None)
 
     def silence_one(self):
-        run = self._run
-        if agents := list(self._living().values()):
-            agent = run.random.choice(agents)
-            agent.silent_until = run.now + run.random.choice((20, 70, 130))
-            run.note(f"agent {agent.caller.machine} is silent for {agent.silent_until - run.now}s")
+        if agents := self.living():
+            self.silence(self._run.random.choice(agents), self._run.random.choice((20, 70, 130)))
+
+    def silence(self, agent, seconds):
+        agent.silent_until, agent.fell_silent = self._run.now + seconds, True
+        self._run.note(f"agent {agent.caller.machine} is silent for {seconds}s")
+
+    def reconnect(self):
+        """After the controller's absence, each is in its own pause between attempts."""
+        for agent in self.living():
+            pause = self._run.random.choice((0, 2))
+            agent.silent_until = max(agent.silent_until, self._run.now + pause)
 
     def wakeups(self):
         boots = [server.boots_at for server in self._run.cloud.servers.values() if server.boots_at]
-        agents = self._living().values()
-        return [*boots, *(time for a in agents for time in (a.beat_at, a.silent_until))]
+        return [
+            *boots,
+            *(at for each in self.living() for at in (*_alarms(each), each.silent_until)),
+        ]
+
+
+def _alarms(agent):
+    return agent.beat_at, *agent.retry_at.values()

@@ -1,5 +1,6 @@
 """What must hold at every moment, and what must come to hold once the faults have stopped."""
 
+import json
 import logging
 from collections import Counter
 
@@ -17,7 +18,10 @@ from grigri.wire.status import AwaitSettled, Status
 from tests.simulation.cloud import ProviderBug
 from tests.simulation.nodes import OUTAGES
 
-_MACHINES = "SELECT model, id, instance_id, token, json_extract(status, '$.state') FROM machines"
+_MACHINES = "SELECT model, id, instance_id, token, status FROM machines"
+_UNITS_WITH_AGENTS = """SELECT u.model, name FROM units AS u
+    JOIN machines AS m ON (m.model, id) = (u.model, machine) WHERE hostname != ''"""
+_NOTICED_WITHIN = 100
 _NEED_NO_REASON = {"started", "running", "idle", "available", "unknown", "attached", "detached"}
 
 
@@ -34,6 +38,9 @@ class Invariants(logging.Handler):
         super().__init__()
         self._run, self._ignored = run, ignored
         self._launches = Counter()  # by machine, since it was last in error
+        self._states = {}  # by machine, as last committed
+        self._unheard = {}  # by machine: since when it is up without an agent that speaks
+        self._shown = {}  # by model: its revision and its status, as last committed
         self._leases = {}  # by model and unit: until when it is sure that it leads
 
     def require(self, condition, invariant, detail):
@@ -50,13 +57,60 @@ class Invariants(logging.Handler):
     def on_commit(self, process):
         if process.fence and not process.handing_over:
             self.require(process.is_member, "fencing", f"node {process.node} commits when expelled")
-        for model, machine, instance, token, state in self._run.store.rows(_MACHINES):
+        for model, machine, instance, token, status_ in self._run.store.rows(_MACHINES):
+            state = (condition := json.loads(status_))["state"]
+            if self._states.get((model, machine), state) != state:
+                self._on_new_state(model, machine, token, condition)
+            self._states[model, machine] = state
             server = self._run.cloud.servers.get(instance)
             if server and server.spec.token == token:
                 for twin in self._run.cloud.launched_with(token):
                     twin.recorded = twin is server and state != "error"
             if state == "error":
                 del self._launches[model, machine]
+        if self._run.is_watched:
+            self._check_revisions(process)
+
+    def _check_revisions(self, process):
+        """Users wait for a model's revision to rise, so no status may change without that."""
+        with process.undisturbed(), process.engine.controller() as scope:
+            for uuid, name in self._run.users.models():
+                revision, shown = (model := scope.model(uuid)).revision, status(model, Status())
+                known, before = self._shown.get(uuid, (None, {}))
+                self._shown[uuid] = revision, shown
+                changed = differences(before, shown)
+                is_told = revision != known or not changed
+                self.require(is_told, "announcements", f"no watcher of {name} is told of {changed}")
+
+    def _on_new_state(self, model, machine, token, condition):
+        if condition["state"] == "down" and (agent := self._run.agents.of(model, machine)):
+            self.require(agent.fell_silent, "presence", f"machine {machine} is down, but healthy")
+        if "vanished" in condition["message"] and condition["state"] == "error":
+            exists = any(each.recorded for each in self._run.cloud.launched_with(token))
+            self.require(not exists, "presence", f"machine {machine} has vanished, but exists")
+
+    def check_presence(self):
+        """No machine stays up for long without its agent, unless the controller cannot hear."""
+        run = self._run
+        heard = {each.key for each in run.agents.living() if each.silent_until <= run.now}
+        up = run.store.rows("SELECT model, id FROM machines WHERE up")
+        self._unheard = {key: self._unheard.get(key, run.now) for key in up if key not in heard}
+        for (_, machine), since in self._unheard.items():
+            is_late = run.now - max(since, run.disturbed_at) > _NOTICED_WITHIN
+            self.require(run.cluster.depth or not is_late, "presence", f"{machine} stays up")
+
+    def on_restore(self, *, store_is_lost):
+        """What the backup does not know binds the controller no longer."""
+        run = self._run
+        self._launches.clear()
+        self._states.clear()
+        self._shown.clear()
+        # A leader that the restored store cannot know of may go on until its lease ends.
+        known = [] if store_is_lost else run.store.rows(_UNITS_WITH_AGENTS)
+        self._leases = {key: until for key, until in self._leases.items() if key in known}
+        for server in run.cloud.servers.values():
+            server.used &= any(each.server is server for each in run.agents.living())
+            server.recorded = False
 
     def on_refusal(self, refusal, before):
         self.require(str(refusal).strip(), "reasons", "a refusal gives no cause")
@@ -72,7 +126,11 @@ class Invariants(logging.Handler):
         machine, (*_, listed) = (spec.model_uuid, spec.machine), process.jobs.values()
         cloud = self._run.cloud
         for server in cloud.servers.values():
-            if server.machine == machine and server in listed:
+            if (
+                server.machine == machine
+                and server in listed
+                and not self._run.backups.is_forgotten(server)
+            ):
                 resumed = cloud.idempotent or server.instance.state == "incomplete"
                 self.require(
                     resumed and server.spec.token == spec.token,
@@ -133,12 +191,17 @@ class Invariants(logging.Handler):
         owned = set(self._run.store.rows(query))
         yield from (f"machine {each[1]} has no instance" for each in sorted(owned - held, key=str))
         yield from (f"{each[2]} is leaked" for each in sorted(held - owned))
+        yield from (
+            f"agent {a.key[1]} is silent" for a in self._run.agents.living() if a.fell_silent
+        )
         volumes = {}
         with self._run.cluster.inspection() as scope:
             for uuid, _ in self._run.users.models():
                 yield from self._model_differences(scope.model(uuid))
                 volumes |= _volumes_of(scope.model(uuid))
-        for name in sorted(volumes.keys() | cloud.volumes.keys()):
+        for name in sorted(
+            (volumes.keys() | cloud.volumes.keys()) - self._run.backups.lost_volumes
+        ):
             if name not in volumes:
                 yield f"the volume {name} is leaked"
             elif volumes[name] != cloud.volumes.get(name):
@@ -154,9 +217,19 @@ class Invariants(logging.Handler):
                 yield f"the agent of machine {machine.id} is not on its instance"
             if server.ingress != set(ingress_of(model, machine.id)):
                 yield f"the firewall of machine {machine.id} is stale"
+        for machine in model.pluck(Machine, lambda m: m.id):
+            if not self._run.agents.of(model.record.uuid, machine):
+                yield f"machine {machine} has no agent"
         for name in model.pluck(Application, lambda a: a.name, leader=None):
             if model.exists(Unit, application=name):
                 yield f"{name} has no leader"
+
+
+def differences(old, new, path=""):
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [] if old == new else [f"{path}: {old} -> {new}"]
+    pairs = ((key, old.get(key), new.get(key)) for key in old | new)
+    return [line for key, *values in pairs for line in differences(*values, f"{path}.{key}")]
 
 
 def _volumes_of(model):

@@ -7,16 +7,24 @@ There are no threads: a process that is paused or slow runs the rest of the worl
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from grigri.controller.workers.timekeeper import Timekeeper
+
 from grigri.controller.api.dispatch import agent_work, perform
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.engine import Engine
 from grigri.controller.workers.job_queue import DueJob, due_jobs
 from grigri.controller.workers.jobs import hand_over, run_job
-from grigri.controller.workers.membership import BEAT_SECONDS, SILENT_BEATS, Membership
+from grigri.controller.workers.membership import (
+    BEAT_SECONDS,
+    RECONNECT_BEATS,
+    SILENT_BEATS,
+    Membership,
+)
 from grigri.domain.errors import Interrupted, Unavailable
 from grigri.operations.agents.leadership import heartbeat
 from grigri.operations.scope import KeepWaiting
 from grigri.store.database import Database, sqlite_url
+from grigri.wire.machines import Audit
 from tests.simulation.cloud import Provider
 from tests.support.simulated_cloud import Crash
 
@@ -27,10 +35,24 @@ _DUE = """SELECT fence, model, kind, subject
 OUTAGES = Crash, Unavailable
 
 
-class _SteppedDatabase(Database):
+class _Database(Database):
+    def __init__(self, run):
+        url = sqlite_url(Path("never-opened"))
+        super().__init__(url, lambda: run.now + run.clock_error, steady=lambda: run.now)
+        self._run = run
+
+    @contextmanager
+    def _connection(self):
+        try:
+            yield self._run.store.connection
+        finally:
+            self._run.store.connection.rollback()
+
+
+class _SteppedDatabase(_Database):
     def __init__(self, run, process):
-        super().__init__(sqlite_url(Path("never-opened")), clock=lambda: run.now)
-        self._run, self._process = run, process
+        super().__init__(run)
+        self._process = process
 
     @contextmanager
     def read(self):
@@ -46,16 +68,12 @@ class _SteppedDatabase(Database):
         self._run.invariants.on_commit(self._process)
         self._step("after a commit")
 
-    @contextmanager
-    def _connection(self):
-        try:
-            yield self._run.store.connection
-        finally:
-            self._run.store.connection.rollback()
-
     def _step(self, where):
+        run = self._run
         self._process.step(where)
-        if self._process.exposed and self._run.strikes("database_fault"):
+        if run.cluster.store_is_away or (self._process.exposed and run.strikes("database_fault")):
+            self.failures += 1
+            run.disturbed_at = run.now
             raise Interrupted("the database is away")
 
 
@@ -68,7 +86,8 @@ class Process:
         self.exposed = False  # to faults
         self.jobs = {}  # those that are running, innermost last, with what was listed as each began
         self.queue = []
-        self.serving = self.handing_over = False
+        self.serving = None  # the request, unless a job has begun while that is held up
+        self.handing_over = False
         self.fence = None
         database = _SteppedDatabase(run, self)
         database.feed.listen(run.agents.wake)
@@ -76,7 +95,9 @@ class Process:
         self.engine = Engine(database, lambda _spec: provider, b"agent", secret_key=bytes(32))
         self._membership = Membership(self.engine, node)
         self._membership.join()
+        self.timekeeper = Timekeeper(self.engine)
         self.fence, self.exposed = database.fence, True
+        run.disturbed_at = run.now
         run.note(f"node {node} starts with fence {self.fence}")
 
     @property
@@ -91,14 +112,22 @@ class Process:
             if run.steps == run.crash_at or run.strikes("crash"):
                 run.note(f"node {self.node} is killed")
                 self.dead = True
-            elif self.jobs and not self.serving and run.cluster.depth < _DEEPEST:
+            elif run.steps == run.backup_at or run.strikes("backup"):
+                run.backups.take()
+            elif run.backups.may_restore and (run.steps == run.restore_at or run.strikes("restore")):
+                backup, is_lost = run.random.choice(run.backups.taken), run.random.random() < 0.3
+                run.backups.restore(backup, store_is_lost=is_lost)
+            elif isinstance(self.serving, Audit) if self.serving else self.jobs:
                 self._hold_up()
         if self.dead:
             raise Crash
 
     def _hold_up(self):
         run = self._run
-        if run.cluster.may_pause() and (run.steps == run.pause_at or run.strikes("pause")):
+        if run.cluster.depth == _DEEPEST:
+            return
+        may_pause = run.cluster.may_pause() and not self.serving
+        if may_pause and (run.steps == run.pause_at or run.strikes("pause")):
             self.paused = True
             run.cluster.meanwhile()
             self.paused = False
@@ -109,12 +138,21 @@ class Process:
             run.note(f"node {self.node} goes on")
 
     def serve(self, request, caller, model):
-        self.serving = True
-        try:
+        with self._serving(request):
             reply = perform(self.engine, _ROUTES[type(request)], caller, model, request)
-        finally:
-            self.serving = False
         return reply.reply if isinstance(reply, KeepWaiting) else reply
+
+    @contextmanager
+    def _serving(self, request):
+        outer, self.serving = self.serving, request
+        try:
+            yield
+        finally:
+            self.serving = outer
+
+    def keep_time(self):
+        with self.undisturbed(), suppress(*OUTAGES):
+            self.timekeeper.tick()
 
     def work(self):
         """Run one due job. False if it has none."""
@@ -133,7 +171,8 @@ class Process:
         self._run.note(f"node {self.node} runs {job.kind} {job.subject}")
         self.jobs[job] = self._run.cloud.listed()
         try:
-            run_job(self.engine, job)
+            with self._serving(None):
+                run_job(self.engine, job)
         finally:
             del self.jobs[job]
             if not self.dead and not self.is_member:
@@ -162,7 +201,32 @@ class Cluster:
     def __init__(self, run):
         self._run = run
         self.depth = 0  # how many jobs are held up
-        self._processes = [Process(run, str(node)) for node in range(run.random.choice((2, 3)))]
+        self.store_is_away = False
+        self._processes = []
+
+    def start(self):
+        nodes = range(self._run.random.choice((2, 3)))
+        self._processes = [Process(self._run, str(node)) for node in nodes]
+
+    def stop(self):
+        """Kill every node, and give the database to whatever works on it in their absence."""
+        for process in self._processes:
+            process.dead = True
+        return _Database(self._run)
+
+    def go_away(self, seconds, *, suspended):
+        """Either the store does not answer, or the nodes' host is suspended."""
+        run, awake, end = self._run, self.awake(), self._run.now + seconds
+        run.note(f"the {'controller' if suspended else 'store'} is away for {seconds}s")
+        self.store_is_away = True
+        while run.now < end:
+            run.now = min(run.now + 10, end)
+            for process in () if suspended else awake:
+                process.keep_time()
+                with suppress(Interrupted):
+                    process.beat()
+        self.store_is_away, run.disturbed_at = False, run.now
+        run.agents.reconnect()
 
     def may_pause(self):
         return not any(process.paused for process in self._processes)
@@ -171,14 +235,14 @@ class Cluster:
         """The processes that can work, once each one that was killed has been replaced."""
         for index, process in enumerate(self._processes):
             if process.dead:
-                if self._run.random.random() < 0.3:
+                if self._run.random.random() < 0.3 and process.is_member:
                     self._expel(process)
                 self._processes[index] = Process(self._run, process.node)
         return [process for process in self._processes if not process.paused]
 
     def _expel(self, process):
         others = [each for each in self._processes if not each.dead and not each.paused]
-        for _ in range(SILENT_BEATS + 2 if others else 0):
+        for _ in range(SILENT_BEATS + RECONNECT_BEATS + 2 if others else 0):
             self._run.now += BEAT_SECONDS
             for other in others:
                 other.beat()
@@ -195,11 +259,15 @@ class Cluster:
                 self._expel(process)
         self._run.interlude()
         self.depth -= 1
+        self._run.disturbed_at = self._run.now
 
     def work(self):
         """Run one job on a node that holds its model, or on any if none does."""
         run, awake = self._run, self.awake()
-        due = [(fence, DueJob(*job)) for fence, *job in run.store.rows(_DUE, run.now)]
+        for process in awake:
+            process.keep_time()
+        rows = run.store.rows(_DUE, run.now + run.clock_error)
+        due = [(fence, DueJob(*job)) for fence, *job in rows]
         ready = [
             process
             for process in awake
@@ -208,14 +276,22 @@ class Cluster:
         run.random.shuffle(ready)
         return any(process.work() for process in ready)
 
-    def call(self, request, caller, model="", *, resend=True):
+    def call(self, request, caller, model="", *, resend=True, sender=None):
         """Send a request to any node. One that is not resent may or may not have been done."""
         while True:
+            if sender:
+                self._run.agents.authenticate(sender)
             try:
                 return self._run.random.choice(self.awake()).serve(request, caller, model)
             except OUTAGES:
                 if not resend:
                     raise
+
+    def ask(self, request, caller, model=""):
+        """For a check, which meets no faults."""
+        process = self.awake()[0]
+        with process.undisturbed():
+            return process.serve(request, caller, model)
 
     def heartbeat(self, caller):
         process = self._run.random.choice(self.awake())

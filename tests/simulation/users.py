@@ -1,27 +1,34 @@
 """What users ask for: requests drawn at random, many of them refused, and the cures for errors."""
 
+from contextlib import suppress
+
 from grigri.controller.auth.authentication import OWNER
-from grigri.domain.errors import GrigriError
+from grigri.domain.errors import GrigriError, NotFound
 from grigri.wire.applications import (
     AddUnits,
     Deploy,
     Integrate,
+    Refresh,
     RemoveApplications,
     RemoveRelation,
     RemoveUnits,
     Resolve,
     SetConfig,
 )
-from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
+from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
 from grigri.wire.models import AddModel, DestroyModel, SetModelConfig
 from grigri.wire.networks import Expose, Unexpose
+from tests.simulation.charm_users import charm_requests
 from tests.simulation.nodes import OUTAGES
 from tests.simulation.store import BOOT_TIMEOUT
 
 _MOST_MACHINES = _MOST_UNITS = 3
-_MACHINES = """SELECT id, life, hostname, hosted, json_extract(status, '$.state')
+_MACHINES = """SELECT id, life, hostname, json_extract(status, '$.state')
     FROM machines WHERE model = ?"""
-_FAILED_UNITS = "SELECT 1 FROM units WHERE model = ? AND failure IS NOT NULL"
+_FAILED_UNITS = """SELECT DISTINCT a.name, digest FROM units AS u
+    JOIN applications AS a ON (a.model, a.name) = (u.model, u.application)
+    JOIN charms AS c ON (c.model, c.url) = (a.model, a.charm)
+    WHERE u.model = ? AND failure IS NOT NULL"""
 _PAIRS = (("web", "db"), ("sidecar", "web"), ("sidecar", "plain"), ("sidecar", "db"))
 
 
@@ -44,11 +51,17 @@ class Users:
             run.invariants.on_refusal(refusal, before)
         return True
 
-    def insist(self, request):
+    def audit(self, model="controller"):
+        """It is no single transaction, so it may stop half-way."""
+        self._run.note(f"user, in {model}: audit --fix")
+        with suppress(*OUTAGES, NotFound):
+            self._run.cluster.call(Audit(fix=True), OWNER, model, resend=False)
+
+    def insist(self, request, model="default"):
         """Send it again, unless it was done before its node was killed."""
         revisions = "SELECT revision FROM models"
         before = self._run.store.rows(revisions)
-        while not self.send(request) and self._run.store.rows(revisions) == before:
+        while not self.send(request, model) and self._run.store.rows(revisions) == before:
             pass
 
     def models(self):
@@ -56,10 +69,13 @@ class Users:
             "SELECT uuid, name FROM models WHERE name != 'controller' ORDER BY name"
         )
 
-    def act(self):
+    def act(self, *, about_charms=False):
         if not self.models() or self._random.random() < 0.04:
             self.send(AddModel("other", config=BOOT_TIMEOUT))
         uuid, model = self._random.choice(self.models() or [("", "other")])
+        if self._maybe(0.07):
+            self.audit(model)
+            return
         machines, units, applications = (
             self._run.store.column(f"SELECT {key} FROM {table} WHERE model = ? ORDER BY 1", uuid)
             for key, table in (("id", "machines"), ("name", "units"), ("name", "applications"))
@@ -69,6 +85,9 @@ class Users:
             choices += self._additions(machines, applications)
         if machines or applications:
             choices += self._changes(applications) + self._removals(machines, units, applications)
+        if own := [name for name in applications if name in self._run.store.versions]:
+            weighted = charm_requests(self._run, uuid, own, units)
+            choices += [(weight * (3 if about_charms else 0.3), each) for weight, each in weighted]
         weights, requests = zip(*choices, strict=True)
         self.send(self._random.choices(requests, weights)[0], model)
 
@@ -105,6 +124,7 @@ class Users:
             (1, SetConfig("plain", {"note": "new", "size": choice((2, 3, "many"))})),
             (1, SetModelConfig({"ssh-allow": choice(("10.0.0.0/8", "10.1.0.0/16", "nowhere"))})),
             (4 if "web" in applications else 0.3, choice((Expose, Expose, Unexpose))(exposed)),
+            (1, SetModelConfig({"automatically-retry-hooks": False})),
             (1, RetryProvisioning(all=True)),
             (0.5, Resolve(all=True, retry=self._maybe())),
         ]
@@ -126,14 +146,23 @@ class Users:
             for machine, *condition in self._run.store.rows(_MACHINES, uuid):
                 if cure := self._cure_for(uuid, machine, *condition):
                     self.send(cure, model)
-            if self._run.store.rows(_FAILED_UNITS, uuid):
-                self.send(Resolve(all=True), model)
+            self._cure_units(uuid, model)
+        if any(map(self._run.backups.is_forgotten, self._run.cloud.servers.values())):
+            self.audit()
 
-    def _cure_for(self, uuid, machine, life, has_run, hosted, state):
+    def _cure_units(self, uuid, model):
+        store = self._run.store
+        for name, digest in (failed := store.rows(_FAILED_UNITS, uuid)):
+            if digest in store.broken:
+                self.send(Refresh(name, store.versions[name][2], force_units=self._maybe()), model)
+        if failed:
+            self.send(Resolve(all=True, retry=self._maybe()), model)
+
+    def _cure_for(self, uuid, machine, life, has_run, state):
         removal = RemoveMachines((machine,), force=True)
         if life == "alive" and state == "error":
             return removal if has_run else RetryProvisioning((machine,))
-        exists = any(each.machine == (uuid, machine) for each in self._run.cloud.servers.values())
-        if life == "dying" and has_run and not hosted and not exists:
+        is_lost = has_run and not self._run.agents.of(uuid, machine)
+        if is_lost and (life == "dying" or (state == "down" and self._run.backups.restores)):
             return removal  # Its units can never run their last hooks.
         return None

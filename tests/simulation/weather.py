@@ -10,6 +10,8 @@ class Weather:
     pause: float = 0  # for long enough to be expelled
     delay: float = 0  # while all else goes on, the node's own other jobs included
     database_fault: float = 0
+    backup: float = 0
+    restore: float = 0  # of any backup that has been taken
     # At each call to the cloud.
     cloud_fault: float = 0
     lost_reply: float = 0
@@ -20,6 +22,8 @@ class Weather:
     # At each wait between requests.
     silence: float = 0
     vanishing: float = 0
+    outage: float = 0  # of the store, or of the whole controller
+    clock_step: float = 0
     # At each hook.
     hook_failure: float = 0
 
@@ -30,6 +34,8 @@ _WORST = Weather(
     pause=0.04,
     delay=0.06,
     database_fault=0.03,
+    backup=0.015,
+    restore=0.015,
     cloud_fault=0.3,
     lost_reply=0.4,
     late_launch=0.4,
@@ -37,6 +43,8 @@ _WORST = Weather(
     stale_listing=0.8,
     silence=0.5,
     vanishing=0.15,
+    outage=0.3,
+    clock_step=0.3,
     hook_failure=0.1,
 )
 
@@ -47,4 +55,5 @@ def some_weather(random):
         for field in fields(Weather)
         if random.random() < 0.5
     }
+    rates["backup"] = rates["restore"] = rates.get("restore", 0)  # Neither is any use alone.
     return Weather(**rates)

@@ -1,14 +1,23 @@
 """A simulated agent: the real resolver and the real requests, with no hook processes."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 
+from grigri.agent.unit.history import (
+    is_another_unit,
+    reconciled,
+    without_forgotten,
+    writes_without_forgotten,
+)
+
 from grigri.agent.unit.hook import Enter, Finish, Leave, Mount, Skip, Unmount, Wait
-from grigri.agent.unit.journal import Failed
-from grigri.agent.unit.local_state import LocalState, RemoteState, after_hook
+from grigri.agent.unit.journal import Failed, Record
+from grigri.agent.unit.local_state import RemoteState, after_hook
 from grigri.agent.unit.resolver import next_step, takes_new_charm
 from grigri.controller.api.dispatch import agent_work
 from grigri.controller.auth.authentication import AgentCaller
+from grigri.domain.errors import Outdated
 from grigri.domain.network import NetworkInterface
 from grigri.domain.status import HookFailure
 from grigri.operations.agents.leadership import heartbeat
@@ -32,11 +41,9 @@ class SimulatedAgent:
         self.caller = AgentCaller(spec.model_uuid, spec.machine, enrolled=True)
         self.view = None
         self.silent = False
-        self._seen = defaultdict(LocalState)
-        self._failed = {}  # by unit
+        self.records = defaultdict(Record)  # each unit's journal
         self.charms = {}  # by unit: the one whose files it has
         self._reported = {}
-        self._sequence = 0
         self._heard = None
         interfaces = {"eth0": NetworkInterface("02:00:00:00:00:01", (f"{address}/16",))}
         self.call(ReportMachine(spec.hostname, spec.base, interfaces))
@@ -44,9 +51,9 @@ class SimulatedAgent:
     def call(self, request):
         return self.world.call(request, caller=self.caller)
 
-    def commit(self, unit, writes):
-        self._sequence += 1
-        return self.call(CommitHook(unit, self._sequence, writes))
+    def commit(self, unit, writes, history=None):
+        record = self._save(unit, sequence=self.records[unit].sequence + 1)
+        return self.call(CommitHook(unit, record.sequence, writes, history))
 
     def step(self):
         """Catch up with the controller, and take one step for each unit. False if there is none."""
@@ -62,27 +69,49 @@ class SimulatedAgent:
     def _look(self):
         """Take news only when woken, as a real agent does. That must amount to the whole view."""
         if self.view is None or self.world.take_wakeup(self.caller):
-            self.view = self.call(Watch(self.view.revision if self.view else 0)).after(self.view)
+            self._watch()
         if self.checks_view:
             whole = self.call(Watch())
             assert replace(self.view, revision=whole.revision) == whole, "a change did not wake it"
+
+    def _watch(self):
+        self.view = self.call(Watch(self.view.revision if self.view else 0)).after(self.view)
+        for name, record in list(self.records.items()):
+            if name not in self.view.units or is_another_unit(record, self.view.units[name]):
+                self._forget(name)
+
+    def _forget(self, name):
+        del self.records[name]
+        self.charms.pop(name, None)
+
+    def _save(self, name, **changes):
+        self.records[name] = replace(self.records[name], **changes)
+        return self.records[name]
 
     def _step_unit(self, name):
         self._look()
         if name not in self.view.units:
             return False
         unit = self.view.units[name]
-        self._seen[name] = self._seen[name].with_first_charm(unit)
-        self.charms.setdefault(name, unit.charm)
-        remote, failed = self._remote_state(name), self._failed.get(name)
-        match next_step(self._seen[name], failed, remote):
+        if name not in self.charms:
+            self._save(name, seen=self.records[name].seen.with_first_charm(unit))
+            self.charms[name] = unit.charm
+        has_charm = self._has_charm(name)
+        self.records[name] = reconciled(self.records[name], self.view, name, has_charm=has_charm)
+        with suppress(Outdated):
+            return self._take_step(name)
+        return True
+
+    def _take_step(self, name):
+        record, remote = self.records[name], self._remote_state(name)
+        match next_step(record.seen, record.failed, remote):
             case None:
                 return self._rest(name)
             case Enter(number):
-                self.call(EnterRelation(name, number))
+                self.call(EnterRelation(name, number, self.view.restored))
             case Leave(number):
-                self.call(LeaveRelation(name, number))
-                self._seen[name] = self._seen[name].without(number)
+                self.call(LeaveRelation(name, number, self.view.restored))
+                self._save(name, seen=record.seen.without(number))
             case Mount(storage) | Unmount(storage):
                 seen = remote.unit.storage[storage]
                 where = seen.mount_point or "/dev/simulated"
@@ -90,20 +119,26 @@ class SimulatedAgent:
             case Wait():
                 return False
             case Finish():
-                self.call(FinishUnit(name))
-                return name not in self.call(Watch()).unit_names
+                return self._finish(name)
             case Skip(hook):
-                self._succeed(name, hook, remote)
+                self._skip(name, hook, remote)
             case hook:
-                if takes_new_charm(hook, failed, remote):
-                    self.charms[name] = unit.charm
+                if takes_new_charm(hook, record.failed, remote):
+                    self.charms[name] = remote.unit.charm
                 self._run(name, hook, self._remote_state(name))
         return True
 
+    def _has_charm(self, name):
+        held, wanted = self.charms[name], self.view.units[name].charm
+        return (held.url, held.digest) == (wanted.url, wanted.digest)
+
     def _remote_state(self, name):
-        unit = self.view.units[name]
-        has_charm = self.charms[name].url == unit.charm.url
-        return RemoteState(unit, self.view.machine.address, has_charm=has_charm)
+        unit = without_forgotten(self.view, name, self.records[name].seen).units[name]
+        return RemoteState(unit, self.view.machine.address, has_charm=self._has_charm(name))
+
+    def _finish(self, name):
+        self.call(FinishUnit(name))
+        return name not in self.call(Watch()).unit_names
 
     def _run(self, name, hook, remote):
         self.world.hooks[name].append(hook)
@@ -111,22 +146,34 @@ class SimulatedAgent:
             self._fail(name, hook, "exit status 1")
             return
         if hook.kind == "relation-joined":
-            self.commit(name, HookWrites(unit_data={hook.relation: {"met": hook.remote_unit}}))
+            writes = HookWrites(unit_data={hook.relation: {"met": hook.remote_unit}})
+            self._commit_writes(name, writes)
+        self._succeed(name, hook, remote)
+
+    def _commit_writes(self, name, writes):
+        writes = writes_without_forgotten(writes, self.records[name].seen)
+        self.commit(name, writes, self.view.restored)
+        return writes
+
+    def _skip(self, name, hook, remote):
         self._succeed(name, hook, remote)
 
     def _succeed(self, name, hook, remote):
-        self._failed.pop(name, None)
-        self._seen[name] = after_hook(self._seen[name], hook, remote)
+        self._save(name, seen=after_hook(self.records[name].seen, hook, remote), failed=None)
 
     def _fail(self, name, hook, cause):
-        attempts = self._failed[name].attempts + 1 if name in self._failed else 1
+        attempts = before.attempts + 1 if (before := self.records[name].failed) else 1
         failure = HookFailure(hook.name, cause, relation=hook.relation)
-        self._failed[name] = Failed(hook, failure, self.view.revision, attempts)
+        self._save(name, failed=Failed(hook, failure, self.view.revision, attempts))
+
+    def _progress(self, name):
+        progress = UnitProgress("idle", self.view.revision, started=True)
+        if failed := self.records[name].failed:
+            return replace(progress, state="error", failure=failed.failure)
+        return progress
 
     def _rest(self, name):
-        progress = UnitProgress("idle", self.view.revision, started=True)
-        if name in self._failed:
-            progress = replace(progress, state="error", failure=self._failed[name].failure)
+        progress = self._progress(name)
         if self._reported.get(name) == progress:
             return False
         self._reported[name] = progress
