@@ -48,6 +48,7 @@ class Charm:
     def _read_secret(self, uri, mode):
         if uri and is_secret_uri(uri):
             source, name = split_uri(uri, self._agent.caller.model)
+            self.secrets.pop(name, None)
             with suppress(NotFound, Denied):
                 request = ReadSecret(self._name, name, mode, source=source)
                 self.secrets[name] = self._agent.call(request).content

@@ -87,6 +87,8 @@ class Invariants(logging.Handler):
             self.require(agent.fell_silent, "presence", f"machine {machine} is down, but healthy")
         if "vanished" in condition["message"] and condition["state"] == "error":
             exists = any(each.recorded for each in self._run.cloud.launched_with(token))
+            # Nothing tells a restored controller by how much the clock has stepped since.
+            exists &= not (self._run.backups.restores and self._run.has_stepped)
             self.require(not exists, "presence", f"machine {machine} has vanished, but exists")
 
     def check_presence(self):

@@ -7,8 +7,6 @@ There are no threads: a process that is paused or slow runs the rest of the worl
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from grigri.controller.workers.timekeeper import Timekeeper
-
 from grigri.controller.api.dispatch import agent_work, perform
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.engine import Engine
@@ -20,6 +18,7 @@ from grigri.controller.workers.membership import (
     SILENT_BEATS,
     Membership,
 )
+from grigri.controller.workers.timekeeper import Timekeeper
 from grigri.domain.errors import Interrupted, Unavailable
 from grigri.operations.agents.leadership import heartbeat
 from grigri.operations.scope import KeepWaiting
@@ -114,7 +113,9 @@ class Process:
                 self.dead = True
             elif run.steps == run.backup_at or run.strikes("backup"):
                 run.backups.take()
-            elif run.backups.may_restore and (run.steps == run.restore_at or run.strikes("restore")):
+            elif run.backups.may_restore and (
+                run.steps == run.restore_at or run.strikes("restore")
+            ):
                 backup, is_lost = run.random.choice(run.backups.taken), run.random.random() < 0.3
                 run.backups.restore(backup, store_is_lost=is_lost)
             elif isinstance(self.serving, Audit) if self.serving else self.jobs:

@@ -45,6 +45,7 @@ class Run:
         self.store.reset()
         self.now = self.store.founded_at  # the true time
         self.clock_error = 0  # of the controller's wall clock
+        self.has_stepped = False
         self.disturbed_at = self.now  # when the controller last had a reason not to hear
         self.serials = itertools.count(1)
         self.trace = []
@@ -126,8 +127,11 @@ class Run:
 
     def step_clock(self, seconds):
         self.note(f"the clock steps by {seconds}s")
+        awake = self.cluster.awake()
         self.clock_error += seconds
-        self.disturbed_at = self.now
+        self.disturbed_at, self.has_stepped = self.now, True
+        for process in awake:
+            process.keep_time()
 
     def _turn(self):
         self._turns += 1

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 from math import inf
+from unittest import mock
 
 import pytest
-from grigri.controller.workers.timekeeper import Timekeeper
 
+from grigri.agent.unit import history
 from grigri.agent.unit.local_state import after_hook
-from grigri.controller.workers import comparison, jobs, presence
+from grigri.clouds.protocol import PassingFailure
+from grigri.controller.workers import comparison, jobs, presence, timekeeper
+from grigri.controller.workers.timekeeper import Timekeeper
 from grigri.operations.models import restoring
 from grigri.operations.models.restoring import start_history
 from grigri.operations.offers import mirroring
@@ -78,6 +81,16 @@ def restore_an_old_secret(run):
     restore(run)
 
 
+def restore_an_unread_secret(run):
+    lend_a_secret(run)
+    run.converge()
+    run.store.rows("DELETE FROM secret_consumers")  # as just before the unit read it
+    run.backups.take()
+    restore(run)
+    do(run)
+    do(run, UpdateSecret("key", new_value(run)))
+
+
 def write_through_an_offer(run):
     offer(run)
     run.converge()
@@ -103,6 +116,14 @@ def restore_a_closed_port(run):
 def watch_a_unit_start(run):
     run.is_watched = True
     do(run, Deploy(run.store.charms["plain"]))
+
+
+def watch_a_poll_fail(run):
+    do(run, AddMachines())
+    run.is_watched = True
+    with mock.patch.object(run.cloud, "listing", side_effect=PassingFailure("busy")):
+        run.advance(60)
+    run.advance(60)
 
 
 def go_away(run, *, suspended=False):
@@ -145,6 +166,19 @@ def audit_before_the_listing(run):
     run.users.audit("default")
 
 
+def step_on_before_the_listing(run):
+    do(run, AddMachines())
+    run.cloud.servers["i-1"].listed_from = run.now + 20
+    run.step_clock(600)
+    run.advance(5)
+
+
+def vanish_after_a_step_back(run):
+    do(run, AddMachines())
+    run.step_clock(-86_400)
+    run.cloud.destroy(run.cloud.servers["i-1"])
+
+
 def leaving_alone(kind, *fields):
     """A restore that does not touch these fields."""
 
@@ -175,6 +209,10 @@ def same_url(agent, name):
     return agent.charms[name].url == agent.view.units[name].charm.url
 
 
+def in_its_own_model(engine, due, **_options):
+    return engine.model(due.model, writes=True)
+
+
 def nothing(*_arguments):
     return None
 
@@ -185,14 +223,18 @@ CASES = {
     refresh_after_a_restore: ("charms", (simulated_agent.SimulatedAgent, "_has_charm", same_url)),
     update_a_secret: ("agent of machine 0 was not told", (revisions, "wake_all", nothing)),
     restore_an_old_secret: ("no hook told plain/0", leaving_alone(SecretConsumer, "restored")),
+    restore_an_unread_secret: ("no hook told", (history, "_is_given_a_secret", nothing)),
     write_through_an_offer: ("halves differ", (mirroring, "_copy_member", nothing)),
     watch_a_unit_start: ("no watcher", (vars(table_info(Unit)), "quiet", True)),
+    watch_a_poll_fail: ("no watcher", (jobs, "_recording", in_its_own_model)),
     restore_a_pending_action: ("runs twice", leaving_alone(Task, "status")),
     restore_a_closed_port: ("firewall of machine 0", (restoring, "firewalls_changed", nothing)),
     go_away: ("is down, but healthy", by_the_wall_clock()),
     step_the_clock_on: ("is down, but healthy", by_the_wall_clock()),
     suspend_the_controller: ("is down, but healthy", (presence, "_LONGEST_GAP", inf)),
     fall_silent_after_a_step_back: ("stays up", (Timekeeper, "tick", nothing)),
+    step_on_before_the_listing: ("but exists", (timekeeper, "restart_listing_grace", nothing)),
+    vanish_after_a_step_back: ("no instance", (timekeeper, "restart_listing_grace", nothing)),
     audit_twins: ("i-2 is released", (comparison, "_with_agent", lambda _machine, own, _: own)),
     audit_before_the_listing: ("but exists", (comparison, "has_vanished", lambda *_: True)),
 }

@@ -82,7 +82,9 @@ class UnitChecks:
         for agent in self._run.agents.accepted():
             if not agent.woken:
                 whole = self._run.cluster.ask(Watch(), agent.caller)
-                if (known := replace(agent.view, revision=whole.revision, roster=whole.roster)) != whole:
+                if (
+                    known := replace(agent.view, revision=whole.revision, roster=whole.roster)
+                ) != whole:
                     missed = differences(asdict(known), asdict(whole))
                     detail = f"the agent of machine {agent.caller.machine} was not told of {missed}"
                     self._require(False, "announcements", detail)
@@ -137,7 +139,10 @@ class UnitChecks:
                 [(data,)] = self._store.opened(query, model, number, owner)
                 if charm.bags.get((number, owner), {}) != data:
                     yield f"the data of {owner} in relation {number}"
-        for name in charm.secrets.keys() & self._store.column(_TRACKED, model, unit.name):
+        followed = self._store.column(_TRACKED, model, unit.name)
+        if unit.config["note"] and not self._run.users.have_revoked:
+            followed.append(unit.config["note"].rpartition(":")[2])
+        for name in sorted(charm.secrets.keys() & followed):
             try:
                 now = self._run.cluster.ask(ReadSecret(unit.name, name, "inspect"), agent.caller)
             except (Denied, NotFound):

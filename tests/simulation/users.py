@@ -18,6 +18,7 @@ from grigri.wire.applications import (
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
 from grigri.wire.models import AddModel, DestroyModel, SetModelConfig
 from grigri.wire.networks import Expose, Unexpose
+from grigri.wire.secrets import RevokeSecret
 from tests.simulation.charm_users import charm_requests
 from tests.simulation.nodes import OUTAGES
 from tests.simulation.store import BOOT_TIMEOUT
@@ -35,11 +36,13 @@ _PAIRS = (("web", "db"), ("sidecar", "web"), ("sidecar", "plain"), ("sidecar", "
 class Users:
     def __init__(self, run):
         self._run, self._random = run, run.random
+        self.have_revoked = False  # a secret, whose readers then follow it no longer
 
     def send(self, request, model="default"):
         """Returns whether it was answered."""
         run = self._run
         run.note(f"user, in {model}: {request}")
+        self.have_revoked |= isinstance(request, RevokeSecret)
         run.cluster.awake()  # so that a restart is not taken for the request's doing
         before = run.store.contents()
         try:

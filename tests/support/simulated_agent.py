@@ -10,7 +10,6 @@ from grigri.agent.unit.history import (
     without_forgotten,
     writes_without_forgotten,
 )
-
 from grigri.agent.unit.hook import Enter, Finish, Leave, Mount, Skip, Unmount, Wait
 from grigri.agent.unit.journal import Failed, Record
 from grigri.agent.unit.local_state import RemoteState, after_hook

@@ -7,8 +7,9 @@ stand for something else, so the journal keeps only what the view bears out.
 from dataclasses import replace
 
 from grigri.agent.unit.journal import Failed, Record
-from grigri.agent.unit.local_state import LocalState, RelationState
+from grigri.agent.unit.local_state import UPGRADED, LocalState, RelationState
 from grigri.agent.unit.secret_hooks import SecretsState
+from grigri.domain.secrets import is_secret_uri
 from grigri.wire.hooks import HookWrites
 from grigri.wire.view import RelationView, UnitView, View
 
@@ -42,7 +43,13 @@ def _local_state(local: LocalState, unit: UnitView, has_charm: bool) -> LocalSta
         },
         upgrades=local.upgrades if has_charm else _UPGRADE_OWED,
         secrets=SecretsState(),
+        config="" if local.config != UPGRADED and _is_given_a_secret(unit) else local.config,
     )
+
+
+def _is_given_a_secret(unit: UnitView) -> bool:
+    """The backup may not know that it has read one, so it must do so again to hear of changes."""
+    return any(isinstance(value, str) and is_secret_uri(value) for value in unit.config.values())
 
 
 def _is_forgotten(known: RelationState, now: RelationView | None) -> bool:

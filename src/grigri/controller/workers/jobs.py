@@ -8,9 +8,9 @@ sleeps until the next job is due, a commit adds one, or it is time to check the 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from grigri.controller.engine import Engine
 from grigri.controller.metrics import counted_job
@@ -93,26 +93,24 @@ def run_job(engine: Engine, due: DueJob) -> None:
                 return
             cause = cause_of(error)
             _log.error("the %s job of %r failed: %s", due.kind, due.subject, cause)
-            with engine.model(due.model, writes=True) as model:
+            with _recording(engine, due, changes_status=True) as model:
                 record_failure(model, before, cause)
-            _announce_poll(engine, due)
             return
-        with engine.model(due.model, writes=True) as model:
+        with _recording(engine, due, changes_status=before.attempts > 0) as model:
             record_success(model, before, again)
-        if before.attempts:
-            _announce_poll(engine, due)
 
 
-def _announce_poll(engine: Engine, due: DueJob) -> None:
+@contextmanager
+def _recording(engine: Engine, due: DueJob, *, changes_status: bool) -> Iterator[ModelScope]:
     """The state of a cloud's poller shows in each model that has a machine there."""
-    if due.kind != "survey":
-        return
-    with engine.controller() as scope:
-        models = scope.pluck(Model, lambda m: m.uuid)
-        models = [each for each in models if scope.model(each).exists(Machine, site=due.subject)]
-    for uuid in models:
-        with suppress(NotFound), engine.model(uuid, writes=True) as model:
-            model.raise_revision()
+    with engine.controller(writes=True) as scope:
+        is_shared = changes_status and due.kind == "survey"
+        uuids = {due.model, *(scope.pluck(Model, lambda m: m.uuid) if is_shared else ())}
+        models = {uuid: scope.model(uuid) for uuid in sorted(uuids)}  # the order of their locks
+        yield models[due.model]
+        for model in models.values():
+            if is_shared and model.exists(Machine, site=due.subject):
+                model.raise_revision()
 
 
 def hand_over(engine: Engine, unfinished: Iterable[DueJob]) -> None:

@@ -5,6 +5,7 @@ clock parts from the steady one. What it does about it is safe to repeat, so nod
 """
 
 from grigri.controller.engine import Engine
+from grigri.operations.machines.instances import restart_listing_grace
 from grigri.operations.models.timers import bring_timers_forward, restart_timeouts
 from grigri.store.records.models import Model
 
@@ -19,6 +20,7 @@ class Timekeeper:
         self._last = self._reading()
         # Anything may have happened to the clock before this process started.
         self._was_away = self._went_back = True
+        self._stepped_on = 0.0
 
     def tick(self) -> None:
         """Call it before jobs are started, and at least every `TICK_SECONDS`."""
@@ -26,15 +28,19 @@ class Timekeeper:
         gap = self._last[1] - steady
         step = self._last[0] - wall - gap
         self._went_back |= step < -_SMALLEST_STEP
+        self._stepped_on += step if step > _SMALLEST_STEP else 0
         self._was_away |= step > _SMALLEST_STEP or gap > _LONGEST_GAP or self._last[2] != failures
         if not (self._was_away or self._went_back):
             return
         with self._engine.controller(writes=True) as scope:
             for uuid in sorted(scope.pluck(Model, lambda m: m.uuid)):
                 restart_timeouts(model := scope.model(uuid))
+                if self._went_back or self._stepped_on:
+                    restart_listing_grace(model, self._stepped_on)
                 if self._went_back:
                     bring_timers_forward(model)
         self._was_away = self._went_back = False
+        self._stepped_on = 0.0
 
     def _reading(self) -> tuple[float, float, int]:
         database = self._engine.database

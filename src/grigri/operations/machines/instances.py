@@ -1,6 +1,6 @@
 """Observed instances: recording what the provider says of an instance after its launch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grigri.domain.status import clipped
 from grigri.operations.history import set_machine_status
@@ -26,6 +26,15 @@ def has_vanished(machine: Machine, listed_at: float) -> bool:
     known = machine.instance_status
     is_overdue = known.state == "provisioning error" or known.since < listed_at - _LISTING_LAG
     return machine.life == "alive" and is_overdue
+
+
+def restart_listing_grace(model: ModelScope, step: float) -> None:
+    """After the clock has stepped on by that much, or back by any amount."""
+    recent = model.now - step - _LISTING_LAG if step > 0 else model.now
+    for name, status in model.pluck(Machine, lambda m: (m.id, m.instance_status)):
+        if status.since > recent:
+            restarted = replace(status, since=model.now)
+            model.update_where(Machine, {"instance_status": restarted}, id=name)
 
 
 def has_changed(machine: Machine, observed: ObservedInstance | None) -> bool:

@@ -9,7 +9,9 @@ in another history, and an agent that sees a new id reconciles its journals with
 import os
 from dataclasses import dataclass, field
 
+from grigri.clouds.settings import default_config
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.networking.firewalls import firewalls_changed, manages_firewalls
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Heartbeat, Machine
@@ -44,6 +46,7 @@ def start_history(model: ModelTransaction, replaced: Replaced) -> None:
     ended = {"status": "failed", "message": _TASK_MESSAGE, "completed": model.now}
     model.update_where(Task, ended, status=UNFINISHED)
     _spare_data_on_machines(model, replaced)
+    _reconfigure_instances(model)
     for leader in replaced.leaders:
         _keep_leader(model, leader)
 
@@ -54,6 +57,18 @@ def _spare_data_on_machines(model: ModelTransaction, replaced: Replaced) -> None
     for name, given in replaced.counters.items():
         if name == "storage" or name.startswith("machine-"):
             model.next_number(name, max(given - model.next_number(name, 0), 0))
+
+
+def _reconfigure_instances(model: ModelTransaction) -> None:
+    """A port that was exposed since the backup must close again, and an LXD profile go back."""
+    rows = model.pluck(
+        Machine, lambda m: (m.id, m.instance_id), hosted=False, runs_controller=False
+    )
+    launched = [name for name, instance in rows if instance]
+    if manages_firewalls(default_config() | model.record.config):
+        firewalls_changed(model, launched)
+    for name in launched:
+        model.schedule("profiles", name)
 
 
 def _keep_leader(model: ModelTransaction, name: str) -> None:

@@ -9,6 +9,7 @@ from grigri.domain.spaces import ALPHA
 from grigri.hosting.subcommands import API_PORT
 from grigri.operations.networking.spaces import subnets_by_space
 from grigri.operations.scope import ModelScope
+from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Space
@@ -55,7 +56,7 @@ def _spaces_in(exposed: Mapping[str, Exposure]) -> set[str]:
     return {space for exposure in exposed.values() for space in exposure.spaces}
 
 
-def firewalls_changed(model: ModelScope, machines: Iterable[str]) -> None:
+def firewalls_changed(model: ModelTransaction, machines: Iterable[str]) -> None:
     for machine in machines:
         if "/" not in machine:
             model.schedule("firewall", machine)
