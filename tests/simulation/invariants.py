@@ -21,6 +21,7 @@ from tests.simulation.nodes import OUTAGES
 _MACHINES = "SELECT model, id, instance_id, token, status FROM machines"
 _UNITS_WITH_AGENTS = """SELECT u.model, name FROM units AS u
     JOIN machines AS m ON (m.model, id) = (u.model, machine) WHERE hostname != ''"""
+_NOT_WATCHED = "controller", "application-endpoints"  # the time, and another model's status
 _NOTICED_WITHIN = 100
 _NEED_NO_REASON = {"started", "running", "idle", "available", "unknown", "attached", "detached"}
 
@@ -76,6 +77,8 @@ class Invariants(logging.Handler):
         with process.undisturbed(), process.engine.controller() as scope:
             for uuid, name in self._run.users.models():
                 revision, shown = (model := scope.model(uuid)).revision, status(model, Status())
+                for part in _NOT_WATCHED:
+                    shown.pop(part, None)
                 known, before = self._shown.get(uuid, (None, {}))
                 self._shown[uuid] = revision, shown
                 changed = differences(before, shown)

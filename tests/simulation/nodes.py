@@ -113,9 +113,7 @@ class Process:
                 self.dead = True
             elif run.steps == run.backup_at or run.strikes("backup"):
                 run.backups.take()
-            elif run.backups.may_restore and (
-                run.steps == run.restore_at or run.strikes("restore")
-            ):
+            elif run.backups.may_restore and run.strikes("restore"):
                 backup, is_lost = run.random.choice(run.backups.taken), run.random.random() < 0.3
                 run.backups.restore(backup, store_is_lost=is_lost)
             elif isinstance(self.serving, Audit) if self.serving else self.jobs:

@@ -37,7 +37,6 @@ class Run:
         crash_at=None,
         pause_at=None,
         backup_at=None,
-        restore_at=None,
         ignored=(),
     ):
         self.random = Random(seed)
@@ -51,7 +50,7 @@ class Run:
         self.trace = []
         self.steps = self._turns = 0
         self.crash_at, self.pause_at = crash_at, pause_at
-        self.backup_at, self.restore_at = backup_at, restore_at
+        self.backup_at = backup_at
         self.is_watched = weather is None and self.random.random() < 0.03  # which is costly
         self.weather = weather or some_weather(self.random)
         self.cloud, self.agents, self.users = Cloud(self), Agents(self), Users(self)

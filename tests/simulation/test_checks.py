@@ -19,7 +19,7 @@ from grigri.store.records.applications import Unit
 from grigri.store.records.secrets import SecretConsumer
 from grigri.store.records.tasks import Task
 from grigri.store.tables import table_info
-from grigri.wire.applications import Deploy, Integrate, Refresh, RemoveUnits, Resolve
+from grigri.wire.applications import Deploy, Integrate, Refresh, RemoveUnits, Resolve, SetConfig
 from grigri.wire.machines import AddMachines
 from grigri.wire.networks import Expose
 from grigri.wire.secrets import UpdateSecret
@@ -72,6 +72,7 @@ def refresh_after_a_restore(run):
 def update_a_secret(run):
     lend_a_secret(run)
     run.converge()
+    do(run, SetConfig("plain", {"note": ""}))  # so that only secret-changed reads it
     run.backups.take()
     do(run, UpdateSecret("key", new_value(run)))
 

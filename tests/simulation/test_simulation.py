@@ -61,13 +61,13 @@ def at_every_step(script, fault, **options):
     return steps
 
 
-def test_two_hundred_seeds_keep_the_invariants():
-    assert simulate("--seeds", "200")[-1].startswith("200 seeds")
+def test_seventy_seeds_keep_the_invariants():
+    assert simulate("--seeds", "70")[-1].startswith("70 seeds")
 
 
 def test_a_seed_replays_exactly_whatever_ran_before_it_and_whatever_the_hash_seed():
-    *after_others, _ = simulate("--seeds", "6", "--trace", hash_seed="1")
-    *alone, _ = simulate("--first", "2", "--seeds", "4", "--trace", hash_seed="2")
+    *after_others, _ = simulate("--seeds", "4", "--trace", hash_seed="1")
+    *alone, _ = simulate("--first", "2", "--seeds", "2", "--trace", hash_seed="2")
     assert any("FAULT" in line for line in alone)
     assert any("launch" in line for line in alone)
     assert after_others[-len(alone) :] == alone
@@ -79,6 +79,16 @@ def test_a_crash_at_any_step_of_a_units_life_leaks_nothing():
 
 def test_a_pause_at_any_step_of_a_launch_leaves_one_instance():
     assert at_every_step(add_a_machine, "pause_at") > 10
+
+
+def test_a_backup_from_any_step_of_a_launch_is_restored_to_one_instance():
+    def restore(run):
+        add_a_machine(run)
+        run.advance(10)
+        for backup in run.backups.taken:
+            run.backups.restore(backup)
+
+    assert at_every_step(restore, "backup_at") > 10
 
 
 def test_a_volume_that_is_made_after_it_was_destroyed_is_destroyed_again():

@@ -25,8 +25,8 @@ _CHARM = """SELECT a.charm, digest, u.charm FROM units AS u
 _OFFERED = """SELECT c.model, r.id, source, c.relation, name FROM consumers AS c
     JOIN relation_sides AS s ON (s.model, application) = (c.model, name)
     JOIN relations AS r ON (r.model, r.id) = (s.model, s.relation) WHERE suspension IS NULL"""
-_HALF = """SELECT substr(unit, instr(unit, '/')), data, 'relation_members.data' FROM relation_members
-    WHERE model = ?1 AND relation = ?2 AND NOT departing
+_HALF = """SELECT substr(unit, instr(unit, '/')), data, 'relation_members.data'
+    FROM relation_members WHERE model = ?1 AND relation = ?2 AND NOT departing
     UNION ALL SELECT '', data, 'relation_sides.data' FROM relation_sides
     WHERE model = ?1 AND relation = ?2"""
 _TASKS = "SELECT id, json_extract(status, '$'), parameters, 'tasks.parameters' FROM tasks"
