@@ -82,9 +82,8 @@ class UnitChecks:
         for agent in self._run.agents.accepted():
             if not agent.woken:
                 whole = self._run.cluster.ask(Watch(), agent.caller)
-                if (
-                    known := replace(agent.view, revision=whole.revision, roster=whole.roster)
-                ) != whole:
+                known = replace(agent.view, revision=whole.revision, roster=whole.roster)
+                if known != whole:
                     missed = differences(asdict(known), asdict(whole))
                     detail = f"the agent of machine {agent.caller.machine} was not told of {missed}"
                     self._require(False, "announcements", detail)

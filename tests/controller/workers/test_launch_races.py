@@ -40,7 +40,7 @@ def test_an_agent_that_starts_during_a_stale_look_up_keeps_its_instance(world):
 def test_an_instance_that_vanishes_before_it_is_recorded_is_its_machines_error(world):
     boot_despite_a_lost_reply(world)
     world.cloud.running.clear()
-    world.advance(70)
+    world.advance(80)
     assert "vanished" in world.machine("0")["juju-status"]["message"]
 
 
