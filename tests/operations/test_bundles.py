@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 
 import pytest
@@ -176,6 +177,49 @@ def test_a_lost_machine_is_made_again_and_the_others_stay(world, ask):
         outcome = world.call(again)
         assert (outcome.notes, outcome.warnings) == (("No changes to apply.",), ())
     assert diff(world, request.bundle) == {}
+
+
+SPREAD = """
+machines: {0: , 1: , 2: , 3: }
+applications:
+  db: {charm: db, num_units: 4, to: [1, new, 0, new]}
+  web: {charm: web, num_units: 3, to: [db/3, "lxd:2", "lxd:db/1"]}
+  plain: {charm: plain, num_units: 2, to: [2, db/0]}
+"""
+
+
+def layout(world):
+    """By host: the applications on it, and whether each is in a container."""
+    hosts = {machine: [] for machine in world.call(Status())["machines"]}
+    for name in ("db", "plain", "web"):
+        for machine in machines_of(world, name):
+            hosts[machine.partition("/")[0]].append((name, "/" in machine))
+    return hosts
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
+def test_a_bundle_recovers_from_one_loss_after_another(world, ask, seed):
+    world.call(request := ask(SPREAD))
+    whole, chance = sorted(layout(world).values()), random.Random(seed)
+    for _ in range(4):
+        world.call(RemoveMachines(tuple(chance.sample(sorted(layout(world)), 2)), force=True))
+        world.settle()
+        assert world.call(request).warnings == ()
+        assert sorted(layout(world).values()) == whole
+    for again in (request, ask(exported(world))):
+        outcome = world.call(again)
+        assert (outcome.notes, outcome.warnings) == (("No changes to apply.",), ())
+
+
+def test_two_bundles_keep_their_own_machines_of_one_number(world, ask):
+    text = "{machines: {0: , 1: }, applications: {NAME: {charm: db, num_units: 1, to: [0]}}}"
+    first, second = (ask(text.replace("NAME", name)) for name in ("one", "two"))
+    world.call(first)
+    world.call(second)
+    world.call(RemoveMachines(("1",), force=True))
+    assert world.call(first).notes[:-1] == ("- add machine 4 (bundle machine 1)",)
+    assert world.call(second).notes == ("No changes to apply.",)
 
 
 def test_a_writer_deploys_a_bundle_but_makes_no_offer_and_grants_nothing(world, ask):

@@ -1,8 +1,8 @@
 """Which of a model's machines stand for a bundle's.
 
-A model does not record which bundle made what, so a model that was built by hand counts the same.
-A machine can stand for one of the bundle's if it has a unit that the bundle puts there. The surest
-evidence is used first, so that losing one machine does not shift the others.
+What an earlier deploy recorded comes first. A machine with no record, such as one added by hand,
+can stand for one of the bundle's if it has a unit that the bundle puts there. The surest evidence
+is used first, so that losing one machine does not shift the others.
 """
 
 from collections import Counter, defaultdict
@@ -11,7 +11,7 @@ from dataclasses import field
 from typing import NamedTuple
 
 from grigri.domain.bundles.bundle import Bundle, BundleMachine, MachineMap
-from grigri.domain.bundles.targets import Target
+from grigri.domain.bundles.targets import Slot, Target
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
@@ -29,6 +29,8 @@ class ModelContents:
     units: Mapping[str, Sequence[str]]  # by application, its units' machines in order
     numbers: Mapping[str, Sequence[int]] = field(default_factory=dict)  # of those units
     details: Mapping[str, BundleMachine] = field(default_factory=dict)  # by machine
+    bundle_numbers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by machine
+    bundle_positions: Mapping[str, Sequence[int | None]] = field(default_factory=dict)  # of units
 
     def positions(self, application: str, count: int) -> list[int]:
         """Its units' numbers, less those that earlier deploys of `count` units used up."""
@@ -36,6 +38,12 @@ class ModelContents:
         is_whole = 0 < count == len(numbers) and max(numbers) - min(numbers) < count
         used = min(numbers) if is_whole and min(numbers) % count == 0 else 0
         return [number - used for number in numbers]
+
+
+@frozen
+class Recorded:
+    machines: dict[str, str] = field(default_factory=dict)  # the model's, by the bundle's number
+    units: dict[Slot, int] = field(default_factory=dict)  # indexes into `ModelContents.units`
 
 
 class _Place(NamedTuple):
@@ -73,15 +81,16 @@ _TIE_BREAKS: tuple[Callable[[_Place], Hashable], ...] = (
 
 
 def match_machines(
-    bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
+    bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap, recorded: Recorded
 ) -> dict[str, str]:
     """The model's machine for each of the bundle's that it has."""
-    machines = _given_machines(bundle, contents, given)
+    machines = recorded.machines | given_machines(bundle, contents, given)
     present = {name: contents.units[name] for name in targets if name in contents.units}
     if not contents.units.keys() & bundle.applications:
         return machines
     matcher = _Matcher(
         machines,
+        {host_of(present[slot.application][index]) for slot, index in recorded.units.items()},
         _traits(bundle.machines, _tenants(targets)),
         _traits(contents.details, (_at(n, each) for n in present for each in present[n])),
     )
@@ -93,6 +102,11 @@ def match_machines(
         matcher.pair([places[name] for name in names], likeness, must_fit)
     # The bundle has been here before, and has left those of its machines that are idle.
     busy = {host_of(machine) for each in contents.units.values() for machine in each}
+    busy |= {  # Those of other bundles are not idle.
+        machine
+        for machine, numbers in contents.bundle_numbers.items()
+        if numbers and not numbers.keys() & bundle.applications
+    }
     idle = [_at("", each) for each in contents.machines if "/" not in each and each not in busy]
     used = {target.machine for each in targets.values() for target in each}
     unused = [_at("", each) for each in sorted(bundle.machines.keys() - used, key=natural_order)]
@@ -109,7 +123,11 @@ class _Matcher:
     """Adds to `machines`. Each of the model's stands for at most one of the bundle's."""
 
     def __init__(
-        self, machines: dict[str, str], ours: Mapping[str, _Traits], theirs: Mapping[str, _Traits]
+        self,
+        machines: dict[str, str],
+        taken: set[str],
+        ours: Mapping[str, _Traits],
+        theirs: Mapping[str, _Traits],
     ) -> None:
         self._machines, self._ours = machines, ours
         # What no machine of the bundle asks for, such as the model's constraints, says nothing.
@@ -117,7 +135,7 @@ class _Matcher:
         self._theirs = defaultdict(
             _Traits, {n: t._replace(constraints=t.constraints & asked) for n, t in theirs.items()}
         )
-        self._taken = set(machines.values())
+        self._taken = taken | set(machines.values())
 
     def lookalikes(self) -> set[str]:
         """The model's machines that have the constraints and the units of one of the bundle's."""
@@ -202,21 +220,21 @@ def _traits(machines: Mapping[str, BundleMachine], places: Iterable[_Place]) -> 
     for name in {*machines, *tenants}:
         machine = machines.get(name, BundleMachine())
         traits[name] = _Traits(
-            _constraints(machine.constraints),
+            constraint_items(machine.constraints),
             frozenset(machine.annotations.items()),
             frozenset(tenants[name].items()),
         )
     return traits
 
 
-def _constraints(text: str) -> _Items:
+def constraint_items(text: str) -> _Items:
     try:
         return frozenset(parse_constraints(text).values.items())
     except Invalid:
         return frozenset()  # The bundle's checks report it.
 
 
-def _given_machines(bundle: Bundle, contents: ModelContents, given: MachineMap) -> dict[str, str]:
+def given_machines(bundle: Bundle, contents: ModelContents, given: MachineMap) -> dict[str, str]:
     known = set(contents.machines)
     for number, machine in given.pairs.items():
         if number not in bundle.machines:

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from grigri.domain.bundles.bundle import Bundle, MachineMap
 from grigri.domain.bundles.matching import ModelContents, Targets, host_of, match_machines
+from grigri.domain.bundles.recorded import recorded_for
 from grigri.domain.bundles.targets import Slot, Target
 from grigri.domain.errors import Conflict, Invalid
 from grigri.domain.frozen import frozen
@@ -18,15 +19,21 @@ class BundlePlan:
     new_machines: list[str]
     units: dict[Slot, str]  # the machine of each unit that the model has
     new_units: dict[Slot, Target]  # each comes after the one that it is to be beside
+    names: dict[Slot, str]  # of the units that the model has
 
 
 def plan_bundle(
     bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
 ) -> BundlePlan:
-    machines = match_machines(bundle, targets, contents, given)
+    recorded = recorded_for(bundle, targets, contents, given)
+    machines = match_machines(bundle, targets, contents, given, recorded)
     units: dict[Slot, str] = {}
+    names: dict[Slot, str] = {}
     for name in sorted(targets, key=lambda name: any(each.beside for each in targets[name])):
-        units |= _match_units(name, targets[name], contents, machines, units)
+        found = _match_units(name, targets[name], contents, machines, units, recorded.units)
+        numbers = contents.numbers.get(name) or range(len(contents.units.get(name, ())))
+        units |= {slot: contents.units[name][index] for slot, index in found.items()}
+        names |= {slot: f"{name}/{numbers[index]}" for slot, index in found.items()}
     missing = {
         slot: target
         for name in targets
@@ -35,7 +42,7 @@ def plan_bundle(
     }
     new_machines = sorted(bundle.machines.keys() - machines, key=natural_order)
     _check_needed(new_machines, targets, missing)
-    return BundlePlan(machines, new_machines, units, _in_order(missing))
+    return BundlePlan(machines, new_machines, units, _in_order(missing), names)
 
 
 def _check_needed(new: Sequence[str], targets: Targets, missing: Mapping[Slot, Target]) -> None:
@@ -57,35 +64,40 @@ def _match_units(
     contents: ModelContents,
     machines: Mapping[str, str],
     others: Mapping[Slot, str],
-) -> dict[Slot, str]:
-    """A unit takes the target that asks for its machine, or else that of its number.
+    recorded: Mapping[Slot, int],
+) -> dict[Slot, int]:
+    """Indexes into the application's units, for the targets that have one.
 
+    A unit with no record takes the target that asks for its machine, or else that of its number.
     Failing that it takes one that asks for a new machine, and last of all any other.
     """
     positions = contents.positions(name, len(targets))
-    spare = dict(zip(positions, contents.units.get(name, ()), strict=True))
+    present, slots = contents.units.get(name, ()), [Slot(name, n) for n in range(len(targets))]
+    matched = {slot: recorded[slot] for slot in slots if slot in recorded}
+    taken = set(matched.values())
+    spare = {position: index for index, position in enumerate(positions) if index not in taken}
     at: defaultdict[tuple[str, bool], list[int]] = defaultdict(list)
-    for index, machine in spare.items():
-        at[machine, False].append(index)
+    for position, machine in zip(positions, present, strict=True):
+        at[machine, False].append(position)
         if "/" in machine:
-            at[host_of(machine), True].append(index)
-    matched: dict[Slot, str] = {}
+            at[host_of(machine), True].append(position)
+    nested = {position for position, index in spare.items() if "/" in present[index]}
     for position, target in enumerate(targets):
         wanted = others.get(target.beside) if target.beside else machines.get(target.machine or "")
-        if wanted:
+        if wanted and Slot(name, position) not in matched:
             there = at[host_of(wanted), True] if target.container else at[wanted, False]
             if (found := next((each for each in there if each in spare), None)) is not None:
                 matched[Slot(name, position)] = spare.pop(found)
     for position, target in enumerate(targets):
-        is_alike = position in spare and ("/" in spare[position]) == bool(target.container)
+        is_alike = position in spare and (position in nested) == bool(target.container)
         if is_alike and Slot(name, position) not in matched:
             matched[Slot(name, position)] = spare.pop(position)
     for position, target in enumerate(targets):
         if not (target.machine or target.beside or Slot(name, position) in matched):
-            alike = (each for each in spare if ("/" in spare[each]) == bool(target.container))
+            alike = (each for each in spare if (each in nested) == bool(target.container))
             if (found := next(alike, None)) is not None:
                 matched[Slot(name, position)] = spare.pop(found)
-    left = [slot for n in range(len(targets)) if (slot := Slot(name, n)) not in matched]
+    left = [slot for slot in slots if slot not in matched]
     return matched | dict(zip(left, spare.values(), strict=False))
 
 

@@ -44,7 +44,7 @@ def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
         check_size(bundle)
         check_bundle(bundle, _charms(model, request, faults), faults)
         targets = valid_targets(bundle, faults)
-        plan = BundlePlan({}, [], {}, {})
+        plan = BundlePlan({}, [], {}, {}, {})
         with faults.of():
             plan = plan_bundle(bundle, targets, contents_of(model), request.machines)
         for name in targets:
@@ -52,7 +52,7 @@ def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
                 first = next(iter(bundle.applications[name].to), "")
                 ensure_application(model, request, name, plan.machines.get(first))
         warn_of_what_stays(model, bundle, targets, plan, faults)
-        add_machines_and_units(model, bundle, plan, faults, force=request.force)
+        add_machines_and_units(model, bundle, targets, plan, faults, force=request.force)
         _consume_offers(model, bundle, faults)
         _add_relations(model, bundle, faults)
         faults.refuse_if_any()

@@ -12,6 +12,7 @@ from grigri.domain.bundles.checks import check_bundle, check_size
 from grigri.domain.bundles.difference import Difference, difference
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.bundles.matching import ModelContents, host_of, match_machines
+from grigri.domain.bundles.recorded import recorded_for
 from grigri.domain.bundles.targets import Slot
 from grigri.domain.charm import Option
 from grigri.domain.charm_urls import parse_charm_url
@@ -53,7 +54,9 @@ def diff_bundle(model: ModelScope, request: DiffBundle) -> Difference:
         check_size(bundle)
         check_bundle(bundle, {}, faults)
         faults.refuse_if_any()
-        matched = match_machines(bundle, valid_targets(bundle, faults), contents, request.machines)
+        targets = valid_targets(bundle, faults)
+        recorded = recorded_for(bundle, targets, contents, request.machines)
+        matched = match_machines(bundle, targets, contents, request.machines, recorded)
     ours, theirs = dict(bundle.applications), _describe(model, contents, defaults=True)
     for name in ours.keys() & theirs.applications.keys():
         application = model.application(name)

@@ -7,6 +7,7 @@ from grigri.domain.bundles.bundle import Bundle, BundleMachine
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.bundles.matching import ModelContents, Targets, host_of
 from grigri.domain.bundles.plan import BundlePlan
+from grigri.domain.bundles.recorded import is_placed
 from grigri.domain.bundles.targets import Target, targets_of
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, quoted
@@ -14,6 +15,7 @@ from grigri.domain.names import natural_order
 from grigri.domain.placement import NewMachine
 from grigri.domain.runtime import BaseRequest
 from grigri.operations.applications.units import add_units_to
+from grigri.operations.bundles.recording import record_machines, record_units
 from grigri.operations.machines.bases import default_base, policy_of, runtime_for
 from grigri.operations.machines.machines import place
 from grigri.operations.models.annotations import get_annotations, set_annotations
@@ -27,19 +29,31 @@ from grigri.wire.annotations import GetAnnotations, SetAnnotations
 def contents_of(model: ModelScope) -> ModelContents:
     units: defaultdict[str, list[str]] = defaultdict(list)
     numbers: defaultdict[str, list[int]] = defaultdict(list)
+    positions: defaultdict[str, list[int | None]] = defaultdict(list)
     living = model.pluck(
-        Unit, lambda u: (u.name, u.application, u.machine, u.principal), life="alive"
+        Unit,
+        lambda u: (u.name, u.application, u.machine, u.principal, u.bundle_position),
+        life="alive",
     )
-    for name, application, machine, principal in sorted(living, key=lambda u: natural_order(u[0])):
+    living = sorted(living, key=lambda u: natural_order(u[0]))
+    for name, application, machine, principal, position in living:
         if not principal:
             units[application].append(machine)
             numbers[application].append(int(name.rpartition("/")[2]))
+            positions[application].append(position)
     notes = dict(model.pluck(Annotations, lambda a: (a.entity, a.data)))
+    machines = model.find(Machine, life="alive")
+    applications = set(model.pluck(Application, lambda a: a.name, life="alive"))
+    recorded = {
+        each.id: {name: n for name, n in each.bundle_numbers.items() if name in applications}
+        for each in machines
+    }
     details = {
         each.id: BundleMachine(str(each.base), str(each.constraints), notes.get(each.id, {}))
-        for each in model.find(Machine, life="alive")
+        for each in machines
     }
-    return ModelContents(sorted(details, key=natural_order), dict(units), dict(numbers), details)
+    ids = sorted(details, key=natural_order)
+    return ModelContents(ids, dict(units), dict(numbers), details, recorded, dict(positions))
 
 
 def valid_targets(bundle: Bundle, faults: Faults) -> dict[str, list[Target]]:
@@ -49,10 +63,16 @@ def valid_targets(bundle: Bundle, faults: Faults) -> dict[str, list[Target]]:
 
 
 def add_machines_and_units(
-    model: ModelScope, bundle: Bundle, plan: BundlePlan, faults: Faults, *, force: bool
+    model: ModelScope,
+    bundle: Bundle,
+    targets: Targets,
+    plan: BundlePlan,
+    faults: Faults,
+    *,
+    force: bool,
 ) -> None:
     """Whatever needs something that has a fault is passed over, to spare the user its echo."""
-    machines, units = dict(plan.machines), dict(plan.units)
+    machines, units, names = dict(plan.machines), dict(plan.units), dict(plan.names)
     tenants = {
         target.machine: slot.application
         for slot, target in reversed(plan.new_units.items())
@@ -73,8 +93,16 @@ def add_machines_and_units(
             with faults.of("application", slot.application):
                 application = model.application(slot.application)
                 (unit,) = add_units_to(model, application, 1, _to(target, host), force=force)
-                units[slot] = unit.machine
+                units[slot], names[slot] = unit.machine, unit.name
                 model.note(f"- add unit {unit.name} to machine {unit.machine}")
+    positions = {}
+    for slot, machine in units.items():
+        target = targets[slot.application][slot.position]
+        host = units.get(target.beside) if target.beside else machines.get(target.machine or "")
+        if is_placed(target, machine, host):
+            positions[names[slot]] = slot.position
+    record_machines(model, targets, machines)
+    record_units(model, targets, positions)
 
 
 def _sync_annotations(model: ModelScope, machine: str, wanted: dict[str, str]) -> None:
@@ -101,7 +129,7 @@ def warn_of_what_stays(
     for slot, machine in plan.units.items():
         target = targets[slot.application][slot.position]
         host = plan.units.get(target.beside) if target.beside else None
-        if not _is_placed(target, machine, host or plan.machines.get(target.machine or "")):
+        if not is_placed(target, machine, host or plan.machines.get(target.machine or "")):
             model.warn(
                 f'a unit of "{slot.application}" stays on machine {machine}, '
                 "which is not where the bundle puts it; a unit cannot be moved"
@@ -128,16 +156,6 @@ def check_base(model: ModelScope, base: Base, wanted: str) -> None:
             f"it runs on {base}, and the bundle asks for {asked}",
             cure="give it that base in the bundle, or remove it first, which destroys its data",
         )
-
-
-def _is_placed(target: Target, machine: str, host: str | None) -> bool:
-    if target.container and f"/{target.container}/" not in machine:
-        return False
-    if not (target.machine or target.beside):
-        return True
-    return host is not None and (
-        host_of(machine) == host_of(host) if target.container else machine == host
-    )
 
 
 def _add_machine(model: ModelScope, bundle: Bundle, number: str, tenant: str | None) -> str:

@@ -73,6 +73,7 @@ class Unit:
     resolved_with_retry: bool = True
     sequence: int = 0  # of the last hook committed
     ports: tuple[OpenPort, ...] = ()
+    bundle_position: int | None = None  # which of a bundle's units it stands for, from 0
 
 
 @table("unit_states", key="unit", cascade={"unit": "units.name"})

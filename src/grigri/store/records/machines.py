@@ -54,6 +54,8 @@ class Machine:
     interfaces: dict[str, NetworkInterface] = field(default_factory=dict)
     agent_release: str = ""  # the version of grigri that its agent last stated
     agent_digest: str = ""  # the SHA-256 of that agent's zipapp
+    # The number of the bundle machine that it stands for, by an application of that bundle.
+    bundle_numbers: dict[str, str] = field(default_factory=dict)
 
     @property
     def warning(self) -> str:

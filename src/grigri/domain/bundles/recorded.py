@@ -1,0 +1,83 @@
+"""What earlier deploys recorded: the bundle machine of each machine, and the place of each unit.
+
+A bundle has no name, so its records are found by its applications. They are used together or not
+at all: a bundle that contradicts one has been numbered anew, as an export is.
+"""
+
+from collections.abc import Mapping
+
+from grigri.domain.bundles.bundle import Bundle, BundleMachine, MachineMap
+from grigri.domain.bundles.matching import (
+    ModelContents,
+    Recorded,
+    Targets,
+    constraint_items,
+    given_machines,
+    host_of,
+)
+from grigri.domain.bundles.targets import Slot, Target
+
+
+def recorded_for(
+    bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
+) -> Recorded:
+    pairs = {
+        (number, machine)
+        for machine, numbers in contents.bundle_numbers.items()
+        for application, number in numbers.items()
+        if application in bundle.applications
+    }
+    units = {
+        Slot(name, position): index
+        for name in targets
+        for index, position in enumerate(contents.bundle_positions.get(name, ()))
+        if position is not None
+    }
+    machines, every = dict(pairs), pairs | given_machines(bundle, contents, given).items()
+    is_one_to_one = len(every) == len(dict(every)) == len({machine for _, machine in every})
+    places = {slot: contents.units[slot.application][index] for slot, index in units.items()}
+    holds = (
+        is_one_to_one
+        and _machines_agree(bundle, contents, machines)
+        and all(_unit_agrees(slot, targets, machines, places) for slot in units)
+    )
+    return Recorded(machines, units) if holds else Recorded()
+
+
+def is_placed(target: Target, machine: str, host: str | None) -> bool:
+    """`host` is the model's machine for the machine or the unit that the target names."""
+    if target.container and f"/{target.container}/" not in machine:
+        return False
+    if not (target.machine or target.beside):
+        return True
+    return host is not None and (
+        host_of(machine) == host_of(host) if target.container else machine == host
+    )
+
+
+def _unit_agrees(
+    slot: Slot, targets: Targets, machines: Mapping[str, str], places: Mapping[Slot, str]
+) -> bool:
+    if slot.position >= len(targets[slot.application]):
+        return False
+    target, place = targets[slot.application][slot.position], places[slot]
+    host = places.get(target.beside, place) if target.beside else machines.get(target.machine or "")
+    return is_placed(target, place, host)
+
+
+def _machines_agree(bundle: Bundle, contents: ModelContents, machines: Mapping[str, str]) -> bool:
+    """Not if a machine lacks something that the bundle asks of it, and that another one has."""
+    held = {number: _features(contents.details[machine]) for number, machine in machines.items()}
+    anywhere = set().union(*held.values())
+    return all(
+        number in bundle.machines and _features(bundle.machines[number]) & anywhere <= held[number]
+        for number in machines
+    )
+
+
+def _features(machine: BundleMachine) -> set[tuple[str, str]]:
+    return {
+        ("base", machine.base),
+        *constraint_items(machine.constraints),
+        *machine.annotations.items(),
+    }
