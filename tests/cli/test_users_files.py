@@ -2,7 +2,9 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -11,13 +13,24 @@ from grigri.agent.unit.charm_deployer import unpack
 from grigri.charms.bundles.reading import read_bundle
 from grigri.charms.source import read_charm
 from grigri.cli.commands.secrets import _read_pairs
-from grigri.cli.flags.settings import read_application_file, read_pairs, read_settings_file
+from grigri.cli.flags.settings import (
+    read_application_file,
+    read_config_flags,
+    read_pairs,
+    read_settings_file,
+)
 from grigri.client import charm_sources
 from grigri.client.config.cloud_formats import parse_cloud
-from grigri.client.config.clouds import keyrings_in, read_entries
-from grigri.domain.errors import Invalid
+from grigri.client.config.clouds import ClientClouds, keyrings_in, read_entries
+from grigri.clouds.settings import model_settings
+from grigri.domain.charm import Option, ResourceNeed
+from grigri.domain.config import parse_settings
+from grigri.domain.errors import Invalid, NotFound
+from grigri.domain.lxd_profile import read_profile
+from grigri.domain.model_config import parse_model_config
 from grigri.wire.applications import ChooseRuntime
 from tests.support.charm_files import METADATA, write_folder, zipped
+from tests.support.world import PLAIN
 
 TEXT = "café 🚀"
 
@@ -115,6 +128,87 @@ def test_text_that_only_looks_damaged_is_kept(tmp_path):
     assert read(tmp_path, "params.yaml", text)["db"] == {"motd": "\xa0a\xa0b"}
     escapes = {"a": "\\ud83d\\ude80 \\🚀"}
     assert read(tmp_path, "params.yaml", json.dumps(escapes)) == escapes
+
+
+@pytest.fixture(params=["1.10", "010", "yes", "1e3", "1_000", "True"])
+def unquoted(request):
+    return request.param
+
+
+def test_a_credential_keeps_its_text_when_another_is_changed(tmp_path, unquoted):
+    entry = f"{{default-region: {unquoted}, me: {{auth-type: userpass, password: {unquoted}}}}}"
+    (tmp_path / "credentials.yaml").write_text(f"credentials: {{lab: {entry}}}")
+    clouds = ClientClouds(SimpleNamespace(folder=str(tmp_path)))
+    clouds.change_keyring("other", lambda keyring: replace(keyring, default_region="a"))
+    assert clouds.keyring("lab").default_region == unquoted
+    assert clouds.credential("lab").attributes == {"password": unquoted}
+
+
+def test_a_clouds_text_is_kept_and_its_switches_are_read(tmp_path, unquoted):
+    switches = "skip-tls-verify: no, enable-os-upgrade: yes"
+    entry = f"{{type: lxd, description: {unquoted}, config: {{project: {unquoted}, {switches}}}}}"
+    (cloud,) = read(tmp_path, "clouds.yaml", f"clouds: {{lab: {entry}}}")
+    assert cloud.description == cloud.config.pop("project") == unquoted
+    assert cloud.config == {"skip-tls-verify": False, "enable-os-upgrade": True}
+
+
+def model_config(folder, text):
+    (path := folder / "model.yaml").write_text(text)
+    return parse_model_config(read_config_flags([str(path)]), model_settings(), lambda _: None)
+
+
+def test_a_model_setting_keeps_its_text(tmp_path, unquoted):
+    text = "{extra-info: X, mine: X, count: 3, test-mode: no, resource-tags: {a: X, b: true, c: }}"
+    assert model_config(tmp_path, text.replace("X", unquoted)) == {
+        "extra-info": unquoted,
+        "mine": unquoted,
+        "count": 3,
+        "test-mode": False,
+        "resource-tags": f"a={unquoted} b=true c=",
+    }
+
+
+@pytest.mark.parametrize("value", ["x b=y", "[x]"])
+def test_a_resource_tag_is_one_word(tmp_path, value):
+    with pytest.raises(Invalid, match='the tag "a" is not one word'):
+        model_config(tmp_path, f"resource-tags: {{a: {value}}}")
+
+
+def test_a_charms_text_is_kept(tmp_path, unquoted):
+    files = {
+        "charmcraft.yaml": "{name: a, summary: X, config: {options: {b: {description: X}}}}",
+        "lxd-profile.yaml": "{config: {user.a: X}, devices: {kvm: {type: unix-char, mode: 0660}}}",
+    }
+    write_folder(tmp_path, {name: text.replace("X", unquoted) for name, text in files.items()})
+    meta = read_charm(tmp_path)
+    profile = read_profile(meta.lxd_profile)
+    assert meta.summary == meta.options["b"].description == profile.config["user.a"] == unquoted
+    assert profile.devices["kvm"]["mode"] == "0660"
+
+
+def test_a_string_option_must_be_quoted(tmp_path, unquoted):
+    with pytest.raises(Invalid, match="quoted if it is in a YAML file"):
+        parse_settings(
+            {"a": Option("string")}, read(tmp_path, "settings.yaml", f"web: {{a: {unquoted}}}")
+        )
+    with pytest.raises(Invalid, match="quoted if it is in a YAML file"):
+        read(tmp_path, "config.yaml", f"options: {{a: {{default: {unquoted}}}}}")
+
+
+@pytest.mark.parametrize("name", ["shop.json", "SHOP.JSON", "shop.YML"])
+def test_a_bundle_may_be_named_as_json(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path(name).write_text(json.dumps({"applications": {"web": {"charm": "web", "num_units": 2}}}))
+    assert charm_sources.is_bundle(path := charm_sources.local_path(name))
+    assert read_bundle(path, [], pytest.fail).applications["web"].num_units == 2
+
+
+@pytest.mark.parametrize("latest", ["-1", -1])
+def test_a_resource_of_minus_one_is_left_to_the_charm(latest):
+    meta = replace(PLAIN, resources={"seed": ResourceNeed("file", "seed")})
+    assert charm_sources._upload_resources(None, meta, {"seed": latest}, None) == {}
+    with pytest.raises(NotFound, match='unrecognized resource "sead"'):
+        charm_sources._upload_resources(None, meta, {"sead": latest}, None)
 
 
 def test_a_value_from_a_file_has_its_exact_bytes(tmp_path):

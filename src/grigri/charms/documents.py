@@ -6,7 +6,7 @@ finite, and no two parts of it share an object.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _RESPACE = "replace its no-break spaces with plain ones"
 _ODD_SPACING = "(?:-|[a-z0-9_-]+:)?[\xa0\u2000-\u200b\u202f\u3000\ufeff]"
 _SURROGATE_PAIR = rb"\\u[dD][89abAB]..\\u[dD][c-fC-F].."
+
+IsText = Callable[[tuple[str, ...]], bool]  # whether the field under these keys holds text
 
 
 def read_bytes(path: Path) -> bytes:
@@ -62,29 +64,34 @@ def exact_text(data: bytes, *, source: str, encoding: str = "utf-8") -> str:
         raise _not_utf8(_place(source, error.object, error.start)) from None
 
 
-def read_yaml(path: Path) -> Any:
-    return load_yaml(read_bytes(path), source=quoted(path, limit=300))
+def read_yaml(path: Path, is_text: IsText | None = None) -> Any:
+    return load_yaml(read_bytes(path), source=quoted(path, limit=300), is_text=is_text)
 
 
-def load_yaml(data: bytes | str, *, source: str, as_written: bool = False) -> Any:
+def load_yaml(
+    data: bytes | str, *, source: str, as_written: bool = False, is_text: IsText | None = None
+) -> Any:
     """The one document in `data`, or None. `source` names it in errors.
 
     With `as_written`, plain scalars within it stay text: 0644 is not 420, and yes is not True.
+    Where `is_text` holds, so do those whose spelling would be lost, like 1.10 and unlike 1.1.
     """
-    found = load_yaml_documents(data, source=source, as_written=as_written)
+    found = load_yaml_documents(data, source=source, as_written=as_written, is_text=is_text)
     documents = [each for each in found if each is not None]
     if len(documents) > 1:
         raise Invalid(f"{source} holds {len(documents)} YAML documents", cure="keep one")
     return documents[0] if documents else None
 
 
-def load_yaml_documents(data: bytes | str, *, source: str, as_written: bool = False) -> list[Any]:
+def load_yaml_documents(
+    data: bytes | str, *, source: str, as_written: bool = False, is_text: IsText | None = None
+) -> list[Any]:
     """Give a file as bytes: the parser decodes them, from UTF-8 or UTF-16 as YAML allows."""
     if isinstance(data, str):
         data = data.encode(errors="surrogatepass")
     _check_size(len(data), source)
     try:
-        return list(_Loader(_without_surrogates(data), source, as_written).documents())
+        return list(_Loader(_without_surrogates(data), source, as_written, is_text).documents())
     except yaml.reader.ReaderError as error:
         place = _place(source, data, error.position)
         if "not allowed" not in error.reason:
@@ -101,9 +108,10 @@ class _Loader(SafeLoader, Composer):
     It composes in Python even beside libyaml, whose composer cannot be stopped at a limit.
     """
 
-    def __init__(self, data: bytes, source: str, as_written: bool) -> None:
+    def __init__(self, data: bytes, source: str, as_written: bool, is_text: IsText | None) -> None:
         super().__init__(data)
-        self._source, self._as_written = source, as_written
+        self._source, self._as_written, self._is_text = source, as_written, is_text
+        self._keys: list[str] = []  # those above the node that is being constructed
         self._finished: dict[str, yaml.Node] = {}  # by anchor
         self._line = self._depth = self._values = self._size = 0
 
@@ -166,13 +174,21 @@ class _Loader(SafeLoader, Composer):
         self._line = node.start_mark.line
         if isinstance(node, yaml.ScalarNode):
             value = scalar_value(node)
-            keeps_text = self._as_written and deep and not isinstance(value, str)
+            keeps_text = deep and self._keeps_text(node, value)
             return node.value if keeps_text else value
         if node.tag not in ("!", TAG + "map", TAG + "seq"):
             raise Invalid(f"unsupported tag {quoted(node.tag)}")
         if isinstance(node, yaml.MappingNode):
             return self.construct_mapping(node, deep=True)
         return self.construct_sequence(node, deep=True)
+
+    def _keeps_text(self, node: yaml.ScalarNode, value: object) -> bool:
+        if isinstance(value, str):
+            return False
+        if self._as_written or not self._is_text:
+            return self._as_written
+        is_respelt = node.tag == PLAIN and value is not None and json.dumps(value) != node.value
+        return is_respelt and self._is_text(tuple(key for key in self._keys if key != "<<"))
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         own: dict[str, Any] = {}
@@ -185,7 +201,9 @@ class _Loader(SafeLoader, Composer):
             scalar_value(key)  # Its text is what counts, but a tag must still fit.
             if key.value in own:
                 raise Invalid(f"key {quoted(key.value)} appears twice", cure="keep one")
+            self._keys.append(key.value)
             value = self.construct_object(child, deep)
+            self._keys.pop()
             if key.value != "<<":
                 own[key.value] = value
                 continue

@@ -64,7 +64,7 @@ class Fields:
     def prose(self, key: str, default: str = "") -> str:
         """Text for people, where an unquoted number is no mistake."""
         value = self.raw.get(key)
-        return str(value) if isinstance(value, int | float) else self.text(key, default)
+        return str(value).lower() if isinstance(value, int | float) else self.text(key, default)
 
     def texts(self, key: str) -> list[str]:
         """A list of text. One text alone stands for a list of it."""

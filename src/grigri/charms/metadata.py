@@ -32,6 +32,7 @@ _ACTION_KEYS = (
     *("description", "title", "type", "properties", "required", "additionalProperties"),
     *("parallel", "execution-group", "examples"),
 )
+_TEXT_KEYS = ("summary", "description", "title", "min-juju-version", "range", "minimum-size")
 _ACTION_NAME = r"[a-z0-9](?:[a-z0-9-]{0,126}[a-z0-9])?"
 
 
@@ -52,7 +53,8 @@ class Description:
         """`read` gives a file's content by its name, or nothing if the charm has no such file."""
 
         def document(name: str) -> Fields:
-            return Fields(load_yaml(read(name), source=name), name)
+            is_text = (lambda _: True) if name == "lxd-profile.yaml" else is_text_in_charm
+            return Fields(load_yaml(read(name), source=name, is_text=is_text), name)
 
         return cls(
             metadata=document("metadata.yaml"),
@@ -68,6 +70,13 @@ class Description:
     def platforms(self) -> list[Platform]:
         """Where it runs: by its manifest or, in an older charm, by its series."""
         return manifest_platforms(self.manifest) or series_platforms(self.metadata)
+
+
+def is_text_in_charm(keys: tuple[str, ...]) -> bool:
+    """Whether it is a text field in which an unquoted number is taken. The others refuse one."""
+    if {"default", "enum"}.intersection(keys[2:]):  # An action's parameter may be any object.
+        return False
+    return "build-environment" in keys or any(key in _TEXT_KEYS for key in keys[-1:])
 
 
 def parse_charm(description: Description, *, python: str | None = None) -> CharmMeta:

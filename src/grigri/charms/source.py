@@ -11,7 +11,7 @@ from grigri.charms.documents import load_yaml, read_bytes
 from grigri.charms.fields import Fields
 from grigri.charms.ignore import built_files
 from grigri.charms.layout import tied_python
-from grigri.charms.metadata import Description, parse_charm
+from grigri.charms.metadata import Description, is_text_in_charm, parse_charm
 from grigri.charms.platforms import Target, charmcraft_targets, manifest_of
 from grigri.domain.bases import juju_arch
 from grigri.domain.charm import CharmMeta
@@ -67,7 +67,11 @@ def read_source(folder: Path) -> Source:
 
     _check_is_charm(folder)
     is_built = _is_built(folder)
-    project = None if is_built else load_yaml(read(_CHARMCRAFT), source=_CHARMCRAFT)
+    project = (
+        None
+        if is_built
+        else load_yaml(read(_CHARMCRAFT), source=_CHARMCRAFT, is_text=is_text_in_charm)
+    )
     charmcraft = Fields(project, _CHARMCRAFT)
     _check_project(charmcraft)
     if not charmcraft.raw and not (folder / "metadata.yaml").is_file():

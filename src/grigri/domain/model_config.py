@@ -206,6 +206,11 @@ DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
 _TYPES: dict[type, OptionType] = {str: "string", int: "int", bool: "boolean"}
 
 
+def is_text_setting(keys: tuple[str, ...]) -> bool:
+    """Whether a file's value under these keys is text, as that of an unknown setting may be."""
+    return all(isinstance(DEFAULTS.get(key, ""), str) for key in keys)
+
+
 def check_changeable(key: str) -> None:
     if key in READ_ONLY:
         raise Invalid(f"the model setting {quoted(key)} cannot be changed")
@@ -268,6 +273,13 @@ def _plain(value: object) -> object:
     return "" if value is None else value
 
 
+def _tag(name: str, value: object) -> str:
+    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, dict | list) or len(f"{name}={text}".split()) > 1:
+        raise Invalid(f"the tag {quoted(name)} is not one word", cure="write it like team: web")
+    return f"{name}={text}"
+
+
 def _with_base_for_series(given: Mapping[str, Any]) -> dict[str, Any]:
     """`default-series` is Juju's older way to set `default-base`."""
     settings = dict(given)
@@ -286,7 +298,7 @@ def parse_setting(key: str, setting: Setting, raw: object) -> object:
     if raw is None:
         return setting.default
     if key == "resource-tags" and isinstance(raw, dict):  # as `model-config` prints it
-        raw = " ".join(f"{name}={text}" for name, text in raw.items())
+        raw = " ".join(_tag(*pair) for pair in raw.items())
     value = coerce_option(key, Option(_TYPES[type(setting.default)]), raw)
     if isinstance(value, str) and len(value) > setting.longest:
         raise Invalid(f"it is longer than the limit of {setting.longest} characters")

@@ -87,7 +87,7 @@ class Part:
     @property
     def environment(self) -> list[tuple[str, str]]:
         settings = self.spec.listed_sections("build-environment")
-        pairs = [(name, _setting(each, name)) for each in settings for name in each.raw]
+        pairs = [(name, each.prose(name)) for each in settings for name in each.raw]
         for name, _ in pairs:
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
                 problem = f"{quoted(name)} is not a variable's name"
@@ -203,11 +203,6 @@ def _source(plugin: str, spec: Fields, project: Path) -> tuple[SourceKind, Path]
     if not inner.is_dir():
         raise spec.invalid(f"{quoted(source)} is not a folder", "source")
     return "project", path
-
-
-def _setting(settings: Fields, name: str) -> str:
-    value = settings.raw[name]
-    return str(value).lower() if isinstance(value, bool) else settings.prose(name)
 
 
 def _unsupported(part: str, what: str) -> Unsupported:

@@ -20,6 +20,7 @@ from grigri.cli.command import (
 from grigri.cli.flags.settings import (
     Settings,
     read_application_file,
+    read_model_settings_file,
     read_pairs,
     read_settings_file,
 )
@@ -288,7 +289,7 @@ def _read_model_file(path: str, args: Arguments) -> Settings:
     """Plain settings, or what `model-config` printed as YAML or JSON."""
     return {
         key: _without_source(value)
-        for key, value in read_settings_file(path).items()
+        for key, value in read_model_settings_file(path).items()
         if not (args.ignore_read_only_fields and key in READ_ONLY)
     }
 

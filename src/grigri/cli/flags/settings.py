@@ -27,11 +27,13 @@ def read_pairs(pairs: Iterable[str], *, from_files: bool = False) -> Settings:
     return settings
 
 
-def read_settings_file(path: str) -> Settings:
+def read_settings_file(
+    path: str, is_text: Callable[[tuple[str, ...]], bool] | None = None
+) -> Settings:
     """A YAML mapping. The path "-" is standard input."""
     from grigri.charms.documents import load_yaml
 
-    content = load_yaml(_read(path), source=quoted(path, 300))
+    content = load_yaml(_read(path), source=quoted(path, 300), is_text=is_text)
     content = {} if content is None else content
     if not isinstance(content, dict):
         raise Invalid(f"{quoted(path)} is not a YAML mapping", cure="write it as key: value lines")
@@ -45,10 +47,20 @@ def read_settings_file(path: str) -> Settings:
     return content
 
 
+def read_model_settings_file(path: str) -> Settings:
+    """At bootstrap it may hold the controller's settings too."""
+    from grigri.domain.controller_config import KEYS
+    from grigri.domain.model_config import is_text_setting
+
+    return read_settings_file(
+        path, lambda keys: is_text_setting(keys) and set(keys).isdisjoint(KEYS)
+    )
+
+
 def read_config_flags(
     values: list[str],
     *,
-    read_file: Callable[[str], Settings] = read_settings_file,
+    read_file: Callable[[str], Settings] = read_model_settings_file,
     from_files: bool = False,
 ) -> Settings:
     """Repeated --config flags, each a file or a pair. Pairs win, then later files."""

@@ -23,6 +23,7 @@ from grigri.clouds.registry import JUJU_CLOUD_TYPES, descriptor_of, descriptors,
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.model_config import is_text_setting
 from grigri.file_locks import locked
 
 
@@ -103,7 +104,7 @@ class ClientClouds:
             if not entries[name]:
                 del entries[name]
             path = Path(self._folder, f"{kind}.yaml")
-            others = (read_yaml(path) if path.exists() else None) or {}
+            others = (read_yaml(path, _is_text) if path.exists() else None) or {}
             write_mapping(str(path), {**others, kind: entries}, with_copy=False)
 
 
@@ -127,7 +128,7 @@ def read_entries(path: Path, kind: str) -> Fields:
     """What a file has under its one top key, "clouds" or "credentials"."""
     source = quoted(path, 300)
     try:
-        content = read_yaml(path)
+        content = read_yaml(path, _is_text)
     except Invalid as error:
         place, _, problem = error.cause.removeprefix(source).partition(": ")
         if kind != "credentials" or '"' not in problem:
@@ -140,6 +141,13 @@ def read_entries(path: Path, kind: str) -> Fields:
     document = Fields(content or None, source)
     document.check_indent(("clouds", "credentials"))
     return private_section(document, kind)
+
+
+def _is_text(keys: tuple[str, ...]) -> bool:
+    switches = ("skip-tls-verify", "is-controller-cloud")
+    return "credentials" in keys[:1] or (
+        is_text_setting(keys[2:]) and set(keys).isdisjoint(switches)
+    )
 
 
 def keyrings_in(entries: Fields) -> dict[str, Keyring]:

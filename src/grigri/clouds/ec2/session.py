@@ -55,7 +55,7 @@ def ec2_client(spec: CloudSpec) -> Any:
             "ec2",
             spec.region,
             endpoint_url=spec.endpoint or None,
-            verify=False if spec.config.get("skip-tls-verify") else None,
+            verify=False if spec.config.get("skip-tls-verify") is True else None,
             config=config,
         )
     except ValueError as error:

@@ -71,7 +71,7 @@ class Api:
 
 
 def _trust(spec: CloudSpec) -> ssl.SSLContext | bool:
-    if spec.config.get("skip-tls-verify"):
+    if spec.config.get("skip-tls-verify") is True:
         return False
     context = ssl.create_default_context()
     for certificate in spec.config.get("ca-certificates", ()):
