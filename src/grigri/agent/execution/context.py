@@ -77,9 +77,14 @@ class PendingWrites:
     added_storage: dict[str, int] = field(default_factory=dict)
 
     def to_commit(self) -> HookWrites:
-        ports = None if self.ports is None else tuple(self.ports)
-        secrets = tuple(change for changes in self.secrets.values() for change in changes)
-        return HookWrites(**vars(self) | {"ports": ports, "secrets": secrets})
+        return HookWrites(
+            unit_data=self.unit_data,
+            application_data=self.application_data,
+            state=self.state,
+            ports=None if self.ports is None else tuple(self.ports),
+            secrets=tuple(change for changes in self.secrets.values() for change in changes),
+            added_storage=self.added_storage,
+        )
 
 
 @dataclass
