@@ -66,7 +66,7 @@ def charm_requests(run, uuid, applications, units):
             (10, UpdateSecret("key", new_value(run), auto_prune=yes)),
             (1, SetConfig(name, {"note": secret_uri(secret)})),
             (2, choice((GrantSecret, RevokeSecret))("key", (name,))),
-            (1, RemoveSecret("key", choice((None, 1)))),
+            (1, RemoveSecret("key", choice(((), (1,))))),
         ]
     if column("SELECT 1 FROM offers WHERE model = ?", uuid):
         requests.append((1, RemoveOffers(("db",), force=True)))
