@@ -62,9 +62,9 @@ def test_the_client_files_alone_reach_the_controller_over_tls(cli, tmp_path):
     [
         ("bootstrap local dev", "already exists"),
         ("bootstrap local ../up", "invalid controller name"),
-        ("bootstrap local new --config colour=red", "colour"),
+        ("bootstrap local new --config test-mode=red", "test-mode"),
         ("add-model main", "already exists"),
-        ("add-model new --config colour=red", "colour"),
+        ("add-model new --config test-mode=red", "test-mode"),
         ("switch nothing", "not the name of a model or controller"),
         ("destroy-model controller --no-prompt", "destroy-controller"),
     ],

@@ -223,7 +223,7 @@ def contents(cli):
         ("add-machine lxd:", "lxd:"),
         ("config web motd=new port=high", "high"),
         ("config web colour", "colour"),
-        ("model-config colour=red", "colour"),
+        ("model-config test-mode=red", "test-mode"),
         ("integrate web:other db:out", "other"),
         ("remove-unit web/0 web/9 --no-prompt", "web/9"),
         ("remove-application web nothing --no-prompt", "nothing"),
