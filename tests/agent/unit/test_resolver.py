@@ -115,6 +115,16 @@ def test_a_change_to_a_relation_makes_hooks_due(change, hooks):
     assert walk.settle() == hooks
 
 
+@pytest.mark.parametrize("successor", [0, 9])
+def test_a_relation_that_has_vanished_is_broken_before_its_successor_is_created(successor):
+    walk = settled(unit(relation(5, members={"pg/0": 1})))
+    walk.change(relations={successor: relation(successor, members={"pg/0": 1}, entered=True)})
+    assert walk.settle() == [
+        *("db-relation-departed pg/0", "db-relation-broken", "db-relation-created"),
+        *("db-relation-joined pg/0", "db-relation-changed pg/0"),
+    ]
+
+
 def test_a_dying_peer_departs_itself_and_leaves_only_after_remove():
     walk = settled(unit(relation(name="ring", role="peer", members={"app/1": 1})))
     walk.change(life="dying")

@@ -223,10 +223,14 @@ class HookContext:
             return self.pending.to_commit()
 
     def _relations(self, local: LocalState) -> dict[int, ContextRelation]:
+        # A charm must not see two relations with the same ends, so the later one waits its turn.
+        vanished = local.vanished_relations(self.unit).values()
+        taken = {(r.endpoint, r.remote_application) for r in vanished}
         entered = {
             number: RelationState(r.endpoint.name, r.remote_application, r.endpoint.role == "peer")
             for number, r in self.unit.relations.items()
             if r.entered and r.life == "alive" and self.unit.life == "alive"
+            if (r.endpoint.name, r.remote_application) not in taken
         }
         if self.hook and self.hook.relation is not None:
             own = RelationState(self.hook.endpoint, self.hook.remote_application)

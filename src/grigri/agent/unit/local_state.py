@@ -44,6 +44,11 @@ class LocalState:
     def with_first_charm(self, unit: UnitView) -> "LocalState":
         return replace(self, upgrades=unit.charm.upgrades) if self.upgrades is None else self
 
+    def vanished_relations(self, unit: UnitView) -> dict[int, RelationState]:
+        """Those that the model no longer has, and whose broken hook is yet to run."""
+        known = self.relations.items()
+        return {number: r for number, r in known if number not in unit.relations and not r.peer}
+
     def without(self, relation: int | None) -> "LocalState":
         return replace(self, relations={n: r for n, r in self.relations.items() if n != relation})
 

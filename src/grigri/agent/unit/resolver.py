@@ -7,6 +7,7 @@
 - After a reboot, a hook that `juju-reboot --now` interrupted runs again, and then start.
 - In a relation, created comes first and broken last, after every member has departed. A joined
   is followed at once by changed for that member. A peer relation is never broken.
+- A relation that a restore or a forced removal took away is broken before another is created.
 - A unit enters a relation before its created hook, and leaves after its last. A dying unit
   stays among its peers until it is removed, as stop and remove may read their data.
 - A failed hook holds up all others until it is retried with success, or a user skips it.
@@ -88,6 +89,8 @@ def _while_alive(local: LocalState, remote: RemoteState) -> Iterator[Step]:
 
 def _changes(local: LocalState, remote: RemoteState) -> Iterator[Step]:
     unit = remote.unit
+    for number, known in local.vanished_relations(unit).items():
+        yield from _relation_steps(number, known, unit)
     yield from _new_relations(local, unit)
     if unit.leader and not local.leader:
         yield Hook("leader-elected")
