@@ -243,3 +243,10 @@ def test_an_empty_overlay_changes_nothing_and_is_warned_of(read, warnings, tmp_p
 def test_a_bad_bundle_is_refused_with_its_cause(read, text, cause):
     with pytest.raises(GrigriError, match=cause):
         read(text)
+
+
+def test_a_cause_that_several_share_is_listed_once(read):
+    with pytest.raises(GrigriError) as raised:
+        read("applications: {a: {num_units: 1}, b: {charm: b, to: [[0]]}, c: {num_units: 1}}")
+    assert str(raised.value).startswith('2 faults: (1) applications "a", "c": it names no charm')
+    assert '(2) application "b": ' in str(raised.value)
