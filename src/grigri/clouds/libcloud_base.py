@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 
 from libcloud.common.exceptions import BaseHTTPError
 from libcloud.common.types import InvalidCredsError, LibcloudError
-from requests.exceptions import SSLError  # type: ignore[import-untyped,unused-ignore]
 
 from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.protocol import (
@@ -26,6 +25,7 @@ from grigri.clouds.protocol import (
     PassingFailure,
     PermanentFailure,
 )
+from grigri.clouds.tls import refuse_if_untrusted
 from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import Constraints
@@ -226,11 +226,7 @@ def _session(service: str, connect: Callable[[], Driver]) -> Iterator[Driver]:
         kind = PermanentFailure if is_final else PassingFailure
         raise kind(f"{service}: {words or f'HTTP status {status}'}") from None
     except OSError as error:
-        if isinstance(error, SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
-            raise PermanentFailure(
-                f"the certificate of {service} is not trusted",
-                cure="check the cloud's endpoint, or give it ca-certificates",
-            ) from None
+        refuse_if_untrusted(error, service)
         # Its text may hold the URL, where some drivers put their key.
         raise PassingFailure(f"{service} did not answer: {type(error).__name__}") from None
 

@@ -279,7 +279,7 @@ def test_the_hosts_own_aws_settings_are_not_consulted(ec2, monkeypatch, tmp_path
         monkeypatch.setenv(name, str(value))
 
     assert provider(ec2).instances() == []
-    unused = session.ec2_client(replace(ec2.spec, endpoint=""))
+    unused = session.ec2_client(replace(ec2.spec, endpoint=""), tmp_path)
     assert unused.meta.endpoint_url == "https://ec2.us-east-1.amazonaws.com"
 
 

@@ -47,7 +47,7 @@ def test_an_unknown_host_is_refused_and_nothing_is_stored(world):
 def test_a_busy_host_is_the_machines_error_until_it_is_free(maas, world, placement):
     maas.vm_host_zone = "east"
     maas.node("node-4").acquire("other")
-    assert "hides a node that another user holds" in world.refusal(AddMachines(placement))
+    assert "or another user holds it" in world.refusal(AddMachines(placement))
 
     maas.node("node-4").owner = "grigri"
     world.call(AddMachines(placement))

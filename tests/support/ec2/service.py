@@ -217,9 +217,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def ec2_stand_in(guests=None, host="127.0.0.1"):
+def ec2_stand_in(guests=None, host="127.0.0.1", tls=None):
     with ThreadingHTTPServer((host, 0), _Handler) as server:
-        server.stand_in = Ec2StandIn(f"http://{host}:{server.server_port}", guests)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        origin = "https://localhost" if tls else f"http://{host}"
+        server.stand_in = Ec2StandIn(f"{origin}:{server.server_port}", guests)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server.stand_in

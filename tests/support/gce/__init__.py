@@ -8,9 +8,9 @@ from tests.support.ground import Ground
 
 
 @contextlib.contextmanager
-def gce_stand_in(guests=None):
+def gce_stand_in(guests=None, tls=None):
     """Leaving it fails if any request or reply broke the discovery document."""
-    with Service(guests) as service:
+    with Service(guests, tls) as service:
         thread = threading.Thread(target=service.serve_forever, args=[0.02])
         thread.start()
         try:

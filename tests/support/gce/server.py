@@ -19,8 +19,11 @@ SILENT = "the service acts, and says nothing until the client gives up"
 class Service(ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self, guests):
+    def __init__(self, guests, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self._host = "https://localhost" if tls else "http://127.0.0.1"
         self.compute = Compute(guests)
         self.tokens = set()
         self.calls = []  # each one's method, such as "disks.insert"
@@ -30,7 +33,7 @@ class Service(ThreadingHTTPServer):
 
     @property
     def url(self):
-        return f"http://127.0.0.1:{self.server_port}"
+        return f"{self._host}:{self.server_port}"
 
     @property
     def spec(self):

@@ -4,8 +4,6 @@ The driver's own `create_node` is four calls that a crash could part, and its `l
 a call for each server in the account, so the provider makes those calls itself.
 """
 
-import hashlib
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,9 +14,9 @@ from libcloud.compute.drivers.cloudsigma import CloudSigma_2_0_NodeDriver, Cloud
 
 from grigri.clouds.libcloud_base import Driver
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
+from grigri.clouds.tls import authorities_file, skips_verification
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import quoted
-from grigri.durable import write_durably
 from grigri.retry import polling
 
 T = TypeVar("T")
@@ -26,21 +24,16 @@ Json = dict[str, Any]
 
 _REPLY_SECONDS = 60
 _TRANSIENT_ERRORS = ("backend", "concurrency", "database")
-_writing = threading.Lock()
 
 
 def connect(spec: CloudSpec, folder: Path) -> Driver:
     host, port = _host_and_port(spec)
     user, password = (spec.credential.get(key, "") for key in ("username", "password"))
     driver = CloudSigma_2_0_NodeDriver(user, password, host=host, port=port, timeout=_REPLY_SECONDS)
-    if spec.config.get("skip-tls-verify"):
+    if skips_verification(spec):
         driver.connection.connection.ca_cert = False
-    elif authorities := "\n".join(spec.config.get("ca-certificates", ())).encode():
-        path = folder / f"{hashlib.sha256(authorities).hexdigest()}.pem"
-        with _writing:
-            if not path.exists():
-                write_durably(path, authorities)
-        driver.connection.connection.ca_cert = str(path)
+    elif authorities := authorities_file(spec, folder):
+        driver.connection.connection.ca_cert = authorities
     return driver
 
 

@@ -8,6 +8,7 @@ import itertools
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 from botocore import exceptions
@@ -15,6 +16,7 @@ from botocore.parsers import ResponseParserError
 
 from grigri.clouds.ec2.session import ATTEMPTS, ec2_client
 from grigri.clouds.protocol import PassingFailure, PermanentFailure, ZoneFull
+from grigri.clouds.tls import refuse_if_untrusted
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError
 from grigri.retry import backoff, delays
@@ -53,12 +55,12 @@ class NotOnFreePlan(PermanentFailure):
 
 
 class Api:
-    def __init__(self, spec: CloudSpec) -> None:
-        self._spec = spec
+    def __init__(self, spec: CloudSpec, folder: Path) -> None:
+        self._spec, self._folder = spec, folder
 
     @cached_property
     def _client(self) -> Any:
-        client = ec2_client(self._spec)
+        client = ec2_client(self._spec, self._folder)
         client.meta.events.register("needs-retry.ec2", _retry_unknown_id)
         return client
 
@@ -94,6 +96,7 @@ def _failures(ignored: Collection[str] = ()) -> Iterator[None]:
         if error.response["Error"].get("Code") not in ignored:
             raise _classified(error.response) from None
     except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
+        refuse_if_untrusted(error, "EC2")
         raise PassingFailure(f"EC2 did not answer: {error}") from None
     except (ResponseParserError, KeyError):
         raise PassingFailure("the endpoint's reply is not one of EC2's") from None

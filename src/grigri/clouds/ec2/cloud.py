@@ -36,7 +36,7 @@ class Ec2Cloud:
     hosts_containers = False
 
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
-        api = Api(spec)
+        api = Api(spec, context.folder)
         self._spec = spec
         self._controller = context.controller_uuid
         self._catalogue = Catalogue(api)

@@ -5,6 +5,7 @@ the metadata service. A controller must not act on whichever account its host ha
 """
 
 import re
+from pathlib import Path
 from typing import Any
 
 import boto3
@@ -13,6 +14,7 @@ from botocore.loaders import Loader
 from botocore.session import Session
 
 from grigri.clouds.protocol import PermanentFailure
+from grigri.clouds.tls import authorities_file, skips_verification
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import quoted
 
@@ -39,7 +41,7 @@ class _SealedSession(Session):  # type: ignore[misc]
         return None
 
 
-def ec2_client(spec: CloudSpec) -> Any:
+def ec2_client(spec: CloudSpec, folder: Path) -> Any:
     key, secret = _keys(spec.credential)
     if not spec.region:
         raise PermanentFailure("an ec2 cloud needs a region", cure="name one, like aws/us-east-1")
@@ -55,7 +57,7 @@ def ec2_client(spec: CloudSpec) -> Any:
             "ec2",
             spec.region,
             endpoint_url=spec.endpoint or None,
-            verify=False if spec.config.get("skip-tls-verify") is True else None,
+            verify=False if skips_verification(spec) else authorities_file(spec, folder),
             config=config,
         )
     except ValueError as error:

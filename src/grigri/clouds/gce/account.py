@@ -7,7 +7,7 @@ endpoint decides where the key's assertion goes, so a key file cannot send it el
 import contextlib
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from urllib.parse import urlsplit
 
 import google_auth_httplib2
@@ -25,7 +25,13 @@ _CURE = "use the JSON key of a service account, from 'gcloud iam service-account
 
 
 class Account:
-    def __init__(self, credential: Mapping[str, str], endpoint: str) -> None:
+    def __init__(
+        self,
+        credential: Mapping[str, str],
+        endpoint: str,
+        connect: Callable[[float], httplib2.Http],
+    ) -> None:
+        self._connect = connect
         key = _key(credential)
         self.project = key["project_id"]
         try:
@@ -44,7 +50,7 @@ class Account:
 
     def _refresh(self) -> None:
         try:
-            with contextlib.closing(httplib2.Http(timeout=30)) as http:
+            with contextlib.closing(self._connect(30)) as http:
                 self._credentials.refresh(google_auth_httplib2.Request(http))
         except RefreshError as error:
             cause = f"Google refused the credential: {error.args[0]}"

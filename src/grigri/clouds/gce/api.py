@@ -11,6 +11,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from http.client import HTTPException
+from pathlib import Path
 from typing import Any
 
 import httplib2
@@ -21,6 +22,7 @@ from googleapiclient.errors import HttpError
 from grigri.clouds.gce.account import Account
 from grigri.clouds.gce.failures import Missing, operation_failure, reply_failure
 from grigri.clouds.protocol import PassingFailure
+from grigri.clouds.tls import authorities_file, refuse_if_untrusted, skips_verification
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Invalid
 from grigri.retry import polling
@@ -40,11 +42,12 @@ def last_part(url: str) -> str:
 
 
 class Api:
-    def __init__(self, spec: CloudSpec) -> None:
+    def __init__(self, spec: CloudSpec, folder: Path) -> None:
         endpoint = spec.endpoint or "https://compute.googleapis.com"
         self.endpoint = endpoint.rstrip("/").removesuffix("/compute/v1")
         self.region = spec.region
-        self._account = Account(spec.credential, self.endpoint)
+        self._spec, self._folder = spec, folder
+        self._account = Account(spec.credential, self.endpoint, self._connect)
         self.project = self._account.project
 
     def call(self, method: str, **parameters: object) -> Json:
@@ -55,6 +58,7 @@ class Api:
         except HttpError as error:
             raise reply_failure(error.resp.status, error.content) from None
         except (OSError, HTTPException, httplib2.HttpLib2Error, TransportError) as error:
+            refuse_if_untrusted(error, f"GCE at {self.endpoint}")
             raise PassingFailure(f"cannot reach GCE at {self.endpoint}: {error}") from None
 
     def get(self, method: str, **parameters: object) -> Json | None:
@@ -128,10 +132,17 @@ class Api:
         except TypeError as error:  # The client holds names to the document's patterns.
             raise Invalid(f"GCE would not take this name: {error}") from None
 
+    def _connect(self, seconds: float) -> httplib2.Http:
+        return httplib2.Http(
+            timeout=seconds,
+            ca_certs=authorities_file(self._spec, self._folder),
+            disable_ssl_certificate_validation=skips_verification(self._spec),
+        )
+
     def _send(self, request: Any, seconds: float, *, renew: bool = False) -> Json:
         request.headers["authorization"] = f"Bearer {self._account.token(renew=renew)}"
         try:
-            with contextlib.closing(httplib2.Http(timeout=seconds)) as http:
+            with contextlib.closing(self._connect(seconds)) as http:
                 reply = request.execute(http=http, num_retries=_RETRIES)
         except HttpError as error:
             if error.resp.status == 401 and not renew:

@@ -33,7 +33,7 @@ class GceCloud:
     hosts_containers = False
 
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
-        self._api = Api(spec)
+        self._api = Api(spec, context.folder)
         self._controller = context.controller_uuid
         self._catalogue = Catalogue(self._api)
         self._firewalls = Firewalls(self._api, self._controller, self._listed)

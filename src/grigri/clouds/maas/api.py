@@ -4,7 +4,6 @@ Nothing is repeated here, as a request whose reply was lost may have taken a nod
 """
 
 import re
-import ssl
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import TypeVar
@@ -14,6 +13,7 @@ import msgspec
 from oauthlib import oauth1
 
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
+from grigri.clouds.tls import refuse_if_untrusted, skips_verification, tls_context
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import GrigriError, quoted
 from grigri.domain.status import clipped
@@ -34,8 +34,9 @@ class Api:
     def __init__(self, spec: CloudSpec) -> None:
         self.url = _api_url(spec.endpoint)
         self._signer = _signer(spec.credential.get("maas-oauth", ""))
+        is_checked = self.url.scheme == "https" and not skips_verification(spec)
         self._client = httpx.Client(
-            verify=self.url.scheme == "https" and _trust(spec),
+            verify=is_checked and tls_context(spec),
             headers={"Accept": "application/json"},
             timeout=_TIMEOUT,
             limits=httpx.Limits(max_keepalive_connections=0),
@@ -58,9 +59,7 @@ class Api:
             reply = self._client.request(method, url, params=query, data=form, headers=headers)
         except httpx.HTTPError as error:
             cause = str(error).rstrip(".") or type(error).__name__
-            if "CERTIFICATE_VERIFY_FAILED" in cause:
-                cure = "add its authority to the cloud's ca-certificates"
-                raise PermanentFailure(f"cannot trust {self.url}: {cause}", cure=cure) from None
+            refuse_if_untrusted(error, f"MAAS at {self.url}")
             raise PassingFailure(f"MAAS at {self.url} did not answer: {cause}") from None
         if not reply.is_success:
             raise _failure(reply)
@@ -68,19 +67,6 @@ class Api:
             return msgspec.json.decode(reply.content, type=shape)
         except msgspec.DecodeError as error:
             raise PassingFailure(f"the reply from {url} is not MAAS's: {error}") from None
-
-
-def _trust(spec: CloudSpec) -> ssl.SSLContext | bool:
-    if spec.config.get("skip-tls-verify") is True:
-        return False
-    context = ssl.create_default_context()
-    for certificate in spec.config.get("ca-certificates", ()):
-        try:
-            context.load_verify_locations(cadata=certificate)
-        except (ssl.SSLError, TypeError, ValueError):
-            cause = "one of the cloud's ca-certificates is not a certificate in PEM"
-            raise PermanentFailure(cause, cure="fix it with 'grigri update-cloud'") from None
-    return context
 
 
 def _api_url(endpoint: str) -> httpx.URL:
