@@ -250,3 +250,36 @@ def test_a_cause_that_several_share_is_listed_once(read):
         read("applications: {a: {num_units: 1}, b: {charm: b, to: [[0]]}, c: {num_units: 1}}")
     assert str(raised.value).startswith('2 faults: (1) applications "a", "c": it names no charm')
     assert '(2) application "b": ' in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "stray",
+    ["num_units: 2", "options: {a: 1}", "db:\n    charm: db", "---\nweb:\n  options: {a: 1}"],
+)
+def test_what_fell_out_of_the_applications_is_refused(read, stray):
+    with pytest.raises(GrigriError, match='is outside "applications"; indent it'):
+        read(f"x: &x 1\napplications:\n  web:\n    charm: web\n{stray}\n")
+
+
+def test_a_key_at_the_top_may_hold_anchors_whatever_its_name(read, warnings):
+    text = """
+    options: &options {a: 1}
+    common: {charm: &charm web}
+    applications: {web: {charm: *charm, options: *options}}
+    """
+    assert read(text) == read("applications: {web: {charm: web, options: {a: 1}}}")
+    assert warnings == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{series: S, default-base: ubuntu@22.04/stable, applications: {a: {charm: a}}}",
+        "applications: {a: {charm: a, series: S, base: ubuntu@22.04}}",
+        "{machines: {0: {series: S, base: ubuntu@22.04}}, applications: {a: {charm: a, to: [0]}}}",
+    ],
+)
+def test_a_series_and_a_base_must_agree(read, text):
+    assert read(text.replace("S", "jammy")).base_of("a") == "ubuntu@22.04"
+    with pytest.raises(GrigriError, match='its series "focal" is not its'):
+        read(text.replace("S", "focal"))

@@ -222,6 +222,19 @@ def test_two_bundles_keep_their_own_machines_of_one_number(world, ask):
     assert world.call(second).notes == ("No changes to apply.",)
 
 
+def test_a_bundle_that_shares_an_application_does_not_take_its_machine(world, ask):
+    first = ask("{machines: {0: }, applications: {db: {charm: db, num_units: 1, to: [0]}}}")
+    second = ask("""
+    machines: {0: }
+    applications: {db: {charm: db, num_units: 1}, web: {charm: web, num_units: 1, to: [0]}}
+    """)
+    world.call(first)
+    world.call(second)
+    assert (machines_of(world, "db"), machines_of(world, "web")) == (["0"], ["1"])
+    for again in (first, second):
+        assert world.call(again).notes == ("No changes to apply.",)
+
+
 def test_a_writer_deploys_a_bundle_but_makes_no_offer_and_grants_nothing(world, ask):
     bob = {"caller": add_user(world, "bob", "write"), "model": "admin:default"}
     world.deploy(DB, name="other", num_units=0)  # so that bob may use the upload

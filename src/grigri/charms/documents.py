@@ -87,8 +87,7 @@ def load_yaml_documents(
     data: bytes | str, *, source: str, as_written: bool = False, is_text: IsText | None = None
 ) -> list[Any]:
     """Give a file as bytes: the parser decodes them, from UTF-8 or UTF-16 as YAML allows."""
-    if isinstance(data, str):
-        data = data.encode(errors="surrogatepass")
+    data = _encoded(data)
     _check_size(len(data), source)
     try:
         return list(_Loader(_without_surrogates(data), source, as_written, is_text).documents())
@@ -102,6 +101,15 @@ def load_yaml_documents(
         raise _syntax_error(error, data, source) from None
 
 
+def keys_with_anchors(data: bytes | str) -> set[str]:
+    """The top keys under which an anchor is defined, in YAML that is known to load."""
+    if b"&" not in (data := _encoded(data)):
+        return set()
+    loader = _Loader(_without_surrogates(data), "", False, None)
+    list(loader.documents())
+    return loader.keys_with_anchors
+
+
 class _Loader(SafeLoader, Composer):
     """PyYAML's safe loader, with limits on what it composes and with Juju's meaning of scalars.
 
@@ -113,6 +121,8 @@ class _Loader(SafeLoader, Composer):
         self._source, self._as_written, self._is_text = source, as_written, is_text
         self._keys: list[str] = []  # those above the node that is being constructed
         self._finished: dict[str, yaml.Node] = {}  # by anchor
+        self.keys_with_anchors: set[str] = set()
+        self._top_key = ""
         self._line = self._depth = self._values = self._size = 0
 
     def documents(self) -> Iterator[Any]:
@@ -141,6 +151,8 @@ class _Loader(SafeLoader, Composer):
             self._count_copy(self._finished[name], self._depth)
             return self._finished[name]
         self._count(getattr(event, "value", None), self._depth)
+        if self._depth == 1 and isinstance(index, yaml.ScalarNode):
+            self._top_key = index.value
         self.anchors = {}  # or PyYAML would refuse to define an anchor again, as YAML allows
         self._depth += 1
         node: Any = super().compose_node(parent, index)
@@ -150,6 +162,7 @@ class _Loader(SafeLoader, Composer):
             _check_spaces(node, index)
         if event.anchor:
             self._finished[event.anchor] = node
+            self.keys_with_anchors.add(self._top_key)
         return node
 
     def _count_copy(self, node: yaml.Node, depth: int) -> None:
@@ -213,6 +226,10 @@ class _Loader(SafeLoader, Composer):
                     raise Invalid("<< can merge only mappings")
                 merged.append(mapping)
         return {k: v for mapping in (*reversed(merged), own) for k, v in mapping.items()}
+
+
+def _encoded(data: bytes | str) -> bytes:
+    return data.encode(errors="surrogatepass") if isinstance(data, str) else data
 
 
 def _without_surrogates(data: bytes) -> bytes:

@@ -117,7 +117,7 @@ def is_bundle(path: Path) -> bool:
         with zipfile.ZipFile(path) as archive:
             return {"bundle.yaml", "metadata.yaml"} & set(archive.namelist()) == {"bundle.yaml"}
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        return path.suffix.lower() in (".yaml", ".yml", ".json")
+        return path.suffix.lower() not in (".charm", ".zip", ".gz", ".tgz", ".tar")
 
 
 def download(

@@ -12,7 +12,12 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from grigri.charms.documents import MAX_DOCUMENT_BYTES, load_yaml_documents, read_bytes
+from grigri.charms.documents import (
+    MAX_DOCUMENT_BYTES,
+    keys_with_anchors,
+    load_yaml_documents,
+    read_bytes,
+)
 from grigri.charms.fields import Fields
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
@@ -34,7 +39,8 @@ class BundleFile:
             return cls(path / BUNDLE_FILE)
         return cls(path, path.is_file() and zipfile.is_zipfile(path))
 
-    def documents(self) -> list[Fields]:
+    def documents(self) -> tuple[list[Fields], set[str]]:
+        """With the top keys under which anchors are defined."""
         source = quoted(self.path, limit=300)
         data: bytes | str | None = self.sent
         if data is None:
@@ -42,7 +48,7 @@ class BundleFile:
         typed = load_yaml_documents(data, source=source)
         written = load_yaml_documents(data, source=source, as_written=True)
         found = map(_with_text, typed, written)
-        return [Fields(each, source) for each in found if each is not None]
+        return [Fields(each, source) for each in found if each is not None], keys_with_anchors(data)
 
     def is_upload(self, name: str) -> bool:
         """Whether it is the name that the controller gave to a charm or a resource."""

@@ -10,6 +10,7 @@ from typing import Any
 from grigri.charms.bundles.files import BundleFile
 from grigri.charms.fields import Fields
 from grigri.charms.yaml_scalars import truth_of
+from grigri.domain.bases import parse_base
 from grigri.domain.errors import quoted
 
 APPLICATION_MAPPINGS = (
@@ -37,8 +38,11 @@ class Written(str):
 def merge(files: Sequence[BundleFile], warn: Callable[[str], None]) -> _Document:
     documents = []
     for file in files:
-        if not (found := file.documents()):
+        found, anchored = file.documents()
+        if not found:
             warn(f"{quoted(file.path, 300)} is empty")
+        for document in found:
+            _check_indent(document, anchored)
         documents += [_with_current_keys(each, (file, files[0])) for each in found]
     for overlay in documents[1:]:
         _lay_over(documents[0], overlay)
@@ -93,8 +97,19 @@ def _names(relation: object, name: str) -> bool:
     return isinstance(relation, list) and any(str(e).partition(":")[0] == name for e in relation)
 
 
+def _check_indent(document: Fields, anchored: set[str]) -> None:
+    """An application, or a key of one, that stands at the top would be ignored."""
+    known = (*SECTIONS, *_ABOUT, "series", "variables", "comment")
+    document.check_indent(SECTIONS[:-1], known)
+    for key, value in document.raw.items():
+        keys = {key, *value} if isinstance(value, dict) else {key}
+        if key not in (*known, *anchored) and keys.intersection(APPLICATION_KEYS):
+            raise document.invalid(
+                f'{quoted(key)} is outside "applications"', cure="indent it there, or remove it"
+            )
+
+
 def _with_current_keys(document: Fields, files: tuple[BundleFile, BundleFile]) -> _Document:
-    document.check_indent(SECTIONS[:-1], (*SECTIONS, *_ABOUT, "series", "variables", "comment"))
     if document.has("services") and document.has("applications"):
         raise document.invalid('it has both "services" and "applications"', cure="keep one")
     applications = document.section("services" if document.has("services") else "applications")
@@ -102,7 +117,7 @@ def _with_current_keys(document: Fields, files: tuple[BundleFile, BundleFile]) -
     if not isinstance(relations, list):
         raise document.invalid("expected a list", "relations", cure="write each like - [web, db]")
     saas = document.section("saas")
-    respelled = _renamed(document.raw, "series", "default-base") | {
+    respelled = _with_base(document, "default-base") | {
         "applications": {
             name: _with_files(_application(each), files) if applications.has(name) else None
             for name, each in applications.sections()
@@ -118,7 +133,7 @@ def _with_current_keys(document: Fields, files: tuple[BundleFile, BundleFile]) -
 
 def _application(fields: Fields) -> _Document:
     fields.check_indent(APPLICATION_MAPPINGS, (*APPLICATION_KEYS, "series", "scale", "comment"))
-    entry = _renamed(fields.raw, "series", "base")
+    entry = _with_base(fields, "base")
     if entry.get("scale") and entry.pop("num_units", None):
         raise fields.invalid('it has both "scale" and "num_units"', cure="keep one")
     return _renamed(entry, "scale", "num_units")
@@ -126,7 +141,7 @@ def _application(fields: Fields) -> _Document:
 
 def _machine(fields: Fields) -> _Document:
     fields.check_indent(("annotations",), ("base", "series", "constraints", "comment"))
-    return _renamed(fields.raw, "series", "base")
+    return _with_base(fields, "base")
 
 
 def _with_files(entry: _Document, files: tuple[BundleFile, BundleFile]) -> _Document:
@@ -136,6 +151,15 @@ def _with_files(entry: _Document, files: tuple[BundleFile, BundleFile]) -> _Docu
         if isinstance(entry.get(key), dict):
             entry[key] = {name: _written(value, files) for name, value in entry[key].items()}
     return entry
+
+
+def _with_base(fields: Fields, key: str) -> _Document:
+    series, base = fields.raw.get("series"), fields.raw.get(key)
+    if series and base and parse_base(fields.text(key)).series not in (None, fields.text("series")):
+        raise fields.invalid(
+            f"its series {quoted(series)} is not its {key} {quoted(base)}", cure="keep one"
+        )
+    return _renamed(fields.raw, "series", key)
 
 
 def _renamed(entry: _Document, old: str, new: str) -> _Document:

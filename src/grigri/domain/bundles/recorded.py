@@ -40,6 +40,7 @@ def recorded_for(
         is_one_to_one
         and _machines_agree(bundle, contents, machines)
         and all(_unit_agrees(slot, targets, machines, places) for slot in units)
+        and not any(_was_pinned(slot, targets, contents, places[slot]) for slot in units)
     )
     return Recorded(machines, units) if holds else Recorded()
 
@@ -63,6 +64,16 @@ def _unit_agrees(
     target, place = targets[slot.application][slot.position], places[slot]
     host = places.get(target.beside, place) if target.beside else machines.get(target.machine or "")
     return is_placed(target, place, host)
+
+
+def _was_pinned(slot: Slot, targets: Targets, contents: ModelContents, place: str) -> bool:
+    """Whether it was put on a numbered machine, and this bundle names none for it.
+
+    The number is then another bundle's, which shares the application.
+    """
+    target = targets[slot.application][slot.position]
+    numbers = contents.bundle_numbers.get(host_of(place), {})
+    return not (target.machine or target.beside) and slot.application in numbers
 
 
 def _machines_agree(bundle: Bundle, contents: ModelContents, machines: Mapping[str, str]) -> bool:
