@@ -113,7 +113,7 @@ def test_a_file_that_was_damaged_on_its_way_is_refused_with_the_cause(tmp_path, 
     [
         ("overlay.yaml", "applications:\n  web:\n    options:\n    port: 1\n", "lost its indent"),
         ("settings.yaml", "web:\n  port:\xa080\n", "no-break"),
-        ("params.yaml", "cloudinit-userdata: |\npostruncmd:\n- reboot\n", "lost its indent"),
+        ("clouds.yaml", "clouds:\n  lab:\n  type: maas\n", "indent its type"),
         ("secret.yaml", '{"password": null}', "is null"),
     ],
 )
@@ -130,7 +130,7 @@ def test_text_that_only_looks_damaged_is_kept(tmp_path):
     assert read(tmp_path, "params.yaml", json.dumps(escapes)) == escapes
 
 
-@pytest.fixture(params=["1.10", "010", "yes", "1e3", "1_000", "True"])
+@pytest.fixture(params=["1.10", "1.1", "1234", "true", "010", "yes", "1e3", "1_000", "True"])
 def unquoted(request):
     return request.param
 
@@ -148,7 +148,9 @@ def test_a_clouds_text_is_kept_and_its_switches_are_read(tmp_path, unquoted):
     switches = "skip-tls-verify: no, enable-os-upgrade: yes"
     entry = f"{{type: lxd, description: {unquoted}, config: {{project: {unquoted}, {switches}}}}}"
     (cloud,) = read(tmp_path, "clouds.yaml", f"clouds: {{lab: {entry}}}")
-    assert cloud.description == cloud.config.pop("project") == unquoted
+    assert cloud.description == unquoted
+    assert parse_model_config(cloud.config, model_settings(), lambda _: None)["project"] == unquoted
+    del cloud.config["project"]
     assert cloud.config == {"skip-tls-verify": False, "enable-os-upgrade": True}
 
 
@@ -158,14 +160,33 @@ def model_config(folder, text):
 
 
 def test_a_model_setting_keeps_its_text(tmp_path, unquoted):
-    text = "{extra-info: X, mine: X, count: 3, test-mode: no, resource-tags: {a: X, b: true, c: }}"
+    text = "{extra-info: X, a: 1.10, count: 3, test-mode: no, resource-tags: {a: X, b: true, c: }}"
     assert model_config(tmp_path, text.replace("X", unquoted)) == {
         "extra-info": unquoted,
-        "mine": unquoted,
+        "a": "1.10",
         "count": 3,
         "test-mode": False,
         "resource-tags": f"a={unquoted} b=true c=",
     }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cloudinit-userdata: |\npostruncmd:\n- reboot\n",
+        "cloudinit-userdata: |\npackage_upgrade: true\n",
+        "cloudinit-userdata: |\n  packages: [jq]\npostruncmd:\n- reboot\n",
+        "resource-tags:\nteam: web\n",
+    ],
+)
+def test_a_model_setting_that_lost_its_indent_is_refused(tmp_path, text):
+    with pytest.raises(Invalid, match="lost its indent"):
+        model_config(tmp_path, text)
+
+
+def test_an_empty_model_setting_may_come_before_any_known_one(tmp_path):
+    text = "{cloudinit-userdata: '', vpc-id: a, resource-tags: , default-series: jammy}"
+    assert model_config(tmp_path, text)["vpc-id"] == "a"
 
 
 @pytest.mark.parametrize("value", ["x b=y", "[x]"])
@@ -195,8 +216,8 @@ def test_a_string_option_must_be_quoted(tmp_path, unquoted):
         read(tmp_path, "config.yaml", f"options: {{a: {{default: {unquoted}}}}}")
 
 
-@pytest.mark.parametrize("name", ["shop.json", "SHOP.JSON", "shop.YML"])
-def test_a_bundle_may_be_named_as_json(tmp_path, monkeypatch, name):
+@pytest.mark.parametrize("name", ["shop.json", "shop.YML", "shop.yaml.txt", "./shop"])
+def test_a_bundles_file_may_have_any_name(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     Path(name).write_text(json.dumps({"applications": {"web": {"charm": "web", "num_units": 2}}}))
     assert charm_sources.is_bundle(path := charm_sources.local_path(name))

@@ -90,8 +90,7 @@ def test_a_model_is_added_chosen_and_destroyed(cli):
     assert "test" not in cli("models")
 
 
-def test_model_config_takes_back_what_it_printed(cli, monkeypatch):
-    monkeypatch.delenv("CHARMHUB_URL")  # or the file would make it the model's own setting
+def test_model_config_takes_back_what_it_printed(cli):
     printed = cli("model-config", "--format", "yaml")
     assert yaml.safe_load(printed)["extra-info"] == {"value": "all", "source": "controller"}
     cli("model-config", "extra-info=changed")

@@ -49,7 +49,8 @@ class Descriptor:
     # It contacts nothing, and warns of what it passes over without quoting a file's content.
     find_credentials: Callable[[Warn], Iterable[FoundCredential]] | None = None
 
-    settings: tuple[str, ...] = ()  # the model settings that it adds, each a line of text
+    # The model settings that it adds, and what each is for. A value is a line of text.
+    settings: Mapping[str, str] = field(default_factory=dict)
     # For a cloud with the setting "project": the `CloudSpec.project` of a model with this config.
     project: Callable[[CloudSpec, Mapping[str, Any]], str] | None = None
     environment: tuple[str, ...] = ()  # the variables that a controller on this host keeps for it

@@ -14,7 +14,9 @@ MAX_SIZE_MIB = 1 << 40
 
 def parse_size_mib(text: str) -> int:
     """Read a size such as 512M, 1.5G or 2TiB. A bare number is in mebibytes."""
-    match = re.fullmatch(r"([0-9]{1,13}(?:\.[0-9]{1,9})?)(?:([MGTP])(?:I?B)?)?", text.upper())
+    match = re.fullmatch(
+        r"([0-9]{1,13}\.?|[0-9]{0,13}\.[0-9]{1,20})(?:([MGTP])(?:I?B)?)?", text.upper()
+    )
     if not match:
         raise Invalid(f"{quoted(text)} is not a size", cure="write it like 512M, 4G or 1T")
     size = math.ceil(float(match[1]) * (1 << 10 * "MGTP".index(match[2] or "M")))
@@ -39,8 +41,8 @@ def _words(text: str) -> str:
     return text
 
 
-def _zones(text: str) -> str:
-    """A zone's name may hold spaces."""
+def _cloud_names(text: str) -> str:
+    """A cloud's own names may hold spaces."""
     _words(text.replace(" ", "-"))
     return text
 
@@ -54,6 +56,11 @@ def _one_of(*choices: str) -> Callable[[str], str]:
     return check
 
 
+def _switch(text: str) -> str:
+    short = {"1": "true", "t": "true", "0": "false", "f": "false"}
+    return _one_of("true", "false")(short.get(text.lower(), text))
+
+
 # In the order in which Juju prints them.
 _KEYS: dict[str, Callable[[str], str]] = {
     "arch": _one_of(*ARCHITECTURES),
@@ -61,15 +68,15 @@ _KEYS: dict[str, Callable[[str], str]] = {
     "cores": _count,
     "cpu-power": _count,
     "instance-role": _words,
-    "instance-type": _words,
+    "instance-type": _cloud_names,
     "mem": _size,
     "root-disk": _size,
-    "root-disk-source": _words,
+    "root-disk-source": _cloud_names,
     "tags": _words,
     "spaces": _words,
     "virt-type": _words,
-    "zones": _zones,
-    "allocate-public-ip": _one_of("true", "false"),
+    "zones": _cloud_names,
+    "allocate-public-ip": _switch,
     "image-id": _words,
 }
 _SIZED_BY_INSTANCE_TYPE = {"cores", "cpu-power", "mem"}

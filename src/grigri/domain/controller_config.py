@@ -40,11 +40,12 @@ DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
 _WITHOUT_EFFECT = """
     agent-ratelimit-max agent-ratelimit-rate api-port-open-delay application-resource-download-limit
     audit-log-exclude-methods audit-log-max-backups controller-resource-download-limit features
+    http-server-read-timeout http-server-write-timeout idle-connection-timeout
     juju-db-snap-channel jujud-controller-snap-source max-agent-state-size max-debug-log-duration
     max-prune-txn-batch-size max-prune-txn-passes max-txn-log-size metering-url
     migration-agent-wait-time model-logfile-max-backups model-logfile-max-size mongo-memory-profile
     prune-txn-query-count prune-txn-sleep-time query-tracing-enabled query-tracing-threshold
-    set-numa-control-policy state-port
+    set-numa-control-policy ssh-max-concurrent-connections ssh-server-port state-port
 """.split()  # noqa: SIM905
 
 # Whoever sets one of these relies on it, for access or for reaching the controller.
@@ -63,7 +64,7 @@ def parse_controller_config(
     """The typed and checked values to store. None stands for a key's default."""
     parsed = {}
     for key, raw in given.items():
-        if key in _WITHOUT_EFFECT:
+        if key in _WITHOUT_EFFECT or (key in _REFUSED and _is_unused(key, raw)):
             warn(f"the controller setting {key} has no effect in grigri, and is not kept")
             continue
         setting = _setting_named(key)
@@ -83,6 +84,11 @@ def agent_limits(config: Mapping[str, Any]) -> AgentLimits:
         log_file_bytes=size_in_bytes(config, "agent-logfile-max-size"),
         log_file_backups=config["agent-logfile-max-backups"],
     )
+
+
+def _is_unused(key: str, raw: object) -> bool:
+    """Juju's `controller-config` lists such a setting too, at its default."""
+    return raw in (None, "", False, "false", "0") or (key, raw) == ("audit-log-max-size", "300M")
 
 
 def _setting_named(key: str) -> Setting:

@@ -1,6 +1,7 @@
 """Model settings: each one's type, default and check. A value is checked when it is set."""
 
 import ipaddress
+import json
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -96,6 +97,10 @@ def _only(*values: object, since: str) -> Callable[[object], None]:
     return check
 
 
+def _secret_backend(name: str) -> None:
+    _only("auto", "internal", since="secrets are kept in the controller")(name or "auto")
+
+
 # Whoever gives one of these another of Juju's values relies on it, so it is refused. An earlier
 # release may have stored such a value.
 NARROWED = {
@@ -108,9 +113,7 @@ NARROWED = {
         _only("destroyed", "all", since="the instance of a removed machine is always released"),
         effective=False,
     ),
-    "secret-backend": Setting(
-        "auto", _only("auto", "internal", since="secrets are kept in the controller")
-    ),
+    "secret-backend": Setting("auto", _secret_backend),
 }
 
 LINE = Setting("", _one_line)
@@ -143,7 +146,7 @@ _WITHOUT_EFFECT: dict[str, str | int | bool] = {
 
 # Juju's too, and without effect, but listed only where they are set.
 _WITHOUT_DEFAULT = (
-    *("base-image-path", "vpc-id-force"),
+    *("base-image-path", "cloudimg-base-url", "vpc-id-force"),
     *("syslog-ca-cert", "syslog-client-cert", "syslog-client-key", "syslog-host"),
 )
 
@@ -211,6 +214,10 @@ def is_text_setting(keys: tuple[str, ...]) -> bool:
     return all(isinstance(DEFAULTS.get(key, ""), str) for key in keys)
 
 
+def current_name(key: str) -> str:
+    return "default-base" if key == "default-series" else key
+
+
 def check_changeable(key: str) -> None:
     if key in READ_ONLY:
         raise Invalid(f"the model setting {quoted(key)} cannot be changed")
@@ -273,6 +280,13 @@ def _plain(value: object) -> object:
     return "" if value is None else value
 
 
+def _tag_pair(word: object) -> tuple[str, str]:
+    name, equals, value = str(word).partition("=")
+    if not equals:
+        raise Invalid(f"{quoted(word)} is not a tag", cure="write it like team=web")
+    return name, value
+
+
 def _tag(name: str, value: object) -> str:
     text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
     if isinstance(value, dict | list) or len(f"{name}={text}".split()) > 1:
@@ -285,10 +299,10 @@ def _with_base_for_series(given: Mapping[str, Any]) -> dict[str, Any]:
     settings = dict(given)
     if series := settings.pop("default-series", None):
         with failing_to("set default-series"):
-            base = str(base_of_series(str(series)))
-            if (settings.get("default-base") or base) != base:
+            base = base_of_series(str(series))
+            if (named := settings.get("default-base")) and parse_base(str(named)) != base:
                 raise Invalid("default-base is also being set", cure="give only one of them")
-        settings["default-base"] = base
+        settings["default-base"] = str(base)
     elif "default-series" in given:
         settings.setdefault("default-base", "")
     return settings
@@ -299,6 +313,10 @@ def parse_setting(key: str, setting: Setting, raw: object) -> object:
         return setting.default
     if key == "resource-tags" and isinstance(raw, dict):  # as `model-config` prints it
         raw = " ".join(_tag(*pair) for pair in raw.items())
+    elif key == "resource-tags" and isinstance(raw, list):
+        raw = " ".join(_tag(*_tag_pair(word)) for word in raw)
+    elif isinstance(setting.default, str) and isinstance(raw, int | float):
+        raw = json.dumps(raw)  # A file's reader has left as text whatever this would respell.
     value = coerce_option(key, Option(_TYPES[type(setting.default)]), raw)
     if isinstance(value, str) and len(value) > setting.longest:
         raise Invalid(f"it is longer than the limit of {setting.longest} characters")

@@ -65,7 +65,7 @@ def test_lxd_is_localhost_and_needs_no_credential(known):
         "credentials: 1234567",
         "credentials: {rack: '1234567'}",
         "credentials: {rack: {me: '1234567'}}",
-        "credentials: {rack: {me: {auth-type: userpass, password: 1234567}}}",
+        "credentials: {rack: {me: {auth-type: userpass, password: [1234567]}}}",
         "credentials: {rack: {me: {auth-type: userpass, password: '1234567}}}",
         "credentials: {rack: {me: {auth-type: userpass, password: *1234567}}}",
         "credentials: {rack: {me: {auth-type: userpass, password: !1234567 }}}",

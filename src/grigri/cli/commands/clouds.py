@@ -10,6 +10,7 @@ from grigri.cli.output import show, show_verbatim
 from grigri.cli.render.clouds import (
     ShownCloud,
     client_cloud,
+    cloud_display,
     cloud_document,
     cloud_tables,
     controller_cloud,
@@ -27,6 +28,7 @@ from grigri.client.config.clouds import (
 )
 from grigri.clouds.registry import descriptor_of, load_descriptor
 from grigri.domain.cloud_definitions import CloudDefinition
+from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import Conflict, Invalid, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.wire.clouds import AddCloud, ListClouds, ListCloudUsers, RemoveCloud, UpdateCloud
@@ -58,7 +60,12 @@ def clouds(args: Arguments) -> None:
     show(args, document, lambda: cloud_tables(shown, held))
 
 
-@Command("<cloud name>", *STORES, *output_flags("display", "json", "yaml"), lacks="include-config")
+@Command(
+    "<cloud name>",
+    *STORES,
+    *output_flags("display", "json", "yaml"),
+    switch("include-config", "Also describe the model settings that the cloud's type adds"),
+)
 def show_cloud(args: Arguments) -> None:
     """Show a cloud in detail, as this client and the current controller know it."""
     targets, name = CloudTargets.to_read(args), args.words[0]
@@ -69,18 +76,24 @@ def show_cloud(args: Arguments) -> None:
         views[f'Cloud "{name}" from controller "{targets.controller}"'] = on_controller
     if own:
         views[f'Client cloud "{name}"'] = client_cloud(own, targets.known.keyring(own.name))
+    settings = {
+        title: _settings_of(view.cloud.type) if args.include_config else {}
+        for title, view in views.items()
+    }
     documents = [
-        {"name": name, "summary": title, **cloud_document(view)} for title, view in views.items()
+        {"name": name, "summary": title, **cloud_document(view)}
+        | without_blanks({"cloud-config": settings[title]})
+        for title, view in views.items()
     ]
     if args.format == "yaml":  # Juju writes a document for each, not a list.
         show_verbatim(args, "---\n".join(map(to_yaml, documents)))
     else:
-        parts = (f"{title}:\n\n{to_yaml(cloud_document(view))}" for title, view in views.items())
+        parts = (cloud_display(title, view, settings[title]) for title, view in views.items())
         show(args, documents, lambda: "\n".join(parts))
 
 
 @Command(
-    "<cloud name> [<cloud definition file>]",
+    "[<cloud name>] [<cloud definition file>]",
     *STORES,
     _FILE,
     Flag("credential", "The credential of this client's that the controller is to get too"),
@@ -90,7 +103,8 @@ def show_cloud(args: Arguments) -> None:
 def add_cloud(args: Arguments) -> None:
     """Add a cloud to this client, to a controller, or to both.
 
-    With no file, a cloud that this client knows is given to the controller. A file looks like:
+    With no file, a cloud that this client knows is given to the controller. With no name, the
+    file has one cloud. A file looks like:
 
         clouds:
           rack:
@@ -105,7 +119,7 @@ def add_cloud(args: Arguments) -> None:
     targets = CloudTargets.to_change(args)
     if args.file and args.word(1):
         raise Misuse("cannot specify cloud file with option and argument")
-    cloud = _given_cloud(targets, args.words[0], args.file or args.word(1))
+    cloud = _given_cloud(targets, args.word(0) or _only_cloud(args.file), args.file or args.word(1))
     if targets.client or not args.force:
         load_descriptor(cloud.type)
     if targets.client and targets.known.find(cloud.name):
@@ -191,9 +205,23 @@ def default_region(args: Arguments) -> None:
     terminal.note(f'Default region for cloud "{cloud.name}" is {state} on this client.')
 
 
+def _settings_of(cloud_type: str) -> Json:
+    settings = descriptor_of(cloud_type).settings
+    return {key: {"type": "string", "description": text} for key, text in settings.items()}
+
+
 def _held(targets: CloudTargets, clouds: list[CloudDefinition]) -> dict[str, ShownCloud]:
     users = targets.call(ListCloudUsers()) if clouds else {}
     return {cloud.name: controller_cloud(cloud, users.get(cloud.name, {})) for cloud in clouds}
+
+
+def _only_cloud(path: str | None) -> str:
+    if not path:
+        raise Misuse("no cloud name specified", cure="give one, or a file with -f FILE")
+    names = list(read_entries(Path(os.path.expanduser(path)), "clouds").raw)
+    if len(names) != 1:
+        raise Misuse(f"{quoted(path, 300)} has {len(names)} clouds", cure="name the one to add")
+    return names[0]
 
 
 def _given_cloud(targets: CloudTargets, name: str, path: str | None) -> CloudDefinition:

@@ -29,10 +29,11 @@ from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.bases import parse_base
 from grigri.domain.controller_config import READ_ONLY as READ_ONLY_IN_CONTROLLER
 from grigri.domain.errors import Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
-from grigri.domain.model_config import READ_ONLY
+from grigri.domain.model_config import DEFAULTS, READ_ONLY
 from grigri.domain.names import check_application
 from grigri.domain.resource_tags import parse_resource_tags
 from grigri.domain.variables import defaults_from_environment
@@ -49,6 +50,7 @@ from grigri.wire.models import (
 )
 
 T = TypeVar("T")
+_LEVELS = {"default", "controller", "regions"}
 _FLAGS = (
     MODEL,
     Flag("file", "A YAML file of settings; - is standard input", repeats=True),
@@ -112,6 +114,7 @@ def model_config(args: Arguments) -> None:
             return
         settings = dict(sorted(_in_force(client.call(GetModelConfig())).items()))
     if args.words:
+        settings["default-series"] = _as_series(settings["default-base"])
         settings = {args.words[0]: _find(settings, args.words[0], "model-config")}
         if args.format == "tabular":
             _show_value(args, settings[args.words[0]].value, plain_format="tabular")
@@ -205,10 +208,19 @@ def controller_config(args: Arguments) -> None:
 def _in_force(settings: dict[str, Setting]) -> dict[str, Setting]:
     """With the defaults that this command's environment replaces."""
     return settings | {
-        key: Setting(True if isinstance(settings[key].value, bool) else text, "default")
-        for key, text in defaults_from_environment().items()
+        key: Setting(value, "default")
+        for key, value in _replaced_defaults().items()
         if key in settings and settings[key].source == "default"
     }
+
+
+def _replaced_defaults() -> Settings:
+    replaced = defaults_from_environment().items()
+    return {key: True if isinstance(DEFAULTS[key], bool) else text for key, text in replaced}
+
+
+def _as_series(base: Setting) -> Setting:
+    return Setting((base.value and parse_base(base.value).series) or "", base.source)
 
 
 def _model_cell(key: str, value: object) -> str:
@@ -233,22 +245,27 @@ def _cloud_and_region(args: Arguments) -> tuple[str, str]:
 def _read_defaults_file(path: str, args: Arguments, region: str) -> Settings:
     """Plain settings, or what `model-defaults` or `model-config` printed."""
     settings: Settings = {}
+    left_out: set[str] = set()
     for key, entry in _read_model_file(path, args).items():
-        if not (isinstance(entry, dict) and entry.keys() & {"default", "controller", "regions"}):
+        if not (isinstance(entry, dict) and entry and entry.keys() <= _LEVELS):
             settings[key] = entry
-        elif region:
-            for value in _values_in(region, entry.get("regions")):
-                settings[key] = value
-        elif "controller" in entry:
-            settings[key] = entry["controller"]
+            continue
+        values = dict(_by_region(entry.get("regions")))
+        left_out |= values.keys()
+        if "controller" in entry:
+            values[""] = entry["controller"]
+        if region in values:
+            settings[key] = values[region]
+    for name in sorted(left_out) if not region else ():
+        terminal.warn(f"the file's values for the region {quoted(name)} are set only with --region")
     return settings
 
 
-def _values_in(region: str, listed: object) -> Iterator[object]:
+def _by_region(listed: object) -> Iterator[tuple[str, object]]:
     for each in listed if isinstance(listed, list) else ():
         match each:
-            case {"name": name, "value": value} if name == region:
-                yield value
+            case {"name": str(name), "value": value}:
+                yield name, value
 
 
 def _model_change(
@@ -288,16 +305,18 @@ def _change(
 def _read_model_file(path: str, args: Arguments) -> Settings:
     """Plain settings, or what `model-config` printed as YAML or JSON."""
     return {
-        key: _without_source(value)
+        key: _without_source(key, value)
         for key, value in read_model_settings_file(path).items()
         if not (args.ignore_read_only_fields and key in READ_ONLY)
     }
 
 
-def _without_source(entry: object) -> object:
+def _without_source(key: str, entry: object) -> object:
+    """A default that came from the environment does not become the model's own value."""
     match entry:
-        case {"value": value, "source": _} | {"Value": value, "Source": _}:
-            return value
+        case {"value": value, "source": source} | {"Value": value, "Source": source}:
+            is_replaced = source == "default" and (key, value) in _replaced_defaults().items()
+            return None if is_replaced else value
     return entry
 
 

@@ -37,13 +37,6 @@ def read_settings_file(
     content = {} if content is None else content
     if not isinstance(content, dict):
         raise Invalid(f"{quoted(path)} is not a YAML mapping", cure="write it as key: value lines")
-    for key, following in pairwise(content):
-        # Text that lost its indent would pass for settings, of which unknown ones are kept.
-        if key == "cloudinit-userdata" and not content[key] and type(content[following]) is list:
-            raise Invalid(
-                f'{quoted(path)}: "{key}" is empty, and the line after it has lost its indent',
-                cure="indent what belongs under it",
-            )
     return content
 
 
@@ -52,9 +45,29 @@ def read_model_settings_file(path: str) -> Settings:
     from grigri.domain.controller_config import KEYS
     from grigri.domain.model_config import is_text_setting
 
-    return read_settings_file(
+    settings = read_settings_file(
         path, lambda keys: is_text_setting(keys) and set(keys).isdisjoint(KEYS)
     )
+    # Lines that lost their indent would pass for settings, of which unknown ones are kept.
+    for key, following in pairwise(settings):
+        value = settings[key]
+        is_open = (key == "resource-tags" and value is None) or (
+            key == "cloudinit-userdata" and (not value or isinstance(settings[following], list))
+        )
+        if is_open and not _is_setting(following):
+            raise Invalid(
+                f'{quoted(path)}: {quoted(following)}, after "{key}", has lost its indent',
+                cure="indent it, or move it if it is a setting",
+            )
+    return settings
+
+
+def _is_setting(key: str) -> bool:
+    from grigri.clouds.settings import model_settings
+    from grigri.domain.controller_config import KEYS
+    from grigri.domain.model_config import READ_ONLY, current_name
+
+    return current_name(key) in {*model_settings(), *KEYS, *READ_ONLY}
 
 
 def read_config_flags(

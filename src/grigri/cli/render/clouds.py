@@ -4,6 +4,7 @@ from dataclasses import field
 from typing import Literal
 
 from grigri.cli.render.table import table
+from grigri.cli.render.yaml_text import to_yaml
 from grigri.client.config.cloud_formats import Keyring, cloud_entry
 from grigri.client.config.clouds import built_in_clouds, public_clouds
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
@@ -43,6 +44,14 @@ def cloud_document(shown: ShownCloud) -> Json:
         for name, user in shown.users.items()
     }
     return {"defined": shown.defined, **entry, **without_blanks({**own, "users": users})}
+
+
+def cloud_display(title: str, shown: ShownCloud, settings: Json) -> str:
+    text = f"{title}:\n\n{to_yaml(cloud_document(shown))}"
+    if settings:
+        text += f"\nThe available config options specific to {shown.cloud.type} clouds are:\n"
+        text += to_yaml(settings)
+    return text
 
 
 def cloud_tables(on_client: dict[str, ShownCloud], on_controller: dict[str, ShownCloud]) -> str:

@@ -38,6 +38,8 @@ class Keyring:
 
 
 def parse_cloud(name: str, fields: Fields) -> CloudDefinition:
+    if not fields.raw:
+        raise fields.invalid("it is empty", cure="indent its type and the rest under it")
     fields.check_indent(("regions", "config", "region-config"), _CLOUD_KEYS)
     regions = tuple(
         Region(check_name("region", region), _endpoints(entry))
@@ -59,11 +61,20 @@ def parse_cloud(name: str, fields: Fields) -> CloudDefinition:
 
 def unknown_keys(fields: Fields) -> list[str]:
     """The keys of a cloud that mean nothing, most likely by a slip."""
-    return [key for key in fields.raw if key not in _CLOUD_KEYS] + [
-        f"regions.{region}.{key}"
-        for region, entry in fields.section("regions").sections()
-        for key in entry.raw
-        if key not in _ENDPOINT_KEYS
+    regions = fields.section("regions")
+    return [
+        *(key for key in fields.raw if key not in _CLOUD_KEYS),
+        *(
+            f"regions.{region}.{key}"
+            for region, entry in regions.sections()
+            for key in entry.raw
+            if key not in _ENDPOINT_KEYS
+        ),
+        *(
+            f"region-config.{region}"
+            for region in fields.section("region-config").raw
+            if region not in (regions.raw or [DEFAULT_REGION])
+        ),
     ]
 
 
@@ -131,8 +142,8 @@ def _endpoints(fields: Fields) -> dict[str, str]:
 
 def _parse_credential(name: str, fields: Fields) -> Credential:
     for key, value in fields.raw.items():
-        if not isinstance(value, str | None):
+        if isinstance(value, dict | list):
             raise fields.invalid("expected text", key, cure="put the value in quotes")
-    attributes = {key: fields.text(key) for key in fields.raw if key != "auth-type"}
+    attributes = {key: fields.prose(key) for key in fields.raw if key != "auth-type"}
     auth_type = fields.required_text("auth-type").strip().lower()
     return Credential(check_name("credential", name), auth_type, attributes)

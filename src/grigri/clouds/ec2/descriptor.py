@@ -84,7 +84,7 @@ DESCRIPTOR = Descriptor(
     ),
     credential_forms={"access-key": CredentialForm(("access-key", "secret-key"))},
     find_credentials=_find_credentials,
-    settings=("vpc-id",),
+    settings={"vpc-id": "The VPC for machines, in place of the region's default one"},
     environment=("AWS_CA_BUNDLE", "AWS_EC2_METADATA_DISABLED"),
     storage=StorageProvider(
         "ebs",

@@ -74,6 +74,6 @@ DESCRIPTOR = Descriptor(
         "oauth2": CredentialForm(("client-id", "client-email", "private-key", "project-id")),
     },
     find_credentials=_find_credentials,
-    settings=("vpc-id",),
+    settings={"vpc-id": "The network for machines, in place of the default one"},
     storage=StorageProvider("gce"),
 )

@@ -60,7 +60,7 @@ DESCRIPTOR = Descriptor(
     # One on this host is opened by its socket's permissions.
     needs_credential=lambda cloud: cloud.spec().endpoint.startswith("https:"),
     find_credentials=_find_credentials,
-    settings=("project",),
+    settings={"project": "The LXD project for the model's instances"},
     project=_project,
     environment=("INCUS_DIR", "INCUS_SOCKET", "LXD_DIR", "LXD_SOCKET"),
     storage=StorageProvider("lxd", makes_devices=False, check_pool=_check_pool),

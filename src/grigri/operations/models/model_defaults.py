@@ -5,6 +5,7 @@ from typing import Any
 from grigri.clouds.settings import default_config
 from grigri.domain.cloud_definitions import CloudDefinition
 from grigri.domain.errors import NotFound, quoted
+from grigri.domain.model_config import current_name
 from grigri.operations.controller.cloud_bindings import stored_cloud
 from grigri.operations.models.settings import changed_settings, check_new_proxies
 from grigri.operations.route import route
@@ -44,11 +45,14 @@ def set_model_defaults(scope: ControllerScope, request: SetModelDefaults) -> Out
     layers = controller.region_defaults | {"": controller.model_defaults}
     warnings: list[str] = []
     new = changed_settings(layers.get(place, {}), request.values, request.reset, warnings.append)
+    reset = tuple(map(current_name, request.reset))
     if not cloud:  # What is set for all clouds holds in each.
         for name in (f"{each.name}/{region}" for each in clouds):
-            layers[name] = _without(layers.get(name, {}), *request.values, *request.reset)
+            layers[name] = _without(
+                layers.get(name, {}), *map(current_name, request.values), *reset
+            )
     else:
-        _narrow(layers, region, request.reset, cloud, _clouds(scope, "", region))
+        _narrow(layers, region, reset, cloud, _clouds(scope, "", region))
     layers[place] = new
     changed = scope.update(
         controller,

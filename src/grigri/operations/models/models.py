@@ -9,7 +9,7 @@ from grigri import JUJU_VERSION
 from grigri.clouds.settings import default_config
 from grigri.domain.access import ADMIN
 from grigri.domain.errors import Conflict, Unsupported
-from grigri.domain.model_config import NARROWED
+from grigri.domain.model_config import NARROWED, current_name
 from grigri.domain.names import check_model, natural_order
 from grigri.domain.ssh_keys import parse_keys
 from grigri.domain.status import Status
@@ -62,7 +62,9 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
     given = checked_settings(request.config, warnings.append)
     binding = binding_for_model(scope, request, given)
     from_cloud = {
-        key: value for key, value in binding.spec.config.items() if key in default_config()
+        key: value
+        for key, value in binding.spec.config.items()
+        if current_name(key) in default_config()
     }
     config = checked_settings(from_cloud, warnings.append)
     config |= scope.controller.defaults_in(binding.spec)
@@ -195,7 +197,7 @@ def set_model_config(model: ModelScope, request: SetModelConfig) -> Outcome:
     }
     config = changed_settings(model.record.config, given, request.reset, model.warn)
     inherited = model.controller.defaults_in(model.cloud_binding.spec)
-    config |= {key: inherited[key] for key in request.reset if key in inherited}
+    config |= {key: inherited[key] for key in map(current_name, request.reset) if key in inherited}
     check_new_proxies(model.config, default_config() | config)
     config = {key: value for key, value in config.items() if value != default_config().get(key)}
     if config.get("default-space") not in (None, model.config["default-space"]):

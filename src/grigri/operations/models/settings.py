@@ -11,6 +11,7 @@ from grigri.domain.model_config import (
     check_changeable,
     check_proxies,
     check_unknown_keys,
+    current_name,
     parse_model_config,
     unknown_setting,
 )
@@ -38,10 +39,11 @@ def changed_settings(
     warn: Callable[[str], None],
 ) -> dict[str, Any]:
     """`old` with the given values, once they are checked, and without the keys to reset."""
+    reset = [current_name(key) for key in reset]
     for key in reset:
         with failing_to(f"reset {quoted(key)}"):
             check_changeable(key)
-            if key in given:
+            if key in map(current_name, given):
                 raise Invalid("it is also being set")
         if key not in old and key not in model_settings():
             warn(unknown_setting(key, model_settings()))
