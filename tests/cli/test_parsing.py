@@ -42,6 +42,11 @@ def test_everything_after_two_dashes_is_a_word():
     assert parsed("exec -u a/0 -- ls --all -- -l").words == ["ls", "--all", "--", "-l"]
 
 
+def test_a_key_that_starts_with_dashes_is_a_word():
+    key = "-----BEGIN PRIVATE KEY-----\nAAAA=\n"
+    assert parsed(["add-ssh-key", key]).words == [key]
+
+
 def test_a_repeated_flag_keeps_every_value_whole():
     assert parsed("deploy x --config a=b=c --config=-d=").config == ["a=b=c", "-d="]
 

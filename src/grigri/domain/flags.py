@@ -59,6 +59,11 @@ def dashed(flag_name: str) -> str:
     return f"-{flag_name}" if len(flag_name) == 1 else f"--{flag_name}"
 
 
+def _is_word(argument: str) -> bool:
+    """A key's text starts with dashes, and the refusal of a flag would show it."""
+    return argument == "-" or argument.startswith("----") or not argument.startswith("-")
+
+
 def scan(
     line: Iterable[str], flags: Iterable[Flag], *, flags_end_at_word: bool = False
 ) -> Iterator[str | tuple[Flag, str, str]]:
@@ -81,7 +86,7 @@ def scan(
     for argument in rest:
         if argument == "--":
             yield from rest
-        elif argument == "-" or not argument.startswith("-"):
+        elif _is_word(argument):
             yield argument
             yield from rest if flags_end_at_word else ()
         elif argument.startswith("--"):

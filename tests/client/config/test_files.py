@@ -63,6 +63,14 @@ def test_a_broken_file_is_named_and_left_alone(files, tmp_path, text):
     assert (tmp_path / "controllers.yaml").read_text() == text
 
 
+@pytest.mark.parametrize("line", ["\tpassword: hunter2", "    password: *hunter2", "  ]hunter2"])
+def test_a_broken_line_is_named_and_not_shown(files, tmp_path, line):
+    (tmp_path / "accounts.yaml").write_text(f"controllers:\n  a:\n{line}\n")
+    with pytest.raises(Invalid, match="line 3 is not valid YAML") as raised:
+        files.account("a")
+    assert "hunter2" not in str(raised.value)
+
+
 def test_a_damaged_copy_is_ignored(files, tmp_path):
     (tmp_path / ".controllers.yaml.json").write_text("[")
     assert files.current_controller() == "a"

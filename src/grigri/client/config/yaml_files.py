@@ -61,8 +61,11 @@ def _parse(path: str, source: str) -> dict[str, Any]:
         content = yaml.safe_load(source.encode("latin-1")) or {}
         content = json.loads(json.dumps(content, default=str))
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
-        cause = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
-        raise Invalid(f"cannot read {path}: {cause}", cure="fix its YAML") from None
+        # The parser's words quote the line, which may hold a password.
+        mark = getattr(error, "problem_mark", None)
+        place = f"line {mark.line + 1}" if mark else "it"
+        cure = "correct it, indent with plain spaces, and save it as UTF-8"
+        raise Invalid(f"cannot read {path}: {place} is not valid YAML", cure=cure) from None
     if not isinstance(content, dict):
         raise Invalid(f"cannot read {path}: it is not a mapping", cure="fix its YAML")
     _keep_copy(path, source, content)
