@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -51,6 +52,21 @@ def test_a_spec_takes_the_defaults_and_the_content_of_named_files(known, tmp_pat
     assert (spec.type, spec.endpoint) == ("lxd", "https://south.invalid:8443")
     assert (spec.config, spec.credential_name) == ({"project": "own"}, "b")
     assert spec.credential == {"auth-type": "certificate", "client-key": PEM}
+
+
+def test_clouds_need_no_line_above_them(known, tmp_path):
+    expected = known.cloud("rack")
+    (tmp_path / "clouds.yaml").write_text(CLOUDS.replace("clouds:\n", ""))
+    assert known.cloud("rack") == expected
+    known.put_cloud(replace(expected, name="second"))
+    assert list(yaml.safe_load((tmp_path / "clouds.yaml").read_text())) == ["clouds"]
+    assert known.cloud("rack") == expected
+
+
+def test_a_remote_lxd_needs_a_credential_however_its_endpoint_is_written(known):
+    bare = replace(known.cloud("rack"), endpoints={"endpoint": "rack.invalid"})
+    with pytest.raises(GrigriError, match="credential"):
+        known.spec(bare, "", "")
 
 
 def test_lxd_is_localhost_and_needs_no_credential(known):

@@ -104,7 +104,8 @@ class ClientClouds:
             if not entries[name]:
                 del entries[name]
             path = Path(self._folder, f"{kind}.yaml")
-            others = (read_yaml(path, _is_text) if path.exists() else None) or {}
+            content = (read_yaml(path, _is_text) if path.exists() else None) or {}
+            others = content if kind in content else {}
             write_mapping(str(path), {**others, kind: entries}, with_copy=False)
 
 
@@ -136,11 +137,20 @@ def read_entries(path: Path, kind: str) -> Fields:
         # What it quotes may be a secret.
         cure = "put the value in quotes, and give each key once"
         raise Invalid(f"{source}{place}: invalid YAML", cure=cure) from None
+    if kind == "clouds" and _are_bare_clouds(content):
+        content = {kind: read_yaml(path, lambda keys: _is_text((kind, *keys)))}
     if content and not (isinstance(content, dict) and kind in content):
         raise Invalid(f"{source} has no {kind}", cure=f'indent them under a line "{kind}:"')
     document = Fields(content or None, source)
     document.check_indent(("clouds", "credentials"))
     return private_section(document, kind)
+
+
+def _are_bare_clouds(content: object) -> bool:
+    """As `clouds --format yaml` prints them, with no "clouds" line above. Juju takes that too."""
+    if not isinstance(content, dict) or "clouds" in content:
+        return False
+    return all(isinstance(entry, dict) and "type" in entry for entry in content.values())
 
 
 def _is_text(keys: tuple[str, ...]) -> bool:

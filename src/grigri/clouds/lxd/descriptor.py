@@ -58,7 +58,7 @@ DESCRIPTOR = Descriptor(
         "localhost", "lxd", regions("localhost"), "LXD Container Hypervisor", ("certificate",)
     ),
     # One on this host is opened by its socket's permissions.
-    needs_credential=lambda cloud: cloud.spec().endpoint.startswith("https:"),
+    needs_credential=lambda cloud: bool(cloud.spec().endpoint),
     find_credentials=_find_credentials,
     settings={"project": "The LXD project for the model's instances"},
     project=_project,
