@@ -101,6 +101,7 @@ def test_a_file_that_was_damaged_on_its_way_is_refused_with_the_cause(tmp_path, 
     text = FILES[name][0]
     damaged = {"UTF-8": text.encode("cp1252", "replace")}
     damaged["no-break"] = text.replace("  ", "\xa0\xa0") if name in NESTED else f"\xa0{text}"
+    damaged["Markdown"] = f"```yaml\n{text}```\n"
     if name in NESTED:
         damaged["indent"] = re.sub("(?m)^ +", "", text)
     for cause, saved in damaged.items():

@@ -69,3 +69,9 @@ def test_only_marked_lines_are_ever_changed(others):
     assert content == others + "".join(f"{line}\n" for line in own)
     assert with_own_lines(content, own) == content
     assert with_own_lines(content, []) == others
+
+
+def test_a_key_as_putty_saves_it_is_refused_with_the_command_that_converts_it():
+    saved = f"---- BEGIN SSH2 PUBLIC KEY ----\r\n{KEY.split()[1]}\r\n---- END SSH2 PUBLIC KEY ----"
+    with pytest.raises(Invalid, match="ssh-keygen -i"):
+        parse_keys(saved)

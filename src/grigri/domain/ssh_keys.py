@@ -69,6 +69,9 @@ def parse_key(line: str) -> PublicKey:
     line = line.strip()
     if "PRIVATE KEY" in line:
         raise Invalid("that is a private key", cure=_CURE)
+    if line.startswith("---- BEGIN SSH2 PUBLIC KEY"):
+        cure = "give what 'ssh-keygen -i -f FILE' prints"
+        raise Invalid("the key is in the SSH2 format that PuTTY saves", cure=cure)
     if len(line) > MAX_LINE:
         raise Invalid(f"a key is past the limit of {MAX_LINE} characters")
     if line.replace("\t", " ").isprintable() and (match := _LINE.fullmatch(line)):

@@ -119,7 +119,10 @@ def _members(file: IO[bytes]) -> Iterator[tuple[str, bytes]]:
             pass
     except EOFError:
         raise _damaged("it is cut short") from None
-    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, ValueError):
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, ValueError) as error:
+        if str(error).startswith("Not a gzipped file") and not total:
+            cure = "if a browser or an archiver has made a .tar of the backup, run gzip on that"
+            raise Invalid("it is not a .tar.gz", cure=cure) from None
         raise _damaged("it is not a sound .tar.gz") from None
 
 
@@ -147,4 +150,7 @@ def _check_size(member: int, total: int) -> None:
 
 
 def _damaged(why: str) -> Invalid:
-    return Invalid(f"the backup is damaged: {why}", cure="use another copy, or another backup")
+    return Invalid(
+        f"the backup is damaged: {why}",
+        cure="use a copy that is as create-backup wrote it, or another backup",
+    )

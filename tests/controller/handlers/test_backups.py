@@ -159,6 +159,7 @@ def test_a_backup_that_cannot_be_loaded_changes_nothing(world):
     newer = replace(manifest, release=Release("9", "9999"))
     for faulty, cause in (
         (backup[:-4], "cut short"),
+        (gzip.decompress(backup), "run gzip"),
         (archive(newer, pieces), "install a newer grigri"),
         (archive(manifest, [*pieces, ("strange", pieces[0][1])]), "does not fit"),
     ):

@@ -181,7 +181,8 @@ def _read_pairs(path: str) -> list[tuple[str, str]]:
             raise Invalid(quoted(path) + error.cause, cure=error.cure) from None
         # The parser's other words may quote the content.
         line = "".join(re.findall(r"^, line \d+", error.cause))
-        raise Invalid(f"{quoted(path)}{line}: invalid YAML", cure="quote the values") from None
+        cure = ("invalid YAML" in error.cause and error.cure) or "quote the values"
+        raise Invalid(f"{quoted(path)}{line}: invalid YAML", cure=cure) from None
     if not isinstance(pairs, dict) or not all(isinstance(each, str) for each in pairs.values()):
         raise Invalid(f"{quoted(path)} must map keys to text", cure="write it as key: value lines")
     if any(text and typed[key] is None for key, text in pairs.items()):
