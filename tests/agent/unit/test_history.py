@@ -87,8 +87,27 @@ def test_a_hook_whose_writes_are_of_another_history_runs_again(machine):
     assert machine.state["app/0"] == {"a": "b"}
 
 
-def test_a_unit_that_was_being_removed_starts_again(machine):
-    machine.deploy("app/0", "[ $hook = remove ] && exit 1")
+@pytest.mark.parametrize(
+    ("change", "undone", "hooks"),
+    [
+        ({"config": {"a": "new"}}, {"config": {}}, ["config-changed"]),
+        ({"life": "dying"}, {"life": "alive"}, ["start"]),
+        ({"relations": {1: relation()}}, {"relations": {}}, ["db-relation-broken"]),
+    ],
+)
+def test_a_hook_whose_cause_is_undone_while_it_runs_is_undone_too(machine, change, undone, hooks):
+    machine.deploy("app/0", "[ -e ../writes ] && rm ../writes && state-set a=b")
+    machine.settled("app/0")
+    (machine.layout.unit("app/0").home / "writes").touch()
+    machine.refusals[CommitHook] = Outdated("it has been restored")
+    machine.update_unit("app/0", **change)
+    eventually(lambda: machine.sent(CommitHook))
+    assert restore(machine, **undone) == hooks
+
+
+@pytest.mark.parametrize("failing", ["stop", "remove"])
+def test_a_unit_that_was_being_removed_starts_again(machine, failing):
+    machine.deploy("app/0", f"[ $hook = {failing} ] && exit 1")
     machine.settled("app/0")
     machine.update_unit("app/0", life="dying")
     assert machine.settled("app/0").failure

@@ -6,8 +6,10 @@ stand for something else, so the journal keeps only what the view bears out.
 
 from dataclasses import replace
 
+from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.journal import Failed, Record
-from grigri.agent.unit.local_state import UPGRADED, LocalState, RelationState
+from grigri.agent.unit.local_state import UPGRADED, LocalState, RelationState, RemoteState
+from grigri.agent.unit.resolver import due_steps
 from grigri.agent.unit.secret_hooks import SecretsState
 from grigri.domain.secrets import is_secret_uri
 from grigri.wire.hooks import HookWrites
@@ -26,8 +28,20 @@ def reconciled(record: Record, view: View, name: str, *, has_charm: bool) -> Rec
     unit = view.units[name]
     if record.history == view.restored:
         return replace(record, created=unit.created)
-    local, failed = _local_state(record.seen, unit, has_charm), _failure(record.failed, view)
+    local, failed = record.seen, _failure(record.failed, view)
+    if unit.life == "alive" and record.failed and record.failed.hook.kind == "stop":
+        local = replace(local, stopped=True)  # It may have got that far.
+    local = _local_state(local, unit, has_charm)
     return replace(record, history=view.restored, created=unit.created, seen=local, failed=failed)
+
+
+def is_still_due(hook: Hook, local: LocalState, view: View, name: str, boot: str) -> bool:
+    """For a hook that began in another history, and the local state from before it."""
+    if name not in view.units:
+        return False
+    local = _local_state(local, view.units[name], has_charm=True)
+    unit = without_forgotten(view, name, local).units[name]
+    return hook in due_steps(local, RemoteState(unit, view.machine.address, boot))
 
 
 def _local_state(local: LocalState, unit: UnitView, has_charm: bool) -> LocalState:

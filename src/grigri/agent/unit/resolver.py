@@ -64,10 +64,14 @@ def _resolution_of(failed: Failed, unit: UnitView) -> Resolution | None:
 
 def next_hook(local: LocalState, remote: RemoteState) -> Step | None:
     """The next hook, or the step without a hook that must come before it. None: it is idle."""
+    return next(due_steps(local, remote), None)
+
+
+def due_steps(local: LocalState, remote: RemoteState) -> Iterator[Step]:
+    """In their order. Only the first may be taken, as it can change the others."""
     if local.config == UPGRADED:
-        return Hook("config-changed")
-    steps = _while_alive if remote.unit.life == "alive" else _while_dying
-    return next(steps(local, remote), None)
+        yield Hook("config-changed")
+    yield from (_while_alive if remote.unit.life == "alive" else _while_dying)(local, remote)
 
 
 def _while_alive(local: LocalState, remote: RemoteState) -> Iterator[Step]:

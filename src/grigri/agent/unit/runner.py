@@ -29,7 +29,7 @@ from grigri.agent.execution.environment import (
 from grigri.agent.execution.processes import Process, describe_exit, kill_context, spawn
 from grigri.agent.logs import HookLog, LineSplitter
 from grigri.agent.services import Services
-from grigri.agent.unit.history import without_forgotten, writes_without_forgotten
+from grigri.agent.unit.history import is_still_due, without_forgotten, writes_without_forgotten
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.journal import Failed, Journal, Running, Unsent
 from grigri.agent.unit.local_state import LocalState
@@ -112,7 +112,7 @@ class Runner:
         if unsent is None:
             kill_context(running.context)
         if not (view := self._services.view).follows(running.revision):
-            self.journal.save(running=None, unsent=None)  # A hook that is still due runs again.
+            self._drop_writes(running, unsent and unsent.seen, view)
             return "the controller was restored from a backup while it was running"
         if unsent is None:
             cause = "the agent stopped while it was running"
@@ -131,6 +131,14 @@ class Runner:
                 self.journal.save(reboot_in=self._services.boot)
             self._succeed(running, (unsent and unsent.seen) or record.seen)
         return cause
+
+    def _drop_writes(self, running: Running, local_after: LocalState | None, view: View) -> None:
+        """A hook that is still due runs again. Any other counts, so that later ones undo it."""
+        hook, local, boot = running.hook, self.journal.record.seen, self._services.boot
+        if hook and local_after and not is_still_due(hook, local, view, self._unit, boot):
+            self._succeed(running, local_after)
+        else:
+            self.journal.save(running=None, unsent=None)
 
     def _program(self, folder: str, name: str) -> list[str] | None:
         if wrapper := debug_wrapper(self.charm.parent, name):
