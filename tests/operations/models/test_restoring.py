@@ -1,4 +1,5 @@
 import io
+from unittest import mock
 
 import pytest
 
@@ -8,11 +9,13 @@ from grigri.hosting.backup_archive import read_archive
 from grigri.installer.undone import backed_up, undone
 from grigri.operations.agents.leadership import CHECK_SECONDS, LEASE_SECONDS
 from grigri.store.records.applications import Unit
-from grigri.wire.agent import FinishTask, ReportUnits, StartTask, UnitProgress, Watch
+from grigri.wire.agent import FinishTask, ReportUnits, SendLogs, StartTask, UnitProgress, Watch
 from grigri.wire.applications import AddUnits, Refresh, RemoveUnits
 from grigri.wire.backups import RestoreParams
 from grigri.wire.hooks import CommitHook, EnterRelation, HookWrites, LeaveRelation, ReadState
 from grigri.wire.secrets import ReadSecret, SecretChange
+from grigri.wire.status import LogRecord, ReadLog
+from grigri.wire.tasks import AwaitOperation, Exec
 from tests.support.world import DB
 
 pytestmark = pytest.mark.slow
@@ -80,6 +83,30 @@ def test_a_secrets_readers_hear_that_it_may_have_gone_back(pair):
     history = restore(pair, backup_of(pair))
     (notice,) = agent.call(Watch()).units["db/0"].secrets.notices
     assert (notice.kind, notice.serial) == ("secret-changed", history)
+
+
+def test_whoever_follows_the_log_misses_no_line_of_the_new_history(pair):
+    def log(*messages):
+        pair.agent("0").call(SendLogs([LogRecord(1, "", "INFO", "", text) for text in messages]))
+
+    backup = backup_of(pair)
+    log("old", "old")
+    cursor = pair.call(ReadLog()).cursor
+    for luck in (b"\xff", b"\0"):  # The second history's id is the lower.
+        with mock.patch("os.urandom", lambda size, luck=luck: luck * size):
+            restore(pair, backup, is_lost=True)
+        log("new", "newer", "newest")
+        page = pair.call(ReadLog(after=cursor))
+        assert [each.message for each in page.records] == ["new", "newer", "newest"]
+        cursor = page.cursor
+
+
+def test_a_client_that_awaits_a_forgotten_task_is_not_given_anothers(pair):
+    backup = backup_of(pair)
+    awaited = pair.call(Exec("true", units=("db/0",)))
+    restore(pair, backup)
+    pair.call(Exec("false", units=("db/0",)))
+    assert "not found" in pair.refusal(AwaitOperation(awaited.id))
 
 
 def test_a_restore_can_say_what_it_undoes(pair):

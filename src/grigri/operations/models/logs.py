@@ -63,7 +63,7 @@ def _allow(model: AgentScope, wanted: int, rate: int) -> int:
 def _should_warn_of_loss(model: AgentScope) -> bool:
     """Seldom, or the warnings would be a flood of their own."""
     allowance = model.one(LogAllowance, model.caller.id)
-    if is_due := model.now - allowance.warned >= BURST_SECONDS:
+    if is_due := not 0 <= model.now - allowance.warned < BURST_SECONDS:
         model.update(allowance, warned=model.now)
     return is_due
 
@@ -115,6 +115,8 @@ def read_log(model: ModelScope, request: ReadLog) -> LogPage | KeepWaiting[LogPa
     number, wanted, after = columns(LogEntry).id, _filters(request), request.after
     counter = model.get(Counter, "log")
     newest = counter.next - 1 if counter else 0
+    if after > newest:  # The reader has followed another history.
+        after = model.record.restored - 1
     if request.last is not None:
         own = sa.select(number).where(number.table.c.model == model.record.uuid, *wanted)
         tail = own.order_by(number.desc()).limit(max(0, request.last)).subquery()

@@ -3,7 +3,7 @@
 A restore moves the model's revision to a range that no earlier history has used. The first revision
 of that range, `Model.restored`, is the history's id. The controller refuses what an agent decided
 in another history, and an agent that sees a new id reconciles its journals with the view
-(`agent/unit/history.py`). So numbers such as those of units, relations and tasks can be used again.
+(`agent/unit/history.py`). So numbers such as those of units and relations can be used again.
 """
 
 import os
@@ -15,6 +15,7 @@ from grigri.operations.networking.firewalls import firewalls_changed, manages_fi
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Heartbeat, Machine
+from grigri.store.records.models import Counter
 from grigri.store.records.relations import Member, Side
 from grigri.store.records.secrets import SecretConsumer
 from grigri.store.records.tasks import Task
@@ -45,17 +46,18 @@ def start_history(model: ModelTransaction, replaced: Replaced) -> None:
     model.update_where(SecretConsumer, {"restored": model.revision})
     ended = {"status": "failed", "message": _TASK_MESSAGE, "completed": model.now}
     model.update_where(Task, ended, status=UNFINISHED)
-    _spare_data_on_machines(model, replaced)
+    model.put(Counter("log", model.revision))  # past the cursor of whoever follows the log
+    _skip_numbers_in_use(model, replaced)
     _reconfigure_instances(model)
     for leader in replaced.leaders:
         _keep_leader(model, leader)
 
 
-def _spare_data_on_machines(model: ModelTransaction, replaced: Replaced) -> None:
-    """Storage and containers made since the backup stay where they are, under their numbers."""
+def _skip_numbers_in_use(model: ModelTransaction, replaced: Replaced) -> None:
+    """Newer storage and containers stay on their machines, and a client may still await a task."""
     model.next_number("storage", _SKIPPED_STORAGE)
     for name, given in replaced.counters.items():
-        if name == "storage" or name.startswith("machine-"):
+        if name in ("storage", "task") or name.startswith("machine-"):
             model.next_number(name, max(given - model.next_number(name, 0), 0))
 
 
