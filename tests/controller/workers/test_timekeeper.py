@@ -2,8 +2,12 @@ import pytest
 
 from grigri.clouds.protocol import PassingFailure
 from grigri.controller.workers.timekeeper import Timekeeper
+from grigri.operations.job_failures import failing_jobs
+from grigri.store.records.jobs import Job
+from grigri.wire.applications import Integrate, RemoveApplications
 from grigri.wire.machines import AddMachines
 from grigri.wire.models import SetModelConfig
+from tests.support.world import DB, WEB
 
 
 def state(world):
@@ -58,3 +62,31 @@ def test_a_retry_does_not_wait_for_a_clock_that_went_back(world):
     world.step_clock(-86_400)
     world.settle()
     assert state(world) == "started"
+
+
+@pytest.mark.parametrize("seconds", [-600, 600])
+def test_a_forced_removal_waits_its_minute_for_hooks_whatever_the_clock_does(world, seconds):
+    def remaining():
+        applications = world.status()["applications"]
+        return len(applications.get("db", {}).get("units", ())), "db" in applications
+
+    world.deploy(DB)
+    world.deploy(WEB)
+    world.call(Integrate("web", "db"))
+    world.settle()
+    world.agent("0").silent = world.agent("1").silent = True
+    world.call(RemoveApplications(("db",), force=True))
+    world.step_clock(seconds)
+    world.advance(55)
+    assert remaining() == (1, True)
+    world.advance(6)
+    assert remaining() == (0, False)
+
+
+def test_a_failing_job_counts_as_lasting_before_the_clock_has_caught_up(world):
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.update_where(Job, {"attempts": 9, "failing_since": model.now}, kind="prune")
+    world.step_clock(-86_400)
+    world.now += 60
+    with world.engine.model(world.uuid) as model:
+        assert [each.is_persistent for each in failing_jobs(model)] == [True]

@@ -16,10 +16,15 @@ _PRUNED_EVERY = 3600
 
 
 def restart_timeouts(model: ModelScope) -> None:
-    """A machine may have booted while it could not say so, so it gets its whole time again."""
+    """Agents could not be heard, so boots and forced removals get their whole time again."""
     deadline = model.now + parse_duration(model.config["boot-timeout"])
     for machine in model.find(Machine, columns(Machine).boot_deadline.is_not(None)):
         model.update(machine, boot_deadline=deadline)
+    force_at = model.now + FORCE_GRACE_SECONDS
+    for unit in model.find(Unit, columns(Unit).force_at.is_not(None)):
+        model.update(unit, force_at=force_at)
+    for job in model.find(Job, kind="force-relation"):  # Its time is its only deadline.
+        model.update(job, due=force_at)
 
 
 def bring_timers_forward(model: ModelScope) -> None:
@@ -28,16 +33,13 @@ def bring_timers_forward(model: ModelScope) -> None:
         model.update(machine, retry_at=model.now)
     for storage in model.find(Storage, columns(Storage).retry_at > model.now):
         model.update(storage, retry_at=model.now)
-    latest = model.now + FORCE_GRACE_SECONDS
-    for unit in model.find(Unit, columns(Unit).force_at > latest):
-        model.update(unit, force_at=latest)
+    for job in model.find(Job, columns(Job).failing_since > model.now):
+        model.update(job, failing_since=model.now)
     _bring_secrets_forward(model)
     # A job may run early, and then says when it is really due.
     for job in model.find(Job, columns(Job).due > model.now):
         is_in_order = job.kind == "prune" and job.due <= model.now + _PRUNED_EVERY
-        if job.kind == "force-relation":  # Its time is the only record of its deadline.
-            model.schedule(job.kind, job.subject, at=latest)
-        elif job.kind != "secrets" and not is_in_order:
+        if job.kind not in ("secrets", "force-relation") and not is_in_order:
             model.schedule(job.kind, job.subject)
 
 
