@@ -8,12 +8,16 @@ from grigri.controller.handlers.documents import status
 from grigri.domain.names import application_of
 from grigri.operations.machines.launches import MAX_ATTEMPTS
 from grigri.operations.networking.firewalls import ingress_of
+from grigri.operations.offers.lookup import saas_status
+from grigri.operations.status.changes import await_change
 from grigri.operations.status.settling import await_settled
 from grigri.operations.storage.views import volume_name
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
+from grigri.store.records.offers import Saas
 from grigri.store.records.storage import Storage
 from grigri.store.tables import metadata
+from grigri.wire.changes import AwaitChange, offers_digest
 from grigri.wire.status import AwaitSettled, Status
 from tests.simulation.cloud import ProviderBug
 from tests.simulation.nodes import OUTAGES
@@ -21,7 +25,6 @@ from tests.simulation.nodes import OUTAGES
 _MACHINES = "SELECT model, id, instance_id, token, status FROM machines"
 _UNITS_WITH_AGENTS = """SELECT u.model, name FROM units AS u
     JOIN machines AS m ON (m.model, id) = (u.model, machine) WHERE hostname != ''"""
-_NOT_WATCHED = "controller", "application-endpoints"  # the time, and another model's status
 _NOTICED_WITHIN = 100
 _NEED_NO_REASON = {"started", "running", "idle", "available", "unknown", "attached", "detached"}
 
@@ -41,7 +44,7 @@ class Invariants(logging.Handler):
         self._launches = Counter()  # by machine, since it was last in error
         self._states = {}  # by machine, as last committed
         self._unheard = {}  # by machine: since when it is up without an agent that speaks
-        self._shown = {}  # by model: its revision and its status, as last committed
+        self._shown = {}  # by model: a watcher's next poll and its status, as last committed
         self._leases = {}  # by model and unit: until when it is sure that it leads
 
     def require(self, condition, invariant, detail):
@@ -73,16 +76,16 @@ class Invariants(logging.Handler):
             self._check_revisions(process)
 
     def _check_revisions(self, process):
-        """Users wait for a model's revision to rise, so no status may change without that."""
+        """No status may change while a user's long poll for a change would still be held."""
         with process.undisturbed(), process.engine.controller() as scope:
             for uuid, name in self._run.users.models():
-                revision, shown = (model := scope.model(uuid)).revision, status(model, Status())
-                for part in _NOT_WATCHED:
-                    shown.pop(part, None)
-                known, before = self._shown.get(uuid, (None, {}))
-                self._shown[uuid] = revision, shown
+                shown = status(model := scope.model(uuid), Status())
+                shown.pop("controller", None)  # the time
+                offers = offers_digest({s.name: saas_status(model, s) for s in model.find(Saas)})
+                poll, before = self._shown.get(uuid, (AwaitChange(), {}))
+                self._shown[uuid] = AwaitChange(model.revision, offers=offers), shown
                 changed = differences(before, shown)
-                is_told = revision != known or not changed
+                is_told = not changed or await_change(model, poll) is True
                 self.require(is_told, "announcements", f"no watcher of {name} is told of {changed}")
 
     def _on_new_state(self, model, machine, token, condition):

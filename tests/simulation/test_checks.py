@@ -24,7 +24,7 @@ from grigri.wire.machines import AddMachines
 from grigri.wire.networks import Expose
 from grigri.wire.secrets import UpdateSecret
 from grigri.wire.tasks import RunAction
-from tests.simulation import backups
+from tests.simulation import backups, invariants
 from tests.simulation.charm import new_value
 from tests.simulation.charm_users import lend_a_secret, offer
 from tests.simulation.invariants import Violation
@@ -117,6 +117,11 @@ def restore_a_closed_port(run):
 def watch_a_unit_start(run):
     run.is_watched = True
     do(run, Deploy(run.store.charms["plain"]))
+
+
+def watch_an_offer(run):
+    run.is_watched = True
+    offer(run)
 
 
 def watch_a_poll_fail(run):
@@ -227,6 +232,7 @@ CASES = {
     restore_an_unread_secret: ("no hook told", (history, "_is_given_a_secret", nothing)),
     write_through_an_offer: ("halves differ", (mirroring, "_copy_member", nothing)),
     watch_a_unit_start: ("no watcher", (vars(table_info(Unit)), "quiet", True)),
+    watch_an_offer: ("no watcher of other", (invariants, "offers_digest", lambda _: "")),
     watch_a_poll_fail: ("no watcher", (jobs, "_recording", in_its_own_model)),
     restore_a_pending_action: ("runs twice", leaving_alone(Task, "status")),
     restore_a_closed_port: ("firewall of machine 0", (restoring, "firewalls_changed", nothing)),

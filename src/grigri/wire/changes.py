@@ -1,20 +1,34 @@
 """Following a model: waiting for it to change, and reading what a watcher must be told."""
 
+from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any
 
 from grigri.domain.charm import ConfigValue
 from grigri.domain.frozen import frozen
+from grigri.domain.status import StatusInfo
 from grigri.domain.tasks import TaskState
 from grigri.wire.requests import ModelRequest
 from grigri.wire.snapshot import ModelSnapshot
 
 
 @frozen
-class AwaitChange(ModelRequest[int]):
-    """A long poll, held while the model's revision is `since`. The reply is its revision."""
+class AwaitChange(ModelRequest[bool]):
+    """A long poll, held while the model is as it was seen. The reply is whether it has changed."""
 
-    since: int = -1
+    since: int = -1  # a revision
     wait: float = 0
+    offers: str = ""  # see `offers_digest`
+
+
+def offers_digest(statuses: Mapping[str, StatusInfo]) -> str:
+    """Of the consumed offers' statuses, which change with other models' revisions. "" for none."""
+    listed = sorted((name, s.state, s.message, s.since) for name, s in statuses.items())
+    return sha256(repr(listed).encode()).hexdigest() if listed else ""
+
+
+def offers_digest_of(snapshot: ModelSnapshot) -> str:
+    return offers_digest({name: r.status for name, r in snapshot.remote_applications.items()})
 
 
 @frozen

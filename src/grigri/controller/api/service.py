@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from grigri.controller.api.dispatch import agent_request, agent_work, audit_refusal, perform
 from grigri.controller.api.dry_runs import plan
-from grigri.controller.api.long_poll import LOGGED, REVISED, LongPolls
+from grigri.controller.api.long_poll import EVERY_MODEL, LOGGED, REVISED, LongPolls
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.api.throttling import Throttle
 from grigri.controller.auth.authentication import AgentCaller, Authenticator, Caller, UserCaller
@@ -25,6 +25,7 @@ from grigri.operations.agents.leadership import heartbeat
 from grigri.operations.route import Route
 from grigri.operations.scope import KeepWaiting
 from grigri.wire.agent import Watch
+from grigri.wire.changes import AwaitChange
 from grigri.wire.plans import Plan
 from grigri.wire.requests import MAX_WAIT, Reply, Request
 from grigri.wire.status import ReadLog
@@ -130,10 +131,10 @@ class Service:
     async def _long_poll_user(
         self, user: str, model: str, request: Request[Any], attempt: _Attempt, deadline: float
     ) -> object:
-        uuid = await self._look_up(user, model)
-        with self.long_polls.on(
-            uuid, LOGGED if isinstance(request, ReadLog) else REVISED
-        ) as changed:
+        follows_offers = isinstance(request, AwaitChange) and request.offers
+        source = EVERY_MODEL if follows_offers else await self._look_up(user, model)
+        topic = LOGGED if isinstance(request, ReadLog) else REVISED
+        with self.long_polls.on(source, topic) as changed:
             while True:
                 began = time.monotonic()
                 if not isinstance(reply := await attempt(), KeepWaiting):

@@ -12,7 +12,7 @@ from grigri.controller.dashboard.overview import overview
 from grigri.domain.documents import Json
 from grigri.domain.names import is_machine, unit_tag
 from grigri.domain.status import HookRun
-from grigri.wire.changes import AwaitChange
+from grigri.wire.changes import AwaitChange, offers_digest_of
 from grigri.wire.details import ShowStatusLog, ShowUnit
 from grigri.wire.models import FindModels
 from grigri.wire.requests import Reply, Request
@@ -46,6 +46,7 @@ class AboutModel:
     model: str
     since: int = -1  # the revision that the page shows
     explained: str = ""  # the digest of the causes that it shows
+    offers: str = ""  # and that of the consumed offers
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ async def models(visitor: Visitor, asked: Nothing) -> list[str]:
 
 async def model_overview(visitor: Visitor, asked: AboutModel) -> Json | None:
     """A long poll, held until the model changes. There is no answer if nothing has."""
-    if await visitor.call(AwaitChange(asked.since, _RECHECK_SECONDS), asked.model) == asked.since:
+    change = AwaitChange(asked.since, _RECHECK_SECONDS, asked.offers)
+    if not await visitor.call(change, asked.model):
         if _digest(await visitor.call(Why(), asked.model)) == asked.explained:
             return None
     elif asked.since >= 0:
@@ -88,7 +90,8 @@ async def model_overview(visitor: Visitor, asked: AboutModel) -> Json | None:
     why = await visitor.call(Why(), asked.model)
     causes = [cause.in_model(asked.model) for cause in why.causes]
     explained = {"causes": causes, "cut": why.cut, "explained": _digest(why)}
-    return {"revision": snapshot.revision} | explained | await asyncio.to_thread(overview, snapshot)
+    seen = {"revision": snapshot.revision, "offersDigest": offers_digest_of(snapshot)}
+    return seen | explained | await asyncio.to_thread(overview, snapshot)
 
 
 def _digest(why: Explanation) -> str:

@@ -14,13 +14,12 @@ from grigri.controller.juju_api.faults import Coded
 from grigri.controller.juju_api.formats.deltas import Batch, Delta, WatchedState
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Conflict, NotFound, quoted
-from grigri.wire.changes import AwaitChange, ReadChanges
+from grigri.wire.changes import AwaitChange, ReadChanges, offers_digest_of
 from grigri.wire.requests import MAX_WAIT
 
 MAX_WATCHERS = 16
 _PAUSE_FACTOR = 4  # times as long as the read took, so that a busy model is not read endlessly
 _LONGEST_PAUSE = 1.0
-_OFFER_POLL_SECONDS = 2.0  # A consumed offer's status changes with no revision of this model.
 _RELATION_SECONDS = 1.0  # python-libjuju looks for the relation that it added twice a second.
 
 
@@ -59,9 +58,8 @@ class ModelFollower:
     async def _read(self, wait: float) -> None:
         if seen := self._seen:
             snapshot = seen.changes.snapshot
-            revision, consumes = snapshot.revision, bool(snapshot.remote_applications)
-            change = AwaitChange(revision, min(wait, _OFFER_POLL_SECONDS) if consumes else wait)
-            if await self._peer.call(change, self._model) == revision and not consumes:
+            change = AwaitChange(snapshot.revision, wait, offers_digest_of(snapshot))
+            if not await self._peer.call(change, self._model):
                 return
             await asyncio.sleep(self._pause_until - time.monotonic())
         began = time.monotonic()

@@ -3,12 +3,14 @@
 from grigri.domain.names import application_of, is_machine
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.models.models import get_model_config
+from grigri.operations.offers.lookup import saas_status
 from grigri.operations.route import route
 from grigri.operations.scope import KeepWaiting, ModelScope
 from grigri.operations.status.snapshot import read_snapshot
 from grigri.store.records.annotations import Annotations
 from grigri.store.records.applications import Application
 from grigri.store.records.history import StatusEvent
+from grigri.store.records.offers import Saas
 from grigri.store.records.tasks import Task
 from grigri.store.tables import columns
 from grigri.wire.changes import (
@@ -18,6 +20,7 @@ from grigri.wire.changes import (
     ModelChanges,
     ReadChanges,
     TaskSummary,
+    offers_digest,
 )
 from grigri.wire.models import GetModelConfig
 from grigri.wire.snapshot import ModelSnapshot, ReadSnapshot
@@ -26,10 +29,13 @@ _FIRST_TASKS = 100  # how far back a new reader is told of tasks that have ended
 
 
 @route(access="read", writes=False)
-def await_change(model: ModelScope, request: AwaitChange) -> int | KeepWaiting[int]:
-    """Every change that a user can see raises the revision."""
-    revision = model.record.revision
-    return KeepWaiting(revision) if revision == request.since else revision
+def await_change(model: ModelScope, request: AwaitChange) -> bool | KeepWaiting[bool]:
+    """Every change that a user can see raises the revision, but that of a consumed offer."""
+    if model.record.revision != request.since:
+        return True
+    consumed = model.find(Saas) if request.offers else ()
+    offers = offers_digest({saas.name: saas_status(model, saas) for saas in consumed})
+    return offers != request.offers or KeepWaiting(False)
 
 
 @route(access="read", writes=False)

@@ -30,8 +30,8 @@ export function watchModel(onLoggedOut) {
       offerModels(NO_MODEL);
       return pause();
     }
-    const question = { model, since: shown?.revision, explained: shown?.explained };
-    const news = await ask("overview", question, signal);
+    const { revision: since, explained, offersDigest: offers } = shown ?? {};
+    const news = await ask("overview", { model, since, explained, offers }, signal);
     if (!news) return;
     if (news.model.uuid !== shown?.model.uuid) begin(model);
     shown = overview = news;
