@@ -8,6 +8,7 @@ from grigri.controller.handlers.backups import write_backup
 from grigri.hosting.backup_archive import read_archive
 from grigri.installer.undone import backed_up, undone
 from grigri.operations.agents.leadership import CHECK_SECONDS, LEASE_SECONDS
+from grigri.operations.models import restoring
 from grigri.store.records.applications import Unit
 from grigri.wire.agent import FinishTask, ReportUnits, SendLogs, StartTask, UnitProgress, Watch
 from grigri.wire.applications import AddUnits, Refresh, RemoveUnits
@@ -24,6 +25,12 @@ pytestmark = pytest.mark.slow
 def backup_of(world):
     write_backup(file := io.BytesIO(), world.database, b"key", 17070, "")
     return file.getvalue()
+
+
+def restore_by_chance(world, backup, luck):
+    """Over a store that was lost, with every random byte the same."""
+    with mock.patch.object(restoring, "os", mock.Mock(urandom=lambda size: luck * size)):
+        restore(world, backup, is_lost=True)
 
 
 def restore(world, backup, *, is_lost=False):
@@ -93,8 +100,7 @@ def test_whoever_follows_the_log_misses_no_line_of_the_new_history(pair):
     log("old", "old")
     cursor = pair.call(ReadLog()).cursor
     for luck in (b"\xff", b"\0"):  # The second history's id is the lower.
-        with mock.patch("os.urandom", lambda size, luck=luck: luck * size):
-            restore(pair, backup, is_lost=True)
+        restore_by_chance(pair, backup, luck)
         log("new", "newer", "newest")
         page = pair.call(ReadLog(after=cursor))
         assert [each.message for each in page.records] == ["new", "newer", "newest"]
@@ -107,6 +113,15 @@ def test_a_client_that_awaits_a_forgotten_task_is_not_given_anothers(pair):
     restore(pair, backup)
     pair.call(Exec("false", units=("db/0",)))
     assert "not found" in pair.refusal(AwaitOperation(awaited.id))
+
+
+def test_two_restores_that_know_nothing_of_each_other_number_storage_apart(pair):
+    backup, firsts = backup_of(pair), []
+    for luck in (b"\0", b"\1"):
+        restore_by_chance(pair, backup, luck)
+        with pair.engine.model(pair.uuid, writes=True) as model:
+            firsts.append(model.next_number("storage"))
+    assert 1000 <= firsts[0] <= firsts[1] - 1000
 
 
 def test_a_restore_can_say_what_it_undoes(pair):

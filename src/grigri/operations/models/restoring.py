@@ -22,6 +22,7 @@ from grigri.store.records.tasks import Task
 
 # Content stays on a machine under its storage's number, even if the replaced store is lost.
 _SKIPPED_STORAGE = 1000
+_MOST_BLOCKS = 999
 _TASK_MESSAGE = "the controller was restored from a backup; this task may or may not have run"
 
 
@@ -55,7 +56,9 @@ def start_history(model: ModelTransaction, replaced: Replaced) -> None:
 
 def _skip_numbers_in_use(model: ModelTransaction, replaced: Replaced) -> None:
     """Newer storage and containers stay on their machines, and a client may still await a task."""
-    model.next_number("storage", _SKIPPED_STORAGE)
+    # With no store to ask, only chance keeps two restores of one backup apart.
+    blocks = 1 if replaced.revision else 1 + int.from_bytes(os.urandom(4)) % _MOST_BLOCKS
+    model.next_number("storage", blocks * _SKIPPED_STORAGE)
     for name, given in replaced.counters.items():
         if name in ("storage", "task") or name.startswith("machine-"):
             model.next_number(name, max(given - model.next_number(name, 0), 0))
