@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
+from grigri.agent.unit.history import is_still_due
 from grigri.agent.unit.resolver import retry_delay
 from grigri.domain.errors import GrigriError, NotFound, Outdated, Unauthenticated
 from grigri.wire.agent import FinishTask, StartTask
@@ -100,11 +101,19 @@ class Agent(SimulatedAgent):
                 self._lead(name)
             charm.read(hook)
             self._commit_writes(name, charm.writes_in(hook))
-        except (Outdated, Unauthenticated):
+        except Outdated:
+            self._drop_writes(name, hook, remote)
+        except Unauthenticated:
             raise
         except GrigriError as refusal:
             self._fail(name, hook, str(refusal))
         else:
+            self._succeed(name, hook, remote)
+
+    def _drop_writes(self, name, hook, remote):
+        self._look()
+        record = self.records.get(name)
+        if record and not is_still_due(hook, record.seen, self.view, name, remote.boot):
             self._succeed(name, hook, remote)
 
     def _commit_writes(self, name, writes):

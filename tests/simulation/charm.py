@@ -57,7 +57,7 @@ class Charm:
         if hook.kind == "start" and self._name.startswith("web/"):
             port = 8000 + int(self._name.partition("/")[2])
             return HookWrites(ports=(OpenPort(PortRange("tcp", port, port)),))
-        if hook.kind in ("install", "upgrade-charm"):
+        if hook.kind in ("install", "upgrade-charm", "config-changed"):
             return HookWrites(state=new_value(self._run))
         if hook.kind == "relation-joined":
             return self._publish([hook.relation])

@@ -24,8 +24,8 @@ from grigri.wire.machines import AddMachines
 from grigri.wire.networks import Expose
 from grigri.wire.secrets import UpdateSecret
 from grigri.wire.tasks import RunAction
-from tests.simulation import backups, invariants
-from tests.simulation.charm import new_value
+from tests.simulation import agents, backups, invariants
+from tests.simulation.charm import Charm, new_value
 from tests.simulation.charm_users import lend_a_secret, offer
 from tests.simulation.invariants import Violation
 from tests.simulation.run import Run
@@ -104,6 +104,20 @@ def restore_a_pending_action(run):
     run.backups.take()
     do(run)
     restore(run)
+
+
+def restore_during_a_hook(run):
+    def restore_first(charm, hook):
+        if not run.backups.restores:
+            restore(run)
+        return writes_in(charm, hook)
+
+    do(run, Deploy(run.store.charms["plain"]))
+    run.converge()
+    run.backups.take()
+    writes_in = Charm.writes_in
+    with mock.patch.object(Charm, "writes_in", restore_first):
+        do(run, SetConfig("plain", {"size": 7}))
 
 
 def restore_a_closed_port(run):
@@ -235,6 +249,7 @@ CASES = {
     watch_an_offer: ("no watcher of other", (invariants, "offers_digest", lambda _: "")),
     watch_a_poll_fail: ("no watcher", (jobs, "_recording", in_its_own_model)),
     restore_a_pending_action: ("runs twice", leaving_alone(Task, "status")),
+    restore_during_a_hook: ("of its config", (agents, "is_still_due", lambda *_: True)),
     restore_a_closed_port: ("firewall of machine 0", (restoring, "firewalls_changed", nothing)),
     go_away: ("is down, but healthy", by_the_wall_clock()),
     step_the_clock_on: ("is down, but healthy", by_the_wall_clock()),

@@ -112,7 +112,7 @@ class Runner:
         if unsent is None:
             kill_context(running.context)
         if not (view := self._services.view).follows(running.revision):
-            self._drop_writes(running, unsent and unsent.seen, view)
+            self._drop_writes(running, unsent.seen if unsent else None, view)
             return "the controller was restored from a backup while it was running"
         if unsent is None:
             cause = "the agent stopped while it was running"
