@@ -115,6 +115,13 @@ def test_the_number_of_a_container_that_a_restore_forgets_is_not_given_again(bus
     assert list(busy.machine("0")["containers"]) == ["0/lxd/1"]
 
 
+def test_a_new_machine_does_not_get_the_host_name_of_a_forgotten_instance(busy):
+    backup = backup_of(busy)
+    forgotten = busy.call(AddMachines()).names
+    restore(busy.database, backup)
+    assert busy.call(AddMachines()).names != forgotten
+
+
 def test_a_backup_of_an_older_store_is_loaded_and_then_migrated(busy, make_later):
     backup, units = backup_of(busy), busy.status()["applications"].keys()
     make_later()

@@ -55,12 +55,12 @@ def start_history(model: ModelTransaction, replaced: Replaced) -> None:
 
 
 def _skip_numbers_in_use(model: ModelTransaction, replaced: Replaced) -> None:
-    """Newer storage and containers stay on their machines, and a client may still await a task."""
+    """Newer instances keep their host names, storage its content, and a client may await a task."""
     # With no store to ask, only chance keeps two restores of one backup apart.
     blocks = 1 if replaced.revision else 1 + int.from_bytes(os.urandom(4)) % _MOST_BLOCKS
     model.next_number("storage", blocks * _SKIPPED_STORAGE)
     for name, given in replaced.counters.items():
-        if name in ("storage", "task") or name.startswith("machine-"):
+        if name in ("machine", "storage", "task") or name.startswith("machine-"):
             model.next_number(name, max(given - model.next_number(name, 0), 0))
 
 
