@@ -66,6 +66,8 @@ def test_an_old_url_is_read_with_a_warning(grigri, tmp_path):
     assert origin(grigri, "old") == (4, "14/stable")
     held = resource(grigri, "old")
     assert (held["origin"], held["size"], held["used"]) == ("upload", 4, True)
+    grigri("refresh", "old", "--resource=seed=-1")
+    assert resource(grigri, "old")["origin"] == "store"
 
 
 def test_a_bundle_comes_from_the_store_with_its_charms_and_resources(grigri, hub):

@@ -52,7 +52,7 @@ MOON = Descriptor(
     public_clouds=(CloudDefinition("luna", "moon", (Region("near"), Region("far"))),),
     credential_forms={"key": CredentialForm(("key",))},
     find_credentials=find,
-    settings=("orbit",),
+    settings={"orbit": "How high machines fly"},
     environment=("MOON_PHASE",),
     storage=StorageProvider("crater", pools={"deep": {"depth": "9"}}, check_pool=check_pool),
 )

@@ -150,7 +150,9 @@ def upload(
         path = _build(client, path, runtime)
     if entry:
         files = {name for name, need in meta.resources.items() if need.type == "file"}
-        given |= _released_with(client, entry, files - given.keys())
+        for name, released in _released_with(client, entry, files - given.keys()).items():
+            # One that was named, with the revision -1, replaces even a user's own file.
+            given[name] = replace(released, implied=name not in resources)
     digest = _upload_if_missing(client, meta.name, path, is_charm=True)
     origin = entry.origin if entry else None
     base = str(runtime.base) if runtime.needs_image else located.base
