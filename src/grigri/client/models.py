@@ -1,15 +1,25 @@
 """Listing, adding and destroying models, with the client files kept in step."""
 
 import copy
+import math
 import time
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple, NoReturn
 
 from grigri.client.api import Client
 from grigri.client.notices import notices
 from grigri.client.waiting import TimedOut, next_progress
 from grigri.domain.errors import Conflict, NotFound, Unsupported, quoted
-from grigri.wire.models import AddModel, DestroyModel, FindModels, ModelInfo, ShowModel
+from grigri.wire.models import (
+    AddModel,
+    DestroyController,
+    DestroyModel,
+    FindModels,
+    ModelInfo,
+    ShowModel,
+)
 from grigri.wire.status import AwaitSettled
 
 # The controller answers at once while there is a failure, even one that force will pass.
@@ -71,30 +81,41 @@ def destroy_model(
     request = DestroyModel(force, destroy_storage, release_storage, no_wait)
     for warning in client.call(request).warnings:
         notices.warn(warning)
-    await_removal(client, model, force, timeout)
+    await_removal(client, model, request, timeout)
 
 
 def await_removal(
-    client: Client, model: ModelInfo | ModelSummary, force: bool, timeout: float | None
+    client: Client,
+    model: ModelInfo | ModelSummary,
+    request: DestroyModel | DestroyController,
+    timeout: float | None,
 ) -> None:
+    """With force, `timeout` is for each step, as in Juju: the hooks, and then the machines."""
     client = copy.copy(client)
     client.model = model.uuid  # Its name may be taken again as soon as it is gone.
-    action = f"destroy model {quoted(model.name)}"
-    deadline = time.monotonic() + (timeout or float("inf"))
     try:
-        progress = client.call(AwaitSettled())
-        while force or not progress.failures:
-            pending = "; ".join(progress.failures + progress.pending)
-            if (left := deadline - time.monotonic()) <= 0:
-                raise TimedOut(f"cannot {action}: timed out waiting for {pending}")
-            notices.progress(f"Waiting for {pending}")
-            if progress.failures:
-                time.sleep(_PAUSE_AT_FAILURE)
-            progress = next_progress(client, (), left)
+        if request.force and not request.no_wait and timeout is not None:
+            with suppress(TimedOut):
+                _watch_removal(client, model.name, timeout, force=True)
+            client.call(replace(request, no_wait=True))
+        _watch_removal(client, model.name, timeout or math.inf, force=request.force)
     except NotFound:
         if client.uses_files:
             client.files.remove_model(client.controller, model.full_name)
-        return
+
+
+def _watch_removal(client: Client, name: str, timeout: float, *, force: bool) -> NoReturn:
+    """Raises `NotFound` once the model is gone."""
+    action, deadline = f"destroy model {quoted(name)}", time.monotonic() + timeout
+    progress = client.call(AwaitSettled())
+    while force or not progress.failures:
+        pending = "; ".join(progress.failures + progress.pending)
+        if (left := deadline - time.monotonic()) <= 0:
+            raise TimedOut(f"cannot {action}: timed out waiting for {pending}")
+        notices.progress(f"Waiting for {pending}")
+        if progress.failures:
+            time.sleep(_PAUSE_AT_FAILURE)
+        progress = next_progress(client, (), left)
     raise Conflict(
         f"cannot {action}: {'; '.join(progress.failures)}", cure="or run this again with --force"
     )

@@ -25,6 +25,8 @@ from grigri.domain.flags import Flag, switch
 from grigri.wire.models import DestroyController, DestroyModel, ModelInfo, ShowModel
 from grigri.wire.plans import Plan
 
+_TIMEOUT = "With --force, the longest wait for a model's hooks, and then for its machines"
+
 
 @Command(
     "<model>",
@@ -33,7 +35,7 @@ from grigri.wire.plans import Plan
     NO_WAIT,
     DESTROY_STORAGE,
     RELEASE_STORAGE,
-    Flag("timeout t", "With --force, how long to wait for the model to go", read=duration),
+    Flag("timeout t", _TIMEOUT, read=duration),
     DRY_RUN,
 )
 def destroy_model(args: Arguments) -> None:
@@ -57,7 +59,7 @@ def destroy_model(args: Arguments) -> None:
         confirm_name(args, "model", model.name, _contents([model]))
         terminal.report(client.call(request))
         terminal.note("Destroying model")
-        await_removal(client, model, args.force, args.timeout)
+        await_removal(client, model, request, args.timeout)
     terminal.note("Model destroyed.")
 
 
@@ -69,7 +71,7 @@ def destroy_model(args: Arguments) -> None:
     NO_WAIT,
     DESTROY_STORAGE,
     RELEASE_STORAGE,
-    Flag("model-timeout", "With --force, how long to wait for each model", read=duration),
+    Flag("model-timeout", _TIMEOUT, read=duration),
     DRY_RUN,
 )
 def destroy_controller(args: Arguments) -> None:
@@ -92,7 +94,7 @@ def destroy_controller(args: Arguments) -> None:
         terminal.report(client.call(request))
         terminal.note("Destroying controller")
         for model in find_models(client):
-            await_removal(client, model, args.force, args.model_timeout)
+            await_removal(client, model, request, args.model_timeout)
     _destroy(files, name, force=args.force)
 
 

@@ -1,7 +1,5 @@
 """Application: units and relations, and the removal of those and of applications."""
 
-from typing import Literal
-
 from grigri.controller.juju_api.facades.application_charms import APPLICATION, Named
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.directives import (
@@ -10,7 +8,7 @@ from grigri.controller.juju_api.formats.directives import (
     storage_ids,
 )
 from grigri.controller.juju_api.formats.tags import untag
-from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.params import Entities, Entity, Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid
@@ -32,14 +30,12 @@ class NewUnits(Named):
     attach_storage: tuple[str, ...] = ()
 
 
-class Removal(Params):
+class Removal(Forcing):
     destroy_storage: bool = False
-    force: bool = False
-    max_wait: Literal[0] | None = None  # grigri waits for its own time, or not at all
 
     @property
     def terms(self) -> tuple[bool, bool, bool]:
-        return self.force, self.force and self.max_wait == 0, self.destroy_storage
+        return self.force, self.no_wait, self.destroy_storage
 
 
 class UnitRemoval(Removal, kw_only=True):
