@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 
+from grigri.wire.agent import ReportUnits
 from tests.agent.stand_in import Machine
 from tests.agent.views import relation
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,17 @@ def juju_exec(machine, arguments):
 def test_a_command_runs_in_the_context_that_is_asked_for(machine, arguments, output):
     done = juju_exec(machine, arguments)
     assert (done.returncode, done.stdout, done.stderr) == (0, f"{output}\n", "")
+
+
+def test_a_command_too_quick_to_be_seen_is_reported_before_the_unit_is_idle_again(machine):
+    def states():
+        return [each.units["app/0"].state for each in machine.sent(ReportUnits)[earlier:]]
+
+    for _ in range(3):
+        machine.settled("app/0")
+        earlier = len(machine.sent(ReportUnits))
+        juju_exec(machine, "app/0 true")
+        eventually(lambda: states()[-2:] == ["executing", "idle"])
 
 
 def test_a_commands_writes_commit_and_its_exit_code_is_passed_on(machine):

@@ -87,7 +87,9 @@ def test_each_quick_retry_of_a_failed_hook_is_in_the_history(world):
     world.deploy(PLAIN)
     world.advance(5)
     for _ in range(2):
-        report(world, "error", {"start": 0}, failure=HookFailure("start", "exit status 1"))
+        report(world, "executing", {"start": 0}, message="running start hook")
+        for _sent_again in range(2):
+            report(world, "error", {}, failure=HookFailure("start", "exit status 1"))
     attempt = [(0, "running start hook"), (0, 'hook failed: "start"')]
     assert history_since(world, world.now) == attempt * 2
 

@@ -30,7 +30,7 @@ _MAX_BATCH_BYTES = 256 * 1024
 _RECORD_OVERHEAD = 200
 _GATHERING = 0.05  # how long news that nobody waits for may gather
 
-_Began = dict[str, deque[tuple[str, float]]]  # by unit: each message, with its monotonic time
+_Began = dict[str, deque[tuple[UnitProgress, float]]]  # by unit, each with its monotonic time
 
 
 class Outbox:
@@ -43,6 +43,7 @@ class Outbox:
         self._dropped = 0
         self._progress: dict[str, UnitProgress] = {}
         self._began: _Began = {}
+        self._delivered: dict[str, UnitProgress] = {}
         self._sending = False
 
     def log(self, record: LogRecord) -> None:
@@ -59,7 +60,7 @@ class Outbox:
             self._progress[unit] = progress
             if progress.state == "executing" and progress.message.startswith("running "):
                 began = self._began.setdefault(unit, deque(maxlen=MAX_ACTIVITIES))
-                began.append((progress.message, time.monotonic()))
+                began.append((progress, time.monotonic()))
             self._changed.notify_all()
 
     def flush(self, timeout: float = 10) -> None:
@@ -76,11 +77,14 @@ class Outbox:
             last = batches.pop() if progress and batches else []
             for batch in batches:
                 self._send(SendLogs(batch))
-            if not progress or self._send(ReportUnits(progress, last, _aged(began))):
+            if not progress or self._deliver(progress, last, began):
                 waits = delays(0.02, 30)
                 continue
             with self._changed:
                 self._progress = progress | self._progress
+                for unit, earlier in began.items():
+                    earlier.extend(self._began.get(unit, ()))
+                self._began |= began
             time.sleep(next(waits))
 
     def _take(self) -> tuple[list[LogRecord], dict[str, UnitProgress], _Began]:
@@ -98,6 +102,21 @@ class Outbox:
             began, self._began = self._began, {}
             return records, progress, began
 
+    def _deliver(
+        self, progress: dict[str, UnitProgress], records: list[LogRecord], began: _Began
+    ) -> bool:
+        # The controller takes a report that changes nothing for one that was sent twice. So a
+        # unit that is back where it was is first reported as it was meanwhile.
+        back = {unit: began[unit] for unit in began if progress[unit] == self._delivered.get(unit)}
+        meanwhile = {unit: each[-1][0] for unit, each in back.items()}
+        if back and self._send(ReportUnits(meanwhile, [], _aged(back))):
+            self._delivered |= meanwhile
+            for unit in back:
+                del began[unit]
+        if sent := self._send(ReportUnits(progress, records, _aged(began))):
+            self._delivered |= progress
+        return sent
+
     def _is_urgent(self) -> bool:
         resting = any(progress.state != "executing" for progress in self._progress.values())
         return resting or self._held_bytes > _MAX_BATCH_BYTES
@@ -113,7 +132,10 @@ class Outbox:
 
 def _aged(began: _Began) -> dict[str, list[Activity]]:
     now = time.monotonic()
-    return {unit: [Activity(text, now - at) for text, at in each] for unit, each in began.items()}
+    return {
+        unit: [Activity(progress.message, now - at) for progress, at in each]
+        for unit, each in began.items()
+    }
 
 
 def _size(record: LogRecord) -> int:

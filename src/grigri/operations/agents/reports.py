@@ -108,15 +108,13 @@ def report_units(model: AgentScope, request: ReportUnits) -> None:
         if failed and unit.force_at is not None:
             forced.append(unit.name)
             continue
-        changes, began = _changes(model, unit, progress), request.began.get(unit.name, [])
-        if not changes and not (failed and began):
-            continue  # A report that was sent again adds nothing; a retry that failed again does.
+        if not (changes := _changes(model, unit, progress)):
+            continue  # It was sent again.
         agent = changes.get("agent", unit.agent)
-        if history := _history(model, unit, began, agent):
+        if history := _history(model, unit, request.began.get(unit.name, []), agent):
             changes["agent"] = replace(agent, since=model.now)
             statuses += [(unit.name, status) for status in history]
-        if changes:
-            changed[unit.name] = changes
+        changed[unit.name] = changes
     # A machine's units mostly report the same, and each statement holds the model's lock longer.
     for changes, names in groupby(changed, key=changed.__getitem__):
         model.update_where(Unit, changes, name=list(names))
