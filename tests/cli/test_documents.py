@@ -3,6 +3,7 @@
 The command line is real, and its requests go to the simulation. grigri may print further keys.
 """
 
+import hashlib
 import json
 import re
 from dataclasses import replace
@@ -132,6 +133,7 @@ BOTH = {
             RESOURCE
             | {"resourceid": "web/site", "applicationId": "web", "revision": "0"}
             | {"timestamp": RFC3339, "username": "admin"}
+            | {"fingerprint": hashlib.sha384(repr(DB).encode()).hexdigest()}
         ]
     },
     "resources -m shop web2": {

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from base64 import b64decode
 
 import pytest
 import yaml
@@ -81,7 +82,7 @@ def test_a_local_charm_is_deployed_changed_refreshed_and_removed(grigri, demo, t
         web.attach_resource("page", "page.txt", io.BytesIO(b"again"))
         await says(model, "web/0", "one 80 again")
         held = (await web.get_resources())["page"]
-        assert (held.size, held.fingerprint) == (5, hashlib.sha256(b"again").hexdigest())
+        assert (held.size, b64decode(held.fingerprint)) == (5, hashlib.sha384(b"again").digest())
         await web.refresh(path=later)
         await says(model, "web/0", "two 80 again")
         assert web.data["charm-url"] == "local:jammy/demo-1"

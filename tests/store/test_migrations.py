@@ -1,3 +1,5 @@
+import hashlib
+
 import pytest
 import sqlalchemy as sa
 from alembic import command
@@ -7,8 +9,10 @@ from alembic.script import ScriptDirectory
 
 from grigri.domain.errors import Unsupported
 from grigri.store.database import Database
-from grigri.store.migrations import HEAD, alembic_config, migrate
+from grigri.store.migrations import HEAD, alembic_config, changing_schema, create, migrate
+from grigri.store.records.charms import Blob
 from grigri.store.tables import metadata
+from grigri.store.transaction import Transaction
 
 
 @pytest.fixture
@@ -41,3 +45,17 @@ def test_a_newer_database_is_refused_untouched(database):
         migrate(database)
     with database.read() as session:
         assert MigrationContext.configure(session.connection).get_current_revision() == "9999"
+
+
+@pytest.mark.slow
+def test_files_that_were_uploaded_earlier_get_their_fingerprints(database):
+    with changing_schema(database) as connection:
+        create(connection, "0002")
+        blob = "INSERT INTO blobs (digest, size, uploaded, complete) VALUES ('d', 4, 0, TRUE)"
+        connection.execute(sa.text(blob))
+        chunk = sa.text("INSERT INTO blob_chunks (digest, number, data) VALUES ('d', :n, :data)")
+        connection.execute(chunk, [{"n": 1, "data": b"cd"}, {"n": 0, "data": b"ab"}])
+    migrate(database)
+    with database.read() as session:
+        found = Transaction(session).one(Blob, "d")
+    assert found.fingerprint == hashlib.sha384(b"abcd").hexdigest()

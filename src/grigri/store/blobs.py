@@ -4,6 +4,7 @@ Each chunk is its own transaction, so an upload never holds up other writers for
 counts only once it is complete.
 """
 
+import hashlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -27,11 +28,13 @@ def save_blob(database: Database, blob: Blob, content: BinaryIO) -> None:
             return
         require_room(database, blob.size)
         store.put(blob)
+    fingerprint = hashlib.sha384()
     for number, data in enumerate(iter(lambda: content.read(_CHUNK_BYTES), b"")):
+        fingerprint.update(data)
         with database.write() as session:
             Transaction(session).put(BlobChunk(blob.digest, number, data))
     with database.write() as session:
-        Transaction(session).update(blob, complete=True)
+        Transaction(session).update(blob, complete=True, fingerprint=fingerprint.hexdigest())
 
 
 def read_blob(database: Database, blob: Blob) -> Iterator[bytes]:

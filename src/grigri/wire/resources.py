@@ -30,7 +30,7 @@ class ResourceInfo:
     name: str
     need: ResourceNeed
     revision: int | None = None  # in the store; None for a user's own file
-    digest: str = ""
+    fingerprint: str = ""  # SHA-384
     size: int = 0
     since: float | None = None
     uploader: str = ""

@@ -11,7 +11,7 @@ CHARM = replace(PLAIN, resources=NEEDS)
 
 def held(world):
     listed = world.call(ListResources("plain"))
-    return {each.name: (each.origin, each.revision) for each in listed if each.digest}
+    return {each.name: (each.origin, each.revision) for each in listed if each.fingerprint}
 
 
 def test_a_released_resource_replaces_the_stores_file_and_never_a_users(world):

@@ -81,7 +81,7 @@ def _document(resource: ResourceInfo) -> Json:
         "path": resource.need.filename,
         "description": resource.need.description,
         "revision": resource.revision,
-        "fingerprint": resource.digest,
+        "fingerprint": resource.fingerprint,
         "size": resource.size,
         "origin": resource.origin,
     }

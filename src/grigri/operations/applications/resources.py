@@ -136,8 +136,10 @@ def _check_extension(name: str, need: ResourceNeed, filename: str) -> None:
 def _described(model: ModelScope, application: str, name: str, need: ResourceNeed) -> ResourceInfo:
     if (held := model.get(Resource, application, name)) is None:
         return ResourceInfo(name, need)
-    size = model.one(Blob, held.digest).size
-    return ResourceInfo(name, need, held.revision, held.digest, size, held.since, held.uploader)
+    blob = model.one(Blob, held.digest)
+    return ResourceInfo(
+        name, need, held.revision, blob.fingerprint, blob.size, held.since, held.uploader
+    )
 
 
 @formatter(Resource)

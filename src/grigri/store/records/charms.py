@@ -14,6 +14,7 @@ class Blob:
     uploaded: float
     complete: bool = False
     charm: CharmMeta | None = None
+    fingerprint: str = ""  # SHA-384, by which Juju knows a resource; set once it is complete
 
 
 @table("blob_chunks", key="digest number", in_model=False, cascade={"digest": "blobs.digest"})

@@ -1,5 +1,6 @@
 """Resources: announcing those of a deploy or a refresh, and listing an application's."""
 
+from base64 import b64encode
 from typing import Literal
 
 from msgspec import field
@@ -72,7 +73,7 @@ def _resource(application: str, resource: ResourceInfo) -> Json:
         "description": resource.need.description,
         "size": resource.size,
         "origin": resource.origin,
-        "fingerprint": resource.digest,
+        "fingerprint": b64encode(bytes.fromhex(resource.fingerprint)).decode(),
         "revision": resource.revision or 0,
     }
     return described | {
