@@ -8,15 +8,18 @@ import pytest
 
 from grigri.cli import catalog
 from grigri.cli.parsing import parse
+from grigri.client import Client
 from grigri.domain.charm import ResourceNeed
 from grigri.domain.names import MAX_NAME_LENGTH, unit_tag
 from grigri.wire.access import GrantModel, ReadAuditLog
 from grigri.wire.agent import SendLogs
+from grigri.wire.hooks import SetStatus
 from grigri.wire.models import AddModel, ShowModel
 from grigri.wire.status import LogRecord
 from tests.support.accounts import add_user
 from tests.support.in_process import connect
 from tests.support.simulated_volumes import KEEPER
+from tests.support.two_models import relate_db_to_web
 from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
 pytestmark = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
@@ -90,6 +93,35 @@ def test_no_wait_decides_whether_a_forced_machines_hooks_run(world, grigri, no_w
     world.deploy(PLAIN, to=("lxd",))
     grigri("remove-machine", "0", "--force", "--no-prompt", *no_wait)
     assert ("stop" in world.hook_names("plain/0"), world.cloud.running) == (not no_wait, {})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("timeout", ["0", "50ms"])
+def test_a_forced_destruction_skips_a_hung_hook_at_its_timeout(world, grigri, monkeypatch, timeout):
+    def call_and_settle(client, request, call=Client.call):
+        reply = call(client, request)
+        world.settle()
+        return reply
+
+    world.deploy(PLAIN)
+    world.settle()
+    world.agent("0").silent = True
+    monkeypatch.setattr(Client, "call", call_and_settle)
+    grigri("destroy-model", "default", "--no-prompt", "--force", "--timeout", timeout)
+    assert world.cloud.running == {}
+
+
+@pytest.mark.slow
+def test_a_forced_relation_goes_at_once_and_its_hooks_still_run(world, grigri):
+    world.deploy(DB)
+    world.deploy(WEB)
+    grigri("integrate", "web", "db")
+    world.agent("1").silent = True
+    grigri("remove-relation", "web", "db", "--force")
+    assert "data" not in world.status()["applications"]["web"].get("relations", {})
+    world.agent("1").silent = False
+    world.settle()
+    assert world.hook_names("web/0")[-2:] == ["data-relation-departed", "data-relation-broken"]
 
 
 @pytest.mark.slow
@@ -182,3 +214,72 @@ def test_bind_takes_its_bindings_as_one_word(world, grigri):
 def test_a_wait_of_zero_has_no_limit(store_url, line, seconds):
     name, *words = line.split()
     assert parse(catalog.load(name), words).wait == seconds
+
+
+@pytest.mark.slow
+def test_offers_are_picked_by_their_whole_name_and_by_who_may_consume_them(world, grigri):
+    def picked(*words):
+        return list(json.loads(grigri("offers", *words, "--format", "json")))
+
+    world.deploy(DB)
+    add_user(world, "bob")
+    for name, level in (("db", "read"), ("db-east", "consume")):
+        grigri("offer", "db:sql", name)
+        grigri("grant", "Bob@local", level, f"default.{name}")
+    assert picked("db") == ["db"]
+    assert picked("--allowed-consumer", "bob") == ["db-east"]
+
+
+@pytest.mark.slow
+def test_a_consumed_offers_history_is_what_its_consumer_could_see(world, cli, grigri):
+    def history():
+        line = "show-status-log -m shop --type saas db --format json"
+        return [each["message"] for each in json.loads(grigri(*line.split()))]
+
+    def set_status(message):
+        world.advance(1)
+        world.agent("0").call(SetStatus("db/0", "active", message, application=True))
+
+    relate_db_to_web(world)
+    for message in ("one", "two"):
+        set_status(message)
+    assert history() == ["one", "two"]
+    grigri("remove-offer", "db", "--force", "-y")
+    set_status("three")
+    assert history() == ["offer has been removed"]
+    assert "not found" in cli("show-status-log", "--type", "saas", "db").err
+
+
+@pytest.mark.slow
+def test_zero_stands_for_a_flags_default(world, grigri):
+    world.deploy(PLAIN)
+    grigri("add-secret", "key", "value=one")
+    grigri("exec", "--all", "--background", "true")
+    for line, zeros in {
+        "show-status-log plain/0": "-n 0 --days 0",
+        "operations": "--limit 0",
+        "show-secret key --reveal": "--revision 0",
+    }.items():
+        assert grigri(*line.split(), *zeros.split()) == grigri(*line.split()) != ""
+
+
+def test_other_forms_that_juju_takes(world, cli, grigri):
+    add_user(world, "bob")
+    grigri("grant-cloud", "bob", "addmodel", "simulated")
+    assert "already has" in cli("grant-cloud", "bob", "add-model", "simulated").err
+    assert grigri("operations", "--status", "error", "--format", "json") == "{}\n"
+    grigri("add-secret", "key", "value=one")
+    assert grigri("show-secret", "key", "--revision", "1") == grigri("show-secret", "key")
+    assert "revision 2" in cli("show-secret", "key", "--revision", "2").err
+
+
+def test_a_secrets_file_wins_over_the_command_line(grigri, tmp_path):
+    (file := tmp_path / "secret.yaml").write_text("value: filed")
+    grigri("add-secret", "key", "value=typed", "--file", str(file))
+    assert "value: filed" in grigri("show-secret", "key", "--reveal")
+
+
+def test_a_date_is_in_utc_and_a_revision_of_minus_one_is_none(store_url):
+    line = ["a/0", "--from-date", "1970-01-02"]
+    assert parse(catalog.load("show-status-log"), line).from_date == 86400
+    assert parse(catalog.load("deploy"), ["web", "--revision=-1"]).revision is None

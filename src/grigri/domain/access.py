@@ -46,17 +46,21 @@ OFFER_ACCESS = AccessLevels("offer", ("read", "consume", "admin"))
 CLOUD_ACCESS = AccessLevels("cloud", ("add-model", "admin"))
 
 
+def stored_user_name(text: str) -> str:
+    """Neither case nor Juju's domain for a controller's own users tells users apart."""
+    return text.lower().removesuffix("@local")
+
+
 def check_user(text: str) -> str:
-    """The name as it is stored: case does not tell users apart."""
-    if not _NAME.fullmatch(text):
+    if not _NAME.fullmatch(name := stored_user_name(text)):
         raise Invalid(
             f"invalid user name {quoted(text)}",
             cure="use 2 to 64 letters, digits, dots, pluses and hyphens, "
             "with a letter or a digit at each end",
         )
-    if text.lower().startswith(_AGENT_PREFIXES):
+    if name.startswith(_AGENT_PREFIXES):
         raise Invalid(
             f"invalid user name {quoted(text)}: it could be taken for an agent's",
             cure=f"start it with none of {', '.join(_AGENT_PREFIXES)}",
         )
-    return text.lower()
+    return name

@@ -195,6 +195,7 @@ class ListSecrets(ModelRequest[list[SecretDetails]]):
 class ShowSecret(ModelRequest[SecretDetails]):
     secret: str
     revisions: bool = False
+    revision: int | None = None  # that it must have
 
 
 @frozen

@@ -62,17 +62,13 @@ def revoke(args: Arguments) -> None:
 @Command(_CLOUD_USAGE, CONTROLLER)
 def grant_cloud(args: Arguments) -> None:
     """Give a user add-model or admin access to clouds."""
-    user, level, *clouds = args.words
-    with Client.for_controller(args.controller) as client:
-        client.call(GrantClouds(user, level, tuple(clouds)))
+    _change_clouds(args, GrantClouds)
 
 
 @Command(_CLOUD_USAGE, CONTROLLER)
 def revoke_cloud(args: Arguments) -> None:
     """Take add-model or admin access to clouds from a user. Their models stay."""
-    user, level, *clouds = args.words
-    with Client.for_controller(args.controller) as client:
-        client.call(RevokeClouds(user, level, tuple(clouds)))
+    _change_clouds(args, RevokeClouds)
 
 
 @Command(
@@ -124,6 +120,12 @@ def _change(
         else:
             client.model, *others = _uuids(client, targets)
             submit_quietly(args, client, on_model(user, level, tuple(others)))
+
+
+def _change_clouds(args: Arguments, request: type[GrantClouds | RevokeClouds]) -> None:
+    user, level, *clouds = args.words
+    with Client.for_controller(args.controller) as client:
+        client.call(request(user, "add-model" if level == "addmodel" else level, tuple(clouds)))
 
 
 def _uuids(client: Client, models: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from datetime import datetime
 
 from grigri.cli.command import MODEL, UTC, Arguments, Command, count, output_flags
 from grigri.cli.output import show, wants_utc
@@ -13,7 +14,7 @@ from grigri.client import Client
 from grigri.domain.documents import Json, hyphenated, without_blanks
 from grigri.domain.errors import Invalid, Misuse, quoted
 from grigri.domain.flags import Flag, switch
-from grigri.domain.names import is_machine
+from grigri.domain.names import check_unit, is_machine
 from grigri.domain.times import rfc3339
 from grigri.wire.details import (
     ApplicationDetails,
@@ -32,6 +33,7 @@ _KINDS = {
     "juju-unit": ("juju-unit",),
     "machine": ("machine",),
     "model": ("model",),
+    "saas": ("saas",),
     "unit": ("juju-unit", "workload"),
     "workload": ("workload",),
 }
@@ -42,7 +44,7 @@ _KINDS = {
     MODEL,
     *output_flags("yaml", "json"),
     Flag("endpoint", "Only the relations of this endpoint", default=""),
-    Flag("related-unit", "Only this related unit's data", default=""),
+    Flag("related-unit", "Only this related unit's data", read=check_unit, default=""),
     switch("app", "Only application data"),
 )
 def show_unit(args: Arguments) -> None:
@@ -121,6 +123,8 @@ def _kinds(entity: str, history_type: str | None) -> tuple[str, ...]:
         return _KINDS["model"]
     if not entity:
         raise Misuse("entity name is missing", cure="name a unit, a machine or an application")
+    if history_type == "saas":
+        return _KINDS["saas"]
     own = (
         ("juju-machine", "machine")
         if is_machine(entity)
@@ -134,8 +138,8 @@ def _kinds(entity: str, history_type: str | None) -> tuple[str, ...]:
 
 def _date(text: str) -> float:
     try:
-        return time.mktime(time.strptime(text, "%Y-%m-%d"))
-    except (ValueError, OverflowError):
+        return datetime.strptime(f"{text}Z", "%Y-%m-%d%z").timestamp()
+    except ValueError:
         raise Invalid(f"{quoted(text)} is not a date", cure="write it like 2030-01-31") from None
 
 
@@ -147,22 +151,22 @@ def _date(text: str) -> float:
     Flag("type", f"Which statuses ({'|'.join(_KINDS)})", read=_history_type),
     Flag("n", "Only the last so many (default 20)", read=count),
     Flag("days", "Only those of the last so many days", read=count),
-    Flag("from-date", "Only those from this date on", read=_date),
+    Flag("from-date", "Only those from this date on, in UTC", read=_date),
 )
 def show_status_log(args: Arguments) -> None:
-    """Show the past statuses of a unit, a machine, an application or the model.
+    """Show the past statuses of a unit, a machine, an application, a consumed offer or the model.
 
     Examples:
         grigri show-status-log web/0
         grigri show-status-log 0/lxd/0 --type juju-machine
         grigri show-status-log --type model
     """
-    if sum(limit is not None for limit in (args.n, args.days, args.from_date)) > 1:
+    if sum(map(bool, (args.n, args.days, args.from_date))) > 1:
         raise Misuse("-n, --days and --from-date cannot be given together")
     entity, utc = args.word(0) or "", wants_utc(args)
     kinds = _kinds(entity, args.type)
-    after = args.from_date or (time.time() - args.days * 86400 if args.days is not None else 0)
-    last = None if after else 20 if args.n is None else args.n
+    after = args.from_date or (time.time() - args.days * 86400 if args.days else 0)
+    last = None if args.days or "from_date" in args.given else args.n or 20
     with Client.for_model(args.model) as client:
         events = client.call(ShowStatusLog(entity, kinds, last, after))
     if args.type in ("container", "juju-container"):
@@ -173,5 +177,5 @@ def show_status_log(args: Arguments) -> None:
     ]
     rows = [(date_and_time(e.since, utc), e.kind, e.state, abridged(e.message)) for e in events]
     show(args, listed, lambda: table(("Time", "Type", "Status", "Message"), rows))
-    if args.n is None and len(events) == last:
+    if not args.n and len(events) == last:
         terminal.note(f"These are the last {last}; add -n or --days to see earlier ones")

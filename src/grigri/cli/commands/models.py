@@ -15,6 +15,7 @@ from grigri.cli.render.users import NEVER_CONNECTED, grantee_documents, last_see
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller, choose_model, split_model
+from grigri.domain.access import stored_user_name
 from grigri.domain.documents import Json
 from grigri.domain.errors import Conflict, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
@@ -86,13 +87,14 @@ def models(args: Arguments) -> None:
     with Client.for_controller(args.controller) as client:
         found = sorted(client.call(FindModels()), key=lambda model: model.full_name)
     user = client.files.account(client.controller).get("user", "")
+    whose = stored_user_name(args.user or user)
     if args.user or not args.all:
-        found = [model for model in found if (args.user or user).lower() in model.users]
+        found = [model for model in found if whose in model.users]
     current = client.files.current_model(client.controller)
     time = exact_time if args.exact_time else time_ago
     listed, rows = [], []
     for model in found:
-        own = model.users.get((args.user or user).lower())
+        own = model.users.get(whose)
         access, seen = (own.access, last_seen(own, time)) if own else ("", "")
         standing = {"access": access, "last-connection": seen or NEVER_CONNECTED}
         listed.append(_document(client, model, time, counts=True) | standing)

@@ -16,6 +16,7 @@ from grigri.cli.prompts import check_force_flags
 from grigri.cli.render import offers as render
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.access import OFFER_ACCESS
 from grigri.domain.errors import GrigriError, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.offers import is_offer_url, parse_offer_url
@@ -80,12 +81,15 @@ def offers(args: Arguments) -> None:
 
 def _is_wanted(args: Arguments, listed: OfferDetails) -> bool:
     users = [connection.username for connection in listed.connections]
+    consumers = [
+        name for name, user in listed.users.items() if OFFER_ACCESS.includes(user.access, "consume")
+    ]
     return (
-        (args.word(0) or "") in listed.name
+        args.word(0) in (None, listed.name)
         and args.application in (None, listed.application)
         and args.interface in ("", *(each.interface for each in listed.endpoints.values()))
         and args.connected_user in (None, *users)
-        and args.allowed_consumer in (None, *listed.users)
+        and args.allowed_consumer in (None, *consumers)
         and (bool(users) or not args.active_only)
     )
 

@@ -23,6 +23,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Misuse
 from grigri.domain.flags import Flag, switch
+from grigri.domain.names import check_application, check_machine, check_unit
 from grigri.wire.tasks import (
     AwaitOperation,
     CancelTasks,
@@ -31,6 +32,8 @@ from grigri.wire.tasks import (
     ShowTask,
     TaskInfo,
 )
+
+_DEFAULT_LIMIT = 50
 
 
 def _wait_or_look(text: str) -> float:
@@ -53,7 +56,7 @@ _WAITING = (
     Flag("machines", "Only those on these machines", repeats=True),
     Flag("actions", "Only those of these actions", repeats=True),
     Flag("status", "Only those with these statuses", repeats=True),
-    Flag("limit", "How many to list", read=count, default=50),
+    Flag("limit", "How many to list", read=count, default=_DEFAULT_LIMIT),
     Flag("offset", "How many of the newest to leave out", read=count, default=0),
     *output_flags("plain", "json", "yaml"),
     UTC,
@@ -61,13 +64,21 @@ _WAITING = (
 )
 def operations(args: Arguments) -> None:
     """List the latest operations: each is one `run` or `exec`."""
-    filters = (args.apps, (*args.units, *args.machines), args.actions, args.status)
-    applications, receivers, actions, statuses = map(comma_separated, filters)
-    request = ListOperations(applications, receivers, actions, statuses, args.limit, args.offset)
-    following = args.offset + args.limit
+    request = ListOperations(
+        tuple(map(check_application, comma_separated(args.apps))),
+        (
+            *map(check_unit, comma_separated(args.units)),
+            *map(check_machine, comma_separated(args.machines)),
+        ),
+        comma_separated(args.actions),
+        comma_separated(args.status),
+        args.limit or _DEFAULT_LIMIT,
+        args.offset,
+    )
+    following = request.offset + request.limit
     with Client.for_model(args.model) as client:
         found = client.call(request)
-        is_full = len(found) == args.limit
+        is_full = len(found) == request.limit
         has_more = is_full and client.call(replace(request, limit=1, offset=following))
     if not found and args.format == "plain":
         terminal.note("no matching operations")

@@ -43,7 +43,7 @@ from grigri.wire.secrets import (
     UpdateSecret,
 )
 
-_FILE = Flag("file", "A YAML or JSON file of keys and values")
+_FILE = Flag("file", "A YAML or JSON file of keys and values, which win over those on the line")
 _INFO = Flag("info", "The secret's description")
 
 
@@ -141,7 +141,7 @@ def secrets(args: Arguments) -> None:
     *output_flags("yaml", "json"),
     switch("reveal", "Show the content"),
     switch("revisions", "List the revisions"),
-    Flag("revision r", "With --reveal, the revision to show", read=count),
+    Flag("revision r", "The revision to show, which is by default the latest", read=count),
 )
 def show_secret(args: Arguments) -> None:
     """Show a secret's details and, if asked, its content.
@@ -149,23 +149,22 @@ def show_secret(args: Arguments) -> None:
     Examples:
         grigri show-secret api-token --reveal --revision 2
     """
-    if args.revisions and (args.reveal or args.revision is not None):
+    if args.revisions and (args.reveal or args.revision):
         raise Misuse("specify either --revisions or --reveal and --revision, but not both")
-    if args.revision is not None and not args.reveal:
-        raise Misuse("--revision needs --reveal", cure="list the revisions with --revisions")
+    name, revision = args.words[0], args.revision or None
     with Client.for_model(args.model) as client:
         if args.reveal:
-            revealed = client.call(RevealSecret(args.words[0], args.revision))
+            revealed = client.call(RevealSecret(name, revision))
             secret, text = revealed.details, as_text(revealed.content)
             content = text if args.format == "yaml" else {"Data": text}  # as in Juju
             more = {"checksum": revealed.checksum, "content": content}
         else:
-            secret, more = client.call(ShowSecret(args.words[0], args.revisions)), {}
+            secret, more = client.call(ShowSecret(name, args.revisions, revision)), {}
     show(args, {secret.info.id: _document(secret) | more})
 
 
 def _content(args: Arguments) -> Content:
-    pairs = [*(_read_pairs(args.file) if args.file else ()), *split_pairs(args.words[1:])]
+    pairs = [*split_pairs(args.words[1:]), *(_read_pairs(args.file) if args.file else ())]
     return parse_content(pairs, lambda path: read_value_file(Path(path).expanduser()))
 
 

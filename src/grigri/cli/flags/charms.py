@@ -8,8 +8,13 @@ from grigri.cli.flags.settings import read_application_file, read_config_flags, 
 from grigri.domain.errors import Misuse, quoted
 from grigri.domain.flags import Flag
 
+
+def _revision(text: str) -> int | None:
+    return None if text == "-1" else count(text)  # Juju's default
+
+
 CHANNEL = Flag("channel", "The store's channel, like stable or 14/edge")
-REVISION = Flag("revision", "The revision in the store", read=count)
+REVISION = Flag("revision", "The revision in the store", read=_revision)
 CONFIG = Flag("config", "A YAML file, a key=value or a key=@file", repeats=True)
 RESOURCE = Flag("resource", "A resource's name=path or name=revision", repeats=True)
 STORAGE = Flag("storage", "A storage directive, like data=rootfs,10G", repeats=True)

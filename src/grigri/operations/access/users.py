@@ -3,7 +3,7 @@
 A removed user's name is never given again, so a grant or an audit entry means one person.
 """
 
-from grigri.domain.access import ADMIN, check_user
+from grigri.domain.access import ADMIN, check_user, stored_user_name
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.passwords import hash_token
 from grigri.operations.access.grantees import last_connection
@@ -78,22 +78,22 @@ def remove_user(scope: ControllerScope, request: RemoveUser) -> Outcome:
 
 
 def existing_user(store: Transaction, name: str) -> User:
-    user = store.get(User, name.lower())
+    user = store.get(User, stored_user_name(name))
     if user is None or user.removed:
         raise NotFound(f"user {quoted(name)} not found", cure="run 'grigri users' to list them")
     return user
 
 
 def locked_user(scope: ControllerScope, name: str) -> User:
-    scope.lock(User, name.lower())
+    scope.lock(User, stored_user_name(name))
     return existing_user(scope, name)
 
 
 def require_self_or_superuser(scope: ControllerScope, name: str) -> str:
     """The name, if it is the caller's own or the caller is a superuser."""
-    if name.lower() != scope.context.user and not scope.context.is_superuser:
+    if stored_user_name(name) != scope.context.user and not scope.context.is_superuser:
         raise Denied("permission denied", cure="only a superuser may do that for another user")
-    return name.lower()
+    return stored_user_name(name)
 
 
 def stored_token(token: str, expires: float) -> Token:
@@ -103,9 +103,9 @@ def stored_token(token: str, expires: float) -> Token:
 
 
 def _check_not_owner_or_self(scope: ControllerScope, name: str, verb: str) -> str:
-    if name.lower() == ADMIN:
+    if stored_user_name(name) == ADMIN:
         raise Conflict(f'cannot {verb} the controller\'s owner "{ADMIN}"')
-    if name.lower() == scope.context.user:
+    if stored_user_name(name) == scope.context.user:
         raise Conflict(f"cannot {verb} yourself", cure="ask another superuser")
     return name
 

@@ -7,7 +7,7 @@ from grigri.domain.secrets import owner_tag
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.access import describe
-from grigri.operations.secrets.revisions import content_of
+from grigri.operations.secrets.revisions import content_of, stored_revision
 from grigri.operations.secrets.user_secrets import look_up
 from grigri.store.records.secrets import Secret, SecretRevision
 from grigri.wire.secrets import (
@@ -32,7 +32,10 @@ def list_secrets(model: ModelScope, request: ListSecrets) -> list[SecretDetails]
 
 @route(access="read", writes=False)
 def show_secret(model: ModelScope, request: ShowSecret) -> SecretDetails:
-    return _details(model, look_up(model, request.secret), revisions=request.revisions)
+    secret = look_up(model, request.secret)
+    if request.revision is not None:
+        stored_revision(model, secret, request.revision)
+    return _details(model, secret, revisions=request.revisions)
 
 
 @route(access="admin", writes=False)

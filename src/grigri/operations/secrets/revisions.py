@@ -25,10 +25,14 @@ _NONCE_BYTES = 12
 _KEY_BYTES = 32
 
 
-def content_of(model: ModelScope, secret: Secret, number: int) -> Content:
-    revision = model.get(SecretRevision, secret.id, number)
-    if revision is None:
+def stored_revision(model: ModelScope, secret: Secret, number: int) -> SecretRevision:
+    if (revision := model.get(SecretRevision, secret.id, number)) is None:
         raise _no_such_revision(secret, number)
+    return revision
+
+
+def content_of(model: ModelScope, secret: Secret, number: int) -> Content:
+    revision = stored_revision(model, secret, number)
     nonce, sealed = revision.sealed[:_NONCE_BYTES], revision.sealed[_NONCE_BYTES:]
     try:
         plain = _cipher(model).decrypt(nonce, sealed, _associated_data(model, secret, number))

@@ -1,23 +1,17 @@
-"""One unit, one application or one entity's past, in detail."""
+"""One unit or one application, in detail."""
 
-from grigri.domain.errors import NotFound, quoted
-from grigri.domain.names import is_machine, natural_order
-from grigri.operations.models.models import model_status
+from grigri.domain.names import natural_order
 from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
-from grigri.store.records.history import StatusEvent
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
-from grigri.store.tables import columns
 from grigri.wire.details import (
     ApplicationDetails,
-    PastStatus,
     RelationData,
     ShowApplication,
-    ShowStatusLog,
     ShowUnit,
     UnitData,
     UnitDetails,
@@ -91,25 +85,3 @@ def show_application(model: ModelScope, request: ShowApplication) -> Application
         exposed=application.exposed,
         bindings=bindings_of(model, application),
     )
-
-
-@route(access="read", writes=False)
-def show_status_log(model: ModelScope, request: ShowStatusLog) -> list[PastStatus]:
-    if request.kinds == ("model",):  # A model has one status for as long as it is alive.
-        now = model_status(model)
-        wanted = now.since >= request.after
-        return [PastStatus("model", now.state, now.message, now.since)][: request.last] * wanted
-    if not model.exists(StatusEvent, entity=request.entity):
-        if "/" in request.entity or is_machine(request.entity):
-            raise NotFound(f"no status history of {quoted(request.entity)} was found")
-        model.application(request.entity)
-    events = model.find(
-        StatusEvent,
-        entity=request.entity,
-        kind=request.kinds,
-        order=[columns(StatusEvent).id.desc()],
-    )
-    # An agent reports its hooks after what they set has been recorded.
-    events.sort(key=lambda event: event.since, reverse=True)
-    kept = [event for event in events if event.since >= request.after][: request.last]
-    return [PastStatus(e.kind, e.state, e.message, e.since) for e in reversed(kept)]

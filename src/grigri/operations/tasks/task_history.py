@@ -31,7 +31,8 @@ _STATES = (*UNFINISHED, *get_args(TaskEnd))
 
 @route(access="read", writes=False)
 def list_operations(model: ModelScope, request: ListOperations) -> list[OperationInfo]:
-    if unknown := sorted(set(request.statuses) - set(_STATES)):
+    # Juju also has "error", which no task here ever is.
+    if unknown := sorted(set(request.statuses) - {*_STATES, "error"}):
         raise Invalid(f"{quoted(unknown[0])} is not a status", cure=f"use {', '.join(_STATES)}")
     if request.limit < 1 or request.offset < 0:
         raise Invalid("the limit must be at least 1, and the offset at least 0")

@@ -25,6 +25,7 @@ _HISTORIES = {
     "unit": ("juju-unit", "workload"),
     "juju-container": ("juju-machine",),
     "container": ("machine",),
+    "saas": ("saas",),
 } | {kind: (kind,) for kind in ("juju-unit", "workload", "juju-machine", "machine", "application")}
 
 
