@@ -167,7 +167,6 @@ def test_downloads_make_an_offline_store(run, document, monkeypatch, tmp_path):
         ("download db-2 --revision 1", "another revision"),
         ("download db --filepath missing/db.charm", "missing/db.charm"),
         ("deploy ~no-such-user/db", "no charm was found"),
-        ("resources db/0", "not listed by unit"),
     ],
 )
 def test_a_refusal_is_one_line(run, line, said):

@@ -104,6 +104,7 @@ def test_deploy_binds_only_where_a_named_machine_has_an_address(world, usual):
     request = Deploy(world.upload(PLAIN), to=("1",), bindings={"": "inner"})
     problem = 'machine 1 has no address in space "inner"'
     assert problem in world.refusal(request)
+    assert problem in world.refusal(replace(request, to=("lxd:1",)))
     assert world.call(replace(request, to=("0",))).warnings == ()
     assert world.call(AddUnits("plain", 1, ("1",))).warnings == (problem,)
     assert world.call(replace(request, name="forced", force=True)).warnings == (problem,)

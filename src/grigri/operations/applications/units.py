@@ -78,16 +78,24 @@ def add_units_to(
                 f"machine {machine.id} runs {machine.base}, and the application {application.base}",
                 cure="choose another machine",
             )
-        for space in lacking_spaces(model, application, machine):
-            problem = f"machine {machine.id} has no address in space {quoted(space)}"
-            if needs_addresses and not force:
-                cure = "choose another machine; with --force the unit uses its private address"
-                raise Conflict(problem, cure=cure)
-            model.warn(problem)
+        _check_spaces(model, application, machine, refuses=needs_addresses and not force)
         if arch := machine_architecture(machine):
             check_architecture(meta, arch)
         machines.append(machine.id)
     return create_units(model, application, machines, storage=storage)
+
+
+def _check_spaces(
+    model: ModelScope, application: Application, machine: Machine, *, refuses: bool
+) -> None:
+    if machine.parent and not machine.interfaces:  # A new container can reach only its host's.
+        machine = model.one(Machine, machine.parent)
+    for space in lacking_spaces(model, application, machine):
+        problem = f"machine {machine.id} has no address in space {quoted(space)}"
+        if refuses:
+            cure = "choose another machine; with --force the unit uses its private address"
+            raise Conflict(problem, cure=cure)
+        model.warn(problem)
 
 
 def architecture_of(model: ModelScope, application: Application) -> str | None:
