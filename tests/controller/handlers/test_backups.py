@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
+from grigri.controller.api.transfers import _spool
 from grigri.controller.daemon.restored_store import load_store, read_replaced
 from grigri.controller.handlers.backups import write_backup
 from grigri.domain.errors import GrigriError, Invalid, Unsupported
@@ -17,6 +18,7 @@ from grigri.hosting.backup_archive import check_archive, read_archive, write_arc
 from grigri.store import migrations, snapshots
 from grigri.store.database import Database, sqlite_url
 from grigri.store.records.applications import Unit
+from grigri.store.records.nodes import Node
 from grigri.store.records.relations import Member
 from grigri.store.tables import metadata
 from grigri.wire.applications import Integrate
@@ -120,6 +122,15 @@ def test_a_new_machine_does_not_get_the_host_name_of_a_forgotten_instance(busy):
     forgotten = busy.call(AddMachines()).names
     restore(busy.database, backup)
     assert busy.call(AddMachines()).names != forgotten
+
+
+def test_a_backup_has_the_first_nodes_port_whichever_node_takes_it(world):
+    world.engine.addresses = ("127.0.0.1:17072",)
+    with world.engine.controller(writes=True) as scope:
+        scope.put(Node("0", world.now, addresses=("127.0.0.1:12345",)))
+    with _spool(world.engine, "") as file:
+        file.seek(0)
+        assert read_archive(file)[0].port == 12345
 
 
 def test_a_backup_of_an_older_store_is_loaded_and_then_migrated(busy, make_later):
