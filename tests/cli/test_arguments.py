@@ -227,7 +227,7 @@ def test_offers_are_picked_by_their_whole_name_and_by_who_may_consume_them(world
         grigri("offer", "db:sql", name)
         grigri("grant", "Bob@local", level, f"default.{name}")
     assert picked("db") == ["db"]
-    assert picked("--allowed-consumer", "bob") == ["db-east"]
+    assert picked("--allowed-consumer", "BOB") == ["db-east"]
 
 
 @pytest.mark.slow

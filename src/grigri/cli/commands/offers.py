@@ -16,7 +16,7 @@ from grigri.cli.prompts import check_force_flags
 from grigri.cli.render import offers as render
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.access import OFFER_ACCESS
+from grigri.domain.access import OFFER_ACCESS, stored_user_name
 from grigri.domain.errors import GrigriError, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.offers import is_offer_url, parse_offer_url
@@ -61,8 +61,8 @@ def offer(args: Arguments) -> None:
     *output_flags("tabular", "summary", "json", "yaml"),
     _INTERFACE,
     Flag("application", "Only offers of this application"),
-    Flag("connected-user", "Only offers that this user has a relation to"),
-    Flag("allowed-consumer", "Only offers that this user may consume"),
+    Flag("connected-user", "Only offers that this user has a relation to", read=stored_user_name),
+    Flag("allowed-consumer", "Only offers that this user may consume", read=stored_user_name),
     switch("active-only", "Only offers that are in use"),
     alias="list-offers",
 )

@@ -12,6 +12,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from grigri.domain.access import stored_user_name
 from grigri.domain.errors import Invalid
 from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
@@ -54,7 +55,7 @@ def record_request(
 def read_audit_log(scope: ControllerScope, request: ReadAuditLog) -> list[AuditedRequest]:
     if not 0 < request.limit <= KEPT_PER_USER:
         raise Invalid(f"the limit is not a number from 1 to {KEPT_PER_USER}")
-    wanted = {"user": request.user.lower(), "model": request.model}
+    wanted = {"user": stored_user_name(request.user), "model": request.model}
     filters: dict[str, Any] = {name: value for name, value in wanted.items() if value}
     newest = scope.find(
         AuditEntry, order=[columns(AuditEntry).id.desc()], limit=request.limit, **filters
