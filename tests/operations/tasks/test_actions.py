@@ -32,6 +32,13 @@ def test_the_limit_on_parameters_counts_their_utf8(character):
         checked_parameters(SCHEMA, {"to": text + character})
 
 
+def test_a_whole_number_with_a_point_is_an_integer():
+    level = checked_parameters(SCHEMA, {"to": "x", "file": {"level": 2.0}})["file"]["level"]
+    assert repr(level) == "2"
+    with pytest.raises(Invalid, match="integer"):
+        checked_parameters(SCHEMA, {"to": "x", "file": {"level": 2.5}})
+
+
 def test_y_and_n_are_booleans_where_one_is_expected():
     schema = {"properties": {"a": {"type": "boolean"}, "b": {"type": "boolean", "default": "n"}}}
     assert checked_parameters(schema, {"a": "y", "c": "y"}) == {"a": True, "b": False, "c": "y"}

@@ -52,6 +52,8 @@ def _with_defaults(schema: dict[str, Any], given: dict[str, Any]) -> dict[str, A
         nested = values.get(name, {})
         if inner.get("type") == "boolean" and isinstance(nested, str):
             values[name] = SHORT_BOOLEANS.get(nested, nested)
+        if inner.get("type") == "integer" and isinstance(nested, float) and nested.is_integer():
+            values[name] = int(nested)  # Some programs write every number with a point.
         if isinstance(nested, dict) and (completed := _with_defaults(inner, nested)):
             values[name] = completed
     return values
