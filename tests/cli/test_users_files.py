@@ -1,5 +1,6 @@
 """Each kind of file that users bring reads the same however it was saved, or names the cause."""
 
+import io
 import json
 import re
 from dataclasses import replace
@@ -275,3 +276,11 @@ def test_a_bundles_charm_is_the_stores_whatever_lies_nearby(tmp_path, monkeypatc
 
     assert prepare("web") == Path("store")
     assert prepare("./web") == prepare("local:web") == tmp_path / "web"
+
+
+def test_output_is_utf8_whatever_the_locale(run, data, monkeypatch):
+    data.mkdir()
+    (data / "clouds.yaml").write_text(FILES["clouds.yaml"][0], "utf-8")
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(saved := io.BytesIO(), "ascii"))
+    assert run("show-cloud", "lab", "--client").code == 0
+    assert "café".encode() in saved.getvalue()

@@ -36,7 +36,8 @@ class Terminal:
                 setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
             stream = getattr(sys, name)
             if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="backslashreplace")
+                # Whatever the locale, as output is saved to files that are read back as UTF-8.
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     def close(self) -> None:
         self.end_progress()
