@@ -304,7 +304,7 @@ def consumer_of(grigri, charm):
 
 
 def check_the_names_and_the_consumer(page):
-    names = [EAST, WEST, "sidecar", re.compile("^remote-[0-9a-f]{32}$")]
+    names = [EAST, WEST, "sidecar", re.compile(r"^admin/test-\d+-consumer \(relation \d+\)$")]
     for width in (360, 1280):
         page.set_viewport_size({"width": width, "height": 720})
         expect(page.locator(".node .name")).to_have_text(names)
@@ -312,13 +312,15 @@ def check_the_names_and_the_consumer(page):
         eventually(lambda: page.locator(".node .name, .chip").evaluate_all(FITS))
     page.locator(".node", has_text="consumer").click()
     expect(page.locator("#details")).to_contain_text(f":backend → {WEST}:database")
+    expect(page.locator("#details")).to_contain_text("-consumerUseradmin")
     page.keyboard.press("Escape")
 
 
 def check_the_removals(page, grigri):
     grigri("remove-relation", f"{EAST}:backend", f"{WEST}:database")
     expect(page.locator(".edge.leaving", has_text=EAST).locator("text")).to_have_text("removing")
-    expect(page.locator("#problems")).to_contain_text(f"{EAST}:backend {WEST}:database")
+    removal = page.locator(".problem", has_text=f"{EAST}:backend {WEST}:database")
+    expect(removal).to_contain_text("running backend-relation-broken hook")
     with Client.for_model(grigri.model, ClientFiles(str(grigri.data))) as client:
         client.call(DestroyModel())
     expect(page.locator("#verdict")).to_contain_text("The model is being destroyed")

@@ -65,6 +65,10 @@ class JobFailure:
         return has_lasted and self.job.attempts >= _PERSISTENT_ATTEMPTS
 
     @property
+    def holds_up_removal(self) -> bool:
+        return self.job.kind in ("force-relation", "force-unit", "mirror", "provision", "volume")
+
+    @property
     def is_being_retried(self) -> bool:
         return self.job.due <= self.now
 

@@ -24,7 +24,7 @@ from grigri.clouds.local.cloud import cloud_name
 from grigri.clouds.local.layers import Layer
 from grigri.clouds.local.network.network import Network
 from grigri.clouds.local.sandbox import Sandbox
-from grigri.clouds.protocol import PermanentFailure
+from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from tests.support.local_machines import (
     INSTALL_PACKAGE,
     SHELL_SERVICE,
@@ -397,9 +397,15 @@ def test_helpers_that_are_killed_come_back_and_no_machine_reboots_unasked(data):
     assert cloud.find(one.token) == [one]
 
     kill_top_of(machine)
+    shell(one, "systemd-run -p KillMode=none sleep 600")  # which outlives its service
     reboot()
     eventually(lambda: cloud.find(one.token)[0].state == "stopped")
     assert "supervisor was killed" in cloud.find(one.token)[0].message
+    (unwritable := machine.with_name("boot-reason")).unlink()
+    unwritable.mkdir()
+    with pytest.raises(PassingFailure, match=f"cannot boot {one.id} again: .*Is a directory"):
+        cloud.revive()
+    unwritable.rmdir()
     cloud.revive()
     assert shell(one, "hostname") == "one"
     assert "booted again, as it shut down after" in cloud.find(one.token)[0].message

@@ -59,6 +59,29 @@ def test_neither_is_released_if_the_agent_has_the_address_of_neither(world, twin
     assert "may run on it, or on i-1" in world.call(Why()).causes[0].summary
 
 
+def test_an_address_that_both_instances_have_decides_nothing(world, twin, fix):
+    bridge = "172.17.0.1"
+    for name, each in world.cloud.running.items():
+        world.cloud.running[name] = replace(each, addresses=(*each.addresses, bridge))
+    boot(world, twin, bridge)
+    fix()
+    assert len(world.cloud.running) == 2
+
+
+def test_an_instance_that_is_listed_again_has_not_vanished(world):
+    world.call(AddMachines())
+    world.settle()
+    world.agent("0").silent = True
+    world.cloud.running["i-1"] = replace(world.cloud.running["i-1"], state="stopped")
+    world.cloud.instances = list
+    world.advance(125)
+    assert "has vanished" in world.call(Why()).causes[0].summary
+    del world.cloud.instances
+    world.advance(61)
+    (cause,) = world.call(Why()).causes
+    assert cause.summary.startswith("machine 0 is powered off") and cause.cures == ()
+
+
 def test_a_new_instance_has_a_minute_to_be_listed(world):
     world.call(AddMachines())
     world.settle()

@@ -10,7 +10,7 @@ from grigri.controller.api.monitoring import scrape
 from grigri.controller.workers import jobs
 from grigri.store.records.jobs import Job, JobKind
 from grigri.wire.machines import AddMachines, Audit
-from grigri.wire.models import AddModel, SetModelConfig
+from grigri.wire.models import AddModel, DestroyModel, SetModelConfig
 from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.why import Why
 from tests.support.world import PLAIN
@@ -75,6 +75,27 @@ def test_transient_failures_neither_fail_nor_hold_a_wait(world):
     assert (severities, note(world)) == ({"waiting"}, "")
 
 
+def test_a_job_that_a_removal_does_not_need_does_not_fail_destroy_model(world):
+    world.call(AddMachines())
+    world.settle()
+    refuse(world, "instances", PermanentFailure("may not list"))
+    world.advance(140)
+    assert world.progress().failures
+    world.call(DestroyModel())
+    assert world.progress().failures == ()
+    world.settle()
+    assert world.cloud.running == {}
+
+
+@pytest.mark.parametrize("odd", ["\0", "\udc80"])
+def test_an_error_is_kept_whatever_its_characters(world, odd):
+    world.call(AddMachines())
+    world.settle()
+    refuse(world, "instances", PermanentFailure(f"bad {odd} reply"))
+    world.advance(61)
+    assert " reply (attempt " in note(world)
+
+
 def test_requests_in_quick_succession_do_not_make_a_failure_persistent(world):
     world.call(AddMachines())
     world.settle()
@@ -93,6 +114,8 @@ def test_every_kind_of_job_keeps_its_error_until_it_succeeds(world, monkeypatch)
         raise RuntimeError("a bug\nwith a password")
 
     kinds = get_args(JobKind)
+    world.call(AddMachines())
+    world.settle()
     with world.engine.model(world.uuid, writes=True) as model:
         for kind in kinds:
             model.schedule(kind, "0")
@@ -101,6 +124,7 @@ def test_every_kind_of_job_keeps_its_error_until_it_succeeds(world, monkeypatch)
     causes = world.call(Why()).causes
     assert sorted(cause.chain[0].entity for cause in causes) == sorted(kinds)
     assert all(each.summary.endswith(": unexpected RuntimeError: a bug") for each in causes)
+    assert "force-relation" not in {each.chain[0].entity for each in world.call(Why("0")).causes}
     assert note(world).endswith(f"(attempt 1); and {len(kinds) - 1} more")
 
     monkeypatch.setattr(jobs, "_HANDLERS", dict.fromkeys(kinds, lambda *_: world.now + 100))

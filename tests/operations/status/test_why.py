@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from grigri.agent.unit.hook import Hook
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.charm import CharmMeta, Endpoint, Option
 from grigri.domain.status import AGENT_FAULT, WAITING_FOR_LOCK, CharmStatus, HookFailure
@@ -10,11 +11,17 @@ from grigri.store.records.applications import Unit
 from grigri.store.records.nodes import Node, Presence
 from grigri.store.records.tasks import Operation, Task
 from grigri.wire.agent import ReportUnits, UnitProgress
-from grigri.wire.applications import RemoveApplications, RemoveUnits, Resolve
+from grigri.wire.applications import (
+    Integrate,
+    RemoveApplications,
+    RemoveRelation,
+    RemoveUnits,
+    Resolve,
+)
 from grigri.wire.machines import RetryProvisioning
 from grigri.wire.status import AwaitSettled
 from grigri.wire.why import Why
-from tests.support.world import PLAIN, SIDECAR, WEB, endpoints
+from tests.support.world import DB, PLAIN, SIDECAR, WEB, endpoints
 
 
 def test_a_healthy_model_has_no_cause_and_an_unknown_name_is_refused(world):
@@ -173,6 +180,49 @@ def test_a_unit_that_waits_for_the_machine_lock_names_the_hook_that_holds_it(wor
         summary = "hang/0 has held the lock of machine 0 for 1m30s: running install hook"
         assert cause.summary == summary and "plain/0" in cause.holds_up
         assert "--force" not in cause.advice
+
+
+def test_a_fault_of_the_machine_that_a_hook_got_over_is_not_blamed(world):
+    world.deploy(PLAIN)
+    world.settle()
+    output = "W: Network is unreachable\n" + "fetched\n" * 30 + "KeyError: 'port'"
+    agent, failure = world.agent("0"), HookFailure("install", "exit status 1", output)
+    agent.call(ReportUnits({"plain/0": UnitProgress("error", agent.view.revision, "", failure)}))
+    assert "refresh the charm" in world.call(Why()).causes[0].advice
+
+
+@pytest.mark.parametrize("shares_machine", [True, False])
+def test_a_slow_hook_holds_up_a_relations_removal_and_a_waiting_status_does_not(
+    world, shares_machine
+):
+    world.deploy(DB)
+    world.deploy(WEB, to=("0",) if shares_machine else ())
+    world.call(Integrate("db", "web"))
+    world.settle()
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.update_where(Unit, {"workload": CharmStatus("waiting", "for a key", world.now)})
+    world.call(RemoveRelation(("db", "web")))
+    agent, said = world.agent("0"), {"db/0": "running sql-relation-departed hook for web/0"}
+    said |= {"web/0": WAITING_FOR_LOCK} if shares_machine else {}
+    seen = agent.view.revision
+    agent.call(ReportUnits({k: UnitProgress("executing", seen, v) for k, v in said.items()}))
+    world.now += 90
+    causes = world.call(Why()).causes
+    (cause,) = [each for each in causes if "web:data db:sql" in each.holds_up]
+    assert (cause.chain[-1].entity, cause.chain[-1].message) == ("db/0", said["db/0"])
+    assert {"db is waiting: for a key", "web is waiting: for a key"} < {c.summary for c in causes}
+    _, slow = world.call(Why("db/0")).causes
+    assert "sql-relation-departed hook" in slow.summary
+    assert "1m30s" in slow.summary + slow.chain[-1].message
+
+
+@pytest.mark.parametrize(
+    "hook", [Hook("secret-changed", secret="secret:a"), Hook("update-status"), Hook("stop")]
+)
+def test_the_holder_of_the_lock_is_known_by_the_agents_own_words(world, hook):
+    queue_behind(world, hook.running_message)
+    (cause,) = world.call(Why("plain/0")).causes
+    assert cause.summary.startswith("hang/0 has held")
 
 
 def test_a_task_that_holds_the_machine_lock_is_named(world):

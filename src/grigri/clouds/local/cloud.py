@@ -116,9 +116,12 @@ class LocalCloud:
         if not self._needs_reviving():
             return
         # Not `_changing`, which would make the folder again if it has just been cleared.
-        with failing_to("restart its helpers"), _os_errors_as_transient(), locked(self._folder):
-            if self._needs_reviving():
-                self._boot_again(self._hub(), lambda box: box.missed_reboot, _SUPERVISOR_KILLED)
+        with failing_to("restart its processes"), _os_errors_as_transient(), locked(self._folder):
+            if not self._needs_reviving():
+                return
+            hub = self._hub()
+            if failures := self._boot_again(hub, lambda box: box.missed_reboot, _SUPERVISOR_KILLED):
+                raise PassingFailure("; ".join(failures))
 
     def launch(self, spec: LaunchSpec) -> Instance:
         for name in (spec.token, spec.hostname):
@@ -243,7 +246,9 @@ class LocalCloud:
 
     def _boot_again(
         self, hub: int, is_chosen: Callable[[Sandbox], bool] = lambda _: True, reason: str = ""
-    ) -> None:
+    ) -> list[str]:
+        """Returns the failures, none of which holds up another machine."""
+        failures = []
         for box in self._sandboxes():
             try:
                 with box.held():
@@ -251,8 +256,10 @@ class LocalCloud:
                         box.boot(self._boot_config(box.record, hub), reason)
                     elif box.state == "running":
                         box.renew_supervisor(self._boot_config(box.record, hub))
-            except GrigriError as error:  # the fault stays with its machine
-                _log.warning("cannot boot %s again: %s", box.record.id, error)
+            except (GrigriError, OSError) as error:
+                failures.append(f"cannot boot {box.record.id} again: {error}")
+                _log.warning("%s", failures[-1])
+        return failures
 
     def _fill_disk(self, top: Path, spec: LaunchSpec, record: Record) -> None:
         layer = Layer(top, self._lower(record))

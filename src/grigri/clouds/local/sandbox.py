@@ -75,11 +75,12 @@ class Sandbox:
     def missed_reboot(self) -> bool:
         """Whether it shut down with no supervisor to boot it again, or to say why it stopped.
 
-        A system that was killed outright leaves the cgroups of its services behind.
+        A system that was killed outright leaves its journal's cgroup behind. Other services may
+        leave theirs even at a shutdown.
         """
         if self.state != "stopped" or last_line(self._job.log):
             return False
-        return not any((self._job.cgroup / "machine/system.slice").glob("*.service"))
+        return not (self._job.cgroup / "machine/system.slice/systemd-journald.service").exists()
 
     def hub_namespaces(self) -> tuple[Path, Path] | None:
         """The user and network namespaces of the hub, as its supervisor holds them open."""

@@ -9,6 +9,8 @@ from typing import NoReturn
 
 from grigri.controller.data_directory import DataDirectory
 from grigri.controller.engine import Engine
+from grigri.controller.timeouts import with_timeout
+from grigri.controller.workers.failures import cause_of
 from grigri.controller.workers.jobs import JobRunner, hand_over
 from grigri.controller.workers.membership import BEAT_SECONDS, Membership
 from grigri.domain.errors import GrigriError
@@ -22,8 +24,23 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 
 _BEATS_BETWEEN_CLOCK_CHECKS = 60
+_OPEN_SECONDS = 15.0
 
 _log = logging.getLogger(__name__)
+
+
+def open_clouds(engine: Engine) -> None:
+    """No job runs until then, so a cloud that does not answer is not waited for."""
+    try:
+        with engine.controller() as scope:
+            bindings = scope.find(CloudBinding)
+    except GrigriError:
+        return
+    for binding in bindings:
+        try:
+            with_timeout(_OPEN_SECONDS, engine.cloud(binding.spec).open)
+        except Exception as error:  # If that lasts, its polls fail too, and status shows it.
+            _log.error("cannot open the cloud %s: %s", binding.name, cause_of(error))
 
 
 class RunningNode:
@@ -55,16 +72,7 @@ class RunningNode:
         threading.Thread(target=self._work, name="jobs", daemon=True).start()
 
     def _work(self) -> None:
-        try:
-            with self._engine.controller() as scope:
-                bindings = scope.find(CloudBinding)
-        except GrigriError:
-            bindings = []
-        for binding in bindings:
-            try:
-                self._engine.cloud(binding.spec).open()
-            except Exception:
-                _log.exception("cannot open the cloud %s", binding.name)
+        open_clouds(self._engine)
         self._jobs.run_forever()
 
     def _beat(self) -> NoReturn:

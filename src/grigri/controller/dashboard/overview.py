@@ -1,5 +1,8 @@
 """A model's snapshot, cut down to what the page draws."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 from grigri.controller.dashboard.layout import lay_out
 from grigri.domain.documents import Json
 from grigri.domain.status import Life, StatusInfo
@@ -15,13 +18,23 @@ from grigri.wire.snapshot import (
 _FAULTS = ("error", "down")
 
 
-def overview(snapshot: ModelSnapshot) -> Json:
+@dataclass(frozen=True)
+class Consumer:
+    """Who is at the far end of a relation to an offer."""
+
+    user: str
+    model_uuid: str
+    model: str  # its name, if the visitor may read it
+
+
+def overview(snapshot: ModelSnapshot, consumers: Mapping[int, Consumer]) -> Json:
+    """`consumers` are by relation."""
     model = snapshot.model
     links = {_ends(each) for each in snapshot.relations if each.type != "peer"}
     applications = [
         *(_application(each, snapshot) for each in snapshot.applications.values()),
         *map(_consumed_offer, snapshot.remote_applications.values()),
-        *_consumers(snapshot),
+        *_consumers(snapshot, consumers),
     ]
     names = sorted(each["name"] for each in applications)
     about = {"name": model.name, "uuid": model.uuid, "cloud": model.cloud, "region": model.region}
@@ -74,15 +87,23 @@ def _consumed_offer(remote: RemoteApplicationStatus) -> Json:
     return _state(remote.status, remote.life) | about
 
 
-def _consumers(snapshot: ModelSnapshot) -> list[Json]:
+def _consumers(snapshot: ModelSnapshot, known: Mapping[int, Consumer]) -> list[Json]:
     """Other models' applications that use an offer. Each is known only by its one relation."""
     listed = {*snapshot.applications, *snapshot.remote_applications}
     return [
-        _state(relation.status, relation.life) | {"name": name, "remote": "consumer"}
+        _consumer(name, relation, known.get(relation.id))
         for relation in snapshot.relations
         for name in _ends(relation)
         if name not in listed
     ]
+
+
+def _consumer(name: str, relation: RelationStatus, who: Consumer | None) -> Json:
+    about = _state(relation.status, relation.life) | {"name": name, "remote": "consumer"}
+    if who is None:  # It has gone since the snapshot.
+        return about
+    label = f"{who.model or f'user {who.user}'} (relation {relation.id})"
+    return about | {"label": label, "user": who.user, "model": who.model or who.model_uuid}
 
 
 def _machine(machine: MachineStatus) -> Json:

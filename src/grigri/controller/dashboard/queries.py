@@ -8,13 +8,14 @@ from typing import Any
 
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import UserCaller
-from grigri.controller.dashboard.overview import overview
+from grigri.controller.dashboard.overview import Consumer, overview
 from grigri.domain.documents import Json
 from grigri.domain.names import is_machine, unit_tag
 from grigri.domain.status import HookRun
 from grigri.wire.changes import AwaitChange, offers_digest_of
 from grigri.wire.details import ShowStatusLog, ShowUnit
 from grigri.wire.models import FindModels
+from grigri.wire.offers import ListOffers
 from grigri.wire.requests import Reply, Request
 from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.status import LogPage, ReadLog
@@ -91,7 +92,20 @@ async def model_overview(visitor: Visitor, asked: AboutModel) -> Json | None:
     causes = [cause.in_model(asked.model) for cause in why.causes]
     explained = {"causes": causes, "cut": why.cut, "explained": _digest(why)}
     seen = {"revision": snapshot.revision, "offersDigest": offers_digest_of(snapshot)}
-    return seen | explained | await asyncio.to_thread(overview, snapshot)
+    consumers = await _consumers(visitor, asked.model) if snapshot.offers else {}
+    return seen | explained | await asyncio.to_thread(overview, snapshot, consumers)
+
+
+async def _consumers(visitor: Visitor, model: str) -> dict[int, Consumer]:
+    offers = await visitor.call(ListOffers(), model)
+    readable = {each.uuid: each.full_name for each in await visitor.call(FindModels())}
+    return {
+        each.relation_id: Consumer(
+            each.username, each.source_model_uuid, readable.get(each.source_model_uuid, "")
+        )
+        for offer in offers
+        for each in offer.connections
+    }
 
 
 def _digest(why: Explanation) -> str:

@@ -5,7 +5,7 @@ listing to tell whether its instance has vanished, and after it to tell whether 
 stray, so a launch in between is taken for neither. In doubt, an instance is kept.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -139,8 +139,15 @@ def _pair(
 def _with_agent(
     machine: Machine, recorded: Instance | None, others: Sequence[Instance]
 ) -> Instance | None:
-    """Of several under one token only the first to boot can enrol. Its addresses tell which."""
+    """Of several under one token only the first to boot can enrol. Its addresses tell which.
+
+    One that two of them have, such as a container bridge's, tells nothing.
+    """
     heard = {a.partition("/")[0] for nic in machine.interfaces.values() for a in nic.addresses}
-    if recorded and heard.intersection(recorded.addresses or machine.provider_addresses):
-        return recorded
-    return next((each for each in others if heard.intersection(each.addresses)), None)
+    claims = [(each, heard.intersection(each.addresses)) for each in others]
+    if recorded:
+        addresses = recorded.addresses or machine.provider_addresses
+        claims.append((recorded, heard.intersection(addresses)))
+    holders = Counter(address for _, held in claims for address in held)
+    found = [each for each, held in claims if any(holders[address] == 1 for address in held)]
+    return found[0] if len(found) == 1 else None

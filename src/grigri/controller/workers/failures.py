@@ -13,10 +13,11 @@ _log = logging.getLogger(__name__)
 
 def cause_of(error: Exception) -> str:
     """For status. A bug is logged whole, and shown by its first line: the rest may quote data."""
+    said = str(error).encode(errors="backslashreplace").decode()  # A file's name may not be text.
     if isinstance(error, GrigriError):
-        return str(error).strip() or "no reason was given"
+        return said.strip() or "no reason was given"
     _log.error("unexpected failure", exc_info=error)
-    first_line = str(error).partition("\n")[0]
+    first_line = said.partition("\n")[0]
     return f"unexpected {type(error).__name__}: {first_line}"
 
 

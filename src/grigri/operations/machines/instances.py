@@ -9,6 +9,7 @@ from grigri.operations.scope import ModelScope
 from grigri.store.records.machines import Machine
 
 POWERED_OFF = "powered off"  # how the message of such an instance begins
+_VANISHED = "has vanished from the cloud"
 # A provider's listing can lag this far behind a launch.
 _LISTING_LAG = 60.0
 
@@ -60,8 +61,7 @@ def record_observation(
         if observed and observed.id not in ("", machine.instance_id):
             machine = model.update(machine, instance_id=observed.id)
         if observed is None:
-            cause = f"the instance {machine.instance_id} has vanished from the cloud"
-            record_failure(model, machine, cause)
+            record_failure(model, machine, f"the instance {machine.instance_id} {_VANISHED}")
         elif observed.state == "provisioning error":
             record_failure(model, machine, observed.message)
         else:
@@ -69,6 +69,8 @@ def record_observation(
             # Its leases still run out by themselves, and a heartbeat undoes a stale listing.
             if machine.up and observed.state == "stopped" != machine.instance_status.state:
                 state, message = "down", observed.message
+            elif machine.hostname and message.endswith(_VANISHED):
+                state, message = "down", "its agent has yet to be heard from again"
             set_machine_status(
                 model,
                 machine,

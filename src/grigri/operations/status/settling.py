@@ -177,6 +177,8 @@ def _check_firewalls(model: ModelScope, names: tuple[str, ...], found: _Findings
 def _check_controller(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     """A job's transient failure changes nothing here. One that is being retried may yet work."""
     persistent = [each for each in failing_jobs(model) if each.is_persistent]
+    if model.record.life == "dying":
+        persistent = [each for each in persistent if each.holds_up_removal]
     for each in concerning(model, persistent, names):
         (found.pending if each.is_being_retried else found.failures).append(each.message)
     for cause in node_causes(model):

@@ -108,11 +108,13 @@ function aboutMachine({ name, host, address, instance, base, hardware }, { units
 }
 
 function aboutApplication(application, { units, relations }) {
-  const { name, charm, base, version, exposed, offers, remote, url } = application;
+  const { name, charm, base, version, exposed, offers, remote, url, model, user } = application;
   const own = relations.filter((each) => each.ends.includes(name));
   return [
     facts({
       Kind: remote === "consumer" && "An application of another model, which uses an offer",
+      Model: model,
+      User: user,
       Charm: charm,
       Offer: url,
       Base: base,

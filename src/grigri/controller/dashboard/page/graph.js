@@ -18,10 +18,10 @@ export function showGraph({ applications, relations, units, graph }) {
   }
   const between = relations.filter((each) => each.type !== "peer");
   const links = [...Map.groupBy(between, (each) => pairOf(each.ends)).values()];
-  const names = applications.map((each) => each.name);
+  const titles = new Map(applications.map(({ name, label }) => [name, label ?? name]));
   const room = pane.clientWidth - 2 * PADDING;
-  let plan = inColumns(names, links, graph);
-  if (innerWidth < NARROW_SCREEN && plan.width > room) plan = stacked(names, graph, room);
+  let plan = inColumns(titles, links, graph);
+  if (innerWidth < NARROW_SCREEN && plan.width > room) plan = stacked(titles, graph, room);
   const unitsOf = Map.groupBy(units, applicationOf);
   const nodes = applications.map((each) => node(each, unitsOf.get(each.name) ?? [], plan));
   const edges = links.map((all) => edge(all, plan));
@@ -33,17 +33,18 @@ export function showGraph({ applications, relations, units, graph }) {
 const pairOf = (ends) => ends.toSorted().join(" ");
 const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
 
-/** One size for all boxes, and each name's lines. */
-function boxFor(names, widest) {
-  const wanted = largest(names.map((name) => widthOf(name, NAME_FONT))) + AROUND_NAME;
+/** One size for all boxes, and the lines of each one's title, by its name. */
+function boxFor(titles, widest) {
+  const wanted = largest([...titles].map(([, title]) => widthOf(title, NAME_FONT))) + AROUND_NAME;
   const width = Math.max(NARROWEST, Math.min(widest, wanted));
-  const lines = new Map(names.map((name) => [name, wrapped(name, NAME_FONT, width - AROUND_NAME)]));
+  const linesOf = (title) => wrapped(title, NAME_FONT, width - AROUND_NAME);
+  const lines = new Map([...titles].map(([name, title]) => [name, linesOf(title)]));
   const height = HEIGHT + LINE * (largest([...lines.values()].map((each) => each.length)) - 1);
   return { width, height, lines };
 }
 
-function inColumns(names, links, { places, detours }) {
-  const box = boxFor(names, WIDEST);
+function inColumns(titles, links, { places, detours }) {
+  const box = boxFor(titles, WIDEST);
   const label = largest(links.map((all) => widthOf(labelOf(all), LABEL_FONT)));
   const gap = Math.max(SMALLEST_GAP, Math.min(WIDEST_LABEL, label) + MARGIN);
   const corner = ([column, row]) => [
@@ -62,8 +63,9 @@ function inColumns(names, links, { places, detours }) {
   };
 }
 
-function stacked(names, { places }, room) {
-  const box = boxFor(names, room - ARC - 2 * PADDING);
+function stacked(titles, { places }, room) {
+  const names = [...titles.keys()];
+  const box = boxFor(titles, room - ARC - 2 * PADDING);
   const byPlace = (a, b) => places[a][1] - places[b][1] || places[a][0] - places[b][0];
   const rows = new Map(names.toSorted(byPlace).map((name, row) => [name, row]));
   const top = (row) => PADDING + row * (box.height + PADDING);
@@ -91,14 +93,14 @@ function across(corners, { width, height }) {
   return { d: `M${x + width},${y} ${curves.join(" ")}`, halfway };
 }
 
-function node({ name, state, remote }, units, { box, cornerOf }) {
+function node({ name, label, state, remote }, units, { box, cornerOf }) {
   const size = remote ?? counted(units.length, "unit");
   const attributes = {
     key: name,
     class: `node ${toneOf(state)}`,
     href: addressOf(name),
     tabindex: "-1",
-    "aria-label": `${name}, ${state}, ${size}`,
+    "aria-label": `${label ?? name}, ${state}, ${size}`,
     "aria-current": place().show === name,
   };
   const line = (text, index) => h("tspan", { x: 34, y: 23 + index * LINE }, text);

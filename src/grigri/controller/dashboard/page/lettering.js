@@ -11,12 +11,12 @@ export function widthOf(text, font) {
   return Math.ceil(pen.measureText(text).width);
 }
 
-/** All of the text, in lines that end after a hyphen or an underscore where they can. */
+/** All of the text, in lines that end after a hyphen, an underscore or a space where they can. */
 export function wrapped(text, font, room) {
   const fits = (piece) => widthOf(piece, font) <= room;
   if (fits(text)) return [text];
   const lines = [""];
-  for (const piece of text.split(/(?<=[-_])/).flatMap((word) => (fits(word) ? word : [...word]))) {
+  for (const piece of text.split(/(?<=[-_ ])/).flatMap((word) => (fits(word) ? word : [...word]))) {
     if (fits(lines.at(-1) + piece)) lines[lines.length - 1] += piece;
     else lines.push(piece);
   }

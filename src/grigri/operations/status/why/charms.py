@@ -10,9 +10,11 @@ from grigri.domain.errors import GrigriError
 from grigri.domain.names import natural_order
 from grigri.domain.relations import End
 from grigri.domain.status import AGENT_FAULT, CharmStatus, HookFailure
+from grigri.domain.times import format_duration
 from grigri.operations.history import error_being_retried
 from grigri.operations.relations.relations import check_may_relate
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.machine_lock import if_it_hangs, running_hook
 from grigri.operations.status.why.removals import LOSES_MACHINE
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Side
@@ -40,6 +42,7 @@ _MACHINE_FAULTS = {
 _ABOUT_CONFIG = re.compile(r"(?i)\b(config(uration)?s?|options?|settings?)\b")
 _ABOUT_RELATIONS = re.compile(r"(?i)\b(relat(e|ed|ions?)|integrat\w+|endpoints?)\b")
 _MOST_GUESSES = 3
+_SLOW_HOOK_SECONDS = 60
 
 
 def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
@@ -53,8 +56,9 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
     if failure.hook == AGENT_FAULT:
         what = f"the agent of {unit.application}"
         advice = "Fix that on the machine. The agent tries again by itself, or at once if resolved."
-    if fault := _machine_fault(f"{failure.cause}\n{failure.output}"):
-        advice = f"{fault} Then the command tries again."
+    # Only in what is shown: a hook may have got over an earlier fault.
+    if fault := _machine_fault("\n".join([failure.cause, *lines])):
+        advice = f"{fault} Then try again with the command."
     during = " during a removal" if unit.life == "dying" else ""
     if during:
         advice = f"The command skips the hook; 'grigri resolved {unit.name}' would run it again."
@@ -94,7 +98,17 @@ def busy_cause(model: ModelScope, unit: Unit, link: Link) -> Cause:
         summary = f"{unit.application} is trying again after an error: {error}"
         advice = f"The cause is in 'grigri debug-log -i {unit.name}'."
         return Cause("error", summary, (link,), advice=advice)
+    if is_in_slow_hook(model, unit):
+        lasted = format_duration(model.now - unit.agent.since)
+        link = replace(link, message=f"{link.message} ({lasted} so far)")
+        summary = f"{unit.application} has a slow {running_hook(unit)} hook"
+        return Cause("waiting", summary, (link,), advice=if_it_hangs(unit))
     return Cause("waiting", f"{unit.application} has hooks to run", (link,))
+
+
+def is_in_slow_hook(model: ModelScope, unit: Unit) -> bool:
+    is_in_hook = unit.agent.state == "executing" and running_hook(unit) is not None
+    return is_in_hook and model.now - unit.agent.since >= _SLOW_HOOK_SECONDS
 
 
 def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause:

@@ -9,6 +9,7 @@ from grigri.operations.controller.nodes import nodes_in_status
 from grigri.operations.job_failures import JobFailure
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
+from grigri.store.records.jobs import JobKind
 from grigri.store.records.machines import Machine
 from grigri.store.tables import columns
 from grigri.wire.nodes import NodeInfo
@@ -49,11 +50,9 @@ def concerning(
     machines = model.pluck(Machine, lambda m: (m.id, m.site), _MACHINE.id.in_(names) | hosts)
     subjects = {*names, *model.pluck(Unit, lambda u: u.name, named), *(id_ for id_, _ in machines)}
     sites = {site for _, site in machines}
-    return [
-        each
-        for each in failures
-        if each.job.subject in (sites if each.job.kind == "survey" else subjects)
-    ]
+    # A relation's number may also be a machine's.
+    wanted: dict[JobKind, Collection[str]] = {"survey": sites, "force-relation": ()}
+    return [each for each in failures if each.job.subject in wanted.get(each.job.kind, subjects)]
 
 
 def node_causes(model: ModelScope) -> list[Cause]:

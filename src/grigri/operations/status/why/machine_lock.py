@@ -9,7 +9,7 @@ from grigri.store.records.applications import Unit
 from grigri.store.records.tasks import Task
 from grigri.wire.why import Cause, Link
 
-_HOLDING = re.compile(r"running (\S+ hook|commands)")
+_HOOK = re.compile(r"running (\S+) hook( for \S+)?")
 _OTHERS_WAIT = "The machine's other units are not at fault, and go on when it ends."
 
 
@@ -21,12 +21,28 @@ def may_hold_lock(unit: Unit) -> bool:
     return unit.agent.message.startswith("running ")
 
 
+def running_hook(unit: Unit) -> str | None:
+    found = _HOOK.fullmatch(unit.agent.message)
+    return found[1] if found else None
+
+
+def _says_it_holds_lock(unit: Unit) -> bool:
+    return bool(running_hook(unit)) or unit.agent.message == "running commands"
+
+
+def if_it_hangs(unit: Unit) -> str:
+    return (
+        f"'grigri debug-log -i {unit.name}' shows what it does. If it hangs, end its process "
+        f"through 'grigri ssh {unit.machine}'."
+    )
+
+
 def lock_cause(model: ModelScope, machine: str) -> Cause | None:
     """None if no unit waits for it."""
     units = model.find(Unit, machine=machine)
     if not any(map(waits_for_lock, units)):
         return None
-    if holders := [each for each in units if _HOLDING.fullmatch(each.agent.message)]:
+    if holders := [each for each in units if _says_it_holds_lock(each)]:
         return _held_by_hook(model, max(holders, key=lambda each: each.agent.since))
     running = model.find(Task, machine=machine, status="running")
     for task in (each for each in running if not (each.parallel or each.execution_group)):
@@ -41,12 +57,8 @@ def _held_by_hook(model: ModelScope, unit: Unit) -> Cause:
     # A unit stays idle through update-status, so the time of its status is not the hook's.
     held = f"has held {lock} for {format_duration(model.now - agent.since)}"
     summary = f"{unit.name} {f'holds {lock}' if agent.state == 'idle' else held}: {agent.message}"
-    advice = (
-        f"{_OTHERS_WAIT} 'grigri debug-log -i {unit.name}' shows what it does. If it hangs, end "
-        f"its process through 'grigri ssh {unit.machine}'."
-    )
     link = Link(unit.name, "unit", agent.state, agent.message)
-    return Cause("waiting", summary, (link,), advice=advice)
+    return Cause("waiting", summary, (link,), advice=f"{_OTHERS_WAIT} {if_it_hangs(unit)}")
 
 
 def _held_by_task(model: ModelScope, task: Task) -> Cause:

@@ -27,8 +27,19 @@ def stuck_units(model: ModelScope, *among: Condition, **filters: str) -> list[Un
 
 
 def stuck_members(model: ModelScope, relation: Relation) -> list[Unit]:
+    return stuck_units(model, _is_in(model, relation))
+
+
+def slowest_member(model: ModelScope, relation: Relation) -> Unit | None:
+    """Of those that have yet to leave, the one that has been at its hook or task the longest."""
+    busy = model.find(Unit, _is_in(model, relation), _UNIT.settled < _UNIT.due, limit=MAX_SUSPECTS)
+    executing = (unit for unit in busy if unit.agent.state == "executing")
+    return min(executing, key=lambda unit: unit.agent.since, default=None)
+
+
+def _is_in(model: ModelScope, relation: Relation) -> Condition:
     present = (_MEMBER.relation == relation.id) & _MEMBER.present & (_MEMBER.unit == _UNIT.name)
-    return stuck_units(model, model.exists_for(Member, present))
+    return model.exists_for(Member, present)
 
 
 def removal_cause(link: Link, principal: str | None = None) -> Cause:

@@ -16,13 +16,19 @@ from grigri.operations.status.why.charms import (
     hook_cause,
     hook_cure,
     is_blocked_or_waiting,
+    is_in_slow_hook,
     lack_cause,
     no_principal_cause,
 )
 from grigri.operations.status.why.machine_lock import lock_cause, may_hold_lock, waits_for_lock
 from grigri.operations.status.why.machines import machine_cause, machine_chain, machine_link
 from grigri.operations.status.why.offers import saas_cause, suspension_cause
-from grigri.operations.status.why.removals import removal_cause, stuck_members, stuck_units
+from grigri.operations.status.why.removals import (
+    removal_cause,
+    slowest_member,
+    stuck_members,
+    stuck_units,
+)
 from grigri.operations.status.why.storage import storage_cause, storage_link
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
@@ -83,6 +89,7 @@ class RootCauseSearch:
         machine = self._machine(unit.machine)
         status = workload_status(unit, machine)
         link = Link(unit.name, "unit", status.state, status.message)
+        is_lacking = unit.workload is not None and is_blocked_or_waiting(unit.workload)
         if not machine.up:
             link = replace(link, message=f"needs machine {machine.id}")
             self.follow_machine(machine, *through, link)
@@ -91,8 +98,8 @@ class RootCauseSearch:
             root.failed_units[unit.name] = unit
         elif waits_for_lock(unit) and (lock := self._lock(machine.id)):
             self._keep(lock, (*through, Link(unit.name, "unit", "waiting", unit.agent.message)))
-            if unit.life == "alive" and unit.workload and is_blocked_or_waiting(unit.workload):
-                self._keep(self._lack(unit.application, link), through)
+            if unit.life == "alive" and is_lacking and not through:  # That holds up nothing else.
+                self._keep(self._lack(unit.application, link))
         elif unit.life == "dying":
             link = Link(unit.name, "unit", "dying", agent_status(unit, machine).message)
             stuck = stuck_units(self._model, principal=unit.name) if unit.finished else []
@@ -102,16 +109,12 @@ class RootCauseSearch:
             for storage in self._failed_storage[unit.name]:
                 link = replace(link, message=f"needs storage {storage.id}")
                 self._keep(storage_cause(storage, unit), (*through, link))
-        elif unit.workload and is_blocked_or_waiting(unit.workload):
+        elif is_lacking:
             self._keep(self._lack(unit.application, link), through)
+            if is_in_slow_hook(self._model, unit):
+                self._keep(self._busy(unit, machine), through)
         elif unit.settled < unit.due:
-            agent = agent_status(unit, machine)
-            link = Link(unit.name, "unit", agent.state, agent.message)
-            cause = busy_cause(self._model, unit, link)
-            lock = self._lock(machine.id) if may_hold_lock(unit) else None
-            if lock and lock.chain[0].entity == unit.name and cause.severity == "waiting":
-                cause = lock
-            self._keep(cause, through)
+            self._keep(self._busy(unit, machine), through)
 
     def follow_application(self, application: Application) -> None:
         name, status = application.name, application.status
@@ -134,8 +137,13 @@ class RootCauseSearch:
             self._keep(suspension_cause(self._model, relation), through)
             return
         link = Link(relation.key, "relation", "dying", "")
-        if not self._follow_units(stuck_members(self._model, relation), *through, link):
-            self._keep(removal_cause(link), through)
+        if self._follow_units(stuck_members(self._model, relation), *through, link):
+            return
+        cause = removal_cause(link)
+        if unit := slowest_member(self._model, relation):
+            running = Link(unit.name, "unit", unit.agent.state, unit.agent.message)
+            cause = replace(cause, chain=(link, running))
+        self._keep(cause, through)
 
     def follow_storage(self, storage: Storage) -> None:
         if storage.status.state in ("attached", "detached"):
@@ -172,6 +180,13 @@ class RootCauseSearch:
         if machine not in self._locks:
             self._locks[machine] = lock_cause(self._model, machine)
         return self._locks[machine]
+
+    def _busy(self, unit: Unit, machine: Machine) -> Cause:
+        agent = agent_status(unit, machine)
+        cause = busy_cause(self._model, unit, Link(unit.name, "unit", agent.state, agent.message))
+        lock = self._lock(machine.id) if may_hold_lock(unit) else None
+        is_holder = lock and lock.chain[0].entity == unit.name
+        return lock if lock and is_holder and cause.severity == "waiting" else cause
 
     def _lack(self, application: str, link: Link) -> Cause:
         key = application, link.state, link.message
