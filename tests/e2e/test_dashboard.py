@@ -260,7 +260,7 @@ def test_a_model_is_followed_from_waiting_to_destroyed_and_made_again(page, grig
             check_the_names_and_the_consumer(page)
         check_the_removals(page, grigri)
 
-        grigri("destroy-model", grigri.model, "--force", "--no-prompt")
+        grigri("destroy-model", grigri.model, "--force", "--no-wait", "--no-prompt")
         expect(page.locator("#notice")).to_contain_text("not found")
         grigri("add-model", grigri.model, "--no-switch")
         expect(page.locator("#graph")).to_contain_text("Nothing is deployed")
@@ -300,7 +300,7 @@ def consumer_of(grigri, charm):
         other("integrate", "demo:backend", f"{grigri.model}.{WEST}")
         yield
     finally:
-        other("destroy-model", other.model, "--force", "--no-prompt")
+        other("destroy-model", other.model, "--force", "--no-wait", "--no-prompt")
 
 
 def check_the_names_and_the_consumer(page):

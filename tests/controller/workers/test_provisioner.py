@@ -196,7 +196,7 @@ def test_the_poller_releases_a_duplicate_and_leaves_a_stranger_to_audit(world):
     world.call(AddMachines())
     world.settle()
     own = world.cloud.running["i-1"]
-    world.cloud.running["twin"] = replace(own, id="twin")
+    world.cloud.running["twin"] = replace(own, id="twin", addresses=("192.0.2.9",))
     world.cloud.running["stranger"] = replace(own, id="stranger", token="other")
     found = [(each.kind, each.instance) for each in world.call(Audit()).findings]
     assert found == [("duplicate", "twin"), ("unknown", "stranger")]

@@ -16,7 +16,7 @@ from grigri.wire.nodes import NodeInfo
 from grigri.wire.why import Cause, Link
 
 _UNIT, _MACHINE = columns(Unit), columns(Machine)
-_AT_CLOUD = "Fix that in the cloud, or correct its credential with 'update-credential'."
+_AT_CLOUD = "Fix that in the cloud, or with 'update-credential' if it refuses a credential."
 _ADVICE = {
     "survey": f"{_AT_CLOUD} Until then status may miss a change to an instance.",
     "release": f"{_AT_CLOUD} Until then the instance stays, and may cost money.",
