@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+import json
 import zipfile
 from dataclasses import replace
 
 import pytest
 
 from grigri import VERSION
+from grigri.agent.unit.journal import Journal
 from grigri.domain.errors import Unsupported
 from grigri.wire import paths
 from grigri.wire.agent import ReportMachine, ReportRelease
@@ -44,6 +46,16 @@ def test_an_agent_that_starts_out_of_date_replaces_itself_before_it_asks_anythin
     old, new, facts = settled.requests[:3]
     assert old.release == VERSION and old.digest != new.digest == settled.view.agent_digest
     assert isinstance(facts, ReportMachine)
+
+
+def test_the_next_agent_finds_a_large_journal_in_the_format_that_every_release_reads(settled):
+    journal = Journal(path := settled.layout.unit("app/0").journal)
+    journal.save(seen=replace(journal.record.seen, leader_settings="x" * 5000))
+    assert json.loads(path.read_bytes())["format"] == 2
+    serve_newer(settled)
+    eventually(lambda: is_upgraded(settled))
+    assert json.loads(path.read_bytes())["format"] == 1
+    assert Journal(path).record == journal.record
 
 
 @pytest.mark.parametrize("fields", [{"units": "renamed"}, {"units": {}, "unit_names": []}])

@@ -32,6 +32,9 @@ class Layout:
     def unit(self, name: str) -> "UnitLayout":
         return UnitLayout(self.agents / unit_tag(name))
 
+    def unit_journals(self) -> list[Path]:
+        return list(self.agents.glob("unit-*/journal.json"))
+
     def unit_tools(self, name: str) -> Path:
         """A link to `tools`."""
         return self.tools.with_name(unit_tag(name))

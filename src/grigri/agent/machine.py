@@ -71,7 +71,7 @@ def serve(layout: Layout, boot: Credential) -> None:
 
 def _kill_interrupted(layout: Layout) -> None:
     """Before any hook runs, as a hook that was cut off still holds the machine in effect."""
-    for path in (*layout.agents.glob("unit-*/journal.json"), *layout.tasks.glob("*.json")):
+    for path in (*layout.unit_journals(), *layout.tasks.glob("*.json")):
         with contextlib.suppress(GrigriError, OSError):  # its own worker reports that
             record = Journal(path).record
             if record.running and not record.unsent:
@@ -89,7 +89,7 @@ def _enrol(layout: Layout, boot: Credential, keys: AuthorizedKeys) -> tuple[ApiC
         write_durably(layout.password, os.urandom(24).hex().encode())
     api = ApiClient(replace(boot, password=layout.password.read_text()))
     load_addresses(layout, api)
-    upgrader = Upgrader(layout.software, api, keys)
+    upgrader = Upgrader(layout, api, keys)
     if not first_start:
         with contextlib.suppress(Unauthenticated):
             upgrader.follow_controller()
@@ -109,7 +109,7 @@ def _views(layout: Layout, api: ApiClient, upgrader: Upgrader) -> Iterator[View]
             if has_failed:
                 upgrader.follow_controller()
             hold = _HA_POLL_SECONDS if known_nodes else MAX_WAIT
-            news = api.call(Watch(view.revision, hold) if view else Watch())
+            news = api.call(Watch.after(view, hold))
             if news.agent_digest != upgrader.digest:
                 raise Unsupported("the controller serves another agent")
             view = news.after(view)

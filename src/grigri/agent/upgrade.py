@@ -10,12 +10,13 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 from grigri import VERSION
 from grigri.agent.api.client import ApiClient
 from grigri.agent.host.authorized_keys import AuthorizedKeys
+from grigri.agent.layout import Layout
 from grigri.agent.services import Services
+from grigri.agent.unit.journal import without_logs
 from grigri.domain.errors import GrigriError, Invalid, Unauthenticated, Unsupported
 from grigri.durable import write_durably
 from grigri.retry import delays
@@ -28,11 +29,11 @@ _TRIAL_SECONDS = 120
 
 
 class Upgrader:
-    def __init__(self, software: Path, api: ApiClient, keys: AuthorizedKeys) -> None:
-        self.digest = hashlib.sha256(software.read_bytes()).hexdigest()
+    def __init__(self, layout: Layout, api: ApiClient, keys: AuthorizedKeys) -> None:
+        self.digest = hashlib.sha256(layout.software.read_bytes()).hexdigest()
         self.services: Services | None = None  # once hooks and tasks can run
-        self._software = software
-        self._draft = software.with_suffix(".new")
+        self._layout = layout
+        self._draft = layout.software.with_suffix(".new")
         self._api = api
         self._keys = keys
 
@@ -90,5 +91,6 @@ class Upgrader:
                 self._restart()
 
     def _restart(self) -> None:
-        self._draft.replace(self._software)
-        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+        with without_logs(self._layout.unit_journals()):  # The next agent may be an older one.
+            self._draft.replace(self._layout.software)
+            os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])

@@ -66,6 +66,7 @@ class UnitView:
     storage: dict[str, StorageView] = field(default_factory=dict)
     secrets: SecretsView = field(default_factory=SecretsView)
     created: int = 0  # a revision, which tells it from a namesake in another history
+    unchanged_relations: tuple[int, ...] = ()  # only in news, which leaves them out of `relations`
 
 
 @frozen
@@ -117,8 +118,8 @@ class MachineView:
 class View:
     """The machine at one revision.
 
-    As news since an earlier revision, `units` holds only those that changed, and their
-    relations and notices only the members and secrets that changed. `after` makes it whole again.
+    As news since an earlier revision, it holds only the units and tasks that changed, and a unit
+    only the relations, members and secrets that changed. `after` makes it whole again.
     """
 
     revision: int
@@ -130,6 +131,7 @@ class View:
     unit_names: tuple[str, ...] = ()
     units: dict[str, UnitView] = field(default_factory=dict)
     tasks: tuple[TaskView, ...] = ()  # every unfinished one, oldest first
+    unchanged_tasks: tuple[int, ...] = ()  # only in news, which leaves them out of `tasks`
     whole: bool = True
     roster: int = 0  # a fingerprint of the controller's addresses; 0 for a single node
     restored: int = 0  # the history's id: the revision at which the model was last restored
@@ -148,16 +150,19 @@ class View:
             else earlier.units[name]
             for name in self.unit_names
         }
-        return replace(self, units=units, whole=True)
+        known = {task.id: task for task in earlier.tasks}
+        tasks = [*(known[number] for number in self.unchanged_tasks), *self.tasks]
+        tasks.sort(key=lambda task: task.id)
+        return replace(self, units=units, tasks=tuple(tasks), unchanged_tasks=(), whole=True)
 
 
 def _unit_after(news: UnitView, earlier: UnitView | None) -> UnitView:
     known = earlier.relations if earlier else {}
-    relations = {}
+    relations = {number: known[number] for number in news.unchanged_relations}
     for number, relation in news.relations.items():
         members = (known[number].members if number in known else {}) | relation.members
         for name in relation.departed:
             members.pop(name, None)
         relations[number] = replace(relation, members=members, departed=())
     secrets = news.secrets.after(earlier.secrets if earlier else SecretsView())
-    return replace(news, relations=relations, secrets=secrets)
+    return replace(news, relations=relations, unchanged_relations=(), secrets=secrets)

@@ -41,6 +41,16 @@ def test_a_charm_that_has_the_url_and_count_of_a_forgotten_one_is_taken(machine)
     assert [each.stem for each in machine.layout.archives.iterdir()] == [third.digest]
 
 
+def test_ten_refreshes_leave_one_archive_as_one_does(machine):
+    machine.deploy("app/0")
+    machine.settled("app/0")
+    for number in range(1, 11):
+        refreshed = charm(machine, f"v{number}", f"local:app-{number}")
+        machine.update_unit("app/0", charm=replace(refreshed, upgrades=number))
+        machine.settled("app/0")
+        assert [each.stem for each in machine.layout.archives.iterdir()] == [refreshed.digest]
+
+
 def test_a_failure_outlasts_a_restore_and_is_resolved_with_the_charm_of_now(machine):
     machine.deploy("app/0", "[ $hook = start ] && exit 1")
     assert machine.settled("app/0").failure

@@ -10,6 +10,7 @@ from grigri.agent.unit import journal as journal_module
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.journal import Journal, Running, Unsent
 from grigri.agent.unit.local_state import LocalState, RelationState
+from grigri.agent.unit.secret_hooks import SecretsState
 from grigri.domain.errors import Unsupported
 from grigri.wire.hooks import HookWrites
 
@@ -79,3 +80,27 @@ def test_one_whose_log_is_lost_is_damaged_and_not_new(tmp_path):
     (tmp_path / "seen-0.log").unlink()
     with pytest.raises(Unsupported, match=r"damaged \(seen-0.log is missing"):
         Journal(tmp_path / "journal.json")
+
+
+@pytest.mark.slow
+def test_a_kill_at_any_byte_of_a_change_leaves_the_state_before_it(tmp_path):
+    path, log = tmp_path / "journal.json", tmp_path / "seen-0.log"
+    before, after = with_members(many(300)), with_members(many(302))
+    Journal(path).save(seen=before)
+    named, start = path.read_bytes(), log.stat().st_size
+    Journal(path).save(seen=after)
+    written = log.read_bytes()
+    for end in range(start, len(written) + 1):
+        path.write_bytes(named)
+        log.write_bytes(written[:end])
+        assert Journal(path).record.seen == before
+        Journal(path).save(seen=(shorter := with_members(many(299))))
+        assert Journal(path).record.seen == shorter
+
+
+def test_a_log_that_began_without_a_later_field_takes_changes_to_it(tmp_path):
+    path, log = tmp_path / "journal.json", tmp_path / "seen-0.log"
+    Journal(path).save(seen=(seen := with_members(many(300))))
+    log.write_bytes(log.read_bytes().replace(b'"secrets"', b'"earlier"'))
+    Journal(path).save(seen=(seen := replace(seen, secrets=SecretsState({"topic": 1}))))
+    assert Journal(path).record.seen == seen

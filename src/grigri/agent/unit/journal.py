@@ -9,6 +9,9 @@ changed of it. The file then names the log, and an unsent state is its changes f
 """
 
 import json
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import field, replace
 from pathlib import Path
@@ -28,6 +31,8 @@ from grigri.wire.hooks import HookWrites
 FORMAT = 1
 FORMAT_WITH_LOG = 2
 _MAX_INLINE_BYTES = 4096
+
+_writing = threading.Lock()
 
 
 @frozen
@@ -77,7 +82,8 @@ class Journal:
     def save(self, **changes: Any) -> None:
         record = replace(self.record, **changes)
         log = self._log_for(record.seen)
-        write_durably(self.path, encode(_beside_log(record, log) if log else record))
+        with _writing:
+            write_durably(self.path, encode(_beside_log(record, log) if log else record))
         earlier, self.record, self._log = self._log, record, log
         if earlier and not (log and log.name == earlier.name):
             self.path.with_name(earlier.name).unlink(missing_ok=True)
@@ -88,6 +94,18 @@ class Journal:
         if len(whole := encode(seen)) <= _MAX_INLINE_BYTES:
             return None
         return StateLog.begin(self.path.parent, whole, after=self._log)
+
+
+@contextmanager
+def without_logs(paths: Iterable[Path]) -> Iterator[None]:
+    """Inside, these journals stay in the first format, which the agent of any release reads."""
+    with _writing:
+        for path in paths:
+            with suppress(Unsupported):  # Its own worker reports that.
+                record, log = _read(path)
+                if log:
+                    write_durably(path, encode(record))
+        yield
 
 
 def _beside_log(record: Record, log: StateLog) -> dict[str, object]:

@@ -85,13 +85,13 @@ def _changes(path: list[str], old: object, new: object) -> Iterator[Change]:
 
 
 def apply_changes(state: dict[str, Any], changes: list[Change]) -> dict[str, Any]:
-    """To parsed JSON, in place."""
+    """To parsed JSON, in place. An earlier release may have written it without some field."""
     for (*parents, key), *value in changes:
         holder = state
         for parent in parents:
-            holder = holder[parent]
+            holder = holder.setdefault(parent, {})
         if value:
             holder[key] = value[0]
         else:
-            del holder[key]
+            holder.pop(key, None)
     return state
