@@ -14,6 +14,8 @@ BENCHMARKS = {
     "status": "commands:status",
     "exec": "commands:exec_on_all",
     "idle-controller": "commands:idle_controller",
+    "model-cycles": "memory:model_cycles",
+    "large-requests": "memory:large_requests",
     "hooks": "hooks:hooks",
     "hook-tool": "hooks:hook_tool",
     "config": "hooks:config_to_hook",

@@ -1,20 +1,15 @@
 """The API over real TLS, as a caller other than the command line meets it."""
 
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-
 import pytest
 import yaml
 
 from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
 from grigri.controller.daemon.certificates import new_authority
 from grigri.domain.errors import Denied, Invalid, NotFound, Unauthenticated, Unsupported
-from grigri.wire.applications import SetConfig
 from grigri.wire.connection import Connection, Unreachable
 from grigri.wire.models import ShowController
 from grigri.wire.requests import AgentRequest, send
 from grigri.wire.status import Status
-from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -44,26 +39,6 @@ def test_every_route_refuses_an_unknown_caller(connect, wrong):
     for route in (route for route in ROUTES if route.access != "anyone"):
         with pytest.raises(Unauthenticated):
             connect(**wrong).post(route.request.path("controller"))
-
-
-def test_the_memory_of_large_requests_goes_back(controller, connect):
-    def resident_mib():
-        return int(status.read_text().partition("VmRSS:")[2].split()[0]) / 1024
-
-    def ask(connection):
-        for _ in range(3):
-            with pytest.raises(NotFound):
-                send(connection, SetConfig("web", {"key": "x" * 8_000_000}), model="none")
-
-    status, connections = (
-        Path(f"/proc/{controller.controller_pid()}/status"),
-        [connect(), connect()],
-    )
-    ask(connections[0])
-    before = resident_mib()
-    with ThreadPoolExecutor() as threads:
-        list(threads.map(ask, [*connections, connect(), connect()]))
-    eventually(lambda: resident_mib() < before + 12, timeout=5)
 
 
 def test_a_user_cannot_pass_for_an_agent(connect):

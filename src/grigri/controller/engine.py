@@ -10,7 +10,7 @@ from hashlib import sha256
 from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud, HasVolumes
-from grigri.controller.timeouts import CALL_SECONDS, with_timeout
+from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeout
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.cloud import CloudRules, CloudSpec, MachineWish
@@ -25,6 +25,18 @@ T = TypeVar("T")
 Work = Callable[[Session, Context], object]
 # With the jobs' workers and the queues, these leave the heartbeat one of the store's connections.
 _REQUESTS_AT_ONCE = 8
+_CLOUD_KEPT_SECONDS = 2 * LAUNCH_SECONDS
+
+
+@dataclass
+class _KeptCloud:
+    spec: CloudSpec
+    cloud: Cloud
+    used: float = 0.0
+
+    def is_abandoned(self, now: float) -> bool:
+        """Each change of a credential makes a new provider, and an SDK's client is megabytes."""
+        return bool(self.spec.credential) and now - self.used > _CLOUD_KEPT_SECONDS
 
 
 class Engine:
@@ -48,17 +60,18 @@ class Engine:
         self._secret_key = secret_key
         self._replaced_defaults = tuple(defaults_from_environment())
         self._make_cloud = make_cloud
-        self._clouds: list[tuple[CloudSpec, Cloud]] = []
+        self._clouds: list[_KeptCloud] = []
         self._slots = threading.Semaphore(_REQUESTS_AT_ONCE)
         self._clouds_lock = threading.Lock()
 
     def cloud(self, spec: CloudSpec) -> Cloud:
         with self._clouds_lock:
-            for known, cloud in self._clouds:
-                if known == spec:
-                    return cloud
-            self._clouds.append((spec, self._make_cloud(spec)))
-            return self._clouds[-1][1]
+            now = self.database.steady()
+            if (kept := next((each for each in self._clouds if each.spec == spec), None)) is None:
+                self._clouds = [each for each in self._clouds if not each.is_abandoned(now)]
+                self._clouds.append(kept := _KeptCloud(spec, self._make_cloud(spec)))
+            kept.used = now
+            return kept.cloud
 
     def run(
         self,

@@ -27,6 +27,14 @@ _POOL_SIZE = 16
 # With these, every thread of a node can wait for a lock, and its heartbeat still gets through.
 _MORE_AT_NEED = 14
 _FOR_SQLITE: dict[str, Any] = {"connect_args": {"cached_statements": 512}}
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "busy_timeout=30000",
+    # In KiB. Each connection has a cache of its own, which is void after any other's commit.
+    "cache_size=-512",
+)
 _PROMPT = 0.05  # A slower answer says too little about the time.
 
 
@@ -175,5 +183,5 @@ class Database:
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # `read` and `write` begin their own transactions
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "busy_timeout=30000"):
+    for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")

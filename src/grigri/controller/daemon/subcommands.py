@@ -4,7 +4,6 @@ Each imports what it alone needs, so that destroying a controller does not load 
 """
 
 import errno
-import gc
 import logging
 import os
 import resource
@@ -17,6 +16,7 @@ from pathlib import Path
 import msgspec
 
 from grigri.clouds.protocol import Cloud
+from grigri.controller.daemon.garbage import start_collecting
 from grigri.controller.daemon.logfile import LogFile
 from grigri.controller.data_directory import Addresses, DataDirectory, needs_network
 from grigri.controller.handlers.backups import migrate_store
@@ -33,9 +33,6 @@ from grigri.store.tenancy import check_tenant, drop_tables
 from grigri.store.transaction import Transaction
 from grigri.wire.backups import Restored, RestoreParams
 from grigri.wire.nodes import JoinParams
-
-# Rarer than Python's own, under which a large status spends much of its time collecting.
-_USUAL_COLLECTION = (10_000, 10, 10)
 
 
 def main(subcommand: str, folder: str) -> int:
@@ -100,8 +97,7 @@ def _run(data_dir: DataDirectory, subcommand: str) -> None:
     from grigri.controller.engine import Engine
     from grigri.controller.metrics import instrumented_cloud
 
-    gc.freeze()  # What has been imported is here to stay.
-    gc.set_threshold(*_USUAL_COLLECTION)
+    start_collecting()
     create = subcommand in ("create", "found")
     params = msgspec.json.decode(sys.stdin.buffer.read(), type=BootstrapParams) if create else None
     if params:

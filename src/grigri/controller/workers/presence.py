@@ -23,6 +23,7 @@ def check_presence(engine: Engine, uuid: str, _subject: str) -> float | None:
     with engine.controller(writes=True) as scope:
         model = scope.model(uuid)  # No heartbeat is recorded while this holds its lock.
         now = engine.database.steady()
+        _forget_removed_models(engine, now)
         if not 0 <= now - checked <= _LONGEST_GAP:
             first_seen = {}
         beats = model.pluck(Heartbeat, lambda h: (h.machine, h.time))
@@ -35,3 +36,10 @@ def check_presence(engine: Engine, uuid: str, _subject: str) -> float | None:
         return None
     engine.silences[uuid] = now, first_seen
     return model.now + max(min(CHECK_SECONDS, *running), _SHORTEST_GAP)
+
+
+def _forget_removed_models(engine: Engine, now: float) -> None:
+    """A count that is too old to be used belongs to a model that is no longer checked here."""
+    for uuid, (checked, _) in engine.silences.copy().items():
+        if now - checked > _LONGEST_GAP:
+            engine.silences.pop(uuid, None)
