@@ -53,7 +53,7 @@ class Agent:
         self._enrol()
         threading.Thread(target=self._outbox.run, daemon=True).start()
         while True:
-            news = self._api.call(Watch(self.view.revision, MAX_WAIT) if self.view else Watch())
+            news = self._api.call(Watch.after(self.view, MAX_WAIT))
             self.view = view = news.after(self.view)
             for name in news.units:
                 self._catch_up(view, view.units[name])

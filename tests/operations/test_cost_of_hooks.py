@@ -18,16 +18,19 @@ from grigri.agent.tools import TOOLS
 from grigri.agent.tools.command import Caller
 from grigri.agent.unit.local_state import LocalState
 from grigri.controller.api.dry_runs import MAX_STATEMENTS_IN_PLACE
+from grigri.domain.secrets import ID_LENGTH
 from grigri.operations.models.pruning import prune
 from grigri.store.database import sqlite_url
 from grigri.store.records.secrets import SecretMark
 from grigri.store.records.tasks import TaskLogLine
 from grigri.store.scratch import ScratchCopy
-from grigri.wire.agent import FinishTask, StartTask, Watch
+from grigri.wire.agent import Activity, FinishTask, ReportUnits, StartTask, UnitProgress, Watch
 from grigri.wire.applications import AddUnits, Integrate, SetConfig
 from grigri.wire.codec import decode, encode
-from grigri.wire.hooks import EnterRelation, HookWrites, ReadBags
-from grigri.wire.tasks import AwaitOperation, Exec, LogTask, ShowTask
+from grigri.wire.details import ShowStatusLog
+from grigri.wire.hooks import EnterRelation, HookWrites, ReadBags, SetStatus
+from grigri.wire.secrets import ReadSecret
+from grigri.wire.tasks import AwaitOperation, CancelTasks, Exec, LogTask, ShowTask
 from tests.support.plans import ask_for_plan, planned
 from tests.support.work import assert_linear, work_of
 from tests.support.world import DB, PLAIN, WEB, World
@@ -48,7 +51,7 @@ class Agent:
         return decode(request.reply_type(), json.loads(reply))
 
     def look(self):
-        self.view = self.call(Watch(self.view.revision)).after(self.view)
+        self.view = self.call(Watch.after(self.view)).after(self.view)
         return self.view.units[self.unit]
 
     @contextmanager
@@ -138,8 +141,7 @@ def test_a_server_that_reads_the_unit_that_changed_is_sent_little_else(at_sizes,
         assert cost["bytes"] < 1.1 * (1 + len(also)) * count * 200_000
         return {"bytes": cost["bytes"] / (1 + len(also)), "statements": cost["statements"]}
 
-    small, large = at_sizes(4, measure)
-    assert large["statements"] <= 13 * small["statements"]
+    assert_linear(*at_sizes(4, measure))
 
 
 @pytest.mark.slow
@@ -163,6 +165,92 @@ def test_what_was_read_is_freed_without_the_cycle_collector(related):
     finally:
         tracemalloc.stop()
         gc.enable()
+
+
+@pytest.mark.slow
+def test_news_of_one_relation_costs_little_more_among_ten_times_the_relations(at_sizes):
+    def measure(model, count):
+        for number in range(count):
+            model.world.deploy(WEB, name=f"web{number}x", num_units=0)
+            model.world.call(Integrate("db", f"web{number}x"))
+            model.db.call(EnterRelation("db/0", SQL + 1 + number))
+        model.db.look()
+        model.web.simulated.commit("web/0", HookWrites(unit_data={SQL: {"key": "value"}}))
+        cost = model.cost_of(model.db.look)
+        assert model.db.view == model.db.call(Watch())
+        return cost
+
+    small, large = at_sizes(4, measure)
+    assert large["statements"] == small["statements"]
+    assert large["bytes"] < 1.1 * small["bytes"]
+
+
+@pytest.mark.slow
+def test_a_queued_task_is_sent_to_its_agent_once(at_sizes):
+    def measure(model, count):
+        def queue():
+            for _ in range(count):
+                model.world.call(Exec("x" * 10_000, ("db/0",)))
+                model.db.look()
+
+        cost = model.cost_of(queue)
+        model.db.call(StartTask(first := model.db.view.tasks[0].id))
+        model.world.call(CancelTasks((first, model.db.view.tasks[1].id)))
+        model.db.look()
+        assert model.db.view == model.db.call(Watch()) and model.db.view.tasks[0].aborting
+        return {meter: cost[meter] for meter in ("statements", "bytes")}
+
+    assert_linear(*at_sizes(4, measure))
+
+
+def test_the_hooks_in_one_report_share_its_statements(related):
+    def cost(hooks):
+        began = [Activity(f"running step-{number} hook", 0) for number in range(hooks)]
+        progress = UnitProgress("executing", related.db.view.revision, began[-1].message)
+        report = ReportUnits({"db/0": progress}, began={"db/0": began})
+        return related.cost_of(lambda: related.db.call(report))
+
+    one, ten = cost(1), cost(11)
+    assert ten["statements"] == one["statements"] and ten["rows"] <= one["rows"] + 10
+
+
+@pytest.mark.slow
+def test_the_end_of_a_status_log_is_read_without_the_rest(at_sizes):
+    def measure(model, count):
+        for number in range(count):
+            model.db.call(SetStatus("db/0", "active", str(number)))
+        request = ShowStatusLog("db/0", ("workload",), last=2)
+        assert [each.message for each in model.world.call(request)] == [
+            str(count - 2),
+            str(count - 1),
+        ]
+        return model.cost_of(lambda: model.world.call(request))["rows"]
+
+    small, large = at_sizes(5, measure)
+    assert large == small
+
+
+@pytest.mark.slow
+def test_revoking_a_secret_from_each_unit_is_linear(at_sizes):
+    def measure(model, count):
+        names = publish(model, count, 1)
+        with model.db.hook() as tool:
+            uri = tool("secret-add", "key=1")
+            for name in names:
+                tool("secret-grant", uri, "-r", SQL, "--unit", name)
+        for name in names:
+            model.web.call(ReadSecret(name, uri[-ID_LENGTH:]))
+
+        def revoke():
+            with model.db.hook() as tool:
+                for name in names:
+                    tool("secret-revoke", uri, "-r", SQL, "--unit", name)
+
+        cost = model.cost_of(revoke)
+        assert not model.world.dump()["secret_consumers"]
+        return cost
+
+    assert_linear(*at_sizes(4, measure))
 
 
 def add_secrets(model, count):

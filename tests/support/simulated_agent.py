@@ -74,7 +74,7 @@ class SimulatedAgent:
             assert replace(self.view, revision=whole.revision) == whole, "a change did not wake it"
 
     def _watch(self):
-        self.view = self.call(Watch(self.view.revision if self.view else 0)).after(self.view)
+        self.view = self.call(Watch.after(self.view)).after(self.view)
         for name, record in list(self.records.items()):
             if name not in self.view.units or is_another_unit(record, self.view.units[name]):
                 self._forget(name)

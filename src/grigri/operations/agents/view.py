@@ -7,6 +7,7 @@ from operator import attrgetter
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.agents.unchanged_relations import unchanged_relations
 from grigri.operations.controller.nodes import nodes_fingerprint
 from grigri.operations.controller_settings import limits_for_agents
 from grigri.operations.machines.profiles import profile_of
@@ -46,7 +47,10 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
     is_news = any(due > since for *_, due in units)
     changed = [u for u in model.find(Unit, machine=machine.id) if u.due > since] if is_news else []
     changed.sort(key=attrgetter("created", "name"))
-    tasks = sorted(model.find(Task, machine=machine.id, status=UNFINISHED), key=attrgetter("id"))
+    tasks = dict(
+        model.pluck(Task, lambda t: (t.id, t.status), machine=machine.id, status=UNFINISHED)
+    )
+    known = {n for n in tasks if since and n <= request.last_task and tasks[n] != "aborting"}
     view = View(
         revision=model.revision,
         model=ModelView(
@@ -63,7 +67,8 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
         agent_digest=model.context.agent_digest,
         unit_names=tuple(name for _, name, _ in units),
         units=_unit_views(model, changed, since),
-        tasks=tuple(_task_view(task, model.record.restored) for task in tasks),
+        tasks=tuple(_task_view(model, number) for number in sorted(tasks.keys() - known)),
+        unchanged_tasks=tuple(sorted(known)),
         whole=not since,
         roster=nodes_fingerprint(model),
         restored=model.record.restored,
@@ -89,7 +94,8 @@ def _containers(model: AgentScope) -> tuple[ContainerView, ...]:
     )
 
 
-def _task_view(task: Task, history: int) -> TaskView:
+def _task_view(model: ModelScope, number: int) -> TaskView:
+    task = model.one(Task, number)
     return TaskView(
         id=task.id,
         receiver=task.receiver,
@@ -98,18 +104,22 @@ def _task_view(task: Task, history: int) -> TaskView:
         parallel=task.parallel,
         execution_group=task.execution_group,
         aborting=task.status == "aborting",
-        history=history,
+        history=model.record.restored,
     )
 
 
 def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[str, UnitView]:
-    """Queries go by machine and by application. Only a relation takes some for each unit."""
+    """Queries go by machine and by application. Only relations take some for each unit."""
     if not units:
         return {}
     named = {unit.name: unit for unit in units}
     applications = {name: model.one(Application, name) for name in {u.application for u in units}}
     leaders = {name: a.leader for name, a in applications.items() if a.leader and a.leader in named}
-    sides = {name: model.find(Side, application=name) for name in applications}
+    related = {n: set(model.pluck(Side, lambda s: s.relation, application=n)) for n in applications}
+    unchanged = {
+        name: unchanged_relations(model, name, since) if since and related[u.application] else set()
+        for name, u in named.items()
+    }
     shared = {name: _shared_by_units(model, each) for name, each in applications.items()}
     storage, secrets = storage_views(model, named), secrets_views(model, named, leaders, since)
     return {
@@ -117,7 +127,10 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
             name=name,
             life=unit.life,
             leader=leaders.get(unit.application) == name,
-            relations=_relation_views(model, unit, sides[unit.application], since),
+            relations=_relation_views(
+                model, unit, related[unit.application] - unchanged[name], since
+            ),
+            unchanged_relations=tuple(sorted(unchanged[name])),
             ports=unit.ports,
             resolution=_resolution(unit),
             principal=unit.principal or "",
@@ -156,9 +169,10 @@ def _resolution(unit: Unit) -> Resolution | None:
 
 
 def _relation_views(
-    model: ModelScope, unit: Unit, sides: Sequence[Side], since: int
+    model: ModelScope, unit: Unit, relations: set[int], since: int
 ) -> dict[int, RelationView]:
     since = since if unit.created <= since else 0
+    sides = (model.one(Side, number, unit.application) for number in sorted(relations))
     views = (_relation_view(model, unit, s, since) for s in sides if takes_part(model, unit, s))
     return {view.id: view for view in views if view}
 

@@ -55,15 +55,15 @@ class ActiveOffer:
 
     def connections(self) -> list[tuple[Consumer, Side, Relation]]:
         """Each consumer, with the offered application's side of their relation."""
-        found = [
-            (consumer, side, relation)
-            for consumer in self.model.find(Consumer, offer=self.offer.serial)
-            for side in self.model.find(
-                Side, application=self.application.name, remote=consumer.name
+        consumers = {c.name: c for c in self.model.find(Consumer, offer=self.offer.serial)}
+        sides = self.model.find(Side, application=self.application.name, remote=list(consumers))
+        by_relation = {side.relation: side for side in sides}
+        return [
+            (consumers[by_relation[relation.id].remote], by_relation[relation.id], relation)
+            for relation in sorted(
+                self.model.find(Relation, id=list(by_relation)), key=lambda r: r.id
             )
-            for relation in self.model.find(Relation, id=side.relation)
         ]
-        return sorted(found, key=lambda each: each[2].id)
 
     def living_sides(self) -> list[Side]:
         return [side for _, side, relation in self.connections() if relation.life == "alive"]

@@ -76,7 +76,7 @@ def _outdated(model: ModelScope, owner_model: ModelScope) -> set[str]:
     uuid = owner_model.record.uuid
     if not (known := dict(model.pluck(Secret, lambda s: (s.id, s.latest), source=uuid))):
         return set()
-    latest = dict(owner_model.pluck(Secret, lambda s: (s.id, s.latest)))
+    latest = dict(owner_model.pluck(Secret, lambda s: (s.id, s.latest), id=list(known)))
     held = set(model.find(SecretGrant, _is_borrowed(model, SecretGrant, uuid)))
     regranted = {grant.secret for grant in held.symmetric_difference(_granted(model, owner_model))}
     return {each for each in known if each in regranted or known[each] != latest.get(each)}

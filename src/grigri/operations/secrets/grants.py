@@ -1,5 +1,7 @@
 """Who may read a secret, and what ends with a grant."""
 
+from typing import Any
+
 from grigri.domain.names import application_of
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.marks import wake_for_secret
@@ -18,9 +20,11 @@ def revoke(model: ModelScope, grants: list[SecretGrant]) -> None:
     for grant in grants:
         model.delete(grant)
     subjects = {grant.subject for grant in grants}
+    # Any of an application's units may be a reader. Otherwise only the units named need be read.
+    only: dict[str, Any] = {"unit": subjects} if all("/" in each for each in subjects) else {}
     for identifier in {grant.secret for grant in grants}:
         secret = model.one(Secret, identifier)
-        for consumer in model.find(SecretConsumer, secret=identifier):
+        for consumer in model.find(SecretConsumer, secret=identifier, **only):
             if subjects.isdisjoint((consumer.unit, application_of(consumer.unit))):
                 continue
             if is_lost := not may_read(model, consumer.unit, secret):

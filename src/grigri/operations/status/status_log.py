@@ -22,7 +22,7 @@ def show_status_log(model: ModelScope, request: ShowStatusLog) -> list[PastStatu
         statuses = _of_consumed_offer(model, request.entity)
     else:
         _check_known(model, request.entity)
-        statuses = _recorded(model, request.entity, request.kinds)
+        statuses = _recorded(model, request.entity, request.kinds, request.last)
     newest_first = [each for each in reversed(statuses) if each.since >= request.after]
     return newest_first[: request.last][::-1]
 
@@ -34,11 +34,14 @@ def _check_known(model: ModelScope, entity: str) -> None:
         model.application(entity)
 
 
-def _recorded(model: ModelScope, entity: str, kinds: tuple[str, ...]) -> list[PastStatus]:
-    events = model.find(StatusEvent, entity=entity, kind=kinds, order=[columns(StatusEvent).id])
-    # An agent reports its hooks after what they set has been recorded.
-    events.sort(key=lambda event: event.since)
-    return [PastStatus(each.kind, each.state, each.message, each.since) for each in events]
+def _recorded(
+    model: ModelScope, entity: str, kinds: tuple[str, ...], last: int | None
+) -> list[PastStatus]:
+    # By time first: an agent reports its hooks after what they set has been recorded.
+    newest_first = [columns(StatusEvent).since.desc(), columns(StatusEvent).id.desc()]
+    limit = last and max(last, 0)
+    events = model.find(StatusEvent, entity=entity, kind=kinds, order=newest_first, limit=limit)
+    return [PastStatus(each.kind, each.state, each.message, each.since) for each in events[::-1]]
 
 
 def _of_consumed_offer(model: ModelScope, name: str) -> list[PastStatus]:
@@ -52,7 +55,7 @@ def _of_consumed_offer(model: ModelScope, name: str) -> list[PastStatus]:
         consumed = model.one(Application, name).since
         earlier = [
             PastStatus("saas", each.state, each.message, each.since)
-            for each in _recorded(active.model, active.application.name, ("application",))
+            for each in _recorded(active.model, active.application.name, ("application",), None)
             if each.since >= consumed
         ]
     return earlier if earlier[-1:] == [present] else [*earlier, present]
