@@ -10,6 +10,7 @@ from grigri.domain.model_config import SETTINGS, parse_model_config
         ({"default-series": "jammy"}, "ubuntu@22.04"),
         ({"default-series": "jammy", "default-base": "ubuntu@22.04"}, "ubuntu@22.04"),
         ({"default-series": "", "default-base": "ubuntu@24.04"}, "ubuntu@24.04"),
+        ({"default-series": "mantic"}, "ubuntu@23.10"),
         ({"default-series": ""}, ""),
     ],
 )
