@@ -125,6 +125,14 @@ def test_a_files_only_cloud_needs_no_name(cli):
     assert "no cloud name" in cli("add-cloud", "--client", code=2).err
 
 
+@pytest.mark.parametrize("kind", ["interactive", "certificate"])
+def test_an_lxd_credential_that_cannot_work_is_refused_at_once(cli, kind):
+    cli("add-cloud", "rack", "FILE", "--client", file=f"clouds: {{rack: {RACK}}}")
+    text = f"credentials: {{rack: {{me: {{auth-type: {kind}, trust-password: hunter2}}}}}}"
+    error = cli("add-credential", "rack", "--client", "-f", "FILE", file=text, code=1).err
+    assert "cert" in error and "hunter2" not in error
+
+
 def test_settings_for_a_region_that_a_cloud_lacks_are_warned_of(cli):
     text = "clouds: {a: {type: lxd, regions: {east: }, region-config: {east: , eats: }}}"
     warnings = cli("add-cloud", "a", "FILE", "--client", file=text).err

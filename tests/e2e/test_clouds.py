@@ -125,7 +125,8 @@ def add_model_out_of_reach(fresh, tmp_path):
     fresh(
         "add-cloud", "away", saved(tmp_path / "c.yaml", {"clouds": {"away": away}}), "-c", "local"
     )
-    broken = {"credentials": {"away": {"me": {"auth-type": "certificate"}}}}
+    keys = dict.fromkeys(("client-cert", "client-key", "server-cert"), "-----BEGIN\nbroken")
+    broken = {"credentials": {"away": {"me": {"auth-type": "certificate", **keys}}}}
     fresh("add-credential", "away", "-f", saved(tmp_path / "k.yaml", broken), "-c", "local")
     fresh("add-model", "far", "away")
 

@@ -43,7 +43,9 @@ def test_a_file_saved_on_windows_reads_the_same(known, tmp_path, encoding):
 
 def test_a_spec_takes_the_defaults_and_the_content_of_named_files(known, tmp_path):
     (tmp_path / "key").write_text(PEM)
-    both = {n: Credential(n, "certificate", {"client-key": str(tmp_path / "key")}) for n in "ab"}
+    certificates = {"client-cert": PEM, "server-cert": PEM}
+    attributes = {"client-key": str(tmp_path / "key"), **certificates}
+    both = {name: Credential(name, "certificate", attributes) for name in "ab"}
     known.change_keyring("rack", lambda _: Keyring(both, default_region="south"))
     with pytest.raises(GrigriError, match="more than one credential"):
         known.spec(known.cloud("rack"), "", "")
@@ -51,7 +53,7 @@ def test_a_spec_takes_the_defaults_and_the_content_of_named_files(known, tmp_pat
     spec = known.spec(known.cloud("rack"), "", "")
     assert (spec.type, spec.endpoint) == ("lxd", "https://south.invalid:8443")
     assert (spec.config, spec.credential_name) == ({"project": "own"}, "b")
-    assert spec.credential == {"auth-type": "certificate", "client-key": PEM}
+    assert spec.credential == {"auth-type": "certificate", "client-key": PEM, **certificates}
 
 
 def test_clouds_need_no_line_above_them(known, tmp_path):

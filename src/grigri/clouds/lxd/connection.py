@@ -6,6 +6,7 @@ from pathlib import Path
 
 import httpx
 
+from grigri.clouds.lxd.descriptor import CREDENTIAL_KEYS
 from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import quoted
@@ -17,9 +18,8 @@ _FOLDERS = tuple(
     map(Path, ("/var/snap/lxd/common/lxd", "/var/lib/lxd", "/run/incus", "/var/lib/incus"))
 )
 _PORT = 8443
-_CREDENTIAL_KEYS = ("client-cert", "client-key", "server-cert")
 _CREDENTIAL_CURE = (
-    f"give the cloud a credential of auth-type certificate, with {', '.join(_CREDENTIAL_KEYS)}"
+    f"give the cloud a credential of auth-type certificate, with {', '.join(CREDENTIAL_KEYS)}"
 )
 
 
@@ -60,10 +60,10 @@ def endpoint_url(endpoint: str) -> httpx.URL:
 
 
 def _pinned(credential: dict[str, str]) -> ssl.SSLContext:
-    if missing := [key for key in _CREDENTIAL_KEYS if not credential.get(key)]:
+    if missing := [key for key in CREDENTIAL_KEYS if not credential.get(key)]:
         raise PermanentFailure(f"the credential has no {missing[0]}", cure=_CREDENTIAL_CURE)
     certificate, key, server = (
-        credential[key].encode().decode("utf-8-sig") for key in _CREDENTIAL_KEYS
+        credential[key].encode().decode("utf-8-sig") for key in CREDENTIAL_KEYS
     )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # The server's own certificate is the only one trusted, whatever names it bears.

@@ -7,12 +7,13 @@ from typing import Any
 
 from grigri.charms.documents import read_text, read_yaml
 from grigri.charms.fields import Fields
-from grigri.clouds.descriptor import Descriptor, FoundCredential, Warn, regions
+from grigri.clouds.descriptor import CredentialForm, Descriptor, FoundCredential, Warn, regions
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.cloud_definitions import CloudDefinition, Credential
 from grigri.domain.errors import GrigriError, Invalid, quoted
 from grigri.domain.storage import StorageProvider
 
+CREDENTIAL_KEYS = ("client-cert", "client-key", "server-cert")
 _LXC_FOLDERS = (".config/lxc", "snap/lxd/current/.config/lxc", "snap/lxd/common/config")
 
 
@@ -57,6 +58,7 @@ DESCRIPTOR = Descriptor(
     built_in_cloud=CloudDefinition(
         "localhost", "lxd", regions("localhost"), "LXD Container Hypervisor", ("certificate",)
     ),
+    credential_forms={"certificate": CredentialForm(CREDENTIAL_KEYS)},
     # One on this host is opened by its socket's permissions.
     needs_credential=lambda cloud: bool(cloud.spec().endpoint),
     find_credentials=_find_credentials,
