@@ -10,6 +10,8 @@ from grigri.installer.undone import backed_up, undone
 from grigri.operations.agents.leadership import CHECK_SECONDS, LEASE_SECONDS
 from grigri.operations.models import restoring
 from grigri.store.records.applications import Unit
+from grigri.store.records.jobs import Job
+from grigri.store.records.machines import Machine
 from grigri.wire.agent import FinishTask, ReportUnits, SendLogs, StartTask, UnitProgress, Watch
 from grigri.wire.applications import AddUnits, Refresh, RemoveUnits
 from grigri.wire.backups import RestoreParams
@@ -122,6 +124,16 @@ def test_two_restores_that_know_nothing_of_each_other_number_storage_apart(pair)
         with pair.engine.model(pair.uuid, writes=True) as model:
             firsts.append(model.next_number("storage"))
     assert 1000 <= firsts[0] <= firsts[1] - 1000
+
+
+def test_an_instance_whose_launch_the_backup_had_only_begun_gets_its_firewall_back(world):
+    world.deploy(DB)
+    world.settle()
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.update_where(Machine, {"instance_id": None}, id="0")
+    restore(world, backup_of(world))
+    with world.engine.model(world.uuid) as model:
+        assert model.get(Job, "firewall", "0") and model.get(Job, "profiles", "0")
 
 
 def test_a_restore_can_say_what_it_undoes(pair):

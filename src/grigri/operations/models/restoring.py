@@ -66,10 +66,8 @@ def _skip_numbers_in_use(model: ModelTransaction, replaced: Replaced) -> None:
 
 def _reconfigure_instances(model: ModelTransaction) -> None:
     """A port that was exposed since the backup must close again, and an LXD profile go back."""
-    rows = model.pluck(
-        Machine, lambda m: (m.id, m.instance_id), hosted=False, runs_controller=False
-    )
-    launched = [name for name, instance in rows if instance]
+    rows = model.pluck(Machine, lambda m: (m.id, m.token), hosted=False, runs_controller=False)
+    launched = [name for name, token in rows if token]  # Its instance may have come since.
     if manages_firewalls(default_config() | model.record.config):
         firewalls_changed(model, launched)
     for name in launched:
