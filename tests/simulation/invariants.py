@@ -199,9 +199,9 @@ class Invariants(logging.Handler):
         owned = set(self._run.store.rows(query))
         yield from (f"machine {each[1]} has no instance" for each in sorted(owned - held, key=str))
         yield from (f"{each[2]} is leaked" for each in sorted(held - owned))
-        yield from (
-            f"agent {a.key[1]} is silent" for a in self._run.agents.living() if a.fell_silent
-        )
+        for agent in self._run.agents.living():
+            if agent.fell_silent or agent.silent_until > self._run.now:
+                yield f"agent {agent.key[1]} is silent"
         volumes = {}
         with self._run.cluster.inspection() as scope:
             for uuid, _ in self._run.users.models():
