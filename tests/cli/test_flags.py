@@ -1,4 +1,7 @@
-"""A flag that a command accepts is read by the code that the command runs."""
+"""A search of source text for flags that a command declares and its code never mentions.
+
+It runs no command, and a mention does not show that a flag works: each command's tests do that.
+"""
 
 import inspect
 import re
@@ -43,13 +46,13 @@ def reachable_source(function, seen):
 
 
 @pytest.mark.slow
-def test_every_flag_is_read():
-    unread = set()
+def test_each_flag_is_mentioned_in_its_commands_source():
+    unmentioned = set()
     for command in catalog.all_commands():
         source = reachable_source(command.run, set())
-        unread |= {
+        unmentioned |= {
             f"{command.name} --{flag.names[0]}"
             for flag in command.flags
             if not re.search(rf'args\.{flag.key}\b|"{flag.key}"[,)]', source)
         }
-    assert unread == ALWAYS_MET
+    assert unmentioned == ALWAYS_MET
