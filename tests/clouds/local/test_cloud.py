@@ -252,6 +252,26 @@ def test_a_reboot_starts_services_with_a_new_boot_id_and_uptime_but_no_boot_scri
     assert uptime < time.monotonic() - asked_at + 1
 
 
+def test_a_damaged_record_is_named_and_affects_no_other_machine(pair):
+    spec = launch_spec("hurt")
+    hurt = pair.cloud.launch(spec)
+    file = context_in(pair.data).folder / f"machines/{spec.token}.json"
+    whole = file.read_bytes()
+    another = file.with_stem(pair.one.token).read_bytes()
+    for damage in (whole[:20], b"\xff", b"[]", b"{}", another, whole.replace(b".", b""), b""):
+        file.write_bytes(damage)
+        listed = {each.id: each for each in pair.cloud.instances()}
+        assert listed.keys() == {pair.one.id, pair.two.id, hurt.id}
+        assert str(file) in listed[hurt.id].message
+        assert replace(listed[hurt.id], message=hurt.message) == hurt
+    pair.cloud.open()
+    assert pair.two.addresses[0] in shell(pair.one, "getent hosts two")
+    with pytest.raises(PermanentFailure, match="cannot read its record"):
+        pair.cloud.launch(spec)
+    pair.cloud.release(hurt.id)
+    assert not file.exists() and not file.with_suffix("").exists()
+
+
 def test_controllers_do_not_share_subnets_or_machines(pair, data):
     other = cloud_in(data).launch(launch_spec("one", token=pair.one.token))
     assert other.addresses != pair.one.addresses

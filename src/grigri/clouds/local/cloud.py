@@ -27,7 +27,7 @@ from grigri.clouds.local.network.network import BRIDGE, Network, mac_of
 from grigri.clouds.local.prerequisites import unmet_for_features
 from grigri.clouds.local.programs import program
 from grigri.clouds.local.rules import check_may_download, check_wish, host_limits, snap_obstacle
-from grigri.clouds.local.sandbox import BootConfig, Record, Sandbox, read_records
+from grigri.clouds.local.sandbox import BootConfig, DamagedRecord, Record, Sandbox, read_records
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -202,6 +202,8 @@ class LocalCloud:
         return base != roots.base_of(self._host.root) or has_cloud_init(self._host.root)
 
     def _lower(self, record: Record) -> Lower:
+        if isinstance(record, DamagedRecord):
+            raise PermanentFailure(record.fault)
         if record.image is None:
             return self._host
         return Lower(self._images.root(record.image), self._identity.privileged, is_image=True)
@@ -254,7 +256,7 @@ class LocalCloud:
                 with box.held():
                     if box.state == "stopped" and is_chosen(box):
                         box.boot(self._boot_config(box.record, hub), reason)
-                    elif box.state == "running":
+                    elif box.state == "running" and not isinstance(box.record, DamagedRecord):
                         box.renew_supervisor(self._boot_config(box.record, hub))
             except (GrigriError, OSError) as error:
                 failures.append(f"cannot boot {box.record.id} again: {error}")
@@ -277,14 +279,15 @@ class LocalCloud:
         draft.rename(self._skeleton)
 
     def _boot_config(self, record: Record, hub: int) -> BootConfig:
+        lower = self._lower(record)
         self._socket.parent.mkdir(0o700, parents=True, exist_ok=True)
         return BootConfig(
             hostname=record.hostname,
             init=f"/{roots.SYSTEMD}",
             privileged=self._identity.privileged,
             many_users=self._network.many_users,
-            layers=self._lower(record).overlays(self._skeleton),
-            masked=self._lower(record).needs_mask,
+            layers=lower.overlays(self._skeleton),
+            masked=lower.needs_mask,
             shared={_SOCKET_FOLDER: str(self._socket.parent)},
             hub=hub,
             ip=program("ip"),

@@ -11,8 +11,11 @@ import platform
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import TypedDict
+
+import msgspec
 
 from grigri.clouds.local.cgroups import Job
 from grigri.clouds.local.identities import Identity
@@ -21,6 +24,8 @@ from grigri.clouds.protocol import Instance, InstanceState
 from grigri.domain.bases import juju_arch
 from grigri.durable import write_durably
 from grigri.file_locks import locked
+
+_CONFIG_FILE = "plan.json"
 
 
 class BootConfig(TypedDict):
@@ -53,13 +58,20 @@ class Record:
         return f"{self.hostname}-{self.token[:8]}"
 
 
+@dataclass(frozen=True)
+class DamagedRecord(Record):
+    """Its machine is still listed and can be released, but cannot boot, as its image is unknown."""
+
+    fault: str = ""
+
+
 class Sandbox:
     def __init__(self, record: Record, machines: Path, cloud_name: str) -> None:
         self.record = record
         self._file = machines / f"{record.token}.json"
         self._folder = machines / record.token
         self._launched = self._folder / "launched"
-        self._config_file = self._folder / "plan.json"
+        self._config_file = self._folder / _CONFIG_FILE
         self._boot_reason = self._folder / "boot-reason"  # if grigri booted it again unasked
         self._disk = self._folder / "disk"
         self._scrap = self._folder / "scrap"  # a disk that is half made or half removed
@@ -100,13 +112,16 @@ class Sandbox:
             message += f"; booted again, as {reason}"
         if state == "running" and self._awaits_mask():
             message += "; reboot it to hide the host's private files from it"
-        return Instance(record.id, record.token, state, message, (record.address,), _hardware())
+        if isinstance(record, DamagedRecord):
+            message += f"; {record.fault}"
+        addresses = (record.address,) if record.address else ()
+        return Instance(record.id, record.token, state, message, addresses, _hardware())
 
     def _awaits_mask(self) -> bool:
         """Whether a release that had no masks booted it. The supervisor marks the first mask."""
         try:
             is_due = json.loads(self._config_file.read_text()).get("masked", False)
-        except (FileNotFoundError, json.JSONDecodeError):  # being booted or removed
+        except (FileNotFoundError, ValueError):  # being booted or removed
             return False
         return is_due and not (self._folder / "masked").exists()
 
@@ -158,12 +173,33 @@ class Sandbox:
 
 def read_records(machines: Path) -> list[Record]:
     records = []
-    for file in sorted(machines.glob("*.json")):
+    for file in sorted(machines.glob("[!.]*.json")):
         try:
-            records.append(Record(**json.loads(file.read_text())))
+            records.append(_read_record(file))
         except FileNotFoundError:
             continue  # released meanwhile
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            records.append(_salvage(file, error))
     return records
+
+
+def _read_record(file: Path) -> Record:
+    record = msgspec.json.decode(file.read_bytes(), type=Record)
+    IPv4Address(record.address)
+    if record.token != file.stem:
+        raise ValueError("it has another machine's token")
+    return record
+
+
+def _salvage(file: Path, error: Exception) -> DamagedRecord:
+    """The last boot's config has the name and the address, so the instance keeps its id."""
+    try:
+        config = json.loads((file.with_suffix("") / _CONFIG_FILE).read_text())
+        hostname, address = config["hostname"], config["address"].partition("/")[0]
+    except (OSError, ValueError, LookupError, TypeError):
+        hostname, address = "unknown", ""
+    fault = f"cannot read its record {file} ({error}): repair that, or remove the machine"
+    return DamagedRecord(file.stem, hostname, address, fault=fault)
 
 
 def _hardware() -> dict[str, str]:

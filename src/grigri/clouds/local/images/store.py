@@ -12,7 +12,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from grigri.clouds.local.programs import call_libc
-from grigri.clouds.local.sandbox import read_records
+from grigri.clouds.local.sandbox import DamagedRecord, read_records
 from grigri.domain.errors import Conflict, NotFound
 from grigri.file_locks import locked
 from grigri.hosting.images import Image, image_root
@@ -76,7 +76,7 @@ class Images:
             f"{controller.name}:{record.id}"
             for controller in sorted(self._data.glob("controllers/*"))
             for record in read_records(controller / "cloud/machines")
-            if record.image == base
+            if record.image == base or isinstance(record, DamagedRecord)  # of an unknown image
         )
 
 

@@ -93,7 +93,8 @@ class Zone:
     def _machines(self) -> list[tuple[str, IPv4Address]]:
         known = {}
         for file in self._folder.glob("*.json"):
-            with contextlib.suppress(FileNotFoundError):  # released meanwhile
+            # It was released meanwhile, or is damaged, which its machine's status says.
+            with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
                 known[file] = self._known.get(file) or _read_record(file)
         self._known = known
         return list(known.values())
