@@ -34,7 +34,6 @@ def ensure_controller(
         if not files.controllers():
             terminal.progress("Starting a controller on this host")
             create_controller(files, FIRST_CONTROLLER, model=model)
-            files.switch(FIRST_CONTROLLER)
             terminal.note(f'Created controller "{FIRST_CONTROLLER}" on this host')
 
 

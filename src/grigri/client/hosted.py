@@ -15,12 +15,13 @@ from typing import Any
 
 from grigri.client import process_settings
 from grigri.client.node_folders import node_folders
-from grigri.domain.errors import Conflict, Unavailable, error_class, failing_to
+from grigri.domain.errors import Conflict, GrigriError, Unavailable, error_class, failing_to
 from grigri.file_locks import locked
 from grigri.hosting.subcommands import (
     LOG_FILE,
     NODES_FOLDER,
     PID_FILE,
+    UNFINISHED_FILE,
     BootstrapParams,
     Registration,
 )
@@ -28,31 +29,38 @@ from grigri.linux import pidfd_open, pidfd_send_signal
 from grigri.wire.codec import decode, encode
 
 _FLOCK = "hhqqi"
-# In a controller's folder until it has first answered: no client can have used it.
-_UNFINISHED = "unfinished"
 
 
-def create(folder: str, params: BootstrapParams) -> Registration:
-    """Make a controller and leave it serving. If that fails, nothing is left."""
+def create(folder: str, params: BootstrapParams, register: Callable[[Registration], None]) -> None:
+    """Make a controller, leave it serving, and register it. If that fails, nothing is left."""
     try:
         os.makedirs(folder, 0o700)
     except FileExistsError:
         raise Conflict(f"{folder} exists already", cure="choose another name") from None
     try:
-        with _folder_lock(folder):
-            with open(mark := os.path.join(folder, _UNFINISHED), "x"):
-                made = decode(Registration, _run("create", folder, encode(params)))
-            os.unlink(mark)
-            return made
+        with _folder_lock(folder), open(mark := os.path.join(folder, UNFINISHED_FILE), "x"):
+            made = decode(Registration, _run("create", folder, encode(params)))
     except BaseException:
         _discard(folder)
         raise
+    try:
+        register(made)
+    except BaseException:
+        destroy(folder)
+        raise
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(mark)
 
 
 def discard_if_unfinished(folder: str) -> None:
     """Clear what a client left that was killed in `create`."""
-    if os.path.exists(os.path.join(folder, _UNFINISHED)):
-        _discard(folder)
+    with contextlib.suppress(OSError):
+        os.rmdir(folder)  # if it is empty
+    if os.path.exists(os.path.join(folder, UNFINISHED_FILE)):
+        try:
+            destroy(folder)  # which also drops its tables in PostgreSQL
+        except GrigriError:  # Too little of it was made.
+            _discard(folder)
 
 
 def _discard(folder: str) -> None:

@@ -23,6 +23,7 @@ from grigri.hosting.subcommands import (
     CLIENT_SOCKET,
     NODES_FOLDER,
     PID_FILE,
+    UNFINISHED_FILE,
     BootstrapParams,
 )
 from grigri.store.database import Database, sqlite_url
@@ -70,6 +71,10 @@ class DataDirectory:
             raise Conflict("the controller is running already") from None
         os.ftruncate(descriptor, 0)
         os.write(descriptor, f"{os.getpid()}\n".encode())
+
+    def mark_used(self) -> None:
+        """From now on no client takes it for what a bootstrap left, to be discarded."""
+        (self.folder / UNFINISHED_FILE).unlink(missing_ok=True)
 
     def is_bootstrapped(self) -> bool:
         return self._settings_file.exists()

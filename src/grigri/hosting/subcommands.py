@@ -25,6 +25,9 @@ CLIENT_SOCKET = "client.sock"
 # The serving process holds this file locked, with its pid inside.
 PID_FILE = "controller.pid"
 LOG_FILE = "controller.log"
+# There until the client has registered a new controller. The controller removes it too, before its
+# first request or its next subcommand, so a folder that has it holds nobody's work.
+UNFINISHED_FILE = "unfinished"
 # Each further node on the same host has a folder in this one, named by its id.
 NODES_FOLDER = "nodes"
 OLDEST_PYTHON = "3.11"

@@ -27,23 +27,18 @@ def bootstrap_lock(files: ClientFiles) -> AbstractContextManager[bool]:
 
 
 def create_controller(files: ClientFiles, name: str, *, model: str | None = None) -> None:
-    """Start a controller of the local cloud. The caller holds `bootstrap_lock`."""
-    bootstrap_here(files, BootstrapParams(name, LOCAL.spec(), model, definition=LOCAL))
+    """Start a local controller, and switch to it. The caller holds `bootstrap_lock`."""
+    bootstrap_here(files, BootstrapParams(name, LOCAL.spec(), model, definition=LOCAL), switch=True)
 
 
-def bootstrap_here(files: ClientFiles, params: BootstrapParams) -> None:
+def bootstrap_here(files: ClientFiles, params: BootstrapParams, *, switch: bool) -> None:
     """Start a controller on this host and register it. The caller holds `bootstrap_lock`."""
     folder = files.hosted_folder(params.name)
     if params.name not in files.controllers():
         hosted.discard_if_unfinished(folder)
     check_bootstrap_params(files, params)
     os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
-    made = hosted.create(folder, params)
-    try:
-        register(files, params, made)
-    except BaseException:
-        hosted.destroy(folder)
-        raise
+    hosted.create(folder, params, lambda made: register(files, params, made, {}, switch=switch))
 
 
 def check_bootstrap_params(files: ClientFiles, params: BootstrapParams) -> None:
@@ -60,7 +55,12 @@ def check_bootstrap_params(files: ClientFiles, params: BootstrapParams) -> None:
 
 
 def register(
-    files: ClientFiles, params: BootstrapParams, made: Registration, **more: object
+    files: ClientFiles,
+    params: BootstrapParams,
+    made: Registration,
+    more: dict[str, str],
+    *,
+    switch: bool = False,
 ) -> None:
     """`more` goes into the controller's entry in controllers.yaml."""
     cloud, model = params.cloud, params.model
@@ -77,4 +77,4 @@ def register(
     account = {"user": made.user, "password": made.password, "last-known-access": "superuser"}
     models = {f"{made.user}/{short}": uuid for short, uuid in made.models.items()}
     current = model and f"{made.user}/{model}"
-    files.add_controller(params.name, details, account, models, current)
+    files.add_controller(params.name, details, account, models, current, switch=switch)

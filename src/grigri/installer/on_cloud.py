@@ -182,7 +182,7 @@ def _install(folder: LaunchFolder, params: BootstrapParams, address: str, progre
     progress("Starting the agent of the controller's machine")
     host.run(f"sh -s <<'GRIGRI_MACHINE'\n{made.boot_script}\nGRIGRI_MACHINE")
     folder.finish()
-    register(folder.files, params, made, **{MACHINE_KEY: address})
+    register(folder.files, params, made, {MACHINE_KEY: address})
 
 
 def _give_up(folder: LaunchFolder, keep_broken: bool, progress: Notify, warn: Notify) -> None:

@@ -56,7 +56,7 @@ def bootstrap_over_ssh(
         first, *others = made.api_endpoints
         made = replace(made, api_endpoints=[first, *(a for a in others if a[:4] != "127.")])
         await_api(made, progress)
-        register(files, params, made, **{SSH_HOST_KEY: host.destination})
+        register(files, params, made, {SSH_HOST_KEY: host.destination})
 
     installation.install(SshRoot(host), replace(params, known_as=known_as), progress, accept)
 

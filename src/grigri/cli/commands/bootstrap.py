@@ -108,7 +108,7 @@ def _bootstrap(
             warn=terminal.warn,
         )
     elif args.here or params.cloud.type == LOCAL.type:
-        bootstrap_here(files, params)
+        bootstrap_here(files, params, switch=not args.no_switch)
     elif params.cloud.endpoint:
         from grigri.installer.over_ssh import bootstrap_over_ssh
 

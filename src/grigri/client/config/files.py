@@ -86,16 +86,29 @@ class ClientFiles:
         return is_controller_name(controller) and os.path.isdir(self.hosted_folder(controller))
 
     def add_controller(
-        self, name: str, details: Entry, account: Entry, models: dict[str, str], current: str | None
+        self,
+        name: str,
+        details: Entry,
+        account: Entry,
+        models: dict[str, str],
+        current: str | None,
+        *,
+        switch: bool = False,
     ) -> None:
         """`models` gives the UUID of each owner/name."""
+
+        def add(file: Entry) -> None:
+            file["controllers"][name] = details
+            if switch:
+                file["current-controller"] = name
+
         known: Entry = {"models": _model_entries(models)}
         if current:
             known["current-model"] = current
         self.set_account(name, account)
         self._add_cookie_jar(name)
         self._change(_MODELS, lambda file: file["controllers"].update({name: known}))
-        self._change(_CONTROLLERS, lambda file: file["controllers"].update({name: details}))
+        self._change(_CONTROLLERS, add)
 
     def set_account(self, controller: str, account: Entry) -> None:
         """A session is written as the password too, which is all that python-libjuju reads."""

@@ -6,10 +6,12 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, cast
 
 import uvicorn
 import uvloop
+from starlette.types import Receive, Scope, Send
 
 from grigri.controller.api.application import Api
 from grigri.controller.api.raw_routes import RAW_ROUTES
@@ -66,9 +68,10 @@ def serve(
 
     async def run() -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_REQUEST_THREADS, "api"))
-        service = Service(engine)
-        on_network, for_agents = _server(service, identity), _server(service, identity)
-        for_owner = _server(service, None, owner_only=True)
+        service, mark_used = Service(engine), cache(data_dir.mark_used)
+        on_network = _server(service, identity, mark_used)
+        for_agents = _server(service, identity, mark_used)
+        for_owner = _server(service, None, mark_used, owner_only=True)
         await on_network.listen(network)
         await for_agents.listen(agents)
         await for_owner.listen(owner)
@@ -117,11 +120,22 @@ def _web_socket(**arguments: Any) -> asyncio.Protocol:
     return WebSocketsSansIOProtocol(**arguments)
 
 
-def _server(service: Service, identity: str | None, *, owner_only: bool = False) -> _Server:
+def _server(
+    service: Service,
+    identity: str | None,
+    on_request: Callable[[], None],
+    *,
+    owner_only: bool = False,
+) -> _Server:
     application = Api(service, owner_only=owner_only).application(lazy_mounts(service))
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        on_request()
+        await application(scope, receive, send)
+
     with memory_file(identity or "") as file:
         config = uvicorn.Config(
-            RequestMetrics(application, _paths()),
+            RequestMetrics(answer, _paths()),
             ssl_certfile=identity and path_of(file),
             http="httptools",
             ws=cast("type[asyncio.Protocol]", _web_socket),
