@@ -27,6 +27,8 @@ from grigri.linux import memory_file, path_of
 from grigri.wire.codec import decode
 from grigri.wire.manual_hosts import HostFacts
 
+_FORCE_CURE = "to go on without cleaning the host, remove it with --force"
+
 
 class ManualCloud:
     idempotent = True
@@ -99,7 +101,7 @@ class ManualCloud:
         try:
             self._run(scripts.clean(f"{self._owner}:{instance_id.rpartition(':')[2]}"))
         except GrigriError as error:
-            error.cure = "to go on without cleaning the host, remove it with --force"
+            error.cure = _FORCE_CURE
             raise
 
     def open(self) -> None:
@@ -111,9 +113,15 @@ class ManualCloud:
             return
         try:
             self._run(scripts.clean(f"{self._owner}:"))
-            self._run(revoke_key(self._public_key), root=False)
         except GrigriError as error:
             error.cause += f" (to clean the host by hand, run 'sudo {CLEANER}' there)"
+            error.cure = _FORCE_CURE
+            raise
+        try:
+            self._run(revoke_key(self._public_key), root=False)
+        except GrigriError as error:
+            error.cause += f" (the controller's key may be in ~{self._host.user}/.ssh still)"
+            error.cure = _FORCE_CURE
             raise
 
     def _instance(self, token: str, *, launched: bool) -> Instance:

@@ -4,6 +4,7 @@ Every step may be interrupted and repeated: it reads the store, then the provide
 it is about to do before it does it. Any failure becomes that machine's status.
 """
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -31,6 +32,7 @@ from grigri.controller.workers.releasing import (
 )
 from grigri.domain.errors import GrigriError, Interrupted, Unavailable
 from grigri.domain.variables import defaults_from_environment
+from grigri.operations.history import set_machine_status
 from grigri.operations.machines import containers, launches
 from grigri.operations.machines.bases import image_server_of
 from grigri.operations.machines.manual_hosts import may_abandon
@@ -41,6 +43,8 @@ from grigri.store.records.machines import Machine, RetiredToken
 
 _POLL_SECONDS = 5.0
 _DOWNLOAD_POLL_SECONDS = 1.0
+
+_log = logging.getLogger(__name__)
 
 
 def provision(engine: Engine, uuid: str, name: str) -> float | None:
@@ -216,20 +220,36 @@ class _Provisioning:
                 machine = model.one(Machine, self.name)
                 return launches.record_releasing(model, machine, slow.instance.message).retry_at
         except Exception as error:
-            with self.engine.model(self.uuid, writes=True) as model:
+            with self.engine.model(self.uuid) as model:
                 machine = model.one(Machine, self.name)
-                if not may_abandon(machine):
-                    cause = cause_of(error)
-                    kept = (
-                        instance_status(error.instance) if isinstance(error, NotReleased) else None
-                    )
-                    return launches.record_release_failure(model, machine, cause, kept).retry_at
-        release_host(self.engine, self.uuid, machine)
+            if not may_abandon(machine):
+                return self._not_released(error)
+        try:
+            release_host(self.engine, self.uuid, machine)
+        except Interrupted:
+            raise
+        except Exception as error:
+            if not may_abandon(machine):
+                return self._not_released(error)
+            self._abandon_host(error)
         if machine.token and (not machine.instance_id or isinstance(self.cloud(), Tidied)):
             poll_soon(self.engine, self.cloud_binding)
         with self.engine.model(self.uuid, writes=True) as model:
             launches.record_release(model, model.one(Machine, self.name))
         return None
+
+    def _not_released(self, error: Exception) -> float:
+        kept = instance_status(error.instance) if isinstance(error, NotReleased) else None
+        with self.engine.model(self.uuid, writes=True) as model:
+            machine = model.one(Machine, self.name)
+            return launches.record_release_failure(model, machine, cause_of(error), kept).retry_at
+
+    def _abandon_host(self, error: Exception) -> None:
+        """The status log outlasts the machine, and the controller's log outlasts the model."""
+        reason = f"its host is left as it is: {cause_of(error)}"
+        _log.warning("machine %s of model %s is removed, and %s", self.name, self.uuid, reason)
+        with self.engine.model(self.uuid, writes=True) as model:
+            set_machine_status(model, model.one(Machine, self.name), "stopped", reason)
 
     def _release_all(self, cloud: Cloud, tokens: list[str]) -> None:
         """Each gets its turn. A failure is raised ahead of a release that is only slow."""

@@ -1,20 +1,16 @@
 """Releasing an instance: ask the cloud, then check that it has gone. There is no other way."""
 
-import logging
 from functools import partial
 
 from grigri.clouds.protocol import Cloud, Instance, PassingFailure
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, with_timeout
-from grigri.domain.errors import GrigriError
 from grigri.operations.machines import manual_hosts
 from grigri.retry import polling
 from grigri.store.records.machines import Machine
 
 _MOST_FAILURES = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
-
-_log = logging.getLogger(__name__)
 
 
 class NotReleased(PassingFailure):
@@ -62,11 +58,15 @@ def release_host(engine: Engine, uuid: str, machine: Machine) -> None:
     """The last step of a removal, and no part of a release, after which a launch may follow.
 
     The store forgets the key first, so no repeat of the removal meets a host that shuts it out.
+    After a failure it has the key again, for the next attempt.
     """
     if manual_hosts.is_host(machine):
         with engine.model(uuid, writes=True) as model:
             spec = manual_hosts.forget_key(model, machine)
         try:
-            engine.cloud(spec).clear()
-        except GrigriError as error:
-            _log.warning("the host %s is left as it is: %s", spec.endpoint, error.cause)
+            with_timeout(CALL_SECONDS, engine.cloud(spec).clear)
+        except Exception:
+            if not manual_hosts.may_abandon(machine):
+                with engine.model(uuid, writes=True) as model:
+                    manual_hosts.restore_key(model, machine, spec)
+            raise

@@ -70,6 +70,10 @@ def forget_key(model: ModelScope, machine: Machine) -> CloudSpec:
     return binding.spec
 
 
+def restore_key(model: ModelScope, machine: Machine, spec: CloudSpec) -> None:
+    model.update(model.one(CloudBinding, machine.site), spec=spec)
+
+
 def _binding_name(directive: str) -> str:
     return _PREFIX + directive.removeprefix(_PREFIX).rpartition("@")[2].lower()
 
