@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from typing import TypeVar
 
 from grigri.clouds.protocol import PassingFailure
@@ -11,6 +13,12 @@ T = TypeVar("T")
 
 LAUNCH_SECONDS = 1800.0  # It may have to fetch an image.
 CALL_SECONDS = 300.0
+SLOW_SECONDS = 30.0
+
+# Entered once a call has taken SLOW_SECONDS, and left when it ends, so that a job can say so.
+while_slow: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar(
+    "while_slow", default=nullcontext
+)
 
 
 def with_timeout(seconds: float, call: Callable[[], T]) -> T:
@@ -25,7 +33,10 @@ def with_timeout(seconds: float, call: Callable[[], T]) -> T:
 
     thread = threading.Thread(target=run, name="provider", daemon=True)
     thread.start()
-    thread.join(seconds)
+    thread.join(min(seconds, SLOW_SECONDS))
+    if not result.done() and seconds > SLOW_SECONDS:
+        with while_slow.get()():
+            thread.join(seconds - SLOW_SECONDS)
     if not result.done():
         raise PassingFailure(f"the provider did not answer within {seconds:g}s")
     return result.result()

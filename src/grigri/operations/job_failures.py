@@ -1,9 +1,9 @@
-"""Job failures: how they are recorded, and which of them a model shows.
+"""Jobs' failures and waits: how they are recorded, and which of them a model shows.
 
 A job that fails is never given up. It backs off, and keeps its attempts and its last error until it
 succeeds. `status` and `why` show a failure at once, but it fails a `wait` only when it is
-persistent. A cloud's poller belongs to the controller's model, and shows in each model that has a
-machine there.
+persistent. What a job merely waits for shows there too, and fails nothing. A cloud's poller belongs
+to the controller's model, and shows in each model that has a machine there.
 """
 
 from contextlib import suppress
@@ -40,6 +40,7 @@ _PURPOSES: dict[JobKind, str] = {
     "secrets": "rotate or expire secret {}",
     "survey": "poll the instances of cloud {}",
     "tidy": "remove what launches left in cloud {}",
+    "unknown-instances": "release the unknown instances of cloud {}",
     "volume": "provision storage {}",
 }
 
@@ -51,8 +52,7 @@ class JobFailure:
 
     @property
     def summary(self) -> str:
-        name = _named_by(self.job.kind, self.job.subject).rstrip("/")
-        return f"cannot {_PURPOSES[self.job.kind].format(name)}: {self.job.error}"
+        return f"cannot {_purpose(self.job)}: {self.job.error}"
 
     @property
     def message(self) -> str:
@@ -71,6 +71,16 @@ class JobFailure:
     @property
     def is_being_retried(self) -> bool:
         return self.job.due <= self.now
+
+
+def wait_summary(job: Job) -> str:
+    return f"waiting to {_purpose(job)}: {job.waiting}"
+
+
+def record_wait(model: ModelScope, job: Job, reason: str, since: float) -> None:
+    """With no reason, the wait is over."""
+    model.update(job, waiting=clipped(reason), waiting_since=since if reason else 0)
+    model.raise_revision()
 
 
 def record_failure(model: ModelScope, before: Job, error: str) -> None:
@@ -102,10 +112,11 @@ def record_success(model: ModelScope, before: Job, again: float | None) -> None:
 
 def failing_jobs(model: ModelScope) -> list[JobFailure]:
     """Its clouds' pollers, and then its own jobs, from the one with the most attempts."""
-    polls = [
-        job for job in _failing(model, _of_pollers()) if model.exists(Machine, site=job.subject)
-    ]
-    return [JobFailure(job, model.now) for job in (*polls, *_failing(model, _in_model()))]
+    return [JobFailure(job, model.now) for job in _jobs_with(model, "attempts")]
+
+
+def waiting_jobs(model: ModelScope) -> list[Job]:
+    return _jobs_with(model, "waiting_since")
 
 
 def failures_to_show(model: ModelScope) -> list[JobFailure]:
@@ -122,7 +133,8 @@ def retry_at_cloud(scope: ControllerScope, binding: str) -> None:
     """End the back-off of a binding's jobs, when there is reason to think that they would work."""
     job = columns(Job)
     query = sa.select(job.model, job.kind, job.subject).where(
-        job.attempts > 0, job.kind.in_(("release", "survey", "tidy"))
+        (job.attempts > 0) | (job.waiting_since > 0),
+        job.kind.in_(("release", "survey", "tidy", "unknown-instances")),
     )
     for uuid, kind, subject in sorted(scope.session.run_once(query, {})):
         if _named_by(kind, subject) == binding:
@@ -130,28 +142,39 @@ def retry_at_cloud(scope: ControllerScope, binding: str) -> None:
                 scope.model(uuid).schedule(kind, subject)
 
 
+def _purpose(job: Job) -> str:
+    return _PURPOSES[job.kind].format(_named_by(job.kind, job.subject).rstrip("/"))
+
+
 def _named_by(kind: JobKind, subject: str) -> str:
     """The subject of a release is a launch token, and then its cloud binding."""
     return subject.partition(" ")[2] if kind == "release" else subject
 
 
-def _failing(model: ModelScope, query: sa.Select[Any]) -> list[Job]:
+def _jobs_with(model: ModelScope, column: str) -> list[Job]:
+    """Those that the model shows, and in which that column is above zero."""
+    polls = _read(model, _of_pollers(column))
+    own = _read(model, _in_model(column))
+    return [job for job in polls if model.exists(Machine, site=job.subject)] + own
+
+
+def _read(model: ModelScope, query: sa.Select[Any]) -> list[Job]:
     return [Job(*row) for row in model.session.select(query, {"model": model.record.uuid})]
 
 
-def _select_failing() -> sa.Select[Any]:
+def _select(column: str) -> sa.Select[Any]:
     job = columns(Job)
     query = sa.select(*(job[name] for name in table_info(Job).fields))
-    return query.where(job.attempts > 0).order_by(job.attempts.desc())
+    return query.where(job[column] > 0).order_by(job[column].desc())
 
 
 @cache
-def _in_model() -> sa.Select[Any]:
-    return _select_failing().where(columns(Job).model == sa.bindparam("model")).limit(MAX_SHOWN)
+def _in_model(column: str) -> sa.Select[Any]:
+    return _select(column).where(columns(Job).model == sa.bindparam("model")).limit(MAX_SHOWN)
 
 
 @cache
-def _of_pollers() -> sa.Select[Any]:
+def _of_pollers(column: str) -> sa.Select[Any]:
     job, model = columns(Job), columns(Model)
     others = sa.select(model.uuid).where(model.uuid != sa.bindparam("model"))
-    return _select_failing().where(job.model.in_(others), job.kind == "survey")
+    return _select(column).where(job.model.in_(others), job.kind == "survey")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from grigri.clouds.protocol import PermanentFailure
+from grigri.domain.times import parse_duration
 from grigri.store.records.storage import RetiredVolume
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines
 from grigri.wire.why import Why
@@ -147,3 +148,39 @@ def test_a_volume_that_cannot_be_destroyed_holds_up_neither_another_nor_the_poll
     assert (tried, world.machine("0")["machine-status"]["message"]) == ({"a", "b"}, "Busy")
     (cause,) = world.call(Why(), model="controller").causes
     assert cause.summary.endswith("volume a: in use; volume b: in use")
+
+
+@pytest.mark.parametrize("is_duplicate", [False, True])
+def test_a_stray_that_stays_releasing_shows_and_fails_no_wait(world, is_duplicate):
+    world.call(AddMachines())
+    world.settle()
+    stray = replace(world.cloud.running["i-1"], id="slow", state="releasing", message="Erasing")
+    if not is_duplicate:
+        world.call(RemoveMachines(("0",)))
+        world.settle()
+    world.cloud.running["slow"], world.cloud.release = stray, lambda *_: None
+    world.advance(61)
+    (first,) = world.call(Why()).causes
+    world.advance(70)
+    (cause,) = world.call(Why()).causes
+    assert cause.summary == world.status()["model"]["model-status"]["message"]
+    assert cause.summary.endswith("of cloud simulated/one: the cloud still has slow: Erasing")
+    assert parse_duration(cause.chain[0].message[4:]) >= 70
+    assert (first.severity, world.progress().failures) == ("waiting", ())
+    del world.cloud.running["slow"]
+    world.advance(11)
+    assert world.call(Why()).causes == ()
+
+
+def test_an_unknown_instance_is_a_warning_of_the_controllers_model_until_it_has_gone(world):
+    world.call(AddMachines())
+    world.settle()
+    world.cloud.running["odd"] = replace(world.cloud.running["i-1"], id="odd", token="other")
+    world.advance(61)
+    (cause,) = world.call(Why(), model="controller").causes
+    assert cause.severity == "warning" and cause.summary.endswith("on record for odd")
+    assert "audit --fix" in cause.advice and "odd" in world.cloud.running
+    assert world.call(Why()).causes == ()
+    world.call(Audit(fix=True))
+    world.settle()
+    assert world.call(Why(), model="controller").causes == ()

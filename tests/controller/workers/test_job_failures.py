@@ -6,6 +6,7 @@ from typing import get_args
 import pytest
 
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
+from grigri.controller import timeouts
 from grigri.controller.api.monitoring import scrape
 from grigri.controller.workers import jobs
 from grigri.store.records.jobs import Job, JobKind
@@ -13,6 +14,7 @@ from grigri.wire.machines import AddMachines, Audit
 from grigri.wire.models import AddModel, DestroyModel, SetModelConfig
 from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.why import Why
+from tests.support.waiting import eventually
 from tests.support.world import PLAIN
 
 
@@ -131,3 +133,26 @@ def test_every_kind_of_job_keeps_its_error_until_it_succeeds(world, monkeypatch)
     world.advance(5)
     with world.engine.model(world.uuid) as model:
         assert {(job.attempts, job.error) for job in model.find(Job)} == {(0, "")}
+
+
+@pytest.mark.parametrize(
+    ("call", "purpose"),
+    [("instances", "poll the instances of cloud simulated/one"), ("launch", "provision machine 0")],
+)
+def test_a_call_that_hangs_shows_until_it_is_answered(world, monkeypatch, call, purpose):
+    def hanging(*arguments):
+        delattr(world.cloud, call)
+        seen.extend(eventually(lambda: waits() and waits()[0][0] == said and waits()))
+        return getattr(world.cloud, call)(*arguments)
+
+    def waits():
+        causes = world.call(Why("0")).causes
+        return [(it.summary, it.chain[0].message) for it in causes if it.chain[0].kind == "job"]
+
+    seen, said = [], f"waiting to {purpose}: the cloud has not answered"
+    monkeypatch.setattr(timeouts, "SLOW_SECONDS", 0)  # The job still counts from the real limit.
+    setattr(world.cloud, call, hanging)
+    world.call(AddMachines())
+    world.advance(61)
+    assert seen == [(said, "for 30s")]
+    assert (world.call(Why()).causes, note(world)) == ((), "")

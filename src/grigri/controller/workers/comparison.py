@@ -121,6 +121,11 @@ def _pair(
     own = booted or recorded
     vanished = own is None and has_vanished(machine, listed_at)
     result.pairings.append(Pairing(uuid, machine, own, vanished))
+    result.strays += [
+        Stray("duplicate", each, "the cloud is still releasing it", uuid, machine.id)
+        for each in found
+        if each.state == "releasing" and each.id != machine.instance_id
+    ]
     for each in (each for each in live if each is not own):
         stray = partial(Stray, "duplicate", each, model=uuid, machine=machine.id)
         if own and (booted or (machine.failed and not machine.hostname)):

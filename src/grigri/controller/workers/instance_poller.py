@@ -2,8 +2,8 @@
 
 It copies each instance's state and addresses into status. What it finds to release or to tidy
 becomes a job of its own, so that a failure there holds up nothing else. An instance with an unknown
-token is left alone: it may belong to a store that is newer than this one. Its jobs are stored under
-the kind `survey`.
+token is only reported: it may belong to a store that is newer than this one. Its jobs are stored
+under the kind `survey`.
 """
 
 from collections.abc import Collection
@@ -14,6 +14,7 @@ from grigri.controller.engine import Engine
 from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.comparison import Pairing, Stray, compare
 from grigri.controller.workers.failures import Batch
+from grigri.controller.workers.job_queue import Wait
 from grigri.controller.workers.releasing import StillReleasing, release
 from grigri.domain.errors import Conflict
 from grigri.operations.machines import instances
@@ -76,6 +77,8 @@ def poll_instances(engine: Engine, owner: str, binding: str) -> float | None:
                 observe(engine, pairing)
         for stray in (each for each in strays if each.verdict != "too early"):
             _start(engine, [stray.model, owner], "release", f"{stray.instance.token} {binding}")
+        if len(strays) < len(found.strays):
+            _start(engine, [owner], "unknown-instances", binding)
         last_retired = _watch_retired(engine, owner, cloud, binding, has_strays=bool(strays))
     now, machines = engine.database.clock(), [each.machine for each in found.pairings]
     if any(machine.boot_deadline for machine in machines):
@@ -99,31 +102,40 @@ def observe(engine: Engine, pairing: Pairing) -> None:
                 instances.record_observation(scope.model(pairing.model), machine, observed)
 
 
-def release_strays(engine: Engine, _uuid: str, subject: str) -> float | None:
+def release_strays(engine: Engine, _uuid: str, subject: str) -> Wait | None:
     """A job: release what is not wanted under one launch token. It decides afresh each time."""
     token, _, binding = subject.partition(" ")
     if (cloud := _cloud_of(engine, binding)) is None:
         return None
-    found, again = compare(engine, cloud, binding, token), None
+    found, waits = compare(engine, cloud, binding, token), []
     for pairing in found.pairings if found.strays else ():
         observe(engine, pairing)  # first, as the stray may be the instance on record
     with Batch() as batch:
         for stray in found.strays:
             with batch.item(stray.instance.id):
-                if not _is_done_with(cloud, stray):
-                    again = engine.database.clock() + _WHILE_RELEASING
-    return again
+                try:
+                    _release_stray(cloud, stray)
+                except StillReleasing as slow:
+                    waits.append(slow.cause)
+    return Wait("; ".join(waits), engine.database.clock() + _WHILE_RELEASING) if waits else None
 
 
-def _is_done_with(cloud: Cloud, stray: Stray) -> bool:
+def _release_stray(cloud: Cloud, stray: Stray) -> None:
     if stray.verdict == "doubtful":
         raise Conflict(stray.reason)
     if stray.verdict == "release" and stray.kind != "unknown":
-        try:
-            release(cloud, stray.instance.id, stray.instance.token)
-        except StillReleasing:
-            return False
-    return True
+        release(cloud, stray.instance.id, stray.instance.token)
+
+
+def watch_unknown(engine: Engine, _owner: str, binding: str) -> Wait | None:
+    """A job: name the instances that only a user may release, for as long as there are any."""
+    if (cloud := _cloud_of(engine, binding)) is None:
+        return None
+    strays = compare(engine, cloud, binding).strays
+    if not (names := sorted(each.instance.id for each in strays if each.kind == "unknown")):
+        return None
+    reason = f"a user must decide, as no launch is on record for {', '.join(names)}"
+    return Wait(reason, engine.database.clock() + _EVERY)
 
 
 def tidy(engine: Engine, _owner: str, binding: str) -> None:

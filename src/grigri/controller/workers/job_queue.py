@@ -26,6 +26,7 @@ _WORKERS_AT_PROVIDERS: dict[JobKind, int] = {
     "release": 4,
     "survey": 4,
     "tidy": 2,
+    "unknown-instances": 2,
     "volume": 8,
 }
 _WORKERS_IN_STORE = 2
@@ -39,6 +40,14 @@ class DueJob:
     model: str
     kind: JobKind
     subject: str
+
+
+@dataclass(frozen=True)
+class Wait:
+    """The result of a job that cannot go on yet, through no failure."""
+
+    reason: str
+    again: float
 
 
 def due_jobs(engine: Engine) -> tuple[list[DueJob], float | None]:

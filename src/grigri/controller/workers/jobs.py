@@ -11,13 +11,20 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from grigri.controller.engine import Engine
 from grigri.controller.metrics import counted_job
+from grigri.controller.timeouts import SLOW_SECONDS, while_slow
 from grigri.controller.workers.failures import cause_of
 from grigri.controller.workers.firewall_and_profiles import apply_firewall, apply_profiles
-from grigri.controller.workers.instance_poller import poll_instances, release_strays, tidy
-from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, due_jobs, startable
+from grigri.controller.workers.instance_poller import (
+    poll_instances,
+    release_strays,
+    tidy,
+    watch_unknown,
+)
+from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, Wait, due_jobs, startable
 from grigri.controller.workers.presence import check_presence
 from grigri.controller.workers.provisioner import provision
 from grigri.controller.workers.remote_relations import sync_remote_relations
@@ -25,7 +32,7 @@ from grigri.controller.workers.timekeeper import TICK_SECONDS, Timekeeper
 from grigri.controller.workers.volumes import reconcile_volume
 from grigri.domain.errors import GrigriError, Interrupted, NotFound
 from grigri.operations.access import lost_access
-from grigri.operations.job_failures import record_failure, record_success
+from grigri.operations.job_failures import record_failure, record_success, record_wait
 from grigri.operations.models import pruning
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.removal import requests
@@ -40,7 +47,7 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
 from grigri.store.transaction import Transaction
 
-Handler = Callable[[Engine, str, str], float | None]
+Handler = Callable[[Engine, str, str], float | Wait | None]
 
 _PAUSE_AFTER_FAULT = 5.0
 _PAUSE_AFTER_INTERRUPTION = 0.5
@@ -73,6 +80,7 @@ _HANDLERS: dict[JobKind, Handler] = {
     "release": release_strays,
     "survey": poll_instances,
     "tidy": tidy,
+    "unknown-instances": watch_unknown,
     "volume": reconcile_volume,
 }
 
@@ -83,9 +91,10 @@ def run_job(engine: Engine, due: DueJob) -> None:
             before = model.get(Job, due.kind, due.subject)
         if before is None or before.due > model.now:
             return
+        outer = while_slow.set(partial(_waiting_for_cloud, engine, due, before))
         try:
             with counted_job(due.kind):
-                again = _HANDLERS[due.kind](engine, due.model, due.subject)
+                result = _HANDLERS[due.kind](engine, due.model, due.subject)
         except Interrupted:
             raise
         except Exception as error:
@@ -94,10 +103,30 @@ def run_job(engine: Engine, due: DueJob) -> None:
             cause = cause_of(error)
             _log.error("the %s job of %r failed: %s", due.kind, due.subject, cause)
             with _recording(engine, due, changes_status=True) as model:
+                if before.waiting:
+                    record_wait(model, before, "", 0)
                 record_failure(model, before, cause)
             return
-        with _recording(engine, due, changes_status=before.attempts > 0) as model:
+        finally:
+            while_slow.reset(outer)
+        reason, again = (result.reason, result.again) if isinstance(result, Wait) else ("", result)
+        is_news = reason != before.waiting
+        with _recording(engine, due, changes_status=is_news or before.attempts > 0) as model:
+            if is_news:
+                record_wait(model, before, reason, before.waiting_since or model.now)
             record_success(model, before, again)
+
+
+@contextmanager
+def _waiting_for_cloud(engine: Engine, due: DueJob, before: Job) -> Iterator[None]:
+    def record(reason: str, since: float) -> None:
+        # The call is seen to its end, even if the store is away or the model has gone.
+        with suppress(GrigriError), _recording(engine, due, changes_status=True) as model:
+            record_wait(model, before, reason, since)
+
+    record("the cloud has not answered", engine.database.clock() - SLOW_SECONDS)
+    yield
+    record(before.waiting, before.waiting_since)
 
 
 @contextmanager

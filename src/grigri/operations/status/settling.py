@@ -179,8 +179,10 @@ def _check_controller(model: ModelScope, names: tuple[str, ...], found: _Finding
     persistent = [each for each in failing_jobs(model) if each.is_persistent]
     if model.record.life == "dying":
         persistent = [each for each in persistent if each.holds_up_removal]
-    for each in concerning(model, persistent, names):
-        (found.pending if each.is_being_retried else found.failures).append(each.message)
+    is_wanted = concerning(model, names if persistent else ())
+    for each in persistent:
+        if is_wanted(each.job):
+            (found.pending if each.is_being_retried else found.failures).append(each.message)
     for cause in node_causes(model):
         if not names or cause.chain[0].entity in names:
             found.pending.append(cause.summary)

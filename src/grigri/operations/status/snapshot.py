@@ -19,7 +19,7 @@ from grigri.operations.derived_status import (
     relation_status,
     workload_status,
 )
-from grigri.operations.job_failures import failures_to_show
+from grigri.operations.job_failures import failures_to_show, wait_summary, waiting_jobs
 from grigri.operations.models.models import model_status
 from grigri.operations.networking.spaces import bindings_of, spaces_by_subnet
 from grigri.operations.offers.lookup import ActiveOffer, active_offers, saas_status
@@ -91,7 +91,7 @@ def _model(model: ModelScope) -> ModelStatus:
         uuid=record.uuid,
         owner=record.owner,
         life=record.life,
-        status=_with_job_failures(model, model_status(model)),
+        status=_with_job_notes(model, model_status(model)),
         controller=model.controller.name,
         controller_uuid=model.controller.uuid,
         cloud=cloud.name,
@@ -101,11 +101,13 @@ def _model(model: ModelScope) -> ModelStatus:
     )
 
 
-def _with_job_failures(model: ModelScope, status: StatusInfo) -> StatusInfo:
-    if not (failures := failures_to_show(model)):
+def _with_job_notes(model: ModelScope, status: StatusInfo) -> StatusInfo:
+    notes = [each.message for each in failures_to_show(model)]
+    notes += map(wait_summary, waiting_jobs(model))
+    if not notes:
         return status
-    more = f"and {len(failures) - 1} more" if failures[1:] else ""
-    parts = status.message, failures[0].message, more
+    more = f"and {len(notes) - 1} more" if notes[1:] else ""
+    parts = status.message, notes[0], more
     return replace(status, message="; ".join(filter(None, parts)))
 
 

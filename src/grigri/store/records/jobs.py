@@ -21,11 +21,12 @@ JobKind = Literal[
     "secrets",
     "survey",
     "tidy",
+    "unknown-instances",
     "volume",
 ]
 
 
-@table("jobs", key="kind subject", indexes=["kind due", "attempts"], quiet=True)
+@table("jobs", key="kind subject", indexes=["kind due", "attempts", "waiting_since"], quiet=True)
 @dataclass(frozen=True)
 class Job:
     kind: JobKind
@@ -35,6 +36,8 @@ class Job:
     attempts: int = 0  # those that have failed since it last succeeded
     error: str = ""  # of the last of them
     failing_since: float = 0  # the time of the first
+    waiting: str = ""  # why it cannot go on, when that is no failure
+    waiting_since: float = 0
 
 
 sa.Index(None, columns(Job).due)

@@ -1,15 +1,15 @@
-"""What is wrong with the controller's own work: a job that fails, or a node that is down."""
+"""What is wrong with the controller's own work: a job that fails or waits, or a node down."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import sqlalchemy as sa
 
 from grigri.domain.times import format_duration
 from grigri.operations.controller.nodes import nodes_in_status
-from grigri.operations.job_failures import JobFailure
+from grigri.operations.job_failures import JobFailure, failures_to_show, wait_summary, waiting_jobs
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
-from grigri.store.records.jobs import JobKind
+from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.machines import Machine
 from grigri.store.tables import columns
 from grigri.wire.nodes import NodeInfo
@@ -24,7 +24,27 @@ _ADVICE = {
 }
 
 
-def job_cause(failure: JobFailure) -> Cause:
+def job_causes(model: ModelScope, names: Collection[str]) -> list[Cause]:
+    failures, waits = failures_to_show(model), waiting_jobs(model)
+    if not failures and not waits:
+        return []
+    is_wanted = concerning(model, names)
+    causes = [_failure_cause(each) for each in failures if is_wanted(each.job)]
+    return causes + [_wait_cause(job, model.now) for job in waits if is_wanted(job)]
+
+
+def _wait_cause(job: Job, now: float) -> Cause:
+    link = Link(job.kind, "job", "waiting", f"for {format_duration(now - job.waiting_since)}")
+    if job.kind != "unknown-instances":
+        return Cause("waiting", wait_summary(job), (link,))
+    advice = (
+        "They may be newer than a backup that was restored, so they are kept. 'grigri audit' "
+        "lists them, and 'grigri audit --fix' destroys them, with their data."
+    )
+    return Cause("warning", wait_summary(job), (link,), advice=advice)
+
+
+def _failure_cause(failure: JobFailure) -> Cause:
     job = failure.job
     again = "now" if failure.is_being_retried else f"in {format_duration(job.due - failure.now)}"
     lasted = format_duration(failure.now - job.failing_since)
@@ -39,12 +59,10 @@ def job_cause(failure: JobFailure) -> Cause:
     )
 
 
-def concerning(
-    model: ModelScope, failures: list[JobFailure], names: Collection[str]
-) -> list[JobFailure]:
-    """Those that are about the named entities, their machines, or those machines' clouds."""
-    if not failures or not names:
-        return failures
+def concerning(model: ModelScope, names: Collection[str]) -> Callable[[Job], bool]:
+    """Tells if a job is about the named entities, their machines, or those machines' clouds."""
+    if not names:
+        return lambda _job: True
     named = sa.or_(*(each.in_(names) for each in (_UNIT.name, _UNIT.application, _UNIT.machine)))
     hosts = model.exists_for(Unit, _UNIT.machine == _MACHINE.id, named)
     machines = model.pluck(Machine, lambda m: (m.id, m.site), _MACHINE.id.in_(names) | hosts)
@@ -52,7 +70,7 @@ def concerning(
     sites = {site for _, site in machines}
     # A relation's number may also be a machine's.
     wanted: dict[JobKind, Collection[str]] = {"survey": sites, "force-relation": ()}
-    return [each for each in failures if each.job.subject in wanted.get(each.job.kind, subjects)]
+    return lambda job: job.subject in wanted.get(job.kind, subjects)
 
 
 def node_causes(model: ModelScope) -> list[Cause]:

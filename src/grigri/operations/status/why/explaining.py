@@ -9,10 +9,9 @@ import sqlalchemy as sa
 
 from grigri.domain.names import is_machine
 from grigri.operations.controller.nodes import nodes_in_status
-from grigri.operations.job_failures import failures_to_show
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
-from grigri.operations.status.why.controller import concerning, job_cause, node_causes
+from grigri.operations.status.why.controller import job_causes, node_causes
 from grigri.operations.status.why.removals import MAX_SUSPECTS
 from grigri.operations.status.why.root_causes import RootCauseSearch
 from grigri.operations.tasks.tasks import receiving_unit
@@ -90,7 +89,7 @@ def explain(model: ModelScope, request: Why) -> Explanation:
         search.follow_storage(each)
     for relation in chain(*relations):
         search.follow_relation(relation)
-    search.add(*nodes, *map(job_cause, concerning(model, failures_to_show(model), names)))
+    search.add(*nodes, *job_causes(model, names))
 
     causes = search.causes(_partly_read(model, question, units[0]))
     sizes = [*map(len, machines), *map(len, units), *map(len, storage), *map(len, relations)]
