@@ -48,6 +48,12 @@ def return_freed_memory() -> None:
         _libc.mallopt(_M_TRIM_THRESHOLD, 2 * 1024 * 1024)
 
 
+def trim_heap() -> None:
+    """Have glibc give back the free pages between the blocks that are in use, too."""
+    if hasattr(_libc, "gnu_get_libc_version"):
+        _libc.malloc_trim(0)
+
+
 def _checked(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

@@ -1,11 +1,17 @@
 """What a controller that runs for months lets go of."""
 
+import asyncio
+import gc
 import subprocess
 import sys
 import weakref
+from unittest.mock import Mock
 
 import pytest
+import uvicorn
+from uvicorn.server import ServerState
 
+from grigri.controller.daemon.server import HttpConnection
 from grigri.controller.engine import Engine
 from grigri.domain.cloud import CloudSpec
 from grigri.wire.applications import Deploy
@@ -31,6 +37,20 @@ assert freed.wait(60)
 @pytest.mark.slow
 def test_a_cycle_is_freed_though_nothing_more_is_allocated():
     subprocess.run([sys.executable, "-c", OLD_CYCLE], check=True)
+
+
+def test_an_idle_connection_that_is_reset_is_freed_before_its_time_is_up():
+    async def reset():
+        config = uvicorn.Config(Mock(), log_config=None, ws="none", timeout_keep_alive=3600)
+        connection = HttpConnection(config, ServerState(), {})
+        connection.connection_made(Mock(is_closing=lambda: False, get_extra_info=lambda *_: None))
+        connection.on_response_complete()
+        connection.connection_lost(ConnectionResetError())
+        connection = weakref.ref(connection)
+        gc.collect()
+        assert connection() is None
+
+    asyncio.run(reset())
 
 
 def test_the_providers_of_earlier_credentials_are_freed(world):

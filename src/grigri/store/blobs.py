@@ -32,7 +32,10 @@ def save_blob(database: Database, blob: Blob, content: BinaryIO) -> None:
     for number, data in enumerate(iter(lambda: content.read(_CHUNK_BYTES), b"")):
         fingerprint.update(data)
         with database.write() as session:
-            Transaction(session).put(BlobChunk(blob.digest, number, data))
+            store = Transaction(session)
+            store.put(BlobChunk(blob.digest, number, data))
+            # On each connection SQLite keeps a statement's last arguments, so these replace them.
+            store.delete(store.insert(BlobChunk(blob.digest, -1, b"")))
     with database.write() as session:
         Transaction(session).update(blob, complete=True, fingerprint=fingerprint.hexdigest())
 

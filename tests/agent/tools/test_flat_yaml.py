@@ -44,8 +44,9 @@ def test_it_agrees_with_pyyaml_or_gives_up():
 
 
 @pytest.mark.parametrize("value", ["QUJD", "a word ", json.dumps({"a": "b c"}), "line\n", "é \t"])
-def test_a_large_value_takes_no_call_for_each_character(value):
-    settings = {"key": value * (5000 // len(value))}
+@pytest.mark.parametrize("size", [1000, 10_000])
+def test_a_large_value_takes_no_call_for_each_character(value, size):
+    settings = {"key": value * (size // len(value))}
     content = yaml.safe_dump(settings).encode()
     assert parse_settings(content) == settings
     assert work_of(lambda: parse_settings(content))["calls"] < 100 + 4 * content.count(b"\n")

@@ -38,6 +38,7 @@ def bytes_written():
     return int(Path("/proc/thread-self/io").read_text().partition("wchar:")[2].split()[0])
 
 
+@pytest.mark.slow
 def test_a_hook_writes_as_much_among_ten_times_the_members(tmp_path):
     def written(count):
         journal, members = Journal(tmp_path / str(count) / "journal.json"), many(count)

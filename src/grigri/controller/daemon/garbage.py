@@ -8,6 +8,8 @@ import gc
 import threading
 import time
 
+from grigri.linux import trim_heap
+
 # Rarer than Python's own, under which a large status spends much of its time collecting.
 _THRESHOLDS = (10_000, 10, 10)
 _SHORTEST_PAUSE = 5.0
@@ -26,4 +28,5 @@ def _collect_forever() -> None:
         time.sleep(max(_SHORTEST_PAUSE, _PAUSE_FACTOR * spent))
         began = time.thread_time()
         gc.collect()
+        trim_heap()
         spent = time.thread_time() - began

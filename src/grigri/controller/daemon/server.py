@@ -12,6 +12,7 @@ from typing import Any, cast
 import uvicorn
 import uvloop
 from starlette.types import Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from grigri.controller.api.application import Api
 from grigri.controller.api.raw_routes import RAW_ROUTES
@@ -55,6 +56,14 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         pass
+
+
+class HttpConnection(HttpToolsProtocol):
+    def connection_lost(self, exc: Exception | None) -> None:
+        """After a reset uvicorn leaves its idle timer running, and that holds the TLS buffers."""
+        super().connection_lost(exc)
+        if self.timeout_keep_alive_task:
+            self.timeout_keep_alive_task.cancel()
 
 
 def serve(
@@ -137,7 +146,7 @@ def _server(
         config = uvicorn.Config(
             RequestMetrics(answer, _paths()),
             ssl_certfile=identity and path_of(file),
-            http="httptools",
+            http=HttpConnection,
             ws=cast("type[asyncio.Protocol]", _web_socket),
             ws_max_size=MAX_MESSAGE_BYTES,
             ws_per_message_deflate=False,
