@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -11,7 +12,8 @@ from grigri.clouds.protocol import PassingFailure
 from grigri.controller.workers import provisioner
 from grigri.store import fencing
 from grigri.wire.applications import Deploy, RemoveApplications
-from grigri.wire.machines import AddMachines
+from grigri.wire.machines import AddMachines, RemoveMachines
+from tests.simulation.cloud import Provider
 from tests.simulation.invariants import Violation
 from tests.simulation.run import Run
 from tests.simulation.weather import CALM
@@ -89,6 +91,26 @@ def test_a_backup_from_any_step_of_a_launch_is_restored_to_one_instance():
             run.backups.restore(backup)
 
     assert at_every_step(restore, "backup_at") > 10
+
+
+def test_a_node_that_wakes_to_a_failed_release_finds_itself_expelled():
+    def release_late(run):
+        def wake_after_the_removal(provider, token):
+            with mock.patch.object(Provider, "find", find):
+                provider._process.paused = True
+                run.cluster.meanwhile()
+                provider._process.paused = False
+            assert not run.store.rows("SELECT 1 FROM machines WHERE id = '0'")
+            raise PassingFailure("busy")
+
+        run.users.insist(AddMachines())
+        run.converge()
+        run.users.insist(RemoveMachines(("0",)))
+        find = Provider.find
+        with mock.patch.object(Provider, "find", wake_after_the_removal):
+            run.advance(0)
+
+    Run(0, weather=CALM).play(release_late)
 
 
 def test_a_volume_that_is_made_after_it_was_destroyed_is_destroyed_again():

@@ -220,7 +220,8 @@ class _Provisioning:
                 machine = model.one(Machine, self.name)
                 return launches.record_releasing(model, machine, slow.instance.message).retry_at
         except Exception as error:
-            with self.engine.model(self.uuid) as model:
+            # As a writer, for a node that was expelled meanwhile may find the machine gone.
+            with self.engine.model(self.uuid, writes=True) as model:
                 machine = model.one(Machine, self.name)
             if not may_abandon(machine):
                 return self._not_released(error)
