@@ -55,6 +55,7 @@ LIMITS = {
     "Tags": resource_tags.MAX_TAGS,
     "`cloudinit-userdata`": settings.MAX_USERDATA_BYTES,
     "Characters in any other": model_config.MAX_VALUE_LENGTH,
+    "Unknown model settings": model_config.MAX_UNKNOWN_KEYS,
     "Characters in an entity's": annotations.MAX_CHARACTERS,
     "One databag": bags.MAX_BAG_BYTES,
     "A unit's state": AgentLimits.charm_state_bytes,

@@ -20,5 +20,5 @@ class Ground:
     quick_base: Base | None = None  # for launches in which nothing has to boot
     admit: Callable[[], object] = lambda: None  # lets a controller in again after `clear`
     has_directives: bool = True
-    bogus_directive: str = r'"bogus"; it takes'  # a pattern for its refusal
+    bogus_directive: str = r'"bogus".*; it takes'  # a pattern for its refusal
     room: int = 2  # for how many instances
