@@ -125,6 +125,7 @@ class Instance:
     message: str = ""  # the provider's own words for the state
     addresses: tuple[str, ...] = ()  # the one that users should reach comes first
     hardware: dict[str, str] = field(default_factory=dict)  # arch, cores, mem, …
+    id_is_lost: bool = False  # `id` is a substitute, and only the token tells whose it is
 
 
 class Cloud(CloudRules, Protocol):

@@ -184,3 +184,15 @@ def test_an_unknown_instance_is_a_warning_of_the_controllers_model_until_it_has_
     world.call(Audit(fix=True))
     world.settle()
     assert world.call(Why(), model="controller").causes == ()
+
+
+def test_an_instance_whose_id_is_lost_is_known_by_its_token(world, fix):
+    world.call(AddMachines())
+    world.settle()
+    lost = replace(world.cloud.running["i-1"], id="unknown", addresses=(), id_is_lost=True)
+    world.cloud.instances = lambda: [lost]
+    world.advance(125)
+    fix()
+    machine = world.machine("0")
+    assert (machine["instance-id"], machine["juju-status"]["current"]) == ("i-1", "started")
+    assert world.call(Audit()).findings == []

@@ -101,7 +101,7 @@ class LocalCloud:
 
     def enter_command(self, instance_id: str) -> list[str]:
         for box in self._sandboxes():
-            if box.record.id == instance_id:
+            if box.record.has_id(instance_id):
                 return box.enter_command()
         raise PermanentFailure(f"the local cloud has no instance {quoted(instance_id)}")
 
@@ -142,7 +142,7 @@ class LocalCloud:
 
     def release(self, instance_id: str, token: str | None = None) -> None:
         for box in self._sandboxes():
-            if box.record.id == instance_id and token in (None, box.record.token):
+            if box.record.has_id(instance_id) and token in (None, box.record.token):
                 with _os_errors_as_transient():
                     box.destroy(self._identity)
 

@@ -10,10 +10,10 @@ import os
 import platform
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from ipaddress import IPv4Address
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -26,6 +26,7 @@ from grigri.durable import write_durably
 from grigri.file_locks import locked
 
 _CONFIG_FILE = "plan.json"
+_LOST_HOSTNAME = "unknown"
 
 
 class BootConfig(TypedDict):
@@ -56,6 +57,15 @@ class Record:
     @property
     def id(self) -> str:
         return f"{self.hostname}-{self.token[:8]}"
+
+    @property
+    def id_is_lost(self) -> bool:
+        return isinstance(self, DamagedRecord) and self.hostname == _LOST_HOSTNAME
+
+    def has_id(self, instance_id: str) -> bool:
+        if self.id_is_lost:
+            return instance_id.endswith(f"-{self.token[:8]}")
+        return instance_id == self.id
 
 
 @dataclass(frozen=True)
@@ -115,14 +125,12 @@ class Sandbox:
         if isinstance(record, DamagedRecord):
             message += f"; {record.fault}"
         addresses = (record.address,) if record.address else ()
-        return Instance(record.id, record.token, state, message, addresses, _hardware())
+        instance = Instance(record.id, record.token, state, message, addresses, _hardware())
+        return replace(instance, id_is_lost=record.id_is_lost)
 
     def _awaits_mask(self) -> bool:
         """Whether a release that had no masks booted it. The supervisor marks the first mask."""
-        try:
-            is_due = json.loads(self._config_file.read_text()).get("masked", False)
-        except (FileNotFoundError, ValueError):  # being booted or removed
-            return False
+        is_due = bool(_read_config(self._folder).get("masked"))
         return is_due and not (self._folder / "masked").exists()
 
     def register(self) -> None:
@@ -149,7 +157,7 @@ class Sandbox:
 
     def renew_supervisor(self, config: BootConfig) -> None:
         """Have a new supervisor do the next boot, if the one that runs knows nothing of masks."""
-        is_older = config["masked"] and "masked" not in json.loads(self._config_file.read_text())
+        is_older = config["masked"] and "masked" not in _read_config(self._folder)
         if is_older and (older := self._job.find("keeper.py")):  # as that release named it
             write_durably(self._config_file, json.dumps(config).encode(), 0o644)
             self._job.add([*script_command("supervisor.py"), str(self._folder), str(older)])
@@ -191,13 +199,19 @@ def _read_record(file: Path) -> Record:
     return record
 
 
+def _read_config(folder: Path) -> dict[str, Any]:
+    """The last boot's. Empty if it is damaged, or its machine is being booted or removed."""
+    try:
+        return msgspec.json.decode((folder / _CONFIG_FILE).read_bytes(), type=dict[str, Any])
+    except (OSError, ValueError, msgspec.DecodeError):
+        return {}
+
+
 def _salvage(file: Path, error: Exception) -> DamagedRecord:
     """The last boot's config has the name and the address, so the instance keeps its id."""
-    try:
-        config = json.loads((file.with_suffix("") / _CONFIG_FILE).read_text())
-        hostname, address = config["hostname"], config["address"].partition("/")[0]
-    except (OSError, ValueError, LookupError, TypeError):
-        hostname, address = "unknown", ""
+    config = _read_config(file.with_suffix(""))
+    hostname = str(config.get("hostname") or _LOST_HOSTNAME)
+    address = str(config.get("address") or "").partition("/")[0]
     fault = f"cannot read its record {file} ({error}): repair that, or remove the machine"
     return DamagedRecord(file.stem, hostname, address, fault=fault)
 

@@ -7,7 +7,7 @@ stray, so a launch in between is taken for neither. In doubt, an instance is kep
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -114,6 +114,7 @@ def _pair(
     if machine.instance_id is None:  # Its launch is under way, and may yet claim any of them.
         result.pairings.append(Pairing(uuid, machine, None))
         return
+    found = [replace(each, id=machine.instance_id) if each.id_is_lost else each for each in found]
     live = [each for each in found if each.state != "releasing"]
     recorded = next((each for each in live if each.id == machine.instance_id), None)
     others = [each for each in live if each is not recorded]
