@@ -92,3 +92,11 @@ def test_a_node_that_is_still_listed_after_its_destruction_is_not_yet_released(d
     (node,) = asked
     driver.nl.remove(node)
     release(cloud, instance.id, instance.token)
+
+
+def test_destroyed_nodes_are_forgotten(driver, tmp_path, monkeypatch):
+    monkeypatch.setattr("grigri.clouds.libcloud_base._DESTROY_SECONDS", 0)
+    cloud = provider(driver, "ours", tmp_path)
+    for _ in range(3):
+        cloud.release(cloud.launch(machine()).id)
+    assert len(cloud._destroyed) == 1

@@ -190,7 +190,10 @@ class LibcloudCloud(ABC):
     def _destroy_once(self, driver: Driver, instance: Instance) -> None:
         if not self._is_releasing(instance):
             self.destroy(driver, instance)
-            self._destroyed[instance.token + instance.id] = time.monotonic()
+            now = self._destroyed[instance.token + instance.id] = time.monotonic()
+            for key, since in self._destroyed.copy().items():
+                if since + _DESTROY_SECONDS < now:
+                    self._destroyed.pop(key, None)
 
     def _is_releasing(self, instance: Instance) -> bool:
         since = self._destroyed.get(instance.token + instance.id)

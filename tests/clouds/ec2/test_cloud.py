@@ -307,3 +307,12 @@ def test_the_known_regions_are_botocores():
     }
     for name, partition in {"aws": "aws", "aws-china": "aws-cn", "aws-gov": "aws-us-gov"}.items():
         assert known[name] == set(Session().get_available_regions("ec2", partition))
+
+
+def test_a_released_instance_is_forgotten_once_it_is_no_longer_listed(ec2, cloud, monkeypatch):
+    monkeypatch.setattr("grigri.clouds.ec2.instances._LAG_SECONDS", 0)
+    for _ in range(3):
+        cloud.release(cloud.launch(machine()).id)
+    assert cloud.instances() == [] and len(cloud._instances._released) == 3
+    monkeypatch.setattr(cloud._instances, "_listed", lambda _: [])  # as after an hour or so
+    assert cloud.instances() == [] and not cloud._instances._released

@@ -357,3 +357,10 @@ def test_a_wrong_endpoint_is_refused_with_the_right_form(maas, tmp_path):
 def test_a_controller_that_has_only_its_loopback_is_told_so(cloud):
     with pytest.raises(PermanentFailure, match="no address that its machines can reach"):
         cloud.controller_addresses(["127.0.0.1:17070"])
+
+
+def test_only_the_last_launch_on_a_node_is_remembered(maas, cloud):
+    for _ in range(3):
+        instance = cloud.launch(machine(directive="node-3"))
+        cloud.release(instance.id, instance.token)
+    assert cloud._allocations._seen == {instance.id: instance.token}

@@ -6,7 +6,7 @@ memory is gone, and the launch's ClientToken alone keeps a second instance from 
 
 import gzip
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from grigri.clouds.ec2.api import Api, Json, tagging, tags_of
 from grigri.clouds.ec2.selection import Selection
@@ -43,6 +43,8 @@ class Instances:
         where = {f"tag:{TOKEN}": token, "instance-id": instance_id}
         listed = self._listed({name: value for name, value in where.items() if value is not None})
         known = self._recent() | {each["InstanceId"]: each for each in listed}
+        if token is None and instance_id is None:
+            self._forget_released(known)
         return [
             each
             for name, each in known.items()
@@ -73,6 +75,11 @@ class Instances:
         own = {**where, f"tag:{CONTROLLER}": self._controller}
         reservations = self._api.listing("describe_instances", "Reservations", own)
         return [each for reservation in reservations for each in reservation["Instances"]]
+
+    def _forget_released(self, listed: Container[str]) -> None:
+        for name, until in self._released.copy().items():
+            if until < time.monotonic() and name not in listed:
+                self._released.pop(name, None)
 
     def _recent(self) -> dict[str, Json]:
         for name, (until, _) in self._fresh.copy().items():

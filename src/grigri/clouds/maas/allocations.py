@@ -9,7 +9,6 @@ owner.
 
 import re
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -29,7 +28,7 @@ class Allocations:
     def __init__(self, api: Api, controller_uuid: str) -> None:
         self._api = api
         self._controller = controller_uuid
-        self._seen: defaultdict[str, set[str]] = defaultdict(set)  # system ids by token
+        self._seen: dict[str, str] = {}  # the last token of each node, by system id
         self._deployed: dict[str, tuple[float, dict[str, str], str | None]] = {}
         self._has_listed = False
 
@@ -42,7 +41,7 @@ class Allocations:
 
     def note(self, node: Node, token: str) -> None:
         """Remember it, so that `of_launch` finds it without reading every node of the user."""
-        self._seen[token].add(node.system_id)
+        self._seen[node.system_id] = token
 
     def of_launch(self, token: str) -> list[Node]:
         if not self._has_listed:
@@ -50,7 +49,8 @@ class Allocations:
         nodes = self._named(token)
         for node in nodes:
             self.note(node, token)
-        for system_id in sorted(self._seen.get(token, set()) - {each.system_id for each in nodes}):
+        seen = {system_id for system_id, held in self._seen.copy().items() if held == token}
+        for system_id in sorted(seen - {each.system_id for each in nodes}):
             nodes += [node for node, held in self.by_id(system_id) if held == token]
         return nodes
 
