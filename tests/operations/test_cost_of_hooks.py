@@ -6,6 +6,7 @@ import shutil
 import tracemalloc
 from collections import Counter
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
@@ -18,6 +19,8 @@ from grigri.agent.tools import TOOLS
 from grigri.agent.tools.command import Caller
 from grigri.agent.unit.local_state import LocalState
 from grigri.controller.api.dry_runs import MAX_STATEMENTS_IN_PLACE
+from grigri.domain.charm import Option
+from grigri.domain.ports import OpenPort, parse_port_range
 from grigri.domain.secrets import ID_LENGTH
 from grigri.operations.models.pruning import prune
 from grigri.store.database import sqlite_url
@@ -28,10 +31,11 @@ from grigri.wire.agent import Activity, FinishTask, ReportUnits, StartTask, Unit
 from grigri.wire.applications import AddUnits, Integrate, SetConfig
 from grigri.wire.codec import decode, encode
 from grigri.wire.details import ShowStatusLog
-from grigri.wire.hooks import EnterRelation, HookWrites, ReadBags, SetStatus
+from grigri.wire.hooks import EnterRelation, HookWrites, ReadBags, SetLeaderSettings, SetStatus
 from grigri.wire.secrets import ReadSecret
 from grigri.wire.tasks import AwaitOperation, CancelTasks, Exec, LogTask, ShowTask
 from tests.support.plans import ask_for_plan, planned
+from tests.support.simulated_volumes import KEEPER, NEED
 from tests.support.work import assert_linear, work_of
 from tests.support.world import DB, PLAIN, WEB, World
 
@@ -183,6 +187,38 @@ def test_news_of_one_relation_costs_little_more_among_ten_times_the_relations(at
     small, large = at_sizes(4, measure)
     assert large["statements"] == small["statements"]
     assert large["bytes"] < 1.1 * small["bytes"]
+
+
+@pytest.mark.slow
+def test_config_and_leader_settings_are_sent_only_when_they_change(at_sizes):
+    def measure(model, size):
+        def news_of(change):
+            change()
+            cost = model.cost_of(agent.look)
+            assert agent.view == agent.call(Watch())
+            return cost["bytes"]
+
+        model.world.deploy(replace(PLAIN, options={"text": Option("string")}))
+        model.world.settle()
+        agent, world, text = Agent(model, "plain/0", "2"), model.world, "x" * size
+        opening = HookWrites(ports=(OpenPort(parse_port_range("80")),))
+        assert news_of(lambda: world.call(SetConfig("plain", {"text": text}))) > size
+        assert news_of(lambda: agent.call(SetLeaderSettings("plain/0", {"key": text}))) > size
+        return news_of(lambda: agent.simulated.commit("plain/0", opening))
+
+    small, large = at_sizes(10_000, measure)
+    assert large == small
+
+
+@pytest.mark.slow
+def test_giving_a_unit_many_storages_reads_few_rows_for_each(at_sizes):
+    def measure(model, count):
+        keeper = replace(KEEPER, storage={"data": replace(NEED, count_max=None)})
+        cost = model.cost_of(lambda: model.world.deploy(keeper, storage={"data": str(count)}))
+        assert len(model.world.dump()["storage"]) == count
+        return {meter: cost[meter] for meter in ("statements", "rows")}
+
+    assert_linear(*at_sizes(25, measure))
 
 
 @pytest.mark.slow

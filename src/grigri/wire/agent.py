@@ -80,13 +80,15 @@ class Watch(AgentRequest[View]):
     since: int = 0
     wait: float = 0
     last_task: int = 0  # the newest in the view at `since`
+    settings_digests: dict[str, str] = field(default_factory=dict)  # in that view, by unit
 
     @classmethod
     def after(cls, view: View | None, wait: float = 0) -> "Watch":
         """The request for news of that view, or for a whole one at once."""
         if view is None:
             return cls()
-        return cls(view.revision, wait, view.tasks[-1].id if view.tasks else 0)
+        digests = {name: unit.settings_digest for name, unit in view.units.items()}
+        return cls(view.revision, wait, view.tasks[-1].id if view.tasks else 0, digests)
 
 
 AgentState = Literal["idle", "executing", "error"]

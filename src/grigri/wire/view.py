@@ -67,6 +67,8 @@ class UnitView:
     secrets: SecretsView = field(default_factory=SecretsView)
     created: int = 0  # a revision, which tells it from a namesake in another history
     unchanged_relations: tuple[int, ...] = ()  # only in news, which leaves them out of `relations`
+    # Of `config` and `leader_settings`. News leaves both empty if the agent has this digest.
+    settings_digest: str = ""
 
 
 @frozen
@@ -119,7 +121,7 @@ class View:
     """The machine at one revision.
 
     As news since an earlier revision, it holds only the units and tasks that changed, and a unit
-    only the relations, members and secrets that changed. `after` makes it whole again.
+    only the settings, relations, members and secrets that changed. `after` makes it whole again.
     """
 
     revision: int
@@ -157,6 +159,8 @@ class View:
 
 
 def _unit_after(news: UnitView, earlier: UnitView | None) -> UnitView:
+    if earlier and news.settings_digest and news.settings_digest == earlier.settings_digest:
+        news = replace(news, config=earlier.config, leader_settings=earlier.leader_settings)
     known = earlier.relations if earlier else {}
     relations = {number: known[number] for number in news.unchanged_relations}
     for number, relation in news.relations.items():

@@ -1,7 +1,10 @@
 """The agent's watcher: its view of its machine. Whatever changes that view must wake it."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from operator import attrgetter
 
 from grigri.domain.config import effective_config
@@ -51,6 +54,10 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
         model.pluck(Task, lambda t: (t.id, t.status), machine=machine.id, status=UNFINISHED)
     )
     known = {n for n in tasks if since and n <= request.last_task and tasks[n] != "aborting"}
+    units_news = _unit_views(model, changed, since)
+    for name, unit in units_news.items():
+        if since and request.settings_digests.get(name) == unit.settings_digest:
+            units_news[name] = replace(unit, config={}, leader_settings={})
     view = View(
         revision=model.revision,
         model=ModelView(
@@ -66,7 +73,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
         ),
         agent_digest=model.context.agent_digest,
         unit_names=tuple(name for _, name, _ in units),
-        units=_unit_views(model, changed, since),
+        units=units_news,
         tasks=tuple(_task_view(model, number) for number in sorted(tasks.keys() - known)),
         unchanged_tasks=tuple(sorted(known)),
         whole=not since,
@@ -145,6 +152,8 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
 def _shared_by_units(model: AgentScope, application: Application) -> partial[UnitView]:
     charm = model.charm(application.charm)
     meta = charm.meta
+    config = {**dict.fromkeys(meta.options), **effective_config(meta.options, application.settings)}
+    settings = json.dumps([config, application.leader_settings])
     return partial(
         UnitView,
         charm=CharmView(
@@ -154,11 +163,9 @@ def _shared_by_units(model: AgentScope, application: Application) -> partial[Uni
             application.upgrades,
             application.force_upgrade,
         ),
-        config={
-            **dict.fromkeys(meta.options),
-            **effective_config(meta.options, application.settings),
-        },
+        config=config,
         leader_settings=application.leader_settings,
+        settings_digest=sha256(settings.encode()).hexdigest()[:32],
         trusted=application.trust,
         addresses=bound_addresses(model, application, model.caller),
     )

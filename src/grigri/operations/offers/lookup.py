@@ -76,10 +76,11 @@ class ActiveOffer:
                 f'the offer {self.url} has no endpoint "{wanted.name}" for {wanted.interface}',
                 cure=f"see 'grigri show-offer {self.url}', and consume it again if it has changed",
             )
+        if not (limit := endpoint.limit):
+            return endpoint
         sides = self.model.find(Side, application=self.application.name)
         numbers = [side.relation for side in sides if side.endpoint.name == endpoint.name]
-        limit = endpoint.limit
-        if limit and self.model.count(Relation, id=numbers, life="alive") >= limit:
+        if self.model.count(Relation, id=numbers, life="alive") >= limit:
             raise Conflict(
                 f"establishing a new relation for {self.url}:{endpoint.name} would exceed its "
                 f"maximum relation limit of {limit}",

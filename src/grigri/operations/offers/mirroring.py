@@ -9,6 +9,8 @@ neither is ever orphaned.
 from dataclasses import dataclass
 from functools import partial
 
+import sqlalchemy as sa
+
 from grigri.domain.errors import Conflict, NotFound
 from grigri.domain.relations import End
 from grigri.domain.status import Status
@@ -28,9 +30,10 @@ from grigri.operations.removal.removal import (
 )
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.filters import Condition
 from grigri.store.records.offers import Consumer, MirrorMark, Saas
 from grigri.store.records.relations import Member, Relation, Side
-from grigri.store.tables import columns
+from grigri.store.tables import columns, table_info
 from grigri.wire.offers import GetRelationModel
 
 
@@ -54,16 +57,42 @@ def gather(model: ModelScope, application: str) -> list[RelationUpdate]:
     origin = origin_of(model, application)
     if origin is None:
         return []
-    found = (_update_for(model, origin, side) for side in model.find(Side, application=application))
-    return [update for update in found if update]
+    sides = model.find(Side, _has_news(model, origin), application=application)
+    return [_update_for(model, origin, side) for side in sides]
 
 
-def _update_for(
-    model: ModelScope, origin: Saas | Consumer, remote_side: Side
-) -> RelationUpdate | None:
+def _has_news(model: ModelScope, origin: Saas | Consumer) -> Condition:
+    """Of a remote side: whether its relation is mirrored, and has something to tell."""
+    side, relation, member = columns(Side), columns(Relation), columns(Member)
+    mark, own = columns(MirrorMark), table_info(Side).table.alias("own").c
+    is_marked = (mark.model == side.model) & (mark.relation == side.relation)
+    has_new_data = sa.exists().where(
+        is_marked,
+        own.model == side.model,
+        own.relation == side.relation,
+        own.application == side.remote,
+        own.version > mark.revision,
+    )
+    has_new_member = sa.exists().where(
+        is_marked,
+        member.model == side.model,
+        member.relation == side.relation,
+        member.application == side.remote,
+        member.principal == "",
+        member.changed > mark.revision,
+    )
+    is_halted = relation.life == "dying"
+    if isinstance(origin, Consumer):
+        is_halted |= relation.suspension.is_not(None)
+    is_mirrored = partial(
+        model.exists_for, Relation, relation.id == side.relation, relation.mirrored
+    )
+    has_changed = ~sa.exists().where(is_marked) | has_new_data | has_new_member
+    return is_mirrored(is_halted) | (is_mirrored() & has_changed)
+
+
+def _update_for(model: ModelScope, origin: Saas | Consumer, remote_side: Side) -> RelationUpdate:
     relation = model.one(Relation, remote_side.relation)
-    if not relation.mirrored:
-        return None
     mark = model.get(MirrorMark, relation.id)
     since = mark.revision if mark else 0
     own = model.one(Side, relation.id, remote_side.remote)
@@ -78,8 +107,6 @@ def _update_for(
         application=own.application,
         principal="",
     )
-    if mark and not (ended or members or own.version > since):
-        return None
     return update(members, opening, ended)
 
 

@@ -85,9 +85,10 @@ def _check_is_new(model: ModelScope, key: str) -> None:
 
 
 def _check_limit(model: ModelScope, end: End) -> None:
+    if not (limit := end.endpoint.limit):
+        return
     endpoints = model.pluck(Side, lambda s: s.endpoint, application=end.application)
-    limit = end.endpoint.limit
-    if limit and sum(endpoint.name == end.endpoint.name for endpoint in endpoints) >= limit:
+    if sum(endpoint.name == end.endpoint.name for endpoint in endpoints) >= limit:
         raise Conflict(
             f"establishing a new relation for {end} would exceed its maximum relation limit "
             f"of {limit}",

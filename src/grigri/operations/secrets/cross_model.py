@@ -7,15 +7,15 @@ only reads the other and writes to itself, so the steps may be repeated, in any 
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
+from grigri.domain.documents import without_blanks
 from grigri.domain.names import application_of
-from grigri.operations.offers.remote_applications import far_side, read_other_model
+from grigri.operations.offers.remote_applications import far_side, origin_of, read_other_model
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.grants import revoke
-from grigri.operations.secrets.revisions import remote_applications_for, tracking_changed, wake_all
+from grigri.operations.secrets.revisions import tracking_changed, wake_all
 from grigri.store.filters import Condition
-from grigri.store.records.offers import Consumer
+from grigri.store.records.offers import Consumer, Saas
 from grigri.store.records.relations import Relation, Side
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant
 from grigri.store.tables import columns
@@ -43,7 +43,7 @@ def is_suspended(model: ModelScope, owner_model: ModelScope, identifier: str, un
 
     The grants stay, and so do the reader's revision and label, for when a relation is resumed.
     """
-    for near, far in _shared_relations(model, owner_model):
+    for far, near in _lending_relations(owner_model, model, identifier):
         grants = _grants_over(owner_model, far, near, secret=identifier)
         if any(reader in (unit, application_of(unit)) for _, reader in grants):
             suspension = owner_model.one(Relation, far.relation).suspension
@@ -63,7 +63,7 @@ def sync_remote_secrets(model: ModelScope, uuid: str) -> None:
     for each in other.find(SecretConsumer, _is_borrowed(other, SecretConsumer, model.record.uuid)):
         for reader in (each.unit, application_of(each.unit)):
             tracked[each.secret, reader].add(each.revision)
-    for near, far in _shared_relations(model, other):
+    for near, far in _lending_relations(model, other):
         for grant, reader in _grants_over(model, near, far):
             numbers = tracked[grant.secret, reader]
             if numbers != set(grant.tracked):
@@ -87,24 +87,40 @@ def _is_borrowed(model: ModelScope, kind: type, source: str) -> Condition:
     return model.exists_for(Secret, secret.id == columns(kind).secret, secret.source == source)
 
 
-def _granted(model: ModelScope, owner_model: ModelScope, **only: Any) -> Iterator[SecretGrant]:
-    for near, far in _shared_relations(model, owner_model):
-        for grant, reader in _grants_over(owner_model, far, near, **only):
+def _granted(model: ModelScope, owner_model: ModelScope, secret: str = "") -> Iterator[SecretGrant]:
+    for far, near in _lending_relations(owner_model, model, secret):
+        for grant, reader in _grants_over(owner_model, far, near, secret):
             yield SecretGrant(grant.secret, reader, near.relation)
 
 
 def _grants_over(
-    model: ModelScope, near: Side, far: Side, **only: Any
+    model: ModelScope, near: Side, far: Side, secret: str = ""
 ) -> Iterator[tuple[SecretGrant, str]]:
     """The grants to the other model over one relation, each with its subject's name there."""
-    for grant in model.find(SecretGrant, relation=near.relation, **only):
+    for grant in model.find(
+        SecretGrant, relation=near.relation, **without_blanks({"secret": secret})
+    ):
         if application_of(grant.subject) == near.application:
             yield grant, far.remote + grant.subject.removeprefix(near.application)
 
 
-def _shared_relations(model: ModelScope, other: ModelScope) -> Iterator[tuple[Side, Side]]:
-    """For each relation between two models: the remote side in this one, and that in the other."""
-    for origin in remote_applications_for(model, other.record.uuid):
-        for near in model.find(Side, application=origin.name):
-            if far := far_side(other, model.record.uuid, near.relation, origin):
-                yield near, far
+def _lending_relations(
+    model: ModelScope, other: ModelScope, secret: str = ""
+) -> Iterator[tuple[Side, Side]]:
+    """For each relation over which this model grants the other a secret, or that one.
+
+    It gives the remote side in this model, and that in the other.
+    """
+    side, grant = columns(Side), columns(SecretGrant)
+    only = [grant.secret == secret] if secret else []
+    has_grant = model.exists_for(SecretGrant, grant.relation == side.relation, *only)
+    is_saas, is_consumer = (
+        model.exists_for(
+            kind, columns(kind).name == side.application, columns(kind).source == other.record.uuid
+        )
+        for kind in (Saas, Consumer)
+    )
+    for near in model.find(Side, is_saas | is_consumer, has_grant):
+        origin = origin_of(model, near.application)
+        if origin and (far := far_side(other, model.record.uuid, near.relation, origin)):
+            yield near, far

@@ -16,6 +16,7 @@ from grigri.retry import backoff
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage, StorageDirective
+from grigri.store.tables import columns
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 5.0, 300.0
 
@@ -151,14 +152,20 @@ def _check_machine(model: ModelScope, unit: Unit, storage: Storage) -> None:
             f"storage {storage.id} needs a loop device, which a sandbox or a container cannot have",
             cure="use a virtual machine or a manual host, or for a filesystem the pool rootfs",
         )
-    neighbours = list(model.pluck(Unit, lambda u: u.name, machine=machine.id))
-    for other in model.find(Storage, unit=neighbours, wanted=True) if storage.mount_point else ():
+    if storage.mount_point:
+        _check_mount_point(model, unit, storage)
+
+
+def _check_mount_point(model: ModelScope, unit: Unit, storage: Storage) -> None:
+    neighbours = list(model.pluck(Unit, lambda u: u.name, machine=unit.machine))
+    column = columns(Storage)
+    # A charm may put one of its storages inside another.
+    may_clash = (column.unit != unit.name) | (column.mount_point == storage.mount_point)
+    for other in model.find(Storage, may_clash, unit=neighbours, wanted=True):
         first, second = sorted((f"{other.mount_point}/", f"{storage.mount_point}/"))
-        # A charm may put one of its storages inside another.
-        overlap = first == second or (other.unit != unit.name and second.startswith(first))
-        if other.id != storage.id and other.mount_point and overlap:
+        if other.id != storage.id and other.mount_point and second.startswith(first):
             raise Conflict(
-                f"machine {machine.id} already has storage {other.id} at {other.mount_point}",
+                f"machine {unit.machine} already has storage {other.id} at {other.mount_point}",
                 cure="choose another machine",
             )
 

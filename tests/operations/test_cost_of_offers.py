@@ -1,0 +1,125 @@
+"""What relations between models cost at a size and at ten times that, counted and not timed."""
+
+import sqlite3
+
+import pytest
+import sqlalchemy as sa
+
+from grigri.operations.offers.mirroring import gather
+from grigri.operations.secrets.cross_model import sync_remote_secrets
+from grigri.wire.applications import Deploy, Integrate
+from grigri.wire.hooks import HookWrites
+from grigri.wire.offers import ListOffers
+from grigri.wire.secrets import ReadSecret, SecretChange
+from tests.support.two_models import in_shop, relate_db_to_web
+from tests.support.work import assert_linear
+from tests.support.world import WEB
+
+pytestmark = pytest.mark.slow
+
+SQL, LENT = 1, "0" * 20  # the offering half of web's relation, and a secret's id
+
+
+@pytest.fixture
+def offered(world):
+    relate_db_to_web(world)
+    return world
+
+
+def agent_of(world, unit):
+    return next(agent for agent in world.agents.values() if unit in agent.view.units)
+
+
+def lend(db):
+    consumer = db.view.units["db/0"].relations[SQL].remote_application
+    added = SecretChange("add", LENT, "db", {"key": "MQ=="})
+    grant = SecretChange("grant", LENT, relation=SQL, subject=consumer)
+    db.commit("db/0", HookWrites(secrets=(added, grant)))
+
+
+def cost_of(world, action):
+    stats = world.database.query_stats
+    stats.statements = stats.rows = 0
+    action()
+    return dict(vars(stats))
+
+
+def at_sizes(world, measure):
+    """With 3 relations from one model to the offer, and with 30."""
+    charm, costs = world.upload(WEB), []
+    for numbers in (range(1, 3), range(3, 30)):
+        for number in numbers:
+            in_shop(world, Deploy(charm, name=f"web{number}x", num_units=0))
+            in_shop(world, Integrate(f"web{number}x", "db"))
+        while world.run_jobs():
+            pass
+        costs.append(measure())
+    return costs
+
+
+def test_mirroring_one_relation_reads_none_of_the_others(offered):
+    web, values = agent_of(offered, "web/0"), iter("ab")
+    [relation] = web.view.units["web/0"].relations
+
+    def measure():
+        web.commit("web/0", HookWrites(unit_data={relation: {"key": next(values)}}))
+        with offered.engine.model(web.caller.model) as shop:
+            assert len(gather(shop, "db")) == 1
+        return cost_of(offered, offered.run_jobs)
+
+    small, large = at_sizes(offered, measure)
+    assert large == small
+
+
+def test_a_lent_secret_takes_no_statement_for_a_relation_without_one(offered):
+    db, web, values = (
+        agent_of(offered, "db/0"),
+        agent_of(offered, "web/0"),
+        iter(["Mg==", "Mw=="] * 2),
+    )
+    lend(db)
+
+    def revise():
+        change = SecretChange("set", LENT, content={"key": next(values)})
+        db.commit("db/0", HookWrites(secrets=(change,)))
+        offered.run_jobs()
+        web.call(ReadSecret("web/0", LENT, "refresh", source=offered.uuid))
+        offered.run_jobs()
+
+    def measure():
+        revise()
+        return cost_of(offered, revise)
+
+    small, large = at_sizes(offered, measure)
+    assert large["statements"] == small["statements"]
+
+
+def test_listing_an_offers_connections_is_linear(offered):
+    steps = []
+
+    @sa.event.listens_for(offered.database.engine, "checkout")
+    def count_steps(connection, *_):
+        if isinstance(connection, sqlite3.Connection):
+            connection.set_progress_handler(lambda: steps.append(1), 10)
+
+    def measure():
+        steps.clear()
+        return cost_of(offered, lambda: offered.call(ListOffers())) | {"steps": len(steps)}
+
+    assert_linear(*at_sizes(offered, measure))
+
+
+def test_a_reader_in_another_model_reads_none_of_the_owners_other_secrets(offered):
+    db, web = agent_of(offered, "db/0"), agent_of(offered, "web/0")
+    lend(db)
+    web.call(ReadSecret("web/0", LENT, source=offered.uuid))
+    offered.settle()
+
+    def cost_after_adding(numbers):
+        others = tuple(SecretChange("add", f"{n:020}", "db", {"key": "MQ=="}) for n in numbers)
+        db.commit("db/0", HookWrites(secrets=others))
+        with offered.engine.model(web.caller.model, writes=True) as shop:
+            return cost_of(offered, lambda: sync_remote_secrets(shop, offered.uuid))
+
+    small, large = cost_after_adding(range(1, 5)), cost_after_adding(range(5, 50))
+    assert small["rows"] and large == small
