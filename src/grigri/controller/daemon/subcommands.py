@@ -41,7 +41,7 @@ def main(subcommand: str, folder: str) -> int:
         data_dir.claim()
         _prepare_process(data_dir)
         _delete_unfinished(data_dir)
-        if subcommand not in ("create", "purge"):
+        if data_dir.is_bootstrapped() and subcommand != "purge":
             data_dir.mark_used()
         if subcommand == "purge":
             _reply({"ready": _purge(data_dir) if data_dir.is_bootstrapped() else []})
