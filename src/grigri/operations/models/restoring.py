@@ -30,14 +30,14 @@ _TASK_MESSAGE = "the controller was restored from a backup; this task may or may
 class Replaced:
     """What is known of the model that a restore replaces. Nothing, if its store was lost."""
 
-    revision: int = 0
+    revision: int | None = None
     counters: dict[str, int] = field(default_factory=dict)
     leaders: list[str] = field(default_factory=list)
 
 
 def start_history(model: ModelTransaction, replaced: Replaced) -> None:
     # The random part keeps two restores apart even if the clock is wrong and the store is lost.
-    past = max(model.revision, replaced.revision, int(model.now * 1_000_000))
+    past = max(model.revision, replaced.revision or 0, int(model.now * 1_000_000))
     model.revision = past + 1 + int.from_bytes(os.urandom(5))
     model.change_model(restored=model.revision)
     model.update_where(Unit, {"sequence": 0, "due": model.revision})
@@ -57,7 +57,8 @@ def start_history(model: ModelTransaction, replaced: Replaced) -> None:
 def _skip_numbers_in_use(model: ModelTransaction, replaced: Replaced) -> None:
     """Newer instances keep their host names, storage its content, and a client may await a task."""
     # With no store to ask, only chance keeps two restores of one backup apart.
-    blocks = 1 if replaced.revision else 1 + int.from_bytes(os.urandom(4)) % _MOST_BLOCKS
+    is_lost = replaced.revision is None
+    blocks = 1 + int.from_bytes(os.urandom(4)) % _MOST_BLOCKS if is_lost else 1
     model.next_number("storage", blocks * _SKIPPED_STORAGE)
     for name, given in replaced.counters.items():
         if name in ("machine", "storage", "task") or name.startswith("machine-"):
