@@ -29,7 +29,7 @@ class MeteredModel:
     def __init__(self, folder, units):
         self.world = world = World(sqlite_url(folder / f"{units}.db"))
         self.machines = [str(number) for number in range(units // 5)]
-        self.costs, self._meter, self._revisions, self._woken = {}, Counter(), {}, set()
+        self.costs, self._meter, self._watches, self._woken = {}, Counter(), {}, set()
         world.database.feed.listen(self._note_change)
         sa.event.listen(world.database.engine, "connect", self._count_steps)
         world.database.engine.dispose()
@@ -70,8 +70,8 @@ class MeteredModel:
         """Each agent that was woken reads its news and reports."""
         while self._woken:
             machine = self._woken.pop()
-            view = self.call(machine, Watch(self._revisions.get(machine, 0)))
-            self._revisions[machine] = view.revision
+            view = self.call(machine, self._watches.get(machine, Watch()))
+            self._watches[machine] = Watch(view.revision, agent_digest=view.agent_digest)
             idle = UnitProgress("idle", view.revision, started=True)
             self.call(machine, ReportUnits(dict.fromkeys(view.units, idle)))
         assert not self.world.progress().pending
@@ -106,7 +106,7 @@ class MeteredModel:
             world.call(AddUnits("many", to=("1",)))
             self.settle()
         with self.measuring("a held poll"):
-            self.call("1", Watch(self._revisions["1"]))
+            self.call("1", self._watches["1"])
         with self.measuring("removal"):
             world.call(RemoveApplications(("many",), force=True, no_wait=True))
         return self.costs

@@ -189,6 +189,15 @@ def test_news_of_one_relation_costs_little_more_among_ten_times_the_relations(at
     assert large["bytes"] < 1.1 * small["bytes"]
 
 
+def test_the_agent_of_another_release_gets_whole_views(world):
+    world.deploy(DB)
+    world.settle()
+    agent = world.agent("0")
+    whole = agent.call(Watch())
+    assert not agent.call(Watch.after(whole)).whole
+    assert agent.call(Watch(whole.revision)) == whole
+
+
 @pytest.mark.slow
 def test_config_and_leader_settings_are_sent_only_when_they_change(at_sizes):
     def measure(model, size):

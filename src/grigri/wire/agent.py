@@ -79,7 +79,8 @@ class Watch(AgentRequest[View]):
 
     since: int = 0
     wait: float = 0
-    last_task: int = 0  # the newest in the view at `since`
+    agent_digest: str = ""  # in the view at `since`
+    last_task: int = 0  # the newest in that view
     settings_digests: dict[str, str] = field(default_factory=dict)  # in that view, by unit
 
     @classmethod
@@ -88,7 +89,8 @@ class Watch(AgentRequest[View]):
         if view is None:
             return cls()
         digests = {name: unit.settings_digest for name, unit in view.units.items()}
-        return cls(view.revision, wait, view.tasks[-1].id if view.tasks else 0, digests)
+        last_task = view.tasks[-1].id if view.tasks else 0
+        return cls(view.revision, wait, view.agent_digest, last_task, digests)
 
 
 AgentState = Literal["idle", "executing", "error"]

@@ -47,8 +47,12 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
     since = request.since if model.record.restored <= request.since <= model.revision else 0
     # Ordered here: SQLite would rather read all the model's rows in order than sort a machine's.
     units = sorted(model.pluck(Unit, lambda u: (u.created, u.name, u.due), machine=machine.id))
-    is_news = any(due > since for *_, due in units)
-    changed = [u for u in model.find(Unit, machine=machine.id) if u.due > since] if is_news else []
+    last_change = max((due for *_, due in units), default=0)
+    is_due = not since or max(last_change, machine.due) > since
+    if request.agent_digest != model.context.agent_digest:
+        since = 0  # Another release's agent would take what news leaves out for gone.
+    found = model.find(Unit, machine=machine.id) if last_change > since else []
+    changed = [unit for unit in found if unit.due > since]
     changed.sort(key=attrgetter("created", "name"))
     tasks = dict(
         model.pluck(Task, lambda t: (t.id, t.status), machine=machine.id, status=UNFINISHED)
@@ -80,7 +84,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
         roster=nodes_fingerprint(model),
         restored=model.record.restored,
     )
-    return view if not since or changed or machine.due > since else KeepWaiting(view)
+    return view if is_due else KeepWaiting(view)
 
 
 def _containers(model: AgentScope) -> tuple[ContainerView, ...]:
