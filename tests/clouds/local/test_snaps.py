@@ -38,7 +38,7 @@ if [ ! -e /var/lib/installed ]; then
     cd /opt/snaps
     {snaps.INSTALL}
     touch /var/lib/installed
-    reboot; sleep infinity
+    reboot 2>/dev/null; sleep infinity  # The reboot may cut off its own reply.
 fi
 {snaps.USE}
 """

@@ -15,8 +15,6 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any, TypedDict
 
-import msgspec
-
 from grigri.clouds.local.cgroups import Job
 from grigri.clouds.local.identities import Identity
 from grigri.clouds.local.programs import last_line, script_command
@@ -186,13 +184,13 @@ def read_records(machines: Path) -> list[Record]:
             records.append(_read_record(file))
         except FileNotFoundError:
             continue  # released meanwhile
-        except (OSError, ValueError, msgspec.DecodeError) as error:
+        except (OSError, ValueError, TypeError) as error:
             records.append(_salvage(file, error))
     return records
 
 
 def _read_record(file: Path) -> Record:
-    record = msgspec.json.decode(file.read_bytes(), type=Record)
+    record = Record(**json.loads(file.read_bytes()))
     IPv4Address(record.address)
     if record.token != file.stem:
         raise ValueError("it has another machine's token")
@@ -202,8 +200,8 @@ def _read_record(file: Path) -> Record:
 def _read_config(folder: Path) -> dict[str, Any]:
     """The last boot's. Empty if it is damaged, or its machine is being booted or removed."""
     try:
-        return msgspec.json.decode((folder / _CONFIG_FILE).read_bytes(), type=dict[str, Any])
-    except (OSError, ValueError, msgspec.DecodeError):
+        return dict(json.loads((folder / _CONFIG_FILE).read_bytes()))
+    except (OSError, ValueError, TypeError):
         return {}
 
 
