@@ -42,6 +42,7 @@ class Backups:
         self.restores += 1
         database = run.cluster.stop()
         replaced = {} if store_is_lost else read_replaced(database)
+        run.invariants.before_restore()
         run.store.load(backup.store)
         for table in LEFT_OUT:
             run.store.rows(f"DELETE FROM {table}")

@@ -107,6 +107,11 @@ class Invariants(logging.Handler):
             is_late = run.now - max(since, run.disturbed_at) > _NOTICED_WITHIN
             self.require(run.cluster.depth or not is_late, "presence", f"{machine} stays up")
 
+    def before_restore(self):
+        """A removed unit's lease has ended, even if the backup brings the unit back."""
+        units = self._run.store.rows("SELECT model, name FROM units")
+        self._leases = {key: until for key, until in self._leases.items() if key in units}
+
     def on_restore(self, *, store_is_lost):
         """What the backup does not know binds the controller no longer."""
         run = self._run
