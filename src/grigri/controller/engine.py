@@ -13,6 +13,7 @@ from grigri.clouds.protocol import Cloud, HasVolumes
 from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeout
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime
+from grigri.domain.clocks import StepDetector
 from grigri.domain.cloud import CloudRules, CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError
 from grigri.domain.variables import defaults_from_environment
@@ -56,6 +57,7 @@ class Engine:
         self.is_public = is_public  # Until then, the API listens on the last address alone.
         # By model, for the presence job: when it last ran, and when it first saw each heartbeat.
         self.silences: dict[str, tuple[float, dict[tuple[str, float], float]]] = {}
+        self.clock_steps = StepDetector(database.clock, database.steady)
         self._agent_digest = sha256(agent_software).hexdigest()
         self._secret_key = secret_key
         self._replaced_defaults = tuple(defaults_from_environment())

@@ -5,7 +5,7 @@ from grigri.controller.workers.timekeeper import Timekeeper
 from grigri.operations.job_failures import failing_jobs
 from grigri.store.records.jobs import Job
 from grigri.wire.applications import Integrate, RemoveApplications
-from grigri.wire.machines import AddMachines
+from grigri.wire.machines import AddMachines, RemoveMachines
 from grigri.wire.models import SetModelConfig
 from tests.support.world import DB, WEB
 
@@ -44,6 +44,20 @@ def test_a_suspension_or_an_outage_does_not_count_against_a_boot(booting, second
     booting.database.failures += failures
     timekeeper.tick()
     assert_has_its_whole_time(booting)
+
+
+@pytest.mark.parametrize("days", [1, 30])
+def test_a_late_launch_is_released_though_the_clock_has_stepped_on(world, days):
+    world.cloud.faults.append("late")
+    world.call(AddMachines())
+    world.settle()
+    world.call(RemoveMachines(("0",)))
+    world.step_clock(days * 24 * 3600)
+    world.advance(5)
+    world.cloud.land_late_launches()
+    assert world.cloud.running
+    world.advance(70)
+    assert world.cloud.running == {}
 
 
 def test_time_that_passes_as_usual_writes_nothing(booting):

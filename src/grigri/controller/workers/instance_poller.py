@@ -83,7 +83,8 @@ def poll_instances(engine: Engine, owner: str, binding: str) -> float | None:
     now, machines = engine.database.clock(), [each.machine for each in found.pairings]
     if any(machine.boot_deadline for machine in machines):
         return now + min(_EVERY, max(_SOON, len(machines) / _MACHINES_A_SECOND))
-    if not strays and not machines and now - last_retired > _WATCH_FOR:
+    is_over = not last_retired or (now - last_retired > _WATCH_FOR and _is_clock_sure(engine))
+    if is_over and not strays and not machines:
         return None  # The next launch here asks for it again.
     return now + min(_EVERY, max(_SOON, (now - last_retired) / 2))
 
@@ -164,13 +165,19 @@ def _watch_retired(
         volumes = model.pluck(RetiredVolume, lambda r: r.retired, site=binding)
         is_tidy = not model.exists(Job, kind="tidy", subject=binding)
     oldest = model.now - _TOKEN_LIFE
-    if is_tidy and not has_strays and any(time < oldest for time in (*tokens, *volumes)):
+    has_old = any(time < oldest for time in (*tokens, *volumes)) and _is_clock_sure(engine)
+    if has_old and is_tidy and not has_strays:
         with engine.controller(writes=True) as scope:
             for kind in (RetiredToken, RetiredVolume):
                 scope.delete_where(kind, columns(kind).retired < oldest, site=binding)
     if volumes or (tokens and isinstance(cloud, Tidied)):
         _start(engine, [owner], "tidy", binding)
     return max((*tokens, *volumes), default=0)
+
+
+def _is_clock_sure(engine: Engine) -> bool:
+    """After a step of the clock, a launch that seems old may still be about to land."""
+    return engine.clock_steps.seconds_since_step() > _WATCH_FOR
 
 
 def _start(engine: Engine, models: Collection[str], kind: JobKind, subject: str) -> None:

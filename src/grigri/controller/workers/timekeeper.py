@@ -5,13 +5,13 @@ clock parts from the steady one. What it does about it is safe to repeat, so nod
 """
 
 from grigri.controller.engine import Engine
+from grigri.domain.clocks import SMALLEST_STEP
 from grigri.operations.machines.instances import restart_listing_grace
 from grigri.operations.models.timers import bring_timers_forward, restart_timeouts
 from grigri.store.records.models import Model
 
 TICK_SECONDS = 10.0
 _LONGEST_GAP = 3 * TICK_SECONDS
-_SMALLEST_STEP = 2.0
 
 
 class Timekeeper:
@@ -27,9 +27,9 @@ class Timekeeper:
         (wall, steady, failures), self._last = self._last, self._reading()
         gap = self._last[1] - steady
         step = self._last[0] - wall - gap
-        self._went_back |= step < -_SMALLEST_STEP
-        self._stepped_on += step if step > _SMALLEST_STEP else 0
-        self._was_away |= step > _SMALLEST_STEP or gap > _LONGEST_GAP or self._last[2] != failures
+        self._went_back |= step < -SMALLEST_STEP
+        self._stepped_on += step if step > SMALLEST_STEP else 0
+        self._was_away |= step > SMALLEST_STEP or gap > _LONGEST_GAP or self._last[2] != failures
         if not (self._was_away or self._went_back):
             return
         with self._engine.controller(writes=True) as scope:

@@ -3,7 +3,7 @@
 A credential is its owner's alone: no other user can list, change or use it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from grigri.clouds.credentials import check_credential
 from grigri.domain.access import ADMIN
@@ -148,14 +148,22 @@ def delete_unused_credentials(scope: ControllerScope, owner: str) -> None:
             _delete_credential(scope, stored)
 
 
-def delete_former_users_credentials(scope: ControllerScope, retired_before: float) -> None:
-    """Those that outlived their owner for a model's sake, once no instance can still land."""
+def delete_former_users_credentials(
+    scope: ControllerScope, retired_before: float, polled: Collection[str]
+) -> None:
+    """Those that outlived their owner for a model's sake, once no instance can still land.
+
+    The clock may have stepped, so the cloud bindings that are still `polled` count as watched.
+    """
     for stored in scope.find(
         StoredCredential, owner=scope.pluck(User, lambda u: u.name, removed=True)
     ):
         under = _bindings_under(scope, stored)
         recent = columns(RetiredToken).retired >= retired_before
-        is_watched = scope.exists(RetiredToken, recent, site=[binding.name for binding in under])
+        names = [binding.name for binding in under]
+        is_watched = any(n in polled for n in names) or scope.exists(
+            RetiredToken, recent, site=names
+        )
         if not (is_watched or cloud_bindings.models_on(scope, under)):
             _delete_credential(scope, stored)
 

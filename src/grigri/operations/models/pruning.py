@@ -15,6 +15,7 @@ from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.secrets.marks import prune_marks
 from grigri.store.blobs import delete_unused_blobs
 from grigri.store.records.history import AuditEntry, StatusEvent
+from grigri.store.records.jobs import Job
 from grigri.store.records.tasks import Operation, Task
 from grigri.store.tables import columns
 
@@ -32,7 +33,8 @@ def prune(model: ModelScope, _subject: str) -> float:
     delete_unused_blobs(model, uploaded_before=model.now - UNUSED_SECONDS)
     if model.record.name == CONTROLLER_MODEL:
         scope = ControllerScope(model.session, model.context)
-        delete_former_users_credentials(scope, retired_before=model.now - _HOUR)
+        polled = model.pluck(Job, lambda j: j.subject, kind="survey", attempts=0)
+        delete_former_users_credentials(scope, model.now - _HOUR, polled)
     return model.now + _HOUR
 
 
