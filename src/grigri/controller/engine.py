@@ -57,7 +57,8 @@ class Engine:
         self.is_public = is_public  # Until then, the API listens on the last address alone.
         # By model, for the presence job: when it last ran, and when it first saw each heartbeat.
         self.silences: dict[str, tuple[float, dict[tuple[str, float], float]]] = {}
-        self.clock_steps = StepDetector(database.clock, database.steady)
+        # The clock is looked up each time, as a node comes to follow the database server's.
+        self.clock_steps = StepDetector(lambda: database.clock(), database.steady)
         self._agent_digest = sha256(agent_software).hexdigest()
         self._secret_key = secret_key
         self._replaced_defaults = tuple(defaults_from_environment())
