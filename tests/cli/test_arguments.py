@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -10,6 +11,7 @@ from grigri.cli import catalog
 from grigri.cli.parsing import parse
 from grigri.client import Client
 from grigri.domain.charm import ResourceNeed
+from grigri.domain.errors import Interrupted, Unavailable
 from grigri.domain.names import MAX_NAME_LENGTH, unit_tag
 from grigri.wire.access import GrantModel, ReadAuditLog
 from grigri.wire.agent import SendLogs
@@ -283,3 +285,10 @@ def test_a_date_is_in_utc_and_a_revision_of_minus_one_is_none(store_url):
     line = ["a/0", "--from-date", "1970-01-02"]
     assert parse(catalog.load("show-status-log"), line).from_date == 86400
     assert parse(catalog.load("deploy"), ["web", "--revision=-1"]).revision is None
+
+
+@pytest.mark.parametrize(("error", "calls"), [(Unavailable, 3), (Interrupted, 1)])
+def test_status_tries_again_unless_the_client_has_already_waited(cli, monkeypatch, error, calls):
+    monkeypatch.setattr(Client, "call", call := Mock(side_effect=error("no answer")))
+    assert cli("status", "--retry-count", "2", "--retry-delay", "0s").code == 1
+    assert call.call_count == calls

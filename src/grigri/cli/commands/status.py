@@ -24,7 +24,7 @@ from grigri.cli.output import show, wants_color, wants_utc
 from grigri.cli.render.times import date_and_time, format_times, time_of_day
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.errors import NotFound, Unavailable, quoted
+from grigri.domain.errors import Interrupted, NotFound, Unavailable, quoted
 from grigri.domain.flags import Flag, switch
 
 TYPE_CHECKING = False
@@ -96,6 +96,8 @@ def _with_retries(args: Arguments, call: Callable[[], T]) -> T:
     for _ in range(args.retry_count):
         try:
             return call()
+        except Interrupted:
+            raise  # The client has already waited for the outage to end.
         except Unavailable:
             time.sleep(args.retry_delay)
     return call()
