@@ -1,6 +1,7 @@
 import pytest
 
 from grigri.clouds.protocol import PassingFailure
+from grigri.controller.workers import jobs
 from grigri.controller.workers.timekeeper import Timekeeper
 from grigri.operations.job_failures import failing_jobs
 from grigri.store.records.jobs import Job
@@ -58,6 +59,24 @@ def test_a_late_launch_is_released_though_the_clock_has_stepped_on(world, days):
     assert world.cloud.running
     world.advance(70)
     assert world.cloud.running == {}
+
+
+def test_a_job_that_runs_as_the_clock_goes_back_does_not_wait_for_it(booting, monkeypatch):
+    def poll(*_):
+        polls.append(booting.now)
+        if len(polls) == 1:
+            booting.now -= 600
+            booting.stepped -= 600
+            timekeeper.tick()
+        return polls[-1] + 1000
+
+    polls, timekeeper = [], Timekeeper(booting.engine)
+    timekeeper.tick()
+    booting.settle()
+    booting.now += 900
+    monkeypatch.setitem(jobs._HANDLERS, "survey", poll)
+    booting.settle()
+    assert polls == [booting.now + 600, booting.now]
 
 
 def test_time_that_passes_as_usual_writes_nothing(booting):

@@ -36,9 +36,10 @@ def bring_timers_forward(model: ModelScope) -> None:
     for job in model.find(Job, columns(Job).failing_since > model.now):
         model.update(job, failing_since=model.now)
     _bring_secrets_forward(model)
-    # A job may run early, and then says when it is really due.
-    for job in model.find(Job, columns(Job).due > model.now):
-        is_in_order = job.kind == "prune" and job.due <= model.now + _PRUNED_EVERY
+    # A job may run early, and then says when it is really due. One that is running now would say
+    # so by the old clock, so it runs again too.
+    for job in model.find(Job):
+        is_in_order = job.kind == "prune" and model.now < job.due <= model.now + _PRUNED_EVERY
         if job.kind not in ("secrets", "force-relation") and not is_in_order:
             model.schedule(job.kind, job.subject)
 
