@@ -155,8 +155,9 @@ def remove_credential(args: Arguments) -> None:
     targets, (cloud, name) = CloudTargets.to_change(args), args.words
     cloud = known.name if (known := targets.known.find(cloud)) else cloud
     own = targets.client and name in targets.known.keyring(cloud).credentials
-    held = [(each.cloud, each.credential.name) for each in targets.listed(ListCredentials())]
-    if not own and (cloud, name) not in held:
+    listed = targets.listed(ListCredentials())
+    held = any((each.cloud, each.credential.name) == (cloud, name) for each in listed)
+    if not own and not held:
         raise _not_found(targets, cloud, name)
 
     def without(keyring: Keyring) -> Keyring:
@@ -164,11 +165,11 @@ def remove_credential(args: Arguments) -> None:
         default = "" if keyring.default_credential == name else keyring.default_credential
         return Keyring(rest, default, keyring.default_region)
 
-    if (cloud, name) in held:
+    if held:
         targets.call(RemoveCredential(cloud, name))
     if own:
         targets.known.change_keyring(cloud, without)
-    changed = CloudTargets(targets.known, own, targets.controller * ((cloud, name) in held))
+    changed = CloudTargets(targets.known, own, targets.controller if held else "")
     terminal.note(f'Credential "{name}" for cloud "{cloud}" removed from {changed}.')
 
 
