@@ -335,6 +335,13 @@ def test_an_offers_acl_sets_the_access_of_those_that_it_names(world, ask):
     assert diff(world, lower.bundle) == {}
 
 
+def test_an_acl_may_name_a_user_with_the_local_domain(world, ask):
+    world.call(AddUser("ann", "i" * 32))
+    world.call(request := ask(offering_to("{Ann@local: consume}")))
+    assert offer_users(world) == {"admin": "admin", "ann": "consume"}
+    assert diff(world, request.bundle) == {}
+
+
 def test_an_acl_is_refused_for_a_bad_level_or_an_unknown_user(world, ask):
     assert '"write" offer access not valid' in world.refusal(ask(offering_to("{admin: write}")))
     problem = 'the acl of offer "o" names "ann", who is no user here'

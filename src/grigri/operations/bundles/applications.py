@@ -3,7 +3,7 @@
 What the bundle does not mention is left alone, and what is already so is not written again.
 """
 
-from grigri.domain.access import OFFER_ACCESS
+from grigri.domain.access import OFFER_ACCESS, stored_user_name
 from grigri.domain.bundles.bundle import BundleApplication
 from grigri.domain.bundles.difference import in_order
 from grigri.domain.charm import Origin
@@ -213,7 +213,9 @@ def _sync_offers(model: ModelScope, name: str, wanted: BundleApplication, *, for
         if acl and active_offers(model, name=offer_name)[0].level != "admin":
             raise lacks_access("admin", f"the offer {quoted(offer_name)}, to apply its acl")
         for user, level in acl.items():
-            _sync_access(model, model.one(Offer, offer_name), user.lower(), level, force=force)
+            _sync_access(
+                model, model.one(Offer, offer_name), stored_user_name(user), level, force=force
+            )
 
 
 def _sync_access(model: ModelScope, offered: Offer, user: str, level: str, *, force: bool) -> None:

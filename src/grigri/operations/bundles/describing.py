@@ -7,6 +7,7 @@ gives the same bundle again.
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from grigri.domain.access import stored_user_name
 from grigri.domain.bundles.bundle import Bundle, BundleApplication, BundleMachine, held_charm
 from grigri.domain.bundles.checks import check_bundle, check_size
 from grigri.domain.bundles.difference import Difference, difference
@@ -108,7 +109,11 @@ def _resources(model: ModelScope, application: str, given: Mapping[str, str]) ->
 
 
 def _by_user(acl: Mapping[str, str]) -> dict[str, str]:
-    return {user.lower(): level for user, level in acl.items() if not user.endswith("@external")}
+    return {
+        stored_user_name(user): level
+        for user, level in acl.items()
+        if not user.endswith("@external")
+    }
 
 
 def _acls(
