@@ -6,7 +6,6 @@ from pathlib import Path
 
 from grigri.agent.execution import tool_shim
 from grigri.charms import documents, layout
-from grigri.controller.api import application
 from grigri.controller.daemon import logfile, server
 from grigri.controller.juju_api import rpc, watchers
 from grigri.domain import (
@@ -32,6 +31,7 @@ from grigri.operations.status.why import charms, explaining, removals
 from grigri.operations.tasks import action_parameters
 from grigri.store import disk_space
 from grigri.wire import agent, resources, users
+from grigri.wire.requests import MAX_REQUEST_BYTES
 
 DOCS = Path(__file__).parents[2] / "docs"
 UNITS = {"": 1, " KiB": 2**10, " MiB": 2**20, " GiB": 2**30}
@@ -76,7 +76,7 @@ LIMITS = {
     "Causes": explaining.MAX_CAUSES,
     "Entities examined": removals.MAX_SUSPECTS,
     "Lines shown": charms.MAX_EVIDENCE_LINES,
-    "A request's body": application.MAX_REQUEST_BYTES,
+    "A request's body": MAX_REQUEST_BYTES,
     "Log records": agent.MAX_LOG_BATCH,
     "Disk space": disk_space.RESERVE_BYTES,
     "A message": server.MAX_MESSAGE_BYTES,

@@ -12,6 +12,7 @@ Reply = TypeVar("Reply", covariant=True)
 
 # A request with a `wait` field is held for up to that many seconds, until there is news.
 MAX_WAIT = 25.0
+MAX_REQUEST_BYTES = 64 * 2**20
 
 
 class Request(Generic[Reply]):

@@ -3,9 +3,9 @@ import base64
 import pytest
 
 from grigri.agent.execution.commands import CommandResult
-from grigri.controller.api.application import MAX_REQUEST_BYTES
 from grigri.domain.tasks import MAX_OUTPUT_BYTES
 from grigri.wire.codec import encode
+from grigri.wire.requests import MAX_REQUEST_BYTES
 
 
 @pytest.mark.slow

@@ -17,10 +17,12 @@ from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, NotFound, Outdated, quoted
 from grigri.domain.tasks import EXEC_ACTION, MAX_OUTPUT_BYTES, TaskEnd
 from grigri.wire.agent import FinishTask, StartTask
+from grigri.wire.requests import MAX_REQUEST_BYTES
 from grigri.wire.view import TaskView
 
 _NANOSECONDS = 1e9
-_MAX_ESCAPED_BYTES = 60 * 2**20  # JSON takes six bytes for a NUL, and a request holds 64 MiB
+# JSON takes six bytes for a NUL, and the request needs room for an action's own results too.
+_MAX_ESCAPED_BYTES = MAX_REQUEST_BYTES - 4 * 2**20
 _LINGER = 2.0  # seconds for a child such as `>(tee log)` to pass on the last of the output
 
 

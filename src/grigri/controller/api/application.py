@@ -25,8 +25,8 @@ from grigri.wire import paths, releases
 from grigri.wire.agent import Enrol
 from grigri.wire.connection import SERVER_NAME
 from grigri.wire.plans import plan_path
+from grigri.wire.requests import MAX_REQUEST_BYTES
 
-MAX_REQUEST_BYTES = 64 * 1024 * 1024
 MAX_ANONYMOUS_BYTES = 1024 * 1024
 _Handler = Callable[[HttpRequest, Caller], Awaitable[Response]]
 
