@@ -4,9 +4,7 @@ Their logs are printed as they come. Jubilant reads the texts here.
 """
 
 import math
-import time
 from collections.abc import Callable
-from dataclasses import replace
 
 from grigri.cli.command import Arguments, duration
 from grigri.cli.output import show, show_streams
@@ -15,11 +13,11 @@ from grigri.cli.render.text import plural
 from grigri.cli.render.times import log_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.client.tasks import follow_tasks, late_receivers
 from grigri.domain.errors import GrigriError, Misuse
 from grigri.domain.flags import switch
 from grigri.domain.tasks import UNFINISHED, TaskMessage
-from grigri.wire.requests import MAX_WAIT
-from grigri.wire.tasks import AwaitOperation, OperationInfo, TaskInfo
+from grigri.wire.tasks import OperationInfo, TaskInfo
 
 BACKGROUND = switch("background", "Print the operation's id, and do not wait for it")
 
@@ -38,32 +36,26 @@ def await_tasks(
     logs: bool = False,
     utc: bool = False,
 ) -> list[TaskInfo]:
-    """One task or all of an operation's, once they have ended or as they are at the deadline."""
-    heard: dict[int, list[TaskMessage]] = {}
-    only = tasks[0].id if len(tasks) == 1 else None
-    while (late := _late(tasks)) and (left := deadline - time.monotonic()) > 0:
+    """Follow them, and say on the terminal how they get on."""
+
+    def show_wait(late: list[str]) -> None:
         terminal.progress(f"Waiting for {plural(len(late), 'task')} on {', '.join(late)}")
-        seen = {number: len(log) for number, log in heard.items() if log}
-        request = AwaitOperation(tasks[0].operation, seen, min(left, MAX_WAIT), only)
-        tasks = client.call(request).tasks
-        for task in tasks:
-            heard.setdefault(task.id, []).extend(task.log)
-            for entry in task.log if logs else ():
-                when = log_time(entry.time, utc=utc, date=False, milliseconds=False)
-                terminal.note(f"{when} {'' if only else f'{task.receiver}: '}{entry.message}")
-    return [replace(task, log=tuple(heard.get(task.id, task.log))) for task in tasks]
+
+    def show_message(task: TaskInfo, entry: TaskMessage) -> None:
+        if logs:
+            when = log_time(entry.time, utc=utc, date=False, milliseconds=False)
+            source = f"{task.receiver}: " if len(tasks) > 1 else ""
+            terminal.note(f"{when} {source}{entry.message}")
+
+    return follow_tasks(client, tasks, deadline, on_wait=show_wait, on_message=show_message)
 
 
 def check_in_time(tasks: list[TaskInfo]) -> None:
-    if late := _late(tasks):
+    if late := late_receivers(tasks):
         raise GrigriError(
             f"timed out waiting for results from: {', '.join(late)}",
             cure=f"allow longer with --wait, or see 'grigri show-operation {tasks[0].operation}'",
         )
-
-
-def _late(tasks: list[TaskInfo]) -> list[str]:
-    return [task.receiver for task in tasks if task.status in UNFINISHED]
 
 
 def check_background(args: Arguments) -> None:
