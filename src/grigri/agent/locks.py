@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 class Activity:
-    """Counts all that holds or awaits any lock, so that the agent can restart in between."""
+    """Counts the work that is under way, so that the agent can restart when there is none."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -22,7 +22,7 @@ class Activity:
             self._add(-1)
 
     @contextmanager
-    def paused(self, timeout: float) -> Iterator[bool]:
+    def paused(self, timeout: float | None = None) -> Iterator[bool]:
         """Gives whether all has ended in time. Inside, nothing begins."""
         with self._changed:
             yield self._changed.wait_for(lambda: not self._count, timeout)

@@ -1,6 +1,9 @@
 """The journal of a unit whose local state is large."""
 
+import os
 import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -105,3 +108,12 @@ def test_a_log_that_began_without_a_later_field_takes_changes_to_it(tmp_path):
     log.write_bytes(log.read_bytes().replace(b'"secrets"', b'"earlier"'))
     Journal(path).save(seen=(seen := replace(seen, secrets=SecretsState({"topic": 1}))))
     assert Journal(path).record.seen == seen
+
+
+def test_the_journals_of_two_units_sync_at_the_same_time(tmp_path, monkeypatch):
+    both = threading.Barrier(2, timeout=30)
+    monkeypatch.setattr(os, "fsync", lambda _file: both.wait())
+    paths = [tmp_path / unit / "journal.json" for unit in ("a", "b")]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda path: Journal(path).save(sequence=7), paths))
+    assert [Journal(path).record.sequence for path in paths] == [7, 7]

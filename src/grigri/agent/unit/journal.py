@@ -9,7 +9,6 @@ changed of it. The file then names the log, and an unsent state is its changes f
 """
 
 import json
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
@@ -17,6 +16,7 @@ from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
+from grigri.agent.locks import Activity
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.local_state import LocalState
 from grigri.agent.unit.state_log import StateLog, apply_changes, changes_between
@@ -32,7 +32,7 @@ FORMAT = 1
 FORMAT_WITH_LOG = 2
 _MAX_INLINE_BYTES = 4096
 
-_writing = threading.Lock()
+_saves = Activity()
 
 
 @frozen
@@ -82,7 +82,7 @@ class Journal:
     def save(self, **changes: Any) -> None:
         record = replace(self.record, **changes)
         log = self._log_for(record.seen)
-        with _writing:
+        with _saves.counted():
             write_durably(self.path, encode(_beside_log(record, log) if log else record))
         earlier, self.record, self._log = self._log, record, log
         if earlier and not (log and log.name == earlier.name):
@@ -99,7 +99,7 @@ class Journal:
 @contextmanager
 def without_logs(paths: Iterable[Path]) -> Iterator[None]:
     """Inside, these journals stay in the first format, which the agent of any release reads."""
-    with _writing:
+    with _saves.paused():
         for path in paths:
             with suppress(Unsupported):  # Its own worker reports that.
                 record, log = _read(path)
