@@ -13,11 +13,27 @@ from pathlib import Path, PurePosixPath
 
 from grigri.agent.api.client import ApiClient
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.frozen import frozen
 from grigri.durable import write_durably
 from grigri.wire.view import CharmView
 
 _URL_FILE = ".juju-charm"
 _REVISION_FILE = "revision"  # charm-helpers reads it
+
+
+@frozen
+class Unpacked:
+    """Which charm's files a unit has. Only `deploy` and `upgrade` change that."""
+
+    url: str = ""
+    digest: str | None = None
+
+    @classmethod
+    def read(cls, target: Path) -> "Unpacked":
+        try:
+            return cls(_url_of(target), target.with_suffix(".digest").read_text())
+        except FileNotFoundError:
+            return cls(_url_of(target))
 
 
 class CharmDeployer:
@@ -54,14 +70,13 @@ class CharmDeployer:
         _write_digest(target, charm.digest)
         shutil.rmtree(draft)
 
-    def has_unpacked(self, charm: CharmView, target: Path) -> bool:
-        """Whether these are that charm's files. After a restore, its URL may be another's."""
-        if url_of(target) != charm.url:
+    def is_same(self, unpacked: Unpacked, charm: CharmView) -> bool:
+        """Whether those are this charm's files. After a restore, its URL may be another's."""
+        if unpacked.url != charm.url:
             return False
-        try:
-            return target.with_suffix(".digest").read_text() == charm.digest
-        except FileNotFoundError:  # An agent of 0.1.0 noted none, but kept what it had fetched.
+        if unpacked.digest is None:  # An agent of 0.1.0 noted none, but kept what it had fetched.
             return self._archive(charm).exists()
+        return unpacked.digest == charm.digest
 
     def _stage(self, charm: CharmView, target: Path) -> Path:
         draft = target.with_name(f"{target.name}.new")
@@ -96,7 +111,7 @@ class CharmDeployer:
         return archive
 
 
-def url_of(folder: Path) -> str:
+def _url_of(folder: Path) -> str:
     """The URL of the charm whose files are in a unit's folder; empty if there are none."""
     try:
         return (folder / _URL_FILE).read_text(errors="replace").strip()
@@ -106,7 +121,7 @@ def url_of(folder: Path) -> str:
 
 def restore_revision(folder: Path) -> None:
     """Give the file to a charm that an earlier agent unpacked without it."""
-    if (url := url_of(folder)) and not os.path.lexists(folder / _REVISION_FILE):
+    if (url := _url_of(folder)) and not os.path.lexists(folder / _REVISION_FILE):
         (folder / _REVISION_FILE).write_text(_revision_in(url))
 
 

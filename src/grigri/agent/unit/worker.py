@@ -19,7 +19,7 @@ from grigri.agent.execution.context import RelationChoice
 from grigri.agent.execution.tool_shim import link_unit_tools
 from grigri.agent.services import Services
 from grigri.agent.storage.mounts import change_mount, clear_abandoned_storage, restore_mounts
-from grigri.agent.unit.charm_deployer import restore_revision, url_of
+from grigri.agent.unit.charm_deployer import Unpacked, restore_revision
 from grigri.agent.unit.folders import clear_unit_folder, set_aside_folder
 from grigri.agent.unit.history import is_another_unit, reconciled, without_forgotten
 from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Mount, Skip, Step, Unmount, Wait
@@ -55,6 +55,7 @@ class UnitWorker:
         self._services = services
         self._name = name
         self._runner: Runner
+        self._unpacked = Unpacked()
         self._commands: deque[LocalCommand] = deque()
         self._tasks_run: set[int] = set()
         self._hooks_before_task = 0
@@ -97,10 +98,11 @@ class UnitWorker:
     def _recover(self, view: View) -> None:
         if view.restored != self._history:
             self._history, self._tasks_run = view.restored, set()
-        layout, self._runner = self._services.layout, Runner(self._services, self._name)
+        layout = self._services.layout
+        self._load()
         if is_another_unit(self._runner.journal.record, view.units[self._name]):
             set_aside_folder(layout, layout.unit(self._name).home, view)
-            self._runner = Runner(self._services, self._name)
+            self._load()
         restore_revision(self._runner.charm)
         link_unit_tools(layout, self._name)
         running = self._runner.journal.record.running
@@ -114,6 +116,10 @@ class UnitWorker:
         if unit := self._services.view.units.get(self._name):
             restore_mounts(self._services, unit)
 
+    def _load(self) -> None:
+        self._unpacked = Unpacked.read(self._services.layout.unit(self._name).charm)
+        self._runner = Runner(self._services, self._name)
+
     def _reconcile(self, view: View) -> None:
         journal = self._runner.journal
         has_charm = not self._runner.charm.exists() or self._has_charm(view)
@@ -122,8 +128,7 @@ class UnitWorker:
             journal.save(**vars(record))
 
     def _has_charm(self, view: View) -> bool:
-        charm = view.units[self._name].charm
-        return self._services.charm_deployer.has_unpacked(charm, self._runner.charm)
+        return self._services.charm_deployer.is_same(self._unpacked, view.units[self._name].charm)
 
     def _step(self, view: View) -> None:
         self._started = bool(self._runner.journal.record.seen.started_in)
@@ -205,12 +210,14 @@ class UnitWorker:
             self._report_busy(view, "downloading the charm")
             journal.save(seen=journal.record.seen.with_first_charm(unit))
             self._services.charm_deployer.deploy(unit.charm, self._runner.charm)
+            self._unpacked = Unpacked.read(self._runner.charm)
 
     def _take_new_charm(self, view: View, step: object) -> None:
         unit, failed = view.units[self._name], self._runner.journal.record.failed
         if takes_new_charm(step, failed, self._remote_state(view)):
             self._report_busy(view, "downloading the charm")
             self._services.charm_deployer.upgrade(unit.charm, self._runner.charm)
+            self._unpacked = Unpacked.read(self._runner.charm)
 
     def _run_under_lock(self) -> None:
         view = self._services.view  # it may have moved on during the wait for the lock
@@ -298,7 +305,7 @@ class UnitWorker:
         message: str = "",
         failure: HookFailure | None = None,
     ) -> None:
-        charm = url_of(self._services.layout.unit(self._name).charm)
+        charm = self._unpacked.url
         progress = UnitProgress(state, view.revision, message, failure, self._started, charm)
         if progress != self._reported:
             self._reported = progress
