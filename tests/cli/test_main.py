@@ -92,6 +92,14 @@ def test_an_interrupt_ends_with_one_line(run, monkeypatch):
     assert (result.code, result.err) == (130, "ERROR interrupted\n")
 
 
+@pytest.mark.slow
+def test_arguments_are_utf8_in_an_ascii_locale(data, tmp_path):
+    forced = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    command = [sys.executable, "-m", "grigri", "version", "-o", tmp_path / "café"]
+    subprocess.run(command, env=forced, check=True)
+    assert VERSION in (tmp_path / "café").read_text()
+
+
 def version_into(stdout):
     command = [sys.executable, "-m", "grigri", "version"]
     return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True)

@@ -20,6 +20,8 @@ def main(line: list[str] | None = None) -> int:
 
 def as_program(run: "Callable[[], int]") -> int:
     try:
+        if sys.getfilesystemencoding() == "ascii":
+            _restart_in_utf8_mode()
         import atexit
         import gc
 
@@ -31,3 +33,10 @@ def as_program(run: "Callable[[], int]") -> int:
         if sys.stderr:
             sys.stderr.write("ERROR interrupted\n")
         return 130
+
+
+def _restart_in_utf8_mode() -> None:
+    """Python settles at its start how it reads arguments, variables and the names of files."""
+    import os
+
+    os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
