@@ -1,6 +1,8 @@
 import os
 import zipfile
 
+import pytest
+
 from grigri.agent.unit.charm_deployer import CharmDeployer, unpack
 from grigri.wire.view import CharmView
 
@@ -21,6 +23,19 @@ def test_hooks_become_executable_and_other_files_keep_their_modes(tmp_path):
     unpack(tmp_path / "a.charm", tmp_path / "charm")
     executable = {name for name in modes if os.access(tmp_path / "charm" / name, os.X_OK)}
     assert executable == {"dispatch", "hooks/install", "hooks/relations/db/handler"}
+
+
+@pytest.mark.parametrize("attributes", [0x20, 0o100666 << 16], ids=["explorer", "python"])
+def test_the_programs_in_a_zip_from_windows_become_executable(tmp_path, attributes):
+    programs = {"bin/helper": "#!/bin/sh\n", "bin/server": "\x7fELF", "actions/a": "#!/bin/sh\n"}
+    others = {"README.md": "# A\n", "empty": "", "hooks/relations/db/make_docs": "#!/bin/sh\n"}
+    with zipfile.ZipFile(tmp_path / "a.charm", "w") as archive:
+        for name, text in (programs | others).items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system, entry.external_attr = 0, attributes
+            archive.writestr(entry, text)
+    unpack(tmp_path / "a.charm", charm := tmp_path / "charm")
+    assert {name for name in programs | others if os.access(charm / name, os.X_OK)} == set(programs)
 
 
 def test_a_refresh_moves_aside_a_units_own_folder_where_the_new_charm_has_a_file(tmp_path):

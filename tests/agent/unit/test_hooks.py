@@ -223,13 +223,23 @@ def test_a_child_that_outlives_its_hook_is_neither_killed_nor_waited_for(machine
 
 @pytest.mark.parametrize(
     ("files", "cause"),
-    [({"../out": ""}, "leads out of it"), ({"dispatch": "#!/bin/sh\r\n"}, "line endings")],
+    [
+        ({"../out": ""}, "leads out of it"),
+        ({"dispatch": "#!/bin/sh\r\n"}, "line endings"),
+        ({"dispatch": "#!/bin/bash\n. ./env", "env": "A=1\r\n\r\n"}, 'save "env" without'),
+    ],
 )
 def test_a_broken_charm_is_its_own_units_error(machine, files, cause):
     machine.deploy("bad/0", files=files)
     machine.deploy("app/0")
     assert cause in machine.settled("bad/0").failure.cause
     assert machine.settled("app/0").state == "idle"
+
+
+def test_a_failed_action_names_the_script_with_windows_line_endings(machine):
+    files = {"dispatch": '#!/bin/sh\n[ -z "$JUJU_ACTION_NAME" ] || . ./a.sh', "a.sh": "set -e\r\n"}
+    machine.deploy("app/0", files=files)
+    assert 'save "a.sh" without' in machine.run("app/0", action="backup").message
 
 
 def test_a_task_runs_after_the_hooks_that_are_due_and_commits(machine):

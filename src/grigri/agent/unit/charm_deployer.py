@@ -19,6 +19,7 @@ from grigri.wire.view import CharmView
 
 _URL_FILE = ".juju-charm"
 _REVISION_FILE = "revision"  # charm-helpers reads it
+_UNIX_SYSTEMS = (3, 19)  # zip's numbers for Unix and macOS
 
 
 @frozen
@@ -54,7 +55,7 @@ class CharmDeployer:
     def upgrade(self, charm: CharmView, target: Path) -> None:
         """Replace the old archive's files, and keep all that the unit has made. Safe to repeat."""
         draft = self._stage(charm, target)
-        old, new = _read_manifest(target), _files_in(draft)
+        old, new = read_manifest(target), _files_in(draft)
         _write_digest(target, "")  # From here on, the files are those of neither charm.
         _write_manifest(target, old | new)
         for name in old - new:
@@ -138,7 +139,8 @@ def _files_in(folder: Path) -> set[str]:
     }
 
 
-def _read_manifest(target: Path) -> set[str]:
+def read_manifest(target: Path) -> set[str]:
+    """The files that came with the charm, and not those that the unit has made."""
     return set(json.loads(target.with_suffix(".files").read_bytes()))
 
 
@@ -191,8 +193,7 @@ def unpack(archive: Path, folder: Path) -> None:
             elif not entry.is_dir():
                 with zipped.open(entry) as source, path.open("wb") as file:
                     shutil.copyfileobj(source, file)
-                    runs = mode & 0o111 or _is_hook(name)
-                    os.fchmod(file.fileno(), 0o755 if runs else 0o644)
+                path.chmod(0o755 if _is_executable(zipped, entry, name) else 0o644)
     for path, target in links.items():
         path.symlink_to(os.fsdecode(target))
 
@@ -203,6 +204,13 @@ def _name_of(entry: zipfile.ZipInfo) -> str:
     return os.fsdecode(entry.orig_filename.encode(encoding))
 
 
-def _is_hook(name: PurePosixPath) -> bool:
-    """Nothing deeper counts: a reactive charm runs every executable under hooks/relations."""
-    return str(name) == "dispatch" or str(name.parent) == "hooks"
+def _is_executable(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo, name: PurePosixPath) -> bool:
+    """Windows records no modes, so there a file's first bytes tell whether it is a program."""
+    if str(name) == "dispatch" or str(name.parent) == "hooks":
+        return True
+    if (mode := entry.external_attr >> 16) and entry.create_system in _UNIX_SYSTEMS:
+        return bool(mode & 0o111)
+    if name.is_relative_to("hooks/relations"):  # A reactive charm runs every executable there.
+        return False
+    with zipped.open(entry) as file:
+        return file.read(4).startswith((b"#!", b"\x7fELF"))

@@ -33,6 +33,7 @@ from grigri.agent.unit.history import is_still_due, without_forgotten, writes_wi
 from grigri.agent.unit.hook import Hook
 from grigri.agent.unit.journal import Failed, Journal, Running, Unsent
 from grigri.agent.unit.local_state import LocalState
+from grigri.agent.unit.windows_scripts import with_windows_scripts
 from grigri.domain.errors import GrigriError, Outdated, Unauthenticated
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure, HookRun
@@ -40,6 +41,7 @@ from grigri.domain.tasks import EXEC_ACTION
 from grigri.wire.hooks import CommitHook, HookWrites, SetStatus
 from grigri.wire.view import TaskView, View
 
+_ERROR_BYTES = 4096  # of the end of an action's stderr, where a shell says why it stopped
 _STATUS_DURING = {
     "stop": "stopping charm software",
     "remove": "cleaning up prior to charm deletion",
@@ -158,6 +160,9 @@ class Runner:
         completed = result.status == "completed"  # `action-fail` does not undo its writes
         if action:
             result.values = action.results
+            if result.status == "failed" and action.task.action != EXEC_ACTION:
+                output = result.stderr.kept[-_ERROR_BYTES:].decode(errors="replace")
+                result.message = with_windows_scripts(result.message, self.charm, output)
             if action.failure and result.status != "aborted":
                 result.status, result.message = "failed", action.failure
         end = None if task is None else result.as_end_of(task)
@@ -198,7 +203,9 @@ class Runner:
         self._services.wake()
         stdout.close()
         stderr.close()
-        return describe_exit(code) if code else ""
+        return (
+            with_windows_scripts(describe_exit(code), self.charm, context.log.tail) if code else ""
+        )
 
     def _kill_if_unit_goes(self, process: Process) -> None:
         """Or a stuck hook would hold the machine lock after its unit was removed by force."""
