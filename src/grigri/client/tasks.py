@@ -1,4 +1,4 @@
-"""Waiting for tasks. Each reply holds only the new messages of a log, which is put together here."""
+"""Waiting for tasks. A reply holds only a log's new messages, so the log is joined here."""
 
 import time
 from collections.abc import Callable

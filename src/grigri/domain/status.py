@@ -62,6 +62,11 @@ class HookRun:
     failure: str = ""  # like "exit status 1"
 
 
+def is_running(message: str) -> bool:
+    """Whether an agent's message says that its unit runs a hook, an action or commands."""
+    return message.startswith("running ")
+
+
 def severity(state: str) -> int:
     """Lower is worse. An application without its own status shows its worst unit's."""
     return _WORST_FIRST.index(state) if state in _WORST_FIRST else len(_WORST_FIRST)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from grigri.domain.status import Status, StatusInfo, clipped
+from grigri.domain.status import Status, StatusInfo, clipped, is_running
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.history import StatusEvent, StatusKind
@@ -52,7 +52,7 @@ def next_status(
 
 def error_being_retried(model: ModelScope, unit: Unit) -> str | None:
     """While a hook is retried its unit has no failure on record, so only the history tells."""
-    if not unit.agent.message.startswith("running "):
+    if not is_running(unit.agent.message):
         return None
     newest_first = [columns(StatusEvent).id.desc()]
     events = model.find(

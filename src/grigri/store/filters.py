@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
 from grigri.store.tables import table_info
@@ -16,6 +17,12 @@ Condition = sa.ColumnElement[bool]
 Shape = tuple[tuple[str, int], ...]
 _NULL, _MANY = -1, -2
 _MOST_LISTED = 32
+
+
+def has_field(column: sa.Column[Any], name: str, value: str) -> Condition:
+    """For a JSON column. Quotes are escaped inside its strings, so no other text can match."""
+    member = msgspec.json.encode({name: value}).decode()[1:-1]
+    return sa.cast(column, sa.Text).contains(member, autoescape=True)
 
 
 def bind(filters: Mapping[str, object]) -> tuple[Shape, dict[str, object], bool]:

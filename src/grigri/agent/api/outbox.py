@@ -13,6 +13,7 @@ from typing import Any
 
 from grigri.agent.api.client import ApiClient
 from grigri.domain.errors import GrigriError
+from grigri.domain.status import is_running
 from grigri.retry import delays
 from grigri.wire.agent import (
     MAX_ACTIVITIES,
@@ -58,7 +59,7 @@ class Outbox:
     def report(self, unit: str, progress: UnitProgress) -> None:
         with self._changed:
             self._progress[unit] = progress
-            if progress.state == "executing" and progress.message.startswith("running "):
+            if progress.state == "executing" and is_running(progress.message):
                 began = self._began.setdefault(unit, deque(maxlen=MAX_ACTIVITIES))
                 began.append((progress, time.monotonic()))
             self._changed.notify_all()

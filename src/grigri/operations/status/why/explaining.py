@@ -15,7 +15,7 @@ from grigri.operations.status.why.controller import job_causes, node_causes
 from grigri.operations.status.why.removals import MAX_SUSPECTS
 from grigri.operations.status.why.root_causes import RootCauseSearch
 from grigri.operations.tasks.tasks import receiving_unit
-from grigri.store.filters import Condition
+from grigri.store.filters import Condition, has_field
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.nodes import Node
@@ -30,12 +30,12 @@ R = TypeVar("R")
 
 _UNIT, _MACHINE, _STORAGE = columns(Unit), columns(Machine), columns(Storage)
 _RELATION, _SIDE = columns(Relation), columns(Side)
-_WORKLOAD = sa.cast(_UNIT.workload, sa.Text)
+_WAITING = has_field(_UNIT.workload, "state", "waiting")
 _FAILED = _UNIT.failure.is_not(None)
 _UNIT_PROBLEMS = (
     _FAILED,
-    _WORKLOAD.contains('"blocked"'),
-    _WORKLOAD.contains('"waiting"') | (_UNIT.settled < _UNIT.due) | (_UNIT.life == "dying"),
+    has_field(_UNIT.workload, "state", "blocked"),
+    _WAITING | (_UNIT.settled < _UNIT.due) | (_UNIT.life == "dying"),
 )
 _MACHINE_PROBLEMS = (
     _MACHINE.failed == sa.true(),

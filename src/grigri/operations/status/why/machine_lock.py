@@ -2,12 +2,16 @@
 
 import re
 
-from grigri.domain.status import WAITING_FOR_LOCK
+from grigri.domain.status import WAITING_FOR_LOCK, is_running
 from grigri.domain.times import format_duration
 from grigri.operations.scope import ModelScope
+from grigri.store.filters import has_field
 from grigri.store.records.applications import Unit
 from grigri.store.records.tasks import Task
+from grigri.store.tables import columns
 from grigri.wire.why import Cause, Link
+
+WAITS_FOR_LOCK = has_field(columns(Unit).agent, "message", WAITING_FOR_LOCK)
 
 _HOOK = re.compile(r"running (\S+) hook( for \S+)?")
 _OTHERS_WAIT = "The machine's other units are not at fault, and go on when it ends."
@@ -18,7 +22,7 @@ def waits_for_lock(unit: Unit) -> bool:
 
 
 def may_hold_lock(unit: Unit) -> bool:
-    return unit.agent.message.startswith("running ")
+    return is_running(unit.agent.message)
 
 
 def running_hook(unit: Unit) -> str | None:

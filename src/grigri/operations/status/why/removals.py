@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from grigri.domain.names import application_of
-from grigri.domain.status import WAITING_FOR_LOCK
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.machine_lock import WAITS_FOR_LOCK
 from grigri.store.filters import Condition
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
@@ -21,8 +21,7 @@ _UNIT, _MACHINE, _MEMBER = columns(Unit), columns(Machine), columns(Member)
 def stuck_units(model: ModelScope, *among: Condition, **filters: str) -> list[Unit]:
     """Those that cannot go on, and those that wait only for their subordinates."""
     lost = model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.up == sa.false())
-    queued = sa.cast(_UNIT.agent, sa.Text).contains(WAITING_FOR_LOCK)
-    stuck = _UNIT.failure.is_not(None) | lost | queued | _UNIT.finished
+    stuck = _UNIT.failure.is_not(None) | lost | WAITS_FOR_LOCK | _UNIT.finished
     return model.find(Unit, stuck, *among, order=[_UNIT.name], limit=MAX_SUSPECTS, **filters)
 
 
