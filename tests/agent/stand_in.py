@@ -139,10 +139,10 @@ class StandIn:
     def hooks(self, unit):
         return (self.layout.unit(unit).home / "hooks").read_text().split()
 
-    def enqueue(self, receiver, command, timeout=0, **fields):
+    def enqueue(self, receiver, command, timeout=0, action="juju-exec", **fields):
         with self.changed:
             parameters = {"command": command, "timeout": int(timeout * 1e9)}
-            task = TaskView(self.view.revision, receiver, "juju-exec", parameters, **fields)
+            task = TaskView(self.view.revision, receiver, action, parameters, **fields)
             self.update(tasks=(*self.view.tasks, task))
         return task.id
 

@@ -239,7 +239,7 @@ def test_a_broken_charm_is_its_own_units_error(machine, files, cause):
 def test_a_failed_action_names_the_script_with_windows_line_endings(machine):
     files = {"dispatch": '#!/bin/sh\n[ -z "$JUJU_ACTION_NAME" ] || . ./a.sh', "a.sh": "set -e\r\n"}
     machine.deploy("app/0", files=files)
-    assert 'save "a.sh" without' in machine.run("app/0", action="backup").message
+    assert 'save "a.sh" without' in machine.run("app/0", "", action="backup").message
 
 
 def test_a_task_runs_after_the_hooks_that_are_due_and_commits(machine):

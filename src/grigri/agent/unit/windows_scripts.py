@@ -20,8 +20,8 @@ def with_windows_scripts(cause: str, charm: Path, output: str) -> str:
         return cause
     found.sort(key=lambda name: Path(name).name not in output)
     return (
-        f"{cause}; a shell cannot read Windows line endings (CRLF) or a byte order mark, "
-        f"so save {', '.join(map(quoted, found[:_MOST_NAMED]))} without them"
+        f"{cause} (a shell cannot read Windows line endings or a byte order mark, "
+        f"so save {', '.join(map(quoted, found[:_MOST_NAMED]))} without them)"
     )
 
 
