@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -10,14 +11,15 @@ import pytest
 from grigri.cli import catalog
 from grigri.cli.parsing import parse
 from grigri.client import Client
-from grigri.domain.charm import ResourceNeed
+from grigri.domain.charm import Action, ResourceNeed
 from grigri.domain.errors import Interrupted, Unavailable
 from grigri.domain.names import MAX_NAME_LENGTH, unit_tag
 from grigri.wire.access import GrantModel, ReadAuditLog
-from grigri.wire.agent import SendLogs
+from grigri.wire.agent import FinishTask, SendLogs
 from grigri.wire.hooks import SetStatus
 from grigri.wire.models import AddModel, ShowModel
 from grigri.wire.status import LogRecord
+from grigri.wire.tasks import AwaitOperation
 from tests.support.accounts import add_user
 from tests.support.in_process import connect
 from tests.support.simulated_volumes import KEEPER
@@ -216,6 +218,34 @@ def test_bind_takes_its_bindings_as_one_word(world, grigri):
 def test_a_wait_of_zero_has_no_limit(store_url, line, seconds):
     name, *words = line.split()
     assert parse(catalog.load(name), words).wait == seconds
+
+
+@pytest.mark.parametrize(
+    ("line", "ends"),
+    [
+        ("run db/0 backup --wait 0", True),
+        ("run db/0 backup", False),
+        ("exec --unit db/0 --wait 0 ls", True),
+        ("exec --unit db/0 ls", False),
+    ],
+)
+def test_only_a_wait_of_zero_outlasts_a_task_of_hours(world, cli, monkeypatch, line, ends):
+    world.deploy(replace(DB, actions={"backup": Action("Backs up", {"type": "object"})}))
+    world.settle()
+    call, polls = Client.call, []
+
+    def an_hour_for_each_poll(client, request):
+        if isinstance(request, AwaitOperation):
+            polls.append(request)
+            if len(polls) == 3:
+                world.agent("0").call(FinishTask(request.task, "completed", {"return-code": 0}))
+        return call(client, request)
+
+    clock = Mock(monotonic=lambda: time.monotonic() + 3600 * len(polls))
+    monkeypatch.setattr("grigri.client.tasks.time", clock)
+    monkeypatch.setattr(Client, "call", an_hour_for_each_poll)
+    done = cli(*line.split())
+    assert (done.code, "timed out" in done.err) == ((0, False) if ends else (1, True))
 
 
 @pytest.mark.slow
