@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grigri.charms import documents
-from grigri.charms.documents import load_yaml, load_yaml_documents, read_text, read_yaml
+from grigri.charms.documents import ParsedYaml, load_yaml, read_text, read_yaml
 from grigri.domain.errors import Invalid, NotFound
 
 
@@ -78,7 +78,7 @@ def test_an_anchor_may_be_defined_again():
 
 
 def test_documents_are_read_in_order():
-    assert load_yaml_documents("a: 1\n---\nb: 2\n", source="f") == [{"a": 1}, {"b": 2}]
+    assert ParsedYaml("a: 1\n---\nb: 2\n", source="f").documents() == [{"a": 1}, {"b": 2}]
 
 
 def test_comments_and_a_trailing_separator_are_no_document():
@@ -156,3 +156,10 @@ def test_a_missing_file_and_a_folder_are_told_apart(tmp_path):
         read_text(tmp_path / "absent")
     with pytest.raises(Invalid, match="Is a directory"):
         read_text(tmp_path)
+
+
+def test_one_parse_can_be_read_in_several_ways():
+    parsed = ParsedYaml("a: &mode [0644]\nb: *mode\n", source="f")
+    assert parsed.document(as_written=True) == {"a": ["0644"], "b": ["0644"]}
+    assert parsed.document(is_text=lambda keys: keys == ("b",)) == {"a": [420], "b": ["0644"]}
+    assert (parsed.document(), parsed.keys_with_anchors) == ({"a": [420], "b": [420]}, {"a"})

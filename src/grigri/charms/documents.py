@@ -6,7 +6,7 @@ finite, and no two parts of it share an object.
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -68,75 +68,72 @@ def read_yaml(path: Path, is_text: IsText | None = None) -> Any:
     return load_yaml(read_bytes(path), source=quoted(path, limit=300), is_text=is_text)
 
 
-def load_yaml(
-    data: bytes | str, *, source: str, as_written: bool = False, is_text: IsText | None = None
-) -> Any:
-    """The one document in `data`, or None. `source` names it in errors.
+def load_yaml(data: bytes | str, *, source: str, is_text: IsText | None = None) -> Any:
+    """The one document in `data`, or None."""
+    return ParsedYaml(data, source=source).document(is_text=is_text)
 
-    With `as_written`, plain scalars within it stay text: 0644 is not 420, and yes is not True.
-    Where `is_text` holds, so do those whose spelling would be lost, like 1.10 and unlike 1.1.
+
+class ParsedYaml:
+    """YAML that is parsed once, and can then be read in several ways. `source` names it in errors.
+
+    Give a file as bytes: the parser decodes them, from UTF-8 or UTF-16 as YAML allows.
     """
-    found = load_yaml_documents(data, source=source, as_written=as_written, is_text=is_text)
-    documents = [each for each in found if each is not None]
-    if len(documents) > 1:
-        raise Invalid(f"{source} holds {len(documents)} YAML documents", cure="keep one")
-    return documents[0] if documents else None
+
+    def __init__(self, data: bytes | str, *, source: str) -> None:
+        data = data.encode(errors="surrogatepass") if isinstance(data, str) else data
+        _check_size(len(data), source)
+        try:
+            composer = _Composer(_without_surrogates(data), source)
+            self._roots = composer.roots()
+        except yaml.reader.ReaderError as error:
+            raise _character_error(error, data, source) from None
+        except yaml.MarkedYAMLError as error:
+            raise _syntax_error(error, data, source) from None
+        self._source = source
+        self.keys_with_anchors = composer.keys_with_anchors  # the top keys above any anchor
+
+    def documents(self, *, as_written: bool = False, is_text: IsText | None = None) -> list[Any]:
+        """With `as_written`, plain scalars in them stay text: 0644 is not 420, nor yes True.
+
+        Where `is_text` holds, so do those whose spelling would be lost, like 1.10 and unlike 1.1.
+        """
+        constructor = _Constructor(self._source, as_written, is_text)
+        return [constructor.document(root) for root in self._roots]
+
+    def document(self, *, as_written: bool = False, is_text: IsText | None = None) -> Any:
+        """The only one, or None."""
+        found = self.documents(as_written=as_written, is_text=is_text)
+        documents = [each for each in found if each is not None]
+        if len(documents) > 1:
+            raise Invalid(f"{self._source} holds {len(documents)} YAML documents", cure="keep one")
+        return documents[0] if documents else None
 
 
-def load_yaml_documents(
-    data: bytes | str, *, source: str, as_written: bool = False, is_text: IsText | None = None
-) -> list[Any]:
-    """Give a file as bytes: the parser decodes them, from UTF-8 or UTF-16 as YAML allows."""
-    data = _encoded(data)
-    _check_size(len(data), source)
-    try:
-        return list(_Loader(_without_surrogates(data), source, as_written, is_text).documents())
-    except yaml.reader.ReaderError as error:
-        place = _place(source, data, error.position)
-        if "not allowed" not in error.reason:
-            raise _not_utf8(place) from None
-        character = quoted(chr(error.character))
-        raise Invalid(f"{place}: character {character} is not allowed in YAML") from None
-    except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, data, source) from None
-
-
-def keys_with_anchors(data: bytes | str) -> set[str]:
-    """The top keys under which an anchor is defined, in YAML that is known to load."""
-    if b"&" not in (data := _encoded(data)):
-        return set()
-    loader = _Loader(_without_surrogates(data), "", False, None)
-    list(loader.documents())
-    return loader.keys_with_anchors
-
-
-class _Loader(SafeLoader, Composer):
-    """PyYAML's safe loader, with limits on what it composes and with Juju's meaning of scalars.
+class _Composer(SafeLoader, Composer):
+    """Turns text into nodes, within limits.
 
     It composes in Python even beside libyaml, whose composer cannot be stopped at a limit.
     """
 
-    def __init__(self, data: bytes, source: str, as_written: bool, is_text: IsText | None) -> None:
+    def __init__(self, data: bytes, source: str) -> None:
         super().__init__(data)
-        self._source, self._as_written, self._is_text = source, as_written, is_text
-        self._keys: list[str] = []  # those above the node that is being constructed
+        self._source = source
         self._finished: dict[str, yaml.Node] = {}  # by anchor
         self.keys_with_anchors: set[str] = set()
         self._top_key = ""
         self._line = self._depth = self._values = self._size = 0
 
-    def documents(self) -> Iterator[Any]:
+    def roots(self) -> list[Any]:
+        """A node for each document."""
+        roots = []
         try:
             while Composer.check_node(self):
-                yield self.construct_object(self.compose_document())
+                roots.append(self.compose_document())
         except (ValueError, OverflowError):  # how the Python parser meets such as "\UFFFFFFFF"
-            raise Invalid(f"{self._place}: invalid Unicode escape") from None
+            raise _at_line(Invalid("invalid Unicode escape"), self._source, self._line) from None
         except Invalid as error:
-            raise Invalid(f"{self._place}: {error.cause}", cure=error.cure) from None
-
-    @property
-    def _place(self) -> str:
-        return f"{self._source}, line {self._line + 1}"
+            raise _at_line(error, self._source, self._line) from None
+        return roots
 
     def resolve(self, kind: type, value: str | None, implicit: Any) -> str:
         return PLAIN if kind is yaml.ScalarNode and implicit[0] else "!"
@@ -182,18 +179,32 @@ class _Loader(SafeLoader, Composer):
         elif depth >= MAX_DEPTH:
             raise Invalid(_TOO_DEEP)
 
-    def construct_object(self, node: Any, deep: bool = False) -> Any:
-        """Unlike PyYAML's, it makes a node anew for each alias."""
+
+class _Constructor:
+    """Turns nodes into values, with Juju's meaning of scalars and a new copy for each alias."""
+
+    def __init__(self, source: str, as_written: bool, is_text: IsText | None) -> None:
+        self._source, self._as_written, self._is_text = source, as_written, is_text
+        self._keys: list[str] = []  # those above the node that is being constructed
+        self._line = 0
+
+    def document(self, root: yaml.Node) -> Any:
+        self._line = root.start_mark.line
+        try:
+            return scalar_value(root) if isinstance(root, yaml.ScalarNode) else self._value(root)
+        except Invalid as error:
+            raise _at_line(error, self._source, self._line) from None
+
+    def _value(self, node: yaml.Node) -> Any:
         self._line = node.start_mark.line
         if isinstance(node, yaml.ScalarNode):
             value = scalar_value(node)
-            keeps_text = deep and self._keeps_text(node, value)
-            return node.value if keeps_text else value
+            return node.value if self._keeps_text(node, value) else value
         if node.tag not in ("!", TAG + "map", TAG + "seq"):
             raise Invalid(f"unsupported tag {quoted(node.tag)}")
         if isinstance(node, yaml.MappingNode):
-            return self.construct_mapping(node, deep=True)
-        return self.construct_sequence(node, deep=True)
+            return self._mapping(node)
+        return [self._value(child) for child in node.value]
 
     def _keeps_text(self, node: yaml.ScalarNode, value: object) -> bool:
         if isinstance(value, str):
@@ -203,7 +214,7 @@ class _Loader(SafeLoader, Composer):
         is_respelt = node.tag == PLAIN and value is not None and json.dumps(value) != node.value
         return is_respelt and self._is_text(tuple(key for key in self._keys if key != "<<"))
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: list[dict[str, Any]] = []
         for key, child in node.value:
@@ -215,7 +226,7 @@ class _Loader(SafeLoader, Composer):
             if key.value in own:
                 raise Invalid(f"key {quoted(key.value)} appears twice", cure="keep one")
             self._keys.append(key.value)
-            value = self.construct_object(child, deep)
+            value = self._value(child)
             self._keys.pop()
             if key.value != "<<":
                 own[key.value] = value
@@ -226,10 +237,6 @@ class _Loader(SafeLoader, Composer):
                     raise Invalid("<< can merge only mappings")
                 merged.append(mapping)
         return {k: v for mapping in (*reversed(merged), own) for k, v in mapping.items()}
-
-
-def _encoded(data: bytes | str) -> bytes:
-    return data.encode(errors="surrogatepass") if isinstance(data, str) else data
 
 
 def _without_surrogates(data: bytes) -> bytes:
@@ -271,6 +278,17 @@ def _place(source: str, data: bytes, offset: int) -> str:
 
 def _not_utf8(place: str) -> Invalid:
     return Invalid(f"{place}: not UTF-8 text", cure="save it as UTF-8")
+
+
+def _at_line(error: Invalid, source: str, index: int) -> Invalid:
+    return Invalid(f"{source}, line {index + 1}: {error.cause}", cure=error.cure)
+
+
+def _character_error(error: yaml.reader.ReaderError, data: bytes, source: str) -> Invalid:
+    place = _place(source, data, error.position)
+    if "not allowed" not in error.reason:
+        return _not_utf8(place)
+    return Invalid(f"{place}: character {quoted(chr(error.character))} is not allowed in YAML")
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, data: bytes, source: str) -> Invalid:

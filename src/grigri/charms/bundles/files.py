@@ -12,12 +12,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from grigri.charms.documents import (
-    MAX_DOCUMENT_BYTES,
-    keys_with_anchors,
-    load_yaml_documents,
-    read_bytes,
-)
+from grigri.charms.documents import MAX_DOCUMENT_BYTES, ParsedYaml, read_bytes
 from grigri.charms.fields import Fields
 from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.domain.frozen import frozen
@@ -45,10 +40,10 @@ class BundleFile:
         data: bytes | str | None = self.sent
         if data is None:
             data = self.read(BUNDLE_FILE) if self.is_archive else read_bytes(self.path)
-        typed = load_yaml_documents(data, source=source)
-        written = load_yaml_documents(data, source=source, as_written=True)
-        found = map(_with_text, typed, written)
-        return [Fields(each, source) for each in found if each is not None], keys_with_anchors(data)
+        parsed = ParsedYaml(data, source=source)
+        found = map(_with_text, parsed.documents(), parsed.documents(as_written=True))
+        documents = [Fields(each, source) for each in found if each is not None]
+        return documents, parsed.keys_with_anchors
 
     def is_upload(self, name: str) -> bool:
         """Whether it is the name that the controller gave to a charm or a resource."""

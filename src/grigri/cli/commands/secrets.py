@@ -169,12 +169,12 @@ def _content(args: Arguments) -> Content:
 
 
 def _read_pairs(path: str) -> list[tuple[str, str]]:
-    from grigri.charms.documents import load_yaml, read_bytes
+    from grigri.charms.documents import ParsedYaml, read_bytes
 
     data = read_bytes(Path("/dev/stdin" if path == "-" else path).expanduser())
     try:
-        typed = load_yaml(data, source="")
-        pairs = load_yaml(data, source="", as_written=True)
+        parsed = ParsedYaml(data, source="")
+        typed, pairs = parsed.document(), parsed.document(as_written=True)
     except Invalid as error:
         if error.cause.endswith(("not UTF-8 text", " MiB", "look like spaces")):
             raise Invalid(quoted(path) + error.cause, cure=error.cure) from None

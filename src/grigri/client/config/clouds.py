@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from grigri.charms.documents import read_yaml
+from grigri.charms.documents import ParsedYaml, read_bytes
 from grigri.charms.fields import Fields
 from grigri.client.config.cloud_formats import (
     Entry,
@@ -93,20 +93,24 @@ class ClientClouds:
         return cloud.spec(region, credential)
 
     def _read(self, kind: str) -> Fields:
-        path = Path(self._folder, f"{kind}.yaml")
+        return private_section(self._document(kind), kind)
+
+    def _document(self, kind: str) -> Fields:
+        path = self._path(kind)
         delete_copy(str(path))  # Earlier releases kept one, which nothing reads.
-        return read_entries(path, kind) if path.exists() else Fields(None, str(path))
+        return _read_document(path, kind) if path.exists() else Fields(None, str(path))
+
+    def _path(self, kind: str) -> Path:
+        return Path(self._folder, f"{kind}.yaml")
 
     def _change(self, kind: str, name: str, make_entry: Callable[[], Entry]) -> None:
         """An empty entry is removed."""
         with locked(os.path.join(self._folder, ".files.lock"), create=True):
-            entries = self._read(kind).raw | {name: make_entry()}
+            document = self._document(kind)
+            entries = private_section(document, kind).raw | {name: make_entry()}
             if not entries[name]:
                 del entries[name]
-            path = Path(self._folder, f"{kind}.yaml")
-            content = (read_yaml(path, _is_text) if path.exists() else None) or {}
-            others = content if kind in content else {}
-            write_mapping(str(path), {**others, kind: entries}, with_copy=False)
+            write_mapping(str(self._path(kind)), document.raw | {kind: entries}, with_copy=False)
 
 
 def public_clouds() -> dict[str, CloudDefinition]:
@@ -127,9 +131,14 @@ def unaliased(name: str) -> str:
 
 def read_entries(path: Path, kind: str) -> Fields:
     """What a file has under its one top key, "clouds" or "credentials"."""
-    source = quoted(path, 300)
+    return private_section(_read_document(path, kind), kind)
+
+
+def _read_document(path: Path, kind: str) -> Fields:
+    data, source = read_bytes(path), quoted(path, 300)
     try:
-        content = read_yaml(path, _is_text)
+        parsed = ParsedYaml(data, source=source)
+        content = parsed.document(is_text=_is_text)
     except Invalid as error:
         place, _, problem = error.cause.removeprefix(source).partition(": ")
         if kind != "credentials" or '"' not in problem:
@@ -138,12 +147,12 @@ def read_entries(path: Path, kind: str) -> Fields:
         cure = "put the value in quotes, and give each key once"
         raise Invalid(f"{source}{place}: invalid YAML", cure=cure) from None
     if kind == "clouds" and _are_bare_clouds(content):
-        content = {kind: read_yaml(path, lambda keys: _is_text((kind, *keys)))}
+        content = {kind: parsed.document(is_text=lambda keys: _is_text((kind, *keys)))}
     if content and not (isinstance(content, dict) and kind in content):
         raise Invalid(f"{source} has no {kind}", cure=f'indent them under a line "{kind}:"')
     document = Fields(content or None, source)
     document.check_indent(("clouds", "credentials"))
-    return private_section(document, kind)
+    return document
 
 
 def _are_bare_clouds(content: object) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
-from grigri.charms.documents import load_yaml
+from grigri.charms.documents import ParsedYaml
 from grigri.clouds.settings import model_settings
 from grigri.domain.errors import Invalid, failing_to, quoted
 from grigri.domain.model_config import (
@@ -64,5 +64,5 @@ def read_userdata(text: str) -> UserData:
     data = text.encode(errors="surrogatepass")
     if len(data) > MAX_USERDATA_BYTES:
         raise Invalid(f"{_SOURCE} is larger than the limit of {MAX_USERDATA_BYTES // 2**10} KiB")
-    document = load_yaml(data, source=_SOURCE)
-    return parse_userdata(document, load_yaml(data, source=_SOURCE, as_written=True))
+    parsed = ParsedYaml(data, source=_SOURCE)
+    return parse_userdata(parsed.document(), parsed.document(as_written=True))
