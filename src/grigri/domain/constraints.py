@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import field
 
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.flags import boolean
 from grigri.domain.frozen import frozen
 
 ARCHITECTURES = ("amd64", "arm64", "ppc64el", "s390x", "riscv64")
@@ -57,8 +58,7 @@ def _one_of(*choices: str) -> Callable[[str], str]:
 
 
 def _switch(text: str) -> str:
-    short = {"1": "true", "t": "true", "0": "false", "f": "false"}
-    return _one_of("true", "false")(short.get(text.lower(), text))
+    return str(boolean(text)).lower()
 
 
 # In the order in which Juju prints them.

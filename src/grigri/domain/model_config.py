@@ -15,7 +15,7 @@ from grigri.domain.constraints import parse_size_mib
 from grigri.domain.errors import Invalid, Unsupported, failing_to, quoted
 from grigri.domain.frozen import frozen
 from grigri.domain.proxies import has_proxy
-from grigri.domain.resource_tags import parse_resource_tags
+from grigri.domain.resource_tags import parse_resource_tags, tags_as_text
 from grigri.domain.ssh_keys import MAX_KEYS, MAX_LINE, check_authorized_keys
 from grigri.domain.times import parse_duration
 from grigri.domain.userdata import check_inherited_properties
@@ -31,6 +31,7 @@ class Setting:
     check: Callable[[Any], object] | None = None  # not called for an empty value that is default
     effective: bool = True  # False: accepted for the sake of Juju's scripts, with a warning
     longest: int = MAX_VALUE_LENGTH
+    as_text: Callable[[Any], str] | None = None  # if it may be given as a mapping or a list
 
 
 def _duration(least: str, most: str) -> Callable[[str], None]:
@@ -190,7 +191,7 @@ SETTINGS: dict[str, Setting] = {
     "max-status-history-size": Setting("5G", parse_size_mib),
     "mode": Setting("requires-prompts", _modes),
     "no-proxy": _NO_PROXY,
-    "resource-tags": Setting("", parse_resource_tags),
+    "resource-tags": Setting("", parse_resource_tags, as_text=tags_as_text),
     "snap-http-proxy": LINE,
     "snap-https-proxy": LINE,
     "snap-store-assertions": Setting(""),
@@ -280,20 +281,6 @@ def _plain(value: object) -> object:
     return "" if value is None else value
 
 
-def _tag_pair(word: object) -> tuple[str, str]:
-    name, equals, value = str(word).partition("=")
-    if not equals:
-        raise Invalid(f"{quoted(word)} is not a tag", cure="write it like team=web")
-    return name, value
-
-
-def _tag(name: str, value: object) -> str:
-    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    if isinstance(value, dict | list) or len(f"{name}={text}".split()) > 1:
-        raise Invalid(f"the tag {quoted(name)} is not one word", cure="write it like team: web")
-    return f"{name}={text}"
-
-
 def _with_base_for_series(given: Mapping[str, Any]) -> dict[str, Any]:
     """`default-series` is Juju's older way to set `default-base`."""
     settings = dict(given)
@@ -311,10 +298,8 @@ def _with_base_for_series(given: Mapping[str, Any]) -> dict[str, Any]:
 def parse_setting(key: str, setting: Setting, raw: object) -> object:
     if raw is None:
         return setting.default
-    if key == "resource-tags" and isinstance(raw, dict):  # as `model-config` prints it
-        raw = " ".join(_tag(*pair) for pair in raw.items())
-    elif key == "resource-tags" and isinstance(raw, list):
-        raw = " ".join(_tag(*_tag_pair(word)) for word in raw)
+    if setting.as_text and isinstance(raw, dict | list):
+        raw = setting.as_text(raw)
     elif isinstance(setting.default, str) and isinstance(raw, int | float):
         raw = json.dumps(raw)  # A file's reader has left as text whatever this would respell.
     value = coerce_option(key, Option(_TYPES[type(setting.default)]), raw)
