@@ -215,7 +215,7 @@ class LocalCloud:
         boxes = {box.record.token: box for box in self._sandboxes()}
         if spec.token in boxes:
             return boxes[spec.token]
-        address = self._network.free_address({box.record.address for box in boxes.values()})
+        address = self._network.free_address({_address_of(box.record) for box in boxes.values()})
         with self._images.unchanging():
             record = Record(spec.token, spec.hostname, address, self._image_to_boot(spec.base))
             box = Sandbox(record, self._machines, self._name)
@@ -304,6 +304,14 @@ def _os_errors_as_transient() -> Iterator[None]:
         yield
     except OSError as error:
         raise PassingFailure(str(error)) from error
+
+
+def _address_of(record: Record) -> str:
+    """A machine whose address is lost may be using any, so no other machine can be given one."""
+    if isinstance(record, DamagedRecord) and not record.address:
+        cause = f"cannot tell which address {record.id} has; {record.fault}"
+        raise PermanentFailure(cause, cure="then run 'grigri retry-provisioning'")
+    return record.address
 
 
 def _data_folder(folder: Path) -> Path:

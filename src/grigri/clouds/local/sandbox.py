@@ -209,7 +209,10 @@ def _salvage(file: Path, error: Exception) -> DamagedRecord:
     """The last boot's config has the name and the address, so the instance keeps its id."""
     config = _read_config(file.with_suffix(""))
     hostname = str(config.get("hostname") or _LOST_HOSTNAME)
-    address = str(config.get("address") or "").partition("/")[0]
+    try:
+        address = str(IPv4Address(str(config.get("address")).partition("/")[0]))
+    except ValueError:
+        address = ""
     fault = f"cannot read its record {file} ({error}): repair that, or remove the machine"
     return DamagedRecord(file.stem, hostname, address, fault=fault)
 
