@@ -1,7 +1,7 @@
 """The manual provider, with no controller, against a real sshd."""
 
 import uuid
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -14,6 +14,7 @@ from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Unsupported
 from grigri.hosting.manual_hosts import authorize_for_a_day
+from grigri.wire.manual_hosts import REVOKING
 from tests.support.local_machines import context_in, launch_spec
 from tests.support.ssh_host import new_key, ssh_host
 from tests.support.waiting import eventually
@@ -80,6 +81,20 @@ def test_another_controllers_host_is_neither_seen_nor_taken_nor_cleaned(new_clou
         other.launch(launch_spec("m", "true"))
     other.release(instance.id)
     assert (other.instances(), owner.instances()) == ([], [instance])
+
+
+def test_only_a_repeated_revocation_takes_a_refused_login_for_success(host, new_cloud, tmp_path):
+    spec = new_cloud()._spec
+    marked = replace(spec, credential=spec.credential | {REVOKING: "true"})
+    first, repeat = (ManualCloud(each, context_in(tmp_path)) for each in (spec, marked))
+    repeat.clear()
+    assert spec.credential["public-key"] not in host.shell("cat ~keeper/.ssh/authorized_keys")
+    repeat.release("manual:host:01234567")
+    repeat.clear()
+    assert repeat.instances() == []
+    with pytest.raises(PermanentFailure, match="Permission denied"):
+        first.clear()
+    Host(host.destination).run(authorize_for_a_day(spec.credential["public-key"]))  # for teardown
 
 
 def test_what_a_host_cannot_honour_is_warned_of_or_refused(new_cloud):

@@ -5,6 +5,9 @@ from dataclasses import field
 from grigri.domain.frozen import frozen
 from grigri.wire.requests import ModelRequest
 
+# In a host's credential once the host has been released, and its key may have been taken out.
+REVOKING = "revoking"
+
 
 @frozen
 class HostFacts:

@@ -1,7 +1,8 @@
 """The provider. All that it knows is in its spec or on the host, so any controller can be it.
 
 A spec with no key stands for no host: the cloud of `bootstrap manual/…`, or a host that has been
-given back. It has no instances, and refuses new ones.
+given back. It has no instances, and refuses new ones. Nor has a host whose key is being revoked
+any instance, and if that one refuses the login, the key is out.
 """
 
 import hashlib
@@ -25,9 +26,13 @@ from grigri.hosting import openssh
 from grigri.hosting.manual_hosts import CLEANER, authorize_permanently, revoke_key
 from grigri.linux import memory_file, path_of
 from grigri.wire.codec import decode
-from grigri.wire.manual_hosts import HostFacts
+from grigri.wire.manual_hosts import REVOKING, HostFacts
 
 _FORCE_CURE = "to go on without cleaning the host, remove it with --force"
+
+
+class _ShutOut(PermanentFailure):
+    """The host does not accept the controller's key."""
 
 
 class ManualCloud:
@@ -37,6 +42,8 @@ class ManualCloud:
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
         self._spec = spec
         self._public_key = spec.credential.get("public-key", "")
+        self._is_revoking = REVOKING in spec.credential
+        self._may_have_instance = bool(self._public_key) and not self._is_revoking
         # The key is this controller's for this host, so one host under two names has two owners.
         key_id = hashlib.sha256(self._public_key.encode()).hexdigest()[:12]
         self._owner = f"{context.controller_uuid}.{key_id}"
@@ -88,7 +95,7 @@ class ManualCloud:
         return [instance for instance in self.instances() if instance.token == token]
 
     def instances(self) -> list[Instance]:
-        if not self._public_key:
+        if not self._may_have_instance:
             return []
         facts = openssh.read_facts(self._run(scripts.DESCRIBE))
         owner, _, token = facts.get("claim", [""])[-1].partition(":")
@@ -96,10 +103,11 @@ class ManualCloud:
 
     def release(self, instance_id: str, token: str | None = None) -> None:
         """Clean the host. The controller's key stays, as another launch may follow."""
-        if not self._public_key or (token and not token.startswith(instance_id.rpartition(":")[2])):
+        token_start = instance_id.rpartition(":")[2]
+        if not self._may_have_instance or (token and not token.startswith(token_start)):
             return
         try:
-            self._run(scripts.clean(f"{self._owner}:{instance_id.rpartition(':')[2]}"))
+            self._run(scripts.clean(f"{self._owner}:{token_start}"))
         except GrigriError as error:
             error.cure = _FORCE_CURE
             raise
@@ -114,6 +122,8 @@ class ManualCloud:
         try:
             self._run(scripts.clean(f"{self._owner}:"))
         except GrigriError as error:
+            if self._is_revoking and isinstance(error, _ShutOut):
+                return
             error.cause += f" (to clean the host by hand, run 'sudo {CLEANER}' there)"
             error.cure = _FORCE_CURE
             raise
@@ -150,6 +160,8 @@ class ManualCloud:
                 return openssh.Login(f"{host.user}@{host.address}", options).run(script, root=root)
             except Unavailable as error:
                 raise PassingFailure(error.cause) from None
+            except openssh.LoginRefused as error:
+                raise _ShutOut(error.cause) from None
             except GrigriError as error:
                 raise PermanentFailure(error.cause, cure=error.cure) from None
 

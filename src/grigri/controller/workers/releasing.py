@@ -57,16 +57,15 @@ def release_and_wait(cloud: Cloud, instance: Instance, seconds: float) -> None:
 def release_host(engine: Engine, uuid: str, machine: Machine) -> None:
     """The last step of a removal, and no part of a release, after which a launch may follow.
 
-    The store forgets the key first, so no repeat of the removal meets a host that shuts it out.
-    After a failure it has the key again, for the next attempt.
+    The store keeps the key until the machine has gone, so a repeat after a kill can take it out.
+    Only such a repeat counts a refused login as success, so a failure undoes the record of it.
     """
     if manual_hosts.is_host(machine):
         with engine.model(uuid, writes=True) as model:
-            spec = manual_hosts.forget_key(model, machine)
+            spec = manual_hosts.begin_revoking(model, machine)
         try:
             with_timeout(CALL_SECONDS, engine.cloud(spec).clear)
         except Exception:
-            if not manual_hosts.may_abandon(machine):
-                with engine.model(uuid, writes=True) as model:
-                    manual_hosts.restore_key(model, machine, spec)
+            with engine.model(uuid, writes=True) as model:
+                manual_hosts.set_credential(model, machine, spec.credential)
             raise

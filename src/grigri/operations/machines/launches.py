@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from grigri.domain.errors import Conflict, failing_to
 from grigri.domain.times import parse_duration
 from grigri.operations.history import set_machine_status
+from grigri.operations.machines import manual_hosts
 from grigri.operations.removal.removal import delete_machine
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -206,6 +207,8 @@ def record_release_failure(
 
 
 def record_release(model: ModelScope, machine: Machine) -> None:
+    if manual_hosts.is_host(machine):
+        manual_hosts.set_credential(model, machine, {})
     _retire_token(model, machine)
     delete_machine(model, model.one(Machine, machine.id))
 

@@ -14,7 +14,7 @@ from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.store.tables import columns
-from grigri.wire.manual_hosts import IntroduceHost
+from grigri.wire.manual_hosts import REVOKING, IntroduceHost
 
 _PREFIX = "ssh:"
 
@@ -63,15 +63,20 @@ def is_host(machine: Machine) -> bool:
     return machine.parent is None and machine.site.startswith(_PREFIX)
 
 
-def forget_key(model: ModelScope, machine: Machine) -> CloudSpec:
-    """Erase the key of a machine's host. Returns the spec that had it."""
+def begin_revoking(model: ModelScope, machine: Machine) -> CloudSpec:
+    """Record that the host may shut the controller out from now on. Returns the spec as it was.
+
+    A forced removal needs no such record, and must report a host that shuts it out.
+    """
+    spec = model.one(CloudBinding, machine.site).spec
+    if spec.credential and not may_abandon(machine):
+        set_credential(model, machine, {**spec.credential, REVOKING: "true"})
+    return spec
+
+
+def set_credential(model: ModelScope, machine: Machine, credential: dict[str, str]) -> None:
     binding = model.one(CloudBinding, machine.site)
-    model.update(binding, spec=replace(binding.spec, credential={}))
-    return binding.spec
-
-
-def restore_key(model: ModelScope, machine: Machine, spec: CloudSpec) -> None:
-    model.update(model.one(CloudBinding, machine.site), spec=spec)
+    model.update(binding, spec=replace(binding.spec, credential=credential))
 
 
 def _binding_name(directive: str) -> str:
