@@ -1,11 +1,14 @@
 """The instance poller and `audit --fix` decide alike, on a simulated cloud."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from grigri.clouds.protocol import PermanentFailure
+from grigri.controller.workers.instance_poller import poll_instances
 from grigri.domain.times import parse_duration
+from grigri.store.records.models import Model
 from grigri.store.records.storage import RetiredVolume
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines
 from grigri.wire.why import Why
@@ -184,6 +187,36 @@ def test_an_unknown_instance_is_a_warning_of_the_controllers_model_until_it_has_
     world.call(Audit(fix=True))
     world.settle()
     assert world.call(Why(), model="controller").causes == ()
+
+
+def test_an_unknown_instance_costs_no_listing_but_the_pollers_until_there_is_news(world):
+    world.call(AddMachines())
+    world.settle()
+    world.cloud.running["odd"] = odd = replace(world.cloud.running["i-1"], id="odd", token="other")
+    world.advance(61)
+    world.cloud.instances = Mock(wraps=world.cloud.instances)
+    world.advance(180)
+    assert world.cloud.instances.call_count == 3
+    world.cloud.running["odder"] = replace(odd, id="odder")
+    world.advance(61)
+    assert world.call(Why(), model="controller").causes[0].summary.endswith("for odd, odder")
+    del world.cloud.running["odd"], world.cloud.running["odder"]
+    world.advance(61)
+    assert world.call(Why(), model="controller").causes == ()
+
+
+def test_a_poll_writes_nothing_for_a_stray_that_has_its_job(world, monkeypatch):
+    world.call(AddMachines())
+    world.settle()
+    world.cloud.running["slow"] = replace(world.cloud.running["i-1"], id="slow", state="releasing")
+    world.cloud.running["odd"] = replace(world.cloud.running["i-1"], id="odd", token="other")
+    world.cloud.release = lambda *_: None
+    world.advance(61)
+    with world.engine.model(world.uuid) as model:
+        owner = model.pluck(Model, lambda m: m.uuid, name="controller")[0]
+        binding = model.cloud_binding.name
+    monkeypatch.setattr(world.engine.database, "write", write := Mock())
+    assert poll_instances(world.engine, owner, binding) and not write.called
 
 
 def test_an_instance_whose_id_is_lost_is_known_by_its_token(world, fix):

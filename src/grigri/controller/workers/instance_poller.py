@@ -6,7 +6,7 @@ token is only reported: it may belong to a store that is newer than this one. It
 under the kind `survey`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from grigri.clouds.protocol import Cloud, HasVolumes, Instance, Supervised, Tidied
@@ -17,8 +17,10 @@ from grigri.controller.workers.failures import Batch
 from grigri.controller.workers.job_queue import Wait
 from grigri.controller.workers.releasing import StillReleasing, release
 from grigri.domain.errors import Conflict
+from grigri.domain.status import clipped
 from grigri.operations.machines import instances
 from grigri.operations.models.models import CONTROLLER_MODEL
+from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.machines import RetiredToken
@@ -29,6 +31,7 @@ from grigri.store.tables import columns
 _EVERY = 60.0
 _SOON = 2.0
 _WHILE_RELEASING = 10.0
+_WHILE_UNKNOWN = 24 * 3600.0  # The poller asks sooner if there is news.
 # A large cloud is polled less often while it boots, or polls would crowd out launches.
 _MACHINES_A_SECOND = 100
 # Launches land late by seconds or minutes. A week also covers a controller that was stopped.
@@ -77,14 +80,13 @@ def poll_instances(engine: Engine, owner: str, binding: str) -> float | None:
                 observe(engine, pairing)
         for stray in (each for each in strays if each.verdict != "too early"):
             _start(engine, [stray.model, owner], "release", f"{stray.instance.token} {binding}")
-        if len(strays) < len(found.strays):
-            _start(engine, [owner], "unknown-instances", binding)
+        _report_unknown(engine, owner, binding, found.strays)
         last_retired = _watch_retired(engine, owner, cloud, binding, has_strays=bool(strays))
     now, machines = engine.database.clock(), [each.machine for each in found.pairings]
     if any(machine.boot_deadline for machine in machines):
         return now + min(_EVERY, max(_SOON, len(machines) / _MACHINES_A_SECOND))
     is_over = not last_retired or (now - last_retired > _WATCH_FOR and _is_clock_sure(engine))
-    if is_over and not strays and not machines:
+    if is_over and not found.strays and not machines:
         return None  # The next launch here asks for it again.
     return now + min(_EVERY, max(_SOON, (now - last_retired) / 2))
 
@@ -132,11 +134,23 @@ def watch_unknown(engine: Engine, _owner: str, binding: str) -> Wait | None:
     """A job: name the instances that only a user may release, for as long as there are any."""
     if (cloud := _cloud_of(engine, binding)) is None:
         return None
-    strays = compare(engine, cloud, binding).strays
-    if not (names := sorted(each.instance.id for each in strays if each.kind == "unknown")):
-        return None
-    reason = f"a user must decide, as no launch is on record for {', '.join(names)}"
-    return Wait(reason, engine.database.clock() + _EVERY)
+    reason = _unknown_reason(compare(engine, cloud, binding).strays)
+    return Wait(reason, engine.database.clock() + _WHILE_UNKNOWN) if reason else None
+
+
+def _report_unknown(engine: Engine, owner: str, binding: str, strays: Iterable[Stray]) -> None:
+    """Have `watch_unknown` run if what it says is out of date, unless it is backing off."""
+    with engine.model(owner) as model:
+        job = model.get(Job, "unknown-instances", binding)
+    said, is_failing = (job.waiting, job.attempts > 0) if job else ("", False)
+    if said != clipped(_unknown_reason(strays)) and not is_failing:
+        with engine.model(owner, writes=True) as model:
+            model.schedule("unknown-instances", binding)
+
+
+def _unknown_reason(strays: Iterable[Stray]) -> str:
+    names = ", ".join(sorted(each.instance.id for each in strays if each.kind == "unknown"))
+    return f"a user must decide, as no launch is on record for {names}" if names else ""
 
 
 def tidy(engine: Engine, _owner: str, binding: str) -> None:
@@ -182,11 +196,17 @@ def _is_clock_sure(engine: Engine) -> bool:
 
 def _start(engine: Engine, models: Collection[str], kind: JobKind, subject: str) -> None:
     """In the first of the models that exists. A job that is there already keeps its back-off."""
+
+    def model_without_job(scope: ControllerScope) -> ModelScope | None:
+        model = next((scope.model(each) for each in models if scope.exists(Model, uuid=each)), None)
+        return model if model and not model.get(Job, kind, subject) else None
+
+    with engine.controller() as scope:
+        if not model_without_job(scope):
+            return
     with engine.controller(writes=True) as scope:
-        for uuid in [each for each in models if scope.exists(Model, uuid=each)][:1]:
-            model = scope.model(uuid)
-            if not model.get(Job, kind, subject):
-                model.schedule(kind, subject)
+        if model := model_without_job(scope):
+            model.schedule(kind, subject)
 
 
 def _cloud_of(engine: Engine, binding: str) -> Cloud | None:
