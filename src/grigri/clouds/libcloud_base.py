@@ -25,6 +25,7 @@ from grigri.clouds.protocol import (
     PassingFailure,
     PermanentFailure,
 )
+from grigri.clouds.recent_releases import RecentReleases
 from grigri.clouds.tls import refuse_if_untrusted
 from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
 from grigri.domain.cloud import CloudSpec, MachineWish
@@ -61,7 +62,7 @@ class LibcloudCloud(ABC):
         owner = hashlib.sha256(context.controller_uuid.encode()).hexdigest()[:16]
         self.prefix = f"grigri-{owner}-"  # With a token after it, it is still a host name.
         self._listings: dict[str, tuple[float, Any]] = {}
-        self._destroyed: dict[str, float] = {}  # when, by token and id
+        self._destroyed = RecentReleases(_DESTROY_SECONDS)  # by token and id
 
     @abstractmethod
     def connect(self) -> Driver:
@@ -190,14 +191,11 @@ class LibcloudCloud(ABC):
     def _destroy_once(self, driver: Driver, instance: Instance) -> None:
         if not self._is_releasing(instance):
             self.destroy(driver, instance)
-            now = self._destroyed[instance.token + instance.id] = time.monotonic()
-            for key, since in self._destroyed.copy().items():
-                if since + _DESTROY_SECONDS < now:
-                    self._destroyed.pop(key, None)
+            self._destroyed.forget_old()
+            self._destroyed.add(instance.token + instance.id)
 
     def _is_releasing(self, instance: Instance) -> bool:
-        since = self._destroyed.get(instance.token + instance.id)
-        return since is not None and time.monotonic() < since + _DESTROY_SECONDS
+        return self._destroyed.is_within_lag(instance.token + instance.id)
 
     def _sizes(self) -> list[Any]:
         return self.remembered("sizes", lambda driver: list(driver.list_sizes()))

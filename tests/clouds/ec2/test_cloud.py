@@ -310,7 +310,7 @@ def test_the_known_regions_are_botocores():
 
 
 def test_a_released_instance_is_forgotten_once_it_is_no_longer_listed(ec2, cloud, monkeypatch):
-    monkeypatch.setattr("grigri.clouds.ec2.instances._LAG_SECONDS", 0)
+    cloud._instances._released.lag_seconds = 0
     for _ in range(3):
         cloud.release(cloud.launch(machine()).id)
     assert cloud.instances() == [] and len(cloud._instances._released) == 3

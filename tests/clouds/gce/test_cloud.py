@@ -316,8 +316,8 @@ def test_the_stand_in_holds_requests_to_the_discovery_document(tail, body, words
         discovery.read_request("POST", f"/compute/v1/{HOME}/zones/z/{tail}", json.dumps(body))
 
 
-def test_a_deleted_instance_is_forgotten_once_listings_cannot_lag(service, cloud, monkeypatch):
+def test_a_deleted_instance_is_forgotten_once_listings_cannot_lag(service, cloud):
     cloud.release(cloud.launch(machine()).id)
     assert cloud.instances() == [] and len(cloud._deleted) == 1
-    monkeypatch.setattr("grigri.clouds.gce.cloud._LAG_SECONDS", 0)
+    cloud._deleted.lag_seconds = 0
     assert cloud.instances() == [] and not cloud._deleted and not cloud._launched

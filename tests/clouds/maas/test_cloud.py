@@ -364,3 +364,4 @@ def test_only_the_last_launch_on_a_node_is_remembered(maas, cloud):
         instance = cloud.launch(machine(directive="node-3"))
         cloud.release(instance.id, instance.token)
     assert cloud._allocations._seen == {instance.id: instance.token}
+    assert cloud._allocations._seen_by_token == {instance.token: {instance.id}}

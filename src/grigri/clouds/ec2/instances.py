@@ -6,11 +6,12 @@ memory is gone, and the launch's ClientToken alone keeps a second instance from 
 
 import gzip
 import time
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 
 from grigri.clouds.ec2.api import Api, Json, tagging, tags_of
 from grigri.clouds.ec2.selection import Selection
 from grigri.clouds.protocol import Instance, InstanceState, LaunchSpec, PermanentFailure
+from grigri.clouds.recent_releases import RecentReleases
 from grigri.clouds.tags import CONTROLLER, TOKEN
 from grigri.domain.instance_types import InstanceType
 
@@ -30,7 +31,7 @@ class Instances:
         self._api = api
         self._controller = controller
         self._fresh: dict[str, tuple[float, Json]] = {}
-        self._released: dict[str, float] = {}
+        self._released = RecentReleases(_LAG_SECONDS)
 
     def run(self, request: Json) -> Json:
         (launched,) = self._api.call("run_instances", **request)["Instances"]
@@ -44,7 +45,7 @@ class Instances:
         listed = self._listed({name: value for name, value in where.items() if value is not None})
         known = self._recent() | {each["InstanceId"]: each for each in listed}
         if token is None and instance_id is None:
-            self._forget_released(known)
+            self._released.forget_old(still_listed=known)
         return [
             each
             for name, each in known.items()
@@ -58,12 +59,12 @@ class Instances:
         if not self.is_releasing(instance):
             if not has_ended(instance):
                 self._api.call("terminate_instances", InstanceIds=[instance["InstanceId"]])
-            self._released[instance["InstanceId"]] = time.monotonic() + _LAG_SECONDS
+            self._released.add(instance["InstanceId"])
         self._fresh.pop(instance["InstanceId"], None)
 
     def is_releasing(self, instance: Json) -> bool:
         """Whether EC2 has lately agreed to terminate it, which a listing may not show yet."""
-        return self._released.get(instance["InstanceId"], 0) > time.monotonic()
+        return self._released.is_within_lag(instance["InstanceId"])
 
     def terminate_all(self) -> bool:
         """Returns whether all have finished, and so let go of their groups and volumes."""
@@ -75,11 +76,6 @@ class Instances:
         own = {**where, f"tag:{CONTROLLER}": self._controller}
         reservations = self._api.listing("describe_instances", "Reservations", own)
         return [each for reservation in reservations for each in reservation["Instances"]]
-
-    def _forget_released(self, listed: Container[str]) -> None:
-        for name, until in self._released.copy().items():
-            if until < time.monotonic() and name not in listed:
-                self._released.pop(name, None)
 
     def _recent(self) -> dict[str, Json]:
         for name, (until, _) in self._fresh.copy().items():

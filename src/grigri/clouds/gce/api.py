@@ -132,10 +132,14 @@ class Api:
         except TypeError as error:  # The client holds names to the document's patterns.
             raise Invalid(f"GCE would not take this name: {error}") from None
 
+    @functools.cached_property
+    def _authorities(self) -> str | None:
+        return authorities_file(self._spec, self._folder)
+
     def _connect(self, seconds: float) -> httplib2.Http:
         return httplib2.Http(
             timeout=seconds,
-            ca_certs=authorities_file(self._spec, self._folder),
+            ca_certs=self._authorities,
             disable_ssl_certificate_validation=skips_verification(self._spec),
         )
 

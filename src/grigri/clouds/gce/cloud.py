@@ -5,7 +5,6 @@ is under way and learns how it ends. Listings may lag, and reading by name does 
 """
 
 import contextlib
-import time
 from collections.abc import Collection, Sequence
 
 from grigri.clouds import tags
@@ -23,6 +22,7 @@ from grigri.clouds.protocol import (
     LaunchSpec,
     PassingFailure,
 )
+from grigri.clouds.recent_releases import RecentReleases
 from grigri.domain.bases import DEFAULT_BASE, Base, Runtime
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.instance_types import DEFAULT_ARCH
@@ -41,7 +41,7 @@ class GceCloud:
         self._catalogue = Catalogue(self._api)
         self._firewalls = Firewalls(self._api, self._controller, self._listed)
         self._launched: dict[str, str] = {}  # zones by name, of those that a listing must show
-        self._deleted: dict[str, float] = {}  # when, by name, of those that it may still show
+        self._deleted = RecentReleases(_LAG_SECONDS)
 
     def open(self) -> None:
         self._catalogue.zones()
@@ -89,7 +89,7 @@ class GceCloud:
         found = self._own("instance", instance_id)
         if found and token in (None, found["labels"].get(tags.TOKEN, "")):
             self._api.delete("instance", [found])
-            self._deleted[instance_id] = time.monotonic()
+            self._deleted.add(instance_id)
 
     def set_ingress(self, token: str, rules: Collection[IngressRule]) -> None:
         self._firewalls.set_ingress(token, rules)
@@ -115,7 +115,7 @@ class GceCloud:
     def _listed(self) -> list[Json]:
         expected = dict(self._launched)
         listed = self._api.labelled("instances", {tags.CONTROLLER: self._controller})
-        self._forget_deleted({each["name"] for each in listed})
+        self._deleted.forget_old(still_listed={each["name"] for each in listed})
         listed = [
             each
             for each in listed
@@ -128,11 +128,6 @@ class GceCloud:
             else:
                 self._launched.pop(name, None)
         return listed
-
-    def _forget_deleted(self, listed: Collection[str]) -> None:
-        for name, when in self._deleted.copy().items():
-            if when + _LAG_SECONDS < time.monotonic() and name not in listed:
-                self._deleted.pop(name, None)
 
     def _own(self, kind: str, name: str, zones: Sequence[str] = ()) -> Json | None:
         """This controller's "instance" or "disk" of a name."""

@@ -8,6 +8,7 @@ owner.
 """
 
 import re
+import threading
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -29,6 +30,8 @@ class Allocations:
         self._api = api
         self._controller = controller_uuid
         self._seen: dict[str, str] = {}  # the last token of each node, by system id
+        self._seen_by_token: dict[str, frozenset[str]] = {}  # the same, the other way round
+        self._noting = threading.Lock()
         self._deployed: dict[str, tuple[float, dict[str, str], str | None]] = {}
         self._has_listed = False
 
@@ -41,7 +44,14 @@ class Allocations:
 
     def note(self, node: Node, token: str) -> None:
         """Remember it, so that `of_launch` finds it without reading every node of the user."""
-        self._seen[node.system_id] = token
+        name, index = node.system_id, self._seen_by_token
+        with self._noting:
+            earlier, self._seen[name] = self._seen.get(name), token
+            index[token] = index.get(token, frozenset()) | {name}
+            if earlier and earlier != token:
+                index[earlier] -= {name}
+                if not index[earlier]:
+                    del index[earlier]
 
     def of_launch(self, token: str) -> list[Node]:
         if not self._has_listed:
@@ -49,7 +59,7 @@ class Allocations:
         nodes = self._named(token)
         for node in nodes:
             self.note(node, token)
-        seen = {system_id for system_id, held in self._seen.copy().items() if held == token}
+        seen = self._seen_by_token.get(token, frozenset())
         for system_id in sorted(seen - {each.system_id for each in nodes}):
             nodes += [node for node, held in self.by_id(system_id) if held == token]
         return nodes
