@@ -36,7 +36,7 @@ from grigri.wire.secrets import ReadSecret
 from grigri.wire.tasks import AwaitOperation, CancelTasks, Exec, LogTask, ShowTask
 from tests.support.plans import ask_for_plan, planned
 from tests.support.simulated_volumes import KEEPER, NEED
-from tests.support.work import assert_linear, work_of
+from tests.support.work import assert_linear, cost_of, work_of
 from tests.support.world import DB, PLAIN, WEB, World
 
 SQL = 1  # the relation between db and web
@@ -95,11 +95,8 @@ class Related:
         connection.set_progress_handler(lambda: self.meter.update(["steps"]), 10)
 
     def cost_of(self, action):
-        stats = self.world.database.query_stats
         self.meter.clear()
-        stats.statements = stats.rows = 0
-        action()
-        return {**self.meter, **vars(stats)}
+        return cost_of(self.world, action) | self.meter
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from grigri.wire.hooks import HookWrites
 from grigri.wire.offers import ListOffers
 from grigri.wire.secrets import ReadSecret, SecretChange
 from tests.support.two_models import in_shop, relate_db_to_web
-from tests.support.work import assert_linear
+from tests.support.work import assert_linear, cost_of
 from tests.support.world import WEB
 
 pytestmark = pytest.mark.slow
@@ -35,13 +35,6 @@ def lend(db):
     added = SecretChange("add", LENT, "db", {"key": "MQ=="})
     grant = SecretChange("grant", LENT, relation=SQL, subject=consumer)
     db.commit("db/0", HookWrites(secrets=(added, grant)))
-
-
-def cost_of(world, action):
-    stats = world.database.query_stats
-    stats.statements = stats.rows = 0
-    action()
-    return dict(vars(stats))
 
 
 def at_sizes(world, measure):

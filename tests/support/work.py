@@ -31,3 +31,11 @@ def assert_linear(small, large):
     """For costs by meter, at one size and at ten times that."""
     assert any(small.values())
     assert all(large[meter] <= 13 * small[meter] for meter in large), (small, large)
+
+
+def cost_of(world, action):
+    """The statements that it runs on the world's store, and the rows that they read or write."""
+    stats = world.database.query_stats
+    stats.statements = stats.rows = 0
+    action()
+    return dict(vars(stats))

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from grigri.clouds.settings import default_config
-from grigri.domain.access import ADMIN
+from grigri.domain.access import ADMIN, MODEL_ACCESS
 from grigri.domain.charm import CharmMeta
 from grigri.domain.cloud import CloudRules, CloudSpec
 from grigri.domain.errors import Conflict, Denied, NotFound, Outdated, Unauthenticated, quoted
@@ -48,6 +48,10 @@ class Context:
         """The user's level in a model, an offer or a cloud."""
         return "admin" if self.is_superuser else grants.get(self.user, "")
 
+    def require(self, level: str, model: Model) -> None:
+        if not MODEL_ACCESS.includes(self.level_among(model.users), level):
+            raise lacks_access(level, f'model "{model.owner}/{model.name}"')
+
 
 @dataclass(frozen=True)
 class KeepWaiting(Generic[T]):
@@ -67,6 +71,13 @@ class ControllerScope(Transaction):
 
     def model(self, uuid: str) -> "ModelScope":
         return ModelScope(self.session, uuid, self.context)
+
+    def visible_model(self, reference: str) -> "ModelScope":
+        """One to which the caller has some access. Any other is not found."""
+        model = self.model(self.model_uuid(reference))
+        if not model.level:
+            raise no_such_model(reference)
+        return model
 
     def model_uuid(self, reference: str) -> str:
         """Look a model up by its UUID, by "owner:name", or by the name of one of the caller's."""

@@ -20,13 +20,7 @@ from grigri.operations.access.logins import require_active
 from grigri.operations.models.disabled_commands import require_enabled
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.route import Access, Route
-from grigri.operations.scope import (
-    Context,
-    ControllerScope,
-    ModelScope,
-    lacks_access,
-    no_such_model,
-)
+from grigri.operations.scope import Context, ControllerScope, ModelScope, lacks_access
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
 from grigri.store.session import Session
@@ -63,11 +57,9 @@ def authorized_scope(
             for record in records:
                 require_enabled(record, route.command_set)
         return scope
-    inside = scope.model(scope.model_uuid(model))
-    if not inside.level:
-        raise no_such_model(model)
+    inside = scope.visible_model(model)
     if route.access in MODEL_ACCESS.levels:
-        _require_in_model(scope.context, inside.record, route.access)
+        scope.context.require(route.access, inside.record)
     else:
         _require_on_controller(scope, route.access)
     if route.command_set:
@@ -116,14 +108,9 @@ def _require_on_controller(scope: ControllerScope, access: Access) -> None:
         if not any(MODEL_ACCESS.includes(level, "write") for level in levels):
             raise lacks_access("write", "a model")
     elif access in MODEL_ACCESS.levels and (own := _own(scope)):
-        _require_in_model(scope.context, own[0], access)
+        scope.context.require(access, own[0])
     else:
         raise lacks_access("superuser", "the controller")
-
-
-def _require_in_model(context: Context, record: Model, level: str) -> None:
-    if not MODEL_ACCESS.includes(context.level_among(record.users), level):
-        raise lacks_access(level, f'model "{record.owner}/{record.name}"')
 
 
 def _own(scope: ControllerScope) -> list[Model]:

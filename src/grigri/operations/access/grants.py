@@ -7,6 +7,7 @@ from grigri.domain.errors import Conflict, failing_to
 from grigri.domain.offers import parse_offer_url
 from grigri.operations.access.audit_log import record_request
 from grigri.operations.access.lost_access import (
+    announce_access,
     revoke_lapsed_access,
     revoke_lapsed_access_everywhere,
 )
@@ -15,7 +16,7 @@ from grigri.operations.controller.cloud_bindings import require_cloud
 from grigri.operations.dry_run.formatters import access_changes, formatter
 from grigri.operations.offers.lookup import find_offer
 from grigri.operations.route import route
-from grigri.operations.scope import ControllerScope, ModelScope, lacks_access, no_such_model
+from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.records.clouds import StoredCloud
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
@@ -40,6 +41,7 @@ _Step = Callable[[str, str], str]
 def grant_controller(scope: ControllerScope, request: GrantController) -> Outcome:
     user = locked_user(scope, request.user)
     scope.update(user, access=CONTROLLER_ACCESS.granted(user.access, request.access))
+    announce_access(scope)
     return Outcome()
 
 
@@ -92,11 +94,8 @@ def _change_models(
 ) -> list[ModelScope]:
     scope, models = ControllerScope(first.session, first.context), [first]
     for uuid in sorted(set(request.other_models) - {first.record.uuid}):
-        models.append(model := scope.model(scope.model_uuid(uuid)))
-        if not model.level:
-            raise no_such_model(uuid)
-        if model.level != "admin":
-            raise lacks_access("admin", f'model "{_full_name(model)}"')
+        models.append(model := scope.visible_model(uuid))
+        scope.context.require("admin", model.record)
         record_request(scope, scope.context.user, _full_name(model), request)
     for model in models:
         with failing_to(f'change access to "{_full_name(model)}"'):

@@ -38,8 +38,21 @@ def revoke_lapsed_access_everywhere(scope: ControllerScope, *notes: str) -> Outc
     """Every model is locked, so that none admits a relation on the strength of the old access."""
     for model in _locked(scope, scope.pluck(Model, lambda m: m.uuid)):
         revoke_lapsed_access(model)
+        _announce_offers(model)
         notes += model.outcome().notes
     return Outcome(notes)
+
+
+def announce_access(scope: ControllerScope) -> None:
+    """A user has gained access to the controller, and so perhaps to an offer that they consume."""
+    for model in _locked(scope, scope.pluck(Model, lambda m: m.uuid)):
+        _announce_offers(model)
+
+
+def _announce_offers(model: ModelScope) -> None:
+    """A consumer's status shows whether its user has access, which no model's record tells."""
+    if model.exists(Offer):
+        model.raise_revision()
 
 
 def check_access(model: ModelScope, _subject: str) -> None:

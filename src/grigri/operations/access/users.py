@@ -7,7 +7,7 @@ from grigri.domain.access import ADMIN, check_user, stored_user_name
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
 from grigri.domain.passwords import hash_token
 from grigri.operations.access.grantees import last_connection
-from grigri.operations.access.lost_access import revoke_lapsed_access_everywhere
+from grigri.operations.access.lost_access import announce_access, revoke_lapsed_access_everywhere
 from grigri.operations.controller.clouds import delete_unused_credentials
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
@@ -66,6 +66,7 @@ def disable_user(scope: ControllerScope, request: DisableUser) -> Outcome:
 @route(access="superuser", writes=True)
 def enable_user(scope: ControllerScope, request: EnableUser) -> Outcome:
     user = scope.update(locked_user(scope, request.user), disabled=False)
+    announce_access(scope)
     return Outcome((f'User "{user.name}" enabled',))
 
 

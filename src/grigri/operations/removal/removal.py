@@ -49,6 +49,13 @@ def mark_model_dying(
     delete_model_if_done(model)
 
 
+def mark_applications_dying(model: ModelScope, names: list[str], force_at: float | None) -> None:
+    """Together, as in `mark_units_dying`."""
+    model.update_where(Unit, {"life": "dying"}, application=names)
+    for name in names:
+        mark_application_dying(model, name, force_at)
+
+
 def mark_application_dying(model: ModelScope, name: str, force_at: float | None) -> None:
     model.update_where(Application, {"life": "dying"}, name=name)
     for relation in model.pluck(Side, lambda s: s.relation, application=name):
@@ -57,7 +64,7 @@ def mark_application_dying(model: ModelScope, name: str, force_at: float | None)
     leaders = model.pluck(Application, lambda a: a.leader, name=name)
     units = model.pluck(Unit, lambda u: u.name, application=name)
     for unit in sorted(units, key=lambda u: u in leaders):
-        mark_unit_dying(model, unit, force_at)
+        _mark_unit_dying(model, unit, force_at)
     delete_application_if_done(model, name)
 
 
@@ -105,10 +112,17 @@ def _mark_orphaned_subordinates_dying(model: ModelScope, side: Side, *, force: b
     rows = model.pluck(Unit, lambda u: (u.name, u.principal), application=side.application)
     for name, principal in rows:
         if principal and application_of(principal) == side.remote:
-            mark_unit_dying(model, name, model.now + FORCE_GRACE_SECONDS if force else None)
+            _mark_unit_dying(model, name, model.now + FORCE_GRACE_SECONDS if force else None)
 
 
-def mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> None:
+def mark_units_dying(model: ModelScope, names: list[str], force_at: float | None) -> None:
+    """All are dying before any is deleted, so that their order does not decide if a host stays."""
+    model.update_where(Unit, {"life": "dying"}, name=names)
+    for name in names:
+        _mark_unit_dying(model, name, force_at)
+
+
+def _mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> None:
     unit = model.get(Unit, name)
     if unit is None:
         return
@@ -125,7 +139,7 @@ def mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> Non
     for member in model.find(Member, unit=name, departing=False):
         _depart(model, member, present=member.present)
     for subordinate in model.pluck(Unit, lambda u: u.name, principal=name):
-        mark_unit_dying(model, subordinate, force_at)
+        _mark_unit_dying(model, subordinate, force_at)
 
 
 def mark_machine_dying(model: ModelScope, name: str, force_at: float | None) -> None:
@@ -146,7 +160,7 @@ def mark_machine_dying(model: ModelScope, name: str, force_at: float | None) -> 
     for container in model.pluck(Machine, lambda m: m.id, parent=name):
         mark_machine_dying(model, container, force_at)
     for unit in model.pluck(Unit, lambda u: u.name, machine=name):
-        mark_unit_dying(model, unit, force_at)
+        _mark_unit_dying(model, unit, force_at)
 
 
 def leave(model: ModelScope, member: Member) -> None:

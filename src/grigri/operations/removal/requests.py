@@ -10,10 +10,10 @@ from grigri.operations.removal.removal import (
     delete_unit,
     force_deadline,
     force_relations,
-    mark_application_dying,
+    mark_applications_dying,
     mark_machine_dying,
     mark_relation_dying,
-    mark_unit_dying,
+    mark_units_dying,
 )
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
@@ -43,9 +43,7 @@ def remove_units(model: ModelScope, request: RemoveUnits) -> Outcome:
         if request.destroy_storage:
             storage.mark_for_destruction(model, name)
         _note_storage(model, name)
-    model.update_where(Unit, {"life": "dying"}, name=names)  # first, so that no order matters
-    for name in names:
-        mark_unit_dying(model, name, force_at)
+    mark_units_dying(model, names, force_at)
     return model.outcome()
 
 
@@ -64,9 +62,7 @@ def remove_applications(model: ModelScope, request: RemoveApplications) -> Outco
                 storage.mark_for_destruction(model, unit)
             _note_storage(model, unit)
     names = [application.name for application in applications]
-    model.update_where(Unit, {"life": "dying"}, application=names)  # first, so no order matters
-    for name in names:
-        mark_application_dying(model, name, force_at)
+    mark_applications_dying(model, names, force_at)
     for name in names if request.force else ():
         # The units that stay get their time, even with --no-wait.
         force_relations(model, name, model.now + FORCE_GRACE_SECONDS)
