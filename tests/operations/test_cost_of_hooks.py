@@ -24,15 +24,17 @@ from grigri.domain.ports import OpenPort, parse_port_range
 from grigri.domain.secrets import ID_LENGTH
 from grigri.operations.models.pruning import prune
 from grigri.store.database import sqlite_url
-from grigri.store.records.secrets import SecretMark
+from grigri.store.records.applications import Mark
 from grigri.store.records.tasks import TaskLogLine
 from grigri.store.scratch import ScratchCopy
 from grigri.wire.agent import Activity, FinishTask, ReportUnits, StartTask, UnitProgress, Watch
-from grigri.wire.applications import AddUnits, Integrate, SetConfig
+from grigri.wire.applications import AddUnits, Integrate, RemoveUnits, SetConfig
 from grigri.wire.codec import decode, encode
 from grigri.wire.details import ShowStatusLog
 from grigri.wire.hooks import EnterRelation, HookWrites, ReadBags, SetLeaderSettings, SetStatus
-from grigri.wire.secrets import ReadSecret
+from grigri.wire.models import SetModelConfig
+from grigri.wire.secrets import ReadSecret, SecretChange
+from grigri.wire.storage import ReportStorage
 from grigri.wire.tasks import AwaitOperation, CancelTasks, Exec, LogTask, ShowTask
 from tests.support.plans import ask_for_plan, planned
 from tests.support.simulated_volumes import KEEPER, NEED
@@ -228,6 +230,42 @@ def test_giving_a_unit_many_storages_reads_few_rows_for_each(at_sizes):
 
 
 @pytest.mark.slow
+def test_mounting_and_unmounting_a_units_storages_is_linear(at_sizes):
+    def measure(model, count):
+        def report(event):
+            for name in list(agent.look().storage):
+                agent.simulated.call(ReportStorage("keeper/0", name, event, f"/srv/{name}"))
+                agent.look()
+            assert agent.view == agent.simulated.call(Watch())
+
+        def live():
+            report("mounted")
+            assert {each.phase for each in agent.look().storage.values()} == {"mounted"}
+            model.world.call(RemoveUnits(("keeper/0",)))
+            report("unmounted")
+            assert not agent.look().storage
+
+        keeper = replace(KEEPER, storage={"data": replace(NEED, count_max=None)})
+        model.world.deploy(keeper, storage={"data": f"rootfs,{count}"}, to=("1",))
+        agent = Agent(model, "keeper/0", "1")
+        assert len(agent.look().storage) == count
+        return model.cost_of(live)
+
+    assert_linear(*at_sizes(10, measure))
+
+
+def test_the_models_config_is_sent_only_when_it_changes(related):
+    def news_of(request):
+        related.world.call(request)
+        cost = related.cost_of(related.db.look)
+        assert related.db.view == related.db.call(Watch())
+        return cost["bytes"]
+
+    assert news_of(SetModelConfig({"extra-info": "x" * 10_000})) > 10_000
+    assert news_of(Exec("true", ("db/0",))) < 2000
+
+
+@pytest.mark.slow
 def test_a_queued_task_is_sent_to_its_agent_once(at_sizes):
     def measure(model, count):
         def queue():
@@ -331,6 +369,44 @@ def test_revising_and_refreshing_secrets_is_linear(at_sizes):
     assert_linear(*at_sizes(6, measure))
 
 
+@pytest.mark.slow
+def test_revisions_that_are_left_and_then_removed_are_linear(at_sizes):
+    def measure(model, count):
+        def revise():
+            for number in range(1, count + 1):
+                with model.db.hook() as tool:
+                    tool("secret-set", uri, f"key={number + 1}")
+                with model.web.hook() as tool:
+                    tool("secret-get", uri, "--refresh")
+                assert len(model.db.look().secrets.notices) == number
+            with model.db.hook() as tool:
+                tool("secret-set", uri, "--label", "renamed")
+            assert {each.label for each in model.db.look().secrets.notices} == {"renamed"}
+            for number in range(1, count + 1):
+                with model.db.hook() as tool:
+                    tool("secret-remove", uri, "--revision", number)
+                assert len(model.db.look().secrets.notices) == count - number
+
+        [uri] = add_secrets(model, 1)
+        return model.cost_of(revise)
+
+    assert_linear(*at_sizes(8, measure))
+
+
+@pytest.mark.slow
+def test_waking_a_secrets_readers_takes_no_statement_for_each(at_sizes):
+    def measure(model, count):
+        [uri] = add_secrets(model, 1)
+        for name in publish(model, count, 1):
+            model.web.call(ReadSecret(name, uri[-ID_LENGTH:]))
+        change = SecretChange("set", uri[-ID_LENGTH:], content={"key": "Mg=="})
+        writes = HookWrites(secrets=(change,))
+        return model.cost_of(lambda: model.db.simulated.commit("db/0", writes))["statements"]
+
+    small, large = at_sizes(3, measure)
+    assert large == small
+
+
 def test_an_agent_that_was_away_while_marks_were_pruned_hears_of_a_removed_secret(related):
     [uri] = add_secrets(related, 1)
     with related.db.hook() as tool:
@@ -340,7 +416,7 @@ def test_an_agent_that_was_away_while_marks_were_pruned_hears_of_a_removed_secre
         tool("secret-remove", uri)
     with related.world.engine.model(related.world.uuid, writes=True) as model:
         prune(model, "")
-        assert not any(model.pluck(SecretMark, lambda m: m.secret))
+        assert set(model.pluck(Mark, lambda m: m.kind)) == {"everything"}
     assert not related.web.look().secrets.notices
 
 

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from grigri.operations.offers.mirroring import gather
-from grigri.operations.secrets.cross_model import sync_remote_secrets
+from grigri.wire.agent import Watch
 from grigri.wire.applications import Deploy, Integrate
 from grigri.wire.hooks import HookWrites
 from grigri.wire.offers import ListOffers
@@ -30,10 +30,10 @@ def agent_of(world, unit):
     return next(agent for agent in world.agents.values() if unit in agent.view.units)
 
 
-def lend(db):
+def lend(db, secret=LENT):
     consumer = db.view.units["db/0"].relations[SQL].remote_application
-    added = SecretChange("add", LENT, "db", {"key": "MQ=="})
-    grant = SecretChange("grant", LENT, relation=SQL, subject=consumer)
+    added = SecretChange("add", secret, "db", {"key": "MQ=="})
+    grant = SecretChange("grant", secret, relation=SQL, subject=consumer)
     db.commit("db/0", HookWrites(secrets=(added, grant)))
 
 
@@ -102,17 +102,48 @@ def test_listing_an_offers_connections_is_linear(offered):
     assert_linear(*at_sizes(offered, measure))
 
 
-def test_a_reader_in_another_model_reads_none_of_the_owners_other_secrets(offered):
-    db, web = agent_of(offered, "db/0"), agent_of(offered, "web/0")
+def test_a_change_costs_the_same_however_many_secrets_the_models_share(offered):
+    db, web, values = agent_of(offered, "db/0"), agent_of(offered, "web/0"), iter(["Mg==", "Mw=="])
     lend(db)
     web.call(ReadSecret("web/0", LENT, source=offered.uuid))
+
+    def change():
+        value = next(values)
+        revised = SecretChange("set", LENT, content={"key": value})
+        db.commit("db/0", HookWrites(unit_data={SQL: {"key": value}}, secrets=(revised,)))
+        offered.run_jobs()
+        web.call(ReadSecret("web/0", LENT, "refresh"))
+        offered.run_jobs()
+
+    def cost_after_lending(numbers):
+        for number in numbers:
+            lend(db, f"{number:020}")
+            web.call(ReadSecret("web/0", f"{number:020}", source=offered.uuid))
+        offered.settle()
+        return cost_of(offered, change)
+
+    small, large = cost_after_lending(range(1, 4)), cost_after_lending(range(4, 40))
+    assert large["statements"] == small["statements"] and large["rows"] <= 1.1 * small["rows"]
     offered.settle()
+    assert [hook.secret_revision for hook in offered.hooks["db/0"] if hook.secret] == [1, 2]
+    assert not offered.dump()["secret_updates"]
 
-    def cost_after_adding(numbers):
-        others = tuple(SecretChange("add", f"{n:020}", "db", {"key": "MQ=="}) for n in numbers)
-        db.commit("db/0", HookWrites(secrets=others))
-        with offered.engine.model(web.caller.model, writes=True) as shop:
-            return cost_of(offered, lambda: sync_remote_secrets(shop, offered.uuid))
 
-    small, large = cost_after_adding(range(1, 5)), cost_after_adding(range(5, 50))
-    assert small["rows"] and large == small
+def test_reading_a_secret_takes_no_statement_for_each_relation_that_has_a_grant(offered):
+    db, web = agent_of(offered, "db/0"), agent_of(offered, "web/0")
+    lend(db)
+
+    def read():
+        web.call(ReadSecret("web/0", LENT, source=offered.uuid))
+
+    def measure():
+        grants = tuple(
+            SecretChange("grant", LENT, relation=each.id, subject=each.remote_application)
+            for each in db.call(Watch()).units["db/0"].relations.values()
+        )
+        db.commit("db/0", HookWrites(secrets=grants))
+        read()
+        return cost_of(offered, read)["statements"]
+
+    small, large = at_sizes(offered, measure)
+    assert large == small

@@ -23,7 +23,7 @@ from grigri.store.tables import TableInfo, columns, table_info
 from grigri.store.transaction import Transaction
 
 R = TypeVar("R")
-_MAX_PARAMETERS = 5000
+MAX_PARAMETERS = 5000
 _READ = sa.select(table_info(Model).table).where(columns(Model).uuid == sa.bindparam("uuid"))
 _LOCK = _READ.with_for_update()
 
@@ -115,7 +115,7 @@ class ModelTransaction(Transaction):
         self, kind: type[R], by: str, woken: set[str], machine: Callable[[R], str]
     ) -> None:
         names = sorted(woken)
-        for start in range(0, len(names), _MAX_PARAMETERS):
-            chosen: dict[str, Any] = {by: names[start : start + _MAX_PARAMETERS]}
+        for start in range(0, len(names), MAX_PARAMETERS):
+            chosen: dict[str, Any] = {by: names[start : start + MAX_PARAMETERS]}
             self.update_where(kind, {"due": self.revision}, **chosen)
             self._change.machines.update(self.pluck(kind, machine, **chosen))

@@ -82,6 +82,7 @@ class Watch(AgentRequest[View]):
     agent_digest: str = ""  # in the view at `since`
     last_task: int = 0  # the newest in that view
     settings_digests: dict[str, str] = field(default_factory=dict)  # in that view, by unit
+    config_digest: str = ""  # the model's, in that view
 
     @classmethod
     def after(cls, view: View | None, wait: float = 0) -> "Watch":
@@ -90,7 +91,9 @@ class Watch(AgentRequest[View]):
             return cls()
         digests = {name: unit.settings_digest for name, unit in view.units.items()}
         last_task = view.tasks[-1].id if view.tasks else 0
-        return cls(view.revision, wait, view.agent_digest, last_task, digests)
+        return cls(
+            view.revision, wait, view.agent_digest, last_task, digests, view.model.config_digest
+        )
 
 
 AgentState = Literal["idle", "executing", "error"]

@@ -10,6 +10,11 @@ from grigri.domain.secrets import ID_LENGTH, Content, holder_tag
 from grigri.wire.requests import AgentRequest, ModelRequest, Outcome
 
 
+def notice_subject(secret: str, revision: int = 0) -> str:
+    """What a notice is about: one revision of the secret with that id, or with 0 the secret."""
+    return f"{secret}/{revision}"
+
+
 @frozen
 class SecretNotice:
     """A reason to run a hook. It is a new one whenever its serial changes."""
@@ -20,11 +25,15 @@ class SecretNotice:
     revision: int = 0
     serial: int = 0
 
+    @property
+    def subject(self) -> str:
+        return notice_subject(self.uri[-ID_LENGTH:], self.revision)
+
 
 @frozen
 class SecretsView:
     notices: tuple[SecretNotice, ...] = ()
-    # Only in news: the ids of the secrets that it is about. Notices of any other still stand.
+    # Only in news: the subjects that it is about. Notices of any other still stand.
     changed: tuple[str, ...] | None = None
 
     @classmethod
@@ -39,7 +48,7 @@ class SecretsView:
         if not self.changed:
             return earlier
         changed = set(self.changed)
-        kept = [each for each in earlier.notices if each.uri[-ID_LENGTH:] not in changed]
+        kept = [each for each in earlier.notices if each.subject not in changed]
         return SecretsView.of((*kept, *self.notices))
 
 

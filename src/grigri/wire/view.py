@@ -69,6 +69,8 @@ class UnitView:
     unchanged_relations: tuple[int, ...] = ()  # only in news, which leaves them out of `relations`
     # Of `config` and `leader_settings`. News leaves both empty if the agent has this digest.
     settings_digest: str = ""
+    # Only in news: the ids that `storage` is about. Any other storage is as it was.
+    changed_storage: tuple[str, ...] | None = None
 
 
 @frozen
@@ -89,6 +91,7 @@ class ModelView:
     name: str
     config: dict[str, Any]  # every setting, typed; durations are text
     limits: AgentLimits = field(default_factory=AgentLimits)
+    config_digest: str = ""  # News leaves `config` empty if the agent has this digest.
 
 
 @frozen
@@ -121,7 +124,8 @@ class View:
     """The machine at one revision.
 
     As news since an earlier revision, it holds only the units and tasks that changed, and a unit
-    only the settings, relations, members and secrets that changed. `after` makes it whole again.
+    only the settings, relations, members, storage and secrets that changed. It has the model's
+    config only if that changed. `after` makes it whole again.
     """
 
     revision: int
@@ -155,12 +159,21 @@ class View:
         known = {task.id: task for task in earlier.tasks}
         tasks = [*(known[number] for number in self.unchanged_tasks), *self.tasks]
         tasks.sort(key=lambda task: task.id)
-        return replace(self, units=units, tasks=tuple(tasks), unchanged_tasks=(), whole=True)
+        model = self.model
+        if model.config_digest and model.config_digest == earlier.model.config_digest:
+            model = replace(model, config=earlier.model.config)
+        return replace(
+            self, model=model, units=units, tasks=tuple(tasks), unchanged_tasks=(), whole=True
+        )
 
 
 def _unit_after(news: UnitView, earlier: UnitView | None) -> UnitView:
     if earlier and news.settings_digest and news.settings_digest == earlier.settings_digest:
         news = replace(news, config=earlier.config, leader_settings=earlier.leader_settings)
+    if earlier and news.changed_storage is not None:
+        changed = set(news.changed_storage)
+        kept = {name: each for name, each in earlier.storage.items() if name not in changed}
+        news = replace(news, storage=kept | news.storage, changed_storage=None)
     known = earlier.relations if earlier else {}
     relations = {number: known[number] for number in news.unchanged_relations}
     for number, relation in news.relations.items():

@@ -21,9 +21,9 @@ from tests.support.world import PLAIN, SIDECAR
 UNFORMATTED_TABLES = """
 answers audit_entries blob_chunks blobs charms clouds consumers controller controller_settings
 counters credentials health_checks heartbeats jobs leases log_allowances log_entries machine_keys
-mirror_marks nodes operations payloads presences relation_members relation_sides retired_tokens
-retired_volumes saas secret_consumers secret_marks sites status_events task_log_lines unit_states
-uploads
+marks mirror_marks nodes operations payloads presences relation_members relation_sides
+retired_tokens retired_volumes saas secret_consumers secret_updates sites status_events
+task_log_lines unit_states uploads
 """
 
 

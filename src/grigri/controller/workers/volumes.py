@@ -28,9 +28,7 @@ def reconcile_volume(engine: Engine, uuid: str, storage: str) -> float | None:
         if before is None or (before.failed and not 0 < before.retry_at <= model.now):
             return (before and before.retry_at) or None
         if before.failed:
-            before = model.update(before, failed=False)
-            if before.unit:
-                model.wake_unit(before.unit)
+            before = instances.update(model, before, failed=False)
         step, binding = _due_step(model, before), model.cloud_binding
         if is_making := step is not None and before.plug == "going-in":
             model.update(before, unanswered=before.unanswered + 1)

@@ -12,12 +12,11 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import Conflict
 from grigri.operations.history import set_machine_status
+from grigri.operations.marks import wake_for_everything
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
-from grigri.operations.secrets.marks import wake_for_secret
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Heartbeat, Machine
-from grigri.store.records.secrets import EVERY_SECRET
 from grigri.store.tables import columns
 from grigri.wire.hooks import HoldLeadership
 
@@ -36,7 +35,7 @@ def elect_leader(model: ModelScope, name: str) -> None:
     by_number = sa.func.length(columns(Unit).name), columns(Unit).name
     for unit in model.find(Unit, is_up, application=name, life="alive", order=by_number, limit=1):
         model.update(application, leader=unit.name)
-        wake_for_secret(model, EVERY_SECRET, [unit.name])  # Its application's are now its concern.
+        wake_for_everything(model, unit.name)  # Its application's secrets are now its concern.
 
 
 def revoke_leadership(model: ModelScope, unit: Unit) -> None:
@@ -44,7 +43,7 @@ def revoke_leadership(model: ModelScope, unit: Unit) -> None:
     application = model.one(Application, unit.application)
     if application.leader == unit.name:
         model.update(application, leader=None)
-        wake_for_secret(model, EVERY_SECRET, [unit.name])
+        wake_for_everything(model, unit.name)
         elect_leader(model, application.name)
 
 

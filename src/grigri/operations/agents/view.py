@@ -1,11 +1,12 @@
 """The agent's watcher: its view of its machine. Whatever changes that view must wake it."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from operator import attrgetter
+
+import msgspec
 
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
@@ -15,6 +16,7 @@ from grigri.operations.controller.nodes import nodes_fingerprint
 from grigri.operations.controller_settings import limits_for_agents
 from grigri.operations.machines.profiles import profile_of
 from grigri.operations.machines.ssh_keys import machine_config
+from grigri.operations.marks import changed_since
 from grigri.operations.networking.spaces import bound_addresses
 from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.route import route
@@ -64,9 +66,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
             units_news[name] = replace(unit, config={}, leader_settings={})
     view = View(
         revision=model.revision,
-        model=ModelView(
-            model.record.uuid, model.record.name, machine_config(model), limits_for_agents(model)
-        ),
+        model=_model_view(model, request.config_digest if since else ""),
         machine=MachineView(
             machine.id,
             machine.life,
@@ -85,6 +85,22 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
         restored=model.record.restored,
     )
     return view if is_due else KeepWaiting(view)
+
+
+def _model_view(model: ModelScope, known_digest: str) -> ModelView:
+    config = machine_config(model)
+    digest = _digest(config)
+    return ModelView(
+        model.record.uuid,
+        model.record.name,
+        {} if digest == known_digest else config,
+        limits_for_agents(model),
+        digest,
+    )
+
+
+def _digest(settings: object) -> str:
+    return sha256(msgspec.json.encode(settings)).hexdigest()[:32]
 
 
 def _containers(model: AgentScope) -> tuple[ContainerView, ...]:
@@ -132,7 +148,11 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
         for name, u in named.items()
     }
     shared = {name: _shared_by_units(model, each) for name, each in applications.items()}
-    storage, secrets = storage_views(model, named), secrets_views(model, named, leaders, since)
+    changed = changed_since(model, units, since)
+    changed_storage = {name: tuple(marked["storage"]) for name, marked in changed.items()}
+    changed_secrets = {name: tuple(marked["secret"]) for name, marked in changed.items()}
+    storage = storage_views(model, named, changed_storage)
+    secrets = secrets_views(model, named, leaders, changed_secrets)
     return {
         name: shared[unit.application](
             name=name,
@@ -146,6 +166,7 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
             resolution=_resolution(unit),
             principal=unit.principal or "",
             storage=storage[name],
+            changed_storage=changed_storage.get(name),
             secrets=secrets[name],
             created=unit.created,
         )
@@ -157,7 +178,6 @@ def _shared_by_units(model: AgentScope, application: Application) -> partial[Uni
     charm = model.charm(application.charm)
     meta = charm.meta
     config = {**dict.fromkeys(meta.options), **effective_config(meta.options, application.settings)}
-    settings = json.dumps([config, application.leader_settings])
     return partial(
         UnitView,
         charm=CharmView(
@@ -169,7 +189,7 @@ def _shared_by_units(model: AgentScope, application: Application) -> partial[Uni
         ),
         config=config,
         leader_settings=application.leader_settings,
-        settings_digest=sha256(settings.encode()).hexdigest()[:32],
+        settings_digest=_digest([config, application.leader_settings]),
         trusted=application.trust,
         addresses=bound_addresses(model, application, model.caller),
     )

@@ -10,9 +10,10 @@ from grigri.domain.times import parse_duration
 from grigri.operations.applications.charms import UNUSED_SECONDS
 from grigri.operations.controller.clouds import delete_former_users_credentials
 from grigri.operations.controller_settings import controller_config
+from grigri.operations.marks import prune_marks
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.scope import ControllerScope, ModelScope
-from grigri.operations.secrets.marks import prune_marks
+from grigri.operations.secrets.cross_model import prune_secret_updates
 from grigri.store.blobs import delete_unused_blobs
 from grigri.store.records.history import AuditEntry, StatusEvent
 from grigri.store.records.jobs import Job
@@ -28,6 +29,7 @@ def prune(model: ModelScope, _subject: str) -> float:
     _prune_operations(model)
     _prune_status_history(model)
     prune_marks(model)
+    prune_secret_updates(model)
     if age := parse_duration(controller_config(model)["audit-log-max-age"]):
         model.delete_where(AuditEntry, columns(AuditEntry).time < model.now - age)
     delete_unused_blobs(model, uploaded_before=model.now - UNUSED_SECONDS)

@@ -17,7 +17,7 @@ from grigri.domain.status import Status
 from grigri.operations.offers.lookup import active_offers, offer_removed
 from grigri.operations.offers.remote_applications import (
     consumer_name,
-    far_side,
+    far_sides,
     origin_of,
     put_remote_application,
 )
@@ -30,9 +30,11 @@ from grigri.operations.removal.removal import (
 )
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.secrets.revisions import wake_remote_readers
 from grigri.store.filters import Condition
 from grigri.store.records.offers import Consumer, MirrorMark, Saas
 from grigri.store.records.relations import Member, Relation, Side
+from grigri.store.records.secrets import SecretGrant
 from grigri.store.tables import columns, table_info
 from grigri.wire.offers import GetRelationModel
 
@@ -112,7 +114,8 @@ def _update_for(model: ModelScope, origin: Saas | Consumer, remote_side: Side) -
 
 def deliver(other: ModelScope, update: RelationUpdate) -> None:
     """Raises `Conflict` if the other model has no half of the relation, and will make none."""
-    side = far_side(other, update.model, update.own.relation, update.origin)
+    number = update.own.relation
+    side = far_sides(other, update.model, {number: update.origin}).get(number)
     if side is None:
         if update.ended:
             return
@@ -178,6 +181,8 @@ def acknowledge(model: ModelScope, update: RelationUpdate, refusal: str = "") ->
     if update.opening and not update.ended:
         status = Status("error", refusal, model.now) if refusal else None
         model.update_where(Saas, {"refusal": status}, name=name)
+        # Until now, the other model had no relation to keep these grants under.
+        wake_remote_readers(model, model.find(SecretGrant, relation=number))
     if update.ended:
         _end_mirroring(model, update)
     elif refusal:

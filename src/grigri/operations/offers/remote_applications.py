@@ -4,7 +4,7 @@ Such a read takes no lock, so two models that read each other cannot deadlock. W
 stale by the commit; the remote relations worker checks again under the other model's lock.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from hashlib import sha256
 
@@ -17,6 +17,7 @@ from grigri.store.records.charms import Charm
 from grigri.store.records.offers import Consumer, Saas
 from grigri.store.records.relations import Side
 from grigri.store.session import Session
+from grigri.store.tables import columns
 
 
 def controller_reader(model: ModelScope) -> ControllerScope:
@@ -53,11 +54,30 @@ def origin_of(model: ModelScope, application: str) -> Saas | Consumer | None:
     return model.get(Saas, application) or model.get(Consumer, application)
 
 
-def far_side(other: ModelScope, uuid: str, relation: int, origin: Saas | Consumer) -> Side | None:
-    """In the `other` model, the side that stands for model `uuid` in one of its relations."""
-    if isinstance(origin, Saas):
-        sides = other.find(Side, application=consumer_name(uuid, relation))
-    else:
-        sides = other.find(Side, relation=origin.relation)
-        sides = [side for side in sides if other.exists(Saas, name=side.application)]
-    return next(iter(sides), None)
+def origins_of(model: ModelScope, applications: set[str]) -> dict[str, Saas | Consumer]:
+    """For those of them that are remote, by name."""
+    origins: list[Saas | Consumer] = [
+        *model.find(Saas, name=applications),
+        *model.find(Consumer, name=applications),
+    ]
+    return {origin.name: origin for origin in origins}
+
+
+def far_sides(
+    other: ModelScope, uuid: str, origins: Mapping[int, Saas | Consumer]
+) -> dict[int, Side]:
+    """In the `other` model, the sides that stand for model `uuid` in some of its relations.
+
+    Both `origins` and the result are by the relation's id in model `uuid`.
+    """
+    consuming = {consumer_name(uuid, n): n for n, each in origins.items() if isinstance(each, Saas)}
+    offering = {each.relation: n for n, each in origins.items() if isinstance(each, Consumer)}
+    sides = {}
+    if consuming:
+        sides |= {consuming[s.application]: s for s in other.find(Side, application=set(consuming))}
+    if offering:
+        is_saas = other.exists_for(Saas, columns(Saas).name == columns(Side).application)
+        sides |= {
+            offering[s.relation]: s for s in other.find(Side, is_saas, relation=set(offering))
+        }
+    return sides

@@ -14,6 +14,7 @@ from grigri.operations.applications.charms import delete_charm_if_unused
 from grigri.operations.applications.units import add_subordinate
 from grigri.operations.history import set_machine_status
 from grigri.operations.machines.profiles import profiles_changed
+from grigri.operations.marks import wake_for_everything
 from grigri.operations.networking.firewalls import ports_changed
 from grigri.operations.relations.relations import wake_related_units
 from grigri.operations.scope import ModelScope
@@ -135,7 +136,7 @@ def _mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> No
         unit = model.update(unit, force_at=min(force_at, unit.force_at or force_at))
         model.schedule("force-unit", name, at=force_at)
     model.update(unit, life="dying")
-    model.wake_unit(name)
+    wake_for_everything(model, name)  # All its storage is now to be detached.
     for member in model.find(Member, unit=name, departing=False):
         _depart(model, member, present=member.present)
     for subordinate in model.pluck(Unit, lambda u: u.name, principal=name):

@@ -9,11 +9,11 @@ from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.cross_model import is_suspended, sync_remote_secret
 from grigri.operations.secrets.grants import may_read
-from grigri.operations.secrets.marks import wake_for_secret
 from grigri.operations.secrets.revisions import (
     content_of,
     remote_applications_for,
     tracking_changed,
+    wake_readers,
 )
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Relation
@@ -69,9 +69,9 @@ def track(model: ModelScope, unit: Unit, secret: Secret, number: int, label: str
         model.put(new)
         check_label(model, unit, new.label)
         if old:
-            wake_for_secret(model, secret.id, [unit.name])
+            wake_readers(model, secret.id, [unit.name])
         if old or secret.source:
-            tracking_changed(model, secret)
+            tracking_changed(model, secret, [old.revision] if old else [])
 
 
 def check_label(model: ModelScope, unit: Unit, label: str) -> None:

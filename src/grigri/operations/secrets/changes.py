@@ -64,6 +64,10 @@ def _set(model: ModelScope, unit: Unit, secret: Secret, change: SecretChange) ->
     check_texts(change.label, change.description)
     given = {"label": change.label, "description": change.description}
     texts = {field: text for field, text in given.items() if text is not None}
+    if change.label not in (None, secret.label):  # Every notice has the label.
+        revisions.wake_owner(model, secret, revisions.revision_numbers(model, secret))
+    elif secret.latest:  # It may become obsolete, or expire later.
+        revisions.wake_owner(model, secret, [secret.latest])
     secret = model.update(secret, updated=model.now, **texts)
     if change.content is not None:
         secret = revisions.revise(model, secret, change.content)
@@ -102,4 +106,6 @@ def _grant(model: ModelScope, unit: Unit, change: SecretChange) -> None:
         )
     covering = (change.subject, side.remote)
     if not model.exists(SecretGrant, secret=change.id, subject=covering, relation=side.relation):
-        model.insert(SecretGrant(change.id, change.subject, side.relation))
+        grant = model.insert(SecretGrant(change.id, change.subject, side.relation))
+        if origin:
+            revisions.wake_remote_readers(model, [grant])

@@ -1,6 +1,8 @@
 """Where secrets follow time, and the lives of units, applications and relations."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from grigri.domain.names import application_of
 from grigri.domain.secrets import MODEL_OWNER, ROTATION_SECONDS, secret_uri
@@ -8,11 +10,10 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import access, revisions
 from grigri.operations.secrets.changes import apply_change
 from grigri.operations.secrets.grants import revoke
-from grigri.operations.secrets.marks import changed_secrets
+from grigri.store.model import MAX_PARAMETERS
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Relation
 from grigri.store.records.secrets import (
-    EVERY_SECRET,
     Secret,
     SecretConsumer,
     SecretGrant,
@@ -25,16 +26,18 @@ REMINDER_SECONDS = 300.0
 
 
 def secrets_views(
-    model: ModelScope, units: Mapping[str, Unit], leaders: Mapping[str, str], since: int
+    model: ModelScope,
+    units: Mapping[str, Unit],
+    leaders: Mapping[str, str],
+    changed: Mapping[str, tuple[str, ...]],
 ) -> dict[str, SecretsView]:
-    """For each of the units, as news since a revision. `leaders` has those that lead."""
-    changed = changed_secrets(
-        model, [n for n, unit in units.items() if unit.created <= since], since
-    )
+    """For each of the units. One that is in `changed` gets only news of those subjects.
+
+    `leaders` has the units that lead, by application.
+    """
     news = {
-        name: _news(model, name, leaders.get(units[name].application) == name, identifiers)
-        for name, identifiers in changed.items()
-        if EVERY_SECRET not in identifiers
+        name: _news(model, name, leaders.get(units[name].application) == name, subjects)
+        for name, subjects in changed.items()
     }
     others = [name for name in units if name not in news]
     return news | _whole_views(model, others, {a: n for a, n in leaders.items() if n not in news})
@@ -53,25 +56,33 @@ def _whole_views(
     return {name: SecretsView.of(own) for name, own in notices.items()}
 
 
-def _news(model: ModelScope, unit: str, leads: bool, identifiers: list[str]) -> SecretsView:
+def _news(model: ModelScope, unit: str, leads: bool, subjects: tuple[str, ...]) -> SecretsView:
+    numbers: defaultdict[str, list[int]] = defaultdict(list)
+    for identifier, _, number in (subject.partition("/") for subject in subjects):
+        numbers[identifier].append(int(number))
     notices: list[SecretNotice] = []
-    for secret in filter(None, (model.get(Secret, each) for each in identifiers)):
+    for secret in filter(None, (model.get(Secret, each) for each in numbers)):
         if secret.owner == unit or (leads and secret.owner == application_of(unit)):
-            notices += _for_owner(model, secret)
+            changed = numbers[secret.id]
+            only = {"number": changed} if len(changed) <= MAX_PARAMETERS else {}
+            notices += _for_owner(model, secret, **only)
         if consumer := model.get(SecretConsumer, secret.id, unit):
             notices += _for_consumer(model, consumer)
-    return SecretsView.of(notices, tuple(identifiers))
+    wanted = set(subjects)
+    return SecretsView.of((each for each in notices if each.subject in wanted), subjects)
 
 
-def _for_owner(model: ModelScope, secret: Secret) -> Iterator[SecretNotice]:
+def _for_owner(model: ModelScope, secret: Secret, **only: Any) -> Iterator[SecretNotice]:
+    """`only` chooses among its revisions."""
     uri, label = _uri(model, secret), secret.label
     if secret.rotation_notice:
         yield SecretNotice("secret-rotate", uri, label, serial=secret.rotation_notice)
-    rows = model.pluck(SecretRevision, lambda s: (s.number, s.expiry_notice), secret=secret.id)
-    for number, notice in rows:
+    for number, notice in model.pluck(
+        SecretRevision, lambda s: (s.number, s.expiry_notice), secret=secret.id, **only
+    ):
         if notice:
             yield SecretNotice("secret-expired", uri, label, number, notice)
-    for number in revisions.obsolete_revisions(model, secret):
+    for number in revisions.obsolete_revisions(model, secret, **only):
         yield SecretNotice("secret-remove", uri, label, number)
 
 
@@ -112,7 +123,7 @@ def forget_owner(model: ModelScope, name: str) -> None:
     revoke(model, model.find(SecretGrant, subject=name))
     for consumer in model.find(SecretConsumer, unit=name):
         model.delete(consumer)
-        revisions.tracking_changed(model, model.one(Secret, consumer.secret))
+        revisions.tracking_changed(model, model.one(Secret, consumer.secret), [consumer.revision])
 
 
 def forget_relation(model: ModelScope, relation: int) -> None:
@@ -130,10 +141,10 @@ def check_deadlines(model: ModelScope, subject: str) -> float | None:
         secret = model.update(secret, rotates=rotates, rotation_notice=model.revision)
         revisions.wake_owner(model, secret)
     is_due = columns(SecretRevision).remind_at <= model.now
-    if model.exists(SecretRevision, is_due, secret=subject):
+    if expired := model.pluck(SecretRevision, lambda s: s.number, is_due, secret=subject):
         told = {"remind_at": model.now + REMINDER_SECONDS, "expiry_notice": model.revision}
         model.update_where(SecretRevision, told, is_due, secret=subject)
-        revisions.wake_owner(model, secret)
+        revisions.wake_owner(model, secret, expired)
     deadlines = (
         secret.rotates,
         *model.pluck(SecretRevision, lambda s: s.remind_at, secret=subject),

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -9,8 +11,9 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from grigri.domain.errors import Conflict, NotFound
 from grigri.domain.names import application_of
 from grigri.domain.secrets import MODEL_OWNER, Content, check_content, check_removable
+from grigri.operations.marks import wake_for
+from grigri.operations.offers.remote_applications import origins_of
 from grigri.operations.scope import ModelScope
-from grigri.operations.secrets.marks import wake_for_secret
 from grigri.store.records.applications import Application
 from grigri.store.records.offers import Consumer, Saas
 from grigri.store.records.secrets import (
@@ -18,8 +21,10 @@ from grigri.store.records.secrets import (
     SecretConsumer,
     SecretGrant,
     SecretRevision,
+    SecretUpdate,
 )
 from grigri.store.tables import columns
+from grigri.wire.secrets import notice_subject
 
 _NONCE_BYTES = 12
 _KEY_BYTES = 32
@@ -54,15 +59,15 @@ def revise(model: ModelScope, secret: Secret, content: Content) -> Secret:
     return model.update(secret, latest=number)
 
 
-def obsolete_revisions(model: ModelScope, secret: Secret) -> list[int]:
+def obsolete_revisions(model: ModelScope, secret: Secret, **filters: Any) -> list[int]:
     """Those that nobody tracks, nor ever will again."""
-    if model.count(SecretRevision, secret=secret.id) < 2:
+    if secret.latest < 2:
         return []
     reader, number = columns(SecretConsumer), columns(SecretRevision).number
     is_read = model.exists_for(
         SecretConsumer, reader.secret == secret.id, reader.revision == number
     )
-    unread = model.pluck(SecretRevision, lambda s: s.number, ~is_read, secret=secret.id)
+    unread = model.pluck(SecretRevision, lambda s: s.number, ~is_read, secret=secret.id, **filters)
     if not (older := set(unread) - {secret.latest}):
         return []
     elsewhere = model.pluck(SecretGrant, lambda s: s.tracked, secret=secret.id)
@@ -73,32 +78,40 @@ def remove(model: ModelScope, secret: Secret, number: int | None = None) -> None
     """Remove one revision, or the whole secret."""
     wake_all(model, secret)
     if number is None:
+        wake_owner(model, secret, revision_numbers(model, secret))
         model.delete(secret)
         return
     check_removable(number, secret.latest)
     if not 0 < number < secret.latest:
         raise _no_such_revision(secret, number)
     model.delete_where(SecretRevision, secret=secret.id, number=number)
+    wake_owner(model, secret, [number])
 
 
-def tracking_changed(model: ModelScope, secret: Secret) -> None:
-    """Revisions may have become obsolete: prune them, or let their owner hear of it."""
+def revision_numbers(model: ModelScope, secret: Secret) -> list[int]:
+    return model.pluck(SecretRevision, lambda s: s.number, secret=secret.id)
+
+
+def tracking_changed(model: ModelScope, secret: Secret, numbers: Iterable[int] = ()) -> None:
+    """These revisions may have become obsolete: prune them, or let their owner hear of it."""
     if secret.auto_prune:
         obsolete = obsolete_revisions(model, secret)
         model.delete_where(SecretRevision, secret=secret.id, number=obsolete)
-    if secret.latest > 1 or secret.source:
-        wake_owner(model, secret)
+    wake_owner(model, secret, [number for number in numbers if number < secret.latest])
 
 
-def wake_owner(model: ModelScope, secret: Secret) -> None:
+def wake_owner(model: ModelScope, secret: Secret, numbers: Sequence[int] = (0,)) -> None:
+    """For its notices of those revisions, or by default those of the secret itself."""
+    subjects = [notice_subject(secret.id, number) for number in numbers]
     if secret.source:
+        model.put(SecretUpdate(secret.source, secret.id, model.revision))
         for origin in remote_applications_for(model, secret.source):
             model.wake_application(origin.name)
     elif "/" in secret.owner:
-        wake_for_secret(model, secret.id, [secret.owner])
-    elif secret.owner != MODEL_OWNER:
+        wake_for(model, "secret", subjects, [secret.owner])
+    elif subjects and secret.owner != MODEL_OWNER:
         leaders = model.pluck(Application, lambda a: a.leader, name=secret.owner)
-        wake_for_secret(model, secret.id, list(filter(None, leaders)))
+        wake_for(model, "secret", subjects, filter(None, leaders))
 
 
 def wake_all(model: ModelScope, secret: Secret) -> None:
@@ -107,17 +120,26 @@ def wake_all(model: ModelScope, secret: Secret) -> None:
     wake_remote_readers(model, model.find(SecretGrant, secret=secret.id))
 
 
-def wake_readers(model: ModelScope, secret: str) -> None:
-    wake_for_secret(model, secret, model.pluck(SecretConsumer, lambda s: s.unit, secret=secret))
+def wake_readers(model: ModelScope, secret: str, units: Sequence[str] | None = None) -> None:
+    """Those units, or else all that read it."""
+    if units is None:
+        units = model.pluck(SecretConsumer, lambda s: s.unit, secret=secret)
+    wake_for(model, "secret", [notice_subject(secret)], units)
 
 
 def wake_remote_readers(model: ModelScope, grants: list[SecretGrant]) -> None:
     """Have the other models among their subjects catch up."""
-    subjects = {application_of(grant.subject) for grant in grants}
-    rows = (
-        model.pluck(Application, lambda a: a.name, name=subjects, remote=True) if subjects else ()
-    )
-    for name in rows:
+    if not grants:
+        return
+    origins = origins_of(model, {application_of(grant.subject) for grant in grants})
+    updates = {
+        SecretUpdate(origin.source, grant.secret, model.revision)
+        for grant in grants
+        if (origin := origins.get(application_of(grant.subject)))
+    }
+    for update in updates:
+        model.put(update)
+    for name in origins:
         model.wake_application(name)
 
 

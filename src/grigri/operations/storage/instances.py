@@ -10,6 +10,7 @@ from grigri.domain.charm import StorageNeed
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unsupported, quoted
 from grigri.domain.status import Status, clipped
 from grigri.domain.storage import Directive, check_count, check_fit, mount_point, storage_name
+from grigri.operations.marks import wake_for
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.pools import find_pool, provider_of
 from grigri.retry import backoff
@@ -87,7 +88,7 @@ def attach(model: ModelScope, unit: Unit, storage: Storage) -> None:
         if not unit.principal:
             raise
         # An agent's request adds a subordinate, so there is no user to refuse.
-        model.update(storage, failed=True, status=Status("error", str(refusal), model.now))
+        update(model, storage, failed=True, status=Status("error", str(refusal), model.now))
 
 
 def detach(model: ModelScope, storage: Storage) -> None:
@@ -98,11 +99,12 @@ def vacate(model: ModelScope, storage: Storage) -> None:
     """Its unit has no more to do with it. Only a volume's record outlives that."""
     if not storage.is_volume:
         model.delete(storage)
+        _wake(model, storage)
     elif storage.machine:
         state = "detaching", f"leaving machine {storage.machine}"
         change(model, storage, state, unit=None, wanted=False, location="", plug="going-out")
     else:
-        record_detached(model, model.update(storage, unit=None, wanted=False))
+        record_detached(model, update(model, storage, unit=None, wanted=False))
 
 
 def record_detached(model: ModelScope, storage: Storage) -> None:
@@ -120,9 +122,7 @@ def change(model: ModelScope, storage: Storage, state: tuple[str, str], **change
         "status": Status(*state, model.now),
         "at_rest": state[0] in ("attached", "detached"),
     }
-    storage = model.update(storage, failed=False, attempts=0, retry_at=0, **changes)
-    if storage.unit:
-        model.wake_unit(storage.unit)
+    storage = update(model, storage, failed=False, attempts=0, retry_at=0, **changes)
     if storage.is_volume:
         model.schedule("volume", storage.id)
     return storage
@@ -134,10 +134,19 @@ def fail(model: ModelScope, storage: Storage, cause: str, *, transient: bool = F
     state = storage.status.state if transient and storage.attempts < 3 else "error"
     status = Status(state, clipped(cause.strip() or "no reason was given"), model.now)
     attempts = storage.attempts + 1
-    model.update(storage, status=status, failed=True, attempts=attempts, retry_at=retry_at)
+    update(model, storage, status=status, failed=True, attempts=attempts, retry_at=retry_at)
     model.schedule("volume", storage.id, at=retry_at)
-    if storage.unit:
-        model.wake_unit(storage.unit)
+
+
+def update(model: ModelScope, storage: Storage, **changes: Any) -> Storage:
+    """For any change that an agent can see. It wakes the unit that had it, and the one that has."""
+    updated = model.update(storage, **changes)
+    _wake(model, storage, updated)
+    return updated
+
+
+def _wake(model: ModelScope, *states: Storage) -> None:
+    wake_for(model, "storage", [s.id for s in states], [s.unit for s in states if s.unit])
 
 
 def _check_machine(model: ModelScope, unit: Unit, storage: Storage) -> None:

@@ -65,8 +65,7 @@ def give_storage(model: ModelScope, unit: Unit, existing: Sequence[str]) -> None
 def mark_for_destruction(model: ModelScope, unit: str) -> None:
     """The unit's storage is to be destroyed when it is detached."""
     for storage in model.find(Storage, unit=unit, fate="keep"):
-        model.update(storage, fate="destroy")
-        model.wake_unit(unit)
+        instances.update(model, storage, fate="destroy")
 
 
 def detach_from_unit(model: ModelScope, unit: Unit) -> None:

@@ -122,7 +122,6 @@ def report_storage(model: AgentScope, request: ReportStorage) -> int:
             instances.change(model, storage, state, parked=True, location="")
         case ("unmounted", "leaving") | ("erased", "ending"):
             instances.vacate(model, storage)
-            model.wake_unit(unit.name)
     return model.due_of(unit)
 
 

@@ -12,19 +12,23 @@ from grigri.wire.storage import Attachment, Phase, StorageInfo, StorageView
 
 
 def storage_views(
-    model: ModelScope, units: Mapping[str, Unit]
+    model: ModelScope, units: Mapping[str, Unit], changed: Mapping[str, Sequence[str]]
 ) -> dict[str, dict[str, StorageView]]:
-    """For each of the units, by name."""
+    """For each of the units, by name. A unit that is in `changed` gets only those ids."""
     views: dict[str, dict[str, StorageView]] = {name: {} for name in units}
-    for each in model.find(Storage, unit=list(units)):
-        if each.unit and (phase := phase_of(each, units[each.unit])):
+    whole = [name for name in units if name not in changed]
+    found = model.find(Storage, unit=whole) if whole else []
+    if ids := {each for of_unit in changed.values() for each in of_unit}:
+        found += model.find(Storage, id=ids)
+    for each in found:
+        if each.unit and each.unit in units and (phase := phase_of(each, units[each.unit])):
             views[each.unit][each.id] = _view(each, phase)
     return views
 
 
 def doomed_storage(model: ModelScope, machine: str) -> tuple[StorageView, ...]:
     """What the machine is to erase with no unit to do it, innermost first."""
-    left = [s for s in model.find(Storage, machine=machine) if not (s.unit or s.is_volume)]
+    left = [s for s in model.find(Storage, machine=machine, unit=None) if not s.is_volume]
     left.sort(key=lambda each: (each.mount_point, each.id), reverse=True)
     return tuple(_view(each, "ending") for each in left)
 

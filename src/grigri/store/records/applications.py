@@ -1,6 +1,7 @@
 """Applications, and their units, resources and payloads."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue
@@ -110,3 +111,23 @@ class Payload:
     id: str
     status: str
     tags: tuple[str, ...]
+
+
+MarkKind = Literal["secret", "storage", "everything"]
+
+
+@table(
+    "marks",
+    key="unit kind subject",
+    cascade={"unit": "units.name"},
+    indexes=["unit changed"],
+    quiet=True,
+)
+@dataclass(frozen=True)
+class Mark:
+    """When a part of a unit's view last changed, so that its agent is sent only such parts."""
+
+    unit: str
+    kind: MarkKind
+    subject: str  # a storage's id or a `notice_subject`; either may have been removed since
+    changed: int  # the model's revision

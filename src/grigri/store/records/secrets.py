@@ -6,7 +6,6 @@ from grigri.store.records import applications  # noqa: F401
 from grigri.store.tables import table
 
 NO_RELATION = -1
-EVERY_SECRET = ""
 
 
 @table("secrets", key="id", indexes=["owner label"])
@@ -69,11 +68,11 @@ class SecretConsumer:
     restored: int = 0  # the restore that may have changed that revision's content
 
 
-@table("secret_marks", key="unit secret", cascade={"unit": "units.name"}, indexes=["unit changed"])
+@table("secret_updates", key="target secret", quiet=True)
 @dataclass(frozen=True)
-class SecretMark:
-    """When a unit's notices of one secret last changed, so that its agent is sent only those."""
+class SecretUpdate:
+    """Another model has yet to hear of a change to a secret that it lends to this one, or reads."""
 
-    unit: str
-    secret: str  # an id, which may have been removed since; or `EVERY_SECRET`
-    changed: int  # the model's revision
+    target: str  # that model's UUID
+    secret: str  # an id, which may have been removed since
+    changed: int  # this model's revision

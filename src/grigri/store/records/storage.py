@@ -28,7 +28,7 @@ class StorageDirective:
     resolved: Directive  # with nothing left out
 
 
-@table("storage", key="id", indexes=["unit", "machine", "at_rest id", "failed"])
+@table("storage", key="id", indexes=["unit", "machine unit", "at_rest id", "failed"])
 @dataclass(frozen=True)
 class Storage:
     id: str
