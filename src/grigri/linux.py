@@ -45,7 +45,9 @@ def return_freed_memory() -> None:
     if hasattr(_libc, "gnu_get_libc_version"):
         _libc.mallopt(_M_ARENA_MAX, 1)
         _libc.mallopt(_M_MMAP_THRESHOLD, 192 * 1024)
-        _libc.mallopt(_M_TRIM_THRESHOLD, 2 * 1024 * 1024)
+        # Less than a TLS connection's buffer of 256 KiB, most of which is never touched. Mapped
+        # afresh it costs a page, but cut from the heap's used end it would keep all of them.
+        _libc.mallopt(_M_TRIM_THRESHOLD, 128 * 1024)
 
 
 def trim_heap() -> None:

@@ -33,6 +33,27 @@ del cycle
 assert freed.wait(60)
 """
 
+IDLE_BUFFERS = """
+import ctypes
+from grigri.linux import return_freed_memory
+
+def resident():
+    return int(open("/proc/self/status").read().partition("RssAnon:")[2].split()[0]) * 1024
+
+return_freed_memory()
+before, size = resident(), 256 * 1024
+for _ in range(200):
+    work = [b"x" * size_of_row for size_of_row in [10_000] * 100]
+    del work
+    ctypes.pythonapi.PyMem_RawMalloc(size)
+print((resident() - before) / (200 * size))
+"""
+
+
+@pytest.mark.slow
+def test_a_connections_unused_buffer_is_not_made_of_pages_that_a_request_has_used():
+    assert float(subprocess.check_output([sys.executable, "-c", IDLE_BUFFERS])) < 0.1
+
 
 @pytest.mark.slow
 def test_a_cycle_is_freed_though_nothing_more_is_allocated():
