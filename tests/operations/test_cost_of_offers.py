@@ -6,11 +6,13 @@ import pytest
 import sqlalchemy as sa
 
 from grigri.operations.offers.mirroring import gather
+from grigri.store.migrations import migrate
 from grigri.wire.agent import Watch
 from grigri.wire.applications import Deploy, Integrate
 from grigri.wire.hooks import HookWrites
 from grigri.wire.offers import ListOffers
 from grigri.wire.secrets import ReadSecret, SecretChange
+from tests.support.old_stores import downgrade
 from tests.support.two_models import in_shop, relate_db_to_web
 from tests.support.work import assert_linear, cost_of
 from tests.support.world import WEB
@@ -147,3 +149,16 @@ def test_reading_a_secret_takes_no_statement_for_each_relation_that_has_a_grant(
 
     small, large = at_sizes(offered, measure)
     assert large == small
+
+
+def test_a_change_that_the_last_release_had_yet_to_mirror_reaches_the_reader(offered):
+    db, web = agent_of(offered, "db/0"), agent_of(offered, "web/0")
+    lend(db)
+    web.call(ReadSecret("web/0", LENT, source=offered.uuid))
+    offered.settle()
+    db.commit("db/0", HookWrites(secrets=(SecretChange("set", LENT, content={"key": "Mg=="}),)))
+    downgrade(offered.database, "0002")
+    migrate(offered.database)
+    web.view = db.view = None  # as after their own upgrade
+    offered.settle()
+    assert offered.hook_names("web/0")[-1] == "secret-changed"

@@ -427,3 +427,29 @@ def test_an_upgrade_keeps_only_the_clients_keys_whose_user_can_be_told(world, al
     assert world.call(ListSshKeys()) == (keys if alone else keys[:2])
     with world.engine.controller() as scope:
         assert list(scope.one(Model, world.uuid).client_keys) == keys[1 : 2 + alone]
+
+
+@pytest.mark.parametrize(
+    ("loss", "gain"),
+    [
+        (users.DisableUser("bob"), users.EnableUser("bob")),
+        (access.RevokeController("bob", "superuser"), SUPERUSER),
+    ],
+)
+def test_an_offers_watchers_are_woken_when_its_consumers_access_changes(world, loss, gain):
+    def shown_after(request):
+        changes.clear()
+        world.call(request)
+        assert any(change.revised for change in changes)
+        offer = in_shop(world, Status())["application-endpoints"]["db"]
+        return offer["application-status"].get("message", "")
+
+    world.call(AddModel("shop"))
+    world.deploy(DB)
+    world.call(AddOffer("db", ("sql",)))
+    bob, changes = add_user(world, "bob"), []
+    world.call(SUPERUSER)
+    world.call(Consume(URL), caller=bob, model="admin:shop")
+    world.database.feed.listen(changes.append)
+    assert "lost access" in shown_after(loss)
+    assert "lost access" not in shown_after(gain)

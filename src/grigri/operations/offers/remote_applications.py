@@ -72,7 +72,7 @@ def far_sides(
     """
     consuming = {consumer_name(uuid, n): n for n, each in origins.items() if isinstance(each, Saas)}
     offering = {each.relation: n for n, each in origins.items() if isinstance(each, Consumer)}
-    sides = {}
+    sides: dict[int, Side] = {}
     if consuming:
         sides |= {consuming[s.application]: s for s in other.find(Side, application=set(consuming))}
     if offering:
