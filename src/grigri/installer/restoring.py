@@ -12,6 +12,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from typing import TypeVar
 
 from grigri import JUJU_VERSION
 from grigri.client import hosted
@@ -28,6 +29,8 @@ from grigri.installer.over_ssh import SshRoot
 from grigri.installer.undone import Contents, backed_up, running, undone
 from grigri.wire.backups import ONE_NODE, Manifest, Restored, RestoreParams
 from grigri.wire.codec import decode, encode
+
+T = TypeVar("T")
 
 _ADMIN = "admin"
 _OWN_MODEL = "admin/controller"
@@ -71,11 +74,8 @@ class Restore:
         if not names:
             return []
         now: dict[str, Contents] = {}
-        for name in filter(self._may_ask, names):
-            with suppress(GrigriError), Client(self._files, name) as client:
-                present = {each.uuid for each in find_models(client)}
-                kept = present.intersection(self._manifest.models.values())
-                now = {uuid: running(client, uuid) for uuid in kept}
+        for name in names:
+            now = self._ask(name, self._kept_contents) or now
         if not now:
             return ["An application that was refreshed since then goes back to its earlier charm"]
         with open(self._archive, "rb") as file:
@@ -86,20 +86,25 @@ class Restore:
             for change in (undone(now[uuid], then.get(uuid, Contents())) if uuid in now else ())
         ]
 
-    def _may_ask(self, controller: str) -> bool:
-        """Asking would start one that is stopped on this host."""
-        files = self._files
-        return not files.is_hosted(controller) or bool(hosted.pid(files.hosted_folder(controller)))
+    def _kept_contents(self, client: Client) -> dict[str, Contents]:
+        kept = set(_model_uuids(client).values()) & set(self._manifest.models.values())
+        return {uuid: running(client, uuid) for uuid in kept}
 
     def _lost_models(self, controller: str) -> str:
-        files = self._files
-        known = {name: entry.get("uuid") for name, entry in files.models(controller).items()}
-        if self._may_ask(controller):
-            with suppress(GrigriError), Client(files, controller) as client:
-                known = {each.full_name: each.uuid for each in find_models(client)}
+        known = self._ask(controller, _model_uuids) or {
+            name: entry.get("uuid", "") for name, entry in self._files.models(controller).items()
+        }
         kept = self._manifest.models.values()
         lost = sorted(name for name in known if name != _OWN_MODEL and known[name] not in kept)
         return f"; it loses the models {', '.join(lost)}" if lost else ""
+
+    def _ask(self, controller: str, question: Callable[[Client], T]) -> T | None:
+        """None if it does not answer. One that is stopped on this host is not started for this."""
+        files = self._files
+        if not files.is_hosted(controller) or hosted.pid(files.hosted_folder(controller)):
+            with suppress(GrigriError), Client(files, controller) as client:
+                return question(client)
+        return None
 
     def run(self, progress: Callable[[str], None]) -> Restored:
         """Returns once the restored controller serves."""
@@ -186,6 +191,10 @@ class Restore:
         files.add_controller(self.name, details, account, models, current)
         if files.current_controller() in (None, *self._others):
             files.switch(self.name)
+
+
+def _model_uuids(client: Client) -> dict[str, str]:
+    return {each.full_name: each.uuid for each in find_models(client)}
 
 
 @contextmanager
