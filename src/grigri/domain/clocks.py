@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-SMALLEST_STEP = 2.0
+_SMALLEST_STEP = 2.0
 
 
 def steady_time() -> float:
@@ -18,9 +18,15 @@ class StepDetector:
         self._wall, self._steady = wall, steady
         self._offset, self._last_step = wall() - steady(), steady()
 
-    def seconds_since_step(self) -> float:
+    def step(self) -> float:
+        """By how much the wall clock has stepped since the last look, or 0."""
         now, before = self._steady(), self._offset
         self._offset = self._wall() - now
-        if abs(self._offset - before) > SMALLEST_STEP:
-            self._last_step = now
-        return now - self._last_step
+        if abs(self._offset - before) <= _SMALLEST_STEP:
+            return 0
+        self._last_step = now
+        return self._offset - before
+
+    def seconds_since_step(self) -> float:
+        self.step()
+        return self._steady() - self._last_step

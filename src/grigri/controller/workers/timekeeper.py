@@ -5,7 +5,7 @@ clock parts from the steady one. What it does about it is safe to repeat, so nod
 """
 
 from grigri.controller.engine import Engine
-from grigri.domain.clocks import SMALLEST_STEP
+from grigri.domain.clocks import StepDetector
 from grigri.operations.machines.instances import restart_listing_grace
 from grigri.operations.models.timers import bring_timers_forward, restart_timeouts
 from grigri.store.records.models import Model
@@ -17,19 +17,21 @@ _LONGEST_GAP = 3 * TICK_SECONDS
 class Timekeeper:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._last = self._reading()
+        database = engine.database
+        self._clock = StepDetector(lambda: database.clock(), database.steady)
+        self._ticked, self._failures = database.steady(), database.failures
         # Anything may have happened to the clock before this process started.
         self._was_away = self._went_back = True
         self._stepped_on = 0.0
 
     def tick(self) -> None:
         """Call it before jobs are started, and at least every `TICK_SECONDS`."""
-        (wall, steady, failures), self._last = self._last, self._reading()
-        gap = self._last[1] - steady
-        step = self._last[0] - wall - gap
-        self._went_back |= step < -SMALLEST_STEP
-        self._stepped_on += step if step > SMALLEST_STEP else 0
-        self._was_away |= step > SMALLEST_STEP or gap > _LONGEST_GAP or self._last[2] != failures
+        database = self._engine.database
+        step, now, failures = self._clock.step(), database.steady(), database.failures
+        self._went_back |= step < 0
+        self._stepped_on += max(step, 0)
+        self._was_away |= step > 0 or now - self._ticked > _LONGEST_GAP or failures > self._failures
+        self._ticked, self._failures = now, failures
         if not (self._was_away or self._went_back):
             return
         with self._engine.controller(writes=True) as scope:
@@ -41,7 +43,3 @@ class Timekeeper:
                     bring_timers_forward(model)
         self._was_away = self._went_back = False
         self._stepped_on = 0.0
-
-    def _reading(self) -> tuple[float, float, int]:
-        database = self._engine.database
-        return database.clock(), database.steady(), database.failures
