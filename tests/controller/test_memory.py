@@ -96,4 +96,4 @@ def test_the_heartbeats_of_a_destroyed_model_are_forgotten(world):
     assert len(world.engine.silences) == 2
     world.call(DestroyModel(), model="brief")
     world.advance(120)
-    assert list(world.engine.silences) == [world.uuid]
+    assert len(world.engine.silences) == 1

@@ -10,6 +10,7 @@ from hashlib import sha256
 from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud, HasVolumes
+from grigri.controller.bounded_cache import ExpiringCache
 from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeout
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime
@@ -24,6 +25,8 @@ from grigri.store.session import Session
 
 T = TypeVar("T")
 Work = Callable[[Session, Context], object]
+# When the presence job last ran, and when it first saw each heartbeat.
+_Silences = tuple[float, dict[tuple[str, float], float]]
 # With the jobs' workers and the queues, these leave the heartbeat one of the store's connections.
 _REQUESTS_AT_ONCE = 8
 _CLOUD_KEPT_SECONDS = 2 * LAUNCH_SECONDS
@@ -55,8 +58,7 @@ class Engine:
         self.agent_software = agent_software
         self.addresses = addresses  # as "host:port", with loopback last
         self.is_public = is_public  # Until then, the API listens on the last address alone.
-        # By model, for the presence job: when it last ran, and when it first saw each heartbeat.
-        self.silences: dict[str, tuple[float, dict[tuple[str, float], float]]] = {}
+        self.silences: ExpiringCache[str, _Silences] = ExpiringCache()  # by model
         # The clock is looked up each time, as a node comes to follow the database server's.
         self.clock_steps = StepDetector(lambda: database.clock(), database.steady)
         self._agent_digest = sha256(agent_software).hexdigest()

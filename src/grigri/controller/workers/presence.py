@@ -19,11 +19,10 @@ _SHORTEST_GAP = 1.0
 def check_presence(engine: Engine, uuid: str, _subject: str) -> float | None:
     """A job: mark silent machines as down. Returns when to check again."""
     # Put back only after the commit, so a check that fails forgets all that was counted.
-    checked, first_seen = engine.silences.pop(uuid, (0.0, {}))
+    checked, first_seen = engine.silences.pop(uuid, engine.database.steady()) or (0.0, {})
     with engine.controller(writes=True) as scope:
         model = scope.model(uuid)  # No heartbeat is recorded while this holds its lock.
         now = engine.database.steady()
-        _forget_removed_models(engine, now)
         if not 0 <= now - checked <= _LONGEST_GAP:
             first_seen = {}
         beats = model.pluck(Heartbeat, lambda h: (h.machine, h.time))
@@ -34,12 +33,5 @@ def check_presence(engine: Engine, uuid: str, _subject: str) -> float | None:
         scope.delete(scope.insert(HealthCheck(os.urandom(8).hex())))
     if not (running := [seconds for seconds in left.values() if seconds > 0]):
         return None
-    engine.silences[uuid] = now, first_seen
+    engine.silences.put(uuid, (now, first_seen), expires=now + _LONGEST_GAP)
     return model.now + max(min(CHECK_SECONDS, *running), _SHORTEST_GAP)
-
-
-def _forget_removed_models(engine: Engine, now: float) -> None:
-    """A count that is too old to be used belongs to a model that is no longer checked here."""
-    for uuid, (checked, _) in engine.silences.copy().items():
-        if now - checked > _LONGEST_GAP:
-            engine.silences.pop(uuid, None)
