@@ -17,7 +17,7 @@ from grigri.clouds.protocol import Cloud, CloudContext
 from grigri.controller.host_addresses import LOOPBACK, host_addresses
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, NotFound
-from grigri.durable import write_durably
+from grigri.durable import delete_drafts, write_durably
 from grigri.hosting.subcommands import (
     API_PORT,
     CLIENT_SOCKET,
@@ -71,6 +71,12 @@ class DataDirectory:
             raise Conflict("the controller is running already") from None
         os.ftruncate(descriptor, 0)
         os.write(descriptor, f"{os.getpid()}\n".encode())
+
+    def delete_unfinished(self) -> None:
+        """What a restore or a migration left as it was killed. Each starts again from scratch."""
+        delete_drafts(self.folder / "backups")
+        for file in self.folder.glob(f"{self.draft_store_file.name}*"):
+            file.unlink()
 
     def mark_used(self) -> None:
         """From now on no client takes it for what a bootstrap left, to be discarded."""

@@ -24,7 +24,6 @@ from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unavailable
-from grigri.durable import delete_drafts
 from grigri.hosting.subcommands import LOG_FILE, BootstrapParams
 from grigri.linux import return_freed_memory
 from grigri.store.migrations import migrate
@@ -40,7 +39,7 @@ def main(subcommand: str, folder: str) -> int:
     try:
         data_dir.claim()
         _prepare_process(data_dir)
-        _delete_unfinished(data_dir)
+        data_dir.delete_unfinished()
         if data_dir.is_bootstrapped() and subcommand != "purge":
             data_dir.mark_used()
         if subcommand == "purge":
@@ -65,13 +64,6 @@ def main(subcommand: str, folder: str) -> int:
         _reply({"error": {"code": known.code, "cause": known.cause, "cure": known.cure}})
         return 1
     return 0
-
-
-def _delete_unfinished(data_dir: DataDirectory) -> None:
-    """What a restore or a migration left as it was killed. Each starts again from the beginning."""
-    delete_drafts(data_dir.folder / "backups")
-    for file in data_dir.folder.glob(f"{data_dir.draft_store_file.name}*"):
-        file.unlink()
 
 
 def _explained(error: Exception, data_dir: DataDirectory) -> GrigriError:
