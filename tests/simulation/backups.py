@@ -51,7 +51,7 @@ class Backups:
                 start_history(ModelTransaction(session, uuid), replaced.get(uuid, Replaced()))
         run.unit_checks.acknowledged = dict(backup.acknowledged)
         run.agents.on_restore()
-        run.invariants.on_restore(store_is_lost=store_is_lost)
+        run.invariants.on_restore()
         self.lost_volumes |= {
             name for name, _ in backup.volumes.items() ^ run.cloud.volumes.items()
         }

@@ -23,8 +23,6 @@ from tests.simulation.cloud import ProviderBug
 from tests.simulation.nodes import OUTAGES
 
 _MACHINES = "SELECT model, id, instance_id, token, status FROM machines"
-_UNITS_WITH_AGENTS = """SELECT u.model, name FROM units AS u
-    JOIN machines AS m ON (m.model, id) = (u.model, machine) WHERE hostname != ''"""
 _NOTICED_WITHIN = 100
 _NEED_NO_REASON = {"started", "running", "idle", "available", "unknown", "attached", "detached"}
 
@@ -46,6 +44,7 @@ class Invariants(logging.Handler):
         self._unheard = {}  # by machine: since when it is up without an agent that speaks
         self._shown = {}  # by model: a watcher's next poll and its status, as last committed
         self._leases = {}  # by model and unit: until when it is sure that it leads
+        self._forgotten = set()  # those of them that a restore took from the store
 
     def require(self, condition, invariant, detail):
         if not condition and invariant not in self._ignored:
@@ -59,7 +58,7 @@ class Invariants(logging.Handler):
             raise Violation("no surprise", f"{record.getMessage()}: {error!r}") from error
 
     def on_commit(self, process):
-        if process.fence and not process.handing_over:
+        if process.fence:
             self.require(process.is_member, "fencing", f"node {process.node} commits when expelled")
         for model, machine, instance, token, status_ in self._run.store.rows(_MACHINES):
             state = (condition := json.loads(status_))["state"]
@@ -110,17 +109,26 @@ class Invariants(logging.Handler):
     def before_restore(self):
         """A removed unit's lease has ended, even if the backup brings the unit back."""
         units = self._run.store.rows("SELECT model, name FROM units")
-        self._leases = {key: until for key, until in self._leases.items() if key in units}
+        self._leases = {
+            key: until
+            for key, until in self._leases.items()
+            if key in units or key in self._forgotten
+        }
 
-    def on_restore(self, *, store_is_lost):
+    def on_restore(self):
         """What the backup does not know binds the controller no longer."""
         run = self._run
         self._launches.clear()
         self._states.clear()
         self._shown.clear()
-        # A leader that the restored store cannot know of may go on until its lease ends.
-        known = [] if store_is_lost else run.store.rows(_UNITS_WITH_AGENTS)
-        self._leases = {key: until for key, until in self._leases.items() if key in known}
+        # An application that is deployed again under a forgotten one's name is another one.
+        known = run.store.rows("SELECT model, name FROM applications")
+        self._leases = {
+            (model, unit): until
+            for (model, unit), until in self._leases.items()
+            if (model, application_of(unit)) in known
+        }
+        self._forgotten = set(self._leases) - set(run.store.rows("SELECT model, name FROM units"))
         for server in run.cloud.servers.values():
             server.used &= any(each.server is server for each in run.agents.living())
             server.recorded = False
@@ -169,7 +177,7 @@ class Invariants(logging.Handler):
 
     def on_lease(self, model, unit, until):
         units = self._run.store.column("SELECT name FROM units WHERE model = ?", model)
-        for other in units:
+        for other in [*units, *(name for uuid, name in sorted(self._forgotten) if uuid == model)]:
             if other != unit and application_of(other) == application_of(unit):
                 sure = self._leases.get((model, other), 0) > self._run.now
                 self.require(not sure, "one leader", f"{unit} and {other} both lead")

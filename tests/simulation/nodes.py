@@ -11,7 +11,7 @@ from grigri.controller.api.dispatch import agent_work, perform
 from grigri.controller.api.routes import ROUTES
 from grigri.controller.engine import Engine
 from grigri.controller.workers.job_queue import DueJob, due_jobs
-from grigri.controller.workers.jobs import hand_over, run_job
+from grigri.controller.workers.jobs import run_job
 from grigri.controller.workers.membership import (
     BEAT_SECONDS,
     RECONNECT_BEATS,
@@ -86,7 +86,6 @@ class Process:
         self.jobs = {}  # those that are running, innermost last, with what was listed as each began
         self.queue = []
         self.serving = None  # the request, unless a job has begun while that is held up
-        self.handing_over = False
         self.fence = None
         database = _SteppedDatabase(run, self)
         database.feed.listen(run.agents.wake)
@@ -129,9 +128,8 @@ class Process:
         if may_pause and (run.steps == run.pause_at or run.strikes("pause")):
             self.paused = True
             run.cluster.meanwhile()
-            self.paused = False
+            self.paused = not self.is_member  # If expelled, it only ends the job that it is in.
             run.note(f"node {self.node} wakes")
-            self.exposed = False  # What it has yet to hand over would die with it.
         elif run.strikes("delay"):
             run.cluster.meanwhile()
             run.note(f"node {self.node} goes on")
@@ -175,13 +173,8 @@ class Process:
         finally:
             del self.jobs[job]
             if not self.dead and not self.is_member:
-                self._stand_down(job)
-
-    def _stand_down(self, last):
-        self.handing_over = True
-        hand_over(self.engine, [last, *self.jobs])
-        self._run.note(f"node {self.node} hands over")
-        self.dead = True
+                self._run.note(f"node {self.node} finds itself expelled")
+                self.dead = True
 
     def beat(self):
         with self.undisturbed():

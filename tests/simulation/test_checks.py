@@ -9,7 +9,7 @@ import pytest
 from grigri.agent.unit import history
 from grigri.agent.unit.local_state import after_hook
 from grigri.clouds.protocol import PassingFailure
-from grigri.controller.workers import comparison, jobs, presence, timekeeper
+from grigri.controller.workers import comparison, jobs, membership, presence, timekeeper
 from grigri.controller.workers.timekeeper import Timekeeper
 from grigri.operations.models import restoring
 from grigri.operations.models.restoring import start_history
@@ -21,18 +21,21 @@ from grigri.store.records.tasks import Task
 from grigri.store.tables import table_info
 from grigri.wire.applications import Deploy, Integrate, Refresh, RemoveUnits, Resolve, SetConfig
 from grigri.wire.machines import AddMachines
-from grigri.wire.networks import Expose
+from grigri.wire.networks import Expose, Unexpose
 from grigri.wire.secrets import UpdateSecret
 from grigri.wire.tasks import RunAction
 from tests.simulation import agents, backups, invariants
 from tests.simulation.charm import Charm, new_value
 from tests.simulation.charm_users import lend_a_secret, offer
+from tests.simulation.cloud import Provider
 from tests.simulation.invariants import Violation
 from tests.simulation.run import Run
 from tests.simulation.weather import CALM
 from tests.support import simulated_agent
 
 pytestmark = pytest.mark.slow
+
+_HOST = "SELECT model, machine FROM units WHERE name = ?"
 
 
 def do(run, *requests):
@@ -126,6 +129,33 @@ def restore_a_closed_port(run):
     run.backups.take()
     do(run, Expose("web"))
     restore(run)
+
+
+def lose_the_store_of_a_new_leader(run):
+    do(run, Deploy(run.store.charms["plain"], num_units=2))
+    run.converge()
+    run.backups.take()
+    [leader] = run.store.column("SELECT leader FROM applications WHERE name = 'plain'")
+    run.agents.silence(run.agents.of(*run.store.rows(_HOST, leader)[0]), 100)
+    run.advance(130)
+    run.backups.restore(run.backups.taken[0], store_is_lost=True)
+    run.advance(30)
+
+
+def die_after_a_stale_call(run):
+    def wake_and_die(provider, token, rules):
+        Provider.set_ingress = set_ingress
+        provider._process.paused = True
+        run.cluster.meanwhile()
+        do(run, Unexpose("web"))
+        run.cloud.set_ingress(token, rules)
+        provider._process.dead, provider._process.paused = True, False
+
+    do(run, Deploy(run.store.charms["web"]))
+    run.converge()
+    set_ingress = Provider.set_ingress
+    with mock.patch.object(Provider, "set_ingress", wake_and_die):
+        do(run, Expose("web"))
 
 
 def watch_a_unit_start(run):
@@ -251,6 +281,8 @@ CASES = {
     restore_a_pending_action: ("runs twice", leaving_alone(Task, "status")),
     restore_during_a_hook: ("of its config", (agents, "is_still_due", lambda *_: True)),
     restore_a_closed_port: ("firewall of machine 0", (restoring, "firewalls_changed", nothing)),
+    lose_the_store_of_a_new_leader: ("both lead", (restoring, "postpone_election", nothing)),
+    die_after_a_stale_call: ("firewall of machine 0", (membership, "schedule_rechecks", nothing)),
     go_away: ("is down, but healthy", by_the_wall_clock()),
     step_the_clock_on: ("is down, but healthy", by_the_wall_clock()),
     suspend_the_controller: ("is down, but healthy", (presence, "_LONGEST_GAP", inf)),

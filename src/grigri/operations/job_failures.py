@@ -28,6 +28,7 @@ _PERSISTENT_ATTEMPTS, _PERSISTENT_SECONDS = 5, 60.0
 
 _PURPOSES: dict[JobKind, str] = {
     "access": "end lapsed access",
+    "election": "elect a leader of {}",
     "firewall": "apply the firewall rules of machine {}",
     "force-relation": "remove relation {} by force",
     "force-unit": "remove {} by force",
@@ -36,6 +37,7 @@ _PURPOSES: dict[JobKind, str] = {
     "profiles": "apply the LXD profile of machine {}",
     "provision": "provision machine {}",
     "prune": "prune the model's history",
+    "recheck": "check the work of a silent node",
     "release": "release a stray instance of cloud {}",
     "secrets": "rotate or expire secret {}",
     "survey": "poll the instances of cloud {}",

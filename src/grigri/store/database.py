@@ -120,14 +120,14 @@ class Database:
             connection.commit()  # A rollback would make psycopg forget what it has prepared.
 
     @contextmanager
-    def write(self, *, despite_fence: bool = False) -> Iterator[Session]:
+    def write(self) -> Iterator[Session]:
         """All that the block writes is committed, or none of it if the block raises."""
         with self._writer, self._connection() as connection:
             connection.begin()  # SQLAlchemy does not see what is run on the driver's own cursor.
             if not self.is_shared:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             session = Session(connection, self.clock(), True, self.query_stats)
-            if self.fence is not None and not despite_fence:
+            if self.fence is not None:
                 fencing.check_fence(session, self.fence)
             yield session
             session.finish()

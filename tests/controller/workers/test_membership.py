@@ -9,13 +9,16 @@ import pytest
 
 from grigri.controller.api.idempotency import idempotent
 from grigri.controller.engine import Engine
-from grigri.controller.workers.job_queue import DueJob, due_jobs
-from grigri.controller.workers.jobs import hand_over
+from grigri.controller.workers.job_queue import due_jobs
+from grigri.controller.workers.jobs import run_job
 from grigri.controller.workers.membership import RECONNECT_BEATS, SILENT_BEATS, Membership
+from grigri.controller.workers.rechecks import RECHECK_SECONDS
 from grigri.domain.errors import Interrupted
 from grigri.operations.scope import ModelScope
 from grigri.store.database import Database
 from grigri.store.fencing import Fenced
+from grigri.store.records.jobs import Job
+from grigri.store.records.models import Model
 from grigri.store.records.nodes import IdempotencyRecord, Presence
 from grigri.wire.machines import AddMachines
 from tests.support.postgresql import postgresql_server, standby_of
@@ -91,11 +94,25 @@ def test_a_node_that_is_paused_in_a_transaction_loses_its_locks_and_its_commit(w
     assert first.jobs() == []
 
 
-def test_a_fenced_node_has_its_unfinished_work_done_again(world, pair):
+def test_an_expelled_nodes_work_is_repeated_until_it_has_started_afresh(world, store_url, pair):
     first, second = pair
+
+    def repeated():
+        with second.engine.controller(writes=True) as scope:
+            for uuid in scope.pluck(Model, lambda m: m.uuid):
+                scope.model(uuid).delete_where(Job, kind=("firewall", "survey"))
+        world.now += RECHECK_SECONDS
+        for job in due_jobs(second.engine)[0]:
+            if job.kind == "recheck":
+                run_job(second.engine, job)
+        return {job.kind for job in due_jobs(second.engine)[0]} & {"firewall", "survey"}
+
+    with first.engine.model(world.uuid, writes=True) as model:
+        model.schedule("firewall", "0")
     second.outlast_the_other()
-    hand_over(first.engine, [DueJob(world.uuid, "firewall", "0"), DueJob("gone", "prune", "")])
-    assert {job.kind for job in due_jobs(second.engine)[0]} == {"provision", "firewall", "survey"}
+    assert repeated() == repeated() == {"firewall", "survey"}
+    Node(world, store_url, "0").database.close()
+    assert (repeated(), repeated()) == ({"firewall", "survey"}, set())
 
 
 def test_a_new_run_of_a_node_fences_the_old(world, store_url, pair):

@@ -5,6 +5,7 @@ import pytest
 
 from grigri.controller.daemon.restored_store import load_store, read_replaced
 from grigri.controller.handlers.backups import write_backup
+from grigri.domain.names import is_machine
 from grigri.hosting.backup_archive import read_archive
 from grigri.installer.undone import backed_up, undone
 from grigri.operations.agents.leadership import CHECK_SECONDS, LEASE_SECONDS
@@ -15,9 +16,16 @@ from grigri.store.records.machines import Machine
 from grigri.wire.agent import FinishTask, ReportUnits, SendLogs, StartTask, UnitProgress, Watch
 from grigri.wire.applications import AddUnits, Refresh, RemoveUnits
 from grigri.wire.backups import RestoreParams
-from grigri.wire.hooks import CommitHook, EnterRelation, HookWrites, LeaveRelation, ReadState
+from grigri.wire.hooks import (
+    CommitHook,
+    EnterRelation,
+    HoldLeadership,
+    HookWrites,
+    LeaveRelation,
+    ReadState,
+)
 from grigri.wire.secrets import ReadSecret, SecretChange
-from grigri.wire.status import LogRecord, ReadLog
+from grigri.wire.status import AwaitSettled, LogRecord, ReadLog
 from grigri.wire.tasks import AwaitOperation, Exec
 from tests.support.world import DB
 
@@ -117,13 +125,35 @@ def test_a_client_that_awaits_a_forgotten_task_is_not_given_anothers(pair):
     assert "not found" in pair.refusal(AwaitOperation(awaited.id))
 
 
-def test_two_restores_that_know_nothing_of_each_other_number_storage_apart(pair):
-    backup, firsts = backup_of(pair), []
-    for luck in (b"\0", b"\1"):
-        restore_by_chance(pair, backup, luck)
+@pytest.mark.parametrize("counter", ["machine", "machine-0-lxd", "storage", "task"])
+def test_restores_that_know_nothing_of_each_other_give_no_number_twice(pair, counter):
+    def take():
         with pair.engine.model(pair.uuid, writes=True) as model:
-            firsts.append(model.next_number("storage"))
-    assert 1000 <= firsts[0] <= firsts[1] - 1000
+            return model.next_number(counter)
+
+    backup, given = backup_of(pair), [take(), take()]
+    for _ in range(2):
+        pair.now += 5
+        restore_by_chance(pair, backup, b"\0")
+        given += [take(), take()]
+    assert given == sorted(set(given))
+    assert is_machine(str(given[-1]))
+
+
+def test_nobody_leads_until_a_lease_that_the_lost_store_gave_has_run_out(pair):
+    def leases():
+        return [pair.agent(each).call(HoldLeadership(f"db/{each}")) for each in "01"]
+
+    backup = backup_of(pair)
+    restore(pair, backup, is_lost=True)
+    restore(pair, backup)  # The store that this replaces knows no more.
+    pair.agent("0").view = pair.agent("1").view = None
+    pair.advance(LEASE_SECONDS - 1)
+    assert leases() == [0, 0]
+    assert "waiting to elect a leader of db: a lease" in str(pair.call(AwaitSettled()))
+    pair.advance(2)
+    assert leases() == [LEASE_SECONDS, 0]
+    assert not pair.call(AwaitSettled()).pending
 
 
 def test_an_instance_whose_launch_the_backup_had_only_begun_gets_its_firewall_back(world):

@@ -11,7 +11,7 @@ from grigri.controller.data_directory import DataDirectory
 from grigri.controller.engine import Engine
 from grigri.controller.timeouts import with_timeout
 from grigri.controller.workers.failures import cause_of
-from grigri.controller.workers.jobs import JobRunner, hand_over
+from grigri.controller.workers.jobs import JobRunner
 from grigri.controller.workers.membership import BEAT_SECONDS, Membership
 from grigri.domain.errors import GrigriError
 from grigri.operations.agents.leadership import extend_leases
@@ -97,9 +97,5 @@ class RunningNode:
     def _restart(self) -> NoReturn:
         """That also drops the requests that queued up here, which others have since answered."""
         _log.warning("the other nodes have taken this one's place; it is starting afresh")
-        try:
-            hand_over(self._engine, self._jobs.stop())
-        except Exception as error:
-            _log.error("cannot hand over its jobs: %s", error)
         command = [sys.executable, *sys.orig_argv[1:-2], "serve", str(self._data_dir.folder)]
         os.execv(sys.executable, command)

@@ -19,7 +19,11 @@ from grigri.wire.backups import Manifest, RestoreParams
 
 _REVISIONS = sa.text("SELECT uuid, revision FROM models")
 _COUNTERS = sa.text("SELECT model, name, next FROM counters")
-_LEADERS = sa.text("SELECT model, leader FROM applications WHERE leader IS NOT NULL")
+_LEADERS = sa.text(
+    "SELECT u.model, u.name, u.machine FROM applications AS a"
+    " JOIN units AS u ON u.model = a.model AND u.name = a.leader"
+)
+_ELECTIONS = sa.text("SELECT model, subject FROM jobs WHERE kind = 'election'")
 
 
 def load_store(
@@ -49,8 +53,10 @@ def read_replaced(database: Database) -> dict[str, Replaced]:
         found = {uuid: Replaced(revision) for uuid, revision in rows(_REVISIONS)}
         for uuid, name, number in rows(_COUNTERS):
             found[uuid].counters[name] = number
-        for uuid, leader in rows(_LEADERS):
-            found[uuid].leaders.append(leader)
+        for uuid, leader, machine in rows(_LEADERS):
+            found[uuid].leaders[leader] = machine
+        for uuid, application in rows(_ELECTIONS):
+            found[uuid].elections.add(application)
     return found
 
 

@@ -8,7 +8,7 @@ sleeps until the next job is due, a commit adds one, or it is time to check the 
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -27,25 +27,23 @@ from grigri.controller.workers.instance_poller import (
 from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, Wait, due_jobs, startable
 from grigri.controller.workers.presence import check_presence
 from grigri.controller.workers.provisioner import provision
+from grigri.controller.workers.rechecks import recheck
 from grigri.controller.workers.remote_relations import sync_remote_relations
 from grigri.controller.workers.timekeeper import TICK_SECONDS, Timekeeper
 from grigri.controller.workers.volumes import reconcile_volume
 from grigri.domain.errors import GrigriError, Interrupted, NotFound
 from grigri.operations.access import lost_access
+from grigri.operations.agents.leadership import hold_election
 from grigri.operations.job_failures import record_failure, record_success, record_wait
 from grigri.operations.models import pruning
-from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.removal import requests
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.lifecycle import check_deadlines
 from grigri.store.feed import ANYTHING, Change
 from grigri.store.fencing import Fenced
-from grigri.store.model import ModelTransaction
-from grigri.store.records.controller import CloudBinding
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
-from grigri.store.transaction import Transaction
 
 Handler = Callable[[Engine, str, str], float | Wait | None]
 
@@ -68,6 +66,7 @@ def _in_one_transaction(operation: Callable[[ModelScope, str], float | None]) ->
 
 _HANDLERS: dict[JobKind, Handler] = {
     "access": _in_one_transaction(lost_access.check_access),
+    "election": _in_one_transaction(hold_election),
     "firewall": apply_firewall,
     "force-relation": _in_one_transaction(requests.force_relation),
     "force-unit": _in_one_transaction(requests.force_unit),
@@ -77,6 +76,7 @@ _HANDLERS: dict[JobKind, Handler] = {
     "mirror": sync_remote_relations,
     "profiles": apply_profiles,
     "secrets": _in_one_transaction(check_deadlines),
+    "recheck": _in_one_transaction(recheck),
     "release": release_strays,
     "survey": poll_instances,
     "tidy": tidy,
@@ -142,23 +142,6 @@ def _recording(engine: Engine, due: DueJob, *, changes_status: bool) -> Iterator
                 model.raise_revision()
 
 
-def hand_over(engine: Engine, unfinished: Iterable[DueJob]) -> None:
-    """The one write of a node that has been fenced: have what it was doing looked at again.
-
-    It may have made one more call to a provider as it woke, on the strength of what it last knew.
-    """
-    with engine.database.write(despite_fence=True) as session:
-        store = Transaction(session)
-        polls = [
-            DueJob(uuid, "survey", binding)
-            for uuid in store.pluck(Model, lambda m: m.uuid, name=CONTROLLER_MODEL)
-            for binding in store.pluck(CloudBinding, lambda c: c.name)
-        ]
-        for job in sorted({*unfinished, *polls}):
-            if store.exists(Model, uuid=job.model):
-                ModelTransaction(session, job.model).schedule(job.kind, job.subject)
-
-
 def _model_exists(engine: Engine, uuid: str) -> bool:
     with engine.controller() as scope:
         return scope.exists(Model, uuid=uuid)
@@ -169,7 +152,6 @@ class JobRunner:
         self._engine = engine
         self._pool = ThreadPoolExecutor(MOST_WORKERS, "job")
         self._running: set[DueJob] = set()
-        self._stopped = False
         self._lock = threading.Lock()
         self._wakeup = threading.Event()
         engine.database.feed.listen(self._on_change)
@@ -191,19 +173,13 @@ class JobRunner:
             left = TICK_SECONDS if later is None else later - self._engine.database.clock()
             self._wakeup.wait(min(left, TICK_SECONDS))
 
-    def stop(self) -> set[DueJob]:
-        """Start no more jobs. Returns those that are unfinished."""
-        with self._lock:
-            self._stopped = True
-            return set(self._running)
-
     def _on_change(self, change: Change) -> None:
         if change.scheduled or change.model == ANYTHING:
             self._wakeup.set()
 
     def _start(self, due: list[DueJob]) -> None:
         with self._lock:
-            chosen = [] if self._stopped else list(startable(due, self._running))
+            chosen = list(startable(due, self._running))
             self._running.update(chosen)
         for job in chosen:
             self._pool.submit(self._run, job)
@@ -212,7 +188,7 @@ class JobRunner:
         try:
             run_job(self._engine, job)
         except Fenced:
-            return  # It stays among the unfinished, to be handed over.
+            return  # The node is about to restart.
         except Exception as error:
             threading.Event().wait(_pause(error, f"end the {job.kind} job of {job.subject!r}"))
         with self._lock:

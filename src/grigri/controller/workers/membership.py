@@ -11,6 +11,7 @@ from collections import Counter
 from dataclasses import replace
 
 from grigri.controller.engine import Engine
+from grigri.controller.workers.rechecks import schedule_rechecks
 from grigri.domain.errors import NotFound, Unavailable
 from grigri.operations.agents.leadership import extend_leases
 from grigri.operations.controller.nodes import announce_nodes, lock_nodes
@@ -73,6 +74,7 @@ class Membership:
             for uuid in sorted(scope.pluck(Model, lambda m: m.uuid)):
                 extend_leases(model := scope.model(uuid))
                 announce_nodes(model)
+                schedule_rechecks(model, presence)
             scope.delete_where(Presence, fence=presence.fence, beats=presence.beats)
             scope.session.changes.append(Change(ANYTHING))
 

@@ -15,7 +15,9 @@ from grigri.operations.history import set_machine_status
 from grigri.operations.marks import wake_for_everything
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
+from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Heartbeat, Machine
 from grigri.store.tables import columns
 from grigri.wire.hooks import HoldLeadership
@@ -28,7 +30,7 @@ _TICK = 0.001
 def elect_leader(model: ModelScope, name: str) -> None:
     """Give an application without a leader the first of its units whose agent is up."""
     application = model.one(Application, name)
-    if application.leader:
+    if application.leader or model.get(Job, "election", name):
         return
     heard = columns(Heartbeat)
     is_up = model.exists_for(Heartbeat, heard.machine == columns(Unit).machine)
@@ -36,6 +38,22 @@ def elect_leader(model: ModelScope, name: str) -> None:
     for unit in model.find(Unit, is_up, application=name, life="alive", order=by_number, limit=1):
         model.update(application, leader=unit.name)
         wake_for_everything(model, unit.name)  # Its application's secrets are now its concern.
+
+
+def postpone_election(model: ModelTransaction, name: str) -> None:
+    """Leave an application without a leader until a lease that is not on record has run out."""
+    model.update_where(Application, {"leader": None}, name=name)
+    reason = "a lease from before the restore may still run"
+    due = model.now + LEASE_SECONDS
+    model.put(Job("election", name, due, waiting=reason, waiting_since=model.now))
+
+
+def hold_election(model: ModelScope, name: str) -> None:
+    """A job: the election that was postponed."""
+    model.delete_where(Job, kind="election", subject=name)
+    model.raise_revision()  # Status showed the wait.
+    if model.get(Application, name):
+        elect_leader(model, name)
 
 
 def revoke_leadership(model: ModelScope, unit: Unit) -> None:

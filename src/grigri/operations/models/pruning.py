@@ -20,7 +20,7 @@ from grigri.store.records.jobs import Job
 from grigri.store.records.tasks import Operation, Task
 from grigri.store.tables import columns
 
-_HOUR = 3600
+PRUNE_SECONDS = 3600  # between two runs
 _TIME_TO_COLLECT = 60  # A result this fresh stays, as its user may not have read it yet.
 _ROW_OVERHEAD = 100
 
@@ -36,8 +36,8 @@ def prune(model: ModelScope, _subject: str) -> float:
     if model.record.name == CONTROLLER_MODEL:
         scope = ControllerScope(model.session, model.context)
         polled = model.pluck(Job, lambda j: j.subject, kind="survey", attempts=0)
-        delete_former_users_credentials(scope, model.now - _HOUR, polled)
-    return model.now + _HOUR
+        delete_former_users_credentials(scope, model.now - PRUNE_SECONDS, polled)
+    return model.now + PRUNE_SECONDS
 
 
 def _prune_operations(model: ModelScope) -> None:

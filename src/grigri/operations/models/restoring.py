@@ -10,7 +10,9 @@ import os
 from dataclasses import dataclass, field
 
 from grigri.clouds.settings import default_config
+from grigri.domain.names import application_of
 from grigri.domain.tasks import UNFINISHED
+from grigri.operations.agents.leadership import postpone_election
 from grigri.operations.networking.firewalls import firewalls_changed, manages_firewalls
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
@@ -20,9 +22,9 @@ from grigri.store.records.relations import Member, Side
 from grigri.store.records.secrets import SecretConsumer
 from grigri.store.records.tasks import Task
 
-# Content stays on a machine under its storage's number, even if the replaced store is lost.
 _SKIPPED_STORAGE = 1000
-_MOST_BLOCKS = 999
+_CLOCK_NUMBERS_SINCE = 1_767_225_600  # 2026, so that they have at most nine digits for decades
+_HIGHEST_CLOCK_NUMBER = 900_000_000
 _TASK_MESSAGE = "the controller was restored from a backup; this task may or may not have run"
 
 
@@ -32,7 +34,12 @@ class Replaced:
 
     revision: int | None = None
     counters: dict[str, int] = field(default_factory=dict)
-    leaders: list[str] = field(default_factory=list)
+    leaders: dict[str, str] = field(default_factory=dict)  # each one's machine
+    elections: set[str] = field(default_factory=set)  # the applications that had one postponed
+
+    @property
+    def is_lost(self) -> bool:
+        return self.revision is None
 
 
 def start_history(model: ModelTransaction, replaced: Replaced) -> None:
@@ -50,19 +57,24 @@ def start_history(model: ModelTransaction, replaced: Replaced) -> None:
     model.put(Counter("log", model.revision))  # past the cursor of whoever follows the log
     _skip_numbers_in_use(model, replaced)
     _reconfigure_instances(model)
-    for leader in replaced.leaders:
-        _keep_leader(model, leader)
+    _respect_leases(model, replaced)
 
 
 def _skip_numbers_in_use(model: ModelTransaction, replaced: Replaced) -> None:
     """Newer instances keep their host names, storage its content, and a client may await a task."""
-    # With no store to ask, only chance keeps two restores of one backup apart.
-    is_lost = replaced.revision is None
-    blocks = 1 + int.from_bytes(os.urandom(4)) % _MOST_BLOCKS if is_lost else 1
-    model.next_number("storage", blocks * _SKIPPED_STORAGE)
-    for name, given in replaced.counters.items():
+    model.next_number("storage", _SKIPPED_STORAGE)
+    counters = _counters_by_clock(model) if replaced.is_lost else replaced.counters
+    for name, given in counters.items():
         if name in ("machine", "storage", "task") or name.startswith("machine-"):
             model.next_number(name, max(given - model.next_number(name, 0), 0))
+
+
+def _counters_by_clock(model: ModelTransaction) -> dict[str, int]:
+    """With no store to ask, only the clock is ahead of every history: it counts one a second."""
+    hosts = model.pluck(Machine, lambda m: m.id, parent=None)
+    containers = [f"machine-{host}-{kind}" for host in hosts for kind in ("lxd", "kvm")]
+    number = min(int(model.now) - _CLOCK_NUMBERS_SINCE, _HIGHEST_CLOCK_NUMBER)
+    return dict.fromkeys(["machine", "storage", "task", *containers], number)
 
 
 def _reconfigure_instances(model: ModelTransaction) -> None:
@@ -75,10 +87,20 @@ def _reconfigure_instances(model: ModelTransaction) -> None:
         model.schedule("profiles", name)
 
 
-def _keep_leader(model: ModelTransaction, name: str) -> None:
-    """Its lease may still be running, so the lead cannot go back to the backup's leader."""
-    unit = model.get(Unit, name)
-    if unit and model.one(Machine, unit.machine).hostname:
-        model.update_where(Application, {"leader": name}, name=unit.application)
-        model.put(Heartbeat(unit.machine, model.now))
-        model.schedule("presence")
+def _respect_leases(model: ModelTransaction, replaced: Replaced) -> None:
+    """A lease may still be running, so the lead cannot simply go back to the backup's leader."""
+    leaders = {application_of(unit): unit for unit in replaced.leaders}
+    for name in model.pluck(Application, lambda a: a.name, remote=False):
+        leader = leaders.get(name)
+        if leader and _is_known(model, leader, machine := replaced.leaders[leader]):
+            model.update_where(Application, {"leader": leader}, name=name)
+            model.put(Heartbeat(machine, model.now))
+            model.schedule("presence")
+        elif leader or replaced.is_lost or name in replaced.elections:
+            postpone_election(model, name)
+
+
+def _is_known(model: ModelTransaction, unit: str, machine: str) -> bool:
+    """Whether the backup has that unit there, and knows its agent."""
+    is_there = model.exists(Unit, name=unit, machine=machine)
+    return is_there and bool(model.one(Machine, machine).hostname)

@@ -2,29 +2,32 @@
 
 from grigri.domain.secrets import ROTATION_SECONDS
 from grigri.domain.times import parse_duration
+from grigri.operations.agents.leadership import LEASE_SECONDS
+from grigri.operations.models.pruning import PRUNE_SECONDS
 from grigri.operations.removal.removal import FORCE_GRACE_SECONDS
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.lifecycle import REMINDER_SECONDS
 from grigri.store.records.applications import Unit
-from grigri.store.records.jobs import Job
+from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.machines import Machine
 from grigri.store.records.secrets import Secret, SecretRevision
 from grigri.store.records.storage import Storage
 from grigri.store.tables import columns
 
-_PRUNED_EVERY = 3600
+# Jobs that must not run early, as their time is their only deadline.
+_DELAYS: dict[JobKind, float] = {"election": LEASE_SECONDS, "force-relation": FORCE_GRACE_SECONDS}
 
 
 def restart_timeouts(model: ModelScope) -> None:
-    """Agents could not be heard, so boots and forced removals get their whole time again."""
+    """Agents could not be heard, so whatever waits on them gets its whole time again."""
     deadline = model.now + parse_duration(model.config["boot-timeout"])
     for machine in model.find(Machine, columns(Machine).boot_deadline.is_not(None)):
         model.update(machine, boot_deadline=deadline)
     force_at = model.now + FORCE_GRACE_SECONDS
     for unit in model.find(Unit, columns(Unit).force_at.is_not(None)):
         model.update(unit, force_at=force_at)
-    for job in model.find(Job, kind="force-relation"):  # Its time is its only deadline.
-        model.update(job, due=force_at)
+    for job in model.find(Job, kind=list(_DELAYS)):
+        model.update(job, due=model.now + _DELAYS[job.kind])
 
 
 def bring_timers_forward(model: ModelScope) -> None:
@@ -35,12 +38,14 @@ def bring_timers_forward(model: ModelScope) -> None:
         model.update(storage, retry_at=model.now)
     for job in model.find(Job, columns(Job).failing_since > model.now):
         model.update(job, failing_since=model.now)
+    for job in model.find(Job, columns(Job).waiting_since > model.now):
+        model.update(job, waiting_since=model.now)
     _bring_secrets_forward(model)
     # A job may run early, and then says when it is really due. One that is running now would say
     # so by the old clock, so it runs again too.
     for job in model.find(Job):
-        is_in_order = job.kind == "prune" and model.now < job.due <= model.now + _PRUNED_EVERY
-        if job.kind not in ("secrets", "force-relation") and not is_in_order:
+        is_in_order = job.kind == "prune" and model.now < job.due <= model.now + PRUNE_SECONDS
+        if job.kind not in ("secrets", *_DELAYS) and not is_in_order:
             model.schedule(job.kind, job.subject)
 
 

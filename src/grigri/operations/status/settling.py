@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from grigri.domain.errors import NotFound
 from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.operations.derived_status import agent_status, waiting_for
-from grigri.operations.job_failures import failing_jobs
+from grigri.operations.job_failures import failing_jobs, wait_summary
 from grigri.operations.networking.firewalls import FIREWALL
 from grigri.operations.route import route
 from grigri.operations.scope import KeepWaiting, ModelScope
@@ -50,6 +50,7 @@ def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | KeepWa
     found.pending += pending
     for name, error in model.pluck(Job, lambda j: (j.subject, j.error), kind="mirror"):
         found.pending.append(f"{name}: telling its model of a change{_again_after(error)}")
+    _check_elections(model, request.names, found)
     _check_controller(model, request.names, found)
     progress = Progress(model.revision, _few(found.failures), _few(found.pending))
     return progress if found.failures or not found.pending else KeepWaiting(progress)
@@ -172,6 +173,12 @@ def _check_firewalls(model: ModelScope, names: tuple[str, ...], found: _Findings
     for each in model.find(Machine, changing, *_named_machines(model, names), limit=_MAX_LINES):
         again = _again_after(each.troubles.get(FIREWALL, ""))
         found.pending.append(f"machine {each.id}: applying {FIREWALL}{again}")
+
+
+def _check_elections(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+    for job in model.find(Job, kind="election"):
+        if not names or job.subject in map(application_of, names):
+            found.pending.append(wait_summary(job))
 
 
 def _check_controller(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:

@@ -9,6 +9,7 @@ from grigri.store.tables import columns, table
 
 JobKind = Literal[
     "access",
+    "election",
     "firewall",
     "force-relation",
     "force-unit",
@@ -17,6 +18,7 @@ JobKind = Literal[
     "profiles",
     "provision",
     "prune",
+    "recheck",
     "release",
     "secrets",
     "survey",
