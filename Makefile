@@ -7,7 +7,7 @@ PYTEST_FLAGS ?= -n 3 --dist loadfile --no-loadscope-reorder
 # The tests start grigri hundreds of times, and it starts three times as fast from bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo demo-clean test test-fast simulate lint format docs fuzz bench lock migration
+.PHONY: help setup demo demo-clean test test-fast test-live simulate lint format docs fuzz bench lock migration
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
@@ -32,6 +32,9 @@ test: $(READY) ## Run the tests, and name any left out for want of a service
 
 test-fast: $(READY) ## Test every layer that needs no machine or service, in under a minute
 	$(BIN)/pytest -q -n 2 --dist worksteal --ignore tests/e2e -m "not slow"
+
+test-live: $(READY) ## Test with Juju's own programs, which docs/internals/testing.md names
+	$(BIN)/pytest $(wildcard tests/*/live)
 
 simulate: $(READY) ## Run the fault simulation: SEEDS=10000 FIRST=0 JOBS=2
 	$(BIN)/python -m tests.simulation --seeds $(or $(SEEDS),10000) --first $(or $(FIRST),0) --jobs $(or $(JOBS),2)

@@ -100,6 +100,10 @@ def pytest_configure():
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+def pytest_report_header():
+    return "left to 'make test-live': the tests that need Juju's own programs"
+
+
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: (item.path.name != "test_kvm.py", item.path.parent.name != "e2e"))

@@ -98,8 +98,8 @@ def test_an_oversized_call_ends_the_connection(controller, as_admin, limit):
 
 def test_what_is_not_served_is_reported_as_not_supported(shared_model):
     with opened(shared_model, shared_model.model, as_admin=True) as line:
-        unknown = line("Backups.Create")
-        assert unknown["error-code"] == "not implemented" and "Backups.Create" in unknown["error"]
+        unknown = line("Uniter.Life")
+        assert unknown["error-code"] == "not supported" and "Uniter.Life" in unknown["error"]
         assert "use version 3" in line("ModelConfig.ModelGet", version=1)["error"]
         assert "connect to a controller" in line("Cloud.Clouds")["error"]
         assert 'parameter "colour"' in line("ModelConfig.ModelGet", {"colour": "red"})["error"]
@@ -180,6 +180,6 @@ def test_junk_parameters_never_fault_the_controller(fresh, tmp_path):
                 for _ in range(12 if shape.fields else 1):
                     params = junk(chance, shape)
                     reply = line(call, params if isinstance(params, dict) else {"x": params})
-                    assert reply.get("error-code") != "not implemented", call
+                    assert "does not serve" not in reply.get("error", ""), call
     log = (fresh.data / "controllers/local/controller.log").read_text()
     assert "Traceback" not in log, log

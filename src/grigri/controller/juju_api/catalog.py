@@ -6,9 +6,8 @@ from importlib import import_module
 
 from grigri.controller.juju_api import facades as package
 from grigri.controller.juju_api.facade import Facade, Method
-from grigri.controller.juju_api.faults import Coded
 from grigri.controller.juju_api.peer import Peer
-from grigri.domain.errors import quoted
+from grigri.domain.errors import Unsupported, quoted
 
 
 @cache
@@ -32,4 +31,5 @@ def find_method(peer: Peer, facade: str, version: int, name: str) -> tuple[Metho
         cure = f"connect to a {serving[0].root} for it"
     elif serving:
         cure = f"use version {serving[0].versions[-1]} of the facade"
-    raise Coded("not implemented", f"grigri does not serve the call {call}", cure=cure)
+    # Juju's code for this, "not implemented", has its client tell the user to reinstall it.
+    raise Unsupported(f"grigri does not serve the call {call}", cure=cure)

@@ -20,7 +20,10 @@ PINGER = Facade("Pinger", (1,), "both")
 class Login(Params):
     auth_tag: str = ""
     credentials: str = ""
+    # Go's clients describe themselves, which changes nothing.
     client_version: str = ""
+    bakery_version: int = 0
+    cli_args: str = ""
 
 
 @ADMIN.method("Login")

@@ -1,0 +1,85 @@
+"""Turns what a client sent and was answered into a recording that another site can replay."""
+
+import json
+from collections import Counter
+from itertools import count, groupby
+
+from tests.juju_clients import recording
+
+
+class Recorder:
+    """Until it is saved, a step holds the whole `reply`, or none if the client did not wait."""
+
+    def __init__(self, constants):
+        self._constants = constants
+        self._steps = []
+
+    def add(self, **step):
+        self._steps.append(step)
+        return step
+
+    def save(self, name):
+        answered = [step for step in self._steps if step.get("reply", {}) is not None]
+        by_command = groupby(answered, key=lambda step: "ran" in step or "grigri" in step)
+        steps = [step for _, group in by_command for step in _without_polling(list(group))]
+        steps = _with_placeholders(_without_idle_connections(steps))
+        recording.write(name, (recording.replaced(step, self._constants) for step in steps))
+
+
+def _without_polling(steps):
+    """Of a call that is repeated with nothing new in between, keep only the last.
+
+    The earlier ones saw a state that a replay may be too fast or too slow to see.
+    """
+    users = {step["connect"]: step["login"]["params"] for step in steps if "connect" in step}
+
+    def identity(step):
+        call = step["call"]
+        is_watching = "id" in call or call["request"].startswith("Watch")
+        return json.dumps([call, step["on"] if is_watching else users.get(step["on"])])
+
+    times = Counter(identity(step) for step in steps if "call" in step)
+    kept, later = [], set()
+    for step in reversed(steps):
+        if "call" in step:
+            if identity(step) in later:
+                continue
+            later = later | {identity(step)} if times[identity(step)] > 1 else set()
+        kept.append(step)
+    return _with_first_of_each_watcher(reversed(kept))
+
+
+def _with_first_of_each_watcher(steps):
+    """A replay's first `Next` may tell all, and a second would then wait for ever."""
+    seen = set()
+    for step in steps:
+        if step.get("call", {}).get("request") == "Next":
+            if (watcher := (step["on"], step["call"].get("id"))) in seen:
+                continue
+            seen.add(watcher)
+        yield step
+
+
+def _without_idle_connections(steps):
+    used = {step["on"] for step in steps if "call" in step}
+    return [s for s in steps if "connect" not in s or s["connect"] in used or "error" in s["reply"]]
+
+
+def _with_placeholders(steps):
+    replies = [step.pop("reply", {}) for step in steps]
+    unlearned = set(recording.VARIABLE.findall(json.dumps(steps)))
+    names, numbers = {}, count(1)
+    for step, reply in zip(steps, replies, strict=True):
+        unlearned -= set(recording.VARIABLE.findall(json.dumps(step)))  # the client's own
+        step = recording.replaced(step, names)
+        if "call" in step or "connect" in step:
+            outcome = recording.outcome(reply)
+            step |= {key: value for key, value in outcome.items() if value}
+        if "connect" in step:
+            step.pop("keys", None)  # They would be the same on every line.
+        for place, value in recording.variables(reply).items():
+            if value in unlearned:
+                unlearned.remove(value)
+                names[value] = f"<{next(numbers)}>"
+                step.setdefault("learns", {})[names[value]] = place
+        yield step
