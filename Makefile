@@ -49,7 +49,7 @@ format: $(READY) ## Format the code
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-docs: $(READY) ## Write the generated parts of docs/reference: commands.md, and the calls in libjuju.md
+docs: $(READY) ## Write the generated parts of docs/reference: commands.md, and the calls in juju-api.md
 	$(BIN)/python -m grigri.cli.reference > .venv/commands.md
 	mv .venv/commands.md docs/reference/commands.md
 	$(BIN)/python -m tests.support.served_calls

@@ -1,4 +1,4 @@
-"""The table of served calls in docs/reference/libjuju.md. Run as a module, it writes it there."""
+"""The table of served calls in docs/reference/juju-api.md. Run as a module, it writes it there."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grigri.controller.juju_api.catalog import all_facades
 
-PAGE = Path(__file__).parents[2] / "docs/reference/libjuju.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/juju-api.md"
 _HEAD = "| Facade | Versions | Calls |\n| --- | --- | --- |\n"
 
 
