@@ -52,6 +52,11 @@ class ShowUnit(ModelRequest[UnitDetails]):
 
 
 @frozen
+class FindLeader(ModelRequest[str]):
+    application: str
+
+
+@frozen
 class ApplicationDetails:
     life: Life
     charm: str  # its name

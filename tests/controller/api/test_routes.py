@@ -63,7 +63,7 @@ READERS = names("""
     get-config get-constraints get-model-config list-actions list-disabled-commands list-offers
     list-operations list-payloads list-resources list-secrets list-spaces list-ssh-keys list-storage
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
-    find-charm get-annotations get-charm-in-use has-upload
+    find-charm find-leader get-annotations get-charm-in-use has-upload
     show-agent-upgrades show-config show-unit status read-changes read-snapshot why
 """)
 # Nothing in these can name another machine's things, or else what does is ignored.

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 
 from grigri.controller.juju_api.faults import Coded
 from grigri.controller.juju_api.formats.deltas import Batch, Delta, WatchedState
@@ -74,33 +75,33 @@ class ModelFollower:
 
 @dataclass
 class _Watcher:
-    wait_for_deltas: Callable[[], Awaitable[list[Delta]]]
-    waiting: asyncio.Future[list[Delta]] | None = None
+    wait_for_changes: Callable[[], Awaitable[list[Any]]]
+    waiting: asyncio.Future[list[Any]] | None = None
 
 
 @dataclass
 class Watchers:
-    """Those of one connection."""
+    """Those of one connection that report one kind of change."""
 
     _by_id: dict[str, _Watcher] = field(default_factory=dict)
     _ids: "count[int]" = field(default_factory=lambda: count(1))
 
     @staticmethod
-    def of(peer: Peer) -> "Watchers":
-        watchers: Watchers = peer.kept.setdefault("watchers", Watchers())
+    def of(peer: Peer, kind: str = "deltas") -> "Watchers":
+        watchers: Watchers = peer.kept.setdefault(f"watchers of {kind}", Watchers())
         return watchers
 
-    def start(self, wait_for_deltas: Callable[[], Awaitable[list[Delta]]]) -> str:
+    def start(self, wait_for_changes: Callable[[], Awaitable[list[Any]]]) -> str:
         if len(self._by_id) >= MAX_WATCHERS:
             raise Conflict(f"a connection has at most {MAX_WATCHERS} watchers", cure="stop one")
-        self._by_id[name := str(next(self._ids))] = _Watcher(wait_for_deltas)
+        self._by_id[name := str(next(self._ids))] = _Watcher(wait_for_changes)
         return name
 
-    async def next(self, name: str) -> list[Delta]:
+    async def next(self, name: str) -> list[Any]:
         watcher = self._find(name)
         if watcher.waiting:
             raise Conflict(f"watcher {name} already has a Next under way")
-        watcher.waiting = waiting = asyncio.ensure_future(watcher.wait_for_deltas())
+        watcher.waiting = waiting = asyncio.ensure_future(watcher.wait_for_changes())
         try:
             await asyncio.wait([waiting])
         finally:

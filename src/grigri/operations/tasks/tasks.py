@@ -16,6 +16,7 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.tasks import Operation, Task, TaskLogLine
 from grigri.store.tables import columns
 from grigri.wire.agent import FinishTask, StartTask
+from grigri.wire.details import FindLeader
 from grigri.wire.tasks import AwaitOperation, Exec, OperationInfo, TaskInfo
 
 _LONGEST_TIMEOUT = 365 * 24 * 3600
@@ -66,6 +67,11 @@ def receiving_unit(model: ModelScope, name: str) -> Unit:
         f'could not determine leader for "{application}": no agent of its units is up',
         cure=f"run 'grigri wait {application}' first",
     )
+
+
+@route(access="read", writes=False)
+def find_leader(model: ModelScope, request: FindLeader) -> str:
+    return receiving_unit(model, f"{request.application}/leader").name
 
 
 def enqueue(

@@ -1,5 +1,8 @@
 """Action: running actions and commands, and reading how they went."""
 
+import asyncio
+import json
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec import field
@@ -9,14 +12,19 @@ from grigri.controller.juju_api.faults import fault, results
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.watchers import Watchers
 from grigri.domain.documents import Json
-from grigri.domain.errors import GrigriError, Invalid, Unsupported, quoted
+from grigri.domain.errors import Conflict, Invalid, NotFound, Unsupported, quoted
 from grigri.domain.names import is_machine
-from grigri.domain.tasks import operation_status
+from grigri.domain.tasks import UNFINISHED, TaskMessage, operation_status
 from grigri.domain.times import timestamp
 from grigri.wire import tasks as wire
+from grigri.wire.requests import MAX_WAIT
 
 ACTION = Facade("Action", (7,))
+STRINGS_WATCHER = Facade("StringsWatcher", (1,))
+
+_NO_OPERATION = "operation-0"  # A refusal stores none, but Juju's client needs a valid tag.
 
 
 class GivenAction(Params):
@@ -32,7 +40,7 @@ class GivenActions(Params):
 class Command(Params):
     commands: str = ""
     timeout: int = 0  # nanoseconds
-    parallel: bool = False
+    parallel: bool = True
     execution_group: str = ""
 
 
@@ -52,6 +60,31 @@ class OperationQuery(Params):
     limit: int = 0
 
 
+class OfWatcher(Params):
+    id: str = ""
+
+
+@dataclass
+class _Progress:
+    """Follows what a task logs."""
+
+    peer: Peer
+    task: wire.TaskInfo
+    seen: int
+
+    async def wait_for_messages(self) -> list[str]:
+        while self.task.status in UNFINISHED:
+            number = self.task.id
+            request = wire.AwaitOperation(
+                self.task.operation, {number: self.seen}, MAX_WAIT, number
+            )
+            [self.task] = (await self.peer.call(request)).tasks
+            if self.task.log:
+                self.seen += len(self.task.log)
+                return _progress(self.task)
+        return await asyncio.Future()  # It has no more to tell, and waits to be stopped.
+
+
 @ACTION.method("EnqueueOperation")
 async def enqueue(peer: Peer, params: GivenActions) -> Json:
     if not params.actions:
@@ -64,8 +97,9 @@ async def enqueue(peer: Peer, params: GivenActions) -> Json:
     try:
         units = tuple(_unit(each.receiver) for each in params.actions)
         return _enqueued(await peer.call(wire.RunAction(units, first.name, first.parameters)))
-    except GrigriError as error:
-        return {"operation": "", "actions": [{"error": fault(error)}] * len(params.actions)}
+    except (Conflict, Invalid, NotFound) as error:
+        refusals = [{"error": fault(error)}] * len(params.actions)
+        return {"operation": _NO_OPERATION, "actions": refusals}
 
 
 @ACTION.method("Run")
@@ -85,6 +119,29 @@ async def actions(peer: Peer, params: Entities) -> Json:
         return _result(await peer.call(wire.ShowTask(_number("action", entity))))
 
     return await results(params.entities, show)
+
+
+@ACTION.method("WatchActionsProgress")
+async def watch_progress(peer: Peer, params: Entities) -> Json:
+    async def watch(entity: Entity) -> Json:
+        task = await peer.call(wire.ShowTask(_number("action", entity)))
+        follow = _Progress(peer, task, len(task.log)).wait_for_messages
+        return {
+            "watcher-id": Watchers.of(peer, "strings").start(follow),
+            "changes": _progress(task),
+        }
+
+    return await results(params.entities, watch)
+
+
+@STRINGS_WATCHER.method("Next")
+async def next_messages(peer: Peer, params: OfWatcher) -> Json:
+    return {"changes": await Watchers.of(peer, "strings").next(params.id)}
+
+
+@STRINGS_WATCHER.method("Stop")
+async def stop_watching(peer: Peer, params: OfWatcher) -> None:
+    Watchers.of(peer, "strings").stop(params.id)
 
 
 @ACTION.method("Cancel")
@@ -165,6 +222,14 @@ def _operation(operation: wire.OperationInfo) -> Json:
     }
 
 
+def _progress(task: wire.TaskInfo) -> list[str]:
+    return [json.dumps(_message(each)) for each in task.log]
+
+
+def _message(logged: TaskMessage) -> Json:
+    return {"timestamp": timestamp(logged.time), "message": logged.message}
+
+
 def _result(task: wire.TaskInfo) -> Json:
     return {
         "action": {
@@ -176,7 +241,7 @@ def _result(task: wire.TaskInfo) -> Json:
         "status": task.status,
         "message": task.message,
         "output": task.results,
-        "log": [{"timestamp": timestamp(each.time), "message": each.message} for each in task.log],
+        "log": [_message(each) for each in task.log],
         "enqueued": timestamp(task.enqueued),
         "started": timestamp(task.started),
         "completed": timestamp(task.completed),

@@ -20,7 +20,7 @@ from grigri.wire.applications import (
     RemoveUnits,
     Resolve,
 )
-from grigri.wire.details import RelationData, ShowUnit
+from grigri.wire.details import FindLeader, RelationData, ShowUnit
 from grigri.wire.offers import ResumeRelations, SuspendRelations
 
 
@@ -78,6 +78,11 @@ class RelationRemoval(Params):
     endpoints: tuple[str, ...] = ()
     relation_id: int | None = None
     force: bool = False
+
+
+@APPLICATION.method("Leader")
+async def leader(peer: Peer, params: Entity) -> Json:
+    return {"result": await peer.call(FindLeader(untag("application", params.tag)))}
 
 
 @APPLICATION.method("AddUnits")
