@@ -64,10 +64,12 @@ class SshHost:
         """Run a script as root, without ssh, and return what it printed."""
         return shell(self.instance, script)
 
+    def known_hosts_line(self):
+        return f"{self.address} {self.shell('cat /etc/ssh/ssh_host_ed25519_key.pub')}\n"
+
     def trust(self):
-        """Make the host's present key the one that the user knows."""
-        key = self.shell("cat /etc/ssh/ssh_host_ed25519_key.pub")
-        (self.folder / "known_hosts").write_text(f"{self.address} {key}\n")
+        """Make the host's present key the only one that the user knows."""
+        (self.folder / "known_hosts").write_text(self.known_hosts_line())
 
     @contextlib.contextmanager
     def as_user(self):
@@ -86,18 +88,26 @@ def new_key(path, comment="someone@somewhere"):
 
 @contextlib.contextmanager
 def ssh_host(folder):
+    with ssh_hosts(folder, ["manual-host"]) as [host]:
+        yield host
+
+
+@contextlib.contextmanager
+def ssh_hosts(folder, names, first_boot=""):
+    """Hosts on one network, with one user. Each runs the script `first_boot`."""
     require_sandboxes()
     require(os.geteuid() == 0, "root, to reach a sandbox over the network")
     require(Path("/usr/sbin/sshd").exists() and shutil.which("sudo"), "openssh-server and sudo")
     user = Path(folder, "user")
     set_up_user(user)
-    script = _SET_UP.format(user=USER, key=shlex.quote(new_key(user / "id"))) + SHELL_SERVICE
+    script = _SET_UP.format(user=USER, key=shlex.quote(new_key(user / "id")))
+    script += first_boot + SHELL_SERVICE
     cloud = cloud_in(Path(folder, "host"))
     cloud.open()
     try:
-        host = SshHost(cloud.launch(launch_spec("manual-host", script)), user)
-        host.trust()
-        yield host
+        hosts = [SshHost(cloud.launch(launch_spec(name, script)), user) for name in names]
+        (user / "known_hosts").write_text("".join(host.known_hosts_line() for host in hosts))
+        yield hosts
     finally:
         cloud.clear()
 
