@@ -18,10 +18,20 @@ def needs_credential(cloud: CloudDefinition) -> bool:
     return bool(cloud.auth_types) and "empty" not in cloud.auth_types
 
 
+def auth_types(cloud: CloudDefinition) -> list[str]:
+    """Those of the credentials that it takes, and "empty" if it needs none."""
+    taken = _taken_auth_types(cloud)
+    return taken if "empty" in taken or needs_credential(cloud) else [*taken, "empty"]
+
+
+def _taken_auth_types(cloud: CloudDefinition) -> list[str]:
+    forms = descriptor_of(cloud.type).credential_forms
+    return [kind for kind in cloud.auth_types if not forms or kind in forms] or list(forms)
+
+
 def check_credential(cloud: CloudDefinition, credential: Credential) -> None:
     check_name("credential", credential.name)
-    forms = descriptor_of(cloud.type).credential_forms
-    taken = [kind for kind in cloud.auth_types if not forms or kind in forms] or list(forms)
+    forms, taken = descriptor_of(cloud.type).credential_forms, _taken_auth_types(cloud)
     if taken and credential.auth_type not in taken:
         raise Invalid(
             f"credential {quoted(credential.name)} has the auth-type "

@@ -92,7 +92,11 @@ class Engine:
         """
         answers: dict[str, Any] = {}
         context = self._context(user, lambda spec: _CachedRules(spec, answers))
-        context = replace(context, volumes=lambda spec: _CachedRules(spec, answers).volumes())
+        context = replace(
+            context,
+            volumes=lambda spec: _CachedRules(spec, answers).volumes(),
+            launches=lambda spec: _CachedRules(spec, answers).launches(),
+        )
         while True:
             try:
                 with self._slots, copy.write() if copy else self._transaction(writes) as session:
@@ -165,9 +169,9 @@ def _no_rules(spec: CloudSpec) -> CloudRules:
 class _NeedsProvider(Exception):
     spec: CloudSpec
     key: str
-    ask: Callable[[CloudRules], object]
+    ask: Callable[[Cloud], object]
 
-    def bound_to(self, cloud: CloudRules) -> Callable[[], object]:
+    def bound_to(self, cloud: Cloud) -> Callable[[], object]:
         return partial(self.ask, cloud)
 
 
@@ -192,7 +196,10 @@ class _CachedRules:
             lambda cloud: cloud.volumes().names() if isinstance(cloud, HasVolumes) else [],
         )
 
-    def _answer(self, question: str, ask: Callable[[CloudRules], T]) -> T:
+    def launches(self) -> list[str]:
+        return self._answer("launches", lambda cloud: [each.token for each in cloud.instances()])
+
+    def _answer(self, question: str, ask: Callable[[Cloud], T]) -> T:
         key = f"{self.spec} {question}"
         if key not in self.answers:
             raise _NeedsProvider(self.spec, key, ask)

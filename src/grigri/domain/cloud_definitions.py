@@ -35,6 +35,10 @@ class Credential:
         return Credential(self.name, self.auth_type, public)
 
 
+# The name for no credential at all, on a cloud that needs none. It is not stored.
+EMPTY_CREDENTIAL = Credential("empty", "empty")
+
+
 @frozen
 class Region:
     name: str

@@ -37,6 +37,10 @@ class Conflict(GrigriError):
     code = "conflict"
 
 
+class Disabled(Conflict):
+    """A user has ruled this out with `disable-command`."""
+
+
 class Outdated(Conflict):
     """An agent decided this before the controller was restored from a backup."""
 

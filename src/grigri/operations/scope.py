@@ -39,6 +39,7 @@ class Context:
     # The settings whose defaults are replaced by the caller's environment; see `domain.variables`.
     replaced_defaults: tuple[str, ...] = ()
     volumes: Callable[[CloudSpec], list[str]] = lambda _: []  # the names of the controller's
+    launches: Callable[[CloudSpec], list[str]] = lambda _: []  # the tokens of its instances
 
     @property
     def is_superuser(self) -> bool:

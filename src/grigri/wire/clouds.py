@@ -44,12 +44,29 @@ class CredentialInfo:
 @frozen
 class ListCredentials(ControllerRequest[list[CredentialInfo]]):
     show_secrets: bool = False
+    owner: str = ""  # A superuser may list another user's, without their secrets.
 
 
 @frozen
 class PutCredentials(ControllerRequest[Outcome]):
     credentials: dict[str, tuple[Credential, ...]]  # by cloud
     replace: bool = False
+    owner: str = ""  # A superuser may give another user new ones.
+
+
+@frozen
+class CredentialCheck:
+    model: str
+    uuid: str
+    fault: str  # empty if the credential would serve the model
+
+
+@frozen
+class CheckCredential(ControllerRequest[list[CredentialCheck]]):
+    """Whether the models that use the caller's credential of this name could use this content."""
+
+    cloud: str
+    credential: Credential
 
 
 @frozen

@@ -36,7 +36,7 @@ def config_document(config: ApplicationConfig, *, settings: str = "settings") ->
 
 def model_document(model: ModelInfo, *, counts: bool = True) -> Json:
     """Its times are seconds since the epoch."""
-    credential = {"name": model.credential, "owner": model.owner, "cloud": model.cloud}
+    credential = {"name": model.credential, "owner": model.credential_owner, "cloud": model.cloud}
     status = {"current": model.status.state, "since": model.status.since}
     machines = {machine: {"cores": cores} for machine, cores in model.cores.items()}
     return {

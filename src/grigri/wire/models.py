@@ -49,7 +49,7 @@ class ModelInfo:
     cloud: str
     region: str
     cloud_type: str
-    credential: str  # the name of one of its owner's; empty if it has none
+    credential: str  # its name; empty if it has none
     life: Life
     status: Status
     users: dict[str, Grantee]  # all of them to its admins; anyone else sees themselves
@@ -57,6 +57,7 @@ class ModelInfo:
     unit_count: int
     agent_version: str
     secret_count: int = 0  # in the reply to `ShowModel`
+    credential_owner: str = ""
 
     @property
     def full_name(self) -> str:
@@ -85,6 +86,16 @@ class AddModel(ControllerRequest[ModelAdded]):
     config: dict[str, Any] = field(default_factory=dict)
     credential: str = ""  # the name of one that the controller has
     offered: Credential | None = None  # from the client; stored if the controller lacks it
+    owner: str = ""  # of the model and its credential, if that is not the caller
+
+
+@frozen
+class SetModelCredential(ModelRequest[Outcome]):
+    """Open the model's cloud with another of the caller's credentials."""
+
+    cloud: str
+    credential: str
+    offered: Credential | None = None  # from the client; stored if the controller lacks it
 
 
 @frozen
@@ -100,6 +111,7 @@ class DestroyModel(ModelRequest[Outcome]):
     destroy_storage: bool = False
     release_storage: bool = False
     no_wait: bool = False  # with force: run no hooks
+    timeout: float | None = None  # with force: wait for hooks no longer than this
 
 
 @frozen

@@ -15,7 +15,7 @@ from grigri.cli.render.users import NEVER_CONNECTED, grantee_documents, last_see
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.targets import choose_controller, choose_model, split_model
-from grigri.domain.access import stored_user_name
+from grigri.domain.access import ADMIN, stored_user_name
 from grigri.domain.documents import Json
 from grigri.domain.errors import Conflict, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
@@ -38,11 +38,11 @@ _COLUMNS = ("Cloud/Region", "Type", "Status", "Machines", "Units", "Access", "La
     Flag("config", "A YAML file or a key=value", repeats=True),
     switch("no-switch", "Do not switch to the new model"),
     Flag("credential", "The credential that opens the cloud"),
+    Flag("owner", "The user who will own the model and its credential"),
     DRY_RUN,
-    lacks="owner",
 )
 def add_model(args: Arguments) -> None:
-    """Add a model, and switch to it.
+    """Add a model, and switch to it unless it is another user's.
 
     Examples:
         grigri add-model test --config update-status-hook-interval=1m
@@ -54,6 +54,7 @@ def add_model(args: Arguments) -> None:
     )
     with Client.for_controller(args.controller) as client:
         request = AddModel(name, args.word(1) or "", config, args.credential or "")
+        request = replace(request, owner=args.owner or "")
         if request.cloud or request.credential:
             request = _with_client_choices(client, request)
         if args.dry_run:
@@ -62,7 +63,7 @@ def add_model(args: Arguments) -> None:
         added = client.call(request)
     model = added.model
     client.files.add_model(client.controller, model.full_name, model.uuid)
-    if not args.no_switch:
+    if model.owner == _user(client) and not args.no_switch:
         client.files.switch(client.controller, model.full_name)
     for warning in added.warnings:
         terminal.warn(warning)
@@ -178,10 +179,16 @@ def _with_client_choices(client: Client, request: AddModel) -> AddModel:
         cloud, region = "", cloud  # A region of the controller's own cloud, or nothing.
     keyring = known.keyring(cloud or own)
     offered = None
-    if request.credential or keyring.default_credential or len(keyring.credentials) == 1:
+    has_usual = keyring.default_credential or len(keyring.credentials) == 1
+    # Another user is given a credential only if it is named.
+    if request.credential or (has_usual and stored_user_name(request.owner) in ("", _user(client))):
         offered = known.credential(cloud or own, request.credential)
     place = cloud_and_region(cloud, region or (cloud and keyring.default_region))
     return replace(request, cloud=place, offered=offered)
+
+
+def _user(client: Client) -> str:
+    return stored_user_name(client.files.account(client.controller).get("user", ADMIN))
 
 
 def _switch(files: ClientFiles, target: str) -> None:

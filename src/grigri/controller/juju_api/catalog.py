@@ -7,6 +7,7 @@ from importlib import import_module
 from grigri.controller.juju_api import facades as package
 from grigri.controller.juju_api.facade import Facade, Method
 from grigri.controller.juju_api.peer import Peer
+from grigri.controller.juju_api.refusals import check_not_refused
 from grigri.domain.errors import Unsupported, quoted
 
 
@@ -26,6 +27,7 @@ def find_method(peer: Peer, facade: str, version: int, name: str) -> tuple[Metho
     for each in serving:
         if version in each.versions and each.is_offered_to(peer):
             return each.methods[name]
+    check_not_refused(f"{facade}.{name}")
     call, cure = quoted(f"{facade}.{name}"), None
     if serving and version in serving[0].versions:
         cure = f"connect to a {serving[0].root} for it"

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from grigri.controller.api.bodies import unexpected
 from grigri.domain.documents import Json
-from grigri.domain.errors import GrigriError, escaped
+from grigri.domain.errors import Disabled, GrigriError, escaped
 
 T = TypeVar("T")
 
@@ -38,6 +38,8 @@ def fault(error: Exception) -> Json:
     code = error.juju_code if isinstance(error, Coded) else _CODES.get(error.code, "")
     if error.code == "conflict" and "already exists" in error.cause:
         code = "already exists"
+    elif isinstance(error, Disabled):
+        code = "operation is blocked"
     return {"message": escaped(str(error).replace("\n", " ")), "code": code}
 
 

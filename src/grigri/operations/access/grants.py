@@ -6,12 +6,13 @@ from grigri.domain.access import ADMIN, CLOUD_ACCESS, CONTROLLER_ACCESS, MODEL_A
 from grigri.domain.errors import Conflict, failing_to
 from grigri.domain.offers import parse_offer_url
 from grigri.operations.access.audit_log import record_request
+from grigri.operations.access.grantees import existing_user
 from grigri.operations.access.lost_access import (
     announce_access,
     revoke_lapsed_access,
     revoke_lapsed_access_everywhere,
 )
-from grigri.operations.access.users import existing_user, locked_user
+from grigri.operations.access.users import locked_user
 from grigri.operations.controller.cloud_bindings import require_cloud
 from grigri.operations.dry_run.formatters import access_changes, formatter
 from grigri.operations.offers.lookup import find_offer

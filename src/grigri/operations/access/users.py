@@ -4,15 +4,14 @@ A removed user's name is never given again, so a grant or an audit entry means o
 """
 
 from grigri.domain.access import ADMIN, check_user, stored_user_name
-from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, quoted
+from grigri.domain.errors import Conflict, Denied, Invalid
 from grigri.domain.passwords import hash_token
-from grigri.operations.access.grantees import last_connection
+from grigri.operations.access.grantees import existing_user, last_connection
 from grigri.operations.access.lost_access import announce_access, revoke_lapsed_access_everywhere
 from grigri.operations.controller.clouds import delete_unused_credentials
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import Token, User
-from grigri.store.transaction import Transaction
 from grigri.wire.requests import Outcome
 from grigri.wire.users import (
     AddUser,
@@ -76,13 +75,6 @@ def remove_user(scope: ControllerScope, request: RemoveUser) -> Outcome:
     scope.update(user, removed=True, access="", password_hash="", invitation=None, sessions=())
     delete_unused_credentials(scope, user.name)
     return revoke_lapsed_access_everywhere(scope)
-
-
-def existing_user(store: Transaction, name: str) -> User:
-    user = store.get(User, stored_user_name(name))
-    if user is None or user.removed:
-        raise NotFound(f"user {quoted(name)} not found", cure="run 'grigri users' to list them")
-    return user
 
 
 def locked_user(scope: ControllerScope, name: str) -> User:

@@ -11,7 +11,7 @@ from grigri.clouds.credentials import check_credential, needs_credential
 from grigri.clouds.settings import in_project
 from grigri.domain.access import ADMIN, CLOUD_ACCESS
 from grigri.domain.cloud import CloudSpec
-from grigri.domain.cloud_definitions import CloudDefinition, Credential
+from grigri.domain.cloud_definitions import EMPTY_CREDENTIAL, CloudDefinition, Credential
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
 from grigri.operations.job_failures import retry_at_cloud
 from grigri.operations.scope import ControllerScope, ModelScope, lacks_access
@@ -20,7 +20,7 @@ from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
 from grigri.store.records.storage import Storage
-from grigri.wire.models import AddModel
+from grigri.wire.models import AddModel, SetModelCredential
 
 
 def binding_name(spec: CloudSpec, owner: str = ADMIN) -> str:
@@ -55,14 +55,24 @@ def stored_credential(scope: ControllerScope, cloud: str, owner: str, name: str)
 
 
 def binding_for_model(
-    scope: ControllerScope, request: AddModel, config: dict[str, Any]
+    scope: ControllerScope, request: AddModel, owner: str, config: dict[str, Any]
 ) -> CloudBinding:
     """The binding that the request and its checked config choose, made if it is new."""
     own = scope.one(CloudBinding, scope.controller.site).spec
     cloud, region = _cloud_and_region(scope, own, request.cloud)
-    spec = cloud.spec(region, _credential(scope, own, cloud, request))
-    owner = scope.context.user if spec.credential_name else ADMIN
-    return _find_or_add(scope, in_project(spec, scope.controller.defaults_in(spec) | config), owner)
+    spec = cloud.spec(region, _credential(scope, cloud, owner, request))
+    spec = in_project(spec, scope.controller.defaults_in(spec) | config)
+    return _find_or_add(scope, spec, owner if spec.credential_name else ADMIN)
+
+
+def binding_with_credential(
+    scope: ControllerScope, old: CloudSpec, request: SetModelCredential
+) -> CloudBinding:
+    """The same region and project under one of the caller's credentials, made if it is new."""
+    cloud, owner = stored_cloud(scope, old.name), scope.context.user
+    spec = cloud.spec(old.region, _credential(scope, cloud, owner, request))
+    spec = replace(spec, project=old.project)
+    return _find_or_add(scope, spec, owner if spec.credential_name else ADMIN)
 
 
 def move_to_project(model: ModelScope, config: Mapping[str, Any]) -> None:
@@ -144,23 +154,34 @@ def _cloud_and_region(
     return stored_cloud(scope, name), region or (own.region if name == own.name else "")
 
 
+def _default_credential(scope: ControllerScope, cloud: CloudDefinition, owner: str) -> str:
+    own = scope.one(CloudBinding, scope.controller.site)
+    if (cloud.name, owner) == (own.spec.name, own.owner):
+        return own.spec.credential_name
+    names = scope.pluck(StoredCredential, lambda s: s.name, cloud=cloud.name, owner=owner)
+    if len(names) != 1 and needs_credential(cloud):
+        raise Invalid(
+            f"cloud {quoted(cloud.name)} has {len(names) or 'no'} credentials here",
+            cure="name one with --credential, or add one with 'grigri add-credential'",
+        )
+    return names[0] if len(names) == 1 else ""
+
+
 def _credential(
-    scope: ControllerScope, own: CloudSpec, cloud: CloudDefinition, request: AddModel
+    scope: ControllerScope,
+    cloud: CloudDefinition,
+    owner: str,
+    request: AddModel | SetModelCredential,
 ) -> Credential | None:
-    """Always one of the caller's own."""
-    owner = scope.context.user
-    names = sorted(scope.pluck(StoredCredential, lambda s: s.name, cloud=cloud.name, owner=owner))
-    if (offered := request.offered) and offered.name not in names:
+    def is_stored(name: str) -> bool:
+        return scope.exists(StoredCredential, cloud=cloud.name, owner=owner, name=name)
+
+    if (offered := request.offered) and not is_stored(offered.name):
         check_credential(cloud, offered)
         scope.insert(StoredCredential(cloud.name, offered.name, offered, owner))
-    name = request.credential or (offered.name if offered else "")
-    if not name and cloud.name == own.name and owner == ADMIN:
-        name = own.credential_name
-    elif not name and (len(names) == 1 or needs_credential(cloud)):
-        if len(names) != 1:
-            raise Invalid(
-                f"cloud {quoted(cloud.name)} has {len(names) or 'no'} credentials here",
-                cure="name one with --credential, or add one with 'grigri add-credential'",
-            )
-        name = names[0]
+    name = request.credential or (
+        offered.name if offered else _default_credential(scope, cloud, owner)
+    )
+    if name == EMPTY_CREDENTIAL.name and not (is_stored(name) or needs_credential(cloud)):
+        return None
     return stored_credential(scope, cloud.name, owner, name) if name else None

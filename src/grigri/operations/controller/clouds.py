@@ -1,15 +1,16 @@
 """The controller's clouds and credentials. Nothing that a model depends on can be removed.
 
-A credential is its owner's alone: no other user can list, change or use it.
+A credential is its owner's alone. A superuser, who may add a model for them, can see its name and
+give them another, but can neither read it nor change it.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from grigri.clouds.credentials import check_credential
 from grigri.domain.access import ADMIN
-from grigri.domain.cloud_definitions import CloudDefinition, Credential, check_name
-from grigri.domain.errors import Conflict, Invalid, quoted
-from grigri.operations.access.grantees import grantees
+from grigri.domain.cloud_definitions import CloudDefinition, check_name
+from grigri.domain.errors import Conflict, Denied, Invalid, quoted
+from grigri.operations.access.grantees import acting_for, grantees
 from grigri.operations.controller import cloud_bindings
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
@@ -98,7 +99,10 @@ def remove_cloud(scope: ControllerScope, request: RemoveCloud) -> Outcome:
 
 @route(access="login", writes=False)
 def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[CredentialInfo]:
-    own = scope.find(StoredCredential, owner=scope.context.user)
+    owner = acting_for(scope, request.owner)
+    if request.show_secrets and owner != scope.context.user:
+        raise Denied("permission denied: only its owner may read a credential")
+    own = scope.find(StoredCredential, owner=owner)
     return [
         CredentialInfo(
             stored.cloud,
@@ -111,27 +115,28 @@ def list_credentials(scope: ControllerScope, request: ListCredentials) -> list[C
 
 @route(access="login", writes=True)
 def put_credentials(scope: ControllerScope, request: PutCredentials) -> Outcome:
-    for cloud, credentials in request.credentials.items():
-        _put(scope, cloud_bindings.stored_cloud(scope, cloud), credentials, request.replace)
+    owner = acting_for(scope, request.owner)
+    for name, credentials in request.credentials.items():
+        cloud = cloud_bindings.stored_cloud(scope, name)
+        for credential in credentials:
+            check_credential(cloud, credential)
+            _put(scope, StoredCredential(name, credential.name, credential, owner), request.replace)
+        cloud_bindings.refresh(scope, cloud)
     return Outcome()
 
 
-def _put(
-    scope: ControllerScope, cloud: CloudDefinition, credentials: Iterable[Credential], replace: bool
-) -> None:
-    owner = scope.context.user
-    for credential in credentials:
-        check_credential(cloud, credential)
-        if not replace and scope.exists(
-            StoredCredential, cloud=cloud.name, owner=owner, name=credential.name
-        ):
-            raise Conflict(
-                f"credential {quoted(credential.name)} for cloud {quoted(cloud.name)} "
-                "already exists on the controller",
-                cure="change it with 'grigri update-credential'",
-            )
-        scope.put(StoredCredential(cloud.name, credential.name, credential, owner))
-    cloud_bindings.refresh(scope, cloud)
+def _put(scope: ControllerScope, new: StoredCredential, replace: bool) -> None:
+    old = scope.get(StoredCredential, new.cloud, new.owner, new.name)
+    is_own = new.owner == scope.context.user
+    if old and not (replace and (is_own or old == new)):
+        raise Conflict(
+            f"credential {quoted(new.name)} for cloud {quoted(new.cloud)} "
+            "already exists on the controller",
+            cure="change it with 'grigri update-credential'"
+            if is_own
+            else f"only {new.owner} may change it",
+        )
+    scope.put(new)
 
 
 @route(access="login", writes=True)

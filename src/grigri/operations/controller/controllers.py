@@ -78,7 +78,7 @@ def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
             '"controller" is the controller\'s own model',
             cure="'grigri destroy-controller' destroys it, with every model and its data",
         )
-    _mark_dying(model, request)
+    _mark_dying(model, request, request.timeout)
     return model.outcome()
 
 
@@ -101,10 +101,15 @@ def _check_no_forgotten_volumes(scope: ControllerScope, models: list[Model], for
         )
 
 
-def _mark_dying(model: ModelScope, request: DestroyModel | DestroyController) -> None:
+def _mark_dying(
+    model: ModelScope, request: DestroyModel | DestroyController, timeout: float | None = None
+) -> None:
+    force_at = force_deadline(model, request.force, request.no_wait)
+    if force_at is not None and timeout is not None:
+        force_at = min(force_at, model.now + timeout)
     mark_model_dying(
         model,
-        force_deadline(model, request.force, request.no_wait),
+        force_at,
         destroy_storage=request.destroy_storage,
         release_storage=request.release_storage,
     )

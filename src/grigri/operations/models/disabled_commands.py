@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from grigri.domain.command_sets import COMMAND_SETS, CommandSet, sets_holding
-from grigri.domain.errors import Conflict, Invalid, quoted
+from grigri.domain.errors import Disabled, Invalid, quoted
 from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
@@ -71,7 +71,7 @@ def require_enabled(record: Model, narrowest: CommandSet) -> None:
         if (message := record.disabled.get(name)) is not None:
             model = f"{record.owner}/{record.name}"
             reason = f": {quoted(message, _LONGEST_MESSAGE)}" if message else ""
-            raise Conflict(
+            raise Disabled(
                 f'the operation has been disabled for model "{model}"{reason}',
                 cure=f"run 'grigri enable-command {name} -m {model}'",
             )

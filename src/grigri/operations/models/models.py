@@ -13,7 +13,7 @@ from grigri.domain.model_config import NARROWED, current_name
 from grigri.domain.names import check_model, natural_order
 from grigri.domain.ssh_keys import parse_keys
 from grigri.domain.status import Status
-from grigri.operations.access.grantees import grantees, last_connection
+from grigri.operations.access.grantees import acting_for, grantees, last_connection
 from grigri.operations.controller.cloud_bindings import binding_for_model, move_to_project
 from grigri.operations.dry_run.formatters import field_changes, formatter, setting_changes
 from grigri.operations.models.settings import changed_settings, check_new_proxies, checked_settings
@@ -48,7 +48,7 @@ def add_model(scope: ControllerScope, request: AddModel) -> ModelAdded:
 
 
 def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> ModelAdded:
-    name, owner = check_model(request.name), scope.context.user
+    name, owner = check_model(request.name), acting_for(scope, request.owner)
     if scope.exists(Model, owner=owner, name=name):
         raise Conflict(
             f'model "{name}" for {owner} already exists',
@@ -60,7 +60,7 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
         raise Conflict("the controller is being destroyed")
     warnings: list[str] = []
     given = checked_settings(request.config, warnings.append)
-    binding = binding_for_model(scope, request, given)
+    binding = binding_for_model(scope, request, owner, given)
     from_cloud = {
         key: value
         for key, value in binding.spec.config.items()
@@ -81,7 +81,7 @@ def add_model_as(scope: ControllerScope, request: AddModel, model_uuid: str) -> 
             scope.now,
             config,
             users={owner: "admin"},
-            client_keys=dict.fromkeys(client_keys, owner),
+            client_keys=dict.fromkeys(client_keys, scope.context.user),
         )
     )
     model = scope.model(record.uuid)
@@ -159,6 +159,7 @@ def describe_model(model: ModelScope) -> ModelInfo:
         cores={m: int(hardware[m].get("cores", 0)) for m in sorted(hardware, key=natural_order)},
         unit_count=model.count(Unit),
         agent_version=JUJU_VERSION,
+        credential_owner=model.cloud_binding.owner if cloud.credential_name else "",
     )
 
 

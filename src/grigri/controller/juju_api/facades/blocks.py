@@ -8,9 +8,15 @@ from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.command_sets import CommandSet
 from grigri.domain.documents import Json
-from grigri.wire.access import DisableCommands, EnableCommands, ListDisabledCommands
+from grigri.wire.access import (
+    DisableCommands,
+    EnableCommands,
+    ListDisabledCommands,
+    ListProtectedModels,
+)
 
 BLOCKS = Facade("Block", (2,))
+CONTROLLER = Facade("Controller", (11, 12), "controller")
 
 _SETS: dict[str, CommandSet] = {
     "BlockDestroy": "destroy-model",
@@ -46,3 +52,17 @@ async def switch_on(peer: Peer, params: ExplainedBlock) -> None:
 @BLOCKS.method("SwitchBlockOff")
 async def switch_off(peer: Peer, params: Block) -> None:
     await peer.call(EnableCommands(_SETS[params.type]))
+
+
+@CONTROLLER.method("ListBlockedModels")
+async def list_blocked_models(peer: Peer, _params: Params) -> Json:
+    models = [
+        {
+            "name": model.name,
+            "model-uuid": model.model_uuid,
+            "owner-tag": tag("user", model.owner),
+            "blocks": [_TYPES[commands] for commands in model.disabled_commands],
+        }
+        for model in await peer.call(ListProtectedModels())
+    ]
+    return {"models": models}

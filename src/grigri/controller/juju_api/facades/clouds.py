@@ -1,33 +1,33 @@
-"""Cloud: the controller's clouds, and the caller's credentials for them."""
+"""Cloud: the controller's clouds, and who may use them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import field
 
+from grigri.clouds.credentials import auth_types
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.formats.tags import own_credential, tag, untag
+from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.cloud_definitions import (
     DEFAULT_REGION,
     CloudDefinition,
-    Credential,
     Region,
     check_name,
-    names_a_file,
 )
 from grigri.domain.documents import Json
-from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.errors import NotFound, quoted
+from grigri.wire.access import GrantClouds, RevokeClouds
 from grigri.wire.clouds import (
     AddCloud,
     ListClouds,
-    PutCredentials,
+    ListCloudUsers,
     RemoveCloud,
-    RemoveCredential,
     UpdateCloud,
 )
 from grigri.wire.models import ShowController
+from grigri.wire.users import ShowUser
 
 CLOUDS = Facade("Cloud", (7,), "controller")
 
@@ -59,33 +59,33 @@ class GivenCloud(Located):
     region_config: dict[str, dict[str, Any]] = field(default_factory=dict)
     ca_certificates: tuple[str, ...] = ()
     skip_tls_verify: bool = False
+    is_controller_cloud: bool = False  # A client sends back what it was told.
 
 
 class NamedCloud(Params):
     name: str
     cloud: GivenCloud
+    force: bool = False  # Juju needs it for a cloud of another type than its own; grigri does not.
 
 
 class NamedClouds(Params):
     clouds: tuple[NamedCloud, ...] = ()
 
 
-class GivenCredential(Params):
-    auth_type: str
-    attrs: dict[str, str] = field(default_factory=dict)
+class Whose(Params):
+    user_tag: str
+    all: bool = False
 
 
-class TaggedCredential(Params):
-    tag: str
-    credential: GivenCredential
+class AccessChange(Params):
+    user_tag: str
+    cloud_tag: str
+    action: Literal["grant", "revoke"]
+    access: str
 
 
-class TaggedCredentials(Params):
-    credentials: tuple[TaggedCredential, ...] = ()
-
-
-class Revocations(Params):
-    credentials: tuple[Entity, ...] = ()
+class AccessChanges(Params):
+    changes: tuple[AccessChange, ...] = ()
 
 
 @CLOUDS.method("Clouds")
@@ -99,14 +99,49 @@ async def list_clouds(peer: Peer, _params: Params) -> Json:
 @CLOUDS.method("Cloud")
 async def show_clouds(peer: Peer, params: Entities) -> Json:
     own = (await peer.call(ShowController())).cloud
-    clouds = {tag("cloud", cloud.name): cloud for cloud in await peer.call(ListClouds())}
 
     async def show(entity: Entity) -> Json:
-        if entity.tag not in clouds:
-            raise NotFound(f"cloud {quoted(untag('cloud', entity.tag))} not found")
-        return {"cloud": _document(clouds[entity.tag], own)}
+        return {"cloud": _document(await _tagged(peer, entity.tag), own)}
 
     return await results(params.entities, show)
+
+
+@CLOUDS.method("CloudInfo")
+async def show_with_users(peer: Peer, params: Entities) -> Json:
+    async def show(entity: Entity) -> Json:
+        cloud = await _tagged(peer, entity.tag)
+        users = [
+            {"user": name, "display-name": user.display_name, "access": user.access}
+            for name, user in (await peer.call(ListCloudUsers())).get(cloud.name, {}).items()
+        ]
+        return {"result": _details(cloud) | {"users": users}}
+
+    return await results(params.entities, show)
+
+
+@CLOUDS.method("ListCloudInfo")
+async def list_with_access(peer: Peer, params: Whose) -> Json:
+    """Only a superuser may ask about another user, or sees a cloud without a grant."""
+    name = untag("user", params.user_tag)
+    sees_all = (await peer.call(ShowUser(name))).access == "superuser" and params.all
+    grants = await peer.call(ListCloudUsers())
+    levels = {cloud: users[name].access for cloud, users in grants.items() if name in users}
+    listed = [
+        {"result": _details(cloud) | {"user-access": levels.get(cloud.name, "")}}
+        for cloud in await peer.call(ListClouds())
+        if sees_all or cloud.name in levels
+    ]
+    return {"results": listed}
+
+
+@CLOUDS.method("ModifyCloudAccess")
+async def modify_access(peer: Peer, params: AccessChanges) -> Json:
+    async def modify(change: AccessChange) -> None:
+        kind = GrantClouds if change.action == "grant" else RevokeClouds
+        user, cloud = untag("user", change.user_tag), untag("cloud", change.cloud_tag)
+        await peer.call(kind(user, change.access, (cloud,)))
+
+    return await results(params.changes, modify)
 
 
 @CLOUDS.method("AddCloud")
@@ -130,27 +165,12 @@ async def remove_clouds(peer: Peer, params: Entities) -> Json:
     return await results(params.entities, remove)
 
 
-@CLOUDS.method("UpdateCredentialsCheckModels")
-async def put_credentials(peer: Peer, params: TaggedCredentials) -> Json:
-    async def put(given: TaggedCredential) -> Json:
-        cloud, name = own_credential(given.tag, peer.user)
-        for key, value in given.credential.attrs.items():
-            # add_model sends credentials.yaml as it is, and must not spoil the stored credential.
-            if names_a_file(key, value):
-                raise Invalid(f"the {key} is a file's name", cure="send the file's content")
-        credential = Credential(name, given.credential.auth_type, given.credential.attrs)
-        await peer.call(PutCredentials({cloud: (credential,)}, replace=True))
-        return {"tag": given.tag}
-
-    return await results(params.credentials, put)
-
-
-@CLOUDS.method("RevokeCredentialsCheckModels")
-async def remove_credentials(peer: Peer, params: Revocations) -> Json:
-    async def remove(entity: Entity) -> None:
-        await peer.call(RemoveCredential(*own_credential(entity.tag, peer.user)))
-
-    return await results(params.credentials, remove)
+async def _tagged(peer: Peer, cloud_tag: str) -> CloudDefinition:
+    name = untag("cloud", cloud_tag)
+    for cloud in await peer.call(ListClouds()):
+        if cloud.name == name:
+            return cloud
+    raise NotFound(f"cloud {quoted(name)} not found")
 
 
 def _definition(named: NamedCloud) -> CloudDefinition:
@@ -169,11 +189,16 @@ def _definition(named: NamedCloud) -> CloudDefinition:
     )
 
 
-def _document(cloud: CloudDefinition, own: str) -> Json:
+def _details(cloud: CloudDefinition) -> Json:
     return cloud.endpoints | {
         "type": cloud.type,
-        "auth-types": cloud.auth_types,
+        "auth-types": auth_types(cloud),
         "regions": [{"name": region.name, **region.endpoints} for region in cloud.regions],
+    }
+
+
+def _document(cloud: CloudDefinition, own: str) -> Json:
+    return _details(cloud) | {
         "config": cloud.config,
         "region-config": cloud.region_config,
         "ca-certificates": cloud.ca_certificates,

@@ -60,6 +60,13 @@ async def version(peer: Peer, _params: Params) -> Json:
     return {"version": JUJU_VERSION, "git-commit": ""}
 
 
+@CONTROLLER.method("IdentityProviderURL")
+async def identity_provider(peer: Peer, _params: Params) -> Json:
+    """Every user is the controller's own."""
+    await peer.caller()
+    return {"result": ""}
+
+
 @CONTROLLER.method("ControllerConfig")
 async def get_config(peer: Peer, _params: Params) -> Json:
     return {"config": await peer.call(GetControllerConfig())}

@@ -9,10 +9,12 @@ from grigri.controller.juju_api.formats.directives import GivenConstraints, cons
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
+from grigri.operations.scope import lacks_access
 from grigri.wire.machines import GetConstraints, SetConstraints
-from grigri.wire.models import GetModelConfig, SetModelConfig
+from grigri.wire.models import FindModels, GetModelConfig, SetModelConfig
 
 MODEL_CONFIG = Facade("ModelConfig", (3,))
+READING = Facade("ModelConfig", (3,), "both")
 
 # Juju has no default for these, so its clients take their presence to mean that they were set.
 _ABSENT_UNTIL_SET = frozenset(
@@ -32,9 +34,9 @@ class NewConstraints(Params):
     constraints: GivenConstraints = field(default_factory=dict)
 
 
-@MODEL_CONFIG.method("ModelGet")
+@READING.method("ModelGet")
 async def get_config(peer: Peer, _params: Params) -> Json:
-    config = await peer.call(GetModelConfig())
+    config = await peer.call(GetModelConfig(), peer.model or await _controller_model(peer))
     absent = {key for key in _ABSENT_UNTIL_SET if not config[key].value}
     return {"config": {key: setting for key, setting in config.items() if key not in absent}}
 
@@ -57,3 +59,10 @@ async def get_constraints(peer: Peer, _params: Params) -> Json:
 @MODEL_CONFIG.method("SetModelConstraints")
 async def set_constraints(peer: Peer, params: NewConstraints) -> None:
     await peer.call(SetConstraints(constraints_text(params.constraints)))
+
+
+async def _controller_model(peer: Peer) -> str:
+    for model in await peer.call(FindModels()):
+        if model.is_controller:
+            return model.uuid
+    raise lacks_access("read", "the controller's model")

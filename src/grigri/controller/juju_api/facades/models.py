@@ -6,17 +6,31 @@ from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.formats.model_documents import model_info, model_summary, user_model
-from grigri.controller.juju_api.formats.tags import own_credential, untag
+from grigri.controller.juju_api.formats.model_documents import (
+    model_info,
+    model_status,
+    model_summary,
+    user_model,
+)
+from grigri.controller.juju_api.formats.tags import owned_credential, untag
 from grigri.controller.juju_api.params import Entities, Entity, Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
-from grigri.domain.errors import Unsupported
+from grigri.domain.errors import Invalid, quoted
 from grigri.wire.access import GrantModel, RevokeModel
-from grigri.wire.models import AddModel, DestroyModel, FindModels, ModelInfo, ShowModel
+from grigri.wire.models import (
+    AddModel,
+    DestroyModel,
+    FindModels,
+    ModelInfo,
+    SetModelCredential,
+    ShowModel,
+)
+from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.users import ShowUser
 
 MODELS = Facade("ModelManager", (9, 10), "controller")
+CONTROLLER = Facade("Controller", (11, 12), "controller")
 
 
 class NewModel(Params):
@@ -36,10 +50,20 @@ class Whose(Params):
 class Destruction(Forcing, kw_only=True):
     model_tag: str
     destroy_storage: bool | None = None  # false releases it
+    timeout: float | None = None  # in nanoseconds; as in Juju, it counts only with force
 
 
 class Destructions(Params):
     models: tuple[Destruction, ...] = ()
+
+
+class CredentialChange(Params):
+    model_tag: str
+    credential_tag: str
+
+
+class CredentialChanges(Params):
+    model_credentials: tuple[CredentialChange, ...] = ()
 
 
 class AccessChange(Params):
@@ -55,14 +79,14 @@ class AccessChanges(Params):
 
 @MODELS.method("CreateModel")
 async def create_model(peer: Peer, params: NewModel) -> Json:
-    if params.owner_tag and untag("user", params.owner_tag) != peer.user:
-        raise Unsupported("grigri does not add a model for another owner", cure="log in as them")
-    place, credential = params.region, ""
-    if params.cloud_tag:
-        place = f"{untag('cloud', params.cloud_tag)}/{params.region}"
+    owner = untag("user", params.owner_tag) if params.owner_tag else peer.user
+    cloud, credential = params.cloud_tag and untag("cloud", params.cloud_tag), ""
     if params.credential:
-        _, credential = own_credential(params.credential, peer.user)
-    added = await peer.call(AddModel(params.name, place, params.config, credential))
+        its_cloud, credential = owned_credential(params.credential, owner)
+        if its_cloud != (cloud := cloud or its_cloud):
+            raise Invalid(f"credential {quoted(credential)} is not for cloud {quoted(cloud)}")
+    place = f"{cloud}/{params.region}" if cloud else params.region
+    added = await peer.call(AddModel(params.name, place, params.config, credential, owner=owner))
     return model_info(added.model)
 
 
@@ -72,6 +96,24 @@ async def show_models(peer: Peer, params: Entities) -> Json:
         return {"result": model_info(await peer.call(ShowModel(), untag("model", entity.tag)))}
 
     return await results(params.entities, show)
+
+
+@MODELS.method("ModelStatus")
+@CONTROLLER.method("ModelStatus")
+async def show_status(peer: Peer, params: Entities) -> Json:
+    async def show(entity: Entity) -> Json:
+        return model_status(await peer.call(ReadSnapshot(), untag("model", entity.tag)))
+
+    return {"models": (await results(params.entities, show))["results"]}
+
+
+@MODELS.method("ChangeModelCredential")
+async def change_credentials(peer: Peer, params: CredentialChanges) -> Json:
+    async def change(it: CredentialChange) -> None:
+        request = SetModelCredential(*owned_credential(it.credential_tag, peer.user))
+        await peer.call(request, untag("model", it.model_tag))
+
+    return await results(params.model_credentials, change)
 
 
 @MODELS.method("ListModels")
@@ -91,7 +133,7 @@ async def list_summaries(peer: Peer, params: Whose) -> Json:
 async def destroy_models(peer: Peer, params: Destructions) -> Json:
     async def destroy(it: Destruction) -> None:
         storage = it.destroy_storage is True, it.destroy_storage is False
-        request = DestroyModel(it.force, *storage, it.no_wait)
+        request = DestroyModel(it.force, *storage, it.no_wait, it.timeout and it.timeout / 1e9)
         await peer.call(request, untag("model", it.model_tag))
 
     return await results(params.models, destroy)

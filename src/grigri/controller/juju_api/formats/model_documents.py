@@ -2,8 +2,11 @@
 
 from grigri.controller.juju_api.formats.tags import credential_tag, tag
 from grigri.controller.juju_api.formats.times import timestamp
+from grigri.domain.cloud_definitions import EMPTY_CREDENTIAL
 from grigri.domain.documents import Json, hyphenated
 from grigri.wire.models import ModelInfo
+from grigri.wire.snapshot import MachineStatus, ModelSnapshot
+from grigri.wire.storage import StorageInfo
 from grigri.wire.users import Grantee
 
 _NO_ACCESS = Grantee("", "")
@@ -16,7 +19,47 @@ def model_info(model: ModelInfo) -> Json:
         for name, user in model.users.items()
     ]
     machines = [{"id": name, "hardware": {"cores": cores}} for name, cores in model.cores.items()]
-    return _described(model) | {"users": users, "machines": machines}
+    feature = {"name": "juju", "description": "the version of Juju that charms may assume"}
+    return _described(model) | {
+        "users": users,
+        "machines": machines,
+        "cloud-credential-validity": True,
+        "secret-backends": [internal_backend(model)] if model.secret_count else [],
+        "supported-features": [feature | {"version": model.agent_version}],
+    }
+
+
+def internal_backend(*models: ModelInfo) -> Json:
+    """The one secret backend, and what these models keep in it."""
+    return {
+        "result": {"name": "internal", "backend-type": "controller", "config": {}},
+        "id": models[0].controller_uuid,
+        "num-secrets": sum(model.secret_count for model in models),
+        "status": "active",
+    }
+
+
+def credential_of(model: ModelInfo) -> tuple[str, str]:
+    """Its owner and its name. Version 1 of the Terraform provider panics if there is none."""
+    return model.credential_owner or model.owner, model.credential or EMPTY_CREDENTIAL.name
+
+
+def model_status(snapshot: ModelSnapshot) -> Json:
+    """What destroying the model would remove."""
+    model, machines = snapshot.model, snapshot.machines.values()
+    return {
+        "model-tag": tag("model", model.uuid),
+        "owner-tag": tag("user", model.owner),
+        "life": model.life,
+        "type": "iaas",
+        "hosted-machine-count": sum(not machine.vote for machine in machines),
+        "application-count": len(snapshot.applications),
+        "unit-count": len(snapshot.units),
+        "applications": [{"name": name} for name in snapshot.applications],
+        "machines": [_machine(machine) for machine in machines],
+        "volumes": [_storage(each) for each in snapshot.storage if each.kind == "block"],
+        "filesystems": [_storage(each) for each in snapshot.storage if each.kind == "filesystem"],
+    }
 
 
 def model_summary(model: ModelInfo, user: str) -> Json:
@@ -34,6 +77,28 @@ def user_model(model: ModelInfo, user: str) -> Json:
     return {"model": _identity(model), "last-connection": timestamp(seen)}
 
 
+def _machine(machine: MachineStatus) -> Json:
+    return {
+        "id": machine.id,
+        "instance-id": machine.instance_id,
+        "hardware": {"cores": int(machine.hardware.get("cores", 0))},
+        "status": machine.agent.state,
+        "message": machine.agent.message,
+        "has-vote": machine.vote == "has-vote",
+        "wants-vote": bool(machine.vote),
+    }
+
+
+def _storage(storage: StorageInfo) -> Json:
+    return {
+        "id": storage.backing_id,
+        "provider-id": storage.provider_id,
+        "status": storage.status.state,
+        "message": storage.message,
+        "detachable": storage.persistent,
+    }
+
+
 def _identity(model: ModelInfo) -> Json:
     owner = tag("user", model.owner)
     return {"name": model.name, "uuid": model.uuid, "type": "iaas", "owner-tag": owner}
@@ -41,14 +106,13 @@ def _identity(model: ModelInfo) -> Json:
 
 def _described(model: ModelInfo) -> Json:
     status = model.status
-    credential = model.credential and credential_tag(model.cloud, model.owner, model.credential)
     return _identity(model) | {
         "controller-uuid": model.controller_uuid,
         "is-controller": model.is_controller,
         "provider-type": model.cloud_type,
         "cloud-tag": tag("cloud", model.cloud),
         "cloud-region": model.region,
-        "cloud-credential-tag": credential,
+        "cloud-credential-tag": credential_tag(model.cloud, *credential_of(model)),
         "life": model.life,
         "status": {
             "status": status.state,

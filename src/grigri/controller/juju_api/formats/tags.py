@@ -1,6 +1,7 @@
 """Tags, by which Juju's API names things: unit web/0 is "unit-web-0"."""
 
-from grigri.domain.errors import Invalid, quoted
+from grigri.domain.access import stored_user_name
+from grigri.domain.errors import Denied, Invalid, quoted
 
 
 def tag(kind: str, name: str) -> str:
@@ -31,9 +32,17 @@ def credential_tag(cloud: str, owner: str, name: str) -> str:
     return "cloudcred-" + "_".join(part.replace("_", "%5f") for part in (cloud, owner, name))
 
 
-def own_credential(text: str, user: str) -> tuple[str, str]:
+def parse_credential_tag(text: str) -> tuple[str, str, str]:
+    """The cloud, the owner and the name."""
+    parts = [part.replace("%5f", "_") for part in untag("cloudcred", text).split("_", 2)]
+    if len(parts) != 3 or not all(parts):
+        raise Invalid(f"{quoted(text)} is not a valid cloudcred tag")
+    return parts[0], stored_user_name(parts[1]), parts[2]
+
+
+def owned_credential(text: str, user: str) -> tuple[str, str]:
     """The cloud and the name in the tag of one of that user's credentials."""
-    cloud, found, name = untag("cloudcred", text).partition(f"_{user}_")
-    if not found:
-        raise Invalid(f"{quoted(text)} is not the tag of a credential of yours")
-    return cloud.replace("%5f", "_"), name.replace("%5f", "_")
+    cloud, owner, name = parse_credential_tag(text)
+    if owner != user:
+        raise Denied(f"permission denied: {quoted(text)} is not a credential of {user}")
+    return cloud, name
