@@ -12,7 +12,7 @@ def test_a_model_is_added_and_switched_to(session, juju):
     shown = juju.json("show-model")["one"]
     assert (shown["cloud"], shown["credential"]["name"]) == ("local", "empty")
     assert "already exists" in juju.refused("add-model", "one")
-    assert "neither a cloud" in juju.refused("add-model", "two", "nowhere")
+    assert "nowhere" in juju.refused("add-model", "two", "local/nowhere")
 
 
 def test_a_model_is_added_for_another_owner(session, juju):

@@ -4,12 +4,13 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from grigri.cli.command import Arguments, Command, output_flags
+from grigri.cli.changes import submit
+from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags
 from grigri.cli.flags.cloud_stores import STORES, CloudTargets
 from grigri.cli.output import show
 from grigri.cli.render.clouds import attributes, keyring_document, keyring_table
 from grigri.cli.terminal import terminal
-from grigri.client import ClientFiles
+from grigri.client import Client, ClientFiles
 from grigri.client.config.cloud_formats import Keyring, with_files_read
 from grigri.client.config.clouds import ClientClouds, keyrings_in, no_credential, read_entries
 from grigri.clouds.credentials import check_credential
@@ -18,6 +19,7 @@ from grigri.domain.documents import Json
 from grigri.domain.errors import Conflict, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.wire.clouds import ListCredentials, RemoveCredential
+from grigri.wire.models import SetModelCredential
 
 _FILE = Flag("file f", "A file in the format of credentials.yaml")
 _REGION = Flag("region", "Make this the cloud's default region on this client")
@@ -147,6 +149,23 @@ def update_credential(args: Arguments) -> None:
     if not (names := args.words[:1] or list(source)):
         raise NotFound(f"{quoted(args.file, 300)} has no credentials")
     _put(targets, dict(_checked(targets, name, source, args) for name in names), verb="updated")
+
+
+@Command("<cloud name> <credential name>", MODEL, DRY_RUN)
+def set_credential(args: Arguments) -> None:
+    """Make a model use another of your credentials.
+
+    The cloud must show it all of the model's machines and volumes. One that only this client has
+    is added to the controller. On a cloud that needs none, the name "empty" stands for none.
+
+    Examples:
+        grigri set-credential -m shop rack me
+    """
+    cloud, name = args.words
+    with Client.for_model(args.model) as client:
+        known = ClientClouds(client.files)
+        cloud = found.name if (found := known.find(cloud)) else cloud
+        submit(args, client, SetModelCredential(cloud, name, known.credential(cloud, name)))
 
 
 @Command("<cloud name> <credential name>", *STORES, lacks="force")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from grigri.clouds.credentials import check_credential
 from grigri.domain.cloud import CloudSpec
+from grigri.domain.cloud_definitions import EMPTY_CREDENTIAL
 from grigri.domain.errors import Conflict, GrigriError, Invalid, failing_to, quoted
 from grigri.operations.controller import cloud_bindings
 from grigri.operations.dry_run.formatters import formatter
@@ -36,6 +37,9 @@ def set_model_credential(model: ModelScope, request: SetModelCredential) -> Outc
             _check_no_launch_under_way(model)
             _check_reach(model, new.spec)
         _move(scope, model, new.name)
+    model.note(
+        f'Changed cloud credential on model "{model.record.name}" to "{request.credential}".'
+    )
     return model.outcome()
 
 
@@ -111,4 +115,4 @@ def format_credential(store: Transaction, old: Model | None, new: Model) -> Iter
     if old:
         before, after = (store.one(CloudBinding, each.site) for each in (old, new))
         if (before.owner, before.spec.credential_name) != (after.owner, after.spec.credential_name):
-            yield f"use credential {after.spec.credential_name or 'empty'}"
+            yield f"use credential {after.spec.credential_name or EMPTY_CREDENTIAL.name}"

@@ -119,7 +119,8 @@ async def change_credentials(peer: Peer, params: CredentialChanges) -> Json:
 @MODELS.method("ListModels")
 async def list_models(peer: Peer, params: Entity) -> Json:
     user = untag("user", params.tag)
-    return {"user-models": [user_model(model, user) for model in await _models_of(peer, user)]}
+    models = await _models_of(peer, user, ungranted_too=True)
+    return {"user-models": [user_model(model, user) for model in models]}
 
 
 @MODELS.method("ListModelSummaries")
