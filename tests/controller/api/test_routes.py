@@ -53,7 +53,7 @@ def names(text):
 
 ANYONES = names("register /health")
 ANY_USERS = ANYONES | names("""
-    check-credential list-cloud-users put-credentials
+    list-cloud-users put-credentials
     find-offers list-clouds list-credentials list-models list-nodes list-users log-in log-out
     find-models show-controller show-endpoints /v1/openapi.json
 """)
