@@ -2,7 +2,8 @@
 
 from grigri.controller.auth.authentication import Anonymous, UserCaller
 from grigri.wire.access import GrantModel
-from grigri.wire.users import SESSION_PREFIX, AddUser, Register, new_token
+from grigri.wire.connection import SESSION_PREFIX
+from grigri.wire.users import AddUser, Register, new_token
 
 
 def add_user(world, name, level=None):

@@ -12,6 +12,11 @@ def token_matches(token: str, stored: str | None) -> bool:
     return stored is not None and hmac.compare_digest(hash_token(token), stored)
 
 
+def authority_proof(invitation: str, ca_cert: str) -> str:
+    """What only a holder of the invitation can say of a CA."""
+    return hmac.new(invitation.encode(), ca_cert.encode(), hashlib.sha256).hexdigest()
+
+
 def boot_password(key: bytes, launch_token: str) -> str:
     """The credential in a launch's user data. It can be derived again, so it is never stored."""
     return hmac.new(key, launch_token.encode(), hashlib.sha256).hexdigest()

@@ -16,7 +16,7 @@ from grigri.domain.names import check_model
 from grigri.file_locks import locked
 from grigri.hosting.subcommands import BootstrapParams, Registration
 
-# In controllers.yaml: the [user@]host on which this client installed the controller.
+# In the client's entry for it: the [user@]host on which this client installed the controller.
 SSH_HOST_KEY = "ssh-host"
 # There too: the address of the machine that this client launched for it, until its end.
 MACHINE_KEY = "machine-address"

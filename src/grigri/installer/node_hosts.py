@@ -20,7 +20,7 @@ from grigri.installer.over_ssh import SshRoot, await_api
 from grigri.wire.nodes import FIRST_NODE, NodeMachine
 from grigri.wire.ssh import FindShell
 
-# In controllers.yaml, by node: an entry with MACHINE_KEY or SSH_HOST_KEY, as the first node has.
+# In the controller's entry, by node: a MACHINE_KEY or an SSH_HOST_KEY, as the first node has.
 _KEY = "node-hosts"
 # The agent keeps to the lines that bear its mark, so no change of the model's keys removes this.
 _ADMIT = (

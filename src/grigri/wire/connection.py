@@ -25,12 +25,14 @@ if TYPE_CHECKING:
 
 # The name in every controller's certificate. Its own CA is what tells controllers apart.
 SERVER_NAME = "juju-apiserver"
+# It tells a session's token from a password, which costs far more to check.
+SESSION_PREFIX = "grigri-session-"
 # The controller keeps an idle connection twice this long, so it never closes one in use.
 IDLE_SECONDS = 120
 _LONGEST_SILENCE = 120.0
 _CONNECT_SECONDS = 20.0
 
-_contexts: dict[str, ssl.SSLContext] = {}
+_contexts: dict[str | None, ssl.SSLContext] = {}
 
 
 class Unreachable(Unavailable):
@@ -54,15 +56,18 @@ class Connection:
         ca_cert: str | None = None,
         user: str | None = None,
         password: str = "",
+        unverified: bool = False,
     ) -> None:
         """Addresses are "host:port" or "unix:PATH". Only the owner's socket has no `ca_cert`.
 
         One that fails goes to the end. Connections that are given one list learn from each other.
+        An `unverified` one takes any certificate, and so is not for a secret.
         """
         self.addresses = addresses if isinstance(addresses, list) else list(addresses)
         # How long an address may be silent before it is probed, if there is another to try.
         self.failover_timeout: float | None = 2.0
         self._ca_cert = ca_cert
+        self._unverified = unverified
         self._headers = f"Host: {SERVER_NAME}\r\nUser-Agent: grigri/{VERSION}\r\n"
         if user is not None:
             basic = b2a_base64(f"{user}:{password}".encode(), newline=False).decode()
@@ -189,7 +194,7 @@ class Connection:
             host, _, port = address.rpartition(":")
             sock = socket.create_connection((host.strip("[]"), int(port)), min(seconds, 5))
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if self._ca_cert is None:
+        if self._ca_cert is None and not self._unverified:
             return HttpSocket(sock)
         sock.settimeout(seconds)
         return HttpSocket(
@@ -197,12 +202,15 @@ class Connection:
         )
 
 
-def _tls_context(ca_cert: str) -> ssl.SSLContext:
+def _tls_context(ca_cert: str | None) -> ssl.SSLContext:
     if ca_cert not in _contexts:
         import ssl
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(cadata=ca_cert)
+        if ca_cert is None:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        else:
+            context.load_verify_locations(cadata=ca_cert)
         _contexts[ca_cert] = context
     return _contexts[ca_cert]
 

@@ -4,20 +4,33 @@ The client makes every token, so no reply holds a secret and a request is safe t
 """
 
 import os
+from binascii import b2a_base64
 from dataclasses import field
 
-from grigri.domain.errors import Invalid
+from grigri.domain.errors import Invalid, Unauthenticated
 from grigri.domain.frozen import frozen
+from grigri.wire.connection import SESSION_PREFIX
 from grigri.wire.requests import ControllerRequest, Outcome
 
-# It tells a session's token from a password, which costs far more to check.
-SESSION_PREFIX = "grigri-session-"
 BROWSER_SESSION_PREFIX = f"{SESSION_PREFIX}browser-"
+SESSION_SECONDS = 30 * 24 * 3600
 MAX_PASSWORD_LENGTH = 1024
 
 
 def new_token(prefix: str = "") -> str:
     return prefix + os.urandom(24).hex()  # `secrets` would slow most commands' start.
+
+
+def new_invitation() -> str:
+    """It has 32 characters, as Juju's client uses them as a key."""
+    return b2a_base64(os.urandom(24), newline=False).decode()
+
+
+def spent_invitation() -> Unauthenticated:
+    return Unauthenticated(
+        "the registration string is wrong, has been used or has expired",
+        cure="ask a superuser to run 'grigri change-user-password USER --reset'",
+    )
 
 
 def check_password(password: str) -> None:
@@ -49,6 +62,19 @@ class AddUserWithPassword(ControllerRequest[Outcome]):
     user: str
     password: str = field(repr=False)
     display_name: str = ""
+
+
+@frozen
+class Authority:
+    ca_cert: str
+    proof: str  # an HMAC of it, under the user's invitation
+
+
+@frozen
+class ShowAuthority(ControllerRequest[Authority]):
+    """For one who has an invitation, and does not yet know which CA to trust."""
+
+    user: str
 
 
 @frozen

@@ -51,7 +51,7 @@ def names(text):
     return set(text.split())
 
 
-ANYONES = names("register /health")
+ANYONES = names("register show-authority /health")
 ANY_USERS = ANYONES | names("""
     list-cloud-users put-credentials
     find-offers list-clouds list-credentials list-models list-nodes list-users log-in log-out
@@ -207,7 +207,13 @@ def test_every_request_has_one_declared_operation():
 def test_the_server_has_no_path_that_is_not_in_the_table():
     service = Mock(Service, engine=None, authenticator=None)
     served = Api(service, owner_only=False).application(lazy_mounts(service))
-    mounts = ["/{path:path}", "/model/{path:path}", "/dashboard{path:path}"]
+    mounts = [
+        "/{path:path}",
+        "/model/{path:path}",
+        "/register",
+        "/auth/{path:path}",
+        "/dashboard{path:path}",
+    ]
     requests = ["/v1/models/{model}/{route}", "/{route:path}"]
     raw = [route.path for route in RAW_ROUTES]
     assert [each.path for each in served.routes] == [*mounts, *requests, *raw]
@@ -216,7 +222,7 @@ def test_the_server_has_no_path_that_is_not_in_the_table():
 def test_an_anonymous_caller_is_refused_on_every_route_that_is_not_anyones(world, http, theirs):
     before = world.dump()
     statuses = walk(http, theirs, None)
-    assert {name for name, status in statuses.items() if status != 401} == {"/health"}
+    assert {name for name, status in statuses.items() if status != 401} == ANYONES - {"register"}
     assert world.dump() == before
 
 

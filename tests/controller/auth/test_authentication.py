@@ -9,8 +9,8 @@ from grigri.controller.auth.authentication import Anonymous, Authenticator
 from grigri.controller.auth.password_checks import FREE_FAILURES, MAX_WAITING
 from grigri.controller.queues import ModelQueues
 from grigri.domain.errors import Unauthenticated, Unavailable
-from grigri.operations.access.logins import MAX_SESSIONS, SESSION_SECONDS
-from grigri.operations.access.users import INVITATION_SECONDS
+from grigri.operations.access.invitations import INVITATION_SECONDS
+from grigri.operations.access.logins import MAX_SESSIONS
 from grigri.store.database import sqlite_url
 from grigri.wire.access import GrantModel, RevokeController
 from grigri.wire.documents import ListModels
@@ -18,6 +18,7 @@ from grigri.wire.models import GetModelConfig
 from grigri.wire.users import (
     BROWSER_SESSION_PREFIX,
     SESSION_PREFIX,
+    SESSION_SECONDS,
     AddUser,
     DisableUser,
     EnableUser,

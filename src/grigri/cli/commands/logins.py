@@ -9,7 +9,7 @@ from grigri.cli.render.text import one_line, plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
 from grigri.client.config.files import not_logged_in
-from grigri.client.config.invitations import Invitation, parse_invitation
+from grigri.client.config.invitations import parse_invitation
 from grigri.client.config.targets import choose_controller, choose_model
 from grigri.client.models import find_models
 from grigri.domain.access import check_user
@@ -24,10 +24,10 @@ from grigri.domain.errors import (
     quoted,
 )
 from grigri.domain.flags import Flag, switch
-from grigri.wire.connection import Connection
+from grigri.wire.connection import SESSION_PREFIX, Connection
 from grigri.wire.models import ShowController
 from grigri.wire.requests import send
-from grigri.wire.users import SESSION_PREFIX, Account, LogIn, LogOut, Register, new_token
+from grigri.wire.users import Account, LogIn, LogOut, Register, new_token
 
 
 @Command("<registration string>", switch("replace", "Replace this client's entry for it"))
@@ -37,14 +37,15 @@ def register(args: Arguments) -> None:
     It reads the password twice, and then a name for the controller.
     """
     files, invitation = ClientFiles(), parse_invitation(args.words[0])
+    ca_cert = invitation.authority()
     password = read_new_password("Enter a new password: ", "Confirm password: ")
-    name = _controller_name(files, invitation, args.replace)
+    name = _controller_name(files, invitation.controller, ca_cert, args.replace)
     session = new_token(SESSION_PREFIX)
-    with closing(Connection(list(invitation.addresses), ca_cert=invitation.ca_cert)) as connection:
+    with closing(Connection(list(invitation.addresses), ca_cert=ca_cert)) as connection:
         account = send(connection, Register(invitation.user, invitation.token, password, session))
     known = files.controllers().get(name, {})
-    details = {"api-endpoints": list(invitation.addresses), "ca-cert": invitation.ca_cert}
-    kept = known if known.get("ca-cert") == invitation.ca_cert else {}
+    details = {"api-endpoints": list(invitation.addresses), "ca-cert": ca_cert}
+    kept = known if known.get("ca-cert") == ca_cert else {}
     files.add_controller(name, kept | details, _entry(account, session), {}, None)
     terminal.note(f"Initial password successfully set for {account.user}.")
     _finish_login(files, name, account.user)
@@ -136,16 +137,16 @@ def _entry(account: Account, session: str) -> Json:
     return {"user": account.user, "session": session, "last-known-access": account.access}
 
 
-def _controller_name(files: ClientFiles, invitation: Invitation, replace: bool) -> str:
+def _controller_name(files: ClientFiles, suggested: str, ca_cert: str, replace: bool) -> str:
     """Every refusal comes before the invitation is spent."""
     known = files.controllers()
-    same = [name for name in known if known[name].get("ca-cert") == invitation.ca_cert]
+    same = [name for name in known if known[name].get("ca-cert") == ca_cert]
     if same and not replace:
         raise Conflict(
             f"this controller is already registered on this client as {quoted(same[0])}",
             cure="add --replace, or set GRIGRI_DATA to keep the two accounts apart",
         )
-    default = next(iter(same), invitation.controller)
+    default = next(iter(same), suggested)
     prompt = f"Enter a name for this controller [{one_line(default)}]: "
     name = read_answer(prompt).strip() or default
     files.hosted_folder(name)  # It refuses what cannot be a name.

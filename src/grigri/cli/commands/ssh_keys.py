@@ -51,7 +51,7 @@ def import_ssh_key(args: Arguments) -> None:
     Examples:
         grigri import-ssh-key gh:octocat
     """
-    from grigri.client.ssh.key_servers import fetch_keys
+    from grigri.hosting.key_servers import fetch_keys
 
     with Client.for_model(args.model) as client:
         keys = tuple(str(key) for identity in args.words for key in fetch_keys(identity))

@@ -16,9 +16,9 @@ from grigri.client.config.invitations import Invitation
 from grigri.domain.access import check_user
 from grigri.domain.errors import GrigriError
 from grigri.domain.flags import switch
+from grigri.wire.connection import SESSION_PREFIX
 from grigri.wire.models import ShowModel
 from grigri.wire.users import (
-    SESSION_PREFIX,
     AddUser,
     DisableUser,
     EnableUser,
@@ -27,6 +27,7 @@ from grigri.wire.users import (
     ResetPassword,
     SetPassword,
     ShowUser,
+    new_invitation,
     new_token,
 )
 
@@ -157,7 +158,7 @@ def remove_user(args: Arguments) -> None:
 def _invitation(client: Client, user: str) -> Invitation:
     details = client.files.controller(client.controller)
     addresses = tuple(details.get("api-endpoints") or ())
-    return Invitation(user, client.controller, addresses, details.get("ca-cert", ""), new_token())
+    return Invitation(user, client.controller, addresses, new_invitation())
 
 
 def _own_name(client: Client) -> str:

@@ -2,6 +2,9 @@
 
 They have Juju's formats, and keys that grigri does not know are kept. Changes are made under
 one lock. A controller is in controllers.yaml only while the other two files describe it.
+
+Juju's client may share the folder. It drops the keys that it does not know, so those of a
+controller that only grigri has are kept in hosts.yaml, and a session is also the `password`.
 """
 
 from __future__ import annotations
@@ -10,6 +13,7 @@ import os
 
 from grigri.client.config.yaml_files import read_mapping, write_mapping
 from grigri.domain.errors import Invalid, NotFound, Unauthenticated, quoted
+from grigri.wire.connection import SESSION_PREFIX
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     Entry = dict[str, Any]
 
 _CONTROLLERS, _ACCOUNTS, _MODELS = "controllers.yaml", "accounts.yaml", "models.yaml"
+_HOSTS, _HOST_KEYS = "hosts.yaml", ("ssh-host", "machine-address", "node-hosts")
 _TEXT_KEYS = ("current-model", "user", "password", "session", "ca-cert", "uuid")
 
 
@@ -32,7 +37,13 @@ class ClientFiles:
         self.folder = folder or user_folder("GRIGRI_DATA", "XDG_DATA_HOME", "~/.local/share")
 
     def controllers(self) -> dict[str, Entry]:
-        return self._entries(_CONTROLLERS)
+        entries = self._entries(_CONTROLLERS)
+        if any(key in entry for entry in entries.values() for key in _HOST_KEYS):
+            from contextlib import suppress
+
+            with suppress(OSError):  # They are where an earlier release put them.
+                self._change_controllers(lambda _file: None)
+        return _with_hosts(entries, self._entries(_HOSTS))
 
     def controller(self, name: str) -> Entry:
         if (entry := self.controllers().get(name)) is None:
@@ -47,9 +58,24 @@ class ClientFiles:
 
     def account(self, controller: str) -> Entry:
         account = self._entries(_ACCOUNTS).get(controller, {})
-        if account.get("password") == account.get("session"):
-            account.pop("password", None)
+        if (account.get("password") or "").startswith(SESSION_PREFIX):
+            account["session"] = account.pop("password")
+        if account and not secret_of(account) and (session := self._juju_session(controller)):
+            account["session"] = session
         return account
+
+    def _juju_session(self, controller: str) -> str:
+        """The one that `juju login` left in its cookies."""
+        import json
+
+        from grigri.wire.macaroons import session_in_cookies
+
+        try:
+            with open(self._jar(controller), "rb") as file:
+                cookies = sorted(json.load(file), key=lambda each: each["Updated"], reverse=True)
+            return session_in_cookies([cookie["Value"] for cookie in cookies])
+        except (OSError, ValueError, TypeError, KeyError, Invalid):
+            return ""
 
     def current_model(self, controller: str) -> str | None:
         """As owner/name."""
@@ -108,7 +134,7 @@ class ClientFiles:
         self.set_account(name, account)
         self._add_cookie_jar(name)
         self._change(_MODELS, lambda file: file["controllers"].update({name: known}))
-        self._change(_CONTROLLERS, add)
+        self._change_controllers(add)
 
     def set_account(self, controller: str, account: Entry) -> None:
         """A session is written as the password too, which is all that python-libjuju reads."""
@@ -117,14 +143,20 @@ class ClientFiles:
         self._change(_ACCOUNTS, lambda file: file["controllers"].update({controller: account}))
 
     def _add_cookie_jar(self, controller: str) -> None:
-        """python-libjuju needs the file, though grigri sets no cookie."""
+        """python-libjuju needs the file, though only Juju's client puts cookies in it."""
         if is_controller_name(controller) and not os.path.exists(jar := self._jar(controller)):
             os.makedirs(os.path.dirname(jar), mode=0o700, exist_ok=True)
             with open(os.open(jar, os.O_CREAT | os.O_WRONLY, 0o600), "w") as file:
                 file.write("[]\n")
 
+    def _delete_cookie_jar(self, controller: str) -> None:
+        if is_controller_name(controller) and os.path.exists(self._jar(controller)):
+            os.unlink(self._jar(controller))
+
     def remove_account(self, controller: str) -> None:
         self._change(_ACCOUNTS, lambda file: file["controllers"].pop(controller, None))
+        self._delete_cookie_jar(controller)
+        self._add_cookie_jar(controller)
 
     def remove_controller(self, name: str) -> None:
         def forget(file: Entry) -> None:
@@ -132,18 +164,18 @@ class ClientFiles:
             if file.get("current-controller") == name:
                 del file["current-controller"]
 
-        for file_name in (_CONTROLLERS, _MODELS, _ACCOUNTS):
+        self._change_controllers(forget)
+        for file_name in (_MODELS, _ACCOUNTS):
             self._change(file_name, forget)
-        if is_controller_name(name) and os.path.exists(self._jar(name)):
-            os.unlink(self._jar(name))
+        self._delete_cookie_jar(name)
 
     def update_controller(self, name: str, details: Entry) -> None:
-        self._change(_CONTROLLERS, lambda file: file["controllers"].get(name, {}).update(details))
+        self._change_controllers(lambda file: file["controllers"].get(name, {}).update(details))
 
     def switch(self, controller: str, model: str | None = None) -> None:
         if model:
             self._change_models(controller, lambda known: known.update({"current-model": model}))
-        self._change(_CONTROLLERS, lambda file: file.update({"current-controller": controller}))
+        self._change_controllers(lambda file: file.update({"current-controller": controller}))
 
     def add_model(self, controller: str, model: str, uuid: str) -> None:
         entry = _model_entries({model: uuid})
@@ -186,6 +218,27 @@ class ClientFiles:
             change(file)
             write_mapping(os.path.join(self.folder, name), file)
 
+    def _change_controllers(self, change: Callable[[Entry], object]) -> None:
+        """`change` sees each entry with its hosts, which are then stored apart."""
+
+        def change_file(file: Entry) -> None:
+            stored = self._entries(_HOSTS)
+            file["controllers"] = entries = _with_hosts(file["controllers"], stored)
+            listed = {_uuid(entry) for entry in entries.values()}
+            change(file)
+            hosts = {uuid: kept for uuid, kept in stored.items() if uuid not in listed}
+            for entry in entries.values():
+                if own := {key: entry[key] for key in _HOST_KEYS if key in entry}:
+                    hosts[_uuid(entry)] = own
+            if hosts != stored:
+                write_mapping(os.path.join(self.folder, _HOSTS), {"controllers": hosts})
+            file["controllers"] = {
+                name: {key: value for key, value in entry.items() if key not in _HOST_KEYS}
+                for name, entry in entries.items()
+            }
+
+        self._change(_CONTROLLERS, change_file)
+
     def _change_models(self, controller: str, change: Callable[[Entry], object]) -> None:
         def change_file(file: Entry) -> None:
             known = file["controllers"].setdefault(controller, {})
@@ -198,6 +251,15 @@ class ClientFiles:
 def is_controller_name(text: str) -> bool:
     plain = all(c.isalnum() or c in "._-" for c in text)
     return plain and text.isascii() and text[:1].isalnum() and len(text) <= 64
+
+
+def _with_hosts(entries: dict[str, Entry], hosts: dict[str, Entry]) -> dict[str, Entry]:
+    """Hosts go by UUID, as `juju register` may give a name to another controller."""
+    return {name: hosts.get(_uuid(entry), {}) | entry for name, entry in entries.items()}
+
+
+def _uuid(entry: Entry) -> str:
+    return entry.get("uuid") or ""
 
 
 def _model_entries(models: dict[str, str]) -> dict[str, Entry]:

@@ -55,7 +55,7 @@ class Service:
         self._heartbeats: dict[AgentCaller, float] = {}
         self._uuids: dict[tuple[str, str], str] = {}
 
-    async def call(self, caller: UserCaller, request: Request[Reply], model: str = "") -> Reply:
+    async def call(self, caller: Caller, request: Request[Reply], model: str = "") -> Reply:
         """For a request that the controller has made from what another protocol said."""
         check_bounds(request)
         return cast("Reply", await self.answer(_ROUTES[type(request)], caller, model, request))

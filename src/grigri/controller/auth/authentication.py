@@ -13,12 +13,13 @@ from grigri.controller.queues import ModelQueues
 from grigri.domain.access import ADMIN
 from grigri.domain.errors import NotFound, Unauthenticated
 from grigri.domain.passwords import boot_password, hash_token, token_matches
+from grigri.operations.access.invitations import invitation_of
 from grigri.operations.access.logins import require_active
 from grigri.operations.scope import Context, ControllerScope
 from grigri.store.records.controller import User
 from grigri.store.records.machines import Machine
 from grigri.store.session import Session
-from grigri.wire.users import SESSION_PREFIX
+from grigri.wire.connection import SESSION_PREFIX
 
 _MOST_AGENTS = 50_000
 
@@ -87,6 +88,15 @@ class Authenticator:
         proof = await self._proof(user, secret)
         require_active(user)
         return UserCaller(user.name, proof)
+
+    async def invitation_of(self, name: str) -> str:
+        """For Juju's client, which shows that it holds the token by encrypting with it."""
+
+        def read() -> str:
+            with self._engine.controller() as scope:
+                return invitation_of(scope, name)
+
+        return await asyncio.to_thread(read)
 
     def forget(self, authorization: str) -> None:
         self._agents.pop(hash_token(authorization), None)

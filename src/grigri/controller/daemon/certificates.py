@@ -29,7 +29,7 @@ def new_authority(controller_uuid: str) -> tuple[str, str]:
 
 
 def new_server_identity(ca_cert: str, ca_key: str) -> str:
-    """A fresh key and its certificate, as one PEM text."""
+    """A fresh key and its chain, as one PEM text. `juju login HOST` takes the CA from there."""
     signer = serialization.load_pem_private_key(ca_key.encode(), None)
     assert isinstance(signer, ec.EllipticCurvePrivateKey)
     issuer = x509.load_pem_x509_certificate(ca_cert.encode()).subject
@@ -44,7 +44,7 @@ def new_server_identity(ca_cert: str, ca_key: str) -> str:
         )
         .sign(signer, hashes.SHA256())
     )
-    return _key_pem(key) + _certificate_pem(certificate)
+    return _key_pem(key) + _certificate_pem(certificate) + ca_cert
 
 
 def _name(common_name: str) -> x509.Name:

@@ -1,6 +1,7 @@
 """The paths of Juju's API: its two kinds of connection, and the few things that go beside them."""
 
 import base64
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -16,10 +17,12 @@ from grigri.controller.api.service import Service
 from grigri.controller.juju_api.catalog import all_facades
 from grigri.controller.juju_api.faults import fault
 from grigri.controller.juju_api.log_stream import stream_log
+from grigri.controller.juju_api.logins import login_routes
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.rpc import serve_connection
 from grigri.controller.juju_api.uploads import post_charm, put_resource
 from grigri.domain.errors import GrigriError
+from grigri.wire.macaroons import session_in_cookies
 
 Transfer = Callable[[Peer, HttpRequest], Awaitable[Response]]
 Stream = Callable[[Peer, WebSocket], Awaitable[None]]
@@ -38,6 +41,7 @@ def application(service: Service) -> Router:
         WebSocketRoute(path, partial(_connection, service))
         for path in ("/api", "/model/{model}/api")
     ]
+    routes += login_routes(service)
     for (method, path), transfer in _TRANSFERS.items():
         endpoint = partial(_transfer, service, transfer)
         routes.append(Route(f"/model/{{model}}/{path}", endpoint, methods=[method]))
@@ -47,7 +51,8 @@ def application(service: Service) -> Router:
 
 
 async def _connection(service: Service, socket: WebSocket) -> None:
-    await serve_connection(socket, Peer(service, socket.path_params.get("model", "")))
+    model, host = socket.path_params.get("model", ""), socket.headers.get("host", "")
+    await serve_connection(socket, Peer(service, model, host))
 
 
 async def _transfer(service: Service, transfer: Transfer, http: HttpRequest) -> Response:
@@ -77,5 +82,7 @@ async def _logged_in(service: Service, connection: HTTPConnection) -> Peer:
         basic = connection.headers.get("authorization", "").partition(" ")[2]
         login = base64.b64decode(basic).decode()
     tag, _, password = login.partition(":")
-    await peer.log_in(tag, password)
+    # A name may come twice, and `connection.cookies` would keep only the last.
+    cookies = re.findall(r"macaroon-\w+=([^;]*)", connection.headers.get("cookie", ""))
+    await peer.log_in(tag, password or session_in_cookies(cookies))
     return peer

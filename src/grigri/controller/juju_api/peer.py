@@ -9,18 +9,22 @@ from grigri.controller.auth.authentication import UserCaller, bad_credentials
 from grigri.wire.requests import Reply, Request
 
 
+def user_name(tag: str) -> str:
+    return tag.removeprefix("user-").removesuffix("@local").lower()
+
+
 @dataclass
 class Peer:
     service: Service
     model: str  # the UUID in the connection's path; empty for one to the controller
+    host: str = ""  # the controller's address, as the client wrote it
     user: str = ""  # empty until the login
     # What facades keep from call to call, such as watchers by their ids.
     kept: dict[str, Any] = field(default_factory=dict)
     _authorization: str = field(default="", repr=False)
 
     async def log_in(self, tag: str, password: str) -> None:
-        name = tag.removeprefix("user-").removesuffix("@local")
-        basic = base64.b64encode(f"{name}:{password}".encode(errors="replace")).decode()
+        basic = base64.b64encode(f"{user_name(tag)}:{password}".encode(errors="replace")).decode()
         caller = await self._user_of(f"Basic {basic}")
         self.user, self._authorization = caller.name, f"Basic {basic}"
 

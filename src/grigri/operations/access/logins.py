@@ -1,4 +1,4 @@
-"""Invitations, passwords and sessions. Only their hashes are stored.
+"""Registering, passwords and sessions. Only the hashes of those are stored.
 
 Each change holds the user's lock, so no session begun with an old password outlives it.
 """
@@ -7,22 +7,22 @@ from dataclasses import replace
 
 from grigri.domain.errors import Conflict, Denied, Invalid, Unauthenticated
 from grigri.domain.passwords import hash_token
+from grigri.operations.access.invitations import stored_invitation, stored_token
 from grigri.operations.access.lost_access import delete_client_keys
 from grigri.operations.access.password_hashes import hash_password
 from grigri.operations.access.users import (
-    INVITATION_SECONDS,
     add_user,
     locked_user,
     require_self_or_superuser,
-    stored_token,
 )
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.controller import User
+from grigri.wire.connection import SESSION_PREFIX
 from grigri.wire.requests import Outcome
 from grigri.wire.users import (
     BROWSER_SESSION_PREFIX,
-    SESSION_PREFIX,
+    SESSION_SECONDS,
     Account,
     AddUser,
     AddUserWithPassword,
@@ -32,9 +32,9 @@ from grigri.wire.users import (
     ResetPassword,
     SetPassword,
     new_token,
+    spent_invitation,
 )
 
-SESSION_SECONDS = 30 * 24 * 3600
 MAX_SESSIONS = 20  # in browsers, and as many elsewhere
 
 
@@ -43,10 +43,7 @@ def register(scope: ControllerScope, request: Register) -> Account:
     scope.lock(User, request.user)
     user = scope.get(User, request.user)
     if not (user and user.invitation and user.invitation.opens(request.invitation, scope.now)):
-        raise Unauthenticated(
-            "the registration string is wrong, has been used or has expired",
-            cure="ask a superuser to run 'grigri change-user-password USER --reset'",
-        )
+        raise spent_invitation()
     require_active(user)
     return _begin_session(scope, _with_password(scope, user, request.password), request.session)
 
@@ -91,7 +88,7 @@ def reset_password(scope: ControllerScope, request: ResetPassword) -> Outcome:
     user = locked_user(scope, request.user)
     if user.name == scope.context.user:
         raise Conflict("you cannot reset your own password", cure="change it, without --reset")
-    invitation = stored_token(request.invitation, scope.now + INVITATION_SECONDS)
+    invitation = stored_invitation(scope, request.invitation)
     scope.update(user, password_hash="", sessions=(), invitation=invitation)
     delete_client_keys(scope, user.name)
     return Outcome((f'Password for "{user.name}" has been reset.',))

@@ -5,13 +5,13 @@ A removed user's name is never given again, so a grant or an audit entry means o
 
 from grigri.domain.access import ADMIN, check_user, stored_user_name
 from grigri.domain.errors import Conflict, Denied, Invalid
-from grigri.domain.passwords import hash_token
 from grigri.operations.access.grantees import existing_user, last_connection
+from grigri.operations.access.invitations import stored_invitation
 from grigri.operations.access.lost_access import announce_access, revoke_lapsed_access_everywhere
 from grigri.operations.controller.clouds import delete_unused_credentials
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
-from grigri.store.records.controller import Token, User
+from grigri.store.records.controller import User
 from grigri.wire.requests import Outcome
 from grigri.wire.users import (
     AddUser,
@@ -23,8 +23,6 @@ from grigri.wire.users import (
     UserInfo,
 )
 
-INVITATION_SECONDS = 7 * 24 * 3600
-_SHORTEST_TOKEN = 32
 _LONGEST_DISPLAY_NAME = 256
 
 
@@ -36,7 +34,7 @@ def add_user(scope: ControllerScope, request: AddUser) -> Outcome:
     if known := scope.get(User, name):
         state = "was removed, and a name is used once" if known.removed else "already exists"
         raise Conflict(f'user "{name}" {state}', cure="choose another name")
-    invitation = stored_token(request.invitation, scope.now + INVITATION_SECONDS)
+    invitation = stored_invitation(scope, request.invitation)
     scope.insert(User(name, "", "login", request.display_name, scope.now, invitation=invitation))
     return Outcome()
 
@@ -87,12 +85,6 @@ def require_self_or_superuser(scope: ControllerScope, name: str) -> str:
     if stored_user_name(name) != scope.context.user and not scope.context.is_superuser:
         raise Denied("permission denied", cure="only a superuser may do that for another user")
     return stored_user_name(name)
-
-
-def stored_token(token: str, expires: float) -> Token:
-    if len(token) < _SHORTEST_TOKEN:
-        raise Invalid(f"a token needs at least {_SHORTEST_TOKEN} random characters")
-    return Token(hash_token(token), expires)
 
 
 def _check_not_owner_or_self(scope: ControllerScope, name: str, verb: str) -> str:

@@ -48,6 +48,7 @@ class Token:
     hash: str = field(repr=False)
     expires: float
     of_browser: bool = False  # a session of the dashboard
+    sealed: str = field(default="", repr=False)  # an invitation's token, encrypted
 
     def opens(self, token: str, now: float) -> bool:
         return now < self.expires and token_matches(token, self.hash)

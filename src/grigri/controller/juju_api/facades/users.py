@@ -2,12 +2,14 @@
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
+from grigri.controller.juju_api.formats.model_documents import model_info
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.formats.times import timestamp
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Denied, NotFound
+from grigri.wire.models import ShowModel
 from grigri.wire.users import (
     AddUser,
     AddUserWithPassword,
@@ -19,7 +21,7 @@ from grigri.wire.users import (
     SetPassword,
     ShowUser,
     UserInfo,
-    new_token,
+    new_invitation,
 )
 
 USERS = Facade("UserManager", (3,), "controller")
@@ -51,12 +53,12 @@ class NewPasswords(Params):
 @USERS.method("AddUser")
 async def add_users(peer: Peer, params: NewUsers) -> Json:
     async def add(user: NewUser) -> Json:
-        added, invitation = {"tag": tag("user", user.username)}, new_token()
+        added, invitation = {"tag": tag("user", user.username)}, new_invitation()
         if user.password:
             await peer.call(AddUserWithPassword(user.username, user.password, user.display_name))
             return added
         await peer.call(AddUser(user.username, invitation, user.display_name))
-        return added | {"secret-key": invitation}
+        return added | {"secret-key": invitation.encode()}
 
     return await results(params.users, add)
 
@@ -75,6 +77,15 @@ async def show_users(peer: Peer, params: Wanted) -> Json:
     return {"results": [_result(it) for it in await peer.call(ListUsers(params.include_disabled))]}
 
 
+@USERS.method("ModelUserInfo")
+async def show_model_users(peer: Peer, params: Entities) -> Json:
+    found = []
+    for entity in params.entities:
+        model = await peer.call(ShowModel(), untag("model", entity.tag))
+        found += [{"result": user} for user in model_info(model)["users"]]
+    return {"results": found}
+
+
 @USERS.method("SetPassword")
 async def set_passwords(peer: Peer, params: NewPasswords) -> Json:
     async def change(new: NewPassword) -> None:
@@ -89,9 +100,9 @@ async def set_passwords(peer: Peer, params: NewPasswords) -> Json:
 @USERS.method("ResetPassword")
 async def reset_passwords(peer: Peer, params: Entities) -> Json:
     async def reset(entity: Entity) -> Json:
-        invitation = new_token()
+        invitation = new_invitation()
         await peer.call(ResetPassword(untag("user", entity.tag), invitation))
-        return {"tag": entity.tag, "secret-key": invitation}
+        return {"tag": entity.tag, "secret-key": invitation.encode()}
 
     return await results(params.entities, reset)
 
@@ -124,7 +135,7 @@ def _result(user: UserInfo) -> Json:
     info = {
         "username": user.user_name,
         "display-name": user.display_name,
-        "access": user.access,
+        "access": "" if user.disabled else user.access,
         "date-created": timestamp(user.date_created),
         "last-connection": timestamp(user.last_connection),
         "disabled": user.disabled,
