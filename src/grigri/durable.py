@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+_DRAFTS = ".grigri-*.part"
+
 
 def write_durably(path: Path, content: bytes, mode: int = 0o600) -> None:
     """An atomic write, for a file that has one writer at a time."""
@@ -56,9 +58,13 @@ def draft_in(folder: Path) -> Path:
     return folder / f".grigri-{os.urandom(6).hex()}.part"
 
 
+def is_draft(path: Path) -> bool:
+    return path.match(_DRAFTS)
+
+
 def delete_drafts(folder: Path) -> None:
     """Those that killed writers left, in a folder that has no writer now."""
-    for draft in folder.glob(".grigri-*.part"):
+    for draft in folder.glob(_DRAFTS):
         draft.unlink(missing_ok=True)
 
 

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud, HasVolumes
@@ -53,11 +54,13 @@ class Engine:
         *,
         secret_key: bytes = b"",
         is_public: Callable[[], bool] = lambda: True,
+        backups: Path | None = None,
     ) -> None:
         self.database = database
         self.agent_software = agent_software
         self.addresses = addresses  # as "host:port", with loopback last
         self.is_public = is_public  # Until then, the API listens on the last address alone.
+        self.backups = backups  # the folder for those that stay on this node
         self.silences: ExpiringCache[str, _Silences] = ExpiringCache()  # by model
         # The clock is looked up each time, as a node comes to follow the database server's.
         self.clock_steps = StepDetector(lambda: database.clock(), database.steady)

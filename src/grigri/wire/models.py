@@ -56,7 +56,7 @@ class ModelInfo:
     cores: dict[str, int]  # by machine, for every machine; 0 where they are not known
     unit_count: int
     agent_version: str
-    secret_count: int = 0  # in the reply to `ShowModel`
+    secret_count: int = 0
     credential_owner: str = ""
 
     @property

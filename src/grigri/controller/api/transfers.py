@@ -14,13 +14,10 @@ from grigri.controller.api.bodies import json_response, stream_body
 from grigri.controller.auth.authentication import AgentCaller, Caller, UserCaller
 from grigri.controller.engine import Engine
 from grigri.controller.handlers import uploads
-from grigri.controller.handlers.backups import write_backup
+from grigri.controller.handlers.backups import write_running_backup
 from grigri.domain.errors import Unavailable
-from grigri.hosting.subcommands import API_PORT
 from grigri.store.blobs import read_blob
-from grigri.store.records.nodes import Node
 from grigri.wire.backups import check_notes
-from grigri.wire.nodes import FIRST_NODE
 from grigri.wire.resources import MAX_RESOURCE_BYTES
 
 # TLS keeps a buffer as large as a connection's largest write, and thousands stay open.
@@ -73,15 +70,10 @@ async def get_backup(engine: Engine, http: HttpRequest, _caller: Caller) -> Resp
 
 def _spool(engine: Engine, notes: str) -> IO[bytes]:
     """A slow client must not hold the snapshot open, and a failure must come before the reply."""
-    with engine.controller() as scope:
-        key, first = scope.context.secret_key, scope.get(Node, FIRST_NODE)
-    # Further nodes on the same host have ports of their own, and are not restored.
-    addresses = (first and first.addresses) or engine.addresses
-    port = next((int(address.rpartition(":")[2]) for address in addresses), API_PORT)
     try:
         with ExitStack() as unless_written:
             file = unless_written.enter_context(tempfile.TemporaryFile())
-            write_backup(file, engine.database, key, port, notes)
+            write_running_backup(file, engine, notes)
             file.flush()
             unless_written.pop_all()
     except OSError as error:

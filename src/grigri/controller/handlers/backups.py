@@ -10,14 +10,18 @@ import sqlalchemy as sa
 
 from grigri import VERSION
 from grigri.controller.data_directory import DataDirectory
+from grigri.controller.engine import Engine
 from grigri.domain.errors import NotFound
 from grigri.durable import replacing
 from grigri.hosting.backup_archive import write_archive
+from grigri.hosting.subcommands import API_PORT
 from grigri.store import migrations, snapshots
 from grigri.store.clear_text import erase_remains
 from grigri.store.database import Database
+from grigri.store.records.nodes import Node
 from grigri.store.sealing import key_of, unseal
 from grigri.wire.backups import Manifest, Release, backup_name
+from grigri.wire.nodes import FIRST_NODE
 
 _CONTROLLER = sa.text(
     "SELECT uuid, controller.name, spec FROM controller JOIN sites ON sites.name = controller.site"
@@ -44,13 +48,25 @@ def write_backup(file: IO[bytes], database: Database, key: bytes, port: int, not
         write_archive(file, manifest, key, snapshots.dump(connection))
 
 
+def write_running_backup(file: IO[bytes], engine: Engine, notes: str) -> None:
+    with engine.controller() as scope:
+        key, first = scope.context.secret_key, scope.get(Node, FIRST_NODE)
+    # Further nodes on the same host have ports of their own, and are not restored.
+    addresses = (first and first.addresses) or engine.addresses
+    port = next((int(address.rpartition(":")[2]) for address in addresses), API_PORT)
+    write_backup(file, engine.database, key, port, notes)
+
+
 def save_backup(data_dir: DataDirectory, database: Database, port: int, notes: str) -> Path:
     """Put a backup in the controller's own folder."""
-    name = backup_name(time.time()).replace(".tar", f"-{os.urandom(4).hex()}.tar")
-    path = backups_folder(data_dir) / name
+    path = new_backup_path(backups_folder(data_dir))
     with replacing(path) as file:
         write_backup(file, database, key_of(database.engine.dialect), port, notes)
     return path
+
+
+def new_backup_path(folder: Path) -> Path:
+    return folder / backup_name(time.time()).replace(".tar", f"-{os.urandom(4).hex()}.tar")
 
 
 def backups_folder(data_dir: DataDirectory) -> Path:

@@ -15,6 +15,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from grigri.controller.api.bodies import json_response, status_of
 from grigri.controller.api.service import Service
 from grigri.controller.juju_api.catalog import all_facades
+from grigri.controller.juju_api.facades.backups import get_backup
 from grigri.controller.juju_api.faults import fault
 from grigri.controller.juju_api.log_stream import stream_log
 from grigri.controller.juju_api.logins import login_routes
@@ -29,6 +30,7 @@ Stream = Callable[[Peer, WebSocket], Awaitable[None]]
 
 # Each is under /model/UUID/, and gets a peer who has logged in by the request's own header.
 _TRANSFERS: dict[tuple[str, str], Transfer] = {
+    ("GET", "backups"): get_backup,
     ("POST", "charms"): post_charm,
     ("PUT", "applications/{application}/resources/{name}"): put_resource,
 }

@@ -21,7 +21,7 @@ REFUSALS = (
         "run 'grigri destroy-controller' or 'grigri kill-controller'",
     ),
     Refusal(
-        "Controller.MongoVersion ModelManager.DumpModelsDB",
+        "ModelManager.DumpModelsDB",
         "grigri has no MongoDB",
         "run 'grigri create-backup' for a copy of its database",
     ),
@@ -57,6 +57,11 @@ REFUSALS = (
         SecretBackends.UpdateSecretBackends""",
         "grigri has only the internal secret backend",
         "leave the model's secret-backend at auto",
+    ),
+    Refusal(
+        "ModelUpgrader.AbortModelUpgrade",
+        "grigri's agents follow their controller, so a model has no upgrade to abort",
+        "run 'grigri upgrade-model' to see which are behind",
     ),
     Refusal(
         "Cloud.InstanceTypes",

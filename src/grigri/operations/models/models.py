@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from grigri import JUJU_VERSION
@@ -126,7 +125,7 @@ def find_models(scope: ControllerScope, _request: FindModels) -> list[ModelInfo]
 
 @route(access="read", writes=False)
 def show_model(model: ModelScope, _request: ShowModel) -> ModelInfo:
-    return replace(describe_model(model), secret_count=model.count(Secret, source=""))
+    return describe_model(model)
 
 
 def model_status(model: ModelScope) -> Status:
@@ -159,6 +158,7 @@ def describe_model(model: ModelScope) -> ModelInfo:
         cores={m: int(hardware[m].get("cores", 0)) for m in sorted(hardware, key=natural_order)},
         unit_count=model.count(Unit),
         agent_version=JUJU_VERSION,
+        secret_count=model.count(Secret, source=""),
         credential_owner=model.cloud_binding.owner if cloud.credential_name else "",
     )
 

@@ -61,8 +61,9 @@ async def version(peer: Peer, _params: Params) -> Json:
 
 
 @CONTROLLER.method("IdentityProviderURL")
-async def identity_provider(peer: Peer, _params: Params) -> Json:
-    """Every user is the controller's own."""
+@CONTROLLER.method("MongoVersion")
+async def absent_part(peer: Peer, _params: Params) -> Json:
+    """grigri has neither, and `show-controller` would report a refusal as an error."""
     await peer.caller()
     return {"result": ""}
 

@@ -9,7 +9,10 @@ from grigri.wire.snapshot import MachineStatus, ModelSnapshot
 from grigri.wire.storage import StorageInfo
 from grigri.wire.users import Grantee
 
+INTERNAL_BACKEND = "internal"
+
 _NO_ACCESS = Grantee("", "")
+_COLOURS = {"error": "red", "blocked": "yellow"}  # the worst first
 
 
 def model_info(model: ModelInfo) -> Json:
@@ -19,22 +22,22 @@ def model_info(model: ModelInfo) -> Json:
         for name, user in model.users.items()
     ]
     machines = [{"id": name, "hardware": {"cores": cores}} for name, cores in model.cores.items()]
+    backend = internal_backend(model.controller_uuid, model.secret_count)
     feature = {"name": "juju", "description": "the version of Juju that charms may assume"}
     return _described(model) | {
         "users": users,
         "machines": machines,
         "cloud-credential-validity": True,
-        "secret-backends": [internal_backend(model)] if model.secret_count else [],
+        "secret-backends": [backend] if model.secret_count else [],
         "supported-features": [feature | {"version": model.agent_version}],
     }
 
 
-def internal_backend(*models: ModelInfo) -> Json:
-    """The one secret backend, and what these models keep in it."""
+def internal_backend(controller_uuid: str, secrets: int) -> Json:
     return {
-        "result": {"name": "internal", "backend-type": "controller", "config": {}},
-        "id": models[0].controller_uuid,
-        "num-secrets": sum(model.secret_count for model in models),
+        "result": {"name": INTERNAL_BACKEND, "backend-type": "controller", "config": {}},
+        "id": controller_uuid,
+        "num-secrets": secrets,
         "status": "active",
     }
 
@@ -75,6 +78,35 @@ def model_summary(model: ModelInfo, user: str) -> Json:
 def user_model(model: ModelInfo, user: str) -> Json:
     seen = model.users.get(user, _NO_ACCESS).last_connection
     return {"model": _identity(model), "last-connection": timestamp(seen)}
+
+
+def model_abstract(model: ModelInfo, snapshot: ModelSnapshot, annotations: dict[str, str]) -> Json:
+    """What a summary watcher reports: the model's size, and a colour for its health."""
+    agents = [(m.id, m.agent) for m in snapshot.machines.values()]
+    agents += [(u.name, u.workload) for u in snapshot.units.values()]
+    troubled = [(name, status) for name, status in agents if status.state in _COLOURS]
+    states = {status.state for _, status in troubled}
+    return {
+        "uuid": model.uuid,
+        "controller": model.controller_name,
+        "name": model.name,
+        "admins": [name for name, user in model.users.items() if user.access == "admin"],
+        "cloud": model.cloud,
+        "region": model.region,
+        "credential": "/".join((model.cloud, *credential_of(model))),
+        "size": {
+            "machines": len(snapshot.hosts),
+            "containers": len(snapshot.machines) - len(snapshot.hosts),
+            "applications": len(snapshot.applications),
+            "units": len(snapshot.units),
+            "relations": len(snapshot.relations),
+        },
+        "status": next((_COLOURS[state] for state in _COLOURS if state in states), "green"),
+        "messages": [
+            {"agent": name, "message": troubled[name].message} for name in sorted(troubled)
+        ],
+        "annotations": annotations,
+    }
 
 
 def _machine(machine: MachineStatus) -> Json:

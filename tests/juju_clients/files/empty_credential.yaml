@@ -1,0 +1,4 @@
+credentials:
+  local:
+    other:
+      auth-type: empty
