@@ -49,6 +49,7 @@ grant ops write default
 add-secret login word=one
 update-secret login word=two
 grant-secret login proxy
+add-credential local -f credentials.yaml --client
 add-space inner
 create-storage-pool quick tmpfs
 add-ssh-key "{OLD_KEY} old"
@@ -90,6 +91,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plans")
     write_shell_charm(folder / "web", FAILS_AS_BROKEN, FILES)
     (folder / "bundle.yaml").write_text(BUNDLE)
+    (folder / "credentials.yaml").write_text("credentials: {local: {spare: {auth-type: empty}}}")
     return folder
 
 

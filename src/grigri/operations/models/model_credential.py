@@ -86,7 +86,7 @@ def _check_reach(model: ModelScope, spec: CloudSpec) -> None:
     unseen = [
         f"machine {machine.id}"
         for machine in _machines(model)
-        if machine.instance_id and machine.token not in tokens
+        if machine.instance_id and machine.token and machine.token not in tokens
     ]
     unseen += [
         f"storage {storage.id}"

@@ -102,9 +102,7 @@ def model_abstract(model: ModelInfo, snapshot: ModelSnapshot, annotations: dict[
             "relations": len(snapshot.relations),
         },
         "status": next((_COLOURS[state] for state in _COLOURS if state in states), "green"),
-        "messages": [
-            {"agent": name, "message": troubled[name].message} for name in sorted(troubled)
-        ],
+        "messages": [{"agent": name, "message": status.message} for name, status in troubled],
         "annotations": annotations,
     }
 
