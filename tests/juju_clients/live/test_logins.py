@@ -48,6 +48,7 @@ def test_a_login_needs_no_stored_password_and_ends_with_it(session, juju, own):
     assert "first" not in (grigri.data / "accounts.yaml").read_text()
     ops("switch", "admin/default")
     ops("debug-log", "--no-tail")
+    ops("deploy", "./tests/juju_clients/charms/worker")
 
     ops("logout")
     assert "invalid entity name or password" in ops.refused("login", "-u", "ops", stdin="no\n")
@@ -86,6 +87,15 @@ def test_login_by_address_trusts_the_controllers_ca(session, juju, own):
     own[0](*line, "--trust", stdin="secret\n")
     for program in own:
         assert "user-name: dev" in program("show-user")
+
+
+def test_juju_4_registers_and_logs_in(session, juju, own):
+    newer = session.program("juju", "TEST_JUJU_4", JUJU_DATA=own[1].data)
+    newer("register", string_in(juju("add-user", "newer")), stdin="secret\nsecret\nwork\n")
+    newer("logout")
+    newer("login", "-u", "newer", stdin="secret\n")
+    for program in (newer, *own):
+        assert "user-name: newer" in program("show-user")
 
 
 def test_the_owner_keeps_both_programs_after_choosing_a_password(session, juju):
