@@ -21,7 +21,7 @@ FILE = "process.json"
 _STORED = re.compile(
     r"(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE"
     r"|PATH|HOME|USER|LOGNAME|LANG|LC_\w+|TZ|XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS"
-    r"|PG[A-Z_]+|PYTHONDONTWRITEBYTECODE"
+    r"|PG[A-Z_]+|PYTHONDONTWRITEBYTECODE|GRIGRI_(?:GITHUB|LAUNCHPAD)_URL"
 )
 # Like the interpreter, these say where the installed grigri is.
 _INSTALLATION = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH")

@@ -37,7 +37,7 @@ class Login(Params):
 @ADMIN.method("Login")
 async def login(peer: Peer, params: Login) -> Json:
     if not params.auth_tag:
-        raise Coded("no credentials provided", "no credentials provided", cure="name the user")
+        raise Coded("no credentials provided", "no credentials provided", cure="pass --user")
     secret = params.credentials or macaroons.session_in(json.dumps(params.macaroons))
     try:
         await peer.log_in(params.auth_tag, secret)
