@@ -16,7 +16,7 @@ class Connection(Peer):
     """A watcher needs a real `Service`, made in the event loop that will use it."""
 
     def __init__(self, world, user="admin", model="", service=None):
-        super().__init__(service or SimpleNamespace(engine=world.engine), model, user)
+        super().__init__(service or SimpleNamespace(engine=world.engine), model, user=user)
         self._world = world
 
     async def call(self, request, model=""):

@@ -17,6 +17,11 @@ class ListCloudUsers(ControllerRequest[dict[str, dict[str, Grantee]]]):
 
 
 @frozen
+class ListAuthTypes(ControllerRequest[dict[str, list[str]]]):
+    """By cloud, those of the credentials that it takes, and "empty" if it needs none."""
+
+
+@frozen
 class AddCloud(ControllerRequest[Outcome]):
     cloud: CloudDefinition
     credential: Credential | None = None

@@ -53,7 +53,7 @@ def names(text):
 
 ANYONES = names("register show-authority /health")
 ANY_USERS = ANYONES | names("""
-    list-cloud-users put-credentials
+    list-auth-types list-cloud-users put-credentials
     find-offers list-clouds list-credentials list-models list-nodes list-users log-in log-out
     find-models show-controller show-endpoints /v1/openapi.json
 """)

@@ -5,7 +5,7 @@ from collections import Counter
 from juju.client.facade_versions import client_facade_versions
 
 from grigri.controller.juju_api.catalog import all_facades
-from tests.support.served_calls import PAGE, page_with_true_table
+from tests.support.served_calls import PAGE, page_with_true_tables
 
 
 def test_no_call_is_served_twice():
@@ -20,5 +20,5 @@ def test_the_parts_of_a_facade_have_the_same_versions_and_the_library_takes_one(
         assert set(facade.versions) & set(client_facade_versions[facade.name]), facade.name
 
 
-def test_the_manual_lists_the_calls_that_are_served():
-    assert PAGE.read_text() == page_with_true_table(), "run 'make docs'"
+def test_the_manual_lists_the_calls_that_are_served_and_refused():
+    assert PAGE.read_text() == page_with_true_tables(), "run 'make docs'"

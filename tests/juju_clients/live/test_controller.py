@@ -33,7 +33,8 @@ def test_secrets_are_in_the_internal_backend(session, juju):
     assert "only the internal" in juju.refused("remove-secret-backend", "vault")
 
 
-def test_a_model_needs_no_upgrade(juju):
+def test_nothing_is_done_where_nothing_is_needed(juju):
+    assert juju.json("enable-ha", "-n", "1") == {"maintained": ["0"]}
     done = juju.run("upgrade-model", "--dry-run", "--agent-stream", "proposed")
     assert (done.returncode, done.stderr) == (0, "no upgrades available\n")
 

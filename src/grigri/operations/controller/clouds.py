@@ -6,7 +6,7 @@ give them another, but can neither read it nor change it.
 
 from collections.abc import Collection
 
-from grigri.clouds.credentials import check_credential
+from grigri.clouds.credentials import auth_types, check_credential
 from grigri.domain.access import ADMIN
 from grigri.domain.cloud_definitions import CloudDefinition, check_name
 from grigri.domain.errors import Conflict, Denied, Invalid, quoted
@@ -21,6 +21,7 @@ from grigri.store.tables import columns
 from grigri.wire.clouds import (
     AddCloud,
     CredentialInfo,
+    ListAuthTypes,
     ListClouds,
     ListCloudUsers,
     ListCredentials,
@@ -37,6 +38,11 @@ from grigri.wire.users import Grantee
 def list_clouds(scope: ControllerScope, _request: ListClouds) -> list[CloudDefinition]:
     clouds = sorted(scope.find(StoredCloud), key=lambda cloud: cloud.name)
     return [cloud.definition for cloud in clouds if scope.context.level_among(cloud.users)]
+
+
+@route(access="login", writes=False)
+def list_auth_types(scope: ControllerScope, _request: ListAuthTypes) -> dict[str, list[str]]:
+    return {cloud.name: auth_types(cloud) for cloud in list_clouds(scope, ListClouds())}
 
 
 @route(access="login", writes=False)

@@ -50,12 +50,14 @@ async def create(peer: Peer, params: NewBackup) -> Json:
     folder, notes, started = await _folder(peer), check_notes(params.notes), time.time()
     path = new_backup_path(folder) if params.no_download else draft_in(folder)
     written = await asyncio.to_thread(_write, peer.service.engine, path, notes)
+    finished = timestamp(time.time())
     return written | {
         "id": path.name,
         "filename": str(path),
         "notes": notes,
         "started": timestamp(started),
-        "finished": timestamp(time.time()),
+        "finished": finished,
+        "stored": finished,
         "format-version": FORMAT,
         "version": JUJU_VERSION,
         "controller-uuid": (await peer.call(ShowController())).uuid,

@@ -1,10 +1,10 @@
 """Cloud: the controller's clouds, and who may use them."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from msgspec import field
 
-from grigri.clouds.credentials import auth_types
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.tags import tag, untag
@@ -21,6 +21,7 @@ from grigri.domain.errors import NotFound, quoted
 from grigri.wire.access import GrantClouds, RevokeClouds
 from grigri.wire.clouds import (
     AddCloud,
+    ListAuthTypes,
     ListClouds,
     ListCloudUsers,
     RemoveCloud,
@@ -92,7 +93,7 @@ class AccessChanges(Params):
 async def list_clouds(peer: Peer, _params: Params) -> Json:
     """python-libjuju takes the first for the controller's own."""
     own = (await peer.call(ShowController())).cloud
-    clouds = sorted(await peer.call(ListClouds()), key=lambda cloud: cloud.name != own)
+    clouds = sorted(await _clouds(peer), key=lambda cloud: cloud.name != own)
     return {"clouds": {tag("cloud", cloud.name): _document(cloud, own) for cloud in clouds}}
 
 
@@ -128,7 +129,7 @@ async def list_with_access(peer: Peer, params: Whose) -> Json:
     levels = {cloud: users[name].access for cloud, users in grants.items() if name in users}
     listed = [
         {"result": _details(cloud) | {"user-access": levels.get(cloud.name, "")}}
-        for cloud in await peer.call(ListClouds())
+        for cloud in await _clouds(peer)
         if sees_all or cloud.name in levels
     ]
     return {"results": listed}
@@ -165,9 +166,15 @@ async def remove_clouds(peer: Peer, params: Entities) -> Json:
     return await results(params.entities, remove)
 
 
+async def _clouds(peer: Peer) -> list[CloudDefinition]:
+    """Juju's client goes by the auth-types, which grigri lets a definition leave out."""
+    clouds, kinds = await peer.call(ListClouds()), await peer.call(ListAuthTypes())
+    return [replace(cloud, auth_types=tuple(kinds.get(cloud.name, ()))) for cloud in clouds]
+
+
 async def _tagged(peer: Peer, cloud_tag: str) -> CloudDefinition:
     name = untag("cloud", cloud_tag)
-    for cloud in await peer.call(ListClouds()):
+    for cloud in await _clouds(peer):
         if cloud.name == name:
             return cloud
     raise NotFound(f"cloud {quoted(name)} not found")
@@ -192,7 +199,7 @@ def _definition(named: NamedCloud) -> CloudDefinition:
 def _details(cloud: CloudDefinition) -> Json:
     return cloud.endpoints | {
         "type": cloud.type,
-        "auth-types": auth_types(cloud),
+        "auth-types": cloud.auth_types,
         "regions": [{"name": region.name, **region.endpoints} for region in cloud.regions],
     }
 

@@ -5,7 +5,6 @@ A model with no credential is shown with `EMPTY_CREDENTIAL`, so that can be read
 
 from msgspec import field
 
-from grigri.clouds.credentials import needs_credential
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import fault, results
 from grigri.controller.juju_api.formats.tags import (
@@ -23,7 +22,7 @@ from grigri.wire.clouds import (
     CheckCredential,
     CredentialCheck,
     CredentialInfo,
-    ListClouds,
+    ListAuthTypes,
     ListCredentials,
     PutCredentials,
     RemoveCredential,
@@ -199,5 +198,4 @@ async def _find(peer: Peer, cloud: str, name: str, *, show_secrets: bool) -> Cre
 
 
 async def _needs_none(peer: Peer, cloud: str) -> bool:
-    clouds = await peer.call(ListClouds())
-    return any(each.name == cloud and not needs_credential(each) for each in clouds)
+    return EMPTY_CREDENTIAL.auth_type in (await peer.call(ListAuthTypes())).get(cloud, ())

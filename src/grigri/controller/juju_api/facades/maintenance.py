@@ -16,7 +16,7 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported
 from grigri.wire.models import ShowModel
-from grigri.wire.nodes import ListNodes
+from grigri.wire.nodes import FIRST_NODE, ListNodes
 
 HIGH_AVAILABILITY = Facade("HighAvailability", (2,), "both")
 UPGRADER = Facade("ModelUpgrader", (1,), "controller")
@@ -47,8 +47,9 @@ class Upgrade(Params):
 @HIGH_AVAILABILITY.method("EnableHA")
 async def enable_ha(peer: Peer, params: Specs) -> Json:
     async def enable(wanted: Nodes) -> Json:
-        nodes = (await peer.call(ListNodes())).nodes
-        up = [tag("machine", node.id) for node in nodes if node.status == "ha-enabled"]
+        listed = (await peer.call(ListNodes())).nodes  # none, if it is one process on SQLite
+        nodes = {node.id: node.status for node in listed} or {FIRST_NODE: "ha-enabled"}
+        up = [tag("machine", name) for name in nodes if nodes[name] == "ha-enabled"]
         if len(up) != (wanted.num_controllers or max(len(nodes) | 1, 3)) or len(up) < len(nodes):
             raise Unsupported(
                 "Juju's client cannot start the nodes of grigri's controller",

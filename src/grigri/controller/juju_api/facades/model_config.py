@@ -9,7 +9,7 @@ from grigri.controller.juju_api.formats.directives import GivenConstraints, cons
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
-from grigri.operations.scope import lacks_access
+from grigri.domain.errors import Denied
 from grigri.wire.machines import GetConstraints, SetConstraints
 from grigri.wire.models import FindModels, GetModelConfig, SetModelConfig
 
@@ -65,4 +65,4 @@ async def _controller_model(peer: Peer) -> str:
     for model in await peer.call(FindModels()):
         if model.is_controller:
             return model.uuid
-    raise lacks_access("read", "the controller's model")
+    raise Denied("permission denied: this needs read access to the controller's model")
