@@ -87,6 +87,8 @@ LINES = {
         upgrade-model
         users admin/default
         wait site
+        wait site --for unknown
+        wait-for application site --query true
         why
     """,
     "write": """

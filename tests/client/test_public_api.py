@@ -46,7 +46,7 @@ SIGNATURES = {
     "destroy_model": "client, *, force=False, no_wait=False, destroy_storage=False, "
     "release_storage=False, timeout=None",
     "run_action": "client, unit, action, parameters=None, *, timeout=60",
-    "wait": "client, *names, timeout=300",
+    "wait": "client, *names, timeout=300, status=None",
 }
 
 

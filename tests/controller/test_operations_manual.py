@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grigri.agent.execution import tool_shim
 from grigri.charms import documents, layout
+from grigri.cli.query import checking, syntax
 from grigri.controller.daemon import logfile, server
 from grigri.controller.juju_api import rpc, watchers
 from grigri.domain import (
@@ -76,6 +77,9 @@ LIMITS = {
     "Causes": explaining.MAX_CAUSES,
     "Entities examined": removals.MAX_SUSPECTS,
     "Lines shown": charms.MAX_EVIDENCE_LINES,
+    "Characters in a query": syntax.MAX_LENGTH,
+    "Levels of brackets": syntax.MAX_NESTING,
+    "Levels of `forEach`": checking.MAX_NESTED_LOOPS,
     "A request's body": MAX_REQUEST_BYTES,
     "Log records": agent.MAX_LOG_BATCH,
     "Disk space": disk_space.RESERVE_BYTES,

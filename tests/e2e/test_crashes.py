@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from grigri.client import hosted
 from grigri.clouds.local.cgroups import end_strays
 from grigri.clouds.local.cloud import cloud_name
+from tests.support.cli import PROGRAM
 from tests.support.sandboxes import leftovers, processes
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
@@ -84,6 +86,19 @@ def test_a_killed_controller_keeps_its_last_change_and_its_machines(deployed, ho
     assert workload(deployed) == ("active", "second")
     assert hooks(deployed) == [*FIRST_HOOKS, "config-changed"]
     assert deployed.status()["machines"]["0"]["instance-id"] == instance
+
+
+def test_wait_for_outlasts_a_killed_controller(deployed, home):
+    line = [PROGRAM, "wait-for", "unit", "demo/0", "--query", 'workload-message=="second"']
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*line, "--timeout", "120s"], env=deployed.env, **pipes) as waiting:
+        assert waiting.stderr.readline() == 'unit "demo/0" found, waiting...\n'
+        killed = hosted.pid(home)
+        os.kill(killed, signal.SIGKILL)
+        eventually(lambda: hosted.pid(home) != killed)
+        deployed("config", "demo", "word=second")
+        assert waiting.communicate()[0] == "properties:\n  workload-message: second\n"
+    assert waiting.returncode == 0
 
 
 def test_a_deploy_cut_off_while_launching_ends_with_one_instance_a_machine(fresh, charm, home):

@@ -60,6 +60,16 @@ def test_a_failed_relation_hook_names_the_other_endpoint(grigri, tmp_path):
     assert unit["workload-status"]["message"] == 'hook failed: "in-relation-created" for db:out'
 
 
+def test_wait_for_takes_the_lines_of_shell_suites_and_of_jubilant(grigri, through_shim, tmp_path):
+    through_shim("deploy", write_shell_charm(tmp_path), "awaited")
+    summary = through_shim("wait-for", "application", "--timeout=2m", "awaited")
+    assert yaml.safe_load(summary) == {"properties": {"life": "alive", "status": "active"}}
+    # Jubilant's `cli` puts the model straight after the first word.
+    model = grigri.status()["model"]["name"]
+    through_shim("wait-for", "--model", model, "unit", "awaited/0", "--query=len(machines)==1")
+    grigri("wait", "awaited", "--for", "active")
+
+
 def test_a_channel_for_a_local_charm_gets_a_warning(grigri, tmp_path):
     done = grigri.run("deploy", write_shell_charm(tmp_path), "--channel=stable")
     assert "WARNING --channel has no effect on a local charm" in done.stderr

@@ -52,6 +52,8 @@ def test_failures_and_timeouts_are_caught_by_class(grigri, model, tmp_path):
     write_shell_charm(tmp_path / "till", SCRIPT, FILES)
     api.deploy(model, tmp_path / "till", "till")
     api.wait(model)
+    with pytest.raises(api.TimedOut, match="till/0: "):
+        api.wait(model, status="maintenance", timeout=0)
     assert api.run_action(model, "till/0", "echo", {"word": "hi"}).results["said"] == "hi"
     with pytest.raises(api.Failed, match="out of stock"):
         api.run_action(model, "till/0", "fail")

@@ -4,6 +4,7 @@ TARGETS = {
     "placement": "grammars:placement",
     "constraints": "grammars:constraints",
     "charm-urls": "grammars:charm_urls",
+    "queries": "queries:queries",
     "bundles": "documents:bundles",
     "metadata": "documents:metadata",
     "user-data": "documents:user_data",

@@ -1,14 +1,16 @@
 """Waiting for a model to settle. A failure ends the wait at once, with its cause."""
 
 import time
+from typing import cast, get_args
 
 from grigri.client.api import Client
 from grigri.client.notices import notices
-from grigri.domain.errors import GrigriError
-from grigri.wire.status import AwaitSettled, Progress
+from grigri.domain.errors import GrigriError, Invalid, quoted
+from grigri.domain.status import WorkloadState
+from grigri.wire.status import AwaitSettled, AwaitStatus, Progress
 
 _SHOWN_EVERY = 0.5
-_ASK_WHY = "'grigri why' says more"
+ASK_WHY = "'grigri why' says more"
 
 
 class Failed(GrigriError):
@@ -19,20 +21,31 @@ class TimedOut(GrigriError):
     """What was waited for is still under way."""
 
 
-def wait(client: Client, *names: str, timeout: float = 300) -> None:
-    """Return when the model, or the named parts of it, have no work left."""
+def workload_state(text: str) -> WorkloadState:
+    if text not in (states := get_args(WorkloadState)):
+        cause = f"{quoted(text)} is not a status that can be waited for"
+        raise Invalid(cause, cure=f"use one of: {', '.join(sorted(states))}")
+    return cast(WorkloadState, text)
+
+
+def wait(client: Client, *names: str, timeout: float = 300, status: str | None = None) -> None:
+    """Return when the model, or the named parts of it, have no work left, and any `status`."""
+    state = None if status is None else workload_state(status)
     deadline = time.monotonic() + timeout
-    progress = client.call(AwaitSettled(names))
+    progress = next_progress(client, names, 0, state)
     while progress.pending and not progress.failures:
         pending = "; ".join(progress.pending)
         if (left := deadline - time.monotonic()) <= 0:
-            raise TimedOut(f"timed out after {timeout:g}s waiting for {pending}", cure=_ASK_WHY)
+            raise TimedOut(f"timed out after {timeout:g}s waiting for {pending}", cure=ASK_WHY)
         notices.progress(f"Waiting for {pending}")
-        progress = next_progress(client, names, left)
+        progress = next_progress(client, names, left, state)
     if progress.failures:
-        raise Failed("; ".join(progress.failures), cure=_ASK_WHY)
+        raise Failed("; ".join(progress.failures), cure=ASK_WHY)
 
 
-def next_progress(client: Client, names: tuple[str, ...], seconds: float) -> Progress:
+def next_progress(
+    client: Client, names: tuple[str, ...], seconds: float, status: WorkloadState | None = None
+) -> Progress:
     """The model's progress as soon as it has settled or failed, or else in a moment."""
-    return client.call(AwaitSettled(names, wait=min(seconds, _SHOWN_EVERY)))
+    held = min(seconds, _SHOWN_EVERY)
+    return client.call(AwaitStatus(status, names, held) if status else AwaitSettled(names, held))

@@ -33,6 +33,7 @@ class ModelStatus:
     region: str
     version: str
     constraints: Constraints
+    is_controller: bool = False
 
 
 @frozen
@@ -67,6 +68,15 @@ class MachineStatus:
     @property
     def public_address(self) -> str:
         return self.addresses[0] if self.addresses else ""
+
+    @property
+    def container_type(self) -> str:
+        return self.id.split("/")[-2] if self.host else ""
+
+    @property
+    def supported_containers(self) -> list[str]:
+        """Those that may be placed on it. As in Juju, none are known before its agent reports."""
+        return ["lxd", "kvm"] if self.hostname and not self.host else []
 
     @property
     def hardware_text(self) -> str:

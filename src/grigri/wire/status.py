@@ -4,7 +4,7 @@ from typing import Literal
 
 from grigri.domain.documents import Json
 from grigri.domain.frozen import frozen
-from grigri.domain.status import HookRun
+from grigri.domain.status import HookRun, WorkloadState
 from grigri.wire.requests import ModelRequest
 
 LogLevel = Literal["TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
@@ -38,6 +38,15 @@ class AwaitSettled(ModelRequest[Progress]):
     any_release = True
 
     names: tuple[str, ...] = ()  # applications, units or machines; none: the whole model
+    wait: float = 0
+
+
+@frozen
+class AwaitStatus(ModelRequest[Progress]):
+    """The same, held also until the applications and units have this workload status."""
+
+    status: WorkloadState
+    names: tuple[str, ...] = ()
     wait: float = 0
 
 

@@ -19,7 +19,7 @@ from grigri.wire.offers import SuspendRelations
 from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.tasks import Exec
 from tests.support.two_models import relate_db_to_web
-from tests.support.world import DB, WEB
+from tests.support.world import DB, SIDECAR, WEB
 
 
 @pytest.fixture
@@ -43,6 +43,17 @@ def test_an_entity_comes_after_those_that_it_refers_to_and_goes_before_them(firs
     kinds = ["model", "charm", "machine", "application", "unit"]
     assert [kind for kind, _, _ in batch.deltas] == kinds
     assert [kind for kind, _, _ in first.last_deltas()] == kinds[::-1]
+
+
+def test_a_watcher_is_told_what_the_queries_of_wait_for_read(world, first):
+    world.deploy(SIDECAR)
+    world.call(Integrate("web", "sidecar"))
+    world.settle()
+    [batch] = WatchedState(world.call(ReadChanges())).batches_since(None)
+    told = {(kind, e.get("name") or e.get("id")): e for kind, _, e in batch.deltas}
+    assert told["model", "default"]["is-controller"] is False
+    assert told["machine", "0"]["supported-containers"] == ["lxd", "kvm"]
+    assert told["unit", "sidecar/0"]["machine-id"] == "0"
 
 
 def test_nothing_is_told_twice(world, first):

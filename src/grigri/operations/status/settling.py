@@ -1,6 +1,6 @@
 """`wait`: whether a model has settled, with machines started, agents idle and no hook due."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import NotFound
 from grigri.domain.names import application_of, is_machine, natural_order
+from grigri.domain.status import StatusInfo
 from grigri.operations.derived_status import agent_status, waiting_for
 from grigri.operations.job_failures import failing_jobs, wait_summary
 from grigri.operations.networking.firewalls import FIREWALL
@@ -25,7 +26,7 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter
 from grigri.store.records.relations import Relation
 from grigri.store.tables import columns, table_info
-from grigri.wire.status import AwaitSettled, Progress
+from grigri.wire.status import AwaitSettled, AwaitStatus, Progress
 
 _MAX_LINES = 20
 
@@ -35,25 +36,64 @@ class _Findings:
     failures: list[str] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
 
+    def reply(self, model: ModelScope) -> Progress | KeepWaiting[Progress]:
+        progress = Progress(model.revision, _few(self.failures), _few(self.pending))
+        return progress if self.failures or not self.pending else KeepWaiting(progress)
+
 
 @route(access="read", writes=False)
 def await_settled(model: ModelScope, request: AwaitSettled) -> Progress | KeepWaiting[Progress]:
-    for name in request.names:
+    return _unsettled(model, request.names).reply(model)
+
+
+@route(access="read", writes=False)
+def await_status(model: ModelScope, request: AwaitStatus) -> Progress | KeepWaiting[Progress]:
+    found = _unsettled(model, request.names)
+    if not found.failures and not found.pending:  # Until then, a hook may change any status.
+        for name in request.names:
+            if not _exists(model, name):
+                found.failures.append(f"{name} has been removed, so it cannot be {request.status}")
+        found.pending += _other_statuses(model, request.names, request.status)
+    return found.reply(model)
+
+
+def _unsettled(model: ModelScope, names: tuple[str, ...]) -> _Findings:
+    for name in names:
         _check_was_known(model, name)
     found = _Findings()
-    _check_machines(model, request.names, found)
-    _check_units(model, request.names, found)
-    _check_removals(model, request.names, found)
-    _check_firewalls(model, request.names, found)
-    failures, pending = unsettled_storage(model, request.names, _MAX_LINES)
+    _check_machines(model, names, found)
+    _check_units(model, names, found)
+    _check_removals(model, names, found)
+    _check_firewalls(model, names, found)
+    failures, pending = unsettled_storage(model, names, _MAX_LINES)
     found.failures += failures
     found.pending += pending
     for name, error in model.pluck(Job, lambda j: (j.subject, j.error), kind="mirror"):
         found.pending.append(f"{name}: telling its model of a change{_again_after(error)}")
-    _check_elections(model, request.names, found)
-    _check_controller(model, request.names, found)
-    progress = Progress(model.revision, _few(found.failures), _few(found.pending))
-    return progress if found.failures or not found.pending else KeepWaiting(progress)
+    _check_elections(model, names, found)
+    _check_controller(model, names, found)
+    return found
+
+
+def _other_statuses(model: ModelScope, names: tuple[str, ...], wanted: str) -> Iterator[str]:
+    """Of a settled model, where a unit has the status that its charm has set, or none."""
+    units = dict(model.pluck(Unit, lambda u: (u.name, u.workload), *_named_units(names)))
+    statuses: dict[str, StatusInfo | None] = dict(units)
+    with_units = set(map(application_of, units))
+    for name, own in model.pluck(Application, lambda a: (a.name, a.status), remote=False):
+        if (not names or name in names) and (own or name not in with_units):
+            statuses[name] = own
+    for name in sorted(statuses, key=natural_order):
+        if (status := statuses[name]) and status.state != wanted:
+            yield ": ".join(filter(None, [name, status.state, status.message]))
+        elif not status and wanted != "unknown":
+            yield f"{name}: {'its charm has set no status' if name in units else 'has no units'}"
+
+
+def _exists(model: ModelScope, name: str) -> bool:
+    if is_machine(name):
+        return model.exists(Machine, id=name)
+    return model.exists(Unit if "/" in name else Application, name=name)
 
 
 def _check_was_known(model: ModelScope, name: str) -> None:

@@ -20,7 +20,7 @@ from grigri.operations.derived_status import (
     workload_status,
 )
 from grigri.operations.job_failures import failures_to_show, wait_summary, waiting_jobs
-from grigri.operations.models.models import model_status
+from grigri.operations.models.models import CONTROLLER_MODEL, model_status
 from grigri.operations.networking.spaces import bindings_of, spaces_by_subnet
 from grigri.operations.offers.lookup import ActiveOffer, active_offers, saas_status
 from grigri.operations.route import route
@@ -98,6 +98,7 @@ def _model(model: ModelScope) -> ModelStatus:
         region=cloud.region,
         version=JUJU_VERSION,
         constraints=record.constraints,
+        is_controller=record.name == CONTROLLER_MODEL,
     )
 
 

@@ -96,6 +96,7 @@ def _model(changes: ModelChanges) -> Json:
         "life": model.life,
         "owner": model.owner,
         "controller-uuid": model.controller_uuid,
+        "is-controller": model.is_controller,
         "cloud": model.cloud,
         "cloud-region": model.region,
         "version": model.version,
@@ -118,7 +119,9 @@ def _machine(machine: MachineStatus) -> Json:
         "instance-status": _status(machine.instance),
         "life": machine.life,
         "base": str(machine.base or ""),
-        "container-type": machine.id.split("/")[-2] if machine.host else "",
+        "container-type": machine.container_type,
+        "supported-containers": machine.supported_containers,
+        "supported-containers-known": bool(machine.hostname),
         "hardware-characteristics": _hardware(machine.hardware),
         "addresses": [_address(each) for each in machine.addresses],
         "hostname": machine.hostname,
@@ -205,7 +208,7 @@ def _unit(snapshot: ModelSnapshot, unit: UnitStatus) -> Json:
         "life": unit.life,
         "public-address": unit.public_address,
         "private-address": unit.private_address,
-        "machine-id": "" if unit.principal else unit.machine,
+        "machine-id": unit.machine,
         "port-ranges": [
             {"from-port": each.first, "to-port": each.last, "protocol": each.protocol}
             for each in unit.ports
