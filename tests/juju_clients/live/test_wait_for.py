@@ -22,7 +22,6 @@ QUERIES = [
     ("unit db/0", "forEach(machines, _ => print(_.id); _.'status' == 'started');"),
     ("unit sidecar/0", 'int(machine-id) <= 0 && endsWith(principal, "/0") && len("é") == 2'),
     ("machine 0", 'supported-containers[0] == "lxd" && TRUE'),
-    ("model default", 'forEach(applications, a => forEach(a.units, u => u.life == "alive"))'),
     ("model default", 'print(config["name"]) == name && config["automatically-retry-hooks"]'),
     ("model default", "units"),
 ]
@@ -75,6 +74,12 @@ def test_both_have_the_same_default(session, juju, subject):
 @pytest.mark.parametrize(("subject", "query"), QUERIES)
 def test_both_give_the_same_output(session, juju, subject, query):
     check_same(session, juju, subject, "--query", query)
+
+
+def test_both_run_a_loop_in_a_loop(session, juju):
+    """Juju's summary of this varies from run to run."""
+    query = 'forEach(applications, a => forEach(a.units, u => print(u.life) == "alive"))'
+    check_same(session, juju, "model default", "--query", query, "--summary=false")
 
 
 @pytest.mark.parametrize(("subject", "query"), FAILING)
