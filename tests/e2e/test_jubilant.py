@@ -129,6 +129,7 @@ def test_each_subordinate_hears_from_its_own_principal_alone(site):
 def test_hookenv_sets_a_version_and_follows_config(site):
     settled(site)
     site.config("classic", {"port": 8080})
+    site.cli("wait-for", "application", "classic", "--query", 'workload-version=="1.2"')
     classic = settled(site).apps["classic"]
     assert classic.version == "1.2"
     assert [unit.open_ports for unit in classic.units.values()] == [["8080/tcp"]] * 2

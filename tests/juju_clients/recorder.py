@@ -19,11 +19,17 @@ class Recorder:
         return step
 
     def save(self, name):
-        answered = [step for step in self._steps if step.get("reply", {}) is not None]
+        answered = [step for step in self._steps if _was_answered(step)]
         by_command = groupby(answered, key=lambda step: "ran" in step or "grigri" in step)
         steps = [step for _, group in by_command for step in _without_polling(list(group))]
         steps = _with_placeholders(_without_idle_connections(steps))
         recording.write(name, (recording.replaced(step, self._constants) for step in steps))
+
+
+def _was_answered(step):
+    """Not so a call that the client gave up on, or a `Next` that its own `Stop` cut short."""
+    reply = step.get("reply", {})
+    return reply is not None and reply.get("error-code") != "stopped"
 
 
 def _without_polling(steps):

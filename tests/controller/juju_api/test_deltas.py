@@ -56,6 +56,15 @@ def test_a_watcher_is_told_what_the_queries_of_wait_for_read(world, first):
     assert told["unit", "sidecar/0"]["machine-id"] == "0"
 
 
+def test_a_unit_and_its_machine_are_dead_before_they_are_removed(world, first):
+    world.call(RemoveUnits(("web/0",)))
+    world.settle()
+    deaths, removals = told_since(world, first)
+    assert named(deaths) == [("unit", "change", "web/0"), ("machine", "change", "0")]
+    assert {each["life"] for _, _, each in deaths} == {"dead"}
+    assert named(removals)[:2] == [("unit", "remove", "web/0"), ("machine", "remove", "0")]
+
+
 def test_nothing_is_told_twice(world, first):
     assert told_since(world, first) == []
 
@@ -110,7 +119,7 @@ def test_an_action_that_ended_between_two_looks_is_pending_first(world, first):
     world.call(Exec("true", units=("web/0",)))
     world.call(RemoveUnits(("web/0",), force=True))
     world.settle()
-    [pending], [ended] = (
+    *_, [pending], [ended] = (
         [each["status"] for kind, _, each in deltas if kind == "action"]
         for deltas in told_since(world, first)
     )

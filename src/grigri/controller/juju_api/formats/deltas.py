@@ -42,7 +42,10 @@ class WatchedState:
         self._relations = {each.id for each in changes.snapshot.relations}
 
     def batches_since(self, old: "WatchedState | None") -> list[Batch]:
-        """A new action is first pending, and a new relation alive, whatever followed."""
+        """A new action is first pending, and a new relation alive, whatever followed.
+
+        As in Juju, a unit or a machine is dead before it is removed, which `wait-for` may await.
+        """
         known = old._entities if old else {kind: {} for kind in self._entities}
         brief = self._brief_relations(old._relations if old else set())
         departed = self.changes.departed
@@ -52,6 +55,7 @@ class WatchedState:
             {k: gone.get(k, {}) | known[k] for k in known}, self._entities
         )
         second: list[Delta] = []
+        deaths = _removals({kind: known[kind] for kind in ("machine", "unit")}, self._entities)
         for kind, present in self._entities.items():
             before = known[kind]
             first += [(kind, "change", e) for name, e in present.items() if before.get(name) != e]
@@ -66,7 +70,11 @@ class WatchedState:
             first.append(("relation", "change", relation | {"life": "alive"}))
             second.append(("relation", "remove", relation | {"life": "dead"}))
         adds_relation = bool(brief or self._relations - (old._relations if old else set()))
-        batches = Batch(self._in_model(first), adds_relation), Batch(self._in_model(second), False)
+        batches = (
+            Batch(self._in_model([(kind, "change", dead) for kind, _, dead in deaths]), False),
+            Batch(self._in_model(first), adds_relation),
+            Batch(self._in_model(second), False),
+        )
         return [batch for batch in batches if batch.deltas]
 
     def last_deltas(self) -> list[Delta]:
