@@ -165,6 +165,7 @@ LINES = {
         remove-user ops -y
         revoke ops login
         revoke-cloud ops add-model simulated
+        set-credential simulated empty
     """,
 }
 # These need the client alone, or real hosts, files and connections: tests/e2e runs them.
