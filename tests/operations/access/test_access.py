@@ -63,7 +63,29 @@ def test_a_user_sees_and_does_what_their_level_allows(world):
         assert "controller's owner" in world.refusal(request, **ops)
     world.call(users.RemoveUser("ops"))
     assert list(world.call(ShowModel()).users) == ["admin"]
-    assert "used once" in world.refusal(users.AddUser("OPS", "x" * 32))
+
+
+def test_a_removed_users_name_is_given_again_without_their_grants(world):
+    ops = {"caller": add_user(world, "ops", "admin")}
+    world.deploy(DB)
+    world.call(AddOffer("db", ("sql",)))
+    world.call(GrantOffers("ops", "consume", ("admin/default.db",)))
+    world.call(AddCloud(RACK))
+    world.call(GrantClouds("ops", "admin", ("rack",)))
+    world.call(access.GrantController("ops", "superuser"))
+    assert "already exists" in world.refusal(users.AddUser("OPS", "x" * 32))
+    world.call(users.RemoveUser("ops"))
+    add_user(world, "ops")
+    for request in (ListModels(), FindOffers(), ListClouds()):
+        assert not world.call(request, **ops)
+
+
+def test_a_name_is_not_given_again_while_a_model_is_owned_under_it(world):
+    ops = add_user(world, "ops")
+    world.call(access.GrantController("ops", "superuser"))
+    world.call(AddModel("own"), caller=ops)
+    world.call(users.RemoveUser("ops"))
+    assert "still owns a model" in world.refusal(users.AddUser("ops", "x" * 32))
 
 
 def test_each_user_has_their_own_credentials_on_the_clouds_that_they_are_granted(world):

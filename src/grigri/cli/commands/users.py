@@ -141,12 +141,12 @@ def enable_user(args: Arguments) -> None:
 
 @Command("<user name>", CONTROLLER, switch("yes y no-prompt", "Do not ask for confirmation"))
 def remove_user(args: Arguments) -> None:
-    """Remove a user for good. Their models stay, and their name cannot be used again."""
+    """Remove a user, with their password and grants. Their models stay."""
     name = check_user(args.words[0])
     with Client.for_controller(args.controller) as client:
         question = (
             f'WARNING This command will remove the user "{name}" from the "{client.controller}" '
-            "controller for good, and the name cannot be used again.\n"
+            "controller, with all their grants.\n"
             "To shut them out for a while, use 'grigri disable-user'.\n\nContinue (y/N)? "
         )
         if not args.yes and terminal.ask(question).lower() not in ("y", "yes"):

@@ -14,6 +14,8 @@ from grigri.operations.machines.ssh_keys import set_client_keys
 from grigri.operations.offers.lookup import active_offers
 from grigri.operations.offers.suspending import suspend_revoked
 from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.store.records.charms import Upload
+from grigri.store.records.clouds import StoredCloud
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
 from grigri.store.records.offers import Offer
@@ -70,6 +72,26 @@ def delete_client_keys(scope: ControllerScope, user: str) -> None:
             if (holder, parse_key(line).comment) != (user, CLIENT_COMMENT)
         }
         set_client_keys(model, kept)
+
+
+def delete_grants(scope: ControllerScope, user: str) -> None:
+    """A removed user's count for nothing, until their name is given to another."""
+
+    def of_others(grants: dict[str, str]) -> dict[str, str]:
+        return {name: level for name, level in grants.items() if name != user}
+
+    for name in sorted(scope.pluck(StoredCloud, lambda c: c.name)):
+        scope.lock(StoredCloud, name)
+        if (cloud := scope.get(StoredCloud, name)) and user in cloud.users:
+            scope.update(cloud, users=of_others(cloud.users))
+    for model in _locked(scope, scope.pluck(Model, lambda m: m.uuid)):
+        if user in model.record.users:
+            model.change_model(users=of_others(model.record.users))
+        for offer in model.find(Offer):
+            if user in offer.users:
+                model.update(offer, users=of_others(offer.users))
+    for upload in scope.find(Upload, user=user):
+        scope.delete(upload)
 
 
 def _is_granted_admin(model: ModelScope, name: str) -> bool:

@@ -1,17 +1,23 @@
 """Adding, describing, disabling and removing users.
 
-A removed user's name is never given again, so a grant or an audit entry means one person.
+A removed user's name can be given again once nothing is owned under it. No grant comes with it.
 """
 
 from grigri.domain.access import ADMIN, check_user, stored_user_name
 from grigri.domain.errors import Conflict, Denied, Invalid
 from grigri.operations.access.grantees import existing_user, last_connection
 from grigri.operations.access.invitations import stored_invitation
-from grigri.operations.access.lost_access import announce_access, revoke_lapsed_access_everywhere
+from grigri.operations.access.lost_access import (
+    announce_access,
+    delete_grants,
+    revoke_lapsed_access_everywhere,
+)
 from grigri.operations.controller.clouds import delete_unused_credentials
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
+from grigri.store.records.clouds import StoredCredential
 from grigri.store.records.controller import User
+from grigri.store.records.models import Model
 from grigri.wire.requests import Outcome
 from grigri.wire.users import (
     AddUser,
@@ -31,11 +37,11 @@ def add_user(scope: ControllerScope, request: AddUser) -> Outcome:
     name = check_user(request.user)
     if len(request.display_name) > _LONGEST_DISPLAY_NAME:
         raise Invalid(f"a display name has at most {_LONGEST_DISPLAY_NAME} characters")
+    scope.lock(User, name)
     if known := scope.get(User, name):
-        state = "was removed, and a name is used once" if known.removed else "already exists"
-        raise Conflict(f'user "{name}" {state}', cure="choose another name")
+        _free_name(scope, known)
     invitation = stored_invitation(scope, request.invitation)
-    scope.insert(User(name, "", "login", request.display_name, scope.now, invitation=invitation))
+    scope.put(User(name, "", "login", request.display_name, scope.now, invitation=invitation))
     return Outcome()
 
 
@@ -85,6 +91,18 @@ def require_self_or_superuser(scope: ControllerScope, name: str) -> str:
     if stored_user_name(name) != scope.context.user and not scope.context.is_superuser:
         raise Denied("permission denied", cure="only a superuser may do that for another user")
     return stored_user_name(name)
+
+
+def _free_name(scope: ControllerScope, holder: User) -> None:
+    name = holder.name
+    if not holder.removed:
+        raise Conflict(f'user "{name}" already exists', cure="choose another name")
+    if scope.exists(Model, owner=name) or scope.exists(StoredCredential, owner=name):
+        raise Conflict(
+            f'the removed user "{name}" still owns a model or a credential',
+            cure="choose another name, or destroy their models; their credentials follow",
+        )
+    delete_grants(scope, name)
 
 
 def _check_not_owner_or_self(scope: ControllerScope, name: str, verb: str) -> str:
