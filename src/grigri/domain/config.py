@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from grigri.domain.charm import ConfigValue, Option, OptionType
 from grigri.domain.errors import Invalid, quoted
@@ -108,3 +109,14 @@ def _suggestion(name: str, options: Mapping[str, Option]) -> str:
         return f"did you mean {quoted(nearest[0])}?"
     names = [quoted(known) for known in sorted(options)]
     return "the charm has " + ", ".join(names[:8]) + (" and more" if len(names) > 8 else "")
+
+
+def printed_settings(document: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The values in a document that `config APP` printed. None if it is not one."""
+    if not isinstance(document.get("settings"), dict) or "application" not in document:
+        return None
+    return {
+        key: setting["value"]
+        for key, setting in document["settings"].items()
+        if isinstance(setting, dict) and "value" in setting
+    }

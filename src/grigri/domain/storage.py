@@ -44,6 +44,10 @@ class Directive:
         count = defaults.count if self.count is None else self.count
         return Directive(self.pool or defaults.pool, count, self.size_mib or defaults.size_mib)
 
+    def __str__(self) -> str:
+        parts = self.pool, self.count, self.size_mib and f"{self.size_mib}M"
+        return ",".join(str(part) for part in parts if part is not None)
+
 
 def parse_directive(text: str) -> Directive:
     """Its parts come in any order. A bare number is a count."""

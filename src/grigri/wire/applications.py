@@ -58,6 +58,16 @@ class Refresh(ModelRequest[Outcome]):
     storage: dict[str, str] = field(default_factory=dict)
     resources: dict[str, GivenResource] = field(default_factory=dict)
     url: str = ""
+    base: str | None = None  # as `SetBase`
+
+
+@frozen
+class SetBase(ModelRequest[Outcome]):
+    """The base of an application's new machines. Those that it has keep theirs."""
+
+    application: str
+    base: str
+    force: bool = False  # allow a base that its charm, or a subordinate's, does not list
 
 
 @frozen

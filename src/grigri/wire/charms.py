@@ -4,7 +4,7 @@ from grigri.domain.bases import Base
 from grigri.domain.charm import CharmMeta, Origin
 from grigri.domain.frozen import frozen
 from grigri.wire.requests import ModelRequest
-from grigri.wire.resources import GivenResource
+from grigri.wire.resources import GivenResource, ResourceInfo
 
 
 @frozen
@@ -27,6 +27,18 @@ class AddCharm(ModelRequest[CharmInfo]):
 @frozen
 class FindCharm(ModelRequest[CharmInfo]):
     url: str
+
+
+@frozen
+class ListCharms(ModelRequest[list[str]]):
+    """Their URLs."""
+
+    names: tuple[str, ...] = ()  # all by default
+
+
+@frozen
+class ReadUpload(ModelRequest[CharmMeta]):
+    charm: str  # the digest that its upload returned
 
 
 @frozen
@@ -54,6 +66,7 @@ class CharmQuery:
     reference: str  # like mysql or ch:amd64/mysql-7
     channel: str | None = None
     base: str | None = None
+    to: tuple[str, ...] = ()  # without a base, that of a machine that exists decides
 
 
 @frozen
@@ -62,6 +75,7 @@ class StoreRelease:
     origin: Origin
     bases: tuple[Base, ...]  # empty: any base
     download: str  # its URL; empty in a folder
+    resources: tuple[ResourceInfo, ...]
 
 
 @frozen

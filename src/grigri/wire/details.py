@@ -75,6 +75,13 @@ class ShowApplication(ModelRequest[ApplicationDetails]):
 
 
 @frozen
+class ListUnits(ModelRequest[dict[str, str | None]]):
+    """An application's units, each with its machine's architecture if that is known."""
+
+    application: str
+
+
+@frozen
 class PastStatus:
     kind: str  # like workload or juju-machine
     state: str

@@ -165,3 +165,17 @@ class GetControllerConfig(ControllerRequest[dict[str, Any]]):
 class SetControllerConfig(ControllerRequest[Outcome]):
     values: dict[str, Any]
     reset: tuple[str, ...] = ()
+
+
+@frozen
+class Sequences:
+    """The numbers that come next. One that is absent is 0."""
+
+    machine: int
+    units: dict[str, int]  # by application
+    containers: dict[str, int]  # by host and kind, like 0/lxd
+
+
+@frozen
+class GetSequences(ModelRequest[Sequences]):
+    pass

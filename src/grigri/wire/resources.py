@@ -34,6 +34,7 @@ class ResourceInfo:
     size: int = 0
     since: float | None = None
     uploader: str = ""
+    digest: str = ""  # by which the controller keeps the file
 
     @property
     def origin(self) -> Literal["upload", "store"]:

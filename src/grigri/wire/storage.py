@@ -5,6 +5,7 @@ from typing import Literal
 
 from grigri.domain.frozen import frozen
 from grigri.domain.status import Life, Status
+from grigri.domain.storage import Directive
 from grigri.wire.requests import Added, AgentRequest, ModelRequest, Outcome
 
 # unasked: its cloud has not been asked for it. waiting: for its cloud, or for another try.
@@ -84,6 +85,21 @@ class ListStorage(ModelRequest[list[StorageInfo]]):
 class AddStorage(ModelRequest[Added]):
     unit: str
     directives: dict[str, str]  # by the storage's name; an empty one adds one of the usual
+
+
+@frozen
+class GetStorageDirectives(ModelRequest[dict[str, Directive]]):
+    """What each new unit of an application gets, by the storage's name."""
+
+    application: str
+
+
+@frozen
+class SetStorageDirectives(ModelRequest[Outcome]):
+    """For new units. What a directive leaves out stays as it is."""
+
+    application: str
+    directives: dict[str, str]
 
 
 @frozen

@@ -88,16 +88,13 @@ def read_config_flags(
 def read_application_file(path: str, application: str) -> Settings:
     """Settings under the application's name, or as `config APP` prints them."""
     from grigri.charms.fields import Fields
+    from grigri.domain.config import printed_settings
 
     content = read_settings_file(path)
     applications = [name for name, value in content.items() if isinstance(value, dict)]
     Fields(content, quoted(path, 300)).check_indent([application], applications)
-    if isinstance(content.get("settings"), dict) and "application" in content:
-        return {
-            key: setting["value"]
-            for key, setting in content["settings"].items()
-            if isinstance(setting, dict) and "value" in setting
-        }
+    if (printed := printed_settings(content)) is not None:
+        return printed
     settings = content.get(application, "")
     if not isinstance(settings, dict | None):
         raise Invalid(

@@ -60,6 +60,11 @@ class Service:
         check_bounds(request)
         return cast("Reply", await self.answer(_ROUTES[type(request)], caller, model, request))
 
+    async def dry_run(self, caller: UserCaller, request: Request[Any], model: str = "") -> Plan:
+        """As `call`, but nothing is changed."""
+        check_bounds(request)
+        return await self.plan(_ROUTES[type(request)], caller, model, request)
+
     async def plan(self, route: Route, caller: Caller, model: str, request: Request[Any]) -> Plan:
         action = partial(plan, self.engine, route, caller, model, request)
         return await self._queues.run(model, action, writes=True)

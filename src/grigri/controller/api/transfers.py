@@ -38,15 +38,15 @@ async def put_resource(engine: Engine, http: HttpRequest, caller: Caller) -> Res
 async def get_blob(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
     assert isinstance(caller, AgentCaller)
     blob = await asyncio.to_thread(uploads.blob_for, engine, caller, http.path_params["digest"])
-    return _download(read_blob(engine.database, blob), blob.size)
+    return download(read_blob(engine.database, blob), blob.size)
 
 
 async def get_agent_software(engine: Engine, _http: HttpRequest, _caller: Caller) -> Response:
     software = engine.agent_software
-    return _download(iter([software]), len(software), media_type="application/zip")
+    return download(iter([software]), len(software), media_type="application/zip")
 
 
-def _download(chunks: Iterator[bytes], size: int, media_type: str | None = None) -> Response:
+def download(chunks: Iterator[bytes], size: int, media_type: str | None = None) -> Response:
     async def pieces() -> AsyncIterator[memoryview]:
         while chunk := memoryview(await asyncio.to_thread(next, chunks, b"")):
             for start in range(0, len(chunk), _PIECE_BYTES):

@@ -35,6 +35,7 @@ def lazy_mounts(service: Service) -> list[BaseRoute]:
         Route("/model/{path:path}", juju_api),
         Route("/register", juju_api),
         Route("/auth/{path:path}", juju_api),
+        Route("/model-{path:path}", juju_api),
         Route("/dashboard{path:path}", _LazyApplication(_import_dashboard, service)),
     ]
 

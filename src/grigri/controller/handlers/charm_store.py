@@ -13,7 +13,7 @@ from pathlib import Path
 
 from grigri.charms.charmhub import is_online, open_store, store_url
 from grigri.charms.charmhub.entries import StoreEntry, look_up
-from grigri.charms.charmhub.listings import Download
+from grigri.charms.charmhub.listings import Download, StoreResource
 from grigri.controller.engine import Call
 from grigri.controller.handlers import uploads
 from grigri.domain.access import ADMIN
@@ -35,16 +35,16 @@ from grigri.wire.charms import (
     StoreRelease,
 )
 from grigri.wire.models import GetModelConfig
-from grigri.wire.resources import GivenResource
+from grigri.wire.resources import GivenResource, ResourceInfo
 
 
 @route(access="write", writes=False)
 def resolve_charm(call: Call, request: ResolveCharm) -> StoreRelease:
     with _entry(call, request.wish) as entry:
-        url = entry.release.download.url
-        return StoreRelease(
-            entry.listing.type, entry.origin, entry.release.bases, url if is_online(url) else ""
-        )
+        release, url = entry.release, entry.release.download.url
+        resources = tuple(_described(*each) for each in sorted(release.resources.items()))
+        download = url if is_online(url) else ""
+        return StoreRelease(entry.listing.type, entry.origin, release.bases, download, resources)
 
 
 # Like an upload, it changes no model.
@@ -80,7 +80,7 @@ def _entry(call: Call, wish: CharmQuery) -> Iterator[StoreEntry]:
         return call.engine.run(
             lambda session, context: choose_runtime(
                 ControllerScope(session, context).model(call.model),
-                ChooseRuntime(bases, wish.base, force=True, wants_own=True),
+                ChooseRuntime(bases, wish.base, wish.to, force=True, wants_own=True),
             ),
             user=call.user,
             writes=False,
@@ -95,6 +95,13 @@ def _entry(call: Call, wish: CharmQuery) -> Iterator[StoreEntry]:
     except OSError as error:
         cause = f"the controller cannot read from the store: {error.strerror or error}"
         raise Unavailable(cause, cure="check charmhub-url, and the space on its host") from None
+
+
+def _described(name: str, resource: StoreResource) -> ResourceInfo:
+    file = resource.download
+    if not file or not file.hash:  # Juju's client takes no size without a fingerprint.
+        return ResourceInfo(name, resource.need, resource.revision)
+    return ResourceInfo(name, resource.need, resource.revision, file.hash, file.size)
 
 
 def _permitted_store(call: Call) -> str:

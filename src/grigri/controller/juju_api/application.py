@@ -15,24 +15,31 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from grigri.controller.api.bodies import json_response, status_of
 from grigri.controller.api.service import Service
 from grigri.controller.juju_api.catalog import all_facades
+from grigri.controller.juju_api.downloads import get_charm, get_charm_object, get_resource
 from grigri.controller.juju_api.facades.backups import get_backup
 from grigri.controller.juju_api.faults import fault
 from grigri.controller.juju_api.log_stream import stream_log
 from grigri.controller.juju_api.logins import login_routes
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.rpc import serve_connection
-from grigri.controller.juju_api.uploads import post_charm, put_resource
+from grigri.controller.juju_api.uploads import post_charm, put_charm, put_resource
 from grigri.domain.errors import GrigriError
 from grigri.wire.macaroons import session_in_cookies
 
 Transfer = Callable[[Peer, HttpRequest], Awaitable[Response]]
 Stream = Callable[[Peer, WebSocket], Awaitable[None]]
 
-# Each is under /model/UUID/, and gets a peer who has logged in by the request's own header.
+# Each has a model's UUID in its path, and gets a peer who has logged in by the request's header.
+_CHARM_OBJECT = "/model-{model}/charms/{name}-{digest}"  # as in S3, with the start of the digest
+_RESOURCE = "/model/{model}/applications/{application}/resources/{name}"
 _TRANSFERS: dict[tuple[str, str], Transfer] = {
-    ("GET", "backups"): get_backup,
-    ("POST", "charms"): post_charm,
-    ("PUT", "applications/{application}/resources/{name}"): put_resource,
+    ("GET", "/model/{model}/backups"): get_backup,
+    ("POST", "/model/{model}/charms"): post_charm,
+    ("GET", "/model/{model}/charms"): get_charm,
+    ("PUT", _CHARM_OBJECT): put_charm,
+    ("GET", _CHARM_OBJECT): get_charm_object,
+    ("PUT", _RESOURCE): put_resource,
+    ("GET", _RESOURCE): get_resource,
 }
 _STREAMS: dict[str, Stream] = {"log": stream_log}
 
@@ -46,7 +53,7 @@ def application(service: Service) -> Router:
     routes += login_routes(service)
     for (method, path), transfer in _TRANSFERS.items():
         endpoint = partial(_transfer, service, transfer)
-        routes.append(Route(f"/model/{{model}}/{path}", endpoint, methods=[method]))
+        routes.append(Route(path, endpoint, methods=[method]))
     for path, stream in _STREAMS.items():
         routes.append(WebSocketRoute(f"/model/{{model}}/{path}", partial(_stream, service, stream)))
     return Router(routes, redirect_slashes=False)

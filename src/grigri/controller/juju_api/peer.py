@@ -6,6 +6,7 @@ from typing import Any
 
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import UserCaller, bad_credentials
+from grigri.wire.plans import Plan
 from grigri.wire.requests import Reply, Request
 
 
@@ -35,6 +36,10 @@ class Peer:
     async def call(self, request: Request[Reply], model: str = "") -> Reply:
         """A model's request goes to the connection's own model, unless another is named."""
         return await self.service.call(await self.caller(), request, model or self.model)
+
+    async def dry_run(self, request: Request[Any]) -> Plan:
+        """It is refused as the request would be, and changes nothing."""
+        return await self.service.dry_run(await self.caller(), request, self.model)
 
     async def _user_of(self, authorization: str) -> UserCaller:
         caller = await self.service.authenticator.caller(authorization)

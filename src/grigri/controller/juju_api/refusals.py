@@ -64,6 +64,16 @@ REFUSALS = (
         "run 'grigri upgrade-model' to see which are behind",
     ),
     Refusal(
+        "Application.ScaleApplications",
+        "scaling is for Kubernetes models",
+        "run 'add-unit' or 'remove-unit'",
+    ),
+    Refusal(
+        "Application.SetMetricCredentials ModelConfig.SetSLALevel",
+        "grigri has no metered charms and no support contracts",
+        "go on without a plan or a level",
+    ),
+    Refusal(
         "Cloud.InstanceTypes",
         "grigri does not list instance types",
         "ask the cloud's own tools, or let constraints choose one",

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator
-from email.message import Message
+from email.message import EmailMessage
 
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
@@ -26,12 +26,27 @@ async def post_charm(peer: Peer, http: HttpRequest) -> Response:
     return json_response({"charm-url": (await peer.call(AddCharm(digest, series=series))).url})
 
 
+async def put_charm(peer: Peer, http: HttpRequest) -> Response:
+    """The charm's own files give its name and its first revision, as they did to the client."""
+    schema, _, path = http.headers.get("juju-curl", "").partition(":")
+    if schema != "local":
+        raise Invalid("only a local charm can be uploaded", cure="give Juju-Curl a local: URL")
+    digest = await _receive(peer, stream_body(http, MAX_ARCHIVE_BYTES), is_charm=True)
+    if not digest.startswith(http.path_params["digest"]):
+        raise Invalid("the charm does not match the digest in its path", cure="send it again")
+    url = (await peer.call(AddCharm(digest, series=path.rpartition("/")[0]))).url
+    response = json_response({"charm-url": url})
+    response.headers["juju-curl"] = url
+    return response
+
+
 async def put_resource(peer: Peer, http: HttpRequest) -> Response:
     """Without the id of a pending resource, the file is attached at once."""
     application, name = http.path_params["application"], http.path_params["name"]
-    headers = Message()
+    headers = EmailMessage()
     headers["content-disposition"] = http.headers.get("content-disposition", "")
     digest = await _receive(peer, _checked(http), is_charm=False)
+    # Go sends a name that is not ASCII as encoded words.
     file = GivenResource(digest, filename=headers.get_filename(""))
     if key := http.query_params.get("pendingid"):
         find_pending(peer, name, key).file = file

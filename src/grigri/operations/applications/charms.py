@@ -12,7 +12,7 @@ from grigri.store.blobs import is_in_use
 from grigri.store.records.applications import Application, Resource
 from grigri.store.records.charms import Blob, Charm, Upload
 from grigri.wire.applications import Deploy, Refresh
-from grigri.wire.charms import AddCharm, CharmInfo, FindCharm, HasUpload
+from grigri.wire.charms import AddCharm, CharmInfo, FindCharm, HasUpload, ListCharms, ReadUpload
 
 UNUSED_SECONDS = 3600  # for which an upload is kept that nothing uses
 
@@ -39,6 +39,17 @@ def find_charm(model: ModelScope, request: FindCharm) -> CharmInfo:
     if not charm or charm.url.startswith("remote:"):
         raise NotFound(f"charm {quoted(request.url)} not found", cure="add it to the model first")
     return CharmInfo(charm.url, charm.digest, charm.revision, charm.meta)
+
+
+@route(access="read", writes=False)
+def list_charms(model: ModelScope, request: ListCharms) -> list[str]:
+    own = (each for each in model.find(Charm) if not each.url.startswith("remote:"))
+    return sorted(each.url for each in own if not request.names or each.meta.name in request.names)
+
+
+@route(access="write", writes=False)
+def read_upload(model: ModelScope, request: ReadUpload) -> CharmMeta:
+    return uploaded_charm(model, request.charm)
 
 
 def charm_for(model: ModelScope, request: Deploy | Refresh, meta: CharmMeta) -> Charm:

@@ -153,6 +153,13 @@ def runtime_of(model: ModelScope, application: Application, request: BaseRequest
     return replace(runtime, arch=architecture_of(model, application) or runtime.arch)
 
 
+def runtime_of_new_units(
+    model: ModelScope, application: Application, request: BaseRequest
+) -> Runtime:
+    runtime = runtime_for(model, model.cloud, request)
+    return replace(runtime, arch=architecture_of(model, application) or runtime.arch)
+
+
 def _runtime_for_new(
     model: ModelScope, request: BaseRequest, to: Sequence[str], constraints: Constraints
 ) -> Runtime:

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
+from grigri.domain.bases import parse_base
 from grigri.domain.charm import CharmMeta
 from grigri.domain.config import coerce_option, parse_settings
 from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
 from grigri.domain.runtime import BaseRequest, check_charm_can_run
+from grigri.operations.applications.base import change_base
 from grigri.operations.applications.charms import charm_for, delete_charm_if_unused, uploaded_charm
 from grigri.operations.applications.deploy import runtime_of
 from grigri.operations.applications.resources import set_resources
@@ -53,6 +55,8 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
             application = bind(model, application, request.bindings)
         set_directives(model, application, request.storage)
         set_resources(model, application, request.resources)
+        if request.base:
+            change_base(model, application, parse_base(request.base), force=request.force)
     delete_charm_if_unused(model, old.url)
     model.wake_application(application.name)
     if meta.lxd_profile != old.meta.lxd_profile:

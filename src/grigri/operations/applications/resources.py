@@ -138,7 +138,14 @@ def _described(model: ModelScope, application: str, name: str, need: ResourceNee
         return ResourceInfo(name, need)
     blob = model.one(Blob, held.digest)
     return ResourceInfo(
-        name, need, held.revision, blob.fingerprint, blob.size, held.since, held.uploader
+        name,
+        need,
+        held.revision,
+        blob.fingerprint,
+        blob.size,
+        held.since,
+        held.uploader,
+        held.digest,
     )
 
 

@@ -1,6 +1,7 @@
 """One unit or one application, in detail."""
 
 from grigri.domain.names import natural_order
+from grigri.operations.machines.machines import machine_architecture
 from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.route import route
@@ -10,6 +11,7 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.wire.details import (
     ApplicationDetails,
+    ListUnits,
     RelationData,
     ShowApplication,
     ShowUnit,
@@ -85,3 +87,12 @@ def show_application(model: ModelScope, request: ShowApplication) -> Application
         exposed=application.exposed,
         bindings=bindings_of(model, application),
     )
+
+
+@route(access="read", writes=False)
+def list_units(model: ModelScope, request: ListUnits) -> dict[str, str | None]:
+    units = model.find(Unit, application=model.application(request.application).name)
+    machines = model.find(Machine, id={unit.machine for unit in units})
+    architectures = {machine.id: machine_architecture(machine) for machine in machines}
+    in_order = sorted(units, key=lambda unit: natural_order(unit.name))
+    return {unit.name: architectures[unit.machine] for unit in in_order}

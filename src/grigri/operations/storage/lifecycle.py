@@ -38,12 +38,16 @@ def set_directives(model: ModelScope, application: Application, given: Mapping[s
         if kept and kept.given and name not in given:  # A refresh keeps it in its pool.
             asked = asked.over(Directive(kept.resolved.pool))
         resolved = asked.over(_defaults(model, need, asked_for=bool(text)))
-        check_count(name, need, resolved.count or 0)
-        pool = find_pool(model, resolved.pool or "")
-        check_fit(name, need, provider_of(model, pool), resolved.size_mib or 0)
+        check_directive(model, name, need, resolved)
         model.insert(StorageDirective(application.name, name, text, resolved))
     for unit in model.find(Unit, application=application.name, life="alive"):
         _fit_new_charm(model, unit, needs)
+
+
+def check_directive(model: ModelScope, name: str, need: StorageNeed, resolved: Directive) -> None:
+    check_count(name, need, resolved.count or 0)
+    pool = find_pool(model, resolved.pool or "")
+    check_fit(name, need, provider_of(model, pool), resolved.size_mib or 0)
 
 
 def directives_of(model: ModelScope, application: Application) -> dict[str, str]:

@@ -14,6 +14,7 @@ from grigri.operations.dry_run.formatters import formatter, setting_changes
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.storage import instances
+from grigri.operations.storage.lifecycle import check_directive
 from grigri.operations.storage.views import describe_storage, phase_of
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
@@ -23,9 +24,11 @@ from grigri.wire.storage import (
     AddStorage,
     AttachStorage,
     DetachStorage,
+    GetStorageDirectives,
     ListStorage,
     RemoveStorage,
     ReportStorage,
+    SetStorageDirectives,
     StorageInfo,
 )
 
@@ -49,6 +52,25 @@ def add_storage(model: ModelScope, request: AddStorage) -> Added:
     for storage in made:
         model.note(f"added storage {storage} to {unit.name}")
     return model.added(made)
+
+
+@route(access="read", writes=False)
+def get_directives(model: ModelScope, request: GetStorageDirectives) -> dict[str, Directive]:
+    name = model.application(request.application).name
+    return {each.name: each.resolved for each in model.find(StorageDirective, application=name)}
+
+
+@route(access="write", writes=True)
+def change_directives(model: ModelScope, request: SetStorageDirectives) -> Outcome:
+    application = model.application(request.application).name
+    with failing_to(f"change the storage of {quoted(application)}"):
+        for name, text in request.directives.items():
+            need = instances.need_of(model, application, name)
+            directive = model.one(StorageDirective, application, name)
+            resolved = parse_directive(text).over(directive.resolved)
+            check_directive(model, name, need, resolved)
+            model.update(directive, given=str(resolved), resolved=resolved)
+    return model.outcome()
 
 
 @route(access="write", writes=True)

@@ -1,7 +1,7 @@
 """Application: deploying a charm, and changing to another."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import field
 
@@ -23,27 +23,31 @@ from grigri.controller.juju_api.formats.origins import (
     origin_document,
     origin_of,
 )
-from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.formats.tags import untag
+from grigri.controller.juju_api.params import Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.pending import given_resources
+from grigri.domain.bases import parse_base
 from grigri.domain.charm import CharmMeta, Option
-from grigri.domain.config import coerce_option
+from grigri.domain.config import coerce_option, printed_settings
 from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, quoted
-from grigri.wire.applications import Deploy, Refresh
+from grigri.wire.applications import Deploy, Refresh, SetBase
 from grigri.wire.charms import (
     CharmInfo,
     GetCharmInUse,
 )
 
-APPLICATION = Facade("Application", (19, 20))
+APPLICATION = Facade("Application", (19, 20, 21, 22))
+
+Branch = Literal["", "master"]  # of a model's config. There are no others.
 
 
 class Deployment(Params):
     application: str
     charm_url: str
     charm_origin: GivenOrigin = field(default_factory=GivenOrigin)
-    channel: str = ""
+    channel: str = ""  # Go puts only the risk here, so an origin's channel comes first.
     num_units: int = 0
     config: dict[str, str] = field(default_factory=dict)
     config_yaml: str = ""
@@ -64,9 +68,12 @@ class NewCharm(Params):
     application: str
     charm_url: str
     charm_origin: GivenOrigin = field(default_factory=GivenOrigin)
+    channel: str = ""  # the origin's risk again
+    generation: Branch = ""
     config_settings: dict[str, str] = field(default_factory=dict)
     config_settings_yaml: str = ""
     force: bool = False
+    force_base: bool = False
     force_units: bool = False
     resource_ids: dict[str, str] = field(default_factory=dict)
     storage_constraints: dict[str, GivenStorage] = field(default_factory=dict)
@@ -75,6 +82,20 @@ class NewCharm(Params):
 
 class Named(Params):
     application: str
+
+
+class NamedOnBranch(Named):
+    branch: Branch = ""
+
+
+class NewBase(Params):
+    tag: Entity
+    channel: str  # of the operating system that it has
+    force: bool = False
+
+
+class NewBases(Params):
+    args: tuple[NewBase, ...] = ()
 
 
 @APPLICATION.method("Deploy")
@@ -91,12 +112,13 @@ async def set_charm(peer: Peer, params: NewCharm) -> None:
     charm = await held_at(peer, params.charm_url)
     config = settings_in(params.config_settings_yaml, params.application) | params.config_settings
     trust = _take_trust(config, charm.meta)
+    base, used = params.charm_origin.base.text, await peer.call(GetCharmInUse(params.application))
     request = Refresh(
         params.application,
         charm.digest,
         origin_of(charm, params.charm_origin.channel),
         switch=True,  # In Juju, it is the client that asks for --switch.
-        force=params.force,
+        force=params.force or params.force_base,
         force_units=params.force_units,
         config=config,
         trust=trust,
@@ -104,12 +126,29 @@ async def set_charm(peer: Peer, params: NewCharm) -> None:
         storage=storage_texts(params.storage_constraints),
         resources=given_resources(peer, params.resource_ids),
         url=charm.url,
+        base=None if not base or parse_base(base) == used.base else base,
     )
     await peer.call(request)
 
 
+@APPLICATION.method("UpdateApplicationBase")
+async def update_base(peer: Peer, params: NewBases) -> Json:
+    async def update(given: NewBase) -> None:
+        name = untag("application", given.tag.tag)
+        system = (await peer.call(GetCharmInUse(name))).base.name
+        await peer.call(SetBase(name, f"{system}@{given.channel}", given.force))
+
+    return await results(params.args, update)
+
+
+@APPLICATION.method("CharmRelations")
+async def charm_relations(peer: Peer, params: Named) -> Json:
+    charm = await held_at(peer, (await peer.call(GetCharmInUse(params.application))).url)
+    return {"charm-relations": sorted(charm.meta.all_endpoints)}
+
+
 @APPLICATION.method("GetCharmURLOrigin")
-async def get_charm_url_origin(peer: Peer, params: Named) -> Json:
+async def get_charm_url_origin(peer: Peer, params: NamedOnBranch) -> Json:
     charm = await peer.call(GetCharmInUse(params.application))
     # python-libjuju would ask for this very revision again, and so never refresh.
     origin = origin_document(charm.origin, charm.base) | {"revision": None}
@@ -122,6 +161,8 @@ def settings_in(text: str, application: str) -> dict[str, Any]:
             return {}
         case dict(document) if isinstance(document.get(application), dict):
             return {str(key): value for key, value in document[application].items()}
+        case dict(document) if (printed := printed_settings(document)) is not None:
+            return printed
     raise Invalid(f"the config has no settings under {quoted(application)}")
 
 
@@ -134,6 +175,7 @@ def _take_trust(config: dict[str, Any], meta: CharmMeta) -> bool | None:
 def deploy_request(peer: Peer, given: Deployment, charm: CharmInfo) -> Deploy:
     config = settings_in(given.config_yaml, given.application) | given.config
     trust = _take_trust(config, charm.meta)
+    channel = given.charm_origin.channel if given.charm_origin.risk else given.channel
     return Deploy(
         charm.digest,
         given.application,
@@ -143,7 +185,7 @@ def deploy_request(peer: Peer, given: Deployment, charm: CharmInfo) -> Deploy:
         constraints=constraints_text(given.constraints),
         base=given.charm_origin.base.text,
         force=given.force,
-        origin=origin_of(charm, given.channel or given.charm_origin.channel),
+        origin=origin_of(charm, channel or "stable"),
         trust=bool(trust),
         bindings=given.endpoint_bindings,
         storage=storage_texts(given.storage),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.application_charms import APPLICATION
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Forcing, Params
@@ -13,11 +13,13 @@ from grigri.domain.offers import parse_offer_url
 from grigri.wire.models import ShowController
 from grigri.wire.offers import Consume, RemoveSaas
 
-APPLICATION = Facade("Application", (19, 20))
-
 
 class Source(Params):
     controller_tag: str = ""
+    # How to reach it, which only this controller is allowed to be.
+    controller_alias: str = ""
+    addrs: tuple[str, ...] = ()
+    ca_cert: str = ""
 
 
 class Consumption(Params):
@@ -26,6 +28,8 @@ class Consumption(Params):
     external_controller: Source | None = None
     # What GetConsumeDetails said of the offer comes back, and the offer itself is read instead.
     offer_name: str = ""
+    offer_uuid: str = ""
+    source_model_tag: str = ""
     application_description: str = ""
     endpoints: tuple[Any, ...] = ()
     users: tuple[Any, ...] = ()

@@ -15,18 +15,22 @@ from grigri.controller.juju_api.formats.directives import (
     GivenConstraints,
     GivenPlacement,
     GivenStorage,
+    placement_texts,
 )
 from grigri.controller.juju_api.formats.origins import GivenOrigin, held_at, store_reference
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
+from grigri.domain.charm import Origin
 from grigri.domain.documents import Json
 from grigri.domain.errors import GrigriError, NotFound, quoted
+from grigri.wire.applications import ChooseRuntime, Deploy
 from grigri.wire.charms import (
     CharmInfo,
     CharmQuery,
     FetchCharm,
     FetchResources,
     GetCharmInUse,
+    ReadUpload,
     ResolveCharm,
 )
 
@@ -48,6 +52,7 @@ class StoreDeployment(Params):
     resources: dict[str, str | int] = field(default_factory=dict)
     trust: bool = False
     force: bool = False
+    dryrun: bool = False
 
 
 class StoreDeployments(Params):
@@ -66,9 +71,12 @@ async def deploy_from_repository(peer: Peer, params: StoreDeployments) -> Json:
 
 
 async def _deploy_from_store(peer: Peer, given: StoreDeployment) -> Json:
-    origin = GivenOrigin(revision=given.revision, base=given.base)
-    wish = replace(origin.wish(given.charmname), channel=given.channel or None)
-    charm, channel = await _from_store(peer, wish)
+    arch = str(given.cons.get("arch") or "")
+    asked = GivenOrigin(revision=given.revision, architecture=arch, base=given.base)
+    to = placement_texts(peer, given.placement)
+    wish = replace(asked.wish(given.charmname), channel=given.channel or None, to=to)
+    origin = (await peer.call(ResolveCharm(wish))).origin
+    charm = await _fetched(peer, wish, origin)
     for name in sorted(given.resources.keys() - charm.meta.resources.keys()):
         raise NotFound(f"unrecognized resource {quoted(name)}")
     files = {name: path for name, path in given.resources.items() if not str(path).isdecimal()}
@@ -76,11 +84,49 @@ async def _deploy_from_store(peer: Peer, given: StoreDeployment) -> Json:
         name: int(given.resources[name]) if name in given.resources else None
         for name in charm.meta.resources.keys() - files
     }
+    pinned = replace(wish, reference=charm.url)
+    resources = await peer.call(FetchResources(pinned, revisions)) if revisions else {}
+    name = given.applicationname or charm.meta.name
+    # Without its URL, the charm is added by the deploy itself, so a refusal leaves nothing.
+    request = replace(_request(peer, given, charm, origin), name=name, resources=resources, url="")
+    if given.dryrun:
+        await peer.dry_run(request)
+        choice = ChooseRuntime(charm.meta.bases, request.base, to, given.force, wants_own=True)
+        base, files = (await peer.call(choice)).base, {}
+    else:
+        await peer.call(request)
+        base = (await peer.call(GetCharmInUse(name))).base
+    return {
+        "Errors": [],
+        "Info": {
+            "name": name,
+            "architecture": origin.arch,
+            "base": base_document(base),
+            "channel": origin.channel,
+            "revision": origin.revision,
+        },
+        "PendingResourceUploads": [
+            {"Name": name, "Filename": path, "Type": "file"} for name, path in files.items()
+        ],
+    }
+
+
+async def _fetched(peer: Peer, wish: CharmQuery, origin: Origin) -> CharmInfo:
+    """python-libjuju has added it to the model by now."""
+    url = store_reference(origin.name, origin.arch, origin.revision)
+    try:
+        return await held_at(peer, url)
+    except NotFound:
+        digest = (await peer.call(FetchCharm(replace(wish, reference=url)))).charm
+        return CharmInfo(url, digest, origin.revision, await peer.call(ReadUpload(digest)))
+
+
+def _request(peer: Peer, given: StoreDeployment, charm: CharmInfo, origin: Origin) -> Deploy:
     deployment = Deployment(
-        given.applicationname or charm.meta.name,
+        given.applicationname or origin.name,  # under which the client has put its config
         charm.url,
-        origin,
-        channel,
+        GivenOrigin(base=given.base),
+        origin.channel,
         given.num_units,
         config_yaml=given.configyaml,
         constraints=given.cons,
@@ -91,31 +137,4 @@ async def _deploy_from_store(peer: Peer, given: StoreDeployment) -> Json:
         force=given.force,
     )
     request = deploy_request(peer, deployment, charm)
-    pinned = replace(wish, reference=charm.url)
-    resources = await peer.call(FetchResources(pinned, revisions)) if revisions else {}
-    await peer.call(replace(request, resources=resources, trust=request.trust or given.trust))
-    used = await peer.call(GetCharmInUse(deployment.application))
-    return {
-        "Errors": [],
-        "Info": {
-            "name": deployment.application,
-            "architecture": request.origin and request.origin.arch,
-            "base": base_document(used.base),
-            "channel": channel,
-            "revision": charm.revision,
-        },
-        "PendingResourceUploads": [
-            {"Name": name, "Filename": path, "Type": "file"} for name, path in files.items()
-        ],
-    }
-
-
-async def _from_store(peer: Peer, wish: CharmQuery) -> tuple[CharmInfo, str]:
-    """The charm and its whole channel. A client has often added it by now."""
-    origin = (await peer.call(ResolveCharm(wish))).origin
-    url = store_reference(origin.name, origin.arch, origin.revision)
-    try:
-        return await held_at(peer, url), origin.channel
-    except NotFound:
-        fetched = await peer.call(FetchCharm(replace(wish, reference=url)))
-        return await peer.call(fetched), origin.channel
+    return replace(request, trust=request.trust or given.trust)

@@ -1,11 +1,22 @@
-"""Application: config, constraints, bindings and exposure."""
+"""Application: config, constraints, bindings, storage directives and exposure."""
 
 from msgspec import field
 
-from grigri.controller.juju_api.facades.application_charms import APPLICATION, Named, settings_in
+from grigri.controller.juju_api.facades.application_charms import (
+    APPLICATION,
+    Branch,
+    Named,
+    NamedOnBranch,
+    settings_in,
+)
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.bases import base_document
-from grigri.controller.juju_api.formats.directives import GivenConstraints, constraints_text
+from grigri.controller.juju_api.formats.directives import (
+    GivenConstraints,
+    GivenStorage,
+    constraints_text,
+    storage_texts,
+)
 from grigri.controller.juju_api.formats.entities import exposed_endpoints
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
@@ -16,19 +27,21 @@ from grigri.wire.charms import GetCharmInUse
 from grigri.wire.details import ApplicationDetails, ShowApplication
 from grigri.wire.documents import config_document
 from grigri.wire.machines import GetConstraints, SetConstraints
-from grigri.wire.networks import Expose, ExposeEach, Unexpose
+from grigri.wire.networks import Bind, Expose, ExposeEach, Unexpose
+from grigri.wire.storage import GetStorageDirectives, SetStorageDirectives
 
 
 class Change(Named):
     config: dict[str, str] = field(default_factory=dict)
     config_yaml: str = ""
+    generation: Branch = ""
 
 
 class Changes(Params):
     args: tuple[Change, ...] = ()
 
 
-class Reset(Named):
+class Reset(NamedOnBranch):
     options: tuple[str, ...] = ()
 
 
@@ -53,11 +66,44 @@ class Unexposing(Named):
     exposed_endpoints: tuple[str, ...] = ()
 
 
+class Names(Params):
+    args: tuple[NamedOnBranch, ...] = ()
+
+
+class Binding(Params):
+    application_tag: str
+    bindings: dict[str, str] = field(default_factory=dict)
+    force: bool = False
+
+
+class Bindings(Params):
+    args: tuple[Binding, ...] = ()
+
+
+class StorageUpdate(Params):
+    application_tag: str
+    storage_constraints: dict[str, GivenStorage] = field(default_factory=dict)
+
+
+class StorageUpdates(Params):
+    storage_updates: tuple[StorageUpdate, ...] = ()
+
+
 @APPLICATION.method("Get")
-async def get(peer: Peer, params: Named) -> Json:
+async def get(peer: Peer, params: NamedOnBranch) -> Json:
     config = config_document(await peer.call(ShowConfig(params.application)), settings="config")
     application = await peer.call(ShowApplication(params.application))
     return await _settings(peer, params.application, application) | config
+
+
+@APPLICATION.method("CharmConfig")
+async def charm_config(peer: Peer, params: Names) -> Json:
+    return await _charm_configs(peer, [each.application for each in params.args])
+
+
+@APPLICATION.method("GetConfig")
+async def get_config(peer: Peer, params: Entities) -> Json:
+    return await _charm_configs(peer, [untag("application", x.tag) for x in params.entities])
 
 
 @APPLICATION.method("ApplicationsInfo")
@@ -110,6 +156,37 @@ async def set_constraints(peer: Peer, params: NewConstraints) -> None:
     await peer.call(SetConstraints(constraints_text(params.constraints), params.application))
 
 
+@APPLICATION.method("MergeBindings")
+async def merge_bindings(peer: Peer, params: Bindings) -> Json:
+    async def merge(given: Binding) -> None:
+        name = untag("application", given.application_tag)
+        await peer.call(Bind(name, given.bindings, given.force))
+
+    return await results(params.args, merge)
+
+
+@APPLICATION.method("GetApplicationStorage")
+async def get_storage(peer: Peer, params: Entities) -> Json:
+    async def read(entity: Entity) -> Json:
+        directives = await peer.call(GetStorageDirectives(untag("application", entity.tag)))
+        described = {
+            name: {"pool": each.pool, "count": each.count, "size": each.size_mib}
+            for name, each in directives.items()
+        }
+        return {"storage-constraints": described}
+
+    return await results(params.entities, read)
+
+
+@APPLICATION.method("UpdateApplicationStorage")
+async def update_storage(peer: Peer, params: StorageUpdates) -> Json:
+    async def update(given: StorageUpdate) -> None:
+        name = untag("application", given.application_tag)
+        await peer.call(SetStorageDirectives(name, storage_texts(given.storage_constraints)))
+
+    return await results(params.storage_updates, update)
+
+
 @APPLICATION.method("Expose")
 async def expose(peer: Peer, params: Exposing) -> None:
     exposures = tuple(
@@ -122,6 +199,13 @@ async def expose(peer: Peer, params: Exposing) -> None:
 @APPLICATION.method("Unexpose")
 async def unexpose(peer: Peer, params: Unexposing) -> None:
     await peer.call(Unexpose(params.application, params.exposed_endpoints))
+
+
+async def _charm_configs(peer: Peer, applications: list[str]) -> Json:
+    async def read(application: str) -> Json:
+        return {"config": config_document(await peer.call(ShowConfig(application)))["settings"]}
+
+    return {"Results": (await results(applications, read))["results"]}
 
 
 async def _settings(peer: Peer, name: str, application: ApplicationDetails) -> Json:

@@ -1,5 +1,8 @@
 """Application: units and relations, and the removal of those and of applications."""
 
+from collections.abc import Container
+from dataclasses import replace
+
 from grigri.controller.juju_api.facades.application_charms import APPLICATION, Named
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.directives import (
@@ -7,11 +10,11 @@ from grigri.controller.juju_api.formats.directives import (
     placement_texts,
     storage_ids,
 )
-from grigri.controller.juju_api.formats.tags import untag
+from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
-from grigri.domain.errors import Invalid
+from grigri.domain.errors import Invalid, Unsupported
 from grigri.wire.applications import (
     AddUnits,
     Integrate,
@@ -20,8 +23,9 @@ from grigri.wire.applications import (
     RemoveUnits,
     Resolve,
 )
-from grigri.wire.details import FindLeader, RelationData, ShowUnit
+from grigri.wire.details import FindLeader, ListUnits, RelationData, ShowUnit
 from grigri.wire.offers import ResumeRelations, SuspendRelations
+from grigri.wire.storage import ListStorage, StorageInfo
 
 
 class NewUnits(Named):
@@ -32,6 +36,7 @@ class NewUnits(Named):
 
 class Removal(Forcing):
     destroy_storage: bool = False
+    dry_run: bool = False
 
     @property
     def terms(self) -> tuple[bool, bool, bool]:
@@ -62,6 +67,7 @@ class Resolving(Params):
 
 class NewRelation(Params):
     endpoints: tuple[str, str]
+    via_cidrs: tuple[str, ...] = ()
 
 
 class Suspension(Params):
@@ -74,10 +80,11 @@ class Suspensions(Params):
     args: tuple[Suspension, ...] = ()
 
 
-class RelationRemoval(Params):
+class RelationRemoval(Forcing):
+    """With force, it never waits."""
+
     endpoints: tuple[str, ...] = ()
     relation_id: int | None = None
-    force: bool = False
 
 
 @APPLICATION.method("Leader")
@@ -94,17 +101,28 @@ async def add_units(peer: Peer, params: NewUnits) -> Json:
 
 @APPLICATION.method("DestroyUnit")
 async def destroy_unit(peer: Peer, params: UnitRemovals) -> Json:
-    async def remove(given: UnitRemoval) -> None:
-        await peer.call(RemoveUnits((untag("unit", given.unit_tag),), *given.terms))
+    storage = await peer.call(ListStorage())
+
+    async def remove(given: UnitRemoval) -> Json:
+        name = untag("unit", given.unit_tag)
+        request = RemoveUnits((name,), *given.terms)
+        await (peer.dry_run(request) if given.dry_run else peer.call(request))
+        return {"info": _fate_of(storage, {name}, destroy=given.destroy_storage)}
 
     return await results(params.units, remove)
 
 
 @APPLICATION.method("DestroyApplication")
 async def destroy_application(peer: Peer, params: ApplicationRemovals) -> Json:
-    async def remove(given: ApplicationRemoval) -> None:
+    storage = await peer.call(ListStorage())
+
+    async def remove(given: ApplicationRemoval) -> Json:
         name = untag("application", given.application_tag)
-        await peer.call(RemoveApplications((name,), *given.terms))
+        units, request = await peer.call(ListUnits(name)), RemoveApplications((name,), *given.terms)
+        # The dry run for the client's prompt leaves out --force, even if the removal will have it.
+        await (peer.dry_run(replace(request, force=True)) if given.dry_run else peer.call(request))
+        destroyed = {"destroyed-units": [{"tag": tag("unit", each)} for each in units]}
+        return {"info": destroyed | _fate_of(storage, units, destroy=given.destroy_storage)}
 
     return await results(params.applications, remove)
 
@@ -119,7 +137,8 @@ async def resolve_unit_errors(peer: Peer, params: Resolving) -> Json:
 @APPLICATION.method("UnitsInfo")
 async def units_info(peer: Peer, params: Entities) -> Json:
     async def info(entity: Entity) -> Json:
-        unit = await peer.call(ShowUnit(untag("unit", entity.tag)))
+        name = untag("unit", entity.tag)
+        unit = await peer.call(ShowUnit(name))
         result = {
             "tag": entity.tag,
             "workload-version": unit.workload_version,
@@ -129,7 +148,7 @@ async def units_info(peer: Peer, params: Entities) -> Json:
             "charm": unit.charm,
             "leader": unit.leader,
             "life": unit.life,
-            "relation-data": [_relation_data(each) for each in unit.relations],
+            "relation-data": [_relation_data(name, each) for each in unit.relations],
         }
         return {"result": result}
 
@@ -138,6 +157,9 @@ async def units_info(peer: Peer, params: Entities) -> Json:
 
 @APPLICATION.method("AddRelation")
 async def add_relation(peer: Peer, params: NewRelation) -> Json:
+    if params.via_cidrs:
+        cure = "set the model's egress-subnets in place of --via"
+        raise Unsupported("a relation cannot have subnets of its own", cure=cure)
     return {"endpoints": (await peer.call(Integrate(*params.endpoints))).endpoints}
 
 
@@ -159,7 +181,17 @@ async def set_relations_suspended(peer: Peer, params: Suspensions) -> Json:
     return await results(params.args, change)
 
 
-def _relation_data(relation: RelationData) -> Json:
+def _fate_of(storage: list[StorageInfo], units: Container[str], *, destroy: bool) -> Json:
+    fates: Json = {"detached-storage": [], "destroyed-storage": []}
+    for each in storage:
+        if each.attachment and each.attachment.unit in units:
+            fate = "detached-storage" if each.persistent and not destroy else "destroyed-storage"
+            fates[fate].append({"tag": tag("storage", each.id)})
+    return fates
+
+
+def _relation_data(name: str, relation: RelationData) -> Json:
+    own = {name: relation.local_unit} if relation.local_unit else {}
     return {
         "relation-id": relation.id,
         "endpoint": relation.endpoint,
@@ -168,6 +200,6 @@ def _relation_data(relation: RelationData) -> Json:
         "ApplicationData": relation.application_data,
         "unit-relation-data": {
             unit: {"InScope": each.in_scope, "UnitData": each.data}
-            for unit, each in relation.related_units.items()
+            for unit, each in (relation.related_units | own).items()
         },
     }

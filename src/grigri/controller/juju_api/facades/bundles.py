@@ -9,7 +9,11 @@ from grigri.charms.bundles.writing import bundle_documents
 from grigri.charms.yaml_scalars import QuotingDumper
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import fault
-from grigri.controller.juju_api.formats.bundle_changes import changes_for, check_can_follow
+from grigri.controller.juju_api.formats.bundle_changes import (
+    changes_for,
+    check_can_follow,
+    with_positional_args,
+)
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.bases import DEFAULT_BASE
@@ -47,6 +51,12 @@ async def get_changes(peer: Peer, params: Sent) -> Json:
             return {"changes": await asyncio.to_thread(changes_for, bundle, bases, default)}
     except GrigriError as error:
         return {"changes": [], "errors": [fault(error)["message"]]}
+
+
+@BUNDLE.method("GetChanges")
+async def get_positional_changes(peer: Peer, params: Sent) -> Json:
+    reply = await get_changes(peer, params)
+    return reply | {"changes": [with_positional_args(each) for each in reply["changes"]]}
 
 
 @BUNDLE.method("ExportBundle")

@@ -13,16 +13,18 @@ from grigri.controller.juju_api.formats.origins import (
     origin_document,
     store_reference,
 )
+from grigri.controller.juju_api.formats.resources import charm_resource
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.bases import parse_base
 from grigri.domain.charm import CharmMeta
 from grigri.domain.charm_urls import parse_charm_url
 from grigri.domain.documents import Json
-from grigri.domain.errors import Unsupported
-from grigri.wire.charms import FetchCharm, ResolveCharm
+from grigri.domain.errors import Conflict, Unsupported, quoted
+from grigri.wire.charms import FetchCharm, ListCharms, ResolveCharm
+from grigri.wire.details import ListUnits
 
-CHARMS = Facade("Charms", (6,))
+CHARMS = Facade("Charms", (6, 7))
 
 _SECTIONS = {"provides": "provider", "requires": "requirer", "peers": "peer"}
 
@@ -55,6 +57,19 @@ class Downloads(Params):
     entities: tuple[Download, ...] = ()
 
 
+class Names(Params):
+    names: tuple[str, ...] = ()
+
+
+class Placement(Params):
+    application: str
+    charm_url: str
+
+
+class Placements(Params):
+    placements: tuple[Placement, ...] = ()
+
+
 @CHARMS.method("ResolveCharms")
 async def resolve_charms(peer: Peer, params: Resolving) -> Json:
     async def resolve(given: Wanted) -> Json:
@@ -66,7 +81,7 @@ async def resolve_charms(peer: Peer, params: Resolving) -> Json:
         origin, bases = release.origin, sorted(release.bases, key=str)  # Clients take the last.
         base = wish.base or (bases[-1] if bases else None)
         # It comes back to AddCharm, which must know whether the user chose the revision.
-        chosen = {"revision": parse_charm_url(wish.reference).revision}
+        chosen = {} if parse_charm_url(wish.reference).revision is None else {"id": ""}
         return {
             "url": store_reference(origin.name, origin.arch, origin.revision),
             "charm-origin": origin_document(origin, base, release.type) | chosen,
@@ -80,7 +95,7 @@ async def resolve_charms(peer: Peer, params: Resolving) -> Json:
 @CHARMS.method("AddCharm")
 async def add_charm(peer: Peer, params: Adding) -> Json:
     wish = params.charm_origin.wish(params.url)
-    if wish.base and params.charm_origin.revision is None:
+    if wish.base and not params.charm_origin.is_pinned:
         # python-libjuju resolves a name first, and only then applies its user's base.
         release = await peer.call(ResolveCharm(wish))
         if release.bases and parse_base(wish.base) not in release.bases:
@@ -104,6 +119,39 @@ async def get_download_infos(peer: Peer, params: Downloads) -> Json:
     return {"results": infos}
 
 
+@CHARMS.method("ListCharmResources")
+async def list_charm_resources(peer: Peer, params: Downloads) -> Json:
+    lists = []
+    for given in params.entities:
+        release = await peer.call(ResolveCharm(given.charm_origin.wish(given.charm_url)))
+        lists.append([charm_resource(each) for each in release.resources])
+    return {"results": lists}
+
+
+@CHARMS.method("CheckCharmPlacement")
+async def check_charm_placement(peer: Peer, params: Placements) -> Json:
+    """A store's charm is chosen for one architecture."""
+
+    async def check(given: Placement) -> None:
+        found = set(filter(None, (await peer.call(ListUnits(given.application))).values()))
+        if len(found) > 1 and not given.charm_url.startswith("local:"):
+            cause = f"{quoted(given.application)} runs on {' and '.join(sorted(found))}"
+            raise Conflict(cause, cure="add --force if the charm suits each of them")
+
+    return await results(params.placements, check)
+
+
+@CHARMS.method("List")
+async def list_charms(peer: Peer, params: Names) -> Json:
+    return {"charm-urls": await peer.call(ListCharms(params.names))}
+
+
+@CHARMS.method("IsMetered")
+async def is_metered(peer: Peer, params: Url) -> Json:
+    await held_at(peer, params.url)
+    return {"metered": False}  # grigri collects no charm's metrics.
+
+
 @CHARMS.method("CharmInfo")
 async def charm_info(peer: Peer, params: Url) -> Json:
     charm = await held_at(peer, params.url)
@@ -111,13 +159,14 @@ async def charm_info(peer: Peer, params: Url) -> Json:
         name: {"description": each.description, "params": each.schema}
         for name, each in charm.meta.actions.items()
     }
+    architectures = {"architectures": charm.meta.architectures}
     return {
         "url": charm.url,
         "revision": charm.revision,
         "config": charm.meta.options,
         "meta": _metadata(charm.meta),
         "actions": {"specs": actions},
-        "manifest": {"bases": [base_document(each) for each in charm.meta.bases]},
+        "manifest": {"bases": [base_document(each) | architectures for each in charm.meta.bases]},
         "lxd-profile": charm.meta.lxd_profile,
     }
 
@@ -132,6 +181,7 @@ def _metadata(meta: CharmMeta) -> Json:
         "summary": meta.summary,
         "description": meta.description,
         "subordinate": meta.subordinate,
+        "min-juju-version": "0.0.0",  # The charm's own was checked when it was read.
         "extra-bindings": {name: name for name in meta.extra_bindings},
         "resources": {
             name: {"name": name, "type": x.type, "path": x.filename, "description": x.description}

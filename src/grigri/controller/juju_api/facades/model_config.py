@@ -11,7 +11,7 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Denied
 from grigri.wire.machines import GetConstraints, SetConstraints
-from grigri.wire.models import FindModels, GetModelConfig, SetModelConfig
+from grigri.wire.models import FindModels, GetModelConfig, GetSequences, SetModelConfig
 
 MODEL_CONFIG = Facade("ModelConfig", (3,))
 READING = Facade("ModelConfig", (3,), "both")
@@ -59,6 +59,19 @@ async def get_constraints(peer: Peer, _params: Params) -> Json:
 @MODEL_CONFIG.method("SetModelConstraints")
 async def set_constraints(peer: Peer, params: NewConstraints) -> None:
     await peer.call(SetConstraints(constraints_text(params.constraints)))
+
+
+@MODEL_CONFIG.method("Sequences")
+async def sequences(peer: Peer, _params: Params) -> Json:
+    numbers = await peer.call(GetSequences())
+    units = {f"application-{name}": number for name, number in numbers.units.items()}
+    containers = {f"machine-{name}": number for name, number in numbers.containers.items()}
+    return {"sequences": {"machine": numbers.machine} | units | containers}
+
+
+@MODEL_CONFIG.method("SLALevel")
+async def service_level(_peer: Peer, _params: Params) -> Json:
+    return {"result": "unsupported"}  # Juju's word for a model with no support contract
 
 
 async def _controller_model(peer: Peer) -> str:

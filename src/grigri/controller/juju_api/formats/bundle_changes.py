@@ -17,6 +17,18 @@ from grigri.domain.bundles.targets import Slot, Target, targets_of
 from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported, quoted
 
+_POSITIONS = {
+    "addCharm": "charm series channel",
+    "addRelation": "endpoint1 endpoint2",
+    "addUnit": "application to",
+    "consumeOffer": "url application-name",
+    "createOffer": "application endpoints offer-name",
+    "deploy": "charm series application options constraints storage endpoint-bindings resources "
+    "num-units channel",
+    "expose": "application exposed-endpoints",
+    "setAnnotations": "id entity-type annotations",
+}
+
 
 def changes_for(bundle: Bundle, bases: Mapping[str, str], default_base: str) -> list[Json]:
     """`bases` has each application's, for its machines."""
@@ -160,3 +172,13 @@ class _Changes:
     def _add_machine(self, base: str, constraints: str, kind: str = "", host: str = "") -> str:
         args = {"series": parse_base(base).series, "constraints": constraints}
         return self.add("addMachines", args | {"container-type": kind, "parent-id": host})
+
+
+def with_positional_args(change: Json) -> Json:
+    """A change in the older form, which has no place for a charm's revision."""
+    method, args = change["method"], change["args"]
+    if method == "addMachines":
+        renamed = {"container-type": "containerType", "parent-id": "parentId"}
+        return change | {"args": [{renamed.get(key, key): each for key, each in args.items()}]}
+    absent = None if method in ("addUnit", "expose") else ""
+    return change | {"args": [args.get(name, absent) for name in _POSITIONS[method].split()]}

@@ -8,6 +8,7 @@ from msgspec import Meta
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import Invalid, quoted
+from grigri.domain.storage import Directive
 
 # A parameter's type. The operation that is given their text judges the keys and the values.
 # As in Juju, a negative number makes the whole call malformed.
@@ -31,8 +32,7 @@ class GivenStorage(Params):
 
     @property
     def text(self) -> str:
-        count = "" if self.count is None else str(self.count)
-        return ",".join(filter(None, (self.pool, count, f"{self.size}M" if self.size else "")))
+        return str(Directive(self.pool or None, self.count, self.size or None))
 
 
 def placement_texts(peer: Peer, given: Iterable[GivenPlacement]) -> tuple[str, ...]:

@@ -13,10 +13,14 @@ from grigri.wire.charms import CharmInfo, CharmQuery, FindCharm
 
 
 class GivenOrigin(Params):
-    """Clients hand back `source` and `type` as they got them. The URL says as much."""
+    """Clients hand back `source` and `type` as they got them. The URL says as much.
+
+    As in Juju, one with an `id` follows its channel, and one with only a revision is pinned.
+    """
 
     source: str = ""
     type: str = ""
+    id: str = ""
     track: str = ""
     risk: str = ""
     branch: str = ""
@@ -27,6 +31,10 @@ class GivenOrigin(Params):
     @property
     def channel(self) -> str:
         return str(Channel(self.track, self.risk or "stable", self.branch))
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.revision is not None and self.revision >= 0 and not self.id
 
     def wish(self, reference: str) -> CharmQuery:
         """The origin's revision, or else the URL's."""
@@ -63,6 +71,7 @@ def origin_document(origin: Origin | None, base: Base | str | None, kind: str = 
     channel = parse_channel(origin.channel or "stable")
     return document | {
         "source": "charm-hub",
+        "id": origin.name,  # grigri knows a store's charm by its name.
         "track": channel.track,
         "risk": channel.risk,
         "branch": channel.branch or None,
