@@ -73,6 +73,11 @@ class ListSpaces(ModelRequest[list[SpaceDetails]]):
 
 
 @frozen
+class ListZones(ModelRequest[list[str]]):
+    """The availability zones in which the model's cloud can launch a machine."""
+
+
+@frozen
 class AddSpace(ModelRequest[Outcome]):
     name: str
     subnets: tuple[str, ...] = ()

@@ -27,6 +27,8 @@ class OfferInfo:
     """An offer, as anyone who has access to it may see it."""
 
     name: str
+    uuid: str
+    model_uuid: str
     url: str  # without its controller
     controller: str
     description: str

@@ -1,6 +1,7 @@
 """The paths of Juju's API: its two kinds of connection, and the few things that go beside them."""
 
 import base64
+import json
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -81,7 +82,8 @@ async def _stream(service: Service, stream: Stream, socket: WebSocket) -> None:
         try:
             await stream(await _logged_in(service, socket), socket)
         except GrigriError as error:
-            await socket.send_json({"error": fault(error)})
+            # Go reads this first message as a line.
+            await socket.send_text(json.dumps({"error": fault(error)}) + "\n")
         await socket.close()
 
 

@@ -2,20 +2,21 @@
 
 import asyncio
 from dataclasses import replace
+from datetime import datetime
 
 import msgspec
 from starlette.datastructures import QueryParams
 from starlette.websockets import WebSocket
 
+from grigri.controller.juju_api.formats.times import timestamp
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
-from grigri.domain.errors import Invalid
-from grigri.domain.times import timestamp
+from grigri.domain.errors import Invalid, Unsupported
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import LogLevel, LogRecord, ReadLog
 
-_REPEATABLE = ("includeEntity", "excludeEntity", "includeModule", "excludeModule")
+_REPEATABLE = ("includeEntity", "excludeEntity", "includeModule", "excludeModule", "includeLabel", "excludeLabel")
 
 
 class _Query(Params, rename="camel", forbid_unknown_fields=True):
@@ -23,11 +24,14 @@ class _Query(Params, rename="camel", forbid_unknown_fields=True):
     exclude_entity: tuple[str, ...] = ()
     include_module: tuple[str, ...] = ()
     exclude_module: tuple[str, ...] = ()
+    include_label: tuple[str, ...] = ()
+    exclude_label: tuple[str, ...] = ()  # No effect: no record has a label.
+    start_time: datetime | None = None
     level: LogLevel = "TRACE"
     backlog: int = 0  # how many records before the end to start; 0: at the first
     replay: bool = False
     no_tail: bool = False
-    max_lines: int = 0
+    max_lines: int = 0  # the last so many, or with `replay` the first
 
 
 async def stream_log(peer: Peer, socket: WebSocket) -> None:
@@ -50,6 +54,8 @@ def _read(given: QueryParams) -> _Query:
         raise Invalid(f"malformed log query: {error}") from None
     if min(query.backlog, query.max_lines) < 0:
         raise Invalid("malformed log query: backlog and maxLines cannot be negative")
+    if query.include_label:
+        raise Unsupported("grigri's log records have no labels", cure="use --include-module")
     return query
 
 
@@ -60,7 +66,7 @@ async def _closed(socket: WebSocket) -> None:
 
 async def _send_records(peer: Peer, socket: WebSocket, query: _Query) -> None:
     request = ReadLog(
-        last=None if query.replay else query.backlog or None,
+        last=None if query.replay else query.backlog or query.max_lines or None,
         level=query.level,
         include=query.include_entity,
         exclude=query.exclude_entity,
@@ -69,8 +75,9 @@ async def _send_records(peer: Peer, socket: WebSocket, query: _Query) -> None:
     )
     page, sent = await peer.call(request), 0
     await socket.send_text("{}\n")  # python-libjuju knows it by these very characters.
+    start = query.start_time.timestamp() if query.start_time else 0
     while True:
-        for record in page.records:
+        for record in (each for each in page.records if each.time >= start):
             await socket.send_json(_message(record))
             if (sent := sent + 1) == query.max_lines:
                 return

@@ -1,5 +1,7 @@
 """Offers as users list and find them."""
 
+from uuid import UUID, uuid5
+
 from grigri.domain.documents import without_blanks
 from grigri.operations.access.grantees import grantees
 from grigri.operations.derived_status import relation_status
@@ -43,6 +45,8 @@ def _info(active: ActiveOffer) -> OfferInfo:
     users = grantees(active.model, active.offer.users, active.level)
     return OfferInfo(
         name=active.offer.name,
+        uuid=str(uuid5(UUID(active.model.record.uuid), f"offer {active.offer.serial}")),
+        model_uuid=active.model.record.uuid,
         url=active.url,
         controller=active.model.controller.name,
         description=active.charm.meta.description,

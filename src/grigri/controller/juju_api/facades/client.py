@@ -11,11 +11,11 @@ from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.full_status import full_status
 from grigri.controller.juju_api.formats.storage_details import filesystems, storage_details, volumes
 from grigri.controller.juju_api.formats.tags import parse_tag
+from grigri.controller.juju_api.formats.times import timestamp
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, quoted
-from grigri.domain.times import timestamp
 from grigri.wire.details import PastStatus, ShowStatusLog
 from grigri.wire.snapshot import ReadSnapshot
 
@@ -26,6 +26,7 @@ _HISTORIES = {
     "juju-container": ("juju-machine",),
     "container": ("machine",),
     "saas": ("saas",),
+    "model": ("model",),
 } | {kind: (kind,) for kind in ("juju-unit", "workload", "juju-machine", "machine", "application")}
 
 
@@ -71,7 +72,7 @@ async def status_history(peer: Peer, params: HistoryRequests) -> Json:
             raise Invalid(f"{quoted(asked.history_kind)} is not a kind of history", cure=cure)
         if (size := asked.filter.size or asked.size) < 0:
             raise Invalid("the size of a history cannot be negative")
-        entity = parse_tag(asked.tag, "unit", "machine", "application")[1]
+        entity = parse_tag(asked.tag, "unit", "machine", "application", "model")[1]
         request = ShowStatusLog(entity, _HISTORIES[asked.history_kind], after=_start(asked.filter))
         kept = [e for e in await peer.call(request) if e.message not in asked.filter.exclude]
         return {"history": {"statuses": [_past(each) for each in kept[-size:]]}}

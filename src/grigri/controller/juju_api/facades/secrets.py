@@ -58,7 +58,9 @@ class Removals(Params):
     args: tuple[Removal, ...] = ()
 
 
-class Granting(Named):
+class Granting(Params):
+    uri: str | None = None  # Go always sends it, and python-libjuju never.
+    label: str = ""
     applications: tuple[str, ...] = ()
 
 
@@ -115,7 +117,7 @@ async def list_secrets(peer: Peer, params: Listing) -> Json:
     for secret in await peer.call(wire.ListSecrets(wanted.owner_tag, revisions=True)):
         is_named = not wanted.uri or wanted.uri.endswith(secret.info.id)
         if is_named and wanted.label in ("", secret.info.label):
-            entry = _listed(secret)
+            entry = _listed(secret, wanted.revision)
             if params.show_secrets:
                 revealed = await peer.call(wire.RevealSecret(secret.info.id, wanted.revision))
                 entry["latest-revision-checksum"] = revealed.checksum
@@ -127,12 +129,13 @@ async def list_secrets(peer: Peer, params: Listing) -> Json:
 async def _share(
     peer: Peer, params: Granting, kind: Callable[[str, tuple[str, ...]], Request[Outcome]]
 ) -> Json:
-    """One result for all the applications, which is what python-libjuju insists on."""
+    """Go insists on a result for each application, and python-libjuju on one for them all."""
 
     async def share(each: Granting) -> None:
-        await peer.call(kind(_reference(each.uri, each.label), each.applications))
+        await peer.call(kind(_reference(each.uri or "", each.label), each.applications))
 
-    return await results([params], share)
+    outcome = (await results([params], share))["results"]
+    return {"results": outcome if params.uri is None else outcome * len(params.applications)}
 
 
 def _reference(uri: str, label: str) -> str:
@@ -141,7 +144,7 @@ def _reference(uri: str, label: str) -> str:
     return uri or label
 
 
-def _listed(secret: wire.SecretDetails) -> Json:
+def _listed(secret: wire.SecretDetails, revision: int | None) -> Json:
     info = secret.info
     texts = {"label": info.label, "description": info.description, "rotate-policy": info.rotation}
     return without_blanks(texts) | {
@@ -151,7 +154,7 @@ def _listed(secret: wire.SecretDetails) -> Json:
         "latest-revision": info.revision,
         **known_times({"next-rotate-time": info.rotates, "latest-expire-time": info.expires}),
         **known_times({"create-time": secret.created, "update-time": secret.updated}),
-        "revisions": [_revision(each) for each in secret.revisions],
+        "revisions": [_revision(each) for each in secret.revisions if revision in (None, each.number)],
         "access": [grant.tags(secret.model_uuid, "-tag") for grant in info.grants],
         "value": None,
     }

@@ -7,13 +7,13 @@ from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.directives import GivenStorage
 from grigri.controller.juju_api.formats.storage_details import filesystems, storage_details, volumes
 from grigri.controller.juju_api.formats.tags import tag, untag
-from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.params import Entities, Entity, Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import NotFound
 from grigri.wire import storage as wire
 
-STORAGE = Facade("Storage", (6,))
+STORAGE = Facade("Storage", (6, 7))
 
 
 class NoFilters(Params):
@@ -47,16 +47,16 @@ class Attachments(Params):
     ids: tuple[Attachment, ...] = ()
 
 
-class Detachments(Params):
+class Detachments(Forcing, kw_only=True):
+    """Force has no effect: in Juju too, storage that is in use still waits for its hook."""
+
     ids: Attachments
-    force: bool = False  # No effect: in Juju too, storage that is in use still waits for its hook.
 
 
-class Removal(Params):
+class Removal(Forcing, kw_only=True):
     tag: str
     destroy_attachments: bool = False
     destroy_storage: bool = False
-    force: bool = False
 
 
 class Removals(Params):

@@ -9,7 +9,7 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json, hyphenated
 from grigri.wire import storage as wire
 
-STORAGE = Facade("Storage", (6,))
+STORAGE = Facade("Storage", (6, 7))
 
 
 class Named(Params):
