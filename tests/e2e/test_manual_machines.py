@@ -11,18 +11,8 @@ from grigri.hosting.manual_hosts import CLEANER
 from tests.support.charm_files import METADATA
 from tests.support.cli import Grigri
 from tests.support.shell_charms import write_shell_charm
-from tests.support.ssh_host import USER, new_key, ssh_host
+from tests.support.ssh_host import TRACES, USER, new_key, ssh_host
 from tests.support.waiting import eventually
-
-TRACES = f"""
-ls -d /var/lib/juju /var/log/juju /var/lib/grigri-claim /usr/bin/juju-exec {CLEANER} \\
-    /etc/systemd/system/jujud* /etc/systemd/system/*/jujud* /etc/sudoers.d/*grigri* \\
-    /etc/systemd/system/grigri-storage* /etc/systemd/system/*/grigri-storage* /var/log/grigri* \\
-    2>/dev/null || true
-grep -s juju /etc/fstab || true
-grep -hs grigri /home/*/.ssh/authorized_keys || true
-grep -ls '[a]gent.pyz\\|[l]eft-running' /proc/[0-9]*/cmdline || true
-"""
 
 
 @pytest.fixture(scope="module")

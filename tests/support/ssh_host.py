@@ -18,11 +18,22 @@ from pathlib import Path
 import pytest
 
 from grigri.clouds.protocol import Instance
+from grigri.hosting.manual_hosts import CLEANER
 from tests.support.local_machines import SHELL_SERVICE, cloud_in, launch_spec, shell
 from tests.support.sandboxes import require_sandboxes
 from tests.support.services import require
 
 USER = "keeper"
+# Lists what grigri has left on a host.
+TRACES = f"""
+ls -d /var/lib/juju /var/log/juju /var/lib/grigri-claim /usr/bin/juju-exec {CLEANER} \\
+    /etc/systemd/system/jujud* /etc/systemd/system/*/jujud* /etc/sudoers.d/*grigri* \\
+    /etc/systemd/system/grigri-storage* /etc/systemd/system/*/grigri-storage* /var/log/grigri* \\
+    2>/dev/null || true
+grep -s juju /etc/fstab || true
+grep -hs grigri /home/*/.ssh/authorized_keys || true
+grep -ls '[a]gent.pyz\\|[l]eft-running' /proc/[0-9]*/cmdline || true
+"""
 
 _SET_UP = """
 userdel --remove ubuntu 2>/dev/null

@@ -18,6 +18,7 @@ from grigri.domain.cloud import CloudRules, CloudSpec, ContainerKind, MachineWis
 from grigri.domain.cloud_definitions import CloudDefinition, Credential, Region
 from grigri.domain.constraints import Constraints
 from grigri.domain.errors import GrigriError, Invalid, Unsupported
+from grigri.domain.instance_types import InstanceType
 from grigri.domain.lxd_profile import LxdProfile
 from grigri.domain.ports import IngressRule
 from grigri.domain.storage import StorageProvider
@@ -39,11 +40,13 @@ __all__ = [
     "Enterable",
     "Firewalled",
     "FoundCredential",
+    "HasInstanceTypes",
     "HasVolumes",
     "HostBound",
     "IngressRule",
     "Instance",
     "InstanceState",
+    "InstanceType",
     "Invalid",
     "LaunchSpec",
     "LxdProfile",
@@ -165,6 +168,14 @@ class Zoned(Protocol):
 
     def zones(self, wish: MachineWish) -> Sequence[str]:
         """Those that its directive, constraints and type allow. With none, the cloud picks."""
+
+
+@runtime_checkable
+class HasInstanceTypes(Protocol):
+    """A cloud whose instances come in named sizes."""
+
+    def instance_types(self) -> Collection[InstanceType]:
+        """Those of its region."""
 
 
 @runtime_checkable

@@ -28,10 +28,15 @@ class InstanceType:
 
 
 def choose_type(types: Iterable[InstanceType], constraints: Constraints) -> InstanceType:
+    return matching_types(types, constraints)[0]
+
+
+def matching_types(types: Iterable[InstanceType], constraints: Constraints) -> list[InstanceType]:
+    """At least one, cheapest first."""
     known = {each.name: each for each in types}
     arch = constraints.text("arch")
     if name := constraints.text("instance-type"):
-        return _named(known, name, arch)
+        return [_named(known, name, arch)]
     least_mem = constraints.number("mem")
     fitting = [
         each
@@ -46,7 +51,7 @@ def choose_type(types: Iterable[InstanceType], constraints: Constraints) -> Inst
             f"no instance type here meets the constraints {quoted(str(constraints))}",
             cure="ask for less, or name one with instance-type=",
         )
-    return min(fitting, key=lambda each: (each.cost, each.mem_mib, each.name))
+    return sorted(fitting, key=lambda each: (each.cost, each.mem_mib, each.name))
 
 
 def _named(known: dict[str, InstanceType], name: str, arch: str | None) -> InstanceType:

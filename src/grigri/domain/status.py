@@ -9,6 +9,7 @@ Life = Literal["alive", "dying"]
 WorkloadState = Literal["unknown", "maintenance", "waiting", "blocked", "active"]
 
 MAX_MESSAGE_LENGTH = 8192
+FINISHED_MARK = "finished"  # a file in the folder of a dying unit that has run its last hook
 
 _NEEDS_NO_REASON = {"started", "running", "idle", "available", "joined"}
 _WORST_FIRST = ("error", "blocked", "maintenance", "waiting", "active", "terminated", "unknown")

@@ -22,6 +22,7 @@ class RemoveMachines(ModelRequest[Outcome]):
     machines: tuple[str, ...]
     force: bool = False  # take its units and containers with it
     no_wait: bool = False  # with force: without their hooks
+    keep_instance: bool = False  # leave it running in its cloud
 
 
 @frozen

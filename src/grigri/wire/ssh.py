@@ -41,12 +41,21 @@ class Shell:
     port: int
     host_keys: tuple[str, ...]
     enter: tuple[str, ...] = ()  # runs the words after it in the machine, as root
+    private_address: str = ""
 
 
 @frozen
 class FindShell(ModelRequest[Shell]):
     target: str  # a machine, a unit or application/leader
     standpoint: str = ""  # the caller's `standpoint()`
+
+
+@frozen
+class PrepareSsh(ModelRequest[Shell]):
+    """For a client that has only SSH. A local machine starts an sshd if it runs none."""
+
+    target: str
+    remote: bool = False  # whether the client is on another host than the controller
 
 
 @frozen

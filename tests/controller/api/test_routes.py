@@ -62,6 +62,7 @@ READERS = names("""
     await-operation await-settled choose-runtime diff-bundle export-bundle get-charm-source
     get-config get-constraints get-model-config list-actions list-disabled-commands list-offers
     list-operations list-payloads list-resources list-secrets list-spaces list-ssh-keys list-storage
+    list-instance-types list-zones
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
     find-charm find-leader get-annotations get-charm-in-use has-upload
     show-agent-upgrades show-config show-unit status read-changes read-snapshot why

@@ -1,7 +1,5 @@
 """Actions, commands, payloads, the log and past statuses, through the real client."""
 
-import json
-
 import pytest
 
 RECORDING = "tasks"
@@ -45,7 +43,7 @@ def test_progress_is_shown_until_a_task_is_cancelled(session, juju):
     assert told.index("first") < told.index("second") < told.index("timed out")
     [(operation, running)] = juju.json("operations", "--status", "running").items()
     [task] = running["tasks"]
-    assert json.loads(juju("cancel-task", task, "--format", "json"))[0]["status"] == "aborting"
+    assert "aborting" in juju("cancel-task", task)
     session.wait()
     assert juju.json("show-task", task)["status"] == "aborted"
     assert juju.json("show-operation", operation)["action"]["name"] == "linger"
@@ -56,3 +54,38 @@ def test_a_task_in_the_background_is_awaited_later(juju):
     assert "hello world" in juju("show-task", task, "--wait", "60s")
     assert len(juju.json("operations", "--units", "worker/1", "--actions", "greet")) >= 2
     assert len(juju.json("operations", "--limit", "1", "--offset", "1")) == 1
+
+
+def test_payloads_are_listed(juju):
+    [payload] = juju.json("payloads", "worker/1")
+    assert (payload["id"], payload["machine"], payload["tags"]) == ("pid-1", "0", ["nightly"])
+
+
+def test_the_log_is_filtered_and_limited(juju):
+    whole = juju("debug-log", "--replay", "--no-tail").splitlines()
+    assert juju("debug-log", "--replay", "--limit", "2").splitlines() == whole[:2]
+    assert juju("debug-log", "--limit", "2").splitlines() == whole[-2:]
+    warned = juju("debug-log", "--replay", "--level", "WARNING", "-i", "worker/1", "--ms", "--date")
+    assert warned.startswith("unit-worker-1: 20") and warned.endswith("has started\n")
+    assert "unit-worker" not in juju("debug-log", "--replay", "--exclude", "worker")
+
+
+@pytest.mark.parametrize(
+    "kind, entity, state",
+    [
+        ("unit", "worker/0", "active"),
+        ("workload", "worker/0", "active"),
+        ("juju-unit", "worker/0", "idle"),
+        ("juju-machine", "0", "started"),
+        ("machine", "0", "running"),
+        ("model", None, "available"),
+    ],
+)
+def test_past_statuses_are_shown(juju, kind, entity, state):
+    past = juju.json("show-status-log", "--type", kind, "--days", "1", *filter(None, [entity]))
+    assert state in [each["status"] for each in past]
+
+
+@pytest.mark.parametrize("form", ["tabular", "yaml", "line", "oneline", "short", "summary"])
+def test_status_in_every_format(juju, form):
+    assert "worker" in juju("status", "--format", form, "--relations", "--storage", "worker/0")

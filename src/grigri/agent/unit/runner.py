@@ -27,6 +27,7 @@ from grigri.agent.execution.environment import (
     unit_environment,
 )
 from grigri.agent.execution.processes import Process, describe_exit, kill_context, spawn
+from grigri.agent.execution.tmux_debugging import tmux_wrapper
 from grigri.agent.logs import HookLog, LineSplitter
 from grigri.agent.services import Services
 from grigri.agent.unit.history import is_still_due, without_forgotten, writes_without_forgotten
@@ -143,7 +144,7 @@ class Runner:
             self.journal.save(running=None, unsent=None)
 
     def _program(self, folder: str, name: str) -> list[str] | None:
-        if wrapper := debug_wrapper(self.charm.parent, name):
+        if wrapper := debug_wrapper(self.charm.parent, name) or tmux_wrapper(self._unit, name):
             return wrapper
         programs = (self.charm / "dispatch", self.charm / folder / name)
         return next(([str(path)] for path in programs if path.exists()), None)

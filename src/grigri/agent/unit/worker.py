@@ -29,7 +29,7 @@ from grigri.agent.unit.resolver import next_step, retry_delay, takes_new_charm
 from grigri.agent.unit.runner import Runner
 from grigri.domain.errors import GrigriError, Outdated
 from grigri.domain.names import unit_tag
-from grigri.domain.status import AGENT_FAULT, WAITING_FOR_LOCK, HookFailure
+from grigri.domain.status import AGENT_FAULT, FINISHED_MARK, WAITING_FOR_LOCK, HookFailure
 from grigri.domain.times import parse_duration
 from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
 from grigri.wire.hooks import EnterRelation, LeaveRelation
@@ -152,6 +152,7 @@ class UnitWorker:
                 self._wait_for_change(view)
             case Finish():
                 self._services.outbox.flush()
+                (self._runner.charm.parent / FINISHED_MARK).touch()
                 self._services.api.call(FinishUnit(self._name))
                 self._services.wait(lambda: not self._goes_on_in(self._services.view))
             case TaskView() as task if task.parallel or task.execution_group:

@@ -65,15 +65,15 @@ def add_machine(args: Arguments) -> None:
     NO_PROMPT,
     switch("force", "Take its units and containers with it; their hooks get a minute"),
     NO_WAIT,
+    switch("keep-instance", "Leave its instance in the cloud, until the controller is destroyed"),
     DRY_RUN,
-    lacks="keep-instance",
 )
 def remove_machine(args: Arguments) -> None:
     """Remove machines or containers, and release their instances."""
     check_force_flags(args)
     machines = tuple(map(check_machine, args.words))
     with Client.for_model(args.model) as client:
-        request = RemoveMachines(machines, args.force, args.no_wait)
+        request = RemoveMachines(machines, args.force, args.no_wait, args.keep_instance)
         confirm_removal(args, client, request, "machine", machines)
         submit(args, client, request)
 

@@ -11,7 +11,7 @@ credential, which the agent has not yet spent.
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from grigri.clouds.boot.program import MAIN, PROGRAM, STEPS
@@ -81,6 +81,10 @@ class Boot:
         return not (
             commands or files or given.packages or self.upgrades or snap_settings(self.config)
         )
+
+    def without_updates(self) -> "Boot":
+        off = {"enable-os-refresh-update": False, _UPGRADE: False}
+        return replace(self, config={**self.config, **off})
 
     def _wants(self, key: str, setting: str) -> bool:
         """As in Juju, the user data overrides the model's setting."""

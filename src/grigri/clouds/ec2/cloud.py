@@ -17,6 +17,7 @@ from grigri.clouds.ec2.volumes import EbsVolumes
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
+    InstanceType,
     LaunchSpec,
     PassingFailure,
     ZoneFull,
@@ -60,6 +61,9 @@ class Ec2Cloud:
 
     def zones(self, wish: MachineWish) -> Sequence[str]:
         return list(self._select(wish).subnets)
+
+    def instance_types(self) -> Collection[InstanceType]:
+        return self._catalogue.types().values()
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         return reachable_addresses(public)

@@ -19,6 +19,7 @@ from grigri.clouds.gce.selection import select_machine, warnings
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
+    InstanceType,
     LaunchSpec,
     PassingFailure,
 )
@@ -56,6 +57,10 @@ class GceCloud:
 
     def zones(self, wish: MachineWish) -> Sequence[str]:
         return select_machine(wish, self._catalogue).zones
+
+    def instance_types(self) -> Collection[InstanceType]:
+        zones = (zone for zone, is_up in self._catalogue.zones().items() if is_up)
+        return {each.name: each for zone in zones for each in self._catalogue.types(zone)}.values()
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         return reachable_addresses(public)

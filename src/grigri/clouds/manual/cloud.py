@@ -2,12 +2,14 @@
 
 A spec with no key stands for no host: the cloud of `bootstrap manual/…`, or a host that has been
 given back. It has no instances, and refuses new ones. Nor has a host whose key is being revoked
-any instance, and if that one refuses the login, the key is out.
+any instance, and if that one refuses the login, the key is out. A host that its client sets up is
+never logged in to: its spec names its one launch.
 """
 
 import hashlib
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 
 from grigri.clouds.manual import scripts
 from grigri.clouds.protocol import (
@@ -26,7 +28,7 @@ from grigri.hosting import openssh
 from grigri.hosting.manual_hosts import CLEANER, authorize_permanently, revoke_key
 from grigri.linux import memory_file, path_of
 from grigri.wire.codec import decode
-from grigri.wire.manual_hosts import REVOKING, HostFacts
+from grigri.wire.manual_hosts import CLIENTS_LAUNCH, LAUNCHED, REVOKING, HostFacts
 
 _FORCE_CURE = "to go on without cleaning the host, remove it with --force"
 
@@ -42,6 +44,7 @@ class ManualCloud:
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
         self._spec = spec
         self._public_key = spec.credential.get("public-key", "")
+        self._clients_launch = spec.credential.get(CLIENTS_LAUNCH)
         self._is_revoking = REVOKING in spec.credential
         self._may_have_instance = bool(self._public_key) and not self._is_revoking
         # The key is this controller's for this host, so one host under two names has two owners.
@@ -50,7 +53,7 @@ class ManualCloud:
 
     @property
     def _host(self) -> HostFacts:
-        if not self._public_key:
+        if not self._public_key and self._clients_launch is None:
             raise Unsupported(
                 "a manual cloud cannot make machines",
                 cure="name a host, as in 'add-machine ssh:user@host' or '--to ssh:user@host'",
@@ -77,8 +80,14 @@ class ManualCloud:
 
     def controller_addresses(self, public: Sequence[str]) -> Sequence[str]:
         """First the address that this host reaches the other from; loopback only if that is it."""
-        if not self._public_key:
-            return public
+        if self._public_key:
+            return self._facing_first(public)
+        if self._clients_launch:
+            with suppress(PassingFailure):  # Only its client need know the host by that name.
+                return self._facing_first(public)
+        return public
+
+    def _facing_first(self, public: Sequence[str]) -> Sequence[str]:
         ports = dict.fromkeys(address.rpartition(":")[2] for address in public)
         facing = _source_address(self._host)
         own = [f"[{facing}]:{port}" if ":" in facing else f"{facing}:{port}" for port in ports]
@@ -95,6 +104,10 @@ class ManualCloud:
         return [instance for instance in self.instances() if instance.token == token]
 
     def instances(self) -> list[Instance]:
+        if token := self._clients_launch:
+            host = self._host
+            name, addresses = f"manual:{host.address}", (host.address,)
+            return [Instance(name, token, "running", LAUNCHED, addresses, host.hardware)]
         if not self._may_have_instance:
             return []
         facts = openssh.read_facts(self._run(scripts.DESCRIBE))
@@ -139,7 +152,7 @@ class ManualCloud:
         host = self._host
         name, address = f"manual:{host.address}:{token[:8]}", str(_resolve(host)[1][0])
         state: InstanceState = "running" if launched else "incomplete"
-        message = "Manually provisioned machine" if launched else ""
+        message = LAUNCHED if launched else ""
         return Instance(name, token, state, message, (address,), host.hardware)
 
     def _run(self, script: str, *, root: bool = True) -> str:

@@ -9,12 +9,14 @@ from shlex import quote
 from grigri.domain.lxd_config import TOKEN_KEY
 from grigri.domain.managed_files import HEADER, managed_files
 from grigri.domain.ssh_keys import MARK
+from grigri.domain.status import FINISHED_MARK
 from grigri.domain.storage import BOOT_SERVICE, FSTAB_MARK
 from grigri.hosting.manual_hosts import CLEANER, revoke_key
 
 _CLAIM = "/var/lib/grigri-claim"
 _STATE = "/var/lib/juju/manual"
 _KEPT = "/var/lib/grigri-storage"
+_BOOT_LOG = "/var/log/grigri-boot.log"
 _BOOT_UNIT = "grigri-first-boot.service"
 _MANAGED_FILES = " ".join(f"/{path}" for path in managed_files({}))
 _ALONE = "set -e; exec 9>/run/grigri-manual.lock; flock 9"
@@ -48,6 +50,9 @@ for unit in grigri-kvm-*; do
     rm "$unit"
 done
 rm -f jujud-machine-*.service multi-user.target.wants/jujud-machine-*.service
+for file in jujud-machine-*.service.d/grigri-clean.conf; do
+    [ ! -f "$file" ] || {{ rm "$file"; rmdir --ignore-fail-on-non-empty "${{file%/*}}"; }}
+done
 rm -f {BOOT_SERVICE} sysinit.target.wants/{BOOT_SERVICE}
 (
     findmnt --fstab -lno TARGET -O {FSTAB_MARK} || true
@@ -79,14 +84,49 @@ rm -f {_CLAIM} {CLEANER}
 
 _BOOT = f"""\
 touch {_STATE}/launched
-sh {_STATE}/boot >/var/log/grigri-boot.log 2>&1
+sh {_STATE}/boot >{_BOOT_LOG} 2>&1
 rm {_STATE}/boot
+"""
+
+# The agent exits with 3 once the controller has no such machine, which may also follow a restore.
+# So a host that still has a unit or a container is left for its owner to clean.
+_ON_STOP = f"""\
+[ "$EXIT_STATUS" = 3 ] || exit 0
+for held in /var/lib/juju/agents/unit-* /var/lib/juju/agents/machine-*/containers/* \\
+    /etc/systemd/system/grigri-kvm-*; do
+    [ ! -e "$held" ] || [ -e "$held/{FINISHED_MARK}" ] || exit 0
+done
+exec systemd-run --quiet --collect --no-block {CLEANER}
 """
 
 
 def claim(name: str, user: str, public_key: str) -> str:
     """It leaves a cleaner that works with no controller, and so takes that one's key out too."""
-    cleaner = f"{_CLEANER_TEXT}runuser -u {quote(user)} -- sh -c {quote(revoke_key(public_key))}\n"
+    revoking = f"runuser -u {quote(user)} -- sh -c {quote(revoke_key(public_key))}\n"
+    return _claim(name, _CLEANER_TEXT + revoking)
+
+
+def provisioning(token: str, tag: str, boot_script: str) -> str:
+    """For a client to run. No controller can clean this host, so it cleans itself."""
+    drop_in = f"/etc/systemd/system/jujud-{tag}.service.d"
+    return f"""
+{_claim(token, _CLEANER_TEXT)}
+exec 9>&-
+umask 022
+mkdir -p {_STATE} {drop_in}
+printf %s {quote(_ON_STOP)} > {_STATE}/on-stop
+printf '%s\\n' '[Service]' 'ExecStopPost=/bin/sh {_STATE}/on-stop' > {drop_in}/grigri-clean.conf
+(umask 077; printf %s {quote(boot_script)} > {_STATE}/boot; : > {_BOOT_LOG})
+if ! HOME=/root sh {_STATE}/boot </dev/null >{_BOOT_LOG} 2>&1; then
+    tail -n 5 {_BOOT_LOG} >&2
+    {CLEANER}
+    exit 1
+fi
+rm {_STATE}/boot
+"""
+
+
+def _claim(name: str, cleaner: str) -> str:
     return f"""
 {_ALONE}
 if [ "$(readlink {_CLAIM})" != {quote(name)} ]; then
@@ -109,7 +149,7 @@ if [ ! -e {_STATE}/launched ] && ! systemctl is-active --quiet {_BOOT_UNIT}; the
     umask 022
     mkdir -p {_STATE}
     umask 077
-    : > /var/log/grigri-boot.log
+    : > {_BOOT_LOG}
     printf %s {quote(boot_script)} > {_STATE}/boot
     systemd-run --quiet --collect --unit={_BOOT_UNIT} --property=KillMode=process \\
         --setenv=HOME=/root sh -c {quote(_BOOT)}

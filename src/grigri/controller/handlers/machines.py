@@ -1,21 +1,28 @@
-"""Access to a machine: how a client gets a shell on it, and a container's user data."""
+"""Access to a machine: how a client gets a shell on it, and the scripts that boot it."""
 
+import os
 from dataclasses import replace
 
 from grigri.clouds.boot.cloud_config import cloud_config
+from grigri.clouds.boot.script import boot_script
+from grigri.clouds.local.sshd import start_sshd
+from grigri.clouds.manual import scripts
 from grigri.clouds.protocol import Enterable
 from grigri.controller.engine import Call
 from grigri.controller.workers.launch_specs import boot_of
-from grigri.domain.errors import Conflict, Denied, GrigriError
+from grigri.domain.errors import Conflict, Denied, GrigriError, Unsupported
+from grigri.domain.names import machine_tag
 from grigri.operations.machines import manual_hosts
+from grigri.operations.machines.manual_machines import machine_to_set_up
 from grigri.operations.machines.ssh import launched_machine, shell_of
+from grigri.operations.machines.ssh_keys import keys_of
 from grigri.operations.models.models import require_alive
 from grigri.operations.route import route
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.wire.containers import GetContainerBoot
-from grigri.wire.manual_hosts import IntroduceHost
-from grigri.wire.ssh import FindShell, Shell, host_identity
+from grigri.wire.manual_hosts import GetProvisioningScript, IntroduceHost
+from grigri.wire.ssh import FindShell, PrepareSsh, Shell, host_identity
 
 
 @route(access="admin", writes=False)
@@ -30,6 +37,45 @@ def find_shell(call: Call, request: FindShell) -> Shell:
         if isinstance(cloud, Enterable):
             return replace(shell, enter=tuple(cloud.enter_command(machine.instance_id)))
     return shell
+
+
+@route(access="admin", writes=False)
+def prepare_ssh(call: Call, request: PrepareSsh) -> Shell:
+    shell = find_shell(call, FindShell(request.target, host_identity()))
+    if not shell.enter:
+        return shell
+    with call.engine.model(call.model) as model:
+        has_keys = bool(keys_of(model))
+    try:
+        _check_usable(request, has_keys=has_keys)
+    except Unsupported:
+        if not shell.host_keys:  # With an sshd of their own, users may have their own way in.
+            raise
+        return replace(shell, enter=())
+    return replace(shell, enter=(), host_keys=start_sshd(shell.enter))
+
+
+def _check_usable(request: PrepareSsh, *, has_keys: bool) -> None:
+    if request.remote or os.geteuid():
+        raise Unsupported(
+            "SSH reaches a local machine only from the host of a controller that runs as root",
+            cure="use 'juju exec', or 'grigri ssh' on that host",
+        )
+    if not has_keys:
+        raise Unsupported(
+            "the model has no SSH key",
+            cure="run 'juju add-ssh-key \"$(cat $JUJU_DATA/ssh/juju_id_rsa.pub)\"'",
+        )
+
+
+@route(access="write", writes=False)
+def get_provisioning_script(call: Call, request: GetProvisioningScript) -> str:
+    with call.engine.model(call.model) as model:
+        machine = machine_to_set_up(model, request.machine, request.nonce)
+    boot = boot_of(call.engine, call.model, machine)
+    if not request.update_packages:
+        boot = boot.without_updates()
+    return scripts.provisioning(machine.token or "", machine_tag(machine.id), boot_script(boot))
 
 
 @route(access="write", writes=True)

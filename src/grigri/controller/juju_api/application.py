@@ -62,7 +62,9 @@ def application(service: Service) -> Router:
 
 async def _connection(service: Service, socket: WebSocket) -> None:
     model, host = socket.path_params.get("model", ""), socket.headers.get("host", "")
-    await serve_connection(socket, Peer(service, model, host))
+    own, client = socket.scope.get("server"), socket.client
+    is_remote = bool(own and client and client.host != own[0])
+    await serve_connection(socket, Peer(service, model, host, is_remote))
 
 
 async def _transfer(service: Service, transfer: Transfer, http: HttpRequest) -> Response:

@@ -16,7 +16,14 @@ from grigri.domain.errors import Invalid, Unsupported
 from grigri.wire.requests import MAX_WAIT
 from grigri.wire.status import LogLevel, LogRecord, ReadLog
 
-_REPEATABLE = ("includeEntity", "excludeEntity", "includeModule", "excludeModule", "includeLabel", "excludeLabel")
+_REPEATABLE = (
+    "includeEntity",
+    "excludeEntity",
+    "includeModule",
+    "excludeModule",
+    "includeLabel",
+    "excludeLabel",
+)
 
 
 class _Query(Params, rename="camel", forbid_unknown_fields=True):

@@ -19,6 +19,7 @@ class Peer:
     service: Service
     model: str  # the UUID in the connection's path; empty for one to the controller
     host: str = ""  # the controller's address, as the client wrote it
+    is_remote: bool = False  # whether it is on another host
     user: str = ""  # empty until the login
     # What facades keep from call to call, such as watchers by their ids.
     kept: dict[str, Any] = field(default_factory=dict)

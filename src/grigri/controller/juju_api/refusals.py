@@ -75,8 +75,30 @@ REFUSALS = (
     ),
     Refusal(
         "Cloud.InstanceTypes",
-        "grigri does not list instance types",
-        "ask the cloud's own tools, or let constraints choose one",
+        "grigri lists instance types only for a model",
+        "call MachineManager.InstanceTypes",
+    ),
+    Refusal(
+        "SSHClient.PublicHostKeyForTarget SSHClient.VirtualHostname",
+        "grigri's controller is no SSH jump server",
+        "ask for the machine's addresses, and use ssh's own ProxyJump",
+    ),
+    Refusal(
+        "SSHClient.ModelCredentialForSSH",
+        "grigri has no Kubernetes models",
+        "name a machine or a unit of a machine model",
+    ),
+    Refusal(
+        "Storage.Import",
+        "grigri does not take over a volume that it did not make",
+        "run 'add-storage', and copy the data in",
+    ),
+    Refusal(
+        """MachineManager.GetUpgradeSeriesMessages MachineManager.UpgradeSeriesComplete
+        MachineManager.UpgradeSeriesPrepare MachineManager.UpgradeSeriesValidate
+        MachineManager.WatchUpgradeSeriesNotifications""",
+        "grigri does not upgrade a machine's base in place",
+        "deploy on the new base, and remove the old units",
     ),
 )
 

@@ -17,7 +17,7 @@ from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.operations.machines.instances import has_vanished
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.scope import ControllerScope
-from grigri.store.records.machines import Machine, RetiredToken
+from grigri.store.records.machines import KeptInstance, Machine, RetiredToken
 from grigri.store.records.models import Model
 from grigri.store.tables import columns
 
@@ -91,6 +91,7 @@ def _explain(
     """A token is stored before its instance can exist, so the store knows all that was listed."""
     owners = _owners(scope, token=list(listed))
     retired = {each.token: each for each in scope.find(RetiredToken, token=list(listed))}
+    kept = set(scope.pluck(KeptInstance, lambda k: k.token, token=list(listed)))
     # The controller's own machine loses its record before its instance.
     is_ending = not scope.exists(Model, name=CONTROLLER_MODEL, life="alive")
     for token, found in listed.items():
@@ -98,6 +99,8 @@ def _explain(
             uuid, machine = owners[token]
             if machine.site == binding and not machine.hosted:  # Bindings may share an account.
                 _pair(result, uuid, machine, found, listed_at)
+        elif token in kept:
+            continue
         elif launch := retired.get(token):
             reason = "its launch was given up, or its machine removed"
             result.strays += [

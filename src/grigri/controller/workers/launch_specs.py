@@ -41,9 +41,8 @@ def boot_of(engine: Engine, uuid: str, machine: Machine) -> Boot:
 
 def first_machine_script(engine: Engine, uuid: str, machine: Machine) -> str:
     """For a controller's machine, where cloud-init has done the part in `controller_config`."""
-    boot = boot_of(engine, uuid, machine)
-    config = {**boot.config, "enable-os-refresh-update": False, "enable-os-upgrade": False}
-    return boot_script(replace(boot, userdata=replace(boot.userdata, others={}), config=config))
+    boot = boot_of(engine, uuid, machine).without_updates()
+    return boot_script(replace(boot, userdata=replace(boot.userdata, others={})))
 
 
 def wish_of(model: ModelScope, machine: Machine) -> MachineWish:

@@ -55,6 +55,7 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
             return None
         host = model.one(Machine, machine.parent) if machine.parent else None
         free = machine.life == "dying" and launches.is_free_to_release(model, machine)
+        kept = free and launches.keeps_instance(model, machine)
         retired = model.pluck(RetiredToken, lambda r: r.token, model_uuid=uuid, machine=name)
         binding, now = model.one(CloudBinding, machine.site), model.now
     work = _Provisioning(
@@ -70,6 +71,10 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
     if free and machine.runs_controller:
         with engine.model(uuid, writes=True) as model:
             delete_machine(model, machine)  # Its token is not retired, so it is not released.
+        return None
+    if kept:
+        with engine.model(uuid, writes=True) as model:
+            launches.record_release(model, model.one(Machine, name))
         return None
     if free:
         return work.release(machine)

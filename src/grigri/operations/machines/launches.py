@@ -19,7 +19,7 @@ from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.retry import backoff
 from grigri.store.records.applications import Unit
-from grigri.store.records.machines import Machine, RetiredToken
+from grigri.store.records.machines import KeptInstance, Machine, RetiredToken
 from grigri.store.records.nodes import Node
 from grigri.store.tables import columns
 from grigri.wire.machines import RetryProvisioning
@@ -36,6 +36,12 @@ def is_free_to_release(model: ModelScope, machine: Machine) -> bool:
     return not model.exists(Unit, machine=machine.id) and not model.exists(
         Machine, parent=machine.id
     )
+
+
+def keeps_instance(model: ModelScope, machine: Machine) -> bool:
+    """Whether its instance is not the controller's to release."""
+    is_kept = model.exists(KeptInstance, token=machine.token or "")
+    return is_kept or manual_hosts.is_set_up_by_client(model, machine)
 
 
 def wants_launch(machine: Machine) -> bool:
@@ -229,6 +235,10 @@ def retry_provisioning(model: ModelScope, request: RetryProvisioning) -> Outcome
                     "it has run before, and a new launch would lose what its units kept there",
                     cure=f"destroy it and its data with 'grigri remove-machine --force "
                     f"{machine.id}', and add units anew",
+                )
+            if manual_hosts.is_set_up_by_client(model, machine):
+                raise Conflict(
+                    "the controller has no login there", cure="remove it and add it again"
                 )
         # An instance that never booted is not used again: its launch is retired with it.
         machine = _retire_token(model, machine)

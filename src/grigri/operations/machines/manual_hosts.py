@@ -14,7 +14,7 @@ from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.store.tables import columns
-from grigri.wire.manual_hosts import REVOKING, IntroduceHost
+from grigri.wire.manual_hosts import CLIENTS_LAUNCH, REVOKING, HostFacts, IntroduceHost
 
 _PREFIX = "ssh:"
 
@@ -48,9 +48,19 @@ def proposed_binding(model: ModelScope, request: IntroduceHost) -> CloudBinding:
         "public-key": parse_key(request.public_key).bare,
         "private-key": request.private_key,
     }
-    endpoint = f"{facts.user}@{facts.address}"
-    return CloudBinding(
-        name, CloudSpec(name, "manual", "", endpoint, asdict(facts), "", credential)
+    return _binding(name, facts, credential)
+
+
+def bind_keyless(model: ModelScope, facts: HostFacts) -> str:
+    """Store the binding of a host that its client sets up. Returns the host's directive."""
+    _unused(model, name := _binding_name(facts.address))
+    model.put(replace(_binding(name, facts, {CLIENTS_LAUNCH: ""}), owner=model.context.user))
+    return name
+
+
+def is_set_up_by_client(model: ModelScope, machine: Machine) -> bool:
+    return (
+        is_host(machine) and CLIENTS_LAUNCH in model.one(CloudBinding, machine.site).spec.credential
     )
 
 
@@ -77,6 +87,13 @@ def begin_revoking(model: ModelScope, machine: Machine) -> CloudSpec:
 def set_credential(model: ModelScope, machine: Machine, credential: dict[str, str]) -> None:
     binding = model.one(CloudBinding, machine.site)
     model.update(binding, spec=replace(binding.spec, credential=credential))
+
+
+def _binding(name: str, facts: HostFacts, credential: dict[str, str]) -> CloudBinding:
+    endpoint = f"{facts.user}@{facts.address}"
+    return CloudBinding(
+        name, CloudSpec(name, "manual", "", endpoint, asdict(facts), "", credential)
+    )
 
 
 def _binding_name(directive: str) -> str:

@@ -53,7 +53,8 @@ def shell_of(model: ModelScope, machine: Machine) -> Shell:
     reported = model.get(MachineKeys, machine.id)
     host_keys = (*(reported.host_keys if reported else ()), *host.get("host_keys", ()))
     port = host.get("port", _SSH_PORT)
-    return Shell(machine.id, tuple(machine.addresses), port, tuple(dict.fromkeys(host_keys)))
+    addresses, host_keys = tuple(machine.addresses), tuple(dict.fromkeys(host_keys))
+    return Shell(machine.id, addresses, port, host_keys, private_address=machine.private_address)
 
 
 @route(access="admin", writes=False)

@@ -1,8 +1,12 @@
 """The requests that start a removal or carry it on. Each takes the one path of `removal`."""
 
-from grigri.domain.errors import Conflict, failing_to
+from collections.abc import Iterator
+
+from grigri.domain.errors import Conflict, Unsupported, failing_to
 from grigri.domain.names import natural_order
 from grigri.operations.controller.nodes import delete_node
+from grigri.operations.dry_run.formatters import formatter, shown
+from grigri.operations.machines.manual_hosts import is_host
 from grigri.operations.offers.lifecycle import check_no_consumers
 from grigri.operations.relations.relations import find_relation
 from grigri.operations.removal.removal import (
@@ -19,9 +23,10 @@ from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.storage import lifecycle as storage
 from grigri.store.records.applications import Unit
-from grigri.store.records.machines import Machine
+from grigri.store.records.machines import KeptInstance, Machine
 from grigri.store.records.relations import Relation, Side
 from grigri.store.records.storage import Storage
+from grigri.store.transaction import Transaction
 from grigri.wire.agent import FinishUnit
 from grigri.wire.applications import RemoveApplications, RemoveRelation, RemoveUnits
 from grigri.wire.machines import RemoveMachines
@@ -93,8 +98,11 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
                 hosted = ", ".join(sorted([*units, *others]))
                 cure = "remove them first, or add --force to destroy them with the data on it"
                 raise Conflict(f"it hosts {hosted}", cure=cure)
+            if request.keep_instance:
+                _keep_instance(model, machine)
     for name in names:
-        model.note(f"will remove machine {name}")
+        kept = " (but retaining cloud instance)" * request.keep_instance
+        model.note(f"will remove machine {name}{kept}")
         containers = model.pluck(Machine, lambda m: m.id, parent=name)
         for container in sorted(set(containers) - set(names), key=natural_order):
             model.note(f"- will remove machine {container}")
@@ -103,6 +111,29 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
             model.note(f"- will remove unit {unit}")
         mark_machine_dying(model, name, force_at)
     return model.outcome()
+
+
+def _keep_instance(model: ModelScope, machine: Machine) -> None:
+    """A manual host is kept in any case."""
+    if machine.parent or machine.runs_controller:
+        raise Unsupported(
+            "the instance of a container or of a controller cannot be kept",
+            cure="leave out --keep-instance",
+        )
+    if machine.life == "dying" and not model.exists(KeptInstance, token=machine.token or ""):
+        raise Conflict("its instance is being released already, and cannot be kept")
+    if volumes := [each.id for each in model.find(Storage, machine=machine.id) if each.is_volume]:
+        raise Conflict(f"its instance would keep storage {volumes[0]}", cure="detach that first")
+    if machine.token and machine.instance_id and not is_host(machine):
+        model.put(KeptInstance(machine.token, machine.instance_id))
+
+
+@formatter(KeptInstance)
+def format_kept_instance(
+    _store: Transaction, old: KeptInstance | None, new: KeptInstance | None
+) -> Iterator[str]:
+    if new and not old:
+        yield f"keep instance {shown(new.instance_id)}"
 
 
 @route(access="agent", writes=True)

@@ -111,6 +111,15 @@ class RetiredToken:
     retired: float
 
 
+@table("kept_instances", key="token", in_model=False)
+@dataclass(frozen=True)
+class KeptInstance:
+    """One that a user has asked to outlast its machine. It is no stray, and is never released."""
+
+    token: str
+    instance_id: str
+
+
 @table("machine_keys", key="machine", cascade={"machine": "machines.id"})
 @dataclass(frozen=True)
 class MachineKeys:

@@ -1,6 +1,6 @@
 """MachineManager: adding and removing machines and containers."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import field
 
@@ -12,14 +12,32 @@ from grigri.controller.juju_api.formats.directives import (
     GivenPlacement,
     constraints_text,
 )
-from grigri.controller.juju_api.formats.tags import untag
+from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
-from grigri.domain.errors import Invalid
+from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
+from grigri.domain.instance_types import InstanceType
+from grigri.wire.instance_types import ListInstanceTypes
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
+from grigri.wire.manual_hosts import AddManualMachine, GetProvisioningScript
+from grigri.wire.snapshot import ModelSnapshot, ReadSnapshot
 
 MACHINE_MANAGER = Facade("MachineManager", (10,))
+
+
+_MANUAL = "manual:"  # begins the instance id of a host that the client sets up
+
+
+class Hardware(Params):
+    arch: str = ""
+    cpu_cores: int = 0
+    mem: int = 0  # in mebibytes
+
+    @property
+    def texts(self) -> dict[str, str]:
+        cores = {"cores": str(self.cpu_cores)} if self.cpu_cores else {}
+        return {"arch": self.arch} | cores | ({"mem": f"{self.mem}M"} if self.mem else {})
 
 
 class NewMachine(Params):
@@ -29,6 +47,11 @@ class NewMachine(Params):
     container_type: str = ""
     parent_id: str = ""
     jobs: tuple[Literal["JobHostUnits"], ...] = ()
+    disks: tuple[Any, ...] = ()
+    instance_id: str = ""
+    nonce: str = ""
+    hardware_characteristics: Hardware = field(default_factory=Hardware)
+    addresses: tuple[Any, ...] = ()  # No effect: a machine's agent reports them.
 
 
 class NewMachines(Params):
@@ -37,6 +60,23 @@ class NewMachines(Params):
 
 class Removals(Forcing):
     machine_tags: tuple[str, ...] = ()
+    keep: bool = False
+    dry_run: bool = False
+
+
+class ScriptQuery(Params):
+    machine_id: str
+    nonce: str = ""
+    data_dir: Literal["", "/var/lib/juju"] = ""
+    disable_package_commands: bool = False
+
+
+class TypeQuery(Params):
+    value: GivenConstraints = field(default_factory=dict)
+
+
+class TypeQueries(Params):
+    constraints: tuple[TypeQuery, ...] = ()
 
 
 class Retries(Params):
@@ -47,6 +87,10 @@ class Retries(Params):
 @MACHINE_MANAGER.method("AddMachines")
 async def add_machines(peer: Peer, params: NewMachines) -> Json:
     async def add(given: NewMachine) -> Json:
+        if given.disks:
+            raise Unsupported("a machine takes no disks", cure="give its units --storage instead")
+        if given.instance_id or given.nonce:
+            return {"machine": await peer.call(_manual(given))}
         constraints = constraints_text(given.constraints)
         wish = AddMachines(_placement(peer, given), 1, given.base.text, constraints)
         return {"machine": (await peer.call(wish)).names[0]}
@@ -54,14 +98,36 @@ async def add_machines(peer: Peer, params: NewMachines) -> Json:
     return {"machines": (await results(params.params, add))["results"]}
 
 
+@MACHINE_MANAGER.method("ProvisioningScript")
+async def provisioning_script(peer: Peer, params: ScriptQuery) -> Json:
+    updates = not params.disable_package_commands
+    return {
+        "script": await peer.call(GetProvisioningScript(params.machine_id, params.nonce, updates))
+    }
+
+
 @MACHINE_MANAGER.method("DestroyMachineWithParams")
 async def destroy_machines(peer: Peer, params: Removals) -> Json:
-    async def remove(tag: str) -> Json:
-        machine = untag("machine", tag)
-        await peer.call(RemoveMachines((machine,), params.force, params.no_wait))
-        return {"info": {"machine-id": machine}}
+    """As in Juju, a dry run lists what is on a machine even where only force would remove it."""
+    snapshot = await peer.call(ReadSnapshot())
+
+    async def remove(machine_tag: str) -> Json:
+        if (machine := untag("machine", machine_tag)) not in snapshot.machines:
+            raise NotFound(f"machine {quoted(machine)} not found")
+        if not params.dry_run:
+            await peer.call(RemoveMachines((machine,), params.force, params.no_wait, params.keep))
+        return _what_goes_with(snapshot, machine)
 
     return await results(params.machine_tags, remove)
+
+
+@MACHINE_MANAGER.method("InstanceTypes")
+async def instance_types(peer: Peer, params: TypeQueries) -> Json:
+    async def matching(query: TypeQuery) -> Json:
+        found = await peer.call(ListInstanceTypes(constraints_text(query.value)))
+        return {"instance-types": [_instance_type(each) for each in found]}
+
+    return await results(params.constraints, matching)
 
 
 @MACHINE_MANAGER.method("RetryProvisioning")
@@ -78,3 +144,36 @@ def _placement(peer: Peer, given: NewMachine) -> str | None:
         raise Invalid("a machine takes a container-type or a placement, but not both")
     placement = given.placement or GivenPlacement(given.container_type, given.parent_id)
     return placement.text(peer) or None
+
+
+def _manual(given: NewMachine) -> AddManualMachine:
+    if not (given.instance_id.startswith(_MANUAL) and given.base.text):
+        raise Invalid(f"an existing host needs a base, and an instance-id like {_MANUAL}HOST")
+    if given.placement or given.container_type or constraints_text(given.constraints):
+        raise Invalid("an existing host takes no placement and no constraints")
+    address, hardware = given.instance_id.removeprefix(_MANUAL), given.hardware_characteristics
+    return AddManualMachine(address, given.base.text, hardware.texts, given.nonce)
+
+
+def _what_goes_with(snapshot: ModelSnapshot, machine: str) -> Json:
+    units = [unit.name for unit in snapshot.units.values() if unit.machine == machine]
+    held = [each for each in snapshot.storage if each.machine == machine]
+    containers = snapshot.machines[machine].containers
+    info = {
+        "machine-id": machine,
+        "destroyed-units": [{"tag": tag("unit", name)} for name in units],
+        "destroyed-storage": [{"tag": tag("storage", s.id)} for s in held if not s.persistent],
+        "detached-storage": [{"tag": tag("storage", s.id)} for s in held if s.persistent],
+        "destroyed-containers": [_what_goes_with(snapshot, each) for each in containers],
+    }
+    return {"info": info}
+
+
+def _instance_type(found: InstanceType) -> Json:
+    """Without its cost, which only ranks the types and is no price."""
+    return {
+        "name": found.name,
+        "arches": [found.arch],
+        "cpu-cores": found.cores,
+        "memory": found.mem_mib,
+    }

@@ -154,7 +154,9 @@ def _listed(secret: wire.SecretDetails, revision: int | None) -> Json:
         "latest-revision": info.revision,
         **known_times({"next-rotate-time": info.rotates, "latest-expire-time": info.expires}),
         **known_times({"create-time": secret.created, "update-time": secret.updated}),
-        "revisions": [_revision(each) for each in secret.revisions if revision in (None, each.number)],
+        "revisions": [
+            _revision(each) for each in secret.revisions if revision in (None, each.number)
+        ],
         "access": [grant.tags(secret.model_uuid, "-tag") for grant in info.grants],
         "value": None,
     }

@@ -10,7 +10,15 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import NotFound, quoted
 from grigri.domain.spaces import ALPHA, parse_cidrs
-from grigri.wire.networks import AddSpace, ListSpaces, ListZones, MoveToSpace, RemoveSpace, RenameSpace, SpaceDetails
+from grigri.wire.networks import (
+    AddSpace,
+    ListSpaces,
+    ListZones,
+    MoveToSpace,
+    RemoveSpace,
+    RenameSpace,
+    SpaceDetails,
+)
 
 SPACES = Facade("Spaces", (6,))
 SUBNETS = Facade("Subnets", (5,))
