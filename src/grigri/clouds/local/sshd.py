@@ -18,10 +18,9 @@ flock 9
 if ! systemctl is-active --quiet ssh.service ssh.socket grigri-sshd.service; then
     ssh-keygen -A >/dev/null
     mkdir -p /run/sshd
-    systemd-run --quiet --collect --unit=grigri-sshd --service-type=forking \
-        -p PIDFile=/run/sshd.pid -p KillMode=process \
-        -p 'Conflicts=ssh.service ssh.socket' -p 'Before=ssh.service ssh.socket' \
-        /usr/sbin/sshd -D -f /dev/null -o AllowUsers=ubuntu -o AuthenticationMethods=publickey \
+    systemd-run --quiet --collect --unit=grigri-sshd --service-type=notify -p KillMode=process \\
+        -p 'Conflicts=ssh.service ssh.socket' -p 'Before=ssh.service' \\
+        /usr/sbin/sshd -D -f /dev/null -o AllowUsers=ubuntu -o AuthenticationMethods=publickey \\
         -o UsePAM=yes -o PrintMotd=no -o 'Subsystem=sftp internal-sftp'
 fi
 cat /etc/ssh/ssh_host_*_key.pub
