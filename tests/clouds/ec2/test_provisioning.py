@@ -2,7 +2,9 @@
 
 import pytest
 
+from grigri.wire.instance_types import ListInstanceTypes
 from grigri.wire.machines import AddMachines, RemoveMachines
+from grigri.wire.networks import ListZones
 from tests.support.ec2 import HANG_UP, ZONES, harness
 from tests.support.ec2.harness import provider
 from tests.support.provisioning import world_fixture  # noqa: F401
@@ -68,3 +70,10 @@ def test_an_instance_that_vanishes_is_shown_as_such(ec2, world):
     world.advance(4)
     assert world.machine("0")["juju-status"]["current"] == "error"
     assert len(ec2.launches) == 1
+
+
+def test_the_zones_and_the_instance_types_that_fit_are_listed(world):
+    assert world.call(ListZones()) == ZONES
+    found = world.call(ListInstanceTypes("mem=4G"))
+    assert len(found) > 1 and all(each.mem_mib >= 4096 for each in found)
+    assert [each.cost for each in found] == sorted(each.cost for each in found)

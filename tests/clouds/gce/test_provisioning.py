@@ -1,6 +1,8 @@
 """The real provisioner and survey on a virtual clock, with the GCE provider and its stand-in."""
 
+from grigri.wire.instance_types import ListInstanceTypes
 from grigri.wire.machines import AddMachines, RemoveMachines
+from grigri.wire.networks import ListZones
 from tests.support.gce.fixtures import cloud_fixture, service_fixture  # noqa: F401
 from tests.support.gce.offerings import ZONES
 from tests.support.gce.refusal import Refusal
@@ -50,3 +52,10 @@ def test_an_instance_that_vanishes_is_shown_as_such(service, world):
     world.advance(130)
     assert world.machine("0")["juju-status"]["current"] == "error"
     assert zones_in_use(service) == []
+
+
+def test_the_zones_and_the_instance_types_that_fit_are_listed(world):
+    assert world.call(ListZones()) == ZONES
+    found = world.call(ListInstanceTypes("mem=4G"))
+    assert len(found) > 1 and all(each.mem_mib >= 4096 for each in found)
+    assert [each.cost for each in found] == sorted(each.cost for each in found)

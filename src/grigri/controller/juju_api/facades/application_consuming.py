@@ -33,6 +33,7 @@ class Consumption(Params):
     application_description: str = ""
     endpoints: tuple[Any, ...] = ()
     users: tuple[Any, ...] = ()
+    macaroon: Any = None
 
 
 class Consumptions(Params):

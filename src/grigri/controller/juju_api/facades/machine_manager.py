@@ -112,9 +112,12 @@ async def destroy_machines(peer: Peer, params: Removals) -> Json:
     snapshot = await peer.call(ReadSnapshot())
 
     async def remove(machine_tag: str) -> Json:
-        if (machine := untag("machine", machine_tag)) not in snapshot.machines:
+        machine = untag("machine", machine_tag)
+        if machine not in snapshot.machines:
             raise NotFound(f"machine {quoted(machine)} not found")
-        if not params.dry_run:
+        if params.dry_run:
+            await peer.dry_run(RemoveMachines((machine,), force=True, keep_instance=params.keep))
+        else:
             await peer.call(RemoveMachines((machine,), params.force, params.no_wait, params.keep))
         return _what_goes_with(snapshot, machine)
 

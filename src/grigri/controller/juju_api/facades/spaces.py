@@ -9,7 +9,7 @@ from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import NotFound, quoted
-from grigri.domain.spaces import ALPHA, parse_cidrs
+from grigri.domain.spaces import parse_cidrs
 from grigri.wire.networks import (
     AddSpace,
     ListSpaces,
@@ -106,7 +106,8 @@ async def remove_spaces(peer: Peer, params: Removals) -> Json:
 
     async def remove(each: Removal) -> Json:
         [space] = await peer.call(ListSpaces(untag("space", each.space.tag)))
-        if each.dry_run or (space.applications and space.name != ALPHA and not each.force):
+        if each.dry_run or (space.applications and not each.force):
+            await peer.dry_run(RemoveSpace(space.name, force=True))
             return {"bindings": [{"tag": tag("application", name)} for name in space.applications]}
         await peer.call(RemoveSpace(space.name, each.force))
         return {}

@@ -1,0 +1,130 @@
+"""Calls about machines, spaces, secrets and offers that the real client does not make this way."""
+
+import pytest
+
+from grigri.domain.errors import Conflict, Denied
+from grigri.store.records.machines import Machine
+from grigri.wire.access import GrantOffers
+from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
+from grigri.wire.offers import AddOffer
+from grigri.wire.secrets import AddSecret
+from tests.support.accounts import add_user
+from tests.support.juju_calls import error_codes, juju_call
+from tests.support.world import DB, WEB
+
+HOST = {
+    "base": {"name": "ubuntu", "channel": "24.04/stable"},
+    "instance-id": "manual:host.test",
+    "nonce": "manual:host.test:1",
+    "hardware-characteristics": {"arch": "amd64", "mem": 2048, "cpu-cores": 2},
+}
+
+
+def call(world, name, params=None, **options):
+    return juju_call(world, name, params, model=world.uuid, **options)
+
+
+def add_host(world, **changes):
+    return call(world, "MachineManager.AddMachines", {"params": [HOST | changes]})["machines"][0]
+
+
+def test_only_the_nonce_that_added_a_host_gets_its_script_and_only_until_it_has_booted(world):
+    def script(nonce):
+        query = {"machine-id": "0", "nonce": nonce}
+        return call(world, "MachineManager.ProvisioningScript", query)["script"]
+
+    assert add_host(world) == {"machine": "0"}
+    assert world.machine("0").hardware == {"arch": "amd64", "cores": "2", "mem": "2048M"}
+    assert "jujud-machine-0" in script(HOST["nonce"])
+    with pytest.raises(Denied):
+        script("another")
+    with world.engine.model(world.uuid, writes=True) as model:
+        model.update(model.one(Machine, "0"), hostname="host")
+    with pytest.raises(Conflict, match="set up already"):
+        script(HOST["nonce"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"instance-id": "i-1"},
+        {"instance-id": "manual:-oProxyCommand=x"},
+        {"nonce": ""},
+        {"base": None},
+        {"hardware-characteristics": {}},
+        {"constraints": {"mem": 1}},
+    ],
+    ids=str,
+)
+def test_a_malformed_host_is_refused_and_changes_nothing(world, change):
+    before = world.dump()
+    assert add_host(world, **change)["error"]["code"] == "not valid"
+    assert world.dump() == before
+
+
+def test_a_host_that_never_boots_is_not_retried_and_can_be_removed_and_added_again(world):
+    add_host(world)
+    assert "is taken" in add_host(world)["error"]["message"]
+    world.advance(3600)
+    assert "no login there" in world.refusal(RetryProvisioning(("0",)))
+    world.call(RemoveMachines(("0",)))
+    world.settle()
+    assert add_host(world) == {"machine": "1"}
+
+
+def test_a_kept_instance_outlasts_its_machine_the_poller_and_an_audit(world):
+    world.call(AddMachines(count=2))
+    world.settle()
+    kept = world.machine("0").instance_id
+    removal = {"machine-tags": ["machine-0"], "keep": True}
+    assert error_codes(call(world, "MachineManager.DestroyMachineWithParams", removal)) == [None]
+    world.call(RemoveMachines(("1",)))
+    assert "released already" in world.refusal(RemoveMachines(("1",), keep_instance=True))
+    world.advance(120)
+    assert world.call(Audit(fix=True)).findings == []
+    assert not world.machine_ids() and list(world.cloud.running) == [kept]
+
+
+def test_a_container_is_not_kept(world):
+    world.call(AddMachines("lxd"))
+    assert "cannot be kept" in world.refusal(RemoveMachines(("0/lxd/0",), keep_instance=True))
+
+
+def test_a_cloud_without_zones_or_instance_types_says_so(world):
+    assert call(world, "Subnets.AllZones") == {"results": []}
+    asked = {"constraints": [{}]}
+    assert error_codes(call(world, "MachineManager.InstanceTypes", asked)) == ["not supported"]
+
+
+def test_a_subnet_that_is_not_there_is_not_moved(world):
+    move = {"args": [{"space-tag": "space-alpha", "subnets": ["subnet-7"]}]}
+    assert error_codes(call(world, "Spaces.MoveSubnets", move)) == ["not found"]
+
+
+@pytest.mark.parametrize(("uri", "count"), [("", 2), (None, 1)], ids=["go", "python-libjuju"])
+def test_a_grant_has_as_many_results_as_its_client_expects(world, uri, count):
+    world.deploy(DB)
+    world.deploy(WEB)
+    world.call(AddSecret("key", {"value": "MQ=="}))
+    grant = {"uri": uri, "label": "key", "applications": ["db", "web"]}
+    assert error_codes(call(world, "Secrets.GrantSecret", grant)) == [None] * count
+
+
+def test_an_offers_application_is_shown_only_to_users_of_its_model(world):
+    def found(user, **wanted):
+        query = {"filters": [wanted]}
+        return juju_call(world, "ApplicationOffers.FindApplicationOffers", query, user=user)[
+            "results"
+        ]
+
+    world.deploy(DB)
+    world.call(AddOffer("db", ("sql",), "store"))
+    add_user(world, "guest")
+    world.call(GrantOffers("guest", "consume", ("admin/default.store",)))
+    [own], [foreign] = found("admin"), found("guest")
+    assert own["application-name"] == "db" and "application-name" not in foreign
+    assert not found("guest", **{"application-name": "db"})
+    assert found("admin", **{"allowed-users": ["user-guest"]}) == [own]
+    urls = {"offer-urls": ["admin/default.store"]}
+    [info] = juju_call(world, "ApplicationOffers.RemoteApplicationInfo", urls)["results"]
+    assert info["result"]["model-tag"] == own["source-model-tag"] == f"model-{world.uuid}"
