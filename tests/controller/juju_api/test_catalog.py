@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from juju.client.facade_versions import client_facade_versions
+from juju.client.facade_versions import client_facade_versions, known_unsupported_facades
 
 from grigri.controller.juju_api.catalog import all_facades
 from tests.support.served_calls import PAGE, page_with_true_tables
@@ -17,7 +17,8 @@ def test_the_parts_of_a_facade_have_the_same_versions_and_the_library_takes_one(
     versions = {}
     for facade in all_facades():
         assert versions.setdefault(facade.name, facade.versions) == facade.versions, facade.name
-        assert set(facade.versions) & set(client_facade_versions[facade.name]), facade.name
+        if facade.name not in known_unsupported_facades:
+            assert set(facade.versions) & set(client_facade_versions[facade.name]), facade.name
 
 
 def test_the_manual_lists_the_calls_that_are_served_and_refused():

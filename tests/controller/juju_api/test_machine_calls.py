@@ -2,6 +2,8 @@
 
 import pytest
 
+from grigri.clouds.manual.cloud import ManualCloud
+from grigri.clouds.protocol import CloudContext
 from grigri.domain.errors import Conflict, Denied
 from grigri.store.records.machines import Machine
 from grigri.wire.access import GrantOffers
@@ -14,10 +16,21 @@ from tests.support.world import DB, WEB
 
 HOST = {
     "base": {"name": "ubuntu", "channel": "24.04/stable"},
-    "instance-id": "manual:host.test",
-    "nonce": "manual:host.test:1",
+    "instance-id": "manual:127.0.0.1",
+    "nonce": "manual:127.0.0.1:1",
     "hardware-characteristics": {"arch": "amd64", "mem": 2048, "cpu-cores": 2},
 }
+
+
+@pytest.fixture(autouse=True)
+def with_manual_hosts(world, tmp_path, monkeypatch):
+    """The real provider, which never contacts a host that its client sets up."""
+
+    def cloud(spec):
+        context = CloudContext("0" * 32, tmp_path, tmp_path / "socket")
+        return ManualCloud(spec, context) if spec.type == "manual" else world.cloud
+
+    monkeypatch.setattr(world.engine, "_make_cloud", cloud)
 
 
 def call(world, name, params=None, **options):
@@ -34,7 +47,7 @@ def test_only_the_nonce_that_added_a_host_gets_its_script_and_only_until_it_has_
         return call(world, "MachineManager.ProvisioningScript", query)["script"]
 
     assert add_host(world) == {"machine": "0"}
-    assert world.machine("0").hardware == {"arch": "amd64", "cores": "2", "mem": "2048M"}
+    assert world.machine("0")["hardware"] == "arch=amd64 cores=2 mem=2048M"
     assert "jujud-machine-0" in script(HOST["nonce"])
     with pytest.raises(Denied):
         script("another")
@@ -75,7 +88,7 @@ def test_a_host_that_never_boots_is_not_retried_and_can_be_removed_and_added_aga
 def test_a_kept_instance_outlasts_its_machine_the_poller_and_an_audit(world):
     world.call(AddMachines(count=2))
     world.settle()
-    kept = world.machine("0").instance_id
+    kept = world.machine("0")["instance-id"]
     removal = {"machine-tags": ["machine-0"], "keep": True}
     assert error_codes(call(world, "MachineManager.DestroyMachineWithParams", removal)) == [None]
     world.call(RemoveMachines(("1",)))
