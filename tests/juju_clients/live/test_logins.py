@@ -48,7 +48,7 @@ def test_a_login_needs_no_stored_password_and_ends_with_it(session, juju, own):
     assert "first" not in (grigri.data / "accounts.yaml").read_text()
     ops("switch", "admin/default")
     ops("debug-log", "--no-tail")
-    ops("deploy", "./tests/juju_clients/charms/worker")
+    ops("deploy", "./tests/juju_clients/charms/blog")
 
     ops("logout")
     assert "invalid entity name or password" in ops.refused("login", "-u", "ops", stdin="no\n")
