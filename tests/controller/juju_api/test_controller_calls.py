@@ -89,6 +89,12 @@ def test_a_user_reaches_only_their_own_clouds_and_credentials(world):
         assert error_codes(juju_call(world, call, params, user="bob")) == ["unauthorized access"]
 
 
+def test_instance_types_are_asked_for_through_a_model_in_that_region(world):
+    asked = {"constraints": [{"cloud-tag": CLOUD, "region": name} for name in ("one", "two")]}
+    reply = juju_call(world, "Cloud.InstanceTypes", asked)
+    assert error_codes(reply) == ["not supported", "not found"]  # The simulated cloud has none.
+
+
 def test_only_a_superuser_takes_a_backup_or_reads_the_controllers_model(world):
     add_user(world, "bob", "admin")
     with pytest.raises(Denied):

@@ -26,6 +26,10 @@ class Entities(Params):
     entities: tuple[Entity, ...] = ()
 
 
+class OfWatcher(Params):
+    id: str = ""
+
+
 class Forcing(Params):
     force: bool = False
     max_wait: float | None = None  # grigri waits for its own time, or at 0 not at all

@@ -74,11 +74,6 @@ REFUSALS = (
         "go on without a plan or a level",
     ),
     Refusal(
-        "Cloud.InstanceTypes",
-        "grigri lists instance types only for a model",
-        "call MachineManager.InstanceTypes",
-    ),
-    Refusal(
         "SSHClient.PublicHostKeyForTarget SSHClient.VirtualHostname",
         "grigri's controller is no SSH jump server",
         "ask for the machine's addresses, and use ssh's own ProxyJump",

@@ -10,7 +10,7 @@ from msgspec import field
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import fault, results
 from grigri.controller.juju_api.formats.tags import tag, untag
-from grigri.controller.juju_api.params import Entities, Entity, Params
+from grigri.controller.juju_api.params import Entities, Entity, OfWatcher, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.watchers import Watchers
 from grigri.domain.documents import Json
@@ -58,10 +58,6 @@ class OperationQuery(Params):
     status: tuple[str, ...] = ()
     offset: int = 0
     limit: int = 0
-
-
-class OfWatcher(Params):
-    id: str = ""
 
 
 @dataclass

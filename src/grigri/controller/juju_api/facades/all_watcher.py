@@ -5,7 +5,7 @@ import asyncio
 from grigri.controller.api.long_poll import EVERY_MODEL, REVISED
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.formats.deltas import Delta
-from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.params import OfWatcher, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.watchers import ModelFollower, Watchers
 from grigri.domain.documents import Json
@@ -19,10 +19,6 @@ CONTROLLER = Facade("Controller", (11, 12), "controller")
 ALL_MODEL_WATCHER = Facade("AllModelWatcher", (4,), "controller")
 
 _PAUSE = 0.1  # between reads that find nothing, as any model's commit starts one
-
-
-class OfWatcher(Params):
-    id: str = ""
 
 
 @CLIENT.method("WatchAll")

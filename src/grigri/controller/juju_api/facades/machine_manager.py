@@ -17,8 +17,6 @@ from grigri.controller.juju_api.params import Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
-from grigri.domain.instance_types import InstanceType
-from grigri.wire.instance_types import ListInstanceTypes
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
 from grigri.wire.manual_hosts import AddManualMachine, GetProvisioningScript
 from grigri.wire.snapshot import ModelSnapshot, ReadSnapshot
@@ -71,14 +69,6 @@ class ScriptQuery(Params):
     disable_package_commands: bool = False
 
 
-class TypeQuery(Params):
-    value: GivenConstraints = field(default_factory=dict)
-
-
-class TypeQueries(Params):
-    constraints: tuple[TypeQuery, ...] = ()
-
-
 class Retries(Params):
     machines: tuple[str, ...] = ()
     all: bool = False
@@ -124,15 +114,6 @@ async def destroy_machines(peer: Peer, params: Removals) -> Json:
     return await results(params.machine_tags, remove)
 
 
-@MACHINE_MANAGER.method("InstanceTypes")
-async def instance_types(peer: Peer, params: TypeQueries) -> Json:
-    async def matching(query: TypeQuery) -> Json:
-        found = await peer.call(ListInstanceTypes(constraints_text(query.value)))
-        return {"instance-types": [_instance_type(each) for each in found]}
-
-    return await results(params.constraints, matching)
-
-
 @MACHINE_MANAGER.method("RetryProvisioning")
 async def retry_provisioning(peer: Peer, params: Retries) -> Json:
     machines = tuple(untag("machine", tag) for tag in params.machines)
@@ -170,13 +151,3 @@ def _what_goes_with(snapshot: ModelSnapshot, machine: str) -> Json:
         "destroyed-containers": [_what_goes_with(snapshot, each) for each in containers],
     }
     return {"info": info}
-
-
-def _instance_type(found: InstanceType) -> Json:
-    """Without its cost, which only ranks the types and is no price."""
-    return {
-        "name": found.name,
-        "arches": [found.arch],
-        "cpu-cores": found.cores,
-        "memory": found.mem_mib,
-    }

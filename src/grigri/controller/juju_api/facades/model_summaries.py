@@ -7,7 +7,7 @@ from grigri.controller.api.long_poll import EVERY_MODEL, REVISED
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.formats.model_documents import model_abstract
 from grigri.controller.juju_api.formats.tags import tag
-from grigri.controller.juju_api.params import Params
+from grigri.controller.juju_api.params import OfWatcher, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.watchers import Watchers
 from grigri.domain.documents import Json
@@ -20,10 +20,6 @@ SUMMARY_WATCHER = Facade("ModelSummaryWatcher", (1,), "controller")
 
 _KIND = "summaries"
 _PAUSE = 0.5  # between reads that find nothing, as any model's commit starts one
-
-
-class OfWatcher(Params):
-    id: str = ""
 
 
 class _Summaries:
