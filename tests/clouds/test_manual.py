@@ -110,5 +110,6 @@ def test_a_cloud_with_no_host_has_no_instances_and_refuses_with_the_cure(tmp_pat
     cloud.open()
     cloud.clear()
     assert cloud.instances() == []
+    assert cloud.runtime(None).base == DEFAULT_BASE  # A subordinate is deployed with no host.
     with pytest.raises(Unsupported, match="add-machine ssh:user@host"):
         cloud.check(wish())

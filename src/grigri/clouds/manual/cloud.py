@@ -20,9 +20,10 @@ from grigri.clouds.protocol import (
     PassingFailure,
     PermanentFailure,
 )
-from grigri.domain.bases import Base, Runtime, parse_base
+from grigri.domain.bases import DEFAULT_BASE, Base, Runtime, parse_base
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError, Unavailable, Unsupported
+from grigri.domain.instance_types import DEFAULT_ARCH
 from grigri.domain.userdata import keys_needing_cloud_init
 from grigri.hosting import openssh
 from grigri.hosting.manual_hosts import CLEANER, authorize_permanently, revoke_key
@@ -75,6 +76,9 @@ class ManualCloud:
         return warnings
 
     def runtime(self, base: Base | None) -> Runtime:
+        if not self._public_key:  # for an application with no units, such as a subordinate
+            base = base or DEFAULT_BASE
+            return Runtime(base, base.python, DEFAULT_ARCH)
         host = self._host
         return Runtime(parse_base(host.base), host.python, host.hardware["arch"], stands_in=True)
 

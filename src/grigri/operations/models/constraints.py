@@ -30,6 +30,8 @@ def set_constraints(model: ModelScope, request: SetConstraints) -> Outcome:
             application = model.application(request.application)
             wish = MachineWish(application.base, constraints.over(model.record.constraints))
             model.update(application, constraints=constraints)
-        for warning in model.cloud.check(replace(wish, settings=cloud_settings(model.config))):
-            model.warn(warning)
+        if model.cloud_binding.spec.type != "manual":  # Its hosts judge them when they are added.
+            wish = replace(wish, settings=cloud_settings(model.config))
+            for warning in model.cloud.check(wish):
+                model.warn(warning)
     return model.outcome()
