@@ -248,7 +248,8 @@ class HookContext:
                 members.add(self.hook.remote_unit)
             elif self.hook.kind == "relation-departed":
                 members.discard(self.hook.remote_unit)
-            broken = self.hook.kind == "relation-broken" or (known.peer and now is None)
+            # Juju lists a relation in its own last hooks, whatever its manual says.
+            broken = known.peer and now is None
         return ContextRelation(
             number, known.endpoint, known.remote_application, known.peer, members, broken
         )

@@ -91,7 +91,8 @@ class CharmDeployer:
             raise
         finally:
             self._in_use.remove(charm.digest)
-        for name, text in ((_URL_FILE, charm.url), (_REVISION_FILE, _revision_in(charm.url))):
+        files = {_URL_FILE: f"{charm.url}\n", _REVISION_FILE: _revision_in(charm.url)}
+        for name, text in files.items():
             (draft / name).unlink(missing_ok=True)  # or a link of that name would be followed
             (draft / name).write_text(text)
         return draft

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from grigri.domain.bags import changed_bag
 from grigri.domain.errors import Conflict
@@ -120,7 +121,8 @@ def set_status(model: AgentScope, request: SetStatus) -> None:
 def get_status(model: AgentScope, request: GetStatus) -> dict[str, StatusReading]:
     unit = model.own_unit(request.unit)
     if not request.application:
-        own = unit.workload or workload_status(unit, model.caller)
+        # A hook's failure is not the charm's status.
+        own = unit.workload or workload_status(replace(unit, failure=None), model.caller)
         return {unit.name: StatusReading(own.state, own.message)}
     application = require_leader(model, unit)
     statuses = {
