@@ -11,6 +11,7 @@ from tests.support.controller_wheels import cache_controller_wheels
 
 class GrigriSystem(System):
     name = "grigri"
+    controller_services = ("grigri-controller",)
 
     def bootstrap(self):
         self("bootstrap", f"manual/{self.controller_host.destination}", CONTROLLER)

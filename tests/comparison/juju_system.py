@@ -23,8 +23,6 @@ from tests.juju_clients.session import built
 from tests.support.cached_builds import cached
 from tests.support.charm_files import zipped
 
-# Juju cannot say whether a hook is due, so a model has settled when it has been idle for so long.
-_QUIET_SECONDS = 5
 _TIMEOUT_SECONDS = 240
 
 _CONTROLLER_CHARM = {
@@ -60,6 +58,9 @@ echo installed
 
 class JujuSystem(System):
     name = "juju"
+    controller_services = ("jujud-machine-0", "snap.juju-db.daemon")
+    # Juju cannot say whether a hook is due, so a model has settled once it is idle for so long.
+    quiet_seconds = 3
 
     def __init__(self, folder, network, hosts):
         variables = {"JUJU_DATA": str(folder / "data")}
@@ -88,7 +89,7 @@ class JujuSystem(System):
             del status["controller"]["timestamp"]
             if status != last or not _is_idle(status):
                 last, since = status, now
-            elif now - since >= _QUIET_SECONDS:
+            elif now - since >= self.quiet_seconds:
                 return
             assert now < deadline, self("status")
             time.sleep(1)

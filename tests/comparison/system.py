@@ -41,6 +41,7 @@ ln -s /bin/true /usr/local/sbin/apt-get
 
 class System(abc.ABC):
     name: str
+    controller_services: tuple[str, ...]  # systemd's, on the controller's host
 
     def __init__(self, folder, network, hosts, program, variables):
         self.folder, self.network, self.program = folder, network, program

@@ -1,0 +1,37 @@
+"""grigri runs the hooks that a real Juju ran in the same scenario, and its tools answer alike."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.comparison.grigri_system import grigri_system
+from tests.comparison.hooks.differences import KNOWN, differences
+from tests.comparison.hooks.scenario import STEPS, play
+from tests.comparison.hooks.transcript import OF_JUJU, load, transcribe
+
+PAGE = Path(__file__).parents[2] / "docs/reference/compatibility.md"
+PLACES = [place for places in KNOWN.values() for place in places]
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    with grigri_system(tmp_path_factory.mktemp("grigri")) as system:
+        system.set_up()
+        return list(differences(load(OF_JUJU.read_text()), transcribe(play(system), system)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step", [step.name for step in STEPS])
+def test_a_step_goes_as_in_juju_but_for_the_known_differences(found, step):
+    assert [each for each in found if each.step == step and not any(map(each.is_at, PLACES))] == []
+
+
+@pytest.mark.slow
+def test_each_known_difference_still_shows(found):
+    assert [place for place in PLACES if not any(each.is_at(place) for each in found)] == []
+
+
+def test_the_manual_lists_the_known_differences():
+    section = PAGE.read_text().partition("# Hooks compared with a running Juju\n")[2]
+    rows = [line for line in section.partition("\n#")[0].splitlines() if line.startswith("| `")]
+    assert [row.split("|")[1].strip() for row in rows] == list(KNOWN)
