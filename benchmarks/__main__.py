@@ -26,7 +26,9 @@ BENCHMARKS = {
     "scale": "scale:on_sqlite",
     "scale-postgresql": "scale:on_postgresql",
     "neighbours": "scale:neighbours",
+    "juju": "against_juju:against_juju",
 }
+_ONLY_BY_NAME = ("juju",)  # It needs Juju's own programs.
 
 
 def main(names: list[str]) -> int:
@@ -35,7 +37,7 @@ def main(names: list[str]) -> int:
         print(f"ERROR no benchmark is named {unknown[0]!r}; choose from {known}", file=sys.stderr)
         return 2
     missed = False
-    for name in names or BENCHMARKS:
+    for name in names or [name for name in BENCHMARKS if name not in _ONLY_BY_NAME]:
         print(f"{name} ({os.cpu_count()} processors, load {os.getloadavg()[0]:.1f})", flush=True)
         for figure in pkgutil.resolve_name(f"benchmarks.{BENCHMARKS[name]}")():
             print(*figure.lines(), sep="\n", flush=True)
