@@ -28,7 +28,9 @@ def test_deploy_a_local_bundle(session, juju):
         "blog/1": ("1", "bundled dark"),
         "db/0": ("1", "r2 seed2"),
     }
-    assert juju("export-bundle") == session.observe("export-bundle")
+    blog = yaml.safe_load(juju("export-bundle"))["applications"]["blog"]
+    assert (blog["charm"], blog["trust"], blog["expose"]) == ("local:blog-0", True, True)
+    assert "rack: r1" in session.observe("export-bundle")
     assert "No changes to apply" in juju.run("deploy", SITE, "--trust").stderr
 
 

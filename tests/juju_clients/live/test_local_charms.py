@@ -68,8 +68,9 @@ def test_constraints_exposure_bindings_and_storage(session, juju):
     juju("expose", "blog")
     juju("expose", "blog", "--endpoints", "site,sql", "--to-cidrs", "10.0.0.0/8")
     juju("unexpose", "blog", "--endpoints", "sql")
+    juju("bind", "blog", "site=alpha")
     assert "no address" in juju.refused("bind", "blog", "sql=inner")
-    juju("bind", "blog", "site=alpha", "sql=inner", "--force")
+    juju("bind", "blog", "sql=inner", "--force")
     shown = juju.json("show-application", "blog")["blog"]
     assert shown["exposed-endpoints"]["site"] == {"expose-to-cidrs": ["10.0.0.0/8"]}
     assert [end for end, space in shown["endpoint-bindings"].items() if space == "inner"] == ["sql"]

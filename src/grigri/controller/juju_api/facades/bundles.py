@@ -1,6 +1,7 @@
 """Bundle: the changes that would deploy one, and a model as one."""
 
 import asyncio
+from dataclasses import replace
 
 import yaml
 
@@ -17,13 +18,13 @@ from grigri.controller.juju_api.formats.bundle_changes import (
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.bases import DEFAULT_BASE
-from grigri.domain.bundles.bundle import Bundle
+from grigri.domain.bundles.bundle import Bundle, BundleApplication
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.documents import Json
 from grigri.domain.errors import GrigriError, failing_to
 from grigri.wire.bundles import DiffBundle, ExportBundle
-from grigri.wire.charms import CharmQuery, FindCharm, ResolveCharm
+from grigri.wire.charms import CharmQuery, FindCharm, GetCharmInUse, ResolveCharm
 from grigri.wire.models import GetModelConfig
 
 BUNDLE = Facade("Bundle", (6,))
@@ -62,8 +63,23 @@ async def get_positional_changes(peer: Peer, params: Sent) -> Json:
 @BUNDLE.method("ExportBundle")
 async def export_bundle(peer: Peer, params: Export) -> Json:
     bundle = await peer.call(ExportBundle(params.include_charm_defaults))
+    applications = {
+        name: await _as_juju_names_it(peer, name, each)
+        for name, each in bundle.applications.items()
+    }
+    bundle = replace(bundle, applications=applications)
     documents = bundle_documents(bundle, with_series=params.include_series)
     return {"result": await asyncio.to_thread(_as_yaml, documents)}
+
+
+async def _as_juju_names_it(
+    peer: Peer, name: str, exported: BundleApplication
+) -> BundleApplication:
+    """Juju's clients know no digests: a local charm goes by its URL, and an upload is left out."""
+    revisions = {key: each for key, each in exported.resources.items() if each.isdecimal()}
+    if exported.charm.startswith("local:"):
+        exported = replace(exported, charm=(await peer.call(GetCharmInUse(name))).url)
+    return replace(exported, resources=revisions)
 
 
 def _as_yaml(documents: list[Json]) -> str:
