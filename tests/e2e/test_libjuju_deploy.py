@@ -121,8 +121,10 @@ def test_machines_units_relations_exposure_and_annotations(grigri, tmp_path):
 
         with pytest.raises(JujuError, match='unknown option "prot"'):
             await model.deploy(archive, "bad", config={"prot": 1})
-        with pytest.raises(JujuError, match='parameter "dry-run"'):
-            await units[0].destroy(dry_run=True)
+        await units[0].destroy(dry_run=True)
+        assert (await model.get_status()).applications["web"].units[
+            "web/0"
+        ].agent_status.life != "dying"
         with pytest.raises(JujuError, match="malformed parameters"):
             await model.add_machine(constraints={"mem": -1})
         await web.destroy_relation("in", "db", block_until_done=True)
