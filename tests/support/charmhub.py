@@ -349,4 +349,4 @@ def stock(hub):
     publish(6, "16/beta", ["24.04"], seed=3, arch="s390x")
     publish(7, "15/edge/fix", ["22.04"], seed=3)
     bundle = "applications:\n  till: {charm: db, channel: 14/edge, resources: {seed: 1}}\n"
-    hub.publish("shop", 9, {"bundle.yaml": bundle})
+    hub.publish("shop", 9, {"bundle.yaml": bundle, "README.md": "A shop"})

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 import msgspec
 
+from grigri.controller.api.dry_runs import plan
+from grigri.controller.api.routes import ROUTES
 from grigri.controller.auth.authentication import UserCaller
 from grigri.controller.juju_api.catalog import all_facades, find_method
 from grigri.controller.juju_api.params import read_params
@@ -21,6 +23,10 @@ class Connection(Peer):
 
     async def call(self, request, model=""):
         return self._world.call(request, await self.caller(), model or self.model)
+
+    async def dry_run(self, request):
+        route = next(each for each in ROUTES if each.request is type(request))
+        return plan(self._world.engine, route, await self.caller(), self.model, request)
 
     async def caller(self):
         return UserCaller(self.user)

@@ -1,15 +1,10 @@
 """The calls about applications, in cases that the recordings of the real client do not reach."""
 
-import asyncio
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from grigri.controller.api.service import Service
-from grigri.controller.auth.authentication import OWNER
-from grigri.controller.juju_api.catalog import find_method
-from grigri.controller.juju_api.params import read_params
-from grigri.controller.juju_api.peer import Peer
 from grigri.domain.bases import parse_base
 from grigri.domain.charm import CharmMeta, ResourceNeed, StorageNeed
 from grigri.domain.errors import Invalid, Unsupported
@@ -18,28 +13,16 @@ from grigri.wire.applications import AddUnits, Integrate, SetBase
 from grigri.wire.machines import AddMachines
 from grigri.wire.storage import GetStorageDirectives, ListStorage, SetStorageDirectives
 from tests.support.accounts import add_user
+from tests.support.juju_calls import juju_call
 from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
-VERSIONS = {"Annotations": 2, "Application": 22, "Bundle": 6, "Charms": 7}
 JAMMY, NOBLE = parse_base("ubuntu@22.04"), parse_base("ubuntu@24.04")
 STORING = CharmMeta("storing", storage={"data": StorageNeed("filesystem", 1, 3)})
 
 
 @pytest.fixture
 def call(world):
-    def call(name, params, caller=OWNER):
-        class LoggedIn(Peer):
-            async def caller(self):
-                return caller
-
-        async def answer():
-            peer, (facade, method) = LoggedIn(Service(world.engine), world.uuid), name.split(".")
-            function, kind = find_method(peer, facade, VERSIONS.get(facade, 3), method)
-            return await function(peer, read_params(params, kind))
-
-        return asyncio.run(answer())
-
-    return call
+    return partial(juju_call, world, model=world.uuid)
 
 
 def base_of(world, application):
@@ -83,7 +66,7 @@ def test_a_directive_that_does_not_fit_is_refused(world, directives):
 
 def test_a_dry_run_of_a_removal_changes_nothing_and_needs_write_access(world, call):
     world.deploy(STORING)
-    reader = add_user(world, "reader", "read")
+    add_user(world, "reader", "read")
     params = {"applications": [{"application-tag": "application-storing", "dry-run": True}]}
     before = world.dump()
     [result] = call("Application.DestroyApplication", params)["results"]
@@ -93,7 +76,7 @@ def test_a_dry_run_of_a_removal_changes_nothing_and_needs_write_access(world, ca
         "detached-storage": [],
     }
     assert world.dump() == before
-    [refused] = call("Application.DestroyApplication", params, reader)["results"]
+    [refused] = call("Application.DestroyApplication", params, user="reader")["results"]
     assert refused["error"]["code"] == "unauthorized access"
 
 

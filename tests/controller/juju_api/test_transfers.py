@@ -24,20 +24,20 @@ DIGEST = hashlib.sha256(ARCHIVE).hexdigest()
 def user(world):
     """Gives a function that sends requests as a new user with that access to the model."""
 
+    async def start():
+        return httpx.ASGITransport(application(Service(world.engine)))
+
     def user(level):
         name = f"has-{level}".lower()
         login = f"user-{name}", add_registered_user(world, name, "a long password")
         if level:
             world.call(GrantModel(name, level))
+        client = httpx.AsyncClient(transport=transport, auth=login, base_url="https://test")
+        return lambda method, path, **more: run(client.request(method, path % world.uuid, **more))
 
-        async def send(method, path, **options):
-            transport = httpx.ASGITransport(application(Service(world.engine)))
-            async with httpx.AsyncClient(transport=transport, auth=login) as client:
-                return await client.request(method, f"http://test{path % world.uuid}", **options)
-
-        return lambda *args, **options: asyncio.run(send(*args, **options))
-
-    return user
+    with asyncio.Runner() as runner:
+        run, transport = runner.run, runner.run(start())
+        yield user
 
 
 def put_charm(send, digest=DIGEST[:7], url="local:demo-0"):

@@ -21,4 +21,4 @@ machines:
     annotations: {rack: r1}
 relations:
   - [blog:sql, db:sql]
-  - [shipper, blog]
+  - [shipper:host, blog:juju-info]

@@ -38,13 +38,13 @@ def test_an_overlay_is_compared_and_applied(session, juju):
     found = yaml.safe_load(juju("diff-bundle", SITE, "--overlay", OVERLAY, "--annotations"))
     title = found["applications"]["blog"]["options"]["title"]
     assert title == {"bundle": "overlaid", "model": "bundled"}
-    juju("deploy", SITE, "--overlay", OVERLAY, "--trust")
+    juju("deploy", SITE, "--overlay", OVERLAY, "--trust", "--force")  # for another channel
     assert messages(session, juju)["db/0"] == ("1", "r5 seed3")
     assert "shared:" in session.observe("export-bundle")
 
 
 def test_the_export_has_no_difference_from_the_model(session, juju):
-    (exported := session.folder / "exported.yaml").write_text("")
+    exported = session.folder / "exported.yaml"
     juju("export-bundle", "--filename", exported, "--include-charm-defaults")
     assert yaml.safe_load(juju("diff-bundle", exported)) == {}
 

@@ -18,7 +18,7 @@ from grigri.controller.juju_api.formats.bundle_changes import (
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.bases import DEFAULT_BASE
-from grigri.domain.bundles.bundle import Bundle, BundleApplication
+from grigri.domain.bundles.bundle import Bundle
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.documents import Json
@@ -62,24 +62,29 @@ async def get_positional_changes(peer: Peer, params: Sent) -> Json:
 
 @BUNDLE.method("ExportBundle")
 async def export_bundle(peer: Peer, params: Export) -> Json:
-    bundle = await peer.call(ExportBundle(params.include_charm_defaults))
-    applications = {
-        name: await _as_juju_names_it(peer, name, each)
-        for name, each in bundle.applications.items()
-    }
-    bundle = replace(bundle, applications=applications)
+    bundle = await _for_juju(peer, await peer.call(ExportBundle(params.include_charm_defaults)))
     documents = bundle_documents(bundle, with_series=params.include_series)
     return {"result": await asyncio.to_thread(_as_yaml, documents)}
 
 
-async def _as_juju_names_it(
-    peer: Peer, name: str, exported: BundleApplication
-) -> BundleApplication:
-    """Juju's clients know no digests: a local charm goes by its URL, and an upload is left out."""
-    revisions = {key: each for key, each in exported.resources.items() if each.isdecimal()}
-    if exported.charm.startswith("local:"):
-        exported = replace(exported, charm=(await peer.call(GetCharmInUse(name))).url)
-    return replace(exported, resources=revisions)
+async def _for_juju(peer: Peer, bundle: Bundle) -> Bundle:
+    """Juju's clients know no digests, and no system that stands in for a base.
+
+    So a local charm goes by its URL, an upload is left out, and a base is the one asked for.
+    """
+    applications, machines = {}, dict(bundle.machines)
+    for name, each in bundle.applications.items():
+        used = await peer.call(GetCharmInUse(name))
+        applications[name] = replace(
+            each,
+            charm=each.charm if used.origin else used.url,
+            base=str(used.base),
+            resources={key: value for key, value in each.resources.items() if value.isdecimal()},
+        )
+        for number in {place.rpartition(":")[2] for place in each.to} & machines.keys():
+            if machines[number].base == each.base:
+                machines[number] = replace(machines[number], base=str(used.base))
+    return replace(bundle, applications=applications, machines=machines)
 
 
 def _as_yaml(documents: list[Json]) -> str:
