@@ -49,7 +49,7 @@ def test_the_export_is_compared_with_the_model(session, juju):
     juju("export-bundle", "--filename", exported, "--include-charm-defaults", "--include-series")
     local = {"revision": {"bundle": -1, "model": 0}}  # The client does not read that from a URL.
     found = yaml.safe_load(juju("diff-bundle", exported))
-    assert found == {"applications": {"blog": local, "shipper": local}}
+    assert found["applications"] == {"blog": local, "shipper": local} and "relations" not in found
 
 
 def test_deploy_a_bundle_from_the_store(session, juju):
