@@ -62,7 +62,7 @@ READERS = names("""
     await-operation await-settled choose-runtime diff-bundle export-bundle get-charm-source
     get-config get-constraints get-model-config list-actions list-disabled-commands list-offers
     list-operations list-payloads list-resources list-secrets list-spaces list-ssh-keys list-storage
-    list-instance-types list-zones
+    get-sequences get-storage-directives list-charms list-instance-types list-units list-zones
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
     find-charm find-leader get-annotations get-charm-in-use has-upload
     show-agent-upgrades show-config show-unit status read-changes read-snapshot why
@@ -211,6 +211,7 @@ def test_the_server_has_no_path_that_is_not_in_the_table():
     mounts = [
         "/{path:path}",
         "/model/{path:path}",
+        "/model-{path:path}",
         "/register",
         "/auth/{path:path}",
         "/dashboard{path:path}",

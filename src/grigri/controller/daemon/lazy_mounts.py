@@ -33,9 +33,9 @@ def lazy_mounts(service: Service) -> list[BaseRoute]:
     return [
         WebSocketRoute("/{path:path}", juju_api),
         Route("/model/{path:path}", juju_api),
+        Route("/model-{path:path}", juju_api),
         Route("/register", juju_api),
         Route("/auth/{path:path}", juju_api),
-        Route("/model-{path:path}", juju_api),
         Route("/dashboard{path:path}", _LazyApplication(_import_dashboard, service)),
     ]
 
