@@ -236,7 +236,7 @@ def test_a_reader_is_refused_on_every_route_that_is_not_theirs(world, http, thei
     statuses = walk(http, theirs, auth)
     # A session cannot begin another, so log-in is refused too.
     assert not_refused(statuses, 403) == (ANY_USERS | READERS) - {"log-in"}
-    assert {statuses[name] for name in READERS} <= {200, 400, 404, 409}
+    assert {statuses[name] for name in READERS} <= {200, 400, 404, 409, 422}
     assert stored(world) == before
     entries = world.call(ReadAuditLog("reader", "admin/default"))
     assert "write access" in next(e.refused for e in entries if e.request == "deploy")

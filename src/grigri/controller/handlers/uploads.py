@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import tempfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +14,7 @@ from grigri.domain.access import ADMIN
 from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.errors import Invalid, NotFound, Unavailable
 from grigri.operations.controller_settings import controller_config
-from grigri.store.blobs import save_blob
+from grigri.store.blobs import read_blob, save_blob
 from grigri.store.records.applications import Application, Resource, Unit
 from grigri.store.records.charms import Blob, Upload
 
@@ -76,6 +76,13 @@ def _save(engine: Engine, file: BinaryIO, digest: str, is_charm: bool) -> None:
     )
     file.seek(0)
     save_blob(engine.database, blob, file)
+
+
+def read(engine: Engine, digest: str) -> tuple[Iterator[bytes], int]:
+    """A file's content and its size. The caller has checked who may have it."""
+    with engine.controller() as scope:
+        blob = scope.one(Blob, digest)
+    return read_blob(engine.database, blob), blob.size
 
 
 def blob_for(engine: Engine, caller: AgentCaller, digest: str) -> Blob:

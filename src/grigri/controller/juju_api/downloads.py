@@ -11,11 +11,10 @@ from starlette.responses import Response
 from grigri.controller.api.bodies import json_response
 from grigri.controller.api.transfers import download
 from grigri.controller.engine import Engine
+from grigri.controller.handlers import uploads
 from grigri.controller.juju_api.formats.origins import held_at
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.errors import NotFound, quoted
-from grigri.store.blobs import read_blob
-from grigri.store.records.charms import Blob
 from grigri.wire.charms import FindCharm, ListCharms
 from grigri.wire.resources import ListResources
 
@@ -52,19 +51,13 @@ async def get_resource(peer: Peer, http: HttpRequest) -> Response:
 
 
 async def _whole(peer: Peer, digest: str, media_type: str) -> Response:
-    engine = peer.service.engine
-    blob = await asyncio.to_thread(_blob, engine, digest)
-    return download(read_blob(engine.database, blob), blob.size, media_type)
-
-
-def _blob(engine: Engine, digest: str) -> Blob:
-    with engine.controller() as scope:
-        return scope.one(Blob, digest)
+    chunks, size = await asyncio.to_thread(uploads.read, peer.service.engine, digest)
+    return download(chunks, size, media_type)
 
 
 def _from_archive(engine: Engine, digest: str, name: str) -> Response:
     with tempfile.TemporaryFile() as file:
-        file.writelines(read_blob(engine.database, _blob(engine, digest)))
+        file.writelines(uploads.read(engine, digest)[0])
         with zipfile.ZipFile(file) as archive:
             names = sorted(each for each in archive.namelist() if not each.endswith("/"))
             if not name:
