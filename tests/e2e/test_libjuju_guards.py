@@ -102,6 +102,7 @@ def test_what_is_not_served_is_reported_as_not_supported(shared_model):
         assert unknown["error-code"] == "not supported" and "Uniter.Life" in unknown["error"]
         assert "use version 3" in line("ModelConfig.ModelGet", version=1)["error"]
         assert "connect to a controller" in line("Cloud.Clouds")["error"]
+        assert "connect to a controller" in line("Cloud.Clouds", version=0)["error"]
         assert 'parameter "colour"' in line("ModelConfig.ModelGet", {"colour": "red"})["error"]
         assert "$.keys" in line("ModelConfig.ModelUnset", {"keys": 1})["error"]
         assert line("Pinger.Ping") == {"request-id": 1, "response": {}}

@@ -29,7 +29,7 @@ def find_method(peer: Peer, facade: str, version: int, name: str) -> tuple[Metho
             return each.methods[name]
     check_not_refused(f"{facade}.{name}")
     call, cure = quoted(f"{facade}.{name}"), None
-    if serving and version in serving[0].versions:
+    if serving and not serving[0].is_offered_to(peer):
         cure = f"connect to a {serving[0].root} for it"
     elif serving:
         cure = f"use version {serving[0].versions[-1]} of the facade"
