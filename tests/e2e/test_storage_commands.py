@@ -91,7 +91,8 @@ def test_storage_is_attached_before_install_and_listed(cli):
 def test_a_pool_is_listed_and_can_be_removed_only_when_unused(cli):
     cli("create-storage-pool", "spare", "tmpfs")
     assert list(cli.json("storage-pools", "--provider", "tmpfs")) == ["memory", "spare", "tmpfs"]
-    assert "takes no attributes" in cli.refused("update-storage-pool", "spare", "a=b")
+    assert "tmpfs ignores attributes" in cli.run("update-storage-pool", "spare", "a=b").stderr
+    assert cli.json("storage-pools")["spare"]["attrs"] == {"a": "b"}
     assert "used by cache/0, demo" in cli.refused("remove-storage-pool", "memory")
     cli("remove-storage-pool", "spare")
     assert cli("storage-pools", "--name", "spare,memory").split()[3:] == ["memory", "tmpfs"]

@@ -13,7 +13,8 @@ def worker(session):
 
 def test_pools_are_made_and_removed(session, juju):
     juju("create-storage-pool", "quick", "tmpfs")
-    assert "takes no attributes" in juju.refused("update-storage-pool", "quick", "colour=blue")
+    juju("update-storage-pool", "quick", "colour=blue")
+    assert juju.json("storage-pools")["quick"]["attrs"] == {"colour": "blue"}
     assert juju.json("storage-pools", "--name", "quick")["quick"]["provider"] == "tmpfs"
     assert "quick" in juju("storage-pools", "--provider", "tmpfs")
     session.observe("storage-pools")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from grigri.clouds.registry import descriptor_of
-from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
+from grigri.domain.errors import Conflict, NotFound, failing_to, quoted
 from grigri.domain.storage import (
     MACHINE_PROVIDERS,
     StorageProvider,
@@ -125,7 +125,7 @@ def _own_pool(model: ModelScope, name: str) -> StoragePool:
 
 def _checked(model: ModelScope, pool: StoragePool) -> StoragePool:
     if pool.attributes and pool.provider in MACHINE_PROVIDERS:
-        raise Invalid(f"the provider {pool.provider} takes no attributes")
+        model.warn(f"the provider {pool.provider} ignores attributes")
     if check := provider_of(model, pool).check_pool:
         check(pool.attributes)
     return pool
