@@ -100,6 +100,12 @@ def test_a_users_secret_is_stored_encrypted(world):
     assert OLD["password"] not in repr(world.dump())
 
 
+def test_secrets_without_a_name_are_found_only_by_their_uris(world):
+    first, second = (world.call(AddSecret(None, content)) for content in (OLD, NEW))
+    assert [world.call(RevealSecret(uri)).content for uri in (first, second)] == [OLD, NEW]
+    assert "not found" in world.refusal(RevealSecret(""))
+
+
 def test_a_grant_gives_access_and_revisions_until_its_relation_ends(related):
     assert is_hidden(related, "web/0")
     commit(related, grant(related))

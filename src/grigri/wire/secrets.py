@@ -136,7 +136,7 @@ class ReadSecret(AgentRequest[Reading]):
 class AddSecret(ModelRequest[str]):
     """Replies with its URI."""
 
-    name: str
+    name: str | None  # Terraform's secrets may have none
     content: Content = field(repr=False)
     description: str = ""
 

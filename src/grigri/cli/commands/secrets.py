@@ -212,7 +212,7 @@ def _document(secret: SecretDetails) -> Json:
 
 def _table(listed: list[SecretDetails]) -> str:
     def row(info: SecretInfo, updated: float) -> list[object]:
-        name = info.label if info.owner == MODEL_OWNER else "-"
+        name = info.label if info.label and info.owner == MODEL_OWNER else "-"
         return [info.id, name, info.owner, info.rotation or NEVER, info.revision, rfc3339(updated)]
 
     rows = (row(secret.info, secret.updated) for secret in listed)

@@ -24,7 +24,7 @@ from grigri.wire.secrets import AddSecret, GrantSecret, RemoveSecret, RevokeSecr
 
 def look_up(model: ModelScope, reference: str) -> Secret:
     """By a user's name for it, by its URI or by its id."""
-    found = model.find(Secret, owner=MODEL_OWNER, label=reference)
+    found = model.find(Secret, owner=MODEL_OWNER, label=reference) if reference else []
     if not found and is_secret_uri(reference):
         found = model.find(Secret, id=secret_id(reference, model.record.uuid), source="")
     if not found:
@@ -35,14 +35,15 @@ def look_up(model: ModelScope, reference: str) -> Secret:
 
 @route(access="write", writes=True)
 def add_secret(model: ModelScope, request: AddSecret) -> str:
-    _check_name(model, request.name)
+    if request.name is not None:
+        _check_name(model, request.name)
     check_texts(request.description)
     secret = Secret(
         new_secret_id(),
         MODEL_OWNER,
         model.now,
         model.now,
-        label=request.name,
+        label=request.name or "",
         description=request.description,
     )
     revisions.revise(model, model.insert(secret), request.content)

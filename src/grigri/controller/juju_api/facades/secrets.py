@@ -77,7 +77,7 @@ class Listing(Params):
 @SECRETS.method("CreateSecrets")
 async def create(peer: Peer, params: Creations) -> Json:
     async def add(each: Creation) -> Json:
-        request = wire.AddSecret(each.label, each.content.data, each.description)
+        request = wire.AddSecret(each.label or None, each.content.data, each.description)
         return {"result": await peer.call(request)}
 
     return await results(params.args, add)
