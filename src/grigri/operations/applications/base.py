@@ -30,7 +30,7 @@ def change_base(model: ModelScope, application: Application, base: Base, *, forc
         with failing_to(f"run {quoted(each.name)} on {base}"):
             runtime = runtime_of_new_units(model, each, wish)
             check_charm_can_run(meta, runtime, force=force)
-        model.update(each, base=runtime.base)
+        model.update(each, base=runtime.base, asked_base=base)
 
 
 def _subordinates(model: ModelScope, application: Application) -> list[Application]:

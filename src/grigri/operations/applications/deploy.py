@@ -109,6 +109,7 @@ def add_application(model: ModelScope, name: str, request: Deploy) -> Applicatio
         since=model.now,
         channel=request.origin.channel if request.origin else "",
         trust=request.trust,
+        asked_base=wish.asked,
     )
     application = bind(model, model.insert(application), request.bindings)
     record_creation(model, name, name)

@@ -35,6 +35,7 @@ class Application:
     exposed: dict[str, Exposure] = field(default_factory=dict)  # by endpoint; "" is all of them
     annotations: dict[str, str] = field(default_factory=dict)
     remote: bool = False  # it stands for an application of another model, and has no units
+    asked_base: Base | None = None  # by a user; the host's system may run in its place
 
 
 @table(
