@@ -1,5 +1,6 @@
 """Turns what a client sent and was answered into a recording that another site can replay."""
 
+import contextlib
 import json
 from collections import Counter
 from itertools import count, groupby
@@ -18,10 +19,17 @@ class Recorder:
         self._steps.append(step)
         return step
 
+    @contextlib.contextmanager
+    def paused(self):
+        """For commands that change nothing, and send only what is recorded elsewhere."""
+        before = len(self._steps)
+        yield
+        del self._steps[before:]
+
     def save(self, name):
         answered = [step for step in self._steps if _was_answered(step)]
         by_command = groupby(answered, key=lambda step: "ran" in step or "grigri" in step)
-        steps = [step for _, group in by_command for step in _without_polling(list(group))]
+        steps = [step for _, group in by_command for step in _shortened(list(group))]
         steps = _with_placeholders(_without_idle_connections(steps))
         recording.write(name, (recording.replaced(step, self._constants) for step in steps))
 
@@ -30,6 +38,23 @@ def _was_answered(step):
     """Not so a call that the client gave up on, or a `Next` that its own `Stop` cut short."""
     reply = step.get("reply", {})
     return reply is not None and reply.get("error-code") != "stopped"
+
+
+def _shortened(steps):
+    return _without_polling(_on_fewest_connections(steps))
+
+
+def _on_fewest_connections(steps):
+    """The Terraform provider logs in for almost every call. A watcher keeps its connection."""
+    watching = {step["on"] for step in steps if "id" in step.get("call", {})}
+    first, shared = {}, {}
+    for step in steps:
+        if "connect" in step and step["connect"] not in watching and "error" not in step["reply"]:
+            login = json.dumps([step["path"], step["login"]])
+            shared[step["connect"]] = first.setdefault(login, step["connect"])
+    return [
+        step | {"on": shared[step["on"]]} if step.get("on") in shared else step for step in steps
+    ]
 
 
 def _without_polling(steps):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grigri.client import ClientFiles
+from tests.juju_clients.terraform import charms
 from tests.support.charmhub import charmhub, stock
 from tests.support.cli import Grigri
 from tests.support.offline import OfflineNetwork, offline_network
@@ -41,6 +42,7 @@ def new_site(folder):
         with network.entered():
             store = stack.enter_context(charmhub())
         stock(store)
+        charms.stock(store)
         grigri = network.grigri(Grigri(folder / "data", folder / "cache"))
         defaults = ("substitute-host-base=true", f"charmhub-url={store.url}")
         grigri("bootstrap", "local", CONTROLLER, *(f"--model-default={x}" for x in defaults))

@@ -18,6 +18,7 @@ from tests.support.charm_files import zipped
 
 RISKS = ["stable", "candidate", "beta", "edge"]
 JSON = "application/json"
+_DOCUMENTS = ("metadata", "config", "actions")
 
 
 def _under(parent, names):
@@ -42,7 +43,7 @@ INFO_FIELDS = {
 }
 REFRESH_FIELDS = {
     *("download", "id", "license", "name", "publisher", "resources", "revision", "summary"),
-    *("type", "version", "bases", "config-yaml", "metadata-yaml"),
+    *("type", "version", "bases", "config-yaml", "metadata-yaml", "actions-yaml"),
 }
 
 
@@ -89,7 +90,7 @@ class Charmhub:
             "bases": bases if kind == "charm" else [None],
             "download": self._host(f"{name}_{revision}", zipped(files).getvalue(), 256),
             "subordinate": "subordinate: true" in files.get("metadata.yaml", ""),
-            **{f"{x}-yaml": files.get(f"{x}.yaml", "{}\n") for x in ("metadata", "config")},
+            **{f"{x}-yaml": files.get(f"{x}.yaml", "{}\n") for x in _DOCUMENTS},
         }
         resources = [
             self.add_resource(name, resource, *file)

@@ -14,6 +14,8 @@ from tests.juju_clients.recorder import Recorder
 from tests.juju_clients.session import Session
 from tests.juju_clients.sites import CONTROLLER, ROOT, new_site
 
+pytest.register_assert_rewrite("tests.juju_clients.terraform.lifecycle")
+
 
 @pytest.fixture(scope="module")
 def session(request, tmp_path_factory):

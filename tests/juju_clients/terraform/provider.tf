@@ -1,0 +1,5 @@
+terraform {
+  required_providers {
+    juju = { source = "juju/juju" }
+  }
+}
