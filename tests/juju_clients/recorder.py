@@ -81,10 +81,15 @@ def _without_polling(steps):
 
 
 def _with_first_of_each_watcher(steps):
-    """A replay's first `Next` may tell all, and a second would then wait for ever."""
+    """A replay's first `Next` may tell all, and a second would then wait for ever.
+
+    So may the first of a StringsWatcher, whose start tells what has happened until then.
+    """
     seen = set()
     for step in steps:
         if step.get("call", {}).get("request") == "Next":
+            if step["call"]["type"] == "StringsWatcher":
+                continue
             if (watcher := (step["on"], step["call"].get("id"))) in seen:
                 continue
             seen.add(watcher)

@@ -21,6 +21,7 @@ FOLDER = Path(__file__).with_name("recordings")
 PASSWORD, STORE = "<password>", "<store>"
 VARIABLE = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a UUID
+    r"|10\.[0-9]+\.[0-9]+\.0/22|(?<![0-9])4[0-9]{9}022(?![0-9])"  # the local subnet, and its id
     r"|pending-[0-9a-f]{32}"
     r"|(?<![0-9a-z])[0-9a-v]{20}(?![0-9a-z])"  # a secret's id
 )

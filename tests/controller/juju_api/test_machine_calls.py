@@ -1,5 +1,7 @@
 """Calls about machines, spaces, secrets and offers that the real client does not make this way."""
 
+import asyncio
+
 import pytest
 
 from grigri.clouds.manual.cloud import ManualCloud
@@ -11,7 +13,7 @@ from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvis
 from grigri.wire.offers import AddOffer
 from grigri.wire.secrets import AddSecret
 from tests.support.accounts import add_user
-from tests.support.juju_calls import error_codes, juju_call
+from tests.support.juju_calls import Connection, error_codes, juju_call
 from tests.support.world import DB, WEB
 
 HOST = {
@@ -101,6 +103,18 @@ def test_a_kept_instance_outlasts_its_machine_the_poller_and_an_audit(world):
 def test_a_container_is_not_kept(world):
     world.call(AddMachines("lxd"))
     assert "cannot be kept" in world.refusal(RemoveMachines(("0/lxd/0",), keep_instance=True))
+
+
+def test_a_client_that_cannot_reach_a_local_machine_is_told_with_the_host_keys(world):
+    world.call(AddMachines())
+    world.settle()
+    world.cloud.enter_command = lambda _instance: ["false"]
+    client, asked = Connection(world, model=world.uuid), {"entities": [{"tag": "machine-0"}]}
+    client.is_remote = True
+    [found] = asyncio.run(client.send("SSHClient.AllAddresses", asked))["results"]
+    [keys] = asyncio.run(client.send("SSHClient.PublicKeys", asked))["results"]
+    assert len(found["addresses"]) == 1
+    assert keys["error"]["code"] == "not supported" and "juju exec" in keys["error"]["message"]
 
 
 def test_a_cloud_without_zones_or_instance_types_says_so(world):

@@ -49,7 +49,7 @@ def test_debug_hooks_stops_an_action_in_a_tmux_window(session, juju):
         debugging = pool.submit(terminal.run, "debug-hooks", "worker/0", "greet")
         eventually(lambda: "attached" in tmux("list-sessions") or debugging.done())
         assert not debugging.done(), debugging.result()
-        running = pool.submit(session.site.grigri, "run", "worker/0", "greet")
+        running = pool.submit(session.grigri, "run", "worker/0", "greet")
         eventually(lambda: "You are in actions/greet" in tmux("capture-pane", "-p"))
         tmux("send-keys", "'action-set greeting=by-hand; exit'", "Enter")
         assert "greeting: by-hand" in running.result()

@@ -39,7 +39,7 @@ class GivenActions(Params):
 
 class Command(Params):
     commands: str = ""
-    timeout: int = 0  # nanoseconds
+    timeout: int = 0  # nanoseconds; none unless positive
     parallel: bool = True
     execution_group: str = ""
 
@@ -180,7 +180,7 @@ async def charm_actions(peer: Peer, params: Entities) -> Json:
 async def _exec(peer: Peer, params: Command, **targets: Any) -> Json:
     request = wire.Exec(
         params.commands,
-        timeout=params.timeout / 1e9,
+        timeout=max(params.timeout, 0) / 1e9,
         parallel=params.parallel,
         execution_group=params.execution_group,
         **targets,
