@@ -95,7 +95,7 @@ def test_the_tables_show_the_offer_and_its_use(url, prod, shop):
     assert prod.json("offers", "--application", "other") == {}
     assert rows(shop("find-offers", prod.model))[1] == ["local", url, "admin", "greeting:link"]
     assert rows(shop("show-offer", url))[1][3:] == ["Greets", "the", "other", "side.", *endpoint]
-    assert "--via" in shop.refused("integrate", "web", url, "--via", "10.0.0.0/8")
+    assert "valid CIDR" in shop.refused("integrate", "web", url, "--via", "10.0.0.0/8,lan")
 
 
 def test_a_suspended_relation_is_broken_in_both_models_until_it_is_resumed(url, prod, shop, juju):

@@ -241,3 +241,22 @@ def test_refusals_say_why_and_change_nothing(world):
         ("shop", RemoveSaas(("db", "web")), 'saas application "web" not found'),
     ]:
         assert cause in world.refusal(request, model=model)
+
+
+def test_the_offering_side_is_told_the_subnets_that_a_relation_goes_via(world):
+    offer_db_to_web(world)
+    in_shop(world, Integrate("web", "default.db", via=("192.0.2.0/24", " 10.0.0.0/8")))
+    world.settle()
+    [offer] = world.call(ListOffers())
+    assert [each.ingress_subnets for each in offer.connections] == [("10.0.0.0/8", "192.0.2.0/24")]
+    assert relation_of(world, "web/0").via == "10.0.0.0/8,192.0.2.0/24"
+
+
+@pytest.mark.parametrize(
+    ("via", "cause"),
+    [("lan", "valid CIDR"), ("0.0.0.0/0", "everybody"), ("10.0.0.0/8", "relation to an offer")],
+)
+def test_via_takes_only_narrow_subnets_for_a_relation_to_an_offer(world, via, cause):
+    world.deploy(DB)
+    world.deploy(WEB)
+    assert cause in world.refusal(Integrate("web", "db", via=(via,)))

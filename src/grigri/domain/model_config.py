@@ -75,7 +75,7 @@ def _subnets(text: str) -> None:
             raise Invalid(f"{quoted(part)} is not a subnet", cure="write 10.0.0.0/24") from None
 
 
-def _egress_subnets(text: str) -> None:
+def check_egress_subnets(text: str) -> None:
     _subnets(text)
     if "0.0.0.0/0" in map(str.strip, text.split(",")):
         raise Invalid("0.0.0.0/0 would admit everybody", cure="name the subnets that units use")
@@ -167,7 +167,7 @@ SETTINGS: dict[str, Setting] = {
     "container-inherit-properties": Setting("", check_inherited_properties),
     "default-base": Setting("", parse_base),
     "default-space": LINE,
-    "egress-subnets": Setting("", _egress_subnets),
+    "egress-subnets": Setting("", check_egress_subnets),
     "enable-os-refresh-update": Setting(True),
     "enable-os-upgrade": Setting(False),
     "extra-info": Setting(""),

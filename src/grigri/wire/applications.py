@@ -136,6 +136,7 @@ class Related(Outcome):
 class Integrate(ModelRequest[Related]):
     first: str  # "application" or "application:endpoint"
     second: str
+    via: tuple[str, ...] = ()  # the subnets from which an offer sees this model's traffic come
 
 
 @frozen

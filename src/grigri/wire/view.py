@@ -30,6 +30,7 @@ class RelationView:
     own_version: int
     own_application_version: int
     departed: tuple[str, ...] = ()  # only in news: the members that have left
+    via: str = ""  # its own egress-subnets, in place of the model's
 
 
 @frozen

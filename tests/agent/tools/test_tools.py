@@ -20,7 +20,7 @@ URI = "secret:" + "a" * 20
 def machine(tmp_path_factory):
     machine = Machine(tmp_path_factory.mktemp("tools"))
     machine.bags = {(1, "pg/0"): {"host": "a"}, (1, "pg"): {"name": "b"}}
-    relations = {1: relation(members={"pg/0": 1})}
+    relations = {1: relation(members={"pg/0": 1}, via="192.0.2.0/24")}
     config = {"port": 80, "on": True, "unset": None}
     machine.deploy("app/0", relations=relations, config=config)
     machine.deploy("app/1", relations=relations, leader=False)
@@ -68,6 +68,7 @@ def machine(tmp_path_factory):
             '{"application-status":{"status":"active","units":{"app/0":{"status":"active"}}}}',
         ),
         ("unit-get private-address; network-get db --egress-subnets", "10.0.0.5\n10.0.0.5/32"),
+        ("network-get db -r 1 --egress-subnets", "192.0.2.0/24"),
         ("network-get db --format yaml | grep -c ' address: '", "1"),
         (
             "open-port 80; open-port 7-9/udp; close-port 80 --endpoints db;"

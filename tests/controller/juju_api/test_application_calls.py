@@ -7,7 +7,7 @@ import pytest
 
 from grigri.domain.bases import parse_base
 from grigri.domain.charm import CharmMeta, ResourceNeed, StorageNeed
-from grigri.domain.errors import Invalid, Unsupported
+from grigri.domain.errors import Invalid
 from grigri.domain.storage import Directive
 from grigri.wire.applications import AddUnits, Integrate, SetBase
 from grigri.wire.machines import AddMachines
@@ -133,8 +133,6 @@ def test_what_would_change_the_outcome_is_refused(world, call):
     world.deploy(replace(PLAIN, resources={"seed": ResourceNeed("file", "seed")}))
     with pytest.raises(Invalid, match="branch"):
         call("Application.Get", {"application": "plain", "branch": "trial"})
-    with pytest.raises(Unsupported, match="egress-subnets"):
-        call("Application.AddRelation", {"endpoints": ["a", "b"], "via-cidrs": ["10.0.0.0/8"]})
     seed = {"name": "seed", "origin": "store", "revision": 2}
     announced = {"tag": "application-plain", "url": "local:plain-0", "resources": [seed]}
     with pytest.raises(Invalid, match="has no revisions"):

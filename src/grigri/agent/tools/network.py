@@ -30,14 +30,14 @@ def network_get(call: Call) -> object:
     [binding], view = call.at_most(1), call.context.view
     if not binding:
         raise Misuse("no binding name specified")
-    if "relation" in call.flags:
-        chosen_relation(call)
+    relation = chosen_relation(call) if "relation" in call.flags else call.context.relation
     if binding not in call.context.unit.charm.bindings or not view.machine.address:
         raise NotFound(f"no network config found for binding {quoted(binding)}")
     ingress = call.context.unit.addresses.get(binding, view.machine.address)
     name, interface, bound = _bound_interface(ingress)
-    configured = str(view.model.config.get("egress-subnets") or "").replace(",", " ").split()
-    egress = configured or [f"{ingress}/{128 if ':' in ingress else 32}"]
+    related = call.context.unit.relations.get(relation.id) if relation else None
+    given = (related and related.via) or view.model.config.get("egress-subnets") or ""
+    egress = str(given).replace(",", " ").split() or [f"{ingress}/{128 if ':' in ingress else 32}"]
     values = {"bind-address": bound[0], "ingress-address": ingress, "egress-subnets": egress}
     asked = {key: value for key, value in values.items() if key in call.flags}
     if "primary-address" in call.flags:

@@ -8,7 +8,13 @@ from grigri.wire.applications import Integrate, RemoveRelation
 from grigri.wire.offers import ResumeRelations, SuspendRelations
 
 
-@Command("<application> <other application>", MODEL, DRY_RUN, lacks="via", alias="relate")
+@Command(
+    "<application> <other application>",
+    MODEL,
+    Flag("via", "For an offer: the subnets that outbound traffic comes from, separated by commas"),
+    DRY_RUN,
+    alias="relate",
+)
 def integrate(args: Arguments) -> None:
     """Relate two applications.
 
@@ -20,7 +26,8 @@ def integrate(args: Arguments) -> None:
         grigri integrate web:database db
         grigri integrate web prod.mysql
     """
-    submit_to_model(args, Integrate(*args.words))
+    first, second = args.words
+    submit_to_model(args, Integrate(first, second, tuple(args.via.split(",") if args.via else ())))
 
 
 @Command(

@@ -238,4 +238,5 @@ def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> Rel
         remote_application_version=remote_version,
         own_version=own.version if own else 0,
         own_application_version=side.version,
+        via=relation.via,
     )

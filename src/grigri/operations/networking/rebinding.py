@@ -8,7 +8,7 @@ from grigri.domain.errors import Conflict, failing_to, quoted
 from grigri.domain.spaces import ALPHA, spaces_by_address
 from grigri.operations.dry_run.formatters import formatter
 from grigri.operations.networking.spaces import bind, bindings_of, bound_addresses, spaces_by_subnet
-from grigri.operations.relations.membership import write_unit_data
+from grigri.operations.relations.membership import given_egress, write_unit_data
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
@@ -81,7 +81,7 @@ def _republish(model: ModelScope, unit: Unit, old: dict[str, str], new: dict[str
         endpoint = model.one(Side, member.relation, unit.application).endpoint.name
         was, now = old.get(endpoint, private), new.get(endpoint, private)
         moves = dict.fromkeys(("ingress-address", "private-address"), (was, now))
-        if not model.config["egress-subnets"]:
+        if not given_egress(model, member.relation):
             moves["egress-subnets"] = str(ip_network(was)), str(ip_network(now))
         ours = {key: to for key, (start, to) in moves.items() if member.data.get(key) == start}
         write_unit_data(model, unit, member.relation, dict(ours))

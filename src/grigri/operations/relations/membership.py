@@ -27,7 +27,7 @@ def enter_relation(model: AgentScope, request: EnterRelation) -> Committed:
     is_open = model.exists(Relation, id=request.relation, life="alive", suspension=None)
     known = model.exists(Member, relation=request.relation, unit=unit.name, present=True)
     if side and is_open and unit.life == "alive" and not known and takes_part(model, unit, side):
-        data = _address_data(model, _address_in(model, model.caller, side))
+        data = _address_data(model, model.caller, side)
         now, group = model.revision, group_of(unit, side)
         member = Member(side.relation, unit.name, unit.application, now, now, data, principal=group)
         wake_related_units(model, model.put(member))  # It may be back from a suspension.
@@ -99,23 +99,25 @@ def readdress(model: ModelScope, unit: Unit, old: Machine, new: Machine) -> None
     """Follow a change of address in each relation, except where the charm set its own."""
     for member in model.find(Member, unit=unit.name, present=True):
         side = model.one(Side, member.relation, unit.application)
-        before, after = (_address_data(model, _address_in(model, m, side)) for m in (old, new))
+        before, after = (_address_data(model, machine, side) for machine in (old, new))
         untouched = [key for key in after if member.data.get(key) == before.get(key)]
         write_unit_data(model, unit, member.relation, {key: after[key] for key in untouched})
 
 
-def _address_in(model: ModelScope, machine: Machine, side: Side) -> str:
+def given_egress(model: ModelScope, relation: int) -> str:
+    """The egress subnets that a user has set, for the relation or else for the model."""
+    return model.one(Relation, relation).via or str(model.config["egress-subnets"])
+
+
+def _address_data(model: ModelScope, machine: Machine, side: Side) -> dict[str, str]:
     bound = bound_addresses(model, model.one(Application, side.application), machine)
-    return bound.get(side.endpoint.name, machine.private_address)
-
-
-def _address_data(model: ModelScope, address: str) -> dict[str, str]:
+    address = bound.get(side.endpoint.name, machine.private_address)
     try:
         own_subnet = str(ipaddress.ip_network(address))
     except ValueError:
         own_subnet = ""
     data = {
-        "egress-subnets": model.config["egress-subnets"] or own_subnet,
+        "egress-subnets": given_egress(model, side.relation) or own_subnet,
         "ingress-address": address,
         "private-address": address,
     }

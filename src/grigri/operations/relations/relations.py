@@ -5,8 +5,10 @@ from dataclasses import replace
 from itertools import permutations
 
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
+from grigri.domain.model_config import check_egress_subnets
 from grigri.domain.names import application_of
 from grigri.domain.relations import End, infer_ends, parse_end, relation_key
+from grigri.domain.spaces import parse_cidrs
 from grigri.operations.dry_run.formatters import formatter, is_going, relation_name
 from grigri.operations.history import record_creation
 from grigri.operations.models.models import require_alive
@@ -22,6 +24,7 @@ from grigri.wire.applications import Integrate, Related
 def integrate(model: ModelScope, request: Integrate) -> Related:
     with failing_to(f"add relation {quoted(f'{request.first} {request.second}')}"):
         require_alive(model)
+        check_egress_subnets(via := ",".join(parse_cidrs(request.via)))
         first, second = (consume_if_offer(model, word) for word in (request.first, request.second))
         names = parse_end(first), parse_end(second)
         applications = [model.application(name.application, or_remote=True) for name in names]
@@ -32,7 +35,12 @@ def integrate(model: ModelScope, request: Integrate) -> Related:
         check_may_relate(model, applications, ends)
         for application in (each for each in applications if each.remote):
             choose_user(model, application.name)
-        relation = add_relation(model, ends, mirrored=any(each.remote for each in applications))
+        mirrored = any(each.remote for each in applications)
+        if via and not mirrored:
+            raise Invalid(
+                "only a relation to an offer has subnets of its own", cure="leave out --via"
+            )
+        relation = add_relation(model, ends, mirrored=mirrored, via=via)
     outcome, sides = model.outcome(), model.find(Side, relation=relation.id)
     return Related(outcome.notes, outcome.warnings, {s.application: s.endpoint for s in sides})
 
@@ -96,9 +104,13 @@ def _check_limit(model: ModelScope, end: End) -> None:
         )
 
 
-def add_relation(model: ModelScope, ends: Sequence[End], *, mirrored: bool = False) -> Relation:
+def add_relation(
+    model: ModelScope, ends: Sequence[End], *, mirrored: bool = False, via: str = ""
+) -> Relation:
     number = model.next_number("relation")
-    relation = model.insert(Relation(number, relation_key(ends), model.now, mirrored=mirrored))
+    relation = model.insert(
+        Relation(number, relation_key(ends), model.now, mirrored=mirrored, via=via)
+    )
     record_creation(model, relation.key, str(number))
     scope = min(end.endpoint.scope for end in ends)  # "container" if either asks for it
     for end, other in zip(ends, reversed(ends), strict=True):
@@ -169,6 +181,6 @@ def format_relation(
     if old and is_going(old, new):
         yield f"remove relation {relation_name(old)}"
     elif new and not old:
-        yield f"add relation {relation_name(new)}"
+        yield f"add relation {relation_name(new)}" + (new.via and f" via {new.via}")
     elif old and new and old.suspension != new.suspension:
         yield f"{'suspend' if new.suspension else 'resume'} relation {relation_name(new)}"

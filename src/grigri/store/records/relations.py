@@ -17,6 +17,7 @@ class Relation:
     life: Life = "alive"
     mirrored: bool = False  # it has a half in another model, and stays until that has been told
     suspension: Status | None = None  # the offering model's half decides it
+    via: str = ""  # its own egress-subnets, in place of the model's
 
 
 @table(

@@ -14,7 +14,7 @@ from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Forcing, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
-from grigri.domain.errors import Invalid, Unsupported
+from grigri.domain.errors import Invalid
 from grigri.wire.applications import (
     AddUnits,
     Integrate,
@@ -157,10 +157,8 @@ async def units_info(peer: Peer, params: Entities) -> Json:
 
 @APPLICATION.method("AddRelation")
 async def add_relation(peer: Peer, params: NewRelation) -> Json:
-    if params.via_cidrs:
-        cure = "set the model's egress-subnets in place of --via"
-        raise Unsupported("a relation cannot have subnets of its own", cure=cure)
-    return {"endpoints": (await peer.call(Integrate(*params.endpoints))).endpoints}
+    related = await peer.call(Integrate(*params.endpoints, params.via_cidrs))
+    return {"endpoints": related.endpoints}
 
 
 @APPLICATION.method("DestroyRelation")
