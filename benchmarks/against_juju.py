@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks.frame import Figure, Series, timed
 from tests.comparison.grigri_system import grigri_system
+from tests.comparison.hooks.differences import KNOWN_PLACES
 from tests.comparison.hooks.scenario import play
 from tests.comparison.hooks.transcript import CLIENT, OF_JUJU, load
 from tests.comparison.juju_system import juju_system
@@ -85,7 +86,12 @@ def _megabytes(system: System, host: SshHost, *services: str) -> float:
 
 
 def _hooks_by_step() -> dict[str, Counter[str]]:
-    return {
+    """Those that both systems run."""
+    due = {
         step: Counter(hook["hook"] for lane in lanes.keys() - {CLIENT} for hook in lanes[lane])
         for step, lanes in load(OF_JUJU.read_text()).items()
     }
+    for place in KNOWN_PLACES:
+        if "lacks" in place:
+            due[place["step"]] -= Counter([place["lacks"]])
+    return due

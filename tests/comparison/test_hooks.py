@@ -5,12 +5,11 @@ from pathlib import Path
 import pytest
 
 from tests.comparison.grigri_system import grigri_system
-from tests.comparison.hooks.differences import KNOWN, differences
+from tests.comparison.hooks.differences import KNOWN, KNOWN_PLACES, differences
 from tests.comparison.hooks.scenario import STEPS, play
 from tests.comparison.hooks.transcript import OF_JUJU, load, transcribe
 
 PAGE = Path(__file__).parents[2] / "docs/reference/compatibility.md"
-PLACES = [place for places in KNOWN.values() for place in places]
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +22,13 @@ def found(tmp_path_factory):
 @pytest.mark.slow
 @pytest.mark.parametrize("step", [step.name for step in STEPS])
 def test_a_step_goes_as_in_juju_but_for_the_known_differences(found, step):
-    assert [each for each in found if each.step == step and not any(map(each.is_at, PLACES))] == []
+    unknown = [each for each in found if not any(map(each.is_at, KNOWN_PLACES))]
+    assert [each for each in unknown if each.step == step] == []
 
 
 @pytest.mark.slow
 def test_each_known_difference_still_shows(found):
-    assert [place for place in PLACES if not any(each.is_at(place) for each in found)] == []
+    assert [place for place in KNOWN_PLACES if not any(each.is_at(place) for each in found)] == []
 
 
 def test_the_manual_lists_the_known_differences():

@@ -11,6 +11,7 @@ import yaml
 from tests.comparison.hooks.transcript import ABSENT
 
 KNOWN = yaml.safe_load(Path(__file__).with_name("known_differences.yaml").read_text())
+KNOWN_PLACES = [place for places in KNOWN.values() for place in places]
 
 # Errors are worded anew, but for the exit code and the phrases that charms' libraries look for.
 _MATCHED = re.compile(r"^exit \d+|not found|permission denied")
