@@ -131,9 +131,6 @@ def test_a_command_on_all_machines_is_cancelled_and_its_operation_says_so(web):
 
 
 def test_an_application_a_unit_and_their_machine_are_described(web):
-    files = web.shell("0", "cat /etc/ssh/ssh_host_*_key.pub 2>/dev/null || true")
-    host_keys = {line.split()[1] for line in files.splitlines()}
-
     async def scenario(model):
         facade = client.ApplicationFacade.from_connection(model.connection())
         application, unit = [client.Entity("application-web")], [client.Entity("unit-web-0")]
@@ -155,11 +152,8 @@ def test_an_application_a_unit_and_their_machine_are_described(web):
         [reached] = (await ssh.AllAddresses(unit)).results
         assert model.units["web/0"].public_address in reached.addresses
 
-        async def has_the_machines_keys():
-            [keys] = (await ssh.PublicKeys([client.Entity("machine-0")])).results
-            return {key.split()[1] for key in keys.public_keys} == host_keys
-
-        await block_until_with_coroutine(has_the_machines_keys, wait_period=0.05)
+        with pytest.raises(JujuError, match=r"has no SSH key|runs as root"):  # So it has no sshd.
+            await ssh.PublicKeys([client.Entity("machine-0")])
 
     in_model(web, scenario)
 
@@ -355,7 +349,9 @@ def test_the_logs_query_chooses_its_records(web):
     assert said(f"{own}&backlog=1") == ["third"]
     assert said(f"{own}&backlog=1&replay=true") == ["second", "third"]
     assert said(f"{own}&excludeEntity=unit-web-0") == said(f"{own}&excludeModule=unit") == []
-    assert [each.get("msg") for each in streamed(f"{own}&maxLines=1")] == [None, "second"]
+    assert said(f"{own}&maxLines=1") == ["third"]
+    assert said(f"{own}&maxLines=1&replay=true") == ["second"]
+    assert said(f"{own}&startTime=2999-01-01T00:00:00Z") == []
     for query, cause in {"level=LOUD": "level", "backlog=-1": "negative", "odd=1": "odd"}.items():
         [refusal] = streamed(query)
         assert cause in refusal["error"]["message"]

@@ -53,11 +53,15 @@ def test_debug_hooks_stops_an_action_in_a_tmux_window(session, juju):
         eventually(lambda: "You are in actions/greet" in tmux("capture-pane", "-p"))
         tmux("send-keys", "'action-set greeting=by-hand; exit'", "Enter")
         assert "greeting: by-hand" in running.result()
+        running = pool.submit(session.site.grigri.run, "run", "worker/0", "greet")
+        eventually(lambda: "You are in actions/greet" in tmux("capture-pane", "-p"))
+        tmux("kill-window")
+        assert "session has ended" in (done := running.result()).stdout + done.stderr
         tmux("kill-server")
 
 
-def test_the_machines_own_sshd_takes_over(juju):
-    juju("exec", "--machine", "0", "sudo systemctl start ssh.service")
+def test_the_machines_own_sshd_takes_over(session, juju):
+    session.grigri("exec", "--machine", "0", "sudo systemctl start ssh.service")
     assert juju("ssh", "0", "systemctl is-active grigri-sshd || true") == "inactive\n"
 
 

@@ -14,13 +14,12 @@ from grigri.domain.names import unit_tag
 _FOLDER = Path("/tmp")
 _WRAPPER = """
 folder=$(mktemp -d) || exit
-trap 'rm -rf "$folder"; [ -z "$shell" ] || kill -HUP "$shell" 2>/dev/null' EXIT
+trap 'rm -rf "$folder"; [ -z "$pane" ] || tmux kill-pane -t "$pane" 2>/dev/null' EXIT
 [ -z "$2" ] || export JUJU_DEBUG_AT=$2
 export -p > "$folder/env"
-shell=$(tmux new-window -P -F '#{pane_pid}' -t "=$JUJU_UNIT_NAME:" -n "${JUJU_DISPATCH_PATH#*/}" \
+pane=$(tmux new-window -P -F '#{pane_id}' -t "=$JUJU_UNIT_NAME:" -n "${JUJU_DISPATCH_PATH#*/}" \
     bash -c "$1" debug-hooks "$folder") || exit
-while kill -0 "$shell" 2>/dev/null; do sleep 0.1; done
-shell=
+while [ ! -s "$folder/status" ] && tmux has-session -t "$pane" 2>/dev/null; do sleep 0.1; done
 [ -s "$folder/status" ] || { echo "the debug-hooks session has ended" >&2; exit 1; }
 exit "$(cat "$folder/status")"
 """
