@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 from datetime import datetime
+from typing import Literal
 
 import msgspec
 from starlette.datastructures import QueryParams
@@ -33,6 +34,7 @@ class _Query(Params, rename="camel", forbid_unknown_fields=True):
     exclude_module: tuple[str, ...] = ()
     include_label: tuple[str, ...] = ()
     exclude_label: tuple[str, ...] = ()  # No effect: no record has a label.
+    version: Literal[1, 2] = 1  # No effect: they differ in the form of labels.
     start_time: datetime | None = None
     level: LogLevel = "TRACE"
     backlog: int = 0  # how many records before the end to start; 0: at the first
