@@ -111,7 +111,7 @@ def test_run_streams_logs_and_is_listed_afterwards(cli):
     assert done.stdout.count("name: x") == 2
     [number] = cli.json("operations", "--limit", "1")
     assert cli.json("show-operation", number)["action"]["parameters"]["level"] == 5
-    assert "work run on worker/0,worker/1" in cli("operations", "--actions", "work")
+    assert "work run on unit-worker-0,unit-worker-1" in cli("operations", "--actions", "work")
     assert "Do some work." in cli("actions", "worker")
     assert "default: 3" in cli("show-action", "worker", "work")
 

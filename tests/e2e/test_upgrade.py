@@ -37,6 +37,11 @@ def holdings(command):
     del found["config web"]["application-config"]["trust"]["type"]  # "boolean" has become "bool".
     for status in (found["status"], found["status -m blog"]):
         del status["machines"]["0"]["machine-status"]["message"]  # It comes to ask for a reboot.
+    # As the changelog says, these now leave out an offer's consumer, and go by endpoint.
+    related = found["status"]["applications"]["db"]["relations"]
+    related["sql"] = [each for each in related["sql"] if each["related-application"] == "web"]
+    for unit in ("db/0", "web/0"):
+        found[f"show-unit {unit}"][unit]["relation-info"].sort(key=lambda each: each["relation-id"])
     return found
 
 

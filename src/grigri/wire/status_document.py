@@ -231,9 +231,8 @@ def storage_document(listed: list[StorageInfo]) -> Json:
 
 def _backing(storage: StorageInfo, units: Json, where: Json) -> Json:
     backing: Json = {"storage": storage.id, "pool": storage.pool, "size": storage.size_mib}
-    # What a machine makes for itself has no other name than its id.
-    if provider_id := storage.provider_id or (storage.machine and storage.backing_id):
-        backing["provider-id"] = provider_id
+    if storage.id_at_provider:
+        backing["provider-id"] = storage.id_at_provider
     if storage.machine:
         machines = {storage.machine: {**where, "read-only": storage.read_only, "life": "alive"}}
         backing["attachments"] = {"machines": machines, "units": units}

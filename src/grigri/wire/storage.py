@@ -72,6 +72,11 @@ class StorageInfo:
         return f"{self.machine}/{number}" if self.machine and not self.persistent else number
 
     @property
+    def id_at_provider(self) -> str:
+        """What a machine makes for itself has no other name than its id."""
+        return self.provider_id or (self.backing_id if self.machine else "")
+
+    @property
     def device_name(self) -> str:
         return (self.location if self.kind == "block" else self.device).rpartition("/")[2]
 

@@ -48,6 +48,18 @@ def test_volumes_are_listed_by_their_machines(world, monkeypatch):
     assert ([each.volume_tag for each in own.result], other.result) == ([volume.volume_tag], [])
 
 
+def test_a_filesystem_on_a_device_names_its_volume(world, monkeypatch):
+    use_storage_of("ec2", monkeypatch)
+    world.cloud.volumes = SimulatedVolumes
+    meta = CharmMeta("files", storage={"data": StorageNeed("filesystem")})
+    world.deploy(meta, storage={"data": "ebs,1G"})
+    world.settle()
+    facade = client.StorageFacade.from_connection(Wire(world))
+    [volume] = asyncio.run(facade.ListVolumes([client.VolumeFilter()])).results[0].result
+    [files] = asyncio.run(facade.ListFilesystems([client.FilesystemFilter()])).results[0].result
+    assert files.volume_tag == volume.volume_tag == "volume-0"
+
+
 def test_a_pools_attributes_are_replaced(world, monkeypatch):
     use_storage_of("lxd", monkeypatch)
     world.call(CreateStoragePool("tuned", "lxd", {"driver": "zfs", "lxd-pool": "old"}))

@@ -177,7 +177,7 @@ def regions(args: Arguments) -> None:
     """List a cloud's regions."""
     copies = CloudTargets.to_read(args).copies(args.words[0])
     found = {
-        place: {region.name: region.endpoints for region in cloud.regions}
+        place: {each.name: cloud.endpoints | each.endpoints for each in cloud.regions}
         for place, cloud in zip(("client", "controller"), copies, strict=True)
         if cloud
     }

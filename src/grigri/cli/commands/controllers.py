@@ -104,16 +104,21 @@ def _listed(files: ClientFiles, name: str, output_format: str) -> Json:
 
 def _node_counts(details: Json, output_format: str) -> Json:
     """Juju's JSON has capitals here, and its YAML has not."""
-    if not (total := details.get("controller-machine-count")):
-        return {}
-    counts = {"active": details.get("active-controller-machine-count", total), "total": total}
+    active, total = _nodes(details)
+    counts = {"active": active, "total": total}
     capitals = {key.title(): number for key, number in counts.items()}
     return capitals | counts if output_format == "json" else counts
 
 
+def _nodes(details: Json) -> tuple[int, int]:
+    """How many are active, and of how many. A controller on SQLite lists none, and is one."""
+    if not (total := details.get("controller-machine-count")):
+        return 1, 1
+    return details.get("active-controller-machine-count", total), total
+
+
 def _ha_cell(details: Json) -> str:
-    total = details.get("controller-machine-count", 0)
-    active = details.get("active-controller-machine-count", total)
+    active, total = _nodes(details)
     return "none" if total < 2 else str(total) if active == total else f"{active}/{total}"
 
 

@@ -45,7 +45,7 @@ def resources(args: Arguments) -> None:
     with Client.for_model(args.model) as client:
         found = client.call(ListResources(args.words[0]))
     rows = [(each.name, each.origin, _edition(each)) for each in found]
-    listed = [_in_application(application, each) for each in found]
+    listed = [_in_application(application, each) | _cells(each, args.format) for each in found]
     if is_unit:
         _show(args, listed, ("Resource", "Revision"), [(each[0], each[2]) for each in rows])
     else:
@@ -96,6 +96,17 @@ def _in_application(application: str, resource: ResourceInfo) -> Json:
         "used": resource.since is not None,
         "timestamp": timestamp(resource.since),
         **without_blanks({"username": resource.uploader}),
+    }
+
+
+def _cells(resource: ResourceInfo, output_format: str) -> Json:
+    """Juju's YAML also has what its table shows."""
+    if output_format != "yaml":
+        return {}
+    return {
+        "combinedrevision": str(_edition(resource)),
+        "usedyesno": "no" if resource.since is None else "yes",
+        "combinedorigin": resource.uploader or resource.origin,
     }
 
 

@@ -1,6 +1,6 @@
 """Clouds and credentials in the documents and tables that Juju shows them in."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Literal
 
 from grigri.cli.render.table import table
@@ -13,6 +13,7 @@ from grigri.domain.frozen import frozen
 from grigri.wire.users import Grantee
 
 _CLOUD_HEADERS = ("Cloud", "Regions", "Default", "Type", "Credentials", "Source", "Description")
+_DESCRIPTIONS = {"lxd": "LXD Container Hypervisor", "maas": "Metal As A Service"}  # as in Juju
 
 
 @frozen
@@ -28,7 +29,10 @@ def client_cloud(cloud: CloudDefinition, keyring: Keyring) -> ShownCloud:
     own = keyring.default_region, len(keyring.credentials)
     if cloud in built_in_clouds().values():
         return ShownCloud(cloud, "built-in", *own)
-    return ShownCloud(cloud, "public" if cloud in public_clouds().values() else "local", *own)
+    if cloud in public_clouds().values():
+        return ShownCloud(cloud, "public", *own)
+    description = cloud.description or _DESCRIPTIONS.get(cloud.type, "")
+    return ShownCloud(replace(cloud, description=description), "local", *own)
 
 
 def controller_cloud(cloud: CloudDefinition, users: dict[str, Grantee]) -> ShownCloud:

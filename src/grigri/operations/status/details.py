@@ -24,7 +24,8 @@ from grigri.wire.details import (
 def show_unit(model: ModelScope, request: ShowUnit) -> UnitDetails:
     unit = model.unit(request.unit)
     application = model.application(unit.application)
-    sides = sorted(model.find(Side, application=unit.application), key=lambda side: side.relation)
+    sides = model.find(Side, application=unit.application)
+    sides = sorted(sides, key=lambda side: (side.endpoint.name, side.relation))  # as in Juju
     return UnitDetails(
         life=unit.life,
         charm=application.charm,

@@ -66,7 +66,7 @@ def read_snapshot(model: ModelScope, request: ReadSnapshot) -> ModelSnapshot:
         applications={name: records.application(a) for name, a in records.applications.items()},
         units=records.all_units(),
         relations=records.relations(),
-        remote_applications=_in_order({s.name: records.remote(s) for s in model.find(Saas)}),
+        remote_applications={name: records.remote(each) for name, each in records.saas.items()},
         offers=_in_order({active.offer.name: _offer(active) for active in active_offers(model)}),
         storage=describe_storage(model),
     )
@@ -119,6 +119,8 @@ class _Records:
         self._model = model
         self.machines = _in_order({each.id: each for each in model.find(Machine)})
         self.applications = _in_order({a.name: a for a in model.find(Application, remote=False)})
+        self.saas = _in_order({each.name: each for each in model.find(Saas)})
+        self._shown = self.applications.keys() | self.saas.keys()
         by_number = sorted(model.find(Unit), key=lambda unit: (len(unit.name), unit.name))
         self._units_of = _grouped(by_number, lambda unit: unit.application)
         self._units = [unit for name in self.applications for unit in self._units_of[name]]
@@ -163,7 +165,9 @@ class _Records:
         )
 
     def _related(self, application: str) -> dict[str, list[RelatedApplication]]:
-        by_endpoint = _grouped(self._sides_of[application], lambda side: side.endpoint.name)
+        """As in Juju, an offer's consumers are left to `offers`."""
+        sides = (side for side in self._sides_of[application] if side.remote in self._shown)
+        by_endpoint = _grouped(sides, lambda side: side.endpoint.name)
         return {
             name: [RelatedApplication(s.remote, s.endpoint.interface, s.endpoint.scope) for s in on]
             for name, on in by_endpoint.items()

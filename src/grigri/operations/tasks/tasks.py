@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from grigri.domain.errors import Conflict, Denied, Invalid, NotFound
-from grigri.domain.names import natural_order
+from grigri.domain.names import machine_tag, natural_order, unit_tag
 from grigri.domain.status import clipped
 from grigri.domain.tasks import EXEC_ACTION, UNFINISHED, TaskMessage
 from grigri.operations.dry_run.formatters import formatter
@@ -85,7 +85,8 @@ def enqueue(
     each = list(receivers)
     # As in Juju, operations and tasks share one sequence.
     number = model.next_number("task", len(each) + 1, first=1)
-    summary = clipped(f"{action} run on {','.join(name for name, _, _ in each)}")
+    tags = (machine_tag(name) if name == machine else unit_tag(name) for name, machine, _ in each)
+    summary = clipped(f"{action} run on {','.join(tags)}")
     operation = model.insert(Operation(number, summary, model.now))
     tasks = [
         Task(n, operation.id, name, machine, action, parameters, parallel, group, model.now)

@@ -10,6 +10,7 @@ from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Denied
+from grigri.domain.resource_tags import parse_resource_tags
 from grigri.wire.machines import GetConstraints, SetConstraints
 from grigri.wire.models import FindModels, GetModelConfig, GetSequences, SetModelConfig
 
@@ -38,7 +39,10 @@ class NewConstraints(Params):
 async def get_config(peer: Peer, _params: Params) -> Json:
     config = await peer.call(GetModelConfig(), peer.model or await _controller_model(peer))
     absent = {key for key in _ABSENT_UNTIL_SET if not config[key].value}
-    return {"config": {key: setting for key, setting in config.items() if key not in absent}}
+    shown: Json = {key: setting for key, setting in config.items() if key not in absent}
+    tags = config["resource-tags"]
+    shown["resource-tags"] = {"value": parse_resource_tags(str(tags.value)), "source": tags.source}
+    return {"config": shown}
 
 
 @MODEL_CONFIG.method("ModelSet")

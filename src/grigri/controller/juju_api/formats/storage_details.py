@@ -33,6 +33,7 @@ def storage_details(storage: StorageInfo) -> Json:
 def filesystems(listed: list[StorageInfo], machine_tags: Sequence[str] = ()) -> list[Json]:
     return [
         _backing(each, "filesystem", {}, {"mount-point": each.location})
+        | ({"volume-tag": tag("volume", each.backing_id)} if each.on_device else {})
         for each in listed
         if each.kind == "filesystem" and _is_on_any(each, machine_tags)
     ]
@@ -42,7 +43,7 @@ def volumes(listed: list[StorageInfo], machine_tags: Sequence[str] = ()) -> list
     return [
         _backing(each, "volume", {"persistent": each.persistent}, {"device-name": each.device_name})
         for each in listed
-        if each.kind == "block" and _is_on_any(each, machine_tags)
+        if each.on_device and _is_on_any(each, machine_tags)
     ]
 
 
@@ -57,7 +58,11 @@ def _backing(storage: StorageInfo, kind: str, info: Json, where: Json) -> Json:
     machines = {tag("machine", storage.machine): attachment} if storage.machine else {}
     return _life_and_status(storage) | {
         f"{kind}-tag": tag(kind, storage.backing_id),
-        "info": {"pool": storage.pool, "size": storage.size_mib, f"{kind}-id": storage.provider_id}
+        "info": {
+            "pool": storage.pool,
+            "size": storage.size_mib,
+            f"{kind}-id": storage.id_at_provider,
+        }
         | info,
         "storage": storage_details(storage),
         "machine-attachments": machines,
