@@ -99,7 +99,10 @@ def test_a_release_is_upgraded_and_its_backup_restored(
     assert f"install grigri {grigri.VERSION}" in installed_in(source, fresh).refused("status")
     if not url:
         recorded = lines_of(Path(__file__).parents[1] / "releases" / version / "output-keys.txt")
-        assert recorded - key_paths(with_short_ids(outputs(fresh))) == set()
+        found = key_paths(with_short_ids(outputs(fresh)))
+        # A region that was an empty map now holds its cloud's endpoint.
+        found |= {each.removesuffix(".endpoint") for each in found if each.startswith("regions")}
+        assert recorded - found == set()
 
     fresh("config", "web", "word=upgraded")
     fresh.wait("web")
