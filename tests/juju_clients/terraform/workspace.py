@@ -8,8 +8,9 @@ from pathlib import Path
 from tests.juju_clients.session import built
 from tests.juju_clients.sites import CONTROLLER
 
-# OpenTofu 1.11 fails with this after the provider has made an update, and the next apply goes on.
-_NO_IDENTITY = "Missing Resource Identity After Update"
+# The provider's faults under OpenTofu 1.11, which are worked around as the manual says.
+_UPDATED = "Missing Resource Identity After Update"
+_GONE = r"Missing Resource Identity After Read\s+with (\S+),"
 _MAX_APPLIES = 5
 _QUIET = {"TF_INPUT": "0", "TF_CLI_ARGS": "-no-color", "CHECKPOINT_DISABLE": "1"}
 
@@ -55,25 +56,30 @@ class Workspace:
         command = ("apply", "-auto-approve", "-parallelism=1", *flags)
         for _ in range(_MAX_APPLIES):
             done = self._program.run(*command, cwd=self.folder)
-            if set(re.findall("^Error: (.*)", done.stderr, re.MULTILINE)) != {_NO_IDENTITY}:
+            if set(re.findall("^Error: (.*)", done.stderr, re.MULTILINE)) != {_UPDATED}:
                 break
         assert done.returncode == 0, done.stderr
 
     def plan(self):
         """For each resource that would change: "create", "delete", or the arguments that would."""
-        self._read("plan", "-out=plan")
-        resources = json.loads(self._read("show", "-json", "plan")).get("resource_changes", ())
+        with self._program.session.recorder.paused():
+            done = self._program.run("plan", "-out=plan", cwd=self.folder)
+        if gone := re.findall(_GONE, done.stderr):
+            self("state", "rm", *gone)
+            return self.plan()
+        assert done.returncode == 0, done.stderr
+        resources = self._show("plan").get("resource_changes", ())
         changes = {each["address"]: each["change"] for each in resources}
         return {at: _summary(each) for at, each in changes.items() if each["actions"] != ["no-op"]}
 
     def state(self):
         """The attributes of each resource and data source."""
-        root = json.loads(self._read("show", "-json")).get("values", {}).get("root_module", {})
+        root = self._show().get("values", {}).get("root_module", {})
         return {each["address"]: each["values"] for each in root.get("resources", ())}
 
-    def _read(self, *args):
+    def _show(self, *plan):
         with self._program.session.recorder.paused():
-            return self(*args)
+            return json.loads(self("show", "-json", *plan))
 
 
 def _summary(change):
