@@ -112,7 +112,8 @@ def _node_counts(details: Json, output_format: str) -> Json:
 
 def _nodes(details: Json) -> tuple[int, int]:
     """How many are active, and of how many. A controller on SQLite lists none, and is one."""
-    if not (total := details.get("controller-machine-count")):
+    total: int = details.get("controller-machine-count", 0)
+    if not total:
         return 1, 1
     return details.get("active-controller-machine-count", total), total
 
