@@ -52,6 +52,7 @@ LINES = {
     """,
     "read": """
         actions plain
+        application-storage plain
         config plain
         constraints plain
         debug-log
@@ -96,6 +97,7 @@ LINES = {
         add-secret other value=two
         add-storage plain/0 data
         add-unit plain
+        application-storage plain data=2
         attach-storage plain/0 data/0 ?
         bind plain inner --force
         cancel-task 2
@@ -121,6 +123,7 @@ LINES = {
         retry-provisioning --all
         revoke-secret key plain
         run plain/0 greet --background
+        set-application-base plain ubuntu@22.04
         set-constraints plain cores=1
         set-model-constraints cores=1
         suspend-relation 1

@@ -56,6 +56,11 @@ def test_refresh_takes_another_channel_for_the_same_base(grigri):
     grigri("refresh", "older", "--channel", "edge")
     assert origin(grigri, "older") == (4, "14/edge")
     assert resource(grigri, "older")["revision"] == "3"
+    grigri("refresh", "older", "--base", "ubuntu@24.04", "--dry-run")
+    assert origin(grigri, "older") == (4, "14/edge")
+    grigri("refresh", "older", "--base", "ubuntu@24.04")
+    assert origin(grigri, "older") == (5, "14/edge")
+    assert "already up-to-date" in grigri.run("refresh", "older").stderr
 
 
 def test_an_old_url_is_read_with_a_warning(grigri, tmp_path):

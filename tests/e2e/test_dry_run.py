@@ -72,7 +72,13 @@ SETTLED = {
 # Each command is followed by its whole plan. In a plan, * stands for any text within a line.
 TRANSCRIPT = Path(__file__).with_name("dry_run_transcript.txt").read_text()
 PLANS = dict(re.findall(r"^\$ (.*)\n([^$]*)", TRANSCRIPT, re.MULTILINE))
-TESTED_APART = {"enable-command", "resume-relation", "suspend-relation", "update-storage-pool"}
+TESTED_APART = {
+    "enable-command",
+    "resume-relation",
+    "set-application-base",
+    "suspend-relation",
+    "update-storage-pool",
+}
 READINGS = """
 export-bundle
 export-bundle -m shop

@@ -2,8 +2,8 @@
 
 _NAMES = """
  actions add-cloud add-credential add-k8s add-machine add-model add-secret add-secret-backend
-add-space add-ssh-key add-storage add-unit add-user agree agreements attach-resource
-attach-storage autoload-credentials bind bootstrap cancel-task change-user-password
+add-space add-ssh-key add-storage add-unit add-user agree agreements application-storage
+attach-resource attach-storage autoload-credentials bind bootstrap cancel-task change-user-password
 charm-resources clouds collect-metrics config constraints consume controller-config controllers
 create-backup create-storage-pool credentials dashboard debug-code debug-hook debug-hooks
 debug-log default-credential default-region deploy destroy-controller destroy-model detach-storage

@@ -21,6 +21,7 @@ class ChooseRuntime(ModelRequest[Runtime]):
     constraints: str = ""
     application: str | None = None  # if it exists, its own base and architecture decide
     wants_own: bool = False  # the charm's own base is worth a download
+    changes_base: bool = False  # `base` is to replace that of `application`
 
 
 @frozen

@@ -16,11 +16,13 @@ from grigri.cli.command import (
 from grigri.cli.flags.machines import TO, placements
 from grigri.cli.flags.ssh_hosts import register_hosts
 from grigri.cli.prompts import check_force_flags, confirm_removal
+from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.domain.bases import base_of_series, parse_base
 from grigri.domain.errors import Misuse
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_application, check_unit
-from grigri.wire.applications import AddUnits, RemoveApplications, RemoveUnits, Resolve
+from grigri.wire.applications import AddUnits, RemoveApplications, RemoveUnits, Resolve, SetBase
 
 _REMOVAL_FLAGS = (
     MODEL,
@@ -103,3 +105,21 @@ def resolved(args: Arguments) -> None:
     if not (args.all or args.words):
         raise Misuse("no unit specified", cure="name one, or use --all")
     submit_to_model(args, Resolve(tuple(args.words), args.all, not args.no_retry))
+
+
+@Command("<application> <base>", MODEL, DRY_RUN)
+def set_application_base(args: Arguments) -> None:
+    """Set the base of the machines of units that are added later.
+
+    Its subordinates follow. The charm stays as it is: refresh --base changes both.
+
+    Examples:
+        grigri set-application-base db ubuntu@24.04
+    """
+    application, given = args.words
+    base = parse_base(given) if "@" in given else base_of_series(given)
+    if "@" not in given:
+        terminal.warn("series argument is deprecated, use base instead")
+    submit_to_model(args, SetBase(application, str(base)))
+    if not args.dry_run:
+        terminal.warn("refresh it and its subordinates before add-unit, for charms of that base")

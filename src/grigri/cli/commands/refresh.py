@@ -8,6 +8,7 @@ from grigri.cli.flags import charms as flags
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.client.charm_sources import Located, PreparedCharm, download, local_path, upload
+from grigri.domain.bases import parse_base
 from grigri.domain.errors import GrigriError, Invalid, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.wire.applications import ChooseRuntime, Refresh
@@ -21,6 +22,7 @@ from grigri.wire.resources import GetCharmSource
     Flag("switch", "Another charm, by its name or its path"),
     flags.CHANNEL,
     flags.REVISION,
+    Flag("base", "Take the charm for this base, which new machines then run", read=parse_base),
     flags.CONFIG,
     flags.RESOURCE,
     flags.STORAGE,
@@ -31,7 +33,6 @@ from grigri.wire.resources import GetCharmSource
     switch("force-units", "Give units in error the new files at once"),
     switch("watch", "Refresh again at each save in the folder, until interrupted"),
     DRY_RUN,
-    lacks="base",
 )
 def refresh(args: Arguments) -> None:
     """Give an application a new revision of its charm.
@@ -70,7 +71,12 @@ def _path(args: Arguments) -> Path | None:
 def _prepare(client: Client, args: Arguments, path: Path | None) -> PreparedCharm:
     current = client.call(GetCharmSource(args.words[0]))
     force = args.force or args.force_base
-    wish = ChooseRuntime(base=current.base, force=force, application=args.words[0])
+    wish = ChooseRuntime(
+        base=str(args.base or current.base),
+        force=force,
+        application=args.words[0],
+        changes_base=bool(args.base),
+    )
     if path:
         located = Located(path)
     elif args.switch:
@@ -106,12 +112,13 @@ def _send(client: Client, args: Arguments, charm: PreparedCharm) -> None:
         bindings=flags.bindings(args),
         storage=flags.text_pairs(args.storage),
         resources=charm.resources,
+        base=str(args.base) if args.base else None,
     )
     submit(args, client, request)
 
 
 def _changes_more(args: Arguments) -> bool:
-    others = (args.config, args.resource, args.storage, args.bind, args.force_units)
+    others = (args.config, args.resource, args.storage, args.bind, args.base, args.force_units)
     return any(others) or args.trust is not None
 
 

@@ -2,13 +2,14 @@
 
 from grigri.cli.changes import submit_to_model
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, output_flags
+from grigri.cli.flags.settings import read_pairs
 from grigri.cli.output import show
-from grigri.cli.render.storage import storage_table
+from grigri.cli.render.storage import directives_table, storage_table
 from grigri.cli.render.times import date_and_time, format_times
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.documents import Json
-from grigri.domain.errors import Misuse, quoted
+from grigri.domain.errors import Misuse, NotFound, quoted
 from grigri.domain.flags import switch
 from grigri.domain.names import check_machine
 from grigri.wire.status_document import storage_document
@@ -16,8 +17,10 @@ from grigri.wire.storage import (
     AddStorage,
     AttachStorage,
     DetachStorage,
+    GetStorageDirectives,
     ListStorage,
     RemoveStorage,
+    SetStorageDirectives,
     StorageInfo,
 )
 
@@ -108,6 +111,50 @@ def remove_storage(args: Arguments) -> None:
     """Remove storage from the model, and destroy its content."""
     request = RemoveStorage(tuple(args.words), args.force, not args.no_destroy)
     submit_to_model(args, request)
+
+
+@Command(
+    "<application> [<name>[=<directive>]...]",
+    MODEL,
+    *output_flags("tabular", "json", "yaml"),
+    DRY_RUN,
+    lacks="color file no-color",
+)
+def application_storage(args: Arguments) -> None:
+    """Show or change the storage that an application's new units get.
+
+    A directive has a pool, a count and a size. What it leaves out stays as it is.
+
+    Examples:
+        grigri application-storage db
+        grigri application-storage db data=lxd,10G
+    """
+    application, *words = args.words
+    if any("=" in word for word in words):
+        submit_to_model(args, SetStorageDirectives(application, read_pairs(words)))
+    elif len(words) > 1:
+        raise Misuse("only one storage can be named", cure="name none to see them all")
+    elif args.dry_run:
+        raise Misuse("--dry-run needs a change", cure="give one as <name>=<directive>")
+    else:
+        _show_directives(args, application, words[0] if words else None)
+
+
+def _show_directives(args: Arguments, application: str, name: str | None) -> None:
+    with Client.for_model(args.model) as client:
+        found = client.call(GetStorageDirectives(application))
+    if name is not None:
+        if name not in found:
+            declared = ", ".join(sorted(found)) or "none"
+            raise NotFound(f"storage {quoted(name)} not found", cure=f"the charm has {declared}")
+        found = {name: found[name]}
+    # Juju's keys have capitals in JSON only.
+    keys = ("Pool", "Size", "Count") if args.format == "json" else ("pool", "size", "count")
+    document = {
+        storage: dict(zip(keys, (each.pool, each.size_mib, each.count), strict=True))
+        for storage, each in sorted(found.items())
+    }
+    show(args, document, lambda: directives_table(found))
 
 
 def _fetch(args: Arguments, ids: tuple[str, ...]) -> list[StorageInfo]:

@@ -53,7 +53,8 @@ def choose_runtime(model: ModelScope, request: ChooseRuntime) -> Runtime:
     asked = parse_base(request.base) if request.base else None
     wish = BaseRequest(request.supported, asked, wants_own=request.wants_own, force=request.force)
     if application := model.get(Application, request.application or ""):
-        return runtime_of(model, application, wish)
+        choose = runtime_of_new_units if request.changes_base else runtime_of
+        return choose(model, application, wish)
     return _runtime_for_new(model, wish, request.to, parse_constraints(request.constraints))
 
 
