@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections import Counter
 from itertools import count, groupby
 
@@ -31,6 +32,7 @@ class Recorder:
         by_command = groupby(answered, key=lambda step: "ran" in step or "grigri" in step)
         steps = [step for _, group in by_command for step in _shortened(list(group))]
         steps = _with_placeholders(_without_idle_connections(steps))
+        steps = map(_without_program_folder, steps)
         recording.write(name, (recording.replaced(step, self._constants) for step in steps))
 
 
@@ -38,6 +40,11 @@ def _was_answered(step):
     """Not so a call that the client gave up on, or a `Next` that its own `Stop` cut short."""
     reply = step.get("reply", {})
     return reply is not None and reply.get("error-code") != "stopped"
+
+
+def _without_program_folder(step):
+    """A login gives its command line, and Terraform runs its provider by a full path."""
+    return json.loads(re.sub(r'(?<="cli-args": ")/[^" ]*/', "", json.dumps(step)))
 
 
 def _shortened(steps):

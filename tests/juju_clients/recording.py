@@ -10,7 +10,8 @@
 | `stream` | A WebSocket that only sends, such as the log |
 
 A value that differs from run to run, such as a UUID, is written `<1>`, `<2>` and so on. The step
-that first sees it `learns` it, by its place in the reply or in the client files.
+that first sees it `learns` it, by its place in the reply or in the client files. What is known
+from the start has a name, such as `<password>` or `<arch>`.
 """
 
 import json
@@ -18,7 +19,6 @@ import re
 from pathlib import Path
 
 FOLDER = Path(__file__).with_name("recordings")
-PASSWORD, STORE = "<password>", "<store>"
 VARIABLE = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a UUID
     r"|10\.[0-9]+\.[0-9]+\.0/22|(?<![0-9])4[0-9]{9}022(?![0-9])"  # the local subnet, and its id

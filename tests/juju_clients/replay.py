@@ -25,8 +25,7 @@ class Replay:
         self._site = site
         details = site.files.controller(CONTROLLER)
         self._address, self._tls = details["api-endpoints"][0], trusting(details["ca-cert"])
-        password = site.files.account(CONTROLLER)["password"]
-        self._values = {recording.PASSWORD: password, recording.STORE: site.store_url}
+        self._values = site.constants()
         self._connections = {}
         self._open = contextlib.ExitStack()
 

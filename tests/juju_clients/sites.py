@@ -7,10 +7,12 @@ import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from grigri.charms.source import HOST_ARCH
 from grigri.client import ClientFiles
 from tests.juju_clients.terraform import charms
 from tests.support.charmhub import charmhub, stock
 from tests.support.cli import Grigri
+from tests.support.local_machines import HOST_BASE
 from tests.support.offline import OfflineNetwork, offline_network
 from tests.support.sandboxes import require_sandboxes
 
@@ -28,6 +30,15 @@ class Site:
     @property
     def files(self):
         return ClientFiles(str(self.grigri.data))
+
+    def constants(self):
+        """What depends on the site or on its host, by its placeholder in a recording."""
+        return {
+            "<password>": self.files.account(CONTROLLER)["password"],
+            "<store>": self.store_url,
+            "<base>": str(HOST_BASE),
+            "<arch>": HOST_ARCH,
+        }
 
     def identifiers(self):
         """What differs from one site to the next, as far as the client files tell."""

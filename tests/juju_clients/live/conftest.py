@@ -8,11 +8,10 @@ import os
 
 import pytest
 
-from tests.juju_clients import recording
 from tests.juju_clients.proxy import proxied
 from tests.juju_clients.recorder import Recorder
 from tests.juju_clients.session import Session
-from tests.juju_clients.sites import CONTROLLER, ROOT, new_site
+from tests.juju_clients.sites import ROOT, new_site
 
 pytest.register_assert_rewrite("tests.juju_clients.terraform.lifecycle")
 
@@ -22,8 +21,7 @@ def session(request, tmp_path_factory):
     name = os.environ.get("TEST_RECORD") and getattr(request.module, "RECORDING", None)
     folder, failures = tmp_path_factory.mktemp("site"), request.session.testsfailed
     with new_site(folder) as site:
-        password = site.files.account(CONTROLLER)["password"]
-        constants = {password: recording.PASSWORD, site.store_url: recording.STORE}
+        constants = {value: placeholder for placeholder, value in site.constants().items()}
         recorder = Recorder(constants | {f"{folder}/": "", f"{ROOT}/": ""})
         with proxied(site, recorder) if name else contextlib.nullcontext():
             session = Session(site, recorder, folder)
