@@ -8,10 +8,10 @@ import uuid
 import pytest
 
 from grigri.client import ClientFiles
+from grigri.client.config.files import MACHINE_KEY
 from grigri.clouds.lxd.cloud import LxdCloud
 from grigri.clouds.protocol import CloudContext, PermanentFailure
 from grigri.domain.cloud import CloudSpec
-from grigri.installer.bootstrap import MACHINE_KEY
 from tests.support.cli import PROGRAM
 from tests.support.lxd import GATEWAY
 from tests.support.lxd_fixtures import lxd_with_idle_image  # noqa: F401

@@ -16,11 +16,6 @@ from grigri.domain.names import check_model
 from grigri.file_locks import locked
 from grigri.hosting.subcommands import BootstrapParams, Registration
 
-# In the client's entry for it: the [user@]host on which this client installed the controller.
-SSH_HOST_KEY = "ssh-host"
-# There too: the address of the machine that this client launched for it, until its end.
-MACHINE_KEY = "machine-address"
-
 
 def bootstrap_lock(files: ClientFiles) -> AbstractContextManager[bool]:
     return locked(os.path.join(files.folder, ".bootstrap.lock"), create=True)
@@ -62,7 +57,7 @@ def register(
     *,
     switch: bool = False,
 ) -> None:
-    """`more` goes into the controller's entry in controllers.yaml."""
+    """`more` goes into the client's entry for the controller."""
     cloud, model = params.cloud, params.model
     details = {
         "uuid": made.uuid,

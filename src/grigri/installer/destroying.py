@@ -4,8 +4,8 @@ import glob
 import os
 
 from grigri.client import hosted
-from grigri.client.config.files import ClientFiles
-from grigri.installer.bootstrap import SSH_HOST_KEY, bootstrap_lock
+from grigri.client.config.files import SSH_HOST_KEY, ClientFiles
+from grigri.installer.bootstrap import bootstrap_lock
 from grigri.installer.on_cloud import destroy_on_cloud
 from grigri.installer.teardown import destroy_over_ssh
 

@@ -8,20 +8,17 @@ from contextlib import suppress
 from shlex import quote
 
 from grigri.client.api import Client
-from grigri.client.config.files import ClientFiles, secret_of
+from grigri.client.config.files import MACHINE_KEY, NODES_KEY, SSH_HOST_KEY, ClientFiles, secret_of
 from grigri.client.ssh.access import find_ssh_target
 from grigri.client.ssh.login import Host
 from grigri.domain.errors import Unauthenticated, Unsupported, quoted
 from grigri.hosting.openssh import Login
 from grigri.hosting.subcommands import Registration
-from grigri.installer.bootstrap import MACHINE_KEY, SSH_HOST_KEY
 from grigri.installer.launch_folder import LaunchFolder
 from grigri.installer.over_ssh import SshRoot, await_api
 from grigri.wire.nodes import FIRST_NODE, NodeMachine
 from grigri.wire.ssh import FindShell
 
-# In the controller's entry, by node: a MACHINE_KEY or an SSH_HOST_KEY, as the first node has.
-_KEY = "node-hosts"
 # The agent keeps to the lines that bear its mark, so no change of the model's keys removes this.
 _ADMIT = (
     "grep -qxF -- {key} ~/.ssh/authorized_keys || printf '%s\\n' {key} >> ~/.ssh/authorized_keys"
@@ -50,7 +47,7 @@ def root_login_to(client: Client, machine: NodeMachine) -> tuple[SshRoot, str]:
     else:
         address = _admit_launch_key(client, machine.id)
         entry = {MACHINE_KEY: address}
-    files.update_controller(name, {_KEY: _entries(files, name) | {machine.id: entry}})
+    files.update_controller(name, {NODES_KEY: _entries(files, name) | {machine.id: entry}})
     return known_hosts(files, name)[machine.id], address
 
 
@@ -59,14 +56,14 @@ def forget_hosts(files: ClientFiles, name: str, *, but: Collection[str] = ()) ->
     entries = _entries(files, name)
     gone = [entries.pop(node) for node in list(entries) if node not in but]
     if gone:
-        files.update_controller(name, {_KEY: entries})
+        files.update_controller(name, {NODES_KEY: entries})
     return [each.rpartition("@")[2] for entry in gone for each in entry.values()]
 
 
 def _entries(files: ClientFiles, name: str) -> dict[str, dict[str, str]]:
     details = files.controllers().get(name, {})
-    if _KEY in details:
-        return {str(node): entry for node, entry in details[_KEY].items()}
+    if NODES_KEY in details:
+        return {str(node): entry for node, entry in details[NODES_KEY].items()}
     first = {key: str(details[key]) for key in (MACHINE_KEY, SSH_HOST_KEY) if details.get(key)}
     return {FIRST_NODE: first} if first else {}
 

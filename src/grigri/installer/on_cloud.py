@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from grigri.charms.build.python.venv import Interpreter
-from grigri.client.config.files import ClientFiles
+from grigri.client.config.files import MACHINE_KEY, ClientFiles
 from grigri.client.hosted import not_cleared
 from grigri.domain.database_urls import check_reachable_by_others
 from grigri.domain.errors import Denied, GrigriError, Unavailable, failing_to
@@ -23,7 +23,7 @@ from grigri.hosting.bootstrap_machine import (
 from grigri.hosting.openssh import read_facts
 from grigri.hosting.subcommands import API_PORT, BootstrapParams, runs_controller
 from grigri.installer import installation
-from grigri.installer.bootstrap import MACHINE_KEY, check_bootstrap_params, register
+from grigri.installer.bootstrap import check_bootstrap_params, register
 from grigri.installer.controller_software import fetch_dependencies
 from grigri.installer.launch_folder import LaunchFolder
 from grigri.installer.node_hosts import forget_hosts, known_hosts

@@ -6,12 +6,12 @@ import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from grigri.client.config.files import ClientFiles
+from grigri.client.config.files import SSH_HOST_KEY, ClientFiles
 from grigri.client.ssh.login import Host, PinnedHost
 from grigri.domain.errors import GrigriError, Unavailable
 from grigri.hosting.subcommands import BootstrapParams, Registration
 from grigri.installer import installation
-from grigri.installer.bootstrap import SSH_HOST_KEY, check_bootstrap_params, register
+from grigri.installer.bootstrap import check_bootstrap_params, register
 from grigri.retry import polling
 from grigri.wire.connection import Connection
 from grigri.wire.models import ShowController

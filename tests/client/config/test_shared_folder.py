@@ -23,10 +23,20 @@ def test_a_controllers_hosts_outlast_a_rewrite_and_go_with_it(tmp_path):
     rewrite(tmp_path, "controllers", far={"uuid": "2"})
     files.switch("far")
     assert files.controller("far") == {"uuid": "2"}
-    rewrite(tmp_path, "controllers", renamed={"uuid": "1"})
-    assert files.controller("renamed") == {"uuid": "1"} | HOSTS
-    files.remove_controller("renamed")
+    rewrite(tmp_path, "controllers", far={"uuid": "1"})
+    assert files.controller("far") == {"uuid": "1"} | HOSTS
+    files.remove_controller("far")
     assert "root@far" not in (tmp_path / "hosts.yaml").read_text()
+
+
+def test_a_restored_controller_and_the_one_that_it_replaces_keep_their_own_hosts(tmp_path):
+    files, restored = ClientFiles(str(tmp_path)), {"uuid": "1", "ssh-host": "root@near"}
+    files.add_controller("far", {"uuid": "1"} | HOSTS, {}, {}, None)
+    files.add_controller("near", restored | {"uuid": "2"}, {}, {}, None)
+    files.add_controller("near", restored, {}, {}, None)
+    assert files.controllers() == {"far": {"uuid": "1"} | HOSTS, "near": restored}
+    files.remove_controller("far")
+    assert files.controllers() == {"near": restored}
 
 
 def test_hosts_that_an_earlier_release_wrote_are_moved_at_the_first_read(tmp_path):

@@ -8,7 +8,7 @@ from grigri.cli.prompts import read_answer, read_new_password, read_password
 from grigri.cli.render.text import one_line, plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
-from grigri.client.config.files import not_logged_in
+from grigri.client.config.files import SSH_HOST_KEY, not_logged_in
 from grigri.client.config.invitations import parse_invitation
 from grigri.client.config.targets import choose_controller, choose_model
 from grigri.client.models import find_models
@@ -163,8 +163,6 @@ def _controller_name(files: ClientFiles, suggested: str, ca_cert: str, replace: 
 
 
 def _check_can_forget(files: ClientFiles, name: str) -> None:
-    from grigri.installer.bootstrap import SSH_HOST_KEY
-
     is_installed = SSH_HOST_KEY in files.controller(name)
     if files.is_hosted(name) or files.is_launched(name) or is_installed:
         raise Unsupported(

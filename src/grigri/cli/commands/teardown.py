@@ -19,6 +19,7 @@ from grigri.cli.prompts import check_force_flags, confirm_name
 from grigri.cli.render.text import plural
 from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles
+from grigri.client.config.files import MACHINE_KEY, SSH_HOST_KEY
 from grigri.client.models import ModelSummary, await_removal, find_models
 from grigri.domain.errors import Misuse, Unavailable, Unsupported, quoted
 from grigri.domain.flags import Flag, switch
@@ -123,8 +124,6 @@ def _check_flags(args: Arguments, timeout_flag: str, timeout: float | None) -> N
 
 
 def _check_own(files: ClientFiles, name: str) -> None:
-    from grigri.installer.bootstrap import MACHINE_KEY, SSH_HOST_KEY
-
     if files.is_hosted(name) or files.is_launched(name):
         return
     details = files.controller(name)

@@ -23,7 +23,11 @@ if TYPE_CHECKING:
     Entry = dict[str, Any]
 
 _CONTROLLERS, _ACCOUNTS, _MODELS = "controllers.yaml", "accounts.yaml", "models.yaml"
-_HOSTS, _HOST_KEYS = "hosts.yaml", ("ssh-host", "machine-address", "node-hosts")
+# In a controller's entry, and only if this client installed it on other hosts.
+SSH_HOST_KEY = "ssh-host"  # the [user@]host that it was given
+MACHINE_KEY = "machine-address"  # of the machine that it launched, until its end
+NODES_KEY = "node-hosts"  # by further node, one of those two
+_HOSTS, _HOST_KEYS = "hosts.yaml", (SSH_HOST_KEY, MACHINE_KEY, NODES_KEY)
 _TEXT_KEYS = ("current-model", "user", "password", "session", "ca-cert", "uuid")
 
 
@@ -224,12 +228,12 @@ class ClientFiles:
         def change_file(file: Entry) -> None:
             stored = self._entries(_HOSTS)
             file["controllers"] = entries = _with_hosts(file["controllers"], stored)
-            listed = {_uuid(entry) for entry in entries.values()}
+            listed = {_identity(name, entry) for name, entry in entries.items()}
             change(file)
-            hosts = {uuid: kept for uuid, kept in stored.items() if uuid not in listed}
-            for entry in entries.values():
+            hosts = {each: kept for each, kept in stored.items() if each not in listed}
+            for name, entry in entries.items():
                 if own := {key: entry[key] for key in _HOST_KEYS if key in entry}:
-                    hosts[_uuid(entry)] = own
+                    hosts[_identity(name, entry)] = own
             if hosts != stored:
                 write_mapping(os.path.join(self.folder, _HOSTS), {"controllers": hosts})
             file["controllers"] = {
@@ -254,12 +258,12 @@ def is_controller_name(text: str) -> bool:
 
 
 def _with_hosts(entries: dict[str, Entry], hosts: dict[str, Entry]) -> dict[str, Entry]:
-    """Hosts go by UUID, as `juju register` may give a name to another controller."""
-    return {name: hosts.get(_uuid(entry), {}) | entry for name, entry in entries.items()}
+    return {name: hosts.get(_identity(name, entry), {}) | entry for name, entry in entries.items()}
 
 
-def _uuid(entry: Entry) -> str:
-    return entry.get("uuid") or ""
+def _identity(name: str, entry: Entry) -> str:
+    """`juju register` may give the name to another controller, and a restore the UUID."""
+    return f"{name}/{entry.get('uuid') or ''}"
 
 
 def _model_entries(models: dict[str, str]) -> dict[str, Entry]:
