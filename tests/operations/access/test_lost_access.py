@@ -146,6 +146,16 @@ def test_a_user_who_loses_access_to_an_offer_gets_no_more_data_or_secrets(world,
     assert "bob may not consume" in world.refusal(ResumeRelations((ID,)))
 
 
+def test_a_removed_users_relation_does_not_rest_on_the_next_user_of_that_name(world):
+    relate_as_bob(world)
+    world.call(users.RemoveUser("bob"))
+    add_user(world, "bob")
+    world.call(CONSUME)
+    assert "bob (removed) may not consume" in world.refusal(ResumeRelations((ID,)))
+    saas = in_shop(world, Status())["application-endpoints"]["db"]["application-status"]
+    assert saas["message"] == "bob (removed) lost access to the offer"
+
+
 def test_a_relation_goes_on_while_its_user_has_access_by_another_grant(world):
     relate_as_bob(world)
     world.call(ADMIN)

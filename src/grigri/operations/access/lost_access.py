@@ -18,7 +18,7 @@ from grigri.store.records.charms import Upload
 from grigri.store.records.clouds import StoredCloud
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
-from grigri.store.records.offers import Offer
+from grigri.store.records.offers import Consumer, Offer, Saas
 from grigri.wire.requests import Outcome
 
 
@@ -74,8 +74,8 @@ def delete_client_keys(scope: ControllerScope, user: str) -> None:
         set_client_keys(model, kept)
 
 
-def delete_grants(scope: ControllerScope, user: str) -> None:
-    """A removed user's count for nothing, until their name is given to another."""
+def forget_user(scope: ControllerScope, user: str) -> None:
+    """Before a removed user's name is given to another, who must take over nothing."""
 
     def of_others(grants: dict[str, str]) -> dict[str, str]:
         return {name: level for name, level in grants.items() if name != user}
@@ -90,6 +90,9 @@ def delete_grants(scope: ControllerScope, user: str) -> None:
         for offer in model.find(Offer):
             if user in offer.users:
                 model.update(offer, users=of_others(offer.users))
+        # What they consumed must not come to rest on the other's access. No user has such a name.
+        for kind in (Saas, Consumer):
+            model.update_where(kind, {"user": f"{user} (removed)"}, user=user)
     for upload in scope.find(Upload, user=user):
         scope.delete(upload)
 

@@ -9,7 +9,7 @@ from grigri.operations.access.grantees import existing_user, last_connection
 from grigri.operations.access.invitations import stored_invitation
 from grigri.operations.access.lost_access import (
     announce_access,
-    delete_grants,
+    forget_user,
     revoke_lapsed_access_everywhere,
 )
 from grigri.operations.controller.clouds import delete_unused_credentials
@@ -102,7 +102,7 @@ def _free_name(scope: ControllerScope, holder: User) -> None:
             f'the removed user "{name}" still owns a model or a credential',
             cure="choose another name, or destroy their models; their credentials follow",
         )
-    delete_grants(scope, name)
+    forget_user(scope, name)
 
 
 def _check_not_owner_or_self(scope: ControllerScope, name: str, verb: str) -> str:
