@@ -5,6 +5,7 @@ import pytest
 from grigri.clouds.protocol import PassingFailure
 from grigri.domain.cloud_definitions import Credential
 from grigri.store.records.jobs import Job
+from grigri.wire.access import ReadAuditLog
 from grigri.wire.clouds import CheckCredential, ListCredentials, PutCredentials, RemoveCredential
 from grigri.wire.machines import AddMachines
 from grigri.wire.models import AddModel, SetModelCredential, ShowModel
@@ -42,6 +43,12 @@ def test_machines_move_with_their_model_and_free_the_old_credential(world):
     assert world.call(ShowModel()).credential == "two"
     assert world.machine("0")["juju-status"]["current"] == "started"
     assert (world.cloud.launches, len(world.cloud.running)) == (1, 1)
+
+
+def test_the_audit_log_names_the_credential_and_hides_its_content(world):
+    world.call(use(ONE))
+    arguments = world.call(ReadAuditLog())[-1].arguments
+    assert arguments == {"cloud": "simulated", "credential": "one", "offered": "one"}
 
 
 def test_a_credential_of_another_account_is_refused(world):

@@ -30,8 +30,9 @@ REDACTED = "<redacted>"
 _MOST_ITEMS, _LONGEST_TEXT = 50, 200
 _NAMING_FIELDS = """
 access action alias application applications base cidrs cloud clouds commands constraints
-directive display_name endpoints first ids machines name names new_name offers other_models
-owner placement provider region reset second secret spaces subnets to unit units url user via
+credential directive display_name endpoints first ids machines name names new_name offers
+other_models owner placement provider region reset second secret spaces subnets to unit units url
+user via
 """
 _SHOWN = frozenset(_NAMING_FIELDS.split())
 
