@@ -14,7 +14,14 @@ from starlette.routing import BaseRoute, Router
 from starlette.routing import Route as HttpRoute
 
 from grigri import VERSION
-from grigri.controller.api.bodies import Endpoint, json_response, parse_body, read_body, response_of
+from grigri.controller.api.bodies import (
+    MAX_ANONYMOUS_BYTES,
+    Endpoint,
+    json_response,
+    parse_body,
+    read_body,
+    response_of,
+)
 from grigri.controller.api.raw_routes import RAW_ROUTES, RawRoute
 from grigri.controller.api.routes import DRY_RUN_ROUTES, ROUTES
 from grigri.controller.api.service import Service
@@ -27,7 +34,6 @@ from grigri.wire.connection import SERVER_NAME
 from grigri.wire.plans import plan_path
 from grigri.wire.requests import MAX_REQUEST_BYTES
 
-MAX_ANONYMOUS_BYTES = 1024 * 1024
 _Handler = Callable[[HttpRequest, Caller], Awaitable[Response]]
 
 

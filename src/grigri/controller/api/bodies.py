@@ -16,6 +16,8 @@ from grigri.domain.errors import GrigriError, Invalid, escaped
 T = TypeVar("T")
 Endpoint = Callable[[HttpRequest], Awaitable[Response]]
 
+MAX_ANONYMOUS_BYTES = 1024 * 1024
+
 _log = logging.getLogger(__name__)
 _STATUS = {
     "invalid": 400,

@@ -15,7 +15,13 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import Route
 
-from grigri.controller.api.bodies import json_response, parse_body, read_body, status_of
+from grigri.controller.api.bodies import (
+    MAX_ANONYMOUS_BYTES,
+    json_response,
+    parse_body,
+    read_body,
+    status_of,
+)
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import Anonymous
 from grigri.controller.juju_api.faults import fault
@@ -36,7 +42,6 @@ from grigri.wire.users import (
 
 _Step = Callable[[Service, HttpRequest], Awaitable[Response]]
 
-_MAX_BYTES = 1024 * 1024
 _METHOD = "juju_userpass"
 _AUTH, _COOKIE = "/auth", "session"
 
@@ -82,7 +87,7 @@ async def _answer(service: Service, step: _Step, http: HttpRequest) -> Response:
 
 async def _register(service: Service, http: HttpRequest) -> Response:
     """The client cannot yet verify TLS, so both sides encrypt with the invitation's token."""
-    request = parse_body(await read_body(http, _MAX_BYTES), _Registration, "registration")
+    request = parse_body(await read_body(http, MAX_ANONYMOUS_BYTES), _Registration, "registration")
     user, session = user_name(request.user), new_token(SESSION_PREFIX)
     invitation = await service.authenticator.invitation_of(user)
     try:
@@ -117,7 +122,7 @@ async def _discharge(_service: Service, http: HttpRequest) -> Response:
 
 
 async def _check_password(service: Service, http: HttpRequest) -> Response:
-    given = parse_body(await read_body(http, _MAX_BYTES), _Form, "login form").form
+    given = parse_body(await read_body(http, MAX_ANONYMOUS_BYTES), _Form, "login form").form
     peer, session = Peer(service, ""), new_token(SESSION_PREFIX)
     await peer.log_in(f"user-{given.user}", given.password)
     await peer.call(LogIn(session))

@@ -30,10 +30,9 @@ from grigri.hosting.backup_archive import FORMAT
 from grigri.wire.backups import check_notes
 from grigri.wire.models import ShowController
 from grigri.wire.nodes import ListNodes
+from grigri.wire.requests import MAX_REQUEST_BYTES
 
 BACKUPS = Facade("Backups", (3,))
-
-_MAX_REQUEST_BYTES = 8192
 
 
 class NewBackup(Params):
@@ -69,7 +68,7 @@ async def create(peer: Peer, params: NewBackup) -> Json:
 
 async def get_backup(peer: Peer, http: HttpRequest) -> Response:
     folder = await _folder(peer)
-    asked = parse_body(await read_body(http, _MAX_REQUEST_BYTES), Download, "request").id
+    asked = parse_body(await read_body(http, MAX_REQUEST_BYTES), Download, "request").id
     files = (each for each in folder.iterdir() if each.is_file())
     path = next((each for each in files if asked in (str(each), each.name)), None)
     if path is None:
