@@ -14,7 +14,7 @@ from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Unsupported
 from grigri.hosting.manual_hosts import authorize_for_a_day
-from grigri.wire.manual_hosts import REVOKING
+from grigri.wire.manual_hosts import CLIENTS_LAUNCH, REVOKING, HostFacts
 from tests.support.local_machines import context_in, launch_spec
 from tests.support.ssh_host import new_key, ssh_host
 from tests.support.waiting import eventually
@@ -113,3 +113,10 @@ def test_a_cloud_with_no_host_has_no_instances_and_refuses_with_the_cure(tmp_pat
     assert cloud.runtime(None).base == DEFAULT_BASE  # A subordinate is deployed with no host.
     with pytest.raises(Unsupported, match="add-machine ssh:user@host"):
         cloud.check(wish())
+
+
+def test_a_host_that_its_client_sets_up_has_its_own_runtime(tmp_path):
+    facts = HostFacts("ubuntu", "host", 22, (), "ubuntu@22.04", "3.10", {"arch": "arm64"})
+    spec = CloudSpec("ssh:host", "manual", config=asdict(facts), credential={CLIENTS_LAUNCH: ""})
+    runtime = ManualCloud(spec, context_in(tmp_path)).runtime(DEFAULT_BASE)
+    assert (str(runtime.base), runtime.arch) == ("ubuntu@22.04", "arm64")

@@ -46,6 +46,7 @@ class ManualCloud:
         self._spec = spec
         self._public_key = spec.credential.get("public-key", "")
         self._clients_launch = spec.credential.get(CLIENTS_LAUNCH)
+        self._has_host = bool(self._public_key) or self._clients_launch is not None
         self._is_revoking = REVOKING in spec.credential
         self._may_have_instance = bool(self._public_key) and not self._is_revoking
         # The key is this controller's for this host, so one host under two names has two owners.
@@ -54,7 +55,7 @@ class ManualCloud:
 
     @property
     def _host(self) -> HostFacts:
-        if not self._public_key and self._clients_launch is None:
+        if not self._has_host:
             raise Unsupported(
                 "a manual cloud cannot make machines",
                 cure="name a host, as in 'add-machine ssh:user@host' or '--to ssh:user@host'",
@@ -76,7 +77,7 @@ class ManualCloud:
         return warnings
 
     def runtime(self, base: Base | None) -> Runtime:
-        if not self._public_key:  # for an application with no units, such as a subordinate
+        if not self._has_host:  # for an application with no units, such as a subordinate
             base = base or DEFAULT_BASE
             return Runtime(base, base.python, DEFAULT_ARCH)
         host = self._host
