@@ -1,3 +1,5 @@
+import pytest
+
 from grigri.domain.bases import Runtime, parse_base
 from grigri.domain.charm import CharmMeta
 from grigri.wire.applications import SetBase
@@ -7,11 +9,12 @@ from grigri.wire.models import SetModelConfig
 HOST, JAMMY, NOBLE = map(parse_base, ("debian@12", "ubuntu@22.04", "ubuntu@24.04"))
 
 
-def test_the_charms_base_stays_the_one_asked_for_where_the_hosts_runs_instead(world, monkeypatch):
+@pytest.mark.parametrize("bases", [(JAMMY, NOBLE), ()])
+def test_the_base_stays_the_one_asked_for_where_the_hosts_runs_instead(world, monkeypatch, bases):
     host = Runtime(HOST, "3.11", "amd64", stands_in=True)
     monkeypatch.setattr(world.cloud, "runtime", lambda _base: host)
     world.call(SetModelConfig({"substitute-host-base": True}))
-    world.deploy(CharmMeta("blog", bases=(JAMMY, NOBLE)), base=str(JAMMY))
+    world.deploy(CharmMeta("blog", bases=bases), base=str(JAMMY))
     assert world.status()["applications"]["blog"]["base"]["name"] == HOST.name
     assert world.call(GetCharmInUse("blog")).base == JAMMY
     world.call(SetBase("blog", str(NOBLE)))

@@ -109,8 +109,8 @@ def _released_for(model: ModelScope, application: Application, *others: Base) ->
     own = sorted(model.meta(application).bases, key=str, reverse=True)
     if application.base in own or not model.cloud.runtime(application.base).stands_in:
         return application.base
-    if application.asked_base and application.asked_base in own:
-        return application.asked_base
+    if (asked := application.asked_base) and (asked in own or not own):
+        return asked
     return next(iter(own or others), application.base)
 
 
