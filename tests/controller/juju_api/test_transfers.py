@@ -56,6 +56,7 @@ def test_a_reader_fetches_the_charm_that_a_writer_put(user):
     assert get(file="*").content == ARCHIVE
     assert get().json() == {"files": sorted(FILES)}
     assert (get(file="dispatch").text, get(icon="1").text) == ("#!/bin/sh\n", "<svg/>")
+    assert get(icon="1").headers["content-security-policy"] == "sandbox"
     assert get(file="../dispatch").status_code == 404
     assert send("GET", "/model-%s/charms/demo-00000000").status_code == 404
 

@@ -4,6 +4,8 @@ import asyncio
 import mimetypes
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack
 
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
@@ -20,6 +22,7 @@ from grigri.wire.resources import ListResources
 
 # A charm's file may hold a script, which a browser must not run with the controller's origin.
 _INERT = {"content-security-policy": "sandbox", "x-content-type-options": "nosniff"}
+_CHUNK_BYTES = 2**20
 
 
 async def get_charm(peer: Peer, http: HttpRequest) -> Response:
@@ -56,13 +59,24 @@ async def _whole(peer: Peer, digest: str, media_type: str) -> Response:
 
 
 def _from_archive(engine: Engine, digest: str, name: str) -> Response:
-    with tempfile.TemporaryFile() as file:
+    with ExitStack() as opened:
+        file = opened.enter_context(tempfile.TemporaryFile())
         file.writelines(uploads.read(engine, digest)[0])
-        with zipfile.ZipFile(file) as archive:
-            names = sorted(each for each in archive.namelist() if not each.endswith("/"))
-            if not name:
-                return json_response({"files": names})
-            if name not in names:
-                raise NotFound(f"the charm has no file {quoted(name)}")
-            kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
-            return Response(archive.read(name), headers=_INERT, media_type=kind)
+        archive = opened.enter_context(zipfile.ZipFile(file))
+        names = sorted(each for each in archive.namelist() if not each.endswith("/"))
+        if not name:
+            return json_response({"files": names})
+        if name not in names:
+            raise NotFound(f"the charm has no file {quoted(name)}")
+        chunks = _unpacked(archive, name, opened.pop_all())
+    kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+    response = download(chunks, archive.getinfo(name).file_size, kind)
+    response.headers.update(_INERT)
+    return response
+
+
+def _unpacked(archive: zipfile.ZipFile, name: str, opened: ExitStack) -> Iterator[bytes]:
+    """In pieces, as one file of a charm may unpack to gigabytes."""
+    with opened, archive.open(name) as member:
+        while chunk := member.read(_CHUNK_BYTES):
+            yield chunk
