@@ -8,8 +8,10 @@ from grigri.wire.access import GrantModel
 from grigri.wire.applications import Deploy
 from grigri.wire.charms import CharmQuery, FetchCharm, FetchResources, ResolveCharm
 from grigri.wire.models import SetModelConfig, SetModelDefaults
+from grigri.wire.resources import ListResources
 from tests.support.accounts import add_registered_user
 from tests.support.charm_files import METADATA, zipped
+from tests.support.juju_calls import juju_call
 
 DEMO = CharmQuery("demo")
 
@@ -64,3 +66,12 @@ def test_a_charms_url_is_good_only_for_its_own_content(world, folder):
     for url in ("local:demo-0", held.url + "0"):
         with pytest.raises(NotFound, match="not found"):
             world.call(Deploy(held.digest, url=url))
+
+
+@pytest.mark.parametrize(("page", "revision"), [("2", 2), (2, 2), ("-1", 2), ("./own.txt", None)])
+def test_jujus_client_names_a_resource_by_revision_or_by_file(world, folder, page, revision):
+    params = {"Args": [{"CharmName": "demo", "resources": {"page": page}}]}
+    reply = juju_call(world, "Application.DeployFromRepository", params, model=world.uuid)
+    uploads = [each["Filename"] for each in reply["Results"][0]["PendingResourceUploads"]]
+    assert uploads == ([] if revision else [page])
+    assert [each.revision for each in world.call(ListResources("demo"))] == [revision]

@@ -13,7 +13,7 @@ from grigri.wire.applications import AddUnits, Integrate, SetBase
 from grigri.wire.machines import AddMachines
 from grigri.wire.storage import GetStorageDirectives, ListStorage, SetStorageDirectives
 from tests.support.accounts import add_user
-from tests.support.juju_calls import juju_call
+from tests.support.juju_calls import error_codes, juju_call
 from tests.support.world import DB, PLAIN, SIDECAR, WEB
 
 JAMMY, NOBLE = parse_base("ubuntu@22.04"), parse_base("ubuntu@24.04")
@@ -78,6 +78,25 @@ def test_a_dry_run_of_a_removal_changes_nothing_and_needs_write_access(world, ca
     assert world.dump() == before
     [refused] = call("Application.DestroyApplication", params, user="reader")["results"]
     assert refused["error"]["code"] == "unauthorized access"
+
+
+def test_a_unit_is_resolved_though_another_is_refused(world, call):
+    world.failing_hooks.add(("plain/1", "install"))
+    world.deploy(PLAIN, num_units=2)
+    world.settle()
+    entities = [{"tag": each} for each in ("unit-plain-0", "machine-0", "unit-plain-1")]
+    reply = call("Application.ResolveUnitErrors", {"tags": {"entities": entities}})
+    assert error_codes(reply) == ["", "not valid", None]
+    world.settle()
+    unit = world.status()["applications"]["plain"]["units"]["plain/1"]
+    assert unit["workload-status"]["current"] != "error"
+
+
+def test_a_config_is_read_though_another_tag_is_wrong(world, call):
+    world.deploy(PLAIN)
+    entities = [{"tag": "machine-0"}, {"tag": "application-plain"}]
+    wrong, found = call("Application.GetConfig", {"entities": entities})["Results"]
+    assert (wrong["error"]["code"], found["config"]["size"]["value"]) == ("not valid", 1)
 
 
 def test_sequences_have_the_keys_that_the_client_reads(world, call):

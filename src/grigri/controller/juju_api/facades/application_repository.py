@@ -1,5 +1,6 @@
 """Application: deploying a charm from the model's store in one call."""
 
+import re
 from dataclasses import replace
 
 from msgspec import field
@@ -34,6 +35,8 @@ from grigri.wire.charms import (
     ResolveCharm,
 )
 
+_NUMBER = re.compile(r"[-+]?[0-9]{1,18}")
+
 
 class StoreDeployment(Params):
     charmname: str
@@ -48,7 +51,7 @@ class StoreDeployment(Params):
     storage: dict[str, GivenStorage] = field(default_factory=dict)
     attachstorage: tuple[str, ...] = ()
     endpoint_bindings: dict[str, str] = field(default_factory=dict)
-    # Revisions, or the client's own files.
+    # Revisions, of which -1 is the channel's, or the client's own files.
     resources: dict[str, str | int] = field(default_factory=dict)
     trust: bool = False
     force: bool = False
@@ -79,9 +82,9 @@ async def _deploy_from_store(peer: Peer, given: StoreDeployment) -> Json:
     charm = await _fetched(peer, wish, origin)
     for name in sorted(given.resources.keys() - charm.meta.resources.keys()):
         raise NotFound(f"unrecognized resource {quoted(name)}")
-    files = {name: path for name, path in given.resources.items() if not str(path).isdecimal()}
+    files = {name: x for name, x in given.resources.items() if not _NUMBER.fullmatch(str(x))}
     revisions = {
-        name: int(given.resources[name]) if name in given.resources else None
+        name: None if (number := int(given.resources.get(name, -1))) < 0 else number
         for name in charm.meta.resources.keys() - files
     }
     pinned = replace(wish, reference=charm.url)

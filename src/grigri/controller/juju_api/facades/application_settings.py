@@ -98,12 +98,16 @@ async def get(peer: Peer, params: NamedOnBranch) -> Json:
 
 @APPLICATION.method("CharmConfig")
 async def charm_config(peer: Peer, params: Names) -> Json:
-    return await _charm_configs(peer, [each.application for each in params.args])
+    reply = await results(params.args, lambda each: _charm_config(peer, each.application))
+    return {"Results": reply["results"]}
 
 
 @APPLICATION.method("GetConfig")
 async def get_config(peer: Peer, params: Entities) -> Json:
-    return await _charm_configs(peer, [untag("application", x.tag) for x in params.entities])
+    reply = await results(
+        params.entities, lambda each: _charm_config(peer, untag("application", each.tag))
+    )
+    return {"Results": reply["results"]}
 
 
 @APPLICATION.method("ApplicationsInfo")
@@ -201,11 +205,8 @@ async def unexpose(peer: Peer, params: Unexposing) -> None:
     await peer.call(Unexpose(params.application, params.exposed_endpoints))
 
 
-async def _charm_configs(peer: Peer, applications: list[str]) -> Json:
-    async def read(application: str) -> Json:
-        return {"config": config_document(await peer.call(ShowConfig(application)))["settings"]}
-
-    return {"Results": (await results(applications, read))["results"]}
+async def _charm_config(peer: Peer, application: str) -> Json:
+    return {"config": config_document(await peer.call(ShowConfig(application)))["settings"]}
 
 
 async def _settings(peer: Peer, name: str, application: ApplicationDetails) -> Json:

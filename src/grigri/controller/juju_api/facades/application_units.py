@@ -129,9 +129,12 @@ async def destroy_application(peer: Peer, params: ApplicationRemovals) -> Json:
 
 @APPLICATION.method("ResolveUnitErrors")
 async def resolve_unit_errors(peer: Peer, params: Resolving) -> Json:
-    units = tuple(untag("unit", each.tag) for each in (params.tags or Entities()).entities)
-    await peer.call(Resolve(units, params.all, params.retry))
-    return {"results": [{} for _ in units]}
+    async def resolve(entity: Entity) -> None:
+        await peer.call(Resolve((untag("unit", entity.tag),), retry=params.retry))
+
+    if params.all:
+        await peer.call(Resolve(all=True, retry=params.retry))
+    return await results(params.tags.entities if params.tags else (), resolve)
 
 
 @APPLICATION.method("UnitsInfo")
