@@ -83,7 +83,7 @@ def test_a_user_is_added_granted_disabled_and_removed(libjuju, grigri):
         assert await user.grant("superuser") and not await user.grant("login")
         await user.disable()
         seen = await controller.get_user("passing")
-        assert (seen.disabled, seen.access) == (True, "superuser")
+        assert (seen.disabled, seen.access) == (True, "")  # as in Juju
         await controller.remove_user("passing")
         assert "passing" not in [each.username for each in await controller.get_users(True)]
 
