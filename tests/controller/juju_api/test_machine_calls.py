@@ -7,7 +7,8 @@ import pytest
 from grigri.clouds.manual.cloud import ManualCloud
 from grigri.clouds.protocol import CloudContext
 from grigri.domain.errors import Conflict, Denied
-from grigri.store.records.machines import Machine
+from grigri.operations.machines.launches import begin_attempt
+from grigri.store.records.machines import Machine, RetiredToken
 from grigri.wire.access import GrantOffers
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
 from grigri.wire.offers import AddOffer
@@ -67,6 +68,7 @@ def test_only_the_nonce_that_added_a_host_gets_its_script_and_only_until_it_has_
         {"nonce": ""},
         {"base": None},
         {"hardware-characteristics": {}},
+        {"hardware-characteristics": {"arch": "../$(id)"}},
         {"constraints": {"mem": 1}},
     ],
     ids=str,
@@ -98,6 +100,15 @@ def test_a_kept_instance_outlasts_its_machine_the_poller_and_an_audit(world):
     world.advance(120)
     assert world.call(Audit(fix=True)).findings == []
     assert not world.machine_ids() and list(world.cloud.running) == [kept]
+    with world.engine.controller() as scope:  # Or its drives and firewall would be tidied away.
+        assert scope.pluck(RetiredToken, lambda r: r.machine) == ["1"]
+
+
+def test_an_instance_that_has_no_id_yet_is_not_said_to_be_kept(world):
+    world.call(AddMachines())
+    with world.engine.model(world.uuid, writes=True) as model:
+        begin_attempt(model, model.one(Machine, "0"), keep_token=False)
+    assert "being launched" in world.refusal(RemoveMachines(("0",), keep_instance=True))
 
 
 def test_a_container_is_not_kept(world):

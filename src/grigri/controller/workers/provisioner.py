@@ -35,7 +35,7 @@ from grigri.domain.variables import defaults_from_environment
 from grigri.operations.history import set_machine_status
 from grigri.operations.machines import containers, launches
 from grigri.operations.machines.bases import image_server_of
-from grigri.operations.machines.manual_hosts import may_abandon
+from grigri.operations.machines.manual_hosts import is_set_up_by_client, may_abandon
 from grigri.operations.removal.removal import delete_machine
 from grigri.operations.scope import ModelScope
 from grigri.store.records.controller import CloudBinding
@@ -56,6 +56,7 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
         host = model.one(Machine, machine.parent) if machine.parent else None
         free = machine.life == "dying" and launches.is_free_to_release(model, machine)
         kept = free and launches.keeps_instance(model, machine)
+        cleans_itself = free and is_set_up_by_client(model, machine)
         retired = model.pluck(RetiredToken, lambda r: r.token, model_uuid=uuid, machine=name)
         binding, now = model.one(CloudBinding, machine.site), model.now
     work = _Provisioning(
@@ -68,11 +69,11 @@ def provision(engine: Engine, uuid: str, name: str) -> float | None:
             for container in model.find(Machine, id=name):
                 containers.ask_to_release(model, container)
         return None
-    if free and machine.runs_controller:
+    if kept:
         with engine.model(uuid, writes=True) as model:
             delete_machine(model, machine)  # Its token is not retired, so it is not released.
         return None
-    if kept:
+    if cleans_itself:
         with engine.model(uuid, writes=True) as model:
             launches.record_release(model, model.one(Machine, name))
         return None

@@ -39,9 +39,8 @@ def is_free_to_release(model: ModelScope, machine: Machine) -> bool:
 
 
 def keeps_instance(model: ModelScope, machine: Machine) -> bool:
-    """Whether its instance is not the controller's to release."""
-    is_kept = model.exists(KeptInstance, token=machine.token or "")
-    return is_kept or manual_hosts.is_set_up_by_client(model, machine)
+    """Whether its instance outlasts it."""
+    return machine.runs_controller or model.exists(KeptInstance, token=machine.token or "")
 
 
 def wants_launch(machine: Machine) -> bool:

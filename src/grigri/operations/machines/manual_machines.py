@@ -9,7 +9,7 @@ import re
 import uuid
 
 from grigri.domain.bases import parse_base
-from grigri.domain.constraints import Constraints
+from grigri.domain.constraints import ARCHITECTURES, Constraints
 from grigri.domain.errors import Conflict, Denied, Invalid, failing_to, quoted
 from grigri.domain.placement import NewMachine
 from grigri.operations.machines import manual_hosts
@@ -30,8 +30,11 @@ def add_manual_machine(model: ModelScope, request: AddManualMachine) -> str:
         require_alive(model)
         if not _ADDRESS.fullmatch(address := request.address):
             raise Invalid(f"{quoted(address)} is not a host name or an IP address")
-        if not (request.nonce and request.hardware.get("arch")):
-            raise Invalid("a manual machine needs a nonce and an architecture")
+        if not request.nonce:
+            raise Invalid("a manual machine needs a nonce")
+        if (arch := request.hardware.get("arch", "")) not in ARCHITECTURES:
+            cure = f"use a host of {', '.join(ARCHITECTURES)}"
+            raise Invalid(f"{quoted(arch)} is not a known architecture", cure=cure)
         base = parse_base(request.base)
         facts = HostFacts("ubuntu", address, 22, (), str(base), base.python, request.hardware)
         directive = manual_hosts.bind_keyless(model, facts)

@@ -98,7 +98,7 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
                 hosted = ", ".join(sorted([*units, *others]))
                 cure = "remove them first, or add --force to destroy them with the data on it"
                 raise Conflict(f"it hosts {hosted}", cure=cure)
-            if request.keep_instance:
+            if request.keep_instance and not is_host(machine):  # A host stays in any case.
                 _keep_instance(model, machine)
     for name in names:
         kept = " (but retaining cloud instance)" * request.keep_instance
@@ -114,7 +114,6 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
 
 
 def _keep_instance(model: ModelScope, machine: Machine) -> None:
-    """A manual host is kept in any case."""
     if machine.parent or machine.runs_controller:
         raise Unsupported(
             "the instance of a container or of a controller cannot be kept",
@@ -124,8 +123,11 @@ def _keep_instance(model: ModelScope, machine: Machine) -> None:
         raise Conflict("its instance is being released already, and cannot be kept")
     if volumes := [each.id for each in model.find(Storage, machine=machine.id) if each.is_volume]:
         raise Conflict(f"its instance would keep storage {volumes[0]}", cure="detach that first")
-    if machine.token and machine.instance_id and not is_host(machine):
-        model.put(KeptInstance(machine.token, machine.instance_id))
+    if machine.token is None:
+        return
+    if machine.instance_id is None:
+        raise Conflict("its instance is still being launched", cure="wait until it has an id")
+    model.put(KeptInstance(machine.token, machine.instance_id))
 
 
 @formatter(KeptInstance)
