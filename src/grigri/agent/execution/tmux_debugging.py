@@ -1,7 +1,8 @@
 """The agent's half of Juju's own `debug-hooks` and `debug-code`: a hook runs in a tmux window.
 
 That client starts a tmux session named after the unit, as root. It lists the hooks that it wants in
-a file in /tmp, and locks a second one for as long as it runs.
+a file in /tmp, and locks a second one for as long as it runs. A hook fails once that lock is free,
+so a client that dies blocks nothing.
 """
 
 import fcntl
@@ -19,7 +20,10 @@ trap 'rm -rf "$folder"; [ -z "$pane" ] || tmux kill-pane -t "$pane" 2>/dev/null'
 export -p > "$folder/env"
 pane=$(tmux new-window -P -F '#{pane_id}' -t "=$JUJU_UNIT_NAME:" -n "${JUJU_DISPATCH_PATH#*/}" \
     bash -c "$1" debug-hooks "$folder") || exit
-while [ ! -s "$folder/status" ] && tmux has-session -t "$pane" 2>/dev/null; do sleep 0.1; done
+until [ -s "$folder/status" ] || flock --shared --nonblock "$3" true; do
+    tmux has-session -t "$pane" 2>/dev/null || break
+    sleep 0.1
+done
 [ -s "$folder/status" ] || { echo "the debug-hooks session has ended" >&2; exit 1; }
 exit "$(cat "$folder/status")"
 """
@@ -51,7 +55,7 @@ def tmux_wrapper(unit: str, name: str) -> list[str] | None:
     wanted = yaml.safe_load(request.read_bytes()) or {}
     if name not in (wanted.get("hooks") or [name]):
         return None
-    return ["bash", "-c", _WRAPPER, "debug-hooks", _WINDOW, wanted.get("debug-at", "")]
+    return ["bash", "-c", _WRAPPER, "debug-hooks", _WINDOW, wanted.get("debug-at", ""), str(lock)]
 
 
 def _is_own(path: Path) -> bool:
