@@ -59,14 +59,19 @@ class Replay:
         return reply
 
     def _call(self, step):
-        """The client may have polled for this answer, so a replay does too."""
-        deadline = time.monotonic() + _SECONDS
+        """The client may have polled for this answer, so a replay does too.
+
+        A call that should have been refused is not sent again, as its own effect might refuse it.
+        """
+        deadline, faults = time.monotonic() + _SECONDS, step.get("faults", {})
         while True:
             reply = _exchange(self._connections[step["on"]], step["call"])
             outcome = recording.outcome(reply)
             has_keys = set(step.get("keys", ())) <= set(outcome["keys"])
-            if has_keys and outcome["faults"] == step.get("faults", {}):
+            has_values = set(step.get("learns", {}).values()) <= recording.variables(reply).keys()
+            if has_keys and has_values and outcome["faults"] == faults:
                 return reply
+            assert outcome["faults"] or set(faults.values()) <= {"not found"}, reply
             assert time.monotonic() < deadline, reply
             time.sleep(0.1)
 
