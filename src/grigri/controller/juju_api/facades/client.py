@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from datetime import datetime
 
 from msgspec import field
@@ -17,7 +18,7 @@ from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.documents import Json
-from grigri.domain.errors import Invalid, quoted
+from grigri.domain.errors import Invalid, NotFound, quoted
 from grigri.wire.charms import GetCharmInUse
 from grigri.wire.details import PastStatus, ShowStatusLog
 from grigri.wire.snapshot import ReadSnapshot
@@ -63,8 +64,9 @@ async def status(peer: Peer, params: StatusParams) -> Json:
     for name, application in snapshot.applications.items():
         if application.base.name != DEFAULT_BASE.name:
             # It may stand in for the base that the client asked for, and will compare with.
-            asked = (await peer.call(GetCharmInUse(name))).base
-            document["applications"][name]["base"] = base_document(asked)
+            with suppress(NotFound):  # It has been removed since the snapshot.
+                asked = (await peer.call(GetCharmInUse(name))).base
+                document["applications"][name]["base"] = base_document(asked)
     if params.include_storage:
         listed = snapshot.storage
         document["storage"] = [storage_details(each) for each in listed]
