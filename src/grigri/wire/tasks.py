@@ -80,6 +80,7 @@ class ListOperations(ModelRequest[list[OperationInfo]]):
     statuses: tuple[str, ...] = ()
     limit: int = 50
     offset: int = 0
+    from_oldest: bool = False  # count the limit and the offset from the other end
 
 
 @frozen

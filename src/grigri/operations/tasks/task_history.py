@@ -36,7 +36,8 @@ def list_operations(model: ModelScope, request: ListOperations) -> list[Operatio
         raise Invalid(f"{quoted(unknown[0])} is not a status", cure=f"use {', '.join(_STATES)}")
     if request.limit < 1 or request.offset < 0:
         raise Invalid("the limit must be at least 1, and the offset at least 0")
-    numbers = _matching(model, request)[request.offset :][: request.limit]
+    matching = sorted(_matching(model, request), reverse=not request.from_oldest)
+    numbers = matching[request.offset :][: request.limit]
     if not numbers:
         return []
     tasks = defaultdict(list)
@@ -65,7 +66,6 @@ def list_operations(model: ModelScope, request: ListOperations) -> list[Operatio
 
 
 def _matching(model: ModelScope, request: ListOperations) -> list[int]:
-    """Newest first."""
     states: dict[int, list[TaskState]] = defaultdict(list)
     wanted = set()
     anywhere = not (request.receivers or request.applications)
@@ -76,7 +76,7 @@ def _matching(model: ModelScope, request: ListOperations) -> list[int]:
         if (anywhere or named) and action in (request.actions or (action,)):
             wanted.add(number)
     statuses = request.statuses or _STATES
-    return sorted((n for n in wanted if operation_status(states[n]) in statuses), reverse=True)
+    return [number for number in wanted if operation_status(states[number]) in statuses]
 
 
 @route(access="read", writes=False)

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from msgspec import field
@@ -14,7 +14,7 @@ from grigri.controller.juju_api.params import Entities, Entity, OfWatcher, Param
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.watchers import Watchers
 from grigri.domain.documents import Json
-from grigri.domain.errors import Conflict, Invalid, NotFound, Unsupported, quoted
+from grigri.domain.errors import Conflict, Disabled, Invalid, NotFound, Unsupported, quoted
 from grigri.domain.names import is_machine
 from grigri.domain.tasks import UNFINISHED, TaskMessage, operation_status
 from grigri.domain.times import timestamp
@@ -94,8 +94,10 @@ async def enqueue(peer: Peer, params: GivenActions) -> Json:
         units = tuple(_unit(each.receiver) for each in params.actions)
         return _enqueued(await peer.call(wire.RunAction(units, first.name, first.parameters)))
     except (Conflict, Invalid, NotFound) as error:
-        refusals = [{"error": fault(error)}] * len(params.actions)
-        return {"operation": _NO_OPERATION, "actions": refusals}
+        # Juju's client exits with 0 on a task's own refusal, so give that only where Juju would.
+        if len(params.actions) > 1 or isinstance(error, Disabled):
+            raise
+        return {"operation": _NO_OPERATION, "actions": [{"error": fault(error)}]}
 
 
 @ACTION.method("Run")
@@ -163,8 +165,8 @@ async def list_operations(peer: Peer, params: OperationQuery) -> Json:
     request = wire.ListOperations(
         params.applications, receivers, params.actions, params.status, limit + 1, params.offset
     )
-    found = await peer.call(request)
-    return {"results": list(map(_operation, found[-limit:])), "truncated": len(found) > limit}
+    found = await peer.call(replace(request, from_oldest=True))
+    return {"results": list(map(_operation, found[:limit])), "truncated": len(found) > limit}
 
 
 @ACTION.method("ApplicationsCharmsActions")

@@ -1,4 +1,4 @@
-"""The watcher of what a task logs."""
+"""Enqueuing and listing tasks, and the watcher of what one logs."""
 
 import asyncio
 import json
@@ -6,10 +6,13 @@ import json
 import pytest
 
 from grigri.controller.juju_api.faults import Coded
+from grigri.domain.errors import Disabled, NotFound
+from grigri.wire.access import DisableCommands
 from grigri.wire.agent import FinishTask
 from grigri.wire.machines import AddMachines
 from grigri.wire.tasks import Exec, LogTask
-from tests.support.juju_calls import Connection
+from tests.support.juju_calls import Connection, juju_call
+from tests.support.world import DB
 
 
 def messages(reply):
@@ -38,3 +41,29 @@ def test_each_message_is_told_once_and_then_the_watcher_waits_to_be_stopped(worl
             await waiting
 
     asyncio.run(watch())
+
+
+def test_operations_are_paged_from_the_oldest(world):
+    def page(offset):
+        query = {"limit": 2, "offset": offset}
+        reply = juju_call(world, "Action.ListOperations", query, model=world.uuid)
+        return [each["operation"] for each in reply["results"]], reply["truncated"]
+
+    world.call(AddMachines())
+    world.settle()
+    tags = [f"operation-{world.call(Exec('true', machines=('0',))).id}" for _ in range(3)]
+    assert (page(0), page(2)) == ((tags[:2], True), (tags[2:], False))
+
+
+def test_the_call_itself_fails_where_juju_might_have_run_a_task(world):
+    def enqueue(*units):
+        actions = [{"receiver": f"unit-db-{unit}", "name": "backup"} for unit in units]
+        return juju_call(world, "Action.EnqueueOperation", {"actions": actions}, model=world.uuid)
+
+    world.deploy(DB)
+    assert enqueue(7)["actions"][0]["error"]["code"] == "not found"
+    with pytest.raises(NotFound):
+        enqueue(7, 0)
+    world.call(DisableCommands("all"))
+    with pytest.raises(Disabled):
+        enqueue(0)
