@@ -14,6 +14,7 @@ class AddOffer(ModelRequest[Outcome]):
     application: str
     endpoints: tuple[str, ...]
     name: str = ""  # the application's by default
+    description: str = ""  # the charm's by default
 
 
 @frozen

@@ -166,3 +166,16 @@ def test_an_offers_application_is_shown_only_to_users_of_its_model(world):
     urls = {"offer-urls": ["admin/default.store"]}
     [info] = juju_call(world, "ApplicationOffers.RemoteApplicationInfo", urls)["results"]
     assert info["result"]["model-tag"] == own["source-model-tag"] == f"model-{world.uuid}"
+
+
+def test_an_offer_has_its_own_description_until_it_is_made_again_without_one(world):
+    def described(text):
+        offer = {"application-name": "db", "endpoints": {"sql": "sql"}}
+        offer |= {"model-tag": f"model-{world.uuid}", "application-description": text}
+        juju_call(world, "ApplicationOffers.Offer", {"offers": [offer]})
+        [found] = juju_call(world, "ApplicationOffers.FindApplicationOffers")["results"]
+        return found["application-description"]
+
+    world.deploy(DB)
+    charms = described("")
+    assert (described("For the shop"), described("")) == ("For the shop", charms)

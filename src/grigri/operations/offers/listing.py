@@ -49,7 +49,7 @@ def _info(active: ActiveOffer) -> OfferInfo:
         model_uuid=active.model.record.uuid,
         url=active.url,
         controller=active.model.controller.name,
-        description=active.charm.meta.description,
+        description=active.offer.description or active.charm.meta.description,
         access=active.level,
         endpoints=active.endpoints,
         users={user.name: Grantee(user.display_name, level) for user, level in users},

@@ -6,6 +6,7 @@ from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.domain.names import check_application
 from grigri.domain.offers import is_offer_url, parse_offer_url
+from grigri.domain.status import clipped
 from grigri.operations.dry_run.formatters import access_changes, field_changes, formatter
 from grigri.operations.offers.lookup import ActiveOffer, active_offers, consumable_offer
 from grigri.operations.removal.removal import (
@@ -31,12 +32,14 @@ def offer(model: ModelScope, request: AddOffer) -> Outcome:
         name = check_application(request.name or application.name)
         endpoints = tuple(sorted(set(request.endpoints)))
         _check_endpoints(model.meta(application), endpoints)
+        description = clipped(request.description)
         if known := active_offers(model, name=name):
             _check_change(known[0], application.name, endpoints)
-            model.update(known[0].offer, endpoints=endpoints)
+            model.update(known[0].offer, endpoints=endpoints, description=description)
         else:
             serial, user = model.next_number("offer"), model.context.user
-            model.put(Offer(name, serial, application.name, endpoints, {user: "admin"}, user))
+            users = {user: "admin"}
+            model.put(Offer(name, serial, application.name, endpoints, users, user, description))
     url = active_offers(model, name=name)[0].url
     model.note(
         f'Application "{application.name}" endpoints [{", ".join(endpoints)}] available at "{url}"'
@@ -75,7 +78,7 @@ def _check_change(old: ActiveOffer, application: str, endpoints: tuple[str, ...]
 @formatter(Offer)
 def format_offer(_store: Transaction, old: Offer | None, new: Offer | None) -> Iterator[str]:
     if old and new:
-        yield from field_changes(f"offer {new.name}", old, new, "application endpoints")
+        yield from field_changes(f"offer {new.name}", old, new, "application endpoints description")
         yield from access_changes(f"offer {new.name}", old.users, new.users)
     elif new:
         yield f"add offer {new.name} of {new.application}:{','.join(new.endpoints)}"

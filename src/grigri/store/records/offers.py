@@ -19,6 +19,7 @@ class Offer:
     endpoints: tuple[str, ...]
     users: dict[str, str] = field(default_factory=dict)  # each one's level of access
     maker: str = ""  # who administers it only for having made it, as the model's admin
+    description: str = ""  # in place of its charm's
 
 
 @table("saas", key="name", cascade={"name": "applications.name"})

@@ -29,6 +29,7 @@ class NewOffer(Params):
     model_tag: str
     application_name: str
     offer_name: str = ""
+    application_description: str = ""
     endpoints: dict[str, str] = field(default_factory=dict)
     owner_tag: str = ""
 
@@ -115,7 +116,12 @@ async def offer(peer: Peer, params: NewOffers) -> Json:
             raise Unsupported("an offered endpoint cannot have another name")
         if each.owner_tag and untag("user", each.owner_tag) != peer.user:
             raise Unsupported("an offer belongs to its maker", cure="grant others admin on it")
-        request = wire.AddOffer(each.application_name, tuple(each.endpoints), each.offer_name)
+        request = wire.AddOffer(
+            each.application_name,
+            tuple(each.endpoints),
+            each.offer_name,
+            each.application_description,
+        )
         await peer.call(request, untag("model", each.model_tag))
 
     return await results(params.offers, add)
