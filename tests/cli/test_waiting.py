@@ -122,6 +122,12 @@ def test_a_removal_ends_the_wait_and_succeeds_only_if_it_was_the_goal(
         assert done.code == 1 and f"ERROR {words} removed before" in done.err
 
 
+@pytest.mark.parametrize("words", ["application gone", "unit gone/0", "machine 7", "model gone"])
+def test_a_removal_that_is_already_over_ends_the_wait_for_it(grigri, words):
+    done = grigri("wait-for", *words.split(), "--query", 'life == "dead"')
+    assert (done.code, done.out) == (0, "") and "not found, so it counts as removed" in done.err
+
+
 def test_a_timeout_gives_the_values_and_the_reason(grigri, world, plain):
     set_status(world, "blocked", "needs a database")
     done = grigri("wait-for", "application", "plain", "--timeout", "0", "-q", "-m", "default")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from grigri.cli.query.evaluation import Evaluation
 from grigri.cli.query.scopes import Entity, Model
-from grigri.cli.query.syntax import Node
+from grigri.cli.query.syntax import Comparison, Constant, Name, Node
 from grigri.cli.render.text import printable
 from grigri.cli.terminal import terminal
 from grigri.client import Client
@@ -24,6 +24,13 @@ class Goal:
         self._last: Evaluation | None = None
         self._last_note = ""
 
+    def is_gone_as_wanted(self) -> bool:
+        """A removal can be over before the wait for it begins."""
+        match self._query:
+            case Comparison(operator="==", left=Name(name="life"), right=Constant(value="dead")):
+                return not self._exists()
+        return False
+
     def wait(self, timeout: float) -> Evaluation:
         """The first evaluation that holds."""
         deadline = time.monotonic() + timeout
@@ -39,6 +46,15 @@ class Goal:
                 raise
             return self._after_removal(self._last.subject)
         raise self._timed_out()
+
+    def _exists(self) -> bool:
+        try:
+            state = self._client.call(ReadChanges())
+        except NotFound:
+            if self._kind != "model":
+                raise
+            return False
+        return self._kind == "model" or bool(Model(state).find(self._kind, self._name))
 
     def _first_state(self, timeout: float) -> ModelChanges:
         """A model that does not exist has no long poll to hold."""

@@ -126,6 +126,7 @@ class SetConfig(ModelRequest[Outcome]):
     application: str
     values: dict[str, Any] = field(default_factory=dict)  # typed, or text to be read as the type
     reset: tuple[str, ...] = ()
+    trust: bool | None = None  # also for a charm whose own option takes that key of `values`
 
 
 @frozen

@@ -6,10 +6,10 @@ from functools import partial
 import pytest
 
 from grigri.domain.bases import parse_base
-from grigri.domain.charm import CharmMeta, ResourceNeed, StorageNeed
+from grigri.domain.charm import CharmMeta, Option, ResourceNeed, StorageNeed
 from grigri.domain.errors import Invalid
 from grigri.domain.storage import Directive
-from grigri.wire.applications import AddUnits, Integrate, SetBase
+from grigri.wire.applications import AddUnits, Integrate, SetBase, ShowConfig
 from grigri.wire.machines import AddMachines
 from grigri.wire.storage import GetStorageDirectives, ListStorage, SetStorageDirectives
 from tests.support.accounts import add_user
@@ -156,3 +156,19 @@ def test_what_would_change_the_outcome_is_refused(world, call):
     announced = {"tag": "application-plain", "url": "local:plain-0", "resources": [seed]}
     with pytest.raises(Invalid, match="has no revisions"):
         call("Resources.AddPendingResources", announced)
+
+
+def test_trust_is_the_applications_even_if_its_charm_has_such_an_option(world, call):
+    world.deploy(replace(PLAIN, options={"trust": Option("string", "own")}))
+
+    def held():
+        config = world.call(ShowConfig("plain"))
+        return config.trust.value, config.settings["trust"].value
+
+    call(
+        "Application.SetConfigs", {"args": [{"application": "plain", "config": {"trust": "true"}}]}
+    )
+    assert held() == (True, "own")
+    reset = {"application": "plain", "options": ["trust"]}
+    call("Application.UnsetApplicationsConfig", {"args": [reset]})
+    assert held() == (False, "own")

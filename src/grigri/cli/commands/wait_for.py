@@ -53,8 +53,11 @@ def wait_for(args: Arguments) -> None:
     kind, name, model = _target(args)
     query = checked(_DEFAULT_QUERIES[kind] if args.query is None else args.query, kind)
     with Client.for_model(model) as client:
+        if (goal := Goal(client, kind, name, query)).is_gone_as_wanted():
+            terminal.note(f"{kind} {quoted(name)} not found, so it counts as removed")
+            return
         try:
-            reached = Goal(client, kind, name, query).wait(args.timeout)
+            reached = goal.wait(args.timeout)
         except TimedOut as error:
             raise TimedOut(prose_in_model(str(error), model)) from None
     if args.summary:

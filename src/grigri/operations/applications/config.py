@@ -35,7 +35,7 @@ def set_config(model: ModelScope, request: SetConfig) -> Outcome:
         given = request.values | dict.fromkeys(request.reset)
         options = model.meta(application).options
         changes = parse_settings({"trust": _TRUST} | options, given)
-    trust = application.trust
+    trust = application.trust if request.trust is None else request.trust
     if "trust" not in options:
         trust = bool(changes.pop("trust", trust))
     merged = application.settings | changes

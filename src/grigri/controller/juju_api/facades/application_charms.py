@@ -28,7 +28,7 @@ from grigri.controller.juju_api.params import Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.controller.juju_api.pending import given_resources
 from grigri.domain.bases import parse_base
-from grigri.domain.charm import CharmMeta, Option
+from grigri.domain.charm import Option
 from grigri.domain.config import coerce_option, printed_settings
 from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, quoted
@@ -111,7 +111,7 @@ async def deploy(peer: Peer, params: Deployments) -> Json:
 async def set_charm(peer: Peer, params: NewCharm) -> None:
     charm = await held_at(peer, params.charm_url)
     config = settings_in(params.config_settings_yaml, params.application) | params.config_settings
-    trust = _take_trust(config, charm.meta)
+    trust = take_trust(config)
     base, used = params.charm_origin.base.text, await peer.call(GetCharmInUse(params.application))
     request = Refresh(
         params.application,
@@ -166,15 +166,16 @@ def settings_in(text: str, application: str) -> dict[str, Any]:
     raise Invalid(f"the config has no settings under {quoted(application)}")
 
 
-def _take_trust(config: dict[str, Any], meta: CharmMeta) -> bool | None:
-    if "trust" not in config or "trust" in meta.options:
+def take_trust(config: dict[str, Any]) -> bool | None:
+    """Juju's clients send trust as a setting, even to a charm that has an option of that name."""
+    if "trust" not in config:
         return None
     return bool(coerce_option("trust", Option("boolean"), config.pop("trust")))
 
 
 def deploy_request(peer: Peer, given: Deployment, charm: CharmInfo) -> Deploy:
     config = settings_in(given.config_yaml, given.application) | given.config
-    trust = _take_trust(config, charm.meta)
+    trust = take_trust(config)
     channel = given.charm_origin.channel if given.charm_origin.risk else given.channel
     return Deploy(
         charm.digest,

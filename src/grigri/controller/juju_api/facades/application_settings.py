@@ -8,6 +8,7 @@ from grigri.controller.juju_api.facades.application_charms import (
     Named,
     NamedOnBranch,
     settings_in,
+    take_trust,
 )
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.bases import base_document
@@ -133,7 +134,8 @@ async def applications_info(peer: Peer, params: Entities) -> Json:
 async def set_configs(peer: Peer, params: Changes) -> Json:
     async def change(given: Change) -> None:
         values = settings_in(given.config_yaml, given.application) | given.config
-        await peer.call(SetConfig(given.application, values))
+        trust = take_trust(values)
+        await peer.call(SetConfig(given.application, values, trust=trust))
 
     return await results(params.args, change)
 
@@ -141,7 +143,9 @@ async def set_configs(peer: Peer, params: Changes) -> Json:
 @APPLICATION.method("UnsetApplicationsConfig")
 async def unset_configs(peer: Peer, params: Resets) -> Json:
     async def reset(given: Reset) -> None:
-        await peer.call(SetConfig(given.application, reset=given.options))
+        options = tuple(name for name in given.options if name != "trust")
+        trust = False if "trust" in given.options else None
+        await peer.call(SetConfig(given.application, reset=options, trust=trust))
 
     return await results(params.args, reset)
 
