@@ -8,8 +8,16 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from grigri.domain.errors import Unsupported
+from grigri.store import snapshots
 from grigri.store.database import Database
-from grigri.store.migrations import HEAD, alembic_config, changing_schema, create, migrate
+from grigri.store.migrations import (
+    HEAD,
+    VERSION_TABLE,
+    alembic_config,
+    changing_schema,
+    create,
+    migrate,
+)
 from grigri.store.records.charms import Blob
 from grigri.store.tables import metadata
 from grigri.store.transaction import Transaction
@@ -59,3 +67,16 @@ def test_files_that_were_uploaded_earlier_get_their_fingerprints(database):
     with database.read() as session:
         found = Transaction(session).one(Blob, "d")
     assert found.fingerprint == hashlib.sha384(b"abcd").hexdigest()
+
+
+@pytest.mark.slow
+def test_a_restore_replaces_every_table_that_any_schema_had(database):
+    with changing_schema(database) as connection:
+        config, seen = alembic_config(connection), sa.MetaData()
+        for script in reversed(list(ScriptDirectory.from_config(config).walk_revisions())):
+            command.upgrade(config, script.revision)
+            for name in set(sa.inspect(connection).get_table_names()) - set(seen.tables):
+                sa.Table(name, seen, sa.Column("id", sa.Integer))
+        seen.create_all(connection)  # Stand-ins for those that a later migration has dropped.
+        snapshots.load(connection, HEAD, [])
+        assert set(sa.inspect(connection).get_table_names()) == {*metadata.tables, VERSION_TABLE}

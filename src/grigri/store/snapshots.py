@@ -16,6 +16,8 @@ from grigri.store.tables import metadata
 
 # These describe running processes, and would be false of a restored controller.
 LEFT_OUT = frozenset({"nodes", "presences", "leases", "answers"})
+# Migrations drop these, so only an older store or backup has them.
+_DROPPED = frozenset({"secret_marks"})
 _PIECE_BYTES = 2 * 1024 * 1024
 
 
@@ -54,8 +56,8 @@ def load(connection: sa.Connection, schema: str, pieces: Iterable[tuple[str, byt
 
 
 def _reflect(connection: sa.Connection) -> sa.MetaData:
-    """Without strangers' tables. One that a migration drops must be named here."""
-    own = {*metadata.tables, migrations.VERSION_TABLE}
+    """Without strangers' tables."""
+    own = {*metadata.tables, *_DROPPED, migrations.VERSION_TABLE}
     found = sa.MetaData()
     found.reflect(connection, only=lambda name, _: name in own)
     return found

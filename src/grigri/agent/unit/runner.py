@@ -204,9 +204,9 @@ class Runner:
         self._services.wake()
         stdout.close()
         stderr.close()
-        return (
-            with_windows_scripts(describe_exit(code), self.charm, context.log.tail) if code else ""
-        )
+        if not code:
+            return ""
+        return with_windows_scripts(describe_exit(code), self.charm, context.log.tail)
 
     def _kill_if_unit_goes(self, process: Process) -> None:
         """Or a stuck hook would hold the machine lock after its unit was removed by force."""
