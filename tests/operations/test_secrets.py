@@ -308,6 +308,12 @@ def test_a_grant_to_another_model_ends_at_once_when_it_is_revoked(lent):
     assert len(lent.dump()["secrets"]) == 1
 
 
+def test_a_revision_stays_tracked_in_another_model_when_its_grant_is_made_anew(lent):
+    commit(lent, grant(lent, kind="revoke"), grant(lent))
+    commit(lent, SecretChange("set", ID, content=NEW))
+    assert (read(lent, "web/0"), secret_hooks(lent, "db/0")) == (OLD, [])
+
+
 ENDINGS = {
     "secret": lambda world: commit(world, SecretChange("remove", ID)),
     "relation": lambda world: in_shop(world, RemoveRelation(("web", "db"))),

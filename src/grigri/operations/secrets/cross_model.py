@@ -12,7 +12,7 @@ from grigri.domain.names import application_of
 from grigri.operations.offers.remote_applications import far_sides, origins_of, read_other_model
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.grants import revoke
-from grigri.operations.secrets.revisions import tracking_changed, wake_all
+from grigri.operations.secrets.revisions import tracking_changed, wake_all, wake_owner
 from grigri.store.records.offers import Consumer, Saas
 from grigri.store.records.relations import Relation
 from grigri.store.records.secrets import Secret, SecretConsumer, SecretGrant, SecretUpdate
@@ -62,6 +62,8 @@ def deliver_secret_updates(model: ModelScope, uuid: str, updates: list[SecretUpd
     for secret in filter(None, (model.get(Secret, update.secret) for update in updates)):
         if secret.source == uuid:
             sync_remote_secret(model, other, secret.id)
+            # A grant that was revoked and made anew looks the same here, but has lost its tracking.
+            wake_owner(model, secret)
         elif not secret.source:
             _sync_tracking(model, other, secret)
 
