@@ -12,7 +12,7 @@ M = TypeVar("M", bound=Method)
 
 @dataclass(frozen=True)
 class Facade:
-    """Several modules may each serve some methods of one facade."""
+    """Other modules import it to serve more of its methods."""
 
     name: str
     versions: tuple[int, ...]

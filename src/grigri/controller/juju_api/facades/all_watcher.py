@@ -4,6 +4,8 @@ import asyncio
 
 from grigri.controller.api.long_poll import EVERY_MODEL, REVISED
 from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.client import CLIENT
+from grigri.controller.juju_api.facades.controller import CONTROLLER
 from grigri.controller.juju_api.formats.deltas import Delta
 from grigri.controller.juju_api.params import OfWatcher, Params
 from grigri.controller.juju_api.peer import Peer
@@ -13,9 +15,7 @@ from grigri.domain.errors import NotFound
 from grigri.wire.changes import AwaitChange
 from grigri.wire.models import FindModels
 
-CLIENT = Facade("Client", (6, 7, 8))
 ALL_WATCHER = Facade("AllWatcher", (3,))
-CONTROLLER = Facade("Controller", (11, 12), "controller")
 ALL_MODEL_WATCHER = Facade("AllModelWatcher", (4,), "controller")
 
 _PAUSE = 0.1  # between reads that find nothing, as any model's commit starts one

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.controller import CONTROLLER
 from grigri.controller.juju_api.formats.tags import tag
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
@@ -16,7 +17,6 @@ from grigri.wire.access import (
 )
 
 BLOCKS = Facade("Block", (2,))
-CONTROLLER = Facade("Controller", (11, 12), "controller")
 
 _SETS: dict[str, CommandSet] = {
     "BlockDestroy": "destroy-model",

@@ -5,7 +5,7 @@ A model with no credential is shown with `EMPTY_CREDENTIAL`, so that can be read
 
 from msgspec import field
 
-from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.clouds import CLOUDS
 from grigri.controller.juju_api.faults import fault, results
 from grigri.controller.juju_api.formats.tags import (
     credential_tag,
@@ -28,8 +28,6 @@ from grigri.wire.clouds import (
     RemoveCredential,
 )
 from grigri.wire.models import FindModels
-
-CLOUDS = Facade("Cloud", (7,), "controller")
 
 
 class Content(Params):

@@ -2,7 +2,8 @@
 
 from msgspec import field
 
-from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.clouds import CLOUDS
+from grigri.controller.juju_api.facades.machine_manager import MACHINE_MANAGER
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.directives import GivenConstraints, constraints_text
 from grigri.controller.juju_api.formats.tags import untag
@@ -13,9 +14,6 @@ from grigri.domain.errors import NotFound, quoted
 from grigri.domain.instance_types import InstanceType
 from grigri.wire.instance_types import ListInstanceTypes
 from grigri.wire.models import FindModels
-
-MACHINE_MANAGER = Facade("MachineManager", (10,))
-CLOUDS = Facade("Cloud", (7,), "controller")
 
 
 class TypeQuery(Params):

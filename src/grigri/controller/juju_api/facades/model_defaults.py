@@ -4,15 +4,13 @@ from typing import Any
 
 from msgspec import field
 
-from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.models import MODELS
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.tags import untag
 from grigri.controller.juju_api.params import Entities, Entity, Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.wire.models import Defaults, GetModelDefaults, SetModelDefaults
-
-MODELS = Facade("ModelManager", (9, 10), "controller")
 
 
 class Place(Params):

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from grigri.controller.api.long_poll import EVERY_MODEL, REVISED
 from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.controller import CONTROLLER
 from grigri.controller.juju_api.formats.model_documents import model_abstract
 from grigri.controller.juju_api.formats.tags import tag
 from grigri.controller.juju_api.params import OfWatcher, Params
@@ -15,7 +16,6 @@ from grigri.domain.errors import NotFound
 from grigri.wire.changes import AwaitChange, ModelChanges, ReadChanges, offers_digest_of
 from grigri.wire.models import FindModels, ModelInfo
 
-CONTROLLER = Facade("Controller", (11, 12), "controller")
 SUMMARY_WATCHER = Facade("ModelSummaryWatcher", (1,), "controller")
 
 _KIND = "summaries"

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.controller import CONTROLLER
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.formats.model_documents import (
     model_info,
@@ -30,7 +31,6 @@ from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.users import ShowUser
 
 MODELS = Facade("ModelManager", (9, 10), "controller")
-CONTROLLER = Facade("Controller", (11, 12), "controller")
 
 
 class NewModel(Params):

@@ -2,14 +2,12 @@
 
 from msgspec import field
 
-from grigri.controller.juju_api.facade import Facade
+from grigri.controller.juju_api.facades.storage import STORAGE
 from grigri.controller.juju_api.faults import results
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json, hyphenated
 from grigri.wire import storage as wire
-
-STORAGE = Facade("Storage", (6, 7))
 
 
 class Named(Params):
