@@ -26,7 +26,7 @@ SIGNATURES = {
     "ClientFiles": "folder=None",
     "Explanation": "causes, cut=False",
     "GetConfig": "application",
-    "Integrate": "first, second",
+    "Integrate": "first, second, via=()",
     "ListModels": "",
     "Outcome": "notes=(), warnings=()",
     "Plan": "changes=(), consequences=(), warnings=()",
@@ -34,7 +34,7 @@ SIGNATURES = {
     "RemoveRelation": "endpoints, force=False",
     "RemoveUnits": "units, force=False, no_wait=False, destroy_storage=False",
     "Resolve": "units=(), all=False, retry=True",
-    "SetConfig": "application, values=<factory>, reset=()",
+    "SetConfig": "application, values=<factory>, reset=(), trust=None",
     "Status": "selectors=()",
     "TaskInfo": "id, operation, receiver, action, parameters, status, message, results,"
     " log, enqueued, started, completed",
