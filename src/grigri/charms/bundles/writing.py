@@ -9,6 +9,8 @@ from grigri.domain.bundles.difference import exposure_entry
 from grigri.domain.documents import without_blanks
 
 _Document = dict[str, Any]
+# Scripts split an export at this line.
+OVERLAY_START = "--- # overlay.yaml\n"
 
 
 def bundle_documents(bundle: Bundle, *, with_series: bool = False) -> list[_Document]:

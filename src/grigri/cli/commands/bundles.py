@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grigri.charms.bundles.reading import read_bundle
-from grigri.charms.bundles.writing import bundle_documents
+from grigri.charms.bundles.writing import OVERLAY_START, bundle_documents
 from grigri.charms.source import read_charm
 from grigri.cli.changes import submit_with_images
 from grigri.cli.command import MODEL, Arguments, Command
@@ -61,7 +61,7 @@ def export_bundle(args: Arguments) -> None:
     with Client.for_model(args.model) as client:
         bundle = client.call(ExportBundle(args.include_charm_defaults))
     documents = bundle_documents(bundle, with_series=args.include_series)
-    text = "--- # overlay.yaml\n".join(map(to_yaml, documents))
+    text = OVERLAY_START.join(map(to_yaml, documents))
     if args.filename:
         with writing(args.filename) as file:
             file.write(text.encode())

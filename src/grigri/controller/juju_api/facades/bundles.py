@@ -6,7 +6,7 @@ from dataclasses import replace
 import yaml
 
 from grigri.charms.bundles.reading import read_sent_bundle
-from grigri.charms.bundles.writing import bundle_documents
+from grigri.charms.bundles.writing import OVERLAY_START, bundle_documents
 from grigri.charms.yaml_scalars import QuotingDumper
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import fault
@@ -88,7 +88,8 @@ async def _for_juju(peer: Peer, bundle: Bundle) -> Bundle:
 
 
 def _as_yaml(documents: list[Json]) -> str:
-    return yaml.dump_all(documents, Dumper=QuotingDumper, sort_keys=False)
+    texts = (yaml.dump(each, Dumper=QuotingDumper, sort_keys=False) for each in documents)
+    return OVERLAY_START.join(texts)
 
 
 async def _checked_bases(peer: Peer, bundle: Bundle, default: str) -> dict[str, str]:
