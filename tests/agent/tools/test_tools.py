@@ -69,6 +69,7 @@ def machine(tmp_path_factory):
         ),
         ("unit-get private-address; network-get db --egress-subnets", "10.0.0.5\n10.0.0.5/32"),
         ("network-get db -r 1 --egress-subnets", "192.0.2.0/24"),
+        ("network-get ring -r 1 --egress-subnets", "10.0.0.5/32"),
         ("network-get db --format yaml | grep -c ' address: '", "1"),
         (
             "open-port 80; open-port 7-9/udp; close-port 80 --endpoints db;"

@@ -2,6 +2,7 @@
 
 from ipaddress import ip_interface
 
+from grigri.agent.execution.context import ContextRelation
 from grigri.agent.host import facts
 from grigri.agent.tools.command import Call, Tool
 from grigri.agent.tools.formats import Fields
@@ -35,8 +36,7 @@ def network_get(call: Call) -> object:
         raise NotFound(f"no network config found for binding {quoted(binding)}")
     ingress = call.context.unit.addresses.get(binding, view.machine.address)
     name, interface, bound = _bound_interface(ingress)
-    related = call.context.unit.relations.get(relation.id) if relation else None
-    given = (related and related.via) or view.model.config.get("egress-subnets") or ""
+    given = _via(call, relation, binding) or view.model.config.get("egress-subnets") or ""
     egress = str(given).replace(",", " ").split() or [f"{ingress}/{128 if ':' in ingress else 32}"]
     values = {"bind-address": bound[0], "ingress-address": ingress, "egress-subnets": egress}
     asked = {key: value for key, value in values.items() if key in call.flags}
@@ -48,6 +48,14 @@ def network_get(call: Call) -> object:
         return asked if len(asked) > 1 else asked.popitem()[1]
     link = _describe(name, interface, bound, legacy_keys=call.flags.get("format") != "json")
     return {"bind-addresses": [link], "egress-subnets": egress, "ingress-addresses": [ingress]}
+
+
+def _via(call: Call, relation: ContextRelation | None, binding: str) -> str:
+    """A relation's own egress subnets hold only for its endpoint."""
+    if relation is None or relation.endpoint != binding:
+        return ""
+    known = call.context.unit.relations.get(relation.id)
+    return known.via if known else ""
 
 
 def _bound_interface(address: str) -> tuple[str, NetworkInterface, tuple[str, str]]:
