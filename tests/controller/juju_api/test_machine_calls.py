@@ -9,6 +9,7 @@ from grigri.clouds.protocol import CloudContext
 from grigri.domain.errors import Conflict, Denied
 from grigri.operations.machines.launches import begin_attempt
 from grigri.store.records.machines import Machine, RetiredToken
+from grigri.wire.access import ReadAuditLog
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
 from tests.support.juju_calls import Connection, error_codes, juju_call
 
@@ -53,6 +54,12 @@ def test_only_the_nonce_that_added_a_host_gets_its_script_and_only_until_it_has_
         model.update(model.one(Machine, "0"), hostname="host")
     with pytest.raises(Conflict, match="set up already"):
         script(HOST["nonce"])
+
+
+def test_the_audit_log_names_the_host_and_hides_the_nonce(world):
+    add_host(world)
+    arguments = world.call(ReadAuditLog())[-1].arguments
+    assert (arguments["address"], arguments["nonce"]) == ("127.0.0.1", "<redacted>")
 
 
 @pytest.mark.parametrize(

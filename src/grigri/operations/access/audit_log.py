@@ -29,7 +29,7 @@ PRUNE_EVERY = 256
 REDACTED = "<redacted>"
 _MOST_ITEMS, _LONGEST_TEXT = 50, 200
 _NAMING_FIELDS = """
-access action alias application applications base cidrs cloud clouds commands constraints
+access action address alias application applications base cidrs cloud clouds commands constraints
 credential directive display_name endpoints first ids machines name names new_name offers
 other_models owner placement provider region reset second secret spaces subnets to unit units url
 user via
