@@ -6,12 +6,13 @@ from typing import Any
 
 from grigri.controller.api.service import Service
 from grigri.controller.auth.authentication import UserCaller, bad_credentials
+from grigri.domain.access import stored_user_name
 from grigri.wire.plans import Plan
 from grigri.wire.requests import Reply, Request
 
 
 def user_name(tag: str) -> str:
-    return tag.removeprefix("user-").removesuffix("@local").lower()
+    return stored_user_name(tag.removeprefix("user-"))
 
 
 @dataclass

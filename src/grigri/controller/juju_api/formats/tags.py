@@ -24,7 +24,7 @@ def parse_tag(text: str, *kinds: str) -> tuple[str, str]:
         case "unit" | "storage":
             name = "/".join(name.rsplit("-", 1))
         case "user":
-            name = name.removesuffix("@local").lower()
+            name = stored_user_name(name)
     return kind, name
 
 
