@@ -16,10 +16,8 @@ def test_a_grant_has_as_many_results_as_its_client_expects(world, uri, count):
     world.deploy(WEB)
     world.call(AddSecret("key", {"value": "MQ=="}))
     grant = {"uri": uri, "label": "key", "applications": ["db", "web"]}
-    assert (
-        error_codes(juju_call(world, "Secrets.GrantSecret", grant, model=world.uuid))
-        == [None] * count
-    )
+    reply = juju_call(world, "Secrets.GrantSecret", grant, model=world.uuid)
+    assert error_codes(reply) == [None] * count
 
 
 def test_an_offers_application_is_shown_only_to_users_of_its_model(world):
