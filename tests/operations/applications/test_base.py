@@ -5,6 +5,7 @@ from grigri.domain.charm import CharmMeta
 from grigri.wire.applications import SetBase
 from grigri.wire.charms import GetCharmInUse
 from grigri.wire.models import SetModelConfig
+from tests.support.plans import ask_for_plan
 
 HOST, JAMMY, NOBLE = map(parse_base, ("debian@12", "ubuntu@22.04", "ubuntu@24.04"))
 
@@ -17,5 +18,7 @@ def test_the_base_stays_the_one_asked_for_where_the_hosts_runs_instead(world, mo
     world.deploy(CharmMeta("blog", bases=bases), base=str(JAMMY))
     assert world.status()["applications"]["blog"]["base"]["name"] == HOST.name
     assert world.call(GetCharmInUse("blog")).base == JAMMY
+    plan = ask_for_plan(world, SetBase("blog", str(NOBLE)))
+    assert list(plan.changes) == [f"set blog asked-base: {JAMMY} -> {NOBLE}"]
     world.call(SetBase("blog", str(NOBLE)))
     assert world.call(GetCharmInUse("blog")).base == NOBLE

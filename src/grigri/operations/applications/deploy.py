@@ -194,6 +194,8 @@ def format_application(
     elif new:
         if old:
             yield from field_changes(new.name, old, new, "charm channel base constraints trust")
+            if new.asked_base != new.base:  # The host's system runs in its place.
+                yield from field_changes(new.name, old, new, "asked_base")
         else:
             wish = with_constraints(new.constraints)
             yield f"add application {new.name} from {new.charm} on {new.base}{wish}"
