@@ -64,6 +64,7 @@ class MachineStatus:
     containers: tuple[str, ...] = ()
     vote: Vote = ""  # of a controller's node
     ha_status: str = ""  # of a node that is one of several
+    asked_base: Base | None = None  # by add-machine, if the host's system runs in its place
 
     @property
     def public_address(self) -> str:

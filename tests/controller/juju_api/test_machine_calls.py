@@ -6,11 +6,13 @@ import pytest
 
 from grigri.clouds.manual.cloud import ManualCloud
 from grigri.clouds.protocol import CloudContext
+from grigri.domain.bases import Runtime, parse_base
 from grigri.domain.errors import Conflict, Denied
 from grigri.operations.machines.launches import begin_attempt
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.wire.access import ReadAuditLog
 from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
+from grigri.wire.models import SetModelConfig
 from tests.support.juju_calls import Connection, error_codes, juju_call
 
 HOST = {
@@ -111,6 +113,16 @@ def test_an_instance_that_has_no_id_yet_is_not_said_to_be_kept(world):
     with world.engine.model(world.uuid, writes=True) as model:
         begin_attempt(model, model.one(Machine, "0"), keep_token=False)
     assert "being launched" in world.refusal(RemoveMachines(("0",), keep_instance=True))
+
+
+def test_only_jujus_clients_see_the_base_that_the_hosts_system_replaced(world, monkeypatch):
+    host = Runtime(parse_base("debian@12"), "3.11", "amd64", stands_in=True)
+    monkeypatch.setattr(world.cloud, "runtime", lambda _base: host)
+    world.call(SetModelConfig({"substitute-host-base": True}))
+    call(world, "MachineManager.AddMachines", {"params": [{"base": HOST["base"]}, {}]})
+    told = call(world, "Client.FullStatus")["machines"]
+    assert (told["0"]["base"], told["1"]["base"]["name"]) == (HOST["base"], "debian")
+    assert world.status()["machines"]["0"]["base"]["name"] == "debian"
 
 
 def test_a_container_is_not_kept(world):

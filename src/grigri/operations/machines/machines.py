@@ -51,6 +51,8 @@ def add_machines(model: ModelScope, request: AddMachines) -> Added:
         constraints = parse_constraints(request.constraints)
         made = [place(model, placement, runtime.base, constraints) for _ in range(request.count)]
         for machine in made:
+            if asked and asked != runtime.base:
+                model.update(machine, asked_base=asked)
             if isinstance(placement, NewContainer) and isinstance(placement.host, NewMachine):
                 model.note(f"created machine {machine.parent}")
             model.note(f"created {'container' if machine.parent else 'machine'} {machine.id}")

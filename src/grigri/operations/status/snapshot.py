@@ -264,6 +264,7 @@ def _machine(machine: Machine, containers: list[Machine], spaces: dict[str, str]
         constraints=machine.constraints,
         hostname=machine.hostname,
         base=machine.base,
+        asked_base=machine.asked_base,
         host=machine.parent or "",
         containers=tuple(each.id for each in containers),
         vote="has-vote" if machine.runs_controller else "",

@@ -56,6 +56,7 @@ class Machine:
     agent_digest: str = ""  # the SHA-256 of that agent's zipapp
     # The number of the bundle machine that it stands for, by an application of that bundle.
     bundle_numbers: dict[str, str] = field(default_factory=dict)
+    asked_base: Base | None = None  # by add-machine, if the host's system runs in its place
 
     @property
     def warning(self) -> str:

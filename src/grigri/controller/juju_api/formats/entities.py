@@ -118,7 +118,7 @@ def _machine(machine: MachineStatus) -> Json:
         "agent-status": _status(machine.agent, machine.agent_version),
         "instance-status": _status(machine.instance),
         "life": machine.life,
-        "base": str(machine.base or ""),
+        "base": str(machine.asked_base or machine.base or ""),
         "container-type": machine.container_type,
         "supported-containers": machine.supported_containers,
         "supported-containers-known": bool(machine.hostname),

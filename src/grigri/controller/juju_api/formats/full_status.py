@@ -64,6 +64,7 @@ def _unless_alive(life: Life) -> str:
 
 
 def _machine(snapshot: ModelSnapshot, machine: MachineStatus) -> Json:
+    base = machine.asked_base or machine.base  # Clients compare it with the one they asked for.
     return {
         "id": machine.id,
         "agent-status": _status(machine.agent, machine.agent_version, machine.life),
@@ -74,7 +75,7 @@ def _machine(snapshot: ModelSnapshot, machine: MachineStatus) -> Json:
         "dns-name": machine.public_address,
         "ip-addresses": machine.addresses,
         "network-interfaces": interfaces_document(machine),
-        "base": base_document(machine.base) if machine.base else {"name": "", "channel": ""},
+        "base": base_document(base) if base else {"name": "", "channel": ""},
         "constraints": str(machine.constraints),
         "hardware": machine.hardware_text,
         "containers": {c: _machine(snapshot, snapshot.machines[c]) for c in machine.containers},
