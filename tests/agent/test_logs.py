@@ -1,8 +1,11 @@
+import os
+
 import pytest
 
 from grigri.agent.logs import AgentLog, HookLog, LineSplitter
 from grigri.domain.limits import AgentLimits
 from grigri.domain.status import clipped
+from tests.support.services import require
 
 
 def test_a_failure_deep_in_a_library_keeps_the_charms_frame_and_logs_them_all(tmp_path):
@@ -39,3 +42,19 @@ def test_a_long_line_is_logged_whole_wherever_its_chunks_end(tmp_path):
         lines.feed(data[start : start + 4099])
     lines.close()
     assert "".join(clipped(record.message) for record in sent) == text
+
+
+def test_the_group_adm_can_read_a_log_file_also_after_a_rotation(tmp_path):
+    require(os.geteuid() == 0, "root")
+    agent_log = AgentLog(tmp_path, lambda _record: None)
+    agent_log.limits = AgentLimits(log_file_bytes=1000)
+    for message in ("x" * 1000, "y"):
+        agent_log.write("unit-web-0", "INFO", "m", message)
+    access = [(path.group(), path.stat().st_mode & 0o777) for path in tmp_path.iterdir()]
+    assert access == [("adm", 0o640)] * 2
+
+
+def test_a_host_without_that_group_still_logs(tmp_path, monkeypatch):
+    monkeypatch.setattr("grp.getgrnam", {}.__getitem__)
+    AgentLog(tmp_path, lambda _record: None).write("unit-web-0", "INFO", "m", "kept")
+    assert (tmp_path / "unit-web-0.log").read_text().endswith("kept\n")

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import re
+import shutil
 import threading
 import time
 from collections import deque
@@ -63,11 +64,18 @@ class AgentLog:
         with self._lock, contextlib.suppress(OSError):  # a full disk must not fail a hook
             self._append(record)
 
-    def _append(self, record: LogRecord) -> None:
-        path = self._folder / f"{record.entity}.log"
-        when = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(record.time))
+    def ensure_file(self, entity: str) -> Path:
+        path = self._folder / f"{entity}.log"
         if not path.exists():
-            path.touch(0o640)
+            # The group lets ubuntu read it without sudo. A host may lack that, or disk space.
+            with contextlib.suppress(LookupError, OSError):
+                path.touch(0o640)
+                shutil.chown(path, group="adm")
+        return path
+
+    def _append(self, record: LogRecord) -> None:
+        path = self.ensure_file(record.entity)
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(record.time))
         with path.open("a", encoding="utf-8", errors="replace") as file:
             file.write(f"{when} {record.level} {record.module} {record.message}\n")
             if file.tell() > self.limits.log_file_bytes:

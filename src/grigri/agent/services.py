@@ -27,6 +27,7 @@ class Services:
         self.boot = boot_id()
         self.outbox = Outbox(api, self.tag)
         self.agent_log = AgentLog(layout.logs, self.outbox.log)
+        self.agent_log.ensure_file(self.tag)  # scripts expect it, even with nothing logged
         self.charm_deployer = CharmDeployer(layout.archives, api)
         self.tools = ToolServer(layout.socket)
         self.activity = Activity()

@@ -106,6 +106,7 @@ def test_a_failed_hook_has_its_cause_and_output_and_none_of_its_writes(machine):
         (record.level, record.module, record.message) for record in records
     ]
     assert "no disk" in (machine.layout.logs / "unit-app-0.log").read_text()
+    assert (machine.layout.logs / "machine-0.log").exists()
 
 
 def test_a_resolution_retries_once_or_skips(machine):
