@@ -57,6 +57,7 @@ class DataDirectory:
         self.agent_socket = self.shared / "agents" / name
         self.store_file = folder / "controller.db"
         self.draft_store_file = folder / "restoring.db"
+        self.backups = folder / "backups"  # made with the first of them
         self.key_file = self.shared / "secrets.key"
         self._settings_file = folder / "settings.json"
 
@@ -74,7 +75,7 @@ class DataDirectory:
 
     def delete_unfinished(self) -> None:
         """What a restore or a migration left as it was killed. Each starts again from scratch."""
-        delete_drafts(self.folder / "backups")
+        delete_drafts(self.backups)
         for file in self.folder.glob(f"{self.draft_store_file.name}*"):
             file.unlink()
 

@@ -19,7 +19,7 @@ from grigri.clouds.protocol import Cloud
 from grigri.controller.daemon.garbage import start_collecting
 from grigri.controller.daemon.logfile import LogFile
 from grigri.controller.data_directory import Addresses, DataDirectory, needs_network
-from grigri.controller.handlers.backups import backups_folder, migrate_store
+from grigri.controller.handlers.backups import migrate_store
 from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.cloud import CloudSpec
@@ -116,7 +116,7 @@ def _run(data_dir: DataDirectory, subcommand: str) -> None:
         Addresses(data_dir),
         secret_key=data_dir.secret_key(),
         is_public=lambda: data_dir.is_public,
-        backups=backups_folder(data_dir),
+        backups=data_dir.backups,
     )
     registration = None
     if params:

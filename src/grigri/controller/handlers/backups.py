@@ -70,9 +70,8 @@ def new_backup_path(folder: Path) -> Path:
 
 
 def backups_folder(data_dir: DataDirectory) -> Path:
-    folder = data_dir.folder / "backups"
-    folder.mkdir(0o700, exist_ok=True)
-    return folder
+    data_dir.backups.mkdir(0o700, exist_ok=True)
+    return data_dir.backups
 
 
 def migrate_store(data_dir: DataDirectory, database: Database) -> None:

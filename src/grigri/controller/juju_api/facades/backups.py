@@ -69,7 +69,7 @@ async def create(peer: Peer, params: NewBackup) -> Json:
 async def get_backup(peer: Peer, http: HttpRequest) -> Response:
     folder = await _folder(peer)
     asked = parse_body(await read_body(http, MAX_REQUEST_BYTES), Download, "request").id
-    files = (each for each in folder.iterdir() if each.is_file())
+    files = (each for each in folder.glob("*") if each.is_file())
     path = next((each for each in files if asked in (str(each), each.name)), None)
     if path is None:
         # For NotFound, Juju's client says that downloads are not supported, and exits with 0.
@@ -90,6 +90,7 @@ async def _folder(peer: Peer) -> Path:
 
 def _write(engine: Engine, path: Path, notes: str) -> Json:
     try:
+        path.parent.mkdir(0o700, exist_ok=True)
         with replacing(path) as file:
             write_running_backup(file, engine, notes)
         with path.open("rb") as written:
