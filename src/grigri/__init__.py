@@ -3,4 +3,4 @@
 VERSION = "0.2.0"
 
 # The Juju release whose contract with charms and clients grigri keeps.
-JUJU_VERSION = "3.6.9"
+JUJU_VERSION = "3.6.26"

@@ -3,8 +3,6 @@
 # the step (any, if left out), the variable or command, and a pattern for what grigri gives,
 # or the hook that it lacks.
 
-"`JUJU_VERSION`":
-- {key: $JUJU_VERSION, grigri: "3.6.*"}
 "`JUJU_AGENT_SOCKET_ADDRESS`":
 - {key: $JUJU_AGENT_SOCKET_ADDRESS, grigri: "/var/lib/juju/agents/machine-?/agent.socket"}
 "`PATH`":
