@@ -10,6 +10,7 @@ from grigri.controller.juju_api.formats.directives import (
     placement_texts,
     storage_ids,
 )
+from grigri.controller.juju_api.formats.storage_details import storage_fates
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Entities, Entity, Forcing, Params
 from grigri.controller.juju_api.peer import Peer
@@ -183,12 +184,8 @@ async def set_relations_suspended(peer: Peer, params: Suspensions) -> Json:
 
 
 def _fate_of(storage: list[StorageInfo], units: Container[str], *, destroy: bool) -> Json:
-    fates: Json = {"detached-storage": [], "destroyed-storage": []}
-    for each in storage:
-        if each.attachment and each.attachment.unit in units:
-            fate = "detached-storage" if each.persistent and not destroy else "destroyed-storage"
-            fates[fate].append({"tag": tag("storage", each.id)})
-    return fates
+    held = [each for each in storage if each.attachment and each.attachment.unit in units]
+    return storage_fates(held, destroy=destroy)
 
 
 def _relation_data(name: str, relation: RelationData) -> Json:

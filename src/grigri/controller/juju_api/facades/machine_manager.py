@@ -12,6 +12,7 @@ from grigri.controller.juju_api.formats.directives import (
     GivenPlacement,
     constraints_text,
 )
+from grigri.controller.juju_api.formats.storage_details import storage_fates
 from grigri.controller.juju_api.formats.tags import tag, untag
 from grigri.controller.juju_api.params import Forcing, Params
 from grigri.controller.juju_api.peer import Peer
@@ -146,8 +147,6 @@ def _what_goes_with(snapshot: ModelSnapshot, machine: str) -> Json:
     info = {
         "machine-id": machine,
         "destroyed-units": [{"tag": tag("unit", name)} for name in units],
-        "destroyed-storage": [{"tag": tag("storage", s.id)} for s in held if not s.persistent],
-        "detached-storage": [{"tag": tag("storage", s.id)} for s in held if s.persistent],
         "destroyed-containers": [_what_goes_with(snapshot, each) for each in containers],
     }
-    return {"info": info}
+    return {"info": info | storage_fates(held)}

@@ -30,6 +30,15 @@ def storage_details(storage: StorageInfo) -> Json:
     }
 
 
+def storage_fates(held: list[StorageInfo], *, destroy: bool = False) -> Json:
+    """What becomes of the storage of a unit or a machine that is removed."""
+    fates: Json = {"detached-storage": [], "destroyed-storage": []}
+    for each in held:
+        fate = "detached-storage" if each.persistent and not destroy else "destroyed-storage"
+        fates[fate].append({"tag": tag("storage", each.id)})
+    return fates
+
+
 def filesystems(listed: list[StorageInfo], machine_tags: Sequence[str] = ()) -> list[Json]:
     return [
         _backing(each, "filesystem", {}, {"mount-point": each.location})
