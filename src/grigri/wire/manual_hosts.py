@@ -9,6 +9,7 @@ from grigri.wire.requests import ModelRequest
 REVOKING = "revoking"
 # The launch token, in the credential of a host that its client sets up. That holds no key.
 CLIENTS_LAUNCH = "clients-launch"
+INSTANCE_PREFIX = "manual:"  # before the address, in the id of a host's instance
 LAUNCHED = "Manually provisioned machine"  # the status of a host's instance
 
 

@@ -29,7 +29,7 @@ from grigri.hosting import openssh
 from grigri.hosting.manual_hosts import CLEANER, authorize_permanently, revoke_key
 from grigri.linux import memory_file, path_of
 from grigri.wire.codec import decode
-from grigri.wire.manual_hosts import CLIENTS_LAUNCH, LAUNCHED, REVOKING, HostFacts
+from grigri.wire.manual_hosts import CLIENTS_LAUNCH, INSTANCE_PREFIX, LAUNCHED, REVOKING, HostFacts
 
 _FORCE_CURE = "to go on without cleaning the host, remove it with --force"
 
@@ -111,7 +111,7 @@ class ManualCloud:
     def instances(self) -> list[Instance]:
         if token := self._clients_launch:
             host = self._host
-            name, addresses = f"manual:{host.address}", (host.address,)
+            name, addresses = INSTANCE_PREFIX + host.address, (host.address,)
             return [Instance(name, token, "running", LAUNCHED, addresses, host.hardware)]
         if not self._may_have_instance:
             return []
@@ -155,7 +155,7 @@ class ManualCloud:
     def _instance(self, token: str, *, launched: bool) -> Instance:
         """Its id ends with some of the token, so that a late release spares the next launch."""
         host = self._host
-        name, address = f"manual:{host.address}:{token[:8]}", str(_resolve(host)[1][0])
+        name, address = f"{INSTANCE_PREFIX}{host.address}:{token[:8]}", str(_resolve(host)[1][0])
         state: InstanceState = "running" if launched else "incomplete"
         message = LAUNCHED if launched else ""
         return Instance(name, token, state, message, (address,), host.hardware)

@@ -19,7 +19,13 @@ from grigri.operations.models.models import require_alive
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.machines import Machine
-from grigri.wire.manual_hosts import CLIENTS_LAUNCH, LAUNCHED, AddManualMachine, HostFacts
+from grigri.wire.manual_hosts import (
+    CLIENTS_LAUNCH,
+    INSTANCE_PREFIX,
+    LAUNCHED,
+    AddManualMachine,
+    HostFacts,
+)
 
 _ADDRESS = re.compile(r"[0-9A-Za-z:][-.:\w]{0,252}", re.ASCII)
 
@@ -43,7 +49,7 @@ def add_manual_machine(model: ModelScope, request: AddManualMachine) -> str:
     manual_hosts.set_credential(model, machine, {CLIENTS_LAUNCH: token})
     machine = model.update(machine, token=token)
     status = "running", LAUNCHED
-    record_instance(model, machine, f"manual:{address}", [address], request.hardware, status)
+    record_instance(model, machine, INSTANCE_PREFIX + address, [address], request.hardware, status)
     return machine.id
 
 

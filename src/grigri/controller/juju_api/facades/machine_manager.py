@@ -19,13 +19,10 @@ from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.wire.machines import AddMachines, RemoveMachines, RetryProvisioning
-from grigri.wire.manual_hosts import AddManualMachine, GetProvisioningScript
+from grigri.wire.manual_hosts import INSTANCE_PREFIX, AddManualMachine, GetProvisioningScript
 from grigri.wire.snapshot import ModelSnapshot, ReadSnapshot
 
 MACHINE_MANAGER = Facade("MachineManager", (10,))
-
-
-_MANUAL = "manual:"  # begins the instance id of a host that the client sets up
 
 
 class Hardware(Params):
@@ -132,12 +129,14 @@ def _placement(peer: Peer, given: NewMachine) -> str | None:
 
 
 def _manual(given: NewMachine) -> AddManualMachine:
-    if not (given.instance_id.startswith(_MANUAL) and given.base.text):
-        raise Invalid(f"an existing host needs a base, and an instance-id like {_MANUAL}HOST")
+    if not (given.instance_id.startswith(INSTANCE_PREFIX) and given.base.text):
+        example = f"{INSTANCE_PREFIX}HOST"
+        raise Invalid(f"an existing host needs a base, and an instance-id like {example}")
     if given.placement or given.container_type or constraints_text(given.constraints):
         raise Invalid("an existing host takes no placement and no constraints")
-    address, hardware = given.instance_id.removeprefix(_MANUAL), given.hardware_characteristics
-    return AddManualMachine(address, given.base.text, hardware.texts, given.nonce)
+    address = given.instance_id.removeprefix(INSTANCE_PREFIX)
+    hardware = given.hardware_characteristics.texts
+    return AddManualMachine(address, given.base.text, hardware, given.nonce)
 
 
 def _what_goes_with(snapshot: ModelSnapshot, machine: str) -> Json:
