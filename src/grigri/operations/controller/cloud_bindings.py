@@ -61,18 +61,23 @@ def binding_for_model(
     own = scope.one(CloudBinding, scope.controller.site).spec
     cloud, region = _cloud_and_region(scope, own, request.cloud)
     spec = cloud.spec(region, _credential(scope, cloud, owner, request))
-    spec = in_project(spec, scope.controller.defaults_in(spec) | config)
-    return _find_or_add(scope, spec, owner if spec.credential_name else ADMIN)
+    return _find_or_add(scope, in_project(spec, scope.controller.defaults_in(spec) | config), owner)
 
 
 def binding_with_credential(
     scope: ControllerScope, old: CloudSpec, request: SetModelCredential
 ) -> CloudBinding:
-    """The same region and project under one of the caller's credentials, made if it is new."""
+    """The binding under one of the caller's credentials, made if it is new."""
     cloud, owner = stored_cloud(scope, old.name), scope.context.user
-    spec = cloud.spec(old.region, _credential(scope, cloud, owner, request))
-    spec = replace(spec, project=old.project)
-    return _find_or_add(scope, spec, owner if spec.credential_name else ADMIN)
+    spec = with_credential(cloud, old, _credential(scope, cloud, owner, request))
+    return _find_or_add(scope, spec, owner)
+
+
+def with_credential(
+    cloud: CloudDefinition, old: CloudSpec, credential: Credential | None
+) -> CloudSpec:
+    """The same region and project, by the cloud's present definition."""
+    return replace(cloud.spec(old.region, credential), project=old.project)
 
 
 def move_to_project(model: ModelScope, config: Mapping[str, Any]) -> None:
@@ -90,6 +95,7 @@ def move_to_project(model: ModelScope, config: Mapping[str, Any]) -> None:
 
 
 def _find_or_add(scope: ControllerScope | ModelScope, spec: CloudSpec, owner: str) -> CloudBinding:
+    owner = owner if spec.credential_name else ADMIN  # All users share one with no credential.
     if binding := scope.get(CloudBinding, binding_name(spec, owner)):
         return binding
     scope.context.rules(spec).hosts_containers  # noqa: B018 - refuses a type with no provider
@@ -126,9 +132,7 @@ def refresh(scope: ControllerScope, cloud: CloudDefinition) -> None:
         region, name = binding.spec.region, binding.spec.credential_name
         if cloud.has_region(region):
             credential = stored_credential(scope, cloud.name, binding.owner, name) if name else None
-            scope.update(
-                binding, spec=replace(cloud.spec(region, credential), project=binding.spec.project)
-            )
+            scope.update(binding, spec=with_credential(cloud, binding.spec, credential))
             retry_at_cloud(scope, binding.name)
         else:
             remove(scope, [binding], f"region {quoted(region)}")

@@ -1,7 +1,6 @@
 """Changing a model's credential. The new one must reach all that the model has in its cloud."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from grigri.clouds.credentials import check_credential
 from grigri.domain.cloud import CloudSpec
@@ -52,7 +51,7 @@ def check_credential_on_models(
     checks = []
     user = scope.context.user
     for binding in cloud_bindings.under_credential(scope, cloud.name, user, credential.name):
-        spec = replace(cloud.spec(binding.spec.region, credential), project=binding.spec.project)
+        spec = cloud_bindings.with_credential(cloud, binding.spec, credential)
         for record in scope.find(Model, site=binding.name):
             fault = "" if spec == binding.spec else _fault(scope.model(record.uuid), spec)
             checks.append(CredentialCheck(record.name, record.uuid, fault))
