@@ -53,8 +53,8 @@ def add_model(args: Arguments) -> None:
         args.controller, None if name == FIRST_MODEL else FIRST_MODEL, dry_run=args.dry_run
     )
     with Client.for_controller(args.controller) as client:
-        request = AddModel(name, args.word(1) or "", config, args.credential or "")
-        request = replace(request, owner=args.owner or "")
+        place, credential, owner = args.word(1) or "", args.credential or "", args.owner or ""
+        request = AddModel(name, place, config, credential, owner=owner)
         if request.cloud or request.credential:
             request = _with_client_choices(client, request)
         if args.dry_run:

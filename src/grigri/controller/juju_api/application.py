@@ -30,9 +30,9 @@ from grigri.wire.macaroons import session_in_cookies
 Transfer = Callable[[Peer, HttpRequest], Awaitable[Response]]
 Stream = Callable[[Peer, WebSocket], Awaitable[None]]
 
-# Each has a model's UUID in its path, and gets a peer who has logged in by the request's header.
 _CHARM_OBJECT = "/model-{model}/charms/{name}-{digest}"  # as in S3, with the start of the digest
 _RESOURCE = "/model/{model}/applications/{application}/resources/{name}"
+# Each has a model's UUID in its path, and gets a peer who has logged in by the request's header.
 _TRANSFERS: dict[tuple[str, str], Transfer] = {
     ("GET", "/model/{model}/backups"): get_backup,
     ("POST", "/model/{model}/charms"): post_charm,

@@ -6,6 +6,7 @@ from grigri.domain.errors import Conflict, Unsupported, failing_to
 from grigri.domain.names import natural_order
 from grigri.operations.controller.nodes import delete_node
 from grigri.operations.dry_run.formatters import formatter, shown
+from grigri.operations.machines.launches import keeps_instance
 from grigri.operations.machines.manual_hosts import is_host
 from grigri.operations.offers.lifecycle import check_no_consumers
 from grigri.operations.relations.relations import find_relation
@@ -119,7 +120,7 @@ def _keep_instance(model: ModelScope, machine: Machine) -> None:
             "the instance of a container or of a controller cannot be kept",
             cure="leave out --keep-instance",
         )
-    if machine.life == "dying" and not model.exists(KeptInstance, token=machine.token or ""):
+    if machine.life == "dying" and not keeps_instance(model, machine):
         raise Conflict("its instance is being released already, and cannot be kept")
     if volumes := [each.id for each in model.find(Storage, machine=machine.id) if each.is_volume]:
         raise Conflict(f"its instance would keep storage {volumes[0]}", cure="detach that first")

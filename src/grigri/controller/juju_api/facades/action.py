@@ -24,6 +24,7 @@ from grigri.wire.requests import MAX_WAIT
 ACTION = Facade("Action", (7,))
 STRINGS_WATCHER = Facade("StringsWatcher", (1,))
 
+_KIND = "strings"
 _NO_OPERATION = "operation-0"  # A refusal stores none, but Juju's client needs a valid tag.
 
 
@@ -124,22 +125,19 @@ async def watch_progress(peer: Peer, params: Entities) -> Json:
     async def watch(entity: Entity) -> Json:
         task = await peer.call(wire.ShowTask(_number("action", entity)))
         follow = _Progress(peer, task, len(task.log)).wait_for_messages
-        return {
-            "watcher-id": Watchers.of(peer, "strings").start(follow),
-            "changes": _progress(task),
-        }
+        return {"watcher-id": Watchers.of(peer, _KIND).start(follow), "changes": _progress(task)}
 
     return await results(params.entities, watch)
 
 
 @STRINGS_WATCHER.method("Next")
 async def next_messages(peer: Peer, params: OfWatcher) -> Json:
-    return {"changes": await Watchers.of(peer, "strings").next(params.id)}
+    return {"changes": await Watchers.of(peer, _KIND).next(params.id)}
 
 
 @STRINGS_WATCHER.method("Stop")
 async def stop_watching(peer: Peer, params: OfWatcher) -> None:
-    Watchers.of(peer, "strings").stop(params.id)
+    Watchers.of(peer, _KIND).stop(params.id)
 
 
 @ACTION.method("Cancel")

@@ -109,11 +109,13 @@ async def show_clouds(peer: Peer, params: Entities) -> Json:
 
 @CLOUDS.method("CloudInfo")
 async def show_with_users(peer: Peer, params: Entities) -> Json:
+    grants = await peer.call(ListCloudUsers())
+
     async def show(entity: Entity) -> Json:
         cloud = await _tagged(peer, entity.tag)
         users = [
             {"user": name, "display-name": user.display_name, "access": user.access}
-            for name, user in (await peer.call(ListCloudUsers())).get(cloud.name, {}).items()
+            for name, user in grants.get(cloud.name, {}).items()
         ]
         return {"result": _details(cloud) | {"users": users}}
 

@@ -50,7 +50,8 @@ async def enable_ha(peer: Peer, params: Specs) -> Json:
         listed = (await peer.call(ListNodes())).nodes  # none, if it is one process on SQLite
         nodes = {node.id: node.status for node in listed} or {FIRST_NODE: "ha-enabled"}
         up = [tag("machine", name) for name in nodes if nodes[name] == "ha-enabled"]
-        if len(up) != (wanted.num_controllers or max(len(nodes) | 1, 3)) or len(up) < len(nodes):
+        count = wanted.num_controllers or max(len(nodes) | 1, 3)  # by default, an odd number
+        if not len(up) == len(nodes) == count:
             raise Unsupported(
                 "Juju's client cannot start the nodes of grigri's controller",
                 cure="run 'grigri enable-ha'",
