@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from grigri.controller.juju_api.faults import Coded
+from grigri.controller.juju_api.faults import Coded, fault
 from grigri.domain.errors import Disabled, NotFound
 from grigri.wire.access import DisableCommands
 from grigri.wire.agent import FinishTask
@@ -64,6 +64,7 @@ def test_the_call_itself_fails_where_juju_might_have_run_a_task(world):
     assert enqueue(7)["actions"][0]["error"]["code"] == "not found"
     with pytest.raises(NotFound):
         enqueue(7, 0)
-    world.call(DisableCommands("all"))
-    with pytest.raises(Disabled):
+    world.call(DisableCommands("all", "a backup already exists"))
+    with pytest.raises(Disabled) as refusal:
         enqueue(0)
+    assert fault(refusal.value)["code"] == "operation is blocked"

@@ -36,10 +36,10 @@ def fault(error: Exception) -> Json:
         _log.error("a call to Juju's API failed", exc_info=error)
         error = unexpected(error)
     code = error.juju_code if isinstance(error, Coded) else _CODES.get(error.code, "")
-    if error.code == "conflict" and "already exists" in error.cause:
-        code = "already exists"
-    elif isinstance(error, Disabled):
+    if isinstance(error, Disabled):
         code = "operation is blocked"
+    elif error.code == "conflict" and "already exists" in error.cause:
+        code = "already exists"
     return {"message": escaped(str(error).replace("\n", " ")), "code": code}
 
 
