@@ -39,7 +39,11 @@ Clouds:
 - {command: credentials --controller, key: controller-credentials, grigri: <absent>}
 - {command: models|show-model, key: '.*\.credential(\.name)?', grigri: '<absent>|.*empty.*'}
 "`controller-config`":
-- {command: controller-config, grigri: <absent>}
+- {command: controller-config, key: '.*(txn|mongo|snap|numa|tracing).*|state-port', grigri: <absent>}
+- {command: controller-config, key: '(audit-log|http-server|model-logfile|ssh)-.*', grigri: <absent>}
+- command: controller-config
+  key: api-port-open-delay|idle-connection-timeout|max-agent-state-size|max-debug-log-duration|metering-url|migration-agent-wait-time
+  grigri: <absent>
 - {command: controller-config, key: agent-log-rate|audit-log-max-age|max-(charm|relation-data|resource)-size, juju: <absent>}
 - {command: controller-config, key: agent-logfile-max-size, grigri: 10M}
 "`model-config`, `model-defaults`":
@@ -79,6 +83,7 @@ Clouds:
 - {command: show-status-log web/0, key: "", grigri: '\[{"message": "needs a name"[^{]*'}
 - {command: show-status-log broken/0, key: '0\.data', grigri: <absent>}
 "`export-bundle`":
-- {command: export-bundle, key: '0\.(saas|relations)|1\..*\.acl'}
+- {command: export-bundle, key: '0\.saas|1\..*\.acl', grigri: <absent>}
+- {command: export-bundle, key: '0\.relations', grigri: '\[\["sidecar:host", "web:juju-info"\], \["web:backend", "db:sql"\]\]'}
 - {client: grigri, command: export-bundle, key: '.*\.(charm|resources)', grigri: '.*sha256:.*'}
 - {command: export-bundle, key: '0\.applications\.web\.(constraints|storage\.data)', grigri: 'cores=1 mem=1024M|rootfs,1M'}

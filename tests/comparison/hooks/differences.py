@@ -30,6 +30,8 @@ class Difference:
         """Whether an entry of known_differences.yaml describes it."""
         if (place.get("step", self.step), place["key"]) != (self.step, self.key):
             return False
+        if place.get("juju", self.expected) != self.expected:
+            return False
         if self.found is ABSENT:
             return self.expected == place.get("lacks")
         return "grigri" in place and fnmatchcase(self.found, place["grigri"])

@@ -1,15 +1,15 @@
 # Where grigri differs from juju.yaml on purpose. Each key is the first cell of a row in
 # docs/reference/compatibility.md, which gives the reason. Under it are the places where that shows:
-# the step (any, if left out), the variable or command, and a pattern for what grigri gives,
-# or the hook that it lacks.
+# the variable or command, the step and Juju's answer (any, if left out), and a pattern for what
+# grigri gives, or the hook that it lacks.
 
 "`JUJU_AGENT_SOCKET_ADDRESS`":
 - {key: $JUJU_AGENT_SOCKET_ADDRESS, grigri: "/var/lib/juju/agents/machine-?/agent.socket"}
 "`PATH`":
 - {key: $PATH, grigri: "/var/lib/juju/tools/UNIT:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin"}
 "`state-get` and `secret-ids` with nothing to give, in JSON":
-- {key: state-get --format json, grigri: "{}"}
-- {key: secret-ids --format json, grigri: "[[]]"}
+- {key: state-get --format json, juju: "null", grigri: "{}"}
+- {key: secret-ids --format json, juju: "null", grigri: "[[]]"}
 "`status-get` after `status-set` in one hook":
 - {step: status, key: status-get --include-data, grigri: "message: needs a client\nstatus: blocked\n*"}
 "`opened-ports` after a `close-port` for other endpoints than the port was opened for":
