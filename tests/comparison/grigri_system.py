@@ -1,10 +1,11 @@
 """grigri, with its controller on an SSH host."""
 
 import contextlib
+import re
 from pathlib import Path
 
 from grigri.clouds.local.host import runtime_of
-from tests.comparison.system import CONTROLLER, System, offline_hosts
+from tests.comparison.system import CONTROLLER, MODEL, System, offline_hosts
 from tests.support.cli import PROGRAM
 from tests.support.controller_wheels import cache_controller_wheels
 
@@ -16,14 +17,18 @@ class GrigriSystem(System):
     def bootstrap(self):
         self("bootstrap", f"manual/{self.controller_host.destination}", CONTROLLER)
 
-    def wait(self):
-        done = self.run("wait", "--timeout", "120s")
-        assert done.returncode == 0 or "hook failed" in done.stderr, done.stderr
+    def wait(self, model=MODEL):
+        wait = ("wait", "-m", model, "--timeout", "120s")
+        if (done := self.run(*wait)).returncode:
+            # A failed hook ends that at once, while other applications may still be busy.
+            failed = re.findall(r"([\w-]+)/\d+: hook failed", done.stderr)
+            assert failed, done.stderr
+            self(*wait, *self.json("status", "-m", model)["applications"].keys() - failed)
 
 
 @contextlib.contextmanager
 def grigri_system(folder, machines=2):
     variables = {"GRIGRI_DATA": str(folder / "data"), "GRIGRI_CACHE": str(folder / "cache")}
-    cache_controller_wheels(folder / "cache", "manual", runtime_of(Path("/")).python)
     with offline_hosts(folder, machines) as (network, hosts):
+        cache_controller_wheels(folder / "cache", "manual", runtime_of(Path("/")).python)
         yield GrigriSystem(folder, network, hosts, PROGRAM, variables)

@@ -18,7 +18,7 @@ import threading
 import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.comparison.system import CONTROLLER, MODEL_CONFIG, System, offline_hosts
+from tests.comparison.system import CONTROLLER, MODEL, MODEL_CONFIG, System, offline_hosts
 from tests.juju_clients.session import built
 from tests.support.cached_builds import cached
 from tests.support.charm_files import zipped
@@ -82,16 +82,16 @@ class JujuSystem(System):
             *(f"--{flag}={each}" for each in settings for flag in ("config", "model-default")),
         )
 
-    def wait(self):
+    def wait(self, model=MODEL):
         deadline, last, since = time.monotonic() + _TIMEOUT_SECONDS, None, 0
         while True:
-            status, now = self.json("status"), time.monotonic()
+            status, now = self.json("status", "-m", model), time.monotonic()
             del status["controller"]["timestamp"]
             if status != last or not _is_idle(status):
                 last, since = status, now
             elif now - since >= self.quiet_seconds:
                 return
-            assert now < deadline, self("status")
+            assert now < deadline, self("status", "-m", model)
             time.sleep(1)
 
     def _gather_downloads(self, folder):

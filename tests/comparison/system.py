@@ -16,7 +16,9 @@ import os
 import subprocess
 from pathlib import Path
 
+from grigri.charms.source import HOST_ARCH
 from tests.support.offline import offline_network
+from tests.support.services import require
 from tests.support.ssh_host import ssh_hosts
 
 CONTROLLER, MODEL = "compared", "work"
@@ -48,14 +50,14 @@ class System(abc.ABC):
         self.controller_host, *self.hosts = hosts
         (home := folder / "home").mkdir()
         path = f"{hosts[0].folder / 'bin'}{os.pathsep}{os.defpath}"
-        self.env = {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", **variables}
+        self.env = {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "TZ": "UTC", **variables}
 
     @abc.abstractmethod
     def bootstrap(self):
         """Install the controller on its host."""
 
     @abc.abstractmethod
-    def wait(self):
+    def wait(self, model=MODEL):
         """Return when no hook is running or due. A unit may be in error."""
 
     def add_model(self, name=MODEL):
@@ -103,6 +105,7 @@ class System(abc.ABC):
 @contextlib.contextmanager
 def offline_hosts(folder, machines):
     """A network, and hosts in it: one for the controller, and then one for each machine."""
+    require(HOST_ARCH == "amd64", "an amd64 host, as Juju's results are from one")
     names = ["controller", *(f"host-{number}" for number in range(machines))]
     with offline_network() as network:
         hosts = ssh_hosts(Path(folder), names, _AS_UBUNTU)

@@ -6,6 +6,7 @@ from tests.comparison.documents.charms import write_charms
 from tests.comparison.system import MODEL_CONFIG
 from tests.support.charm_files import write_folder
 
+_MODELS = ("other", "work")
 _FILES = {
     "notes.txt": "notes\n",
     "clouds.yaml": """\
@@ -15,7 +16,7 @@ clouds:
     "credentials.yaml": "credentials: {rack: {key: {auth-type: oauth1, maas-oauth: 'a:b:c'}}}\n",
 }
 
-# The model settles after each paragraph, so that leaders and ids do not depend on a race.
+# The models settle after each paragraph, so that leaders and ids do not depend on a race.
 _STEPS = """
 add-cloud --client rack clouds.yaml
 add-credential --client rack -f credentials.yaml
@@ -57,7 +58,7 @@ disable-command destroy-model "In use"
 def build(system):
     write_charms(write_folder(system.folder, _FILES))
     system.bootstrap()
-    for model, host in zip(("other", "work"), system.hosts, strict=True):
+    for model, host in zip(_MODELS, system.hosts, strict=True):
         system.add_model(model)
         system("add-machine", f"ssh:{host.destination}")
     # Only Juju was given these as defaults, to bootstrap with no network.
@@ -67,4 +68,5 @@ def build(system):
     for paragraph in _STEPS.strip().split("\n\n"):
         for line in paragraph.splitlines():
             system(*shlex.split(line))
-        system.wait()
+        for model in _MODELS:
+            system.wait(model)

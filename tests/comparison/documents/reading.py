@@ -88,6 +88,8 @@ def _is_of_the_host(key, value):
 
 def _normalised(value, placeholders):
     match value:
+        case {"cores": int(), **others} if not others:  # a machine's, in `show-model`
+            return {"cores": "<cores>"}
         case dict():
             return {
                 _normalised(key, placeholders): (
