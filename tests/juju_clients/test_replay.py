@@ -8,6 +8,7 @@ import pytest
 from tests.juju_clients import recording
 from tests.juju_clients.replay import Replay
 from tests.juju_clients.sites import new_site
+from tests.support.ssh_host import require_sshd
 
 NAMES = sorted(file.stem for file in recording.FOLDER.glob("*.jsonl"))
 
@@ -15,6 +16,8 @@ NAMES = sorted(file.stem for file in recording.FOLDER.glob("*.jsonl"))
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_recorded_requests_are_answered_as_they_were(name, tmp_path):
+    if name == "ssh":
+        require_sshd()
     with new_site(tmp_path) as site:
         Replay(site).run(recording.read(name))
 

@@ -97,6 +97,10 @@ def new_key(path, comment="someone@somewhere"):
     return Path(f"{path}.pub").read_text().strip()
 
 
+def require_sshd():
+    require(Path("/usr/sbin/sshd").exists() and shutil.which("sudo"), "openssh-server and sudo")
+
+
 @contextlib.contextmanager
 def ssh_host(folder):
     with ssh_hosts(folder, ["manual-host"]) as [host]:
@@ -108,7 +112,7 @@ def ssh_hosts(folder, names, first_boot=""):
     """Hosts on one network, with one user. Each runs the script `first_boot`."""
     require_sandboxes()
     require(os.geteuid() == 0, "root, to reach a sandbox over the network")
-    require(Path("/usr/sbin/sshd").exists() and shutil.which("sudo"), "openssh-server and sudo")
+    require_sshd()
     user = Path(folder, "user")
     set_up_user(user)
     script = _SET_UP.format(user=USER, key=shlex.quote(new_key(user / "id")))

@@ -21,6 +21,7 @@ from tests.support.ordinary_user import NOBODY
 from tests.support.sandboxes import leftovers, require_sandboxes
 from tests.support.services import require
 from tests.support.simulated_hosts import simulated_host
+from tests.support.ssh_host import require_sshd
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow
@@ -87,7 +88,7 @@ def test_private_files_are_out_of_reach_wherever_and_whenever_they_were_made(dat
 
 
 def test_a_machine_has_its_own_passwords_keys_and_database(data):
-    require(Path("/usr/sbin/sshd").exists() and shutil.which("sudo"), "openssh-server and sudo")
+    require_sshd()
     require(clusters := list(Path("/etc/postgresql").glob("*/main")), "Debian's PostgreSQL")
     machine = cloud_in(data).launch(launch_spec("own"))
     assert shell(machine, "cut -d: -f2 /etc/shadow | tr -d '!*'") == ""
