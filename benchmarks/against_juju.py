@@ -1,4 +1,4 @@
-"""The scenario of tests/comparison, timed on grigri and then on a real Juju."""
+"""The scenario of tests/comparison, timed on a real Juju and then on grigri."""
 
 import tempfile
 from collections import Counter, defaultdict
@@ -30,11 +30,11 @@ done
 
 
 def against_juju() -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as folder, grigri_system(Path(folder)) as grigri:
-        ours = _measure(grigri)
     with tempfile.TemporaryDirectory() as folder, juju_system(Path(folder)) as juju:
         juju.quiet_seconds = 1  # Each step waits for its hooks by name.
         theirs = _measure(juju)
+    with tempfile.TemporaryDirectory() as folder, grigri_system(Path(folder)) as grigri:
+        ours = _measure(grigri)
     for (label, unit), samples in ours.items():
         yield Figure(
             Series(label, samples), Series(f"Juju {juju.version}", theirs[label, unit]), unit

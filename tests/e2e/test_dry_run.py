@@ -165,8 +165,7 @@ def test_enabling_commands_is_only_planned(own):
 
 
 def test_a_dry_run_is_refused_as_its_command_would_be(own):
-    # No pool of the local cloud takes attributes.
-    for words in (("add-unit", "no"), ("update-storage-pool", "quick", "size=1")):
+    for words in (("add-unit", "no"), ("update-storage-pool", "absent", "size=1")):
         assert own.refused(*words, "--dry-run") == own.refused(*words)
     assert "cannot plan for ssh:" in own.refused("add-machine", "ssh:me@127.0.0.1", "--dry-run")
 
