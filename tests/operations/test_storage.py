@@ -42,6 +42,24 @@ def test_what_a_charm_cannot_have_is_refused(world):
     assert "only with the unit keeper/0" in world.refusal(RemoveStorage(("data/0",), force=True))
 
 
+def test_a_volume_waits_for_the_launch_of_an_agent_that_asks_early(world, volumes, monkeypatch):
+    monkeypatch.setattr(world, "_is_wanted", lambda _instance: True)
+    world.cloud.faults.append("lost-reply")
+    world.settle()
+    assert world.agents
+    assert world.machine("0")["instance-id"] == "pending"
+    assert not volumes.held
+    world.advance(10)
+    assert list(volumes.held.values()) == list(world.cloud.running)
+    assert "install" in world.hook_names("keeper/0")
+
+
+def test_a_volume_names_its_launch_for_a_cloud_that_uses_ids_again(world, volumes):
+    world.settle()
+    (instance,) = world.cloud.instances()
+    assert [spec.token for spec in volumes.specs.values()] == [instance.token]
+
+
 def test_a_volume_outlives_its_unit_and_joins_another(world, volumes):
     world.settle()
     assert "- will detach storage data/0" in world.call(RemoveUnits(("keeper/0",))).notes

@@ -124,11 +124,12 @@ class Cloud:
         for server in self.launched_with(token):
             server.ingress = frozenset(rules)
 
-    def attach(self, name, instance_id):
-        self.volumes.setdefault(name, None)
-        if instance_id not in self.servers:
+    def attach(self, spec, instance_id):
+        self.volumes.setdefault(spec.name, None)
+        server = self.servers.get(instance_id)
+        if server is None or spec.token not in ("", server.spec.token):
             raise PermanentFailure(f"there is no instance {instance_id}")
-        self.volumes[name] = instance_id
+        self.volumes[spec.name] = instance_id
         return "/dev/simulated"
 
     def detach(self, name, instance_id):
@@ -188,7 +189,7 @@ class Provider:
         return self
 
     def attach(self, spec, instance_id):
-        return self._call(f"attach to {instance_id}", self._cloud.attach, spec.name, instance_id)
+        return self._call(f"attach to {instance_id}", self._cloud.attach, spec, instance_id)
 
     def detach(self, name, instance_id):
         self._call(f"detach from {instance_id}", self._cloud.detach, name, instance_id)

@@ -204,7 +204,7 @@ class Supervised(Protocol):
 
 @runtime_checkable
 class Profiled(Protocol):
-    """A cloud whose instances take the LXD profiles of charms."""
+    """A cloud whose instances take the LXD profiles of charms. No id passes to another machine."""
 
     def set_profile(self, instance_id: str, profile: LxdProfile) -> None:
         """Put it in place of the one that the instance was launched with or last given."""
@@ -234,7 +234,7 @@ class HostBound(Protocol):
 
 @runtime_checkable
 class Enterable(Protocol):
-    """A cloud whose machines can be entered from the controller's host, without SSH."""
+    """A cloud whose machines the controller's host enters without SSH. No id passes to another."""
 
     def enter_command(self, instance_id: str) -> list[str]:
         """The start of a command line that runs the words after it in the machine, as root."""
@@ -246,6 +246,7 @@ class VolumeSpec:
     size_mib: int
     path: str  # where to mount it, for a cloud that mounts its volumes itself
     attributes: dict[str, str] = field(default_factory=dict)  # its pool's
+    token: str = ""  # of the launch whose instance is to have it
 
 
 class Volumes(Protocol):
@@ -255,7 +256,10 @@ class Volumes(Protocol):
     """
 
     def attach(self, spec: VolumeSpec, instance_id: str) -> str:
-        """Make it beside the instance if it is new. Returns its device, or "" if it is mounted."""
+        """Make it beside the instance if it is new. Returns its device, or "" if it is mounted.
+
+        Where an id can pass to another machine, an instance of another launch is refused.
+        """
 
     def names(self) -> list[str]:
         """Of all this controller's."""

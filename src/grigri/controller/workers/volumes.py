@@ -20,6 +20,8 @@ from grigri.operations.storage.views import volume_name
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import RetiredVolume, Storage
 
+_AWAIT_LAUNCH_SECONDS = 2.0
+
 
 def reconcile_volume(engine: Engine, uuid: str, storage: str) -> float | None:
     """A job: take one storage a step on. Each change to it asks for the job again."""
@@ -29,7 +31,11 @@ def reconcile_volume(engine: Engine, uuid: str, storage: str) -> float | None:
             return (before and before.retry_at) or None
         if before.failed:
             before = instances.update(model, before, failed=False)
-        step, binding = _due_step(model, before), model.cloud_binding
+        machine = model.one(Machine, before.machine) if before.machine else None
+        if before.plug == "going-in" and machine and not machine.instance_id:
+            # Its agent can ask before the launch's reply is on record.
+            return model.now + _AWAIT_LAUNCH_SECONDS
+        step, binding = _due_step(model, before, machine), model.cloud_binding
         if is_making := step is not None and before.plug == "going-in":
             model.update(before, unanswered=before.unanswered + 1)
     if step is None:
@@ -52,15 +58,16 @@ def reconcile_volume(engine: Engine, uuid: str, storage: str) -> float | None:
     return None
 
 
-def _due_step(model: ModelScope, storage: Storage) -> Callable[[Volumes], str | None] | None:
+def _due_step(
+    model: ModelScope, storage: Storage, machine: Machine | None
+) -> Callable[[Volumes], str | None] | None:
     if not storage.is_volume:
         return None
     name = volume_name(model, storage)
-    instance = (storage.machine and model.one(Machine, storage.machine).instance_id) or ""
+    instance = (machine and machine.instance_id) or ""
     if storage.plug == "going-in":
-        spec = VolumeSpec(
-            name, storage.size_mib, staging_point(storage.id), storage.pool.attributes
-        )
+        path, token = staging_point(storage.id), (machine and machine.token) or ""
+        spec = VolumeSpec(name, storage.size_mib, path, storage.pool.attributes, token)
         return lambda volumes: volumes.attach(spec, instance)
     if storage.plug == "going-out":
         return lambda volumes: volumes.detach(name, instance) if instance else None
