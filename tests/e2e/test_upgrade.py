@@ -33,7 +33,7 @@ def source(version, tmp_path_factory):
 
 
 def holdings(command):
-    found = timeless(with_short_ids(printed(command, HOLDINGS)))
+    found = timeless(with_any_juju_patch(with_short_ids(printed(command, HOLDINGS))))
     del found["config web"]["application-config"]["trust"]["type"]  # "boolean" has become "bool".
     for status in (found["status"], found["status -m blog"]):
         del status["machines"]["0"]["machine-status"]["message"]  # It comes to ask for a reboot.
@@ -48,6 +48,11 @@ def holdings(command):
 def with_short_ids(documents):
     """As the changelog says, the filesystem `N` of machine 0 has become `0/N`."""
     return json.loads(re.sub(r'"0/(\d+)": \{"storage"', r'"\1": {"storage"', json.dumps(documents)))
+
+
+def with_any_juju_patch(documents):
+    """Each release reports the Juju 3.6 that it was compared with."""
+    return json.loads(re.sub(r'("version": "3\.6)\.\d+', r"\1", json.dumps(documents)))
 
 
 def timeless(document):
