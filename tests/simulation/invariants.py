@@ -88,7 +88,9 @@ class Invariants(logging.Handler):
                 self.require(is_told, "announcements", f"no watcher of {name} is told of {changed}")
 
     def _on_new_state(self, model, machine, token, condition):
-        if condition["state"] == "down" and (agent := self._run.agents.of(model, machine)):
+        # One that was taken for vanished, which is judged below, is down until its next heartbeat.
+        is_newly_down = condition["state"] == "down" and self._states[model, machine] != "error"
+        if is_newly_down and (agent := self._run.agents.of(model, machine)):
             self.require(agent.fell_silent, "presence", f"machine {machine} is down, but healthy")
         if "vanished" in condition["message"] and condition["state"] == "error":
             exists = any(each.recorded for each in self._run.cloud.launched_with(token))
