@@ -42,6 +42,8 @@ class Charm:
                 self._read_secret(data.get("secret"), "tracked")
         elif hook.kind == "relation-departed":
             self.bags.pop((hook.relation, hook.remote_unit), None)
+        elif hook.kind == "relation-broken":  # After a restore, another may get its number.
+            self.bags = {key: data for key, data in self.bags.items() if key[0] != hook.relation}
         elif hook.kind == "secret-changed":
             self._read_secret(hook.secret, "refresh")
 
