@@ -112,7 +112,11 @@ def changing_schema(database: Database) -> Iterator[sa.Connection]:
 def create(connection: sa.Connection, schema: str) -> None:
     """Give an empty database the tables of that revision."""
     if schema == HEAD:
-        metadata.create_all(connection, checkfirst=False)
+        # `create_all` makes indexes in a random order, by which SQLite chooses among equal plans.
+        for table in metadata.sorted_tables:
+            connection.execute(sa.schema.CreateTable(table))
+            for index in sorted(table.indexes, key=lambda each: str(each.name)):
+                index.create(connection)
         _version.create(connection)
         connection.execute(_version.insert().values(version_num=HEAD))
     else:
