@@ -117,8 +117,8 @@ def test_a_volume_that_is_made_after_it_was_destroyed_is_destroyed_again():
     def land_late(run):
         attach, late = run.cloud.attach, []
 
-        def time_out(name, _instance):
-            late.append(name)
+        def time_out(spec, _instance):
+            late.append(spec.name)
             run.cloud.attach = attach
             raise PassingFailure("timed out")
 
