@@ -1,9 +1,9 @@
 """wait-for: return when a query holds for an application, a machine, a model or a unit."""
 
 from grigri.cli.command import MODEL, Arguments, Command, duration
-from grigri.cli.goals import Goal
 from grigri.cli.query.checking import checked
 from grigri.cli.query.evaluation import Evaluation
+from grigri.cli.query.goals import Goal
 from grigri.cli.render.yaml_text import to_yaml
 from grigri.cli.terminal import terminal
 from grigri.client import Client

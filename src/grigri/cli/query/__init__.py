@@ -1,1 +1,1 @@
-"""The query language of `wait-for`: its syntax, its types, and what a query gives for a model."""
+"""The queries of `wait-for`: their syntax, types and evaluation, and waiting until one holds."""
