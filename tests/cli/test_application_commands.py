@@ -21,10 +21,6 @@ def grigri(world, run, monkeypatch):
     return connect(world, run, monkeypatch)
 
 
-def base_of(world):
-    return world.status()["applications"]["plain"]["base"]["channel"]
-
-
 def test_storage_directives_are_changed_and_shown_as_in_juju(grigri):
     def shown(format):
         return grigri("application-storage", "plain", "data", "--format", format).out
@@ -56,6 +52,6 @@ def test_bad_input_is_refused(grigri, line, cause):
 @pytest.mark.parametrize("base", ["ubuntu@22.04", "jammy"])
 def test_a_base_is_set_unless_the_run_is_dry(grigri, world, base):
     assert "ubuntu@22.04" in grigri("set-application-base", "plain", base, "--dry-run").out
-    assert base_of(world) == "24.04"
+    assert world.base_of("plain") == "24.04"
     assert ("deprecated" in grigri("set-application-base", "plain", base).err) == (base == "jammy")
-    assert base_of(world) == "22.04"
+    assert world.base_of("plain") == "22.04"

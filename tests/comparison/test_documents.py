@@ -1,15 +1,12 @@
 """grigri's reading commands print what a real Juju printed of the same model."""
 
-from pathlib import Path
-
 import pytest
 
 from tests.comparison.documents.differences import KNOWN, differences, outdated, unknown
 from tests.comparison.documents.model import build
 from tests.comparison.documents.reading import read_all, run_tasks
 from tests.comparison.grigri_system import grigri_system
-
-PAGE = Path(__file__).parents[2] / "docs/reference/compatibility.md"
+from tests.comparison.manual import listed_under
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +27,4 @@ def test_each_known_difference_still_shows(found):
 
 
 def test_the_manual_lists_the_known_differences():
-    section = PAGE.read_text().partition("# JSON and YAML\n")[2]
-    rows = [line for line in section.partition("\n#")[0].splitlines() if line.startswith("| ")]
-    assert [row.split("|")[1].strip() for row in rows[2:]] == list(KNOWN)
+    assert listed_under("JSON and YAML") == list(KNOWN)

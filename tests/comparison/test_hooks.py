@@ -1,15 +1,12 @@
 """grigri runs the hooks that a real Juju ran in the same scenario, and its tools answer alike."""
 
-from pathlib import Path
-
 import pytest
 
 from tests.comparison.grigri_system import grigri_system
 from tests.comparison.hooks.differences import KNOWN, KNOWN_PLACES, differences
 from tests.comparison.hooks.scenario import STEPS, play
 from tests.comparison.hooks.transcript import OF_JUJU, load, transcribe
-
-PAGE = Path(__file__).parents[2] / "docs/reference/compatibility.md"
+from tests.comparison.manual import listed_under
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +29,4 @@ def test_each_known_difference_still_shows(found):
 
 
 def test_the_manual_lists_the_known_differences():
-    section = PAGE.read_text().partition("# Hooks compared with a running Juju\n")[2]
-    rows = [line for line in section.partition("\n#")[0].splitlines() if line.startswith("| `")]
-    assert [row.split("|")[1].strip() for row in rows] == list(KNOWN)
+    assert listed_under("Hooks compared with a running Juju") == list(KNOWN)

@@ -6,12 +6,11 @@ from types import SimpleNamespace
 
 import msgspec
 
-from grigri.controller.api.dry_runs import plan
-from grigri.controller.api.routes import ROUTES
 from grigri.controller.auth.authentication import UserCaller
 from grigri.controller.juju_api.catalog import all_facades, find_method
 from grigri.controller.juju_api.params import read_params
 from grigri.controller.juju_api.peer import Peer
+from tests.support.plans import ask_for_plan
 
 
 class Connection(Peer):
@@ -25,8 +24,7 @@ class Connection(Peer):
         return self._world.call(request, await self.caller(), model or self.model)
 
     async def dry_run(self, request):
-        route = next(each for each in ROUTES if each.request is type(request))
-        return plan(self._world.engine, route, await self.caller(), self.model, request)
+        return ask_for_plan(self._world, request, await self.caller(), self.model)
 
     async def caller(self):
         return UserCaller(self.user)

@@ -111,6 +111,9 @@ class World:
         host = self.status()["machines"][name.partition("/")[0]]
         return host["containers"][name] if "/" in name else host
 
+    def base_of(self, application):
+        return self.status()["applications"][application]["base"]["channel"]
+
     def machine_ids(self):
         hosts = self.status()["machines"]
         return [name for host in hosts for name in (host, *hosts[host].get("containers", ()))]

@@ -25,10 +25,6 @@ def call(world):
     return partial(juju_call, world, model=world.uuid)
 
 
-def base_of(world, application):
-    return world.status()["applications"][application]["base"]["channel"]
-
-
 def test_a_new_base_is_for_new_machines_and_subordinates_follow(world):
     world.deploy(replace(PLAIN, bases=(NOBLE, JAMMY)))
     world.deploy(SIDECAR)
@@ -36,7 +32,7 @@ def test_a_new_base_is_for_new_machines_and_subordinates_follow(world):
     world.call(SetBase("plain", "ubuntu@22.04"))
     world.call(AddUnits("plain"))
     assert [world.machine(each)["base"]["channel"] for each in "01"] == ["24.04", "22.04"]
-    assert base_of(world, "sidecar") == "22.04"
+    assert world.base_of("sidecar") == "22.04"
     assert "it is a subordinate" in world.refusal(SetBase("sidecar", "ubuntu@24.04"))
 
 
@@ -46,7 +42,7 @@ def test_a_base_that_a_subordinate_lacks_needs_force(world):
     world.call(Integrate("plain", "sidecar"))
     assert '"sidecar"' in world.refusal(SetBase("plain", "ubuntu@22.04"))
     world.call(SetBase("plain", "ubuntu@22.04", force=True))
-    assert base_of(world, "plain") == "22.04"
+    assert world.base_of("plain") == "22.04"
 
 
 def test_a_directive_keeps_what_a_change_leaves_out_and_is_for_new_units(world):

@@ -12,10 +12,6 @@ from tests.support.world import DB, PLAIN
 JAMMY, NOBLE = Base("ubuntu", "22.04"), Base("ubuntu", "24.04")
 
 
-def base_of(world, application):
-    return world.status()["applications"][application]["base"]["channel"]
-
-
 def test_a_unit_runs_its_first_hooks_in_order_and_settles(world):
     world.deploy(DB)
     assert world.progress().pending
@@ -52,14 +48,14 @@ def test_the_base_is_the_flag_then_the_target_then_the_model_then_the_charm(worl
     world.deploy(charm, name="model")
     world.deploy(charm, name="flag", base="ubuntu@24.04")
     names = ("own", "target", "model", "flag")
-    assert [base_of(world, name) for name in names] == ["24.04", "22.04", "22.04", "24.04"]
+    assert [world.base_of(name) for name in names] == ["24.04", "22.04", "22.04", "24.04"]
 
 
 def test_a_base_that_the_charm_lacks_needs_force(world):
     digest = world.upload(replace(PLAIN, bases=(NOBLE,)))
     assert "add --force" in world.refusal(Deploy(digest, base="ubuntu@22.04"))
     world.call(Deploy(digest, base="ubuntu@22.04", force=True))
-    assert base_of(world, "plain") == "22.04"
+    assert world.base_of("plain") == "22.04"
 
 
 def test_a_charm_packed_for_another_python_is_refused_with_the_cure(world):
