@@ -1,11 +1,8 @@
 """The charms of the model. A hook runs the function of its name in the charm's script, if any."""
 
-import shutil
-from pathlib import Path
-
+from tests.comparison.packing import pack
 from tests.support.charm_files import write_folder
 
-_MANIFEST = "bases: [{name: ubuntu, channel: '24.04', architectures: [amd64]}]\n"
 _DISPATCH = """\
 #!/bin/bash -e
 {functions}
@@ -93,6 +90,4 @@ def write_charms(folder):
         heading = f"name: {name}\nsummary: A {name}\ndescription: The {name} of a test.\n"
         files = files | {"metadata.yaml": heading + files["metadata.yaml"]}
         files["dispatch"] = _DISPATCH.format(functions=files.pop("functions"))
-        source = write_folder(folder / name, files | {"manifest.yaml": _MANIFEST})
-        (source / "dispatch").chmod(0o755)
-        Path(shutil.make_archive(source, "zip", source)).rename(folder / f"{name}.charm")
+        pack(write_folder(folder / name, files))

@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
+from tests.comparison.packing import pack
 from tests.support.charm_files import write_folder
 
 _COMMON = {
-    "manifest.yaml": "bases: [{name: ubuntu, channel: '24.04', architectures: [amd64]}]\n",
     "config.yaml": """\
 options:
   script: {type: string, description: What config-changed runs}
@@ -65,5 +65,5 @@ def write_charms(folder):
         metadata += "summary: A probe\ndescription: It records what it sees.\n"
         source = write_folder(folder / name, _COMMON | files | {"metadata.yaml": metadata})
         shutil.copy(Path(__file__).with_name("dispatch"), source)
-        Path(shutil.make_archive(source, "zip", source)).rename(folder / f"{name}.charm")
+        pack(source)
     write_folder(folder, {"first.txt": "first\n", "second.txt": "second\n"})
