@@ -10,7 +10,7 @@ from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.bases import SnapObstacle
 from grigri.domain.charm import Endpoint
 from grigri.domain.status import CharmStatus, HookFailure
-from grigri.operations.history import record_warning
+from grigri.operations.status_history import record_warning
 from grigri.store.database import sqlite_url
 from grigri.store.records.applications import Unit
 from grigri.wire.applications import Deploy, Integrate

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from grigri.store.blobs import delete_unused_blobs, read_blob, save_blob
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Blob
-from grigri.store.records.history import LogEntry
+from grigri.store.records.logs import LogEntry
 from grigri.store.records.machines import Machine
 from grigri.wire.models import AddModel
 from tests.support.world import DB, PLAIN

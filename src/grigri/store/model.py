@@ -14,8 +14,8 @@ from grigri.domain.errors import NotFound, quoted
 from grigri.store.feed import Change
 from grigri.store.filters import Condition
 from grigri.store.records.applications import Unit
-from grigri.store.records.history import LogEntry
 from grigri.store.records.jobs import Job, JobKind
+from grigri.store.records.logs import LogEntry
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter, Model
 from grigri.store.session import Session

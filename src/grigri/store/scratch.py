@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from grigri.domain.errors import Unavailable
 from grigri.store.database import Database
 from grigri.store.records.charms import BlobChunk
-from grigri.store.records.history import LogEntry
+from grigri.store.records.logs import LogEntry
 from grigri.store.sealing import key_of, use_key
 from grigri.store.session import Session
 from grigri.store.tables import table_info

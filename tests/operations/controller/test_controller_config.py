@@ -5,11 +5,11 @@ import pytest
 from grigri.domain.controller_config import DEFAULTS, READ_ONLY
 from grigri.domain.errors import Invalid
 from grigri.domain.status import CharmStatus
-from grigri.operations.history import record_status
 from grigri.operations.models.logs import BURST_SECONDS
 from grigri.operations.models.pruning import prune
 from grigri.operations.models.settings import MAX_USERDATA_BYTES
-from grigri.store.records.history import AuditEntry, StatusEvent
+from grigri.operations.status_history import record_status
+from grigri.store.records.logs import AuditEntry, StatusEvent
 from grigri.store.records.tasks import Task
 from grigri.wire.agent import FinishTask, SendLogs, Watch
 from grigri.wire.hooks import HookWrites, ReadState

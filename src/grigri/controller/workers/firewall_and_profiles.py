@@ -14,11 +14,11 @@ from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.domain.errors import GrigriError
 from grigri.domain.lxd_profile import LxdProfile
 from grigri.domain.ports import IngressRule
-from grigri.operations.history import record_warning
 from grigri.operations.machines.launches import runs_unrecorded
 from grigri.operations.machines.profiles import PROFILE, profile_of
 from grigri.operations.networking.firewalls import FIREWALL, ingress_of
 from grigri.operations.scope import ModelScope
+from grigri.operations.status_history import record_warning
 from grigri.store.records.applications import Unit
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine

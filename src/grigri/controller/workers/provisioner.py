@@ -32,12 +32,12 @@ from grigri.controller.workers.releasing import (
 )
 from grigri.domain.errors import GrigriError, Interrupted, Unavailable
 from grigri.domain.variables import defaults_from_environment
-from grigri.operations.history import set_machine_status
 from grigri.operations.machines import containers, launches
 from grigri.operations.machines.bases import image_server_of
 from grigri.operations.machines.manual_hosts import is_set_up_by_client, may_abandon
 from grigri.operations.removal.removal import delete_machine
 from grigri.operations.scope import ModelScope
+from grigri.operations.status_history import set_machine_status
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine, RetiredToken
 

@@ -17,7 +17,7 @@ from grigri.domain.errors import Invalid
 from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope
-from grigri.store.records.history import AuditEntry
+from grigri.store.records.logs import AuditEntry
 from grigri.store.tables import columns
 from grigri.store.transaction import Transaction
 from grigri.wire.access import AuditedRequest, ReadAuditLog

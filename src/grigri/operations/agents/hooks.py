@@ -11,12 +11,12 @@ from grigri.domain.status import CharmStatus, clipped
 from grigri.operations.agents.leadership import require_leader
 from grigri.operations.controller_settings import limits_for_agents
 from grigri.operations.derived_status import application_status, relation_status, workload_status
-from grigri.operations.history import record_status
 from grigri.operations.networking.firewalls import ports_changed
 from grigri.operations.relations.membership import write_application_data, write_unit_data
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.secrets.lifecycle import commit_secret_changes
+from grigri.operations.status_history import record_status
 from grigri.operations.storage.lifecycle import add_storage_for_hook
 from grigri.store.records.applications import Application, Unit, UnitState
 from grigri.store.records.machines import Machine

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from grigri.domain.errors import Conflict
-from grigri.operations.history import set_machine_status
 from grigri.operations.marks import wake_for_everything
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.status_history import set_machine_status
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.jobs import Job

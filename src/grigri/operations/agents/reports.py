@@ -9,7 +9,6 @@ from grigri.domain.passwords import hash_token
 from grigri.domain.spaces import check_addresses
 from grigri.domain.status import Status, clipped
 from grigri.operations.agents.leadership import heartbeat
-from grigri.operations.history import record_statuses, set_machine_status
 from grigri.operations.machines.launches import fail_machine
 from grigri.operations.models.logs import send_logs
 from grigri.operations.networking.firewalls import subnets_changed
@@ -17,6 +16,7 @@ from grigri.operations.relations.membership import readdress
 from grigri.operations.removal.removal import delete_unit, leave_forced_relations
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.status_history import record_statuses, set_machine_status
 from grigri.store.records.applications import Application, Unit
 from grigri.wire.agent import (
     MAX_ACTIVITIES,

@@ -4,10 +4,10 @@ from grigri import VERSION
 from grigri.domain.names import natural_order
 from grigri.domain.status import clipped
 from grigri.operations.agents.leadership import heartbeat
-from grigri.operations.history import record_warning
 from grigri.operations.machines.ssh_keys import machine_config
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.status_history import record_warning
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.tasks import Task

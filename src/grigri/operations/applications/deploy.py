@@ -27,7 +27,6 @@ from grigri.operations.dry_run.formatters import (
     is_going,
     with_constraints,
 )
-from grigri.operations.history import record_creation
 from grigri.operations.machines.bases import runtime_for
 from grigri.operations.machines.machines import (
     check_count,
@@ -41,6 +40,7 @@ from grigri.operations.networking.spaces import bind
 from grigri.operations.relations.relations import add_peer_relations
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.status_history import record_creation
 from grigri.operations.storage.lifecycle import set_directives
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.offers import Saas

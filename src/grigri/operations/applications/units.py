@@ -18,13 +18,13 @@ from grigri.domain.runtime import check_architecture
 from grigri.domain.status import Status
 from grigri.operations.agents.leadership import elect_leader
 from grigri.operations.dry_run.formatters import formatter, is_going
-from grigri.operations.history import error_being_retried, next_status, record_statuses
 from grigri.operations.machines.machines import check_count, machine_architecture, place
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.models.models import require_alive
 from grigri.operations.networking.spaces import lacking_spaces
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.status_history import error_being_retried, next_status, record_statuses
 from grigri.operations.storage.lifecycle import give_storage
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Heartbeat, Machine

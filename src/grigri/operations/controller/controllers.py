@@ -5,12 +5,12 @@ from grigri.domain.bases import parse_base
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, GrigriError
 from grigri.hosting.subcommands import BootstrapMachine
-from grigri.operations.history import next_status
 from grigri.operations.machines.launches import record_instance
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.removal.removal import force_deadline, mark_model_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.operations.status_history import next_status
 from grigri.operations.storage.views import volume_name
 from grigri.store.migrations import HEAD
 from grigri.store.records.controller import CloudBinding

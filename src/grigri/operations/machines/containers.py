@@ -1,10 +1,10 @@
 """Container operations: a host's agent is asked to launch or release one, and reports back."""
 
 from grigri.domain.errors import Denied
-from grigri.operations.history import set_machine_status
 from grigri.operations.machines import instances, launches
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.status_history import set_machine_status
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.wire.containers import FindDiscarded, ReportContainer, ReportPower
 

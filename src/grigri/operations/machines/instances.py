@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from grigri.domain.status import clipped
-from grigri.operations.history import set_machine_status
 from grigri.operations.machines.launches import record_failure
 from grigri.operations.scope import ModelScope
+from grigri.operations.status_history import set_machine_status
 from grigri.store.records.machines import Machine
 
 POWERED_OFF = "powered off"  # how the message of such an instance begins

@@ -12,11 +12,11 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import Conflict, failing_to
 from grigri.domain.times import parse_duration
-from grigri.operations.history import set_machine_status
 from grigri.operations.machines import manual_hosts
 from grigri.operations.removal.removal import delete_machine
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.status_history import set_machine_status
 from grigri.retry import backoff
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import KeptInstance, Machine, RetiredToken

@@ -18,13 +18,13 @@ from grigri.domain.placement import (
 )
 from grigri.domain.runtime import BaseRequest, check_agent_can_run
 from grigri.operations.dry_run.formatters import formatter, is_going, shown, with_constraints
-from grigri.operations.history import next_status
 from grigri.operations.machines.bases import default_base, runtime_for
 from grigri.operations.machines.manual_hosts import binding_of_host
 from grigri.operations.models.models import require_alive
 from grigri.operations.models.settings import read_userdata
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.status_history import next_status
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.wire.machines import AddMachines

@@ -4,9 +4,9 @@ from grigri.clouds.registry import descriptor_of
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Denied
 from grigri.domain.lxd_profile import LxdProfile, check_allowed, merged, read_profile
-from grigri.operations.history import record_warning
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.status_history import record_warning
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine

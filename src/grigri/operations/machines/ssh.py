@@ -4,10 +4,10 @@ from grigri.domain.errors import Conflict, Invalid, quoted
 from grigri.domain.names import is_machine
 from grigri.domain.ssh_keys import parse_key
 from grigri.domain.status import clipped
-from grigri.operations.history import record_warning
 from grigri.operations.machines.ssh_keys import keys_of
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
+from grigri.operations.status_history import record_warning
 from grigri.operations.tasks.tasks import receiving_unit
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine, MachineKeys

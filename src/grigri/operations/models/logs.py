@@ -16,7 +16,7 @@ from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.store.records.applications import Unit
-from grigri.store.records.history import LogEntry
+from grigri.store.records.logs import LogEntry
 from grigri.store.records.models import Counter
 from grigri.store.records.running import LogAllowance
 from grigri.store.tables import columns

@@ -15,8 +15,8 @@ from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.secrets.cross_model import prune_secret_updates
 from grigri.store.blobs import delete_unused_blobs
-from grigri.store.records.history import AuditEntry, StatusEvent
 from grigri.store.records.jobs import Job
+from grigri.store.records.logs import AuditEntry, StatusEvent
 from grigri.store.records.tasks import Operation, Task
 from grigri.store.tables import columns
 

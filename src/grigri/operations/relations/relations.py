@@ -10,11 +10,11 @@ from grigri.domain.names import application_of
 from grigri.domain.relations import End, infer_ends, parse_end, relation_key
 from grigri.domain.spaces import parse_cidrs
 from grigri.operations.dry_run.formatters import formatter, is_going, relation_name
-from grigri.operations.history import record_creation
 from grigri.operations.models.models import require_alive
 from grigri.operations.offers.lifecycle import check_offers_admit, choose_user, consume_if_offer
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.status_history import record_creation
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.wire.applications import Integrate, Related

@@ -12,13 +12,13 @@ from grigri.domain.tasks import UNFINISHED
 from grigri.operations.agents.leadership import revoke_leadership
 from grigri.operations.applications.charms import delete_charm_if_unused
 from grigri.operations.applications.units import add_subordinate
-from grigri.operations.history import set_machine_status
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.marks import wake_for_everything
 from grigri.operations.networking.firewalls import ports_changed
 from grigri.operations.relations.relations import wake_related_units
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import lifecycle as secrets
+from grigri.operations.status_history import set_machine_status
 from grigri.operations.storage import lifecycle as storage
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.jobs import Job

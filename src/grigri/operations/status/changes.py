@@ -9,7 +9,7 @@ from grigri.operations.scope import KeepWaiting, ModelScope
 from grigri.operations.status.snapshot import read_snapshot
 from grigri.store.records.annotations import Annotations
 from grigri.store.records.applications import Application
-from grigri.store.records.history import StatusEvent
+from grigri.store.records.logs import StatusEvent
 from grigri.store.records.offers import Saas
 from grigri.store.records.tasks import Task
 from grigri.store.tables import columns

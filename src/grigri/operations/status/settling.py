@@ -20,8 +20,8 @@ from grigri.operations.status.why.machines import machine_cure
 from grigri.operations.storage.views import unsettled_storage
 from grigri.store.filters import Condition
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.history import StatusEvent
 from grigri.store.records.jobs import Job
+from grigri.store.records.logs import StatusEvent
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Counter
 from grigri.store.records.relations import Relation

@@ -8,7 +8,7 @@ from grigri.operations.offers.lookup import consumed_offer, saas_status
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
-from grigri.store.records.history import StatusEvent
+from grigri.store.records.logs import StatusEvent
 from grigri.store.records.offers import Saas
 from grigri.store.tables import columns
 from grigri.wire.details import PastStatus, ShowStatusLog

@@ -11,11 +11,11 @@ from grigri.domain.names import natural_order
 from grigri.domain.relations import End
 from grigri.domain.status import AGENT_FAULT, CharmStatus, HookFailure
 from grigri.domain.times import format_duration
-from grigri.operations.history import error_being_retried
 from grigri.operations.relations.relations import check_may_relate
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.why.machine_lock import if_it_hangs, running_hook
 from grigri.operations.status.why.removals import LOSES_MACHINE
+from grigri.operations.status_history import error_being_retried
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Side
 from grigri.wire.why import Cause, Link, Severity

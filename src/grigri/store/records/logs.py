@@ -1,4 +1,4 @@
-"""History: a model's log and past statuses, and the controller's audit log."""
+"""Logs: a model's log and status log, and the controller's audit log."""
 
 from dataclasses import dataclass
 from typing import Any, Literal

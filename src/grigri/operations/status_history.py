@@ -6,7 +6,7 @@ from typing import Any
 from grigri.domain.status import Status, StatusInfo, clipped, is_running
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
-from grigri.store.records.history import StatusEvent, StatusKind
+from grigri.store.records.logs import StatusEvent, StatusKind
 from grigri.store.records.machines import Machine
 from grigri.store.tables import columns
 
