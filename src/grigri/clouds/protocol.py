@@ -56,6 +56,7 @@ __all__ = [
     "Profiled",
     "Region",
     "Runtime",
+    "Stoppable",
     "StorageProvider",
     "Supervised",
     "Tidied",
@@ -192,6 +193,22 @@ class Tidied(Protocol):
 
     def tidy(self, retired_tokens: Collection[str]) -> None:
         """Remove what these launches left. What is still in use is left for the next call."""
+
+
+@runtime_checkable
+class Stoppable(Protocol):
+    """A cloud whose instances can be powered off and on, and keep their id and their disks.
+
+    Either call may return before the cloud has finished, and is repeated until `find` agrees. So
+    an instance that is already on its way is no error. One that is gone, or that has
+    another token, is left alone.
+    """
+
+    def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
+        """Ask its system to shut down, or with `force` cut its power. Only a start ends that."""
+
+    def start_instance(self, instance_id: str, token: str) -> None:
+        """Power it on, whatever stopped it. Its addresses may change."""
 
 
 @runtime_checkable

@@ -382,6 +382,30 @@ def test_a_machine_that_powers_off_says_so(data):
     assert refused.stderr.startswith("ERROR cannot enter the machine: it is not running")
 
 
+STOPS_WITH_A_NOTE = """
+systemd-run -p RemainAfterExit=yes -p ExecStop='/bin/touch /var/lib/stopped-cleanly' true
+"""
+
+
+def test_a_shutdown_is_clean_and_only_a_stopped_machine_stays_off_after_it(data):
+    cloud, folder = cloud_in(data), context_in(data).folder
+    on, off = (cloud.launch(launch_spec(name)) for name in ("on", "off"))
+    for each in (on, off):
+        shell(each, STOPS_WITH_A_NOTE)
+    cloud.stop_instance(off.id, off.token)
+    eventually(lambda: cloud.find(off.token)[0].state == "stopped")
+
+    assert cloud.shut_down() == []
+    assert processes(folder) == []
+    assert all((disk_of(data, each) / "var/lib/stopped-cleanly").exists() for each in (on, off))
+    cloud.open()
+    cloud.revive()
+    assert cloud.find(on.token) == [on]
+    assert cloud.find(off.token) == [replace(off, state="stopped", message="powered off")]
+    cloud.start_instance(off.id, off.token)
+    assert shell(off, "cat /var/lib/boots") == "booted"
+
+
 def kill_top_of(cgroup):
     """The helper's own process, and not the machine below it."""
     procs = cgroup / "cgroup.procs"

@@ -41,11 +41,14 @@ from grigri.domain.errors import GrigriError, failing_to, quoted
 from grigri.domain.images import has_official_image
 from grigri.file_locks import locked
 from grigri.hosting.images import Image
+from grigri.retry import polling
 
 _SOCKET_FOLDER = "/run/grigri"
 _HOST_ROOT = Path("/")
 _SUPERVISOR_KILLED = "it shut down after its supervisor was killed"
 _NETWORK_LOST = "its network's processes were killed"
+_SHUTDOWN_SECONDS = 120  # systemd gives a service 90
+_POLLS_PER_SIGNAL = 40
 
 _log = logging.getLogger(__name__)
 
@@ -146,6 +149,39 @@ class LocalCloud:
                 with _os_errors_as_transient():
                     box.destroy(self._identity)
 
+    def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
+        for box in self._launched_as(instance_id, token):
+            with _os_errors_as_transient(), box.held() as exists:
+                if exists:
+                    box.keep_off()
+                    (box.stop if force else box.begin_shutdown)()
+
+    def start_instance(self, instance_id: str, token: str) -> None:
+        for box in self._launched_as(instance_id, token):
+            with self._changing():
+                hub = self._hub()
+            with _os_errors_as_transient(), box.held() as exists:
+                if exists:
+                    box.allow_boot()
+                if box.may_boot:
+                    box.boot(self._boot_config(box.record, hub))
+
+    def shut_down(self, timeout: float = _SHUTDOWN_SECONDS) -> list[str]:
+        """Shut all machines down and end the network, until `open`. Returns those it killed."""
+        with self._changing():
+            boxes = self._sandboxes()
+            for attempt in polling(timeout, 0.05):
+                if not (running := [box for box in boxes if box.state == "running"]):
+                    break
+                for box in running if attempt % _POLLS_PER_SIGNAL == 1 else ():
+                    box.begin_shutdown()
+            for box in boxes:
+                with box.held():
+                    box.stop()
+            self._network.stop()
+            end_strays(self._name)
+        return [box.record.id for box in running]
+
     def clear(self) -> None:
         with self._changing():
             for box in self._sandboxes():
@@ -211,6 +247,10 @@ class LocalCloud:
     def _sandboxes(self) -> list[Sandbox]:
         return [Sandbox(each, self._machines, self._name) for each in read_records(self._machines)]
 
+    def _launched_as(self, instance_id: str, token: str) -> list[Sandbox]:
+        boxes = (box for box in self._sandboxes() if box.record.token == token)
+        return [box for box in boxes if box.record.has_id(instance_id)]
+
     def _sandbox_for(self, spec: LaunchSpec) -> Sandbox:
         boxes = {box.record.token: box for box in self._sandboxes()}
         if spec.token in boxes:
@@ -254,7 +294,7 @@ class LocalCloud:
         for box in self._sandboxes():
             try:
                 with box.held():
-                    if box.state == "stopped" and is_chosen(box):
+                    if box.may_boot and is_chosen(box):
                         box.boot(self._boot_config(box.record, hub), reason)
                     elif box.state == "running" and not isinstance(box.record, DamagedRecord):
                         box.renew_supervisor(self._boot_config(box.record, hub))

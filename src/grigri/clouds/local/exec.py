@@ -42,7 +42,7 @@ def _open_namespaces(cgroup: Path) -> dict[str, int]:
                 if any(line.startswith("NSpid:") and line.endswith("\t1") for line in status):
                     return _foreign_namespaces(Path("/proc", pid, "ns"))
         time.sleep(0.02)
-    raise OSError("it is not running; it boots again when its controller next starts")
+    raise OSError("it is not running; run 'grigri start-machine' to start it")
 
 
 def _foreign_namespaces(folder: Path) -> dict[str, int]:

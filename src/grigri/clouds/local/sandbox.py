@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import platform
+import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
@@ -17,14 +18,15 @@ from typing import Any, TypedDict
 
 from grigri.clouds.local.cgroups import Job
 from grigri.clouds.local.identities import Identity
-from grigri.clouds.local.programs import last_line, script_command
-from grigri.clouds.protocol import Instance, InstanceState
+from grigri.clouds.local.programs import last_line, run, script_command
+from grigri.clouds.protocol import Instance, InstanceState, PassingFailure
 from grigri.domain.bases import juju_arch
 from grigri.durable import write_durably
 from grigri.file_locks import locked
 
 _CONFIG_FILE = "plan.json"
 _LOST_HOSTNAME = "unknown"
+_POWER_OFF = signal.SIGRTMIN + 4  # to systemd
 
 
 class BootConfig(TypedDict):
@@ -81,6 +83,7 @@ class Sandbox:
         self._launched = self._folder / "launched"
         self._config_file = self._folder / _CONFIG_FILE
         self._boot_reason = self._folder / "boot-reason"  # if grigri booted it again unasked
+        self._kept_off = self._folder / "kept-off"  # from a user's stop until their start
         self._disk = self._folder / "disk"
         self._scrap = self._folder / "scrap"  # a disk that is half made or half removed
         self._job = Job(f"{cloud_name}-{record.token}", self._folder)
@@ -92,13 +95,18 @@ class Sandbox:
         return "running" if self._job.running else "stopped"
 
     @property
+    def may_boot(self) -> bool:
+        """Whether it is off, and not because a user wants it so."""
+        return self.state == "stopped" and not self._kept_off.exists()
+
+    @property
     def missed_reboot(self) -> bool:
         """Whether it shut down with no supervisor to boot it again, or to say why it stopped.
 
         A system that was killed outright leaves its journal's cgroup behind. Other services may
         leave theirs even at a shutdown.
         """
-        if self.state != "stopped" or last_line(self._job.log):
+        if not self.may_boot or last_line(self._job.log):
             return False
         return not (self._job.cgroup / "machine/system.slice/systemd-journald.service").exists()
 
@@ -114,6 +122,8 @@ class Sandbox:
     def describe(self) -> Instance:
         record, state = self.record, self.state
         message = state if state == "running" else last_line(self._job.log) or state
+        if state == "stopped" and self._kept_off.exists():
+            message = "powered off"
         if message == "stopped":
             message = "its supervisor was killed, or the host restarted"
         if state == "running" and (reason := last_line(self._boot_reason)):
@@ -163,7 +173,20 @@ class Sandbox:
     def enter_command(self) -> list[str]:
         return [*script_command("exec.py"), str(self._job.cgroup)]
 
+    def keep_off(self) -> None:
+        write_durably(self._kept_off, b"", 0o644)
+
+    def allow_boot(self) -> None:
+        self._kept_off.unlink(missing_ok=True)
+
+    def begin_shutdown(self) -> None:
+        """Ask its systemd to stop its services and power off. One that is rebooting misses that."""
+        if self.state == "running":
+            with contextlib.suppress(PassingFailure):  # The shutdown may end the command itself.
+                run(*self.enter_command(), "sh", "-c", f"kill -{_POWER_OFF} 1")
+
     def stop(self) -> None:
+        """Kill its processes."""
         self._job.stop()
 
     def destroy(self, identity: Identity) -> None:
