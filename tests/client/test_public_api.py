@@ -13,7 +13,8 @@ ERRORS = """Conflict Denied Failed GrigriError Interrupted Invalid NotFound Time
     Unavailable Unsupported""".split()  # noqa: SIM905
 SIGNATURES = {
     "AddUnits": "application, num_units=1, to=(), attach_storage=()",
-    "Cause": "severity, summary, chain, evidence=(), holds_up=(), advice='', cures=()",
+    "Cause": "severity, summary, chain, evidence=(), holds_up=(), advice='', cures=(), name='', "
+    "hook=''",
     "Client": "files, controller, model='', *, account=None, connection=None",
     "Client.call": "self, request",
     "Client.close": "self",

@@ -53,6 +53,11 @@ class HookFailure:
     def message(self) -> str:
         return f'hook failed: "{self.hook}"'
 
+    @staticmethod
+    def hook_in(message: str) -> str:
+        """The hook that such a message names."""
+        return message.partition('"')[2].removesuffix('"')
+
 
 @frozen
 class HookRun:

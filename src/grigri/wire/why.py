@@ -29,6 +29,8 @@ class Cause:
     holds_up: tuple[str, ...] = ()  # entities
     advice: str = ""  # what to fix first, in words
     cures: tuple[str, ...] = ()  # whole commands, to run in this order
+    name: str = ""  # one of a fixed set, like hook-failed
+    hook: str = ""  # the one that failed, if any
 
     def in_model(self, model: str | None) -> "Cause":
         """With commands that act on that model, whichever is the shell's current one."""

@@ -7,7 +7,7 @@ import pytest
 
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.controller import timeouts
-from grigri.controller.api.monitoring import scrape
+from grigri.controller.api.scraping import scrape
 from grigri.controller.workers import jobs
 from grigri.store.records.jobs import Job, JobKind
 from grigri.wire.machines import AddMachines, Audit

@@ -36,12 +36,14 @@ def why(args: Arguments) -> None:
 
 def _document(cause: Cause) -> Json:
     return {
+        "name": cause.name,
         "severity": cause.severity,
         "summary": cause.summary,
         "chain": [
             {"entity": link.entity, "kind": link.kind, "state": link.state, "message": link.message}
             for link in cause.chain
         ],
+        "hook": cause.hook,
         "evidence": list(cause.evidence),
         "holds-up": list(cause.holds_up),
         "advice": cause.advice,

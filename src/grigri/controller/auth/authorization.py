@@ -48,7 +48,7 @@ def authorized_scope(
     session: Session, context: Context, route: Route, caller: UserCaller | Anonymous, model: str
 ) -> ControllerScope | ModelScope:
     """The scope for the route's operation, if the caller may have it."""
-    scope = _scope_of(session, context, caller)
+    scope = scope_of(session, context, caller)
     if not issubclass(route.request, ModelRequest):
         _require_on_controller(scope, route.access)
         if route.command_set:
@@ -75,17 +75,14 @@ def authorize(engine: Engine, caller: Caller, access: Access) -> None:
     if isinstance(caller, AgentCaller) or caller.name == ADMIN:
         return
     engine.run(
-        lambda session, context: _require_on_controller(
-            _scope_of(session, context, caller), access
-        ),
+        lambda session, context: _require_on_controller(scope_of(session, context, caller), access),
         user=caller.name,
         writes=False,
     )
 
 
-def _scope_of(
-    session: Session, context: Context, caller: UserCaller | Anonymous
-) -> ControllerScope:
+def scope_of(session: Session, context: Context, caller: UserCaller | Anonymous) -> ControllerScope:
+    """With the caller's level on the controller, if their credential is still good."""
     if isinstance(caller, Anonymous):
         return ControllerScope(session, context)
     context = replace(context, proof=caller.proof)

@@ -13,12 +13,13 @@ from grigri.domain.status import AGENT_FAULT, CharmStatus, HookFailure
 from grigri.domain.times import format_duration
 from grigri.operations.relations.relations import check_may_relate
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.causes import CauseName, RootCause
 from grigri.operations.status.why.machine_lock import if_it_hangs, running_hook
 from grigri.operations.status.why.removals import LOSES_MACHINE
 from grigri.operations.status_history import error_being_retried
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Side
-from grigri.wire.why import Cause, Link, Severity
+from grigri.wire.why import Link, Severity
 
 MAX_EVIDENCE_LINES = 20
 
@@ -45,7 +46,7 @@ _MOST_GUESSES = 3
 _SLOW_HOOK_SECONDS = 60
 
 
-def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
+def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> RootCause:
     """Without its last cure, which names every unit that failed in this way."""
     lines = failure.output.strip("\n").rstrip().splitlines()
     said = ": ".join(filter(None, [failure.cause, *(line.strip() for line in lines[-1:])]))
@@ -65,14 +66,20 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> Cause:
         if not unit.principal:
             advice += f" {LOSES_MACHINE}"
         advice = f"{fault} {advice}".lstrip()
-    cause = Cause(
+    cause = RootCause(
         "error",
         f"{what} failed{during}: {said}",
         (Link(unit.name, "unit", "error", failure.message),),
+        name=_failure_name(failure.hook),
+        hook=failure.hook,
         evidence=tuple(lines),
         advice=f"{advice} The whole output is in 'grigri debug-log -i {unit.name}'.",
     )
     return cause if during else blame_local_cloud(model, cause, unit.application, failure.output)
+
+
+def _failure_name(hook: str) -> CauseName:
+    return "agent-failed" if hook == AGENT_FAULT else "hook-failed"
 
 
 def _machine_fault(said: str) -> str:
@@ -92,18 +99,23 @@ def hook_cure(model: ModelScope, units: list[Unit], *, are_all: bool) -> str:
     return f"grigri remove-unit --force {names}"
 
 
-def busy_cause(model: ModelScope, unit: Unit, link: Link) -> Cause:
+def busy_cause(model: ModelScope, unit: Unit, link: Link) -> RootCause:
     """A hook that is retried may take minutes to fail again."""
     if error := error_being_retried(model, unit):
+        hook = HookFailure.hook_in(error)
         summary = f"{unit.application} is trying again after an error: {error}"
         advice = f"The cause is in 'grigri debug-log -i {unit.name}'."
-        return Cause("error", summary, (link,), advice=advice)
+        return RootCause(
+            "error", summary, (link,), name=_failure_name(hook), hook=hook, advice=advice
+        )
     if is_in_slow_hook(model, unit):
         lasted = format_duration(model.now - unit.agent.since)
         link = replace(link, message=f"{link.message} ({lasted} so far)")
         summary = f"{unit.application} has a slow {running_hook(unit)} hook"
-        return Cause("waiting", summary, (link,), advice=if_it_hangs(unit))
-    return Cause("waiting", f"{unit.application} has hooks to run", (link,))
+        return RootCause("waiting", summary, (link,), name="hook-slow", advice=if_it_hangs(unit))
+    return RootCause(
+        "waiting", f"{unit.application} has hooks to run", (link,), name="hooks-pending"
+    )
 
 
 def is_in_slow_hook(model: ModelScope, unit: Unit) -> bool:
@@ -111,7 +123,7 @@ def is_in_slow_hook(model: ModelScope, unit: Unit) -> bool:
     return is_in_hook and model.now - unit.agent.since >= _SLOW_HOOK_SECONDS
 
 
-def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause:
+def lack_cause(model: ModelScope, application: Application, link: Link) -> RootCause:
     """For a charm that says it is blocked or waiting."""
     options = _named_options(model, application, link.message)
     fault = _machine_fault(link.message)
@@ -129,21 +141,24 @@ def lack_cause(model: ModelScope, application: Application, link: Link) -> Cause
     elif wants:
         advice += f" It may need {' or '.join(wants)}."
     severity: Severity = "blocked" if link.state == "blocked" else "waiting"
+    name: CauseName = "charm-blocked" if severity == "blocked" else "charm-waiting"
     summary = ": ".join(filter(None, [f"{application.name} is {link.state}", link.message]))
-    cause = Cause(severity, summary, (link,), evidence, advice=advice, cures=cures)
+    cause = RootCause(severity, summary, (link,), evidence, name=name, advice=advice, cures=cures)
     if severity == "waiting":
         return cause
     return blame_local_cloud(model, cause, application.name, link.message)
 
 
-def no_principal_cause(model: ModelScope, application: Application) -> Cause:
+def no_principal_cause(model: ModelScope, application: Application) -> RootCause:
     name = application.name
     link = Link(name, "application", "waiting", "a subordinate with no principal unit")
     hosts = [each for each in _unmet(model, application) if each.scope == "container"]
     evidence, cures = _matches(model, application, hosts)
     advice = "It gets a unit beside each unit of an application that it is integrated with."
     summary = f"{name} is waiting: {link.message}"
-    return Cause("waiting", summary, (link,), evidence, advice=advice, cures=cures)
+    return RootCause(
+        "waiting", summary, (link,), evidence, name="no-principal", advice=advice, cures=cures
+    )
 
 
 def is_blocked_or_waiting(status: CharmStatus) -> bool:
@@ -227,7 +242,9 @@ def snap_obstacle(model: ModelScope, said: str) -> SnapObstacle | None:
     return model.cloud.runtime(None).snap_obstacle
 
 
-def blame_local_cloud(model: ModelScope, cause: Cause, application: str, said: str) -> Cause:
+def blame_local_cloud(
+    model: ModelScope, cause: RootCause, application: str, said: str
+) -> RootCause:
     """The cause, with the local cloud's part in it, if what the charm said points there."""
     if model.cloud_binding.spec.type != "local":
         return cause
@@ -242,7 +259,7 @@ def blame_local_cloud(model: ModelScope, cause: Cause, application: str, said: s
     return replace(cause, advice=f"{hint} {cause.advice}")
 
 
-def _with_obstacle(cause: Cause, obstacle: SnapObstacle, application: str) -> Cause:
+def _with_obstacle(cause: RootCause, obstacle: SnapObstacle, application: str) -> RootCause:
     advice = f"Snaps cannot run in local machines, because {obstacle.cause}. "
     cures = [obstacle.command] if obstacle.command else []
     if obstacle.outlasts_reboot:

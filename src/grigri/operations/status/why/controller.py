@@ -8,12 +8,13 @@ from grigri.domain.times import format_duration
 from grigri.operations.controller.nodes import nodes_in_status
 from grigri.operations.job_failures import JobFailure, failures_to_show, wait_summary, waiting_jobs
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.causes import RootCause
 from grigri.store.records.applications import Unit
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.machines import Machine
 from grigri.store.tables import columns
 from grigri.wire.nodes import NodeInfo
-from grigri.wire.why import Cause, Link
+from grigri.wire.why import Link
 
 _UNIT, _MACHINE = columns(Unit), columns(Machine)
 _AT_CLOUD = "Fix that in the cloud, or with 'update-credential' if it refuses a credential."
@@ -24,7 +25,7 @@ _ADVICE = {
 }
 
 
-def job_causes(model: ModelScope, names: Collection[str]) -> list[Cause]:
+def job_causes(model: ModelScope, names: Collection[str]) -> list[RootCause]:
     failures, waits = failures_to_show(model), waiting_jobs(model)
     if not failures and not waits:
         return []
@@ -33,28 +34,29 @@ def job_causes(model: ModelScope, names: Collection[str]) -> list[Cause]:
     return causes + [_wait_cause(job, model.now) for job in waits if is_wanted(job)]
 
 
-def _wait_cause(job: Job, now: float) -> Cause:
+def _wait_cause(job: Job, now: float) -> RootCause:
     link = Link(job.kind, "job", "waiting", f"for {format_duration(now - job.waiting_since)}")
     if job.kind != "unknown-instances":
-        return Cause("waiting", wait_summary(job), (link,))
+        return RootCause("waiting", wait_summary(job), (link,), name="job-waiting")
     advice = (
         "They may be newer than a backup that was restored, so they are kept. 'grigri audit' "
         "lists them, and 'grigri audit --fix' destroys them, with their data."
     )
-    return Cause("warning", wait_summary(job), (link,), advice=advice)
+    return RootCause("warning", wait_summary(job), (link,), name="unknown-instances", advice=advice)
 
 
-def _failure_cause(failure: JobFailure) -> Cause:
+def _failure_cause(failure: JobFailure) -> RootCause:
     job = failure.job
     again = "now" if failure.is_being_retried else f"in {format_duration(job.due - failure.now)}"
     lasted = format_duration(failure.now - job.failing_since)
     attempts = f"attempt {job.attempts} failed, {lasted} after the first; trying again {again}"
     link = Link(job.kind, "job", "failing" if failure.is_persistent else "retrying", attempts)
     advice = _ADVICE.get(job.kind, "The controller's log may say more.")
-    return Cause(
+    return RootCause(
         "error" if failure.is_persistent else "waiting",
         failure.summary,
         (link,),
+        name="job-failing",
         advice=f"{advice} The controller tries again by itself.",
     )
 
@@ -73,25 +75,30 @@ def concerning(model: ModelScope, names: Collection[str]) -> Callable[[Job], boo
     return lambda job: job.subject in wanted.get(job.kind, subjects)
 
 
-def node_causes(model: ModelScope) -> list[Cause]:
+def node_causes(model: ModelScope) -> list[RootCause]:
     """For the controller's model. A node's machine that does not run is a cause by itself."""
     absent = [node for node in nodes_in_status(model) if node.status != "ha-enabled"]
     return [_node_cause(node) for node in absent if not model.exists(Machine, id=node.id, up=False)]
 
 
-def _node_cause(node: NodeInfo) -> Cause:
+def _node_cause(node: NodeInfo) -> RootCause:
     link = Link(node.id, "node", node.status, "")
     if node.status == "ha-pending":
         advice = "If nobody is running 'grigri enable-ha', run it again to go on."
-        return Cause(
-            "waiting", f"controller node {node.id} has not started", (link,), advice=advice
+        return RootCause(
+            "waiting",
+            f"controller node {node.id} has not started",
+            (link,),
+            name="node-starting",
+            advice=advice,
         )
     advice = "The other nodes do its work, and the controller can now lose one fewer."
     restart = f"grigri exec --machine {node.id} -- systemctl restart grigri-controller.service"
-    return Cause(
+    return RootCause(
         "error",
         f"controller node {node.id} is down",
         (link,),
+        name="node-down",
         advice=f"{advice} Its log may say why it stopped.",
         cures=(restart if node.on_machine else "grigri enable-ha",),
     )

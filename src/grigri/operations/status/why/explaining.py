@@ -11,6 +11,7 @@ from grigri.domain.names import is_machine
 from grigri.operations.controller.nodes import nodes_in_status
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.causes import Occurrence, RootCause
 from grigri.operations.status.why.controller import job_causes, node_causes
 from grigri.operations.status.why.removals import MAX_SUSPECTS
 from grigri.operations.status.why.root_causes import RootCauseSearch
@@ -59,14 +60,32 @@ class _Question:
     from_units: bool = False  # whether chains start at units, and not at their machines
 
 
+@dataclass(frozen=True)
+class _Found:
+    search: RootCauseSearch
+    failed_units: list[Unit]  # their first page
+    is_cut: bool
+
+
 @route(access="read", writes=False)
 def explain(model: ModelScope, request: Why) -> Explanation:
     names = _names(model, request.entity)
-    nodes = [each for each in node_causes(model) if not names or each.chain[0].entity in names]
     is_process = model.exists(Node, id=request.entity, on_machine=False) if names else False
     if is_process and nodes_in_status(model) and not model.exists(Machine, id=request.entity):
-        return Explanation(tuple(nodes))
+        return Explanation(tuple(_node_causes(model, names)))
     question = _question(model, request.entity)
+    found = _search(model, question, names)
+    causes = found.search.causes(_partly_read(model, question, found.failed_units))
+    return Explanation(tuple(causes[:MAX_CAUSES]), found.is_cut or len(causes) > MAX_CAUSES)
+
+
+def occurrences(model: ModelScope) -> tuple[list[Occurrence], bool]:
+    """Each root cause at each entity that has it, and whether there may be more."""
+    found = _search(model, _question(model, ""), [])
+    return sorted(found.search.occurrences), found.is_cut
+
+
+def _search(model: ModelScope, question: _Question, names: list[str]) -> _Found:
     machines = _pages(model, Machine, _MACHINE.id, _MACHINE_PROBLEMS, question.machines)
     stranded = _UNIT.machine.in_({each.id for each in chain(*machines) if not each.up})
     units = _pages(model, Unit, _UNIT.name, (*_UNIT_PROBLEMS, stranded), question.units)
@@ -89,12 +108,14 @@ def explain(model: ModelScope, request: Why) -> Explanation:
         search.follow_storage(each)
     for relation in chain(*relations):
         search.follow_relation(relation)
-    search.add(*nodes, *job_causes(model, names))
+    search.add(*_node_causes(model, names), *job_causes(model, names))
 
-    causes = search.causes(_partly_read(model, question, units[0]))
     sizes = [*map(len, machines), *map(len, units), *map(len, storage), *map(len, relations)]
-    is_cut = MAX_SUSPECTS in sizes or len(causes) > MAX_CAUSES
-    return Explanation(tuple(causes[:MAX_CAUSES]), is_cut)
+    return _Found(search, units[0], MAX_SUSPECTS in sizes)
+
+
+def _node_causes(model: ModelScope, names: list[str]) -> list[RootCause]:
+    return [each for each in node_causes(model) if not names or each.chain[0].entity in names]
 
 
 def _names(model: ModelScope, entity: str) -> list[str]:

@@ -5,11 +5,12 @@ import re
 from grigri.domain.status import WAITING_FOR_LOCK, is_running
 from grigri.domain.times import format_duration
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.causes import RootCause
 from grigri.store.filters import has_field
 from grigri.store.records.applications import Unit
 from grigri.store.records.tasks import Task
 from grigri.store.tables import columns
-from grigri.wire.why import Cause, Link
+from grigri.wire.why import Link
 
 WAITS_FOR_LOCK = has_field(columns(Unit).agent, "message", WAITING_FOR_LOCK)
 
@@ -41,7 +42,7 @@ def if_it_hangs(unit: Unit) -> str:
     )
 
 
-def lock_cause(model: ModelScope, machine: str) -> Cause | None:
+def lock_cause(model: ModelScope, machine: str) -> RootCause | None:
     """None if no unit waits for it."""
     units = model.find(Unit, machine=machine)
     if not any(map(waits_for_lock, units)):
@@ -53,24 +54,33 @@ def lock_cause(model: ModelScope, machine: str) -> Cause | None:
         return _held_by_task(model, task)
     link = Link(machine, "machine", "started", "")
     advice = f"A download of a charm or a juju-exec there may hold it. {_OTHERS_WAIT}"
-    return Cause("waiting", f"the lock of machine {machine} is held", (link,), advice=advice)
+    return RootCause(
+        "waiting",
+        f"the lock of machine {machine} is held",
+        (link,),
+        name="lock-held",
+        advice=advice,
+    )
 
 
-def _held_by_hook(model: ModelScope, unit: Unit) -> Cause:
+def _held_by_hook(model: ModelScope, unit: Unit) -> RootCause:
     agent, lock = unit.agent, f"the lock of machine {unit.machine}"
     # A unit stays idle through update-status, so the time of its status is not the hook's.
     held = f"has held {lock} for {format_duration(model.now - agent.since)}"
     summary = f"{unit.name} {f'holds {lock}' if agent.state == 'idle' else held}: {agent.message}"
     link = Link(unit.name, "unit", agent.state, agent.message)
-    return Cause("waiting", summary, (link,), advice=f"{_OTHERS_WAIT} {if_it_hangs(unit)}")
+    return RootCause(
+        "waiting", summary, (link,), name="lock-held", advice=f"{_OTHERS_WAIT} {if_it_hangs(unit)}"
+    )
 
 
-def _held_by_task(model: ModelScope, task: Task) -> Cause:
+def _held_by_task(model: ModelScope, task: Task) -> RootCause:
     lasted = format_duration(model.now - (task.started or task.enqueued))
     doing = f"running action {task.action} on {task.receiver}"
-    return Cause(
+    return RootCause(
         "waiting",
         f"task {task.id} has held the lock of machine {task.machine} for {lasted}: {doing}",
         (Link(str(task.id), "task", "running", doing),),
+        name="lock-held",
         advice=f"{_OTHERS_WAIT} If it hangs, 'grigri cancel-task {task.id}' ends it.",
     )

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from grigri.operations.agents.upgrades import UPGRADE_FAILED, UPGRADE_WAITING
 from grigri.operations.machines.instances import POWERED_OFF
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.causes import RootCause
 from grigri.store.records.machines import Machine
-from grigri.wire.why import Cause, Link
+from grigri.wire.why import Link
 
 LOSES_DISKS = "It destroys the machine, with its units and all data on its own disks."
 
@@ -18,12 +19,19 @@ def machine_chain(read: Callable[[str], Machine], machine: Machine) -> list[Mach
     return [machine]
 
 
-def machine_cause(model: ModelScope, chain: list[Machine]) -> Cause | None:
+def machine_cause(model: ModelScope, chain: list[Machine]) -> RootCause | None:
     root, links = chain[-1], tuple(map(machine_link, chain))
     name, message = f"{links[-1].kind} {root.id}", root.status.message
     if root.failed:
         advice, cures = _after_failure(root), (f"grigri {machine_cure(root)}",)
-        return Cause("error", f"{name} failed: {message}", links, advice=advice, cures=cures)
+        return RootCause(
+            "error",
+            f"{name} failed: {message}",
+            links,
+            name="machine-failed",
+            advice=advice,
+            cures=cures,
+        )
     if root.life == "alive" and root.instance_status.state == "stopped":
         return _stopped_cause(model, name, root, links)
     if root.status.state == "down":
@@ -32,20 +40,35 @@ def machine_cause(model: ModelScope, chain: list[Machine]) -> Cause | None:
             f"gone for good, use this command. {LOSES_DISKS}"
         )
         cures = (f"grigri remove-machine --force {root.id}",)
-        return Cause("error", f"{name} is down: {message}", links, advice=advice, cures=cures)
+        return RootCause(
+            "error",
+            f"{name} is down: {message}",
+            links,
+            name="machine-down",
+            advice=advice,
+            cures=cures,
+        )
     if root.life == "dying":
         summary = f"{name} is being removed" + ("" if root.up else f": {message}")
-        return Cause("waiting", summary, links)
+        return RootCause("waiting", summary, links, name="removal-pending")
     if not root.up:
-        return Cause("waiting", f"{name} is starting: {message}", links)
+        return RootCause(
+            "waiting", f"{name} is starting: {message}", links, name="machine-starting"
+        )
     if root.warning:
-        return Cause("warning", f"{name}: {root.warning}", links, advice=_after_warning(root))
+        return RootCause(
+            "warning",
+            f"{name}: {root.warning}",
+            links,
+            name="machine-warning",
+            advice=_after_warning(root),
+        )
     return None
 
 
 def _stopped_cause(
     model: ModelScope, name: str, machine: Machine, links: tuple[Link, ...]
-) -> Cause:
+) -> RootCause:
     """It has no command: its disks are whole, and only its cloud can start it."""
     words, instance = machine.instance_status.message, f"the instance {machine.instance_id}"
     if words.startswith(POWERED_OFF):
@@ -62,7 +85,7 @@ def _stopped_cause(
     else:
         advice += " with its cloud's own tools"
     advice += ". Its disks are kept, and its agent comes back by itself."
-    return Cause("error", summary, links, advice=advice)
+    return RootCause("error", summary, links, name="machine-not-running", advice=advice)
 
 
 def machine_link(machine: Machine) -> Link:

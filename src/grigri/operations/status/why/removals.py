@@ -4,13 +4,14 @@ import sqlalchemy as sa
 
 from grigri.domain.names import application_of
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.causes import RootCause
 from grigri.operations.status.why.machine_lock import WAITS_FOR_LOCK
 from grigri.store.filters import Condition
 from grigri.store.records.applications import Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation
 from grigri.store.tables import columns
-from grigri.wire.why import Cause, Link
+from grigri.wire.why import Link
 
 MAX_SUSPECTS = 200  # of each kind of problem
 LOSES_MACHINE = "A machine that is left with no unit is destroyed, with the data on its own disks."
@@ -41,7 +42,7 @@ def _is_in(model: ModelScope, relation: Relation) -> Condition:
     return model.exists_for(Member, present)
 
 
-def removal_cause(link: Link, principal: str | None = None) -> Cause:
+def removal_cause(link: Link, principal: str | None = None) -> RootCause:
     """For a unit, an application or a relation that nothing is known to hold up."""
     name = link.entity
     if link.kind == "relation":
@@ -55,4 +56,6 @@ def removal_cause(link: Link, principal: str | None = None) -> Cause:
     advice = f"If its hooks do not end, 'grigri {force}' stops waiting for them."
     if link.kind != "relation":
         advice += f" {LOSES_MACHINE}"
-    return Cause("waiting", summary, (link,), advice=advice if can_force else "")
+    return RootCause(
+        "waiting", summary, (link,), name="removal-pending", advice=advice if can_force else ""
+    )

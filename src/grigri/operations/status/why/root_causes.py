@@ -11,6 +11,7 @@ from typing import get_args
 from grigri.domain.names import natural_order
 from grigri.operations.derived_status import agent_status, workload_status
 from grigri.operations.scope import ModelScope
+from grigri.operations.status.why.causes import Occurrence, RootCause
 from grigri.operations.status.why.charms import (
     busy_cause,
     hook_cause,
@@ -30,21 +31,22 @@ from grigri.operations.status.why.removals import (
     stuck_units,
 )
 from grigri.operations.status.why.storage import storage_cause, storage_link
+from grigri.operations.status_history import error_being_retried
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Relation, Side
 from grigri.store.records.storage import Storage
-from grigri.wire.why import Cause, Link, Severity
+from grigri.wire.why import Link, Severity
 
 
 @dataclass
 class _Root:
-    cause: Cause
+    cause: RootCause
     held: set[str] = field(default_factory=set)
     failed_units: dict[str, Unit] = field(default_factory=dict)
 
-    def to_cause(self, model: ModelScope, partly_read: Collection[str]) -> Cause:
+    def to_cause(self, model: ModelScope, partly_read: Collection[str]) -> RootCause:
         cause = self.cause
         if units := list(self.failed_units.values()):
             cure = hook_cure(model, units, are_all=units[0].application not in partly_read)
@@ -65,14 +67,15 @@ class RootCauseSearch:
             if each.status.state == "error":
                 self._failed_storage[each.unit].append(each)
         self._roots: dict[str, _Root] = {}  # by summary
-        self._lacks: dict[tuple[str, str, str], Cause] = {}
-        self._locks: dict[str, Cause | None] = {}  # by machine
+        self._lacks: dict[tuple[str, str, str], RootCause] = {}
+        self._locks: dict[str, RootCause | None] = {}  # by machine
+        self.occurrences: set[Occurrence] = set()  # Units that fail alike are one root.
 
-    def add(self, *roots: Cause) -> None:
+    def add(self, *roots: RootCause) -> None:
         for cause in roots:
             self._keep(cause)
 
-    def causes(self, partly_read: Collection[str]) -> list[Cause]:
+    def causes(self, partly_read: Collection[str]) -> list[RootCause]:
         """`partly_read` are the applications with more failed units than were followed."""
         found = [root.to_cause(self._model, partly_read) for root in self._roots.values()]
         return sorted(found, key=lambda cause: get_args(Severity).index(cause.severity))
@@ -111,7 +114,7 @@ class RootCauseSearch:
                 self._keep(storage_cause(storage, unit), (*through, link))
         elif is_lacking:
             self._keep(self._lack(unit.application, link), through)
-            if is_in_slow_hook(self._model, unit):
+            if is_in_slow_hook(self._model, unit) or error_being_retried(self._model, unit):
                 self._keep(self._busy(unit, machine), through)
         elif unit.settled < unit.due:
             self._keep(self._busy(unit, machine), through)
@@ -176,26 +179,27 @@ class RootCauseSearch:
             self._machines[name] = self._model.one(Machine, name)
         return self._machines[name]
 
-    def _lock(self, machine: str) -> Cause | None:
+    def _lock(self, machine: str) -> RootCause | None:
         if machine not in self._locks:
             self._locks[machine] = lock_cause(self._model, machine)
         return self._locks[machine]
 
-    def _busy(self, unit: Unit, machine: Machine) -> Cause:
+    def _busy(self, unit: Unit, machine: Machine) -> RootCause:
         agent = agent_status(unit, machine)
         cause = busy_cause(self._model, unit, Link(unit.name, "unit", agent.state, agent.message))
         lock = self._lock(machine.id) if may_hold_lock(unit) else None
         is_holder = lock and lock.chain[0].entity == unit.name
         return lock if lock and is_holder and cause.severity == "waiting" else cause
 
-    def _lack(self, application: str, link: Link) -> Cause:
+    def _lack(self, application: str, link: Link) -> RootCause:
         key = application, link.state, link.message
         if key not in self._lacks:
             self._lacks[key] = lack_cause(self._model, self._model.application(application), link)
         return replace(self._lacks[key], chain=(link,))
 
-    def _keep(self, cause: Cause, through: tuple[Link, ...] = ()) -> _Root:
+    def _keep(self, cause: RootCause, through: tuple[Link, ...] = ()) -> _Root:
         cause = replace(cause, chain=(*through, *cause.chain))
+        self.occurrences.add(Occurrence.of(cause))
         root = self._roots.setdefault(cause.summary, _Root(cause))
         root.held.update(link.entity for link in cause.chain if link.kind != "storage")
         return root

@@ -1,22 +1,28 @@
 """What is wrong with storage. No cure here destroys what a user has not already given up."""
 
 from grigri.domain.names import application_of
+from grigri.operations.status.why.causes import RootCause
 from grigri.store.records.applications import Unit
 from grigri.store.records.storage import Storage
-from grigri.wire.why import Cause, Link
+from grigri.wire.why import Link
 
 
 def storage_link(storage: Storage) -> Link:
     return Link(storage.id, "storage", storage.status.state, storage.status.message)
 
 
-def storage_cause(storage: Storage, unit: Unit | None) -> Cause:
+def storage_cause(storage: Storage, unit: Unit | None) -> RootCause:
     link = storage_link(storage)
     if link.state != "error":
-        return Cause("waiting", f"storage {storage.id} is {link.state}: {link.message}", (link,))
+        return RootCause(
+            "waiting",
+            f"storage {storage.id} is {link.state}: {link.message}",
+            (link,),
+            name="storage-pending",
+        )
     advice, cures = _after_failure(storage, unit)
     summary = f"storage {storage.id} failed: {link.message}"
-    return Cause("error", summary, (link,), advice=advice, cures=cures)
+    return RootCause("error", summary, (link,), name="storage-failed", advice=advice, cures=cures)
 
 
 def _after_failure(storage: Storage, unit: Unit | None) -> tuple[str, tuple[str, ...]]:
