@@ -173,6 +173,7 @@ LINES = {
 }
 # These need the client alone, or real hosts, files and connections: tests/e2e runs them.
 ELSEWHERE = """
+alert-rules
 add-cloud add-credential add-image attach-resource autoload-credentials bootstrap charm-resources
 completion create-backup dashboard debug-hooks default-credential default-region destroy-controller
 diff-bundle download enable-ha find help images import-ssh-key info juju-shim kill-controller login

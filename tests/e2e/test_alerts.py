@@ -53,5 +53,5 @@ def test_a_failed_hook_fires_an_alert_that_names_it_until_it_is_cured(grigri, tm
         eventually(lambda: "hunter2" in grigri(*command.split()))
 
         grigri("config", "demo", "fixed=true")
-        grigri("resolved", "demo/0")
+        grigri.run("resolved", "demo/0")  # An automatic retry may have come first.
         eventually(lambda: not firing())
