@@ -177,8 +177,9 @@ alert-rules
 add-cloud add-credential add-image attach-resource autoload-credentials bootstrap charm-resources
 completion create-backup dashboard debug-hooks default-credential default-region destroy-controller
 diff-bundle download enable-ha find help images import-ssh-key info juju-shim kill-controller login
-logout pack refresh regions register remove-cloud remove-credential remove-image restore-backup scp
-show-cloud show-credential ssh unregister update-cloud update-credential upgrade-controller version
+logout pack port-forward refresh regions register remove-cloud remove-credential remove-image
+restore-backup scp show-cloud show-credential ssh unregister update-cloud update-credential
+upgrade-controller version
 """
 REFUSALS = ("permission denied", 'model "admin/default" not found', "is not the name of a model")
 

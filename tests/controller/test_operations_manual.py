@@ -31,7 +31,7 @@ from grigri.operations.models import annotations, logs, settings
 from grigri.operations.status.why import charms, explaining, removals
 from grigri.operations.tasks import action_parameters
 from grigri.store import disk_space
-from grigri.wire import agent, resources, users
+from grigri.wire import agent, resources, tunnel, users
 from grigri.wire.requests import MAX_REQUEST_BYTES
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -80,6 +80,7 @@ LIMITS = {
     "Characters in a query": syntax.MAX_LENGTH,
     "Levels of brackets": syntax.MAX_NESTING,
     "Levels of `forEach`": checking.MAX_NESTED_LOOPS,
+    "Connections to one machine": tunnel.MAX_TUNNELS,
     "A request's body": MAX_REQUEST_BYTES,
     "Log records": agent.MAX_LOG_BATCH,
     "Disk space": disk_space.RESERVE_BYTES,

@@ -12,6 +12,7 @@ from tests.support.image_server import image_server
 from tests.support.local_machines import HOST_BASE
 from tests.support.offline import offline_network
 from tests.support.ordinary_user import ordinary_user
+from tests.support.port_forwards import assert_forwards
 from tests.support.sandboxes import require_sandboxes
 from tests.support.services import require
 from tests.support.shell_charms import write_shell_charm
@@ -62,6 +63,7 @@ def test_an_ordinary_user_deploys_by_name_and_gets_the_charms_own_base(site):
             grigri.wait()
             assert message(grigri, "db/0") == "ubuntu@24.04 Python 3.12"
             assert grigri.status()["machines"]["0"]["base"]["channel"] == "24.04"
+            assert_forwards(grigri, "db/0")
         finally:
             grigri.kill_controllers()
             del images.web.files[path]

@@ -10,8 +10,9 @@ import psycopg
 import pytest
 
 from grigri.client import hosted
-from grigri.client.node_folders import node_folders
+from grigri.client.node_folders import node_folders, owner_sockets, prefer_socket
 from tests.support.cli import Grigri
+from tests.support.port_forwards import assert_forwards
 from tests.support.postgresql import postgresql_server
 from tests.support.sandboxes import leftovers, require_sandboxes
 from tests.support.shell_charms import write_shell_charm
@@ -143,6 +144,13 @@ def test_status_and_show_controller_describe_each_node(ha):
 )
 def test_a_number_of_nodes_that_cannot_be_is_refused(cluster, flags, cause):
     assert cause in cluster.refused("enable-ha", *flags.split())
+
+
+def test_a_port_is_forwarded_through_any_node(ha):
+    folder = str(ha.data / "controllers/ha")
+    for port, socket in enumerate(owner_sockets(folder), 7001):
+        prefer_socket(folder, socket)
+        assert_forwards(ha, "old/0", port)
 
 
 def test_any_node_can_be_killed(ha, charm):

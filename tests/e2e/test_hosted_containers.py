@@ -13,6 +13,7 @@ import pytest
 from grigri.controller.daemon.certificates import new_authority
 from tests.support.lxd import lxd_server
 from tests.support.lxd_image import ARCH, BASE, image_files
+from tests.support.port_forwards import assert_forwards
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
 from tests.support.why import cure
@@ -132,6 +133,10 @@ def test_deploy_to_lxd_reaches_active_in_a_nested_container(grigri, host):
     assert grigri.shell("demo/0", "hostname").strip() == name
     config = container["config"]
     assert (config["limits.cpu"], config["limits.memory"]) == ("1", "700MiB")
+
+
+def test_a_port_of_a_container_behind_its_hosts_nat_is_forwarded(grigri, host):
+    assert_forwards(grigri, "demo/0")
 
 
 @pytest.mark.parametrize("machine", ["0", "0/lxd/0"])

@@ -10,6 +10,7 @@ import pytest
 from grigri.hosting.manual_hosts import CLEANER
 from tests.support.charm_files import METADATA
 from tests.support.cli import Grigri
+from tests.support.port_forwards import assert_forwards
 from tests.support.shell_charms import write_shell_charm
 from tests.support.ssh_host import TRACES, USER, new_key, ssh_host
 from tests.support.waiting import eventually
@@ -65,6 +66,10 @@ class TestAMachine:
         assert shown["instance-id"].startswith(f"manual:{host.address}")
         assert "cores=" in shown["hardware"]
         assert "They agree" in own("audit")
+
+    def test_has_its_ports_forwarded(self, own, host, machine):
+        assert_forwards(own, "demo/0")
+        host.shell("systemctl stop 'run-*.service'")
 
     def test_cannot_be_added_to_another_model(self, own, host, machine):
         before = host.shell(f"cat ~{USER}/.ssh/authorized_keys")

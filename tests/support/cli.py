@@ -29,9 +29,14 @@ class Grigri:
         model = {"JUJU_MODEL": self.model} if self.model else {}
         return inherited | own | model | self.variables
 
+    @property
+    def launcher(self):
+        """The words that run a program where, and as whom, the command runs."""
+        return ()
+
     def run(self, *args, stdin="", cwd=None):
         """Run a command that may fail."""
-        command = [PROGRAM, *map(str, args)]
+        command = [*self.launcher, PROGRAM, *map(str, args)]
         return subprocess.run(
             command, env=self.env, input=stdin, cwd=cwd, capture_output=True, text=True, timeout=170
         )

@@ -29,7 +29,7 @@ from pathlib import Path
 
 from grigri.clouds.local.cgroups import cgroup_mount
 from grigri.domain.cloud import CloudSpec
-from tests.support.cli import PROGRAM, Grigri
+from tests.support.cli import Grigri
 from tests.support.incus import incus_usr
 from tests.support.lxd_image import (
     ALIAS,
@@ -92,11 +92,9 @@ class GrigriBesideLxd(Grigri):
     def env(self):
         return super().env | {"LXD_DIR": str(self.lxd_dir)}
 
-    def run(self, *args, stdin="", cwd=None):
-        command = [*self.enter, PROGRAM, *map(str, args)]
-        return subprocess.run(
-            command, env=self.env, input=stdin, cwd=cwd, capture_output=True, text=True, timeout=170
-        )
+    @property
+    def launcher(self):
+        return self.enter
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,13 @@
 import contextlib
 import os
 import shlex
-import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from grigri.clouds.local.cgroups import cgroup_mount, end_cgroup
-from tests.support.cli import PROGRAM, Grigri
+from tests.support.cli import Grigri
 
 NOBODY = 65534
 _NEEDED = {Path(sys.base_prefix), Path(sys.prefix), Path(__file__).parents[2]}
@@ -20,18 +19,17 @@ _NEEDED = {Path(sys.base_prefix), Path(sys.prefix), Path(__file__).parents[2]}
 class Unprivileged(Grigri):
     setting: str = ""  # a script that prepares each command's own mount namespace
 
-    def run(self, *args, stdin="", cwd="/"):
+    @property
+    def env(self):
+        return super().env | {"HOME": str(self.data.parent)}
+
+    @property
+    def launcher(self):
         become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-        prepare = ["unshare", "--mount", "sh", "-ec", f'{self.setting}\nexec "$@"', "sh"]
-        return subprocess.run(
-            [*prepare, *become, PROGRAM, *map(str, args)],
-            env=self.env | {"HOME": str(self.data.parent)},
-            input=stdin,
-            cwd=cwd,
-            capture_output=True,
-            text=True,
-            timeout=170,
-        )
+        return ["unshare", "--mount", "sh", "-ec", f'{self.setting}\nexec "$@"', "sh", *become]
+
+    def run(self, *args, stdin="", cwd="/"):
+        return super().run(*args, stdin=stdin, cwd=cwd)
 
 
 @contextlib.contextmanager

@@ -19,6 +19,7 @@ from grigri.agent.host.authorized_keys import AuthorizedKeys, sync_authorized_ke
 from grigri.agent.host.facts import address_changes, describe_machine
 from grigri.agent.host.machine_settings import apply_settings
 from grigri.agent.host.machine_tasks import MachineTasks
+from grigri.agent.host.tunnels import Tunnels
 from grigri.agent.layout import Layout
 from grigri.agent.services import Services
 from grigri.agent.storage.mounts import clean_up_storage, clear_abandoned_storage
@@ -51,7 +52,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     clear_abandoned_storage(services)
     apply_settings(services, services.view, None)
     units: dict[str, UnitWorker] = {}
-    tasks = MachineTasks(services)
+    tasks, tunnels = MachineTasks(services), Tunnels(api)
     _spawn_critical(services.outbox.run)
     _spawn_critical(partial(services.tools.run, partial(juju_exec, services, units)))
     _spawn_critical(partial(_watch_addresses, services, facts))
@@ -65,6 +66,8 @@ def serve(layout: Layout, boot: Credential) -> None:
         _update_units(services, units)
         tasks.update(services.view)
         view = next(views)
+        if view.machine.tunnel_call != services.view.machine.tunnel_call:
+            tunnels.answer()
         apply_settings(services, view, services.view)
         services.publish(view)
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from grigri.client.config.files import Entry
     from grigri.wire.plans import Plan
     from grigri.wire.requests import Request
+    from grigri.wire.tunnel import Tunnel
 
     Reply = TypeVar("Reply")
 
@@ -118,6 +119,13 @@ class Client:
             self._connection.download(route, file.write)
 
         self._with_retry(fetch)
+
+    def open_tunnel(self, target: str) -> Tunnel:
+        """To the agent of a unit or a machine, for one TCP connection."""
+        from urllib.parse import urlencode
+
+        path = f"{paths.CLIENT_TUNNEL}?{urlencode({'model': self.model, 'target': target})}"
+        return self._with_retry(lambda: self._connection.open_tunnel(path))
 
     @property
     def is_on_this_host(self) -> bool:

@@ -156,6 +156,8 @@ class DataDirectory:
                 self.save(replace(settings, host=host, port=port))
             # Accepted sockets inherit this; asyncio sets it only on those that it made itself.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            # A tunnel has no time limit, so only this ends one whose client has vanished.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             return listener
         raise Conflict("cannot find a free port to listen on")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from grigri.domain.errors import Invalid, quoted
+from grigri.domain.errors import Invalid, failing_to, quoted
 from grigri.domain.network import Exposure
 
 
@@ -118,3 +118,29 @@ def ingress_rules(
             in_spaces = [cidr for space in exposure.spaces for cidr in subnets.get(space, ())]
             rules |= rules_for(port.ports, (*exposure.cidrs, *in_spaces))
     return rules
+
+
+@dataclass(frozen=True)
+class PortForward:
+    local: int  # 0 for any that is free
+    remote: int
+
+
+def parse_forwards(words: Iterable[str]) -> list[PortForward]:
+    """Each is PORT, LOCAL:PORT or :PORT."""
+    forwards: list[PortForward] = []
+    for word in words:
+        local, colon, remote = word.rpartition(":")
+        with failing_to(f"forward {quoted(word)}"):
+            port = parse_port_number(remote)
+            here = port if not colon else 0 if local in ("", "0") else parse_port_number(local)
+        if here and any(each.local == here for each in forwards):
+            raise Invalid(f"local port {here} is given twice", cure="give one as LOCAL:PORT")
+        forwards.append(PortForward(here, port))
+    return forwards
+
+
+def parse_port_number(text: str) -> int:
+    if not (re.fullmatch(r"[0-9]{1,5}", text) and 0 < int(text) <= 65535):
+        raise Invalid(f"{quoted(text)} is not a port", cure="give a number from 1 to 65535")
+    return int(text)

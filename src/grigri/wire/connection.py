@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
     from typing import Any, BinaryIO
 
+    from grigri.wire.tunnel import Tunnel
+
 # The name in every controller's certificate. Its own CA is what tells controllers apart.
 SERVER_NAME = "juju-apiserver"
 # It tells a session's token from a password, which costs far more to check.
@@ -31,6 +33,7 @@ SESSION_PREFIX = "grigri-session-"
 IDLE_SECONDS = 120
 _LONGEST_SILENCE = 120.0
 _CONNECT_SECONDS = 20.0
+_TUNNEL_WAIT = 25.0  # the longest that the controller holds one end for the other
 
 _contexts: dict[str | None, ssl.SSLContext] = {}
 
@@ -97,6 +100,14 @@ class Connection:
     def download(self, path: str, sink: Callable[[bytes], object]) -> None:
         self._exchange("GET", path, [], 0, sink)
 
+    def open_tunnel(self, path: str) -> Tunnel:
+        """Returns once the other end is there too. The tunnel takes the socket."""
+        from grigri.wire.tunnel import Tunnel
+
+        http = self._exchange("PUT", path, [], None, lambda _: None, _TUNNEL_WAIT)
+        self._http = None
+        return Tunnel(*http.detach())
+
     def close(self) -> None:
         if self._http:
             self._http.close()
@@ -107,14 +118,16 @@ class Connection:
         method: str,
         path: str,
         body: Iterable[bytes],
-        size: int,
+        size: int | None,
         sink: Callable[[bytes], object],
         wait: float = 0,
         key: str = "",
-    ) -> None:
+    ) -> HttpSocket:
+        """With no `size`, the body is a stream that the caller goes on with."""
         http = self._connected()
         headers = self._headers + (f"Idempotency-Key: {key}\r\n" if key else "")
-        head = f"{method} {path} HTTP/1.1\r\n{headers}Content-Length: {size}\r\n\r\n"
+        framing = "Transfer-Encoding: chunked" if size is None else f"Content-Length: {size}"
+        head = f"{method} {path} HTTP/1.1\r\n{headers}{framing}\r\n\r\n"
         refusal: list[bytes] = []
         try:
             longest = wait + 20 if wait else _LONGEST_SILENCE
@@ -133,6 +146,7 @@ class Connection:
                 self._demote(self._address)
             raise
         self._last_used = time.monotonic()
+        return http
 
     def _connected(self) -> HttpSocket:
         if self._http:

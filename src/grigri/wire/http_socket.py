@@ -46,6 +46,10 @@ class HttpSocket:
     def close(self) -> None:
         self._socket.close()
 
+    def detach(self) -> tuple[socket.socket, bytes]:
+        """For another to go on with: the socket, and what has been received and not read."""
+        return self._socket, self._unread
+
     def send(self, head: bytes, body: Iterable[bytes]) -> None:
         chunks = iter(body)
         pending = memoryview(head + next(chunks, b""))

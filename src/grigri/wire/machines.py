@@ -86,3 +86,17 @@ class GetConstraints(ModelRequest[Constraints]):
 class SetConstraints(ModelRequest[Outcome]):
     constraints: str
     application: str | None = None
+
+
+@frozen
+class TunnelTarget:
+    model: str  # its UUID
+    machine: str
+    name: str  # as it was asked for, but with a unit's own name for application/leader
+
+
+@frozen
+class FindTunnelTarget(ModelRequest[TunnelTarget]):
+    """Where a tunnel would lead. The controller asks this again for each one."""
+
+    target: str  # a unit, application/leader or a machine

@@ -6,6 +6,9 @@ CHARMS = "/v1/charms"
 RESOURCES = "/v1/resources"
 # GET the agent's zipapp.
 AGENT_SOFTWARE = "/v1/agent/software"
+# PUT either end of a tunnel. The client's query has its `model` and `target`.
+CLIENT_TUNNEL = "/v1/tunnel"
+AGENT_TUNNEL = "/v1/agent/tunnel"
 # The header that names the settings whose defaults a client's environment replaces.
 REPLACED_DEFAULTS = "Grigri-Replaced-Defaults"
 

@@ -118,6 +118,7 @@ class MachineView:
     zone: str = ""
     containers: tuple[ContainerView, ...] = ()
     doomed_storage: tuple[StorageView, ...] = ()  # to be erased; its unit was removed by force
+    tunnel_call: int = 0  # changes when a client waits for a tunnel
 
 
 @frozen

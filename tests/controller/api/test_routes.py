@@ -71,6 +71,7 @@ READERS = names("""
 ANY_AGENTS = names("""
     enrol find-discarded get-controller-addresses report-boot report-keys report-machine
     report-power report-release report-units send-logs watch /health /v1/agent/software
+    /v1/agent/tunnel
 """)
 # To a caller who may not have them, these do not exist.
 HIDDEN = names("grant-offers remove-credential revoke-offers /v1/agent/blobs/{digest}")

@@ -82,6 +82,10 @@ class ApiClient:
 
         return self._retry(fetch, _NEVER)
 
+    def connect(self, addresses: Sequence[str]) -> Connection:
+        own = self.credential
+        return Connection(addresses, ca_cert=own.ca_cert, user=own.user, password=own.password)
+
     def _retry(self, exchange: Callable[[Connection], T], give_up: threading.Event) -> T:
         waits = delays(0.02, 2)
         connection = self._borrow()
@@ -103,10 +107,7 @@ class ApiClient:
         try:
             return self._idle.pop()
         except IndexError:
-            own = self.credential
-            return Connection(
-                self.addresses, ca_cert=own.ca_cert, user=own.user, password=own.password
-            )
+            return self.connect(self.addresses)
 
 
 def load_addresses(layout: Layout, api: ApiClient) -> None:

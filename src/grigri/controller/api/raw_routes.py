@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 
-from grigri.controller.api import monitoring, openapi, transfers
+from grigri.controller.api import monitoring, openapi, transfers, tunnels
 from grigri.controller.auth.authentication import Caller
 from grigri.controller.engine import Engine
 from grigri.operations.route import Access
@@ -34,6 +34,8 @@ RAW_ROUTES = [
     RawRoute("GET", BACKUP_PATH, "superuser", transfers.get_backup),
     RawRoute("PUT", paths.CHARMS, "upload", transfers.put_charm),
     RawRoute("PUT", paths.RESOURCES, "upload", transfers.put_resource),
+    RawRoute("PUT", paths.CLIENT_TUNNEL, "upload", tunnels.put_client_end),
+    RawRoute("PUT", paths.AGENT_TUNNEL, "agent", tunnels.put_agent_end),
     RawRoute("GET", paths.AGENT_SOFTWARE, "boot", transfers.get_agent_software),
     RawRoute("GET", paths.blob_path("{digest}"), "agent", transfers.get_blob),
 ]

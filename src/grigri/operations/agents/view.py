@@ -74,6 +74,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
             machine.hardware.get("availability-zone", ""),
             _containers(model),
             doomed_storage(model, machine.id),
+            machine.tunnel_call,
         ),
         agent_digest=model.context.agent_digest,
         unit_names=tuple(name for _, name, _ in units),

@@ -33,6 +33,7 @@ class Machine:
     up: bool = False  # whether the status is `started`
     failed: bool = False  # whether it is `error`
     due: int = 0  # the last revision that concerns its agent, its units aside
+    tunnel_call: int = 0  # the last revision at which a client waited for a tunnel to it
 
     token: str | None = None
     attempts: int = 0
