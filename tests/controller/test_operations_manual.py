@@ -24,8 +24,9 @@ from grigri.domain import (
 from grigri.domain.bundles import checks
 from grigri.domain.limits import AgentLimits
 from grigri.hosting import backup_archive
-from grigri.operations import history
+from grigri.operations import status_history
 from grigri.operations.access import audit_log, logins
+from grigri.operations.change_history import entries
 from grigri.operations.machines import machines
 from grigri.operations.models import annotations, logs, settings
 from grigri.operations.status.why import charms, explaining, removals
@@ -70,8 +71,11 @@ LIMITS = {
     "`action-log`": tasks.MAX_LOG_MESSAGES,
     "Characters in a password": users.MAX_PASSWORD_LENGTH,
     "Sessions": logins.MAX_SESSIONS,
-    "Past statuses": history.MAX_STATUS_EVENTS,
+    "Past statuses": status_history.MAX_STATUS_EVENTS,
     "Audit entries": audit_log.KEPT_PER_USER,
+    "A model's change history": entries.MAX_HISTORY_BYTES,
+    "Lines in one change": entries.MAX_LINES,
+    "Characters in such a line": entries.MAX_LINE_LENGTH,
     "The controller's log": logfile.MAX_LOG_BYTES,
     "Seconds' worth": logs.BURST_SECONDS,
     "Causes": explaining.MAX_CAUSES,

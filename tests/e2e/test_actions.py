@@ -267,3 +267,19 @@ def test_a_plain_reboot_lets_the_hook_end_and_keeps_its_writes(cli):
     cli("config", "classic", "reboot=true")
     cli.wait()
     assert cli.shell("classic/0", "cat ran; state-get asked").split() == ["asked", "start", "yes"]
+
+
+def test_each_reboot_is_once_in_the_status_log_of_the_machine_and_its_units(cli):
+    def reboots():
+        logs = (
+            cli.json("show-status-log", name, "-n", "999")
+            for name in ("0", "worker/0", "classic/0")
+        )
+        return [sum("reboot" in each["status"] + each["message"] for each in log) for log in logs]
+
+    before = reboots()
+    assert len(set(before)) == 1  # Those of the tests above, whichever unit asked.
+    cli("exec", "--unit", "worker/0", "--background", "reboot")
+    eventually(lambda: reboots() != before)
+    cli.wait()
+    assert reboots() == [before[0] + 1] * 3

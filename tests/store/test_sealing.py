@@ -44,6 +44,7 @@ def secretive(world):
     world.call(PutCredentials({"rack": (login,)}))
     world.call(AddModel("other", cloud="rack"))
     world.call(SetModelConfig({"juju-http-proxy": f"http://me:{WORD}@proxy.invalid"}))
+    world.call(SetModelConfig({"extra-info": WORD}))  # The change history has this one.
     world.deploy(DB)
     world.deploy(WEB)
     world.call(Integrate("db", "web"))

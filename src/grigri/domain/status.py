@@ -40,6 +40,8 @@ class CharmStatus(StatusInfo):
 AGENT_FAULT = "agent"
 # An agent's message, by which `why` knows that the unit waits for another.
 WAITING_FOR_LOCK = "waiting for the machine lock"
+# That of the unit that has run `juju-reboot`, which is its entry in the status log.
+REBOOTING = "rebooting"
 
 
 @frozen

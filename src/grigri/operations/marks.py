@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from grigri.operations.scope import ModelScope
-from grigri.store.model import MAX_PARAMETERS
+from grigri.store.filters import MAX_PARAMETERS
 from grigri.store.records.applications import Mark, MarkKind, Unit
 from grigri.store.tables import columns
 

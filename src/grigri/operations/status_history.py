@@ -1,9 +1,10 @@
 """Status history. Every change of status goes through here, so that it is also recorded."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from grigri.domain.status import Status, StatusInfo, clipped, is_running
+from grigri.domain.status import REBOOTING, Status, StatusInfo, clipped, is_running
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.logs import StatusEvent, StatusKind
@@ -36,6 +37,19 @@ def record_statuses(
 def record_creation(model: ModelScope, entity: str, identity: str) -> None:
     """For what may never have a status, so that a watcher hears of it however soon it goes."""
     record_status(model, entity, "birth", Status("alive", identity, model.now))
+
+
+def record_reboot(model: ModelScope, machine: Machine, units: Sequence[Unit], at: float) -> None:
+    """The unit that ran `juju-reboot` has said so itself."""
+    booted = Status("rebooted", f"machine {machine.id} booted again", at)
+    record_status(model, machine.id, "juju-machine", booted)
+    if machine.up:  # Otherwise its next heartbeat records that.
+        record_status(model, machine.id, "juju-machine", replace(machine.status, since=model.now))
+    others = [unit for unit in units if unit.agent.message != REBOOTING]
+    record_statuses(model, "juju-unit", [(unit.name, booted) for unit in others])
+    # A unit in error stays so, and reports nothing new.
+    failed = [(unit.name, replace(unit.agent, since=model.now)) for unit in others if unit.failure]
+    record_statuses(model, "juju-unit", failed)
 
 
 def next_status(

@@ -17,6 +17,7 @@ Condition = sa.ColumnElement[bool]
 Shape = tuple[tuple[str, int], ...]
 _NULL, _MANY = -1, -2
 _MOST_LISTED = 32
+MAX_PARAMETERS = 5000  # in one statement
 
 
 def has_field(column: sa.Column[Any], name: str, value: str) -> Condition:

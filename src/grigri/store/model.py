@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import NotFound, quoted
 from grigri.store.feed import Change
-from grigri.store.filters import Condition
+from grigri.store.filters import MAX_PARAMETERS, Condition
 from grigri.store.records.applications import Unit
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.logs import LogEntry
@@ -23,7 +23,6 @@ from grigri.store.tables import TableInfo, columns, table_info
 from grigri.store.transaction import Transaction
 
 R = TypeVar("R")
-MAX_PARAMETERS = 5000
 _READ = sa.select(table_info(Model).table).where(columns(Model).uuid == sa.bindparam("uuid"))
 _LOCK = _READ.with_for_update()
 

@@ -27,6 +27,7 @@ SEALED_COLUMNS = {
     "relation_sides": ("data",),
     "relation_members": ("data",),
     "tasks": ("parameters", "results"),
+    "change_entries": ("lines",),
 }
 EMPTY = "{}"  # Most bags are, and it hides nothing.
 KEY_CURE = "put secrets.key back in the controller's folder, or run 'grigri restore-backup FILE'"

@@ -1,6 +1,7 @@
 """A session: one database transaction, shared by the scopes that work in it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -37,7 +38,7 @@ class Session:
     query_cache: dict[object, list[Any]] | None = None
     before_commit: list[Callable[[], None]] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
-    journal: Journal | None = None  # kept only for a dry run
+    journal: Journal | None = None  # kept for a dry run, and for the change history
     budget: int | None = None  # how many more statements it may run
 
     def finish(self) -> None:
@@ -45,6 +46,18 @@ class Session:
         for step in self.before_commit:
             step()
         self.before_commit.clear()
+
+    @contextmanager
+    def tentatively(self, budget: int) -> Iterator[None]:
+        """All that the block writes is taken back. It must use only scopes that it has opened."""
+        before, steps = (self.journal, self.budget), len(self.before_commit)
+        savepoint, self.budget = self.connection.begin_nested(), budget
+        try:
+            yield
+        finally:
+            self.journal, self.budget = before
+            del self.before_commit[steps:]
+            savepoint.rollback()
 
     def select(self, statement: Statement, values: Values) -> list[Any]:
         """The rows for a statement that is kept, and so need be compiled only once."""

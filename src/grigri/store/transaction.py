@@ -4,7 +4,7 @@ Records are chosen by keywords, as `filters` reads them, and by conditions made 
 `tables.columns`. A call with such a condition costs several times as much as one without.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from types import CodeType, SimpleNamespace
 from typing import Any, TypeVar, cast
@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from grigri.store import filters as sql
 from grigri.store.filters import Condition, Shape
+from grigri.store.journal import Key
 from grigri.store.session import Session
 from grigri.store.tables import TableInfo, columns, table_info
 
@@ -39,6 +40,15 @@ class Transaction:
         record = self.get(kind, *key)
         assert record is not None, f"no {kind.__name__} {key}"
         return record
+
+    def get_all(self, kind: type[R], keys: Collection[Key]) -> dict[Key, R]:
+        """Those that exist, in the order of their keys here, for one statement in thousands."""
+        names, leading = table_info(kind).key, sorted({key[0] for key in keys})
+        found: dict[Key, R] = {}
+        for start in range(0, len(leading), sql.MAX_PARAMETERS):
+            chosen: dict[str, Any] = {names[0]: leading[start : start + sql.MAX_PARAMETERS]}
+            found |= {tuple(_key_of(each).values()): each for each in self.find(kind, **chosen)}
+        return {key: found[key] for key in keys if key in found}
 
     def find(
         self,
@@ -102,7 +112,9 @@ class Transaction:
         self, kind: type, changes: Mapping[str, Any], /, *conditions: Condition, **filters: object
     ) -> None:
         self._writing(kind)
-        self._note_originals(kind, conditions, filters)
+        journal = self.session.journal
+        if journal and not journal.has(kind, self._scope.get("model", ""), filters):
+            self._note_originals(kind, conditions, filters)
         shape, values, fixed = self._bind(kind, filters)
         statement, values = sql.update(kind, shape), {**values, **changes}
         if fixed and not conditions:

@@ -71,6 +71,8 @@ class ReportMachine(AgentRequest[None]):
     hostname: str
     base: Base
     interfaces: dict[str, NetworkInterface]  # without loopback; the default route's comes first
+    boot: str = ""  # an id that differs after a reboot
+    uptime: float = field(default=0, compare=False)  # in seconds, as the two clocks may differ
 
 
 @frozen

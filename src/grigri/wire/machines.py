@@ -64,6 +64,15 @@ class Finding:
     detail: str
     fixed: bool = False
 
+    @property
+    def fix(self) -> str:
+        """What `audit --fix` does about it, as a line of a plan. Empty if nothing."""
+        if self.kind in ("undecided", "unlisted"):
+            return ""
+        if self.kind == "missing":
+            return f"put machine {self.machine} in error: its instance {self.instance} has gone"
+        return f"release instance {self.instance}: {self.detail}"
+
 
 @frozen
 class AuditReport:

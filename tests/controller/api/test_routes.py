@@ -64,7 +64,7 @@ READERS = names("""
     list-operations list-payloads list-resources list-secrets list-spaces list-ssh-keys list-storage
     get-sequences get-storage-directives list-charms list-instance-types list-units list-zones
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
-    find-charm find-leader get-annotations get-charm-in-use has-upload
+    find-charm find-leader get-annotations get-charm-in-use has-upload read-history
     show-agent-upgrades show-config show-unit status read-changes read-snapshot why
 """)
 # Nothing in these can name another machine's things, or else what does is ignored.

@@ -19,7 +19,8 @@ from tests.support.world import PLAIN, SIDECAR
 
 # Bookkeeping, parts of what a plan does name, and what no planned request writes.
 UNFORMATTED_TABLES = """
-answers audit_entries blob_chunks blobs charms clouds consumers controller controller_settings
+answers audit_entries blob_chunks blobs change_entries charms clouds consumers controller
+controller_settings
 counters credentials health_checks heartbeats jobs leases log_allowances log_entries machine_keys
 marks mirror_marks nodes operations payloads presences relation_members relation_sides
 retired_tokens retired_volumes saas secret_consumers secret_updates sites status_events

@@ -5,6 +5,7 @@ import os
 import platform
 import socket
 import struct
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,13 +30,22 @@ def describe_machine() -> ReportMachine:
     except OSError:
         release = {}
     base = Base(release.get("ID", "linux"), release.get("VERSION_ID", "rolling"))
-    return ReportMachine(socket.gethostname(), base, interfaces())
+    return ReportMachine(socket.gethostname(), base, interfaces(), boot_id(), _uptime())
 
 
 def boot_id() -> str:
     """Differs after a reboot. A container shares its kernel's id, so init's start counts too."""
     kernel = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return f"{kernel}/{Path('/proc/1/stat').read_text().rpartition(')')[2].split()[19]}"
+    return f"{kernel}/{_start_of_init()}"
+
+
+def _uptime() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - _start_of_init() / os.sysconf("SC_CLK_TCK")
+
+
+def _start_of_init() -> int:
+    """In clock ticks since the kernel's own start."""
+    return int(Path("/proc/1/stat").read_text().rpartition(")")[2].split()[19])
 
 
 def interfaces() -> dict[str, NetworkInterface]:

@@ -29,7 +29,13 @@ from grigri.agent.unit.resolver import next_step, retry_delay, takes_new_charm
 from grigri.agent.unit.runner import Runner
 from grigri.domain.errors import GrigriError, Outdated
 from grigri.domain.names import unit_tag
-from grigri.domain.status import AGENT_FAULT, FINISHED_MARK, WAITING_FOR_LOCK, HookFailure
+from grigri.domain.status import (
+    AGENT_FAULT,
+    FINISHED_MARK,
+    REBOOTING,
+    WAITING_FOR_LOCK,
+    HookFailure,
+)
 from grigri.domain.times import parse_duration
 from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
 from grigri.wire.hooks import EnterRelation, LeaveRelation
@@ -171,7 +177,7 @@ class UnitWorker:
                         self._reboot()
 
     def _reboot(self) -> None:
-        self._report("executing", self._services.view, "rebooting")
+        self._report("executing", self._services.view, REBOOTING)
         reboot(self._services)
 
     def _choose(self, view: View) -> Step | TaskView | LocalCommand | None:

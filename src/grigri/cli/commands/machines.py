@@ -103,7 +103,7 @@ def audit(args: Arguments) -> None:
         report = client.call(Audit(args.fix and not args.dry_run))
     findings = report.findings
     if args.fix and args.dry_run:
-        write_plan(args, Plan(tuple(filter(None, map(_fix_advice, findings)))))
+        write_plan(args, Plan(tuple(each.fix for each in findings if each.fix)))
         _require_listings(findings)
         return
     rows = [(f.kind, f.instance, f.machine, "released" if f.fixed else f.detail) for f in findings]
@@ -124,11 +124,3 @@ def audit(args: Arguments) -> None:
 def _require_listings(findings: list[Finding]) -> None:
     if causes := [finding.detail for finding in findings if finding.kind == "unlisted"]:
         raise GrigriError("; ".join(causes))
-
-
-def _fix_advice(finding: Finding) -> str:
-    if finding.kind in ("undecided", "unlisted"):
-        return ""
-    if finding.kind == "missing":
-        return f"put machine {finding.machine} in error: its instance {finding.instance} has gone"
-    return f"release instance {finding.instance}: {finding.detail}"

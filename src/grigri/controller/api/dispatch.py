@@ -1,7 +1,7 @@
-"""Dispatch: authorizes a request, runs its operation, and writes the audit log."""
+"""Dispatch: authorizes a request, runs its operation, and writes the audit log and history."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from grigri.controller.api.idempotency import idempotent
@@ -10,6 +10,7 @@ from grigri.controller.auth.authorization import authorized_scope, check_caller_
 from grigri.controller.engine import Call, Engine, Work
 from grigri.domain.errors import Denied, GrigriError
 from grigri.operations.access.audit_log import record_request
+from grigri.operations.change_history.recording import recording
 from grigri.operations.route import Route
 from grigri.operations.scope import AgentScope, Context, ControllerScope, ModelScope
 from grigri.store.records.models import Model
@@ -31,7 +32,8 @@ def perform(
     def work(session: Session, context: Context) -> object:
         scope = authorized_scope(session, context, route, caller, model)
         if route.in_transaction:
-            reply = route.operation(scope, request)
+            with recording(scope, request.route()) if route.writes else nullcontext():
+                reply = route.operation(scope, request)
         else:  # Its operation comes after the entry that says it was asked for.
             uuid = scope.record.uuid if isinstance(scope, ModelScope) else ""
             reply = Call(engine, caller.name, uuid)

@@ -11,6 +11,7 @@ from grigri.domain.access import ADMIN
 from grigri.domain.cloud_definitions import CloudDefinition, Region, credential_of
 from grigri.domain.passwords import hash_token
 from grigri.hosting.subcommands import BootstrapMachine, BootstrapParams, Registration
+from grigri.operations.change_history.recording import recording
 from grigri.operations.controller.cloud_bindings import binding_name
 from grigri.operations.controller.controller_config import set_controller_config
 from grigri.operations.controller.controllers import adopt_machine
@@ -47,14 +48,16 @@ def bootstrap_controller(engine: Engine, uuid: str, params: BootstrapParams) -> 
         models = {}
         for name in filter(None, (CONTROLLER_MODEL, params.model)):
             models[name] = own.model_uuid if own and name == CONTROLLER_MODEL else str(uuid4())
-            add_model_as(scope, AddModel(name, config=params.config), models[name])
+            with recording(scope, AddModel.route()):
+                add_model_as(scope, AddModel(name, config=params.config), models[name])
         if params.database and not own:
             reserve_first_number(scope.model(models[CONTROLLER_MODEL]))
 
     def constrain(session: Session, context: Context) -> None:
-        for model in models.values():
-            request = SetConstraints(params.constraints, None)
-            set_constraints(ModelScope(session, model, context), request)
+        request = SetConstraints(params.constraints, None)
+        for uuid in models.values():
+            with recording(model := ModelScope(session, uuid, context), request.route()):
+                set_constraints(model, request)
 
     if params.constraints:
         engine.run(constrain, user=ADMIN, writes=True)

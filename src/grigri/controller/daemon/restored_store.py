@@ -6,7 +6,10 @@ import sqlalchemy as sa
 
 from grigri.domain.access import ADMIN
 from grigri.domain.passwords import hash_token
+from grigri.domain.times import rfc3339
 from grigri.hosting.backup_archive import Piece
+from grigri.operations.change_history.entries import add_entry
+from grigri.operations.dry_run.lines import Line
 from grigri.operations.models.restoring import Replaced, start_history
 from grigri.store import migrations, snapshots
 from grigri.store.database import Database
@@ -40,8 +43,11 @@ def load_store(
         store.update_where(Controller, {"name": params.name})
         if params.password:
             store.update_where(User, {"password_hash": hash_token(params.password)}, name=ADMIN)
+        restored = Line(f"restore the backup of {rfc3339(manifest.created)}")
         for uuid in store.pluck(Model, lambda m: m.uuid):
-            start_history(ModelTransaction(session, uuid), replaced.get(uuid, Replaced()))
+            model = ModelTransaction(session, uuid)
+            start_history(model, replaced.get(uuid, Replaced()))
+            add_entry(model, ADMIN, "restore-backup", [restored])
         for finish in session.before_commit:
             finish()
 

@@ -14,6 +14,8 @@ from grigri.controller.workers.failures import cause_of
 from grigri.controller.workers.instance_poller import observe
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.errors import Interrupted
+from grigri.operations.change_history.entries import add_entry
+from grigri.operations.dry_run.lines import Line
 from grigri.operations.job_failures import retry_at_cloud
 from grigri.operations.route import route
 from grigri.store.records.controller import CloudBinding
@@ -62,7 +64,28 @@ def _fix(call: Call, cloud: Cloud, found: Comparison) -> list[Finding]:
     for pairing in found.pairings:
         observe(call.engine, pairing)  # first, as a stray may be the instance on record
     deadline = time.monotonic() + _RELEASE_SECONDS
-    return [_release(cloud, stray, deadline - time.monotonic()) for stray in found.strays]
+    findings = [_release(cloud, stray, deadline - time.monotonic()) for stray in found.strays]
+    _record(call, found, findings)
+    return findings
+
+
+def _record(call: Call, found: Comparison, findings: list[Finding]) -> None:
+    """The model's readers are not told which instances were not the model's."""
+    released = [(s, each) for s, each in zip(found.strays, findings, strict=True) if each.fixed]
+    with call.engine.model(call.model, writes=True) as model:
+        lines = [
+            Line(_missing(each).fix, each.machine)
+            for each in found.pairings
+            if each.vanished
+            and not each.machine.failed
+            and model.exists(Machine, id=each.machine.id, failed=True)
+        ]
+        own = [each for stray, each in released if stray.model == call.model]
+        lines += (Line(each.fix, each) for each in own)
+        if others := len(released) - len(own):
+            lines.append(Line(f"release stray instances that are not this model's: {others}"))
+        if lines:
+            add_entry(model, call.user, Audit.route(), lines)
 
 
 def _release(cloud: Cloud, stray: Stray, seconds: float) -> Finding:

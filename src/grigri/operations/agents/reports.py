@@ -16,7 +16,7 @@ from grigri.operations.relations.membership import readdress
 from grigri.operations.removal.removal import delete_unit, leave_forced_relations
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
-from grigri.operations.status_history import record_statuses, set_machine_status
+from grigri.operations.status_history import record_reboot, record_statuses, set_machine_status
 from grigri.store.records.applications import Application, Unit
 from grigri.wire.agent import (
     MAX_ACTIVITIES,
@@ -69,14 +69,18 @@ def report_machine(model: AgentScope, request: ReportMachine) -> None:
         hostname=request.hostname,
         base=request.base,
         interfaces=request.interfaces,
+        boot=request.boot or before.boot,
         boot_deadline=None,
     )
+    units = model.find(Unit, machine=before.id)
+    if before.boot not in ("", model.caller.boot):
+        record_reboot(model, before, units, model.now - max(request.uptime, 0))
     heartbeat(model)
     if request.interfaces != before.interfaces:
         subnets_changed(model, only_alpha=True)
     model.wake_machine(before.id)
     # An agent that has just started may have hooks to run that nothing here knows of.
-    for unit in model.find(Unit, machine=before.id):
+    for unit in units:
         model.wake_unit(unit.name)
         if model.caller.addresses != before.addresses:
             readdress(model, unit, before, model.caller)

@@ -1,7 +1,7 @@
 """Formatters: the functions that put a record's change into a dry run's lines, and what they share.
 
-Each is declared beside the operations that make the change. A value that may be a credential is
-never shown.
+Each is declared beside the operations that make the change. The change history keeps the same
+lines for a model's readers, so a value that may be a credential is never shown.
 """
 
 import json
@@ -19,9 +19,16 @@ F = TypeVar("F", bound=Formatter)
 _Mortal = Application | Unit | Machine | Relation
 
 _PRIVATE_NAME = re.compile(
-    r"passw|passphrase|secret|token|credential|userdata|(?<![a-z])key\b", re.I
+    r"passw|passphrase|secret|token|credential|user-?data"
+    r"|(?<![a-z])(?:pass|pwd|(?:api|access|private)?key)\b",
+    re.I,
 )
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
+_PROXY_LOGIN = re.compile(r"^[^/\s]*@")  # A proxy needs no scheme.
+# As in a query string, a database's connection string, or lines of settings.
+_INNER_PASSWORD = re.compile(
+    r"""((?:passw(?:or)?d|secret(?!:\S)|token|api.?key)["']? ?[=:] ?).+""", re.I
+)
 _PLAIN = re.compile(r"[\w@./:=,<>+*-]+")
 _LONGEST = 200
 # The made-up name that an offering model has for an application of a consuming one.
@@ -29,6 +36,10 @@ _CONSUMER = re.compile(r"\bremote-c[0-9a-f]{31}\b")
 
 # By kind of record, and then by field; "" is the record as a whole.
 FORMATTERS: dict[type, dict[str, Formatter]] = {}
+
+
+class AccessLine(str):
+    """A line about another user's access, which only admins may know."""
 
 
 def formatter(kind: type, field: str = "") -> Callable[[F], F]:
@@ -62,8 +73,14 @@ def setting_changes(subject: str, old: Mapping[str, Any], new: Mapping[str, Any]
             continue
         if _PRIVATE_NAME.search(key.replace("_", "-")):
             yield f"set {subject} {key} (value hidden)"
-        else:
-            yield f"set {subject} {key}: {shown(before)} -> {shown(after)}"
+            continue
+        if "proxy" in key.lower():
+            before, after = (_without_login(each) for each in (before, after))
+        yield f"set {subject} {key}: {shown(before)} -> {shown(after)}"
+
+
+def _without_login(proxy: object) -> object:
+    return _PROXY_LOGIN.sub("***@", proxy) if isinstance(proxy, str) else proxy
 
 
 def field_changes(subject: str, old: object, new: object, names: str) -> Iterator[str]:
@@ -77,7 +94,7 @@ def field_changes(subject: str, old: object, new: object, names: str) -> Iterato
 def access_changes(subject: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
     for user in sorted({*old, *new}):
         if (before := old.get(user) or "none") != (after := new.get(user) or "none"):
-            yield f"set the access of {user} to {subject}: {before} -> {after}"
+            yield AccessLine(f"set the access of {user} to {subject}: {before} -> {after}")
 
 
 def shown(value: object) -> str:
@@ -88,6 +105,7 @@ def shown(value: object) -> str:
     text = _URL_LOGIN.sub("***@", ",".join(value) if isinstance(value, tuple) else str(value))
     if len(text) > _LONGEST or "PRIVATE KEY" in text:
         return f"({len(text)} characters)"
+    text = _INNER_PASSWORD.sub(r"\1***", text)
     return text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=False)
 
 

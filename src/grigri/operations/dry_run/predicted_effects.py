@@ -5,6 +5,7 @@ request wrote, so a removal that was under way already is not put down to the re
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 from grigri.operations.applications.units import add_subordinate
@@ -22,8 +23,9 @@ R = TypeVar("R")
 
 def apply_predicted_effects(model: ModelScope, asked: Journal, following: Journal) -> None:
     def written(kind: type[R], **state: Any) -> list[R]:
-        keys = _originals(model, kind, asked, following)
-        found = filter(None, (model.get(kind, *key) for key in keys))
+        uuid = model.record.uuid
+        keys = asked.originals_of(kind, uuid) | following.originals_of(kind, uuid)
+        found = model.get_all(kind, keys).values()
         return [record for record in found if state.items() <= vars(record).items()]
 
     for unit in written(Unit, life="dying"):
@@ -40,28 +42,18 @@ def apply_predicted_effects(model: ModelScope, asked: Journal, following: Journa
     for relation in written(Relation, life="alive"):
         for side in model.find(Side, relation=relation.id):
             _bring_subordinates(model, side)
+    sides_of = cache(lambda application: model.find(Side, application=application))
     for unit in written(Unit, life="alive", principal=None, started=False):
-        for side in model.find(Side, application=unit.application):
+        for side in sides_of(unit.application):
             _bring_subordinates(model, side, name=unit.name)
 
 
 def told_to_other_models(model: ModelScope, asked: Journal) -> Iterator[Relation]:
     """The relations between models that the request makes or ends."""
-    for key, old in _originals(model, Relation, asked).items():
+    for key, old in asked.originals_of(Relation, model.record.uuid).items():
         new = model.get(Relation, *key)
         if (relation := old or new) and relation.mirrored and old != new:
             yield relation
-
-
-def _originals(
-    model: ModelScope, kind: type[R], *journals: Journal
-) -> dict[tuple[Any, ...], R | None]:
-    return {
-        place.key: original
-        for journal in journals
-        for place, original in journal.originals.items()
-        if place.kind is kind and place.model == model.record.uuid
-    }
 
 
 def _end_relation(model: ModelScope, relation: Relation) -> None:

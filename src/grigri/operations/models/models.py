@@ -236,6 +236,8 @@ def format_model(_store: Transaction, old: Model | None, new: Model) -> Iterator
 
 
 def _key_changes(old: str, new: str) -> Iterator[str]:
-    before, after = parse_keys(old), parse_keys(new)
+    if old == new:
+        return
+    before, after = dict.fromkeys(parse_keys(old)), dict.fromkeys(parse_keys(new))
     yield from (f"remove SSH key {key.summary}" for key in before if key not in after)
     yield from (f"add SSH key {key.summary}" for key in after if key not in before)

@@ -10,7 +10,7 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import access, revisions
 from grigri.operations.secrets.changes import apply_change
 from grigri.operations.secrets.grants import revoke
-from grigri.store.model import MAX_PARAMETERS
+from grigri.store.filters import MAX_PARAMETERS
 from grigri.store.records.applications import Unit
 from grigri.store.records.relations import Relation
 from grigri.store.records.secrets import (

@@ -3,6 +3,7 @@
 from grigri.store.records import (  # noqa: F401
     annotations,
     applications,
+    change_history,
     charms,
     clouds,
     controller,

@@ -52,6 +52,7 @@ class Machine:
 
     password_hash: str | None = field(default=None, repr=False)
     hostname: str = ""  # empty until its agent first reports
+    boot: str = ""  # the id of the boot in which its agent last reported
     interfaces: dict[str, NetworkInterface] = field(default_factory=dict)
     agent_release: str = ""  # the version of grigri that its agent last stated
     agent_digest: str = ""  # the SHA-256 of that agent's zipapp
