@@ -15,12 +15,14 @@ from typing import Any
 
 from grigri.client import process_settings
 from grigri.client.node_folders import node_folders
+from grigri.client.systemd_service import SystemdService
 from grigri.domain.errors import Conflict, GrigriError, Unavailable, error_class, failing_to
 from grigri.file_locks import locked
 from grigri.hosting.subcommands import (
     LOG_FILE,
     NODES_FOLDER,
     PID_FILE,
+    STOPPED_FILE,
     UNFINISHED_FILE,
     BootstrapParams,
     Registration,
@@ -38,7 +40,7 @@ def create(folder: str, params: BootstrapParams, register: Callable[[Registratio
     except FileExistsError:
         raise Conflict(f"{folder} exists already", cure="choose another name") from None
     try:
-        with _folder_lock(folder), open(mark := os.path.join(folder, UNFINISHED_FILE), "x"):
+        with folder_lock(folder), open(mark := os.path.join(folder, UNFINISHED_FILE), "x"):
             made = decode(Registration, _run("create", folder, encode(params)))
     except BaseException:
         _discard(folder)
@@ -70,15 +72,52 @@ def _discard(folder: str) -> None:
 
 def start(folder: str) -> None:
     """Return once the controller serves, on each node that it has on this host."""
-    with failing_to("start the controller"), _folder_lock(folder):
-        for each in node_folders(folder).values():
-            if pid(each) is None:
-                _run("serve", each, first_node=folder)
+    check_not_stopped(folder)  # before the lock too, which is held while its machines shut down
+    if pid(folder) is None:
+        SystemdService(folder).try_start()
+    with failing_to("start the controller"), folder_lock(folder):
+        check_not_stopped(folder)
+        _start_nodes(folder)
+
+
+def resume(folder: str) -> list[str]:
+    """Boot its local machines and then serve, unless it does. The caller holds `folder_lock`.
+
+    Returns why each machine that could not be booted was not.
+    """
+    failures: list[str] = [] if pid(folder) else _run("resume", folder)
+    _start_nodes(folder)
+    return failures
+
+
+def _start_nodes(folder: str) -> None:
+    for each in node_folders(folder).values():
+        if pid(each) is None:
+            _run("serve", each, first_node=folder)
+
+
+def shut_down_machines(folder: str) -> list[str]:
+    """Returns warnings. The caller holds `folder_lock`, and has stopped the controller."""
+    return [
+        f"{each} did not shut down in time, and was killed" for each in _run("shutdown", folder)
+    ]
+
+
+def is_stopped(folder: str) -> bool:
+    """Whether a user has stopped it, so that only they may start it."""
+    return os.path.exists(os.path.join(folder, STOPPED_FILE))
+
+
+def check_not_stopped(folder: str) -> None:
+    if is_stopped(folder):
+        name = os.path.basename(folder)
+        cure = f"run 'grigri start-controller {name}'"
+        raise Conflict(f'controller "{name}" is stopped', cure=cure)
 
 
 def add_nodes(folder: str, names: Iterable[str]) -> None:
     """Make folders for further nodes, which `start` then starts."""
-    with _folder_lock(folder):
+    with folder_lock(folder):
         for name in names:
             os.makedirs(os.path.join(folder, NODES_FOLDER, name), 0o700, exist_ok=True)
 
@@ -100,13 +139,16 @@ def destroy(folder: str, *, force: bool = True) -> list[str]:
     Returns why each cloud that could not be cleared was not. Without `force`, such a cloud keeps
     the folder from being deleted.
     """
+    service = SystemdService(folder)
     if not os.path.isdir(folder):
+        service.disable()
         return []
-    with failing_to("destroy the controller"), _folder_lock(folder):
+    with failing_to("destroy the controller"), folder_lock(folder):
         stop(folder)
         failures: list[str] = _run("purge", folder)
         if failures and not force:
             raise not_cleared(failures)
+        service.disable()
         shutil.rmtree(folder)
     return failures
 
@@ -119,10 +161,15 @@ def run_subcommand(
         return _run(subcommand, folder, given, progress)
 
 
+def ask(subcommand: str, folder: str, given: bytes) -> Any:
+    """Run one that changes nothing, beside whatever works in the folder."""
+    return _run(subcommand, folder, given)
+
+
 @contextlib.contextmanager
 def stopped(folder: str) -> Iterator[None]:
     """Stop all that works in the folder, and let no other command start it meanwhile."""
-    with _folder_lock(folder):
+    with folder_lock(folder):
         stop(folder)
         yield
 
@@ -143,7 +190,7 @@ def not_cleared(failures: list[str]) -> Unavailable:
 
 
 @contextlib.contextmanager
-def _folder_lock(folder: str) -> Iterator[None]:
+def folder_lock(folder: str) -> Iterator[None]:
     with locked(folder) as exists:
         if not exists:
             cure = "put it back, or destroy what is left with 'grigri kill-controller'"
@@ -152,7 +199,12 @@ def _folder_lock(folder: str) -> Iterator[None]:
 
 
 def stop(folder: str) -> None:
-    """Kill the processes that work in the folder, if there are any."""
+    """Kill the processes that work in the folder, and keep systemd from restarting them."""
+    SystemdService(folder).try_stop()
+    kill(folder)
+
+
+def kill(folder: str) -> None:
     for each in node_folders(folder).values():
         _kill(each)
 
@@ -177,7 +229,7 @@ def _run(
     first_node: str = "",
 ) -> Any:
     folder = os.path.abspath(folder)
-    serves = subcommand in ("create", "serve")
+    serves = subcommand in ("create", "serve", "resume")
     stored = process_settings.stored_settings(first_node or folder)
     log = os.path.join(folder, LOG_FILE)
     with open(log, "ab") as errors:

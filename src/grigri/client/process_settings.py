@@ -63,8 +63,11 @@ class ProcessSettings:
 
 
 def whole_environment(stored: ProcessSettings | None) -> dict[str, str]:
-    installation = {name: os.environ[name] for name in _INSTALLATION if name in os.environ}
-    return installation | (stored.environment if stored else _current_environment())
+    return installation_variables() | (stored.environment if stored else _current_environment())
+
+
+def installation_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in _INSTALLATION if name in os.environ}
 
 
 def _current_environment() -> dict[str, str]:

@@ -16,7 +16,9 @@ from grigri.clouds.factory import make_cloud
 from grigri.clouds.protocol import Cloud, CloudContext
 from grigri.controller.host_addresses import LOOPBACK, host_addresses
 from grigri.domain.cloud import CloudSpec
+from grigri.domain.controller_config import EVERY_ADDRESS
 from grigri.domain.errors import Conflict, NotFound
+from grigri.domain.loopback import is_loopback
 from grigri.durable import delete_drafts, write_durably
 from grigri.hosting.subcommands import (
     API_PORT,
@@ -25,6 +27,7 @@ from grigri.hosting.subcommands import (
     PID_FILE,
     UNFINISHED_FILE,
     BootstrapParams,
+    Listening,
 )
 from grigri.store.database import Database, sqlite_url
 from grigri.store.sealing import KEY_CURE
@@ -33,6 +36,11 @@ from grigri.wire.nodes import FIRST_NODE, JoinParams
 
 # Below the ports that the kernel hands to outgoing connections, so a restart finds it free.
 _SPARE_PORTS = range(17071, 32000)
+_LISTEN_CURES = {
+    errno.EADDRINUSE: "stop whatever else uses it, or set another api-port",
+    errno.EACCES: "set an api-port above 1023",
+    errno.EADDRNOTAVAIL: "set api-address to an address of the controller's host",
+}
 _BESIDE = "../../settings.json"
 
 
@@ -45,6 +53,25 @@ class Settings:
     own_token: str = ""  # the launch of its host, if that is an instance of its cloud
     database: str = field(default="", repr=False)  # PostgreSQL's URL; empty for SQLite
     node: str = FIRST_NODE
+    # What a user has set, the controller never changes.
+    host_is_fixed: bool = False
+    port_is_fixed: bool = False
+
+    def listening(self, wanted: Listening) -> "Settings":
+        """An address or a port that is unset stays as it is, but is free to change."""
+        changed = self
+        if wanted.address is not None:
+            host = "" if wanted.address == EVERY_ADDRESS else wanted.address or self.host
+            changed = replace(changed, host=host, host_is_fixed=bool(wanted.address))
+        if wanted.port is not None:
+            port = wanted.port or self.port
+            changed = replace(changed, port=port, port_is_fixed=bool(wanted.port))
+        return changed
+
+    @property
+    def only_host(self) -> str:
+        """The one address that a user has confined it to, if they have."""
+        return self.host if self.host_is_fixed else ""
 
 
 class DataDirectory:
@@ -95,18 +122,21 @@ class DataDirectory:
             settings = Settings(str(uuid.uuid4()), "", API_PORT, params.known_as)
         else:
             settings = Settings(str(uuid.uuid4()), LOOPBACK, random.choice(_SPARE_PORTS))
+        settings = settings.listening(params.listening)
+        listen_at(settings.host, params.listening.port or 0).close()  # before a store is made
         self.save(replace(settings, database=params.database))
 
     def join(self, params: JoinParams) -> None:
         write_durably(self.folder / "secrets.key", bytes.fromhex(params.secret_key))
-        settings = Settings(params.uuid, "", API_PORT, params.known_as, params.own_token)
+        port = params.port or API_PORT
+        settings = Settings(params.uuid, "", port, params.known_as, params.own_token)
         self.save(replace(settings, database=params.database, node=params.node))
 
     def copy_first_settings(self) -> None:
         """Take the first node's settings as they are now, but for a port of its own."""
         first = DataDirectory(self.shared).settings
         port = self.settings.port if self.is_bootstrapped() else random.choice(_SPARE_PORTS)
-        self.save(replace(first, port=port, node=self.folder.name))
+        self.save(replace(first, port=port, port_is_fixed=False, node=self.folder.name))
 
     @property
     def settings(self) -> Settings:
@@ -129,44 +159,48 @@ class DataDirectory:
         return make_cloud(spec, context)
 
     @property
+    def has_local_cloud(self) -> bool:
+        return (self.shared / "cloud" / "network").exists()
+
+    @property
     def is_public(self) -> bool:
-        return not self.settings.host
+        return not is_loopback(self.settings.host)
 
     def addresses(self) -> list[str]:
         """Where a machine could reach the API, once it listens beyond loopback."""
         settings = self.settings
+        if settings.only_host:
+            return [f"{settings.only_host}:{settings.port}"]
         hosts = dict.fromkeys(filter(None, (settings.known_as, *host_addresses())))
         return [f"{host}:{settings.port}" for host in hosts]
+
+    def endpoints(self) -> list[str]:
+        """Where a client can reach the API now."""
+        return self.addresses() if self.is_public else self.addresses()[-1:]
 
     def listen_on_network(self, *, may_move: bool = False, public: bool = False) -> socket.socket:
         """Once it is public it stays so, and on one port, as machines have been told of that."""
         settings = self.settings
         host = "" if public else settings.host
+        may_move = (may_move or not self.is_public) and not settings.port_is_fixed
         for port in (settings.port, *random.sample(_SPARE_PORTS, 20)):
             try:
-                listener = socket.create_server((host, port), backlog=4096)
-            except OSError as error:
-                if error.errno == errno.EADDRINUSE and (may_move or settings.host):
+                listener = listen_at(host, port)
+            except _PortInUse:
+                if may_move:
                     continue
-                raise Conflict(
-                    f"cannot listen on port {port}: {os.strerror(error.errno or 0)}",
-                    cure="stop whatever else uses it",
-                ) from None
+                raise
             if (host, port) != (settings.host, settings.port):
                 self.save(replace(settings, host=host, port=port))
-            # Accepted sockets inherit this; asyncio sets it only on those that it made itself.
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            # A tunnel has no time limit, so only this ends one whose client has vanished.
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             return listener
         raise Conflict("cannot find a free port to listen on")
 
     def listen_for_owner(self) -> socket.socket:
-        return _listen_at(self.folder / CLIENT_SOCKET)
+        return _listen_in_folder(self.folder / CLIENT_SOCKET)
 
     def listen_for_agents(self) -> socket.socket:
         self.agent_socket.parent.mkdir(0o700, exist_ok=True)
-        return _listen_at(self.agent_socket)
+        return _listen_in_folder(self.agent_socket)
 
     def save(self, settings: Settings) -> None:
         write_durably(self._settings_file, json.dumps(asdict(settings)).encode())
@@ -193,7 +227,27 @@ class Addresses(Sequence[str]):
         return self._data_dir.addresses()[index]
 
 
-def _listen_at(path: Path) -> socket.socket:
+class _PortInUse(Conflict):
+    pass
+
+
+def listen_at(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), backlog=4096)
+    except OSError as error:
+        number = error.errno or 0
+        place = host if number == errno.EADDRNOTAVAIL else f"port {port}"
+        raise (_PortInUse if number == errno.EADDRINUSE else Conflict)(
+            f"cannot listen on {place}: {os.strerror(number)}", cure=_LISTEN_CURES.get(number)
+        ) from None
+    # Accepted sockets inherit this; asyncio sets it only on those that it made itself.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # A tunnel has no time limit, so only this ends one whose client has vanished.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    return listener
+
+
+def _listen_in_folder(path: Path) -> socket.socket:
     path.unlink(missing_ok=True)
     listener = socket.socket(socket.AF_UNIX)
     at_socket_path(listener.bind, str(path))

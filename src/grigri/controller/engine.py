@@ -20,6 +20,7 @@ from grigri.domain.clocks import StepDetector
 from grigri.domain.cloud import CloudRules, CloudSpec, MachineWish
 from grigri.domain.errors import GrigriError
 from grigri.domain.variables import defaults_from_environment
+from grigri.hosting.subcommands import API_PORT
 from grigri.operations.scope import Context, ControllerScope, ModelScope
 from grigri.store.database import Database
 from grigri.store.scratch import ScratchCopy
@@ -56,11 +57,15 @@ class Engine:
         secret_key: bytes = b"",
         is_public: Callable[[], bool] = lambda: True,
         backups: Path | None = None,
+        only_host: str = "",
+        port: int = API_PORT,
     ) -> None:
         self.database = database
         self.agent_software = agent_software
         self.addresses = addresses  # as "host:port", with loopback last
         self.is_public = is_public  # Until then, the API listens on the last address alone.
+        self.only_host = only_host  # if a user has confined the API to one address
+        self._port = port
         self.backups = backups  # the folder for those that stay on this node
         self.silences: ExpiringCache[str, _Silences] = ExpiringCache()  # by model
         self.switchboard: Switchboard[Any] = Switchboard()
@@ -153,6 +158,7 @@ class Engine:
             os.getpid(),
             self._secret_key,
             replaced_defaults=self._replaced_defaults,
+            api_port=self._port,
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
+from ipaddress import IPv4Address
 from typing import Any
 
 from grigri.domain.bags import MAX_BAG_BYTES
@@ -11,7 +12,7 @@ from grigri.domain.limits import AgentLimits
 from grigri.domain.model_config import Setting, parse_setting, size_between
 from grigri.domain.times import parse_duration
 
-READ_ONLY = ("api-port", "ca-cert", "controller-name", "controller-uuid")
+EVERY_ADDRESS = "0.0.0.0"
 
 
 def _between(least: int, most: int) -> Callable[[int], None]:
@@ -21,6 +22,25 @@ def _between(least: int, most: int) -> Callable[[int], None]:
 
     return check
 
+
+def _check_address(text: str) -> None:
+    try:
+        address = IPv4Address(text)
+    except ValueError:
+        address = None
+    if address is None or address.is_multicast or address.is_reserved:
+        raise Invalid(
+            f"{quoted(text)} is not an IPv4 address of a host",
+            cure=f"give one, or {EVERY_ADDRESS} for all",
+        )
+
+
+# These are not in the store, and no request changes them: the controller reads them as it starts.
+LISTENING = {
+    "api-address": Setting("", _check_address),
+    "api-port": Setting(0, _between(1, 65535)),
+}
+READ_ONLY = (*LISTENING, "ca-cert", "controller-name", "controller-uuid")
 
 SETTINGS = {
     "agent-log-rate": Setting(1000, _between(1, 1_000_000)),
@@ -73,6 +93,15 @@ def parse_controller_config(
     return parsed
 
 
+def parse_listening(given: Mapping[str, Any]) -> tuple[str | None, int | None]:
+    """The address and the port: None if it is not given, and "" or 0 if it is given as None."""
+    parsed: dict[str, Any] = {}
+    for key in LISTENING.keys() & given.keys():
+        with failing_to(f"set {key}"):
+            parsed[key] = parse_setting(key, LISTENING[key], given[key])
+    return parsed.get("api-address"), parsed.get("api-port")
+
+
 def size_in_bytes(config: Mapping[str, Any], key: str) -> int:
     return parse_size_mib(config[key]) << 20
 
@@ -94,6 +123,11 @@ def _is_unused(key: str, raw: object) -> bool:
 def _setting_named(key: str) -> Setting:
     if key in SETTINGS:
         return SETTINGS[key]
+    if key in LISTENING:
+        raise Invalid(
+            f"the controller setting {key} cannot be changed from another host, or through the API",
+            cure="set it at bootstrap, or leave it out with --ignore-read-only-fields",
+        )
     if key in READ_ONLY:
         raise Invalid(
             f"the controller setting {key} cannot be changed",
@@ -101,6 +135,6 @@ def _setting_named(key: str) -> Setting:
         )
     if key in _REFUSED:
         raise Unsupported(f"the controller setting {key} is not supported", cure="leave it out")
-    near = get_close_matches(str(key)[:100], SETTINGS, n=1)
+    near = get_close_matches(str(key)[:100], [*SETTINGS, *LISTENING], n=1)
     cure = f'did you mean "{near[0]}"?' if near else "run 'grigri controller-config' to list them"
     raise Invalid(f"unknown controller setting {quoted(key)}", cure=cure)

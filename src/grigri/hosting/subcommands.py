@@ -7,10 +7,15 @@ It runs `python -m grigri.controller SUBCOMMAND FOLDER`. The process prints one 
     create   does the same, and goes on to serve
     join     reads a `wire.nodes.JoinParams`, and makes the folder a further node's
     serve    answers once it serves
+    resume   boots the local machines first, and answers with a line about each that it cannot
+    shutdown shuts the local machines down, and answers with the ids of those that it had to kill
     restore  reads a `RestoreParams`, loads that backup, and answers with a `Restored`
     migrate  backs up and migrates an older store, as `serve` would
     purge    releases every instance, and answers with a line about each cloud where it cannot;
              the controller's own machine is left for the client to release
+
+    check-listening   reads a `Listening`, and refuses one that cannot work; another may be serving
+    change-listening  also stores it, and answers with the endpoints for clients
 """
 
 from dataclasses import field
@@ -28,6 +33,8 @@ LOG_FILE = "controller.log"
 # There until the client has registered a new controller. The controller removes it too, before its
 # first request or its next subcommand, so a folder that has it holds nobody's work.
 UNFINISHED_FILE = "unfinished"
+# There from `stop-controller` until `start-controller`. Meanwhile nothing else starts it.
+STOPPED_FILE = "stopped"
 # Each further node on the same host has a folder in this one, named by its id.
 NODES_FOLDER = "nodes"
 OLDEST_PYTHON = "3.11"
@@ -58,6 +65,14 @@ class BootstrapMachine:
 
 
 @frozen
+class Listening:
+    """`api-address` and `api-port`. None leaves one as it is, and "" or 0 unsets it."""
+
+    address: str | None = None
+    port: int | None = None
+
+
+@frozen
 class BootstrapParams:
     name: str
     cloud: CloudSpec
@@ -70,6 +85,7 @@ class BootstrapParams:
     machine: BootstrapMachine | None = None  # if that host is an instance of the cloud
     database: str = field(default="", repr=False)  # PostgreSQL's URL; empty for SQLite
     controller_config: dict[str, Any] = field(default_factory=dict)
+    listening: Listening = field(default_factory=Listening)
 
 
 @frozen

@@ -166,7 +166,8 @@ def read_joining(host: RootShell) -> JoinParams:
     """What the node on this host shares with the others."""
     facts = read_facts(host.run(_READ_SHARED))
     settings = json.loads(facts["settings"][-1])
-    return JoinParams(settings["uuid"], settings.get("database", ""), facts["key"][-1])
+    database, key = settings.get("database", ""), facts["key"][-1]
+    return JoinParams(settings["uuid"], database, key, port=settings["port"])
 
 
 def join(

@@ -177,7 +177,8 @@ def _install(folder: LaunchFolder, params: BootstrapParams, address: str, progre
     installation.upload(host, software, progress)
     made = installation.bootstrap(host, params, progress)
     others = [each for each in made.api_endpoints if not each.startswith("127.")]
-    made = replace(made, api_endpoints=list(dict.fromkeys([f"{address}:{API_PORT}", *others])))
+    port = params.listening.port or API_PORT
+    made = replace(made, api_endpoints=list(dict.fromkeys([f"{address}:{port}", *others])))
     await_api(made, progress)
     progress("Starting the agent of the controller's machine")
     host.run(f"sh -s <<'GRIGRI_MACHINE'\n{made.boot_script}\nGRIGRI_MACHINE")

@@ -20,6 +20,7 @@ from grigri.client.api import Client
 from grigri.client.config.files import ClientFiles
 from grigri.client.config.targets import controller_from_environment
 from grigri.client.models import find_models
+from grigri.client.systemd_service import SystemdService
 from grigri.domain.errors import Conflict, GrigriError, quoted
 from grigri.hosting.backup_archive import read_archive
 from grigri.installer import installation, maintenance
@@ -107,13 +108,14 @@ class Restore:
         return None
 
     def run(self, progress: Callable[[str], None]) -> Restored:
-        """Returns once the restored controller serves."""
+        """Returns once the restored controller serves, unless a user has stopped it."""
         files = self._files
         old = next((files.hosted_folder(n) for n in self._others if files.is_hosted(n)), "")
         with bootstrap_lock(files):
             with _serving_again_on_failure(old), hosted.stopped(old) if old else nullcontext():
                 restored = self._remotely(old, progress) if self._is_remote else self._here(old)
                 if old:
+                    self._take_over_service(old)
                     set_aside(files, old)
             self._register(restored)
             warnings = [
@@ -123,12 +125,19 @@ class Restore:
             if self._is_remote:
                 maintenance.start(next(iter(hosts_of(files, self.name).values())))
                 await_service(files, self.name, progress)
+            elif hosted.is_stopped(self._folder):
+                warnings.append(f"it stays stopped until 'grigri start-controller {self.name}'")
             else:
                 hosted.start(self._folder)
         if self._new_password:
             warnings.append("admin has a new password; 'show-controller --show-password' shows it")
         restored.warnings.extend(warnings)
         return restored
+
+    def _take_over_service(self, old: str) -> None:
+        if (service := SystemdService(old)).is_enabled and not self._is_remote:
+            SystemdService(self._folder).enable()
+        service.disable()
 
     def _params(self, archive: str, predecessor: str = "") -> RestoreParams:
         return RestoreParams(archive, self.name, self._new_password, self._database, predecessor)

@@ -9,6 +9,7 @@ from grigri.client import hosted
 from grigri.client.api import Client
 from grigri.client.cache import cache_folder
 from grigri.client.config.files import ClientFiles
+from grigri.client.systemd_service import SystemdService
 from grigri.domain.errors import GrigriError, Unsupported
 from grigri.installer import maintenance
 from grigri.installer.backups import add_backup
@@ -44,17 +45,15 @@ def check_upgrade(files: ClientFiles, name: str) -> Release | None:
 
 
 def upgrade(files: ClientFiles, name: str, progress: Notify, note: Notify) -> None:
-    """Returns once the controller serves again."""
+    """Returns once the controller serves again, unless a user has stopped it."""
     with suppress(OSError):  # An earlier release let every user read the charms that it built.
         (cache_folder() / "archives").chmod(0o700)
     with bootstrap_lock(files):
+        if files.is_hosted(name):
+            _upgrade_here(files, name, progress, note)
+            return
         progress("Taking a backup")
         note(f"Backed up to {_back_up(files, name)}")
-        if files.is_hosted(name):
-            progress("Restarting the controller")
-            hosted.stop(files.hosted_folder(name))
-            hosted.start(files.hosted_folder(name))
-            return
         try:
             maintenance.upgrade(node_hosts(files, name), files.controller(name)["type"], progress)
         except GrigriError:
@@ -62,6 +61,22 @@ def upgrade(files: ClientFiles, name: str, progress: Notify, note: Notify) -> No
                 await_service(files, name, progress)
             raise
         await_service(files, name, progress)
+
+
+def _upgrade_here(files: ClientFiles, name: str, progress: Notify, note: Notify) -> None:
+    folder = files.hosted_folder(name)
+    if (service := SystemdService(folder)).is_enabled:
+        service.enable()  # This client may be installed in another place than the last.
+    if hosted.is_stopped(folder):
+        progress("Migrating the store")
+        hosted.run_subcommand("migrate", folder, b"", progress)  # which backs an older one up
+        note(f"It stays stopped until 'grigri start-controller {name}'")
+        return
+    progress("Taking a backup")
+    note(f"Backed up to {_back_up(files, name)}")
+    progress("Restarting the controller")
+    hosted.stop(folder)
+    hosted.start(folder)
 
 
 def _back_up(files: ClientFiles, name: str) -> str:

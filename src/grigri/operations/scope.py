@@ -11,6 +11,7 @@ from grigri.domain.charm import CharmMeta
 from grigri.domain.cloud import CloudRules, CloudSpec
 from grigri.domain.errors import Conflict, Denied, NotFound, Outdated, Unauthenticated, quoted
 from grigri.domain.names import check_application, check_machine, check_unit
+from grigri.hosting.subcommands import API_PORT
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.charms import Charm
@@ -40,6 +41,7 @@ class Context:
     replaced_defaults: tuple[str, ...] = ()
     volumes: Callable[[CloudSpec], list[str]] = lambda _: []  # the names of the controller's
     launches: Callable[[CloudSpec], list[str]] = lambda _: []  # the tokens of its instances
+    api_port: int = API_PORT  # of a controller that runs on machines of its own
 
     @property
     def is_superuser(self) -> bool:

@@ -67,6 +67,7 @@ class JoinParams:
     node: str = ""
     known_as: str = ""  # the address by which the client reached the host
     own_token: str = ""  # the host's launch, if it is an instance of the cloud
+    port: int = 0  # of the API, if not the usual one
 
 
 @frozen

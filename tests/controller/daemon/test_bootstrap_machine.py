@@ -15,7 +15,7 @@ from grigri.hosting.bootstrap_machine import (
     LaunchRequest,
     MachineOptions,
 )
-from grigri.hosting.subcommands import BootstrapParams
+from grigri.hosting.subcommands import BootstrapParams, Listening
 from grigri.operations.controller.controllers import adopt_machine
 from grigri.wire.applications import RemoveUnits
 from grigri.wire.documents import ListModels
@@ -84,6 +84,11 @@ def test_it_is_launched_with_its_keys_and_open_ports(cloud, launch):
     document = yaml.safe_load(spec.user_data)
     assert document["ssh_keys"] == {"ed25519_private": "private", "ed25519_public": "public"}
     assert (document["users"][0]["ssh_authorized_keys"], document["timezone"]) == (["login"], "UTC")
+
+
+def test_the_api_port_that_was_set_is_the_one_that_is_opened(cloud, launch):
+    spec = cloud.specs[launch(listening=Listening(port=443)).instance_id]
+    assert {str(rule.ports) for rule in spec.ingress} == {"22/tcp", "443/tcp"}
 
 
 @pytest.mark.parametrize(

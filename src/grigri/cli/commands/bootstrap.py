@@ -10,19 +10,26 @@ from grigri.cli.signals import undoing_on_termination
 from grigri.cli.terminal import terminal
 from grigri.client import ClientFiles
 from grigri.client.config.clouds import ClientClouds
+from grigri.client.systemd_service import SystemdService
 from grigri.clouds.local.descriptor import LOCAL
 from grigri.clouds.settings import in_project, model_settings
 from grigri.domain.bases import parse_base
 from grigri.domain.cloud_definitions import DEFAULT_REGION, CloudDefinition
 from grigri.domain.constraints import parse_constraints
+from grigri.domain.controller_config import (
+    EVERY_ADDRESS,
+    LISTENING,
+    parse_controller_config,
+    parse_listening,
+)
 from grigri.domain.controller_config import KEYS as CONTROLLER_KEYS
-from grigri.domain.controller_config import parse_controller_config
-from grigri.domain.errors import Invalid, Misuse, Unsupported, failing_to, quoted
+from grigri.domain.errors import GrigriError, Invalid, Misuse, Unsupported, failing_to, quoted
 from grigri.domain.flags import Flag, switch
+from grigri.domain.loopback import is_loopback
 from grigri.domain.model_config import parse_model_config
 from grigri.domain.placement import NewMachine, parse_placement
 from grigri.hosting.bootstrap_machine import MachineOptions
-from grigri.hosting.subcommands import BootstrapParams
+from grigri.hosting.subcommands import BootstrapParams, Listening
 from grigri.installer.bootstrap import bootstrap_here, bootstrap_lock
 
 _MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to")
@@ -45,6 +52,7 @@ _MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to"
     switch("keep-broken", "Do not release the controller's machine if bootstrap fails"),
     switch("no-switch", "Do not switch to the new controller"),
     switch("here", "Run the controller on this host, as the local cloud always does"),
+    switch("enable-service", "Have systemd start a controller on this host at boot"),
     switch("force", "Skip the checks of a controller machine's base"),
     lacks="auto-upgrade bootstrap-image bootstrap-series build-agent clouds "
     "controller-charm-channel controller-charm-path db-snap db-snap-asserts metadata-source "
@@ -70,6 +78,9 @@ def bootstrap(args: Arguments) -> None:
         _check_version(args.agent_version)
         params = _bootstrap_params(ClientClouds(files), args)
         wanted = _machine_options(params, args)
+        _check_address(params, is_launched=wanted is not None)
+        if args.enable_service:
+            _check_service(files, params, args)
     name, cloud = params.name, params.cloud
     terminal.progress(f'Creating controller "{name}" on {cloud.name}/{cloud.region}')
     with failing_to("bootstrap"), bootstrap_lock(files), undoing_on_termination():
@@ -77,6 +88,8 @@ def bootstrap(args: Arguments) -> None:
         _bootstrap(files, params, wanted, args)
         if not args.no_switch:
             files.switch(name)
+    if args.enable_service:
+        _start_service(files, name)
     terminal.note(f'Bootstrap complete, controller "{name}" is now available')
     if args.add_model:
         terminal.note(f'Initial model "{args.add_model}" added')
@@ -91,6 +104,41 @@ def _check_version(asked: str | None) -> None:
             f"{JUJU_VERSION}, not {quoted(asked)}",
             cure="leave out --agent-version",
         )
+
+
+def _check_address(params: BootstrapParams, *, is_launched: bool) -> None:
+    address = params.listening.address
+    if is_launched and address not in (None, "", EVERY_ADDRESS):
+        raise Invalid(
+            "api-address cannot be set for a machine that has yet to be launched",
+            cure="leave it out, or add --here",
+        )
+    if address and is_loopback(address) and params.cloud.type != LOCAL.type:
+        raise Invalid(
+            f"the machines of cloud {quoted(params.cloud.name)} cannot reach api-address {address}",
+            cure="give an address that they can, or leave it out",
+        )
+
+
+def _check_service(files: ClientFiles, params: BootstrapParams, args: Arguments) -> None:
+    if not (args.here or params.cloud.type == LOCAL.type):
+        raise Misuse(
+            "--enable-service is for a controller on this host",
+            cure="leave it out: on any other host the controller is always a service",
+        )
+    SystemdService(files.hosted_folder(params.name)).check_host()
+
+
+def _start_service(files: ClientFiles, name: str) -> None:
+    from grigri.installer import stopping
+
+    try:
+        stopping.enable_service(files.hosted_folder(name))
+        stopping.start(files.hosted_folder(name))
+    except GrigriError as error:
+        error.cause = f'controller "{name}" was made, but grigri {error.cause}'
+        error.cure = f"fix that, and run 'grigri start-controller {name} --enable-service'"
+        raise
 
 
 def _bootstrap(
@@ -157,6 +205,7 @@ def _bootstrap_params(clouds: ClientClouds, args: Arguments) -> BootstrapParams:
     constraints = " ".join(args.constraints)
     parse_constraints(constraints)
     config = read_config_flags(args.config)
+    listening = {key: config.pop(key) for key in LISTENING if key in config}
     of_controller = {key: config.pop(key) for key in list(config) if key in CONTROLLER_KEYS}
     defaults = read_config_flags(args.model_default)
     parse_model_config(defaults | config, model_settings(), terminal.warn)
@@ -170,6 +219,7 @@ def _bootstrap_params(clouds: ClientClouds, args: Arguments) -> BootstrapParams:
         definition,
         database=read_database_url(args.database),
         controller_config=parse_controller_config(of_controller, terminal.warn),
+        listening=Listening(*parse_listening(listening)),
     )
 
 

@@ -30,8 +30,9 @@ from grigri.cli.render.text import abridged
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.bases import parse_base
+from grigri.domain.controller_config import LISTENING, parse_listening
 from grigri.domain.controller_config import READ_ONLY as READ_ONLY_IN_CONTROLLER
-from grigri.domain.errors import Misuse, NotFound, quoted
+from grigri.domain.errors import Misuse, NotFound, failing_to, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.model_config import DEFAULTS, READ_ONLY
 from grigri.domain.names import check_application
@@ -179,7 +180,10 @@ def model_defaults(args: Arguments) -> None:
     switch("ignore-read-only-fields", "Skip the keys of a file that cannot be changed"),
 )
 def controller_config(args: Arguments) -> None:
-    """Show, set or reset the controller's settings. A change needs no restart.
+    """Show, set or reset the controller's settings.
+
+    A change needs no restart, except one of api-address or api-port. Those two can be changed only
+    for a controller on this host, which is restarted while its machines keep running.
 
     Examples:
         grigri controller-config
@@ -193,6 +197,9 @@ def controller_config(args: Arguments) -> None:
 
     change = _change(args, args.words, read_file, False)
     with Client.for_controller(args.controller) as client:
+        if change and client.is_on_this_host and LISTENING.keys() & {*change[0], *change[1]}:
+            _change_listening(client, dict.fromkeys(change[1]) | change[0])
+            return
         if change:
             terminal.report(client.call(SetControllerConfig(*change)))
             return
@@ -203,6 +210,21 @@ def controller_config(args: Arguments) -> None:
         return
     rows = [(key, _cell(value)) for key, value in settings.items()]
     show(args, settings, lambda: table(("Attribute", "Value"), rows, color=wants_color(args)))
+
+
+def _change_listening(client: Client, values: Settings) -> None:
+    from grigri.hosting.subcommands import Listening
+    from grigri.installer.listening import change_listening
+
+    if others := sorted(values.keys() - LISTENING.keys()):
+        raise Misuse(
+            f"cannot change {quoted(others[0])} together with api-address or api-port",
+            cure="use two commands, or skip those two in a file with --ignore-read-only-fields",
+        )
+    wanted = Listening(*parse_listening(values))
+    with failing_to(f"set {' and '.join(sorted(values))}"):
+        endpoints = change_listening(client.files, client.controller, wanted)
+    terminal.note(f"The controller's endpoint is {endpoints[0]}; give that to its other clients")
 
 
 def _in_force(settings: dict[str, Setting]) -> dict[str, Setting]:

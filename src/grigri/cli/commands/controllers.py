@@ -9,7 +9,7 @@ from grigri.cli.commands.models import cloud_and_region
 from grigri.cli.output import show
 from grigri.cli.render.table import table
 from grigri.cli.terminal import terminal
-from grigri.client import Client, ClientFiles
+from grigri.client import Client, ClientFiles, hosted
 from grigri.client.config.targets import choose_controller
 from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import GrigriError
@@ -45,7 +45,8 @@ def controllers(args: Arguments) -> None:
         choose_controller(files)
     if args.refresh:
         for name in files.controllers():
-            _refresh(files, name)
+            if not _is_stopped(files, name):
+                _refresh(files, name)
     listed = {name: _listed(files, name, args.format) for name in sorted(files.controllers())}
     current = files.current_controller() or ""
     hint = (
@@ -54,10 +55,16 @@ def controllers(args: Arguments) -> None:
         else "Use --refresh option with this command to see the latest information.\n\n"
     )
     rows = [[name + "*" * (name == current), *_cells(files, name)] for name in listed]
+    headers: tuple[str, ...] = _HEADERS
+    if any("status" in entry for entry in listed.values()):
+        headers += ("Status",)
+        rows = [
+            [*row, listed[name].get("status", "")] for name, row in zip(listed, rows, strict=True)
+        ]
     show(
         args,
         {"controllers": listed, "current-controller": current},
-        lambda: hint + table(_HEADERS, rows, right={"Models", "Nodes", "HA"}),
+        lambda: hint + table(headers, rows, right={"Models", "Nodes", "HA"}),
     )
 
 
@@ -71,6 +78,10 @@ def show_controller(args: Arguments) -> None:
     files = ClientFiles()
     names = [choose_controller(files, name) for name in args.words or [""]]
     show(args, {name: _details(files, name, args.show_password) for name in names})
+
+
+def _is_stopped(files: ClientFiles, name: str) -> bool:
+    return files.is_hosted(name) and hosted.is_stopped(files.hosted_folder(name))
 
 
 def _refresh(files: ClientFiles, name: str) -> None:
@@ -98,6 +109,7 @@ def _listed(files: ClientFiles, name: str, output_format: str) -> Json:
         "model-count": len(files.models(name)),
         "machine-count": details.get("machine-count"),
         "controller-machines": _node_counts(details, output_format),
+        "status": "stopped" if _is_stopped(files, name) else None,
     }
     return without_blanks(entry)
 

@@ -18,10 +18,10 @@ from grigri.cli.command import (
 from grigri.cli.prompts import check_force_flags, confirm_name
 from grigri.cli.render.text import plural
 from grigri.cli.terminal import terminal
-from grigri.client import Client, ClientFiles
+from grigri.client import Client, ClientFiles, hosted
 from grigri.client.config.files import MACHINE_KEY, SSH_HOST_KEY
 from grigri.client.models import ModelSummary, await_removal, find_models
-from grigri.domain.errors import Misuse, Unavailable, Unsupported, quoted
+from grigri.domain.errors import Conflict, Misuse, Unavailable, Unsupported, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.wire.models import DestroyController, DestroyModel, ModelInfo, ShowModel
 from grigri.wire.plans import Plan
@@ -84,6 +84,12 @@ def destroy_controller(args: Arguments) -> None:
     _check_flags(args, "model-timeout", args.model_timeout)
     files, name = ClientFiles(), args.words[0]
     _check_own(files, name)
+    if files.is_hosted(name) and hosted.is_stopped(files.hosted_folder(name)):
+        raise Conflict(
+            f"controller {quoted(name)} is stopped, so its units cannot run their last hooks",
+            cure=f"run 'grigri start-controller {name}' first, or destroy it and its data without "
+            f"them with 'grigri kill-controller {name}'",
+        )
     request = DestroyController(args.destroy_all_models, *_terms(args))
     with Client(files, name) as client:
         if args.dry_run:

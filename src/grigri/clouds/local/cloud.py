@@ -109,11 +109,16 @@ class LocalCloud:
         raise PermanentFailure(f"the local cloud has no instance {quoted(instance_id)}")
 
     def open(self) -> None:
+        self.boot_machines()
+
+    def boot_machines(self) -> list[str]:
+        """Boot those that are off and that no user stopped. Returns the failures."""
         with failing_to("use the local cloud"):
             host.check_host(self._host.root)
-        if self._sandboxes():
-            with self._changing():
-                self._boot_again(self._hub())
+        if not self._sandboxes():
+            return []
+        with self._changing():
+            return self._boot_again(self._hub())
 
     def revive(self) -> None:
         if not self._needs_reviving():

@@ -37,7 +37,7 @@ from grigri.domain.names import machine_hostname
 from grigri.domain.ssh_keys import parse_authorized_keys
 from grigri.domain.times import parse_duration
 from grigri.hosting.bootstrap_machine import Launched, LaunchIntent, LaunchRequest, Preflight
-from grigri.hosting.subcommands import OLDEST_PYTHON, BootstrapMachine, runs_controller
+from grigri.hosting.subcommands import API_PORT, OLDEST_PYTHON, BootstrapMachine, runs_controller
 from grigri.operations.models.settings import check_new_proxies, checked_settings, read_userdata
 from grigri.operations.networking.firewalls import base_ingress
 
@@ -143,6 +143,7 @@ def _spec(request: LaunchRequest, wish: MachineWish, config: dict[str, Any]) -> 
     """It has no boot script: the agent is installed later, when there is a controller."""
     assert request.keys
     logins = (request.keys.login, *parse_authorized_keys(config["authorized-keys"]))
+    port = request.params.listening.port or API_PORT
     host_key = (request.keys.host_private, request.keys.host_public)
     return LaunchSpec(
         token=request.intent.token,
@@ -156,7 +157,7 @@ def _spec(request: LaunchRequest, wish: MachineWish, config: dict[str, Any]) -> 
             read_userdata(config["cloudinit-userdata"]), config, logins, host_key
         ),
         directive=wish.directive,
-        ingress=tuple(sorted(base_ingress(config, runs_controller=True))),
+        ingress=tuple(sorted(base_ingress(config, api_port=port))),
         settings=wish.settings,
     )
 

@@ -20,10 +20,11 @@ from grigri.controller.data_directory import DataDirectory, Settings, needs_netw
 from grigri.controller.handlers.backups import backups_folder, save_backup
 from grigri.controller.host_addresses import LOOPBACK
 from grigri.domain.cloud import CloudSpec
+from grigri.domain.controller_config import EVERY_ADDRESS
 from grigri.domain.errors import GrigriError, Unavailable, Unsupported
 from grigri.durable import write_durably
 from grigri.hosting.backup_archive import read_archive
-from grigri.hosting.subcommands import NODES_FOLDER
+from grigri.hosting.subcommands import NODES_FOLDER, Listening
 from grigri.operations.models.restoring import Replaced
 from grigri.store import migrations
 from grigri.store.database import Database, sqlite_url
@@ -147,6 +148,10 @@ def _keep_files(data_dir: DataDirectory) -> Path:
 
 def _take_over(old: DataDirectory, data_dir: DataDirectory) -> None:
     """Local machines have the old folder's `agents` mounted, and follow it wherever it goes."""
+    known = old.settings
+    address = known.host or EVERY_ADDRESS if known.host_is_fixed else None
+    fixed = Listening(address, known.port if known.port_is_fixed else None)
+    data_dir.save(data_dir.settings.listening(fixed))
     if old.agent_socket.parent.exists():
         shutil.rmtree(data_dir.agent_socket.parent, ignore_errors=True)
         old.agent_socket.parent.rename(data_dir.agent_socket.parent)
@@ -170,11 +175,12 @@ def _open_as(
         controller = store.one(Controller, manifest.uuid)
         cloud = store.one(CloudBinding, controller.site).spec
         is_sought = any(map(needs_network, store.pluck(CloudBinding, lambda c: c.spec)))
-    if is_sought or not data_dir.is_public:
-        host = "" if is_sought else LOOPBACK
-        data_dir.save(replace(data_dir.settings, host=host, port=manifest.port))
-    endpoints = data_dir.addresses() if data_dir.is_public else data_dir.addresses()[-1:]
-    ca_cert = controller.ca_cert
+    settings = data_dir.settings
+    if is_sought:
+        data_dir.save(replace(settings, host=settings.only_host, port=manifest.port))
+    elif not (data_dir.is_public or settings.port_is_fixed):
+        data_dir.save(replace(settings, port=manifest.port))
+    endpoints, ca_cert = data_dir.endpoints(), controller.ca_cert
     return Restored(endpoints, ca_cert, cloud.name, cloud.region, cloud.type, warnings, left)
 
 

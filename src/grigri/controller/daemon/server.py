@@ -86,7 +86,7 @@ def serve(
         await for_owner.listen(owner)
         node.work()
         on_ready()
-        if not data_dir.is_public:
+        if not (data_dir.is_public or data_dir.settings.host_is_fixed):
             await _until_network_is_needed(engine)
             on_network.stop_listening()
             await on_network.listen(data_dir.listen_on_network(public=True))

@@ -12,10 +12,12 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import msgspec
 
 from grigri.clouds.protocol import Cloud
+from grigri.controller.daemon import listening
 from grigri.controller.daemon.garbage import start_collecting
 from grigri.controller.daemon.logfile import LogFile
 from grigri.controller.data_directory import Addresses, DataDirectory, needs_network
@@ -24,7 +26,7 @@ from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.cloud import CloudSpec
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unavailable
-from grigri.hosting.subcommands import LOG_FILE, BootstrapParams
+from grigri.hosting.subcommands import LOG_FILE, BootstrapParams, Listening, Registration
 from grigri.linux import return_freed_memory
 from grigri.store.migrations import migrate
 from grigri.store.records.controller import CloudBinding
@@ -33,10 +35,17 @@ from grigri.store.transaction import Transaction
 from grigri.wire.backups import Restored, RestoreParams
 from grigri.wire.nodes import JoinParams
 
+if TYPE_CHECKING:
+    from grigri.clouds.local.cloud import LocalCloud
+
 
 def main(subcommand: str, folder: str) -> int:
     data_dir = DataDirectory(Path(folder))
     try:
+        if subcommand == "check-listening":
+            listening.checked_settings(data_dir, _read_listening())
+            _reply({"ready": None})
+            return 0
         data_dir.claim()
         _prepare_process(data_dir)
         data_dir.delete_unfinished()
@@ -49,6 +58,12 @@ def main(subcommand: str, folder: str) -> int:
         elif subcommand == "migrate":
             migrate_store(data_dir, data_dir.database())
             _reply({"ready": None})
+        elif subcommand == "shutdown":
+            _reply(
+                {"ready": _local_cloud(data_dir).shut_down() if data_dir.has_local_cloud else []}
+            )
+        elif subcommand == "change-listening":
+            _reply({"ready": listening.change_listening(data_dir, _read_listening())})
         elif subcommand == "join":
             _join(data_dir)
             _reply({"ready": None})
@@ -117,17 +132,36 @@ def _run(data_dir: DataDirectory, subcommand: str) -> None:
         secret_key=data_dir.secret_key(),
         is_public=lambda: data_dir.is_public,
         backups=data_dir.backups,
+        only_host=data_dir.settings.only_host,
+        port=data_dir.settings.port,
     )
-    registration = None
+    answer: Registration | list[str] | None = None
     if params:
         engine.cloud(params.cloud).open()
         registration = bootstrap_controller(engine, data_dir.settings.uuid, params)
-        if not data_dir.is_public:
-            registration = replace(registration, api_endpoints=registration.api_endpoints[-1:])
+        answer = replace(registration, api_endpoints=data_dir.endpoints())
+    elif subcommand == "resume":
+        answer = _boot_machines(data_dir)
     if subcommand == "found":
-        _reply({"ready": registration})
+        _reply({"ready": answer})
     else:
-        serve(data_dir, engine, network, lambda: _reply({"ready": registration}))
+        serve(data_dir, engine, network, lambda: _reply({"ready": answer}))
+
+
+def _boot_machines(data_dir: DataDirectory) -> list[str]:
+    """No failure keeps the controller from serving, as that is how a user would put it right."""
+    try:
+        return _local_cloud(data_dir).boot_machines() if data_dir.has_local_cloud else []
+    except GrigriError as error:
+        return [f"cannot boot its machines: {error}"]
+
+
+def _local_cloud(data_dir: DataDirectory) -> "LocalCloud":
+    return cast("LocalCloud", data_dir.cloud(CloudSpec("local", "local")))
+
+
+def _read_listening() -> Listening:
+    return msgspec.json.decode(sys.stdin.buffer.read(), type=Listening)
 
 
 def _restore(data_dir: DataDirectory) -> Restored:

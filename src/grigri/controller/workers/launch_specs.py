@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from grigri.clouds.boot.cloud_config import cloud_config
 from grigri.clouds.boot.script import Boot, boot_script
-from grigri.clouds.protocol import LaunchSpec
+from grigri.clouds.protocol import LaunchSpec, PermanentFailure
 from grigri.clouds.settings import cloud_settings
+from grigri.controller.data_directory import needs_network
 from grigri.controller.engine import Engine
 from grigri.domain.cloud import MachineWish
 from grigri.domain.names import machine_hostname
@@ -92,4 +93,11 @@ def addresses_for(engine: Engine, binding: CloudBinding) -> tuple[str, ...]:
             each for addresses in scope.pluck(Node, lambda n: n.addresses) for each in addresses
         ]
     public = list(dict.fromkeys([*engine.addresses, *others]))
-    return tuple(engine.cloud(binding.spec).controller_addresses(public))
+    if not (engine.only_host and needs_network(binding.spec)):
+        return tuple(engine.cloud(binding.spec).controller_addresses(public))
+    if not engine.is_public():
+        raise PermanentFailure(
+            f"the controller listens only on {engine.only_host}, which the machine cannot reach",
+            cure="run 'grigri controller-config --reset api-address'",
+        )
+    return tuple(public)  # The cloud would add others of this host's, where nothing listens.

@@ -6,7 +6,6 @@ from typing import Any
 from grigri.domain.network import Exposure
 from grigri.domain.ports import IngressRule, PortRange, ingress_rules, rules_for
 from grigri.domain.spaces import ALPHA
-from grigri.hosting.subcommands import API_PORT
 from grigri.operations.networking.spaces import subnets_by_space
 from grigri.operations.scope import ModelScope
 from grigri.store.model import ModelTransaction
@@ -17,25 +16,26 @@ from grigri.store.records.models import Space
 FIREWALL = "its firewall rules"  # the subject of a machine's warning
 
 _SSH = PortRange("tcp", 22, 22)
-_API = PortRange("tcp", API_PORT, API_PORT)
 
 
 def manages_firewalls(config: Mapping[str, Any]) -> bool:
     return bool(config["firewall-mode"] != "none")
 
 
-def base_ingress(config: Mapping[str, Any], *, runs_controller: bool) -> set[IngressRule]:
-    """What a machine lets in whatever its units are."""
-    if not (manages_firewalls(config) or runs_controller):
+def base_ingress(config: Mapping[str, Any], *, api_port: int | None) -> set[IngressRule]:
+    """What a machine lets in whatever its units are. It has a port if it runs the controller."""
+    if not (manages_firewalls(config) or api_port):
         return set()
     rules = rules_for(_SSH, filter(None, config["ssh-allow"].split(",")))
-    return rules | rules_for(_API, ["0.0.0.0/0"] if runs_controller else [])
+    if api_port:
+        rules |= rules_for(PortRange("tcp", api_port, api_port), ["0.0.0.0/0"])
+    return rules
 
 
 def ingress_of(model: ModelScope, machine: str) -> tuple[IngressRule, ...]:
     """As in Juju, the ports of units in containers are not among them."""
     runs_controller = model.exists(Machine, id=machine, runs_controller=True)
-    rules = base_ingress(model.config, runs_controller=runs_controller)
+    rules = base_ingress(model.config, api_port=model.context.api_port if runs_controller else None)
     if not manages_firewalls(model.config):
         return tuple(sorted(rules))
     rows = model.pluck(Unit, lambda u: (u.application, u.ports), machine=machine)
