@@ -58,6 +58,7 @@ LINES = {
         debug-log
         disabled-commands
         export-bundle
+        history
         machines
         model-config
         model-constraints
