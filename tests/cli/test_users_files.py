@@ -265,14 +265,11 @@ def test_an_archive_from_windows_is_refused_with_the_cause(tmp_path, name, cause
 def test_a_bundles_charm_is_the_stores_whatever_lies_nearby(tmp_path, monkeypatch):
     monkeypatch.chdir(write_folder(tmp_path, {"web/metadata.yaml": METADATA}))
     monkeypatch.setattr(charm_sources, "download", lambda *_: charm_sources.Located(Path("store")))
-    monkeypatch.setattr(charm_sources, "upload", lambda _client, located, *_: located.path)
 
     def prepare(name):
         text = f"applications: {{web: {{charm: '{name}'}}}}"
         reference = read(tmp_path, "bundle.yaml", text).applications["web"].charm
-        return charm_sources.prepare_charm(
-            None, reference, ChooseRuntime(), channel=None, revision=None, resources={}
-        )
+        return charm_sources.locate(None, reference, None, None, ChooseRuntime()).path
 
     assert prepare("web") == Path("store")
     assert prepare("./web") == prepare("local:web") == tmp_path / "web"

@@ -1,9 +1,14 @@
+import os
+import pty
+import subprocess
 import zipfile
+from contextlib import contextmanager
 
 import jubilant
 import pytest
 import yaml
 
+from tests.support.cli import PROGRAM
 from tests.support.jubilant_juju import ops_charm
 
 METADATA = """
@@ -94,4 +99,60 @@ def test_a_stores_bundle_deploys_the_stores_charms(grigri, tmp_path):
         }
     }
     assert "No changes to apply." in grigri.run("deploy", str(path)).stderr
-    assert grigri.run("diff-bundle", str(tmp_path / "shop.bundle")).stdout == "{}\n"
+    compare = ("diff-bundle", tmp_path / "shop.bundle")
+    assert grigri(*compare, "--storage", "sql:data=tmpfs,1G") == "{}\n"
+    storage = {"data": {"bundle": None, "model": "tmpfs,1G"}}
+    assert yaml.safe_load(grigri(*compare)) == {"applications": {"sql": {"storage": storage}}}
+
+
+@contextmanager
+def asked(grigri, *args):
+    """The command on a terminal, once it has asked, and a function that answers and waits."""
+    keyboard, terminal = pty.openpty()
+    pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([PROGRAM, *args], env=grigri.env, text=True, **pipes) as process:
+
+        def answer(text):
+            os.write(keyboard, f"{text}\n".encode())
+            return *process.communicate(timeout=120), process.returncode
+
+        try:
+            said = ""
+            while not said.endswith("[y/N]? "):
+                said += (character := process.stderr.read(1))
+                assert character, said
+            yield answer
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)
+
+
+def test_pruning_applies_only_the_plan_that_was_confirmed(grigri, tmp_path):
+    (tmp_path / "web").mkdir()
+    (tmp_path / "web/metadata.yaml").write_text("name: web\nsummary: s\ndescription: d")
+    (tmp_path / "web/dispatch").write_text("#!/bin/sh")
+    (bundle := tmp_path / "bundle.yaml").write_text("applications: {web: {charm: ./web}}")
+    overlay = tmp_path / "more.yaml"
+    overlay.write_text("applications: {old: {charm: ./web}}")
+    grigri("deploy", bundle, "--overlay", overlay)
+    assert grigri("diff-bundle", bundle, "--overlay", overlay, "--exit-code") == "{}\n"
+    (tmp_path / "web/dispatch").write_text("#!/bin/sh\ntrue")
+    drift = grigri.run("diff-bundle", bundle, "--exit-code")
+    assert drift.returncode == 1 and "ERROR" not in drift.stderr
+    found = yaml.safe_load(drift.stdout)["applications"]
+    assert found["old"] == {"missing": "bundle"} and "sha256" in found["web"]["charm"]["model"]
+
+    overlay.write_text("applications: {web: }")
+    assert "no applications" in grigri.refused("deploy", bundle, "--overlay", overlay, "--prune")
+    assert "without --prune" in grigri.refused("deploy", bundle, "--destroy-storage")
+    assert "--no-prompt" in grigri.refused("deploy", bundle, "--prune")
+    with asked(grigri, "deploy", bundle, "--prune") as answer:
+        plan, said, code = answer("n")
+    assert "remove application old" in plan and "aborted" in said and code == 1
+    with asked(grigri, "deploy", bundle, "--prune") as answer:
+        grigri("expose", "web")
+        assert "the model has changed since the plan was made" in answer("y")[1]
+    with asked(grigri, "deploy", bundle, "--prune") as answer:
+        assert "remove application old" in answer("y")[0]
+    assert grigri("diff-bundle", bundle, "--exit-code") == "{}\n"

@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Iterable
 
+from grigri.cli.changes import write_plan
 from grigri.cli.command import Arguments
 from grigri.cli.render.text import one_line
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import GrigriError, Invalid, Misuse
 from grigri.wire.models import GetModelConfig
+from grigri.wire.plans import Plan
 from grigri.wire.requests import Outcome, Request
 
 
@@ -34,6 +36,20 @@ def confirm_removal(
     )
     if answer.lower() not in ("y", "yes"):
         raise GrigriError(f"{kind} removal: aborted")
+
+
+def confirm_plan(args: Arguments, plan: Plan, action: str) -> None:
+    """Show a plan, and ask someone who has read it for a yes. One that is empty needs none."""
+    if not plan.changes:
+        return
+    write_plan(args, plan)
+    if not sys.stdin.isatty():
+        raise GrigriError(
+            "cannot ask for confirmation: standard input is not a terminal",
+            cure="pass --no-prompt to go ahead without one",
+        )
+    if terminal.ask("\nContinue [y/N]? ").lower() not in ("y", "yes"):
+        raise GrigriError(f"{action}: aborted")
 
 
 def confirm_name(args: Arguments, kind: str, name: str, contents: str) -> None:

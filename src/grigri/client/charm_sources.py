@@ -58,21 +58,13 @@ class PreparedCharm:
         return [] if self.meta.subordinate else [self.runtime]
 
 
-def prepare_charm(
-    client: Client,
-    reference: str,
-    wish: ChooseRuntime,
-    *,
-    channel: str | None,
-    revision: int | None,
-    resources: Mapping[str, str | int],
-) -> PreparedCharm:
+def locate(
+    client: Client, reference: str, channel: str | None, revision: int | None, wish: ChooseRuntime
+) -> Located:
     """`reference` is a bundle's: an absolute path, or else a name in the store."""
     if os.path.isabs(reference) and (path := local_path(reference)):
-        located = Located(path)
-    else:
-        located = download(client, reference, channel, revision, wish)
-    return upload(client, located, wish, resources)
+        return Located(path)
+    return download(client, reference, channel, revision, wish)
 
 
 def is_held(reference: str) -> bool:
@@ -140,14 +132,9 @@ def download(
 def upload(
     client: Client, located: Located, wish: ChooseRuntime, resources: Mapping[str, str | int]
 ) -> PreparedCharm:
-    path, entry, meta = located.path, located.entry, located.meta
+    entry, meta = located.entry, located.meta
     given = _upload_resources(client, meta, resources, entry)
-    wish = replace(wish, supported=meta.bases, base=wish.base or located.base)
-    runtime = client.call(replace(wish, wants_own=entry is not None))
-    if runtime.stands_in and not _runs_on(path, meta, runtime.python):
-        runtime = client.call(replace(wish, wants_own=True))
-    if path.is_dir():
-        path = _build(client, path, runtime)
+    path, runtime = archive_of(client, located, wish)
     if entry:
         files = {name for name, need in meta.resources.items() if need.type == "file"}
         for name, released in _released_with(client, entry, files - given.keys()).items():
@@ -157,6 +144,21 @@ def upload(
     origin = entry.origin if entry else None
     base = str(runtime.base) if runtime.needs_image else located.base
     return PreparedCharm(digest, meta, origin, base, given, runtime)
+
+
+def archive_of(client: Client, located: Located, wish: ChooseRuntime) -> tuple[Path, Runtime]:
+    """The charm's file, built if it is a folder, and what it is to run on."""
+    path, meta = located.path, located.meta
+    wish = replace(wish, supported=meta.bases, base=wish.base or located.base)
+    runtime = client.call(replace(wish, wants_own=located.entry is not None))
+    if runtime.stands_in and not _runs_on(path, meta, runtime.python):
+        runtime = client.call(replace(wish, wants_own=True))
+    return _build(client, path, runtime) if path.is_dir() else path, runtime
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _runs_on(path: Path, meta: CharmMeta, python: str | None) -> bool:
@@ -248,8 +250,7 @@ def _send(client: Client, name: str, path: Path) -> str:
 
 
 def _upload_if_missing(client: Client, name: str, path: Path, *, is_charm: bool) -> str:
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    digest = digest_of(path)
     if client.call(HasUpload(digest, is_charm)):
         return digest
     notices.progress(f"Uploading {name}")

@@ -27,11 +27,21 @@ class DeployBundle(ModelRequest[Outcome]):
     machines: MachineMap = field(default_factory=MachineMap)
     trust: bool = False  # grant the trust that its applications ask for
     force: bool = False
+    is_foreign: bool = False  # it is someone else's, and is given secrets only with `trust`
+    prune: bool = False  # also remove what the bundle lacks
+    destroy_storage: bool = False  # of the units that `prune` removes
+    fingerprint: str = ""  # refuse if the model's is another by now
+
+
+@frozen
+class GetFingerprint(ModelRequest[str]):
+    """A digest of all that the plan of a bundle rests on. Statuses and hooks' data are no part."""
 
 
 @frozen
 class ExportBundle(ModelRequest[Bundle]):
     charm_defaults: bool = False
+    secret_names: bool = True  # in place of URIs, so that it serves another model
 
 
 @frozen
@@ -41,3 +51,4 @@ class DiffBundle(ModelRequest[Difference]):
     bundle: Bundle
     machines: MachineMap = field(default_factory=MachineMap)
     annotations: bool = False
+    digests: dict[str, str] = field(default_factory=dict)  # of the charms, by application

@@ -149,6 +149,7 @@ class ApplicationStatus:
     workload_version: str = ""
     subordinate: bool = False
     subordinate_to: tuple[str, ...] = ()
+    asked_base: Base | None = None  # or its charm's own, if the host's system runs in its place
 
 
 @frozen

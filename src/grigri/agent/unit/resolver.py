@@ -8,6 +8,7 @@
 - In a relation, created comes first and broken last, after every member has departed. A joined
   is followed at once by changed for that member. A peer relation is never broken.
 - A relation that a restore or a forced removal took away is broken before another is created.
+  So is a dying one, if the two together would be past their endpoint's limit.
 - A unit enters a relation before its created hook, and leaves after its last. A dying unit
   stays among its peers until it is removed, as stop and remove may read their data.
 - A failed hook holds up all others until it is retried with success, or a user skips it.
@@ -123,11 +124,23 @@ def _while_dying(local: LocalState, remote: RemoteState) -> Iterator[Step]:
 
 def _new_relations(local: LocalState, unit: UnitView) -> Iterator[Step]:
     alive = [relation for _, relation in sorted(unit.relations.items()) if relation.life == "alive"]
+    alive = [relation for relation in alive if relation.entered or _has_room(relation, local, unit)]
     yield from (Enter(relation.id) for relation in alive if not relation.entered)
     for relation in alive:
         if relation.id not in local.relations and not _is_implicit(relation):
             endpoint = relation.endpoint.name
             yield Hook("relation-created", relation.id, endpoint, relation.remote_application)
+
+
+def _has_room(new: RelationView, local: LocalState, unit: UnitView) -> bool:
+    if not new.endpoint.limit:
+        return True
+    held = [
+        each.life
+        for each in unit.relations.values()
+        if each.endpoint.name == new.endpoint.name and (each.entered or each.id in local.relations)
+    ]
+    return "dying" not in held or len(held) < new.endpoint.limit
 
 
 def _is_implicit(relation: RelationView) -> bool:

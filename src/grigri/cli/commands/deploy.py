@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from grigri.cli.changes import submit_with_images
-from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command, comma_separated, count
+from grigri.cli.command import DRY_RUN, MODEL, NO_PROMPT, Arguments, Command, comma_separated, count
 from grigri.cli.first_use import model_client
 from grigri.cli.flags import charms as flags
 from grigri.cli.flags.machines import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
@@ -17,7 +17,7 @@ from grigri.domain.names import check_application
 from grigri.wire.applications import ChooseRuntime, Deploy
 
 _CHARM_ONLY = "attach-storage base bind config constraints num-units resource series to"
-_BUNDLE_ONLY = "map-machines overlay"
+_BUNDLE_ONLY = "destroy-storage map-machines no-prompt overlay prune"
 
 
 @Command(
@@ -38,6 +38,9 @@ _BUNDLE_ONLY = "map-machines overlay"
     switch("trust", "Let the charm use the cloud's credential"),
     Flag("overlay", "A file to lay over the bundle", repeats=True),
     Flag("map-machines", "The model's machines for the bundle's, like existing,3=4"),
+    switch("prune", "Also remove what the bundle lacks, after showing the plan and asking"),
+    NO_PROMPT,
+    switch("destroy-storage", "With --prune, destroy the storage of the units that go"),
     switch("force", "Allow an unlisted base, any LXD profile, or a space with no address"),
     DRY_RUN,
     lacks="device",
@@ -54,6 +57,7 @@ def deploy(args: Arguments) -> None:
         grigri deploy ./web.charm shop -n 3 --config port=8080
         grigri deploy postgresql --channel 14/stable --to lxd
         grigri deploy ./bundle.yaml --overlay ./production.yaml
+        grigri deploy ./bundle.yaml --prune
     """
     if args.num_units == 0:
         raise Misuse("--num-units must be a positive integer")
@@ -119,6 +123,8 @@ def _deploy_bundle(args: Arguments, path: Path) -> None:
     flags.refuse_flags(args, _CHARM_ONLY, "a bundle")
     if args.words[1:]:
         raise Misuse("a bundle names its own applications", cure="leave out the name")
+    if not args.prune:
+        flags.refuse_flags(args, "destroy-storage no-prompt", "a bundle without --prune")
     from grigri.cli.commands.bundles import deploy_bundle
 
     deploy_bundle(args, path)

@@ -48,5 +48,6 @@ def settings(args: Arguments, application: str) -> dict[str, Any]:
 
 def refuse_flags(args: Arguments, names: str, subject: str) -> None:
     values = {name: getattr(args, name.replace("-", "_")) for name in names.split()}
+    values = {name: value for name, value in values.items() if value is not False}
     if given := [f"--{name}" for name, value in values.items() if value not in (None, [])]:
         raise Misuse(f"options provided but not supported for {subject}: {', '.join(given)}")

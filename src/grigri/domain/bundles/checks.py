@@ -66,7 +66,10 @@ def _check_application(bundle: Bundle, name: str, faults: Faults) -> None:
 def _check_against_charm(
     name: str, application: BundleApplication, charm: CharmMeta, faults: Faults
 ) -> None:
+    secrets = {key for key, option in charm.options.items() if option.type == "secret"}
     for key, value in application.options.items():
+        if key in secrets and isinstance(value, str):
+            continue  # It may be a name, which only the model knows.
         with faults.of("application", name):
             parse_settings(charm.options, {key: value})
     with faults.of("application", name):

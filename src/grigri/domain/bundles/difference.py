@@ -1,21 +1,19 @@
-"""How a bundle differs from a model that is described as one.
+"""How a bundle differs from a model that is described as one, in the same terms.
 
-A base, a channel, a revision, a binding, a resource, a storage directive, an offer's user or a
-machine's constraints that the bundle leaves open is no difference.
+A base, a channel, a revision, a resource, an offer's user or a machine's constraints that the
+bundle leaves open is no difference.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, TypeVar
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Literal
 
-from grigri.domain.bundles.bundle import Bundle, BundleApplication, BundleMachine
+from grigri.domain.bundles.bundle import BundleApplication, BundleMachine
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.frozen import frozen
-from grigri.domain.names import natural_order
 from grigri.domain.network import Exposure
 from grigri.domain.relations import parse_end
 from grigri.domain.spaces import parse_cidrs
 
-T = TypeVar("T")
 _Section = Literal["applications", "machines", "saas"]
 _Relations = tuple[tuple[str, ...], ...]
 # Values to compare, each as its path, the bundle's and the model's.
@@ -32,6 +30,10 @@ class Mismatch:
     bundle: Any
     model: Any
 
+    @property
+    def is_annotation(self) -> bool:
+        return self.path[:1] == ("annotations",)
+
 
 @frozen
 class Difference:
@@ -40,19 +42,45 @@ class Difference:
     relations_only_in_model: _Relations = ()
 
 
-def difference(bundle: Bundle, model: Bundle, *, annotations: bool) -> Difference:
-    """Both name charms, options and machines in the same terms."""
-    mismatches = (
-        *_mismatches("applications", bundle.applications, model.applications, _application),
-        *_mismatches("machines", bundle.machines, model.machines, _machine),
-        *_mismatches("saas", bundle.saas, model.saas, lambda a, b: iter([(("url",), a, b)])),
+def presence_mismatches(
+    section: _Section, ours: Collection[str], theirs: Collection[str]
+) -> list[Mismatch]:
+    names = sorted(set(ours).symmetric_difference(theirs))
+    return [Mismatch(section, name, (), name in ours, name in theirs) for name in names]
+
+
+def application_mismatches(
+    name: str, ours: BundleApplication, theirs: BundleApplication
+) -> list[Mismatch]:
+    return _mismatches("applications", name, _application(ours, theirs))
+
+
+def machine_mismatches(name: str, ours: BundleMachine, theirs: BundleMachine) -> list[Mismatch]:
+    return _mismatches("machines", name, _machine(ours, theirs))
+
+
+def relation_differences(
+    ours: Sequence[Sequence[str]], theirs: Sequence[Sequence[str]]
+) -> tuple[_Relations, _Relations]:
+    """Those that only the bundle has, and those that only the model has."""
+    written, held = ({tuple(sorted(pair)) for pair in pairs} for pairs in (ours, theirs))
+    added, extra = sorted(written - held), sorted(held - written)
+    return (
+        tuple(pair for pair in added if not any(_is(pair, each) for each in held)),
+        tuple(pair for pair in extra if not any(_is(each, pair) for each in added)),
     )
-    added = [pair for pair in bundle.relations if not any(_is(pair, r) for r in model.relations)]
-    extra = [pair for pair in model.relations if not any(_is(r, pair) for r in bundle.relations)]
-    return Difference(
-        tuple(each for each in mismatches if annotations or each.path[:1] != ("annotations",)),
-        *(tuple(sorted(tuple(sorted(pair)) for pair in pairs)) for pairs in (added, extra)),
-    )
+
+
+def is_stated(wanted: BundleApplication, mismatch: Mismatch) -> bool:
+    """Whether the bundle gives that value, as opposed to leaving it out."""
+    match mismatch.path:
+        case ("trust" | "constraints" as key,):
+            return bool(getattr(wanted, key)) or key in wanted.cleared
+        case ("expose" | "exposed_endpoints", *_):
+            return bool(wanted.exposed) or "expose" in wanted.cleared
+        case ("options" | "annotations" | "bindings" | "storage" | "offers" as key, name):
+            return name in getattr(wanted, key)
+    return True
 
 
 def exposure_entry(exposure: Exposure, separator: str) -> dict[str, list[str]]:
@@ -65,25 +93,15 @@ def in_order(exposure: Exposure) -> Exposure:
     return Exposure(parse_cidrs(exposure.cidrs), tuple(sorted(set(exposure.spaces))))
 
 
-def _mismatches(
-    section: _Section,
-    ours: Mapping[str, T],
-    theirs: Mapping[str, T],
-    pairs: Callable[[T, T], _Pairs],
-) -> Iterator[Mismatch]:
-    for name in sorted({*ours, *theirs}, key=natural_order):
-        if name not in ours or name not in theirs:
-            yield Mismatch(section, name, (), name in ours, name in theirs)
-            continue
-        for path, wanted, held in pairs(ours[name], theirs[name]):
-            if wanted != held:
-                yield Mismatch(section, name, path, wanted, held)
+def _mismatches(section: _Section, name: str, pairs: _Pairs) -> list[Mismatch]:
+    return [Mismatch(section, name, path, ours, held) for path, ours, held in pairs if ours != held]
 
 
 def _machine(ours: BundleMachine, theirs: BundleMachine) -> _Pairs:
     asked, held = parse_constraints(ours.constraints), parse_constraints(theirs.constraints)
     yield ("base",), ours.base or theirs.base, theirs.base
-    if not asked.values.items() <= held.values.items():
+    # `container` says where a unit goes, and is no property of a machine.
+    if any(held.values.get(k) != v for k, v in asked.values.items() if k != "container"):
         yield ("constraints",), str(asked), theirs.constraints
     yield from _all_keys("annotations", ours.annotations, theirs.annotations)
 
@@ -92,14 +110,14 @@ def _application(ours: BundleApplication, theirs: BundleApplication) -> _Pairs:
     exposed = [
         {k: exposure_entry(in_order(v), "_") for k, v in a.exposed.items()} for a in (ours, theirs)
     ]
-    offers = [{k: sorted(v) for k, v in each.offers.items()} for each in (ours, theirs)]
+    offers = [{k: sorted(set(v)) for k, v in each.offers.items()} for each in (ours, theirs)]
+    storage = ours.storage, theirs.storage
     yield ("charm",), ours.charm, theirs.charm
     yield ("base",), ours.base or theirs.base, theirs.base
     if not _is_on_channel(ours.channel, theirs.channel):
         yield ("channel",), ours.channel, theirs.channel
     if ours.revision is not None:
         yield ("revision",), ours.revision, theirs.revision
-    yield ("num_units",), ours.num_units, theirs.num_units
     yield ("expose",), bool(ours.exposed), bool(theirs.exposed)
     if all(exposed):
         yield from _all_keys("exposed_endpoints", *exposed)
@@ -110,9 +128,9 @@ def _application(ours: BundleApplication, theirs: BundleApplication) -> _Pairs:
     yield from _all_keys("offers", *offers)
     for offer, users in ours.acls.items():
         yield from _given_keys(("acl", offer), users, theirs.acls.get(offer, {}))
-    yield from _given_keys(("bindings",), ours.bindings, theirs.bindings)
+    yield from _all_keys("bindings", ours.bindings, theirs.bindings)
     yield from _given_keys(("resources",), ours.resources, theirs.resources)
-    yield from _given_keys(("storage",), ours.storage, theirs.storage)
+    yield from _all_keys("storage", *({k: v for k, v in each.items() if v} for each in storage))
 
 
 def _is_on_channel(ours: str, theirs: str) -> bool:
@@ -120,7 +138,7 @@ def _is_on_channel(ours: str, theirs: str) -> bool:
     return not ours or theirs.endswith(f"/{ours}") or ours == f"latest/{theirs}"
 
 
-def _is(written: tuple[str, str], whole: tuple[str, str]) -> bool:
+def _is(written: Sequence[str], whole: Sequence[str]) -> bool:
     """Whether a relation as written, perhaps without its endpoints, is this one."""
     return all(
         any(end in (other, parse_end(other).application) for other in whole) for end in written

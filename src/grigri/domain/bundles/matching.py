@@ -31,10 +31,20 @@ class ModelContents:
     details: Mapping[str, BundleMachine] = field(default_factory=dict)  # by machine
     bundle_numbers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by machine
     bundle_positions: Mapping[str, Sequence[int | None]] = field(default_factory=dict)  # of units
+    leaders: Mapping[str, int] = field(default_factory=dict)  # indexes into `units`
+    losing_units: frozenset[str] = frozenset()  # the machines of units that are being removed
+    controllers: frozenset[str] = frozenset()  # the machines that run the controller
+
+    def count(self, application: str) -> int:
+        return len(self.units.get(application, ()))
+
+    def unit_name(self, application: str, index: int) -> str:
+        numbers = self.numbers.get(application)
+        return f"{application}/{numbers[index] if numbers else index}"
 
     def positions(self, application: str, count: int) -> list[int]:
         """Its units' numbers, less those that earlier deploys of `count` units used up."""
-        numbers = self.numbers.get(application) or range(len(self.units.get(application, ())))
+        numbers = self.numbers.get(application) or range(self.count(application))
         is_whole = 0 < count == len(numbers) and max(numbers) - min(numbers) < count
         used = min(numbers) if is_whole and min(numbers) % count == 0 else 0
         return [number - used for number in numbers]

@@ -25,15 +25,34 @@ class BundlePlan:
 def plan_bundle(
     bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
 ) -> BundlePlan:
+    return plan_of(bundle, targets, contents, *match_bundle(bundle, targets, contents, given))
+
+
+def match_bundle(
+    bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
+) -> tuple[dict[str, str], dict[Slot, int]]:
+    """The model's machine for each of the bundle's that it has, and the index of each such unit."""
     recorded = recorded_for(bundle, targets, contents, given)
     machines = match_machines(bundle, targets, contents, given, recorded)
-    units: dict[Slot, str] = {}
-    names: dict[Slot, str] = {}
+    places: dict[Slot, str] = {}
+    units: dict[Slot, int] = {}
     for name in sorted(targets, key=lambda name: any(each.beside for each in targets[name])):
-        found = _match_units(name, targets[name], contents, machines, units, recorded.units)
-        numbers = contents.numbers.get(name) or range(len(contents.units.get(name, ())))
-        units |= {slot: contents.units[name][index] for slot, index in found.items()}
-        names |= {slot: f"{name}/{numbers[index]}" for slot, index in found.items()}
+        found = _match_units(name, targets[name], contents, machines, places, recorded.units)
+        places |= {slot: contents.units[name][index] for slot, index in found.items()}
+        units |= found
+    return machines, units
+
+
+def plan_of(
+    bundle: Bundle,
+    targets: Targets,
+    contents: ModelContents,
+    machines: dict[str, str],
+    units: Mapping[Slot, int],
+) -> BundlePlan:
+    """Whatever has no match is added."""
+    places = {slot: contents.units[slot.application][index] for slot, index in units.items()}
+    names = {slot: contents.unit_name(slot.application, index) for slot, index in units.items()}
     missing = {
         slot: target
         for name in targets
@@ -42,7 +61,7 @@ def plan_bundle(
     }
     new_machines = sorted(bundle.machines.keys() - machines, key=natural_order)
     _check_needed(new_machines, targets, missing)
-    return BundlePlan(machines, new_machines, units, _in_order(missing), names)
+    return BundlePlan(machines, new_machines, places, _in_order(missing), names)
 
 
 def _check_needed(new: Sequence[str], targets: Targets, missing: Mapping[Slot, Target]) -> None:

@@ -1,10 +1,11 @@
 """What earlier deploys recorded: the bundle machine of each machine, and the place of each unit.
 
 A bundle has no name, so its records are found by its applications. They are used together or not
-at all: a bundle that contradicts one has been numbered anew, as an export is.
+at all: a bundle that contradicts one has been numbered anew, as an export is. The exception
+is an application that the bundle scales down, which keeps the records of its other machines.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from grigri.domain.bundles.bundle import Bundle, BundleMachine, MachineMap
 from grigri.domain.bundles.matching import (
@@ -21,17 +22,27 @@ from grigri.domain.bundles.targets import Slot, Target
 def recorded_for(
     bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
 ) -> Recorded:
+    shrinking = {name for name in targets if len(targets[name]) < contents.count(name)}
+    attempts: list[set[str]] = [set(), shrinking] if shrinking else [set()]
+    found = (_if_consistent(bundle, targets, contents, given, each) for each in attempts)
+    return next(filter(None, found), Recorded())
+
+
+def _if_consistent(
+    bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap, shrunk: Set[str]
+) -> Recorded | None:
+    named = {(name, target.machine) for name in shrunk for target in targets[name]}
     pairs = {
         (number, machine)
         for machine, numbers in contents.bundle_numbers.items()
-        for application, number in numbers.items()
-        if application in bundle.applications
+        for name, number in numbers.items()
+        if name in bundle.applications and (name not in shrunk or (name, number) in named)
     }
     units = {
         Slot(name, position): index
         for name in targets
         for index, position in enumerate(contents.bundle_positions.get(name, ()))
-        if position is not None
+        if position is not None and name not in shrunk
     }
     machines, every = dict(pairs), pairs | given_machines(bundle, contents, given).items()
     is_one_to_one = len(every) == len(dict(every)) == len({machine for _, machine in every})
@@ -42,7 +53,7 @@ def recorded_for(
         and all(_unit_agrees(slot, targets, machines, places) for slot in units)
         and not any(_was_pinned(slot, targets, contents, places[slot]) for slot in units)
     )
-    return Recorded(machines, units) if holds else Recorded()
+    return Recorded(machines, units) if holds else None
 
 
 def is_placed(target: Target, machine: str, host: str | None) -> bool:
@@ -72,8 +83,10 @@ def _was_pinned(slot: Slot, targets: Targets, contents: ModelContents, place: st
     The number is then another bundle's, which shares the application.
     """
     target = targets[slot.application][slot.position]
-    numbers = contents.bundle_numbers.get(host_of(place), {})
-    return not (target.machine or target.beside) and slot.application in numbers
+    number = contents.bundle_numbers.get(host_of(place), {}).get(slot.application)
+    if target.machine or target.beside or number is None:
+        return False
+    return all(each.machine != number for each in targets[slot.application])
 
 
 def _machines_agree(bundle: Bundle, contents: ModelContents, machines: Mapping[str, str]) -> bool:

@@ -8,6 +8,7 @@ from grigri.domain.errors import Invalid, failing_to, quoted
 from grigri.operations.dry_run.formatters import formatter, setting_changes
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.references import check_references
 from grigri.store.records.applications import Application
 from grigri.wire.applications import ApplicationConfig, ConfigSetting, SetConfig, ShowConfig
 from grigri.wire.requests import Outcome
@@ -35,6 +36,8 @@ def set_config(model: ModelScope, request: SetConfig) -> Outcome:
         given = request.values | dict.fromkeys(request.reset)
         options = model.meta(application).options
         changes = parse_settings({"trust": _TRUST} | options, given)
+        changed = {key: new for key, new in changes.items() if application.settings.get(key) != new}
+        check_references(model, application, changed)
     trust = application.trust if request.trust is None else request.trust
     if "trust" not in options:
         trust = bool(changes.pop("trust", trust))

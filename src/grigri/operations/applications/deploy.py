@@ -40,6 +40,7 @@ from grigri.operations.networking.spaces import bind
 from grigri.operations.relations.relations import add_peer_relations
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.references import check_references
 from grigri.operations.status_history import record_creation
 from grigri.operations.storage.lifecycle import set_directives
 from grigri.store.records.applications import Application, Unit
@@ -65,6 +66,7 @@ def deploy(model: ModelScope, request: Deploy) -> Outcome:
     with failing_to(f"deploy {quoted(name)}"):
         count = _unit_count(meta, request)
         application = add_application(model, name, request)
+        check_references(model, application, application.settings)
         add_units_to(
             model,
             application,

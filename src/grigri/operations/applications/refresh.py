@@ -18,6 +18,7 @@ from grigri.operations.relations.relations import add_peer_relations
 from grigri.operations.removal.removal import mark_relation_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.references import check_references
 from grigri.operations.storage.lifecycle import set_directives
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.relations import Side
@@ -47,6 +48,7 @@ def refresh(model: ModelScope, request: Refresh) -> Outcome:
             force_upgrade=request.force_units,
             trust=application.trust if request.trust is None else request.trust,
         )
+        check_references(model, application, given)
         _update_endpoints(model, application, meta)
         with (
             requiring_addresses(model, force=request.force),

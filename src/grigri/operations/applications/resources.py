@@ -86,7 +86,12 @@ def get_charm_source(model: ModelScope, request: GetCharmSource) -> CharmSource:
 def get_charm_in_use(model: ModelScope, request: GetCharmInUse) -> CharmInUse:
     application = model.application(request.application)
     origin = get_charm_source(model, GetCharmSource(application.name)).origin
-    return CharmInUse(application.charm, origin, _released_for(model, application, DEFAULT_BASE))
+    return CharmInUse(application.charm, origin, asked_base(model, application))
+
+
+def asked_base(model: ModelScope, application: Application) -> Base:
+    """The one that Juju's clients asked for and compare with, whatever stands in for it."""
+    return _released_for(model, application, DEFAULT_BASE)
 
 
 @route(access="agent", writes=False)

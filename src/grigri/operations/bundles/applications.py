@@ -1,35 +1,48 @@
 """Bringing one application, all but its units, to what a bundle says.
 
-What the bundle does not mention is left alone, and what is already so is not written again.
+Only what the comparison finds is written. What the bundle does not mention is left alone, unless
+the deploy prunes: then it becomes what a new application would have.
 """
+
+from collections import defaultdict
+from dataclasses import replace
 
 from grigri.domain.access import OFFER_ACCESS, stored_user_name
 from grigri.domain.bundles.bundle import BundleApplication
-from grigri.domain.bundles.difference import in_order
+from grigri.domain.bundles.difference import Mismatch, is_stated
 from grigri.domain.charm import Origin
 from grigri.domain.charm_urls import parse_charm_url
-from grigri.domain.config import parse_settings
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, Invalid, NotFound, quoted
-from grigri.domain.spaces import ALPHA
+from grigri.operations.applications.charms import uploaded_charm
 from grigri.operations.applications.config import set_config
 from grigri.operations.applications.deploy import add_application
 from grigri.operations.applications.refresh import refresh
 from grigri.operations.applications.resources import attach_resources
 from grigri.operations.applications.trust import set_trust
-from grigri.operations.bundles.placing import check_base
+from grigri.operations.bundles.comparing import compare_application, whole_bindings
+from grigri.operations.bundles.placing import other_base
 from grigri.operations.models.annotations import set_annotations
 from grigri.operations.models.constraints import set_constraints
 from grigri.operations.networking.exposure import expose, unexpose
 from grigri.operations.networking.rebinding import rebind
-from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.offers.lookup import active_offers
 from grigri.operations.offers.offering import offer
 from grigri.operations.scope import ModelScope, lacks_access
-from grigri.operations.storage.lifecycle import directives_of, set_directives
+from grigri.operations.secrets.references import (
+    check_references,
+    is_granted,
+    references,
+    secrets_by_name,
+    uri_of,
+)
+from grigri.operations.secrets.user_secrets import grant_secret
+from grigri.operations.storage.lifecycle import set_directives
 from grigri.store.records.applications import Application, Resource
 from grigri.store.records.controller import User
 from grigri.store.records.offers import Offer
+from grigri.store.records.secrets import Secret
+from grigri.store.records.storage import StorageDirective
 from grigri.wire.annotations import SetAnnotations
 from grigri.wire.applications import Deploy, Refresh, SetConfig
 from grigri.wire.bundles import DeployBundle, GivenCharm
@@ -37,6 +50,10 @@ from grigri.wire.machines import SetConstraints
 from grigri.wire.networks import Bind, Expose, SetTrust, Unexpose
 from grigri.wire.offers import AddOffer
 from grigri.wire.resources import AttachResources
+from grigri.wire.secrets import GrantSecret
+
+# The differences to act on: by field, and then by the key in that field, if it has keys.
+_Changes = dict[str, dict[str, Mismatch]]
 
 
 def ensure_application(
@@ -44,20 +61,26 @@ def ensure_application(
 ) -> None:
     """`first_machine` is the model's machine for its first unit, if that is known by now."""
     wanted, charm = request.bundle.applications[name], request.charms[name]
-    base = request.bundle.base_of(name)
+    meta = uploaded_charm(model, charm.digest)
+    uris = {key: uri_of(model, key, value) for key, value in references(meta, wanted.options)}
+    named = secrets_by_name(model, meta, wanted.options)
+    wanted = replace(wanted, options=wanted.options | uris)
     if model.exists(Application, name=name):
-        _check_compatible(model, model.application(name), base)
-        _sync_charm(model, name, wanted, charm, force=request.force)
-        _sync_settings(model, name, wanted)
-        _sync_bindings_and_storage(model, name, wanted, force=request.force)
-        _sync_resources(model, name, charm)
+        if model.application(name).life == "dying":
+            raise Conflict("it is being removed", cure="run 'grigri wait', then try again")
+        _grant_secrets(model, request, name, named)
+        changes = _sync_charm(model, request, name, wanted)
+        _sync_settings(model, name, wanted, changes)
+        _sync_bindings(model, request, name, changes)
+        _sync_storage(model, name, changes)
+        _sync_resources(model, name, charm, changes)
     else:
         deploy = Deploy(
             charm.digest,
             to=(first_machine,) if first_machine else (),
             config=wanted.options,
             constraints=wanted.constraints,
-            base=base or charm.base,
+            base=request.bundle.base_of(name) or charm.base,
             force=request.force,
             origin=charm.origin,
             bindings=wanted.bindings,
@@ -66,42 +89,70 @@ def ensure_application(
         )
         added = add_application(model, name, deploy)
         model.note(f"- deploy application {name} from {added.charm} on {added.base}")
-    _sync_trust(model, model.application(name), wanted, request)
-    _sync_annotations(model, model.application(name), wanted)
-    _sync_exposure(model, name, wanted)
-    _sync_offers(model, name, wanted, force=request.force)
+        _grant_secrets(model, request, name, named)
+        changes = _changes(model, request, name)
+    check_references(model, model.application(name), uris)
+    _sync_trust(model, request, name, changes)
+    _sync_annotations(model, name, changes)
+    _sync_exposure(model, name, wanted, changes)
+    _sync_offers(model, request, name, changes)
 
 
-def _check_compatible(model: ModelScope, application: Application, base: str) -> None:
-    if application.life == "dying":
-        raise Conflict("it is being removed", cure="run 'grigri wait', then try again")
-    check_base(model, application.base, base)
+def _changes(model: ModelScope, request: DeployBundle, name: str) -> _Changes:
+    changes: _Changes = defaultdict(dict)
+    for each in compare_application(model, request.bundle, name, request.charms[name].digest):
+        if request.prune or is_stated(request.bundle.applications[name], each):
+            changes[each.path[0]][each.path[-1]] = each
+    return dict(changes)
+
+
+def _grant_secrets(
+    model: ModelScope, request: DeployBundle, name: str, named: dict[str, Secret]
+) -> None:
+    """Someone else's bundle could guess a name, and so hand a secret to a charm of their own."""
+    for option, secret in named.items():
+        if is_granted(model, secret, name):
+            continue
+        if request.is_foreign and not request.trust:
+            raise Invalid(
+                f"its option {quoted(option)} asks for the secret {quoted(secret.label)}",
+                cure="add --trust to grant that to a bundle from a store or an archive",
+            )
+        grant_secret(model, GrantSecret(secret.label, (name,)))
+        model.note(f"- grant secret {quoted(secret.label)} to {name}")
 
 
 def _sync_charm(
-    model: ModelScope, name: str, wanted: BundleApplication, charm: GivenCharm, *, force: bool
-) -> None:
-    application = model.application(name)
-    channel = charm.origin.channel if charm.origin else application.channel
-    if charm.origin and application.channel and not force:
+    model: ModelScope, request: DeployBundle, name: str, wanted: BundleApplication
+) -> _Changes:
+    """Returns what differs afterwards."""
+    application, charm = model.application(name), request.charms[name]
+    changes = _changes(model, request, name)
+    if "base" in changes:
+        raise other_base(changes["base"]["base"])
+    if charm.origin and application.channel and not (request.force or request.prune):
         _check_upgrade(model, application, charm.origin)
-    if model.charm(application.charm).digest != charm.digest:
-        request = Refresh(
+    if changes.keys() & {"charm", "revision"}:
+        options = uploaded_charm(model, charm.digest).options
+        resets = dict.fromkeys(application.settings.keys() & options) if request.prune else {}
+        change = Refresh(
             name,
             charm.digest,
             charm.origin,
             switch=True,
-            force=force,
-            config=wanted.options,
+            force=request.force,
+            config=resets | wanted.options,
             bindings=wanted.bindings,
             storage=wanted.storage,
             resources=charm.resources,
         )
-        refresh(model, request)
+        refresh(model, change)
         model.note(f"- refresh {name} to {model.application(name).charm}")
-    elif channel != application.channel:
-        model.update(application, channel=channel)
-        model.note(f"- set the channel of {name} to {channel}")
+        return _changes(model, request, name)
+    if "channel" in changes:
+        model.update(application, channel=wanted.channel)
+        model.note(f"- set the channel of {name} to {wanted.channel}")
+    return changes
 
 
 def _check_upgrade(model: ModelScope, application: Application, origin: Origin) -> None:
@@ -121,57 +172,53 @@ def _check_upgrade(model: ModelScope, application: Application, origin: Origin) 
         )
 
 
-def _sync_settings(model: ModelScope, name: str, wanted: BundleApplication) -> None:
-    application = model.application(name)
-    options = parse_settings(model.meta(application).options, wanted.options)
-    if changed := {k: v for k, v in options.items() if application.settings.get(k) != v}:
-        set_config(model, SetConfig(name, changed))
-        model.note(f"- set the options of {name}: {', '.join(sorted(changed))}")
-    constraints = parse_constraints(wanted.constraints)
-    is_given = wanted.constraints or "constraints" in wanted.cleared
-    if is_given and constraints != application.constraints:
-        set_constraints(model, SetConstraints(wanted.constraints, name))
-        model.note(f'- set the constraints of {name} to "{constraints}"')
-
-
-def _sync_bindings_and_storage(
-    model: ModelScope, name: str, wanted: BundleApplication, *, force: bool
+def _sync_settings(
+    model: ModelScope, name: str, wanted: BundleApplication, changes: _Changes
 ) -> None:
-    application = model.application(name)
-    held = bindings_of(model, application)
-    if any(held.get(endpoint) != (space or ALPHA) for endpoint, space in wanted.bindings.items()):
-        rebind(model, Bind(name, wanted.bindings, force))
-        if model.application(name).bindings != application.bindings:
-            model.note(f"- set the bindings of {name}")
-    if not wanted.storage.items() <= directives_of(model, application).items():
-        set_directives(model, model.application(name), wanted.storage)
+    if options := changes.get("options"):
+        set_config(model, SetConfig(name, {key: wanted.options.get(key) for key in options}))
+        model.note(f"- set the options of {name}: {', '.join(options)}")
+    if "constraints" in changes:
+        set_constraints(model, SetConstraints(wanted.constraints, name))
+        model.note(f'- set the constraints of {name} to "{parse_constraints(wanted.constraints)}"')
+
+
+def _sync_bindings(model: ModelScope, request: DeployBundle, name: str, changes: _Changes) -> None:
+    if "bindings" in changes:
+        wanted = request.bundle.applications[name]
+        whole = whole_bindings(model, model.application(name), wanted)
+        rebind(model, Bind(name, whole if request.prune else wanted.bindings, request.force))
+        model.note(f"- set the bindings of {name}")
+
+
+def _sync_storage(model: ModelScope, name: str, changes: _Changes) -> None:
+    if storage := changes.get("storage"):
+        model.delete_where(StorageDirective, application=name, name=list(storage))
+        given = {key: each.bundle for key, each in storage.items() if each.bundle}
+        set_directives(model, model.application(name), given)
         model.note(f"- set the storage of {name}, for new units")
 
 
-def _sync_resources(model: ModelScope, name: str, charm: GivenCharm) -> None:
-    held = dict(model.pluck(Resource, lambda r: (r.name, r.digest), application=name))
-    if changed := {
-        key: given
-        for key, given in charm.resources.items()
-        if key not in held or (held[key] != given.digest and not given.implied)
-    }:
-        attach_resources(model, AttachResources(name, changed))
-        model.note(f"- attach the resources of {name}: {', '.join(sorted(changed))}")
+def _sync_resources(model: ModelScope, name: str, charm: GivenCharm, changes: _Changes) -> None:
+    """One that is only released with the charm is no difference, but is supplied if it lacks."""
+    held = model.pluck(Resource, lambda r: r.name, application=name)
+    keys = {*changes.get("resources", ()), *(charm.resources.keys() - held)}
+    if keys:
+        attach_resources(model, AttachResources(name, {key: charm.resources[key] for key in keys}))
+        model.note(f"- attach the resources of {name}: {', '.join(sorted(keys))}")
 
 
-def _sync_trust(
-    model: ModelScope, application: Application, wanted: BundleApplication, request: DeployBundle
-) -> None:
-    if application.trust and "trust" in wanted.cleared:
-        set_trust(model, SetTrust(application.name, trust=False))
-        model.note(f"- withdraw trust from {application.name}")
-    if not wanted.trust or application.trust:
+def _sync_trust(model: ModelScope, request: DeployBundle, name: str, changes: _Changes) -> None:
+    if "trust" not in changes:
         return
-    if request.trust:
-        set_trust(model, SetTrust(application.name, trust=True))
-        model.note(f"- trust {application.name}")
+    if not request.bundle.applications[name].trust:
+        set_trust(model, SetTrust(name, trust=False))
+        model.note(f"- withdraw trust from {name}")
+    elif request.trust:
+        set_trust(model, SetTrust(name, trust=True))
+        model.note(f"- trust {name}")
     elif request.force:
-        model.warn(f'"{application.name}" asks for trust, and is deployed without it')
+        model.warn(f'"{name}" asks for trust, and is deployed without it')
     else:
         raise Invalid(
             "it asks for the cloud's credential",
@@ -179,33 +226,29 @@ def _sync_trust(
         )
 
 
-def _sync_annotations(
-    model: ModelScope, application: Application, wanted: BundleApplication
+def _sync_annotations(model: ModelScope, name: str, changes: _Changes) -> None:
+    if annotations := changes.get("annotations"):
+        values = {key: each.bundle or "" for key, each in annotations.items()}
+        set_annotations(model, SetAnnotations("application", values, name))
+        model.note(f"- set the annotations of {name}")
+
+
+def _sync_exposure(
+    model: ModelScope, name: str, wanted: BundleApplication, changes: _Changes
 ) -> None:
-    if any(application.annotations.get(k, "") != v for k, v in wanted.annotations.items()):
-        set_annotations(model, SetAnnotations("application", wanted.annotations, application.name))
-        model.note(f"- set the annotations of {application.name}")
-
-
-def _sync_exposure(model: ModelScope, name: str, wanted: BundleApplication) -> None:
     """A bundle that speaks of exposure gives all of it, or a wider rule would outlive its own."""
-    if not (wanted.exposed or "expose" in wanted.cleared):
-        return
-    before = model.application(name).exposed
-    if surplus := tuple(before.keys() - wanted.exposed.keys()):
-        unexpose(model, Unexpose(name, surplus))
-    for endpoint, exposure in wanted.exposed.items():
-        if before.get(endpoint) != in_order(exposure):
+    if changes.keys() & {"expose", "exposed_endpoints"}:
+        unexpose(model, Unexpose(name))
+        for endpoint, exposure in wanted.exposed.items():
             endpoints = (endpoint,) if endpoint else ()
             expose(model, Expose(name, endpoints, cidrs=exposure.cidrs, spaces=exposure.spaces))
-    if (after := model.application(name).exposed) != before:
-        model.note(f"- expose {name}" if after else f"- unexpose {name}")
+        model.note(f"- expose {name}" if wanted.exposed else f"- unexpose {name}")
 
 
-def _sync_offers(model: ModelScope, name: str, wanted: BundleApplication, *, force: bool) -> None:
+def _sync_offers(model: ModelScope, request: DeployBundle, name: str, changes: _Changes) -> None:
+    wanted = request.bundle.applications[name]
     for offer_name, endpoints in wanted.offers.items():
-        known = model.get(Offer, offer_name)
-        if not known or (known.application, set(known.endpoints)) != (name, set(endpoints)):
+        if offer_name in changes.get("offers", ()):
             if model.level != "admin":
                 raise lacks_access("admin", f"the model, to make the offer {quoted(offer_name)}")
             offer(model, AddOffer(name, endpoints, offer_name))
@@ -213,9 +256,8 @@ def _sync_offers(model: ModelScope, name: str, wanted: BundleApplication, *, for
         if acl and active_offers(model, name=offer_name)[0].level != "admin":
             raise lacks_access("admin", f"the offer {quoted(offer_name)}, to apply its acl")
         for user, level in acl.items():
-            _sync_access(
-                model, model.one(Offer, offer_name), stored_user_name(user), level, force=force
-            )
+            offered = model.one(Offer, offer_name)
+            _sync_access(model, offered, stored_user_name(user), level, force=request.force)
 
 
 def _sync_access(model: ModelScope, offered: Offer, user: str, level: str, *, force: bool) -> None:

@@ -4,152 +4,138 @@ An export numbers its machines and units from 0, as a new model will, so that ex
 gives the same bundle again.
 """
 
-from collections.abc import Iterable, Mapping
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
-from grigri.domain.access import stored_user_name
 from grigri.domain.bundles.bundle import Bundle, BundleApplication, BundleMachine, held_charm
-from grigri.domain.bundles.checks import check_bundle, check_size
-from grigri.domain.bundles.difference import Difference, difference
-from grigri.domain.bundles.faults import Faults
-from grigri.domain.bundles.matching import ModelContents, host_of, match_machines
-from grigri.domain.bundles.recorded import recorded_for
+from grigri.domain.bundles.matching import ModelContents, host_of
 from grigri.domain.bundles.targets import Slot
-from grigri.domain.charm import Option
 from grigri.domain.charm_urls import parse_charm_url
-from grigri.domain.config import coerce_option, effective_config
-from grigri.domain.errors import Conflict, Invalid, failing_to
-from grigri.domain.offers import parse_offer_url
+from grigri.domain.config import effective_config
+from grigri.domain.errors import Conflict
+from grigri.domain.names import natural_order
+from grigri.domain.secrets import MODEL_OWNER
 from grigri.domain.spaces import ALPHA
-from grigri.operations.bundles.placing import contents_of, valid_targets
-from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.offers.lookup import active_offers
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.secrets.references import secret_names
 from grigri.operations.storage.lifecycle import directives_of
-from grigri.store.records.applications import Application, Resource
-from grigri.store.records.offers import Saas
+from grigri.store.records.annotations import Annotations
+from grigri.store.records.applications import Application, Resource, Unit
+from grigri.store.records.machines import Machine
+from grigri.store.records.offers import Offer, Saas
 from grigri.store.records.relations import Relation
-from grigri.wire.bundles import DiffBundle, ExportBundle
+from grigri.store.records.secrets import Secret, SecretGrant
+from grigri.store.records.storage import Storage
+from grigri.wire.bundles import ExportBundle, GetFingerprint
 
 
 @route(access="read", writes=False)
 def export_bundle(model: ModelScope, request: ExportBundle) -> Bundle:
     contents = contents_of(model)
-    bundle = _describe(model, contents, defaults=request.charm_defaults)
-    if not bundle.applications:
+    hosts = [each for each in contents.machines if "/" not in each]
+    numbers = {machine: str(number) for number, machine in enumerate(hosts)}
+    placements, applications = _placements(contents, numbers), {}
+    for each in sorted(model.find(Application, life="alive", remote=False), key=lambda a: a.name):
+        held = describe_application(model, each, defaults=request.charm_defaults)
+        names = secret_names(model, model.meta(each), held.options) if request.secret_names else {}
+        to = placements.get(each.name, ())
+        applications[each.name] = replace(
+            held, num_units=len(to), to=to, options=held.options | names
+        )
+    if not applications:
         raise Conflict("nothing to export as there are no applications")
-    numbers = {machine: str(number) for number, machine in enumerate(bundle.machines)}
-    to = _placements(contents, numbers)
-    return replace(
-        bundle,
-        applications={n: replace(a, to=to.get(n, ())) for n, a in bundle.applications.items()},
-        machines={numbers[name]: machine for name, machine in bundle.machines.items()},
+    machines = {numbers[name]: contents.details[name] for name in hosts}
+    return Bundle(applications, machines, describe_relations(model), describe_saas(model))
+
+
+@route(access="write", writes=False)
+def get_fingerprint(model: ModelScope, _request: GetFingerprint) -> str:
+    contents, living = contents_of(model), model.find(Application, life="alive", remote=False)
+    secrets = dict(model.pluck(Secret, lambda s: (s.id, s.label), owner=MODEL_OWNER))
+    state = [
+        vars(contents) | {"losing_units": None},  # A removal under way may end meanwhile.
+        {each.name: describe_application(model, each, defaults=False) for each in living},
+        sorted(model.pluck(Relation, lambda r: r.id, life="alive")),
+        dict(model.pluck(Storage, lambda s: (s.id, s.unit), fate="keep")),
+        sorted(model.pluck(SecretGrant, lambda g: (g.secret, g.subject), secret=list(secrets))),
+        dict(model.pluck(Offer, lambda o: (o.name, o.users))),
+        describe_saas(model),
+        secrets,
+        model.record.config,
+        model.record.constraints,
+    ]
+    text = json.dumps(
+        state, sort_keys=True, default=lambda v: sorted(v) if isinstance(v, frozenset) else vars(v)
+    )
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def contents_of(model: ModelScope) -> ModelContents:
+    units: defaultdict[str, list[str]] = defaultdict(list)
+    numbers: defaultdict[str, list[int]] = defaultdict(list)
+    positions: defaultdict[str, list[int | None]] = defaultdict(list)
+    applications = dict(model.pluck(Application, lambda a: (a.name, a.leader), life="alive"))
+    leaders = {}
+    living = model.pluck(
+        Unit,
+        lambda u: (u.name, u.application, u.machine, u.bundle_position),
+        life="alive",
+        principal=None,
+    )
+    for name, application, machine, position in sorted(living, key=lambda u: natural_order(u[0])):
+        if applications.get(application) == name:
+            leaders[application] = len(units[application])
+        units[application].append(machine)
+        numbers[application].append(int(name.rpartition("/")[2]))
+        positions[application].append(position)
+    notes = dict(model.pluck(Annotations, lambda a: (a.entity, a.data)))
+    machines = model.find(Machine, life="alive")
+    recorded = {
+        each.id: {name: n for name, n in each.bundle_numbers.items() if name in applications}
+        for each in machines
+    }
+    details = {
+        each.id: BundleMachine(str(each.base), str(each.constraints), notes.get(each.id, {}))
+        for each in machines
+    }
+    return ModelContents(
+        machines=sorted(details, key=natural_order),
+        units=dict(units),
+        numbers=dict(numbers),
+        details=details,
+        bundle_numbers=recorded,
+        bundle_positions=dict(positions),
+        leaders=leaders,
+        losing_units=frozenset(model.pluck(Unit, lambda u: u.machine, life="dying")),
+        controllers=frozenset(each.id for each in machines if each.runs_controller),
     )
 
 
-@route(access="read", writes=False)
-def diff_bundle(model: ModelScope, request: DiffBundle) -> Difference:
-    bundle, contents, faults = request.bundle, contents_of(model), Faults()
-    with failing_to("compare the bundle"):
-        check_size(bundle)
-        check_bundle(bundle, {}, faults)
-        faults.refuse_if_any()
-        targets = valid_targets(bundle, faults)
-        recorded = recorded_for(bundle, targets, contents, request.machines)
-        matched = match_machines(bundle, targets, contents, request.machines, recorded)
-    ours, theirs = dict(bundle.applications), _describe(model, contents, defaults=True)
-    for name in ours.keys() & theirs.applications.keys():
-        application = model.application(name)
-        meta = model.meta(application)
-        options = _effective(meta.options, ours[name].options)
-        ours[name] = replace(
-            ours[name],
-            options=options,
-            annotations={key: value for key, value in ours[name].annotations.items() if value},
-            base=bundle.base_of(name),
-            bindings={key: space or ALPHA for key, space in ours[name].bindings.items()},
-            acls={key: _by_user(acl) for key, acl in ours[name].acls.items()},
-        )
-        theirs.applications[name] = replace(
-            theirs.applications[name],
-            charm=meta.name,
-            bindings=_bindings(model, application, ours[name].bindings),
-            resources=_resources(model, name, ours[name].resources),
-            acls=_acls(model, name, ours[name].acls),
-        )
-    saas = {name: _whole_url(model, url) for name, url in bundle.saas.items()}
-    # A machine that matches none keeps its number, unless that is some other machine's here.
-    machines = {
-        matched.get(number, f"new-{number}" if number in theirs.machines else number): machine
-        for number, machine in bundle.machines.items()
-    }
-    # One that was made for a unit of the bundle's is implied by it, without being listed.
-    implied = {host_of(each) for name in ours for each in contents.units.get(name, ())}
-    machines = dict.fromkeys(implied & theirs.machines.keys(), BundleMachine()) | machines
-    bundle = replace(bundle, applications=ours, machines=machines, saas=saas)
-    return difference(bundle, theirs, annotations=request.annotations)
+def describe_saas(model: ModelScope) -> dict[str, str]:
+    living = model.pluck(Application, lambda a: a.name, life="alive", remote=True)
+    return dict(sorted(model.pluck(Saas, lambda s: (s.name, s.url), name=living)))
 
 
-def _bindings(model: ModelScope, application: Application, given: Iterable[str]) -> dict[str, str]:
-    spaces = bindings_of(model, application)
-    return {endpoint: spaces.get(endpoint, spaces[""]) for endpoint in given}
-
-
-def _resources(model: ModelScope, application: str, given: Mapping[str, str]) -> dict[str, str]:
-    """Each as a revision where the bundle gives one, and else by its content."""
-    return {
-        name: str(revision)
-        if revision is not None and given.get(name, "").isdecimal()
-        else f"sha256:{digest}"
-        for name, digest, revision in model.pluck(
-            Resource, lambda r: (r.name, r.digest, r.revision), application=application
-        )
-    }
-
-
-def _by_user(acl: Mapping[str, str]) -> dict[str, str]:
-    return {
-        stored_user_name(user): level
-        for user, level in acl.items()
-        if not user.endswith("@external")
-    }
-
-
-def _acls(
-    model: ModelScope, application: str, given: dict[str, dict[str, str]]
-) -> dict[str, dict[str, str]]:
-    """Only an offer's admin may see its users. For anyone else they make no difference."""
-    offers = active_offers(model, application=application)
-    return given | {each.offer.name: each.offer.users for each in offers if each.level == "admin"}
-
-
-def _describe(model: ModelScope, contents: ModelContents, *, defaults: bool) -> Bundle:
-    """With the model's own machine numbers, and no placements."""
-    living = {each.name: each for each in model.find(Application, life="alive")}
-    applications = {
-        name: _application(model, each, len(contents.units.get(name, ())), defaults=defaults)
-        for name, each in sorted(living.items())
-        if not each.remote
-    }
-    saas = {
-        name: url
-        for name, url in sorted(model.pluck(Saas, lambda s: (s.name, s.url)))
-        if name in living
-    }
-    machines = {name: contents.details[name] for name in contents.machines if "/" not in name}
-    known = applications.keys() | saas.keys()
-    relations = tuple(
+def describe_relations(model: ModelScope) -> tuple[tuple[str, str], ...]:
+    """Not those of peers, nor those with an offer's consumers."""
+    own = model.pluck(Application, lambda a: a.name, life="alive", remote=False)
+    known = {*own, *describe_saas(model)}
+    return tuple(
         (ends[0], ends[1])
         for ends in sorted(map(str.split, model.pluck(Relation, lambda r: r.key, life="alive")))
         if len(ends) == 2 and all(end.partition(":")[0] in known for end in ends)
     )
-    return Bundle(applications, machines, relations, saas)
 
 
-def _application(
-    model: ModelScope, application: Application, units: int, *, defaults: bool
+def describe_application(
+    model: ModelScope, application: Application, *, defaults: bool
 ) -> BundleApplication:
+    """All but its units."""
     charm, settings = model.charm(application.charm), application.settings
     is_local = charm.url.startswith("local:")
     options = effective_config(charm.meta.options, settings) if defaults else settings
@@ -166,7 +152,6 @@ def _application(
         channel=application.channel,
         revision=None if is_local else charm.revision,
         base=str(application.base),
-        num_units=units,
         options=dict(sorted(options.items())),
         constraints=str(application.constraints),
         storage=dict(sorted(directives_of(model, application).items())),
@@ -197,20 +182,3 @@ def _placements(contents: ModelContents, numbers: Mapping[str, str]) -> dict[str
         name: tuple(placement(Slot(name, n), machine) for n, machine in enumerate(machines))
         for name, machines in sorted(contents.units.items())
     }
-
-
-def _effective(options: Mapping[str, Option], given: Mapping[str, object]) -> dict[str, object]:
-    """As the model would hold them. One that its charm would refuse stays as it was written."""
-    values: dict[str, object] = dict(effective_config(options, {}))
-    for name, value in given.items():
-        if value is not None:
-            try:
-                values[name] = coerce_option(name, options[name], value)
-            except (KeyError, Invalid):
-                values[name] = value
-    return values
-
-
-def _whole_url(model: ModelScope, text: str) -> str:
-    url = parse_offer_url(text)
-    return str(replace(url, owner=url.owner or model.context.user))

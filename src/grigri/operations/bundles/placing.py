@@ -1,9 +1,8 @@
 """Adding the machines and units that a bundle's plan calls for."""
 
-from collections import defaultdict
-
-from grigri.domain.bases import Base, parse_base
+from grigri.domain.bases import parse_base
 from grigri.domain.bundles.bundle import Bundle, BundleMachine
+from grigri.domain.bundles.difference import Mismatch
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.bundles.matching import ModelContents, Targets, host_of
 from grigri.domain.bundles.plan import BundlePlan
@@ -11,49 +10,18 @@ from grigri.domain.bundles.recorded import is_placed
 from grigri.domain.bundles.targets import Target, targets_of
 from grigri.domain.constraints import parse_constraints
 from grigri.domain.errors import Conflict, quoted
-from grigri.domain.names import natural_order
 from grigri.domain.placement import NewMachine
 from grigri.domain.runtime import BaseRequest
 from grigri.operations.applications.units import add_units_to
+from grigri.operations.bundles.comparing import compare_machine
+from grigri.operations.bundles.describing import contents_of
 from grigri.operations.bundles.recording import record_machines, record_units
-from grigri.operations.machines.bases import default_base, policy_of, runtime_for
+from grigri.operations.machines.bases import default_base, runtime_for
 from grigri.operations.machines.machines import place
-from grigri.operations.models.annotations import get_annotations, set_annotations
+from grigri.operations.models.annotations import set_annotations
 from grigri.operations.scope import ModelScope
-from grigri.store.records.annotations import Annotations
-from grigri.store.records.applications import Application, Unit
-from grigri.store.records.machines import Machine
-from grigri.wire.annotations import GetAnnotations, SetAnnotations
-
-
-def contents_of(model: ModelScope) -> ModelContents:
-    units: defaultdict[str, list[str]] = defaultdict(list)
-    numbers: defaultdict[str, list[int]] = defaultdict(list)
-    positions: defaultdict[str, list[int | None]] = defaultdict(list)
-    living = model.pluck(
-        Unit,
-        lambda u: (u.name, u.application, u.machine, u.principal, u.bundle_position),
-        life="alive",
-    )
-    living = sorted(living, key=lambda u: natural_order(u[0]))
-    for name, application, machine, principal, position in living:
-        if not principal:
-            units[application].append(machine)
-            numbers[application].append(int(name.rpartition("/")[2]))
-            positions[application].append(position)
-    notes = dict(model.pluck(Annotations, lambda a: (a.entity, a.data)))
-    machines = model.find(Machine, life="alive")
-    applications = set(model.pluck(Application, lambda a: a.name, life="alive"))
-    recorded = {
-        each.id: {name: n for name, n in each.bundle_numbers.items() if name in applications}
-        for each in machines
-    }
-    details = {
-        each.id: BundleMachine(str(each.base), str(each.constraints), notes.get(each.id, {}))
-        for each in machines
-    }
-    ids = sorted(details, key=natural_order)
-    return ModelContents(ids, dict(units), dict(numbers), details, recorded, dict(positions))
+from grigri.store.records.applications import Application
+from grigri.wire.annotations import SetAnnotations
 
 
 def valid_targets(bundle: Bundle, faults: Faults) -> dict[str, list[Target]]:
@@ -70,6 +38,7 @@ def add_machines_and_units(
     faults: Faults,
     *,
     force: bool,
+    prune: bool,
 ) -> None:
     """Whatever needs something that has a fault is passed over, to spare the user its echo."""
     machines, units, names = dict(plan.machines), dict(plan.units), dict(plan.names)
@@ -82,9 +51,10 @@ def add_machines_and_units(
         if not faults.has("machine", number):
             with faults.of("machine", number):
                 machines[number] = _add_machine(model, bundle, number, tenants.get(number))
+    details = contents_of(model).details
     for number, machine in machines.items():
         with faults.of("machine", number):
-            _sync_annotations(model, machine, bundle.machines[number].annotations)
+            sync_annotations(model, machine, bundle.machines[number], details[machine], prune=prune)
     for slot, target in plan.new_units.items():
         host = units.get(target.beside) if target.beside else machines.get(target.machine or "")
         if faults.has("application", slot.application):
@@ -95,37 +65,49 @@ def add_machines_and_units(
                 (unit,) = add_units_to(model, application, 1, _to(target, host), force=force)
                 units[slot], names[slot] = unit.machine, unit.name
                 model.note(f"- add unit {unit.name} to machine {unit.machine}")
-    positions = {}
+    # A record of a unit on an idle machine would read as another bundle's placement.
+    named = {target.machine for each in targets.values() for target in each}
+    idle, positions = {machines[number] for number in machines.keys() - named}, {}
     for slot, machine in units.items():
         target = targets[slot.application][slot.position]
         host = units.get(target.beside) if target.beside else machines.get(target.machine or "")
-        if is_placed(target, machine, host):
+        if is_placed(target, machine, host) and host_of(machine) not in idle:
             positions[names[slot]] = slot.position
     record_machines(model, targets, machines)
     record_units(model, targets, positions)
 
 
-def _sync_annotations(model: ModelScope, machine: str, wanted: dict[str, str]) -> None:
-    held = get_annotations(model, GetAnnotations("machine", machine)) if wanted else {}
-    if any(held.get(key, "") != value for key, value in wanted.items()):
-        set_annotations(model, SetAnnotations("machine", wanted, machine))
+def sync_annotations(
+    model: ModelScope, machine: str, wanted: BundleMachine, held: BundleMachine, *, prune: bool
+) -> None:
+    found = (each for each in compare_machine(model, machine, wanted, held) if each.is_annotation)
+    changes = {each.path[1]: each.bundle or "" for each in found}
+    if changes := {key: v for key, v in changes.items() if prune or key in wanted.annotations}:
+        set_annotations(model, SetAnnotations("machine", changes, machine))
         model.note(f"- set the annotations of machine {machine}")
 
 
 def warn_of_what_stays(
-    model: ModelScope, bundle: Bundle, targets: Targets, plan: BundlePlan, faults: Faults
+    model: ModelScope, bundle: Bundle, contents: ModelContents, plan: BundlePlan, faults: Faults
 ) -> None:
     """Name what the bundle asks for that only a removal could bring about."""
     for number, name in plan.machines.items():
         with faults.of("machine", number):
-            _check_machine(model, bundle.machines[number], model.machine(name))
-    for name, machines in contents_of(model).units.items():
-        asked = len(targets.get(name, ()))
-        if name in targets and len(machines) > asked:
+            wanted = bundle.machines[number]
+            for each in compare_machine(model, name, wanted, contents.details[name]):
+                if each.path == ("base",):
+                    raise other_base(each)
+                if each.path == ("constraints",):
+                    model.warn(f"{misfit_of(each, wanted)}, and stays as it is")
+    for name, wanted_application in bundle.applications.items():
+        if (held := contents.count(name)) > (asked := wanted_application.num_units):
             model.warn(
-                f'"{name}" keeps {len(machines)} units, where the bundle has {asked}; '
-                "only 'grigri remove-unit' removes one"
+                f'"{name}" keeps {held} units, where the bundle has {asked}; '
+                "add --prune to remove them"
             )
+
+
+def warn_of_misplaced_units(model: ModelScope, targets: Targets, plan: BundlePlan) -> None:
     for slot, machine in plan.units.items():
         target = targets[slot.application][slot.position]
         host = plan.units.get(target.beside) if target.beside else None
@@ -136,26 +118,18 @@ def warn_of_what_stays(
             )
 
 
-def _check_machine(model: ModelScope, wanted: BundleMachine, machine: Machine) -> None:
-    check_base(model, machine.base, wanted.base)
-    if (
-        not parse_constraints(wanted.constraints).values.items()
-        <= machine.constraints.values.items()
-    ):
-        model.warn(
-            f"machine {machine.id} was not made with the constraints {quoted(wanted.constraints)}, "
-            "and stays as it is"
-        )
+def misfit_of(mismatch: Mismatch, wanted: BundleMachine) -> str:
+    """For a machine's base or its constraints, neither of which can be changed."""
+    if mismatch.path == ("base",):
+        return f"machine {mismatch.name} runs on {mismatch.model}, not {mismatch.bundle}"
+    return f"machine {mismatch.name} was not made with the constraints {quoted(wanted.constraints)}"
 
 
-def check_base(model: ModelScope, base: Base, wanted: str) -> None:
-    asked = parse_base(wanted) if wanted else base
-    is_substituted = policy_of(model).substitute and model.cloud.runtime(base).stands_in
-    if asked != base and not is_substituted:
-        raise Conflict(
-            f"it runs on {base}, and the bundle asks for {asked}",
-            cure="give it that base in the bundle, or remove it first, which destroys its data",
-        )
+def other_base(mismatch: Mismatch) -> Conflict:
+    return Conflict(
+        f"it runs on {mismatch.model}, and the bundle asks for {mismatch.bundle}",
+        cure="give it that base in the bundle, or remove it first, which destroys its data",
+    )
 
 
 def _add_machine(model: ModelScope, bundle: Bundle, number: str, tenant: str | None) -> str:

@@ -9,6 +9,7 @@ from grigri.domain.model_config import check_egress_subnets
 from grigri.domain.names import application_of
 from grigri.domain.relations import End, infer_ends, parse_end, relation_key
 from grigri.domain.spaces import parse_cidrs
+from grigri.domain.status import Life
 from grigri.operations.dry_run.formatters import formatter, is_going, relation_name
 from grigri.operations.models.models import require_alive
 from grigri.operations.offers.lifecycle import check_offers_admit, choose_user, consume_if_offer
@@ -22,6 +23,11 @@ from grigri.wire.applications import Integrate, Related
 
 @route(access="write", writes=True)
 def integrate(model: ModelScope, request: Integrate) -> Related:
+    return relate(model, request)
+
+
+def relate(model: ModelScope, request: Integrate, *, replaces: bool = False) -> Related:
+    """With `replaces`, a dying relation leaves room under a limit. Units end that one first."""
     with failing_to(f"add relation {quoted(f'{request.first} {request.second}')}"):
         require_alive(model)
         check_egress_subnets(via := ",".join(parse_cidrs(request.via)))
@@ -32,7 +38,7 @@ def integrate(model: ModelScope, request: Integrate) -> Related:
             if application.life == "dying":
                 raise Conflict(f'application "{application.name}" is being removed')
         ends = infer_ends(*names, {each.name: model.meta(each) for each in applications})
-        check_may_relate(model, applications, ends)
+        check_may_relate(model, applications, ends, replaces=replaces)
         for application in (each for each in applications if each.remote):
             choose_user(model, application.name)
         mirrored = any(each.remote for each in applications)
@@ -46,11 +52,15 @@ def integrate(model: ModelScope, request: Integrate) -> Related:
 
 
 def check_may_relate(
-    model: ModelScope, applications: Sequence[Application], ends: Sequence[End]
+    model: ModelScope,
+    applications: Sequence[Application],
+    ends: Sequence[End],
+    *,
+    replaces: bool = False,
 ) -> None:
     _check_is_new(model, relation_key(ends))
     for end in ends:
-        _check_limit(model, end)
+        _check_limit(model, end, ("alive",) if replaces else ("alive", "dying"))
     _check_scope(model, applications, ends)
     check_offers_admit(model, ends)
 
@@ -92,11 +102,12 @@ def _check_is_new(model: ModelScope, key: str) -> None:
         raise Conflict(f"relation {key} already exists")
 
 
-def _check_limit(model: ModelScope, end: End) -> None:
+def _check_limit(model: ModelScope, end: End, lives: tuple[Life, ...]) -> None:
     if not (limit := end.endpoint.limit):
         return
-    endpoints = model.pluck(Side, lambda s: s.endpoint, application=end.application)
-    if sum(endpoint.name == end.endpoint.name for endpoint in endpoints) >= limit:
+    sides = model.pluck(Side, lambda s: (s.relation, s.endpoint), application=end.application)
+    numbers = [number for number, endpoint in sides if endpoint.name == end.endpoint.name]
+    if model.count(Relation, id=numbers, life=lives) >= limit:
         raise Conflict(
             f"establishing a new relation for {end} would exceed its maximum relation limit "
             f"of {limit}",

@@ -16,6 +16,7 @@ from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import revisions
 from grigri.operations.secrets.grants import revoke
+from grigri.operations.secrets.references import warn_of_broken_references
 from grigri.store.records.secrets import Secret, SecretGrant, SecretRevision
 from grigri.store.transaction import Transaction
 from grigri.wire.requests import Outcome
@@ -77,6 +78,8 @@ def remove_secret(model: ModelScope, request: RemoveSecret) -> Outcome:
     secret = _users_own(model, request.secret)
     for number in request.revisions or (None,):
         revisions.remove(model, secret, number)
+    if not model.exists(Secret, id=secret.id):
+        warn_of_broken_references(model, secret)
     return model.outcome()
 
 
@@ -93,6 +96,7 @@ def revoke_secret(model: ModelScope, request: RevokeSecret) -> Outcome:
     secret = _users_own(model, request.secret)
     names = [x if request.missing_ok else model.application(x).name for x in request.applications]
     revoke(model, model.find(SecretGrant, secret=secret.id, subject=names))
+    warn_of_broken_references(model, secret)
     return model.outcome()
 
 

@@ -12,6 +12,7 @@ from grigri.domain.network import NetworkInterface
 from grigri.domain.relations import End
 from grigri.domain.spaces import ALPHA, spaces_by_address
 from grigri.domain.status import StatusInfo
+from grigri.operations.applications.resources import asked_base
 from grigri.operations.controller.nodes import nodes_in_status
 from grigri.operations.derived_status import (
     agent_status,
@@ -136,6 +137,7 @@ class _Records:
         units, sides = self._units_of[application.name], self._sides_of[application.name]
         workloads = (self._workloads[unit.name] for unit in units)
         principals = {side.remote for side in sides if side.endpoint.scope == "container"}
+        asked = asked_base(self._model, application)
         return ApplicationStatus(
             name=application.name,
             life=application.life,
@@ -151,6 +153,7 @@ class _Records:
             workload_version=application.workload_version,
             subordinate=charm.meta.subordinate,
             subordinate_to=tuple(sorted(principals)) if charm.meta.subordinate else (),
+            asked_base=None if asked == application.base else asked,
         )
 
     def remote(self, saas: Saas) -> RemoteApplicationStatus:

@@ -37,7 +37,7 @@ def set_directives(model: ModelScope, application: Application, given: Mapping[s
         asked = parse_directive(text) if text or name in given else Directive()
         if kept and kept.given and name not in given:  # A refresh keeps it in its pool.
             asked = asked.over(Directive(kept.resolved.pool))
-        resolved = asked.over(_defaults(model, need, asked_for=bool(text)))
+        resolved = asked.over(default_directive(model, need, asked_for=bool(text)))
         check_directive(model, name, need, resolved)
         model.insert(StorageDirective(application.name, name, text, resolved))
     for unit in model.find(Unit, application=application.name, life="alive"):
@@ -120,7 +120,7 @@ def add_storage_for_hook(model: ModelScope, unit: Unit, name: str, count: int) -
         instances.add(model, unit, name, Directive(count=count))
 
 
-def _defaults(model: ModelScope, need: StorageNeed, *, asked_for: bool) -> Directive:
+def default_directive(model: ModelScope, need: StorageNeed, *, asked_for: bool) -> Directive:
     pool = default_pool(need.type, model.config, cloud_provider(model), asked=asked_for)
     size = need.minimum_size_mib or DEFAULT_SIZE_MIB
     return Directive(pool, max(need.count_min, int(asked_for)), size)

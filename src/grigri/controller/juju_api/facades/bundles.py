@@ -21,11 +21,13 @@ from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.bundles.bundle import Bundle
 from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
+from grigri.domain.config import parse_settings
 from grigri.domain.documents import Json
-from grigri.domain.errors import GrigriError, failing_to
+from grigri.domain.errors import Conflict, GrigriError, failing_to
 from grigri.wire.bundles import DiffBundle, ExportBundle
-from grigri.wire.charms import CharmQuery, FindCharm, GetCharmInUse, ResolveCharm
+from grigri.wire.charms import CharmQuery, FindCharm, ResolveCharm
 from grigri.wire.models import GetModelConfig
+from grigri.wire.snapshot import ModelSnapshot, ReadSnapshot
 
 BUNDLE = Facade("Bundle", (6,))
 
@@ -62,28 +64,31 @@ async def get_positional_changes(peer: Peer, params: Sent) -> Json:
 
 @BUNDLE.method("ExportBundle")
 async def export_bundle(peer: Peer, params: Export) -> Json:
-    bundle = await _for_juju(peer, await peer.call(ExportBundle(params.include_charm_defaults)))
+    bundle = await peer.call(ExportBundle(params.include_charm_defaults, secret_names=False))
+    bundle = _for_juju(bundle, await peer.call(ReadSnapshot()))
     documents = bundle_documents(bundle, with_series=params.include_series)
     return {"result": await asyncio.to_thread(_as_yaml, documents)}
 
 
-async def _for_juju(peer: Peer, bundle: Bundle) -> Bundle:
+def _for_juju(bundle: Bundle, snapshot: ModelSnapshot) -> Bundle:
     """Juju's clients know no digests, and no system that stands in for a base.
 
     So a local charm goes by its URL, an upload is left out, and a base is the one asked for.
     """
     applications, machines = {}, dict(bundle.machines)
     for name, each in bundle.applications.items():
-        used = await peer.call(GetCharmInUse(name))
+        if (used := snapshot.applications.get(name)) is None:
+            raise Conflict(f'"{name}" was removed during the export', cure="try again")
+        base = str(used.asked_base or used.base)
         applications[name] = replace(
             each,
-            charm=each.charm if used.origin else used.url,
-            base=str(used.base),
+            charm=used.charm.url if used.charm.is_local else each.charm,
+            base=base,
             resources={key: value for key, value in each.resources.items() if value.isdecimal()},
         )
         for number in {place.rpartition(":")[2] for place in each.to} & machines.keys():
             if machines[number].base == each.base:
-                machines[number] = replace(machines[number], base=str(used.base))
+                machines[number] = replace(machines[number], base=base)
     return replace(bundle, applications=applications, machines=machines)
 
 
@@ -101,6 +106,7 @@ async def _checked_bases(peer: Peer, bundle: Bundle, default: str) -> dict[str, 
             if wanted.charm.startswith("local:"):
                 charms[name] = (await peer.call(FindCharm(wanted.charm))).meta
                 offered = charms[name].bases
+                parse_settings(charms[name].options, wanted.options)  # It sends no secret's name.
             else:
                 wish = CharmQuery(wanted.charm, wanted.channel or None, base or None)
                 offered = (await peer.call(ResolveCharm(wish))).bases

@@ -2,24 +2,20 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from datetime import datetime
 
 from msgspec import field
 
 from grigri.controller.juju_api.facade import Facade
 from grigri.controller.juju_api.faults import results
-from grigri.controller.juju_api.formats.bases import base_document
 from grigri.controller.juju_api.formats.full_status import full_status
 from grigri.controller.juju_api.formats.storage_details import filesystems, storage_details, volumes
 from grigri.controller.juju_api.formats.tags import parse_tag
 from grigri.controller.juju_api.formats.times import timestamp
 from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
-from grigri.domain.bases import DEFAULT_BASE
 from grigri.domain.documents import Json
-from grigri.domain.errors import Invalid, NotFound, quoted
-from grigri.wire.charms import GetCharmInUse
+from grigri.domain.errors import Invalid, quoted
 from grigri.wire.details import PastStatus, ShowStatusLog
 from grigri.wire.snapshot import ReadSnapshot
 
@@ -61,12 +57,6 @@ class HistoryRequests(Params):
 async def status(peer: Peer, params: StatusParams) -> Json:
     snapshot = await peer.call(ReadSnapshot(params.patterns))
     document = await asyncio.to_thread(full_status, snapshot)
-    for name, application in snapshot.applications.items():
-        if application.base.name != DEFAULT_BASE.name:
-            # It may stand in for the base that the client asked for, and will compare with.
-            with suppress(NotFound):  # It has been removed since the snapshot.
-                asked = (await peer.call(GetCharmInUse(name))).base
-                document["applications"][name]["base"] = base_document(asked)
     if params.include_storage:
         listed = snapshot.storage
         document["storage"] = [storage_details(each) for each in listed]

@@ -10,13 +10,14 @@ from itertools import groupby
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import parse_base
 from grigri.domain.bundles.bundle import EVERYONE, Bundle, BundleApplication, MachineMap
-from grigri.domain.bundles.difference import Difference, Mismatch
+from grigri.domain.bundles.difference import Difference, Mismatch, is_stated
 from grigri.domain.bundles.matching import ModelContents
 from grigri.domain.bundles.plan import plan_bundle
 from grigri.domain.bundles.targets import Slot, Target, targets_of
 from grigri.domain.documents import Json
 from grigri.domain.errors import Unsupported, quoted
 
+_NOT_FOLLOWED = "trust expose exposed_endpoints constraints options revision bindings storage"
 _POSITIONS = {
     "addCharm": "charm series channel",
     "addRelation": "endpoint1 endpoint2",
@@ -59,17 +60,13 @@ def check_can_follow(bundle: Bundle, difference: Difference) -> None:
 
 
 def _passed_over(wanted: BundleApplication, mismatches: list[Mismatch]) -> list[str]:
-    differs = {each.path[0] for each in mismatches}
-    rules = (each for each in mismatches if each.path[0] == "exposed_endpoints")
-    options = {each.path[1] for each in mismatches if each.path[0] == "options"}
-    is_stated: dict[str, object] = {
-        "trust": wanted.trust or "trust" in wanted.cleared,
-        "expose": "expose" in wanted.cleared,
-        "exposed_endpoints": any(each.bundle is None for each in rules),
-        "constraints": wanted.constraints or "constraints" in wanted.cleared,
-        "options": wanted.options.keys() & options,
-    } | dict.fromkeys(("revision", "bindings", "storage"), True)
-    return [key.replace("_", "-") for key, stated in is_stated.items() if stated and key in differs]
+    """The library can add and replace rules of exposure, but not remove them."""
+    differs = {
+        each.path[0]
+        for each in mismatches
+        if is_stated(wanted, each) and not (each.path[0].startswith("expose") and each.bundle)
+    }
+    return [key.replace("_", "-") for key in _NOT_FOLLOWED.split() if key in differs]
 
 
 def _check_trust(bundle: Bundle) -> None:

@@ -90,7 +90,7 @@ def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Jso
         "charm-version": application.charm.version,
         "charm-channel": application.channel,
         "can-upgrade-to": "",
-        "base": base_document(application.base),
+        "base": base_document(application.asked_base or application.base),
         "life": _unless_alive(application.life),
         "status": _status(application.status),
         "exposed": bool(application.exposed),

@@ -3,12 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from grigri.charms.bundles.reading import read_bundle
-from grigri.charms.bundles.writing import bundle_documents
-from grigri.cli.commands.bundles import difference_document
-from grigri.cli.render.yaml_text import to_yaml
 from grigri.controller.juju_api.formats.bundle_changes import check_can_follow
-from grigri.domain.bundles.bundle import MachineMap, held_digest
+from grigri.domain.bundles.bundle import MachineMap
 from grigri.domain.charm import Origin, ResourceNeed, StorageNeed
 from grigri.domain.errors import Unsupported
 from grigri.store.records.offers import Offer
@@ -22,10 +18,10 @@ from grigri.wire.resources import GivenResource
 from grigri.wire.status import Status
 from grigri.wire.users import AddUser
 from tests.support.accounts import add_user
+from tests.support.bundles import CHARMS, diff, exported, machines_of
 from tests.support.plans import planned
-from tests.support.world import DB, PLAIN, SIDECAR, WEB
+from tests.support.world import DB, PLAIN, WEB
 
-CHARMS = {meta.name: meta for meta in (DB, PLAIN, SIDECAR, WEB)}
 SHOP = """
 machines: {0: {constraints: mem=2G}, 1: , 7: }
 applications:
@@ -41,43 +37,6 @@ applications:
     offers: {orders: {endpoints: [sql]}}
     exposed-endpoints: {sql: {expose-to-cidrs: [10.0.0.0/8]}}
 """
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text):
-        (tmp_path / "bundle.yaml").write_text(text)
-        return read_bundle(tmp_path, [], pytest.fail)
-
-    return read
-
-
-@pytest.fixture
-def ask(world, read):
-    """The request that deploys a bundle's text."""
-
-    def ask(text, charms=CHARMS, **options):
-        bundle = read(text)
-        given = {
-            name: GivenCharm(held_digest(each.charm) or world.upload(charms[each.charm]))
-            for name, each in bundle.applications.items()
-        }
-        return DeployBundle(bundle, given, **options)
-
-    return ask
-
-
-def diff(world, bundle, **options):
-    return difference_document(world.call(DiffBundle(bundle, **options)))
-
-
-def machines_of(world, application, model="default"):
-    units = world.call(Status(), model=model)["applications"][application]["units"]
-    return [unit["machine"] for unit in units.values()]
-
-
-def exported(world, model="default"):
-    return "---\n".join(map(to_yaml, bundle_documents(world.call(ExportBundle(), model=model))))
 
 
 def test_containers_go_on_new_machines_on_the_bundles_and_beside_units(world, ask):
@@ -456,6 +415,7 @@ def test_storage_bindings_and_resources_are_set_changed_and_exported(world, ask)
     )
     stated = ask(db_with(f"storage: {{data: 5G}}, resources: {{seed: 'sha256:{old}'}}"), charms)
     assert diff(world, stated.bundle)["applications"]["db"] == {
+        "bindings": {"sql": {"bundle": "alpha", "model": "inner"}},
         "resources": {"seed": {"bundle": f"sha256:{old}", "model": f"sha256:{new}"}},
         "storage": {"data": {"bundle": "5G", "model": "tmpfs,2G"}},
     }
