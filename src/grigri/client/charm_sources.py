@@ -51,6 +51,7 @@ class PreparedCharm:
     resources: dict[str, GivenResource]
     runtime: Runtime
     url: str = ""  # if the model has the charm already
+    kept: int | None = None  # the `KeptRevision` that it is the charm of
 
     @property
     def runtimes(self) -> list[Runtime]:
@@ -77,9 +78,19 @@ def held_charm(
     client: Client, url: str, wish: ChooseRuntime, resources: Mapping[str, str | int]
 ) -> PreparedCharm:
     held = client.call(FindCharm(url))
-    runtime = client.call(replace(wish, supported=held.meta.bases))
-    given = _upload_resources(client, held.meta, resources, None)
-    return PreparedCharm(held.digest, held.meta, None, None, given, runtime, url)
+    return replace(uploaded_charm(client, held.digest, held.meta, wish, resources), url=url)
+
+
+def uploaded_charm(
+    client: Client,
+    digest: str,
+    meta: CharmMeta,
+    wish: ChooseRuntime,
+    resources: Mapping[str, str | int],
+) -> PreparedCharm:
+    runtime = client.call(replace(wish, supported=meta.bases))
+    given = _upload_resources(client, meta, resources, None)
+    return PreparedCharm(digest, meta, None, None, given, runtime)
 
 
 def local_path(reference: str) -> Path | None:

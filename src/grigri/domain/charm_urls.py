@@ -3,6 +3,7 @@
 import re
 
 from grigri.domain.bases import Base, base_of_series
+from grigri.domain.charm import Origin
 from grigri.domain.errors import Invalid, quoted
 from grigri.domain.frozen import frozen
 
@@ -56,6 +57,14 @@ def parse_charm_url(text: str) -> CharmUrl:
         arch=match["arch"],
         retired=match["scheme"] == "cs",
     )
+
+
+def origin_of(url: str, channel: str) -> Origin | None:
+    """For the URL of a model's charm. None if it is local."""
+    if not url.startswith("ch:"):
+        return None
+    parsed = parse_charm_url(url)
+    return Origin(parsed.name, parsed.revision or 0, channel, parsed.arch or "")
 
 
 def parse_channel(text: str) -> Channel:

@@ -60,6 +60,12 @@ class HookFailure:
         """The hook that such a message names."""
         return message.partition('"')[2].removesuffix('"')
 
+    @property
+    def summary(self) -> str:
+        """With the cause, and the last line of the output."""
+        last_words = self.output.strip().rpartition("\n")[2].strip()
+        return ": ".join(filter(None, [self.message, self.cause, last_words]))
+
 
 @frozen
 class HookRun:

@@ -39,6 +39,7 @@ _PURPOSES: dict[JobKind, str] = {
     "prune": "prune the model's history",
     "recheck": "check the work of a silent node",
     "release": "release a stray instance of cloud {}",
+    "rollout": "continue the rollout of {}",
     "secrets": "rotate or expire secret {}",
     "survey": "poll the instances of cloud {}",
     "tidy": "remove what launches left in cloud {}",

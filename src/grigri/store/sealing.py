@@ -23,6 +23,8 @@ SEALED_COLUMNS = {
     "sites": ("spec",),
     "models": ("config",),
     "applications": ("settings", "leader_settings"),
+    "past_revisions": ("settings",),
+    "rollouts": ("policy",),
     "unit_states": ("data",),
     "relation_sides": ("data",),
     "relation_members": ("data",),

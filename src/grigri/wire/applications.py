@@ -6,6 +6,7 @@ from typing import Any
 from grigri.domain.bases import Base, Runtime
 from grigri.domain.charm import ConfigValue, Endpoint, Option, Origin
 from grigri.domain.frozen import frozen
+from grigri.domain.rollouts.policy import RolloutPolicy
 from grigri.wire.requests import Added, ModelRequest, Outcome
 from grigri.wire.resources import GivenResource
 
@@ -60,6 +61,8 @@ class Refresh(ModelRequest[Outcome]):
     resources: dict[str, GivenResource] = field(default_factory=dict)
     url: str = ""
     base: str | None = None  # as `SetBase`
+    kept: int | None = None  # the `KeptRevision` whose settings and resources come back too
+    rolling: RolloutPolicy | None = None  # None: all units at once
 
 
 @frozen

@@ -15,6 +15,7 @@ from grigri.domain.ports import PortRange
 from grigri.domain.relations import End
 from grigri.domain.status import Life, StatusInfo
 from grigri.wire.requests import ModelRequest
+from grigri.wire.rollouts import RolloutStatus
 from grigri.wire.storage import StorageInfo
 
 Vote = Literal["", "adding-vote", "has-vote"]
@@ -150,6 +151,7 @@ class ApplicationStatus:
     subordinate: bool = False
     subordinate_to: tuple[str, ...] = ()
     asked_base: Base | None = None  # or its charm's own, if the host's system runs in its place
+    rollout: RolloutStatus | None = None  # its latest, until the next refresh
 
 
 @frozen

@@ -4,6 +4,7 @@ from grigri.domain.bases import Base
 from grigri.domain.charm import Endpoint
 from grigri.domain.documents import Json, without_blanks
 from grigri.domain.status import Life, StatusInfo
+from grigri.wire.rollouts import RolloutStatus
 from grigri.wire.snapshot import (
     ApplicationStatus,
     MachineStatus,
@@ -130,6 +131,23 @@ def _application(snapshot: ModelSnapshot, application: ApplicationStatus) -> Jso
             "units": _units(snapshot, application.units),
             "version": application.workload_version,
             "endpoint-bindings": application.bindings,
+            "rollout": application.rollout and _rollout(application.rollout),
+        }
+    )
+
+
+def _rollout(rollout: RolloutStatus) -> Json:
+    return {
+        "status": _status(StatusInfo(rollout.state, rollout.message, rollout.since)),
+        "from": rollout.old_charm,
+        "to": rollout.new_charm,
+        "done": rollout.done,
+        "total": rollout.total,
+    } | without_blanks(
+        {
+            "batch": list(rollout.batch),
+            "failure": rollout.failure,
+            "unhealthy": list(rollout.unhealthy),
         }
     )
 

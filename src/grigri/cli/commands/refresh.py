@@ -1,25 +1,41 @@
 """refresh: a new charm for an application, once or at each save."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 from grigri.cli.changes import submit
 from grigri.cli.command import DRY_RUN, MODEL, Arguments, Command
 from grigri.cli.flags import charms as flags
+from grigri.cli.flags.rollouts import NO_WAIT, ROLLOUT_FLAGS, rollout_policy
+from grigri.cli.rollouts import following_rollouts
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.client.charm_sources import Located, PreparedCharm, download, local_path, upload
+from grigri.client.charm_sources import (
+    Located,
+    PreparedCharm,
+    download,
+    is_revision,
+    local_path,
+    upload,
+)
+from grigri.client.kept_revisions import kept_charm, kept_url, names_kept_charm
 from grigri.domain.bases import parse_base
 from grigri.domain.errors import GrigriError, Invalid, Misuse, NotFound, quoted
 from grigri.domain.flags import Flag, switch
+from grigri.domain.rollouts.policy import RolloutPolicy
 from grigri.wire.applications import ChooseRuntime, Refresh
-from grigri.wire.resources import GetCharmSource
+from grigri.wire.requests import Outcome, Request
+from grigri.wire.resources import CharmSource, GetCharmSource
+from grigri.wire.rollouts import AbortRollout, PauseRollout, ResumeRollout, RollBack
+
+_VERBS = {"rollback": ROLLOUT_FLAGS, "pause": (), "resume": (NO_WAIT,), "abort": (NO_WAIT,)}
 
 
 @Command(
     "<application>",
     MODEL,
     Flag("path", "A .charm file or a source folder"),
-    Flag("switch", "Another charm, by its name or its path"),
+    Flag("switch", "Another charm, by its name, its path or its URL in the model"),
     flags.CHANNEL,
     flags.REVISION,
     Flag("base", "Take the charm for this base, which new machines then run", read=parse_base),
@@ -32,6 +48,11 @@ from grigri.wire.resources import GetCharmSource
     switch("force-base force-series", "The same as --force"),
     switch("force-units", "Give units in error the new files at once"),
     switch("watch", "Refresh again at each save in the folder, until interrupted"),
+    *ROLLOUT_FLAGS,
+    switch("pause", "Stop the application's rollout where it is"),
+    switch("resume", "Continue a paused rollout, and follow it"),
+    switch("abort", "End a rollout, and put its units back a batch at a time"),
+    switch("rollback", "Return to the previous charm and resources, and retry failed hooks"),
     DRY_RUN,
 )
 def refresh(args: Arguments) -> None:
@@ -39,16 +60,29 @@ def refresh(args: Arguments) -> None:
 
     Each unit runs upgrade-charm and then config-changed, and keeps the files that it made.
 
+    With --rolling, the controller refreshes a batch of units at a time, and the leader last. If a
+    batch does not become healthy, it puts the changed units back, and this command fails.
+
+    The controller keeps an application's last five revisions, with their resources. --switch
+    takes their names as history and export-bundle print them, and --revision their numbers.
+
     Examples:
         grigri refresh postgresql --channel 14/edge
         grigri refresh web --path ./web.charm
         grigri refresh web --path ./web --watch
+        grigri refresh web --path ./web --rolling --check 'curl -fsS localhost:8080/health'
+        grigri refresh web --rollback
+        grigri refresh web --switch local:web-3
     """
+    if verbs := [name for name in _VERBS if getattr(args, name)]:
+        _steer(args, verbs[0])
+        return
     if args.path and args.switch:
         raise Misuse("--switch and --path cannot be specified together")
-    if args.watch and args.dry_run:
-        raise Misuse("--watch and --dry-run cannot be specified together")
-    path = _path(args)
+    for other in ("dry-run", "rolling"):
+        if args.watch and getattr(args, other.replace("-", "_")):
+            raise Misuse(f"--watch and --{other} cannot be specified together")
+    rolling, path = rollout_policy(args), _path(args)
     if path:
         flags.refuse_flags(args, "channel revision", "a local charm")
     if args.watch and not (path and path.is_dir()):
@@ -56,11 +90,36 @@ def refresh(args: Arguments) -> None:
     with Client.for_model(args.model) as client:
         if args.watch and path:
             _watch(client, args, path)
-        else:
-            _send(client, args, _prepare(client, args, path))
+            return
+        charm = _prepare(client, args, path)
+        with following_rollouts(args, client, args.words) if rolling else nullcontext():
+            _send(client, args, charm, rolling)
+
+
+def _steer(args: Arguments, verb: str) -> None:
+    """What takes no charm: a rollback, or a change to a rollout."""
+    allowed = {verb, MODEL.key, DRY_RUN.key, *(flag.key for flag in _VERBS[verb])}
+    for flag in refresh.flags:
+        if flag.key in args.given - allowed:
+            raise Misuse(f"--{verb} and --{flag.names[0]} cannot be specified together")
+    name = args.words[0]
+    rolling = rollout_policy(args) if verb == "rollback" else None
+    requests: dict[str, Request[Outcome]] = {
+        "rollback": RollBack(name, rolling),
+        "pause": PauseRollout(name),
+        "resume": ResumeRollout(name),
+        "abort": AbortRollout(name),
+    }
+    with Client.for_model(args.model) as client:
+        follows = rolling or verb in ("resume", "abort")
+        following = following_rollouts(args, client, [name], aborts=verb == "abort")
+        with following if follows else nullcontext():
+            submit(args, client, requests[verb])
 
 
 def _path(args: Arguments) -> Path | None:
+    if names_kept_charm(args.path or args.switch or ""):
+        return None
     if args.path is None:
         return local_path(args.switch) if args.switch else None
     if not (args.path and Path(args.path).exists()):
@@ -79,6 +138,8 @@ def _prepare(client: Client, args: Arguments, path: Path | None) -> PreparedChar
     )
     if path:
         located = Located(path)
+    elif kept := _kept(client, args, current, wish):
+        return kept
     elif args.switch:
         located = download(client, args.switch, args.channel, args.revision, wish)
     elif origin := current.origin:
@@ -89,7 +150,24 @@ def _prepare(client: Client, args: Arguments, path: Path | None) -> PreparedChar
     return upload(client, located, wish, flags.text_pairs(args.resource))
 
 
-def _send(client: Client, args: Arguments, charm: PreparedCharm) -> None:
+def _kept(
+    client: Client, args: Arguments, current: CharmSource, wish: ChooseRuntime
+) -> PreparedCharm | None:
+    """The charm that is named, if it is the controller that has it."""
+    name, resources = args.path or args.switch or "", flags.text_pairs(args.resource)
+    if names_kept_charm(name):
+        flags.refuse_flags(args, "channel revision", "a local charm")
+    elif not name and not current.origin and args.revision is not None:
+        flags.refuse_flags(args, "channel", "a local charm")
+        name = kept_url(client, args.words[0], args.revision)
+    elif args.channel or args.revision is not None or any(map(is_revision, resources.values())):
+        return None  # Only the store can answer those.
+    return kept_charm(client, args.words[0], name, wish, resources) if name else None
+
+
+def _send(
+    client: Client, args: Arguments, charm: PreparedCharm, rolling: RolloutPolicy | None = None
+) -> None:
     application = args.words[0]
     if charm.origin and not _changes_more(args):
         current = client.call(GetCharmSource(application))
@@ -104,7 +182,7 @@ def _send(client: Client, args: Arguments, charm: PreparedCharm) -> None:
         application,
         charm.digest,
         origin=charm.origin,
-        switch=bool(args.switch),
+        switch=bool(args.switch or charm.kept),
         force=args.force or args.force_base,
         force_units=args.force_units or args.watch,
         config=flags.settings(args, application),
@@ -113,6 +191,9 @@ def _send(client: Client, args: Arguments, charm: PreparedCharm) -> None:
         storage=flags.text_pairs(args.storage),
         resources=charm.resources,
         base=str(args.base) if args.base else None,
+        url=charm.url,
+        kept=charm.kept,
+        rolling=rolling,
     )
     submit(args, client, request)
 

@@ -13,6 +13,7 @@ from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged, one_line
 from grigri.domain.names import natural_order
 from grigri.domain.ports import PortRange
+from grigri.wire.rollouts import RolloutStatus
 from grigri.wire.snapshot import MachineStatus, ModelSnapshot, RelationStatus, UnitStatus
 
 _MAX_VERSION_LENGTH = 15
@@ -27,6 +28,9 @@ def tabular(
         tables.append(_saas_table(snapshot, color))
     if snapshot.applications:
         tables.append(_application_table(snapshot, color))
+    if rows := _rollout_rows(snapshot):
+        headers = ("Rollout", "From", "To", "Status", "Done", "Message")
+        tables.append(table(headers, rows, right={"Done"}, states={"Status"}, color=color))
     if snapshot.units:
         tables.append(_unit_table(snapshot, color))
     if snapshot.machines:
@@ -79,6 +83,8 @@ def has_problems(snapshot: ModelSnapshot) -> bool:
         *(each.status for each in snapshot.remote_applications.values()),
         *(each.status for each in snapshot.storage),
     ]
+    if any(a.rollout and a.rollout.state == "failed" for a in snapshot.applications.values()):
+        return True
     has_failing_job = snapshot.model.life == "alive" and bool(snapshot.model.status.message)
     return has_failing_job or any(status.state in _PROBLEMS for status in statuses)
 
@@ -155,17 +161,34 @@ def _application_table(snapshot: ModelSnapshot, color: bool) -> str:
     return table(headers, rows, right={"Scale", "Rev"}, states={"Status"}, color=color)
 
 
+def _rollout_rows(snapshot: ModelSnapshot) -> list[list[object]]:
+    """One that was rolled back stays until the next refresh, with its cause."""
+    return [
+        [name, r.old_charm, r.new_charm, r.state, f"{r.done}/{r.total}", abridged(_news_of(r))]
+        for name, application in snapshot.applications.items()
+        if (r := application.rollout) and r.state != "completed"
+    ]
+
+
+def _news_of(rollout: RolloutStatus) -> str:
+    has_turned = rollout.going_back and rollout.failure and rollout.failure != rollout.message
+    return f"{rollout.message}; failed at {rollout.failure}" if has_turned else rollout.message
+
+
 def _short_version(version: str) -> str:
     line = version.partition("\n")[0]
     return line if len(line) <= _MAX_VERSION_LENGTH else line[: _MAX_VERSION_LENGTH - 3] + "..."
 
 
 def _unit_table(snapshot: ModelSnapshot, color: bool) -> str:
+    """During a rollout, it shows each unit's charm."""
+    is_rolling = any(a.rollout and not a.rollout.has_ended for a in snapshot.applications.values())
     rows = [
         [
             _indent(unit) + unit.name + ("*" if unit.leader else ""),
             unit.workload.state,
             unit.agent.state,
+            *[unit.charm] * is_rolling,
             "" if unit.principal else unit.machine,
             unit.public_address,
             port_summary(unit.ports),
@@ -173,7 +196,8 @@ def _unit_table(snapshot: ModelSnapshot, color: bool) -> str:
         ]
         for unit in snapshot.nested_units
     ]
-    headers = ("Unit", "Workload", "Agent", "Machine", "Public address", "Ports", "Message")
+    headers = ("Unit", "Workload", "Agent", *["Charm"] * is_rolling)
+    headers += ("Machine", "Public address", "Ports", "Message")
     return table(headers, rows, states={"Workload", "Agent"}, color=color)
 
 

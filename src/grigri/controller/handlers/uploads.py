@@ -17,6 +17,7 @@ from grigri.operations.controller_settings import controller_config
 from grigri.store.blobs import read_blob, save_blob
 from grigri.store.records.applications import Application, Resource, Unit
 from grigri.store.records.charms import Blob, Upload
+from grigri.store.records.rollouts import PastResource, PastRevision
 
 
 async def receive(engine: Engine, chunks: AsyncIterator[bytes], *, is_charm: bool) -> str:
@@ -86,11 +87,13 @@ def read(engine: Engine, digest: str) -> tuple[Iterator[bytes], int]:
 
 
 def blob_for(engine: Engine, caller: AgentCaller, digest: str) -> Blob:
-    """A file that one of the agent's own units needs."""
+    """A file that one of the agent's own units needs, on any revision that it may run."""
     with engine.model(caller.model) as model:
         names = set(model.pluck(Unit, lambda u: u.application, machine=caller.machine))
         charms = model.pluck(Application, lambda a: a.charm, name=names)
         resources = model.pluck(Resource, lambda r: r.digest, application=names)
+        charms += model.pluck(PastRevision, lambda p: p.charm, application=names)
+        resources += model.pluck(PastResource, lambda r: r.digest, application=names)
         if digest not in {*resources, *(model.charm(url).digest for url in charms)}:
             raise NotFound(f"no unit of machine {caller.machine} uses that file")
         return model.one(Blob, digest)

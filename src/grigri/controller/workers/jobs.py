@@ -37,6 +37,7 @@ from grigri.operations.agents.leadership import hold_election
 from grigri.operations.job_failures import record_failure, record_success, record_wait
 from grigri.operations.models import pruning
 from grigri.operations.removal import requests
+from grigri.operations.rollouts.job import advance_rollout
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.lifecycle import check_deadlines
 from grigri.store.feed import ANYTHING, Change
@@ -78,6 +79,7 @@ _HANDLERS: dict[JobKind, Handler] = {
     "secrets": _in_one_transaction(check_deadlines),
     "recheck": _in_one_transaction(recheck),
     "release": release_strays,
+    "rollout": _in_one_transaction(advance_rollout),
     "survey": poll_instances,
     "tidy": tidy,
     "unknown-instances": watch_unknown,

@@ -12,6 +12,7 @@ from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.agents.unchanged_relations import unchanged_relations
+from grigri.operations.applications.revisions import as_run_at
 from grigri.operations.controller.nodes import nodes_fingerprint
 from grigri.operations.controller_settings import limits_for_agents
 from grigri.operations.machines.profiles import profile_of
@@ -143,25 +144,34 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
     named = {unit.name: unit for unit in units}
     applications = {name: model.one(Application, name) for name in {u.application for u in units}}
     leaders = {name: a.leader for name, a in applications.items() if a.leader and a.leader in named}
-    related = {n: set(model.pluck(Side, lambda s: s.relation, application=n)) for n in applications}
-    unchanged = {
-        name: unchanged_relations(model, name, since) if since and related[u.application] else set()
-        for name, u in named.items()
+    revisions = {
+        (name, held_at): as_run_at(model, applications[name], held_at)
+        for name, held_at in {(u.application, u.held_at) for u in units}
     }
-    shared = {name: _shared_by_units(model, each) for name, each in applications.items()}
+    shared = {key: _shared_by_units(model, each) for key, each in revisions.items()}
+    charms = {key: _charm_view(model, each) for key, each in revisions.items()}
+    known = {key: _known_relations(model, each) for key, each in revisions.items()}
+    related = {name: known[u.application, u.held_at] for name, u in named.items()}
+    # A unit's turn in a rollout may show it a relation that was hidden, with all its members.
+    starts = {name: min(since, 1) if u.upgrades > since else since for name, u in named.items()}
+    unchanged = {
+        name: related[name] & unchanged_relations(model, name, start)
+        if start and related[name]
+        else set()
+        for name, start in starts.items()
+    }
     changed = changed_since(model, units, since)
     changed_storage = {name: tuple(marked["storage"]) for name, marked in changed.items()}
     changed_secrets = {name: tuple(marked["secret"]) for name, marked in changed.items()}
     storage = storage_views(model, named, changed_storage)
     secrets = secrets_views(model, named, leaders, changed_secrets)
     return {
-        name: shared[unit.application](
+        name: shared[unit.application, unit.held_at](
             name=name,
+            charm=_after_turn(charms[unit.application, unit.held_at], unit),
             life=unit.life,
             leader=leaders.get(unit.application) == name,
-            relations=_relation_views(
-                model, unit, related[unit.application] - unchanged[name], since
-            ),
+            relations=_relation_views(model, unit, related[name] - unchanged[name], starts[name]),
             unchanged_relations=tuple(sorted(unchanged[name])),
             ports=unit.ports,
             resolution=_resolution(unit),
@@ -176,24 +186,36 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
 
 
 def _shared_by_units(model: AgentScope, application: Application) -> partial[UnitView]:
-    charm = model.charm(application.charm)
-    meta = charm.meta
+    meta = model.meta(application)
     config = {**dict.fromkeys(meta.options), **effective_config(meta.options, application.settings)}
     return partial(
         UnitView,
-        charm=CharmView(
-            charm.url,
-            charm.digest,
-            (*meta.all_endpoints, *meta.extra_bindings),
-            application.upgrades,
-            application.force_upgrade,
-        ),
         config=config,
         leader_settings=application.leader_settings,
         settings_digest=_digest([config, application.leader_settings]),
         trusted=application.trust,
         addresses=bound_addresses(model, application, model.caller),
     )
+
+
+def _charm_view(model: ModelScope, application: Application) -> CharmView:
+    charm = model.charm(application.charm)
+    bindings = (*charm.meta.all_endpoints, *charm.meta.extra_bindings)
+    return CharmView(
+        charm.url, charm.digest, bindings, application.upgrades, application.force_upgrade
+    )
+
+
+def _after_turn(charm: CharmView, unit: Unit) -> CharmView:
+    """A rollout asks for upgrade-charm unit by unit."""
+    return replace(charm, upgrades=unit.upgrades) if unit.upgrades > charm.upgrades else charm
+
+
+def _known_relations(model: ModelScope, application: Application) -> set[int]:
+    """During a rollout, there may be a peer relation that only the other charm has."""
+    endpoints = model.meta(application).all_endpoints
+    sides = model.pluck(Side, lambda s: (s.relation, s.endpoint), application=application.name)
+    return {number for number, endpoint in sides if endpoint.name in endpoints}
 
 
 def _resolution(unit: Unit) -> Resolution | None:

@@ -11,6 +11,7 @@ from grigri.operations.scope import ModelScope
 from grigri.store.blobs import is_in_use
 from grigri.store.records.applications import Application, Resource
 from grigri.store.records.charms import Blob, Charm, Upload
+from grigri.store.records.rollouts import PastResource, PastRevision
 from grigri.wire.applications import Deploy, Refresh
 from grigri.wire.charms import AddCharm, CharmInfo, FindCharm, HasUpload, ListCharms, ReadUpload
 
@@ -84,7 +85,7 @@ def add_charm(
 
 
 def delete_charm_if_unused(model: ModelScope, url: str) -> None:
-    if not model.exists(Application, charm=url):
+    if not (model.exists(Application, charm=url) or model.exists(PastRevision, charm=url)):
         model.delete_where(Charm, url=url)
 
 
@@ -105,6 +106,7 @@ def usable_blob(model: ModelScope, digest: str) -> Blob | None:
         model.context.is_superuser
         or model.exists(Upload, digest=digest, user=model.context.user)
         or model.exists(Resource, digest=digest)
+        or model.exists(PastResource, digest=digest)
         # A remote application borrows the digest of another model's charm.
         or any(
             not url.startswith("remote:")

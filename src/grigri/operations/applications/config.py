@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from grigri.domain.charm import Option
 from grigri.domain.config import parse_settings
 from grigri.domain.errors import Invalid, failing_to, quoted
+from grigri.operations.applications.revisions import carry_settings_back
 from grigri.operations.dry_run.formatters import formatter, setting_changes
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -41,6 +42,7 @@ def set_config(model: ModelScope, request: SetConfig) -> Outcome:
     trust = application.trust if request.trust is None else request.trust
     if "trust" not in options:
         trust = bool(changes.pop("trust", trust))
+    carry_settings_back(model, application, changes)
     merged = application.settings | changes
     settings = {key: value for key, value in merged.items() if value is not None}
     if (settings, trust) != (application.settings, application.trust):

@@ -4,15 +4,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
 from grigri.domain.bases import DEFAULT_BASE, Base
-from grigri.domain.charm import Origin, ResourceNeed
-from grigri.domain.charm_urls import parse_charm_url
+from grigri.domain.charm import ResourceNeed
+from grigri.domain.charm_urls import origin_of
 from grigri.domain.errors import Conflict, Invalid, NotFound, Unsupported, failing_to, quoted
 from grigri.operations.applications.charms import usable_blob
+from grigri.operations.applications.revisions import as_run_at
 from grigri.operations.dry_run.formatters import formatter
+from grigri.operations.rollouts.guards import require_no_rollout
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.store.records.applications import Application, Resource
 from grigri.store.records.charms import Blob
+from grigri.store.records.rollouts import PastResource
 from grigri.wire.charms import CharmInUse, GetCharmInUse
 from grigri.wire.requests import Outcome
 from grigri.wire.resources import (
@@ -56,6 +59,7 @@ def attach_resources(model: ModelScope, request: AttachResources) -> Outcome:
     with failing_to(f"attach a resource to {quoted(application.name)}"):
         if application.life == "dying":
             raise Conflict("it is being removed")
+        require_no_rollout(model, application.name)
         set_resources(model, application, request.resources)
     model.update(application, upgrades=model.revision)
     model.wake_application(application.name)
@@ -65,18 +69,19 @@ def attach_resources(model: ModelScope, request: AttachResources) -> Outcome:
 @route(access="read", writes=False)
 def list_resources(model: ModelScope, request: ListResources) -> list[ResourceInfo]:
     named = request.application
-    application = model.application(model.unit(named).application if "/" in named else named)
-    needs = sorted(model.meta(application).resources.items())
-    return [_described(model, application.name, name, need) for name, need in needs]
+    unit = model.unit(named) if "/" in named else None
+    held_at = unit.held_at if unit else None
+    application = as_run_at(model, model.application(unit.application if unit else named), held_at)
+    return [
+        _described(model, name, need, _resource_at(model, application, held_at, name))
+        for name, need in sorted(model.meta(application).resources.items())
+    ]
 
 
 @route(access="read", writes=False)
 def get_charm_source(model: ModelScope, request: GetCharmSource) -> CharmSource:
     application = model.application(request.application)
-    origin = None
-    if application.charm.startswith("ch:"):
-        url = parse_charm_url(application.charm)
-        origin = Origin(url.name, url.revision or 0, application.channel, url.arch or "")
+    origin = origin_of(application.charm, application.channel)
     held = model.find(Resource, application=application.name)
     base = _released_for(model, application) if origin else application.base
     return CharmSource(str(base), origin, {each.name: each.revision for each in held})
@@ -96,10 +101,11 @@ def asked_base(model: ModelScope, application: Application) -> Base:
 
 @route(access="agent", writes=False)
 def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
-    application = model.application(model.own_unit(request.unit).application)
+    unit = model.own_unit(request.unit)
+    application = as_run_at(model, model.application(unit.application), unit.held_at)
     with failing_to("download resource"):
         need = _need(model, application, request.name)
-        if held := model.get(Resource, application.name, request.name):
+        if held := _resource_at(model, application, unit.held_at, request.name):
             others = (n for n in model.meta(application).resources.items() if n[0] != request.name)
             shared = any(need.filename in (name, other.filename) for name, other in others)
             return ResourceFile(need.filename, held.digest, shared)
@@ -107,6 +113,14 @@ def find_resource(model: AgentScope, request: FindResource) -> ResourceFile:
             f"resource#{application.name}/{request.name} not found",
             cure=f"run 'grigri attach-resource {application.name} {request.name}=FILE'",
         )
+
+
+def _resource_at(
+    model: ModelScope, application: Application, held_at: int | None, name: str
+) -> Resource | PastResource | None:
+    if held_at is None:
+        return model.get(Resource, application.name, name)
+    return model.get(PastResource, application.name, held_at, name)
 
 
 def _released_for(model: ModelScope, application: Application, *others: Base) -> Base:
@@ -140,8 +154,10 @@ def _check_extension(name: str, need: ResourceNeed, filename: str) -> None:
         )
 
 
-def _described(model: ModelScope, application: str, name: str, need: ResourceNeed) -> ResourceInfo:
-    if (held := model.get(Resource, application, name)) is None:
+def _described(
+    model: ModelScope, name: str, need: ResourceNeed, held: Resource | PastResource | None
+) -> ResourceInfo:
+    if held is None:
         return ResourceInfo(name, need)
     blob = model.one(Blob, held.digest)
     return ResourceInfo(

@@ -17,11 +17,13 @@ from grigri.domain.placement import (
 from grigri.domain.runtime import check_architecture
 from grigri.domain.status import Status
 from grigri.operations.agents.leadership import elect_leader
+from grigri.operations.applications.revisions import as_run_at
 from grigri.operations.dry_run.formatters import formatter, is_going
 from grigri.operations.machines.machines import check_count, machine_architecture, place
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.models.models import require_alive
 from grigri.operations.networking.spaces import lacking_spaces
+from grigri.operations.rollouts.guards import revision_for_new_units
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status_history import error_being_retried, next_status, record_statuses
@@ -117,15 +119,26 @@ def create_units(
     if not machines:
         return []
     first = model.next_number(f"unit-{application.name}", len(machines))
-    units, now = [], model.revision
+    units, now, held_at = [], model.revision, revision_for_new_units(model, application.name)
     for number, machine in enumerate(machines, first):
         name = f"{application.name}/{number}"
         agent = Status("allocating", f"waiting for the agent of machine {machine}", model.now)
-        units.append(Unit(name, application.name, machine, agent, now, now, principal=principal))
+        units.append(
+            Unit(
+                name,
+                application.name,
+                machine,
+                agent,
+                now,
+                now,
+                principal=principal,
+                held_at=held_at,
+            )
+        )
         model.wake_unit(name)
     model.insert_all(units)
     record_statuses(model, "juju-unit", [(unit.name, unit.agent) for unit in units])
-    meta = model.meta(application)
+    meta = model.meta(as_run_at(model, application, held_at))
     for unit in units if storage or meta.storage else ():
         give_storage(model, unit, storage)
     for machine in dict.fromkeys(machines) if meta.lxd_profile else ():
@@ -147,26 +160,28 @@ def resolve(model: ModelScope, request: Resolve) -> Outcome:
     else:
         units = [model.unit(name) for name in dict.fromkeys(request.units)]
     for unit in units:
-        agent = unit.agent
-        if unit.failure:
-            reason = f"{'retrying' if request.retry else 'skipping'} {unit.failure.hook} hook"
-            agent = next_status(model, unit.name, "juju-unit", agent, "executing", reason)
-        elif not error_being_retried(model, unit):
+        if not unit.failure and not error_being_retried(model, unit):
             raise Conflict(f'unit "{unit.name}" is not in an error state')
-        elif not request.retry:  # The retry may succeed, and then a later hook would be skipped.
+        # The retry may succeed, and then a later hook would be skipped.
+        if not unit.failure and not request.retry:
             raise Conflict(
                 f'unit "{unit.name}" is running its failed hook again',
                 cure="wait until that ends",
             )
-        model.update(
-            unit,
-            agent=agent,
-            failure=None,
-            resolved=model.revision,
-            resolved_with_retry=request.retry,
-        )
-        model.wake_unit(unit.name)
+        resolve_unit(model, unit, retry=request.retry)
     return model.outcome()
+
+
+def resolve_unit(model: ModelScope, unit: Unit, *, retry: bool = True) -> None:
+    """This answers the failure of any hook that has begun by now, even if it is still running."""
+    agent = unit.agent
+    if unit.failure:
+        reason = f"{'retrying' if retry else 'skipping'} {unit.failure.hook} hook"
+        agent = next_status(model, unit.name, "juju-unit", agent, "executing", reason)
+    model.update(
+        unit, agent=agent, failure=None, resolved=model.revision, resolved_with_retry=retry
+    )
+    model.wake_unit(unit.name)
 
 
 @formatter(Unit)
@@ -179,6 +194,8 @@ def format_unit(_model: ModelScope, old: Unit | None, new: Unit | None) -> Itera
         yield f"add unit {new.name} on {new.machine}"
     elif old and new and old.force_at != new.force_at:
         yield f"remove unit {old.name}"
+    elif old and new and old.upgrades != new.upgrades:
+        yield f"put {new.name} back"  # Only a rollout's job takes a unit forward.
     elif old and new and old.resolved != new.resolved:
         yield f"{'retry' if new.resolved_with_retry else 'skip'} the failed hook of {new.name}"
 

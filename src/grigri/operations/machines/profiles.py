@@ -4,6 +4,7 @@ from grigri.clouds.registry import descriptor_of
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Denied
 from grigri.domain.lxd_profile import LxdProfile, check_allowed, merged, read_profile
+from grigri.operations.applications.revisions import as_run_at
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.status_history import record_warning
@@ -21,8 +22,10 @@ def check_profile(meta: CharmMeta, *, force: bool) -> None:
 
 def profile_of(model: ModelScope, machine: str) -> LxdProfile:
     """Those of all its units' charms as one."""
-    names = sorted(set(model.pluck(Unit, lambda u: u.application, machine=machine)))
-    return merged(read_profile(model.meta(model.one(Application, n)).lxd_profile) for n in names)
+    rows = set(model.pluck(Unit, lambda u: (u.application, u.held_at), machine=machine))
+    ordered = sorted(rows, key=lambda row: (row[0], row[1] or 0))
+    applications = (as_run_at(model, model.one(Application, name), at) for name, at in ordered)
+    return merged(read_profile(model.meta(each).lxd_profile) for each in applications)
 
 
 def profiles_changed(model: ModelScope, machine: str) -> None:

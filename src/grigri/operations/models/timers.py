@@ -1,5 +1,8 @@
 """Resetting a model's timers after a break in time. Each of these is safe to repeat."""
 
+from dataclasses import replace
+
+from grigri.domain.rollouts.policy import MOVING
 from grigri.domain.secrets import ROTATION_SECONDS
 from grigri.domain.times import parse_duration
 from grigri.operations.agents.leadership import LEASE_SECONDS
@@ -10,6 +13,7 @@ from grigri.operations.secrets.lifecycle import REMINDER_SECONDS
 from grigri.store.records.applications import Unit
 from grigri.store.records.jobs import Job, JobKind
 from grigri.store.records.machines import Machine
+from grigri.store.records.rollouts import Rollout
 from grigri.store.records.secrets import Secret, SecretRevision
 from grigri.store.records.storage import Storage
 from grigri.store.tables import columns
@@ -26,6 +30,9 @@ def restart_timeouts(model: ModelScope) -> None:
     force_at = model.now + FORCE_GRACE_SECONDS
     for unit in model.find(Unit, columns(Unit).force_at.is_not(None)):
         model.update(unit, force_at=force_at)
+    for rollout in model.find(Rollout, state=MOVING):
+        batch = tuple(replace(gate, healthy_since=None) for gate in rollout.batch)
+        model.update(rollout, deadline=model.now + rollout.policy.timeout, batch=batch)
     for job in model.find(Job, kind=list(_DELAYS)):
         model.update(job, due=model.now + _DELAYS[job.kind])
 

@@ -15,6 +15,7 @@ from grigri.operations.removal.removal import (
     mark_application_dying,
     mark_relation_dying,
 )
+from grigri.operations.rollouts.guards import require_shared_endpoints
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.offers import Offer, Saas
@@ -32,6 +33,7 @@ def offer(model: ModelScope, request: AddOffer) -> Outcome:
         name = check_application(request.name or application.name)
         endpoints = tuple(sorted(set(request.endpoints)))
         _check_endpoints(model.meta(application), endpoints)
+        require_shared_endpoints(model, application.name, endpoints)
         description = clipped(request.description)
         if known := active_offers(model, name=name):
             _check_change(known[0], application.name, endpoints)

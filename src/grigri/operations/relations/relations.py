@@ -13,6 +13,7 @@ from grigri.domain.status import Life
 from grigri.operations.dry_run.formatters import formatter, is_going, relation_name
 from grigri.operations.models.models import require_alive
 from grigri.operations.offers.lifecycle import check_offers_admit, choose_user, consume_if_offer
+from grigri.operations.rollouts.guards import require_shared_endpoints
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status_history import record_creation
@@ -61,6 +62,7 @@ def check_may_relate(
     _check_is_new(model, relation_key(ends))
     for end in ends:
         _check_limit(model, end, ("alive",) if replaces else ("alive", "dying"))
+        require_shared_endpoints(model, end.application, [end.endpoint.name])
     _check_scope(model, applications, ends)
     check_offers_admit(model, ends)
 

@@ -11,6 +11,7 @@ from grigri.domain.names import application_of
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.agents.leadership import revoke_leadership
 from grigri.operations.applications.charms import delete_charm_if_unused
+from grigri.operations.applications.revisions import forget_revision, meta_of_unit, past_revisions
 from grigri.operations.applications.units import add_subordinate
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.marks import wake_for_everything
@@ -24,6 +25,7 @@ from grigri.store.records.applications import Application, Unit
 from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
+from grigri.store.records.rollouts import Rollout
 from grigri.store.records.tasks import Task
 
 # How long a forced removal lets hooks that are still working run.
@@ -59,6 +61,7 @@ def mark_applications_dying(model: ModelScope, names: list[str], force_at: float
 
 def mark_application_dying(model: ModelScope, name: str, force_at: float | None) -> None:
     model.update_where(Application, {"life": "dying"}, name=name)
+    model.delete_where(Rollout, application=name)  # Each unit goes on the revision that it has.
     for relation in model.pluck(Side, lambda s: s.relation, application=name):
         mark_relation_dying(model, relation, force=False)
     # The leader goes last, or each unit in turn might be elected in its place.
@@ -187,7 +190,7 @@ def delete_unit(model: ModelScope, unit: Unit) -> None:
     model.wake_machine(unit.machine)
     if unit.ports:
         ports_changed(model, unit)
-    if model.meta(model.one(Application, unit.application)).lxd_profile:
+    if meta_of_unit(model, unit).lxd_profile:
         profiles_changed(model, unit.machine)
     _end_tasks(model, f"the unit {unit.name} was removed", receiver=unit.name, machine=unit.machine)
     revoke_leadership(model, unit)
@@ -245,6 +248,8 @@ def delete_application_if_done(model: ModelScope, name: str) -> None:
     if model.exists(Unit, application=name) or model.exists(Side, application=name):
         return
     secrets.forget_owner(model, name)
+    for past in past_revisions(model, name):
+        forget_revision(model, past)
     model.delete(application)
     delete_charm_if_unused(model, application.charm)
     delete_model_if_done(model)

@@ -17,6 +17,7 @@ from grigri.operations.scope import KeepWaiting, ModelScope
 from grigri.operations.status.why.charms import snap_obstacle
 from grigri.operations.status.why.controller import concerning, node_causes
 from grigri.operations.status.why.machines import machine_cure
+from grigri.operations.status.why.rollouts import rollout_causes
 from grigri.operations.storage.views import unsettled_storage
 from grigri.store.filters import Condition
 from grigri.store.records.applications import Application, Unit
@@ -61,6 +62,7 @@ def _unsettled(model: ModelScope, names: tuple[str, ...]) -> _Findings:
     for name in names:
         _check_was_known(model, name)
     found = _Findings()
+    _check_rollouts(model, names, found)
     _check_machines(model, names, found)
     _check_units(model, names, found)
     _check_removals(model, names, found)
@@ -180,17 +182,20 @@ def _check_units(model: ModelScope, names: tuple[str, ...], found: _Findings) ->
     for row in _rows(model, _UNSETTLED_UNITS, _named_units(names)):
         each = Unit(*row)
         if each.failure:
-            last_words = each.failure.output.strip().rpartition("\n")[2].strip()
-            cause = ": ".join(filter(None, [each.failure.message, each.failure.cause, last_words]))
             cure = f"see 'grigri debug-log -i {each.name}', then run 'grigri resolved {each.name}'"
             if obstacle := snap_obstacle(model, each.failure.output):
                 cure = f"snaps cannot run in local machines, because {obstacle.cause}"
                 cure += f"; on the host, run: {obstacle.command}" if obstacle.command else ""
-            found.failures.append(f"{each.name}: {cause}; {cure}")
+            found.failures.append(f"{each.name}: {each.failure.summary}; {cure}")
         elif len(found.pending) < _MAX_LINES:
             machine = model.one(Machine, each.machine)
             reason = agent_status(each, machine).message if machine.up else waiting_for(machine)
             found.pending.append(f"{each.name}: {reason or 'being removed'}")
+
+
+def _check_rollouts(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
+    for cause in rollout_causes(model, names):
+        (found.failures if cause.severity == "error" else found.pending).append(cause.summary)
 
 
 def _check_removals(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:

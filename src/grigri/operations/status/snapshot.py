@@ -24,6 +24,7 @@ from grigri.operations.job_failures import failures_to_show, wait_summary, waiti
 from grigri.operations.models.models import CONTROLLER_MODEL, model_status
 from grigri.operations.networking.spaces import bindings_of, spaces_by_subnet
 from grigri.operations.offers.lookup import ActiveOffer, active_offers, saas_status
+from grigri.operations.rollouts.progress import rollout_status
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.selection import select
@@ -34,6 +35,7 @@ from grigri.store.records.machines import Machine
 from grigri.store.records.nodes import Node
 from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Relation, Side
+from grigri.store.records.rollouts import Rollout
 from grigri.wire.nodes import NodeInfo
 from grigri.wire.snapshot import (
     ApplicationStatus,
@@ -121,6 +123,7 @@ class _Records:
         self.machines = _in_order({each.id: each for each in model.find(Machine)})
         self.applications = _in_order({a.name: a for a in model.find(Application, remote=False)})
         self.saas = _in_order({each.name: each for each in model.find(Saas)})
+        self._rollouts = {each.application: rollout_status(each) for each in model.find(Rollout)}
         self._shown = self.applications.keys() | self.saas.keys()
         by_number = sorted(model.find(Unit), key=lambda unit: (len(unit.name), unit.name))
         self._units_of = _grouped(by_number, lambda unit: unit.application)
@@ -154,6 +157,7 @@ class _Records:
             subordinate=charm.meta.subordinate,
             subordinate_to=tuple(sorted(principals)) if charm.meta.subordinate else (),
             asked_base=None if asked == application.base else asked,
+            rollout=self._rollouts.get(application.name),
         )
 
     def remote(self, saas: Saas) -> RemoteApplicationStatus:

@@ -1,11 +1,13 @@
 """A charm's actions: which there are, and starting one on every unit named or on none."""
 
 from grigri.domain.charm import Action, CharmMeta
-from grigri.domain.errors import Invalid, NotFound, failing_to, quoted
+from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
+from grigri.operations.applications.revisions import meta_of_unit
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.tasks.action_parameters import checked_parameters
 from grigri.operations.tasks.tasks import enqueue, receiving_unit, starting_tasks
+from grigri.store.records.applications import Unit
 from grigri.wire.tasks import FindDebugTarget, ListActions, OperationInfo, RunAction
 
 _UNIT_HOOKS = """install start config-changed upgrade-charm update-status stop remove leader-elected
@@ -26,23 +28,37 @@ def run_action(model: ModelScope, request: RunAction) -> OperationInfo:
         if len(applications) != 1:
             raise Invalid("all units must be of the same application")
         [application] = applications
-        action = list_actions(model, ListActions(application)).get(request.action)
-        if action is None:
-            raise NotFound(
-                f'action {quoted(request.action)} not defined on unit "{units[0].name}"',
-                cure=f"run 'grigri actions {application}' to list them",
-            )
+        # During a rollout, its units run two revisions.
+        one_of_each = {unit.held_at: unit for unit in reversed(units)}
+        actions = [_action_of(model, unit, request) for unit in one_of_each.values()]
     with failing_to(f"run {request.action}"):
         cure = f"see 'grigri show-action {application} {request.action}'"
-        parameters = checked_parameters(action.schema, request.parameters, cure=cure)
+        parameters, *others = (
+            checked_parameters(each.schema, request.parameters, cure=cure) for each in actions
+        )
+        if any(each != parameters for each in others):
+            raise Conflict(
+                "the units run two revisions, whose defaults for it differ",
+                cure="give every parameter, or run it on the units of one revision",
+            )
+    action = min(actions, key=lambda each: each.parallel)
     receivers = dict.fromkeys((unit.name, unit.machine, action.parallel) for unit in units)
     return enqueue(model, request.action, parameters, action.execution_group, receivers)
+
+
+def _action_of(model: ModelScope, unit: Unit, request: RunAction) -> Action:
+    if action := meta_of_unit(model, unit).actions.get(request.action):
+        return action
+    raise NotFound(
+        f'action {quoted(request.action)} not defined on unit "{unit.name}"',
+        cure=f"run 'grigri actions {unit.application}' to list them",
+    )
 
 
 @route(access="admin", writes=False)
 def find_debug_target(model: ModelScope, request: FindDebugTarget) -> str:
     unit = receiving_unit(model, request.unit)
-    known = _hooks_and_actions(model.meta(model.application(unit.application)))
+    known = _hooks_and_actions(meta_of_unit(model, unit))
     if unknown := sorted(set(request.names) - known):
         raise NotFound(
             f'unit "{unit.name}" has no hook or action {quoted(unknown[0])}',

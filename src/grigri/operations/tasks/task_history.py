@@ -86,10 +86,10 @@ def show_task(model: ModelScope, request: ShowTask) -> TaskInfo:
 
 @route(access="write", writes=True)
 def cancel_tasks(model: ModelScope, request: CancelTasks) -> list[TaskInfo]:
-    return [task_info(model, _cancel(model, _task(model, number))) for number in request.ids]
+    return [task_info(model, cancel_task(model, _task(model, number))) for number in request.ids]
 
 
-def _cancel(model: ModelScope, task: Task) -> Task:
+def cancel_task(model: ModelScope, task: Task) -> Task:
     if task.status not in ("pending", "running"):
         return task
     model.wake_machine(task.machine)

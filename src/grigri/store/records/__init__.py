@@ -14,6 +14,7 @@ from grigri.store.records import (  # noqa: F401
     nodes,
     offers,
     relations,
+    rollouts,
     running,
     secrets,
     storage,

@@ -8,7 +8,7 @@ from grigri.domain.charm import ConfigValue
 from grigri.domain.constraints import Constraints
 from grigri.domain.network import Exposure
 from grigri.domain.ports import OpenPort
-from grigri.domain.status import CharmStatus, HookFailure, Life, Status
+from grigri.domain.status import CharmStatus, HookFailure, Life, Status, WorkloadState
 from grigri.store.records import charms, machines  # noqa: F401
 from grigri.store.tables import table
 
@@ -76,6 +76,9 @@ class Unit:
     sequence: int = 0  # of the last hook committed
     ports: tuple[OpenPort, ...] = ()
     bundle_position: int | None = None  # which of a bundle's units it stands for, from 0
+    held_at: int | None = None  # the past revision that it runs, until its turn in a rollout
+    upgrades: int = 0  # the revision of its last such turn
+    status_before: WorkloadState | None = None  # that turn
 
 
 @table("unit_states", key="unit", cascade={"unit": "units.name"})

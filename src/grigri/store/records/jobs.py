@@ -20,6 +20,7 @@ JobKind = Literal[
     "prune",
     "recheck",
     "release",
+    "rollout",
     "secrets",
     "survey",
     "tidy",

@@ -14,6 +14,7 @@ from grigri.operations.scope import ModelScope
 from grigri.operations.status.why.causes import Occurrence, RootCause
 from grigri.operations.status.why.controller import job_causes, node_causes
 from grigri.operations.status.why.removals import MAX_SUSPECTS
+from grigri.operations.status.why.rollouts import rollout_causes
 from grigri.operations.status.why.root_causes import RootCauseSearch
 from grigri.operations.tasks.tasks import receiving_unit
 from grigri.store.filters import Condition, has_field
@@ -108,7 +109,8 @@ def _search(model: ModelScope, question: _Question, names: list[str]) -> _Found:
         search.follow_storage(each)
     for relation in chain(*relations):
         search.follow_relation(relation)
-    search.add(*_node_causes(model, names), *job_causes(model, names))
+    search.add(*_node_causes(model, names), *rollout_causes(model, names))
+    search.add(*job_causes(model, names))
 
     sizes = [*map(len, machines), *map(len, units), *map(len, storage), *map(len, relations)]
     return _Found(search, units[0], MAX_SUSPECTS in sizes)

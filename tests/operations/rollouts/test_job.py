@@ -1,0 +1,278 @@
+from dataclasses import replace
+
+import pytest
+
+from grigri.domain.rollouts.policy import RolloutPolicy
+from grigri.operations.models.timers import restart_timeouts
+from grigri.wire.agent import FinishTask, Watch
+from grigri.wire.applications import (
+    AddUnits,
+    Integrate,
+    Refresh,
+    RemoveApplications,
+    RemoveUnits,
+)
+from grigri.wire.charms import ListCharms
+from grigri.wire.rollouts import AbortRollout, PauseRollout, ResumeRollout, RollBack
+from grigri.wire.why import Why
+from tests.support.rollouts import (
+    NEW,
+    NEXT,
+    OLD,
+    charms,
+    deploy,
+    finish,
+    roll,
+    rolling,
+    rollout,
+    run_until,
+    set_status,
+    upgrades,
+)
+from tests.support.world import SIDECAR
+
+
+def reach(world, unit):
+    run_until(world, lambda: rollout(world).batch == (unit,))
+
+
+def end_check(world, machine, code, stderr=""):
+    agent = world.agent(machine)
+    run_until(world, lambda: agent.call(Watch()).tasks)
+    [task] = agent.call(Watch()).tasks
+    agent.call(FinishTask(task.id, "completed", {"return-code": code, "stderr": stderr}))
+    return task
+
+
+def test_units_are_refreshed_a_batch_at_a_time_and_the_leader_last(world):
+    deploy(world, units=4)
+    roll(world, batch=2)
+    assert charms(world) == [OLD, NEW, NEW, OLD]
+    world.advance(5)
+    assert charms(world) == [OLD, NEW, NEW, OLD]
+    assert world.progress().pending == (
+        "the rollout of plain is under way: plain/1: it must stay healthy for 5s",
+    )
+    assert finish(world).steps == (
+        f"refreshing plain/1, plain/2 to {NEW}",
+        "plain/1, plain/2 are healthy (2 of 4)",
+        f"refreshing plain/3 to {NEW}",
+        "plain/3 is healthy (3 of 4)",
+        f"refreshing plain/0 to {NEW}",
+        "plain/0 is healthy (4 of 4)",
+        f"all units run {NEW}",
+    )
+    assert [upgrades(world, n) for n in range(4)] == [1, 1, 1, 1]
+    assert not world.progress().pending and not world.call(Why()).causes
+
+
+def test_a_failure_puts_back_its_own_batch_first_and_touches_no_other_unit(world):
+    deploy(world)
+    roll(world)
+    reach(world, "plain/2")
+    set_status(world, 2, "blocked", "no schema")
+    run_until(world, lambda: rollout(world).going_back)
+    assert charms(world) == [OLD, NEW, OLD]
+    set_status(world, 2, "active")
+    ended = finish(world)
+    assert (ended.state, ended.failure) == ("rolled-back", "plain/2: it is blocked: no schema")
+    assert charms(world) == [OLD] * 3
+    assert [upgrades(world, n) for n in range(3)] == [0, 2, 2]
+    shown = world.status()["applications"]["plain"]
+    assert (shown["charm"], shown["rollout"]["done"], shown["rollout"]["total"]) == (OLD, 2, 2)
+    assert "no earlier revision" in world.refusal(RollBack("plain"))
+
+
+def test_a_failed_hook_is_tried_again_at_once_with_the_old_files(world):
+    deploy(world)
+    world.failing_hooks.add(("plain/1", "config-changed"))
+    roll(world)
+    world.failing_hooks.clear()
+    ended = finish(world)
+    assert ended.failure == 'plain/1: hook failed: "config-changed": exit status 1'
+    assert (ended.state, ended.unhealthy, charms(world)) == ("rolled-back", (), [OLD] * 3)
+    assert not world.progress().failures
+
+
+def test_a_rollback_that_does_not_cure_says_so(world):
+    deploy(world)
+    world.failing_hooks.add(("plain/1", "upgrade-charm"))
+    roll(world)
+    assert finish(world).message == (
+        f"rolled back to {OLD}, but not healthy again: "
+        'plain/1: hook failed: "upgrade-charm": exit status 1'
+    )
+
+
+def test_a_rollback_that_does_not_cure_leaves_the_units_that_work(world):
+    deploy(world)
+    world.failing_hooks.add(("plain/2", "upgrade-charm"))
+    roll(world)
+    assert (finish(world).state, charms(world)) == ("failed", [OLD, NEW, OLD])
+    assert "--rollback' puts the other units back" in world.call(Why()).causes[1].advice
+    world.call(RollBack("plain"))
+    assert (finish(world).state, charms(world)) == ("aborted", [OLD] * 3)
+
+
+def test_a_unit_that_passed_and_broke_later_stops_the_next_batch(world):
+    deploy(world)
+    roll(world)
+    reach(world, "plain/2")
+    set_status(world, 1, "blocked")
+    run_until(world, lambda: rollout(world).going_back)
+    assert (rollout(world).failure, upgrades(world, 0)) == ("plain/1: it is blocked", 0)
+
+
+def test_a_refresh_that_cures_a_unit_in_error_begins_with_it(world):
+    deploy(world)
+    world.failing_hooks.add(("plain/2", "config-changed"))
+    world.call(Refresh("plain", world.upload(NEXT)))
+    world.settle()
+    world.failing_hooks.clear()
+    roll(world)
+    assert charms(world) == [NEW, NEW, "local:plain-2"]
+    assert finish(world).state == "completed"
+
+
+def test_a_rollout_that_pauses_at_a_failure_fails_wait_until_it_is_resumed(world):
+    deploy(world)
+    world.failing_hooks.add(("plain/1", "upgrade-charm"))
+    roll(world, on_failure="pause")
+    assert (finish(world).state, charms(world)) == ("failed", [OLD, NEW, OLD])
+    assert world.progress("plain/0").failures[0].startswith("the rollout of plain is paused at")
+    assert world.call(Why("plain/0")).causes[0].cures == ("grigri refresh plain --resume",)
+    world.failing_hooks.clear()
+    world.call(ResumeRollout("plain"))
+    assert (finish(world).state, rollout(world).failure) == ("completed", "")
+
+
+def test_the_check_is_retried_and_must_pass_before_and_after_the_healthy_time(world):
+    deploy(world, units=1)
+    roll(world, check="probe", timeout=30)
+    assert end_check(world, "0", 7, "starting\nrefused\n").parameters["command"] == "probe"
+    world.advance(1)
+    assert rollout(world).message == "plain/0: the check failed: exit status 7: refused"
+    end_check(world, "0", 0)
+    passed = world.now
+    end_check(world, "0", 0)
+    assert world.now - passed >= 5
+    assert finish(world).state == "completed"
+
+
+def test_a_check_that_hangs_is_cancelled_at_the_time_limit(world):
+    deploy(world, units=1)
+    roll(world, check="probe", timeout=10)
+    assert finish(world).failure == "plain/0: not healthy within 10s: running the check"
+    assert world.agent("0").view.tasks == ()
+
+
+def test_time_counts_only_while_the_controller_runs_and_the_rollout_is_not_paused(world):
+    deploy(world, units=1)
+    roll(world, timeout=10)
+    set_status(world, 0, "maintenance")
+    world.now += 3600
+    with world.engine.model(world.uuid, writes=True) as model:
+        restart_timeouts(model)
+    world.advance(8)
+    world.call(PauseRollout("plain"))
+    world.advance(100)
+    assert world.progress().pending == ("the rollout of plain is paused by admin",)
+    world.call(ResumeRollout("plain"))
+    world.advance(8)
+    assert rollout(world).state == "running"
+    world.advance(3)
+    assert rollout(world).failure == "plain/0: not healthy within 10s: it is maintenance"
+
+
+@pytest.mark.parametrize("request_", [AbortRollout("plain"), RollBack("plain")])
+def test_a_user_can_end_a_rollout(world, request_):
+    deploy(world)
+    roll(world)
+    reach(world, "plain/2")
+    world.call(request_)
+    world.settle()
+    assert charms(world) == [OLD, OLD if isinstance(request_, RollBack) else NEW, OLD]
+    assert (finish(world).state, charms(world), upgrades(world, 0)) == ("aborted", [OLD] * 3, 0)
+    assert "none is under way" in world.refusal(ResumeRollout("plain"))
+
+
+def test_a_new_unit_starts_on_the_old_revision_and_a_removed_one_is_left_out(world):
+    deploy(world)
+    roll(world)
+    world.call(AddUnits("plain"))
+    world.call(RemoveUnits(("plain/1",)))
+    world.settle()
+    assert charms(world) == [OLD, OLD, OLD]
+    ended = finish(world)
+    assert "going on without the removed plain/1" in ended.steps
+    assert (ended.state, ended.done, ended.total, charms(world)) == ("completed", 3, 3, [NEW] * 3)
+
+
+def test_a_unit_that_is_lost_before_its_turn_pauses_the_rollout(world):
+    deploy(world)
+    world.agent("1").silent = True
+    world.advance(90)
+    roll(world, timeout=10)
+    assert finish(world).failure.startswith("plain/1: not ready for its turn within 10s: machine 1")
+    assert charms(world) == [OLD, OLD, NEW]
+    world.call(RemoveUnits(("plain/1",), force=True))
+    world.call(ResumeRollout("plain"))
+    assert finish(world).state == "completed"
+
+
+def test_a_unit_that_is_lost_in_its_turn_goes_back_when_it_returns(world):
+    deploy(world)
+    roll(world, timeout=90, min_healthy=80)
+    world.agent("1").silent = True
+    ended = finish(world)
+    assert ended.state == "rolled-back" and ended.unhealthy[0].startswith("plain/1: machine 1")
+    world.agent("1").silent = False
+    world.settle()
+    assert charms(world) == [OLD] * 3
+
+
+def test_a_subordinate_is_rolled_like_any_other(world):
+    deploy(world, units=2)
+    world.deploy(SIDECAR)
+    world.call(Integrate("plain", "sidecar"))
+    world.settle()
+    roll(world, replace(SIDECAR, version="next"), name="sidecar")
+    assert sorted(charms(world)[2:]) == ["local:sidecar-0", "local:sidecar-1"]
+    assert finish(world, "sidecar").state == "completed"
+    assert charms(world) == [OLD, OLD, "local:sidecar-1", "local:sidecar-1"]
+
+
+def test_removing_the_application_ends_its_rollout_and_frees_its_charms(world):
+    deploy(world)
+    roll(world)
+    world.call(RemoveApplications(("plain",)))
+    world.advance(2)
+    assert (rollout(world), world.call(ListCharms()), world.progress().pending) == (None, [], ())
+
+
+def test_an_aborted_rolling_rollback_leaves_the_previous_revision_the_previous(world):
+    deploy(world, units=2)
+    world.call(Refresh("plain", world.upload(NEXT)))
+    world.settle()
+    for ends_by, urls in ((AbortRollout("plain"), [NEW, NEW]), (None, [OLD, OLD])):
+        world.call(RollBack("plain", RolloutPolicy()))
+        world.settle()
+        assert charms(world) == [NEW, OLD]
+        if ends_by:
+            world.call(ends_by)
+        finish(world)
+        assert charms(world) == urls
+
+
+@pytest.mark.parametrize(
+    ("policy", "said"),
+    [
+        ({"batch": 0}, "--batch must be from 1 to 1000"),
+        ({"timeout": 0}, "--timeout must be above 0"),
+        ({"min_healthy": 300}, "no unit can be healthy for 5m0s within 5m0s"),
+        ({"check": "a\0"}, "--check must be text"),
+    ],
+)
+def test_a_policy_that_cannot_work_is_refused(world, policy, said):
+    deploy(world, units=0)
+    assert said in world.refusal(rolling(world, **policy))
