@@ -11,7 +11,7 @@ from grigri.agent.unit.history import is_still_due
 from grigri.agent.unit.resolver import retry_delay
 from grigri.domain.errors import GrigriError, NotFound, Outdated, Unauthenticated
 from grigri.wire.agent import FinishTask, StartTask
-from grigri.wire.containers import ReportContainer
+from grigri.wire.containers import ReportContainer, ReportPower
 from grigri.wire.hooks import EnterRelation, HoldLeadership, HookWrites
 from tests.simulation.charm import Charm
 from tests.support.simulated_agent import SimulatedAgent
@@ -29,6 +29,7 @@ class Agent(SimulatedAgent):
         self.fell_silent = False  # since its last heartbeat, and not for the controller's absence
         self.programs = {}  # by unit
         self.retry_at = {}  # by unit
+        self.is_off, self.restarts = False, 0  # as a container, apart from its host
         super().__init__(run.agents, spec, address)
 
     @property
@@ -42,11 +43,14 @@ class Agent(SimulatedAgent):
         return self._sim.cluster.call(request, self.caller, sender=self)
 
     def step(self):
+        self.enter_boot(self.server.restarts + self.restarts)
         if self.beat_at <= self._sim.now:
             self._beat()
         self._look()
         self.retry_at = {name: at for name, at in self.retry_at.items() if at > self._sim.now}
         worked = [self._run_operation(each) for each in self.view.machine.containers if each.errand]
+        worked.append(self._switch_containers())
+        worked.append(self.view.machine.stopping and self._drain())
         self.busy = any([*worked, *map(self._step_unit, self.view.unit_names)])
 
     def _look(self):
@@ -156,6 +160,25 @@ class Agent(SimulatedAgent):
                 self.call(FinishTask(task.id, status, history=task.history))
         return task is not None
 
+    def _switch_containers(self):
+        """It reports first, so that the controller also hears of what a container was before."""
+        agents = self._sim.agents
+        asked = {each.token: each.switch for each in self.view.machine.containers if each.switch}
+        held = [each for each in agents.all() if each.token in asked]
+        if held:
+            self.call(ReportPower({each.token: "off" if each.is_off else "on" for each in held}))
+        for agent in held:
+            if agent.is_off != (asked[agent.token] != "start"):
+                agent.is_off = not agent.is_off
+                agent.restarts += 1
+                agent.on_power_off()
+        return bool(held)
+
+    def on_power_off(self):
+        self.woken = True
+        for name in self.records:
+            self._sim.invariants.on_lease_lost(self.caller.model, name)
+
     def _run_operation(self, container):
         run = self._sim
         report = ReportContainer(container.id, container.token, container.attempt, "released")
@@ -237,9 +260,21 @@ class Agents:
             if self._agents.get(agent.key) is agent:
                 del self._agents[agent.key]
 
-    def living(self):
+    def all(self):
+        """With those that a restored controller refuses."""
+        return [*self._agents.values(), *self._unknown]
+
+    def installed(self):
         servers = self._run.cloud.servers.values()
         return [agent for agent in self._agents.values() if agent.server in servers]
+
+    def living(self):
+        return [agent for agent in self.installed() if not (agent.is_off or agent.server.is_off)]
+
+    def on_power_off(self, server):
+        for agent in self.all():
+            if agent.server is server:
+                agent.on_power_off()
 
     def accepted(self):
         return [agent for agent in self.living() if self._token_of(agent.key) == agent.token]

@@ -26,6 +26,12 @@ class Server:
     ingress: frozenset
     recorded: bool = False  # whether it became its machine's, which has not failed since
     used: bool = False  # whether the controller has accepted its agent
+    off_at: float | None = None  # the end of a shutdown that has begun
+    restarts: int = 0
+
+    @property
+    def is_off(self):
+        return self.instance.state == "stopped"
 
     @property
     def machine(self):
@@ -69,6 +75,24 @@ class Cloud:
             # As with EC2's ClientToken, a key that has been used stays used.
             if not (self.idempotent and landing[1].token in self._spent):
                 self._create(landing[1], None)
+        for server in self.servers.values():
+            if server.off_at is not None and server.off_at <= self._run.now:
+                server.instance, server.off_at = replace(server.instance, state="stopped"), None
+                self._run.note(f"cloud: {server.instance.id} is off")
+                self._run.agents.on_power_off(server)
+
+    def stop(self, instance_id, token, force):
+        for server in self.launched_with(token):
+            is_asked = server.off_at is not None and not force
+            if server.instance.id == instance_id and not (server.is_off or is_asked):
+                server.off_at = self._run.now + self._run.random.choice((0, 0, 3, 70)) * (not force)
+        self.land()
+
+    def start(self, instance_id, token):
+        for server in self.launched_with(token):
+            if server.instance.id == instance_id and server.is_off:
+                server.instance = replace(server.instance, state="running")
+                server.restarts += 1
 
     def launched_with(self, token):
         return [server for server in self.servers.values() if server.spec.token == token]
@@ -141,6 +165,7 @@ class Cloud:
 
 
 class Provider:
+    can_stop = signals_shutdown = True
     check = SimulatedCloud.check
     runtime = SimulatedCloud.runtime
     controller_addresses = SimulatedCloud.controller_addresses
@@ -178,6 +203,12 @@ class Provider:
 
     def release(self, instance_id, token=None):
         self._call(f"release {instance_id}", self._cloud.release, instance_id, token)
+
+    def stop_instance(self, instance_id, token, *, force=False):
+        self._call(f"stop {instance_id}", self._cloud.stop, instance_id, token, force)
+
+    def start_instance(self, instance_id, token):
+        self._call(f"start {instance_id}", self._cloud.start, instance_id, token)
 
     def zones(self, _wish):
         return self._cloud.zones

@@ -90,8 +90,11 @@ class Invariants(logging.Handler):
     def _on_new_state(self, model, machine, token, condition):
         # One that was taken for vanished, which is judged below, is down until its next heartbeat.
         is_newly_down = condition["state"] == "down" and self._states[model, machine] != "error"
-        if is_newly_down and (agent := self._run.agents.of(model, machine)):
+        agent = self._run.agents.of(model, machine)
+        if is_newly_down and agent:
             self.require(agent.fell_silent, "presence", f"machine {machine} is down, but healthy")
+        if condition["state"] == "stopped" and condition["message"].startswith("stopped"):
+            self.require(not agent, "presence", f"machine {machine} is stopped, but runs")
         if "vanished" in condition["message"] and condition["state"] == "error":
             exists = any(each.recorded for each in self._run.cloud.launched_with(token))
             # Nothing tells a restored controller by how much the clock has stepped since.
@@ -132,7 +135,7 @@ class Invariants(logging.Handler):
         }
         self._forgotten = set(self._leases) - set(run.store.rows("SELECT model, name FROM units"))
         for server in run.cloud.servers.values():
-            server.used &= any(each.server is server for each in run.agents.living())
+            server.used &= any(each.server is server for each in run.agents.installed())
             server.recorded = False
 
     def on_refusal(self, refusal, before):
@@ -184,6 +187,10 @@ class Invariants(logging.Handler):
                 sure = self._leases.get((model, other), 0) > self._run.now
                 self.require(not sure, "one leader", f"{unit} and {other} both lead")
         self._leases[model, unit] = until
+
+    def on_lease_lost(self, model, unit):
+        """Its machine has been powered off."""
+        self._leases.pop((model, unit), None)
 
     def check_store(self):
         """Every row reads back as its type, and status explains all that waits or has failed."""

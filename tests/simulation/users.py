@@ -15,7 +15,14 @@ from grigri.wire.applications import (
     Resolve,
     SetConfig,
 )
-from grigri.wire.machines import AddMachines, Audit, RemoveMachines, RetryProvisioning
+from grigri.wire.machines import (
+    AddMachines,
+    Audit,
+    RemoveMachines,
+    RetryProvisioning,
+    StartMachines,
+    StopMachines,
+)
 from grigri.wire.models import AddModel, DestroyModel, SetModelConfig
 from grigri.wire.networks import Expose, Unexpose
 from grigri.wire.secrets import RevokeSecret
@@ -88,6 +95,8 @@ class Users:
             choices += self._additions(machines, applications)
         if machines or applications:
             choices += self._changes(applications) + self._removals(machines, units, applications)
+        if machines:
+            choices += self._switches(machines)
         if own := [name for name in applications if name in self._run.store.versions]:
             weighted = charm_requests(self._run, uuid, own, units)
             choices += [(weight * (3 if about_charms else 0.3), each) for weight, each in weighted]
@@ -132,6 +141,14 @@ class Users:
             (0.5, Resolve(all=True, retry=self._maybe())),
         ]
 
+    def _switches(self, machines):
+        chosen = self._one(machines, "9"), self._one(machines, "9")
+        has_stopped = self._run.store.rows("SELECT 1 FROM machines WHERE stopped_by != ''")
+        return [
+            (4, StopMachines(chosen, force=self._maybe(0.2))),
+            (8 if has_stopped else 0.5, StartMachines(chosen)),
+        ]
+
     def _removals(self, machines, units, applications):
         force = self._maybe()
         no_wait = self._maybe(0.3)
@@ -165,7 +182,15 @@ class Users:
         removal = RemoveMachines((machine,), force=True)
         if life == "alive" and state == "error":
             return removal if has_run else RetryProvisioning((machine,))
+        is_off = any(
+            each.key == (uuid, machine) and (each.is_off or each.server.is_off)
+            for each in self._run.agents.installed()
+        )
+        if is_off and life == "alive" and state in ("stopped", "down"):
+            return StartMachines((machine.partition("/")[0], machine))
         is_lost = has_run and not self._run.agents.of(uuid, machine)
-        if is_lost and (life == "dying" or (state == "down" and self._run.backups.restores)):
+        if is_lost and (
+            life == "dying" or (state in ("down", "stopped") and self._run.backups.restores)
+        ):
             return removal  # Its units can never run their last hooks.
         return None

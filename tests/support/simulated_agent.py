@@ -20,7 +20,14 @@ from grigri.domain.errors import Outdated
 from grigri.domain.network import NetworkInterface
 from grigri.domain.status import HookFailure
 from grigri.operations.agents.leadership import heartbeat
-from grigri.wire.agent import FinishUnit, ReportMachine, ReportUnits, UnitProgress, Watch
+from grigri.wire.agent import (
+    FinishUnit,
+    ReportDrained,
+    ReportMachine,
+    ReportUnits,
+    UnitProgress,
+    Watch,
+)
 from grigri.wire.hooks import CommitHook, EnterRelation, HookWrites, LeaveRelation
 from grigri.wire.storage import ReportStorage
 
@@ -45,7 +52,15 @@ class SimulatedAgent:
         self._reported = {}
         self._heard = None
         interfaces = {"eth0": NetworkInterface("02:00:00:00:00:01", (f"{address}/16",))}
-        self.call(ReportMachine(spec.hostname, spec.base, interfaces))
+        self._facts = ReportMachine(spec.hostname, spec.base, interfaces)
+        self._boot, self._drained = 0, None
+        self.call(self._facts)
+
+    def enter_boot(self, number):
+        """In a later boot of its machine, it has only its journals."""
+        if number != self._boot:
+            self._boot, self._reported, self._drained, self.view = number, {}, None, None
+            self.call(self._facts)
 
     def call(self, request):
         return self.world.call(request, caller=self.caller)
@@ -60,10 +75,19 @@ class SimulatedAgent:
             self._heard = self.world.now
             self.world.engine.run(agent_work(self.caller, heartbeat), user="", writes=True)
         self._look()
+        if self.view.machine.stopping:
+            return self._drain()
         doomed = self.view.machine.doomed_storage
         for storage in doomed:
             self.call(ReportStorage("", storage.id, "erased"))
         return bool(doomed) + sum(self._step_unit(name) for name in self.view.unit_names) > 0
+
+    def _drain(self):
+        stop = self.view.restored, self.view.machine.stopped_at
+        if is_new := stop != self._drained:
+            self.call(ReportDrained(self.view.machine.stopped_at))
+            self._drained = stop
+        return is_new
 
     def _look(self):
         """Take news only when woken, as a real agent does. That must amount to the whole view."""
@@ -89,7 +113,7 @@ class SimulatedAgent:
 
     def _step_unit(self, name):
         self._look()
-        if name not in self.view.units:
+        if name not in self.view.units or self.view.machine.stopping:
             return False
         unit = self.view.units[name]
         if name not in self.charms:
@@ -133,7 +157,8 @@ class SimulatedAgent:
 
     def _remote_state(self, name):
         unit = without_forgotten(self.view, name, self.records[name].seen).units[name]
-        return RemoteState(unit, self.view.machine.address, has_charm=self._has_charm(name))
+        address, boot = self.view.machine.address, f"boot {self._boot}"
+        return RemoteState(unit, address, boot, has_charm=self._has_charm(name))
 
     def _finish(self, name):
         self.call(FinishUnit(name))

@@ -1,7 +1,8 @@
 """A simulated cloud in memory, which fails, loses replies and lands launches late on demand."""
 
 import itertools
-from collections import deque
+from collections import Counter, deque
+from dataclasses import replace
 
 from grigri.clouds.protocol import Instance, PassingFailure
 from grigri.domain.bases import DEFAULT_BASE, Runtime
@@ -15,6 +16,7 @@ class Crash(BaseException):
 class SimulatedCloud:
     idempotent = False
     hosts_containers = True
+    can_stop = signals_shutdown = True
 
     def __init__(self):
         self.running = {}  # instances by id
@@ -24,6 +26,10 @@ class SimulatedCloud:
         # What the coming launches do in turn: raise an exception, or one of the words below.
         self.faults = deque()
         self.release_faults = deque()
+        self.power_faults = deque()
+        self.off = set()  # the ids of the instances whose agents do not run
+        self.slow_to_stop = False  # whether only `power_off`, or force, ends a shutdown
+        self.restarts = Counter()  # by instance id
         self._late = []
         self._numbers = itertools.count(1)
 
@@ -76,6 +82,31 @@ class SimulatedCloud:
         if self.release_faults:
             raise self.release_faults.popleft()
         self.running.pop(instance_id, None)
+
+    def stop_instance(self, instance_id, token, *, force=False):
+        if self.power_faults:
+            raise self.power_faults.popleft()
+        if instance_id in self.running and (
+            force or (self.signals_shutdown and not self.slow_to_stop)
+        ):
+            self.power_off(instance_id)
+
+    def power_off(self, instance_id):
+        self.off.add(instance_id)
+        stopped = replace(self.running[instance_id], state="stopped", message="Stopped")
+        self.running[instance_id] = stopped
+
+    def start_instance(self, instance_id, token):
+        """As in a public cloud, it gets a new address in front of its own."""
+        if self.power_faults:
+            raise self.power_faults.popleft()
+        if (found := self.running.get(instance_id)) and found.state == "stopped":
+            self.off.discard(instance_id)
+            self.restarts[instance_id] += 1
+            addresses = f"192.0.2.{self.restarts.total()}", found.addresses[-1]
+            self.running[instance_id] = replace(
+                found, state="running", message="Running", addresses=addresses
+            )
 
     def open(self):
         pass

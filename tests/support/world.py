@@ -165,8 +165,10 @@ class World:
                 if name not in self.agents and self.boots and self._is_wanted(name):
                     spec = self.cloud.specs[name]
                     self.agents[name] = SimulatedAgent(self, spec, instance.addresses[0])
-                if name in self.agents and not self.agents[name].silent:
-                    busy |= self.agents[name].step()
+                agent = self.agents.get(name)
+                if agent and not agent.silent and name not in self.cloud.off:
+                    agent.enter_boot(self.cloud.restarts[name])
+                    busy |= agent.step()
             except Unauthenticated:
                 self.agents.pop(name, None)
         return busy

@@ -19,6 +19,7 @@ from grigri.agent.host.authorized_keys import AuthorizedKeys, sync_authorized_ke
 from grigri.agent.host.facts import address_changes, describe_machine
 from grigri.agent.host.machine_settings import apply_settings
 from grigri.agent.host.machine_tasks import MachineTasks
+from grigri.agent.host.stops import follow_stops
 from grigri.agent.host.tunnels import Tunnels
 from grigri.agent.layout import Layout
 from grigri.agent.services import Services
@@ -59,6 +60,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     _spawn_critical(partial(sync_authorized_keys, services, keys))
     _spawn_critical(partial(clean_up_storage, services))
     _spawn_critical(partial(host_containers, services))
+    _spawn_critical(partial(follow_stops, services))
     charms: set[str] | None = None
     while True:
         if charms != (charms := {unit.charm.digest for unit in services.view.units.values()}):

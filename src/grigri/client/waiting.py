@@ -1,6 +1,7 @@
 """Waiting for a model to settle. A failure ends the wait at once, with its cause."""
 
 import time
+from collections.abc import Callable
 from typing import cast, get_args
 
 from grigri.client.api import Client
@@ -31,14 +32,19 @@ def workload_state(text: str) -> WorkloadState:
 def wait(client: Client, *names: str, timeout: float = 300, status: str | None = None) -> None:
     """Return when the model, or the named parts of it, have no work left, and any `status`."""
     state = None if status is None else workload_state(status)
+    follow(lambda seconds: next_progress(client, names, seconds, state), timeout)
+
+
+def follow(ask: Callable[[float], Progress], timeout: float) -> None:
+    """Show what is pending until nothing is. `ask` may take that many seconds to answer."""
     deadline = time.monotonic() + timeout
-    progress = next_progress(client, names, 0, state)
+    progress = ask(0)
     while progress.pending and not progress.failures:
         pending = "; ".join(progress.pending)
         if (left := deadline - time.monotonic()) <= 0:
             raise TimedOut(f"timed out after {timeout:g}s waiting for {pending}", cure=ASK_WHY)
         notices.progress(f"Waiting for {pending}")
-        progress = next_progress(client, names, left, state)
+        progress = ask(min(left, _SHOWN_EVERY))
     if progress.failures:
         raise Failed("; ".join(progress.failures), cure=ASK_WHY)
 

@@ -114,6 +114,7 @@ InstanceState = Literal[
     "incomplete",  # its launch was cut short; `launch` with the same token finishes it
     "starting",
     "running",
+    "stopping",  # on its way to being powered off
     "stopped",  # powered off
     "paused",  # on, but not running its system: frozen, suspended or in rescue mode
     "releasing",  # the cloud has begun to take it back, and may yet fail to
@@ -204,8 +205,16 @@ class Stoppable(Protocol):
     another token, is left alone.
     """
 
+    @property
+    def can_stop(self) -> bool:
+        """False for a provider that has these methods, and whose service does not."""
+
+    @property
+    def signals_shutdown(self) -> bool:
+        """Whether it can have a system shut down cleanly. If not, the machine's agent does that."""
+
     def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
-        """Ask its system to shut down, or with `force` cut its power. Only a start ends that."""
+        """Signal a shutdown, or refuse one that could not be undone. Only `force` cuts power."""
 
     def start_instance(self, instance_id: str, token: str) -> None:
         """Power it on, whatever stopped it. Its addresses may change."""

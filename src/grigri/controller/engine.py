@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
-from grigri.clouds.protocol import Cloud, HasVolumes
+from grigri.clouds.protocol import Cloud, HasVolumes, Stoppable
 from grigri.controller.bounded_cache import ExpiringCache
 from grigri.controller.switchboard import Switchboard
 from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeout
@@ -106,6 +106,7 @@ class Engine:
             context,
             volumes=lambda spec: _CachedRules(spec, answers).volumes(),
             launches=lambda spec: _CachedRules(spec, answers).launches(),
+            can_stop=lambda spec: _CachedRules(spec, answers).can_stop(),
         )
         while True:
             try:
@@ -209,6 +210,11 @@ class _CachedRules:
 
     def launches(self) -> list[str]:
         return self._answer("launches", lambda cloud: [each.token for each in cloud.instances()])
+
+    def can_stop(self) -> bool:
+        return self._answer(
+            "can stop", lambda cloud: isinstance(cloud, Stoppable) and cloud.can_stop
+        )
 
     def _answer(self, question: str, ask: Callable[[Cloud], T]) -> T:
         key = f"{self.spec} {question}"

@@ -10,6 +10,7 @@ from grigri.domain.frozen import frozen
 ContainerKind = Literal["lxd", "kvm"]
 # What a host's agent has been asked to do about one of its containers.
 ContainerOperation = Literal["", "launch", "release"]
+PowerSwitch = Literal["", "start", "stop", "kill"]
 
 
 @frozen

@@ -4,6 +4,7 @@ from grigri.domain.bases import Base
 from grigri.domain.constraints import Constraints
 
 TOKEN_KEY = "user.grigri-token"
+AUTOSTART_KEY = "boot.autostart"
 UBUNTU_IMAGES = "https://cloud-images.ubuntu.com/releases"
 
 
@@ -15,7 +16,7 @@ def image_alias(base: Base, arch: str, *, virtual: bool) -> str:
 def instance_config(
     token: str, user_data: str, constraints: Constraints, *, virtual: bool
 ) -> dict[str, str]:
-    config = {TOKEN_KEY: token, "cloud-init.user-data": user_data, "boot.autostart": "true"}
+    config = {TOKEN_KEY: token, "cloud-init.user-data": user_data, AUTOSTART_KEY: "true"}
     if not virtual:
         config["security.nesting"] = "true"  # for containers, snaps and systemd's sandboxes
     if cores := constraints.number("cores"):

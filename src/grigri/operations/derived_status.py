@@ -3,14 +3,25 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from grigri.domain.frozen import frozen
 from grigri.domain.status import CharmStatus, Status, StatusInfo, worst
+from grigri.operations.machines.stopped import stopped_reason
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 
 
+@frozen
+class _Stopped(Status):
+    """The workload of a unit on a stopped machine. Juju's clients know no such state."""
+
+
 def workload_status(unit: Unit, machine: Machine) -> StatusInfo:
+    if machine.is_halted and not machine.up:
+        return _Stopped("unknown", stopped_reason(machine), machine.status.since)
+    if machine.power != "on" and not machine.up:
+        return Status("unknown", f"machine {machine.id} is starting", machine.status.since)
     if machine.hostname and not machine.up:
         reason = f"agent lost, as machine {machine.id} is {machine.status.state}"
         return Status("unknown", f"{reason}: {machine.status.message}", machine.status.since)
@@ -31,6 +42,9 @@ def waiting_for(machine: Machine) -> str:
 
 
 def agent_status(unit: Unit, machine: Machine) -> Status:
+    if machine.power != "on" and not machine.up:
+        state = "stopped" if machine.is_halted else "rebooting"
+        return Status(state, machine.status.message, machine.status.since)
     if machine.hostname and not machine.up:
         return Status("lost", machine.status.message, machine.status.since)
     if unit.agent.state not in ("idle", "error"):
@@ -43,7 +57,10 @@ def agent_status(unit: Unit, machine: Machine) -> Status:
 
 
 def application_status(application: Application, workloads: Iterable[StatusInfo]) -> StatusInfo:
+    workloads = list(workloads)
     of_units = worst(workloads)
+    if of_units and all(isinstance(each, _Stopped) for each in workloads):
+        return Status("unknown", "all its units are stopped", of_units.since)
     if of_units and of_units.state == "error":
         return of_units
     return application.status or of_units or CharmStatus("unknown", "", application.since)

@@ -33,6 +33,7 @@ _PURPOSES: dict[JobKind, str] = {
     "force-relation": "remove relation {} by force",
     "force-unit": "remove {} by force",
     "mirror": "tell the model of {} of a change",
+    "power": "stop or start machine {}",
     "presence": "check which agents are silent",
     "profiles": "apply the LXD profile of machine {}",
     "provision": "provision machine {}",

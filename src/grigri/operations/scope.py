@@ -42,6 +42,7 @@ class Context:
     volumes: Callable[[CloudSpec], list[str]] = lambda _: []  # the names of the controller's
     launches: Callable[[CloudSpec], list[str]] = lambda _: []  # the tokens of its instances
     api_port: int = API_PORT  # of a controller that runs on machines of its own
+    can_stop: Callable[[CloudSpec], bool] = lambda _: False  # and start its instances
 
     @property
     def is_superuser(self) -> bool:

@@ -76,6 +76,13 @@ class ReportMachine(AgentRequest[None]):
 
 
 @frozen
+class ReportDrained(AgentRequest[None]):
+    """The machine may shut down: its hooks and tasks have ended, or have had their time."""
+
+    stopped_at: int  # as in the view, which tells one stop from another
+
+
+@frozen
 class Watch(AgentRequest[View]):
     """Held until something after `since` concerns this machine. It is also the heartbeat."""
 

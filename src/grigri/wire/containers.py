@@ -1,5 +1,6 @@
 """Container operations: what an agent asks and reports about the containers that it hosts."""
 
+from dataclasses import field
 from typing import Literal
 
 from grigri.domain.frozen import frozen
@@ -32,6 +33,7 @@ Power = Literal["on", "off", "frozen"]
 @frozen
 class ReportPower(AgentRequest[None]):
     containers: dict[str, Power]  # by launch token
+    refusals: dict[str, str] = field(default_factory=dict)  # why some could not be switched
 
 
 @frozen

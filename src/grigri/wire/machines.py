@@ -5,6 +5,7 @@ from typing import Literal
 from grigri.domain.constraints import Constraints
 from grigri.domain.frozen import frozen
 from grigri.wire.requests import Added, ModelRequest, Outcome
+from grigri.wire.status import Progress
 
 
 @frozen
@@ -29,6 +30,26 @@ class RemoveMachines(ModelRequest[Outcome]):
 class RetryProvisioning(ModelRequest[Outcome]):
     machines: tuple[str, ...] = ()
     all: bool = False
+
+
+@frozen
+class StopMachines(ModelRequest[Outcome]):
+    machines: tuple[str, ...]
+    force: bool = False  # cut their power, with no wait for hooks or services
+
+
+@frozen
+class StartMachines(ModelRequest[Outcome]):
+    machines: tuple[str, ...]
+
+
+@frozen
+class AwaitPower(ModelRequest[Progress]):
+    """Held until the machines and their containers are stopped, or else started."""
+
+    machines: tuple[str, ...]
+    off: bool
+    wait: float = 0
 
 
 @frozen

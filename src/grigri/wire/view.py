@@ -5,7 +5,7 @@ from typing import Any
 
 from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue, Endpoint
-from grigri.domain.cloud import ContainerKind, ContainerOperation
+from grigri.domain.cloud import ContainerKind, ContainerOperation, PowerSwitch
 from grigri.domain.constraints import Constraints
 from grigri.domain.frozen import frozen
 from grigri.domain.limits import AgentLimits
@@ -108,6 +108,7 @@ class ContainerView:
     errand: ContainerOperation  # what the controller waits for, until a `ReportContainer`
     attempt: int
     profile: LxdProfile = field(default_factory=LxdProfile)
+    switch: PowerSwitch = ""  # what the controller waits for, until a `ReportPower` shows it
 
 
 @frozen
@@ -119,6 +120,9 @@ class MachineView:
     containers: tuple[ContainerView, ...] = ()
     doomed_storage: tuple[StorageView, ...] = ()  # to be erased; its unit was removed by force
     tunnel_call: int = 0  # changes when a client waits for a tunnel
+    stopping: bool = False  # whether a user has stopped it, so that nothing may begin
+    stopped_at: int = 0  # the revision at which its last stop began
+    power_off: bool = False  # whether its agent is to shut it down, as its cloud cannot
 
 
 @frozen

@@ -44,6 +44,7 @@ class Explanation:
 
     causes: tuple[Cause, ...]  # each root once, worst first
     cut: bool = False  # whether there may be more causes, or more that they hold up
+    stopped: tuple[str, ...] = ()  # the machines in question that users have stopped
 
 
 @frozen

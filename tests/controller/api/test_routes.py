@@ -58,7 +58,7 @@ ANY_USERS = ANYONES | names("""
     find-models show-controller show-endpoints /v1/openapi.json
 """)
 READERS = names("""
-    await-change await-rollouts await-status list-revisions
+    await-change await-power await-rollouts await-status list-revisions
     await-operation await-settled choose-runtime diff-bundle export-bundle get-charm-source
     get-config get-constraints get-model-config list-actions list-disabled-commands list-offers
     list-operations list-payloads list-resources list-secrets list-spaces list-ssh-keys list-storage
@@ -69,9 +69,9 @@ READERS = names("""
 """)
 # Nothing in these can name another machine's things, or else what does is ignored.
 ANY_AGENTS = names("""
-    enrol find-discarded get-controller-addresses report-boot report-keys report-machine
-    report-power report-release report-units send-logs watch /health /v1/agent/software
-    /v1/agent/tunnel
+    enrol find-discarded get-controller-addresses report-boot report-drained report-keys
+    report-machine report-power report-release report-units send-logs watch /health
+    /v1/agent/software /v1/agent/tunnel
 """)
 # To a caller who may not have them, these do not exist.
 HIDDEN = names("grant-offers remove-credential revoke-offers /v1/agent/blobs/{digest}")

@@ -83,7 +83,8 @@ def test_an_instance_that_is_listed_again_has_not_vanished(world):
     del world.cloud.instances
     world.advance(61)
     (cause,) = world.call(Why()).causes
-    assert cause.summary.startswith("machine 0 is powered off") and cause.cures == ()
+    assert cause.summary.startswith("machine 0 is powered off")
+    assert cause.cures == ("grigri start-machine 0",)
 
 
 def test_a_new_instance_has_a_minute_to_be_listed(world):

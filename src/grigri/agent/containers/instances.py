@@ -13,13 +13,14 @@ from typing import Any
 from grigri.agent.containers.lxc import Lxc, set_profile
 from grigri.domain.bases import juju_arch
 from grigri.domain.errors import GrigriError, Unsupported, failing_to
-from grigri.domain.lxd_config import TOKEN_KEY, instance_config, root_disk_settings
+from grigri.domain.lxd_config import AUTOSTART_KEY, TOKEN_KEY, instance_config, root_disk_settings
 from grigri.domain.lxd_profile import with_profile
 from grigri.durable import write_durably
 from grigri.wire.containers import Power
 from grigri.wire.view import ContainerView
 
 _POWER: dict[str, Power] = {"Stopped": "off", "Frozen": "frozen"}
+_STOP_SECONDS = 3
 
 
 def host_arch() -> str:
@@ -72,6 +73,23 @@ class Instances:
     def set_profile(self, container: ContainerView) -> None:
         if found := self._find(container.token):
             set_profile(self._lxc, found, container.profile)
+
+    def switch(self, container: ContainerView) -> None:
+        """A stop may go on after this returns. LXD starts no stopped container with its host."""
+        if (found := self._find(container.token)) is None:
+            return
+        name, is_wanted = found["name"], container.switch == "start"
+        if found["config"].get(AUTOSTART_KEY) != (autostart := str(is_wanted).lower()):
+            self._lxc("config", "set", name, f"{AUTOSTART_KEY}={autostart}")
+        if found["status"] == ("Running" if is_wanted else "Stopped"):
+            return
+        if is_wanted:
+            self._lxc("start", name)
+        elif container.switch == "kill":
+            self._lxc("stop", "--force", name)
+        else:
+            with contextlib.suppress(GrigriError):  # The shutdown outlasts the time-out.
+                self._lxc("stop", f"--timeout={_STOP_SECONDS}", name)
 
     def delete(self, token: str) -> None:
         if token in self.tokens():

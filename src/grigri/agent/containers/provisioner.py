@@ -1,4 +1,4 @@
-"""The container provisioner: launches and releases this machine's containers on request.
+"""The container provisioner: launches, stops, starts and releases this machine's containers.
 
 Each operation has its own thread, so a release never waits for a download. An error in one is
 reported as that container's failure.
@@ -35,6 +35,7 @@ from grigri.wire.networks import ReportProfile
 from grigri.wire.view import ContainerView
 
 _POLL_SECONDS = 30.0
+_WHILE_SWITCHING = 0.5
 
 
 class ContainerProvisioner:
@@ -60,8 +61,8 @@ class ContainerProvisioner:
                 spawn(partial(self._run_operation, asked[identity]))
             begun = set(asked)
             in_sync = all([self._sweep(), *map(self._sync_profile, assigned)])
-            self._report_power(assigned)
-            self._wait_for_change(assigned, None if in_sync and not assigned else _POLL_SECONDS)
+            pause = _WHILE_SWITCHING if self._sync_power(assigned) else _POLL_SECONDS
+            self._wait_for_change(assigned, None if in_sync and not assigned else pause)
 
     def _assigned(self) -> tuple[ContainerView, ...]:
         return self._services.view.machine.containers
@@ -81,16 +82,36 @@ class ContainerProvisioner:
             return False
         return True
 
-    def _report_power(self, assigned: tuple[ContainerView, ...]) -> None:
-        if not (launched := {each.token for each in assigned if not each.errand}):
-            return
+    def _sync_power(self, assigned: tuple[ContainerView, ...]) -> bool:
+        """Report which containers run, and then switch those that are to be. True if one was."""
+        if not (launched := {each.token: each for each in assigned if not each.errand}):
+            return False
         try:
             found = self._instances.power() | self._guests.power()
-            if (power := {token: found[token] for token in launched & found.keys()}) != self._power:
+            power = {token: found[token] for token in launched.keys() & found.keys()}
+            asked = [launched[token] for token in power if launched[token].switch]
+            if asked or power != self._power:
                 self._services.api.call(ReportPower(power))
                 self._power = power
+            refusals = {c.token: cause for c in asked if (cause := self._switch(c, power[c.token]))}
+            if refusals:
+                self._services.api.call(ReportPower(power, refusals))
         except (GrigriError, OSError) as error:
             self._services.log("DEBUG", f"cannot report which containers run: {error}")
+            return False
+        return len(asked) > len(refusals)
+
+    def _switch(self, container: ContainerView, power: Power) -> str:
+        """Returns the cause if it fails."""
+        try:
+            with self._changing:
+                if container.kind == "kvm":
+                    self._guests.switch(container, power)
+                else:
+                    self._instances.switch(container)
+        except (GrigriError, OSError) as error:
+            return str(error)
+        return ""
 
     def _sync_profile(self, container: ContainerView) -> bool:
         """False if it is to be tried again."""

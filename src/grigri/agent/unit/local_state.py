@@ -39,7 +39,7 @@ class LocalState:
     upgrades: int | None = None  # `CharmView.upgrades` when it took its charm
     storage: tuple[str, ...] = ()  # between attached and detaching
     secrets: SecretsState = field(default_factory=SecretsState)
-    interrupted: Hook | None = None  # by `juju-reboot --now`; until the next hook has run
+    interrupted: Hook | None = None  # by `juju-reboot --now` or a stop; until the next hook
 
     def with_first_charm(self, unit: UnitView) -> "LocalState":
         return replace(self, upgrades=unit.charm.upgrades) if self.upgrades is None else self

@@ -4,7 +4,7 @@
   start; any number of other hooks; then stop and remove. No member joins before start.
 - upgrade-charm comes before any other hook that is due, and config-changed at once after it.
   A follower then hears of its leader's settings again.
-- After a reboot, a hook that `juju-reboot --now` interrupted runs again, and then start.
+- After a reboot, a hook that `juju-reboot --now` or a stop cut off runs again, and then start.
 - In a relation, created comes first and broken last, after every member has departed. A joined
   is followed at once by changed for that member. A peer relation is never broken.
 - A relation that a restore or a forced removal took away is broken before another is created.

@@ -117,6 +117,10 @@ class Runner:
         if not (view := self._services.view).follows(running.revision):
             self._drop_writes(running, unsent.seen if unsent else None, view)
             return "the controller was restored from a backup while it was running"
+        if unsent is None and running.hook and view.machine.stopped_at > running.revision:
+            # The stop cut it off, which is no fault of the charm's. It is still due.
+            self.journal.save(running=None, seen=replace(record.seen, interrupted=running.hook))
+            return ""
         if unsent is None:
             cause = "the agent stopped while it was running"
             end = None if running.task is None else interrupted_end(running.task)

@@ -93,6 +93,9 @@ class UnitWorker:
         """If not, the unit has gone, or must first be reconciled with a restored controller."""
         return self._name in view.units and view.restored == self._history
 
+    def _may_run_in(self, view: View) -> bool:
+        return self._goes_on_in(view) and not view.machine.stopping
+
     def execute(self, command: str, relation: RelationChoice | None) -> CommandResult:
         """Run a command in the unit's context when its turn comes. For any thread."""
         request = LocalCommand(command, relation)
@@ -138,7 +141,7 @@ class UnitWorker:
 
     def _step(self, view: View) -> None:
         self._started = bool(self._runner.journal.record.seen.started_in)
-        if view.revision < self._runner.due:
+        if view.revision < self._runner.due or view.machine.stopping:
             self._wait_for_change(view)
             return
         match self._choose(view):
@@ -165,7 +168,7 @@ class UnitWorker:
                 self._deploy_charm(view)
                 waiting = partial(self._report_busy, view, "waiting for its execution group")
                 with lock_for(self._services, task).held(waiting):
-                    if self._goes_on_in(latest := self._services.view):
+                    if self._may_run_in(latest := self._services.view):
                         self._run_task(task, latest)
             case step:
                 self._deploy_charm(view)
@@ -228,7 +231,7 @@ class UnitWorker:
 
     def _run_under_lock(self) -> None:
         view = self._services.view  # it may have moved on during the wait for the lock
-        if not self._goes_on_in(view):
+        if not self._may_run_in(view):
             return
         self._take_new_charm(view, step := self._choose(view))
         match step:

@@ -5,6 +5,7 @@ from grigri.cli.output import show, wants_color
 from grigri.cli.render.why import cause_text
 from grigri.client import Client
 from grigri.domain.documents import Json
+from grigri.domain.suggested_commands import in_model
 from grigri.wire.why import Cause, Why
 
 
@@ -28,7 +29,11 @@ def why(args: Arguments) -> None:
         parts = [cause_text(cause, color) for cause in causes]
         if answer.cut:
             parts.append("There may be more: cure these and ask again, or name an entity.\n")
-        return "\n".join(parts) or f"Nothing is wrong with {entity or 'the model'}.\n"
+        found = "\n".join(parts) or f"Nothing is wrong with {entity or 'the model'}.\n"
+        if not answer.stopped:
+            return found
+        start = in_model(f"grigri start-machine {' '.join(answer.stopped)}", args.model)
+        return f"{found}To start the machines that have been stopped, run: {start}\n"
 
     document = {"healthy": not causes, "causes": list(map(_document, causes)), "cut": answer.cut}
     show(args, document, text)

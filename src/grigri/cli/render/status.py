@@ -18,6 +18,7 @@ from grigri.wire.snapshot import MachineStatus, ModelSnapshot, RelationStatus, U
 
 _MAX_VERSION_LENGTH = 15
 _PROBLEMS = ("error", "down", "blocked", "terminated")
+_NOT_RUNNING = ("allocating", "lost", "stopped", "rebooting")
 
 
 def tabular(
@@ -142,7 +143,7 @@ def _saas_table(snapshot: ModelSnapshot, color: bool) -> str:
 def _application_table(snapshot: ModelSnapshot, color: bool) -> str:
     units = snapshot.units.values()
     wanted = Counter(unit.application for unit in units)
-    running = Counter(u.application for u in units if u.agent.state not in ("allocating", "lost"))
+    running = Counter(u.application for u in units if u.agent.state not in _NOT_RUNNING)
     rows = [
         [
             name := application.name,

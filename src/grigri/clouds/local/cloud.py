@@ -56,6 +56,7 @@ _log = logging.getLogger(__name__)
 class LocalCloud:
     idempotent = True
     hosts_containers = True
+    can_stop = signals_shutdown = True
 
     def __init__(self, spec: CloudSpec, context: CloudContext, lower: Path = _HOST_ROOT) -> None:
         self._socket = context.agent_socket.absolute()

@@ -26,6 +26,7 @@ _LEADERS = sa.text(
     "SELECT u.model, u.name, u.machine FROM applications AS a"
     " JOIN units AS u ON u.model = a.model AND u.name = a.leader"
 )
+_MACHINES = sa.text("SELECT * FROM machines WHERE token IS NOT NULL")
 _ELECTIONS = sa.text("SELECT model, subject FROM jobs WHERE kind = 'election'")
 
 
@@ -63,6 +64,8 @@ def read_replaced(database: Database) -> dict[str, Replaced]:
             found[uuid].leaders[leader] = machine
         for uuid, application in rows(_ELECTIONS):
             found[uuid].elections.add(application)
+        for machine in rows(_MACHINES).mappings():
+            found[machine["model"]].stopped_by[machine["token"]] = machine.get("stopped_by", "")
     return found
 
 

@@ -39,6 +39,7 @@ _WATCH_FOR = 3600.0
 _TOKEN_LIFE = 7 * 24 * 3600
 _STATUSES = {
     "running": "running",
+    "stopping": "stopped",
     "stopped": "stopped",
     "paused": "stopped",
     "failed": "provisioning error",
@@ -47,7 +48,7 @@ _STATUSES = {
 
 def instance_status(instance: Instance) -> tuple[str, str]:
     message = instance.message or instance.state.capitalize()
-    if instance.state == "stopped" and not message.startswith(instances.POWERED_OFF):
+    if instance.state in ("stopping", "stopped") and not message.startswith(instances.POWERED_OFF):
         message = f"{instances.POWERED_OFF} ({message})"
     return _STATUSES.get(instance.state, "allocating"), message
 

@@ -21,6 +21,7 @@ from grigri.store.tables import columns
 MOST_WORKERS = 96
 _WORKERS_AT_PROVIDERS: dict[JobKind, int] = {
     "firewall": 8,
+    "power": 8,
     "profiles": 4,
     "provision": 12,
     "release": 4,

@@ -25,6 +25,7 @@ from grigri.controller.workers.instance_poller import (
     watch_unknown,
 )
 from grigri.controller.workers.job_queue import MOST_WORKERS, DueJob, Wait, due_jobs, startable
+from grigri.controller.workers.power import switch_power
 from grigri.controller.workers.presence import check_presence
 from grigri.controller.workers.provisioner import provision
 from grigri.controller.workers.rechecks import recheck
@@ -71,6 +72,7 @@ _HANDLERS: dict[JobKind, Handler] = {
     "firewall": apply_firewall,
     "force-relation": _in_one_transaction(requests.force_relation),
     "force-unit": _in_one_transaction(requests.force_unit),
+    "power": switch_power,
     "presence": check_presence,
     "provision": provision,
     "prune": _in_one_transaction(pruning.prune),

@@ -18,12 +18,13 @@ from grigri.operations.status_history import set_machine_status
 from grigri.store.model import ModelTransaction
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.jobs import Job
-from grigri.store.records.machines import Heartbeat, Machine
+from grigri.store.records.machines import HALTED, Heartbeat, Machine
 from grigri.store.tables import columns
 from grigri.wire.hooks import HoldLeadership
 
 LEASE_SECONDS = 60.0
 CHECK_SECONDS = 10.0  # between two runs of the presence job
+SILENT = "agent is not communicating with the server"
 _TICK = 0.001
 
 
@@ -34,10 +35,18 @@ def elect_leader(model: ModelScope, name: str) -> None:
         return
     heard = columns(Heartbeat)
     is_up = model.exists_for(Heartbeat, heard.machine == columns(Unit).machine)
+    host = columns(Machine)
+    is_up &= ~model.exists_for(Machine, host.id == columns(Unit).machine, host.power.in_(HALTED))
     by_number = sa.func.length(columns(Unit).name), columns(Unit).name
     for unit in model.find(Unit, is_up, application=name, life="alive", order=by_number, limit=1):
         model.update(application, leader=unit.name)
         wake_for_everything(model, unit.name)  # Its application's secrets are now its concern.
+
+
+def elect_leaders_on(model: ModelScope, machine: Machine) -> None:
+    """Its units can lead again."""
+    for application in set(model.pluck(Unit, lambda u: u.application, machine=machine.id)):
+        elect_leader(model, application)
 
 
 def postpone_election(model: ModelTransaction, name: str) -> None:
@@ -82,25 +91,33 @@ def hold_leadership(model: AgentScope, request: HoldLeadership) -> float:
 def heartbeat(model: AgentScope) -> None:
     """Note that the calling machine's agent is up."""
     machine = model.caller
+    if machine.power == "off":  # Something else may have started it.
+        model.schedule("power", machine.id)
+        return
     if beat := model.get(Heartbeat, machine.id):
         model.update(beat, time=max(beat.time + _TICK, model.now))
     elif machine.hostname:  # or else it has not yet said who it is
         model.insert(Heartbeat(machine.id, model.now))
         model.schedule("presence", at=model.now + CHECK_SECONDS)
     failed_to_go = machine.life == "dying" and machine.attempts > 0
-    if machine.up or not machine.hostname or failed_to_go:
+    if machine.up or not machine.hostname or failed_to_go or machine.is_halted:
         return
+    if machine.power == "booting":
+        machine = model.update(machine, power="on", boot_deadline=None)
     model.caller = set_machine_status(model, machine, "started", machine.warning)
-    for application in set(model.pluck(Unit, lambda u: u.application, machine=machine.id)):
-        elect_leader(model, application)
+    elect_leaders_on(model, machine)
+    for container in model.pluck(Machine, lambda m: m.id, parent=machine.id, power="starting"):
+        model.schedule("power", container)
     for container in model.pluck(Machine, lambda m: m.id, parent=machine.id):
         model.schedule("provision", container)
 
 
 def _mark_down(model: ModelScope, machine: Machine) -> None:
     """The machine's leases have run out, and its heartbeat has been deleted."""
-    if machine.up:
-        set_machine_status(model, machine, "down", "agent is not communicating with the server")
+    if machine.power == "draining":
+        model.schedule("power", machine.id)
+    elif machine.up:
+        set_machine_status(model, machine, "down", SILENT)
     for container in model.pluck(Machine, lambda m: m.id, parent=machine.id):
         model.schedule("provision", container)
     for unit in model.find(Unit, machine=machine.id):
@@ -108,7 +125,7 @@ def _mark_down(model: ModelScope, machine: Machine) -> None:
 
 
 def expire_leases(model: ModelScope, silent: Sequence[str]) -> None:
-    """These machines have not been heard for a whole lease."""
+    """These machines have not been heard for a whole lease, or are powered off."""
     for machine in silent:  # First, as none of them may be elected in another's place.
         model.delete_where(Heartbeat, machine=machine)
     for machine in silent:

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 import msgspec
 
+from grigri.domain.cloud import PowerSwitch
 from grigri.domain.config import effective_config
 from grigri.domain.names import machine_hostname
 from grigri.domain.tasks import UNFINISHED
@@ -41,6 +42,8 @@ from grigri.wire.view import (
     UnitView,
     View,
 )
+
+_SWITCHES: dict[str, PowerSwitch] = {"stopping": "stop", "killing": "kill"}
 
 
 @route(access="agent", writes=False)
@@ -76,6 +79,9 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
             _containers(model),
             doomed_storage(model, machine.id),
             machine.tunnel_call,
+            machine.is_halted,
+            machine.stopped_at,
+            machine.power == "halting",
         ),
         agent_digest=model.context.agent_digest,
         unit_names=tuple(name for _, name, _ in units),
@@ -117,10 +123,17 @@ def _containers(model: AgentScope) -> tuple[ContainerView, ...]:
             errand=each.errand,
             attempt=each.attempts,
             profile=profile_of(model, each.id),
+            switch=_switch(model.caller, each),
         )
         for each in sorted(model.find(Machine, parent=model.caller.id), key=attrgetter("id"))
         if each.hosted and each.token
     )
+
+
+def _switch(host: Machine, container: Machine) -> PowerSwitch:
+    if container.power == "starting":
+        return "" if host.is_halted else "start"
+    return _SWITCHES.get(container.power, "")
 
 
 def _task_view(model: ModelScope, number: int) -> TaskView:

@@ -1,7 +1,7 @@
 """Container operations: a host's agent is asked to launch or release one, and reports back."""
 
 from grigri.domain.errors import Denied
-from grigri.operations.machines import instances, launches
+from grigri.operations.machines import instances, launches, power
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.status_history import set_machine_status
@@ -49,8 +49,16 @@ def report_container(model: AgentScope, request: ReportContainer) -> None:
 @route(access="agent", writes=True)
 def report_power(model: AgentScope, request: ReportPower) -> None:
     for container in model.find(Machine, parent=model.caller.id):
-        observed = _OBSERVED.get(request.containers.get(container.token or "", ""))
-        if container.instance_id and observed and instances.has_changed(container, observed):
+        state = request.containers.get(container.token or "", "")
+        if not container.instance_id or (observed := _OBSERVED.get(state)) is None:
+            continue
+        if switching := power.switching(model, container.id):
+            if refusal := request.refusals.get(container.token or ""):
+                power.record_refusal(model, switching, refusal)
+            elif state != "frozen":
+                record = power.record_instance_on if state == "on" else power.record_instance_off
+                record(model, switching, observed)
+        elif instances.has_changed(container, observed):
             instances.record_observation(model, container, observed)
 
 

@@ -64,7 +64,9 @@ def record_observation(
             record_failure(model, machine, f"the instance {machine.instance_id} {_VANISHED}")
         elif observed.state == "provisioning error":
             record_failure(model, machine, observed.message)
-        else:
+        elif machine.power == "off" and observed.state != "stopped":
+            model.schedule("power", machine.id)  # Something else may have started it.
+        elif not _is_overtaken(before, machine, observed):
             state, message = machine.status.state, machine.status.message
             # Its leases still run out by themselves, and a heartbeat undoes a stale listing.
             if machine.up and observed.state == "stopped" != machine.instance_status.state:
@@ -80,3 +82,12 @@ def record_observation(
                 provider_addresses=observed.addresses or machine.provider_addresses,
             )
             model.wake_machine(machine.id)
+
+
+def _is_overtaken(before: Machine, machine: Machine, observed: ObservedInstance) -> bool:
+    """While a machine stops or starts, the power job knows better than an earlier listing."""
+    if (before.power, before.stopped_at) != (machine.power, machine.stopped_at):
+        return True
+    if machine.power == "booting":
+        return observed.state != "running"
+    return machine.power not in ("on", "off")

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from grigri.domain.errors import Conflict, failing_to
 from grigri.domain.times import parse_duration
 from grigri.operations.machines import manual_hosts
+from grigri.operations.machines.stopped import require_running
 from grigri.operations.removal.removal import delete_machine
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -167,6 +168,11 @@ def fail_machine(
 ) -> Machine:
     for container in model.pluck(Machine, lambda m: m.id, parent=machine.id):
         model.schedule("provision", container)  # so that it says why it waits
+    if machine.power != "on":
+        machine = model.update(machine, power="on", stopped_by="")
+        model.wake_machine(machine.id)
+        if machine.parent:
+            model.wake_machine(machine.parent)
     return set_machine_status(model, machine, "error", cause, instance=instance, boot_deadline=None)
 
 
@@ -174,6 +180,9 @@ def record_boot_timeout(model: ModelScope, machine: Machine) -> Machine:
     if machine.boot_deadline is None:
         return machine  # Its agent has just come up after all.
     limit = model.config["boot-timeout"]
+    if machine.power == "booting":  # It has run before, and its agent may yet come back.
+        cause = f"its agent did not connect within {limit} of its start"
+        return set_machine_status(model, machine, "down", cause, power="on", boot_deadline=None)
     stage = machine.status.message.removeprefix("booting: ")
     cause = f"the agent did not connect within {limit}; the last boot stage was: {stage}"
     return fail_machine(model, machine, cause)
@@ -235,6 +244,8 @@ def retry_provisioning(model: ModelScope, request: RetryProvisioning) -> Outcome
                     cure=f"destroy it and its data with 'grigri remove-machine --force "
                     f"{machine.id}', and add units anew",
                 )
+            if machine.parent:
+                require_running(model.one(Machine, machine.parent))
             if manual_hosts.is_set_up_by_client(model, machine):
                 raise Conflict(
                     "the controller has no login there", cure="remove it and add it again"

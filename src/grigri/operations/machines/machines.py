@@ -20,6 +20,7 @@ from grigri.domain.runtime import BaseRequest, check_agent_can_run
 from grigri.operations.dry_run.formatters import formatter, is_going, shown, with_constraints
 from grigri.operations.machines.bases import default_base, runtime_for
 from grigri.operations.machines.manual_hosts import binding_of_host
+from grigri.operations.machines.stopped import require_running
 from grigri.operations.models.models import require_alive
 from grigri.operations.models.settings import read_userdata
 from grigri.operations.route import route
@@ -136,7 +137,8 @@ def _cloud_binding_of(model: ModelScope, placement: Placement) -> CloudBinding:
     )
     host = placement.host if isinstance(placement, NewContainer) else placement
     if isinstance(host, OnMachine):
-        return model.one(CloudBinding, model.one(Machine, host.id).site)
+        require_running(machine := model.one(Machine, host.id))
+        return model.one(CloudBinding, machine.site)
     if host.directive and _is_manual(host):
         return binding_of_host(model, host.directive)
     return model.cloud_binding

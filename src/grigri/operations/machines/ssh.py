@@ -5,6 +5,7 @@ from grigri.domain.names import is_machine
 from grigri.domain.ssh_keys import parse_key
 from grigri.domain.status import clipped
 from grigri.operations.machines.ssh_keys import keys_of
+from grigri.operations.machines.stopped import require_running
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.operations.status_history import record_warning
@@ -43,6 +44,8 @@ def launched_machine(model: ModelScope, target: str) -> Machine:
     machine = model.machine(target if is_machine(target) else receiving_unit(model, target).machine)
     if machine.instance_id is None:
         raise Conflict(f"machine {machine.id} has no instance: {machine.status.message}")
+    if machine.power == "off":  # One that is slow to stop may need a look.
+        require_running(machine)
     return machine
 
 

@@ -36,6 +36,7 @@ class Replaced:
     counters: dict[str, int] = field(default_factory=dict)
     leaders: dict[str, str] = field(default_factory=dict)  # each one's machine
     elections: set[str] = field(default_factory=set)  # the applications that had one postponed
+    stopped_by: dict[str, str] = field(default_factory=dict)  # by launch token, for every machine
 
     @property
     def is_lost(self) -> bool:
@@ -57,6 +58,7 @@ def start_history(model: ModelTransaction, replaced: Replaced) -> None:
     model.put(Counter("log", model.revision))  # past the cursor of whoever follows the log
     _skip_numbers_in_use(model, replaced)
     _reconfigure_instances(model)
+    _respect_stops(model, replaced)
     _respect_leases(model, replaced)
 
 
@@ -85,6 +87,23 @@ def _reconfigure_instances(model: ModelTransaction) -> None:
         firewalls_changed(model, launched)
     for name in launched:
         model.schedule("profiles", name)
+
+
+def _respect_stops(model: ModelTransaction, replaced: Replaced) -> None:
+    """A restore neither starts a machine that has been stopped, nor stops one that was started."""
+    for machine in model.find(Machine, life="alive", failed=False):
+        stopped_by = replaced.stopped_by.get(machine.token or "")
+        if stopped_by is None or not (machine.hostname and machine.instance_id):
+            continue
+        if stopped_by != machine.stopped_by:
+            model.update(machine, stopped_by=stopped_by)
+        if stopped_by and not machine.is_halted:
+            model.update(machine, power="draining", stopped_at=model.revision, boot_deadline=None)
+        elif machine.is_halted and not stopped_by:
+            model.update(machine, power="starting")
+        else:
+            continue
+        model.schedule("power", machine.id)
 
 
 def _respect_leases(model: ModelTransaction, replaced: Replaced) -> None:

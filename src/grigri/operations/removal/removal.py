@@ -3,10 +3,13 @@
 Between `mark_*_dying` and `delete_*`, agents run hooks and the provisioner releases instances. A
 deletion goes on to whatever it was holding up, in the same transaction. Force waits for a
 unit's hooks only while they can run and until a deadline, `force_at`, and gives up a manual host
-that cannot be cleaned; nothing else differs.
+that cannot be cleaned; nothing else differs. A request that would wait for a stopped machine's
+hooks is refused, unless it is forced or destroys the model.
 """
 
-from grigri.domain.errors import Invalid
+from typing import Any
+
+from grigri.domain.errors import Conflict, Invalid
 from grigri.domain.names import application_of
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.agents.leadership import revoke_leadership
@@ -14,6 +17,7 @@ from grigri.operations.applications.charms import delete_charm_if_unused
 from grigri.operations.applications.revisions import forget_revision, meta_of_unit, past_revisions
 from grigri.operations.applications.units import add_subordinate
 from grigri.operations.machines.profiles import profiles_changed
+from grigri.operations.machines.stopped import is_off, start_command, stopped_reason
 from grigri.operations.marks import wake_for_everything
 from grigri.operations.networking.firewalls import ports_changed
 from grigri.operations.relations.relations import wake_related_units
@@ -23,10 +27,11 @@ from grigri.operations.status_history import set_machine_status
 from grigri.operations.storage import lifecycle as storage
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.jobs import Job
-from grigri.store.records.machines import Machine
+from grigri.store.records.machines import HALTED, Machine
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.store.records.rollouts import Rollout
 from grigri.store.records.tasks import Task
+from grigri.store.tables import columns
 
 # How long a forced removal lets hooks that are still working run.
 FORCE_GRACE_SECONDS = 60.0
@@ -45,6 +50,9 @@ def mark_model_dying(
     storage.mark_storage_dying(model, destroy=destroy_storage, release=release_storage)
     if model.record.life == "alive":
         model.change_model(life="dying", since=model.now)
+    for stopped in model.find(Machine, power=HALTED):
+        if model.exists(Unit, machine=stopped.id):
+            model.warn(f"{stopped_reason(stopped)}, so its units go without their last hooks")
     for application in model.pluck(Application, lambda a: a.name):
         mark_application_dying(model, application, force_at)
     for machine in model.pluck(Machine, lambda m: m.id, parent=None):
@@ -54,6 +62,7 @@ def mark_model_dying(
 
 def mark_applications_dying(model: ModelScope, names: list[str], force_at: float | None) -> None:
     """Together, as in `mark_units_dying`."""
+    _check_hooks_can_run(model, force_at, application=names)
     model.update_where(Unit, {"life": "dying"}, application=names)
     for name in names:
         mark_application_dying(model, name, force_at)
@@ -80,7 +89,19 @@ def mark_relation_dying(model: ModelScope, number: int, *, force: bool) -> None:
             _mark_orphaned_subordinates_dying(model, side, force=force)
     if force:
         model.update_where(Member, {"present": False}, relation=number)
+    unit = columns(Unit)
+    is_away = model.exists_for(Unit, unit.name == columns(Member).unit, is_off(model, unit.machine))
+    for member in model.find(Member, is_away, relation=number, present=True):
+        leave(model, member)
     delete_relation_if_done(model, number)
+
+
+def leave_dying_relations(model: ModelScope, stopped: Machine) -> None:
+    """Its units run their departed and broken hooks when it starts, as after a forced removal."""
+    units = model.pluck(Unit, lambda u: u.name, machine=stopped.id)
+    dying = model.pluck(Relation, lambda r: r.id, life="dying")
+    for member in model.find(Member, unit=units, relation=dying, present=True):
+        leave(model, member)
 
 
 def force_relations(model: ModelScope, application: str, force_at: float) -> None:
@@ -104,7 +125,7 @@ def leave_forced_relations(model: ModelScope, unit: str) -> None:
 
 
 def _is_stuck(unit: Unit, machine: Machine) -> bool:
-    return unit.failure is not None or not machine.up
+    return unit.failure is not None or not machine.up or machine.is_halted
 
 
 def _mark_orphaned_subordinates_dying(model: ModelScope, side: Side, *, force: bool) -> None:
@@ -121,9 +142,19 @@ def _mark_orphaned_subordinates_dying(model: ModelScope, side: Side, *, force: b
 
 def mark_units_dying(model: ModelScope, names: list[str], force_at: float | None) -> None:
     """All are dying before any is deleted, so that their order does not decide if a host stays."""
+    _check_hooks_can_run(model, force_at, name=names)
     model.update_where(Unit, {"life": "dying"}, name=names)
     for name in names:
         _mark_unit_dying(model, name, force_at)
+
+
+def _check_hooks_can_run(model: ModelScope, force_at: float | None, **units: Any) -> None:
+    for machine in model.find(Machine, power=HALTED) if force_at is None else ():
+        for name in model.pluck(Unit, lambda u: u.name, machine=machine.id, **units):
+            raise Conflict(
+                f"cannot remove {name}: {stopped_reason(machine)}, so its last hooks cannot run",
+                cure=f"run '{start_command(machine)}' first, or add --force to do without them",
+            )
 
 
 def _mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> None:
@@ -132,6 +163,7 @@ def _mark_unit_dying(model: ModelScope, name: str, force_at: float | None) -> No
         return
     machine = model.one(Machine, unit.machine)
     given_up = force_at is not None and (force_at <= model.now or _is_stuck(unit, machine))
+    given_up |= machine.is_halted and model.record.life == "dying"
     if given_up or not machine.hostname:
         delete_unit(model, unit)
         return

@@ -47,6 +47,7 @@ _UNIT_GROUPS = (
         _UNIT.settled < _UNIT.due,
         _state(_MACHINE.status),
         _MACHINE.hostname == "",
+        _MACHINE.power,
     )
 )
 

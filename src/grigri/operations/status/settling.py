@@ -11,6 +11,7 @@ from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.domain.status import StatusInfo
 from grigri.operations.derived_status import agent_status, waiting_for
 from grigri.operations.job_failures import failing_jobs, wait_summary
+from grigri.operations.machines.stopped import is_off, is_refused, start_command, stopped_reason
 from grigri.operations.networking.firewalls import FIREWALL
 from grigri.operations.route import route
 from grigri.operations.scope import KeepWaiting, ModelScope
@@ -54,6 +55,7 @@ def await_status(model: ModelScope, request: AwaitStatus) -> Progress | KeepWait
         for name in request.names:
             if not _exists(model, name):
                 found.failures.append(f"{name} has been removed, so it cannot be {request.status}")
+        found.failures += _stopped_units(model, request.names, request.status)
         found.pending += _other_statuses(model, request.names, request.status)
     return found.reply(model)
 
@@ -77,9 +79,20 @@ def _unsettled(model: ModelScope, names: tuple[str, ...]) -> _Findings:
     return found
 
 
+def _stopped_units(model: ModelScope, names: tuple[str, ...], wanted: str) -> Iterator[str]:
+    """They are passed over, unless they are named or their application has no other."""
+    is_stopped = is_off(model, _UNIT.machine)
+    stopped = model.find(Unit, is_stopped, *_named_units(names), order=[_UNIT.name])
+    running = set(model.pluck(Unit, lambda u: u.application, ~is_stopped)) if stopped else set()
+    for each in stopped if wanted != "unknown" else ():
+        if each.name in names or each.machine in names or each.application not in running:
+            yield _needs_start(f"{each.name} cannot be {wanted}", model.one(Machine, each.machine))
+
+
 def _other_statuses(model: ModelScope, names: tuple[str, ...], wanted: str) -> Iterator[str]:
     """Of a settled model, where a unit has the status that its charm has set, or none."""
-    units = dict(model.pluck(Unit, lambda u: (u.name, u.workload), *_named_units(names)))
+    running = ~is_off(model, _UNIT.machine), *_named_units(names)
+    units = dict(model.pluck(Unit, lambda u: (u.name, u.workload), *running))
     statuses: dict[str, StatusInfo | None] = dict(units)
     with_units = set(map(application_of, units))
     for name, own in model.pluck(Application, lambda a: (a.name, a.status), remote=False):
@@ -133,11 +146,21 @@ def _first_of(kind: type, *ways: Condition) -> list[sa.Select[Any]]:
 _UNIT, _MACHINE, _JOB = columns(Unit), columns(Machine), columns(Job)
 # A partial index serves only a query that spells out its condition.
 _DYING = sa.literal_column("'dying'", sa.Text)
+_IS_OFF = _MACHINE.power == "off"
+_CAN_RUN = ~sa.exists().where(_MACHINE.model == _UNIT.model, _MACHINE.id == _UNIT.machine, _IS_OFF)
 _UNSETTLED_UNITS = _first_of(
-    Unit, _UNIT.failure.is_not(None), _UNIT.settled < _UNIT.due, _UNIT.life == _DYING
+    Unit,
+    _UNIT.failure.is_not(None) & _CAN_RUN,
+    (_UNIT.settled < _UNIT.due) & _CAN_RUN,
+    _UNIT.life == _DYING,
 )
 _UNSETTLED_MACHINES = _first_of(
-    Machine, _MACHINE.failed == sa.true(), _MACHINE.up == sa.false(), _MACHINE.life == _DYING
+    Machine,
+    _MACHINE.failed == sa.true(),
+    (_MACHINE.up == sa.false()) & ~_IS_OFF,
+    _MACHINE.life == _DYING,
+    _MACHINE.power == "draining",
+    _MACHINE.power == "starting",
 )
 
 
@@ -173,15 +196,21 @@ def _check_machines(model: ModelScope, names: tuple[str, ...], found: _Findings)
         if cause.status.state == "error":
             cure = f"fix that, then run 'grigri {machine_cure(cause)}'"
             found.failures.append(f"machine {cause.id} failed: {cause.status.message}; {cure}")
+        elif is_refused(each):
+            found.failures.append(f"machine {each.id}: {each.status.message}")
+        elif each.up and each.life == "dying":
+            found.pending.append(f"machine {each.id}: being removed")
         else:
-            reason = "being removed" if each.up else each.status.message
+            reason = each.status.message or "checking its power"
             found.pending.append(f"machine {each.id}: {reason}")
 
 
 def _check_units(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     for row in _rows(model, _UNSETTLED_UNITS, _named_units(names)):
         each = Unit(*row)
-        if each.failure:
+        if each.life == "dying" and (stopped := model.find(Machine, id=each.machine, power="off")):
+            found.failures.append(_needs_start(f"{each.name} cannot be removed", stopped[0]))
+        elif each.failure:
             cure = f"see 'grigri debug-log -i {each.name}', then run 'grigri resolved {each.name}'"
             if obstacle := snap_obstacle(model, each.failure.output):
                 cure = f"snaps cannot run in local machines, because {obstacle.cause}"
@@ -196,6 +225,10 @@ def _check_units(model: ModelScope, names: tuple[str, ...], found: _Findings) ->
 def _check_rollouts(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     for cause in rollout_causes(model, names):
         (found.failures if cause.severity == "error" else found.pending).append(cause.summary)
+
+
+def _needs_start(what: str, stopped: Machine) -> str:
+    return f"{what} while {stopped_reason(stopped)}; run '{start_command(stopped)}'"
 
 
 def _check_removals(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:

@@ -11,6 +11,7 @@ from grigri.domain.storage import (
     storage_name,
 )
 from grigri.operations.dry_run.formatters import formatter, setting_changes
+from grigri.operations.machines.stopped import require_running
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.storage import instances
@@ -166,10 +167,12 @@ def _living_unit(model: ModelScope, name: str) -> Unit:
     unit = model.unit(name)
     if unit.life == "dying":
         raise Conflict("it is being removed")
+    require_running(model.one(Machine, unit.machine))
     return unit
 
 
 def _detach(model: ModelScope, storage: Storage, holder: str) -> None:
+    require_running(model.one(Machine, model.one(Unit, holder).machine))
     instances.detach(model, storage)
     unit = model.one(Unit, holder)
     if storage.wanted and unit.life == "alive":

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from grigri.domain.names import natural_order
+from grigri.operations.machines.stopped import is_off
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.pools import provider_of
+from grigri.store.filters import Condition
 from grigri.store.records.applications import Unit
 from grigri.store.records.storage import Storage
 from grigri.store.tables import columns
@@ -95,6 +97,13 @@ def _info(model: ModelScope, storage: Storage, machines: Mapping[str, str]) -> S
     )
 
 
+def waits_for_start(model: ModelScope) -> Condition:
+    """That a storage is of a stopped machine, whose agent sees to it when it starts."""
+    storage, unit = columns(Storage), columns(Unit)
+    of_unit = model.exists_for(Unit, unit.name == storage.unit, is_off(model, unit.machine))
+    return of_unit | is_off(model, storage.machine)
+
+
 def unsettled_storage(
     model: ModelScope, names: Sequence[str], most: int
 ) -> tuple[list[str], list[str]]:
@@ -102,7 +111,7 @@ def unsettled_storage(
     if not model.exists(Storage):
         return [], []
     failures, pending = [], []
-    column, named = columns(Storage), []
+    column, named = columns(Storage), [~waits_for_start(model)]
     if names:
         of_application = columns(Unit).name == column.unit, columns(Unit).application.in_(names)
         by_name = column.unit.in_(names) | column.machine.in_(names)

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from grigri.domain.errors import Conflict, Denied, Invalid, NotFound
+from grigri.domain.errors import Conflict, Denied, Invalid, NotFound, failing_to
 from grigri.domain.names import machine_tag, natural_order, unit_tag
 from grigri.domain.status import clipped
 from grigri.domain.tasks import EXEC_ACTION, UNFINISHED, TaskMessage
 from grigri.operations.dry_run.formatters import formatter
+from grigri.operations.machines.stopped import require_running, stopped_reason
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
 from grigri.store.records.applications import Unit
-from grigri.store.records.machines import Machine
+from grigri.store.records.machines import HALTED, Machine
 from grigri.store.records.tasks import Operation, Task, TaskLogLine
 from grigri.store.tables import columns
 from grigri.wire.agent import FinishTask, StartTask
@@ -63,6 +65,10 @@ def receiving_unit(model: ModelScope, name: str) -> Unit:
         return model.unit(name)
     if leader := model.application(application).leader:
         return model.unit(leader)
+    hosts = model.pluck(Unit, lambda u: u.machine, application=application)
+    for stopped in model.find(Machine, id=hosts, power=HALTED, limit=1):
+        with failing_to(f'determine the leader of "{application}"'):
+            require_running(stopped)
     raise Conflict(
         f'could not determine leader for "{application}": no agent of its units is up',
         cure=f"run 'grigri wait {application}' first",
@@ -83,6 +89,9 @@ def enqueue(
 ) -> OperationInfo:
     """Add an operation. Each receiver is a name, its machine, and whether it runs in parallel."""
     each = list(receivers)
+    stopped = {machine.id: machine for machine in model.find(Machine, power=HALTED)}
+    if each and all(machine in stopped for _, machine, _ in each):
+        require_running(stopped[each[0][1]])
     # As in Juju, operations and tasks share one sequence.
     number = model.next_number("task", len(each) + 1, first=1)
     tags = (machine_tag(name) if name == machine else unit_tag(name) for name, machine, _ in each)
@@ -92,10 +101,16 @@ def enqueue(
         Task(n, operation.id, name, machine, action, parameters, parallel, group, model.now)
         for n, (name, machine, parallel) in enumerate(each, number + 1)
     ]
+    tasks = [_not_run(t, stopped[t.machine]) if t.machine in stopped else t for t in tasks]
     model.insert_all(tasks)
     for task in tasks:
         model.wake_machine(task.machine)
     return OperationInfo(operation.id, summary, [task_info(model, task) for task in tasks])
+
+
+def _not_run(task: Task, stopped: Machine) -> Task:
+    """It fails at once, and holds up no other receiver."""
+    return replace(task, status="failed", message=stopped_reason(stopped), completed=task.enqueued)
 
 
 @route(access="read", writes=False)
@@ -181,7 +196,7 @@ def task_info(model: ModelScope, task: Task, messages_seen: int = 0) -> TaskInfo
 @formatter(Task)
 def format_task(_model: ModelScope, old: Task | None, new: Task | None) -> Iterator[str]:
     """Parameters and commands may hold secrets, and are left out."""
-    if new and not old:
+    if new and not old and new.status in UNFINISHED:
         action = "a command" if new.action == EXEC_ACTION else new.action
         yield f"run {action} on {_shown_receiver(new)} as task {new.id}"
     elif old and new and old.status != new.status:

@@ -14,6 +14,7 @@ JobKind = Literal[
     "force-relation",
     "force-unit",
     "mirror",
+    "power",
     "presence",
     "profiles",
     "provision",

@@ -1,6 +1,7 @@
 """Machines, their heartbeats and SSH keys, and the launch tokens that outlive them."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from grigri.domain.bases import Base
 from grigri.domain.cloud import ContainerOperation
@@ -10,12 +11,19 @@ from grigri.domain.status import Life, Status
 from grigri.store.records import controller  # noqa: F401
 from grigri.store.tables import table
 
+# `operations.machines.power` has the steps between these.
+PowerState = Literal[
+    "on", "draining", "stopping", "halting", "killing", "off", "starting", "booting"
+]
+SHUTTING_DOWN: tuple[PowerState, ...] = ("draining", "stopping", "halting", "killing")
+HALTED: tuple[PowerState, ...] = (*SHUTTING_DOWN, "off")
+
 
 @table(
     "machines",
     key="id",
     restrict={"parent": "machines.id", "site": "sites.name"},
-    indexes=["parent", "up id", "failed id", "life id"],
+    indexes=["parent", "up id", "failed id", "life id", "power id"],
     checks={"instance_has_token": "instance_id IS NULL OR token IS NOT NULL"},
 )
 @dataclass(frozen=True)
@@ -26,7 +34,7 @@ class Machine:
     constraints: Constraints
     directive: str | None
     site: str  # its model's, unless it is a manual host or on one
-    status: Status  # pending, started, down or error
+    status: Status  # pending, started, stopped, down or error
     instance_status: Status
     life: Life = "alive"
     forced: bool = False  # whether its removal was asked for with force
@@ -59,6 +67,15 @@ class Machine:
     # The number of the bundle machine that it stands for, by an application of that bundle.
     bundle_numbers: dict[str, str] = field(default_factory=dict)
     asked_base: Base | None = None  # by add-machine, if the host's system runs in its place
+
+    stopped_by: str = ""  # the machine that a user has stopped: itself, or its host
+    stopped_at: int = 0  # the revision at which its last stop began
+    power: PowerState = "on"
+
+    @property
+    def is_halted(self) -> bool:
+        """Whether it has been stopped, or is on its way there. Its agent begins nothing."""
+        return self.power in HALTED
 
     @property
     def warning(self) -> str:

@@ -56,6 +56,15 @@ class Guests:
                 self.delete(guest.token)
             raise
 
+    def switch(self, guest: ContainerView, power: Power) -> None:
+        """A stop may go on after this returns. A stopped guest does not start with its host."""
+        if guest.switch == "start":
+            self._start(guest.token)
+            return
+        run(["systemctl", "disable", "--quiet", "--now", "--no-block", _unit(guest.token)])
+        if guest.switch == "kill" and power == "on":
+            run(["systemctl", "kill", "--signal=KILL", _unit(guest.token)])
+
     def delete(self, token: str) -> None:
         if token in self.tokens():
             (self._folder / token / f"{qemu.MONITOR}.in").unlink(missing_ok=True)

@@ -1,14 +1,15 @@
 """The answer to `why`. Healthy units and machines are not read, and the rest only up to a limit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from grigri.domain.names import is_machine
+from grigri.domain.names import is_machine, natural_order
 from grigri.operations.controller.nodes import nodes_in_status
+from grigri.operations.machines.stopped import is_off
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.why.causes import Occurrence, RootCause
@@ -16,6 +17,7 @@ from grigri.operations.status.why.controller import job_causes, node_causes
 from grigri.operations.status.why.removals import MAX_SUSPECTS
 from grigri.operations.status.why.rollouts import rollout_causes
 from grigri.operations.status.why.root_causes import RootCauseSearch
+from grigri.operations.storage.views import waits_for_start
 from grigri.operations.tasks.tasks import receiving_unit
 from grigri.store.filters import Condition, has_field
 from grigri.store.records.applications import Application, Unit
@@ -43,7 +45,7 @@ _MACHINE_PROBLEMS = (
     _MACHINE.failed == sa.true(),
     (_MACHINE.up == sa.false()) & (_MACHINE.hostname != ""),
     (_MACHINE.boot_warning != "") | (sa.cast(_MACHINE.troubles, sa.Text) != "{}"),
-    (_MACHINE.up == sa.false()) | (_MACHINE.life == "dying"),
+    (_MACHINE.up == sa.false()) | (_MACHINE.life == "dying") | (_MACHINE.power == "draining"),
 )
 _STORAGE_PROBLEMS = (_STORAGE.failed == sa.true(), _STORAGE.at_rest == sa.false())
 _ALL, _NONE = sa.true(), sa.false()
@@ -77,7 +79,9 @@ def explain(model: ModelScope, request: Why) -> Explanation:
     question = _question(model, request.entity)
     found = _search(model, question, names)
     causes = found.search.causes(_partly_read(model, question, found.failed_units))
-    return Explanation(tuple(causes[:MAX_CAUSES]), found.is_cut or len(causes) > MAX_CAUSES)
+    is_cut = found.is_cut or len(causes) > MAX_CAUSES
+    off = model.pluck(Machine, lambda m: m.id, question.machines, power="off", life="alive")
+    return Explanation(tuple(causes[:MAX_CAUSES]), is_cut, tuple(sorted(off, key=natural_order)))
 
 
 def occurrences(model: ModelScope) -> tuple[list[Occurrence], bool]:
@@ -87,6 +91,7 @@ def occurrences(model: ModelScope) -> tuple[list[Occurrence], bool]:
 
 
 def _search(model: ModelScope, question: _Question, names: list[str]) -> _Found:
+    question = _without_stopped(model, question)
     machines = _pages(model, Machine, _MACHINE.id, _MACHINE_PROBLEMS, question.machines)
     stranded = _UNIT.machine.in_({each.id for each in chain(*machines) if not each.up})
     units = _pages(model, Unit, _UNIT.name, (*_UNIT_PROBLEMS, stranded), question.units)
@@ -114,6 +119,16 @@ def _search(model: ModelScope, question: _Question, names: list[str]) -> _Found:
 
     sizes = [*map(len, machines), *map(len, units), *map(len, storage), *map(len, relations)]
     return _Found(search, units[0], MAX_SUSPECTS in sizes)
+
+
+def _without_stopped(model: ModelScope, asked: _Question) -> _Question:
+    """Nothing is wrong with a stopped machine or what is on it, unless a removal waits there."""
+    return replace(
+        asked,
+        machines=asked.machines & ((_MACHINE.power != "off") | (_MACHINE.life == "dying")),
+        units=asked.units & (~is_off(model, _UNIT.machine) | (_UNIT.life == "dying")),
+        storage=asked.storage & ~waits_for_start(model),
+    )
 
 
 def _node_causes(model: ModelScope, names: list[str]) -> list[RootCause]:

@@ -1,12 +1,16 @@
 """What is wrong with a machine, or with the host that it waits for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from grigri.domain.errors import GrigriError
 from grigri.operations.agents.upgrades import UPGRADE_FAILED, UPGRADE_WAITING
 from grigri.operations.machines.instances import POWERED_OFF
+from grigri.operations.machines.stopped import is_refused, start_command
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.why.causes import RootCause
-from grigri.store.records.machines import Machine
+from grigri.store.records.controller import CloudBinding
+from grigri.store.records.machines import SHUTTING_DOWN, Machine
 from grigri.wire.why import Link
 
 LOSES_DISKS = "It destroys the machine, with its units and all data on its own disks."
@@ -14,7 +18,8 @@ LOSES_DISKS = "It destroys the machine, with its units and all data on its own d
 
 def machine_chain(read: Callable[[str], Machine], machine: Machine) -> list[Machine]:
     """The machine, then its host if that is what keeps it from running."""
-    if machine.parent and not machine.up and not (host := read(machine.parent)).up:
+    is_own = machine.power in SHUTTING_DOWN  # Its host waits for it.
+    if machine.parent and not (machine.up or is_own) and not (host := read(machine.parent)).up:
         return [machine, host]
     return [machine]
 
@@ -32,6 +37,8 @@ def machine_cause(model: ModelScope, chain: list[Machine]) -> RootCause | None:
             advice=advice,
             cures=cures,
         )
+    if root.life == "alive" and root.power != "on" and (root.is_halted or not root.up):
+        return _power_cause(name, root, links)
     if root.life == "alive" and root.instance_status.state == "stopped":
         return _stopped_cause(model, name, root, links)
     if root.status.state == "down":
@@ -66,26 +73,48 @@ def machine_cause(model: ModelScope, chain: list[Machine]) -> RootCause | None:
     return None
 
 
+def _power_cause(name: str, machine: Machine, links: tuple[Link, ...]) -> RootCause:
+    """One that is off is reached only from a removal that waits for it."""
+    summary = f"{name} is {machine.status.message}"
+    if machine.power == "off":
+        start = (start_command(machine),)
+        return RootCause("blocked", summary, links, name="removal-pending", cures=start)
+    if is_refused(machine):
+        undo = "start" if machine.is_halted else "stop"
+        advice = f"Fix that, or give it up with 'grigri {undo}-machine {machine.id}'."
+        return RootCause("error", summary, links, name="power-refused", advice=advice)
+    if not machine.is_halted:
+        return RootCause("waiting", summary, links, name="machine-starting")
+    advice = (
+        f"If it is stuck, 'grigri stop-machine --force {machine.id}' cuts its power, and can "
+        "lose what is not yet on disk."
+    ) * (machine.power != "killing")
+    return RootCause("waiting", summary, links, name="machine-stopping", advice=advice)
+
+
 def _stopped_cause(
     model: ModelScope, name: str, machine: Machine, links: tuple[Link, ...]
 ) -> RootCause:
-    """It has no command: its disks are whole, and only its cloud can start it."""
+    """It was not `stop-machine` that did it."""
     words, instance = machine.instance_status.message, f"the instance {machine.instance_id}"
-    if words.startswith(POWERED_OFF):
-        summary, advice = f"{name} is {words}", f"Power on {instance}"
-    else:
-        summary, advice = f"{name} is not running: {words}", f"Resume {instance}"
-    if machine.hosted:
-        advice += f" on machine {machine.parent}"
-    elif model.cloud_binding.spec.type == "local":
-        advice += (
-            " by ending the controller's process (the pid in 'grigri show-controller'), which the "
-            "next command starts again"
-        )
-    else:
-        advice += " with its cloud's own tools"
-    advice += ". Its disks are kept, and its agent comes back by itself."
-    return RootCause("error", summary, links, name="machine-not-running", advice=advice)
+    is_off = words.startswith(POWERED_OFF)
+    summary = f"{name} is {words}" if is_off else f"{name} is not running: {words}"
+    cause = RootCause("error", summary, links, name="machine-not-running")
+    if is_off and _can_start(model, machine):
+        advice = f"Its disks are kept. Keep it off with 'grigri stop-machine {machine.id}', or run:"
+        return replace(cause, advice=advice, cures=(start_command(machine),))
+    where = f"on machine {machine.parent}" if machine.hosted else "with its cloud's own tools"
+    advice = f"{'Power on' if is_off else 'Resume'} {instance} {where}. Its disks are kept"
+    return replace(cause, advice=f"{advice}, and its agent comes back by itself.")
+
+
+def _can_start(model: ModelScope, machine: Machine) -> bool:
+    if machine.runs_controller or not machine.hostname:
+        return False
+    try:
+        return machine.hosted or model.context.can_stop(model.one(CloudBinding, machine.site).spec)
+    except GrigriError:  # Its provider cannot be loaded, which the poller's job reports.
+        return False
 
 
 def machine_link(machine: Machine) -> Link:
