@@ -15,7 +15,6 @@ from grigri.operations.route import Route
 from grigri.operations.scope import AgentScope, Context, ControllerScope, ModelScope
 from grigri.store.records.models import Model
 from grigri.store.session import Session
-from grigri.store.transaction import Transaction
 from grigri.wire.agent import Enrol
 from grigri.wire.requests import Request
 from grigri.wire.users import Register
@@ -40,7 +39,7 @@ def perform(
         if route.writes:
             # Who registers has just shown that they are the user in the request.
             user = request.user if isinstance(request, Register) else caller.name
-            record_request(Transaction(session), user, _model_name(scope), request)
+            record_request(scope, user, _model_name(scope), request)
         return reply
 
     is_guarded = key and route.writes and route.in_transaction

@@ -16,13 +16,16 @@ from grigri.domain.access import stored_user_name
 from grigri.domain.errors import Invalid
 from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
-from grigri.operations.scope import ControllerScope
+from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.store.records.applications import Application
 from grigri.store.records.logs import AuditEntry
 from grigri.store.tables import columns
 from grigri.store.transaction import Transaction
 from grigri.wire.access import AuditedRequest, ReadAuditLog
+from grigri.wire.applications import Refresh
 from grigri.wire.models import SetControllerConfig
 from grigri.wire.requests import Request
+from grigri.wire.rollouts import RollBack
 
 KEPT_PER_USER = 10_000
 PRUNE_EVERY = 256
@@ -47,6 +50,9 @@ def record_request(
         return
     key = f"{time.time_ns():020}-{secrets.token_hex(4)}"
     arguments = _arguments(request)
+    if isinstance(store, ModelScope) and isinstance(request, Refresh | RollBack):
+        # A charm's digest is redacted, and one refresh would read like the next.
+        arguments["charm"] = store.one(Application, request.application).charm
     store.insert(AuditEntry(key, store.now, user, model, request.route(), arguments, refusal))
     if next(_written) % PRUNE_EVERY == 0:
         _prune(store)

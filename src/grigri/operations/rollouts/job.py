@@ -40,10 +40,11 @@ def advance_rollout(model: ModelScope, application: str) -> float | None:
             _pass(model, rollout, step)
             return model.now
         case Fail():
-            with recording(model, "refresh", on_behalf_of=rollout.user):
+            name = "roll-back-rollout" if _turns_back(rollout, step) else "stop-rollout"
+            with recording(model, name, on_behalf_of=rollout.user):
                 _fail(model, rollout, step)
         case Finish():
-            with recording(model, "refresh", on_behalf_of=rollout.user):
+            with recording(model, "end-rollout", on_behalf_of=rollout.user):
                 _finish(model, rollout)
             return None
     return model.now + POLL_SECONDS
@@ -98,11 +99,15 @@ def _pass(model: ModelScope, rollout: Rollout, step: Pass) -> None:
     )
 
 
+def _turns_back(rollout: Rollout, step: Fail) -> bool:
+    return not rollout.going_back and step.was_changed and rollout.policy.on_failure == "rollback"
+
+
 def _fail(model: ModelScope, rollout: Rollout, step: Fail) -> None:
     cause = clipped(f"{step.unit}: {step.reason}")
     if rollout.going_back:
         _fail_going_back(model, rollout, cause)
-    elif step.was_changed and rollout.policy.on_failure == "rollback":
+    elif _turns_back(rollout, step):
         turn_back(model, record_progress(model, rollout, failure=cause), cause, step.unit)
     else:
         batch = reset_gates(model, rollout)
