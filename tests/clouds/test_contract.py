@@ -17,7 +17,7 @@ import pytest
 from grigri.client.ssh.login import Host
 from grigri.client.ssh.manual_hosts import inspect_host
 from grigri.clouds.factory import make_cloud
-from grigri.clouds.protocol import CloudContext, Firewalled, LaunchSpec, Tidied, Zoned
+from grigri.clouds.protocol import CloudContext, Firewalled, LaunchSpec, Stoppable, Tidied, Zoned
 from grigri.controller.workers.instance_poller import instance_status
 from grigri.controller.workers.releasing import release_and_wait
 from grigri.domain.bases import parse_base
@@ -27,7 +27,7 @@ from grigri.domain.errors import GrigriError
 from grigri.domain.ports import IngressRule, PortRange
 from grigri.hosting.manual_hosts import authorize_for_a_day
 from tests.support.ground import Ground
-from tests.support.local_machines import enter
+from tests.support.local_machines import STOPS_WITH_A_NOTE, enter
 from tests.support.lxd import lxd_server
 from tests.support.lxd_image import IDLE_BASE
 from tests.support.sandboxes import require_sandboxes
@@ -37,6 +37,7 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.slow
 
 MODEL = str(uuid.uuid4())
+SYSTEM_STATE = "systemctl is-active basic.target >/dev/null 2>&1 && echo running; true"
 
 
 def local(_folder):
@@ -262,6 +263,54 @@ def test_an_instance_that_is_off_is_called_powered_off_and_can_be_released(groun
     assert instance_status(off)[1].startswith("powered off")
     release(cloud, off)
     assert cloud.instances() == []
+
+
+def switch(cloud, instance, state, **how):
+    """As the power job does: the call is repeated until the listing agrees."""
+    call = cloud.stop_instance if state == "stopped" else cloud.start_instance
+
+    def switched():
+        call(instance.id, instance.token, **how)
+        return [each for each in cloud.instances() if each.state == state]
+
+    (seen,) = eventually(switched)
+    assert switched() and (seen.id, seen.token) == (instance.id, instance.token)
+    return seen
+
+
+def test_an_instance_stays_stopped_until_its_own_controller_starts_it(ground, cloud, provider_of):
+    assert isinstance(cloud, Stoppable) == (ground.power_off is not None)
+    if ground.power_off is None:
+        return
+    assert cloud.can_stop
+    instance, other = cloud.launch(machine(cloud, None)), provider_of("theirs")
+    eventually(lambda: [each.state for each in cloud.instances()] == ["running"])
+    other.stop_instance(instance.id, instance.token, force=True)
+    cloud.stop_instance(instance.id, str(uuid.uuid4()), force=True)
+    if not cloud.signals_shutdown:
+        cloud.stop_instance(instance.id, instance.token)
+    assert [each.state for each in cloud.instances()] == ["running"]
+
+    if ground.shell:
+        eventually(lambda: "running" in ground.shell(cloud, instance, SYSTEM_STATE))
+        ground.shell(cloud, instance, STOPS_WITH_A_NOTE)
+    if not cloud.signals_shutdown:
+        ground.shut_down(instance)
+    switch(cloud, instance, "stopped")
+    restarted = provider_of("ours")
+    other.start_instance(instance.id, instance.token)
+    restarted.start_instance(instance.id, str(uuid.uuid4()))
+    assert [each.state for each in restarted.instances()] == ["stopped"]
+
+    switch(restarted, instance, "running")
+    eventually(lambda: restarted.instances()[0].addresses)
+    if ground.shell:
+        assert ground.shell(cloud, instance, "ls /var/lib/stopped-cleanly").strip()
+    switch(restarted, instance, "stopped", force=True)
+    release(restarted, instance)
+    restarted.stop_instance(instance.id, instance.token)
+    restarted.start_instance(instance.id, instance.token)
+    assert restarted.instances() == []
 
 
 def test_wishes_are_checked_without_making_anything(ground, cloud):

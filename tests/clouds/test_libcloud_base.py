@@ -2,10 +2,12 @@
 
 import uuid
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from libcloud.compute.base import NodeImage
 from libcloud.compute.drivers.dummy import DummyNodeDriver
+from libcloud.compute.types import NodeState
 
 from grigri.clouds.libcloud_base import LibcloudCloud
 from grigri.clouds.protocol import CloudContext, LaunchSpec, PermanentFailure
@@ -66,6 +68,25 @@ def test_a_node_is_launched_found_and_released_by_its_own_controller_alone(drive
 @pytest.mark.parametrize(("wish", "size"), [("mem=100M", "1"), ("mem=100M root-disk=5G", "2")])
 def test_the_cheapest_size_that_fits_is_chosen(driver, tmp_path, wish, size):
     assert provider(driver, "ours", tmp_path).choose_size(parse_constraints(wish)).name == size
+
+
+def test_a_node_is_switched_only_if_its_driver_can_and_its_power_is_cut_only_by_force(tmp_path):
+    class Switched(Driver):
+        def stop_node(self, node):
+            node.state = NodeState.STOPPED
+            return True
+
+        def start_node(self, node):
+            node.state = NodeState.RUNNING
+            return True
+
+    assert not provider(Driver(0), "ours", tmp_path).can_stop
+    cloud = provider(Switched(0), "ours", tmp_path)
+    instance, states = cloud.launch(machine()), []
+    for call in cloud.stop_instance, partial(cloud.stop_instance, force=True), cloud.start_instance:
+        call(instance.id, instance.token)
+        states += [each.state for each in cloud.instances()]
+    assert cloud.can_stop and states == ["running", "stopped", "running"]
 
 
 def test_too_much_user_data_is_refused(driver, tmp_path):

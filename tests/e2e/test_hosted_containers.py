@@ -11,6 +11,7 @@ import re
 import pytest
 
 from grigri.controller.daemon.certificates import new_authority
+from tests.support.local_machines import STOPS_WITH_A_NOTE
 from tests.support.lxd import lxd_server
 from tests.support.lxd_image import ARCH, BASE, image_files
 from tests.support.port_forwards import assert_forwards
@@ -164,9 +165,21 @@ def test_a_stopped_container_is_called_powered_off(grigri, host):
     host.shell(f"lxc stop --force {name}; systemctl restart jujud-machine-0")
     eventually(lambda: "container 0/lxd/0 is powered off" in grigri("why"))
     assert "remove-machine" not in grigri("why")
-    host.shell(f"lxc start {name}; systemctl restart jujud-machine-0")
-    eventually(lambda: "powered off" not in grigri("why"))
+    cure(grigri, "powered off")
     grigri.wait()
+
+
+def test_a_container_stays_stopped_when_its_host_is_stopped_and_started(lxd, grigri, host):
+    [name], [instance] = host.containers(), lxd.names()
+    grigri.shell("0/lxd/0", STOPS_WITH_A_NOTE)
+    grigri("stop-machine", "0/lxd/0")
+    grigri("stop-machine", "0")
+    assert lxd.lxc("config", "get", instance, "boot.autostart").strip() == "false"
+    grigri("start-machine", "0")
+    assert "STOPPED" in host.shell(f"lxc list {name}")
+    grigri("start-machine", "0/lxd/0")
+    grigri.wait()
+    grigri.shell("0/lxd/0", "test -e /var/lib/stopped-cleanly")
 
 
 def test_a_refused_container_is_in_error_in_lxds_words_and_its_host_is_not(grigri, host):

@@ -132,10 +132,15 @@ def test_a_charm_reaches_active_in_a_guest(host, tmp_path):
     assert "Connection refused" in knock
     # Its way out ends at its host's own sockets.
     assert grigri.shell("demo/0", "bash -c ': </dev/tcp/192.0.0.2/8000' && echo out") == "out\n"
-    # Stopping its service, as a host does when it shuts down, presses the power button.
-    host.shell("systemctl stop --no-block 'grigri-kvm-guest-*'")
-    eventually(lambda: not host.emulators(), 300)
-    assert "Power down" in host.shell(LOGS)
+    # Stopping its service, as a host also does when it shuts down, presses the power button.
+    grigri("stop-machine", unit["machine"], "--no-wait")
+    eventually(lambda: host.status(unit["machine"])["current"] == "stopped", 300)
+    assert "Power down" in host.shell(LOGS) and not host.emulators()
+    assert not host.shell("ls /etc/systemd/system/*.wants | grep grigri-kvm-guest; true")
+    grigri("start-machine", unit["machine"], "--no-wait")
+    eventually(host.emulators)
+    grigri("stop-machine", unit["machine"], "--force")
+    assert not host.emulators()
 
 
 def test_without_kvm_the_guest_fails_until_emulation_is_allowed(host):

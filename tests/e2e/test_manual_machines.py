@@ -67,6 +67,9 @@ class TestAMachine:
         assert "cores=" in shown["hardware"]
         assert "They agree" in own("audit")
 
+    def test_cannot_be_stopped(self, own, machine):
+        assert "the manual cloud cannot power" in own.refused("stop-machine", machine)
+
     def test_has_its_ports_forwarded(self, own, host, machine):
         assert_forwards(own, "demo/0")
         host.shell("systemctl stop 'run-*.service'")

@@ -2,6 +2,7 @@
 
 import shlex
 
+from tests.support.local_machines import STOPS_WITH_A_NOTE
 from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
 from tests.support.why import causes, cure
@@ -17,7 +18,6 @@ fi
 status-set active
 """
 CONFIG = "options:\n  hold: {type: string, default: none}\n"
-SERVICE = "systemd-run -p RemainAfterExit=yes -p ExecStop='/bin/touch /var/lib/clean' true"
 
 
 def test_a_machine_stops_cleanly_and_starts_with_nothing_lost(grigri, tmp_path):
@@ -36,7 +36,7 @@ def test_a_machine_stops_cleanly_and_starts_with_nothing_lost(grigri, tmp_path):
     grigri("deploy", write_shell_charm(tmp_path, SCRIPT, {"config.yaml": CONFIG}))
     grigri("add-machine", "lxd:0")
     grigri.wait()
-    on_machine(SERVICE)
+    on_machine(STOPS_WITH_A_NOTE)
 
     hold("one")
     grigri("stop-machine", "0", "--no-wait")
@@ -53,7 +53,7 @@ def test_a_machine_stops_cleanly_and_starts_with_nothing_lost(grigri, tmp_path):
     grigri("start-machine", "0")
     grigri.wait()
     assert hooks() == ["config-changed", "done", "start"]
-    on_machine("test -e /var/lib/clean")
+    on_machine("test -e /var/lib/stopped-cleanly")
 
     hold("two")
     grigri("stop-machine", "0", "--force")

@@ -15,6 +15,7 @@ class Ground:
     shell: Callable[..., str] | None = None
     user_data: Callable[..., bytes] | None = None
     power_off: Callable[..., object] | None = None  # (cloud, instance), behind grigri's back
+    shut_down: Callable[..., object] | None = None  # (instance), if that is left to its agent
     held: Callable[[], list] | None = None  # all that the server keeps for anyone, as it sees it
     open_ports: Callable[..., set[int]] | None = None  # (instance), if it has a firewall
     quick_base: Base | None = None  # for launches in which nothing has to boot

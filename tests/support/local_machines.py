@@ -39,6 +39,10 @@ echo booted >> /var/lib/boots
 systemctl enable --now shell
 """
 
+STOPS_WITH_A_NOTE = """
+systemd-run -p RemainAfterExit=yes -p ExecStop='/bin/touch /var/lib/stopped-cleanly' true
+"""
+
 INSTALL_PACKAGE = r"""
 mkdir -p /tmp/p/DEBIAN /tmp/p/lib/systemd/system /tmp/p/usr/share/doc/grigri-probe
 cd /tmp/p

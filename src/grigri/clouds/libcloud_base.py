@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from libcloud.common.exceptions import BaseHTTPError
 from libcloud.common.types import InvalidCredsError, LibcloudError
+from libcloud.compute.base import NodeDriver
 
 from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.protocol import (
@@ -42,7 +43,8 @@ _DESTROY_SECONDS = 240  # for how long a node may stay listed after the cloud ag
 _STATES: dict[str, InstanceState] = {
     "running": "running",
     "error": "failed",
-    **dict.fromkeys(("stopped", "stopping"), "stopped"),
+    "stopping": "stopping",
+    "stopped": "stopped",
     **dict.fromkeys(("paused", "suspended"), "paused"),
 }
 Driver = Any  # a libcloud.compute.base.NodeDriver
@@ -56,6 +58,7 @@ class LibcloudCloud(ABC):
     constraints = frozenset({"arch", "cores", "image-id", "instance-type", "mem", "root-disk"})
     hosts_containers = False
     idempotent = False
+    signals_shutdown = False  # Some drivers' `stop_node` cuts the power.
 
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
         self.spec, self.context = spec, context
@@ -81,6 +84,24 @@ class LibcloudCloud(ABC):
         for node in self._nodes(driver):
             if str(node.id) == instance.id and not driver.destroy_node(node):
                 raise PermanentFailure(f"{self.spec.name} would not destroy {instance.id}")
+
+    @property
+    def can_stop(self) -> bool:
+        with self.session() as driver:
+            return all(
+                getattr(type(driver), name, None) not in (None, getattr(NodeDriver, name))
+                for name in ("stop_node", "start_node")
+            )
+
+    def power_off(self, driver: Driver, instance: Instance, *, force: bool) -> None:
+        for node in driver.list_nodes():
+            if str(node.id) == instance.id and not driver.stop_node(node):
+                raise PermanentFailure(f"{self.spec.name} would not stop {instance.id}")
+
+    def power_on(self, driver: Driver, instance: Instance) -> None:
+        for node in driver.list_nodes():
+            if str(node.id) == instance.id and not driver.start_node(node):
+                raise PermanentFailure(f"{self.spec.name} would not start {instance.id}")
 
     def list_images(self, driver: Driver) -> list[Any]:
         return list(driver.list_images())
@@ -176,6 +197,19 @@ class LibcloudCloud(ABC):
                 if each.id == instance_id and token in (None, each.token):
                     self._destroy_once(driver, each)
 
+    def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
+        if force or self.signals_shutdown:
+            with self.session() as driver:
+                for each in self._launched_as(driver, instance_id, token):
+                    if each.state in ("running", "paused"):
+                        self.power_off(driver, each, force=force)
+
+    def start_instance(self, instance_id: str, token: str) -> None:
+        with self.session() as driver:
+            for each in self._launched_as(driver, instance_id, token):
+                if each.state in ("stopped", "paused"):
+                    self.power_on(driver, each)
+
     def open(self) -> None:
         self.instances()
 
@@ -187,6 +221,10 @@ class LibcloudCloud(ABC):
             if kept := [each.id for each in left if each.state != "releasing"]:
                 raise PassingFailure(f"{self.spec.name} still has {', '.join(kept)}")
             time.sleep(1)
+
+    def _launched_as(self, driver: Driver, instance_id: str, token: str) -> list[Instance]:
+        listed = self.list_instances(driver)
+        return [each for each in listed if (each.id, each.token) == (instance_id, token)]
 
     def _destroy_once(self, driver: Driver, instance: Instance) -> None:
         if not self._is_releasing(instance):

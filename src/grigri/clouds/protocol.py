@@ -200,8 +200,8 @@ class Tidied(Protocol):
 class Stoppable(Protocol):
     """A cloud whose instances can be powered off and on, and keep their id and their disks.
 
-    Either call may return before the cloud has finished, and is repeated until `find` agrees. So
-    an instance that is already on its way is no error. One that is gone, or that has
+    Either call may return before the cloud has finished, and is repeated until it is listed so.
+    An instance that is already on its way is no error. One that is gone, or that has
     another token, is left alone.
     """
 

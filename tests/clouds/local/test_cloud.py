@@ -28,6 +28,7 @@ from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from tests.support.local_machines import (
     INSTALL_PACKAGE,
     SHELL_SERVICE,
+    STOPS_WITH_A_NOTE,
     cloud_in,
     context_in,
     disk_of,
@@ -380,11 +381,6 @@ def test_a_machine_that_powers_off_says_so(data):
     refused = enter(cloud, instance, "true")
     assert refused.returncode == 255
     assert refused.stderr.startswith("ERROR cannot enter the machine: it is not running")
-
-
-STOPS_WITH_A_NOTE = """
-systemd-run -p RemainAfterExit=yes -p ExecStop='/bin/touch /var/lib/stopped-cleanly' true
-"""
 
 
 def test_a_shutdown_is_clean_and_only_a_stopped_machine_stays_off_after_it(data):

@@ -6,7 +6,7 @@ import base64
 import pytest
 from maas.client import connect
 from maas.client.bones import CallError
-from maas.client.enum import NodeStatus
+from maas.client.enum import NodeStatus, PowerState
 from maas.client.viscera.machines import MachineNotFound
 
 from tests.support.maas import KEY, OTHER_KEY, maas_stand_in
@@ -37,6 +37,19 @@ def test_the_library_allocates_deploys_and_releases(maas):
         await node.release()
         (listed,) = await client.machines.list(hostnames=["node-3"])
         assert (node.status, listed.status) == (NodeStatus.RELEASING, NodeStatus.READY)
+
+    asyncio.run(use())
+
+
+def test_the_library_powers_a_node_off_and_on(maas):
+    async def use():
+        client = await connect(maas.endpoint, apikey=KEY)
+        node = await client.machines.allocate()
+        await node.deploy(user_data=b"hello")
+        await node.power_off()
+        assert await node.query_power_state() == PowerState.OFF
+        await node.power_on()
+        assert node.power_state == PowerState.ON
 
     asyncio.run(use())
 

@@ -1,16 +1,20 @@
 """stop-machine and start-machine, with the real store, operations and jobs."""
 
+from dataclasses import replace
+
 import pytest
 
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.controller.api.monitoring import scrape
 from grigri.controller.daemon.restored_store import read_replaced
+from grigri.domain.rollouts.policy import RolloutPolicy
 from grigri.operations.models.restoring import Replaced, start_history
 from grigri.store.records.machines import Machine
 from grigri.wire.agent import Watch
 from grigri.wire.applications import (
     AddUnits,
     Integrate,
+    Refresh,
     RemoveApplications,
     RemoveRelation,
     RemoveUnits,
@@ -300,6 +304,15 @@ def test_a_subordinate_that_is_to_go_says_what_it_waits_for(shop):
     assert shop.call(Why("sidecar/0")).causes[0].cures == ("grigri start-machine 2",)
     start(shop, "2")
     assert shop.hook_names("sidecar/0")[-2:] == ["stop", "remove"] and is_settled(shop.progress())
+
+
+def test_a_rolling_refresh_passes_over_a_stopped_unit_which_changes_at_its_start(shop):
+    stop(shop, "1")
+    shop.call(Refresh("db", shop.upload(replace(DB, summary="new")), rolling=RolloutPolicy()))
+    shop.advance(20)
+    assert is_settled(shop.progress()) and "upgrade-charm" not in shop.hook_names("db/1")
+    start(shop, "1")
+    assert shop.hook_names("db/1")[0] == "upgrade-charm"
 
 
 def test_one_machine_that_cannot_stop_refuses_the_whole_request(shop):

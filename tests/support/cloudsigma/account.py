@@ -74,7 +74,7 @@ class Account:
                 return 202, {"objects": [self.clone(key, body or {})]}
             case "POST", ["servers"], None:
                 return 201, {"objects": [self.create(each) for each in body["objects"]]}
-            case "POST", ["servers", key, "action"], "start" | "stop" as action:
+            case "POST", ["servers", key, "action"], "start" | "stop" | "shutdown" as action:
                 self._switch(_one(self.servers, key), action)
                 return 202, {"action": action, "result": "success", "uuid": key}
             case "DELETE", ["servers" | "drives" as kind, key], None:

@@ -27,11 +27,11 @@ _NEW_ID = {
     "CreateSecurityGroup": "groupId",
     "CreateVolume": "volumeId",
 }
-_CODES = {"pending": 0, "running": 16, "shutting-down": 32, "terminated": 48}
+_CODES = {"pending": 0, "running": 16, "shutting-down": 32, "terminated": 48, "stopping": 64}
 
 
 class Ec2StandIn:
-    """An instance is pending, or shutting down, until the next time that instances are listed."""
+    """An instance is pending, stopping or shutting down until instances are next listed."""
 
     def __init__(self, endpoint, guests=None):
         self.spec = CloudSpec("standin", "ec2", REGION, endpoint, credential=CREDENTIAL)
@@ -141,6 +141,8 @@ class Ec2StandIn:
             raise Refusal("InsufficientInstanceCapacity", words, 500)
         if action == "TerminateInstances":
             return self._terminate(call["InstanceId.1"])
+        if action in ("StartInstances", "StopInstances"):
+            return self._switch(call)
         if action == "DescribeInstances":
             self._move_on()
         whole = {
@@ -174,10 +176,26 @@ class Ec2StandIn:
             self.guests.stop(instance_id)
         return 200, b"<TerminateInstancesResponse><instancesSet/></TerminateInstancesResponse>"
 
+    def _switch(self, call):
+        instance, action = self.account.moto.get_instance(call["InstanceId.1"]), call["Action"]
+        before = instance.state
+        passing, end = ("pending", "running") if "Start" in action else ("stopping", "stopped")
+        if before in ("pending", "stopping", "shutting-down", "terminated") and before != passing:
+            words = f"The instance '{instance.id}' is not in a state from which it can be {end}"
+            raise Refusal("IncorrectInstanceState", words)
+        if passing == "pending" and instance.placement.zone in self.full_zones:
+            raise Refusal("InsufficientInstanceCapacity", "Insufficient capacity.", 500)
+        status, reply = self.account.ask(call)
+        if status == 200 and before != end:
+            _set_state(instance, passing)
+        return status, reply
+
     def _move_on(self):
         for instance in self.account.instances():
             if instance.state == "pending":
                 _set_state(instance, "running")
+            elif instance.state == "stopping":
+                instance.stop()
             elif instance.state == "shutting-down":
                 instance.terminate()
 

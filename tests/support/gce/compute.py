@@ -1,6 +1,7 @@
 """One project. A change is accepted at once, and ends on its operation's second wait."""
 
 import base64
+import copy
 import itertools
 import uuid
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ class Compute:
         self.resources = {}
         self._operations = {}  # by name: the document, and what ends it
         self._by_request = {}
+        self._stopping = []
         self._numbers = itertools.count(2)
         for path, fields in offerings():
             self.put(path, fields)
@@ -93,7 +95,9 @@ class Compute:
                 items, more = page_of(inside, call.parameters)
                 return more | ({"items": items} if items else {})
             case "aggregatedList":
-                return self._aggregate(collection, call.parameters)
+                listing = copy.deepcopy(self._aggregate(collection, call.parameters))
+                self._end_stops()
+                return listing
             case "wait":
                 return self._wait(call.parameters["operation"])
         return self._begin(call, path)
@@ -182,6 +186,35 @@ class Compute:
         instance = self.look_up(path)
         instance["status"] = "STOPPING"
         return lambda: self.destroy(instance)
+
+    def _instances_stop(self, path, _call):
+        """It ends by itself, when instances are next listed."""
+        instance = self.look_up(path.rpartition("/")[0])
+        if instance["status"] != "TERMINATED":
+            instance["status"] = "STOPPING"
+            self._stopping.append(instance)
+        return lambda: None
+
+    def _end_stops(self):
+        while self._stopping:
+            instance = self._stopping.pop()
+            instance["status"] = "TERMINATED"
+            for nat in instance["networkInterfaces"][0].get("accessConfigs", []):
+                nat.pop("natIP", None)  # An ephemeral address is given up.
+
+    def _instances_start(self, path, call):
+        instance = self.look_up(path.rpartition("/")[0])
+        if instance["status"] != "TERMINATED":
+            raise Refusal(400, "resourceNotReady", f"The resource '{path}' is not ready")
+
+        def end():
+            if refusal := self._shortage(call.parameters["zone"]):
+                raise refusal
+            for nat in instance["networkInterfaces"][0].get("accessConfigs", []):
+                nat["natIP"] = f"203.0.113.{next(self._numbers) % 250 + 2}"
+            instance["status"] = "RUNNING"
+
+        return end
 
     def destroy(self, instance):
         if self.guests:

@@ -41,5 +41,6 @@ def ground(_folder, faults=(), *, erases_disks=False):
             maas.spec,
             user_data=lambda instance: maas.node(instance.id).user_data,
             power_off=power_off,
+            shut_down=lambda instance: setattr(maas.node(instance.id), "has_shut_down", True),
             held=maas.taken,
         )

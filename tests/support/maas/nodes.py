@@ -55,6 +55,7 @@ class Node:
     status: str = "Ready"
     message: str | None = None
     power: str = "off"
+    has_shut_down: bool = False  # by itself, which MAAS has yet to notice
     owner: str | None = None
     agent_name: str = ""
     series: str = ""

@@ -129,6 +129,28 @@ class Region:
             raise Refusal(409, f"Machine cannot be released in {state}.")
         return node.document()
 
+    def query_power_state(self, _user, _form, node):
+        """Only a query, or MAAS's poll every few minutes, notices a system's own shutdown."""
+        if node.has_shut_down:
+            node.power, node.has_shut_down = "off", False
+        return {"state": node.power}
+
+    def power_off(self, user, _form, node):
+        node.log_request("User powering down node", user)
+        if node.power == "unknown":  # Its power type is manual.
+            return None
+        node.power = "off"
+        return node.document()
+
+    def power_on(self, user, form, node):
+        if node.owner is None:
+            raise Refusal(409, "Can't start node: it hasn't been allocated.")
+        if node.status == "Allocated":
+            return self.deploy(user, form, node)
+        node.log_request("User powering up node", user)
+        node.power = "unknown" if node.power == "unknown" else "on"
+        return node.document()
+
     def _compose(self, form):
         """The name and the shunned subnets count for nothing here, and the host has no tags."""
         if self.vm_host_zone is None or "tags" in form:

@@ -13,8 +13,9 @@ _HANDLERS = {
     "Machines": ("machines/", {("GET", None): "list_machines", ("POST", "allocate"): "allocate"}),
     "Machine": (
         "machines/{system_id}/",
-        {("GET", None): "read"}
-        | {("POST", op): op for op in ("deploy", "release", "set_workload_annotations")},
+        {("GET", None): "read", ("GET", "query_power_state"): "query_power_state"}
+        | {("POST", op): op for op in ("deploy", "release", "set_workload_annotations")}
+        | {("POST", op): op for op in ("power_off", "power_on")},
     ),
     "Spaces": ("spaces/", {("GET", None): "list_spaces"}),
     "Tags": ("tags/", {("GET", None): "list_tags"}),

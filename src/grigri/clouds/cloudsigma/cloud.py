@@ -28,6 +28,8 @@ _STOP_SECONDS = 240
 
 
 class CloudSigmaCloud(LibcloudCloud):
+    signals_shutdown = True
+
     def connect(self) -> Driver:
         return api.connect(self.spec, self.context.folder)
 
@@ -74,7 +76,8 @@ class CloudSigmaCloud(LibcloudCloud):
     def find(self, token: str) -> list[Instance]:
         """A server is born stopped, so to a launch a stopped one has yet to be started."""
         found = super().find(token)
-        return [replace(it, state="incomplete") if it.state == "stopped" else it for it in found]
+        off = ("stopping", "stopped")
+        return [replace(it, state="incomplete") if it.state in off else it for it in found]
 
     def destroy(self, driver: Driver, instance: Instance) -> None:
         path = f"/servers/{instance.id}/"
@@ -90,6 +93,13 @@ class CloudSigmaCloud(LibcloudCloud):
 
         wait_for(f"stop server {instance.id}", _STOP_SECONDS, is_deleted)
         self._delete_drives(driver, [instance.token])
+
+    def power_off(self, driver: Driver, instance: Instance, *, force: bool) -> None:
+        action = "stop" if force else "shutdown"  # That presses the ACPI power button.
+        call(driver, "POST", f"/servers/{instance.id}/action/", {}, do=action)
+
+    def power_on(self, driver: Driver, instance: Instance) -> None:
+        call(driver, "POST", f"/servers/{instance.id}/action/", do="start")
 
     def tidy(self, retired_tokens: Collection[str]) -> None:
         with self.session() as driver:

@@ -17,6 +17,7 @@ _LONGEST_META_KEY = 32
 _STATES: dict[str, InstanceState] = {
     "running": "running",
     "starting": "starting",
+    "stopping": "stopping",
     "paused": "paused",
     "unavailable": "failed",
 }

@@ -35,6 +35,7 @@ _IGNORED = ("container", "cpu-power", "spaces", "tags", "virt-type")
 class Ec2Cloud:
     idempotent = True
     hosts_containers = False
+    can_stop = signals_shutdown = True
 
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
         api = Api(spec, context.folder)
@@ -91,6 +92,14 @@ class Ec2Cloud:
     def release(self, instance_id: str, token: str | None = None) -> None:
         for instance in self._instances.held(token=token, instance_id=instance_id):
             self._instances.terminate(instance)
+
+    def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
+        for instance in self._instances.held(token=token, instance_id=instance_id):
+            self._instances.stop(instance, force=force)
+
+    def start_instance(self, instance_id: str, token: str) -> None:
+        for instance in self._instances.held(token=token, instance_id=instance_id):
+            self._instances.start(instance)
 
     def set_ingress(self, token: str, rules: Collection[IngressRule]) -> None:
         if not self._groups.set_ingress(token, rules) and self._instances.held(token=token):

@@ -20,7 +20,7 @@ _ENDED = ("shutting-down", "terminated")
 _STATES: dict[str, InstanceState] = {
     "pending": "starting",
     "running": "running",
-    "stopping": "stopped",
+    "stopping": "stopping",
     "stopped": "stopped",
 }
 MAX_USER_DATA = 16 * 1024
@@ -61,6 +61,21 @@ class Instances:
                 self._api.call("terminate_instances", InstanceIds=[instance["InstanceId"]])
             self._released.add(instance["InstanceId"])
         self._fresh.pop(instance["InstanceId"], None)
+
+    def stop(self, instance: Json, *, force: bool) -> None:
+        """EC2 refuses to stop a pending one. `Force` alone would still wait for its system."""
+        state, how = instance["State"]["Name"], {"Force": True, "SkipOsShutdown": True}
+        if state == "running" or (force and state == "stopping"):
+            self._switch("stop_instances", instance, how if force else {})
+
+    def start(self, instance: Json) -> None:
+        if instance["State"]["Name"] == "stopped":
+            self._switch("start_instances", instance, {})
+
+    def _switch(self, action: str, instance: Json, how: Json) -> None:
+        """The listing that was read may lag behind its state."""
+        ids = [instance["InstanceId"]]
+        self._api.call(action, unless=["IncorrectInstanceState"], InstanceIds=ids, **how)
 
     def is_releasing(self, instance: Json) -> bool:
         """Whether EC2 has lately agreed to terminate it, which a listing may not show yet."""

@@ -30,11 +30,17 @@ from grigri.domain.instance_types import DEFAULT_ARCH
 from grigri.domain.ports import IngressRule
 
 _LAG_SECONDS = 300.0  # of a listing behind a deletion
+_STARTS = {  # by an instance's status
+    "STOPPED": "instances.start",
+    "TERMINATED": "instances.start",
+    "SUSPENDED": "instances.resume",
+}
 
 
 class GceCloud:
     idempotent = True
     hosts_containers = False
+    can_stop = signals_shutdown = True
 
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
         self._api = Api(spec, context.folder)
@@ -96,6 +102,22 @@ class GceCloud:
             self._api.delete("instance", [found])
             self._deleted.add(instance_id)
 
+    def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
+        """GCE always signals the system. Force skips only the extra time that a user may add."""
+        found = self._launched_as(instance_id, token)
+        if found and found["status"] in ("RUNNING", "SUSPENDED", *["PENDING_STOP"] * force):
+            how = {"noGracefulShutdown": True} if force else {}
+            if any(disk.get("type") == "SCRATCH" for disk in found["disks"]):
+                how["discardLocalSsd"] = False
+            zone = last_part(found["zone"])
+            self._api.begin("instances.stop", "", zone=zone, instance=instance_id, **how)
+
+    def start_instance(self, instance_id: str, token: str) -> None:
+        """Only its operation tells of a lack of quota or of room."""
+        found = self._launched_as(instance_id, token)
+        if found and (method := _STARTS.get(found["status"])):
+            self._api.change(method, zone=last_part(found["zone"]), instance=instance_id)
+
     def set_ingress(self, token: str, rules: Collection[IngressRule]) -> None:
         self._firewalls.set_ingress(token, rules)
 
@@ -133,6 +155,10 @@ class GceCloud:
             else:
                 self._launched.pop(name, None)
         return listed
+
+    def _launched_as(self, name: str, token: str) -> Json | None:
+        found = self._own("instance", name)
+        return found if found and found["labels"].get(tags.TOKEN) == token else None
 
     def _own(self, kind: str, name: str, zones: Sequence[str] = ()) -> Json | None:
         """This controller's "instance" or "disk" of a name."""

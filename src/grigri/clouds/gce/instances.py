@@ -19,6 +19,9 @@ _STATES: dict[str, InstanceState] = {
     "STAGING": "incomplete",
     "REPAIRING": "starting",
     "RUNNING": "running",
+    "PENDING_STOP": "stopping",
+    "STOPPING": "stopping",
+    "DEPROVISIONING": "stopping",
     "SUSPENDING": "paused",
     "SUSPENDED": "paused",
 }

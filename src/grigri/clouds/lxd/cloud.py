@@ -28,15 +28,18 @@ from grigri.clouds.protocol import (
 from grigri.domain.bases import Base, Runtime, juju_arch
 from grigri.domain.cloud import CloudSpec, MachineWish
 from grigri.domain.errors import failing_to, quoted
+from grigri.domain.lxd_config import AUTOSTART_KEY
 from grigri.domain.lxd_profile import LxdProfile, with_profile
 
 _NAME_PREFIX = "juju-"
 _LATE_LAUNCH_SECONDS = 120.0
+_STOP_SECONDS = 5
 
 
 class LxdCloud:
     idempotent = True
     hosts_containers = False
+    can_stop = signals_shutdown = True
 
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
         self._spec = spec
@@ -127,6 +130,21 @@ class LxdCloud:
                     self._api.change("PUT", f"{_path(instance_id)}/state", stop)
                 self._api.change("DELETE", _path(instance_id))
 
+    def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
+        stop = {"action": "stop", "force": force, "timeout": _STOP_SECONDS}
+        with self._changing(instance_id):
+            guest = self._with_autostart(instance_id, token, "false")
+            if guest and guest.status != "Stopped":
+                with contextlib.suppress(PassingFailure):  # A shutdown outlasts the time-out.
+                    self._api.change("PUT", f"{_path(instance_id)}/state", stop)
+
+    def start_instance(self, instance_id: str, token: str) -> None:
+        with self._changing(instance_id):
+            guest = self._with_autostart(instance_id, token, "true")
+            if guest and guest.status in ("Stopped", "Frozen"):
+                action = "start" if guest.status == "Stopped" else "unfreeze"
+                self._api.change("PUT", f"{_path(instance_id)}/state", {"action": action})
+
     def set_profile(self, instance_id: str, profile: LxdProfile) -> None:
         with self._changing(instance_id):
             if self._token(self._guest(instance_id)):
@@ -173,6 +191,15 @@ class LxdCloud:
             return self._api.get(_path(name), Guest, recursion=1)
         except Missing:
             return None
+
+    def _with_autostart(self, name: str, token: str, value: str) -> Guest | None:
+        """The launch's instance, once LXD knows whether to start it when its host boots."""
+        guest = self._guest(name)
+        if guest is None or self._token(guest) != token:
+            return None
+        if (guest.config or {}).get(AUTOSTART_KEY) != value:
+            self._api.send("PATCH", _path(name), {"config": {AUTOSTART_KEY: value}})
+        return guest
 
     def _confirmed(self, listed: Guest) -> Guest | None:
         """A listing also says "Error", with no tags, of an instance that it just failed to load."""

@@ -13,6 +13,7 @@ _STATES: dict[str, InstanceState] = {
     "Running": "running",
     "Ready": "running",
     "Starting": "starting",
+    "Stopping": "stopping",
     "Freezing": "paused",
     "Frozen": "paused",
     "Error": "failed",

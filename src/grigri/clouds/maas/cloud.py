@@ -18,7 +18,7 @@ from functools import cached_property
 from grigri.clouds.addresses import reachable_addresses
 from grigri.clouds.maas.allocations import Allocations
 from grigri.clouds.maas.api import Api, Form, NodeConflict
-from grigri.clouds.maas.documents import RELEASING, Node, Status, describe
+from grigri.clouds.maas.documents import RELEASING, Node, Power, Status, describe
 from grigri.clouds.maas.inventory import Inventory
 from grigri.clouds.maas.selection import (
     Selection,
@@ -52,6 +52,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 class MaasCloud:
     idempotent = False
     hosts_containers = False
+    can_stop = True
+    signals_shutdown = False  # A soft power-off is a hard one on all but IPMI.
 
     def __init__(self, spec: CloudSpec, context: CloudContext) -> None:
         self._spec = spec
@@ -101,6 +103,16 @@ class MaasCloud:
             for node, held in self._allocations.by_id(instance_id):
                 if held == token:
                     self._release_node(node, token)
+
+    def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
+        for node in self._deployed(instance_id, token):
+            if self._query_power(node) == "on" and force:
+                self._act(node, "power_off", {"stop_mode": "hard"})
+
+    def start_instance(self, instance_id: str, token: str) -> None:
+        for node in self._deployed(instance_id, token):
+            if self._query_power(node) == "off":
+                self._act(node, "power_on", {})
 
     def clear(self) -> None:
         """Waits for MAAS, but not for the hours that it may take to erase a disk.
@@ -154,6 +166,23 @@ class MaasCloud:
             raise _shortage(_ECHO.sub(r"\1", conflict.cause), selection.node) from None
         self._allocations.note(node, spec.token)
         return node
+
+    def _deployed(self, system_id: str, token: str) -> list[Node]:
+        """To power on a node that is only allocated would deploy it."""
+        held = self._allocations.by_id(system_id)
+        return [node for node, its in held if its == token and node.status == Status.DEPLOYED]
+
+    def _query_power(self, node: Node) -> str:
+        """This also renews MAAS's record, and refuses a node that it could not power on again."""
+        if node.locked:
+            raise PermanentFailure(f"{node.hostname} is locked", cure="unlock it in MAAS")
+        state = self._api.get(f"machines/{node.system_id}/", Power, op="query_power_state").state
+        if state not in ("on", "off"):
+            raise PermanentFailure(
+                f"MAAS cannot control the power of {node.hostname}, whose state is {state}",
+                cure="give it a power type with a working BMC",
+            )
+        return state
 
     def _release_node(self, node: Node, token: str) -> None:
         if node.locked:

@@ -32,6 +32,10 @@ class User(Struct):
     username: str
 
 
+class Power(Struct):
+    state: str  # on, off, unknown or error
+
+
 class Subnet(Struct):
     cidr: str
     space: str | None = None

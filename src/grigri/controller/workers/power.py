@@ -71,8 +71,9 @@ class _Switch:
 
     def _look(self, machine: Machine) -> Machine:
         """One that has vanished or failed is left to the instance poller."""
-        found = with_timeout(CALL_SECONDS, partial(self.cloud.find, machine.token or ""))
-        own = next((i for i in found if i.id == machine.instance_id or i.id_is_lost), None)
+        own = _instance_of(machine, partial(self.cloud.find, machine.token or ""))
+        if own and own.state == "incomplete":  # So `find` may call one that is off, for a launch.
+            own = _instance_of(machine, self.cloud.instances)
         if own and own.state == "stopped":
             return self._commit(machine, partial(power.record_instance_off, seen=_observed(own)))
         if own and own.state == "running":
@@ -100,6 +101,11 @@ def _ask(cloud: Stoppable, machine: Machine) -> None:
         cloud.stop_instance(instance, token, force=machine.power == "killing")
     else:
         cloud.start_instance(instance, token)
+
+
+def _instance_of(machine: Machine, listing: Callable[[], list[Instance]]) -> Instance | None:
+    launched = (each for each in with_timeout(CALL_SECONDS, listing) if each.token == machine.token)
+    return next((i for i in launched if i.id == machine.instance_id or i.id_is_lost), None)
 
 
 def _observed(instance: Instance) -> ObservedInstance:

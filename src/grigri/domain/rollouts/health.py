@@ -26,6 +26,7 @@ class UnitHealth:
     started: bool = True
     failure: str = ""  # of a hook
     absence: str = ""  # why its agent cannot be heard
+    stopped: bool = False  # whether a user has stopped its machine
     busy: str = ""  # what it is doing; empty if it is idle
     idle_since: float = 0
     check_result: str | None = None  # how its gate's task failed; empty: passed, None: running

@@ -3,6 +3,7 @@
 - One batch is changed at a time, and no other begins until each of its units has passed.
 - Units in error go first, and units that cannot take a charm yet go late. The leader goes last
   and alone. That order is decided afresh for each batch.
+- A unit on a stopped machine goes after even the leader, unjudged. It changes at its start.
 - A unit that passed earlier, and has broken since, is a failure too.
 - A rollback runs no check, which was written for the new revision, and waits for no lost unit.
 """
@@ -46,6 +47,7 @@ class Wait:
 class Pass:
     units: tuple[str, ...]
     lost: tuple[str, ...] = ()  # each with its reason; they go back when their agents return
+    stopped: tuple[str, ...] = ()
 
 
 @frozen
@@ -69,18 +71,20 @@ def next_step(snapshot: RolloutSnapshot) -> Step:
 
 def _judge_batch(snapshot: RolloutSnapshot) -> Step:
     policy = replace(snapshot.policy, check="") if snapshot.going_back else snapshot.policy
-    lost = {u.name: u.absence for _, u in snapshot.batch if u.absence and snapshot.going_back}
+    stopped = tuple(unit.name for _, unit in snapshot.batch if unit.stopped)
+    absent = (unit for _, unit in snapshot.batch if unit.absence and not unit.stopped)
+    lost = {unit.name: unit.absence for unit in absent if snapshot.going_back}
     verdicts = {
         unit.name: judge(gate, unit, policy, snapshot.now)
         for gate, unit in snapshot.batch
-        if unit.name not in lost
+        if unit.name not in lost and not unit.stopped
     }
     for name, verdict in verdicts.items():
         if verdict.outcome == "failed":
             return Fail(name, verdict.reason)
     pending = [name for name, verdict in verdicts.items() if verdict.outcome != "passed"]
     if not pending:
-        return Pass(tuple(verdicts), tuple(f"{name}: {why}" for name, why in lost.items()))
+        return Pass(tuple(verdicts), tuple(f"{name}: {why}" for name, why in lost.items()), stopped)
     first, reason = pending[0], verdicts[pending[0]].reason
     if snapshot.now >= snapshot.deadline:
         return Fail(first, f"not healthy within {format_duration(policy.timeout)}: {reason}")
@@ -112,11 +116,17 @@ def _choose_batch(snapshot: RolloutSnapshot) -> Step:
 
 
 def _turn(unit: UnitHealth) -> tuple[object, ...]:
-    return unit.leader, not unit.is_available, not unit.failure, natural_order(unit.name)
+    return (
+        unit.stopped,
+        unit.leader,
+        not unit.is_available,
+        not unit.failure,
+        natural_order(unit.name),
+    )
 
 
 def _delay(unit: UnitHealth) -> str:
     """The status that a unit has in the middle of a hook is not the one to return to."""
     if unit.absence or unit.failure:
-        return unit.absence
+        return "" if unit.stopped else unit.absence
     return unit.busy if not unit.started or unit.workload != "active" else ""

@@ -153,7 +153,8 @@ def _check_hooks_can_run(model: ModelScope, force_at: float | None, **units: Any
         for name in model.pluck(Unit, lambda u: u.name, machine=machine.id, **units):
             raise Conflict(
                 f"cannot remove {name}: {stopped_reason(machine)}, so its last hooks cannot run",
-                cure=f"run '{start_command(machine)}' first, or add --force to do without them",
+                cure=f"run '{start_command(machine)}' first, or do without them with "
+                f"'grigri remove-unit --force {name}'",
             )
 
 

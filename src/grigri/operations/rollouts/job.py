@@ -88,6 +88,7 @@ def _pass(model: ModelScope, rollout: Rollout, step: Pass) -> None:
     done = rollout.done + len(rollout.batch)
     said = [f"{listed(step.units)} {'are' if step.units[1:] else 'is'} healthy"] * bool(step.units)
     said += [f"not waiting for {each}" for each in step.lost[:1]]
+    said += [f"{each} is stopped, and changes when it starts" for each in step.stopped]
     record_progress(
         model,
         rollout,
