@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from grigri.domain.bundles.bundle import MachineMap
 from grigri.domain.charm import CharmMeta, Endpoint, Option, ResourceNeed, StorageNeed
 from grigri.domain.errors import GrigriError
 from grigri.store.records.applications import Application, Unit
@@ -37,7 +38,7 @@ from tests.support.simulated_agent import SimulatedAgent
 from tests.support.simulated_volumes import SimulatedVolumes, use_storage_of
 from tests.support.world import DB, SIDECAR, WEB, endpoints
 
-SEEDS = range(12)
+SEEDS = range(24)
 OPTIONS = {"size": Option("int", 1), "note": Option("string"), "login": Option("secret")}
 SPARE = {"data": StorageNeed("filesystem", count_min=0, count_max=3)}
 FRONT = CharmMeta(
@@ -171,13 +172,15 @@ def stored(world):
 
 
 def prune(world, request):
-    """Follows the two cures that a valid bundle may be given. Returns the request that worked."""
+    """Follows the cures that a valid bundle may be given. Returns the request that worked."""
     try:
         world.call(request)
     except GrigriError as error:
         if "run 'grigri wait'" in str(error) and world.step():
             world.settle()
             return prune(world, request)
+        if "leave that machine out of the map" in str(error) and request.machines.existing:
+            return prune(world, replace(request, machines=MachineMap()))
         assert "add --destroy-storage" in str(error) and not request.destroy_storage, error
         return prune(world, replace(request, destroy_storage=True))
     return request
@@ -189,7 +192,8 @@ def test_a_pruning_deploy_makes_any_model_equal_to_any_bundle(world, volumes, as
     dice = random.Random(seed)
     text = draw_bundle(dice)
     for _ in range(3):
-        request = ask(text, CHARMS, prune=True, trust=True, force=True)
+        machines = MachineMap(existing=dice.random() < 0.2)
+        request = ask(text, CHARMS, machines=machines, prune=True, trust=True, force=True)
         before = stored(world)
         request = prune(world, request)
         assert drift(world, request) == {}

@@ -114,6 +114,13 @@ def test_a_mapped_machine_stays_as_one_application_gives_way_to_another(world, a
     assert machines_of(world, "db") == world.machine_ids() == ["0"]
 
 
+def test_a_new_machine_is_not_mistaken_for_an_existing_one_of_its_number(world, ask):
+    text = db("num_units: 2, to: [1, 2]", "1: {constraints: mem=1G}, 2: {constraints: mem=2G}")
+    world.call(request := ask(text, prune=True, machines=MachineMap(existing=True)))
+    assert machines_of(world, "db") == ["0", "1"] and drift(world, request) == {}
+    assert world.call(request).notes == ("No changes to apply.",)
+
+
 def test_an_idle_machine_that_goes_with_a_unit_added_by_hand_is_made_again(world, ask):
     world.call(request := ask(db("num_units: 1, to: [0]", "0: , 1: "), prune=True))
     world.call(AddUnits("db", to=("1",)))
@@ -160,6 +167,13 @@ def test_storage_that_a_dying_unit_was_to_leave_is_not_lost_with_its_machine(wor
     world.settle()
     world.call(RemoveUnits(("keeper/0",)))
     assert "data/0 of keeper/0" in world.refusal(ask(ONLY_PLAIN, prune=True))
+
+
+def test_the_volume_of_a_unit_that_never_started_is_destroyed_when_told(world, ask, monkeypatch):
+    deploy_keeper(world, monkeypatch)
+    world.call(ask(ONLY_PLAIN, prune=True, destroy_storage=True))
+    world.settle()
+    assert world.call(ListStorage()) == []
 
 
 @pytest.mark.parametrize(("destroy", "left"), [(False, [None]), (True, [])])

@@ -94,7 +94,7 @@ def match_machines(
     bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap, recorded: Recorded
 ) -> dict[str, str]:
     """The model's machine for each of the bundle's that it has."""
-    machines = recorded.machines | given_machines(bundle, contents, given)
+    machines = given_machines(bundle, contents, given) | recorded.machines
     present = {name: contents.units[name] for name in targets if name in contents.units}
     if not contents.units.keys() & bundle.applications:
         return machines

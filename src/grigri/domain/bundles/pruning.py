@@ -33,7 +33,7 @@ def plan_pruning(
     machines, units = match_bundle(bundle, targets, contents, given)
     layout = _Layout(targets, contents, machines, units)
     layout.keep_leaders()
-    mapped = given_machines(bundle, contents, given)
+    mapped = dict(given_machines(bundle, contents, given).items() & machines.items())
     while problems := dict(layout.problems(misfit)):
         for number, reason in problems.items():
             if number in mapped:

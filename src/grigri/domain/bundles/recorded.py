@@ -22,6 +22,11 @@ from grigri.domain.bundles.targets import Slot, Target
 def recorded_for(
     bundle: Bundle, targets: Targets, contents: ModelContents, given: MachineMap
 ) -> Recorded:
+    if given.existing:
+        # A machine that the last deploy made may happen to have another's number in the bundle.
+        alone = recorded_for(bundle, targets, contents, MachineMap(given.pairs))
+        if alone.machines.keys() == bundle.machines.keys():
+            return alone
     shrinking = {name for name in targets if len(targets[name]) < contents.count(name)}
     attempts: list[set[str]] = [set(), shrinking] if shrinking else [set()]
     found = (_if_consistent(bundle, targets, contents, given, each) for each in attempts)

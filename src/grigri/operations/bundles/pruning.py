@@ -26,12 +26,11 @@ from grigri.operations.offers.lookup import ActiveOffer, active_offers
 from grigri.operations.relations.relations import find_relation
 from grigri.operations.removal import removal
 from grigri.operations.scope import ModelScope, lacks_access
-from grigri.operations.storage.requests import remove_storage
+from grigri.operations.storage import instances
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.storage import Storage
 from grigri.wire.bundles import DeployBundle
-from grigri.wire.storage import RemoveStorage
 
 _MOST_NAMED = 8
 
@@ -170,15 +169,23 @@ class Pruner:
             if each.unit in units or (each.machine in hosts and not each.is_volume)
         ]
         if self._request.destroy_storage:
-            # That of a unit whose machine never started has gone with it already.
-            left = (each.id for each in going if model.exists(Storage, id=each.id))
-            remove_storage(model, RemoveStorage(tuple(left), force=True))
-        elif lost := [f"{each.id} of {each.unit}" for each in going if not each.is_volume]:
+            for each in going:
+                model.note(f"- destroy storage {each.id}")
+                _destroy(model, each.id)
+            return
+        if lost := [f"{each.id} of {each.unit}" for each in going if not each.is_volume]:
             more = f" and {len(lost) - _MOST_NAMED} more" if len(lost) > _MOST_NAMED else ""
             raise Conflict(
                 f"storage {', '.join(lost[:_MOST_NAMED])}{more} cannot outlive its unit",
                 cure="keep the unit in the bundle, or add --destroy-storage to lose the data",
             )
-        else:
-            for each in going:
-                model.note(f"- detach storage {each.id}")
+        for each in going:
+            model.note(f"- detach storage {each.id}")
+
+
+def _destroy(model: ModelScope, name: str) -> None:
+    """A unit whose machine never started has gone already, and has left only its volumes."""
+    if storage := model.get(Storage, name):
+        storage = instances.update(model, storage, fate="destroy")
+        if storage.is_volume and not storage.unit:
+            instances.vacate(model, storage)
