@@ -261,6 +261,14 @@ def test_a_plan_is_refused_after_a_change_by_a_user_but_not_after_hooks(world, a
     assert "- remove unit plain/1" in world.call(request).notes
 
 
+def test_a_charm_can_be_refreshed_while_an_earlier_prune_is_ending(world, ask):
+    world.call(ask(db("num_units: 1")))
+    world.settle()
+    world.call(ask(db("num_units: 0"), prune=True))
+    edited = ask(db("num_units: 1"), {"db": replace(DB, summary="edited")}, prune=True)
+    assert "- refresh db to local:db-1" in world.call(edited).notes
+
+
 def test_a_bundle_that_went_back_takes_its_charm_back(world, read):
     world.deploy(DB, origin=Origin("db", 38, "14/edge", "amd64"))
     older = GivenCharm(

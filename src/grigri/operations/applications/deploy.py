@@ -44,6 +44,8 @@ from grigri.operations.secrets.references import check_references
 from grigri.operations.status_history import record_creation
 from grigri.operations.storage.lifecycle import set_directives
 from grigri.store.records.applications import Application, Unit
+from grigri.store.records.controller import CloudBinding
+from grigri.store.records.machines import Machine
 from grigri.store.records.offers import Saas
 from grigri.wire.applications import ChooseRuntime, Deploy
 from grigri.wire.requests import Outcome
@@ -152,7 +154,8 @@ def runtime_of(model: ModelScope, application: Application, request: BaseRequest
     """What the machines of an application that exists run."""
     rules = model.cloud
     if machines := model.pluck(Unit, lambda u: u.machine, application=application.name):
-        rules = rules_for(model, OnMachine(machines[0]))
+        site = model.one(Machine, machines[0]).site  # It may be on its way out.
+        rules = model.context.rules(model.one(CloudBinding, site).spec)
     runtime = runtime_for(model, rules, replace(request, asked=None, present=application.base))
     return replace(runtime, arch=architecture_of(model, application) or runtime.arch)
 
