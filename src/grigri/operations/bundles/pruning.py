@@ -145,7 +145,8 @@ class Pruner:
                 with faults.of(section, name):
                     raise Conflict(
                         f"another {kind} has that name until its removal ends",
-                        cure=f"choose another name, or run 'grigri remove-{kind} {name}' first",
+                        cure=f"choose another name, or run 'grigri remove-{kind} {name}' first"
+                        + ", which destroys its machines" * (kind == "application"),
                     )
 
     def _check_replaceable(self, unit: str, reason: str) -> None:
