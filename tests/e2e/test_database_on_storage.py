@@ -53,12 +53,17 @@ def write_programs(path):
 
 
 class Database:
-    """On machine 0, which it reaches with no controller."""
+    """On a machine that it reaches with no controller, which is 0 at first."""
 
-    def __init__(self, grigri):
-        grigri.shell("0", local_machines.SHELL_SERVICE)
-        self._machine = SimpleNamespace(addresses=grigri.status()["machines"]["0"]["ip-addresses"])
+    def __init__(self, grigri, controller):
+        self._grigri, self._home = grigri, grigri.data / "controllers" / controller
         self._rows = 0
+        self.follow_to("0")
+
+    def follow_to(self, machine):
+        self._grigri.shell(machine, local_machines.SHELL_SERVICE)
+        addresses = self._grigri.status()["machines"][machine]["ip-addresses"]
+        self._machine = SimpleNamespace(addresses=addresses)
 
     def shell(self, script):
         try:
@@ -74,54 +79,63 @@ class Database:
         assert self.shell(f"{PSQL} 'insert into rows select generate_series(1, 100)'") == ""
         self._rows += 100
 
+    def reboot_with_no_controller(self):
+        os.kill(hosted.pid(self._home), signal.SIGKILL)
+        eventually(lambda: hosted.pid(self._home) is None)
+        self.shell("touch /run/before; systemctl reboot")
+        eventually(lambda: self.shell("test -e /run/before || echo back") == "back")
+        self.check_and_add_rows()
+        assert hosted.pid(self._home) is None
+
 
 def deploy_reboot_restore_and_remove(grigri, controller, folder, *flags):
+    """Nothing waits for `db` at the end, as the restore puts off its election for a minute."""
     charm = write_shell_charm(folder / "db", SCRIPT, {"metadata.yaml": METADATA + STORAGE})
     grigri("deploy", write_shell_charm(folder / "plain"), "neighbour", "--to", "0")
     grigri("create-backup", "--filename", folder / "without.tgz")
     grigri("deploy", charm, "db", "--to", "0", *flags)
     grigri.wait()
-    database = Database(grigri)
+    database = Database(grigri, controller)
     database.check_and_add_rows()
     grigri("create-backup", "--filename", folder / "with.tgz")
-
-    def reboot_with_no_controller():
-        home = grigri.data / "controllers" / controller
-        os.kill(hosted.pid(home), signal.SIGKILL)
-        eventually(lambda: hosted.pid(home) is None)
-        database.shell("touch /run/before; systemctl reboot")
-        eventually(lambda: database.shell("test -e /run/before || echo back") == "back")
-        database.check_and_add_rows()
-        assert hosted.pid(home) is None
 
     def restore(name):
         grigri("restore-backup", folder / name, "--no-prompt")
         grigri.shell("neighbour/0", "true")  # The agent has seen the restored model.
         database.check_and_add_rows()
 
-    reboot_with_no_controller()
+    database.reboot_with_no_controller()
     restore("without.tgz")
     assert grigri.json("storage") == {}
     assert database.shell("ls /var/lib/juju/forgotten-units").startswith("unit-db-0-")
-    reboot_with_no_controller()
+    database.reboot_with_no_controller()
     restore("with.tgz")
-    grigri.wait()
+    assert grigri.shell("db/0", "storage-get -s data/0 location") == "/srv/db\n"
 
     grigri("remove-unit", "db/0", "--no-prompt")
-    grigri.wait()
+    eventually(lambda: not grigri.status()["applications"]["db"].get("units"))
     assert database.shell("ls /srv") == ""
     return database
 
 
-def test_on_the_local_cloud(fresh, tmp_path):
+def test_on_the_local_cloud_it_moves_to_the_pool_local_and_outlives_its_machine(fresh, tmp_path):
     require(BIN.exists(), "the package postgresql-15")
     fresh("bootstrap", "local", "local")
     fresh("add-model", "kept")
     fresh("add-machine")
     database = deploy_reboot_restore_and_remove(fresh, "local", tmp_path)
     assert database.shell("cp -a /var/lib/juju/filesystems/data-0 /srv/db") == ""
-    fresh("add-unit", "db", "--to", "0")
-    fresh.wait()
+    fresh("deploy", tmp_path / "db", "heir", "--to", "0", "--storage", "data=local,1G")
+    fresh.wait("heir")
+    database.check_and_add_rows()
+    database.reboot_with_no_controller()
+
+    [storage] = fresh.json("storage")["storage"]
+    fresh("remove-machine", "0", "--force", "--no-wait", "--no-prompt")
+    eventually(lambda: not fresh.status()["machines"])
+    fresh("add-unit", "heir", "--attach-storage", storage)
+    fresh.wait("heir")
+    database.follow_to(fresh.unit("heir/1")["machine"])
     database.check_and_add_rows()
 
 
@@ -138,8 +152,8 @@ def test_on_lxd(tmp_path, cache):
         lxd.shell(name, "tar -C / --skip-old-files --no-same-owner -xf /var/tmp/db.tar")
         flags = "--storage", "data=200M"
         database = deploy_reboot_restore_and_remove(grigri, "on-lxd", tmp_path, *flags)
-        grigri("add-unit", "db", "--to", "0", "--attach-storage", "data/0")
-        grigri.wait()
+        grigri("deploy", tmp_path / "db", "heir", "--to", "0", "--attach-storage", "data/0")
+        grigri.wait("heir")
         database.check_and_add_rows()
 
         grigri("restore-backup", tmp_path / "without.tgz", "--no-prompt")

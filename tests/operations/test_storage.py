@@ -8,7 +8,8 @@ from grigri.clouds.registry import descriptor_of
 from grigri.domain.charm import CharmMeta, StorageNeed
 from grigri.domain.storage import default_pool
 from grigri.wire.applications import AddUnits, Deploy, Refresh, RemoveApplications, RemoveUnits
-from grigri.wire.models import DestroyModel
+from grigri.wire.machines import Audit
+from grigri.wire.models import DestroyController, DestroyModel
 from grigri.wire.storage import (
     AddStorage,
     AttachStorage,
@@ -104,6 +105,53 @@ def test_a_model_with_attached_storage_ends_as_it_is_told(world, volumes, flag, 
     assert "not found" in world.refusal(ListStorage())
 
 
+@pytest.mark.parametrize(
+    "release",
+    [
+        DestroyModel(release_storage=True),
+        DestroyController(destroy_all_models=True, release_storage=True),
+        RemoveStorage(("data/0",), force=True, destroy=False),
+    ],
+)
+def test_a_release_says_where_a_local_volume_goes(world, monkeypatch, release):
+    use_storage_of("local", monkeypatch)
+    world.deploy(SPARE, storage={"data": "1G"})
+    [storage] = world.call(ListStorage())
+    place = f"GRIGRI_DATA/released-storage/{storage.provider_id}"
+    assert f"will keep storage data/0 in {place}" in world.call(release).notes
+
+
+def test_the_pool_local_takes_no_device_no_attribute_and_no_container_of_an_agents(
+    world, monkeypatch
+):
+    use_storage_of("local", monkeypatch)
+    block = world.upload(replace(KEEPER, storage={"data": StorageNeed("block")}))
+    assert "only filesystems" in world.refusal(Deploy(block, storage={"data": "local"}))
+    assert "no attributes" in world.refusal(CreateStoragePool("big", "local", {"path": "/mnt"}))
+    in_guest = Deploy(world.upload(KEEPER), to=("kvm",), storage={"data": "local"})
+    assert "use the pool rootfs" in world.refusal(in_guest)
+
+
+def test_a_users_pool_stays_theirs_when_a_built_in_one_gets_its_name(world, monkeypatch):
+    world.call(CreateStoragePool("local", "tmpfs"))
+    use_storage_of("local", monkeypatch)
+    world.call(RemoveStoragePool("local"))
+    assert "built in" in world.refusal(RemoveStoragePool("local"))
+
+
+def test_audit_names_volumes_that_disagree_and_destroys_none(world, volumes):
+    world.settle()
+    assert world.call(Audit()).findings == []
+    [lost] = volumes.held
+    volumes.held = {"forgotten": None}
+    findings = world.call(Audit(fix=True)).findings
+    assert [(each.kind, each.instance, each.fixed) for each in findings] == [
+        ("unknown-volume", "forgotten", False),
+        ("missing-volume", lost, False),
+    ]
+    assert list(volumes.held) == ["forgotten"]
+
+
 def states(world):
     world.settle()
     listed = world.call(ListStorage())
@@ -187,6 +235,9 @@ def test_only_one_units_own_storage_may_lie_one_inside_another(world):
         ("ec2", {}, "block", "100G", "ebs"),
         ("gce", {}, "block", "2", "gce"),
         ("lxd", {}, "block", "1G", "loop"),
+        ("local", {}, "filesystem", "1G", "local"),
+        ("local", {}, "filesystem", None, "rootfs"),
+        ("local", {"filesystem": "local"}, "filesystem", None, "local"),
         (None, {}, "block", "1G", "loop"),
         ("ec2", {}, "block", None, "loop"),
         ("ec2", {}, "filesystem", "100G", "ebs"),

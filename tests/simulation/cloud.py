@@ -225,6 +225,9 @@ class Provider:
     def detach(self, name, instance_id):
         self._call(f"detach from {instance_id}", self._cloud.detach, name, instance_id)
 
+    def names(self):
+        return self._call("list volumes", lambda: list(self._cloud.volumes))
+
     def destroy(self, name):
         self._call("destroy volume", self._cloud.forget_volume, name)
 

@@ -19,6 +19,9 @@ class SimulatedVolumes:
         self.held[spec.name] = instance_id
         self.specs[spec.name] = spec
 
+    def names(self):
+        return [name for name, holder in self.held.items() if holder != "disowned"]
+
     def detach(self, name, _instance_id):
         self.held[name] = None
 

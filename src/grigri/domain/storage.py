@@ -30,6 +30,7 @@ class StorageProvider:
     makes_devices: bool = True  # False: only filesystems
     pools: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # built in: attributes
     check_pool: Callable[[Mapping[str, str]], object] | None = None  # raises `Invalid`
+    released_to: str = ""  # the folder to which a volume moves when it is released, if it moves
 
 
 @frozen

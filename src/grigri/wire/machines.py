@@ -77,18 +77,31 @@ class ShowAgentUpgrades(ModelRequest[AgentUpgrades]):
 
 @frozen
 class Finding:
-    """An instance and a machine that do not agree, or a cloud that could not be listed."""
+    """Where a cloud and a model do not agree, or a cloud that could not be listed."""
 
-    kind: Literal["orphan", "duplicate", "undecided", "unknown", "missing", "unlisted"]
-    instance: str
+    kind: Literal[
+        "orphan",
+        "duplicate",
+        "undecided",
+        "unknown",
+        "missing",
+        "unlisted",
+        "unknown-volume",
+        "missing-volume",
+    ]
+    instance: str  # or volume
     machine: str
     detail: str
     fixed: bool = False
 
     @property
+    def is_of_volume(self) -> bool:
+        return self.kind in ("unknown-volume", "missing-volume")
+
+    @property
     def fix(self) -> str:
         """What `audit --fix` does about it, as a line of a plan. Empty if nothing."""
-        if self.kind in ("undecided", "unlisted"):
+        if self.kind in ("undecided", "unlisted") or self.is_of_volume:
             return ""
         if self.kind == "missing":
             return f"put machine {self.machine} in error: its instance {self.instance} has gone"

@@ -94,10 +94,10 @@ def retry_provisioning(args: Arguments) -> None:
     DRY_RUN,
 )
 def audit(args: Arguments) -> None:
-    """Compare the cloud's instances with the model's machines.
+    """Compare the cloud's instances and volumes with the model's machines and storage.
 
     It fails if anything is left that does not agree. Instances that are not marked as this
-    controller's are never listed or touched.
+    controller's are never listed or touched, and --fix touches no volume.
     """
     with Client.for_model(args.model) as client:
         report = client.call(Audit(args.fix and not args.dry_run))
@@ -115,9 +115,9 @@ def audit(args: Arguments) -> None:
     )
     _require_listings(findings)
     if left := [finding for finding in findings if not finding.fixed]:
-        cure = (
-            None if args.fix else "'grigri audit --fix' destroys stray instances, with their data"
-        )
+        cure = None
+        if not args.fix and not all(finding.is_of_volume for finding in left):
+            cure = "'grigri audit --fix' destroys stray instances, with their data"
         raise Conflict(f"the cloud and the model disagree in {len(left)} place(s)", cure=cure)
 
 

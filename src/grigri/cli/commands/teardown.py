@@ -113,6 +113,9 @@ def destroy_controller(args: Arguments) -> None:
 def kill_controller(args: Arguments) -> None:
     """Stop a controller and release all its machines at once, with no hooks.
 
+    It destroys all storage too, volumes included. To keep those, use destroy-controller with
+    --release-storage.
+
     It works even when the controller does not, and after a bootstrap that was cut short.
     """
     files, name = ClientFiles(), args.words[0]

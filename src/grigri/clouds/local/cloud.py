@@ -18,6 +18,7 @@ from grigri.clouds.local.boot.cloud_init import has_cloud_init
 from grigri.clouds.local.boot.first_boot import arrange_first_boot
 from grigri.clouds.local.boot.skeleton import fill_skeleton
 from grigri.clouds.local.cgroups import end_strays
+from grigri.clouds.local.descriptor import RELEASED_STORAGE
 from grigri.clouds.local.identities import Identity, current_identity
 from grigri.clouds.local.images.downloads import ImageDownloads
 from grigri.clouds.local.images.store import Images
@@ -25,9 +26,11 @@ from grigri.clouds.local.layers import Layer, Lower
 from grigri.clouds.local.moving import cloud_name
 from grigri.clouds.local.network.network import BRIDGE, Network, mac_of
 from grigri.clouds.local.prerequisites import unmet_for_features
-from grigri.clouds.local.programs import program
+from grigri.clouds.local.programs import os_errors_as_transient, program
 from grigri.clouds.local.rules import check_may_download, check_wish, host_limits, snap_obstacle
 from grigri.clouds.local.sandbox import BootConfig, DamagedRecord, Record, Sandbox, read_records
+from grigri.clouds.local.volumes import mounts
+from grigri.clouds.local.volumes.folders import LocalVolumes
 from grigri.clouds.protocol import (
     CloudContext,
     Instance,
@@ -125,7 +128,7 @@ class LocalCloud:
         if not self._needs_reviving():
             return
         # Not `_changing`, which would make the folder again if it has just been cleared.
-        with failing_to("restart its processes"), _os_errors_as_transient(), locked(self._folder):
+        with failing_to("restart its processes"), os_errors_as_transient(), locked(self._folder):
             if not self._needs_reviving():
                 return
             hub = self._hub()
@@ -141,7 +144,7 @@ class LocalCloud:
             box = self._sandbox_for(spec)
             if self._lower(box.record).needs_skeleton and not self._skeleton.exists():
                 self._make_skeleton()
-        with _os_errors_as_transient(), box.held() as exists:
+        with os_errors_as_transient(), box.held() as exists:
             if not exists:
                 raise PassingFailure(f"{box.record.id} was released while it was being launched")
             if box.state != "running":
@@ -152,12 +155,12 @@ class LocalCloud:
     def release(self, instance_id: str, token: str | None = None) -> None:
         for box in self._sandboxes():
             if box.record.has_id(instance_id) and token in (None, box.record.token):
-                with _os_errors_as_transient():
+                with os_errors_as_transient():
                     box.destroy(self._identity)
 
     def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
         for box in self._launched_as(instance_id, token):
-            with _os_errors_as_transient(), box.held() as exists:
+            with os_errors_as_transient(), box.held() as exists:
                 if exists:
                     box.keep_off()
                     (box.stop if force else box.begin_shutdown)()
@@ -166,7 +169,7 @@ class LocalCloud:
         for box in self._launched_as(instance_id, token):
             with self._changing():
                 hub = self._hub()
-            with _os_errors_as_transient(), box.held() as exists:
+            with os_errors_as_transient(), box.held() as exists:
                 if exists:
                     box.allow_boot()
                 if box.may_boot:
@@ -194,7 +197,16 @@ class LocalCloud:
                 box.destroy(self._identity)
             self._network.stop()
             end_strays(self._name)
+            volumes = self.volumes()
+            for name in volumes.names():
+                volumes.destroy(name)
             self._identity.remove_tree(self._folder)
+
+    def volumes(self) -> LocalVolumes:
+        data = _data_folder(self._folder)
+        outside = data if data != self._folder else self._folder.parents[1]
+        folder = self._folder / mounts.FOLDER
+        return LocalVolumes(folder, outside / RELEASED_STORAGE, self._sandboxes)
 
     @property
     def _identity(self) -> Identity:
@@ -215,7 +227,7 @@ class LocalCloud:
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[None]:
-        with _os_errors_as_transient():
+        with os_errors_as_transient():
             while True:
                 self._folder.mkdir(0o700, parents=True, exist_ok=True)
                 with locked(self._folder) as exists:
@@ -342,14 +354,6 @@ class LocalCloud:
             address=f"{record.address}/{self._network.subnet.prefixlen}",
             gateway=str(self._network.gateway),
         )
-
-
-@contextlib.contextmanager
-def _os_errors_as_transient() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise PassingFailure(str(error)) from error
 
 
 def _address_of(record: Record) -> str:

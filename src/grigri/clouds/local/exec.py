@@ -32,7 +32,7 @@ _ENVIRONMENT = {
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def _open_namespaces(cgroup: Path) -> dict[str, int]:
+def open_namespaces(cgroup: Path) -> dict[str, int]:
     """Those of the machine's systemd, which may still be starting."""
     deadline = time.monotonic() + _TIMEOUT_SECONDS
     while _populated(cgroup) and time.monotonic() < deadline:
@@ -69,7 +69,7 @@ def _start_again_in_a_scope(arguments: list[str]) -> NoReturn:
     os.execvp(scope[0], [*scope, sys.executable, "-I", "-S", __file__])
 
 
-def _join(namespaces: dict[str, int], names: tuple[str, ...]) -> None:
+def join_namespaces(namespaces: dict[str, int], names: tuple[str, ...]) -> None:
     for name in names:
         if name in namespaces and _libc.setns(namespaces[name], 0):
             raise OSError(os.strerror(ctypes.get_errno()))
@@ -77,7 +77,7 @@ def _join(namespaces: dict[str, int], names: tuple[str, ...]) -> None:
 
 def _become_command(namespaces: dict[str, int], members: int, words: list[str]) -> NoReturn:
     os.write(members, b"0")
-    _join(namespaces, _AFTER_FORK)
+    join_namespaces(namespaces, _AFTER_FORK)
     with contextlib.suppress(PermissionError):  # a machine with one user
         os.setgroups([])
     os.setgid(0)
@@ -110,7 +110,7 @@ def _await(command: int, *, foreground: bool) -> int:
 
 def enter(arguments: list[str]) -> int:
     cgroup, words = Path(arguments[0]), arguments[1:]
-    namespaces = _open_namespaces(cgroup)
+    namespaces = open_namespaces(cgroup)
     try:
         (cgroup / "cgroup.procs").write_text("0")
     except PermissionError:
@@ -121,7 +121,7 @@ def enter(arguments: list[str]) -> int:
     foreground = _in_foreground()
     with contextlib.suppress(OSError):  # as the machine's own processes did, if the host has it
         Path("/proc/self/attr/apparmor/current").write_text("changeprofile :grigri:unconfined")
-    _join(namespaces, _BEFORE_FORK)
+    join_namespaces(namespaces, _BEFORE_FORK)
     signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)  # until they can be passed on
     if command := os.fork():
         return _await(command, foreground=foreground)

@@ -1,10 +1,12 @@
 """Running the host's programs. A failure is a refusal in the program's own words."""
 
+import contextlib
 import ctypes
 import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
@@ -34,6 +36,14 @@ def run(name: str, *arguments: str, feed: str = "", timeout: int | None = TIMEOU
     if done.returncode:
         raise PassingFailure(f"{name} failed: {' '.join(done.stderr.split())}")
     return done.stdout
+
+
+@contextlib.contextmanager
+def os_errors_as_transient() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PassingFailure(str(error)) from error
 
 
 def call_libc(function: str, *arguments: int | bytes) -> None:

@@ -95,6 +95,15 @@ class Sandbox:
         return "running" if self._job.running else "stopped"
 
     @property
+    def has_processes(self) -> bool:
+        """Even one whose launch or release was cut short may."""
+        return self._job.running
+
+    @property
+    def cgroup(self) -> Path:
+        return self._job.cgroup
+
+    @property
     def may_boot(self) -> bool:
         """Whether it is off, and not because a user wants it so."""
         return self.state == "stopped" and not self._kept_off.exists()
@@ -164,11 +173,11 @@ class Sandbox:
         self._launched.touch()
 
     def renew_supervisor(self, config: BootConfig) -> None:
-        """Have a new supervisor do the next boot, if the one that runs knows nothing of masks."""
-        is_older = config["masked"] and "masked" not in _read_config(self._folder)
+        """Have a new supervisor do the next boot, if the one that runs lacks masks and volumes."""
+        is_older = "masked" not in _read_config(self._folder)
         if is_older and (older := self._job.find("keeper.py")):  # as that release named it
-            write_durably(self._config_file, json.dumps(config).encode(), 0o644)
             self._job.add([*script_command("supervisor.py"), str(self._folder), str(older)])
+            write_durably(self._config_file, json.dumps(config).encode(), 0o644)
 
     def enter_command(self) -> list[str]:
         return [*script_command("exec.py"), str(self._job.cgroup)]

@@ -6,7 +6,7 @@ for its end on standard error. Every mount is private to the sandbox, and ends w
 """
 
 # pathlib is slow to import.
-# ruff: noqa: PTH102, PTH103, PTH110, PTH116, PTH120, PTH123, PTH211
+# ruff: noqa: PTH102, PTH103, PTH109, PTH110, PTH116, PTH119, PTH120, PTH123, PTH211
 
 import contextlib
 import ctypes
@@ -25,10 +25,12 @@ if TYPE_CHECKING:
 
 if TYPE_CHECKING or __package__:
     from grigri.clouds.local import host_mask, unmasked_disks
+    from grigri.clouds.local.volumes import mounts
 else:
     sys.path.append(os.path.dirname(__file__))
     import host_mask
     import unmasked_disks
+    from volumes import mounts
 
 _NEW_MOUNTS, _NEW_CGROUP, _NEW_UTS, _NEW_IPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
 _NEW_TIME, _NEW_PIDS, _NEW_NETWORK = 0x80, 0x20000000, 0x40000000
@@ -250,6 +252,8 @@ def _mount_devices(config: "BootConfig") -> None:
 
 
 def _become_init(config: "BootConfig") -> None:
+    token = os.path.basename(os.getcwd())
+    volumes = mounts.clone_attached(f"../../{mounts.FOLDER}", token)
     _mount("root", "root", flags=_BIND | _RECURSIVE)  # an inherited mount cannot become the root
     os.chdir("root")
     _mount_kernel_folders()
@@ -263,6 +267,9 @@ def _become_init(config: "BootConfig") -> None:
     _check(_libc.umount2(b".", _DETACH), "let go of the host's root")
     os.chdir("/")
     _mount("none", "/", flags=_RECURSIVE | _SHARED)  # as systemd does, but not in a container
+    for path, volume in volumes.items():
+        with contextlib.suppress(OSError):  # The agent reports a volume that is missing.
+            mounts.place_mount(volume, path)
     hostname = config["hostname"].encode()
     _check(_libc.sethostname(hostname, len(hostname)), "set the hostname")
     os.setsid()

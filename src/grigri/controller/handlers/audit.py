@@ -1,14 +1,16 @@
-"""`audit`: compares the cloud's instances with the model's machines.
+"""`audit`: compares the cloud's instances and volumes with the model's machines and storage.
 
 The instance poller makes the same comparison and fixes the same faults by itself, except for
 instances whose launch the store has no record of. Only a user's `--fix` releases those.
+Volumes are only reported, as nothing but a request that names storage destroys it.
 """
 
 import time
 from dataclasses import replace
 
-from grigri.clouds.protocol import Cloud
+from grigri.clouds.protocol import Cloud, HasVolumes
 from grigri.controller.engine import Call
+from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.comparison import Comparison, Pairing, Stray, compare
 from grigri.controller.workers.failures import cause_of
 from grigri.controller.workers.instance_poller import observe
@@ -18,8 +20,10 @@ from grigri.operations.change_history.entries import add_entry
 from grigri.operations.dry_run.lines import Line
 from grigri.operations.job_failures import retry_at_cloud
 from grigri.operations.route import route
+from grigri.operations.storage.views import known_volumes, volume_name
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
+from grigri.store.records.storage import Storage
 from grigri.wire.machines import Audit, AuditReport, Finding
 
 _RELEASE_SECONDS = 20.0
@@ -30,7 +34,8 @@ _RELEASE_SECONDS = 20.0
 def audit(call: Call, request: Audit) -> AuditReport:
     with call.engine.model(call.model) as model:
         sites = model.pluck(Machine, lambda m: m.site, hosted=False)
-        bindings = model.find(CloudBinding, name={model.record.site, *sites})
+        own_site = model.record.site
+        bindings = model.find(CloudBinding, name={own_site, *sites})
     findings, instances = [], 0
     for binding in bindings:
         try:
@@ -46,9 +51,39 @@ def audit(call: Call, request: Audit) -> AuditReport:
         instances += sum(not each.vanished for each in launched) + len(found.strays)
         findings += _fix(call, cloud, found) if request.fix else map(_finding, found.strays)
         findings += [_missing(each) for each in launched if _is_missed(call, each)]
+        if binding.name == own_site and isinstance(cloud, HasVolumes):
+            findings += _compare_volumes(call, cloud, binding.spec.name)
         with call.engine.controller(writes=True) as scope:
             retry_at_cloud(scope, binding.name)
     return AuditReport(len(sites), instances, findings)
+
+
+def _compare_volumes(call: Call, cloud: HasVolumes, cloud_name: str) -> list[Finding]:
+    """The store is read before and after the listing, so a change in between is no finding."""
+    known_before, kept_before = _recorded_volumes(call)
+    try:
+        listed = set(with_timeout(CALL_SECONDS, lambda: cloud.volumes().names()))
+    except Interrupted:
+        raise
+    except Exception as error:
+        detail = f"cannot list the volumes of {cloud_name}: {cause_of(error)}"
+        return [Finding("unlisted", "", "", detail)]
+    known, kept = _recorded_volumes(call)
+    detail = "no storage has it; restore a later backup, or delete it from the cloud by hand"
+    unknown = sorted(listed - known_before - known)
+    findings = [Finding("unknown-volume", name, "", detail) for name in unknown]
+    for name in sorted((kept_before.keys() & kept.keys()) - listed):
+        detail = f"the cloud does not have the content of storage {kept[name].id}"
+        findings.append(Finding("missing-volume", name, kept[name].machine or "", detail))
+    return findings
+
+
+def _recorded_volumes(call: Call) -> tuple[set[str], dict[str, Storage]]:
+    """The names of all the controller's, and by name those that this model counts on."""
+    with call.engine.controller() as scope:
+        model = scope.model(call.model)
+        kept = (each for each in model.find(Storage, at_rest=True, fate="keep") if each.is_volume)
+        return known_volumes(scope), {volume_name(model, each): each for each in kept}
 
 
 def _of_model(found: Comparison, uuid: str) -> Comparison:

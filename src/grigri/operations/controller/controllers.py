@@ -11,12 +11,11 @@ from grigri.operations.removal.removal import force_deadline, mark_model_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.status_history import next_status
-from grigri.operations.storage.views import volume_name
+from grigri.operations.storage.views import known_volumes
 from grigri.store.migrations import HEAD
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Model
-from grigri.store.records.storage import RetiredVolume, Storage
 from grigri.wire.backups import Release, ShowRelease
 from grigri.wire.models import ControllerInfo, DestroyController, DestroyModel, ShowController
 from grigri.wire.requests import Outcome
@@ -65,10 +64,12 @@ def destroy_controller(scope: ControllerScope, request: DestroyController) -> Ou
             cure="add --destroy-all-models to destroy them with their machines and data",
         )
     if not request.destroy_storage and any(record.restored for record in records):
-        _check_no_forgotten_volumes(scope, records, force=request.force)
-    for record in records:
-        _mark_dying(scope.model(record.uuid), request)
-    return Outcome()
+        _check_no_forgotten_volumes(scope, force=request.force)
+    notes: list[str] = []
+    for model in (scope.model(record.uuid) for record in records):
+        _mark_dying(model, request)
+        notes += model.outcome().notes
+    return Outcome(tuple(notes))
 
 
 @route(access="admin", writes=True, command_set="destroy-model")
@@ -82,18 +83,16 @@ def destroy_model(model: ModelScope, request: DestroyModel) -> Outcome:
     return model.outcome()
 
 
-def _check_no_forgotten_volumes(scope: ControllerScope, models: list[Model], force: bool) -> None:
+def _check_no_forgotten_volumes(scope: ControllerScope, *, force: bool) -> None:
     """The controller's end takes along every volume that it still has in a cloud."""
-    known, held = set(scope.pluck(RetiredVolume, lambda r: r.name)), set()
-    for model in (scope.model(record.uuid) for record in models):
-        known |= {volume_name(model, storage) for storage in model.find(Storage)}
+    held: set[str] = set()
     for binding in scope.find(CloudBinding):
         try:
             held |= set(scope.context.volumes(binding.spec))
         except GrigriError:
             if not force:
                 raise
-    if forgotten := sorted(held - known):
+    if forgotten := sorted(held - known_volumes(scope)):
         raise Conflict(
             "cannot destroy the controller: it has volumes that were added after the backup that "
             f"it was restored from: {', '.join(forgotten)}",

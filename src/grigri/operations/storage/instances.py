@@ -13,6 +13,7 @@ from grigri.domain.storage import Directive, check_count, check_fit, mount_point
 from grigri.operations.marks import wake_for
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.pools import find_pool, provider_of
+from grigri.operations.storage.views import volume_name
 from grigri.retry import backoff
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
@@ -107,6 +108,12 @@ def vacate(model: ModelScope, storage: Storage) -> None:
         record_detached(model, update(model, storage, unit=None, wanted=False))
 
 
+def note_release(model: ModelScope, storage: Storage) -> None:
+    """Say where its content will be, unless that is where its cloud has always had it."""
+    if folder := provider_of(model, storage.pool).released_to:
+        model.note(f"will keep storage {storage.id} in {folder}/{volume_name(model, storage)}")
+
+
 def record_detached(model: ModelScope, storage: Storage) -> None:
     state = "detached", "no unit has it"
     if storage.unit:
@@ -151,7 +158,7 @@ def _wake(model: ModelScope, *states: Storage) -> None:
 
 def _check_machine(model: ModelScope, unit: Unit, storage: Storage) -> None:
     machine = model.one(Machine, unit.machine)
-    if storage.is_volume and (machine.parent or machine.site != model.record.site):
+    if storage.is_volume and (machine.hosted or machine.site != model.record.site):
         raise Unsupported(
             f"machine {machine.id} is not an instance of the cloud, so it cannot have its volumes",
             cure="use the pool rootfs, or another machine",

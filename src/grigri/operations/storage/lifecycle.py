@@ -102,6 +102,8 @@ def mark_storage_dying(model: ModelScope, *, destroy: bool, release: bool) -> No
         )
     for volume in volumes:
         doomed = model.update(volume, fate="destroy" if destroy else "release")
+        if release:
+            instances.note_release(model, doomed)
         if not doomed.unit:
             instances.vacate(model, doomed)
     if destroy:  # A manual host outlives its machine, and keeps what has not been erased.

@@ -118,7 +118,8 @@ def _pools(model: ModelScope) -> dict[str, StoragePool]:
 
 
 def _own_pool(model: ModelScope, name: str) -> StoragePool:
-    if any(pool.name == name for pool in _built_in(model)):
+    """One that is older than a built-in pool of its name stays the user's."""
+    if any(pool.name == name for pool in _built_in(model)) and not model.get(StoragePool, name):
         raise Conflict("it is built in", cure="make your own with 'grigri create-storage-pool'")
     return find_pool(model, name)
 

@@ -120,6 +120,8 @@ def remove_storage(model: ModelScope, request: RemoveStorage) -> Outcome:
             elif storage.is_volume:
                 instances.vacate(model, storage)
         model.note(f"removing {each}")
+        if not request.destroy:
+            instances.note_release(model, storage)
     return model.outcome()
 
 

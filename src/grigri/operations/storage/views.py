@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from grigri.domain.names import natural_order
 from grigri.operations.machines.stopped import is_off
-from grigri.operations.scope import ModelScope
+from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.operations.storage.pools import provider_of
 from grigri.store.filters import Condition
 from grigri.store.records.applications import Unit
-from grigri.store.records.storage import Storage
+from grigri.store.records.models import Model
+from grigri.store.records.storage import RetiredVolume, Storage
 from grigri.store.tables import columns
 from grigri.wire.storage import Attachment, Phase, StorageInfo, StorageView
 
@@ -65,6 +66,14 @@ def phase_of(storage: Storage, unit: Unit) -> Phase | None:
 def volume_name(model: ModelScope, storage: Storage) -> str:
     """Its name in its cloud. No number is given twice, so this is also its launch token."""
     return f"juju-{model.record.uuid}-{storage.number}"
+
+
+def known_volumes(scope: ControllerScope) -> set[str]:
+    """The names of all that the controller has a record of, in any model."""
+    known = set(scope.pluck(RetiredVolume, lambda r: r.name))
+    for model in map(scope.model, scope.pluck(Model, lambda m: m.uuid)):
+        known |= {volume_name(model, storage) for storage in model.find(Storage)}
+    return known
 
 
 def describe_storage(model: ModelScope, chosen: Sequence[Storage] = ()) -> list[StorageInfo]:
