@@ -1,5 +1,3 @@
-import os
-import pty
 import subprocess
 import zipfile
 from contextlib import contextmanager
@@ -107,14 +105,12 @@ def test_a_stores_bundle_deploys_the_stores_charms(grigri, tmp_path):
 
 @contextmanager
 def asked(grigri, *args):
-    """The command on a terminal, once it has asked, and a function that answers and waits."""
-    keyboard, terminal = pty.openpty()
-    pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    """The command, once it has asked, and a function that answers and waits."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([PROGRAM, *args], env=grigri.env, text=True, **pipes) as process:
 
         def answer(text):
-            os.write(keyboard, f"{text}\n".encode())
-            return *process.communicate(timeout=120), process.returncode
+            return *process.communicate(f"{text}\n", timeout=120), process.returncode
 
         try:
             said = ""
@@ -124,8 +120,6 @@ def asked(grigri, *args):
             yield answer
         finally:
             process.kill()
-            os.close(keyboard)
-            os.close(terminal)
 
 
 def test_pruning_applies_only_the_plan_that_was_confirmed(grigri, tmp_path):

@@ -39,15 +39,10 @@ def confirm_removal(
 
 
 def confirm_plan(args: Arguments, plan: Plan, action: str) -> None:
-    """Show a plan, and ask someone who has read it for a yes. One that is empty needs none."""
+    """Show a plan, and ask for a yes. One that is empty needs none."""
     if not plan.changes:
         return
     write_plan(args, plan)
-    if not sys.stdin.isatty():
-        raise GrigriError(
-            "cannot ask for confirmation: standard input is not a terminal",
-            cure="pass --no-prompt to go ahead without one",
-        )
     if terminal.ask("\nContinue [y/N]? ").lower() not in ("y", "yes"):
         raise GrigriError(f"{action}: aborted")
 
