@@ -20,7 +20,16 @@ status-set active
 CONFIG = "options:\n  hold: {type: string, default: none}\n"
 
 
-def test_a_machine_stops_cleanly_and_starts_with_nothing_lost(grigri, tmp_path):
+async def as_libjuju_sees_it(model):
+    unit = (await model.get_status()).applications["demo"].units["demo/0"]
+    return (
+        model.machines["0"].agent_status,
+        unit.agent_status.status,
+        model.applications["demo"].status,
+    )
+
+
+def test_a_machine_stops_cleanly_and_starts_with_nothing_lost(grigri, libjuju, tmp_path):
     def on_machine(command):
         return grigri("ssh", "0", "sudo sh -ec", shlex.quote(command))
 
@@ -46,6 +55,7 @@ def test_a_machine_stops_cleanly_and_starts_with_nothing_lost(grigri, tmp_path):
     machine = grigri.status()["machines"]["0"]
     statuses = machine, machine["containers"]["0/lxd/0"], grigri.unit("demo/0")
     assert {each["juju-status"]["current"] for each in statuses} == {"stopped"}
+    assert libjuju.in_model(grigri, as_libjuju_sees_it) == ("stopped", "stopped", "unknown")
     assert causes(grigri) == [] and "grigri start-machine 0" in grigri("why")
     for command in ("ssh", "0"), ("exec", "--unit", "demo/0", "true"), ("remove-unit", "demo/0"):
         assert "machine 0 is stopped" in grigri.refused(*command, stdin="y\n")

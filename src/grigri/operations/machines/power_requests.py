@@ -30,8 +30,8 @@ def stop_machines(model: ModelScope, request: StopMachines) -> Outcome:
             _check_has_switch(model, machine)
             if not machine.is_halted:
                 _check_can_stop(model, machine)
-        is_off = machine.power == "off"
-        model.note(f"machine {name} is already stopped" if is_off else f"stopping machine {name}")
+        if machine.power != "off":
+            model.note(f"stopping machine {name}")
         begin_stop(model, machine, name, force=request.force)
         for each in _containers(model, machine):
             begin_stop(model, each, each.stopped_by or name, force=request.force)

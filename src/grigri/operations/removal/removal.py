@@ -62,7 +62,7 @@ def mark_model_dying(
 
 def mark_applications_dying(model: ModelScope, names: list[str], force_at: float | None) -> None:
     """Together, as in `mark_units_dying`."""
-    _check_hooks_can_run(model, force_at, application=names)
+    _check_hooks_can_run(model, force_at, "remove-application", application=names)
     model.update_where(Unit, {"life": "dying"}, application=names)
     for name in names:
         mark_application_dying(model, name, force_at)
@@ -142,19 +142,21 @@ def _mark_orphaned_subordinates_dying(model: ModelScope, side: Side, *, force: b
 
 def mark_units_dying(model: ModelScope, names: list[str], force_at: float | None) -> None:
     """All are dying before any is deleted, so that their order does not decide if a host stays."""
-    _check_hooks_can_run(model, force_at, name=names)
+    _check_hooks_can_run(model, force_at, "remove-unit", name=names)
     model.update_where(Unit, {"life": "dying"}, name=names)
     for name in names:
         _mark_unit_dying(model, name, force_at)
 
 
-def _check_hooks_can_run(model: ModelScope, force_at: float | None, **units: Any) -> None:
+def _check_hooks_can_run(
+    model: ModelScope, force_at: float | None, command: str, **units: Any
+) -> None:
     for machine in model.find(Machine, power=HALTED) if force_at is None else ():
         for name in model.pluck(Unit, lambda u: u.name, machine=machine.id, **units):
             raise Conflict(
                 f"cannot remove {name}: {stopped_reason(machine)}, so its last hooks cannot run",
                 cure=f"run '{start_command(machine)}' first, or do without them with "
-                f"'grigri remove-unit --force {name}'",
+                f"'{command} --force'",
             )
 
 
