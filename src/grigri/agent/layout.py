@@ -15,6 +15,8 @@ class Layout:
         self.tools = root / "var/lib/juju/tools" / tag
         self.software = self.tools / "agent.pyz"
         self.juju_exec = root / "usr/bin/juju-exec"
+        # Under the root, so that an agent in a folder can neither reboot nor stop its host.
+        self.systemctl = root / "usr/bin/systemctl"
         self.logs = root / "var/log/juju"
         self.home = self.agents / tag
         self.password = self.home / "password"

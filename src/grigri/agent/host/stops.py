@@ -47,8 +47,7 @@ def _drain(services: Services, view: View) -> None:
 
 
 def _power_off(services: Services) -> None:
-    # Found through the layout, so that an agent rooted in a folder cannot stop its host.
-    systemctl = services.layout.juju_exec.with_name("systemctl")
+    systemctl = services.layout.systemctl
     asked = subprocess.run([systemctl, "poweroff"], capture_output=True, text=True, check=False)
     if asked.returncode > 0:  # The shutdown may have killed it.
         raise GrigriError(asked.stderr.strip())

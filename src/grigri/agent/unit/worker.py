@@ -347,8 +347,7 @@ class HookTimers:
 def reboot(services: Services) -> NoReturn:
     services.log("INFO", "rebooting, as a charm has asked")
     services.outbox.flush()
-    # Found through the layout, so that an agent rooted in a folder cannot reboot its host.
-    systemctl = services.layout.juju_exec.with_name("systemctl")
+    systemctl = services.layout.systemctl
     asked = subprocess.run([systemctl, "reboot"], capture_output=True, text=True, check=False)
     if asked.returncode <= 0:  # the shutdown may have killed it
         services.wait(lambda: False, _LONGEST_SHUTDOWN)
