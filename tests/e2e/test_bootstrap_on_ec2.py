@@ -42,7 +42,7 @@ def test_a_controller_is_launched_outlives_its_first_machine_and_leaves_nothing(
     ):
         grigri = lxd.grigri(tmp_path / "data", cache)
         ec2.introduce(grigri, tmp_path)
-        wanted = (f"--bootstrap-base={BASE}", f"--to=zone={ZONES[-1]}")
+        wanted = (f"--bootstrap-base={BASE}", f"--to=zone={ZONES[-1]}", "--config=api-port=17443")
         assert "loopback" in grigri.refused("bootstrap", "standin", "--database=postgresql:///own")
         assert not ec2.calls
         grigri("bootstrap", "standin", "far", "--add-model=work", f"--database={url}", *wanted)
@@ -54,7 +54,7 @@ def test_a_controller_is_launched_outlives_its_first_machine_and_leaves_nothing(
         instance = machine["instance-id"]
         assert machine["controller-member-status"] == "has-vote"
         assert f"availability-zone={ZONES[-1]}" in machine["hardware"]
-        assert {("tcp", 22, "0.0.0.0/0"), ("tcp", 17070, "0.0.0.0/0")} <= ec2.ingress(instance)
+        assert {("tcp", 22, "0.0.0.0/0"), ("tcp", 17443, "0.0.0.0/0")} <= ec2.ingress(instance)
 
         key = ec2.guests.shell(instance, "cat /etc/ssh/ssh_host_ed25519_key.pub").split()[1]
         user_data = yaml.safe_load(ec2.guests.shell(instance, "cloud-init query userdata"))
@@ -66,7 +66,7 @@ def test_a_controller_is_launched_outlives_its_first_machine_and_leaves_nothing(
         machines = grigri.json("show-controller")["far"]["controller-machines"]
         nodes = [machines[name]["instance-id"] for name in "012"]
         assert nodes[0] == instance
-        assert all(("tcp", 17070, "0.0.0.0/0") in ec2.ingress(each) for each in nodes)
+        assert all(("tcp", 17443, "0.0.0.0/0") in ec2.ingress(each) for each in nodes)
 
         grigri.wait()
         assert grigri.unit("demo/0")["workload-status"]["current"] == "active"

@@ -48,7 +48,10 @@ def test_a_failed_installation_leaves_nothing(host, client):
 
 
 def test_a_controller_whose_service_is_broken_can_be_killed(host, client):
-    client("bootstrap", f"manual/{host.destination}")
+    listening = ("--config=api-port=443", f"--config=api-address={host.address}")
+    client("bootstrap", f"manual/{host.destination}", *listening)
+    assert host.shell("ss -Hltn 'sport = 443'").split()[3] == f"{host.address}:443"
+    assert "cannot be changed" in client.refused("controller-config", "api-port=17070")
     host.shell("systemctl stop grigri-controller")
     assert "cannot reach" in client.refused("models")
     client("kill-controller", "manual", "--no-prompt")

@@ -8,6 +8,7 @@ of the system's services it starts only the journal, D-Bus and the login manager
 import contextlib
 import os
 import shlex
+import stat
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ from tests.support.waiting import eventually
 USER = "keeper"
 _NEEDED = {Path(sys.base_prefix), Path(sys.prefix), Path(__file__).parents[2]} - {Path("/usr")}
 _LENT = [str(path) for path in _NEEDED if _NEEDED.isdisjoint(path.parents)]
+
+_SYSTEM = {"bin", "dev", "etc", "home", "proc", "root", "run", "sbin", "sys", "tmp", "usr", "var"}
+_UNUSED = ("usr/include", "usr/local", "usr/share/doc", "usr/share/locale", "usr/share/man")
 
 _FIRST_BOOT = f"""
 rm -rf etc/systemd/system/* etc/systemd/user/* etc/fstab var/lib/systemd/linger
@@ -124,6 +128,14 @@ class _GrigriOnHost(Grigri):
         return self.host.run(line, self.user, stdin)
 
 
+def _hide_unused(disk):
+    """Root's machines search all of an overlaid host for private files, at each boot."""
+    others = [each.name for each in Path("/").iterdir() if each.name not in _SYSTEM]
+    for name in (*_UNUSED, *(name for name in others if not name.startswith("lib"))):
+        (disk / name).parent.mkdir(0o755, exist_ok=True)
+        os.mknod(disk / name, stat.S_IFCHR)  # a whiteout
+
+
 @contextlib.contextmanager
 def systemd_host(folder):
     require_sandboxes()
@@ -131,6 +143,7 @@ def systemd_host(folder):
     require(any(Path("/usr/lib").glob("*/security/pam_systemd.so")), "libpam-systemd")
     for name in ("root", "disk", "work", "home"):
         (folder / name).mkdir(0o755)
+    _hide_unused(folder / "disk")
     host = SystemdHost(folder)
     try:
         host.boot()
