@@ -125,7 +125,7 @@ def _setting_named(key: str) -> Setting:
         return SETTINGS[key]
     if key in LISTENING:
         raise Invalid(
-            f"the controller setting {key} cannot be changed from another host, or through the API",
+            f"the controller setting {key} cannot be changed except by admin on its own host",
             cure="set it at bootstrap, or leave it out with --ignore-read-only-fields",
         )
     if key in READ_ONLY:

@@ -75,34 +75,29 @@ def stop(folder: str, *, keep_machines: bool) -> list[str]:
         return _finish_stop(folder)
 
 
-def start(folder: str) -> list[str]:
+def start(folder: str, *, enable_service: bool = False) -> list[str]:
     """Returns once it serves, with why each machine that it could not boot did not."""
-    mark = Path(folder, STOPPED_FILE)
-    with failing_to("start the controller"):
-        with hosted.folder_lock(folder):
-            if was_stopped := mark.exists():
-                _finish_stop(folder)  # or a machine that is shutting down would pass for running
-                mark.unlink()
-            try:
-                failures = hosted.resume(folder)
-            except GrigriError:
-                if was_stopped:
-                    write_durably(mark, b"")
-                    hosted.kill(folder)
-                raise
-        # Only now, as systemd would put an obstacle in its journal and not before the user.
-        if (service := SystemdService(folder)).is_enabled:
+    mark, service = Path(folder, STOPPED_FILE), SystemdService(folder)
+    if enable_service:
+        with failing_to("enable the service"):
+            service.check_host()
+    with failing_to("start the controller"), hosted.folder_lock(folder):
+        if was_stopped := mark.exists():
+            _finish_stop(folder)  # or a machine that is shutting down would pass for running
+            mark.unlink()
+        try:
+            failures = hosted.resume(folder)
+        except GrigriError:
+            if was_stopped:
+                write_durably(mark, b"")
+                hosted.kill(folder)
+            raise
+    # Only now, as systemd would put an obstacle in its journal and not before the user.
+    if enable_service or service.is_enabled:
+        with failing_to("start the service"):
             service.enable()
             service.start()
     return failures
-
-
-def enable_service(folder: str) -> None:
-    """`start` then hands the controller to systemd."""
-    service = SystemdService(folder)
-    with failing_to("enable the service"):
-        service.check_host()
-        service.enable()
 
 
 def _finish_stop(folder: str) -> list[str]:

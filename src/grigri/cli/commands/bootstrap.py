@@ -133,8 +133,7 @@ def _start_service(files: ClientFiles, name: str) -> None:
     from grigri.installer import stopping
 
     try:
-        stopping.enable_service(files.hosted_folder(name))
-        stopping.start(files.hosted_folder(name))
+        stopping.start(files.hosted_folder(name), enable_service=True)
     except GrigriError as error:
         error.cause = f'controller "{name}" was made, but grigri {error.cause}'
         error.cure = f"fix that, and run 'grigri start-controller {name} --enable-service'"

@@ -29,6 +29,7 @@ from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
 from grigri.cli.terminal import terminal
 from grigri.client import Client
+from grigri.client.config.files import is_owner
 from grigri.domain.bases import parse_base
 from grigri.domain.controller_config import LISTENING, parse_listening
 from grigri.domain.controller_config import READ_ONLY as READ_ONLY_IN_CONTROLLER
@@ -197,7 +198,7 @@ def controller_config(args: Arguments) -> None:
 
     change = _change(args, args.words, read_file, False)
     with Client.for_controller(args.controller) as client:
-        if change and client.is_on_this_host and LISTENING.keys() & {*change[0], *change[1]}:
+        if change and _is_own(client) and LISTENING.keys() & {*change[0], *change[1]}:
             _change_listening(client, dict.fromkeys(change[1]) | change[0])
             return
         if change:
@@ -210,6 +211,10 @@ def controller_config(args: Arguments) -> None:
         return
     rows = [(key, _cell(value)) for key, value in settings.items()]
     show(args, settings, lambda: table(("Attribute", "Value"), rows, color=wants_color(args)))
+
+
+def _is_own(client: Client) -> bool:
+    return client.is_on_this_host and is_owner(client.files.account(client.controller))
 
 
 def _change_listening(client: Client, values: Settings) -> None:

@@ -62,12 +62,10 @@ def start_controller(args: Arguments) -> None:
         raise Misuse("--enable-service and --disable-service cannot both be specified")
     name, folder = _chosen(ClientFiles(), args, "start")
     service = SystemdService(folder)
-    if args.enable_service:
-        stopping.enable_service(folder)
-    elif args.disable_service:
+    if args.disable_service:
         service.disable()
     terminal.progress("Starting the controller and its machines")
-    if failures := stopping.start(folder):
+    if failures := stopping.start(folder, enable_service=args.enable_service):
         raise Unavailable(
             f'controller "{name}" is running, but grigri {"; ".join(failures)}',
             cure=f"fix that, run 'grigri stop-controller {name} --keep-machines', and try again",
