@@ -7,10 +7,10 @@ from tests.support.waiting import eventually
 
 # Each character that systemd would take for something else.
 FOLDER = """my %h $HOME "data" \\n;'"""
-# It writes a line as its machine shuts down, which takes a moment.
+# It writes a line if its own systemd stops it, and nothing else has signalled it a moment later.
 WITNESS = """
-printf '%s\\n' '[Service]' 'RemainAfterExit=yes' 'ExecStart=/bin/true' \\
-    'ExecStop=/bin/sh -c "sleep 1; echo clean >> /var/lib/stops"' \\
+printf '%s\\n' '[Service]' 'ExecStart=/bin/sleep infinity' \\
+    'ExecStop=/bin/sh -c "sleep 1; kill $MAINPID && echo clean >> /var/lib/stops"' \\
     > /run/systemd/system/witness.service
 systemctl start witness
 """
@@ -48,8 +48,10 @@ def test_it_outlasts_restarts_and_a_reboot_for_root_and_for_a_user(host):
     root, user = owners = [Owner(host, name) for name in ("root", USER)]
     root.grigri("bootstrap", "--enable-service", "--add-model", "main")
     root.grigri("add-machine")
-    user.grigri("add-machine")  # from a login session, so the machine is in a scope
     host.shell(f"loginctl enable-linger {USER}")
+    user.grigri("add-machine")
+    user.grigri.wait()  # It boots from a login session, so it and its network are in scopes.
+    assert len(user.shell("systemctl --user list-units -q 'grigri-*.scope'").splitlines()) == 4
     user.grigri("start-controller", "--enable-service")
     for owner in owners:
         verify = f"systemd-analyze {owner.scope} verify {owner.folder}/grigri-*.service 2>&1"

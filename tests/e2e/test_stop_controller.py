@@ -107,7 +107,8 @@ def test_machines_can_be_kept_running_and_a_restore_leaves_it_stopped(cli, folde
     assert (cli.shell("0", BOOT), hosted.pid(str(folder))) == (boot, pid)
 
 
-def test_a_start_finishes_a_stop_that_was_killed(cli, folder):
+def test_a_start_finishes_a_killed_stop_and_leaves_a_stopped_machine_off(cli, folder):
+    cli("stop-machine", "1")
     boot = cli.shell("0", WITNESS + BOOT)
     with subprocess.Popen([PROGRAM, "stop-controller", "-t", "0"], env=cli.env) as stop:
         eventually(lambda: list(folder.glob("cloud/machines/*/disk/var/lib/stopping")))
@@ -115,6 +116,9 @@ def test_a_start_finishes_a_stop_that_was_killed(cli, folder):
     assert STOPPED in cli.refused("status")
     cli("start-controller")
     assert cli.shell("0", f"test -e /var/lib/clean && {BOOT}") != boot
+    assert cli.status()["machines"]["1"]["machine-status"]["current"] == "stopped"
+    cli("start-machine", "1")
+    assert cli.shell("1", "echo back") == "back\n"
 
 
 def test_the_address_and_the_port_are_set_at_bootstrap_and_changed_later(cli, port, tmp_path):
