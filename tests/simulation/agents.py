@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from grigri.agent.unit.history import is_still_due
 from grigri.agent.unit.resolver import retry_delay
 from grigri.domain.errors import GrigriError, NotFound, Outdated, Unauthenticated
+from grigri.domain.tasks import EXEC_ACTION
 from grigri.wire.agent import FinishTask, StartTask
 from grigri.wire.containers import ReportContainer, ReportPower
 from grigri.wire.hooks import EnterRelation, HoldLeadership, HookWrites
@@ -64,9 +65,11 @@ class Agent(SimulatedAgent):
         self.fell_silent = False
         self._look()
         for name, unit in self.view.units.items():
-            if unit.leader:
-                with suppress(GrigriError):  # A restore may just have taken the unit away.
+            with suppress(GrigriError):  # A restore may just have taken the unit away.
+                if unit.leader:
                     self._lead(name)
+                if name in self.programs:
+                    self.programs[name].update_status()
 
     def _lead(self, unit):
         sent = self._sim.now
@@ -97,6 +100,8 @@ class Agent(SimulatedAgent):
         run, charm = self._sim, self.programs[name]
         run.note(f"{name}: {hook.name} {hook.remote_unit}{hook.secret}")
         is_broken = hook.kind == "upgrade-charm" and self.charms[name].digest in run.store.broken
+        if is_broken:
+            run.rollout_checks.on_bad_charm(self.caller.model, name, self.charms[name].url)
         if is_broken or run.strikes("hook_failure"):
             self._fail(name, hook, "exit status 1")
             return
@@ -127,11 +132,13 @@ class Agent(SimulatedAgent):
 
     def _skip(self, name, hook, remote):
         self._sim.note(f"{name}: skips {hook.name}")
+        self._sim.rollout_checks.on_skip(self.caller.model, name)
         self.programs[name].read(hook)  # The user who skips it has seen to that.
         super()._skip(name, hook, remote)
 
     def _fail(self, name, hook, cause):
         self._sim.note(f"{name}: {hook.name} fails: {cause}")
+        self._sim.rollout_checks.on_trouble(self.caller.model, name)
         super()._fail(name, hook, cause)
         self.retry_at[name] = self._sim.now + retry_delay(self.records[name].failed.attempts)
         super()._rest(name)
@@ -148,16 +155,12 @@ class Agent(SimulatedAgent):
     def _run_action(self, name):
         task = next((each for each in self.view.tasks if each.receiver == name), None)
         if task and self.call(StartTask(task.id, task.history)):
-            self._sim.unit_checks.on_action(task)
-            status = "completed"
-            try:
-                self._commit_writes(name, self.programs[name].writes_in_action())
-            except (Outdated, Unauthenticated):
-                raise
-            except GrigriError:
-                status = "failed"
+            if task.action == EXEC_ACTION:
+                status, results = "completed", self.programs[name].run_check()
+            else:
+                status, results = self._renew(name, task), {}
             with suppress(NotFound):
-                self.call(FinishTask(task.id, status, history=task.history))
+                self.call(FinishTask(task.id, status, results, history=task.history))
         return task is not None
 
     def _switch_containers(self):
@@ -178,6 +181,15 @@ class Agent(SimulatedAgent):
         self.woken = True
         for name in self.records:
             self._sim.invariants.on_lease_lost(self.caller.model, name)
+    def _renew(self, name, task):
+        self._sim.unit_checks.on_action(task)
+        try:
+            self._commit_writes(name, self.programs[name].writes_in_action())
+        except (Outdated, Unauthenticated):
+            raise
+        except GrigriError:
+            return "failed"
+        return "completed"
 
     def _run_operation(self, container):
         run = self._sim

@@ -52,6 +52,7 @@ class Backups:
         run.unit_checks.acknowledged = dict(backup.acknowledged)
         run.agents.on_restore()
         run.invariants.on_restore()
+        run.rollout_checks.on_restore()
         self.lost_volumes |= {
             name for name, _ in backup.volumes.items() ^ run.cloud.volumes.items()
         }

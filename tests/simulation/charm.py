@@ -9,7 +9,7 @@ from contextlib import suppress
 from grigri.domain.errors import Denied, NotFound
 from grigri.domain.ports import OpenPort, PortRange
 from grigri.domain.secrets import is_secret_uri, new_secret_id, secret_uri, split_uri
-from grigri.wire.hooks import HookWrites, ReadBags
+from grigri.wire.hooks import HookWrites, ReadBags, SetStatus
 from grigri.wire.secrets import GetHoldings, ReadSecret, SecretChange
 
 KEY = "serial"
@@ -25,6 +25,7 @@ class Charm:
         self.config = None
         self.bags = {}  # by relation and owner
         self.secrets = {}  # their content, by id
+        self.status = None  # It sets none until a version blocks.
 
     @property
     def _unit(self):
@@ -34,6 +35,7 @@ class Charm:
         if hook.kind == "config-changed":
             self.config = self._unit.config
             self._read_secret(self.config["note"], "tracked")
+            self._assess()
         elif hook.kind == "relation-changed":
             owner = hook.remote_unit or hook.remote_application
             with suppress(NotFound):  # The relation has gone.
@@ -46,6 +48,30 @@ class Charm:
             self.bags = {key: data for key, data in self.bags.items() if key[0] != hook.relation}
         elif hook.kind == "secret-changed":
             self._read_secret(hook.secret, "refresh")
+
+    def _assess(self):
+        held, was_blocked = self._agent.charms[self._name], self.status == "blocked"
+        if held.digest in self._run.store.blocking:
+            self.status = "blocked"
+            if not was_blocked:
+                self._run.rollout_checks.on_bad_charm(
+                    self._agent.caller.model, self._name, held.url
+                )
+        elif was_blocked:
+            self.status = "active"
+        self.update_status()
+
+    def update_status(self):
+        if self.status:
+            self._agent.call(SetStatus(self._name, self.status, "as its version says"))
+
+    def run_check(self):
+        """The results of a rollout's check."""
+        held = self._agent.charms[self._name]
+        if held.digest not in self._run.store.failing_checks:
+            return {"return-code": 0}
+        self._run.rollout_checks.on_bad_charm(self._agent.caller.model, self._name, held.url)
+        return {"return-code": 1}
 
     def _read_secret(self, uri, mode):
         if uri and is_secret_uri(uri):

@@ -13,6 +13,7 @@ from grigri.wire.offers import (
 from grigri.wire.secrets import AddSecret, GrantSecret, RemoveSecret, RevokeSecret, UpdateSecret
 from grigri.wire.tasks import CancelTasks, RunAction
 from tests.simulation.charm import new_value
+from tests.simulation.rollout_users import rollout_requests
 from tests.simulation.store import BOOT_TIMEOUT
 
 OFFERED = Integrate("web", "default.db")
@@ -56,6 +57,7 @@ def charm_requests(run, uuid, applications, units):
         (2, SetConfig(name, {"size": next(run.serials)})),
         (4 * bool(units), RunAction((choice(units or [""]),), "renew", new_value(run))),
         (0.5, AddSecret("key", new_value(run))),
+        *rollout_requests(run, uuid, name),
     ]
     if column("SELECT 1 FROM units WHERE model = ? AND failure IS NOT NULL", uuid):
         requests.append((6, Resolve(all=True, retry=yes)))

@@ -71,6 +71,7 @@ class Invariants(logging.Handler):
                     twin.recorded = twin is server and state != "error"
             if state == "error":
                 del self._launches[model, machine]
+        self._run.rollout_checks.on_commit()
         if self._run.is_watched:
             self._check_revisions(process)
 
@@ -224,6 +225,8 @@ class Invariants(logging.Handler):
         for agent in self._run.agents.living():
             if agent.fell_silent or agent.silent_until > self._run.now:
                 yield f"agent {agent.key[1]} is silent"
+        for rollout in self._run.rollout_checks.unfinished():
+            yield f"the rollout of {rollout.application} is {rollout.state}: {rollout.message}"
         volumes = {}
         with self._run.cluster.inspection() as scope:
             for uuid, _ in self._run.users.models():

@@ -17,6 +17,8 @@ from tests.simulation.charm_users import lend_a_secret, offer, relate
 from tests.simulation.cloud import Cloud
 from tests.simulation.invariants import Invariants, Violation
 from tests.simulation.nodes import Cluster
+from tests.simulation.rollout_checks import RolloutChecks
+from tests.simulation.rollout_users import roll_out
 from tests.simulation.store import the_store
 from tests.simulation.unit_checks import UnitChecks
 from tests.simulation.users import Users
@@ -25,7 +27,7 @@ from tests.simulation.weather import CALM, some_weather
 _MOST_TURNS = 5000
 _CONVERGES_WITHIN = 900
 _LONGEST_JUMP = 25  # A node takes a longer one for a suspension.
-_OPENINGS = (None, None, None, None, relate, relate, offer, lend_a_secret)
+_OPENINGS = (None, None, None, None, relate, relate, offer, lend_a_secret, roll_out, roll_out)
 
 
 class Run:
@@ -55,6 +57,7 @@ class Run:
         self.weather = weather or some_weather(self.random)
         self.cloud, self.agents, self.users = Cloud(self), Agents(self), Users(self)
         self.invariants = Invariants(self, ignored)
+        self.rollout_checks = RolloutChecks(self)
         self.unit_checks, self.backups, self.cluster = (
             UnitChecks(self),
             Backups(self),
@@ -93,6 +96,7 @@ class Run:
             self.users.act(about_charms=bool(opening))
             self._idle()
             self.unit_checks.check_views()
+            self.rollout_checks.check_reasons()
 
     def _destroy_models(self):
         for _, model in self.users.models():
@@ -101,6 +105,7 @@ class Run:
 
     def interlude(self):
         """What happens while a job is held up."""
+        self.rollout_checks.on_delay()
         if self.weather == CALM:
             self.advance(1)
             return

@@ -28,6 +28,17 @@ BOOT_TIMEOUT = {"boot-timeout": "12s"}
 _ACTIONS = {"renew": Action("", {"type": "object", "properties": {KEY: {"type": "string"}}})}
 
 
+def _upload(world, versions):
+    """The digests of those versions, by the charm's name."""
+    return {
+        meta.name: [
+            world.upload(replace(meta, version=each, options=PLAIN.options, actions=_ACTIONS))
+            for each in versions
+        ]
+        for meta in (PLAIN, DB, WEB, SIDECAR, DISK)
+    }
+
+
 class Store:
     def __init__(self):
         self._founded = sqlite3.connect(":memory:")
@@ -43,15 +54,12 @@ class Store:
         with mock.patch("os.urandom", Random(0).randbytes):
             world = World(sqlite_url(file), cloud_type="gce")  # a type that has volumes
         world.call(SetModelConfig(BOOT_TIMEOUT))
-        self.versions = {  # their digests, by name
-            meta.name: [
-                world.upload(replace(meta, version=each, options=PLAIN.options, actions=_ACTIONS))
-                for each in "123"
-            ]
-            for meta in (PLAIN, DB, WEB, SIDECAR, DISK)
-        }
+        self.versions, self.unhealthy_versions = (_upload(world, each) for each in ("123", "45"))
         self.charms = {name: digests[0] for name, digests in self.versions.items()}
         self.broken = {digests[1] for digests in self.versions.values()}  # in upgrade-charm
+        self.blocking, self.failing_checks = map(
+            set, zip(*self.unhealthy_versions.values(), strict=True)
+        )
         self.founded_at = world.now
         world.database.close()
         with closing(sqlite3.connect(file)) as source:

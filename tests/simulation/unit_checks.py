@@ -29,7 +29,8 @@ _HALF = """SELECT substr(unit, instr(unit, '/')), data, 'relation_members.data'
     FROM relation_members WHERE model = ?1 AND relation = ?2 AND NOT departing
     UNION ALL SELECT '', data, 'relation_sides.data' FROM relation_sides
     WHERE model = ?1 AND relation = ?2"""
-_TASKS = "SELECT id, json_extract(status, '$'), parameters, 'tasks.parameters' FROM tasks"
+_TASKS = """SELECT id, json_extract(status, '$'), parameters, 'tasks.parameters'
+    FROM tasks WHERE action = 'renew'"""
 _TRACKED = "SELECT secret FROM secret_consumers WHERE model = ? AND unit = ?"
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from grigri.controller.auth.authentication import OWNER
 from grigri.domain.errors import GrigriError, NotFound
+from grigri.domain.rollouts.policy import MOVING
 from grigri.wire.applications import (
     AddUnits,
     Deploy,
@@ -28,6 +29,7 @@ from grigri.wire.networks import Expose, Unexpose
 from grigri.wire.secrets import RevokeSecret
 from tests.simulation.charm_users import charm_requests
 from tests.simulation.nodes import OUTAGES
+from tests.simulation.rollout_users import cure_for
 from tests.simulation.store import BOOT_TIMEOUT
 
 _MOST_MACHINES = _MOST_UNITS = 3
@@ -166,7 +168,14 @@ class Users:
             for machine, *condition in self._run.store.rows(_MACHINES, uuid):
                 if cure := self._cure_for(uuid, machine, *condition):
                     self.send(cure, model)
-            self._cure_units(uuid, model)
+            rollouts = [
+                each for each in self._run.rollout_checks.unfinished() if each.model == uuid
+            ]
+            if stopped := [each for each in rollouts if each.state not in MOVING]:
+                self._run.rollout_checks.check_reasons()
+                self.send(cure_for(self._run, stopped[0]), model)
+            elif not rollouts:
+                self._cure_units(uuid, model)
         if any(map(self._run.backups.is_forgotten, self._run.cloud.servers.values())):
             self.audit()
 
