@@ -22,10 +22,14 @@ def cause(name, severity):
     return f'grigri_cause{{{MODEL}, cause="{name}", severity="{severity}", entity="web/0"'
 
 
-# A series less its node, its value on each of two nodes, the minute at which the alert fires, and
+# A series less its node, its value on each of two nodes, the minutes until the alert fires, and
 # how many alerts that makes.
 CASES = {
     "GrigriHookFailed": (cause("hook-failed", "error"), (1, 1), 1, 1),
+    "GrigriRolloutFailed": (cause("rollout-failed", "error"), (1, 1), 0, 1),
+    "GrigriRolloutPaused": (cause("rollout-paused", "blocked"), (1, 1), 30, 1),
+    "GrigriRolloutSlow": (cause("rollout-running", "waiting"), (1, 1), 240, 1),
+    "GrigriRolledBack": (f'grigri_rollout_seconds{{{MODEL}, state="rolled-back"', (5, 6), 0, 1),
     "GrigriError": (cause("machine-down", "error"), (1, 1), 2, 1),
     "GrigriBlocked": (cause("charm-blocked", "blocked"), (1, 1), 10, 1),
     "GrigriWarning": (cause("machine-warning", "warning"), (1, 1), 10, 1),
@@ -47,11 +51,11 @@ def firing_at(minute, alert=None, count=0):
 
 def scenario(alert, start, values, minute, count):
     series = [
-        {"series": f'{start}, instance="node-{node}"}}', "values": f"{value}+0x40 stale"}
+        {"series": f'{start}, instance="node-{node}"}}', "values": f"_ {value}+0x249 stale"}
         for node, value in enumerate(values)
     ]
-    checks = [firing_at(minute - 1), firing_at(minute, alert, count), firing_at(40, alert, count)]
-    return {"interval": "1m", "input_series": series, "promql_expr_test": [*checks, firing_at(42)]}
+    checks = [firing_at(minute), firing_at(minute + 1, alert, count), firing_at(250, alert, count)]
+    return {"interval": "1m", "input_series": series, "promql_expr_test": [*checks, firing_at(252)]}
 
 
 @pytest.mark.slow
@@ -68,7 +72,8 @@ def test_each_fault_fires_its_one_alert_on_time_and_until_it_ends(tmp_path):
 def test_the_rules_name_only_what_is_served_and_cover_every_severity():
     queries = " ".join(rule["expr"] for rule in ALERTS)
     assert set(re.findall(r"grigri_(\w+)", queries)) <= set(GAUGES)
-    assert set(re.findall(r'cause!?="(.+?)"', queries)) <= set(get_args(CauseName))
+    causes = "|".join(re.findall(r'cause[!=~]+"(.+?)"', queries)).split("|")
+    assert set(causes) <= set(get_args(CauseName))
     assert set(re.findall(r'severity="(.+?)"', queries)) == set(get_args(Severity))
 
 

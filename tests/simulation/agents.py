@@ -181,6 +181,7 @@ class Agent(SimulatedAgent):
         self.woken = True
         for name in self.records:
             self._sim.invariants.on_lease_lost(self.caller.model, name)
+
     def _renew(self, name, task):
         self._sim.unit_checks.on_action(task)
         try:

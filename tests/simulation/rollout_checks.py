@@ -107,7 +107,8 @@ class RolloutChecks:
 
     def _has_changed(self, rollout, unit):
         """Whether it has run upgrade-charm for its turn, and the config-changed that follows."""
-        agent = self._run.agents.of(rollout.model, unit.machine)
+        key = rollout.model, unit.machine
+        agent = next((each for each in self._run.agents.installed() if each.key == key), None)
         if agent is None:  # Its instance has vanished, and nobody knows yet.
             return True
         local = agent.records[unit.name].seen

@@ -102,7 +102,7 @@ def pause(run):
 def abort(run):
     deploy(run)
     start(run, _GOOD)
-    run.advance(1)
+    run.advance(3)  # One unit has passed.
     run.users.insist(AbortRollout("plain"))
     ends(run, "aborted", 0)
 
@@ -110,7 +110,7 @@ def abort(run):
 def lose_the_store_for_a_while(run):
     deploy(run)
     start(run, _GOOD, min_healthy=2)
-    run.advance(0)
+    run.advance(1)
     run.cluster.go_away(70, suspended=False)
     ends(run, "completed", _GOOD)
 

@@ -17,8 +17,49 @@ groups:
             Run 'grigri why -m {{ $labels.owner }}/{{ $labels.model }} {{ $labels.unit }}'
             for its output and the cure.
 
+      - alert: GrigriRolloutFailed
+        expr: max without (instance) (grigri_cause{cause="rollout-failed"})
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            The rollout of {{ $labels.application }} in model {{ $labels.owner }}/{{ $labels.model }}
+            has stopped at a failure
+          description: &rollout >-
+            Run 'grigri why -m {{ $labels.owner }}/{{ $labels.model }} {{ $labels.application }}'
+            for how far it came, and how to go on.
+
+      - alert: GrigriRolloutPaused
+        expr: max without (instance) (grigri_cause{cause="rollout-paused"})
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The rollout of {{ $labels.application }} in model {{ $labels.owner }}/{{ $labels.model }}
+            is still paused
+          description: *rollout
+
+      - alert: GrigriRolloutSlow
+        expr: max without (instance) (grigri_cause{cause="rollout-running"})
+        for: 4h
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The rollout of {{ $labels.application }} in model {{ $labels.owner }}/{{ $labels.model }}
+            is still under way
+          description: *rollout
+
+      - alert: GrigriRolledBack
+        expr: max without (instance) (grigri_rollout_seconds{state="rolled-back"}) < 3600
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The rollout of {{ $labels.application }} in model {{ $labels.owner }}/{{ $labels.model }}
+            failed, and was rolled back
+          description: >-
+            Run 'grigri history -m {{ $labels.owner }}/{{ $labels.model }}' for the cause.
+
       - alert: GrigriError
-        expr: max without (instance) (grigri_cause{severity="error", cause!="hook-failed"})
+        expr: max without (instance) (grigri_cause{severity="error", cause!~"hook-failed|rollout-failed"})
         for: 2m
         labels: {severity: critical}
         annotations: &cause
@@ -29,7 +70,7 @@ groups:
             Run 'grigri why -m {{ $labels.owner }}/{{ $labels.model }}' for details and the cure.
 
       - alert: GrigriBlocked
-        expr: max without (instance) (grigri_cause{severity="blocked"})
+        expr: max without (instance) (grigri_cause{severity="blocked", cause!="rollout-paused"})
         for: 10m
         labels: {severity: warning}
         annotations: *cause
@@ -41,7 +82,7 @@ groups:
         annotations: *cause
 
       - alert: GrigriStuck
-        expr: max without (instance) (grigri_cause{severity="waiting"})
+        expr: max without (instance) (grigri_cause{severity="waiting", cause!="rollout-running"})
         for: 30m
         labels: {severity: warning}
         annotations: *cause

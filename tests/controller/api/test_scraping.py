@@ -14,8 +14,10 @@ from grigri.store.records.machines import Machine
 from grigri.wire.access import GrantModel
 from grigri.wire.agent import ReportUnits, UnitProgress
 from grigri.wire.machines import AddMachines
+from grigri.wire.rollouts import PauseRollout, ResumeRollout
 from grigri.wire.snapshot import ReadSnapshot
 from grigri.wire.why import Why
+from tests.support import rollouts
 from tests.support.accounts import add_user
 from tests.support.prometheus import promtool, series
 from tests.support.world import PLAIN, WEB, World
@@ -58,6 +60,32 @@ def test_a_failure_keeps_its_series_while_its_hook_is_retried(failed, workload):
     progress = UnitProgress("executing", agent.view.revision, "running install hook")
     agent.call(ReportUnits({"plain/0": progress}))
     assert failed_install("plain/0") in scraped(failed, "cause")
+
+
+@pytest.mark.parametrize(
+    ("on_failure", "end", "causes"),
+    [("pause", "failed", ["rollout-failed"]), ("rollback", "rolled-back", [])],
+)
+def test_a_rollout_has_a_series_in_each_of_its_states(world, on_failure, end, causes):
+    def shown():
+        ((labels, seconds),) = scraped(world, "rollout_seconds")
+        found = [each for each, _ in scraped(world, "cause") if "rollout" in each["cause"]]
+        assert {each["application"] for each in (labels, *found)} == {"plain"}
+        return labels["state"], seconds, [each["cause"] for each in found]
+
+    rollouts.deploy(world)
+    rollouts.roll(world, on_failure=on_failure)
+    assert shown() == ("running", 0, ["rollout-running"])
+    world.call(PauseRollout("plain"))
+    world.advance(20)
+    assert shown() == ("paused", 20, ["rollout-paused"])
+    rollouts.set_status(world, 1, "blocked")
+    world.call(ResumeRollout("plain"))
+    rollouts.run_until(world, lambda: rollouts.rollout(world).failure)
+    rollouts.set_status(world, 1, "active")
+    rollouts.finish(world)
+    assert shown() == (end, pytest.approx(0, abs=1), causes)
+    assert scraped(world, "rollout_seconds", add_user(world, "stranger")) == []
 
 
 def test_only_a_models_readers_see_its_names_and_the_totals_are_for_all(failed):

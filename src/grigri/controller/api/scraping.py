@@ -30,6 +30,7 @@ from grigri.store.disk_space import database_bytes, free_bytes
 from grigri.store.records.jobs import Job
 from grigri.store.records.models import Model
 from grigri.store.records.nodes import Node, Presence
+from grigri.store.records.rollouts import Rollout
 from grigri.store.session import Session
 from grigri.store.tables import columns
 
@@ -53,6 +54,7 @@ GAUGES = {
     "model_machines": "A model's machines",
     "application_unit_agents": "An application's units, by the status of their agents",
     "application_units": "An application's units, by the status of their workloads",
+    "rollout_seconds": "How long an application's latest rollout has been in its state",
     "cause": "A root cause that 'grigri why' gives, at one entity",
     "causes_cut": "Whether the model may have more causes than have a series",
 }
@@ -113,8 +115,10 @@ def _stored(engine: Engine, caller: UserCaller) -> Iterator[_Sample]:
         models = [scope.model(uuid) for uuid in scope.pluck(Model, lambda m: m.uuid)]
         samples = [*_of_controller(scope, engine.database.is_shared), *_of_jobs(scope)]
         samples += [each for model in models for each in _of_statuses(model)]
-        readable = [model.record for model in models if model.level]
-        return [*samples, _Sample("models_hidden", {}, len(models) - len(readable))], readable
+        readable = [model for model in models if model.level]
+        samples += [each for model in readable for each in _of_rollouts(model)]
+        samples.append(_Sample("models_hidden", {}, len(models) - len(readable)))
+        return samples, [model.record for model in readable]
 
     samples, readable = engine.run(read, user=caller.name, writes=False)
     yield from samples
@@ -146,6 +150,13 @@ def _of_statuses(model: ModelScope) -> Iterator[_Sample]:
             if model.level:
                 labels = named | {"application": application, "state": state}
                 yield _Sample(f"application_{gauge}", labels, count)
+
+
+def _of_rollouts(model: ModelScope) -> Iterator[_Sample]:
+    """One that has rolled itself back leaves no cause, and yet someone should hear of it."""
+    for name, state, since in model.pluck(Rollout, lambda r: (r.application, r.state, r.since)):
+        labels = _labels_of(model.record) | {"application": name, "state": state}
+        yield _Sample("rollout_seconds", labels, max(model.now - since, 0))
 
 
 def _of_causes(engine: Engine, caller: UserCaller, model: Model) -> Iterator[_Sample]:
