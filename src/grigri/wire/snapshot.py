@@ -234,3 +234,4 @@ class ReadSnapshot(ModelRequest[ModelSnapshot]):
     """Of the whole model, or of the part that the selectors of `grigri status` pick out."""
 
     selectors: tuple[str, ...] = ()
+    asked_bases: bool = False  # of applications; it may ask the cloud, so status leaves them out

@@ -59,7 +59,7 @@ _T = TypeVar("_T")
 
 @route(access="read", writes=False)
 def read_snapshot(model: ModelScope, request: ReadSnapshot) -> ModelSnapshot:
-    records = _Records(model)
+    records = _Records(model, asked_bases=request.asked_bases)
     machines = _machines(model, list(records.machines.values()))
     whole = ModelSnapshot(
         revision=model.revision,
@@ -118,8 +118,8 @@ def _with_job_notes(model: ModelScope, status: StatusInfo) -> StatusInfo:
 class _Records:
     """A model's records, read once and indexed, so that no unit costs a query."""
 
-    def __init__(self, model: ModelScope) -> None:
-        self._model = model
+    def __init__(self, model: ModelScope, *, asked_bases: bool) -> None:
+        self._model, self._asked_bases = model, asked_bases
         self.machines = _in_order({each.id: each for each in model.find(Machine)})
         self.applications = _in_order({a.name: a for a in model.find(Application, remote=False)})
         self.saas = _in_order({each.name: each for each in model.find(Saas)})
@@ -140,7 +140,7 @@ class _Records:
         units, sides = self._units_of[application.name], self._sides_of[application.name]
         workloads = (self._workloads[unit.name] for unit in units)
         principals = {side.remote for side in sides if side.endpoint.scope == "container"}
-        asked = asked_base(self._model, application)
+        asked = asked_base(self._model, application) if self._asked_bases else None
         return ApplicationStatus(
             name=application.name,
             life=application.life,

@@ -65,7 +65,7 @@ async def get_positional_changes(peer: Peer, params: Sent) -> Json:
 @BUNDLE.method("ExportBundle")
 async def export_bundle(peer: Peer, params: Export) -> Json:
     bundle = await peer.call(ExportBundle(params.include_charm_defaults, secret_names=False))
-    bundle = _for_juju(bundle, await peer.call(ReadSnapshot()))
+    bundle = _for_juju(bundle, await peer.call(ReadSnapshot(asked_bases=True)))
     documents = bundle_documents(bundle, with_series=params.include_series)
     return {"result": await asyncio.to_thread(_as_yaml, documents)}
 

@@ -55,7 +55,7 @@ class HistoryRequests(Params):
 
 @CLIENT.method("FullStatus")
 async def status(peer: Peer, params: StatusParams) -> Json:
-    snapshot = await peer.call(ReadSnapshot(params.patterns))
+    snapshot = await peer.call(ReadSnapshot(params.patterns, asked_bases=True))
     document = await asyncio.to_thread(full_status, snapshot)
     if params.include_storage:
         listed = snapshot.storage
