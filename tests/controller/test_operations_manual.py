@@ -23,9 +23,11 @@ from grigri.domain import (
 )
 from grigri.domain.bundles import checks
 from grigri.domain.limits import AgentLimits
+from grigri.domain.rollouts import policy
 from grigri.hosting import backup_archive
 from grigri.operations import status_history
 from grigri.operations.access import audit_log, logins
+from grigri.operations.applications import revisions
 from grigri.operations.change_history import entries
 from grigri.operations.machines import machines
 from grigri.operations.models import annotations, logs, settings
@@ -63,6 +65,10 @@ LIMITS = {
     "A unit's state": AgentLimits.charm_state_bytes,
     "A hook tool's input": tool_shim.MAX_FRAME_BYTES,
     "Characters in a status": status.MAX_MESSAGE_LENGTH,
+    "Units in a batch": policy.MAX_BATCH,
+    "Characters in `--check`": policy.MAX_CHECK_LENGTH,
+    "Hours in `--timeout`": policy.LONGEST_TIMEOUT / 3600,
+    "Earlier revisions": revisions.KEPT_REVISIONS,
     "Content": secrets.MAX_CONTENT_BYTES,
     "Characters in a label": secrets.MAX_TEXT_LENGTH,
     "An action's parameters": action_parameters.MAX_PARAMETER_BYTES,

@@ -12,10 +12,10 @@ from tests.support.shell_charms import write_shell_charm
 QUICK = ("--rolling", "--min-healthy", "0")
 
 
-def edition(folder, name, *, on_upgrade="true", peer=""):
-    """Its status tells its name, and the option, resource and peer relations that it sees."""
-    script = f"""[ $hook != upgrade-charm ] || {on_upgrade}
-case $hook in config-changed | start | *-relation-created) ;; *) exit 0 ;; esac
+def edition(folder, name, *, fails="none", peer=""):
+    """Its status tells its name, and the option and the resource that it sees."""
+    script = f"""[ $hook != {fails} ] || {{ echo no such table >&2; exit 3; }}
+case $hook in config-changed | start) ;; *) exit 0 ;; esac
 status-set active "{name} $(config-get word) $(cat $(resource-get site))"
 """
     metadata = METADATA + "resources: {site: {type: file, filename: site.txt}}\n"
@@ -40,12 +40,13 @@ def test_a_bad_release_is_rolled_back_a_good_one_goes_through_and_any_can_return
     grigri.wait()
     exported = yaml.safe_load(grigri("export-bundle"))["applications"]["web"]["charm"]
 
-    bad = edition(tmp_path, "bad", on_upgrade="{ echo no such table >&2; exit 3; }", peer="ring")
+    bad = edition(tmp_path, "bad", fails="ring-relation-created", peer="ring")
     assert grigri.refused("refresh", "web", "--path", *bad, *QUICK) == (
-        'ERROR the rollout of web failed at web/1: hook failed: "upgrade-charm": exit status 3: '
-        "no such table; rolled back to local:demo-0"
+        'ERROR the rollout of web failed at web/1: hook failed: "ring-relation-created": '
+        "exit status 3: no such table; rolled back to local:demo-0"
     )
     assert messages(grigri) == [one, one]
+    print(grigri("show-status-log", "web/1"))
     assert "upgrade-charm" not in grigri("show-status-log", "web/0")
 
     gate = ("--check", "test -e ready || { echo not ready; exit 1; }")

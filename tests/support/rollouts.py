@@ -25,7 +25,8 @@ def set_status(world, number, state, message=""):
 
 
 def rolling(world, meta=NEXT, refresh=None, name="plain", **policy):
-    return Refresh(name, world.upload(meta), rolling=RolloutPolicy(**policy), **refresh or {})
+    chosen = RolloutPolicy(**{"min_healthy": 1} | policy)  # Each simulated second costs.
+    return Refresh(name, world.upload(meta), rolling=chosen, **refresh or {})
 
 
 def roll(world, *args, **options):

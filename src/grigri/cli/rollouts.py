@@ -23,7 +23,7 @@ def following_rollouts(
     args: Arguments, client: Client, applications: Collection[str], *, aborts: bool = False
 ) -> Iterator[None]:
     """Follow to their ends those that the block starts or finds unfinished. Raise if one fails."""
-    if args.dry_run or args.no_wait:
+    if args.dry_run or args.no_wait or not applications:
         yield
         return
     request = AwaitRollouts(tuple(applications))
@@ -43,11 +43,11 @@ def following_rollouts(
 
 def _follow(client: Client, before: Rollouts, latest: Rollouts) -> dict[str, RolloutStatus | None]:
     """How each ended or failed. None for one that has gone."""
-    old = {
-        name: each for name, each in before.items() if name in latest and each.id == latest[name].id
-    }
-    ids = {n: each.id for n, each in latest.items() if not (n in old and old[n].has_ended)}
-    shown = {name: old[name].step_count if name in old else 0 for name in ids}
+    ids, shown = {}, {}
+    for name, each in latest.items():
+        earlier = before[name] if name in before and before[name].id == each.id else None
+        if not (earlier and earlier.has_ended):
+            ids[name], shown[name] = each.id, earlier.step_count if earlier else 0
     ends: dict[str, RolloutStatus | None] = {}
     while True:
         for name in sorted(ids.keys() - ends.keys()):

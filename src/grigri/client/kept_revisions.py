@@ -32,9 +32,10 @@ def kept_charm(
 ) -> PreparedCharm | None:
     """None for a name that is left to the store."""
     kept, digest = client.call(ListRevisions(application)), held_digest(name)
-    in_use = client.call(FindCharm(client.call(GetCharmInUse(application)).url))
-    if name == in_use.url or digest == in_use.digest:  # It keeps its resources and settings.
-        return held_charm(client, in_use.url, wish, resources) if names_kept_charm(name) else None
+    in_use = client.call(GetCharmInUse(application))
+    if name == in_use.url or digest == client.call(FindCharm(in_use.url)).digest:
+        # Its resources and settings stay, even if an earlier revision had the same charm.
+        return replace(held_charm(client, in_use.url, wish, resources), origin=in_use.origin)
     for each in kept:
         if name == each.url or digest == each.digest:
             charm = held_charm(client, each.url, wish, resources)

@@ -6,6 +6,7 @@ from grigri.domain.bundles.bundle import Bundle, MachineMap
 from grigri.domain.bundles.difference import Difference
 from grigri.domain.charm import Origin
 from grigri.domain.frozen import frozen
+from grigri.domain.rollouts.policy import RolloutPolicy
 from grigri.wire.requests import ModelRequest, Outcome
 from grigri.wire.resources import GivenResource
 
@@ -31,6 +32,7 @@ class DeployBundle(ModelRequest[Outcome]):
     prune: bool = False  # also remove what the bundle lacks
     destroy_storage: bool = False  # of the units that `prune` removes
     fingerprint: str = ""  # refuse if the model's is another by now
+    rolling: RolloutPolicy | None = None  # for each application that gets a new charm or resource
 
 
 @frozen

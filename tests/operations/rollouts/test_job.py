@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from grigri.controller.workers.job_queue import DueJob
+from grigri.controller.workers.jobs import run_job
 from grigri.domain.rollouts.policy import RolloutPolicy
 from grigri.operations.models.timers import restart_timeouts
-from grigri.wire.agent import FinishTask, Watch
+from grigri.wire.agent import FinishTask, ReportUnits, UnitProgress, Watch
 from grigri.wire.applications import (
     AddUnits,
     Integrate,
@@ -12,6 +14,7 @@ from grigri.wire.applications import (
     RemoveApplications,
     RemoveUnits,
 )
+from grigri.wire.change_history import ReadHistory
 from grigri.wire.charms import ListCharms
 from grigri.wire.rollouts import AbortRollout, PauseRollout, ResumeRollout, RollBack
 from grigri.wire.why import Why
@@ -29,7 +32,8 @@ from tests.support.rollouts import (
     set_status,
     upgrades,
 )
-from tests.support.world import SIDECAR
+from tests.support.work import cost_of
+from tests.support.world import PLAIN, SIDECAR
 
 
 def reach(world, unit):
@@ -46,7 +50,7 @@ def end_check(world, machine, code, stderr=""):
 
 def test_units_are_refreshed_a_batch_at_a_time_and_the_leader_last(world):
     deploy(world, units=4)
-    roll(world, batch=2)
+    roll(world, batch=2, min_healthy=5)
     assert charms(world) == [OLD, NEW, NEW, OLD]
     world.advance(5)
     assert charms(world) == [OLD, NEW, NEW, OLD]
@@ -148,7 +152,7 @@ def test_a_rollout_that_pauses_at_a_failure_fails_wait_until_it_is_resumed(world
 
 def test_the_check_is_retried_and_must_pass_before_and_after_the_healthy_time(world):
     deploy(world, units=1)
-    roll(world, check="probe", timeout=30)
+    roll(world, check="probe", min_healthy=5)
     assert end_check(world, "0", 7, "starting\nrefused\n").parameters["command"] == "probe"
     world.advance(1)
     assert rollout(world).message == "plain/0: the check failed: exit status 7: refused"
@@ -221,14 +225,14 @@ def test_a_unit_that_is_lost_before_its_turn_pauses_the_rollout(world):
 
 
 def test_a_unit_that_is_lost_in_its_turn_goes_back_when_it_returns(world):
-    deploy(world)
-    roll(world, timeout=90, min_healthy=80)
+    deploy(world, units=2)
+    roll(world, timeout=80, min_healthy=79)
     world.agent("1").silent = True
     ended = finish(world)
     assert ended.state == "rolled-back" and ended.unhealthy[0].startswith("plain/1: machine 1")
     world.agent("1").silent = False
     world.settle()
-    assert charms(world) == [OLD] * 3
+    assert charms(world) == [OLD] * 2
 
 
 def test_a_subordinate_is_rolled_like_any_other(world):
@@ -237,6 +241,7 @@ def test_a_subordinate_is_rolled_like_any_other(world):
     world.call(Integrate("plain", "sidecar"))
     world.settle()
     roll(world, replace(SIDECAR, version="next"), name="sidecar")
+    run_until(world, lambda: rollout(world, "sidecar").batch)
     assert sorted(charms(world)[2:]) == ["local:sidecar-0", "local:sidecar-1"]
     assert finish(world, "sidecar").state == "completed"
     assert charms(world) == [OLD, OLD, "local:sidecar-1", "local:sidecar-1"]
@@ -276,3 +281,44 @@ def test_an_aborted_rolling_rollback_leaves_the_previous_revision_the_previous(w
 def test_a_policy_that_cannot_work_is_refused(world, policy, said):
     deploy(world, units=0)
     assert said in world.refusal(rolling(world, **policy))
+
+
+def test_history_tells_a_rollout_from_its_rollback_and_leaves_out_the_check(world):
+    deploy(world, units=1)
+    roll(world, check="probe --password hunter2", timeout=10)
+    finish(world)
+    subject = f"the rollout of {NEW} to plain"
+    entries = world.call(ReadHistory("plain"))[1:]
+    assert [(each.user, each.automatic, each.changes[0], each.changes[-1]) for each in entries] == [
+        (
+            "admin",
+            False,
+            f"set plain charm: {OLD} -> {NEW}",
+            f"start {subject}: 1 unit, 1 at a time, with a check",
+        ),
+        (
+            "admin",
+            True,
+            f"set plain charm: {NEW} -> {OLD}",
+            f"roll back {subject}, which failed at plain/0",
+        ),
+        ("admin", True, f"end {subject}: rolled-back", f"end {subject}: rolled-back"),
+    ]
+
+
+def test_a_step_costs_the_same_and_wakes_one_unit_however_many_there_are(world):
+    def first_step(name, units):
+        world.deploy(PLAIN, name=name, num_units=units, to=("0",) * units)
+        world.call(rolling(world, name=name))
+        idle = UnitProgress("idle", world.progress().revision, started=True)
+        world.agent("0").call(ReportUnits({f"{name}/{n}": idle for n in range(units)}))
+        started = world.progress().revision
+        cost = cost_of(world, lambda: run_job(world.engine, DueJob(world.uuid, "rollout", name)))
+        assert list(world.agent("0").call(Watch(started, agent_digest=digest)).units) == [
+            f"{name}/1"
+        ]
+        return cost
+
+    deploy(world, units=1)
+    digest = world.agent("0").view.agent_digest
+    assert first_step("few", 5) == first_step("many", 200)

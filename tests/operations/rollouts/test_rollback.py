@@ -1,7 +1,9 @@
 from dataclasses import replace
 
 from grigri.domain.charm import Option, Origin, ResourceNeed
+from grigri.operations.applications.charms import UNUSED_SECONDS
 from grigri.operations.applications.revisions import KEPT_REVISIONS
+from grigri.operations.models.pruning import prune
 from grigri.wire.applications import Refresh, SetConfig
 from grigri.wire.charms import ListCharms
 from grigri.wire.resources import GetCharmSource, GivenResource, ListResources
@@ -20,7 +22,9 @@ def test_a_rollback_brings_back_the_resources_and_values_that_a_refresh_dropped(
     deploy(world, old, 1, config={"note": "mine"}, resources={"site": GivenResource(site)})
     world.call(Refresh("plain", world.upload(replace(PLAIN, options={"size": Option("int")}))))
     world.call(SetConfig("plain", {"size": 4}))
-    world.advance(2 * 3600 + 1)  # Whatever nothing uses is pruned by now.
+    world.now += UNUSED_SECONDS + 1
+    with world.engine.model(world.uuid, writes=True) as model:
+        prune(model, "")
     assert world.call(RollBack("plain")).notes == (f"Rolling plain back to {OLD}",)
     world.settle()
     assert (charms(world), view(world, 0).config) == ([OLD], {"size": 4, "note": "mine"})

@@ -8,11 +8,12 @@ from grigri.controller.handlers.uploads import blob_for
 from grigri.domain.charm import Action, Endpoint, Option, ResourceNeed, StorageNeed
 from grigri.domain.rollouts.policy import RolloutPolicy
 from grigri.operations.machines.profiles import profile_of
-from grigri.wire.applications import Integrate, Refresh, SetConfig
+from grigri.wire.applications import Integrate, Refresh, RemoveUnits, SetConfig
 from grigri.wire.offers import AddOffer
 from grigri.wire.resources import AttachResources, FindResource, GivenResource, ListResources
 from grigri.wire.rollouts import AbortRollout, RollBack
 from grigri.wire.tasks import RunAction
+from tests.support.accounts import add_user
 from tests.support.rollouts import NEXT, deploy, finish, roll, rolling, rollout, run_until, view
 from tests.support.world import DB, PLAIN, WEB, endpoints
 
@@ -79,6 +80,24 @@ def test_each_unit_is_in_the_peer_relations_of_its_revision(world, ends_by):
     assert [(r["id"], r["provider"]) for r in world.status()["relations"]] == [
         (int(not ends_by), f"plain:{left}")
     ]
+
+
+def test_a_unit_hears_of_a_peer_that_left_just_before_its_turn(world):
+    deploy(world, with_peer("ring"))
+    world.agent("1").silent = True
+    world.call(RemoveUnits(("plain/2",)))
+    roll(world, with_peer("ring"))
+    world.agent("1").silent = False
+    world.settle()
+    assert list(view(world, 1).relations[0].members) == ["plain/0"]
+
+
+def test_only_an_admin_may_give_a_check(world):
+    deploy(world, units=0)
+    digest, writer = world.upload(PLAIN), add_user(world, "bob", "write")
+    request = Refresh("plain", digest, rolling=RolloutPolicy(check="true"))
+    assert "needs admin access" in world.refusal(request, caller=writer, model="admin:default")
+    world.call(replace(request, rolling=RolloutPolicy()), caller=writer, model="admin:default")
 
 
 def test_what_would_reach_all_units_or_block_a_rollback_waits_for_the_end(world):

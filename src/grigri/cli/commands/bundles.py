@@ -10,9 +10,11 @@ from grigri.cli.changes import submit_with_images
 from grigri.cli.command import MODEL, Arguments, Command
 from grigri.cli.first_use import model_client
 from grigri.cli.flags.bundles import machine_map, with_storage
+from grigri.cli.flags.rollouts import rollout_policy
 from grigri.cli.output_files import writing
 from grigri.cli.prompts import confirm_plan
 from grigri.cli.render.yaml_text import to_yaml
+from grigri.cli.rollouts import following_rollouts
 from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.client.bundle_charms import identify_charms, upload_charms
@@ -26,7 +28,7 @@ from grigri.wire.bundles import DeployBundle, DiffBundle, ExportBundle, GetFinge
 
 def deploy_bundle(args: Arguments, path: Path) -> None:
     """What `deploy` does when it is given a bundle."""
-    machines = machine_map(args.map_machines)
+    machines, rolling = machine_map(args.map_machines), rollout_policy(args)
     with failing_to("deploy the bundle"):
         bundle = _read(args, path)
     with model_client(args.model, dry_run=args.dry_run) as client:
@@ -41,11 +43,13 @@ def deploy_bundle(args: Arguments, path: Path) -> None:
             is_foreign=BundleFile.at(path).is_archive,
             prune=args.prune,
             destroy_storage=args.destroy_storage,
+            rolling=rolling,
         )
         if args.prune and not (args.no_prompt or args.dry_run):
             request = replace(request, fingerprint=client.call(GetFingerprint()))
             confirm_plan(args, client.plan(request), "deploy")
-        submit_with_images(args, client, request, runtimes)
+        with following_rollouts(args, client, bundle.applications if rolling else ()):
+            submit_with_images(args, client, request, runtimes)
 
 
 @Command(

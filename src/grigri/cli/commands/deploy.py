@@ -7,6 +7,7 @@ from grigri.cli.command import DRY_RUN, MODEL, NO_PROMPT, Arguments, Command, co
 from grigri.cli.first_use import model_client
 from grigri.cli.flags import charms as flags
 from grigri.cli.flags.machines import BASE, CONSTRAINTS, SERIES, TO, chosen_base, placements
+from grigri.cli.flags.rollouts import ROLLOUT_FLAGS
 from grigri.cli.flags.ssh_hosts import register_hosts
 from grigri.cli.terminal import terminal
 from grigri.client.charm_sources import Located, download, is_bundle, is_held, local_path
@@ -17,7 +18,8 @@ from grigri.domain.names import check_application
 from grigri.wire.applications import ChooseRuntime, Deploy
 
 _CHARM_ONLY = "attach-storage base bind config constraints num-units resource series to"
-_BUNDLE_ONLY = "destroy-storage map-machines no-prompt overlay prune"
+_BUNDLE_ONLY = """batch check destroy-storage map-machines min-healthy no-prompt no-wait on-failure
+overlay prune rolling timeout"""
 
 
 @Command(
@@ -41,6 +43,7 @@ _BUNDLE_ONLY = "destroy-storage map-machines no-prompt overlay prune"
     switch("prune", "Also remove what the bundle lacks, after showing the plan and asking"),
     NO_PROMPT,
     switch("destroy-storage", "With --prune, destroy the storage of the units that go"),
+    *ROLLOUT_FLAGS,
     switch("force", "Allow an unlisted base, any LXD profile, or a space with no address"),
     DRY_RUN,
     lacks="device",
@@ -58,6 +61,7 @@ def deploy(args: Arguments) -> None:
         grigri deploy postgresql --channel 14/stable --to lxd
         grigri deploy ./bundle.yaml --overlay ./production.yaml
         grigri deploy ./bundle.yaml --prune
+        grigri deploy ./bundle.yaml --rolling --batch 2
     """
     if args.num_units == 0:
         raise Misuse("--num-units must be a positive integer")

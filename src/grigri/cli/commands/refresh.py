@@ -1,6 +1,5 @@
 """refresh: a new charm for an application, once or at each save."""
 
-from contextlib import nullcontext
 from pathlib import Path
 
 from grigri.cli.changes import submit
@@ -92,7 +91,7 @@ def refresh(args: Arguments) -> None:
             _watch(client, args, path)
             return
         charm = _prepare(client, args, path)
-        with following_rollouts(args, client, args.words) if rolling else nullcontext():
+        with following_rollouts(args, client, args.words if rolling else ()):
             _send(client, args, charm, rolling)
 
 
@@ -111,9 +110,8 @@ def _steer(args: Arguments, verb: str) -> None:
         "abort": AbortRollout(name),
     }
     with Client.for_model(args.model) as client:
-        follows = rolling or verb in ("resume", "abort")
-        following = following_rollouts(args, client, [name], aborts=verb == "abort")
-        with following if follows else nullcontext():
+        followed = [name] if rolling or verb in ("resume", "abort") else []
+        with following_rollouts(args, client, followed, aborts=verb == "abort"):
             submit(args, client, requests[verb])
 
 

@@ -14,7 +14,7 @@ def _revision(text: str) -> int | None:
 
 
 CHANNEL = Flag("channel", "The store's channel, like stable or 14/edge")
-REVISION = Flag("revision", "The revision in the store", read=_revision)
+REVISION = Flag("revision", "The charm's revision", read=_revision)
 CONFIG = Flag("config", "A YAML file, a key=value or a key=@file", repeats=True)
 RESOURCE = Flag("resource", "A resource's name=path or name=revision", repeats=True)
 STORAGE = Flag("storage", "A storage directive, like data=rootfs,10G", repeats=True)

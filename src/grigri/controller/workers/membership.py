@@ -15,6 +15,7 @@ from grigri.controller.workers.rechecks import schedule_rechecks
 from grigri.domain.errors import NotFound, Unavailable
 from grigri.operations.agents.leadership import extend_leases
 from grigri.operations.controller.nodes import announce_nodes, lock_nodes
+from grigri.operations.models.timers import restart_rollout_timeouts
 from grigri.store.feed import ANYTHING, Change
 from grigri.store.records.models import Model
 from grigri.store.records.nodes import Lease, Node, Presence
@@ -73,6 +74,7 @@ class Membership:
             # The agents that were waiting on it need time to find another.
             for uuid in sorted(scope.pluck(Model, lambda m: m.uuid)):
                 extend_leases(model := scope.model(uuid))
+                restart_rollout_timeouts(model)
                 announce_nodes(model)
                 schedule_rechecks(model, presence)
             scope.delete_where(Presence, fence=presence.fence, beats=presence.beats)

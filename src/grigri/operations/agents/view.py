@@ -165,13 +165,11 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
     charms = {key: _charm_view(model, each) for key, each in revisions.items()}
     known = {key: _known_relations(model, each) for key, each in revisions.items()}
     related = {name: known[u.application, u.held_at] for name, u in named.items()}
-    # A unit's turn in a rollout may show it a relation that was hidden, with all its members.
-    starts = {name: min(since, 1) if u.upgrades > since else since for name, u in named.items()}
     unchanged = {
-        name: related[name] & unchanged_relations(model, name, start)
-        if start and related[name]
+        name: related[name] & unchanged_relations(model, name, since)
+        if related[name] and since and since >= unit.upgrades
         else set()
-        for name, start in starts.items()
+        for name, unit in named.items()
     }
     changed = changed_since(model, units, since)
     changed_storage = {name: tuple(marked["storage"]) for name, marked in changed.items()}
@@ -184,7 +182,7 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
             charm=_after_turn(charms[unit.application, unit.held_at], unit),
             life=unit.life,
             leader=leaders.get(unit.application) == name,
-            relations=_relation_views(model, unit, related[name] - unchanged[name], starts[name]),
+            relations=_relation_views(model, unit, related[name] - unchanged[name], since),
             unchanged_relations=tuple(sorted(unchanged[name])),
             ports=unit.ports,
             resolution=_resolution(unit),
@@ -254,7 +252,8 @@ def _relation_view(model: ModelScope, unit: Unit, side: Side, since: int) -> Rel
     others = model.pluck(
         Member,
         lambda m: (m.unit, m.version, m.departing),
-        columns(Member).changed > since,
+        # Its turn in a rollout may show it a relation that was hidden, so it gets every member.
+        columns(Member).changed > (since if since >= unit.upgrades else 0),
         columns(Member).unit != unit.name,
         relation=relation.id,
         application=side.remote,

@@ -132,7 +132,8 @@ def _sync_charm(
         raise other_base(changes["base"]["base"])
     if charm.origin and application.channel and not (request.force or request.prune):
         _check_upgrade(model, application, charm.origin)
-    if changes.keys() & {"charm", "revision"}:
+    has_new_charm = bool(changes.keys() & {"charm", "revision"})
+    if has_new_charm or (request.rolling and "resources" in changes):
         options = uploaded_charm(model, charm.digest).options
         resets = dict.fromkeys(application.settings.keys() & options) if request.prune else {}
         change = Refresh(
@@ -145,6 +146,8 @@ def _sync_charm(
             bindings=wanted.bindings,
             storage=wanted.storage,
             resources=charm.resources,
+            url="" if has_new_charm else application.charm,
+            rolling=request.rolling,
         )
         refresh(model, change)
         model.note(f"- refresh {name} to {model.application(name).charm}")

@@ -35,6 +35,7 @@ from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.offers import Saas
 from grigri.store.records.relations import Relation
+from grigri.store.records.rollouts import Rollout
 from grigri.wire.applications import Integrate
 from grigri.wire.bundles import DeployBundle, GetFingerprint
 from grigri.wire.offers import Consume
@@ -61,7 +62,10 @@ def deploy_bundle(model: ModelScope, request: DeployBundle) -> Outcome:
         else:
             _add(model, request, faults)
     revoke_lapsed_access(model)  # An offer's acl may have been lowered.
-    model.note("Deploy of bundle completed." if model.outcome().notes else "No changes to apply.")
+    if not model.outcome().notes:
+        model.note("No changes to apply.")
+    elif not (request.rolling and model.exists(Rollout, id=model.revision)):
+        model.note("Deploy of bundle completed.")
     return model.outcome()
 
 

@@ -30,11 +30,16 @@ def restart_timeouts(model: ModelScope) -> None:
     force_at = model.now + FORCE_GRACE_SECONDS
     for unit in model.find(Unit, columns(Unit).force_at.is_not(None)):
         model.update(unit, force_at=force_at)
+    restart_rollout_timeouts(model)
+    for job in model.find(Job, kind=list(_DELAYS)):
+        model.update(job, due=model.now + _DELAYS[job.kind])
+
+
+def restart_rollout_timeouts(model: ModelScope) -> None:
+    """Time that nobody watched counts neither for a batch nor against it."""
     for rollout in model.find(Rollout, state=MOVING):
         batch = tuple(replace(gate, healthy_since=None) for gate in rollout.batch)
         model.update(rollout, deadline=model.now + rollout.policy.timeout, batch=batch)
-    for job in model.find(Job, kind=list(_DELAYS)):
-        model.update(job, due=model.now + _DELAYS[job.kind])
 
 
 def bring_timers_forward(model: ModelScope) -> None:
