@@ -46,7 +46,6 @@ def test_a_bad_release_is_rolled_back_a_good_one_goes_through_and_any_can_return
         "exit status 3: no such table; rolled back to local:demo-0"
     )
     assert messages(grigri) == [one, one]
-    print(grigri("show-status-log", "web/1"))
     assert "upgrade-charm" not in grigri("show-status-log", "web/0")
 
     gate = ("--check", "test -e ready || { echo not ready; exit 1; }")

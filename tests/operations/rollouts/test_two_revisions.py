@@ -82,6 +82,15 @@ def test_each_unit_is_in_the_peer_relations_of_its_revision(world, ends_by):
     ]
 
 
+def test_the_old_charm_is_given_no_hook_of_a_peer_relation_that_it_lacks(world):
+    deploy(world, units=1)
+    world.failing_hooks.add(("plain/0", "new-relation-created"))
+    roll(world, with_peer("new"))
+    assert finish(world).message == "rolled back to local:plain-0"
+    last = ["new-relation-created", "upgrade-charm", "config-changed"]
+    assert world.hook_names("plain/0")[-3:] == last
+
+
 def test_a_unit_hears_of_a_peer_that_left_just_before_its_turn(world):
     deploy(world, with_peer("ring"))
     world.agent("1").silent = True

@@ -117,10 +117,16 @@ def after_hook(local: LocalState, hook: Hook, remote: RemoteState) -> LocalState
     return replace(local, relations=local.relations | {hook.relation: relation})
 
 
+def has_lost_endpoint(hook: Hook, unit: UnitView) -> bool:
+    """Whether it is a hook of a peer relation that a refresh has taken away, with its endpoint."""
+    is_gone = hook.relation is not None and hook.relation not in unit.relations
+    return is_gone and hook.endpoint not in unit.charm.bindings
+
+
 def _relation_after(local: LocalState, hook: Hook, number: int, unit: UnitView) -> RelationState:
     now, member = unit.relations.get(number), hook.remote_unit
     if hook.kind == "relation-created":
-        peer = now is not None and now.endpoint.role == "peer"
+        peer = now.endpoint.role == "peer" if now else has_lost_endpoint(hook, unit)
         return RelationState(hook.endpoint, hook.remote_application, peer)
     known = local.relations[number]
     if hook.kind == "relation-departed":

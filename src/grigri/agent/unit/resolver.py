@@ -12,6 +12,7 @@
 - A unit enters a relation before its created hook, and leaves after its last. A dying unit
   stays among its peers until it is removed, as stop and remove may read their data.
 - A failed hook holds up all others until it is retried with success, or a user skips it.
+  It is not retried with a charm that lacks its endpoint.
 """
 
 from collections.abc import Collection, Iterator
@@ -29,7 +30,13 @@ from grigri.agent.unit.hook import (
     Wait,
 )
 from grigri.agent.unit.journal import Failed
-from grigri.agent.unit.local_state import UPGRADED, LocalState, RelationState, RemoteState
+from grigri.agent.unit.local_state import (
+    UPGRADED,
+    LocalState,
+    RelationState,
+    RemoteState,
+    has_lost_endpoint,
+)
 from grigri.agent.unit.secret_hooks import secret_hooks
 from grigri.domain.charm import JUJU_INFO
 from grigri.domain.names import natural_order
@@ -41,9 +48,12 @@ def next_step(local: LocalState, failed: Failed | None, remote: RemoteState) -> 
     """What a unit does next, which may have a failed hook. None: it is idle, or stays in error."""
     if failed is None:
         return next_hook(local, remote)
-    if resolution := _resolution_of(failed, remote.unit):
-        return failed.hook if resolution.retry else Skip(failed.hook)
+    resolution = _resolution_of(failed, remote.unit)
     is_forced = remote.unit.charm.forced and not remote.has_charm
+    if (resolution or is_forced) and has_lost_endpoint(failed.hook, remote.unit):
+        return Skip(failed.hook)
+    if resolution:
+        return failed.hook if resolution.retry else Skip(failed.hook)
     return failed.hook if is_forced or remote.retry_due else None
 
 
