@@ -27,7 +27,7 @@ from grigri.wire.requests import Outcome, Request
 from grigri.wire.resources import CharmSource, GetCharmSource
 from grigri.wire.rollouts import AbortRollout, PauseRollout, ResumeRollout, RollBack
 
-_VERBS = {"rollback": ROLLOUT_FLAGS, "pause": (), "resume": (NO_WAIT,), "abort": (NO_WAIT,)}
+_FLAGS_WITH = {"rollback": ROLLOUT_FLAGS, "pause": (), "resume": (NO_WAIT,), "abort": (NO_WAIT,)}
 
 
 @Command(
@@ -73,14 +73,20 @@ def refresh(args: Arguments) -> None:
         grigri refresh web --rollback
         grigri refresh web --switch local:web-3
     """
-    if verbs := [name for name in _VERBS if getattr(args, name)]:
-        _steer(args, verbs[0])
+    verbs = {
+        "rollback": args.rollback,
+        "pause": args.pause,
+        "resume": args.resume,
+        "abort": args.abort,
+    }
+    if verb := next(filter(verbs.get, verbs), None):
+        _steer(args, verb)
         return
     if args.path and args.switch:
         raise Misuse("--switch and --path cannot be specified together")
-    for other in ("dry-run", "rolling"):
-        if args.watch and getattr(args, other.replace("-", "_")):
-            raise Misuse(f"--watch and --{other} cannot be specified together")
+    if args.watch and (args.dry_run or args.rolling):
+        other = "--dry-run" if args.dry_run else "--rolling"
+        raise Misuse(f"--watch and {other} cannot be specified together")
     rolling, path = rollout_policy(args), _path(args)
     if path:
         flags.refuse_flags(args, "channel revision", "a local charm")
@@ -97,7 +103,7 @@ def refresh(args: Arguments) -> None:
 
 def _steer(args: Arguments, verb: str) -> None:
     """What takes no charm: a rollback, or a change to a rollout."""
-    allowed = {verb, MODEL.key, DRY_RUN.key, *(flag.key for flag in _VERBS[verb])}
+    allowed = {verb, MODEL.key, DRY_RUN.key, *(flag.key for flag in _FLAGS_WITH[verb])}
     for flag in refresh.flags:
         if flag.key in args.given - allowed:
             raise Misuse(f"--{verb} and --{flag.names[0]} cannot be specified together")

@@ -18,7 +18,9 @@ def _on_failure(text: str) -> str:
     return text
 
 
-_POLICY = (
+NO_WAIT = switch("no-wait", "Leave a rollout to the controller, and do not follow it")
+ROLLOUT_FLAGS = (
+    switch("rolling", "Refresh a batch of units at a time, each once the last is healthy"),
     Flag("batch", "With --rolling, how many units at a time (default 1)", read=count),
     Flag("check", "With --rolling, a command that must succeed on each unit", read=_check),
     Flag(
@@ -26,21 +28,23 @@ _POLICY = (
     ),
     Flag("timeout", "With --rolling, the time limit of each batch (default 5m)", read=duration),
     Flag("on-failure", "With --rolling, rollback (the default) or pause", read=_on_failure),
-)
-NO_WAIT = switch("no-wait", "Leave a rollout to the controller, and do not follow it")
-ROLLOUT_FLAGS = (
-    switch("rolling", "Refresh a batch of units at a time, each once the last is healthy"),
-    *_POLICY,
     NO_WAIT,
 )
 
 
 def rollout_policy(args: Arguments) -> RolloutPolicy | None:
-    given = [flag for flag in _POLICY if flag.key in args.given]
-    if not args.rolling:
-        if given or args.no_wait:
-            raise Misuse(f"--{given[0].names[0] if given else 'no-wait'} works only with --rolling")
-        return None
-    policy = RolloutPolicy(**{flag.key: getattr(args, flag.key) for flag in given})
-    check_policy(policy)
-    return policy
+    values = {
+        "batch": args.batch,
+        "check": args.check,
+        "min_healthy": args.min_healthy,
+        "timeout": args.timeout,
+        "on_failure": args.on_failure,
+    }
+    given = {key: value for key, value in values.items() if value is not None}
+    if args.rolling:
+        check_policy(policy := RolloutPolicy(**given))
+        return policy
+    for flag in ROLLOUT_FLAGS:
+        if flag.key in given or (flag is NO_WAIT and args.no_wait):
+            raise Misuse(f"--{flag.names[0]} works only with --rolling")
+    return None
