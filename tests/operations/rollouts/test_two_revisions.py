@@ -17,6 +17,8 @@ from tests.support.accounts import add_user
 from tests.support.rollouts import NEXT, deploy, finish, roll, rolling, rollout, run_until, view
 from tests.support.world import DB, PLAIN, WEB, endpoints
 
+pytestmark = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+
 
 def with_peer(name, interface="ring"):
     return replace(PLAIN, endpoints=endpoints(Endpoint(name, "peer", interface)))
