@@ -172,12 +172,11 @@ def test_a_volume_that_cannot_be_destroyed_is_tried_again(world, grigri, monkeyp
     assert volumes.held == {}
 
 
-def test_a_subordinate_whose_storage_cannot_be_had_is_removed(world, grigri, monkeypatch):
-    deploy_keeper(world, monkeypatch)
+def test_a_subordinate_whose_storage_cannot_be_had_is_removed(world, grigri):
     world.deploy(PLAIN, to=("lxd",))
-    world.deploy(replace(SIDECAR, storage=KEEPER.storage), storage={"data": "1G"})
+    world.deploy(replace(SIDECAR, storage=KEEPER.storage), storage={"data": "loop"})
     grigri("integrate", "sidecar", "plain")
-    why.cure(grigri, "cannot have its volumes")
+    why.cure(grigri, "needs a loop device")
     assert "error" not in [each["severity"] for each in why.causes(grigri)]
 
 
