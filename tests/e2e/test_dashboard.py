@@ -125,6 +125,42 @@ def test_a_machines_failure_is_pushed_to_the_open_page(page, grigri):
         assert page.evaluate("window.isFirstLoad")
 
 
+def test_a_rollouts_progress_and_its_rollback_are_pushed_to_the_open_page(page, grigri, tmp_path):
+    def roll_out(script, *flags):
+        charm = write_shell_charm(tmp_path, script)
+        grigri("refresh", "demo", "--path", charm, "--rolling", "--no-wait", *flags)
+
+    grigri("add-machine")
+    grigri("deploy", write_shell_charm(tmp_path), "-n", 2, "--to", "0,0")
+    grigri.wait()
+    first, leader = sorted(("demo/0", "demo/1"), key=lambda name: "leader" in grigri.unit(name))
+    card = page.locator("#rollouts-card")
+    with dashboard(grigri) as link:
+        page.goto(link)
+        expect(page.locator("#verdict")).to_contain_text("All is well")
+        expect(card).to_be_hidden()
+
+        breaks_leader = (
+            f'status-set active; is-leader | grep False || status-set blocked "{MARKUP}"'
+        )
+        roll_out(breaks_leader, "--min-healthy=0s", "--on-failure=pause")
+        expect(card.get_by_role("status")).to_have_text(f"{leader}: it is blocked: {MARKUP}")
+        expect(card.locator(".badge.bad")).to_contain_text("failed")
+        expect(card.get_by_role("progressbar", name="1 of 2 refreshed")).to_be_visible()
+        rows = [f"In this batch!{leader}*", f"On local:demo-1✓{first}"]
+        expect(card.locator("dl > div")).to_have_text(rows)
+
+        grigri("refresh", "demo", "--abort", "--no-wait")
+        expect(card.get_by_role("status")).to_have_text("rolled back to local:demo-0")
+        expect(card).to_contain_text("2 of 2 put back")
+
+        roll_out("status-set active 'third'", "--min-healthy=0s", "--batch=2")
+        expect(page.locator("#machines .chip[title='active: third']")).to_have_count(2)
+        expect(card).to_be_hidden()
+        page.locator("#graph .node").click()
+        expect(page.locator("#details .progress")).to_contain_text("all units run local:demo-2")
+
+
 def test_the_page_says_when_there_may_be_more_problems(page, demo):
     with dashboard(demo) as link:
         page.goto(link)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from grigri.controller.dashboard.layout import lay_out
 from grigri.domain.documents import Json
 from grigri.domain.status import Life, StatusInfo
+from grigri.wire.rollouts import RolloutStatus
 from grigri.wire.snapshot import (
     ApplicationStatus,
     MachineStatus,
@@ -79,6 +80,24 @@ def _application(application: ApplicationStatus, snapshot: ModelSnapshot) -> Jso
         "version": application.workload_version,
         "exposed": bool(application.exposed),
         "offers": [each.name for each in offers if each.application == application.name],
+        "rollout": application.rollout and _rollout(application.rollout),
+    }
+
+
+def _rollout(rollout: RolloutStatus) -> Json:
+    return {
+        "state": rollout.state,
+        "since": rollout.since,
+        "message": rollout.message,
+        "ended": rollout.has_ended,
+        "from": rollout.old_charm,
+        "to": rollout.new_charm,
+        "done": rollout.done,
+        "total": rollout.total,
+        "batch": rollout.batch,
+        "back": rollout.going_back,
+        "failure": rollout.failure,
+        "steps": rollout.steps,
     }
 
 
@@ -121,6 +140,7 @@ def _unit(unit: UnitStatus) -> Json:
     return _state(unit.workload, unit.life) | {
         "name": unit.name,
         "message": unit.message,
+        "charm": unit.charm,
         "machine": unit.machine,
         "agent": _state(unit.agent),
         "leader": unit.leader,

@@ -5,6 +5,7 @@ import { byId, draw, h } from "./dom.js";
 import { applicationOf, badge, empty, link, pairs, unitChip } from "./parts.js";
 import { address, place } from "./place.js";
 import { relationData } from "./relation-data.js";
+import { progress } from "./rollouts.js";
 import { filtersFor } from "./tags.js";
 import { timeline } from "./timeline.js";
 
@@ -93,6 +94,7 @@ function aboutUnit(unit) {
   return facts({
     Agent: [badge(unit.agent.state), ` ${unit.agent.message}`],
     Application: [link(applicationOf(unit)), unit.leader && " (leader)"],
+    Charm: unit.charm,
     Machine: link(unit.machine),
     Address: unit.address,
     Ports: unit.ports.join(", "),
@@ -122,6 +124,7 @@ function aboutApplication(application, { units, relations }) {
       Exposed: exposed && "yes",
       "Offered as": offers?.join(", "),
     }),
+    application.rollout && part("Latest rollout", progress(application.rollout)),
     own.length && part("Relations", h("ul", {}, own.map(relationLine))),
     unitsPart(units.filter((unit) => applicationOf(unit) === name)),
   ];

@@ -9,6 +9,7 @@ import { showMachines } from "./machines.js";
 import { badge } from "./parts.js";
 import { address, place, rewrite } from "./place.js";
 import { showProblems } from "./problems.js";
+import { showRollouts } from "./rollouts.js";
 
 const NO_MODEL = "you have no model; one opens here as soon as you are granted it";
 const nextTurn = turns();
@@ -67,7 +68,8 @@ export function goToPlace(onLoggedOut) {
 
 export function showModel() {
   if (!overview) return;
-  for (const show of [showProblems, showGraph, showMachines, showDetails]) show(overview);
+  const views = [showProblems, showRollouts, showGraph, showMachines, showDetails];
+  for (const show of views) show(overview);
 }
 
 export async function listModels(signal) {

@@ -4,10 +4,13 @@ import { h } from "./dom.js";
 import { addressOf } from "./place.js";
 
 const TONES = {
-  good: ["active", "started", "idle", "ran", "joined"],
+  good: ["active", "started", "idle", "ran", "joined", "completed"],
   bad: ["error", "failed", "down", "lost", "broken", "terminated"],
-  stuck: ["blocked", "warning", "suspending", "suspended"],
-  busy: ["waiting", "maintenance", "pending", "executing", "allocating", "rebooting"],
+  stuck: ["blocked", "warning", "suspending", "suspended", "paused", "rolled-back"],
+  busy: [
+    ...["waiting", "maintenance", "pending", "executing", "allocating", "rebooting"],
+    ...["running", "rolling-back"],
+  ],
   leaving: ["removing"],
 };
 const SIGNS = { good: "✓", bad: "✕", stuck: "!", busy: "…", leaving: "↓", plain: "–" };
