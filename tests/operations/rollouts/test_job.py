@@ -170,6 +170,21 @@ def test_a_check_that_hangs_is_cancelled_at_the_time_limit(world):
     assert world.agent("0").view.tasks == ()
 
 
+@pytest.mark.parametrize("outage", [3600, -3600], ids=["outage", "clock-set-back"])
+def test_a_failing_check_ends_on_time_however_often_the_controller_restarts(world, outage):
+    deploy(world, units=1)
+    roll(world, check="probe", timeout=20)
+    end_check(world, "0", 1)
+    for _ in range(4):
+        assert not rollout(world).failure
+        world.advance(5)
+        world.now += outage
+        for _node in range(2):
+            with world.engine.model(world.uuid, writes=True) as model:
+                restart_timeouts(model)
+    assert "not healthy within 20s: the check failed" in rollout(world).failure
+
+
 def test_time_counts_only_while_the_controller_runs_and_the_rollout_is_not_paused(world):
     deploy(world, units=1)
     roll(world, timeout=10)

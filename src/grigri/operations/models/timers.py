@@ -36,10 +36,18 @@ def restart_timeouts(model: ModelScope) -> None:
 
 
 def restart_rollout_timeouts(model: ModelScope) -> None:
-    """Time that nobody watched counts neither for a batch nor against it."""
+    """Time that nobody watched counts neither for a batch nor against it.
+
+    A batch whose check is failing keeps only the time that it had left. Otherwise a controller that
+    restarts often would leave a broken unit broken.
+    """
     for rollout in model.find(Rollout, state=MOVING):
+        left, job = rollout.policy.timeout, model.get(Job, "rollout", rollout.application)
+        if job and any(gate.check_failure for gate in rollout.batch):
+            left = min(left, rollout.deadline - job.due)  # It is due a moment after its last run.
+            model.update(job, due=model.now)
         batch = tuple(replace(gate, healthy_since=None) for gate in rollout.batch)
-        model.update(rollout, deadline=model.now + rollout.policy.timeout, batch=batch)
+        model.update(rollout, deadline=model.now + left, batch=batch)
 
 
 def bring_timers_forward(model: ModelScope) -> None:
