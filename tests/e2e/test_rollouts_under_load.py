@@ -80,7 +80,8 @@ def test_a_bad_release_reaches_one_unit_fails_no_request_and_is_rolled_back(
         [error] = [line for line in said.splitlines() if line.startswith("ERROR")]
         assert code == 1 and cause in error and f"rolled back to {charm}" in error, said
     assert failed(pages) == {}
+    # A hook that failed may have been retried before the controller was back.
     installed = [after[len(before[unit]) :] for unit, after in releases(stack).items()]
-    assert sorted(installed) == [[], [], [fault, good]]
+    assert sorted(list(dict.fromkeys(each)) for each in installed) == [[], [], [fault, good]]
     assert stack.status()["applications"]["web"]["charm"] == charm
     stack("wait", "--for", "active")
