@@ -8,6 +8,7 @@ import yaml
 
 from tests.support.cli import PROGRAM
 from tests.support.jubilant_juju import ops_charm
+from tests.support.shell_charms import write_shell_charm
 
 METADATA = """
 name: greeter
@@ -150,3 +151,25 @@ def test_pruning_applies_only_the_plan_that_was_confirmed(grigri, tmp_path):
     with asked(grigri, "deploy", bundle, "--prune") as answer:
         assert "remove application old" in answer("y")[0]
     assert grigri("diff-bundle", bundle, "--exit-code") == "{}\n"
+
+
+def test_a_commit_changes_only_the_charms_whose_files_it_changes(grigri, tmp_path):
+    def commit():
+        steps = "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a"
+        subprocess.run(["sh", "-ec", steps], cwd=tmp_path, check=True)
+
+    bundle = tmp_path / "bundle.yaml"
+    bundle.write_text("applications: {a: {charm: ./a}, b: {charm: ./b}}")
+    write_shell_charm(tmp_path / "a", "true")
+    write_shell_charm(tmp_path / "b", "echo")
+    commit()
+    grigri("deploy", bundle)
+    write_shell_charm(tmp_path / "b", "false")
+    commit()
+    assert list(yaml.safe_load(grigri("diff-bundle", bundle))["applications"]) == ["b"]
+    before = grigri.status()["applications"]
+    grigri("deploy", bundle)
+    after = grigri.status()["applications"]
+    assert [name for name in after if after[name]["charm"] != before[name]["charm"]] == ["b"]
+    assert after["b"]["charm-version"] != before["b"]["charm-version"]
+    grigri("diff-bundle", bundle, "--exit-code")

@@ -1,5 +1,6 @@
 """A bundle's charms and resources: uploaded to deploy it, or only identified to compare it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,9 +21,10 @@ from grigri.domain.bundles.checks import check_bundle
 from grigri.domain.bundles.faults import Faults
 from grigri.domain.charm import CharmMeta
 from grigri.domain.charm_urls import parse_channel, parse_charm_url
-from grigri.domain.errors import GrigriError
+from grigri.domain.errors import GrigriError, NotFound
 from grigri.wire.applications import ChooseRuntime
 from grigri.wire.bundles import GivenCharm
+from grigri.wire.charms import FindCharm, GetCharmInUse
 from grigri.wire.snapshot import ReadSnapshot
 
 
@@ -88,7 +90,12 @@ def _wish(bundle: Bundle, name: str, machines: MachineMap, *, force: bool) -> Ch
 
 
 def _locate(client: Client, wanted: BundleApplication, wish: ChooseRuntime) -> Located:
-    return locate(client, wanted.charm, wanted.channel or None, wanted.revision, wish)
+    located = locate(client, wanted.charm, wanted.channel or None, wanted.revision, wish)
+    if located.path.is_dir() and wish.application:
+        with suppress(NotFound):
+            in_use = client.call(GetCharmInUse(wish.application))
+            return replace(located, deployed=client.call(FindCharm(in_use.url)))
+    return located
 
 
 def _locate_if_possible(

@@ -24,7 +24,7 @@ from grigri.domain.charm import CharmMeta, Origin
 from grigri.domain.errors import Invalid, NotFound, Unsupported, quoted
 from grigri.domain.frozen import frozen
 from grigri.wire.applications import ChooseRuntime
-from grigri.wire.charms import FindCharm, HasUpload
+from grigri.wire.charms import CharmInfo, FindCharm, HasUpload
 from grigri.wire.resources import MAX_RESOURCE_BYTES, GivenResource
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ class Located:
     path: Path
     entry: StoreEntry | None = None
     base: str | None = None  # that its URL implies
+    deployed: CharmInfo | None = None  # to be kept, if a folder differs only in git's version
 
     @cached_property
     def meta(self) -> CharmMeta:
@@ -164,7 +165,7 @@ def archive_of(client: Client, located: Located, wish: ChooseRuntime) -> tuple[P
     runtime = client.call(replace(wish, wants_own=located.entry is not None))
     if runtime.stands_in and not _runs_on(path, meta, runtime.python):
         runtime = client.call(replace(wish, wants_own=True))
-    return _build(client, path, runtime) if path.is_dir() else path, runtime
+    return _build(client, located, runtime) if path.is_dir() else path, runtime
 
 
 def digest_of(path: Path) -> str:
@@ -190,8 +191,8 @@ def _upload_resources(
     return {name: upload_resource(client, name, value, entry) for name, value in chosen.items()}
 
 
-def _build(client: Client, folder: Path, runtime: Runtime) -> Path:
-    from grigri.charms.build.builder import build_charm
+def _build(client: Client, located: Located, runtime: Runtime) -> Path:
+    from grigri.charms.build.builder import EarlierBuild, build_charm
 
     def image(base: Base) -> Path | None:
         from grigri.client.images import base_root
@@ -203,14 +204,16 @@ def _build(client: Client, folder: Path, runtime: Runtime) -> Path:
 
         return store_url_of(client)
 
+    deployed = located.deployed
     return build_charm(
-        folder,
+        located.path,
         runtime=runtime,
         cache=cache_folder(),
         progress=notices.progress,
         warn=notices.warn,
         base_root=image,
         store_url=store_url,
+        earlier=EarlierBuild(deployed.meta.version, deployed.digest) if deployed else None,
     )
 
 

@@ -32,6 +32,11 @@ if TYPE_CHECKING:
 _MOST_WARNINGS = 5  # of one kind
 
 
+def with_version(files: Tree, version: str) -> Tree:
+    others = {name: entry for name, entry in files.items() if name != "version"}
+    return others | {"version": Entry.of_text(f"{version}\n")} if version else others
+
+
 class Assembly:
     """What only dependencies or scripts need is imported on use, so a shell charm is quick."""
 
@@ -49,6 +54,7 @@ class Assembly:
         self._runtime = runtime
         self._context = context
         self._to_deploy = to_deploy
+        self.git_version = git_version(source.folder) if to_deploy else ""
         self._exits = contextlib.ExitStack()
         platform = target.name or target.label or runtime.arch
         self._variables = grammar.project_variables(
@@ -62,8 +68,8 @@ class Assembly:
         with self._exits:
             source = self._source
             files = built_files(source.folder) if source.is_built else self._assemble()
-            if self._to_deploy and (version := git_version(source.folder)):
-                files["version"] = Entry.of_text(f"{version}\n")
+            if self.git_version:
+                files = with_version(files, self.git_version)
             tree.check(files)
             self._check_links(files)
             yield with_runnable_hooks(files)

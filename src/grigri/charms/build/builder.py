@@ -1,6 +1,7 @@
 """Turning a source folder into a `.charm` archive."""
 
 import functools
+import hashlib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,13 +9,24 @@ from functools import partial
 from pathlib import Path
 
 from grigri.charms import tree
-from grigri.charms.build.assembly import Assembly
+from grigri.charms.build.assembly import Assembly, with_version
 from grigri.charms.build.context import BaseRoot, Context, Progress
 from grigri.charms.cache import cached, publish
 from grigri.charms.platforms import Platform, Target
 from grigri.charms.source import HOST_ARCH, Source, read_source, reporting_os_errors
 from grigri.domain.bases import DEFAULT_BASE, Runtime
 from grigri.domain.errors import Invalid, NotFound, quoted
+from grigri.domain.frozen import frozen
+
+
+@frozen
+class EarlierBuild:
+    version: str
+    digest: str  # SHA-256 of its archive
+
+    def is_archive(self, path: Path) -> bool:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == self.digest
 
 
 def _ignore(_anything: object) -> None:
@@ -36,15 +48,24 @@ def build_charm(
     warn: Progress = _ignore,
     base_root: BaseRoot = _ignore,
     store_url: Callable[[], str] = default_store_url,
+    earlier: EarlierBuild | None = None,
 ) -> Path:
-    """The folder's archive for machines that run `runtime`, kept in `cache`."""
+    """The folder's archive for machines that run `runtime`, kept in `cache`.
+
+    Any commit changes git's version of every charm in the repository. If nothing else has changed
+    since the `earlier` build, the archive is that one.
+    """
     context = Context(cache, progress, warn, base_root, store_url)
     with reporting_os_errors():
         source = read_source(folder)
         target = replace(_nearest(source, runtime), platforms=tuple(source.description.platforms))
-        with Assembly(source, target, runtime, context, to_deploy=True).files() as files:
-            archive = cache / "archives" / f"{source.meta.name}-{tree.digest(files)[:32]}.charm"
-            return cached(archive, partial(_write_private, files))
+        assembly = Assembly(source, target, runtime, context, to_deploy=True)
+        with assembly.files() as files:
+            if earlier and assembly.git_version not in ("", earlier.version):
+                archive = _archive(with_version(files, earlier.version), source, cache)
+                if earlier.is_archive(archive):
+                    return archive
+            return _archive(files, source, cache)
 
 
 def pack(
@@ -71,6 +92,11 @@ def pack(
             with Assembly(source, target, _runtime_of(target), context).files() as files:
                 publish(destination, partial(tree.write_archive, files))
     return list(destinations)
+
+
+def _archive(files: tree.Tree, source: Source, cache: Path) -> Path:
+    path = cache / "archives" / f"{source.meta.name}-{tree.digest(files)[:32]}.charm"
+    return cached(path, partial(_write_private, files))
 
 
 def _write_private(files: tree.Tree, destination: Path) -> None:
