@@ -36,7 +36,7 @@ bootstrap local local
 add-model shop
 add-model default
 model-config automatically-retry-hooks=false
-deploy ./web --resource theme=bundle.yaml --storage data=rootfs,2
+deploy ./web --resource theme=bundle.yaml --storage data=2
 deploy ./web proxy --to 0 --resource theme=bundle.yaml
 deploy ./web store -m shop -n 1 --resource theme=bundle.yaml
 integrate web:site proxy:upstream

@@ -115,10 +115,20 @@ def test_a_model_with_attached_storage_ends_as_it_is_told(world, volumes, flag, 
 )
 def test_a_release_says_where_a_local_volume_goes(world, monkeypatch, release):
     use_storage_of("local", monkeypatch)
-    world.deploy(SPARE, storage={"data": "1G"})
+    world.deploy(SPARE, storage={"data": "local"})
     [storage] = world.call(ListStorage())
     place = f"GRIGRI_DATA/released-storage/{storage.provider_id}"
     assert f"will keep storage data/0 in {place}" in world.call(release).notes
+
+
+def test_on_the_local_cloud_a_model_with_sized_storage_is_destroyed_with_no_flag(
+    world, monkeypatch
+):
+    use_storage_of("local", monkeypatch)
+    world.deploy(KEEPER, storage={"data": "1G"})
+    world.call(DestroyModel())
+    world.settle()
+    assert "not found" in world.refusal(ListStorage())
 
 
 def test_the_pool_local_takes_no_device_no_attribute_and_no_container_of_an_agents(
@@ -235,7 +245,9 @@ def test_only_one_units_own_storage_may_lie_one_inside_another(world):
         ("ec2", {}, "block", "100G", "ebs"),
         ("gce", {}, "block", "2", "gce"),
         ("lxd", {}, "block", "1G", "loop"),
-        ("local", {}, "filesystem", "1G", "local"),
+        ("local", {}, "filesystem", "1G", "rootfs"),
+        ("local", {"block": "loop"}, "filesystem", "1G", "loop"),
+        ("local", {"filesystem": "local"}, "filesystem", "1G", "local"),
         ("local", {}, "filesystem", None, "rootfs"),
         ("local", {"filesystem": "local"}, "filesystem", None, "local"),
         (None, {}, "block", "1G", "loop"),

@@ -30,6 +30,7 @@ class StorageProvider:
     makes_devices: bool = True  # False: only filesystems
     pools: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # built in: attributes
     check_pool: Callable[[Mapping[str, str]], object] | None = None  # raises `Invalid`
+    is_default: bool = True  # for a directive that names no pool
     released_to: str = ""  # the folder to which a volume moves when it is released, if it moves
 
 
@@ -124,7 +125,9 @@ def default_pool(
 ) -> str:
     """`cloud` is its provider of volumes, which serves only storage that has a directive."""
     block, filesystem = (config[f"storage-default-{k}-source"] for k in ("block", "filesystem"))
-    volumes, makes_devices = (cloud.name, cloud.makes_devices) if cloud and asked else ("", True)
+    volumes, makes_devices = "", True
+    if asked and cloud and cloud.is_default:
+        volumes, makes_devices = cloud.name, cloud.makes_devices
     if kind == "block":
         return str(block or (makes_devices and volumes) or "loop")
     return str(filesystem or (asked and makes_devices and block) or volumes or "rootfs")

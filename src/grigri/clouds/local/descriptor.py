@@ -24,6 +24,7 @@ DESCRIPTOR = Descriptor(
         "local",
         makes_devices=False,
         check_pool=_check_pool,
+        is_default=False,  # or destroy-model would need a storage flag in every script
         released_to=f"GRIGRI_DATA/{RELEASED_STORAGE}",
     ),
 )
