@@ -55,11 +55,12 @@ def upload_charms(
 
 
 def identify_charms(
-    client: Client, bundle: Bundle, machines: MachineMap
+    client: Client, bundle: Bundle, machines: MachineMap, *, strict: bool
 ) -> tuple[Bundle, dict[str, str]]:
     """The bundle as `DiffBundle` takes it, and the digests of the charms that `deploy` would send.
 
     Only those are fetched or built that have the name of the one that their application runs.
+    With `strict`, a channel that cannot be looked up is an error.
     """
     deployed = client.call(ReadSnapshot()).applications
     applications, digests = {}, {}
@@ -69,12 +70,20 @@ def identify_charms(
             digests[name] = digest
         elif name in deployed and deployed[name].charm.name == named.charm:
             wish = _wish(bundle, name, machines, force=True)
-            if located := _locate_if_possible(client, name, wanted, wish):
-                digests[name] = digest_of(archive_of(client, located, wish)[0])
-                if origin := located.entry and located.entry.origin:
-                    applications[name] = replace(
-                        named, channel=origin.channel, revision=origin.revision
-                    )
+            try:
+                located = _locate(client, wanted, wish)
+            except GrigriError as error:  # A site without its store can still compare all else.
+                if strict and named.revision is None:
+                    raise
+                notices.warn(
+                    f'the charm of "{name}" is compared only by what the bundle says: {error}'
+                )
+                continue
+            digests[name] = digest_of(archive_of(client, located, wish)[0])
+            if origin := located.entry and located.entry.origin:
+                applications[name] = replace(
+                    named, channel=origin.channel, revision=origin.revision
+                )
     return replace(bundle, applications=applications), digests
 
 
@@ -96,17 +105,6 @@ def _locate(client: Client, wanted: BundleApplication, wish: ChooseRuntime) -> L
             in_use = client.call(GetCharmInUse(wish.application))
             return replace(located, deployed=client.call(FindCharm(in_use.url)))
     return located
-
-
-def _locate_if_possible(
-    client: Client, name: str, wanted: BundleApplication, wish: ChooseRuntime
-) -> Located | None:
-    """A site without its store can still compare all else."""
-    try:
-        return _locate(client, wanted, wish)
-    except GrigriError as error:
-        notices.warn(f'the charm of "{name}" is compared only by what the bundle says: {error}')
-        return None
 
 
 def _by_name(application: BundleApplication) -> BundleApplication:

@@ -5,20 +5,24 @@ from dataclasses import replace
 import pytest
 
 from grigri.domain.bundles.bundle import MachineMap
+from grigri.domain.bundles.difference import relation_differences
 from grigri.domain.charm import Endpoint, Origin, StorageNeed
 from grigri.store.records.applications import Application
 from grigri.wire.access import DisableCommands
 from grigri.wire.applications import AddUnits, Deploy, Integrate, RemoveUnits, SetConfig
 from grigri.wire.bundles import DeployBundle, GetFingerprint, GivenCharm
-from grigri.wire.machines import AddMachines
+from grigri.wire.machines import AddMachines, StartMachines, StopMachines
 from grigri.wire.models import AddModel
 from grigri.wire.networks import AddSpace
 from grigri.wire.offers import AddOffer
+from grigri.wire.rollouts import PauseRollout
 from grigri.wire.storage import ListStorage
+from tests.support import rollouts
 from tests.support.accounts import add_user
 from tests.support.bundles import CHARMS, diff, drift, exported, machines_of
 from tests.support.plans import planned
-from tests.support.simulated_volumes import KEEPER, deploy_keeper
+from tests.support.simulated_volumes import KEEPER, SimulatedVolumes, deploy_keeper, use_storage_of
+from tests.support.work import assert_linear, work_of
 from tests.support.world import DB, PLAIN, SIDECAR, WEB, endpoints
 
 ONLY_PLAIN = "applications: {plain: {charm: plain}}"
@@ -192,7 +196,8 @@ def test_a_unit_with_a_volume_is_not_replaced_by_an_empty_one_unasked(world, ask
     applications: {keeper: {charm: keeper, num_units: 1, to: [0], storage: {data: 1G}}}
     """
     request = ask(text, {"keeper": KEEPER}, prune=True)
-    assert "a new unit would not have this one's storage" in world.refusal(request)
+    for refused in (request, replace(request, destroy_storage=True)):
+        assert "a new unit would not have this one's storage" in world.refusal(refused)
     assert "- detach storage data/0" in world.call(replace(request, force=True)).notes
 
 
@@ -302,3 +307,74 @@ def test_a_relation_without_endpoints_means_the_one_that_deploy_would_make(world
     extra = [["db:juju-info", "sidecar:host"]]
     assert diff(world, request.bundle) == {"relations": {"model-additions": extra}}
     assert world.call(request).notes[0] == "- remove relation sidecar:host db:juju-info"
+
+
+def test_a_charm_whose_name_in_the_store_is_another_is_no_difference(world, read):
+    bundle = read("applications: {db: {charm: acme-db}}")
+    given = GivenCharm(world.upload(DB), Origin("acme-db", 3, "stable", "amd64"))
+    world.call(request := DeployBundle(bundle, {"db": given}, prune=True))
+    assert drift(world, request) == {}
+    assert world.call(request).notes == ("No changes to apply.",)
+
+
+def test_a_rollout_carries_on_when_a_prune_removes_the_unit_whose_turn_it_is(world, ask):
+    rollouts.deploy(world)
+    rollouts.roll(world)
+    text = "applications: {plain: {charm: plain, num_units: 1}}"
+    world.call(request := ask(text, {"plain": rollouts.NEXT}, prune=True))
+    assert rollouts.finish(world).state == "completed"
+    assert units_of(world, "plain") == ["plain/0"] and drift(world, request) == {}
+    assert rollouts.upgrades(world, 0) == 1
+
+
+def test_a_paused_rollout_is_a_difference_that_a_prune_does_not_pass_over(world, ask):
+    rollouts.deploy(world)
+    rollouts.roll(world)
+    world.call(PauseRollout("plain"))
+    text = "applications: {plain: {charm: plain, num_units: 3}}"
+    request = ask(text, {"plain": rollouts.NEXT}, prune=True)
+    paused = {"rollout": {"bundle": None, "model": "paused"}}
+    assert drift(world, request) == {"applications": {"plain": paused}}
+    assert "'grigri refresh plain --resume'" in world.refusal(request)
+    assert world.call(replace(request, prune=False)).warnings == (
+        'the rollout of "plain" is paused, so its units may not run the bundle\'s charm',
+    )
+
+
+def test_a_stopped_machine_stays_stopped_and_its_unit_goes_only_once_it_runs(world, ask):
+    world.call(ask(db("num_units: 2")))
+    world.settle()
+    world.call(StopMachines(("1",)))
+    world.settle()
+    assert world.call(ask(db("num_units: 2"), prune=True)).notes == ("No changes to apply.",)
+    request = ask(db("num_units: 1"), prune=True)
+    assert "run 'grigri start-machine 1' first" in world.refusal(request)
+    world.call(StartMachines(("1",)))
+    world.settle()
+    world.call(request)
+    world.settle()
+    assert world.machine_ids() == ["0"]
+
+
+def test_a_volume_of_the_pool_local_outlives_the_prune_and_serves_again(world, ask, monkeypatch):
+    use_storage_of("local", monkeypatch)
+    volumes = SimulatedVolumes()
+    world.cloud.volumes = lambda: volumes
+    text = "applications: {keeper: {charm: keeper, num_units: %d, storage: {data: local}}}"
+    for count in (1, 0):
+        world.call(request := ask(text % count, {"keeper": KEEPER}, prune=True))
+        world.settle()
+        assert drift(world, request) == {}
+    assert list(volumes.held.values()) == [None] and world.machine_ids() == []
+    world.call(AddUnits("keeper", attach_storage=("data/0",)))
+    world.settle()
+    assert list(volumes.held.values()) == ["i-2"]
+
+
+def test_the_work_of_comparing_relations_grows_with_their_number():
+    def work(count):
+        ours = [(f"web{n}", f"new{n}") for n in range(count)]
+        theirs = [(f"web{n}:data", f"old{n}:sql") for n in range(count)]
+        return work_of(lambda: relation_differences(ours, theirs))
+
+    assert_linear(work(10), work(100))

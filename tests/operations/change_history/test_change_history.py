@@ -267,12 +267,16 @@ def test_recording_takes_a_few_statements_at_any_size(world):
 
 
 @on_sqlite
-def test_a_large_removal_is_not_played_to_its_end(world, monkeypatch):
-    monkeypatch.setattr(recording, "MAX_PREDICTION_STATEMENTS", 50)
+@pytest.mark.parametrize(
+    ("limit", "value", "spent"),
+    [("MAX_PREDICTION_STATEMENTS", 50, 50), ("MAX_PREDICTED_REMOVALS", 29, 0)],
+)
+def test_a_large_removal_is_not_played_to_its_end(world, monkeypatch, limit, value, spent):
+    monkeypatch.setattr(recording, limit, value)
     world.call(AddMachines())
     world.deploy(PLAIN, num_units=30, to=("0",) * 30)
     world.settle()
     cost = cost_of_recording(world, apps.RemoveApplications(("plain",)))
-    assert cost["statements"] <= 50 + 20
+    assert cost["statements"] <= spent + 20
     entry = last(world)
     assert (len(entry.changes), entry.consequences) == (31, ("(not predicted)",))

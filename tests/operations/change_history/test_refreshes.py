@@ -1,10 +1,14 @@
 """A refresh, a rollout and a rollback each read differently, in the history and the audit log."""
 
+from dataclasses import replace
+
 import pytest
 
+from grigri.domain.charm import Option, ResourceNeed
 from grigri.wire.access import GrantController, ReadAuditLog
 from grigri.wire.applications import Refresh
 from grigri.wire.change_history import ReadHistory
+from grigri.wire.resources import AttachResources, GivenResource
 from grigri.wire.rollouts import RollBack
 from tests.support.accounts import add_user
 from tests.support.rollouts import NEW, NEXT, OLD, deploy, finish, rolling
@@ -47,3 +51,20 @@ def test_the_history_and_the_audit_log_name_the_charm_that_each_refresh_gave(wor
     assert [each.changes for each in world.call(ReadHistory(limit=3))] == [
         (f"set plain charm: {old} -> {new}",) for old, new in ((OLD, NEW), (NEW, OLD), (OLD, again))
     ]
+
+
+def test_an_old_value_is_the_old_charms_default(world):
+    world.deploy(PLAIN, num_units=0)
+    newer = replace(PLAIN, options={"size": Option("int", 5)})
+    world.call(Refresh("plain", world.upload(newer), config={"size": 5}))
+    assert "set plain size: 1 -> 5" in world.call(ReadHistory(limit=1))[0].changes
+
+
+def test_a_resource_is_shown_with_the_one_that_it_replaces(world):
+    old, new = world.upload(PLAIN), world.upload(NEXT)
+    meta = replace(PLAIN, resources={"site": ResourceNeed("file")})
+    world.deploy(meta, num_units=0, resources={"site": GivenResource(old)})
+    world.call(AttachResources("plain", {"site": GivenResource(new)}))
+    assert world.call(ReadHistory(limit=1))[0].changes == (
+        f"attach resource site to plain: file {old[:12]} -> file {new[:12]}",
+    )

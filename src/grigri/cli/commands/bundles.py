@@ -103,7 +103,7 @@ def diff_bundle(args: Arguments) -> None:
         bundle = _read(args, Path(args.words[0]))
     with Client.for_model(args.model) as client:
         with failing_to("compare the bundle"):
-            bundle, digests = identify_charms(client, bundle, machines)
+            bundle, digests = identify_charms(client, bundle, machines, strict=args.exit_code)
         difference = client.call(DiffBundle(bundle, machines, args.annotations, digests))
     document = difference_document(difference)
     terminal.write(to_yaml(document))

@@ -5,6 +5,7 @@ bundle leaves open is no difference.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any, Literal
 
 from grigri.domain.bundles.bundle import BundleApplication, BundleMachine
@@ -64,10 +65,10 @@ def relation_differences(
 ) -> tuple[_Relations, _Relations]:
     """Those that only the bundle has, and those that only the model has."""
     written, held = ({tuple(sorted(pair)) for pair in pairs} for pairs in (ours, theirs))
-    added, extra = sorted(written - held), sorted(held - written)
+    spellings = {pair: _spellings(pair) for pair in held}
     return (
-        tuple(pair for pair in added if not any(_is(pair, each) for each in held)),
-        tuple(pair for pair in extra if not any(_is(each, pair) for each in added)),
+        tuple(sorted(written.difference(*spellings.values()))),
+        tuple(sorted(pair for pair in held if written.isdisjoint(spellings[pair]))),
     )
 
 
@@ -138,11 +139,10 @@ def _is_on_channel(ours: str, theirs: str) -> bool:
     return not ours or theirs.endswith(f"/{ours}") or ours == f"latest/{theirs}"
 
 
-def _is(written: Sequence[str], whole: Sequence[str]) -> bool:
-    """Whether a relation as written, perhaps without its endpoints, is this one."""
-    return all(
-        any(end in (other, parse_end(other).application) for other in whole) for end in written
-    )
+def _spellings(relation: Sequence[str]) -> set[tuple[str, ...]]:
+    """A bundle may leave out either endpoint."""
+    ends = ((end, parse_end(end).application) for end in relation)
+    return {tuple(sorted(pair)) for pair in product(*ends)}
 
 
 def _all_keys(field: str, ours: Mapping[str, object], theirs: Mapping[str, object]) -> _Pairs:

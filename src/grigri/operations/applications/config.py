@@ -11,6 +11,7 @@ from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.references import check_references
 from grigri.store.records.applications import Application
+from grigri.store.records.charms import Charm
 from grigri.wire.applications import ApplicationConfig, ConfigSetting, SetConfig, ShowConfig
 from grigri.wire.requests import Outcome
 
@@ -53,6 +54,13 @@ def set_config(model: ModelScope, request: SetConfig) -> Outcome:
 
 @formatter(Application, "settings")
 def format_settings(model: ModelScope, old: Application | None, new: Application) -> Iterator[str]:
-    defaults = {key: option.default for key, option in model.meta(new).options.items()}
-    before = old.settings if old else {}
-    return setting_changes(new.name, defaults | before, defaults | new.settings)
+    """A refresh may change a default too, so the old value is by the old charm's."""
+    options, before = model.meta(new).options, old.settings if old else {}
+    left = model.get(Charm, old.charm) if old and old.charm != new.charm else None
+    old_options = options | left.meta.options if left else options
+    keys = {*before, *new.settings}
+    return setting_changes(
+        new.name,
+        {key: old_options[key].default for key in keys & old_options.keys()} | before,
+        {key: options[key].default for key in keys & options.keys()} | new.settings,
+    )

@@ -175,7 +175,11 @@ def _described(
 @formatter(Resource)
 def format_resource(model: ModelScope, old: Resource | None, new: Resource | None) -> Iterator[str]:
     if new and (old is None or (old.digest, old.revision) != (new.digest, new.revision)):
-        edition = f"file {new.digest[:12]}" if new.revision is None else f"revision {new.revision}"
-        yield f"attach resource {new.name} to {new.application}: {edition}"
+        editions = " -> ".join(_edition(each) for each in (old, new) if each)
+        yield f"attach resource {new.name} to {new.application}: {editions}"
     elif old and not new and model.exists(Application, name=old.application):
         yield f"remove resource {old.name} from {old.application}"
+
+
+def _edition(held: Resource) -> str:
+    return f"file {held.digest[:12]}" if held.revision is None else f"revision {held.revision}"

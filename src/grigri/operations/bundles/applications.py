@@ -28,6 +28,7 @@ from grigri.operations.networking.exposure import expose, unexpose
 from grigri.operations.networking.rebinding import rebind
 from grigri.operations.offers.lookup import active_offers
 from grigri.operations.offers.offering import offer
+from grigri.operations.rollouts.guards import require_no_rollout
 from grigri.operations.scope import ModelScope, lacks_access
 from grigri.operations.secrets.references import (
     check_references,
@@ -130,6 +131,12 @@ def _sync_charm(
     changes = _changes(model, request, name)
     if "base" in changes:
         raise other_base(changes["base"]["base"])
+    if "rollout" in changes:
+        if request.prune:
+            require_no_rollout(model, name)
+        model.warn(
+            f'the rollout of "{name}" is paused, so its units may not run the bundle\'s charm'
+        )
     if charm.origin and application.channel and not (request.force or request.prune):
         _check_upgrade(model, application, charm.origin)
     has_new_charm = bool(changes.keys() & {"charm", "revision"})

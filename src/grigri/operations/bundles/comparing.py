@@ -15,6 +15,7 @@ from grigri.domain.bundles.bundle import (
     BundleMachine,
     MachineMap,
     held_charm,
+    held_digest,
 )
 from grigri.domain.bundles.checks import check_bundle, check_size
 from grigri.domain.bundles.difference import (
@@ -35,6 +36,7 @@ from grigri.domain.errors import GrigriError, Invalid, failing_to
 from grigri.domain.names import natural_order
 from grigri.domain.offers import parse_offer_url
 from grigri.domain.relations import infer_ends, parse_end, relation_key
+from grigri.domain.rollouts.policy import MOVING
 from grigri.domain.spaces import ALPHA
 from grigri.domain.storage import Directive, parse_directive
 from grigri.operations.bundles.describing import (
@@ -45,6 +47,7 @@ from grigri.operations.bundles.describing import (
 )
 from grigri.operations.machines.bases import policy_of
 from grigri.operations.offers.lookup import active_offers
+from grigri.operations.rollouts.guards import unfinished_rollout
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.references import is_granted, secret_names, secrets_by_name
@@ -95,7 +98,7 @@ def compare_application(
     theirs = describe_application(model, application, defaults=True)
     theirs = replace(
         theirs,
-        charm=charm.meta.name,
+        charm=charm.meta.name if held_digest(theirs.charm) else theirs.charm,
         options=theirs.options | secret_names(model, charm.meta, theirs.options),
         bindings=_each_binding(application.bindings, wanted.bindings, ALPHA),
         resources=_resources(model, name, wanted.resources),
@@ -114,7 +117,11 @@ def compare_application(
     if looks_the_same and digest not in (None, charm.digest):
         ours = replace(ours, charm=held_charm(ours.charm, str(digest)))
         theirs = replace(theirs, charm=held_charm(theirs.charm, charm.digest))
-    return application_mismatches(name, ours, theirs) + [
+    mismatches = application_mismatches(name, ours, theirs)
+    # One that is moving ends by itself, as hooks do. One that is not leaves units on two charms.
+    if (rollout := unfinished_rollout(model, name)) and rollout.state not in MOVING:
+        mismatches.append(Mismatch("applications", name, ("rollout",), None, rollout.state))
+    return mismatches + [
         Mismatch("applications", name, ("granted", option), True, False)
         for option, secret in secrets_by_name(model, charm.meta, wanted.options).items()
         if not is_granted(model, secret, name)

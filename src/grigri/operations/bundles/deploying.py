@@ -123,7 +123,7 @@ def _with_given_charms(request: DeployBundle, charms: dict[str, CharmMeta]) -> D
         origin, resources = request.charms[name].origin, request.charms[name].resources
         applications[name] = replace(
             applications[name],
-            charm=meta.name,
+            charm=origin.name if origin else meta.name,
             channel=origin.channel if origin else "",
             revision=origin.revision if origin else None,
             resources={

@@ -87,9 +87,7 @@ class Pruner:
         for machine in sorted(unlisted - set(self.plan.machines.values()), key=natural_order):
             held = self._contents.details[machine]
             sync_annotations(model, machine, BundleMachine(), held, prune=True)
-        for unit, reason in pruning.replaced.items():
-            with faults.of("unit", unit):
-                self._check_replaceable(unit, reason)
+        self._check_replacements(faults)
         with faults.of():
             self._settle_storage()
 
@@ -149,15 +147,18 @@ class Pruner:
                         + ", which destroys its machines" * (kind == "application"),
                     )
 
-    def _check_replaceable(self, unit: str, reason: str) -> None:
-        """Its successor would start with empty storage, even where the old is kept."""
-        is_allowed = self._request.force or self._request.destroy_storage
-        if not is_allowed and any(each.unit == unit for each in self._storage):
-            raise Conflict(
-                f"{reason}, and a new unit would not have this one's storage",
-                cure="change the bundle or give --map-machines, or add --force to replace it",
-            )
-        self._model.warn(f"{unit} is replaced by a new unit, as {reason}")
+    def _check_replacements(self, faults: Faults) -> None:
+        """A unit's successor would start with empty storage, even where the old is kept."""
+        holders = {each.unit for each in self._storage}
+        for unit, reason in self._pruning.replaced.items():
+            with faults.of("unit", unit):
+                if unit in holders and not self._request.force:
+                    raise Conflict(
+                        f"{reason}, and a new unit would not have this one's storage",
+                        cure="change the bundle or give --map-machines, "
+                        "or add --force to replace it",
+                    )
+                self._model.warn(f"{unit} is replaced by a new unit, as {reason}")
 
     def _settle_storage(self) -> None:
         """A volume outlives its unit, detached. Any other storage ends with it or its machine."""

@@ -15,12 +15,14 @@ from grigri.operations.dry_run.lines import Line, lines_of
 from grigri.operations.dry_run.planning import consequences_of
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.store.journal import Journal
+from grigri.store.records.applications import Unit
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
 from grigri.store.session import OverBudget
 
 # Other writers wait while a removal is played to its end, and a large one takes seconds.
 MAX_PREDICTION_STATEMENTS = 2000
+MAX_PREDICTED_REMOVALS = 100  # of units; more would only spend those statements in vain
 UNPREDICTED = "(not predicted)"
 
 
@@ -43,7 +45,7 @@ def recording(
     for uuid, outer_lines in sorted(_models_written(scope, journal).items()):
         model = controller.model(uuid)
         if changes := [*outer_lines, *lines_of(model, uuid, journal)]:
-            consequences = _predicted(controller, uuid, journal)
+            consequences = _predicted(controller, uuid, journal, changes)
             add_entry(model, user, request, changes, consequences, automatic=bool(on_behalf_of))
 
 
@@ -59,8 +61,13 @@ def _models_written(scope: ControllerScope | ModelScope, journal: Journal) -> di
     return models
 
 
-def _predicted(controller: ControllerScope, uuid: str, journal: Journal) -> list[Line]:
+def _predicted(
+    controller: ControllerScope, uuid: str, journal: Journal, changes: list[Line]
+) -> list[Line]:
     """A step that will later be refused is no reason to refuse the change that leads to it."""
+    removals = sum(isinstance(line.new, Unit) and line.new.life == "dying" for line in changes)
+    if removals > MAX_PREDICTED_REMOVALS:
+        return [Line(UNPREDICTED)]
     try:
         with controller.session.tentatively(MAX_PREDICTION_STATEMENTS):
             return list(consequences_of(controller.model(uuid), journal))
