@@ -102,6 +102,11 @@ def test_a_stores_bundle_deploys_the_stores_charms(grigri, tmp_path):
     assert grigri(*compare, "--storage", "sql:data=tmpfs,1G") == "{}\n"
     storage = {"data": {"bundle": None, "model": "tmpfs,1G"}}
     assert yaml.safe_load(grigri(*compare)) == {"applications": {"sql": {"storage": storage}}}
+    (tmp_path / "db.charm").unlink()
+    assert grigri("diff-bundle", path, "--exit-code") == "{}\n"
+    path.write_text(path.read_text().replace("revision: 38", ""))
+    assert "compared only by what the bundle says" in grigri.run("diff-bundle", path).stderr
+    assert "cannot compare the bundle" in grigri.refused("diff-bundle", path, "--exit-code")
 
 
 @contextmanager

@@ -55,6 +55,9 @@ def deploy(args: Arguments) -> None:
     built and cached. A URL like local:web-0 names a charm that the model has already. With no
     controller registered, this makes the local one first.
 
+    With --prune, --force also removes an offer that has consumers, and replaces a unit that has
+    storage by an empty one where the bundle's machines call for that.
+
     Examples:
         grigri deploy ./web
         grigri deploy ./web.charm shop -n 3 --config port=8080
