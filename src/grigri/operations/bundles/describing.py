@@ -94,14 +94,16 @@ def contents_of(model: ModelScope) -> ModelContents:
         numbers[application].append(int(name.rpartition("/")[2]))
         positions[application].append(position)
     notes = dict(model.pluck(Annotations, lambda a: (a.entity, a.data)))
-    machines = model.find(Machine, life="alive")
+    machines = model.pluck(
+        Machine, lambda m: (m.id, m.base, m.constraints, m.bundle_numbers), life="alive"
+    )
     recorded = {
-        each.id: {name: n for name, n in each.bundle_numbers.items() if name in applications}
-        for each in machines
+        machine: {name: n for name, n in held.items() if name in applications}
+        for machine, _, _, held in machines
     }
     details = {
-        each.id: BundleMachine(str(each.base), str(each.constraints), notes.get(each.id, {}))
-        for each in machines
+        machine: BundleMachine(str(base), str(constraints), notes.get(machine, {}))
+        for machine, base, constraints, _ in machines
     }
     return ModelContents(
         machines=sorted(details, key=natural_order),
@@ -112,7 +114,9 @@ def contents_of(model: ModelScope) -> ModelContents:
         bundle_positions=dict(positions),
         leaders=leaders,
         losing_units=frozenset(model.pluck(Unit, lambda u: u.machine, life="dying")),
-        controllers=frozenset(each.id for each in machines if each.runs_controller),
+        controllers=frozenset(
+            model.pluck(Machine, lambda m: m.id, life="alive", runs_controller=True)
+        ),
     )
 
 

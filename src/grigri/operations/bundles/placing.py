@@ -51,7 +51,7 @@ def add_machines_and_units(
         if not faults.has("machine", number):
             with faults.of("machine", number):
                 machines[number] = _add_machine(model, bundle, number, tenants.get(number))
-    details = contents_of(model).details
+    details = contents_of(model).details if machines else {}
     for number, machine in machines.items():
         with faults.of("machine", number):
             sync_annotations(model, machine, bundle.machines[number], details[machine], prune=prune)
@@ -80,6 +80,8 @@ def add_machines_and_units(
 def sync_annotations(
     model: ModelScope, machine: str, wanted: BundleMachine, held: BundleMachine, *, prune: bool
 ) -> None:
+    if wanted.annotations == held.annotations:
+        return
     found = (each for each in compare_machine(model, machine, wanted, held) if each.is_annotation)
     changes = {each.path[1]: each.bundle or "" for each in found}
     if changes := {key: v for key, v in changes.items() if prune or key in wanted.annotations}:
