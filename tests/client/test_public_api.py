@@ -25,7 +25,7 @@ SIGNATURES = {
     "Client.upload_charm": "self, path",
     "Client.upload_resource": "self, path",
     "ClientFiles": "folder=None",
-    "Explanation": "causes, cut=False",
+    "Explanation": "causes, cut=False, stopped=()",
     "GetConfig": "application",
     "Integrate": "first, second, via=()",
     "ListModels": "",
