@@ -13,6 +13,7 @@ import pytest
 from grigri.wire.tunnel import MAX_TUNNELS
 from tests.support.port_forwards import forwarding, start_echo
 from tests.support.shell_charms import write_shell_charm
+from tests.support.waiting import eventually
 
 ON_LOOPBACK, ON_ADDRESS, CLOSED = 7001, 7002, 7003
 
@@ -43,6 +44,11 @@ def exchange(sock, data=b""):
         return reply.result()
 
 
+def agent_memory_mb(cli):
+    agent = "$(systemctl show --value -p MainPID jujud-machine-0)"
+    return int(cli.shell("0", f"grep RssAnon /proc/{agent}/status").split()[1]) >> 10
+
+
 def test_a_service_is_reached_wherever_it_listens_and_a_refusal_costs_one_connection(
     cli, signature
 ):
@@ -57,14 +63,18 @@ def test_a_service_is_reached_wherever_it_listens_and_a_refusal_costs_one_connec
 
 
 def test_connections_up_to_the_limit_are_kept_apart_and_one_more_is_refused(cli, signature):
+    idle, size = agent_memory_mb(cli), 1 << 16
     with forwarding(cli, "demo/0", ON_LOOPBACK) as forward, ExitStack() as stack:
         socks = [stack.enter_context(connect(forward)) for _ in range(MAX_TUNNELS)]
         for number, sock in enumerate(socks):
-            sock.sendall(bytes([number]))
-        assert [sock.recv(1)[0] for sock in socks] == list(range(MAX_TUNNELS))
+            sock.sendall(bytes([number]) * size)
+        for number, sock in enumerate(socks):
+            with sock.makefile("rb") as stream:
+                assert stream.read(size) == bytes([number]) * size
         with connect(forward):
             assert f"limit of {MAX_TUNNELS} connections" in forward.next_complaint()
         assert {exchange(sock) for sock in socks} == {signature}
+    eventually(lambda: agent_memory_mb(cli) < idle + 12)
 
 
 def test_a_connection_that_is_not_read_holds_up_no_other_and_is_reset_at_the_end(cli, signature):

@@ -52,6 +52,7 @@ class Tunnels:
                 _join(tunnel, port)
             finally:
                 self._room.release()
+                _return_memory()
 
 
 def _join(tunnel: Tunnel, port: int) -> None:
@@ -63,6 +64,14 @@ def _join(tunnel: Tunnel, port: int) -> None:
     with service:
         tunnel.send(CONNECTED)
         tunnel.carry(service)
+
+
+def _return_memory() -> None:
+    """Or the agent stays as large as its busiest moment made it."""
+    with contextlib.suppress(ImportError):  # ctypes costs memory too, and a Python may lack it
+        from grigri.linux import trim_heap
+
+        trim_heap()
 
 
 def _refuse(tunnel: Tunnel, cause: str) -> None:

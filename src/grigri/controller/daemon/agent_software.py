@@ -38,7 +38,8 @@ def _members() -> Iterator[tuple[str, bytes]]:
     yield "__main__.py", _MAIN
     top = Path(grigri.__file__).parent
     modules = [path for package in _PACKAGES for path in sorted((top / package).rglob("*.py"))]
-    for path in (top / "__init__.py", top / "durable.py", top / "retry.py", *modules):
+    loose = [top / f"{name}.py" for name in ("__init__", "durable", "linux", "retry")]
+    for path in (*loose, *modules):
         name, source = path.relative_to(top.parent).as_posix(), path.read_bytes()
         yield name, source
         yield f"{name}c", _bytecode(name, source)
