@@ -115,9 +115,10 @@ def test_promtool_finds_no_fault_in_a_scrape(failed):
     promtool("check", "metrics", stdin=scrape(failed.engine).decode())
 
 
-def test_a_model_whose_cloud_fails_does_not_fail_the_scrape(store_url, monkeypatch):
+@pytest.mark.parametrize("error", [Unavailable("the cloud is away"), KeyError("a bug")])
+def test_a_model_whose_cloud_fails_does_not_fail_the_scrape(store_url, monkeypatch, error):
     def refuse(_base):
-        raise Unavailable("the cloud is away")
+        raise error
 
     world = World(store_url, cloud_type="local")
     with closing(world.database):

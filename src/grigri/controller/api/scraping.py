@@ -164,8 +164,10 @@ def _of_causes(engine: Engine, caller: UserCaller, model: Model) -> Iterator[_Sa
     named = _labels_of(model)
     try:
         found, is_cut = engine.run(partial(_search, model.uuid), user=caller.name, writes=False)
-    except GrigriError as error:
-        _log.error("cannot find the causes in model %s/%s: %s", model.owner, model.name, error)
+    except Exception as error:  # or one model's fault would silence the alerts of all
+        message = "cannot find the causes in model %s/%s: %s"
+        is_bug = not isinstance(error, GrigriError)
+        _log.error(message, model.owner, model.name, error, exc_info=is_bug)
         yield _Sample("model_up", named, 0)
         return
     yield _Sample("model_up", named, 1)
