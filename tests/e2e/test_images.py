@@ -8,16 +8,19 @@ from pathlib import Path
 import pytest
 
 from grigri.clouds.local.programs import find_program
+from tests.support.charm_files import METADATA
 from tests.support.cli import Grigri
 from tests.support.local_machines import HOST_BASE, INSTALL_PACKAGE
 from tests.support.ordinary_user import ordinary_user
 from tests.support.root_filesystems import tiny_tarball, trixie_tarball
 from tests.support.sandboxes import leftovers, require_sandboxes
 from tests.support.services import require
+from tests.support.shell_charms import write_shell_charm
 from tests.support.waiting import eventually
 
 WEB = Path(__file__).parents[2] / "examples/web"
 RELEASE = ". /etc/os-release; echo $ID@$VERSION_ID"
+READ_NOTE = "cd /srv/data; stat -c %u:%g note; cat note"
 
 
 @pytest.fixture(scope="module", params=["root", "ordinary user"])
@@ -84,11 +87,28 @@ def test_an_image_in_use_is_neither_removed_nor_replaced(site):
     assert f"in use by {user}" in site.refused("add-image", "debian@13", other)
 
 
-def test_a_machine_keeps_its_image_when_it_boots_again(site):
+def test_a_machine_keeps_its_image_and_its_volume_when_it_boots_again(site):
+    storage = "storage: {data: {type: filesystem, location: /srv/data}}"
+    files = {"metadata.yaml": METADATA + storage}
+    charm = write_shell_charm(site.data.parent / "demo", files=files)
+    site("deploy", charm, "--to", "1", "--storage", "data=local")
+    site.wait()
+    site.shell("demo/0", "cd /srv/data; echo kept > note; chown 4321:1234 note")
+
     soon = "systemd-run --on-active=1 --timer-property=AccuracySec=1ms"
     site.shell("1", f"touch /run/before; {soon} reboot")
     ask = ("exec", "--machine", "1", "--", f"test -e /run/before || ({RELEASE})")
     eventually(lambda: site.run(*ask).stdout == "debian@13\n")
+    assert site.shell("demo/0", READ_NOTE) == "4321:1234\nkept\n"
+
+
+def test_a_volume_moves_from_an_image_to_a_machine_with_the_hosts_root(site):
+    site("remove-unit", "demo/0", "--no-prompt")
+    site.wait()
+    site("deploy", site.data.parent / "demo", "heir", "--to", "0", "--attach-storage", "data/0")
+    site.wait()
+    assert site.shell("heir/0", READ_NOTE) == "4321:1234\nkept\n"
+    assert "/content " not in site.shell("1", "cat /proc/1/mountinfo")
 
 
 def test_the_image_outlives_the_controller_and_can_then_be_removed(site):

@@ -200,6 +200,17 @@ def test_too_large_a_size_and_missing_content_make_nothing(site, volume):
         volume.attach(site.one)
 
 
+def test_no_empty_volume_takes_the_place_of_a_released_one(site, volume):
+    volume.attach(site.one)
+    volume.shell(site.one, "echo kept > file")
+    site.cloud.volumes().disown(volume.name)
+    with pytest.raises(PermanentFailure, match="its volume was released to"):
+        volume.attach(site.one)
+    (site.data / "released-storage" / volume.name).rename(volume.folder)
+    volume.attach(site.one)
+    assert volume.shell(site.one, "cat file") == "kept"
+
+
 def test_only_a_disowned_volume_outlives_the_cloud(tmp_path):
     require_sandboxes()
     site = SimpleNamespace(data=tmp_path, cloud=cloud_in(tmp_path))

@@ -73,7 +73,7 @@ def _compare_volumes(call: Call, cloud: HasVolumes, cloud_name: str) -> list[Fin
     unknown = sorted(listed - known_before - known)
     findings = [Finding("unknown-volume", name, "", detail) for name in unknown]
     for name in sorted((kept_before.keys() & kept.keys()) - listed):
-        detail = f"the cloud does not have the content of storage {kept[name].id}"
+        detail = f"the volume of storage {kept[name].id} is gone, or was never made"
         findings.append(Finding("missing-volume", name, kept[name].machine or "", detail))
     return findings
 

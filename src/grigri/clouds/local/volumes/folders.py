@@ -86,6 +86,10 @@ class LocalVolumes:
         with locked(self._folder):
             if (self._folder / spec.name).exists():
                 return
+            if (released := self._released / spec.name).exists():  # A restore has its record back.
+                raise PermanentFailure(
+                    f"its volume was released to {released}", cure=f"move that to {self._folder}"
+                )
             if spec.size_mib > (total := shutil.disk_usage(self._folder).total >> 20):
                 raise PermanentFailure(
                     f"the host's disk holds {total}M, and {spec.size_mib}M was asked for"
