@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud, HasVolumes, Stoppable
 from grigri.controller.bounded_cache import ExpiringCache
-from grigri.controller.switchboard import Switchboard
+from grigri.controller.rendezvous import Rendezvous
 from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeout
 from grigri.domain.access import ADMIN
 from grigri.domain.bases import Base, Runtime
@@ -68,7 +68,7 @@ class Engine:
         self._port = port
         self.backups = backups  # the folder for those that stay on this node
         self.silences: ExpiringCache[str, _Silences] = ExpiringCache()  # by model
-        self.switchboard: Switchboard[Any] = Switchboard()
+        self.rendezvous: Rendezvous[Any] = Rendezvous()
         # The clock is looked up each time, as a node comes to follow the database server's.
         self.clock_steps = StepDetector(lambda: database.clock(), database.steady)
         self._agent_digest = sha256(agent_software).hexdigest()

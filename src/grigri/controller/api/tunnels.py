@@ -31,8 +31,8 @@ async def put_client_end(engine: Engine, http: HttpRequest, caller: Caller) -> R
     route = declared[FindTunnelTarget]
     target = await asyncio.to_thread(perform, engine, route, caller, model, request)
     assert isinstance(target, TunnelTarget)
-    ring = partial(asyncio.to_thread, _ring, engine, target)
-    pairing = engine.switchboard.call((target.model, target.machine), http.receive, ring)
+    wake = partial(asyncio.to_thread, _wake_agent, engine, target)
+    pairing = engine.rendezvous.meet_agent((target.model, target.machine), http.receive, wake)
     silence = Unavailable(
         f"the agent of machine {target.machine} did not answer within {_ANSWER_SECONDS} seconds",
         cure=f"run 'grigri why {target.machine}'",
@@ -42,11 +42,11 @@ async def put_client_end(engine: Engine, http: HttpRequest, caller: Caller) -> R
 
 async def put_agent_end(engine: Engine, http: HttpRequest, caller: Caller) -> Response:
     assert isinstance(caller, AgentCaller)
-    pairing = engine.switchboard.answer((caller.model, caller.machine), http.receive)
+    pairing = engine.rendezvous.meet_client((caller.model, caller.machine), http.receive)
     return await _relay_once_paired(http, pairing, MAX_WAIT, NotFound("no client wants a tunnel"))
 
 
-def _ring(engine: Engine, target: TunnelTarget) -> None:
+def _wake_agent(engine: Engine, target: TunnelTarget) -> None:
     with engine.model(target.model, writes=True) as model:
         call_for_tunnel(model, target.machine)
 
