@@ -6,11 +6,13 @@ from grigri.agent.unit.local_state import UPGRADED
 from grigri.controller.auth.authentication import OWNER
 from grigri.domain.names import application_of
 from grigri.domain.rollouts.policy import MOVING, UNFINISHED, RolloutPolicy
+from grigri.store.records.machines import HALTED
 from grigri.wire.why import Why
 
 _ROLLOUTS = """SELECT model, application, id, state, going_back, aborted, old_charm, new_charm,
     message, policy, 'rollouts.policy' FROM rollouts"""
-_UNITS = """SELECT u.name, machine, m.up, u.upgrades, json_extract(workload, '$.state'), held_at
+_UNITS = """SELECT u.name, machine, m.up, u.upgrades, json_extract(workload, '$.state'), held_at,
+    failure IS NOT NULL, power
     FROM units AS u JOIN machines AS m ON (m.model, m.id) = (u.model, machine)
     WHERE u.model = ? AND application = ? AND u.life = 'alive'"""
 _APPLICATION = "SELECT charm, leader FROM applications WHERE model = ? AND name = ?"
@@ -24,6 +26,13 @@ class _Unit:
     turn: int  # the revision of its last
     workload: str | None
     held_at: int | None
+    has_failed: bool
+    power: str
+
+    @property
+    def is_excused(self):
+        """A rollout passes over a stopped unit that is not known to be broken."""
+        return self.power in HALTED and not self.has_failed and self.workload != "blocked"
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,7 @@ class _Seen:
     turns: dict  # each unit's last
     changing: set = field(default_factory=set)  # the units of its latest turn
     reached: set = field(default_factory=set)  # those that a bad charm has broken
+    excused: set = field(default_factory=set)  # those that were stopped in their turn
     is_troubled: bool = False  # whether anything gives it a reason to fail
 
 
@@ -82,9 +92,18 @@ class RolloutChecks:
                     self._on_turn(seen, rollout, units, given)
                 if rollout.state != seen.rollout.state:
                     self._on_new_state(seen, rollout, units)
-                # A rollback does not wait for a unit that is lost.
-                seen.changing -= {n for n, u in units.items() if rollout.going_back and not u.is_up}
+                self._excuse(seen, rollout, units)
             seen.rollout, seen.turns, self._seen[key] = rollout, turns, seen
+
+    def _excuse(self, seen, rollout, units):
+        """A rollback waits for no unit that is lost or stopped."""
+        seen.excused |= {name for name in seen.changing if units[name].is_excused}
+        seen.reached -= seen.excused
+        seen.changing -= {
+            name
+            for name, unit in units.items()
+            if unit.power in HALTED or (rollout.going_back and not unit.is_up)
+        }
 
     def _on_turn(self, seen, rollout, units, given):
         if rollout.state == "aborted":  # `--rollback` takes them all at once.
@@ -101,7 +120,8 @@ class RolloutChecks:
         )
         [(_, leader)] = self._store.rows(_APPLICATION, rollout.model, rollout.application)
         if leader in given and not rollout.going_back:
-            is_last = given == {leader} and not any(unit.held_at for unit in units.values())
+            waiting = [u for u in units.values() if u.held_at and u.power not in HALTED]
+            is_last = given == {leader} and not waiting
             self._require(is_last, f"the leader {leader} does not go last")
         seen.changing = busy
 
@@ -146,7 +166,8 @@ class RolloutChecks:
         seen = self._seen.get((model, application_of(unit)))
         if seen is None or (rollout := seen.rollout).state not in UNFINISHED:
             return
-        if url == rollout.new_charm != rollout.old_charm and not rollout.going_back:
+        is_new = url == rollout.new_charm != rollout.old_charm
+        if is_new and not rollout.going_back and unit not in seen.excused:
             seen.reached.add(unit)
             reached = sorted(seen.reached & seen.turns.keys())
             self._require(len(reached) <= rollout.policy.batch, f"a bad charm reaches {reached}")

@@ -12,6 +12,7 @@ from grigri.domain.rollouts.policy import UNFINISHED, RolloutPolicy
 from grigri.operations.rollouts import job, observing, progress
 from grigri.operations.status.why import explaining
 from grigri.wire.applications import Deploy, Refresh
+from grigri.wire.machines import StopMachines
 from grigri.wire.rollouts import AbortRollout, PauseRollout
 from tests.simulation.invariants import Violation
 from tests.simulation.run import Run
@@ -20,6 +21,7 @@ from tests.simulation.weather import CALM
 pytestmark = pytest.mark.slow
 
 _BROKEN, _GOOD, _BLOCKING, _FAILING_CHECKS = range(1, 5)
+_BLOCKED_HOSTS = "SELECT machine FROM units WHERE workload LIKE '%blocked%'"
 _POLICY = RolloutPolicy(min_healthy=0, timeout=30)
 
 
@@ -91,6 +93,15 @@ def going_back_from(version, *, units=3, **policy):
     return script
 
 
+def stop_a_broken_unit(run):
+    deploy(run)
+    start(run, _BLOCKING)
+    while not (hosts := run.store.column(_BLOCKED_HOSTS)):
+        run.advance(0.5)
+    run.users.insist(StopMachines(tuple(hosts)))
+    run.advance(10)
+
+
 def pause(run):
     deploy(run)
     start(run, _GOOD)
@@ -146,6 +157,7 @@ CASES = {
         (observing, "_check_result", lambda *_: ""),
     ),
     "the last unit": (going_back_from(_BROKEN, units=1), "left on a bad", blind_to(failure="")),
+    "a stop": (stop_a_broken_unit, "a bad charm reaches", (planner, "known_fault", lambda *_: "")),
     "going back": (going_back_from(_BROKEN), "not put back", (job, "turn_back", pausing_instead)),
     "an abort": (abort, "not all on", (observing, "_next_in_turn", forgetting_those_that_passed)),
     "a pause": (pause, "change while it is paused", (job, "MOVING", UNFINISHED)),

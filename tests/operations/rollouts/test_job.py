@@ -16,6 +16,7 @@ from grigri.wire.applications import (
 )
 from grigri.wire.change_history import ReadHistory
 from grigri.wire.charms import ListCharms
+from grigri.wire.machines import StopMachines
 from grigri.wire.rollouts import AbortRollout, PauseRollout, ResumeRollout, RollBack
 from grigri.wire.why import Why
 from tests.support.rollouts import (
@@ -337,3 +338,26 @@ def test_a_step_costs_the_same_and_wakes_one_unit_however_many_there_are(world):
     deploy(world, units=1)
     digest = world.agent("0").view.agent_digest
     assert first_step("few", 5) == first_step("many", 200)
+
+
+@pytest.mark.parametrize("fault", ["hook", "status", None])
+def test_stopping_a_unit_in_its_turn_does_not_excuse_its_failure(world, fault):
+    deploy(world)
+    if fault == "hook":
+        world.failing_hooks = {("plain/1", "upgrade-charm")}
+    roll(world)
+    if fault == "status":
+        set_status(world, 1, "blocked", "no such table")
+    world.call(StopMachines(("1",)))
+    assert finish(world).state == ("rolled-back" if fault else "completed")
+    assert upgrades(world, 2) == (0 if fault else 1)
+
+
+def test_the_leader_waits_for_a_lost_unit_however_many_are_stopped(world):
+    deploy(world, units=4)
+    world.call(StopMachines(("1", "2")))
+    world.agent("3").silent = True
+    world.advance(100)
+    roll(world)
+    assert finish(world).message.startswith("plain/3: not ready for its turn")
+    assert upgrades(world, 0) == 0

@@ -84,6 +84,12 @@ def judge(gate: Gate, unit: UnitHealth, policy: RolloutPolicy, now: float) -> Ve
     return _judge_at_rest(gate, unit, policy, now)
 
 
+def known_fault(gate: Gate, unit: UnitHealth) -> str:
+    """Of a unit that can be watched no longer: what had gone wrong by then, if anything."""
+    is_newly_blocked = unit.workload == "blocked" and unit.status_before != "blocked"
+    return unit.failure or (f"it is {unit.status}" if is_newly_blocked else gate.check_failure)
+
+
 def _judge_at_rest(gate: Gate, unit: UnitHealth, policy: RolloutPolicy, now: float) -> Verdict:
     if policy.check and not gate.checked:
         return Verdict("check", gate, gate.check_failure or "running the check")

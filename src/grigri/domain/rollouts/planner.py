@@ -4,6 +4,7 @@
 - Units in error go first, and units that cannot take a charm yet go late. The leader goes last
   and alone. That order is decided afresh for each batch.
 - A unit on a stopped machine goes after even the leader, unjudged. It changes at its start.
+  To stop a unit that has already failed its turn does not excuse the failure.
 - A unit that passed earlier, and has broken since, is a failure too.
 - A rollback runs no check, which was written for the new revision, and waits for no lost unit.
 """
@@ -12,7 +13,7 @@ from dataclasses import replace
 
 from grigri.domain.frozen import frozen
 from grigri.domain.names import natural_order
-from grigri.domain.rollouts.health import Gate, UnitHealth, judge
+from grigri.domain.rollouts.health import Gate, UnitHealth, judge, known_fault
 from grigri.domain.rollouts.policy import RolloutPolicy
 from grigri.domain.times import format_duration
 
@@ -71,6 +72,9 @@ def next_step(snapshot: RolloutSnapshot) -> Step:
 
 def _judge_batch(snapshot: RolloutSnapshot) -> Step:
     policy = replace(snapshot.policy, check="") if snapshot.going_back else snapshot.policy
+    for gate, unit in () if snapshot.going_back else snapshot.batch:
+        if unit.stopped and (fault := known_fault(gate, unit)):
+            return Fail(unit.name, fault)
     stopped = tuple(unit.name for _, unit in snapshot.batch if unit.stopped)
     absent = (unit for _, unit in snapshot.batch if unit.absence and not unit.stopped)
     lost = {unit.name: unit.absence for unit in absent if snapshot.going_back}

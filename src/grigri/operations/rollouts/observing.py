@@ -10,7 +10,7 @@ from grigri.operations.derived_status import agent_status
 from grigri.operations.scope import ModelScope
 from grigri.store.filters import has_field
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.machines import Machine
+from grigri.store.records.machines import HALTED, Machine
 from grigri.store.records.rollouts import Rollout
 from grigri.store.records.tasks import Task
 from grigri.store.tables import columns
@@ -46,6 +46,7 @@ def observe(model: ModelScope, rollout: Rollout) -> RolloutSnapshot:
 def _next_in_turn(model: ModelScope, rollout: Rollout) -> list[Unit]:
     """The first of those that are available and of those that are not, and one for the leader."""
     is_up = model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.up == sa.true())
+    is_stopped = model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.power.in_(HALTED))
     is_available = is_up & ((_UNIT.started == sa.true()) | _FAILED)
     return [
         unit
@@ -56,7 +57,7 @@ def _next_in_turn(model: ModelScope, rollout: Rollout) -> list[Unit]:
             application=rollout.application,
             held_at=rollout.source,
             life="alive",
-            order=_BY_TURN,
+            order=[is_stopped, *_BY_TURN],
             limit=count + 1,
         )
     ]
