@@ -8,7 +8,7 @@ from grigri.clouds.registry import descriptor_of
 from grigri.domain.charm import CharmMeta, StorageNeed
 from grigri.domain.storage import default_pool
 from grigri.wire.applications import AddUnits, Deploy, Refresh, RemoveApplications, RemoveUnits
-from grigri.wire.machines import Audit
+from grigri.wire.machines import Audit, RemoveMachines
 from grigri.wire.models import DestroyController, DestroyModel
 from grigri.wire.storage import (
     AddStorage,
@@ -76,6 +76,19 @@ def test_a_removal_names_the_storage_that_it_destroys(world, volumes):
     world.settle()
     outcome = world.call(RemoveApplications(("keeper",), destroy_storage=True))
     assert outcome.notes == ("will remove application keeper", "- will remove storage data/0")
+
+
+def test_a_machines_removal_names_the_storage_that_it_detaches_or_destroys(world, volumes):
+    world.deploy(SPARE, storage={"data": "rootfs"})
+    world.settle()
+    assert world.call(RemoveMachines(("0", "1"), force=True)).notes == (
+        "will remove machine 0",
+        "- will remove unit keeper/0",
+        "- will detach storage data/0",
+        "will remove machine 1",
+        "- will remove unit spare/0",
+        "- will remove storage data/1",
+    )
 
 
 def test_only_what_is_bound_to_a_machine_has_that_in_its_id(world, volumes):

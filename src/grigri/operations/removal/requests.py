@@ -110,6 +110,7 @@ def remove_machines(model: ModelScope, request: RemoveMachines) -> Outcome:
         units = model.pluck(Unit, lambda u: u.name, machine=[name, *containers])
         for unit in sorted(units, key=natural_order):
             model.note(f"- will remove unit {unit}")
+            _note_storage(model, unit)
         mark_machine_dying(model, name, force_at)
     return model.outcome()
 
