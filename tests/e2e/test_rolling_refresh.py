@@ -46,6 +46,7 @@ def test_a_bad_release_is_rolled_back_a_good_one_goes_through_and_any_can_return
         "exit status 3: no such table; rolled back to local:demo-0"
     )
     assert messages(grigri) == [one, one]
+    assert 'failed at web/1: hook failed: "ring-relation-created": exit' in grigri("status")
     assert "upgrade-charm" not in grigri("show-status-log", "web/0")
 
     gate = ("--check", "test -e ready || { echo not ready; exit 1; }")
@@ -75,7 +76,8 @@ def test_a_bad_release_is_rolled_back_a_good_one_goes_through_and_any_can_return
         grigri("refresh", "web", *flags)
         grigri.wait()
         assert messages(grigri) == [message, message]
-    assert "name one of local:demo-0, " in grigri.refused("refresh", "web", "--revision", "9")
+    for unknown in (["--revision", "9"], ["--switch", exported[:-50]]):
+        assert "name one of local:demo-0, " in grigri.refused("refresh", "web", *unknown)
 
 
 RESUMED = [

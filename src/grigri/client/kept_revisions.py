@@ -14,7 +14,8 @@ from grigri.wire.rollouts import KeptRevision, ListRevisions
 
 def names_kept_charm(reference: str) -> bool:
     """Like local:web-3 or local:web@sha256:…, which nothing but the controller could have."""
-    return is_held(reference) or held_digest(reference) is not None
+    has_digest = reference.startswith("local:") and "@sha256:" in reference  # even one cut short
+    return has_digest or is_held(reference) or held_digest(reference) is not None
 
 
 def kept_url(client: Client, application: str, revision: int) -> str:

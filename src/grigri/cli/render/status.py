@@ -165,7 +165,7 @@ def _application_table(snapshot: ModelSnapshot, color: bool) -> str:
 def _rollout_rows(snapshot: ModelSnapshot) -> list[list[object]]:
     """One that was rolled back stays until the next refresh, with its cause."""
     return [
-        [name, r.old_charm, r.new_charm, r.state, f"{r.done}/{r.total}", abridged(_news_of(r))]
+        [name, r.old_charm, r.new_charm, r.state, f"{r.done}/{r.total}", _news_of(r)]
         for name, application in snapshot.applications.items()
         if (r := application.rollout) and r.state != "completed"
     ]
@@ -173,7 +173,8 @@ def _rollout_rows(snapshot: ModelSnapshot) -> list[list[object]]:
 
 def _news_of(rollout: RolloutStatus) -> str:
     has_turned = rollout.going_back and rollout.failure and rollout.failure != rollout.message
-    return f"{rollout.message}; failed at {rollout.failure}" if has_turned else rollout.message
+    news = abridged(rollout.message)
+    return f"{news}; failed at {abridged(rollout.failure)}" if has_turned else news
 
 
 def _short_version(version: str) -> str:
