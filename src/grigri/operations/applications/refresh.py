@@ -10,7 +10,6 @@ from grigri.domain.errors import Conflict, Invalid, failing_to, quoted
 from grigri.domain.rollouts.compatibility import check_side_by_side
 from grigri.domain.rollouts.policy import RolloutPolicy, check_policy
 from grigri.domain.runtime import BaseRequest, check_charm_can_run
-from grigri.domain.spaces import ALPHA
 from grigri.operations.applications.base import change_base
 from grigri.operations.applications.charms import charm_for, uploaded_charm
 from grigri.operations.applications.deploy import runtime_of
@@ -27,15 +26,15 @@ from grigri.operations.networking.spaces import bind, bindings_of
 from grigri.operations.relations.relations import add_peer_relations
 from grigri.operations.removal.removal import mark_relation_dying
 from grigri.operations.rollouts.guards import require_no_rollout
-from grigri.operations.rollouts.turns import start_rollout
+from grigri.operations.rollouts.turns import delete_rollout, start_rollout
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope, lacks_access
-from grigri.operations.secrets.references import check_references
+from grigri.operations.secrets.references import check_references, warn_of_lost_secrets
 from grigri.operations.storage.lifecycle import set_directives
 from grigri.store.records.applications import Application, Unit
-from grigri.store.records.models import Space
 from grigri.store.records.relations import Side
-from grigri.store.records.rollouts import PastRevision, Rollout
+from grigri.store.records.rollouts import PastRevision
+from grigri.store.tables import columns
 from grigri.wire.applications import Refresh
 from grigri.wire.requests import Outcome
 
@@ -107,6 +106,7 @@ def change_charm(
         set_directives(model, application, request.storage)
     if kept:
         restore_resources(model, kept)
+        warn_of_lost_secrets(model, application)
     set_resources(model, application, request.resources)
     model.wake_application(application.name)
     return left
@@ -118,7 +118,10 @@ def reach_units(model: ModelScope, left: PastRevision, rolling: RolloutPolicy | 
         start_rollout(model, left, rolling)
         return
     application = model.update(model.one(Application, left.application), upgrades=model.revision)
-    model.delete_where(Rollout, application=application.name)
+    delete_rollout(model, application.name)
+    held = columns(Unit).held_at.is_not(None)  # A rollout leaves out units that are being removed.
+    for unit in model.find(Unit, held, application=application.name):
+        model.update(unit, held_at=None)
     if model.meta(application).lxd_profile != model.charm(left.charm).meta.lxd_profile:
         for machine in set(model.pluck(Unit, lambda u: u.machine, application=application.name)):
             profiles_changed(model, machine)
@@ -145,12 +148,11 @@ def _check_compatible(
 def _restored_bindings(
     model: ModelScope, application: Application, kept: PastRevision | None
 ) -> dict[str, str]:
-    """Those of the endpoints that come back, unless their spaces have gone."""
+    """Those of the endpoints that come back."""
     if kept is None:
         return {}
     present = bindings_of(model, application)
-    spaces = {ALPHA, *model.pluck(Space, lambda s: s.name)}
-    return {k: space for k, space in kept.bindings.items() if k not in present and space in spaces}
+    return {name: space for name, space in kept.bindings.items() if name not in present}
 
 
 def _carried_over(

@@ -14,6 +14,7 @@ from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application
 from grigri.store.records.machines import Machine
 from grigri.store.records.models import Space
+from grigri.store.records.rollouts import PastRevision
 from grigri.store.transaction import Transaction
 from grigri.wire.networks import (
     AddSpace,
@@ -115,16 +116,21 @@ def _move(model: ModelScope, subnets: tuple[str, ...], target: str) -> dict[str,
 
 def _redirect(model: ModelScope, old: str, new: str | None) -> None:
     """Follow a space to its new name. If it has gone, nothing is exposed to alpha in its place."""
+
+    def followed(bindings: dict[str, str]) -> dict[str, str]:
+        return {k: (new or ALPHA) if v == old else v for k, v in bindings.items()}
+
     subnets_changed(model)
+    for past in model.find(PastRevision):
+        model.update(past, bindings=followed(past.bindings))
     for application in model.find(Application):
-        bindings = {k: (new or ALPHA) if v == old else v for k, v in application.bindings.items()}
         exposed = {
             endpoint: replace(each, spaces=spaces)
             for endpoint, each in application.exposed.items()
             if (spaces := tuple(filter(None, (new if s == old else s for s in each.spaces))))
             or each.cidrs
         }
-        model.update(application, bindings=bindings, exposed=exposed)
+        model.update(application, bindings=followed(application.bindings), exposed=exposed)
     if model.config["default-space"] == old:
         config = {k: v for k, v in model.record.config.items() if k != "default-space"}
         model.change_model(config=config | ({"default-space": new} if new else {}))

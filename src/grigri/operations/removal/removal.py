@@ -21,6 +21,7 @@ from grigri.operations.machines.stopped import is_off, start_command, stopped_re
 from grigri.operations.marks import wake_for_everything
 from grigri.operations.networking.firewalls import ports_changed
 from grigri.operations.relations.relations import wake_related_units
+from grigri.operations.rollouts.turns import delete_rollout
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import lifecycle as secrets
 from grigri.operations.status_history import set_machine_status
@@ -29,7 +30,6 @@ from grigri.store.records.applications import Application, Unit
 from grigri.store.records.jobs import Job
 from grigri.store.records.machines import HALTED, Machine
 from grigri.store.records.relations import Member, Relation, Side
-from grigri.store.records.rollouts import Rollout
 from grigri.store.records.tasks import Task
 from grigri.store.tables import columns
 
@@ -70,7 +70,7 @@ def mark_applications_dying(model: ModelScope, names: list[str], force_at: float
 
 def mark_application_dying(model: ModelScope, name: str, force_at: float | None) -> None:
     model.update_where(Application, {"life": "dying"}, name=name)
-    model.delete_where(Rollout, application=name)  # Each unit goes on the revision that it has.
+    delete_rollout(model, name)
     for relation in model.pluck(Side, lambda s: s.relation, application=name):
         mark_relation_dying(model, relation, force=False)
     # The leader goes last, or each unit in turn might be elected in its place.

@@ -10,10 +10,10 @@ from grigri.domain.status import clipped
 from grigri.domain.tasks import EXEC_ACTION
 from grigri.operations.applications.refresh import end_obsolete_peer_relations
 from grigri.operations.change_history.recording import recording
-from grigri.operations.rollouts.observing import observe
+from grigri.operations.rollouts.observing import is_stopped, observe
 from grigri.operations.rollouts.progress import listed, record_progress
 from grigri.operations.rollouts.rollback import turn_back
-from grigri.operations.rollouts.turns import begin_batch, reset_gates
+from grigri.operations.rollouts.turns import begin_batch, release_units, reset_gates
 from grigri.operations.scope import ModelScope
 from grigri.operations.tasks.tasks import enqueue
 from grigri.store.records.applications import Application, Unit
@@ -85,8 +85,10 @@ def _gates(model: ModelScope, rollout: Rollout, step: Wait) -> Iterator[Gate]:
 
 
 def _pass(model: ModelScope, rollout: Rollout, step: Pass) -> None:
+    reset_gates(model, rollout)  # A stopped unit may have a check that is still to run.
     done = rollout.done + len(rollout.batch)
-    said = [f"{listed(step.units)} {'are' if step.units[1:] else 'is'} healthy"] * bool(step.units)
+    verb = "are" if len(step.units) > 1 else "is"
+    said = [f"{listed(step.units)} {verb} healthy"] if step.units else []
     said += [f"not waiting for {each}" for each in step.lost[:1]]
     said += [f"{each} is stopped, and changes when it starts" for each in step.stopped]
     record_progress(
@@ -126,12 +128,17 @@ def _fail_going_back(model: ModelScope, rollout: Rollout, cause: str) -> None:
 
 
 def _finish(model: ModelScope, rollout: Rollout) -> None:
-    end_obsolete_peer_relations(model, model.one(Application, rollout.application))
+    name = rollout.application
+    end_obsolete_peer_relations(model, model.one(Application, name))
     state: RolloutState = "completed"
     step = f"all units run {rollout.new_charm}"
     if rollout.going_back:
         state = "aborted" if rollout.aborted else "rolled-back"
         step = f"rolled back to {rollout.old_charm}"
+        # Units that are being removed got no turn, and the new charm may be unable to remove them.
+        release_units(model, model.find(Unit, application=name, held_at=rollout.source))
+    elif model.exists(Unit, is_stopped(model), application=name):
+        step += ", or will when their machines start"
     if rollout.unhealthy:
         step += f", but not healthy again: {'; '.join(rollout.unhealthy)}"
     record_progress(

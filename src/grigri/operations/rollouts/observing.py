@@ -8,7 +8,7 @@ from grigri.domain.status import AGENT_FAULT
 from grigri.domain.tasks import UNFINISHED
 from grigri.operations.derived_status import agent_status
 from grigri.operations.scope import ModelScope
-from grigri.store.filters import has_field
+from grigri.store.filters import Condition, has_field
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import HALTED, Machine
 from grigri.store.records.rollouts import Rollout
@@ -43,14 +43,25 @@ def observe(model: ModelScope, rollout: Rollout) -> RolloutSnapshot:
     )
 
 
+def is_stopped(model: ModelScope) -> Condition:
+    """Of units: whether a user has stopped their machine."""
+    return model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.power.in_(HALTED))
+
+
 def _next_in_turn(model: ModelScope, rollout: Rollout) -> list[Unit]:
-    """The first of those that are available and of those that are not, and one for the leader."""
+    """The first of each group that the planner tells apart, and one more, as one may lead."""
     is_up = model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.up == sa.true())
     is_stopped = model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.power.in_(HALTED))
     is_available = is_up & ((_UNIT.started == sa.true()) | _FAILED)
+    stopped = is_stopped(model)
+    groups = (
+        (is_available & ~stopped, rollout.policy.batch),
+        (~is_available & ~stopped, 1),
+        (stopped, 1),
+    )
     return [
         unit
-        for condition, count in ((is_available, rollout.policy.batch), (~is_available, 1))
+        for condition, count in groups
         for unit in model.find(
             Unit,
             condition,

@@ -2,16 +2,13 @@
 
 from grigri.domain.errors import Conflict, failing_to, quoted
 from grigri.domain.rollouts.policy import MOVING
-from grigri.operations.applications.units import resolve_unit
 from grigri.operations.rollouts.guards import unfinished_rollout
 from grigri.operations.rollouts.progress import record_progress
 from grigri.operations.rollouts.rollback import turn_back
-from grigri.operations.rollouts.turns import reset_gates
+from grigri.operations.rollouts.turns import reset_gates, retry_failed_hooks
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
-from grigri.store.records.applications import Unit
 from grigri.store.records.rollouts import Rollout
-from grigri.store.tables import columns
 from grigri.wire.requests import Outcome
 from grigri.wire.rollouts import AbortRollout, PauseRollout, ResumeRollout
 
@@ -32,9 +29,7 @@ def resume_rollout(model: ModelScope, request: ResumeRollout) -> Outcome:
     """The batch gets its whole time again, and the changed units' failed hooks another try."""
     rollout = _rollout_to(model, "resume", request.application)
     if rollout.state not in MOVING:
-        failed = columns(Unit).failure.is_not(None)
-        for unit in model.find(Unit, failed, application=rollout.application, held_at=None):
-            resolve_unit(model, unit)
+        retry_failed_hooks(model, rollout.application)
         record_progress(
             model,
             rollout,

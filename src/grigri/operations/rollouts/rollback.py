@@ -16,15 +16,19 @@ from grigri.operations.applications.revisions import (
     previous_revision,
     prune_revisions,
 )
-from grigri.operations.applications.units import resolve_unit
 from grigri.operations.rollouts.guards import unfinished_rollout
 from grigri.operations.rollouts.progress import record_progress
-from grigri.operations.rollouts.turns import begin_batch, hold_units, release_units, reset_gates
+from grigri.operations.rollouts.turns import (
+    begin_batch,
+    hold_units,
+    release_units,
+    reset_gates,
+    retry_failed_hooks,
+)
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.rollouts import PastRevision, Rollout
-from grigri.store.tables import columns
 from grigri.wire.applications import Refresh
 from grigri.wire.requests import Outcome
 from grigri.wire.rollouts import RollBack
@@ -55,8 +59,7 @@ def _return_to_previous(model: ModelScope, name: str, rolling: RolloutPolicy | N
     if meta.bases and bases.isdisjoint({previous.base, *meta.bases}):
         change_base(model, application, previous.base, force=True)
     if not rolling:
-        for unit in model.find(Unit, columns(Unit).failure.is_not(None), application=name):
-            resolve_unit(model, unit)
+        retry_failed_hooks(model, name)
     _forget_restored(model, previous)
 
 
@@ -65,6 +68,7 @@ def _abort_at_once(model: ModelScope, rollout: Rollout) -> None:
         rollout = _swap_revisions(model, rollout)
     name = rollout.application
     release_units(model, model.find(Unit, application=name, held_at=rollout.source))
+    retry_failed_hooks(model, name)
     end_obsolete_peer_relations(model, model.one(Application, name))
     step = f"rolled back to {rollout.old_charm} at once by {model.context.user}"
     record_progress(

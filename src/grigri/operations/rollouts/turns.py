@@ -13,6 +13,7 @@ from grigri.operations.tasks.task_history import cancel_task
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.rollouts import PastRevision, Rollout
 from grigri.store.records.tasks import Task
+from grigri.store.tables import columns
 
 
 def start_rollout(model: ModelScope, source: PastRevision, policy: RolloutPolicy) -> None:
@@ -55,6 +56,13 @@ def release_units(model: ModelScope, units: Sequence[Unit]) -> None:
             profiles_changed(model, unit.machine)
 
 
+def retry_failed_hooks(model: ModelScope, application: str) -> None:
+    """On the units that have the application's revision."""
+    failed = columns(Unit).failure.is_not(None)
+    for unit in model.find(Unit, failed, application=application, held_at=None):
+        resolve_unit(model, unit)
+
+
 def begin_batch(model: ModelScope, rollout: Rollout, units: Sequence[Unit]) -> Rollout:
     release_units(model, units)
     names = [unit.name for unit in units]
@@ -64,6 +72,13 @@ def begin_batch(model: ModelScope, rollout: Rollout, units: Sequence[Unit]) -> R
         step = f"refreshing {listed(names)} to {rollout.new_charm}"
     deadline = model.now + rollout.policy.timeout
     return record_progress(model, rollout, step, batch=tuple(map(Gate, names)), deadline=deadline)
+
+
+def delete_rollout(model: ModelScope, application: str) -> None:
+    """Each unit stays on the revision that it has."""
+    if rollout := model.get(Rollout, application):
+        reset_gates(model, rollout)
+        model.delete(rollout)
 
 
 def reset_gates(model: ModelScope, rollout: Rollout) -> tuple[Gate, ...]:

@@ -4,10 +4,12 @@ No message repeats an option's value. What is given there by mistake is often th
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from grigri.domain.charm import CharmMeta
 from grigri.domain.errors import Conflict, NotFound, quoted
 from grigri.domain.secrets import MODEL_OWNER, is_secret_uri, secret_uri, split_uri
+from grigri.operations.applications.revisions import as_run_at
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets.revisions import remote_applications_for
 from grigri.store.records.applications import Application, Unit
@@ -97,12 +99,31 @@ def check_references(
 def warn_of_broken_references(model: ModelScope, secret: Secret) -> None:
     """After it is removed or revoked."""
     for application in model.find(Application, life="alive", remote=False):
-        for option, uri in references(model.meta(application), application.settings):
+        for option, uri in _references_in_use(model, application):
             if uri.endswith(secret.id) and not is_granted(model, secret, application.name):
                 model.warn(
                     f"option {quoted(option)} of {application.name} refers to this secret, and no "
                     f"longer works; change it with 'grigri config {application.name}'"
                 )
+
+
+def warn_of_lost_secrets(model: ModelScope, application: Application) -> None:
+    """Once it has the options of a kept revision. Nothing may stand in a rollback's way."""
+    for option, uri in references(model.meta(application), application.settings):
+        secret = _at(model, uri)
+        if not (secret and is_granted(model, secret, application.name)):
+            model.warn(
+                f"option {quoted(option)} refers to a secret that {application.name} cannot read; "
+                f"grant it, or change the option with 'grigri config {application.name}'"
+            )
+
+
+def _references_in_use(model: ModelScope, application: Application) -> list[tuple[str, str]]:
+    """During a rollout, some units have the options of the other revision."""
+    held = {None, *model.pluck(Unit, lambda u: u.held_at, application=application.name)}
+    revisions = (as_run_at(model, application, number) for number in held)
+    found = (references(model.meta(each), each.settings) for each in revisions)
+    return sorted(set(chain.from_iterable(found)))
 
 
 def _at(model: ModelScope, uri: str) -> Secret | None:

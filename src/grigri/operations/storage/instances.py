@@ -10,6 +10,7 @@ from grigri.domain.charm import StorageNeed
 from grigri.domain.errors import Conflict, GrigriError, NotFound, Unsupported, quoted
 from grigri.domain.status import Status, clipped
 from grigri.domain.storage import Directive, check_count, check_fit, mount_point, storage_name
+from grigri.operations.applications.revisions import meta_of_unit
 from grigri.operations.marks import wake_for
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage.pools import find_pool, provider_of
@@ -191,5 +192,5 @@ def _lacks_loop_devices(model: ModelScope, unit: Unit, machine: Machine) -> bool
     cloud = model.cloud_binding.spec.type if machine.site == model.record.site else "manual"
     virtual = machine.constraints.text("virt-type") == "virtual-machine" or "/kvm/" in machine.id
     contained = not virtual and (descriptor_of(cloud).runs_lxd or machine.parent is not None)
-    profile = model.meta(model.one(Application, unit.application)).lxd_profile
+    profile = meta_of_unit(model, unit).lxd_profile
     return cloud == "local" or (contained and not profile)
