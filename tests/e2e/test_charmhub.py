@@ -53,9 +53,13 @@ def test_refresh_takes_another_channel_for_the_same_base(grigri):
     grigri("deploy", "db", "older", "--base=ubuntu@22.04", "--to=0")
     assert origin(grigri, "older") == (3, "14/stable")
     assert "already up-to-date" in grigri.run("refresh", "older").stderr
+    first = resource(grigri, "older")
     grigri("refresh", "older", "--channel", "edge")
     assert origin(grigri, "older") == (4, "14/edge")
     assert resource(grigri, "older")["revision"] == "3"
+    grigri("refresh", "older", "--switch", "ch:amd64/db-3")
+    assert (origin(grigri, "older"), resource(grigri, "older")) == ((3, "14/stable"), first)
+    grigri("refresh", "older", "--rollback")
     grigri("refresh", "older", "--base", "ubuntu@24.04", "--dry-run")
     assert origin(grigri, "older") == (4, "14/edge")
     grigri("refresh", "older", "--base", "ubuntu@24.04")

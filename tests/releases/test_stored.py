@@ -8,13 +8,18 @@ from contextlib import closing
 from dataclasses import asdict
 
 import msgspec
+import pytest
 
 from grigri.agent.unit.journal import Journal
 from grigri.client import ClientFiles
 from grigri.client.config.clouds import ClientClouds
 from grigri.client.config.files import secret_of
+from grigri.controller.api.dispatch import perform
+from grigri.controller.api.routes import ROUTES
 from grigri.controller.data_directory import DataDirectory
 from grigri.controller.engine import Engine
+from grigri.domain.errors import Conflict
+from grigri.domain.rollouts.policy import RolloutPolicy
 from grigri.hosting.backup_archive import read_archive
 from grigri.operations.secrets.revisions import content_of
 from grigri.store import migrations, snapshots, tables
@@ -23,10 +28,24 @@ from grigri.store.model import ModelTransaction
 from grigri.store.records.models import Model
 from grigri.store.records.secrets import Secret
 from grigri.store.transaction import Transaction
+from grigri.wire.applications import Refresh, ShowConfig
+from grigri.wire.charms import FindCharm, GetCharmInUse
 from grigri.wire.codec import encode
+from grigri.wire.resources import ListResources
+from grigri.wire.rollouts import RollBack
 from tests.releases.public_names import lines_of
 from tests.releases.stored_names import records, stored_names
 from tests.support.releases import assert_kept
+from tests.support.simulated_cloud import SimulatedCloud
+from tests.support.world import OWNER
+
+
+@pytest.fixture
+def home(release, tmp_path):
+    """A copy of the controller's folder."""
+    home = DataDirectory(shutil.copytree(release / "controller", tmp_path / "home"))
+    home.store_file.write_bytes(gzip.decompress((home.folder / "controller.db.gz").read_bytes()))
+    return home
 
 
 def assert_rows_kept(database, table, rows):
@@ -60,9 +79,7 @@ def test_no_stored_column_field_or_word_is_gone(release):
     assert lines_of(release / "stored-names.txt") - stored_names() == set()
 
 
-def test_the_controllers_folder_opens_whole(release, tmp_path):
-    home = DataDirectory(shutil.copytree(release / "controller", tmp_path / "home"))
-    home.store_file.write_bytes(gzip.decompress((home.folder / "controller.db.gz").read_bytes()))
+def test_the_controllers_folder_opens_whole(home):
     with closing(sqlite3.connect(home.store_file)) as raw:
         raw.row_factory = sqlite3.Row
         names = [row["name"] for row in raw.execute("PRAGMA main.table_list")]
@@ -76,6 +93,29 @@ def test_the_controllers_folder_opens_whole(release, tmp_path):
         for table, rows in stored.items():
             assert_rows_kept(database, table, rows)
         assert secrets_in(database, home.secret_key()) == SECRETS
+
+
+def test_a_stored_application_can_be_refreshed_and_rolled_back(home):
+    with closing(home.database()) as database:
+        migrations.migrate(database)
+        engine = Engine(database, lambda _spec: SimulatedCloud(), b"", secret_key=home.secret_key())
+        routes = {route.request: route for route in ROUTES}
+
+        def call(request):
+            return perform(engine, routes[type(request)], OWNER, "shop", request)
+
+        def revision():
+            return call(GetCharmInUse("db")), call(ShowConfig("db")), call(ListResources("db"))
+
+        with pytest.raises(Conflict, match="it has no earlier revision"):
+            call(RollBack("db"))
+        stored = revision()
+        digest = call(FindCharm(stored[0].url)).digest
+        for rolling in (None, RolloutPolicy()):
+            call(Refresh("db", digest, config={"word": "other"}, force=True, rolling=rolling))
+            assert revision() != stored
+            call(RollBack("db"))
+            assert revision() == stored
 
 
 def test_the_backup_opens_whole(release, database_url):

@@ -232,6 +232,13 @@ class Cluster:
                 self._processes[index] = Process(self._run, process.node)
         return [process for process in self._processes if not process.paused]
 
+    def fail_over(self):
+        """Kill the node that holds the jobs, and wait until the others have given it up."""
+        holders = self._run.store.column("SELECT fence FROM leases")
+        process = next(each for each in self._processes if each.fence in holders)
+        process.dead = True
+        self._expel(process)
+
     def _expel(self, process):
         others = [each for each in self._processes if not each.dead and not each.paused]
         for _ in range(SILENT_BEATS + RECONNECT_BEATS + 2 if others else 0):

@@ -70,6 +70,36 @@ def test_a_rollout_ends_alike_whatever_step_its_controller_is_killed_at(version,
         play(step)
 
 
+def test_a_failover_that_outlasts_the_time_limit_does_not_fail_the_batch():
+    def script(run):
+        deploy(run, units=2)
+        start(run, _GOOD, min_healthy=1, timeout=3)
+        run.advance(1)
+        began = run.now
+        run.cluster.fail_over()
+        assert run.now - began > 3
+        ends(run, "completed", _GOOD)
+
+    Run(0, weather=CALM).play(script)
+
+
+@pytest.mark.parametrize(
+    ("version", "end"), [(_GOOD, ("completed", _GOOD)), (_BROKEN, ("rolled-back", 0))]
+)
+def test_a_rollout_that_a_restore_brings_back_ends_as_it_did_before(version, end):
+    def script(run):
+        deploy(run)
+        start(run, version)
+        run.advance(0)
+        assert run.rollout_checks.unfinished()
+        run.backups.take()
+        ends(run, *end)
+        run.backups.restore(run.backups.taken[0])
+        ends(run, *end)
+
+    Run(0, weather=CALM).play(script)
+
+
 def wait_for_a_slow_unit(run):
     deploy(run)
     for agent in run.agents.living():

@@ -5,10 +5,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from grigri.controller.juju_api.facades import application_settings, secrets, users
+from grigri.controller.juju_api.facades import (
+    application_charms,
+    application_settings,
+    secrets,
+    users,
+)
 from grigri.controller.juju_api.params import read_params
-from grigri.domain.errors import NotFound
+from grigri.domain.errors import Conflict, NotFound
 from grigri.wire.secrets import AddSecret, ShowSecret, UpdateSecret
+from tests.support.rollouts import OLD, deploy, roll
 from tests.support.world import DB
 
 
@@ -26,6 +32,16 @@ def test_expose(world, peer):
     params, before = read_params(given, application_settings.Exposing), world.dump()
     with pytest.raises(NotFound):
         asyncio.run(application_settings.expose(peer, params))
+    assert world.dump() == before
+
+
+def test_set_charm_during_a_rollout(world, peer):
+    deploy(world, units=2)
+    roll(world)
+    given = {"application": "plain", "charm-url": OLD, "charm-origin": {"source": "local"}}
+    params, before = read_params(given, application_charms.NewCharm), world.dump()
+    with pytest.raises(Conflict, match="its rollout of local:plain-1 is under way"):
+        asyncio.run(application_charms.set_charm(peer, params))
     assert world.dump() == before
 
 
