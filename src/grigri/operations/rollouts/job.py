@@ -136,7 +136,8 @@ def _finish(model: ModelScope, rollout: Rollout) -> None:
         state = "aborted" if rollout.aborted else "rolled-back"
         step = f"rolled back to {rollout.old_charm}"
         # Units that are being removed got no turn, and the new charm may be unable to remove them.
-        release_units(model, model.find(Unit, application=name, held_at=rollout.source))
+        dying = model.find(Unit, application=name, held_at=rollout.source, life="dying")
+        release_units(model, dying)
     elif model.exists(Unit, is_stopped(model), application=name):
         step += ", or will when their machines start"
     if rollout.unhealthy:

@@ -49,26 +49,19 @@ def is_stopped(model: ModelScope) -> Condition:
 
 
 def _next_in_turn(model: ModelScope, rollout: Rollout) -> list[Unit]:
-    """The first of each group that the planner tells apart, and one more, as one may lead."""
+    """The first of those that are available and of those that are not, and one for the leader."""
     is_up = model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.up == sa.true())
-    is_stopped = model.exists_for(Machine, _MACHINE.id == _UNIT.machine, _MACHINE.power.in_(HALTED))
     is_available = is_up & ((_UNIT.started == sa.true()) | _FAILED)
-    stopped = is_stopped(model)
-    groups = (
-        (is_available & ~stopped, rollout.policy.batch),
-        (~is_available & ~stopped, 1),
-        (stopped, 1),
-    )
     return [
         unit
-        for condition, count in groups
+        for condition, count in ((is_available, rollout.policy.batch), (~is_available, 1))
         for unit in model.find(
             Unit,
             condition,
             application=rollout.application,
             held_at=rollout.source,
             life="alive",
-            order=[is_stopped, *_BY_TURN],
+            order=[is_stopped(model), *_BY_TURN],
             limit=count + 1,
         )
     ]
