@@ -315,6 +315,13 @@ def test_a_rolling_refresh_passes_over_a_stopped_unit_which_changes_at_its_start
     assert shop.hook_names("db/1")[0] == "upgrade-charm"
 
 
+def test_a_rolling_refresh_gives_a_stopped_unit_nothing_that_no_other_has_tried(shop):
+    stop(shop, "0", "1")
+    shop.call(Refresh("db", shop.upload(replace(DB, summary="new")), rolling=RolloutPolicy()))
+    shop.advance(20)
+    assert "cannot take its turn yet: machine 0 is stopped" in shop.progress().pending[0]
+
+
 def test_one_machine_that_cannot_stop_refuses_the_whole_request(shop):
     shop.call(AddMachines())
     assert "machine 9 not found" in shop.refusal(StopMachines(("0", "9")))

@@ -3,8 +3,8 @@
 - One batch is changed at a time, and no other begins until each of its units has passed.
 - Units in error go first, and units that cannot take a charm yet go late. The leader goes last
   and alone. That order is decided afresh for each batch.
-- A unit on a stopped machine goes after even the leader, unjudged. It changes at its start.
-  To stop a unit that has already failed its turn does not excuse the failure.
+- A unit on a stopped machine goes after even the leader, unjudged, once another has passed. It
+  changes at its start. To stop a unit that has already failed its turn does not excuse the failure.
 - A unit that passed earlier, and has broken since, is a failure too.
 - A rollback runs no check, which was written for the new revision, and waits for no lost unit.
 """
@@ -26,6 +26,7 @@ class RolloutSnapshot:
     now: float
     deadline: float  # of the batch, or of the wait for the next
     going_back: bool = False
+    has_passed: bool = False  # whether an earlier batch has
     batch: tuple[tuple[Gate, UnitHealth], ...] = ()
     # These two matter only between batches, and need hold only the first in their order.
     waiting: tuple[UnitHealth, ...] = ()  # for their turn
@@ -81,7 +82,7 @@ def _judge_batch(snapshot: RolloutSnapshot) -> Step:
     verdicts = {
         unit.name: judge(gate, unit, policy, snapshot.now)
         for gate, unit in snapshot.batch
-        if unit.name not in lost and not unit.stopped
+        if unit.name not in (*lost, *stopped)
     }
     for name, verdict in verdicts.items():
         if verdict.outcome == "failed":
@@ -110,7 +111,7 @@ def _choose_batch(snapshot: RolloutSnapshot) -> Step:
     beside = [unit for unit in others if unit.is_available and not unit.leader]
     batch = (first, *beside[: snapshot.policy.batch - 1])
     for unit in () if snapshot.going_back else batch:
-        if reason := _delay(unit):
+        if not (unit.stopped and snapshot.has_passed) and (reason := _delay(unit)):
             if snapshot.now < snapshot.deadline:
                 return Wait(f"{unit.name} cannot take its turn yet: {reason}")
             limit = format_duration(snapshot.policy.timeout)
@@ -132,5 +133,5 @@ def _turn(unit: UnitHealth) -> tuple[object, ...]:
 def _delay(unit: UnitHealth) -> str:
     """The status that a unit has in the middle of a hook is not the one to return to."""
     if unit.absence or unit.failure:
-        return "" if unit.stopped else unit.absence
+        return unit.absence
     return unit.busy if not unit.started or unit.workload != "active" else ""

@@ -37,6 +37,7 @@ def observe(model: ModelScope, rollout: Rollout) -> RolloutSnapshot:
         model.now,
         rollout.deadline,
         rollout.going_back,
+        has_passed=rollout.done > 0,
         batch=tuple((g, health(units[g.unit], g)) for g in rollout.batch if g.unit in units),
         waiting=() if units else tuple(map(health, _next_in_turn(model, rollout))),
         changed=() if units else tuple(map(health, _suspects(model, rollout))),
