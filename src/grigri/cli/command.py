@@ -82,8 +82,10 @@ class Command:
 
 
 def count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 10):
-        raise Invalid(f"{quoted(text)} is not a whole number from 0 to 999999999")
+    if not (text.isascii() and text.isdigit()):
+        raise Invalid(f"{quoted(text)} is not a whole number")
+    if len(text) > 9:
+        raise Invalid(f"{quoted(text)} is too large")
     return int(text)
 
 

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from grigri.domain.errors import NotFound
+from grigri.domain.names import is_machine
 from grigri.domain.status import REBOOTING, Status, StatusInfo, clipped, is_running
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.logs import StatusEvent, StatusKind
 from grigri.store.records.machines import Machine
+from grigri.store.records.models import Counter
 from grigri.store.tables import columns
 
 MAX_STATUS_EVENTS = 100_000
@@ -102,3 +105,15 @@ def record_warning(model: ModelScope, name: str, what: str, cause: str) -> None:
             machine = model.update(machine, troubles={k: clipped(v) for k, v in warnings.items()})
             if machine.up:
                 set_machine_status(model, machine, "started", machine.warning)
+
+
+def check_was_known(model: ModelScope, name: str) -> None:
+    """What has been removed may be asked about, but a name that never existed is wrong."""
+    look_up = (
+        model.machine if is_machine(name) else model.unit if "/" in name else model.application
+    )
+    try:
+        look_up(name)
+    except NotFound:
+        if not model.exists(StatusEvent, entity=name) and not model.get(Counter, f"unit-{name}"):
+            raise

@@ -178,7 +178,8 @@ def test_filters(world):
     assert requests(world, "db") == ["deploy", "integrate", "add-units", "remove-units"]
     assert requests(world, "db/1") == ["add-units", "remove-units"]
     assert requests(world, "0") == ["deploy", "set-annotations"]
-    assert requests(world, "web") == []
+    assert '"web" not found' in world.refusal(ReadHistory("web"))
+    assert requests(world, "web-db", user="ops") == []
     assert requests(world, user="Ops@local") == ["add-units"]
     assert requests(world, "db", since=world.now) == ["add-units", "remove-units"]
     assert requests(world, "db", user="admin", limit=2) == ["integrate", "remove-units"]

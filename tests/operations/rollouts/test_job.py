@@ -144,7 +144,8 @@ def test_a_rollout_that_pauses_at_a_failure_fails_wait_until_it_is_resumed(world
     world.failing_hooks.add(("plain/1", "upgrade-charm"))
     roll(world, on_failure="pause")
     assert (finish(world).state, charms(world)) == ("failed", [OLD, NEW, OLD])
-    assert world.progress("plain/0").failures[0].startswith("the rollout of plain is paused at")
+    (failure,) = world.progress("plain/0").failures
+    assert failure.startswith("the rollout of plain is paused at") and "plain --resume" in failure
     assert world.call(Why("plain/0")).causes[0].cures == ("grigri refresh plain --resume",)
     world.failing_hooks.clear()
     world.call(ResumeRollout("plain"))

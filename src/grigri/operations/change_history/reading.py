@@ -5,6 +5,7 @@ from grigri.domain.errors import Invalid, quoted
 from grigri.domain.names import is_application, is_machine, is_unit
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
+from grigri.operations.status_history import check_was_known
 from grigri.store.filters import Condition
 from grigri.store.records.change_history import ChangeEntry
 from grigri.store.tables import columns
@@ -19,6 +20,8 @@ def read_history(model: ModelScope, request: ReadHistory) -> list[PastChange]:
         raise Invalid("the limit must be at least 1")
     newest_first = [columns(ChangeEntry).position.desc()]
     found = model.find(ChangeEntry, *_conditions(request), order=newest_first, limit=request.limit)
+    if request.entity and not found:
+        check_was_known(model, request.entity)
     return [_past_change(entry, is_admin=model.level == "admin") for entry in reversed(found)]
 
 

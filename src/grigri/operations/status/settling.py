@@ -6,7 +6,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from grigri.domain.errors import NotFound
 from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.domain.status import StatusInfo
 from grigri.operations.derived_status import agent_status, waiting_for
@@ -19,13 +18,12 @@ from grigri.operations.status.why.charms import snap_obstacle
 from grigri.operations.status.why.controller import concerning, node_causes
 from grigri.operations.status.why.machines import machine_cure
 from grigri.operations.status.why.rollouts import rollout_causes
+from grigri.operations.status_history import check_was_known
 from grigri.operations.storage.views import unsettled_storage
 from grigri.store.filters import Condition
 from grigri.store.records.applications import Application, Unit
 from grigri.store.records.jobs import Job
-from grigri.store.records.logs import StatusEvent
 from grigri.store.records.machines import Machine
-from grigri.store.records.models import Counter
 from grigri.store.records.relations import Relation
 from grigri.store.tables import columns, table_info
 from grigri.wire.status import AwaitSettled, AwaitStatus, Progress
@@ -62,7 +60,7 @@ def await_status(model: ModelScope, request: AwaitStatus) -> Progress | KeepWait
 
 def _unsettled(model: ModelScope, names: tuple[str, ...]) -> _Findings:
     for name in names:
-        _check_was_known(model, name)
+        check_was_known(model, name)
     found = _Findings()
     _check_rollouts(model, names, found)
     _check_machines(model, names, found)
@@ -109,17 +107,6 @@ def _exists(model: ModelScope, name: str) -> bool:
     if is_machine(name):
         return model.exists(Machine, id=name)
     return model.exists(Unit if "/" in name else Application, name=name)
-
-
-def _check_was_known(model: ModelScope, name: str) -> None:
-    """Something that has been removed is settled, and a name that never existed is a mistake."""
-    try:
-        (model.machine if is_machine(name) else model.unit if "/" in name else model.application)(
-            name
-        )
-    except NotFound:
-        if not model.exists(StatusEvent, entity=name) and not model.get(Counter, f"unit-{name}"):
-            raise
 
 
 def _named_units(names: tuple[str, ...]) -> list[Condition]:
@@ -224,7 +211,9 @@ def _check_units(model: ModelScope, names: tuple[str, ...], found: _Findings) ->
 
 def _check_rollouts(model: ModelScope, names: tuple[str, ...], found: _Findings) -> None:
     for cause in rollout_causes(model, names):
-        (found.failures if cause.severity == "error" else found.pending).append(cause.summary)
+        cures = (f"'{each}' goes on, and 'grigri why' says how to go back" for each in cause.cures)
+        line = "; ".join((cause.summary, *cures))
+        (found.failures if cause.severity == "error" else found.pending).append(line)
 
 
 def _needs_start(what: str, stopped: Machine) -> str:
