@@ -1,8 +1,8 @@
 """A disposable host that boots a real systemd, and on which grigri itself runs local machines.
 
 A machine of the local cloud cannot be one, as it has no filesystem that could hold an overlay. This
-host's root is an overlay of the real one, and `/home` is a plain folder. It has no route out, and
-of the system's services it starts only the journal, D-Bus and the login manager.
+host's root is an overlay of the real one, and `/home` and `/srv` are plain folders. It has no route
+out, and of the system's services it starts only the journal, D-Bus and the login manager.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ USER = "keeper"
 _NEEDED = {Path(sys.base_prefix), Path(sys.prefix), Path(__file__).parents[2]} - {Path("/usr")}
 _LENT = [str(path) for path in _NEEDED if _NEEDED.isdisjoint(path.parents)]
 
-_SYSTEM = {"bin", "dev", "etc", "home", "proc", "root", "run", "sbin", "sys", "tmp", "usr", "var"}
+_SYSTEM = "bin dev etc home proc root run sbin srv sys tmp usr var"
 _UNUSED = ("usr/include", "usr/local", "usr/share/doc", "usr/share/locale", "usr/share/man")
 
 _FIRST_BOOT = f"""
@@ -34,7 +34,7 @@ find usr/lib/systemd/system/*.target.wants usr/lib/systemd/user/*.target.wants -
     ! -name systemd-user-sessions.service -delete
 tr -d - < /proc/sys/kernel/random/uuid > etc/machine-id
 chroot . useradd --no-create-home --home-dir /home/{USER} --shell /bin/sh {USER}
-chroot . install -d -o {USER} /home/{USER}
+chroot . install -d -o {USER} /home/{USER} /srv/{USER}
 """
 
 # The second proc is for machines: they may mount their own only where one is wholly visible.
@@ -42,7 +42,7 @@ _BOOT = f"""
 cd "$1"; shift
 mount -t overlay overlay -o lowerdir=/,upperdir=disk,workdir=work root
 cd root
-mount --bind ../home home
+for folder in home srv; do mount --bind ../$folder $folder; done
 mount -t proc proc proc
 mount --bind -o ro proc/sys proc/sys
 mount -t sysfs -o ro sysfs sys
@@ -130,7 +130,7 @@ class _GrigriOnHost(Grigri):
 
 def _hide_unused(disk):
     """Root's machines search all of an overlaid host for private files, at each boot."""
-    others = [each.name for each in Path("/").iterdir() if each.name not in _SYSTEM]
+    others = [each.name for each in Path("/").iterdir() if each.name not in _SYSTEM.split()]
     for name in (*_UNUSED, *(name for name in others if not name.startswith("lib"))):
         (disk / name).parent.mkdir(0o755, exist_ok=True)
         os.mknod(disk / name, stat.S_IFCHR)  # a whiteout
@@ -141,7 +141,7 @@ def systemd_host(folder):
     require_sandboxes()
     require(os.geteuid() == 0, "root, to boot a host with a systemd of its own")
     require(any(Path("/usr/lib").glob("*/security/pam_systemd.so")), "libpam-systemd")
-    for name in ("root", "disk", "work", "home"):
+    for name in ("root", "disk", "work", "home", "srv"):
         (folder / name).mkdir(0o755)
     _hide_unused(folder / "disk")
     host = SystemdHost(folder)

@@ -67,7 +67,7 @@ class LocalCloud:
         self._machines = self._folder / "machines"
         self._skeleton = self._folder / "skeleton"
         self._name = cloud_name(self._folder)
-        self._host = Lower(lower, self._identity.privileged)
+        self._host = Lower(lower, self._identity.privileged, skeleton=self._skeleton)
         self._images = Images(_data_folder(self._folder))
         self._downloads = ImageDownloads(_data_folder(self._folder))
         self._network = Network(self._name, self._folder / "network", self._machines)
@@ -344,7 +344,7 @@ class LocalCloud:
             init=f"/{roots.SYSTEMD}",
             privileged=self._identity.privileged,
             many_users=self._network.many_users,
-            layers=lower.overlays(self._skeleton),
+            layers=lower.overlays(),
             masked=lower.needs_mask,
             shared={_SOCKET_FOLDER: str(self._socket.parent)},
             hub=hub,

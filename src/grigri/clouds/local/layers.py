@@ -19,6 +19,7 @@ class Lower:
     root: Path
     privileged: bool
     is_image: bool = False  # and so holds no mounts, and belongs to the machines' own users
+    skeleton: Path | None = None  # where that layer is kept, if one is needed
 
     @property
     def needs_skeleton(self) -> bool:
@@ -35,13 +36,15 @@ class Lower:
 
     @functools.cached_property
     def replaced_folders(self) -> set[str]:
-        """Where the skeleton stands alone: an ordinary user cannot overlay a folder with mounts."""
+        """Where the skeleton stands alone: an ordinary user cannot overlay a folder with mounts,
+        and no layer of an overlay may lie inside another."""
         table = Path("/proc/self/mountinfo").read_text(errors="replace").splitlines()
-        mounts = [Path(line.split()[4]) for line in table]
-        optional = (name for name in ("opt", "srv") if _holds_any(self.root / name, mounts))
+        obstacles = [Path(line.split()[4]) for line in table]
+        obstacles += [self.skeleton] if self.skeleton else []
+        optional = (name for name in ("opt", "srv") if _holds_any(self.root / name, obstacles))
         return {"etc", "var", *optional}
 
-    def overlays(self, skeleton: Path) -> dict[str, list[str]]:
+    def overlays(self) -> dict[str, list[str]]:
         """The folders that get an overlay each, with their lower layers from the top down.
 
         One overlay of everything lets a rename cross folders, as on a real disk. But only root
@@ -49,14 +52,21 @@ class Lower:
         """
         folders = self.system_folders
         if self.needs_skeleton:
-            return {
-                name: [str(skeleton / name)]
-                + ([] if name in self.replaced_folders else [str(self.root / name)])
-                for name in folders
-            }
+            return {name: self._under_skeleton(name) for name in folders}
         if any((self.root / name).is_mount() for name in folders):
             return {name: [str(self.root / name)] for name in folders}
         return {".": [str(self.root)]}
+
+    def _under_skeleton(self, name: str) -> list[str]:
+        assert self.skeleton
+        if name in self.replaced_folders:
+            return [str(self.skeleton / name)]
+        if self.skeleton.is_relative_to(self.root / name):
+            raise PermanentFailure(
+                f"without root, the host's /{name} cannot be part of a machine that is kept in it",
+                cure=f"keep GRIGRI_DATA outside /{name}, or run 'grigri add-image'",
+            )
+        return [str(self.skeleton / name), str(self.root / name)]
 
 
 def _holds_any(folder: Path, paths: list[Path]) -> bool:
