@@ -12,6 +12,7 @@ from grigri.controller.workers.launch_specs import addresses_for
 from grigri.domain.errors import Conflict
 from grigri.hosting.subcommands import Listening
 from grigri.store.records.controller import CloudBinding
+from grigri.wire.access import ReadAuditLog
 from grigri.wire.machines import AddMachines
 
 
@@ -38,6 +39,7 @@ def test_only_a_port_that_no_user_set_gives_way(home, taken):
 
 def test_nothing_that_another_clouds_machines_use_is_taken_away(home, world, monkeypatch):
     monkeypatch.setattr(home, "database", lambda: world.database)
+    home.listen_on_network().close()  # which finds it a free port
     assert change_listening(home, Listening("127.0.0.2")) == [f"127.0.0.2:{home.settings.port}"]
     world.call(AddMachines())
     before = home.settings
@@ -47,6 +49,21 @@ def test_nothing_that_another_clouds_machines_use_is_taken_away(home, world, mon
     assert home.settings == before
     change_listening(home, Listening(address=""))
     assert home.settings == replace(before, host="", host_is_fixed=False)
+
+
+def test_a_change_is_audited_and_one_that_could_not_start_is_refused(
+    home, world, taken, monkeypatch
+):
+    monkeypatch.setattr(home, "database", lambda: world.database)
+    before, earlier = home.settings, len(world.call(ReadAuditLog()))
+    with pytest.raises(Conflict, match=f"port {taken}: Address already in use"):
+        change_listening(home, Listening("0.0.0.0"))
+    assert home.settings == before
+
+    change_listening(home, Listening("127.0.0.2", port=0))
+    [entry] = world.call(ReadAuditLog())[earlier:]
+    assert (entry.user, entry.request) == ("admin", "set-controller-config")
+    assert entry.arguments == {"values": {"api-address": "<redacted>"}, "reset": ["api-port"]}
 
 
 def test_machines_are_told_only_of_the_address_that_was_set(world, monkeypatch):

@@ -11,12 +11,16 @@ import sqlalchemy as sa
 
 from grigri.controller.data_directory import DataDirectory, Settings, listen_at, needs_network
 from grigri.controller.host_addresses import LOOPBACK
+from grigri.domain.access import ADMIN
 from grigri.domain.errors import Conflict
+from grigri.domain.loopback import is_loopback
 from grigri.hosting.subcommands import Listening
+from grigri.operations.access.audit_log import record_request
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine
 from grigri.store.tables import columns
 from grigri.store.transaction import Transaction
+from grigri.wire.models import SetControllerConfig
 
 
 def checked_settings(data_dir: DataDirectory, wanted: Listening) -> Settings:
@@ -41,7 +45,16 @@ def checked_settings(data_dir: DataDirectory, wanted: Listening) -> Settings:
 def change_listening(data_dir: DataDirectory, wanted: Listening) -> list[str]:
     """Returns the endpoints for clients."""
     after = checked_settings(data_dir, wanted)
-    if after.port_is_fixed:
+    if after.port_is_fixed or not is_loopback(after.host):  # and so it would not move
         listen_at(after.host, after.port).close()
+    with closing(data_dir.database()) as database, database.write() as session:
+        record_request(Transaction(session), ADMIN, "", _as_request(wanted))
     data_dir.save(after)
     return data_dir.endpoints()
+
+
+def _as_request(wanted: Listening) -> SetControllerConfig:
+    """So that the audit log shows it as it does a change of any other setting."""
+    given = {"api-address": wanted.address, "api-port": wanted.port}
+    reset = tuple(key for key, value in given.items() if value in ("", 0))
+    return SetControllerConfig({key: value for key, value in given.items() if value}, reset)
