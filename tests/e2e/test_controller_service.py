@@ -7,6 +7,8 @@ from tests.support.waiting import eventually
 
 # Each character that systemd would take for something else.
 FOLDER = """my %h $HOME "data" \\n;'"""
+# A user's machines are overlays of the host's /srv, and their disks are then inside it.
+PLACES = {"root": "/home/root", USER: f"/srv/{USER}"}
 # It writes a line if its own systemd stops it, and nothing else has signalled it a moment later.
 WITNESS = """
 printf '%s\\n' '[Service]' 'ExecStart=/bin/sleep infinity' \\
@@ -19,7 +21,7 @@ BOOT = "cat /proc/sys/kernel/random/boot_id"
 
 class Owner:
     def __init__(self, host, user):
-        self.grigri = host.grigri(f"/home/{user}/{FOLDER}", user)
+        self.grigri = host.grigri(f"{PLACES[user]}/{FOLDER}", user)
         self.shell = lambda script: host.shell(script, user)
         self.scope = "--system" if user == "root" else "--user"
         self.folder = "/etc/systemd/system" if user == "root" else "~/.config/systemd/user"
@@ -48,6 +50,10 @@ def test_it_outlasts_restarts_and_a_reboot_for_root_and_for_a_user(host):
     root, user = owners = [Owner(host, name) for name in ("root", USER)]
     root.grigri("bootstrap", "--enable-service", "--add-model", "main")
     root.grigri("add-machine")
+    host.shell("systemctl mask polkit")  # which is what lets users turn lingering on
+    refusal = user.grigri.refused("bootstrap", "--enable-service")
+    assert f"sudo loginctl enable-linger {USER}" in refusal
+    user.shell(f"! find {PLACES[USER]} -name settings.json | grep .")
     host.shell(f"loginctl enable-linger {USER}")
     user.grigri("add-machine")
     user.grigri.wait()  # It boots from a login session, so it and its network are in scopes.
@@ -78,5 +84,10 @@ def test_it_outlasts_restarts_and_a_reboot_for_root_and_for_a_user(host):
     root.grigri("stop-controller")
     root.systemctl("start")
     assert root.pid() == 0 and "is stopped" in root.grigri.refused("status")
-    root.grigri("kill-controller", "local", "--no-prompt")
+    root.grigri("stop-controller", "--disable-service")
+    assert root.files() == [] and "is stopped" in root.grigri.refused("status")
+
+    root.grigri("start-controller", "--enable-service")
+    root.grigri("stop-controller")
+    root.grigri("destroy-controller", "local", "--no-prompt", "--destroy-all-models")
     assert root.files() == [] and host.shell("systemctl list-units --all -q 'grigri*'") == ""

@@ -1,5 +1,7 @@
 """Stopping and starting a local controller, and choosing where it listens."""
 
+import os
+import signal
 import socket
 import subprocess
 
@@ -76,8 +78,8 @@ def test_it_stays_stopped_with_no_process_and_comes_back_as_it_was(cli, folder, 
 
     for line in ("status", "wait", "debug-log", "add-machine", "create-backup", "show-controller"):
         assert STOPPED in cli.refused(line, cwd=tmp_path)
-    refusal = cli.refused("destroy-controller", "dev", "--no-prompt")
-    assert "start-controller dev" in refusal and "kill-controller dev" in refusal
+    assert STOPPED in cli.refused("destroy-controller", "dev", "--dry-run")
+    assert "aborted" in cli.run("destroy-controller", "dev", stdin="no\n").stderr
     assert cli.json("controllers", "--refresh")["controllers"]["dev"]["status"] == "stopped"
     assert cli("controllers").split()[-1] == "stopped"
     cli("upgrade-controller")
@@ -137,3 +139,14 @@ def test_the_address_and_the_port_are_set_at_bootstrap_and_changed_later(cli, po
 
     assert "already in use" in cli.refused("bootstrap", "local", "b", f"--config=api-port={new}")
     assert [each.name for each in (cli.data / "controllers").iterdir()] == ["dev"]
+
+
+def test_one_that_hangs_is_stopped_and_is_started_only_to_be_destroyed(cli, folder):
+    os.kill(hosted.pid(str(folder)), signal.SIGSTOP)
+    cli("stop-controller", "--timeout", "1s")
+    assert "--destroy-all-models" in cli.run("destroy-controller", "dev", "--no-prompt").stderr
+    assert STOPPED in cli.refused("status")
+    assert (hosted.pid(str(folder)), processes(folder / "cloud")) == (None, [])
+
+    cli("destroy-controller", "dev", "--no-prompt", "--destroy-all-models")
+    assert not folder.exists() and leftovers(folder / "cloud") == []

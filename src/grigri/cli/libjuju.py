@@ -9,9 +9,9 @@ from grigri.file_locks import locked
 
 
 def prepare_for_libjuju(files: ClientFiles) -> None:
+    _add_key(Path(files.folder))  # first, as a stopped controller refuses to start
     if (current := files.current_controller()) and files.is_hosted(current):
         hosted.start(files.hosted_folder(current))
-    _add_key(Path(files.folder))
 
 
 def _add_key(folder: Path) -> None:

@@ -69,6 +69,7 @@ class Connection:
         self.addresses = addresses if isinstance(addresses, list) else list(addresses)
         # How long an address may be silent before it is probed, if there is another to try.
         self.failover_timeout: float | None = 2.0
+        self.longest_silence = _LONGEST_SILENCE  # before a request that is not held fails
         self._ca_cert = ca_cert
         self._unverified = unverified
         self._headers = f"Host: {SERVER_NAME}\r\nUser-Agent: grigri/{VERSION}\r\n"
@@ -130,7 +131,7 @@ class Connection:
         head = f"{method} {path} HTTP/1.1\r\n{headers}{framing}\r\n\r\n"
         refusal: list[bytes] = []
         try:
-            longest = wait + 20 if wait else _LONGEST_SILENCE
+            longest = wait + 20 if wait else self.longest_silence
             if timeout := self._failover_timeout:
                 http.set_timeouts(wait + timeout, longest, self._is_responsive)
             else:

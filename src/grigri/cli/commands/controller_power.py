@@ -16,7 +16,12 @@ _DISABLE = switch("disable-service", "Remove the systemd service that starts it 
     "[<controller name>]",
     CONTROLLER,
     switch("keep-machines", "Leave its local machines running"),
-    Flag("timeout t", "The longest wait for running hooks (default 1m)", read=duration, default=60),
+    Flag(
+        "timeout t",
+        "The longest wait for running hooks (default 1m)",
+        read=duration,
+        default=stopping.HOOK_SECONDS,
+    ),
     _DISABLE,
 )
 def stop_controller(args: Arguments) -> None:
@@ -29,10 +34,9 @@ def stop_controller(args: Arguments) -> None:
         grigri stop-controller
         grigri stop-controller dev --keep-machines
     """
-    files = ClientFiles()
-    name, folder = _chosen(files, args, "stop")
+    name, folder = _chosen(args, "stop")
     if args.timeout and not args.keep_machines:
-        for unit in stopping.await_hooks(files, name, args.timeout, terminal.progress):
+        for unit in stopping.await_hooks(folder, args.timeout, terminal.progress):
             terminal.warn(f"{unit} is still running a hook or an action, which is cut off")
     terminal.progress("Stopping the controller" + " and its machines" * (not args.keep_machines))
     for warning in stopping.stop(folder, keep_machines=args.keep_machines):
@@ -60,7 +64,7 @@ def start_controller(args: Arguments) -> None:
     """
     if args.enable_service and args.disable_service:
         raise Misuse("--enable-service and --disable-service cannot both be specified")
-    name, folder = _chosen(ClientFiles(), args, "start")
+    name, folder = _chosen(args, "start")
     service = SystemdService(folder)
     if args.disable_service:
         service.disable()
@@ -73,9 +77,10 @@ def start_controller(args: Arguments) -> None:
     terminal.note(f'Controller "{name}" is running' + f", as {service.unit}" * service.is_enabled)
 
 
-def _chosen(files: ClientFiles, args: Arguments, verb: str) -> tuple[str, str]:
+def _chosen(args: Arguments, verb: str) -> tuple[str, str]:
     """The controller's name and folder."""
     if args.words and args.controller not in (None, "", args.words[0]):
         raise Misuse("two controllers are named", cure="leave out --controller")
+    files = ClientFiles()
     name = choose_controller(files, args.word(0) or args.controller)
     return name, stopping.folder_on_this_host(files, name, verb)

@@ -21,7 +21,7 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client, ClientFiles, hosted
 from grigri.client.config.files import MACHINE_KEY, SSH_HOST_KEY
 from grigri.client.models import ModelSummary, await_removal, find_models
-from grigri.domain.errors import Conflict, Misuse, Unavailable, Unsupported, quoted
+from grigri.domain.errors import Misuse, Unavailable, Unsupported, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.wire.models import DestroyController, DestroyModel, ModelInfo, ShowModel
 from grigri.wire.plans import Plan
@@ -78,18 +78,14 @@ def destroy_model(args: Arguments) -> None:
 def destroy_controller(args: Arguments) -> None:
     """Destroy a controller, after its units have run their last hooks.
 
+    One that stop-controller stopped is started for that.
+
     Examples:
         grigri destroy-controller local --destroy-all-models --no-prompt
     """
     _check_flags(args, "model-timeout", args.model_timeout)
     files, name = ClientFiles(), args.words[0]
     _check_own(files, name)
-    if files.is_hosted(name) and hosted.is_stopped(files.hosted_folder(name)):
-        raise Conflict(
-            f"controller {quoted(name)} is stopped, so its units cannot run their last hooks",
-            cure=f"run 'grigri start-controller {name}' first, or destroy it and its data without "
-            f"them with 'grigri kill-controller {name}'",
-        )
     request = DestroyController(args.destroy_all_models, *_terms(args))
     with Client(files, name) as client:
         if args.dry_run:
@@ -97,8 +93,12 @@ def destroy_controller(args: Arguments) -> None:
             ending = (*plan.consequences, f"destroy controller {name}")
             write_plan(args, Plan(plan.changes, ending, plan.warnings))
             return
-        confirm_name(args, "controller", name, _contents(find_models(client)))
-        terminal.report(client.call(request))
+        if files.is_hosted(name) and hosted.is_stopped(files.hosted_folder(name)):
+            confirm_name(args, "controller", name, "all its resources, with their machines' data")
+            _start_and_submit(client, request)
+        else:
+            confirm_name(args, "controller", name, _contents(find_models(client)))
+            terminal.report(client.call(request))
         terminal.note("Destroying controller")
         for model in find_models(client):
             await_removal(client, model, request, args.model_timeout)
@@ -122,6 +122,17 @@ def kill_controller(args: Arguments) -> None:
     _check_own(files, name)
     confirm_name(args, "controller", name, "all its models, machines and storage")
     _destroy(files, name, force=True)
+
+
+def _start_and_submit(client: Client, request: DestroyController) -> None:
+    from grigri.installer import stopping
+
+    folder = client.files.hosted_folder(client.controller)
+    with stopping.stopping_again_on_failure(folder, terminal.progress):
+        terminal.progress("Starting the controller, so that its units can run their last hooks")
+        for failure in stopping.start(folder):
+            terminal.warn(failure)
+        terminal.report(client.call(request))
 
 
 def _check_flags(args: Arguments, timeout_flag: str, timeout: float | None) -> None:
