@@ -53,7 +53,7 @@ def test_it_outlasts_restarts_and_a_reboot_for_root_and_for_a_user(host):
     host.shell("systemctl mask polkit")  # which is what lets users turn lingering on
     refusal = user.grigri.refused("bootstrap", "--enable-service")
     assert f"sudo loginctl enable-linger {USER}" in refusal
-    user.shell(f"! find {PLACES[USER]} -name settings.json | grep .")
+    assert "no controllers registered" in user.grigri.refused("controllers")
     host.shell(f"loginctl enable-linger {USER}")
     user.grigri("add-machine")
     user.grigri.wait()  # It boots from a login session, so it and its network are in scopes.

@@ -105,7 +105,8 @@ class GceCloud:
     def stop_instance(self, instance_id: str, token: str, *, force: bool = False) -> None:
         """GCE always signals the system. Force skips only the extra time that a user may add."""
         found = self._launched_as(instance_id, token)
-        if found and found["status"] in ("RUNNING", "SUSPENDED", *["PENDING_STOP"] * force):
+        status = found["status"] if found else None
+        if found and (status in ("RUNNING", "SUSPENDED") or (force and status == "PENDING_STOP")):
             how = {"noGracefulShutdown": True} if force else {}
             if any(disk.get("type") == "SCRATCH" for disk in found["disks"]):
                 how["discardLocalSsd"] = False

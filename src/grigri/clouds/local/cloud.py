@@ -182,8 +182,9 @@ class LocalCloud:
             for attempt in polling(timeout, 0.05):
                 if not (running := [box for box in boxes if box.state == "running"]):
                     break
-                for box in running if attempt % _POLLS_PER_SIGNAL == 1 else ():
-                    box.begin_shutdown()
+                if attempt % _POLLS_PER_SIGNAL == 1:  # again, for one that was still booting
+                    for box in running:
+                        box.begin_shutdown()
             for box in boxes:
                 with box.held():
                     box.stop()

@@ -149,7 +149,7 @@ def _keep_files(data_dir: DataDirectory) -> Path:
 def _take_over(old: DataDirectory, data_dir: DataDirectory) -> None:
     """Local machines have the old folder's `agents` mounted, and follow it wherever it goes."""
     known = old.settings
-    address = known.host or EVERY_ADDRESS if known.host_is_fixed else None
+    address = (known.host or EVERY_ADDRESS) if known.host_is_fixed else None
     fixed = Listening(address, known.port if known.port_is_fixed else None)
     data_dir.save(data_dir.settings.listening(fixed))
     if old.agent_socket.parent.exists():

@@ -151,7 +151,9 @@ def mark_units_dying(model: ModelScope, names: list[str], force_at: float | None
 def _check_hooks_can_run(
     model: ModelScope, force_at: float | None, command: str, **units: Any
 ) -> None:
-    for machine in model.find(Machine, power=HALTED) if force_at is None else ():
+    if force_at is not None:
+        return
+    for machine in model.find(Machine, power=HALTED):
         for name in model.pluck(Unit, lambda u: u.name, machine=machine.id, **units):
             raise Conflict(
                 f"cannot remove {name}: {stopped_reason(machine)}, so its last hooks cannot run",

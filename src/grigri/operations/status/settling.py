@@ -79,10 +79,12 @@ def _unsettled(model: ModelScope, names: tuple[str, ...]) -> _Findings:
 
 def _stopped_units(model: ModelScope, names: tuple[str, ...], wanted: str) -> Iterator[str]:
     """They are passed over, unless they are named or their application has no other."""
+    if wanted == "unknown":  # which is their status
+        return
     is_stopped = is_off(model, _UNIT.machine)
     stopped = model.find(Unit, is_stopped, *_named_units(names), order=[_UNIT.name])
     running = set(model.pluck(Unit, lambda u: u.application, ~is_stopped)) if stopped else set()
-    for each in stopped if wanted != "unknown" else ():
+    for each in stopped:
         if each.name in names or each.machine in names or each.application not in running:
             yield _needs_start(f"{each.name} cannot be {wanted}", model.one(Machine, each.machine))
 
