@@ -197,7 +197,8 @@ def test_time_counts_only_while_the_controller_runs_and_the_rollout_is_not_pause
     world.advance(8)
     world.call(PauseRollout("plain"))
     world.advance(100)
-    assert world.progress().pending == ("the rollout of plain is paused by admin",)
+    (pending,) = world.progress().pending
+    assert pending.startswith("the rollout of plain is paused by admin") and "--resume" in pending
     world.call(ResumeRollout("plain"))
     world.advance(8)
     assert rollout(world).state == "running"
