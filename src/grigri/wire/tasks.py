@@ -45,6 +45,20 @@ class Exec(ModelRequest[OperationInfo]):
 
 
 @frozen
+class FireHook(ModelRequest[OperationInfo]):
+    """Run one hook as a task. What is left out is inferred, if there is only one choice."""
+
+    unit: str  # also "application/leader"
+    hook: str  # like "config-changed" or "db-relation-joined"
+    relation: int | None = None
+    remote_unit: str = ""  # for relation-changed, an application's name stands for its own data
+    storage: str = ""  # an id, like data/0
+    secret: str = ""  # a URI, an id or a label
+    revision: int | None = None  # of the secret
+    timeout: float = 0  # seconds until the hook is killed; 0: never
+
+
+@frozen
 class AwaitOperation(ModelRequest[OperationInfo]):
     """A long poll, held until every task has ended.
 
