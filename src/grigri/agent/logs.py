@@ -56,6 +56,8 @@ class AgentLog:
         self, entity: str, level: LogLevel, module: str, message: str, hook: HookRun | None = None
     ) -> None:
         if LEVELS.index(level) < LEVELS.index(threshold(self.logging_config, module)):
+            if hook:  # `events` shows it whatever the level; with no message, the log does not
+                self._send(LogRecord(time.time(), entity, level, module, "", hook))
             return
         record = LogRecord(time.time(), entity, level, module, message)
         for part in in_parts(message):

@@ -74,6 +74,12 @@ class HookRun:
     name: str  # like "db-relation-changed"
     seconds: float | None = None  # unknown if it began before its agent did
     failure: str = ""  # like "exit status 1"
+    cause: str = ""  # why it ran, like "config changed: port"
+    interrupted: bool = False  # by a reboot, a stop or a restore, so that it does not count
+
+    @property
+    def result(self) -> Literal["ok", "failed", "interrupted"]:
+        return "failed" if self.failure else "interrupted" if self.interrupted else "ok"
 
 
 def is_running(message: str) -> bool:

@@ -57,7 +57,7 @@ class LogRecord:
     level: LogLevel
     module: str  # like unit.web/0.juju-log
     message: str
-    hook: HookRun | None = None  # in the record of a hook's end
+    hook: HookRun | None = None  # of a hook's end; with no message if `logging-config` omits it
 
 
 @frozen

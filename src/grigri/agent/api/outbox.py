@@ -2,7 +2,7 @@
 
 Only a unit's latest report is sent, with a list of the hooks and tasks that it has begun, and never
 ahead of the log records that came before it. While the controller is unreachable, the oldest
-records are dropped and the loss is logged.
+records are dropped, those of hook runs last, and the loss is logged.
 """
 
 import sys
@@ -29,6 +29,7 @@ from grigri.wire.status import LogRecord
 _MAX_HELD_BYTES = 2 * 1024 * 1024
 _MAX_BATCH_BYTES = 256 * 1024
 _RECORD_OVERHEAD = 200
+_MAX_SPARED_RUNS = 2000
 _GATHERING = 0.05  # how long news that nobody waits for may gather
 
 _Began = dict[str, deque[tuple[UnitProgress, float]]]  # by unit, each with its monotonic time
@@ -40,6 +41,7 @@ class Outbox:
         self._entity = entity
         self._changed = threading.Condition()
         self._records: deque[LogRecord] = deque()
+        self._spared: list[LogRecord] = []  # hook runs that are older than all of `_records`
         self._held_bytes = 0
         self._dropped = 0
         self._progress: dict[str, UnitProgress] = {}
@@ -52,8 +54,11 @@ class Outbox:
             self._records.append(record)
             self._held_bytes += _size(record)
             while self._held_bytes > _MAX_HELD_BYTES:
-                self._held_bytes -= _size(self._records.popleft())
-                self._dropped += 1
+                self._held_bytes -= _size(oldest := self._records.popleft())
+                if oldest.hook and len(self._spared) < _MAX_SPARED_RUNS:
+                    self._spared.append(oldest)
+                else:
+                    self._dropped += 1
             self._changed.notify_all()
 
     def report(self, unit: str, progress: UnitProgress) -> None:
@@ -94,11 +99,12 @@ class Outbox:
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._records or self._progress)
             self._changed.wait_for(self._is_urgent, _GATHERING)
-            records, progress = list(self._records), self._progress
+            records, progress = [*self._spared, *self._records], self._progress
             if self._dropped:
                 loss = f"dropped {self._dropped} log records; /var/log/juju has them"
                 records.append(LogRecord(time.time(), self._entity, "WARNING", "grigri", loss))
             self._records.clear()
+            self._spared.clear()
             self._progress, self._held_bytes, self._dropped, self._sending = {}, 0, 0, True
             began, self._began = self._began, {}
             return records, progress, began

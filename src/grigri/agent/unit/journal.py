@@ -41,6 +41,7 @@ class Running:
     revision: int = 0  # of the view that it began in
     hook: Hook | None = None
     task: int | None = None
+    cause: str = ""  # why the hook runs
 
 
 @frozen

@@ -60,7 +60,7 @@ class Runner:
         self.journal = Journal(services.layout.unit(unit).journal)
         self.due = 0  # nothing may run from a view before this revision
 
-    def run_hook(self, hook: Hook, view: View, local_after: LocalState) -> None:
+    def run_hook(self, hook: Hook, view: View, local_after: LocalState, reason: str = "") -> None:
         if message := _STATUS_DURING.get(hook.kind):
             self._services.api.call(SetStatus(self._unit, "maintenance", message))
         program = self._program("hooks", hook.name)
@@ -68,7 +68,7 @@ class Runner:
             self.journal.save(seen=local_after, failed=None)
             return
         context = self._context(view, hook)
-        running = Running(context.id, view.revision, hook)
+        running = Running(context.id, view.revision, hook, cause=reason)
         self.journal.save(running=running)
         self._began = time.monotonic()
         with self._services.tools.serving(context):
@@ -77,6 +77,7 @@ class Runner:
         if context.reboot == "now":  # the hook is still due, so it runs again
             local = replace(self.journal.record.seen, interrupted=hook)
             self.journal.save(running=None, failed=None, seen=local, reboot_in=self._services.boot)
+            self._log_run(running, interrupted=True)
         elif cause:
             self._fail(running, cause, context.log.tail)
         elif writes == HookWrites() and not context.reboot:
@@ -120,6 +121,7 @@ class Runner:
         if unsent is None and running.hook and view.machine.stopped_at > running.revision:
             # The stop cut it off, which is no fault of the charm's. It is still due.
             self.journal.save(running=None, seen=replace(record.seen, interrupted=running.hook))
+            self._log_run(running, interrupted=True)
             return ""
         if unsent is None:
             cause = "the agent stopped while it was running"
@@ -146,6 +148,7 @@ class Runner:
             self._succeed(running, local_after)
         else:
             self.journal.save(running=None, unsent=None)
+            self._log_run(running, interrupted=True)
 
     def _program(self, folder: str, name: str) -> list[str] | None:
         if wrapper := debug_wrapper(self.charm.parent, name) or tmux_wrapper(self._unit, name):
@@ -241,9 +244,7 @@ class Runner:
     def _succeed(self, running: Running, local: LocalState) -> None:
         failed = None if running.hook else self.journal.record.failed
         self.journal.save(running=None, unsent=None, seen=local, failed=failed)
-        if running.hook:
-            seconds = None if self._began is None else time.monotonic() - self._began
-            self._log_run(HookRun(running.hook.name, seconds))
+        self._log_run(running)
 
     def _fail(self, running: Running, cause: str, output: str = "") -> None:
         failed = self.journal.record.failed
@@ -251,13 +252,19 @@ class Runner:
             attempts = failed.attempts + 1 if failed else 1
             failure = HookFailure(hook.name, cause, output, hook.relation)
             failed = Failed(hook, failure, running.revision, attempts)
-            self._log_run(HookRun(hook.name, failure=cause))
+            self._log_run(running, cause)
         self.journal.save(running=None, unsent=None, failed=failed)
 
-    def _log_run(self, run: HookRun) -> None:
+    def _log_run(self, running: Running, failure: str = "", *, interrupted: bool = False) -> None:
+        if running.hook is None:
+            return
+        seconds = None if self._began is None else time.monotonic() - self._began
+        run = HookRun(running.hook.name, seconds, failure, running.cause, interrupted)
         tag = unit_tag(self._unit)
         if run.failure:
             self._services.log("ERROR", f'hook "{run.name}" failed: {run.failure}', tag, run)
+        elif interrupted:
+            self._services.log("INFO", f'hook "{run.name}" was interrupted', tag, run)
         else:
             took = "" if run.seconds is None else f" in {run.seconds:.2f}s"
             self._services.log("INFO", f'ran "{run.name}" hook{took}', tag, run)

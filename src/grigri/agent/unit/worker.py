@@ -19,6 +19,7 @@ from grigri.agent.execution.context import RelationChoice
 from grigri.agent.execution.tool_shim import link_unit_tools
 from grigri.agent.services import Services
 from grigri.agent.storage.mounts import change_mount, clear_abandoned_storage, restore_mounts
+from grigri.agent.unit.causes import HookCauses
 from grigri.agent.unit.charm_deployer import Unpacked, restore_revision
 from grigri.agent.unit.folders import clear_unit_folder, set_aside_folder
 from grigri.agent.unit.history import is_another_unit, reconciled, without_forgotten
@@ -66,6 +67,7 @@ class UnitWorker:
         self._tasks_run: set[int] = set()
         self._hooks_before_task = 0
         self._timers = HookTimers()
+        self._causes = HookCauses()
         self._reported: UnitProgress | None = None
         self._started = False
         self._gone = False
@@ -119,6 +121,7 @@ class UnitWorker:
             self._tasks_run.add(running.task)
         self._runner.settle()
         self._reconcile(view)
+        self._causes.remember(self._runner.journal.record.seen, self._remote_state(view))
         if self._runner.wants_reboot:
             with self._services.machine_lock.held():
                 self._reboot()
@@ -237,8 +240,9 @@ class UnitWorker:
         match step:
             case Hook() as hook:
                 self._report(self._state_during(hook), view, hook.running_message)
-                local = after_hook(self._runner.journal.record.seen, hook, self._remote_state(view))
-                self._runner.run_hook(hook, view, local)
+                record, remote = self._runner.journal.record, self._remote_state(view)
+                reason = self._causes.of(hook, record.seen, record.failed, remote)
+                self._runner.run_hook(hook, view, after_hook(record.seen, hook, remote), reason)
                 self._hooks_before_task += 1
                 self._timers.note_run(hook)
             case TaskView() as task if not (task.parallel or task.execution_group):

@@ -130,7 +130,7 @@ async def details(visitor: Visitor, asked: AboutEntity) -> Json:
 
 
 def _hook_event(run: HookRun) -> Json:
-    state = "failed" if run.failure else "ran"
+    state = "ran" if run.result == "ok" else run.result
     return {"hook": run.name, "state": state, "message": run.failure, "seconds": run.seconds}
 
 

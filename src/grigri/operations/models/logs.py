@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.errors import Invalid
 from grigri.domain.names import machine_tag, unit_tag
-from grigri.domain.status import HookRun, clipped
+from grigri.domain.status import clipped
 from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, KeepWaiting, ModelScope
@@ -38,25 +38,29 @@ def send_logs(model: AgentScope, request: SendLogs) -> None:
     machine = machine_tag(model.caller.id)
     units = set(map(unit_tag, model.pluck(Unit, lambda u: u.name, machine=model.caller.id)))
     config = controller_config(model)
-    allowed = _allow(model, len(request.records), config["agent-log-rate"])
+    allowed = _allow(model, request.records, config["agent-log-rate"])
     # No agent may speak for another's unit. The last words of its own dropped ones land here too.
-    records = [
-        r if r.entity in units else replace(r, entity=machine) for r in request.records[:allowed]
-    ]
-    if allowed < len(request.records) and _should_warn_of_loss(model):
+    records = [r if r.entity in units else replace(r, entity=machine) for r in allowed]
+    if len(allowed) < len(request.records) and _should_warn_of_loss(model):
         loss = "dropping log records that come faster than agent-log-rate; /var/log/juju has them"
         records.append(LogRecord(model.now, machine, "WARNING", "grigri", loss))
     if records:
         _trim(model, config, logged=_append(model, records))
 
 
-def _allow(model: AgentScope, wanted: int, rate: int) -> int:
-    """How many of the records the machine may log now. Its allowance fills at `rate` a second."""
+def _allow(model: AgentScope, wanted: list[LogRecord], rate: int) -> list[LogRecord]:
+    """The records that the machine may log now. Its allowance fills at `rate` a second.
+
+    Hook runs may overdraw it by one burst, so that a charm which floods the log hides none.
+    """
     full = LogAllowance(model.caller.id, rate * BURST_SECONDS, model.now)
     last = model.get(LogAllowance, model.caller.id) or model.insert(full)
     left = min(full.records, last.records + max(0, model.now - last.time) * rate)
-    allowed = min(wanted, int(left))
-    model.update(last, records=left - allowed, time=model.now)
+    allowed: list[LogRecord] = []
+    for record in wanted:
+        if left - len(allowed) + (full.records if record.hook else 0) >= 1:
+            allowed.append(record)
+    model.update(last, records=left - len(allowed), time=model.now)
     return allowed
 
 
@@ -85,15 +89,15 @@ def _append(model: ModelScope, records: list[LogRecord]) -> int:
 
 
 def _bounded(record: LogRecord) -> LogRecord:
-    run = record.hook and HookRun(
-        record.hook.name[:_MAX_NAME], record.hook.seconds, clipped(record.hook.failure)
-    )
+    if run := record.hook:
+        failure, cause = clipped(run.failure), clipped(run.cause)
+        run = replace(run, name=run.name[:_MAX_NAME], failure=failure, cause=cause)
     module, message = record.module[:_MAX_NAME], clipped(record.message)
     return LogRecord(record.time, record.entity, record.level, module, message, run)
 
 
 def _size(record: LogRecord) -> int:
-    of_hook = record.hook.name + record.hook.failure if record.hook else ""
+    of_hook = record.hook.name + record.hook.failure + record.hook.cause if record.hook else ""
     return len((record.module + record.message + of_hook).encode()) + _ROW_OVERHEAD
 
 
@@ -154,6 +158,8 @@ def _filters(request: ReadLog) -> list[sa.ColumnElement[bool]]:
     conditions = [entry.level >= _LEVELS.index(request.level)]
     if request.only_hooks:
         conditions.append(entry.hook.is_not(None))
+    else:
+        conditions.append(entry.hook.is_(None) | (entry.message != ""))
     if request.text:
         # Not LIKE, for which SQLite knows the case of ASCII letters alone.
         line = entry.entity + " " + entry.module + " " + entry.message
