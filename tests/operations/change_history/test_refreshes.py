@@ -60,6 +60,13 @@ def test_an_old_value_is_the_old_charms_default(world):
     assert "set plain size: 1 -> 5" in world.call(ReadHistory(limit=1))[0].changes
 
 
+def test_an_option_that_the_old_charm_lacked_had_no_value(world):
+    world.deploy(PLAIN, num_units=0)
+    newer = replace(PLAIN, options=PLAIN.options | {"depth": Option("int", 5)})
+    world.call(Refresh("plain", world.upload(newer), config={"depth": 7}))
+    assert "set plain depth: (unset) -> 7" in world.call(ReadHistory(limit=1))[0].changes
+
+
 def test_a_resource_is_shown_with_the_one_that_it_replaces(world):
     old, new = world.upload(PLAIN), world.upload(NEXT)
     meta = replace(PLAIN, resources={"site": ResourceNeed("file")})

@@ -57,7 +57,7 @@ def format_settings(model: ModelScope, old: Application | None, new: Application
     """A refresh may change a default too, so the old value is by the old charm's."""
     options, before = model.meta(new).options, old.settings if old else {}
     left = model.get(Charm, old.charm) if old and old.charm != new.charm else None
-    old_options = options | left.meta.options if left else options
+    old_options = left.meta.options if left else options
     keys = {*before, *new.settings}
     return setting_changes(
         new.name,
