@@ -147,6 +147,8 @@ def test_a_rollout_that_pauses_at_a_failure_fails_wait_until_it_is_resumed(world
     (failure,) = world.progress("plain/0").failures
     assert failure.startswith("the rollout of plain is paused at") and "plain --resume" in failure
     assert world.call(Why("plain/0")).causes[0].cures == ("grigri refresh plain --resume",)
+    (hook,) = (each for each in world.call(Why()).causes if each.name == "hook-failed")
+    assert "first end the rollout with 'grigri refresh plain --abort'" in hook.advice
     world.failing_hooks.clear()
     world.call(ResumeRollout("plain"))
     assert (finish(world).state, rollout(world).failure) == ("completed", "")

@@ -20,16 +20,20 @@ def revision_for_new_units(model: ModelScope, application: str) -> int | None:
     return rollout.source if rollout and not rollout.going_back else None
 
 
+def command_to_end(rollout: Rollout) -> str:
+    flag = "--rollback" if rollout.going_back else "--abort"
+    return f"grigri refresh {rollout.application} {flag}"
+
+
 def require_no_rollout(model: ModelScope, application: str) -> None:
     if (rollout := unfinished_rollout(model, application)) is None:
         return
     command = f"grigri refresh {application}"
     is_paused = rollout.state in ("paused", "failed")
     go_on = f"{command} --resume" if is_paused else f"grigri wait {application}"
-    end = f"{command} {'--rollback' if rollout.going_back else '--abort'}"
     raise Conflict(
         f"its rollout of {rollout.new_charm} is {'paused' if is_paused else 'under way'}",
-        cure=f"let that finish with '{go_on}', or end it with '{end}'",
+        cure=f"let that finish with '{go_on}', or end it with '{command_to_end(rollout)}'",
     )
 
 

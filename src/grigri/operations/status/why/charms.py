@@ -12,6 +12,7 @@ from grigri.domain.relations import End
 from grigri.domain.status import AGENT_FAULT, CharmStatus, HookFailure
 from grigri.domain.times import format_duration
 from grigri.operations.relations.relations import check_may_relate
+from grigri.operations.rollouts.guards import command_to_end, unfinished_rollout
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.why.causes import CauseName, RootCause
 from grigri.operations.status.why.machine_lock import if_it_hangs, running_hook
@@ -53,6 +54,11 @@ def hook_cause(model: ModelScope, unit: Unit, failure: HookFailure) -> RootCause
     if (cut := len(lines) - MAX_EVIDENCE_LINES) > 0:
         lines = [f"({cut} earlier lines are in the log)", *lines[cut:]]
     advice = "Fix that first: refresh the charm or change its config. Then run the hook again."
+    if rollout := unfinished_rollout(model, unit.application):
+        advice = (
+            "Fix that first: change the config or the machine, and run the hook again. To give it "
+            f"another charm, first end the rollout with '{command_to_end(rollout)}'."
+        )
     what = f"the {failure.hook} hook of {unit.application}"
     if failure.hook == AGENT_FAULT:
         what = f"the agent of {unit.application}"
