@@ -63,7 +63,8 @@ class HookFailure:
     @property
     def summary(self) -> str:
         """With the cause, and the last line of the output."""
-        last_words = self.output.strip().rpartition("\n")[2].strip()
+        # Messages go on after it, so it loses a full stop.
+        last_words = self.output.strip().rpartition("\n")[2].strip().rstrip(".")
         return ": ".join(filter(None, [self.message, self.cause, last_words]))
 
 

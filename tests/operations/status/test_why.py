@@ -182,6 +182,14 @@ def test_a_unit_that_waits_for_the_machine_lock_names_the_hook_that_holds_it(wor
         assert "--force" not in cause.advice
 
 
+def test_a_hooks_last_sentence_runs_on_into_its_cure(world):
+    world.deploy(PLAIN)
+    world.settle()
+    agent, failure = world.agent("0"), HookFailure("install", "exit status 1", "It returned 1.\n")
+    agent.call(ReportUnits({"plain/0": UnitProgress("error", agent.view.revision, "", failure)}))
+    assert "exit status 1: It returned 1; " in world.progress().failures[0]
+
+
 def test_a_fault_of_the_machine_that_a_hook_got_over_is_not_blamed(world):
     world.deploy(PLAIN)
     world.settle()
