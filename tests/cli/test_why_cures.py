@@ -9,6 +9,7 @@ from grigri.client import Client
 from grigri.clouds.protocol import PassingFailure, PermanentFailure
 from grigri.domain.bases import SnapObstacle
 from grigri.domain.charm import Endpoint
+from grigri.domain.errors import Conflict
 from grigri.domain.status import CharmStatus, HookFailure
 from grigri.operations.status_history import record_warning
 from grigri.store.database import sqlite_url
@@ -100,6 +101,35 @@ def test_a_lost_agent_is_the_root_and_its_machine_can_be_given_up(world, grigri,
     world.advance(120)
     assert "plain/0" in heal(grigri, "machine 0 is down")["holds-up"]
     assert world.cloud.running == {}
+
+
+def test_the_cure_of_a_refusal_is_for_the_model_that_was_named(world, grigri, run):
+    world.deploy(PLAIN)
+    refused = run("refresh", "plain", "--abort", "-m", "test:default")
+    assert "'grigri refresh plain --rollback -m test:default' undoes" in refused.err
+
+
+@pytest.mark.parametrize(
+    ("suggested", "shown"),
+    [
+        ("start-machine 2", "start-machine 2 -m far:shop"),
+        ("exec --all -- reboot", "exec --all -m far:shop -- reboot"),
+        ("remove-machine -m controller 1 --force", "remove-machine -m far:controller 1 --force"),
+        ("why -m far:shop", "why -m far:shop"),
+        ("enable-ha", "enable-ha -c far"),
+        ("models", "models"),
+        ("ssh 0 uptime", "ssh 0 uptime"),
+        ("nonsense", "nonsense"),
+    ],
+)
+def test_a_suggested_command_gets_the_model_only_if_it_takes_one(
+    run, monkeypatch, suggested, shown
+):
+    def refuse(_model):
+        raise Conflict("not now", cure=f"run 'grigri {suggested}'")
+
+    monkeypatch.setattr(Client, "for_model", refuse)
+    assert run("wait", "-m", "far:shop").err == f"ERROR not now; run 'grigri {shown}'\n"
 
 
 def test_wait_and_why_agree_on_an_instance_that_has_vanished(world, grigri, run):

@@ -32,7 +32,7 @@ def following_rollouts(
     try:
         ends = _follow(client, before, _ask(client, request))
         if failures := [text for n, each in ends.items() if (text := _failure(n, each, aborts))]:
-            raise GrigriError(prose_in_model("; ".join(failures), args.model))
+            raise GrigriError("; ".join(failures))
     except KeyboardInterrupt:
         advice = "'grigri status' shows it, and 'grigri wait' waits for it"
         terminal.note(

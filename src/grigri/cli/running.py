@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from grigri.cli import catalog
-from grigri.cli.command import GLOBAL_FLAGS, Command
+from grigri.cli.command import GLOBAL_FLAGS, MODEL, Command
 from grigri.cli.parsing import parse
 from grigri.cli.terminal import terminal
 from grigri.domain.errors import GrigriError, Misuse, quoted
@@ -64,8 +64,29 @@ def _run(line: list[str], load: Callable[[str], Command]) -> None:
         terminal.log("INFO", f"running grigri {name}")
     if args.help and name != "help":
         _run(["help", name], load)
-    else:
+        return
+    try:
         command.run(args)
+    except GrigriError as error:
+        if MODEL in command.flags and args.model:
+            _suggest_in_model(error, args.model, load)
+        raise
+
+
+def _suggest_in_model(error: GrigriError, model: str, load: Callable[[str], Command]) -> None:
+    """Pasted without the user's -m, a suggested command would act on the current model."""
+    from grigri.domain.suggested_commands import ON_CONTROLLER, prose_in_model
+
+    def can_name_it(line: str) -> bool:
+        try:
+            suggested = load(line.split(" ")[1])
+        except GrigriError:
+            return False
+        has_room = " -- " in line or not suggested.flags_end_at_word
+        return line == ON_CONTROLLER or (MODEL in suggested.flags and has_room)
+
+    error.cause = prose_in_model(error.cause, model, can_name_it)
+    error.cure = error.cure and prose_in_model(error.cure, model, can_name_it)
 
 
 def _check_encoding(line: list[str]) -> None:

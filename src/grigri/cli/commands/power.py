@@ -8,7 +8,6 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client, waiting
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_machine
-from grigri.domain.suggested_commands import prose_in_model
 from grigri.wire.machines import AwaitPower, StartMachines, StopMachines
 
 _WAITING = (
@@ -57,9 +56,6 @@ def _switch(args: Arguments, request: StopMachines | StartMachines) -> None:
         if args.dry_run or args.no_wait:
             return
         ask = partial(AwaitPower, request.machines, off)
-        try:
-            waiting.follow(lambda seconds: client.call(ask(seconds)), args.timeout)
-        except (waiting.Failed, waiting.TimedOut) as error:
-            raise type(error)(prose_in_model(str(error), args.model)) from None
+        waiting.follow(lambda seconds: client.call(ask(seconds)), args.timeout)
     for name in dict.fromkeys(request.machines):
         terminal.note(f"machine {name} is {'stopped' if off else 'started'}")

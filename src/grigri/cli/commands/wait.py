@@ -3,7 +3,6 @@
 from grigri.cli.command import MODEL, Arguments, Command, duration
 from grigri.client import Client, waiting
 from grigri.domain.flags import Flag
-from grigri.domain.suggested_commands import prose_in_model
 
 
 @Command(
@@ -24,7 +23,4 @@ def wait(args: Arguments) -> None:
         grigri wait --for active
     """
     with Client.for_model(args.model) as client:
-        try:
-            waiting.wait(client, *args.words, timeout=args.timeout, status=getattr(args, "for"))
-        except (waiting.Failed, waiting.TimedOut) as error:
-            raise type(error)(prose_in_model(str(error), args.model)) from None
+        waiting.wait(client, *args.words, timeout=args.timeout, status=getattr(args, "for"))

@@ -13,7 +13,7 @@ def choose_controller(files: ClientFiles, name: str | None = None) -> str:
     if not controllers:
         raise NotFound(
             "no controllers registered",
-            cure="run 'grigri deploy ./CHARM' or 'grigri bootstrap local' to make one",
+            cure="run 'grigri bootstrap local' to make one, or just deploy a charm",
         )
     name = name or controller_from_environment() or files.current_controller()
     if not name:

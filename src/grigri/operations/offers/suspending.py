@@ -77,5 +77,5 @@ def _connection(model: ModelScope, number: int) -> tuple[ActiveOffer, Consumer, 
             return active, consumer, relation
     raise Conflict(
         f'"{relation.key}" is not associated with an offer of this model',
-        cure="use the offering model, and an id that 'grigri offers' lists there",
+        cure="use the offering model, and an id that 'grigri offers -m MODEL' lists",
     )
