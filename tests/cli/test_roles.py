@@ -127,6 +127,8 @@ LINES = {
         set-application-base plain ubuntu@22.04
         set-constraints plain cores=1
         set-model-constraints cores=1
+        start-machine 0 --no-wait
+        stop-machine 0 --no-wait
         suspend-relation 1
         trust plain
         unexpose plain
