@@ -52,7 +52,7 @@ def test_json_and_yaml_are_the_same_document(grigri):
         }
     ]
     assert yaml.safe_load(grigri("history", "-u", "ops", "--format", "yaml").out) == document
-    assert grigri("history", "other", "--format", "json").out == "[]\n"
+    assert grigri("history", "--since", "2099-01-01", "--format", "json").out == "[]\n"
 
 
 def test_since_takes_a_duration_or_a_time(world, grigri):
