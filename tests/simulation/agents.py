@@ -76,6 +76,10 @@ class Agent(SimulatedAgent):
         if seconds := self.call(HoldLeadership(unit)):
             self._sim.invariants.on_lease(self.caller.model, unit, sent + seconds)
 
+    def _resign(self, name, handover):
+        self._sim.invariants.on_lease_lost(self.caller.model, name)
+        super()._resign(name, handover)
+
     def _forget(self, name):
         super()._forget(name)
         self.programs.pop(name, None)

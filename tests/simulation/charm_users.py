@@ -2,6 +2,7 @@
 
 from grigri.domain.secrets import secret_uri
 from grigri.wire.applications import Deploy, Integrate, Refresh, Resolve, SetConfig
+from grigri.wire.leadership import SetLeader
 from grigri.wire.models import AddModel
 from grigri.wire.offers import (
     AddOffer,
@@ -56,6 +57,7 @@ def charm_requests(run, uuid, applications, units):
         (4, Refresh(name, choice(run.store.versions[name]), force_units=choice((False, yes)))),
         (2, SetConfig(name, {"size": next(run.serials)})),
         (4 * bool(units), RunAction((choice(units or [""]),), "renew", new_value(run))),
+        (4 * bool(units), SetLeader(choice(units or [""]))),
         (0.5, AddSecret("key", new_value(run))),
         *rollout_requests(run, uuid, name),
     ]

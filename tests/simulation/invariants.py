@@ -190,7 +190,7 @@ class Invariants(logging.Handler):
         self._leases[model, unit] = until
 
     def on_lease_lost(self, model, unit):
-        """Its machine has been powered off."""
+        """It has resigned, or its machine has been powered off."""
         self._leases.pop((model, unit), None)
 
     def check_store(self):

@@ -10,7 +10,7 @@ from grigri.agent.unit.history import (
     without_forgotten,
     writes_without_forgotten,
 )
-from grigri.agent.unit.hook import Enter, Finish, Leave, Mount, Skip, Unmount, Wait
+from grigri.agent.unit.hook import Enter, Finish, Hold, Leave, Mount, Resign, Skip, Unmount, Wait
 from grigri.agent.unit.journal import Failed, Record
 from grigri.agent.unit.local_state import RemoteState, after_hook
 from grigri.agent.unit.resolver import next_step, takes_new_charm
@@ -18,7 +18,7 @@ from grigri.controller.api.dispatch import agent_work
 from grigri.controller.auth.authentication import AgentCaller
 from grigri.domain.errors import Outdated
 from grigri.domain.network import NetworkInterface
-from grigri.domain.status import HookFailure
+from grigri.domain.status import HookFailure, held_message
 from grigri.operations.agents.leadership import heartbeat
 from grigri.wire.agent import (
     FinishUnit,
@@ -29,6 +29,7 @@ from grigri.wire.agent import (
     Watch,
 )
 from grigri.wire.hooks import CommitHook, EnterRelation, HookWrites, LeaveRelation
+from grigri.wire.leadership import ResignLeadership
 from grigri.wire.storage import ReportStorage
 
 _STORAGE_EVENTS = {
@@ -139,6 +140,10 @@ class SimulatedAgent:
                 seen = remote.unit.storage[storage]
                 where = seen.mount_point or "/dev/simulated"
                 self.call(ReportStorage(name, storage, _STORAGE_EVENTS[seen.phase], where))
+            case Hold(hook):
+                return self._rest(name, held_message(hook.name))
+            case Resign(handover):
+                self._resign(name, handover)
             case Wait():
                 return False
             case Finish():
@@ -150,6 +155,9 @@ class SimulatedAgent:
                     self.charms[name] = remote.unit.charm
                 self._run(name, hook, self._remote_state(name))
         return True
+
+    def _resign(self, name, handover):
+        self.call(ResignLeadership(name, handover, self.view.restored))
 
     def _has_charm(self, name):
         held, wanted = self.charms[name], self.view.units[name].charm
@@ -196,8 +204,8 @@ class SimulatedAgent:
             return replace(progress, state="error", failure=failed.failure)
         return progress
 
-    def _rest(self, name):
-        progress = self._progress(name)
+    def _rest(self, name, message=""):
+        progress = replace(self._progress(name), message=message)
         if self._reported.get(name) == progress:
             return False
         self._reported[name] = progress

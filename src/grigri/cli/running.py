@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_FAILED, _MISUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+_FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
 
 _BEFORE_COMMAND = Command(
     "[<command>...]", switch("version", "Show the version"), name="help", flags_end_at_word=True
@@ -42,7 +42,7 @@ def exit_code_of(run: Callable[[list[str]], None], line: list[str]) -> int:
 
             traceback.print_exc()
         terminal.error(_describe(error))
-        return _MISUSED if isinstance(error, Misuse) else _FAILED
+        return error.exit_code if isinstance(error, GrigriError) else _FAILED
     finally:
         terminal.close()
     return 0

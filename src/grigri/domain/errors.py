@@ -5,6 +5,7 @@ class GrigriError(Exception):
     """A failure that the user can understand without a traceback."""
 
     code = "failed"
+    exit_code = 1  # of the command line
 
     def __init__(self, cause: str, *, cure: str | None = None) -> None:
         super().__init__(cause)
@@ -23,6 +24,8 @@ class Invalid(GrigriError):
 
 class Misuse(Invalid):
     """The arguments are wrong in themselves. The command line exits with 2 for that."""
+
+    exit_code = 2
 
 
 class NotFound(GrigriError):

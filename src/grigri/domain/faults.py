@@ -9,7 +9,8 @@ FaultKind = Literal["repeat-hook", "kill-hook", "hold-hooks", "shuffle-hooks"]
 
 DEFAULT_SECONDS = 600.0
 MAX_SECONDS = 24 * 3600.0
-MAX_FAULTS = 200  # in one model
+MAX_FAULTS = 50  # in one application
+MAX_PATTERN_LENGTH = 200
 
 
 @frozen

@@ -42,6 +42,7 @@ AGENT_FAULT = "agent"
 WAITING_FOR_LOCK = "waiting for the machine lock"
 # That of the unit that has run `juju-reboot`, which is its entry in the status log.
 REBOOTING = "rebooting"
+_HELD = "held before"
 
 
 @frozen
@@ -81,6 +82,15 @@ class HookRun:
     @property
     def result(self) -> Literal["ok", "failed", "interrupted"]:
         return "failed" if self.failure else "interrupted" if self.interrupted else "ok"
+
+
+def held_message(hook: str) -> str:
+    """That of an agent which is idle only because of `hold-hooks`."""
+    return f"{_HELD} {hook} by an injected fault"
+
+
+def is_held(message: str) -> bool:
+    return message.startswith(_HELD)
 
 
 def is_running(message: str) -> bool:

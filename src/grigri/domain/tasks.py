@@ -8,6 +8,9 @@ from grigri.domain.frozen import frozen
 
 # The action that `exec` runs. Its parameters are "command" and "timeout" (nanoseconds, 0: none).
 EXEC_ACTION = "juju-exec"
+# Begins the action that `fire` runs, which ends with a hook's name. Its parameters are "timeout",
+# and "hook", with the fields of the agent's `Hook`.
+HOOK_ACTION_PREFIX = "hooks/"
 
 # A task that writes more than this to its stdout or its stderr has failed.
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024

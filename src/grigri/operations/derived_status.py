@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from grigri.domain.frozen import frozen
-from grigri.domain.status import CharmStatus, Status, StatusInfo, worst
+from grigri.domain.status import CharmStatus, Status, StatusInfo, is_held, worst
 from grigri.operations.machines.stopped import stopped_reason
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Application, Unit
@@ -50,8 +50,11 @@ def agent_status(unit: Unit, machine: Machine) -> Status:
     if unit.agent.state not in ("idle", "error"):
         return unit.agent
     if unit.settled < unit.due and not unit.failure:
-        reason = unit.agent.message or "catching up with a change"
+        doing = "" if is_held(unit.agent.message) else unit.agent.message
+        reason = doing or "catching up with a change"
         return Status("executing", reason, unit.agent.since)
+    if is_held(unit.agent.message):
+        return unit.agent
     # As in Juju, a hook's failure shows as the workload's.
     return Status("idle", "", unit.agent.since)
 

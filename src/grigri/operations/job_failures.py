@@ -29,6 +29,7 @@ _PERSISTENT_ATTEMPTS, _PERSISTENT_SECONDS = 5, 60.0
 _PURPOSES: dict[JobKind, str] = {
     "access": "end lapsed access",
     "election": "elect a leader of {}",
+    "faults": "clear the expired faults of {}",
     "firewall": "apply the firewall rules of machine {}",
     "force-relation": "remove relation {} by force",
     "force-unit": "remove {} by force",

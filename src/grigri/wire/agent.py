@@ -112,7 +112,7 @@ AgentState = Literal["idle", "executing", "error"]
 class UnitProgress:
     state: AgentState
     seen: int  # the revision of the view that this was decided from
-    message: str = ""  # like "running install hook"; when idle, only for update-status
+    message: str = ""  # like "running install hook"; when idle, only for update-status or a hold
     failure: HookFailure | None = None  # when in error
     started: bool = False  # whether its start hook has run
     charm: str = ""  # the URL of the charm whose files it has

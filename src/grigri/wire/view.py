@@ -7,6 +7,7 @@ from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue, Endpoint
 from grigri.domain.cloud import ContainerKind, ContainerOperation, PowerSwitch
 from grigri.domain.constraints import Constraints
+from grigri.domain.faults import Fault
 from grigri.domain.frozen import frozen
 from grigri.domain.limits import AgentLimits
 from grigri.domain.lxd_profile import LxdProfile
@@ -72,6 +73,8 @@ class UnitView:
     settings_digest: str = ""
     # Only in news: the ids that `storage` is about. Any other storage is as it was.
     changed_storage: tuple[str, ...] | None = None
+    handover: int = 0  # set while it leads and is asked to resign
+    faults: dict[int, Fault] = field(default_factory=dict)  # those that are armed for it, by id
 
 
 @frozen

@@ -15,7 +15,7 @@ from grigri.agent.execution.processes import Process, describe_exit, spawn
 from grigri.agent.locks import FairLock
 from grigri.agent.services import Services
 from grigri.domain.errors import GrigriError, NotFound, Outdated, quoted
-from grigri.domain.tasks import EXEC_ACTION, MAX_OUTPUT_BYTES, TaskEnd
+from grigri.domain.tasks import EXEC_ACTION, HOOK_ACTION_PREFIX, MAX_OUTPUT_BYTES, TaskEnd
 from grigri.wire.agent import FinishTask, StartTask
 from grigri.wire.requests import MAX_REQUEST_BYTES
 from grigri.wire.view import TaskView
@@ -123,20 +123,23 @@ def run_task(
     program: Sequence[str] | None = None,
     user: str = "",
 ) -> CommandResult:
-    """`program` is the charm's for an action, if it has one."""
+    """`program` is the charm's for an action or a fired hook, if it has one."""
 
     def unwanted() -> bool:
         return task.id not in services.wanted_tasks or task.history != services.view.restored
 
     if not services.api.call(StartTask(task.id, task.history)):
         return CommandResult("cancelled")
+    is_hook = task.action.startswith(HOOK_ACTION_PREFIX)
+    has_timeout = is_hook or task.action == EXEC_ACTION  # An action's parameters are its own.
+    timeout = (task.parameters.get("timeout") or 0) / _NANOSECONDS if has_timeout else 0
     if task.action == EXEC_ACTION:
         command = task.parameters["command"]
-        timeout = (task.parameters.get("timeout") or 0) / _NANOSECONDS
         return run_command(services, command, folder, environment, timeout, unwanted, user)
     if program is None:
-        return CommandResult("failed", f"action {quoted(task.action)} not implemented by the charm")
-    result = _run(services, program, folder, environment, 0, unwanted)
+        missing = task.action if is_hook else f"action {quoted(task.action)}"
+        return CommandResult("failed", f"{missing} not implemented by the charm")
+    result = _run(services, program, folder, environment, timeout, unwanted)
     if result.code and result.status == "completed":
         result.status, result.message = "failed", describe_exit(result.code)
     return result

@@ -132,6 +132,8 @@ class HookContext:
         self.hook = hook
         self.action: RunningAction | None = None
         self.reboot: Literal["now", "after"] | None = None
+        self.calls_until_kill = 0  # of hook tools, if an injected fault is to kill it at one
+        self.is_killed = False  # by that fault
         self.log = log
         self.lock = threading.Lock()
         self.relations = self._relations(local)
@@ -166,6 +168,11 @@ class HookContext:
     def call(self, request: AgentRequest[T]) -> T:
         """Waits for a controller that is away, for as long as the hook runs."""
         return self.api.call(request, give_up=self._closed)
+
+    def count_call(self) -> None:
+        with self.lock:
+            self.calls_until_kill -= 1
+            self.is_killed |= self.calls_until_kill == 0
 
     def is_leader(self) -> bool:
         while self._lease.left < LEADERSHIP_GUARANTEE:  # An outage may eat into a new lease.
@@ -248,6 +255,8 @@ class HookContext:
                 members.add(self.hook.remote_unit)
             elif self.hook.kind == "relation-departed":
                 members.discard(self.hook.remote_unit)
+            elif self.hook.kind in ("relation-created", "relation-broken"):
+                members.clear()  # It has some only if the hook was fired.
             # Juju lists a relation in its own last hooks, whatever its manual says.
             broken = known.peer and now is None
         return ContextRelation(

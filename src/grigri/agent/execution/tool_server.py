@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from grigri.agent.execution.context import HookContext
-from grigri.agent.execution.processes import spawn
+from grigri.agent.execution.processes import kill_context, spawn
 from grigri.agent.execution.tool_shim import frame, read_frame
 from grigri.agent.tools import TOOLS
 from grigri.agent.tools.command import Caller, Reply, refusal
@@ -98,6 +98,11 @@ class ToolServer:
             return refusal("JUJU_CONTEXT_ID not set; run hook tools in a hook or with juju-exec")
         if (context := self._contexts.get(context_id)) is None:
             return refusal(f"cannot run {name}: the hook that it belongs to has ended")
+        if context.calls_until_kill > 0:
+            context.count_call()
+        if context.is_killed:
+            kill_context(context.id)
+            return refusal(f"cannot run {name}: an injected fault has killed its hook")
         try:
             return TOOLS[name].call(context, caller)
         except (EOFError, GrigriError):

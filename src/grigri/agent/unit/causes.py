@@ -87,6 +87,8 @@ class HookCauses:
 
 
 def _retry_cause(failed: Failed, remote: RemoteState) -> str:
+    if not failed.attempts:
+        return "retry after an injected fault"
     resolution = remote.unit.resolution
     if resolution and resolution.revision > failed.revision:
         return "retry by resolved"

@@ -83,6 +83,20 @@ class Wait:
 
 
 @frozen
+class Hold:
+    """The next hook may not run until an injected fault is cleared. Tasks may."""
+
+    hook: Hook
+
+
+@frozen
+class Resign:
+    """Give up the leadership, as `set-leader` asks."""
+
+    handover: int
+
+
+@frozen
 class Skip:
     """Count a failed hook as done, as `resolved --no-retry` asks."""
 
@@ -94,4 +108,4 @@ class Finish:
     pass
 
 
-Step = Hook | Enter | Leave | Mount | Unmount | Wait | Skip | Finish
+Step = Hook | Enter | Leave | Mount | Unmount | Wait | Hold | Resign | Skip | Finish

@@ -59,7 +59,7 @@ class Failed:
     hook: Hook
     failure: HookFailure
     revision: int  # only a `resolved` that came after this applies
-    attempts: int = 1
+    attempts: int = 1  # 0 if an injected fault failed it, so that it is retried at once
 
 
 @frozen

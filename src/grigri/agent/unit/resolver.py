@@ -13,17 +13,25 @@
   stays among its peers until it is removed, as stop and remove may read their data.
 - A failed hook holds up all others until it is retried with success, or a user skips it.
   It is not retried with a charm that lacks its endpoint.
+
+Juju leaves some orders open, as it goes through Go maps: which relation is created next, which
+relation has its next hook (though peer relations come last), which storage, and which secret.
+`choices` gives exactly those. An injected fault may pick among them, or hold the unit before one.
 """
 
+import hashlib
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 
 from grigri.agent.unit.hook import (
     Enter,
     Finish,
+    Hold,
     Hook,
     HookKind,
     Leave,
     Mount,
+    Resign,
     Skip,
     Step,
     Unmount,
@@ -46,6 +54,8 @@ from grigri.wire.view import RelationView, Resolution, UnitView
 
 def next_step(local: LocalState, failed: Failed | None, remote: RemoteState) -> Step | None:
     """What a unit does next, which may have a failed hook. None: it is idle, or stays in error."""
+    if remote.unit.handover:
+        return Resign(remote.unit.handover)
     if failed is None:
         return next_hook(local, remote)
     resolution = _resolution_of(failed, remote.unit)
@@ -54,7 +64,7 @@ def next_step(local: LocalState, failed: Failed | None, remote: RemoteState) -> 
         return Skip(failed.hook)
     if resolution:
         return failed.hook if resolution.retry else Skip(failed.hook)
-    return failed.hook if is_forced or remote.retry_due else None
+    return failed.hook if is_forced or remote.retry_due or not failed.attempts else None
 
 
 def takes_new_charm(step: object, failed: Failed | None, remote: RemoteState) -> bool:
@@ -75,7 +85,41 @@ def _resolution_of(failed: Failed, unit: UnitView) -> Resolution | None:
 
 def next_hook(local: LocalState, remote: RemoteState) -> Step | None:
     """The next hook, or the step without a hook that must come before it. None: it is idle."""
-    return next(due_steps(local, remote), None)
+    step, unit = next(due_steps(local, remote), None), remote.unit
+    if not isinstance(step, Hook) or all(each.interrupts for each in unit.faults.values()):
+        return step
+    hooks = choices(local, remote)
+    if seeds := [each.seed for each in unit.faults.values() if each.kind == "shuffle-hooks"]:
+        hooks.sort(key=lambda hook: hashlib.sha256(f"{seeds} {unit.name} {hook}".encode()).digest())
+    holds = [each for each in unit.faults.values() if each.kind == "hold-hooks"]
+    free = (hook for hook in hooks if not any(each.matches(hook.name) for each in holds))
+    return next(free, None) or Hold(hooks[0])
+
+
+def choices(local: LocalState, remote: RemoteState) -> list[Hook]:
+    """The hooks that Juju could run next in place of the first that is due, which must be one."""
+    steps = due_steps(local, remote)
+    first = next(steps)
+    assert isinstance(first, Hook)
+    rivals = {_subject(first): first}
+    for step in takewhile(lambda s: isinstance(s, Hook) and _phase(s) == _phase(first), steps):
+        assert isinstance(step, Hook)
+        rivals.setdefault(_subject(step), step)
+    hooks = list(rivals.values())
+    known = [(h, local.relations[h.relation]) for h in hooks if h.relation in local.relations]
+    owed = [hook for hook, relation in known if relation.just_joined]
+    return owed or [hook for hook, relation in known if not relation.peer] or hooks
+
+
+def _phase(hook: Hook) -> str:
+    """Juju resolves the hooks of one phase in one loop."""
+    is_after_created = hook.relation is not None and hook.kind != "relation-created"
+    return "relation" if is_after_created else hook.kind
+
+
+def _subject(hook: Hook) -> tuple[int | None, str, str]:
+    """The hooks of one subject keep their order."""
+    return hook.relation, hook.storage, hook.secret
 
 
 def due_steps(local: LocalState, remote: RemoteState) -> Iterator[Step]:

@@ -36,10 +36,14 @@ from grigri.agent.unit.journal import Failed, Journal, Running, Unsent
 from grigri.agent.unit.local_state import LocalState
 from grigri.agent.unit.windows_scripts import with_windows_scripts
 from grigri.domain.errors import GrigriError, Outdated, Unauthenticated
+from grigri.domain.faults import Fault
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookFailure, HookRun
-from grigri.domain.tasks import EXEC_ACTION
+from grigri.domain.tasks import EXEC_ACTION, HOOK_ACTION_PREFIX
+from grigri.wire.codec import decode
+from grigri.wire.faults import TriggerFault
 from grigri.wire.hooks import CommitHook, HookWrites, SetStatus
+from grigri.wire.leadership import ResignLeadership
 from grigri.wire.view import TaskView, View
 
 _ERROR_BYTES = 4096  # of the end of an action's stderr, where a shell says why it stopped
@@ -47,6 +51,12 @@ _STATUS_DURING = {
     "stop": "stopping charm software",
     "remove": "cleaning up prior to charm deletion",
 }
+
+
+def fired_hook(task: TaskView) -> Hook | None:
+    """The hook that the task stands for, if `fire` asked for it."""
+    is_hook = task.action.startswith(HOOK_ACTION_PREFIX)
+    return decode(Hook, task.parameters["hook"]) if is_hook else None
 
 
 class Runner:
@@ -69,12 +79,16 @@ class Runner:
             return
         context = self._context(view, hook)
         running = Running(context.id, view.revision, hook, cause=reason)
+        fault = self._trigger_fault(hook, context)
+        context.calls_until_kill = fault.at_call if fault else 0
         self.journal.save(running=running)
         self._began = time.monotonic()
         with self._services.tools.serving(context):
             cause = self._execute(program, hook, context)
         writes = self._close(context)
-        if context.reboot == "now":  # the hook is still due, so it runs again
+        if fault and (context.is_killed or not (cause or context.reboot == "now")):
+            self._end_by_fault(fault, hook, running, writes)
+        elif context.reboot == "now":  # the hook is still due, so it runs again
             local = replace(self.journal.record.seen, interrupted=hook)
             self.journal.save(running=None, failed=None, seen=local, reboot_in=self._services.boot)
             self._log_run(running, interrupted=True)
@@ -85,12 +99,51 @@ class Runner:
         else:
             self._end(Unsent(writes, local_after, reboot=bool(context.reboot)))
 
+    def _trigger_fault(self, hook: Hook, context: HookContext) -> Fault | None:
+        """The injected fault that interrupts this run. A retry is spared, so that it can end."""
+        for number, fault in () if self.journal.record.failed else context.unit.faults.items():
+            if fault.interrupts and fault.matches(hook.name):
+                history = context.view.restored
+                request = TriggerFault(self._unit, number, hook.name, context.id, history)
+                if self._services.api.call(request):
+                    return fault
+        return None
+
+    def _end_by_fault(self, fault: Fault, hook: Hook, running: Running, writes: HookWrites) -> None:
+        """As if the agent had died before it recorded the hook, which Juju takes for a failure."""
+        cause = f"interrupted by the injected fault {fault.kind}"
+        if fault.kind == "kill-hook":
+            kill_context(running.context)
+            self._log_run(running, cause)
+        elif self._end(Unsent(writes)):
+            return  # Its writes were refused, so it has failed by itself.
+        failure = HookFailure(hook.name, cause, relation=hook.relation)
+        self.journal.save(running=None, failed=Failed(hook, failure, running.revision, attempts=0))
+
+    def resign(self, handover: int, view: View) -> None:
+        self._lease = Lease()
+        due = self._services.api.call(ResignLeadership(self._unit, handover, view.restored)).due
+        self.due = max(due, view.revision + 1)
+
     def run_task(self, task: TaskView, view: View) -> None:
+        if hook := fired_hook(task):
+            self._fire(hook, task, view)
+            return
         program = None if task.action == EXEC_ACTION else self._program("actions", task.action)
         run = partial(run_task, self._services, task, self.charm, program=program)
         context = self._context(view, None)
         context.action = RunningAction(task)
-        self._run_shell(context, run)
+        self._run_shell(context, run, task.id)
+
+    def _fire(self, hook: Hook, task: TaskView, view: View) -> None:
+        """It runs as a task, so the resolver's state stays as it is, however the hook ends."""
+        program, context = self._program("hooks", hook.name), self._context(view, hook)
+        run = partial(run_task, self._services, task, self.charm, program=program)
+        self._began = time.monotonic()
+        result = self._run_shell(context, run, task.id)
+        if program and result.status != "cancelled":
+            failure = "" if result.status == "completed" else result.message
+            self._log_run(Running(context.id, hook=hook, cause="fired"), failure)
 
     @property
     def wants_reboot(self) -> bool:
@@ -157,10 +210,12 @@ class Runner:
         return next(([str(path)] for path in programs if path.exists()), None)
 
     def _run_shell(
-        self, context: HookContext, run: Callable[[dict[str, str]], CommandResult]
+        self,
+        context: HookContext,
+        run: Callable[[dict[str, str]], CommandResult],
+        task: int | None = None,
     ) -> CommandResult:
         action = context.action
-        task = action.task.id if action else None
         self.journal.save(running=Running(context.id, context.view.revision, task=task))
         with self._services.tools.serving(context):
             result = run(self._environment(context))
@@ -192,13 +247,13 @@ class Runner:
             variables |= task_environment(context.action.task)
         if context.relation:
             variables |= relation_environment(context.relation, context.remote_unit)
+        if context.hook:
+            variables |= hook_environment(context.hook, context.unit, context.view.model.uuid)
         return variables
 
     def _execute(self, program: list[str], hook: Hook, context: HookContext) -> str:
         """Gives the cause if the hook failed."""
-        environment = self._environment(context) | hook_environment(
-            hook, context.unit, context.view.model.uuid
-        )
+        environment = self._environment(context)
         try:
             process = Process(program, self.charm, environment)
         except OSError as error:

@@ -23,11 +23,23 @@ from grigri.agent.unit.causes import HookCauses
 from grigri.agent.unit.charm_deployer import Unpacked, restore_revision
 from grigri.agent.unit.folders import clear_unit_folder, set_aside_folder
 from grigri.agent.unit.history import is_another_unit, reconciled, without_forgotten
-from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Mount, Skip, Step, Unmount, Wait
+from grigri.agent.unit.hook import (
+    Enter,
+    Finish,
+    Hold,
+    Hook,
+    Leave,
+    Mount,
+    Resign,
+    Skip,
+    Step,
+    Unmount,
+    Wait,
+)
 from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import RemoteState, after_hook
 from grigri.agent.unit.resolver import next_step, retry_delay, takes_new_charm
-from grigri.agent.unit.runner import Runner
+from grigri.agent.unit.runner import Runner, fired_hook
 from grigri.domain.errors import GrigriError, Outdated
 from grigri.domain.names import unit_tag
 from grigri.domain.status import (
@@ -36,6 +48,7 @@ from grigri.domain.status import (
     REBOOTING,
     WAITING_FOR_LOCK,
     HookFailure,
+    held_message,
 )
 from grigri.domain.times import parse_duration
 from grigri.wire.agent import AgentState, FinishUnit, UnitProgress
@@ -162,6 +175,11 @@ class UnitWorker:
             case Wait(reason):
                 self._report("executing", view, reason)
                 self._wait_for_change(view)
+            case Hold(hook):
+                self._report("idle", view, held_message(hook.name))
+                self._wait_for_change(view, also=lambda: bool(self._commands))
+            case Resign(handover):
+                self._runner.resign(handover, view)
             case Finish():
                 self._services.outbox.flush()
                 (self._runner.charm.parent / FINISHED_MARK).touch()
@@ -191,9 +209,10 @@ class UnitWorker:
         self._tasks_run &= {task.id for task in view.tasks}
         own = (t for t in view.tasks if t.receiver == self._name and t.id not in self._tasks_run)
         task = next(own, None) or (self._commands[0] if self._commands else None)
+        is_overdue = self._hooks_before_task >= MAX_HOOKS_BEFORE_TASK
         if task is None:
             self._hooks_before_task = 0
-        elif step in (None, Finish()) or self._hooks_before_task >= MAX_HOOKS_BEFORE_TASK:
+        elif step is None or isinstance(step, Hold | Finish) or is_overdue:
             return task
         return step
 
@@ -253,7 +272,8 @@ class UnitWorker:
                 self._hooks_before_task = 0
 
     def _run_task(self, task: TaskView, view: View) -> None:
-        self._report_busy(view, f"running action {task.action}")
+        hook = fired_hook(task)
+        self._report_busy(view, hook.running_message if hook else f"running action {task.action}")
         self._runner.run_task(task, view)
         self._tasks_run.add(task.id)
         self._hooks_before_task = 0

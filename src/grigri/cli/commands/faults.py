@@ -6,15 +6,26 @@ from grigri.cli.changes import submit_to_model
 from grigri.cli.command import (
     DRY_RUN,
     MODEL,
+    UTC,
     Arguments,
     Command,
     count,
     duration,
+    output_flags,
 )
+from grigri.cli.output import show
+from grigri.cli.render.table import table
+from grigri.cli.render.times import date_and_time
+from grigri.cli.terminal import terminal
+from grigri.client import Client
+from grigri.domain.documents import Json, hyphenated
 from grigri.domain.errors import Misuse, quoted
 from grigri.domain.faults import DEFAULT_SECONDS, Fault, FaultKind
 from grigri.domain.flags import Flag, switch
-from grigri.wire.faults import ClearFaults, InjectFault
+from grigri.domain.names import natural_order
+from grigri.wire.faults import ClearFaults, FaultInfo, InjectFault, ListFaults
+
+_HEADERS = ("Target", "Fault", "Expires", "Triggered")
 
 
 @Command(
@@ -63,3 +74,32 @@ def clear_faults(args: Arguments) -> None:
         grigri clear-faults db
     """
     submit_to_model(args, ClearFaults(tuple(args.words)))
+
+
+@Command("", MODEL, *output_flags("tabular", "json", "yaml"), UTC)
+def faults(args: Arguments) -> None:
+    """List the model's injected faults, with the hook that each last repeated or killed."""
+    with Client.for_model(args.model) as client:
+        found = client.call(ListFaults())
+    rows = [
+        (each.target, str(each.fault), date_and_time(each.expires, utc=args.utc), _triggered(each))
+        for each in found
+    ]
+    if rows or args.format != "tabular":
+        show(args, [_document(each, args.utc) for each in found], lambda: table(_HEADERS, rows))
+    else:
+        terminal.note("No faults are injected.")
+
+
+def _triggered(info: FaultInfo) -> str:
+    units = sorted(info.triggered, key=natural_order)
+    return ", ".join(f"{info.triggered[unit]} on {unit}" for unit in units)
+
+
+def _document(info: FaultInfo, utc: bool) -> Json:
+    return {
+        "target": info.target,
+        **hyphenated(info.fault),
+        "expires": date_and_time(info.expires, utc=utc),
+        "triggered": info.triggered,
+    }

@@ -13,6 +13,7 @@ from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged, one_line
 from grigri.domain.names import natural_order
 from grigri.domain.ports import PortRange
+from grigri.domain.status import is_held
 from grigri.wire.rollouts import RolloutStatus
 from grigri.wire.snapshot import MachineStatus, ModelSnapshot, RelationStatus, UnitStatus
 
@@ -208,6 +209,8 @@ def _unit_message(unit: UnitStatus) -> str:
         case "executing":
             doing = re.match(r"running (?:action (\S+)|(\S+) hook)", unit.agent.message)
             return f"({doing[1] or doing[2]}) {unit.message}" if doing else unit.message
+        case "idle" if is_held(unit.agent.message):
+            return f"({unit.agent.message}) {unit.message}"
         case "allocating" | "lost":
             return unit.message or unit.agent.message
         case _:

@@ -45,6 +45,10 @@ def plain_results(tasks: list[TaskInfo]) -> Streams:
     return _by_receiver(tasks, _results)
 
 
+def printed_streams(task: TaskInfo) -> Streams:
+    return _printed(task, "stdout"), _printed(task, "stderr")
+
+
 def _by_receiver(tasks: list[TaskInfo], preface: Callable[[TaskInfo], str]) -> Streams:
     """As in Juju, both streams go to stdout. But binary data would not survive being added to."""
     if len(tasks) == 1:

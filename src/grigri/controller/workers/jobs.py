@@ -35,6 +35,7 @@ from grigri.controller.workers.volumes import reconcile_volume
 from grigri.domain.errors import GrigriError, Interrupted, NotFound
 from grigri.operations.access import lost_access
 from grigri.operations.agents.leadership import hold_election
+from grigri.operations.applications.faults import expire_faults
 from grigri.operations.job_failures import record_failure, record_success, record_wait
 from grigri.operations.models import pruning
 from grigri.operations.removal import requests
@@ -69,6 +70,7 @@ def _in_one_transaction(operation: Callable[[ModelScope, str], float | None]) ->
 _HANDLERS: dict[JobKind, Handler] = {
     "access": _in_one_transaction(lost_access.check_access),
     "election": _in_one_transaction(hold_election),
+    "faults": _in_one_transaction(expire_faults),
     "firewall": apply_firewall,
     "force-relation": _in_one_transaction(requests.force_relation),
     "force-unit": _in_one_transaction(requests.force_unit),

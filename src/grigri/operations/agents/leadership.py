@@ -3,10 +3,11 @@
 A unit's lease is its machine's heartbeat: it leads until it is removed, or until its machine
 has been silent for `LEASE_SECONDS`. So one write renews every lease on a machine, outside the
 model's revision, and two units of an application can never both be sure that they lead. The
-presence job measures the silence.
+presence job measures the silence. During a handover (`handovers.py`), a lease is not renewed.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -29,7 +30,7 @@ _TICK = 0.001
 
 
 def elect_leader(model: ModelScope, name: str) -> None:
-    """Give an application without a leader the first of its units whose agent is up."""
+    """Give an application without a leader its successor, or its first unit whose agent is up."""
     application = model.one(Application, name)
     if application.leader or model.get(Job, "election", name):
         return
@@ -38,7 +39,12 @@ def elect_leader(model: ModelScope, name: str) -> None:
     host = columns(Machine)
     is_up &= ~model.exists_for(Machine, host.id == columns(Unit).machine, host.power.in_(HALTED))
     by_number = sa.func.length(columns(Unit).name), columns(Unit).name
-    for unit in model.find(Unit, is_up, application=name, life="alive", order=by_number, limit=1):
+    eligible = partial(model.find, Unit, is_up, application=name, life="alive", limit=1)
+    chosen = []
+    if application.successor:
+        chosen = eligible(name=application.successor)
+        application = model.update(application, successor=None)
+    for unit in chosen or eligible(order=by_number):
         model.update(application, leader=unit.name)
         wake_for_everything(model, unit.name)  # Its application's secrets are now its concern.
 
@@ -52,26 +58,53 @@ def elect_leaders_on(model: ModelScope, machine: Machine) -> None:
 def postpone_election(model: ModelTransaction, name: str) -> None:
     """Leave an application without a leader until a lease that is not on record has run out."""
     model.update_where(Application, {"leader": None}, name=name)
-    reason = "a lease from before the restore may still run"
+    schedule_election(model, name, "a lease from before the restore may still run")
+
+
+def schedule_election(model: ModelTransaction, name: str, reason: str) -> None:
+    """For when every lease that has been granted so far has run out."""
     due = model.now + LEASE_SECONDS
-    model.put(Job("election", name, due, waiting=reason, waiting_since=model.now))
+    # With a serial of its own, the end of an earlier election's run cannot delete it.
+    model.put(Job("election", name, due, model.revision, waiting=reason, waiting_since=model.now))
 
 
-def hold_election(model: ModelScope, name: str) -> None:
-    """A job: the election that was postponed."""
+def hold_election(model: ModelScope, name: str) -> float | None:
+    """A job: the election that had to wait for a lease to run out."""
+    job = model.get(Job, "election", name)
+    if job is None or job.due > model.now:  # It has been cancelled, or scheduled anew.
+        return job and job.due
     model.delete_where(Job, kind="election", subject=name)
     model.raise_revision()  # Status showed the wait.
-    if model.get(Application, name):
+    application = model.get(Application, name)
+    if application and application.handover:
+        _depose(model, application)
+    elif application:
         elect_leader(model, name)
+    return None
+
+
+def end_handover(model: ModelScope, application: Application) -> None:
+    """Its leader stays, if it was asked to resign."""
+    if application.leader and application.handover:
+        model.update(application, successor=None, handover=0)
+        model.delete_where(Job, kind="election", subject=application.name)
+        model.wake_unit(application.leader)
 
 
 def revoke_leadership(model: ModelScope, unit: Unit) -> None:
     """Pass the lead on, if this unit had it. The unit must be gone, or its lease over."""
     application = model.one(Application, unit.application)
     if application.leader == unit.name:
-        model.update(application, leader=None)
-        wake_for_everything(model, unit.name)
-        elect_leader(model, application.name)
+        _depose(model, application)
+
+
+def _depose(model: ModelScope, application: Application) -> None:
+    model.update(application, leader=None, handover=0)
+    if application.handover:
+        model.delete_where(Job, kind="election", subject=application.name)
+    if application.leader:
+        wake_for_everything(model, application.leader)
+    elect_leader(model, application.name)
 
 
 def require_leader(model: ModelScope, unit: Unit) -> Application:
@@ -85,7 +118,8 @@ def require_leader(model: ModelScope, unit: Unit) -> Application:
 def hold_leadership(model: AgentScope, request: HoldLeadership) -> float:
     unit = model.own_unit(request.unit)
     heartbeat(model)
-    return LEASE_SECONDS if model.one(Application, unit.application).leader == unit.name else 0
+    application = model.one(Application, unit.application)
+    return LEASE_SECONDS if application.leader == unit.name and not application.handover else 0
 
 
 def heartbeat(model: AgentScope) -> None:

@@ -182,7 +182,7 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
             charm=_after_turn(charms[unit.application, unit.held_at], unit),
             life=unit.life,
             leader=leaders.get(unit.application) == name,
-            relations=_relation_views(model, unit, related[name] - unchanged[name], since),
+            relations=relation_views(model, unit, related[name] - unchanged[name], since),
             unchanged_relations=tuple(sorted(unchanged[name])),
             ports=unit.ports,
             resolution=_resolution(unit),
@@ -191,9 +191,19 @@ def _unit_views(model: AgentScope, units: Sequence[Unit], since: int) -> dict[st
             changed_storage=changed_storage.get(name),
             secrets=secrets[name],
             created=unit.created,
+            handover=_handover(applications[unit.application], name),
+            faults={
+                each.id: each.fault
+                for each in applications[unit.application].faults
+                if each.applies_to(name)
+            },
         )
         for name, unit in named.items()
     }
+
+
+def _handover(application: Application, unit: str) -> int:
+    return application.handover if application.leader == unit else 0
 
 
 def _shared_by_units(model: AgentScope, application: Application) -> partial[UnitView]:
@@ -233,8 +243,8 @@ def _resolution(unit: Unit) -> Resolution | None:
     return Resolution(unit.resolved, unit.resolved_with_retry) if unit.resolved else None
 
 
-def _relation_views(
-    model: ModelScope, unit: Unit, relations: set[int], since: int
+def relation_views(
+    model: ModelScope, unit: Unit, relations: set[int], since: int = 0
 ) -> dict[int, RelationView]:
     since = since if unit.created <= since else 0
     sides = (model.one(Side, number, unit.application) for number in sorted(relations))

@@ -109,6 +109,8 @@ def _respect_stops(model: ModelTransaction, replaced: Replaced) -> None:
 def _respect_leases(model: ModelTransaction, replaced: Replaced) -> None:
     """A lease may still be running, so the lead cannot simply go back to the backup's leader."""
     leaders = {application_of(unit): unit for unit in replaced.leaders}
+    # The lease that a handover in the backup waited for may since have been renewed.
+    model.update_where(Application, {"successor": None, "handover": 0})
     for name in model.pluck(Application, lambda a: a.name, remote=False):
         leader = leaders.get(name)
         if leader and _is_known(model, leader, machine := replaced.leaders[leader]):

@@ -90,9 +90,26 @@ def _for_consumer(model: ModelScope, consumer: SecretConsumer) -> Iterator[Secre
     secret = model.one(Secret, consumer.secret)
     serial = secret.latest if consumer.revision < secret.latest else consumer.restored
     if serial and not _is_suspended(model, secret, consumer.unit):
-        own = secret.owner in (consumer.unit, application_of(consumer.unit))
-        label = consumer.label or (secret.label if own else "")
+        label = _label_for(consumer, secret)
         yield SecretNotice("secret-changed", _uri(model, secret), label, serial=serial)
+
+
+def _label_for(consumer: SecretConsumer, secret: Secret) -> str:
+    own = secret.owner in (consumer.unit, application_of(consumer.unit))
+    return consumer.label or (secret.label if own else "")
+
+
+def consumed_secrets(model: ModelScope, unit: str) -> dict[str, str]:
+    """The URIs of those that the unit tracks, with its labels for them."""
+    read = (
+        (each, model.one(Secret, each.secret)) for each in model.find(SecretConsumer, unit=unit)
+    )
+    return {_uri(model, secret): _label_for(consumer, secret) for consumer, secret in read}
+
+
+def owned_secrets(model: ModelScope, owners: list[str]) -> dict[str, str]:
+    """Their URIs, with their labels."""
+    return {_uri(model, each): each.label for each in model.find(Secret, owner=owners)}
 
 
 def _is_suspended(model: ModelScope, secret: Secret, unit: str) -> bool:

@@ -1,18 +1,15 @@
 """A charm's actions: which there are, and starting one on every unit named or on none."""
 
-from grigri.domain.charm import Action, CharmMeta
+from grigri.domain.charm import Action
 from grigri.domain.errors import Conflict, Invalid, NotFound, failing_to, quoted
 from grigri.operations.applications.revisions import meta_of_unit
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.tasks.action_parameters import checked_parameters
+from grigri.operations.tasks.hooks import hook_names
 from grigri.operations.tasks.tasks import enqueue, receiving_unit, starting_tasks
 from grigri.store.records.applications import Unit
 from grigri.wire.tasks import FindDebugTarget, ListActions, OperationInfo, RunAction
-
-_UNIT_HOOKS = """install start config-changed upgrade-charm update-status stop remove leader-elected
-    leader-settings-changed secret-changed secret-expired secret-remove secret-rotate"""
-_RELATION_EVENTS = ("created", "joined", "changed", "departed", "broken")
 
 
 @route(access="read", writes=False)
@@ -58,20 +55,11 @@ def _action_of(model: ModelScope, unit: Unit, request: RunAction) -> Action:
 @route(access="admin", writes=False)
 def find_debug_target(model: ModelScope, request: FindDebugTarget) -> str:
     unit = receiving_unit(model, request.unit)
-    known = _hooks_and_actions(meta_of_unit(model, unit))
+    meta = meta_of_unit(model, unit)
+    known = {*hook_names(meta), *meta.actions}
     if unknown := sorted(set(request.names) - known):
         raise NotFound(
             f'unit "{unit.name}" has no hook or action {quoted(unknown[0])}',
             cure=f"use one of {', '.join(sorted(known))}",
         )
     return unit.name
-
-
-def _hooks_and_actions(meta: CharmMeta) -> set[str]:
-    endpoints = (*meta.endpoints, "juju-info")
-    return {
-        *_UNIT_HOOKS.split(),
-        *(f"{name}-relation-{event}" for name in endpoints for event in _RELATION_EVENTS),
-        *(f"{name}-storage-{end}" for name in meta.storage for end in ("attached", "detaching")),
-        *meta.actions,
-    }

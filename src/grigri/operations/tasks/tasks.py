@@ -28,8 +28,7 @@ _LONGEST_TIMEOUT = 365 * 24 * 3600
 def exec_command(model: ModelScope, request: Exec) -> OperationInfo:
     if not request.command.strip() or "\0" in request.command:
         raise Invalid("no commands specified" if not request.command.strip() else "NUL in command")
-    if not 0 <= request.timeout <= _LONGEST_TIMEOUT:
-        raise Invalid("the timeout must be between 0 and a year")
+    parameters = {"command": request.command, "timeout": timeout_parameter(request.timeout)}
     with starting_tasks():
         units = [receiving_unit(model, name) for name in request.units]
     for name in request.applications:
@@ -40,13 +39,19 @@ def exec_command(model: ModelScope, request: Exec) -> OperationInfo:
         machines += sorted(model.pluck(Machine, lambda m: m.id), key=natural_order)
     if not units and not machines:
         raise Conflict("there is nothing to run the command on", cure="name a unit or a machine")
-    parameters = {"command": request.command, "timeout": int(request.timeout * 1e9)}
     receivers = {name: name for name in machines} | {unit.name: unit.machine for unit in units}
     # A command on a unit has a hook's context, so it takes its turn with the hooks.
     tasks = (
         (name, machine, request.parallel and name == machine) for name, machine in receivers.items()
     )
     return enqueue(model, EXEC_ACTION, parameters, request.execution_group, tasks)
+
+
+def timeout_parameter(seconds: float) -> int:
+    """In nanoseconds, as Juju has it."""
+    if not 0 <= seconds <= _LONGEST_TIMEOUT:
+        raise Invalid("the timeout must be between 0 and a year")
+    return int(seconds * 1e9)
 
 
 @contextmanager

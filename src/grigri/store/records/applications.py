@@ -6,11 +6,33 @@ from typing import Literal
 from grigri.domain.bases import Base
 from grigri.domain.charm import ConfigValue
 from grigri.domain.constraints import Constraints
+from grigri.domain.faults import Fault
+from grigri.domain.names import application_of
 from grigri.domain.network import Exposure
 from grigri.domain.ports import OpenPort
 from grigri.domain.status import CharmStatus, HookFailure, Life, Status, WorkloadState
 from grigri.store.records import charms, machines  # noqa: F401
 from grigri.store.tables import table
+
+
+@dataclass(frozen=True)
+class Trigger:
+    hook: str
+    context: str  # the JUJU_CONTEXT_ID of that run
+
+
+@dataclass(frozen=True)
+class ArmedFault:
+    id: int
+    target: str  # the application, or one of its units
+    fault: Fault
+    seconds: float
+    expires: float
+    triggered: dict[str, Trigger] = field(default_factory=dict)  # the last time, by unit
+
+    def applies_to(self, unit: str) -> bool:
+        is_spent = unit in self.triggered and not self.fault.every
+        return self.target in (unit, application_of(unit)) and not is_spent
 
 
 @table("applications", key="name", restrict={"charm": "charms.url"})
@@ -36,6 +58,9 @@ class Application:
     annotations: dict[str, str] = field(default_factory=dict)
     remote: bool = False  # it stands for an application of another model, and has no units
     asked_base: Base | None = None  # by a user; the host's system may run in its place
+    successor: str | None = None  # the unit that `set-leader` has chosen, until the election
+    handover: int = 0  # the revision at which its leader was asked to resign; 0 if it is not
+    faults: tuple[ArmedFault, ...] = ()
 
 
 @table(

@@ -10,6 +10,7 @@ from grigri.store.tables import columns, table
 JobKind = Literal[
     "access",
     "election",
+    "faults",
     "firewall",
     "force-relation",
     "force-unit",

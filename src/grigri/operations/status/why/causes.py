@@ -11,6 +11,7 @@ CauseName = Literal[
     "charm-waiting",
     "hook-failed",
     "hook-slow",
+    "hooks-held",
     "hooks-pending",
     "job-failing",
     "job-waiting",

@@ -14,6 +14,7 @@ from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
 from grigri.operations.status.why.causes import Occurrence, RootCause
 from grigri.operations.status.why.controller import job_causes, node_causes
+from grigri.operations.status.why.faults import fault_causes
 from grigri.operations.status.why.removals import MAX_SUSPECTS
 from grigri.operations.status.why.rollouts import rollout_causes
 from grigri.operations.status.why.root_causes import RootCauseSearch
@@ -115,7 +116,7 @@ def _search(model: ModelScope, question: _Question, names: list[str]) -> _Found:
     for relation in chain(*relations):
         search.follow_relation(relation)
     search.add(*_node_causes(model, names), *rollout_causes(model, names))
-    search.add(*job_causes(model, names))
+    search.add(*fault_causes(model, names), *job_causes(model, names))
 
     sizes = [*map(len, machines), *map(len, units), *map(len, storage), *map(len, relations)]
     return _Found(search, units[0], MAX_SUSPECTS in sizes)
