@@ -58,6 +58,7 @@ LINES = {
         debug-log
         disabled-commands
         export-bundle
+        faults
         history
         machines
         model-config
@@ -142,6 +143,10 @@ LINES = {
         add-ssh-key "{KEY[:-1]}B new"
         destroy-model admin/default --dry-run
         exec --all --background true
+        fire plain/0 start --dry-run
+        inject-fault hold-hooks plain
+        clear-faults
+        set-leader db/0
         grant ops read admin/default
         move-to-space inner 192.0.2.0/24 ?
         offer db:sql other

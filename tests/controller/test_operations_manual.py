@@ -12,6 +12,7 @@ from grigri.controller.juju_api import rpc, watchers
 from grigri.domain import (
     bags,
     controller_config,
+    faults,
     model_config,
     names,
     resource_tags,
@@ -67,6 +68,9 @@ LIMITS = {
     "Characters in a status": status.MAX_MESSAGE_LENGTH,
     "Units in a batch": policy.MAX_BATCH,
     "Characters in `--check`": policy.MAX_CHECK_LENGTH,
+    "In one application, with its units": faults.MAX_FAULTS,
+    "Hours in `--duration`": faults.MAX_SECONDS / 3600,
+    "Characters in `--hook`": faults.MAX_PATTERN_LENGTH,
     "Hours in `--timeout`": policy.LONGEST_TIMEOUT / 3600,
     "Earlier revisions": revisions.KEPT_REVISIONS,
     "Content": secrets.MAX_CONTENT_BYTES,

@@ -7,6 +7,7 @@ from grigri.agent.unit.hook import Enter, Finish, Hook, Leave, Skip
 from grigri.agent.unit.journal import Failed
 from grigri.agent.unit.local_state import LocalState, RemoteState, after_hook
 from grigri.agent.unit.resolver import next_hook, next_step, takes_new_charm
+from grigri.domain.faults import Fault
 from grigri.domain.status import HookFailure
 from grigri.wire.view import Resolution
 from tests.agent.views import relation, unit
@@ -182,11 +183,13 @@ def check_relation(hooks, peer):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("shuffled", [False, True])
 @pytest.mark.slow
-def test_the_order_holds_however_the_model_changes_between_hooks(seed):
+def test_the_order_holds_however_the_model_changes_between_hooks(seed, shuffled):
     chance = random.Random(seed)
     for _ in range(60):
-        walk, peers = Walk(unit()), set()
+        faults = {1: Fault("shuffle-hooks", seed=chance.randrange(1000))} if shuffled else {}
+        walk, peers = Walk(unit(faults=faults)), set()
         for version in range(1, chance.randrange(60)):
             disturb(walk, chance, version)
             for _ in range(chance.randrange(3)):

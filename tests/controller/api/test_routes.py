@@ -58,6 +58,7 @@ ANY_USERS = ANYONES | names("""
     find-models show-controller show-endpoints /v1/openapi.json
 """)
 READERS = names("""
+    await-leader list-faults
     await-change await-power await-rollouts await-status list-revisions
     await-operation await-settled choose-runtime diff-bundle export-bundle get-charm-source
     get-config get-constraints get-model-config list-actions list-disabled-commands list-offers

@@ -72,7 +72,7 @@ def hold_election(model: ModelScope, name: str) -> float | None:
     """A job: the election that had to wait for a lease to run out."""
     job = model.get(Job, "election", name)
     if job is None or job.due > model.now:  # It has been cancelled, or scheduled anew.
-        return job and job.due
+        return job.due if job else None
     model.delete_where(Job, kind="election", subject=name)
     model.raise_revision()  # Status showed the wait.
     application = model.get(Application, name)
