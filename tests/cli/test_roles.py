@@ -56,6 +56,8 @@ LINES = {
         config plain
         constraints plain
         debug-log
+        events plain
+        show-relation db:ring
         disabled-commands
         export-bundle
         faults
@@ -181,7 +183,7 @@ LINES = {
 }
 # These need the client alone, or real hosts, files and connections: tests/e2e runs them.
 ELSEWHERE = """
-alert-rules
+alert-rules crashdump
 add-cloud add-credential add-image attach-resource autoload-credentials bootstrap charm-resources
 completion create-backup dashboard debug-hooks default-credential default-region destroy-controller
 diff-bundle download enable-ha find help images import-ssh-key info juju-shim kill-controller login

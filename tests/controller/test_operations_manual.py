@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grigri.agent.execution import tool_shim
 from grigri.charms import documents, layout
+from grigri.cli.crashdump import collecting
 from grigri.cli.query import checking, syntax
 from grigri.controller.daemon import logfile, server
 from grigri.controller.juju_api import rpc, watchers
@@ -35,7 +36,7 @@ from grigri.operations.models import annotations, logs, settings
 from grigri.operations.status.why import charms, explaining, removals
 from grigri.operations.tasks import action_parameters
 from grigri.store import disk_space
-from grigri.wire import agent, resources, tunnel, users
+from grigri.wire import agent, crashdump, resources, tunnel, users
 from grigri.wire.requests import MAX_REQUEST_BYTES
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -95,6 +96,10 @@ LIMITS = {
     "Levels of brackets": syntax.MAX_NESTING,
     "Levels of `forEach`": checking.MAX_NESTED_LOOPS,
     "Connections to one machine": tunnel.MAX_TUNNELS,
+    "Bytes kept of one file": crashdump.MAX_FILE_BYTES,
+    "Files of one machine": crashdump.MAX_FILES,
+    "Bytes of one machine": collecting.MACHINE_BYTES,
+    "Bytes of all machines": collecting.ALL_MACHINES_BYTES,
     "A request's body": MAX_REQUEST_BYTES,
     "Log records": agent.MAX_LOG_BATCH,
     "Disk space": disk_space.RESERVE_BYTES,

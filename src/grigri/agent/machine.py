@@ -53,7 +53,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     clear_abandoned_storage(services)
     apply_settings(services, services.view, None)
     units: dict[str, UnitWorker] = {}
-    tasks, tunnels = MachineTasks(services), Tunnels(api)
+    tasks, tunnels = MachineTasks(services), Tunnels(api, services.layout)
     _spawn_critical(services.outbox.run)
     _spawn_critical(partial(services.tools.run, partial(juju_exec, services, units)))
     _spawn_critical(partial(_watch_addresses, services, facts))

@@ -1,30 +1,20 @@
 """charmcraft's `pack` and `fetch-libs`, with the output that test tools read."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
-from grigri.cli.command import Arguments, Command, count
+from grigri.cli.command import Arguments, Command, count, one_of
 from grigri.cli.parsing import parse
 from grigri.cli.terminal import terminal
-from grigri.domain.errors import Invalid, Misuse, Unsupported, quoted
+from grigri.domain.errors import Misuse, Unsupported, quoted
 from grigri.domain.flags import Flag, dashed, switch
 
 _LACKS = ("use-lxd", "shell", "shell-after", "build-for", "measure", "pro", "debug")
 _VERBOSITIES = ("quiet", "brief", "verbose", "debug", "trace")
 
 
-def _one_of(*choices: str) -> Callable[[str], str]:
-    def read(text: str) -> str:
-        if text not in choices:
-            raise Invalid(f"{quoted(text)} is unknown", cure=f"use {', '.join(choices)}")
-        return text
-
-    return read
-
-
 _PROJECT = Flag("project-dir p", "The charm's folder", default=".")
-_VERBOSITY = Flag("verbosity", "|".join(_VERBOSITIES), read=_one_of(*_VERBOSITIES))
+_VERBOSITY = Flag("verbosity", "|".join(_VERBOSITIES), read=one_of(*_VERBOSITIES))
 
 
 @Command(
@@ -33,7 +23,7 @@ _VERBOSITY = Flag("verbosity", "|".join(_VERBOSITIES), read=_one_of(*_VERBOSITIE
     Flag("output o", "The folder to write to", default="."),
     Flag("platform", "Pack only this entry of `platforms`"),
     Flag("bases-index", "Pack only this entry of `bases`", read=count, repeats=True),
-    Flag("format", "Print the files' names as json", read=_one_of("json")),
+    Flag("format", "Print the files' names as json", read=one_of("json")),
     _VERBOSITY,
     switch("destructive-mode", "Build without a container, as grigri always does"),
     switch("force", "Let no linter stop the build; grigri runs none"),

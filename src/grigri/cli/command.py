@@ -95,6 +95,15 @@ def duration(text: str) -> float:
     return parse_duration(text)
 
 
+def one_of(*choices: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text not in choices:
+            raise Invalid(f"{quoted(text)} is unknown", cure=f"use {', '.join(choices)}")
+        return text
+
+    return read
+
+
 def comma_separated(values: Sequence[str]) -> tuple[str, ...]:
     """The items of a repeated flag whose values are lists."""
     return tuple(item.strip() for value in values for item in value.split(","))

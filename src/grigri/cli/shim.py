@@ -17,6 +17,11 @@ def charmcraft() -> int:
     return as_program(_run_charmcraft)
 
 
+def juju_crashdump() -> int:
+    sys.argv.insert(1, "crashdump")
+    return juju()
+
+
 def _run_juju() -> int:
     from grigri.cli.running import run_line
     from grigri.cli.terminal import terminal

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from grigri.client.api import Client
 from grigri.client.notices import notices
-from grigri.domain.errors import Unavailable
+from grigri.domain.errors import Conflict, Unavailable
 from grigri.domain.frozen import frozen
 from grigri.domain.names import check_application, check_unit, unit_tag
 from grigri.domain.status import HookRun
@@ -52,7 +52,7 @@ class HookFeed:
         while True:
             try:
                 yield self.read(MAX_WAIT)
-            except Unavailable as error:
+            except (Unavailable, Conflict) as error:  # A stopped controller is a conflict.
                 notices.progress(f"Waiting for the controller: {error}")
                 time.sleep(next(pauses))
 

@@ -17,6 +17,11 @@ def authority_proof(invitation: str, ca_cert: str) -> str:
     return hmac.new(invitation.encode(), ca_cert.encode(), hashlib.sha256).hexdigest()
 
 
+def challenge_proof(password_hash: str, challenge: str) -> str:
+    """What only an agent and its controller can say of the agent's challenge."""
+    return hmac.new(password_hash.encode(), challenge.encode(), hashlib.sha256).hexdigest()
+
+
 def boot_password(key: bytes, launch_token: str) -> str:
     """The credential in a launch's user data. It can be derived again, so it is never stored."""
     return hmac.new(key, launch_token.encode(), hashlib.sha256).hexdigest()

@@ -1,6 +1,7 @@
-"""One unit, one application or one entity's past, in more detail than a model's snapshot has."""
+"""One unit, application or relation, or an entity's past, in more detail than status has."""
 
 from grigri.domain.bases import Base
+from grigri.domain.charm import Endpoint
 from grigri.domain.constraints import Constraints
 from grigri.domain.frozen import frozen
 from grigri.domain.network import Exposure
@@ -49,6 +50,29 @@ class ShowUnit(ModelRequest[UnitDetails]):
     endpoint: str = ""
     related_unit: str = ""
     application_only: bool = False
+
+
+@frozen
+class SideData:
+    application: str
+    endpoint: Endpoint
+    data: dict[str, str]
+    units: dict[str, UnitData]
+
+
+@frozen
+class RelationDetails:
+    id: int
+    key: str
+    life: Life
+    cross_model: bool
+    suspended: bool
+    sides: list[SideData]  # the requirer's and the provider's, or the peers' one
+
+
+@frozen
+class ShowRelation(ModelRequest[RelationDetails]):
+    words: tuple[str, ...]  # an id, or one or two of `application[:endpoint]`
 
 
 @frozen

@@ -66,6 +66,7 @@ READERS = names("""
     get-sequences get-storage-directives list-charms list-instance-types list-units list-zones
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
     find-charm find-leader get-annotations get-charm-in-use has-upload read-history
+    show-relation
     show-agent-upgrades show-config show-unit status read-changes read-snapshot why
 """)
 # Nothing in these can name another machine's things, or else what does is ignored.

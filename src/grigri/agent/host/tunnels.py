@@ -2,6 +2,7 @@
 
 The agent listens on nothing. When the view says that a client waits, it asks each of the
 controller's addresses, as the client may be at any node, and goes on asking while clients come.
+`crashdump` comes the same way.
 """
 
 import contextlib
@@ -12,9 +13,11 @@ from functools import partial
 from grigri.agent.api.client import ApiClient
 from grigri.agent.execution.processes import spawn
 from grigri.agent.host.facts import interfaces
+from grigri.agent.layout import Layout
 from grigri.domain.errors import GrigriError
 from grigri.domain.ports import parse_port_number
 from grigri.wire import paths
+from grigri.wire.crashdump import GREETING
 from grigri.wire.http_socket import describe_os_error
 from grigri.wire.tunnel import CONNECTED, MAX_TUNNELS, Tunnel
 
@@ -22,8 +25,9 @@ _CONNECT_SECONDS = 5
 
 
 class Tunnels:
-    def __init__(self, api: ApiClient) -> None:
+    def __init__(self, api: ApiClient, layout: Layout) -> None:
         self._api = api
+        self._layout = layout
         self._asking: set[str] = set()  # the controller's addresses
         self._room = threading.Semaphore(MAX_TUNNELS)
 
@@ -44,12 +48,17 @@ class Tunnels:
 
     def _serve(self, tunnel: Tunnel) -> None:
         with tunnel, contextlib.suppress(OSError, GrigriError):
-            port = parse_port_number(tunnel.receive().decode(errors="replace"))
+            greeting = tunnel.receive()
             if not self._room.acquire(blocking=False):
                 _refuse(tunnel, f"its machine is at the limit of {MAX_TUNNELS} connections")
                 return
             try:
-                _join(tunnel, port)
+                if greeting == GREETING:
+                    from grigri.agent.host.crashdump import send_crashdump
+
+                    send_crashdump(tunnel, self._layout, self._api.credential.password)
+                else:
+                    _join(tunnel, parse_port_number(greeting.decode(errors="replace")))
             finally:
                 self._room.release()
                 _return_memory()

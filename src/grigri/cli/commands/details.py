@@ -1,4 +1,4 @@
-"""Commands that show one unit, one application, or one entity's past."""
+"""Commands that show one unit, application or relation, or one entity's past."""
 
 import time
 from dataclasses import replace
@@ -6,23 +6,23 @@ from datetime import datetime
 
 from grigri.cli.command import MODEL, UTC, Arguments, Command, count, output_flags
 from grigri.cli.output import show, wants_utc
+from grigri.cli.render.relation_data import relation_document, unit_document
 from grigri.cli.render.table import table
 from grigri.cli.render.text import abridged
 from grigri.cli.render.times import date_and_time
 from grigri.cli.terminal import terminal
 from grigri.client import Client
-from grigri.domain.documents import Json, hyphenated, without_blanks
+from grigri.domain.documents import Json, without_blanks
 from grigri.domain.errors import Invalid, Misuse, quoted
 from grigri.domain.flags import Flag, switch
 from grigri.domain.names import check_unit, is_machine
 from grigri.domain.times import rfc3339
 from grigri.wire.details import (
     ApplicationDetails,
-    RelationData,
     ShowApplication,
+    ShowRelation,
     ShowStatusLog,
     ShowUnit,
-    UnitDetails,
 )
 
 _KINDS = {
@@ -52,39 +52,22 @@ def show_unit(args: Arguments) -> None:
     with Client.for_model(args.model) as client:
         filters = args.endpoint, args.related_unit, args.app
         units = {name: client.call(ShowUnit(name, *filters)) for name in args.words}
-    show(args, {name: _unit(unit, args.format) for name, unit in units.items()})
+    show(args, {name: unit_document(unit, args.format) for name, unit in units.items()})
 
 
-def _unit(unit: UnitDetails, output_format: str) -> Json:
-    document = {
-        "workload-version": unit.workload_version,
-        "machine": unit.machine,
-        "opened-ports": [str(each) for each in unit.ports],
-        "public-address": unit.public_address,
-        "charm": unit.charm,
-        "leader": unit.leader,
-        "life": unit.life,
-        "relation-info": [_relation(each, output_format) for each in unit.relations],
-    }
-    always = ("opened-ports", "leader")
-    return {key: value for key, value in document.items() if value or key in always}
+@Command("<id or application> [<application>]", MODEL, *output_flags("yaml", "json"))
+def show_relation(args: Arguments) -> None:
+    """Show a relation, with the data of each application and unit on both sides.
 
+    An application may name its endpoint, as in db:sql. One is enough if only one relation fits.
 
-def _relation(relation: RelationData, output_format: str) -> Json:
-    # Only a peer has its own data here, yet Juju's JSON always has the key.
-    absent = {"in-scope": False, "data": None} if output_format == "json" else None
-    units = {
-        "local-unit": hyphenated(relation.local_unit) if relation.local_unit else absent,
-        "related-units": {name: hyphenated(each) for name, each in relation.related_units.items()},
-    }
-    return {
-        "relation-id": relation.id,
-        "endpoint": relation.endpoint,
-        **without_blanks({"cross-model": relation.cross_model}),
-        "related-endpoint": relation.related_endpoint,
-        "application-data": relation.application_data,
-        **without_blanks(units),
-    }
+    Examples:
+        grigri show-relation web db
+        grigri show-relation db:replicas
+        grigri show-relation 3 --format json
+    """
+    with Client.for_model(args.model) as client:
+        show(args, relation_document(client.call(ShowRelation(tuple(args.words)))))
 
 
 @Command("<application>...", MODEL, *output_flags("yaml", "json"))

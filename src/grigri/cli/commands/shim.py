@@ -1,4 +1,4 @@
-"""juju-shim: programs named `juju` and `charmcraft`, for tools that call them by name."""
+"""juju-shim: programs named `juju`, `juju-crashdump` and `charmcraft`, for tools that call them."""
 
 import os
 import shlex
@@ -25,6 +25,7 @@ def juju_shim(args: Arguments) -> None:
 
     It takes the same commands, and reports a Juju 3.6 version. It also readies the client
     files for python-libjuju, and starts the current controller if that is stopped on this host.
+    Beside it goes a `juju-crashdump`, which is `grigri crashdump`.
 
     Examples:
         grigri juju-shim ~/.local/shims --charmcraft
@@ -33,6 +34,8 @@ def juju_shim(args: Arguments) -> None:
     """
     folder = Path(args.words[0]).absolute()
     programs = [folder / "juju", *([folder / "charmcraft"] if args.charmcraft else [])]
+    if not os.path.lexists(plugin := folder / "juju-crashdump") or _is_shim(plugin):
+        programs.append(plugin)
     for program in programs:
         if os.path.lexists(program) and not _is_shim(program):
             cause = f"cannot write {quoted(program, 300)}: another file has that name"
@@ -65,7 +68,8 @@ def _is_shim(program: Path) -> bool:
 
 
 def _write(program: Path) -> None:
-    code = f"from grigri.cli import shim; raise SystemExit(shim.{program.name}())"
+    function = program.name.replace("-", "_")
+    code = f"from grigri.cli import shim; raise SystemExit(shim.{function}())"
     # -P keeps the caller's folder, often a charm's, from shadowing what grigri imports.
     command = shlex.join((sys.executable, "-P", "-c", code))
     program.write_text(f'{_HEADER}exec {command} "$@"\n', encoding="utf-8")

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from grigri.domain.access import stored_user_name
 from grigri.domain.errors import Invalid
+from grigri.domain.redaction import REDACTED
 from grigri.operations.controller_settings import controller_config
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
@@ -29,7 +30,6 @@ from grigri.wire.rollouts import RollBack
 
 KEPT_PER_USER = 10_000
 PRUNE_EVERY = 256
-REDACTED = "<redacted>"
 _MOST_ITEMS, _LONGEST_TEXT = 50, 200
 _NAMING_FIELDS = """
 access action address alias application applications base cidrs cloud clouds commands constraints

@@ -71,12 +71,16 @@ def setting_changes(subject: str, old: Mapping[str, Any], new: Mapping[str, Any]
     for key in sorted({*old, *new}):
         if (before := old.get(key)) == (after := new.get(key)):
             continue
-        if _PRIVATE_NAME.search(key.replace("_", "-")):
+        if is_private_name(key):
             yield f"set {subject} {key} (value hidden)"
             continue
         if "proxy" in key.lower():
             before, after = (_without_login(each) for each in (before, after))
         yield f"set {subject} {key}: {shown(before)} -> {shown(after)}"
+
+
+def is_private_name(key: str) -> bool:
+    return bool(_PRIVATE_NAME.search(key.replace("_", "-")))
 
 
 def _without_login(proxy: object) -> object:

@@ -148,7 +148,11 @@ def find_relation(model: ModelScope, words: Sequence[str]) -> Relation:
                 found.append(number)
     else:
         raise Invalid("a relation is named by its two applications, or by its id")
-    relations = model.find(Relation, id=found)
+    return only_relation(model.find(Relation, id=found), words)
+
+
+def only_relation(relations: Sequence[Relation], words: Sequence[str]) -> Relation:
+    """Of those that fit a user's words."""
     if not relations:
         raise NotFound(
             f"relation {quoted(' '.join(words))} not found",

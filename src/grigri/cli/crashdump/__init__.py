@@ -1,0 +1,1 @@
+"""Making a crash dump: an archive of a model's documents and its machines' files."""
