@@ -1,7 +1,9 @@
+import threading
 from types import SimpleNamespace
 
 import pytest
 
+from grigri.agent.api.outbox import Outbox
 from grigri.agent.logs import AgentLog
 from grigri.client.hook_runs import HookFeed
 from grigri.domain.errors import Conflict, Unavailable
@@ -76,3 +78,15 @@ def test_logging_config_keeps_a_run_out_of_the_log_and_not_out_of_the_feed(world
     log.write("unit-plain-0", "INFO", "grigri.agent", "ran it", HookRun("start"))
     assert world.call(ReadLog(include=("unit-*",))).records == []
     assert [each.run.name for each in HookFeed(world, last=None).read()] == ["start"]
+
+
+def test_an_outbox_that_overflows_spares_the_runs():
+    sent = []
+    outbox = Outbox(SimpleNamespace(call=lambda batch: sent.extend(batch.records)), "machine-0")
+    for number in range(400):
+        outbox.log(run(number))
+        outbox.log(LogRecord(number, "unit-plain-0", "INFO", "m", "x" * 8000))
+    threading.Thread(target=outbox.run, daemon=True).start()
+    outbox.flush(60)
+    assert "dropped" in sent[-1].message
+    assert [each.time for each in sent if each.hook] == list(range(400))

@@ -124,7 +124,8 @@ class Client:
         """To the agent of a unit or a machine, for one TCP connection."""
         from urllib.parse import urlencode
 
-        path = f"{paths.CLIENT_TUNNEL}?{urlencode({'model': self.model, 'target': target})}"
+        query = urlencode({"model": self.model.replace("/", ":"), "target": target})
+        path = f"{paths.CLIENT_TUNNEL}?{query}"
         return self._with_retry(lambda: self._connection.open_tunnel(path))
 
     @property
