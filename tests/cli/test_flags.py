@@ -14,6 +14,8 @@ from grigri.cli import catalog
 # What each asks for is so without it.
 ALWAYS_MET = {
     "config --no-color",
+    "crashdump --as-root",
+    "crashdump --unit-dump-location",
     "exec --no-color",
     "kill-controller --timeout",
     "remove-space --yes",
