@@ -189,7 +189,7 @@ completion create-backup dashboard debug-hooks default-credential default-region
 diff-bundle download enable-ha find help images import-ssh-key info juju-shim kill-controller login
 logout pack port-forward refresh regions register remove-cloud remove-credential remove-image
 restore-backup scp show-cloud show-credential ssh unregister update-cloud update-credential
-start-controller stop-controller upgrade-controller version
+debug-code start-controller stop-controller upgrade-controller version
 """
 REFUSALS = ("permission denied", 'model "admin/default" not found', "is not the name of a model")
 

@@ -1,5 +1,6 @@
 """Actions, commands, reboots and debug-hooks on one machine with two units of an ops charm."""
 
+import contextlib
 import json
 import os
 import re
@@ -46,6 +47,7 @@ class Worker(ops.CharmBase):
             self.unit.reboot(now=True)
 
     def work(self, event):
+        self.framework.breakpoint("work")
         event.log("working")
         event.set_results({"got": event.params})
         if "fail" in event.params:
@@ -233,15 +235,39 @@ def read_until(screen, text):
     while text not in seen:
         assert select.select([screen], [], [], 30)[0], seen
         seen += os.read(screen, 4096)
+    return seen
 
 
-def test_debug_hooks_gives_a_shell_and_a_dead_session_frees_the_unit(cli):
+@contextlib.contextmanager
+def debugging(cli, *words):
     screen, device = os.openpty()
-    line = ["setsid", "--ctty", PROGRAM, "debug-hooks", "-m", cli.model, "worker/0", "work"]
+    line = ["setsid", "--ctty", PROGRAM, *words, "-m", cli.model, "worker/0", "work"]
     session = subprocess.Popen(line, env=cli.env, stdin=device, stdout=device, stderr=device)
     os.close(device)
     try:
         read_until(screen, b"Waiting for work")
+        yield screen
+    finally:
+        os.close(screen)
+        session.wait(30)
+
+
+@pytest.mark.parametrize(
+    ("flags", "line"), [(["--at=work"], b'-> event.log("working")'), ([], b"-> self.framework.b")]
+)
+def test_debug_code_stops_an_ops_charm_in_pdb(cli, flags, line):
+    with debugging(cli, "debug-code", *flags) as screen:
+        task = cli.json("run", "worker/0", "work", "--background")["worker/0"]["id"]
+        assert line in read_until(screen, b"(Pdb) ")
+        os.write(screen, b"\x03")
+        read_until(screen, b"KeyboardInterrupt")
+        os.write(screen, b"event.set_results({'by': 'pdb'})\ncontinue\n")
+        read_until(screen, b"ended with status 0")
+        assert cli.json("show-task", task, "--watch")["results"]["by"] == "pdb"
+
+
+def test_debug_hooks_gives_a_shell_and_a_dead_session_frees_the_unit(cli):
+    with debugging(cli, "debug-hooks") as screen:
         first = cli.json("run", "worker/0", "work", "--background")["worker/0"]["id"]
         read_until(screen, b"actions/work % ")
         os.write(screen, b"action-set by=hand-$(action-get level); exit\n")
@@ -249,9 +275,6 @@ def test_debug_hooks_gives_a_shell_and_a_dead_session_frees_the_unit(cli):
         read_until(screen, b"ended with status 0")
         second = cli.json("run", "worker/0", "work", "--background")["worker/0"]["id"]
         read_until(screen, b"actions/work % ")
-    finally:
-        os.close(screen)
-        session.wait(30)
     assert cli.json("show-task", second, "--wait", "30s")["status"] == "failed"
 
 

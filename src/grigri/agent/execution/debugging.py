@@ -1,4 +1,4 @@
-"""The agent's half of `debug-hooks`: a wrapper script runs in place of the charm's program.
+"""The agent's half of `debug-hooks` and `debug-code`: a script stands in for the charm's program.
 
 A session locks the file `session` in the unit's debug folder, and lists the hooks that it wants in
 `wanted`. The wrapper leaves its environment in PID.env, and exits with the status in PID.status. It
