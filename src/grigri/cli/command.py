@@ -40,11 +40,14 @@ class Command:
         alias: str = "",
         lacks: str = "",
         flags_end_at_word: bool = False,
+        completes: dict[str, str] | None = None,
     ) -> None:
         """
         `usage` decides how many words are taken: "<needed> [<optional>] [<any number>...]".
         `name` is by default the function's, with hyphens for its underscores.
         `lacks` names the flags that Juju has here and grigri refuses.
+        A shell completes a word like <unit or machine> with such names. For a word of `usage`
+        that does not say so itself, `completes` does: {"target": "unit or machine"}.
         """
         self.name = name
         self.alias = alias
@@ -52,6 +55,7 @@ class Command:
         self.flags = flags
         self.lacks = lacks.split()
         self.flags_end_at_word = flags_end_at_word
+        self.completes = completes or {}
 
     def __call__(self, run: Callable[[Arguments], None]) -> Command:
         self.run = run
@@ -123,8 +127,10 @@ def output_flags(*formats: str) -> tuple[Flag, Flag]:
     )
 
 
-MODEL = Flag("model m", "Model to operate in: [<controller>:][<owner>/]<model>")
-CONTROLLER = Flag("controller c", "Controller to operate in")
+ENTITY = "application, unit or machine"
+
+MODEL = Flag("model m", "Model to operate in: [<controller>:][<owner>/]<model>", completes="model")
+CONTROLLER = Flag("controller c", "Controller to operate in", completes="controller")
 DRY_RUN = switch("dry-run", "Change nothing, and say what would be changed")
 NO_PROMPT = switch("no-prompt", "Do not ask for confirmation")
 UTC = switch("utc", "Show times in UTC")

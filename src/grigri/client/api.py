@@ -44,15 +44,18 @@ class Client:
         *,
         account: Entry | None = None,
         connection: Connection | None = None,
+        retries: bool = True,
     ) -> None:
         """An `account` is presented in place of the one in accounts.yaml, and always over TLS.
 
         With a `connection` of the caller's own, the files are neither read nor written.
+        Without `retries`, a request is tried once, and starts no controller.
         """
         self.files = files
         self.controller = controller
         self.model = model
         self.uses_files = connection is None
+        self._retries = retries
         is_hosted = self.uses_files and files.is_hosted(controller)
         self._folder = files.hosted_folder(controller) if is_hosted else None
         self._connection = connection or self._connect(account)
@@ -167,6 +170,8 @@ class Client:
             try:
                 reply = exchange()
             except (Interrupted, Unreachable) as error:
+                if not self._retries:
+                    raise
                 deadline = self._recover(error, deadline)
                 continue
             if self.uses_files and self._connection.addresses[:1] != first:

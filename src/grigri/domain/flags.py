@@ -24,14 +24,19 @@ class Flag:
         read: Callable[[str], Any] = str,
         default: Any = None,
         repeats: bool = False,
+        completes: str = "",
     ) -> None:
-        """`names` is like "num-units n". The first, as `num_units`, holds the value."""
+        """`names` is like "num-units n". The first, as `num_units`, holds the value.
+
+        `completes` is what a shell offers as its value, like "unit or machine".
+        """
         self.names = names.split()
         self.key = self.names[0].replace("-", "_")
         self.summary = summary
         self.read = read
         self.default = default
         self.repeats = repeats
+        self.completes = completes
 
     @property
     def takes_value(self) -> bool:

@@ -106,6 +106,11 @@ class ListUnits(ModelRequest[dict[str, str | None]]):
 
 
 @frozen
+class ListNames(ModelRequest[dict[str, list[str]]]):
+    """The names of each "application", "saas", "unit" and "machine", for a shell to complete."""
+
+
+@frozen
 class PastStatus:
     kind: str  # like workload or juju-machine
     state: str

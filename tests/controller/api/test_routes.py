@@ -64,6 +64,7 @@ READERS = names("""
     get-config get-constraints get-model-config list-actions list-disabled-commands list-offers
     list-operations list-payloads list-resources list-secrets list-spaces list-ssh-keys list-storage
     get-sequences get-storage-directives list-charms list-instance-types list-units list-zones
+    list-names
     list-storage-pools read-log show-application show-model show-secret show-status-log show-task
     find-charm find-leader get-annotations get-charm-in-use has-upload read-history
     show-relation

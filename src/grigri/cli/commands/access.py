@@ -76,7 +76,7 @@ def revoke_cloud(args: Arguments) -> None:
     CONTROLLER,
     *output_flags("tabular", "json", "yaml"),
     Flag("user u", "Only this user's entries"),
-    Flag("model m", "Only entries about this model: [<owner>/]<model>"),
+    Flag("model m", "Only entries about this model: [<owner>/]<model>", completes="model"),
     Flag("limit n", "How many of the newest entries to show", read=count, default=100),
     UTC,
 )

@@ -57,6 +57,7 @@ _MACHINE_FLAGS = ("bootstrap-base", "bootstrap-constraints", "keep-broken", "to"
     lacks="auto-upgrade bootstrap-image bootstrap-series build-agent clouds "
     "controller-charm-channel controller-charm-path db-snap db-snap-asserts metadata-source "
     "regions storage-pool",
+    completes={"controller name": ""},
 )
 def bootstrap(args: Arguments) -> None:
     """Make a controller for a cloud.

@@ -47,6 +47,7 @@ overlay prune rolling timeout"""
     switch("force", "Allow an unlisted base, any LXD profile, or a space with no address"),
     DRY_RUN,
     lacks="device",
+    completes={"application name": ""},
 )
 def deploy(args: Arguments) -> None:
     """Deploy a charm as a new application, or deploy a bundle.

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 from datetime import datetime
 
-from grigri.cli.command import MODEL, UTC, Arguments, Command, count, output_flags
+from grigri.cli.command import ENTITY, MODEL, UTC, Arguments, Command, count, output_flags
 from grigri.cli.output import show, wants_utc
 from grigri.cli.render.relation_data import relation_document, unit_document
 from grigri.cli.render.table import table
@@ -44,7 +44,13 @@ _KINDS = {
     MODEL,
     *output_flags("yaml", "json"),
     Flag("endpoint", "Only the relations of this endpoint", default=""),
-    Flag("related-unit", "Only this related unit's data", read=check_unit, default=""),
+    Flag(
+        "related-unit",
+        "Only this related unit's data",
+        read=check_unit,
+        default="",
+        completes="unit",
+    ),
     switch("app", "Only application data"),
 )
 def show_unit(args: Arguments) -> None:
@@ -135,6 +141,7 @@ def _date(text: str) -> float:
     Flag("n", "Only the last so many (default 20)", read=count),
     Flag("days", "Only those of the last so many days", read=count),
     Flag("from-date", "Only those from this date on, in UTC", read=_date),
+    completes={"entity": ENTITY},
 )
 def show_status_log(args: Arguments) -> None:
     """Show the past statuses of a unit, a machine, an application, a consumed offer or the model.

@@ -8,7 +8,17 @@ from dataclasses import replace
 from itertools import islice
 from typing import get_args
 
-from grigri.cli.command import COLOR, MODEL, UTC, Arguments, Command, count, duration, output_flags
+from grigri.cli.command import (
+    COLOR,
+    ENTITY,
+    MODEL,
+    UTC,
+    Arguments,
+    Command,
+    count,
+    duration,
+    output_flags,
+)
 from grigri.cli.output import wants_color
 from grigri.cli.render.colors import color_of, paint
 from grigri.cli.render.text import printable
@@ -34,8 +44,8 @@ def _level(text: str) -> str:
 @Command(
     "",
     MODEL,
-    Flag("include i", "Only this machine, unit or application", repeats=True),
-    Flag("exclude x", "Not this machine, unit or application", repeats=True),
+    Flag("include i", "Only this machine, unit or application", repeats=True, completes=ENTITY),
+    Flag("exclude x", "Not this machine, unit or application", repeats=True, completes=ENTITY),
     Flag("include-module", "Only this logging module", repeats=True),
     Flag("exclude-module", "Not this logging module", repeats=True),
     Flag("level l", "The lowest level to show, like WARNING", read=_level, default="TRACE"),

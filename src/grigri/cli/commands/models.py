@@ -40,6 +40,7 @@ _COLUMNS = ("Cloud/Region", "Type", "Status", "Machines", "Units", "Access", "La
     Flag("credential", "The credential that opens the cloud"),
     Flag("owner", "The user who will own the model and its credential"),
     DRY_RUN,
+    completes={"model name": ""},
 )
 def add_model(args: Arguments) -> None:
     """Add a model, and switch to it unless it is another user's.

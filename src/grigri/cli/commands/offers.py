@@ -33,7 +33,12 @@ from grigri.wire.offers import (
 _INTERFACE = Flag("interface", "Only offers with an endpoint of this interface", default="")
 
 
-@Command("<application:endpoints> [<offer name>]", CONTROLLER, DRY_RUN)
+@Command(
+    "<application:endpoints> [<offer name>]",
+    CONTROLLER,
+    DRY_RUN,
+    completes={"application:endpoints": "application"},
+)
 def offer(args: Arguments) -> None:
     """Offer an application's endpoints to the controller's other models.
 
@@ -60,7 +65,7 @@ def offer(args: Arguments) -> None:
     MODEL,
     *output_flags("tabular", "summary", "json", "yaml"),
     _INTERFACE,
-    Flag("application", "Only offers of this application"),
+    Flag("application", "Only offers of this application", completes="application"),
     Flag("connected-user", "Only offers that this user has a relation to", read=stored_user_name),
     Flag("allowed-consumer", "Only offers that this user may consume", read=stored_user_name),
     switch("active-only", "Only offers that are in use"),
@@ -177,7 +182,7 @@ def remove_offer(args: Arguments) -> None:
         submit(args, client, RemoveOffers(tuple(args.words), args.force))
 
 
-@Command("<name>...", MODEL, FORCE_REMOVAL, NO_WAIT, DRY_RUN)
+@Command("<name>...", MODEL, FORCE_REMOVAL, NO_WAIT, DRY_RUN, completes={"name": "saas"})
 def remove_saas(args: Arguments) -> None:
     """Remove consumed offers from the model, with their relations.
 

@@ -51,9 +51,14 @@ _WAITING = (
 @Command(
     "",
     MODEL,
-    Flag("apps applications", "Only those on these applications", repeats=True),
-    Flag("units", "Only those on these units", repeats=True),
-    Flag("machines", "Only those on these machines", repeats=True),
+    Flag(
+        "apps applications",
+        "Only those on these applications",
+        repeats=True,
+        completes="application",
+    ),
+    Flag("units", "Only those on these units", repeats=True, completes="unit"),
+    Flag("machines", "Only those on these machines", repeats=True, completes="machine"),
     Flag("actions", "Only those of these actions", repeats=True),
     Flag("status", "Only those with these statuses", repeats=True),
     Flag("limit", "How many to list", read=count, default=_DEFAULT_LIMIT),

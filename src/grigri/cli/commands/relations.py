@@ -7,6 +7,10 @@ from grigri.domain.flags import Flag, switch
 from grigri.wire.applications import Integrate, RemoveRelation
 from grigri.wire.offers import ResumeRelations, SuspendRelations
 
+_ENDS = dict.fromkeys(
+    ("application", "application or relation id", "other application"), "application or saas"
+)
+
 
 @Command(
     "<application> <other application>",
@@ -14,6 +18,7 @@ from grigri.wire.offers import ResumeRelations, SuspendRelations
     Flag("via", "For an offer: the subnets that outbound traffic comes from, separated by commas"),
     DRY_RUN,
     alias="relate",
+    completes=_ENDS,
 )
 def integrate(args: Arguments) -> None:
     """Relate two applications.
@@ -35,6 +40,7 @@ def integrate(args: Arguments) -> None:
     MODEL,
     switch("force", "Remove it though its hooks fail"),
     DRY_RUN,
+    completes=_ENDS,
 )
 def remove_relation(args: Arguments) -> None:
     """Remove the relation between two applications.

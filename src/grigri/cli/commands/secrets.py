@@ -121,7 +121,7 @@ def revoke_secret(args: Arguments) -> None:
     "",
     MODEL,
     *output_flags("tabular", "json", "yaml"),
-    Flag("owner", "Only the secrets of this application or unit"),
+    Flag("owner", "Only the secrets of this application or unit", completes="application or unit"),
     alias="list-secrets",
 )
 def secrets(args: Arguments) -> None:

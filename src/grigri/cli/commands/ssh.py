@@ -27,6 +27,7 @@ _LACKS = "container proxy remote"
     switch("pty", "Use a pseudo-terminal (default: if the input is a terminal)", default=None),
     lacks=_LACKS,
     flags_end_at_word=True,
+    completes={"target": "unit or machine"},
 )
 def ssh(args: Arguments) -> None:
     """Open a shell on a machine, or run a command there.

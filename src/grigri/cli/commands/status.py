@@ -11,6 +11,7 @@ import time
 
 from grigri.cli.command import (
     COLOR,
+    ENTITY,
     MODEL,
     NO_COLOR,
     UTC,
@@ -51,6 +52,7 @@ _CLEAR_SCREEN = "\x1b[H\x1b[2J"
     Flag("watch", "Show the status again at this interval, like 2s", read=duration),
     Flag("retry-count", "Times to try a silent controller again", read=count, default=3),
     Flag("retry-delay", "Time between those tries (default 100ms)", read=duration, default=0.1),
+    completes={"selector": ENTITY},
 )
 def status(args: Arguments) -> None:
     """Report the status of the model, its machines, applications and units.

@@ -36,9 +36,16 @@ _DEFAULT_WAIT = 300.0
 @Command(
     "<command> [<argument>...]",
     MODEL,
-    Flag("unit u", "Units, or application/leader; a list has commas", repeats=True),
-    Flag("application app a", "Every unit of these applications", repeats=True),
-    Flag("machine", "Machines", repeats=True),
+    Flag(
+        "unit u", "Units, or application/leader; a list has commas", repeats=True, completes="unit"
+    ),
+    Flag(
+        "application app a",
+        "Every unit of these applications",
+        repeats=True,
+        completes="application",
+    ),
+    Flag("machine", "Machines", repeats=True, completes="machine"),
     switch("all", "Every machine"),
     Flag("wait", "How long the command may take (default 5m); 0 is no limit", read=wait_time),
     switch("parallel", "On a machine, do not wait for running hooks", default=True),

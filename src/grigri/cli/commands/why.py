@@ -1,6 +1,6 @@
 """why: the root causes of what is wrong, and their cures."""
 
-from grigri.cli.command import COLOR, MODEL, NO_COLOR, Arguments, Command, output_flags
+from grigri.cli.command import COLOR, ENTITY, MODEL, NO_COLOR, Arguments, Command, output_flags
 from grigri.cli.output import show, wants_color
 from grigri.cli.render.why import cause_text
 from grigri.client import Client
@@ -9,7 +9,14 @@ from grigri.domain.suggested_commands import in_model
 from grigri.wire.why import Cause, Why
 
 
-@Command("[<entity>]", MODEL, *output_flags("text", "json", "yaml"), COLOR, NO_COLOR)
+@Command(
+    "[<entity>]",
+    MODEL,
+    *output_flags("text", "json", "yaml"),
+    COLOR,
+    NO_COLOR,
+    completes={"entity": ENTITY},
+)
 def why(args: Arguments) -> None:
     """Explain what is wrong, and how to cure it.
 

@@ -19,7 +19,10 @@ from grigri.wire.requests import Request
 Reply = TypeVar("Reply")
 Item = TypeVar("Item")
 
-STORES = (switch("client", "Act on this client"), Flag("controller c", "Act on this controller"))
+STORES = (
+    switch("client", "Act on this client"),
+    Flag("controller c", "Act on this controller", completes="controller"),
+)
 
 
 @frozen

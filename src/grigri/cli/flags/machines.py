@@ -9,7 +9,9 @@ from grigri.domain.flags import Flag
 BASE = Flag("base", "The operating system, like ubuntu@24.04", read=parse_base)
 SERIES = Flag("series", "Deprecated: use --base", read=base_of_series)
 CONSTRAINTS = Flag("constraints", "What new machines must have, like 'mem=4G'", repeats=True)
-TO = Flag("to", "Where the units go, like 3, lxd, lxd:3 or zone=a; a list has commas")
+TO = Flag(
+    "to", "Where the units go, like 3, lxd, lxd:3 or zone=a; a list has commas", completes="machine"
+)
 
 
 def chosen_base(args: Arguments) -> str | None:

@@ -1,4 +1,4 @@
-"""One unit or one application, in detail."""
+"""One unit or one application in detail, and the names of all."""
 
 from grigri.domain.names import natural_order
 from grigri.operations.machines.machines import machine_architecture
@@ -6,11 +6,12 @@ from grigri.operations.networking.spaces import bindings_of
 from grigri.operations.relations.relations import group_of, takes_part
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
-from grigri.store.records.applications import Unit
+from grigri.store.records.applications import Application, Unit
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Member, Relation, Side
 from grigri.wire.details import (
     ApplicationDetails,
+    ListNames,
     ListUnits,
     RelationData,
     ShowApplication,
@@ -97,3 +98,13 @@ def list_units(model: ModelScope, request: ListUnits) -> dict[str, str | None]:
     architectures = {machine.id: machine_architecture(machine) for machine in machines}
     in_order = sorted(units, key=lambda unit: natural_order(unit.name))
     return {unit.name: architectures[unit.machine] for unit in in_order}
+
+
+@route(access="read", writes=False)
+def list_names(model: ModelScope, _request: ListNames) -> dict[str, list[str]]:
+    return {
+        "application": model.pluck(Application, lambda a: a.name, remote=False),
+        "saas": model.pluck(Application, lambda a: a.name, remote=True),
+        "unit": model.pluck(Unit, lambda u: u.name),
+        "machine": model.pluck(Machine, lambda m: m.id),
+    }
