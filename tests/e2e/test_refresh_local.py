@@ -1,5 +1,6 @@
 """Refreshing a local charm with real hooks: units in error, peer endpoints, and --watch."""
 
+import re
 import signal
 import subprocess
 
@@ -47,15 +48,34 @@ def test_a_unit_in_error_upgrades_once_resolved_and_a_peer_relation_is_made_once
     reach(juju, "active", "f upgraded-f 0")
 
 
-def test_watch_waits_out_a_broken_save_and_redeploys_the_next(juju, tmp_path):
+def read_until(watcher, text):
+    seen = ""
+    while text not in seen:
+        line = watcher.stdout.readline()
+        assert line, seen
+        seen += line
+    return seen
+
+
+def test_watch_waits_out_a_broken_save_and_reports_the_hooks_of_the_next(juju, tmp_path):
     juju.deploy(edition(tmp_path, "a"), "watched")
     (tmp_path / "metadata.yaml").write_text("name: [")
     command = [PROGRAM, "refresh", "-m", juju.model, "watched", "--path", tmp_path, "--watch"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as watcher:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as watcher:
         try:
-            assert watcher.stderr.readline().startswith("WARNING not refreshed")
+            assert watcher.stdout.readline().startswith("WARNING not refreshed")
             reach(juju, "active", application="watched")
             edition(tmp_path, "g")
             reach(juju, "active", "g upgraded-g 0", application="watched")
+            said = read_until(watcher, "has settled")
+            assert re.search(r"watched/0 +upgrade-charm +\S+ +ok ", said)
+            edition(tmp_path, "h", fails=True)
+            failing = read_until(watcher, "debug-log -i watched/0")
+            assert re.search(r"config-changed +\S+ +failed .*exit status 1", failing)
+            edition(tmp_path, "i")
+            cured = read_until(watcher, "has settled")
+            assert re.search(r"config-changed +\S+ +ok ", cured) and "WARNING" not in cured
         finally:
             watcher.send_signal(signal.SIGINT)

@@ -26,10 +26,11 @@ class Terminal:
         self.program = "grigri"  # the name that the user calls it by
         self.quiet = self.verbose = self.debug = False
         self.log: Callable[[str, str], None] | None = None  # takes a level and a line
+        self.warned: set[str] | None = None  # While it is set, no warning in it is repeated.
         self._progress = ""
 
     def open(self) -> None:
-        self.log = None
+        self.log = self.warned = None
         notices.send_to(self.progress, self.warn)
         for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
             if getattr(sys, name) is None:  # The caller closed it.
@@ -66,7 +67,11 @@ class Terminal:
         if not self.quiet:
             self._say(printable(text))
 
-    def warn(self, text: str) -> None:
+    def warn(self, text: str, *, repeat: bool = False) -> None:
+        if self.warned is not None and not repeat:
+            if text in self.warned:
+                return
+            self.warned.add(text)
         self._record("WARNING", text)
         self._say(f"WARNING {one_line(text)}")
 

@@ -46,7 +46,7 @@ _FLAGS_WITH = {"rollback": ROLLOUT_FLAGS, "pause": (), "resume": (NO_WAIT,), "ab
     switch("force", "Allow an unlisted base, any LXD profile, or a space with no address"),
     switch("force-base force-series", "The same as --force"),
     switch("force-units", "Give units in error the new files at once"),
-    switch("watch", "Refresh again at each save in the folder, until interrupted"),
+    switch("watch", "Refresh at each save in the folder, and show the hooks, until interrupted"),
     *ROLLOUT_FLAGS,
     switch("pause", "Stop the application's rollout where it is"),
     switch("resume", "Continue a paused rollout, and follow it"),
@@ -210,18 +210,29 @@ def _changes_more(args: Arguments) -> bool:
 def _watch(client: Client, args: Arguments, folder: Path) -> None:
     from watchfiles import watch
 
+    from grigri.cli.hook_report import HookReport
+
     client.call(GetCharmSource(args.words[0]))  # No save would cure a wrong name.
-    sent = None
+    terminal.warned = set()
+    sent, report = None, None
     # The first round comes from a timeout, when the watch is in place, so no save is missed.
     saves = watch(folder, rust_timeout=200, yield_on_timeout=True)
     for number, changes in enumerate(saves):
+        try:
+            if report and not report.update():
+                report = None
+        except GrigriError as error:
+            terminal.warn(f"cannot follow the hooks: {error}", repeat=True)
+            report = None
         if number and not changes:
             continue
         try:
             charm = _prepare(client, args, folder)
             if (charm.digest, charm.resources) != sent:
+                following = HookReport(client, args.words[0])
                 _send(client, args, charm)
-                sent = (charm.digest, charm.resources)
+                sent, report = (charm.digest, charm.resources), following
         except (GrigriError, OSError) as error:
-            terminal.warn(f"not refreshed: {error}")
-        terminal.note(f"Watching {quoted(folder, 300)}; press Ctrl-C to stop")
+            terminal.warn(f"not refreshed: {error}", repeat=True)
+        if not number:
+            terminal.note(f"Watching {quoted(folder, 300)}; press Ctrl-C to stop")
