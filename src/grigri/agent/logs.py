@@ -1,4 +1,4 @@
-"""Logging: levels from `logging-config`, hook output as records, and the rotated log files."""
+"""Logging: the agent's records, hook output as records, and the rotated log files."""
 
 import codecs
 import contextlib
@@ -9,14 +9,13 @@ import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import get_args
 
 from grigri.domain.limits import AgentLimits
+from grigri.domain.log_levels import LogLevel, is_kept
 from grigri.domain.names import unit_tag
 from grigri.domain.status import HookRun, in_parts
-from grigri.wire.status import LogLevel, LogRecord
+from grigri.wire.status import LogRecord
 
-LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
 _LONGEST_LINE = 16 * 1024
 _TAIL_LINES = 20
 _TAIL_LENGTH = 4000
@@ -24,23 +23,6 @@ _TAIL_LENGTH = 4000
 # Its "File" line, then the lines of source, which are indented further.
 _LIBRARY_FRAME = r'  File "(?:[^"\n]*/charm/venv/|/usr/lib/python)[^\n]*\n(?:    [^\n]*\n)*'
 _RUN = re.compile(rf'^(?:{_LIBRARY_FRAME})+(?=  File ")', re.MULTILINE)
-
-
-def level_named(name: str) -> LogLevel | None:
-    name = name.strip().upper()
-    return next((level for level in LEVELS if name in (level, level.removesuffix("ING"))), None)
-
-
-def threshold(logging_config: str, module: str) -> LogLevel:
-    """The lowest level that a setting like "<root>=INFO;unit=DEBUG" keeps for a module."""
-    levels: dict[str, LogLevel] = {"": "INFO"}
-    for entry in re.split("[;,]", logging_config):
-        name, _, word = entry.rpartition("=")
-        if level := level_named(word):
-            levels[name.strip().lower().replace("<root>", "")] = level
-    while module not in levels:
-        module = module.rpartition(".")[0]
-    return levels[module]
 
 
 class AgentLog:
@@ -55,7 +37,7 @@ class AgentLog:
     def write(
         self, entity: str, level: LogLevel, module: str, message: str, hook: HookRun | None = None
     ) -> None:
-        if LEVELS.index(level) < LEVELS.index(threshold(self.logging_config, module)):
+        if not is_kept(self.logging_config, module, level):
             if hook:  # `events` shows it whatever the level; with no message, the log does not
                 self._send(LogRecord(time.time(), entity, level, module, "", hook))
             return

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from grigri import VERSION
 from grigri.agent.api.client import ApiClient, Credential, learn_addresses, load_addresses
 from grigri.agent.containers import host_containers
 from grigri.agent.execution.juju_exec import juju_exec
@@ -49,6 +50,7 @@ def serve(layout: Layout, boot: Credential) -> None:
     api.call(facts := describe_machine())
     views = _views(layout, api, upgrader)
     services = upgrader.services = Services(layout, api, next(views))
+    services.log("INFO", f"started the agent of grigri {VERSION} on {facts.hostname}, {facts.base}")
     clear_unit_folders(layout, services.view)
     clear_abandoned_storage(services)
     apply_settings(services, services.view, None)
@@ -139,8 +141,10 @@ def _update_units(services: Services, workers: dict[str, UnitWorker]) -> None:
     units = services.view.units
     for name in workers.keys() - units.keys():
         del workers[name]
+        services.log("INFO", f"unit {name} has left this machine")
     for name in units:
         if name not in workers:
+            services.log("INFO", f"starting unit {name}")
             workers[name] = UnitWorker(services, name)
             _spawn_critical(workers[name].run)
 
@@ -151,6 +155,7 @@ def _watch_addresses(services: Services, reported: ReportMachine) -> None:
             try:
                 services.api.call(facts)
                 reported = facts
+                services.log("INFO", "reported the machine's new addresses")
             except GrigriError as error:
                 services.log("WARNING", f"cannot report the machine's addresses: {error}")
 

@@ -13,9 +13,9 @@ from grigri.agent.layout import Layout
 from grigri.agent.locks import Activity, FairLock
 from grigri.agent.logs import AgentLog
 from grigri.agent.unit.charm_deployer import CharmDeployer
+from grigri.domain.log_levels import LogLevel
 from grigri.domain.names import machine_tag
 from grigri.domain.status import HookRun
-from grigri.wire.status import LogLevel
 from grigri.wire.view import View
 
 

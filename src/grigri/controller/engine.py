@@ -25,6 +25,7 @@ from grigri.operations.scope import Context, ControllerScope, ModelScope
 from grigri.store.database import Database
 from grigri.store.scratch import ScratchCopy
 from grigri.store.session import Session
+from grigri.wire.nodes import FIRST_NODE
 
 T = TypeVar("T")
 Work = Callable[[Session, Context], object]
@@ -160,6 +161,7 @@ class Engine:
             self._secret_key,
             replaced_defaults=self._replaced_defaults,
             api_port=self._port,
+            node=self.database.node or FIRST_NODE,
         )
 
 

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import NotFound
 from grigri.domain.status import clipped
+from grigri.operations.models.logs import write_log
 from grigri.operations.scope import ControllerScope, ModelScope
 from grigri.retry import backoff
 from grigri.store.records.jobs import Job, JobKind
@@ -85,6 +86,8 @@ def wait_summary(job: Job) -> str:
 def record_wait(model: ModelScope, job: Job, reason: str, since: float) -> None:
     """With no reason, the wait is over."""
     model.update(job, waiting=clipped(reason), waiting_since=since if reason else 0)
+    if reason:
+        write_log(model, "INFO", "jobs", f"waiting to {_purpose(job)}: {reason}")
     model.raise_revision()
 
 
@@ -93,20 +96,27 @@ def record_failure(model: ModelScope, before: Job, error: str) -> None:
     if (job := model.get(Job, before.kind, before.subject)) is None:
         return
     step = job.attempts + 1 if job.serial == before.serial else 1
-    model.update(
+    job = model.update(
         job,
         due=model.now + backoff(step, FIRST_PAUSE, LONGEST_PAUSE),
         attempts=job.attempts + 1,
         error=clipped(error),
         failing_since=job.failing_since if job.attempts else model.now,
     )
+    write_log(model, "ERROR", "jobs", JobFailure(job, model.now).message)
     model.raise_revision()
+
+
+def log_poller_failure(model: ModelScope, poller: Job) -> None:
+    """In a model that only has machines there. The cause may name another model's instances."""
+    write_log(model, "ERROR", "jobs", f"cannot {_purpose(poller)}; run 'grigri why' for the cause")
 
 
 def record_success(model: ModelScope, before: Job, again: float | None) -> None:
     """A request that came during the run keeps the job due."""
     if before.attempts:
         model.update(before, attempts=0, error="", failing_since=0)
+        write_log(model, "INFO", "jobs", f"the job to {_purpose(before)} works again")
         model.raise_revision()
     unasked = {"kind": before.kind, "subject": before.subject, "serial": before.serial}
     if again is None:

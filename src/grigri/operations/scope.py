@@ -21,6 +21,7 @@ from grigri.store.records.models import Model
 from grigri.store.session import Session
 from grigri.store.tables import table_info
 from grigri.store.transaction import Transaction
+from grigri.wire.nodes import FIRST_NODE
 from grigri.wire.requests import Added, Outcome
 
 T = TypeVar("T")
@@ -42,6 +43,7 @@ class Context:
     volumes: Callable[[CloudSpec], list[str]] = lambda _: []  # the names of the controller's
     launches: Callable[[CloudSpec], list[str]] = lambda _: []  # the tokens of its instances
     api_port: int = API_PORT  # of a controller that runs on machines of its own
+    node: str = FIRST_NODE  # of the controller, on which the operation runs
     can_stop: Callable[[CloudSpec], bool] = lambda _: False  # and start its instances
 
     @property

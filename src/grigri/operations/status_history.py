@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from grigri.domain.errors import NotFound
-from grigri.domain.names import is_machine
+from grigri.domain.log_levels import LogLevel
+from grigri.domain.names import is_machine, machine_tag
 from grigri.domain.status import REBOOTING, Status, StatusInfo, clipped, is_running
+from grigri.operations.models.logs import write_log
 from grigri.operations.scope import ModelScope
 from grigri.store.records.applications import Unit
 from grigri.store.records.logs import StatusEvent, StatusKind
@@ -93,8 +95,24 @@ def set_machine_status(
         changes["instance_status"] = next_status(
             model, machine.id, "machine", machine.instance_status, *instance
         )
+    if status != machine.status:
+        _log_status(model, machine, status)
+    if instance and instance[0] != machine.instance_status.state:
+        said = ": ".join(filter(None, instance))
+        write_log(model, "INFO", "provisioner", f"machine {machine.id}, instance: {said}")
     changes |= {"status": status, "up": state == "started", "failed": state == "error"}
     return model.update(machine, **changes)
+
+
+def _log_status(model: ModelScope, machine: Machine, status: Status) -> None:
+    """Until its agent runs, a machine's own lines are the stages of its first boot."""
+    if status.message.startswith("booting: "):
+        write_log(model, "INFO", "boot", status.message, entity=machine_tag(machine.id))
+        return
+    is_troubled = status.state == "down" or status.message.startswith(("retrying", "cannot"))
+    level: LogLevel = "ERROR" if status.state == "error" else "WARNING" if is_troubled else "INFO"
+    said = ": ".join(filter(None, [status.state, status.message]))
+    write_log(model, level, "provisioner", f"machine {machine.id}: {said}")
 
 
 def record_warning(model: ModelScope, name: str, what: str, cause: str) -> None:

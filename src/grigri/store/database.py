@@ -59,6 +59,7 @@ class Database:
         """
         self.feed = Feed()
         self.query_stats = QueryStats()
+        self.node = node
         self.fence: int | None = None  # once it is set, every write checks it
         self.failures = 0  # of transactions, for lack of a server or of room
         self.steady = steady or clock or steady_time

@@ -1,13 +1,10 @@
 """Requests that look at a model."""
 
-from typing import Literal
-
 from grigri.domain.documents import Json
 from grigri.domain.frozen import frozen
+from grigri.domain.log_levels import LogLevel
 from grigri.domain.status import HookRun, WorkloadState
 from grigri.wire.requests import ModelRequest
-
-LogLevel = Literal["TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
 
 
 @frozen
@@ -53,7 +50,7 @@ class AwaitStatus(ModelRequest[Progress]):
 @frozen
 class LogRecord:
     time: float
-    entity: str  # a tag, like unit-web-0 or machine-3
+    entity: str  # a tag, like unit-web-0, machine-3 or controller-0
     level: LogLevel
     module: str  # like unit.web/0.juju-log
     message: str

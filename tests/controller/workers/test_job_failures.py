@@ -13,6 +13,7 @@ from grigri.store.records.jobs import Job, JobKind
 from grigri.wire.machines import AddMachines, Audit
 from grigri.wire.models import AddModel, DestroyModel, SetModelConfig
 from grigri.wire.snapshot import ReadSnapshot
+from grigri.wire.status import ReadLog
 from grigri.wire.why import Why
 from tests.support.waiting import eventually
 from tests.support.world import PLAIN
@@ -52,6 +53,15 @@ def test_a_cloud_that_refuses_every_listing_is_asked_less_often_and_shows_everyw
         assert (cause.severity, cause.summary) == ("error", said)
     assert world.progress().failures == world.progress("plain").failures == (note(world),)
     assert world.call(Why(), model="empty").causes == ()
+    logs = [
+        [each.message for each in world.call(ReadLog(last=1, level="ERROR"), model=name).records]
+        for name in ("controller", "default", "empty")
+    ]
+    assert logs == [
+        [note(world)],
+        [said.replace(": token expired", "; run 'grigri why' for the cause")],
+        [],
+    ]
     assert b'grigri_jobs_failing{kind="survey"} 1' in (metrics := scrape(world.engine))
     assert f'grigri_job_attempts{{kind="survey"}} {len(calls)}'.encode() in metrics
     assert [each.kind for each in world.call(Audit()).findings] == ["unlisted"]

@@ -18,6 +18,8 @@ from grigri.wire.status import LogRecord, ReadLog
 from grigri.wire.tasks import Exec
 from tests.support.world import PLAIN
 
+OWN = ("grigri.boot", "grigri.leadership", "grigri.provisioner")
+
 
 @pytest.fixture
 def agent(world):
@@ -31,7 +33,7 @@ def log(agent, messages):
 
 
 def messages(world):
-    return [record.message for record in world.call(ReadLog()).records]
+    return [record.message for record in world.call(ReadLog(exclude_modules=OWN)).records]
 
 
 def after_pruning(world, kind, field):

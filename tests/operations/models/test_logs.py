@@ -1,13 +1,19 @@
+from unittest.mock import Mock
+
 import pytest
 
+from grigri.clouds.protocol import PermanentFailure
 from grigri.domain.status import MAX_MESSAGE_LENGTH, HookRun
 from grigri.wire.agent import SendLogs
+from grigri.wire.machines import AddMachines
+from grigri.wire.models import AddModel, SetModelConfig
 from grigri.wire.status import LogRecord, ReadLog
 from tests.support.world import PLAIN
 
 
 @pytest.fixture
 def logged(world):
+    world.call(SetModelConfig({"logging-config": "grigri=ERROR"}))
     world.deploy(PLAIN)
     world.settle()
     records = [
@@ -52,3 +58,29 @@ def test_a_hook_run_is_kept_with_its_record_and_within_bounds(logged):
     first, second = (each.hook for each in logged.call(ReadLog(only_hooks=True)).records)
     assert first == HookRun("start", 1.5)
     assert len(second.name) == 256 and 0 < len(second.failure) <= MAX_MESSAGE_LENGTH
+
+
+def lines(world, model="default", **options):
+    records = world.call(ReadLog(**options), model=model).records
+    return [f"{each.entity} {each.level} {each.message}" for each in records]
+
+
+def test_the_controller_tells_a_model_of_its_own_machines_and_leaders(world):
+    world.call(AddModel("other"))
+    world.deploy(PLAIN)
+    world.settle()
+    own = lines(world, include=("controller-0",))
+    assert "controller-0 INFO machine 0: pending: launching" in own
+    assert own[-2:] == [
+        "controller-0 INFO machine 0: started",
+        "controller-0 INFO plain/0 is elected the leader of plain",
+    ]
+    assert lines(world, exclude=("controller-*",))[0].startswith("machine-0 INFO booting: ")
+    assert lines(world, "other") == []
+
+
+def test_a_failed_launch_is_an_error(world):
+    world.cloud.launch = Mock(side_effect=PermanentFailure("no quota"))
+    world.call(AddMachines())
+    world.run_jobs()
+    assert lines(world, level="ERROR") == ["controller-0 ERROR machine 0: error: no quota"]

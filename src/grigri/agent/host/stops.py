@@ -42,6 +42,7 @@ def _drain(services: Services, view: View) -> None:
     with services.activity.paused(_GRACE_SECONDS) as is_idle:
         if not is_idle:
             services.log("WARNING", "stopping, though a hook or a task is still running")
+    services.log("INFO", "running no more hooks, as the machine is being stopped")
     services.outbox.flush()
     services.api.call(ReportDrained(view.machine.stopped_at))
 

@@ -151,6 +151,7 @@ def _mount(services: Services, unit: str, storage: StorageView) -> str:
     finally:
         lasting = replace(storage, phase="mounted")
         write_receipt(layout, Receipt(unit, lasting, disk.identity(), services.view.restored))
+    services.log("INFO", f"storage {storage.id} of {unit} is at {storage.location}")
     if disk.displaced:
         services.log("WARNING", f"the files that lay beneath {storage.id} are in {disk.displaced}")
     return storage.location

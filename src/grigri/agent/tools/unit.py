@@ -1,10 +1,10 @@
 """Tools about the unit itself: its config, log, version, goal state and cloud credential."""
 
-from grigri.agent.logs import level_named
 from grigri.agent.tools.command import IGNORED_FORMAT, Call, Tool
 from grigri.agent.tools.formats import Fields, Timestamp
 from grigri.domain.errors import Misuse, quoted
 from grigri.domain.flags import Flag, switch
+from grigri.domain.log_levels import level_named
 from grigri.wire.hooks import GetGoalState, Goal, SetWorkloadVersion
 from grigri.wire.networks import GetCloudCredential
 

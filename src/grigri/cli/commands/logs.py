@@ -27,9 +27,10 @@ from grigri.cli.terminal import terminal
 from grigri.client import Client
 from grigri.domain.errors import Invalid, Misuse, Unavailable, quoted
 from grigri.domain.flags import Flag, switch
+from grigri.domain.log_levels import LogLevel
 from grigri.domain.names import is_application, machine_tag, unit_tag
 from grigri.wire.requests import MAX_WAIT
-from grigri.wire.status import LogLevel, LogRecord, ReadLog
+from grigri.wire.status import LogRecord, ReadLog
 
 _DEFAULT_LINES = 10
 
@@ -64,11 +65,14 @@ def _level(text: str) -> str:
     lacks="exclude-label exclude-labels include-label include-labels location o output",
 )
 def debug_log(args: Arguments) -> None:
-    """Show the log of the model's machines and units.
+    """Show the model's log: that of its units and machines, and the controller's lines on it.
+
+    The controller's entity is controller-0, or another number on another of its nodes.
 
     Examples:
         grigri debug-log --include web/0 --level WARNING
         grigri debug-log --replay --no-tail
+        grigri debug-log --include controller-0 --include machine-0
     """
     if args.tail and (args.no_tail or args.limit is not None):
         raise Misuse("--tail cannot be used with --no-tail or --limit")
@@ -94,7 +98,7 @@ def _tag_pattern(text: str) -> str:
         return f"application-{application}"
     if text[:1].isdigit():
         return machine_tag(text)
-    if "/" not in text and text.startswith(("unit-", "machine-", "*")):
+    if "/" not in text and text.startswith(("unit-", "machine-", "controller-", "*")):
         return text
     if "/" not in text and "*" not in text:
         terminal.warn(f"{quoted(text)} is not the name of an application, a machine or a unit")

@@ -14,8 +14,9 @@ from grigri.controller.juju_api.params import Params
 from grigri.controller.juju_api.peer import Peer
 from grigri.domain.documents import Json
 from grigri.domain.errors import Invalid, Unsupported
+from grigri.domain.log_levels import LogLevel
 from grigri.wire.requests import MAX_WAIT
-from grigri.wire.status import LogLevel, LogRecord, ReadLog
+from grigri.wire.status import LogRecord, ReadLog
 
 _REPEATABLE = (
     "includeEntity",

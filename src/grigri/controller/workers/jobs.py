@@ -36,7 +36,12 @@ from grigri.domain.errors import GrigriError, Interrupted, NotFound
 from grigri.operations.access import lost_access
 from grigri.operations.agents.leadership import hold_election
 from grigri.operations.applications.faults import expire_faults
-from grigri.operations.job_failures import record_failure, record_success, record_wait
+from grigri.operations.job_failures import (
+    log_poller_failure,
+    record_failure,
+    record_success,
+    record_wait,
+)
 from grigri.operations.models import pruning
 from grigri.operations.removal import requests
 from grigri.operations.rollouts.job import advance_rollout
@@ -108,7 +113,8 @@ def run_job(engine: Engine, due: DueJob) -> None:
                 return
             cause = cause_of(error)
             _log.error("the %s job of %r failed: %s", due.kind, due.subject, cause)
-            with _recording(engine, due, changes_status=True) as model:
+            tell = partial(log_poller_failure, poller=before)
+            with _recording(engine, due, changes_status=True, in_others=tell) as model:
                 if before.waiting:
                     record_wait(model, before, "", 0)
                 record_failure(model, before, cause)
@@ -136,7 +142,13 @@ def _waiting_for_cloud(engine: Engine, due: DueJob, before: Job) -> Iterator[Non
 
 
 @contextmanager
-def _recording(engine: Engine, due: DueJob, *, changes_status: bool) -> Iterator[ModelScope]:
+def _recording(
+    engine: Engine,
+    due: DueJob,
+    *,
+    changes_status: bool,
+    in_others: Callable[[ModelScope], None] | None = None,
+) -> Iterator[ModelScope]:
     """The state of a cloud's poller shows in each model that has a machine there."""
     with engine.controller(writes=True) as scope:
         is_shared = changes_status and due.kind == "survey"
@@ -146,6 +158,8 @@ def _recording(engine: Engine, due: DueJob, *, changes_status: bool) -> Iterator
         for model in models.values():
             if is_shared and model.exists(Machine, site=due.subject):
                 model.raise_revision()
+                if in_others and model is not models[due.model]:
+                    in_others(model)
 
 
 def _model_exists(engine: Engine, uuid: str) -> bool:

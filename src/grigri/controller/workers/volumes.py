@@ -13,6 +13,7 @@ from grigri.controller.timeouts import CALL_SECONDS, with_timeout
 from grigri.controller.workers.failures import cause_of
 from grigri.controller.workers.instance_poller import poll_soon
 from grigri.domain.storage import staging_point
+from grigri.operations.models.logs import write_log
 from grigri.operations.removal.removal import delete_model_if_done
 from grigri.operations.scope import ModelScope
 from grigri.operations.storage import instances
@@ -81,14 +82,19 @@ def _due_step(
 def _record(model: ModelScope, storage: Storage, result: str | Exception) -> None:
     if isinstance(result, Exception):
         cause = cause_of(result)
+        write_log(model, "ERROR", "storage", f"the volume of {storage.id} failed: {cause}")
         instances.fail(model, storage, cause, transient=isinstance(result, PassingFailure))
     elif storage.plug == "going-in":
+        write_log(model, "INFO", "storage", f"attached {storage.id} to machine {storage.machine}")
         state = "attaching", f"waiting for the agent of {storage.unit}"
         instances.change(model, storage, state, plug="in", device=result)
     elif storage.plug == "going-out":
+        write_log(model, "INFO", "storage", f"detached the volume of {storage.id}")
         instances.record_detached(model, storage)
     else:
         if storage.unanswered and storage.fate == "destroy":
             model.insert(RetiredVolume(volume_name(model, storage), model.record.site, model.now))
+        done = "destroyed" if storage.fate == "destroy" else "released"
+        write_log(model, "INFO", "storage", f"{done} the volume of {storage.id}")
         model.delete(storage)
         delete_model_if_done(model)

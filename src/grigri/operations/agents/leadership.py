@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from grigri.domain.errors import Conflict
 from grigri.operations.marks import wake_for_everything
+from grigri.operations.models.logs import write_log
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
 from grigri.operations.status_history import set_machine_status
@@ -46,6 +47,7 @@ def elect_leader(model: ModelScope, name: str) -> None:
         application = model.update(application, successor=None)
     for unit in chosen or eligible(order=by_number):
         model.update(application, leader=unit.name)
+        write_log(model, "INFO", "leadership", f"{unit.name} is elected the leader of {name}")
         wake_for_everything(model, unit.name)  # Its application's secrets are now its concern.
 
 

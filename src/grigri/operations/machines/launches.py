@@ -14,6 +14,7 @@ from grigri.domain.errors import Conflict, failing_to
 from grigri.domain.times import parse_duration
 from grigri.operations.machines import manual_hosts
 from grigri.operations.machines.stopped import require_running
+from grigri.operations.models.logs import write_log
 from grigri.operations.removal.removal import delete_machine
 from grigri.operations.route import route
 from grigri.operations.scope import ModelScope
@@ -112,6 +113,7 @@ def record_instance(
         retry_at=0,
     )
     model.wake_machine(machine.id)
+    write_log(model, "INFO", "provisioner", f"machine {machine.id} has the instance {instance_id}")
     state, message = machine.status.state, machine.status.message
     # Its boot script or its agent may have been heard from already.
     if state == "pending" and machine.life == "alive":

@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import accumulate, count
-from typing import Any, get_args
+from typing import Any
 
 import sqlalchemy as sa
 
 from grigri.domain.controller_config import size_in_bytes
 from grigri.domain.errors import Invalid
+from grigri.domain.log_levels import LEVELS, LogLevel, is_kept
 from grigri.domain.names import machine_tag, unit_tag
 from grigri.domain.status import clipped
 from grigri.operations.controller_settings import controller_config
@@ -21,14 +22,13 @@ from grigri.store.records.models import Counter
 from grigri.store.records.running import LogAllowance
 from grigri.store.tables import columns
 from grigri.wire.agent import MAX_LOG_BATCH, SendLogs
-from grigri.wire.status import LogLevel, LogPage, LogRecord, ReadLog
+from grigri.wire.status import LogPage, LogRecord, ReadLog
 
 BURST_SECONDS = 60  # A machine that has been quiet may send this long's records at once.
 _ROW_OVERHEAD = 100
 _MAX_NAME = 256
 _PAGE = 2000
 _MAX_FILTERS = 100
-_LEVELS: tuple[LogLevel, ...] = get_args(LogLevel)
 
 
 @route(access="agent", writes=True)
@@ -46,6 +46,16 @@ def send_logs(model: AgentScope, request: SendLogs) -> None:
         records.append(LogRecord(model.now, machine, "WARNING", "grigri", loss))
     if records:
         _trim(model, config, logged=_append(model, records))
+
+
+def write_log(
+    model: ModelScope, level: LogLevel, worker: str, message: str, *, entity: str = ""
+) -> None:
+    """A line of the controller's. Every reader of the model sees it, so it holds no secret."""
+    module, entity = f"grigri.{worker}", entity or f"controller-{model.context.node}"
+    if is_kept(model.config["logging-config"], module, level):
+        logged = _append(model, [LogRecord(model.now, entity, level, module, message)])
+        _trim(model, controller_config(model), logged)
 
 
 def _allow(model: AgentScope, wanted: list[LogRecord], rate: int) -> list[LogRecord]:
@@ -81,7 +91,7 @@ def _append(model: ModelScope, records: list[LogRecord]) -> int:
     positions = accumulate(sizes, initial=before)
     model.insert_all(
         [
-            LogEntry(n, r.time, r.entity, _LEVELS.index(r.level), r.module, r.message, at, r.hook)
+            LogEntry(n, r.time, r.entity, LEVELS.index(r.level), r.module, r.message, at, r.hook)
             for r, n, at in zip(kept, numbers, positions, strict=False)
         ]
     )
@@ -130,7 +140,7 @@ def read_log(model: ModelScope, request: ReadLog) -> LogPage | KeepWaiting[LogPa
     more = len(entries) == _PAGE
     page = LogPage(
         [
-            LogRecord(e.time, e.entity, _LEVELS[e.level], e.module, e.message, e.hook)
+            LogRecord(e.time, e.entity, LEVELS[e.level], e.module, e.message, e.hook)
             for e in entries
         ],
         cursor=entries[-1].id if more else newest,
@@ -155,7 +165,7 @@ def _filters(request: ReadLog) -> list[sa.ColumnElement[bool]]:
     def module(name: str) -> sa.ColumnElement[bool]:
         return (entry.module == name) | entry.module.startswith(f"{name}.", autoescape=True)
 
-    conditions = [entry.level >= _LEVELS.index(request.level)]
+    conditions = [entry.level >= LEVELS.index(request.level)]
     if request.only_hooks:
         conditions.append(entry.hook.is_not(None))
     else:

@@ -19,6 +19,7 @@ from grigri.operations.applications.units import add_subordinate
 from grigri.operations.machines.profiles import profiles_changed
 from grigri.operations.machines.stopped import is_off, start_command, stopped_reason
 from grigri.operations.marks import wake_for_everything
+from grigri.operations.models.logs import write_log
 from grigri.operations.networking.firewalls import ports_changed
 from grigri.operations.relations.relations import wake_related_units
 from grigri.operations.rollouts.turns import delete_rollout
@@ -296,6 +297,7 @@ def delete_machine(model: ModelScope, machine: Machine) -> None:
     """Only for the provisioner, once the machine's instance is released."""
     storage.detach_from_machine(model, machine)
     model.delete(machine)
+    write_log(model, "INFO", "provisioner", f"machine {machine.id} is removed")
     model.wake_machine(machine.id)
     _end_tasks(model, f"machine {machine.id} was removed", machine=machine.id)
     if machine.parent:

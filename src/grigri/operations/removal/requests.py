@@ -8,6 +8,7 @@ from grigri.operations.controller.nodes import delete_node
 from grigri.operations.dry_run.formatters import formatter, shown
 from grigri.operations.machines.launches import keeps_instance
 from grigri.operations.machines.manual_hosts import is_host
+from grigri.operations.models.logs import write_log
 from grigri.operations.offers.lifecycle import check_no_consumers
 from grigri.operations.relations.relations import find_relation
 from grigri.operations.removal.removal import (
@@ -158,6 +159,7 @@ def force_unit(model: ModelScope, name: str) -> float | None:
     if unit and unit.force_at is not None:
         if unit.force_at > model.now:
             return unit.force_at
+        write_log(model, "WARNING", "jobs", f"removing {name} by force, without its last hooks")
         delete_unit(model, unit)
     return None
 
