@@ -259,8 +259,10 @@ def test_debug_code_stops_an_ops_charm_in_pdb(cli, flags, line):
     with debugging(cli, "debug-code", *flags) as screen:
         task = cli.json("run", "worker/0", "work", "--background")["worker/0"]["id"]
         assert line in read_until(screen, b"(Pdb) ")
-        os.write(screen, b"\x03")
-        read_until(screen, b"KeyboardInterrupt")
+        os.write(screen, b"!print('BUSY'.lower()); [time.sleep(0.05) for _ in range(999)]\n")
+        read_until(screen, b"busy")
+        os.write(screen, b"\x03")  # It ends neither the debugger nor the session.
+        read_until(screen, b"(Pdb) ")
         os.write(screen, b"event.set_results({'by': 'pdb'})\ncontinue\n")
         read_until(screen, b"ended with status 0")
         assert cli.json("show-task", task, "--watch")["results"]["by"] == "pdb"
