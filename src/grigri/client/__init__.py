@@ -22,6 +22,12 @@ if TYPE_CHECKING:
     from grigri.client.actions import run_action
     from grigri.client.deploying import deploy
     from grigri.client.models import add_model, destroy_model
+    from grigri.client.snapshots import (
+        create_snapshot,
+        list_snapshots,
+        remove_snapshot,
+        restore_snapshot,
+    )
     from grigri.client.waiting import Failed, TimedOut, wait
     from grigri.wire.applications import (
         AddUnits,
@@ -33,6 +39,7 @@ if TYPE_CHECKING:
         SetConfig,
     )
     from grigri.wire.documents import GetConfig, ListModels
+    from grigri.wire.model_snapshots import SnapshotInfo
     from grigri.wire.plans import Plan
     from grigri.wire.requests import Outcome
     from grigri.wire.status import Status
@@ -43,10 +50,12 @@ else:
         "client.actions": "run_action",
         "client.deploying": "deploy",
         "client.models": "add_model destroy_model",
+        "client.snapshots": "create_snapshot list_snapshots remove_snapshot restore_snapshot",
         "client.waiting": "Failed TimedOut wait",
         "wire.applications": "AddUnits Integrate RemoveApplications RemoveRelation"
         " RemoveUnits Resolve SetConfig",
         "wire.documents": "GetConfig ListModels",
+        "wire.model_snapshots": "SnapshotInfo",
         "wire.plans": "Plan",
         "wire.requests": "Outcome",
         "wire.status": "Status",
@@ -84,6 +93,7 @@ __all__ = [
     "RemoveUnits",
     "Resolve",
     "SetConfig",
+    "SnapshotInfo",
     "Status",
     "TaskInfo",
     "TimedOut",
@@ -92,8 +102,12 @@ __all__ = [
     "Unsupported",
     "Why",
     "add_model",
+    "create_snapshot",
     "deploy",
     "destroy_model",
+    "list_snapshots",
+    "remove_snapshot",
+    "restore_snapshot",
     "run_action",
     "wait",
 ]

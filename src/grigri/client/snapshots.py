@@ -1,16 +1,17 @@
 """Creating, listing, restoring and removing snapshots of local models.
 
 A client that has a model means that model's snapshots, even once it has been destroyed. One that
-has none means those of any model.
+has none means those of any model. A `timeout` is for each wait, not for all.
 """
 
 import copy
-import time
 
 from grigri.client.api import Client
 from grigri.client.notices import notices
-from grigri.client.waiting import follow, wait
+from grigri.client.waiting import Failed, TimedOut, follow, wait
+from grigri.domain.errors import Conflict, failing_to, quoted
 from grigri.wire.model_snapshots import (
+    AWAIT_SETTLED,
     AwaitSnapshot,
     CreateSnapshot,
     ListSnapshots,
@@ -23,10 +24,18 @@ from grigri.wire.model_snapshots import (
 
 def create_snapshot(client: Client, name: str, *, timeout: float = 300) -> None:
     """Wait for the model to settle, save it, and return when it has settled again."""
-    deadline = time.monotonic() + timeout
-    wait(client, timeout=timeout)
-    _await_job(client, client.call(CreateSnapshot(name)), deadline)
-    wait(client, timeout=_left(deadline))
+    action = f"create snapshot {quoted(name)}"
+    try:
+        change = client.call(CreateSnapshot(name))
+    except Conflict as refusal:
+        if refusal.cure != AWAIT_SETTLED:
+            raise
+        with failing_to(action):
+            wait(client, timeout=timeout)
+        change = client.call(CreateSnapshot(name))
+    with failing_to(action):
+        await_job(client, change, timeout)
+    _await_model(client, "the snapshot was created", timeout)
 
 
 def list_snapshots(client: Client) -> list[SnapshotInfo]:
@@ -36,27 +45,34 @@ def list_snapshots(client: Client) -> list[SnapshotInfo]:
 
 def restore_snapshot(client: Client, name: str, *, timeout: float = 300) -> Client:
     """Return a client for the model, which shares this one's connection, once that has settled."""
-    deadline = time.monotonic() + timeout
     change = client.call(RestoreSnapshot(name, client.model))
-    _await_job(client, change, deadline)
+    for warning in change.warnings:
+        notices.warn(warning)
+    return await_restore(client, change, timeout)
+
+
+def remove_snapshot(client: Client, name: str, *, timeout: float = 300) -> None:
+    await_job(client, client.call(RemoveSnapshot(name, client.model)), timeout)
+
+
+def await_restore(client: Client, change: SnapshotChange, timeout: float) -> Client:
+    with failing_to(f"restore model {quoted(change.model)}"):
+        await_job(client, change, timeout)
     if client.uses_files:
         client.files.add_model(client.controller, change.model, change.model_uuid)
     restored = copy.copy(client)
     restored.model = change.model
-    wait(restored, timeout=_left(deadline))
+    _await_model(restored, "the snapshot was restored", timeout)
     return restored
 
 
-def remove_snapshot(client: Client, name: str, *, timeout: float = 300) -> None:
-    deadline = time.monotonic() + timeout
-    _await_job(client, client.call(RemoveSnapshot(name, client.model)), deadline)
+def await_job(client: Client, change: SnapshotChange, timeout: float) -> None:
+    follow(lambda seconds: client.call(AwaitSnapshot(change.id, seconds)), timeout)
 
 
-def _await_job(client: Client, change: SnapshotChange, deadline: float) -> None:
-    for warning in change.warnings:
-        notices.warn(warning)
-    follow(lambda seconds: client.call(AwaitSnapshot(change.id, seconds)), _left(deadline))
-
-
-def _left(deadline: float) -> float:
-    return max(deadline - time.monotonic(), 0)
+def _await_model(client: Client, done: str, timeout: float) -> None:
+    try:
+        wait(client, timeout=timeout)
+    except (Failed, TimedOut) as error:
+        error.cause = f"{done}, but the model has not settled after its reboot: {error.cause}"
+        raise

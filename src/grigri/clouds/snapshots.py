@@ -9,11 +9,12 @@ restart of the host. The caller lets nothing launch, release, start or stop thes
 change these volumes, until it has resumed them.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from grigri.clouds.protocol import Instance
+from grigri.domain.errors import Conflict, Unsupported, quoted
 
 
 @dataclass(frozen=True)
@@ -73,3 +74,20 @@ class HasSnapshots(Protocol):
     """A cloud that can save instances and volumes, and bring them back."""
 
     def snapshots(self) -> Snapshots: ...
+
+
+def snapshots_of(cloud: object, name: str) -> Snapshots:
+    if not isinstance(cloud, HasSnapshots):
+        raise Unsupported(
+            f"the cloud {quoted(name)} cannot save its machines' disks",
+            cure="use a model on the local cloud",
+        )
+    return cloud.snapshots()
+
+
+def check_drift(found: Sequence[Drift]) -> list[str]:
+    """Refuse what is fatal, and return the rest as warnings."""
+    for each in found:
+        if each.is_fatal:
+            raise Conflict(each.cause, cure=each.cure)
+    return ["; ".join(filter(None, [each.cause, each.cure])) for each in found]

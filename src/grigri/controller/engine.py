@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from grigri.clouds.protocol import Cloud, HasVolumes, Stoppable
+from grigri.clouds.snapshots import check_drift, snapshots_of
 from grigri.controller.bounded_cache import ExpiringCache
 from grigri.controller.rendezvous import Rendezvous
 from grigri.controller.timeouts import CALL_SECONDS, LAUNCH_SECONDS, with_timeout
@@ -108,6 +109,8 @@ class Engine:
             volumes=lambda spec: _CachedRules(spec, answers).volumes(),
             launches=lambda spec: _CachedRules(spec, answers).launches(),
             can_stop=lambda spec: _CachedRules(spec, answers).can_stop(),
+            check_snapshot=lambda spec, *what: _CachedRules(spec, answers).check_snapshot(*what),
+            snapshot_drift=lambda spec, name: _CachedRules(spec, answers).snapshot_drift(name),
         )
         while True:
             try:
@@ -216,6 +219,18 @@ class _CachedRules:
     def can_stop(self) -> bool:
         return self._answer(
             "can stop", lambda cloud: isinstance(cloud, Stoppable) and cloud.can_stop
+        )
+
+    def check_snapshot(self, tokens: Sequence[str], volumes: Sequence[str]) -> None:
+        self._answer(
+            f"check snapshot {tokens} {volumes}",
+            lambda cloud: snapshots_of(cloud, self.spec.name).check(tokens, volumes),
+        )
+
+    def snapshot_drift(self, snapshot: str) -> list[str]:
+        return self._answer(
+            f"drift {snapshot}",
+            lambda cloud: check_drift(snapshots_of(cloud, self.spec.name).drift(snapshot)),
         )
 
     def _answer(self, question: str, ask: Callable[[Cloud], T]) -> T:

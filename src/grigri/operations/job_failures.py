@@ -29,6 +29,7 @@ _PERSISTENT_ATTEMPTS, _PERSISTENT_SECONDS = 5, 60.0
 
 _PURPOSES: dict[JobKind, str] = {
     "access": "end lapsed access",
+    "collect": "free the space of discarded disks in cloud {}",
     "election": "elect a leader of {}",
     "faults": "clear the expired faults of {}",
     "firewall": "apply the firewall rules of machine {}",
@@ -44,6 +45,8 @@ _PURPOSES: dict[JobKind, str] = {
     "release": "release a stray instance of cloud {}",
     "rollout": "continue the rollout of {}",
     "secrets": "rotate or expire secret {}",
+    "snapshot": "finish creating or restoring a snapshot",
+    "snapshot-disks": "measure or delete the disks of a snapshot",
     "survey": "poll the instances of cloud {}",
     "tidy": "remove what launches left in cloud {}",
     "unknown-instances": "release the unknown instances of cloud {}",

@@ -1,6 +1,6 @@
 """Scopes: an operation's transaction, with its caller and its cloud's rules."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -45,6 +45,9 @@ class Context:
     api_port: int = API_PORT  # of a controller that runs on machines of its own
     node: str = FIRST_NODE  # of the controller, on which the operation runs
     can_stop: Callable[[CloudSpec], bool] = lambda _: False  # and start its instances
+    # Each may refuse: for these launch tokens and volumes, and for a snapshot's id.
+    check_snapshot: Callable[[CloudSpec, Sequence[str], Sequence[str]], None] = lambda *_: None
+    snapshot_drift: Callable[[CloudSpec, str], list[str]] = lambda *_: []  # as warnings
 
     @property
     def is_superuser(self) -> bool:

@@ -15,12 +15,15 @@ from grigri.store.database import Database
 from grigri.store.records.change_history import ChangeEntry
 from grigri.store.records.charms import BlobChunk
 from grigri.store.records.logs import LogEntry
+from grigri.store.records.snapshots import SnapshotPiece
 from grigri.store.sealing import key_of, use_key
 from grigri.store.session import Session
 from grigri.store.tables import table_info
 
 # They can be most of a store, and no request that changes a model reads them.
-_LEFT_EMPTY = {table_info(kind).table.name for kind in (BlobChunk, ChangeEntry, LogEntry)}
+_LEFT_EMPTY = {
+    table_info(kind).table.name for kind in (BlobChunk, ChangeEntry, LogEntry, SnapshotPiece)
+}
 _SCHEMA = (
     "SELECT type, name, sql FROM original.sqlite_master"
     " WHERE sql IS NOT NULL AND name NOT GLOB 'sqlite_*' ORDER BY type != 'table'"

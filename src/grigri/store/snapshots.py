@@ -25,9 +25,20 @@ def dump(connection: sa.Connection) -> Iterator[tuple[str, bytes]]:
     """A row comes after those that it refers to."""
     for table in _reflect(connection).sorted_tables:
         if table.name not in (*LEFT_OUT, migrations.VERSION_TABLE):
-            names = [str(column.name) for column in table.c]
-            for rows in _batches(connection, table):
-                yield str(table.name), msgspec.msgpack.encode((names, rows))
+            yield from pieces_of(connection, table)
+
+
+def pieces_of(
+    connection: sa.Connection, table: sa.Table, *where: sa.ColumnElement[bool]
+) -> Iterator[tuple[str, bytes]]:
+    names = [str(column.name) for column in table.c]
+    for rows in _batches(connection, table, where):
+        yield str(table.name), msgspec.msgpack.encode((names, rows))
+
+
+def rows_of(piece: bytes) -> list[dict[str, Any]]:
+    names, rows = msgspec.msgpack.decode(piece, type=tuple[list[str], list[list[Any]]])
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def load(connection: sa.Connection, schema: str, pieces: Iterable[tuple[str, bytes]]) -> None:
@@ -45,9 +56,7 @@ def load(connection: sa.Connection, schema: str, pieces: Iterable[tuple[str, byt
         connection.execute(table.delete())  # A migration may have put rows in it.
     for name, piece in pieces:
         try:
-            names, rows = msgspec.msgpack.decode(piece, type=tuple[list[str], list[list[Any]]])
-            values = [dict(zip(names, row, strict=True)) for row in rows]
-            connection.execute(tables[name].insert(), values)
+            connection.execute(tables[name].insert(), rows_of(piece))
         except sa.exc.OperationalError:
             raise
         except (sa.exc.StatementError, KeyError, ValueError, RecursionError):
@@ -63,7 +72,9 @@ def _reflect(connection: sa.Connection) -> sa.MetaData:
     return found
 
 
-def _batches(connection: sa.Connection, table: sa.Table) -> Iterator[list[tuple[Any, ...]]]:
+def _batches(
+    connection: sa.Connection, table: sa.Table, where: Iterable[sa.ColumnElement[bool]]
+) -> Iterator[list[tuple[Any, ...]]]:
     # Within a table, what a row refers to itself refers to a shorter name, or to none.
     depth = [
         sa.func.coalesce(sa.func.length(sa.cast(key.parent, sa.Text)), 0)
@@ -71,7 +82,8 @@ def _batches(connection: sa.Connection, table: sa.Table) -> Iterator[list[tuple[
         if key.column.table is table and key.column is not key.parent
     ]
     is_bulky = any(isinstance(column.type, sa.LargeBinary) for column in table.c)
-    query = table.select().order_by(*depth).execution_options(yield_per=4 if is_bulky else 100)
+    query = table.select().where(*where).order_by(*depth)
+    query = query.execution_options(yield_per=4 if is_bulky else 100)
     rows: list[tuple[Any, ...]] = []
     size = 0
     with connection.execute(query) as result:

@@ -9,6 +9,9 @@ from grigri.domain.frozen import frozen
 from grigri.wire.requests import ControllerRequest, ModelRequest, Outcome
 from grigri.wire.status import Progress
 
+# The cure of a refusal that only time can mend.
+AWAIT_SETTLED = "try again once 'grigri wait' has returned"
+
 SnapshotState = Literal["creating", "ready", "restoring", "removing", "failed"]
 
 

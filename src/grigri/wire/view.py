@@ -150,6 +150,7 @@ class View:
     whole: bool = True
     roster: int = 0  # a fingerprint of the controller's addresses; 0 for a single node
     restored: int = 0  # the history's id: the revision at which the model was last restored
+    snapshot_history: int | None = None  # if that was to a snapshot, the history that it was of
 
     def follows(self, revision: int) -> bool:
         """Whether an earlier view at that revision was of the same history."""

@@ -26,8 +26,9 @@ def is_another_unit(record: Record, unit: UnitView) -> bool:
 def reconciled(record: Record, view: View, name: str, *, has_charm: bool) -> Record:
     """The journal in the view's history. Nothing may be running."""
     unit = view.units[name]
-    if record.history == view.restored:
-        return replace(record, created=unit.created)
+    # A journal that came back with a snapshot was saved together with the model's rows.
+    if record.history in (view.restored, view.snapshot_history):
+        return replace(record, history=view.restored, created=unit.created)
     local, failed = record.seen, _failure(record.failed, view)
     if unit.life == "alive" and record.failed and record.failed.hook.kind == "stop":
         local = replace(local, stopped=True)  # It may have got that far.

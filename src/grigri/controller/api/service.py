@@ -137,7 +137,7 @@ class Service:
         self, user: str, model: str, request: Request[Any], attempt: _Attempt, deadline: float
     ) -> object:
         follows_offers = isinstance(request, AwaitChange) and request.offers
-        source = EVERY_MODEL if follows_offers else await self._look_up(user, model)
+        source = EVERY_MODEL if follows_offers or not model else await self._look_up(user, model)
         topic = LOGGED if isinstance(request, ReadLog) else REVISED
         with self.long_polls.on(source, topic) as changed:
             while True:

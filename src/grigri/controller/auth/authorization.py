@@ -21,6 +21,7 @@ from grigri.operations.models.disabled_commands import require_enabled
 from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.route import Access, Route
 from grigri.operations.scope import Context, ControllerScope, ModelScope, lacks_access
+from grigri.operations.snapshots.freezing import require_thawed
 from grigri.store.records.controller import User
 from grigri.store.records.models import Model
 from grigri.store.session import Session
@@ -64,6 +65,8 @@ def authorized_scope(
         _require_on_controller(scope, route.access)
     if route.command_set:
         require_enabled(inside.record, route.command_set)
+    if route.command_set not in (None, "destroy-model"):  # Force may destroy a frozen model.
+        require_thawed(inside.record)
     return inside
 
 

@@ -11,6 +11,7 @@ from grigri.hosting.backup_archive import Piece
 from grigri.operations.change_history.entries import add_entry
 from grigri.operations.dry_run.lines import Line
 from grigri.operations.models.restoring import Replaced, start_history
+from grigri.operations.snapshots.steps import reconcile_with_backup
 from grigri.store import migrations, snapshots
 from grigri.store.database import Database
 from grigri.store.model import ModelTransaction
@@ -45,6 +46,7 @@ def load_store(
         if params.password:
             store.update_where(User, {"password_hash": hash_token(params.password)}, name=ADMIN)
         restored = Line(f"restore the backup of {rfc3339(manifest.created)}")
+        reconcile_with_backup(store)
         for uuid in store.pluck(Model, lambda m: m.uuid):
             model = ModelTransaction(session, uuid)
             start_history(model, replaced.get(uuid, Replaced()))

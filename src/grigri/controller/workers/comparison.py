@@ -19,6 +19,7 @@ from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.scope import ControllerScope
 from grigri.store.records.machines import KeptInstance, Machine, RetiredToken
 from grigri.store.records.models import Model
+from grigri.store.records.snapshots import Snapshot
 from grigri.store.tables import columns
 
 _HAS_TOKEN = columns(Machine).token.is_not(None)
@@ -92,6 +93,8 @@ def _explain(
     owners = _owners(scope, token=list(listed))
     retired = {each.token: each for each in scope.find(RetiredToken, token=list(listed))}
     kept = set(scope.pluck(KeptInstance, lambda k: k.token, token=list(listed)))
+    for contents in scope.pluck(Snapshot, lambda s: s.contents, step="restoring"):
+        kept.update(contents.tokens)  # Their instances come back before their machines do.
     # The controller's own machine loses its record before its instance.
     is_ending = not scope.exists(Model, name=CONTROLLER_MODEL, life="alive")
     for token, found in listed.items():

@@ -2,6 +2,7 @@
 
 Each kind of job has its own workers, which the models share. A job that calls a provider may hang
 on to its worker, so a model that has less than its share of those gets more workers, not a wait.
+A frozen model has only its snapshot job due, which starts once its other jobs have ended.
 """
 
 from collections import Counter
@@ -15,16 +16,20 @@ import sqlalchemy as sa
 from grigri.controller.engine import Engine
 from grigri.controller.workers.membership import claim_models
 from grigri.store.records.jobs import Job, JobKind
+from grigri.store.records.models import Model
 from grigri.store.records.nodes import Lease
 from grigri.store.tables import columns
 
 MOST_WORKERS = 96
 _WORKERS_AT_PROVIDERS: dict[JobKind, int] = {
+    "collect": 1,
     "firewall": 8,
     "power": 8,
     "profiles": 4,
     "provision": 12,
     "release": 4,
+    "snapshot": 4,
+    "snapshot-disks": 2,
     "survey": 4,
     "tidy": 2,
     "unknown-instances": 2,
@@ -74,8 +79,10 @@ def startable(due: Sequence[DueJob], running: Collection[DueJob]) -> Iterator[Du
     of_kind = Counter(job.kind for job in running)
     of_model = Counter((job.model, job.kind) for job in running)
     rivals = Counter(kind for _, kind in {*of_model, *((job.model, job.kind) for job in due)})
-    turns = []
+    turns, busy = [], {job.model for job in running}
     for job in (each for each in due if each not in running):
+        if job.kind == "snapshot" and job.model in busy:
+            continue
         turns.append((of_model[job.model, job.kind], job))
         of_model[job.model, job.kind] += 1
     for ahead, job in sorted(turns, key=lambda turn: turn[0]):
@@ -101,7 +108,9 @@ class _Queries:
 def _queries(*, leased: bool) -> _Queries:
     job, lease, now = columns(Job), columns(Lease), sa.bindparam("now", type_=sa.Double)
     own = sa.select(lease.model_uuid).where(lease.fence == sa.bindparam("fence"))
-    held = [job.model.in_(own)] if leased else []
+    frozen = sa.select(columns(Model).uuid).where(columns(Model).frozen != "")
+    is_free = (job.kind == "snapshot") | job.model.not_in(frozen)
+    held = [is_free, job.model.in_(own)] if leased else [is_free]
     due = sa.select(job.model, job.kind, job.subject).where(job.due <= now).order_by(job.due)
     in_queue = job.model == sa.bindparam("model"), job.kind == sa.bindparam("kind")
     return _Queries(

@@ -30,6 +30,7 @@ from grigri.controller.workers.presence import check_presence
 from grigri.controller.workers.provisioner import provision
 from grigri.controller.workers.rechecks import recheck
 from grigri.controller.workers.remote_relations import sync_remote_relations
+from grigri.controller.workers.snapshots import advance_snapshot, collect, tend_disks
 from grigri.controller.workers.timekeeper import TICK_SECONDS, Timekeeper
 from grigri.controller.workers.volumes import reconcile_volume
 from grigri.domain.errors import GrigriError, Interrupted, NotFound
@@ -74,6 +75,7 @@ def _in_one_transaction(operation: Callable[[ModelScope, str], float | None]) ->
 
 _HANDLERS: dict[JobKind, Handler] = {
     "access": _in_one_transaction(lost_access.check_access),
+    "collect": collect,
     "election": _in_one_transaction(hold_election),
     "faults": _in_one_transaction(expire_faults),
     "firewall": apply_firewall,
@@ -89,6 +91,8 @@ _HANDLERS: dict[JobKind, Handler] = {
     "recheck": _in_one_transaction(recheck),
     "release": release_strays,
     "rollout": _in_one_transaction(advance_rollout),
+    "snapshot": advance_snapshot,
+    "snapshot-disks": tend_disks,
     "survey": poll_instances,
     "tidy": tidy,
     "unknown-instances": watch_unknown,

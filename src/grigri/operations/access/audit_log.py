@@ -33,7 +33,7 @@ PRUNE_EVERY = 256
 _MOST_ITEMS, _LONGEST_TEXT = 50, 200
 _NAMING_FIELDS = """
 access action address alias application applications base cidrs cloud clouds commands constraints
-credential directive display_name endpoints first ids machines name names new_name offers
+credential directive display_name endpoints first ids machines model name names new_name offers
 other_models owner placement provider region reset second secret spaces subnets to unit units url
 user via
 hook remote_unit targets

@@ -14,6 +14,7 @@ from grigri.operations.machines.ssh_keys import set_client_keys
 from grigri.operations.offers.lookup import active_offers
 from grigri.operations.offers.suspending import suspend_revoked
 from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.operations.snapshots.remains import forget_grants
 from grigri.store.records.charms import Upload
 from grigri.store.records.clouds import StoredCloud
 from grigri.store.records.controller import User
@@ -95,6 +96,7 @@ def forget_user(scope: ControllerScope, user: str) -> None:
             model.update_where(kind, {"user": f"{user} (removed)"}, user=user)
     for upload in scope.find(Upload, user=user):
         scope.delete(upload)
+    forget_grants(scope, user)
 
 
 def _is_granted_admin(model: ModelScope, name: str) -> bool:

@@ -79,7 +79,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
             _containers(model),
             doomed_storage(model, machine.id),
             machine.tunnel_call,
-            machine.is_halted,
+            machine.is_halted or bool(model.record.frozen),
             machine.stopped_at,
             machine.power == "halting",
         ),
@@ -91,6 +91,7 @@ def watch(model: AgentScope, request: Watch) -> View | KeepWaiting[View]:
         whole=not since,
         roster=nodes_fingerprint(model),
         restored=model.record.restored,
+        snapshot_history=model.record.snapshot_history,
     )
     return view if is_due else KeepWaiting(view)
 

@@ -19,6 +19,7 @@ from grigri.store.records.clouds import StoredCloud, StoredCredential
 from grigri.store.records.controller import CloudBinding
 from grigri.store.records.machines import Machine, RetiredToken
 from grigri.store.records.models import Model
+from grigri.store.records.snapshots import Snapshot
 from grigri.store.records.storage import Storage
 from grigri.wire.models import AddModel, SetModelCredential
 
@@ -143,6 +144,9 @@ def remove(scope: ControllerScope, bindings: list[CloudBinding], what: str) -> N
         raise Conflict(
             f"{what} is used by the models {', '.join(models)}", cure="destroy them first"
         )
+    if names := scope.pluck(Snapshot, lambda s: s.name, site=[each.name for each in bindings]):
+        cause = f"{what} holds the snapshots {', '.join(sorted(names))}"
+        raise Conflict(cause, cure="remove them first")
     for binding in bindings:
         scope.delete_where(RetiredToken, site=binding.name)
         scope.delete(binding)

@@ -10,6 +10,7 @@ from grigri.operations.models.models import CONTROLLER_MODEL
 from grigri.operations.removal.removal import force_deadline, mark_model_dying
 from grigri.operations.route import route
 from grigri.operations.scope import ControllerScope, ModelScope
+from grigri.operations.snapshots.steps import yield_to_destruction
 from grigri.operations.status_history import next_status
 from grigri.operations.storage.views import known_volumes
 from grigri.store.migrations import HEAD
@@ -103,6 +104,7 @@ def _check_no_forgotten_volumes(scope: ControllerScope, *, force: bool) -> None:
 def _mark_dying(
     model: ModelScope, request: DestroyModel | DestroyController, timeout: float | None = None
 ) -> None:
+    yield_to_destruction(model, force=request.force)
     force_at = force_deadline(model, request.force, request.no_wait)
     if force_at is not None and timeout is not None:
         force_at = min(force_at, model.now + timeout)

@@ -58,6 +58,8 @@ def record_observation(
     for machine in model.find(
         Machine, id=before.id, token=before.token, instance_id=before.instance_id, life="alive"
     ):
+        if model.record.frozen or (observed is None and before.stopped_at != machine.stopped_at):
+            return  # A snapshot's job has its instance, or had it during the listing.
         if observed and observed.id not in ("", machine.instance_id):
             machine = model.update(machine, instance_id=observed.id)
         if observed is None:

@@ -23,6 +23,7 @@ from grigri.operations.machines.stopped import REFUSED
 from grigri.operations.removal.removal import leave_dying_relations
 from grigri.operations.route import route
 from grigri.operations.scope import AgentScope, ModelScope
+from grigri.operations.snapshots.freezing import record_drained
 from grigri.operations.status_history import set_machine_status
 from grigri.store.records.machines import SHUTTING_DOWN, Heartbeat, Machine, PowerState
 from grigri.store.records.tasks import Task
@@ -64,7 +65,11 @@ def begin_start(model: ModelScope, machine: Machine) -> None:
 
 @route(access="agent", writes=True)
 def report_drained(model: AgentScope, request: ReportDrained) -> None:
-    if (model.caller.power, model.caller.stopped_at) == ("draining", request.stopped_at):
+    if model.caller.stopped_at != request.stopped_at:
+        return
+    if model.record.frozen:
+        record_drained(model)
+    elif model.caller.power == "draining":
         _enter(model, model.caller, "stopping")
 
 
@@ -149,6 +154,10 @@ def record_instance_on(model: ModelScope, machine: Machine, seen: ObservedInstan
         return machine
     if not was_off and not model.exists(Heartbeat, machine=machine.id):
         return set_machine_status(model, machine, "down", SILENT, power="on")
+    return await_boot(model, machine)
+
+
+def await_boot(model: ModelScope, machine: Machine) -> Machine:
     deadline = model.now + parse_duration(model.config["boot-timeout"])
     model.schedule("provision", machine.id, at=deadline)
     return record_progress(model, model.update(machine, power="booting", boot_deadline=deadline))

@@ -129,6 +129,8 @@ def show_model(model: ModelScope, _request: ShowModel) -> ModelInfo:
 
 
 def model_status(model: ModelScope) -> Status:
+    if model.record.frozen:
+        return Status("busy", model.record.frozen, model.record.since)
     if model.record.life == "alive":
         return Status("available", "", model.record.since)
     left = f"{model.count(Application)} applications and {model.count(Machine)} machines"

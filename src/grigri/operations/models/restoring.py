@@ -47,7 +47,7 @@ def start_history(model: ModelTransaction, replaced: Replaced) -> None:
     # The random part keeps two restores apart even if the clock is wrong and the store is lost.
     past = max(model.revision, replaced.revision or 0, int(model.now * 1_000_000))
     model.revision = past + 1 + int.from_bytes(os.urandom(5))
-    model.change_model(restored=model.revision)
+    model.change_model(restored=model.revision, snapshot_history=None)
     model.update_where(Unit, {"sequence": 0, "due": model.revision})
     # Any of this may differ from what a unit last read, so its hooks hear of it again.
     model.update_where(Side, {"version": model.revision})

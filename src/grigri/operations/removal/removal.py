@@ -25,6 +25,7 @@ from grigri.operations.relations.relations import wake_related_units
 from grigri.operations.rollouts.turns import delete_rollout
 from grigri.operations.scope import ModelScope
 from grigri.operations.secrets import lifecycle as secrets
+from grigri.operations.snapshots.remains import leave_remains
 from grigri.operations.status_history import set_machine_status
 from grigri.operations.storage import lifecycle as storage
 from grigri.store.records.applications import Application, Unit
@@ -309,6 +310,7 @@ def delete_model_if_done(model: ModelScope) -> None:
     if model.record.life == "alive" or storage.holds_model(model):
         return
     if not model.exists(Machine) and not model.exists(Application):
+        leave_remains(model)
         model.delete_model()
 
 

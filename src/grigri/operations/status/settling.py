@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from grigri.domain.names import application_of, is_machine, natural_order
 from grigri.domain.status import StatusInfo
+from grigri.domain.tasks import UNFINISHED
 from grigri.operations.derived_status import agent_status, waiting_for
 from grigri.operations.job_failures import failing_jobs, wait_summary
 from grigri.operations.machines.stopped import is_off, is_refused, start_command, stopped_reason
@@ -25,6 +26,7 @@ from grigri.store.records.applications import Application, Unit
 from grigri.store.records.jobs import Job
 from grigri.store.records.machines import Machine
 from grigri.store.records.relations import Relation
+from grigri.store.records.tasks import Task
 from grigri.store.tables import columns, table_info
 from grigri.wire.status import AwaitSettled, AwaitStatus, Progress
 
@@ -58,9 +60,32 @@ def await_status(model: ModelScope, request: AwaitStatus) -> Progress | KeepWait
     return found.reply(model)
 
 
+def unfinished_work(model: ModelScope) -> tuple[str, ...]:
+    """What stands in the way of a snapshot. Unlike `wait`, it counts the tasks of machines."""
+    found = _findings(model, ())
+    tasks = model.pluck(Task, lambda t: (t.receiver, t.id), status=UNFINISHED)
+    running = [f"{receiver}: task {number} has not ended" for receiver, number in tasks]
+    return _few(found.failures + found.pending + running)
+
+
 def _unsettled(model: ModelScope, names: tuple[str, ...]) -> _Findings:
+    if model.record.frozen:
+        return _while_frozen(model)
     for name in names:
         check_was_known(model, name)
+    return _findings(model, names)
+
+
+def _while_frozen(model: ModelScope) -> _Findings:
+    """Only the snapshot's job can do anything, and the rest may be about to be replaced."""
+    failing = [each for each in failing_jobs(model) if each.job.kind == "snapshot"]
+    return _Findings(
+        [each.message for each in failing if each.is_persistent and not each.is_being_retried],
+        [f"model {model.record.name}: {model.record.frozen}"],
+    )
+
+
+def _findings(model: ModelScope, names: tuple[str, ...]) -> _Findings:
     found = _Findings()
     _check_rollouts(model, names, found)
     _check_machines(model, names, found)

@@ -17,6 +17,7 @@ from grigri.store.records import (  # noqa: F401
     rollouts,
     running,
     secrets,
+    snapshots,
     storage,
     tasks,
 )

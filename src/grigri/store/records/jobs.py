@@ -9,6 +9,7 @@ from grigri.store.tables import columns, table
 
 JobKind = Literal[
     "access",
+    "collect",
     "election",
     "faults",
     "firewall",
@@ -24,6 +25,8 @@ JobKind = Literal[
     "release",
     "rollout",
     "secrets",
+    "snapshot",
+    "snapshot-disks",
     "survey",
     "tidy",
     "unknown-instances",

@@ -27,7 +27,9 @@ class Model:
     constraints: Constraints = field(default_factory=Constraints)
     life: Life = "alive"
     revision: int = 0
-    restored: int = 0  # its history's id: the revision at which it last came back from a backup
+    restored: int = 0  # its history's id: the revision at which it was last restored
+    snapshot_history: int | None = None  # if that was to a snapshot, the history that it was of
+    frozen: str = ""  # what is being done with a snapshot, during which nothing else changes it
     users: dict[str, str] = field(default_factory=dict)  # each one's level of access
     disabled: dict[str, str] = field(default_factory=dict)  # command sets, each with its message
     # The SSH keys that clients added by themselves, each with the user whose access it shares.
